@@ -1,0 +1,1 @@
+"""The engine: the only code that moves work between the other parts."""

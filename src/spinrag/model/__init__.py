@@ -1,0 +1,1 @@
+"""What are a URL, a response, a document, a verdict, the options?"""

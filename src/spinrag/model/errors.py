@@ -1,0 +1,13 @@
+"""The errors that reach a user. Each message is one line that names the cause."""
+
+
+class SpinragError(Exception):
+    """The job could not be done."""
+
+
+class UsageError(SpinragError, ValueError):
+    """A URL, an option or an input file is wrong."""
+
+
+class CollectionBusyError(SpinragError):
+    """Another process is writing to the collection."""

@@ -1,0 +1,1 @@
+"""What happened, and what would change it?"""
