@@ -1,0 +1,8 @@
+"""Benchmarks that measure spinrag beside other crawlers, on real sites served from this machine.
+
+They run on Linux and need nginx, wget and the `bench` extra. `make bench` runs `bench.speed`.
+"""
+
+
+class BenchError(Exception):
+    """A benchmark cannot go on. The message says why, and what to do about it."""

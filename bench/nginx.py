@@ -1,0 +1,94 @@
+"""Serve sites with nginx, and learn from its log what a crawler really asked for."""
+
+import socket
+import subprocess
+import tempfile
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from bench import BenchError, programs
+from bench.sites import PORT, Site
+
+START_LIMIT_SECONDS = 10
+
+# One process that keeps all its files in its own folder, so that it needs no privileges.
+_CONFIG = """
+daemon off;
+master_process off;
+user root;
+pid nginx.pid;
+events {{ worker_connections 1000; }}
+http {{
+    types {{
+        text/html html htm; text/plain txt; text/css css; text/xml xml; text/javascript js;
+        image/png png; image/jpeg jpg jpeg; image/gif gif; image/svg+xml svg; application/pdf pdf;
+    }}
+    default_type application/octet-stream;
+    log_format tabs '$status\\t$sent_http_content_type\\thttp://$server_addr:$server_port$request_uri';
+    access_log "{log}" tabs;
+    log_not_found off;
+    autoindex on;
+    sendfile on;
+    keepalive_requests 1000000;
+    client_body_temp_path temp; proxy_temp_path temp; fastcgi_temp_path temp;
+    scgi_temp_path temp; uwsgi_temp_path temp;
+    {servers}
+}}
+"""
+
+
+@dataclass(frozen=True, slots=True)
+class Request:
+    """One line of the access log."""
+
+    url: str
+    status: int
+    content_type: str
+
+    @property
+    def is_page(self) -> bool:
+        return self.status == 200 and self.content_type.startswith("text/html")
+
+
+@contextmanager
+def serving(sites: Sequence[Site], log: Path) -> Iterator[None]:
+    """Serve each site at its own address. The log is complete once the block has ended."""
+    servers = "\n".join(
+        f'server {{ listen {site.address}:{PORT}; root "{site.folder.resolve()}"; }}'
+        for site in sites
+    )
+    with tempfile.TemporaryDirectory(prefix="nginx-") as home:
+        config, errors = Path(home, "nginx.conf"), Path(home, "error.log")
+        config.write_text(_CONFIG.format(log=log.resolve(), servers=servers))
+        command = [programs.find("nginx"), "-p", home, "-c", str(config), "-e", str(errors)]
+        with subprocess.Popen(command, stderr=subprocess.DEVNULL) as server:
+            try:
+                if not _starts_listening(server, sites[-1].address):
+                    raise BenchError(f"nginx did not start:\n{errors.read_text()}")
+                yield
+            finally:
+                server.terminate()
+
+
+def _starts_listening(server: subprocess.Popen[bytes], address: str) -> bool:
+    deadline = time.monotonic() + START_LIMIT_SECONDS
+    while server.poll() is None and time.monotonic() < deadline:
+        with socket.socket() as probe:
+            if probe.connect_ex((address, PORT)) == 0:
+                return True
+        time.sleep(0.02)
+    return False
+
+
+def read_log(log: Path) -> list[Request]:
+    """Return the requests in the order in which they were answered."""
+    rows = (line.split("\t") for line in log.read_text().splitlines())
+    return [Request(url, int(status), content_type) for status, content_type, url in rows]
+
+
+def version() -> str:
+    done = subprocess.run([programs.find("nginx"), "-v"], capture_output=True, text=True)
+    return done.stderr.strip().partition("/")[2]

@@ -1,0 +1,27 @@
+"""Find and run the outside programs that the benchmarks rely on."""
+
+import shlex
+import shutil
+import subprocess
+from collections.abc import Sequence
+from pathlib import Path
+
+from bench import BenchError
+
+Command = Sequence[str | Path]
+
+
+def find(name: str) -> str:
+    """Return the path of a program. Debian keeps nginx in /usr/sbin, off a plain user's PATH."""
+    path = shutil.which(name) or shutil.which(name, path="/usr/sbin")
+    if path is None:
+        raise BenchError(f"{name} is needed, but is not installed.")
+    return path
+
+
+def output(command: Command, *, cwd: Path | None = None) -> str:
+    """Run a command that should succeed and return its standard output."""
+    done = subprocess.run(command, cwd=cwd, capture_output=True, encoding="utf-8", errors="replace")
+    if done.returncode != 0:
+        raise BenchError(f"`{shlex.join(map(str, command))}` failed: {done.stderr.strip()}")
+    return done.stdout
