@@ -1,0 +1,246 @@
+"""What a robots.txt allows, by RFC 9309. Section numbers below are that document's.
+
+Lenient in what it reads (typos, a missing colon, any encoding) and strict in how it matches.
+"""
+
+import codecs
+import math
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+MAX_ROBOTS_BYTES = 512 * 1024
+"""What lies past this is ignored. Section 2.5 asks for at least 500 KiB."""
+
+_SPELLINGS = {
+    "user-agent": ("useragent", "user agent", "user_agent", "useg-agent"),
+    "allow": (),
+    "disallow": ("dissallow", "dissalow", "disalow", "diasllow", "disallaw", "desallow"),
+    "crawl-delay": ("crawldelay", "crawl delay", "crawl_delay"),
+    "sitemap": ("site-map", "sitemaps"),
+}
+"""The fields that we read, each with the typos that are met in the wild."""
+_FIELDS = {word: field for field, typos in _SPELLINGS.items() for word in (field, *typos)}
+
+_RECORD = re.compile(rf"({'|'.join(_FIELDS)})(?:\s*+:|\s)(.*)", re.IGNORECASE | re.ASCII)
+_BLANKS = " \t\f\v\0\xa0"
+_TOKEN = re.compile(r"\*(?!\S)|[\w.-]*", re.ASCII)
+_TARGET = re.compile(r"(?:[A-Za-z][A-Za-z0-9+.-]*+://[^/?#]*+)?([^#]*)")
+
+# Kept as they are: the unreserved and reserved characters of RFC 3986, less `*` and `$`, which a
+# pattern can only name by their escapes (2.2.3), and `'`, which browsers escape in a query.
+_TO_RESPELL = re.compile(r"%[0-9A-Fa-f]{2}|[^\w.~:/?\[\]@!&()+,;=%-]", re.ASCII)
+_UNRESERVED = re.compile(r"[\w.~-]", re.ASCII)
+
+_MAX_CACHED_AGENTS = 256
+"""A crawl asks for one agent, but a server's log may name any number."""
+
+
+@dataclass(frozen=True, slots=True)
+class Rule:
+    """An Allow or Disallow line."""
+
+    allow: bool
+    line_number: int
+    """The first line is 1."""
+    line: str
+    """As written, for quoting."""
+
+
+class _Pattern(NamedTuple):
+    """The path of a rule, cut at its wildcards."""
+
+    rule: Rule
+    octets: int
+    pieces: tuple[str, ...]
+    anchored: bool
+
+    @classmethod
+    def parse(cls, rule: Rule, text: str) -> Self:
+        anchored = text.endswith("$")
+        pieces = [_normalise(piece) for piece in text.removesuffix("$").split("*")]
+        octets = len("*".join(pieces)) + anchored
+        pieces[1:-1] = filter(None, pieces[1:-1])  # `**` says no more than `*`
+        return cls(rule, octets, tuple(pieces), anchored)
+
+    def matches(self, path: str) -> bool:
+        """Taking each piece at its first place leaves most room for the rest: no backtracking."""
+        first, *rest = self.pieces
+        if not path.startswith(first):
+            return False
+        position = len(first)
+        if not rest:
+            return not self.anchored or position == len(path)
+        last = rest.pop()
+        for piece in rest:
+            position = path.find(piece, position)
+            if position < 0:
+                return False
+            position += len(piece)
+        return path.endswith(last, position) if self.anchored else path.find(last, position) >= 0
+
+
+_Group = list[tuple[Rule, str]]
+"""Rules with their paths as written. Agents that are named together share one list."""
+
+_Ranking = list[tuple[str, _Pattern]]
+"""Patterns, the strongest first, each after a text that a path must contain to match it."""
+
+
+class Robots:
+    """A robots.txt file.
+
+    >>> robots = Robots.parse(b"User-agent: *\\nDisallow: /private/")
+    >>> robots.allows("https://example.org/private/diary", "spinrag")
+    False
+
+    A `url` is a full URL or a path. An `agent` is a product token, such as `spinrag`, or a
+    User-Agent header that starts with one.
+    """
+
+    __slots__ = ("_delays", "_groups", "_rankings", "sitemaps")
+
+    def __init__(self) -> None:
+        """An empty file, which allows everything."""
+        self.sitemaps: tuple[str, ...] = ()
+        """As written, so perhaps relative, and each once."""
+        self._groups: dict[str, list[_Group]] = defaultdict(list)
+        self._delays: dict[str, float] = {}
+        self._rankings: dict[str, _Ranking] = {}
+
+    @classmethod
+    def parse(cls, data: bytes) -> Self:
+        """Read the lines that make sense and skip the others. Never raises."""
+        robots = cls()
+        sitemaps: list[str] = []
+        group: _Group = []
+        without_delay: list[str] = []
+        in_rules = False
+        for number, line in enumerate(_lines(data), 1):
+            match _record(line):
+                case "user-agent", name:
+                    if in_rules:  # only a rule ends the list of a group's agents (2.2.4)
+                        group, without_delay, in_rules = [], [], False
+                    token = _token(name)
+                    groups = robots._groups[token]
+                    if not groups or groups[-1] is not group:
+                        groups.append(group)
+                    without_delay.append(token)
+                case ("allow" | "disallow") as field, path:
+                    in_rules = True
+                    if path:
+                        group.append((Rule(field == "allow", number, _printable(line)), path))
+                case "crawl-delay", text if (seconds := _seconds(text)) is not None:
+                    # Not in the RFC. Writers mean it for the agents above it, not those below.
+                    while without_delay:
+                        robots._delays.setdefault(without_delay.pop(), seconds)
+                case "sitemap", url if url:
+                    sitemaps.append(_printable(url))
+        robots.sitemaps = tuple(dict.fromkeys(sitemaps))
+        return robots
+
+    def allows(self, url: str, agent: str) -> bool:
+        """Whether `agent` may fetch `url`."""
+        rule = self.deciding_rule(url, agent)
+        return rule is None or rule.allow
+
+    def deciding_rule(self, url: str, agent: str) -> Rule | None:
+        """The rule that allows or forbids `url`, or None if it is allowed for want of one."""
+        ranking = self._rankings.get(agent)
+        if ranking is None:
+            if len(self._rankings) >= _MAX_CACHED_AGENTS:
+                self._rankings.clear()
+            ranking = self._rankings[agent] = self._rank(agent)
+        if not ranking or (path := _path(url)) == "/robots.txt":  # always allowed (2.2.2)
+            return None
+        for needle, pattern in ranking:
+            if needle in path and pattern.matches(path):  # `in` spares nearly every call
+                return pattern.rule
+        return None
+
+    def crawl_delay(self, agent: str) -> float | None:
+        """The seconds that `agent` is asked to leave between requests. It may be absurdly many."""
+        return self._delays.get(self._addressed_as(agent))
+
+    def _addressed_as(self, agent: str) -> str:
+        """`*` speaks only to agents that no group names (2.2.1)."""
+        token = _token(agent)
+        return token if token and token in self._groups else "*"
+
+    def _rank(self, agent: str) -> _Ranking:
+        """The longest pattern wins, and Allow wins a tie (2.2.2)."""
+        groups = self._groups.get(self._addressed_as(agent), ())
+        patterns = [_Pattern.parse(rule, path) for group in groups for rule, path in group]
+        patterns.sort(key=lambda pattern: (-pattern.octets, not pattern.rule.allow))
+        return [(max(pattern.pieces, key=len), pattern) for pattern in patterns]
+
+
+def _lines(data: bytes) -> Iterator[str]:
+    """Bytes that are not UTF-8 become surrogates, so that a path keeps its octets."""
+    is_cut = len(data) > MAX_ROBOTS_BYTES
+    data = data[:MAX_ROBOTS_BYTES]
+    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        data = data.decode("utf-16", "replace").encode()
+    for byte in (b"\xef", b"\xbb", b"\xbf"):  # the UTF-8 BOM, or as much of it as is there
+        data = data.removeprefix(byte)
+    lines = data.splitlines()
+    if is_cut and not data.endswith((b"\r", b"\n")):
+        del lines[-1:]  # half a path would match more than its writer meant
+    return (line.decode("utf-8", "surrogateescape") for line in lines)
+
+
+def _record(line: str) -> tuple[str, str] | None:
+    """The field and the value on a line."""
+    text = line.partition("#")[0].strip(_BLANKS)
+    if record := _RECORD.match(text):
+        return _FIELDS[record[1].lower()], record[2].strip(_BLANKS)
+    if text.startswith(("http://", "https://")) and "sitemap" in text.lower():
+        return "sitemap", text  # the field's name was forgotten
+    return None
+
+
+def _printable(text: str) -> str:
+    return text if text.isascii() else _octets(text).decode("utf-8", "replace")
+
+
+def _seconds(text: str) -> float | None:
+    try:
+        seconds = float(text.replace(",", "."))
+    except ValueError:
+        return None
+    return seconds if 0 <= seconds < math.inf else None
+
+
+def _token(agent: str) -> str:
+    """`Foobot/1.0 (...)` is `foobot`. The RFC has no digits or dots, but real names do."""
+    token = _TOKEN.match(agent.strip())
+    return token[0].lower() if token else ""
+
+
+def _path(url: str) -> str:
+    """The path and query of a URL, ready for comparing."""
+    target = _TARGET.match(url)
+    path = _normalise(target[1]) if target else ""
+    return path if path.startswith("/") else "/" + path
+
+
+def _normalise(text: str) -> str:
+    """One spelling for all the ways to escape the same path (2.2.2)."""
+    return _TO_RESPELL.sub(_respell, text)
+
+
+def _respell(found: re.Match[str]) -> str:
+    text = found[0]
+    if not text.startswith("%"):
+        return "%" + _octets(text).hex("%").upper()
+    character = chr(int(text[1:], 16))
+    return character if _UNRESERVED.match(character) else text.upper()
+
+
+def _octets(text: str) -> bytes:
+    try:
+        return text.encode("utf-8", "surrogateescape")
+    except UnicodeEncodeError:  # a surrogate that stands for no byte
+        return text.encode("utf-8", "surrogatepass")
