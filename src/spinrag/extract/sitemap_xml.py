@@ -19,6 +19,9 @@ MAX_GAP_BYTES = 4 * 1024 * 1024
 """The most that may pass without a new record. It ends an endless text, attribute or comment,
 and leaves room for a feed that carries whole articles."""
 
+_MAX_MARKUP = 4_000_000
+"""Tags and references, each of which costs a call: 80 for every record of a full sitemap."""
+
 _MAX_DEPTH = 256
 """Open elements. A sitemap needs 5, and XHTML inside a feed a few dozen."""
 
@@ -27,6 +30,9 @@ _MAX_NAMES = 10_000
 
 _MAX_FAULTS = 60_000
 """Each costs a new parser. This is enough for one in every record of a full sitemap."""
+
+_MAX_FIELD_CHARACTERS = 128 * 1024
+"""Kept of a field as written: far more than any URL or title, however it is escaped."""
 
 _MAX_TAG_BYTES = 64
 """Kept of each chunk while looking for a tag to resume at, since the chunk may end inside one."""
@@ -70,7 +76,7 @@ class RecordReader:
         self._field = ""
         self._text: list[str] = []
 
-        self._depth = self._gap_bytes = self._faults = 0
+        self._depth = self._gap_bytes = self._markup = self._faults = 0
         self._names: dict[str, str] = {}
         self._parser: expat.XMLParserType | None = self._new_parser("")
         self._parsed_bytes = 0
@@ -89,18 +95,24 @@ class RecordReader:
             for chunk in chunks:
                 data = chunk.replace("&", "&amp;").encode("utf-8", "replace")
                 self._gap_bytes += len(data)
+                self._markup += data.count(b"<") + data.count(b"&")
                 self._feed(data.translate(None, _FORBIDDEN_BYTES))
                 yield from self._ready
                 self._ready.clear()
-                if self._gap_bytes > MAX_GAP_BYTES:
-                    raise UnreadableError(f"It runs for {MAX_GAP_BYTES >> 20} MiB with no entry.")
-                if len(self._names) > _MAX_NAMES:
-                    raise UnreadableError(f"It has over {_MAX_NAMES:,} different names in tags.")
+                self._check_limits()
             self._finish()
         except UnreadableError:
             yield from self._rest()
             raise
         yield from self._rest()
+
+    def _check_limits(self) -> None:
+        if self._gap_bytes > MAX_GAP_BYTES:
+            raise UnreadableError(f"It runs for {MAX_GAP_BYTES >> 20} MiB with no entry.")
+        if self._markup > _MAX_MARKUP:
+            raise UnreadableError(f"It has over {_MAX_MARKUP:,} tags and references.")
+        if len(self._names) > _MAX_NAMES:
+            raise UnreadableError(f"It has over {_MAX_NAMES:,} different names in tags.")
 
     def _rest(self) -> list[Record]:
         self._close_record()
@@ -217,7 +229,7 @@ class RecordReader:
 
     def _take_text(self) -> str:
         """In CDATA our own escaping of `&` is still there, so unescaping once restores it too."""
-        return _unescape("".join(self._text)).strip()
+        return _unescape("".join(self._text).strip()[:_MAX_FIELD_CHARACTERS]).strip()
 
 
 def _unescape(text: str) -> str:
