@@ -1,0 +1,3 @@
+from spinrag.cli import main
+
+main()

@@ -1,0 +1,129 @@
+"""The `crawl` command. Its flags are made from the declarations of the options."""
+
+import inspect
+import shlex
+import signal
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+import spinrag
+from spinrag.cli import progress
+from spinrag.cli.inputs import read_config, read_seeds
+from spinrag.cli.output import Styled, show_json, tell
+from spinrag.cli.reports import CollectionOption, JsonOption
+from spinrag.model.options import DECLARATIONS, flag, option_named
+from spinrag.model.text import count, duration
+
+if TYPE_CHECKING:
+    from spinrag.report.summary import Summary
+
+_NEXT_AFTER = {
+    "interrupted": ("crawl", "goes on from here"),
+    "max-pages": ("crawl --reset max-pages", "fetches the rest"),
+    "max-time": ("crawl --reset max-time", "fetches the rest"),
+}
+
+
+def crawl(
+    urls: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="[SEED]...", help="Where to start. Without one, the crawl resumes."),
+    ] = None,
+    seeds: Annotated[
+        list[str] | None,
+        typer.Option(metavar="FILE", help="Read seeds from a list or a CSV; - is standard input."),
+    ] = None,
+    config: Annotated[
+        str | None, typer.Option(metavar="FILE", help="Read options from TOML. Flags outrank it.")
+    ] = None,
+    reset: Annotated[
+        list[str] | None,
+        typer.Option(metavar="OPTION", help="Put a remembered option back to its default."),
+    ] = None,
+    json: JsonOption = False,
+    collection: CollectionOption = None,
+    **flags: Any,
+) -> None:
+    """Crawl sites and index them. The collection remembers the options, so a rerun resumes.
+
+    Example: spinrag crawl https://example.org/docs/
+
+    Your own site, fast: spinrag crawl localhost:8000 --delay 0 --per-host 8
+    """
+    configured_seeds, options = read_config(config) if config else ([], {})
+    options |= dict.fromkeys(map(option_named, reset or ()))
+    options |= {name: value for name, value in flags.items() if value not in (None, False, [], ())}
+    starts = [*(urls or ()), *(url for file in seeds or () for url in read_seeds(file))]
+    summary = run_crawl(spinrag.Collection(collection), starts or configured_seeds, options)
+    if json:
+        show_json(summary)
+    _suggest(summary, f" -C {shlex.quote(collection)}" if collection else "")
+    if summary.ending == "interrupted":
+        raise typer.Exit(130)
+
+
+def run_crawl(
+    collection: "spinrag.Collection", seeds: list[str], options: dict[str, Any]
+) -> "Summary":
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # stop as cleanly as on Ctrl-C
+    with progress.display() as on_progress:
+        summary = collection.crawl(seeds, on_progress=on_progress, **options)
+    states = ", ".join(f"{n:,} {state}" for state, n in summary.status.states.items() if n)
+    tell(Styled(_headline(summary), "bold"), f" The collection's URLs: {states}.")
+    for note in summary.notes:
+        tell(f"- {note}")
+    return summary
+
+
+def _headline(summary: "Summary") -> str:
+    done = f"{count(summary.pages, 'page')} in {duration(summary.seconds)}"
+    if summary.ending == "interrupted":
+        return f"Interrupted after {done}; nothing is lost."
+    if summary.ending != "finished":
+        return f"Stopped at --{summary.ending}, after {done}."
+    if summary.pages or summary.status.states["queued"]:
+        return f"Fetched {done}."
+    return "Nothing to fetch: this crawl is finished."
+
+
+def _suggest(summary: "Summary", where: str) -> None:
+    steps = [("search WORDS", "searches it")] if summary.status.states["indexed"] else []
+    if summary.status.states["queued"]:
+        steps.append(_NEXT_AFTER.get(summary.ending, ("crawl", "tries again what is left")))
+    steps += [("status", "counts what was left out"), ("why URL", "explains one URL")]
+    width = max(len(command) for command, _ in steps)
+    tell("\nNext:")
+    for command, effect in steps:
+        tell(
+            f"  spinrag {command}{where}",
+            " " * (width - len(command)),
+            Styled(f"  # {effect}", "dim"),
+        )
+
+
+def _flags() -> Iterator[inspect.Parameter]:
+    for name, option in DECLARATIONS.items():
+        kind: Any = (
+            bool if option.default is False else list[str] | None if option.repeats else str | None
+        )
+        note = (
+            " May be repeated."
+            if option.repeats
+            else f" Default: {option.shown_default}." * bool(option.default)
+        )
+        info = typer.Option(
+            flag(name),
+            metavar=option.metavar,
+            help=option.help + note,
+            rich_help_panel=option.group,
+        )
+        default = False if kind is bool else None
+        yield inspect.Parameter(
+            name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=Annotated[kind, info]
+        )
+
+
+_fixed = list(inspect.signature(crawl).parameters.values())[:-1]
+crawl.__signature__ = inspect.Signature([*_fixed, *_flags()])  # type: ignore[attr-defined]

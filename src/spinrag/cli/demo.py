@@ -1,0 +1,51 @@
+"""The `demo` command."""
+
+import time
+from contextlib import ExitStack
+from tempfile import TemporaryDirectory
+from typing import Annotated
+
+import typer
+
+import spinrag
+from spinrag.cli.crawl import run_crawl
+from spinrag.cli.output import Styled, tell
+from spinrag.cli.reports import CollectionOption, show_results
+
+DEMO_PAGES = 50  # of somebody's real site: enough to search, and over in seconds
+
+
+def demo(
+    url: Annotated[
+        str | None, typer.Argument(help=f"Crawl {DEMO_PAGES} pages of this site instead.")
+    ] = None,
+    query: Annotated[str | None, typer.Option(metavar="WORDS", help="What to search for.")] = None,
+    site_only: Annotated[
+        bool, typer.Option("--site-only", help="Only serve the sample site, until Ctrl-C.")
+    ] = False,
+    port: Annotated[int, typer.Option(min=0, max=65535, help="Of the sample site; 0 is any.")] = 0,
+    collection: CollectionOption = None,
+) -> None:
+    """Serve a small sample site on this machine, crawl it and search it.
+
+    The result is thrown away, unless --collection says where to keep it.
+    """
+    from spinrag.demo import QUERY, sample_site
+
+    with ExitStack() as stack:
+        seed = url or stack.enter_context(sample_site(port))
+        if site_only and not url:
+            tell(f"Serving the sample site. In another terminal, try: spinrag crawl {seed}")
+            while True:
+                time.sleep(3600)
+        pages = spinrag.Collection(collection or stack.enter_context(TemporaryDirectory()))
+        tell(Styled(f"$ spinrag crawl {seed}", "dim"))
+        run_crawl(pages, [seed], {"max_pages": DEMO_PAGES} if url else {"delay": 0})
+        words = query or (_first_title(pages) if url else QUERY)
+        tell(Styled(f"\n$ spinrag search {words}\n", "dim"))
+        show_results(pages.search(words, limit=5))
+
+
+def _first_title(pages: "spinrag.Collection") -> str:
+    first = next(pages.export(), None)
+    return " ".join((first.title or first.text).split()[:3]) if first else ""

@@ -1,0 +1,65 @@
+"""Everything that is printed passes here, so that no page can steer the terminal.
+
+Results go to standard output, and messages to standard error.
+"""
+
+import json
+import os
+import sys
+from collections.abc import Iterable, Sequence
+from dataclasses import fields, is_dataclass
+from typing import Literal, NamedTuple, TextIO
+
+from spinrag.model.text import printable
+
+_CODES = {"bold": "1", "dim": "2", "link": "36", "match": "1;33"}
+
+
+class Styled(NamedTuple):
+    text: str
+    style: Literal["bold", "dim", "link", "match"]
+
+
+def _write(stream: TextIO, parts: Iterable[str | Styled]) -> None:
+    has_colour = (
+        stream.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+    )
+
+    def render(part: str | Styled) -> str:
+        if isinstance(part, str):
+            return printable(part)
+        text = printable(part.text)
+        return f"\x1b[{_CODES[part.style]}m{text}\x1b[0m" if has_colour else text
+
+    stream.write("".join(map(render, parts)) + "\n")
+
+
+def show(*parts: str | Styled) -> None:
+    _write(sys.stdout, parts)
+
+
+def tell(*parts: str | Styled) -> None:
+    sys.stdout.flush()
+    _write(sys.stderr, parts)
+
+
+def show_table(header: Sequence[str], rows: Iterable[Sequence[str | int]]) -> None:
+    """Numbers to the right, text to the left."""
+    body = list(rows)
+    cells = [list(header), *([c if isinstance(c, str) else f"{c:,}" for c in row] for row in body)]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    aligns = [str.ljust if isinstance(cell, str) else str.rjust for cell in body[0]]
+    for number, row in enumerate(cells):
+        line = "  ".join(a(c, w) for a, c, w in zip(aligns, row, widths, strict=True)).rstrip()
+        show(line if number else Styled(line, "dim"))
+
+
+def _plain(value: object) -> dict[str, object]:
+    if not is_dataclass(value):
+        raise TypeError(f"{type(value).__name__} has no form in JSON")
+    return {field.name: getattr(value, field.name) for field in fields(value)}
+
+
+def show_json(value: object) -> None:
+    """One line of ASCII, which is safe in any terminal and under any encoding."""
+    sys.stdout.write(json.dumps(value, default=_plain).replace("\x7f", "\\u007f") + "\n")

@@ -1,0 +1,111 @@
+"""The Python API. The command line is a thin front over it, name for name."""
+
+import os
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from spinrag.model.errors import UsageError
+from spinrag.report import export, status, why
+from spinrag.search import indexer, results
+from spinrag.store import catalog
+from spinrag.store.folder import Folder
+
+if TYPE_CHECKING:
+    from spinrag.crawl.run import Progress
+    from spinrag.report.summary import Summary
+
+Seeds = str | Iterable[str]
+OnProgress = Callable[["Progress"], None] | None
+
+
+class Collection:
+    """A folder that holds what was crawled, and its search index.
+
+        docs = Collection("docs-data")
+        docs.crawl("https://example.org/docs/", max_pages=100)
+        for hit in docs.search("install").hits:
+            print(hit.url)
+
+    It keeps nothing open, so it needs no closing and any thread may use it. Without a path it
+    is $SPINRAG_COLLECTION, else ./spinrag-data.
+    """
+
+    def __init__(self, path: str | os.PathLike[str] | None = None) -> None:
+        self._folder = Folder(path)
+
+    def __repr__(self) -> str:
+        return f"Collection({self._folder.name!r})"
+
+    @property
+    def path(self) -> Path:
+        return self._folder.path
+
+    def crawl(self, *seeds: Seeds, on_progress: OnProgress = None, **options: object) -> "Summary":
+        """Crawl from `seeds`, or resume without them. It also works inside a running event loop.
+
+        `options` are the flags of `spinrag crawl`, as in `max_depth=2`; None resets one that the
+        collection remembers. Ctrl-C ends the run cleanly, with `ending` "interrupted".
+        """
+        return self._crawl(seeds, options, threading.Event(), on_progress)
+
+    async def crawl_async(
+        self, *seeds: Seeds, on_progress: OnProgress = None, **options: object
+    ) -> "Summary":
+        """As `crawl`, without blocking the event loop. Cancelling it ends the run cleanly."""
+        import asyncio
+
+        stop = threading.Event()
+        run = asyncio.ensure_future(
+            asyncio.to_thread(self._crawl, seeds, options, stop, on_progress)
+        )
+        try:
+            return await asyncio.shield(run)
+        finally:
+            stop.set()
+            await asyncio.wait([run])
+
+    def _crawl(
+        self,
+        seeds: tuple[Seeds, ...],
+        options: dict[str, object],
+        stop: threading.Event,
+        on_progress: OnProgress,
+    ) -> "Summary":
+        # Imported here, so that a search does not wait for the crawler to load.
+        from spinrag.crawl.run import crawl
+        from spinrag.report.summary import summarise
+
+        flat = [url for some in seeds for url in ([some] if isinstance(some, str) else some)]
+        run = crawl(self._folder, flat, options, stop, on_progress)
+        with self._folder.open() as db:
+            return summarise(self._folder, db, run)
+
+    def search(self, query: str, limit: int = 10, offset: int = 0) -> results.Results:
+        """The best pages for `query`. It works while a crawl runs."""
+        if limit < 0 or offset < 0:
+            raise UsageError("limit and offset cannot be negative")
+        with self._folder.open() as db:
+            return results.search(self._folder, db, query, limit, offset)
+
+    def status(self) -> status.Status:
+        """How many URLs ended in each state, and why."""
+        with self._folder.open() as db:
+            return status.status(self._folder, db)
+
+    def why(self, url: str) -> why.Explanation:
+        """What became of `url`, by which rule, and the links that led to it."""
+        with self._folder.open() as db:
+            return why.why(db, url)
+
+    def export(self, all: bool = False) -> Iterator[export.Record]:
+        """The indexed pages, or with `all` every known URL."""
+        with self._folder.open() as db:
+            yield from export.records(db, all)
+
+    def reindex(self) -> int:
+        """Build the index again from the store, with no network. Returns its number of pages."""
+        indexer.rebuild(self._folder)
+        with self._folder.open() as db:
+            return sum(tally.count for tally in catalog.tallies(db) if tally.state == "indexed")

@@ -1,0 +1,204 @@
+"""A worker's side of the frontier: results go to the store in batches, and jobs come back.
+
+Every job comes from the store, even a link that was found a moment ago. So there is one queue,
+the durable one, and memory holds only a bounded window on it.
+"""
+
+import asyncio
+import time
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import TypeVar
+
+from spinrag.crawl.host import Host
+from spinrag.model.host import HostState, Lease, RobotsFile
+from spinrag.model.job import Sighting
+from spinrag.model.seed import Seed
+from spinrag.model.visit import Outcome
+from spinrag.store import leases, queue, settings
+from spinrag.store.batch import Batch, write
+from spinrag.store.database import Database
+
+T = TypeVar("T")
+
+BATCH_JOBS = 256
+BATCH_BYTES = 4_000_000
+BATCH_SECONDS = 0.5  # with the time that a commit takes, this bounds what a kill costs
+BUFFER_JOBS = 256  # for one host,
+ALL_BUFFERS_JOBS = 30_000  # unless there are so many hosts that they must share these
+POLL_SECONDS = 1  # how soon a host's owner notices URLs that another worker queued
+IDLE_SECONDS = 10  # a host with nothing to do is kept this long, as more links often follow
+
+
+@dataclass(slots=True)
+class _Holding:
+    host: Host
+    busy_at: float
+    ask_at: float = 0.0
+    """When the store may have jobs for it that it has not seen."""
+    has_more: bool = True
+
+
+@dataclass(slots=True)
+class News:
+    """What an exchange with the store brought."""
+
+    leases: list[Lease] = field(default_factory=list)
+    released: list[str] = field(default_factory=list)
+    seeds: list[Seed] = field(default_factory=list)
+    """All of them, if any has changed."""
+    refills: dict[str, queue.Refill] = field(default_factory=dict)
+    has_work: bool = True
+
+
+class Frontier:
+    def __init__(self, db: Database, max_hosts: int) -> None:
+        self._db = db
+        self._max_hosts = max_hosts
+        self._thread = ThreadPoolExecutor(1, "spinrag-store")
+        self._worker = leases.enrol(db, time.time())
+        self._seeds_version = -1
+        self._batch = Batch()
+        self._holdings: dict[str, _Holding] = {}
+        self._urgent = asyncio.Event()
+        self._has_room = asyncio.Event()
+
+    def close(self) -> None:
+        self._thread.shutdown()
+
+    @property
+    def hosts(self) -> list[Host]:
+        return [holding.host for holding in self._holdings.values()]
+
+    @property
+    def has_unsaved_work(self) -> bool:
+        return bool(self._batch.outcomes or self._batch.sightings or self._batch.seeds)
+
+    def hold(self, host: Host) -> None:
+        self._holdings[host.name] = _Holding(host, time.time())
+        self.hurry()
+
+    def record(self, host: Host, outcome: Outcome) -> None:
+        self._batch.add_outcome(outcome)
+        if not host.buffer or self._is_full(1):
+            self.hurry()
+
+    def sight(self, sighting: Sighting) -> None:
+        self._batch.add_sighting(sighting)
+
+    def save_robots(self, file: RobotsFile) -> None:
+        self._batch.robots.append(file)
+
+    def save_seed(self, seed: Seed) -> None:
+        self._batch.seeds.append(seed)
+
+    def taken_from(self, host: Host) -> None:
+        """Fetch more of a host's queue before its buffer runs dry."""
+        if self._is_low(host) and self._holdings[host.name].ask_at <= time.time():
+            self.hurry()
+
+    async def room(self) -> None:
+        """Hold producers back when the store falls behind."""
+        while self._is_full(2):
+            self.hurry()
+            self._has_room.clear()
+            await self._has_room.wait()
+
+    def hurry(self) -> None:
+        self._urgent.set()
+
+    async def until_exchange_is_due(self) -> None:
+        with suppress(TimeoutError):
+            async with asyncio.timeout(BATCH_SECONDS):
+                await self._urgent.wait()
+
+    def _is_full(self, batches: int) -> bool:
+        batch = self._batch
+        return len(batch.outcomes) >= batches * BATCH_JOBS or batch.size >= batches * BATCH_BYTES
+
+    @property
+    def _buffer_jobs(self) -> int:
+        return min(BUFFER_JOBS, max(8, ALL_BUFFERS_JOBS // (len(self._holdings) or 1)))
+
+    def _is_low(self, host: Host) -> bool:
+        return len(host.buffer) <= self._buffer_jobs // 2
+
+    async def in_store(self, work: Callable[[Database], T]) -> T:
+        """Use the store without stalling the event loop."""
+        return await asyncio.wrap_future(self._thread.submit(work, self._db))
+
+    async def exchange(self) -> News:
+        """Commit the batch, give up idle hosts, lease new ones, and refill the buffers."""
+        now = time.time()
+        batch, states = self._take_batch()
+        idle = self._drop_idle(now)
+        hungry = {
+            name: (list(holding.host.held), self._buffer_jobs - len(holding.host.buffer))
+            for name, holding in self._holdings.items()
+            if holding.ask_at <= now and self._is_low(holding.host) and not holding.host.parked
+        }
+        vacancies = self._max_hosts - len(self._holdings)
+
+        def in_store(db: Database) -> News:
+            news, now = News(released=idle), time.time()
+            with db.transaction():
+                leases.renew(db, self._worker, now)
+                write(db, batch, states)
+                leases.release(db, idle)
+                news.leases = leases.take(db, self._worker, vacancies, now)
+                news.has_work = queue.has_work(db)
+            news.refills = {name: queue.refill(db, name, *ask, now) for name, ask in hungry.items()}
+            if (version := settings.seeds_version(db)) != self._seeds_version:
+                news.seeds, self._seeds_version = settings.load_seeds(db), version
+            return news
+
+        news = await self.in_store(in_store)
+        for name, refill in news.refills.items():
+            holding = self._holdings[name]
+            holding.has_more = refill.next_due is not None
+            holding.ask_at = now + POLL_SECONDS
+            if refill.next_due is not None:
+                holding.ask_at = min(holding.ask_at, refill.next_due)
+            if not holding.host.parked:
+                holding.host.supply(refill.jobs)
+        return news
+
+    async def finish(self) -> None:
+        """Commit what is left, and free the hosts for other workers."""
+        batch, _ = self._take_batch()
+        states = [host.state for host in self.hosts]
+
+        def in_store(db: Database) -> None:
+            with db.transaction():
+                leases.renew(db, self._worker, time.time())
+                write(db, batch, states)
+                leases.dismiss(db, self._worker)
+
+        await self.in_store(in_store)
+
+    def _take_batch(self) -> tuple[Batch, list[HostState]]:
+        batch, self._batch = self._batch, Batch()
+        self._urgent.clear()
+        self._has_room.set()
+        done, states = batch.job_ids, []
+        for name, holding in self._holdings.items():
+            if name in batch.hosts or holding.host.parked:
+                holding.host.held -= done
+                holding.ask_at, holding.has_more = 0.0, True
+                states.append(holding.host.state)
+        return batch, states
+
+    def _drop_idle(self, now: float) -> list[str]:
+        is_crowded = len(self._holdings) >= self._max_hosts
+        idle = []
+        for name, holding in self._holdings.items():
+            host = holding.host
+            if host.in_flight or (not host.parked and (host.held or holding.has_more)):
+                holding.busy_at = now
+            elif is_crowded or host.parked or now - holding.busy_at > IDLE_SECONDS:
+                idle.append(name)
+        for name in idle:
+            del self._holdings[name]
+        return idle

@@ -1,0 +1,160 @@
+"""A leased host: the head of its queue, and the gate that its requests pass."""
+
+import asyncio
+import time
+from collections import deque
+from collections.abc import Callable, Sequence
+
+from spinrag.crawl.slots import Slots
+from spinrag.model.host import HostState, Lease
+from spinrag.model.job import Job
+from spinrag.model.options import Options
+from spinrag.model.response import Failure, Response
+from spinrag.model.text import duration
+from spinrag.model.verdict import Reason, State, Verdict
+from spinrag.policy.pace import MAX_WAIT_SECONDS, Pace, retry_after
+from spinrag.policy.patience import OUTAGE_SECONDS, Patience
+
+MAX_ERRORS_IN_A_ROW = 100  # on different URLs: by then it is the server, not the pages
+
+
+class ParkedError(Exception):
+    """The host gets no more requests in this run."""
+
+
+class Host:
+    """Invariant: every job in `held` is still queued in the store, so a crash loses none."""
+
+    def __init__(self, lease: Lease, options: Options, slots: Slots) -> None:
+        state = lease.state
+        self.name = state.name
+        self.robots_files = {file.origin: file for file in lease.robots}
+        self.pace = Pace(options.delay, options.per_host, state.last_start, state.rest_until)
+        self.parked: Verdict | None = None
+        self.note = ""
+        """Why it is resting."""
+        self.buffer: deque[Job] = deque()
+        self.held: set[int] = set()
+        """The jobs that are buffered, being fetched, or done and not yet committed."""
+        self._slots = slots
+        self._address = ""
+        self.in_flight = 0
+        self._errors_in_a_row = 0
+        self._refusals = Patience()
+        self._changed = asyncio.Event()
+
+    @property
+    def state(self) -> HostState:
+        return HostState(self.name, self.pace.last_start, self.pace.rest_until, self.parked)
+
+    def supply(self, jobs: Sequence[Job]) -> None:
+        self.buffer += jobs
+        self.held.update(job.id for job in jobs)
+        self._changed.set()
+
+    async def next_job(self) -> Job:
+        while not self.buffer:
+            await self._change()
+        return self.buffer.popleft()
+
+    async def turn(self, also: Sequence[asyncio.Semaphore] = ()) -> Callable[[], None]:
+        """Wait until a request may start. The result must be called when it has ended.
+
+        `also` is acquired last thing, and is the caller's to release.
+        """
+        while True:
+            await self._until_ready()
+            slots = self._slots.needed_for(self._address)
+            for semaphore in (*also, *slots):
+                await semaphore.acquire()
+            if not self.parked and self.pace.ready_at <= time.time():  # no 429 came meanwhile
+                break
+            for semaphore in (*also, *slots):
+                semaphore.release()
+        self.pace.started(time.time())
+        self.in_flight += 1
+
+        def end() -> None:
+            self.in_flight -= 1
+            self._changed.set()
+            for semaphore in slots:
+                semaphore.release()
+
+        return end
+
+    async def _until_ready(self) -> None:
+        while True:
+            self._park_if_wait_is_too_long()
+            if self.parked:
+                raise ParkedError
+            if self.in_flight >= self.pace.connections:
+                await self._change()
+            elif (wait := self.pace.ready_at - time.time()) > 0:
+                await asyncio.sleep(min(wait, 1))  # an answer may change the pace meanwhile
+            else:
+                return
+
+    async def _change(self) -> None:
+        self._changed.clear()
+        await self._changed.wait()
+
+    def hear(self, result: Response | Failure, is_retry: bool) -> None:
+        """Adapt the pace to how a request went."""
+        now = time.time()
+        if isinstance(result, Response):
+            self._address = result.address
+            self.pace.answered(result, now)
+            asked = retry_after(result, now) if result.status >= 300 else None
+            if result.status in (429, 503):
+                self._back_off(result.status, asked, now)
+                return
+            self._refusals.restore()
+            if asked and (result.is_redirect or result.status >= 500):
+                self.rest(asked, "asked for a pause")
+            if result.status < 500:
+                self._errors_in_a_row = 0
+                return
+        if not is_retry:
+            self._count_error(result)
+
+    def _count_error(self, result: Response | Failure) -> None:
+        if isinstance(result, Response):
+            result = Failure(Reason.SERVER_ERROR, f"HTTP {result.status}")
+        # A timeout wastes as much as many quick errors.
+        weights = {Reason.SERVER_ERROR: 1, Reason.DISCONNECTED: 1, Reason.TIMEOUT: 10}
+        self._errors_in_a_row += weights.get(result.reason, 0)
+        if self._errors_in_a_row >= MAX_ERRORS_IN_A_ROW:
+            self.park(result.reason, f"it fails on page after page ({result.detail})")
+
+    def _back_off(self, status: int, asked: float | None, now: float) -> None:
+        if self.pace.is_resting(now):  # sent before the rest began, so this is no news
+            seconds: float | None = 0.0
+        else:
+            self.pace.throttle()
+            seconds = self._refusals.next_rest(now, MAX_WAIT_SECONDS if asked else OUTAGE_SECONDS)
+        if seconds is None:
+            self.park(Reason.RATE_LIMITED, f"it keeps answering HTTP {status}")
+        self.rest(asked or seconds or 0.0, f"answered HTTP {status}")
+
+    def rest(self, seconds: float, why: str) -> None:
+        self.pace.rest(seconds, time.time())
+        self.note = why
+        if seconds > MAX_WAIT_SECONDS:
+            self._park_if_wait_is_too_long()
+
+    def _park_if_wait_is_too_long(self) -> None:
+        now = time.time()
+        if not self.pace.is_too_long_to_wait(now):
+            return
+        until = time.strftime("%Y-%m-%d %H:%M", time.localtime(min(self.pace.ready_at + 59, 2**33)))
+        if self.pace.rest_until == self.pace.ready_at:
+            wait = duration(self.pace.rest_until - now)
+            self.park(Reason.RATE_LIMITED, f"its Retry-After asks us to wait {wait}, until {until}")
+        else:
+            delay = self.pace.crawl_delay
+            self.park(Reason.CRAWL_DELAY, f"its Crawl-delay of {delay:g} s lasts until {until}")
+
+    def park(self, reason: Reason, detail: str) -> None:
+        self.parked = self.parked or Verdict(State.QUEUED, reason, detail)
+        self.buffer.clear()
+        self._changed.set()

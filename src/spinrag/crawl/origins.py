@@ -1,0 +1,171 @@
+"""The doors of a host. Each origin has its own robots.txt, and may be down on its own."""
+
+import time
+from dataclasses import dataclass, field
+
+from spinrag.crawl.discovery import Discovery
+from spinrag.crawl.frontier import Frontier
+from spinrag.crawl.host import Host
+from spinrag.fetch.fetcher import Fetcher
+from spinrag.model.host import RobotsFile
+from spinrag.model.job import NEXT_RUN, Job, Kind
+from spinrag.model.request import Request
+from spinrag.model.response import Failure, Response
+from spinrag.model.text import one_line
+from spinrag.model.url import SCHEMES, Base, host_of, origin_of, scheme_of
+from spinrag.model.verdict import Reason, State, Verdict
+from spinrag.model.visit import Outcome
+from spinrag.policy.pace import MAX_WAIT_SECONDS
+from spinrag.policy.patience import FIRST_CONTACT_SECONDS, OUTAGE_SECONDS, Patience
+from spinrag.policy.robots import MAX_ROBOTS_BYTES, Robots
+
+ROBOTS_AGE_SECONDS = 24 * 3600  # RFC 9309, 2.4
+ROBOTS_REDIRECTS = 10  # 2.3.1.2 asks for five or more; past that the file counts as absent
+ROBOTS_ATTEMPTS = 4
+ROBOTS_TIMEOUTS = 2
+
+NO_CONNECTION = (Reason.DNS, Reason.UNREACHABLE, Reason.TLS, Reason.CERTIFICATE)
+"""Failures that say nothing about the URL that was asked for."""
+
+
+@dataclass(slots=True)
+class _Origin:
+    name: str
+    robots: Robots | None = None
+    robots_expire: float = 0.0
+    closed: Verdict | None = None
+    """The fate of all its URLs for the rest of this run."""
+    has_answered: bool = False
+    sitemaps_offered: bool = False
+    outage: Patience = field(default_factory=Patience)
+
+
+class Origins:
+    def __init__(
+        self,
+        host: Host,
+        fetcher: Fetcher,
+        frontier: Frontier,
+        discovery: Discovery,
+        robot_name: str,
+    ) -> None:
+        self._host = host
+        self._fetcher = fetcher
+        self._frontier = frontier
+        self._discovery = discovery
+        self._robot_name = robot_name
+        self._origins: dict[str, _Origin] = {}
+
+    async def refusal(self, job: Job) -> Outcome | None:
+        """Why the job cannot be fetched now, if it cannot. Reads robots.txt when that is due."""
+        origin = self._origin_of(job.url)
+        obeys = not self._discovery.admission.ignores_robots(job.url, job.seed)
+        if not origin.closed and time.time() >= origin.robots_expire:
+            await self._refresh_robots(origin, obeys)
+        if origin.closed or origin.robots is None:
+            verdict = origin.closed or Verdict(State.QUEUED, Reason.ROBOTS_UNREACHABLE)
+            return Outcome(job, verdict, due=None if verdict.state is State.SKIPPED else NEXT_RUN)
+
+        if job.kind is Kind.PAGE and not origin.sitemaps_offered:
+            origin.sitemaps_offered = True
+            self._discovery.offer_sitemaps(job, origin.robots.sitemaps)
+        if not obeys:
+            return None
+        pace = self._host.pace
+        pace.crawl_delay = max(pace.crawl_delay, origin.robots.crawl_delay(self._robot_name) or 0)
+        rule = origin.robots.deciding_rule(job.url, self._robot_name)
+        if rule is None or rule.allow:
+            return None
+        detail = f"robots.txt line {rule.line_number}: {one_line(rule.line, 300)}"
+        return Outcome(job, Verdict(State.SKIPPED, Reason.ROBOTS, detail))
+
+    def hear(self, url: str, result: Response | Failure) -> None:
+        """Rest the host while an origin cannot be reached, and in the end give the origin up."""
+        origin, now = self._origin_of(url), time.time()
+        if isinstance(result, Response):
+            origin.has_answered = True
+            origin.outage.restore()
+        elif result.reason is Reason.PRIVATE_ADDRESS:
+            origin.closed = Verdict(State.SKIPPED, result.reason, result.detail)
+        elif result.reason in NO_CONNECTION and not self._host.pace.is_resting(now):
+            limit = OUTAGE_SECONDS if origin.has_answered else FIRST_CONTACT_SECONDS
+            if rest := origin.outage.next_rest(
+                now, 0 if result.reason is Reason.CERTIFICATE else limit
+            ):
+                self._host.rest(rest, "cannot be reached")
+            else:
+                state = State.FAILED if origin.robots is None else State.QUEUED
+                origin.closed = Verdict(state, result.reason, result.detail)
+
+    def _origin_of(self, url: str) -> _Origin:
+        name = origin_of(url)
+        if (origin := self._origins.get(name)) is None:
+            origin = self._origins[name] = _Origin(name)
+            if file := self._host.robots_files.pop(name, None):
+                _adopt(origin, file)
+        return origin
+
+    async def _refresh_robots(self, origin: _Origin, obeys: bool) -> None:
+        """RFC 9309, 2.3.1: a 4xx allows everything; a 5xx or no answer allows nothing."""
+        last_start = self._host.pace.last_start
+        result = await self._fetch_robots(origin, ROBOTS_ATTEMPTS if obeys else 1)
+        if isinstance(result, Response):
+            body = result.body if result.is_success else b""
+            # After http -> https, the same file speaks for the twin, which need not ask again.
+            final = result.url.removesuffix("/robots.txt")
+            twins = (
+                {final}
+                if final == origin_of(final) and host_of(final) == self._host.name
+                else set()
+            )
+            for name in {origin.name} | twins:
+                file = RobotsFile(name, time.time(), body)
+                _adopt(self._origin_of(name), file)
+                self._frontier.save_robots(file)
+        elif origin.robots or not obeys:  # the old copy may serve while there is no new one
+            origin.robots = origin.robots or Robots()
+            origin.robots_expire = time.time() + 3600
+        elif not origin.closed:
+            detail = f"{origin.name}/robots.txt: {result.detail}"
+            origin.closed = Verdict(State.QUEUED, Reason.ROBOTS_UNREACHABLE, detail)
+        if origin.robots and (origin.robots.crawl_delay(self._robot_name) or 0) > MAX_WAIT_SECONDS:
+            self._host.pace.last_start = last_start  # or reading the rule would use up every run
+
+    async def _fetch_robots(self, origin: _Origin, attempts: int) -> Response | Failure:
+        attempt = 0
+        while True:
+            result = await self._follow(origin.name + "/robots.txt")
+            if isinstance(result, Response):
+                if result.status < 500 and result.status != 429:
+                    return result
+                result = Failure(Reason.SERVER_ERROR, f"HTTP {result.status}")
+            attempt += ROBOTS_ATTEMPTS // ROBOTS_TIMEOUTS if result.reason is Reason.TIMEOUT else 1
+            is_down = result.reason in NO_CONNECTION and origin.outage.is_tried
+            if origin.closed or (attempt >= attempts and not is_down):
+                return result
+            self._host.rest(2 ** min(attempt - 1, 2), "gives no robots.txt")
+
+    async def _follow(self, url: str) -> Response | Failure:
+        for _ in range(ROBOTS_REDIRECTS + 1):
+            end_turn = await self._host.turn()
+            try:  # one byte past the limit tells the parser that the last line may be cut
+                result = await self._fetcher.fetch(
+                    Request(url, MAX_ROBOTS_BYTES + 1, truncate=True)
+                )
+            finally:
+                end_turn()
+            if host_of(url) == self._host.name:
+                self._host.hear(result, is_retry=True)
+                self.hear(url, result)
+            if isinstance(result, Failure) or not result.is_redirect:
+                break
+            target = Base(url).resolve(result.headers.get("location"))
+            if target is None or scheme_of(target) not in SCHEMES:
+                break
+            url = target
+        return result
+
+
+def _adopt(origin: _Origin, file: RobotsFile) -> None:
+    origin.robots = Robots.parse(file.body)
+    origin.robots_expire = file.fetched_at + ROBOTS_AGE_SECONDS

@@ -1,0 +1,105 @@
+"""Merging a command's seeds and options into what the collection remembers."""
+
+import asyncio
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from spinrag.crawl.rejudge import rejudge
+from spinrag.fetch.fetcher import Fetcher
+from spinrag.fetch.guard import AddressGuard
+from spinrag.model.errors import UsageError
+from spinrag.model.job import Kind, Sighting, Via
+from spinrag.model.options import DECLARATIONS, Kept, Options, only
+from spinrag.model.seed import Seed
+from spinrag.model.url import SCHEMES, has_scheme, host_of, parse_url, scheme_of
+from spinrag.model.verdict import LIFTED_BY, QUEUED
+from spinrag.store import leases, queue, settings
+from spinrag.store.database import Database
+
+PROBES_AT_ONCE = 50
+
+_CHANGE_REFUSALS = {"robot_name", "allow_network"}  # beside the options that seeds keep
+
+
+def check_seed(text: str) -> str:
+    url = parse_url(text)
+    if scheme_of(url) not in SCHEMES:
+        raise UsageError(f"cannot crawl {url}: a seed starts with http:// or https://")
+    return url
+
+
+def merged_options(db: Database, given: Mapping[str, Any], has_seeds: bool) -> Options:
+    options = settings.load_options(db)
+    if has_seeds:
+        stale = only(DECLARATIONS, Kept.UNTIL_NEW_SEEDS)
+        options = replace(options, **{name: option.default for name, option in stale.items()})
+    return replace(options, **only(given, Kept.WITH_COLLECTION, Kept.UNTIL_NEW_SEEDS))
+
+
+async def with_schemes(texts: Sequence[str], known: set[str], options: Options) -> list[str]:
+    """The seeds as URLs. One that was typed without a scheme gets https if its server has it."""
+    guard, turns = AddressGuard(), asyncio.Semaphore(PROBES_AT_ONCE)
+
+    async def complete(text: str) -> str:
+        secure, plain = parse_url(text, "https"), parse_url(text, "http")
+        if secure in known or plain in known:
+            return secure if secure in known else plain
+        guard.trust_seed(host_of(secure))
+        async with turns:
+            return secure if await fetcher.speaks_tls(secure) else plain
+
+    async with Fetcher(options, guard) as fetcher:
+        bare = [text for text in texts if not has_scheme(text)]
+        completed = dict(zip(bare, await asyncio.gather(*map(complete, bare)), strict=True))
+    return list(dict.fromkeys(completed.get(text) or parse_url(text) for text in texts))
+
+
+def begin_run(
+    db: Database, urls: Sequence[str], given: Mapping[str, Any], options: Options
+) -> list[Seed]:
+    """Make the store ready for workers, and return the seeds that the command is about.
+
+    Only for the holder of the crawl lock.
+    """
+    with db.transaction():
+        before = {seed.url: seed for seed in settings.load_seeds(db)}
+        seeds = _reconfigured(before, urls, only(given, Kept.WITH_SEED))
+        changed = _differences(settings.load_options(db), options)
+        for seed in seeds:
+            changed |= _differences(before.get(seed.url, seed).options, seed.options)
+        settings.save_options(db, options)
+        settings.save_seeds(
+            db, [s for s in seeds if s != before.get(s.url) or changed & _CHANGE_REFUSALS]
+        )
+        leases.dismiss_all(db)
+        queue.add(
+            db,
+            [
+                Sighting(s.url, Kind.PAGE, Via.SEED, 0, s.id, None, QUEUED)
+                for s in seeds
+                if s.url not in before
+            ],
+        )
+        queue.retry(db, [root for seed in seeds for root in seed.roots])
+        queue.reopen(db, [reason for reason, names in LIFTED_BY.items() if changed & set(names)])
+        queue.review(db, {host_of(seed.url) for seed in seeds})
+        queue.begin_run(db)
+    rejudge(db)
+    return seeds
+
+
+def _reconfigured(
+    before: dict[str, Seed], urls: Sequence[str], given: Mapping[str, Any]
+) -> list[Seed]:
+    """The seeds that were named, or all if none were, with the options that were given."""
+    new = [url for url in urls if url not in before]
+    known = before | {
+        url: Seed(id, url, Options(), (url,)) for id, url in enumerate(new, start=len(before) + 1)
+    }
+    named = [known[url] for url in urls or before]
+    return [replace(seed, options=replace(seed.options, **given)) for seed in named]
+
+
+def _differences(before: Options, after: Options) -> set[str]:
+    return {name for name in DECLARATIONS if getattr(before, name) != getattr(after, name)}

@@ -1,0 +1,51 @@
+"""A redirect is a link that is followed at the same depth, through scope and robots.txt."""
+
+import re
+from dataclasses import replace
+
+from spinrag.crawl.discovery import Discovery
+from spinrag.model.document import Link
+from spinrag.model.job import NEXT_RUN, Job, Kind, Via
+from spinrag.model.response import Response
+from spinrag.model.url import Base, split
+from spinrag.model.verdict import Reason, State, Verdict
+from spinrag.model.visit import Outcome, Visit
+from spinrag.policy.admission import MAX_URL_CHARACTERS
+from spinrag.policy.scope import looks_like_login
+
+MAX_HOPS = 20  # as in browsers
+
+_SITEMAP_PATH = re.compile(r"sitemap|\.xml|\.gz", re.IGNORECASE)
+
+
+def after_redirect(job: Job, response: Response, visit: Visit, discovery: Discovery) -> Outcome:
+    location = response.headers.get("location")
+    target = Base(job.url).resolve(location) if location else None
+    if target is None:
+        return Outcome(job, Verdict(State.FAILED, Reason.BAD_REDIRECT, _blame(location)), visit)
+    target = target[: MAX_URL_CHARACTERS + 1]
+    visit = replace(visit, links=(Link(target, Via.REDIRECT),))
+
+    if job.via is Via.CONVENTION and not _SITEMAP_PATH.search(split(target)[1].partition("?")[0]):
+        return Outcome(job, Verdict(State.SKIPPED, Reason.NO_SITEMAP, f"moved to {target}"), visit)
+    is_temporary = response.status not in (301, 308)
+    is_seed = job.depth == 0 and job.kind is Kind.PAGE
+    if (is_temporary or is_seed) and looks_like_login(target) and not looks_like_login(job.url):
+        return Outcome(
+            job, Verdict(State.FAILED, Reason.LOGIN, f"sent to {target}"), visit, NEXT_RUN
+        )
+
+    # Coming back to a URL is no loop yet: a cookie may have been set on the way.
+    trail = (*job.trail, job.url)
+    if trail.count(target) > 1 or len(trail) > MAX_HOPS:
+        detail = f"still redirecting after {len(trail)} hops"
+        return Outcome(job, Verdict(State.FAILED, Reason.REDIRECT_LOOP, detail), visit)
+    if is_seed:
+        discovery.seed_moved(job, target, response.address)
+    again = target in trail or (is_temporary and bool(response.headers.get("set-cookie")))
+    discovery.offer(job, target, job.kind, Via.REDIRECT, job.depth, trail, again)
+    return Outcome(job, Verdict(State.REDIRECT, Reason.MOVED, target), visit)
+
+
+def _blame(location: str) -> str:
+    return f"its Location, {location[:200]!r}, is no URL" if location else "it has no Location"

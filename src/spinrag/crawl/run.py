@@ -1,0 +1,128 @@
+"""One run of a crawl on this machine: a worker, an indexer behind it, and the caller watching."""
+
+import threading
+import time
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import Future, wait
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+from spinrag.crawl import plan
+from spinrag.crawl.worker import Activity, Ending, work
+from spinrag.fetch.fetcher import run_loop
+from spinrag.fetch.trust import read_authority
+from spinrag.model.errors import UsageError
+from spinrag.model.options import Options, read_options
+from spinrag.model.seed import Seed
+from spinrag.model.verdict import State
+from spinrag.search.indexer import follow
+from spinrag.store import catalog, settings
+from spinrag.store.database import Database
+from spinrag.store.folder import Folder
+
+T = TypeVar("T")
+
+PROGRESS_SECONDS = 0.25
+
+
+@dataclass(frozen=True, slots=True)
+class Progress:
+    pages: int
+    """Fetched in this run."""
+    queued: int
+    failed: int
+    hosts: int
+    seconds: float
+    note: str
+    """What the crawl is waiting for, if that needs saying."""
+    options: Options
+
+
+@dataclass(frozen=True, slots=True)
+class Run:
+    ending: Ending
+    pages: int
+    seconds: float
+    seeds: list[Seed]
+    options: Options
+
+
+def crawl(
+    folder: Folder,
+    seeds: Sequence[str],
+    given: Mapping[str, object],
+    stop: threading.Event,
+    on_progress: Callable[[Progress], None] | None,
+) -> Run:
+    """Crawl until done. Setting `stop`, or a first Ctrl-C, ends the run cleanly."""
+    chosen = read_options(given)
+    for seed in seeds:
+        plan.check_seed(seed)
+    if chosen.get("ca_cert"):
+        read_authority(chosen["ca_cert"])
+    nothing_to_resume = UsageError(f"no crawl to resume in {folder.name}: give a URL to start from")
+    if not seeds and not folder.store.exists():
+        raise nothing_to_resume
+
+    started = time.monotonic()
+    with folder.create() as db, folder.sole("crawl"):
+        options = plan.merged_options(db, chosen, has_seeds=bool(seeds))
+        known = {seed.url for seed in settings.load_seeds(db)}
+        if not seeds and not known:
+            raise nothing_to_resume
+        urls = _in_thread(lambda: run_loop(plan.with_schemes(seeds, known, options))).result()
+        named = plan.begin_run(db, urls, chosen, options)
+        activity = Activity()
+
+        def report() -> None:
+            if on_progress:
+                on_progress(_progress(db, activity, time.monotonic() - started, options))
+
+        ending = _supervise(folder, options, stop, activity, report)
+    return Run(ending, activity.pages, time.monotonic() - started, named, options)
+
+
+def _supervise(
+    folder: Folder,
+    options: Options,
+    stop: threading.Event,
+    activity: Activity,
+    report: Callable[[], None],
+) -> Ending:
+    crawled = threading.Event()
+    worker = _in_thread(lambda: work(folder.store, options, stop, activity))
+    indexer = _in_thread(lambda: follow(folder, crawled))
+    worker.add_done_callback(lambda _: crawled.set())
+    indexer.add_done_callback(lambda _: stop.set())  # it ends first only if it fails
+    both: list[Future[Any]] = [worker, indexer]
+    try:
+        while wait(both, PROGRESS_SECONDS).not_done:
+            report()
+    except KeyboardInterrupt:
+        return Ending.INTERRUPTED
+    finally:
+        stop.set()
+        ending = worker.result()
+        indexer.result()
+    return ending
+
+
+def _in_thread(task: Callable[[], T]) -> Future[T]:
+    """In a daemon thread, so that a second Ctrl-C ends the process. That is as safe as a kill."""
+    future: Future[T] = Future()
+
+    def run() -> None:
+        try:
+            future.set_result(task())
+        except BaseException as error:
+            future.set_exception(error)
+
+    threading.Thread(target=run, name="spinrag", daemon=True).start()
+    return future
+
+
+def _progress(db: Database, activity: Activity, seconds: float, options: Options) -> Progress:
+    tallies = catalog.tallies(db)
+    queued = sum(tally.count for tally in tallies if tally.state is State.QUEUED)
+    failed = sum(tally.count for tally in tallies if tally.state is State.FAILED)
+    return Progress(activity.pages, queued, failed, activity.hosts, seconds, activity.note, options)

@@ -1,0 +1,148 @@
+"""What a response makes of its job."""
+
+import time
+from dataclasses import replace
+from hashlib import sha256
+
+from spinrag.crawl.discovery import Discovery
+from spinrag.crawl.frontier import Frontier
+from spinrag.crawl.listings import read_listing
+from spinrag.crawl.redirects import after_redirect
+from spinrag.extract.formats import Reader, is_worth_reading, reader_for
+from spinrag.extract.html import read_html
+from spinrag.extract.links import refresh_target
+from spinrag.extract.sitemap import MAX_SITEMAP_BYTES, sniff_listing
+from spinrag.model.document import Link, Reading, UnreadableError
+from spinrag.model.job import Job, Kind, Via
+from spinrag.model.options import Options
+from spinrag.model.request import Request
+from spinrag.model.response import Failure, Response
+from spinrag.model.text import one_line
+from spinrag.model.url import Base
+from spinrag.model.verdict import QUEUED, Reason, State, Verdict
+from spinrag.model.visit import Content, Outcome, Visit
+from spinrag.policy.directives import UNRESTRICTED, directives_for
+from spinrag.policy.retries import after_failure, failure_of
+from spinrag.policy.scope import may_be_a_leaf
+
+DIGEST_BYTES = 16
+SIGNPOST_CHARACTERS = 300  # a seed with a meta refresh and less text than this is a redirect
+
+
+class Visitor:
+    def __init__(self, options: Options, frontier: Frontier, discovery: Discovery) -> None:
+        self._options = options
+        self._frontier = frontier
+        self._discovery = discovery
+
+    def request_for(self, job: Job) -> Request:
+        if job.kind is Kind.SITEMAP:
+            return Request(job.url, MAX_SITEMAP_BYTES, truncate=True)
+        if job.depth == 0:  # a seed may be a packed sitemap
+            return Request(job.url, self._options.max_size, _is_worth_reading_as_seed)
+        return Request(job.url, self._options.max_size, is_worth_reading)
+
+    async def outcome_of(self, job: Job, result: Response | Failure) -> Outcome:
+        if isinstance(result, Failure):
+            return after_failure(job, result, Visit(time.time()))
+        visit = _visit_of(result)
+        if result.is_redirect:
+            return after_redirect(job, result, visit, self._discovery)
+        if not result.is_success:
+            return self._after_error(job, result, visit)
+
+        reader = reader_for(result.headers.media_type, result.body)
+        listing = sniff_listing(result.body)
+        if job.kind is Kind.SITEMAP and not listing and reader is read_html and self._is_page(job):
+            job = replace(job, kind=Kind.PAGE)  # or the links to it would find it taken
+        if job.kind is Kind.SITEMAP or (listing and result.whole):
+            verdict = await read_listing(
+                job, result.body, listing == "feed", self._discovery, self._frontier
+            )
+            return Outcome(job, verdict, visit)
+        if reader is None or not result.whole:
+            return Outcome(job, Verdict(State.NOTED, Reason.BINARY, visit.content_type), visit)
+        return self._read(job, result, visit, reader)
+
+    def _is_page(self, job: Job) -> bool:
+        verdict, _ = self._discovery.admission.judge(
+            job.url, Kind.PAGE, job.via, job.depth, job.seed
+        )
+        return job.via is not Via.CONVENTION and verdict == QUEUED
+
+    def _after_error(self, job: Job, response: Response, visit: Visit) -> Outcome:
+        failure = failure_of(response)
+        if job.via is Via.CONVENTION and failure.reason is not Reason.RATE_LIMITED:
+            return Outcome(job, Verdict(State.SKIPPED, Reason.NO_SITEMAP, failure.detail), visit)
+        if job.via is Via.SEED and response.status == 404 and may_be_a_leaf(job.url):
+            if "?" not in job.url:  # /docs means /docs/, also where the server does not say so
+                self._discovery.offer(job, job.url + "/", Kind.PAGE, Via.REDIRECT, 0)
+        return after_failure(job, failure, visit)
+
+    def _read(self, job: Job, response: Response, visit: Visit, reader: Reader) -> Outcome:
+        try:
+            reading = reader(response.body, job.url, response.headers.charset)
+        except UnreadableError as error:
+            return Outcome(job, Verdict(State.FAILED, Reason.TOO_COMPLEX, str(error)), visit)
+        document = reading.document
+        directives = UNRESTRICTED
+        if not self._discovery.admission.ignores_robots(job.url, job.seed):
+            tags = response.headers.all("x-robots-tag")
+            directives = directives_for(self._options.robot_name, document.meta, tags, visit.at)
+
+        links = reading.links + _refresh_header(response)
+        if directives.nofollow:
+            links = tuple(
+                link._replace(via=Via.NOFOLLOW) if link.via is not Via.IMAGE else link
+                for link in links
+            )
+        if job.depth == 0:
+            self._shape_scope(job, response, replace(reading, links=links))
+        self._discovery.offer_links(job, links)
+
+        content = None
+        if directives.noindex:
+            verdict = Verdict(State.FETCHED, Reason.NOINDEX, one_line(directives.noindex))
+        elif not (document.text or document.title):
+            verdict = Verdict(State.FETCHED, Reason.EMPTY)
+        else:
+            verdict = Verdict(State.INDEXED, detail=reading.remark)
+            content = Content(
+                sha256(response.body).digest()[:DIGEST_BYTES], response.body, document
+            )
+        visit = replace(visit, links=links, content=content, snippet_limit=directives.snippet_limit)
+        return Outcome(job, verdict, visit)
+
+    def _shape_scope(self, job: Job, response: Response, reading: Reading) -> None:
+        refresh = next((link.url for link in reading.links if link.via is Via.REFRESH), None)
+        if (
+            refresh
+            and len(reading.document.text) < SIGNPOST_CHARACTERS
+            and b"<noscript" not in response.body.lower()
+        ):
+            self._discovery.seed_moved(job, refresh, response.address)
+        else:
+            self._discovery.seed_read(job, reading.links)
+
+
+def _is_worth_reading_as_seed(media_type: str, start: bytes) -> bool:
+    return is_worth_reading(media_type, start) or sniff_listing(start) is not None
+
+
+def _refresh_header(response: Response) -> tuple[Link, ...]:
+    href = refresh_target(response.headers.get("refresh"))
+    url = href and Base(response.url).resolve(href)
+    return (Link(url, Via.REFRESH),) if url else ()
+
+
+def _visit_of(response: Response) -> Visit:
+    headers = response.headers
+    return Visit(
+        at=time.time(),
+        status=response.status,
+        content_type=one_line(headers.media_type, 100),
+        size=response.size,
+        etag=headers.get("etag")[:500],
+        last_modified=headers.get("last-modified")[:100],
+        server=one_line(headers.get("server"), 100),
+    )

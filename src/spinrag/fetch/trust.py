@@ -1,0 +1,29 @@
+"""The certificate authorities that a crawl believes."""
+
+import ssl
+from pathlib import Path
+
+import certifi
+
+from spinrag.model.errors import UsageError
+
+
+def authorities(extra: str | None, scratch: Path) -> str:
+    """The path of a PEM bundle: the system's, joined in `scratch` with the file `extra`."""
+    system = ssl.get_default_verify_paths().cafile or certifi.where()
+    if extra is None:
+        return system
+    bundle = scratch / "authorities.pem"
+    bundle.write_bytes(Path(system).read_bytes() + b"\n" + read_authority(extra))
+    return str(bundle)
+
+
+def read_authority(path: str) -> bytes:
+    try:
+        context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+        context.load_verify_locations(path)
+        return Path(path).read_bytes()
+    except ssl.SSLError:
+        raise UsageError(f"--ca-cert: {path} holds no certificate in PEM form") from None
+    except OSError as error:
+        raise UsageError(f"--ca-cert: cannot read {path}: {error.strerror}") from None

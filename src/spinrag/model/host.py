@@ -1,0 +1,27 @@
+"""What travels with a host from one worker, or one run, to the next."""
+
+from dataclasses import dataclass
+
+from spinrag.model.verdict import Verdict
+
+
+@dataclass(frozen=True, slots=True)
+class HostState:
+    name: str
+    last_start: float = 0.0
+    rest_until: float = 0.0
+    parked: Verdict | None = None
+    """Why its URLs are left for a later run."""
+
+
+@dataclass(frozen=True, slots=True)
+class RobotsFile:
+    origin: str
+    fetched_at: float
+    body: bytes
+
+
+@dataclass(frozen=True, slots=True)
+class Lease:
+    state: HostState
+    robots: tuple[RobotsFile, ...]

@@ -1,0 +1,65 @@
+"""A URL on its way through the frontier."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+from spinrag.model.verdict import Verdict
+
+AT_ONCE = 0.0
+NEXT_RUN = 1e15
+"""A due time that no clock reaches. The next crawl makes such URLs due at once."""
+
+
+class Kind(StrEnum):
+    PAGE = "page"
+    SITEMAP = "sitemap"
+
+
+class Via(StrEnum):
+    """How one URL led to another."""
+
+    SEED = "seed"
+    LINK = "link"
+    FRAME = "frame"
+    REFRESH = "refresh"
+    CANONICAL = "canonical"
+    NEXT = "next"
+    ALTERNATE = "alternate"
+    REDIRECT = "redirect"
+    SITEMAP = "sitemap"
+    FEED = "feed"
+    ROBOTS = "robots"  # a Sitemap: line
+    CONVENTION = "convention"  # /sitemap.xml
+    IMAGE = "image"
+    NOFOLLOW = "nofollow"
+
+
+@dataclass(frozen=True, slots=True)
+class Job:
+    """A stored URL, with all that is needed to judge it and fetch it."""
+
+    id: int
+    url: str
+    kind: Kind
+    via: Via
+    depth: int
+    seed: int
+    attempts: int = 0
+    trail: tuple[str, ...] = ()
+    """The redirects and sitemap indexes that led here since the last page."""
+
+
+@dataclass(frozen=True, slots=True)
+class Sighting:
+    """A URL as it was found, and the verdict on following it."""
+
+    url: str
+    kind: Kind
+    via: Via
+    depth: int
+    seed: int
+    parent: int | None
+    verdict: Verdict
+    trail: tuple[str, ...] = ()
+    again: bool = False
+    """Ask again even if the URL redirected before: a cookie may have changed its answer."""

@@ -1,0 +1,169 @@
+"""The options of a crawl.
+
+Each is declared once, here. Its flag, its TOML key, its Python argument and its line in the
+reference follow from the declaration.
+"""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, fields
+from difflib import get_close_matches
+from enum import Enum, auto
+from typing import Any, TypeVar
+
+from spinrag.model import values
+from spinrag.model.errors import UsageError
+from spinrag.model.text import byte_size
+
+T = TypeVar("T")
+
+
+class Kept(Enum):
+    """Where the collection remembers an option."""
+
+    WITH_SEED = auto()
+    WITH_COLLECTION = auto()
+    UNTIL_NEW_SEEDS = auto()  # a bare `crawl` repeats it; a command with seeds starts without
+
+
+@dataclass(frozen=True, slots=True)
+class Declaration:
+    read: Callable[[object], object]
+    metavar: str
+    help: str
+    group: str
+    kept: Kept
+    default: object
+
+    @property
+    def repeats(self) -> bool:
+        return isinstance(self.default, tuple)
+
+    @property
+    def shown_default(self) -> str:
+        if self.read is values.size:
+            return byte_size(values.size(self.default))
+        return f"{self.default:g} s" if isinstance(self.default, float) else str(self.default)
+
+
+def _group(group: str, kept: Kept) -> Callable[[T, Callable[[object], object], str, str], T]:
+    def declare(default: T, read: Callable[[object], object], metavar: str, help: str) -> T:
+        declaration = Declaration(read, metavar, help, group, kept, default)
+        return field(default=default, metadata={"declaration": declaration})
+
+    return declare
+
+
+_reach: Any = _group("Reach", Kept.WITH_SEED)
+_run_limit: Any = _group("Limits", Kept.UNTIL_NEW_SEEDS)
+_limit: Any = _group("Limits", Kept.WITH_COLLECTION)
+_manners: Any = _group("Manners", Kept.WITH_COLLECTION)
+_seed_manners: Any = _group("Manners", Kept.WITH_SEED)
+_access: Any = _group("Access", Kept.WITH_COLLECTION)
+
+
+@dataclass(frozen=True, slots=True)
+class Options:
+    scope: str = _reach(
+        "prefix",
+        values.choice("prefix", "host", "domain", "any"),
+        "SCOPE",
+        "How far to go: prefix (the seed's folder and below), host, domain or any.",
+    )
+    include: tuple[str, ...] = _reach(
+        (), values.regex, "REGEX", "Follow only the URLs in scope that match."
+    )
+    exclude: tuple[str, ...] = _reach((), values.regex, "REGEX", "Follow no URL that matches.")
+    max_depth: int | None = _reach(
+        None,
+        values.whole_number(0),
+        "N",
+        "Stay within N links of a seed, which is 0. Sitemaps are then left unread.",
+    )
+
+    max_pages: int | None = _run_limit(
+        None, values.whole_number(1), "N", "End this run after N pages."
+    )
+    max_time: float | None = _run_limit(
+        None, values.time_limit, "TIME", "End this run after this long: 90, 10m, 2h."
+    )
+    max_size: int = _limit(
+        32_000_000, values.size, "SIZE", "Read no page larger than this, packed or unpacked."
+    )
+    timeout: float = _limit(
+        30.0,
+        values.time_limit,
+        "TIME",
+        "Time for one fetch. A body that keeps arriving at 50 kB/s gets up to four times this.",
+    )
+
+    delay: float = _manners(
+        0.25, values.seconds, "SECONDS", "Least time between the starts of requests to one host."
+    )
+    per_host: int = _manners(2, values.whole_number(1), "N", "Most requests at once to one host.")
+    user_agent: str | None = _manners(None, values.line, "TEXT", "Send this User-Agent.")
+    contact: str | None = _manners(
+        None, values.line, "URL-OR-MAIL", "Tell site owners, in the User-Agent, how to reach you."
+    )
+    robot_name: str = _manners(
+        "spinrag", values.token, "NAME", "The name to answer to in robots.txt and robots tags."
+    )
+    ignore_robots: bool = _seed_manners(
+        False,
+        values.switch,
+        "",
+        "For your own sites: ignore robots.txt, noindex and nofollow on the seeds' hosts.",
+    )
+
+    allow_network: tuple[str, ...] = _access(
+        (), values.network, "CIDR", "Let links lead to this private network."
+    )
+    ca_cert: str | None = _access(
+        None, values.file, "FILE", "Also trust the certificate authorities in this PEM file."
+    )
+
+
+DECLARATIONS: Mapping[str, Declaration] = {
+    option.name: option.metadata["declaration"] for option in fields(Options)
+}
+
+
+def flag(name: str) -> str:
+    return "--" + name.replace("_", "-")
+
+
+def option_named(text: str) -> str:
+    """The option that `text` names, as a flag, a TOML key or a Python argument."""
+    name = text.strip().lstrip("-").replace("-", "_").lower()
+    if name not in DECLARATIONS:
+        guess = "".join(f"; did you mean {n}?" for n in get_close_matches(name, DECLARATIONS, 1))
+        raise UsageError(f"there is no option {text!r}{guess}")
+    return name
+
+
+def read_options(given: Mapping[str, object]) -> dict[str, Any]:
+    """Check the options that were given. None stands for an option's default."""
+    named = {option_named(key): value for key, value in given.items()}
+    return {name: _read(name, value) for name, value in named.items()}
+
+
+def _read(name: str, value: object) -> object:
+    declaration = DECLARATIONS[name]
+    if value is None:
+        return declaration.default
+    try:
+        if not declaration.repeats:
+            return declaration.read(value)
+        several = value if isinstance(value, list | tuple) else [value]
+        return tuple(declaration.read(one) for one in several)
+    except ValueError as wanted:
+        raise UsageError(f"{flag(name)} wants {wanted}, not {value!r}") from None
+
+
+def only(given: Mapping[str, Any], *kept: Kept) -> dict[str, Any]:
+    return {name: value for name, value in given.items() if DECLARATIONS[name].kept in kept}
+
+
+def non_defaults(options: Options) -> dict[str, Any]:
+    """What to store, so that a default which improves later improves for everyone."""
+    chosen = {name: getattr(options, name) for name in DECLARATIONS}
+    return {name: value for name, value in chosen.items() if value != DECLARATIONS[name].default}

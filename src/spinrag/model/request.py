@@ -1,0 +1,19 @@
+"""What a fetch is asked for."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+
+def _anything(media_type: str, start: bytes) -> bool:
+    return True
+
+
+@dataclass(frozen=True, slots=True)
+class Request:
+    url: str
+    max_size: int
+    """The most bytes to receive, and the most to unpack them to."""
+    wanted: Callable[[str, bytes], bool] = _anything
+    """Given the media type and the first bytes of a body: is the rest worth downloading?"""
+    truncate: bool = False
+    """Whether the start of a body that is too large will do."""

@@ -1,0 +1,36 @@
+"""Making text from outside safe to keep and to show."""
+
+import re
+
+# C0 and C1 controls can steer a terminal, and bidirectional overrides can disguise text.
+_UNSAFE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def printable(text: str) -> str:
+    """`text` with a space for each control character other than tab and newline."""
+    return _UNSAFE.sub(" ", text)
+
+
+def one_line(text: str, limit: int = 1000) -> str:
+    """At most `limit` printable characters of `text`, with single spaces."""
+    line = " ".join(text[: limit * 8].split())[:limit]
+    return line if line.isprintable() else " ".join(printable(line).split())
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def duration(seconds: float) -> str:
+    if seconds < 10:
+        return f"{seconds:.2g} s" if seconds >= 0.01 else "0 s"
+    if seconds < 120:
+        return f"{seconds:.0f} s"
+    return f"{seconds / 60:.0f} min" if seconds < 7200 else f"{seconds / 3600:.1f} h"
+
+
+def byte_size(size: int) -> str:
+    for unit, factor in (("GB", 10**9), ("MB", 10**6), ("kB", 10**3)):
+        if size >= factor:
+            return f"{size / factor:.4g} {unit}"
+    return f"{size} bytes"

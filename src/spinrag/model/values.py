@@ -1,0 +1,96 @@
+"""Reading option values, from the command line, TOML or Python.
+
+Each reader returns the value in one form that JSON can hold, and accepts that form again.
+A ValueError completes the sentence "--option wants ...".
+"""
+
+import ipaddress
+import math
+import re
+from collections.abc import Callable
+from pathlib import Path
+
+_SECONDS = {"": 1, "ms": 0.001, "s": 1, "m": 60, "min": 60, "h": 3600, "d": 86400}
+_BYTES = {"": 1, "b": 1} | {
+    prefix + suffix: base**power
+    for power, prefix in enumerate("kmg", start=1)
+    for suffix, base in (("", 1000), ("b", 1000), ("ib", 1024))
+}
+
+
+def _quantity(value: object, units: dict[str, float] | dict[str, int], wanted: str) -> float:
+    match = re.fullmatch(r"(\d*\.?\d+(?:e-?\d+)?)\s*([a-z]*)", str(value).strip().lower())
+    if not match or match[2] not in units or not math.isfinite(float(match[1])):
+        raise ValueError(wanted)
+    return float(match[1]) * units[match[2]]
+
+
+def seconds(value: object) -> float:
+    return _quantity(value, _SECONDS, "a time, such as 0.5, 90s, 10m or 2h")
+
+
+def time_limit(value: object) -> float:
+    if not (limit := seconds(value)):
+        raise ValueError("a time above zero")
+    return limit
+
+
+def size(value: object) -> int:
+    wanted = "a size, such as 500kB or 20MB"
+    if not (count := int(_quantity(value, _BYTES, wanted))):
+        raise ValueError(wanted)
+    return count
+
+
+def whole_number(least: int) -> Callable[[object], int]:
+    def read(value: object) -> int:
+        if not re.fullmatch(r"\d{1,15}", str(value).strip()) or int(str(value)) < least:
+            raise ValueError(f"a whole number, {least} or more")
+        return int(str(value))
+
+    return read
+
+
+def choice(*names: str) -> Callable[[object], str]:
+    def read(value: object) -> str:
+        if (name := str(value).strip().lower()) not in names:
+            raise ValueError(f"{', '.join(names[:-1])} or {names[-1]}")
+        return name
+
+    return read
+
+
+def switch(value: object) -> bool:
+    if not isinstance(value, bool):
+        raise ValueError("true or false")
+    return value
+
+
+def line(value: object) -> str:
+    if not isinstance(value, str) or not value.strip() or not value.isprintable():
+        raise ValueError("one line of text")
+    return value.strip()
+
+
+def token(value: object) -> str:
+    if not re.fullmatch(r"[A-Za-z][\w-]*", str(value), re.ASCII):
+        raise ValueError("one word of letters, digits, _ and -")
+    return str(value)
+
+
+def regex(value: object) -> str:
+    try:
+        return re.compile(str(value)).pattern
+    except re.error as error:
+        raise ValueError(f"a regular expression ({error})") from None
+
+
+def network(value: object) -> str:
+    try:
+        return str(ipaddress.ip_network(str(value).strip(), strict=False))
+    except ValueError:
+        raise ValueError("an address or a network, such as 10.0.0.0/8") from None
+
+
+def file(value: object) -> str:
+    return str(Path(str(value)).expanduser().absolute())

@@ -1,0 +1,81 @@
+"""What became of a URL, and by which rule."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+
+class State(StrEnum):
+    QUEUED = "queued"
+    INDEXED = "indexed"
+    FETCHED = "fetched"  # read, not searchable
+    NOTED = "noted"  # known, not read
+    DUPLICATE = "duplicate"
+    REDIRECT = "redirect"
+    SKIPPED = "skipped"
+    FAILED = "failed"
+    GONE = "gone"
+
+
+class Reason(StrEnum):
+    """The rule behind a state. These words are stored and exported, so they never change."""
+
+    NONE = ""
+    # Refused without a request.
+    SCOPE = "scope"
+    PROTOCOL = "protocol"
+    EXCLUDED = "excluded"
+    NOT_INCLUDED = "not-included"
+    DEPTH = "depth"
+    URL_TOO_LONG = "url-too-long"
+    NOFOLLOW = "nofollow"
+    ROBOTS = "robots"
+    PRIVATE_ADDRESS = "private-address"
+    BINARY = "binary"
+    # Read.
+    NOINDEX = "noindex"
+    EMPTY = "empty"
+    IDENTICAL = "identical"
+    MOVED = "moved"
+    SITEMAP = "sitemap"
+    FEED = "feed"
+    NO_SITEMAP = "no-sitemap"
+    # Failed.
+    NOT_FOUND = "not-found"
+    LOGIN = "login"
+    BLOCKED = "blocked"
+    HTTP_ERROR = "http-error"
+    SERVER_ERROR = "server-error"
+    RATE_LIMITED = "rate-limited"
+    CRAWL_DELAY = "crawl-delay"
+    REDIRECT_LOOP = "redirect-loop"
+    BAD_REDIRECT = "bad-redirect"
+    ROBOTS_UNREACHABLE = "robots-unreachable"
+    DNS = "dns"
+    UNREACHABLE = "unreachable"
+    CERTIFICATE = "certificate"
+    TLS = "tls"
+    TIMEOUT = "timeout"
+    DISCONNECTED = "disconnected"
+    BAD_RESPONSE = "bad-response"
+    BAD_LISTING = "bad-listing"
+    TOO_SLOW = "too-slow"
+    TOO_LARGE = "too-large"
+    TOO_COMPLEX = "too-complex"
+
+
+@dataclass(frozen=True, slots=True)
+class Verdict:
+    state: State
+    reason: Reason = Reason.NONE
+    detail: str = ""
+    """The evidence, such as the robots.txt line. It may quote a page: treat it as text."""
+
+
+QUEUED = Verdict(State.QUEUED)
+
+LIFTED_BY: dict[Reason, tuple[str, ...]] = {
+    Reason.NOINDEX: ("ignore_robots", "robot_name"),
+    Reason.TOO_LARGE: ("max_size",),
+    Reason.TOO_SLOW: ("timeout",),
+}
+"""Verdicts that took a request, and the options whose change makes a new request worthwhile."""

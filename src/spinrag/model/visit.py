@@ -1,0 +1,42 @@
+"""One attempt at a URL, as it goes to the store."""
+
+from dataclasses import dataclass
+
+from spinrag.model.document import Document, Link
+from spinrag.model.job import Job
+from spinrag.model.verdict import Verdict
+
+
+@dataclass(frozen=True, slots=True)
+class Content:
+    digest: bytes
+    source: bytes
+    document: Document
+
+
+@dataclass(frozen=True, slots=True)
+class Visit:
+    at: float
+    status: int | None = None
+    content_type: str = ""
+    size: int | None = None
+    etag: str = ""
+    last_modified: str = ""
+    server: str = ""
+    snippet_limit: int | None = None
+    """The most characters that a hit may quote, if the page sets a limit."""
+    links: tuple[Link, ...] = ()
+    content: Content | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Outcome:
+    """What became of a job."""
+
+    job: Job
+    verdict: Verdict
+    visit: Visit | None = None
+    """None if no request was made."""
+    due: float | None = None
+    """When to try again."""
+    attempts: int = 0

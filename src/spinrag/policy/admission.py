@@ -1,0 +1,108 @@
+"""Whether a URL joins the crawl, as far as the URL itself and its way here can tell.
+
+The rules are tried in order and the first refusal decides.
+"""
+
+import re
+from collections.abc import Iterable
+
+from spinrag.model.job import Kind, Via
+from spinrag.model.seed import Seed
+from spinrag.model.url import SCHEMES, host_of, scheme_of
+from spinrag.model.verdict import QUEUED, Reason, State, Verdict
+from spinrag.policy.binaries import binary_extension
+from spinrag.policy.scope import Scope, domain_of
+
+MAX_URL_CHARACTERS = 2048  # the limit of sitemaps, and about that of search engines
+
+_OUT_OF_SCOPE = Verdict(State.SKIPPED, Reason.SCOPE)
+_NOFOLLOW = Verdict(State.SKIPPED, Reason.NOFOLLOW)
+_IMAGE = Verdict(State.NOTED, Reason.BINARY, "shown as an image")
+
+
+def _skipped(reason: Reason, detail: str = "") -> Verdict:
+    return Verdict(State.SKIPPED, reason, detail)
+
+
+class _Reach:
+    """The rules of one seed."""
+
+    def __init__(self, seed: Seed) -> None:
+        self.seed = seed
+        self.scope = Scope(seed)
+        self._include = [re.compile(pattern) for pattern in seed.options.include]
+        self._exclude = [re.compile(pattern) for pattern in seed.options.exclude]
+
+    def judge(self, url: str, kind: Kind, via: Via, depth: int) -> Verdict:
+        if depth == 0 and url in self.seed.roots:
+            return QUEUED
+        is_page = kind is Kind.PAGE  # a sitemap may live anywhere and have any name
+        if is_page and not self.scope.contains(url):
+            return _OUT_OF_SCOPE
+        if via is Via.IMAGE:
+            return _IMAGE
+        if via is Via.NOFOLLOW and not self.ignores_robots(url):
+            return _NOFOLLOW
+        for pattern in self._exclude:
+            if pattern.search(url):
+                return _skipped(Reason.EXCLUDED, pattern.pattern)
+        if is_page and (extension := binary_extension(url)):
+            return Verdict(State.NOTED, Reason.BINARY, f"a .{extension} file")
+        if is_page and self._include and not any(p.search(url) for p in self._include):
+            return _skipped(Reason.NOT_INCLUDED)
+        limit = self.seed.options.max_depth
+        if limit is not None and (depth > limit or not is_page):
+            return _skipped(Reason.DEPTH, f"--max-depth is {limit}")
+        return QUEUED
+
+    def ignores_robots(self, url: str) -> bool:
+        return self.seed.options.ignore_robots and host_of(url) in self.scope.hosts
+
+
+class Admission:
+    def __init__(self, seeds: Iterable[Seed]) -> None:
+        self._reaches: dict[int, _Reach] = {}
+        self._by_host: dict[str, dict[int, _Reach]] = {}
+        self._by_domain: dict[str, dict[int, _Reach]] = {}
+        for seed in seeds:
+            self.update(seed)
+
+    def update(self, seed: Seed) -> None:
+        """Take in a new seed, or one whose scope has grown."""
+        reach = self._reaches[seed.id] = _Reach(seed)
+        for host in reach.scope.hosts:
+            self._by_host.setdefault(host, {})[seed.id] = reach
+        for domain in reach.scope.domains:
+            self._by_domain.setdefault(domain, {})[seed.id] = reach
+
+    def seed(self, seed_id: int) -> Seed:
+        return self._reaches[seed_id].seed
+
+    def in_scope(self, url: str, seed_id: int) -> bool:
+        return self._reaches[seed_id].scope.contains(url)
+
+    def ignores_robots(self, url: str, seed_id: int) -> bool:
+        return self._reaches[seed_id].ignores_robots(url)
+
+    def judge(
+        self, url: str, kind: Kind, via: Via, depth: int, seed_id: int
+    ) -> tuple[Verdict, int]:
+        """The verdict, and the seed whose rules gave it.
+
+        A URL outside the scope of the seed that found it may still lie in another seed's.
+        """
+        if scheme_of(url) not in SCHEMES:
+            return _skipped(Reason.PROTOCOL, scheme_of(url) + ":"), seed_id
+        if len(url) > MAX_URL_CHARACTERS:
+            return _skipped(Reason.URL_TOO_LONG, f"over {MAX_URL_CHARACTERS:,} characters"), seed_id
+        verdict = self._reaches[seed_id].judge(url, kind, via, depth)
+        if verdict is _OUT_OF_SCOPE:
+            for reach in self._neighbours(host_of(url)):
+                if reach.scope.contains(url):
+                    return reach.judge(url, kind, via, depth), reach.seed.id
+        return verdict, seed_id
+
+    def _neighbours(self, host: str) -> Iterable[_Reach]:
+        yield from self._by_host.get(host, {}).values()
+        if self._by_domain:
+            yield from self._by_domain.get(domain_of(host), {}).values()

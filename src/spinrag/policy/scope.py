@@ -1,0 +1,103 @@
+"""The part of the web that belongs to a seed."""
+
+import re
+from functools import cache, lru_cache
+from ipaddress import ip_address
+from typing import Any
+from urllib.parse import unquote
+
+from spinrag.model.seed import Seed
+from spinrag.model.url import host_of, origin_of, site_of, split
+
+_FILE_NAME = re.compile(r"\.[a-z][a-z0-9]{1,4}$", re.IGNORECASE)  # intro.html, but not v1.2
+_LOGIN_HOST = re.compile(r"(accounts?|adfs|auth\d*|cas|idp?|log[io]n|signin|sso)\.")
+_LOGIN_PATH = re.compile(
+    r"[/=](?:wp-|user_?|special:user)?(?:log[-_]?[io]n|sign[-_]?in|inloggen|sso|saml2?|oauth2?"
+    r"|openid-connect|authorize|servicelogin)(?:$|[/?&;]|\.(?:php|aspx?|jsp|cgi|do|action|html?))",
+    re.IGNORECASE,
+)
+
+
+def looks_like_login(url: str) -> bool:
+    """Meant for the target of a redirect: a page that is merely about logins is none."""
+    host = host_of(url)
+    return bool(
+        (host.count(".") > 1 and _LOGIN_HOST.match(host)) or _LOGIN_PATH.search(split(url)[1])
+    )
+
+
+def _path(url: str) -> str:
+    return split(url)[1].partition("?")[0]
+
+
+def folder_of(root: str) -> str:
+    """The path that `root` stands for: /docs means /docs/, and /docs/a.html does too."""
+    path = _path(root)
+    if path.endswith("/"):
+        return path
+    return path[: path.rfind("/") + 1] if _FILE_NAME.search(path) else path + "/"
+
+
+def may_be_a_leaf(root: str) -> bool:
+    """Whether only its links can tell if `root` is a folder, as with /docs/intro."""
+    return folder_of(root) == _path(root) + "/"
+
+
+def parent_of(root: str) -> str:
+    path = _path(root)
+    return origin_of(root) + path[: path.rfind("/") + 1]
+
+
+def lies_beneath(url: str, root: str) -> bool:
+    return site_of(url) == site_of(root) and _path(url).startswith(folder_of(root))
+
+
+@cache
+def _public_suffixes() -> Any:
+    from publicsuffixlist import PublicSuffixList  # slow to load, and seldom needed
+
+    return PublicSuffixList()
+
+
+@lru_cache(maxsize=4096)
+def domain_of(host: str) -> str:
+    """The name that somebody registered: example.co.uk for docs.example.co.uk."""
+    try:
+        ip_address(host.strip("[]"))
+    except ValueError:
+        return "localhost" if host.endswith(".localhost") else _registered(host)
+    return host
+
+
+def _registered(host: str) -> str:
+    return str(_public_suffixes().privatesuffix(host) or host)
+
+
+class Scope:
+    def __init__(self, seed: Seed) -> None:
+        self._kind = seed.options.scope
+        self.hosts = frozenset(map(host_of, seed.roots))
+        self.domains = frozenset(map(domain_of, self.hosts) if self._kind == "domain" else ())
+        self._roots = seed.roots
+        self._folders: dict[str, tuple[str, ...]] = {}
+        for root in seed.roots:
+            site = site_of(root)
+            self._folders[site] = (*self._folders.get(site, ()), unquote(folder_of(root)))
+
+    def contains(self, url: str) -> bool:
+        match self._kind:
+            case "prefix":
+                folders = self._folders.get(site_of(url))
+                return folders is not None and (unquote(_path(url)) + "/").startswith(folders)
+            case "host":
+                return host_of(url) in self.hosts
+            case "domain":
+                return domain_of(host_of(url)) in self.domains
+        return True
+
+    def narrowest_for(self, url: str) -> str:
+        """The --scope that would take `url` in."""
+        host = host_of(url)
+        if host in self.hosts:
+            return "host"
+        return "domain" if domain_of(host) in map(domain_of, self.hosts) else "any"

@@ -1,0 +1,67 @@
+"""The collection as records, for other programs."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+from spinrag.model.document import Document, Heading
+from spinrag.model.verdict import State
+from spinrag.store import catalog
+from spinrag.store.catalog import Entry
+from spinrag.store.database import Database
+
+_NO_DOCUMENT = Document("")
+
+
+@dataclass(frozen=True, slots=True)
+class Record:
+    """A URL. Text and what goes with it are filled in for indexed pages alone."""
+
+    url: str
+    state: str
+    reason: str
+    detail: str
+    status: int | None
+    title: str
+    description: str
+    text: str
+    language: str
+    headings: tuple[Heading, ...]
+    meta: dict[str, str]
+    content_type: str | None
+    size: int | None
+    digest: str | None
+    etag: str | None
+    last_modified: str | None
+    fetched_at: str | None
+    depth: int
+
+
+def records(db: Database, everything: bool) -> Iterator[Record]:
+    for entry in catalog.entries(db, None if everything else State.INDEXED):
+        digest = entry.digest if entry.verdict.state is State.INDEXED else None
+        yield _record(entry, catalog.document(db, digest) if digest else _NO_DOCUMENT)
+
+
+def _record(entry: Entry, page: Document) -> Record:
+    fetched_at = datetime.fromtimestamp(entry.fetched_at, UTC) if entry.fetched_at else None
+    return Record(
+        url=entry.url,
+        state=entry.verdict.state.value,
+        reason=entry.verdict.reason.value,
+        detail=entry.verdict.detail,
+        status=entry.status,
+        title=page.title,
+        description=page.description,
+        text=page.text,
+        language=page.language,
+        headings=page.headings,
+        meta=dict(page.meta),
+        content_type=entry.content_type or None,
+        size=entry.size,
+        digest=entry.digest.hex() if entry.digest else None,
+        etag=entry.etag or None,
+        last_modified=entry.last_modified or None,
+        fetched_at=fetched_at.isoformat(timespec="seconds") if fetched_at else None,
+        depth=entry.depth,
+    )

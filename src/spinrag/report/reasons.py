@@ -1,0 +1,66 @@
+"""Each reason in plain words, with what would change it."""
+
+from typing import NamedTuple
+
+from spinrag.model.verdict import Reason
+
+
+class Wording(NamedTuple):
+    meaning: str
+    remedy: str = ""
+
+
+_LATER = "`spinrag crawl` tries again"
+_OWN_SITE = "on a site of your own, --ignore-robots overrides that"
+
+WORDINGS: dict[Reason, Wording] = {
+    Reason.NONE: Wording(""),
+    Reason.SCOPE: Wording("it lies outside the seed's scope", "a wider --scope takes it in"),
+    Reason.PROTOCOL: Wording("its protocol is not one that spinrag follows"),
+    Reason.EXCLUDED: Wording("it matches --exclude", "--reset exclude lifts that"),
+    Reason.NOT_INCLUDED: Wording("it matches no --include", "--reset include lifts that"),
+    Reason.DEPTH: Wording("it is too many links from a seed", "a higher --max-depth reaches it"),
+    Reason.URL_TOO_LONG: Wording("the URL is too long"),
+    Reason.NOFOLLOW: Wording("every link to it is marked nofollow", _OWN_SITE),
+    Reason.ROBOTS: Wording("robots.txt forbids it", _OWN_SITE),
+    Reason.PRIVATE_ADDRESS: Wording(
+        "a link may not lead to a private address", "--allow-network CIDR opens that network"
+    ),
+    Reason.BINARY: Wording("it is not a page, so it was not downloaded"),
+    Reason.NOINDEX: Wording("the page asks not to be indexed", _OWN_SITE),
+    Reason.EMPTY: Wording("it has no text"),
+    Reason.IDENTICAL: Wording("it is identical to another page"),
+    Reason.MOVED: Wording("it redirects"),
+    Reason.SITEMAP: Wording("it is a sitemap"),
+    Reason.FEED: Wording("it is a feed"),
+    Reason.NO_SITEMAP: Wording("the site has no sitemap at the usual place"),
+    Reason.NOT_FOUND: Wording("the server has no such page"),
+    Reason.LOGIN: Wording("it needs a login"),
+    Reason.BLOCKED: Wording("the server turns us away", "ask the site's owner to let spinrag in"),
+    Reason.HTTP_ERROR: Wording("the server refused the request"),
+    Reason.SERVER_ERROR: Wording("the server failed", _LATER),
+    Reason.RATE_LIMITED: Wording("the server asks us to come back later", _LATER),
+    Reason.CRAWL_DELAY: Wording("robots.txt asks for a long wait", f"{_LATER}; {_OWN_SITE}"),
+    Reason.REDIRECT_LOOP: Wording("its redirects do not end"),
+    Reason.BAD_REDIRECT: Wording("it redirects to nowhere"),
+    Reason.ROBOTS_UNREACHABLE: Wording(
+        "robots.txt could not be read, so nothing may be fetched", f"{_LATER}; {_OWN_SITE}"
+    ),
+    Reason.DNS: Wording("the host's name was not found", f"check the spelling; {_LATER}"),
+    Reason.UNREACHABLE: Wording("the server cannot be reached", _LATER),
+    Reason.CERTIFICATE: Wording(
+        "the server's certificate is not trusted", "--ca-cert FILE adds a private authority"
+    ),
+    Reason.TLS: Wording("the TLS handshake failed", "the server may only speak http://"),
+    Reason.TIMEOUT: Wording("the server did not answer in time", "a higher --timeout waits longer"),
+    Reason.DISCONNECTED: Wording("the connection broke", _LATER),
+    Reason.BAD_RESPONSE: Wording("the answer cannot be read"),
+    Reason.BAD_LISTING: Wording("the sitemap or feed cannot be read"),
+    Reason.TOO_SLOW: Wording("the body took too long", "a higher --timeout waits longer"),
+    Reason.TOO_LARGE: Wording("it is too large", "a higher --max-size reads it"),
+    Reason.TOO_COMPLEX: Wording("it is too complex to read"),
+}
+
+
+def sentence(meaning: str, detail: str, remedy: str) -> str:
+    return meaning + (f" ({detail})" if detail else "") + (f"; {remedy}" if remedy else "")

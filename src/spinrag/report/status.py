@@ -1,0 +1,84 @@
+"""What a collection holds."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+from spinrag.model.verdict import Reason, State
+from spinrag.report.reasons import WORDINGS
+from spinrag.store import catalog, settings
+from spinrag.store.database import Database
+from spinrag.store.folder import Folder
+
+LISTED_HOSTS = 100
+
+
+@dataclass(frozen=True, slots=True)
+class ReasonCount:
+    state: str
+    reason: str
+    count: int
+    meaning: str
+    remedy: str
+
+
+@dataclass(frozen=True, slots=True)
+class HostCount:
+    host: str
+    indexed: int
+    queued: int
+    failed: int
+
+
+@dataclass(frozen=True, slots=True)
+class ParkedHost:
+    """A host whose URLs are left for a later run."""
+
+    host: str
+    reason: str
+    detail: str
+    remedy: str
+
+
+@dataclass(frozen=True, slots=True)
+class Status:
+    collection: str
+    running: bool
+    seeds: tuple[str, ...]
+    urls: int
+    states: dict[str, int]
+    reasons: tuple[ReasonCount, ...]
+    hosts: tuple[HostCount, ...]
+    """The largest of those that were, or are to be, crawled."""
+    parked: tuple[ParkedHost, ...]
+
+
+def status(folder: Folder, db: Database) -> Status:
+    by_host: dict[str, Counter[State]] = {}
+    by_reason = Counter[tuple[State, Reason]]()
+    states = dict.fromkeys((state.value for state in State), 0)
+    for tally in catalog.tallies(db, by_host=True):
+        states[tally.state] += tally.count
+        by_reason[tally.state, tally.reason] += tally.count
+        if tally.state in (State.INDEXED, State.QUEUED, State.FAILED):
+            by_host.setdefault(tally.host, Counter())[tally.state] += tally.count
+    largest = sorted(by_host.items(), key=lambda item: -item[1].total())[:LISTED_HOSTS]
+    return Status(
+        collection=str(folder.path),
+        running=folder.is_busy("crawl"),
+        seeds=tuple(seed.url for seed in settings.load_seeds(db)),
+        urls=sum(states.values()),
+        states=states,
+        reasons=tuple(
+            ReasonCount(state.value, reason.value, count, *WORDINGS[reason])
+            for (state, reason), count in by_reason.most_common()
+            if reason
+        ),
+        hosts=tuple(
+            HostCount(host, n[State.INDEXED], n[State.QUEUED], n[State.FAILED])
+            for host, n in largest
+        ),
+        parked=tuple(
+            ParkedHost(host, verdict.reason.value, verdict.detail, WORDINGS[verdict.reason].remedy)
+            for host, verdict in catalog.parked_hosts(db).items()
+        ),
+    )

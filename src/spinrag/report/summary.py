@@ -1,0 +1,139 @@
+"""How a run went, and above all why, when it found little."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+from spinrag.crawl.run import Run
+from spinrag.crawl.worker import Ending
+from spinrag.model.document import Link
+from spinrag.model.errors import SpinragError
+from spinrag.model.job import Via
+from spinrag.model.text import count
+from spinrag.model.url import host_of
+from spinrag.model.verdict import Reason, State
+from spinrag.report.reasons import sentence
+from spinrag.report.status import Status, status
+from spinrag.report.why import explain
+from spinrag.store import catalog
+from spinrag.store.catalog import Entry
+from spinrag.store.database import Database
+from spinrag.store.folder import Folder
+
+LISTED = 5  # of each kind of note; `status` has them all
+SAMPLED_LINKS = 200
+MAX_HOPS = 25
+
+_READ = (State.INDEXED, State.DUPLICATE, State.FETCHED)
+# A run that meets these leaves pages behind, so the summary always mentions them.
+_ALWAYS_TOLD = (Reason.PRIVATE_ADDRESS, Reason.BAD_LISTING, Reason.TOO_LARGE, Reason.LOGIN)
+
+
+@dataclass(frozen=True, slots=True)
+class Summary:
+    ending: str
+    """finished, max-pages, max-time or interrupted."""
+    pages: int
+    """Fetched in this run."""
+    seconds: float
+    notes: tuple[str, ...]
+    """What was left out that the user may not expect, and what would change that."""
+    status: Status
+
+
+def summarise(folder: Folder, db: Database, run: Run) -> Summary:
+    """Raises SpinragError if the run could not do its job."""
+    now = status(folder, db)
+    starts = [_landing(db, seed.url) for seed in run.seeds]
+    unread = [entry for entry in starts if entry.verdict.state not in _READ]
+    notes = []
+    if run.ending is Ending.FINISHED:
+        notes += [f"{entry.url} was not read: {_say(db, entry)}" for entry in unread[:LISTED]]
+        if len(unread) == len(starts) and not _has_pages_on(db, starts):
+            others = f" (and {count(len(unread) - 1, 'more seed')})" if len(unread) > 1 else ""
+            raise SpinragError(f"cannot crawl {unread[0].url}{others}: {_say(db, unread[0])}")
+        read = [entry for entry in starts if entry.verdict.state in _READ]
+        notes += filter(None, (_dead_end(db, entry, now) for entry in read[:LISTED]))
+    notes += [
+        f"{host.host} is parked for a later run: {sentence(host.detail, '', host.remedy)}"
+        for host in now.parked[:LISTED]
+    ]
+    notes += _left_out(db, now, run.ending is Ending.FINISHED)
+    return Summary(run.ending.value, run.pages, round(run.seconds, 3), tuple(notes), now)
+
+
+def _say(db: Database, entry: Entry) -> str:
+    explanation = explain(db, entry)
+    return sentence(explanation.meaning, explanation.detail, explanation.remedy)
+
+
+def _landing(db: Database, url: str) -> Entry:
+    """Where a seed's redirects end."""
+    entry = catalog.by_url(db, url)
+    assert entry is not None  # a seed is stored together with its URL
+    if entry.status == 404:
+        entry = catalog.by_url(db, url + "/") or entry
+    for _ in range(MAX_HOPS):
+        target = entry.verdict.state is State.REDIRECT and catalog.by_url(db, entry.verdict.detail)
+        if not target:
+            break
+        entry = target
+    return entry
+
+
+def _has_pages_on(db: Database, starts: list[Entry]) -> bool:
+    """A sitemap may have led to pages although the seed gave none."""
+    hosts = {entry.host for entry in starts}
+    return any(t.host in hosts and t.state is State.INDEXED for t in catalog.tallies(db, True))
+
+
+def _dead_end(db: Database, start: Entry, now: Status) -> str:
+    """Why a crawl got no further than this first page, if it did not."""
+    if start.verdict.reason in (Reason.SITEMAP, Reason.FEED):
+        if now.states[State.INDEXED]:
+            return ""
+        return (
+            f"{start.url} led to no page: it {start.verdict.detail}; --scope any follows them all"
+        )
+    links = [
+        link
+        for link in catalog.links(db, start.id)
+        if link.via is not Via.IMAGE and link.url != start.url
+    ]
+    targets = list(filter(None, (catalog.by_url(db, link.url) for link in _nearest(links, start))))
+    onward = (State.INDEXED, State.FETCHED, State.REDIRECT)
+    if now.states[State.INDEXED] > 1 and (
+        len(now.seeds) == 1 or any(t.verdict.state in onward for t in targets)
+    ):
+        return ""
+    note = f"Only {start.url} was read"
+    if start.verdict.state is State.FETCHED:
+        if now.states[State.INDEXED]:
+            return ""
+        note = f"{start.url} is not searchable, as {_say(db, start)}. It led no further"
+    if not targets:
+        return f"{note}: it has no links. If scripts make them, give its sitemap as a seed"
+    reasons = Counter(target.verdict.reason for target in targets if target.verdict.reason)
+    if not reasons:
+        return ""
+    reason, times = reasons.most_common(1)[0]
+    target = next(target for target in targets if target.verdict.reason is reason)
+    share = f"{times} of its {count(len(links), 'link')}"
+    return f"{note}: {share} ended like {target.url}: {_say(db, _landing(db, target.url))}"
+
+
+def _nearest(links: list[Link], start: Entry) -> list[Link]:
+    """Links within the site tell most about why a crawl stopped."""
+    return ([link for link in links if host_of(link.url) == start.host] or links)[:SAMPLED_LINKS]
+
+
+def _left_out(db: Database, now: Status, is_finished: bool) -> list[str]:
+    notes = []
+    for group in now.reasons:
+        is_put_off = is_finished and group.state == State.QUEUED
+        if is_put_off or group.reason in _ALWAYS_TOLD:
+            if entry := catalog.example(db, State(group.state), Reason(group.reason)):
+                fate = "left for a later run" if is_put_off else "left out"
+                notes.append(
+                    f"{count(group.count, 'URL')} {fate}, such as {entry.url}: {_say(db, entry)}"
+                )
+    return notes

@@ -1,0 +1,96 @@
+"""What became of one URL: how it was found, and the rule that decided."""
+
+from dataclasses import dataclass
+
+from spinrag.model.job import Via
+from spinrag.model.url import has_scheme, parse_url
+from spinrag.model.verdict import Reason, State
+from spinrag.policy.admission import MAX_URL_CHARACTERS, Admission
+from spinrag.policy.scope import Scope, folder_of
+from spinrag.report.reasons import WORDINGS
+from spinrag.store import catalog, settings
+from spinrag.store.catalog import Entry
+from spinrag.store.database import Database
+
+MAX_CHAIN = 100_000
+
+_PLAIN = {State.INDEXED: "it is in the search index", State.QUEUED: "it waits for its turn"}
+
+
+@dataclass(frozen=True, slots=True)
+class Step:
+    url: str
+    via: str
+    """How the step before led here: link, redirect, sitemap..."""
+    text: str
+    """Of the link."""
+
+
+@dataclass(frozen=True, slots=True)
+class Explanation:
+    url: str
+    state: str | None
+    """None if the crawl never saw the URL."""
+    reason: str
+    meaning: str
+    detail: str
+    """The evidence, such as the line of robots.txt."""
+    remedy: str
+    status: int | None = None
+    chain: tuple[Step, ...] = ()
+    """From the seed to the URL."""
+
+
+def why(db: Database, text: str) -> Explanation:
+    schemes = ("https",) if has_scheme(text) else ("https", "http")
+    urls = [parse_url(text, scheme)[: MAX_URL_CHARACTERS + 1] for scheme in schemes]
+    for url in urls:
+        if entry := catalog.by_url(db, url):
+            return explain(db, entry)
+    return _unseen(db, urls[0])
+
+
+def explain(db: Database, entry: Entry) -> Explanation:
+    verdict = entry.verdict
+    if verdict.state is State.QUEUED:
+        verdict = catalog.parked_hosts(db).get(entry.host, verdict)
+    (meaning, remedy), detail = WORDINGS[verdict.reason], verdict.detail
+    if verdict.reason is Reason.SCOPE:
+        seed = next(seed for seed in settings.load_seeds(db) if seed.id == entry.seed)
+        folders = " and ".join(dict.fromkeys(map(folder_of, seed.roots)))
+        detail = f"--scope {seed.options.scope} of {seed.url}"
+        detail += f" covers {folders}" if seed.options.scope == "prefix" else ""
+        remedy = f"--scope {Scope(seed).narrowest_for(entry.url)} takes it in"
+    elif verdict.state is State.DUPLICATE and entry.digest:
+        twin = catalog.representative(db, entry.digest)
+        detail = twin.url if twin else ""
+    return Explanation(
+        *(entry.url, verdict.state.value, verdict.reason.value),
+        *(meaning or _PLAIN.get(verdict.state, ""), detail, remedy),
+        status=entry.status,
+        chain=_chain(db, entry),
+    )
+
+
+def _chain(db: Database, last: Entry) -> tuple[Step, ...]:
+    steps: dict[int, Step] = {}
+    entry: Entry | None = last
+    while entry and entry.id not in steps and len(steps) < MAX_CHAIN:
+        links = catalog.links(db, entry.parent) if entry.parent else ()
+        text = next((link.text for link in links if link.url == entry.url), "")
+        steps[entry.id] = Step(entry.url, entry.via.value, text)
+        entry = (
+            catalog.by_id(db, entry.parent) if entry.parent and entry.via is not Via.SEED else None
+        )
+    return tuple(reversed(steps.values()))
+
+
+def _unseen(db: Database, url: str) -> Explanation:
+    seeds = settings.load_seeds(db)
+    admission = Admission(seeds)
+    inside = any(admission.in_scope(url, seed.id) for seed in seeds)
+    detail = "" if inside else "it also lies outside every seed's scope"
+    meaning = "no page that was read links to it"
+    return Explanation(
+        url, None, "unknown", meaning, detail, "give it to `spinrag crawl` as a seed"
+    )

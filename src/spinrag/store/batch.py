@@ -1,0 +1,171 @@
+"""Committing what a worker has done. A visit, its links and its log entry land together."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from spinrag.model.host import HostState, RobotsFile
+from spinrag.model.job import Sighting, Via
+from spinrag.model.seed import Seed
+from spinrag.model.url import host_of
+from spinrag.model.verdict import Reason, State
+from spinrag.model.visit import Content, Outcome, Visit
+from spinrag.store import queue, settings
+from spinrag.store.database import Database, Row
+from spinrag.store.packing import pack, pack_links
+
+NOT_CANONICAL_RANK = 1_000_000  # behind a canonical URL of any length
+
+
+@dataclass(slots=True)
+class Batch:
+    """Packed as it is gathered, so that it stays small and its transaction short."""
+
+    outcomes: list[Row] = field(default_factory=list)
+    visits: list[Row] = field(default_factory=list)
+    contents: dict[bytes, Row] = field(default_factory=dict)
+    sightings: list[Sighting] = field(default_factory=list)
+    robots: list[RobotsFile] = field(default_factory=list)
+    seeds: list[Seed] = field(default_factory=list)
+    hosts: set[str] = field(default_factory=set)
+    """Those whose queues this batch changes."""
+    size: int = 0
+    """Roughly, in bytes."""
+
+    @property
+    def job_ids(self) -> set[int]:
+        return {row[0] for row in self.outcomes}
+
+    def add_outcome(self, outcome: Outcome) -> None:
+        job, verdict, visit = outcome.job, outcome.verdict, outcome.visit
+        content = visit and visit.content
+        digest = content.digest if content else None
+        self.hosts.add(host_of(job.url))
+        self.outcomes.append(
+            (
+                *(
+                    job.id,
+                    job.kind.value,
+                    verdict.state.value,
+                    verdict.reason.value,
+                    verdict.detail,
+                ),
+                *(outcome.due, outcome.attempts, digest, _rank(job.url, visit)),
+            )
+        )
+        if visit:
+            self.visits.append(
+                (
+                    *(job.id, visit.at, visit.status, visit.content_type, visit.size, visit.etag),
+                    *(visit.last_modified, visit.server, visit.snippet_limit, digest),
+                    pack_links(visit.links),
+                )
+            )
+        if content and content.digest not in self.contents:
+            row = self.contents[content.digest] = _content_row(content)
+            self.size += sum(map(len, row))
+
+    def add_sighting(self, sighting: Sighting) -> None:
+        self.sightings.append(sighting)
+        self.size += len(sighting.url) + 400  # the objects around it
+        if sighting.verdict.state is State.QUEUED:
+            self.hosts.add(host_of(sighting.url))
+
+
+def _rank(url: str, visit: Visit | None) -> int | None:
+    """Identical pages are shown under their canonical URL, else under the shortest."""
+    if not (visit and visit.content):
+        return None
+    is_canonical = any(link.via is Via.CANONICAL and link.url == url for link in visit.links)
+    return len(url) + (0 if is_canonical else NOT_CANONICAL_RANK)
+
+
+def _content_row(content: Content) -> Row:
+    page = content.document
+    return (
+        *(content.digest, page.title, page.description, page.language),
+        *(json.dumps(page.headings), json.dumps(page.meta)),
+        *(pack(page.text.encode()), pack(content.source)),
+    )
+
+
+def write(db: Database, batch: Batch, states: Sequence[HostState] = ()) -> None:
+    """Write a batch, and the states of the hosts that it touched, in the caller's transaction."""
+    db.with_values(
+        "INSERT INTO contents {values} ON CONFLICT DO NOTHING", list(batch.contents.values())
+    )
+    db.with_values(
+        """INSERT INTO visits (url, at, status, content_type, size, etag, last_modified, server,
+                               snippet_limit, content, links) {values}""",
+        batch.visits,
+    )
+    _write_outcomes(db, batch)
+    queue.add(db, batch.sightings)
+    settings.save_seeds(db, batch.seeds)
+    for file in batch.robots:
+        _write_robots(db, file)
+    _write_states(db, states)
+    queue.review(db, batch.hosts | {state.name for state in states})
+
+
+def _write_outcomes(db: Database, batch: Batch) -> None:
+    earlier = db.with_values(
+        "SELECT content FROM urls WHERE id IN ({values}) AND content IS NOT NULL",
+        [row[:1] for row in batch.outcomes],
+    )
+    db.with_values(
+        """WITH outcome (id, kind, state, reason, detail, due, attempts, content, rank)
+             AS ({values})
+           UPDATE urls
+           SET (kind, state, reason, detail, due, attempts, content, rank) =
+               (outcome.kind, outcome.state, outcome.reason, outcome.detail, outcome.due,
+                outcome.attempts, outcome.content, outcome.rank),
+               visit = (SELECT max(id) FROM visits WHERE url = outcome.id)
+           FROM outcome WHERE urls.id = outcome.id""",
+        batch.outcomes,
+    )
+    _elect(db, [*earlier, *((digest,) for digest in batch.contents)])
+
+
+def _elect(db: Database, digests: list[Row]) -> None:
+    """Of the URLs that share one of these contents, leave exactly the best one `indexed`."""
+    best = "(SELECT id FROM urls AS copy WHERE copy.content = {} ORDER BY rank, url LIMIT 1)"
+    db.with_values(
+        f"""UPDATE urls INDEXED BY urls_shown SET state = 'duplicate', reason = 'identical'
+            WHERE state = 'indexed' AND content IN ({{values}})
+              AND id != {best.format("urls.content")}""",
+        digests,
+    )
+    db.with_values(
+        f"""WITH touched (content) AS ({{values}})
+            UPDATE urls SET state = 'indexed', reason = ''
+            WHERE id IN (SELECT {best.format("touched.content")} FROM touched)
+              AND state = 'duplicate' """,
+        digests,
+    )
+
+
+def _write_robots(db: Database, file: RobotsFile) -> None:
+    host = host_of(file.origin)
+    before = db.value("SELECT body FROM robots WHERE origin = ?", file.origin)
+    db.run(
+        """INSERT INTO robots VALUES (?, ?, ?, ?) ON CONFLICT (origin)
+           DO UPDATE SET fetched_at = excluded.fetched_at, body = excluded.body""",
+        *(file.origin, host, file.fetched_at, file.body),
+    )
+    if before not in (None, file.body):
+        queue.reopen(db, [Reason.ROBOTS], host)
+
+
+def _write_states(db: Database, states: Sequence[HostState]) -> None:
+    db.with_values(
+        """WITH new (name, last_start, rest_until, reason, detail) AS ({values})
+           UPDATE hosts SET (last_start, rest_until, parked_reason, parked_detail) =
+                            (new.last_start, new.rest_until, new.reason, new.detail)
+           FROM new WHERE hosts.name = new.name""",
+        [
+            (s.name, s.last_start, s.rest_until)
+            + ((s.parked.reason.value, s.parked.detail) if s.parked else ("", ""))
+            for s in states
+        ],
+    )

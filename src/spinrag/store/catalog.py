@@ -1,0 +1,147 @@
+"""Looking things up in the store."""
+
+import json
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from spinrag.model.document import Document, Heading, Link
+from spinrag.model.job import Kind, Via
+from spinrag.model.verdict import Reason, State, Verdict
+from spinrag.store.database import Database, Row
+from spinrag.store.packing import unpack, unpack_links
+
+PAGE_ROWS = 200
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    """A URL with its latest visit."""
+
+    id: int
+    url: str
+    host: str
+    kind: Kind
+    seed: int
+    parent: int | None
+    via: Via
+    depth: int
+    verdict: Verdict
+    due: float | None
+    fetched_at: float | None
+    status: int | None
+    content_type: str | None
+    size: int | None
+    etag: str | None
+    last_modified: str | None
+    snippet_limit: int | None
+    digest: bytes | None
+
+
+@dataclass(frozen=True, slots=True)
+class Tally:
+    state: State
+    reason: Reason
+    kind: Kind
+    host: str
+    count: int
+
+
+_COLUMNS = """urls.id, urls.url, host, kind, seed, parent, via, depth, state, reason, detail, due,
+              at, status, content_type, size, etag, last_modified, snippet_limit, urls.content"""
+_ENTRIES = f"SELECT {_COLUMNS} FROM urls LEFT JOIN visits ON visits.id = urls.visit"
+
+
+def _entry(row: Row) -> Entry:
+    id, url, host, kind, seed, parent, via, depth, state, reason, detail, *rest = row
+    verdict = Verdict(State(state), Reason(reason), detail)
+    return Entry(id, url, host, Kind(kind), seed, parent, Via(via), depth, verdict, *rest)
+
+
+def _first(db: Database, condition: str, *parameters: object) -> Entry | None:
+    rows = db.rows(f"{_ENTRIES} WHERE {condition} LIMIT 1", *parameters)
+    return _entry(rows[0]) if rows else None
+
+
+def by_url(db: Database, url: str) -> Entry | None:
+    return _first(db, "urls.url = ?", url)
+
+
+def by_id(db: Database, id: int) -> Entry | None:
+    return _first(db, "urls.id = ?", id)
+
+
+def representative(db: Database, digest: bytes) -> Entry | None:
+    return _first(db, "state = 'indexed' AND urls.content = ?", digest)
+
+
+def example(db: Database, state: State, reason: Reason) -> Entry | None:
+    return _first(db, "state = ? AND reason = ?", state.value, reason.value)
+
+
+def entries(db: Database, state: State | None = None) -> Iterator[Entry]:
+    """Every URL, or those in one state, in the order of discovery."""
+    last = 0
+    while rows := db.rows(
+        f"{_ENTRIES} WHERE urls.id > ? AND state = coalesce(?, state) ORDER BY urls.id LIMIT ?",
+        *(last, state and state.value, PAGE_ROWS),
+    ):
+        last = rows[-1][0]
+        yield from map(_entry, rows)
+
+
+_DOCUMENT = "text, title, description, language, headings, meta"
+
+
+def _document(row: Row) -> Document:
+    text, title, description, language, headings, meta = row
+    return Document(
+        *(unpack(text).decode(), title, description, language),
+        headings=tuple(Heading(*heading) for heading in json.loads(headings)),
+        meta=tuple((name, content) for name, content in json.loads(meta)),
+    )
+
+
+def document(db: Database, digest: bytes) -> Document:
+    return _document(db.rows(f"SELECT {_DOCUMENT} FROM contents WHERE digest = ?", digest)[0])
+
+
+def searchable(db: Database, ids: Sequence[int]) -> Iterator[tuple[int, str, Document]]:
+    """Id, URL and document of those of `ids` that belong in search."""
+    rows = db.with_values(
+        f"""SELECT id, url, {_DOCUMENT} FROM urls JOIN contents ON digest = content
+            WHERE id IN ({{values}}) AND +state = 'indexed' """,
+        [(id,) for id in ids],
+    )
+    return ((row[0], row[1], _document(row[2:])) for row in rows)
+
+
+def links(db: Database, id: int) -> tuple[Link, ...]:
+    sql = "SELECT links FROM urls JOIN visits ON visits.id = urls.visit WHERE urls.id = ?"
+    return unpack_links(db.value(sql, id))
+
+
+def changes(db: Database, after: int) -> tuple[int, list[int]] | None:
+    """The next stretch of the change log: where it ends, and the ids of its URLs."""
+    [(end, ids)] = db.rows(
+        """SELECT max(sequence), json_group_array(DISTINCT url)
+           FROM (SELECT * FROM changes WHERE sequence > ? ORDER BY sequence LIMIT ?)""",
+        *(after, PAGE_ROWS),
+    )
+    return (end, json.loads(ids)) if end else None
+
+
+def last_change(db: Database) -> int:
+    return int(db.value("SELECT max(sequence) FROM changes") or 0)
+
+
+def tallies(db: Database, by_host: bool = False) -> list[Tally]:
+    rows = db.rows(
+        f"""SELECT state, reason, kind, {"host" if by_host else "''"}, sum(count)
+            FROM tallies WHERE count > 0 GROUP BY 1, 2, 3, 4"""
+    )
+    return [Tally(State(s), Reason(r), Kind(k), host, count) for s, r, k, host, count in rows]
+
+
+def parked_hosts(db: Database) -> dict[str, Verdict]:
+    rows = db.rows("SELECT name, parked_reason, parked_detail FROM hosts WHERE parked_reason != ''")
+    return {name: Verdict(State.QUEUED, Reason(reason), detail) for name, reason, detail in rows}

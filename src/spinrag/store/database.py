@@ -1,0 +1,144 @@
+"""The SQLite file: opening it, its format version, transactions, and its errors in our words.
+
+The rest of the store speaks SQL through this class alone.
+"""
+
+import sqlite3
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from itertools import chain
+from pathlib import Path
+from typing import Any, Self
+
+from spinrag.model.errors import CollectionBusyError, SpinragError
+
+FORMAT = 1
+APPLICATION_ID = 0x5370696E  # "Spin"
+BUSY_SECONDS = 60
+CACHE_KIB = 16_000
+MAX_PARAMETERS = 32_000  # SQLite allows 32,766
+
+Row = tuple[Any, ...]
+
+
+class Database:
+    """One connection, for one thread at a time."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        with self._explained():
+            self._connection = sqlite3.connect(
+                path,
+                BUSY_SECONDS,
+                isolation_level=None,
+                check_same_thread=False,
+                cached_statements=32,
+            )
+        try:
+            self._prepare()
+        except BaseException:
+            self.close()
+            raise
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._connection.close()
+
+    def _prepare(self) -> None:
+        if not self._has_schema():
+            self.run("PRAGMA journal_mode = WAL")
+            with self.transaction():
+                if not self._has_schema():  # unless another process was quicker
+                    self._create_schema()
+        # With WAL, NORMAL loses nothing to a killed process, and stays whole when the power goes.
+        self.run("PRAGMA synchronous = NORMAL")
+        self.run(f"PRAGMA cache_size = -{CACHE_KIB}")
+        self.run("PRAGMA temp_store = MEMORY")
+
+    def _has_schema(self) -> bool:
+        [(application, version, tables)] = self.rows(
+            "SELECT *, (SELECT count(*) FROM sqlite_schema)"
+            " FROM pragma_application_id, pragma_user_version"
+        )
+        if tables and application != APPLICATION_ID:
+            raise SpinragError(f"{self.path} belongs to another program; choose another folder")
+        if version > FORMAT:
+            raise SpinragError(
+                f"{self.path.parent} was made by a newer spinrag (format {version}; this one reads"
+                f" up to {FORMAT}) and is left untouched: upgrade spinrag to open it"
+            )
+        return bool(tables)
+
+    def _create_schema(self) -> None:
+        statement = ""
+        for line in Path(__file__).with_name("schema.sql").read_text("utf-8").splitlines(True):
+            statement += line
+            if sqlite3.complete_statement(statement):  # executescript would commit halfway
+                self.run(statement)
+                statement = ""
+        self.run(f"PRAGMA application_id = {APPLICATION_ID}")
+        self.run(f"PRAGMA user_version = {FORMAT}")
+
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        """All or nothing. It takes the write lock at once, so keep it short."""
+        self.run("BEGIN IMMEDIATE")
+        try:
+            yield
+            self.run("COMMIT")
+        finally:
+            self._connection.rollback()  # does nothing after a commit
+
+    def run(self, sql: str, *parameters: object) -> int:
+        """Execute a statement, and count the rows that it changed."""
+        with self._explained():
+            return self._connection.execute(sql, parameters).rowcount
+
+    def rows(self, sql: str, *parameters: object) -> list[Row]:
+        with self._explained():
+            return self._connection.execute(sql, parameters).fetchall()
+
+    def value(self, sql: str, *parameters: object) -> Any:
+        rows = self.rows(sql, *parameters)
+        return rows[0][0] if rows else None
+
+    def with_values(self, sql: str, values: Sequence[Row]) -> list[Row]:
+        """Execute `sql` with `values` in the place of its `{values}`.
+
+        Unlike executemany, which takes the interpreter lock back from the event loop for every
+        row, this hands SQLite the whole batch in one call.
+        """
+        found: list[Row] = []
+        if values:
+            step = MAX_PARAMETERS // len(values[0])
+            marks = f"({','.join('?' * len(values[0]))})"
+            for start in range(0, len(values), step):
+                some = values[start : start + step]
+                statement = sql.replace("{values}", "VALUES " + ",".join([marks] * len(some)))
+                found += self.rows(statement, *chain.from_iterable(some))
+        return found
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except sqlite3.DatabaseError as error:
+            folder = self.path.parent
+            match getattr(error, "sqlite_errorcode", 0) & 0xFF:
+                case sqlite3.SQLITE_FULL | sqlite3.SQLITE_IOERR:
+                    raise SpinragError(
+                        f"cannot write to {folder}: {error}. What was stored is safe; make room on"
+                        " the disk and run the command again"
+                    ) from error
+                case sqlite3.SQLITE_BUSY:
+                    raise CollectionBusyError(f"another program has locked {self.path}") from error
+                case sqlite3.SQLITE_CORRUPT | sqlite3.SQLITE_NOTADB:
+                    raise SpinragError(f"{self.path} is damaged: {error}") from error
+                case sqlite3.SQLITE_CANTOPEN | sqlite3.SQLITE_READONLY | sqlite3.SQLITE_PERM:
+                    raise SpinragError(f"cannot write to {folder}: {error}") from error
+            raise

@@ -1,0 +1,71 @@
+"""Which worker owns which host.
+
+A host has at most one owner, and only its owner fetches from it, so politeness needs no
+coordination. A worker that stays silent too long loses all its hosts at once, and with them the
+right to commit.
+"""
+
+from collections.abc import Collection
+
+from spinrag.model.errors import SpinragError
+from spinrag.model.host import HostState, Lease, RobotsFile
+from spinrag.store.database import Database
+
+LEASE_SECONDS = 20
+
+
+class LeaseLostError(SpinragError):
+    pass
+
+
+def enrol(db: Database, now: float) -> int:
+    return int(
+        db.value("INSERT INTO workers (alive_until) VALUES (?) RETURNING id", now + LEASE_SECONDS)
+    )
+
+
+def renew(db: Database, worker: int, now: float) -> None:
+    """Every transaction of a worker begins with this."""
+    if not db.run("UPDATE workers SET alive_until = ? WHERE id = ?", now + LEASE_SECONDS, worker):
+        raise LeaseLostError("this worker was silent for too long, and another took its hosts")
+
+
+def take(db: Database, worker: int, limit: int, now: float) -> list[Lease]:
+    """Lease up to `limit` hosts that have work and no living owner."""
+    if db.run("DELETE FROM workers WHERE alive_until < ?", now):
+        _free_orphans(db)
+    rows = db.rows(
+        """UPDATE hosts SET owner = ?
+           WHERE name IN (SELECT name FROM hosts WHERE waiting = 1 AND owner IS NULL LIMIT ?)
+           RETURNING name, last_start, rest_until""",
+        worker,
+        limit,
+    )
+    return [Lease(HostState(*row), _robots_of(db, row[0])) for row in rows]
+
+
+def _robots_of(db: Database, host: str) -> tuple[RobotsFile, ...]:
+    rows = db.rows("SELECT origin, fetched_at, body FROM robots WHERE host = ?", host)
+    return tuple(RobotsFile(*row) for row in rows)
+
+
+def release(db: Database, hosts: Collection[str]) -> None:
+    db.with_values("UPDATE hosts SET owner = NULL WHERE name IN ({values})", [(h,) for h in hosts])
+
+
+def dismiss(db: Database, worker: int) -> None:
+    db.run("DELETE FROM workers WHERE id = ?", worker)
+    _free_orphans(db)
+
+
+def dismiss_all(db: Database) -> None:
+    """For the holder of the crawl lock, who knows that every earlier worker is dead."""
+    db.run("DELETE FROM workers")
+    _free_orphans(db)
+
+
+def _free_orphans(db: Database) -> None:
+    db.run(
+        """UPDATE hosts SET owner = NULL
+           WHERE owner IS NOT NULL AND owner NOT IN (SELECT id FROM workers)"""
+    )

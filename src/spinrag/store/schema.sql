@@ -1,0 +1,125 @@
+-- Format 1. Times are seconds since 1970, UTC.
+
+CREATE TABLE settings (name TEXT PRIMARY KEY, value TEXT NOT NULL);  -- values are JSON
+
+CREATE TABLE seeds (
+    id INTEGER PRIMARY KEY,
+    url TEXT NOT NULL UNIQUE,
+    options TEXT NOT NULL,
+    roots TEXT NOT NULL,
+    private INTEGER NOT NULL
+);
+
+-- Every URL ever seen. The frontier is the rows that have a due time.
+CREATE TABLE urls (
+    id INTEGER PRIMARY KEY,
+    url TEXT NOT NULL UNIQUE,
+    host TEXT NOT NULL,
+    kind TEXT NOT NULL,
+    -- Where it came from.
+    seed INTEGER NOT NULL,
+    parent INTEGER,
+    via TEXT NOT NULL,
+    depth INTEGER NOT NULL,
+    trail TEXT NOT NULL,
+    -- What became of it.
+    state TEXT NOT NULL,
+    reason TEXT NOT NULL,
+    detail TEXT NOT NULL,
+    visit INTEGER,  -- the latest; NULL for a URL that was never requested
+    content BLOB,  -- its digest, while the page may be searched
+    rank INTEGER,  -- of the URLs with one content, the lowest stands for all
+    -- When it is next to be fetched.
+    due REAL,
+    priority REAL NOT NULL DEFAULT 0,  -- lowest first
+    attempts INTEGER NOT NULL DEFAULT 0,
+    shortened INTEGER NOT NULL DEFAULT 0  -- found nearer to a seed than its links were told
+);
+CREATE INDEX urls_queue ON urls (host, due, priority) WHERE due IS NOT NULL;
+CREATE INDEX urls_copies ON urls (content, rank) WHERE content IS NOT NULL;
+CREATE INDEX urls_shown ON urls (content) WHERE state = 'indexed';
+CREATE INDEX urls_shortened ON urls (id) WHERE shortened = 1;
+
+-- Every request for a URL. Rows are only ever added.
+CREATE TABLE visits (
+    id INTEGER PRIMARY KEY,
+    url INTEGER NOT NULL,
+    at REAL NOT NULL,
+    status INTEGER,
+    content_type TEXT NOT NULL,
+    size INTEGER,
+    etag TEXT NOT NULL,
+    last_modified TEXT NOT NULL,
+    server TEXT NOT NULL,
+    snippet_limit INTEGER,
+    content BLOB,
+    links BLOB
+);
+CREATE INDEX visits_of_url ON visits (url);
+
+-- Every different body that was worth keeping. Text and source are packed with Zstandard.
+CREATE TABLE contents (
+    digest BLOB NOT NULL UNIQUE,
+    title TEXT NOT NULL,
+    description TEXT NOT NULL,
+    language TEXT NOT NULL,
+    headings TEXT NOT NULL,
+    meta TEXT NOT NULL,
+    text BLOB NOT NULL,
+    source BLOB NOT NULL
+);
+
+CREATE TABLE robots (
+    origin TEXT PRIMARY KEY,
+    host TEXT NOT NULL,
+    fetched_at REAL NOT NULL,
+    body BLOB NOT NULL  -- empty if the site has none
+);
+CREATE INDEX robots_of_host ON robots (host);
+
+-- A worker may commit only while its row exists.
+CREATE TABLE workers (id INTEGER PRIMARY KEY AUTOINCREMENT, alive_until REAL NOT NULL);
+
+CREATE TABLE hosts (
+    name TEXT PRIMARY KEY,
+    owner INTEGER,
+    waiting INTEGER NOT NULL DEFAULT 0,  -- has URLs for this run, and is not parked
+    last_start REAL NOT NULL DEFAULT 0,
+    rest_until REAL NOT NULL DEFAULT 0,
+    parked_reason TEXT NOT NULL DEFAULT '',
+    parked_detail TEXT NOT NULL DEFAULT ''
+);
+CREATE INDEX hosts_waiting ON hosts (owner) WHERE waiting = 1;
+
+-- The URLs whose place in search may have changed. Each index follows it with its own cursor.
+CREATE TABLE changes (sequence INTEGER PRIMARY KEY AUTOINCREMENT, url INTEGER NOT NULL);
+
+CREATE TRIGGER log_change AFTER UPDATE OF state, visit ON urls
+WHEN old.state = 'indexed' OR new.state = 'indexed'
+BEGIN
+    INSERT INTO changes (url) VALUES (new.id);
+END;
+
+-- Running counts of urls, so that a status costs the same at any size.
+CREATE TABLE tallies (
+    state TEXT NOT NULL,
+    reason TEXT NOT NULL,
+    kind TEXT NOT NULL,
+    host TEXT NOT NULL,
+    count INTEGER NOT NULL,
+    PRIMARY KEY (state, reason, kind, host)
+) WITHOUT ROWID;
+
+CREATE TRIGGER tally_new AFTER INSERT ON urls
+BEGIN
+    INSERT INTO tallies VALUES (new.state, new.reason, new.kind, new.host, 1)
+    ON CONFLICT DO UPDATE SET count = count + 1;
+END;
+
+CREATE TRIGGER tally_change AFTER UPDATE OF state, reason, kind ON urls
+BEGIN
+    UPDATE tallies SET count = count - 1
+    WHERE (state, reason, kind, host) = (old.state, old.reason, old.kind, old.host);
+    INSERT INTO tallies VALUES (new.state, new.reason, new.kind, new.host, 1)
+    ON CONFLICT DO UPDATE SET count = count + 1;
+END;

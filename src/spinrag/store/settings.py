@@ -1,0 +1,68 @@
+"""What a collection remembers of the commands that it was given."""
+
+import json
+from collections.abc import Iterable
+from typing import Any
+
+from spinrag.model.options import Options, non_defaults, read_options
+from spinrag.model.seed import Seed
+from spinrag.store.database import Database
+
+
+def recall(db: Database, name: str) -> Any:
+    return json.loads(db.value("SELECT value FROM settings WHERE name = ?", name) or "null")
+
+
+def remember(db: Database, name: str, value: object) -> None:
+    db.run(
+        """INSERT INTO settings VALUES (?, ?)
+           ON CONFLICT (name) DO UPDATE SET value = excluded.value""",
+        name,
+        json.dumps(value),
+    )
+
+
+def load_options(db: Database) -> Options:
+    return Options(**read_options(recall(db, "options") or {}))
+
+
+def save_options(db: Database, options: Options) -> None:
+    remember(db, "options", non_defaults(options))
+
+
+def load_seeds(db: Database) -> list[Seed]:
+    return [
+        Seed(
+            id,
+            url,
+            Options(**read_options(json.loads(options))),
+            tuple(roots.split()),
+            bool(private),
+        )
+        for id, url, options, roots, private in db.rows("SELECT * FROM seeds ORDER BY id")
+    ]
+
+
+def save_seeds(db: Database, seeds: Iterable[Seed]) -> None:
+    """Store new or changed seeds. Other workers notice by `seeds_version`."""
+    values = [
+        (
+            seed.id,
+            seed.url,
+            json.dumps(non_defaults(seed.options)),
+            " ".join(seed.roots),
+            seed.private,
+        )
+        for seed in seeds
+    ]
+    if values:
+        db.with_values(
+            "INSERT INTO seeds {values} ON CONFLICT (id) DO UPDATE"
+            " SET options = excluded.options, roots = excluded.roots, private = excluded.private",
+            values,
+        )
+        remember(db, "seeds_version", seeds_version(db) + 1)
+
+
+def seeds_version(db: Database) -> int:
+    return int(recall(db, "seeds_version") or 0)
