@@ -6,16 +6,14 @@ from dataclasses import replace
 from spinrag.crawl.frontier import Frontier
 from spinrag.fetch.guard import AddressGuard, is_public
 from spinrag.model.document import Link
-from spinrag.model.job import Job, Kind, Sighting, Via
+from spinrag.model.job import WEAK, Job, Kind, Sighting, Via
 from spinrag.model.seed import Seed
-from spinrag.model.url import SCHEMES, Base, host_of, origin_of, scheme_of
-from spinrag.policy.admission import MAX_URL_CHARACTERS, Admission
+from spinrag.model.url import MAX_URL_CHARACTERS, SCHEMES, Base, host_of, origin_of, scheme_of
+from spinrag.policy.admission import Admission
 from spinrag.policy.scope import lies_beneath, looks_like_login, may_be_a_leaf, parent_of
 
 REMEMBERED_URLS = 100_000  # spares the store the links that every page repeats
 MAX_SITEMAP_LINES = 1_000
-
-_WEAK = (Via.NOFOLLOW, Via.IMAGE)
 
 
 class Discovery:
@@ -46,7 +44,7 @@ class Discovery:
         if len(recent) > REMEMBERED_URLS:
             recent.clear()
         for url, via, _ in links:
-            way = (page.seed, via in _WEAK, page.depth + (via is not Via.REDIRECT))
+            way = (page.seed, via in WEAK, page.depth + (via is not Via.REDIRECT))
             before = recent.get(url)
             if before is None or before[0] != way[0] or way < before:
                 recent[url[: MAX_URL_CHARACTERS + 1]] = way

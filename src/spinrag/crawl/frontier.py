@@ -18,13 +18,13 @@ from spinrag.model.job import Sighting
 from spinrag.model.seed import Seed
 from spinrag.model.visit import Outcome
 from spinrag.store import leases, queue, settings
-from spinrag.store.batch import Batch, write
+from spinrag.store.batch import Batch, write, write_contents
 from spinrag.store.database import Database
 
 T = TypeVar("T")
 
 BATCH_JOBS = 256
-BATCH_BYTES = 4_000_000
+BATCH_BYTES = 8_000_000
 BATCH_SECONDS = 0.5  # with the time that a commit takes, this bounds what a kill costs
 BUFFER_JOBS = 256  # for one host,
 ALL_BUFFERS_JOBS = 30_000  # unless there are so many hosts that they must share these
@@ -143,6 +143,7 @@ class Frontier:
 
         def in_store(db: Database) -> News:
             news, now = News(released=idle), time.time()
+            write_contents(db, batch)
             with db.transaction():
                 leases.renew(db, self._worker, now)
                 write(db, batch, states)
@@ -171,6 +172,7 @@ class Frontier:
         states = [host.state for host in self.hosts]
 
         def in_store(db: Database) -> None:
+            write_contents(db, batch)
             with db.transaction():
                 leases.renew(db, self._worker, time.time())
                 write(db, batch, states)

@@ -7,10 +7,9 @@ from spinrag.crawl.discovery import Discovery
 from spinrag.model.document import Link
 from spinrag.model.job import NEXT_RUN, Job, Kind, Via
 from spinrag.model.response import Response
-from spinrag.model.url import Base, split
+from spinrag.model.url import MAX_URL_CHARACTERS, Base, split
 from spinrag.model.verdict import Reason, State, Verdict
 from spinrag.model.visit import Outcome, Visit
-from spinrag.policy.admission import MAX_URL_CHARACTERS
 from spinrag.policy.scope import looks_like_login
 
 MAX_HOPS = 20  # as in browsers

@@ -2,17 +2,17 @@
 
 import time
 from dataclasses import replace
-from hashlib import sha256
 
 from spinrag.crawl.discovery import Discovery
 from spinrag.crawl.frontier import Frontier
 from spinrag.crawl.listings import read_listing
+from spinrag.crawl.readings import Readings
 from spinrag.crawl.redirects import after_redirect
 from spinrag.extract.formats import Reader, is_worth_reading, reader_for
 from spinrag.extract.html import read_html
-from spinrag.extract.links import refresh_target
+from spinrag.extract.links import links_at, refresh_target
 from spinrag.extract.sitemap import MAX_SITEMAP_BYTES, sniff_listing
-from spinrag.model.document import Link, Reading, UnreadableError
+from spinrag.model.document import Document, Link, UnreadableError
 from spinrag.model.job import Job, Kind, Via
 from spinrag.model.options import Options
 from spinrag.model.request import Request
@@ -25,7 +25,6 @@ from spinrag.policy.directives import UNRESTRICTED, directives_for
 from spinrag.policy.retries import after_failure, failure_of
 from spinrag.policy.scope import may_be_a_leaf
 
-DIGEST_BYTES = 16
 SIGNPOST_CHARACTERS = 300  # a seed with a meta refresh and less text than this is a redirect
 
 
@@ -34,6 +33,7 @@ class Visitor:
         self._options = options
         self._frontier = frontier
         self._discovery = discovery
+        self._readings = Readings()
 
     def request_for(self, job: Job) -> Request:
         if job.kind is Kind.SITEMAP:
@@ -81,7 +81,7 @@ class Visitor:
 
     def _read(self, job: Job, response: Response, visit: Visit, reader: Reader) -> Outcome:
         try:
-            reading = reader(response.body, job.url, response.headers.charset)
+            digest, reading = self._readings.read(response, reader)
         except UnreadableError as error:
             return Outcome(job, Verdict(State.FAILED, Reason.TOO_COMPLEX, str(error)), visit)
         document = reading.document
@@ -90,14 +90,14 @@ class Visitor:
             tags = response.headers.all("x-robots-tag")
             directives = directives_for(self._options.robot_name, document.meta, tags, visit.at)
 
-        links = reading.links + _refresh_header(response)
+        links = links_at(job.url, reading) + _refresh_header(response)
         if directives.nofollow:
             links = tuple(
                 link._replace(via=Via.NOFOLLOW) if link.via is not Via.IMAGE else link
                 for link in links
             )
         if job.depth == 0:
-            self._shape_scope(job, response, replace(reading, links=links))
+            self._shape_scope(job, response, document, links)
         self._discovery.offer_links(job, links)
 
         content = None
@@ -107,22 +107,22 @@ class Visitor:
             verdict = Verdict(State.FETCHED, Reason.EMPTY)
         else:
             verdict = Verdict(State.INDEXED, detail=reading.remark)
-            content = Content(
-                sha256(response.body).digest()[:DIGEST_BYTES], response.body, document
-            )
+            content = Content(digest, response.body, document)
         visit = replace(visit, links=links, content=content, snippet_limit=directives.snippet_limit)
         return Outcome(job, verdict, visit)
 
-    def _shape_scope(self, job: Job, response: Response, reading: Reading) -> None:
-        refresh = next((link.url for link in reading.links if link.via is Via.REFRESH), None)
+    def _shape_scope(
+        self, job: Job, response: Response, document: Document, links: tuple[Link, ...]
+    ) -> None:
+        refresh = next((link.url for link in links if link.via is Via.REFRESH), None)
         if (
             refresh
-            and len(reading.document.text) < SIGNPOST_CHARACTERS
+            and len(document.text) < SIGNPOST_CHARACTERS
             and b"<noscript" not in response.body.lower()
         ):
             self._discovery.seed_moved(job, refresh, response.address)
         else:
-            self._discovery.seed_read(job, reading.links)
+            self._discovery.seed_read(job, links)
 
 
 def _is_worth_reading_as_seed(media_type: str, start: bytes) -> bool:

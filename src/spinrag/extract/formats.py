@@ -7,8 +7,8 @@ from spinrag.extract.html import read_html
 from spinrag.extract.plain import read_plain
 from spinrag.model.document import Reading
 
-Reader = Callable[[bytes, str, str], Reading]
-"""Takes a body, its URL and the charset that its header names. May raise UnreadableError."""
+Reader = Callable[[bytes, str], Reading]
+"""Takes a body and the charset that its header names. May raise UnreadableError."""
 
 _READERS: dict[str, Reader] = {
     "text/html": read_html,

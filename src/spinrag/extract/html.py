@@ -4,9 +4,9 @@ from itertools import islice
 
 import turbohtml
 
-from spinrag.extract.charset import parse_html
+from spinrag.extract.charset import parse_html, query_codec
 from spinrag.extract.language import language_of
-from spinrag.extract.links import links_of
+from spinrag.extract.links import references_of
 from spinrag.extract.text import tidy
 from spinrag.model.document import Document, Heading, Reading, UnreadableError
 from spinrag.model.text import one_line
@@ -22,12 +22,13 @@ _NAVIGATION = "nav, [role=navigation], [role=banner], [role=contentinfo], [role=
 _LAYOUT = turbohtml.PlainText(layout="strict", bullet="")
 
 
-def read_html(body: bytes, url: str, charset: str) -> Reading:
+def read_html(body: bytes, charset: str) -> Reading:
     if len(body) > MAX_TAGS and body.count(b"<") > MAX_TAGS:
         raise UnreadableError(f"more than {MAX_TAGS:,} tags")
     tree = parse_html(body, charset)
     tree.remove("template:not([shadowrootmode])")  # inert until a script uses it
-    links, too_many_links = links_of(tree, url)
+    references, too_many_links = references_of(tree)
+    base = next(filter(None, (e.attr("href") for e in tree.iter_elements("base"))), "")
     meta = _meta_tags(tree)
     named = dict(reversed(meta))
 
@@ -46,7 +47,9 @@ def read_html(body: bytes, url: str, charset: str) -> Reading:
         headings=headings,
         meta=meta,
     )
-    return Reading(document, links, too_many_links or too_much_text)
+    return Reading(
+        document, references, base, query_codec(tree.encoding), too_many_links or too_much_text
+    )
 
 
 def _meta_tags(tree: turbohtml.Document) -> tuple[tuple[str, str], ...]:

@@ -9,7 +9,7 @@ from spinrag.model.text import one_line
 TITLE_CHARACTERS = 120
 
 
-def read_plain(body: bytes, url: str, charset: str) -> Reading:
+def read_plain(body: bytes, charset: str) -> Reading:
     text, remark = tidy(decode(body, charset))
     lines = text[:2000].split("\n")
     title = next((line for line in lines if any(map(str.isalpha, line))), "")

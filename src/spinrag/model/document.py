@@ -33,10 +33,14 @@ class Document:
 
 @dataclass(frozen=True, slots=True)
 class Reading:
-    """A body as read at one URL."""
+    """All that a body says. It holds at any URL, as its links are still unresolved."""
 
     document: Document
-    links: tuple[Link, ...] = ()
+    references: tuple[Link, ...] = ()
+    """Each with its href as written."""
+    base: str = ""
+    """The href that they are relative to."""
+    query_codec: str = "utf-8"
     remark: str = ""
     """What had to be left out, if anything."""
 

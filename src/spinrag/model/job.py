@@ -34,6 +34,10 @@ class Via(StrEnum):
     NOFOLLOW = "nofollow"
 
 
+WEAK = (Via.NOFOLLOW, Via.IMAGE)
+"""Ways that are recorded but not followed."""
+
+
 @dataclass(frozen=True, slots=True)
 class Job:
     """A stored URL, with all that is needed to judge it and fetch it."""

@@ -14,6 +14,9 @@ from spinrag.model.errors import UsageError
 SCHEMES = ("http", "https")
 """The protocols that are followed."""
 
+MAX_URL_CHARACTERS = 2048
+"""The limit of sitemaps. Of a longer link, just enough is kept to see that it is too long."""
+
 _SCHEME = re.compile(r"[a-z][a-z0-9+.-]*:(?!\d+(?:[/?#]|$))", re.IGNORECASE)  # not host:port
 _NO_DESTINATION = ("javascript:", "data:", "blob:", "about:")
 _NON_ASCII = re.compile(r"[^\x00-\x7f]")

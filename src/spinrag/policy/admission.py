@@ -8,12 +8,10 @@ from collections.abc import Iterable
 
 from spinrag.model.job import Kind, Via
 from spinrag.model.seed import Seed
-from spinrag.model.url import SCHEMES, host_of, scheme_of
+from spinrag.model.url import MAX_URL_CHARACTERS, SCHEMES, host_of, scheme_of
 from spinrag.model.verdict import QUEUED, Reason, State, Verdict
 from spinrag.policy.binaries import binary_extension
 from spinrag.policy.scope import Scope, domain_of
-
-MAX_URL_CHARACTERS = 2048  # the limit of sitemaps, and about that of search engines
 
 _OUT_OF_SCOPE = Verdict(State.SKIPPED, Reason.SCOPE)
 _NOFOLLOW = Verdict(State.SKIPPED, Reason.NOFOLLOW)

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 
 from spinrag.model.job import Via
-from spinrag.model.url import has_scheme, parse_url
+from spinrag.model.url import MAX_URL_CHARACTERS, has_scheme, parse_url
 from spinrag.model.verdict import Reason, State
-from spinrag.policy.admission import MAX_URL_CHARACTERS, Admission
+from spinrag.policy.admission import Admission
 from spinrag.policy.scope import Scope, folder_of
 from spinrag.report.reasons import WORDINGS
 from spinrag.store import catalog, settings

@@ -19,11 +19,9 @@ NOT_CANONICAL_RANK = 1_000_000  # behind a canonical URL of any length
 
 @dataclass(slots=True)
 class Batch:
-    """Packed as it is gathered, so that it stays small and its transaction short."""
-
     outcomes: list[Row] = field(default_factory=list)
     visits: list[Row] = field(default_factory=list)
-    contents: dict[bytes, Row] = field(default_factory=dict)
+    contents: dict[bytes, Content] = field(default_factory=dict)
     sightings: list[Sighting] = field(default_factory=list)
     robots: list[RobotsFile] = field(default_factory=list)
     seeds: list[Seed] = field(default_factory=list)
@@ -62,8 +60,8 @@ class Batch:
                 )
             )
         if content and content.digest not in self.contents:
-            row = self.contents[content.digest] = _content_row(content)
-            self.size += sum(map(len, row))
+            self.contents[content.digest] = content
+            self.size += len(content.source) + len(content.document.text)
 
     def add_sighting(self, sighting: Sighting) -> None:
         self.sightings.append(sighting)
@@ -89,11 +87,20 @@ def _content_row(content: Content) -> Row:
     )
 
 
-def write(db: Database, batch: Batch, states: Sequence[HostState] = ()) -> None:
-    """Write a batch, and the states of the hosts that it touched, in the caller's transaction."""
-    db.with_values(
-        "INSERT INTO contents {values} ON CONFLICT DO NOTHING", list(batch.contents.values())
-    )
+def write_contents(db: Database, batch: Batch) -> None:
+    """Pack and store the bodies that are new. Call this first, and outside any transaction.
+
+    Packing is the slow part of a commit and needs no lock. Should the rest never land, the
+    refetched pages find their contents waiting.
+    """
+    digests = [(digest,) for digest in batch.contents]
+    known = set(db.with_values("SELECT digest FROM contents WHERE digest IN ({values})", digests))
+    new = [_content_row(batch.contents[row[0]]) for row in digests if row not in known]
+    db.with_values("INSERT INTO contents {values} ON CONFLICT DO NOTHING", new)
+
+
+def write(db: Database, batch: Batch, states: Sequence[HostState]) -> None:
+    """Write the rest of a batch, and the states of its hosts, in the caller's transaction."""
     db.with_values(
         """INSERT INTO visits (url, at, status, content_type, size, etag, last_modified, server,
                                snippet_limit, content, links) {values}""",
