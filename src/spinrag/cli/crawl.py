@@ -1,5 +1,6 @@
 """The `crawl` command. Its flags are made from the declarations of the options."""
 
+import gc
 import inspect
 import shlex
 import signal
@@ -68,6 +69,7 @@ def run_crawl(
     collection: "spinrag.Collection", seeds: list[str], options: dict[str, Any]
 ) -> "Summary":
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # stop as cleanly as on Ctrl-C
+    gc.set_threshold(50_000)  # a crawl makes many objects and few cycles
     with progress.display() as on_progress:
         summary = collection.crawl(seeds, on_progress=on_progress, **options)
     states = ", ".join(f"{n:,} {state}" for state, n in summary.status.states.items() if n)

@@ -15,7 +15,7 @@ from spinrag.model.errors import UsageError
 from spinrag.model.options import Options, read_options
 from spinrag.model.seed import Seed
 from spinrag.model.verdict import State
-from spinrag.search.indexer import follow
+from spinrag.search.follower import follow
 from spinrag.store import catalog, settings
 from spinrag.store.database import Database
 from spinrag.store.folder import Folder

@@ -1,7 +1,6 @@
 """Keeping the index in step with the store. Replaying a change is harmless."""
 
 import shutil
-import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -18,12 +17,10 @@ from spinrag.store.database import Database
 from spinrag.store.folder import Folder
 
 HEAP_BYTES = 48_000_000
-POLL_SECONDS = 0.1
 COMMIT_SECONDS = 2  # how far search lags behind a running crawl
-LOCK_SECONDS = 3600  # a crawl waits for a search that is catching up
 
 
-class _Indexer:
+class Indexer:
     def __init__(self, folder: Folder, db: Database, afresh: bool) -> None:
         self._db = db
         self._cursor = Cursor(folder.index)
@@ -36,6 +33,11 @@ class _Indexer:
         self._writer = open_index(folder.index, create=True).writer(HEAP_BYTES, num_threads=1)
         self._cursor.write(position)
         self._committed_at = 0.0
+        self.added = 0
+
+    @property
+    def backlog(self) -> int:
+        return catalog.last_change(self._db) - self._position
 
     def catch_up(self) -> None:
         while changes := catalog.changes(self._db, self._position):
@@ -44,6 +46,7 @@ class _Indexer:
                 self._writer.delete_documents_by_term("id", id)
             for id, url, document in catalog.searchable(self._db, ids):
                 self._writer.add_document(_as_fields(id, url, document))
+                self.added += 1
             self.commit(unless_within=COMMIT_SECONDS)
 
     def commit(self, unless_within: float = 0) -> None:
@@ -71,13 +74,12 @@ def _as_fields(id: int, url: str, document: Document) -> tantivy.Document:
 
 
 @contextmanager
-def _indexer(folder: Folder, wait: float, afresh: bool = False) -> Iterator[_Indexer]:
+def indexing(folder: Folder, wait: float, afresh: bool = False) -> Iterator[Indexer]:
     with folder.open() as db, folder.sole("index", wait):
         try:
-            indexer = _Indexer(folder, db, afresh)
+            indexer = Indexer(folder, db, afresh)
             try:
                 yield indexer
-                indexer.catch_up()
                 indexer.commit()
             finally:
                 indexer.close()
@@ -85,21 +87,13 @@ def _indexer(folder: Folder, wait: float, afresh: bool = False) -> Iterator[_Ind
             raise SpinragError(f"cannot write the index in {folder.name}: {error}") from error
 
 
-def follow(folder: Folder, until: threading.Event) -> None:
-    """Index behind a running crawl."""
-    with _indexer(folder, LOCK_SECONDS) as indexer:
-        while not until.wait(POLL_SECONDS):
-            indexer.catch_up()
-            indexer.commit(unless_within=COMMIT_SECONDS)
-
-
 def rebuild(folder: Folder) -> None:
-    with _indexer(folder, wait=1, afresh=True):
-        pass
+    with indexing(folder, wait=1, afresh=True) as indexer:
+        indexer.catch_up()
 
 
 def bring_up_to_date(folder: Folder, db: Database) -> None:
     """Index what a killed crawl left, unless somebody is at it already."""
     if Cursor(folder.index).read() != catalog.last_change(db):
-        with suppress(CollectionBusyError, PermissionError), _indexer(folder, wait=0):
-            pass
+        with suppress(CollectionBusyError, PermissionError), indexing(folder, wait=0) as indexer:
+            indexer.catch_up()

@@ -12,7 +12,7 @@ from spinrag.model.verdict import Reason, State
 from spinrag.model.visit import Content, Outcome, Visit
 from spinrag.store import queue, settings
 from spinrag.store.database import Database, Row
-from spinrag.store.packing import pack, pack_links
+from spinrag.store.packing import link_lines, pack_all
 
 NOT_CANONICAL_RANK = 1_000_000  # behind a canonical URL of any length
 
@@ -52,11 +52,12 @@ class Batch:
             )
         )
         if visit:
+            self.size += 100 * len(visit.links)
             self.visits.append(
                 (
                     *(job.id, visit.at, visit.status, visit.content_type, visit.size, visit.etag),
                     *(visit.last_modified, visit.server, visit.snippet_limit, digest),
-                    pack_links(visit.links),
+                    link_lines(visit.links),
                 )
             )
         if content and content.digest not in self.contents:
@@ -78,13 +79,17 @@ def _rank(url: str, visit: Visit | None) -> int | None:
     return len(url) + (0 if is_canonical else NOT_CANONICAL_RANK)
 
 
-def _content_row(content: Content) -> Row:
-    page = content.document
-    return (
-        *(content.digest, page.title, page.description, page.language),
-        *(json.dumps(page.headings), json.dumps(page.meta)),
-        *(pack(page.text.encode()), pack(content.source)),
-    )
+def _content_rows(contents: list[Content]) -> list[Row]:
+    texts = pack_all([content.document.text.encode() for content in contents])
+    sources = pack_all([content.source for content in contents])
+    return [
+        (
+            *(content.digest, page.title, page.description, page.language),
+            *(json.dumps(page.headings), json.dumps(page.meta), text, source),
+        )
+        for content, text, source in zip(contents, texts, sources, strict=True)
+        for page in [content.document]
+    ]
 
 
 def write_contents(db: Database, batch: Batch) -> None:
@@ -95,16 +100,17 @@ def write_contents(db: Database, batch: Batch) -> None:
     """
     digests = [(digest,) for digest in batch.contents]
     known = set(db.with_values("SELECT digest FROM contents WHERE digest IN ({values})", digests))
-    new = [_content_row(batch.contents[row[0]]) for row in digests if row not in known]
+    new = _content_rows([batch.contents[row[0]] for row in digests if row not in known])
     db.with_values("INSERT INTO contents {values} ON CONFLICT DO NOTHING", new)
 
 
 def write(db: Database, batch: Batch, states: Sequence[HostState]) -> None:
     """Write the rest of a batch, and the states of its hosts, in the caller's transaction."""
+    links = pack_all([visit[-1] for visit in batch.visits])
     db.with_values(
         """INSERT INTO visits (url, at, status, content_type, size, etag, last_modified, server,
                                snippet_limit, content, links) {values}""",
-        batch.visits,
+        [(*visit[:-1], packed) for visit, packed in zip(batch.visits, links, strict=True)],
     )
     _write_outcomes(db, batch)
     queue.add(db, batch.sightings)

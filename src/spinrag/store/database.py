@@ -15,6 +15,8 @@ from spinrag.model.errors import CollectionBusyError, SpinragError
 FORMAT = 1
 APPLICATION_ID = 0x5370696E  # "Spin"
 BUSY_SECONDS = 60
+PAGE_BYTES = 8192
+CHECKPOINT_PAGES = 4000  # each checkpoint waits for the disk
 CACHE_KIB = 16_000
 MAX_PARAMETERS = 32_000  # SQLite allows 32,766
 
@@ -51,6 +53,7 @@ class Database:
 
     def _prepare(self) -> None:
         if not self._has_schema():
+            self.run(f"PRAGMA page_size = {PAGE_BYTES}")
             self.run("PRAGMA journal_mode = WAL")
             with self.transaction():
                 if not self._has_schema():  # unless another process was quicker
@@ -58,6 +61,7 @@ class Database:
         # With WAL, NORMAL loses nothing to a killed process, and stays whole when the power goes.
         self.run("PRAGMA synchronous = NORMAL")
         self.run(f"PRAGMA cache_size = -{CACHE_KIB}")
+        self.run(f"PRAGMA wal_autocheckpoint = {CHECKPOINT_PAGES}")
         self.run("PRAGMA temp_store = MEMORY")
 
     def _has_schema(self) -> bool:

@@ -21,19 +21,23 @@ class _Codec(threading.local):
 _codec = _Codec()
 
 
-def pack(data: bytes) -> bytes:
-    return _codec.compressor.compress(data)
+def pack_all(items: list[bytes]) -> list[bytes]:
+    """Pack each item, in one call that leaves the interpreter to other threads throughout."""
+    if not any(items):
+        return items
+    packed = _codec.compressor.multi_compress_to_buffer([*items])
+    return [packed[number].tobytes() for number in range(len(items))]
 
 
 def unpack(blob: bytes) -> bytes:
-    return _codec.decompressor.decompress(blob)
+    return _codec.decompressor.decompress(blob) if blob else b""
 
 
-def pack_links(links: tuple[Link, ...]) -> bytes | None:
+def link_lines(links: tuple[Link, ...]) -> bytes:
     """A line for each link. Neither a URL nor anchor text can hold a tab or a newline."""
-    return pack("\n".join(map("\t".join, links)).encode()) if links else None
+    return "\n".join(map("\t".join, links)).encode()
 
 
 def unpack_links(blob: bytes | None) -> tuple[Link, ...]:
-    lines = unpack(blob).decode().split("\n") if blob else ()
+    lines = filter(None, unpack(blob or b"").decode().split("\n"))
     return tuple(Link(url, Via(via), text) for url, via, text in (s.split("\t") for s in lines))
