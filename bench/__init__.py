@@ -1,6 +1,7 @@
-"""Benchmarks that measure spinrag beside other crawlers, on real sites served from this machine.
+"""Benchmarks that measure spinrag beside other crawlers, on sites served from this machine.
 
-They run on Linux and need nginx, wget and the `bench` extra. `make bench` runs `bench.speed`.
+They run on Linux and need nginx, wget and the `bench` extra. `make bench` runs `bench.speed`;
+`python -m bench.traps` shows how the crawlers fare on traps.
 """
 
 

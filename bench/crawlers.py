@@ -1,11 +1,13 @@
-"""How to give each crawler the same job: every HTML page of some sites, as fast as it can."""
+"""How to give each crawler the same job: tuned to fetch HTML fast, or on its default settings."""
 
+import argparse
 import json
 import sys
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from importlib import metadata
 from pathlib import Path
+from urllib.parse import urlsplit
 
 from bench import programs
 from bench.programs import Command
@@ -16,6 +18,20 @@ REQUESTS_PER_HOST = 8  # wget has no such setting: it makes one request at a tim
 
 _SPINRAG = Path(sys.executable).with_name("spinrag")
 _SPIDER = Path(__file__).with_name("scrapy_spider.py")
+_PLAIN_SPIDER = Path(__file__).with_name("scrapy_plain.py")
+
+
+@dataclass(frozen=True, slots=True)
+class Target:
+    """A site to crawl on default settings, and what it takes to reach all of it."""
+
+    seed: str
+    options: Sequence[str] = ()  # spinrag's. The other crawlers are given their equivalents.
+    proxy: str | None = None  # For the crawlers that cannot resolve *.localhost.
+
+    @property
+    def environment(self) -> list[str]:
+        return ["env", f"http_proxy={self.proxy}"] if self.proxy else []
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,6 +39,8 @@ class Crawler:
     name: str
     job: str
     command: Callable[[Sequence[str], Path], Command]  # From the seeds and a folder to fill.
+    default_command: Callable[[Target, Path], Command]
+    kept: Callable[[Path], str]  # All the text that it left in that folder.
     version: Callable[[], str]
     good_exit_codes: tuple[int, ...] = (0,)
 
@@ -48,16 +66,49 @@ def _scrapy(seeds: Sequence[str], folder: Path) -> Command:
     ]
 
 
+def _default_spinrag(target: Target, folder: Path) -> Command:
+    return [_SPINRAG, "crawl", target.seed, "-C", folder, "--delay", "0", *target.options]
+
+
+def _default_wget(target: Target, folder: Path) -> Command:
+    options = ["-r", "-l", "inf", "-nv"]
+    if "domain" in target.options:
+        options += ["--span-hosts", f"--domains={urlsplit(target.seed).hostname}"]
+    if "--ignore-robots" in target.options:
+        options += ["-e", "robots=off"]
+    wget = [*target.environment, programs.find("wget"), "--no-config"]
+    return [*wget, *options, "-P", folder, target.seed]
+
+
+def _default_scrapy(target: Target, folder: Path) -> Command:
+    """By default it follows subdomains and ignores robots rules, so it needs no options."""
+    scrapy = [*target.environment, sys.executable, "-m", "scrapy", "runspider"]
+    return [*scrapy, _PLAIN_SPIDER, "-a", f"seed={target.seed}", "-O", folder / "pages.jsonl"]
+
+
+def _export(collection: Path) -> str:
+    return programs.output([_SPINRAG, "export", "-C", collection])
+
+
+def _saved_files(folder: Path) -> str:
+    files = (path for path in folder.rglob("*") if path.is_file())
+    return "\n".join(path.read_text(errors="replace") for path in files)
+
+
 SPINRAG = Crawler(
     name="spinrag",
     job="fetches, extracts, stores and indexes",
     command=_spinrag,
+    default_command=_default_spinrag,
+    kept=_export,
     version=lambda: metadata.version("spinrag"),
 )
 WGET = Crawler(
     name="wget",
     job="fetches and saves",
     command=_wget,
+    default_command=_default_wget,
+    kept=_saved_files,
     version=lambda: programs.output([programs.find("wget"), "--version"]).split()[2],
     good_exit_codes=(0, 8),  # 8 reports a dead link, and real sites have those.
 )
@@ -65,14 +116,27 @@ SCRAPY = Crawler(
     name="scrapy",
     job="fetches, extracts and writes JSON Lines",
     command=_scrapy,
+    default_command=_default_scrapy,
+    kept=_saved_files,
     version=lambda: metadata.version("scrapy"),
 )
 CRAWLERS = {crawler.name: crawler for crawler in (SPINRAG, WGET, SCRAPY)}
 
 
+def add_only_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--only",
+        nargs="+",
+        choices=CRAWLERS,
+        default=list(CRAWLERS),
+        metavar="CRAWLER",
+        help=f"any of {', '.join(CRAWLERS)} (default: all)",
+    )
+
+
 def count_indexed(collection: Path) -> int:
     """Return the number of distinct pages that spinrag made searchable."""
-    return programs.output([_SPINRAG, "export", "-C", collection]).count("\n")
+    return _export(collection).count("\n")
 
 
 def count_matches(collection: Path, word: str) -> int:

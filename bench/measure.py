@@ -5,6 +5,7 @@ import signal
 import subprocess
 import threading
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from enum import StrEnum
@@ -23,6 +24,8 @@ BYTES_PER_MB = 1_000_000
 class Limit(StrEnum):
     TIME = "time"
     MEMORY = "memory"
+    DISK = "disk"
+    REQUESTS = "requests"
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,18 +38,24 @@ class Measurement:
 
 
 def run(
-    command: Command, output: Path, *, max_seconds: float, max_mb: float | None = None
+    command: Command,
+    output: Path,
+    *,
+    max_seconds: float,
+    max_mb: float | None = None,
+    passed: Callable[[], Limit | None] = lambda: None,
 ) -> Measurement:
     """Run a command in a process group of its own, of which nothing outlives this call.
 
-    Its standard output and standard error both go to the file `output`.
+    Its standard output and standard error both go to the file `output`. `passed` is asked
+    several times a second whether the command has passed a limit of the caller's own.
     """
     with output.open("wb") as sink:
         started = time.monotonic()
         process = subprocess.Popen(
             command, stdin=subprocess.DEVNULL, stdout=sink, stderr=sink, start_new_session=True
         )
-    watcher = _Watcher(process.pid, started + max_seconds, max_mb)
+    watcher = _Watcher(process.pid, started + max_seconds, max_mb, passed)
     watcher.start()
     try:
         # Not reaping the leader yet keeps its number, and so its group's, from being reused.
@@ -65,7 +74,9 @@ def run(
 class _Watcher(threading.Thread):
     """Samples a process tree, and kills its group when it passes a limit."""
 
-    def __init__(self, leader: int, deadline: float, max_mb: float | None) -> None:
+    def __init__(
+        self, leader: int, deadline: float, max_mb: float | None, passed: Callable[[], Limit | None]
+    ) -> None:
         super().__init__(daemon=True)
         self.cpu_seconds: dict[psutil.Process, float] = {}
         self.peak_mb = 0.0
@@ -73,6 +84,7 @@ class _Watcher(threading.Thread):
         self._leader = psutil.Process(leader)
         self._deadline = deadline
         self._max_mb = max_mb
+        self._passed = passed
         self._finished = threading.Event()
 
     def run(self) -> None:
@@ -105,4 +117,4 @@ class _Watcher(threading.Thread):
             return Limit.TIME
         if self._max_mb is not None and self.peak_mb > self._max_mb:
             return Limit.MEMORY
-        return None
+        return self._passed()

@@ -1,9 +1,7 @@
 """Serve sites with nginx, and learn from its log what a crawler really asked for."""
 
-import socket
 import subprocess
 import tempfile
-import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -11,8 +9,6 @@ from pathlib import Path
 
 from bench import BenchError, programs
 from bench.sites import PORT, Site
-
-START_LIMIT_SECONDS = 10
 
 # One process that keeps all its files in its own folder, so that it needs no privileges.
 _CONFIG = """
@@ -66,21 +62,11 @@ def serving(sites: Sequence[Site], log: Path) -> Iterator[None]:
         command = [programs.find("nginx"), "-p", home, "-c", str(config), "-e", str(errors)]
         with subprocess.Popen(command, stderr=subprocess.DEVNULL) as server:
             try:
-                if not _starts_listening(server, sites[-1].address):
+                if not programs.starts_listening(server, sites[-1].address, PORT):
                     raise BenchError(f"nginx did not start:\n{errors.read_text()}")
                 yield
             finally:
                 server.terminate()
-
-
-def _starts_listening(server: subprocess.Popen[bytes], address: str) -> bool:
-    deadline = time.monotonic() + START_LIMIT_SECONDS
-    while server.poll() is None and time.monotonic() < deadline:
-        with socket.socket() as probe:
-            if probe.connect_ex((address, PORT)) == 0:
-                return True
-        time.sleep(0.02)
-    return False
 
 
 def read_log(log: Path) -> list[Request]:

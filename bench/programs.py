@@ -2,13 +2,17 @@
 
 import shlex
 import shutil
+import socket
 import subprocess
+import time
 from collections.abc import Sequence
 from pathlib import Path
 
 from bench import BenchError
 
 Command = Sequence[str | Path]
+
+START_LIMIT_SECONDS = 10
 
 
 def find(name: str) -> str:
@@ -25,3 +29,14 @@ def output(command: Command, *, cwd: Path | None = None) -> str:
     if done.returncode != 0:
         raise BenchError(f"`{shlex.join(map(str, command))}` failed: {done.stderr.strip()}")
     return done.stdout
+
+
+def starts_listening(server: subprocess.Popen[bytes], address: str, port: int) -> bool:
+    """Wait for a server that was just started, and tell whether it came up."""
+    deadline = time.monotonic() + START_LIMIT_SECONDS
+    while server.poll() is None and time.monotonic() < deadline:
+        with socket.socket() as probe:
+            if probe.connect_ex((address, port)) == 0:
+                return True
+        time.sleep(0.02)
+    return False

@@ -167,14 +167,7 @@ def parse_arguments() -> argparse.Namespace:
     workload.add_argument(
         "--tiny", action="store_true", help="crawl 50 generated pages, to see that all this works"
     )
-    parser.add_argument(
-        "--only",
-        nargs="+",
-        choices=CRAWLERS,
-        default=list(CRAWLERS),
-        metavar="CRAWLER",
-        help=f"any of {', '.join(CRAWLERS)} (default: all)",
-    )
+    crawlers.add_only_option(parser)
     parser.add_argument("--rounds", type=int, metavar="N", help="default: 3, or 1 with --tiny")
     arguments = parser.parse_args()
     if arguments.rounds is None:
