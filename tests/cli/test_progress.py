@@ -1,0 +1,15 @@
+"""Progress where there is no terminal."""
+
+from spinrag.cli.progress import display
+from spinrag.crawl.run import Progress
+from spinrag.model.options import Options
+
+
+def test_a_log_gets_a_plain_line_now_and_then_and_a_hint_once(capsys):
+    with display() as show:
+        for pages in range(1, 101):
+            show(Progress(pages, 1000 - pages, 2, 1, pages / 4, "", Options()))
+    first, second = capsys.readouterr().err.splitlines()
+    assert first.startswith("40 done, 960 queued, 4.0 pages/s")
+    assert ("--delay 0" in first, "--delay 0" in second) == (True, False)
+    assert second.endswith("1 host, 2 errors")

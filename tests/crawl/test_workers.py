@@ -1,0 +1,92 @@
+"""Several workers on one store."""
+
+import multiprocessing
+import threading
+import time
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+
+from spinrag.crawl.plan import begin_run
+from spinrag.crawl.worker import Activity, work
+from spinrag.model.options import Options
+from spinrag.store import leases
+from spinrag.store.database import Database
+from spinrag.store.folder import Folder
+from tests.server import PATIENCE_SECONDS, Gate, page, wait_until
+
+OPTIONS = Options(delay=0)
+
+
+def prepare(collection, seeds: list[str]) -> Path:
+    folder = Folder(collection.path)
+    with folder.create() as db:
+        begin_run(db, seeds, {}, OPTIONS)
+    return folder.store
+
+
+def be_a_worker(store: Path, name: str) -> str:
+    options = replace(OPTIONS, user_agent=name)
+    return work(store, options, threading.Event(), Activity(), max_hosts=2).value
+
+
+def test_two_workers_in_two_processes_lose_and_repeat_nothing(serve, collection, found):
+    sites = [serve(address=f"127.0.0.{n}") for n in range(1, 7)]
+    pages, names, both_at_work = 20, set(), threading.Event()
+
+    def robots(request):
+        names.add(request.headers["user-agent"])
+        if len(names) == 2:
+            both_at_work.set()
+        both_at_work.wait(PATIENCE_SECONDS)  # or the first to start would do it all
+
+    for number, site in enumerate(sites):
+        neighbour = sites[number - 1]
+        site.routes["/robots.txt"] = robots
+        for n in range(pages):  # a tree, of which every branch crosses to another host
+            links = [neighbour / str(child) for child in (2 * n + 1, 2 * n + 2) if child < pages]
+            site.routes[f"/{n or ''}"] = page(f"silk {number} {n}", *links, sites[0].url)
+    store = prepare(collection, [site.url for site in sites])
+
+    with ProcessPoolExecutor(2, multiprocessing.get_context("spawn")) as pool:
+        endings = list(pool.map(be_a_worker, [store] * 2, ["one", "two"]))
+
+    assert endings == ["finished"] * 2
+    for site in sites:
+        assert sorted(site.paths) == sorted([*site.routes, "/sitemap.xml"])
+    fetched_by = {r.headers["user-agent"] for s in sites for r in s.requests if r.path == "/"}
+    assert fetched_by == {"one", "two"}
+    assert len(found("silk")) == len(set(found("silk"))) == len(sites) * pages
+
+
+def test_a_worker_that_lost_its_lease_commits_nothing(serve, collection, crawl, fate):
+    gate = Gate(page("home", "/a"))
+    site = serve({"/": gate, "/a": page("a")})
+    store = prepare(collection, [site.url])
+
+    with ThreadPoolExecutor(1) as pool, Database(store) as db:
+        worker = pool.submit(be_a_worker, store, "silent")
+        gate.wait_for_request()
+        later = time.time() + 2 * leases.LEASE_SECONDS
+        with db.transaction():
+            taken = leases.take(db, leases.enrol(db, later), 1, later)
+        gate.open()
+        wait_until(worker.done)
+
+    assert [lease.state.name for lease in taken] == ["127.0.0.1"]
+    with pytest.raises(leases.LeaseLostError):
+        worker.result()
+    assert (fate(site.url), fate(site / "a")) == ("queued", "unknown")
+    crawl()
+    assert fate(site / "a") == "indexed"
+
+
+def test_a_host_is_not_leased_while_its_owner_lives(collection, dead_url):
+    with Database(prepare(collection, [dead_url])) as db, db.transaction():
+        owner, rival = leases.enrol(db, 0), leases.enrol(db, 0)
+        assert len(leases.take(db, owner, 1, 0)) == 1
+        assert leases.take(db, rival, 1, leases.LEASE_SECONDS - 1) == []
+        leases.dismiss(db, owner)
+        assert len(leases.take(db, rival, 1, leases.LEASE_SECONDS - 1)) == 1

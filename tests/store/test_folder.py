@@ -1,0 +1,72 @@
+"""The collection's folder: what it refuses, and sharing it with a running crawl."""
+
+import json
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+import spinrag
+from tests.server import Gate, page, wait_until
+
+
+def contents_of(folder: Path) -> dict[Path, bytes]:
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def test_a_collection_from_a_newer_version_is_refused_untouched(serve, crawl, collection):
+    site = serve({"/": page("home")})
+    crawl(site.url)
+    with closing(sqlite3.connect(collection.path / "store.sqlite")) as db:
+        db.execute("PRAGMA user_version = 999")
+    before = contents_of(collection.path)
+    for command in (
+        lambda: crawl(site / "more"),
+        lambda: collection.search("home"),
+        lambda: collection.why(site.url),
+        lambda: list(collection.export()),
+        collection.status,
+        collection.reindex,
+    ):
+        with pytest.raises(spinrag.SpinragError, match="newer spinrag"):
+            command()
+    assert contents_of(collection.path) == before
+
+
+def test_the_database_of_another_program_is_refused_untouched(crawl, collection, dead_url):
+    collection.path.mkdir()
+    with closing(sqlite3.connect(collection.path / "store.sqlite")) as db:
+        db.execute("CREATE TABLE recipes (name)")
+    before = contents_of(collection.path)
+    with pytest.raises(spinrag.SpinragError, match="another program"):
+        crawl(dead_url)
+    assert contents_of(collection.path) == before
+
+
+def test_a_damaged_store_is_called_damaged(collection):
+    collection.path.mkdir()
+    (collection.path / "store.sqlite").write_text("not a database " * 100)
+    with pytest.raises(spinrag.SpinragError, match="damaged"):
+        collection.status()
+
+
+def test_a_busy_collection_refuses_a_second_crawl_and_can_be_searched(
+    serve, cli, crawl, collection, found
+):
+    gate = Gate(page("silk late"))
+    site = serve({"/": page("silk early", "/late"), "/late": gate})
+    first = cli.start("crawl", site.url, "--delay", 0)
+    gate.wait_for_request()
+
+    wait_until(lambda: found("silk") == [site.url])
+    assert json.loads(cli("status", "--json").stdout)["running"]
+    with pytest.raises(spinrag.CollectionBusyError):
+        crawl(site / "other")
+    second = cli("crawl")
+    assert (second.returncode, "busy" in second.stderr) == (1, True)
+
+    gate.open()
+    assert first.wait() == 0
+    assert len(found("silk")) == 2
+    assert (collection.status().running, collection.status().seeds) == (False, (site.url,))
