@@ -7,31 +7,31 @@ import pytest
 
 from tests.server import Gate, page, sitemap, wait_until
 
-PAGES = 200
+PAGES = 400  # enough for indexing to move to a process of its own before the stop
 
 
 @pytest.fixture
-def halfway():
-    return Gate(page("silk 100", "/101"))
+def stall():
+    return Gate(page("silk 300", "/301"))
 
 
 @pytest.fixture
-def site(serve, halfway):
-    """A chain that stalls halfway, and pages that only the sitemap knows."""
-    site = serve({f"/{n}": page(f"silk {n}", f"/{min(n + 1, 150)}") for n in range(1, PAGES)})
+def site(serve, stall):
+    """A chain that stalls on the way, and pages that only the sitemap knows."""
+    site = serve({f"/{n}": page(f"silk {n}", f"/{min(n + 1, 320)}") for n in range(1, PAGES)})
     site.routes |= {
-        "/": page("silk home", *(f"/{n}" for n in range(1, 101))),
-        "/100": halfway,
-        "/sitemap.xml": sitemap(*(site / str(n) for n in range(151, PAGES))),
+        "/": page("silk home", *(f"/{n}" for n in range(1, 301))),
+        "/300": stall,
+        "/sitemap.xml": sitemap(*(site / str(n) for n in range(321, PAGES))),
     }
     return site
 
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM], ids=["Ctrl-C", "SIGTERM"])
-def test_an_interrupted_crawl_says_so_and_the_same_command_resumes(site, halfway, cli, found, stop):
+def test_an_interrupted_crawl_says_so_and_the_same_command_resumes(site, stall, cli, found, stop):
     command = ("crawl", site.url, "--delay", 0)
     process = cli.start(*command)
-    halfway.wait_for_request()
+    stall.wait_for_request()
     process.send_signal(stop)
     _, messages = process.communicate()
     assert process.returncode == 130
@@ -39,24 +39,24 @@ def test_an_interrupted_crawl_says_so_and_the_same_command_resumes(site, halfway
     assert "spinrag crawl" in messages
     assert "Traceback" not in messages
 
-    halfway.open()
+    stall.open()
     assert cli(*command).returncode == 0
     assert len(found("silk")) == PAGES
-    assert [path for path, times in Counter(site.paths).items() if times > 1] == ["/100"]
+    assert [path for path, times in Counter(site.paths).items() if times > 1] == ["/300"]
 
 
 def test_a_killed_crawl_loses_nothing_and_repeats_nothing_that_it_stored(
-    site, halfway, cli, collection, crawl, found
+    site, stall, cli, collection, crawl, found
 ):
     process = cli.start("crawl", site.url, "--delay", 0)
-    halfway.wait_for_request()
-    wait_until(lambda: collection.status().states["indexed"] >= 50)
+    stall.wait_for_request()
+    wait_until(lambda: collection.status().states["indexed"] >= 250)
     process.kill()
     process.wait()
     stored = {record.url for record in collection.export()}
-    assert 50 <= len(stored) < PAGES
+    assert 250 <= len(stored) < PAGES
 
-    halfway.open()
+    stall.open()
     site.requests.clear()
     crawl()
     assert sorted(site / path for path in site.pages) == sorted(set(found("silk")) - stored)
@@ -64,10 +64,10 @@ def test_a_killed_crawl_loses_nothing_and_repeats_nothing_that_it_stored(
 
 
 def test_a_crawl_that_is_killed_again_and_again_at_full_speed_still_ends_whole(
-    site, halfway, cli, crawl, found
+    site, stall, cli, crawl, found
 ):
-    halfway.open()
-    for requests in (1, 30, 120, 170):
+    stall.open()
+    for requests in (1, 100, 350):
         process = cli.start("crawl", site.url, "--delay", 0, "--per-host", 8)
         wait_until(lambda n=requests, p=process: len(site.requests) >= n or p.poll() is not None)
         process.kill()

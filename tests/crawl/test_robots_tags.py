@@ -81,3 +81,16 @@ def test_rel_nofollow_affects_one_link_and_any_plain_link_outranks_it(serve, cra
 def test_nosnippet_gives_a_hit_without_a_snippet(serve, crawl, collection, way):
     crawl(serve({"/": way("nosnippet")}).url)
     assert [hit.snippet for hit in collection.search("silk").hits] == [""]
+
+
+def test_a_robots_tag_counts_after_hundreds_of_other_tags(outcome):
+    head = '<meta name="citation_author" content="A">' * 500 + "<meta name=robots content=none>"
+    assert outcome(Reply(body=page("silk", "/next", head=head))) == (False, False)
+
+
+def test_another_robot_name_judges_a_nofollow_page_again(serve, crawl):
+    site = serve({"/": meta("nofollow", "spinrag")})
+    crawl(site.url)
+    assert "/next" not in site.pages
+    crawl(robot_name="orb")
+    assert "/next" in site.pages

@@ -152,3 +152,31 @@ def test_a_url_that_was_out_of_scope_can_become_a_seed(serve, crawl):
     crawl(site / "docs/")
     crawl(site / "blog/")
     assert site.pages == ["/blog/", "/blog/known", "/docs/"]
+
+
+def test_a_seed_still_climbs_when_the_server_adds_its_slash(serve, crawl, fate):
+    intro = page("intro", "../install/", "/blog/")
+    site = serve({"/docs/intro": redirect("/docs/intro/", 301), "/docs/intro/": intro}, any_page)
+    crawl(site / "docs/intro")
+    assert (fate(site / "docs/install/"), fate(site / "blog/")) == ("indexed", "skipped scope")
+
+
+def test_a_private_seed_may_move_with_its_robots_txt(serve, crawl, fate):
+    new = serve({"/": page("home", "/a"), "/a": page("a")}, address="127.0.0.2")
+    old = serve(fallback=lambda request: redirect(new / request.path, 301))
+    crawl(old.url)
+    assert fate(new / "a") == "indexed"
+
+
+def test_a_known_redirect_that_becomes_a_seed_adds_its_target(serve, crawl, fate):
+    site = serve({"/docs/": page("docs", "news"), "/docs/news": redirect("/blog/", 301)}, any_page)
+    crawl(site / "docs/")
+    crawl(site / "docs/news")
+    assert fate(site / "blog/") == "indexed"
+
+
+def test_a_known_page_that_becomes_a_seed_is_judged_by_its_own_options(serve, crawl, fate):
+    site = serve({"/": page("home", "/blog/"), "/blog/": page("blog", "post")}, any_page)
+    crawl(site.url, exclude="post")
+    crawl(site / "blog/")
+    assert fate(site / "blog/post") == "indexed"

@@ -133,3 +133,11 @@ def test_every_request_says_who_asks(serve, crawl, options, expected):
     crawl(site.url, **options)
     agents = {request.headers["user-agent"] for request in site.requests}
     assert agents == {expected.format(spinrag.__version__)}
+
+
+def test_a_server_that_hangs_up_without_saying_so_costs_no_page(serve, crawl, found):
+    links = [f"/{n}" for n in range(5)]
+    site = serve({"/": page("home", *links)})
+    site.routes |= {link: Reply(body=page(f"silk {link}")).encode(link) for link in links}
+    crawl(site.url, per_host=1)
+    assert len(found("silk")) == len(links)

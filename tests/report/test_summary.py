@@ -3,7 +3,7 @@
 import pytest
 
 from spinrag import SpinragError
-from tests.server import Reply, page, redirect
+from tests.server import Reply, page, redirect, sitemap
 
 NOFOLLOW = '<meta name="robots" content="nofollow">'
 NOINDEX = '<meta name="robots" content="noindex">'
@@ -64,3 +64,15 @@ def test_a_crawl_that_went_well_has_no_notes_and_its_counts_add_up(serve, crawl,
     states = {state: count for state, count in summary.status.states.items() if count}
     assert states == {"indexed": 2, "duplicate": 1, "failed": 1, "noted": 1, "skipped": 2}
     assert summary.status.urls == len(records()) == 7
+
+
+def test_a_seed_that_fails_is_an_error_also_under_max_pages(serve, crawl):
+    with pytest.raises(SpinragError, match="no such page"):
+        crawl(serve().url, max_pages=1)
+
+
+def test_a_seed_whose_sitemap_gave_pages_is_no_dead_end(serve, crawl, fate):
+    site = serve({"/docs/": page("docs", "a"), "/docs/a": page("a"), "/blog/": page("blog")})
+    site.routes |= {"/sitemap.xml": sitemap(site / "blog/post"), "/blog/post": page("post")}
+    summary = crawl(site / "docs/", site / "blog/")
+    assert (fate(site / "blog/post"), summary.notes) == ("indexed", ())
