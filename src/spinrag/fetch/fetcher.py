@@ -84,7 +84,10 @@ class _Handle:
 class Fetcher:
     """Shares connections, TLS sessions and cookies between all its requests."""
 
-    def __init__(self, options: Options, guard: AddressGuard) -> None:
+    def __init__(
+        self, options: Options, guard: AddressGuard, logins: frozenset[str] = frozenset()
+    ) -> None:
+        """The credentials in `options` are for the origins in `logins` alone."""
         self._options = options
         self._guard = guard
         self._scratch = TemporaryDirectory(prefix="spinrag-")

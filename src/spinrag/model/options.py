@@ -23,6 +23,7 @@ class Kept(Enum):
     WITH_SEED = auto()
     WITH_COLLECTION = auto()
     UNTIL_NEW_SEEDS = auto()  # a bare `crawl` repeats it; a command with seeds starts without
+    NEVER = auto()  # a secret
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,7 +49,9 @@ class Declaration:
 def _group(group: str, kept: Kept) -> Callable[[T, Callable[[object], object], str, str], T]:
     def declare(default: T, read: Callable[[object], object], metavar: str, help: str) -> T:
         declaration = Declaration(read, metavar, help, group, kept, default)
-        return field(default=default, metadata={"declaration": declaration})
+        return field(
+            default=default, repr=kept is not Kept.NEVER, metadata={"declaration": declaration}
+        )
 
     return declare
 
@@ -59,6 +62,7 @@ _limit: Any = _group("Limits", Kept.WITH_COLLECTION)
 _manners: Any = _group("Manners", Kept.WITH_COLLECTION)
 _seed_manners: Any = _group("Manners", Kept.WITH_SEED)
 _access: Any = _group("Access", Kept.WITH_COLLECTION)
+_secret: Any = _group("Access", Kept.NEVER)
 
 
 @dataclass(frozen=True, slots=True)
@@ -95,6 +99,12 @@ class Options:
         "TIME",
         "Time for one fetch. A body that keeps arriving at 50 kB/s gets up to four times this.",
     )
+    allow_trap: tuple[str, ...] = _limit(
+        (),
+        values.line,
+        "PATTERN",
+        "Lift the cut on a pattern that `status` names as a trap, or on `all`.",
+    )
 
     delay: float = _manners(
         0.25, values.seconds, "SECONDS", "Least time between the starts of requests to one host."
@@ -120,6 +130,29 @@ class Options:
     ca_cert: str | None = _access(
         None, values.file, "FILE", "Also trust the certificate authorities in this PEM file."
     )
+    user: str | None = _secret(
+        None, values.login, "NAME:PASSWORD", "Log in to the seeds with Basic authentication."
+    )
+    bearer: str | None = _secret(None, values.line, "TOKEN", "Send the seeds this bearer token.")
+    header: tuple[str, ...] = _secret(
+        (), values.header, "'NAME: VALUE'", "Send the seeds this header."
+    )
+    cookies: str | None = _secret(
+        None, values.file, "FILE", "Send the seeds their cookies from this Netscape cookies file."
+    )
+    proxy: str | None = _secret(
+        None,
+        values.proxy,
+        "URL",
+        "Go through this HTTP or SOCKS proxy. Else $https_proxy, $http_proxy and $all_proxy count.",
+    )
+
+    @property
+    def credentials(self) -> tuple[str, ...]:
+        """The names of the credentials that were given."""
+        return tuple(
+            name for name in ("user", "bearer", "header", "cookies") if getattr(self, name)
+        )
 
 
 DECLARATIONS: Mapping[str, Declaration] = {
@@ -156,7 +189,8 @@ def _read(name: str, value: object) -> object:
         several = value if isinstance(value, list | tuple) else [value]
         return tuple(declaration.read(one) for one in several)
     except ValueError as wanted:
-        raise UsageError(f"{flag(name)} wants {wanted}, not {value!r}") from None
+        shown = "" if declaration.kept is Kept.NEVER else f", not {value!r}"
+        raise UsageError(f"{flag(name)} wants {wanted}{shown}") from None
 
 
 def only(given: Mapping[str, Any], *kept: Kept) -> dict[str, Any]:
@@ -165,5 +199,7 @@ def only(given: Mapping[str, Any], *kept: Kept) -> dict[str, Any]:
 
 def non_defaults(options: Options) -> dict[str, Any]:
     """What to store, so that a default which improves later improves for everyone."""
-    chosen = {name: getattr(options, name) for name in DECLARATIONS}
+    chosen = {
+        name: getattr(options, name) for name, d in DECLARATIONS.items() if d.kept is not Kept.NEVER
+    }
     return {name: value for name, value in chosen.items() if value != DECLARATIONS[name].default}

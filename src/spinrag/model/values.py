@@ -78,6 +78,24 @@ def token(value: object) -> str:
     return str(value)
 
 
+def login(value: object) -> str:
+    if not isinstance(value, str) or ":" not in value or not value.isprintable():
+        raise ValueError("NAME:PASSWORD")
+    return value
+
+
+def header(value: object) -> str:
+    if not re.fullmatch(r"[\w!#$%&'*+.^`|~-]+:.*\S.*", line(value), re.ASCII):
+        raise ValueError("'Name: value'")
+    return line(value)
+
+
+def proxy(value: object) -> str:
+    if not re.fullmatch(r"((https?|socks4a?|socks5h?)://)?[^/\s]+/?", line(value), re.IGNORECASE):
+        raise ValueError("a URL such as http://proxy:3128 or socks5://proxy:1080")
+    return line(value)
+
+
 def regex(value: object) -> str:
     try:
         return re.compile(str(value)).pattern

@@ -11,6 +11,7 @@ class Wording(NamedTuple):
 
 
 _LATER = "`spinrag crawl` tries again"
+_LIFT = "--allow-trap PATTERN lifts the cut"
 _OWN_SITE = "on a site of your own, --ignore-robots overrides that"
 
 WORDINGS: dict[Reason, Wording] = {
@@ -27,6 +28,16 @@ WORDINGS: dict[Reason, Wording] = {
         "a link may not lead to a private address", "--allow-network CIDR opens that network"
     ),
     Reason.BINARY: Wording("it is not a page, so it was not downloaded"),
+    Reason.TRAP: Wording("it lies in a spider trap", _LIFT),
+    Reason.MAZE: Wording("it lies in a maze of generated pages", _LIFT),
+    Reason.IDLE_PARAMETER: Wording("it is another URL for a page that was fetched", _LIFT),
+    Reason.HARMFUL: Wording(
+        "it may log out or delete, and this crawl has credentials",
+        "name it as a seed if it is safe",
+    ),
+    Reason.CRASH: Wording("the crawler died on it again and again", "name it as a seed to retry"),
+    Reason.SOFT_404: Wording("it says that the page does not exist"),
+    Reason.PROXY: Wording("the proxy does not work", "check --proxy and the proxy variables"),
     Reason.NOINDEX: Wording("the page asks not to be indexed", _OWN_SITE),
     Reason.EMPTY: Wording("it has no text"),
     Reason.IDENTICAL: Wording("it is identical to another page"),
@@ -35,7 +46,7 @@ WORDINGS: dict[Reason, Wording] = {
     Reason.FEED: Wording("it is a feed"),
     Reason.NO_SITEMAP: Wording("the site has no sitemap at the usual place"),
     Reason.NOT_FOUND: Wording("the server has no such page"),
-    Reason.LOGIN: Wording("it needs a login"),
+    Reason.LOGIN: Wording("it needs a login", "give --user, --bearer, --header or --cookies"),
     Reason.BLOCKED: Wording("the server turns us away", "ask the site's owner to let spinrag in"),
     Reason.HTTP_ERROR: Wording("the server refused the request"),
     Reason.SERVER_ERROR: Wording("the server failed", _LATER),
