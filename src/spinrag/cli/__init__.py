@@ -7,7 +7,7 @@ from typing import NoReturn
 import typer
 
 from spinrag.cli import crawl, demo, reports
-from spinrag.cli.output import tell
+from spinrag.cli.output import ClosedPipeError, tell
 from spinrag.model.errors import SpinragError, UsageError
 from spinrag.model.text import one_line
 from spinrag.model.version import VERSION
@@ -49,7 +49,7 @@ def main() -> NoReturn:
         _fail(str(error), 2 if isinstance(error, UsageError) else 1)
     except (KeyboardInterrupt, typer.Abort):
         sys.exit(130)
-    except BrokenPipeError:  # as in `spinrag export | head`
+    except (BrokenPipeError, ClosedPipeError):
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         sys.exit(0)
     except OSError as error:

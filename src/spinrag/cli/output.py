@@ -7,12 +7,17 @@ import json
 import os
 import sys
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import fields, is_dataclass
 from typing import Literal, NamedTuple, TextIO
 
 from spinrag.model.text import printable
 
 _CODES = {"bold": "1", "dim": "2", "link": "36", "match": "1;33"}
+
+
+class ClosedPipeError(Exception):
+    """The reader has seen enough, as in `spinrag export | head`."""
 
 
 class Styled(NamedTuple):
@@ -31,7 +36,14 @@ def _write(stream: TextIO, parts: Iterable[str | Styled]) -> None:
         text = printable(part.text)
         return f"\x1b[{_CODES[part.style]}m{text}\x1b[0m" if has_colour else text
 
-    stream.write("".join(map(render, parts)) + "\n")
+    _put(stream, "".join(map(render, parts)))
+
+
+def _put(stream: TextIO, line: str) -> None:
+    try:
+        stream.write(line + "\n")
+    except BrokenPipeError:  # Typer would take this for a failure
+        raise ClosedPipeError from None
 
 
 def show(*parts: str | Styled) -> None:
@@ -39,7 +51,8 @@ def show(*parts: str | Styled) -> None:
 
 
 def tell(*parts: str | Styled) -> None:
-    sys.stdout.flush()
+    with suppress(BrokenPipeError):
+        sys.stdout.flush()
     _write(sys.stderr, parts)
 
 
@@ -62,4 +75,4 @@ def _plain(value: object) -> dict[str, object]:
 
 def show_json(value: object) -> None:
     """One line of ASCII, which is safe in any terminal and under any encoding."""
-    sys.stdout.write(json.dumps(value, default=_plain).replace("\x7f", "\\u007f") + "\n")
+    _put(sys.stdout, json.dumps(value, default=_plain).replace("\x7f", "\\u007f"))

@@ -86,6 +86,10 @@ def status(json: JsonOption = False, collection: CollectionOption = None) -> Non
         show()
         hosts = ((h.host, h.indexed, h.queued, h.failed) for h in now.hosts[:10])
         show_table(("host", "indexed", "queued", "failed"), hosts)
+    for cut in now.traps:
+        show(f"\n{cut.reason}: ", Styled(cut.pattern, "bold"), f" {cut.evidence}")
+        show(f"  {count(cut.skipped, 'URL')} left out, such as {cut.example}")
+        show(f"  {cut.remedy}")
     for host in now.parked:
         show(f"\n{host.host} is parked ({host.reason}): {host.detail}")
 

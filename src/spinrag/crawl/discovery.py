@@ -1,7 +1,9 @@
 """From the links that were found to the URLs that are queued."""
 
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import replace
+from typing import NamedTuple
 
 from spinrag.crawl.frontier import Frontier
 from spinrag.fetch.guard import AddressGuard, is_public
@@ -9,20 +11,40 @@ from spinrag.model.document import Link
 from spinrag.model.job import WEAK, Job, Kind, Sighting, Via
 from spinrag.model.seed import Seed
 from spinrag.model.url import MAX_URL_CHARACTERS, SCHEMES, Base, host_of, origin_of, scheme_of
+from spinrag.model.verdict import QUEUED, Reason, State, Verdict
 from spinrag.policy.admission import Admission
-from spinrag.policy.scope import lies_beneath, looks_like_login, may_be_a_leaf, parent_of
+from spinrag.policy.scope import lies_beneath, may_be_a_leaf, parent_of
+from spinrag.policy.traps.shape import Shape, generic, shape_of
+from spinrag.policy.walls import looks_like_login, may_do_harm
 
 REMEMBERED_URLS = 100_000  # spares the store the links that every page repeats
+REMEMBERED_PATTERNS = 50_000
 MAX_SITEMAP_LINES = 1_000
+# The patterns of a host take turns, this many URLs at a time, so that no trap starves real pages.
+ROUND_URLS = 40
+SUSPECT_ROUNDS = 2  # by which a link from a barren page goes later
+
+
+class _Way(NamedTuple):
+    """The best that is known of how a URL can be reached."""
+
+    seed: int
+    is_weak: bool
+    depth: int
+    barren: int
 
 
 class Discovery:
-    def __init__(self, frontier: Frontier, guard: AddressGuard) -> None:
+    def __init__(self, frontier: Frontier, guard: AddressGuard, logins: frozenset[str]) -> None:
+        """`logins` are the origins for which this run has credentials."""
         self.admission = Admission(())
         self._frontier = frontier
         self._guard = guard
+        self._logins = logins
+        self._locks: dict[str, Verdict] = {}
         self._seeds: dict[int, Seed] = {}
-        self._recent: dict[str, tuple[int, bool, int]] = {}
+        self._recent: dict[str, _Way] = {}
+        self._queued = Counter[tuple[str, Shape]]()
 
     def learn(self, seeds: Iterable[Seed]) -> None:
         for seed in seeds:
@@ -34,21 +56,43 @@ class Discovery:
             self._guard.trust_seed(host_of(seed.url))
             for root in seed.roots if seed.private else ():
                 self._guard.trust_move(host_of(root))
+            if seed.credentials and (origin := origin_of(seed.url)) not in self._logins:
+                detail = f"this run has no credentials for {origin}"
+                self._locks[origin] = Verdict(State.QUEUED, Reason.LOGIN, detail)
 
     @property
-    def limits_depth(self) -> bool:
-        return any(seed.options.max_depth is not None for seed in self._seeds.values())
+    def depth_limit(self) -> int:
+        """The deepest that any seed is limited to. Depths past it need not be exact."""
+        return max(seed.options.max_depth or 0 for seed in self._seeds.values())
 
-    def offer_links(self, page: Job, links: Iterable[Link]) -> None:
-        recent = self._recent
+    def lock_on(self, url: str) -> Verdict | None:
+        return self._locks.get(origin_of(url)) if self._locks else None
+
+    def is_new(self, url: str) -> bool:
+        return url not in self._recent
+
+    def as_now_known(self, job: Job) -> Job:
+        """A page with new text may have linked to it since it was buffered."""
+        way = self._recent.get(job.url) if job.barren else None
+        return replace(job, barren=way.barren) if way and way.barren < job.barren else job
+
+    def offer_links(self, page: Job, links: Iterable[Link], barren: int) -> None:
+        recent, has_login = self._recent, self._seeds[page.seed].credentials
         if len(recent) > REMEMBERED_URLS:
             recent.clear()
-        for url, via, _ in links:
-            way = (page.seed, via in WEAK, page.depth + (via is not Via.REDIRECT))
-            before = recent.get(url)
-            if before is None or before[0] != way[0] or way < before:
-                recent[url[: MAX_URL_CHARACTERS + 1]] = way
-                self.offer(page, url, Kind.PAGE, via, way[2])
+        for url, via, text in links:
+            if has_login and via not in WEAK and may_do_harm(url, text):
+                via = Via.HARMFUL
+            depth, is_weak = page.depth + (via is not Via.REDIRECT), via in WEAK
+            known = recent.get(url)
+            if known is None or known.seed != page.seed or is_weak < known.is_weak:
+                way = _Way(page.seed, is_weak, depth, barren)
+            elif not is_weak and (depth < known.depth or barren < known.barren):
+                way = _Way(page.seed, False, min(depth, known.depth), min(barren, known.barren))
+            else:
+                continue
+            recent[url] = way
+            self.offer(page, url, Kind.PAGE, via, depth, way.barren)
 
     def offer_sitemaps(self, page: Job, named: tuple[str, ...]) -> None:
         base = Base(origin_of(page.url) + "/robots.txt")
@@ -65,14 +109,26 @@ class Discovery:
         kind: Kind,
         via: Via,
         depth: int,
+        barren: int = 0,
         trail: tuple[str, ...] = (),
         again: bool = False,
     ) -> None:
         url = url[: MAX_URL_CHARACTERS + 1]  # enough to refuse it, and to recognise it
         verdict, seed = self.admission.judge(url, kind, via, depth, parent.seed)
+        priority = self._round_of(url) + SUSPECT_ROUNDS * bool(barren) if verdict is QUEUED else 0
         self._frontier.sight(
-            Sighting(url, kind, via, depth, seed, parent.id, verdict, trail, again)
+            Sighting(
+                url, kind, via, depth, seed, parent.id, verdict, trail, barren, priority, again
+            )
         )
+
+    def _round_of(self, url: str) -> int:
+        if len(self._queued) > REMEMBERED_PATTERNS:
+            self._queued.clear()
+        shape = shape_of(url)
+        key = (host_of(url), shape if shape.rest else shape._replace(top=generic(shape.top)))
+        self._queued[key] += 1
+        return self._queued[key] // ROUND_URLS
 
     def seed_moved(self, job: Job, target: str, address: str) -> None:
         """A seed's own redirect adds to its scope, unless it leads to a login."""
@@ -83,11 +139,14 @@ class Discovery:
 
     def seed_read(self, job: Job, links: Iterable[Link]) -> None:
         """A seed such as /docs/intro, with nothing beneath it, stands for the folder it is in."""
-        is_prefix = self._seeds[job.seed].options.scope == "prefix"
-        if is_prefix and may_be_a_leaf(job.url):
-            pages = (link.url for link in links if link.via is not Via.IMAGE)
-            if not any(lies_beneath(url, job.url) for url in pages):
-                self._widen(job.seed, parent_of(job.url), private=True)
+        seed = self._seeds[job.seed]
+        leaf = seed.url if job.url == seed.url + "/" else job.url  # the server added the slash
+        if seed.options.scope == "prefix" and may_be_a_leaf(leaf):
+            pages = (
+                link.url for link in links if link.via is not Via.IMAGE and link.url != job.url
+            )
+            if not any(lies_beneath(url, leaf) for url in pages):
+                self._widen(job.seed, parent_of(leaf), private=True)
 
     def _widen(self, seed_id: int, root: str, private: bool) -> None:
         seed = self._seeds[seed_id]

@@ -14,7 +14,9 @@ from spinrag.model.text import duration
 from spinrag.model.verdict import Reason, State, Verdict
 from spinrag.policy.pace import MAX_WAIT_SECONDS, Pace, retry_after
 from spinrag.policy.patience import OUTAGE_SECONDS, Patience
+from spinrag.policy.traps.ledger import Ledger
 
+SAMPLES = 50  # barren pages that a later run reads again, so as not to take their like for new
 MAX_ERRORS_IN_A_ROW = 100  # on different URLs: by then it is the server, not the pages
 
 
@@ -30,6 +32,9 @@ class Host:
         self.name = state.name
         self.robots_files = {file.origin: file for file in lease.robots}
         self.pace = Pace(options.delay, options.per_host, state.last_start, state.rest_until)
+        self.ledger = Ledger.parse(state.ledger)
+        self.samples = deque(state.samples, maxlen=SAMPLES)
+        self.recalled = lease.samples
         self.parked: Verdict | None = None
         self.note = ""
         """Why it is resting."""
@@ -45,7 +50,8 @@ class Host:
 
     @property
     def state(self) -> HostState:
-        return HostState(self.name, self.pace.last_start, self.pace.rest_until, self.parked)
+        pace, traps = self.pace, (str(self.ledger), tuple(self.samples))
+        return HostState(self.name, pace.last_start, pace.rest_until, self.parked, *traps)
 
     def supply(self, jobs: Sequence[Job]) -> None:
         self.buffer += jobs
@@ -81,6 +87,10 @@ class Host:
                 semaphore.release()
 
         return end
+
+    async def until_quiet(self) -> None:
+        while self.in_flight:
+            await self._change()
 
     async def _until_ready(self) -> None:
         while True:

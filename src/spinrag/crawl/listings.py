@@ -10,24 +10,35 @@ from spinrag.model.text import count, one_line
 from spinrag.model.verdict import Reason, State, Verdict
 
 ENTRIES_AT_A_TIME = 1_000  # between which other hosts get their turn
-MAX_NESTING = 5  # the protocol allows no index in an index, but they occur
+TRUSTED_NESTING = 2  # an index and its sitemaps; the protocol allows no more, but it occurs
+MAX_NESTING = 5
 
 
 async def read_listing(
     job: Job, body: bytes, is_feed: bool, discovery: Discovery, frontier: Frontier
-) -> Verdict:
+) -> tuple[Verdict, bool]:
+    """The verdict, and whether it listed any page that was not known."""
     # A sitemap that nothing links to stands in for links from the page that led to it.
     depth = job.depth + (job.kind is Kind.PAGE)
     via, reason = (Via.FEED, Reason.FEED) if is_feed else (Via.SITEMAP, Reason.SITEMAP)
     listing, entries, trail = Listing(body, job.url), 0, (*job.trail, job.url)
+    barren, is_fruitful = max(0, len(trail) - TRUSTED_NESTING), False
     for entries, entry in enumerate(listing, start=1):
         if not entry.is_sitemap:
-            discovery.offer(job, entry.url, Kind.PAGE, via, depth)
+            is_fruitful = is_fruitful or (barren <= 1 and discovery.is_new(entry.url))
+            discovery.offer(
+                job, entry.url, Kind.PAGE, via, depth, max(barren - 1, job.barren * is_feed)
+            )
         elif len(trail) <= MAX_NESTING:
-            discovery.offer(job, entry.url, Kind.SITEMAP, via, depth, trail)
+            is_nested = len(trail) >= TRUSTED_NESTING
+            discovery.offer(job, entry.url, Kind.SITEMAP, via, depth, barren + is_nested, trail)
         if entries % ENTRIES_AT_A_TIME == 0:
             await asyncio.sleep(0)
             await frontier.room()
+    return _verdict(job, listing, entries, reason), is_fruitful
+
+
+def _verdict(job: Job, listing: Listing, entries: int, reason: Reason) -> Verdict:
     problem = one_line(listing.problem)
     if problem and not entries:
         if job.via is Via.CONVENTION:

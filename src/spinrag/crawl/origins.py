@@ -1,7 +1,7 @@
 """The doors of a host. Each origin has its own robots.txt, and may be down on its own."""
 
 import time
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from spinrag.crawl.discovery import Discovery
 from spinrag.crawl.frontier import Frontier
@@ -24,7 +24,7 @@ ROBOTS_REDIRECTS = 10  # 2.3.1.2 asks for five or more; past that the file count
 ROBOTS_ATTEMPTS = 4
 ROBOTS_TIMEOUTS = 2
 
-NO_CONNECTION = (Reason.DNS, Reason.UNREACHABLE, Reason.TLS, Reason.CERTIFICATE)
+NO_CONNECTION = (Reason.DNS, Reason.UNREACHABLE, Reason.TLS, Reason.CERTIFICATE, Reason.PROXY)
 """Failures that say nothing about the URL that was asked for."""
 
 
@@ -78,6 +78,10 @@ class Origins:
             return None
         detail = f"robots.txt line {rule.line_number}: {one_line(rule.line, 300)}"
         return Outcome(job, Verdict(State.SKIPPED, Reason.ROBOTS, detail))
+
+    async def allow(self, probe: Job) -> bool:
+        """As `refusal`, for a made-up URL, which must leave no trace in the queue."""
+        return await self.refusal(replace(probe, kind=Kind.SITEMAP)) is None
 
     def hear(self, url: str, result: Response | Failure) -> None:
         """Rest the host while an origin cannot be reached, and in the end give the origin up."""
@@ -146,6 +150,7 @@ class Origins:
             self._host.rest(2 ** min(attempt - 1, 2), "gives no robots.txt")
 
     async def _follow(self, url: str) -> Response | Failure:
+        last = None
         for _ in range(ROBOTS_REDIRECTS + 1):
             end_turn = await self._host.turn()
             try:  # one byte past the limit tells the parser that the last line may be cut
@@ -157,8 +162,11 @@ class Origins:
             if host_of(url) == self._host.name:
                 self._host.hear(result, is_retry=True)
                 self.hear(url, result)
+            elif isinstance(result, Failure) and result.reason is Reason.PRIVATE_ADDRESS and last:
+                return last  # a redirect that may not be followed is like one too many
             if isinstance(result, Failure) or not result.is_redirect:
                 break
+            last = result
             target = Base(url).resolve(result.headers.get("location"))
             if target is None or scheme_of(target) not in SCHEMES:
                 break

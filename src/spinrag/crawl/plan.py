@@ -1,10 +1,12 @@
 """Merging a command's seeds and options into what the collection remembers."""
 
 import asyncio
+import time
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
+from spinrag.crawl.logins import with_logins
 from spinrag.crawl.rejudge import rejudge
 from spinrag.fetch.fetcher import Fetcher
 from spinrag.fetch.guard import AddressGuard
@@ -13,13 +15,18 @@ from spinrag.model.job import Kind, Sighting, Via
 from spinrag.model.options import DECLARATIONS, Kept, Options, only
 from spinrag.model.seed import Seed
 from spinrag.model.url import SCHEMES, has_scheme, host_of, parse_url, scheme_of
-from spinrag.model.verdict import LIFTED_BY, QUEUED
+from spinrag.model.verdict import LIFTED_BY, QUEUED, Reason
 from spinrag.store import leases, queue, settings
 from spinrag.store.database import Database
+from spinrag.store.flights import take_wreckage
 
 PROBES_AT_ONCE = 50
 
-_CHANGE_REFUSALS = {"robot_name", "allow_network"}  # beside the options that seeds keep
+_CHANGE_REFUSALS = {
+    "robot_name",
+    "allow_network",
+    "allow_trap",
+}  # beside the options that seeds keep
 
 
 def check_seed(text: str) -> str:
@@ -34,7 +41,7 @@ def merged_options(db: Database, given: Mapping[str, Any], has_seeds: bool) -> O
     if has_seeds:
         stale = only(DECLARATIONS, Kept.UNTIL_NEW_SEEDS)
         options = replace(options, **{name: option.default for name, option in stale.items()})
-    return replace(options, **only(given, Kept.WITH_COLLECTION, Kept.UNTIL_NEW_SEEDS))
+    return replace(options, **only(given, Kept.WITH_COLLECTION, Kept.UNTIL_NEW_SEEDS, Kept.NEVER))
 
 
 async def with_schemes(texts: Sequence[str], known: set[str], options: Options) -> list[str]:
@@ -57,14 +64,15 @@ async def with_schemes(texts: Sequence[str], known: set[str], options: Options) 
 
 def begin_run(
     db: Database, urls: Sequence[str], given: Mapping[str, Any], options: Options
-) -> list[Seed]:
-    """Make the store ready for workers, and return the seeds that the command is about.
+) -> tuple[list[Seed], frozenset[str]]:
+    """Make the store ready for workers. Only for the holder of the crawl lock.
 
-    Only for the holder of the crawl lock.
+    Returns the seeds that the command is about, and the origins that its credentials are for.
     """
     with db.transaction():
         before = {seed.url: seed for seed in settings.load_seeds(db)}
         seeds = _reconfigured(before, urls, only(given, Kept.WITH_SEED))
+        seeds, logins = with_logins(seeds, bool(urls), options, given)
         changed = _differences(settings.load_options(db), options)
         for seed in seeds:
             changed |= _differences(before.get(seed.url, seed).options, seed.options)
@@ -73,20 +81,21 @@ def begin_run(
             db, [s for s in seeds if s != before.get(s.url) or changed & _CHANGE_REFUSALS]
         )
         leases.dismiss_all(db)
-        queue.add(
-            db,
-            [
-                Sighting(s.url, Kind.PAGE, Via.SEED, 0, s.id, None, QUEUED)
-                for s in seeds
-                if s.url not in before
-            ],
-        )
+        queue.blame(db, take_wreckage(db.path.parent), time.time())
+        _plant(db, [seed for seed in seeds if seed.url not in before])
         queue.retry(db, [root for seed in seeds for root in seed.roots])
         queue.reopen(db, [reason for reason, names in LIFTED_BY.items() if changed & set(names)])
-        queue.review(db, {host_of(seed.url) for seed in seeds})
+        if "robot_name" in changed:
+            queue.reread_referrers(db, Reason.NOFOLLOW)
         queue.begin_run(db)
     rejudge(db)
-    return seeds
+    return seeds, logins
+
+
+def _plant(db: Database, seeds: list[Seed]) -> None:
+    queue.add(db, [Sighting(s.url, Kind.PAGE, Via.SEED, 0, s.id, None, QUEUED) for s in seeds])
+    queue.retry(db, [seed.url for seed in seeds], redirects_too=True)  # now they add to the scope
+    queue.review(db, {host_of(seed.url) for seed in seeds})
 
 
 def _reconfigured(

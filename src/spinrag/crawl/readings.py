@@ -4,8 +4,9 @@ from collections import OrderedDict
 from hashlib import sha256
 
 from spinrag.extract.formats import Reader
-from spinrag.model.document import Reading
+from spinrag.model.document import Reading, UnreadableError
 from spinrag.model.response import Response
+from spinrag.model.text import one_line
 
 DIGEST_BYTES = 16
 REMEMBERED_BYTES = 30_000_000  # of the bodies; what is kept of them is about as large
@@ -24,7 +25,12 @@ class Readings:
         if key in self._recent:
             self._recent.move_to_end(key)
             return digest, self._recent[key][0]
-        reading = reader(body, charset)
+        try:
+            reading = reader(body, charset)
+        except UnreadableError:
+            raise
+        except Exception as error:  # a fault in a reader costs that page alone
+            raise UnreadableError(f"its reader failed: {one_line(repr(error), 200)}") from error
         size = len(body) + 200 * len(reading.references) + 1000
         self._recent[key] = (reading, size)
         self._size += size

@@ -10,9 +10,10 @@ from spinrag.model.response import Response
 from spinrag.model.url import MAX_URL_CHARACTERS, Base, split
 from spinrag.model.verdict import Reason, State, Verdict
 from spinrag.model.visit import Outcome, Visit
-from spinrag.policy.scope import looks_like_login
+from spinrag.policy.walls import looks_like_login
 
 MAX_HOPS = 20  # as in browsers
+TRUSTED_HOPS = 3  # past these, a hop counts as a barren page
 
 _SITEMAP_PATH = re.compile(r"sitemap|\.xml|\.gz", re.IGNORECASE)
 
@@ -42,7 +43,8 @@ def after_redirect(job: Job, response: Response, visit: Visit, discovery: Discov
     if is_seed:
         discovery.seed_moved(job, target, response.address)
     again = target in trail or (is_temporary and bool(response.headers.get("set-cookie")))
-    discovery.offer(job, target, job.kind, Via.REDIRECT, job.depth, trail, again)
+    barren = job.barren + (len(trail) > TRUSTED_HOPS)
+    discovery.offer(job, target, job.kind, Via.REDIRECT, job.depth, barren, trail, again)
     return Outcome(job, Verdict(State.REDIRECT, Reason.MOVED, target), visit)
 
 

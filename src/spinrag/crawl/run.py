@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from spinrag.crawl import plan
+from spinrag.crawl.logins import login_in
 from spinrag.crawl.worker import Activity, Ending, work
 from spinrag.fetch.fetcher import run_loop
 from spinrag.fetch.trust import read_authority
@@ -58,6 +59,8 @@ def crawl(
     chosen = read_options(given)
     for seed in seeds:
         plan.check_seed(seed)
+    if login := login_in(seeds):
+        chosen["user"] = login
     if chosen.get("ca_cert"):
         read_authority(chosen["ca_cert"])
     nothing_to_resume = UsageError(f"no crawl to resume in {folder.name}: give a URL to start from")
@@ -71,26 +74,27 @@ def crawl(
         if not seeds and not known:
             raise nothing_to_resume
         urls = _in_thread(lambda: run_loop(plan.with_schemes(seeds, known, options))).result()
-        named = plan.begin_run(db, urls, chosen, options)
+        named, logins = plan.begin_run(db, urls, chosen, options)
         activity = Activity()
 
         def report() -> None:
             if on_progress:
                 on_progress(_progress(db, activity, time.monotonic() - started, options))
 
-        ending = _supervise(folder, options, stop, activity, report)
+        ending = _supervise(
+            folder, lambda: work(folder.store, options, stop, activity, logins=logins), stop, report
+        )
     return Run(ending, activity.pages, time.monotonic() - started, named, options)
 
 
 def _supervise(
     folder: Folder,
-    options: Options,
+    task: Callable[[], Ending],
     stop: threading.Event,
-    activity: Activity,
     report: Callable[[], None],
 ) -> Ending:
     crawled = threading.Event()
-    worker = _in_thread(lambda: work(folder.store, options, stop, activity))
+    worker = _in_thread(task)
     indexer = _in_thread(lambda: follow(folder, crawled))
     worker.add_done_callback(lambda _: crawled.set())
     indexer.add_done_callback(lambda _: stop.set())  # it ends first only if it fails

@@ -6,8 +6,9 @@ from dataclasses import replace
 from spinrag.crawl.discovery import Discovery
 from spinrag.crawl.frontier import Frontier
 from spinrag.crawl.listings import read_listing
+from spinrag.crawl.lookout import Lookout
 from spinrag.crawl.readings import Readings
-from spinrag.crawl.redirects import after_redirect
+from spinrag.crawl.redirects import TRUSTED_HOPS, after_redirect
 from spinrag.extract.formats import Reader, is_worth_reading, reader_for
 from spinrag.extract.html import read_html
 from spinrag.extract.links import links_at, refresh_target
@@ -24,16 +25,27 @@ from spinrag.model.visit import Content, Outcome, Visit
 from spinrag.policy.directives import UNRESTRICTED, directives_for
 from spinrag.policy.retries import after_failure, failure_of
 from spinrag.policy.scope import may_be_a_leaf
+from spinrag.policy.traps.novelty import Page
+from spinrag.policy.traps.trials import is_soft_404
+from spinrag.policy.walls import CHALLENGE, is_challenge, reads_as_challenge
 
 SIGNPOST_CHARACTERS = 300  # a seed with a meta refresh and less text than this is a redirect
 
 
 class Visitor:
-    def __init__(self, options: Options, frontier: Frontier, discovery: Discovery) -> None:
+    def __init__(
+        self,
+        options: Options,
+        frontier: Frontier,
+        discovery: Discovery,
+        readings: Readings,
+        lookout: Lookout,
+    ) -> None:
         self._options = options
         self._frontier = frontier
         self._discovery = discovery
-        self._readings = Readings()
+        self._readings = readings
+        self._lookout = lookout
 
     def request_for(self, job: Job) -> Request:
         if job.kind is Kind.SITEMAP:
@@ -43,32 +55,43 @@ class Visitor:
         return Request(job.url, self._options.max_size, is_worth_reading)
 
     async def outcome_of(self, job: Job, result: Response | Failure) -> Outcome:
+        if isinstance(result, Response) and result.is_success and not is_challenge(result):
+            return await self._after_success(job, result, _visit_of(result))
+        outcome = self._without_body(job, result)
+        is_just_moved = outcome.verdict.state is State.REDIRECT and len(job.trail) < TRUSTED_HOPS
+        if outcome.due is None and not is_just_moved:
+            self._lookout.count(job, is_fruitful=False)
+        return outcome
+
+    def _without_body(self, job: Job, result: Response | Failure) -> Outcome:
         if isinstance(result, Failure):
             return after_failure(job, result, Visit(time.time()))
         visit = _visit_of(result)
+        if is_challenge(result):
+            return _challenged(job, visit)
         if result.is_redirect:
             return after_redirect(job, result, visit, self._discovery)
-        if not result.is_success:
-            return self._after_error(job, result, visit)
+        return self._after_error(job, result, visit)
 
+    async def _after_success(self, job: Job, result: Response, visit: Visit) -> Outcome:
         reader = reader_for(result.headers.media_type, result.body)
         listing = sniff_listing(result.body)
         if job.kind is Kind.SITEMAP and not listing and reader is read_html and self._is_page(job):
             job = replace(job, kind=Kind.PAGE)  # or the links to it would find it taken
         if job.kind is Kind.SITEMAP or (listing and result.whole):
-            verdict = await read_listing(
+            verdict, is_fruitful = await read_listing(
                 job, result.body, listing == "feed", self._discovery, self._frontier
             )
+            self._lookout.count(job, is_fruitful)
             return Outcome(job, verdict, visit)
         if reader is None or not result.whole:
+            self._lookout.count(job, is_fruitful=False)
             return Outcome(job, Verdict(State.NOTED, Reason.BINARY, visit.content_type), visit)
         return self._read(job, result, visit, reader)
 
     def _is_page(self, job: Job) -> bool:
-        verdict, _ = self._discovery.admission.judge(
-            job.url, Kind.PAGE, job.via, job.depth, job.seed
-        )
-        return job.via is not Via.CONVENTION and verdict == QUEUED
+        verdict = self._discovery.admission.verdict_on(replace(job, kind=Kind.PAGE))
+        return job.via is not Via.CONVENTION and verdict is QUEUED
 
     def _after_error(self, job: Job, response: Response, visit: Visit) -> Outcome:
         failure = failure_of(response)
@@ -85,6 +108,8 @@ class Visitor:
         except UnreadableError as error:
             return Outcome(job, Verdict(State.FAILED, Reason.TOO_COMPLEX, str(error)), visit)
         document = reading.document
+        if reads_as_challenge(document):
+            return _challenged(job, visit)
         directives = UNRESTRICTED
         if not self._discovery.admission.ignores_robots(job.url, job.seed):
             tags = response.headers.all("x-robots-tag")
@@ -98,13 +123,18 @@ class Visitor:
             )
         if job.depth == 0:
             self._shape_scope(job, response, document, links)
-        self._discovery.offer_links(job, links)
+        page = Page(
+            job.url, document.title, document.text, links, bool(visit.etag and visit.last_modified)
+        )
+        self._discovery.offer_links(job, links, self._lookout.read(job, page))
 
         content = None
         if directives.noindex:
             verdict = Verdict(State.FETCHED, Reason.NOINDEX, one_line(directives.noindex))
         elif not (document.text or document.title):
             verdict = Verdict(State.FETCHED, Reason.EMPTY)
+        elif job.depth and is_soft_404(page):
+            verdict = Verdict(State.FETCHED, Reason.SOFT_404, document.title)
         else:
             verdict = Verdict(State.INDEXED, detail=reading.remark)
             content = Content(digest, response.body, document)
@@ -123,6 +153,10 @@ class Visitor:
             self._discovery.seed_moved(job, refresh, response.address)
         else:
             self._discovery.seed_read(job, links)
+
+
+def _challenged(job: Job, visit: Visit) -> Outcome:
+    return after_failure(job, Failure(Reason.BLOCKED, f"{CHALLENGE}, HTTP {visit.status}"), visit)
 
 
 def _is_worth_reading_as_seed(media_type: str, start: bytes) -> bool:

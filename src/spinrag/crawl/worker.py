@@ -3,29 +3,28 @@
 import asyncio
 import threading
 import time
-from collections.abc import Callable, Coroutine
-from contextlib import closing, suppress
+from collections.abc import Coroutine
+from contextlib import closing
 from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
 
 from spinrag.crawl.discovery import Discovery
 from spinrag.crawl.frontier import Frontier, News
-from spinrag.crawl.host import Host, ParkedError
-from spinrag.crawl.origins import NO_CONNECTION, Origins
+from spinrag.crawl.host import Host
+from spinrag.crawl.host_crawler import HostCrawler, Workshop
+from spinrag.crawl.lookout import Lookouts
+from spinrag.crawl.readings import Readings
 from spinrag.crawl.rejudge import rejudge
 from spinrag.crawl.slots import PageBudget, Slots
-from spinrag.crawl.visitor import Visitor
-from spinrag.fetch.fetcher import Fetcher, run_loop
+from spinrag.fetch.fetcher import MAX_CONNECTIONS, Fetcher, run_loop
 from spinrag.fetch.guard import AddressGuard
-from spinrag.model.job import Job, Kind
+from spinrag.model.job import Via
 from spinrag.model.options import Options
-from spinrag.model.response import Failure
 from spinrag.model.text import duration
-from spinrag.model.verdict import QUEUED, State, Verdict
-from spinrag.model.visit import Outcome
 from spinrag.store import queue
 from spinrag.store.database import Database
+from spinrag.store.flights import Flights
 
 MAX_HOSTS = 2_000
 GRACE_SECONDS = 1  # for the requests under way when a run is stopped
@@ -55,36 +54,38 @@ def work(
     stop: threading.Event,
     activity: Activity,
     max_hosts: int = MAX_HOSTS,
+    logins: frozenset[str] = frozenset(),
 ) -> Ending:
     """Be a worker until no worker has anything left to do, a limit is reached, or `stop` is set."""
 
     async def main() -> Ending:
         guard = AddressGuard(options.allow_network)
-        with Database(store) as db, closing(Frontier(db, max_hosts)) as frontier:
-            async with Fetcher(options, guard) as fetcher:
-                discovery = Discovery(frontier, guard)
-                return await _Worker(options, frontier, fetcher, discovery, activity).run(stop)
+        with (
+            Database(store) as db,
+            closing(Frontier(db, max_hosts)) as frontier,
+            closing(Flights(store.parent, MAX_CONNECTIONS)) as flights,
+        ):
+            async with Fetcher(options, guard, logins) as fetcher:
+                discovery = Discovery(frontier, guard, logins)
+                lookouts = Lookouts(options.allow_trap, fetcher, discovery)
+                budget = PageBudget(options.max_pages)
+                shop = Workshop(
+                    options, frontier, fetcher, discovery, lookouts, Readings(), budget, flights
+                )
+                return await _Worker(shop, activity).run(stop)
 
     return run_loop(main())
 
 
 class _Worker:
-    def __init__(
-        self,
-        options: Options,
-        frontier: Frontier,
-        fetcher: Fetcher,
-        discovery: Discovery,
-        activity: Activity,
-    ) -> None:
-        self._options = options
-        self._frontier = frontier
-        self._fetcher = fetcher
-        self._discovery = discovery
+    def __init__(self, shop: Workshop, activity: Activity) -> None:
+        self._shop = shop
+        self._options = shop.options
+        self._frontier = shop.frontier
+        self._discovery = shop.discovery
+        self._budget = shop.budget
         self._activity = activity
-        self._visitor = Visitor(options, frontier, discovery)
-        self._slots = Slots(options.per_host)
-        self._budget = PageBudget(options.max_pages)
+        self._slots = Slots(shop.options.per_host)
         self._servers: dict[str, asyncio.Task[None]] = {}
         self._visits: set[asyncio.Task[None]] = set()
         self._error: BaseException | None = None
@@ -126,7 +127,9 @@ class _Worker:
         for lease in news.leases:
             host = Host(lease, self._options, self._slots)
             self._frontier.hold(host)
-            self._servers[host.name] = self._spawn(self._serve(host))
+            self._servers[host.name] = self._spawn(
+                HostCrawler(host, self._shop).serve(self._start_visit)
+            )
         busy = [host for host in self._frontier.hosts if host.held]
         self._activity.hosts = len(busy)
         self._activity.note = _waiting_note(busy)
@@ -135,12 +138,16 @@ class _Worker:
         """With the queue empty, see whether what was learnt since admits URLs that were refused."""
         if await self._frontier.in_store(rejudge):
             return True
-        if not self._discovery.limits_depth:
-            return False
-        shortened = await self._frontier.in_store(queue.take_shortened)
+        within = self._discovery.depth_limit
+        shortened = await self._frontier.in_store(lambda db: queue.take_shortened(db, within))
         for page, links in shortened:
-            self._discovery.offer_links(page, links)
+            if page.depth == 0 and links and links[0].via is not Via.REDIRECT:
+                self._discovery.seed_read(page, links)
+            self._discovery.offer_links(page, links, page.barren)
         return bool(shortened)
+
+    def _start_visit(self, visit: Coroutine[None, None, None]) -> None:
+        self._visits.add(self._spawn(visit))
 
     def _spawn(self, coroutine: Coroutine[None, None, None]) -> asyncio.Task[None]:
         task = asyncio.create_task(coroutine)
@@ -149,55 +156,14 @@ class _Worker:
 
     def _task_ended(self, task: asyncio.Task[None]) -> None:
         self._visits.discard(task)
+        self._activity.pages = self._budget.spent
         if not task.cancelled():
             self._error = self._error or task.exception()
-        if self._error or (not self._visits and self._budget.is_spent):
+        if self._error or not (self._visits or self._has_more_to_start()):
             self._frontier.hurry()
 
-    async def _serve(self, host: Host) -> None:
-        """Start a visit for each job of one host, as soon as its manners allow."""
-        frontier = self._frontier
-        origins = Origins(host, self._fetcher, frontier, self._discovery, self._options.robot_name)
-        with suppress(ParkedError):
-            while True:
-                await frontier.room()
-                job = await host.next_job()
-                frontier.taken_from(host)
-                if refusal := self._no_longer_admitted(job) or await origins.refusal(job):
-                    frontier.record(host, refusal)
-                elif not self._budget.is_spent:
-                    end_turn = await host.turn(
-                        self._budget.needed() if job.kind is Kind.PAGE else ()
-                    )
-                    self._visits.add(self._spawn(self._visit(job, host, origins, end_turn)))
-        frontier.hurry()
-
-    def _no_longer_admitted(self, job: Job) -> Outcome | None:
-        """The options may have changed since it was queued."""
-        verdict, _ = self._discovery.admission.judge(
-            job.url, job.kind, job.via, job.depth, job.seed
-        )
-        return None if verdict is QUEUED else Outcome(job, verdict)
-
-    async def _visit(
-        self, job: Job, host: Host, origins: Origins, end_turn: Callable[[], None]
-    ) -> None:
-        try:
-            result = await self._fetcher.fetch(self._visitor.request_for(job))
-            host.hear(result, is_retry=job.attempts > 0)
-            origins.hear(job.url, result)
-            if isinstance(result, Failure) and result.reason in NO_CONNECTION:
-                verdict = Verdict(State.QUEUED, result.reason, result.detail)
-                outcome = Outcome(job, verdict, due=time.time(), attempts=job.attempts)
-            else:
-                outcome = await self._visitor.outcome_of(job, result)
-            self._frontier.record(host, outcome)
-        finally:
-            end_turn()
-        if job.kind is Kind.PAGE:
-            is_settled = outcome.verdict.state not in (State.QUEUED, State.REDIRECT)
-            self._budget.settle(is_settled and outcome.visit is not None)
-            self._activity.pages = self._budget.spent
+    def _has_more_to_start(self) -> bool:
+        return not self._budget.is_spent and any(host.buffer for host in self._frontier.hosts)
 
 
 async def _cancel(tasks: set[asyncio.Task[None]]) -> None:

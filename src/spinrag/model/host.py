@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from spinrag.model.document import Document
 from spinrag.model.verdict import Verdict
 
 
@@ -12,6 +13,10 @@ class HostState:
     rest_until: float = 0.0
     parked: Verdict | None = None
     """Why its URLs are left for a later run."""
+    ledger: str = ""
+    """What its patterns have yielded, as the trap rules write it."""
+    samples: tuple[int, ...] = ()
+    """The ids of its latest barren pages."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,3 +30,4 @@ class RobotsFile:
 class Lease:
     state: HostState
     robots: tuple[RobotsFile, ...]
+    samples: tuple[tuple[str, Document], ...] = ()

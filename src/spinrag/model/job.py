@@ -32,9 +32,10 @@ class Via(StrEnum):
     CONVENTION = "convention"  # /sitemap.xml
     IMAGE = "image"
     NOFOLLOW = "nofollow"
+    HARMFUL = "harmful"  # a link that says "log out" or "delete"
 
 
-WEAK = (Via.NOFOLLOW, Via.IMAGE)
+WEAK = (Via.NOFOLLOW, Via.IMAGE, Via.HARMFUL)
 """Ways that are recorded but not followed."""
 
 
@@ -51,6 +52,11 @@ class Job:
     attempts: int = 0
     trail: tuple[str, ...] = ()
     """The redirects and sitemap indexes that led here since the last page."""
+    barren: int = 0
+    """How many pages in a row on the way here had no new text."""
+    crashes: int = 0
+    """How often a worker died while this was under way."""
+    referrer: str = ""
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,5 +71,8 @@ class Sighting:
     parent: int | None
     verdict: Verdict
     trail: tuple[str, ...] = ()
+    barren: int = 0
+    priority: int = 0
+    """Lowest first."""
     again: bool = False
     """Ask again even if the URL redirected before: a cookie may have changed its answer."""

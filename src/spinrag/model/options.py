@@ -16,6 +16,8 @@ from spinrag.model.text import byte_size
 
 T = TypeVar("T")
 
+CREDENTIALS = ("user", "bearer", "header", "cookies")
+
 
 class Kept(Enum):
     """Where the collection remembers an option."""
@@ -150,9 +152,7 @@ class Options:
     @property
     def credentials(self) -> tuple[str, ...]:
         """The names of the credentials that were given."""
-        return tuple(
-            name for name in ("user", "bearer", "header", "cookies") if getattr(self, name)
-        )
+        return tuple(name for name in CREDENTIALS if getattr(self, name))
 
 
 DECLARATIONS: Mapping[str, Declaration] = {

@@ -15,3 +15,7 @@ class Seed:
     """The URLs that its scope is drawn around: itself, and where it redirected or climbed to."""
     private: bool = True
     """Whether the hosts of its later roots may have private addresses, as its own host may."""
+    credentials: tuple[str, ...] = ()
+    """The names of the options that it needs to log in. Never their values."""
+    login: int = 0
+    """The same for all seeds that were given one set of credentials."""

@@ -6,12 +6,13 @@ The rules are tried in order and the first refusal decides.
 import re
 from collections.abc import Iterable
 
-from spinrag.model.job import Kind, Via
+from spinrag.model.job import Job, Kind, Via
 from spinrag.model.seed import Seed
 from spinrag.model.url import MAX_URL_CHARACTERS, SCHEMES, host_of, scheme_of
 from spinrag.model.verdict import QUEUED, Reason, State, Verdict
 from spinrag.policy.binaries import binary_extension
 from spinrag.policy.scope import Scope, domain_of
+from spinrag.policy.walls import may_do_harm
 
 _OUT_OF_SCOPE = Verdict(State.SKIPPED, Reason.SCOPE)
 _NOFOLLOW = Verdict(State.SKIPPED, Reason.NOFOLLOW)
@@ -41,6 +42,8 @@ class _Reach:
             return _IMAGE
         if via is Via.NOFOLLOW and not self.ignores_robots(url):
             return _NOFOLLOW
+        if self.seed.credentials and (via is Via.HARMFUL or may_do_harm(url)):
+            return _skipped(Reason.HARMFUL)
         for pattern in self._exclude:
             if pattern.search(url):
                 return _skipped(Reason.EXCLUDED, pattern.pattern)
@@ -81,6 +84,12 @@ class Admission:
 
     def ignores_robots(self, url: str, seed_id: int) -> bool:
         return self._reaches[seed_id].ignores_robots(url)
+
+    def is_seed_host(self, host: str) -> bool:
+        return host in self._by_host
+
+    def verdict_on(self, job: Job) -> Verdict:
+        return self.judge(job.url, job.kind, job.via, job.depth, job.seed)[0]
 
     def judge(
         self, url: str, kind: Kind, via: Via, depth: int, seed_id: int

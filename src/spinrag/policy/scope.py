@@ -10,20 +10,6 @@ from spinrag.model.seed import Seed
 from spinrag.model.url import host_of, origin_of, site_of, split
 
 _FILE_NAME = re.compile(r"\.[a-z][a-z0-9]{1,4}$", re.IGNORECASE)  # intro.html, but not v1.2
-_LOGIN_HOST = re.compile(r"(accounts?|adfs|auth\d*|cas|idp?|log[io]n|signin|sso)\.")
-_LOGIN_PATH = re.compile(
-    r"[/=](?:wp-|user_?|special:user)?(?:log[-_]?[io]n|sign[-_]?in|inloggen|sso|saml2?|oauth2?"
-    r"|openid-connect|authorize|servicelogin)(?:$|[/?&;]|\.(?:php|aspx?|jsp|cgi|do|action|html?))",
-    re.IGNORECASE,
-)
-
-
-def looks_like_login(url: str) -> bool:
-    """Meant for the target of a redirect: a page that is merely about logins is none."""
-    host = host_of(url)
-    return bool(
-        (host.count(".") > 1 and _LOGIN_HOST.match(host)) or _LOGIN_PATH.search(split(url)[1])
-    )
 
 
 def _path(url: str) -> str:

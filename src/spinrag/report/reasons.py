@@ -1,5 +1,6 @@
 """Each reason in plain words, with what would change it."""
 
+import shlex
 from typing import NamedTuple
 
 from spinrag.model.verdict import Reason
@@ -71,6 +72,14 @@ WORDINGS: dict[Reason, Wording] = {
     Reason.TOO_LARGE: Wording("it is too large", "a higher --max-size reads it"),
     Reason.TOO_COMPLEX: Wording("it is too complex to read"),
 }
+
+
+CUTS = (Reason.TRAP, Reason.MAZE, Reason.IDLE_PARAMETER)
+
+
+def how_to_lift(detail: str) -> str:
+    """The detail of a cut starts with its pattern."""
+    return f"--allow-trap {shlex.quote(detail.partition(' ')[0])} lifts the cut"
 
 
 def sentence(meaning: str, detail: str, remedy: str) -> str:

@@ -1,15 +1,16 @@
 """What a collection holds."""
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from spinrag.model.verdict import Reason, State
-from spinrag.report.reasons import WORDINGS
+from spinrag.report.reasons import WORDINGS, how_to_lift
 from spinrag.store import catalog, settings
 from spinrag.store.database import Database
 from spinrag.store.folder import Folder
 
 LISTED_HOSTS = 100
+LISTED_CUTS = 1000
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,6 +41,18 @@ class ParkedHost:
 
 
 @dataclass(frozen=True, slots=True)
+class Cut:
+    """A pattern of URLs that the trap rules stopped."""
+
+    pattern: str
+    reason: str
+    evidence: str
+    skipped: int
+    example: str
+    remedy: str
+
+
+@dataclass(frozen=True, slots=True)
 class Status:
     collection: str
     running: bool
@@ -50,6 +63,7 @@ class Status:
     hosts: tuple[HostCount, ...]
     """The largest of those that were, or are to be, crawled."""
     parked: tuple[ParkedHost, ...]
+    traps: tuple[Cut, ...]
 
 
 def status(folder: Folder, db: Database) -> Status:
@@ -81,4 +95,15 @@ def status(folder: Folder, db: Database) -> Status:
             ParkedHost(host, verdict.reason.value, verdict.detail, WORDINGS[verdict.reason].remedy)
             for host, verdict in catalog.parked_hosts(db).items()
         ),
+        traps=_cuts(db),
     )
+
+
+def _cuts(db: Database) -> tuple[Cut, ...]:
+    cuts: dict[str, Cut] = {}
+    for reason, detail, skipped, example in catalog.cuts(db, LISTED_CUTS):
+        pattern, _, evidence = detail.partition(" ")
+        cut = Cut(pattern, reason.value, evidence, 0, example, how_to_lift(detail))
+        cut = cuts.get(pattern, cut)  # each run words its evidence anew
+        cuts[pattern] = replace(cut, skipped=cut.skipped + skipped)
+    return tuple(cuts.values())

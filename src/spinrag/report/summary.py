@@ -25,7 +25,18 @@ MAX_HOPS = 25
 
 _READ = (State.INDEXED, State.DUPLICATE, State.FETCHED)
 # A run that meets these leaves pages behind, so the summary always mentions them.
-_ALWAYS_TOLD = (Reason.PRIVATE_ADDRESS, Reason.BAD_LISTING, Reason.TOO_LARGE, Reason.LOGIN)
+_ALWAYS_TOLD = (
+    Reason.PRIVATE_ADDRESS,
+    Reason.BAD_LISTING,
+    Reason.TOO_LARGE,
+    Reason.LOGIN,
+    Reason.BLOCKED,
+    Reason.HARMFUL,
+    Reason.CRASH,
+    Reason.DISCONNECTED,
+    Reason.TIMEOUT,
+    Reason.SERVER_ERROR,
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,19 +56,24 @@ def summarise(folder: Folder, db: Database, run: Run) -> Summary:
     now = status(folder, db)
     starts = [_landing(db, seed.url) for seed in run.seeds]
     unread = [entry for entry in starts if entry.verdict.state not in _READ]
-    notes = []
-    if run.ending is Ending.FINISHED:
-        notes += [f"{entry.url} was not read: {_say(db, entry)}" for entry in unread[:LISTED]]
-        if len(unread) == len(starts) and not _has_pages_on(db, starts):
-            others = f" (and {count(len(unread) - 1, 'more seed')})" if len(unread) > 1 else ""
-            raise SpinragError(f"cannot crawl {unread[0].url}{others}: {_say(db, unread[0])}")
+    is_finished = run.ending is Ending.FINISHED
+    failed = [entry for entry in unread if is_finished or entry.verdict.state is not State.QUEUED]
+    if len(failed) == len(starts) and not any(catalog.indexed_under(db, s.seed) for s in starts):
+        others = f" (and {count(len(failed) - 1, 'more seed')})" if len(failed) > 1 else ""
+        raise SpinragError(f"cannot crawl {failed[0].url}{others}: {_say(db, failed[0])}")
+    notes = [f"{entry.url} was not read: {_say(db, entry)}" for entry in failed[:LISTED]]
+    if is_finished:
         read = [entry for entry in starts if entry.verdict.state in _READ]
-        notes += filter(None, (_dead_end(db, entry, now) for entry in read[:LISTED]))
+        notes += filter(None, (_dead_end(db, entry) for entry in read[:LISTED]))
+    notes += [
+        f"Trap: {cut.pattern} {cut.evidence}. {count(cut.skipped, 'URL')} left out; {cut.remedy}"
+        for cut in now.traps[:LISTED]
+    ]
     notes += [
         f"{host.host} is parked for a later run: {sentence(host.detail, '', host.remedy)}"
         for host in now.parked[:LISTED]
     ]
-    notes += _left_out(db, now, run.ending is Ending.FINISHED)
+    notes += _left_out(db, now, is_finished)
     return Summary(run.ending.value, run.pages, round(run.seconds, 3), tuple(notes), now)
 
 
@@ -80,41 +96,27 @@ def _landing(db: Database, url: str) -> Entry:
     return entry
 
 
-def _has_pages_on(db: Database, starts: list[Entry]) -> bool:
-    """A sitemap may have led to pages although the seed gave none."""
-    hosts = {entry.host for entry in starts}
-    return any(t.host in hosts and t.state is State.INDEXED for t in catalog.tallies(db, True))
-
-
-def _dead_end(db: Database, start: Entry, now: Status) -> str:
+def _dead_end(db: Database, start: Entry) -> str:
     """Why a crawl got no further than this first page, if it did not."""
+    if catalog.indexed_under(db, start.seed) > (start.verdict.state is State.INDEXED):
+        return ""
     if start.verdict.reason in (Reason.SITEMAP, Reason.FEED):
-        if now.states[State.INDEXED]:
-            return ""
-        return (
-            f"{start.url} led to no page: it {start.verdict.detail}; --scope any follows them all"
-        )
+        remedy = "if they lie outside its folder, --scope host or any follows them"
+        return f"{start.url} led to no page: it {start.verdict.detail}; {remedy}"
+    note = f"Only {start.url} was read"
+    if start.verdict.state is State.FETCHED:
+        note = f"{start.url} is not searchable, as {_say(db, start)}. It led no further"
     links = [
         link
         for link in catalog.links(db, start.id)
         if link.via is not Via.IMAGE and link.url != start.url
     ]
     targets = list(filter(None, (catalog.by_url(db, link.url) for link in _nearest(links, start))))
-    onward = (State.INDEXED, State.FETCHED, State.REDIRECT)
-    if now.states[State.INDEXED] > 1 and (
-        len(now.seeds) == 1 or any(t.verdict.state in onward for t in targets)
-    ):
-        return ""
-    note = f"Only {start.url} was read"
-    if start.verdict.state is State.FETCHED:
-        if now.states[State.INDEXED]:
-            return ""
-        note = f"{start.url} is not searchable, as {_say(db, start)}. It led no further"
     if not targets:
         return f"{note}: it has no links. If scripts make them, give its sitemap as a seed"
-    reasons = Counter(target.verdict.reason for target in targets if target.verdict.reason)
-    if not reasons:
-        return ""
+    if any(target.verdict.state is State.INDEXED for target in targets):
+        return ""  # they were counted under another seed
+    reasons = Counter(target.verdict.reason for target in targets)
     reason, times = reasons.most_common(1)[0]
     target = next(target for target in targets if target.verdict.reason is reason)
     share = f"{times} of its {count(len(links), 'link')}"

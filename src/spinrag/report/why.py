@@ -7,7 +7,7 @@ from spinrag.model.url import MAX_URL_CHARACTERS, has_scheme, parse_url
 from spinrag.model.verdict import Reason, State
 from spinrag.policy.admission import Admission
 from spinrag.policy.scope import Scope, folder_of
-from spinrag.report.reasons import WORDINGS
+from spinrag.report.reasons import CUTS, WORDINGS, how_to_lift
 from spinrag.store import catalog, settings
 from spinrag.store.catalog import Entry
 from spinrag.store.database import Database
@@ -61,6 +61,8 @@ def explain(db: Database, entry: Entry) -> Explanation:
         detail = f"--scope {seed.options.scope} of {seed.url}"
         detail += f" covers {folders}" if seed.options.scope == "prefix" else ""
         remedy = f"--scope {Scope(seed).narrowest_for(entry.url)} takes it in"
+    elif verdict.reason in CUTS:
+        remedy = how_to_lift(detail)
     elif verdict.state is State.DUPLICATE and entry.digest:
         twin = catalog.representative(db, entry.digest)
         detail = twin.url if twin else ""

@@ -122,9 +122,23 @@ def write(db: Database, batch: Batch, states: Sequence[HostState]) -> None:
 
 
 def _write_outcomes(db: Database, batch: Batch) -> None:
-    earlier = db.with_values(
-        "SELECT content FROM urls WHERE id IN ({values}) AND content IS NOT NULL",
-        [row[:1] for row in batch.outcomes],
+    stored: dict[int, bytes] = dict(
+        db.with_values(
+            "SELECT id, content FROM urls WHERE id IN ({values}) AND content IS NOT NULL",
+            [row[:1] for row in batch.outcomes],
+        )
+    )
+    # A fault that may pass, such as an outage or a login page, never replaces stored text.
+    kept = {
+        id: (id, due, attempts)
+        for id, _, _, _, _, due, attempts, _, _ in batch.outcomes
+        if id in stored and due is not None
+    }
+    db.with_values(
+        """WITH kept (id, due, attempts) AS ({values})
+           UPDATE urls SET (due, attempts) = (kept.due, kept.attempts)
+           FROM kept WHERE urls.id = kept.id""",
+        list(kept.values()),
     )
     db.with_values(
         """WITH outcome (id, kind, state, reason, detail, due, attempts, content, rank)
@@ -135,9 +149,9 @@ def _write_outcomes(db: Database, batch: Batch) -> None:
                 outcome.attempts, outcome.content, outcome.rank),
                visit = (SELECT max(id) FROM visits WHERE url = outcome.id)
            FROM outcome WHERE urls.id = outcome.id""",
-        batch.outcomes,
+        [row for row in batch.outcomes if row[0] not in kept],
     )
-    _elect(db, [*earlier, *((digest,) for digest in batch.contents)])
+    _elect(db, [(digest,) for digest in {*stored.values(), *batch.contents}])
 
 
 def _elect(db: Database, digests: list[Row]) -> None:
@@ -172,13 +186,17 @@ def _write_robots(db: Database, file: RobotsFile) -> None:
 
 def _write_states(db: Database, states: Sequence[HostState]) -> None:
     db.with_values(
-        """WITH new (name, last_start, rest_until, reason, detail) AS ({values})
-           UPDATE hosts SET (last_start, rest_until, parked_reason, parked_detail) =
-                            (new.last_start, new.rest_until, new.reason, new.detail)
+        """WITH new (name, last_start, rest_until, reason, detail, ledger, samples) AS ({values})
+           UPDATE hosts
+           SET (last_start, rest_until, parked_reason, parked_detail, ledger, samples) =
+               (new.last_start, new.rest_until, new.reason, new.detail, new.ledger, new.samples)
            FROM new WHERE hosts.name = new.name""",
         [
-            (s.name, s.last_start, s.rest_until)
-            + ((s.parked.reason.value, s.parked.detail) if s.parked else ("", ""))
-            for s in states
+            (
+                *(state.name, state.last_start, state.rest_until),
+                *((state.parked.reason.value, state.parked.detail) if state.parked else ("", "")),
+                *(state.ledger, json.dumps(state.samples)),
+            )
+            for state in states
         ],
     )

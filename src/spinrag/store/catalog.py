@@ -142,6 +142,24 @@ def tallies(db: Database, by_host: bool = False) -> list[Tally]:
     return [Tally(State(s), Reason(r), Kind(k), host, count) for s, r, k, host, count in rows]
 
 
+def cuts(db: Database, limit: int) -> list[tuple[Reason, str, int, str]]:
+    """The largest cuts of the trap rules: reason, detail, number of URLs, and one of them."""
+    rows = db.rows(
+        """SELECT reason, detail, total, (SELECT url FROM urls WHERE id = first)
+           FROM (SELECT reason, detail, count(*) AS total, min(id) AS first FROM urls
+                 WHERE reason IN ('trap', 'maze', 'idle-parameter') GROUP BY 1, 2)
+           ORDER BY total DESC LIMIT ?""",
+        limit,
+    )
+    return [(Reason(reason), detail, total, url) for reason, detail, total, url in rows]
+
+
+def indexed_under(db: Database, seed: int) -> int:
+    """Whether a seed has led to no page, to one, or to two or more."""
+    sql = "SELECT count(*) FROM (SELECT 1 FROM urls WHERE state = 'indexed' AND seed = ? LIMIT 2)"
+    return int(db.value(sql, seed))
+
+
 def parked_hosts(db: Database) -> dict[str, Verdict]:
     rows = db.rows("SELECT name, parked_reason, parked_detail FROM hosts WHERE parked_reason != ''")
     return {name: Verdict(State.QUEUED, Reason(reason), detail) for name, reason, detail in rows}

@@ -5,10 +5,12 @@ coordination. A worker that stays silent too long loses all its hosts at once, a
 right to commit.
 """
 
+import json
 from collections.abc import Collection
 
 from spinrag.model.errors import SpinragError
 from spinrag.model.host import HostState, Lease, RobotsFile
+from spinrag.store import catalog
 from spinrag.store.database import Database
 
 LEASE_SECONDS = 20
@@ -37,16 +39,18 @@ def take(db: Database, worker: int, limit: int, now: float) -> list[Lease]:
     rows = db.rows(
         """UPDATE hosts SET owner = ?
            WHERE name IN (SELECT name FROM hosts WHERE waiting = 1 AND owner IS NULL LIMIT ?)
-           RETURNING name, last_start, rest_until""",
+           RETURNING name, last_start, rest_until, ledger, samples""",
         worker,
         limit,
     )
-    return [Lease(HostState(*row), _robots_of(db, row[0])) for row in rows]
+    return [_lease(db, *row) for row in rows]
 
 
-def _robots_of(db: Database, host: str) -> tuple[RobotsFile, ...]:
-    rows = db.rows("SELECT origin, fetched_at, body FROM robots WHERE host = ?", host)
-    return tuple(RobotsFile(*row) for row in rows)
+def _lease(db: Database, name: str, start: float, rest: float, ledger: str, samples: str) -> Lease:
+    state = HostState(name, start, rest, None, ledger, tuple(json.loads(samples)))
+    robots = db.rows("SELECT origin, fetched_at, body FROM robots WHERE host = ?", name)
+    pages = tuple((url, page) for _, url, page in catalog.searchable(db, state.samples))
+    return Lease(state, tuple(RobotsFile(*row) for row in robots), pages)
 
 
 def release(db: Database, hosts: Collection[str]) -> None:

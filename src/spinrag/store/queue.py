@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from spinrag.model.document import Link
-from spinrag.model.job import AT_ONCE, NEXT_RUN, Job, Kind, Sighting, Via
+from spinrag.model.job import AT_ONCE, NEXT_RUN, WEAK, Job, Kind, Sighting, Via
 from spinrag.model.url import host_of
 from spinrag.model.verdict import Reason, State, Verdict
 from spinrag.store.database import Database, Row
@@ -13,10 +13,17 @@ from spinrag.store.packing import unpack_links
 
 PAGE_ROWS = 5_000
 
-_JOB = "urls.id, urls.url, kind, via, depth, seed, attempts, trail"
+MAX_CRASHES = 4  # fewer would set aside a page that random kills happened to hit
+AFTER_NEW_URLS = AT_ONCE + 1
+
+_JOB = """urls.id, urls.url, kind, via, depth, seed, attempts, trail, barren, crashes,
+          coalesce((SELECT url FROM urls AS referrer WHERE referrer.id = urls.parent), '')"""
 _REFUSED = "urls.visit IS NULL AND urls.state IN ('skipped', 'noted')"  # without a request
-_WEAK = "('nofollow', 'image')"
-_REQUEUE = f"state = 'queued', reason = '', detail = '', attempts = 0, due = {AT_ONCE}"
+_WEAK = repr(tuple(via.value for via in WEAK))
+# A page that has text stays in search while it waits.
+_REQUEUE = f"""state = iif(content IS NULL, 'queued', state),
+               reason = iif(content IS NULL, '', reason),
+               detail = '', attempts = 0, due = {AFTER_NEW_URLS}"""
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,19 +34,18 @@ class Refill:
 
 
 def _job(row: Row) -> Job:
-    id, url, kind, via, depth, seed, attempts, trail = row[:8]
-    return Job(id, url, Kind(kind), Via(via), depth, seed, attempts, tuple(trail.split()))
+    id, url, kind, via, depth, seed, attempts, trail, *rest = row[:11]
+    return Job(id, url, Kind(kind), Via(via), depth, seed, attempts, tuple(trail.split()), *rest)
 
 
 def refill(db: Database, host: str, held: Collection[int], limit: int, now: float) -> Refill:
     """The next due jobs of a host, apart from those that its owner holds. Retries come last."""
     rows = json.loads(
         db.value(  # as one value, since each row would wait for the interpreter lock
-            """SELECT json_group_array(
-                          json_array(id, url, kind, via, depth, seed, attempts, trail, due))
-               FROM (SELECT * FROM urls
-                     WHERE host = ? AND due < ? AND id NOT IN (SELECT value FROM json_each(?))
-                     ORDER BY due, priority, id LIMIT ?)""",
+            f"""SELECT json_group_array(json_array({_JOB}, due))
+                FROM (SELECT * FROM urls
+                      WHERE host = ? AND due < ? AND id NOT IN (SELECT value FROM json_each(?))
+                      ORDER BY due, priority, id LIMIT ?) AS urls""",
             host,
             NEXT_RUN,
             json.dumps(list(held)),
@@ -56,17 +62,18 @@ def add(db: Database, sightings: Sequence[Sighting]) -> None:
         (
             *(s.url, host_of(s.url), s.kind.value, s.seed, s.parent, s.via.value, s.depth),
             *(" ".join(s.trail), s.verdict.state.value, s.verdict.reason.value, s.verdict.detail),
-            AT_ONCE if s.verdict.state is State.QUEUED else None,
+            *(s.barren, s.priority, AT_ONCE if s.verdict.state is State.QUEUED else None),
         )
         for s in sightings
     ]
     db.with_values(
-        f"""INSERT INTO urls (url, host, kind, seed, parent, via, depth,
-                              trail, state, reason, detail, due) {{values}}
+        f"""INSERT INTO urls (url, host, kind, seed, parent, via, depth, trail,
+                              state, reason, detail, barren, priority, due) {{values}}
             ON CONFLICT (url) DO UPDATE
-            SET (kind, seed, parent, via, depth, trail, state, reason, detail, due) =
+            SET (kind, seed, parent, via, depth, trail, state, reason, detail, barren, due) =
                 (excluded.kind, excluded.seed, excluded.parent, excluded.via, excluded.depth,
-                 excluded.trail, excluded.state, excluded.reason, excluded.detail, excluded.due)
+                 excluded.trail, excluded.state, excluded.reason, excluded.detail,
+                 excluded.barren, excluded.due)
             WHERE {_REFUSED} AND urls.via != 'seed' AND excluded.via NOT IN {_WEAK}
               AND (excluded.state = 'queued' OR urls.via IN {_WEAK} OR excluded.depth < urls.depth)
             """,
@@ -79,6 +86,12 @@ def add(db: Database, sightings: Sequence[Sighting]) -> None:
                            (found.depth, found.parent, found.via, found.seed, 1)
            FROM found WHERE urls.url = found.url AND found.depth < urls.depth""",
         [(s.url, s.depth, s.parent, s.via.value, s.seed) for s in _deepest_first(admitted)],
+    )
+    db.with_values(
+        """WITH found (url, barren) AS ({values})
+           UPDATE urls SET barren = found.barren
+           FROM found WHERE urls.url = found.url AND found.barren < urls.barren""",
+        [(s.url, s.barren) for s in admitted],
     )
     db.with_values(
         f"""WITH found (url, trail) AS ({{values}})
@@ -135,15 +148,38 @@ def reopen(db: Database, reasons: Iterable[Reason], host: str | None = None) -> 
             review(db, [name for (name,) in hosts])
 
 
-def retry(db: Database, urls: Iterable[str]) -> None:
+def retry(db: Database, urls: Iterable[str], redirects_too: bool = False) -> None:
     """Queue again those of `urls` that gave no page, and forget the robots.txt of their hosts."""
+    states = "'failed', 'skipped', 'noted'" + ", 'redirect'" * redirects_too
     hosts = db.with_values(
-        f"""UPDATE urls SET {_REQUEUE}
-            WHERE url IN ({{values}}) AND state IN ('failed', 'skipped', 'noted') RETURNING host""",
+        f"""UPDATE urls SET {_REQUEUE}, crashes = 0, barren = 0
+            WHERE url IN ({{values}}) AND state IN ({states}) RETURNING host""",
         [(url,) for url in urls],
     )
     db.with_values("UPDATE robots SET fetched_at = 0 WHERE host IN ({values})", hosts)
     review(db, {name for (name,) in hosts})
+
+
+def reread_referrers(db: Database, reason: Reason) -> None:
+    """Queue again the pages whose links were refused for this reason."""
+    parents = "SELECT parent FROM urls WHERE reason = ?"
+    db.run(f"UPDATE urls SET {_REQUEUE} WHERE id IN ({parents})", reason.value)
+
+
+def blame(db: Database, ids: Iterable[int], now: float) -> None:
+    """These jobs were under way when a worker died. They go last, and in the end not at all."""
+    rows = [(id,) for id in ids]
+    db.with_values(
+        f"""UPDATE urls SET crashes = crashes + 1, due = {now}
+            WHERE id IN ({{values}}) AND due < {NEXT_RUN}""",
+        rows,
+    )
+    db.with_values(
+        f"""UPDATE urls
+            SET state = 'failed', reason = 'crash', detail = crashes || ' times', due = NULL
+            WHERE id IN ({{values}}) AND crashes >= {MAX_CRASHES} AND state = 'queued' """,
+        rows,
+    )
 
 
 def refusals(db: Database) -> Iterator[list[tuple[Job, Verdict]]]:
@@ -172,11 +208,12 @@ def overrule(db: Database, rulings: Sequence[tuple[Job, Verdict]]) -> None:
     review(db, {host_of(job.url) for job, v in rulings if v.state is State.QUEUED})
 
 
-def take_shortened(db: Database) -> list[tuple[Job, tuple[Link, ...]]]:
+def take_shortened(db: Database, within: int) -> list[tuple[Job, tuple[Link, ...]]]:
     """Some pages that lie nearer to a seed than was known when they were read, with their links."""
     rows = db.rows(
         f"""SELECT {_JOB}, links FROM urls LEFT JOIN visits ON visits.id = urls.visit
-            WHERE shortened = 1 LIMIT 200"""
+            WHERE shortened = 1 AND depth <= ? LIMIT 200""",
+        within,
     )
     db.with_values("UPDATE urls SET shortened = 0 WHERE id IN ({values})", [r[:1] for r in rows])
     return [(_job(row), unpack_links(row[-1])) for row in rows]

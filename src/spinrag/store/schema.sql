@@ -7,7 +7,9 @@ CREATE TABLE seeds (
     url TEXT NOT NULL UNIQUE,
     options TEXT NOT NULL,
     roots TEXT NOT NULL,
-    private INTEGER NOT NULL
+    private INTEGER NOT NULL,
+    credentials TEXT NOT NULL,  -- names of options, never their values
+    login INTEGER NOT NULL
 );
 
 -- Every URL ever seen. The frontier is the rows that have a due time.
@@ -22,6 +24,7 @@ CREATE TABLE urls (
     via TEXT NOT NULL,
     depth INTEGER NOT NULL,
     trail TEXT NOT NULL,
+    barren INTEGER NOT NULL,
     -- What became of it.
     state TEXT NOT NULL,
     reason TEXT NOT NULL,
@@ -33,12 +36,14 @@ CREATE TABLE urls (
     due REAL,
     priority REAL NOT NULL DEFAULT 0,  -- lowest first
     attempts INTEGER NOT NULL DEFAULT 0,
+    crashes INTEGER NOT NULL DEFAULT 0,
     shortened INTEGER NOT NULL DEFAULT 0  -- found nearer to a seed than its links were told
 );
 CREATE INDEX urls_queue ON urls (host, due, priority) WHERE due IS NOT NULL;
 CREATE INDEX urls_copies ON urls (content, rank) WHERE content IS NOT NULL;
 CREATE INDEX urls_shown ON urls (content) WHERE state = 'indexed';
-CREATE INDEX urls_shortened ON urls (id) WHERE shortened = 1;
+CREATE INDEX urls_shortened ON urls (depth) WHERE shortened = 1;
+CREATE INDEX urls_cut ON urls (reason, detail) WHERE reason IN ('trap', 'maze', 'idle-parameter');
 
 -- Every request for a URL. Rows are only ever added.
 CREATE TABLE visits (
@@ -87,7 +92,9 @@ CREATE TABLE hosts (
     last_start REAL NOT NULL DEFAULT 0,
     rest_until REAL NOT NULL DEFAULT 0,
     parked_reason TEXT NOT NULL DEFAULT '',
-    parked_detail TEXT NOT NULL DEFAULT ''
+    parked_detail TEXT NOT NULL DEFAULT '',
+    ledger TEXT NOT NULL DEFAULT '',
+    samples TEXT NOT NULL DEFAULT '[]'
 );
 CREATE INDEX hosts_waiting ON hosts (owner) WHERE waiting = 1;
 

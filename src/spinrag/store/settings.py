@@ -31,34 +31,30 @@ def save_options(db: Database, options: Options) -> None:
 
 
 def load_seeds(db: Database) -> list[Seed]:
-    return [
-        Seed(
-            id,
-            url,
-            Options(**read_options(json.loads(options))),
-            tuple(roots.split()),
-            bool(private),
-        )
-        for id, url, options, roots, private in db.rows("SELECT * FROM seeds ORDER BY id")
-    ]
+    return [_seed(*row) for row in db.rows("SELECT * FROM seeds ORDER BY id")]
+
+
+def _seed(
+    id: int, url: str, options: str, roots: str, private: int, names: str, login: int
+) -> Seed:
+    chosen = Options(**read_options(json.loads(options)))
+    return Seed(id, url, chosen, tuple(roots.split()), bool(private), tuple(names.split()), login)
 
 
 def save_seeds(db: Database, seeds: Iterable[Seed]) -> None:
     """Store new or changed seeds. Other workers notice by `seeds_version`."""
     values = [
         (
-            seed.id,
-            seed.url,
-            json.dumps(non_defaults(seed.options)),
-            " ".join(seed.roots),
-            seed.private,
+            *(seed.id, seed.url, json.dumps(non_defaults(seed.options)), " ".join(seed.roots)),
+            *(seed.private, " ".join(seed.credentials), seed.login),
         )
         for seed in seeds
     ]
     if values:
         db.with_values(
-            "INSERT INTO seeds {values} ON CONFLICT (id) DO UPDATE"
-            " SET options = excluded.options, roots = excluded.roots, private = excluded.private",
+            """INSERT INTO seeds {values} ON CONFLICT (id) DO UPDATE
+               SET (options, roots, private, credentials, login) = (excluded.options,
+                   excluded.roots, excluded.private, excluded.credentials, excluded.login)""",
             values,
         )
         remember(db, "seeds_version", seeds_version(db) + 1)

@@ -1,0 +1,107 @@
+"""The way of a job, from the queue of its host to its outcome."""
+
+import time
+from collections.abc import Callable, Coroutine
+from contextlib import suppress
+from dataclasses import dataclass
+
+from spinrag.crawl.discovery import Discovery
+from spinrag.crawl.frontier import Frontier
+from spinrag.crawl.host import Host, ParkedError
+from spinrag.crawl.lookout import Lookout, Lookouts
+from spinrag.crawl.origins import NO_CONNECTION, Origins
+from spinrag.crawl.readings import Readings
+from spinrag.crawl.slots import PageBudget
+from spinrag.crawl.visitor import Visitor
+from spinrag.fetch.fetcher import Fetcher
+from spinrag.model.job import NEXT_RUN, Job, Kind
+from spinrag.model.options import Options
+from spinrag.model.response import Failure, Response
+from spinrag.model.verdict import QUEUED, State, Verdict
+from spinrag.model.visit import Outcome
+from spinrag.policy.walls import Walls, is_challenge
+from spinrag.store.flights import Flights
+
+
+@dataclass(frozen=True, slots=True)
+class Workshop:
+    """What the hosts of one worker share."""
+
+    options: Options
+    frontier: Frontier
+    fetcher: Fetcher
+    discovery: Discovery
+    lookouts: Lookouts
+    readings: Readings
+    budget: PageBudget
+    flights: Flights
+
+
+class HostCrawler:
+    def __init__(self, host: Host, shop: Workshop) -> None:
+        self._host = host
+        self._shop = shop
+        self._origins = Origins(
+            host, shop.fetcher, shop.frontier, shop.discovery, shop.options.robot_name
+        )
+        self._lookout = Lookout(host, self._origins, shop.lookouts)
+        self._visitor = Visitor(
+            shop.options, shop.frontier, shop.discovery, shop.readings, self._lookout
+        )
+        self._walls = Walls()
+
+    async def serve(self, start: Callable[[Coroutine[None, None, None]], None]) -> None:
+        """Start a visit for each job, as soon as the host's manners allow."""
+        host, frontier, budget = self._host, self._shop.frontier, self._shop.budget
+        with suppress(ParkedError):
+            while not budget.is_spent:
+                await frontier.room()
+                job = self._shop.discovery.as_now_known(await host.next_job())
+                frontier.taken_from(host)
+                if refusal := await self._refusal(job):
+                    frontier.record(host, refusal)
+                    continue
+                if job.crashes:  # alone, so that another crash blames nobody else
+                    await host.until_quiet()
+                end_turn = await host.turn(budget.needed() if job.kind is Kind.PAGE else ())
+                start(self._visit(job, end_turn))
+                if job.crashes:
+                    await host.until_quiet()
+        frontier.hurry()
+
+    async def _refusal(self, job: Job) -> Outcome | None:
+        """The rules that come before a request, the cheapest first."""
+        discovery = self._shop.discovery
+        if (verdict := discovery.admission.verdict_on(job)) is not QUEUED:
+            return Outcome(job, verdict)  # the options have changed since it was queued
+        if wall := discovery.lock_on(job.url) or self._walls.around(job.url):
+            return Outcome(job, wall, due=NEXT_RUN)
+        return (
+            await self._lookout.host_refusal(job)
+            or await self._origins.refusal(job)
+            or await self._lookout.refusal(job)
+        )
+
+    async def _visit(self, job: Job, end_turn: Callable[[], None]) -> None:
+        try:
+            with self._shop.flights.noting(job.id):
+                result = await self._shop.fetcher.fetch(self._visitor.request_for(job))
+                outcome = await self._outcome_of(job, result)
+            self._shop.frontier.record(self._host, outcome)
+        finally:
+            end_turn()
+        if job.kind is Kind.PAGE:
+            is_settled = outcome.verdict.state not in (State.QUEUED, State.REDIRECT)
+            self._shop.budget.settle(is_settled and outcome.visit is not None)
+
+    async def _outcome_of(self, job: Job, result: Response | Failure) -> Outcome:
+        self._origins.hear(job.url, result)
+        if isinstance(result, Failure) and result.reason in NO_CONNECTION:
+            verdict = Verdict(State.QUEUED, result.reason, result.detail)
+            return Outcome(job, verdict, due=time.time(), attempts=job.attempts)
+        if isinstance(result, Failure) or not is_challenge(result):  # waiting does not pass one
+            self._host.hear(result, is_retry=job.attempts > 0)
+        outcome = await self._visitor.outcome_of(job, result)
+        if wall := self._walls.hear(job.url, outcome.verdict):
+            self._host.park(wall.reason, wall.detail)
+        return outcome

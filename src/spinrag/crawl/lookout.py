@@ -1,0 +1,148 @@
+"""Putting the trap rules to work: they say which made-up URLs they need, and this fetches them."""
+
+import time
+from dataclasses import replace
+
+from spinrag.crawl.discovery import Discovery
+from spinrag.crawl.host import Host
+from spinrag.crawl.origins import NO_CONNECTION, Origins
+from spinrag.extract.formats import is_worth_reading, reader_for
+from spinrag.extract.links import links_at
+from spinrag.fetch.fetcher import Fetcher
+from spinrag.model.document import UnreadableError
+from spinrag.model.job import WEAK, Job, Kind
+from spinrag.model.request import Request
+from spinrag.model.response import Failure, Response
+from spinrag.model.url import host_of
+from spinrag.model.verdict import QUEUED, Verdict
+from spinrag.model.visit import Outcome
+from spinrag.policy.scope import domain_of
+from spinrag.policy.traps.memory import Recent
+from spinrag.policy.traps.novelty import Novelties, Novelty, Page
+from spinrag.policy.traps.subdomains import Subdomains
+from spinrag.policy.traps.trials import Trial, UnanswerableError
+from spinrag.policy.traps.watch import Knowledge, Watch
+
+TRIAL_BYTES = 2_000_000
+TRIAL_ATTEMPTS = 3
+REMEMBERED_URLS = 50_000
+MAX_DOMAINS = 10_000
+
+
+class _NotNowError(Exception):
+    """The server is down or busy, which says nothing about the URL that was made up."""
+
+
+class Lookouts:
+    """What a worker knows about traps across its hosts."""
+
+    def __init__(self, lifted: tuple[str, ...], fetcher: Fetcher, discovery: Discovery) -> None:
+        self.fetcher = fetcher
+        self.discovery = discovery
+        self.knowledge = Knowledge(
+            *(Novelties(), Recent(REMEMBERED_URLS), Recent(REMEMBERED_URLS)),
+            *(discovery.is_new, lifted, time.gmtime().tm_year),
+        )
+        self._domains: dict[str, Subdomains] = {}
+
+    def subdomains_of(self, domain: str) -> Subdomains:
+        if domain not in self._domains:
+            if len(self._domains) >= MAX_DOMAINS:
+                del self._domains[next(iter(self._domains))]
+            self._domains[domain] = Subdomains(domain, self.knowledge)
+        return self._domains[domain]
+
+
+class Lookout:
+    """On one host."""
+
+    def __init__(self, host: Host, origins: Origins, shared: Lookouts) -> None:
+        self._host = host
+        self._origins = origins
+        self._shared = shared
+        self._discovery = shared.discovery
+        self._domain = domain_of(host.name)
+        self._watch = Watch(host.name, self._domain, host.ledger, shared.knowledge)
+        for url, document in host.recalled:
+            self._watch.recall(Page(url, document.title, document.text))
+        host.recalled = ()
+
+    def _is_subdomain(self, host: str) -> bool:
+        is_below = host.endswith("." + self._domain)
+        return is_below and not self._discovery.admission.is_seed_host(host)
+
+    async def host_refusal(self, job: Job) -> Outcome | None:
+        """Ask this before robots.txt is fetched: for a host in a trap, that is waste too."""
+        if not self._is_subdomain(self._host.name) or job.kind is not Kind.PAGE:
+            return None
+        is_inbred = self._is_subdomain(host_of(job.referrer))
+        return await self._hold(job, self._shared.subdomains_of(self._domain).judge(job, is_inbred))
+
+    async def refusal(self, job: Job) -> Outcome | None:
+        return await self._hold(job, self._watch.judge(job))
+
+    def read(self, job: Job, page: Page) -> int:
+        """Take in a page. Gives `barren` for the links on it."""
+        is_new = self._discovery.is_new
+        new_links = (url for url, via, _ in page.links if via not in WEAK and is_new(url))
+        novelty = self._watch.read(job, page, new_links)
+        if self._is_subdomain(self._host.name):
+            self._shared.subdomains_of(self._domain).read(page, novelty)
+        if novelty < Novelty.WORD and job.barren:
+            self._host.samples.append(job.id)
+        if novelty is Novelty.TEXT or job.depth == 0:
+            return 0
+        return 1 if novelty is Novelty.WORD else job.barren + 1
+
+    def count(self, job: Job, is_fruitful: bool) -> None:
+        """Take in a request that gave no page: an error, a redirect, a sitemap."""
+        self._watch.count(job, Novelty.WORD if is_fruitful else Novelty.NOTHING)
+
+    async def _hold(self, job: Job, trial: Trial[Verdict | None]) -> Outcome | None:
+        try:
+            url = next(trial)
+            while True:
+                try:
+                    page = await self._ask(replace(job, url=url))
+                except UnanswerableError as error:
+                    url = trial.throw(error)
+                else:
+                    url = trial.send(page)
+        except StopIteration as end:
+            return Outcome(job, end.value) if end.value else None
+        except _NotNowError:
+            return Outcome(job, QUEUED, due=time.time() + 1, attempts=job.attempts + 1)
+
+    async def _ask(self, probe: Job) -> Page | None:
+        """Fetch a made-up URL, with all the manners of a real one. Nothing of it is stored."""
+        if self._discovery.admission.verdict_on(probe) is not QUEUED:
+            raise UnanswerableError
+        if not await self._origins.allow(probe):
+            raise UnanswerableError
+        end_turn = await self._host.turn()
+        try:
+            request = Request(probe.url, TRIAL_BYTES, is_worth_reading, truncate=True)
+            result = await self._shared.fetcher.fetch(request)
+        finally:
+            end_turn()
+        self._host.hear(result, is_retry=True)
+        if isinstance(result, Failure) or result.status in (429, 503):
+            is_passing = isinstance(result, Response) or result.reason in NO_CONNECTION
+            raise (
+                _NotNowError
+                if is_passing and probe.attempts < TRIAL_ATTEMPTS
+                else UnanswerableError
+            )
+        return _page_of(result)
+
+
+def _page_of(response: Response) -> Page | None:
+    reader = reader_for(response.headers.media_type, response.body)
+    if not (response.is_success and reader):
+        return None
+    try:
+        reading = reader(response.body, response.headers.charset)
+    except UnreadableError:
+        raise UnanswerableError from None
+    document = reading.document
+    return Page(response.url, document.title, document.text, links_at(response.url, reading))

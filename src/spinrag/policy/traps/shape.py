@@ -1,0 +1,88 @@
+"""The pattern of a URL: what is left when all that tends to vary is masked."""
+
+import re
+from typing import NamedTuple
+from urllib.parse import unquote_plus
+
+from spinrag.model.url import split
+
+MAX_SEGMENTS = 5  # deeper paths share a pattern
+MAX_NAMES = 6
+
+NUMBER = re.compile(r"\d+")
+_ID = re.compile(r"(?=[\w-]*\d[a-z]+\d)[\w-]{8,}|[0-9a-f]{12,}|\d{11,}", re.IGNORECASE | re.ASCII)
+_EXTENSION = re.compile(r"\.[a-z][a-z0-9]{1,4}$", re.IGNORECASE)
+_SEPARATOR = re.compile(r"[&;]")
+_WORD = re.compile(r"[^\W\d_]+")
+
+
+class Shape(NamedTuple):
+    top: str
+    """The first segment of the path: the section of the site."""
+    rest: str
+    query: str
+
+    def pattern(self, top: str) -> str:
+        return f"/{top}{self.rest}{self.query}"
+
+
+def segments_of(url: str) -> list[str]:
+    return [segment for segment in split(url)[1].partition("?")[0].split("/") if segment]
+
+
+def is_id(text: str) -> bool:
+    """Whether `text` holds something that a machine made up, such as a hash."""
+    return _ID.search(text) is not None
+
+
+def _mask(segment: str) -> str:
+    name = segment.partition(";")[0]
+    return "{id}" if is_id(name) else NUMBER.sub("{n}", name[:60])
+
+
+def _kind(segment: str) -> str:
+    masked = _mask(segment)
+    extension = _EXTENSION.search(masked)
+    return ("{id}" if "{id}" in masked else "{n}" if "{n}" in masked else "*") + (
+        extension[0] if extension else ""
+    )
+
+
+def shape_of(url: str) -> Shape:
+    top, *rest = segments_of(url) or [""]
+    kinds = [*map(_kind, rest)] if len(rest) < MAX_SEGMENTS else ["**"]
+    names = ""
+    if query := url.partition("?")[2]:
+        keys = {part.partition("=")[0] if "=" in part else "*" for part in _SEPARATOR.split(query)}
+        names = "?" + "&".join(sorted({_mask(key) for key in keys})[:MAX_NAMES])
+    return Shape(_mask(top), "".join("/" + kind for kind in kinds), names)
+
+
+def generic(top: str) -> str:
+    """A first segment that has not earned a section of its own."""
+    return "{id}" if "{id}" in top else "{n}" if "{n}" in top else "*"
+
+
+def words_of(text: str) -> list[str]:
+    return _WORD.findall(text.lower())
+
+
+def echo_of(url: str) -> frozenset[str]:
+    """The words that a page could have copied from its own URL."""
+    return frozenset(words_of(unquote_plus(url.partition("//")[2])))
+
+
+def is_plain(url: str, referrer: str) -> bool:
+    """Whether `url` looks like the name of a file, rather than something that was composed.
+
+    Composed are queries, ids, paths that repeat themselves, and paths that only vary their
+    referrer's by one part, as filters do.
+    """
+    segments = segments_of(url)
+    if "?" in url or ";" in url or any(map(is_id, segments)):
+        return False
+    names = [segment for segment in segments if not segment.isdecimal()]
+    if len(names) - len(set(names)) > 1:
+        return False
+    is_variation = len(segments) > 2 and len(set(segments) - set(segments_of(referrer))) < 2
+    return not is_variation or _EXTENSION.search(segments[-1]) is not None

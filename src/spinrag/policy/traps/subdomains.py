@@ -1,0 +1,89 @@
+"""Deciding when the subdomains of one domain have had their chance.
+
+With wildcard DNS every link can be a new host, each with a fresh budget of its own.
+"""
+
+from spinrag.model.job import Job
+from spinrag.model.url import host_of
+from spinrag.model.verdict import Reason, Verdict
+from spinrag.policy.traps.novelty import Novelty, Page
+from spinrag.policy.traps.trials import (
+    Trial,
+    UnanswerableError,
+    clipped,
+    is_maze,
+    made_up,
+    own_words,
+)
+from spinrag.policy.traps.watch import Knowledge
+
+# A new host costs two more requests: robots.txt and the sitemap.
+MAX_BARREN = 90
+FIRST_MAZE_TRIAL = 60
+
+
+class Subdomains:
+    def __init__(self, domain: str, knowledge: Knowledge) -> None:
+        self._domain = domain
+        self._knowledge = knowledge
+        self._fruitful: set[str] = set()
+        self._inbred: set[str] = set()
+        """Hosts that were reached from another subdomain that is not a seed's."""
+        self._barren = 0
+        self._member: Page | None = None
+        self._is_wildcard: bool | None = None
+        self._is_maze: bool | None = None
+
+    def judge(self, job: Job, is_inbred: bool) -> Trial[Verdict | None]:
+        host, pattern = host_of(job.url), f"*.{self._domain}"
+        if host in self._fruitful or not self._knowledge.cut(Reason.TRAP, pattern, ""):
+            return None
+        if is_inbred and len(self._inbred) >= FIRST_MAZE_TRIAL and self._member:
+            if self._is_maze is None:
+                self._is_maze = yield from self._try_maze(job.url, self._member)
+            if self._is_maze:
+                evidence = "gives new text and new links for hosts that we made up"
+                return self._knowledge.cut(Reason.MAZE, pattern, evidence)
+        if is_inbred:
+            self._inbred.add(host)
+        if not job.barren:
+            return None
+        if self._barren >= MAX_BARREN and self._member:
+            if self._is_wildcard is None:
+                self._is_wildcard = yield from self._try_wildcard(job.url, self._member)
+            if self._is_wildcard:
+                evidence = (
+                    f"gave nothing new in {self._barren} requests, and a made-up host answers too"
+                )
+                return self._knowledge.cut(Reason.TRAP, pattern, evidence)
+        self._barren += 1  # counted in advance, since hosts do not wait for each other
+        return None
+
+    def read(self, page: Page, novelty: Novelty) -> None:
+        self._member = Page(page.url, text=clipped(page))
+        if novelty is Novelty.TEXT and host_of(page.url) not in self._fruitful:
+            self._fruitful.add(host_of(page.url))
+            self._barren = 0
+
+    def _invent(self, url: str, attempt: int) -> str:
+        host = host_of(url)
+        label, _, rest = host.partition(".")
+        return url.replace(host, f"{made_up(label, attempt)}.{rest}", 1)
+
+    def _try_wildcard(self, url: str, member: Page) -> Trial[bool]:
+        try:
+            page = yield self._invent(url, 0)
+        except UnanswerableError:
+            return False
+        return page is not None and len(own_words(page) - own_words(member)) < 2
+
+    def _try_maze(self, url: str, member: Page) -> Trial[bool]:
+        def is_new_host(link: str) -> bool:
+            return host_of(link).endswith("." + self._domain) and self._knowledge.is_new(link)
+
+        return is_maze(
+            lambda attempt: self._invent(url, attempt),
+            member,
+            lambda page: self._knowledge.novelties.of(page, self._domain, ""),
+            is_new_host,
+        )

@@ -1,0 +1,105 @@
+"""Recognising that a site wants us out, or wants a login. We never try to get round it."""
+
+import re
+from itertools import takewhile
+
+from spinrag.model.document import Document
+from spinrag.model.response import Response
+from spinrag.model.url import host_of, split
+from spinrag.model.verdict import Reason, State, Verdict
+
+WALL_REFUSALS = 15  # in a row; fewer are just some closed pages
+CHALLENGE_WEIGHT = 5
+CHALLENGE = "a bot challenge"
+CHALLENGE_CHARACTERS = 700  # a longer text is an article about challenges
+
+_LOGIN_HOST = re.compile(r"(accounts?|adfs|auth\d*|cas|idp?|log[io]n|signin|sso)\.")
+_LOGIN_PATH = re.compile(
+    r"[/=](?:wp-|user_?|special:user|service)?(?:log[-_]?[io]n|sign[-_]?in|inloggen)"
+    r"(?:$|[/?&;]|\.(?:php|aspx?|jsp|cgi|do|action|html?))"
+    r"|/(?:auth|authorize|oauth2?|openid-connect|saml2?|sso)\b[^?]*\?.",  # no query: a manual
+    re.IGNORECASE,
+)
+_CHALLENGE_WORDS = (
+    r"just a moment\.\.\.|checking your browser|enable javascript and cookies to continue"
+    r"|(?:verify|confirm)(?:ing)? (?:that )?you(?: a|\W)re (?:a )?human|are you a robot"
+    r"|you(?: a|\W)re not a (?:ro)?bot|attention required! \| cloudflare|unusual traffic from your"
+)
+_CHALLENGE_TEXT = re.compile(_CHALLENGE_WORDS, re.IGNORECASE)
+_CHALLENGE_MARKUP = re.compile(
+    _CHALLENGE_WORDS + r"|_cf_chl_|_incapsula_resource|px-captcha|captcha-delivery", re.IGNORECASE
+)
+_VERBS = r"(?:log|sign)[-_ ]?(?:out|off)|uitloggen|afmelden|delete|remove|destroy|verwijder(?:en)?"
+_HARMFUL_URL = re.compile(
+    rf"[/?&;=:_-](?:user)?(?:{_VERBS}|trash|purge|revoke|unsubscribe)(?:$|[/?&;=._-]|(?-i:[A-Z]))",
+    re.IGNORECASE,
+)
+_HARMFUL_TEXT = re.compile(rf"\W*(?:{_VERBS})\b(?: \S+){{0,2}}", re.IGNORECASE)
+_ARTICLE = re.compile(
+    r"[^?]*(?:(?:-[^/?-]+){3}/?|(?<!out)(?<!off)\.(?:html?|md|txt))", re.IGNORECASE
+)
+
+
+def looks_like_login(url: str) -> bool:
+    """Meant for the target of a redirect: a page that is merely about logins is none."""
+    host = host_of(url)
+    is_login_host = host.count(".") > 1 and _LOGIN_HOST.match(host)
+    return bool(is_login_host or _LOGIN_PATH.search(split(url)[1]))
+
+
+def is_challenge(response: Response) -> bool:
+    if response.headers.get("cf-mitigated") or response.headers.get("x-amzn-waf-action"):
+        return True
+    is_refusal = response.status in (401, 403, 429, 503)
+    return is_refusal and bool(_CHALLENGE_MARKUP.search(response.body.decode(errors="replace")))
+
+
+def reads_as_challenge(page: Document) -> bool:
+    """Some challenges come with a 200."""
+    is_short = len(page.text) < CHALLENGE_CHARACTERS
+    return is_short and bool(_CHALLENGE_TEXT.search(f"{page.title}\n{page.text}"))
+
+
+def may_do_harm(url: str, text: str = "") -> bool:
+    """Whether following a link while logged in may end the session or delete something."""
+    target = split(url)[1]
+    if _ARTICLE.fullmatch(target):
+        return False
+    return bool(_HARMFUL_URL.search(target) or _HARMFUL_TEXT.fullmatch(text))
+
+
+def _shared_folder(urls: list[str]) -> str:
+    levels = zip(*(url.partition("?")[0].split("/")[:-1] for url in urls), strict=False)
+    return "".join(
+        f"{level[0]}/" for level in takewhile(lambda level: len(set(level)) == 1, levels)
+    )
+
+
+class Walls:
+    """Of one host. A members' folder that refuses us says nothing about the rest."""
+
+    def __init__(self) -> None:
+        self._refused: list[str] = []
+        self._last_served = ""
+        self._closed: dict[str, Verdict] = {}
+
+    def around(self, url: str) -> Verdict | None:
+        return next((v for folder, v in self._closed.items() if url.startswith(folder)), None)
+
+    def hear(self, url: str, verdict: Verdict) -> Verdict | None:
+        """Note the fate of a page. Gives the reason to pause the whole host, once there is one."""
+        if verdict.reason not in (Reason.BLOCKED, Reason.LOGIN):
+            if verdict.state in (State.INDEXED, State.FETCHED):
+                self._refused, self._last_served = [], url
+            return None
+        self._refused += [url] * (CHALLENGE_WEIGHT if verdict.detail.startswith(CHALLENGE) else 1)
+        if len(self._refused) < WALL_REFUSALS:
+            return None
+        folder, times = _shared_folder(self._refused), len(set(self._refused))
+        self._refused = []
+        detail = f"{times} pages in a row were refused, the last with: {verdict.detail}"
+        wall = Verdict(State.QUEUED, verdict.reason, detail)
+        if folder.count("/") <= 3 or self._last_served.startswith(folder):
+            return wall
+        self._closed[folder] = wall
+        return None
