@@ -4,13 +4,31 @@ import re
 
 import pycurl
 
+from spinrag.fetch.proxies import Proxy
 from spinrag.model.response import Failure
 from spinrag.model.text import one_line
 from spinrag.model.verdict import Reason
 
 # pycurl has no names for these.
 _E_WEIRD_SERVER_REPLY = 8
+_E_PROXY = 97
 _E_TOO_LARGE = 100
+
+# The CURLPX_ codes by which a SOCKS proxy says that it tried: no such kind of address, refused,
+# general failure, no host, no network, out of time, and the one failure that SOCKS4 has.
+_SOCKS_TARGET_DOWN = (17, 19, 20, 21, 22, 24, 26)
+
+SLOPPY_HEAD_ERRORS = (
+    pycurl.E_UNSUPPORTED_PROTOCOL,  # no status line, or an unknown version in it
+    _E_WEIRD_SERVER_REPLY,
+    pycurl.E_BAD_CONTENT_ENCODING,  # an unknown Transfer-Encoding
+    _E_TOO_LARGE,  # one header over 100 kB
+)
+"""How libcurl refuses a response head that a browser may well accept."""
+
+HEAD_TOO_LARGE = Failure(Reason.BAD_RESPONSE, "the headers are too large")
+HEAD_CUT_SHORT = Failure(Reason.DISCONNECTED, "the server hung up before the end of the headers")
+NO_TLS_GOODBYE = Failure(Reason.DISCONNECTED, "the server hung up without closing TLS")
 
 _REASONS = {
     pycurl.E_COULDNT_RESOLVE_HOST: Reason.DNS,
@@ -18,17 +36,45 @@ _REASONS = {
     pycurl.E_PEER_FAILED_VERIFICATION: Reason.CERTIFICATE,
     pycurl.E_SSL_CACERT_BADFILE: Reason.CERTIFICATE,
     pycurl.E_SSL_CONNECT_ERROR: Reason.TLS,
-    pycurl.E_OPERATION_TIMEDOUT: Reason.TIMEOUT,
-    pycurl.E_UNSUPPORTED_PROTOCOL: Reason.BAD_RESPONSE,  # also an unknown HTTP version
-    _E_WEIRD_SERVER_REPLY: Reason.BAD_RESPONSE,
-    pycurl.E_BAD_CONTENT_ENCODING: Reason.BAD_RESPONSE,
     pycurl.E_URL_MALFORMAT: Reason.DNS,  # a host name that WHATWG allows and no resolver would
-    _E_TOO_LARGE: Reason.BAD_RESPONSE,
-}
+} | dict.fromkeys(SLOPPY_HEAD_ERRORS, Reason.BAD_RESPONSE)
 
 
 def failure_from(code: int, message: str) -> Failure:
+    if code == pycurl.E_OPERATION_TIMEDOUT:  # libcurl times nothing but the connecting
+        return Failure(Reason.UNREACHABLE, "the connection timed out")
     if code == _E_TOO_LARGE or "Too large response headers" in message:
-        return Failure(Reason.BAD_RESPONSE, "a header over 100 kB, or over 300 kB of headers")
-    detail = one_line(re.sub(r" after \d+ ms", "", message), 200)
-    return Failure(_REASONS.get(code, Reason.DISCONNECTED), detail or f"libcurl error {code}")
+        return HEAD_TOO_LARGE
+    if "missing close_notify" in message:
+        return NO_TLS_GOODBYE
+    return Failure(_REASONS.get(code, Reason.DISCONNECTED), _detail(code, message))
+
+
+def failure_before_tunnel(
+    curl: pycurl.Curl, proxy: Proxy, code: int, message: str
+) -> Failure | None:
+    """Why `proxy` gave no way through, or None if the error is not about the proxy."""
+    status = curl.getinfo(pycurl.HTTP_CONNECTCODE)
+    if status >= 300:
+        return failure_of_proxy(proxy, status)
+    if status or code == pycurl.E_URL_MALFORMAT:
+        return None
+    if code == _E_PROXY and curl.getinfo(pycurl.PROXY_ERROR) in _SOCKS_TARGET_DOWN:
+        return Failure(Reason.UNREACHABLE, "the proxy cannot reach it")
+    if code == pycurl.E_OPERATION_TIMEDOUT and curl.getinfo(pycurl.CONNECT_TIME):
+        return None  # the proxy is there, and still waiting for the target
+    if not proxy.speaks_http and _REASONS.get(code) in (Reason.TLS, Reason.CERTIFICATE):
+        return None
+    return Failure(Reason.PROXY, f"{proxy}: {_detail(code, message)}")
+
+
+def failure_of_proxy(proxy: Proxy, status: int) -> Failure:
+    """The meaning of an HTTP status that is the proxy's own."""
+    if status >= 500 and status != 501:
+        return Failure(Reason.UNREACHABLE, f"the proxy cannot reach it (HTTP {status})")
+    complaint = "wants a valid name and password" if status == 407 else "refuses to connect"
+    return Failure(Reason.PROXY, f"{proxy} {complaint} (HTTP {status})")
+
+
+def _detail(code: int, message: str) -> str:
+    return one_line(re.sub(r" after \d+ ms", "", message), 200) or f"libcurl error {code}"

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from spinrag.model.response import Headers
 
-_STATUS_LINE = re.compile(rb"\s*HTTP/\S+[ \t]+(\d{3})", re.IGNORECASE)
+STATUS_LINE = re.compile(rb"\s*HTTP/\S+[ \t]+(\d{3})", re.IGNORECASE)
 
 
 def parse_head(lines: Iterable[bytes]) -> tuple[int, Headers]:
@@ -13,13 +13,20 @@ def parse_head(lines: Iterable[bytes]) -> tuple[int, Headers]:
     status = 0
     fields: dict[str, list[str]] = {}
     for line in lines:
-        if match := _STATUS_LINE.match(line):
+        if match := STATUS_LINE.match(line):
             status, fields = int(match[1]), {}
             continue
-        name, colon, value = line.partition(b":")
+        raw_name, colon, value = line.partition(b":")
         if colon:
-            fields.setdefault(name.strip().lower().decode("latin-1"), []).append(_text(value))
+            name = raw_name.strip().lower().decode("latin-1")
+            # A cookie must go back byte for byte.
+            text = value.strip().decode("latin-1") if name == "set-cookie" else _text(value)
+            fields.setdefault(name, []).append(text)
     return status, Headers(fields)
+
+
+def is_chunked(headers: Headers) -> bool:
+    return "chunked" in ",".join(headers.all("transfer-encoding")).lower()
 
 
 def _text(value: bytes) -> str:

@@ -1,11 +1,13 @@
 """One response as it arrives, under the limits of its request."""
 
+import re
 import time
 from enum import Enum, auto
 from tempfile import SpooledTemporaryFile
 
-from spinrag.fetch.head import parse_head
-from spinrag.fetch.unpack import DamagedError, unpack
+from spinrag.fetch.failures import HEAD_CUT_SHORT, NO_TLS_GOODBYE
+from spinrag.fetch.head import is_chunked, parse_head
+from spinrag.fetch.unpack import GZIP_MAGIC, DamagedError, unpack
 from spinrag.model.request import Request
 from spinrag.model.response import Failure, Headers, Response
 from spinrag.model.text import byte_size
@@ -14,6 +16,11 @@ from spinrag.model.verdict import Reason
 IN_MEMORY_BYTES = 512 * 1024  # larger bodies wait on disk, so many at once cost no memory
 ERROR_BODY_BYTES = 64 * 1024  # enough of an error page to keep the connection, or to recognise it
 SNIFF_BYTES = 1024
+ENOUGH_TO_SNIFF_BYTES = 512  # a shorter start may be half a tag, or half a magic number
+
+# No start makes a page or a sitemap of these, and a stream may be slow to send one.
+_TELLING_TYPES = ("image/", "audio/", "video/", "font/", "multipart/", "text/event-stream")
+_FROM_THE_START = re.compile(r"bytes[ =]*0-\d+/(\d{1,18})", re.IGNORECASE)
 
 
 class _Cut(Enum):
@@ -26,10 +33,14 @@ class Transfer:
         self.request = request
         self.head_lines: list[bytes] = []
         self.received = 0
+        self.address = ""
+        self.latency = self.duration = 0.0
         self.trouble: OSError | None = None
         """A fault of this machine, such as a full disk, which is no verdict on the URL."""
         self._head: tuple[int, Headers] | None = None
         self._body = SpooledTemporaryFile(IN_MEMORY_BYTES)  # noqa: SIM115 (see close)
+        self._start = b""
+        self._is_sniffed = False
         self._cut: _Cut | None = None
         self._last_heard = 0.0
 
@@ -48,9 +59,13 @@ class Transfer:
             self._head = parse_head(self.head_lines)
         return self._head
 
+    def forget_head(self) -> None:
+        self.head_lines, self._head = [], None
+
     def receive(self, chunk: bytes) -> int:
         """Take the next bytes of the body. Returning less than their length ends the transfer."""
-        is_first = not self.received
+        if self.received < ENOUGH_TO_SNIFF_BYTES:
+            self._start += chunk
         self.received += len(chunk)
         self._last_heard = time.monotonic()
         try:
@@ -58,21 +73,31 @@ class Transfer:
         except OSError as error:
             self.trouble = error
             return 0
-        self._cut = self._reason_to_cut(chunk if is_first else None)
+        self._cut = self._reason_to_cut()
         return 0 if self._cut else len(chunk)
 
-    def _reason_to_cut(self, start: bytes | None) -> _Cut | None:
+    def _reason_to_cut(self) -> _Cut | None:
         status, headers = self.head
         if not 200 <= status < 300:
             return _Cut.UNWANTED if self.received > ERROR_BODY_BYTES else None
-        if start is not None:
-            if not self.request.wanted(headers.media_type, self._preview(start, SNIFF_BYTES)):
-                return _Cut.UNWANTED
-            promised = headers.get("content-length")[:18]
-            too_large = promised.isdecimal() and int(promised) > self.request.max_size
-            if too_large and not self.request.truncate:
-                return _Cut.TOO_LARGE
+        if not self._is_sniffed:
+            if self.received < ENOUGH_TO_SNIFF_BYTES:
+                return _Cut.UNWANTED if self._is_unwanted_type(headers.media_type) else None
+            return self._sniff()
         return _Cut.TOO_LARGE if self.received > self.request.max_size else None
+
+    def _is_unwanted_type(self, media_type: str) -> bool:
+        return media_type.startswith(_TELLING_TYPES) and not self.request.wanted(media_type, b"")
+
+    def _sniff(self) -> _Cut | None:
+        self._is_sniffed = True
+        headers, request = self.head[1], self.request
+        if not request.wanted(headers.media_type, self._preview(self._start, SNIFF_BYTES)):
+            return _Cut.UNWANTED
+        promised = headers.get("content-length")[:18]
+        if promised.isdecimal() and int(promised) > request.max_size and not request.truncate:
+            return _Cut.TOO_LARGE
+        return _Cut.TOO_LARGE if self.received > request.max_size else None
 
     def _preview(self, start: bytes, limit: int) -> bytes:
         try:
@@ -82,24 +107,63 @@ class Transfer:
 
     @property
     def _encoding(self) -> str:
-        return ",".join(self.head[1].all("content-encoding"))
+        headers = self.head[1]
+        if labels := headers.all("content-encoding"):
+            return ",".join(labels)
+        is_packed_page = self._start.startswith(GZIP_MAGIC) and headers.media_type == "text/html"
+        return "gzip" if is_packed_page else ""
 
-    def finish(
-        self, broken: Failure | None, address: str, latency: float, duration: float
-    ) -> Response | Failure:
+    def finish(self, broken: Failure | None) -> Response | Failure:
         """The result. `broken` is what went wrong on the wire, if anything did."""
         status, headers = self.head
-        if broken and not (self.received and self._encoding) and status < 300:
+        is_success = 200 <= status < 300
+        if is_success and not (broken or self._has_whole_head):
+            return HEAD_CUT_SHORT
+        if broken is NO_TLS_GOODBYE and self._has_whole_head and self._ends_by_closing:
+            broken = None  # so many servers close like this that browsers let it pass
+        if broken and not self._may_outlive(broken):
             return broken
+        if is_success and self.received and not (self._is_sniffed or self._cut or broken):
+            self._cut = self._sniff()
         self._body.seek(0)
         body: tuple[bytes, bool] | Failure
-        if self._cut is _Cut.UNWANTED or not 200 <= status < 300:
+        if status == 204:
+            body = b"", True
+        elif self._cut is _Cut.UNWANTED or not is_success:
             body = self._preview(self._body.read(), ERROR_BODY_BYTES), False
+        elif status == 206 and not (self._cut or self._range_is_all):
+            body = broken or Failure(Reason.BAD_RESPONSE, "only a part was sent (HTTP 206)")
         else:
             body = self._whole_body(broken)
         if isinstance(body, Failure):
             return body
-        return Response(self.request.url, status, headers, *body, address, latency, duration)
+        return Response(
+            self.request.url, status, headers, *body, self.address, self.latency, self.duration
+        )
+
+    def _may_outlive(self, broken: Failure) -> bool:
+        """A redirect or an error needs only its head, and a packed body may prove itself whole."""
+        if broken.reason is Reason.PROXY:
+            return False
+        if self.head[0] >= 300:
+            return self._has_whole_head
+        return bool(self.received and self._encoding)
+
+    @property
+    def _has_whole_head(self) -> bool:
+        return bool(self.received or (self.head_lines and not self.head_lines[-1].strip()))
+
+    @property
+    def _ends_by_closing(self) -> bool:
+        headers = self.head[1]
+        is_http2 = self.head_lines[0].startswith(b"HTTP/2")
+        return not (is_http2 or headers.get("content-length") or is_chunked(headers))
+
+    @property
+    def _range_is_all(self) -> bool:
+        headers = self.head[1]
+        match = _FROM_THE_START.fullmatch(headers.get("content-range"))
+        return match is not None and int(match[1]) == self.received
 
     def _whole_body(self, broken: Failure | None) -> tuple[bytes, bool] | Failure:
         limit = self.request.max_size
@@ -114,14 +178,14 @@ class Transfer:
             return (body[:limit], False) if self.request.truncate else too_large
         if broken and not finished:  # only its own end mark proves that a body is whole
             return broken
-        if finished is False and self.received and not self._has_framing:
+        if finished is False and self.received and not self._may_lack_end_mark:
             return Failure(Reason.DISCONNECTED, "the packed body stops short")
         return body, True
 
     @property
-    def _has_framing(self) -> bool:
-        headers = self.head[1]
-        return bool(headers.get("content-length") or headers.get("transfer-encoding"))
+    def _may_lack_end_mark(self) -> bool:
+        """Browsers forgive that if all that was promised came. But zstd loses its last block."""
+        return not self._ends_by_closing and "zstd" not in self._encoding.lower()
 
     def close(self) -> None:
         self._body.close()

@@ -10,9 +10,9 @@ import zstandard
 
 ACCEPT_ENCODING = "gzip, deflate, br"
 
-_GZIP_MAGIC = b"\x1f\x8b"
+GZIP_MAGIC = b"\x1f\x8b"
 _GZIP_TRAILER_BYTES = 8
-_MAX_GZIP_MEMBERS = 1000  # each costs a copy of the remaining bytes
+_MAX_MEMBERS = 1000  # of gzip or zstd: each costs a copy of the remaining bytes
 _MAX_LAYERS = 3
 
 
@@ -30,14 +30,18 @@ class DamagedError(Exception):
 def unpack(body: bytes, content_encoding: str, limit: int) -> Unpacked:
     """Unpack `body`. Like a browser, pass over labels such as `utf-8` that name no packing."""
     result = Unpacked(body, None)
-    for label in content_encoding.lower().split(",")[::-1][:_MAX_LAYERS]:
-        if len(result.data) > limit or not (unpacker := _UNPACKERS.get(label.strip())):
-            continue
+    labels = [label.strip() for label in content_encoding.lower().split(",")]
+    layers = [label for label in labels if label in _UNPACKERS][-_MAX_LAYERS:]
+    while layers:
+        label = layers.pop()
+        room = max(limit, 2 * len(body)) if layers else limit  # packing twice gains next to nothing
         try:
-            result = unpacker(result.data, limit)
+            result = _UNPACKERS[label](result.data, room)
         except (zlib.error, brotli.error, zstandard.ZstdError):
             if not _is_text(result.data):  # text: a proxy unpacked it and kept the label
-                raise DamagedError(f"the body is not valid {label.strip()}") from None
+                raise DamagedError(f"the body is not valid {label}") from None
+        if len(result.data) > room:
+            break
     return result
 
 
@@ -51,17 +55,17 @@ def _inflate(data: bytes, limit: int, window: int) -> tuple[Unpacked, bytes]:
 
 
 def _gzip(data: bytes, limit: int) -> Unpacked:
-    if not data.startswith(_GZIP_MAGIC):
+    if not data.startswith(GZIP_MAGIC):
         return _deflate(data, limit)
     members: list[bytes] = []
-    while data.startswith(_GZIP_MAGIC) and limit >= 0 and len(members) < _MAX_GZIP_MEMBERS:
+    while data.startswith(GZIP_MAGIC) and limit >= 0 and len(members) < _MAX_MEMBERS:
         try:
             member, data = _inflate(data, limit, 16 + zlib.MAX_WBITS)
         except zlib.error:  # perhaps only the checksum is wrong, which browsers let pass
             member, data = _inflate(data[:-_GZIP_TRAILER_BYTES], limit, 16 + zlib.MAX_WBITS)
         members.append(member.data)
         limit -= len(member.data)
-    if limit >= 0 and data.startswith(_GZIP_MAGIC):
+    if limit >= 0 and data.startswith(GZIP_MAGIC):
         raise zlib.error("too many members")
     return Unpacked(b"".join(members), member.finished)
 
@@ -87,7 +91,19 @@ def _brotli(data: bytes, limit: int) -> Unpacked:
 def _zstd(data: bytes, limit: int) -> Unpacked:
     """Never asked for, but some caches send it regardless."""
     reader = zstandard.ZstdDecompressor().stream_reader(data, read_across_frames=True)
-    return Unpacked(reader.read(limit + 1), None)
+    content = reader.read(limit + 1)
+    return Unpacked(content, len(content) <= limit and _zstd_ends(data))
+
+
+def _zstd_ends(data: bytes) -> bool:
+    """The reader that can stop at a limit cannot tell this, and the one that can has no limit."""
+    decompressor = zstandard.ZstdDecompressor()
+    for _ in range(_MAX_MEMBERS):
+        frame = decompressor.decompressobj()
+        frame.decompress(data)
+        if not frame.eof or not (data := frame.unused_data):
+            return frame.eof
+    raise zstandard.ZstdError("too many frames")
 
 
 _UNPACKERS: dict[str, Callable[[bytes, int], Unpacked]] = {

@@ -1,0 +1,70 @@
+"""Host names, and where they lead. Only a proxy makes us look: else libcurl does."""
+
+import asyncio
+import socket
+import time
+from concurrent.futures import ThreadPoolExecutor
+from functools import lru_cache
+from ipaddress import ip_address
+
+from spinrag.model.url import origin_of
+
+NAME_SECONDS = 60  # how long an answer is kept, as libcurl does by default
+MAX_NAMES = 4096  # far more than are crawled at once
+LOOKUPS_AT_ONCE = 32  # threads that only wait
+
+
+def hostname_of(url: str) -> str:
+    """The exact name or address, with no port, brackets or final dot."""
+    return _hostname(origin_of(url))
+
+
+@lru_cache(maxsize=4096)
+def _hostname(origin: str) -> str:
+    authority = origin.partition("//")[2].lower()
+    if authority.startswith("["):
+        return authority[1:].partition("]")[0]
+    return authority.partition(":")[0].removesuffix(".")
+
+
+def is_address(hostname: str) -> bool:
+    try:
+        ip_address(hostname)
+    except ValueError:
+        return False
+    return True
+
+
+class Resolver:
+    def __init__(self) -> None:
+        self._threads = ThreadPoolExecutor(LOOKUPS_AT_ONCE, "spinrag-dns")
+        self._answers: dict[str, tuple[float, asyncio.Future[list[str]]]] = {}  # oldest first
+
+    async def addresses_of(self, hostname: str) -> list[str]:
+        """IPv4 first. Empty if the name does not resolve here."""
+        if is_address(hostname):
+            return [hostname]
+        top = hostname.rpartition(".")[2]
+        if top == "localhost":  # RFC 6761, 6.3
+            return ["127.0.0.1"]
+        if top == "onion":  # RFC 7686: even the question would give it away
+            return []
+        expires, answer = self._answers.get(hostname, (0.0, None))
+        if answer is None or expires < time.monotonic():
+            answer = asyncio.wrap_future(self._threads.submit(_look_up, hostname))
+            self._answers.pop(hostname, None)
+            self._answers[hostname] = time.monotonic() + NAME_SECONDS, answer
+            if len(self._answers) > MAX_NAMES:
+                del self._answers[next(iter(self._answers))]
+        return await asyncio.shield(answer)  # other fetches may be waiting for it
+
+    def close(self) -> None:
+        self._threads.shutdown(wait=False, cancel_futures=True)
+
+
+def _look_up(hostname: str) -> list[str]:
+    try:  # as bytes, or Python would hold the name to the rules of IDNA
+        found = socket.getaddrinfo(hostname.encode(), None, type=socket.SOCK_STREAM)
+    except OSError:
+        return []
+    return sorted((str(entry[4][0]) for entry in found), key=lambda address: ":" in address)
