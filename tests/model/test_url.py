@@ -97,15 +97,29 @@ def test_a_query_is_written_in_the_encoding_of_the_page_and_a_path_in_utf8():
         ("localhost:8000/docs", "https://localhost:8000/docs"),
         ("[::1]:8000", "https://[::1]:8000/"),
         ("HTTP://jo:secret@a.example/#top", "http://a.example/"),
+        ("jo:secret@a.example", "https://a.example/"),
+        ("//a.example/docs", "https://a.example/docs"),
+        ("http:/a.example", "http://a.example/"),
+        ('"http://a.example/"', "http://a.example/"),
+        ("\u201c<a.example/notes.txt>\u201d", "https://a.example/notes.txt"),
     ],
 )
 def test_a_typed_url_needs_no_scheme(text, url):
     assert parse_url(text) == url
 
 
-def test_a_mistyped_url_is_refused_without_showing_its_password():
+@pytest.mark.parametrize("text", ["/srv/www", "./site", "~/site", "C:\\site", "seeds.txt"])
+def test_the_path_of_a_file_is_not_taken_for_a_host(text):
+    with pytest.raises(UsageError, match="looks like a file"):
+        parse_url(text)
+
+
+@pytest.mark.parametrize(
+    "text", ["https://jo:secret@[oops/", "https://jo:secret/#@a.example", "two words", ""]
+)
+def test_a_mistyped_url_is_refused_without_showing_its_password(text):
     with pytest.raises(UsageError, match="is not a URL") as refusal:
-        parse_url("https://jo:secret@[oops/")
+        parse_url(text)
     assert "secret" not in str(refusal.value)
 
 

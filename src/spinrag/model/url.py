@@ -17,10 +17,15 @@ SCHEMES = ("http", "https")
 MAX_URL_CHARACTERS = 2048
 """The limit of sitemaps. Of a longer link, just enough is kept to see that it is too long."""
 
-_SCHEME = re.compile(r"[a-z][a-z0-9+.-]*:(?!\d+(?:[/?#]|$))", re.IGNORECASE)  # not host:port
+_SCHEME = re.compile(  # neither host:port nor name:password@host
+    r"(?:https?|mailto):|[a-z][a-z0-9+.-]*:(?!\d+(?:[/?#]|$)|[^/].*@)", re.IGNORECASE
+)
+_FILE = re.compile(
+    r"/(?!/)|\\|~|\.\.?(?:[/\\]|$)|[a-z]:\\|[^/:]*\.(?:txt|[ct]sv|toml|xlsx?|html?)$", re.IGNORECASE
+)
+_WRAPPERS = ('""', "''", "<>", "``", "\u201c\u201d", "\u2018\u2019", "\u201e\u201c", "«»")
 _NO_DESTINATION = ("javascript:", "data:", "blob:", "about:")
-_NON_ASCII = re.compile(r"[^\x00-\x7f]")
-_USERINFO = re.compile(r"(^|//)[^/?#]*@")
+_USERINFO = re.compile(r"^(\w+://)?.*@", re.DOTALL)  # generous: a password may hold anything
 
 
 class Base:
@@ -35,15 +40,18 @@ class Base:
         """The URL that `href` leads to, or None if it is broken or leads nowhere."""
         if self._encoding != "utf-8" and not href.isascii():
             path, mark, query = href.partition("?")
-            href = path + mark + _NON_ASCII.sub(self._escape, query)
+            escapes = {ord(c): _escape(c, self._encoding) for c in set(query) if not c.isascii()}
+            href = path + mark + query.translate(escapes)
         try:
             url = _plain(self._base + href)
         except (ValueError, TypeError):  # TypeError: a lone surrogate
             return None
         return None if url.startswith(_NO_DESTINATION) else url
 
-    def _escape(self, character: re.Match[str]) -> str:
-        return quote(character[0].encode(self._encoding, "xmlcharrefreplace"), safe="")
+
+@lru_cache(maxsize=4096)
+def _escape(character: str, encoding: str) -> str:
+    return quote(character.encode(encoding, "xmlcharrefreplace"), safe="")
 
 
 def _plain(parsed: can_ada.URL) -> str:
@@ -54,19 +62,33 @@ def _plain(parsed: can_ada.URL) -> str:
     return url.partition("#")[0]
 
 
+def unwrapped(text: str) -> str:
+    """`text` without the spaces, quotes and angle brackets that people put around a URL."""
+    text = text.strip()
+    while len(text) > 1 and text[0] + text[-1] in _WRAPPERS:
+        text = text[1:-1].strip()
+    return text
+
+
 def has_scheme(text: str) -> bool:
-    return _SCHEME.match(text.strip()) is not None
+    return _SCHEME.match(unwrapped(text)) is not None
 
 
 def parse_url(text: str, default_scheme: str = "https") -> str:
     """Read a URL as a person types it."""
-    text = text.strip()
+    text = unwrapped(text)
+    if _FILE.match(text):
+        raise _not_a_url(text, "it looks like a file, and a list of URLs goes after --seeds")
     try:
         parsed = can_ada.parse(text if has_scheme(text) else f"{default_scheme}://{text}")
     except (ValueError, TypeError):
-        shown = _USERINFO.sub(r"\1", text)
-        raise UsageError(f"{shown!r} is not a URL; one looks like https://example.org/") from None
+        raise _not_a_url(text, "one looks like https://example.org/") from None
     return _plain(parsed)
+
+
+def _not_a_url(text: str, advice: str) -> UsageError:
+    shown = _USERINFO.sub(r"\1", text)
+    return UsageError(f"{shown!r} is not a URL; {advice}")
 
 
 def scheme_of(url: str) -> str:

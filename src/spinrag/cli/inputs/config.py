@@ -1,0 +1,101 @@
+"""Reading the seeds and options in a TOML file."""
+
+import re
+import tomllib
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from spinrag.cli.inputs.seed_line import checked
+from spinrag.cli.inputs.text_file import line_at, mistake, read_text
+from spinrag.model import values
+from spinrag.model.errors import UsageError
+from spinrag.model.options import DECLARATIONS, flag, option_named, read_options
+
+_SECTION = "crawl"
+_SEED_KEYS = ("seeds", "seed")
+_POSITION = re.compile(r" \(at (?:line (\d+), column \d+|end of document)\)$")
+_AS_TYPED = str.maketrans("\u201c\u201d\u2018\u2019\xa0", "\"\"'' ")  # undoes a word processor
+
+
+def read_config(file: str) -> tuple[list[str], dict[str, Any]]:
+    """The seeds and the options, checked."""
+    text = read_text(file)
+    settings: dict[str, Any] = {}
+    for key, value in _entries(_parse(file, text)):
+        try:
+            if key.lower() in _SEED_KEYS:
+                name, setting = "seeds", _seeds(value)
+            else:
+                name = _name(key, value)
+                setting = _option(name, value, Path(file).parent)
+            if name in settings:
+                raise UsageError(f"{key} is set twice")
+        except UsageError as error:
+            raise mistake(file, _line_of(key, text), str(error)) from None
+        settings[name] = setting
+    return settings.pop("seeds", []), settings
+
+
+def _parse(file: str, text: str) -> dict[str, Any]:
+    try:
+        return tomllib.loads(text)
+    except tomllib.TOMLDecodeError as error:
+        if (typed := text.translate(_AS_TYPED)) != text:
+            return _parse(file, typed)
+        position = _POSITION.search(str(error))
+        line = int(position[1]) if position and position[1] else line_at(text, len(text.rstrip()))
+        problem = _POSITION.sub("", str(error))
+        hint = _hint(problem, text.split("\n")[line - 1])
+        raise mistake(file, line, f"this is not valid TOML: {problem}{hint}") from None
+
+
+def _hint(problem: str, line: str) -> str:
+    if "\\" in line:
+        return "; put text with backslashes in 'single quotes'"
+    if problem.startswith(("Invalid value", "Expected newline")):
+        return '; text goes in quotes, as in max-time = "10m", and a switch is true or false'
+    return ""
+
+
+def _entries(table: dict[str, Any]) -> Iterator[tuple[str, Any]]:
+    for key, value in table.items():
+        if key.lower() == _SECTION and isinstance(value, dict):
+            yield from value.items()
+        else:
+            yield key, value
+
+
+def _seeds(value: object) -> Any:
+    several = value if isinstance(value, list) else [value]
+    if not all(isinstance(one, str) for one in several):
+        raise UsageError("seeds wants a URL in quotes, or a list of them")
+    seeds = [seed for one in several for line in one.split("\n") if (seed := line.strip())]
+    for number, seed in enumerate(seeds, start=1):
+        try:
+            checked(seed)
+        except UsageError as error:
+            raise UsageError(f"seed {number}: {error}") from None
+    return seeds
+
+
+def _name(key: str, value: object) -> str:
+    several = value if isinstance(value, list) else [value]
+    if any(isinstance(one, dict) for one in several):
+        raise UsageError(f"{key!r} is a table, and the only table is [{_SECTION}]")
+    return option_named(key)
+
+
+def _option(name: str, value: object, folder: Path) -> Any:
+    if DECLARATIONS[name].read is values.file:
+        if not isinstance(value, str) or not value.strip():
+            raise UsageError(f"{flag(name)} wants the name of a file, in quotes")
+        value = folder.expanduser() / Path(value).expanduser()
+    return read_options({name: value})[name]
+
+
+def _line_of(key: str, text: str) -> int | None:
+    """tomllib keeps no positions."""
+    written = rf"""^[ \t\[]*(?:{_SECTION}\.)?["']?{re.escape(key)}["']?[ \t]*[=.\]]"""
+    found = re.search(written, text.translate(_AS_TYPED), re.MULTILINE)
+    return line_at(text, found.start()) if found else None
