@@ -14,7 +14,7 @@ from spinrag.model.url import MAX_URL_CHARACTERS, SCHEMES, Base, host_of, origin
 from spinrag.model.verdict import QUEUED, Reason, State, Verdict
 from spinrag.policy.admission import Admission
 from spinrag.policy.scope import lies_beneath, may_be_a_leaf, parent_of
-from spinrag.policy.traps.shape import Shape, generic, shape_of
+from spinrag.policy.traps.shape import Shape, refines, shape_of
 from spinrag.policy.walls import looks_like_login, may_do_harm
 
 REMEMBERED_URLS = 100_000  # spares the store the links that every page repeats
@@ -72,9 +72,14 @@ class Discovery:
         return url not in self._recent
 
     def as_now_known(self, job: Job) -> Job:
-        """A page with new text may have linked to it since it was buffered."""
+        """A page with new text may have linked to it since it was buffered.
+
+        But new text on a list says nothing for the thousand ways to filter and sort that list.
+        """
         way = self._recent.get(job.url) if job.barren else None
-        return replace(job, barren=way.barren) if way and way.barren < job.barren else job
+        barren = min(job.barren, way.barren) if way else job.barren
+        barren = barren or int(refines(job.url, job.referrer))
+        return job if barren == job.barren else replace(job, barren=barren)
 
     def offer_links(self, page: Job, links: Iterable[Link], barren: int) -> None:
         recent, has_login = self._recent, self._seeds[page.seed].credentials
@@ -125,8 +130,7 @@ class Discovery:
     def _round_of(self, url: str) -> int:
         if len(self._queued) > REMEMBERED_PATTERNS:
             self._queued.clear()
-        shape = shape_of(url)
-        key = (host_of(url), shape if shape.rest else shape._replace(top=generic(shape.top)))
+        key = (host_of(url), shape_of(url).generic)
         self._queued[key] += 1
         return self._queued[key] // ROUND_URLS
 

@@ -109,9 +109,13 @@ class Lookout:
                 else:
                     url = trial.send(page)
         except StopIteration as end:
-            return Outcome(job, end.value) if end.value else None
+            verdict: Verdict | None = end.value
         except _NotNowError:
             return Outcome(job, QUEUED, due=time.time() + 1, attempts=job.attempts + 1)
+        finally:
+            trial.close()
+        due = time.time() + 1 if verdict is QUEUED else None
+        return Outcome(job, verdict, due=due, attempts=job.attempts) if verdict else None
 
     async def _ask(self, probe: Job) -> Page | None:
         """Fetch a made-up URL, with all the manners of a real one. Nothing of it is stored."""

@@ -10,8 +10,8 @@ from typing import Any, TypeVar
 from spinrag.crawl import plan
 from spinrag.crawl.logins import login_in
 from spinrag.crawl.worker import Activity, Ending, work
+from spinrag.fetch import access
 from spinrag.fetch.fetcher import run_loop
-from spinrag.fetch.trust import read_authority
 from spinrag.model.errors import UsageError
 from spinrag.model.options import Options, read_options
 from spinrag.model.seed import Seed
@@ -61,8 +61,7 @@ def crawl(
         plan.check_seed(seed)
     if login := login_in(seeds):
         chosen["user"] = login
-    if chosen.get("ca_cert"):
-        read_authority(chosen["ca_cert"])
+    access.check(Options(**chosen))
     nothing_to_resume = UsageError(f"no crawl to resume in {folder.name}: give a URL to start from")
     if not seeds and not folder.store.exists():
         raise nothing_to_resume

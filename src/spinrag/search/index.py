@@ -1,6 +1,9 @@
 """The tantivy index: its fields, and how far it has followed the change log."""
 
 import json
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,6 +14,7 @@ LAYOUT = 1
 
 FIELD_WEIGHTS = {"text": 1.0, "title": 0.5, "url": 0.5, "description": 0.3, "headings": 0.3}
 MAX_WORD_BYTES = 80
+CHECKED_BYTES = 20_000_000  # of one file; summing larger ones would hold up every resume
 
 ANALYZER = (
     tantivy.TextAnalyzerBuilder(tantivy.Tokenizer.simple())
@@ -38,6 +42,41 @@ def open_index(path: Path, create: bool = False) -> tantivy.Index:
     index.register_tokenizer("words", ANALYZER)
     index.config_reader("manual")
     return index
+
+
+class DamagedIndexError(Exception):
+    pass
+
+
+@contextmanager
+def damage_detected() -> Iterator[None]:
+    """tantivy reports a bad file as a ValueError, or panics, which is not even an Exception."""
+    try:
+        yield
+    except BaseException as error:
+        if isinstance(error, ValueError | OSError) or type(error).__name__ == "PanicException":
+            raise DamagedIndexError(str(error)) from error
+        raise
+
+
+def is_sound(path: Path) -> bool:
+    """Whether every file is there, and has the checksum that tantivy put in its footer."""
+    try:
+        with damage_detected():
+            open_index(path).searcher()
+            segments = json.loads((path / "meta.json").read_bytes())["segments"]
+            names = (segment["segment_id"].replace("-", "") for segment in segments)
+            return all(_is_whole(file) for name in names for file in path.glob(f"{name}.*"))
+    except DamagedIndexError:
+        return False
+
+
+def _is_whole(path: Path) -> bool:
+    if path.stat().st_size > CHECKED_BYTES:
+        return True
+    data = path.read_bytes()  # body, footer in JSON, the footer's length, a magic number
+    footer = -8 - int.from_bytes(data[-8:-4], "little")
+    return bool(json.loads(data[footer:-8])["crc"] == zlib.crc32(memoryview(data)[:footer]))
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,9 +1,11 @@
 """Keeping the index in step with the store. Replaying a change is harmless."""
 
+import logging
+import os
 import shutil
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from urllib.parse import unquote
 
 import tantivy
@@ -11,7 +13,7 @@ import tantivy
 from spinrag.model.document import Document
 from spinrag.model.errors import CollectionBusyError, SpinragError
 from spinrag.model.url import split
-from spinrag.search.index import Cursor, open_index
+from spinrag.search.index import Cursor, DamagedIndexError, damage_detected, is_sound, open_index
 from spinrag.store import catalog
 from spinrag.store.database import Database
 from spinrag.store.folder import Folder
@@ -19,13 +21,21 @@ from spinrag.store.folder import Folder
 HEAP_BYTES = 48_000_000
 COMMIT_SECONDS = 2  # how far search lags behind a running crawl
 
+DAMAGED = "The search index is damaged, and is being built again from the store."
+
+log = logging.getLogger("spinrag")
+
 
 class Indexer:
     def __init__(self, folder: Folder, db: Database, afresh: bool) -> None:
         self._db = db
         self._cursor = Cursor(folder.index)
         position = None if afresh else self._cursor.read()
-        if position is None or position > catalog.last_change(db):  # ahead: after a power cut
+        is_ahead = position and position > catalog.last_change(db)  # as after a power cut
+        if position is not None and (is_ahead or not is_sound(folder.index)):
+            log.warning(DAMAGED)
+            position = None
+        if position is None:
             shutil.rmtree(folder.index, ignore_errors=True)
             folder.index.mkdir()
             position = 0
@@ -77,14 +87,14 @@ def _as_fields(id: int, url: str, document: Document) -> tantivy.Document:
 def indexing(folder: Folder, wait: float, afresh: bool = False) -> Iterator[Indexer]:
     with folder.open() as db, folder.sole("index", wait):
         try:
-            indexer = Indexer(folder, db, afresh)
-            try:
+            with damage_detected(), closing(Indexer(folder, db, afresh)) as indexer:
                 yield indexer
                 indexer.commit()
-            finally:
-                indexer.close()
-        except (ValueError, OSError) as error:  # all of tantivy's errors are ValueErrors
-            raise SpinragError(f"cannot write the index in {folder.name}: {error}") from error
+        except DamagedIndexError as error:
+            raise SpinragError(
+                f"cannot write the index in {folder.name}: {error}. What was stored is safe; make"
+                " room on the disk and run the command again, or else `spinrag reindex`"
+            ) from error
 
 
 def rebuild(folder: Folder) -> None:
@@ -94,6 +104,7 @@ def rebuild(folder: Folder) -> None:
 
 def bring_up_to_date(folder: Folder, db: Database) -> None:
     """Index what a killed crawl left, unless somebody is at it already."""
-    if Cursor(folder.index).read() != catalog.last_change(db):
-        with suppress(CollectionBusyError, PermissionError), indexing(folder, wait=0) as indexer:
+    is_behind = Cursor(folder.index).read() != catalog.last_change(db)
+    if is_behind and os.access(folder.path, os.W_OK):
+        with suppress(CollectionBusyError), indexing(folder, wait=0) as indexer:
             indexer.catch_up()

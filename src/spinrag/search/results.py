@@ -6,8 +6,16 @@ import tantivy
 from tantivy import Occur, Query
 
 from spinrag.model.text import printable
-from spinrag.search.index import ANALYZER, FIELD_WEIGHTS, SCHEMA, Cursor, open_index
-from spinrag.search.indexer import bring_up_to_date
+from spinrag.search.index import (
+    ANALYZER,
+    FIELD_WEIGHTS,
+    SCHEMA,
+    Cursor,
+    DamagedIndexError,
+    damage_detected,
+    open_index,
+)
+from spinrag.search.indexer import DAMAGED, bring_up_to_date, log, rebuild
 from spinrag.search.snippets import Snippets, Span
 from spinrag.store import catalog
 from spinrag.store.database import Database
@@ -39,6 +47,16 @@ def search(folder: Folder, db: Database, text: str, limit: int, offset: int) -> 
     words = list(dict.fromkeys(ANALYZER.analyze(printable(text))))[:MAX_QUERY_WORDS]
     if not words or Cursor(folder.index).read() is None:
         return Results(0, ())
+    try:
+        with damage_detected():
+            return _search(folder, db, words, limit, offset)
+    except DamagedIndexError:
+        log.warning(DAMAGED)
+    rebuild(folder)
+    return _search(folder, db, words, limit, offset)
+
+
+def _search(folder: Folder, db: Database, words: list[str], limit: int, offset: int) -> Results:
     searcher = open_index(folder.index).searcher()
     wanted = min(offset + limit, searcher.num_docs) or 1  # tantivy reserves room for that many
     for occur in (Occur.Must, Occur.Should):

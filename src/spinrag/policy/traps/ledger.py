@@ -7,6 +7,7 @@ from typing import Self
 from spinrag.policy.traps.trials import Extent
 
 MAX_SECTIONS = 50
+MAX_FOLDERS = 60
 MAX_PATTERNS = 400
 FIRST_MAZE_TRIAL = 120
 
@@ -53,24 +54,27 @@ class Section:
 class Ledger:
     patterns: dict[str, Yield] = field(default_factory=dict)
     sections: dict[str, Section] = field(default_factory=dict)
+    folders: set[str] = field(default_factory=set)
+    """The folders within sections that have patterns of their own."""
     idle_parameters: set[str] = field(default_factory=set)
 
     @classmethod
     def parse(cls, text: str) -> Self:
-        patterns, sections, idle = json.loads(text or "[{}, {}, []]")
+        patterns, sections, folders, idle = json.loads(text or "[{}, {}, [], []]")
         return cls(
             {
                 name: Yield(**row | {"extent": Extent(row["extent"])})
                 for name, row in patterns.items()
             },
             {name: Section(**row) for name, row in sections.items()},
+            set(folders),
             set(idle),
         )
 
     def __str__(self) -> str:
         patterns = {name: _fields(row) for name, row in self.patterns.items()}
         sections = {name: _fields(row) for name, row in self.sections.items()}
-        return json.dumps([patterns, sections, sorted(self.idle_parameters)])
+        return json.dumps([patterns, sections, sorted(self.folders), sorted(self.idle_parameters)])
 
 
 def _fields(row: Yield | Section) -> dict[str, object]:

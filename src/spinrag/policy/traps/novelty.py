@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import IntEnum
-from itertools import chain, repeat
+from itertools import chain, compress, filterfalse, repeat
 
 from spinrag.model.document import Link
 from spinrag.model.job import Via
@@ -15,6 +15,7 @@ from spinrag.policy.traps.memory import Hashes
 from spinrag.policy.traps.shape import echo_of
 
 NEW_TEXT_WORDS = 8  # that lie in no run of three words seen before
+NEW_PROSE_WORDS = 40  # in sentences not seen before: more than a template has
 # Reading stops at the first stretch that proves a page new, which keeps the cost of a real site
 # low. What was skipped may pass for new once more, and is remembered then.
 STRETCH_CHARACTERS = 400
@@ -28,7 +29,7 @@ _TOKEN = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]|[^\W_\u3040-\u30ff\u3400-\u9f
 class Novelty(IntEnum):
     NOTHING = 0
     DETAIL = 1  # a number, a code or an image: a terse product, but also the next empty month
-    WORD = 2  # a word that the site has not used
+    WORD = 2  # a word, or a paragraph, that the site has not used
     TEXT = 3
 
 
@@ -61,20 +62,34 @@ class Novelties:
     def of(self, page: Page, site: str, template: str) -> Novelty:
         """Judge a page, and remember it. Details count as new once in each `template`."""
         salt, echo = hash(site), echo_of(page.url)
-        new_words, novelty = 0, Novelty.NOTHING
+        anchors = {link.text for link in page.links}
+        new_words, prose_words, novelty = 0, 0, Novelty.NOTHING
         if self._are_new((site, template), page.images):
             novelty = Novelty.DETAIL
         for stretch, _ in zip(self._new_stretches(page, salt), range(MAX_STRETCHES), strict=False):
             tokens = tokens_of(stretch)
-            words = [token for token in tokens if token.isalpha() and token not in echo]
-            if self._are_new(site, words):
+            words = list(filter(str.isalpha, tokens))
+            if self._are_new(site, list(filterfalse(echo.__contains__, words))):
                 novelty = Novelty.WORD
-            new_words += self._outside_old_phrases(words, salt)
+            if stretch not in anchors:  # the names of links are cheap to make up
+                new_words += sum(
+                    word not in echo for word in self._outside_old_phrases(words, salt)
+                )
+                prose_words += (
+                    self._new_prose(stretch, words, echo, salt) if "&" not in page.url else 0
+                )
             if new_words >= NEW_TEXT_WORDS:
                 return Novelty.TEXT
             if self._are_new((site, template), tokens):
                 novelty = max(novelty, Novelty.DETAIL)
-        return novelty
+        return Novelty.WORD if prose_words >= NEW_PROSE_WORDS else novelty
+
+    def _new_prose(self, stretch: str, words: list[str], echo: frozenset[str], salt: int) -> int:
+        """Formulaic writing runs out of new phrases, but not out of new sentences."""
+        if len(words) < NEW_TEXT_WORDS or "." not in stretch:
+            return 0
+        own = tuple(filterfalse(echo.__contains__, words))
+        return len(own) if self._lines.add([hash((own, salt))]) else 0
 
     def _are_new(self, where: object, tokens: Iterator[str] | list[str]) -> bool:
         return bool(self._tokens.add(map(hash(where).__xor__, map(hash, tokens))))
@@ -90,9 +105,9 @@ class Novelties:
                 line = line[end : STRETCH_CHARACTERS * MAX_STRETCHES]
             yield line
 
-    def _outside_old_phrases(self, words: list[str], salt: int) -> int:
+    def _outside_old_phrases(self, words: list[str], salt: int) -> Iterator[str]:
         padded = ["", *words, ""]  # so that a line of one or two words makes a phrase too
         phrases = list(map(hash, zip(padded, padded[1:], padded[2:], repeat(salt), strict=False)))
         new = self._phrases.add(phrases)
         is_new = list(chain([True], map(new.__contains__, phrases), [True]))
-        return sum(map(all, zip(is_new, is_new[1:], is_new[2:], strict=False)))
+        return compress(words, map(all, zip(is_new, is_new[1:], is_new[2:], strict=False)))

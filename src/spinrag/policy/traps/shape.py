@@ -17,13 +17,19 @@ _WORD = re.compile(r"[^\W\d_]+")
 
 
 class Shape(NamedTuple):
+    """A URL with numbers and ids masked. Past its first two segments, names are masked too."""
+
     top: str
-    """The first segment of the path: the section of the site."""
+    folder: str
+    """The second segment, if more follow."""
     rest: str
     query: str
 
-    def pattern(self, top: str) -> str:
-        return f"/{top}{self.rest}{self.query}"
+    @property
+    def generic(self) -> "Shape":
+        """Without the names that differ from page to page on most sites."""
+        top = self.top if self.rest else unnamed(self.top)
+        return Shape(top, unnamed(self.folder), self.rest, self.query)
 
 
 def segments_of(url: str) -> list[str]:
@@ -43,24 +49,22 @@ def _mask(segment: str) -> str:
 def _kind(segment: str) -> str:
     masked = _mask(segment)
     extension = _EXTENSION.search(masked)
-    return ("{id}" if "{id}" in masked else "{n}" if "{n}" in masked else "*") + (
-        extension[0] if extension else ""
-    )
+    return (unnamed(masked) or "*") + (extension[0] if extension else "")
 
 
 def shape_of(url: str) -> Shape:
     top, *rest = segments_of(url) or [""]
-    kinds = [*map(_kind, rest)] if len(rest) < MAX_SEGMENTS else ["**"]
+    folder = _mask(rest.pop(0)) if len(rest) > 1 else ""
+    kinds = [*map(_kind, rest)] if len(rest) + 2 <= MAX_SEGMENTS else ["**"]
     names = ""
     if query := url.partition("?")[2]:
         keys = {part.partition("=")[0] if "=" in part else "*" for part in _SEPARATOR.split(query)}
         names = "?" + "&".join(sorted({_mask(key) for key in keys})[:MAX_NAMES])
-    return Shape(_mask(top), "".join("/" + kind for kind in kinds), names)
+    return Shape(_mask(top), folder, "".join("/" + kind for kind in kinds), names)
 
 
-def generic(top: str) -> str:
-    """A first segment that has not earned a section of its own."""
-    return "{id}" if "{id}" in top else "{n}" if "{n}" in top else "*"
+def unnamed(masked: str) -> str:
+    return "{id}" if "{id}" in masked else "{n}" if "{n}" in masked else masked and "*"
 
 
 def words_of(text: str) -> list[str]:
@@ -72,6 +76,21 @@ def echo_of(url: str) -> frozenset[str]:
     return frozenset(words_of(unquote_plus(url.partition("//")[2])))
 
 
+def repeats_itself(url: str) -> bool:
+    names = [segment for segment in segments_of(url) if not segment.isdecimal()]
+    return len(names) - len(set(names)) > 1
+
+
+def refines(url: str, referrer: str) -> bool:
+    """Whether `url` is another view of its referrer: the same path, and some of the same query."""
+    path, _, query = url.partition("?")
+    if not query or not referrer.startswith(path + "?"):
+        return False
+    before = referrer[len(path) + 1 :]
+    shares_a_pair = not set(_SEPARATOR.split(query)).isdisjoint(_SEPARATOR.split(before))
+    return shares_a_pair or set(words_of(query)) > set(words_of(before))
+
+
 def is_plain(url: str, referrer: str) -> bool:
     """Whether `url` looks like the name of a file, rather than something that was composed.
 
@@ -79,10 +98,7 @@ def is_plain(url: str, referrer: str) -> bool:
     referrer's by one part, as filters do.
     """
     segments = segments_of(url)
-    if "?" in url or ";" in url or any(map(is_id, segments)):
-        return False
-    names = [segment for segment in segments if not segment.isdecimal()]
-    if len(names) - len(set(names)) > 1:
+    if "?" in url or ";" in url or any(map(is_id, segments)) or repeats_itself(url):
         return False
     is_variation = len(segments) > 2 and len(set(segments) - set(segments_of(referrer))) < 2
     return not is_variation or _EXTENSION.search(segments[-1]) is not None

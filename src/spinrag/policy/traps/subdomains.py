@@ -5,7 +5,7 @@ With wildcard DNS every link can be a new host, each with a fresh budget of its 
 
 from spinrag.model.job import Job
 from spinrag.model.url import host_of
-from spinrag.model.verdict import Reason, Verdict
+from spinrag.model.verdict import QUEUED, Reason, Verdict
 from spinrag.policy.traps.novelty import Novelty, Page
 from spinrag.policy.traps.trials import (
     Trial,
@@ -13,7 +13,6 @@ from spinrag.policy.traps.trials import (
     clipped,
     is_maze,
     made_up,
-    own_words,
 )
 from spinrag.policy.traps.watch import Knowledge
 
@@ -31,16 +30,20 @@ class Subdomains:
         """Hosts that were reached from another subdomain that is not a seed's."""
         self._barren = 0
         self._member: Page | None = None
+        self._is_on_trial = False
         self._is_wildcard: bool | None = None
         self._is_maze: bool | None = None
 
     def judge(self, job: Job, is_inbred: bool) -> Trial[Verdict | None]:
+        """The verdict that cuts this job, if any; QUEUED while another host holds a trial."""
         host, pattern = host_of(job.url), f"*.{self._domain}"
         if host in self._fruitful or not self._knowledge.cut(Reason.TRAP, pattern, ""):
             return None
+        if self._is_on_trial:
+            return QUEUED
         if is_inbred and len(self._inbred) >= FIRST_MAZE_TRIAL and self._member:
             if self._is_maze is None:
-                self._is_maze = yield from self._try_maze(job.url, self._member)
+                self._is_maze = yield from self._alone(self._try_maze(job.url, self._member))
             if self._is_maze:
                 evidence = "gives new text and new links for hosts that we made up"
                 return self._knowledge.cut(Reason.MAZE, pattern, evidence)
@@ -50,14 +53,20 @@ class Subdomains:
             return None
         if self._barren >= MAX_BARREN and self._member:
             if self._is_wildcard is None:
-                self._is_wildcard = yield from self._try_wildcard(job.url, self._member)
+                trial = self._try_wildcard(self._member.url)
+                self._is_wildcard = yield from self._alone(trial)
             if self._is_wildcard:
-                evidence = (
-                    f"gave nothing new in {self._barren} requests, and a made-up host answers too"
-                )
+                evidence = f"gave nothing new in {MAX_BARREN} requests, and a made-up host answers"
                 return self._knowledge.cut(Reason.TRAP, pattern, evidence)
         self._barren += 1  # counted in advance, since hosts do not wait for each other
         return None
+
+    def _alone(self, trial: Trial[bool]) -> Trial[bool]:
+        self._is_on_trial = True
+        try:
+            return (yield from trial)
+        finally:
+            self._is_on_trial = False
 
     def read(self, page: Page, novelty: Novelty) -> None:
         self._member = Page(page.url, text=clipped(page))
@@ -70,12 +79,12 @@ class Subdomains:
         label, _, rest = host.partition(".")
         return url.replace(host, f"{made_up(label, attempt)}.{rest}", 1)
 
-    def _try_wildcard(self, url: str, member: Page) -> Trial[bool]:
+    def _try_wildcard(self, url: str) -> Trial[bool]:
         try:
             page = yield self._invent(url, 0)
         except UnanswerableError:
             return False
-        return page is not None and len(own_words(page) - own_words(member)) < 2
+        return page is not None  # a name that nobody registered has no server
 
     def _try_maze(self, url: str, member: Page) -> Trial[bool]:
         def is_new_host(link: str) -> bool:

@@ -7,6 +7,7 @@ it is only the narrow trails, such as an empty stretch of dates, and the pattern
 Before the first cut, a trial may show that the pattern ends by itself.
 """
 
+from collections import deque
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -16,6 +17,7 @@ from spinrag.model.url import host_of
 from spinrag.model.verdict import Reason, State, Verdict
 from spinrag.policy.traps.ledger import (
     FIRST_MAZE_TRIAL,
+    MAX_FOLDERS,
     MAX_PATTERNS,
     MAX_SECTIONS,
     Ledger,
@@ -25,7 +27,7 @@ from spinrag.policy.traps.ledger import (
 from spinrag.policy.traps.memory import Recent
 from spinrag.policy.traps.novelty import Novelties, Novelty, Page
 from spinrag.policy.traps.parameters import Parameters
-from spinrag.policy.traps.shape import generic, is_plain, shape_of
+from spinrag.policy.traps.shape import is_plain, repeats_itself, segments_of, shape_of, unnamed
 from spinrag.policy.traps.trials import (
     Extent,
     Trial,
@@ -39,11 +41,12 @@ from spinrag.policy.traps.trials import (
 
 # Debts of a section. Together they keep one trap under 500 wasted requests.
 FREE_DEBT = 150
-NARROW_DEBT = 320
-NEWCOMER_DEBT = 360
+NARROW_DEBT = 300
+NEWCOMER_DEBT = 320
 MAX_TRAIL = 200  # barren pages in a chain; real manuals have runs of 139
 MAX_BARREN = 300  # in one pattern
 MAX_LET_DOWN = 45  # barren pages in a row behind trusted links: more than a month has days
+RECORD_FINDS = 3  # from which on a pattern may outlast the debt of its section
 MAX_COPIES = 2_000  # under names that the server knows: a mirror, or an untranslated manual
 
 SECTION_MAZE_TRIAL = 200
@@ -76,6 +79,7 @@ class _Place(NamedTuple):
     top: str
     template: str
     pattern: str
+    folder: str
 
 
 class Watch:
@@ -87,17 +91,21 @@ class Watch:
         self._knowledge = knowledge
         self._parameters = Parameters(ledger.idle_parameters, knowledge.pairs, knowledge.claims)
         self._words: dict[str, set[str]] = {}
+        self._folders: deque[str] = deque(maxlen=20)
         self._members: dict[str, Page] = {}
         self._evidence: dict[str, str] = {}
         """As it stood at the first cut, so that all URLs of one cut share it."""
 
     def _place(self, url: str) -> _Place:
         shape = shape_of(url)
-        top = shape.top if shape.top in self.ledger.sections else generic(shape.top)
-        pattern = shape.pattern(top)
+        top = shape.top if shape.top in self.ledger.sections else unnamed(shape.top)
+        is_named = f"{top}/{shape.folder}" in self.ledger.folders
+        folder = shape.folder if is_named else unnamed(shape.folder)
+        template = f"/{top}{'/' * bool(folder)}{folder}{shape.rest}"
+        pattern = template + shape.query
         if pattern not in self.ledger.patterns and len(self.ledger.patterns) >= MAX_PATTERNS:
             pattern = f"/{top}/**"
-        return _Place(top, f"/{top}{shape.rest}", pattern)
+        return _Place(top, template, pattern, shape.folder)
 
     def _records(self, place: _Place) -> tuple[Yield, Section]:
         top = place.top if place.top in self.ledger.sections and place.top != "*" else "*"
@@ -113,7 +121,8 @@ class Watch:
             evidence = "makes no difference, and the page was fetched with another value"
             return cut(Reason.IDLE_PARAMETER, f"{self._host}:{name.replace(' ', '-')}", evidence)
         label = self._host + place.pattern
-        if cut(Reason.TRAP, label, "") is None:
+        views, whole = f"{self._host}{place.template}?*", f"{self._host}/{place.top}/..."
+        if not all(cut(Reason.TRAP, name, "") for name in (label, views, whole)):
             return None
         record, section = self._records(place)
         if self._is_due_for_maze_trial(place, record, section):
@@ -127,9 +136,10 @@ class Watch:
             yield from self._try_extent(job, place, record, section)
             if self._may_go_on(job, record, section):
                 return None
-        if job.barren and record.barren < SIBLING_MAZE_TRIAL:
-            evidence = "has used up its requests for pages that give nothing new"
-            return cut(Reason.TRAP, f"{self._host}/{place.top}/...", evidence)
+        if not record.proof and ("&" in place.pattern or record.barren < SIBLING_MAZE_TRIAL):
+            evidence = "has many forms, and together they gave nothing new in"
+            evidence = self._evidence.setdefault(whole, f"{evidence} {section.debt} requests")
+            return cut(Reason.TRAP, views if "?" in job.url else whole, evidence)
         evidence = f"gave nothing new in {record.barren + record.let_down} requests"
         evidence += f", and {record.proof}" if record.proof else ""
         return cut(Reason.TRAP, label, self._evidence.setdefault(label, evidence))
@@ -154,13 +164,19 @@ class Watch:
             return record.barren < MAX_COPIES
         if job.barren > MAX_TRAIL and not record.is_vouched_for:
             return False
-        earned = 2 * record.longest_barren + min(record.finds, 30) + 50 * record.is_vouched_for
-        is_narrow = record.barren < 3 * job.barren + 10
+        if record.barren >= MAX_BARREN:
+            return False
+        if record.barren < 2 * record.longest_barren + min(record.finds, MAX_TRAIL):
+            has_record = record.finds >= RECORD_FINDS
+        else:
+            has_record = record.is_vouched_for and record.barren < MAX_LET_DOWN
+        is_narrow = record.barren < 3 * job.barren + 10 and not repeats_itself(job.url)
         is_newcomer = record.barren < 3
         return (
-            (record.barren < MAX_BARREN and (section.debt < FREE_DEBT or record.barren < earned))
+            section.debt < FREE_DEBT
+            or has_record
             or (is_narrow and section.debt < NARROW_DEBT)
-            or (is_newcomer and (section.debt < NEWCOMER_DEBT or job.barren == 1))
+            or (is_newcomer and (section.debt < NEWCOMER_DEBT or "?" not in job.url))
         )
 
     def _is_due_for_maze_trial(self, place: _Place, record: Yield, section: Section) -> bool:
@@ -205,6 +221,8 @@ class Watch:
         self._parameters.learn(page)
         place = self._place(job.url)
         novelty = self._knowledge.novelties.of(page, self._site, place.template)
+        if novelty:
+            self._note_folder(job, place)
         if novelty >= Novelty.WORD:
             if len(self.ledger.sections) < MAX_SECTIONS:
                 self.ledger.sections.setdefault(shape_of(job.url).top, Section())
@@ -238,6 +256,15 @@ class Watch:
         else:
             record.let_down += 1
         return novelty
+
+    def _note_folder(self, job: Job, place: _Place) -> None:
+        """A folder whose pages lead to each other earns its name: /a/item/7 is no /a/day/7."""
+        if place.folder and len(self.ledger.folders) < MAX_FOLDERS:
+            if segments_of(job.url)[:2] == segments_of(job.referrer)[:2]:
+                name = f"{place.top}/{place.folder}"
+                if name in self._folders:
+                    self.ledger.folders.add(name)
+                self._folders.append(name)
 
     def _note_words(self, place: _Place, page: Page) -> None:
         words = self._words.setdefault(place.pattern, set())
