@@ -17,15 +17,14 @@ from spinrag.model.url import host_of
 from spinrag.model.verdict import QUEUED, Verdict
 from spinrag.model.visit import Outcome
 from spinrag.policy.scope import domain_of
-from spinrag.policy.traps.memory import Recent
-from spinrag.policy.traps.novelty import Novelties, Novelty, Page
+from spinrag.policy.traps.knowledge import Knowledge
+from spinrag.policy.traps.novelty import Novelty, Page
 from spinrag.policy.traps.subdomains import Subdomains
 from spinrag.policy.traps.trials import Trial, UnanswerableError
-from spinrag.policy.traps.watch import Knowledge, Watch
+from spinrag.policy.traps.watch import Watch
 
 TRIAL_BYTES = 2_000_000
 TRIAL_ATTEMPTS = 3
-REMEMBERED_URLS = 50_000
 MAX_DOMAINS = 10_000
 
 
@@ -39,10 +38,7 @@ class Lookouts:
     def __init__(self, lifted: tuple[str, ...], fetcher: Fetcher, discovery: Discovery) -> None:
         self.fetcher = fetcher
         self.discovery = discovery
-        self.knowledge = Knowledge(
-            *(Novelties(), Recent(REMEMBERED_URLS), Recent(REMEMBERED_URLS)),
-            *(discovery.is_new, lifted, time.gmtime().tm_year),
-        )
+        self.knowledge = Knowledge(discovery.is_new, lifted, time.gmtime().tm_year)
         self._domains: dict[str, Subdomains] = {}
 
     def subdomains_of(self, domain: str) -> Subdomains:
@@ -96,7 +92,8 @@ class Lookout:
 
     def count(self, job: Job, is_fruitful: bool) -> None:
         """Take in a request that gave no page: an error, a redirect, a sitemap."""
-        self._watch.count(job, Novelty.WORD if is_fruitful else Novelty.NOTHING)
+        novelty = Novelty.WORD if is_fruitful else Novelty.NOTHING
+        self._host.ledger.place(job.url).enter(job, novelty)
 
     async def _hold(self, job: Job, trial: Trial[Verdict | None]) -> Outcome | None:
         try:

@@ -2,34 +2,36 @@
 
 import json
 from dataclasses import dataclass, field
-from typing import Self
+from typing import NamedTuple, Self
 
+from spinrag.model.job import Job
+from spinrag.policy.traps.novelty import Novelty
+from spinrag.policy.traps.shape import is_plain, shape_of, unnamed
 from spinrag.policy.traps.trials import Extent
 
 MAX_SECTIONS = 50
 MAX_FOLDERS = 60
 MAX_PATTERNS = 400
-FIRST_MAZE_TRIAL = 120
 
 
 @dataclass(slots=True)
-class Yield:
+class Record:
     """Of one pattern."""
 
+    finds: int = 0
     barren: int = 0
-    """Suspect pages since the last one that brought anything."""
+    """Suspect pages since the last one that was a find."""
     details: int = 0
     """Those of them that at least had a new number or image."""
     longest_barren: int = 0
     """The longest such run that did end in a find."""
-    finds: int = 0
     let_down: int = 0
-    """Barren pages since the last find that were not even suspects."""
+    """Barren pages behind trusted links, since the last find."""
     extent: Extent = Extent.UNTRIED
     proof: str = ""
     inbred: float = 0.0
-    """Pages with new words that were reached from their own section, as those of a maze are."""
-    maze_trial_at: float = FIRST_MAZE_TRIAL
+    """Finds that were reached from their own section, as those of a maze are."""
+    maze_trials: int = 0
     is_maze: bool = False
     examples: list[str] = field(default_factory=list)
     """Its first URL and its latest, which show what varies."""
@@ -37,6 +39,10 @@ class Yield:
     @property
     def is_vouched_for(self) -> bool:
         return self.extent in (Extent.FINITE, Extent.OPEN)
+
+    def is_known_name(self, job: Job) -> bool:
+        """Whether the job is one of a fixed set of names, such as the files of a manual."""
+        return self.extent is Extent.FINITE and is_plain(job.url, job.referrer)
 
 
 @dataclass(slots=True)
@@ -46,36 +52,88 @@ class Section:
     debt: int = 0
     """Barren suspects that no find has made up for."""
     inbred: float = 0.0
-    """Since the last maze trial."""
+    """In untried patterns, since the last maze trial."""
     has_maze: bool = False
+
+
+class Place(NamedTuple):
+    """Where a URL stands in the ledger."""
+
+    top: str
+    template: str
+    """The pattern of its path."""
+    pattern: str
+    record: Record
+    section: Section
+
+    def forgive(self) -> None:
+        self.section.debt = max(0, self.section.debt - self.record.barren)
+        self.record.barren = self.record.details = 0
+
+    def enter(self, job: Job, novelty: Novelty) -> Novelty:
+        """Enter what a request brought. A detail is a find in a pattern that is known to end."""
+        record, section = self.record, self.section
+        record.examples = [*record.examples[:1], job.url]
+        if novelty is Novelty.DETAIL and record.is_vouched_for:
+            self.forgive()
+            return Novelty.WORD
+        if novelty >= Novelty.WORD:
+            record.finds, record.let_down = record.finds + 1, 0
+            section.debt = max(0, section.debt - 1)
+            if job.barren:
+                record.longest_barren = max(record.longest_barren, record.barren)
+                self.forgive()
+        elif job.barren:
+            record.barren += 1
+            record.details += novelty is Novelty.DETAIL
+            section.debt += not record.is_known_name(job)
+        else:
+            record.let_down += 1
+        return novelty
 
 
 @dataclass(slots=True)
 class Ledger:
-    patterns: dict[str, Yield] = field(default_factory=dict)
+    """A name in a path stays masked until it has earned its place, so no trap can flood this."""
+
+    patterns: dict[str, Record] = field(default_factory=dict)
     sections: dict[str, Section] = field(default_factory=dict)
     folders: set[str] = field(default_factory=set)
     """The folders within sections that have patterns of their own."""
     idle_parameters: set[str] = field(default_factory=set)
 
+    def place(self, url: str) -> Place:
+        shape = shape_of(url)
+        top = shape.top if shape.top in self.sections else unnamed(shape.top)
+        folder = shape.folder if f"{top}/{shape.folder}" in self.folders else unnamed(shape.folder)
+        template = f"/{top}{'/' * bool(folder)}{folder}{shape.rest}"
+        pattern = template + shape.query
+        if pattern not in self.patterns and len(self.patterns) >= MAX_PATTERNS:
+            pattern = f"/{top}/**"
+        record = self.patterns.get(pattern) or self.patterns.setdefault(pattern, Record())
+        section = self.sections.get(top) or self.sections.setdefault("*", Section())
+        return Place(top, template, pattern, record, section)
+
+    def name_section(self, url: str) -> None:
+        if len(self.sections) < MAX_SECTIONS:
+            self.sections.setdefault(shape_of(url).top, Section())
+
+    def name_folder(self, name: str) -> None:
+        if len(self.folders) < MAX_FOLDERS:
+            self.folders.add(name)
+
     @classmethod
     def parse(cls, text: str) -> Self:
         patterns, sections, folders, idle = json.loads(text or "[{}, {}, [], []]")
+        for row in patterns.values():
+            row["extent"] = Extent(row["extent"])
         return cls(
-            {
-                name: Yield(**row | {"extent": Extent(row["extent"])})
-                for name, row in patterns.items()
-            },
+            {name: Record(**row) for name, row in patterns.items()},
             {name: Section(**row) for name, row in sections.items()},
             set(folders),
             set(idle),
         )
 
     def __str__(self) -> str:
-        patterns = {name: _fields(row) for name, row in self.patterns.items()}
-        sections = {name: _fields(row) for name, row in self.sections.items()}
-        return json.dumps([patterns, sections, sorted(self.folders), sorted(self.idle_parameters)])
-
-
-def _fields(row: Yield | Section) -> dict[str, object]:
-    return {name: getattr(row, name) for name in row.__slots__}
+        parts = [self.patterns, self.sections, sorted(self.folders), sorted(self.idle_parameters)]
+        return json.dumps(parts, default=lambda row: {n: getattr(row, n) for n in row.__slots__})

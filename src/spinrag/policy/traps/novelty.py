@@ -4,15 +4,15 @@ A new digest proves nothing: filters reshuffle old text, and calendars renumber 
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from enum import IntEnum
-from itertools import chain, compress, filterfalse, repeat
+from itertools import chain, compress, filterfalse, islice, repeat
 
 from spinrag.model.document import Link
 from spinrag.model.job import Via
 from spinrag.policy.traps.memory import Hashes
-from spinrag.policy.traps.shape import echo_of
+from spinrag.policy.traps.shape import NUMBER, echo_of, repeats_itself
 
 NEW_TEXT_WORDS = 8  # that lie in no run of three words seen before
 NEW_PROSE_WORDS = 40  # in sentences not seen before: more than a template has
@@ -20,10 +20,12 @@ NEW_PROSE_WORDS = 40  # in sentences not seen before: more than a template has
 # low. What was skipped may pass for new once more, and is remembered then.
 STRETCH_CHARACTERS = 400
 MAX_STRETCHES = 200
+STATIC_LINES = 16  # of a file, remembered at a time
 REMEMBERED = 150_000  # of each kind, in each of two generations: under 50 MB in all
 
 # Chinese and Japanese have no spaces, so there each character is a word.
 _TOKEN = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]|[^\W_\u3040-\u30ff\u3400-\u9fff]+")
+_STRETCH = re.compile(rf".{{1,{STRETCH_CHARACTERS}}}\b|.{{1,{STRETCH_CHARACTERS}}}")
 
 
 class Novelty(IntEnum):
@@ -61,49 +63,46 @@ class Novelties:
 
     def of(self, page: Page, site: str, template: str) -> Novelty:
         """Judge a page, and remember it. Details count as new once in each `template`."""
-        salt, echo = hash(site), echo_of(page.url)
-        anchors = {link.text for link in page.links}
-        new_words, prose_words, novelty = 0, 0, Novelty.NOTHING
-        if self._are_new((site, template), page.images):
-            novelty = Novelty.DETAIL
-        for stretch, _ in zip(self._new_stretches(page, salt), range(MAX_STRETCHES), strict=False):
+        salt, here = hash(site), (site, template)
+        has_detail = self._are_new(here, page.images)
+        if not self._lines.add([hash((page.title, page.text, salt))]):
+            return Novelty.DETAIL if has_detail else Novelty.NOTHING
+        # Its number may have come up before, as a link on its neighbours.
+        if "&" not in page.url and not repeats_itself(page.url):
+            has_detail |= self._are_new(here, [" ".join(NUMBER.findall(page.url))])
+
+        echo, anchors = echo_of(page.url), {link.text for link in page.links}
+        new_words, new_prose, has_word = 0, 0, False
+        for stretch in islice(self._new_stretches(page, salt), MAX_STRETCHES):
             tokens = tokens_of(stretch)
             words = list(filter(str.isalpha, tokens))
-            if self._are_new(site, list(filterfalse(echo.__contains__, words))):
-                novelty = Novelty.WORD
+            own = tuple(filterfalse(echo.__contains__, words))
+            has_word |= self._are_new(site, own)
             if stretch not in anchors:  # the names of links are cheap to make up
-                new_words += sum(
-                    word not in echo for word in self._outside_old_phrases(words, salt)
-                )
-                prose_words += (
-                    self._new_prose(stretch, words, echo, salt) if "&" not in page.url else 0
-                )
-            if new_words >= NEW_TEXT_WORDS:
-                return Novelty.TEXT
-            if self._are_new((site, template), tokens):
-                novelty = max(novelty, Novelty.DETAIL)
-        return Novelty.WORD if prose_words >= NEW_PROSE_WORDS else novelty
+                new_words += sum(w not in echo for w in self._outside_old_phrases(words, salt))
+                if new_words >= NEW_TEXT_WORDS:
+                    return Novelty.TEXT
+                # Formulaic writing runs out of new phrases, but not out of new sentences.
+                if len(own) >= NEW_TEXT_WORDS and "." in stretch and "&" not in page.url:
+                    new_prose += len(own) * self._are_new(site, [" ".join(own)])
+            has_detail |= self._are_new(here, tokens)
+        if has_word or new_prose >= NEW_PROSE_WORDS:
+            return Novelty.WORD
+        return Novelty.DETAIL if has_detail else Novelty.NOTHING
 
-    def _new_prose(self, stretch: str, words: list[str], echo: frozenset[str], salt: int) -> int:
-        """Formulaic writing runs out of new phrases, but not out of new sentences."""
-        if len(words) < NEW_TEXT_WORDS or "." not in stretch:
-            return 0
-        own = tuple(filterfalse(echo.__contains__, words))
-        return len(own) if self._lines.add([hash((own, salt))]) else 0
-
-    def _are_new(self, where: object, tokens: Iterator[str] | list[str]) -> bool:
+    def _are_new(self, where: object, tokens: Iterable[str]) -> bool:
         return bool(self._tokens.add(map(hash(where).__xor__, map(hash, tokens))))
 
     def _new_stretches(self, page: Page, salt: int) -> Iterator[str]:
-        lines = [page.title, *page.text.split("\n")]
-        by_hash = dict(zip(map(salt.__xor__, map(hash, lines)), lines, strict=True))
-        new = self._lines.add(by_hash)
-        for line in (line for key, line in by_hash.items() if key in new):
-            while len(line) > STRETCH_CHARACTERS:
-                end = line.rfind(" ", 1, STRETCH_CHARACTERS) % (STRETCH_CHARACTERS + 1)
-                yield line[:end]
-                line = line[end : STRETCH_CHARACTERS * MAX_STRETCHES]
-            yield line
+        """A generated page has all its lines remembered, as variants of it are likely to come."""
+        text = page.text[: STRETCH_CHARACTERS * MAX_STRETCHES]
+        lines = [page.title, *text.split("\n")]
+        step = STATIC_LINES if page.is_static else len(lines)
+        for start in range(0, len(lines), step):
+            by_hash = {hash(line) ^ salt: line for line in lines[start : start + step]}
+            new = self._lines.add(by_hash)
+            for line in (line for key, line in by_hash.items() if key in new):
+                yield from _STRETCH.findall(line) if len(line) > STRETCH_CHARACTERS else (line,)
 
     def _outside_old_phrases(self, words: list[str], salt: int) -> Iterator[str]:
         padded = ["", *words, ""]  # so that a line of one or two words makes a phrase too

@@ -40,7 +40,7 @@ def _parts(url: str) -> dict[str, tuple[int, int]]:
     parts |= {m[1]: m.span(2) for m in _NAMED.finditer(url, path_end)}
     for number, match in enumerate(_SEGMENT.finditer(url, len(origin), path_end), start=1):
         if is_id(match[1]):
-            parts[f"(segment {number})"] = match.span(1)
+            parts[f"segment-{number}"] = match.span(1)
     return dict(list(parts.items())[:MAX_PARTS])
 
 

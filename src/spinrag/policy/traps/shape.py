@@ -1,6 +1,7 @@
 """The pattern of a URL: what is left when all that tends to vary is masked."""
 
 import re
+from functools import lru_cache
 from typing import NamedTuple
 from urllib.parse import unquote_plus
 
@@ -52,6 +53,7 @@ def _kind(segment: str) -> str:
     return (unnamed(masked) or "*") + (extension[0] if extension else "")
 
 
+@lru_cache(maxsize=4096)
 def shape_of(url: str) -> Shape:
     top, *rest = segments_of(url) or [""]
     folder = _mask(rest.pop(0)) if len(rest) > 1 else ""

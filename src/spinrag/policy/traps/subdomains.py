@@ -6,6 +6,7 @@ With wildcard DNS every link can be a new host, each with a fresh budget of its 
 from spinrag.model.job import Job
 from spinrag.model.url import host_of
 from spinrag.model.verdict import QUEUED, Reason, Verdict
+from spinrag.policy.traps.knowledge import Knowledge, cut
 from spinrag.policy.traps.novelty import Novelty, Page
 from spinrag.policy.traps.trials import (
     Trial,
@@ -14,7 +15,6 @@ from spinrag.policy.traps.trials import (
     is_maze,
     made_up,
 )
-from spinrag.policy.traps.watch import Knowledge
 
 # A new host costs two more requests: robots.txt and the sitemap.
 MAX_BARREN = 90
@@ -37,7 +37,7 @@ class Subdomains:
     def judge(self, job: Job, is_inbred: bool) -> Trial[Verdict | None]:
         """The verdict that cuts this job, if any; QUEUED while another host holds a trial."""
         host, pattern = host_of(job.url), f"*.{self._domain}"
-        if host in self._fruitful or not self._knowledge.cut(Reason.TRAP, pattern, ""):
+        if host in self._fruitful or self._knowledge.lifts(pattern):
             return None
         if self._is_on_trial:
             return QUEUED
@@ -46,7 +46,7 @@ class Subdomains:
                 self._is_maze = yield from self._alone(self._try_maze(job.url, self._member))
             if self._is_maze:
                 evidence = "gives new text and new links for hosts that we made up"
-                return self._knowledge.cut(Reason.MAZE, pattern, evidence)
+                return cut(Reason.MAZE, pattern, evidence)
         if is_inbred:
             self._inbred.add(host)
         if not job.barren:
@@ -57,7 +57,7 @@ class Subdomains:
                 self._is_wildcard = yield from self._alone(trial)
             if self._is_wildcard:
                 evidence = f"gave nothing new in {MAX_BARREN} requests, and a made-up host answers"
-                return self._knowledge.cut(Reason.TRAP, pattern, evidence)
+                return cut(Reason.TRAP, pattern, evidence)
         self._barren += 1  # counted in advance, since hosts do not wait for each other
         return None
 
