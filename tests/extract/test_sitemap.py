@@ -310,3 +310,12 @@ def test_no_input_raises(fragments, layers):
     for data in (body, body[:-9]):
         assert sniff_listing(data) in ("sitemap", "feed", None)
         assert all(entry.url.isascii() for entry in entries(data)[0])
+
+
+def test_the_links_of_an_atom_feed_are_relative_to_its_xml_base():
+    feed = b"""<feed xml:base="/blog/"><entry><link href="a"/></entry>
+        <entry xml:base="2024/"><link xml:base="may/" href="b"/></entry>
+        <entry xml:base="mailto:jo"><link href="c"/></entry></feed>"""
+    assert [entry.url for entry in Listing(feed, "http://a.example/feeds/atom")] == [
+        f"http://a.example/blog/{path}" for path in ("a", "2024/may/b", "c")
+    ]

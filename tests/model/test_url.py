@@ -80,7 +80,9 @@ def test_a_link_resolves_as_in_a_browser(href, url):
     assert Base(PAGE).resolve(href) == url
 
 
-@pytest.mark.parametrize("href", ["http://[oops", " JavaScript:go()", "data:,a", "about:blank"])
+@pytest.mark.parametrize(
+    "href", ["http://[oops", "//" + "蛛" * 300, " JavaScript:go()", "data:,a", "about:blank"]
+)
 def test_a_link_that_is_broken_or_leads_nowhere_gives_none(href):
     assert Base(PAGE).resolve(href) is None
 

@@ -1,45 +1,43 @@
 """Reading an HTML page."""
 
+import re
 from itertools import islice
 
 import turbohtml
 
-from spinrag.extract.charset import parse_html, query_codec
+from spinrag.extract.charset import query_codec
+from spinrag.extract.elements import HEADINGS
 from spinrag.extract.language import language_of
-from spinrag.extract.links import references_of
-from spinrag.extract.text import tidy
-from spinrag.model.document import Document, Heading, Reading, UnreadableError
+from spinrag.extract.layout import line_of, main_text, mend
+from spinrag.extract.links import base_of, references_of
+from spinrag.extract.tree import parse_page
+from spinrag.model.document import Document, Heading, Reading
 from spinrag.model.text import one_line
 
-MAX_TAGS = 1_000_000  # bounds the memory of a tree; the one-page HTML standard has half as many
 MAX_HEADINGS = 5_000
-MAX_META_TAGS = 200
+MAX_OUTLINE_CHARACTERS = 300_000  # of all headings and their ids: 60 for each
+MAX_META_TAGS = 200  # and as many again of those that we act on
 TITLE_CHARACTERS = 300
+FRAGMENT_CHARACTERS = 200
 
-_HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
-_NEVER_SHOWN = "script, style, svg, iframe, noembed, noframes, select, textarea"
-_NAVIGATION = "nav, [role=navigation], [role=banner], [role=contentinfo], [role=search]"
-_LAYOUT = turbohtml.PlainText(layout="strict", bullet="")
+_META_THAT_IS_READ = ("robots", "description", "og:description", "og:title", "content-language")
+_FOR_ROBOTS = re.compile(r"no(?:ne|index|follow|snippet)\b|max-snippet|unavailable_after")
 
 
 def read_html(body: bytes, charset: str) -> Reading:
-    if len(body) > MAX_TAGS and body.count(b"<") > MAX_TAGS:
-        raise UnreadableError(f"more than {MAX_TAGS:,} tags")
-    tree = parse_html(body, charset)
-    tree.remove("template:not([shadowrootmode])")  # inert until a script uses it
+    tree, encoding, too_large = parse_page(body, charset)
+    mend(tree)
     references, too_many_links = references_of(tree)
-    base = next(filter(None, (e.attr("href") for e in tree.iter_elements("base"))), "")
+    base = base_of(tree)
     meta = _meta_tags(tree)
     named = dict(reversed(meta))
-
-    tree.remove(_NEVER_SHOWN)
-    title = tree.find("title")
-    main, text, too_much_text = _main_text(tree)
+    title = _title(tree)
+    main, text, too_much_text = main_text(tree)
     headings = _headings(main)
     declared = tree.root and (tree.root.attr("lang") or tree.root.attr("xml:lang"))
     document = Document(
         text=text,
-        title=one_line(title.text if title else "", TITLE_CHARACTERS)
+        title=title
         or named.get("og:title", "")[:TITLE_CHARACTERS]
         or (headings[0].text if headings else ""),
         description=named.get("description") or named.get("og:description", ""),
@@ -47,9 +45,13 @@ def read_html(body: bytes, charset: str) -> Reading:
         headings=headings,
         meta=meta,
     )
-    return Reading(
-        document, references, base, query_codec(tree.encoding), too_many_links or too_much_text
-    )
+    remark = "; ".join(filter(None, (too_many_links, too_much_text))) or too_large
+    return Reading(document, references, base, query_codec(encoding), remark)
+
+
+def _title(tree: turbohtml.Document) -> str:
+    titles = (e for e in tree.iter_elements("title") if e.namespace is turbohtml.Namespace.HTML)
+    return next((one_line(title.text, TITLE_CHARACTERS) for title in titles), "")
 
 
 def _meta_tags(tree: turbohtml.Document) -> tuple[tuple[str, str], ...]:
@@ -59,23 +61,23 @@ def _meta_tags(tree: turbohtml.Document) -> tuple[tuple[str, str], ...]:
         if (content := element.attr("content"))
         and (name := element.attr("name") or element.attr("property") or element.attr("http-equiv"))
     )
-    return tuple(islice(tags, MAX_META_TAGS))
-
-
-def _main_text(tree: turbohtml.Document) -> tuple[turbohtml.Node, str, str]:
-    """The page's `main`, if it has one with any text, less navigation landmarks."""
-    tree.remove(_NAVIGATION)
-    mains = tree.select("main, [role=main]")
-    if mains and all(mains[0] in other.ancestors for other in mains[1:]):
-        text, remark = tidy(mains[0].to_text(_LAYOUT))
-        if text:
-            return mains[0], text, remark
-    return tree, *tidy(tree.to_text(_LAYOUT))
+    first = tuple(islice(tags, MAX_META_TAGS))
+    later = dict.fromkeys(
+        (name, content)
+        for name, content in tags
+        if name in _META_THAT_IS_READ or _FOR_ROBOTS.search(content.lower())
+    )
+    return (*first, *islice(later, MAX_META_TAGS))
 
 
 def _headings(main: turbohtml.Node) -> tuple[Heading, ...]:
-    return tuple(
-        Heading(int(element.tag[1]), text, one_line(element.attr("id") or "", 200))
-        for element in islice(main.iter_elements(_HEADINGS), MAX_HEADINGS)
-        if (text := one_line(element.text, TITLE_CHARACTERS).rstrip("¶ "))
-    )
+    headings = []
+    room = MAX_OUTLINE_CHARACTERS
+    for element in islice(main.iter_elements(HEADINGS), MAX_HEADINGS):
+        if text := line_of(element, TITLE_CHARACTERS).rstrip("¶ "):
+            fragment = one_line(element.attr("id") or "", FRAGMENT_CHARACTERS)
+            room -= len(text) + len(fragment)
+            if room < 0:
+                break
+            headings.append(Heading(int(element.tag[1]), text, fragment))
+    return tuple(headings)

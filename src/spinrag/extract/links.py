@@ -2,20 +2,27 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from itertools import chain
 
 import turbohtml
 
+from spinrag.extract.layout import line_of
 from spinrag.model.document import Link, Reading
 from spinrag.model.job import WEAK, Via
 from spinrag.model.text import one_line
-from spinrag.model.url import MAX_URL_CHARACTERS, Base
+from spinrag.model.url import MAX_URL_CHARACTERS, SCHEMES, Base, scheme_of
 
 MAX_LINKS = 50_000  # different ones on a page: as many as a sitemap may list
+MAX_LINK_CHARACTERS = 6_000_000  # of all their hrefs and texts: 120 for each
 ANCHOR_CHARACTERS = 200
 
+_MAX_HREF_CHARACTERS = 4 * MAX_URL_CHARACTERS  # still too long once its line breaks are gone
+_REMEMBERED_LINKS = 16_384  # the pages of a folder share most of their links
+_SAME_THROUGHOUT_A_FOLDER = re.compile(r"(?:https?://)?[\w./][^:]{0,200}+").fullmatch
+
 _REFRESH = re.compile(
-    r"\s*[\d.]*\s*[;,\s]\s*(?:url\s*=\s*)?(?P<quote>['\"]?)(?P<url>.+)", re.I | re.S
+    r"\s*+[\d.]*+(?:\s*+[;,]|\s)\s*+(?:url\s*+=\s*+)?+(?P<quote>['\"]?)(?P<url>.+)", re.I | re.S
 )
 _RELATIONS = {"canonical": Via.CANONICAL, "next": Via.NEXT, "alternate": Via.ALTERNATE}
 
@@ -28,41 +35,75 @@ def refresh_target(content: str) -> str:
     return match["url"].partition(match["quote"])[0] if match["quote"] else match["url"]
 
 
+def base_of(tree: turbohtml.Document) -> str:
+    hrefs = (element.attr("href") for element in tree.iter_elements("base"))
+    return next(filter(None, hrefs), "")[:_MAX_HREF_CHARACTERS]
+
+
 def references_of(tree: turbohtml.Document) -> tuple[tuple[Link, ...], str]:
     """The links as they are written, and a remark if there were too many."""
     references: dict[Link, None] = {}
-    for reference in chain(_from_head(tree), _from_anchors(tree), _from_embeds(tree)):
-        if len(references) == MAX_LINKS:
-            return tuple(references), f"only the first {MAX_LINKS:,} links are kept"
-        references[reference] = None
+    room = MAX_LINK_CHARACTERS
+    for link in chain(_from_head(tree), _from_anchors(tree), _from_embeds(tree)):
+        if link in references:
+            continue
+        if len(link.url) > _MAX_HREF_CHARACTERS:
+            link = link._replace(url=link.url.strip()[:_MAX_HREF_CHARACTERS])
+        room -= len(link.url) + len(link.text)
+        if room < 0 or len(references) == MAX_LINKS:
+            return tuple(references), f"only the first {len(references):,} links are kept"
+        references[link] = None
     return tuple(references), ""
 
 
 def links_at(url: str, reading: Reading) -> tuple[Link, ...]:
     """Where a body's references lead when it is served at `url`: one link for each target."""
-    base = Base(url, reading.query_codec)
-    if reading.base and (declared := base.resolve(reading.base)):
-        base = Base(declared, reading.query_codec) if len(declared) <= MAX_URL_CHARACTERS else base
+    url, codec = rebased(url, reading.base), reading.query_codec
+    folder = url[: url.partition("?")[0].rfind("/") + 1]
     links: dict[str, Link] = {}
-    for href, via, text in reading.references:
-        if (target := base.resolve(href)) is None:
+    for reference in reading.references:
+        if _SAME_THROUGHOUT_A_FOLDER(reference.url):
+            link = _resolved_before(folder, codec, reference)
+        else:
+            link = _resolved(url, codec, reference)
+        if link is None:
             continue
-        if known := links.get(target):
-            via = _stronger(known.via, via)
-            text = known.text or text
-        links[target] = Link(target, via, text)
+        if known := links.get(link.url):
+            link = Link(link.url, _stronger(known.via, link.via), known.text or link.text)
+        links[link.url] = link
     return tuple(links.values())
 
 
+def rebased(url: str, href: str) -> str:
+    """The base that `href` declares at `url`, or `url` if no link could be followed from it."""
+    base = Base(url).resolve(href) if href else None
+    return base if base and len(base) <= MAX_URL_CHARACTERS and scheme_of(base) in SCHEMES else url
+
+
+def _resolved(base: str, codec: str, reference: Link) -> Link | None:
+    href, via, text = reference
+    target = _base(base, codec).resolve(href)
+    return None if target is None else Link(target[: MAX_URL_CHARACTERS + 1], via, text)
+
+
+_base = lru_cache(maxsize=16)(Base)
+_resolved_before = lru_cache(maxsize=_REMEMBERED_LINKS)(_resolved)
+
+
 def _stronger(first: Via, second: Via) -> Via:
-    """A page may link to one URL in several ways, and the way that is followed counts."""
-    return second if first in WEAK and second is not Via.IMAGE else first
+    """A page may link to one URL in several ways: canonical counts, else one that is followed."""
+    is_stronger = second is Via.CANONICAL or (first in WEAK and second is not Via.IMAGE)
+    return second if is_stronger else first
 
 
 def _from_embeds(tree: turbohtml.Document) -> Iterator[Link]:
-    for element in tree.iter_elements(("frame", "iframe", "img")):
-        if (src := element.attr("src")) and not src.startswith("data:"):
-            yield Link(src, Via.IMAGE if element.tag == "img" else Via.FRAME)
+    sources = (
+        (element.tag, element.attr("src"))
+        for element in tree.iter_elements(("frame", "iframe", "img"))
+    )
+    for tag, src in dict.fromkeys(sources):
+        if src and not src.startswith("data:"):
+            yield Link(src, Via.IMAGE if tag == "img" else Via.FRAME)
 
 
 def _from_head(tree: turbohtml.Document) -> Iterator[Link]:
@@ -77,21 +118,23 @@ def _from_head(tree: turbohtml.Document) -> Iterator[Link]:
 
 
 def _from_anchors(tree: turbohtml.Document) -> Iterator[Link]:
+    followed = Via.LINK
     settled = {""}  # most hrefs of a page repeat but for their fragment, and resolving is dear
     for element in tree.iter_elements(("a", "area")):
         href = (element.attr("href") or "").partition("#")[0]
         if href in settled:
             continue
-        text = one_line(element.text, ANCHOR_CHARACTERS) or _label(element)
-        if "nofollow" in (element.attr("rel") or "").lower():
+        text = line_of(element, ANCHOR_CHARACTERS) or _label(element)
+        if (relations := element.attr("rel")) and "nofollow" in relations.lower():
             yield Link(href, Via.NOFOLLOW, text)
             continue
         if text:
             settled.add(href)
-        yield Link(href, Via.LINK, text)
+        yield Link(href, followed, text)
 
 
 def _label(anchor: turbohtml.Element) -> str:
+    """For a link that shows no words. Its text may yet hold the title of an icon."""
     image = anchor.find("img") or anchor
-    label = image.attr("alt") or anchor.attr("aria-label") or anchor.attr("title") or ""
-    return one_line(label, ANCHOR_CHARACTERS)
+    label = image.attr("alt") or anchor.attr("aria-label") or anchor.attr("title")
+    return one_line(label or anchor.text, ANCHOR_CHARACTERS)

@@ -8,10 +8,13 @@ import codecs
 import re
 import zlib
 from collections.abc import Iterator
+from functools import reduce
 from itertools import chain
 from typing import Literal, NamedTuple
 
-from spinrag.extract.sitemap_xml import MAX_GAP_BYTES, RecordReader, UnreadableError
+from spinrag.extract.links import rebased
+from spinrag.extract.sitemap_xml import MAX_GAP_BYTES, RecordReader
+from spinrag.model.document import UnreadableError
 from spinrag.model.url import Base
 
 MAX_SITEMAP_BYTES = 64 * 1024 * 1024
@@ -122,6 +125,7 @@ class Listing:
 
     def __init__(self, body: bytes, url: str) -> None:
         self._body = body
+        self._url = url
         self._base = Base(url)
         self._count = 0
         self.problem = ""
@@ -158,12 +162,14 @@ class Listing:
         wanted = {link_field, spare_link, *dates, "title" if kind == "feed" else ""} - {""}
         reader = RecordReader(records, wanted, first_line=prolog.count("\n") + 1)
         entities = set(_ENTITY_NAME.findall(prolog))
-        for name, fields in reader.read(chunks):
+        for name, fields, bases in reader.read(chunks):
             link = fields.get(link_field) or fields.get("href", "")
             if not link and _FULL_URL.match(fields.get(spare_link, "")):
                 link = fields[spare_link]
             if entities and not entities.isdisjoint(_ENTITY_USE.findall(link)):
                 link = ""  # we do not know what it stands for
+            if bases and 0 < len(link) <= _MAX_URL_CHARACTERS:
+                link = Base(reduce(rebased, bases, self._url)).resolve(link) or ""
             modified = next(filter(None, map(fields.get, dates)), "")[:_MAX_LABEL_CHARACTERS]
             title = " ".join(fields.get("title", "")[:_MAX_LABEL_CHARACTERS].split())
             yield Entry(link, root == "sitemapindex" or name == "sitemap", modified, title)

@@ -15,6 +15,9 @@ from html.entities import html5
 from typing import NamedTuple
 from xml.parsers import expat
 
+from spinrag.model.document import UnreadableError
+from spinrag.model.url import MAX_URL_CHARACTERS
+
 MAX_GAP_BYTES = 4 * 1024 * 1024
 """The most that may pass without a new record. It ends an endless text, attribute or comment,
 and leaves room for a feed that carries whole articles."""
@@ -41,16 +44,14 @@ _FORBIDDEN_BYTES = bytes(set(range(32)) - set(b"\t\n\r"))  # XML 1.0, section 2.
 _REFERENCE = re.compile(r"&(#\d{1,8}|#[xX][0-9a-fA-F]{1,8}|\w{1,32});", re.ASCII)
 
 
-class UnreadableError(Exception):
-    """The rest of the file cannot be read. The message is a sentence that says why."""
-
-
 class Record(NamedTuple):
     name: str
     """In lower case, without a prefix."""
     fields: dict[str, str]
     """The text of the first child of each name. `""` holds the text before any child, and
     `"href"` the target of Atom's link to the page."""
+    bases: list[str]
+    """The `xml:base` of the root, the record and that link, for those that have one."""
 
 
 class RecordReader:
@@ -75,6 +76,7 @@ class RecordReader:
         self._record_depth = 0
         self._field = ""
         self._text: list[str] = []
+        self._root_bases: list[str] = []
 
         self._depth = self._gap_bytes = self._markup = self._faults = 0
         self._names: dict[str, str] = {}
@@ -184,13 +186,15 @@ class RecordReader:
         if self._depth > _MAX_DEPTH:
             raise UnreadableError(f"Its elements nest over {_MAX_DEPTH} deep.")
         if self._record is None:
-            self._open_record(tag)
+            if self._depth == 1:
+                self._root_bases = _bases(attributes)
+            self._open_record(tag, attributes)
         elif self._depth == self._record_depth + 1:
             if tag == self._tag:  # the end tag was forgotten
                 self._close_record()
-                self._open_record(tag)
+                self._open_record(tag, attributes)
             else:
-                self._open_field(self._record.fields, tag, attributes)
+                self._open_field(self._record, tag, attributes)
 
     def _end(self, _tag: str) -> None:
         if self._record is not None:
@@ -204,10 +208,10 @@ class RecordReader:
                 self._field = ""
         self._depth -= 1
 
-    def _open_record(self, tag: str) -> None:
+    def _open_record(self, tag: str, attributes: dict[str, str]) -> None:
         prefix, colon, name = tag.lower().rpartition(":")
         if name in self._record_names:
-            self._record = Record(name, {})
+            self._record = Record(name, {}, self._root_bases + _bases(attributes))
             self._tag, self._prefix, self._record_depth = tag, prefix + colon, self._depth
             self._gap_bytes = 0
             self._text.clear()
@@ -217,7 +221,8 @@ class RecordReader:
             self._ready.append(self._record)
             self._record = None
 
-    def _open_field(self, fields: dict[str, str], tag: str, attributes: dict[str, str]) -> None:
+    def _open_field(self, record: Record, tag: str, attributes: dict[str, str]) -> None:
+        fields = record.fields
         if not fields:
             fields[""] = self._take_text()
         self._text.clear()
@@ -225,11 +230,18 @@ class RecordReader:
         self._field = name if name in self._field_names else ""
         # A link without `rel` is the alternate, which is the page (RFC 4287, section 4.2.7.2).
         if name == "link" and "href" in attributes and attributes.get("rel") in (None, "alternate"):
-            fields.setdefault("href", _unescape(attributes["href"]).strip())
+            if "href" not in fields:
+                fields["href"] = _unescape(attributes["href"]).strip()
+                record.bases.extend(_bases(attributes))
 
     def _take_text(self) -> str:
         """In CDATA our own escaping of `&` is still there, so unescaping once restores it too."""
         return _unescape("".join(self._text).strip()[:_MAX_FIELD_CHARACTERS]).strip()
+
+
+def _bases(attributes: dict[str, str]) -> list[str]:
+    base = attributes.get("xml:base")
+    return [_unescape(base)] if base and len(base) <= MAX_URL_CHARACTERS else []
 
 
 def _unescape(text: str) -> str:

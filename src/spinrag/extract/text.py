@@ -10,7 +10,9 @@ def tidy(text: str) -> tuple[str, str]:
     remark = ""
     if len(text) > MAX_TEXT_CHARACTERS:
         remark = f"only the first {MAX_TEXT_CHARACTERS:,} characters are kept"
-    text = printable(text[:MAX_TEXT_CHARACTERS])
-    # Closes the gaps between table columns four times as fast as a regular expression would.
-    text = " ".join(filter(None, text.split("  "))).replace("  ", " ")
-    return "\n".join(filter(None, map(str.strip, text.split("\n")))), remark
+    lines = filter(None, map(str.strip, printable(text[:MAX_TEXT_CHARACTERS]).split("\n")))
+    return "\n".join([_single_spaced(line) if "  " in line else line for line in lines]), remark
+
+
+def _single_spaced(line: str) -> str:
+    return " ".join(filter(None, line.split(" ")))

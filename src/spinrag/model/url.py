@@ -25,6 +25,10 @@ _FILE = re.compile(
 )
 _WRAPPERS = ('""', "''", "<>", "``", "\u201c\u201d", "\u2018\u2019", "\u201e\u201c", "«»")
 _NO_DESTINATION = ("javascript:", "data:", "blob:", "about:")
+_MAX_HOST_CHARACTERS = 260  # DNS allows 253, and a port may follow; Punycode takes quadratic time
+_ENDLESS_HOST = re.compile(
+    rf"\s*+(?:https?:)?[/\\]{{2}}(?:[^/?#@]*+@)*+[^/?#]{{{_MAX_HOST_CHARACTERS}}}", re.IGNORECASE
+)
 _USERINFO = re.compile(r"^(\w+://)?.*@", re.DOTALL)  # generous: a password may hold anything
 
 
@@ -38,6 +42,8 @@ class Base:
 
     def resolve(self, href: str) -> str | None:
         """The URL that `href` leads to, or None if it is broken or leads nowhere."""
+        if len(href) > _MAX_HOST_CHARACTERS and _ENDLESS_HOST.match(href):
+            return None
         if self._encoding != "utf-8" and not href.isascii():
             path, mark, query = href.partition("?")
             escapes = {ord(c): _escape(c, self._encoding) for c in set(query) if not c.isascii()}

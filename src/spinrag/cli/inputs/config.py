@@ -23,6 +23,7 @@ def read_config(file: str) -> tuple[list[str], dict[str, Any]]:
     text = read_text(file)
     settings: dict[str, Any] = {}
     for key, value in _entries(_parse(file, text)):
+        setting: object
         try:
             if key.lower() in _SEED_KEYS:
                 name, setting = "seeds", _seeds(value)
@@ -66,8 +67,8 @@ def _entries(table: dict[str, Any]) -> Iterator[tuple[str, Any]]:
             yield key, value
 
 
-def _seeds(value: object) -> Any:
-    several = value if isinstance(value, list) else [value]
+def _seeds(value: object) -> list[str]:
+    several: list[Any] = value if isinstance(value, list) else [value]
     if not all(isinstance(one, str) for one in several):
         raise UsageError("seeds wants a URL in quotes, or a list of them")
     seeds = [seed for one in several for line in one.split("\n") if (seed := line.strip())]

@@ -37,7 +37,11 @@ def read_text(file: str) -> str:
     if data.startswith(_DOCUMENT_MAGIC):
         raise mistake(file, None, "this is not plain text; save it as text")
     if control := _CONTROL.search(text):
-        raise mistake(file, line_at(text, control.start()), "this is binary data, not text")
+        raise mistake(
+            file,
+            line_at(text, control.start()),
+            "this is binary data, or text with control codes in it",
+        )
     return text
 
 

@@ -1,0 +1,20 @@
+"""What the elements of HTML mean for the text of a page."""
+
+HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
+CELLS = ("td", "th", "button", "option")
+"""They stand side by side on a line."""
+
+RARE_BLOCKS = tuple(
+    "table caption tr center form fieldset legend dialog dir hgroup search marquee".split()
+)
+"""Blocks that turbohtml runs into their neighbours or, in a table, pads to a grid of any size."""
+
+BLOCKS = (
+    *RARE_BLOCKS,
+    *HEADINGS,
+    *"""address article aside blockquote br dd details div dl dt figcaption figure footer header hr
+    li listing main menu nav ol p pre section summary ul xmp""".split(),
+)
+
+NEVER_SHOWN = ("script", "style", "svg", "iframe", "noembed", "select", "datalist", "textarea")
+NAVIGATION_ROLES = ("navigation", "banner", "contentinfo", "search")
