@@ -64,6 +64,11 @@ def test_links_are_limited_in_size_each_and_together():
     assert {len(link.url) for link in links_at(PAGE, reading)} == {MAX_URL_CHARACTERS + 1}
 
 
+def test_a_huge_link_that_is_reopened_in_every_paragraph_is_unreadable():
+    with pytest.raises(UnreadableError, match="links"):
+        read(f"<p><a href={'x' * 100_000}>" + "<p>x" * 1000)
+
+
 def test_headings_and_meta_tags_are_limited():
     page = numbered("<meta name=robots content={}>", 1000) + f"<h1>{'x' * 300}</h1>" * 2000
     document = read(page).document

@@ -8,33 +8,38 @@ from spinrag.extract.text import tidy
 from spinrag.model.text import one_line
 
 _MAX_MAINS = 10  # nested in each other; a page with more has no one main part
+_FORMATTING = "a, b, big, code, em, font, i, nobr, s, small, strike, strong, tt, u"
+_LANDMARKS = f"nav, main, [role]:not({_FORMATTING})"  # the parser copies those, role and all
 _PREFORMATTED = ("pre", "listing", "xmp")
 _LAYOUT = turbohtml.PlainText(layout="strict", bullet="")
 
-_CELLS, _RARE_BLOCKS = frozenset(CELLS), frozenset(RARE_BLOCKS)
-_SOUND_PARENTS = frozenset((*BLOCKS, "body"))
-_TO_MEND = tuple({*BLOCKS, *CELLS, "template"} - {"br", "li", "dt", "dd"})
+_MISREAD = frozenset((*CELLS, *RARE_BLOCKS, *_PREFORMATTED, "template"))
+_SOUND_PARENTS = frozenset((*BLOCKS, "body", "tbody", "thead"))
+_TO_MEND = tuple(_MISREAD.union(BLOCKS) - {"br", "li", "dt", "dd"})
 
 
 def mend(tree: turbohtml.Document) -> None:
     """Drop templates, and change the elements whose words `to_text` would run together."""
-    for element in list(tree.iter_elements(_TO_MEND)):
-        tag = element.tag
-        if tag in _CELLS:
-            if tag in ("button", "option"):  # these may follow text
-                element.insert_before(Text(" "))
-            element.append(Text(" "))
-            continue
-        if tag in _RARE_BLOCKS:
-            element.tag = "div"
-        elif tag in _PREFORMATTED:
-            _break_lines(element)
-        elif tag == "template":  # inert until a script uses it
-            element.extract()
-            continue
+    templates = []
+    for element in tree.iter_elements(_TO_MEND):
+        if (tag := element.tag) in _MISREAD:
+            if tag in CELLS:
+                if tag in ("button", "option"):  # these may follow text
+                    element.insert_before(Text(" "))
+                element.append(Text(" "))
+                continue
+            if tag == "template":  # inert until a script uses it
+                templates.append(element)
+                continue
+            if tag in _PREFORMATTED:
+                _break_lines(element)
+            else:
+                element.tag = "div"
         # Inside an inline element, it starts a line at a block but does not end one.
-        if tag != "tr" and getattr(element.parent, "tag", "body") not in _SOUND_PARENTS:
+        if getattr(element.parent, "tag", "") not in _SOUND_PARENTS:
             element.insert_after(Text(" "))
+    for template in reversed(templates):
+        template.extract()
 
 
 def line_of(element: Element, limit: int) -> str:
@@ -51,7 +56,7 @@ def main_text(tree: turbohtml.Document) -> tuple[turbohtml.Node, str, str]:
     """
     for element in reversed(list(tree.iter_elements(NEVER_SHOWN))):
         element.replace_with(Text(" "))
-    landmarks = [(e, e.attr("role") or e.tag) for e in tree.select("nav, main, [role]")]
+    landmarks = [(e, e.attr("role") or e.tag) for e in tree.select(_LANDMARKS)]
     navigation = [e for e, role in landmarks if role in NAVIGATION_ROLES or e.tag == "nav"]
     mains = [e for e, role in landmarks if role == "main" or e.tag == "main"]
     gaps = [(Element("br"), element) for element in navigation if element.tag != "html"]

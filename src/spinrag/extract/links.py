@@ -2,13 +2,12 @@
 
 import re
 from collections.abc import Iterator
-from functools import lru_cache
 from itertools import chain
 
 import turbohtml
 
 from spinrag.extract.layout import line_of
-from spinrag.model.document import Link, Reading
+from spinrag.model.document import Link, Reading, UnreadableError
 from spinrag.model.job import WEAK, Via
 from spinrag.model.text import one_line
 from spinrag.model.url import MAX_URL_CHARACTERS, SCHEMES, Base, scheme_of
@@ -18,8 +17,7 @@ MAX_LINK_CHARACTERS = 6_000_000  # of all their hrefs and texts: 120 for each
 ANCHOR_CHARACTERS = 200
 
 _MAX_HREF_CHARACTERS = 4 * MAX_URL_CHARACTERS  # still too long once its line breaks are gone
-_REMEMBERED_LINKS = 16_384  # the pages of a folder share most of their links
-_SAME_THROUGHOUT_A_FOLDER = re.compile(r"(?:https?://)?[\w./][^:]{0,200}+").fullmatch
+_MAX_READ_CHARACTERS = 50_000_000  # more than a page holds, but an unclosed link is read repeatedly
 
 _REFRESH = re.compile(
     r"\s*+[\d.]*+(?:\s*+[;,]|\s)\s*+(?:url\s*+=\s*+)?+(?P<quote>['\"]?)(?P<url>.+)", re.I | re.S
@@ -58,19 +56,16 @@ def references_of(tree: turbohtml.Document) -> tuple[tuple[Link, ...], str]:
 
 def links_at(url: str, reading: Reading) -> tuple[Link, ...]:
     """Where a body's references lead when it is served at `url`: one link for each target."""
-    url, codec = rebased(url, reading.base), reading.query_codec
-    folder = url[: url.partition("?")[0].rfind("/") + 1]
+    resolve = Base(rebased(url, reading.base), reading.query_codec).resolve
     links: dict[str, Link] = {}
-    for reference in reading.references:
-        if _SAME_THROUGHOUT_A_FOLDER(reference.url):
-            link = _resolved_before(folder, codec, reference)
-        else:
-            link = _resolved(url, codec, reference)
-        if link is None:
+    for href, via, text in reading.references:
+        if (target := resolve(href)) is None:
             continue
-        if known := links.get(link.url):
-            link = Link(link.url, _stronger(known.via, link.via), known.text or link.text)
-        links[link.url] = link
+        target = target[: MAX_URL_CHARACTERS + 1]
+        if known := links.get(target):
+            via = _stronger(known.via, via)
+            text = known.text or text
+        links[target] = Link(target, via, text)
     return tuple(links.values())
 
 
@@ -78,16 +73,6 @@ def rebased(url: str, href: str) -> str:
     """The base that `href` declares at `url`, or `url` if no link could be followed from it."""
     base = Base(url).resolve(href) if href else None
     return base if base and len(base) <= MAX_URL_CHARACTERS and scheme_of(base) in SCHEMES else url
-
-
-def _resolved(base: str, codec: str, reference: Link) -> Link | None:
-    href, via, text = reference
-    target = _base(base, codec).resolve(href)
-    return None if target is None else Link(target[: MAX_URL_CHARACTERS + 1], via, text)
-
-
-_base = lru_cache(maxsize=16)(Base)
-_resolved_before = lru_cache(maxsize=_REMEMBERED_LINKS)(_resolved)
 
 
 def _stronger(first: Via, second: Via) -> Via:
@@ -118,16 +103,22 @@ def _from_head(tree: turbohtml.Document) -> Iterator[Link]:
 
 
 def _from_anchors(tree: turbohtml.Document) -> Iterator[Link]:
-    followed = Via.LINK
+    followed, room = Via.LINK, _MAX_READ_CHARACTERS
     settled = {""}  # most hrefs of a page repeat but for their fragment, and resolving is dear
     for element in tree.iter_elements(("a", "area")):
-        href = (element.attr("href") or "").partition("#")[0]
-        if href in settled:
+        href = element.attr("href") or ""
+        if (room := room - len(href)) < 0:
+            raise UnreadableError(f"more than {_MAX_READ_CHARACTERS:,} characters in its links")
+        if (href := href.partition("#")[0]) in settled:
             continue
-        text = line_of(element, ANCHOR_CHARACTERS) or _label(element)
-        if (relations := element.attr("rel")) and "nofollow" in relations.lower():
-            yield Link(href, Via.NOFOLLOW, text)
-            continue
+        if not (text := line_of(element, ANCHOR_CHARACTERS)):
+            label = _label(element)
+            text, room = one_line(label, ANCHOR_CHARACTERS), room - len(label)
+        if relations := element.attr("rel"):
+            room -= len(relations)
+            if "nofollow" in relations.lower():
+                yield Link(href, Via.NOFOLLOW, text)
+                continue
         if text:
             settled.add(href)
         yield Link(href, followed, text)
@@ -136,5 +127,4 @@ def _from_anchors(tree: turbohtml.Document) -> Iterator[Link]:
 def _label(anchor: turbohtml.Element) -> str:
     """For a link that shows no words. Its text may yet hold the title of an icon."""
     image = anchor.find("img") or anchor
-    label = image.attr("alt") or anchor.attr("aria-label") or anchor.attr("title")
-    return one_line(label or anchor.text, ANCHOR_CHARACTERS)
+    return image.attr("alt") or anchor.attr("aria-label") or anchor.attr("title") or anchor.text
