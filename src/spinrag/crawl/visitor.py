@@ -87,7 +87,7 @@ class Visitor:
         if reader is None or not result.whole:
             self._lookout.count(job, is_fruitful=False)
             return Outcome(job, Verdict(State.NOTED, Reason.BINARY, visit.content_type), visit)
-        return self._read(job, result, visit, reader)
+        return await self._read(job, result, visit, reader)
 
     def _is_page(self, job: Job) -> bool:
         verdict = self._discovery.admission.verdict_on(replace(job, kind=Kind.PAGE))
@@ -102,9 +102,9 @@ class Visitor:
                 self._discovery.offer(job, job.url + "/", Kind.PAGE, Via.REDIRECT, 0)
         return after_failure(job, failure, visit)
 
-    def _read(self, job: Job, response: Response, visit: Visit, reader: Reader) -> Outcome:
+    async def _read(self, job: Job, response: Response, visit: Visit, reader: Reader) -> Outcome:
         try:
-            digest, reading = self._readings.read(response, reader)
+            digest, reading = await self._readings.read(response, reader)
         except UnreadableError as error:
             return Outcome(job, Verdict(State.FAILED, Reason.TOO_COMPLEX, str(error)), visit)
         document = reading.document

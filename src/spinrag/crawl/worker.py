@@ -72,7 +72,8 @@ def work(
                 shop = Workshop(
                     options, frontier, fetcher, discovery, lookouts, Readings(), budget, flights
                 )
-                return await _Worker(shop, activity).run(stop)
+                with closing(shop.readings):
+                    return await _Worker(shop, activity).run(stop)
 
     return run_loop(main())
 

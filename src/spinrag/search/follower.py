@@ -9,6 +9,7 @@ import subprocess
 import sys
 import threading
 
+from spinrag.model.process import start_module
 from spinrag.search.indexer import COMMIT_SECONDS, indexing
 from spinrag.store.folder import Folder
 
@@ -37,13 +38,7 @@ def _follow_here(folder: Folder, until: threading.Event, pages: float = float("i
 
 
 def _follow_apart(folder: Folder, until: threading.Event) -> None:
-    with subprocess.Popen(
-        [sys.executable, "-P", "-m", __name__, folder.path],
-        stdin=subprocess.PIPE,
-        stderr=subprocess.DEVNULL,
-        env=os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))},
-        start_new_session=True,  # Ctrl-C is for the crawl, which then lets the index catch up
-    ) as process:
+    with start_module(__name__, str(folder.path), stdin=subprocess.PIPE) as process:
         while process.poll() is None and not until.wait(POLL_SECONDS):
             pass
         process.communicate(_DONE)

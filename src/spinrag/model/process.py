@@ -1,0 +1,21 @@
+"""Starting one of our own modules as a process.
+
+Unlike multiprocessing, this neither forks a process that has threads nor runs the user's script
+a second time.
+"""
+
+import os
+import subprocess
+import sys
+
+
+def start_module(name: str, *arguments: str, stdin: int) -> subprocess.Popen[bytes]:
+    """The module must end when `stdin` closes, so that it cannot outlive a killed parent."""
+    return subprocess.Popen(
+        [sys.executable, "-P", "-m", name, *arguments],
+        stdin=stdin,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        env=os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))},
+        start_new_session=True,  # Ctrl-C is for the parent, which then winds its children down
+    )
