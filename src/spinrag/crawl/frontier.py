@@ -24,7 +24,7 @@ from spinrag.store.database import Database
 T = TypeVar("T")
 
 BATCH_JOBS = 256
-BATCH_BYTES = 8_000_000
+BATCH_BYTES = 4_000_000
 BATCH_SECONDS = 0.5  # with the time that a commit takes, this bounds what a kill costs
 BUFFER_JOBS = 256  # for one host,
 ALL_BUFFERS_JOBS = 30_000  # unless there are so many hosts that they must share these

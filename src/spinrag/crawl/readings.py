@@ -12,7 +12,7 @@ from spinrag.model.response import Response
 from spinrag.model.text import one_line
 
 DIGEST_BYTES = 16
-REMEMBERED_BYTES = 20_000_000  # of the bodies; what is kept of them is about as large
+REMEMBERED_BYTES = 16_000_000  # of the bodies; what is kept of them is about as large
 # An aide is called in when reading has taken this long, and this share of the time.
 AIDE_SECONDS = 0.15
 AIDE_SHARE = 0.25

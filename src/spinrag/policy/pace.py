@@ -27,13 +27,13 @@ def retry_after(response: Response, now: float) -> float | None:
     if (date := _timestamp(value)) is None:
         return None
     # The server's clock may be off, but the distance between its two dates is not.
-    return max(0.0, date - (_timestamp(response.headers.get("date")) or now))
+    return min(max(0.0, date - (_timestamp(response.headers.get("date")) or now)), 1e9)
 
 
 def _timestamp(date: str) -> float | None:
     try:
         parts = parsedate_tz(date)
-        return None if parts is None else mktime_tz(parts)
+        return None if parts is None else float(mktime_tz(parts))
     except (ValueError, OverflowError):
         return None
 

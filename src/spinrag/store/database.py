@@ -17,7 +17,7 @@ APPLICATION_ID = 0x5370696E  # "Spin"
 BUSY_SECONDS = 60
 PAGE_BYTES = 8192
 CHECKPOINT_PAGES = 4000  # each checkpoint waits for the disk
-CACHE_KIB = 16_000
+CACHE_KIB = 8_000
 MAX_PARAMETERS = 32_000  # SQLite allows 32,766
 
 Row = tuple[Any, ...]

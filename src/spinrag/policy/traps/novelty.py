@@ -21,7 +21,7 @@ NEW_PROSE_WORDS = 40  # in sentences not seen before: more than a template has
 STRETCH_CHARACTERS = 400
 MAX_STRETCHES = 200
 STATIC_LINES = 16  # of a file, remembered at a time
-REMEMBERED = 150_000  # of each kind, in each of two generations: under 50 MB in all
+REMEMBERED = 75_000  # of each kind, in each of two generations: under 30 MB in all
 
 # Chinese and Japanese have no spaces, so there each character is a word.
 _TOKEN = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]|[^\W_\u3040-\u30ff\u3400-\u9fff]+")
