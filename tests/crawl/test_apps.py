@@ -1,0 +1,30 @@
+"""Real applications whose links multiply."""
+
+import json
+import subprocess
+import sys
+
+import pytest
+
+from bench.apps import DOKUWIKI, GITWEB
+from tests.crawl.namespaces import unshare
+from tests.programs import require
+
+NEEDS = {
+    "dokuwiki": ("php", str(DOKUWIKI / "bin/indexer.php")),
+    "gitweb": ("git", "perl", str(GITWEB / "gitweb.cgi")),
+}
+
+
+@pytest.mark.parametrize("app", NEEDS)
+def test_a_real_application_is_crawled_to_the_end_with_all_its_content(
+    app, collection, pytestconfig
+):
+    for program in NEEDS[app]:
+        require(program)
+    unshare("--net")  # skips where there are no namespaces; the program makes its own
+    command = [sys.executable, "-m", "tests.crawl.app_crawl", app, collection.path]
+    result = subprocess.run(command, cwd=pytestconfig.rootpath, capture_output=True, text=True)
+    assert result.returncode == 0, result.stderr
+    assert json.loads(result.stdout) == {"ending": "finished", "missing": []}
+    assert collection.status().states["queued"] == 0

@@ -1,0 +1,166 @@
+"""The rules take whatever a site sends."""
+
+import math
+from itertools import count
+
+from hypothesis import example, given, settings
+from hypothesis import strategies as st
+
+from spinrag.model.document import Link
+from spinrag.model.job import Job, Kind, Via
+from spinrag.model.response import Headers, Response
+from spinrag.model.url import Base, origin_of
+from spinrag.policy import walls
+from spinrag.policy.directives import directives_for
+from spinrag.policy.pace import retry_after
+from spinrag.policy.traps import shape, trials
+from spinrag.policy.traps.knowledge import Knowledge
+from spinrag.policy.traps.ledger import Ledger, Record, Section
+from spinrag.policy.traps.memory import Recent
+from spinrag.policy.traps.novelty import Novelty, Page
+from spinrag.policy.traps.parameters import Parameters
+from spinrag.policy.traps.watch import Watch
+
+ORIGIN = "http://example.org:8080"
+NOW = 1_700_000_000.0
+
+seeded = settings(derandomize=True, deadline=None, database=None, max_examples=100)
+
+
+def joined(*pieces: str) -> st.SearchStrategy[str]:
+    """Text made of pieces that mean something to a rule, and of pieces that do not."""
+    piece = st.sampled_from(pieces) | st.integers(0, 10**5).map(str) | st.text(max_size=3)
+    return st.lists(piece, max_size=10).map("".join)
+
+
+targets = joined(
+    *"/ / / ? & = ; . - % %2F .html ?page= ;sid= 2024 /06/ 20240601 cal 0a1b2c3d4e5f".split(),
+    "9" * 40,
+)
+urls = targets.map(lambda target: Base(ORIGIN).resolve(f"{ORIGIN}/{target}") or f"{ORIGIN}/")
+texts = joined("silk ", "web\n", "not found ", "404 ", "\u8718\u86db", "\u0663", "\u00b2")
+links = st.lists(st.builds(Link, urls | st.just("mailto:a@b"), st.sampled_from(Via)), max_size=3)
+pages = st.builds(Page, urls, texts, texts, links.map(tuple), st.booleans())
+answers = st.lists(st.none() | st.just(trials.UnanswerableError) | pages, min_size=1, max_size=3)
+dates = st.builds(
+    "{}{} {} {} {}:00:00 {}".format,
+    st.sampled_from(["", "Wed, "]),
+    st.sampled_from([0, 1, 31, 99, 10**30]),
+    st.sampled_from(["Jan", "Feb", "Dec", "Foo"]),
+    st.sampled_from([0, 1, 69, 2024, 9999, 10_000, 10**30]),
+    st.sampled_from([0, 23, 24, -1, 10**400]),
+    st.sampled_from(["GMT", "", "+2359", "-2359", "+9999", "-" + "9" * 400]),
+) | joined("0001-01-01", "9999-12-31", "T23:59", "+23:59", "-23:59", "Z", " ", ",", ":", ".")
+tags = joined("noindex", "none", "max-snippet", "spinrag", "other", ":", ",", " ", "-", "\u0663")
+tags |= dates.map("unavailable_after: {}".format)
+
+
+def hold(trial, replies):
+    """Run a trial against these replies. Gives the URLs that it asked for, and its result."""
+    asked = []
+    try:
+        url = next(trial)
+        for turn in count():
+            asked.append(url)
+            assert turn < 10
+            reply = replies[turn % len(replies)]
+            if reply is trials.UnanswerableError:
+                url = trial.throw(reply())
+            else:
+                url = trial.send(reply and Page(url, reply.title, reply.text, reply.links))
+    except StopIteration as end:
+        return asked, end.value
+
+
+@seeded
+@given(st.lists(tags, max_size=2), st.lists(tags, max_size=2))
+def test_any_robots_tags_are_read_and_never_undo_a_noindex(contents, headers):
+    meta = [("robots", content) for content in contents]
+    assert (directives_for("spinrag", meta, headers, NOW).snippet_limit or 0) >= 0
+    assert directives_for("spinrag", [("robots", "noindex"), *meta], headers, NOW).noindex
+
+
+@seeded
+@given(dates, dates)
+@example("9" * 5000, "")
+@example("\u0663", "")
+def test_any_retry_after_is_a_wait_or_nothing(value, date):
+    headers = Headers({"retry-after": [value], "date": [date]})
+    wait = retry_after(Response(ORIGIN, 429, headers, b"", True, "", 0, 0), NOW)
+    assert wait is None or 0 <= wait < math.inf
+
+
+@seeded
+@given(urls, urls, texts)
+def test_any_url_has_a_shape_that_is_one_word(url, referrer, text):
+    """A cut is stored as its pattern, a space, and the evidence."""
+    assert " " not in "".join([*shape.shape_of(url), *shape.shape_of(url).generic])
+    assert not shape.refines(url, referrer) or "?" in url
+    assert not shape.is_plain(url, referrer) or not shape.repeats_itself(url)
+    assert all(shape.echo_of(url))
+    assert {walls.looks_like_login(url), walls.may_do_harm(url, text)} <= {True, False}
+
+
+@seeded
+@given(urls, st.lists(urls, max_size=2), answers, pages)
+@example(f"{ORIGIN}/", [], [None], Page(ORIGIN))
+@example(f"{ORIGIN}/{'9' * 5000}", [], [None], Page(ORIGIN))
+def test_any_trial_ends_after_a_few_urls_on_the_same_origin(url, others, replies, member):
+    invent = trials.sibling_of(url, others)
+    for trial in (
+        trials.extent_of(url, others, trials.own_words(member), 2026),
+        trials.is_maze(invent, member, lambda _: Novelty.TEXT, lambda _: True),
+    ):
+        asked, _ = hold(trial, replies)
+        assert len(asked) <= 3
+        assert {origin_of(made_up) for made_up in asked} <= {ORIGIN}
+
+
+@seeded
+@given(st.lists(pages, max_size=4), st.sets(st.sampled_from(["page", "sid", "(segment 1)"])))
+def test_the_job_that_stands_for_a_page_is_never_redundant(read, idle):
+    parameters = Parameters(idle, Recent(100), Recent(100))
+    for page in read:
+        parameters.learn(page)
+        assert not parameters.redundant(page.url, job_id=1)
+
+
+@seeded
+@given(st.lists(st.tuples(pages, st.sampled_from([0, 1, 500])), max_size=4), answers)
+def test_any_pages_leave_a_ledger_that_survives_the_store(visits, replies):
+    knowledge = Knowledge(is_new=lambda _: True, lifted=(), this_year=2026)
+    ledger, referrer = Ledger(), ""
+    watch = Watch("example.org", "example.org", ledger, knowledge)
+    for id, (page, barren) in enumerate(visits * 2):
+        job = Job(id, page.url, Kind.PAGE, Via.LINK, 1, 1, barren=barren, referrer=referrer)
+        hold(watch.judge(job), replies)
+        watch.read(job, page, (link.url for link in page.links))
+        referrer = page.url
+    assert Ledger.parse(str(ledger)) == ledger
+
+
+names, numbers = st.text(max_size=5), st.floats(allow_nan=False)
+records = st.builds(
+    Record,
+    barren=...,
+    extent=...,
+    proof=names,
+    inbred=numbers,
+    is_maze=...,
+    examples=st.lists(names, max_size=2),
+)
+sections = st.builds(Section, st.integers(), numbers, st.booleans())
+
+
+@seeded
+@given(
+    st.builds(
+        Ledger,
+        st.dictionaries(names, records, max_size=2),
+        st.dictionaries(names, sections, max_size=2),
+        st.sets(names, max_size=2),
+        st.sets(names, max_size=2),
+    )
+)
+def test_any_ledger_reads_back_as_it_was_written(ledger):
+    assert Ledger.parse(str(ledger)) == ledger
