@@ -41,7 +41,6 @@ class Discovery:
         self._frontier = frontier
         self._guard = guard
         self._logins = logins
-        self._locks: dict[str, Verdict] = {}
         self._seeds: dict[int, Seed] = {}
         self._recent: dict[str, _Way] = {}
         self._queued = Counter[tuple[str, Shape]]()
@@ -56,9 +55,6 @@ class Discovery:
             self._guard.trust_seed(host_of(seed.url))
             for root in seed.roots if seed.private else ():
                 self._guard.trust_move(host_of(root))
-            if seed.credentials and (origin := origin_of(seed.url)) not in self._logins:
-                detail = f"this run has no credentials for {origin}"
-                self._locks[origin] = Verdict(State.QUEUED, Reason.LOGIN, detail)
 
     @property
     def depth_limit(self) -> int:
@@ -66,7 +62,9 @@ class Discovery:
         return max(seed.options.max_depth or 0 for seed in self._seeds.values())
 
     def lock_on(self, url: str) -> Verdict | None:
-        return self._locks.get(origin_of(url)) if self._locks else None
+        if self.admission.has_login(url) and (origin := origin_of(url)) not in self._logins:
+            return Verdict(State.QUEUED, Reason.LOGIN, f"this run has no credentials for {origin}")
+        return None
 
     def is_new(self, url: str) -> bool:
         return url not in self._recent
@@ -82,11 +80,11 @@ class Discovery:
         return job if barren == job.barren else replace(job, barren=barren)
 
     def offer_links(self, page: Job, links: Iterable[Link], barren: int) -> None:
-        recent, has_login = self._recent, self._seeds[page.seed].credentials
+        recent, has_login = self._recent, self.admission.has_login
         if len(recent) > REMEMBERED_URLS:
             recent.clear()
         for url, via, text in links:
-            if has_login and via not in WEAK and may_do_harm(url, text):
+            if has_login(url) and via not in WEAK and may_do_harm(url, text):
                 via = Via.HARMFUL
             depth, is_weak = page.depth + (via is not Via.REDIRECT), via in WEAK
             known = recent.get(url)

@@ -16,7 +16,7 @@ from spinrag.policy.pace import MAX_WAIT_SECONDS, Pace, retry_after
 from spinrag.policy.patience import OUTAGE_SECONDS, Patience
 from spinrag.policy.traps.ledger import Ledger
 
-SAMPLES = 50  # barren pages that a later run reads again, so as not to take their like for new
+SAMPLES = 300  # pages that a later run reads again, so as not to take their like for new
 MAX_ERRORS_IN_A_ROW = 100  # on different URLs: by then it is the server, not the pages
 
 
@@ -50,7 +50,10 @@ class Host:
 
     @property
     def state(self) -> HostState:
-        pace, traps = self.pace, (str(self.ledger), tuple(self.samples))
+        pace, traps = (
+            self.pace,
+            (str(self.ledger), tuple(self.samples if self.ledger.has_debt else ())),
+        )
         return HostState(self.name, pace.last_start, pace.rest_until, self.parked, *traps)
 
     def supply(self, jobs: Sequence[Job]) -> None:

@@ -59,8 +59,8 @@ class Lookout:
         self._discovery = shared.discovery
         self._domain = domain_of(host.name)
         self._watch = Watch(host.name, self._domain, host.ledger, shared.knowledge)
-        for url, document in host.recalled:
-            self._watch.recall(Page(url, document.title, document.text))
+        for url, title, text in host.recalled:
+            self._watch.recall(Page(url, title, text))
         host.recalled = ()
 
     def _is_subdomain(self, host: str) -> bool:
@@ -82,10 +82,11 @@ class Lookout:
         is_new = self._discovery.is_new
         new_links = (url for url, via, _ in page.links if via not in WEAK and is_new(url))
         novelty = self._watch.read(job, page, new_links)
-        if self._is_subdomain(self._host.name):
-            self._shared.subdomains_of(self._domain).read(page, novelty)
-        if novelty < Novelty.WORD and job.barren:
+        if not page.is_static:
             self._host.samples.append(job.id)
+        if self._is_subdomain(self._host.name):
+            if not self._shared.subdomains_of(self._domain).read(job, page, novelty):
+                return job.barren + 1
         if novelty is Novelty.TEXT or job.depth == 0:
             return 0
         return 1 if novelty is Novelty.WORD else job.barren + 1

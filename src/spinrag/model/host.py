@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 
-from spinrag.model.document import Document
 from spinrag.model.verdict import Verdict
 
 
@@ -16,7 +15,7 @@ class HostState:
     ledger: str = ""
     """What its patterns have yielded, as the trap rules write it."""
     samples: tuple[int, ...] = ()
-    """The ids of its latest barren pages."""
+    """The ids of its latest pages, if the trap rules will want to see them again."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,4 +29,5 @@ class RobotsFile:
 class Lease:
     state: HostState
     robots: tuple[RobotsFile, ...]
-    samples: tuple[tuple[str, Document], ...] = ()
+    samples: tuple[tuple[str, str, str], ...] = ()
+    """URL, title and the start of the text of each of the state's samples."""

@@ -8,7 +8,7 @@ from collections.abc import Iterable
 
 from spinrag.model.job import Job, Kind, Via
 from spinrag.model.seed import Seed
-from spinrag.model.url import MAX_URL_CHARACTERS, SCHEMES, host_of, scheme_of
+from spinrag.model.url import MAX_URL_CHARACTERS, SCHEMES, host_of, origin_of, scheme_of
 from spinrag.model.verdict import QUEUED, Reason, State, Verdict
 from spinrag.policy.binaries import binary_extension
 from spinrag.policy.scope import Scope, domain_of
@@ -42,8 +42,6 @@ class _Reach:
             return _IMAGE
         if via is Via.NOFOLLOW and not self.ignores_robots(url):
             return _NOFOLLOW
-        if self.seed.credentials and (via is Via.HARMFUL or may_do_harm(url)):
-            return _skipped(Reason.HARMFUL)
         for pattern in self._exclude:
             if pattern.search(url):
                 return _skipped(Reason.EXCLUDED, pattern.pattern)
@@ -65,12 +63,15 @@ class Admission:
         self._reaches: dict[int, _Reach] = {}
         self._by_host: dict[str, dict[int, _Reach]] = {}
         self._by_domain: dict[str, dict[int, _Reach]] = {}
+        self._logins: set[str] = set()
         for seed in seeds:
             self.update(seed)
 
     def update(self, seed: Seed) -> None:
         """Take in a new seed, or one whose scope has grown."""
         reach = self._reaches[seed.id] = _Reach(seed)
+        if seed.credentials:
+            self._logins.add(origin_of(seed.url))
         for host in reach.scope.hosts:
             self._by_host.setdefault(host, {})[seed.id] = reach
         for domain in reach.scope.domains:
@@ -84,6 +85,9 @@ class Admission:
 
     def ignores_robots(self, url: str, seed_id: int) -> bool:
         return self._reaches[seed_id].ignores_robots(url)
+
+    def has_login(self, url: str) -> bool:
+        return bool(self._logins) and origin_of(url) in self._logins
 
     def is_seed_host(self, host: str) -> bool:
         return host in self._by_host
@@ -102,6 +106,8 @@ class Admission:
             return _skipped(Reason.PROTOCOL, scheme_of(url) + ":"), seed_id
         if len(url) > MAX_URL_CHARACTERS:
             return _skipped(Reason.URL_TOO_LONG, f"over {MAX_URL_CHARACTERS:,} characters"), seed_id
+        if self.has_login(url) and via is not Via.SEED and (via is Via.HARMFUL or may_do_harm(url)):
+            return _skipped(Reason.HARMFUL), seed_id
         verdict = self._reaches[seed_id].judge(url, kind, via, depth)
         if verdict is _OUT_OF_SCOPE:
             for reach in self._neighbours(host_of(url)):

@@ -1,7 +1,6 @@
 """Recognising that a site wants us out, or wants a login. We never try to get round it."""
 
 import re
-from itertools import takewhile
 
 from spinrag.model.document import Document
 from spinrag.model.response import Response
@@ -9,6 +8,7 @@ from spinrag.model.url import host_of, split
 from spinrag.model.verdict import Reason, State, Verdict
 
 WALL_REFUSALS = 15  # in a row; fewer are just some closed pages
+MAX_FOLDERS = 3  # refusals in more are about us, not about the folders
 CHALLENGE_WEIGHT = 5
 CHALLENGE = "a bot challenge"
 CHALLENGE_CHARACTERS = 700  # a longer text is an article about challenges
@@ -68,11 +68,11 @@ def may_do_harm(url: str, text: str = "") -> bool:
     return bool(_HARMFUL_URL.search(target) or _HARMFUL_TEXT.fullmatch(text))
 
 
-def _shared_folder(urls: list[str]) -> str:
-    levels = zip(*(url.partition("?")[0].split("/")[:-1] for url in urls), strict=False)
-    return "".join(
-        f"{level[0]}/" for level in takewhile(lambda level: len(set(level)) == 1, levels)
-    )
+def _folders_of(url: str) -> list[str]:
+    """Those that it lies in, from the root down."""
+    origin, target = split(url)
+    names = target.partition("?")[0].split("/")[:-1]
+    return [origin + "/".join(names[:depth]) + "/" for depth in range(1, len(names) + 1)]
 
 
 class Walls:
@@ -80,7 +80,8 @@ class Walls:
 
     def __init__(self) -> None:
         self._refused: list[str] = []
-        self._last_served = ""
+        self._front = ""
+        """The first page that was served."""
         self._closed: dict[str, Verdict] = {}
 
     def around(self, url: str) -> Verdict | None:
@@ -88,18 +89,25 @@ class Walls:
 
     def hear(self, url: str, verdict: Verdict) -> Verdict | None:
         """Note the fate of a page. Gives the reason to pause the whole host, once there is one."""
-        if verdict.reason not in (Reason.BLOCKED, Reason.LOGIN):
-            if verdict.state in (State.INDEXED, State.FETCHED):
-                self._refused, self._last_served = [], url
+        if verdict.state in (State.INDEXED, State.FETCHED):
+            self._refused, self._front = [], self._front or url
+        if verdict.reason not in (Reason.BLOCKED, Reason.LOGIN) or self.around(url):
             return None
-        self._refused += [url] * (CHALLENGE_WEIGHT if verdict.detail.startswith(CHALLENGE) else 1)
+        is_challenge = verdict.detail.startswith(CHALLENGE)
+        self._refused += [url] * (CHALLENGE_WEIGHT if is_challenge else 1)
         if len(self._refused) < WALL_REFUSALS:
             return None
-        folder, times = _shared_folder(self._refused), len(set(self._refused))
-        self._refused = []
-        detail = f"{times} pages in a row were refused, the last with: {verdict.detail}"
+        refused, self._refused = set(self._refused), []
+        detail = f"{len(refused)} pages in a row were refused, the last with: {verdict.detail}"
         wall = Verdict(State.QUEUED, verdict.reason, detail)
-        if folder.count("/") <= 3 or self._last_served.startswith(folder):
+        folders = {self._side_folder(url) for url in refused}
+        if is_challenge or "" in folders or len(folders) > MAX_FOLDERS:
             return wall
-        self._closed[folder] = wall
+        self._closed |= dict.fromkeys(folders, wall)
         return None
+
+    def _side_folder(self, url: str) -> str:
+        """Where the path of `url` parts from that of the front page, if it does."""
+        return next(
+            (f for f in _folders_of(url) if not self._front.startswith(f) and f.count("/") > 3), ""
+        )

@@ -66,9 +66,14 @@ def is_sound(path: Path) -> bool:
             open_index(path).searcher()
             segments = json.loads((path / "meta.json").read_bytes())["segments"]
             names = (segment["segment_id"].replace("-", "") for segment in segments)
-            return all(_is_whole(file) for name in names for file in path.glob(f"{name}.*"))
+            return all(_is_whole(file) for name in names for file in _files(path, name))
     except DamagedIndexError:
         return False
+
+
+def _files(path: Path, segment: str) -> set[Path]:
+    parts = ("fast", "fieldnorm", "idx", "pos", "store", "term")
+    return {*(path / f"{segment}.{part}" for part in parts), *path.glob(f"{segment}.*.del")}
 
 
 def _is_whole(path: Path) -> bool:

@@ -14,6 +14,7 @@ from spinrag.store import catalog
 from spinrag.store.database import Database
 
 LEASE_SECONDS = 20
+SAMPLE_CHARACTERS = 10_000
 
 
 class LeaseLostError(SpinragError):
@@ -49,7 +50,10 @@ def take(db: Database, worker: int, limit: int, now: float) -> list[Lease]:
 def _lease(db: Database, name: str, start: float, rest: float, ledger: str, samples: str) -> Lease:
     state = HostState(name, start, rest, None, ledger, tuple(json.loads(samples)))
     robots = db.rows("SELECT origin, fetched_at, body FROM robots WHERE host = ?", name)
-    pages = tuple((url, page) for _, url, page in catalog.searchable(db, state.samples))
+    pages = tuple(
+        (url, page.title, page.text[:SAMPLE_CHARACTERS])
+        for _, url, page in catalog.searchable(db, state.samples)
+    )
     return Lease(state, tuple(RobotsFile(*row) for row in robots), pages)
 
 

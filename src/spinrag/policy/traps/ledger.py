@@ -102,6 +102,10 @@ class Ledger:
     """The folders within sections that have patterns of their own."""
     idle_parameters: set[str] = field(default_factory=set)
 
+    @property
+    def has_debt(self) -> bool:
+        return any(section.debt for section in self.sections.values())
+
     def place(self, url: str) -> Place:
         shape = shape_of(url)
         top = shape.top if shape.top in self.sections else unnamed(shape.top)

@@ -3,6 +3,8 @@
 With wildcard DNS every link can be a new host, each with a fresh budget of its own.
 """
 
+from collections import Counter
+
 from spinrag.model.job import Job
 from spinrag.model.url import host_of
 from spinrag.model.verdict import QUEUED, Reason, Verdict
@@ -18,7 +20,9 @@ from spinrag.policy.traps.trials import (
 
 # A new host costs two more requests: robots.txt and the sitemap.
 MAX_BARREN = 90
+MAX_TRAIL = 3  # this one holds across runs, as it is stored with each URL
 FIRST_MAZE_TRIAL = 60
+FRUITFUL = 5  # pages with a new word, which count as much as one with new text
 
 
 class Subdomains:
@@ -26,6 +30,7 @@ class Subdomains:
         self._domain = domain
         self._knowledge = knowledge
         self._fruitful: set[str] = set()
+        self._merit = Counter[str]()
         self._inbred: set[str] = set()
         """Hosts that were reached from another subdomain that is not a seed's."""
         self._barren = 0
@@ -51,12 +56,13 @@ class Subdomains:
             self._inbred.add(host)
         if not job.barren:
             return None
-        if self._barren >= MAX_BARREN and self._member:
+        is_far = job.barren > MAX_TRAIL and host_of(job.referrer) != host
+        if (self._barren >= MAX_BARREN or is_far) and self._member:
             if self._is_wildcard is None:
                 trial = self._try_wildcard(self._member.url)
                 self._is_wildcard = yield from self._alone(trial)
             if self._is_wildcard:
-                evidence = f"gave nothing new in {MAX_BARREN} requests, and a made-up host answers"
+                evidence = "gives host after host with nothing new, and a made-up one answers too"
                 return cut(Reason.TRAP, pattern, evidence)
         self._barren += 1  # counted in advance, since hosts do not wait for each other
         return None
@@ -68,11 +74,17 @@ class Subdomains:
         finally:
             self._is_on_trial = False
 
-    def read(self, page: Page, novelty: Novelty) -> None:
+    def read(self, job: Job, page: Page, novelty: Novelty) -> bool:
+        """Take in a page. Gives whether its host has shown that it is a site of its own."""
+        host, is_first = host_of(page.url), self._member is None
         self._member = Page(page.url, text=clipped(page))
-        if novelty is Novelty.TEXT and host_of(page.url) not in self._fruitful:
-            self._fruitful.add(host_of(page.url))
+        if is_first and job.barren:  # to a run that has just resumed, anything is new
+            return False
+        self._merit[host] += {Novelty.TEXT: FRUITFUL, Novelty.WORD: 1}.get(novelty, 0)
+        if self._merit[host] >= FRUITFUL and host not in self._fruitful:
+            self._fruitful.add(host)
             self._barren = 0
+        return host in self._fruitful
 
     def _invent(self, url: str, attempt: int) -> str:
         host = host_of(url)

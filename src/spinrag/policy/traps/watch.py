@@ -78,10 +78,10 @@ class Watch:
         return cut(Reason.TRAP, label, self._evidence.setdefault(label, evidence))
 
     def recall(self, page: Page) -> None:
-        """Take in a barren page of an earlier run, so that its like is not taken for new."""
+        """Take in a page of an earlier run, so that its like is not taken for new."""
         place = self._ledger.place(page.url)
-        self._knowledge.novelties.of(page, self._site, place.template)
-        self._note_words(place, page)
+        if self._knowledge.novelties.of(page, self._site, place.template) < Novelty.TEXT:
+            self._note_words(place, page)
 
     def read(self, job: Job, page: Page, new_links: Iterable[str]) -> Novelty:
         """Enter a page in the ledger."""
