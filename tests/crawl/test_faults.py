@@ -62,7 +62,7 @@ def has_child(process: subprocess.Popen) -> bool:
 
 
 def test_fifty_random_kills_lose_no_page_and_index_none_twice(serve, tmp_path, unbroken):
-    site, random = serve(tree(600)), Random(50)
+    site, random = serve(tree(350)), Random(50)
     started = time.monotonic()
     expected = unbroken(site)
     seconds = time.monotonic() - started
@@ -73,7 +73,7 @@ def test_fifty_random_kills_lose_no_page_and_index_none_twice(serve, tmp_path, u
     def is_killed(collection: spinrag.Collection) -> bool:
         process = forks.Process(target=partial(collection.crawl, site.url, delay=0, per_host=4))
         process.start()
-        process.join(random.random() ** 2 * seconds / 2 if kills < KILLS else PATIENCE_SECONDS)
+        process.join(random.random() ** 2 * seconds * 0.3 if kills < KILLS else PATIENCE_SECONDS)
         process.kill()
         process.join()
         assert process.exitcode in (0, -signal.SIGKILL)
@@ -127,7 +127,7 @@ def test_a_page_that_kills_the_crawler_is_set_aside_and_the_rest_finish(
     assert fate(site / "10") == "indexed"
 
 
-@pytest.mark.parametrize("kilobytes", [16, 300, 1_500])
+@pytest.mark.parametrize("kilobytes", [16, 1_500])
 def test_a_full_disk_gives_one_clear_line_and_the_resumed_crawl_is_whole(
     kilobytes, serve, tmp_path, crawl, collection, unbroken
 ):

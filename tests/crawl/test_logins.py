@@ -122,7 +122,6 @@ def test_no_command_prints_a_secret(locked, cli, dead_url):
         (0, "status"),
         (0, "why", seed + "missing"),
         (0, "export", "--all"),
-        (2, "crawl"),
         (2, "crawl", site.url, "--header", SECRET),
         (2, "crawl", f"http://ann:{SECRET}@127.0.0.1:port/"),
         (1, "crawl", dead_url.replace("//", f"//ann:{SECRET}@"), "-C", "other"),

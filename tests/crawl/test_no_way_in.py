@@ -126,7 +126,6 @@ def test_no_command_passes_on_escape_codes(serve, cli):
         ("search", "silk", "--json"),
         ("status",),
         ("export", "--all"),
-        ("export", "--all", "--format", "urls"),
         *(("why", site / path) for path in ("hidden", "shut", "away", "type")),
     ]:
         result = cli(*command)

@@ -10,14 +10,16 @@ import pytest
 
 from bench.hazards import Reply, Site, lookalikes, serving, traps
 from bench.hazards.site import TEXT
+from tests.server import page
 
 MAX_WASTED = 500
 MAX_MADE_UP = 20  # three for each pattern, and one trap may have several
 RUNAWAY_PAGES = 8_000  # turns a crawl that would never end into a failure
 CUTS = ("trap", "maze", "idle-parameter")
 
-# Each is still larger than every allowance in policy/traps/watch.py.
+# Each is still larger than every allowance in policy/traps.
 LOOKALIKES = lookalikes.SITES | {
+    "chain": partial(lookalikes.chain, 500),
     "products": partial(lookalikes.products, 2_500),
     "gallery-chain": partial(lookalikes.gallery_chain, 500),
     "gallery-albums": partial(lookalikes.gallery_albums, 15),
@@ -60,6 +62,21 @@ def test_all_traps_on_one_site_hide_no_page(crawl, collection):
         summary = crawl(server.seed, **options_for(site))
     assert (summary.ending, summary.status.states["queued"]) == ("finished", 0)
     assert lost(site, collection) == []
+
+
+def test_endless_subdomains_end_even_if_their_inner_pages_differ(serve, crawl):
+    """A 404 for one host's page on a made-up host does not show that there is no wildcard."""
+
+    def branch(request):
+        label = request.headers["host"].partition(".")[0]
+        number = int(re.sub(r"\D", "", label) or 0)
+        onward = site.url.replace("//", f"//branch{number + 1}.")
+        inner = f"/about-{label}"
+        return {"/": page("Welcome", inner), inner: page("Try nearby", onward)}.get(request.path)
+
+    site = serve(fallback=branch, name=traps.DOMAIN)
+    summary = crawl(site.url, scope="domain", allow_network="127.0.0.0/8", max_pages=300)
+    assert summary.ending == "finished"
 
 
 @pytest.mark.parametrize("name", LOOKALIKES)

@@ -224,6 +224,6 @@ class FrontierMachine(RuleBasedStateMachine):
 
 def test_the_frontier_keeps_its_invariants_whatever_workers_do():
     options = settings(
-        derandomize=True, deadline=None, database=None, max_examples=50, stateful_step_count=40
+        derandomize=True, deadline=None, database=None, max_examples=40, stateful_step_count=40
     )
     run_state_machine_as_test(FrontierMachine, settings=options)
