@@ -70,9 +70,9 @@ def test_endless_subdomains_end_even_if_their_inner_pages_differ(serve, crawl):
     def branch(request):
         label = request.headers["host"].partition(".")[0]
         number = int(re.sub(r"\D", "", label) or 0)
-        onward = site.url.replace("//", f"//branch{number + 1}.")
+        onward = (site.url.replace("//", f"//branch{2 * number + n}.") for n in (1, 2))
         inner = f"/about-{label}"
-        return {"/": page("Welcome", inner), inner: page("Try nearby", onward)}.get(request.path)
+        return {"/": page("Welcome", inner), inner: page("Try nearby", *onward)}.get(request.path)
 
     site = serve(fallback=branch, name=traps.DOMAIN)
     summary = crawl(site.url, scope="domain", allow_network="127.0.0.0/8", max_pages=300)
