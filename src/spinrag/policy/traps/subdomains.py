@@ -4,9 +4,10 @@ With wildcard DNS every link can be a new host, each with a fresh budget of its 
 """
 
 from collections import Counter
+from contextlib import suppress
 
 from spinrag.model.job import Job
-from spinrag.model.url import host_of
+from spinrag.model.url import host_of, origin_of
 from spinrag.model.verdict import QUEUED, Reason, Verdict
 from spinrag.policy.traps.knowledge import Knowledge, cut
 from spinrag.policy.traps.novelty import Novelty, Page
@@ -57,9 +58,9 @@ class Subdomains:
         if not job.barren:
             return None
         is_far = job.barren > MAX_TRAIL and host_of(job.referrer) != host
-        if (self._barren >= MAX_BARREN or is_far) and self._member:
+        if self._barren >= MAX_BARREN or is_far:
             if self._is_wildcard is None:
-                trial = self._try_wildcard(self._member.url)
+                trial = self._try_wildcard(job.url)
                 self._is_wildcard = yield from self._alone(trial)
             if self._is_wildcard:
                 evidence = "gives host after host with nothing new, and a made-up one answers too"
@@ -92,11 +93,12 @@ class Subdomains:
         return url.replace(host, f"{made_up(label, attempt)}.{rest}", 1)
 
     def _try_wildcard(self, url: str) -> Trial[bool]:
-        try:
-            page = yield self._invent(url, 0)
-        except UnanswerableError:
-            return False
-        return page is not None  # a name that nobody registered has no server
+        """A name that nobody registered has no server, or at least no pages."""
+        for address in dict.fromkeys((origin_of(url) + "/", url)):
+            with suppress(UnanswerableError):
+                if (yield self._invent(address, 0)):
+                    return True
+        return False
 
     def _try_maze(self, url: str, member: Page) -> Trial[bool]:
         def is_new_host(link: str) -> bool:
