@@ -43,7 +43,7 @@ def test_an_endless_word_is_cut_with_a_remark(reader):
 
 def test_a_link_after_more_text_than_is_kept_is_still_found():
     reading = read("spider silk " * 500_000 + "<a href=/end>end</a>")
-    assert [link.url for link in reading.references] == ["/end"]
+    assert [href for href, _, _ in reading.references] == ["/end"]
 
 
 def test_text_after_megabytes_of_inline_image_and_script_is_whole():

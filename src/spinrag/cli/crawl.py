@@ -72,6 +72,7 @@ def run_crawl(
     gc.set_threshold(50_000)  # a crawl makes many objects and few cycles
     with progress.display() as on_progress:
         summary = collection.crawl(seeds, on_progress=on_progress, **options)
+    gc.freeze()  # spares the interpreter a last walk over all of them
     states = ", ".join(f"{n:,} {state}" for state, n in summary.status.states.items() if n)
     tell(Styled(_headline(summary), "bold"), f" The collection's URLs: {states}.")
     for note in summary.notes:

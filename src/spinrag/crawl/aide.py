@@ -17,6 +17,7 @@ from spinrag.model.document import Reading
 from spinrag.model.process import start_module
 
 BACKLOG_BYTES = 3_000_000  # of bodies; past this the worker reads for itself
+BODY_BYTES = 3_000_000  # so that only one process at a time builds a huge tree
 SOCKET_BYTES = 4_000_000
 
 _LENGTH = struct.Struct("!I")
@@ -54,7 +55,11 @@ class Aide(asyncio.Protocol):
 
     async def read(self, reader: Reader, body: bytes, charset: str) -> Reading | None:
         """None if it is not there, is too busy, or fails."""
-        if not (self._transport and self._is_ready) or self._backlog + len(body) > BACKLOG_BYTES:
+        if (
+            not (self._transport and self._is_ready)
+            or self._backlog > BACKLOG_BYTES
+            or len(body) > BODY_BYTES
+        ):
             return None
         answer: asyncio.Future[Reading | None] = asyncio.get_running_loop().create_future()
         self._waiting.append((answer, len(body)))

@@ -80,11 +80,16 @@ class Discovery:
         return job if barren == job.barren else replace(job, barren=barren)
 
     def offer_links(self, page: Job, links: Iterable[Link], barren: int) -> None:
-        recent, has_login = self._recent, self.admission.has_login
+        recent, has_logins = self._recent, self.admission.has_logins
         if len(recent) > REMEMBERED_URLS:
             recent.clear()
         for url, via, text in links:
-            if has_login(url) and via not in WEAK and may_do_harm(url, text):
+            if (
+                has_logins
+                and via not in WEAK
+                and self.admission.has_login(url)
+                and may_do_harm(url, text)
+            ):
                 via = Via.HARMFUL
             depth, is_weak = page.depth + (via is not Via.REDIRECT), via in WEAK
             known = recent.get(url)

@@ -12,9 +12,9 @@ from spinrag.model.response import Response
 from spinrag.model.text import one_line
 
 DIGEST_BYTES = 16
-REMEMBERED_BYTES = 16_000_000  # of the bodies; what is kept of them is about as large
+REMEMBERED_BYTES = 12_000_000  # of the bodies; what is kept of them is about as large
 # An aide is called in when reading has taken this long, and this share of the time.
-AIDE_SECONDS = 0.15
+AIDE_SECONDS = 0.08
 AIDE_SHARE = 0.25
 
 
@@ -63,7 +63,7 @@ class Readings:
             return False
         share = self._spent / (time.monotonic() - self._since)
         self._since, self._spent = time.monotonic(), 0.0
-        return share > AIDE_SHARE and (os.cpu_count() or 1) > 1
+        return share > AIDE_SHARE and _cores() > 1
 
     def _remember(self, key: tuple[bytes, Reader, str], reading: Reading, size: int) -> None:
         if key not in self._recent:  # a copy may have been read meanwhile
@@ -71,3 +71,8 @@ class Readings:
             self._size += size
         while self._size > REMEMBERED_BYTES:
             self._size -= self._recent.popitem(last=False)[1][1]
+
+
+def _cores() -> int:
+    usable = getattr(os, "sched_getaffinity", None)
+    return len(usable(0)) if usable else os.cpu_count() or 1

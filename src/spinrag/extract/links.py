@@ -7,7 +7,7 @@ from itertools import chain
 import turbohtml
 
 from spinrag.extract.layout import line_of
-from spinrag.model.document import Link, Reading, UnreadableError
+from spinrag.model.document import Link, Reading, Reference, UnreadableError
 from spinrag.model.job import WEAK, Via
 from spinrag.model.text import one_line
 from spinrag.model.url import MAX_URL_CHARACTERS, SCHEMES, Base, scheme_of
@@ -38,19 +38,20 @@ def base_of(tree: turbohtml.Document) -> str:
     return next(filter(None, hrefs), "")[:_MAX_HREF_CHARACTERS]
 
 
-def references_of(tree: turbohtml.Document) -> tuple[tuple[Link, ...], str]:
+def references_of(tree: turbohtml.Document) -> tuple[tuple[Reference, ...], str]:
     """The links as they are written, and a remark if there were too many."""
-    references: dict[Link, None] = {}
+    references: dict[Reference, None] = {}
     room = MAX_LINK_CHARACTERS
-    for link in chain(_from_head(tree), _from_anchors(tree), _from_embeds(tree)):
-        if link in references:
+    for reference in chain(_from_head(tree), _from_anchors(tree), _from_embeds(tree)):
+        if reference in references:
             continue
-        if len(link.url) > _MAX_HREF_CHARACTERS:
-            link = link._replace(url=link.url.strip()[:_MAX_HREF_CHARACTERS])
-        room -= len(link.url) + len(link.text)
+        href, via, text = reference
+        if len(href) > _MAX_HREF_CHARACTERS:
+            href = href.strip()[:_MAX_HREF_CHARACTERS]
+        room -= len(href) + len(text)
         if room < 0 or len(references) == MAX_LINKS:
             return tuple(references), f"only the first {len(references):,} links are kept"
-        references[link] = None
+        references[href, via, text] = None
     return tuple(references), ""
 
 
@@ -81,28 +82,28 @@ def _stronger(first: Via, second: Via) -> Via:
     return second if is_stronger else first
 
 
-def _from_embeds(tree: turbohtml.Document) -> Iterator[Link]:
+def _from_embeds(tree: turbohtml.Document) -> Iterator[Reference]:
     sources = (
         (element.tag, element.attr("src"))
         for element in tree.iter_elements(("frame", "iframe", "img"))
     )
     for tag, src in dict.fromkeys(sources):
         if src and not src.startswith("data:"):
-            yield Link(src, Via.IMAGE if tag == "img" else Via.FRAME)
+            yield src, Via.IMAGE if tag == "img" else Via.FRAME, ""
 
 
-def _from_head(tree: turbohtml.Document) -> Iterator[Link]:
+def _from_head(tree: turbohtml.Document) -> Iterator[Reference]:
     for element in tree.iter_elements(("link", "meta")):
         if href := element.attr("href"):
             relations = (element.attr("rel") or "").lower().split()
             if "stylesheet" not in relations and "icon" not in relations:
-                yield from (Link(href, _RELATIONS[r]) for r in relations if r in _RELATIONS)
+                yield from ((href, _RELATIONS[r], "") for r in relations if r in _RELATIONS)
         elif (element.attr("http-equiv") or "").strip().lower() == "refresh":
             if href := refresh_target(element.attr("content") or ""):
-                yield Link(href, Via.REFRESH)
+                yield href, Via.REFRESH, ""
 
 
-def _from_anchors(tree: turbohtml.Document) -> Iterator[Link]:
+def _from_anchors(tree: turbohtml.Document) -> Iterator[Reference]:
     followed, room = Via.LINK, _MAX_READ_CHARACTERS
     settled = {""}  # most hrefs of a page repeat but for their fragment, and resolving is dear
     for element in tree.iter_elements(("a", "area")):
@@ -117,11 +118,11 @@ def _from_anchors(tree: turbohtml.Document) -> Iterator[Link]:
         if relations := element.attr("rel"):
             room -= len(relations)
             if "nofollow" in relations.lower():
-                yield Link(href, Via.NOFOLLOW, text)
+                yield href, Via.NOFOLLOW, text
                 continue
         if text:
             settled.add(href)
-        yield Link(href, followed, text)
+        yield href, followed, text
 
 
 def _label(anchor: turbohtml.Element) -> str:

@@ -16,6 +16,7 @@ def start_module(name: str, *arguments: str, stdin: int) -> subprocess.Popen[byt
         stdin=stdin,
         stdout=subprocess.DEVNULL,
         stderr=subprocess.DEVNULL,
-        env=os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))},
-        start_new_session=True,  # Ctrl-C is for the parent, which then winds its children down
+        env=os.environ
+        | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path)), "MALLOC_ARENA_MAX": "1"},
+        process_group=0,  # Ctrl-C is for the parent, which then winds its children down
     )

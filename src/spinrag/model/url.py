@@ -119,6 +119,7 @@ def site_of(url: str) -> str:
     return _site(split(url)[0])
 
 
+@lru_cache(maxsize=2048)  # one URL is asked about many times in a row
 def host_of(url: str) -> str:
     """The unit of politeness: a hostname with its `www.` twin and all its ports."""
     return _host(split(url)[0])

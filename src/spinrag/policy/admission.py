@@ -14,6 +14,7 @@ from spinrag.policy.binaries import binary_extension
 from spinrag.policy.scope import Scope, domain_of
 from spinrag.policy.walls import may_do_harm
 
+_FOLLOWED = tuple(f"{scheme}:" for scheme in SCHEMES)
 _OUT_OF_SCOPE = Verdict(State.SKIPPED, Reason.SCOPE)
 _NOFOLLOW = Verdict(State.SKIPPED, Reason.NOFOLLOW)
 _IMAGE = Verdict(State.NOTED, Reason.BINARY, "shown as an image")
@@ -86,8 +87,12 @@ class Admission:
     def ignores_robots(self, url: str, seed_id: int) -> bool:
         return self._reaches[seed_id].ignores_robots(url)
 
+    @property
+    def has_logins(self) -> bool:
+        return bool(self._logins)
+
     def has_login(self, url: str) -> bool:
-        return bool(self._logins) and origin_of(url) in self._logins
+        return self.has_logins and origin_of(url) in self._logins
 
     def is_seed_host(self, host: str) -> bool:
         return host in self._by_host
@@ -102,7 +107,7 @@ class Admission:
 
         A URL outside the scope of the seed that found it may still lie in another seed's.
         """
-        if scheme_of(url) not in SCHEMES:
+        if not url.startswith(_FOLLOWED):
             return _skipped(Reason.PROTOCOL, scheme_of(url) + ":"), seed_id
         if len(url) > MAX_URL_CHARACTERS:
             return _skipped(Reason.URL_TOO_LONG, f"over {MAX_URL_CHARACTERS:,} characters"), seed_id

@@ -21,27 +21,29 @@ _DONE = b"."
 
 
 def follow(folder: Folder, until: threading.Event) -> None:
-    _follow_here(folder, until, SMALL_CRAWL_PAGES)
-    if not until.is_set():
-        _follow_apart(folder, until)
-    _follow_here(folder, until)
+    if not (_follow_here(folder, until, SMALL_CRAWL_PAGES) or _follow_apart(folder, until)):
+        _follow_here(folder, until)
 
 
-def _follow_here(folder: Folder, until: threading.Event, pages: float = float("inf")) -> None:
+def _follow_here(folder: Folder, until: threading.Event, pages: float = float("inf")) -> bool:
+    """Whether it indexed the crawl to its end, which it does unless there are more `pages`."""
     with indexing(folder, LOCK_SECONDS) as indexer:
-        while indexer.added + indexer.backlog < pages:
+        while True:
             is_last = until.wait(POLL_SECONDS)
+            if not is_last and indexer.added + indexer.backlog > pages:
+                return False
             indexer.catch_up()
-            indexer.commit(unless_within=COMMIT_SECONDS)
             if is_last:
-                break
+                return True
+            indexer.commit(unless_within=COMMIT_SECONDS)
 
 
-def _follow_apart(folder: Folder, until: threading.Event) -> None:
+def _follow_apart(folder: Folder, until: threading.Event) -> bool:
     with start_module(__name__, str(folder.path), stdin=subprocess.PIPE) as process:
         while process.poll() is None and not until.wait(POLL_SECONDS):
             pass
         process.communicate(_DONE)
+    return process.returncode == 0
 
 
 def _listen(done: threading.Event) -> None:
@@ -52,6 +54,9 @@ def _listen(done: threading.Event) -> None:
 
 
 if __name__ == "__main__":
+    if hasattr(os, "nice"):
+        os.nice(5)  # it can catch up whenever the crawl waits, but not the other way round
     crawled = threading.Event()
     threading.Thread(target=_listen, args=(crawled,), daemon=True).start()
     _follow_here(Folder(sys.argv[1]), crawled)
+    os._exit(0)  # all is on disk, and the crawl is waiting

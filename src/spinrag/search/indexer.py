@@ -18,7 +18,7 @@ from spinrag.store import catalog
 from spinrag.store.database import Database
 from spinrag.store.folder import Folder
 
-HEAP_BYTES = 24_000_000
+HEAP_BYTES = 20_000_000
 COMMIT_SECONDS = 2  # how far search lags behind a running crawl
 
 DAMAGED = "The search index is damaged, and is being built again from the store."

@@ -10,7 +10,7 @@ from spinrag.model.verdict import Reason, State, Verdict
 from spinrag.store.database import Database, Row
 from spinrag.store.packing import unpack, unpack_links
 
-PAGE_ROWS = 200
+PAGE_ROWS = 100
 
 
 @dataclass(frozen=True, slots=True)

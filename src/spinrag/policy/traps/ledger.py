@@ -40,6 +40,11 @@ class Record:
     def is_vouched_for(self) -> bool:
         return self.extent in (Extent.FINITE, Extent.OPEN)
 
+    @property
+    def is_telling(self) -> bool:
+        """Whether it is worth storing. Most patterns of a site have a page or two."""
+        return bool(self.barren or self.maze_trials or self.finds > 2 or self.is_vouched_for)
+
     def is_known_name(self, job: Job) -> bool:
         """Whether the job is one of a fixed set of names, such as the files of a manual."""
         return self.extent is Extent.FINITE and is_plain(job.url, job.referrer)
@@ -139,5 +144,6 @@ class Ledger:
         )
 
     def __str__(self) -> str:
-        parts = [self.patterns, self.sections, sorted(self.folders), sorted(self.idle_parameters)]
+        used = {name: record for name, record in self.patterns.items() if record.is_telling}
+        parts = [used, self.sections, sorted(self.folders), sorted(self.idle_parameters)]
         return json.dumps(parts, default=lambda row: {n: getattr(row, n) for n in row.__slots__})

@@ -61,11 +61,14 @@ class Novelties:
         self._phrases = Hashes(REMEMBERED)
         self._tokens = Hashes(REMEMBERED)
 
+    def is_copy(self, page: Page, site: str) -> bool:
+        return not self._lines.add([hash((page.title, page.text, site))])
+
     def of(self, page: Page, site: str, template: str) -> Novelty:
         """Judge a page, and remember it. Details count as new once in each `template`."""
         salt, here = hash(site), (site, template)
         has_detail = self._are_new(here, page.images)
-        if not self._lines.add([hash((page.title, page.text, salt))]):
+        if self.is_copy(page, site):
             return Novelty.DETAIL if has_detail else Novelty.NOTHING
         # Its number may have come up before, as a link on its neighbours.
         if "&" not in page.url and not repeats_itself(page.url):

@@ -17,6 +17,7 @@ from spinrag.policy.traps.trials import Extent, Trial, extent_of, own_words
 
 MAX_WORDS = 1_000  # remembered of the barren pages of one pattern
 FEW_PAGES = 10
+SAMPLED_CHARACTERS = 500  # a shorter text is always read
 
 
 class Watch:
@@ -29,6 +30,7 @@ class Watch:
         self._parameters = Parameters(ledger.idle_parameters, knowledge.pairs, knowledge.claims)
         self._mazes = Mazes(host, site, ledger, knowledge)
         self._words: dict[str, set[str]] = {}
+        self._credit: dict[str, int] = {}
         self._folders: deque[str] = deque(maxlen=20)
         self._evidence: dict[str, str] = {}
         """As it stood at the first cut, so that all URLs of one cut share it."""
@@ -87,7 +89,7 @@ class Watch:
         """Enter a page in the ledger."""
         self._parameters.learn(page)
         place = self._ledger.place(job.url)
-        novelty = self._knowledge.novelties.of(page, self._site, place.template)
+        novelty = self._novelty_of(page, place)
         if novelty:
             self._note_folder(job, place)
         if novelty >= Novelty.WORD:
@@ -99,6 +101,17 @@ class Watch:
             if self._leads_to_real_pages(place, new_links):
                 novelty = Novelty.WORD
         return place.enter(job, novelty)
+
+    def _novelty_of(self, page: Page, place: Place) -> Novelty:
+        """Reading for novelty is dear, so files in a pattern that keeps giving are only sampled."""
+        novelties, credit = self._knowledge.novelties, self._credit.get(place.pattern, 0)
+        if credit > 0 and page.is_static and len(page.text) > SAMPLED_CHARACTERS:
+            self._credit[place.pattern] = credit - 1
+            return Novelty.NOTHING if novelties.is_copy(page, self._site) else Novelty.TEXT
+        novelty = novelties.of(page, self._site, place.template)
+        if novelty is Novelty.TEXT and place.record.finds >= FEW_PAGES and not credit:
+            self._credit[place.pattern] = FEW_PAGES
+        return novelty
 
     def _note_folder(self, job: Job, place: Place) -> None:
         """A folder whose pages lead to each other earns its name: /a/item/7 is no /a/day/7."""
