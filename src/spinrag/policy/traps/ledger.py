@@ -40,11 +40,6 @@ class Record:
     def is_vouched_for(self) -> bool:
         return self.extent in (Extent.FINITE, Extent.OPEN)
 
-    @property
-    def is_telling(self) -> bool:
-        """Whether it is worth storing. Most patterns of a site have a page or two."""
-        return bool(self.barren or self.maze_trials or self.finds > 2 or self.is_vouched_for)
-
     def is_known_name(self, job: Job) -> bool:
         """Whether the job is one of a fixed set of names, such as the files of a manual."""
         return self.extent is Extent.FINITE and is_plain(job.url, job.referrer)
@@ -135,7 +130,7 @@ class Ledger:
     def parse(cls, text: str) -> Self:
         patterns, sections, folders, idle = json.loads(text or "[{}, {}, [], []]")
         for row in patterns.values():
-            row["extent"] = Extent(row["extent"])
+            row["extent"] = Extent(row.get("extent", Extent.UNTRIED))
         return cls(
             {name: Record(**row) for name, row in patterns.items()},
             {name: Section(**row) for name, row in sections.items()},
@@ -144,6 +139,17 @@ class Ledger:
         )
 
     def __str__(self) -> str:
-        used = {name: record for name, record in self.patterns.items() if record.is_telling}
-        parts = [used, self.sections, sorted(self.folders), sorted(self.idle_parameters)]
-        return json.dumps(parts, default=lambda row: {n: getattr(row, n) for n in row.__slots__})
+        parts = [self.patterns, self.sections, sorted(self.folders), sorted(self.idle_parameters)]
+        return json.dumps(parts, default=_changed_fields)
+
+
+def _changed_fields(row: Record | Section) -> dict[str, object]:
+    blank = _BLANK[type(row)]
+    return {
+        name: value
+        for name in row.__slots__
+        if (value := getattr(row, name)) != getattr(blank, name)
+    }
+
+
+_BLANK = {Record: Record(), Section: Section()}

@@ -55,7 +55,7 @@ class Mazes:
     def _try(self, job: Job, place: Place) -> Trial[None]:
         record, knowledge = place.record, self._knowledge
         record.is_maze = yield from is_maze(
-            sibling_of(job.url, record.examples),
+            sibling_of(job.url, record.examples, knowledge.this_year),
             self._members.pop(place.pattern),
             lambda page: knowledge.novelties.of(page, self._site, ""),
             lambda url: self._is_within(url, place) and knowledge.is_new(url),

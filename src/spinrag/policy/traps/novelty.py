@@ -26,6 +26,15 @@ REMEMBERED = 75_000  # of each kind, in each of two generations: under 30 MB in 
 # Chinese and Japanese have no spaces, so there each character is a word.
 _TOKEN = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]|[^\W_\u3040-\u30ff\u3400-\u9fff]+")
 _STRETCH = re.compile(rf".{{1,{STRETCH_CHARACTERS}}}\b|.{{1,{STRETCH_CHARACTERS}}}")
+DATE_WORDS = frozenset(  # they count as little as the digits of a date
+    """
+    january february march april may june july august september october november december
+    monday tuesday wednesday thursday friday saturday sunday
+    januari februari maart mei juni juli augustus oktober
+    maandag dinsdag woensdag donderdag vrijdag zaterdag zondag
+    jan feb mar apr jun jul aug sep oct nov dec mon tue wed thu fri sat sun
+    """.split()
+)
 
 
 class Novelty(IntEnum):
@@ -74,7 +83,7 @@ class Novelties:
         if "&" not in page.url and not repeats_itself(page.url):
             has_detail |= self._are_new(here, [" ".join(NUMBER.findall(page.url))])
 
-        echo, anchors = echo_of(page.url), {link.text for link in page.links}
+        echo, anchors = echo_of(page.url) | DATE_WORDS, {link.text for link in page.links}
         new_words, new_prose, has_word = 0, 0, False
         for stretch in islice(self._new_stretches(page, salt), MAX_STRETCHES):
             tokens = tokens_of(stretch)

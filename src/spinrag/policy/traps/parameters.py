@@ -4,6 +4,7 @@ The evidence is pairs of URLs that differ in one part alone and give the same pa
 """
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
@@ -17,6 +18,9 @@ OPAQUE_CHARACTERS = 8
 VALUES_NEEDED = 12
 PLAIN_VALUES_NEEDED = 40
 PAGES_NEEDED = 5
+FEW_PAGES_VALUES = 60  # for a site that has only two
+SHOWN_CHARACTERS = 3
+CARRYING_LINKS = 12
 MAX_PARTS = 8  # of one URL
 MAX_NAMES = 100  # of one host
 
@@ -74,7 +78,7 @@ class Parameters:
             values = [page.url[start:end] for start, end in spans]
             is_opaque = min(map(len, values)) >= OPAQUE_CHARACTERS
             rest, value = _without(page.url, spans), "&".join(values)
-            fingerprint = _fingerprint(page, values if is_opaque else [])
+            fingerprint = _fingerprint(page, names, values, is_opaque)
             first_value, first = self._pairs.setdefault((names, rest), (value, fingerprint))
             key = " ".join(names)
             if first_value == value or (
@@ -101,16 +105,26 @@ class Parameters:
 
 def _is_conclusive(evidence: _Evidence, is_opaque: bool) -> bool:
     same = len(evidence.values)
-    if len(evidence.pages) < PAGES_NEEDED:
+    if len(evidence.pages) < (2 if is_opaque and same >= FEW_PAGES_VALUES else PAGES_NEEDED):
         return False
     if is_opaque:  # a page may change between two requests
         return same >= VALUES_NEEDED and evidence.differences <= same // 10
     return same >= PLAIN_VALUES_NEEDED and not evidence.differences
 
 
-def _fingerprint(page: Page, opaque_values: list[str]) -> int:
-    """A page that has a session may also show it, and a clock."""
+def _fingerprint(page: Page, names: tuple[str, ...], values: list[str], is_opaque: bool) -> int:
+    """A page may show its session, or the next one that it hands out, and a clock."""
     text = "\n".join((page.title, page.text, *(url.partition("?")[0] for url in page.images)))
-    for value in opaque_values:
+    shown = set(values if is_opaque else ())
+    carried = Counter(
+        url[slice(*span)]
+        for url, _, _ in page.links[:CARRYING_LINKS]
+        for name, span in _parts(url).items()
+        if name in names
+    )
+    shown |= {
+        value for value, links in carried.items() if links > 1 and len(value) >= SHOWN_CHARACTERS
+    }
+    for value in shown:
         text = text.replace(value, "")
-    return hash(NUMBER.sub("", text) if opaque_values else text)
+    return hash(NUMBER.sub("", text) if is_opaque else text)

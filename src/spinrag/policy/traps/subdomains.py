@@ -21,7 +21,7 @@ from spinrag.policy.traps.trials import (
 
 # A new host costs two more requests: robots.txt and the sitemap.
 MAX_BARREN = 90
-MAX_TRAIL = 3  # this one holds across runs, as it is stored with each URL
+MAX_TRAIL = 2  # this one holds across runs, as it is stored with each URL
 FIRST_MAZE_TRIAL = 60
 FRUITFUL = 5  # pages with a new word, which count as much as one with new text
 

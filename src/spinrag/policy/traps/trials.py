@@ -13,7 +13,7 @@ from typing import NamedTuple, TypeVar
 
 from spinrag.model.job import WEAK
 from spinrag.model.url import host_of, split
-from spinrag.policy.traps.novelty import Novelty, Page, tokens_of
+from spinrag.policy.traps.novelty import DATE_WORDS, Novelty, Page, tokens_of
 from spinrag.policy.traps.shape import NUMBER, echo_of, is_id, shape_of
 
 T = TypeVar("T")
@@ -81,7 +81,7 @@ def clipped(page: Page) -> str:
 
 
 def own_words(page: Page) -> set[str]:
-    return set(filter(str.isalpha, tokens_of(clipped(page)))) - echo_of(page.url)
+    return set(filter(str.isalpha, tokens_of(clipped(page)))) - echo_of(page.url) - DATE_WORDS
 
 
 def _slots(url: str, others: list[str]) -> list[_Slot]:
@@ -172,10 +172,10 @@ def _extent_of(
     for slot in slots:
         invented = made_up(slot.text, 0)
         page = yield _replaced(url, slot, invented)
+        if page is None and (proof := (yield from _counts_days(url, slot, this_year))):
+            return Extent.CALENDAR, proof
         siblings = _siblings(page) if page else []
-        if slot.text.isdecimal() and any(
-            max(_numbers(s), default=0) > int(invented) for s in siblings
-        ):
+        if page and slot.text.isdecimal() and _leads_past(page, int(invented)):
             return Extent.ENDLESS, "a far-off number leads on to yet more"
         if page is None or own_words(page) - words - {w for u in siblings for w in echo_of(u)}:
             extent = Extent.FINITE
@@ -184,14 +184,36 @@ def _extent_of(
     return (extent, "") if slots else (Extent.ENDLESS, "")
 
 
+def _leads_past(page: Page, number: int) -> bool:
+    """To a higher number, or to a deeper path."""
+    is_below = re.compile(rf"{re.escape(page.url.rstrip('/'))}/\d+/?$").match
+    higher = any(max(_numbers(url), default=0) > number for url in _siblings(page))
+    return higher or bool(_onward(page, lambda url: is_below(url) is not None))
+
+
+def _counts_days(url: str, slot: _Slot, this_year: int) -> Trial[str]:
+    """A large number may count days or seconds, which run out long before a far-off number."""
+    if not (slot.text.isdecimal() and 5 <= len(slot.text) <= 10):
+        return ""
+    later = int(slot.text) + YEARS_AHEAD * 365 * (86_400 if len(slot.text) > 8 else 1)
+    page = yield _replaced(url, slot, str(later))
+    years = [int(year) for year in _YEAR.findall(clipped(page))] if page else []
+    is_calendar = page and max(years, default=0) > this_year + 5 and _leads_past(page, later)
+    return f"it goes on even in the year {max(years)}" if is_calendar else ""
+
+
+def _in_year(url: str, year: int, other: int) -> str:
+    """In the middle of a year and a month, the next date is larger in any order of its parts."""
+    origin, target = split(url)
+    target = _SMALL_NUMBER.sub(lambda number: "6".zfill(len(number[0])), target)
+    return origin + target.replace(str(year), str(other))
+
+
 def _extent_of_dates(
     url: str, year: int, words: set[str], this_year: int
 ) -> Trial[tuple[Extent, str]]:
-    origin, target = split(url)
-    # In the middle of a year and a month, the next date is larger whatever the order of its parts.
-    target = _SMALL_NUMBER.sub(lambda number: "6".zfill(len(number[0])), target)
     for far in (max(year, this_year) + YEARS_AHEAD, min(year, this_year) - YEARS_BACK):
-        page = yield origin + target.replace(str(year), str(far))
+        page = yield _in_year(url, year, far)
         if page is None:
             continue
         here, there = _numbers(page.url), [_numbers(sibling) for sibling in _siblings(page)]
@@ -223,13 +245,17 @@ def is_maze(
     return not (shared or set()) - _lines(member)  # a line that only these share is an apology
 
 
-def sibling_of(url: str, others: list[str]) -> Callable[[int], str]:
+def sibling_of(url: str, others: list[str], this_year: int) -> Callable[[int], str]:
+    if year := _year_in(url):
+        return lambda attempt: _in_year(url, year, max(year, this_year) + YEARS_AHEAD + attempt)
     slots = _slots(url, others) or [_Slot(len(url), len(url), "")]
     return lambda attempt: _replaced(url, slots[0], made_up(slots[0].text, attempt))
 
 
 def _is_just_before(link: str, url: str) -> bool:
     """A series that ends may still link back from a number past its end."""
+    if is_dated(url):
+        return _numbers(link) < _numbers(url)
     far = max(_numbers(url), default=0)
     return far >= FAR_OFF and far - 1000 <= max(_numbers(link), default=0) < far
 

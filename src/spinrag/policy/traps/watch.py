@@ -16,6 +16,7 @@ from spinrag.policy.traps.shape import is_plain, segments_of, shape_of
 from spinrag.policy.traps.trials import Extent, Trial, extent_of, own_words
 
 MAX_WORDS = 1_000  # remembered of the barren pages of one pattern
+EARLY_TRIAL = 100  # terse pages are vouched for before the list that leads to them can be cut
 FEW_PAGES = 10
 SAMPLED_CHARACTERS = 500  # a shorter text is always read
 
@@ -49,9 +50,8 @@ class Watch:
             return None
         if (yield from self._mazes.holds(job, place)):
             return cut(Reason.MAZE, label, "gives new text and new links for URLs that we made up")
-        if may_go_on(job, place):
-            return None
-        yield from self._try_extent(job, place)
+        if place.record.details >= EARLY_TRIAL or not may_go_on(job, place):
+            yield from self._try_extent(job, place)
         return None if may_go_on(job, place) else self._cut(place, label, kin)
 
     def _try_extent(self, job: Job, place: Place) -> Trial[None]:
@@ -91,10 +91,9 @@ class Watch:
         place = self._ledger.place(job.url)
         novelty = self._novelty_of(page, place)
         if novelty:
-            self._note_folder(job, place)
-        if novelty >= Novelty.WORD:
-            self._ledger.name_section(job.url)
+            self._note_names(job, novelty)
             place = self._ledger.place(job.url)
+        if novelty >= Novelty.WORD:
             self._mazes.note_find(job, page, place)
         elif job.barren:
             self._note_words(place, page)
@@ -113,11 +112,19 @@ class Watch:
             self._credit[place.pattern] = FEW_PAGES
         return novelty
 
-    def _note_folder(self, job: Job, place: Place) -> None:
-        """A folder whose pages lead to each other earns its name: /a/item/7 is no /a/day/7."""
-        folder = shape_of(job.url).folder
+    def _note_names(self, job: Job, novelty: Novelty) -> None:
+        """A folder whose pages lead to each other earns its name: /a/item/7 is no /a/day/7.
+
+        So do the sections that the seed links to. The made-up names of a maze do not.
+        """
+        shape = shape_of(job.url)
+        is_inner = segments_of(job.url)[:1] == segments_of(job.referrer)[:1]
+        is_series = "{" in shape.folder + shape.rest or shape.query
+        if (job.depth <= 1 or is_inner) and (novelty >= Novelty.WORD or is_series):
+            self._ledger.name_section(job.url)
+        folder = shape.folder
         if folder and segments_of(job.url)[:2] == segments_of(job.referrer)[:2]:
-            name = f"{place.top}/{folder}"
+            name = f"{self._ledger.place(job.url).top}/{folder}"
             if name in self._folders:
                 self._ledger.name_folder(name)
             self._folders.append(name)
