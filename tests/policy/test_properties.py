@@ -13,7 +13,7 @@ from spinrag.model.url import Base, origin_of
 from spinrag.policy import walls
 from spinrag.policy.directives import directives_for
 from spinrag.policy.pace import retry_after
-from spinrag.policy.traps import shape, trials
+from spinrag.policy.traps import inventions, shape, trials
 from spinrag.policy.traps.knowledge import Knowledge
 from spinrag.policy.traps.ledger import Ledger, Record, Section
 from spinrag.policy.traps.memory import Recent
@@ -106,7 +106,7 @@ def test_any_url_has_a_shape_that_is_one_word(url, referrer, text):
 @example(f"{ORIGIN}/", [], [None], Page(ORIGIN))
 @example(f"{ORIGIN}/{'9' * 5000}", [], [None], Page(ORIGIN))
 def test_any_trial_ends_after_a_few_urls_on_the_same_origin(url, others, replies, member):
-    invent = trials.sibling_of(url, others)
+    invent = inventions.sibling_of(url, others, 2026)
     for trial in (
         trials.extent_of(url, others, trials.own_words(member), 2026),
         trials.is_maze(invent, member, lambda _: Novelty.TEXT, lambda _: True),

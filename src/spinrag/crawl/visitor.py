@@ -19,7 +19,7 @@ from spinrag.model.options import Options
 from spinrag.model.request import Request
 from spinrag.model.response import Failure, Response
 from spinrag.model.text import one_line
-from spinrag.model.url import Base
+from spinrag.model.url import Base, host_of
 from spinrag.model.verdict import QUEUED, Reason, State, Verdict
 from spinrag.model.visit import Content, Outcome, Visit
 from spinrag.policy.directives import UNRESTRICTED, directives_for
@@ -108,14 +108,15 @@ class Visitor:
         except UnreadableError as error:
             return Outcome(job, Verdict(State.FAILED, Reason.TOO_COMPLEX, str(error)), visit)
         document = reading.document
-        if reads_as_challenge(document):
+        links = links_at(job.url, reading) + _refresh_header(response)
+        inward = (url for url, via, _ in links if via is Via.LINK and url != job.url)
+        if reads_as_challenge(document, any(host_of(url) == host_of(job.url) for url in inward)):
             return _challenged(job, visit)
         directives = UNRESTRICTED
         if not self._discovery.admission.ignores_robots(job.url, job.seed):
             tags = response.headers.all("x-robots-tag")
             directives = directives_for(self._options.robot_name, document.meta, tags, visit.at)
 
-        links = links_at(job.url, reading) + _refresh_header(response)
         if directives.nofollow:
             links = tuple(
                 link._replace(via=Via.NOFOLLOW) if link.via is not Via.IMAGE else link

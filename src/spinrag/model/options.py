@@ -183,14 +183,17 @@ def _read(name: str, value: object) -> object:
     declaration = DECLARATIONS[name]
     if value is None:
         return declaration.default
-    try:
-        if not declaration.repeats:
-            return declaration.read(value)
-        several = value if isinstance(value, list | tuple) else [value]
-        return tuple(declaration.read(one) for one in several)
-    except ValueError as wanted:
-        shown = "" if declaration.kept is Kept.NEVER else f", not {value!r}"
-        raise UsageError(f"{flag(name)} wants {wanted}{shown}") from None
+
+    def read(one: object) -> object:
+        try:
+            return declaration.read(one)
+        except ValueError as wanted:
+            shown = "" if declaration.kept is Kept.NEVER else f", not {one!r}"
+            raise UsageError(f"{flag(name)} wants {wanted}{shown}") from None
+
+    if not declaration.repeats:
+        return read(value)
+    return tuple(map(read, value if isinstance(value, list | tuple) else [value]))
 
 
 def only(given: Mapping[str, Any], *kept: Kept) -> dict[str, Any]:

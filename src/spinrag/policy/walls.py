@@ -17,7 +17,8 @@ _LOGIN_HOST = re.compile(r"(accounts?|adfs|auth\d*|cas|idp?|log[io]n|signin|sso)
 _LOGIN_PATH = re.compile(
     r"[/=](?:wp-|user_?|special:user|service)?(?:log[-_]?[io]n|sign[-_]?in|inloggen)"
     r"(?:$|[/?&;]|\.(?:php|aspx?|jsp|cgi|do|action|html?))"
-    r"|/(?:auth|authorize|oauth2?|openid-connect|saml2?|sso)\b[^?]*\?.",  # no query: a manual
+    r"|/(?:auth|authorize|oauth2?|openid-connect|saml2?|sso)\b[^?]*\?"
+    r".*(?:next|return|redir|continue|client_id|saml|service|target|url|state)",
     re.IGNORECASE,
 )
 _CHALLENGE_WORDS = (
@@ -29,15 +30,15 @@ _CHALLENGE_TEXT = re.compile(_CHALLENGE_WORDS, re.IGNORECASE)
 _CHALLENGE_MARKUP = re.compile(
     _CHALLENGE_WORDS + r"|_cf_chl_|_incapsula_resource|px-captcha|captcha-delivery", re.IGNORECASE
 )
-_VERBS = r"(?:log|sign)[-_ ]?(?:out|off)|uitloggen|afmelden|delete|remove|destroy|verwijder(?:en)?"
+_LEAVING = r"(?:log|sign)[-_ ]?(?:out|off)|uitloggen|afmelden"
+_VERBS = rf"{_LEAVING}|del(?:ete)?|remove|destroy|verwijder(?:en)?"
 _HARMFUL_URL = re.compile(
     rf"[/?&;=:_-](?:user)?(?:{_VERBS}|trash|purge|revoke|unsubscribe)(?:$|[/?&;=._-]|(?-i:[A-Z]))",
     re.IGNORECASE,
 )
 _HARMFUL_TEXT = re.compile(rf"\W*(?:{_VERBS})\b(?: \S+){{0,2}}", re.IGNORECASE)
-_ARTICLE = re.compile(
-    r"[^?]*(?:(?:-[^/?-]+){3}/?|(?<!out)(?<!off)\.(?:html?|md|txt))", re.IGNORECASE
-)
+_PLAINLY_HARMFUL = re.compile(rf"/(?:{_LEAVING})|/(?:{_VERBS})/", re.IGNORECASE)
+_ARTICLE = re.compile(r"[^?]*(?:(?:-[^/?-]+){3}/?|\.(?:html?|md|txt))", re.IGNORECASE)
 
 
 def looks_like_login(url: str) -> bool:
@@ -54,17 +55,19 @@ def is_challenge(response: Response) -> bool:
     return is_refusal and bool(_CHALLENGE_MARKUP.search(response.body.decode(errors="replace")))
 
 
-def reads_as_challenge(page: Document) -> bool:
-    """Some challenges come with a 200."""
-    is_short = len(page.text) < CHALLENGE_CHARACTERS
+def reads_as_challenge(page: Document, leads_inward: bool) -> bool:
+    """Some challenges come with a 200. They have no links into the site."""
+    is_short = len(page.text) < CHALLENGE_CHARACTERS and not leads_inward
     return is_short and bool(_CHALLENGE_TEXT.search(f"{page.title}\n{page.text}"))
 
 
 def may_do_harm(url: str, text: str = "") -> bool:
     """Whether following a link while logged in may end the session or delete something."""
     target = split(url)[1]
-    if _ARTICLE.fullmatch(target):
-        return False
+    if _ARTICLE.fullmatch(target):  # such as how-to-delete-a-file, or sql-delete.html
+        name = target.rpartition("/")[2].partition(".")[0]
+        is_button = _HARMFUL_TEXT.fullmatch(text) and re.fullmatch(_VERBS, name, re.IGNORECASE)
+        return bool(is_button or _PLAINLY_HARMFUL.search(target))
     return bool(_HARMFUL_URL.search(target) or _HARMFUL_TEXT.fullmatch(text))
 
 

@@ -119,7 +119,7 @@ def _dead_end(db: Database, start: Entry) -> str:
     reasons = Counter(target.verdict.reason for target in targets)
     reason, times = reasons.most_common(1)[0]
     target = next(target for target in targets if target.verdict.reason is reason)
-    share = f"{times} of its {count(len(links), 'link')}"
+    share = f"{times} of its {len(links):,} links" if len(links) > 1 else "its one link"
     return f"{note}: {share} ended like {target.url}: {_say(db, _landing(db, target.url))}"
 
 

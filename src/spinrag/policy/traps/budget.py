@@ -7,14 +7,15 @@ dates, and the patterns that have a record of finds.
 """
 
 from spinrag.model.job import Job
+from spinrag.policy.traps.inventions import is_dated
 from spinrag.policy.traps.ledger import Place, Record
 from spinrag.policy.traps.shape import repeats_itself
-from spinrag.policy.traps.trials import Extent, is_dated
+from spinrag.policy.traps.trials import Extent
 
 # Debts of a section. Together they keep one trap under 500 wasted requests.
 FREE_DEBT = 150
-NARROW_DEBT = 300
-NEWCOMER_DEBT = 320
+NARROW_DEBT = 280
+NEWCOMER_DEBT = 290
 
 MAX_TRAIL = 200  # barren pages in a chain; real manuals have runs of 139
 MAX_BARREN = 300  # in one pattern

@@ -29,6 +29,10 @@ class Record:
     """Barren pages behind trusted links, since the last find."""
     extent: Extent = Extent.UNTRIED
     proof: str = ""
+    is_blank_bare: bool = False
+    """Whether a blank page of it has no images or codes of its own."""
+    denial: str = ""
+    """A word such as "no" that only its blank pages have."""
     inbred: float = 0.0
     """Finds that were reached from their own section, as those of a maze are."""
     maze_trials: int = 0
@@ -118,8 +122,19 @@ class Ledger:
         section = self.sections.get(top) or self.sections.setdefault("*", Section())
         return Place(top, template, pattern, record, section)
 
+    @property
+    def has_maze_at_root(self) -> bool:
+        return "*" in self.sections and self.sections["*"].has_maze
+
+    def drop_chance_sections(self) -> None:
+        """With a maze at the root, a name whose pages seldom lead to each other is one of its."""
+        for top in [top for top in self.sections if top not in ("", "*")]:
+            own = [r for name, r in self.patterns.items() if name.startswith(f"/{top}/")]
+            if 3 * sum(r.inbred for r in own) < sum(r.finds for r in own):
+                del self.sections[top]
+
     def name_section(self, url: str) -> None:
-        if len(self.sections) < MAX_SECTIONS:
+        if len(self.sections) < MAX_SECTIONS and not self.has_maze_at_root:
             self.sections.setdefault(shape_of(url).top, Section())
 
     def name_folder(self, name: str) -> None:

@@ -2,10 +2,11 @@
 
 from spinrag.model.job import Job
 from spinrag.model.url import host_of
+from spinrag.policy.traps.inventions import sibling_of
 from spinrag.policy.traps.knowledge import Knowledge
 from spinrag.policy.traps.ledger import Ledger, Place
 from spinrag.policy.traps.novelty import Page
-from spinrag.policy.traps.trials import Trial, clipped, is_maze, sibling_of
+from spinrag.policy.traps.trials import Trial, clipped, is_maze
 
 # Inbred pages before a trial.
 IN_PATTERN = 120  # and four times as many for each further trial
@@ -63,3 +64,5 @@ class Mazes:
         record.maze_trials += 1
         place.section.has_maze |= record.is_maze
         place.section.inbred = 0
+        if record.is_maze and self._ledger.has_maze_at_root:
+            self._ledger.drop_chance_sections()

@@ -25,6 +25,7 @@ REMEMBERED = 75_000  # of each kind, in each of two generations: under 30 MB in 
 
 # Chinese and Japanese have no spaces, so there each character is a word.
 _TOKEN = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]|[^\W_\u3040-\u30ff\u3400-\u9fff]+")
+_LIST = re.compile(r"[&,|+]|%2C|%7C", re.IGNORECASE)  # filters combine their numbers
 _STRETCH = re.compile(rf".{{1,{STRETCH_CHARACTERS}}}\b|.{{1,{STRETCH_CHARACTERS}}}")
 DATE_WORDS = frozenset(  # they count as little as the digits of a date
     """
@@ -76,12 +77,12 @@ class Novelties:
     def of(self, page: Page, site: str, template: str) -> Novelty:
         """Judge a page, and remember it. Details count as new once in each `template`."""
         salt, here = hash(site), (site, template)
-        has_detail = self._are_new(here, page.images)
+        has_detail = self.are_new(here, page.images)
         if self.is_copy(page, site):
             return Novelty.DETAIL if has_detail else Novelty.NOTHING
         # Its number may have come up before, as a link on its neighbours.
-        if "&" not in page.url and not repeats_itself(page.url):
-            has_detail |= self._are_new(here, [" ".join(NUMBER.findall(page.url))])
+        if not (_LIST.search(page.url) or repeats_itself(page.url)):
+            has_detail |= self.are_new(here, [" ".join(NUMBER.findall(page.url))])
 
         echo, anchors = echo_of(page.url) | DATE_WORDS, {link.text for link in page.links}
         new_words, new_prose, has_word = 0, 0, False
@@ -89,20 +90,20 @@ class Novelties:
             tokens = tokens_of(stretch)
             words = list(filter(str.isalpha, tokens))
             own = tuple(filterfalse(echo.__contains__, words))
-            has_word |= self._are_new(site, own)
+            has_word |= self.are_new(site, own)
             if stretch not in anchors:  # the names of links are cheap to make up
                 new_words += sum(w not in echo for w in self._outside_old_phrases(words, salt))
                 if new_words >= NEW_TEXT_WORDS:
                     return Novelty.TEXT
                 # Formulaic writing runs out of new phrases, but not out of new sentences.
                 if len(own) >= NEW_TEXT_WORDS and "." in stretch and "&" not in page.url:
-                    new_prose += len(own) * self._are_new(site, [" ".join(own)])
-            has_detail |= self._are_new(here, tokens)
+                    new_prose += len(own) * self.are_new(site, [" ".join(own)])
+            has_detail |= self.are_new(here, tokens)
         if has_word or new_prose >= NEW_PROSE_WORDS:
             return Novelty.WORD
         return Novelty.DETAIL if has_detail else Novelty.NOTHING
 
-    def _are_new(self, where: object, tokens: Iterable[str]) -> bool:
+    def are_new(self, where: object, tokens: Iterable[str]) -> bool:
         return bool(self._tokens.add(map(hash(where).__xor__, map(hash, tokens))))
 
     def _new_stretches(self, page: Page, salt: int) -> Iterator[str]:

@@ -9,6 +9,7 @@ from contextlib import suppress
 from spinrag.model.job import Job
 from spinrag.model.url import host_of, origin_of
 from spinrag.model.verdict import QUEUED, Reason, Verdict
+from spinrag.policy.traps.inventions import made_up
 from spinrag.policy.traps.knowledge import Knowledge, cut
 from spinrag.policy.traps.novelty import Novelty, Page
 from spinrag.policy.traps.trials import (
@@ -16,7 +17,6 @@ from spinrag.policy.traps.trials import (
     UnanswerableError,
     clipped,
     is_maze,
-    made_up,
 )
 
 # A new host costs two more requests: robots.txt and the sitemap.
@@ -76,16 +76,15 @@ class Subdomains:
             self._is_on_trial = False
 
     def read(self, job: Job, page: Page, novelty: Novelty) -> bool:
-        """Take in a page. Gives whether its host has shown that it is a site of its own."""
+        """Take in a page. Gives whether its links may be judged as those of any other site."""
         host, is_first = host_of(page.url), self._member is None
         self._member = Page(page.url, text=clipped(page))
-        if is_first and job.barren:  # to a run that has just resumed, anything is new
-            return False
         self._merit[host] += {Novelty.TEXT: FRUITFUL, Novelty.WORD: 1}.get(novelty, 0)
         if self._merit[host] >= FRUITFUL and host not in self._fruitful:
             self._fruitful.add(host)
             self._barren = 0
-        return host in self._fruitful
+        # To a run that has just resumed anything is new, so its first suspect vouches for no link.
+        return host in self._fruitful and not (is_first and job.barren)
 
     def _invent(self, url: str, attempt: int) -> str:
         host = host_of(url)

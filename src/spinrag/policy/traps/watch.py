@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from spinrag.model.job import Job, Kind
 from spinrag.model.url import host_of
 from spinrag.model.verdict import Reason, Verdict
+from spinrag.policy.traps.blanks import brings_codes, is_more_than_blank, learn_blank
 from spinrag.policy.traps.budget import may_go_on
 from spinrag.policy.traps.knowledge import Knowledge, cut
 from spinrag.policy.traps.ledger import Ledger, Place
@@ -63,7 +64,9 @@ class Watch:
             return
         if is_worth_having or record.let_down:
             trial = extent_of(job.url, record.examples, words, self._knowledge.this_year)
-            record.extent, record.proof = yield from trial
+            record.extent, record.proof, blank = yield from trial
+            if blank:
+                learn_blank(blank, words, place, self._site, self._knowledge.novelties)
             if record.is_vouched_for and is_worth_having:
                 place.forgive()
 
@@ -97,7 +100,9 @@ class Watch:
             self._mazes.note_find(job, page, place)
         elif job.barren:
             self._note_words(place, page)
-            if self._leads_to_real_pages(place, new_links):
+            has_codes = brings_codes(page, place, self._site, self._knowledge.novelties)
+            is_entry = novelty is Novelty.DETAIL and is_more_than_blank(page, has_codes, place)
+            if is_entry or self._leads_to_real_pages(place, new_links):
                 novelty = Novelty.WORD
         return place.enter(job, novelty)
 
