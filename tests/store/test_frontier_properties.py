@@ -20,7 +20,7 @@ from spinrag.model.host import HostState
 from spinrag.model.job import NEXT_RUN, WEAK, Job, Kind, Sighting, Via
 from spinrag.model.verdict import QUEUED, Reason, State, Verdict
 from spinrag.model.visit import Content, Outcome, Visit
-from spinrag.store import leases, queue
+from spinrag.store import leases, queue, second_chances
 from spinrag.store.batch import Batch, write, write_contents
 from spinrag.store.database import Database
 
@@ -135,25 +135,25 @@ class FrontierMachine(RuleBasedStateMachine):
     @rule(reason=st.sampled_from([Reason.TRAP, Reason.NOT_FOUND, Reason.IDENTICAL]))
     def reopen(self, reason):
         self.settled -= self.urls_where(f"reason = '{reason}'")
-        queue.reopen(self.db, [reason])
+        second_chances.reopen(self.db, [reason])
 
     @rule(url=urls)
     def name_as_seed(self, url):
         self.settled -= {url} & self.urls_where("content IS NULL")
-        queue.retry(self.db, [url], redirects_too=True)
+        second_chances.retry(self.db, [url], redirects_too=True)
 
     @rule(verdict=st.just(QUEUED) | refusals)
     def change_options(self, verdict):
-        for refused in queue.refusals(self.db):
-            queue.overrule(self.db, [(job, verdict) for job, _ in refused])
+        for refused in second_chances.refusals(self.db):
+            second_chances.overrule(self.db, [(job, verdict) for job, _ in refused])
 
-    @rule(host=hosts, crashes=st.integers(0, queue.MAX_CRASHES))
+    @rule(host=hosts, crashes=st.integers(0, second_chances.MAX_CRASHES))
     def begin_run(self, host, crashes):
         under_way = [job.id for job in self.handed_out(host)[:1]]
         leases.dismiss_all(self.db)
         for _ in range(crashes):
-            queue.blame(self.db, under_way, self.now)
-        queue.begin_run(self.db)
+            second_chances.blame(self.db, under_way, self.now)
+        second_chances.begin_run(self.db)
         assert not self.urls_where(f"due >= {NEXT_RUN}")
         self.owners.clear()
         self.workers = [leases.enrol(self.db, self.now) for _ in self.workers]

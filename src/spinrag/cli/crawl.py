@@ -30,7 +30,7 @@ _NEXT_AFTER = {
 def crawl(
     urls: Annotated[
         list[str] | None,
-        typer.Argument(metavar="[SEED]...", help="Where to start. Without one, the crawl resumes."),
+        typer.Argument(metavar="SEED", help="Where to start. Without one, the crawl resumes."),
     ] = None,
     seeds: Annotated[
         list[str] | None,

@@ -21,8 +21,7 @@ from spinrag.policy.robots import MAX_ROBOTS_BYTES, Robots
 
 ROBOTS_AGE_SECONDS = 24 * 3600  # RFC 9309, 2.4
 ROBOTS_REDIRECTS = 10  # 2.3.1.2 asks for five or more; past that the file counts as absent
-ROBOTS_ATTEMPTS = 4
-ROBOTS_TIMEOUTS = 2
+ROBOTS_ATTEMPTS = 4  # one that runs out of time counts double
 
 NO_CONNECTION = (Reason.DNS, Reason.UNREACHABLE, Reason.TLS, Reason.CERTIFICATE, Reason.PROXY)
 """Failures that say nothing about the URL that was asked for."""
@@ -93,9 +92,8 @@ class Origins:
             origin.closed = Verdict(State.SKIPPED, result.reason, result.detail)
         elif result.reason in NO_CONNECTION and not self._host.pace.is_resting(now):
             limit = OUTAGE_SECONDS if origin.has_answered else FIRST_CONTACT_SECONDS
-            if rest := origin.outage.next_rest(
-                now, 0 if result.reason is Reason.CERTIFICATE else limit
-            ):
+            is_lasting = result.reason is Reason.CERTIFICATE
+            if rest := origin.outage.next_rest(now, 0 if is_lasting else limit):
                 self._host.rest(rest, "cannot be reached")
             else:
                 state = State.FAILED if origin.robots is None else State.QUEUED
@@ -117,12 +115,8 @@ class Origins:
             body = result.body if result.is_success else b""
             # After http -> https, the same file speaks for the twin, which need not ask again.
             final = result.url.removesuffix("/robots.txt")
-            twins = (
-                {final}
-                if final == origin_of(final) and host_of(final) == self._host.name
-                else set()
-            )
-            for name in {origin.name} | twins:
+            is_twin = final == origin_of(final) and host_of(final) == self._host.name
+            for name in {origin.name, final if is_twin else origin.name}:
                 file = RobotsFile(name, time.time(), body)
                 _adopt(self._origin_of(name), file)
                 self._frontier.save_robots(file)
@@ -143,7 +137,7 @@ class Origins:
                 if result.status < 500 and result.status != 429:
                     return result
                 result = Failure(Reason.SERVER_ERROR, f"HTTP {result.status}")
-            attempt += ROBOTS_ATTEMPTS // ROBOTS_TIMEOUTS if result.reason is Reason.TIMEOUT else 1
+            attempt += 2 if result.reason in (Reason.TIMEOUT, Reason.TOO_SLOW) else 1
             is_down = result.reason in NO_CONNECTION and origin.outage.is_tried
             if origin.closed or (attempt >= attempts and not is_down):
                 return result

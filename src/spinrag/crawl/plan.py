@@ -16,7 +16,7 @@ from spinrag.model.options import DECLARATIONS, Kept, Options, only
 from spinrag.model.seed import Seed
 from spinrag.model.url import SCHEMES, has_scheme, host_of, parse_url, scheme_of
 from spinrag.model.verdict import LIFTED_BY, QUEUED, Reason
-from spinrag.store import leases, queue, settings
+from spinrag.store import leases, queue, second_chances, settings
 from spinrag.store.database import Database
 from spinrag.store.flights import take_wreckage
 
@@ -81,20 +81,24 @@ def begin_run(
             db, [s for s in seeds if s != before.get(s.url) or changed & _CHANGE_REFUSALS]
         )
         leases.dismiss_all(db)
-        queue.blame(db, take_wreckage(db.path.parent), time.time())
         _plant(db, [seed for seed in seeds if seed.url not in before])
-        queue.retry(db, [root for seed in seeds for root in seed.roots])
-        queue.reopen(db, [reason for reason, names in LIFTED_BY.items() if changed & set(names)])
+        second_chances.retry(db, [root for seed in seeds for root in seed.roots])
+        second_chances.blame(db, take_wreckage(db.path.parent), time.time())
+        second_chances.reopen(
+            db, [reason for reason, names in LIFTED_BY.items() if changed & set(names)]
+        )
         if "robot_name" in changed:
-            queue.reread_referrers(db, Reason.NOFOLLOW)
-        queue.begin_run(db)
+            second_chances.reread_referrers(db, Reason.NOFOLLOW)
+        second_chances.begin_run(db)
     rejudge(db)
     return seeds, logins
 
 
 def _plant(db: Database, seeds: list[Seed]) -> None:
     queue.add(db, [Sighting(s.url, Kind.PAGE, Via.SEED, 0, s.id, None, QUEUED) for s in seeds])
-    queue.retry(db, [seed.url for seed in seeds], redirects_too=True)  # now they add to the scope
+    second_chances.retry(
+        db, [seed.url for seed in seeds], redirects_too=True
+    )  # now they add to the scope
     queue.review(db, {host_of(seed.url) for seed in seeds})
 
 

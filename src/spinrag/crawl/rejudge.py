@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from spinrag.policy.admission import Admission
-from spinrag.store import queue, settings
+from spinrag.store import second_chances, settings
 from spinrag.store.database import Database
 
 
@@ -13,13 +13,13 @@ def rejudge(db: Database) -> bool:
     if settings.recall(db, "judged_version") == version:
         return False
     admission = Admission(settings.load_seeds(db))
-    for refusals in queue.refusals(db):
+    for refusals in second_chances.refusals(db):
         rulings = []
         for job, before in refusals:
             verdict, seed = admission.judge(job.url, job.kind, job.via, job.depth, job.seed)
             if verdict != before:
                 rulings.append((replace(job, seed=seed), verdict))
         with db.transaction():
-            queue.overrule(db, rulings)
+            second_chances.overrule(db, rulings)
     settings.remember(db, "judged_version", version)
     return True

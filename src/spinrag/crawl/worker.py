@@ -22,7 +22,7 @@ from spinrag.fetch.guard import AddressGuard
 from spinrag.model.job import Via
 from spinrag.model.options import Options
 from spinrag.model.text import duration
-from spinrag.store import queue
+from spinrag.store import second_chances
 from spinrag.store.database import Database
 from spinrag.store.flights import Flights
 
@@ -140,7 +140,9 @@ class _Worker:
         if await self._frontier.in_store(rejudge):
             return True
         within = self._discovery.depth_limit
-        shortened = await self._frontier.in_store(lambda db: queue.take_shortened(db, within))
+        shortened = await self._frontier.in_store(
+            lambda db: second_chances.take_shortened(db, within)
+        )
         for page, links in shortened:
             if page.depth == 0 and links and links[0].via is not Via.REDIRECT:
                 self._discovery.seed_read(page, links)

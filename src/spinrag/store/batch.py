@@ -10,7 +10,7 @@ from spinrag.model.seed import Seed
 from spinrag.model.url import host_of
 from spinrag.model.verdict import Reason, State
 from spinrag.model.visit import Content, Outcome, Visit
-from spinrag.store import queue, settings
+from spinrag.store import queue, second_chances, settings
 from spinrag.store.database import Database, Row
 from spinrag.store.packing import link_lines, pack_all
 
@@ -181,7 +181,7 @@ def _write_robots(db: Database, file: RobotsFile) -> None:
         *(file.origin, host, file.fetched_at, file.body),
     )
     if before not in (None, file.body):
-        queue.reopen(db, [Reason.ROBOTS], host)
+        second_chances.reopen(db, [Reason.ROBOTS], host)
 
 
 def _write_states(db: Database, states: Sequence[HostState]) -> None:

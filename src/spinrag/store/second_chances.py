@@ -1,0 +1,112 @@
+"""Putting URLs back in the queue, when time, an option or new knowledge may change their fate."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+from spinrag.model.document import Link
+from spinrag.model.job import AT_ONCE, NEXT_RUN, Job
+from spinrag.model.url import host_of
+from spinrag.model.verdict import Reason, State, Verdict
+from spinrag.store.database import Database
+from spinrag.store.packing import unpack_links
+from spinrag.store.queue import JOB, REFUSED, REQUEUE, REVIEW, job_from, review
+
+PAGE_ROWS = 5_000
+MAX_CRASHES = 4  # fewer would set aside a page that random kills happened to hit
+
+
+def begin_run(db: Database) -> None:
+    """Make due what earlier runs left for this one."""
+    db.run(
+        f"UPDATE urls SET {REQUEUE} WHERE host IN (SELECT name FROM hosts) AND due = ?", NEXT_RUN
+    )
+    db.run("UPDATE hosts SET parked_reason = '', parked_detail = '' WHERE parked_reason != ''")
+    db.run(REVIEW)
+
+
+def reopen(db: Database, reasons: Iterable[Reason], host: str | None = None) -> None:
+    """Queue again the URLs that ended for one of these reasons."""
+    for reason in reasons:
+        hosts = db.rows(
+            """SELECT DISTINCT host FROM tallies
+               WHERE reason = ? AND count > 0 AND host = coalesce(?, host)""",
+            reason.value,
+            host,
+        )
+        if hosts:  # spares a scan of every URL
+            db.run(
+                f"UPDATE urls SET {REQUEUE} WHERE reason = ? AND host = coalesce(?, host)",
+                reason.value,
+                host,
+            )
+            review(db, [name for (name,) in hosts])
+
+
+def retry(db: Database, urls: Iterable[str], redirects_too: bool = False) -> None:
+    """Queue again those of `urls` that gave no page, and forget the robots.txt of their hosts."""
+    states = "'failed', 'skipped', 'noted'" + ", 'redirect'" * redirects_too
+    hosts = db.with_values(
+        f"""UPDATE urls SET {REQUEUE}, crashes = 0, barren = 0
+            WHERE url IN ({{values}}) AND state IN ({states}) RETURNING host""",
+        [(url,) for url in urls],
+    )
+    db.with_values("UPDATE robots SET fetched_at = 0 WHERE host IN ({values})", hosts)
+    review(db, {name for (name,) in hosts})
+
+
+def reread_referrers(db: Database, reason: Reason) -> None:
+    """Queue again the pages whose links were refused for this reason."""
+    parents = "SELECT parent FROM urls WHERE reason = ?"
+    db.run(f"UPDATE urls SET {REQUEUE} WHERE id IN ({parents})", reason.value)
+
+
+def blame(db: Database, ids: Iterable[int], now: float) -> None:
+    """These jobs were under way when a worker died. They go last, and in the end not at all."""
+    rows = [(id,) for id in ids]
+    db.with_values(
+        f"""UPDATE urls SET crashes = crashes + 1, due = {now}
+            WHERE id IN ({{values}}) AND due < {NEXT_RUN}""",
+        rows,
+    )
+    db.with_values(
+        f"""UPDATE urls
+            SET state = 'failed', reason = 'crash', detail = crashes || ' times', due = NULL
+            WHERE id IN ({{values}}) AND crashes >= {MAX_CRASHES} AND state = 'queued' """,
+        rows,
+    )
+
+
+def refusals(db: Database) -> Iterator[list[tuple[Job, Verdict]]]:
+    """The URLs that were refused without a request, some thousands at a time."""
+    last = 0
+    while rows := db.rows(
+        f"""SELECT {JOB}, state, reason, detail FROM urls
+            WHERE id > ? AND {REFUSED} ORDER BY id LIMIT ?""",
+        last,
+        PAGE_ROWS,
+    ):
+        last = rows[-1][0]
+        yield [(job_from(row), Verdict(State(row[-3]), Reason(row[-2]), row[-1])) for row in rows]
+
+
+def overrule(db: Database, rulings: Sequence[tuple[Job, Verdict]]) -> None:
+    """Replace refusals by new verdicts, each under the seed of its job."""
+    db.with_values(
+        f"""WITH ruling (id, seed, state, reason, detail) AS ({{values}})
+            UPDATE urls SET (seed, state, reason, detail) =
+                            (ruling.seed, ruling.state, ruling.reason, ruling.detail),
+                            due = CASE ruling.state WHEN 'queued' THEN {AT_ONCE} END
+            FROM ruling WHERE urls.id = ruling.id AND {REFUSED}""",
+        [(job.id, job.seed, v.state.value, v.reason.value, v.detail) for job, v in rulings],
+    )
+    review(db, {host_of(job.url) for job, v in rulings if v.state is State.QUEUED})
+
+
+def take_shortened(db: Database, within: int) -> list[tuple[Job, tuple[Link, ...]]]:
+    """Some pages that lie nearer to a seed than was known when they were read, with their links."""
+    rows = db.rows(
+        f"""SELECT {JOB}, links FROM urls LEFT JOIN visits ON visits.id = urls.visit
+            WHERE shortened = 1 AND depth <= ? LIMIT 200""",
+        within,
+    )
+    db.with_values("UPDATE urls SET shortened = 0 WHERE id IN ({values})", [r[:1] for r in rows])
+    return [(job_from(row), unpack_links(row[-1])) for row in rows]
