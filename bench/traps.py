@@ -21,9 +21,12 @@ from bench.hazards import breakers, lookalikes, traps
 from bench.measure import BYTES_PER_MB, Limit
 
 MAX_WASTED = 1500  # Three times what a trap should cost, and more than any look-alike needs.
-MAX_WASTED_ON_EVERYTHING = 8000  # 500 for each of its traps.
+MAX_WASTED_ON = {
+    "everything": 8000,  # 500 for each of its traps.
+    "gitweb": 4000,  # It has dozens of views of each version of each file.
+}
 MAX_SECONDS = 60
-MAX_SECONDS_ON = {"gitweb": 90, "products": 300}  # One is slow, and the other large.
+MAX_SECONDS_ON = {"gitweb": 240, "products": 300}  # One is slow, and the other large.
 MAX_MB = 2000  # Of memory, and of files saved from the breakers.
 PEER_PRODUCTS = 5000  # The whole catalogue would take the slowest peer ten minutes.
 CRAWLS_AT_ONCE = 2
@@ -91,7 +94,7 @@ def real(name: str, crawler: Crawler) -> Iterator[Course]:
 
 def crawl(name: str, crawler: Crawler, abandoned: threading.Event) -> Outcome:
     """Let one crawler loose on a fresh copy of one site."""
-    max_wasted = MAX_WASTED_ON_EVERYTHING if name == "everything" else MAX_WASTED
+    max_wasted = MAX_WASTED_ON.get(name, MAX_WASTED)
     max_seconds = MAX_SECONDS_ON.get(name, MAX_SECONDS)
     with (
         tempfile.TemporaryDirectory(prefix="spinrag-bench-") as scratch,
@@ -143,10 +146,11 @@ def compare(
 
 
 def notes(names: Sequence[str], entrants: Sequence[Crawler]) -> Iterator[str]:
+    more = ", ".join(f"{count:,} on {name}" for name, count in MAX_WASTED_ON.items())
     longer = ", ".join(f"{seconds} s on {name}" for name, seconds in MAX_SECONDS_ON.items())
     yield (
-        f"A crawler is stopped after {MAX_WASTED:,} wasted requests ({MAX_WASTED_ON_EVERYTHING:,} "
-        f"on everything), {MAX_SECONDS} s ({longer}) or "
+        f"A crawler is stopped after {MAX_WASTED:,} wasted requests ({more}), "
+        f"{MAX_SECONDS} s ({longer}) or "
         f"{MAX_MB:,} MB of memory or disk. {CRAWLS_AT_ONCE} crawls run at a time."
     )
     yield (

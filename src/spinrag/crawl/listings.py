@@ -5,6 +5,7 @@ import asyncio
 from spinrag.crawl.discovery import Discovery
 from spinrag.crawl.frontier import Frontier
 from spinrag.extract.sitemap import Listing
+from spinrag.model.document import Link
 from spinrag.model.job import Job, Kind, Via
 from spinrag.model.text import count, one_line
 from spinrag.model.verdict import Reason, State, Verdict
@@ -24,11 +25,12 @@ async def read_listing(
     listing, entries, trail = Listing(body, job.url), 0, (*job.trail, job.url)
     barren, is_fruitful = max(0, len(trail) - TRUSTED_NESTING), False
     for entries, entry in enumerate(listing, start=1):
-        if not entry.is_sitemap:
+        if is_feed and job.kind is Kind.PAGE:  # as links, since many feeds list the same pages
+            is_fruitful = is_fruitful or discovery.is_new(entry.url)
+            discovery.offer_links(job, [Link(entry.url, via)], job.barren)
+        elif not entry.is_sitemap:
             is_fruitful = is_fruitful or (barren <= 1 and discovery.is_new(entry.url))
-            discovery.offer(
-                job, entry.url, Kind.PAGE, via, depth, max(barren - 1, job.barren * is_feed)
-            )
+            discovery.offer(job, entry.url, Kind.PAGE, via, depth, max(0, barren - 1))
         elif len(trail) <= MAX_NESTING:
             is_nested = len(trail) >= TRUSTED_NESTING
             discovery.offer(job, entry.url, Kind.SITEMAP, via, depth, barren + is_nested, trail)
