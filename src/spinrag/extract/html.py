@@ -11,7 +11,7 @@ from spinrag.extract.language import language_of
 from spinrag.extract.layout import line_of, main_text, mend
 from spinrag.extract.links import base_of, references_of
 from spinrag.extract.tree import parse_page
-from spinrag.model.document import Document, Heading, Reading
+from spinrag.model.document import Document, Heading, Reading, Selection
 from spinrag.model.text import one_line
 
 MAX_HEADINGS = 5_000
@@ -24,7 +24,7 @@ _META_THAT_IS_READ = ("robots", "description", "og:description", "og:title", "co
 _FOR_ROBOTS = re.compile(r"no(?:ne|index|follow|snippet)\b|max-snippet|unavailable_after")
 
 
-def read_html(body: bytes, charset: str) -> Reading:
+def read_html(body: bytes, charset: str, selection: Selection | None = None) -> Reading:
     tree, encoding, too_large = parse_page(body, charset)
     mend(tree)
     references, too_many_links = references_of(tree)

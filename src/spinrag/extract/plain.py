@@ -15,5 +15,6 @@ def read_plain(body: bytes, charset: str) -> Reading:
     text, remark = tidy(decode(body[:_MAX_BYTES], charset))
     lines = text[:2000].split("\n")
     title = next((line for line in lines if any(map(str.isalpha, line))), "")
-    document = Document(text, one_line(title, TITLE_CHARACTERS), language=language_of("", text))
+    title, language = one_line(title, TITLE_CHARACTERS), language_of("", text)
+    document = Document(text, title, language=language, filetype="txt")
     return Reading(document, remark=remark)

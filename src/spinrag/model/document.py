@@ -16,10 +16,28 @@ Reference = tuple[str, Via, str]
 """A link with its href as written. A plain tuple passes between processes five times as fast."""
 
 
+TERM = 7
+"""The level of a term with an anchor of its own, such as a function in a reference manual."""
+
+
 class Heading(NamedTuple):
+    """The start of a section."""
+
     level: int
+    """1 to 6, or TERM."""
     text: str
     fragment: str = ""
+    """What takes a browser there, not yet percent-encoded: an id, or `page=3` in a PDF."""
+    offset: int = 0
+    """Where its line starts in the document's text. Offsets never decrease."""
+
+
+@dataclass(frozen=True, slots=True)
+class Selection:
+    """CSS selectors that overrule our idea of which part of a page counts."""
+
+    content: tuple[str, ...] = ()
+    drop: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,6 +51,10 @@ class Document:
     headings: tuple[Heading, ...] = ()
     meta: tuple[tuple[str, str], ...] = ()
     """Name, in lower case, and content of each meta tag."""
+    filetype: str = "html"
+    """By its content: html, txt, md, pdf, docx, odt, pptx or xlsx."""
+    date: str = ""
+    """The day on which it says that it last changed or else appeared, as 2024-12-31."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -11,6 +11,7 @@ from enum import Enum, auto
 from typing import Any, TypeVar
 
 from spinrag.model import values
+from spinrag.model.document import Selection
 from spinrag.model.errors import UsageError
 from spinrag.model.text import byte_size
 
@@ -63,6 +64,7 @@ _run_limit: Any = _group("Limits", Kept.UNTIL_NEW_SEEDS)
 _limit: Any = _group("Limits", Kept.WITH_COLLECTION)
 _manners: Any = _group("Manners", Kept.WITH_COLLECTION)
 _seed_manners: Any = _group("Manners", Kept.WITH_SEED)
+_content: Any = _group("Content", Kept.WITH_COLLECTION)
 _access: Any = _group("Access", Kept.WITH_COLLECTION)
 _secret: Any = _group("Access", Kept.NEVER)
 
@@ -126,6 +128,13 @@ class Options:
         "For your own sites: ignore robots.txt, noindex and nofollow on the seeds' hosts.",
     )
 
+    content_selector: tuple[str, ...] = _content(
+        (), values.line, "CSS", "Of a page that has such elements, read these alone."
+    )
+    drop_selector: tuple[str, ...] = _content(
+        (), values.line, "CSS", "Leave the text of such elements out. Their links are followed."
+    )
+
     allow_network: tuple[str, ...] = _access(
         (), values.network, "CIDR", "Let links lead to this private network."
     )
@@ -148,6 +157,10 @@ class Options:
         "URL",
         "Go through this HTTP or SOCKS proxy. Else $https_proxy, $http_proxy and $all_proxy count.",
     )
+
+    @property
+    def selection(self) -> Selection:
+        return Selection(self.content_selector, self.drop_selector)
 
     @property
     def credentials(self) -> tuple[str, ...]:

@@ -12,6 +12,8 @@ class Content:
     digest: bytes
     source: bytes
     document: Document
+    charset: str = ""
+    """As the header named it. With it, the source can be read again."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,6 +29,8 @@ class Visit:
     """The most characters that a hit may quote, if the page sets a limit."""
     links: tuple[Link, ...] = ()
     content: Content | None = None
+    credentialed: bool = False
+    """Whether the request carried the user's credentials, so that the page may not be public."""
 
 
 @dataclass(frozen=True, slots=True)

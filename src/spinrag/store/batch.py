@@ -56,8 +56,8 @@ class Batch:
             self.visits.append(
                 (
                     *(job.id, visit.at, visit.status, visit.content_type, visit.size, visit.etag),
-                    *(visit.last_modified, visit.server, visit.snippet_limit, digest),
-                    link_lines(visit.links),
+                    *(visit.last_modified, visit.server, visit.snippet_limit, visit.credentialed),
+                    *(digest, link_lines(visit.links)),
                 )
             )
         if content and content.digest not in self.contents:
@@ -84,8 +84,9 @@ def _content_rows(contents: list[Content]) -> list[Row]:
     sources = pack_all([content.source for content in contents])
     return [
         (
-            *(content.digest, page.title, page.description, page.language),
-            *(json.dumps(page.headings), json.dumps(page.meta), text, source),
+            *(content.digest, page.title, page.description, page.language, page.filetype),
+            *(page.date, content.charset, json.dumps(page.headings), json.dumps(page.meta)),
+            *(text, source),
         )
         for content, text, source in zip(contents, texts, sources, strict=True)
         for page in [content.document]
@@ -109,7 +110,7 @@ def write(db: Database, batch: Batch, states: Sequence[HostState]) -> None:
     links = pack_all([visit[-1] for visit in batch.visits])
     db.with_values(
         """INSERT INTO visits (url, at, status, content_type, size, etag, last_modified, server,
-                               snippet_limit, content, links) {values}""",
+                               snippet_limit, credentialed, content, links) {values}""",
         [(*visit[:-1], packed) for visit, packed in zip(batch.visits, links, strict=True)],
     )
     _write_outcomes(db, batch)

@@ -34,6 +34,7 @@ class Entry:
     etag: str | None
     last_modified: str | None
     snippet_limit: int | None
+    credentialed: bool | None
     digest: bytes | None
 
 
@@ -47,7 +48,8 @@ class Tally:
 
 
 _COLUMNS = """urls.id, urls.url, host, kind, seed, parent, via, depth, state, reason, detail, due,
-              at, status, content_type, size, etag, last_modified, snippet_limit, urls.content"""
+              at, status, content_type, size, etag, last_modified, snippet_limit, credentialed,
+              urls.content"""
 _ENTRIES = f"SELECT {_COLUMNS} FROM urls LEFT JOIN visits ON visits.id = urls.visit"
 
 
@@ -89,20 +91,28 @@ def entries(db: Database, state: State | None = None) -> Iterator[Entry]:
         yield from map(_entry, rows)
 
 
-_DOCUMENT = "text, title, description, language, headings, meta"
+_DOCUMENT = "text, title, description, language, headings, meta, filetype, date"
 
 
 def _document(row: Row) -> Document:
-    text, title, description, language, headings, meta = row
+    text, title, description, language, headings, meta, filetype, date = row
     return Document(
         *(unpack(text).decode(), title, description, language),
         headings=tuple(Heading(*heading) for heading in json.loads(headings)),
         meta=tuple((name, content) for name, content in json.loads(meta)),
+        filetype=filetype,
+        date=date,
     )
 
 
 def document(db: Database, digest: bytes) -> Document:
     return _document(db.rows(f"SELECT {_DOCUMENT} FROM contents WHERE digest = ?", digest)[0])
+
+
+def source(db: Database, digest: bytes) -> tuple[bytes, str]:
+    """The body as it was served, and the charset that its header named."""
+    [(packed, charset)] = db.rows("SELECT source, charset FROM contents WHERE digest = ?", digest)
+    return unpack(packed), charset
 
 
 def searchable(db: Database, ids: Sequence[int]) -> Iterator[tuple[int, str, Document]]:

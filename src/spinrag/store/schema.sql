@@ -57,6 +57,7 @@ CREATE TABLE visits (
     last_modified TEXT NOT NULL,
     server TEXT NOT NULL,
     snippet_limit INTEGER,
+    credentialed INTEGER NOT NULL,
     content BLOB,
     links BLOB
 );
@@ -68,11 +69,27 @@ CREATE TABLE contents (
     title TEXT NOT NULL,
     description TEXT NOT NULL,
     language TEXT NOT NULL,
+    filetype TEXT NOT NULL,
+    date TEXT NOT NULL,
+    charset TEXT NOT NULL,
     headings TEXT NOT NULL,
     meta TEXT NOT NULL,
     text BLOB NOT NULL,
     source BLOB NOT NULL
 );
+
+-- The links of the visits, turned round. A block is a run of ids of the pages that they stand on.
+CREATE TABLE backlinks (
+    target INTEGER NOT NULL,
+    block INTEGER NOT NULL,
+    sources BLOB NOT NULL,  -- ids, of four bytes each, little end first
+    anchors TEXT NOT NULL,  -- JSON: text, number of pages, and how many of those are public
+    PRIMARY KEY (target, block)
+) WITHOUT ROWID;
+CREATE INDEX backlinks_of_block ON backlinks (block);
+
+-- The blocks that are in backlinks. A stamp changes when a page of the block does.
+CREATE TABLE blocks (id INTEGER PRIMARY KEY, stamp TEXT NOT NULL);
 
 CREATE TABLE robots (
     origin TEXT PRIMARY KEY,
