@@ -6,7 +6,7 @@ from typing import NoReturn
 
 import typer
 
-from spinrag.cli import crawl, demo, reports
+from spinrag.cli import crawl, demo, export, mcp, reports, search, serve
 from spinrag.cli.output import ClosedPipeError, tell
 from spinrag.model.errors import SpinragError, UsageError
 from spinrag.model.text import one_line
@@ -18,7 +18,15 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
     pretty_exceptions_enable=False,
 )
-for command in (crawl.crawl, *reports.COMMANDS, demo.demo):
+for command in (
+    crawl.crawl,
+    *search.COMMANDS,
+    serve.serve,
+    *reports.COMMANDS,
+    export.export,
+    mcp.mcp,
+    demo.demo,
+):
     app.command()(command)
 
 

@@ -10,7 +10,8 @@ import typer
 import spinrag
 from spinrag.cli.crawl import run_crawl
 from spinrag.cli.output import Styled, tell
-from spinrag.cli.reports import CollectionOption, show_results
+from spinrag.cli.reports import CollectionOption
+from spinrag.cli.search import show_results
 
 DEMO_PAGES = 50  # of somebody's real site: enough to search, and over in seconds
 

@@ -1,17 +1,12 @@
-"""The commands that read a collection."""
+"""The commands that say what became of a crawl."""
 
-from collections.abc import Iterator
-from enum import StrEnum
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 import spinrag
 from spinrag.cli.output import Styled, show, show_json, show_table, tell
 from spinrag.model.text import count
-
-if TYPE_CHECKING:
-    from spinrag.search.results import Hit, Results
 
 CollectionOption = Annotated[
     str | None,
@@ -25,43 +20,6 @@ CollectionOption = Annotated[
 JsonOption = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 
 CHAIN_ENDS = 10  # steps shown at each end of a long chain
-
-
-def search(
-    query: Annotated[list[str], typer.Argument(help="The words to look for.")],
-    limit: Annotated[int, typer.Option(min=0, metavar="N", help="Show this many hits.")] = 10,
-    offset: Annotated[int, typer.Option(min=0, metavar="N", help="Skip this many hits.")] = 0,
-    json: JsonOption = False,
-    collection: CollectionOption = None,
-) -> None:
-    """Search the collection.
-
-    Example: spinrag search orb weaver --limit 3
-    """
-    results = spinrag.Collection(collection).search(" ".join(query), limit, offset)
-    if json:
-        show_json(results)
-    else:
-        show_results(results, offset)
-
-
-def show_results(results: "Results", offset: int = 0) -> None:
-    for rank, hit in enumerate(results.hits, start=offset + 1):
-        show(f"{rank:2}. ", Styled(hit.title or hit.url, "bold"))
-        show("    ", Styled(hit.url, "link"))
-        if hit.snippet:
-            show("    ", *_highlighted(hit))
-        show()
-    tell(f"{count(results.total, 'page')} found." if results.total else "No page has these words.")
-
-
-def _highlighted(hit: "Hit") -> Iterator[str | Styled]:
-    position = 0
-    for start, end in hit.highlights:
-        yield hit.snippet[position:start]
-        yield Styled(hit.snippet[start:end], "match")
-        position = end
-    yield hit.snippet[position:]
 
 
 def status(json: JsonOption = False, collection: CollectionOption = None) -> None:
@@ -123,28 +81,6 @@ def why(
             show(Styled(f"{'':12}{count(len(hidden), 'more step')}; --json has them all", "dim"))
 
 
-class Format(StrEnum):
-    JSONL = "jsonl"
-    URLS = "urls"
-
-
-def export(
-    all: Annotated[bool, typer.Option("--all", help="Every known URL, indexed or not.")] = False,
-    format: Annotated[Format, typer.Option(help="JSON Lines, or a URL a line.")] = Format.JSONL,
-    json: Annotated[bool, typer.Option("--json", help="The same as --format jsonl.")] = False,
-    collection: CollectionOption = None,
-) -> None:
-    """Write the indexed pages, with their text, to standard output.
-
-    Example: spinrag export > pages.jsonl
-    """
-    for record in spinrag.Collection(collection).export(all):
-        if json or format is Format.JSONL:
-            show_json(record)
-        else:
-            show(record.url)
-
-
 def reindex(json: JsonOption = False, collection: CollectionOption = None) -> None:
     """Build the search index again from the store. Nothing is fetched."""
     pages = spinrag.Collection(collection).reindex()
@@ -154,4 +90,4 @@ def reindex(json: JsonOption = False, collection: CollectionOption = None) -> No
         tell(f"Indexed {count(pages, 'page')}.")
 
 
-COMMANDS = (search, status, why, export, reindex)
+COMMANDS = (status, why, reindex)
