@@ -57,7 +57,7 @@ def test_a_row_of_a_table_is_a_line(read):
 
 def test_the_words_of_a_heading_or_a_link_are_apart_too(read):
     reading = read("<h2 id=top>one<br>two</h2><a href=/x><div>three</div><div>four</div></a>")
-    assert reading.document.headings == ((2, "one two", "top"),)
+    assert reading.document.headings == ((2, "one two", "top", 0),)
     assert links(reading) == {"/x": "three four"}
 
 

@@ -6,9 +6,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from spinrag.extract.html import MAX_META_TAGS, MAX_OUTLINE_CHARACTERS, read_html
+from spinrag.extract.html import MAX_META_TAGS, read_html
 from spinrag.extract.links import MAX_LINKS, links_at, refresh_target
 from spinrag.extract.plain import read_plain
+from spinrag.extract.sections import MAX_OUTLINE_CHARACTERS
 from spinrag.extract.text import MAX_TEXT_CHARACTERS, tidy
 from spinrag.extract.tree import MAX_TAGS
 from spinrag.model.document import UnreadableError
@@ -114,7 +115,7 @@ def test_any_page_gives_text_and_links_that_are_safe_to_store_and_show(body, cha
     document = reading.document
     lines = [document.title, document.description, document.language]
     lines += [part for tag in document.meta for part in tag]
-    lines += [part for heading in document.headings for part in heading[1:]]
+    lines += [part for heading in document.headings for part in heading[1:3]]
     lines += [part for link in links_at(PAGE, reading) for part in link]
     assert not UNSAFE_IN_A_LINE.search("".join(lines))
     assert not UNSAFE_IN_TEXT.search(document.text + read_plain(body, charset).document.text)

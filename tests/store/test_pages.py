@@ -24,7 +24,7 @@ def test_a_page_is_stored_with_all_that_is_known_of_it(serve, crawl, records):
     assert (record.etag, record.last_modified) == tuple(headers.values())
     assert (record.title, record.description) == ("De kruisspin", "Over het wielweb")
     assert (record.language, record.meta["author"]) == ("nl", "Anna")
-    assert record.headings == ((1, "Kruisspin", ""), (2, "Zijde", "zijde"))
+    assert record.headings == ((1, "Kruisspin", "", 0), (2, "Zijde", "zijde", 37))
     assert " ".join(record.text.split()) == "Kruisspin Zij weeft een web & wacht. Zijde sterk dun"
     assert record.digest not in (None, records()[site.url].digest)
     assert abs(datetime.now(UTC) - datetime.fromisoformat(record.fetched_at)) < timedelta(hours=1)

@@ -6,19 +6,19 @@ from itertools import islice
 import turbohtml
 
 from spinrag.extract.charset import query_codec
-from spinrag.extract.elements import HEADINGS
+from spinrag.extract.html_date import date_of
 from spinrag.extract.language import language_of
-from spinrag.extract.layout import line_of, main_text, mend
+from spinrag.extract.layout import mend
 from spinrag.extract.links import base_of, references_of
+from spinrag.extract.main_part import main_parts
+from spinrag.extract.sections import sectioned_text
+from spinrag.extract.selection import matches
 from spinrag.extract.tree import parse_page
-from spinrag.model.document import Document, Heading, Reading, Selection
+from spinrag.model.document import TERM, Document, Reading, Selection
 from spinrag.model.text import one_line
 
-MAX_HEADINGS = 5_000
-MAX_OUTLINE_CHARACTERS = 300_000  # of all headings and their ids: 60 for each
 MAX_META_TAGS = 200  # and as many again of those that we act on
 TITLE_CHARACTERS = 300
-FRAGMENT_CHARACTERS = 200
 
 _META_THAT_IS_READ = ("robots", "description", "og:description", "og:title", "content-language")
 _FOR_ROBOTS = re.compile(r"no(?:ne|index|follow|snippet)\b|max-snippet|unavailable_after")
@@ -26,26 +26,28 @@ _FOR_ROBOTS = re.compile(r"no(?:ne|index|follow|snippet)\b|max-snippet|unavailab
 
 def read_html(body: bytes, charset: str, selection: Selection | None = None) -> Reading:
     tree, encoding, too_large = parse_page(body, charset)
+    chosen = matches(tree, selection)
     mend(tree)
     references, too_many_links = references_of(tree)
     base = base_of(tree)
     meta = _meta_tags(tree)
     named = dict(reversed(meta))
     title = _title(tree)
-    main, text, too_much_text = main_text(tree)
-    headings = _headings(main)
+    date = date_of(tree, named)
     declared = tree.root and (tree.root.attr("lang") or tree.root.attr("xml:lang"))
+    text, headings, too_much_text = sectioned_text(main_parts(tree, chosen))
     document = Document(
         text=text,
         title=title
         or named.get("og:title", "")[:TITLE_CHARACTERS]
-        or (headings[0].text if headings else ""),
+        or next((heading.text for heading in headings if heading.level != TERM), ""),
         description=named.get("description") or named.get("og:description", ""),
         language=language_of(declared or named.get("content-language", ""), text),
         headings=headings,
         meta=meta,
+        date=date,
     )
-    remark = "; ".join(filter(None, (too_many_links, too_much_text))) or too_large
+    remark = "; ".join(filter(None, (too_many_links, too_much_text))) or too_large or chosen.remark
     return Reading(document, references, base, query_codec(encoding), remark)
 
 
@@ -68,16 +70,3 @@ def _meta_tags(tree: turbohtml.Document) -> tuple[tuple[str, str], ...]:
         if name in _META_THAT_IS_READ or _FOR_ROBOTS.search(content.lower())
     )
     return (*first, *islice(later, MAX_META_TAGS))
-
-
-def _headings(main: turbohtml.Node) -> tuple[Heading, ...]:
-    headings = []
-    room = MAX_OUTLINE_CHARACTERS
-    for element in islice(main.iter_elements(HEADINGS), MAX_HEADINGS):
-        if text := line_of(element, TITLE_CHARACTERS).rstrip("¶ "):
-            fragment = one_line(element.attr("id") or "", FRAGMENT_CHARACTERS)
-            room -= len(text) + len(fragment)
-            if room < 0:
-                break
-            headings.append(Heading(int(element.tag[1]), text, fragment))
-    return tuple(headings)

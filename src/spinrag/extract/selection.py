@@ -1,0 +1,51 @@
+"""The user's own word on which part of a page counts."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import turbohtml
+from turbohtml import Element
+
+from spinrag.model.document import Selection
+from spinrag.model.errors import UsageError
+
+
+class Matches(NamedTuple):
+    """The elements that a Selection names, in document order."""
+
+    content: Sequence[Element] = ()
+    drop: Sequence[Element] = ()
+    remark: str = ""
+
+
+def check(selection: Selection) -> None:
+    """Raise UsageError for the first selector that is not CSS."""
+    for flag, selectors in (("content", selection.content), ("drop", selection.drop)):
+        for selector in selectors:
+            try:
+                Element("p").select(selector)
+                Element("p").select(f"{selector}, p")  # CSS forgives an open bracket at the end
+            except ValueError:
+                raise UsageError(
+                    f"--{flag}-selector: {selector!r} is not a CSS selector, such as 'div.sidebar'"
+                ) from None
+
+
+def matches(tree: turbohtml.Document, selection: Selection | None) -> Matches:
+    """Ask this first, while the tree is still as the page's author wrote it."""
+    if selection is None or not (selection.content or selection.drop):
+        return Matches()
+    if is_flat(tree):
+        return Matches(remark="the page is too large or too irregular for selectors")
+    return Matches(_outermost(tree, selection.content), _outermost(tree, selection.drop))
+
+
+def is_flat(tree: turbohtml.Document) -> bool:
+    """Whether it was parsed from the text that `flatten` writes, and not from the page's bytes."""
+    return tree.encoding is None
+
+
+def _outermost(tree: turbohtml.Document, selectors: tuple[str, ...]) -> list[Element]:
+    found = tree.select(", ".join(selectors)) if selectors else []
+    known = set(found)
+    return [element for element in found if known.isdisjoint(element.ancestors)]
