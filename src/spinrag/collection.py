@@ -3,11 +3,13 @@
 import os
 import threading
 from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, overload
 
 from spinrag.model.errors import UsageError
-from spinrag.report import export, status, why
+from spinrag.report import export, page, status, why
+from spinrag.report.words import Usage, Vocabulary, statistics
 from spinrag.search import indexer, results
 from spinrag.store import catalog
 from spinrag.store.folder import Folder
@@ -82,12 +84,52 @@ class Collection:
         with self._folder.open() as db:
             return summarise(self._folder, db, run)
 
-    def search(self, query: str, limit: int = 10, offset: int = 0) -> results.Results:
-        """The best pages for `query`. It works while a crawl runs."""
-        if limit < 0 or offset < 0:
-            raise UsageError("limit and offset cannot be negative")
+    def search(
+        self,
+        query: str,
+        limit: int = 10,
+        offset: int = 0,
+        *,
+        public: bool = False,
+        facets: bool = False,
+    ) -> results.Results:
+        """The best pages for `query`. It works while a crawl runs.
+
+        `public` leaves out the pages that were fetched with credentials. `facets` also counts the
+        matches by site, type and language.
+        """
+        _check_counts(limit=limit, offset=offset)
+        request = results.Request(query, limit, offset, public, facets)
         with self._folder.open() as db:
-            return results.search(self._folder, db, query, limit, offset)
+            return results.search(self._folder, db, request)
+
+    def suggest(self, text: str, limit: int = 8, *, public: bool = False) -> list[str]:
+        """Queries that finish the last word of `text`."""
+        _check_counts(limit=limit)
+        with self._folder.open() as db:
+            return results.suggest(self._folder, db, text, limit, public)
+
+    def show(self, url: str, words: int | None = None) -> page.PageReport:
+        """What a page holds: meta information, text, links, and all its words or so many."""
+        _check_counts(words=words or 0)
+        with self._folder.open() as db:
+            report = partial(page.report, db, entry=page.entry_for(db, url), limit=words)
+            return results.with_index(self._folder, db, report) or report(None)
+
+    @overload
+    def words(self, word: str, *, site: str | None = None, limit: int = 20) -> Usage: ...
+    @overload
+    def words(
+        self, word: None = None, *, site: str | None = None, limit: int = 20
+    ) -> Vocabulary: ...
+
+    def words(
+        self, word: str | None = None, *, site: str | None = None, limit: int = 20
+    ) -> Vocabulary | Usage:
+        """The commonest and the most telling words, or where one `word` is used."""
+        _check_counts(limit=limit)
+        with self._folder.open() as db:
+            return statistics(self._folder, db, word, site, limit)
 
     def status(self) -> status.Status:
         """How many URLs ended in each state, and why."""
@@ -109,3 +151,9 @@ class Collection:
         indexer.rebuild(self._folder)
         with self._folder.open() as db:
             return sum(tally.count for tally in catalog.tallies(db) if tally.state == "indexed")
+
+
+def _check_counts(**counts: int) -> None:
+    for name, count in counts.items():
+        if count < 0:
+            raise UsageError(f"{name} cannot be negative")

@@ -6,11 +6,13 @@ from typing import NoReturn
 
 import typer
 
-from spinrag.cli import crawl, demo, export, mcp, reports, search, serve
+from spinrag.cli import crawl, demo, export, mcp, reports, search, serve, words
 from spinrag.cli.output import ClosedPipeError, tell
 from spinrag.model.errors import SpinragError, UsageError
 from spinrag.model.text import one_line
 from spinrag.model.version import VERSION
+
+_QUERY_SETTINGS = {"ignore_unknown_options": True, "help_option_names": ["--help"]}
 
 app = typer.Typer(
     help="Turn sites into a search engine.",
@@ -20,14 +22,18 @@ app = typer.Typer(
 )
 for command in (
     crawl.crawl,
-    *search.COMMANDS,
+    search.search,
+    words.show,
+    words.words,
     serve.serve,
     *reports.COMMANDS,
     export.export,
     mcp.mcp,
     demo.demo,
 ):
-    app.command()(command)
+    # In a query, -word is no option.
+    settings = _QUERY_SETTINGS if command is search.search else None
+    app.command(context_settings=settings)(command)
 
 
 @app.callback(invoke_without_command=True)

@@ -1,4 +1,4 @@
-"""The commands that search a collection and count its words."""
+"""The `search` command."""
 
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Annotated
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 
 def search(
-    query: Annotated[list[str], typer.Argument(help="The words to look for.")],
+    query: Annotated[list[str], typer.Argument(help="Words, and the operators below.")],
     limit: Annotated[int, typer.Option(min=0, metavar="N", help="Show this many hits.")] = 10,
     offset: Annotated[int, typer.Option(min=0, metavar="N", help="Skip this many hits.")] = 0,
     json: JsonOption = False,
@@ -23,7 +23,12 @@ def search(
 ) -> None:
     """Search the collection.
 
+    Operators: "a phrase", +must, -not, this OR that, prefix*, title:word, inurl:word,
+    site:example.org, filetype:pdf, lang:nl, after:2024-06, before:2025, link:URL.
+
     Example: spinrag search orb weaver --limit 3
+
+    Example: spinrag search '"dragline silk" -egg site:example.org'
     """
     results = spinrag.Collection(collection).search(" ".join(query), limit, offset)
     if json:
@@ -34,12 +39,18 @@ def search(
 
 def show_results(results: "Results", offset: int = 0) -> None:
     for rank, hit in enumerate(results.hits, start=offset + 1):
-        show(f"{rank:2}. ", Styled(hit.title or hit.url, "bold"))
+        notes = [hit.section] if hit.section else []
+        notes += [hit.filetype.upper()] if hit.filetype != "html" else []
+        notes += [count(hit.copies, "similar page")] if hit.copies else []
+        aside = Styled("".join(f" \u00b7 {note}" for note in notes), "dim")
+        show(f"{rank:2}. ", Styled(hit.title or hit.page, "bold"), aside)
         show("    ", Styled(hit.url, "link"))
         if hit.snippet:
             show("    ", *_highlighted(hit))
         show()
     tell(f"{count(results.total, 'page')} found." if results.total else "No page has these words.")
+    if results.correction:
+        tell("Did you mean: ", Styled(results.correction, "bold"))
 
 
 def _highlighted(hit: "Hit") -> Iterator[str | Styled]:
@@ -49,6 +60,3 @@ def _highlighted(hit: "Hit") -> Iterator[str | Styled]:
         yield Styled(hit.snippet[start:end], "match")
         position = end
     yield hit.snippet[position:]
-
-
-COMMANDS = (search,)

@@ -8,6 +8,7 @@ import os
 import subprocess
 import sys
 import threading
+import time
 
 from spinrag.model.process import start_module
 from spinrag.search.indexer import COMMIT_SECONDS, indexing
@@ -16,6 +17,7 @@ from spinrag.store.folder import Folder
 POLL_SECONDS = 0.1
 LOCK_SECONDS = 3600  # a search may be catching up
 SMALL_CRAWL_PAGES = 200
+PASS_SECONDS = 15  # the link pass runs when the collection has doubled, but no more often than this
 
 _DONE = b"."
 
@@ -28,14 +30,17 @@ def follow(folder: Folder, until: threading.Event) -> None:
 def _follow_here(folder: Folder, until: threading.Event, pages: float = float("inf")) -> bool:
     """Whether it indexed the crawl to its end, which it does unless there are more `pages`."""
     with indexing(folder, LOCK_SECONDS) as indexer:
-        while True:
-            is_last = until.wait(POLL_SECONDS)
-            if not is_last and indexer.added + indexer.backlog > pages:
+        next_pass, passed_at = time.monotonic() + PASS_SECONDS, 0
+        while not until.wait(POLL_SECONDS):
+            if indexer.added + indexer.backlog > pages:
                 return False
             indexer.catch_up()
-            if is_last:
-                return True
             indexer.commit(unless_within=COMMIT_SECONDS)
+            if indexer.position > 2 * passed_at and time.monotonic() > next_pass:
+                indexer.settle()
+                next_pass, passed_at = time.monotonic() + PASS_SECONDS, indexer.position
+        indexer.settle()
+        return True
 
 
 def _follow_apart(folder: Folder, until: threading.Event) -> bool:

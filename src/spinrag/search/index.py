@@ -6,31 +6,36 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import cast
 
 import tantivy
 
-LAYOUT = 1
+from spinrag.search.analysis import DEFAULT_LANGUAGE, WORDS, stemmer
+
+LAYOUT = 2
 """Raise it when fields or analysis change: an index of another layout is built again."""
 
-FIELD_WEIGHTS = {"text": 1.0, "title": 0.5, "url": 0.5, "description": 0.3, "headings": 0.3}
-MAX_WORD_BYTES = 80
+HEAP_BYTES = 20_000_000
 CHECKED_BYTES = 20_000_000  # of one file; summing larger ones would hold up every resume
 
-ANALYZER = (
-    tantivy.TextAnalyzerBuilder(tantivy.Tokenizer.simple())
-    .filter(tantivy.Filter.remove_long(MAX_WORD_BYTES))
-    .filter(tantivy.Filter.lowercase())
-    .filter(tantivy.Filter.ascii_fold())
-    .build()
-)
+Scored = list[tuple[float, tantivy.DocAddress]]
 
 
 def _schema() -> tantivy.Schema:
-    """Nothing is stored here that the store has: a hit is the id of a URL."""
+    """Nothing is stored here that the store has: a hit is the id of a URL.
+
+    Stems rank. Words, as they are spelt and with their positions, serve phrases and prefixes.
+    """
     builder = tantivy.SchemaBuilder()
     builder.add_integer_field("id", indexed=True, fast=True)
-    for name in FIELD_WEIGHTS:
+    builder.add_integer_field("day", fast=True)
+    builder.add_bytes_field("sketch", stored=True)
+    for name in ("text", "title", "url", "headings", "description", "repeated"):
+        builder.add_text_field(name, tokenizer_name="stems", index_option="freq")
+    for name in ("words", "title_words", "url_words"):
         builder.add_text_field(name, tokenizer_name="words")
+    for name in ("tags", "names", "label_names"):
+        builder.add_text_field(name, tokenizer_name="whitespace", index_option="basic")
     return builder.build()
 
 
@@ -39,9 +44,14 @@ SCHEMA = _schema()
 
 def open_index(path: Path, create: bool = False) -> tantivy.Index:
     index = tantivy.Index(SCHEMA, str(path)) if create else tantivy.Index.open(str(path))
-    index.register_tokenizer("words", ANALYZER)
+    index.register_tokenizer("words", WORDS)
+    index.register_tokenizer("stems", stemmer(DEFAULT_LANGUAGE))
     index.config_reader("manual")
     return index
+
+
+def ids_of(searcher: tantivy.Searcher, hits: Scored) -> list[int]:
+    return cast(list[int], searcher.fast_field_values("id", [address for _, address in hits]))
 
 
 class DamagedIndexError(Exception):

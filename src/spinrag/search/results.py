@@ -1,94 +1,185 @@
 """Answering a query."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import TypeVar
+from urllib.parse import quote
 
-import tantivy
-from tantivy import Occur, Query
+from tantivy import Query
 
-from spinrag.model.text import printable
-from spinrag.search.index import (
-    ANALYZER,
-    FIELD_WEIGHTS,
-    SCHEMA,
-    Cursor,
-    DamagedIndexError,
-    damage_detected,
-    open_index,
-)
+from spinrag.model.document import Document
+from spinrag.search import terms
+from spinrag.search.fields import day_of
+from spinrag.search.finder import Finder, Needle, Span
+from spinrag.search.index import Cursor, DamagedIndexError, damage_detected, ids_of
 from spinrag.search.indexer import DAMAGED, bring_up_to_date, log, rebuild
-from spinrag.search.snippets import Snippets, Span
-from spinrag.store import catalog
+from spinrag.search.matching import Matcher
+from spinrag.search.needles import needles_of
+from spinrag.search.ranking import Ranked, ranked
+from spinrag.search.reader import Reader
+from spinrag.search.sections import best_section
+from spinrag.search.snippets import Snippets
+from spinrag.search.spelling import completions_of, correction_of
+from spinrag.search.standing import standings
+from spinrag.search.syntax import parse
+from spinrag.store import boilerplate, catalog
+from spinrag.store.catalog import Entry
 from spinrag.store.database import Database
 from spinrag.store.folder import Folder
 
-MAX_QUERY_WORDS = 64
+T = TypeVar("T")
+
+WINDOW = 1000  # matches that are put in order together, so that paging shows each once
+MAX_FACETS = 12
 
 
 @dataclass(frozen=True, slots=True)
 class Hit:
     url: str
+    """With the fragment of the section that matches best, unless that is the top of the page."""
     title: str
     snippet: str
     """Plain text."""
     score: float
     highlights: tuple[Span, ...]
     """Start and end, in characters, of each word of the query in `snippet`."""
+    page: str
+    """The URL without a fragment."""
+    section: str
+    """Its heading."""
+    filetype: str
+    language: str
+    date: str
+    """When the page last changed, if it or its server says so."""
+    copies: int
+    """How many near-copies of it also match."""
+
+
+@dataclass(frozen=True, slots=True)
+class Facet:
+    value: str
+    count: int
+
+
+@dataclass(frozen=True, slots=True)
+class Facets:
+    """The values for site:, filetype: and lang: among the pages that match."""
+
+    sites: tuple[Facet, ...] = ()
+    filetypes: tuple[Facet, ...] = ()
+    languages: tuple[Facet, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
 class Results:
     total: int
     hits: tuple[Hit, ...]
+    correction: str | None = None
+    """What may have been meant, if a word is on no page."""
+    facets: Facets | None = None
 
 
-def search(folder: Folder, db: Database, text: str, limit: int, offset: int) -> Results:
-    """The pages that have all the words, or else those that have any, the best first by BM25."""
+@dataclass(frozen=True, slots=True)
+class Request:
+    text: str
+    limit: int
+    offset: int
+    public: bool
+    facets: bool
+
+
+def search(folder: Folder, db: Database, request: Request) -> Results:
+    found = with_index(folder, db, lambda reader: _search(db, reader, request), request.public)
+    return found or Results(0, (), facets=Facets() if request.facets else None)
+
+
+def suggest(folder: Folder, db: Database, text: str, limit: int, public: bool) -> list[str]:
+    return with_index(folder, db, lambda r: completions_of(db, r, text, limit), public) or []
+
+
+def with_index(
+    folder: Folder, db: Database, task: Callable[[Reader], T], public: bool = False
+) -> T | None:
+    """Do `task` with an index that is up to date and sound. None if it has no pages yet."""
+
+    def attempt() -> T | None:
+        reader = Reader(folder.index, public)
+        return task(reader) if reader.languages else None
+
     bring_up_to_date(folder, db)
-    words = list(dict.fromkeys(ANALYZER.analyze(printable(text))))[:MAX_QUERY_WORDS]
-    if not words or Cursor(folder.index).read() is None:
-        return Results(0, ())
+    if Cursor(folder.index).read() is None:
+        return None
     try:
         with damage_detected():
-            return _search(folder, db, words, limit, offset)
+            return attempt()
     except DamagedIndexError:
         log.warning(DAMAGED)
     rebuild(folder)
-    return _search(folder, db, words, limit, offset)
+    return attempt()
 
 
-def _search(folder: Folder, db: Database, words: list[str], limit: int, offset: int) -> Results:
-    searcher = open_index(folder.index).searcher()
-    wanted = min(offset + limit, searcher.num_docs) or 1  # tantivy reserves room for that many
-    for occur in (Occur.Must, Occur.Should):
-        query = Query.boolean_query([(occur, _anywhere(word)) for word in words])
-        found = searcher.search(query, wanted)
-        if total := found.count:  # type: ignore[attr-defined]
+def _search(db: Database, reader: Reader, request: Request) -> Results:
+    clauses = parse(request.text)
+    matcher = Matcher(db, reader, clauses)
+    end = request.offset + request.limit
+    for fields in (terms.PAGE, terms.REPEATED):  # boilerplate is the last resort
+        query = matcher.query(fields)
+        total, pages = _ranked(db, reader, query, matcher.telling, end)
+        if total:
             break
-    return Results(total, _hits(db, searcher, query, found.hits[offset : offset + limit]))
+    shown = pages[request.offset : end]
+    needles = needles_of(reader, clauses, matcher.telling)
+    stored = {e.id: (e, page) for e, page in catalog.searchable(db, [one.id for one in shown])}
+    hits = [
+        _hit(db, *stored[one.id], one, needles)
+        for one in shown
+        if one.id in stored  # else it left search a moment ago
+        and not (request.public and stored[one.id][0].credentialed)  # or went behind a login
+    ]
+    facets = _facets(reader, query) if request.facets else None
+    return Results(total, tuple(hits), correction_of(reader, request.text), facets)
 
 
-def _anywhere(word: str) -> Query:
-    return Query.boolean_query(
-        [
-            (Occur.Should, Query.boost_query(Query.term_query(SCHEMA, field, word), weight))
-            for field, weight in FIELD_WEIGHTS.items()
-        ]
+def _ranked(
+    db: Database, reader: Reader, query: Query, words: list[str], wanted: int
+) -> tuple[int, list[Ranked]]:
+    """How many hits there are, and at least `wanted` of them if there are that many."""
+    room = WINDOW
+    with standings(reader.path) as table:
+        while True:
+            matches, hits = reader.best(query, room)
+            scored = list(zip((s for s, _ in hits), ids_of(reader.searcher, hits), strict=True))
+            pages = ranked(db, scored, table, words, WINDOW)
+            if len(pages) >= wanted or room >= matches:
+                return matches - len(hits) + len(pages), pages
+            room = 2 * max(room, wanted)
+
+
+def _hit(db: Database, entry: Entry, page: Document, rank: Ranked, needles: list[Needle]) -> Hit:
+    finder = Finder(page.text, page.language)
+    section = best_section(page, finder, needles)
+    snippets = Snippets(page, finder, needles, boilerplate.lines_for(db, entry.url))
+    snippet = snippets.of(section, entry.snippet_limit)
+    fragment = quote(section.fragment, safe="!$&'()*+,/:;=?@")
+    may_quote = entry.snippet_limit != 0
+    day = day_of(entry, page)
+    return Hit(
+        url=f"{entry.url}#{fragment}" if fragment else entry.url,
+        title=page.title,
+        snippet=snippet.text,
+        score=round(rank.score, 4),
+        highlights=snippet.highlights,
+        page=entry.url,
+        section=section.heading.text if section.heading and may_quote else "",
+        filetype=page.filetype,
+        language=page.language,
+        date=day.isoformat() if day else "",
+        copies=rank.copies,
     )
 
 
-def _hits(
-    db: Database,
-    searcher: tantivy.Searcher,
-    query: Query,
-    scored: list[tuple[float, tantivy.DocAddress]],
-) -> tuple[Hit, ...]:
-    snippets = Snippets(searcher, query, SCHEMA)
-    ids = searcher.fast_field_values("id", [address for _, address in scored])
-    hits = []
-    for (score, _), id in zip(scored, ids, strict=True):
-        entry = catalog.by_id(db, int(id or 0))
-        if entry and entry.digest:  # else it left search a moment ago
-            page = catalog.document(db, entry.digest)
-            snippet, spans = snippets.of(page.text, page.description, entry.snippet_limit)
-            hits.append(Hit(entry.url, page.title, snippet, round(score, 4), spans))
-    return tuple(hits)
+def _facets(reader: Reader, query: Query) -> Facets:
+    tallies = (reader.tally(kind, query) for kind in ("origin:", "filetype:", "lang:"))
+    return Facets(
+        *(tuple(Facet(value, n) for value, n in tally if value)[:MAX_FACETS] for tally in tallies)
+    )

@@ -1,32 +1,111 @@
 """The passage of a page that shows why it matched."""
 
-import tantivy
+import re
+from bisect import bisect_right
+from typing import NamedTuple
+
+from spinrag.model.document import Document
+from spinrag.search.finder import Finder, Needle, Span
+from spinrag.search.sections import Section
 
 SNIPPET_CHARACTERS = 220
+LEAD_SHARE = 0.3  # of it, that may come before the first word of the query
+MAX_MARKS = 120
+MAX_LINES = 200  # looked through for the start of a page's own text
 
-Span = tuple[int, int]
+_SENTENCE_START = re.compile(r"\n|[.!?] |[\u3002\uff01\uff1f]")
+_LAST_SPACE = re.compile(r"\s(?=\S*$)")
+
+
+class Snippet(NamedTuple):
+    text: str
+    highlights: tuple[Span, ...]
 
 
 class Snippets:
-    def __init__(
-        self, searcher: tantivy.Searcher, query: tantivy.Query, schema: tantivy.Schema
-    ) -> None:
-        self._generator = tantivy.SnippetGenerator.create(searcher, query, schema, "text")
+    """Of one page."""
 
-    def of(self, text: str, fallback: str, limit: int | None) -> tuple[str, tuple[Span, ...]]:
-        """A passage of at most `limit` characters, and where the query's words stand in it."""
+    def __init__(
+        self, page: Document, finder: Finder, needles: list[Needle], boilerplate: frozenset[str]
+    ) -> None:
+        self._page = page
+        self._finder = finder
+        self._needles = needles
+        self._boilerplate = boilerplate
+
+    def of(self, section: Section, limit: int | None) -> Snippet:
+        """At most `limit` characters, and where the query's words stand in them."""
         length = SNIPPET_CHARACTERS if limit is None else min(limit, SNIPPET_CHARACTERS)
-        if not length:
-            return "", ()
-        document = tantivy.Document()
-        document.add_text("text", text)
-        self._generator.set_max_num_chars(length)
-        snippet = self._generator.snippet_from_doc(document)
-        passage = snippet.fragment() or fallback or text
-        encoded = snippet.fragment().encode()  # tantivy counts in bytes
-        spans = (
-            (len(encoded[: span.start].decode()), len(encoded[: span.end].decode()))
-            for span in snippet.highlighted()
-        )
-        shown = passage[:length].replace("\n", " ").replace("\t", " ")
-        return shown, tuple(span for span in spans if span[1] <= length)
+        text = self._page.text
+        marks = self._marks(section.start, section.end) or self._marks(0, len(text))
+        if marks:
+            passage = self._passage(_lead_in(text, _densest(marks, length), length), length)
+        else:
+            passage = _cut(self._page.description, length) or self._opening(length)
+        finder = Finder(passage, self._page.language)
+        spans = (span for n in self._needles for span in finder.spans(n, 0, len(passage)))
+        return Snippet(passage, _merged(sorted(spans)))
+
+    def _marks(self, start: int, end: int) -> list[tuple[int, Needle]]:
+        marks = []
+        for needle in self._needles:
+            places = (place for place, _ in self._finder.spans(needle, start, end))
+            marks += [(place, needle) for place in places if self._is_own(self._line_at(place))]
+        return sorted(sorted(marks, key=lambda mark: -mark[1].weight)[:MAX_MARKS])
+
+    def _line_at(self, place: int) -> str:
+        text = self._page.text
+        return text[text.rfind("\n", 0, place) + 1 : text.find("\n", place) % (len(text) + 1)]
+
+    def _is_own(self, line: str) -> bool:
+        """The hit shows the title already."""
+        return line not in self._boilerplate and line not in self._page.title
+
+    def _passage(self, start: int, length: int) -> str:
+        text = self._page.text
+        first, *rest = text[start : start + 4 * length].split("\n")
+        is_whole = start == 0 or _SENTENCE_START.search(text, max(0, start - 2), start)
+        lines = [first, *(line for line in rest if line not in self._boilerplate)]
+        return _cut(("" if is_whole else "\u2026") + " ".join(lines), length)
+
+    def _opening(self, length: int) -> str:
+        lines = self._page.text.split("\n", MAX_LINES)[:MAX_LINES]
+        return _cut(" ".join(list(filter(self._is_own, lines)) or lines), length)
+
+
+def _densest(marks: list[tuple[int, Needle]], length: int) -> int:
+    """The first word of the stretch that has the most of the query."""
+    places = [place for place, _ in marks]
+
+    def worth(first: int) -> float:
+        last = bisect_right(places, places[first] + length * (1 - LEAD_SHARE))
+        return sum(needle.weight for needle in {needle for _, needle in marks[first:last]})
+
+    return places[max(range(len(marks)), key=worth)]
+
+
+def _lead_in(text: str, place: int, length: int) -> int:
+    """The start of its sentence if that is near, else of a word some way before it."""
+    earliest = max(0, place - int(length * LEAD_SHARE))
+    starts = [match.end() for match in _SENTENCE_START.finditer(text, earliest, place)]
+    if starts or earliest == 0:
+        return max(starts, default=0)
+    return text.find(" ", earliest, place) + 1 or earliest
+
+
+def _cut(text: str, length: int) -> str:
+    text = text[: length + 1].replace("\t", " ")
+    if len(text) <= length:
+        return text
+    space = _LAST_SPACE.search(text, length // 2, length)
+    return text[: space.start() if space else length - 1] + "\u2026" if length else ""
+
+
+def _merged(spans: list[Span]) -> tuple[Span, ...]:
+    merged: list[Span] = []
+    for start, end in spans:
+        if merged and start <= merged[-1][1]:
+            start, before = merged.pop()
+            end = max(end, before)
+        merged.append((start, end))
+    return tuple(merged)

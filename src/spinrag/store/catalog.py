@@ -1,14 +1,15 @@
 """Looking things up in the store."""
 
 import json
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, fields
 
 from spinrag.model.document import Document, Heading, Link
 from spinrag.model.job import Kind, Via
+from spinrag.model.url import MAX_URL_CHARACTERS, has_scheme, parse_url
 from spinrag.model.verdict import Reason, State, Verdict
 from spinrag.store.database import Database, Row
-from spinrag.store.packing import unpack, unpack_links
+from spinrag.store.packing import text_of_link, unpack, unpack_links
 
 PAGE_ROWS = 100
 
@@ -68,6 +69,14 @@ def by_url(db: Database, url: str) -> Entry | None:
     return _first(db, "urls.url = ?", url)
 
 
+def by_typed_url(db: Database, text: str) -> Entry | None:
+    """As a person gives a URL: perhaps without its scheme, or without its last slash."""
+    schemes = ("https",) if has_scheme(text) else ("https", "http")
+    urls = [parse_url(text, scheme)[: MAX_URL_CHARACTERS + 1] for scheme in schemes]
+    found = (by_url(db, url + slash) for slash in ("", "/") for url in urls)
+    return next(filter(None, found), None)
+
+
 def by_id(db: Database, id: int) -> Entry | None:
     return _first(db, "urls.id = ?", id)
 
@@ -115,19 +124,80 @@ def source(db: Database, digest: bytes) -> tuple[bytes, str]:
     return unpack(packed), charset
 
 
-def searchable(db: Database, ids: Sequence[int]) -> Iterator[tuple[int, str, Document]]:
-    """Id, URL and document of those of `ids` that belong in search."""
+def searchable(db: Database, ids: Sequence[int]) -> Iterator[tuple[Entry, Document]]:
+    """Those of `ids` that belong in search, in no order."""
     rows = db.with_values(
-        f"""SELECT id, url, {_DOCUMENT} FROM urls JOIN contents ON digest = content
-            WHERE id IN ({{values}}) AND +state = 'indexed' """,
+        f"""SELECT {_COLUMNS}, {_DOCUMENT}
+            FROM urls JOIN visits ON visits.id = urls.visit JOIN contents ON digest = urls.content
+            WHERE urls.id IN ({{values}}) AND +state = 'indexed' """,
         [(id,) for id in ids],
     )
-    return ((row[0], row[1], _document(row[2:])) for row in rows)
+    columns = len(fields(Entry)) + 2  # a verdict takes three
+    return ((_entry(row[:columns]), _document(row[columns:])) for row in rows)
+
+
+def titles(db: Database, ids: Sequence[int]) -> dict[int, tuple[str, str]]:
+    """URL and title of those of `ids` that belong in search."""
+    rows = db.with_values(
+        """SELECT id, url, title FROM urls JOIN contents ON digest = content
+           WHERE id IN ({values}) AND +state = 'indexed' """,
+        [(id,) for id in ids],
+    )
+    return {id: (url, title) for id, url, title in rows}
+
+
+def indexed(db: Database) -> Iterator[tuple[int, str, int]]:
+    """Id, URL and latest visit of every indexed page."""
+    return _walk(db, "url, visit FROM urls")
+
+
+def languages(db: Database) -> Iterator[tuple[int, str]]:
+    """Id and language of every indexed page."""
+    return _walk(db, "language FROM urls JOIN contents ON digest = content")
+
+
+def credentialed(db: Database) -> set[int]:
+    """The indexed pages that were fetched with credentials."""
+    rows = _walk(db, "credentialed FROM urls JOIN visits ON visits.id = visit")
+    return {id for id, is_credentialed in rows if is_credentialed}
+
+
+def _walk(db: Database, selection: str) -> Iterator[Row]:
+    sql = f"""SELECT urls.id, {selection}
+              WHERE urls.id > ? AND +state = 'indexed' ORDER BY urls.id LIMIT {50 * PAGE_ROWS}"""
+    last = 0
+    while rows := db.rows(sql, last):
+        last = rows[-1][0]
+        yield from rows
+
+
+def texts_under(db: Database, prefix: str) -> Iterator[tuple[int, str]]:
+    """Id and text of the indexed pages whose URLs start with `prefix`, which ends in a slash."""
+    last, end = prefix[:-1] + ".\x7f", prefix[:-1] + "0"  # the neighbours of the slash
+    while rows := db.rows(
+        """SELECT url, id, text FROM urls JOIN contents ON digest = content
+           WHERE url > ? AND url < ? AND +state = 'indexed' ORDER BY url LIMIT ?""",
+        *(last, end, PAGE_ROWS),
+    ):
+        last = rows[-1][0]
+        yield from ((id, unpack(text).decode()) for _, id, text in rows)
+
+
+_LINKS = "SELECT links FROM urls JOIN visits ON visits.id = urls.visit WHERE urls.id = ?"
 
 
 def links(db: Database, id: int) -> tuple[Link, ...]:
-    sql = "SELECT links FROM urls JOIN visits ON visits.id = urls.visit WHERE urls.id = ?"
-    return unpack_links(db.value(sql, id))
+    return unpack_links(db.value(_LINKS, id))
+
+
+def link_text(db: Database, id: int, targets: Iterable[str]) -> str:
+    """What a page says in its link to one of `targets`."""
+    return text_of_link(db.value(_LINKS, id), targets)
+
+
+def states(db: Database, urls: Sequence[str]) -> dict[str, str]:
+    sql = "SELECT url, state FROM urls WHERE url IN ({values})"
+    return dict(db.with_values(sql, [(url,) for url in urls]))
 
 
 def changes(db: Database, after: int) -> tuple[int, list[int]] | None:
@@ -142,6 +212,10 @@ def changes(db: Database, after: int) -> tuple[int, list[int]] | None:
 
 def last_change(db: Database) -> int:
     return int(db.value("SELECT max(sequence) FROM changes") or 0)
+
+
+def last_visit(db: Database) -> int:
+    return int(db.value("SELECT max(id) FROM visits") or 0)
 
 
 def tallies(db: Database, by_host: bool = False) -> list[Tally]:

@@ -1,6 +1,7 @@
 """The blobs of the store."""
 
 import threading
+from collections.abc import Iterable
 
 import zstandard
 
@@ -41,3 +42,10 @@ def link_lines(links: tuple[Link, ...]) -> bytes:
 def unpack_links(blob: bytes | None) -> tuple[Link, ...]:
     lines = filter(None, unpack(blob or b"").decode().split("\n"))
     return tuple(Link(url, Via(via), text) for url, via, text in (s.split("\t") for s in lines))
+
+
+def text_of_link(blob: bytes | None, targets: Iterable[str]) -> str:
+    """Without taking the other links apart."""
+    lines = "\n" + unpack(blob or b"").decode()
+    rests = (lines.partition(f"\n{url}\t")[2].partition("\n")[0] for url in sorted(targets))
+    return next(filter(None, (rest.partition("\t")[2] for rest in rests)), "")

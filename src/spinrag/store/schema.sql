@@ -82,7 +82,7 @@ CREATE TABLE contents (
 CREATE TABLE backlinks (
     target INTEGER NOT NULL,
     block INTEGER NOT NULL,
-    sources BLOB NOT NULL,  -- ids, of four bytes each, little end first
+    sources TEXT NOT NULL,  -- JSON: ids, negative where the link vouches for nothing
     anchors TEXT NOT NULL,  -- JSON: text, number of pages, and how many of those are public
     PRIMARY KEY (target, block)
 ) WITHOUT ROWID;
@@ -90,6 +90,13 @@ CREATE INDEX backlinks_of_block ON backlinks (block);
 
 -- The blocks that are in backlinks. A stamp changes when a page of the block does.
 CREATE TABLE blocks (id INTEGER PRIMARY KEY, stamp TEXT NOT NULL);
+
+-- The lines that a site, or one of its top folders, repeats on page after page.
+CREATE TABLE boilerplate (
+    area TEXT PRIMARY KEY,
+    stamp INTEGER NOT NULL,  -- of the pages that they were learnt from
+    lines TEXT NOT NULL
+);
 
 CREATE TABLE robots (
     origin TEXT PRIMARY KEY,

@@ -1,0 +1,117 @@
+"""The commands that say what pages hold."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+import spinrag
+from spinrag.cli import output
+from spinrag.cli.output import Styled, show_json, show_table, tell
+from spinrag.cli.reports import CollectionOption, JsonOption
+from spinrag.model.text import byte_size, count, one_line
+
+if TYPE_CHECKING:
+    from spinrag.report.page import PageLink, PageReport
+    from spinrag.report.words import Usage, Vocabulary
+
+ROWS = 20
+
+
+def show(
+    url: Annotated[str, typer.Argument(help="A URL that the collection knows.")],
+    limit: Annotated[
+        int, typer.Option(min=0, metavar="N", help="Words and links to list; --json has them all.")
+    ] = ROWS,
+    json: JsonOption = False,
+    collection: CollectionOption = None,
+) -> None:
+    """Show a page's meta information, its words and its links, out and in.
+
+    Example: spinrag show https://example.org/docs/install.html
+    """
+    page = spinrag.Collection(collection).show(url)
+    if json:
+        show_json(page)
+        return
+    _show_facts(page)
+    if words := page.words[:limit]:
+        output.show(f"\n{count(page.word_count, 'word')}, {len(page.words):,} different:")
+        show_table(
+            ("word", "count", "of page", "pages", "TF-IDF"),
+            ((w.word, w.count, f"{w.frequency:7.2%}", w.pages, f"{w.tf_idf:.4f}") for w in words),
+        )
+    _show_links("out", page.links_out[:limit], len(page.links_out))
+    _show_links("in", page.links_in[:limit], page.links_in_total)
+
+
+def _show_facts(page: "PageReport") -> None:
+    output.show(Styled(page.title or page.url, "bold"))
+    output.show(Styled(page.url, "link"))
+    facts = {
+        "state": f"{page.state} ({page.reason})" if page.reason else page.state,
+        "status": page.status,
+        "type": page.content_type,
+        "size": page.size and byte_size(page.size),
+        "language": page.language,
+        "changed": page.date,
+        "fetched": page.fetched_at,
+        "PageRank": page.text and f"{page.pagerank:.2f}",
+        **{f"meta {name}": content for name, content in page.meta.items()},
+    }
+    for name, value in facts.items():
+        if value:
+            output.show(Styled(f"  {name}: ", "dim"), str(value))
+
+
+def _show_links(way: str, links: Sequence["PageLink"], total: int) -> None:
+    output.show(f"\n{count(total, 'link')} {way}{':' if links else '.'}")
+    for link in links:
+        output.show("  ", Styled(link.url, "link"), f'  "{link.text}"' if link.text else "")
+    if 0 < len(links) < total:
+        output.show(Styled(f"  and {total - len(links):,} more", "dim"))
+
+
+def words(
+    word: Annotated[str | None, typer.Argument(help="Say where this word is used.")] = None,
+    site: Annotated[
+        str | None, typer.Option(metavar="HOST", help="Count on this site, or in a folder of it.")
+    ] = None,
+    limit: Annotated[int, typer.Option(min=0, metavar="N", help="List this many.")] = ROWS,
+    json: JsonOption = False,
+    collection: CollectionOption = None,
+) -> None:
+    """List the commonest and the most telling words, or where one word is used.
+
+    Example: spinrag words --site example.org
+
+    Example: spinrag words silk
+    """
+    pages = spinrag.Collection(collection)
+    if word is None:
+        vocabulary = pages.words(site=site, limit=limit)
+        (show_json if json else _show_vocabulary)(vocabulary)
+    else:
+        usage = pages.words(word, site=site, limit=limit)
+        (show_json if json else _show_usage)(usage)
+
+
+def _show_vocabulary(found: "Vocabulary") -> None:
+    if found.commonest:
+        show_table(
+            ("commonest", "count", "pages", "  most telling", "count", "pages"),
+            (
+                (a.word, a.count, a.pages, f"  {b.word}", b.count, b.pages)
+                for a, b in zip(found.commonest, found.telling, strict=True)
+            ),
+        )
+    tell(
+        f"{count(found.words, 'word')} on {count(found.pages, 'page')}; stop words are not listed."
+    )
+
+
+def _show_usage(found: "Usage") -> None:
+    if found.where:
+        rows = ((place.count, place.url, one_line(place.title, 60)) for place in found.where)
+        show_table(("count", "page", "title"), rows)
+    tell(f"{found.word}: {count(found.count, 'time')} on {count(found.pages, 'page')}.")

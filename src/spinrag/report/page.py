@@ -1,0 +1,134 @@
+"""All that the collection knows of one page."""
+
+from collections import Counter
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+from spinrag.model.document import Document, Heading
+from spinrag.model.errors import SpinragError
+from spinrag.model.job import Via
+from spinrag.model.url import parse_url
+from spinrag.report.words import idf, words_on
+from spinrag.search.analysis import words_of
+from spinrag.search.fields import day_of
+from spinrag.search.reader import Reader
+from spinrag.search.standing import standings
+from spinrag.store import backlinks, catalog
+from spinrag.store.catalog import Entry
+from spinrag.store.database import Database
+
+MAX_LINKS_IN = 1000
+
+
+@dataclass(frozen=True, slots=True)
+class PageWord:
+    word: str
+    count: int
+    frequency: float
+    """Its share of the page's words."""
+    pages: int
+    """Of the collection, that have it."""
+    tf_idf: float
+
+
+@dataclass(frozen=True, slots=True)
+class PageLink:
+    url: str
+    text: str
+    state: str
+
+
+@dataclass(frozen=True, slots=True)
+class PageReport:
+    url: str
+    state: str
+    reason: str
+    title: str
+    description: str
+    language: str
+    filetype: str
+    date: str
+    content_type: str | None
+    size: int | None
+    status: int | None
+    fetched_at: str | None
+    meta: dict[str, str]
+    headings: tuple[Heading, ...]
+    text: str
+    word_count: int
+    words: tuple[PageWord, ...]
+    """The most telling first."""
+    links_out: tuple[PageLink, ...]
+    links_in: tuple[PageLink, ...]
+    links_in_total: int
+    pagerank: float
+    """1 for a page that nothing links to."""
+
+
+def entry_for(db: Database, text: str) -> Entry:
+    """The URL that `text` names or, if that redirects, where it ends."""
+    entry = catalog.by_typed_url(db, text)
+    if entry is None:
+        raise SpinragError(f"{parse_url(text)} is not in this collection; `spinrag why` says more")
+    for _ in range(backlinks.MAX_HOPS):
+        if entry.verdict.state == "redirect":
+            entry = catalog.by_url(db, entry.verdict.detail) or entry
+    return entry
+
+
+def report(db: Database, reader: Reader | None, entry: Entry, limit: int | None) -> PageReport:
+    page = catalog.document(db, entry.digest) if entry.digest else Document("", filetype="")
+    shown = (entry.digest and catalog.representative(db, entry.digest)) or entry
+    counts = Counter(words_on(db, entry.url, page))
+    sources, names = backlinks.pages_linking_to(db, entry)
+    fetched_at = entry.fetched_at and datetime.fromtimestamp(entry.fetched_at, UTC)
+    day = day_of(entry, page)
+    return PageReport(
+        url=entry.url,
+        state=entry.verdict.state.value,
+        reason=entry.verdict.reason.value,
+        title=page.title,
+        description=page.description,
+        language=page.language,
+        filetype=page.filetype,
+        date=day.isoformat() if day else "",
+        content_type=entry.content_type or None,
+        size=entry.size,
+        status=entry.status,
+        fetched_at=fetched_at.isoformat(timespec="seconds") if fetched_at else None,
+        meta=dict(page.meta),
+        headings=page.headings,
+        text=page.text,
+        word_count=counts.total(),
+        words=_words(reader, counts)[:limit] if reader else (),
+        links_out=_links_out(db, entry),
+        links_in=tuple(_link_in(db, id, names) for id in sources[:MAX_LINKS_IN]),
+        links_in_total=len(sources),
+        pagerank=_pagerank(reader, shown.id) if reader else 1.0,
+    )
+
+
+def _words(reader: Reader, counts: Counter[str]) -> tuple[PageWord, ...]:
+    words, total = [], counts.total()
+    for word, count in counts.most_common():
+        pages = max(1, reader.pages_with("".join(words_of(word))))
+        tf_idf = count / total * idf(reader.searcher.num_docs, pages)
+        words.append(PageWord(word, count, round(count / total, 6), pages, round(tf_idf, 6)))
+    return tuple(sorted(words, key=lambda word: -word.tf_idf))
+
+
+def _links_out(db: Database, entry: Entry) -> tuple[PageLink, ...]:
+    links = [link for link in catalog.links(db, entry.id) if link.via is not Via.IMAGE]
+    states = catalog.states(db, [link.url for link in links])
+    return tuple(PageLink(link.url, link.text, states.get(link.url, "")) for link in links)
+
+
+def _link_in(db: Database, id: int, names: set[str]) -> PageLink:
+    source = catalog.by_id(db, id)
+    assert source  # no URL is ever deleted
+    return PageLink(source.url, catalog.link_text(db, id, names), source.verdict.state.value)
+
+
+def _pagerank(reader: Reader, id: int) -> float:
+    with standings(reader.path) as table:
+        return round(table[id].pagerank, 3)

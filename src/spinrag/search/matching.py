@@ -1,0 +1,111 @@
+"""From the clauses of a query to the pages that match them, scored by BM25."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import pairwise
+
+from tantivy import FieldType, Query
+
+from spinrag.model.errors import UsageError
+from spinrag.search import terms
+from spinrag.search.analysis import words_of
+from spinrag.search.clauses import NOTHING, all_of, any_of, one_of, term, unscored, weighed
+from spinrag.search.index import SCHEMA, ids_of
+from spinrag.search.reader import Reader
+from spinrag.search.stopwords import stop_words_in
+from spinrag.search.syntax import FILTERS, MAX_ITEMS, TEXT_OPERATORS, Clause, Item, Need, day_in
+from spinrag.search.tags import tag_for
+from spinrag.search.terms import Fields, Terms, pieces_of
+from spinrag.store import backlinks, catalog
+from spinrag.store.database import Database
+
+PAIR_WEIGHT = 0.1  # on top, for two words of the query side by side
+MAX_PAIRS = 16
+ANCHOR_WEIGHT = 0.3
+ANCHORED_PAGES = 100  # the best by their anchor text get its score
+
+_FIELDS = {"": terms.PAGE, "title": terms.TITLE, "inurl": terms.URL}
+
+
+class Matcher:
+    def __init__(self, db: Database, reader: Reader, clauses: list[Clause]) -> None:
+        self._db = db
+        self._reader = reader
+        self._clauses = clauses
+        wanted = [item for clause in self._with(Need.WANTED) for item in clause.items]
+        self._prefixes = [item for item in wanted if item.is_prefix]
+        self.pieces = [p for item in wanted if item.is_plain for p in pieces_of(item.text)]
+        """The words that are wanted, as they were typed."""
+        del self.pieces[MAX_ITEMS:]
+        stops = stop_words_in(self.pieces, reader.languages)
+        telling = [piece for piece in self.pieces if piece not in stops]
+        self._may_stop = len(self.pieces) > 1 and bool(telling)
+        self.telling = list(dict.fromkeys(telling or self.pieces))
+        """Those that say something, each once."""
+
+    def query(self, fields: Fields = terms.PAGE) -> Query:
+        required = self._with(Need.REQUIRED)
+        musts = [any_of(map(self._item, clause.items)) for clause in required]
+        barred = [self._item(item) for clause in self._with(Need.BARRED) for item in clause.items]
+        bonuses = list(self._pairs(Terms(self._reader, fields)))
+        if wanted := self._wanted(fields):
+            wanted = any_of([wanted, *self._anchored()])
+            # Beside +word or a phrase, other words only rank. Beside a filter, one must match.
+            only_ranks = any(not item.operator for clause in required for item in clause.items)
+            (bonuses if only_ranks else musts).append(wanted)
+        return all_of(musts, bonuses, barred) if musts else NOTHING
+
+    def narrowest(self) -> Query:
+        """The pages that have all the words."""
+        where = Terms(self._reader, terms.PAGE)
+        return all_of([self.query(), *map(where.piece, self.telling)])
+
+    def _with(self, need: Need) -> list[Clause]:
+        return [clause for clause in self._clauses if clause.need is need]
+
+    def _wanted(self, fields: Fields) -> Query | None:
+        where = Terms(self._reader, fields)
+        queries = [where.piece(piece, self._may_stop) for piece in self.telling]
+        queries += [where.prefix(words_of(item.text)) for item in self._prefixes]
+        return any_of(queries) if queries else None
+
+    def _pairs(self, where: Terms) -> Iterator[Query]:
+        """Each two telling words, with what was typed between them."""
+        places = [place for place, piece in enumerate(self.pieces) if piece in self.telling]
+        for start, end in pairwise(places[: MAX_PAIRS + 1]):
+            first, *between, last = map(words_of, self.pieces[start : end + 1])
+            words = [first[-1], *(word for some in between for word in some), last[0]]
+            yield weighed(where.phrase(words), PAIR_WEIGHT)
+
+    def _anchored(self) -> Iterator[Query]:
+        """Anchor text has an index of its own, whose scores are carried over page by page."""
+        anchors, wanted = self._reader.anchors, self._wanted(terms.ANCHORS)
+        if anchors and wanted:
+            query = all_of([wanted], self._pairs(Terms(self._reader, terms.ANCHORS)))
+            hits = anchors.search(query, ANCHORED_PAGES, count=False).hits
+            for (score, _), id in zip(hits, ids_of(anchors, hits), strict=True):
+                yield Query.const_score_query(term("id", id), ANCHOR_WEIGHT * score)
+
+    def _item(self, item: Item) -> Query:
+        if item.operator in TEXT_OPERATORS:
+            return self._text(item)
+        if item.operator in FILTERS:
+            return one_of("tags", [tag_for(item.operator, item.text)])
+        if day := item.operator != "link" and day_in(item.text):
+            bounds = (
+                (day.toordinal(), None) if item.operator == "after" else (0, day.toordinal() - 1)
+            )
+            return unscored(Query.range_query(SCHEMA, "day", FieldType.Integer, *bounds))
+        with suppress(UsageError):
+            if entry := catalog.by_typed_url(self._db, item.text):
+                return one_of("id", backlinks.pages_linking_to(self._db, entry)[0])
+        return NOTHING
+
+    def _text(self, item: Item) -> Query:
+        where, words = Terms(self._reader, _FIELDS[item.operator]), words_of(item.text)
+        if item.is_prefix:
+            return where.prefix(words)
+        pieces = pieces_of(item.text)[:MAX_ITEMS]
+        if item.is_phrase or (item.operator == "inurl" and len(words) > 1):
+            return all_of([where.phrase(words)], map(where.piece, pieces))
+        return all_of(map(where.piece, pieces))

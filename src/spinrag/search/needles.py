@@ -1,0 +1,42 @@
+"""What to look for in the text of a hit."""
+
+from collections.abc import Iterator
+from itertools import islice, pairwise
+
+from spinrag.search.analysis import AS_WRITTEN, UNSPACED, prepared, words_of
+from spinrag.search.finder import Needle
+from spinrag.search.reader import Reader
+from spinrag.search.syntax import Clause, Need
+from spinrag.search.terms import SHORT_RUN, pieces_of
+
+MAX_NEEDLES = 16
+
+
+def needles_of(reader: Reader, clauses: list[Clause], telling: list[str]) -> list[Needle]:
+    """A rare word weighs more than a common one, and a phrase as much as all its words."""
+
+    def needle(words: list[str], is_prefix: bool = False) -> Needle:
+        pages = (reader.searcher.doc_freq("words", word) for word in words_of(" ".join(words)))
+        return Needle(tuple(words), sum(map(reader.idf, pages)), is_prefix)
+
+    found, pieces = [], [*telling]
+    for need, items in clauses:
+        for item in items if need is not Need.BARRED else ():
+            if item.operator in ("", "title") and (item.is_phrase or item.is_prefix):
+                found.append(needle(_words(item.text), item.is_prefix))
+            elif item.operator in ("", "title") and need is Need.REQUIRED:
+                pieces += pieces_of(item.text)
+    found += islice((needle(words) for piece in pieces for words in _forms(piece)), MAX_NEEDLES)
+    return [needle for needle in dict.fromkeys(found) if needle.words][:MAX_NEEDLES]
+
+
+def _words(text: str) -> list[str]:
+    return AS_WRITTEN.analyze(prepared(text))
+
+
+def _forms(piece: str) -> Iterator[list[str]]:
+    yield (words := _words(piece))
+    if UNSPACED.match(piece):
+        yield from map(list, pairwise(words if len(words) >= SHORT_RUN else ()))
+    elif len(words) > 1:
+        yield from ([word] for word in words if len(word) > 2)

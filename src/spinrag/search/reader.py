@@ -1,0 +1,64 @@
+"""The index as one query sees it."""
+
+import math
+from functools import cached_property
+from pathlib import Path
+
+import tantivy
+from tantivy import Query
+
+from spinrag.search.clauses import all_of, term
+from spinrag.search.index import Scored, open_index
+from spinrag.search.tags import PRIVATE
+
+
+class Reader:
+    def __init__(self, path: Path, public: bool = False) -> None:
+        """With `public`, nothing tells of the pages that were fetched with credentials."""
+        self.path = path
+        self.searcher = open_index(path).searcher()
+        self._hidden = [term("tags", PRIVATE)] if public else []
+
+    @cached_property
+    def anchors(self) -> tantivy.Searcher | None:
+        """None before the first link pass."""
+        has_passed = (self.path / "standings").exists()
+        return open_index(self.path / "anchors").searcher() if has_passed else None
+
+    @cached_property
+    def languages(self) -> list[str]:
+        """Those of the pages, the commonest first."""
+        return [language for language, _ in self.tally("lang:")]
+
+    def best(self, query: Query, limit: int) -> tuple[int, Scored]:
+        """How many pages match, and the best of them."""
+        room = min(limit, self.searcher.num_docs) or 1  # tantivy reserves that much, and needs some
+        found = self.searcher.search(self._visible(query), room)
+        return found.count, found.hits  # type: ignore[attr-defined]
+
+    def count(self, query: Query) -> int:
+        return self.best(query, 1)[0]
+
+    def pages_with(self, word: str) -> int:
+        """Of a word as the index spells it. The quick count includes what is hidden or deleted."""
+        return self.searcher.doc_freq("words", word) and self.count(term("words", word))
+
+    def tally(self, kind: str, among: Query | None = None) -> list[tuple[str, int]]:
+        """The values of one kind of tag, and their numbers of pages."""
+        return [(tag.removeprefix(kind), n) for tag, n in self.terms("tags", kind, among)]
+
+    def terms(
+        self, field: str, prefix: str, among: Query | None = None, limit: int | None = None
+    ) -> list[tuple[str, int]]:
+        """Those that start with `prefix`, with their numbers of pages, the commonest first."""
+        if among or self._hidden:
+            among = self._visible(among or Query.all_query())
+        found = self.searcher.terms_with_prefix(field, prefix, among, limit)
+        return [(text, pages) for text, pages in found if pages]
+
+    def idf(self, pages: int) -> float:
+        """BM25's weight for a term that is on so many pages."""
+        return math.log(1 + (max(0, self.searcher.num_docs - pages) + 0.5) / (pages + 0.5))
+
+    def _visible(self, query: Query) -> Query:
+        return all_of([query], barred=self._hidden) if self._hidden else query

@@ -1,0 +1,69 @@
+"""The section of a page that answers a query best."""
+
+from bisect import bisect_right
+from typing import NamedTuple
+
+from spinrag.model.document import Document, Heading
+from spinrag.search.finder import Finder, Needle
+
+MAX_CANDIDATES = 40  # sections, for each needle
+MAX_NEEDLES = 8
+USUAL_CHARACTERS = 1500
+HEADING_WEIGHT = 1.0
+
+
+class Section(NamedTuple):
+    start: int
+    end: int
+    heading: Heading | None = None
+    """None at the top of the page."""
+    fragment: str = ""
+
+
+def best_section(page: Document, finder: Finder, needles: list[Needle]) -> Section:
+    title = Finder(page.title, page.language)
+    if not page.headings or all(title.count(n, 0, len(page.title)) for n in needles):
+        return Section(0, len(page.text))
+    needles = sorted(needles, key=lambda needle: -needle.weight)[:MAX_NEEDLES]
+    starts = [0, *(heading.offset for heading in page.headings), len(page.text)]
+
+    def score(number: int) -> float:
+        start, end = starts[number : number + 2]
+        damping = 0.6 + 0.6 * (end - start) / USUAL_CHARACTERS
+        heading = len(page.headings[number - 1].text) if number else 0
+        total = 0.0
+        for needle in needles:
+            if count := finder.count(needle, start, end):
+                total += needle.weight * (1 + count / (count + damping))
+                if heading and finder.count(needle, start, start + heading):
+                    filled = min(1, sum(map(len, needle.words)) / heading)
+                    total += needle.weight * HEADING_WEIGHT * (1 + filled)
+        return total
+
+    candidates = {number for needle in needles for number in _holding(needle, finder, starts)}
+    if not candidates:
+        return Section(0, len(page.text))
+    best = max(sorted(candidates), key=score)
+    start, end = starts[best : best + 2]
+    if best == 0 or (best == 1 and page.headings[0].text and page.headings[0].text in page.title):
+        return Section(start, end)
+    return Section(start, end, page.headings[best - 1], _fragment(page.headings[:best]))
+
+
+def _holding(needle: Needle, finder: Finder, starts: list[int]) -> list[int]:
+    numbers: list[int] = []
+    place = finder.next(needle, 0)
+    while place is not None and place < starts[-1] and len(numbers) < MAX_CANDIDATES:
+        numbers.append(bisect_right(starts, place) - 1)
+        place = finder.next(needle, starts[numbers[-1] + 1])
+    return numbers
+
+
+def _fragment(headings: tuple[Heading, ...]) -> str:
+    """That of the last heading, or else of the nearest that it lies under."""
+    level = headings[-1].level + 1
+    for heading in reversed(headings):
+        if heading.fragment and (heading.level < level or not heading.text):
+            return heading.fragment
+        level = min(level, heading.level)
+    return ""

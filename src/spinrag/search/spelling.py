@@ -1,0 +1,80 @@
+"""The words that a person may have meant, or may be about to type."""
+
+import re
+import string
+from collections.abc import Iterator
+from difflib import get_close_matches
+
+from spinrag.search.analysis import UNSPACED, words_of
+from spinrag.search.matching import Matcher
+from spinrag.search.reader import Reader
+from spinrag.search.syntax import cleaned, parse
+from spinrag.search.terms import PAGE, Terms
+from spinrag.store.database import Database
+
+MAX_CORRECTIONS = 4
+LIKENESS = 0.8  # of a word that is two slips away
+MIN_TYPED = 2
+
+# A word on its own, and of four letters or more: shorter ones are all near each other.
+_WORD = re.compile(r"(?<![^\s\"+(])[^\W\d_]{4,30}(?![^\s\",.?!)])(?!\.\S)")
+_UNFINISHED = re.compile(r"(?P<before>.*?(?:^|[\s\"]))(?P<start>\w[\w.]*)", re.DOTALL)
+
+
+def correction_of(reader: Reader, query: str) -> str | None:
+    """`query` with words that are on no page replaced by near ones that are."""
+    query = cleaned(query)
+    unknown = [
+        word
+        for word in dict.fromkeys(_WORD.findall(query))
+        if not (UNSPACED.search(word) or _is_known(reader, word))
+    ]
+    meant = {word: _nearest(reader, "".join(words_of(word))) for word in unknown[:MAX_CORRECTIONS]}
+    corrected = _WORD.sub(lambda word: meant.get(word[0]) or word[0], query)
+    return corrected if corrected != query else None
+
+
+def _is_known(reader: Reader, word: str) -> bool:
+    as_typed = "".join(words_of(word))
+    if not as_typed or reader.pages_with(as_typed):
+        return True
+    return bool(reader.count(Terms(reader, PAGE).piece(word.lower())))
+
+
+def _nearest(reader: Reader, word: str) -> str | None:
+    pages = {slip: reader.pages_with(slip) for slip in _slips(word)}
+    best = max(pages, key=pages.__getitem__)
+    if pages[best]:
+        return best
+    known = (text for text, _ in reader.terms("words", word[:2]) if abs(len(text) - len(word)) < 3)
+    return next(iter(get_close_matches(word, known, 1, LIKENESS)), None)
+
+
+def _slips(word: str) -> Iterator[str]:
+    """Every word that is one letter off, or two letters swapped."""
+    letters = string.ascii_lowercase if word.isascii() else _alphabet_of(word)
+    for place in range(len(word) + 1):
+        head, tail = word[:place], word[place:]
+        yield head + tail[1:2] + tail[:1] + tail[2:]
+        yield head + tail[1:]
+        for letter in letters:
+            yield head + letter + tail
+            yield head + letter + tail[1:]
+
+
+def _alphabet_of(word: str) -> str:
+    """The neighbours of its letters in Unicode."""
+    middle = sorted(map(ord, word))[len(word) // 2]
+    return "".join(filter(str.islower, map(chr, range(middle - 32, middle + 33))))
+
+
+def completions_of(db: Database, reader: Reader, typed: str, limit: int) -> list[str]:
+    """`typed` with its last word finished, by words from the pages that match the rest."""
+    match = _UNFINISHED.fullmatch(cleaned(typed).lstrip())
+    if not match or len(match["start"]) < MIN_TYPED:
+        return []
+    before, start = match["before"], match["start"].lower()
+    field, start = ("words", "".join(words_of(start))) if start.isalnum() else ("names", start)
+    clauses = parse(before)
+    among = Matcher(db, reader, clauses).narrowest() if clauses else None
+    return [before + word for word, _ in reader.terms(field, start, among, limit)] if start else []

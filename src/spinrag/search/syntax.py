@@ -1,0 +1,116 @@
+"""Reading a query. Whatever is not well-formed is taken for words, so nothing is an error."""
+
+import re
+from contextlib import suppress
+from datetime import date
+from enum import Enum, auto
+from typing import NamedTuple
+
+from spinrag.model.text import printable
+from spinrag.search.analysis import normalised, words_of
+
+MAX_CHARACTERS = 3000
+MAX_ITEMS = 64
+
+TEXT_OPERATORS = ("", "title", "inurl")
+FILTERS = ("site", "filetype", "lang")
+
+_SYNONYMS = {"intitle": "title", "url": "inurl", "ext": "filetype", "language": "lang"}
+_OPERATORS = "|".join([*TEXT_OPERATORS[1:], *FILTERS, "after", "before", "link", *_SYNONYMS])
+_ITEM = re.compile(
+    rf"""[(]*(?P<sign>[+-](?=[\w"]))?(?:(?P<operator>{_OPERATORS}):(?=[^\s:]))?
+         (?:"(?P<phrase>[^"]*)"|"?(?P<bare>[^\s"]+))""",
+    re.IGNORECASE | re.VERBOSE,
+)
+_QUOTES = str.maketrans(dict.fromkeys("\u201c\u201d\u201e\u00ab\u00bb", '"'))
+_DAY = re.compile(r"(\d{4})(?:[-/.](\d\d?)(?:[-/.](\d\d?))?)?(?:T.*)?", re.ASCII)
+
+
+class Need(Enum):
+    WANTED = auto()
+    REQUIRED = auto()
+    BARRED = auto()
+
+
+class Item(NamedTuple):
+    text: str
+    operator: str = ""
+    is_phrase: bool = False
+    is_prefix: bool = False
+
+    @property
+    def is_plain(self) -> bool:
+        return not (self.operator or self.is_phrase or self.is_prefix)
+
+
+class Clause(NamedTuple):
+    need: Need
+    items: tuple[Item, ...]
+    """Any one of them will do."""
+
+
+def parse(query: str) -> list[Clause]:
+    clauses: list[Clause] = []
+    is_alternative = False
+    for match in _ITEM.finditer(cleaned(query)):
+        if match[0] == "OR" and clauses:
+            is_alternative = True
+        elif match[0] != "AND" and (item := _item(match)):
+            need = _need(match["sign"], item)
+            if is_alternative and Need.BARRED not in (need, clauses[-1].need):
+                before = clauses.pop()
+                need = Need.REQUIRED if Need.REQUIRED in (need, before.need) else need
+                clauses.append(Clause(need, (*before.items, item)[:MAX_ITEMS]))
+            else:
+                clauses.append(Clause(need, (item,)))
+            is_alternative = False
+    return _with_filters_joined(clauses)[:MAX_ITEMS]
+
+
+def cleaned(query: str) -> str:
+    return normalised(printable(query[:MAX_CHARACTERS])).translate(_QUOTES)
+
+
+def day_in(text: str) -> date | None:
+    """The first day of 2024, of 2024-03 or of 2024-03-15."""
+    if match := _DAY.fullmatch(text):
+        with suppress(ValueError):
+            return date(*(int(part or 1) for part in match.groups()))
+    return None
+
+
+def _item(match: re.Match[str]) -> Item | None:
+    operator = (match["operator"] or "").lower()
+    operator = _SYNONYMS.get(operator, operator)
+    text = match["phrase"] if match["bare"] is None else match["bare"]
+    if text.count(")") > text.count("("):  # brackets group nothing, but people type them
+        text = text.rstrip(")")
+    if operator in ("after", "before") and not day_in(text):
+        operator, text = "", f"{operator} {text}"
+    if operator not in TEXT_OPERATORS:
+        return Item(text, operator)
+    is_prefix = text.endswith("*") and text.rstrip("*")[-1:] not in ("", " ", ".")
+    item = Item(text.rstrip("*"), operator, match["bare"] is None, is_prefix)
+    return item if words_of(text) else None
+
+
+def _need(sign: str | None, item: Item) -> Need:
+    if sign == "-":
+        return Need.BARRED
+    return Need.REQUIRED if sign or item.operator or item.is_phrase else Need.WANTED
+
+
+def _with_filters_joined(clauses: list[Clause]) -> list[Clause]:
+    """No page has two types or two languages, so `lang:nl lang:en` can only mean either.
+
+    Filters come first, so that a query which is cut short keeps them.
+    """
+    filters: dict[str, list[Item]] = {}
+    rest = []
+    for clause in clauses:
+        operator, *others = {item.operator for item in clause.items}
+        if clause.need is Need.REQUIRED and operator in FILTERS and not others:
+            filters.setdefault(operator, []).extend(clause.items)
+        else:
+            rest.append(clause)
+    return [*(Clause(Need.REQUIRED, tuple(items)) for items in filters.values()), *rest]

@@ -1,0 +1,167 @@
+"""The links of the visits, turned round: who links to a URL, and in what words.
+
+The work goes a block of pages at a time, each in a transaction of its own. So it needs little
+memory, goes on where a kill left it, and leaves alone the blocks in which nothing has changed.
+"""
+
+import json
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from itertools import groupby
+from operator import itemgetter
+from typing import NamedTuple
+
+from spinrag.model.job import WEAK, Via
+from spinrag.model.url import host_of
+from spinrag.store.catalog import Entry
+from spinrag.store.database import Database, Row
+from spinrag.store.packing import unpack
+
+BLOCK_IDS = 1024
+MAX_ANCHORS = 8  # different texts that one block gives one target
+MAX_NAMESAKES = 6  # a text that leads to more pages of one host, such as "Next", names none
+MAX_HOPS = 5  # of redirects, followed backwards
+PAGE_TARGETS = 500
+
+_SOURCES = "state IN ('indexed', 'fetched', 'redirect')"  # a copy would repeat its twin's links
+_NO_VOTE = {via.value for via in (*WEAK, Via.REDIRECT)}
+
+
+class Anchor(NamedTuple):
+    text: str
+    pages: int
+    public_pages: int
+    """Those that were fetched without credentials."""
+
+
+class Backlinks(NamedTuple):
+    target: int
+    voters: list[int]
+    """The pages whose links vouch for it."""
+    anchors: list[Anchor]
+
+
+def invert(db: Database) -> None:
+    """Bring the backlinks up to date with the visits."""
+    stamps: dict[int, str] = dict(
+        db.rows(
+            f"""SELECT id / {BLOCK_IDS}, count(*) || ' ' || sum(visit) FROM urls
+                WHERE {_SOURCES} AND visit IS NOT NULL GROUP BY 1"""
+        )
+    )
+    done: dict[int, str] = dict(db.rows("SELECT id, stamp FROM blocks"))
+    for block in sorted(stamps.keys() | done.keys()):
+        if (stamp := stamps.get(block, "")) != done.get(block):
+            rows = _inverted(db, block)
+            with db.transaction():
+                db.run("DELETE FROM backlinks WHERE block = ?", block)
+                db.with_values("INSERT INTO backlinks {values}", rows)
+                db.run(
+                    """INSERT INTO blocks VALUES (?, ?)
+                       ON CONFLICT (id) DO UPDATE SET stamp = excluded.stamp""",
+                    *(block, stamp),
+                )
+
+
+def _inverted(db: Database, block: int) -> list[Row]:
+    pages = db.rows(
+        f"""SELECT urls.id, credentialed, links FROM urls JOIN visits ON visits.id = visit
+            WHERE urls.id BETWEEN ? AND ? AND +{_SOURCES}""",
+        *(block * BLOCK_IDS, (block + 1) * BLOCK_IDS - 1),
+    )
+    # Most links stand on many pages, so they are gathered before they are taken apart.
+    pages_with: defaultdict[bytes, list[int]] = defaultdict(list)
+    for id, _, links in pages:
+        for line in unpack(links).split(b"\n"):
+            pages_with[line].append(id)
+    pages_with.pop(b"", None)
+    private = {id for id, credentialed, _ in pages if credentialed}
+
+    sources: defaultdict[str, list[int]] = defaultdict(list)
+    anchors: defaultdict[str, list[Anchor]] = defaultdict(list)
+    for line, ids in pages_with.items():
+        url, via, text = line.decode().split("\t")
+        if via in _NO_VOTE:
+            sources[url] += [-id for id in ids]
+            continue
+        sources[url] += ids
+        if text:
+            public = len(ids) - len(private.intersection(ids))
+            anchors[url].append(Anchor(text, len(ids), public))
+    _drop_generic(anchors)
+    targets = db.with_values(
+        "SELECT id, url FROM urls WHERE url IN ({values})", [(url,) for url in sources]
+    )
+    return [
+        (id, block, json.dumps(sources[url]), json.dumps(anchors.get(url, ())))
+        for id, url in sorted(targets)
+    ]
+
+
+def _drop_generic(anchors: dict[str, list[Anchor]]) -> None:
+    uses = Counter((host_of(url), a.text) for url, some in anchors.items() for a in some)
+    for url, some in anchors.items():
+        host = host_of(url)
+        telling = [anchor for anchor in some if uses[host, anchor.text] <= MAX_NAMESAKES]
+        some[:] = sorted(telling, key=itemgetter(1), reverse=True)[:MAX_ANCHORS]
+
+
+def of_pages(db: Database) -> Iterator[Backlinks]:
+    """Those of every indexed page, and of every URL that may stand for one."""
+    last = 0
+    while rows := db.rows(
+        """SELECT target, sources, anchors FROM backlinks WHERE target IN (
+               SELECT id FROM urls WHERE id > ? AND +state IN ('indexed', 'duplicate', 'redirect')
+                   AND EXISTS (SELECT 1 FROM backlinks WHERE target = id)
+               ORDER BY id LIMIT ?)
+           ORDER BY target""",
+        *(last, PAGE_TARGETS),
+    ):
+        last = rows[-1][0]
+        for target, blocks in groupby(rows, itemgetter(0)):
+            found = Backlinks(target, [], [])
+            for _, sources, anchors in blocks:
+                found.voters.extend([id for id in json.loads(sources) if id > 0])
+                found.anchors.extend(map(Anchor._make, json.loads(anchors)))
+            yield found
+
+
+def aliases(db: Database) -> dict[int, int]:
+    """For each copy and each redirect, the URL that it stands for."""
+    steps: dict[int, int] = dict(
+        db.rows(
+            """SELECT copy.id, shown.id FROM urls AS copy JOIN urls AS shown USING (content)
+               WHERE copy.state = 'duplicate' AND shown.state = 'indexed'
+               UNION ALL
+               SELECT moved.id, target.id FROM urls AS moved
+               JOIN urls AS target ON target.url = moved.detail WHERE moved.state = 'redirect' """
+        )
+    )
+    ends = steps
+    for _ in range(MAX_HOPS):
+        ends = {id: steps.get(end, end) for id, end in ends.items()}
+    return ends
+
+
+def pages_linking_to(db: Database, entry: Entry) -> tuple[list[int], set[str]]:
+    """The ids of the pages that link to a URL, to a copy of it or to a redirect to it.
+
+    With them, all those URLs.
+    """
+    names: dict[int, str] = {entry.id: entry.url}
+    names.update(db.rows("SELECT id, url FROM urls WHERE content = ?", entry.digest))
+    pages: set[int] = set()
+    targets = list(names)
+    for _ in range(MAX_HOPS):
+        rows = db.with_values(
+            "SELECT sources FROM backlinks WHERE target IN ({values})", [(id,) for id in targets]
+        )
+        sources = {id for (ids,) in rows for id in json.loads(ids)}
+        redirects = db.with_values(
+            "SELECT id, url FROM urls WHERE id IN ({values}) AND +state = 'redirect'",
+            [(-id,) for id in sources if id < 0 and -id not in names],
+        )
+        pages.update(map(abs, sources))
+        names.update(redirects)
+        targets = [id for id, _ in redirects]
+    return sorted(pages - names.keys()), set(names.values())

@@ -1,0 +1,122 @@
+"""The lines that a site repeats on page after page: footers, banners, menus without markup.
+
+They are learnt for each *area*, which is a site or one of its top folders, from a sample of its
+pages. The stored text keeps them, so a line that was taken for boilerplate is never lost.
+"""
+
+import re
+import zlib
+from collections import Counter, defaultdict
+from itertools import chain
+from typing import NamedTuple
+
+from spinrag.model.document import Document
+from spinrag.model.url import site_of, split
+from spinrag.store import catalog
+from spinrag.store.database import Database
+
+SAMPLE_PAGES = 48  # the first that were fetched, so that what is learnt soon stops changing
+MIN_PAGES = 4
+MIN_SHARE = 0.7  # of the sample; a fact that half of a shop's pages state is no boilerplate
+OWN_SHARE = 0.15  # a page with less text of its own, under a borrowed title, is a near-copy
+EDGE_LINES = 1000  # of a long page, only so many at each end are looked at
+
+_DIGITS = re.compile(r"\d+")
+
+
+class _Page(NamedTuple):
+    title: str
+    lines: frozenset[str]
+
+
+def lines_for(db: Database, url: str) -> frozenset[str]:
+    """The boilerplate that a page at `url` may have."""
+    rows = db.rows("SELECT lines FROM boilerplate WHERE area IN (?, ?)", *_areas(url))
+    return frozenset(chain.from_iterable(lines.split("\n") for (lines,) in rows if lines))
+
+
+def own_text(page: Document, repeated: frozenset[str]) -> str:
+    """The text of `page` without boilerplate. Its title stays, though a menu may list it."""
+    if not repeated:
+        return page.text
+    lines = page.text.split("\n")
+    return "\n".join([line for line in lines if line not in repeated or line in page.title])
+
+
+def learn(db: Database) -> None:
+    """Learn from the pages that are there now, and log those whose own text this changes."""
+    samples: defaultdict[str, list[tuple[int, int]]] = defaultdict(list)
+    for id, url, visit in catalog.indexed(db):
+        for area in set(_areas(url)):
+            sample = samples[area]
+            sample.append((visit, id))
+            if len(sample) > 2 * SAMPLE_PAGES:
+                sample[:] = sorted(sample)[:SAMPLE_PAGES]
+    stamps: dict[str, int] = dict(db.rows("SELECT area, stamp FROM boilerplate"))
+    for area in sorted(samples.keys() | stamps.keys()):
+        sample = sorted(samples[area])[:SAMPLE_PAGES]
+        stamp = zlib.crc32(repr(sample).encode())
+        if stamp != stamps.get(area) and (len(sample) >= MIN_PAGES or area in stamps):
+            pages = catalog.searchable(db, [id for _, id in sample])
+            _replace(db, area, stamp, _repeated([_sampled(page) for _, page in pages]))
+
+
+def forget(db: Database) -> None:
+    """Have everything learnt again, as the texts have changed under the same visits."""
+    db.run("UPDATE boilerplate SET stamp = -1")
+
+
+def _areas(url: str) -> tuple[str, str]:
+    site = site_of(url) + "/"
+    folder, slash, _ = split(url)[1].partition("?")[0][1:].partition("/")
+    return site, site + folder + slash if slash else site
+
+
+def _sampled(page: Document) -> _Page:
+    lines = page.text.split("\n")
+    return _Page(_DIGITS.sub("", page.title), frozenset(lines[:EDGE_LINES] + lines[-EDGE_LINES:]))
+
+
+def _repeated(pages: list[_Page]) -> set[str]:
+    """Near-copies also share their lines, but those are their content."""
+    shared = _common(pages)
+    titles = Counter(page.title for page in pages)
+
+    def is_different(page: _Page) -> bool:
+        own = sum(map(len, page.lines - shared))
+        return titles[page.title] == 1 or own >= OWN_SHARE * sum(map(len, page.lines))
+
+    return shared and shared & _common(list(filter(is_different, pages)))
+
+
+def _common(pages: list[_Page]) -> set[str]:
+    counts = Counter(chain.from_iterable(page.lines for page in pages))
+    least = max(MIN_PAGES, MIN_SHARE * len(pages))
+    return {line for line, count in counts.items() if count >= least and line}
+
+
+def _replace(db: Database, area: str, stamp: int, lines: set[str]) -> None:
+    site = area[: area.index("/") + 1]
+    rows = db.rows("SELECT area, lines FROM boilerplate WHERE area IN (?, ?)", area, site)
+    known: dict[str, str] = dict(rows)
+    changed = lines.symmetric_difference(known.pop(area, "").split("\n")) - {""}
+    changed.difference_update(known.get(site, "").split("\n"))  # the site's hold in its folders
+    affected = _pages_with(db, area, changed) if changed else []
+    with db.transaction():
+        db.run(
+            """INSERT INTO boilerplate VALUES (?, ?, ?) ON CONFLICT (area)
+               DO UPDATE SET stamp = excluded.stamp, lines = excluded.lines""",
+            *(area, stamp, "\n".join(sorted(lines))),
+        )
+        db.with_values("INSERT INTO changes (url) {values}", [(id,) for id in affected])
+
+
+def _pages_with(db: Database, area: str, lines: set[str]) -> list[int]:
+    site = area[: area.index("/")]
+    origins = [f"{scheme}://{www}{site}" for scheme in ("http", "https") for www in ("", "www.")]
+    return [
+        id
+        for origin in origins
+        for id, text in catalog.texts_under(db, origin + area[len(site) :])
+        if not lines.isdisjoint(text.split("\n"))
+    ]
