@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, overload
 
 from spinrag.model.errors import UsageError
 from spinrag.report import export, page, status, why
+from spinrag.report.export.request import CHUNK_CHARACTERS, Request
 from spinrag.report.words import Usage, Vocabulary, statistics
 from spinrag.search import indexer, results
 from spinrag.store import catalog
@@ -16,6 +17,8 @@ from spinrag.store.folder import Folder
 
 if TYPE_CHECKING:
     from spinrag.crawl.run import Progress
+    from spinrag.report.export.chunks import Chunk
+    from spinrag.report.export.formats import Output
     from spinrag.report.summary import Summary
 
 Seeds = str | Iterable[str]
@@ -145,6 +148,36 @@ class Collection:
         """The indexed pages, or with `all` every known URL."""
         with self._folder.open() as db:
             yield from export.records(db, all)
+
+    def export_to(
+        self,
+        output: "Output",
+        format: str | None = None,
+        *,
+        all: bool = False,
+        chunk_size: int | None = None,
+    ) -> None:
+        """Write jsonl, csv, markdown, chunks, urls or graphml to a path or a binary file.
+
+        For markdown, a path is a folder that gets a file for each page.
+        """
+        from spinrag.report.export import formats
+
+        formats.export(self._folder, output, format, all, chunk_size)
+
+    def chunks(self, size: int = CHUNK_CHARACTERS) -> Iterator["Chunk"]:
+        """The indexed pages in sections of at most `size` characters, for language models."""
+        from spinrag.report.export.chunks import chunks
+
+        with self._folder.open() as db:
+            yield from chunks(db, Request(chunk_size=size))
+
+    def markdown(self, url: str) -> str:
+        """The indexed page that `url` leads to or, if it has a fragment, that section of it."""
+        from spinrag.report.export.markdown import markdown_at
+
+        with self._folder.open() as db:
+            return markdown_at(db, url)
 
     def reindex(self) -> int:
         """Build the index again from the store, with no network. Returns its number of pages."""

@@ -10,7 +10,7 @@ from spinrag.store import catalog
 from spinrag.store.catalog import Entry
 from spinrag.store.database import Database
 
-_NO_DOCUMENT = Document("")
+_NO_DOCUMENT = Document("", filetype="")
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,6 +26,8 @@ class Record:
     description: str
     text: str
     language: str
+    filetype: str
+    date: str
     headings: tuple[Heading, ...]
     meta: dict[str, str]
     content_type: str | None
@@ -55,6 +57,8 @@ def _record(entry: Entry, page: Document) -> Record:
         description=page.description,
         text=page.text,
         language=page.language,
+        filetype=page.filetype,
+        date=page.date,
         headings=page.headings,
         meta=dict(page.meta),
         content_type=entry.content_type or None,

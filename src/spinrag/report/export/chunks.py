@@ -1,0 +1,88 @@
+"""Pages in pieces of a bounded size, for language models."""
+
+import hashlib
+import re
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import zip_longest
+from urllib.parse import quote
+
+from spinrag.extract.markdown_blocks import Section, packed
+from spinrag.model.document import TERM, Heading
+from spinrag.report.export import jsonl
+from spinrag.report.export.pages import Page, pages, sections_of
+from spinrag.report.export.request import Request
+from spinrag.store.database import Database
+
+_NUMBERING = re.compile(r"^\d+(?:\.\d+)*\.?\s+")
+_SAFE_IN_A_FRAGMENT = "!$&'()*+,/:;=?@"
+
+
+@dataclass(frozen=True, slots=True)
+class Chunk:
+    """A section of a page, or a part of a long one."""
+
+    id: str
+    """From the page's URL and the headings, so it outlasts edits elsewhere and a new crawl."""
+    url: str
+    """With the fragment of the section."""
+    page: str
+    title: str
+    headings: tuple[str, ...]
+    """From the top of the page down to the section."""
+    text: str
+    """Markdown, with links as plain text."""
+    language: str
+    digest: str
+    """Changes when the text does."""
+
+
+def write(db: Database, request: Request) -> Iterator[str]:
+    return map(jsonl.line, chunks(db, request))
+
+
+def chunks(db: Database, request: Request) -> Iterator[Chunk]:
+    for page in pages(db):
+        yield from _of_page(page, sections_of(db, page, with_links=False), request.chunk_size)
+
+
+def _of_page(page: Page, sections: list[Section], size: int) -> Iterator[Chunk]:
+    seen: Counter[str] = Counter()
+    for path, blocks in _with_paths(sections):
+        headings = tuple(heading.text for heading in path if heading.text)
+        fragment = next((heading.fragment for heading in reversed(path) if heading.fragment), "")
+        url = f"{page.url}#{quote(fragment, _SAFE_IN_A_FRAGMENT)}" if fragment else page.url
+        # A new section renumbers the later ones, and some generators their fragments too.
+        place = "\n".join([page.url, *(_NUMBERING.sub("", words) for words in headings)])
+        seen[place] += 1
+        for number, text in enumerate(packed(blocks, size)):
+            yield Chunk(
+                id=_digest(f"{seen[place]} {number} {place}"),
+                url=url,
+                page=page.url,
+                title=page.document.title,
+                headings=headings,
+                text=text,
+                language=page.document.language,
+                digest=_digest(text),
+            )
+
+
+def _with_paths(sections: list[Section]) -> Iterator[tuple[list[Heading], list[str]]]:
+    """The headings above each section, and its blocks."""
+    path: list[Heading] = []
+    carried: list[str] = []
+    for section, following in zip_longest(sections, [s.heading for s in sections[1:]]):
+        if heading := section.heading:
+            path = [*(above for above in path if above.level < heading.level), heading]
+        carried += section.blocks
+        # A bare heading goes with its first subsection, and a bare term with the next.
+        leads_on = heading and following and following.level >= min(heading.level + 1, TERM)
+        if not (section.is_bare and leads_on):
+            yield path, carried
+            carried = []
+
+
+def _digest(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()[:20]

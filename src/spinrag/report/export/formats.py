@@ -1,0 +1,84 @@
+"""The formats of an export, and where they are written."""
+
+import os
+from collections.abc import Callable, Generator, Iterator
+from contextlib import closing
+from pathlib import Path
+from typing import BinaryIO, NamedTuple
+
+from spinrag.model.errors import UsageError
+from spinrag.report.export import (
+    chunks,
+    graphml,
+    jsonl,
+    markdown,
+    markdown_files,
+    spreadsheet,
+    urls,
+)
+from spinrag.report.export.output import replacing
+from spinrag.report.export.request import CHUNK_CHARACTERS, Request
+from spinrag.store.database import Database
+from spinrag.store.folder import Folder
+
+
+class Format(NamedTuple):
+    write: Callable[[Database, Request], Iterator[str]]
+    suffix: str = ""
+    """An output file that ends in this asks for the format."""
+    takes_all: bool = True
+    to_folder: Callable[[Database, Path], None] | None = None
+
+
+FORMATS = {
+    "jsonl": Format(jsonl.write),
+    "csv": Format(spreadsheet.write, ".csv"),
+    "markdown": Format(markdown.write, takes_all=False, to_folder=markdown_files.write),
+    "chunks": Format(chunks.write, takes_all=False),
+    "urls": Format(urls.write),
+    "graphml": Format(graphml.write, ".graphml"),
+}
+
+Output = str | os.PathLike[str] | BinaryIO
+
+
+def export(
+    folder: Folder, output: Output, name: str | None, everything: bool, chunk_size: int | None
+) -> None:
+    target = Path(output).expanduser() if isinstance(output, str | os.PathLike) else output
+    name = name or _implied_by(target)
+    if (format := FORMATS.get(name)) is None:
+        raise UsageError(f"--format wants one of {', '.join(FORMATS)}, not {name!r}")
+    if everything and not format.takes_all:
+        raise UsageError(f"--all does not go with --format {name}: only indexed pages have text")
+    if chunk_size is not None and name != "chunks":
+        raise UsageError("--chunk-size goes with --format chunks")
+    request = Request(everything, CHUNK_CHARACTERS if chunk_size is None else chunk_size)
+    with folder.open() as db, closing(_encoded(format.write(db, request))) as pieces:
+        if not isinstance(target, Path):
+            target.writelines(pieces)
+        elif _is_part_of(folder, target.resolve()):
+            raise UsageError(f"{target} is a part of the collection; choose another --output")
+        elif format.to_folder:
+            format.to_folder(db, target)
+        else:
+            with replacing(target) as file:
+                file.writelines(pieces)
+
+
+def _implied_by(target: Path | BinaryIO) -> str:
+    suffix = target.suffix.lower() if isinstance(target, Path) else ""
+    return next((n for n, format in FORMATS.items() if suffix and format.suffix == suffix), "jsonl")
+
+
+def _encoded(pieces: Iterator[str]) -> Generator[bytes, None, None]:
+    try:
+        yield from map(str.encode, pieces)
+    finally:
+        if isinstance(pieces, Generator):  # while its store is still open
+            pieces.close()
+
+
+def _is_part_of(folder: Folder, path: Path) -> bool:
+    is_store = str(path).startswith(str(folder.store.resolve()))  # or its log
+    return is_store or path.is_relative_to(folder.index.resolve())

@@ -1,0 +1,72 @@
+"""Pages as Markdown with front matter."""
+
+import json
+from collections.abc import Iterator
+from urllib.parse import unquote
+
+from spinrag.extract.markdown_blocks import GAP, Section
+from spinrag.extract.to_markdown import as_served
+from spinrag.model.document import TERM
+from spinrag.model.errors import SpinragError
+from spinrag.model.text import printable
+from spinrag.model.url import unwrapped
+from spinrag.report import why
+from spinrag.report.export.pages import Page, page_of, pages, sections_of
+from spinrag.report.export.request import Request
+from spinrag.store import catalog
+from spinrag.store.database import Database
+from spinrag.store.destinations import destination
+
+
+def write(db: Database, request: Request) -> Iterator[str]:
+    return (markdown_of(db, page) + "\n" for page in pages(db))
+
+
+def markdown_at(db: Database, text: str) -> str:
+    """Of the page that a URL leads to, or of the section that its fragment names."""
+    if (known := catalog.by_typed_url(db, text)) and (entry := destination(db, known.url)):
+        return markdown_of(db, page_of(db, entry), unwrapped(text).partition("#")[2])
+    fate = why.why(db, text)
+    raise SpinragError(f"{fate.url} is not among the indexed pages: {fate.meaning}")
+
+
+def markdown_of(db: Database, page: Page, fragment: str = "") -> str:
+    if page.document.filetype == "md" and not fragment:
+        body = as_served(page.source, page.charset)
+    else:
+        sections = sections_of(db, page, with_links=True)
+        sections = _below(fragment, sections) or sections
+        body = GAP.join(block for section in sections for block in section.blocks)
+    document = page.document
+    facts = {"title": document.title, "language": document.language, "date": document.date}
+    front = "".join(f"{name}: {_quoted(value)}\n" for name, value in facts.items() if value)
+    return f"{signature(page.url)}{front}---\n\n{body}\n"
+
+
+def signature(url: str) -> str:
+    """How the Markdown of a page starts."""
+    return f"---\ngenerator: spinrag\nurl: {_quoted(url)}\n"
+
+
+def _quoted(value: str) -> str:
+    """A JSON string is a YAML string, but for the two characters that YAML forbids."""
+    text = printable(value).replace("\ufffe", " ").replace("\uffff", " ")
+    return json.dumps(text, ensure_ascii=False)
+
+
+def _below(fragment: str, sections: list[Section]) -> list[Section]:
+    """The section with that fragment, and its subsections."""
+    names = {fragment, unquote(fragment)} - {""}
+    found: list[Section] = []
+    level = 0
+    for section in sections:
+        if (heading := section.heading) is None:
+            continue
+        if heading.fragment in names:  # a page of a PDF may hold several
+            level = min(level or TERM, heading.level)
+        elif not found:
+            continue
+        elif heading.level <= level and not (level == TERM and found[-1].is_bare):
+            break  # unless terms share one definition
+        found.append(section)
+    return found

@@ -1,0 +1,73 @@
+"""A file of Markdown for each page, in folders that follow its URL."""
+
+import hashlib
+import re
+import unicodedata
+from pathlib import Path
+from urllib.parse import unquote
+
+from spinrag.model.errors import SpinragError, UsageError
+from spinrag.model.url import split
+from spinrag.report.export.markdown import markdown_of, signature
+from spinrag.report.export.output import replacing
+from spinrag.report.export.pages import pages
+from spinrag.store.database import Database
+
+MAX_NAME_BYTES = 80
+MAX_FOLDER_CHARACTERS = 100  # Windows allows a path 260, and the user's folder needs some
+
+_UNSAFE = re.compile(r"[^\w.-]+")
+_PAGE_SUFFIX = re.compile(r"\.(?:x?html?|md|markdown)$", re.IGNORECASE)
+_DEVICE = re.compile(r"^(?=(?:con|prn|aux|nul|com\d|lpt\d)(?:\.|$))")  # reserved on Windows
+
+
+def write(db: Database, folder: Path) -> None:
+    if folder.exists() and not folder.is_dir():
+        raise UsageError(f"{folder} is a file, and --format markdown wants a folder as --output")
+    folder.mkdir(parents=True, exist_ok=True)
+    for page in pages(db):
+        path = _place(folder, page.url)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with replacing(path) as file:
+            file.write(markdown_of(db, page).encode())
+
+
+def _place(folder: Path, url: str) -> Path:
+    """The page's own file of an earlier export, else a free name. The disk is the only memory."""
+    *folders, name = _names(url)
+    digest = hashlib.sha256(url.encode()).hexdigest()[:12]
+    paths = [folder.joinpath(*folders, f"{stem}.md") for stem in (name, f"{name}-{digest}")]
+    ours = (path for path in paths if _is_export_of(url, path))
+    free = (path for path in paths if not path.exists() and not path.is_symlink())
+    if path := next(ours, None) or next(free, None):
+        return path
+    raise SpinragError(f"{paths[-1]} is not ours, and would be lost; choose another folder")
+
+
+def _is_export_of(url: str, path: Path) -> bool:
+    if path.is_symlink() or not path.is_file():
+        return False
+    start = signature(url)
+    with path.open(encoding="utf-8", errors="replace") as file:
+        return file.read(len(start)) == start
+
+
+def _names(url: str) -> list[str]:
+    """Of the folders and, without its suffix, of the file."""
+    origin, rest = split(url)
+    path, _, query = rest.partition("?")
+    *steps, last = path.split("/")
+    folders, room = [], MAX_FOLDER_CHARACTERS
+    for step in filter(None, (origin.partition("//")[2], *steps)):
+        name = _safe(step)
+        if (room := room - len(name) - 1) < 0:
+            break
+        folders.append(name + "_" if name.endswith(".md") else name)  # no file is named so
+    return [*folders, _safe(f"{_PAGE_SUFFIX.sub('', last) or 'index'}-{query}")]
+
+
+def _safe(step: str) -> str:
+    """In lower case and one normal form, as some file systems tell neither apart."""
+    name = _UNSAFE.sub("-", unicodedata.normalize("NFKC", unquote(step)).casefold())
+    name = name.encode()[:MAX_NAME_BYTES].decode(errors="ignore").strip(".-")
+    return _DEVICE.sub("_", name) or "_"

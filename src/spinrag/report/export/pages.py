@@ -1,0 +1,76 @@
+"""The indexed pages as sections of Markdown, less what their site repeats."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import lru_cache
+
+from spinrag.extract import to_markdown
+from spinrag.extract.markdown_blocks import Section, has_code, is_table
+from spinrag.model.document import Document
+from spinrag.model.verdict import State
+from spinrag.store import boilerplate, catalog, settings
+from spinrag.store.database import Database
+
+_MARKUP = re.compile(r"!\[(?:\\.|[^\]\\])*+\]\([^)]*+\)|\]\([^)]*+\)")  # images, targets of links
+_NO_LETTER = re.compile(r"[\W_]+")
+
+
+@dataclass(frozen=True, slots=True)
+class Page:
+    url: str
+    document: Document
+    source: bytes
+    charset: str
+
+
+def pages(db: Database) -> Iterator[Page]:
+    return (page_of(db, entry) for entry in catalog.entries(db, State.INDEXED))
+
+
+def page_of(db: Database, entry: catalog.Entry) -> Page:
+    assert entry.digest, "an indexed page has content"
+    return Page(entry.url, catalog.document(db, entry.digest), *catalog.source(db, entry.digest))
+
+
+def sections_of(db: Database, page: Page, with_links: bool) -> list[Section]:
+    sections = []
+    match page.document.filetype:
+        case "md":
+            return to_markdown.from_markdown(page.source, page.charset)
+        case "txt":
+            return to_markdown.from_plain(page.source, page.charset)
+        case "html":
+            selection, url = settings.load_options(db).selection, page.url if with_links else ""
+            sections = to_markdown.from_html(page.source, page.charset, selection, url)
+    repeated = _keys(boilerplate.lines_for(db, page.url))
+    return [_own(s, repeated) for s in sections or to_markdown.from_text(page.document)]
+
+
+def _own(section: Section, repeated: frozenset[str]) -> Section:
+    kept = 1 if section.heading and section.heading.text else 0
+    rest = (_without(repeated, block) for block in section.blocks[kept:])
+    return Section(section.heading, [*section.blocks[:kept], *filter(None, rest)])
+
+
+def _without(repeated: frozenset[str], block: str) -> str:
+    """Code stays whole, and so does a table with anything of its own."""
+    if not repeated or has_code(block):
+        return block
+    lines = [(line, _key(_MARKUP.sub("", line))) for line in block.split("\n")]
+    own = [(line, key) for line, key in lines if key not in repeated]
+    if len(own) == len(lines):
+        return block
+    if not any(key for _, key in own):
+        return ""
+    return block if is_table(block) else "\n".join(line for line, _ in own).strip()
+
+
+@lru_cache(maxsize=16)
+def _keys(lines: frozenset[str]) -> frozenset[str]:
+    return frozenset(map(_key, lines)) - {""}
+
+
+def _key(line: str) -> str:
+    """What a line of text and its Markdown have in common."""
+    return _NO_LETTER.sub("", line)
