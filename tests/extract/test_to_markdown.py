@@ -46,6 +46,12 @@ def test_markdown_keeps_the_structure_of_a_page(markup, expected):
     assert markdown(markup) == expected
 
 
+def test_without_links_their_words_stay_and_their_icons_go():
+    assert (
+        markdown("<a href=/>home<img src=i alt=icon></a><img src=w alt=web>", url="") == "home web"
+    )
+
+
 def test_selectors_choose_what_is_written():
     page = "<main>no</main><nav><h2>a</h2><i class=ad>no</i></nav><table><tr><td class=x>b</table>"
     assert markdown(page, content=("nav", ".x"), drop=(".ad",)) == "## a\n\nb"

@@ -19,6 +19,8 @@ _MAX_COLUMNS = 64  # spans are written out this far
 
 def simplify(root: Element, base: Base | None) -> None:
     """Links are resolved against `base`. Without one, only their text is kept."""
+    if base is None:
+        root.remove("a img")  # arrows and logos, which say nothing without their link
     for element in list(root.iter_elements(("a", "img"))):
         _link(element, base)
     for element in list(root.iter_elements(_PLAIN_BLOCKS)):
