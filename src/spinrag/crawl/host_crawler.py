@@ -3,13 +3,14 @@
 import time
 from collections.abc import Callable, Coroutine
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 from spinrag.crawl.discovery import Discovery
 from spinrag.crawl.frontier import Frontier
 from spinrag.crawl.host import Host, ParkedError
 from spinrag.crawl.lookout import Lookout, Lookouts
 from spinrag.crawl.origins import NO_CONNECTION, Origins
+from spinrag.crawl.privacy import Privacy
 from spinrag.crawl.readings import Readings
 from spinrag.crawl.slots import PageBudget
 from spinrag.crawl.visitor import Visitor
@@ -35,6 +36,7 @@ class Workshop:
     readings: Readings
     budget: PageBudget
     flights: Flights
+    privacy: Privacy = field(default_factory=Privacy)
 
 
 class HostCrawler:
@@ -56,6 +58,7 @@ class HostCrawler:
         with suppress(ParkedError):
             while not budget.is_spent:
                 await frontier.room()
+                await self._shop.readings.sandbox.room()
                 job = self._shop.discovery.as_now_known(await host.next_job())
                 frontier.taken_from(host)
                 if refusal := await self._refusal(job):
@@ -101,7 +104,11 @@ class HostCrawler:
             return Outcome(job, verdict, due=time.time(), attempts=job.attempts)
         if isinstance(result, Failure) or not is_challenge(result):  # waiting does not pass one
             self._host.hear(result, is_retry=job.attempts > 0)
+        admission = self._shop.discovery.admission
+        is_credentialed = self._shop.privacy.is_credentialed(job, result, admission)
         outcome = await self._visitor.outcome_of(job, result)
+        if is_credentialed and outcome.visit:
+            outcome = replace(outcome, visit=replace(outcome.visit, credentialed=True))
         if wall := self._walls.hear(job.url, outcome.verdict):
             self._host.park(wall.reason, wall.detail)
         return outcome

@@ -2,10 +2,12 @@
 
 import time
 from dataclasses import replace
+from functools import partial
 
 from spinrag.crawl.discovery import Discovery
 from spinrag.crawl.host import Host
 from spinrag.crawl.origins import NO_CONNECTION, Origins
+from spinrag.crawl.readings import Readings
 from spinrag.extract.formats import is_worth_reading, reader_for
 from spinrag.extract.links import links_at
 from spinrag.fetch.fetcher import Fetcher
@@ -35,7 +37,10 @@ class _NotNowError(Exception):
 class Lookouts:
     """What a worker knows about traps across its hosts."""
 
-    def __init__(self, lifted: tuple[str, ...], fetcher: Fetcher, discovery: Discovery) -> None:
+    def __init__(
+        self, lifted: tuple[str, ...], fetcher: Fetcher, discovery: Discovery, readings: Readings
+    ) -> None:
+        self.readings = readings
         self.fetcher = fetcher
         self.discovery = discovery
         self.knowledge = Knowledge(discovery.is_new, lifted, time.gmtime().tm_year)
@@ -123,7 +128,8 @@ class Lookout:
             raise UnanswerableError
         end_turn = await self._host.turn()
         try:
-            request = Request(probe.url, TRIAL_BYTES, is_worth_reading, truncate=True)
+            wanted = partial(is_worth_reading, url=probe.url)
+            request = Request(probe.url, TRIAL_BYTES, wanted, truncate=True)
             result = await self._shared.fetcher.fetch(request)
         finally:
             end_turn()
@@ -135,15 +141,15 @@ class Lookout:
                 if is_passing and probe.attempts < TRIAL_ATTEMPTS
                 else UnanswerableError
             )
-        return _page_of(result)
+        return await _page_of(result, self._shared.readings)
 
 
-def _page_of(response: Response) -> Page | None:
-    reader = reader_for(response.headers.media_type, response.body)
+async def _page_of(response: Response, readings: Readings) -> Page | None:
+    reader = reader_for(response.headers.media_type, response.body, response.url)
     if not (response.is_success and reader):
         return None
     try:
-        reading = reader(response.body, response.headers.charset)
+        _, reading = await readings.read(response, reader)
     except UnreadableError:
         raise UnanswerableError from None
     document = reading.document

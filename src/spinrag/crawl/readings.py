@@ -3,11 +3,15 @@
 import os
 import time
 from collections import OrderedDict
+from functools import partial
 from hashlib import sha256
 
 from spinrag.crawl.aide import Aide
-from spinrag.extract.formats import Reader
-from spinrag.model.document import Reading, UnreadableError
+from spinrag.crawl.sandbox import Sandbox
+from spinrag.extract.formats import Isolated, Reader
+from spinrag.extract.html import read_html
+from spinrag.model.document import Reading, Selection, UnreadableError
+from spinrag.model.options import Options
 from spinrag.model.response import Response
 from spinrag.model.text import one_line
 
@@ -19,31 +23,51 @@ AIDE_SHARE = 0.25
 
 
 class Readings:
-    def __init__(self) -> None:
+    def __init__(self, options: Options) -> None:
+        self.sandbox = Sandbox(options.timeout)
+        self._read_selected: Reader | None = None
+        if options.selection != Selection():
+            self._read_selected = partial(read_html, selection=options.selection)
         self._recent: OrderedDict[tuple[bytes, Reader, str], tuple[Reading, int]] = OrderedDict()
         self._size = 0
         self._aide: Aide | None = None
         self._since, self._spent = time.monotonic(), 0.0
 
     def close(self) -> None:
+        self.sandbox.close()
         if self._aide:
             self._aide.close()
 
     async def read(self, response: Response, reader: Reader) -> tuple[bytes, Reading]:
-        """The digest of the body, and what the body says."""
+        """The digest of the body, and what the body says without selectors."""
         body, charset = response.body, response.headers.charset
         digest = sha256(body).digest()[:DIGEST_BYTES]
         key = (digest, reader, charset)
         if key in self._recent:
             self._recent.move_to_end(key)
             return digest, self._recent[key][0]
-        reading = await self._aide.read(reader, body, charset) if self._aide else None
-        reading = reading or self._read_here(reader, body, charset)
-        self._remember(key, reading, len(body) + 200 * len(reading.references) + 1000)
+        reading = await self._read_anew(reader, body, charset)
+        size = max(len(body), len(reading.document.text)) + 200 * len(reading.references) + 1000
+        self._remember(key, reading, size)
         if not self._aide and self._needs_aide():
             self._aide = Aide()
             await self._aide.start()
         return digest, reading
+
+    async def selected(self, response: Response, whole: Reading) -> Reading:
+        """What the selectors leave of a page. That is for search: the crawl goes by the whole."""
+        if not self._read_selected or whole.document.filetype != "html":
+            return whole
+        try:
+            return (await self.read(response, self._read_selected))[1]
+        except UnreadableError:
+            return whole
+
+    async def _read_anew(self, reader: Reader, body: bytes, charset: str) -> Reading:
+        if isinstance(reader, Isolated):
+            return await self.sandbox.read(reader, body, charset)
+        reading = await self._aide.read(reader, body, charset) if self._aide else None
+        return reading or self._read_here(reader, body, charset)
 
     def _read_here(self, reader: Reader, body: bytes, charset: str) -> Reading:
         started = time.monotonic()

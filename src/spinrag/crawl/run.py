@@ -7,9 +7,10 @@ from concurrent.futures import Future, wait
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
-from spinrag.crawl import plan
+from spinrag.crawl import plan, reread
 from spinrag.crawl.logins import login_in
 from spinrag.crawl.worker import Activity, Ending, work
+from spinrag.extract import selection
 from spinrag.fetch import access
 from spinrag.fetch.fetcher import run_loop
 from spinrag.model.errors import UsageError
@@ -62,6 +63,7 @@ def crawl(
     if login := login_in(seeds):
         chosen["user"] = login
     access.check(Options(**chosen))
+    selection.check(Options(**chosen).selection)
     nothing_to_resume = UsageError(f"no crawl to resume in {folder.name}: give a URL to start from")
     if not seeds and not folder.store.exists():
         raise nothing_to_resume
@@ -80,9 +82,14 @@ def crawl(
             if on_progress:
                 on_progress(_progress(db, activity, time.monotonic() - started, options))
 
-        ending = _supervise(
-            folder, lambda: work(folder.store, options, stop, activity, logins=logins), stop, report
-        )
+        def task() -> Ending:
+            activity.note = "reading the stored pages with the new selectors"
+            with Database(folder.store) as own:
+                reread.apply(own, options.selection, stop)
+            activity.note = ""
+            return work(folder.store, options, stop, activity, logins=logins)
+
+        ending = _supervise(folder, task, stop, report)
     return Run(ending, activity.pages, time.monotonic() - started, named, options)
 
 

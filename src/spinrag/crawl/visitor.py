@@ -2,6 +2,7 @@
 
 import time
 from dataclasses import replace
+from functools import partial
 
 from spinrag.crawl.discovery import Discovery
 from spinrag.crawl.frontier import Frontier
@@ -50,9 +51,8 @@ class Visitor:
     def request_for(self, job: Job) -> Request:
         if job.kind is Kind.SITEMAP:
             return Request(job.url, MAX_SITEMAP_BYTES, truncate=True)
-        if job.depth == 0:  # a seed may be a packed sitemap
-            return Request(job.url, self._options.max_size, _is_worth_reading_as_seed)
-        return Request(job.url, self._options.max_size, is_worth_reading)
+        wanted = is_worth_reading if job.depth else _is_worth_reading_as_seed
+        return Request(job.url, self._options.max_size, partial(wanted, url=job.url))
 
     async def outcome_of(self, job: Job, result: Response | Failure) -> Outcome:
         if isinstance(result, Response) and result.is_success and not is_challenge(result):
@@ -74,7 +74,7 @@ class Visitor:
         return self._after_error(job, result, visit)
 
     async def _after_success(self, job: Job, result: Response, visit: Visit) -> Outcome:
-        reader = reader_for(result.headers.media_type, result.body)
+        reader = reader_for(result.headers.media_type, result.body, job.url)
         listing = sniff_listing(result.body)
         if job.kind is Kind.SITEMAP and not listing and reader is read_html and self._is_page(job):
             job = replace(job, kind=Kind.PAGE)  # or the links to it would find it taken
@@ -106,7 +106,10 @@ class Visitor:
         try:
             digest, reading = await self._readings.read(response, reader)
         except UnreadableError as error:
-            return Outcome(job, Verdict(State.FAILED, Reason.TOO_COMPLEX, str(error)), visit)
+            self._lookout.count(job, is_fruitful=False)
+            state = State.NOTED if error.reason is Reason.BINARY else State.FAILED
+            return Outcome(job, Verdict(state, error.reason, str(error)), visit)
+        selected = await self._readings.selected(response, reading)
         document = reading.document
         links = links_at(job.url, reading) + _refresh_header(response)
         inward = (url for url, via, _ in links if via is Via.LINK and url != job.url)
@@ -133,12 +136,12 @@ class Visitor:
         if directives.noindex:
             verdict = Verdict(State.FETCHED, Reason.NOINDEX, one_line(directives.noindex))
         elif not (document.text or document.title):
-            verdict = Verdict(State.FETCHED, Reason.EMPTY)
+            verdict = Verdict(State.FETCHED, Reason.EMPTY, reading.remark)
         elif job.depth and is_soft_404(page):
             verdict = Verdict(State.FETCHED, Reason.SOFT_404, document.title)
         else:
-            verdict = Verdict(State.INDEXED, detail=reading.remark)
-            content = Content(digest, response.body, document)
+            verdict = Verdict(State.INDEXED, detail=selected.remark)
+            content = Content(digest, response.body, selected.document, response.headers.charset)
         visit = replace(visit, links=links, content=content, snippet_limit=directives.snippet_limit)
         return Outcome(job, verdict, visit)
 
@@ -160,8 +163,9 @@ def _challenged(job: Job, visit: Visit) -> Outcome:
     return after_failure(job, Failure(Reason.BLOCKED, f"{CHALLENGE}, HTTP {visit.status}"), visit)
 
 
-def _is_worth_reading_as_seed(media_type: str, start: bytes) -> bool:
-    return is_worth_reading(media_type, start) or sniff_listing(start) is not None
+def _is_worth_reading_as_seed(media_type: str, start: bytes, url: str = "") -> bool:
+    """A seed may also be a packed sitemap."""
+    return is_worth_reading(media_type, start, url) or sniff_listing(start) is not None
 
 
 def _refresh_header(response: Response) -> tuple[Link, ...]:

@@ -67,12 +67,13 @@ def work(
         ):
             async with Fetcher(options, guard, logins) as fetcher:
                 discovery = Discovery(frontier, guard, logins)
-                lookouts = Lookouts(options.allow_trap, fetcher, discovery)
+                readings = Readings(options)
+                lookouts = Lookouts(options.allow_trap, fetcher, discovery, readings)
                 budget = PageBudget(options.max_pages)
                 shop = Workshop(
-                    options, frontier, fetcher, discovery, lookouts, Readings(), budget, flights
+                    options, frontier, fetcher, discovery, lookouts, readings, budget, flights
                 )
-                with closing(shop.readings):
+                with closing(readings):
                     return await _Worker(shop, activity).run(stop)
 
     return run_loop(main())

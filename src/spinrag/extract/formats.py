@@ -1,8 +1,10 @@
 """Which reader, if any, understands a body."""
 
-import re
 from collections.abc import Callable
+from dataclasses import dataclass
+from importlib import import_module
 
+from spinrag.extract import signatures
 from spinrag.extract.html import read_html
 from spinrag.extract.plain import read_plain
 from spinrag.model.document import Reading
@@ -10,47 +12,117 @@ from spinrag.model.document import Reading
 Reader = Callable[[bytes, str], Reading]
 """Takes a body and the charset that its header names. May raise UnreadableError."""
 
-_READERS: dict[str, Reader] = {
+
+@dataclass(frozen=True, slots=True)
+class Isolated:
+    """A reader that a crawl calls only in a process that it can kill. It is imported there."""
+
+    module: str
+
+    def load(self) -> Reader:
+        reader: Reader = import_module(f"spinrag.extract.documents.{self.module}").read
+        return reader
+
+    def __call__(self, body: bytes, charset: str) -> Reading:
+        return self.load()(body, charset)
+
+
+read_pdf = Isolated("pdf")
+read_office = Isolated("office")
+read_markdown = Isolated("markdown")
+
+_OOXML = "application/vnd.openxmlformats-officedocument."
+_BY_TYPE: dict[str, Reader] = {
     "text/html": read_html,
     "application/xhtml+xml": read_html,
     "text/plain": read_plain,
+    "text/csv": read_plain,
+    "text/tab-separated-values": read_plain,
+    "text/x-rst": read_plain,
+    "text/prs.fallenstein.rst": read_plain,
+    "text/markdown": read_markdown,
+    "text/x-markdown": read_markdown,
+    "text/x-web-markdown": read_markdown,
+    "application/pdf": read_pdf,
+    _OOXML + "wordprocessingml.document": read_office,
+    _OOXML + "presentationml.presentation": read_office,
+    _OOXML + "spreadsheetml.sheet": read_office,
+    signatures.ODT_TYPE: read_office,
 }
-
 # What servers say when they do not know.
-_VAGUE = {"application/octet-stream", "application/unknown", "unknown/unknown", "*/*", "text/*"}
-_HTML_START = re.compile(
-    rb"(?:\xef\xbb\xbf)?\s*(?:<\?xml[^>]{0,200}>\s*)?"
-    rb"<(?:!--|(?:!doctype\s+html|html|head|body|title|meta|script|style|iframe|frameset"
-    rb"|h1|div|font|table|a|b|br|p)[\s>])",
-    re.IGNORECASE,
-)
-_BINARY_BYTE = re.compile(rb"[\x00-\x08\x0b\x0e-\x1a\x1c-\x1f]")
-_UTF16_MARKS = (b"\xff\xfe", b"\xfe\xff")
+_VAGUE = {
+    *("application/octet-stream", "binary/octet-stream", "application/unknown", "unknown/unknown"),
+    *("application/download", "application/x-download", "application/force-download"),
+    *("*/*", "text/*"),
+}
+_OLD_OFFICE_TYPES = ("application/msword", "application/vnd.ms-", "application/x-ms")
+
+_OFFICE_NAMES = (".docx", ".pptx", ".xlsx", ".odt")
+_OLD_OFFICE_NAMES = (".doc", ".ppt", ".xls")
+_MARKDOWN_NAMES = (".md", ".markdown")
+_TEXT_NAMES = (".txt", ".rst", ".csv", ".tsv")
+
 _SNIFF_BYTES = 1024
+_MARKDOWN_SNIFF_BYTES = 4096
 
 
-def reader_for(media_type: str, start: bytes) -> Reader | None:
-    """Trust the media type, unless it is missing, vague or plainly wrong."""
-    start = start[:_SNIFF_BYTES]
-    unlabelled = "/" not in media_type
-    if (unlabelled or media_type in _VAGUE) and _HTML_START.match(start):
-        return read_html
+def reader_for(media_type: str, body: bytes, url: str = "") -> Reader | None:
+    """The first bytes of `body` decide, else the media type, and the name where both are vague."""
+    start, name = body[:_SNIFF_BYTES], url.partition("?")[0].lower()
+    labelled = _BY_TYPE.get(media_type)
+    if start.startswith((signatures.ZIP_MAGIC, signatures.OLE_MAGIC)):
+        is_announced = labelled is read_office or name.endswith(_OFFICE_NAMES)
+        return read_office if is_announced or _may_be_office(media_type, start, name) else None
+    # A PDF may have anything before its header, but a text may quote one.
+    find = (
+        signatures.PDF_HEADER.search
+        if labelled in (None, read_pdf)
+        else signatures.PDF_HEADER.match
+    )
+    if find(start):
+        return read_pdf
+    if labelled in (read_pdf, read_office):  # a login page, or else a broken file
+        return read_html if signatures.HTML_START.match(start) else labelled
     if is_xml(media_type) and b"http://www.w3.org/1999/xhtml" in start and b"<html" in start:
         return read_html
-    reader = read_plain if unlabelled else _READERS.get(media_type)
-    is_binary = len(_BINARY_BYTE.findall(start)) > len(start) / 20 + 1
-    if is_binary and not start.startswith(_UTF16_MARKS) and not start.lstrip().startswith(b"<"):
+    if signatures.is_binary(start):
         return None
-    return reader
+    if media_type == "text/plain":
+        return _text_reader(body, name)
+    if "/" not in media_type or media_type in _VAGUE:
+        return _unlabelled_reader(media_type, body, name)
+    return labelled
+
+
+def _may_be_office(media_type: str, start: bytes, name: str) -> bool:
+    if start.startswith(signatures.OLE_MAGIC):  # only its end tells whether it is encrypted or old
+        return not (media_type.startswith(_OLD_OFFICE_TYPES) or name.endswith(_OLD_OFFICE_NAMES))
+    return signatures.is_office_zip(start)
+
+
+def _text_reader(body: bytes, name: str) -> Reader:
+    if name.endswith(_MARKDOWN_NAMES) or signatures.is_markdown(body[:_MARKDOWN_SNIFF_BYTES]):
+        return read_markdown
+    return read_plain
+
+
+def _unlabelled_reader(media_type: str, body: bytes, name: str) -> Reader | None:
+    start = body[:_SNIFF_BYTES]
+    html = signatures.HTML_START.match(start)
+    if html and (html["root"] or not name.endswith(_MARKDOWN_NAMES)):  # a README may open with tags
+        return read_html
+    reader = _text_reader(body, name)
+    is_text = media_type not in _VAGUE or name.endswith(_TEXT_NAMES) or signatures.is_prose(start)
+    return reader if is_text or reader is read_markdown else None
 
 
 def is_xml(media_type: str) -> bool:
     return media_type.endswith(("/xml", "+xml")) and not media_type.startswith("image/")
 
 
-def is_worth_reading(media_type: str, start: bytes) -> bool:
-    """Whether a body that starts like this may be a page, a feed or a sitemap."""
-    if reader_for(media_type, start) or is_xml(media_type):
+def is_worth_reading(media_type: str, start: bytes, url: str = "") -> bool:
+    """Whether a body that starts like this may be a page, a document, a feed or a sitemap."""
+    if reader_for(media_type, start, url) or is_xml(media_type):
         return True
     too_early_to_tell = not start.strip() or start.lstrip().startswith(b"<")
     return media_type in _VAGUE and too_early_to_tell

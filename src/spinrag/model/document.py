@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from spinrag.model.job import Via
+from spinrag.model.verdict import Reason
 
 
 class Link(NamedTuple):
@@ -71,4 +72,8 @@ class Reading:
 
 
 class UnreadableError(Exception):
-    """The body is past a limit of its reader. The message says which."""
+    """The body is past a limit of its reader, or cannot be read at all. The message says why."""
+
+    def __init__(self, detail: str, reason: Reason = Reason.TOO_COMPLEX) -> None:
+        super().__init__(detail)
+        self.reason = reason

@@ -9,12 +9,14 @@ import subprocess
 import sys
 
 
-def start_module(name: str, *arguments: str, stdin: int) -> subprocess.Popen[bytes]:
+def start_module(
+    name: str, *arguments: str, stdin: int, stdout: int = subprocess.DEVNULL
+) -> subprocess.Popen[bytes]:
     """The module must end when `stdin` closes, so that it cannot outlive a killed parent."""
     return subprocess.Popen(
         [sys.executable, "-P", "-m", name, *arguments],
         stdin=stdin,
-        stdout=subprocess.DEVNULL,
+        stdout=stdout,
         stderr=subprocess.DEVNULL,
         env=os.environ
         | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path)), "MALLOC_ARENA_MAX": "1"},

@@ -68,6 +68,8 @@ class Reason(StrEnum):
     TOO_SLOW = "too-slow"
     TOO_LARGE = "too-large"
     TOO_COMPLEX = "too-complex"
+    ENCRYPTED = "encrypted"
+    BROKEN = "broken"
 
 
 @dataclass(frozen=True, slots=True)

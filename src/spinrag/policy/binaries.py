@@ -1,5 +1,6 @@
 """Recognising, without a request, files that hold no text for us."""
 
+# Not doc, ppt and xls: files of that name are often of a newer format.
 _EXTENSIONS = frozenset(
     """
     apng avif bmp cur gif heic ico jpeg jpg jxl png psd svg svgz tif tiff webp xcf
@@ -8,7 +9,7 @@ _EXTENSIONS = frozenset(
     7z bz2 cab gz jar lz lzma rar tar tbz tgz txz war whl xz zip zst
     apk bin class deb dll dmg exe img iso msi pkg pyc rpm wasm
     eot otf ttf woff woff2
-    doc docx epub odp ods odt pdf ppt pptx ps xls xlsx
+    epub odp ods ps
     """.split()
 )
 

@@ -28,7 +28,7 @@ WORDINGS: dict[Reason, Wording] = {
     Reason.PRIVATE_ADDRESS: Wording(
         "a link may not lead to a private address", "--allow-network CIDR opens that network"
     ),
-    Reason.BINARY: Wording("it is not a page, so it was not downloaded"),
+    Reason.BINARY: Wording("it is not a page or a document that spinrag reads"),
     Reason.TRAP: Wording("it lies in a spider trap", _LIFT),
     Reason.MAZE: Wording("it lies in a maze of generated pages", _LIFT),
     Reason.IDLE_PARAMETER: Wording("it is another URL for a page that was fetched", _LIFT),
@@ -68,9 +68,13 @@ WORDINGS: dict[Reason, Wording] = {
     Reason.DISCONNECTED: Wording("the connection broke", _LATER),
     Reason.BAD_RESPONSE: Wording("the answer cannot be read"),
     Reason.BAD_LISTING: Wording("the sitemap or feed cannot be read"),
-    Reason.TOO_SLOW: Wording("the body took too long", "a higher --timeout waits longer"),
+    Reason.TOO_SLOW: Wording(
+        "it took too long to download or to read", "a higher --timeout waits longer"
+    ),
     Reason.TOO_LARGE: Wording("it is too large", "a higher --max-size reads it"),
     Reason.TOO_COMPLEX: Wording("it is too complex to read"),
+    Reason.ENCRYPTED: Wording("it is encrypted"),
+    Reason.BROKEN: Wording("the file is damaged"),
 }
 
 

@@ -1,0 +1,71 @@
+"""The text of a Word document: its body, then its notes, headers and footers."""
+
+import re
+from xml.etree.ElementTree import Element
+
+from spinrag.extract.documents.draft import Draft
+from spinrag.extract.documents.package import Package, Relationships
+from spinrag.extract.documents.runs import text_of
+
+MAX_INHERITANCE = 10  # styles may be based on each other in a circle
+
+_HEADING = re.compile(r"heading ?([1-9])")  # files name built-in styles in English, everywhere
+_HYPERLINK_FIELD = re.compile(r'HYPERLINK\s+"([^"]+)"')
+
+
+def write(package: Package, main: str, draft: Draft) -> None:
+    related = package.relationships(main)
+    styles = _Styles(package, next(iter(related.targets("styles")), "word/styles.xml"))
+    for part in (main, *related.targets("footnotes", "endnotes", "header", "footer")):
+        links = package.relationships(part)
+        for block in package.elements(part, "p", "tr"):
+            if draft.is_full:
+                return
+            if block.tag == "tr":
+                draft.add_row([text_of(cell) for cell in block])
+            else:
+                text, style = text_of(block), _setting(block, "pPr/pStyle")
+                if styles.name_of(style) == "title":
+                    draft.title = draft.title or text.strip()
+                draft.add(text, styles.level_of(block) if part == main else 0)
+            _write_links(block, links, draft)
+
+
+def _write_links(block: Element, links: Relationships, draft: Draft) -> None:
+    for link in block.iter("hyperlink"):
+        draft.link(links.target_of(link, "hyperlink"), text_of(link))
+    fields = [code.text or "" for code in block.iter("instrText")]
+    fields += [field.get("instr", "") for field in block.iter("fldSimple")]
+    for href in _HYPERLINK_FIELD.findall("".join(fields)):
+        draft.link(href, "")
+
+
+class _Styles:
+    def __init__(self, package: Package, part: str) -> None:
+        self._by_id = {style.get("styleId"): style for style in package.elements(part, "style")}
+
+    def name_of(self, id: str) -> str:
+        style = self._by_id.get(id)
+        return (id if style is None else _setting(style, "name")).lower()
+
+    def level_of(self, paragraph: Element) -> int:
+        """As a heading, by its own outline level or that of its style. Body text has 0."""
+        holder, id = paragraph, _setting(paragraph, "pPr/pStyle")
+        for _ in range(MAX_INHERITANCE):
+            if (outline := _setting(holder, "pPr/outlineLvl")).isdecimal():
+                return int(outline) + 1 if int(outline) < 9 else 0
+            name = self.name_of(id)
+            if heading := _HEADING.fullmatch(name):
+                return int(heading[1])
+            if name == "title":
+                return 1
+            if id not in self._by_id:
+                break
+            holder = self._by_id[id]
+            id = _setting(holder, "basedOn")
+        return 0
+
+
+def _setting(element: Element, path: str) -> str:
+    setting = element.find(path)
+    return "" if setting is None else setting.get("val", "")

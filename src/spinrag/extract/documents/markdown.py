@@ -1,0 +1,74 @@
+"""Reading Markdown, as the page that it would make."""
+
+import re
+from dataclasses import replace
+
+from markdown_it import MarkdownIt
+
+from spinrag.extract.charset import decode
+from spinrag.extract.documents.draft import meta_of, title_of
+from spinrag.extract.documents.properties import Properties
+from spinrag.extract.html import read_html
+from spinrag.extract.language import language_of
+from spinrag.extract.text import MAX_TEXT_CHARACTERS
+from spinrag.model.document import Reading
+
+_FRONT_MATTER = re.compile(
+    r"(---|\+\+\+) *\n([\w-]+ *[:=].{0,20000}?)\n(?:\1|\.\.\.) *$", re.S | re.M
+)
+_FIELD = re.compile(r"^([\w-]+) *[:=] *(?:[>|][+-]?$)?(.*(?:\n[ -].*)*)", re.M)  # YAML or TOML
+_NEXT_ITEM = re.compile(r"""["']?(?:\n *- +|, *(?=["']))["']?""")
+_HEADING_ID = re.compile(r" *\{ ?#[\w-]+ ?\}(?=</h[1-6]>)")
+
+_RENDERER = MarkdownIt("commonmark").enable(["table", "strikethrough"])
+
+
+def read(body: bytes, charset: str) -> Reading:
+    source = decode(body, charset).replace("\r\n", "\n")
+    properties, start = Properties(), 0
+    if front := _FRONT_MATTER.match(source):
+        properties, start = _properties(front[2]), front.end()
+    html = _HEADING_ID.sub("", _RENDERER.render(source[start:MAX_TEXT_CHARACTERS]))
+    reading = read_html(f"<body>{html}".encode(), "utf-8")
+    page, meta = reading.document, meta_of(properties)
+    first_chapter = next((heading.text for heading in page.headings if heading.level == 1), "")
+    document = replace(
+        page,
+        title=title_of(page.text, properties.title, first_chapter),
+        description=dict(meta).get("description", ""),
+        language=language_of(properties.language, page.text),
+        # A browser shows the source, which has no anchors.
+        headings=tuple(heading._replace(fragment="") for heading in page.headings),
+        meta=meta,
+        filetype="md",
+        date=properties.day,
+    )
+    if len(source) > MAX_TEXT_CHARACTERS:
+        reading = replace(reading, remark=f"only {MAX_TEXT_CHARACTERS:,} characters are read")
+    return replace(reading, document=document)
+
+
+def _properties(front_matter: str) -> Properties:
+    fields = {name.lower(): _plain(value) for name, value in _FIELD.findall(front_matter)}
+
+    def first(*names: str) -> str:
+        return next(filter(None, map(fields.get, names)), "")
+
+    return Properties(
+        title=first("title"),
+        author=first("author", "authors"),
+        description=first("description", "summary"),
+        keywords=first("keywords", "tags"),
+        language=first("lang", "language"),
+        modified=first("lastmod", "updated", "modified", "last_modified_at"),
+        created=first("date"),
+    )
+
+
+def _plain(value: str) -> str:
+    """A string without its quotes, or a list with commas."""
+    value = _NEXT_ITEM.sub(", ", value).strip(", \n")
+    for opening, closing in ("[]", '""', "''"):
+        if value.startswith(opening) and value.endswith(closing):
+            value = value[1:-1]
+    return value

@@ -1,0 +1,85 @@
+"""Reading an office file. Its parts tell which kind it is."""
+
+import zlib
+from collections.abc import Callable
+from typing import NamedTuple
+from xml.parsers.expat import ExpatError
+from zipfile import BadZipFile
+
+from spinrag.extract.documents import docx, odt, pptx, xlsx
+from spinrag.extract.documents.draft import Draft
+from spinrag.extract.documents.package import Package
+from spinrag.extract.documents.properties import Properties
+from spinrag.extract.signatures import ODT_TYPE, OLE_MAGIC
+from spinrag.model.document import Reading, UnreadableError
+from spinrag.model.verdict import Reason
+
+
+class _Format(NamedTuple):
+    filetype: str
+    main: str
+    """The usual name of its main part."""
+    write: Callable[[Package, str, Draft], None]
+
+
+_ODT = _Format("odt", "content.xml", odt.write)
+_BY_FOLDER = {
+    "word": _Format("docx", "word/document.xml", docx.write),
+    "ppt": _Format("pptx", "ppt/presentation.xml", pptx.write),
+    "xl": _Format("xlsx", "xl/workbook.xml", xlsx.write),
+}
+_ENCRYPTED_STREAM = "EncryptedPackage".encode("utf-16-le")  # MS-OFFCRYPTO, 2.3.4.4
+
+
+def read(body: bytes, charset: str) -> Reading:
+    if body.startswith(OLE_MAGIC):
+        if _ENCRYPTED_STREAM in body:
+            raise UnreadableError("an office file with a password", Reason.ENCRYPTED)
+        raise UnreadableError("an office file in a format from before 2007", Reason.BINARY)
+    try:
+        package, draft = Package(body), Draft()
+        kind, main = _format_of(package)
+        kind.write(package, main, draft)
+        return draft.finish(kind.filetype, _properties(package))
+    except (BadZipFile, zlib.error, EOFError) as error:
+        raise UnreadableError("its ZIP file is damaged or cut short", Reason.BROKEN) from error
+    except ExpatError as error:
+        raise UnreadableError(f"its XML is malformed: {error}", Reason.BROKEN) from error
+
+
+def _format_of(package: Package) -> tuple[_Format, str]:
+    """Its format and its main part."""
+    named = package.relationships("").targets("officeDocument")
+    for main in (*named, *(kind.main for kind in _BY_FOLDER.values())):
+        kind = _BY_FOLDER.get(main.partition("/")[0])
+        if kind and main in package and main.endswith(".xml"):
+            return kind, main
+    if next(package.chunks("mimetype"), b"").startswith(ODT_TYPE.encode()):
+        if any(True for _ in package.elements("META-INF/manifest.xml", "encryption-data")):
+            raise UnreadableError("an office file with a password", Reason.ENCRYPTED)
+        if _ODT.main in package:
+            return _ODT, _ODT.main
+    raise UnreadableError("a ZIP file with no document in it", Reason.BINARY)
+
+
+def _properties(package: Package) -> Properties:
+    """Both families use Dublin Core, with a few names of their own."""
+    fields: dict[str, list[str]] = {}
+    for part in (*package.relationships("").targets("core-properties"), "meta.xml"):
+        for holder in package.elements(part, "coreProperties", "meta"):
+            for field in holder:
+                if field.text:
+                    fields.setdefault(field.tag, []).append(field.text)
+
+    def first(*names: str) -> str:
+        return next((", ".join(fields[name]) for name in names if name in fields), "")
+
+    return Properties(
+        title=first("title"),
+        author=first("initial-creator", "creator"),
+        description=first("subject", "description"),
+        keywords=first("keywords", "keyword"),
+        language=first("language"),
+        modified=first("modified", "date"),
+        created=first("created", "creation-date"),
+    )

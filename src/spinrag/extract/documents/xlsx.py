@@ -1,0 +1,73 @@
+"""The text of a workbook: the name of each visible sheet, and then its rows."""
+
+import re
+from contextlib import suppress
+from datetime import datetime, timedelta
+from xml.etree.ElementTree import Element
+
+from spinrag.extract.documents.draft import Draft
+from spinrag.extract.documents.package import Package
+from spinrag.extract.documents.runs import text_of
+
+_BUILT_IN_DATE_FORMATS = ("14", "15", "16", "17", "22")  # ECMA-376, part 1, 18.8.30
+_LITERAL = re.compile(r'"[^"]*"|\[[^\]]*\]|\\.')
+_ESCAPE = re.compile(r"_x00([01][0-9A-F])_")  # of a control character
+
+
+def write(package: Package, main: str, draft: Draft) -> None:
+    sheets, cells = package.relationships(main), _Cells(package, main)
+    for sheet in package.elements(main, "sheet"):
+        if sheet.get("state", "visible") != "visible":
+            continue
+        draft.add(sheet.get("name", ""), level=1)
+        for row in package.elements(sheets.target_of(sheet, "worksheet"), "row"):
+            if draft.is_full:
+                return
+            draft.add_row([_ESCAPE.sub(" ", cells.text_of(cell)) for cell in row])
+
+
+class _Cells:
+    """What it takes to read the cells of one workbook."""
+
+    def __init__(self, package: Package, main: str) -> None:
+        related = package.relationships(main)
+        self._strings = [
+            text_of(string)
+            for part in related.targets("sharedStrings")
+            for string in package.elements(part, "si")
+        ]
+        self._date_styles = {
+            style for part in related.targets("styles") for style in _date_styles(package, part)
+        }
+        is_1904 = any(
+            e.get("date1904") in ("1", "true") for e in package.elements(main, "workbookPr")
+        )
+        self._epoch = datetime(1904, 1, 1) if is_1904 else datetime(1899, 12, 30)
+
+    def text_of(self, cell: Element) -> str:
+        value = cell.findtext("v", "")
+        with suppress(ValueError, IndexError, OverflowError):
+            match cell.get("t", "n"):
+                case "s":
+                    return self._strings[int(value)]
+                case "inlineStr":
+                    return text_of(cell)
+                case "b":
+                    return "TRUE" if int(value) else "FALSE"
+                case "n" if cell.get("s") in self._date_styles:
+                    return (self._epoch + timedelta(float(value))).date().isoformat()
+                case "n" if "." in value:
+                    return f"{float(value):.15g}"  # 0.1 is stored as 0.10000000000000001
+        return value
+
+
+def _date_styles(package: Package, part: str) -> set[str]:
+    """The numbers of the cell styles that show a number as a date."""
+    formats = set(_BUILT_IN_DATE_FORMATS)
+    styles: list[Element] = []
+    for element in package.elements(part, "numFmt", "cellXfs"):
+        if element.tag == "cellXfs":
+            styles = list(element)
+        elif re.search("[dy]", _LITERAL.sub("", element.get("formatCode", "")), re.IGNORECASE):
+            formats.add(element.get("numFmtId", ""))
+    return {str(number) for number, style in enumerate(styles) if style.get("numFmtId") in formats}

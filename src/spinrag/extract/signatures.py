@@ -1,0 +1,67 @@
+"""What the first bytes of a body look like."""
+
+import re
+
+ODT_TYPE = "application/vnd.oasis.opendocument.text"
+OLE_MAGIC = b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1"  # of old office files, and encrypted new ones
+ZIP_MAGIC = b"PK\x03\x04"
+
+PDF_HEADER = re.compile(rb"(?:\xef\xbb\xbf)?\s{0,100}%PDF-\d\.\d[ \t]*(?:[\r\n%]|\d+ \d+ obj)")
+HTML_START = re.compile(
+    rb"(?:\xef\xbb\xbf)?\s*(?:<\?xml[^>]{0,200}>\s*)?"
+    rb"<(?:!--|(?:(?P<root>!doctype\s+html|html)|head|body|title|meta|script|style|iframe|frameset"
+    rb"|h1|div|font|table|a|b|br|p)[\s>])",
+    re.IGNORECASE,
+)
+
+_FIRST_NAME_OFFSET = 30  # in a ZIP file
+_OFFICE_PART = re.compile(
+    rb"\[Content_Types\]\.xml|\[trash\]/|(?:_rels|docProps|customXml|word|ppt|xl)[/\\]"
+    rb"|(?:content|styles|meta|settings)\.xml|manifest\.rdf|(?:Configurations2|Thumbnails)/"
+    rb"|META-INF/manifest\.xml|mimetype(?!.{0,100}application/(?!vnd.oasis.opendocument.text))",
+    re.DOTALL,
+)
+_BINARY_BYTE = re.compile(rb"[\x00-\x08\x0b\x0e-\x1a\x1c-\x1f]")
+_UTF16_MARKS = (b"\xff\xfe", b"\xfe\xff")
+_WORDS = re.compile(r"(?:\b[^\W\d_]{1,20}[,.]?\s){5}|[\u3040-\u30ff\u3400-\u9fff]{8}")
+
+_TITLE_FIRST = re.compile(rb"(?:\xef\xbb\xbf)?\s{0,10}#{1,2} [^\n]{1,200}\n\r?\n[^#\s]")
+_OTHER_LANGUAGE = re.compile(rb"\A#!|^\.\. [\w-]+::|^diff -|^#include ", re.MULTILINE)
+_MARKDOWN_SIGNS = [
+    re.compile(sign, re.MULTILINE)
+    for sign in (
+        rb"\A(?:---|\+\+\+)\r?\n\w+ ?[:=]",
+        rb"^# \S",
+        rb"\n\r?\n#{2,4} \w",
+        rb"^```",
+        rb"(?<![\w\]])\[[^\[\]\n]{1,200}\]\([^\s()]{1,500}\)",
+        rb"(?<!\S)\*\*\w[^*\n]{0,100}\*\*",
+        rb"^\| ?:?-{3,}:? ?\|",
+    )
+]
+
+
+def is_office_zip(start: bytes) -> bool:
+    """Whether its first entry is one that an office file may begin with."""
+    return start.startswith(ZIP_MAGIC) and bool(_OFFICE_PART.match(start, _FIRST_NAME_OFFSET))
+
+
+def is_binary(start: bytes) -> bool:
+    has_codes = len(_BINARY_BYTE.findall(start)) > len(start) / 20 + 1
+    return has_codes and not start.startswith(_UTF16_MARKS) and not start.lstrip().startswith(b"<")
+
+
+def is_prose(start: bytes) -> bool:
+    """Whether it is text for people, and not just free of control codes."""
+    text = start.decode("utf-16" if start.startswith(_UTF16_MARKS) else "utf-8", "replace")
+    is_data = text.lstrip().startswith(("<", "{", "%!", "/*")) or _BINARY_BYTE.search(text.encode())
+    return not is_data and bool(_WORDS.search(text))
+
+
+def is_markdown(start: bytes) -> bool:
+    """One sign proves little: scripts have comments that look like headings."""
+    if _OTHER_LANGUAGE.search(start):
+        return False
+    return (
+        bool(_TITLE_FIRST.match(start)) or sum(bool(s.search(start)) for s in _MARKDOWN_SIGNS) > 1
+    )
