@@ -26,17 +26,17 @@ _UTF16_MARKS = (b"\xff\xfe", b"\xfe\xff")
 _WORDS = re.compile(r"(?:\b[^\W\d_]{1,20}[,.]?\s){5}|[\u3040-\u30ff\u3400-\u9fff]{8}")
 
 _TITLE_FIRST = re.compile(rb"(?:\xef\xbb\xbf)?\s{0,10}#{1,2} [^\n]{1,200}\n\r?\n[^#\s]")
+_FRONT_MATTER = re.compile(rb"(?:---|\+\+\+)\r?\n\w+ ?[:=]")
 _OTHER_LANGUAGE = re.compile(rb"\A#!|^\.\. [\w-]+::|^diff -|^#include ", re.MULTILINE)
-_MARKDOWN_SIGNS = [
-    re.compile(sign, re.MULTILINE)
+_MARKDOWN_SIGNS = [  # each starts with a literal, which makes the search far quicker
+    re.compile(sign)
     for sign in (
-        rb"\A(?:---|\+\+\+)\r?\n\w+ ?[:=]",
-        rb"^# \S",
+        rb"\n# \S",
         rb"\n\r?\n#{2,4} \w",
-        rb"^```",
-        rb"(?<![\w\]])\[[^\[\]\n]{1,200}\]\([^\s()]{1,500}\)",
-        rb"(?<!\S)\*\*\w[^*\n]{0,100}\*\*",
-        rb"^\| ?:?-{3,}:? ?\|",
+        rb"\n```",
+        rb"\[(?<![\w\]]\[)[^\[\]\n]{1,200}\]\([^\s()]{1,500}\)",
+        rb"\*(?<!\S\*)\*\w[^*\n]{0,100}\*\*",
+        rb"\n\| ?:?-{3,}:? ?\|",
     )
 ]
 
@@ -60,8 +60,7 @@ def is_prose(start: bytes) -> bool:
 
 def is_markdown(start: bytes) -> bool:
     """One sign proves little: scripts have comments that look like headings."""
-    if _OTHER_LANGUAGE.search(start):
-        return False
-    return (
-        bool(_TITLE_FIRST.match(start)) or sum(bool(s.search(start)) for s in _MARKDOWN_SIGNS) > 1
-    )
+    lines = b"\n" + start
+    signs = [_FRONT_MATTER.match(start), *(sign.search(lines) for sign in _MARKDOWN_SIGNS)]
+    looks_like_it = bool(_TITLE_FIRST.match(start)) or sum(map(bool, signs)) > 1
+    return looks_like_it and not _OTHER_LANGUAGE.search(start)

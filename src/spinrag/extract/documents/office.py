@@ -41,7 +41,7 @@ def read(body: bytes, charset: str) -> Reading:
         kind, main = _format_of(package)
         kind.write(package, main, draft)
         return draft.finish(kind.filetype, _properties(package))
-    except (BadZipFile, zlib.error, EOFError) as error:
+    except (BadZipFile, zlib.error, EOFError, UnicodeDecodeError) as error:
         raise UnreadableError("its ZIP file is damaged or cut short", Reason.BROKEN) from error
     except ExpatError as error:
         raise UnreadableError(f"its XML is malformed: {error}", Reason.BROKEN) from error
