@@ -4,6 +4,7 @@ from collections import Counter
 from dataclasses import dataclass, replace
 
 from spinrag.model.verdict import Reason, State
+from spinrag.report.progress import Fetch, Moment, latest_fetches, timeline
 from spinrag.report.reasons import WORDINGS, how_to_lift
 from spinrag.store import catalog, settings
 from spinrag.store.database import Database
@@ -11,6 +12,7 @@ from spinrag.store.folder import Folder
 
 LISTED_HOSTS = 100
 LISTED_CUTS = 1000
+LISTED_FETCHES = 8
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,6 +66,10 @@ class Status:
     """The largest of those that were, or are to be, crawled."""
     parked: tuple[ParkedHost, ...]
     traps: tuple[Cut, ...]
+    timeline: tuple[Moment, ...]
+    latest: tuple[Fetch, ...]
+    """The last first."""
+    latest_errors: tuple[Fetch, ...]
 
 
 def status(folder: Folder, db: Database) -> Status:
@@ -96,6 +102,9 @@ def status(folder: Folder, db: Database) -> Status:
             for host, verdict in catalog.parked_hosts(db).items()
         ),
         traps=_cuts(db),
+        timeline=timeline(db),
+        latest=latest_fetches(db, LISTED_FETCHES),
+        latest_errors=latest_fetches(db, LISTED_FETCHES if states["failed"] else 0, State.FAILED),
     )
 
 

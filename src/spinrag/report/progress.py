@@ -1,0 +1,48 @@
+"""How a crawl has come along, and what it did last."""
+
+from dataclasses import dataclass
+
+from spinrag.model.verdict import State
+from spinrag.store import catalog, history
+from spinrag.store.catalog import Entry
+from spinrag.store.database import Database
+
+MOMENTS = 60
+
+
+@dataclass(frozen=True, slots=True)
+class Moment:
+    at: float
+    """In seconds since 1970."""
+    requests: int
+    """Made until then, in all runs together."""
+
+
+@dataclass(frozen=True, slots=True)
+class Fetch:
+    url: str
+    state: str
+    reason: str
+    detail: str
+    found_on: str
+    """The page that led to it, unless it is a seed."""
+
+
+def timeline(db: Database) -> tuple[Moment, ...]:
+    moments, latest = [], 0.0
+    for requests, at in history.samples(db, MOMENTS):
+        latest = max(latest, at)  # visits are not stored quite in the order of their times
+        moments.append(Moment(round(latest, 3), requests))
+    return tuple(moments)
+
+
+def latest_fetches(db: Database, limit: int, state: State | None = None) -> tuple[Fetch, ...]:
+    entries = (catalog.by_id(db, id) for id in history.latest(db, limit, state))
+    return tuple(_fetch(db, entry) for entry in entries if entry)
+
+
+def _fetch(db: Database, entry: Entry) -> Fetch:
+    verdict = entry.verdict
+    parent = catalog.by_id(db, entry.parent) if entry.parent else None
+    found_on = parent.url if parent else ""
+    return Fetch(entry.url, verdict.state.value, verdict.reason.value, verdict.detail, found_on)
