@@ -4,7 +4,9 @@ import gc
 import inspect
 import shlex
 import signal
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack
+from functools import cache, partial
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -14,10 +16,13 @@ from spinrag.cli import progress
 from spinrag.cli.inputs import read_config, read_seeds
 from spinrag.cli.output import Styled, show_json, tell
 from spinrag.cli.reports import CollectionOption, JsonOption
+from spinrag.cli.serve import DEFAULT_HOST, DEFAULT_PORT, keep_serving, start_server
+from spinrag.model.errors import UsageError
 from spinrag.model.options import DECLARATIONS, flag, option_named
 from spinrag.model.text import count, duration
 
 if TYPE_CHECKING:
+    from spinrag.crawl.run import Progress
     from spinrag.report.summary import Summary
 
 _NEXT_AFTER = {
@@ -25,6 +30,7 @@ _NEXT_AFTER = {
     "max-pages": ("crawl --reset max-pages", "fetches the rest"),
     "max-time": ("crawl --reset max-time", "fetches the rest"),
 }
+_serving = partial(typer.Option, rich_help_panel="Serving")
 
 
 def crawl(
@@ -43,6 +49,21 @@ def crawl(
         list[str] | None,
         typer.Option(metavar="OPTION", help="Put a remembered option back to its default."),
     ] = None,
+    serve: Annotated[
+        bool,
+        _serving("--serve", help="Serve the search page, during the crawl and after it."),
+    ] = False,
+    host: Annotated[
+        str | None,
+        _serving(
+            metavar="ADDRESS",
+            help=f"Serve here. Default: {DEFAULT_HOST}; any but loopback needs $SPINRAG_TOKEN.",
+        ),
+    ] = None,
+    port: Annotated[
+        int | None,
+        _serving(min=0, max=65535, metavar="N", help=f"0 is any. Default: {DEFAULT_PORT}."),
+    ] = None,
     json: JsonOption = False,
     collection: CollectionOption = None,
     **flags: Any,
@@ -51,26 +72,49 @@ def crawl(
 
     Example: spinrag crawl https://example.org/docs/
 
+    From URL to search page: spinrag crawl https://example.org/docs/ --serve
+
     Your own site, fast: spinrag crawl localhost:8000 --delay 0 --per-host 8
     """
     configured_seeds, options = read_config(config) if config else ([], {})
     options |= dict.fromkeys(map(option_named, reset or ()))
     options |= {name: value for name, value in flags.items() if value not in (None, False, [], ())}
     starts = [*(urls or ()), *(url for file in seeds or () for url in read_seeds(file))]
-    summary = run_crawl(spinrag.Collection(collection), starts or configured_seeds, options)
-    if json:
-        show_json(summary)
+    if not serve and (host, port) != (None, None):
+        raise UsageError("--host and --port say where to serve, so they need --serve")
+    pages = spinrag.Collection(collection)
+    with ExitStack() as stack:
+        server = stack.enter_context(start_server(pages, host, port)) if serve else None
+
+        @cache
+        def announce() -> None:
+            if server:
+                tell("Search, and watch the crawl, at ", Styled(server.url, "link"))
+
+        summary = run_crawl(pages, starts or configured_seeds, options, announce)
+        if json:
+            show_json(summary)
+        if server and summary.ending != "interrupted":
+            keep_serving(server)
     _suggest(summary, f" -C {shlex.quote(collection)}" if collection else "")
     if summary.ending == "interrupted":
         raise typer.Exit(130)
 
 
 def run_crawl(
-    collection: "spinrag.Collection", seeds: list[str], options: dict[str, Any]
+    collection: "spinrag.Collection",
+    seeds: list[str],
+    options: dict[str, Any],
+    while_running: Callable[[], None] = lambda: None,
 ) -> "Summary":
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # stop as cleanly as on Ctrl-C
     gc.set_threshold(50_000)  # a crawl makes many objects and few cycles
-    with progress.display() as on_progress:
+    with progress.display() as show:
+
+        def on_progress(now: "Progress") -> None:
+            while_running()
+            show(now)
+
         summary = collection.crawl(seeds, on_progress=on_progress, **options)
     gc.freeze()  # spares the interpreter a last walk over all of them
     states = ", ".join(f"{n:,} {state}" for state, n in summary.status.states.items() if n)
@@ -92,7 +136,9 @@ def _headline(summary: "Summary") -> str:
 
 
 def _suggest(summary: "Summary", where: str) -> None:
-    steps = [("search WORDS", "searches it")] if summary.status.states["indexed"] else []
+    steps = []
+    if summary.status.states["indexed"]:
+        steps += [("search WORDS", "searches it"), ("serve", "gives it a search page")]
     if summary.status.states["queued"]:
         steps.append(_NEXT_AFTER.get(summary.ending, ("crawl", "tries again what is left")))
     steps += [("status", "counts what was left out"), ("why URL", "explains one URL")]

@@ -1,5 +1,84 @@
 """The `serve` command."""
 
+import os
+import signal
+import sys
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Annotated, NoReturn
 
-def serve() -> None:
-    """Serve the search page."""
+import typer
+
+import spinrag
+from spinrag.cli.output import Styled, tell
+from spinrag.cli.reports import CollectionOption
+from spinrag.model.errors import SpinragError
+
+if TYPE_CHECKING:
+    from spinrag.web.server import Server
+
+DEFAULT_HOST = "127.0.0.1"
+DEFAULT_PORT = 7746  # "spin" on a telephone; the site that is being crawled may well have 8000
+
+
+def serve(
+    host: Annotated[
+        str,
+        typer.Option(
+            metavar="ADDRESS", help="Listen here. Any but loopback needs --token or --public."
+        ),
+    ] = DEFAULT_HOST,
+    port: Annotated[
+        int, typer.Option(min=0, max=65535, metavar="N", help="0 picks a free one.")
+    ] = DEFAULT_PORT,
+    token: Annotated[
+        str | None,
+        typer.Option(metavar="SECRET", help="Let in only who knows this. Else $SPINRAG_TOKEN."),
+    ] = None,
+    public: Annotated[
+        bool,
+        typer.Option(
+            "--public",
+            help="Let anybody search, and only that. Pages fetched with credentials are left out.",
+        ),
+    ] = False,
+    name: Annotated[
+        list[str] | None,
+        typer.Option(metavar="HOST", help="A host name that visitors use. May be repeated."),
+    ] = None,
+    collection: CollectionOption = None,
+) -> None:
+    """Serve a search page, a dashboard and a JSON API. Nothing can be changed through them.
+
+    Example: spinrag serve --port 8080
+
+    For everybody: spinrag serve --host 0.0.0.0 --public --name search.example.org
+    """
+    pages = spinrag.Collection(collection)
+    with start_server(pages, host, port, token, public, name or ()) as server:
+        pages.status()  # fails if there is no collection
+        keep_serving(server)
+
+
+def start_server(
+    collection: "spinrag.Collection",
+    host: str | None,
+    port: int | None,
+    token: str | None = None,
+    public: bool = False,
+    names: Sequence[str] = (),
+) -> "Server":
+    # Imported here, so that no other command waits for FastAPI to load.
+    from spinrag.web.access import read_access
+    from spinrag.web.server import Server
+
+    if token is None and not public:
+        token = os.environ.get("SPINRAG_TOKEN") or None
+    access = read_access(DEFAULT_HOST if host is None else host, names, token, public)
+    return Server(collection, access, DEFAULT_PORT if port is None else port)
+
+
+def keep_serving(server: "Server") -> NoReturn:
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))  # how a service is meant to end
+    tell("Serving at ", Styled(server.url, "link"), f" for {server.access.audience}. Ctrl-C stops.")
+    server.wait()
+    raise SpinragError("the server stopped by itself")

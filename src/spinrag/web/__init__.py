@@ -1,0 +1,1 @@
+"""The search page, the dashboard and the JSON API: a read-only front over `Collection`."""

@@ -1,0 +1,97 @@
+"""Who may use the server, and by which names."""
+
+import hmac
+import re
+import socket
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from ipaddress import IPv4Address, IPv6Address, ip_address
+
+from spinrag.model.errors import UsageError
+
+MIN_TOKEN_CHARACTERS = 16  # nothing slows a guesser down but the token's length
+
+_AUTHORITY = re.compile(r"(?:\[([0-9a-f:.]+)\]|([a-z0-9_.-]+?)\.?)(?::[0-9]{1,5})?")
+
+
+@dataclass(frozen=True, slots=True)
+class Access:
+    host: str = "127.0.0.1"
+    """The address to listen on."""
+    names: tuple[str, ...] = ()
+    token: str = field(default="", repr=False)
+    public: bool = False
+
+    @property
+    def audience(self) -> str:
+        if self.public:
+            return f"anybody, as {self.names[0]}"
+        return "those who have the token" if self.token else "this machine"
+
+    def answers_to(self, host_header: str) -> bool:
+        """Any site can point a name of its own at this machine, and then read what we answer."""
+        name = _name_in(host_header)
+        if _is_loopback(name) or name in self.names:
+            return True
+        own_names = (self.host, socket.gethostname().lower())
+        return bool(self.token) and (name in own_names or _address(name) is not None)
+
+    def is_token(self, text: str) -> bool:
+        return hmac.compare_digest(_seal(text), self.cookie)
+
+    def is_cookie(self, text: str) -> bool:
+        return hmac.compare_digest(text.encode(), self.cookie.encode())
+
+    @property
+    def cookie(self) -> str:
+        """What a browser keeps in place of the token."""
+        return _seal(self.token)
+
+
+def read_access(host: str, names: Sequence[str], token: str | None, public: bool) -> Access:
+    """Raises UsageError rather than open a collection to others without being told to."""
+    host = host.lower().strip("[]")
+    if not _address(host) and (not host or _name_in(host) != host):
+        raise UsageError(f"--host wants an address without a port, such as 0.0.0.0, not {host!r}")
+    for name in names:
+        if not _name_in(name):
+            raise UsageError(f"--name wants a host name such as search.example.org, not {name!r}")
+    access = Access(host, tuple(map(_name_in, names)), token or "", public)
+    if public and token is not None:
+        raise UsageError("--public lets anybody in, so it cannot go with --token")
+    if public and not names:
+        raise UsageError("--public needs the name that visitors use: --name search.example.org")
+    if token is not None and not re.fullmatch(rf"[!-~]{{{MIN_TOKEN_CHARACTERS},}}", token):
+        raise UsageError(
+            f"a token needs {MIN_TOKEN_CHARACTERS} or more ASCII characters, and no spaces;"
+            " `openssl rand -hex 16` makes one"
+        )
+    exposed = [name for name in (host, *access.names) if not _is_loopback(name)]
+    if exposed and not (token or public):
+        raise UsageError(
+            f"at {exposed[0]}, others could read the whole collection: set $SPINRAG_TOKEN to a"
+            " secret, or offer search alone with `spinrag serve --public --name HOST`"
+        )
+    return access
+
+
+def _name_in(authority: str) -> str:
+    """The host without its port, or "" if this is neither."""
+    match = _AUTHORITY.fullmatch(authority.lower())
+    return match[1] or match[2] if match else ""
+
+
+def _address(name: str) -> IPv4Address | IPv6Address | None:
+    try:
+        return ip_address(name)
+    except ValueError:
+        return None
+
+
+def _is_loopback(name: str) -> bool:
+    address = _address(name)
+    return address.is_loopback if address else name == "localhost" or name.endswith(".localhost")
+
+
+def _seal(token: str) -> str:
+    return hmac.new(token.encode(), b"spinrag cookie", "sha256").hexdigest()

@@ -1,0 +1,105 @@
+"""The JSON API. Each route gives what the command of that name prints with --json."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass
+from typing import Annotated, Any
+
+from fastapi import FastAPI, HTTPException, Query, Response
+
+from spinrag.collection import Collection
+from spinrag.model.errors import SpinragError, UsageError
+from spinrag.report.page import PageReport
+from spinrag.report.status import Status
+from spinrag.report.why import Explanation
+from spinrag.report.words import Usage, Vocabulary
+from spinrag.search.results import Results
+
+MAX_LIMIT = 1000
+MAX_PUBLIC_LIMIT = 100
+MAX_OFFSET = 100_000
+
+Url = Annotated[str, Query(min_length=1, description="The URL of a page.")]
+WordLimit = Annotated[int, Query(ge=1, le=MAX_LIMIT, description="How many to list.")]
+
+
+@dataclass(frozen=True, slots=True)
+class Problem:
+    detail: str
+
+
+def add_search(app: FastAPI, collection: Collection, public: bool) -> None:
+    most = MAX_PUBLIC_LIMIT if public else MAX_LIMIT
+
+    @app.get("/api/search", **_gives(Results))
+    def search(
+        q: Annotated[str, Query(description="The query.")],
+        limit: Annotated[int, Query(ge=0, le=most, description="How many hits.")] = 10,
+        offset: Annotated[int, Query(ge=0, le=MAX_OFFSET, description="Hits to skip.")] = 0,
+        facets: Annotated[bool, Query(description="Count by site, type and language.")] = False,
+    ) -> Response:
+        """The best pages for a query. Titles and snippets are plain text, not HTML."""
+        return _json(collection.search(q, limit, offset, public=public, facets=facets))
+
+    @app.get("/api/suggest", **_gives(list[str]))
+    def suggest(
+        q: Annotated[str, Query(description="What has been typed so far.")],
+        limit: Annotated[int, Query(ge=1, le=MAX_PUBLIC_LIMIT, description="How many.")] = 8,
+    ) -> Response:
+        """Whole queries that complete a text."""
+        return _json(collection.suggest(q, limit, public=public))
+
+    @app.get("/opensearch/suggest", include_in_schema=False)
+    def suggest_to_browser(q: str) -> Response:
+        return _json([q, collection.suggest(q, public=public)], "application/x-suggestions+json")
+
+
+def add_reports(app: FastAPI, collection: Collection) -> None:
+    @app.get("/api/show", **_gives(PageReport))
+    def show(url: Url, words: WordLimit = 30) -> Response:
+        """What a page holds: its text, its most telling words, and its links out and in."""
+        with looking_up(collection):
+            return _json(collection.show(url, words))
+
+    @app.get("/api/words", **_gives(Vocabulary | Usage))
+    def words(
+        word: Annotated[str, Query(description="Where this word stands.")] = "",
+        site: Annotated[str, Query(description="Count on this site alone.")] = "",
+        limit: WordLimit = 20,
+    ) -> Response:
+        """The commonest and the most telling words, or the use of one word."""
+        with looking_up(collection):
+            return _json(collection.words(word or None, site=site or None, limit=limit))
+
+    @app.get("/api/status", **_gives(Status))
+    def status() -> Response:
+        """How far the crawl is, and what became of the URLs."""
+        return _json(collection.status())
+
+    @app.get("/api/why", **_gives(Explanation))
+    def why(url: Url) -> Response:
+        """What became of a URL, by which rule, and the links that led to it."""
+        return _json(collection.why(url))
+
+
+@contextmanager
+def looking_up(collection: Collection) -> Iterator[None]:
+    """Makes a 404 of asking for a page or a site that the collection does not have."""
+    try:
+        yield
+    except UsageError:
+        raise
+    except SpinragError as error:
+        collection.status()  # raises if the fault lies with the collection
+        raise HTTPException(404, str(error)) from None
+
+
+def _gives(model: object) -> dict[str, Any]:
+    """For OpenAPI alone: a route that makes its own Response is not held up by validation."""
+    refusal = {"model": Problem, "description": "The request is wrong, and `detail` says how."}
+    return {"response_model": model, "responses": {"4XX": refusal}}
+
+
+def _json(value: object, media_type: str = "application/json") -> Response:
+    return Response(json.dumps(value, default=asdict), media_type=media_type)

@@ -1,0 +1,52 @@
+"""The application: its routes, and its answers to errors."""
+
+import logging
+from pathlib import Path
+
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from starlette.exceptions import HTTPException
+from starlette.staticfiles import StaticFiles
+from starlette.types import ASGIApp
+
+from spinrag.collection import Collection
+from spinrag.model.errors import SpinragError, UsageError
+from spinrag.model.version import VERSION
+from spinrag.web import api, pages
+from spinrag.web.access import Access
+from spinrag.web.guard import Guard
+from spinrag.web.rendering import Renderer
+
+log = logging.getLogger("spinrag")
+
+
+def create_app(collection: Collection, access: Access) -> ASGIApp:
+    renderer = Renderer(access)
+    # FastAPI's own documentation pages load their scripts from another host.
+    app = FastAPI(title="spinrag", version=VERSION, docs_url=None, redoc_url=None)
+    app.mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))
+    api.add_search(app, collection, access.public)
+    pages.add_search(app, collection, renderer, access.public)
+    if not access.public:
+        api.add_reports(app, collection)
+        pages.add_reports(app, collection, renderer)
+
+    @app.exception_handler(HTTPException)
+    def refused(request: Request, error: HTTPException) -> Response:
+        return renderer.error(request, error.status_code, error.detail)
+
+    @app.exception_handler(RequestValidationError)
+    def invalid(request: Request, error: RequestValidationError) -> Response:
+        faults = (f"{fault['loc'][-1]}: {fault['msg']}" for fault in error.errors())
+        return renderer.error(request, 400, "; ".join(faults))
+
+    @app.exception_handler(SpinragError)
+    def failed(request: Request, error: SpinragError) -> Response:
+        if isinstance(error, UsageError):
+            return renderer.error(request, 400, str(error))
+        if access.public:  # the message may name a folder
+            log.error("%s", error)
+            return renderer.error(request, 503, "Search is not available right now.")
+        return renderer.error(request, 503, str(error))
+
+    return Guard(app, access, renderer)

@@ -1,0 +1,118 @@
+"""What every request must pass, and what every response carries."""
+
+from urllib.parse import parse_qsl, quote, urlencode
+
+from starlette.datastructures import MutableHeaders
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import PlainTextResponse, RedirectResponse, Response
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from spinrag.web.access import Access
+from spinrag.web.rendering import Renderer
+
+COOKIE_SECONDS = 30 * 24 * 3600
+MAX_FORM_BYTES = 4096
+
+_HEADERS = {
+    "Content-Security-Policy": (
+        "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self';"
+        " connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+    ),
+    "Cross-Origin-Opener-Policy": "same-origin",
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "Permissions-Policy": "camera=(), geolocation=(), microphone=()",
+    "Referrer-Policy": "no-referrer",
+    "X-Content-Type-Options": "nosniff",
+    "X-DNS-Prefetch-Control": "off",
+    "X-Frame-Options": "DENY",
+    "X-Robots-Tag": "noindex, nofollow",
+}
+_PUBLIC_HEADERS = {
+    "Access-Control-Allow-Origin": "*",
+    "Access-Control-Allow-Headers": "*",
+    "Cross-Origin-Resource-Policy": "cross-origin",
+}
+
+
+class Guard:
+    """Plain ASGI around the whole application, so that even a crash gets the headers."""
+
+    def __init__(self, app: ASGIApp, access: Access, renderer: Renderer) -> None:
+        self._app = app
+        self._access = access
+        self._renderer = renderer
+        self._headers = _HEADERS | (_PUBLIC_HEADERS if access.public else {})
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        is_static = scope["path"].startswith("/static/")
+
+        async def send_with_headers(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                headers = MutableHeaders(scope=message)
+                headers.update(self._headers)
+                headers["Cache-Control"] = "max-age=3600" if is_static else "private, no-cache"
+            await send(message)
+
+        app = await self._intercept(Request(scope, receive), is_static) or self._app
+        # The server leaves out the body of an answer to HEAD.
+        await app({**scope, "method": "GET"}, receive, send_with_headers)
+
+    async def _intercept(self, request: Request, is_static: bool) -> Response | None:
+        if not self._access.answers_to(request.headers.get("host", "")):
+            return PlainTextResponse("This server does not go by that name; --name adds one.", 400)
+        if self._access.token and not is_static:
+            if answer := await self._check_token(request):
+                return answer
+        if request.method == "OPTIONS" and self._access.public:
+            return Response(status_code=204)
+        if request.method not in ("GET", "HEAD"):
+            return PlainTextResponse("This server is read-only.", 405, {"Allow": "GET, HEAD"})
+        return None
+
+    async def _check_token(self, request: Request) -> Response | None:
+        offered = request.query_params.get("token") or await _posted_token(request)
+        if offered and self._access.is_token(offered.strip()):
+            return self._let_in(request)
+        if not offered and self._is_known(request):
+            return None
+        message = "That is not the token." if offered else "This collection needs a token."
+        refusal = self._renderer.error(request, 401, message, template="token.html")
+        refusal.headers["WWW-Authenticate"] = 'Bearer realm="spinrag"'
+        return refusal
+
+    def _is_known(self, request: Request) -> bool:
+        scheme, _, bearer = request.headers.get("authorization", "").partition(" ")
+        if scheme.lower() == "bearer":
+            return self._access.is_token(bearer.strip())
+        return self._access.is_cookie(request.cookies.get(_cookie_name(request), ""))
+
+    def _let_in(self, request: Request) -> Response:
+        """Trade the token for a cookie, and take it out of the address bar."""
+        path = "/" + quote(request.scope["path"].lstrip("/"))  # two slashes would start a host
+        query = urlencode([item for item in request.query_params.items() if item[0] != "token"])
+        response = RedirectResponse(f"{path}?{query}" if query else path, 303)
+        response.set_cookie(
+            _cookie_name(request),
+            self._access.cookie,
+            max_age=COOKIE_SECONDS,
+            secure=request.scope["scheme"] == "https",
+            httponly=True,
+            samesite="lax",
+        )
+        return response
+
+
+def _cookie_name(request: Request) -> str:
+    """The ports of one host share their cookies, and each may serve another collection."""
+    return f"spinrag-{request.scope['server'][1]}"
+
+
+async def _posted_token(request: Request) -> str:
+    size = request.headers.get("content-length", "")
+    if request.method != "POST" or "transfer-encoding" in request.headers:
+        return ""
+    try:
+        body = await request.body() if 0 < int(size or 0) <= MAX_FORM_BYTES else b""
+    except ClientDisconnect:
+        return ""
+    return dict(parse_qsl(body.decode("latin-1"))).get("token", "")

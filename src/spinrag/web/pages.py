@@ -1,0 +1,101 @@
+"""The routes that people see. Each asks the collection, and hands the answer to a template."""
+
+import time
+from typing import Annotated
+
+from fastapi import APIRouter, FastAPI, Query, Request, Response
+from fastapi.responses import PlainTextResponse, RedirectResponse
+
+from spinrag.collection import Collection
+from spinrag.model.errors import SpinragError, UsageError
+from spinrag.web import chart, filters, outline
+from spinrag.web.api import MAX_OFFSET, looking_up
+from spinrag.web.rendering import Renderer, link
+
+PAGE_HITS = 10
+LISTED_WORDS = 30
+
+
+def add_search(app: FastAPI, collection: Collection, render: Renderer, public: bool) -> None:
+    routes = APIRouter(include_in_schema=False)
+
+    @routes.get("/")
+    def search(
+        request: Request,
+        q: str = "",
+        page: Annotated[int, Query(ge=1, le=MAX_OFFSET // PAGE_HITS)] = 1,
+    ) -> Response:
+        if not q.strip():
+            return render(request, "home.html", status=None if public else collection.status())
+        offset = (page - 1) * PAGE_HITS
+        results = collection.search(q, PAGE_HITS, offset, public=public, facets=True)
+        last_page = max(1, -(-min(results.total, MAX_OFFSET) // PAGE_HITS))
+        if page > last_page:
+            return RedirectResponse(link("/", q=q, page=last_page), 303)
+        groups = filters.groups(
+            q, results.facets, lambda q: collection.search(q, 0, public=public, facets=True).facets
+        )
+        return render(
+            request,
+            "results.html",
+            query=q,
+            results=results,
+            groups=groups,
+            page=page,
+            last_page=last_page,
+            is_crawling=not (public or results.hits) and collection.status().running,
+        )
+
+    @routes.get("/connect")
+    def connect(request: Request) -> Response:
+        return render(request, "connect.html", paths=app.openapi()["paths"])
+
+    @routes.get("/opensearch.xml")
+    def opensearch(request: Request) -> Response:
+        response = render(request, "opensearch.xml")
+        response.headers["Content-Type"] = "application/opensearchdescription+xml; charset=utf-8"
+        return response
+
+    @routes.get("/robots.txt")
+    def robots() -> Response:
+        return PlainTextResponse("User-agent: *\nDisallow: /\n")  # search results are a trap
+
+    app.include_router(routes)
+
+
+def add_reports(app: FastAPI, collection: Collection, render: Renderer) -> None:
+    routes = APIRouter(include_in_schema=False)
+
+    @routes.get("/page")
+    def page(request: Request, url: str) -> Response:
+        try:
+            report = collection.show(url, LISTED_WORDS)
+        except SpinragError:
+            return render(request, "why.html", 404, url=url, answer=collection.why(url))
+        blocks = outline.blocks(report.text, report.headings)
+        is_cut = len(report.text) > outline.MAX_CHARACTERS
+        return render(request, "page.html", page=report, blocks=blocks, is_cut=is_cut)
+
+    @routes.get("/words")
+    def words(request: Request, word: str = "", site: str = "") -> Response:
+        word = word.strip()
+        with looking_up(collection):
+            found = collection.words(word or None, site=site or None, limit=LISTED_WORDS)
+        hosts = collection.status().hosts
+        return render(request, "words.html", word=word, site=site, found=found, hosts=hosts)
+
+    @routes.get("/dashboard")
+    def dashboard(request: Request) -> Response:
+        status = collection.status()
+        progress = chart.draw(status.timeline, time.time() if status.running else None)
+        return render(request, "dashboard.html", status=status, chart=progress)
+
+    @routes.get("/why")
+    def why(request: Request, url: str = "") -> Response:
+        try:
+            answer = collection.why(url) if url.strip() else None
+        except UsageError as error:
+            return render(request, "why.html", 400, url=url, answer=None, mistake=str(error))
+        return render(request, "why.html", url=url, answer=answer)
+
+    app.include_router(routes)

@@ -1,0 +1,74 @@
+"""Running the application on a port, in a thread of its own."""
+
+import socket
+import threading
+from typing import Self
+
+import uvicorn
+
+from spinrag.collection import Collection
+from spinrag.model.errors import SpinragError
+from spinrag.web.access import Access
+from spinrag.web.app import create_app
+
+GRACE_SECONDS = 2  # for the requests that are under way at the end
+
+
+class Server:
+    """It holds its port from the start, and answers inside a `with` block.
+
+    Signals are left to the main thread, which may be running a crawl.
+    """
+
+    def __init__(self, collection: Collection, access: Access, port: int) -> None:
+        self.access = access
+        config = uvicorn.Config(
+            create_app(collection, access),
+            lifespan="off",
+            ws="none",
+            access_log=False,  # it would hold what people search for, and tokens
+            log_config=None,
+            log_level="error",
+            server_header=False,
+            timeout_graceful_shutdown=GRACE_SECONDS,
+        )
+        self._listener = _listen(access.host, port)
+        self._uvicorn = uvicorn.Server(config)
+        self._thread = threading.Thread(
+            target=self._uvicorn.run, args=([self._listener],), name="spinrag-web", daemon=True
+        )
+        address, self.port = self._listener.getsockname()[:2]
+        address = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(address, address)
+        self.url = f"http://{f'[{address}]' if ':' in address else address}:{self.port}/"
+
+    def __enter__(self) -> Self:
+        self._thread.start()
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._uvicorn.should_exit = True
+        self._thread.join(GRACE_SECONDS + 1)
+        self._listener.close()
+
+    def wait(self) -> None:
+        """Returns only if the server fails."""
+        while self._thread.is_alive():
+            self._thread.join(0.5)  # on Windows, Ctrl-C does not end a wait without a limit
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    try:
+        found = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)
+        family, _, _, _, address = min(found, key=lambda info: info[0])  # IPv4, if it has both
+        listener = socket.create_server(address, family=family)
+    except UnicodeError:
+        raise SpinragError(f"cannot listen on {host}: that is not a host name") from None
+    except OSError as error:
+        cause = (error.strerror or "").partition(" (while")[0]
+        raise SpinragError(
+            f"cannot listen on {host}, port {port}: {cause}. --host and --port choose another"
+            " place, and --port 0 picks a free port"
+        ) from None
+    # Connections inherit this. Without it, each answer on a kept connection waits 40 ms.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
