@@ -179,8 +179,14 @@ class Collection:
         with self._folder.open() as db:
             return markdown_at(db, url)
 
-    def reindex(self) -> int:
-        """Build the index again from the store, with no network. Returns its number of pages."""
+    def reindex(self, **selectors: object) -> int:
+        """Build the index again from the store, with no network. Returns its number of pages.
+
+        `content_selector` and `drop_selector` replace those that the collection remembers.
+        """
+        from spinrag.crawl.reread import reselect
+
+        reselect(self._folder, selectors)
         indexer.rebuild(self._folder)
         with self._folder.open() as db:
             return sum(tally.count for tally in catalog.tallies(db) if tally.state == "indexed")

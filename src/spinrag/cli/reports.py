@@ -1,11 +1,12 @@
 """The commands that say what became of a crawl."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 import spinrag
 from spinrag.cli.output import Styled, show, show_json, show_table, tell
+from spinrag.model.options import DECLARATIONS
 from spinrag.model.text import count
 
 CollectionOption = Annotated[
@@ -81,9 +82,22 @@ def why(
             show(Styled(f"{'':12}{count(len(hidden), 'more step')}; --json has them all", "dim"))
 
 
-def reindex(json: JsonOption = False, collection: CollectionOption = None) -> None:
-    """Build the search index again from the store. Nothing is fetched."""
-    pages = spinrag.Collection(collection).reindex()
+def _selector(name: str) -> Any:
+    return typer.Option(metavar="CSS", help=DECLARATIONS[name].help)
+
+
+def reindex(
+    content_selector: Annotated[list[str] | None, _selector("content_selector")] = None,
+    drop_selector: Annotated[list[str] | None, _selector("drop_selector")] = None,
+    json: JsonOption = False,
+    collection: CollectionOption = None,
+) -> None:
+    """Build the search index again from the store. Nothing is fetched.
+
+    Example: spinrag reindex --drop-selector .comments
+    """
+    given = {"content_selector": content_selector, "drop_selector": drop_selector}
+    pages = spinrag.Collection(collection).reindex(**{k: v for k, v in given.items() if v})
     if json:
         show_json({"indexed": pages})
     else:

@@ -1,12 +1,30 @@
 """Reading the stored pages again, when the selectors have changed."""
 
 import threading
+from collections.abc import Mapping
 from contextlib import suppress
+from dataclasses import replace
 
 from spinrag.extract.html import read_html
+from spinrag.extract.selection import check
 from spinrag.model.document import Selection, UnreadableError
-from spinrag.store import catalog, rereading
+from spinrag.model.errors import UsageError
+from spinrag.model.options import flag, read_options
+from spinrag.store import catalog, rereading, settings
 from spinrag.store.database import Database
+from spinrag.store.folder import Folder
+
+
+def reselect(folder: Folder, given: Mapping[str, object]) -> None:
+    """Change the selectors that a collection remembers, without a crawl."""
+    chosen = read_options(given)
+    if others := chosen.keys() - {"content_selector", "drop_selector"}:
+        raise UsageError(f"{flag(min(others))} is an option of crawl; reindex takes only selectors")
+    with folder.open() as db, folder.sole("crawl"):
+        options = replace(settings.load_options(db), **chosen)
+        check(options.selection)
+        settings.save_options(db, options)
+        apply(db, options.selection)
 
 
 def apply(db: Database, selection: Selection, stop: threading.Event | None = None) -> int:

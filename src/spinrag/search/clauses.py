@@ -15,6 +15,11 @@ def any_of(queries: Iterable[Query], least: int = 1) -> Query:
     return parts[0][1] if len(parts) == 1 else Query.boolean_query(parts, least)
 
 
+def best_of(queries: Iterable[Query], others: float = 0.0) -> Query:
+    """The score is the highest, and that share of the `others`."""
+    return Query.disjunction_max_query([*queries], others)
+
+
 def all_of(
     musts: Iterable[Query], bonuses: Iterable[Query] = (), barred: Iterable[Query] = ()
 ) -> Query:
@@ -26,8 +31,8 @@ def weighed(query: Query, weight: float) -> Query:
     return query if weight == 1 else Query.boost_query(query, weight)
 
 
-def unscored(query: Query) -> Query:
-    return Query.const_score_query(query, 0)
+def flat(query: Query, score: float) -> Query:
+    return Query.const_score_query(query, score)
 
 
 def term(field: str, value: str | int) -> Query:
@@ -41,4 +46,4 @@ def phrase(field: str, words: list[str], slop: int = 0) -> Query:
 
 
 def one_of(field: str, values: Iterable[str] | Iterable[int]) -> Query:
-    return unscored(Query.term_set_query(SCHEMA, field, [*values]))
+    return flat(Query.term_set_query(SCHEMA, field, [*values]), 0)

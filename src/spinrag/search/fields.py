@@ -23,7 +23,8 @@ def fields_of(entry: Entry, page: Document, boilerplate: frozenset[str]) -> tant
     own = own_text(page, boilerplate)
     text, title = prepared(own), prepared(page.title)
     path = prepared(unquote(split(entry.url)[1]))
-    headings = prepared("\n".join(h.text for h in page.headings if h.text not in boilerplate))
+    others = (h.text for h in page.headings if h.text not in boilerplate and h.text != page.title)
+    headings = prepared("\n".join(others))
     tokens = tokens_of(text)
     names, parts = names_and_parts(tokens)
     label_names = names_and_parts(tokens_of(f"{title} {path} {headings}"))[0]
@@ -39,6 +40,7 @@ def fields_of(entry: Entry, page: Document, boilerplate: frozenset[str]) -> tant
         ("words", title),
         ("words", text),
         ("title_words", title),
+        ("heading_words", headings),
         ("url_words", f"{site_of(entry.url)} {path}"),
     ):
         fields.add_text(name, value)

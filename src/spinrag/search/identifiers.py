@@ -54,5 +54,6 @@ def _taken_apart(token: bytes) -> tuple[tuple[str, ...], str]:
     if len(token) > 2 * MAX_WORD_BYTES:
         return (), ""
     text = token.decode()
-    humped = (parts for word in _WORD.findall(text) if len(parts := humps_of(word)) > 1)
-    return tuple(names_in(text)), " ".join(part for parts in humped for part in parts)
+    humped = [parts for word in _WORD.findall(text) if len(parts := humps_of(word)) > 1]
+    names = (*names_in(text), *("".join(parts).lower() for parts in humped))
+    return names, " ".join(map(" ".join, humped))

@@ -32,7 +32,7 @@ def _schema() -> tantivy.Schema:
     builder.add_bytes_field("sketch", stored=True)
     for name in ("text", "title", "url", "headings", "description", "repeated"):
         builder.add_text_field(name, tokenizer_name="stems", index_option="freq")
-    for name in ("words", "title_words", "url_words"):
+    for name in ("words", "title_words", "heading_words", "url_words"):
         builder.add_text_field(name, tokenizer_name="words")
     for name in ("tags", "names", "label_names"):
         builder.add_text_field(name, tokenizer_name="whitespace", index_option="basic")

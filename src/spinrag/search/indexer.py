@@ -125,6 +125,7 @@ def rebuild(folder: Folder) -> None:
 
 def bring_up_to_date(folder: Folder, db: Database) -> None:
     """Index what a killed crawl left, unless somebody is at it already."""
-    if not _is_settled(folder.index, db) and os.access(folder.path, os.W_OK):
+    may_write = os.access(folder.path, os.W_OK)
+    if may_write and not _is_settled(folder.index, db) and not folder.is_busy("crawl"):
         with suppress(CollectionBusyError), indexing(folder, wait=0) as indexer:
             indexer.settle()

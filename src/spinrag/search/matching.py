@@ -9,10 +9,10 @@ from tantivy import FieldType, Query
 from spinrag.model.errors import UsageError
 from spinrag.search import terms
 from spinrag.search.analysis import words_of
-from spinrag.search.clauses import NOTHING, all_of, any_of, one_of, term, unscored, weighed
+from spinrag.search.clauses import NOTHING, all_of, any_of, flat, one_of, term, weighed
 from spinrag.search.index import SCHEMA, ids_of
 from spinrag.search.reader import Reader
-from spinrag.search.stopwords import stop_words_in
+from spinrag.search.stopwords import language_of
 from spinrag.search.syntax import FILTERS, MAX_ITEMS, TEXT_OPERATORS, Clause, Item, Need, day_in
 from spinrag.search.tags import tag_for
 from spinrag.search.terms import Fields, Terms, pieces_of
@@ -20,8 +20,10 @@ from spinrag.store import backlinks, catalog
 from spinrag.store.database import Database
 
 PAIR_WEIGHT = 0.1  # on top, for two words of the query side by side
+NEAR_WEIGHT = 0.05  # and for two that are near each other
+NEAR_WORDS = 10
 MAX_PAIRS = 16
-ANCHOR_WEIGHT = 0.3
+ANCHOR_WEIGHT = 0.2
 ANCHORED_PAGES = 100  # the best by their anchor text get its score
 
 _FIELDS = {"": terms.PAGE, "title": terms.TITLE, "inurl": terms.URL}
@@ -36,8 +38,10 @@ class Matcher:
         self._prefixes = [item for item in wanted if item.is_prefix]
         self.pieces = [p for item in wanted if item.is_plain for p in pieces_of(item.text)]
         """The words that are wanted, as they were typed."""
+        if len(self.pieces) > 1:  # in a sentence, a hyphen hardly binds
+            self.pieces = [part for piece in self.pieces for part in _unhyphenated(piece)]
         del self.pieces[MAX_ITEMS:]
-        stops = stop_words_in(self.pieces, reader.languages)
+        self.language, stops = language_of(self.pieces, reader.languages)
         telling = [piece for piece in self.pieces if piece not in stops]
         self._may_stop = len(self.pieces) > 1 and bool(telling)
         self.telling = list(dict.fromkeys(telling or self.pieces))
@@ -76,6 +80,7 @@ class Matcher:
             first, *between, last = map(words_of, self.pieces[start : end + 1])
             words = [first[-1], *(word for some in between for word in some), last[0]]
             yield weighed(where.phrase(words), PAIR_WEIGHT)
+            yield weighed(where.phrase([first[-1], last[0]], NEAR_WORDS), NEAR_WEIGHT)
 
     def _anchored(self) -> Iterator[Query]:
         """Anchor text has an index of its own, whose scores are carried over page by page."""
@@ -84,7 +89,7 @@ class Matcher:
             query = all_of([wanted], self._pairs(Terms(self._reader, terms.ANCHORS)))
             hits = anchors.search(query, ANCHORED_PAGES, count=False).hits
             for (score, _), id in zip(hits, ids_of(anchors, hits), strict=True):
-                yield Query.const_score_query(term("id", id), ANCHOR_WEIGHT * score)
+                yield flat(term("id", id), ANCHOR_WEIGHT * score)
 
     def _item(self, item: Item) -> Query:
         if item.operator in TEXT_OPERATORS:
@@ -95,7 +100,7 @@ class Matcher:
             bounds = (
                 (day.toordinal(), None) if item.operator == "after" else (0, day.toordinal() - 1)
             )
-            return unscored(Query.range_query(SCHEMA, "day", FieldType.Integer, *bounds))
+            return flat(Query.range_query(SCHEMA, "day", FieldType.Integer, *bounds), 0)
         with suppress(UsageError):
             if entry := catalog.by_typed_url(self._db, item.text):
                 return one_of("id", backlinks.pages_linking_to(self._db, entry)[0])
@@ -109,3 +114,8 @@ class Matcher:
         if item.is_phrase or (item.operator == "inurl" and len(words) > 1):
             return all_of([where.phrase(words)], map(where.piece, pieces))
         return all_of(map(where.piece, pieces))
+
+
+def _unhyphenated(piece: str) -> list[str]:
+    parts = piece.split("-")
+    return parts if all(part.isalpha() and len(part) > 1 for part in parts) else [piece]

@@ -1,15 +1,30 @@
-"""From BM25's order to the order of the hits."""
+"""From BM25's order to the order of the hits.
+
+Every factor here is 1 or more, and applies to a fixed number of the best matches. So a longer list
+starts as a shorter one does, and paging shows each hit once.
+"""
 
 from dataclasses import dataclass
+from functools import cache
 
-from spinrag.search.analysis import DEFAULT_LANGUAGE, prepared, stemmer
-from spinrag.search.standing import Standings
+from tantivy import Query
+
+from spinrag.model.language import is_misfiled
+from spinrag.search.analysis import prepared, stemmer
+from spinrag.search.identifiers import humps_of
+from spinrag.search.index import ids_of
+from spinrag.search.reader import Reader
+from spinrag.search.standing import Standings, standings
 from spinrag.store import catalog
 from spinrag.store.database import Database
 
-PAGERANK_POWER = 0.05
-TITLED_PAGES = 50  # the best of which get a second look
-TITLE_BONUS = 0.3  # for a title that is the query, and no more
+WINDOW = 1000  # matches that get their PageRank
+PAGERANK_POWER = 0.04  # more lets tables of contents outrank what they list
+
+CLOSE_LOOKS = 100  # matches whose title and language count too
+TITLE_FACTOR = 1.3  # for a title that is the query, and no more
+LANGUAGE_FACTOR = 1.1  # for a page in the language of the query
+WELL_FILED_FACTOR = 1.3  # for all but untranslated pages in the folder of another language
 
 
 @dataclass(slots=True)
@@ -19,37 +34,62 @@ class Ranked:
     copies: int = 0
 
 
-def ranked(
-    db: Database,
-    scored: list[tuple[float, int]],
-    standings: Standings,
-    words: list[str],
-    window: int,
-) -> list[Ranked]:
-    """The best first, and of each group of near-copies only the best.
+class Ranker:
+    def __init__(self, db: Database, reader: Reader, words: list[str], language: str) -> None:
+        self._db = db
+        self._reader = reader
+        self._words = " ".join(words)
+        self._language = language
+        self._asked = cache(lambda language: _stems(self._words, language))
+        self._rarity = cache(lambda stem: reader.idf(reader.pages("title", stem)))
 
-    Past the `window`, BM25's order stands: a longer list then starts as a shorter one does.
-    """
-    fits = _title_fits(db, [id for _, id in scored[:TITLED_PAGES]], words)
-    pages = []
-    for place, (score, id) in enumerate(scored):
-        prior = standings[id].pagerank ** PAGERANK_POWER * (1 + TITLE_BONUS * fits.get(id, 0))
-        score = score or 1  # a bare filter scores 0
-        pages.append((-score * prior, 0, id) if place < window else (-score, place, id))
+    def best(self, query: Query, wanted: int) -> tuple[int, list[Ranked]]:
+        """How many hits there are, and the best of them: `wanted` or more, if there are so many."""
+        room = WINDOW
+        with standings(self._reader.path) as table:
+            while True:
+                matches, hits = self._reader.best(query, room)
+                scores = (score or 1 for score, _ in hits)  # a bare filter scores 0
+                scored = dict(zip(ids_of(self._reader.searcher, hits), scores, strict=True))
+                pages = _collapsed(self._in_order(scored, table), table)
+                if len(pages) >= wanted or room >= matches:
+                    return matches - len(hits) + len(pages), pages
+                room = 2 * max(room, wanted)
+
+    def _in_order(self, scored: dict[int, float], table: Standings) -> list[Ranked]:
+        ids = list(scored)
+        for id, (url, title, language) in catalog.titles(self._db, ids[:CLOSE_LOOKS]).items():
+            scored[id] *= (
+                (1 + (TITLE_FACTOR - 1) * self._fit(title, language))
+                * (LANGUAGE_FACTOR if language in (self._language, "") else 1)
+                * (1 if is_misfiled(url, language) else WELL_FILED_FACTOR)
+            )
+        for id in ids[:WINDOW]:
+            scored[id] *= table[id].pagerank ** PAGERANK_POWER
+        ids[:WINDOW] = sorted(ids[:WINDOW], key=lambda id: (-scored[id], id))
+        return [Ranked(id, scored[id]) for id in ids]
+
+    def _fit(self, title: str, language: str) -> float:
+        """From 0 to 1. What all titles share, such as the name of the site, hardly counts."""
+        asked, best = self._asked(language), 0.0
+        for spelling in {title, " ".join(humps_of(title))}:
+            said = {stem for stem in _stems(spelling, language) if stem in asked or stem.isalpha()}
+            if both := self._worth(asked & said):
+                best = max(best, both / self._worth(asked) * (both / self._worth(said)) ** 2)
+        return best
+
+    def _worth(self, stems: set[str]) -> float:
+        return sum(map(self._rarity, sorted(stems)))
+
+
+def _stems(text: str, language: str) -> set[str]:
+    return set(stemmer(language).analyze(prepared(text)))
+
+
+def _collapsed(pages: list[Ranked], table: Standings) -> list[Ranked]:
+    """Of each group of near-copies, the best."""
     groups: dict[int, Ranked] = {}
-    for score, _, id in sorted(pages):
-        if (group := standings[id].original or id) in groups:
-            groups[group].copies += 1
-        else:
-            groups[group] = Ranked(id, -score)
+    for page in pages:
+        first = groups.setdefault(table[page.id].original or page.id, page)
+        first.copies += first is not page
     return list(groups.values())
-
-
-def _title_fits(db: Database, ids: list[int], words: list[str]) -> dict[int, float]:
-    stems = stemmer(DEFAULT_LANGUAGE).analyze
-    asked = set(stems(prepared(" ".join(words))))
-    fits = {}
-    for id, (_, title) in catalog.titles(db, ids).items():
-        if asked and (said := set(stems(prepared(title)))):
-            fits[id] = len(asked & said) ** 2 / (len(asked) * len(said))
-    return fits

@@ -39,9 +39,13 @@ class Reader:
     def count(self, query: Query) -> int:
         return self.best(query, 1)[0]
 
+    def pages(self, field: str, text: str) -> int:
+        """How many have a term, hidden and lately deleted ones included."""
+        return self.searcher.doc_freq(field, text)
+
     def pages_with(self, word: str) -> int:
-        """Of a word as the index spells it. The quick count includes what is hidden or deleted."""
-        return self.searcher.doc_freq("words", word) and self.count(term("words", word))
+        """Of a word as the index spells it."""
+        return self.pages("words", word) and self.count(term("words", word))
 
     def tally(self, kind: str, among: Query | None = None) -> list[tuple[str, int]]:
         """The values of one kind of tag, and their numbers of pages."""

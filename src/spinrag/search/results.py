@@ -11,16 +11,15 @@ from spinrag.model.document import Document
 from spinrag.search import terms
 from spinrag.search.fields import day_of
 from spinrag.search.finder import Finder, Needle, Span
-from spinrag.search.index import Cursor, DamagedIndexError, damage_detected, ids_of
+from spinrag.search.index import Cursor, DamagedIndexError, damage_detected
 from spinrag.search.indexer import DAMAGED, bring_up_to_date, log, rebuild
 from spinrag.search.matching import Matcher
 from spinrag.search.needles import needles_of
-from spinrag.search.ranking import Ranked, ranked
+from spinrag.search.ranking import Ranked, Ranker
 from spinrag.search.reader import Reader
 from spinrag.search.sections import best_section
 from spinrag.search.snippets import Snippets
 from spinrag.search.spelling import completions_of, correction_of
-from spinrag.search.standing import standings
 from spinrag.search.syntax import parse
 from spinrag.store import boilerplate, catalog
 from spinrag.store.catalog import Entry
@@ -29,7 +28,6 @@ from spinrag.store.folder import Folder
 
 T = TypeVar("T")
 
-WINDOW = 1000  # matches that are put in order together, so that paging shows each once
 MAX_FACETS = 12
 
 
@@ -124,7 +122,7 @@ def _search(db: Database, reader: Reader, request: Request) -> Results:
     end = request.offset + request.limit
     for fields in (terms.PAGE, terms.REPEATED):  # boilerplate is the last resort
         query = matcher.query(fields)
-        total, pages = _ranked(db, reader, query, matcher.telling, end)
+        total, pages = Ranker(db, reader, matcher.telling, matcher.language).best(query, end)
         if total:
             break
     shown = pages[request.offset : end]
@@ -138,21 +136,6 @@ def _search(db: Database, reader: Reader, request: Request) -> Results:
     ]
     facets = _facets(reader, query) if request.facets else None
     return Results(total, tuple(hits), correction_of(reader, request.text), facets)
-
-
-def _ranked(
-    db: Database, reader: Reader, query: Query, words: list[str], wanted: int
-) -> tuple[int, list[Ranked]]:
-    """How many hits there are, and at least `wanted` of them if there are that many."""
-    room = WINDOW
-    with standings(reader.path) as table:
-        while True:
-            matches, hits = reader.best(query, room)
-            scored = list(zip((s for s, _ in hits), ids_of(reader.searcher, hits), strict=True))
-            pages = ranked(db, scored, table, words, WINDOW)
-            if len(pages) >= wanted or room >= matches:
-                return matches - len(hits) + len(pages), pages
-            room = 2 * max(room, wanted)
 
 
 def _hit(db: Database, entry: Entry, page: Document, rank: Ranked, needles: list[Needle]) -> Hit:

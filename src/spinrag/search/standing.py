@@ -11,13 +11,14 @@ from array import array
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
 import tantivy
 
 from spinrag.search import copies
-from spinrag.search.analysis import prepared
+from spinrag.search.analysis import prepared, words_of
 from spinrag.search.fields import add_stems
 from spinrag.search.identifiers import with_parts
 from spinrag.search.index import HEAP_BYTES, ids_of, open_index
@@ -105,11 +106,8 @@ def _write_anchors(path: Path, db: Database, anchors: dict[int, Counter[str]]) -
     writer = open_index(path, create=True).writer(HEAP_BYTES, num_threads=1)
     try:
         writer.delete_all_documents()
-        for id, language in catalog.languages(db):
-            texts = (
-                f"{text}\n" * min(MAX_REPEATS, 1 + int(math.log(count, 3)))
-                for text, count in anchors.get(id, Counter()).most_common(MAX_ANCHORS)
-            )
+        for id, title, language in catalog.labels(db):
+            texts = _beyond(title, anchors.get(id, Counter()))
             fields = tantivy.Document()
             fields.add_integer("id", id)
             fields.add_text("tags", f"lang:{language}")
@@ -119,6 +117,14 @@ def _write_anchors(path: Path, db: Database, anchors: dict[int, Counter[str]]) -
         writer.commit()
     finally:
         writer.wait_merging_threads()
+
+
+def _beyond(title: str, anchors: Counter[str]) -> Iterator[str]:
+    """Most links repeat the title, which counts already. What helps is another name for a page."""
+    said = set(words_of(title))
+    others = (item for item in anchors.most_common() if not said.issuperset(words_of(item[0])))
+    for text, count in islice(others, MAX_ANCHORS):
+        yield f"{text}\n" * min(MAX_REPEATS, 1 + int(math.log(count, 3)))
 
 
 def _sketches(searcher: tantivy.Searcher) -> Iterator[tuple[int, bytes]]:

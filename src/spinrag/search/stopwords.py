@@ -45,10 +45,12 @@ def is_stop_word(word: str, language: str) -> bool:
     return not _sieve(language).analyze(word)
 
 
-def stop_words_in(words: list[str], languages: list[str]) -> set[str]:
-    """Those of a query, in the language that it seems to have. `languages` has the likeliest first.
+def language_of(words: list[str], languages: list[str]) -> tuple[str, set[str]]:
+    """The language that a query seems to have, and its stop words. The likeliest comes first.
 
-    One word is no evidence: "door" is a stop word in Dutch alone.
+    One word is no evidence against that: "door" is a stop word in Dutch alone.
     """
-    found = [{w for w in words if w.isalpha() and is_stop_word(w, one)} for one in languages]
-    return max([*found[:1], *(some for some in found if len(some) > 1)], key=len, default=set())
+    stops = {one: {w for w in words if w.isalpha() and is_stop_word(w, one)} for one in languages}
+    likely = [languages[0], *(one for one in languages if len(stops[one]) > 1)]
+    language = max(likely, key=lambda one: len(stops[one]))
+    return language, stops[language]

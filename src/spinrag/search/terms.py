@@ -3,47 +3,60 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
 from itertools import pairwise
-from typing import NamedTuple
 
 from tantivy import Query
 
 from spinrag.search.analysis import AS_WRITTEN, UNSPACED, prepared, stemmer, words_of
-from spinrag.search.clauses import NOTHING, all_of, any_of, one_of, phrase, term, unscored, weighed
+from spinrag.search.clauses import all_of, any_of, best_of, flat, phrase, term, weighed
 from spinrag.search.identifiers import humps_of, names_in
 from spinrag.search.index import SCHEMA
 from spinrag.search.reader import Reader
 from spinrag.search.stopwords import is_stop_word
 
-STEM_WEIGHTS = {"text": 1.0, "title": 0.5, "url": 0.5, "headings": 0.3, "description": 0.2}
-SPELLING_WEIGHTS = {"words": 0.1, "title_words": 0.1}
-"""On top, for a word in just the form that was typed."""
-PHRASE_WEIGHTS = {"words": 1.0, "title_words": 1.0, "url_words": 0.3}
-NAME_WEIGHTS = {"names": 0.5, "label_names": 1.0}
+SECOND_LABELS = 0.3  # title, URL and first heading mostly say the same: the best counts in full
 JOINED_WEIGHT = 0.3  # on top, for the parts of a compound side by side
 HUMPS_WEIGHT = 0.2  # of hash and map, for HashMap
+PAIRS_WEIGHT = 0.5  # each unspaced character is in two of them
 
 SHORT_RUN = 3  # so many unspaced characters are one word
+PARTICLES = "은는이가을를의에와과로도"  # Korean writes them on to the word
 MAX_PARTS = 24
 MAX_EXPANSIONS = 20  # of a prefix, that count for the score; all of them match
 
 _PIECE = re.compile(rf"{UNSPACED.pattern}|(?:(?!{UNSPACED.pattern[:-1]})[^\s,;!?()\[\]{{}}<>=|&])+")
+_APOSTROPHE = re.compile("['\u2019]")
+
+Weights = Mapping[str, float]
 
 
-class Fields(NamedTuple):
+@dataclass(frozen=True, slots=True)
+class Fields:
     """Where to look, and what a match there is worth."""
 
-    stems: Mapping[str, float]
-    spelling: Mapping[str, float]
-    phrases: Mapping[str, float]
-    names: Mapping[str, float]
+    body: str
+    labels: Weights = field(default_factory=dict)
+    flat_labels: Weights = field(default_factory=dict)
+    """However long the field is: one heading is worth no less for standing among hundreds."""
+    spelling: Weights = field(default_factory=dict)
+    """On top, for a word in just the form that was typed."""
+    phrases: Weights = field(default_factory=dict)
+    names: Weights = field(default_factory=dict)
 
 
-PAGE = Fields(STEM_WEIGHTS, SPELLING_WEIGHTS, PHRASE_WEIGHTS, NAME_WEIGHTS)
-ANCHORS = Fields({"text": 1}, {"words": 0.1}, {"words": 1}, {})
-TITLE = Fields({"title": 1}, {"title_words": 0.2}, {"title_words": 1}, {})
-URL = Fields({"url": 1}, {"url_words": 0.2}, {"url_words": 1}, {})
-REPEATED = Fields({"repeated": 1}, {}, {}, {})
+PAGE = Fields(
+    "text",
+    labels={"title": 0.8, "url": 0.5, "headings": 0.3, "description": 0.2},
+    flat_labels={"headings": 0.5},
+    spelling={"words": 0.1, "title_words": 0.1},
+    phrases={"words": 1, "title_words": 1, "heading_words": 0.5, "url_words": 0.3},
+    names={"names": 0.5, "label_names": 1},
+)
+ANCHORS = Fields("text", spelling={"words": 0.1}, phrases={"words": 1})
+TITLE = Fields("title", spelling={"title_words": 0.2}, phrases={"title_words": 1})
+URL = Fields("url", spelling={"url_words": 0.2}, phrases={"url_words": 1})
+REPEATED = Fields("repeated")
 
 
 def pieces_of(text: str) -> list[str]:
@@ -61,41 +74,40 @@ class Terms:
         parts = AS_WRITTEN.analyze(prepared(text))[:MAX_PARTS]
         if UNSPACED.match(text):
             return self._run(parts)
-        names = [
-            weighed(term(field, name), weight)
-            for name in names_in(text)[:1]
-            for field, weight in self._fields.names.items()
-        ]
         if len(parts) > 1:
-            return self._compound(text, parts, names)
-        if names and text.rstrip(".:").endswith(("++", "#")):  # C++ is not C
-            return all_of([any_of(names)], [self._word(parts[0])])
-        whole = all_of([self._word(parts[0], may_stop and not names)], names)
-        if len(humps := humps_of(text)) > 1:
-            apart = all_of(self._word(word) for hump in humps for word in AS_WRITTEN.analyze(hump))
-            return any_of([whole, weighed(apart, HUMPS_WEIGHT)])
-        return whole
+            return self._compound(text, parts)
+        word, names = parts[0], names_in(text)
+        if names and names[0].endswith(("+", "#")) and self._fields.names:  # C++ is not C
+            return all_of([any_of(self._name(names[0]))], [self._word(word)])
+        if names:
+            return all_of([self._word(word)], self._name(names[0]))
+        if len(humps := AS_WRITTEN.analyze(" ".join(humps_of(text)))) > 1:
+            whole = all_of([self._word(word)], self._name(word))
+            return best_of([whole, weighed(all_of(map(self._word, humps)), HUMPS_WEIGHT)])
+        return self._word(word, may_stop)
 
-    def phrase(self, words: list[str]) -> Query:
-        """Just these words, in this order."""
-        return any_of(weighed(phrase(f, words), w) for f, w in self._fields.phrases.items())
+    def phrase(self, words: list[str], slop: int = 0) -> Query:
+        """Just these words, in this order, or `slop` steps from that."""
+        return any_of(weighed(phrase(f, words, slop), w) for f, w in self._fields.phrases.items())
 
     def prefix(self, words: list[str]) -> Query:
         """As `phrase`, with the last word unfinished."""
-        if len(words) > 1:
-            return any_of(
-                weighed(Query.phrase_prefix_query(SCHEMA, field, [*words]), weight)
-                for field, weight in self._fields.phrases.items()
-            )
-        return any_of(self._completions(words[0]))
+        if len(words) == 1:
+            return any_of(self._completions(words[0]))
+        return any_of(
+            weighed(Query.phrase_prefix_query(SCHEMA, field, [*words]), weight)
+            for field, weight in self._fields.phrases.items()
+        )
 
     def _completions(self, start: str) -> Iterator[Query]:
-        for field, weight in self._fields.phrases.items():
-            yield unscored(Query.regex_query(SCHEMA, field, f"{start}.*"))
-            if commonest := self._reader.terms(field, start, limit=MAX_EXPANSIONS):
+        """They score as one word would, or the rarest would win."""
+        for name, weight in self._fields.phrases.items():
+            if commonest := self._reader.terms(name, start, limit=MAX_EXPANSIONS + 1):
                 idf, pages = self._reader.idf, sum(count for _, count in commonest)
-                alike = [weighed(term(field, word), idf(pages) / idf(n)) for word, n in commonest]
-                yield weighed(Query.disjunction_max_query(alike, 0.2), weight)
+                alike = (weighed(term(name, word), idf(pages) / idf(n)) for word, n in commonest)
+                yield weighed(best_of(alike, SECOND_LABELS), weight)
+            if len(commonest) > MAX_EXPANSIONS:
+                yield flat(Query.regex_query(SCHEMA, name, f"{start}.*"), 0.01)
 
     def _word(self, word: str, may_stop: bool = False) -> Query:
         languages: defaultdict[str, list[str]] = defaultdict(list)
@@ -104,46 +116,51 @@ class Terms:
                 for stem in stemmer(language).analyze(word):
                     languages[stem].append(language)
         # A stem that only a small language uses is rare, though the word is not.
-        pages = {stem: self._reader.searcher.doc_freq("text", stem) for stem in languages}
-        idf = self._reader.idf(sum(pages.values()))
+        idf = self._reader.idf(sum(self._reader.pages("text", stem) for stem in languages))
         return any_of(
-            self._among(some, self._stem(word, stem, idf / self._reader.idf(pages[stem])))
-            for stem, some in languages.items()
+            self._among(some, self._stem(word, stem, idf)) for stem, some in languages.items()
         )
 
-    def _stem(self, word: str, stem: str, factor: float) -> Query:
-        stems = (weighed(term(f, stem), w * factor) for f, w in self._fields.stems.items())
-        spelt = (weighed(phrase(f, words_of(word)), w) for f, w in self._fields.spelling.items())
-        return any_of([*stems, *spelt])
+    def _stem(self, word: str, stem: str, idf: float) -> Query:
+        """Few titles say "how", which makes it no rarer a word: `idf` tempers each field's own."""
+
+        def against(name: str) -> float:
+            return idf / self._reader.idf(self._reader.pages(name, stem))
+
+        fields = self._fields
+        labels = [weighed(term(f, stem), w * against(f) ** 0.5) for f, w in fields.labels.items()]
+        labels += [flat(term(f, stem), w * idf) for f, w in fields.flat_labels.items()]
+        spelt = (weighed(phrase(f, words_of(word)), w) for f, w in fields.spelling.items())
+        body = weighed(term(fields.body, stem), against("text"))
+        return any_of([body, best_of(labels, SECOND_LABELS), *spelt])
 
     def _among(self, languages: list[str], query: Query) -> Query:
         if len(languages) == len(self._reader.languages):
             return query
-        return all_of([query, one_of("tags", [f"lang:{language}" for language in languages])])
+        tags = any_of(term("tags", f"lang:{language}") for language in languages)
+        return all_of([query, flat(tags, 0)])
 
-    def _compound(self, text: str, parts: list[str], names: list[Query]) -> Query:
+    def _name(self, name: str) -> list[Query]:
+        idf = self._reader.idf(self._reader.pages("names", name))
+        return [flat(term(f, name), w * idf) for f, w in self._fields.names.items()]
+
+    def _compound(self, text: str, parts: list[str]) -> Query:
         """All its parts must be there, and it is best if they stand together."""
-        whole = [weighed(self.phrase(words_of(text)[:MAX_PARTS]), JOINED_WEIGHT), *names]
-        if names_in(text):
-            return all_of(map(self._word, parts), whole)
-        main = self._reader.languages[0]
-        telling = [part for part in parts if len(part) > 1 and not is_stop_word(part, main)]
-        if "'" not in text and "\u2019" not in text:  # as in l'eau and in John's
-            telling = parts
-        apart = all_of(map(self._word, telling or parts), whole)
+        together = self.phrase(words_of(text)[:MAX_PARTS])
+        if all(map(str.isdigit, parts)):  # 3.11 is not 11 and 3
+            return together
+        bonuses = [weighed(together, JOINED_WEIGHT)]
+        if names := names_in(text):
+            return all_of(map(self._word, parts), bonuses + self._name(names[0]))
+        if _APOSTROPHE.search(text):  # as in l'eau and in John's
+            parts = [part for part in parts if len(part) > 2] or parts
+        apart = all_of(map(self._word, parts), bonuses)
         return any_of([apart, self._word("".join(parts))]) if "-" in text else apart
 
     def _run(self, characters: list[str]) -> Query:
         """A short run is a word. A long one may hold several, so some of its pairs will do."""
-        if not self._fields.phrases:
-            return NOTHING
         whole = self.phrase(characters)
-        if len(characters) <= SHORT_RUN and not _may_end_in_a_particle(characters):
+        if len(characters) < SHORT_RUN + (characters[-1] not in PARTICLES):
             return whole
         pairs = [self.phrase([*pair]) for pair in pairwise(characters)]
-        return weighed(all_of([any_of(pairs, least=1 + len(pairs) // 8)], [whole]), 0.5)
-
-
-def _may_end_in_a_particle(characters: list[str]) -> bool:
-    """Korean writes them on to the word."""
-    return len(characters) > 2 and characters[-1] in "은는이가을를의에와과로도"
+        return weighed(all_of([any_of(pairs, least=1 + len(pairs) // 8)], [whole]), PAIRS_WEIGHT)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from spinrag.model.host import HostState, RobotsFile
 from spinrag.model.job import Sighting, Via
+from spinrag.model.language import is_misfiled
 from spinrag.model.seed import Seed
 from spinrag.model.url import host_of
 from spinrag.model.verdict import Reason, State
@@ -72,11 +73,15 @@ class Batch:
 
 
 def _rank(url: str, visit: Visit | None) -> int | None:
-    """Identical pages are shown under their canonical URL, else under the shortest."""
+    """Identical pages are shown under their canonical URL, else under the shortest.
+
+    Of two as short, the one in the folder of the page's language.
+    """
     if not (visit and visit.content):
         return None
     is_canonical = any(link.via is Via.CANONICAL and link.url == url for link in visit.links)
-    return len(url) + (0 if is_canonical else NOT_CANONICAL_RANK)
+    misfiled = is_misfiled(url, visit.content.document.language)
+    return 2 * len(url) + misfiled + (0 if is_canonical else NOT_CANONICAL_RANK)
 
 
 def _content_rows(contents: list[Content]) -> list[Row]:

@@ -136,14 +136,14 @@ def searchable(db: Database, ids: Sequence[int]) -> Iterator[tuple[Entry, Docume
     return ((_entry(row[:columns]), _document(row[columns:])) for row in rows)
 
 
-def titles(db: Database, ids: Sequence[int]) -> dict[int, tuple[str, str]]:
-    """URL and title of those of `ids` that belong in search."""
+def titles(db: Database, ids: Sequence[int]) -> dict[int, tuple[str, str, str]]:
+    """URL, title and language of those of `ids` that belong in search."""
     rows = db.with_values(
-        """SELECT id, url, title FROM urls JOIN contents ON digest = content
+        """SELECT id, url, title, language FROM urls JOIN contents ON digest = content
            WHERE id IN ({values}) AND +state = 'indexed' """,
         [(id,) for id in ids],
     )
-    return {id: (url, title) for id, url, title in rows}
+    return {id: (url, title, language) for id, url, title, language in rows}
 
 
 def indexed(db: Database) -> Iterator[tuple[int, str, int]]:
@@ -151,9 +151,9 @@ def indexed(db: Database) -> Iterator[tuple[int, str, int]]:
     return _walk(db, "url, visit FROM urls")
 
 
-def languages(db: Database) -> Iterator[tuple[int, str]]:
-    """Id and language of every indexed page."""
-    return _walk(db, "language FROM urls JOIN contents ON digest = content")
+def labels(db: Database) -> Iterator[tuple[int, str, str]]:
+    """Id, title and language of every indexed page."""
+    return _walk(db, "title, language FROM urls JOIN contents ON digest = content")
 
 
 def credentialed(db: Database) -> set[int]:

@@ -51,8 +51,8 @@ def _lease(db: Database, name: str, start: float, rest: float, ledger: str, samp
     state = HostState(name, start, rest, None, ledger, tuple(json.loads(samples)))
     robots = db.rows("SELECT origin, fetched_at, body FROM robots WHERE host = ?", name)
     pages = tuple(
-        (url, page.title, page.text[:SAMPLE_CHARACTERS])
-        for _, url, page in catalog.searchable(db, state.samples)
+        (entry.url, page.title, page.text[:SAMPLE_CHARACTERS])
+        for entry, page in catalog.searchable(db, state.samples)
     )
     return Lease(state, tuple(RobotsFile(*row) for row in robots), pages)
 

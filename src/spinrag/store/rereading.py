@@ -4,7 +4,7 @@ import json
 from collections.abc import Mapping, Sequence
 
 from spinrag.model.document import Document, Selection
-from spinrag.store import settings
+from spinrag.store import boilerplate, settings
 from spinrag.store.database import Database
 from spinrag.store.packing import pack_all
 
@@ -55,5 +55,7 @@ def commit(
                SELECT id FROM urls WHERE state = 'indexed' AND content IN ({values})""",
             [(digest,) for digest in changed],
         )
+        if changed:
+            boilerplate.forget(db)
         reached = digests[-1].hex() if digests else None
         settings.remember(db, _SETTING, [selection.content, selection.drop, reached])

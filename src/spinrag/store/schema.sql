@@ -124,6 +124,13 @@ CREATE INDEX hosts_waiting ON hosts (owner) WHERE waiting = 1;
 
 -- The URLs whose place in search may have changed. Each index follows it with its own cursor.
 CREATE TABLE changes (sequence INTEGER PRIMARY KEY AUTOINCREMENT, url INTEGER NOT NULL);
+CREATE INDEX changes_of_url ON changes (url);
+
+-- Only the last change of a URL matters, so the log never outgrows the collection.
+CREATE TRIGGER drop_earlier_change BEFORE INSERT ON changes
+BEGIN
+    DELETE FROM changes WHERE url = new.url;
+END;
 
 CREATE TRIGGER log_change AFTER UPDATE OF state, visit ON urls
 WHEN old.state = 'indexed' OR new.state = 'indexed'

@@ -1,0 +1,22 @@
+"""The codes of languages."""
+
+import re
+
+_CODES = """
+    afr:af aka:ak amh:am ara:ar aze:az bel:be ben:bn bul:bg cat:ca ces:cs cmn:zh cym:cy dan:da
+    deu:de ell:el eng:en epo:eo est:et fin:fi fra:fr guj:gu heb:he hin:hi hrv:hr hun:hu hye:hy
+    ind:id ita:it jav:jv jpn:ja kan:kn kat:ka khm:km kor:ko lat:la lav:lv lit:lt mal:ml mar:mr
+    mkd:mk mya:my nep:ne nld:nl nob:nb ori:or pan:pa pes:fa pol:pl por:pt ron:ro rus:ru sin:si
+    slk:sk slv:sl sna:sn spa:es srp:sr swe:sv tam:ta tel:te tgl:tl tha:th tuk:tk tur:tr ukr:uk
+    urd:ur uzb:uz vie:vi yid:yi zul:zu
+"""
+TWO_LETTERS = dict(pair.split(":") for pair in _CODES.split())
+
+_KNOWN = frozenset(TWO_LETTERS.values())
+_FOLDER = re.compile(r"/([a-z]{2})(?:[-_][A-Za-z]{2,4})?(?=/)")
+
+
+def is_misfiled(url: str, language: str) -> bool:
+    """Whether a page lies in the folder of another language, as untranslated copies do."""
+    folders = _KNOWN.intersection(_FOLDER.findall(url))
+    return bool(folders and language) and language not in folders
