@@ -1,4 +1,7 @@
-"""The Python API. The command line is a thin front over it, name for name."""
+"""The Python API. The command line is a thin front over it, name for name.
+
+Each method imports what it needs, so that a search does not wait for the rest to load.
+"""
 
 import os
 import threading
@@ -8,9 +11,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING, overload
 
 from spinrag.model.errors import UsageError
-from spinrag.report import export, page, status, why
-from spinrag.report.export.request import CHUNK_CHARACTERS, Request
-from spinrag.report.words import Usage, Vocabulary, statistics
 from spinrag.search import indexer, results
 from spinrag.store import catalog
 from spinrag.store.folder import Folder
@@ -19,7 +19,12 @@ if TYPE_CHECKING:
     from spinrag.crawl.run import Progress
     from spinrag.report.export.chunks import Chunk
     from spinrag.report.export.formats import Output
+    from spinrag.report.export.record import Record
+    from spinrag.report.page import PageReport
+    from spinrag.report.status import Status
     from spinrag.report.summary import Summary
+    from spinrag.report.why import Explanation
+    from spinrag.report.words import Usage, Vocabulary
 
 Seeds = str | Iterable[str]
 OnProgress = Callable[["Progress"], None] | None
@@ -33,8 +38,8 @@ class Collection:
         for hit in docs.search("install").hits:
             print(hit.url)
 
-    It keeps nothing open, so it needs no closing and any thread may use it. Without a path it
-    is $SPINRAG_COLLECTION, else ./spinrag-data.
+    It needs no closing, and any thread may use it. Without a path it is $SPINRAG_COLLECTION,
+    else ./spinrag-data.
     """
 
     def __init__(self, path: str | os.PathLike[str] | None = None) -> None:
@@ -78,7 +83,6 @@ class Collection:
         stop: threading.Event,
         on_progress: OnProgress,
     ) -> "Summary":
-        # Imported here, so that a search does not wait for the crawler to load.
         from spinrag.crawl.run import crawl
         from spinrag.report.summary import summarise
 
@@ -112,42 +116,52 @@ class Collection:
         with self._folder.open() as db:
             return results.suggest(self._folder, db, text, limit, public)
 
-    def show(self, url: str, words: int | None = None) -> page.PageReport:
+    def show(self, url: str, words: int | None = None) -> "PageReport":
         """What a page holds: meta information, text, links, and all its words or so many."""
+        from spinrag.report import page
+
         _check_counts(words=words or 0)
         with self._folder.open() as db:
             report = partial(page.report, db, entry=page.entry_for(db, url), limit=words)
             return results.with_index(self._folder, db, report) or report(None)
 
     @overload
-    def words(self, word: str, *, site: str | None = None, limit: int = 20) -> Usage: ...
+    def words(self, word: str, *, site: str | None = None, limit: int = 20) -> "Usage": ...
     @overload
     def words(
         self, word: None = None, *, site: str | None = None, limit: int = 20
-    ) -> Vocabulary: ...
+    ) -> "Vocabulary": ...
 
     def words(
         self, word: str | None = None, *, site: str | None = None, limit: int = 20
-    ) -> Vocabulary | Usage:
+    ) -> "Vocabulary | Usage":
         """The commonest and the most telling words, or where one `word` is used."""
+        from spinrag.report.words import statistics
+
         _check_counts(limit=limit)
         with self._folder.open() as db:
             return statistics(self._folder, db, word, site, limit)
 
-    def status(self) -> status.Status:
+    def status(self) -> "Status":
         """How many URLs ended in each state, and why."""
-        with self._folder.open() as db:
-            return status.status(self._folder, db)
+        from spinrag.report.status import status
 
-    def why(self, url: str) -> why.Explanation:
+        with self._folder.open() as db:
+            return status(self._folder, db)
+
+    def why(self, url: str) -> "Explanation":
         """What became of `url`, by which rule, and the links that led to it."""
-        with self._folder.open() as db:
-            return why.why(db, url)
+        from spinrag.report.why import why
 
-    def export(self, all: bool = False) -> Iterator[export.Record]:
-        """The indexed pages, or with `all` every known URL."""
         with self._folder.open() as db:
-            yield from export.records(db, all)
+            return why(db, url)
+
+    def export(self, all: bool = False) -> Iterator["Record"]:
+        """The indexed pages, or with `all` every known URL."""
+        from spinrag.report.export.record import records
+
+        with self._folder.open() as db:
+            yield from records(db, all)
 
     def export_to(
         self,
@@ -165,12 +179,13 @@ class Collection:
 
         formats.export(self._folder, output, format, all, chunk_size)
 
-    def chunks(self, size: int = CHUNK_CHARACTERS) -> Iterator["Chunk"]:
+    def chunks(self, size: int | None = None) -> Iterator["Chunk"]:
         """The indexed pages in sections of at most `size` characters, for language models."""
         from spinrag.report.export.chunks import chunks
+        from spinrag.report.export.request import CHUNK_CHARACTERS, Request
 
         with self._folder.open() as db:
-            yield from chunks(db, Request(chunk_size=size))
+            yield from chunks(db, Request(chunk_size=CHUNK_CHARACTERS if size is None else size))
 
     def markdown(self, url: str) -> str:
         """The indexed page that `url` leads to or, if it has a fragment, that section of it."""

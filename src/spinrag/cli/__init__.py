@@ -1,45 +1,56 @@
 """The `spinrag` command."""
 
+import gc
 import os
 import sys
+from importlib import import_module
 from typing import NoReturn
 
 import typer
 
-from spinrag.cli import crawl, demo, export, mcp, reports, search, serve, words
 from spinrag.cli.output import ClosedPipeError, tell
+from spinrag.cli.reports import CollectionOption
 from spinrag.model.errors import SpinragError, UsageError
 from spinrag.model.text import one_line
 from spinrag.model.version import VERSION
 
-_QUERY_SETTINGS = {"ignore_unknown_options": True, "help_option_names": ["--help"]}
-
-app = typer.Typer(
-    help="Turn sites into a search engine.",
-    epilog="Start with: spinrag crawl https://example.org/docs/\n\nThen: spinrag search install",
-    context_settings={"help_option_names": ["-h", "--help"]},
-    pretty_exceptions_enable=False,
-)
-for command in (
-    crawl.crawl,
-    search.search,
-    words.show,
-    words.words,
-    serve.serve,
-    *reports.COMMANDS,
-    export.export,
-    mcp.mcp,
-    demo.demo,
-):
-    # In a query, -word is no option.
-    settings = _QUERY_SETTINGS if command is search.search else None
-    app.command(context_settings=settings)(command)
+_MODULES = {
+    "crawl": "crawl",
+    "search": "search",
+    "serve": "serve",
+    "show": "words",
+    "words": "words",
+    "status": "reports",
+    "why": "reports",
+    "export": "export",
+    "reindex": "reindex",
+    "mcp": "mcp",
+    "demo": "demo",
+}
+_SETTINGS = {  # in a query, -word is no option
+    "search": {"ignore_unknown_options": True, "help_option_names": ["--help"]}
+}
 
 
-@app.callback(invoke_without_command=True)
+def _application(arguments: list[str]) -> typer.Typer:
+    """With just the command that is called, if that is plain: loading all takes a while."""
+    app = typer.Typer(
+        help="Turn sites into a search engine.",
+        epilog="Start with: spinrag crawl https://example.org/docs/"
+        "\n\nThen: spinrag search install",
+        context_settings={"help_option_names": ["-h", "--help"]},
+        pretty_exceptions_enable=False,
+    )
+    app.callback(invoke_without_command=True)(_before_any_command)
+    for name in _MODULES.keys() & arguments[:1] or _MODULES:
+        command = getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)
+        app.command(context_settings=_SETTINGS.get(name))(command)
+    return app
+
+
 def _before_any_command(
     context: typer.Context,
-    collection: reports.CollectionOption = None,
+    collection: CollectionOption = None,
     version: bool = typer.Option(False, "--version", help="Show the version."),
 ) -> None:
     if collection:
@@ -51,11 +62,13 @@ def _before_any_command(
 
 def main() -> NoReturn:
     """Exit with 0 when done, 1 when the job could not be done, 2 for wrong usage, 130 on Ctrl-C."""
+    gc.set_threshold(50_000)  # starting up and crawling make many objects and few cycles
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")  # or Typer has every package searched
     for stream in (sys.stdout, sys.stderr):
         if reconfigure := getattr(stream, "reconfigure", None):
             reconfigure(errors="replace")
     try:
-        code = app(prog_name="spinrag", standalone_mode=False)
+        code = _application(sys.argv[1:])(prog_name="spinrag", standalone_mode=False)
         sys.stdout.flush()
     except typer.TyperException as error:
         _fail(error.format_message(), error.exit_code)
@@ -68,6 +81,7 @@ def main() -> NoReturn:
         sys.exit(0)
     except OSError as error:
         _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error), 1)
+    gc.freeze()  # spares the interpreter a last walk over all objects
     sys.exit(code or 0)
 
 

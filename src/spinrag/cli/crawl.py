@@ -1,6 +1,5 @@
 """The `crawl` command. Its flags are made from the declarations of the options."""
 
-import gc
 import inspect
 import shlex
 import signal
@@ -108,7 +107,6 @@ def run_crawl(
     while_running: Callable[[], None] = lambda: None,
 ) -> "Summary":
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # stop as cleanly as on Ctrl-C
-    gc.set_threshold(50_000)  # a crawl makes many objects and few cycles
     with progress.display() as show:
 
         def on_progress(now: "Progress") -> None:
@@ -116,7 +114,6 @@ def run_crawl(
             show(now)
 
         summary = collection.crawl(seeds, on_progress=on_progress, **options)
-    gc.freeze()  # spares the interpreter a last walk over all of them
     states = ", ".join(f"{n:,} {state}" for state, n in summary.status.states.items() if n)
     tell(Styled(_headline(summary), "bold"), f" The collection's URLs: {states}.")
     for note in summary.notes:

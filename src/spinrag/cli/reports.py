@@ -1,12 +1,11 @@
 """The commands that say what became of a crawl."""
 
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
 import spinrag
-from spinrag.cli.output import Styled, show, show_json, show_table, tell
-from spinrag.model.options import DECLARATIONS
+from spinrag.cli.output import Styled, show, show_json, show_table
 from spinrag.model.text import count
 
 CollectionOption = Annotated[
@@ -80,28 +79,3 @@ def why(
             show(Styled(f"{step.via:>10}  ", "dim"), step.url, f'  "{step.text}"' * bool(step.text))
         elif number == hidden.start:
             show(Styled(f"{'':12}{count(len(hidden), 'more step')}; --json has them all", "dim"))
-
-
-def _selector(name: str) -> Any:
-    return typer.Option(metavar="CSS", help=DECLARATIONS[name].help)
-
-
-def reindex(
-    content_selector: Annotated[list[str] | None, _selector("content_selector")] = None,
-    drop_selector: Annotated[list[str] | None, _selector("drop_selector")] = None,
-    json: JsonOption = False,
-    collection: CollectionOption = None,
-) -> None:
-    """Build the search index again from the store. Nothing is fetched.
-
-    Example: spinrag reindex --drop-selector .comments
-    """
-    given = {"content_selector": content_selector, "drop_selector": drop_selector}
-    pages = spinrag.Collection(collection).reindex(**{k: v for k, v in given.items() if v})
-    if json:
-        show_json({"indexed": pages})
-    else:
-        tell(f"Indexed {count(pages, 'page')}.")
-
-
-COMMANDS = (status, why, reindex)

@@ -9,8 +9,11 @@ from spinrag.extract.elements import BLOCKS, CELLS, NAVIGATION_ROLES, NEVER_SHOW
 from spinrag.extract.selection import Matches
 
 _MAX_MAINS = 10  # nested in each other; a page with more has no one main part
+_MAX_NAMED_CHARACTERS = 1000
 _FORMATTING = "a, b, big, code, em, font, i, nobr, s, small, strike, strong, tt, u"
 _LANDMARKS = f"nav, main, [role]:not({_FORMATTING})"  # the parser copies those, role and all
+# What pages from before `nav` call it. A menu or a sidebar may be content.
+_NAMED_NAVIGATION = "div.navheader, div.navfooter, div.navbar, .breadcrumb, .breadcrumbs, ul.docnav"
 
 
 def main_parts(tree: turbohtml.Document, chosen: Matches) -> Sequence[Node]:
@@ -31,8 +34,9 @@ def main_parts(tree: turbohtml.Document, chosen: Matches) -> Sequence[Node]:
 
     landmarks = [(e, e.attr("role") or e.tag) for e in tree.select(_LANDMARKS)]
     navigation = [e for e, role in landmarks if role in NAVIGATION_ROLES or e.tag == "nav"]
+    navigation += [e for e in tree.select(_NAMED_NAVIGATION) if _is_only_navigation(e)]
     mains = [e for e, role in landmarks if role == "main" or e.tag == "main"]
-    gaps = [(Element("br"), element) for element in navigation if element.tag != "html"]
+    gaps = [(Element("br"), e) for e in dict.fromkeys(navigation) if e.tag != "html"]
     for gap, element in reversed(gaps):
         element.replace_with(gap)
     if part := _with_text(tree, mains):
@@ -40,6 +44,11 @@ def main_parts(tree: turbohtml.Document, chosen: Matches) -> Sequence[Node]:
     for gap, element in gaps:
         gap.replace_with(element)
     return [_with_text(tree, mains) or tree]
+
+
+def _is_only_navigation(element: Element) -> bool:
+    """A class is only a hint, and a forgotten end tag can put the whole page inside it."""
+    return element.tag in BLOCKS and len(element.text) < _MAX_NAMED_CHARACTERS
 
 
 def has_text(node: Node) -> bool:

@@ -111,7 +111,7 @@ def report(db: Database, reader: Reader | None, entry: Entry, limit: int | None)
 def _words(reader: Reader, counts: Counter[str]) -> tuple[PageWord, ...]:
     words, total = [], counts.total()
     for word, count in counts.most_common():
-        pages = max(1, reader.pages_with("".join(words_of(word))))
+        pages = max(1, reader.pages_with(*words_of(word)))
         tf_idf = count / total * idf(reader.searcher.num_docs, pages)
         words.append(PageWord(word, count, round(count / total, 6), pages, round(tf_idf, 6)))
     return tuple(sorted(words, key=lambda word: -word.tf_idf))

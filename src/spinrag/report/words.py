@@ -1,11 +1,12 @@
 """Word statistics. They count a page's own text, as it is written, without its boilerplate."""
 
 import math
+import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from heapq import nlargest
-from itertools import islice
+from itertools import islice, pairwise
 
 from tantivy import Query
 
@@ -25,6 +26,8 @@ from spinrag.store.folder import Folder
 
 MAX_VOCABULARY = 500_000  # past this, the rarer half is forgotten
 CANDIDATES = 5000  # of the commonest words, among which the most telling are sought
+
+_HIRAGANA = re.compile("[\u3041-\u309f]")  # the endings and particles of Japanese
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,7 +66,12 @@ class Usage:
 
 def words_on(db: Database, url: str, page: Document) -> list[str]:
     text = boilerplate.own_text(page, boilerplate.lines_for(db, url))
-    return AS_WRITTEN.analyze(prepared(text))
+    return AS_WRITTEN.analyze(prepared(text, _in_pairs))
+
+
+def _in_pairs(run: str) -> str:
+    """Without a dictionary, two characters are the nearest thing to a word."""
+    return " ".join(map("".join, pairwise(run))) or run
 
 
 def idf(pages: int, having: int) -> float:
@@ -107,7 +115,7 @@ def _vocabulary(db: Database, reader: Reader, site: str | None, limit: int) -> V
     def counted(word: str, count: int) -> WordCount:
         rarity = idf(pages, pages_with[word])
         if elsewhere:  # a site's telling words are those that the other sites lack
-            others = reader.pages_with("".join(words_of(word))) - pages_with[word]
+            others = reader.pages_with(*words_of(word)) - pages_with[word]
             rarity = idf(elsewhere, max(0, others) + 1) ** 2
         return WordCount(word, count, pages_with[word], round(count * rarity, 2))
 
@@ -142,5 +150,5 @@ def _pages(db: Database, reader: Reader, query: Query) -> Iterator[tuple[str, Do
 
 
 def _says_something(word: str, languages: list[str]) -> bool:
-    is_word = any(map(str.isalpha, word)) and (len(word) > 1 or not word.isascii())
+    is_word = len(word) > 1 and any(map(str.isalpha, word)) and not _HIRAGANA.search(word)
     return is_word and not any(is_stop_word(word, language) for language in languages)

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Callable
 from functools import cache
 
 from tantivy import Filter, TextAnalyzer, TextAnalyzerBuilder, Tokenizer
@@ -29,8 +30,8 @@ _INVISIBLE = "\u00ad\u200b\u200c\u200d\u2060\ufeff"  # they say where a word may
 _RESPELT = {"\u0130": "I", "\u0451": "\u0435", "\u0401": "\u0415", **dict.fromkeys(_INVISIBLE, "")}
 
 
-def analyzer(*filters: Filter) -> TextAnalyzer:
-    builder = TextAnalyzerBuilder(Tokenizer.simple())
+def analyzer(*filters: Filter, tokenizer: Tokenizer | None = None) -> TextAnalyzer:
+    builder = TextAnalyzerBuilder(tokenizer or Tokenizer.simple())
     for step in (Filter.remove_long(MAX_WORD_BYTES), Filter.lowercase(), *filters):
         builder = builder.filter(step)
     return builder.build()
@@ -38,6 +39,7 @@ def analyzer(*filters: Filter) -> TextAnalyzer:
 
 AS_WRITTEN = analyzer()
 WORDS = analyzer(Filter.ascii_fold())
+NAMES = analyzer(tokenizer=Tokenizer.whitespace())
 
 
 @cache
@@ -50,28 +52,44 @@ def stemmer(language: str) -> TextAnalyzer:
     return analyzer(Filter.stemmer(name), Filter.ascii_fold())
 
 
-def beyond_ascii(text: str) -> set[str]:
-    """The characters of `text` that are not ASCII, found far sooner than by looking at each."""
-    return set() if text.isascii() else set(text.encode().translate(None, _ASCII).decode())
+def beyond_ascii(utf8: bytes) -> set[str]:
+    """The characters that are not ASCII, found far sooner than by looking at each."""
+    return set(utf8.translate(None, _ASCII).decode())
 
 
 def normalised(text: str) -> str:
     """One spelling for ligatures, wide letters and loose accents."""
-    rare = beyond_ascii(text)
+    return _normalised(text, beyond_ascii(text.encode()))
+
+
+def _normalised(text: str, rare: set[str]) -> str:
     for character in rare.intersection(_RESPELT):
         text = text.replace(character, _RESPELT[character])
-    if not all(unicodedata.is_normalized("NFKC", "a" + character) for character in rare):
+    if any(map(_has_other_form, rare)):  # seldom, and normalising is slow
         text = unicodedata.normalize("NFKC", text.replace("\u2122", " "))  # not glued on as TM
     return text
 
 
-def prepared(text: str) -> str:
+@cache
+def _has_other_form(character: str) -> bool:
+    """Spaces and punctuation do not matter: no term holds them."""
+    kind = unicodedata.category(character)
+    is_jamo = "\u1100" <= character <= "\u11ff"
+    return (
+        kind[0] == "M"
+        or is_jamo
+        or (kind[0] in "LN" and not unicodedata.is_normalized("NFKC", character))
+    )
+
+
+def prepared(text: str, spaced: Callable[[str], str] = " ".join) -> str:
     """`text`, ready for an analyzer."""
     if text.isascii():
         return text
-    text = normalised(text)
-    if UNSPACED.search("".join(beyond_ascii(text))):
-        return UNSPACED.sub(lambda run: f" {' '.join(run[0])} ", text)
+    rare = beyond_ascii(text.encode())
+    text = _normalised(text, rare)
+    if UNSPACED.search(unicodedata.normalize("NFKC", "".join(rare))):
+        return UNSPACED.sub(lambda run: f" {spaced(run[0])} ", text)
     return text
 
 

@@ -11,7 +11,7 @@ from typing import NamedTuple, Self
 from zlib import crc32
 
 SKETCH_HASHES = 48
-EDGE_WORDS = 800  # of a long page, so many at each end are sketched; its length does the rest
+EDGE_WORDS = 500  # of a long page, so many at each end are sketched; its length does the rest
 LIKENESS = 0.75  # under one title
 LIKENESS_OF_STRANGERS = 0.88  # under different titles
 MIN_WORDS = 8

@@ -35,9 +35,19 @@ class Finder:
         self._folded = f" {folded(text)} "  # so a word at `n` has its space at `n`
         self._language = language
 
+    def has(self, needle: Needle, start: int, end: int) -> bool:
+        """Roughly, and at once: any word that starts like it will do."""
+        for key in _keys(needle, self._language):
+            if self._folded.find(key, start, end + 1) >= 0:
+                return True
+        return False
+
     def count(self, needle: Needle, start: int, end: int) -> int:
-        """Roughly, and at once."""
-        return max(self._folded.count(key, start, end + 1) for key in _keys(needle, self._language))
+        """As roughly."""
+        total = 0
+        for key in _keys(needle, self._language):
+            total += self._folded.count(key, start, end + 1)
+        return total
 
     def next(self, needle: Needle, start: int) -> int | None:
         """Where it may stand next."""
@@ -78,10 +88,11 @@ class Finder:
 
 def folded(text: str) -> str:
     """As long as `text`: in lower case, without accents, and with spaces for its punctuation."""
-    for character in beyond_ascii(text):
+    data = text.encode()
+    for character in beyond_ascii(data) if len(data) > len(text) else ():
         if (plain := _plain(character)) != character:
-            text = text.replace(character, plain)
-    return text.encode().translate(_TO_FOLDED).decode()
+            data = data.replace(character.encode(), plain.encode())
+    return data.translate(_TO_FOLDED).decode()
 
 
 @lru_cache(maxsize=20_000)

@@ -1,59 +1,59 @@
 """Names from code and file systems, which are found whole and by their parts.
 
 The analyzers part `max_depth` and `httpd.conf` but not `HashMap`. So the first kind is also kept
-whole, and the second also in parts.
+whole, and the second also in parts. The work is done on bytes and sets, with no loop of our own:
+a pattern that looked at every word would take longer than all the rest of indexing.
 """
 
 import re
 from collections.abc import Iterable
-from functools import lru_cache
 from itertools import filterfalse
-
-from spinrag.search.analysis import MAX_WORD_BYTES
 
 _JOINERS = b"_.+#"
 _SEPARATORS = bytes(b for b in range(128) if not (chr(b).isalnum() or b in _JOINERS))
-_TO_SPACES = bytes.maketrans(_SEPARATORS, b" " * len(_SEPARATORS))
+_TO_TOKENS = bytes.maketrans(_SEPARATORS, b" " * len(_SEPARATORS))
+_TO_WORDS = bytes.maketrans(_JOINERS, b" " * len(_JOINERS))
+_HAS_JOINER = re.compile(rb"[_.+#]").search
+_IS_NO_NUMBER = b"A".__le__
 
-_NAME = re.compile(r"[^\W\d_]\w*(?:\+\+|#)(?!\w)|\.?\w+(?:\.\w+)*")
-_WORD = re.compile(r"[^\W_]+")
 _HUMP = re.compile(
-    r"(?<=[a-z\d])(?=[A-Z][a-zA-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})|(?<=[a-zA-Z]{3})(?=\d)"
+    r"""(?=[A-Z\d])
+        (?: (?<=[a-z\d]) (?=[A-Z][a-zA-Z])   # hash|Map
+          | (?<=[A-Z]) (?=[A-Z][a-z]{2})     # HTTP|Server
+          | (?<=[a-zA-Z]{3}) (?=\d)          # sha|256
+        )""",
+    re.VERBOSE,
 )
 
 
 def tokens_of(text: str) -> list[bytes]:
-    """Words and identifiers. As bytes, which split several times as fast as a pattern matches."""
-    return text.encode().translate(_TO_SPACES).split()
+    """Words and identifiers, without the full stops after them."""
+    return (text.encode().translate(_TO_TOKENS) + b" ").replace(b". ", b" ").split()
 
 
 def names_and_parts(tokens: Iterable[bytes]) -> tuple[str, str]:
     """The whole names among `tokens`, and the parts of those with humps: each once."""
     distinct = set(tokens)
-    capitalised = filterfalse(bytes.istitle, filterfalse(bytes.islower, distinct))
-    found = list(map(_taken_apart, {*filterfalse(bytes.isalpha, distinct), *capitalised}))
-    names = {name for some, _ in found for name in some}
-    return " ".join(names), " ".join({parts for _, parts in found})
+    others = filterfalse(bytes.isalnum, distinct)  # with a joiner, or with an accent
+    joined = b" ".join(filter(_IS_NO_NUMBER, filter(_HAS_JOINER, others)))
+    words = distinct.union(joined.translate(_TO_WORDS).split())
+    mixed = filterfalse(
+        bytes.isupper, filterfalse(bytes.istitle, filterfalse(bytes.islower, words))
+    )
+    numbered = filterfalse(bytes.isalpha, words)
+    humped = b" ".join(filter(_IS_NO_NUMBER, filter(bytes.isalnum, {*mixed, *numbered}))).decode()
+    return f"{joined.decode()} {humped}", _HUMP.sub(" ", humped)
 
 
 def with_parts(text: str) -> str:
     return f"{text}\n{names_and_parts(tokens_of(text))[1]}"
 
 
-def names_in(text: str) -> list[str]:
-    names = _NAME.findall(text.lower())
-    return [n for n in names if not n.isalnum() and any(map(str.isalpha, n))]
+def name_in(text: str) -> str | None:
+    """The first name in `text` that holds a joiner, as the index spells it."""
+    names = filter(_IS_NO_NUMBER, filter(_HAS_JOINER, tokens_of(text.lower())))
+    return next(map(bytes.decode, names), None)
 
 
 def humps_of(word: str) -> list[str]:
     return _HUMP.split(word)
-
-
-@lru_cache(maxsize=30_000)
-def _taken_apart(token: bytes) -> tuple[tuple[str, ...], str]:
-    if len(token) > 2 * MAX_WORD_BYTES:
-        return (), ""
-    text = token.decode()
-    humped = [parts for word in _WORD.findall(text) if len(parts := humps_of(word)) > 1]
-    names = (*names_in(text), *("".join(parts).lower() for parts in humped))
-    return names, " ".join(map(" ".join, humped))

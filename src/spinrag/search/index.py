@@ -1,20 +1,23 @@
 """The tantivy index: its fields, and how far it has followed the change log."""
 
 import json
+import os
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import cast
 
 import tantivy
 
-from spinrag.search.analysis import DEFAULT_LANGUAGE, WORDS, stemmer
+from spinrag.search.analysis import DEFAULT_LANGUAGE, NAMES, WORDS, stemmer
 
 LAYOUT = 2
 """Raise it when fields or analysis change: an index of another layout is built again."""
 
+KEPT_SEARCHERS = 4  # pages and anchors, of two collections
 HEAP_BYTES = 20_000_000
 CHECKED_BYTES = 20_000_000  # of one file; summing larger ones would hold up every resume
 
@@ -34,8 +37,9 @@ def _schema() -> tantivy.Schema:
         builder.add_text_field(name, tokenizer_name="stems", index_option="freq")
     for name in ("words", "title_words", "heading_words", "url_words"):
         builder.add_text_field(name, tokenizer_name="words")
-    for name in ("tags", "names", "label_names"):
-        builder.add_text_field(name, tokenizer_name="whitespace", index_option="basic")
+    for name in ("names", "label_names"):
+        builder.add_text_field(name, tokenizer_name="names", index_option="basic")
+    builder.add_text_field("tags", tokenizer_name="whitespace", index_option="basic")
     return builder.build()
 
 
@@ -45,9 +49,30 @@ SCHEMA = _schema()
 def open_index(path: Path, create: bool = False) -> tantivy.Index:
     index = tantivy.Index(SCHEMA, str(path)) if create else tantivy.Index.open(str(path))
     index.register_tokenizer("words", WORDS)
+    index.register_tokenizer("names", NAMES)
     index.register_tokenizer("stems", stemmer(DEFAULT_LANGUAGE))
     index.config_reader("manual")
     return index
+
+
+def searcher_of(path: Path) -> tantivy.Searcher:
+    """The same one for as long as no file changes: a new one has to map its pages again."""
+    files = set()
+    for file in os.scandir(path):
+        with suppress(FileNotFoundError):  # merged away this moment
+            if not file.name.startswith(".") and (facts := file.stat()):
+                files.add((file.name, facts.st_size, facts.st_mtime_ns))
+    return _searcher(path, frozenset(files))
+
+
+@lru_cache(maxsize=KEPT_SEARCHERS)
+def _searcher(path: Path, files: object) -> tantivy.Searcher:
+    return open_index(path).searcher()
+
+
+def close_searchers() -> None:
+    """Windows cannot delete a file that is mapped."""
+    _searcher.cache_clear()
 
 
 def ids_of(searcher: tantivy.Searcher, hits: Scored) -> list[int]:

@@ -6,6 +6,7 @@ import shutil
 import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
+from functools import lru_cache, partial
 from pathlib import Path
 
 from spinrag.model.errors import CollectionBusyError, SpinragError
@@ -14,6 +15,7 @@ from spinrag.search.index import (
     HEAP_BYTES,
     Cursor,
     DamagedIndexError,
+    close_searchers,
     damage_detected,
     is_sound,
     open_index,
@@ -24,7 +26,8 @@ from spinrag.store.database import Database
 from spinrag.store.folder import Folder
 
 COMMIT_SECONDS = 2  # how far search lags behind a running crawl
-LEARNING_GROWTH = 1.25  # boilerplate is learnt again whenever the change log has grown by this
+AREAS = 256  # whose boilerplate is kept at hand
+LEARNING_GROWTH = 1.1  # boilerplate is learnt again whenever the change log has grown by this
 
 DAMAGED = "The search index is damaged, and is being built again from the store."
 
@@ -42,6 +45,7 @@ class Indexer:
             log.warning(DAMAGED)
             position = None
         if position is None:
+            close_searchers()
             shutil.rmtree(folder.index, ignore_errors=True)
             folder.index.mkdir()
             position = 0
@@ -50,6 +54,7 @@ class Indexer:
         self._cursor.write(position)
         self._committed_at = 0.0
         self._learnt_at = 0
+        self._lines_of = lru_cache(AREAS)(partial(boilerplate.lines_of, db))
         self.added = 0
 
     @property
@@ -57,14 +62,15 @@ class Indexer:
         return catalog.last_change(self._db) - self.position
 
     def catch_up(self) -> None:
-        if catalog.last_change(self._db) > self._learnt_at * LEARNING_GROWTH:
-            self._learn()  # first, so that few pages have to be added twice
         while changes := catalog.changes(self._db, self.position):
             self.position, ids = changes
+            has_grown = catalog.last_change(self._db) > self._learnt_at * LEARNING_GROWTH
+            if self.position > self._learnt_at and has_grown:
+                self._learn()  # first, so that few pages have to be added twice
             for id in ids:
                 self._writer.delete_documents_by_term("id", id)
             for entry, page in catalog.searchable(self._db, ids):
-                repeated = boilerplate.lines_for(self._db, entry.url)
+                repeated = self._lines_of(boilerplate.areas_of(entry.url))
                 self._writer.add_document(fields_of(entry, page, repeated))
                 self.added += 1
             self.commit(unless_within=COMMIT_SECONDS)
@@ -79,6 +85,7 @@ class Indexer:
 
     def _learn(self) -> None:
         boilerplate.learn(self._db)
+        self._lines_of.cache_clear()
         self._learnt_at = catalog.last_change(self._db)
 
     def commit(self, unless_within: float = 0) -> None:

@@ -23,6 +23,7 @@ PAIR_WEIGHT = 0.1  # on top, for two words of the query side by side
 NEAR_WEIGHT = 0.05  # and for two that are near each other
 NEAR_WORDS = 10
 MAX_PAIRS = 16
+COMMON_PAGES = 2000  # or a third of all, if more: a pair of such words is slow, and says little
 ANCHOR_WEIGHT = 0.2
 ANCHORED_PAGES = 100  # the best by their anchor text get its score
 
@@ -76,9 +77,12 @@ class Matcher:
     def _pairs(self, where: Terms) -> Iterator[Query]:
         """Each two telling words, with what was typed between them."""
         places = [place for place, piece in enumerate(self.pieces) if piece in self.telling]
+        common = max(COMMON_PAGES, self._reader.searcher.num_docs / 3)
         for start, end in pairwise(places[: MAX_PAIRS + 1]):
             first, *between, last = map(words_of, self.pieces[start : end + 1])
             words = [first[-1], *(word for some in between for word in some), last[0]]
+            if min(self._reader.pages("words", word) for word in words) > common:
+                continue
             yield weighed(where.phrase(words), PAIR_WEIGHT)
             yield weighed(where.phrase([first[-1], last[0]], NEAR_WORDS), NEAR_WEIGHT)
 

@@ -13,10 +13,10 @@ MAX_NEEDLES = 16
 
 
 def needles_of(reader: Reader, clauses: list[Clause], telling: list[str]) -> list[Needle]:
-    """A rare word weighs more than a common one, and a phrase as much as all its words."""
+    """The heaviest first. A rare word weighs more, and a phrase as much as all its words."""
 
     def needle(words: list[str], is_prefix: bool = False) -> Needle:
-        pages = (reader.searcher.doc_freq("words", word) for word in words_of(" ".join(words)))
+        pages = (reader.pages("words", word) for word in words_of(" ".join(words)))
         return Needle(tuple(words), sum(map(reader.idf, pages)), is_prefix)
 
     found, pieces = [], [*telling]
@@ -27,7 +27,8 @@ def needles_of(reader: Reader, clauses: list[Clause], telling: list[str]) -> lis
             elif item.operator in ("", "title") and need is Need.REQUIRED:
                 pieces += pieces_of(item.text)
     found += islice((needle(words) for piece in pieces for words in _forms(piece)), MAX_NEEDLES)
-    return [needle for needle in dict.fromkeys(found) if needle.words][:MAX_NEEDLES]
+    distinct = (needle for needle in dict.fromkeys(found) if needle.words)
+    return sorted(distinct, key=lambda needle: -needle.weight)[:MAX_NEEDLES]
 
 
 def _words(text: str) -> list[str]:

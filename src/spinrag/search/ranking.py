@@ -18,10 +18,12 @@ from spinrag.search.standing import Standings, standings
 from spinrag.store import catalog
 from spinrag.store.database import Database
 
-WINDOW = 1000  # matches that get their PageRank
+WINDOW = 200  # matches that get their PageRank
+COUNTED_MATCHES = 2000  # up to so many, the total leaves out every near-copy
 PAGERANK_POWER = 0.04  # more lets tables of contents outrank what they list
 
-CLOSE_LOOKS = 100  # matches whose title and language count too
+TITLES = 40  # of the best matches, that are held against the query
+LANGUAGES = 100  # of the best matches, that count; a manual may come in dozens
 TITLE_FACTOR = 1.3  # for a title that is the query, and no more
 LANGUAGE_FACTOR = 1.1  # for a page in the language of the query
 WELL_FILED_FACTOR = 1.3  # for all but untranslated pages in the folder of another language
@@ -52,18 +54,18 @@ class Ranker:
                 scores = (score or 1 for score, _ in hits)  # a bare filter scores 0
                 scored = dict(zip(ids_of(self._reader.searcher, hits), scores, strict=True))
                 pages = _collapsed(self._in_order(scored, table), table)
-                if len(pages) >= wanted or room >= matches:
+                miscounts = len(pages) < len(hits) and matches <= COUNTED_MATCHES
+                if room >= matches or (len(pages) >= wanted and not miscounts):
                     return matches - len(hits) + len(pages), pages
-                room = 2 * max(room, wanted)
+                room = max(2 * room, 2 * wanted, COUNTED_MATCHES)
 
     def _in_order(self, scored: dict[int, float], table: Standings) -> list[Ranked]:
         ids = list(scored)
-        for id, (url, title, language) in catalog.titles(self._db, ids[:CLOSE_LOOKS]).items():
-            scored[id] *= (
-                (1 + (TITLE_FACTOR - 1) * self._fit(title, language))
-                * (LANGUAGE_FACTOR if language in (self._language, "") else 1)
-                * (1 if is_misfiled(url, language) else WELL_FILED_FACTOR)
-            )
+        best = set(ids[:TITLES])
+        for id, (url, title, language) in catalog.titles(self._db, ids[:LANGUAGES]).items():
+            scored[id] *= LANGUAGE_FACTOR if language in (self._language, "") else 1
+            scored[id] *= 1 if is_misfiled(url, language) else WELL_FILED_FACTOR
+            scored[id] *= 1 + (TITLE_FACTOR - 1) * self._fit(title, language) if id in best else 1
         for id in ids[:WINDOW]:
             scored[id] *= table[id].pagerank ** PAGERANK_POWER
         ids[:WINDOW] = sorted(ids[:WINDOW], key=lambda id: (-scored[id], id))

@@ -7,8 +7,8 @@ from pathlib import Path
 import tantivy
 from tantivy import Query
 
-from spinrag.search.clauses import all_of, term
-from spinrag.search.index import Scored, open_index
+from spinrag.search.clauses import all_of, phrase, term
+from spinrag.search.index import Scored, searcher_of
 from spinrag.search.tags import PRIVATE
 
 
@@ -16,14 +16,14 @@ class Reader:
     def __init__(self, path: Path, public: bool = False) -> None:
         """With `public`, nothing tells of the pages that were fetched with credentials."""
         self.path = path
-        self.searcher = open_index(path).searcher()
+        self.searcher = searcher_of(path)
         self._hidden = [term("tags", PRIVATE)] if public else []
 
     @cached_property
     def anchors(self) -> tantivy.Searcher | None:
         """None before the first link pass."""
         has_passed = (self.path / "standings").exists()
-        return open_index(self.path / "anchors").searcher() if has_passed else None
+        return searcher_of(self.path / "anchors") if has_passed else None
 
     @cached_property
     def languages(self) -> list[str]:
@@ -43,9 +43,10 @@ class Reader:
         """How many have a term, hidden and lately deleted ones included."""
         return self.searcher.doc_freq(field, text)
 
-    def pages_with(self, word: str) -> int:
-        """Of a word as the index spells it."""
-        return self.pages("words", word) and self.count(term("words", word))
+    def pages_with(self, *words: str) -> int:
+        """How many have these words in a row, spelt as the index spells them."""
+        may_have = all(self.pages("words", word) for word in words)
+        return self.count(phrase("words", [*words])) if may_have else 0
 
     def tally(self, kind: str, among: Query | None = None) -> list[tuple[str, int]]:
         """The values of one kind of tag, and their numbers of pages."""

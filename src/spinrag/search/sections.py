@@ -1,13 +1,15 @@
 """The section of a page that answers a query best."""
 
 from bisect import bisect_right
+from collections.abc import Iterator
+from itertools import islice
 from typing import NamedTuple
 
 from spinrag.model.document import Document, Heading
 from spinrag.search.finder import Finder, Needle
 
-MAX_CANDIDATES = 40  # sections, for each needle
-MAX_NEEDLES = 8
+MAX_CANDIDATES = 40  # sections, those with the rarest words first
+MAX_NEEDLES = 6
 USUAL_CHARACTERS = 1500
 HEADING_WEIGHT = 1.0
 
@@ -22,9 +24,9 @@ class Section(NamedTuple):
 
 def best_section(page: Document, finder: Finder, needles: list[Needle]) -> Section:
     title = Finder(page.title, page.language)
-    if not page.headings or all(title.count(n, 0, len(page.title)) for n in needles):
+    if not page.headings or all(title.has(n, 0, len(page.title)) for n in needles):
         return Section(0, len(page.text))
-    needles = sorted(needles, key=lambda needle: -needle.weight)[:MAX_NEEDLES]
+    needles = needles[:MAX_NEEDLES]
     starts = [0, *(heading.offset for heading in page.headings), len(page.text)]
 
     def score(number: int) -> float:
@@ -35,12 +37,13 @@ def best_section(page: Document, finder: Finder, needles: list[Needle]) -> Secti
         for needle in needles:
             if count := finder.count(needle, start, end):
                 total += needle.weight * (1 + count / (count + damping))
-                if heading and finder.count(needle, start, start + heading):
+                if heading and finder.has(needle, start, start + heading):
                     filled = min(1, sum(map(len, needle.words)) / heading)
                     total += needle.weight * HEADING_WEIGHT * (1 + filled)
         return total
 
-    candidates = {number for needle in needles for number in _holding(needle, finder, starts)}
+    holding = (number for needle in needles for number in _holding(needle, finder, starts))
+    candidates = set(islice(holding, MAX_CANDIDATES))
     if not candidates:
         return Section(0, len(page.text))
     best = max(sorted(candidates), key=score)
@@ -50,13 +53,12 @@ def best_section(page: Document, finder: Finder, needles: list[Needle]) -> Secti
     return Section(start, end, page.headings[best - 1], _fragment(page.headings[:best]))
 
 
-def _holding(needle: Needle, finder: Finder, starts: list[int]) -> list[int]:
-    numbers: list[int] = []
+def _holding(needle: Needle, finder: Finder, starts: list[int]) -> Iterator[int]:
     place = finder.next(needle, 0)
-    while place is not None and place < starts[-1] and len(numbers) < MAX_CANDIDATES:
-        numbers.append(bisect_right(starts, place) - 1)
-        place = finder.next(needle, starts[numbers[-1] + 1])
-    return numbers
+    while place is not None and place < starts[-1]:
+        following = bisect_right(starts, place)
+        yield following - 1
+        place = finder.next(needle, starts[following])
 
 
 def _fragment(headings: tuple[Heading, ...]) -> str:

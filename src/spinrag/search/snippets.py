@@ -1,7 +1,7 @@
 """The passage of a page that shows why it matched."""
 
 import re
-from bisect import bisect_right
+from itertools import chain, islice
 from typing import NamedTuple
 
 from spinrag.model.document import Document
@@ -10,7 +10,7 @@ from spinrag.search.sections import Section
 
 SNIPPET_CHARACTERS = 220
 LEAD_SHARE = 0.3  # of it, that may come before the first word of the query
-MAX_MARKS = 120
+PLACES = 8  # that are tried for one word
 MAX_LINES = 200  # looked through for the start of a page's own text
 
 _SENTENCE_START = re.compile(r"\n|[.!?] |[\u3002\uff01\uff1f]")
@@ -37,25 +37,31 @@ class Snippets:
         """At most `limit` characters, and where the query's words stand in them."""
         length = SNIPPET_CHARACTERS if limit is None else min(limit, SNIPPET_CHARACTERS)
         text = self._page.text
-        marks = self._marks(section.start, section.end) or self._marks(0, len(text))
-        if marks:
-            passage = self._passage(_lead_in(text, _densest(marks, length), length), length)
+        places = self._places(section.start, section.end) or self._places(0, len(text))
+        if starts := [_lead_in(text, place, length) for place in places]:
+            best = max(sorted(starts), key=lambda start: self._worth(start, start + length))
+            passage = self._passage(best, length)
         else:
             passage = _cut(self._page.description, length) or self._opening(length)
         finder = Finder(passage, self._page.language)
         spans = (span for n in self._needles for span in finder.spans(n, 0, len(passage)))
         return Snippet(passage, _merged(sorted(spans)))
 
-    def _marks(self, start: int, end: int) -> list[tuple[int, Needle]]:
-        marks = []
-        for needle in self._needles:
-            places = (place for place, _ in self._finder.spans(needle, start, end))
-            marks += [(place, needle) for place in places if self._is_own(self._line_at(place))]
-        return sorted(sorted(marks, key=lambda mark: -mark[1].weight)[:MAX_MARKS])
+    def _places(self, start: int, end: int) -> list[int]:
+        """Some where the rarest words stand. The best passage hardly ever lacks those."""
+        found = (
+            islice(filter(self._is_in_own_line, self._finder.spans(needle, start, end)), PLACES)
+            for needle in self._needles
+        )
+        return [place for place, _ in islice(chain.from_iterable(found), 2 * PLACES)]
 
-    def _line_at(self, place: int) -> str:
+    def _worth(self, start: int, end: int) -> float:
+        return sum(n.weight for n in self._needles if self._finder.has(n, start, end))
+
+    def _is_in_own_line(self, span: Span) -> bool:
         text = self._page.text
-        return text[text.rfind("\n", 0, place) + 1 : text.find("\n", place) % (len(text) + 1)]
+        start, end = text.rfind("\n", 0, span[0]) + 1, text.find("\n", span[0])
+        return self._is_own(text[start:] if end < 0 else text[start:end])
 
     def _is_own(self, line: str) -> bool:
         """The hit shows the title already."""
@@ -71,17 +77,6 @@ class Snippets:
     def _opening(self, length: int) -> str:
         lines = self._page.text.split("\n", MAX_LINES)[:MAX_LINES]
         return _cut(" ".join(list(filter(self._is_own, lines)) or lines), length)
-
-
-def _densest(marks: list[tuple[int, Needle]], length: int) -> int:
-    """The first word of the stretch that has the most of the query."""
-    places = [place for place, _ in marks]
-
-    def worth(first: int) -> float:
-        last = bisect_right(places, places[first] + length * (1 - LEAD_SHARE))
-        return sum(needle.weight for needle in {needle for _, needle in marks[first:last]})
-
-    return places[max(range(len(marks)), key=worth)]
 
 
 def _lead_in(text: str, place: int, length: int) -> int:

@@ -1,6 +1,7 @@
 """Reading a query. Whatever is not well-formed is taken for words, so nothing is an error."""
 
 import re
+import unicodedata
 from contextlib import suppress
 from datetime import date
 from enum import Enum, auto
@@ -68,7 +69,9 @@ def parse(query: str) -> list[Clause]:
 
 
 def cleaned(query: str) -> str:
-    return normalised(printable(query[:MAX_CHARACTERS])).translate(_QUOTES)
+    return normalised(unicodedata.normalize("NFKC", printable(query[:MAX_CHARACTERS]))).translate(
+        _QUOTES
+    )
 
 
 def day_in(text: str) -> date | None:

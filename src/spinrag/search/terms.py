@@ -10,7 +10,7 @@ from tantivy import Query
 
 from spinrag.search.analysis import AS_WRITTEN, UNSPACED, prepared, stemmer, words_of
 from spinrag.search.clauses import all_of, any_of, best_of, flat, phrase, term, weighed
-from spinrag.search.identifiers import humps_of, names_in
+from spinrag.search.identifiers import humps_of, name_in
 from spinrag.search.index import SCHEMA
 from spinrag.search.reader import Reader
 from spinrag.search.stopwords import is_stop_word
@@ -76,11 +76,11 @@ class Terms:
             return self._run(parts)
         if len(parts) > 1:
             return self._compound(text, parts)
-        word, names = parts[0], names_in(text)
-        if names and names[0].endswith(("+", "#")) and self._fields.names:  # C++ is not C
-            return all_of([any_of(self._name(names[0]))], [self._word(word)])
-        if names:
-            return all_of([self._word(word)], self._name(names[0]))
+        word, name = parts[0], name_in(text)
+        if name and name.endswith(("+", "#")) and self._fields.names:  # C++ is not C
+            return all_of([any_of(self._name(name))], [self._word(word)])
+        if name:
+            return all_of([self._word(word)], self._name(name))
         if len(humps := AS_WRITTEN.analyze(" ".join(humps_of(text)))) > 1:
             whole = all_of([self._word(word)], self._name(word))
             return best_of([whole, weighed(all_of(map(self._word, humps)), HUMPS_WEIGHT)])
@@ -150,8 +150,8 @@ class Terms:
         if all(map(str.isdigit, parts)):  # 3.11 is not 11 and 3
             return together
         bonuses = [weighed(together, JOINED_WEIGHT)]
-        if names := names_in(text):
-            return all_of(map(self._word, parts), bonuses + self._name(names[0]))
+        if name := name_in(text):
+            return all_of(map(self._word, parts), bonuses + self._name(name))
         if _APOSTROPHE.search(text):  # as in l'eau and in John's
             parts = [part for part in parts if len(part) > 2] or parts
         apart = all_of(map(self._word, parts), bonuses)

@@ -7,6 +7,7 @@ pages. The stored text keeps them, so a line that was taken for boilerplate is n
 import re
 import zlib
 from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
 from itertools import chain
 from typing import NamedTuple
 
@@ -19,6 +20,7 @@ SAMPLE_PAGES = 48  # the first that were fetched, so that what is learnt soon st
 MIN_PAGES = 4
 MIN_SHARE = 0.7  # of the sample; a fact that half of a shop's pages state is no boilerplate
 OWN_SHARE = 0.15  # a page with less text of its own, under a borrowed title, is a near-copy
+MARGIN_CHARACTERS = 300  # of its own, such as a trail of links, that a page has among its frame
 EDGE_LINES = 1000  # of a long page, only so many at each end are looked at
 
 _DIGITS = re.compile(r"\d+")
@@ -26,12 +28,16 @@ _DIGITS = re.compile(r"\d+")
 
 class _Page(NamedTuple):
     title: str
-    lines: frozenset[str]
+    lines: list[str]
 
 
 def lines_for(db: Database, url: str) -> frozenset[str]:
     """The boilerplate that a page at `url` may have."""
-    rows = db.rows("SELECT lines FROM boilerplate WHERE area IN (?, ?)", *_areas(url))
+    return lines_of(db, areas_of(url))
+
+
+def lines_of(db: Database, areas: tuple[str, str]) -> frozenset[str]:
+    rows = db.rows("SELECT lines FROM boilerplate WHERE area IN (?, ?)", *areas)
     return frozenset(chain.from_iterable(lines.split("\n") for (lines,) in rows if lines))
 
 
@@ -47,7 +53,7 @@ def learn(db: Database) -> None:
     """Learn from the pages that are there now, and log those whose own text this changes."""
     samples: defaultdict[str, list[tuple[int, int]]] = defaultdict(list)
     for id, url, visit in catalog.indexed(db):
-        for area in set(_areas(url)):
+        for area in set(areas_of(url)):
             sample = samples[area]
             sample.append((visit, id))
             if len(sample) > 2 * SAMPLE_PAGES:
@@ -66,7 +72,7 @@ def forget(db: Database) -> None:
     db.run("UPDATE boilerplate SET stamp = -1")
 
 
-def _areas(url: str) -> tuple[str, str]:
+def areas_of(url: str) -> tuple[str, str]:
     site = site_of(url) + "/"
     folder, slash, _ = split(url)[1].partition("?")[0][1:].partition("/")
     return site, site + folder + slash if slash else site
@@ -74,23 +80,39 @@ def _areas(url: str) -> tuple[str, str]:
 
 def _sampled(page: Document) -> _Page:
     lines = page.text.split("\n")
-    return _Page(_DIGITS.sub("", page.title), frozenset(lines[:EDGE_LINES] + lines[-EDGE_LINES:]))
+    del lines[EDGE_LINES:-EDGE_LINES]
+    return _Page(_DIGITS.sub("", page.title), lines)
 
 
 def _repeated(pages: list[_Page]) -> set[str]:
-    """Near-copies also share their lines, but those are their content."""
-    shared = _common(pages)
+    shared = _common([page.lines for page in pages])
     titles = Counter(page.title for page in pages)
 
     def is_different(page: _Page) -> bool:
-        own = sum(map(len, page.lines - shared))
+        """Near-copies also share their lines, but those are their content."""
+        own = sum(len(line) for line in page.lines if line not in shared)
         return titles[page.title] == 1 or own >= OWN_SHARE * sum(map(len, page.lines))
 
-    return shared and shared & _common(list(filter(is_different, pages)))
+    frames = [
+        [*_margin(page.lines, shared), *_margin(reversed(page.lines), shared)]
+        for page in pages
+        if shared and is_different(page)
+    ]
+    return _common(frames)
 
 
-def _common(pages: list[_Page]) -> set[str]:
-    counts = Counter(chain.from_iterable(page.lines for page in pages))
+def _margin(lines: Iterable[str], shared: set[str]) -> Iterator[str]:
+    """The shared lines up to the content. "Parameters" or "Note" within it are part of it."""
+    room = MARGIN_CHARACTERS
+    for line in lines:
+        if line in shared:
+            yield line
+        elif (room := room - len(line)) < 0:
+            break
+
+
+def _common(pages: list[list[str]]) -> set[str]:
+    counts = Counter(chain.from_iterable(map(set, pages)))
     least = max(MIN_PAGES, MIN_SHARE * len(pages))
     return {line for line, count in counts.items() if count >= least and line}
 

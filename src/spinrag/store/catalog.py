@@ -107,7 +107,7 @@ def _document(row: Row) -> Document:
     text, title, description, language, headings, meta, filetype, date = row
     return Document(
         *(unpack(text).decode(), title, description, language),
-        headings=tuple(Heading(*heading) for heading in json.loads(headings)),
+        headings=tuple(map(Heading._make, json.loads(headings))),
         meta=tuple((name, content) for name, content in json.loads(meta)),
         filetype=filetype,
         date=date,
