@@ -20,7 +20,7 @@ from spinrag.store.database import Database
 
 WINDOW = 200  # matches that get their PageRank
 COUNTED_MATCHES = 2000  # up to so many, the total leaves out every near-copy
-PAGERANK_POWER = 0.04  # more lets tables of contents outrank what they list
+PAGERANK_POWER = 0.03  # more lets tables of contents outrank what they list
 
 TITLES = 40  # of the best matches, that are held against the query
 LANGUAGES = 100  # of the best matches, that count; a manual may come in dozens

@@ -13,14 +13,14 @@ _OWN = {
     "english": """
         a about also am an and any are as at be because been being but by can could did do does
         doing for from had has have having he her here him his how i if in into is it its me might
-        must my no not of on or our s shall she should so some such t than that the their them then there
+        must my of on or our s shall she should so some such t than that the their them then there
         these they this those to too us very was we were what when where whether which who whom
         whose why will with would you your
         """,
     "dutch": """
         aan al als ben bij daar dan dat de deze die dit doe doen door dus een en er had heb hebben
         heeft hem het hier hij hoe hun ik in is je jij jouw jullie kan kun kunnen kunt maar me met
-        mij mijn moet naar niet nog nu of om ons onze ook op over te tot u uit uw van voor waar waarom
+        mij mijn moet naar nog nu of om ons onze ook op over te tot u uit uw van voor waar waarom
         wanneer waren was wat we wel welk welke werd wie wij wil worden wordt zal ze zich zij zijn
         zo zou
         """,
