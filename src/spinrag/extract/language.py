@@ -8,6 +8,7 @@ from spinrag.model.language import TWO_LETTERS
 
 SAMPLE_CHARACTERS = 500
 MIN_CONFIDENCE = 0.5
+MIN_LATIN_WORDS = 6  # on fewer, a third of the confident guesses are wrong
 
 _TAG = re.compile(r"([a-z]{2,3})(?:[-_,]|$)")
 _ENGLISH = (" the ", " and ", " with ", " that ", " this ", " which ", " from ", " are ")
@@ -23,5 +24,7 @@ def language_of(declared: str, text: str) -> str:
         return "en"  # the commonest case, at a twentieth of the detector's cost
     match = detect_language(sample)
     if match.language is None or match.confidence < MIN_CONFIDENCE:
+        return ""
+    if match.script == "Latin" and len(sample.split()) < MIN_LATIN_WORDS:
         return ""
     return TWO_LETTERS.get(match.language, match.language)

@@ -1,13 +1,15 @@
 """Any stored page as sections of Markdown."""
 
 import re
-from collections.abc import Iterable, Iterator
-from itertools import pairwise
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import groupby, pairwise, zip_longest
 
 from markdown_it import MarkdownIt
 from turbohtml import Element, Markdown, Text
 
 from spinrag.extract.charset import decode, query_codec
+from spinrag.extract.documents import office
+from spinrag.extract.documents.markdown import FRONT_MATTER
 from spinrag.extract.links import base_of, rebased
 from spinrag.extract.main_part import main_parts
 from spinrag.extract.markdown_blocks import Section, blocks_of, fenced
@@ -21,8 +23,8 @@ from spinrag.model.url import Base
 
 # In a word it needs no escape, and `max\_size` would be lost on a search for the name.
 _INNER_UNDERSCORE = re.compile(r"_(?<=[^\W_]_)(?=[^\W_])")
+_LINE = re.compile(r".+")
 _STAND_IN = "\x01"
-_FRONT_MATTER = re.compile(r"\A(---|\+\+\+) *\n[\w-]+ *[:=].*?\n(?:\1|\.\.\.) *$", re.S | re.M)
 _EMPHASIS = {"b": "**", "strong": "**", "i": "*", "em": "*"}
 
 
@@ -66,18 +68,24 @@ def from_html(body: bytes, charset: str, selection: Selection, url: str = "") ->
     return [Section(h, _blocks(piece)) for h, piece in zip(headings, pieces[::2], strict=True)]
 
 
-def from_text(document: Document) -> list[Section]:
-    """For documents such as PDF, of which the text and the headings are all that is known."""
+def from_office(body: bytes) -> list[Section]:
+    return from_text(*office.read_with_rows(body))
+
+
+def from_text(document: Document, rows: Mapping[int, list[str]] | None = None) -> list[Section]:
+    """For documents such as PDF. `rows` has the cells of the lines at some offsets."""
     starts = [0, *(heading.offset for heading in document.headings), len(document.text)]
     sections = []
     for heading, (start, end) in zip([None, *document.headings], pairwise(starts), strict=True):
-        text = document.text[start:end]
         title = []
         if heading and heading.text:
-            title = [("p" if heading.level == TERM else f"h{heading.level}", heading.text)]
-            text = (text + "\n").removeprefix(heading.text + "\n")
-        lines = (("p", line) for line in text.split("\n") if line)
-        sections.append(Section(heading, _escaped([*title, *lines])))
+            title = [_element("p" if heading.level == TERM else f"h{heading.level}", heading.text)]
+            if (document.text[start:end] + "\n").startswith(heading.text + "\n"):
+                start += len(heading.text) + 1
+        lines = _LINE.finditer(document.text, start, end)
+        root = Element("div", children=[*title, *_paragraphs_and_tables(lines, rows or {})])
+        _prepare_text(root)
+        sections.append(Section(heading, _blocks(root.to_markdown(_STYLE))))
     return sections
 
 
@@ -87,7 +95,7 @@ def from_plain(body: bytes, charset: str) -> list[Section]:
 
 
 def from_markdown(body: bytes, charset: str) -> list[Section]:
-    text = _FRONT_MATTER.sub("", as_served(body, charset))
+    text = FRONT_MATTER.sub("", as_served(body, charset))
     lines = text.split("\n")
     marks = list(_markdown_headings(text))
     starts = [0, *(line for line, _ in marks), len(lines)]
@@ -110,10 +118,25 @@ def _markdown_headings(text: str) -> Iterator[tuple[int, Heading]]:
             yield opening.map[0], Heading(int(opening.tag[1]), one_line("".join(spans)))
 
 
-def _escaped(blocks: Iterable[tuple[str, str]]) -> list[str]:
-    root = Element("div", children=[Element(tag, children=[Text(text)]) for tag, text in blocks])
-    _prepare_text(root)
-    return _blocks(root.to_markdown(_STYLE))
+def _paragraphs_and_tables(
+    lines: Iterable[re.Match[str]], rows: Mapping[int, list[str]]
+) -> Iterator[Element]:
+    for _, group in groupby(lines, lambda line: line.start() in rows):
+        run = list(group)
+        cells = [rows.get(line.start(), []) for line in run]
+        columns = [column for column in zip_longest(*cells, fillvalue="") if any(column)]
+        if len(run) > 1 and len(columns) > 1:  # anything less is only a frame around text
+            table = [
+                Element("tr", children=[_element("td" if number else "th", text) for text in row])
+                for number, row in enumerate(zip(*columns, strict=True))
+            ]
+            yield Element("table", children=table)
+        else:
+            yield from (_element("p", line[0]) for line in run)
+
+
+def _element(tag: str, text: str) -> Element:
+    return Element(tag, children=[Text(text)])
 
 
 def _prepare_text(root: Element) -> None:

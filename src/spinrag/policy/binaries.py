@@ -1,13 +1,13 @@
 """Recognising, without a request, files that hold no text for us."""
 
-# Not doc, ppt and xls: files of that name are often of a newer format.
+# Not doc, ppt and xls: files of that name are often of a newer format. Nor bin, which says nothing.
 _EXTENSIONS = frozenset(
     """
     apng avif bmp cur gif heic ico jpeg jpg jxl png psd svg svgz tif tiff webp xcf
     aac aiff flac m4a mid midi mp3 oga ogg opus wav wma
     3gp avi flv m4v mkv mov mp4 mpeg mpg ogv swf webm wmv
     7z bz2 cab gz jar lz lzma rar tar tbz tgz txz war whl xz zip zst
-    apk bin class deb dll dmg exe img iso msi pkg pyc rpm wasm
+    apk class deb dll dmg exe img iso msi pkg pyc rpm wasm
     eot otf ttf woff woff2
     epub odp ods ps
     """.split()

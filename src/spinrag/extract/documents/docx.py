@@ -10,25 +10,36 @@ from spinrag.extract.documents.runs import text_of
 MAX_INHERITANCE = 10  # styles may be based on each other in a circle
 
 _HEADING = re.compile(r"heading ?([1-9])")  # files name built-in styles in English, everywhere
+_SPAN = re.compile(r"[0-9]{1,2}")  # Word allows 63 columns
 _HYPERLINK_FIELD = re.compile(r'HYPERLINK\s+"([^"]+)"')
 
 
 def write(package: Package, main: str, draft: Draft) -> None:
     related = package.relationships(main)
-    styles = _Styles(package, next(iter(related.targets("styles")), "word/styles.xml"))
+    styles = _Styles(package, related.target("styles", "word/styles.xml"))
     for part in (main, *related.targets("footnotes", "endnotes", "header", "footer")):
         links = package.relationships(part)
         for block in package.elements(part, "p", "tr"):
             if draft.is_full:
                 return
             if block.tag == "tr":
-                draft.add_row([text_of(cell) for cell in block])
+                draft.add_row(_cells(block))
             else:
                 text, style = text_of(block), _setting(block, "pPr/pStyle")
                 if styles.name_of(style) == "title":
                     draft.title = draft.title or text.strip()
                 draft.add(text, styles.level_of(block) if part == main else 0)
             _write_links(block, links, draft)
+
+
+def _cells(row: Element) -> list[str]:
+    """A merged cell is followed by an empty one for each further column that it spans."""
+    cells = []
+    for cell in row:
+        if cell.find(".//p") is not None:
+            span = _setting(cell, "tcPr/gridSpan")
+            cells += [text_of(cell), *[""] * (int(span) - 1 if _SPAN.fullmatch(span) else 0)]
+    return cells
 
 
 def _write_links(block: Element, links: Relationships, draft: Draft) -> None:

@@ -11,6 +11,7 @@ from spinrag.model.url import MAX_URL_CHARACTERS
 
 MAX_SECTIONS = 20_000  # more than a web page may have, since each page of a PDF is one
 MAX_LINKS = 10_000
+MAX_COLUMNS = 64  # all rows of a table are padded to its widest
 TITLE_CHARACTERS = 300
 ANCHOR_CHARACTERS = 200
 TELLING_CHARACTERS = 200  # of text, to know its language by
@@ -19,10 +20,13 @@ _INVISIBLE = dict.fromkeys(map(ord, "\N{SOFT HYPHEN}\ufeff\ufffe"))
 
 
 class Draft:
-    def __init__(self) -> None:
+    def __init__(self, keeps_rows: bool = False) -> None:
+        self._keeps_rows = keeps_rows
         self.title = ""
         """A paragraph that is styled as the title, if there is one."""
         self.remark = ""
+        self.rows: dict[int, list[str]] = {}
+        """The cells of the lines that are rows of a table, by their offset in the text."""
         self._lines: list[str] = []
         self._length = 0
         self._headings: list[Heading] = []
@@ -57,7 +61,10 @@ class Draft:
         self._length += len(text) + 1
 
     def add_row(self, cells: list[str]) -> None:
+        offset = self._length
         self.add(" ".join(cells).replace("\n", " "))
+        if self._keeps_rows and self._length > offset and len(cells) <= MAX_COLUMNS:
+            self.rows[offset] = [" ".join(cell.translate(_INVISIBLE).split()) for cell in cells]
 
     def link(self, href: str, text: str) -> None:
         href = href.partition("#")[0].strip()[: MAX_URL_CHARACTERS + 1]

@@ -6,15 +6,16 @@ from dataclasses import replace
 from markdown_it import MarkdownIt
 
 from spinrag.extract.charset import decode
-from spinrag.extract.documents.draft import meta_of, title_of
+from spinrag.extract.documents.draft import TITLE_CHARACTERS, meta_of, title_of
 from spinrag.extract.documents.properties import Properties
 from spinrag.extract.html import read_html
 from spinrag.extract.language import language_of
 from spinrag.extract.text import MAX_TEXT_CHARACTERS
 from spinrag.model.document import Reading
+from spinrag.model.text import one_line
 
-_FRONT_MATTER = re.compile(
-    r"(---|\+\+\+) *\n([\w-]+ *[:=].{0,20000}?)\n(?:\1|\.\.\.) *$", re.S | re.M
+FRONT_MATTER = re.compile(
+    r"\A(---|\+\+\+) *\n([\w-]+ *[:=].{0,20000}?)\n(?:\1|\.\.\.) *$", re.S | re.M
 )
 _FIELD = re.compile(r"^([\w-]+) *[:=] *(?:[>|][+-]?$)?(.*(?:\n[ -].*)*)", re.M)  # YAML or TOML
 _NEXT_ITEM = re.compile(r"""["']?(?:\n *- +|, *(?=["']))["']?""")
@@ -26,15 +27,17 @@ _RENDERER = MarkdownIt("commonmark").enable(["table", "strikethrough"])
 def read(body: bytes, charset: str) -> Reading:
     source = decode(body, charset).replace("\r\n", "\n")
     properties, start = Properties(), 0
-    if front := _FRONT_MATTER.match(source):
+    if front := FRONT_MATTER.match(source):
         properties, start = _properties(front[2]), front.end()
     html = _HEADING_ID.sub("", _RENDERER.render(source[start:MAX_TEXT_CHARACTERS]))
     reading = read_html(f"<body>{html}".encode(), "utf-8")
     page, meta = reading.document, meta_of(properties)
     first_chapter = next((heading.text for heading in page.headings if heading.level == 1), "")
+    # No program filled these in, so even "Title" or "requirements.txt" is meant.
+    title = one_line(properties.title or first_chapter, TITLE_CHARACTERS)
     document = replace(
         page,
-        title=title_of(page.text, properties.title, first_chapter),
+        title=title or title_of(page.text),
         description=dict(meta).get("description", ""),
         language=language_of(properties.language, page.text),
         # A browser shows the source, which has no anchors.

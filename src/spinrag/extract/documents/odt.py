@@ -14,7 +14,7 @@ def write(package: Package, main: str, draft: Draft) -> None:
         if draft.is_full:
             return
         if block.tag == "table-row":
-            draft.add_row([_text_of(cell) for cell in block])
+            draft.add_row([text for cell in block for text in _columns(cell)])
         elif block.tag == "h":
             level = block.get("outline-level", "")
             draft.add(_text_of(block), int(level) if level.isdecimal() else 1)
@@ -28,6 +28,13 @@ def write(package: Package, main: str, draft: Draft) -> None:
         for link in block.iter("a"):
             # Its hrefs are relative to the file as if that were a folder.
             draft.link(link.get("href", "").removeprefix("../"), _text_of(link))
+
+
+def _columns(cell: Element) -> list[str]:
+    """One cell stands for several that are alike. Its text is kept once."""
+    repeats = cell.get("number-columns-repeated", "")
+    further = int(repeats) - 1 if repeats.isdecimal() and len(repeats) <= 2 else 0
+    return [_text_of(cell), *[""] * further]
 
 
 def _text_of(element: Element) -> str:

@@ -2,6 +2,7 @@
 
 import zlib
 from collections.abc import Callable
+from itertools import islice
 from typing import NamedTuple
 from xml.parsers.expat import ExpatError
 from zipfile import BadZipFile
@@ -11,7 +12,7 @@ from spinrag.extract.documents.draft import Draft
 from spinrag.extract.documents.package import Package
 from spinrag.extract.documents.properties import Properties
 from spinrag.extract.signatures import ODT_TYPE, OLE_MAGIC
-from spinrag.model.document import Reading, UnreadableError
+from spinrag.model.document import Document, Reading, UnreadableError
 from spinrag.model.verdict import Reason
 
 
@@ -23,21 +24,33 @@ class _Format(NamedTuple):
 
 
 _ODT = _Format("odt", "content.xml", odt.write)
+_STYLE_CHUNKS = 16  # in its main part, styles come before the body
 _BY_FOLDER = {
     "word": _Format("docx", "word/document.xml", docx.write),
     "ppt": _Format("pptx", "ppt/presentation.xml", pptx.write),
     "xl": _Format("xlsx", "xl/workbook.xml", xlsx.write),
 }
+_MANIFEST = "META-INF/manifest.xml"
 _ENCRYPTED_STREAM = "EncryptedPackage".encode("utf-16-le")  # MS-OFFCRYPTO, 2.3.4.4
 
 
 def read(body: bytes, charset: str) -> Reading:
+    return _read(body, Draft())
+
+
+def read_with_rows(body: bytes) -> tuple[Document, dict[int, list[str]]]:
+    """For a file that a crawl has read within its limits. The store keeps no cells."""
+    draft = Draft(keeps_rows=True)
+    return _read(body, draft).document, draft.rows
+
+
+def _read(body: bytes, draft: Draft) -> Reading:
     if body.startswith(OLE_MAGIC):
         if _ENCRYPTED_STREAM in body:
             raise UnreadableError("an office file with a password", Reason.ENCRYPTED)
         raise UnreadableError("an office file in a format from before 2007", Reason.BINARY)
     try:
-        package, draft = Package(body), Draft()
+        package = Package(body)
         kind, main = _format_of(package)
         kind.write(package, main, draft)
         return draft.finish(kind.filetype, _properties(package))
@@ -54,18 +67,28 @@ def _format_of(package: Package) -> tuple[_Format, str]:
         kind = _BY_FOLDER.get(main.partition("/")[0])
         if kind and main in package and main.endswith(".xml"):
             return kind, main
-    if next(package.chunks("mimetype"), b"").startswith(ODT_TYPE.encode()):
-        if any(True for _ in package.elements("META-INF/manifest.xml", "encryption-data")):
+    for folder, stem in (("ppt", pptx.SLIDES), ("xl", xlsx.SHEETS)):
+        if package.numbered(stem):
+            return _BY_FOLDER[folder], _BY_FOLDER[folder].main
+    if _is_odt(package):
+        if any(True for _ in package.elements(_MANIFEST, "encryption-data")):
             raise UnreadableError("an office file with a password", Reason.ENCRYPTED)
         if _ODT.main in package:
             return _ODT, _ODT.main
     raise UnreadableError("a ZIP file with no document in it", Reason.BINARY)
 
 
+def _is_odt(package: Package) -> bool:
+    if "mimetype" in package:
+        return next(package.chunks("mimetype"), b"").startswith(ODT_TYPE.encode())
+    return b"<office:text" in b"".join(islice(package.chunks(_ODT.main), _STYLE_CHUNKS))
+
+
 def _properties(package: Package) -> Properties:
     """Both families use Dublin Core, with a few names of their own."""
     fields: dict[str, list[str]] = {}
-    for part in (*package.relationships("").targets("core-properties"), "meta.xml"):
+    core = package.relationships("").target("core-properties", "docProps/core.xml")
+    for part in (core, "meta.xml"):
         for holder in package.elements(part, "coreProperties", "meta"):
             for field in holder:
                 if field.text:

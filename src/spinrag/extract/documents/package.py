@@ -1,6 +1,7 @@
 """An office file: a ZIP of XML parts. They are unpacked and parsed as streams, under limits."""
 
 import posixpath
+import re
 from collections.abc import Iterator
 from io import BytesIO
 from typing import NamedTuple
@@ -33,6 +34,10 @@ class Relationships(dict[str, Relationship]):
     def targets(self, *kinds: str) -> list[str]:
         return [target for wanted in kinds for kind, target in self.values() if kind == wanted]
 
+    def target(self, kind: str, usual: str) -> str:
+        """Files that scripts write may leave the relationship out, and rely on the usual name."""
+        return next(iter(self.targets(kind)), usual)
+
     def target_of(self, element: Element, kind: str) -> str:
         """What `element` refers to, if that is of this kind."""
         found = self.get(element.get("id", ""))
@@ -47,6 +52,11 @@ class Package:
 
     def __contains__(self, part: str) -> bool:
         return part.lower() in self._parts
+
+    def numbered(self, stem: str) -> list[str]:
+        """The parts that are named as `stem`1.xml is, in the order of their numbers."""
+        name = re.compile(rf"{re.escape(stem)}\d+\.xml")
+        return sorted(filter(name.fullmatch, self._parts), key=lambda part: (len(part), part))
 
     def elements(self, part: str, *names: str) -> Iterator[Element]:
         """The outermost elements that have these names, one at a time. None if there is no part.

@@ -6,18 +6,20 @@ from spinrag.extract.documents.draft import Draft
 from spinrag.extract.documents.package import Package
 from spinrag.extract.documents.runs import text_of
 
+SLIDES = "ppt/slides/slide"
+
 _TITLES = ("title", "ctrTitle")
 _FURNITURE = ("sldNum", "dt", "ftr", "hdr")  # the same on every slide
 
 
 def write(package: Package, main: str, draft: Draft) -> None:
-    slides = package.relationships(main)
-    for entry in package.elements(main, "sldId"):
+    related = package.relationships(main)
+    listed = (related.target_of(entry, "slide") for entry in package.elements(main, "sldId"))
+    for slide in list(filter(None, listed)) or package.numbered(SLIDES):
         if draft.is_full:
             return
-        if slide := slides.target_of(entry, "slide"):
-            for part in (slide, *package.relationships(slide).targets("diagramData", "notesSlide")):
-                _write_part(package, part, draft)
+        for part in (slide, *package.relationships(slide).targets("diagramData", "notesSlide")):
+            _write_part(package, part, draft)
 
 
 def _write_part(package: Package, part: str, draft: Draft) -> None:
@@ -26,7 +28,7 @@ def _write_part(package: Package, part: str, draft: Draft) -> None:
     for shape in sorted(shapes, key=lambda shape: _role(shape) not in _TITLES):
         role = _role(shape)
         if shape.tag == "tr":
-            draft.add_row([text_of(cell) for cell in shape])
+            draft.add_row([text_of(cell) for cell in shape.findall("tc")])
         elif role not in _FURNITURE:
             draft.add(text_of(shape), level=1 if role in _TITLES else 0)
         for run in shape.iter("r"):

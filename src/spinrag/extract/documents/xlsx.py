@@ -3,27 +3,45 @@
 import re
 from contextlib import suppress
 from datetime import datetime, timedelta
+from itertools import product, repeat
+from string import ascii_uppercase, digits
 from xml.etree.ElementTree import Element
 
 from spinrag.extract.documents.draft import Draft
 from spinrag.extract.documents.package import Package
 from spinrag.extract.documents.runs import text_of
 
+SHEETS = "xl/worksheets/sheet"
+
+_COLUMNS = {  # A to BZ, which is past the widest table
+    "".join(name): n for n, name in enumerate(product(("", "A", "B"), ascii_uppercase))
+}
 _BUILT_IN_DATE_FORMATS = ("14", "15", "16", "17", "22")  # ECMA-376, part 1, 18.8.30
 _LITERAL = re.compile(r'"[^"]*"|\[[^\]]*\]|\\.')
 _ESCAPE = re.compile(r"_x00([01][0-9A-F])_")  # of a control character
 
 
 def write(package: Package, main: str, draft: Draft) -> None:
-    sheets, cells = package.relationships(main), _Cells(package, main)
-    for sheet in package.elements(main, "sheet"):
-        if sheet.get("state", "visible") != "visible":
-            continue
-        draft.add(sheet.get("name", ""), level=1)
-        for row in package.elements(sheets.target_of(sheet, "worksheet"), "row"):
+    cells = _Cells(package, main)
+    for name, part in _visible_sheets(package, main):
+        draft.add(name, level=1)
+        for row in package.elements(part, "row"):
             if draft.is_full:
                 return
-            draft.add_row([_ESCAPE.sub(" ", cells.text_of(cell)) for cell in row])
+            draft.add_row(cells.of_row(row))
+
+
+def _visible_sheets(package: Package, main: str) -> list[tuple[str, str]]:
+    """The name and the part of each."""
+    related, sheets = package.relationships(main), list(package.elements(main, "sheet"))
+    parts = [related.target_of(sheet, "worksheet") for sheet in sheets]
+    if not any(parts):
+        parts = package.numbered(SHEETS)
+    return [
+        (sheet.get("name", ""), part)
+        for sheet, part in zip(sheets or repeat(Element("sheet")), parts, strict=False)
+        if sheet.get("state", "visible") == "visible"
+    ]
 
 
 class _Cells:
@@ -31,20 +49,23 @@ class _Cells:
 
     def __init__(self, package: Package, main: str) -> None:
         related = package.relationships(main)
-        self._strings = [
-            text_of(string)
-            for part in related.targets("sharedStrings")
-            for string in package.elements(part, "si")
-        ]
-        self._date_styles = {
-            style for part in related.targets("styles") for style in _date_styles(package, part)
-        }
+        strings = related.target("sharedStrings", "xl/sharedStrings.xml")
+        self._strings = [text_of(string) for string in package.elements(strings, "si")]
+        self._date_styles = _date_styles(package, related.target("styles", "xl/styles.xml"))
         is_1904 = any(
             e.get("date1904") in ("1", "true") for e in package.elements(main, "workbookPr")
         )
         self._epoch = datetime(1904, 1, 1) if is_1904 else datetime(1899, 12, 30)
 
-    def text_of(self, cell: Element) -> str:
+    def of_row(self, row: Element) -> list[str]:
+        """A file leaves empty cells out, and names the column of the others."""
+        texts: list[str] = []
+        for cell in row:
+            column = _COLUMNS.get(cell.get("r", "").rstrip(digits), 0)
+            texts += [*[""] * (column - len(texts)), _ESCAPE.sub(" ", self._text_of(cell))]
+        return texts
+
+    def _text_of(self, cell: Element) -> str:
         value = cell.findtext("v", "")
         with suppress(ValueError, IndexError, OverflowError):
             match cell.get("t", "n"):

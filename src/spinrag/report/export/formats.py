@@ -33,7 +33,7 @@ class Format(NamedTuple):
 FORMATS = {
     "jsonl": Format(jsonl.write),
     "csv": Format(spreadsheet.write, ".csv"),
-    "markdown": Format(markdown.write, takes_all=False, to_folder=markdown_files.write),
+    "markdown": Format(markdown.write, ".md", takes_all=False, to_folder=markdown_files.write),
     "chunks": Format(chunks.write, takes_all=False),
     "urls": Format(urls.write),
     "graphml": Format(graphml.write, ".graphml"),
@@ -59,7 +59,7 @@ def export(
             target.writelines(pieces)
         elif _is_part_of(folder, target.resolve()):
             raise UsageError(f"{target} is a part of the collection; choose another --output")
-        elif format.to_folder:
+        elif format.to_folder and (target.is_dir() or _implied_by(target) != name):
             format.to_folder(db, target)
         else:
             with replacing(target) as file:

@@ -40,6 +40,8 @@ def sections_of(db: Database, page: Page, with_links: bool) -> list[Section]:
             return to_markdown.from_markdown(page.source, page.charset)
         case "txt":
             return to_markdown.from_plain(page.source, page.charset)
+        case "docx" | "odt" | "pptx" | "xlsx":
+            sections = to_markdown.from_office(page.source)
         case "html":
             selection, url = settings.load_options(db).selection, page.url if with_links else ""
             sections = to_markdown.from_html(page.source, page.charset, selection, url)
