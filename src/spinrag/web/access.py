@@ -11,6 +11,7 @@ from spinrag.model.errors import UsageError
 
 MIN_TOKEN_CHARACTERS = 16  # nothing slows a guesser down but the token's length
 
+_EVERY_ADDRESS = ("0.0.0.0", "::")
 _AUTHORITY = re.compile(r"(?:\[([0-9a-f:.]+)\]|([a-z0-9_.-]+?)\.?)(?::[0-9]{1,5})?")
 
 
@@ -56,10 +57,13 @@ def read_access(host: str, names: Sequence[str], token: str | None, public: bool
     for name in names:
         if not _name_in(name):
             raise UsageError(f"--name wants a host name such as search.example.org, not {name!r}")
-    access = Access(host, tuple(map(_name_in, names)), token or "", public)
+    stated = tuple(map(_name_in, names))
+    if public and not stated and host not in _EVERY_ADDRESS:
+        stated = (host,)
+    access = Access(host, stated, token or "", public)
     if public and token is not None:
         raise UsageError("--public lets anybody in, so it cannot go with --token")
-    if public and not names:
+    if public and not stated:
         raise UsageError("--public needs the name that visitors use: --name search.example.org")
     if token is not None and not re.fullmatch(rf"[!-~]{{{MIN_TOKEN_CHARACTERS},}}", token):
         raise UsageError(
