@@ -75,13 +75,15 @@ class Batch:
 def _rank(url: str, visit: Visit | None) -> int | None:
     """Identical pages are shown under their canonical URL, else under the shortest.
 
-    Of two as short, the one in the folder of the page's language.
+    Of two as short, the one in the folder of the page's language. Any that anybody may see goes
+    before one from behind a login.
     """
     if not (visit and visit.content):
         return None
     is_canonical = any(link.via is Via.CANONICAL and link.url == url for link in visit.links)
     misfiled = is_misfiled(url, visit.content.document.language)
-    return 2 * len(url) + misfiled + (0 if is_canonical else NOT_CANONICAL_RANK)
+    behind = 2 * visit.credentialed + (not is_canonical)
+    return behind * NOT_CANONICAL_RANK + 2 * len(url) + misfiled
 
 
 def _content_rows(contents: list[Content]) -> list[Row]:
