@@ -1,5 +1,7 @@
 """The `search` command."""
 
+import re
+import sys
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Annotated
 
@@ -7,19 +9,24 @@ import typer
 
 import spinrag
 from spinrag.cli.output import Styled, show, show_json, tell
-from spinrag.cli.reports import CollectionOption, JsonOption
+from spinrag.cli.reports import JsonOption
+from spinrag.model.errors import UsageError
 from spinrag.model.text import count
 
 if TYPE_CHECKING:
     from spinrag.search.results import Hit, Results
 
+_OPTION = re.compile(r"--[a-z][\w-]*(=.*)?")
+_FOLDER_HELP = "The collection's folder, or -C DIR. Else $SPINRAG_COLLECTION, else ./spinrag-data."
+
 
 def search(
+    context: typer.Context,
     query: Annotated[list[str], typer.Argument(help="Words, and the operators below.")],
     limit: Annotated[int, typer.Option(min=0, metavar="N", help="Show this many hits.")] = 10,
     offset: Annotated[int, typer.Option(min=0, metavar="N", help="Skip this many hits.")] = 0,
     json: JsonOption = False,
-    collection: CollectionOption = None,
+    collection: Annotated[str | None, typer.Option(metavar="DIR", help=_FOLDER_HELP)] = None,
 ) -> None:
     """Search the collection.
 
@@ -30,11 +37,36 @@ def search(
 
     Example: spinrag search '"dragline silk" -egg site:example.org'
     """
-    results = spinrag.Collection(collection).search(" ".join(query), limit, offset)
+    words, folder = _without_options(context, query)
+    results = spinrag.Collection(folder or collection).search(" ".join(words), limit, offset)
     if json:
         show_json(results)
     else:
         show_results(results, offset)
+
+
+def _without_options(context: typer.Context, arguments: list[str]) -> tuple[list[str], str | None]:
+    """The query, and the folder after -C. Typer would take -CSS and -html for short options."""
+    literal = sys.argv[sys.argv.index("--") + 1 :] if "--" in sys.argv else []
+    words, folder, rest = [], None, iter(arguments[: len(arguments) - len(literal)])
+    for word in rest:
+        if word == "-h":
+            typer.echo(context.get_help())
+            raise typer.Exit
+        if _OPTION.fullmatch(word):
+            raise UsageError(
+                f"no option {word}: there are --limit, --offset, --json and --collection."
+                " To search for it, put it after --"
+            )
+        if word.startswith(("-C/", "-C.", "-C~")):
+            folder = word[2:]
+        elif word != "-C":
+            words.append(word)
+        elif (folder := next(rest, None)) is None:
+            raise UsageError("-C needs a folder")
+    if not (words or literal):
+        raise UsageError("give the words to search for")
+    return words + literal, folder
 
 
 def show_results(results: "Results", offset: int = 0) -> None:

@@ -25,6 +25,9 @@ UNSPACED = re.compile(  # Thai, Lao, Burmese, Khmer, kana, Han and Hangul
 )
 """Scripts that do not set words apart. Each character is a term, and a word is a phrase."""
 
+PULLI = "\u0bcd"
+"""A mark in most Tamil words. It is no letter, so the usual tokenizer parts them there."""
+
 _ASCII = bytes(range(128))
 _INVISIBLE = "\u00ad\u200b\u200c\u200d\u2060\ufeff"  # they say where a word may break
 _RESPELT = {"\u0130": "I", "\u0451": "\u0435", "\u0401": "\u0415", **dict.fromkeys(_INVISIBLE, "")}
@@ -49,7 +52,11 @@ def stemmer(language: str) -> TextAnalyzer:
         return WORDS
     if name in ("english", "dutch"):  # their stemmers have no use for accents
         return analyzer(Filter.ascii_fold(), Filter.stemmer(name))
-    return analyzer(Filter.stemmer(name), Filter.ascii_fold())
+    return analyzer(Filter.stemmer(name), Filter.ascii_fold(), tokenizer=tokenizer_for(name))
+
+
+def tokenizer_for(name: str) -> Tokenizer | None:
+    return Tokenizer.regex(rf"[\p{{Alphabetic}}\p{{N}}{PULLI}]+") if name == "tamil" else None
 
 
 def beyond_ascii(utf8: bytes) -> set[str]:

@@ -11,7 +11,8 @@ from typing import NamedTuple, Self
 from zlib import crc32
 
 SKETCH_HASHES = 48
-EDGE_WORDS = 500  # of a long page, so many at each end are sketched; its length does the rest
+STRETCHES = 4  # of a long page are sketched, from its start to its end; its length does the rest
+STRETCH_WORDS = 250
 LIKENESS = 0.75  # under one title
 LIKENESS_OF_STRANGERS = 0.88  # under different titles
 MIN_WORDS = 8
@@ -28,8 +29,11 @@ class Sketch(NamedTuple):
 
     @classmethod
     def of(cls, title: str, tokens: list[bytes]) -> Self:
-        edges = tokens[:EDGE_WORDS] + tokens[max(EDGE_WORDS, len(tokens) - EDGE_WORDS) :]
-        runs = map(b" ".join, zip(edges, edges[1:], edges[2:], strict=False))
+        step = max(STRETCH_WORDS, (len(tokens) - STRETCH_WORDS) // (STRETCHES - 1))
+        some: list[bytes] = []
+        for start in range(0, STRETCHES * step, step):
+            some += tokens[start : start + STRETCH_WORDS]
+        runs = map(b" ".join, zip(some, some[1:], some[2:], strict=False))
         lowest = sorted(set(map(crc32, runs)))[:SKETCH_HASHES]
         return cls(crc32(title.encode()), len(tokens), tuple(lowest))
 

@@ -18,7 +18,8 @@ MAX_TRIES = 200  # for one needle in one stretch of text
 _TO_FOLDED = bytes(
     b if b > 127 else ord(chr(b).lower()) if chr(b).isalnum() else 32 for b in range(256)
 )
-_DUTCH_VOWEL = re.compile(r"(?<![aeiou])([aeou])(?=[^aeiou]$)")  # the stem of "laag" is "lag"
+_DUTCH_VOWEL = re.compile(r"([aeou])\1(?=[^aeiou]$)")
+_DUTCH_CONSONANTS = {"f": "v", "s": "z"}
 _JOINT = re.compile(rf" (?={UNSPACED.pattern})|(?<={UNSPACED.pattern[:-1]}) ")
 
 
@@ -118,5 +119,11 @@ def _keys(needle: Needle, language: str) -> tuple[str, ...]:
     if needle.is_prefix or len(needle.words) > 1 or not stem:
         return (f" {typed}",)
     root = stem[:-1] if len(stem) > 3 and stem[-1] in "eiy" else stem  # hope, hoping
-    keys = {root, _DUTCH_VOWEL.sub(r"\1\1", root) if language == "nl" else root}
+    keys = {root, _other_spelling(root, language)}
     return tuple(f" {key}" for key in sorted(keys if typed.startswith(root) else {*keys, typed}))
+
+
+def _other_spelling(root: str, language: str) -> str:
+    if language == "nl":  # boom and bomen, kaas and kazen
+        return _DUTCH_VOWEL.sub(r"\1", root)[:-1] + _DUTCH_CONSONANTS.get(root[-1], root[-1])
+    return root.replace("ss", "\u00df") if language == "de" else root

@@ -14,7 +14,9 @@ _SEPARATORS = bytes(b for b in range(128) if not (chr(b).isalnum() or b in _JOIN
 _TO_TOKENS = bytes.maketrans(_SEPARATORS, b" " * len(_SEPARATORS))
 _TO_WORDS = bytes.maketrans(_JOINERS, b" " * len(_JOINERS))
 _HAS_JOINER = re.compile(rb"[_.+#]").search
+_HAS_MARK = re.compile(rb"[_.+#\xc2\xe2\xe3\xef]").search  # a joiner, or how typography starts
 _IS_NO_NUMBER = b"A".__le__
+_TYPOGRAPHY = re.compile("[\u00a0-\u00bf\u2000-\u2bff\u3000-\u3004\u3008-\u3020\uff01-\uff65]")
 
 _HUMP = re.compile(
     r"""(?=[A-Z\d])
@@ -34,15 +36,23 @@ def tokens_of(text: str) -> list[bytes]:
 def names_and_parts(tokens: Iterable[bytes]) -> tuple[str, str]:
     """The whole names among `tokens`, and the parts of those with humps: each once."""
     distinct = set(tokens)
-    others = filterfalse(bytes.isalnum, distinct)  # with a joiner, or with an accent
-    joined = b" ".join(filter(_IS_NO_NUMBER, filter(_HAS_JOINER, others)))
+    others = filterfalse(bytes.isalnum, distinct)  # with a joiner, an accent or a curly quote
+    marked = b" ".join(filter(_HAS_MARK, others))
+    bare = set(tokens_of(_TYPOGRAPHY.sub(" ", marked.decode())))
+    distinct.update(bare)
+    joined = _without_numbers(filter(_HAS_JOINER, bare))
     words = distinct.union(joined.translate(_TO_WORDS).split())
     mixed = filterfalse(
         bytes.isupper, filterfalse(bytes.istitle, filterfalse(bytes.islower, words))
     )
     numbered = filterfalse(bytes.isalpha, words)
-    humped = b" ".join(filter(_IS_NO_NUMBER, filter(bytes.isalnum, {*mixed, *numbered}))).decode()
+    humped = _without_numbers(filter(bytes.isalnum, {*mixed, *numbered})).decode()
     return f"{joined.decode()} {humped}", _HUMP.sub(" ", humped)
+
+
+def _without_numbers(tokens: Iterable[bytes]) -> bytes:
+    names = filter(_IS_NO_NUMBER, tokens)
+    return b" ".join(names)
 
 
 def with_parts(text: str) -> str:

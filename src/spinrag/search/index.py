@@ -14,7 +14,7 @@ import tantivy
 
 from spinrag.search.analysis import DEFAULT_LANGUAGE, NAMES, WORDS, stemmer
 
-LAYOUT = 2
+LAYOUT = 3
 """Raise it when fields or analysis change: an index of another layout is built again."""
 
 KEPT_SEARCHERS = 4  # pages and anchors, of two collections
@@ -67,7 +67,14 @@ def searcher_of(path: Path) -> tantivy.Searcher:
 
 @lru_cache(maxsize=KEPT_SEARCHERS)
 def _searcher(path: Path, files: object) -> tantivy.Searcher:
-    return open_index(path).searcher()
+    if os.access(path, os.W_OK):
+        return open_index(path).searcher()
+    from tempfile import TemporaryDirectory  # slow to load, and seldom needed
+
+    with TemporaryDirectory() as stand_in:  # even to read, tantivy writes to a lock file
+        for file in path.glob("[!.]*"):
+            Path(stand_in, file.name).symlink_to(file)
+        return open_index(Path(stand_in)).searcher()
 
 
 def close_searchers() -> None:

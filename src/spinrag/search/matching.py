@@ -15,7 +15,7 @@ from spinrag.search.reader import Reader
 from spinrag.search.stopwords import language_of
 from spinrag.search.syntax import FILTERS, MAX_ITEMS, TEXT_OPERATORS, Clause, Item, Need, day_in
 from spinrag.search.tags import tag_for
-from spinrag.search.terms import Fields, Terms, pieces_of
+from spinrag.search.terms import SIGNS, Fields, Terms, pieces_of
 from spinrag.store import backlinks, catalog
 from spinrag.store.database import Database
 
@@ -27,7 +27,7 @@ COMMON_PAGES = 2000  # or a third of all, if more: a pair of such words is slow,
 ANCHOR_WEIGHT = 0.2
 ANCHORED_PAGES = 100  # the best by their anchor text get its score
 
-_FIELDS = {"": terms.PAGE, "title": terms.TITLE, "inurl": terms.URL}
+_FIELDS = {"title": terms.TITLE, "inurl": terms.URL}
 
 
 class Matcher:
@@ -45,13 +45,17 @@ class Matcher:
         self.language, stops = language_of(self.pieces, reader.languages)
         telling = [piece for piece in self.pieces if piece not in stops]
         self._may_stop = len(self.pieces) > 1 and bool(telling)
+        self._narrows = bool(telling or self._prefixes or self._with(Need.REQUIRED))
         self.telling = list(dict.fromkeys(telling or self.pieces))
         """Those that say something, each once."""
 
     def query(self, fields: Fields = terms.PAGE) -> Query:
         required = self._with(Need.REQUIRED)
-        musts = [any_of(map(self._item, clause.items)) for clause in required]
-        barred = [self._item(item) for clause in self._with(Need.BARRED) for item in clause.items]
+        musts = [any_of(self._item(item, fields) for item in clause.items) for clause in required]
+        unwanted = [item for clause in self._with(Need.BARRED) for item in clause.items]
+        barred = [self._item(item, terms.PAGE) for item in unwanted]
+        if fields is not terms.PAGE:
+            barred += [self._item(item, fields) for item in unwanted]
         bonuses = list(self._pairs(Terms(self._reader, fields)))
         if wanted := self._wanted(fields):
             wanted = any_of([wanted, *self._anchored()])
@@ -60,8 +64,10 @@ class Matcher:
             (bonuses if only_ranks else musts).append(wanted)
         return all_of(musts, bonuses, barred) if musts else NOTHING
 
-    def narrowest(self) -> Query:
-        """The pages that have all the words."""
+    def narrowest(self) -> Query | None:
+        """The pages that have all the words. None if those are only stop words."""
+        if not self._narrows:
+            return None
         where = Terms(self._reader, terms.PAGE)
         return all_of([self.query(), *map(where.piece, self.telling)])
 
@@ -95,9 +101,9 @@ class Matcher:
             for (score, _), id in zip(hits, ids_of(anchors, hits), strict=True):
                 yield flat(term("id", id), ANCHOR_WEIGHT * score)
 
-    def _item(self, item: Item) -> Query:
+    def _item(self, item: Item, fields: Fields) -> Query:
         if item.operator in TEXT_OPERATORS:
-            return self._text(item)
+            return self._text(item, _FIELDS.get(item.operator, fields))
         if item.operator in FILTERS:
             return one_of("tags", [tag_for(item.operator, item.text)])
         if day := item.operator != "link" and day_in(item.text):
@@ -107,19 +113,22 @@ class Matcher:
             return flat(Query.range_query(SCHEMA, "day", FieldType.Integer, *bounds), 0)
         with suppress(UsageError):
             if entry := catalog.by_typed_url(self._db, item.text):
-                return one_of("id", backlinks.pages_linking_to(self._db, entry)[0])
+                ids, _ = backlinks.pages_linking_to(self._db, entry, self._reader.public)
+                return one_of("id", ids)
         return NOTHING
 
-    def _text(self, item: Item) -> Query:
-        where, words = Terms(self._reader, _FIELDS[item.operator]), words_of(item.text)
+    def _text(self, item: Item, fields: Fields) -> Query:
+        where, words = Terms(self._reader, fields), words_of(item.text)
         if item.is_prefix:
             return where.prefix(words)
         pieces = pieces_of(item.text)[:MAX_ITEMS]
         if item.is_phrase or (item.operator == "inurl" and len(words) > 1):
-            return all_of([where.phrase(words)], map(where.piece, pieces))
-        return all_of(map(where.piece, pieces))
+            signed = [where.piece(piece) for piece in pieces if piece.endswith(SIGNS)]
+            return all_of([where.phrase(words), *signed], map(where.piece, pieces))
+        return all_of(map(where.demand, pieces))
 
 
 def _unhyphenated(piece: str) -> list[str]:
     parts = piece.split("-")
-    return parts if all(part.isalpha() and len(part) > 1 for part in parts) else [piece]
+    are_words = len(parts) > 1 and all(p.isalpha() and len(p) > 1 and words_of(p) for p in parts)
+    return parts if are_words else [piece]

@@ -11,11 +11,14 @@ from spinrag.search.clauses import all_of, phrase, term
 from spinrag.search.index import Scored, searcher_of
 from spinrag.search.tags import PRIVATE
 
+_MAX_TERMS = 100_000  # tantivy takes no number of any size
+
 
 class Reader:
     def __init__(self, path: Path, public: bool = False) -> None:
         """With `public`, nothing tells of the pages that were fetched with credentials."""
         self.path = path
+        self.public = public
         self.searcher = searcher_of(path)
         self._hidden = [term("tags", PRIVATE)] if public else []
 
@@ -58,7 +61,9 @@ class Reader:
         """Those that start with `prefix`, with their numbers of pages, the commonest first."""
         if among or self._hidden:
             among = self._visible(among or Query.all_query())
-        found = self.searcher.terms_with_prefix(field, prefix, among, limit)
+        found = self.searcher.terms_with_prefix(
+            field, prefix, among, limit and min(limit, _MAX_TERMS)
+        )
         return [(text, pages) for text, pages in found if pages]
 
     def idf(self, pages: int) -> float:

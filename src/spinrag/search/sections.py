@@ -24,9 +24,10 @@ class Section(NamedTuple):
 
 def best_section(page: Document, finder: Finder, needles: list[Needle]) -> Section:
     title = Finder(page.title, page.language)
-    if not page.headings or all(title.has(n, 0, len(page.title)) for n in needles):
+    # The words of the title hold for the whole page, so the others choose.
+    needles = [n for n in needles if not title.has(n, 0, len(page.title))][:MAX_NEEDLES]
+    if not (page.headings and needles):
         return Section(0, len(page.text))
-    needles = needles[:MAX_NEEDLES]
     starts = [0, *(heading.offset for heading in page.headings), len(page.text)]
 
     def score(number: int) -> float:

@@ -8,8 +8,9 @@ from difflib import get_close_matches
 from spinrag.search.analysis import UNSPACED, words_of
 from spinrag.search.matching import Matcher
 from spinrag.search.reader import Reader
+from spinrag.search.stopwords import is_stop_word
 from spinrag.search.syntax import cleaned, parse
-from spinrag.search.terms import PAGE, Terms
+from spinrag.search.terms import PAGE, REPEATED, Terms
 from spinrag.store.database import Database
 
 MAX_CORRECTIONS = 4
@@ -17,8 +18,10 @@ LIKENESS = 0.8  # of a word that is two slips away
 MIN_TYPED = 2
 
 # A word on its own, and of four letters or more: shorter ones are all near each other.
-_WORD = re.compile(r"(?<![^\s\"+(])[^\W\d_]{4,30}(?![^\s\",.?!)])(?!\.\S)")
-_UNFINISHED = re.compile(r"(?P<before>.*?(?:^|[\s\"]))(?P<start>\w[\w.]*)", re.DOTALL)
+_WORD = re.compile(
+    r"(?:(?<![^\s\"+(])|(?<=title:))[^\W\d_]{4,30}(?![^\s\",.?!)])(?!\.\S)", re.IGNORECASE
+)
+_UNFINISHED = re.compile(r"(?P<before>.*?(?:^|[\s\"])[+-]?)(?P<start>\w[\w.]*)", re.DOTALL)
 
 
 def correction_of(reader: Reader, query: str) -> str | None:
@@ -38,7 +41,9 @@ def _is_known(reader: Reader, word: str) -> bool:
     as_typed = "".join(words_of(word))
     if not as_typed or reader.pages_with(as_typed):
         return True
-    return bool(reader.count(Terms(reader, PAGE).piece(word.lower())))
+    if any(is_stop_word(word, language) for language in reader.languages):
+        return True  # though a small site may lack "what", nobody means "chat"
+    return any(reader.count(Terms(reader, f).piece(word.lower())) for f in (PAGE, REPEATED))
 
 
 def _nearest(reader: Reader, word: str) -> str | None:
@@ -75,6 +80,6 @@ def completions_of(db: Database, reader: Reader, typed: str, limit: int) -> list
         return []
     before, start = match["before"], match["start"].lower()
     field, start = ("words", "".join(words_of(start))) if start.isalnum() else ("names", start)
-    clauses = parse(before)
-    among = Matcher(db, reader, clauses).narrowest() if clauses else None
-    return [before + word for word, _ in reader.terms(field, start, among, limit)] if start else []
+    among, said = Matcher(db, reader, parse(before)).narrowest(), set(words_of(before))
+    found = reader.terms(field, start, among, limit + len(said)) if start else []
+    return [before + word for word, _ in found if word not in said][:limit]

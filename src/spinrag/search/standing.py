@@ -21,7 +21,7 @@ from spinrag.search import copies
 from spinrag.search.analysis import prepared, words_of
 from spinrag.search.fields import add_stems
 from spinrag.search.identifiers import with_parts
-from spinrag.search.index import HEAP_BYTES, ids_of, open_index
+from spinrag.search.index import HEAP_BYTES, DamagedIndexError, ids_of, open_index
 from spinrag.search.pagerank import pagerank
 from spinrag.store import backlinks, catalog
 from spinrag.store.database import Database
@@ -29,7 +29,15 @@ from spinrag.store.database import Database
 MAX_ANCHORS = 12  # different texts for one page
 MAX_REPEATS = 4  # of one text: a menu on every page is one opinion, not thousands
 
-_HEAD = struct.Struct("<qq")
+_POINTERS = frozenset(  # links in these words alone show the way, on however few pages
+    """
+    back click continue details here learn link more next page prev previous read see this top up
+    hier klik lees meer naar pagina terug verder volgende vorige mehr weiter zuruck ici precedent
+    suivant anterior siguiente
+    """.split()
+)
+
+_HEAD = struct.Struct("<qqq")
 _ROW = struct.Struct("<fI")
 
 
@@ -40,7 +48,7 @@ class Standing(NamedTuple):
 
 
 class Standings:
-    """The table: a head that says what it was made from, and a row for each id."""
+    """The table: a head that says what it was made from and its size, and a row for each id."""
 
     def __init__(self, table: bytes | mmap.mmap) -> None:
         self._table = table
@@ -49,10 +57,14 @@ class Standings:
         start = _HEAD.size + id * _ROW.size
         if start + _ROW.size > len(self._table):  # it came after the last pass
             return Standing()
-        return Standing._make(_ROW.unpack_from(self._table, start))
+        standing = Standing._make(_ROW.unpack_from(self._table, start))
+        if not 1 <= standing.pagerank <= len(self._table):  # more than all pages have together
+            raise DamagedIndexError("the standings are garbled")
+        return standing
 
     def are_current(self, db: Database) -> bool:
-        return self._table[: _HEAD.size] == _head(db)
+        size = (len(self._table) - _HEAD.size) // _ROW.size
+        return self._table[: _HEAD.size] == _HEAD.pack(*_made_from(db), size)
 
 
 @contextmanager
@@ -69,7 +81,7 @@ def standings(index: Path) -> Iterator[Standings]:
 
 def link_pass(index: Path, db: Database) -> None:
     """Work out every page's standing. Only for the holder of the index lock."""
-    head = _head(db)
+    made_from = _made_from(db)
     backlinks.invert(db)
     voters, anchors = _gathered(db)
     _write_anchors(index / "anchors", db, anchors)
@@ -77,14 +89,14 @@ def link_pass(index: Path, db: Database) -> None:
     size = 1 + max(*originals, *voters, *map(max, filter(None, voters.values())), 0, 0)
     draft = index / "standings.new"
     with draft.open("wb") as table:
-        table.write(head)
+        table.write(_HEAD.pack(*made_from, size))
         for id, rank in enumerate(pagerank(voters, size)):
             table.write(_ROW.pack(rank, originals.get(id, 0)))
     draft.replace(index / "standings")
 
 
-def _head(db: Database) -> bytes:
-    return _HEAD.pack(catalog.last_change(db), catalog.last_visit(db))
+def _made_from(db: Database) -> tuple[int, int]:
+    return catalog.last_change(db), catalog.last_visit(db)
 
 
 def _gathered(db: Database) -> tuple[dict[int, "array[int]"], dict[int, Counter[str]]]:
@@ -122,7 +134,12 @@ def _write_anchors(path: Path, db: Database, anchors: dict[int, Counter[str]]) -
 def _beyond(title: str, anchors: Counter[str]) -> Iterator[str]:
     """Most links repeat the title, which counts already. What helps is another name for a page."""
     said = set(words_of(title))
-    others = (item for item in anchors.most_common() if not said.issuperset(words_of(item[0])))
+
+    def is_new(text: str) -> bool:
+        words = words_of(text)
+        return not (said.issuperset(words) or _POINTERS.issuperset(words))
+
+    others = (item for item in anchors.most_common() if is_new(item[0]))
     for text, count in islice(others, MAX_ANCHORS):
         yield f"{text}\n" * min(MAX_REPEATS, 1 + int(math.log(count, 3)))
 

@@ -6,7 +6,7 @@ from functools import cache
 
 from tantivy import Filter, TextAnalyzer
 
-from spinrag.search.analysis import DEFAULT_LANGUAGE, STEMMED, analyzer
+from spinrag.search.analysis import DEFAULT_LANGUAGE, STEMMED, analyzer, tokenizer_for
 
 # tantivy's English list lacks the words that questions are made of, and some languages have none.
 _OWN = {
@@ -38,7 +38,8 @@ def _sieve(language: str) -> TextAnalyzer:
     if name is None:
         return analyzer()
     own = _OWN.get(name)
-    return analyzer(Filter.custom_stopword(own.split()) if own else Filter.stopword(name))
+    stops = Filter.custom_stopword(own.split()) if own else Filter.stopword(name)
+    return analyzer(stops, tokenizer=tokenizer_for(name))
 
 
 def is_stop_word(word: str, language: str) -> bool:

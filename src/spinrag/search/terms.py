@@ -8,7 +8,7 @@ from itertools import pairwise
 
 from tantivy import Query
 
-from spinrag.search.analysis import AS_WRITTEN, UNSPACED, prepared, stemmer, words_of
+from spinrag.search.analysis import AS_WRITTEN, PULLI, UNSPACED, prepared, stemmer, words_of
 from spinrag.search.clauses import all_of, any_of, best_of, flat, phrase, term, weighed
 from spinrag.search.identifiers import humps_of, name_in
 from spinrag.search.index import SCHEMA
@@ -22,6 +22,7 @@ PAIRS_WEIGHT = 0.5  # each unspaced character is in two of them
 
 SHORT_RUN = 3  # so many unspaced characters are one word
 PARTICLES = "은는이가을를의에와과로도"  # Korean writes them on to the word
+SIGNS = ("+", "#")  # that end a name
 MAX_PARTS = 24
 MAX_EXPANSIONS = 20  # of a prefix, that count for the score; all of them match
 
@@ -74,10 +75,13 @@ class Terms:
         parts = AS_WRITTEN.analyze(prepared(text))[:MAX_PARTS]
         if UNSPACED.match(text):
             return self._run(parts)
+        if PULLI in text:
+            others = [language for language in self._reader.languages if language != "ta"]
+            return any_of([self._word(text, may_stop), self._among(others, self.whole(text))])
         if len(parts) > 1:
             return self._compound(text, parts)
         word, name = parts[0], name_in(text)
-        if name and name.endswith(("+", "#")) and self._fields.names:  # C++ is not C
+        if name and name.endswith(SIGNS) and self._fields.names:  # C++ is not C
             return all_of([any_of(self._name(name))], [self._word(word)])
         if name:
             return all_of([self._word(word)], self._name(name))
@@ -85,6 +89,21 @@ class Terms:
             whole = all_of([self._word(word)], self._name(word))
             return best_of([whole, weighed(all_of(map(self._word, humps)), HUMPS_WEIGHT)])
         return self._word(word, may_stop)
+
+    def demand(self, text: str) -> Query:
+        """As `piece`, but its parts will not do: -max_depth spares a page with max and depth."""
+        if PULLI in text or _APOSTROPHE.search(text):
+            return self.piece(text)
+        if len(words := words_of(text)) > 1:
+            forms = [self.whole(text), *([self._word("".join(words))] if "-" in text else [])]
+        elif len(humps := humps_of(text)) > 1:
+            forms = [self._word(text), self.whole(" ".join(humps))]
+        else:
+            return self.piece(text)
+        return all_of([flat(any_of(forms), 0)], [self.piece(text)])
+
+    def whole(self, text: str) -> Query:
+        return self.phrase(words_of(text)[:MAX_PARTS])
 
     def phrase(self, words: list[str], slop: int = 0) -> Query:
         """Just these words, in this order, or `slop` steps from that."""
@@ -107,14 +126,14 @@ class Terms:
                 alike = (weighed(term(name, word), idf(pages) / idf(n)) for word, n in commonest)
                 yield weighed(best_of(alike, SECOND_LABELS), weight)
             if len(commonest) > MAX_EXPANSIONS:
-                yield flat(Query.regex_query(SCHEMA, name, f"{start}.*"), 0.01)
+                yield flat(Query.regex_query(SCHEMA, name, f"{re.escape(start)}.*"), 0.01)
 
     def _word(self, word: str, may_stop: bool = False) -> Query:
         languages: defaultdict[str, list[str]] = defaultdict(list)
         for language in self._reader.languages:
             if not (may_stop and is_stop_word(word, language)):
-                for stem in stemmer(language).analyze(word):
-                    languages[stem].append(language)
+                if len(stems := stemmer(language).analyze(word)) == 1:
+                    languages[stems[0]].append(language)
         # A stem that only a small language uses is rare, though the word is not.
         idf = self._reader.idf(sum(self._reader.pages("text", stem) for stem in languages))
         return any_of(
@@ -146,7 +165,7 @@ class Terms:
 
     def _compound(self, text: str, parts: list[str]) -> Query:
         """All its parts must be there, and it is best if they stand together."""
-        together = self.phrase(words_of(text)[:MAX_PARTS])
+        together = self.whole(text)
         if all(map(str.isdigit, parts)):  # 3.11 is not 11 and 3
             return together
         bonuses = [weighed(together, JOINED_WEIGHT)]

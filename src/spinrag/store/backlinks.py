@@ -24,6 +24,7 @@ MAX_HOPS = 5  # of redirects, followed backwards
 PAGE_TARGETS = 500
 
 _SOURCES = "state IN ('indexed', 'fetched', 'redirect')"  # a copy would repeat its twin's links
+_IS_PRIVATE = "(SELECT credentialed FROM visits WHERE visits.id = {}.visit) IS 1"
 _NO_VOTE = {via.value for via in (*WEAK, Via.REDIRECT)}
 
 
@@ -127,14 +128,19 @@ def of_pages(db: Database) -> Iterator[Backlinks]:
 
 
 def aliases(db: Database) -> dict[int, int]:
-    """For each copy and each redirect, the URL that it stands for."""
+    """For each copy and each redirect, the URL that it stands for.
+
+    A private one stands for no public page, or a public search would tell where it leads.
+    """
+    may_tell = f"(NOT {_IS_PRIVATE.format('alias')} OR {_IS_PRIVATE.format('shown')})"
     steps: dict[int, int] = dict(
         db.rows(
-            """SELECT copy.id, shown.id FROM urls AS copy JOIN urls AS shown USING (content)
-               WHERE copy.state = 'duplicate' AND shown.state = 'indexed'
-               UNION ALL
-               SELECT moved.id, target.id FROM urls AS moved
-               JOIN urls AS target ON target.url = moved.detail WHERE moved.state = 'redirect' """
+            f"""SELECT alias.id, shown.id FROM urls AS alias JOIN urls AS shown USING (content)
+                WHERE alias.state = 'duplicate' AND shown.state = 'indexed' AND {may_tell}
+                UNION ALL
+                SELECT alias.id, shown.id FROM urls AS alias
+                JOIN urls AS shown ON shown.url = alias.detail
+                WHERE alias.state = 'redirect' AND {may_tell}"""
         )
     )
     ends = steps
@@ -143,13 +149,17 @@ def aliases(db: Database) -> dict[int, int]:
     return ends
 
 
-def pages_linking_to(db: Database, entry: Entry) -> tuple[list[int], set[str]]:
+def pages_linking_to(
+    db: Database, entry: Entry, public: bool = False
+) -> tuple[list[int], set[str]]:
     """The ids of the pages that link to a URL, to a copy of it or to a redirect to it.
 
-    With them, all those URLs.
+    With them, all those URLs. With `public`, what a private URL holds or leads to is unknown.
     """
+    known = f"SELECT id, url FROM urls WHERE NOT {_IS_PRIVATE.format('urls') if public else 0}"
+    digest = None if public and entry.credentialed else entry.digest
     names: dict[int, str] = {entry.id: entry.url}
-    names.update(db.rows("SELECT id, url FROM urls WHERE content = ?", entry.digest))
+    names.update(db.rows(f"{known} AND content = ?", digest))
     pages: set[int] = set()
     targets = list(names)
     for _ in range(MAX_HOPS):
@@ -158,7 +168,7 @@ def pages_linking_to(db: Database, entry: Entry) -> tuple[list[int], set[str]]:
         )
         sources = {id for (ids,) in rows for id in json.loads(ids)}
         redirects = db.with_values(
-            "SELECT id, url FROM urls WHERE id IN ({values}) AND +state = 'redirect'",
+            known + " AND id IN ({values}) AND +state = 'redirect'",
             [(-id,) for id in sources if id < 0 and -id not in names],
         )
         pages.update(map(abs, sources))

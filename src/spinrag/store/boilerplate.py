@@ -11,7 +11,7 @@ from collections.abc import Iterable, Iterator
 from itertools import chain
 from typing import NamedTuple
 
-from spinrag.model.document import Document
+from spinrag.model.document import Document, Selection
 from spinrag.model.url import site_of, split
 from spinrag.store import catalog
 from spinrag.store.database import Database
@@ -51,6 +51,8 @@ def own_text(page: Document, repeated: frozenset[str]) -> str:
 
 def learn(db: Database) -> None:
     """Learn from the pages that are there now, and log those whose own text this changes."""
+    from spinrag.store.settings import load_options  # a search should not wait for these to load
+
     samples: defaultdict[str, list[tuple[int, int]]] = defaultdict(list)
     for id, url, visit in catalog.indexed(db):
         for area in set(areas_of(url)):
@@ -59,12 +61,27 @@ def learn(db: Database) -> None:
             if len(sample) > 2 * SAMPLE_PAGES:
                 sample[:] = sorted(sample)[:SAMPLE_PAGES]
     stamps: dict[str, int] = dict(db.rows("SELECT area, stamp FROM boilerplate"))
+    chosen = load_options(db).content_selector
     for area in sorted(samples.keys() | stamps.keys()):
         sample = sorted(samples[area])[:SAMPLE_PAGES]
-        stamp = zlib.crc32(repr(sample).encode())
+        stamp = zlib.crc32(repr((sample, chosen)).encode())
         if stamp != stamps.get(area) and (len(sample) >= MIN_PAGES or area in stamps):
-            pages = catalog.searchable(db, [id for _, id in sample])
-            _replace(db, area, stamp, _repeated([_sampled(page) for _, page in pages]))
+            pages = [
+                _sampled(page)
+                for entry, page in catalog.searchable(db, [id for _, id in sample])
+                if not (chosen and page.filetype == "html" and _has(db, entry, chosen))
+            ]
+            _replace(db, area, stamp, _repeated(pages))
+
+
+def _has(db: Database, entry: catalog.Entry, selectors: tuple[str, ...]) -> bool:
+    """What a content selector picks is content, however often it is repeated."""
+    from spinrag.extract.selection import matches
+    from spinrag.extract.tree import parse_page
+
+    assert entry.digest
+    tree = parse_page(*catalog.source(db, entry.digest)).tree
+    return bool(matches(tree, Selection(selectors)).content)
 
 
 def forget(db: Database) -> None:
