@@ -12,15 +12,20 @@ import trustme
 import spinrag
 from spinrag.report.export import Record
 from spinrag.report.summary import Summary
+from tests.corpus import Corpus
 from tests.programs import Cli
 from tests.server import Route, Site
 
 
-@pytest.fixture(autouse=True)
-def _clean_environment(monkeypatch: pytest.MonkeyPatch) -> None:
+def _clean(monkeypatch: pytest.MonkeyPatch) -> None:
     for name in list(os.environ):
         if name.lower().endswith("_proxy") or name.startswith("SPINRAG_"):
             monkeypatch.delenv(name)
+
+
+@pytest.fixture(autouse=True)
+def _clean_environment(monkeypatch: pytest.MonkeyPatch) -> None:
+    _clean(monkeypatch)
 
 
 @pytest.fixture(scope="session")
@@ -112,3 +117,20 @@ def cli(tmp_path: Path, collection: spinrag.Collection) -> Iterator[Cli]:
     runner = Cli(tmp_path, collection.path)
     yield runner
     runner.close()
+
+
+@pytest.fixture(scope="module")
+def corpus(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Callable[..., Corpus]]:
+    """`corpus(pages)` crawls a site into a new collection, which a module's tests can share."""
+    made: list[Corpus] = []
+
+    def crawled(pages: Mapping[str, Route], **options: object) -> Corpus:
+        made.append(Corpus(tmp_path_factory.mktemp("corpus") / "collection"))
+        made[-1].add(pages, **options)
+        return made[-1]
+
+    with pytest.MonkeyPatch.context() as monkeypatch:
+        _clean(monkeypatch)
+        yield crawled
+    for one in made:
+        one.close()

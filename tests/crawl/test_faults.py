@@ -31,7 +31,8 @@ def tree(size: int) -> dict[str, object]:
             links += [f"/copy/{n}", f"/old/{n}", f"/dead/{n}"]
             routes[f"/old/{n}"] = redirect(f"/new/{n}", 301)
             routes[f"/new/{n}"] = page(f"silk {prose.sentence(f'new {n}')}")
-        routes[f"/n/{n}"] = routes[f"/copy/{n}"] = page(f"silk {prose.paragraphs(str(n))}", *links)
+        text = f"silk {n} {prose.paragraphs(str(n))}"  # a line of just "silk" would be boilerplate
+        routes[f"/n/{n}"] = routes[f"/copy/{n}"] = page(text, *links)
     return routes
 
 

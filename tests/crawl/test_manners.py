@@ -51,7 +51,8 @@ def test_a_host_gets_as_many_requests_at_once_as_allowed(serve, crawl, options, 
 def test_a_slow_host_holds_up_nobody(serve, crawl, collection):
     stuck, indexed_meanwhile = Gate(page("slow")), []
     slow = serve(STAR | dict.fromkeys(LEAVES, stuck))
-    quick = serve({path: f"{body} quick" for path, body in STAR.items()}, address="127.0.0.2")
+    own_lines = {path: f"{body} quick {path}" for path, body in STAR.items()}  # no boilerplate
+    quick = serve(own_lines, address="127.0.0.2")
 
     def watch(progress):
         if collection.search("quick").total == len(STAR) and not indexed_meanwhile:

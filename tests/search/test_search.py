@@ -5,6 +5,7 @@ import shutil
 import pytest
 
 from spinrag import UsageError
+from tests.corpus import prose
 from tests.server import page
 
 FILLER = "Some words that are about nothing much. "
@@ -32,9 +33,9 @@ def test_a_title_outranks_many_mentions_which_outrank_one(index, found):
     assert found("SILK") == [site / "title", site / "often", site / "once"]
 
 
-def test_pages_with_all_the_words_are_found_or_else_those_with_any(index, found):
+def test_pages_with_all_the_words_come_before_those_with_some(index, found):
     site = index(both=page("orb weaver"), one=page("sheet weaver"))
-    assert found("orb weaver") == [site / "both"]
+    assert found("orb weaver") == [site / "both", site / "one"]
     assert found("orb tarantula") == [site / "both"]
     assert found("tarantula") == []
 
@@ -47,7 +48,7 @@ def test_a_snippet_quotes_the_match_and_marks_it_by_characters(index, collection
 
 
 def test_limit_and_offset_page_through_the_hits(index, collection, found):
-    index(**{f"p{n}": page("silk " * n + FILLER) for n in range(1, 6)})
+    index(**{f"p{n}": page("silk " * n + prose(n)) for n in range(1, 6)})
     windows = [collection.search("silk", limit=2, offset=offset) for offset in (0, 2, 4, 6)]
     assert [hit.url for window in windows for hit in window.hits] == found("silk")
     assert {window.total for window in windows} == {5}

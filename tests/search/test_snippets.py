@@ -1,0 +1,99 @@
+"""The section that a hit links to, and the passage that it quotes."""
+
+import pytest
+
+from tests.corpus import article, prose
+from tests.documents import pdf
+from tests.server import Reply
+
+GUIDE = f"""<h1 id=top>Spider guide</h1><p>An opening about husbandry. {prose(1, 60)}
+<h2 id=food>Feeding</h2><p>{prose(2, 60)}. They eat crickets before moulting. {prose(3, 60)}
+<h3>Drinks</h3><p>A sponge will do. {prose(4)}
+<h2 id="mue é">Moulting</h2><p>{prose(5)} Remove live crickets and raise the humidity.
+<section id=bites><h2>Bites</h2><p>Rinse the wound.</section>
+<h2>Unanchored</h2><p>Terrarium sizes."""
+SECRET = f"<h2 id=s>Recipe</h2><p>{prose(6, 20)} %s and more {prose(7, 20)}"
+
+
+def limited(word: str, rule: str) -> str:
+    head = f'<meta name=robots content="{rule}"><meta name=description content="Told in full">'
+    return article(SECRET % word, f"About {rule[:3]}", head=head)
+
+
+@pytest.fixture(scope="module")
+def find(corpus):
+    described = "<meta name=description content='All about tarantulas.'>"
+    return corpus(
+        {
+            "guide": article(GUIDE, "Spider guide"),
+            "described": article(prose(8), "Theraphosidae", head=described),
+            "scattered": article(f"amber {prose(9, 80)} amber beads glow {prose(10, 80)} beads"),
+            "markup": article("Write &lt;blink&gt; &amp; 🕷 quartz."),
+            "none": limited("saffron", "nosnippet"),
+            "zero": limited("nutmeg", "max-snippet:0"),
+            "forty": limited("ginger", "max-snippet:40"),
+            "any": limited("cumin", "max-snippet:-1"),
+            "header": Reply(200, {"X-Robots-Tag": "max-snippet: 25"}, article(SECRET % "clove")),
+            "paper": Reply(body=pdf("First leaf.", "Second leaf, on pedipalps.")),
+        }
+    )
+
+
+@pytest.mark.parametrize(
+    ("query", "fragment", "section"),
+    [
+        ("feeding", "#food", "Feeding"),
+        ("moulting", "#mue%20%C3%A9", "Moulting"),
+        ("crickets humidity", "#mue%20%C3%A9", "Moulting"),
+        ('"eat crickets"', "#food", "Feeding"),
+        ("spider wounds", "#bites", "Bites"),
+        ("spong*", "#food", "Drinks"),
+        ("terrarium", "#top", "Unanchored"),
+        ("husbandry", "", ""),
+        ("spider guide", "", ""),
+    ],
+)
+def test_a_hit_links_to_the_section_that_matches_best(find, query, fragment, section):
+    hit, page = find.hit(query), find.url("guide")
+    assert (hit.url, hit.page, hit.section) == (page + fragment, page, section)
+
+
+def test_a_hit_in_a_pdf_links_to_its_page(find):
+    assert find.hit("pedipalps").url == find.url("paper#page=2")
+
+
+def test_the_snippet_starts_at_the_sentence_that_matches(find):
+    assert find.hit("eat").snippet.startswith("They eat crickets")
+
+
+def test_the_snippet_is_the_passage_with_most_of_the_words(find):
+    assert "amber beads glow" in find.hit("amber beads").snippet
+
+
+def test_without_a_match_in_the_text_the_description_is_quoted(find):
+    assert find.hit("theraphosidae").snippet == "All about tarantulas."
+
+
+def test_a_snippet_is_plain_text_and_is_marked_by_characters(find):
+    assert find.hit("quartz").snippet == "Write <blink> & 🕷 quartz."
+    assert find.marked("quartz") == ["quartz"]
+
+
+def test_stop_words_and_excluded_words_are_not_marked(find):
+    assert find.marked('the wound -"rinse it"') == ["wound"]
+
+
+@pytest.mark.parametrize("query", ["saffron", "nutmeg", "title:nos"])
+def test_a_page_that_forbids_snippets_is_found_but_not_quoted(find, query):
+    hit = find.hit(query)
+    assert (hit.snippet, hit.highlights, hit.section) == ("", (), "")
+
+
+@pytest.mark.parametrize(("word", "least", "most"), [("ginger", 20, 40), ("clove", 10, 25)])
+def test_a_snippet_is_no_longer_than_the_page_allows(find, word, least, most):
+    assert least <= len(find.hit(word).snippet) <= most
+    assert find.marked(word) == [word]
+
+
+def test_a_limit_of_minus_one_is_no_limit(find):
+    assert len(find.hit("cumin").snippet) > 150
