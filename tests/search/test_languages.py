@@ -85,7 +85,6 @@ def test_dutch_words_are_found_in_any_form(find, word):
     assert find(word) == ["dutch"]
 
 
-@pytest.mark.xfail(reason="tantivy's stemmer gives these two stems", strict=True)
 @pytest.mark.parametrize("word", ["fiets", "plaats", "adres", "dag", "paard"])
 def test_a_dutch_noun_finds_its_plural(find, word):
     assert find(word) == ["plurals"]

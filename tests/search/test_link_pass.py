@@ -123,7 +123,6 @@ def test_one_who_may_only_read_can_search_a_collection_that_its_owner_has_open(s
     assert (done.returncode, done.stderr) == (0, "2 pages found.\n")
 
 
-@pytest.mark.xfail(reason="SQLite cannot make its -shm file", strict=True)
 def test_a_folder_that_may_only_be_read_can_be_searched(site, collection):
     done = search_without_writing(collection, "payslips")
     assert (done.returncode, done.stderr) == (0, "2 pages found.\n")

@@ -35,7 +35,6 @@ def test_paging_shows_each_hit_once_under_one_total(find, query, total):
     assert hits == [hit.page for hit in find.collection.search(query, 10**30).hits]
 
 
-@pytest.mark.xfail(reason="copies are counted only if the first window has some", strict=True)
 def test_the_total_leaves_out_near_copies_that_rank_low(find):
     assert find.collection.search("+yarn").total == len(find("+yarn"))
 

@@ -9,7 +9,17 @@ from tantivy import FieldType, Query
 from spinrag.model.errors import UsageError
 from spinrag.search import terms
 from spinrag.search.analysis import words_of
-from spinrag.search.clauses import NOTHING, all_of, any_of, flat, one_of, term, weighed
+from spinrag.search.clauses import (
+    NOTHING,
+    all_of,
+    any_of,
+    best_of,
+    flat,
+    one_of,
+    phrase,
+    term,
+    weighed,
+)
 from spinrag.search.index import SCHEMA, ids_of
 from spinrag.search.reader import Reader
 from spinrag.search.stopwords import language_of
@@ -24,6 +34,8 @@ NEAR_WEIGHT = 0.05  # and for two that are near each other
 NEAR_WORDS = 10
 MAX_PAIRS = 16
 COMMON_PAGES = 2000  # or a third of all, if more: a pair of such words is slow, and says little
+WHOLE_WEIGHTS = {"title_words": (1.0, 2), "heading_words": (1.0, 2), "words": (0.8, 4)}
+"""For the whole query as a phrase, if it has so many words."""
 ANCHOR_WEIGHT = 0.2
 ANCHORED_PAGES = 100  # the best by their anchor text get its score
 
@@ -56,7 +68,7 @@ class Matcher:
         barred = [self._item(item, terms.PAGE) for item in unwanted]
         if fields is not terms.PAGE:
             barred += [self._item(item, fields) for item in unwanted]
-        bonuses = list(self._pairs(Terms(self._reader, fields)))
+        bonuses = [*self._pairs(Terms(self._reader, fields)), *self._whole(fields)]
         if wanted := self._wanted(fields):
             wanted = any_of([wanted, *self._anchored()])
             # Beside +word or a phrase, other words only rank. Beside a filter, one must match.
@@ -91,6 +103,17 @@ class Matcher:
                 continue
             yield weighed(where.phrase(words), PAIR_WEIGHT)
             yield weighed(where.phrase([first[-1], last[0]], NEAR_WORDS), NEAR_WEIGHT)
+
+    def _whole(self, fields: Fields) -> Iterator[Query]:
+        """For a question that is a heading, or a message that was pasted: stop words and all."""
+        words = words_of(" ".join(self.pieces))[:MAX_ITEMS]
+        if len(words) > 1 and fields is terms.PAGE:
+            idf = sum(self._reader.idf(self._reader.pages("words", word)) for word in words)
+            yield best_of(
+                flat(phrase(field, words), weight * idf)
+                for field, (weight, least) in WHOLE_WEIGHTS.items()
+                if len(words) >= least
+            )
 
     def _anchored(self) -> Iterator[Query]:
         """Anchor text has an index of its own, whose scores are carried over page by page."""

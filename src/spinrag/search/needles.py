@@ -27,6 +27,12 @@ def needles_of(reader: Reader, clauses: list[Clause], telling: list[str]) -> lis
             elif item.operator in ("", "title") and need is Need.REQUIRED:
                 pieces += pieces_of(item.text)
     found += islice((needle(words) for piece in pieces for words in _forms(piece)), MAX_NEEDLES)
+    found += (
+        Needle((form,), one.weight / 2)
+        for one in tuple(found)
+        if len(one.words) == 1
+        for form in reader.dutch_forms(one.words[0])
+    )
     distinct = (needle for needle in dict.fromkeys(found) if needle.words)
     return sorted(distinct, key=lambda needle: -needle.weight)[:MAX_NEEDLES]
 

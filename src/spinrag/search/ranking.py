@@ -19,7 +19,7 @@ from spinrag.store import catalog
 from spinrag.store.database import Database
 
 WINDOW = 200  # matches that get their PageRank
-COUNTED_MATCHES = 2000  # up to so many, the total leaves out every near-copy
+COUNTED_MATCHES = 1000  # up to so many, the total leaves out every near-copy
 PAGERANK_POWER = 0.03  # more lets tables of contents outrank what they list
 
 TITLES = 40  # of the best matches, that are held against the query
@@ -51,11 +51,12 @@ class Ranker:
         with standings(self._reader.path) as table:
             while True:
                 matches, hits = self._reader.best(query, room)
+                if room < matches <= COUNTED_MATCHES:
+                    matches, hits = self._reader.best(query, room := matches)
                 scores = (score or 1 for score, _ in hits)  # a bare filter scores 0
                 scored = dict(zip(ids_of(self._reader.searcher, hits), scores, strict=True))
                 pages = _collapsed(self._in_order(scored, table), table)
-                miscounts = len(pages) < len(hits) and matches <= COUNTED_MATCHES
-                if room >= matches or (len(pages) >= wanted and not miscounts):
+                if room >= matches or len(pages) >= wanted:
                     return matches - len(hits) + len(pages), pages
                 room = max(2 * room, 2 * wanted, COUNTED_MATCHES)
 

@@ -7,6 +7,7 @@ from pathlib import Path
 import tantivy
 from tantivy import Query
 
+from spinrag.search import dutch
 from spinrag.search.clauses import all_of, phrase, term
 from spinrag.search.index import Scored, searcher_of
 from spinrag.search.tags import PRIVATE
@@ -50,6 +51,11 @@ class Reader:
         """How many have these words in a row, spelt as the index spells them."""
         may_have = all(self.pages("words", word) for word in words)
         return self.count(phrase("words", [*words])) if may_have else 0
+
+    def dutch_forms(self, word: str) -> list[str]:
+        """Those of `word` that some page has, if any page is Dutch."""
+        forms = dutch.other_forms(word) if "nl" in self.languages else ()
+        return sorted(form for form in forms if self.pages("words", form))
 
     def tally(self, kind: str, among: Query | None = None) -> list[tuple[str, int]]:
         """The values of one kind of tag, and their numbers of pages."""

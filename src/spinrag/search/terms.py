@@ -18,6 +18,7 @@ from spinrag.search.stopwords import is_stop_word
 SECOND_LABELS = 0.3  # title, URL and first heading mostly say the same: the best counts in full
 JOINED_WEIGHT = 0.3  # on top, for the parts of a compound side by side
 HUMPS_WEIGHT = 0.2  # of hash and map, for HashMap
+FORM_WEIGHT = 0.7  # of a form that is only guessed
 PAIRS_WEIGHT = 0.5  # each unspaced character is in two of them
 
 SHORT_RUN = 3  # so many unspaced characters are one word
@@ -49,7 +50,7 @@ class Fields:
 PAGE = Fields(
     "text",
     labels={"title": 0.8, "url": 0.5, "headings": 0.3, "description": 0.2},
-    flat_labels={"headings": 0.5},
+    flat_labels={"headings": 0.4},
     spelling={"words": 0.1, "title_words": 0.1},
     phrases={"words": 1, "title_words": 1, "heading_words": 0.5, "url_words": 0.3},
     names={"names": 0.5, "label_names": 1},
@@ -136,9 +137,15 @@ class Terms:
                     languages[stems[0]].append(language)
         # A stem that only a small language uses is rare, though the word is not.
         idf = self._reader.idf(sum(self._reader.pages("text", stem) for stem in languages))
-        return any_of(
+        typed = any_of(
             self._among(some, self._stem(word, stem, idf)) for stem, some in languages.items()
         )
+        if not any("nl" in some for some in languages.values()):
+            return typed
+        kin = {*stemmer("nl").analyze(" ".join(self._reader.dutch_forms(word)))}
+        kin.difference_update(stemmer("nl").analyze(word))
+        others = (self._among(["nl"], self._stem("", stem, idf)) for stem in sorted(kin))
+        return best_of([typed, *(weighed(other, FORM_WEIGHT) for other in others)], SECOND_LABELS)
 
     def _stem(self, word: str, stem: str, idf: float) -> Query:
         """Few titles say "how", which makes it no rarer a word: `idf` tempers each field's own."""

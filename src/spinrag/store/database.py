@@ -3,6 +3,7 @@
 The rest of the store speaks SQL through this class alone.
 """
 
+import os
 import sqlite3
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -23,6 +24,11 @@ MAX_PARAMETERS = 32_000  # SQLite allows 32,766
 Row = tuple[Any, ...]
 
 
+def _is_frozen(path: Path) -> bool:
+    """Whether nobody is writing it, and we could not even make the files that a reader needs."""
+    return not os.access(path.parent, os.W_OK) and not Path(f"{path}-wal").exists()
+
+
 class Database:
     """One connection, for one thread at a time."""
 
@@ -30,8 +36,9 @@ class Database:
         self.path = path
         with self._explained():
             self._connection = sqlite3.connect(
-                path,
+                path.absolute().as_uri() + ("?immutable=1" if _is_frozen(path) else ""),
                 BUSY_SECONDS,
+                uri=True,
                 isolation_level=None,
                 check_same_thread=False,
                 cached_statements=32,
