@@ -18,6 +18,7 @@ from pathlib import Path
 from statistics import median, quantiles
 from urllib.parse import urlencode
 
+import bench
 import spinrag
 from bench import BenchError, judgements, offline, programs, report, sites
 from bench.ranking import crawled
@@ -105,9 +106,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    try:
-        main()
-    except BenchError as error:
-        sys.exit(str(error))
-    except KeyboardInterrupt:
-        sys.exit(130)
+    bench.run(main)

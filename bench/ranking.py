@@ -5,7 +5,6 @@ Cranfield is served as a site and crawled.
 """
 
 import argparse
-import sys
 import tempfile
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -16,8 +15,9 @@ from statistics import mean
 import bm25s
 import Stemmer
 
+import bench
 import spinrag
-from bench import BenchError, judgements, nginx, offline, report, sites
+from bench import judgements, nginx, offline, report, sites
 from bench.judgements import DEPTH, Judged
 from bench.sites import SITES, W1, Site
 
@@ -101,9 +101,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    try:
-        main()
-    except BenchError as error:
-        sys.exit(str(error))
-    except KeyboardInterrupt:
-        sys.exit(130)
+    bench.run(main)

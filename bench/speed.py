@@ -15,6 +15,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from statistics import median
 
+import bench
 from bench import BenchError, crawlers, measure, nginx, offline, report, sites
 from bench.crawlers import CRAWLERS, SPINRAG, Crawler
 from bench.sites import SITES, W1, Site
@@ -194,9 +195,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    try:
-        main()
-    except BenchError as error:
-        sys.exit(str(error))
-    except KeyboardInterrupt:
-        sys.exit(130)
+    bench.run(main)

@@ -14,6 +14,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+import bench
 from bench import BenchError, crawlers, hazards, measure, offline, report
 from bench.apps import APPS
 from bench.crawlers import CRAWLERS, SPINRAG, Crawler, Target
@@ -206,9 +207,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    try:
-        main()
-    except BenchError as error:
-        sys.exit(str(error))
-    except KeyboardInterrupt:
-        sys.exit(130)
+    bench.run(main)

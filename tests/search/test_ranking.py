@@ -163,3 +163,15 @@ def test_scores_fall_down_the_list(find):
     scores = [hit.score for hit in find.collection.search("stone quartz topaz flint", 50).hits]
     assert len(scores) > 10
     assert scores == sorted(scores, reverse=True)
+
+
+def test_a_question_finds_the_heading_that_asks_it_before_a_page_about_its_words(corpus):
+    faq = "".join(f"<h2>{prose(n, 4)}</h2><p>{prose(('answer', n))}" for n in range(20))
+    find = corpus(
+        {
+            "copy": article(f"Copy a file: copy one file to another file. {prose(1)}", "Copy"),
+            "faq": article(f"{faq}<h2>How do I copy a file?</h2><p>{prose(2)}", "Questions"),
+        }
+    )
+    assert find("copy file") == ["copy", "faq"]
+    assert find("how do I copy a file") == ["faq", "copy"]

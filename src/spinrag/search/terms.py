@@ -15,7 +15,7 @@ from spinrag.search.index import SCHEMA
 from spinrag.search.reader import Reader
 from spinrag.search.stopwords import is_stop_word
 
-SECOND_LABELS = 0.3  # title, URL and first heading mostly say the same: the best counts in full
+SECOND_LABELS = 0.2  # title, URL and first heading mostly say the same: the best counts in full
 JOINED_WEIGHT = 0.3  # on top, for the parts of a compound side by side
 HUMPS_WEIGHT = 0.2  # of hash and map, for HashMap
 FORM_WEIGHT = 0.7  # of a form that is only guessed
@@ -50,8 +50,8 @@ class Fields:
 PAGE = Fields(
     "text",
     labels={"title": 0.8, "url": 0.5, "headings": 0.3, "description": 0.2},
-    flat_labels={"headings": 0.4},
-    spelling={"words": 0.1, "title_words": 0.1},
+    flat_labels={"headings": 0.3},
+    spelling={"words": 0.2, "title_words": 0.1},
     phrases={"words": 1, "title_words": 1, "heading_words": 0.5, "url_words": 0.3},
     names={"names": 0.5, "label_names": 1},
 )
