@@ -10,7 +10,7 @@ from spinrag.fetch.guard import AddressGuard, is_public
 from spinrag.model.document import Link
 from spinrag.model.job import WEAK, Job, Kind, Sighting, Via
 from spinrag.model.seed import Seed
-from spinrag.model.url import MAX_URL_CHARACTERS, SCHEMES, Base, host_of, origin_of, scheme_of
+from spinrag.model.url import MAX_URL_CHARACTERS, WEB_SCHEMES, Base, host_of, origin_of, scheme_of
 from spinrag.model.verdict import QUEUED, Reason, State, Verdict
 from spinrag.policy.admission import Admission
 from spinrag.policy.scope import lies_beneath, may_be_a_leaf, parent_of
@@ -139,7 +139,7 @@ class Discovery:
 
     def seed_moved(self, job: Job, target: str, address: str) -> None:
         """A seed's own redirect adds to its scope, unless it leads to a login."""
-        if scheme_of(target) in SCHEMES and (
+        if scheme_of(target) in WEB_SCHEMES and (
             looks_like_login(job.url) or not looks_like_login(target)
         ):
             self._widen(job.seed, target, private=bool(address) and not is_public(address))

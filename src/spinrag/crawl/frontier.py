@@ -6,7 +6,7 @@ the durable one, and memory holds only a bounded window on it.
 
 import asyncio
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -14,7 +14,7 @@ from typing import TypeVar
 
 from spinrag.crawl.host import Host
 from spinrag.model.host import HostState, Lease, RobotsFile
-from spinrag.model.job import Sighting
+from spinrag.model.job import Job, Listed, Sighting
 from spinrag.model.seed import Seed
 from spinrag.model.visit import Outcome
 from spinrag.store import leases, queue, settings
@@ -87,6 +87,9 @@ class Frontier:
 
     def sight(self, sighting: Sighting) -> None:
         self._batch.add_sighting(sighting)
+
+    def describe(self, listing: Job, found: Sequence[Listed]) -> None:
+        self._batch.add_items(listing, found)
 
     def save_robots(self, file: RobotsFile) -> None:
         self._batch.robots.append(file)

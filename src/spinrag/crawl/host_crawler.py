@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 from spinrag.crawl.discovery import Discovery
 from spinrag.crawl.frontier import Frontier
 from spinrag.crawl.host import Host, ParkedError
+from spinrag.crawl.items import Items
 from spinrag.crawl.lookout import Lookout, Lookouts
 from spinrag.crawl.origins import NO_CONNECTION, Origins
 from spinrag.crawl.privacy import Privacy
@@ -47,8 +48,9 @@ class HostCrawler:
             host, shop.fetcher, shop.frontier, shop.discovery, shop.options.robot_name
         )
         self._lookout = Lookout(host, self._origins, shop.lookouts)
+        items = Items(shop.options, shop.frontier, shop.discovery, self._origins)
         self._visitor = Visitor(
-            shop.options, shop.frontier, shop.discovery, shop.readings, self._lookout
+            shop.options, shop.frontier, shop.discovery, shop.readings, self._lookout, items
         )
         self._walls = Walls()
 

@@ -1,6 +1,7 @@
 """The doors of a host. Each origin has its own robots.txt, and may be down on its own."""
 
 import time
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
 from spinrag.crawl.discovery import Discovery
@@ -12,7 +13,7 @@ from spinrag.model.job import NEXT_RUN, Job, Kind
 from spinrag.model.request import Request
 from spinrag.model.response import Failure, Response
 from spinrag.model.text import one_line
-from spinrag.model.url import SCHEMES, Base, host_of, origin_of, scheme_of
+from spinrag.model.url import WEB_SCHEMES, Base, host_of, is_web, origin_of, scheme_of
 from spinrag.model.verdict import Reason, State, Verdict
 from spinrag.model.visit import Outcome
 from spinrag.policy.pace import MAX_WAIT_SECONDS
@@ -65,7 +66,7 @@ class Origins:
             verdict = origin.closed or Verdict(State.QUEUED, Reason.ROBOTS_UNREACHABLE)
             return Outcome(job, verdict, due=None if verdict.state is State.SKIPPED else NEXT_RUN)
 
-        if job.kind is Kind.PAGE and not origin.sitemaps_offered:
+        if job.kind is Kind.PAGE and not origin.sitemaps_offered and is_web(job.url):
             origin.sitemaps_offered = True
             self._discovery.offer_sitemaps(job, origin.robots.sitemaps)
         if not obeys:
@@ -77,6 +78,13 @@ class Origins:
             return None
         detail = f"robots.txt line {rule.line_number}: {one_line(rule.line, 300)}"
         return Outcome(job, Verdict(State.SKIPPED, Reason.ROBOTS, detail))
+
+    def robots_rule(self, listing: Job) -> Callable[[str], bool]:
+        """Whether robots.txt allows a URL of the origin of `listing`, which has just been read."""
+        robots = self._origin_of(listing.url).robots
+        if robots is None or self._discovery.admission.ignores_robots(listing.url, listing.seed):
+            return lambda url: True
+        return lambda url: robots.allows(url, self._robot_name)
 
     async def allow(self, probe: Job) -> bool:
         """As `refusal`, for a made-up URL, which must leave no trace in the queue."""
@@ -162,7 +170,7 @@ class Origins:
                 break
             last = result
             target = Base(url).resolve(result.headers.get("location"))
-            if target is None or scheme_of(target) not in SCHEMES:
+            if target is None or scheme_of(target) not in WEB_SCHEMES:
                 break
             url = target
         return result

@@ -32,7 +32,9 @@ _CHANGE_REFUSALS = {
 def check_seed(text: str) -> str:
     url = parse_url(text)
     if scheme_of(url) not in SCHEMES:
-        raise UsageError(f"cannot crawl {url}: a seed starts with http:// or https://")
+        raise UsageError(
+            f"cannot crawl {url}: a seed starts with http://, https://, ftp://, ftps:// or gopher://"
+        )
     return url
 
 

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from spinrag.model.verdict import Reason, State
 from spinrag.policy.admission import Admission
 from spinrag.store import second_chances, settings
 from spinrag.store.database import Database
@@ -14,12 +15,22 @@ def rejudge(db: Database) -> bool:
         return False
     admission = Admission(settings.load_seeds(db))
     for refusals in second_chances.refusals(db):
-        rulings = []
-        for job, before in refusals:
+        rulings, listed = [], []
+        for job, before, has_name in refusals:
             verdict, seed = admission.judge(job.url, job.kind, job.via, job.depth, job.seed)
+            stays_unread = verdict.state is State.NOTED or before.reason is Reason.TOO_LARGE
+            if (
+                before.state is State.INDEXED
+                and stays_unread
+                and verdict.state is not State.SKIPPED
+            ):
+                continue
             if verdict != before:
+                if has_name and verdict.state is State.NOTED:  # robots.txt has yet to be asked
+                    listed.append(job.id)
                 rulings.append((replace(job, seed=seed), verdict))
         with db.transaction():
             second_chances.overrule(db, rulings)
+            second_chances.relist(db, listed)
     settings.remember(db, "judged_version", version)
     return True

@@ -6,6 +6,7 @@ from functools import partial
 
 from spinrag.crawl.discovery import Discovery
 from spinrag.crawl.frontier import Frontier
+from spinrag.crawl.items import Items
 from spinrag.crawl.listings import read_listing
 from spinrag.crawl.lookout import Lookout
 from spinrag.crawl.readings import Readings
@@ -41,12 +42,14 @@ class Visitor:
         discovery: Discovery,
         readings: Readings,
         lookout: Lookout,
+        items: Items,
     ) -> None:
         self._options = options
         self._frontier = frontier
         self._discovery = discovery
         self._readings = readings
         self._lookout = lookout
+        self._items = items
 
     def request_for(self, job: Job) -> Request:
         if job.kind is Kind.SITEMAP:
@@ -112,6 +115,7 @@ class Visitor:
         selected = await self._readings.selected(response, reading)
         document = reading.document
         links = links_at(job.url, reading) + _refresh_header(response)
+        links += self._items.take(job, reading.items)
         inward = (url for url, via, _ in links if via is Via.LINK and url != job.url)
         if reads_as_challenge(document, any(host_of(url) == host_of(job.url) for url in inward)):
             return _challenged(job, visit)
@@ -135,7 +139,7 @@ class Visitor:
         content = None
         if directives.noindex:
             verdict = Verdict(State.FETCHED, Reason.NOINDEX, one_line(directives.noindex))
-        elif not (document.text or document.title):
+        elif not (document.text or document.title or reading.items):
             verdict = Verdict(State.FETCHED, Reason.EMPTY, reading.remark)
         elif job.depth and is_soft_404(page):
             verdict = Verdict(State.FETCHED, Reason.SOFT_404, document.title)

@@ -10,7 +10,7 @@ from spinrag.extract.layout import line_of
 from spinrag.model.document import Link, Reading, Reference, UnreadableError
 from spinrag.model.job import WEAK, Via
 from spinrag.model.text import one_line
-from spinrag.model.url import MAX_URL_CHARACTERS, SCHEMES, Base, scheme_of
+from spinrag.model.url import MAX_URL_CHARACTERS, WEB_SCHEMES, Base, scheme_of
 
 MAX_LINKS = 50_000  # different ones on a page: as many as a sitemap may list
 MAX_LINK_CHARACTERS = 6_000_000  # of all their hrefs and texts: 120 for each
@@ -73,7 +73,9 @@ def links_at(url: str, reading: Reading) -> tuple[Link, ...]:
 def rebased(url: str, href: str) -> str:
     """The base that `href` declares at `url`, or `url` if no link could be followed from it."""
     base = Base(url).resolve(href) if href else None
-    return base if base and len(base) <= MAX_URL_CHARACTERS and scheme_of(base) in SCHEMES else url
+    return (
+        base if base and len(base) <= MAX_URL_CHARACTERS and scheme_of(base) in WEB_SCHEMES else url
+    )
 
 
 def _stronger(first: Via, second: Via) -> Via:

@@ -9,7 +9,7 @@ from urllib.parse import unquote_to_bytes
 
 from spinrag.fetch.names import hostname_of, is_address
 from spinrag.model.errors import UsageError
-from spinrag.model.url import SCHEMES, origin_of, scheme_of
+from spinrag.model.url import WEB_SCHEMES, origin_of, scheme_of
 
 _PROXY_URL = re.compile(
     r"(?:(?P<scheme>https?|socks|socks4a?|socks5h?)://)?(?:(?P<login>(?:(?!://).)*)@)?"
@@ -47,9 +47,9 @@ class Proxies:
         self._by_scheme: dict[str, Proxy] = {}
         self._exemptions: list[str] = []
         if chosen:
-            self._by_scheme = dict.fromkeys(SCHEMES, _parse(chosen, "--proxy"))
+            self._by_scheme = dict.fromkeys(WEB_SCHEMES, _parse(chosen, "--proxy"))
             return
-        for scheme in SCHEMES:
+        for scheme in WEB_SCHEMES:
             if name := _first_set(environment, f"{scheme}_proxy", "all_proxy"):
                 self._by_scheme[scheme] = _parse(environment[name], f"${name}")
         if name := _first_set(environment, "no_proxy"):

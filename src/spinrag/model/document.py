@@ -21,6 +21,20 @@ TERM = 7
 """The level of a term with an anchor of its own, such as a function in a reference manual."""
 
 
+class Item(NamedTuple):
+    """A line of an FTP listing or of a Gopher menu."""
+
+    href: str
+    """Empty for a line that leads nowhere."""
+    name: str
+    type: str
+    """One word: folder, file, link, menu, text, html, document, image, sound, binary, search..."""
+    size: int | None = None
+    modified: float | None = None
+    identity: str = ""
+    """What shows two paths to be one thing: MLSD's `unique`, or where a symbolic link leads."""
+
+
 class Heading(NamedTuple):
     """The start of a section."""
 
@@ -69,6 +83,8 @@ class Reading:
     query_codec: str = "utf-8"
     remark: str = ""
     """What had to be left out, if anything."""
+    items: tuple[Item, ...] = ()
+    """Of a listing or a menu. They are not repeated in `references`."""
 
 
 class UnreadableError(Exception):

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from enum import StrEnum
+from typing import NamedTuple
 
 from spinrag.model.verdict import Verdict
 
@@ -76,3 +77,15 @@ class Sighting:
     """Lowest first."""
     again: bool = False
     """Ask again even if the URL redirected before: a cookie may have changed its answer."""
+
+
+class Listed(NamedTuple):
+    """A URL as a listing or a menu describes it."""
+
+    url: str
+    name: str
+    type: str
+    size: int | None
+    modified: float | None
+    unread: Verdict | None
+    """Why it is indexed by its name alone. None if it goes the way of a link."""

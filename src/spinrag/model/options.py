@@ -87,6 +87,9 @@ class Options:
         "N",
         "Stay within N links of a seed, which is 0. Sitemaps are then left unread.",
     )
+    names_only: bool = _reach(
+        False, values.switch, "", "On FTP and Gopher, index names and titles and read no file."
+    )
 
     max_pages: int | None = _run_limit(
         None, values.whole_number(1), "N", "End this run after N pages."

@@ -11,7 +11,9 @@ import can_ada
 
 from spinrag.model.errors import UsageError
 
-SCHEMES = ("http", "https")
+WEB_SCHEMES = ("http", "https")
+FTP_SCHEMES = ("ftp", "ftps")
+SCHEMES = (*WEB_SCHEMES, *FTP_SCHEMES, "gopher")
 """The protocols that are followed."""
 
 MAX_URL_CHARACTERS = 2048
@@ -99,6 +101,10 @@ def _not_a_url(text: str, advice: str) -> UsageError:
 
 def scheme_of(url: str) -> str:
     return url[: url.find(":")]
+
+
+def is_web(url: str) -> bool:
+    return url.startswith(("http:", "https:"))
 
 
 def split(url: str) -> tuple[str, str]:

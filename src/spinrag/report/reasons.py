@@ -29,6 +29,13 @@ WORDINGS: dict[Reason, Wording] = {
         "a link may not lead to a private address", "--allow-network CIDR opens that network"
     ),
     Reason.BINARY: Wording("it is not a page or a document that spinrag reads"),
+    Reason.NAMES_ONLY: Wording("--names-only leaves it unread", "--reset names-only reads it"),
+    Reason.INTERACTIVE: Wording("it is a service that wants input, such as a search"),
+    Reason.UNSAFE: Wording("asking for it could be taken for a command by another kind of server"),
+    Reason.LOOP: Wording("it is a folder that was already reached by another path"),
+    Reason.SURVEYED: Wording(
+        "a survey takes only a few pages from each host", "--reset survey lifts that"
+    ),
     Reason.TRAP: Wording("it lies in a spider trap", _LIFT),
     Reason.MAZE: Wording("it lies in a maze of generated pages", _LIFT),
     Reason.IDLE_PARAMETER: Wording("it is another URL for a page that was fetched", _LIFT),

@@ -5,13 +5,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from spinrag.model.host import HostState, RobotsFile
-from spinrag.model.job import Sighting, Via
+from spinrag.model.job import Job, Listed, Sighting, Via
 from spinrag.model.language import is_misfiled
 from spinrag.model.seed import Seed
 from spinrag.model.url import host_of
 from spinrag.model.verdict import Reason, State
 from spinrag.model.visit import Content, Outcome, Visit
-from spinrag.store import queue, second_chances, settings
+from spinrag.store import items, queue, second_chances, settings
 from spinrag.store.database import Database, Row
 from spinrag.store.packing import link_lines, pack_all
 
@@ -24,6 +24,7 @@ class Batch:
     visits: list[Row] = field(default_factory=list)
     contents: dict[bytes, Content] = field(default_factory=dict)
     sightings: list[Sighting] = field(default_factory=list)
+    items: list[Row] = field(default_factory=list)
     robots: list[RobotsFile] = field(default_factory=list)
     seeds: list[Seed] = field(default_factory=list)
     hosts: set[str] = field(default_factory=set)
@@ -70,6 +71,10 @@ class Batch:
         self.size += len(sighting.url) + 400  # the objects around it
         if sighting.verdict.state is State.QUEUED:
             self.hosts.add(host_of(sighting.url))
+
+    def add_items(self, listing: Job, found: Sequence[Listed]) -> None:
+        self.items += items.rows_of(listing, found)
+        self.size += 400 * len(found)
 
 
 def _rank(url: str, visit: Visit | None) -> int | None:
@@ -120,6 +125,7 @@ def write(db: Database, batch: Batch, states: Sequence[HostState]) -> None:
     )
     _write_outcomes(db, batch)
     queue.add(db, batch.sightings)
+    items.write(db, batch.items)
     settings.save_seeds(db, batch.seeds)
     for file in batch.robots:
         _write_robots(db, file)

@@ -13,7 +13,8 @@ AFTER_NEW_URLS = AT_ONCE + 1
 
 JOB = """urls.id, urls.url, kind, via, depth, seed, attempts, trail, barren, crashes,
           coalesce((SELECT url FROM urls AS referrer WHERE referrer.id = urls.parent), '')"""
-REFUSED = "urls.visit IS NULL AND urls.state IN ('skipped', 'noted')"  # without a request
+# Without a request. What is indexed without one is known by its name alone.
+REFUSED = "urls.visit IS NULL AND urls.state IN ('skipped', 'noted', 'indexed')"
 _WEAK = repr(tuple(via.value for via in WEAK))
 # A page that has text stays in search while it waits.
 REQUEUE = f"""state = iif(content IS NULL, 'queued', state),
@@ -69,7 +70,8 @@ def add(db: Database, sightings: Sequence[Sighting]) -> None:
                 (excluded.kind, excluded.seed, excluded.parent, excluded.via, excluded.depth,
                  excluded.trail, excluded.state, excluded.reason, excluded.detail,
                  excluded.barren, excluded.due)
-            WHERE {REFUSED} AND urls.via != 'seed' AND excluded.via NOT IN {_WEAK}
+            WHERE {REFUSED} AND urls.via != 'seed' AND urls.state != 'indexed'
+              AND excluded.via NOT IN {_WEAK}
               AND (excluded.state = 'queued' OR urls.via IN {_WEAK} OR excluded.depth < urls.depth)
             """,
         values,

@@ -32,6 +32,19 @@ CREATE TABLE urls (
     visit INTEGER,  -- the latest; NULL for a URL that was never requested
     content BLOB,  -- its digest, while the page may be searched
     rank INTEGER,  -- of the URLs with one content, the lowest stands for all
+    -- What an FTP listing or a Gopher menu says of it.
+    name TEXT,
+    type TEXT,
+    listed_size INTEGER,
+    listed_time REAL,
+    -- A listed URL is found by its name, whatever came of reading it.
+    findable INTEGER AS (
+        state = 'indexed' OR (
+            name IS NOT NULL AND visit IS NOT NULL
+            AND state IN ('duplicate', 'fetched', 'noted', 'failed')
+            AND reason NOT IN ('noindex', 'not-found', 'soft-404')
+        )
+    ),
     -- When it is next to be fetched.
     due REAL,
     priority REAL NOT NULL DEFAULT 0,  -- lowest first
@@ -132,8 +145,13 @@ BEGIN
     DELETE FROM changes WHERE url = new.url;
 END;
 
-CREATE TRIGGER log_change AFTER UPDATE OF state, visit ON urls
-WHEN old.state = 'indexed' OR new.state = 'indexed'
+CREATE TRIGGER log_change AFTER UPDATE OF state, visit, name ON urls
+WHEN old.findable OR new.findable
+BEGIN
+    INSERT INTO changes (url) VALUES (new.id);
+END;
+
+CREATE TRIGGER log_name AFTER INSERT ON urls WHEN new.state = 'indexed'
 BEGIN
     INSERT INTO changes (url) VALUES (new.id);
 END;

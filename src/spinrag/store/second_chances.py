@@ -59,6 +59,16 @@ def reread_referrers(db: Database, reason: Reason) -> None:
     db.run(f"UPDATE urls SET {REQUEUE} WHERE id IN ({parents})", reason.value)
 
 
+def relist(db: Database, ids: Sequence[int]) -> None:
+    """Queue again the listings that named these URLs."""
+    hosts = db.with_values(
+        f"""UPDATE urls SET {REQUEUE}
+            WHERE id IN (SELECT parent FROM urls WHERE id IN ({{values}})) RETURNING host""",
+        [(id,) for id in ids],
+    )
+    review(db, {name for (name,) in hosts})
+
+
 def blame(db: Database, ids: Iterable[int], now: float) -> None:
     """These jobs were under way when a worker died. They go last, and in the end not at all."""
     rows = [(id,) for id in ids]
@@ -75,17 +85,17 @@ def blame(db: Database, ids: Iterable[int], now: float) -> None:
     )
 
 
-def refusals(db: Database) -> Iterator[list[tuple[Job, Verdict]]]:
-    """The URLs that were refused without a request, some thousands at a time."""
+def refusals(db: Database) -> Iterator[list[tuple[Job, Verdict, bool]]]:
+    """The URLs that were refused without a request, and whether a listing named each."""
     last = 0
     while rows := db.rows(
-        f"""SELECT {JOB}, state, reason, detail FROM urls
+        f"""SELECT {JOB}, state, reason, detail, name IS NOT NULL FROM urls
             WHERE id > ? AND {REFUSED} ORDER BY id LIMIT ?""",
         last,
         PAGE_ROWS,
     ):
         last = rows[-1][0]
-        yield [(job_from(row), Verdict(State(row[-3]), Reason(row[-2]), row[-1])) for row in rows]
+        yield [(job_from(r), Verdict(State(r[-4]), Reason(r[-3]), r[-2]), r[-1]) for r in rows]
 
 
 def overrule(db: Database, rulings: Sequence[tuple[Job, Verdict]]) -> None:
