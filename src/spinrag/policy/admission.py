@@ -10,11 +10,15 @@ from spinrag.model.job import Job, Kind, Via
 from spinrag.model.seed import Seed
 from spinrag.model.url import MAX_URL_CHARACTERS, SCHEMES, host_of, origin_of, scheme_of
 from spinrag.model.verdict import QUEUED, Reason, State, Verdict
+from spinrag.policy import ftp, gopher
 from spinrag.policy.binaries import binary_extension
 from spinrag.policy.scope import Scope, domain_of
 from spinrag.policy.walls import may_do_harm
 
 _FOLLOWED = tuple(f"{scheme}:" for scheme in SCHEMES)
+_REFUSALS = {"ftp": ftp.refusal, "ftps": ftp.refusal, "gopher": gopher.refusal}
+"""Where a URL tells what it holds."""
+_EVEN_FOR_SEEDS = (Reason.INTERACTIVE, Reason.UNSAFE)
 _OUT_OF_SCOPE = Verdict(State.SKIPPED, Reason.SCOPE)
 _NOFOLLOW = Verdict(State.SKIPPED, Reason.NOFOLLOW)
 _IMAGE = Verdict(State.NOTED, Reason.BINARY, "shown as an image")
@@ -34,8 +38,10 @@ class _Reach:
         self._exclude = [re.compile(pattern) for pattern in seed.options.exclude]
 
     def judge(self, url: str, kind: Kind, via: Via, depth: int) -> Verdict:
+        rule = _REFUSALS.get(scheme_of(url))
+        refusal = rule(url, self.seed.options.names_only) if rule else None
         if depth == 0 and url in self.seed.roots:
-            return QUEUED
+            return refusal if refusal and refusal.reason in _EVEN_FOR_SEEDS else QUEUED
         is_page = kind is Kind.PAGE  # a sitemap may live anywhere and have any name
         if is_page and not self.scope.contains(url):
             return _OUT_OF_SCOPE
@@ -46,14 +52,14 @@ class _Reach:
         for pattern in self._exclude:
             if pattern.search(url):
                 return _skipped(Reason.EXCLUDED, pattern.pattern)
-        if is_page and (extension := binary_extension(url)):
+        if is_page and not rule and (extension := binary_extension(url)):
             return Verdict(State.NOTED, Reason.BINARY, f"a .{extension} file")
         if is_page and self._include and not any(p.search(url) for p in self._include):
             return _skipped(Reason.NOT_INCLUDED)
         limit = self.seed.options.max_depth
         if limit is not None and (depth > limit or not is_page):
             return _skipped(Reason.DEPTH, f"--max-depth is {limit}")
-        return QUEUED
+        return refusal or QUEUED
 
     def ignores_robots(self, url: str) -> bool:
         return self.seed.options.ignore_robots and host_of(url) in self.scope.hosts
