@@ -144,6 +144,7 @@ class Options:
     ca_cert: str | None = _access(
         None, values.file, "FILE", "Also trust the certificate authorities in this PEM file."
     )
+    ftp_tls: bool = _access(False, values.switch, "", "Insist on TLS (AUTH TLS) on ftp:// servers.")
     user: str | None = _secret(
         None, values.login, "NAME:PASSWORD", "Log in to the seeds with Basic authentication."
     )
