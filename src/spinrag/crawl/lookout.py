@@ -15,7 +15,7 @@ from spinrag.model.document import UnreadableError
 from spinrag.model.job import WEAK, Job, Kind
 from spinrag.model.request import Request
 from spinrag.model.response import Failure, Response
-from spinrag.model.url import host_of
+from spinrag.model.url import FTP_SCHEMES, host_of, scheme_of
 from spinrag.model.verdict import QUEUED, Verdict
 from spinrag.model.visit import Outcome
 from spinrag.policy.scope import domain_of
@@ -74,16 +74,18 @@ class Lookout:
 
     async def host_refusal(self, job: Job) -> Outcome | None:
         """Ask this before robots.txt is fetched: for a host in a trap, that is waste too."""
-        if not self._is_subdomain(self._host.name) or job.kind is not Kind.PAGE:
+        if not self._is_subdomain(self._host.name) or job.kind is not Kind.PAGE or _is_exempt(job):
             return None
         is_inbred = self._is_subdomain(host_of(job.referrer))
         return await self._hold(job, self._shared.subdomains_of(self._domain).judge(job, is_inbred))
 
     async def refusal(self, job: Job) -> Outcome | None:
-        return await self._hold(job, self._watch.judge(job))
+        return None if _is_exempt(job) else await self._hold(job, self._watch.judge(job))
 
     def read(self, job: Job, page: Page) -> int:
         """Take in a page. Gives `barren` for the links on it."""
+        if _is_exempt(job):
+            return 0
         is_new = self._discovery.is_new
         new_links = (url for url, via, _ in page.links if via not in WEAK and is_new(url))
         novelty = self._watch.read(job, page, new_links)
@@ -98,8 +100,9 @@ class Lookout:
 
     def count(self, job: Job, is_fruitful: bool) -> None:
         """Take in a request that gave no page: an error, a redirect, a sitemap."""
-        novelty = Novelty.WORD if is_fruitful else Novelty.NOTHING
-        self._host.ledger.place(job.url).enter(job, novelty)
+        if not _is_exempt(job):
+            novelty = Novelty.WORD if is_fruitful else Novelty.NOTHING
+            self._host.ledger.place(job.url).enter(job, novelty)
 
     async def _hold(self, job: Job, trial: Trial[Verdict | None]) -> Outcome | None:
         try:
@@ -142,6 +145,11 @@ class Lookout:
                 else UnanswerableError
             )
         return await _page_of(result, self._shared.readings)
+
+
+def _is_exempt(job: Job) -> bool:
+    """An FTP server shows files that exist. Its only trap is a loop, which has its own rule."""
+    return scheme_of(job.url) in FTP_SCHEMES
 
 
 async def _page_of(response: Response, readings: Readings) -> Page | None:
