@@ -5,9 +5,11 @@ from dataclasses import dataclass
 from importlib import import_module
 
 from spinrag.extract import signatures
+from spinrag.extract.gopher_menu import read_menu
 from spinrag.extract.html import read_html
 from spinrag.extract.plain import read_plain
 from spinrag.model.document import Reading
+from spinrag.model.url import is_web
 
 Reader = Callable[[bytes, str], Reading]
 """Takes a body and the charset that its header names. May raise UnreadableError."""
@@ -49,6 +51,10 @@ _BY_TYPE: dict[str, Reader] = {
     _OOXML + "spreadsheetml.sheet": read_office,
     signatures.ODT_TYPE: read_office,
 }
+_OURS: dict[str, Reader] = {
+    "application/gopher-menu": read_menu,
+}
+"""Types that our own clients give, knowing what they asked for. Nothing in a body overrules one."""
 # What servers say when they do not know.
 _VAGUE = {
     *("application/octet-stream", "binary/octet-stream", "application/unknown", "unknown/unknown"),
@@ -68,6 +74,8 @@ _MARKDOWN_SNIFF_BYTES = 4096
 
 def reader_for(media_type: str, body: bytes, url: str = "") -> Reader | None:
     """The first bytes of `body` decide, else the media type, and the name where both are vague."""
+    if media_type in _OURS and not is_web(url):
+        return _OURS[media_type]
     start, name = body[:_SNIFF_BYTES], url.partition("?")[0].lower()
     labelled = _BY_TYPE.get(media_type)
     if start.startswith((signatures.ZIP_MAGIC, signatures.OLE_MAGIC)):

@@ -3,7 +3,7 @@
 import asyncio
 import os
 from collections import OrderedDict
-from collections.abc import Coroutine
+from collections.abc import Callable, Coroutine
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Self, TypeVar
@@ -13,6 +13,7 @@ import pycurl
 from spinrag.fetch.access import Access, user_agent
 from spinrag.fetch.deadline import OutOfTimeError, deadline
 from spinrag.fetch.failures import SLOPPY_HEAD_ERRORS
+from spinrag.fetch.gopher import GopherClient
 from spinrag.fetch.guard import AddressGuard
 from spinrag.fetch.handle import Detour, Handle, refusal
 from spinrag.fetch.lenient import LenientClient
@@ -20,10 +21,11 @@ from spinrag.fetch.names import Resolver, hostname_of
 from spinrag.fetch.proxies import Proxies, Proxy
 from spinrag.fetch.transfer import Transfer
 from spinrag.fetch.trust import authorities
+from spinrag.fetch.wire import Client, Wire
 from spinrag.model.options import Options
 from spinrag.model.request import Request
 from spinrag.model.response import Failure, Response
-from spinrag.model.url import host_of, origin_of
+from spinrag.model.url import host_of, is_web, origin_of, scheme_of
 from spinrag.model.verdict import Reason
 
 T = TypeVar("T")
@@ -32,6 +34,11 @@ MAX_CONNECTIONS = 200  # in use, and as many kept open: together within the usua
 CONNECT_SECONDS = 10
 DNS_CACHE_SECONDS = 10  # libcurl keeps a failed lookup for half of this, prolonging an outage
 MAX_SLOPPY_ORIGINS = 10_000  # forgetting one costs a single request
+
+_CLIENTS: dict[str, Callable[[Wire, Options, Access], Client]] = {
+    "gopher": GopherClient,
+}
+"""The schemes beside the web's."""
 
 
 def run_loop(main: Coroutine[None, None, T]) -> T:
@@ -63,6 +70,13 @@ class Fetcher:
         self._multi.setopt(pycurl.M_MAXCONNECTS, 2 * MAX_CONNECTIONS)
         self._lenient = LenientClient()
         self._sloppy_origins: OrderedDict[str, None] = OrderedDict()
+        self._wires = {
+            scheme: Wire(self._multi, guard, self._settings | _only(scheme)) for scheme in _CLIENTS
+        }
+        self._clients = {
+            scheme: client(self._wires[scheme], options, self._access)
+            for scheme, client in _CLIENTS.items()
+        }
 
     async def __aenter__(self) -> Self:
         return self
@@ -73,6 +87,8 @@ class Fetcher:
         self._resolver.close()
         for handle in self._idle:
             handle.curl.close()
+        for wire in self._wires.values():
+            wire.close()
         self._scratch.cleanup()
 
     async def fetch(self, request: Request) -> Response | Failure:
@@ -117,6 +133,8 @@ class Fetcher:
         detour = await self._detour(url, proxy) if proxy else None
         if isinstance(detour, Failure):
             return detour
+        if not is_web(url):
+            return await self._clients[scheme_of(url)].perform(transfer, detour)
         if not (self._sloppy_origins and origin_of(url) in self._sloppy_origins):
             try:
                 return await self._perform_strictly(transfer, headers, detour)
@@ -150,10 +168,8 @@ class Fetcher:
                     raise _SloppyHeadError from None
                 return failure
         finally:
-            sent = curl.getinfo(pycurl.PRETRANSFER_TIME)
             transfer.address = handle.address
-            transfer.latency = max(0.0, curl.getinfo(pycurl.STARTTRANSFER_TIME) - sent)
-            transfer.duration = max(0.0, curl.getinfo(pycurl.TOTAL_TIME) - sent)
+            transfer.latency, transfer.duration = handle.timing
             self._idle.append(handle)
         return handle.proxy_refusal(transfer.head[0])
 
@@ -172,6 +188,12 @@ class Fetcher:
             if len(self._sloppy_origins) > MAX_SLOPPY_ORIGINS:
                 self._sloppy_origins.popitem(last=False)
         return handle.proxy_refusal(transfer.head[0]) or broken
+
+
+def _only(scheme: str) -> dict[int, object]:
+    """A proxy would answer in HTTP if it were asked for the URL, and not for a tunnel."""
+    protocol = getattr(pycurl, f"PROTO_{scheme.upper()}")
+    return {pycurl.PROTOCOLS: protocol, pycurl.HTTPPROXYTUNNEL: True, pycurl.PIPEWAIT: False}
 
 
 def _settings(options: Options, authorities: str) -> dict[int, object]:

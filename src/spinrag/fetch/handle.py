@@ -104,6 +104,14 @@ class Handle:
         """Of the target, never of a proxy."""
         return self.detour.address if self.detour else str(self.curl.getinfo(pycurl.PRIMARY_IP))
 
+    @property
+    def timing(self) -> tuple[float, float]:
+        """Seconds from the request to the first byte, and to the last."""
+        info = self.curl.getinfo
+        sent = info(pycurl.PRETRANSFER_TIME)
+        first, last = info(pycurl.STARTTRANSFER_TIME), info(pycurl.TOTAL_TIME)
+        return max(0.0, first - sent), max(0.0, last - sent)
+
     def explain(self, error: pycurl.error) -> Failure:
         code, message = error.args
         if self.detour and not self._got_through:

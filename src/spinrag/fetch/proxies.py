@@ -9,7 +9,7 @@ from urllib.parse import unquote_to_bytes
 
 from spinrag.fetch.names import hostname_of, is_address
 from spinrag.model.errors import UsageError
-from spinrag.model.url import WEB_SCHEMES, origin_of, scheme_of
+from spinrag.model.url import SCHEMES, origin_of, scheme_of
 
 _PROXY_URL = re.compile(
     r"(?:(?P<scheme>https?|socks|socks4a?|socks5h?)://)?(?:(?P<login>(?:(?!://).)*)@)?"
@@ -18,6 +18,7 @@ _PROXY_URL = re.compile(
 )
 _WITH_PORT = re.compile(r"(\[.*\]|[^:]*):(\d+)")
 _WEB_PORTS = {"http": 80, "https": 443}
+_PORTS = _WEB_PORTS | {"ftp": 21, "ftps": 990, "gopher": 70}
 _SOCKS_PORT = 1080
 
 
@@ -47,9 +48,9 @@ class Proxies:
         self._by_scheme: dict[str, Proxy] = {}
         self._exemptions: list[str] = []
         if chosen:
-            self._by_scheme = dict.fromkeys(WEB_SCHEMES, _parse(chosen, "--proxy"))
+            self._by_scheme = dict.fromkeys(SCHEMES, _parse(chosen, "--proxy"))
             return
-        for scheme in WEB_SCHEMES:
+        for scheme in SCHEMES:
             if name := _first_set(environment, f"{scheme}_proxy", "all_proxy"):
                 self._by_scheme[scheme] = _parse(environment[name], f"${name}")
         if name := _first_set(environment, "no_proxy"):
@@ -99,4 +100,4 @@ def _exempts(entry: str, url: str) -> bool:
 
 def _port_of(url: str) -> int | None:
     with_port = _WITH_PORT.fullmatch(origin_of(url).partition("//")[2])
-    return int(with_port[2]) if with_port else _WEB_PORTS.get(scheme_of(url))
+    return int(with_port[2]) if with_port else _PORTS.get(scheme_of(url))

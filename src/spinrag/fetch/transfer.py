@@ -2,6 +2,7 @@
 
 import re
 import time
+from collections.abc import Mapping
 from enum import Enum, auto
 from tempfile import SpooledTemporaryFile
 
@@ -38,6 +39,8 @@ class Transfer:
         self.trouble: OSError | None = None
         """A fault of this machine, such as a full disk, which is no verdict on the URL."""
         self._head: tuple[int, Headers] | None = None
+        self._is_declared = False
+        self._reply = ""
         self._body = SpooledTemporaryFile(IN_MEMORY_BYTES)  # noqa: SIM115 (see close)
         self._start = b""
         self._is_sniffed = False
@@ -58,6 +61,19 @@ class Transfer:
         if self._head is None:
             self._head = parse_head(self.head_lines)
         return self._head
+
+    def declare(self, status: int, fields: Mapping[str, str], reply: str = "") -> None:
+        """Give a head to a protocol that has none: before the body, and again if that tells more.
+
+        `reply` is how the server itself put it.
+        """
+        self._head = status, Headers({name: [value] for name, value in fields.items() if value})
+        self._is_declared, self._reply = True, reply
+
+    @property
+    def start(self) -> bytes:
+        """The first bytes of the body: ENOUGH_TO_SNIFF_BYTES or more, if there are as many."""
+        return self._start
 
     def forget_head(self) -> None:
         self.head_lines, self._head = [], None
@@ -137,8 +153,9 @@ class Transfer:
             body = self._whole_body(broken)
         if isinstance(body, Failure):
             return body
+        timing = self.latency, self.duration
         return Response(
-            self.request.url, status, headers, *body, self.address, self.latency, self.duration
+            self.request.url, status, headers, *body, self.address, *timing, self._reply
         )
 
     def _may_outlive(self, broken: Failure) -> bool:
@@ -151,12 +168,13 @@ class Transfer:
 
     @property
     def _has_whole_head(self) -> bool:
-        return bool(self.received or (self.head_lines and not self.head_lines[-1].strip()))
+        has_ended = self.head_lines and not self.head_lines[-1].strip()
+        return bool(self.received or has_ended or self._is_declared)
 
     @property
     def _ends_by_closing(self) -> bool:
         headers = self.head[1]
-        is_http2 = self.head_lines[0].startswith(b"HTTP/2")
+        is_http2 = bool(self.head_lines) and self.head_lines[0].startswith(b"HTTP/2")
         return not (is_http2 or headers.get("content-length") or is_chunked(headers))
 
     @property

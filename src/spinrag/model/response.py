@@ -42,6 +42,12 @@ class Response:
     """Seconds from the request to the first byte."""
     duration: float
     """Seconds from the request to the last byte."""
+    reply: str = ""
+    """The server's own words, where `status` only translates those of another protocol."""
+
+    @property
+    def wording(self) -> str:
+        return self.reply or f"HTTP {self.status}"
 
     @property
     def is_success(self) -> bool:
