@@ -145,7 +145,7 @@ class FrontierMachine(RuleBasedStateMachine):
     @rule(verdict=st.just(QUEUED) | refusals)
     def change_options(self, verdict):
         for refused in second_chances.refusals(self.db):
-            second_chances.overrule(self.db, [(job, verdict) for job, _ in refused])
+            second_chances.overrule(self.db, [(job, verdict) for job, *_ in refused])
 
     @rule(host=hosts, crashes=st.integers(0, second_chances.MAX_CRASHES))
     def begin_run(self, host, crashes):

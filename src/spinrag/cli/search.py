@@ -8,7 +8,7 @@ import typer
 import spinrag
 from spinrag.cli.output import Styled, show, show_json, tell
 from spinrag.cli.reports import CollectionOption, JsonOption
-from spinrag.model.text import count
+from spinrag.model.text import byte_size, count
 
 if TYPE_CHECKING:
     from spinrag.search.results import Hit, Results
@@ -24,7 +24,8 @@ def search(
     """Search the collection.
 
     Operators: "a phrase", +must, -not, this OR that, prefix*, title:word, inurl:word,
-    site:example.org, filetype:pdf, lang:nl, after:2024-06, before:2025, link:URL.
+    site:example.org, filetype:pdf, lang:nl, after:2024-06, before:2025, link:URL,
+    name:*.tar.gz, type:image.
 
     Example: spinrag search orb weaver --limit 3
 
@@ -40,7 +41,9 @@ def search(
 def show_results(results: "Results", offset: int = 0) -> None:
     for rank, hit in enumerate(results.hits, start=offset + 1):
         notes = [hit.section] if hit.section else []
-        notes += [hit.filetype.upper()] if hit.filetype != "html" else []
+        if hit.filetype != "html":
+            kind = hit.type if hit.type not in ("", "file") else hit.filetype.upper()
+            notes += filter(None, (kind, "" if hit.size is None else byte_size(hit.size), hit.date))
         notes += [count(hit.copies, "similar page")] if hit.copies else []
         aside = Styled("".join(f" \u00b7 {note}" for note in notes), "dim")
         show(f"{rank:2}. ", Styled(hit.title or hit.page, "bold"), aside)

@@ -35,6 +35,12 @@ def show(
         show_json(page)
         return
     _show_facts(page)
+    if items := page.items[:limit]:
+        output.show(f"\n{count(len(page.items), 'item')}:")
+        rows = (
+            (i.type, "" if i.size is None else byte_size(i.size), i.date, i.name) for i in items
+        )
+        show_table(("type", "size", "date", "name"), rows)
     if words := page.words[:limit]:
         output.show(f"\n{count(page.word_count, 'word')}, {len(page.words):,} different:")
         show_table(

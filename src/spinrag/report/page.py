@@ -4,10 +4,11 @@ from collections import Counter
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
-from spinrag.model.document import Document, Heading
+from spinrag.model.document import Heading
 from spinrag.model.errors import SpinragError
 from spinrag.model.job import Via
 from spinrag.model.url import parse_url
+from spinrag.report.stored import PageItem, items_of, verbatim_of
 from spinrag.report.words import idf, words_on
 from spinrag.search.analysis import words_of
 from spinrag.search.fields import day_of
@@ -63,6 +64,10 @@ class PageReport:
     links_in_total: int
     pagerank: float
     """1 for a page that nothing links to."""
+    items: tuple[PageItem, ...]
+    """The lines of an FTP listing or of a Gopher menu."""
+    verbatim: str
+    """Plain text from FTP or Gopher, with its spaces and empty lines."""
 
 
 def entry_for(db: Database, text: str) -> Entry:
@@ -77,7 +82,7 @@ def entry_for(db: Database, text: str) -> Entry:
 
 
 def report(db: Database, reader: Reader | None, entry: Entry, limit: int | None) -> PageReport:
-    page = catalog.document(db, entry.digest) if entry.digest else Document("", filetype="")
+    page = catalog.page_at(db, entry)
     shown = (entry.digest and catalog.representative(db, entry.digest)) or entry
     counts = Counter(words_on(db, entry.url, page))
     sources, names = backlinks.pages_linking_to(db, entry)
@@ -105,6 +110,8 @@ def report(db: Database, reader: Reader | None, entry: Entry, limit: int | None)
         links_in=tuple(_link_in(db, id, names) for id in sources[:MAX_LINKS_IN]),
         links_in_total=len(sources),
         pagerank=_pagerank(reader, shown.id) if reader else 1.0,
+        items=items_of(db, entry, page),
+        verbatim=verbatim_of(db, entry, page),
     )
 
 

@@ -109,7 +109,7 @@ def _vocabulary(db: Database, reader: Reader, site: str | None, limit: int) -> V
             counts = Counter(dict(counts.most_common(MAX_VOCABULARY // 2)))
             pages_with = Counter({word: pages_with[word] for word in counts})
     pages = languages.total()
-    elsewhere = reader.searcher.num_docs - pages
+    elsewhere = reader.searcher.num_docs - pages if site else 0
     spoken = [language for language, n in languages.items() if n >= pages / 20]
 
     def counted(word: str, count: int) -> WordCount:

@@ -12,6 +12,7 @@ from spinrag.model.url import site_of, split
 from spinrag.search.analysis import DEFAULT_LANGUAGE, prepared, stemmer
 from spinrag.search.copies import Sketch
 from spinrag.search.identifiers import names_and_parts, tokens_of, with_parts
+from spinrag.search.names import name_in_url, name_key
 from spinrag.search.tags import tags_of
 from spinrag.store.boilerplate import own_text
 from spinrag.store.catalog import Entry
@@ -33,6 +34,8 @@ def fields_of(entry: Entry, page: Document, boilerplate: frozenset[str]) -> tant
     fields.add_integer("id", entry.id)
     fields.add_integer("day", (day_of(entry, page) or _fetched_on(entry)).toordinal())
     fields.add_bytes("sketch", Sketch.of(page.title, tokens).packed())
+    for name in {entry.name or "", name_in_url(entry.url)} - {""}:
+        fields.add_text("name", name_key(name))
     for name, value in (
         ("tags", " ".join(tags_of(entry, page))),
         ("names", names),

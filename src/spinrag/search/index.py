@@ -14,7 +14,7 @@ import tantivy
 
 from spinrag.search.analysis import DEFAULT_LANGUAGE, NAMES, WORDS, stemmer
 
-LAYOUT = 2
+LAYOUT = 3
 """Raise it when fields or analysis change: an index of another layout is built again."""
 
 KEPT_SEARCHERS = 4  # pages and anchors, of two collections
@@ -40,6 +40,7 @@ def _schema() -> tantivy.Schema:
     for name in ("names", "label_names"):
         builder.add_text_field(name, tokenizer_name="names", index_option="basic")
     builder.add_text_field("tags", tokenizer_name="whitespace", index_option="basic")
+    builder.add_text_field("name", tokenizer_name="raw", index_option="basic")
     return builder.build()
 
 

@@ -20,8 +20,9 @@ from spinrag.search.index import (
     is_sound,
     open_index,
 )
+from spinrag.search.name_fields import fields_of_name
 from spinrag.search.standing import link_pass, standings
-from spinrag.store import boilerplate, catalog
+from spinrag.store import boilerplate, catalog, names
 from spinrag.store.database import Database
 from spinrag.store.folder import Folder
 
@@ -72,6 +73,9 @@ class Indexer:
             for entry, page in catalog.searchable(self._db, ids):
                 repeated = self._lines_of(boilerplate.areas_of(entry.url))
                 self._writer.add_document(fields_of(entry, page, repeated))
+                self.added += 1
+            for name in names.unread(self._db, ids):
+                self._writer.add_document(fields_of_name(name))
                 self.added += 1
             self.commit(unless_within=COMMIT_SECONDS)
 

@@ -11,6 +11,7 @@ from spinrag.search import terms
 from spinrag.search.analysis import words_of
 from spinrag.search.clauses import NOTHING, all_of, any_of, flat, one_of, term, weighed
 from spinrag.search.index import SCHEMA, ids_of
+from spinrag.search.names import by_name
 from spinrag.search.reader import Reader
 from spinrag.search.stopwords import language_of
 from spinrag.search.syntax import FILTERS, MAX_ITEMS, TEXT_OPERATORS, Clause, Item, Need, day_in
@@ -98,6 +99,8 @@ class Matcher:
     def _item(self, item: Item) -> Query:
         if item.operator in TEXT_OPERATORS:
             return self._text(item)
+        if item.operator == "name":
+            return by_name(item.text, is_exact=item.is_phrase and "*" not in item.text)
         if item.operator in FILTERS:
             return one_of("tags", [tag_for(item.operator, item.text)])
         if day := item.operator != "link" and day_in(item.text):

@@ -3,11 +3,12 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TypeVar
-from urllib.parse import quote
+from urllib.parse import quote, unquote
 
 from tantivy import Query
 
 from spinrag.model.document import Document
+from spinrag.model.url import is_web
 from spinrag.search import terms
 from spinrag.search.fields import day_of
 from spinrag.search.finder import Finder, Needle, Span
@@ -51,6 +52,10 @@ class Hit:
     """When the page last changed, if it or its server says so."""
     copies: int
     """How many near-copies of it also match."""
+    size: int | None
+    """In bytes."""
+    type: str
+    """What an FTP listing or a Gopher menu calls it, such as folder or image."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -127,7 +132,7 @@ def _search(db: Database, reader: Reader, request: Request) -> Results:
             break
     shown = pages[request.offset : end]
     needles = needles_of(reader, clauses, matcher.telling)
-    stored = {e.id: (e, page) for e, page in catalog.searchable(db, [one.id for one in shown])}
+    stored = catalog.found(db, [one.id for one in shown])
     hits = [
         _hit(db, *stored[one.id], one, needles)
         for one in shown
@@ -148,7 +153,7 @@ def _hit(db: Database, entry: Entry, page: Document, rank: Ranked, needles: list
     day = day_of(entry, page)
     return Hit(
         url=f"{entry.url}#{fragment}" if fragment else entry.url,
-        title=page.title,
+        title=page.title or ("" if is_web(entry.url) else unquote(entry.url)),
         snippet=snippet.text,
         score=round(rank.score, 4),
         highlights=snippet.highlights,
@@ -158,6 +163,8 @@ def _hit(db: Database, entry: Entry, page: Document, rank: Ranked, needles: list
         language=page.language,
         date=day.isoformat() if day else "",
         copies=rank.copies,
+        size=entry.size,
+        type=entry.type or "",
     )
 
 

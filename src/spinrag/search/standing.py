@@ -19,10 +19,12 @@ import tantivy
 
 from spinrag.search import copies
 from spinrag.search.analysis import prepared, words_of
+from spinrag.search.clauses import all_of, term
 from spinrag.search.fields import add_stems
 from spinrag.search.identifiers import with_parts
 from spinrag.search.index import HEAP_BYTES, ids_of, open_index
 from spinrag.search.pagerank import pagerank
+from spinrag.search.tags import UNREAD
 from spinrag.store import backlinks, catalog
 from spinrag.store.database import Database
 
@@ -128,6 +130,7 @@ def _beyond(title: str, anchors: Counter[str]) -> Iterator[str]:
 
 
 def _sketches(searcher: tantivy.Searcher) -> Iterator[tuple[int, bytes]]:
-    hits = searcher.search(tantivy.Query.all_query(), searcher.num_docs or 1).hits
+    pages = all_of([tantivy.Query.all_query()], barred=[term("tags", UNREAD)])
+    hits = searcher.search(pages, searcher.num_docs or 1).hits
     for id, (_, address) in sorted(zip(ids_of(searcher, hits), hits, strict=True)):
         yield id, bytes(searcher.doc(address)["sketch"][0])

@@ -14,10 +14,12 @@ MAX_CHARACTERS = 3000
 MAX_ITEMS = 64
 
 TEXT_OPERATORS = ("", "title", "inurl")
-FILTERS = ("site", "filetype", "lang")
+FILTERS = ("site", "filetype", "type", "lang")
 
 _SYNONYMS = {"intitle": "title", "url": "inurl", "ext": "filetype", "language": "lang"}
-_OPERATORS = "|".join([*TEXT_OPERATORS[1:], *FILTERS, "after", "before", "link", *_SYNONYMS])
+_OPERATORS = "|".join(
+    [*TEXT_OPERATORS[1:], *FILTERS, "after", "before", "link", "name", *_SYNONYMS]
+)
 _ITEM = re.compile(
     rf"""[(]*(?P<sign>[+-](?=[\w"]))?(?:(?P<operator>{_OPERATORS}):(?=[^\s:]))?
          (?:"(?P<phrase>[^"]*)"|"?(?P<bare>[^\s"]+))""",
@@ -91,7 +93,7 @@ def _item(match: re.Match[str]) -> Item | None:
     if operator in ("after", "before") and not day_in(text):
         operator, text = "", f"{operator} {text}"
     if operator not in TEXT_OPERATORS:
-        return Item(text, operator)
+        return Item(text, operator, match["bare"] is None)
     is_prefix = text.endswith("*") and text.rstrip("*")[-1:] not in ("", " ", ".")
     item = Item(text.rstrip("*"), operator, match["bare"] is None, is_prefix)
     return item if words_of(text) else None

@@ -8,6 +8,7 @@ from spinrag.model.document import Document, Heading, Link
 from spinrag.model.job import Kind, Via
 from spinrag.model.url import MAX_URL_CHARACTERS, has_scheme, parse_url
 from spinrag.model.verdict import Reason, State, Verdict
+from spinrag.store import names
 from spinrag.store.database import Database, Row
 from spinrag.store.packing import text_of_link, unpack, unpack_links
 
@@ -37,6 +38,10 @@ class Entry:
     snippet_limit: int | None
     credentialed: bool | None
     digest: bytes | None
+    name: str | None
+    """This and the rest are what a listing or a menu says of it."""
+    type: str | None
+    listed_time: float | None
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,9 +53,11 @@ class Tally:
     count: int
 
 
-_COLUMNS = """urls.id, urls.url, host, kind, seed, parent, via, depth, state, reason, detail, due,
-              at, status, content_type, size, etag, last_modified, snippet_limit, credentialed,
-              urls.content"""
+_COLUMNS = f"""urls.id, urls.url, host, kind, seed, parent, via, depth, state, reason, detail, due,
+    at, status, content_type, iif(type = 'folder', NULL, coalesce(listed_size, size)),
+    etag, last_modified, snippet_limit,
+    visits.credentialed OR (name IS NOT NULL AND {names.LISTING.format("credentialed")}),
+    urls.content, name, type, listed_time"""
 _ENTRIES = f"SELECT {_COLUMNS} FROM urls LEFT JOIN visits ON visits.id = urls.visit"
 
 
@@ -118,6 +125,17 @@ def document(db: Database, digest: bytes) -> Document:
     return _document(db.rows(f"SELECT {_DOCUMENT} FROM contents WHERE digest = ?", digest)[0])
 
 
+def page_at(db: Database, entry: Entry) -> Document:
+    """All that a URL is known to hold, if only by its name."""
+    return _titled(entry, document(db, entry.digest) if entry.digest else None)
+
+
+def _titled(entry: Entry, page: Document | None) -> Document:
+    if entry.name is None:
+        return page or Document("", filetype="")
+    return names.as_listed(page, entry.url, entry.name, entry.type or "", entry.listed_time)
+
+
 def source(db: Database, digest: bytes) -> tuple[bytes, str]:
     """The body as it was served, and the charset that its header named."""
     [(packed, charset)] = db.rows("SELECT source, charset FROM contents WHERE digest = ?", digest)
@@ -125,7 +143,7 @@ def source(db: Database, digest: bytes) -> tuple[bytes, str]:
 
 
 def searchable(db: Database, ids: Sequence[int]) -> Iterator[tuple[Entry, Document]]:
-    """Those of `ids` that belong in search, in no order."""
+    """Those of `ids` whose text belongs in search, in no order."""
     rows = db.with_values(
         f"""SELECT {_COLUMNS}, {_DOCUMENT}
             FROM urls JOIN visits ON visits.id = urls.visit JOIN contents ON digest = urls.content
@@ -133,14 +151,24 @@ def searchable(db: Database, ids: Sequence[int]) -> Iterator[tuple[Entry, Docume
         [(id,) for id in ids],
     )
     columns = len(fields(Entry)) + 2  # a verdict takes three
-    return ((_entry(row[:columns]), _document(row[columns:])) for row in rows)
+    for row in rows:
+        entry = _entry(row[:columns])
+        yield entry, _titled(entry, _document(row[columns:]))
+
+
+def found(db: Database, ids: Sequence[int]) -> dict[int, tuple[Entry, Document]]:
+    """Those of `ids` that belong in search, with their text or by their name."""
+    pages = {entry.id: (entry, page) for entry, page in searchable(db, ids)}
+    rest = [(id,) for id in ids if id not in pages]
+    rows = db.with_values(f"{_ENTRIES} WHERE urls.id IN ({{values}}) AND findable", rest)
+    return pages | {entry.id: (entry, _titled(entry, None)) for entry in map(_entry, rows)}
 
 
 def titles(db: Database, ids: Sequence[int]) -> dict[int, tuple[str, str, str]]:
     """URL, title and language of those of `ids` that belong in search."""
     rows = db.with_values(
-        """SELECT id, url, title, language FROM urls JOIN contents ON digest = content
-           WHERE id IN ({values}) AND +state = 'indexed' """,
+        """SELECT id, url, coalesce(name, title), coalesce(language, '')
+           FROM urls LEFT JOIN contents ON digest = content WHERE id IN ({values}) AND findable""",
         [(id,) for id in ids],
     )
     return {id: (url, title, language) for id, url, title, language in rows}
@@ -164,7 +192,8 @@ def credentialed(db: Database) -> set[int]:
 
 def _walk(db: Database, selection: str) -> Iterator[Row]:
     sql = f"""SELECT urls.id, {selection}
-              WHERE urls.id > ? AND +state = 'indexed' ORDER BY urls.id LIMIT {50 * PAGE_ROWS}"""
+              WHERE urls.id > ? AND +state = 'indexed' AND +urls.content IS NOT NULL
+              ORDER BY urls.id LIMIT {50 * PAGE_ROWS}"""
     last = 0
     while rows := db.rows(sql, last):
         last = rows[-1][0]

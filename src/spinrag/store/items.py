@@ -42,7 +42,7 @@ def write(db: Database, rows: Sequence[Row]) -> None:
     db.with_values(
         f"""WITH item (url, {_FACTS}) AS ({{values}})
             UPDATE urls SET ({_FACTS}) = (item.name, item.type, item.listed_size, item.listed_time)
-            FROM item WHERE urls.url = item.url
+            FROM item WHERE urls.url = item.url AND via != 'seed'
                 AND (urls.name IS NULL OR urls.listed_time != item.listed_time)""",
         [row for row in rows if len(row) == 5],
     )

@@ -9,6 +9,7 @@ from starlette.requests import Request
 from starlette.responses import HTMLResponse, JSONResponse, Response
 
 from spinrag.model.text import byte_size, count, duration, printable
+from spinrag.model.url import SCHEMES, scheme_of
 from spinrag.model.version import VERSION
 from spinrag.web.access import Access
 from spinrag.web.languages import language_name
@@ -42,6 +43,7 @@ class Renderer:
             readable=_readable,
         )
         self._templates.tests["web_url"] = lambda url: url.startswith(("http://", "https://"))
+        self._templates.tests["stored_url"] = lambda url: scheme_of(url) in SCHEMES
 
     def __call__(
         self, request: Request, template: str, code: int = 200, **facts: object

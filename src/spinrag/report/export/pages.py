@@ -25,16 +25,20 @@ class Page:
 
 
 def pages(db: Database) -> Iterator[Page]:
-    return (page_of(db, entry) for entry in catalog.entries(db, State.INDEXED))
+    """Those with any text: a folder has none, nor a file that was only named."""
+    read = (page_of(db, entry) for entry in catalog.entries(db, State.INDEXED) if entry.digest)
+    return (page for page in read if page.document.filetype != "folder")
 
 
 def page_of(db: Database, entry: catalog.Entry) -> Page:
-    assert entry.digest, "an indexed page has content"
-    return Page(entry.url, catalog.document(db, entry.digest), *catalog.source(db, entry.digest))
+    source = catalog.source(db, entry.digest) if entry.digest else (b"", "")
+    return Page(entry.url, catalog.page_at(db, entry), *source)
 
 
 def sections_of(db: Database, page: Page, with_links: bool) -> list[Section]:
     sections = []
+    if not page.source:
+        return []
     match page.document.filetype:
         case "md":
             return to_markdown.from_markdown(page.source, page.charset)

@@ -1,16 +1,15 @@
 """The collection as records, for other programs."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
+from email.utils import formatdate
 
 from spinrag.model.document import Document, Heading
 from spinrag.model.verdict import State
 from spinrag.store import catalog
 from spinrag.store.catalog import Entry
 from spinrag.store.database import Database
-
-_NO_DOCUMENT = Document("", filetype="")
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,8 +40,10 @@ class Record:
 
 def records(db: Database, everything: bool) -> Iterator[Record]:
     for entry in catalog.entries(db, None if everything else State.INDEXED):
-        digest = entry.digest if entry.verdict.state is State.INDEXED else None
-        yield _record(entry, catalog.document(db, digest) if digest else _NO_DOCUMENT)
+        is_shown = entry.verdict.state is State.INDEXED
+        yield _record(
+            entry, catalog.page_at(db, entry if is_shown else replace(entry, digest=None))
+        )
 
 
 def _record(entry: Entry, page: Document) -> Record:
@@ -65,7 +66,11 @@ def _record(entry: Entry, page: Document) -> Record:
         size=entry.size,
         digest=entry.digest.hex() if entry.digest else None,
         etag=entry.etag or None,
-        last_modified=entry.last_modified or None,
+        last_modified=entry.last_modified or _as_header(entry.listed_time),
         fetched_at=fetched_at.isoformat(timespec="seconds") if fetched_at else None,
         depth=entry.depth,
     )
+
+
+def _as_header(time: float | None) -> str | None:
+    return None if time is None else formatdate(time, usegmt=True)

@@ -1,0 +1,66 @@
+"""URLs that are found by their names: the files of FTP servers, and the items of Gopher menus."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import UTC, datetime
+from typing import NamedTuple
+
+from spinrag.model.document import Document
+from spinrag.store.database import Database
+
+MAX_EXTENSION = 8
+
+LISTING = """(SELECT {} FROM urls AS listing JOIN visits AS reading ON reading.id = listing.visit
+              WHERE listing.id = urls.parent)"""
+"""A column of the visit to the listing that named a URL."""
+
+_SELF_TITLED = ("html", "pdf", "docx", "odt", "pptx", "xlsx", "md")
+
+
+class Name(NamedTuple):
+    """Just what the index needs. There may be millions, so no more is read."""
+
+    id: int
+    url: str
+    name: str
+    type: str
+    time: float
+    """When it changed, or else when it was listed."""
+    credentialed: bool
+
+
+def unread(db: Database, ids: Sequence[int]) -> list[Name]:
+    """Those of `ids` that belong in search, though their text does not."""
+    rows = db.value(
+        f"""SELECT json_group_array(json_array(
+                id, url, name, type, coalesce(listed_time, {LISTING.format("at")}, 0),
+                {LISTING.format("credentialed")}))
+            FROM urls WHERE id IN (SELECT value FROM json_each(?))
+                AND findable AND (content IS NULL OR +state != 'indexed')""",
+        json.dumps(ids),
+    )
+    return list(map(Name._make, json.loads(rows)))
+
+
+def extension_of(name: str) -> str:
+    stem, _, extension = name.rpartition(".")
+    is_one = stem and extension.isalnum() and len(extension) <= MAX_EXTENSION
+    return extension.lower() if is_one else ""
+
+
+def filetype_of(url: str, name: str, type: str) -> str:
+    """Of what was not read. A Gopher item has a title where a file has its name."""
+    if type in ("folder", "menu"):
+        return type
+    return extension_of(url.rpartition("/")[2] if url.startswith("gopher:") else name)
+
+
+def as_listed(
+    page: Document | None, url: str, name: str, type: str, time: float | None
+) -> Document:
+    """`page` with the title and date that its listing gives it, unless it has better ones."""
+    page = page or Document("", filetype=filetype_of(url, name, type))
+    has_title = page.title and page.filetype in _SELF_TITLED and not url.startswith("gopher:")
+    day = datetime.fromtimestamp(time, UTC).date().isoformat() if time is not None else page.date
+    return replace(page, title=page.title if has_title else name, date=day)
