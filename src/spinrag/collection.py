@@ -17,6 +17,7 @@ from spinrag.store.folder import Folder
 
 if TYPE_CHECKING:
     from spinrag.crawl.run import Progress
+    from spinrag.report.census import Census
     from spinrag.report.export.chunks import Chunk
     from spinrag.report.export.formats import Output
     from spinrag.report.export.record import Record
@@ -155,6 +156,14 @@ class Collection:
 
         with self._folder.open() as db:
             return why(db, url)
+
+    def census(self, limit: int | None = None) -> "Census":
+        """The servers seen, counted and over time. `limit` shortens the list, not the counts."""
+        from spinrag.report.census import census
+
+        _check_counts(limit=limit or 0)
+        with self._folder.open() as db:
+            return census(db, limit)
 
     def export(self, all: bool = False) -> Iterator["Record"]:
         """The indexed pages, or with `all` every known URL."""

@@ -22,6 +22,7 @@ _MODULES = {
     "words": "words",
     "status": "reports",
     "why": "reports",
+    "census": "census",
     "export": "export",
     "reindex": "reindex",
     "mcp": "mcp",

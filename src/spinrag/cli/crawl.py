@@ -116,6 +116,8 @@ def run_crawl(
         summary = collection.crawl(seeds, on_progress=on_progress, **options)
     states = ", ".join(f"{n:,} {state}" for state, n in summary.status.states.items() if n)
     tell(Styled(_headline(summary), "bold"), f" The collection's URLs: {states}.")
+    if servers := summary.survey:
+        tell(Styled(count(servers.servers, "server"), "bold"), f": {servers.in_words()}.")
     for note in summary.notes:
         tell(f"- {note}")
     return summary
@@ -133,10 +135,12 @@ def _headline(summary: "Summary") -> str:
 
 
 def _suggest(summary: "Summary", where: str) -> None:
-    steps = []
+    steps = [("census", "counts the servers")] if summary.survey else []
     if summary.status.states["indexed"]:
         steps += [("search WORDS", "searches it"), ("serve", "gives it a search page")]
-    if summary.status.states["queued"]:
+    if summary.survey and summary.ending != "finished":
+        steps.append(("crawl", "goes on with the survey, up to the same limit"))
+    elif summary.status.states["queued"]:
         steps.append(_NEXT_AFTER.get(summary.ending, ("crawl", "tries again what is left")))
     steps += [("status", "counts what was left out"), ("why URL", "explains one URL")]
     width = max(len(command) for command, _ in steps)

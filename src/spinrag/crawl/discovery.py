@@ -1,6 +1,5 @@
 """From the links that were found to the URLs that are queued."""
 
-from collections import Counter
 from collections.abc import Iterable
 from dataclasses import replace
 from typing import NamedTuple
@@ -13,16 +12,13 @@ from spinrag.model.seed import Seed
 from spinrag.model.url import MAX_URL_CHARACTERS, WEB_SCHEMES, Base, host_of, origin_of, scheme_of
 from spinrag.model.verdict import QUEUED, Reason, State, Verdict
 from spinrag.policy.admission import Admission
+from spinrag.policy.course import Course
 from spinrag.policy.scope import lies_beneath, may_be_a_leaf, parent_of
-from spinrag.policy.traps.shape import Shape, refines, shape_of
+from spinrag.policy.traps.shape import refines
 from spinrag.policy.walls import looks_like_login, may_do_harm
 
 REMEMBERED_URLS = 100_000  # spares the store the links that every page repeats
-REMEMBERED_PATTERNS = 50_000
 MAX_SITEMAP_LINES = 1_000
-# The patterns of a host take turns, this many URLs at a time, so that no trap starves real pages.
-ROUND_URLS = 40
-SUSPECT_ROUNDS = 2  # by which a link from a barren page goes later
 
 
 class _Way(NamedTuple):
@@ -35,15 +31,17 @@ class _Way(NamedTuple):
 
 
 class Discovery:
-    def __init__(self, frontier: Frontier, guard: AddressGuard, logins: frozenset[str]) -> None:
+    def __init__(
+        self, frontier: Frontier, guard: AddressGuard, logins: frozenset[str], course: Course
+    ) -> None:
         """`logins` are the origins for which this run has credentials."""
+        self._course = course
         self.admission = Admission(())
         self._frontier = frontier
         self._guard = guard
         self._logins = logins
         self._seeds: dict[int, Seed] = {}
         self._recent: dict[str, _Way] = {}
-        self._queued = Counter[tuple[str, Shape]]()
 
     def learn(self, seeds: Iterable[Seed]) -> None:
         for seed in seeds:
@@ -100,9 +98,11 @@ class Discovery:
             else:
                 continue
             recent[url] = way
-            self.offer(page, url, Kind.PAGE, via, depth, way.barren)
+            self.offer(page, url, Kind.PAGE, via, depth, way.barren, text=text)
 
     def offer_sitemaps(self, page: Job, named: tuple[str, ...]) -> None:
+        if not self._course.reads_sitemaps:
+            return
         base = Base(origin_of(page.url) + "/robots.txt")
         found = {base.resolve(href): Via.ROBOTS for href in named[:MAX_SITEMAP_LINES]}
         found.setdefault(base.resolve("/sitemap.xml"), Via.CONVENTION)
@@ -120,22 +120,16 @@ class Discovery:
         barren: int = 0,
         trail: tuple[str, ...] = (),
         again: bool = False,
+        text: str = "",
     ) -> None:
         url = url[: MAX_URL_CHARACTERS + 1]  # enough to refuse it, and to recognise it
         verdict, seed = self.admission.judge(url, kind, via, depth, parent.seed)
-        priority = self._round_of(url) + SUSPECT_ROUNDS * bool(barren) if verdict is QUEUED else 0
+        priority = self._course.priority_of(url, text, barren) if verdict is QUEUED else 0
         self._frontier.sight(
             Sighting(
                 url, kind, via, depth, seed, parent.id, verdict, trail, barren, priority, again
             )
         )
-
-    def _round_of(self, url: str) -> int:
-        if len(self._queued) > REMEMBERED_PATTERNS:
-            self._queued.clear()
-        key = (host_of(url), shape_of(url).generic)
-        self._queued[key] += 1
-        return self._queued[key] // ROUND_URLS
 
     def seed_moved(self, job: Job, target: str, address: str) -> None:
         """A seed's own redirect adds to its scope, unless it leads to a login."""

@@ -6,7 +6,7 @@ the durable one, and memory holds only a bounded window on it.
 
 import asyncio
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -15,6 +15,7 @@ from typing import TypeVar
 from spinrag.crawl.host import Host
 from spinrag.model.host import HostState, Lease, RobotsFile
 from spinrag.model.job import Job, Listed, Sighting
+from spinrag.model.response import Failure, Response
 from spinrag.model.seed import Seed
 from spinrag.model.visit import Outcome
 from spinrag.store import leases, queue, settings
@@ -22,6 +23,8 @@ from spinrag.store.batch import Batch, write, write_contents
 from spinrag.store.database import Database
 
 T = TypeVar("T")
+Sieve = Callable[[Database, Collection[str], float], Collection[str]]
+"""Thins the queues of these hosts before jobs are drawn. Gives the hosts that it gave work to."""
 
 BATCH_JOBS = 256
 BATCH_BYTES = 4_000_000
@@ -51,11 +54,13 @@ class News:
     """All of them, if any has changed."""
     refills: dict[str, queue.Refill] = field(default_factory=dict)
     has_work: bool = True
+    woken: Collection[str] = ()
 
 
 class Frontier:
-    def __init__(self, db: Database, max_hosts: int) -> None:
+    def __init__(self, db: Database, max_hosts: int, sieve: Sieve) -> None:
         self._db = db
+        self._sieve = sieve
         self._max_hosts = max_hosts
         self._thread = ThreadPoolExecutor(1, "spinrag-store")
         self._worker = leases.enrol(db, time.time())
@@ -90,6 +95,9 @@ class Frontier:
 
     def describe(self, listing: Job, found: Sequence[Listed]) -> None:
         self._batch.add_items(listing, found)
+
+    def hear(self, url: str, result: Response | Failure, asked_for_tls: bool) -> None:
+        self._batch.contacts.hear(url, result, asked_for_tls)
 
     def save_robots(self, file: RobotsFile) -> None:
         self._batch.robots.append(file)
@@ -150,6 +158,7 @@ class Frontier:
             with db.transaction():
                 leases.renew(db, self._worker, now)
                 write(db, batch, states)
+                news.woken = self._sieve(db, batch.hosts | hungry.keys(), now)
                 leases.release(db, idle)
                 news.leases = leases.take(db, self._worker, vacancies, now)
                 news.has_work = queue.has_work(db)
@@ -167,6 +176,9 @@ class Frontier:
                 holding.ask_at = min(holding.ask_at, refill.next_due)
             if not holding.host.parked:
                 holding.host.supply(refill.jobs)
+        for name in self._holdings.keys() & news.woken:
+            self._holdings[name].ask_at, self._holdings[name].has_more = 0.0, True
+            self.hurry()
         return news
 
     async def finish(self) -> None:

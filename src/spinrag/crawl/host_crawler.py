@@ -5,12 +5,13 @@ from collections.abc import Callable, Coroutine
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
+from spinrag.crawl.contacts import CountedOrigins
 from spinrag.crawl.discovery import Discovery
 from spinrag.crawl.frontier import Frontier
 from spinrag.crawl.host import Host, ParkedError
 from spinrag.crawl.items import Items
 from spinrag.crawl.lookout import Lookout, Lookouts
-from spinrag.crawl.origins import NO_CONNECTION, Origins
+from spinrag.crawl.origins import NO_CONNECTION
 from spinrag.crawl.privacy import Privacy
 from spinrag.crawl.readings import Readings
 from spinrag.crawl.slots import PageBudget
@@ -37,6 +38,7 @@ class Workshop:
     readings: Readings
     budget: PageBudget
     flights: Flights
+    origins: type[CountedOrigins]
     privacy: Privacy = field(default_factory=Privacy)
 
 
@@ -44,8 +46,8 @@ class HostCrawler:
     def __init__(self, host: Host, shop: Workshop) -> None:
         self._host = host
         self._shop = shop
-        self._origins = Origins(
-            host, shop.fetcher, shop.frontier, shop.discovery, shop.options.robot_name
+        self._origins = shop.origins(
+            host, shop.fetcher, shop.frontier, shop.discovery, shop.options
         )
         self._lookout = Lookout(host, self._origins, shop.lookouts)
         items = Items(shop.options, shop.frontier, shop.discovery, self._origins)

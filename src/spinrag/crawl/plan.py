@@ -26,6 +26,7 @@ _CHANGE_REFUSALS = {
     "robot_name",
     "allow_network",
     "allow_trap",
+    "survey",
 }  # beside the options that seeds keep
 
 
@@ -43,7 +44,20 @@ def merged_options(db: Database, given: Mapping[str, Any], has_seeds: bool) -> O
     if has_seeds:
         stale = only(DECLARATIONS, Kept.UNTIL_NEW_SEEDS)
         options = replace(options, **{name: option.default for name, option in stale.items()})
-    return replace(options, **only(given, Kept.WITH_COLLECTION, Kept.UNTIL_NEW_SEEDS, Kept.NEVER))
+    options = replace(
+        options, **only(given, Kept.WITH_COLLECTION, Kept.UNTIL_NEW_SEEDS, Kept.NEVER)
+    )
+    check_limits(options, is_remembered="survey" not in given)
+    return options
+
+
+def check_limits(options: Options, is_remembered: bool = False) -> None:
+    if options.survey and not (options.max_pages or options.max_time):
+        subject = "this collection is a survey, which" if is_remembered else "--survey"
+        way_out = ", or --reset survey" if is_remembered else ""
+        raise UsageError(
+            f"{subject} has no end of its own: give --max-pages or --max-time{way_out}"
+        )
 
 
 async def with_schemes(texts: Sequence[str], known: set[str], options: Options) -> list[str]:
@@ -73,7 +87,12 @@ def begin_run(
     """
     with db.transaction():
         before = {seed.url: seed for seed in settings.load_seeds(db)}
-        seeds = _reconfigured(before, urls, only(given, Kept.WITH_SEED))
+        reach = only(given, Kept.WITH_SEED)
+        seeds = _reconfigured(before, urls, reach)
+        if options.survey and "scope" not in reach:
+            seeds = [
+                _unbounded(s) if "survey" in given or s.url not in before else s for s in seeds
+            ]
         seeds, logins = with_logins(seeds, bool(urls), options, given)
         changed = _differences(settings.load_options(db), options)
         for seed in seeds:
@@ -114,6 +133,10 @@ def _reconfigured(
     }
     named = [known[url] for url in urls or before]
     return [replace(seed, options=replace(seed.options, **given)) for seed in named]
+
+
+def _unbounded(seed: Seed) -> Seed:
+    return replace(seed, options=replace(seed.options, scope="any"))
 
 
 def _differences(before: Options, after: Options) -> set[str]:

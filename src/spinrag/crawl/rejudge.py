@@ -14,10 +14,13 @@ def rejudge(db: Database) -> bool:
     if settings.recall(db, "judged_version") == version:
         return False
     admission = Admission(settings.load_seeds(db))
+    is_survey = settings.load_options(db).survey
     for refusals in second_chances.refusals(db):
         rulings, listed = [], []
         for job, before, has_name in refusals:
             verdict, seed = admission.judge(job.url, job.kind, job.via, job.depth, job.seed)
+            if is_survey and before.reason is Reason.SURVEYED and verdict.state is State.QUEUED:
+                continue
             stays_unread = verdict.state is State.NOTED or before.reason is Reason.TOO_LARGE
             if (
                 before.state is State.INDEXED

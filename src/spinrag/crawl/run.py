@@ -64,6 +64,8 @@ def crawl(
         chosen["user"] = login
     access.check(Options(**chosen))
     selection.check(Options(**chosen).selection)
+    if seeds:  # before a folder is made
+        plan.check_limits(Options(**chosen))
     nothing_to_resume = UsageError(f"no crawl to resume in {folder.name}: give a URL to start from")
     if not seeds and not folder.store.exists():
         raise nothing_to_resume

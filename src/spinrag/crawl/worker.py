@@ -9,8 +9,9 @@ from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
 
+from spinrag.crawl.contacts import CountedOrigins, HastyOrigins
 from spinrag.crawl.discovery import Discovery
-from spinrag.crawl.frontier import Frontier, News
+from spinrag.crawl.frontier import Frontier, News, Sieve
 from spinrag.crawl.host import Host
 from spinrag.crawl.host_crawler import HostCrawler, Workshop
 from spinrag.crawl.lookout import Lookouts
@@ -22,9 +23,12 @@ from spinrag.fetch.guard import AddressGuard
 from spinrag.model.job import Via
 from spinrag.model.options import Options
 from spinrag.model.text import duration
+from spinrag.policy.course import Course, Thorough
+from spinrag.policy.survey import Outward
 from spinrag.store import second_chances
 from spinrag.store.database import Database
 from spinrag.store.flights import Flights
+from spinrag.store.survey import Survey
 
 MAX_HOSTS = 2_000
 GRACE_SECONDS = 1  # for the requests under way when a run is stopped
@@ -48,6 +52,22 @@ class Activity:
     """What the worker is waiting for, if that needs saying."""
 
 
+@dataclass(frozen=True, slots=True)
+class _Aim:
+    """The parts in which a survey differs from a crawl that wants every page."""
+
+    course: Course
+    sieve: Sieve
+    origins: type[CountedOrigins]
+    allowed_traps: tuple[str, ...]
+
+
+def _aim_of(options: Options) -> _Aim:
+    if options.survey:  # no trap can hold it for more than a few pages, so none is worth a probe
+        return _Aim(Outward(), Survey(options.delay), HastyOrigins, ("all",))
+    return _Aim(Thorough(), lambda *_: (), CountedOrigins, options.allow_trap)
+
+
 def work(
     store: Path,
     options: Options,
@@ -59,19 +79,20 @@ def work(
     """Be a worker until no worker has anything left to do, a limit is reached, or `stop` is set."""
 
     async def main() -> Ending:
-        guard = AddressGuard(options.allow_network)
+        guard, aim = AddressGuard(options.allow_network), _aim_of(options)
         with (
             Database(store) as db,
-            closing(Frontier(db, max_hosts)) as frontier,
+            closing(Frontier(db, max_hosts, aim.sieve)) as frontier,
             closing(Flights(store.parent, MAX_CONNECTIONS)) as flights,
         ):
             async with Fetcher(options, guard, logins) as fetcher:
-                discovery = Discovery(frontier, guard, logins)
+                discovery = Discovery(frontier, guard, logins, aim.course)
                 readings = Readings(options)
-                lookouts = Lookouts(options.allow_trap, fetcher, discovery, readings)
+                lookouts = Lookouts(aim.allowed_traps, fetcher, discovery, readings)
                 budget = PageBudget(options.max_pages)
                 shop = Workshop(
-                    options, frontier, fetcher, discovery, lookouts, readings, budget, flights
+                    *(options, frontier, fetcher, discovery, lookouts, readings, budget, flights),
+                    aim.origins,
                 )
                 with closing(readings):
                     return await _Worker(shop, activity).run(stop)

@@ -106,6 +106,12 @@ class Options:
         "TIME",
         "Time for one fetch. A body that keeps arriving at 50 kB/s gets up to four times this.",
     )
+    survey: bool = _limit(
+        False,
+        values.switch,
+        "",
+        "Count servers: a few pages a host, new hosts first. Implies --scope any; needs a limit.",
+    )
     allow_trap: tuple[str, ...] = _limit(
         (),
         values.line,

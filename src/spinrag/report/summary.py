@@ -11,6 +11,7 @@ from spinrag.model.job import Via
 from spinrag.model.text import count
 from spinrag.model.url import host_of
 from spinrag.model.verdict import Reason, State
+from spinrag.report import census
 from spinrag.report.reasons import sentence
 from spinrag.report.status import Status, status
 from spinrag.report.why import explain
@@ -49,6 +50,8 @@ class Summary:
     notes: tuple[str, ...]
     """What was left out that the user may not expect, and what would change that."""
     status: Status
+    survey: census.Group | None = None
+    """The servers of the collection, if the run was a survey."""
 
 
 def summarise(folder: Folder, db: Database, run: Run) -> Summary:
@@ -74,7 +77,8 @@ def summarise(folder: Folder, db: Database, run: Run) -> Summary:
         for host in now.parked[:LISTED]
     ]
     notes += _left_out(db, now, is_finished)
-    return Summary(run.ending.value, run.pages, round(run.seconds, 3), tuple(notes), now)
+    survey = census.total(db) if run.options.survey else None
+    return Summary(run.ending.value, run.pages, round(run.seconds, 3), tuple(notes), now, survey)
 
 
 def _say(db: Database, entry: Entry) -> str:

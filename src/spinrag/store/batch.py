@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from spinrag.model.host import HostState, RobotsFile
-from spinrag.model.job import Job, Listed, Sighting, Via
+from spinrag.model.job import Job, Kind, Listed, Sighting, Via
 from spinrag.model.language import is_misfiled
 from spinrag.model.seed import Seed
 from spinrag.model.url import host_of
@@ -14,6 +14,7 @@ from spinrag.model.visit import Content, Outcome, Visit
 from spinrag.store import items, queue, second_chances, settings
 from spinrag.store.database import Database, Row
 from spinrag.store.packing import link_lines, pack_all
+from spinrag.store.servers import Contacts
 
 NOT_CANONICAL_RANK = 1_000_000  # behind a canonical URL of any length
 
@@ -27,6 +28,7 @@ class Batch:
     items: list[Row] = field(default_factory=list)
     robots: list[RobotsFile] = field(default_factory=list)
     seeds: list[Seed] = field(default_factory=list)
+    contacts: Contacts = field(default_factory=Contacts)
     hosts: set[str] = field(default_factory=set)
     """Those whose queues this batch changes."""
     size: int = 0
@@ -62,6 +64,8 @@ class Batch:
                     *(digest, link_lines(visit.links)),
                 )
             )
+        if visit and job.kind is Kind.PAGE and 200 <= (visit.status or 0) < 300:
+            self.contacts.add_page(job.id, job.url)
         if content and content.digest not in self.contents:
             self.contents[content.digest] = content
             self.size += len(content.source) + len(content.document.text)
@@ -119,6 +123,7 @@ def write_contents(db: Database, batch: Batch) -> None:
 
 def write(db: Database, batch: Batch, states: Sequence[HostState]) -> None:
     """Write the rest of a batch, and the states of its hosts, in the caller's transaction."""
+    batch.contacts.write(db)
     links = pack_all([visit[-1] for visit in batch.visits])
     db.with_values(
         """INSERT INTO visits (url, at, status, content_type, size, etag, last_modified, server,

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from spinrag.model.job import AT_ONCE, NEXT_RUN, WEAK, Job, Kind, Sighting, Via
 from spinrag.model.url import host_of
 from spinrag.model.verdict import State
+from spinrag.store import servers
 from spinrag.store.database import Database, Row
 
 AFTER_NEW_URLS = AT_ONCE + 1
@@ -76,6 +77,7 @@ def add(db: Database, sightings: Sequence[Sighting]) -> None:
             """,
         values,
     )
+    servers.see(db, (s.url for s in sightings))
     admitted = [s for s in sightings if s.verdict.state is State.QUEUED]
     db.with_values(
         """WITH found (url, depth, parent, via, seed) AS ({values})

@@ -57,6 +57,7 @@ CREATE INDEX urls_copies ON urls (content, rank) WHERE content IS NOT NULL;
 CREATE INDEX urls_shown ON urls (content) WHERE state = 'indexed';
 CREATE INDEX urls_shortened ON urls (depth) WHERE shortened = 1;
 CREATE INDEX urls_cut ON urls (reason, detail) WHERE reason IN ('trap', 'maze', 'idle-parameter');
+CREATE INDEX urls_spare ON urls (host, priority) WHERE reason = 'surveyed';
 
 -- Every request for a URL. Rows are only ever added.
 CREATE TABLE visits (
@@ -131,9 +132,32 @@ CREATE TABLE hosts (
     parked_reason TEXT NOT NULL DEFAULT '',
     parked_detail TEXT NOT NULL DEFAULT '',
     ledger TEXT NOT NULL DEFAULT '',
-    samples TEXT NOT NULL DEFAULT '[]'
+    samples TEXT NOT NULL DEFAULT '[]',
+    spares_picked INTEGER NOT NULL DEFAULT 0,  -- by a survey, beyond its servers' first pages
+    has_spares INTEGER NOT NULL DEFAULT 0
 );
 CREATE INDEX hosts_waiting ON hosts (owner) WHERE waiting = 1;
+CREATE INDEX hosts_spare ON hosts (spares_picked) WHERE has_spares = 1;
+
+-- The census: every origin that a URL names, of the protocols that are followed.
+CREATE TABLE servers (
+    origin TEXT NOT NULL UNIQUE,
+    protocol TEXT NOT NULL,
+    tld TEXT NOT NULL,
+    tls INTEGER NOT NULL,
+    first_seen REAL NOT NULL,
+    last_seen REAL NOT NULL,
+    first_answer REAL,
+    state TEXT NOT NULL DEFAULT 'linked',  -- or answering, or dead
+    -- The latest request got a status, or there is a reason why not.
+    status INTEGER,
+    reason TEXT NOT NULL DEFAULT '',
+    banner TEXT NOT NULL DEFAULT '',
+    software TEXT NOT NULL DEFAULT '',
+    version TEXT NOT NULL DEFAULT '',
+    pages INTEGER NOT NULL DEFAULT 0,
+    is_picked INTEGER NOT NULL DEFAULT 0  -- a survey has chosen its first page
+);
 
 -- The URLs whose place in search may have changed. Each index follows it with its own cursor.
 CREATE TABLE changes (sequence INTEGER PRIMARY KEY AUTOINCREMENT, url INTEGER NOT NULL);

@@ -10,6 +10,7 @@ from fastapi import FastAPI, HTTPException, Query, Response
 
 from spinrag.collection import Collection
 from spinrag.model.errors import SpinragError, UsageError
+from spinrag.report.census import Census
 from spinrag.report.page import PageReport
 from spinrag.report.status import Status
 from spinrag.report.why import Explanation
@@ -76,6 +77,13 @@ def add_reports(app: FastAPI, collection: Collection) -> None:
     def status() -> Response:
         """How far the crawl is, and what became of the URLs."""
         return _json(collection.status())
+
+    @app.get("/api/census", **_gives(Census))
+    def census(
+        limit: Annotated[int | None, Query(ge=0, description="How many servers. Else all.")] = None,
+    ) -> Response:
+        """The servers seen, by protocol, software, top-level domain and TLS, and over time."""
+        return _json(collection.census(limit))
 
     @app.get("/api/why", **_gives(Explanation))
     def why(url: Url) -> Response:

@@ -38,7 +38,7 @@ def draw(timeline: Sequence[Moment], now: float | None) -> Chart | None:
     times = list(accumulate((usual if step > longest else step for step in steps), initial=0.0))
     idle = max(0.0, now - timeline[-1].at) if now else 0.0
     seconds, requests = max(times[-1] + idle, 0.001), timeline[-1].requests
-    top = _round_up(requests)
+    top = round_up(requests)
     xs = [round(100 * time / seconds, 2) for time in [*times, seconds]]
     ys = [round(100 - 100 * moment.requests / top, 2) for moment in [*timeline, timeline[-1]]]
     since = max(0, bisect(times, seconds - RATE_SECONDS) - 1) if now else 0
@@ -52,7 +52,7 @@ def draw(timeline: Sequence[Moment], now: float | None) -> Chart | None:
     )
 
 
-def _round_up(number: int) -> int:
+def round_up(number: int) -> int:
     """To a number whose half is round too."""
     unit: int = 10 ** max(0, len(str(number)) - 2)
     return next(n * unit for n in (2, 4, 10, 16, 20, 30, 40, 60, 80, 100) if n * unit >= number)

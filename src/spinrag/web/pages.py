@@ -8,7 +8,7 @@ from fastapi.responses import PlainTextResponse, RedirectResponse
 
 from spinrag.collection import Collection
 from spinrag.model.errors import SpinragError, UsageError
-from spinrag.web import chart, filters, outline
+from spinrag.web import chart, filters, growth, outline
 from spinrag.web.api import MAX_OFFSET, looking_up
 from spinrag.web.rendering import Renderer, link
 
@@ -88,7 +88,11 @@ def add_reports(app: FastAPI, collection: Collection, render: Renderer) -> None:
     def dashboard(request: Request) -> Response:
         status = collection.status()
         progress = chart.draw(status.timeline, time.time() if status.running else None)
-        return render(request, "dashboard.html", status=status, chart=progress)
+        census = collection.census(limit=0)
+        servers = growth.draw(census.growth)
+        return render(
+            request, "dashboard.html", status=status, chart=progress, census=census, growth=servers
+        )
 
     @routes.get("/why")
     def why(request: Request, url: str = "") -> Response:

@@ -32,6 +32,13 @@ def write(db: Database, request: Request) -> Iterator[str]:
         yield _row([*cells, "yes" if cells != whole else "no"])
 
 
+def table(header: Iterable[str], rows: Iterable[Iterable[object]]) -> Iterator[str]:
+    """For cells that are short."""
+    yield _BYTE_ORDER_MARK + _row(header)
+    for row in rows:
+        yield _row(_inert(str(value)) for value in row)
+
+
 def _inert(text: str) -> str:
     return _FORMULA.sub("'", printable(text))
 

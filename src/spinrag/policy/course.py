@@ -1,0 +1,34 @@
+"""The order in which the pages of a host are fetched."""
+
+from collections import Counter
+from typing import Protocol
+
+from spinrag.model.url import host_of
+from spinrag.policy.traps.shape import Shape, shape_of
+
+REMEMBERED_PATTERNS = 50_000
+ROUND_URLS = 40
+SUSPECT_ROUNDS = 2  # by which a link from a barren page goes later
+
+
+class Course(Protocol):
+    reads_sitemaps: bool
+
+    def priority_of(self, url: str, text: str, barren: int) -> int:
+        """Of a link with this text. From 0 up, and the lowest goes first."""
+
+
+class Thorough:
+    """The patterns of a host take turns, a round at a time, so that no trap starves real pages."""
+
+    reads_sitemaps = True
+
+    def __init__(self) -> None:
+        self._queued = Counter[tuple[str, Shape]]()
+
+    def priority_of(self, url: str, text: str, barren: int) -> int:
+        if len(self._queued) > REMEMBERED_PATTERNS:
+            self._queued.clear()
+        key = (host_of(url), shape_of(url).generic)
+        self._queued[key] += 1
+        return self._queued[key] // ROUND_URLS + SUSPECT_ROUNDS * bool(barren)

@@ -1,0 +1,111 @@
+"""The servers that a collection has seen, counted."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, fields
+
+from spinrag.report.export import spreadsheet
+from spinrag.store import census as stored
+from spinrag.store.database import Database
+
+GROWTH_POINTS = 200  # at most, for the first four years
+GROWTH_STEPS_SECONDS = (1, 10, 60, 600, 3600, 6 * 3600, 24 * 3600, 7 * 24 * 3600)
+
+
+@dataclass(frozen=True, slots=True)
+class Server:
+    origin: str
+    state: str
+    """linked (and never asked), answering or dead."""
+    reason: str
+    """Why the latest request got no response, if it got none."""
+    protocol: str
+    tls: bool
+    tld: str
+    """Empty for an address, and for a name without a dot."""
+    software: str
+    version: str
+    banner: str
+    """The Server header, or the FTP greeting."""
+    pages: int
+    first_seen: str
+    last_seen: str
+    """When it last answered, or a new link to it was found."""
+
+
+@dataclass(frozen=True, slots=True)
+class Group:
+    name: str
+    servers: int
+    answering: int
+    dead: int
+    linked: int
+    pages: int
+
+    def in_words(self) -> str:
+        return f"{self.answering:,} answering, {self.dead:,} dead, {self.linked:,} only linked to"
+
+
+@dataclass(frozen=True, slots=True)
+class Growth:
+    at: str
+    servers: int
+    """Seen until then."""
+    answered: int
+    """Those of them that had ever answered."""
+
+
+@dataclass(frozen=True, slots=True)
+class Census:
+    total: Group
+    by_protocol: tuple[Group, ...]
+    by_software: tuple[Group, ...]
+    by_tld: tuple[Group, ...]
+    by_tls: tuple[Group, ...]
+    """yes, no, or untrusted."""
+    growth: tuple[Growth, ...]
+    servers: tuple[Server, ...]
+    """Those with the most pages first."""
+
+    def servers_csv(self) -> Iterator[str]:
+        return _csv(Server, self.servers)
+
+    def growth_csv(self) -> Iterator[str]:
+        return _csv(Growth, self.growth)
+
+
+def census(db: Database, limit: int | None) -> Census:
+    db.run("BEGIN")  # one snapshot, so that the figures agree while a crawl runs
+    try:
+        return Census(
+            total=total(db),
+            by_protocol=_groups(db, "protocol"),
+            by_software=_groups(db, "software"),
+            by_tld=_groups(db, "tld"),
+            by_tls=_groups(db, "tls"),
+            growth=_growth(db),
+            servers=tuple(
+                Server(origin, state, reason, protocol, bool(tls), *rest)
+                for origin, state, reason, protocol, tls, *rest in stored.servers(db, limit)
+            ),
+        )
+    finally:
+        db.run("COMMIT")
+
+
+def total(db: Database) -> Group:
+    return next(iter(_groups(db, "nothing")), Group("all", 0, 0, 0, 0, 0))
+
+
+def _groups(db: Database, by: str) -> tuple[Group, ...]:
+    return tuple(Group(*row) for row in stored.groups(db, by))
+
+
+def _growth(db: Database) -> tuple[Growth, ...]:
+    least = stored.span(db) / (GROWTH_POINTS - 1)
+    step = next((s for s in GROWTH_STEPS_SECONDS if s >= least), GROWTH_STEPS_SECONDS[-1])
+    return tuple(Growth(*row) for row in stored.growth(db, step))
+
+
+def _csv(kind: type[Server | Growth], rows: tuple[object, ...]) -> Iterator[str]:
+    columns = [field.name for field in fields(kind)]
+    return spreadsheet.table(columns, ([getattr(row, name) for name in columns] for row in rows))

@@ -1,0 +1,136 @@
+"""Keeping the census: one row for each server, written with the batch that learnt of it."""
+
+import re
+import time
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from functools import lru_cache
+
+from spinrag.model.response import Failure, Response
+from spinrag.model.text import one_line
+from spinrag.model.url import is_web, origin_of, scheme_of
+from spinrag.model.verdict import Reason
+from spinrag.policy import software
+from spinrag.store.database import Database, Row
+
+BANNER_CHARACTERS = 200
+
+_PORTS = {"http": 80, "https": 443, "ftp": 21, "ftps": 990, "gopher": 70}
+_ORIGIN = re.compile(r"(\w+)://(\[[^]]+\]|[^:?]{1,253}?)\.?(?::(\d{1,5}))?(?:\?|$)")
+_NOT_ASKED = (Reason.PRIVATE_ADDRESS, Reason.PROXY)
+_GONE = (Reason.DNS, Reason.UNREACHABLE)
+_SILENT = (Reason.TIMEOUT, Reason.DISCONNECTED, Reason.TLS)  # may be the fault of one page
+
+
+def server_of(url: str) -> str:
+    """The origin in its one spelling. Empty if the protocol is not one that is counted."""
+    return _server(origin_of(url))
+
+
+@lru_cache(maxsize=4096)
+def _server(origin: str) -> str:
+    """WHATWG leaves the case and the default port of a gopher: or ftps: URL as written."""
+    match = _ORIGIN.match(origin.lower())
+    if not match or match[1] not in _PORTS:
+        return ""
+    scheme, name, port = match.groups()
+    return f"{scheme}://{name}" + (f":{port}" if port and int(port) != _PORTS[scheme] else "")
+
+
+def _top_level_domain(server: str) -> str:
+    """Empty for an address, and for a name without a dot."""
+    name = server.partition("//")[2].partition(":")[0]
+    _, dot, last = name.rpartition(".")
+    return last if dot and not last.isdecimal() else ""
+
+
+def see(db: Database, urls: Iterable[str]) -> None:
+    now = time.time()
+    db.with_values(
+        """INSERT INTO servers (origin, protocol, tld, tls, first_seen, last_seen) {values}
+           ON CONFLICT (origin) DO UPDATE SET last_seen = max(last_seen, excluded.last_seen)""",
+        [
+            (name, scheme, _top_level_domain(name), scheme in ("https", "ftps"), now, now)
+            for name in dict.fromkeys(map(server_of, urls))
+            if name
+            for scheme in [scheme_of(name)]
+        ],
+    )
+
+
+@dataclass(slots=True)
+class _Contact:
+    has_answered: bool = False
+    is_gone: bool = False
+    tls: bool = False
+    banner: str = ""
+    status: int | None = None
+    reason: Reason = Reason.NONE
+
+
+@dataclass(slots=True)
+class Contacts:
+    """How the requests of one batch went, by server."""
+
+    _servers: dict[str, _Contact] = field(default_factory=dict)
+    _pages: dict[int, str] = field(default_factory=dict)
+
+    def hear(self, url: str, result: Response | Failure, asked_for_tls: bool) -> None:
+        if isinstance(result, Failure) and result.reason in _NOT_ASKED:
+            return
+        name = server_of(url)
+        contact = self._servers.get(name) or self._servers.setdefault(name, _Contact())
+        if isinstance(result, Response):
+            contact.status, contact.reason = result.status, Reason.NONE
+            contact.banner = result.headers.get("server") or contact.banner
+            contact.tls = asked_for_tls
+        else:
+            contact.status, contact.reason = None, result.reason
+        if contact.reason not in _SILENT:
+            contact.is_gone = contact.reason in _GONE
+            contact.has_answered |= not contact.is_gone
+
+    def add_page(self, id: int, url: str) -> None:
+        self._pages[id] = server_of(url)
+
+    def write(self, db: Database) -> None:
+        """Before the visits of the batch, which would make its pages look counted."""
+        counted = db.with_values(
+            "SELECT url FROM visits WHERE url IN ({values}) AND status BETWEEN 200 AND 299",
+            [(id,) for id in self._pages],
+        )
+        new = self._pages.keys() - {id for (id,) in counted}
+        db.with_values(
+            """WITH new (origin, pages) AS ({values})
+               UPDATE servers SET pages = servers.pages + new.pages
+               FROM new WHERE servers.origin = new.origin""",
+            list(Counter(self._pages[id] for id in new).items()),
+        )
+        now = time.time()
+        db.with_values(
+            """WITH new (origin, answered, is_gone, tls, status, reason, banner, software, version)
+                 AS ({values})
+               UPDATE servers
+               SET state = CASE WHEN new.is_gone THEN 'dead'
+                                WHEN new.answered THEN 'answering'
+                                WHEN state = 'linked' THEN 'dead' ELSE state END,
+                   first_answer = coalesce(first_answer, new.answered),
+                   last_seen = max(last_seen, coalesce(new.answered, 0)),
+                   (tls, status, reason) = (servers.tls OR new.tls, new.status, new.reason),
+                   banner = coalesce(new.banner, servers.banner),
+                   software = coalesce(new.software, servers.software),
+                   version = coalesce(new.version, servers.version)
+               FROM new WHERE servers.origin = new.origin""",
+            [_row(name, contact, now) for name, contact in self._servers.items()],
+        )
+
+
+def _row(name: str, contact: _Contact, now: float) -> Row:
+    banner = one_line(contact.banner, BANNER_CHARACTERS)
+    read = software.from_header if is_web(name) else software.from_greeting
+    return (
+        *(name, now if contact.has_answered else None, contact.is_gone, contact.tls),
+        *(contact.status, contact.reason.value),
+        *((banner, *read(banner)) if banner else (None, None, None)),
+    )
