@@ -11,16 +11,17 @@ from spinrag.crawl.readings import Readings
 from spinrag.extract.formats import is_worth_reading, reader_for
 from spinrag.extract.links import links_at
 from spinrag.fetch.fetcher import Fetcher
-from spinrag.model.document import UnreadableError
-from spinrag.model.job import WEAK, Job, Kind
+from spinrag.model.document import Link, UnreadableError
+from spinrag.model.job import WEAK, Job, Kind, Via
 from spinrag.model.request import Request
 from spinrag.model.response import Failure, Response
-from spinrag.model.url import FTP_SCHEMES, host_of, scheme_of
+from spinrag.model.url import FTP_SCHEMES, Base, host_of, scheme_of
 from spinrag.model.verdict import QUEUED, Verdict
 from spinrag.model.visit import Outcome
 from spinrag.policy.scope import domain_of
 from spinrag.policy.traps.knowledge import Knowledge
 from spinrag.policy.traps.novelty import Novelty, Page
+from spinrag.policy.traps.selectors import guise_of, job_in_guise, page_in_guise, url_behind
 from spinrag.policy.traps.subdomains import Subdomains
 from spinrag.policy.traps.trials import Trial, UnanswerableError
 from spinrag.policy.traps.watch import Watch
@@ -43,7 +44,9 @@ class Lookouts:
         self.readings = readings
         self.fetcher = fetcher
         self.discovery = discovery
-        self.knowledge = Knowledge(discovery.is_new, lifted, time.gmtime().tm_year)
+        self.knowledge = Knowledge(
+            lambda url: discovery.is_new(url_behind(url)), lifted, time.gmtime().tm_year
+        )
         self._domains: dict[str, Subdomains] = {}
 
     def subdomains_of(self, domain: str) -> Subdomains:
@@ -65,7 +68,7 @@ class Lookout:
         self._domain = domain_of(host.name)
         self._watch = Watch(host.name, self._domain, host.ledger, shared.knowledge)
         for url, title, text in host.recalled:
-            self._watch.recall(Page(url, title, text))
+            self._watch.recall(Page(guise_of(url), title, text))
         host.recalled = ()
 
     def _is_subdomain(self, host: str) -> bool:
@@ -80,13 +83,16 @@ class Lookout:
         return await self._hold(job, self._shared.subdomains_of(self._domain).judge(job, is_inbred))
 
     async def refusal(self, job: Job) -> Outcome | None:
-        return None if _is_exempt(job) else await self._hold(job, self._watch.judge(job))
+        if _is_exempt(job):
+            return None
+        return await self._hold(job, self._watch.judge(job_in_guise(job)))
 
     def read(self, job: Job, page: Page) -> int:
         """Take in a page. Gives `barren` for the links on it."""
         if _is_exempt(job):
             return 0
-        is_new = self._discovery.is_new
+        job, page = job_in_guise(job), page_in_guise(page)
+        is_new = self._shared.knowledge.is_new
         new_links = (url for url, via, _ in page.links if via not in WEAK and is_new(url))
         novelty = self._watch.read(job, page, new_links)
         if not page.is_static:
@@ -101,7 +107,7 @@ class Lookout:
     def count(self, job: Job, is_fruitful: bool) -> None:
         """Take in a request that gave no page: an error, a redirect, a sitemap."""
         if not _is_exempt(job):
-            novelty = Novelty.WORD if is_fruitful else Novelty.NOTHING
+            job, novelty = job_in_guise(job), Novelty.WORD if is_fruitful else Novelty.NOTHING
             self._host.ledger.place(job.url).enter(job, novelty)
 
     async def _hold(self, job: Job, trial: Trial[Verdict | None]) -> Outcome | None:
@@ -109,7 +115,7 @@ class Lookout:
             url = next(trial)
             while True:
                 try:
-                    page = await self._ask(replace(job, url=url))
+                    page = await self._ask(replace(job, url=url_behind(url)))
                 except UnanswerableError as error:
                     url = trial.throw(error)
                 else:
@@ -160,5 +166,7 @@ async def _page_of(response: Response, readings: Readings) -> Page | None:
         _, reading = await readings.read(response, reader)
     except UnreadableError:
         raise UnanswerableError from None
-    document = reading.document
-    return Page(response.url, document.title, document.text, links_at(response.url, reading))
+    document, resolve = reading.document, Base(response.url).resolve
+    items = ((resolve(item.href), item.name) for item in reading.items if item.href)
+    links = *links_at(response.url, reading), *(Link(u, Via.LINK, name) for u, name in items if u)
+    return page_in_guise(Page(response.url, document.title, document.text, links))

@@ -1,5 +1,6 @@
 """The doors of a host. Each origin has its own robots.txt, and may be down on its own."""
 
+import re
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
@@ -8,6 +9,7 @@ from spinrag.crawl.discovery import Discovery
 from spinrag.crawl.frontier import Frontier
 from spinrag.crawl.host import Host
 from spinrag.fetch.fetcher import Fetcher
+from spinrag.model.gopher import is_gopher
 from spinrag.model.host import RobotsFile
 from spinrag.model.job import NEXT_RUN, Job, Kind
 from spinrag.model.request import Request
@@ -23,6 +25,9 @@ from spinrag.policy.robots import MAX_ROBOTS_BYTES, Robots
 ROBOTS_AGE_SECONDS = 24 * 3600  # RFC 9309, 2.4
 ROBOTS_REDIRECTS = 10  # 2.3.1.2 asks for five or more; past that the file counts as absent
 ROBOTS_ATTEMPTS = 4  # one that runs out of time counts double
+GOPHER_ROBOTS = ("/0robots.txt", "/0/robots.txt", "/00/robots.txt")
+"""The selector that Veronica-2 asks for, and its spellings on servers that do not know that one."""
+_AGENT = re.compile(rb"user.?agent", re.IGNORECASE)  # a hole may answer anything with its menu
 
 NO_CONNECTION = (Reason.DNS, Reason.UNREACHABLE, Reason.TLS, Reason.CERTIFICATE, Reason.PROXY)
 """Failures that say nothing about the URL that was asked for."""
@@ -118,7 +123,10 @@ class Origins:
     async def _refresh_robots(self, origin: _Origin, obeys: bool) -> None:
         """RFC 9309, 2.3.1: a 4xx allows everything; a 5xx or no answer allows nothing."""
         last_start = self._host.pace.last_start
-        result = await self._fetch_robots(origin, ROBOTS_ATTEMPTS if obeys else 1)
+        for path in GOPHER_ROBOTS if is_gopher(origin.name) else ("/robots.txt",):
+            result = await self._fetch_robots(origin, path, ROBOTS_ATTEMPTS if obeys else 1)
+            if isinstance(result, Failure) or (result.is_success and _AGENT.search(result.body)):
+                break
         if isinstance(result, Response):
             body = result.body if result.is_success else b""
             # After http -> https, the same file speaks for the twin, which need not ask again.
@@ -137,14 +145,14 @@ class Origins:
         if origin.robots and (origin.robots.crawl_delay(self._robot_name) or 0) > MAX_WAIT_SECONDS:
             self._host.pace.last_start = last_start  # or reading the rule would use up every run
 
-    async def _fetch_robots(self, origin: _Origin, attempts: int) -> Response | Failure:
+    async def _fetch_robots(self, origin: _Origin, path: str, attempts: int) -> Response | Failure:
         attempt = 0
         while True:
-            result = await self._follow(origin.name + "/robots.txt")
+            result = await self._follow(origin.name + path)
             if isinstance(result, Response):
                 if result.status < 500 and result.status != 429:
                     return result
-                result = Failure(Reason.SERVER_ERROR, f"HTTP {result.status}")
+                result = Failure(Reason.SERVER_ERROR, result.wording)
             attempt += 2 if result.reason in (Reason.TIMEOUT, Reason.TOO_SLOW) else 1
             is_down = result.reason in NO_CONNECTION and origin.outage.is_tried
             if origin.closed or (attempt >= attempts and not is_down):

@@ -9,7 +9,7 @@ from spinrag.extract.language import language_of
 from spinrag.extract.links import MAX_LINKS
 from spinrag.extract.text import tidy
 from spinrag.model.document import Document, Item, Reading
-from spinrag.model.gopher import path_for, type_word
+from spinrag.model.gopher import OUTWARD_LINK, path_for, type_of
 from spinrag.model.text import printable
 from spinrag.model.url import MAX_URL_CHARACTERS
 
@@ -18,7 +18,8 @@ LABEL_BYTES = 1000
 
 _HOST = re.compile(rb"[\w.-]{1,253}|\[?(?P<ipv6>[0-9A-Fa-f]*:[0-9A-Fa-f:.]{2,45})\]?")
 _NO_HOSTS = (b"error.host", b"null.host", b"fake", b"invalid")
-_WEB_LINK = re.compile(rb"/?URL:(?=[a-z][a-z0-9+.-]*:)", re.IGNORECASE)
+_CODE = re.compile(rb"[\w+:;<]")
+_FEW_ACCENTS = re.compile(rb"(?:[\0-\x7f]*+[\xa0-\xff](?![\x80-\xff])){1,7}[\0-\x7f]*+")
 _COLOUR = re.compile(rb"\x1b\[[0-9;]{0,40}[A-Za-z]")
 
 
@@ -43,7 +44,7 @@ def _entries(lines: list[bytes]) -> Iterator[tuple[str, bytes, str]]:
         if line.strip() == b".":
             return
         first, *fields = line.removeprefix(b"\xef\xbb\xbf").split(b"\t", 4)
-        if not (first and fields):
+        if not (fields and _CODE.match(first)):
             if line:
                 yield "", line.removeprefix(b"i"), "info"
             continue
@@ -56,10 +57,10 @@ def _entries(lines: list[bytes]) -> Iterator[tuple[str, bytes, str]]:
 def _destination(
     code: bytes, selector: bytes, host: bytes = b"", port: bytes = b""
 ) -> tuple[str, str]:
-    type, selector = type_word(chr(code[0])), selector[: MAX_URL_CHARACTERS + 1]
+    type, selector = type_of(code), selector[: MAX_URL_CHARACTERS + 1]
     if type in ("info", "error"):
         return "", type
-    if link := _WEB_LINK.match(selector):
+    if link := OUTWARD_LINK.match(selector):
         return decode(selector[link.end() :], ""), "link"
     if not (host := host.strip()):
         return path_for(code + selector), type
@@ -79,7 +80,13 @@ def _decoded(labels: list[bytes], charset: str) -> list[str]:
     names = [label.decode(errors="replace") for label in labels]
     if older := [number for number, name in enumerate(names) if "\ufffd" in name]:
         block = b"\n".join(labels[number] for number in older)
-        text = block.decode("cp437") if is_dos_text(block) else decode(block, charset)
-        for number, name in zip(older, text.split("\n"), strict=False):
+        for number, name in zip(older, _guessed(block, charset).split("\n"), strict=False):
             names[number] = name
     return [printable(name).rstrip() for name in names]
+
+
+def _guessed(text: bytes, charset: str) -> str:
+    """Where there is too little to judge by, Latin-1 is what RFC 1436 names."""
+    if is_dos_text(text):
+        return text.decode("cp437")
+    return text.decode("latin-1") if _FEW_ACCENTS.fullmatch(text) else decode(text + b"\n", charset)

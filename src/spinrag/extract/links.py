@@ -112,7 +112,9 @@ def _from_anchors(tree: turbohtml.Document) -> Iterator[Reference]:
         href = element.attr("href") or ""
         if (room := room - len(href)) < 0:
             raise UnreadableError(f"more than {_MAX_READ_CHARACTERS:,} characters in its links")
-        if (href := href.partition("#")[0]) in settled:
+        if "#" in href and href[:7].lower() != "gopher:":  # where it may be part of a selector
+            href = href.partition("#")[0]
+        if href in settled:
             continue
         if not (text := line_of(element, ANCHOR_CHARACTERS)):
             label = _label(element)

@@ -1,12 +1,15 @@
-"""Gopher URLs (RFC 4266): a server, one character for the item's type, and a selector.
+"""What a Gopher URL holds past its server (RFC 4266): a character for the type, and a selector.
 
 A selector is opaque bytes and no path, so the rules of the web, which collapse dots and cut at
 `?` and `#`, must never see it.
 """
 
+import re
 from urllib.parse import quote, unquote_to_bytes
 
 MENU_MEDIA_TYPE = "application/gopher-menu"
+OUTWARD_LINK = re.compile(rb"/?URL:(?=[a-z][a-z0-9+.-]*:)", re.IGNORECASE)
+"""The start of a selector that holds a URL, and is not meant to be sent."""
 
 _LEFT_AS_IS = "/!$&'()*+,;=:@"
 _TYPES = {
@@ -23,23 +26,32 @@ _TYPES = {
     "error": "3",
     "info": "i",
 }
-_WORDS = {character: word for word, characters in _TYPES.items() for character in characters}
+_WORDS = {ord(code): word for word, codes in _TYPES.items() for code in codes}
 
 
 def is_gopher(url: str) -> bool:
     return url.startswith("gopher:")
 
 
-def type_word(character: str) -> str:
-    return _WORDS.get(character, "binary")
+def type_of(item: bytes) -> str:
+    """As a word. An `item` is a type character with its selector, here and below."""
+    return _WORDS.get(item[0], "binary")
+
+
+def item_at(url: str) -> bytes:
+    return unquote_to_bytes(url.split("/", 3)[3]) or b"1"
 
 
 def path_for(item: bytes) -> str:
-    """The one way to write a type and its selector. The root menu is plain `/`."""
+    """The one way to write an item in a URL. The root menu is plain `/`."""
     return "/" if item == b"1" else "/" + quote(item, _LEFT_AS_IS)
 
 
-def item_at(url: str) -> tuple[str, bytes]:
-    """The type, as a word, and the selector."""
-    item = unquote_to_bytes("".join(url.split("/", 3)[3:])) or b"1"
-    return type_word(chr(item[0])), item[1:]
+def selector_paths(url: str) -> list[str]:
+    """The selector, escaped and from a slash, for the rules that go by folders.
+
+    Older servers repeat the type, as in `0/docs/a`. That may be /docs/a, and so gives two paths.
+    """
+    item = item_at(url)
+    path = "/" + quote(item[1:].removeprefix(b"/"), _LEFT_AS_IS + "?")
+    return [path[path.index("/", 1) :], path] if item[1:3] == item[:1] + b"/" else [path]

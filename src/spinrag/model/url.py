@@ -1,15 +1,17 @@
 """URLs, as plain strings in WHATWG form, with no fragment and no credentials.
 
 A URL is requested as it was linked. Nothing here sorts, decodes or drops a part of it.
+WHATWG knows neither ftps: nor gopher:, which get their one form here.
 """
 
 import re
 from functools import lru_cache
-from urllib.parse import quote
+from urllib.parse import quote, unquote_to_bytes
 
 import can_ada
 
 from spinrag.model.errors import UsageError
+from spinrag.model.gopher import OUTWARD_LINK, path_for, type_of
 
 WEB_SCHEMES = ("http", "https")
 FTP_SCHEMES = ("ftp", "ftps")
@@ -29,9 +31,13 @@ _WRAPPERS = ('""', "''", "<>", "``", "\u201c\u201d", "\u2018\u2019", "\u201e\u20
 _NO_DESTINATION = ("javascript:", "data:", "blob:", "about:")
 _MAX_HOST_CHARACTERS = 260  # DNS allows 253, and a port may follow; Punycode takes quadratic time
 _ENDLESS_HOST = re.compile(
-    rf"\s*+(?:https?:)?[/\\]{{2}}(?:[^/?#@]*+@)*+[^/?#]{{{_MAX_HOST_CHARACTERS}}}", re.IGNORECASE
+    rf"\s*+(?:[a-z]++:)?[/\\]{{2}}(?:[^/?#@]*+@)*+[^/?#]{{{_MAX_HOST_CHARACTERS}}}", re.IGNORECASE
 )
 _USERINFO = re.compile(r"^(\w+://)?.*@", re.DOTALL)  # generous: a password may hold anything
+_DEFAULT_PORTS = {"gopher": 70, "ftps": 990}
+_AUTHORITY = re.compile(r"(?:.*@)?(?P<host>[^\\]+?)(?::(?P<port>[0-9]{0,5}))?")
+_GOPHER = re.compile(r"(?:gopher:)?//(?P<authority>[^/?#]*)(?:/(?P<item>.*))?", re.IGNORECASE)
+_IGNORED = dict.fromkeys(b"\t\r\n")  # anywhere in a link
 
 
 class Base:
@@ -52,6 +58,9 @@ class Base:
             href = path + mark + query.translate(escapes)
         try:
             url = _plain(self._base + href)
+            if url.startswith("http"):
+                return url
+            url = _settled(url, href)
         except (ValueError, TypeError):  # TypeError: a lone surrogate
             return None
         return None if url.startswith(_NO_DESTINATION) else url
@@ -68,6 +77,51 @@ def _plain(parsed: can_ada.URL) -> str:
         parsed.username = parsed.password = ""
         url = parsed.href
     return url.partition("#")[0]
+
+
+def _settled(url: str, href: str) -> str:
+    """Finish what WHATWG made of `href`. Raises ValueError."""
+    if url.startswith("ftps:"):
+        origin, target = split(url)
+        return _origin("ftps", origin.removeprefix("ftps://")) + target
+    if not url.startswith("gopher:"):
+        return url
+    href = href.strip().translate(_IGNORED)
+    if href.startswith("/") and not href.startswith("//"):
+        href = origin_of(url) + href
+    return _gopher(href if _GOPHER.match(href) else url)
+
+
+def _gopher(text: str) -> str:
+    """Raises ValueError. A `#` belongs to the selector, unless the item can have fragments."""
+    if not (parts := _GOPHER.match(text)):
+        raise ValueError(text)
+    written = (parts["item"] or "").encode("utf-8", "surrogateescape")
+    item = unquote_to_bytes(written) or b"1"
+    if item.startswith(b"#") or type_of(item) in ("html", "document"):
+        item = unquote_to_bytes(written.partition(b"#")[0]) or b"1"
+    if link := OUTWARD_LINK.match(item, 1):
+        target = item[link.end() :]
+        if OUTWARD_LINK.search(target):
+            raise ValueError(text)
+        return _absolute(target.decode(errors="replace"))
+    return _origin("gopher", parts["authority"]) + path_for(item)
+
+
+@lru_cache(maxsize=1024)
+def _origin(scheme: str, authority: str) -> str:
+    """With the host as the web would write it, and no default port. Raises ValueError."""
+    parts = len(authority) <= _MAX_HOST_CHARACTERS and _AUTHORITY.fullmatch(authority)
+    if not parts or (port := int(parts["port"] or _DEFAULT_PORTS[scheme])) > 0xFFFF:
+        raise ValueError(authority)
+    host = can_ada.parse(f"http://{parts['host']}:80/").hostname
+    return f"{scheme}://{host}" if port == _DEFAULT_PORTS[scheme] else f"{scheme}://{host}:{port}"
+
+
+def _absolute(text: str) -> str:
+    if text.lower().startswith("gopher:"):  # it may hold bytes that are no characters
+        return _gopher(text.translate(_IGNORED))
+    return _settled(_plain(can_ada.parse(text)), text)
 
 
 def unwrapped(text: str) -> str:
@@ -88,10 +142,9 @@ def parse_url(text: str, default_scheme: str = "https") -> str:
     if _FILE.match(text):
         raise _not_a_url(text, "it looks like a file, and a list of URLs goes after --seeds")
     try:
-        parsed = can_ada.parse(text if has_scheme(text) else f"{default_scheme}://{text}")
+        return _absolute(text if has_scheme(text) else f"{default_scheme}://{text}")
     except (ValueError, TypeError):
         raise _not_a_url(text, "one looks like https://example.org/") from None
-    return _plain(parsed)
 
 
 def _not_a_url(text: str, advice: str) -> UsageError:

@@ -1,15 +1,26 @@
 """Which items of a Gopher server are opened."""
 
-from spinrag.model.url import split
+import re
+
+from spinrag.model.gopher import item_at, type_of
 from spinrag.model.verdict import Reason, State, Verdict
+
+_READABLE = ("text", "html", "document")
+_INTERACTIVE = ("search", "telnet", "phonebook")
+_ENDS_A_REQUEST = re.compile(rb"[\r\n\0]")
 
 
 def refusal(url: str, names_only: bool) -> Verdict | None:
-    type = split(url)[1][1:2] or "1"
-    if type == "1":
+    item = item_at(url)
+    type = type_of(item)
+    if _ENDS_A_REQUEST.search(item):
+        return Verdict(State.SKIPPED, Reason.UNSAFE, "its selector holds a line break or a NUL")
+    if type in _INTERACTIVE:
+        return Verdict(State.NOTED, Reason.INTERACTIVE, f"a {type} item")
+    if b"\t" in item:
+        return Verdict(State.NOTED, Reason.INTERACTIVE, "it holds a query")
+    if type == "menu":
         return None
-    if type in "278T":
-        return Verdict(State.NOTED, Reason.INTERACTIVE)
     if names_only:
         return Verdict(State.NOTED, Reason.NAMES_ONLY)
-    return None if type in "0hd" else Verdict(State.NOTED, Reason.BINARY)
+    return None if type in _READABLE else Verdict(State.NOTED, Reason.BINARY, f"of type {type}")

@@ -11,6 +11,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
+from spinrag.model.gopher import is_gopher, selector_paths
+
 MAX_ROBOTS_BYTES = 512 * 1024
 """What lies past this is ignored. Section 2.5 asks for at least 500 KiB."""
 
@@ -108,7 +110,7 @@ class Robots:
         """As written, so perhaps relative, and each once."""
         self._groups: dict[str, list[_Group]] = defaultdict(list)
         self._delays: dict[str, float] = {}
-        self._rankings: dict[str, _Ranking] = {}
+        self._rankings: dict[tuple[str, bool], _Ranking] = {}
 
     @classmethod
     def parse(cls, data: bytes) -> Self:
@@ -148,12 +150,17 @@ class Robots:
 
     def deciding_rule(self, url: str, agent: str) -> Rule | None:
         """The rule that allows or forbids `url`, or None if it is allowed for want of one."""
-        ranking = self._rankings.get(agent)
+        for_selectors = is_gopher(url)
+        ranking = self._rankings.get((agent, for_selectors))
         if ranking is None:
             if len(self._rankings) >= _MAX_CACHED_AGENTS:
                 self._rankings.clear()
-            ranking = self._rankings[agent] = self._rank(agent)
-        if not ranking or (path := _path(url)) == "/robots.txt":  # always allowed (2.2.2)
+            ranking = self._rankings[agent, for_selectors] = self._rank(agent, for_selectors)
+        if not ranking:
+            return None
+        if for_selectors:
+            return _rule_for_selector(url, ranking)
+        if (path := _path(url)) == "/robots.txt":  # always allowed (2.2.2)
             return None
         for needle, pattern in ranking:
             if needle in path and pattern.matches(path):  # `in` spares nearly every call
@@ -169,12 +176,24 @@ class Robots:
         token = _token(agent)
         return token if token and token in self._groups else "*"
 
-    def _rank(self, agent: str) -> _Ranking:
+    def _rank(self, agent: str, for_selectors: bool) -> _Ranking:
         """The longest pattern wins, and Allow wins a tie (2.2.2)."""
         groups = self._groups.get(self._addressed_as(agent), ())
-        patterns = [_Pattern.parse(rule, path) for group in groups for rule, path in group]
+        patterns = [
+            _Pattern.parse(rule, "/" + path.removeprefix("/") if for_selectors else path)
+            for group in groups
+            for rule, path in group
+        ]
         patterns.sort(key=lambda pattern: (-pattern.octets, not pattern.rule.allow))
         return [(max(pattern.pieces, key=len), pattern) for pattern in patterns]
+
+
+def _rule_for_selector(url: str, ranking: _Ranking) -> Rule | None:
+    """As Veronica-2 has it: the type plays no part, and /docs/ also covers /docs."""
+    paths = [_normalise(path) for path in selector_paths(url)]
+    paths += [path + "/" for path in paths if not path.endswith("/")]
+    matching = (pattern for _, pattern in ranking if any(map(pattern.matches, paths)))
+    return next((pattern.rule for pattern in matching), None)
 
 
 def _lines(data: bytes) -> Iterator[str]:

@@ -1,19 +1,26 @@
-"""The part of the web that belongs to a seed."""
+"""The part of the net that belongs to a seed."""
 
 import re
 from functools import cache, lru_cache
 from ipaddress import ip_address
 from typing import Any
-from urllib.parse import unquote
+from urllib.parse import unquote, unquote_to_bytes
 
+from spinrag.model.gopher import is_gopher, path_for, selector_paths
 from spinrag.model.seed import Seed
-from spinrag.model.url import host_of, origin_of, site_of, split
+from spinrag.model.url import host_of, origin_of, scheme_of, site_of, split
 
 _FILE_NAME = re.compile(r"\.[a-z][a-z0-9]{1,4}$", re.IGNORECASE)  # intro.html, but not v1.2
 
 
 def _path(url: str) -> str:
-    return split(url)[1].partition("?")[0]
+    """On Gopher it is the selector, whatever the type of the item."""
+    return (selector_paths(url)[0] if is_gopher(url) else split(url)[1]).partition("?")[0]
+
+
+def _service(url: str) -> tuple[str, str]:
+    """A site in one protocol, with or without TLS."""
+    return scheme_of(url).removesuffix("s"), site_of(url)
 
 
 def folder_of(root: str) -> str:
@@ -31,11 +38,14 @@ def may_be_a_leaf(root: str) -> bool:
 
 def parent_of(root: str) -> str:
     path = _path(root)
-    return origin_of(root) + path[: path.rfind("/") + 1]
+    parent = path[: path.rfind("/") + 1]
+    if is_gopher(root):
+        parent = path_for(b"1" + unquote_to_bytes(parent))
+    return origin_of(root) + parent
 
 
 def lies_beneath(url: str, root: str) -> bool:
-    return site_of(url) == site_of(root) and _path(url).startswith(folder_of(root))
+    return _service(url) == _service(root) and _path(url).startswith(folder_of(root))
 
 
 @cache
@@ -65,15 +75,15 @@ class Scope:
         self.hosts = frozenset(map(host_of, seed.roots))
         self.domains = frozenset(map(domain_of, self.hosts) if self._kind == "domain" else ())
         self._roots = seed.roots
-        self._folders: dict[str, tuple[str, ...]] = {}
+        self._folders: dict[tuple[str, str], tuple[str, ...]] = {}
         for root in seed.roots:
-            site = site_of(root)
+            site = _service(root)
             self._folders[site] = (*self._folders.get(site, ()), unquote(folder_of(root)))
 
     def contains(self, url: str) -> bool:
         match self._kind:
             case "prefix":
-                folders = self._folders.get(site_of(url))
+                folders = self._folders.get(_service(url))
                 return folders is not None and (unquote(_path(url)) + "/").startswith(folders)
             case "host":
                 return host_of(url) in self.hosts

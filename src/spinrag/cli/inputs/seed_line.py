@@ -11,7 +11,7 @@ from spinrag.model.url import SCHEMES, has_scheme, parse_url, scheme_of, unwrapp
 _BULLET = re.compile(r"^(?:[-*+>\u2013\u2014]\s+|[•◦▪‣·●]\s*|\d{1,6}[.)]\s+)(?:\[[ xX]\]\s+)?")
 _COMMENT = re.compile(r"(?:^|\s)(?:#|//\s).*", re.DOTALL)  # within a word, # starts a fragment
 _MARKDOWN_LINK = re.compile(r"\[[^\[\]]*\]\((\S+)\)")
-_NEXT_URL = re.compile(r"""[,;|](?=["'<\u201c\u2018]?https?://)""", re.IGNORECASE)
+_NEXT_URL = re.compile(r"""[,;|](?=["'<\u201c\u2018]?(?:https?|ftps?|gopher)://)""", re.IGNORECASE)
 _SCHEME_AND_SLASH = re.compile(r"[a-z][a-z0-9+-]+:/|mailto:", re.IGNORECASE)
 _HOST = re.compile(
     r"""(?://)?(?:[^\s/:@,;]+:[^\s/@]*@)?

@@ -10,7 +10,7 @@ from enum import StrEnum
 from typing import NamedTuple, TypeVar
 
 from spinrag.model.job import WEAK
-from spinrag.model.url import host_of
+from spinrag.model.url import host_of, is_web
 from spinrag.policy.traps.inventions import (
     FAR_OFF,
     YEARS_AHEAD,
@@ -73,6 +73,7 @@ def is_soft_404(page: Page) -> bool:
     is_short = len(page.text) < SOFT_404_CHARACTERS and not page.is_static
     return (
         is_short
+        and is_web(page.url)  # other protocols have no such habit
         and bool(_ERROR_TITLE.match(page.title))
         and not says_missing(page.url.replace("-", " "))
     )

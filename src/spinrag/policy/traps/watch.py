@@ -13,7 +13,9 @@ from spinrag.policy.traps.ledger import Ledger, Place
 from spinrag.policy.traps.mazes import Mazes
 from spinrag.policy.traps.novelty import Novelty, Page
 from spinrag.policy.traps.parameters import Parameters
+from spinrag.policy.traps.selectors import is_guise
 from spinrag.policy.traps.shape import is_plain, segments_of, shape_of
+from spinrag.policy.traps.soundings import Soundings
 from spinrag.policy.traps.trials import Extent, Trial, extent_of, own_words
 
 MAX_WORDS = 1_000  # remembered of the barren pages of one pattern
@@ -31,6 +33,7 @@ class Watch:
         self._knowledge = knowledge
         self._parameters = Parameters(ledger.idle_parameters, knowledge.pairs, knowledge.claims)
         self._mazes = Mazes(host, site, ledger, knowledge)
+        self._soundings = Soundings(knowledge)
         self._words: dict[str, set[str]] = {}
         self._credit: dict[str, int] = {}
         self._folders: deque[str] = deque(maxlen=20)
@@ -49,6 +52,14 @@ class Watch:
         kin = self._host + (f"{place.template}?*" if "?" in job.url else f"/{place.top}/...")
         if self._knowledge.lifts(label, kin):
             return None
+        verdict = yield from self._judge_by_yield(job, place, label, kin)
+        if is_guise(job.url):
+            return (yield from self._soundings.review(job, label, verdict))
+        return verdict
+
+    def _judge_by_yield(
+        self, job: Job, place: Place, label: str, kin: str
+    ) -> Trial[Verdict | None]:
         if (yield from self._mazes.holds(job, place)):
             return cut(Reason.MAZE, label, "gives new text and new links for URLs that we made up")
         if place.record.details >= EARLY_TRIAL or not may_go_on(job, place):
@@ -90,7 +101,8 @@ class Watch:
 
     def read(self, job: Job, page: Page, new_links: Iterable[str]) -> Novelty:
         """Enter a page in the ledger."""
-        self._parameters.learn(page)
+        if not is_guise(page.url):  # menus that differ only in their numbers are the rule
+            self._parameters.learn(page)
         place = self._ledger.place(job.url)
         novelty = self._novelty_of(page, place)
         if novelty:
