@@ -1,7 +1,6 @@
 """A crawl that is after servers, not pages. All links lead to servers of the test's own."""
 
 from functools import partial
-from itertools import pairwise
 
 import pytest
 
@@ -118,7 +117,7 @@ def test_it_keeps_its_manners(hosts, survey):
     second.routes["/robots.txt"] = "User-agent: *\nDisallow: /0\nCrawl-delay: 0.2"
     survey(first.url)
     assert "/0" not in second.pages
-    assert min(b.time - a.time for a, b in pairwise(second.requests)) > 0.1
+    assert second.requests[-1].time - second.requests[0].time >= 0.2 * len(second.pages) - 0.01
 
 
 def test_a_scope_that_is_given_still_holds(hosts, survey):

@@ -3,12 +3,15 @@
 import csv
 import io
 import json
+from contextlib import closing
 from datetime import datetime
 
 import pytest
 
-from spinrag.policy.software import from_greeting, from_header
+from spinrag.policy.software import software_in
 from spinrag.store.database import Database
+from tests.ftp_servers import pyftpdlib, real_ftp  # noqa: F401
+from tests.gopher_servers import Hole
 from tests.server import Reply, page, redirect
 
 
@@ -68,6 +71,19 @@ def test_any_answer_counts_and_no_answer_is_death(serve, crawl, collection, dead
     assert (closed.paths, broken.paths, guarded.paths) == (["/robots.txt"], ["/robots.txt"], [])
 
 
+def test_a_survey_counts_ftp_and_gopher_too(serve, pyftpdlib, crawl, collection):  # noqa: F811
+    archive = pyftpdlib({f"{n}/a.txt": "silk" for n in range(9)})
+    with closing(Hole({"": "iA quiet hole\t\r\n.\r\n"})) as hole:
+        home = serve({"/": page("home", archive / "", hole.url)}, address="127.0.0.2")
+        crawl(home.url, survey=True, max_pages=50, allow_network="127.0.0.0/8")
+    found = {s.protocol: (s.state, s.software, s.pages) for s in collection.census().servers}
+    assert found == {
+        "http": ("answering", "", 1),
+        "ftp": ("answering", "pyftpdlib", 4),
+        "gopher": ("answering", "", 1),
+    }
+
+
 def test_a_page_counts_once_and_errors_and_redirects_do_not(serve, crawl, collection):
     hidden = page("hidden", head="<meta name=robots content=noindex>")
     site = serve({"/": page("home", "/a", "/b", "/lost"), "/a": hidden, "/b": redirect("/a")})
@@ -78,7 +94,7 @@ def test_a_page_counts_once_and_errors_and_redirects_do_not(serve, crawl, collec
 
 
 def test_a_server_that_has_gone_is_dead_and_keeps_its_history(serve, crawl, collection):
-    site = serve({"/": served_by("Caddy", page("home", "/a"))})
+    site = serve({"/": served_by("Caddy", page("home", "/a"))}, address="127.0.3.1")
     crawl(site.url, max_pages=1)
     site.close()
     crawl(survey=True, scope="host")
@@ -122,22 +138,16 @@ def test_the_command_prints_a_report_json_and_csv_in_which_a_banner_is_text(serv
 
 
 @pytest.mark.parametrize(
-    ("read", "banner", "name", "version"),
+    ("banner", "name", "version"),
     [
-        (from_header, "Apache/2.4.62 (Debian) OpenSSL/3.0", "Apache", "2.4.62"),
-        (from_header, "Microsoft-IIS/10.0", "Microsoft-IIS", "10.0"),
-        (from_header, "Jetty(9.4.z-SNAPSHOT)", "Jetty", "9.4.z-SNAPSHOT"),
-        (from_header, "Google Frontend", "Google Frontend", ""),
-        (from_header, "ECS (dcb/7EEF)", "ECS", ""),
-        (from_header, "AmazonS3", "AmazonS3", ""),
-        (from_header, "/", "", ""),
-        (from_greeting, "220 (vsFTPd 3.0.3)", "vsFTPd", "3.0.3"),
-        (from_greeting, "pyftpdlib 2.2.0 ready.", "pyftpdlib", "2.2.0"),
-        (from_greeting, "ProFTPD 1.3.5e Server (Debian) [::ffff:10.0.0.1]", "ProFTPD", "1.3.5e"),
-        (from_greeting, "--- Welcome to Pure-FTPd [privsep] [TLS] ---", "Pure-FTPd", ""),
-        (from_greeting, "FileZilla Server version 0.9.60 beta", "FileZilla Server", "0.9.60"),
-        (from_greeting, "Welcome to ftpd.example.org, open 24/7", "", ""),
+        ("Apache/2.4.62 (Debian) OpenSSL/3.0", "Apache", "2.4.62"),
+        ("Microsoft-IIS/10.0", "Microsoft-IIS", "10.0"),
+        ("Jetty(9.4.z-SNAPSHOT)", "Jetty", "9.4.z-SNAPSHOT"),
+        ("Google Frontend", "Google Frontend", ""),
+        ("ECS (dcb/7EEF)", "ECS", ""),
+        ("AmazonS3", "AmazonS3", ""),
+        ("/", "", ""),
     ],
 )
-def test_the_name_of_the_software_is_apart_from_its_version(read, banner, name, version):
-    assert read(banner) == (name, version)
+def test_the_name_of_the_software_is_apart_from_its_version(banner, name, version):
+    assert software_in(banner) == (name, version)

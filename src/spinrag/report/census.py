@@ -1,10 +1,13 @@
 """The servers that a collection has seen, counted."""
 
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, fields
+from itertools import groupby, starmap
 
 from spinrag.report.export import spreadsheet
 from spinrag.store import census as stored
+from spinrag.store.census import Tally
 from spinrag.store.database import Database
 
 GROWTH_POINTS = 200  # at most, for the first four years
@@ -25,7 +28,7 @@ class Server:
     software: str
     version: str
     banner: str
-    """The Server header, or the FTP greeting."""
+    """The Server header, or the program that an FTP greeting names."""
     pages: int
     first_seen: str
     last_seen: str
@@ -76,12 +79,13 @@ class Census:
 def census(db: Database, limit: int | None) -> Census:
     db.run("BEGIN")  # one snapshot, so that the figures agree while a crawl runs
     try:
+        tallies = stored.tallies(db)
         return Census(
-            total=total(db),
-            by_protocol=_groups(db, "protocol"),
-            by_software=_groups(db, "software"),
-            by_tld=_groups(db, "tld"),
-            by_tls=_groups(db, "tls"),
+            total=_group("all", tallies),
+            by_protocol=_groups(tallies, lambda tally: tally.protocol),
+            by_software=_groups(tallies, lambda tally: tally.software),
+            by_tld=_groups(tallies, lambda tally: tally.tld),
+            by_tls=_groups(tallies, lambda tally: tally.tls),
             growth=_growth(db),
             servers=tuple(
                 Server(origin, state, reason, protocol, bool(tls), *rest)
@@ -93,11 +97,21 @@ def census(db: Database, limit: int | None) -> Census:
 
 
 def total(db: Database) -> Group:
-    return next(iter(_groups(db, "nothing")), Group("all", 0, 0, 0, 0, 0))
+    return _group("all", stored.tallies(db))
 
 
-def _groups(db: Database, by: str) -> tuple[Group, ...]:
-    return tuple(Group(*row) for row in stored.groups(db, by))
+def _groups(tallies: list[Tally], name_of: Callable[[Tally], str]) -> tuple[Group, ...]:
+    """The largest first."""
+    alike = groupby(sorted(tallies, key=name_of), name_of)
+    return tuple(sorted(starmap(_group, alike), key=lambda group: -group.servers))
+
+
+def _group(name: str, tallies: Iterable[Tally]) -> Group:
+    states, pages = Counter[str](), 0
+    for tally in tallies:
+        states[tally.state] += tally.servers
+        pages += tally.pages
+    return Group(name, states.total(), states["answering"], states["dead"], states["linked"], pages)
 
 
 def _growth(db: Database) -> tuple[Growth, ...]:

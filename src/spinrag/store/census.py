@@ -1,16 +1,21 @@
 """Reading the census. Its cost follows the number of servers, and not that of URLs."""
 
 import sys
+from typing import NamedTuple
 
 from spinrag.store.database import Database, Row
 
-_GROUPINGS = {
-    "nothing": "'all'",
-    "protocol": "protocol",
-    "software": "software",
-    "tld": "tld",
-    "tls": "CASE WHEN reason = 'certificate' THEN 'untrusted' WHEN tls THEN 'yes' ELSE 'no' END",
-}
+
+class Tally(NamedTuple):
+    """The servers that are alike in all these ways."""
+
+    protocol: str
+    software: str
+    tld: str
+    tls: str
+    state: str
+    servers: int
+    pages: int
 
 
 def servers(db: Database, limit: int | None) -> list[Row]:
@@ -24,13 +29,14 @@ def servers(db: Database, limit: int | None) -> list[Row]:
     )
 
 
-def groups(db: Database, by: str) -> list[tuple[str, int, int, int, int, int]]:
-    """Name, servers, how many of them are answering, dead and only linked to, and their pages."""
-    return db.rows(
-        f"""SELECT {_GROUPINGS[by]} AS name, count(*), sum(state = 'answering'),
-                   sum(state = 'dead'), sum(state = 'linked'), sum(pages)
-            FROM servers GROUP BY name ORDER BY 2 DESC, name"""
+def tallies(db: Database) -> list[Tally]:
+    rows = db.rows(
+        """SELECT protocol, software, tld,
+                  iif(reason = 'certificate', 'untrusted', iif(tls, 'yes', 'no')),
+                  state, count(*), sum(pages)
+           FROM servers GROUP BY 1, 2, 3, 4, 5"""
     )
+    return list(map(Tally._make, rows))
 
 
 def span(db: Database) -> float:

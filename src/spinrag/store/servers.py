@@ -9,33 +9,27 @@ from functools import lru_cache
 
 from spinrag.model.response import Failure, Response
 from spinrag.model.text import one_line
-from spinrag.model.url import is_web, origin_of, scheme_of
+from spinrag.model.url import SCHEMES, origin_of, scheme_of
 from spinrag.model.verdict import Reason
-from spinrag.policy import software
+from spinrag.policy.software import software_in
 from spinrag.store.database import Database, Row
 
 BANNER_CHARACTERS = 200
 
-_PORTS = {"http": 80, "https": 443, "ftp": 21, "ftps": 990, "gopher": 70}
-_ORIGIN = re.compile(r"(\w+)://(\[[^]]+\]|[^:?]{1,253}?)\.?(?::(\d{1,5}))?(?:\?|$)")
+_ROOT_DOT = re.compile(r"\.(?=(?::\d+)?$)")
 _NOT_ASKED = (Reason.PRIVATE_ADDRESS, Reason.PROXY)
 _GONE = (Reason.DNS, Reason.UNREACHABLE)
 _SILENT = (Reason.TIMEOUT, Reason.DISCONNECTED, Reason.TLS)  # may be the fault of one page
 
 
 def server_of(url: str) -> str:
-    """The origin in its one spelling. Empty if the protocol is not one that is counted."""
+    """The origin, without a dot after its name. Empty for a protocol that is not followed."""
     return _server(origin_of(url))
 
 
 @lru_cache(maxsize=4096)
 def _server(origin: str) -> str:
-    """WHATWG leaves the case and the default port of a gopher: or ftps: URL as written."""
-    match = _ORIGIN.match(origin.lower())
-    if not match or match[1] not in _PORTS:
-        return ""
-    scheme, name, port = match.groups()
-    return f"{scheme}://{name}" + (f":{port}" if port and int(port) != _PORTS[scheme] else "")
+    return _ROOT_DOT.sub("", origin) if scheme_of(origin) in SCHEMES else ""
 
 
 def _top_level_domain(server: str) -> str:
@@ -128,9 +122,8 @@ class Contacts:
 
 def _row(name: str, contact: _Contact, now: float) -> Row:
     banner = one_line(contact.banner, BANNER_CHARACTERS)
-    read = software.from_header if is_web(name) else software.from_greeting
     return (
         *(name, now if contact.has_answered else None, contact.is_gone, contact.tls),
         *(contact.status, contact.reason.value),
-        *((banner, *read(banner)) if banner else (None, None, None)),
+        *((banner, *software_in(banner)) if banner else (None, None, None)),
     )
