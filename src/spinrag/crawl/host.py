@@ -118,8 +118,10 @@ class Host:
             self._address = result.address
             self.pace.answered(result, now)
             asked = retry_after(result, now) if result.status >= 300 else None
+            if result.is_full_house:
+                self.pace.make_room(self.in_flight)
             if result.status in (429, 503):
-                self._back_off(result.status, asked, now)
+                self._back_off(result.wording, asked, now)
                 return
             self._refusals.restore()
             if asked and (result.is_redirect or result.status >= 500):
@@ -132,22 +134,22 @@ class Host:
 
     def _count_error(self, result: Response | Failure) -> None:
         if isinstance(result, Response):
-            result = Failure(Reason.SERVER_ERROR, f"HTTP {result.status}")
+            result = Failure(Reason.SERVER_ERROR, result.wording)
         # A timeout wastes as much as many quick errors.
         weights = {Reason.SERVER_ERROR: 1, Reason.DISCONNECTED: 1, Reason.TIMEOUT: 10}
         self._errors_in_a_row += weights.get(result.reason, 0)
         if self._errors_in_a_row >= MAX_ERRORS_IN_A_ROW:
             self.park(result.reason, f"it fails on page after page ({result.detail})")
 
-    def _back_off(self, status: int, asked: float | None, now: float) -> None:
+    def _back_off(self, answer: str, asked: float | None, now: float) -> None:
         if self.pace.is_resting(now):  # sent before the rest began, so this is no news
             seconds: float | None = 0.0
         else:
             self.pace.throttle()
             seconds = self._refusals.next_rest(now, MAX_WAIT_SECONDS if asked else OUTAGE_SECONDS)
         if seconds is None:
-            self.park(Reason.RATE_LIMITED, f"it keeps answering HTTP {status}")
-        self.rest(asked or seconds or 0.0, f"answered HTTP {status}")
+            self.park(Reason.RATE_LIMITED, f"it keeps answering {answer}")
+        self.rest(asked or seconds or 0.0, f"answered {answer}")
 
     def rest(self, seconds: float, why: str) -> None:
         self.pace.rest(seconds, time.time())

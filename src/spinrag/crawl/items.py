@@ -11,6 +11,7 @@ from spinrag.model.options import Options
 from spinrag.model.text import byte_size
 from spinrag.model.url import MAX_URL_CHARACTERS, Base, is_web, origin_of
 from spinrag.model.verdict import QUEUED, Reason, State, Verdict
+from spinrag.policy.ftp import may_be_a_folder
 
 
 class Items:
@@ -36,14 +37,17 @@ class Items:
         for href, name, type, size, modified, _ in items:
             if not href or (url := resolve(href)) is None:
                 continue
+            via = Via.LINK
+            if type == "link" and url.startswith(listing.url) and may_be_a_folder(url):
+                url, via = url + "/", Via.SYMLINK  # if it is a file, the server will say so
             url = url[: MAX_URL_CHARACTERS + 1]
-            verdict = judge(url, Kind.PAGE, Via.LINK, listing.depth + 1, listing.seed)[0]
+            verdict = judge(url, Kind.PAGE, via, listing.depth + 1, listing.seed)[0]
             if verdict is QUEUED and size and size > self._max_size and type != "folder":
                 verdict = self._too_large
             # The robots.txt of another server is not at hand.
             is_unread = verdict.state is State.NOTED and url.startswith(origin) and allows(url)
             if not is_unread:
-                links.setdefault(url, Link(url, Via.LINK, name))
+                links.setdefault(url, Link(url, via, name))
             if not is_web(url):  # a web page has a title of its own
                 found.append(
                     Listed(url, name, type, size, modified, verdict if is_unread else None)

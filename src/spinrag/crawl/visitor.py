@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import partial
 
 from spinrag.crawl.discovery import Discovery
+from spinrag.crawl.folders import Folders
 from spinrag.crawl.frontier import Frontier
 from spinrag.crawl.items import Items
 from spinrag.crawl.listings import read_listing
@@ -16,12 +17,13 @@ from spinrag.extract.html import read_html
 from spinrag.extract.links import links_at, refresh_target
 from spinrag.extract.sitemap import MAX_SITEMAP_BYTES, sniff_listing
 from spinrag.model.document import Document, Link, UnreadableError
+from spinrag.model.ftp import is_folder, is_ftp
 from spinrag.model.job import Job, Kind, Via
 from spinrag.model.options import Options
 from spinrag.model.request import Request
 from spinrag.model.response import Failure, Response
 from spinrag.model.text import one_line
-from spinrag.model.url import Base, host_of
+from spinrag.model.url import Base, host_of, is_web
 from spinrag.model.verdict import QUEUED, Reason, State, Verdict
 from spinrag.model.visit import Content, Outcome, Visit
 from spinrag.policy.directives import UNRESTRICTED, directives_for
@@ -50,10 +52,13 @@ class Visitor:
         self._readings = readings
         self._lookout = lookout
         self._items = items
+        self._folders = Folders(frontier, discovery, items)
 
     def request_for(self, job: Job) -> Request:
         if job.kind is Kind.SITEMAP:
             return Request(job.url, MAX_SITEMAP_BYTES, truncate=True)
+        if is_folder(job.url):
+            return self._folders.request_for(job)
         wanted = is_worth_reading if job.depth else _is_worth_reading_as_seed
         return Request(job.url, self._options.max_size, partial(wanted, url=job.url))
 
@@ -72,13 +77,19 @@ class Visitor:
         visit = _visit_of(result)
         if is_challenge(result):
             return _challenged(job, visit)
+        if result.is_full_house:  # the host rests, and gives up in the end
+            verdict = Verdict(State.QUEUED, Reason.RATE_LIMITED, result.wording)
+            return Outcome(job, verdict, due=visit.at, attempts=job.attempts)
         if result.is_redirect:
+            if is_folder(job.url):
+                self._folders.found_a_file(job, result)
             return after_redirect(job, result, visit, self._discovery)
         return self._after_error(job, result, visit)
 
     async def _after_success(self, job: Job, result: Response, visit: Visit) -> Outcome:
         reader = reader_for(result.headers.media_type, result.body, job.url)
-        listing = sniff_listing(result.body)
+        is_file = is_ftp(job.url) and job.kind is Kind.PAGE
+        listing = None if is_file else sniff_listing(result.body)
         if job.kind is Kind.SITEMAP and not listing and reader is read_html and self._is_page(job):
             job = replace(job, kind=Kind.PAGE)  # or the links to it would find it taken
         if job.kind is Kind.SITEMAP or (listing and result.whole):
@@ -101,7 +112,8 @@ class Visitor:
         if job.via is Via.CONVENTION and failure.reason is not Reason.RATE_LIMITED:
             return Outcome(job, Verdict(State.SKIPPED, Reason.NO_SITEMAP, failure.detail), visit)
         if job.via is Via.SEED and response.status == 404 and may_be_a_leaf(job.url):
-            if "?" not in job.url:  # /docs means /docs/, also where the server does not say so
+            # /docs means /docs/, also where the server does not say so
+            if "?" not in job.url and is_web(job.url):
                 self._discovery.offer(job, job.url + "/", Kind.PAGE, Via.REDIRECT, 0)
         return after_failure(job, failure, visit)
 
@@ -112,12 +124,15 @@ class Visitor:
             self._lookout.count(job, is_fruitful=False)
             state = State.NOTED if error.reason is Reason.BINARY else State.FAILED
             return Outcome(job, Verdict(state, error.reason, str(error)), visit)
+        if is_folder(job.url) and (loop := self._folders.refusal(job, response, reading.items)):
+            return Outcome(job, loop, visit)
         selected = await self._readings.selected(response, reading)
         document = reading.document
         links = links_at(job.url, reading) + _refresh_header(response)
         links += self._items.take(job, reading.items)
         inward = (url for url, via, _ in links if via is Via.LINK and url != job.url)
-        if reads_as_challenge(document, any(host_of(url) == host_of(job.url) for url in inward)):
+        leads_inward = any(host_of(url) == host_of(job.url) for url in inward)
+        if is_web(job.url) and reads_as_challenge(document, leads_inward):
             return _challenged(job, visit)
         directives = UNRESTRICTED
         if not self._discovery.admission.ignores_robots(job.url, job.seed):
@@ -129,11 +144,12 @@ class Visitor:
                 link._replace(via=Via.NOFOLLOW) if link.via is not Via.IMAGE else link
                 for link in links
             )
-        if job.depth == 0:
+        if job.depth == 0 and not is_ftp(job.url):
             self._shape_scope(job, response, document, links)
         page = Page(
             job.url, document.title, document.text, links, bool(visit.etag and visit.last_modified)
         )
+        self._folders.look_ahead(job, links)
         self._discovery.offer_links(job, links, self._lookout.read(job, page))
 
         content = None
@@ -141,7 +157,7 @@ class Visitor:
             verdict = Verdict(State.FETCHED, Reason.NOINDEX, one_line(directives.noindex))
         elif not (document.text or document.title or reading.items):
             verdict = Verdict(State.FETCHED, Reason.EMPTY, reading.remark)
-        elif job.depth and is_soft_404(page):
+        elif job.depth and not is_ftp(job.url) and is_soft_404(page):
             verdict = Verdict(State.FETCHED, Reason.SOFT_404, document.title)
         else:
             verdict = Verdict(State.INDEXED, detail=selected.remark)

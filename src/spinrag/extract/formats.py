@@ -5,10 +5,12 @@ from dataclasses import dataclass
 from importlib import import_module
 
 from spinrag.extract import signatures
+from spinrag.extract.ftp_listing import read_ftp_listing
 from spinrag.extract.gopher_menu import read_menu
 from spinrag.extract.html import read_html
 from spinrag.extract.plain import read_plain
 from spinrag.model.document import Reading
+from spinrag.model.ftp import LIST_TYPE, MLSD_TYPE
 from spinrag.model.url import is_web
 
 Reader = Callable[[bytes, str], Reading]
@@ -52,6 +54,8 @@ _BY_TYPE: dict[str, Reader] = {
     signatures.ODT_TYPE: read_office,
 }
 _OURS: dict[str, Reader] = {
+    LIST_TYPE: read_ftp_listing,
+    MLSD_TYPE: read_ftp_listing,
     "application/gopher-menu": read_menu,
 }
 """Types that our own clients give, knowing what they asked for. Nothing in a body overrules one."""

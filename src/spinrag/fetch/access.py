@@ -70,6 +70,14 @@ class Access:
         for cookie in _given_cookies(options, set(map(hostname_of, self._logins))):
             jar.add(cookie)
         self._member = Identity(_member_lines(options), jar)
+        self._user = options.user
+
+    def login_at(self, url: str) -> tuple[str, str] | None:
+        """The name and password, for a protocol that asks for them itself."""
+        if not self._user or origin_of(url) not in self._logins:
+            return None
+        name, _, password = self._user.partition(":")
+        return name, password
 
     def identity_at(self, url: str) -> Identity:
         return self._member if self._logins and origin_of(url) in self._logins else self._stranger

@@ -11,6 +11,7 @@ from spinrag.model.verdict import Reason
 
 # pycurl has no names for these.
 _E_WEIRD_SERVER_REPLY = 8
+_E_USE_SSL_FAILED = 64
 _E_PROXY = 97
 _E_TOO_LARGE = 100
 
@@ -36,6 +37,7 @@ _REASONS = {
     pycurl.E_PEER_FAILED_VERIFICATION: Reason.CERTIFICATE,
     pycurl.E_SSL_CACERT_BADFILE: Reason.CERTIFICATE,
     pycurl.E_SSL_CONNECT_ERROR: Reason.TLS,
+    _E_USE_SSL_FAILED: Reason.TLS,
     pycurl.E_URL_MALFORMAT: Reason.DNS,  # a host name that WHATWG allows and no resolver would
 } | dict.fromkeys(SLOPPY_HEAD_ERRORS, Reason.BAD_RESPONSE)
 

@@ -13,6 +13,7 @@ import pycurl
 from spinrag.fetch.access import Access, user_agent
 from spinrag.fetch.deadline import OutOfTimeError, deadline
 from spinrag.fetch.failures import SLOPPY_HEAD_ERRORS
+from spinrag.fetch.ftp import FtpClient
 from spinrag.fetch.gopher import GopherClient
 from spinrag.fetch.guard import AddressGuard
 from spinrag.fetch.handle import Detour, Handle, refusal
@@ -36,6 +37,8 @@ DNS_CACHE_SECONDS = 10  # libcurl keeps a failed lookup for half of this, prolon
 MAX_SLOPPY_ORIGINS = 10_000  # forgetting one costs a single request
 
 _CLIENTS: dict[str, Callable[[Wire, Options, Access], Client]] = {
+    "ftp": FtpClient,
+    "ftps": FtpClient,
     "gopher": GopherClient,
 }
 """The schemes beside the web's."""

@@ -112,9 +112,15 @@ class Handle:
         first, last = info(pycurl.STARTTRANSFER_TIME), info(pycurl.TOTAL_TIME)
         return max(0.0, first - sent), max(0.0, last - sent)
 
-    def explain(self, error: pycurl.error) -> Failure:
+    @property
+    def has_connected(self) -> bool:
+        """Whether this request opened a connection."""
+        return self._was_let_out
+
+    def explain(self, error: pycurl.error, was_answered: bool = False) -> Failure:
+        """`was_answered` clears the proxy, in a protocol where the server speaks first."""
         code, message = error.args
-        if self.detour and not self._got_through:
+        if self.detour and not (self._got_through or was_answered):
             if failure := failure_before_tunnel(self.curl, self.detour.proxy, code, message):
                 return failure
         if code == pycurl.E_COULDNT_CONNECT and self._refused and not self._was_let_out:

@@ -75,6 +75,11 @@ class Transfer:
         """The first bytes of the body: ENOUGH_TO_SNIFF_BYTES or more, if there are as many."""
         return self._start
 
+    def forget_body(self) -> None:
+        self._body.seek(0)
+        self._body.truncate()
+        self.received, self._start, self._is_sniffed, self._cut = 0, b"", False, None
+
     def forget_head(self) -> None:
         self.head_lines, self._head = [], None
 

@@ -21,6 +21,7 @@ class Via(StrEnum):
 
     SEED = "seed"
     LINK = "link"
+    SYMLINK = "symlink"  # in an FTP listing
     FRAME = "frame"
     REFRESH = "refresh"
     CANONICAL = "canonical"

@@ -17,3 +17,7 @@ class Request:
     """Given the media type and the first bytes of a body: is the rest worth downloading?"""
     truncate: bool = False
     """Whether the start of a body that is too large will do."""
+    is_listed: bool = False
+    """Whether a listing showed this folder, so that a refusal cannot mean that it is missing."""
+    is_link: bool = False
+    """Whether it is a symbolic link, so that it is worth asking where it leads."""

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+from spinrag.model.ftp import is_ftp
 from spinrag.model.verdict import Reason
 
 
@@ -52,6 +53,11 @@ class Response:
     @property
     def is_success(self) -> bool:
         return 200 <= self.status < 300
+
+    @property
+    def is_full_house(self) -> bool:
+        """Whether the server would not have another connection, whatever it was for."""
+        return self.status == 503 and is_ftp(self.url)
 
     @property
     def is_redirect(self) -> bool:

@@ -6,12 +6,14 @@ The rules are tried in order and the first refusal decides.
 import re
 from collections.abc import Iterable
 
+from spinrag.model.ftp import is_folder
 from spinrag.model.job import Job, Kind, Via
 from spinrag.model.seed import Seed
 from spinrag.model.url import MAX_URL_CHARACTERS, SCHEMES, host_of, origin_of, scheme_of
 from spinrag.model.verdict import QUEUED, Reason, State, Verdict
 from spinrag.policy import ftp, gopher
 from spinrag.policy.binaries import binary_extension
+from spinrag.policy.loops import Loops
 from spinrag.policy.scope import Scope, domain_of
 from spinrag.policy.walls import may_do_harm
 
@@ -54,12 +56,16 @@ class _Reach:
                 return _skipped(Reason.EXCLUDED, pattern.pattern)
         if is_page and not rule and (extension := binary_extension(url)):
             return Verdict(State.NOTED, Reason.BINARY, f"a .{extension} file")
-        if is_page and self._include and not any(p.search(url) for p in self._include):
+        if is_page and self._include and not self._is_included(url):
             return _skipped(Reason.NOT_INCLUDED)
         limit = self.seed.options.max_depth
         if limit is not None and (depth > limit or not is_page):
             return _skipped(Reason.DEPTH, f"--max-depth is {limit}")
         return refusal or QUEUED
+
+    def _is_included(self, url: str) -> bool:
+        """A folder is the only way to the files in it."""
+        return is_folder(url) or any(pattern.search(url) for pattern in self._include)
 
     def ignores_robots(self, url: str) -> bool:
         return self.seed.options.ignore_robots and host_of(url) in self.scope.hosts
@@ -67,6 +73,7 @@ class _Reach:
 
 class Admission:
     def __init__(self, seeds: Iterable[Seed]) -> None:
+        self.loops = Loops()
         self._reaches: dict[int, _Reach] = {}
         self._by_host: dict[str, dict[int, _Reach]] = {}
         self._by_domain: dict[str, dict[int, _Reach]] = {}
@@ -104,7 +111,8 @@ class Admission:
         return host in self._by_host
 
     def verdict_on(self, job: Job) -> Verdict:
-        return self.judge(job.url, job.kind, job.via, job.depth, job.seed)[0]
+        verdict, _ = self.judge(job.url, job.kind, job.via, job.depth, job.seed)
+        return (verdict is QUEUED and self.loops.refusal(job)) or verdict
 
     def judge(
         self, url: str, kind: Kind, via: Via, depth: int, seed_id: int

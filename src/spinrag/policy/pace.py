@@ -24,13 +24,13 @@ def retry_after(response: Response, now: float) -> float | None:
     whole = value.partition(".")[0]
     if whole.isdecimal():
         return float(whole[:9]) + (whole != value)
-    if (date := _timestamp(value)) is None:
+    if (date := timestamp(value)) is None:
         return None
     # The server's clock may be off, but the distance between its two dates is not.
-    return min(max(0.0, date - (_timestamp(response.headers.get("date")) or now)), 1e9)
+    return min(max(0.0, date - (timestamp(response.headers.get("date")) or now)), 1e9)
 
 
-def _timestamp(date: str) -> float | None:
+def timestamp(date: str) -> float | None:
     try:
         parts = parsedate_tz(date)
         return None if parts is None else float(mktime_tz(parts))
@@ -87,6 +87,10 @@ class Pace:
 
     def is_resting(self, now: float) -> bool:
         return now < self.rest_until
+
+    def make_room(self, in_flight: int) -> None:
+        """One of these requests found the server full: use fewer connections from now on."""
+        self._connections = max(1, min(self._connections, in_flight) - 1)
 
     def throttle(self) -> None:
         """The host said that we ask too much: halve the rate, and creep back up from there."""

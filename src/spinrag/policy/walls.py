@@ -4,7 +4,7 @@ import re
 
 from spinrag.model.document import Document
 from spinrag.model.response import Response
-from spinrag.model.url import host_of, split
+from spinrag.model.url import host_of, is_web, split
 from spinrag.model.verdict import Reason, State, Verdict
 
 WALL_REFUSALS = 15  # in a row; fewer are just some closed pages
@@ -45,7 +45,7 @@ def looks_like_login(url: str) -> bool:
     """Meant for the target of a redirect: a page that is merely about logins is none."""
     host = host_of(url)
     is_login_host = host.count(".") > 1 and _LOGIN_HOST.match(host)
-    return bool(is_login_host or _LOGIN_PATH.search(split(url)[1]))
+    return is_web(url) and bool(is_login_host or _LOGIN_PATH.search(split(url)[1]))
 
 
 def is_challenge(response: Response) -> bool:
@@ -63,6 +63,8 @@ def reads_as_challenge(page: Document, leads_inward: bool) -> bool:
 
 def may_do_harm(url: str, text: str = "") -> bool:
     """Whether following a link while logged in may end the session or delete something."""
+    if not is_web(url):
+        return False
     target = split(url)[1]
     if _ARTICLE.fullmatch(target):  # such as how-to-delete-a-file, or sql-delete.html
         name = target.rpartition("/")[2].partition(".")[0]
@@ -96,6 +98,8 @@ class Walls:
             self._refused, self._front = [], self._front or url
         if verdict.reason not in (Reason.BLOCKED, Reason.LOGIN) or self.around(url):
             return None
+        if verdict.reason is Reason.BLOCKED and not is_web(url):
+            return None  # the permissions of a file are about that file
         is_challenge = verdict.detail.startswith(CHALLENGE)
         self._refused += [url] * (CHALLENGE_WEIGHT if is_challenge else 1)
         if len(self._refused) < WALL_REFUSALS:

@@ -1,0 +1,72 @@
+"""What walking a tree of folders asks for, beyond following links."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+from spinrag.crawl.discovery import Discovery
+from spinrag.crawl.frontier import Frontier
+from spinrag.crawl.items import Items
+from spinrag.model.document import Item, Link
+from spinrag.model.ftp import MAX_LISTING_BYTES, is_folder, name_from, path_of
+from spinrag.model.job import Job, Kind, Sighting, Via
+from spinrag.model.request import Request
+from spinrag.model.response import Response
+from spinrag.model.text import printable
+from spinrag.model.verdict import QUEUED, State, Verdict
+from spinrag.policy.ftp import may_be_a_folder
+from spinrag.policy.loops import SCOUTING_DEPTH, same_as
+from spinrag.policy.pace import timestamp
+
+
+class Folders:
+    def __init__(self, frontier: Frontier, discovery: Discovery, items: Items) -> None:
+        self._frontier = frontier
+        self._discovery = discovery
+        self._admission = discovery.admission
+        self._items = items
+
+    def request_for(self, job: Job) -> Request:
+        is_child = is_folder(job.referrer) and job.url.startswith(job.referrer)
+        is_listed, is_link = is_child and job.via is Via.LINK, job.via is Via.SYMLINK
+        return Request(job.url, MAX_LISTING_BYTES, is_listed=is_listed, is_link=is_link)
+
+    def refusal(self, job: Job, response: Response, items: Sequence[Item]) -> Verdict | None:
+        """Why a listing is not to be followed. A folder is walked by its real path if it may be."""
+        real = response.headers.get("content-location")
+        if real and real.lower() != job.url.lower():
+            if job.url.startswith(real):
+                return same_as(real)
+            if self._admission.in_scope(real, job.seed):
+                self._discovery.offer(job, real, Kind.PAGE, Via.REDIRECT, job.depth)
+                return same_as(real)
+        return self._admission.loops.hear(job, items)
+
+    def look_ahead(self, job: Job, links: Iterable[Link]) -> None:
+        """Call it before the links of a page are offered."""
+        if is_folder(job.url):
+            self._scout(job, links)
+            return
+        depth = job.depth + 1
+        for url, via, _text in links:  # a link without its slash may not be asked for as it stands
+            if may_be_a_folder(url) and via is Via.LINK and self._discovery.is_new(url):
+                verdict, _ = self._admission.judge(url, Kind.PAGE, via, depth, job.seed)
+                if verdict.state is State.NOTED:
+                    self._discovery.offer(job, url + "/", Kind.PAGE, Via.REDIRECT, depth)
+
+    def _scout(self, job: Job, links: Iterable[Link]) -> None:
+        depth = job.depth + 1
+        for url, via, _ in links if depth >= SCOUTING_DEPTH else ():
+            if is_folder(url):
+                verdict, seed = self._admission.judge(url, Kind.PAGE, via, depth, job.seed)
+                if verdict is QUEUED:
+                    scout = Sighting(url, Kind.PAGE, via, depth, seed, job.id, verdict)
+                    self._frontier.sight(replace(scout, priority=-depth))
+                    return
+
+    def found_a_file(self, job: Job, redirect: Response) -> None:
+        """What was tried as a folder is a file, of which no listing has told the size."""
+        url, headers = redirect.headers.get("location"), redirect.headers
+        name = printable(name_from(path_of(url).rpartition(b"/")[2]))
+        size, date = headers.get("content-length"), headers.get("last-modified")
+        item = Item(url, name, "file", int(size) if size else None, timestamp(date))
+        self._items.take(replace(job, depth=job.depth - 1), [item])
