@@ -27,24 +27,25 @@ def demo(
     port: Annotated[int, typer.Option(min=0, max=65535, help="Of the sample site; 0 is any.")] = 0,
     collection: CollectionOption = None,
 ) -> None:
-    """Serve a small sample site on this machine, crawl it and search it.
+    """Serve a small sample site and a Gopher hole on this machine, crawl them and search them.
 
     The result is thrown away, unless --collection says where to keep it.
     """
-    from spinrag.demo import QUERY, sample_site
+    from spinrag.demo import QUERIES, sample_hole, sample_site
 
     with ExitStack() as stack:
-        seed = url or stack.enter_context(sample_site(port))
+        seeds = [url] if url else [*map(stack.enter_context, (sample_site(port), sample_hole()))]
+        command = f"spinrag crawl {' '.join(seeds)}"
         if site_only and not url:
-            tell(f"Serving the sample site. In another terminal, try: spinrag crawl {seed}")
+            tell(f"Serving the sample site. In another terminal, try: {command}")
             while True:
                 time.sleep(3600)
         pages = spinrag.Collection(collection or stack.enter_context(TemporaryDirectory()))
-        tell(Styled(f"$ spinrag crawl {seed}", "dim"))
-        run_crawl(pages, [seed], {"max_pages": DEMO_PAGES} if url else {"delay": 0})
-        words = query or (_first_title(pages) if url else QUERY)
-        tell(Styled(f"\n$ spinrag search {words}\n", "dim"))
-        show_results(pages.search(words, limit=5))
+        tell(Styled(f"$ {command}", "dim"))
+        run_crawl(pages, seeds, {"max_pages": DEMO_PAGES} if url else {"delay": 0})
+        for words in [query or _first_title(pages)] if query or url else QUERIES:
+            tell(Styled(f"\n$ spinrag search {words}\n", "dim"))
+            show_results(pages.search(words, limit=5))
 
 
 def _first_title(pages: "spinrag.Collection") -> str:

@@ -1,6 +1,5 @@
 """The doors of a host. Each origin has its own robots.txt, and may be down on its own."""
 
-import re
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
@@ -20,6 +19,7 @@ from spinrag.model.verdict import Reason, State, Verdict
 from spinrag.model.visit import Outcome
 from spinrag.policy.pace import MAX_WAIT_SECONDS
 from spinrag.policy.patience import FIRST_CONTACT_SECONDS, OUTAGE_SECONDS, Patience
+from spinrag.policy.ports import port_refusal
 from spinrag.policy.robots import MAX_ROBOTS_BYTES, Robots
 
 ROBOTS_AGE_SECONDS = 24 * 3600  # RFC 9309, 2.4
@@ -27,7 +27,6 @@ ROBOTS_REDIRECTS = 10  # 2.3.1.2 asks for five or more; past that the file count
 ROBOTS_ATTEMPTS = 4  # one that runs out of time counts double
 GOPHER_ROBOTS = ("/0robots.txt", "/0/robots.txt", "/00/robots.txt")
 """The selector that Veronica-2 asks for, and its spellings on servers that do not know that one."""
-_AGENT = re.compile(rb"user.?agent", re.IGNORECASE)  # a hole may answer anything with its menu
 
 NO_CONNECTION = (Reason.DNS, Reason.UNREACHABLE, Reason.TLS, Reason.CERTIFICATE, Reason.PROXY)
 """Failures that say nothing about the URL that was asked for."""
@@ -63,6 +62,8 @@ class Origins:
 
     async def refusal(self, job: Job) -> Outcome | None:
         """Why the job cannot be fetched now, if it cannot. Reads robots.txt when that is due."""
+        if unsafe := port_refusal(job.url, self._discovery.admission.seed(job.seed).url):
+            return Outcome(job, unsafe)
         origin = self._origin_of(job.url)
         obeys = not self._discovery.admission.ignores_robots(job.url, job.seed)
         if not origin.closed and time.time() >= origin.robots_expire:
@@ -123,10 +124,12 @@ class Origins:
     async def _refresh_robots(self, origin: _Origin, obeys: bool) -> None:
         """RFC 9309, 2.3.1: a 4xx allows everything; a 5xx or no answer allows nothing."""
         last_start = self._host.pace.last_start
-        for path in GOPHER_ROBOTS if is_gopher(origin.name) else ("/robots.txt",):
-            result = await self._fetch_robots(origin, path, ROBOTS_ATTEMPTS if obeys else 1)
-            if isinstance(result, Failure) or (result.is_success and _AGENT.search(result.body)):
-                break
+        path, *others = GOPHER_ROBOTS if is_gopher(origin.name) else ("/robots.txt",)
+        result = await self._fetch_robots(origin, path, ROBOTS_ATTEMPTS if obeys else 1)
+        for path in others:
+            if isinstance(result, Response) and not _has_rules(result):
+                other = await self._follow(origin.name + path)
+                result = other if isinstance(other, Response) and _has_rules(other) else result
         if isinstance(result, Response):
             body = result.body if result.is_success else b""
             # After http -> https, the same file speaks for the twin, which need not ask again.
@@ -182,6 +185,11 @@ class Origins:
                 break
             url = target
         return result
+
+
+def _has_rules(response: Response) -> bool:
+    """A hole may answer a selector that it does not know with nothing, or with its menu."""
+    return response.is_success and b"agent" in response.body.lower()
 
 
 def _adopt(origin: _Origin, file: RobotsFile) -> None:

@@ -10,7 +10,7 @@ from spinrag.extract.links import MAX_LINKS
 from spinrag.extract.text import tidy
 from spinrag.model.document import Document, Item, Reading
 from spinrag.model.gopher import OUTWARD_LINK, path_for, type_of
-from spinrag.model.text import printable
+from spinrag.model.text import one_line, printable
 from spinrag.model.url import MAX_URL_CHARACTERS
 
 MAX_LINES = 2 * MAX_LINKS  # an item may have a line of information of its own
@@ -20,6 +20,10 @@ _HOST = re.compile(rb"[\w.-]{1,253}|\[?(?P<ipv6>[0-9A-Fa-f]*:[0-9A-Fa-f:.]{2,45}
 _NO_HOSTS = (b"error.host", b"null.host", b"fake", b"invalid")
 _CODE = re.compile(rb"[\w+:;<]")
 _FEW_ACCENTS = re.compile(rb"(?:[\0-\x7f]*+[\xa0-\xff](?![\x80-\xff])){1,7}[\0-\x7f]*+")
+_TITLE = re.compile(rb"i(?!\[.*\]\t)[^\t]+\tTITLE\t")  # one in brackets is only the selector
+_COLUMNS = re.compile(  # the date and size that gophernicus writes after a name
+    r"(?<! ) +\d{4}-[A-Z][a-z]{2}-\d\d \d\d:\d\d +(?:-+|[\d.]+ [KMGT]?B)$"
+)
 _COLOUR = re.compile(rb"\x1b\[[0-9;]{0,40}[A-Za-z]")
 
 
@@ -29,11 +33,12 @@ def read_menu(body: bytes, charset: str) -> Reading:
     entries = list(_entries([line.strip(b"\r") for line in lines[:MAX_LINES]]))
     names = _decoded([label for _, label, _ in entries], charset)
     items = tuple(
-        Item(href, name.strip() if href else name, type)
+        Item(href, _COLUMNS.sub("", name).strip() if href else name, type)
         for (href, _, type), name in zip(entries, names, strict=True)
     )
-    text, too_long = tidy("\n".join(names))
-    document = Document(text, language=language_of("", text), filetype="menu")
+    text, too_long = tidy("\n".join(item.name for item in items))
+    title = one_line(names[0]) if _TITLE.match(body[:LABEL_BYTES]) and names else ""
+    document = Document(text, title, language=language_of("", text), filetype="menu")
     return Reading(document, remark=remark or too_long, items=items)
 
 
