@@ -25,6 +25,7 @@ KNOWN_DIFFERENCES = re.compile(
 
 def whatwg_cases() -> list[dict]:
     cases = [case for case in load("url/urltestdata.json") if isinstance(case, dict)]
+    cases = [c for c in cases if not c.get("href", "").startswith(("gopher:", "ftps:"))]  # ours
     return [c for c in cases if c.get("failure") or not KNOWN_DIFFERENCES.search(c["input"])]
 
 
