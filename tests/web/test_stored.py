@@ -1,0 +1,41 @@
+"""The search page shows what browsers no longer open."""
+
+from contextlib import closing
+from html import escape, unescape
+from re import findall
+from urllib.request import ProxyHandler, build_opener
+
+from spinrag.web.access import read_access
+from spinrag.web.server import Server
+from tests.ftp_servers import RealFtp
+from tests.gopher_servers import Hole
+
+MARKUP = "<img src=x onerror=alert(1)>"
+
+
+def test_hits_lead_to_stored_menus_listings_and_texts(collection):
+    hole = Hole(
+        {"": [f"i  /\\  {MARKUP}", "0Poem\t/poem"], "/poem": f"Silk\r\n\r\n   {MARKUP}\r\n"}
+    )
+    with closing(RealFtp({f"pub/{MARKUP}.iso": bytes(2000)})) as ftp, closing(hole):
+        ftp.start_pyftpdlib()
+        collection.crawl(ftp.url, hole.url, delay=0)
+
+    with Server(collection, read_access("127.0.0.1", (), None, False), 0) as server:
+
+        def get(path: str) -> str:
+            with build_opener(ProxyHandler({})).open(server.url + path.lstrip("/")) as response:
+                html = response.read().decode()
+            assert MARKUP not in html
+            assert not findall(r'href="(?:ftp|gopher):', html)
+            return html
+
+        def follow(html: str, text: str) -> str:
+            return get(unescape(findall(rf'href="(/page[^"]+)"[^>]*>{text}<', html)[0]))
+
+        menu = follow(get("/?q=type:menu"), "gopher://[^<]+")
+        assert f"  /\\  {escape(MARKUP)}" in menu
+        assert f"<pre>Silk\n\n   {escape(MARKUP)}" in follow(menu, "Poem")
+        listing = follow(get("/?q=name:pub"), "pub")
+        assert f"{escape(MARKUP)}.iso" in listing
+        assert "2 kB" in listing
