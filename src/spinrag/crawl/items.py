@@ -6,12 +6,14 @@ from spinrag.crawl.discovery import Discovery
 from spinrag.crawl.frontier import Frontier
 from spinrag.crawl.origins import Origins
 from spinrag.model.document import Item, Link
-from spinrag.model.job import Job, Kind, Listed, Via
+from spinrag.model.job import Job, Kind, Listed, Sighting, Via
 from spinrag.model.options import Options
 from spinrag.model.text import byte_size
 from spinrag.model.url import MAX_URL_CHARACTERS, Base, is_web, origin_of
 from spinrag.model.verdict import QUEUED, Reason, State, Verdict
 from spinrag.policy.ftp import may_be_a_folder
+
+_HIDDEN = Verdict(State.SKIPPED, Reason.ROBOTS, "robots.txt forbids it, so its name is not shown")
 
 
 class Items:
@@ -32,6 +34,7 @@ class Items:
             return ()
         judge, resolve = self._discovery.admission.judge, Base(listing.url).resolve
         origin, allows = origin_of(listing.url) + "/", self._origins.robots_rule(listing)
+        depth = listing.depth + 1
         found: list[Listed] = []
         links: dict[str, Link] = {}
         for href, name, type, size, modified, _ in items:
@@ -41,12 +44,17 @@ class Items:
             if type == "link" and url.startswith(listing.url) and may_be_a_folder(url):
                 url, via = url + "/", Via.SYMLINK  # if it is a file, the server will say so
             url = url[: MAX_URL_CHARACTERS + 1]
-            verdict = judge(url, Kind.PAGE, via, listing.depth + 1, listing.seed)[0]
+            verdict, seed = judge(url, Kind.PAGE, via, depth, listing.seed)
             if verdict is QUEUED and size and size > self._max_size and type != "folder":
                 verdict = self._too_large
             # The robots.txt of another server is not at hand.
-            is_unread = verdict.state is State.NOTED and url.startswith(origin) and allows(url)
-            if not is_unread:
+            is_unread = verdict.state is State.NOTED and url.startswith(origin)
+            if is_unread and not allows(url):
+                is_unread = False
+                self._frontier.sight(
+                    Sighting(url, Kind.PAGE, via, depth, seed, listing.id, _HIDDEN)
+                )
+            elif not is_unread:
                 links.setdefault(url, Link(url, via, name))
             if not is_web(url):  # a web page has a title of its own
                 found.append(

@@ -21,7 +21,10 @@ def login_in(seeds: Sequence[str]) -> str | None:
     logins = set(map(_userinfo, seeds))
     if len(logins) > 1:
         raise UsageError("seeds with different logins, or with and without, need a command each")
-    return logins.pop() if logins else None
+    login = logins.pop() if logins else None
+    if login and not login.isprintable():
+        raise UsageError("the login in a seed cannot hold a control character")
+    return login
 
 
 def _userinfo(text: str) -> str | None:

@@ -20,6 +20,7 @@ from spinrag.fetch.handle import Detour, Handle, refusal
 from spinrag.fetch.lenient import LenientClient
 from spinrag.fetch.names import Resolver, hostname_of
 from spinrag.fetch.proxies import Proxies, Proxy
+from spinrag.fetch.threaded_wire import ThreadedWire
 from spinrag.fetch.transfer import Transfer
 from spinrag.fetch.trust import authorities
 from spinrag.fetch.wire import Client, Wire
@@ -36,10 +37,10 @@ CONNECT_SECONDS = 10
 DNS_CACHE_SECONDS = 10  # libcurl keeps a failed lookup for half of this, prolonging an outage
 MAX_SLOPPY_ORIGINS = 10_000  # forgetting one costs a single request
 
-_CLIENTS: dict[str, Callable[[Wire, Options, Access], Client]] = {
-    "ftp": FtpClient,
-    "ftps": FtpClient,
-    "gopher": GopherClient,
+_CLIENTS: dict[str, tuple[Callable[[Wire, Options, Access], Client], type[Wire]]] = {
+    "ftp": (FtpClient, ThreadedWire),
+    "ftps": (FtpClient, ThreadedWire),
+    "gopher": (GopherClient, Wire),
 }
 """The schemes beside the web's."""
 
@@ -74,11 +75,12 @@ class Fetcher:
         self._lenient = LenientClient()
         self._sloppy_origins: OrderedDict[str, None] = OrderedDict()
         self._wires = {
-            scheme: Wire(self._multi, guard, self._settings | _only(scheme)) for scheme in _CLIENTS
+            scheme: wire(self._multi, guard, self._settings | _only(scheme))
+            for scheme, (_, wire) in _CLIENTS.items()
         }
         self._clients = {
             scheme: client(self._wires[scheme], options, self._access)
-            for scheme, client in _CLIENTS.items()
+            for scheme, (client, _) in _CLIENTS.items()
         }
 
     async def __aenter__(self) -> Self:

@@ -34,8 +34,7 @@ _Settings = Mapping[int, object]
 _DEFAULTS: _Settings = {  # for all that one exchange may set, as handles are used again
     pycurl.NOBODY: False,
     pycurl.CUSTOMREQUEST: None,
-    pycurl.QUOTE: [],
-    pycurl.PREQUOTE: [],
+    pycurl.PREQUOTE: None,
     pycurl.OPT_FILETIME: False,
     pycurl.IGNORE_CONTENT_LENGTH: False,
 }
@@ -180,6 +179,8 @@ class _Errand:
         return self.conclude(result, exists=result.size >= 0)
 
     async def _fetch_folder(self, path: bytes) -> Failure | None:
+        if self._request.is_link:
+            self._fields["content-location"] = await self._locate(path)
         result = await self._list(path)
         if result.is_denied and path.strip(b"/") and not self._request.is_listed:
             file = await self._exchange(path[:-1], {**_NO_DATA, pycurl.OPT_FILETIME: True})
@@ -188,8 +189,6 @@ class _Errand:
                 return self._redirect(path[:-1])
         if result.went_well and _UNREADABLE_FOLDER in result.replies.last.text:
             return self._answer(403, str(result.replies.last))
-        if result.went_well and self._request.is_link:
-            self._fields["content-location"] = await self._locate(path)
         return self.conclude(result, exists=self._request.is_listed)
 
     async def _list(self, path: bytes) -> _Exchange:
@@ -228,8 +227,8 @@ class _Errand:
             **self._settings,
             pycurl.FTP_FILEMETHOD: method,
             pycurl.HEADERFUNCTION: replies.hear,
-            # It holds for one connection, and libcurl does not say which it will use.
-            pycurl.QUOTE: _UTF8 if server.wants_utf8 else [],
+            # It holds for one connection, and libcurl may open another at any time.
+            pycurl.QUOTE: _UTF8 if server.wants_utf8 else None,
             **extra,
         }
         self._answer(200)

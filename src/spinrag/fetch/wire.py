@@ -31,24 +31,33 @@ class Wire:
     @contextmanager
     def handle(self, url: str, detour: Detour | None) -> Iterator[Handle]:
         """One that is aimed at `url`. It keeps the options that its last user set."""
-        handle = self._idle.pop() if self._idle else Handle(self._guard, self._settings)
+        handle = self._take(url)
         try:
             handle.aim(url, (), detour)
             yield handle
         finally:
-            self._idle.append(handle)
+            self._put_back(handle)
 
     async def run(self, handle: Handle, transfer: Transfer) -> pycurl.error | None:
         """Fill the body of `transfer`. It is no error if the transfer itself has had enough."""
         handle.curl.setopt(pycurl.WRITEFUNCTION, transfer.receive)
         try:
-            await self._multi.add_handle(handle.curl)
+            await self._perform(handle.curl)
         except pycurl.error as error:
             return None if transfer.was_cut else error
         finally:
             transfer.address = handle.address
             transfer.latency, transfer.duration = handle.timing
         return None
+
+    def _take(self, url: str) -> Handle:
+        return self._idle.pop() if self._idle else Handle(self._guard, self._settings)
+
+    def _put_back(self, handle: Handle) -> None:
+        self._idle.append(handle)
+
+    async def _perform(self, curl: pycurl.Curl) -> None:
+        await self._multi.add_handle(curl)
 
     def close(self) -> None:
         for handle in self._idle:
