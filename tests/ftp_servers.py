@@ -66,11 +66,20 @@ class RealFtp:
         program = require("vsftpd")
         (self._folder / "empty").mkdir()
         lines = {
-            **{"listen": "YES", "listen_address": ADDRESS, "listen_port": self.port},
-            **{"anonymous_enable": "YES", "no_anon_password": "YES", "ftp_username": "daemon"},
-            **{"anon_root": self.root, "secure_chroot_dir": self._folder / "empty"},
-            **{"xferlog_enable": "YES", "log_ftp_protocol": "YES", "vsftpd_log_file": self._log},
-            **{"background": "NO", "seccomp_sandbox": "NO", **settings},
+            "listen": "YES",
+            "listen_address": ADDRESS,
+            "listen_port": self.port,
+            "anonymous_enable": "YES",
+            "no_anon_password": "YES",
+            "ftp_username": "daemon",
+            "anon_root": self.root,
+            "secure_chroot_dir": self._folder / "empty",
+            "xferlog_enable": "YES",
+            "log_ftp_protocol": "YES",
+            "vsftpd_log_file": self._log,
+            "background": "NO",
+            "seccomp_sandbox": "NO",
+            **settings,
         }
         if os.geteuid():
             pytest.skip("vsftpd needs root to confine its sessions")

@@ -118,6 +118,23 @@ def test_a_server_with_odd_manners_is_read(scripted_ftp, crawl, found, script):
     assert len(found("name:*.zip")) == 2
 
 
+def test_no_files_found_is_an_empty_folder(scripted_ftp, crawl, fate):
+    def refuse(session):
+        return session.folder == "/b/" and session.reply("550 No files found.")
+
+    server = scripted_ftp(TREE, {"LIST": refuse})
+    crawl(server.url)
+    assert fate(server / "b/") == "fetched empty"
+
+
+def test_a_transfer_that_we_cut_short_spoils_no_other(any_ftp, crawl, found, fate):
+    tree = {f"{n}a": bytes(4_000_000) for n in range(3)} | {f"{n}b": f"silk {n}" for n in range(3)}
+    server = any_ftp(tree)
+    crawl(server.url, per_host=1)
+    assert len(found("silk")) == 3
+    assert fate(server / "0a") == "noted binary"
+
+
 def test_utf8_is_switched_on_where_that_is_needed(scripted_ftp, crawl):
     server = scripted_ftp(TREE, {"FEAT": "211-Features\r\n UTF8\r\n211 End", "OPTS": "200 On"})
     crawl(server.url, per_host=1)

@@ -38,7 +38,7 @@ def test_a_folder_is_walked_by_its_real_path_where_the_server_tells_it(vsftpd, c
 
 
 def test_a_loop_is_cut_before_it_repeats_a_name(any_ftp, crawl, found, records):
-    server = any_ftp({"a/b/c.zip": "", "a/b/up": Path("../.."), "a/self": Path(".")})
+    server = any_ftp({"a/b/c.zip": "", "a/b/up": Path("../.."), "a/self": Path()})
     crawl(server.url)
     assert found("name:c.zip") == [server / "a/b/c.zip"]
     assert cuts(records) == {server / "a/b/up/", server / "a/self/"}
@@ -71,7 +71,10 @@ def test_a_real_tree_of_equal_listings_is_walked_whole(vsftpd, crawl, found, rec
     ],
     ids=["the same", "a chain", "ever new"],
 )
-def test_folders_that_are_made_up_for_ever_end(scripted_ftp, crawl, found, records, made_up):
+def test_folders_that_are_made_up_for_ever_end(
+    scripted_ftp, crawl, found, records, made_up, monkeypatch
+):
+    monkeypatch.setattr("spinrag.policy.loops.MAX_FORKS", 7)  # or it takes thousands of requests
     real = {"/": ls("pit/", "x/", "z.zip"), "/x/": ls("y/"), "/x/y/": ls("real.zip")}
     server = scripted_ftp(
         lambda path: made_up(path) if path.startswith("/pit/") else real.get(path)

@@ -1,11 +1,12 @@
 """From the lines of a listing or a menu to links, and to names in search."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from spinrag.crawl.discovery import Discovery
 from spinrag.crawl.frontier import Frontier
 from spinrag.crawl.origins import Origins
 from spinrag.model.document import Item, Link
+from spinrag.model.ftp import is_folder
 from spinrag.model.job import Job, Kind, Listed, Sighting, Via
 from spinrag.model.options import Options
 from spinrag.model.text import byte_size
@@ -32,33 +33,38 @@ class Items:
         """Record what `listing` says. What is to be opened, or refused, comes back as links."""
         if not items:
             return ()
-        judge, resolve = self._discovery.admission.judge, Base(listing.url).resolve
+        judge, resolve = self._discovery.admission.judge_for(listing), _resolver(listing.url)
         origin, allows = origin_of(listing.url) + "/", self._origins.robots_rule(listing)
-        depth = listing.depth + 1
+        noted = State.NOTED  # looked up once: this loop runs for every file of a server
         found: list[Listed] = []
         links: dict[str, Link] = {}
         for href, name, type, size, modified, _ in items:
             if not href or (url := resolve(href)) is None:
                 continue
-            via = Via.LINK
-            if type == "link" and url.startswith(listing.url) and may_be_a_folder(url):
-                url, via = url + "/", Via.SYMLINK  # if it is a file, the server will say so
+            is_symlink = type == "link" and url.startswith(listing.url) and may_be_a_folder(url)
+            if is_symlink:
+                url += "/"  # if it is a file, the server will say so
             url = url[: MAX_URL_CHARACTERS + 1]
-            verdict, seed = judge(url, Kind.PAGE, via, depth, listing.seed)
+            verdict, seed = judge(url)
             if verdict is QUEUED and size and size > self._max_size and type != "folder":
                 verdict = self._too_large
             # The robots.txt of another server is not at hand.
-            is_unread = verdict.state is State.NOTED and url.startswith(origin)
-            if is_unread and not allows(url):
-                is_unread = False
-                self._frontier.sight(
-                    Sighting(url, Kind.PAGE, via, depth, seed, listing.id, _HIDDEN)
-                )
-            elif not is_unread:
-                links.setdefault(url, Link(url, via, name))
+            if verdict.state is not noted or not url.startswith(origin):
+                links.setdefault(url, Link(url, Via.SYMLINK if is_symlink else Via.LINK, name))
+            elif allows(url):
+                found.append(Listed(url, name, type, size, modified, verdict))
+                continue
+            else:
+                way = (Via.LINK, listing.depth + 1, seed, listing.id)
+                self._frontier.sight(Sighting(url, Kind.PAGE, *way, _HIDDEN))
             if not is_web(url):  # a web page has a title of its own
-                found.append(
-                    Listed(url, name, type, size, modified, verdict if is_unread else None)
-                )
+                found.append(Listed(url, name, type, size, modified, None))
         self._frontier.describe(listing, found)
         return tuple(links.values())
+
+
+def _resolver(url: str) -> Callable[[str], str | None]:
+    resolve = Base(url).resolve
+    if not is_folder(url):
+        return resolve
+    return lambda href: resolve(href) if ":" in href else url + href  # a name, already escaped

@@ -10,7 +10,7 @@ Entry = tuple[bytes, str, int | None, float | None, bytes]
 
 VMS_BLOCK_BYTES = 512
 
-_WORD = rb"[A-Za-z\x80-\xff]{3,12}\.?"
+_WORD = rb"[A-Za-z\x80-\xff]{3,12}+\.?+"
 _YEAR_OR_TIME = rb"(?:\d\d?:\d\d(?::\d\d(?: \d{4}(?= ))?)?|\d{4}(?:%s)?)" % "年".encode()
 _UNIX_DATES = (
     rb"%s +\d\d? +%s" % (_WORD, _YEAR_OR_TIME),
@@ -21,7 +21,7 @@ _UNIX_DATES = (
 # Owners and groups may be missing or hold spaces: the first size with a date after it counts.
 _UNIX = re.compile(
     rb"([-bcdDflnps])(?:[-a-zA-Z]{9}| (\[)[-A-Z]{8}\])(?:[^ ]*+ ++){1,12}?"
-    rb"(?:\d+,)?(\d{1,18}) +(%s) (.+)" % b"|".join(_UNIX_DATES)
+    rb"(?:\d++,)?+(\d{1,18}+) ++(%s) (.+)" % b"|".join(_UNIX_DATES)
 )
 _UNIX_TYPES = {b"-": "file", b"f": "file", b"d": "folder", b"l": "link"}
 _DOS = re.compile(

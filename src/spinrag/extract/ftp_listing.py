@@ -11,6 +11,7 @@ from spinrag.model.verdict import Reason
 MAX_LINE_BYTES = 4096
 
 _FOLDER = Document(text="", filetype="folder")
+_PLAIN_NAME = re.compile(rb"\w[\w.+-]*")
 _WRAPPED = re.compile(rb"(;\d+)\r?\n(?= )")  # VMS gives a long name a line of its own
 _NO_ENTRY = re.compile(
     rb"\s*(?:$|\w+:? [\d.,]+\w?$|total\b|grand total|directory |volume |no files|\d+ (?:file|dir))",
@@ -43,14 +44,13 @@ def read_ftp_listing(body: bytes, charset: str) -> Reading:
 
 def _item(entry: Entry) -> Item | None:
     raw, type, size, modified, identity = entry
-    if b"/" in raw:  # some servers give the path, or mark a folder
-        raw = raw.rstrip(b"/").rpartition(b"/")[2]
-    if raw in (b"", b".", b".."):
-        return None
-    href, name = segment_for(raw), name_from(raw)
-    if ":" in href:  # or it would be a scheme
-        href = "./" + href
-    if type == "folder":
-        href += "/"
-    name = name if name.isprintable() else printable(name)
-    return Item(href, name, type, size, modified, name_from(identity))
+    if _PLAIN_NAME.fullmatch(raw):
+        href = name = raw.decode()
+    else:
+        raw = raw.rstrip(b"/").rpartition(b"/")[2]  # some servers give the path, or mark a folder
+        if raw in (b"", b".", b".."):
+            return None
+        href, name = segment_for(raw), printable(name_from(raw))
+        href = "./" + href if ":" in href else href  # or it would be a scheme
+    href = href + "/" if type == "folder" else href
+    return Item(href, name, type, size, modified, name_from(identity) if identity else "")

@@ -41,6 +41,7 @@ _DEFAULTS: _Settings = {  # for all that one exchange may set, as handles are us
 _NO_DATA: _Settings = {pycurl.NOBODY: True}
 _UTF8 = [b"*OPTS UTF8 ON"]  # with a star, libcurl lets a command fail
 _OPTION_TAKEN_FOR_NAME = re.compile(rb"(?:\S*ls: .{0,20})?\W?-a\b.{0,30}(?:not found|No such)")
+_NO_FILES = re.compile(rb"no files|(?:directory|folder) is empty", re.IGNORECASE)
 _UNREADABLE_FOLDER = b"failed to open directory"  # which vsftpd reports as a success
 
 
@@ -187,6 +188,8 @@ class _Errand:
             if file.went_well and (file.size >= 0 or self._request.is_link):
                 self._fields = file.facts
                 return self._redirect(path[:-1])
+        if result.is_denied and _NO_FILES.search(result.replies.last.text):
+            return self._answer(200)
         if result.went_well and _UNREADABLE_FOLDER in result.replies.last.text:
             return self._answer(403, str(result.replies.last))
         return self.conclude(result, exists=self._request.is_listed)

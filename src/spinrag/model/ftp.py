@@ -23,7 +23,6 @@ _MEDIA_TYPES = {
     "odt": "application/vnd.oasis.opendocument.text",
 }
 _AS_IN_BROWSERS = "!$&'()*+,:=@[]"  # left unescaped, so that a link and a listing give one URL
-_NEEDS_ESCAPE = re.compile(rb"[^\w.~%s-]" % re.escape(_AS_IN_BROWSERS).encode())
 _TYPE_CODE = re.compile(r";type=[aid]$", re.IGNORECASE)  # RFC 1738, 3.2.2
 _CONTROL = re.compile(r"%[01][0-9A-Fa-f]")
 
@@ -37,7 +36,7 @@ def is_folder(url: str) -> bool:
 
 
 def segment_for(name: bytes) -> str:
-    return quote_from_bytes(name, _AS_IN_BROWSERS) if _NEEDS_ESCAPE.search(name) else name.decode()
+    return quote_from_bytes(name, _AS_IN_BROWSERS)
 
 
 def url_for(origin: str, path: bytes) -> str:

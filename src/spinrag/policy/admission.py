@@ -4,7 +4,7 @@ The rules are tried in order and the first refusal decides.
 """
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 from spinrag.model.ftp import is_folder
 from spinrag.model.job import Job, Kind, Via
@@ -62,6 +62,12 @@ class _Reach:
         if limit is not None and (depth > limit or not is_page):
             return _skipped(Reason.DEPTH, f"--max-depth is {limit}")
         return refusal or QUEUED
+
+    def takes_all_in(self, folder: str, depth: int) -> bool:
+        """Whether only their own kind can speak against the entries of a folder."""
+        limit = self.seed.options.max_depth
+        is_filtered = self._include or self._exclude or (limit is not None and depth > limit)
+        return not is_filtered and self.scope.contains(folder)
 
     def _is_included(self, url: str) -> bool:
         """A folder is the only way to the files in it."""
@@ -133,6 +139,20 @@ class Admission:
                 if reach.scope.contains(url):
                     return reach.judge(url, kind, via, depth), reach.seed.id
         return verdict, seed_id
+
+    def judge_for(self, listing: Job) -> Callable[[str], tuple[Verdict, int]]:
+        """`judge` for the items of a listing. What all in a folder share is judged only once."""
+        depth, seed = listing.depth + 1, listing.seed
+        reach = self._reaches[seed]
+        is_plain = is_folder(listing.url) and reach.takes_all_in(listing.url, depth)
+        names_only = reach.seed.options.names_only
+
+        def judge(url: str) -> tuple[Verdict, int]:
+            if is_plain and len(url) <= MAX_URL_CHARACTERS:
+                return ftp.refusal(url, names_only) or QUEUED, seed
+            return self.judge(url, Kind.PAGE, Via.LINK, depth, seed)
+
+        return judge
 
     def _neighbours(self, host: str) -> Iterable[_Reach]:
         yield from self._by_host.get(host, {}).values()
