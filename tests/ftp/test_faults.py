@@ -135,6 +135,13 @@ def test_a_transfer_that_we_cut_short_spoils_no_other(any_ftp, crawl, found, fat
     assert fate(server / "0a") == "noted binary"
 
 
+def test_a_listing_that_the_server_truncates_says_so(scripted_ftp, crawl, records):
+    ending = "226 Output truncated to 1 matches"
+    server = scripted_ftp(TREE, {"LIST": lambda session: session.send(ls("c.zip"), ending)})
+    crawl(server.url)
+    assert records()[server.url].detail == f"FTP {ending}"
+
+
 def test_utf8_is_switched_on_where_that_is_needed(scripted_ftp, crawl):
     server = scripted_ftp(TREE, {"FEAT": "211-Features\r\n UTF8\r\n211 End", "OPTS": "200 On"})
     crawl(server.url, per_host=1)

@@ -160,7 +160,7 @@ class Visitor:
         elif job.depth and not is_ftp(job.url) and is_soft_404(page):
             verdict = Verdict(State.FETCHED, Reason.SOFT_404, document.title)
         else:
-            verdict = Verdict(State.INDEXED, detail=selected.remark)
+            verdict = Verdict(State.INDEXED, detail=selected.remark or response.reply)
             content = Content(digest, response.body, selected.document, response.headers.charset)
         visit = replace(visit, links=links, content=content, snippet_limit=directives.snippet_limit)
         return Outcome(job, verdict, visit)

@@ -42,6 +42,7 @@ _NO_DATA: _Settings = {pycurl.NOBODY: True}
 _UTF8 = [b"*OPTS UTF8 ON"]  # with a star, libcurl lets a command fail
 _OPTION_TAKEN_FOR_NAME = re.compile(rb"(?:\S*ls: .{0,20})?\W?-a\b.{0,30}(?:not found|No such)")
 _NO_FILES = re.compile(rb"no files|(?:directory|folder) is empty", re.IGNORECASE)
+_TRUNCATED = b"Output truncated"  # Pure-FTPd lists 10,000 names at most
 _UNREADABLE_FOLDER = b"failed to open directory"  # which vsftpd reports as a success
 
 
@@ -252,7 +253,7 @@ class _Errand:
     def conclude(self, result: _Exchange, exists: bool = False) -> Failure | None:
         reply, broken = result.replies.last, result.broken
         if not result.is_refused or self._transfer.was_cut:
-            self._answer(200)
+            self._answer(200, str(reply) if _TRUNCATED in reply.text else "")
             return broken
         if broken and broken.reason is Reason.TLS and reply.code >= 500:
             return Failure(Reason.TLS, f"the server offers no TLS ({reply})")
