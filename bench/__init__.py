@@ -13,9 +13,4 @@ class BenchError(Exception):
 
 
 def run(main: Callable[[], None]) -> None:
-    try:
-        main()
-    except BenchError as error:
-        sys.exit(str(error))
-    except KeyboardInterrupt:
-        sys.exit(130)
+    bench.run(main)

@@ -11,7 +11,7 @@ import spinrag
 from spinrag.cli.output import Styled, show, show_json, tell
 from spinrag.cli.reports import JsonOption
 from spinrag.model.errors import UsageError
-from spinrag.model.text import count
+from spinrag.model.text import byte_size, count
 
 if TYPE_CHECKING:
     from spinrag.search.results import Hit, Results
@@ -31,7 +31,8 @@ def search(
     """Search the collection.
 
     Operators: "a phrase", +must, -not, this OR that, prefix*, title:word, inurl:word,
-    site:example.org, filetype:pdf, lang:nl, after:2024-06, before:2025, link:URL.
+    site:example.org, filetype:pdf, lang:nl, after:2024-06, before:2025, link:URL,
+    name:*.tar.gz, type:image.
 
     Example: spinrag search orb weaver --limit 3
 
@@ -72,7 +73,9 @@ def _without_options(context: typer.Context, arguments: list[str]) -> tuple[list
 def show_results(results: "Results", offset: int = 0) -> None:
     for rank, hit in enumerate(results.hits, start=offset + 1):
         notes = [hit.section] if hit.section else []
-        notes += [hit.filetype.upper()] if hit.filetype != "html" else []
+        if hit.filetype != "html":
+            kind = hit.type if hit.type not in ("", "file") else hit.filetype.upper()
+            notes += filter(None, (kind, "" if hit.size is None else byte_size(hit.size), hit.date))
         notes += [count(hit.copies, "similar page")] if hit.copies else []
         aside = Styled("".join(f" \u00b7 {note}" for note in notes), "dim")
         show(f"{rank:2}. ", Styled(hit.title or hit.page, "bold"), aside)

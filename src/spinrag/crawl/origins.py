@@ -1,27 +1,32 @@
 """The doors of a host. Each origin has its own robots.txt, and may be down on its own."""
 
 import time
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
 from spinrag.crawl.discovery import Discovery
 from spinrag.crawl.frontier import Frontier
 from spinrag.crawl.host import Host
 from spinrag.fetch.fetcher import Fetcher
+from spinrag.model.gopher import is_gopher
 from spinrag.model.host import RobotsFile
 from spinrag.model.job import NEXT_RUN, Job, Kind
 from spinrag.model.request import Request
 from spinrag.model.response import Failure, Response
 from spinrag.model.text import one_line
-from spinrag.model.url import SCHEMES, Base, host_of, origin_of, scheme_of
+from spinrag.model.url import WEB_SCHEMES, Base, host_of, is_web, origin_of, scheme_of
 from spinrag.model.verdict import Reason, State, Verdict
 from spinrag.model.visit import Outcome
 from spinrag.policy.pace import MAX_WAIT_SECONDS
 from spinrag.policy.patience import FIRST_CONTACT_SECONDS, OUTAGE_SECONDS, Patience
+from spinrag.policy.ports import port_refusal
 from spinrag.policy.robots import MAX_ROBOTS_BYTES, Robots
 
 ROBOTS_AGE_SECONDS = 24 * 3600  # RFC 9309, 2.4
 ROBOTS_REDIRECTS = 10  # 2.3.1.2 asks for five or more; past that the file counts as absent
 ROBOTS_ATTEMPTS = 4  # one that runs out of time counts double
+GOPHER_ROBOTS = ("/0robots.txt", "/0/robots.txt", "/00/robots.txt")
+"""The selector that Veronica-2 asks for, and its spellings on servers that do not know that one."""
 
 NO_CONNECTION = (Reason.DNS, Reason.UNREACHABLE, Reason.TLS, Reason.CERTIFICATE, Reason.PROXY)
 """Failures that say nothing about the URL that was asked for."""
@@ -57,6 +62,8 @@ class Origins:
 
     async def refusal(self, job: Job) -> Outcome | None:
         """Why the job cannot be fetched now, if it cannot. Reads robots.txt when that is due."""
+        if unsafe := port_refusal(job.url, self._discovery.admission.seed(job.seed).url):
+            return Outcome(job, unsafe)
         origin = self._origin_of(job.url)
         obeys = not self._discovery.admission.ignores_robots(job.url, job.seed)
         if not origin.closed and time.time() >= origin.robots_expire:
@@ -65,7 +72,7 @@ class Origins:
             verdict = origin.closed or Verdict(State.QUEUED, Reason.ROBOTS_UNREACHABLE)
             return Outcome(job, verdict, due=None if verdict.state is State.SKIPPED else NEXT_RUN)
 
-        if job.kind is Kind.PAGE and not origin.sitemaps_offered:
+        if job.kind is Kind.PAGE and not origin.sitemaps_offered and is_web(job.url):
             origin.sitemaps_offered = True
             self._discovery.offer_sitemaps(job, origin.robots.sitemaps)
         if not obeys:
@@ -77,6 +84,13 @@ class Origins:
             return None
         detail = f"robots.txt line {rule.line_number}: {one_line(rule.line, 300)}"
         return Outcome(job, Verdict(State.SKIPPED, Reason.ROBOTS, detail))
+
+    def robots_rule(self, listing: Job) -> Callable[[str], bool]:
+        """Whether robots.txt allows a URL of the origin of `listing`, which has just been read."""
+        robots = self._origin_of(listing.url).robots
+        if robots is None or self._discovery.admission.ignores_robots(listing.url, listing.seed):
+            return lambda url: True
+        return lambda url: robots.allows(url, self._robot_name)
 
     async def allow(self, probe: Job) -> bool:
         """As `refusal`, for a made-up URL, which must leave no trace in the queue."""
@@ -110,7 +124,12 @@ class Origins:
     async def _refresh_robots(self, origin: _Origin, obeys: bool) -> None:
         """RFC 9309, 2.3.1: a 4xx allows everything; a 5xx or no answer allows nothing."""
         last_start = self._host.pace.last_start
-        result = await self._fetch_robots(origin, ROBOTS_ATTEMPTS if obeys else 1)
+        path, *others = GOPHER_ROBOTS if is_gopher(origin.name) else ("/robots.txt",)
+        result = await self._fetch_robots(origin, path, ROBOTS_ATTEMPTS if obeys else 1)
+        for path in others:
+            if isinstance(result, Response) and not _has_rules(result):
+                other = await self._follow(origin.name + path)
+                result = other if isinstance(other, Response) and _has_rules(other) else result
         if isinstance(result, Response):
             body = result.body if result.is_success else b""
             # After http -> https, the same file speaks for the twin, which need not ask again.
@@ -129,14 +148,14 @@ class Origins:
         if origin.robots and (origin.robots.crawl_delay(self._robot_name) or 0) > MAX_WAIT_SECONDS:
             self._host.pace.last_start = last_start  # or reading the rule would use up every run
 
-    async def _fetch_robots(self, origin: _Origin, attempts: int) -> Response | Failure:
+    async def _fetch_robots(self, origin: _Origin, path: str, attempts: int) -> Response | Failure:
         attempt = 0
         while True:
-            result = await self._follow(origin.name + "/robots.txt")
+            result = await self._follow(origin.name + path)
             if isinstance(result, Response):
                 if result.status < 500 and result.status != 429:
                     return result
-                result = Failure(Reason.SERVER_ERROR, f"HTTP {result.status}")
+                result = Failure(Reason.SERVER_ERROR, result.wording)
             attempt += 2 if result.reason in (Reason.TIMEOUT, Reason.TOO_SLOW) else 1
             is_down = result.reason in NO_CONNECTION and origin.outage.is_tried
             if origin.closed or (attempt >= attempts and not is_down):
@@ -162,10 +181,15 @@ class Origins:
                 break
             last = result
             target = Base(url).resolve(result.headers.get("location"))
-            if target is None or scheme_of(target) not in SCHEMES:
+            if target is None or scheme_of(target) not in WEB_SCHEMES:
                 break
             url = target
         return result
+
+
+def _has_rules(response: Response) -> bool:
+    """A hole may answer a selector that it does not know with nothing, or with its menu."""
+    return response.is_success and b"agent" in response.body.lower()
 
 
 def _adopt(origin: _Origin, file: RobotsFile) -> None:

@@ -18,6 +18,7 @@ _PROXY_URL = re.compile(
 )
 _WITH_PORT = re.compile(r"(\[.*\]|[^:]*):(\d+)")
 _WEB_PORTS = {"http": 80, "https": 443}
+_PORTS = _WEB_PORTS | {"ftp": 21, "ftps": 990, "gopher": 70}
 _SOCKS_PORT = 1080
 
 
@@ -99,4 +100,4 @@ def _exempts(entry: str, url: str) -> bool:
 
 def _port_of(url: str) -> int | None:
     with_port = _WITH_PORT.fullmatch(origin_of(url).partition("//")[2])
-    return int(with_port[2]) if with_port else _WEB_PORTS.get(scheme_of(url))
+    return int(with_port[2]) if with_port else _PORTS.get(scheme_of(url))

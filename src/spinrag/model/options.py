@@ -87,6 +87,9 @@ class Options:
         "N",
         "Stay within N links of a seed, which is 0. Sitemaps are then left unread.",
     )
+    names_only: bool = _reach(
+        False, values.switch, "", "On FTP and Gopher, index names and titles and read no file."
+    )
 
     max_pages: int | None = _run_limit(
         None, values.whole_number(1), "N", "End this run after N pages."
@@ -102,6 +105,12 @@ class Options:
         values.time_limit,
         "TIME",
         "Time for one fetch. A body that keeps arriving at 50 kB/s gets up to four times this.",
+    )
+    survey: bool = _limit(
+        False,
+        values.switch,
+        "",
+        "Count servers: a few pages a host, new hosts first. Implies --scope any; needs a limit.",
     )
     allow_trap: tuple[str, ...] = _limit(
         (),
@@ -141,6 +150,7 @@ class Options:
     ca_cert: str | None = _access(
         None, values.file, "FILE", "Also trust the certificate authorities in this PEM file."
     )
+    ftp_tls: bool = _access(False, values.switch, "", "Insist on TLS (AUTH TLS) on ftp:// servers.")
     user: str | None = _secret(
         None, values.login, "NAME:PASSWORD", "Log in to the seeds with Basic authentication."
     )

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+from spinrag.model.ftp import is_ftp
 from spinrag.model.verdict import Reason
 
 
@@ -42,10 +43,21 @@ class Response:
     """Seconds from the request to the first byte."""
     duration: float
     """Seconds from the request to the last byte."""
+    reply: str = ""
+    """The server's own words, where `status` only translates those of another protocol."""
+
+    @property
+    def wording(self) -> str:
+        return self.reply or f"HTTP {self.status}"
 
     @property
     def is_success(self) -> bool:
         return 200 <= self.status < 300
+
+    @property
+    def is_full_house(self) -> bool:
+        """Whether the server would not have another connection, whatever it was for."""
+        return self.status == 503 and is_ftp(self.url)
 
     @property
     def is_redirect(self) -> bool:

@@ -4,17 +4,23 @@ The rules are tried in order and the first refusal decides.
 """
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
+from spinrag.model.ftp import is_folder
 from spinrag.model.job import Job, Kind, Via
 from spinrag.model.seed import Seed
 from spinrag.model.url import MAX_URL_CHARACTERS, SCHEMES, host_of, origin_of, scheme_of
 from spinrag.model.verdict import QUEUED, Reason, State, Verdict
+from spinrag.policy import ftp, gopher
 from spinrag.policy.binaries import binary_extension
+from spinrag.policy.loops import Loops
 from spinrag.policy.scope import Scope, domain_of
 from spinrag.policy.walls import may_do_harm
 
 _FOLLOWED = tuple(f"{scheme}:" for scheme in SCHEMES)
+_REFUSALS = {"ftp": ftp.refusal, "ftps": ftp.refusal, "gopher": gopher.refusal}
+"""Where a URL tells what it holds."""
+_EVEN_FOR_SEEDS = (Reason.INTERACTIVE, Reason.UNSAFE)
 _OUT_OF_SCOPE = Verdict(State.SKIPPED, Reason.SCOPE)
 _NOFOLLOW = Verdict(State.SKIPPED, Reason.NOFOLLOW)
 _IMAGE = Verdict(State.NOTED, Reason.BINARY, "shown as an image")
@@ -34,8 +40,10 @@ class _Reach:
         self._exclude = [re.compile(pattern) for pattern in seed.options.exclude]
 
     def judge(self, url: str, kind: Kind, via: Via, depth: int) -> Verdict:
+        rule = _REFUSALS.get(scheme_of(url))
+        refusal = rule(url, self.seed.options.names_only) if rule else None
         if depth == 0 and url in self.seed.roots:
-            return QUEUED
+            return refusal if refusal and refusal.reason in _EVEN_FOR_SEEDS else QUEUED
         is_page = kind is Kind.PAGE  # a sitemap may live anywhere and have any name
         if is_page and not self.scope.contains(url):
             return _OUT_OF_SCOPE
@@ -46,14 +54,24 @@ class _Reach:
         for pattern in self._exclude:
             if pattern.search(url):
                 return _skipped(Reason.EXCLUDED, pattern.pattern)
-        if is_page and (extension := binary_extension(url)):
+        if is_page and not rule and (extension := binary_extension(url)):
             return Verdict(State.NOTED, Reason.BINARY, f"a .{extension} file")
-        if is_page and self._include and not any(p.search(url) for p in self._include):
+        if is_page and self._include and not self._is_included(url):
             return _skipped(Reason.NOT_INCLUDED)
         limit = self.seed.options.max_depth
         if limit is not None and (depth > limit or not is_page):
             return _skipped(Reason.DEPTH, f"--max-depth is {limit}")
-        return QUEUED
+        return refusal or QUEUED
+
+    def takes_all_in(self, folder: str, depth: int) -> bool:
+        """Whether only their own kind can speak against the entries of a folder."""
+        limit = self.seed.options.max_depth
+        is_filtered = self._include or self._exclude or (limit is not None and depth > limit)
+        return not is_filtered and self.scope.contains(folder)
+
+    def _is_included(self, url: str) -> bool:
+        """A folder is the only way to the files in it."""
+        return is_folder(url) or any(pattern.search(url) for pattern in self._include)
 
     def ignores_robots(self, url: str) -> bool:
         return self.seed.options.ignore_robots and host_of(url) in self.scope.hosts
@@ -61,6 +79,7 @@ class _Reach:
 
 class Admission:
     def __init__(self, seeds: Iterable[Seed]) -> None:
+        self.loops = Loops()
         self._reaches: dict[int, _Reach] = {}
         self._by_host: dict[str, dict[int, _Reach]] = {}
         self._by_domain: dict[str, dict[int, _Reach]] = {}
@@ -98,7 +117,8 @@ class Admission:
         return host in self._by_host
 
     def verdict_on(self, job: Job) -> Verdict:
-        return self.judge(job.url, job.kind, job.via, job.depth, job.seed)[0]
+        verdict, _ = self.judge(job.url, job.kind, job.via, job.depth, job.seed)
+        return (verdict is QUEUED and self.loops.refusal(job)) or verdict
 
     def judge(
         self, url: str, kind: Kind, via: Via, depth: int, seed_id: int
@@ -119,6 +139,20 @@ class Admission:
                 if reach.scope.contains(url):
                     return reach.judge(url, kind, via, depth), reach.seed.id
         return verdict, seed_id
+
+    def judge_for(self, listing: Job) -> Callable[[str], tuple[Verdict, int]]:
+        """`judge` for the items of a listing. What all in a folder share is judged only once."""
+        depth, seed = listing.depth + 1, listing.seed
+        reach = self._reaches[seed]
+        is_plain = is_folder(listing.url) and reach.takes_all_in(listing.url, depth)
+        names_only = reach.seed.options.names_only
+
+        def judge(url: str) -> tuple[Verdict, int]:
+            if is_plain and len(url) <= MAX_URL_CHARACTERS:
+                return ftp.refusal(url, names_only) or QUEUED, seed
+            return self.judge(url, Kind.PAGE, Via.LINK, depth, seed)
+
+        return judge
 
     def _neighbours(self, host: str) -> Iterable[_Reach]:
         yield from self._by_host.get(host, {}).values()

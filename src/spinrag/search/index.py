@@ -40,6 +40,7 @@ def _schema() -> tantivy.Schema:
     for name in ("names", "label_names"):
         builder.add_text_field(name, tokenizer_name="names", index_option="basic")
     builder.add_text_field("tags", tokenizer_name="whitespace", index_option="basic")
+    builder.add_text_field("name", tokenizer_name="raw", index_option="basic")
     return builder.build()
 
 

@@ -5,15 +5,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from spinrag.model.host import HostState, RobotsFile
-from spinrag.model.job import Sighting, Via
+from spinrag.model.job import Job, Kind, Listed, Sighting, Via
 from spinrag.model.language import is_misfiled
 from spinrag.model.seed import Seed
 from spinrag.model.url import host_of
 from spinrag.model.verdict import Reason, State
 from spinrag.model.visit import Content, Outcome, Visit
-from spinrag.store import queue, second_chances, settings
+from spinrag.store import items, queue, second_chances, settings
 from spinrag.store.database import Database, Row
 from spinrag.store.packing import link_lines, pack_all
+from spinrag.store.servers import Contacts
 
 NOT_CANONICAL_RANK = 1_000_000  # behind a canonical URL of any length
 
@@ -24,8 +25,10 @@ class Batch:
     visits: list[Row] = field(default_factory=list)
     contents: dict[bytes, Content] = field(default_factory=dict)
     sightings: list[Sighting] = field(default_factory=list)
+    items: list[Row] = field(default_factory=list)
     robots: list[RobotsFile] = field(default_factory=list)
     seeds: list[Seed] = field(default_factory=list)
+    contacts: Contacts = field(default_factory=Contacts)
     hosts: set[str] = field(default_factory=set)
     """Those whose queues this batch changes."""
     size: int = 0
@@ -61,6 +64,8 @@ class Batch:
                     *(digest, link_lines(visit.links)),
                 )
             )
+        if visit and job.kind is Kind.PAGE and 200 <= (visit.status or 0) < 300:
+            self.contacts.add_page(job.id, job.url)
         if content and content.digest not in self.contents:
             self.contents[content.digest] = content
             self.size += len(content.source) + len(content.document.text)
@@ -70,6 +75,10 @@ class Batch:
         self.size += len(sighting.url) + 400  # the objects around it
         if sighting.verdict.state is State.QUEUED:
             self.hosts.add(host_of(sighting.url))
+
+    def add_items(self, listing: Job, found: Sequence[Listed]) -> None:
+        self.items += items.rows_of(listing, found)
+        self.size += 400 * len(found)
 
 
 def _rank(url: str, visit: Visit | None) -> int | None:
@@ -114,6 +123,7 @@ def write_contents(db: Database, batch: Batch) -> None:
 
 def write(db: Database, batch: Batch, states: Sequence[HostState]) -> None:
     """Write the rest of a batch, and the states of its hosts, in the caller's transaction."""
+    batch.contacts.write(db)
     links = pack_all([visit[-1] for visit in batch.visits])
     db.with_values(
         """INSERT INTO visits (url, at, status, content_type, size, etag, last_modified, server,
@@ -122,6 +132,7 @@ def write(db: Database, batch: Batch, states: Sequence[HostState]) -> None:
     )
     _write_outcomes(db, batch)
     queue.add(db, batch.sightings)
+    items.write(db, batch.items)
     settings.save_seeds(db, batch.seeds)
     for file in batch.robots:
         _write_robots(db, file)

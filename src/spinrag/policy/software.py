@@ -1,0 +1,19 @@
+"""Which program a server runs, by its Server header."""
+
+import re
+from typing import NamedTuple
+
+# RFC 9110, 10.2.4: the first product is the server's own. Names with spaces are common too.
+_PRODUCT = re.compile(
+    r"(?P<name>[^/(,;]+?)(?:[/( ]+v?(?P<version>\d[\w.+~-]*\w|\d)|\s*(?:[/(,;]|$))"
+)
+
+
+class Software(NamedTuple):
+    name: str = ""
+    version: str = ""
+
+
+def software_in(banner: str) -> Software:
+    match = _PRODUCT.match(banner)
+    return Software(match["name"], match["version"] or "") if match else Software()
