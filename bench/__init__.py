@@ -13,4 +13,9 @@ class BenchError(Exception):
 
 
 def run(main: Callable[[], None]) -> None:
-    bench.run(main)
+    try:
+        main()
+    except BenchError as error:
+        sys.exit(str(error))
+    except KeyboardInterrupt:
+        sys.exit(130)
