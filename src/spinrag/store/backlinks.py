@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from spinrag.model.job import WEAK, Via
 from spinrag.model.url import host_of
-from spinrag.store.catalog import Entry
+from spinrag.store.catalog import VISITED, Entry
 from spinrag.store.database import Database, Row
 from spinrag.store.packing import unpack
 
@@ -46,7 +46,7 @@ def invert(db: Database) -> None:
     """Bring the backlinks up to date with the visits."""
     stamps: dict[int, str] = dict(
         db.rows(
-            f"""SELECT id / {BLOCK_IDS}, count(*) || ' ' || sum(visit) FROM urls
+            f"""SELECT id / {BLOCK_IDS}, count(*) || ' ' || sum(visit) FROM {VISITED}
                 WHERE {_SOURCES} AND visit IS NOT NULL GROUP BY 1"""
         )
     )
@@ -111,8 +111,9 @@ def of_pages(db: Database) -> Iterator[Backlinks]:
     """Those of every indexed page, and of every URL that may stand for one."""
     last = 0
     while rows := db.rows(
-        """SELECT target, sources, anchors FROM backlinks WHERE target IN (
-               SELECT id FROM urls WHERE id > ? AND +state IN ('indexed', 'duplicate', 'redirect')
+        f"""SELECT target, sources, anchors FROM backlinks WHERE target IN (
+               SELECT id FROM {VISITED} WHERE id > ? AND visit IS NOT NULL
+                   AND +state IN ('indexed', 'duplicate', 'redirect')
                    AND EXISTS (SELECT 1 FROM backlinks WHERE target = id)
                ORDER BY id LIMIT ?)
            ORDER BY target""",
@@ -140,7 +141,7 @@ def aliases(db: Database) -> dict[int, int]:
                 UNION ALL
                 SELECT alias.id, shown.id FROM urls AS alias
                 JOIN urls AS shown ON shown.url = alias.detail
-                WHERE alias.state = 'redirect' AND {may_tell}"""
+                WHERE alias.state = 'redirect' AND alias.visit IS NOT NULL AND {may_tell}"""
         )
     )
     ends = steps

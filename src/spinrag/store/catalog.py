@@ -14,6 +14,8 @@ from spinrag.store.packing import text_of_link, unpack, unpack_links
 
 PAGE_ROWS = 100
 
+VISITED = "urls INDEXED BY urls_visited"
+
 
 @dataclass(frozen=True, slots=True)
 class Entry:
@@ -144,11 +146,11 @@ def source(db: Database, digest: bytes) -> tuple[bytes, str]:
 
 def searchable(db: Database, ids: Sequence[int]) -> Iterator[tuple[Entry, Document]]:
     """Those of `ids` whose text belongs in search, in no order."""
-    rows = db.with_values(
+    rows = db.rows(
         f"""SELECT {_COLUMNS}, {_DOCUMENT}
             FROM urls JOIN visits ON visits.id = urls.visit JOIN contents ON digest = urls.content
-            WHERE urls.id IN ({{values}}) AND +state = 'indexed' """,
-        [(id,) for id in ids],
+            WHERE urls.id IN (SELECT value FROM json_each(?)) AND +state = 'indexed' """,
+        json.dumps(ids),
     )
     columns = len(fields(Entry)) + 2  # a verdict takes three
     for row in rows:
@@ -176,23 +178,24 @@ def titles(db: Database, ids: Sequence[int]) -> dict[int, tuple[str, str, str]]:
 
 def indexed(db: Database) -> Iterator[tuple[int, str, int]]:
     """Id, URL and latest visit of every indexed page."""
-    return _walk(db, "url, visit FROM urls")
+    return _walk(db, f"url, visit FROM {VISITED}")
 
 
 def labels(db: Database) -> Iterator[tuple[int, str, str]]:
     """Id, title and language of every indexed page."""
-    return _walk(db, "title, language FROM urls JOIN contents ON digest = content")
+    return _walk(db, f"title, language FROM {VISITED} JOIN contents ON digest = content")
 
 
 def credentialed(db: Database) -> set[int]:
     """The indexed pages that were fetched with credentials."""
-    rows = _walk(db, "credentialed FROM urls JOIN visits ON visits.id = visit")
+    rows = _walk(db, f"credentialed FROM {VISITED} JOIN visits ON visits.id = visit")
     return {id for id, is_credentialed in rows if is_credentialed}
 
 
 def _walk(db: Database, selection: str) -> Iterator[Row]:
     sql = f"""SELECT urls.id, {selection}
-              WHERE urls.id > ? AND +state = 'indexed' AND +urls.content IS NOT NULL
+              WHERE urls.id > ? AND visit IS NOT NULL AND +state = 'indexed'
+                AND +urls.content IS NOT NULL
               ORDER BY urls.id LIMIT {50 * PAGE_ROWS}"""
     last = 0
     while rows := db.rows(sql, last):

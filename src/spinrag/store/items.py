@@ -10,6 +10,8 @@ from spinrag.model.url import host_of
 from spinrag.store.database import Database, Row
 from spinrag.store.queue import REFUSED
 
+STATEMENT_ROWS = 400
+
 _FACTS = "name, type, listed_size, listed_time"
 
 
@@ -25,24 +27,35 @@ def rows_of(listing: Job, found: Sequence[Listed]) -> list[Row]:
 
 def write(db: Database, rows: Sequence[Row]) -> None:
     """After the sightings of their batch, which add the URLs that go the way of a link."""
+    unread = [row for row in rows if len(row) > 5]
+    for start in range(0, len(unread), STATEMENT_ROWS):
+        _add(db, unread[start : start + STATEMENT_ROWS])
+    _describe(db, [row for row in rows if len(row) == 5])
+
+
+def _add(db: Database, rows: list[Row]) -> None:
+    """Blank rows keep the statement the same: compiling it takes longer than running it."""
     db.with_values(
         f"""WITH item (url, {_FACTS}, reason, detail, host, seed, parent, depth) AS ({{values}})
             INSERT INTO urls (url, {_FACTS}, reason, detail, host, seed, parent, depth,
                               kind, via, trail, barren, state)
-            SELECT *, 'page', 'link', '', 0, 'indexed' FROM item WHERE true
+            SELECT *, 'page', 'link', '', 0, 'indexed' FROM item WHERE url IS NOT NULL
             ON CONFLICT (url) DO UPDATE
             SET ({_FACTS}, reason, detail, seed, parent, via, depth, state) =
                 (excluded.name, excluded.type, excluded.listed_size, excluded.listed_time,
                  excluded.reason, excluded.detail, excluded.seed, excluded.parent, 'link',
                  excluded.depth, 'indexed')
             WHERE {REFUSED} AND (urls.state != 'indexed' OR urls.parent = excluded.parent)""",
-        [row for row in rows if len(row) > 5],
+        rows + [(None,) * len(rows[0])] * (STATEMENT_ROWS - len(rows)),
     )
-    # Of two menus that name one item, the first is believed.
+
+
+def _describe(db: Database, rows: list[Row]) -> None:
+    """Of two menus that name one item, the first is believed."""
     db.with_values(
         f"""WITH item (url, {_FACTS}) AS ({{values}})
             UPDATE urls SET ({_FACTS}) = (item.name, item.type, item.listed_size, item.listed_time)
             FROM item WHERE urls.url = item.url AND via != 'seed'
                 AND (urls.name IS NULL OR urls.listed_time != item.listed_time)""",
-        [row for row in rows if len(row) == 5],
+        rows,
     )

@@ -25,7 +25,7 @@ class Name(NamedTuple):
     url: str
     name: str
     type: str
-    time: float
+    time: int
     """When it changed, or else when it was listed."""
     credentialed: bool
 
@@ -33,11 +33,13 @@ class Name(NamedTuple):
 def unread(db: Database, ids: Sequence[int]) -> list[Name]:
     """Those of `ids` that belong in search, though their text does not."""
     rows = db.value(
-        f"""SELECT json_group_array(json_array(
-                id, url, name, type, coalesce(listed_time, {LISTING.format("at")}, 0),
-                {LISTING.format("credentialed")}))
-            FROM urls WHERE id IN (SELECT value FROM json_each(?))
-                AND findable AND (content IS NULL OR +state != 'indexed')""",
+        """SELECT json_group_array(json_array(
+                item.id, item.url, item.name, item.type,
+                CAST(coalesce(item.listed_time, at, 0) AS INTEGER), credentialed))
+            FROM json_each(?) CROSS JOIN urls AS item ON item.id = value
+            JOIN urls AS listing ON listing.id = item.parent
+            LEFT JOIN visits ON visits.id = listing.visit
+            WHERE item.findable AND (item.content IS NULL OR +item.state != 'indexed')""",
         json.dumps(ids),
     )
     return list(map(Name._make, json.loads(rows)))

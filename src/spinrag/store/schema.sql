@@ -54,7 +54,8 @@ CREATE TABLE urls (
 );
 CREATE INDEX urls_queue ON urls (host, due, priority) WHERE due IS NOT NULL;
 CREATE INDEX urls_copies ON urls (content, rank) WHERE content IS NOT NULL;
-CREATE INDEX urls_shown ON urls (content) WHERE state = 'indexed';
+CREATE INDEX urls_shown ON urls (content) WHERE state = 'indexed' AND content IS NOT NULL;
+CREATE INDEX urls_visited ON urls (id) WHERE visit IS NOT NULL;  -- most are only links or names
 CREATE INDEX urls_shortened ON urls (depth) WHERE shortened = 1;
 CREATE INDEX urls_cut ON urls (reason, detail) WHERE reason IN ('trap', 'maze', 'idle-parameter');
 CREATE INDEX urls_spare ON urls (host, priority) WHERE reason = 'surveyed';
