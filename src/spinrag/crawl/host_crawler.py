@@ -5,13 +5,12 @@ from collections.abc import Callable, Coroutine
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
-from spinrag.crawl.contacts import CountedOrigins
 from spinrag.crawl.discovery import Discovery
 from spinrag.crawl.frontier import Frontier
 from spinrag.crawl.host import Host, ParkedError
 from spinrag.crawl.items import Items
 from spinrag.crawl.lookout import Lookout, Lookouts
-from spinrag.crawl.origins import NO_CONNECTION
+from spinrag.crawl.origins import NO_CONNECTION, Origins
 from spinrag.crawl.privacy import Privacy
 from spinrag.crawl.readings import Readings
 from spinrag.crawl.slots import PageBudget
@@ -38,7 +37,6 @@ class Workshop:
     readings: Readings
     budget: PageBudget
     flights: Flights
-    origins: type[CountedOrigins]
     privacy: Privacy = field(default_factory=Privacy)
 
 
@@ -46,9 +44,7 @@ class HostCrawler:
     def __init__(self, host: Host, shop: Workshop) -> None:
         self._host = host
         self._shop = shop
-        self._origins = shop.origins(
-            host, shop.fetcher, shop.frontier, shop.discovery, shop.options
-        )
+        self._origins = Origins(host, shop.fetcher, shop.frontier, shop.discovery, shop.options)
         self._lookout = Lookout(host, self._origins, shop.lookouts)
         items = Items(shop.options, shop.frontier, shop.discovery, self._origins)
         self._visitor = Visitor(

@@ -7,26 +7,23 @@ from dataclasses import dataclass, field, replace
 from spinrag.crawl.discovery import Discovery
 from spinrag.crawl.frontier import Frontier
 from spinrag.crawl.host import Host
+from spinrag.crawl.robots_fetcher import RobotsFetcher
 from spinrag.fetch.fetcher import Fetcher
-from spinrag.model.gopher import is_gopher
 from spinrag.model.host import RobotsFile
 from spinrag.model.job import NEXT_RUN, Job, Kind
-from spinrag.model.request import Request
+from spinrag.model.options import Options
 from spinrag.model.response import Failure, Response
 from spinrag.model.text import one_line
-from spinrag.model.url import WEB_SCHEMES, Base, host_of, is_web, origin_of, scheme_of
+from spinrag.model.url import host_of, is_web, origin_of
 from spinrag.model.verdict import Reason, State, Verdict
 from spinrag.model.visit import Outcome
 from spinrag.policy.pace import MAX_WAIT_SECONDS
 from spinrag.policy.patience import FIRST_CONTACT_SECONDS, OUTAGE_SECONDS, Patience
 from spinrag.policy.ports import port_refusal
-from spinrag.policy.robots import MAX_ROBOTS_BYTES, Robots
+from spinrag.policy.robots import Robots
 
 ROBOTS_AGE_SECONDS = 24 * 3600  # RFC 9309, 2.4
-ROBOTS_REDIRECTS = 10  # 2.3.1.2 asks for five or more; past that the file counts as absent
 ROBOTS_ATTEMPTS = 4  # one that runs out of time counts double
-GOPHER_ROBOTS = ("/0robots.txt", "/0/robots.txt", "/00/robots.txt")
-"""The selector that Veronica-2 asks for, and its spellings on servers that do not know that one."""
 
 NO_CONNECTION = (Reason.DNS, Reason.UNREACHABLE, Reason.TLS, Reason.CERTIFICATE, Reason.PROXY)
 """Failures that say nothing about the URL that was asked for."""
@@ -51,13 +48,15 @@ class Origins:
         fetcher: Fetcher,
         frontier: Frontier,
         discovery: Discovery,
-        robot_name: str,
+        options: Options,
     ) -> None:
         self._host = host
-        self._fetcher = fetcher
+        self._robots_fetcher = RobotsFetcher(host, fetcher, self.hear)
         self._frontier = frontier
         self._discovery = discovery
-        self._robot_name = robot_name
+        self._robot_name = options.robot_name
+        self._ftp_tls = options.ftp_tls
+        self._asks_once = options.survey  # to which the next server is worth more than a retry
         self._origins: dict[str, _Origin] = {}
 
     async def refusal(self, job: Job) -> Outcome | None:
@@ -97,13 +96,16 @@ class Origins:
         return await self.refusal(replace(probe, kind=Kind.SITEMAP)) is None
 
     def hear(self, url: str, result: Response | Failure) -> None:
-        """Rest the host while an origin cannot be reached, and in the end give the origin up."""
+        """Tell the census. Rest the host while an origin is down, and in the end give that up."""
+        self._frontier.hear(url, result, self._ftp_tls and url.startswith("ftp:"))
         origin, now = self._origin_of(url), time.time()
         if isinstance(result, Response):
             origin.has_answered = True
             origin.outage.restore()
         elif result.reason is Reason.PRIVATE_ADDRESS:
             origin.closed = Verdict(State.SKIPPED, result.reason, result.detail)
+        elif result.reason in NO_CONNECTION and self._asks_once:
+            origin.closed = Verdict(State.FAILED, result.reason, result.detail)
         elif result.reason in NO_CONNECTION and not self._host.pace.is_resting(now):
             limit = OUTAGE_SECONDS if origin.has_answered else FIRST_CONTACT_SECONDS
             is_lasting = result.reason is Reason.CERTIFICATE
@@ -123,13 +125,14 @@ class Origins:
 
     async def _refresh_robots(self, origin: _Origin, obeys: bool) -> None:
         """RFC 9309, 2.3.1: a 4xx allows everything; a 5xx or no answer allows nothing."""
+        limit = ROBOTS_ATTEMPTS if obeys and not self._asks_once else 1
+
+        def insists(failure: Failure, attempts: int) -> bool:
+            is_down = failure.reason in NO_CONNECTION and origin.outage.is_tried
+            return not origin.closed and (attempts < limit or is_down)
+
         last_start = self._host.pace.last_start
-        path, *others = GOPHER_ROBOTS if is_gopher(origin.name) else ("/robots.txt",)
-        result = await self._fetch_robots(origin, path, ROBOTS_ATTEMPTS if obeys else 1)
-        for path in others:
-            if isinstance(result, Response) and not _has_rules(result):
-                other = await self._follow(origin.name + path)
-                result = other if isinstance(other, Response) and _has_rules(other) else result
+        result = await self._robots_fetcher.fetch(origin.name, insists)
         if isinstance(result, Response):
             body = result.body if result.is_success else b""
             # After http -> https, the same file speaks for the twin, which need not ask again.
@@ -147,49 +150,6 @@ class Origins:
             origin.closed = Verdict(State.QUEUED, Reason.ROBOTS_UNREACHABLE, detail)
         if origin.robots and (origin.robots.crawl_delay(self._robot_name) or 0) > MAX_WAIT_SECONDS:
             self._host.pace.last_start = last_start  # or reading the rule would use up every run
-
-    async def _fetch_robots(self, origin: _Origin, path: str, attempts: int) -> Response | Failure:
-        attempt = 0
-        while True:
-            result = await self._follow(origin.name + path)
-            if isinstance(result, Response):
-                if result.status < 500 and result.status != 429:
-                    return result
-                result = Failure(Reason.SERVER_ERROR, result.wording)
-            attempt += 2 if result.reason in (Reason.TIMEOUT, Reason.TOO_SLOW) else 1
-            is_down = result.reason in NO_CONNECTION and origin.outage.is_tried
-            if origin.closed or (attempt >= attempts and not is_down):
-                return result
-            self._host.rest(2 ** min(attempt - 1, 2), "gives no robots.txt")
-
-    async def _follow(self, url: str) -> Response | Failure:
-        last = None
-        for _ in range(ROBOTS_REDIRECTS + 1):
-            end_turn = await self._host.turn()
-            try:  # one byte past the limit tells the parser that the last line may be cut
-                result = await self._fetcher.fetch(
-                    Request(url, MAX_ROBOTS_BYTES + 1, truncate=True)
-                )
-            finally:
-                end_turn()
-            if host_of(url) == self._host.name:
-                self._host.hear(result, is_retry=True)
-                self.hear(url, result)
-            elif isinstance(result, Failure) and result.reason is Reason.PRIVATE_ADDRESS and last:
-                return last  # a redirect that may not be followed is like one too many
-            if isinstance(result, Failure) or not result.is_redirect:
-                break
-            last = result
-            target = Base(url).resolve(result.headers.get("location"))
-            if target is None or scheme_of(target) not in WEB_SCHEMES:
-                break
-            url = target
-        return result
-
-
-def _has_rules(response: Response) -> bool:
-    """A hole may answer a selector that it does not know with nothing, or with its menu."""
-    return response.is_success and b"agent" in response.body.lower()
 
 
 def _adopt(origin: _Origin, file: RobotsFile) -> None:

@@ -9,7 +9,6 @@ from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
 
-from spinrag.crawl.contacts import CountedOrigins, HastyOrigins
 from spinrag.crawl.discovery import Discovery
 from spinrag.crawl.frontier import Frontier, News, Sieve
 from spinrag.crawl.host import Host
@@ -58,14 +57,13 @@ class _Aim:
 
     course: Course
     sieve: Sieve
-    origins: type[CountedOrigins]
     allowed_traps: tuple[str, ...]
 
 
 def _aim_of(options: Options) -> _Aim:
     if options.survey:  # no trap can hold it for more than a few pages, so none is worth a probe
-        return _Aim(Outward(), Survey(options.delay), HastyOrigins, ("all",))
-    return _Aim(Thorough(), lambda *_: (), CountedOrigins, options.allow_trap)
+        return _Aim(Outward(), Survey(options.delay), ("all",))
+    return _Aim(Thorough(), lambda *_: (), options.allow_trap)
 
 
 def work(
@@ -91,8 +89,7 @@ def work(
                 lookouts = Lookouts(aim.allowed_traps, fetcher, discovery, readings)
                 budget = PageBudget(options.max_pages)
                 shop = Workshop(
-                    *(options, frontier, fetcher, discovery, lookouts, readings, budget, flights),
-                    aim.origins,
+                    options, frontier, fetcher, discovery, lookouts, readings, budget, flights
                 )
                 with closing(readings):
                     return await _Worker(shop, activity).run(stop)
