@@ -76,6 +76,17 @@ def test_dots_are_undoubled_only_where_a_dot_closes_the_text(dig, crawl, records
     assert [records()[hole / f"0{name}"].text for name in texts] == [t for _, t in texts.values()]
 
 
+def test_texts_are_decoded_without_a_label(dig, crawl, records):
+    texts = {
+        "cp437": "╔════════╗\n║ Müller ║",
+        "cp1252": "He said “silk”and it\N{RIGHT SINGLE QUOTATION MARK}s so",
+        "shift_jis": "A、B、C。日本語の文章です",
+    }
+    hole = dig({"": menu_of("0", texts), **{name: t.encode(name) for name, t in texts.items()}})
+    crawl(hole.url)
+    assert {name: records()[hole / f"0{name}"].text for name in texts} == texts
+
+
 def test_a_reply_is_read_as_what_it_is(dig, crawl, fate, found):
     hole = dig(
         {
@@ -142,7 +153,7 @@ def test_the_port_of_another_service_hears_nothing_until_a_seed_names_it(
 
 
 @pytest.mark.parametrize("selector", ["robots.txt", "/robots.txt", "0/robots.txt"])
-@pytest.mark.parametrize("missing", [b"", ["iHome", "0Text\t/a"]])
+@pytest.mark.parametrize("missing", [b"", ["iHome of an agent", "0Text\t/a"]])
 def test_robots_txt_is_found_and_obeyed(dig, crawl, fate, found, selector, missing):
     robots = "User-agent: *\r\nDisallow: /private/\r\n.\r\n"
     hole = dig(

@@ -7,6 +7,8 @@ from functools import lru_cache
 import turbohtml
 from turbohtml.detect import detect
 
+from spinrag.extract.dos_text import is_dos_text
+
 _UTF16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 _ANY_DECLARATION = re.compile(
     rb"""<(?:meta|\?xml)[^>]{0,200}?(?:charset|encoding)=["']?([\w-]+)""", re.I
@@ -75,8 +77,13 @@ def html_encoding(body: bytes, charset: str) -> str:
 
 
 def decode(body: bytes, charset: str) -> str:
+    """Text that is not HTML, so it may also be in code page 437, which browsers do not know."""
     body, charset = ascii_compatible(body, charset)
-    return decode_as(_corrected(standard_name(charset) or "UTF-8", body), body)
+    named = standard_name(charset)
+    encoding = _corrected(named or "UTF-8", body)
+    if not named and encoding != "UTF-8" and is_dos_text(_sample(body)):
+        return body.decode("cp437")
+    return decode_as(encoding, body)
 
 
 def decode_as(encoding: str, body: bytes) -> str:
