@@ -106,7 +106,8 @@ def test_plain_list_is_the_last_resort_and_is_remembered(scripted_ftp, crawl, fo
     "script",
     [
         {"SIZE": "500 What?"},
-        {"SIZE": "550 Permission denied."},
+        {"SIZE": "550 Permission denied.", "FEAT": "211-Features\r\n SIZE\r\n211 End"},
+        {"SIZE": "550 What?"},
         {"PWD": '257 "DISK:[ANONYMOUS]"', "CWD DISK:[ANONYMOUS]": go_home},
         {"HELLO": "220-Welcome\r\nto all 550 of you\r\n220 Ready"},
     ],

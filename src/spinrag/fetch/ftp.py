@@ -52,6 +52,7 @@ class _Server:
     home: bytes = b""
     """The login folder, where paths are those of Unix. An absolute path saves commands."""
     wants_utf8: bool = False
+    offers_size: bool = False
     listers: tuple[str, ...] = ("LIST -a", "LIST")
     """The commands that may list a folder, the best first. One is left once it has worked."""
 
@@ -157,6 +158,7 @@ class _Errand:
             return meeting
         if replies.offers(b"MLST") or replies.offers(b"MLSD"):
             server.listers = ("MLSD", *server.listers)
+        server.offers_size = replies.offers(b"SIZE")
         if replies.offers(b"UTF8"):
             answer = (await self._exchange(b"", {**_NO_DATA, pycurl.PREQUOTE: _UTF8})).replies.last
             server.wants_utf8 = answer.code == 200 and b"always" not in answer.text.lower()
@@ -174,8 +176,9 @@ class _Errand:
         result = await self._exchange(path, {pycurl.OPT_FILETIME: True})
         if result.is_denied and (await self._exchange(path + b"/", _NO_DATA)).went_well:
             return self._redirect(path + b"/")
-        if result.is_denied and result.size < 0 and result.replies.last.says_forbidden:
-            # It may be only SIZE that is forbidden.
+        # libcurl stops at a 550 to SIZE, though it may be only that command that is refused.
+        doubts_size = result.replies.last.says_forbidden or not self.server.offers_size
+        if result.is_denied and result.size < 0 and doubts_size:
             result = await self._exchange(path, {pycurl.IGNORE_CONTENT_LENGTH: True})
         self._fields |= result.facts
         return self.conclude(result, exists=result.size >= 0)
