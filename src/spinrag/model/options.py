@@ -152,7 +152,7 @@ class Options:
     )
     ftp_tls: bool = _access(False, values.switch, "", "Insist on TLS (AUTH TLS) on ftp:// servers.")
     user: str | None = _secret(
-        None, values.login, "NAME:PASSWORD", "Log in to the seeds with Basic authentication."
+        None, values.login, "NAME:PASSWORD", "Log in to the seeds, by HTTP Basic or FTP."
     )
     bearer: str | None = _secret(None, values.line, "TOKEN", "Send the seeds this bearer token.")
     header: tuple[str, ...] = _secret(

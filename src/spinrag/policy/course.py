@@ -15,7 +15,11 @@ class Course(Protocol):
     reads_sitemaps: bool
 
     def priority_of(self, url: str, text: str, barren: int) -> int:
-        """Of a link with this text. From 0 up, and the lowest goes first."""
+        """Of a link with this text. The lowest goes first.
+
+        A course gives 0 or more. What is below 0 goes before any of its links: that is kept for
+        scouts, such as the folder by which `crawl/folders.py` looks for the bottom of a deep tree.
+        """
 
 
 class Thorough:
