@@ -3,15 +3,20 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint requirements.lock --editable
 
-.PHONY: demo test lint bench lock
+.PHONY: demo test test-slow lint bench lock
 
 # Crawl the sample site and search it. URL=... crawls that site instead; QUERY=... sets the words.
 demo: $(VENV)/.base
 	@$(BIN)/spinrag demo $(if $(URL),"$$URL") $(if $(QUERY),--query "$$QUERY")
 
 # Most tests wait on sockets, so more processes than cores pay off.
+PYTEST := $(BIN)/python -m pytest --numprocesses 4 --dist worksteal
+
 test: $(VENV)/.dev
-	$(BIN)/python -m pytest --numprocesses 4 --dist worksteal $(ARGS)
+	$(PYTEST) -m "not slow" $(ARGS)
+
+test-slow: $(VENV)/.dev
+	$(PYTEST) -m slow $(ARGS)
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .

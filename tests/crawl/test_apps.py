@@ -17,6 +17,7 @@ NEEDS = {
 
 
 @pytest.mark.parametrize("app", NEEDS)
+@pytest.mark.slow
 def test_a_real_application_is_crawled_to_the_end_with_all_its_content(
     app, collection, pytestconfig
 ):

@@ -18,6 +18,7 @@ REASONS = {
 
 
 @pytest.mark.parametrize("name", breakers.NAMES)
+@pytest.mark.slow
 def test_a_breaker_ends_with_a_reason_and_the_other_pages_go_on(name, crawl, collection, records):
     site = breakers.breakers([name])
     timeout = 0.5 if name == "dripping-body.html" else 20

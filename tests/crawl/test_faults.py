@@ -62,6 +62,7 @@ def has_child(process: subprocess.Popen) -> bool:
         return False
 
 
+@pytest.mark.slow
 def test_fifty_random_kills_lose_no_page_and_index_none_twice(serve, tmp_path, unbroken):
     site, random = serve(tree(350)), Random(50)
     started = time.monotonic()
@@ -129,6 +130,7 @@ def test_a_page_that_kills_the_crawler_is_set_aside_and_the_rest_finish(
 
 
 @pytest.mark.parametrize("kilobytes", [16, 1_500])
+@pytest.mark.slow
 def test_a_full_disk_gives_one_clear_line_and_the_resumed_crawl_is_whole(
     kilobytes, serve, tmp_path, crawl, collection, unbroken
 ):

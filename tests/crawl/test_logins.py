@@ -113,6 +113,7 @@ def test_credentials_do_not_follow_a_seed_that_moves_to_another_host(way, serve,
     assert not has_secret(other.requests)
 
 
+@pytest.mark.slow
 def test_no_command_prints_a_secret(locked, cli, dead_url):
     site = locked(KEYS["user"], {"/": page("silk", "/missing")})
     seed, _ = entrance("seed", site)

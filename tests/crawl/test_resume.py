@@ -28,6 +28,7 @@ def site(serve, stall):
 
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM], ids=["Ctrl-C", "SIGTERM"])
+@pytest.mark.slow
 def test_an_interrupted_crawl_says_so_and_the_same_command_resumes(site, stall, cli, found, stop):
     command = ("crawl", site.url, "--delay", 0)
     process = cli.start(*command)
@@ -63,6 +64,7 @@ def test_a_killed_crawl_loses_nothing_and_repeats_nothing_that_it_stored(
     assert len(found("silk")) == len(set(found("silk"))) == PAGES
 
 
+@pytest.mark.slow
 def test_a_crawl_that_is_killed_again_and_again_at_full_speed_still_ends_whole(
     site, stall, cli, crawl, found
 ):

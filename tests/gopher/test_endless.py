@@ -29,6 +29,7 @@ def knows_its_own(selector):
 
 
 @pytest.mark.parametrize("trap", [counter, ever_new, loop, knows_its_own])
+@pytest.mark.slow
 def test_endless_menus_end(dig, crawl, found, records, trap):
     hole = dig({"": ["1Trap\t/t", "1Real\t/r"], "/r": ["0Text\t/r/a"], "/r/a": "silk"}, trap)
     crawl(hole.url, max_pages=2 * MOST_WASTE)
@@ -60,6 +61,7 @@ def opaque():
 
 
 @pytest.mark.parametrize("routes", [tree, series, opaque])
+@pytest.mark.slow
 def test_a_large_hole_of_terse_menus_loses_nothing(dig, crawl, routes):
     hole = dig({"": ["1Real\t/r"], **routes()})
     crawl(hole.url)
