@@ -93,7 +93,7 @@ def test_what_robots_txt_forbids_is_not_even_named(files):
 def test_a_hit_and_its_record_have_size_and_date(files, cli):
     [hit] = json.loads(cli("search", "name:*.gz", "--json", "-C", files.path).stdout)["hits"]
     assert (hit["size"], hit["date"]) == (2048, "2019-03-04")
-    assert "2.048 kB \u00b7 2019-03-04" in cli("search", "name:*.gz", "-C", files.path).stdout
+    assert "2 kB \u00b7 2019-03-04" in cli("search", "name:*.gz", "-C", files.path).stdout
     [record] = [record for record in files.export() if record.url == hit["url"]]
     assert (record.title, record.size, record.date) == ("linux-6.1.tar.gz", 2048, "2019-03-04")
 

@@ -36,5 +36,5 @@ def duration(seconds: float) -> str:
 def byte_size(size: int) -> str:
     for unit, factor in (("GB", 10**9), ("MB", 10**6), ("kB", 10**3)):
         if size >= factor:
-            return f"{size / factor:.4g} {unit}"
+            return f"{round(size / factor, 1):g} {unit}"
     return f"{size} bytes"

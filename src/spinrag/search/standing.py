@@ -25,7 +25,7 @@ from spinrag.search.identifiers import with_parts
 from spinrag.search.index import HEAP_BYTES, DamagedIndexError, ids_of, open_index
 from spinrag.search.pagerank import pagerank
 from spinrag.search.tags import UNREAD
-from spinrag.store import backlinks, catalog
+from spinrag.store import backlinks, catalog, walks
 from spinrag.store.database import Database
 
 MAX_ANCHORS = 12  # different texts for one page
@@ -103,7 +103,7 @@ def _made_from(db: Database) -> tuple[int, int]:
 
 def _gathered(db: Database) -> tuple[dict[int, "array[int]"], dict[int, Counter[str]]]:
     """A link to a copy or to a redirect counts for the page behind it."""
-    aliases, private = backlinks.aliases(db), catalog.credentialed(db)
+    aliases, private = backlinks.aliases(db), walks.credentialed(db)
     voters: dict[int, array[int]] = {}
     anchors: defaultdict[int, Counter[str]] = defaultdict(Counter)
     for target, sources, texts in backlinks.of_pages(db):
@@ -120,7 +120,7 @@ def _write_anchors(path: Path, db: Database, anchors: dict[int, Counter[str]]) -
     writer = open_index(path, create=True).writer(HEAP_BYTES, num_threads=1)
     try:
         writer.delete_all_documents()
-        for id, title, language in catalog.labels(db):
+        for id, title, language in walks.labels(db):
             texts = _beyond(title, anchors.get(id, Counter()))
             fields = tantivy.Document()
             fields.add_integer("id", id)

@@ -13,9 +13,10 @@ from typing import NamedTuple
 
 from spinrag.model.job import WEAK, Via
 from spinrag.model.url import host_of
-from spinrag.store.catalog import VISITED, Entry
+from spinrag.store.catalog import Entry
 from spinrag.store.database import Database, Row
 from spinrag.store.packing import unpack
+from spinrag.store.walks import VISITED
 
 BLOCK_IDS = 1024
 MAX_ANCHORS = 8  # different texts that one block gives one target

@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from spinrag.model.document import Document, Selection
 from spinrag.model.url import site_of, split
-from spinrag.store import catalog
+from spinrag.store import catalog, walks
 from spinrag.store.database import Database
 
 SAMPLE_PAGES = 48  # the first that were fetched, so that what is learnt soon stops changing
@@ -54,7 +54,7 @@ def learn(db: Database) -> None:
     from spinrag.store.settings import load_options  # a search should not wait for these to load
 
     samples: defaultdict[str, list[tuple[int, int]]] = defaultdict(list)
-    for id, url, visit in catalog.indexed(db):
+    for id, url, visit in walks.indexed(db):
         for area in set(areas_of(url)):
             sample = samples[area]
             sample.append((visit, id))
@@ -156,6 +156,6 @@ def _pages_with(db: Database, area: str, lines: set[str]) -> list[int]:
     return [
         id
         for origin in origins
-        for id, text in catalog.texts_under(db, origin + area[len(site) :])
+        for id, text in walks.texts_under(db, origin + area[len(site) :])
         if not lines.isdisjoint(text.split("\n"))
     ]
