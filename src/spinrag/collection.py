@@ -6,6 +6,7 @@ Each method imports what it needs, so that a search does not wait for the rest t
 import os
 import threading
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, overload
@@ -108,13 +109,17 @@ class Collection:
         """
         _check_counts(limit=limit, offset=offset)
         request = results.Request(query, limit, offset, public, facets)
-        with self._folder.open() as db:
+        with self._folder.borrow() as db:
             return results.search(self._folder, db, request)
+
+    def kept_open(self) -> AbstractContextManager[None]:
+        """Inside this `with` block searches share their connections, and are a little quicker."""
+        return self._folder.kept_open()
 
     def suggest(self, text: str, limit: int = 8, *, public: bool = False) -> list[str]:
         """Queries that finish the last word of `text`."""
         _check_counts(limit=limit)
-        with self._folder.open() as db:
+        with self._folder.borrow() as db:
             return results.suggest(self._folder, db, text, limit, public)
 
     def show(self, url: str, words: int | None = None) -> "PageReport":

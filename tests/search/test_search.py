@@ -86,3 +86,21 @@ def test_reindex_mends_a_damaged_index(index, collection, found):
     (collection.path / "index" / "meta.json").write_text("{")
     collection.reindex()
     assert found("silk") == [site / "a"]
+
+
+def test_a_collection_that_is_kept_open_follows_a_folder_that_is_crawled_anew(
+    index, collection, found
+):
+    with collection.kept_open():
+        site = index(a=page("silk"))
+        assert found("silk") == found("silk") == [site / "a"]
+        shutil.rmtree(collection.path)
+        site = index(b=page("thread"), c=page("silk"))
+        assert found("silk") == [site / "c"]
+
+
+def test_a_very_long_page_has_its_words_marked_too(index, collection):
+    index(a=page(f"<p>{FILLER}" * 2000 + "<p>\u201cEen CAF\u00c9\u201d in \u6771\u4eac"))
+    for query, word in (("cafe", "CAF\u00c9"), ("\u6771\u4eac", "\u6771\u4eac")):
+        [hit] = collection.search(query).hits
+        assert [hit.snippet[start:end] for start, end in hit.highlights] == [word]

@@ -8,9 +8,9 @@ import os
 import sys
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from dataclasses import fields, is_dataclass
 from typing import Literal, NamedTuple, TextIO
 
+from spinrag.model.records import fields_of
 from spinrag.model.text import printable
 
 _CODES = {"bold": "1", "dim": "2", "link": "36", "match": "1;33"}
@@ -67,12 +67,6 @@ def show_table(header: Sequence[str], rows: Iterable[Sequence[str | int]]) -> No
         show(line if number else Styled(line, "dim"))
 
 
-def _plain(value: object) -> dict[str, object]:
-    if not is_dataclass(value):
-        raise TypeError(f"{type(value).__name__} has no form in JSON")
-    return {field.name: getattr(value, field.name) for field in fields(value)}
-
-
 def show_json(value: object) -> None:
     """One line of ASCII, which is safe in any terminal and under any encoding."""
-    _put(sys.stdout, json.dumps(value, default=_plain).replace("\x7f", "\\u007f"))
+    _put(sys.stdout, json.dumps(value, default=fields_of).replace("\x7f", "\\u007f"))

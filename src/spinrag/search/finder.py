@@ -5,14 +5,15 @@ character for a character, searched for the starts of words, and only those word
 """
 
 import re
-from collections.abc import Iterator
-from functools import lru_cache
+from collections.abc import Iterator, Sequence
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 from spinrag.search.analysis import UNSPACED, WORDS, beyond_ascii, normalised, stemmer
 
 Span = tuple[int, int]
 
+LONG_CHARACTERS = 50_000
 MAX_TRIES = 200  # for one needle in one stretch of text
 
 _TO_FOLDED = bytes(
@@ -31,9 +32,12 @@ class Needle(NamedTuple):
 
 
 class Finder:
-    def __init__(self, text: str, language: str) -> None:
+    def __init__(self, text: str, language: str, needles: Sequence[Needle] = ()) -> None:
+        """`needles` are all that will be looked for, if that is known."""
         self.text = text
-        self._folded = f" {folded(text)} "  # so a word at `n` has its space at `n`
+        are_plain = needles and all(word.isascii() for needle in needles for word in needle.words)
+        fold = _roughly_folded if are_plain and len(text) > LONG_CHARACTERS else folded
+        self._folded = f" {fold(text)} "  # so a word at `n` has its space at `n`
         self._language = language
 
     def has(self, needle: Needle, start: int, end: int) -> bool:
@@ -94,6 +98,16 @@ def folded(text: str) -> str:
         if (plain := _plain(character)) != character:
             data = data.replace(character.encode(), plain.encode())
     return data.translate(_TO_FOLDED).decode()
+
+
+def _roughly_folded(text: str) -> str:
+    """Three times as fast, as all that is not in Latin-1 becomes a space."""
+    return text.encode("latin-1", "replace").translate(_latin_table()).decode("latin-1")
+
+
+@cache
+def _latin_table() -> bytes:
+    return bytes(ord(folded(chr(code)).encode("latin-1", "replace")) for code in range(256))
 
 
 @lru_cache(maxsize=20_000)

@@ -38,7 +38,7 @@ COMMON_PAGES = 2000  # or a third of all, if more: a pair of such words is slow,
 WHOLE_WEIGHTS = {"title_words": (1.0, 2), "heading_words": (1.0, 2), "words": (0.8, 4)}
 """For the whole query as a phrase, if it has so many words."""
 ANCHOR_WEIGHT = 0.2
-ANCHORED_PAGES = 100  # the best by their anchor text get its score
+ANCHORED_PAGES = 50  # the best by their anchor text get its score
 
 _FIELDS = {"title": terms.TITLE, "inurl": terms.URL}
 

@@ -144,7 +144,7 @@ def _search(db: Database, reader: Reader, request: Request) -> Results:
 
 
 def _hit(db: Database, entry: Entry, page: Document, rank: Ranked, needles: list[Needle]) -> Hit:
-    finder = Finder(page.text, page.language)
+    finder = Finder(page.text, page.language, needles)
     section = best_section(page, finder, needles)
     snippets = Snippets(page, finder, needles, boilerplate.lines_for(db, entry.url))
     snippet = snippets.of(section, entry.snippet_limit)

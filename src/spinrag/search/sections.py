@@ -8,7 +8,7 @@ from typing import NamedTuple
 from spinrag.model.document import Document, Heading
 from spinrag.search.finder import Finder, Needle
 
-MAX_CANDIDATES = 40  # sections, those with the rarest words first
+MAX_CANDIDATES = 30  # sections, those with the rarest words first
 MAX_NEEDLES = 6
 USUAL_CHARACTERS = 1500
 HEADING_WEIGHT = 1.0
@@ -28,7 +28,7 @@ def best_section(page: Document, finder: Finder, needles: list[Needle]) -> Secti
     needles = [n for n in needles if not title.has(n, 0, len(page.title))][:MAX_NEEDLES]
     if not (page.headings and needles):
         return Section(0, len(page.text))
-    starts = [0, *(heading.offset for heading in page.headings), len(page.text)]
+    starts = [0, *[heading.offset for heading in page.headings], len(page.text)]
 
     def score(number: int) -> float:
         start, end = starts[number : number + 2]

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -11,6 +11,7 @@ from spinrag.model.errors import CollectionBusyError, SpinragError
 from spinrag.store.database import Database
 
 DEFAULT_FOLDER = "spinrag-data"
+MAX_IDLE = 4
 GLANCE_SECONDS = 0.3  # longer than anyone holds a lock only to see whether it is free
 
 
@@ -20,11 +21,40 @@ class Folder:
         self.path = Path(self.name).expanduser().absolute()
         self.store = self.path / "store.sqlite"
         self.index = self.path / "index"
+        self._idle: list[tuple[int, Database]] | None = None
 
     def open(self) -> Database:
         if not self.store.is_file():
             raise SpinragError(f"no collection in {self.name}: start one with `spinrag crawl URL`")
         return Database(self.store)
+
+    @contextmanager
+    def kept_open(self) -> Iterator[None]:
+        """Meanwhile, `borrow` hands out connections that have their pages cached."""
+        idle = self._idle = []
+        try:
+            yield
+        finally:
+            self._idle = None
+            for _, db in idle:
+                db.close()
+
+    @contextmanager
+    def borrow(self) -> Iterator[Database]:
+        """As `open`."""
+        with ExitStack() as stack:
+            inode = self.store.stat().st_ino if self.store.is_file() else 0
+            opened_on, db = inode, None
+            with suppress(IndexError):
+                opened_on, db = (self._idle or []).pop()
+                stack.enter_context(db)
+            if db is None or opened_on != inode:  # it may have been deleted and crawled anew
+                stack.close()
+                db = stack.enter_context(self.open())
+            yield db
+            if (idle := self._idle) is not None and len(idle) < MAX_IDLE:
+                stack.pop_all()
+                idle.append((inode, db))
 
     def create(self) -> Database:
         if not self.store.exists() and self.index.exists() and not self._lock("index").exists():

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import lru_cache
+from itertools import filterfalse
 
 from spinrag.model.response import Failure, Response
 from spinrag.model.text import one_line
@@ -17,6 +18,7 @@ from spinrag.store.database import Database, Row
 BANNER_CHARACTERS = 200
 
 _ROOT_DOT = re.compile(r"\.(?=(?::\d+)?$)")
+_OTHER_SERVICE = re.compile(r"gopher://[^/]*/[28T]")  # a phone book or telnet, as a menu names it
 _NOT_ASKED = (Reason.PRIVATE_ADDRESS, Reason.PROXY)
 _GONE = (Reason.DNS, Reason.UNREACHABLE)
 _SILENT = (Reason.TIMEOUT, Reason.DISCONNECTED, Reason.TLS)  # may be the fault of one page
@@ -46,7 +48,7 @@ def see(db: Database, urls: Iterable[str]) -> None:
            ON CONFLICT (origin) DO UPDATE SET last_seen = max(last_seen, excluded.last_seen)""",
         [
             (name, scheme, _top_level_domain(name), scheme in ("https", "ftps"), now, now)
-            for name in dict.fromkeys(map(server_of, urls))
+            for name in dict.fromkeys(map(server_of, filterfalse(_OTHER_SERVICE.match, urls)))
             if name
             for scheme in [scheme_of(name)]
         ],

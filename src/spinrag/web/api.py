@@ -3,13 +3,14 @@
 import json
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import Annotated, Any
 
 from fastapi import FastAPI, HTTPException, Query, Response
 
 from spinrag.collection import Collection
 from spinrag.model.errors import SpinragError, UsageError
+from spinrag.model.records import fields_of
 from spinrag.report.census import Census
 from spinrag.report.page import PageReport
 from spinrag.report.status import Status
@@ -110,4 +111,4 @@ def _gives(model: object) -> dict[str, Any]:
 
 
 def _json(value: object, media_type: str = "application/json") -> Response:
-    return Response(json.dumps(value, default=asdict), media_type=media_type)
+    return Response(json.dumps(value, default=fields_of), media_type=media_type)

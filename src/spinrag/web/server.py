@@ -35,11 +35,15 @@ class Server:
         self._listener = _listen(access.host, port)
         self._uvicorn = uvicorn.Server(config)
         self._thread = threading.Thread(
-            target=self._uvicorn.run, args=([self._listener],), name="spinrag-web", daemon=True
+            target=self._run, args=(collection,), name="spinrag-web", daemon=True
         )
         address, self.port = self._listener.getsockname()[:2]
         address = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(address, address)
         self.url = f"http://{f'[{address}]' if ':' in address else address}:{self.port}/"
+
+    def _run(self, collection: Collection) -> None:
+        with collection.kept_open():
+            self._uvicorn.run([self._listener])
 
     def __enter__(self) -> Self:
         self._thread.start()
