@@ -51,3 +51,13 @@ def test_a_document_named_bin_is_read(serve, crawl, found):
     site = serve({"/": page("home", "/file.bin"), "/file.bin": body})
     crawl(site.url)
     assert found("silk") == [site / "file.bin"]
+
+
+def test_a_list_of_identifiers_is_in_no_language():
+    names = "Objects Observable Optional OptionalDouble OptionalInt OptionalLong Permission".split()
+    assert (
+        language_of(
+            "", "\n".join(f"java.util.{name} (implements Serializable)" for name in names * 2)
+        )
+        == ""
+    )

@@ -9,7 +9,9 @@ from spinrag.model.language import TWO_LETTERS
 SAMPLE_CHARACTERS = 500
 MIN_CONFIDENCE = 0.5
 MIN_LATIN_WORDS = 6  # on fewer, a third of the confident guesses are wrong
+MIN_WORD_SHARE = 0.5  # of the characters; a list of identifiers is in no language
 
+_WORD = re.compile(r"(?<![\w.])[^\W\d_][^\W\d_A-Z]*(?!\w|\.\w)")
 _TAG = re.compile(r"([a-z]{2,3})(?:[-_,]|$)")
 _ENGLISH = (" the ", " and ", " with ", " that ", " this ", " which ", " from ", " are ")
 
@@ -25,6 +27,11 @@ def language_of(declared: str, text: str) -> str:
     match = detect_language(sample)
     if match.language is None or match.confidence < MIN_CONFIDENCE:
         return ""
-    if match.script == "Latin" and len(sample.split()) < MIN_LATIN_WORDS:
+    if match.script == "Latin" and not _is_prose(sample):
         return ""
     return TWO_LETTERS.get(match.language, match.language)
+
+
+def _is_prose(sample: str) -> bool:
+    words = _WORD.findall(sample)
+    return len(words) >= MIN_LATIN_WORDS and len(" ".join(words)) >= MIN_WORD_SHARE * len(sample)

@@ -22,7 +22,7 @@ WINDOW = 200  # matches that get their PageRank
 COUNTED_MATCHES = 1000  # up to so many, the total leaves out every near-copy
 PAGERANK_POWER = 0.03  # more lets tables of contents outrank what they list
 
-TITLES = 40  # of the best matches, that are held against the query
+TITLES = 30  # of the best matches, that are held against the query
 LANGUAGES = 100  # of the best matches, that count; a manual may come in dozens
 TITLE_FACTOR = 1.3  # for a title that is the query, and no more
 LANGUAGE_FACTOR = 1.1  # for a page in the language of the query
@@ -63,7 +63,8 @@ class Ranker:
     def _in_order(self, scored: dict[int, float], table: Standings) -> list[Ranked]:
         ids = list(scored)
         best = set(ids[:TITLES])
-        for id, (url, title, language) in catalog.titles(self._db, ids[:LANGUAGES]).items():
+        looks = LANGUAGES if self._reader.is_multilingual else TITLES
+        for id, (url, title, language) in catalog.titles(self._db, ids[:looks]).items():
             scored[id] *= LANGUAGE_FACTOR if language in (self._language, "") else 1
             scored[id] *= 1 if is_misfiled(url, language) else WELL_FILED_FACTOR
             scored[id] *= 1 + (TITLE_FACTOR - 1) * self._fit(title, language) if id in best else 1

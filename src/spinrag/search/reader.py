@@ -1,7 +1,7 @@
 """The index as one query sees it."""
 
 import math
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 
 import tantivy
@@ -21,6 +21,9 @@ class Reader:
         self.path = path
         self.public = public
         self.searcher = searcher_of(path)
+        self.pages = cache(self.searcher.doc_freq)
+        """How many have a term in a field, hidden and lately deleted ones included."""
+        self._size = self.searcher.num_docs
         self._hidden = [term("tags", PRIVATE)] if public else []
 
     @cached_property
@@ -32,7 +35,17 @@ class Reader:
     @cached_property
     def languages(self) -> list[str]:
         """Those of the pages, the commonest first."""
-        return [language for language, _ in self.tally("lang:")]
+        return list(self._pages_by_language)
+
+    @property
+    def is_multilingual(self) -> bool:
+        """A few pages are always taken for another language."""
+        known = [pages for language, pages in self._pages_by_language.items() if language]
+        return sum(known[1:]) > sum(known) / 20
+
+    @cached_property
+    def _pages_by_language(self) -> dict[str, int]:
+        return dict(self.tally("lang:"))
 
     def best(self, query: Query, limit: int) -> tuple[int, Scored]:
         """How many pages match, and the best of them."""
@@ -42,10 +55,6 @@ class Reader:
 
     def count(self, query: Query) -> int:
         return self.best(query, 1)[0]
-
-    def pages(self, field: str, text: str) -> int:
-        """How many have a term, hidden and lately deleted ones included."""
-        return self.searcher.doc_freq(field, text)
 
     def pages_with(self, *words: str) -> int:
         """How many have these words in a row, spelt as the index spells them."""
@@ -74,7 +83,7 @@ class Reader:
 
     def idf(self, pages: int) -> float:
         """BM25's weight for a term that is on so many pages."""
-        return math.log(1 + (max(0, self.searcher.num_docs - pages) + 0.5) / (pages + 0.5))
+        return math.log(1 + (max(0, self._size - pages) + 0.5) / (pages + 0.5))
 
     def _visible(self, query: Query) -> Query:
         return all_of([query], barred=self._hidden) if self._hidden else query

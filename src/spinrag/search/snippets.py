@@ -10,7 +10,7 @@ from spinrag.search.sections import Section
 
 SNIPPET_CHARACTERS = 220
 LEAD_SHARE = 0.3  # of it, that may come before the first word of the query
-PLACES = 8  # that are tried for one word
+PLACES = 5  # that are tried for one word
 MAX_LINES = 200  # looked through for the start of a page's own text
 
 _SENTENCE_START = re.compile(r"\n|[.!?] |[\u3002\uff01\uff1f]")

@@ -2,7 +2,7 @@
 
 # ruff: noqa: RUF001
 
-from functools import cache
+from functools import cache, lru_cache
 
 from tantivy import Filter, TextAnalyzer
 
@@ -42,6 +42,7 @@ def _sieve(language: str) -> TextAnalyzer:
     return analyzer(stops, tokenizer=tokenizer_for(name))
 
 
+@lru_cache(maxsize=4096)
 def is_stop_word(word: str, language: str) -> bool:
     return not _sieve(language).analyze(word)
 

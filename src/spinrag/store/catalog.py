@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, fields
+from functools import partial
 
 from spinrag.model.document import Document, Heading, Link
 from spinrag.model.job import Kind, Via
@@ -107,6 +108,7 @@ def entries(db: Database, state: State | None = None) -> Iterator[Entry]:
         yield from map(_entry, rows)
 
 
+_heading = partial(tuple.__new__, Heading)  # thrice as fast as _make, and a page may have thousands
 _DOCUMENT = "text, title, description, language, headings, meta, filetype, date"
 
 
@@ -114,7 +116,7 @@ def _document(row: Row) -> Document:
     text, title, description, language, headings, meta, filetype, date = row
     return Document(
         *(unpack(text).decode(), title, description, language),
-        headings=tuple(map(Heading._make, json.loads(headings))),
+        headings=tuple(map(_heading, json.loads(headings))),
         meta=tuple((name, content) for name, content in json.loads(meta)),
         filetype=filetype,
         date=date,
