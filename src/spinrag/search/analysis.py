@@ -9,6 +9,7 @@ from tantivy import Filter, TextAnalyzer, TextAnalyzerBuilder, Tokenizer
 
 MAX_WORD_BYTES = 80
 DEFAULT_LANGUAGE = "en"  # for a page that is too short to tell
+AS_DEFAULT = ("", DEFAULT_LANGUAGE, "ja", "ko", "th", "zh")  # their Latin words are mostly English
 
 STEMMED = dict(
     pair.split(":")
@@ -47,7 +48,7 @@ NAMES = analyzer(tokenizer=Tokenizer.whitespace())
 
 @cache
 def stemmer(language: str) -> TextAnalyzer:
-    name = STEMMED.get(language or DEFAULT_LANGUAGE)
+    name = STEMMED.get(DEFAULT_LANGUAGE if language in AS_DEFAULT else language)
     if name is None:
         return WORDS
     if name in ("english", "dutch"):  # their stemmers have no use for accents

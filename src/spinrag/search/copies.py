@@ -12,7 +12,7 @@ from zlib import crc32
 
 SKETCH_HASHES = 48
 STRETCHES = 4  # of a long page are sketched, from its start to its end; its length does the rest
-STRETCH_WORDS = 250
+STRETCH_WORDS = 120
 LIKENESS = 0.75  # under one title
 LIKENESS_OF_STRANGERS = 0.88  # under different titles
 MIN_WORDS = 8

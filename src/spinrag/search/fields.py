@@ -9,7 +9,7 @@ import tantivy
 
 from spinrag.model.document import Document
 from spinrag.model.url import site_of, split
-from spinrag.search.analysis import DEFAULT_LANGUAGE, prepared, stemmer
+from spinrag.search.analysis import AS_DEFAULT, prepared, stemmer
 from spinrag.search.copies import Sketch
 from spinrag.search.identifiers import names_and_parts, tokens_of, with_parts
 from spinrag.search.names import name_in_url, name_key
@@ -62,7 +62,7 @@ def fields_of(entry: Entry, page: Document, boilerplate: frozenset[str]) -> tant
 
 def add_stems(fields: tantivy.Document, name: str, text: str, language: str) -> None:
     """A field has one analyzer. Other languages come ready-made, at twice the cost."""
-    if language in ("", DEFAULT_LANGUAGE):
+    if language in AS_DEFAULT:
         fields.add_text(name, text)
     else:
         fields.add_pre_tokenized_text(name, stemmer(language).pre_tokenize(text))

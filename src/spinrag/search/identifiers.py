@@ -30,7 +30,7 @@ _HUMP = re.compile(
 
 def tokens_of(text: str) -> list[bytes]:
     """Words and identifiers, without the full stops after them."""
-    return (text.encode().translate(_TO_TOKENS) + b" ").replace(b". ", b" ").split()
+    return (text.encode().translate(_TO_TOKENS) + b" ").replace(b". ", b"  ").split()
 
 
 def names_and_parts(tokens: Iterable[bytes]) -> tuple[str, str]:

@@ -63,7 +63,9 @@ class Indexer:
         return catalog.last_change(self._db) - self.position
 
     def catch_up(self) -> None:
-        while changes := catalog.changes(self._db, self.position):
+        """With the store as it is now, or a fast crawl would keep the caller waiting."""
+        end = catalog.last_change(self._db)
+        while self.position < end and (changes := catalog.changes(self._db, self.position)):
             self.position, ids = changes
             has_grown = catalog.last_change(self._db) > self._learnt_at * LEARNING_GROWTH
             if self.position > self._learnt_at and has_grown:
