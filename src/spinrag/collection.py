@@ -7,22 +7,30 @@ import os
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager
+from datetime import datetime
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, overload
 
 from spinrag.model.errors import UsageError
+from spinrag.model.options import read_options
 from spinrag.search import indexer, results
 from spinrag.store import catalog
 from spinrag.store.folder import Folder
 
 if TYPE_CHECKING:
+    from spinrag.crawl.forgetting import Forgotten
+    from spinrag.crawl.importing import Imported
+    from spinrag.crawl.missions import Mission
     from spinrag.crawl.run import Progress
     from spinrag.report.census import Census
+    from spinrag.report.changes import Changes
     from spinrag.report.export.chunks import Chunk
     from spinrag.report.export.formats import Output
     from spinrag.report.export.record import Record
+    from spinrag.report.mirror import Mirrored
     from spinrag.report.page import PageReport
+    from spinrag.report.recrawl import Recrawled
     from spinrag.report.status import Status
     from spinrag.report.summary import Summary
     from spinrag.report.why import Explanation
@@ -84,14 +92,89 @@ class Collection:
         options: dict[str, object],
         stop: threading.Event,
         on_progress: OnProgress,
+        mission: "Mission | None" = None,
     ) -> "Summary":
+        from spinrag.crawl.missions import Mission
         from spinrag.crawl.run import crawl
         from spinrag.report.summary import summarise
 
         flat = [url for some in seeds for url in ([some] if isinstance(some, str) else some)]
-        run = crawl(self._folder, flat, options, stop, on_progress)
+        run = crawl(self._folder, flat, options, stop, on_progress, mission or Mission())
         with self._folder.open() as db:
             return summarise(self._folder, db, run)
+
+    def index(
+        self,
+        include: str | Iterable[str] = (),
+        *,
+        on_progress: OnProgress = None,
+        **options: object,
+    ) -> "Summary":
+        """Fetch and index what `links_only` noted: all of it, or the URLs that match a regex."""
+        from spinrag.crawl.missions import Indexing
+
+        patterns = [include] if isinstance(include, str) else list(include)
+        mission = Indexing(read_options({"include": patterns})["include"])
+        self._folder.open().close()
+        options = options if patterns else {"links_only": None, **options}
+        return self._crawl((), options, threading.Event(), on_progress, mission)
+
+    def recrawl(
+        self,
+        *,
+        all: bool = False,
+        check_only: bool = False,
+        on_progress: OnProgress = None,
+        **options: object,
+    ) -> "Recrawled":
+        """Visit again the pages that are due, or `all`. One that was interrupted goes on.
+
+        `check_only` reports what it finds to `changes`, and leaves text and index as they are.
+        """
+        from spinrag.crawl.missions import Recrawling
+        from spinrag.crawl.run import crawl
+        from spinrag.report.recrawl import summarise
+
+        with self._folder.open() as db:
+            mission = Recrawling(all, check_only)
+            run = crawl(self._folder, (), options, threading.Event(), on_progress, mission)
+            return summarise(db, run)
+
+    def watch(
+        self, *, all: bool = False, check_only: bool = False, **options: object
+    ) -> Iterator["Recrawled"]:
+        """`recrawl` again and again, until Ctrl-C. Between two, the collection is free."""
+        from spinrag.crawl.watching import watch
+
+        once = partial(self.recrawl, all=all, check_only=check_only, on_progress=None, **options)
+        return watch(self._folder, once, all)
+
+    def changes(self, since: str | datetime | None = None, limit: int | None = None) -> "Changes":
+        """What the latest recrawl found, or all `since` a date or a time ago, such as 7d."""
+        from spinrag.report.changes import changes
+
+        _check_counts(limit=limit or 0)
+        with self._folder.open() as db:
+            return changes(db, since, limit)
+
+    def forget(self, *patterns: str, dry_run: bool = False) -> "Forgotten":
+        """Remove pages from store and index. In a pattern, `*` stands for anything."""
+        from spinrag.crawl.forgetting import forget
+
+        return forget(self._folder, patterns, dry_run)
+
+    def mirror(self, target: str | os.PathLike[str]) -> "Mirrored":
+        """Write the archive as a tree of files that browses offline."""
+        from spinrag.report.mirror import mirror
+
+        with self._folder.open() as db:
+            return mirror(self._folder, db, Path(target).expanduser())
+
+    def import_warc(self, *files: str | os.PathLike[str], archive: bool = False) -> "Imported":
+        """Index the pages in WARC files, with no network. `archive` also keeps their copies."""
+        from spinrag.crawl.importing import import_warc
+
+        return import_warc(self._folder, [Path(file).expanduser() for file in files], archive)
 
     def search(
         self,

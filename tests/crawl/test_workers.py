@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+from spinrag.crawl.missions import Mission
 from spinrag.crawl.plan import begin_run
 from spinrag.crawl.worker import Activity, work
 from spinrag.model.options import Options
@@ -23,7 +24,7 @@ OPTIONS = Options(delay=0)
 def prepare(collection, seeds: list[str]) -> Path:
     folder = Folder(collection.path)
     with folder.create() as db:
-        begin_run(db, seeds, {}, OPTIONS)
+        begin_run(db, seeds, {}, OPTIONS, Mission())
     return folder.store
 
 

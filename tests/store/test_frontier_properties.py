@@ -21,7 +21,9 @@ from spinrag.model.job import NEXT_RUN, WEAK, Job, Kind, Sighting, Via
 from spinrag.model.verdict import QUEUED, Reason, State, Verdict
 from spinrag.model.visit import Content, Outcome, Visit
 from spinrag.store import leases, queue, second_chances
-from spinrag.store.batch import Batch, write, write_contents
+from spinrag.store.archive.writer import Writer
+from spinrag.store.batch import Batch
+from spinrag.store.commits import committing
 from spinrag.store.database import Database
 
 HOSTS = ("a.example", "b.example")
@@ -83,9 +85,8 @@ class FrontierMachine(RuleBasedStateMachine):
         self.folder.cleanup()
 
     def commit(self, batch: Batch, states: tuple[HostState, ...] = ()) -> None:
-        write_contents(self.db, batch)
-        with self.db.transaction():
-            write(self.db, batch, states)
+        with committing(self.db, Writer(self.db, 1), batch, states):
+            pass
 
     def handed_out(self, host: str) -> list[Job]:
         return queue.refill(self.db, host, (), 100, self.now + LATER).jobs
@@ -140,7 +141,7 @@ class FrontierMachine(RuleBasedStateMachine):
     @rule(url=urls)
     def name_as_seed(self, url):
         self.settled -= {url} & self.urls_where("content IS NULL")
-        second_chances.retry(self.db, [url], redirects_too=True)
+        second_chances.retry(self.db, [url], [State.REDIRECT])
 
     @rule(verdict=st.just(QUEUED) | refusals)
     def change_options(self, verdict):
@@ -153,6 +154,7 @@ class FrontierMachine(RuleBasedStateMachine):
         leases.dismiss_all(self.db)
         for _ in range(crashes):
             second_chances.blame(self.db, under_way, self.now)
+        second_chances.take_up(self.db)
         second_chances.begin_run(self.db)
         assert not self.urls_where(f"due >= {NEXT_RUN}")
         self.owners.clear()

@@ -4,6 +4,7 @@ import gc
 import os
 import sys
 from importlib import import_module
+from keyword import iskeyword
 from typing import NoReturn
 
 import typer
@@ -24,6 +25,12 @@ _MODULES = {
     "why": "reports",
     "census": "census",
     "export": "export",
+    "recrawl": "recrawl",
+    "changes": "changes",
+    "forget": "forget",
+    "index": "recrawl",
+    "mirror": "mirror",
+    "import": "import_warc",
     "reindex": "reindex",
     "mcp": "mcp",
     "demo": "demo",
@@ -44,8 +51,11 @@ def _application(arguments: list[str]) -> typer.Typer:
     )
     app.callback(invoke_without_command=True)(_before_any_command)
     for name in _MODULES.keys() & arguments[:1] or _MODULES:
-        command = getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)
-        app.command(context_settings=_SETTINGS.get(name))(command)
+        module = _MODULES[name]
+        command = getattr(
+            import_module(f"{__name__}.{module}"), module if iskeyword(name) else name
+        )
+        app.command(name, context_settings=_SETTINGS.get(name))(command)
     return app
 
 

@@ -1,9 +1,7 @@
 """The `crawl` command. Its flags are made from the declarations of the options."""
 
-import inspect
 import shlex
-import signal
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextlib import ExitStack
 from functools import cache, partial
 from typing import TYPE_CHECKING, Annotated, Any
@@ -12,12 +10,13 @@ import typer
 
 import spinrag
 from spinrag.cli import progress
+from spinrag.cli.flags import given, with_flags
 from spinrag.cli.inputs import read_config, read_seeds
 from spinrag.cli.output import Styled, show_json, tell
 from spinrag.cli.reports import CollectionOption, JsonOption
 from spinrag.cli.serve import DEFAULT_HOST, DEFAULT_PORT, keep_serving, start_server
 from spinrag.model.errors import UsageError
-from spinrag.model.options import DECLARATIONS, flag, option_named
+from spinrag.model.options import option_named
 from spinrag.model.text import count, duration
 
 if TYPE_CHECKING:
@@ -32,6 +31,7 @@ _NEXT_AFTER = {
 _serving = partial(typer.Option, rich_help_panel="Serving")
 
 
+@with_flags()
 def crawl(
     urls: Annotated[
         list[str] | None,
@@ -77,7 +77,7 @@ def crawl(
     """
     configured_seeds, options = read_config(config) if config else ([], {})
     options |= dict.fromkeys(map(option_named, reset or ()))
-    options |= {name: value for name, value in flags.items() if value not in (None, False, [], ())}
+    options |= given(flags)
     starts = [*(urls or ()), *(url for file in seeds or () for url in read_seeds(file))]
     if not serve and (host, port) != (None, None):
         raise UsageError("--host and --port say where to serve, so they need --serve")
@@ -106,7 +106,7 @@ def run_crawl(
     options: dict[str, Any],
     while_running: Callable[[], None] = lambda: None,
 ) -> "Summary":
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # stop as cleanly as on Ctrl-C
+    progress.stop_on_sigterm()
     with progress.display() as show:
 
         def on_progress(now: "Progress") -> None:
@@ -131,13 +131,15 @@ def _headline(summary: "Summary") -> str:
         return f"Stopped at --{summary.ending}, after {done}."
     if summary.pages or summary.status.states["queued"]:
         return f"Fetched {done}."
-    return "Nothing to fetch: this crawl is finished."
+    return "Nothing to fetch: this crawl is finished. `spinrag recrawl` looks for changes."
 
 
 def _suggest(summary: "Summary", where: str) -> None:
     steps = [("census", "counts the servers")] if summary.survey else []
     if summary.status.states["indexed"]:
         steps += [("search WORDS", "searches it"), ("serve", "gives it a search page")]
+    if any(group.reason == "links-only" for group in summary.status.reasons):
+        steps.append(("index", "fetches and indexes what was noted"))
     if summary.survey and summary.ending != "finished":
         steps.append(("crawl", "goes on with the survey, up to the same limit"))
     elif summary.status.states["queued"]:
@@ -151,29 +153,3 @@ def _suggest(summary: "Summary", where: str) -> None:
             " " * (width - len(command)),
             Styled(f"  # {effect}", "dim"),
         )
-
-
-def _flags() -> Iterator[inspect.Parameter]:
-    for name, option in DECLARATIONS.items():
-        kind: Any = (
-            bool if option.default is False else list[str] | None if option.repeats else str | None
-        )
-        note = (
-            " May be repeated."
-            if option.repeats
-            else f" Default: {option.shown_default}." * bool(option.default)
-        )
-        info = typer.Option(
-            flag(name),
-            metavar=option.metavar,
-            help=option.help + note,
-            rich_help_panel=option.group,
-        )
-        default = False if kind is bool else None
-        yield inspect.Parameter(
-            name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=Annotated[kind, info]
-        )
-
-
-_fixed = list(inspect.signature(crawl).parameters.values())[:-1]
-crawl.__signature__ = inspect.Signature([*_fixed, *_flags()])  # type: ignore[attr-defined]

@@ -1,5 +1,6 @@
 """Showing a running crawl: live on a terminal, and a line now and then in a log."""
 
+import signal
 import sys
 from collections import deque
 from collections.abc import Callable, Iterator
@@ -86,3 +87,8 @@ def _live() -> Iterator[Callable[["Progress"], None]]:
             live.update(Group(bar, Text(), Text(figures), Text(remark, style="dim")), refresh=True)
 
         yield show
+
+
+def stop_on_sigterm() -> None:
+    """As cleanly as on Ctrl-C."""
+    signal.signal(signal.SIGTERM, signal.default_int_handler)

@@ -32,16 +32,22 @@ class _Way(NamedTuple):
 
 class Discovery:
     def __init__(
-        self, frontier: Frontier, guard: AddressGuard, logins: frozenset[str], course: Course
+        self,
+        frontier: Frontier,
+        guard: AddressGuard,
+        logins: frozenset[str],
+        course: Course,
+        copies: bool,
     ) -> None:
         """`logins` are the origins for which this run has credentials."""
         self._course = course
-        self.admission = Admission(())
+        self.admission = Admission((), copies)
         self._frontier = frontier
         self._guard = guard
         self._logins = logins
         self._seeds: dict[int, Seed] = {}
         self._recent: dict[str, _Way] = {}
+        self._requisites: set[str] = set()
 
     def learn(self, seeds: Iterable[Seed]) -> None:
         for seed in seeds:
@@ -100,6 +106,16 @@ class Discovery:
             recent[url] = way
             self.offer(page, url, Kind.PAGE, via, depth, way.barren, text=text)
 
+    def offer_requisite(self, carrier: Job, url: str, trail: tuple[str, ...]) -> bool:
+        """Whether it is new."""
+        if url in self._requisites:
+            return False
+        if len(self._requisites) > REMEMBERED_URLS:
+            self._requisites.clear()
+        self._requisites.add(url)
+        self.offer(carrier, url, Kind.REQUISITE, Via.REQUISITE, carrier.depth + 1, trail=trail)
+        return True
+
     def offer_sitemaps(self, page: Job, named: tuple[str, ...]) -> None:
         if not self._course.reads_sitemaps:
             return
@@ -124,7 +140,10 @@ class Discovery:
     ) -> None:
         url = url[: MAX_URL_CHARACTERS + 1]  # enough to refuse it, and to recognise it
         verdict, seed = self.admission.judge(url, kind, via, depth, parent.seed)
-        priority = self._course.priority_of(url, text, barren) if verdict is QUEUED else 0
+        if kind is Kind.REQUISITE:  # first, so that a crawl which is stopped has whole pages
+            priority = -1
+        else:
+            priority = self._course.priority_of(url, text, barren) if verdict is QUEUED else 0
         self._frontier.sight(
             Sighting(
                 url, kind, via, depth, seed, parent.id, verdict, trail, barren, priority, again

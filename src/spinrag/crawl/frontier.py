@@ -13,13 +13,16 @@ from dataclasses import dataclass, field
 from typing import TypeVar
 
 from spinrag.crawl.host import Host
+from spinrag.model.exchange import Exchange
 from spinrag.model.host import HostState, Lease, RobotsFile
-from spinrag.model.job import Job, Listed, Sighting
+from spinrag.model.job import Job, Kind, Listed, Sighting
 from spinrag.model.response import Failure, Response
 from spinrag.model.seed import Seed
 from spinrag.model.visit import Outcome
 from spinrag.store import leases, queue, settings
-from spinrag.store.batch import Batch, write, write_contents
+from spinrag.store.archive.writer import Writer
+from spinrag.store.batch import Batch
+from spinrag.store.commits import committing
 from spinrag.store.database import Database
 
 T = TypeVar("T")
@@ -58,8 +61,13 @@ class News:
 
 
 class Frontier:
-    def __init__(self, db: Database, max_hosts: int, sieve: Sieve) -> None:
+    def __init__(
+        self, db: Database, archive: Writer, max_hosts: int, sieve: Sieve, only: Kind | None = None
+    ) -> None:
+        """`only` is the one kind of job to draw."""
         self._db = db
+        self._archive = archive
+        self._only = only
         self._sieve = sieve
         self._max_hosts = max_hosts
         self._thread = ThreadPoolExecutor(1, "spinrag-store")
@@ -79,7 +87,7 @@ class Frontier:
 
     @property
     def has_unsaved_work(self) -> bool:
-        return bool(self._batch.outcomes or self._batch.sightings or self._batch.seeds)
+        return bool(self._batch.job_ids or self._batch.sightings or self._batch.seeds)
 
     def hold(self, host: Host) -> None:
         self._holdings[host.name] = _Holding(host, time.time())
@@ -101,6 +109,12 @@ class Frontier:
 
     def save_robots(self, file: RobotsFile) -> None:
         self._batch.robots.append(file)
+
+    def save_copy(self, exchange: Exchange) -> None:
+        self._batch.add_exchange(exchange)
+
+    def date(self, url: str, modified: float) -> None:
+        self._batch.dates[url] = modified
 
     def save_seed(self, seed: Seed) -> None:
         self._batch.seeds.append(seed)
@@ -127,7 +141,7 @@ class Frontier:
 
     def _is_full(self, batches: int) -> bool:
         batch = self._batch
-        return len(batch.outcomes) >= batches * BATCH_JOBS or batch.size >= batches * BATCH_BYTES
+        return len(batch.job_ids) >= batches * BATCH_JOBS or batch.size >= batches * BATCH_BYTES
 
     @property
     def _buffer_jobs(self) -> int:
@@ -153,16 +167,16 @@ class Frontier:
         vacancies = self._max_hosts - len(self._holdings)
 
         def in_store(db: Database) -> News:
-            news, now = News(released=idle), time.time()
-            write_contents(db, batch)
-            with db.transaction():
+            news = News(released=idle)
+            with committing(db, self._archive, batch, states):
+                now = time.time()
                 leases.renew(db, self._worker, now)
-                write(db, batch, states)
                 news.woken = self._sieve(db, batch.hosts | hungry.keys(), now)
                 leases.release(db, idle)
                 news.leases = leases.take(db, self._worker, vacancies, now)
-                news.has_work = queue.has_work(db)
-            news.refills = {name: queue.refill(db, name, *ask, now) for name, ask in hungry.items()}
+                news.has_work = queue.has_work(db, self._only)
+            for name, ask in hungry.items():
+                news.refills[name] = queue.refill(db, name, *ask, now, self._only)
             if (version := settings.seeds_version(db)) != self._seeds_version:
                 news.seeds, self._seeds_version = settings.load_seeds(db), version
             return news
@@ -187,10 +201,8 @@ class Frontier:
         states = [host.state for host in self.hosts]
 
         def in_store(db: Database) -> None:
-            write_contents(db, batch)
-            with db.transaction():
+            with committing(db, self._archive, batch, states):
                 leases.renew(db, self._worker, time.time())
-                write(db, batch, states)
                 leases.dismiss(db, self._worker)
 
         await self.in_store(in_store)

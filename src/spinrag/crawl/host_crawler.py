@@ -5,6 +5,7 @@ from collections.abc import Callable, Coroutine
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
+from spinrag.crawl.copies import Copies
 from spinrag.crawl.discovery import Discovery
 from spinrag.crawl.frontier import Frontier
 from spinrag.crawl.host import Host, ParkedError
@@ -18,9 +19,11 @@ from spinrag.crawl.visitor import Visitor
 from spinrag.fetch.fetcher import Fetcher
 from spinrag.model.job import NEXT_RUN, Job, Kind
 from spinrag.model.options import Options
+from spinrag.model.request import Copying
 from spinrag.model.response import Failure, Response
-from spinrag.model.verdict import QUEUED, State, Verdict
+from spinrag.model.verdict import QUEUED, Reason, State, Verdict
 from spinrag.model.visit import Outcome
+from spinrag.policy.binaries import has_no_links
 from spinrag.policy.walls import Walls, is_challenge
 from spinrag.store.flights import Flights
 
@@ -37,6 +40,7 @@ class Workshop:
     readings: Readings
     budget: PageBudget
     flights: Flights
+    copying: Copying | None
     privacy: Privacy = field(default_factory=Privacy)
 
 
@@ -44,11 +48,15 @@ class HostCrawler:
     def __init__(self, host: Host, shop: Workshop) -> None:
         self._host = host
         self._shop = shop
-        self._origins = Origins(host, shop.fetcher, shop.frontier, shop.discovery, shop.options)
+        self._origins = Origins(
+            host, shop.fetcher, shop.frontier, shop.discovery, shop.options, shop.copying
+        )
         self._lookout = Lookout(host, self._origins, shop.lookouts)
         items = Items(shop.options, shop.frontier, shop.discovery, self._origins)
+        self._copies = Copies(shop.copying, shop.options.robot_name, shop.discovery, shop.readings)
         self._visitor = Visitor(
-            shop.options, shop.frontier, shop.discovery, shop.readings, self._lookout, items
+            *(shop.options, shop.frontier, shop.discovery, shop.readings),
+            *(self._lookout, items, self._copies),
         )
         self._walls = Walls()
 
@@ -82,8 +90,16 @@ class HostCrawler:
         return (
             await self._lookout.host_refusal(job)
             or await self._origins.refusal(job)
+            or self._noted_unseen(job)
             or await self._lookout.refusal(job)
         )
+
+    def _noted_unseen(self, job: Job) -> Outcome | None:
+        options = self._shop.options
+        if options.links_only and not options.archive and job.is_only_noted and job.depth:
+            if has_no_links(job.url):
+                return Outcome(job, Verdict(State.NOTED, Reason.LINKS_ONLY))
+        return None
 
     async def _visit(self, job: Job, end_turn: Callable[[], None]) -> None:
         try:
@@ -111,4 +127,4 @@ class HostCrawler:
             outcome = replace(outcome, visit=replace(outcome.visit, credentialed=True))
         if wall := self._walls.hear(job.url, outcome.verdict):
             self._host.park(wall.reason, wall.detail)
-        return outcome
+        return self._copies.attached(outcome, result)

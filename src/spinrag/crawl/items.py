@@ -21,9 +21,10 @@ class Items:
     def __init__(
         self, options: Options, frontier: Frontier, discovery: Discovery, origins: Origins
     ) -> None:
-        self._max_size = options.max_size
+        self._max_size = options.file_bytes
+        self._links_only = options.links_only
         self._too_large = Verdict(
-            State.NOTED, Reason.TOO_LARGE, f"more than {byte_size(options.max_size)}"
+            State.NOTED, Reason.TOO_LARGE, f"more than {byte_size(self._max_size)}"
         )
         self._frontier = frontier
         self._discovery = discovery
@@ -36,6 +37,7 @@ class Items:
         judge, resolve = self._discovery.admission.judge_for(listing), _resolver(listing.url)
         origin, allows = origin_of(listing.url) + "/", self._origins.robots_rule(listing)
         noted = State.NOTED  # looked up once: this loop runs for every file of a server
+        only_notes = self._links_only and listing.is_only_noted
         found: list[Listed] = []
         links: dict[str, Link] = {}
         for href, name, type, size, modified, _ in items:
@@ -51,12 +53,16 @@ class Items:
             # The robots.txt of another server is not at hand.
             if verdict.state is not noted or not url.startswith(origin):
                 links.setdefault(url, Link(url, Via.SYMLINK if is_symlink else Via.LINK, name))
+            elif allows(url) and only_notes:
+                way = (Via.LINK, listing.depth + 1, seed, listing.id)
+                self._frontier.sight(Sighting(url, Kind.PAGE, *way, verdict))
             elif allows(url):
                 found.append(Listed(url, name, type, size, modified, verdict))
                 continue
             else:
                 way = (Via.LINK, listing.depth + 1, seed, listing.id)
                 self._frontier.sight(Sighting(url, Kind.PAGE, *way, _HIDDEN))
+                continue
             if not is_web(url):  # a web page has a title of its own
                 found.append(Listed(url, name, type, size, modified, None))
         self._frontier.describe(listing, found)

@@ -9,6 +9,7 @@ from spinrag.model.document import Link
 from spinrag.model.job import Job, Kind, Via
 from spinrag.model.text import count, one_line
 from spinrag.model.verdict import Reason, State, Verdict
+from spinrag.policy.changes import time_of
 
 ENTRIES_AT_A_TIME = 1_000  # between which other hosts get their turn
 TRUSTED_NESTING = 2  # an index and its sitemaps; the protocol allows no more, but it occurs
@@ -34,6 +35,8 @@ async def read_listing(
         elif len(trail) <= MAX_NESTING:
             is_nested = len(trail) >= TRUSTED_NESTING
             discovery.offer(job, entry.url, Kind.SITEMAP, via, depth, barren + is_nested, trail)
+        if entry.modified and (time := time_of(entry.modified)):
+            frontier.date(entry.url, time)
         if entries % ENTRIES_AT_A_TIME == 0:
             await asyncio.sleep(0)
             await frontier.room()

@@ -90,7 +90,7 @@ class Lookout:
     def read(self, job: Job, page: Page) -> int:
         """Take in a page. Gives `barren` for the links on it."""
         if _is_exempt(job):
-            return 0
+            return job.barren if job.last else 0
         job, page = job_in_guise(job), page_in_guise(page)
         is_new = self._shared.knowledge.is_new
         new_links = (url for url, via, _ in page.links if via not in WEAK and is_new(url))
@@ -154,8 +154,11 @@ class Lookout:
 
 
 def _is_exempt(job: Job) -> bool:
-    """An FTP server shows files that exist. Its only trap is a loop, which has its own rule."""
-    return scheme_of(job.url) in FTP_SCHEMES
+    """An FTP server shows files that exist. Its only trap is a loop, which has its own rule.
+
+    A requisite leads to no page, and a page that is visited again has been judged.
+    """
+    return scheme_of(job.url) in FTP_SCHEMES or job.kind is Kind.REQUISITE or job.last is not None
 
 
 async def _page_of(response: Response, readings: Readings) -> Page | None:

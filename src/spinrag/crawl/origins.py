@@ -12,6 +12,7 @@ from spinrag.fetch.fetcher import Fetcher
 from spinrag.model.host import RobotsFile
 from spinrag.model.job import NEXT_RUN, Job, Kind
 from spinrag.model.options import Options
+from spinrag.model.request import Copying
 from spinrag.model.response import Failure, Response
 from spinrag.model.text import one_line
 from spinrag.model.url import host_of, is_web, origin_of
@@ -49,9 +50,10 @@ class Origins:
         frontier: Frontier,
         discovery: Discovery,
         options: Options,
+        copying: Copying | None,
     ) -> None:
         self._host = host
-        self._robots_fetcher = RobotsFetcher(host, fetcher, self.hear)
+        self._robots_fetcher = RobotsFetcher(host, fetcher, self.hear, copying, frontier.save_copy)
         self._frontier = frontier
         self._discovery = discovery
         self._robot_name = options.robot_name

@@ -7,6 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 from spinrag.crawl.logins import with_logins
+from spinrag.crawl.missions import Mission
 from spinrag.crawl.rejudge import rejudge
 from spinrag.fetch.fetcher import Fetcher
 from spinrag.fetch.guard import AddressGuard
@@ -15,8 +16,9 @@ from spinrag.model.job import Kind, Sighting, Via
 from spinrag.model.options import DECLARATIONS, Kept, Options, only
 from spinrag.model.seed import Seed
 from spinrag.model.url import SCHEMES, has_scheme, host_of, parse_url, scheme_of
-from spinrag.model.verdict import LIFTED_BY, QUEUED, Reason
+from spinrag.model.verdict import LIFTED_BY, QUEUED, Reason, State
 from spinrag.store import leases, queue, second_chances, settings
+from spinrag.store.archive.writer import cut_tails
 from spinrag.store.database import Database
 from spinrag.store.flights import take_wreckage
 
@@ -26,6 +28,7 @@ _CHANGE_REFUSALS = {
     "robot_name",
     "allow_network",
     "allow_trap",
+    "archive",
     "survey",
 }  # beside the options that seeds keep
 
@@ -39,9 +42,9 @@ def check_seed(text: str) -> str:
     return url
 
 
-def merged_options(db: Database, given: Mapping[str, Any], has_seeds: bool) -> Options:
+def merged_options(db: Database, given: Mapping[str, Any], drops_limits: bool) -> Options:
     options = settings.load_options(db)
-    if has_seeds:
+    if drops_limits:
         stale = only(DECLARATIONS, Kept.UNTIL_NEW_SEEDS)
         options = replace(options, **{name: option.default for name, option in stale.items()})
     options = replace(
@@ -79,12 +82,13 @@ async def with_schemes(texts: Sequence[str], known: set[str], options: Options) 
 
 
 def begin_run(
-    db: Database, urls: Sequence[str], given: Mapping[str, Any], options: Options
+    db: Database, urls: Sequence[str], given: Mapping[str, Any], options: Options, mission: Mission
 ) -> tuple[list[Seed], frozenset[str]]:
     """Make the store ready for workers. Only for the holder of the crawl lock.
 
     Returns the seeds that the command is about, and the origins that its credentials are for.
     """
+    cut_tails(db)
     with db.transaction():
         before = {seed.url: seed for seed in settings.load_seeds(db)}
         reach = only(given, Kept.WITH_SEED)
@@ -94,17 +98,22 @@ def begin_run(
                 _unbounded(s) if "survey" in given or s.url not in before else s for s in seeds
             ]
         seeds, logins = with_logins(seeds, bool(urls), options, given)
-        changed = _differences(settings.load_options(db), options)
+        stored = settings.load_options(db)
+        changed = _differences(stored, options)
         for seed in seeds:
             changed |= _differences(before.get(seed.url, seed).options, seed.options)
-        settings.save_options(db, options)
+        limits = {name: getattr(stored, name) for name in only(DECLARATIONS, Kept.UNTIL_NEW_SEEDS)}
+        settings.save_options(db, options if mission.keeps_limits else replace(options, **limits))
         settings.save_seeds(
             db, [s for s in seeds if s != before.get(s.url) or changed & _CHANGE_REFUSALS]
         )
         leases.dismiss_all(db)
         _plant(db, [seed for seed in seeds if seed.url not in before])
-        second_chances.retry(db, [root for seed in seeds for root in seed.roots])
+        second_chances.retry(db, urls, [State.GONE])
         second_chances.blame(db, take_wreckage(db.path.parent), time.time())
+        mission.begin(db, seeds, options)
+        if "archive" in changed and options.archive:
+            second_chances.copy_all(db)
         second_chances.reopen(
             db, [reason for reason, names in LIFTED_BY.items() if changed & set(names)]
         )
@@ -117,9 +126,7 @@ def begin_run(
 
 def _plant(db: Database, seeds: list[Seed]) -> None:
     queue.add(db, [Sighting(s.url, Kind.PAGE, Via.SEED, 0, s.id, None, QUEUED) for s in seeds])
-    second_chances.retry(
-        db, [seed.url for seed in seeds], redirects_too=True
-    )  # now they add to the scope
+    second_chances.retry(db, [seed.url for seed in seeds], [State.REDIRECT])  # it now adds scope
     queue.review(db, {host_of(seed.url) for seed in seeds})
 
 

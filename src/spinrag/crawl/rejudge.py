@@ -7,14 +7,17 @@ from spinrag.policy.admission import Admission
 from spinrag.store import second_chances, settings
 from spinrag.store.database import Database
 
+_NOT_OURS = (Reason.LINKS_ONLY, Reason.CHECKED, Reason.IMPORTED)
+"""These wait for another command."""
+
 
 def rejudge(db: Database) -> bool:
     """Bring the refusals in line with the seeds. False if they already were."""
     version = settings.seeds_version(db)
     if settings.recall(db, "judged_version") == version:
         return False
-    admission = Admission(settings.load_seeds(db))
-    is_survey = settings.load_options(db).survey
+    options = settings.load_options(db)
+    admission, is_survey = Admission(settings.load_seeds(db), options.archive), options.survey
     for refusals in second_chances.refusals(db):
         rulings, listed = [], []
         for job, before, has_name in refusals:
@@ -22,6 +25,8 @@ def rejudge(db: Database) -> bool:
             if is_survey and before.reason is Reason.SURVEYED and verdict.state is State.QUEUED:
                 continue
             stays_unread = verdict.state is State.NOTED or before.reason is Reason.TOO_LARGE
+            if before.reason in _NOT_OURS:
+                continue
             if (
                 before.state is State.INDEXED
                 and stays_unread

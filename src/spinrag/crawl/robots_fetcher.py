@@ -2,11 +2,13 @@
 
 import re
 from collections.abc import Callable
+from dataclasses import replace
 
 from spinrag.crawl.host import Host
 from spinrag.fetch.fetcher import Fetcher
+from spinrag.model.exchange import Exchange
 from spinrag.model.gopher import is_gopher
-from spinrag.model.request import Request
+from spinrag.model.request import Copying, Request
 from spinrag.model.response import Failure, Response
 from spinrag.model.url import WEB_SCHEMES, Base, host_of, scheme_of
 from spinrag.model.verdict import Reason
@@ -24,12 +26,19 @@ Insists = Callable[[Failure, int], bool]
 
 class RobotsFetcher:
     def __init__(
-        self, host: Host, fetcher: Fetcher, hear: Callable[[str, Response | Failure], None]
+        self,
+        host: Host,
+        fetcher: Fetcher,
+        hear: Callable[[str, Response | Failure], None],
+        copying: Copying | None,
+        save_copy: Callable[[Exchange], None],
     ) -> None:
         """`hear` is told the URL and the result of each request to this host."""
         self._host = host
         self._fetcher = fetcher
         self._hear = hear
+        self._copying = copying and replace(copying, max_size=MAX_ROBOTS_BYTES)
+        self._save_copy = save_copy
 
     async def fetch(self, origin: str, insists: Insists) -> Response | Failure:
         """A 5xx or a 429 is a failure too."""
@@ -60,10 +69,12 @@ class RobotsFetcher:
             end_turn = await self._host.turn()
             try:  # one byte past the limit tells the parser that the last line may be cut
                 result = await self._fetcher.fetch(
-                    Request(url, MAX_ROBOTS_BYTES + 1, truncate=True)
+                    Request(url, MAX_ROBOTS_BYTES + 1, truncate=True, copying=self._copying)
                 )
             finally:
                 end_turn()
+            if result.exchange:
+                self._save_copy(result.exchange)
             if host_of(url) == self._host.name:
                 self._host.hear(result, is_retry=True)
                 self._hear(url, result)

@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 
 from spinrag.crawl import plan, reread
 from spinrag.crawl.logins import login_in
+from spinrag.crawl.missions import Mission
 from spinrag.crawl.worker import Activity, Ending, work
 from spinrag.extract import selection
 from spinrag.fetch import access
@@ -19,6 +20,7 @@ from spinrag.model.seed import Seed
 from spinrag.model.verdict import State
 from spinrag.search.follower import follow
 from spinrag.store import catalog, settings
+from spinrag.store.archive import cdxj
 from spinrag.store.database import Database
 from spinrag.store.folder import Folder
 
@@ -55,6 +57,7 @@ def crawl(
     given: Mapping[str, object],
     stop: threading.Event,
     on_progress: Callable[[Progress], None] | None,
+    mission: Mission,
 ) -> Run:
     """Crawl until done. Setting `stop`, or a first Ctrl-C, ends the run cleanly."""
     chosen = read_options(given)
@@ -72,12 +75,12 @@ def crawl(
 
     started = time.monotonic()
     with folder.create() as db, folder.sole("crawl"):
-        options = plan.merged_options(db, chosen, has_seeds=bool(seeds))
+        options = plan.merged_options(db, chosen, bool(seeds) or not mission.keeps_limits)
         known = {seed.url for seed in settings.load_seeds(db)}
         if not seeds and not known:
             raise nothing_to_resume
         urls = _in_thread(lambda: run_loop(plan.with_schemes(seeds, known, options))).result()
-        named, logins = plan.begin_run(db, urls, chosen, options)
+        named, logins = plan.begin_run(db, urls, chosen, options, mission)
         activity = Activity()
 
         def report() -> None:
@@ -92,6 +95,9 @@ def crawl(
             return work(folder.store, options, stop, activity, logins=logins)
 
         ending = _supervise(folder, task, stop, report)
+        if ending is Ending.FINISHED:
+            mission.finish(db)
+        cdxj.refresh(db)
     return Run(ending, activity.pages, time.monotonic() - started, named, options)
 
 

@@ -4,6 +4,7 @@ import time
 from dataclasses import replace
 from functools import partial
 
+from spinrag.crawl.copies import Copies
 from spinrag.crawl.discovery import Discovery
 from spinrag.crawl.folders import Folders
 from spinrag.crawl.frontier import Frontier
@@ -12,7 +13,7 @@ from spinrag.crawl.listings import read_listing
 from spinrag.crawl.lookout import Lookout
 from spinrag.crawl.readings import Readings
 from spinrag.crawl.redirects import TRUSTED_HOPS, after_redirect
-from spinrag.extract.formats import Reader, is_worth_reading, reader_for
+from spinrag.extract.formats import Isolated, Reader, is_worth_reading, reader_for
 from spinrag.extract.html import read_html
 from spinrag.extract.links import links_at, refresh_target
 from spinrag.extract.sitemap import MAX_SITEMAP_BYTES, sniff_listing
@@ -26,7 +27,6 @@ from spinrag.model.text import one_line
 from spinrag.model.url import Base, host_of, is_web
 from spinrag.model.verdict import QUEUED, Reason, State, Verdict
 from spinrag.model.visit import Content, Outcome, Visit
-from spinrag.policy.directives import UNRESTRICTED, directives_for
 from spinrag.policy.retries import after_failure, failure_of
 from spinrag.policy.scope import may_be_a_leaf
 from spinrag.policy.traps.novelty import Page
@@ -45,6 +45,7 @@ class Visitor:
         readings: Readings,
         lookout: Lookout,
         items: Items,
+        copies: Copies,
     ) -> None:
         self._options = options
         self._frontier = frontier
@@ -52,15 +53,22 @@ class Visitor:
         self._readings = readings
         self._lookout = lookout
         self._items = items
+        self._copies = copies
         self._folders = Folders(frontier, discovery, items)
 
     def request_for(self, job: Job) -> Request:
+        request, last = self._copies.request(self._plain_request_for(job)), job.last
+        if not (last and job.is_recrawled) or (last.lacks_copy and request.copying):
+            return request
+        return replace(request, etag=last.etag, last_modified=last.last_modified)
+
+    def _plain_request_for(self, job: Job) -> Request:
         if job.kind is Kind.SITEMAP:
             return Request(job.url, MAX_SITEMAP_BYTES, truncate=True)
         if is_folder(job.url):
             return self._folders.request_for(job)
         wanted = is_worth_reading if job.depth else _is_worth_reading_as_seed
-        return Request(job.url, self._options.max_size, partial(wanted, url=job.url))
+        return Request(job.url, self._options.page_bytes, partial(wanted, url=job.url))
 
     async def outcome_of(self, job: Job, result: Response | Failure) -> Outcome:
         if isinstance(result, Response) and result.is_success and not is_challenge(result):
@@ -75,6 +83,8 @@ class Visitor:
         if isinstance(result, Failure):
             return after_failure(job, result, Visit(time.time()))
         visit = _visit_of(result)
+        if result.status == 304 and job.last and (job.last.etag or job.last.last_modified):
+            return Outcome(job, Verdict(State.FETCHED), visit)  # the store knows what that means
         if is_challenge(result):
             return _challenged(job, visit)
         if result.is_full_house:  # the host rests, and gives up in the end
@@ -88,6 +98,10 @@ class Visitor:
 
     async def _after_success(self, job: Job, result: Response, visit: Visit) -> Outcome:
         reader = reader_for(result.headers.media_type, result.body, job.url)
+        if job.kind is Kind.REQUISITE:
+            if not ((reader is read_html or isinstance(reader, Isolated)) and self._is_page(job)):
+                return await self._copies.of_file(job, result, visit, reader)
+            job = replace(job, kind=Kind.PAGE)  # or the links to it would find it taken
         is_file = is_ftp(job.url) and job.kind is Kind.PAGE
         listing = None if is_file else sniff_listing(result.body)
         if job.kind is Kind.SITEMAP and not listing and reader is read_html and self._is_page(job):
@@ -99,8 +113,8 @@ class Visitor:
             self._lookout.count(job, is_fruitful)
             return Outcome(job, verdict, visit)
         if reader is None or not result.whole:
-            self._lookout.count(job, is_fruitful=False)
-            return Outcome(job, Verdict(State.NOTED, Reason.BINARY, visit.content_type), visit)
+            self._lookout.count(job, is_fruitful=result.exchange is not None)
+            return await self._copies.of_file(job, result, visit, reader)
         return await self._read(job, result, visit, reader)
 
     def _is_page(self, job: Job) -> bool:
@@ -119,7 +133,7 @@ class Visitor:
 
     async def _read(self, job: Job, response: Response, visit: Visit, reader: Reader) -> Outcome:
         try:
-            digest, reading = await self._readings.read(response, reader)
+            digest, reading = await self._readings.read(response, self._copies.reader(reader))
         except UnreadableError as error:
             self._lookout.count(job, is_fruitful=False)
             state = State.NOTED if error.reason is Reason.BINARY else State.FAILED
@@ -134,11 +148,7 @@ class Visitor:
         leads_inward = any(host_of(url) == host_of(job.url) for url in inward)
         if is_web(job.url) and reads_as_challenge(document, leads_inward):
             return _challenged(job, visit)
-        directives = UNRESTRICTED
-        if not self._discovery.admission.ignores_robots(job.url, job.seed):
-            tags = response.headers.all("x-robots-tag")
-            directives = directives_for(self._options.robot_name, document.meta, tags, visit.at)
-
+        directives = self._copies.directives(job, response, document.meta, visit.at)
         if directives.nofollow:
             links = tuple(
                 link._replace(via=Via.NOFOLLOW) if link.via is not Via.IMAGE else link
@@ -151,6 +161,8 @@ class Visitor:
         )
         self._folders.look_ahead(job, links)
         self._discovery.offer_links(job, links, self._lookout.read(job, page))
+        if not directives.noarchive:
+            self._copies.complete(job, reading)
 
         content = None
         if directives.noindex:
@@ -159,10 +171,18 @@ class Visitor:
             verdict = Verdict(State.FETCHED, Reason.EMPTY, reading.remark)
         elif job.depth and not is_ftp(job.url) and is_soft_404(page):
             verdict = Verdict(State.FETCHED, Reason.SOFT_404, document.title)
+        elif self._options.links_only and job.is_only_noted:
+            verdict = Verdict(State.NOTED, Reason.LINKS_ONLY)
         else:
             verdict = Verdict(State.INDEXED, detail=selected.remark or response.reply)
             content = Content(digest, response.body, selected.document, response.headers.charset)
-        visit = replace(visit, links=links, content=content, snippet_limit=directives.snippet_limit)
+        visit = replace(
+            visit,
+            links=links,
+            content=content,
+            snippet_limit=directives.snippet_limit,
+            noarchive=bool(directives.noarchive),
+        )
         return Outcome(job, verdict, visit)
 
     def _shape_scope(

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
 
+from spinrag.crawl.copies import copying_for
 from spinrag.crawl.discovery import Discovery
 from spinrag.crawl.frontier import Frontier, News, Sieve
 from spinrag.crawl.host import Host
@@ -19,12 +20,13 @@ from spinrag.crawl.rejudge import rejudge
 from spinrag.crawl.slots import PageBudget, Slots
 from spinrag.fetch.fetcher import MAX_CONNECTIONS, Fetcher, run_loop
 from spinrag.fetch.guard import AddressGuard
-from spinrag.model.job import Via
+from spinrag.model.job import Kind, Via
 from spinrag.model.options import Options
 from spinrag.model.text import duration
 from spinrag.policy.course import Course, Thorough
 from spinrag.policy.survey import Outward
 from spinrag.store import second_chances
+from spinrag.store.archive.writer import Writer
 from spinrag.store.database import Database
 from spinrag.store.flights import Flights
 from spinrag.store.survey import Survey
@@ -76,23 +78,33 @@ def work(
 ) -> Ending:
     """Be a worker until no worker has anything left to do, a limit is reached, or `stop` is set."""
 
-    async def main() -> Ending:
-        guard, aim = AddressGuard(options.allow_network), _aim_of(options)
+    guard, aim = AddressGuard(options.allow_network), _aim_of(options)
+    until = time.monotonic() + (options.max_time or float("inf"))
+
+    async def shift(fetcher: Fetcher, only: Kind | None, activity: Activity) -> Ending:
         with (
             Database(store) as db,
-            closing(Frontier(db, max_hosts, aim.sieve)) as frontier,
+            closing(Writer(db, options.warc_size)) as archive,
+            closing(Frontier(db, archive, max_hosts, aim.sieve, only)) as frontier,
             closing(Flights(store.parent, MAX_CONNECTIONS)) as flights,
+            closing(Readings(options)) as readings,
         ):
-            async with Fetcher(options, guard, logins) as fetcher:
-                discovery = Discovery(frontier, guard, logins, aim.course)
-                readings = Readings(options)
-                lookouts = Lookouts(aim.allowed_traps, fetcher, discovery, readings)
-                budget = PageBudget(options.max_pages)
-                shop = Workshop(
-                    options, frontier, fetcher, discovery, lookouts, readings, budget, flights
-                )
-                with closing(readings):
-                    return await _Worker(shop, activity).run(stop)
+            discovery = Discovery(frontier, guard, logins, aim.course, options.archive)
+            lookouts = Lookouts(aim.allowed_traps, fetcher, discovery, readings)
+            budget = PageBudget(None if only else options.max_pages)
+            shop = Workshop(
+                *(options, frontier, fetcher, discovery, lookouts, readings, budget, flights),
+                copying_for(options, store.parent),
+            )
+            return await _Worker(shop, activity).run(stop, until)
+
+    async def main() -> Ending:
+        async with Fetcher(options, guard, logins) as fetcher:
+            ending = await shift(fetcher, None, activity)
+            if ending is Ending.MAX_PAGES and options.archive:  # the last pages are not yet whole
+                last = await shift(fetcher, Kind.REQUISITE, Activity())
+                return ending if last is Ending.FINISHED else last
+            return ending
 
     return run_loop(main())
 
@@ -110,9 +122,9 @@ class _Worker:
         self._visits: set[asyncio.Task[None]] = set()
         self._error: BaseException | None = None
 
-    async def run(self, stop: threading.Event) -> Ending:
+    async def run(self, stop: threading.Event, until: float) -> Ending:
         try:
-            ending = await self._until_done(stop)
+            ending = await self._until_done(stop, until)
             await _cancel(set(self._servers.values()))
             if self._visits:
                 await asyncio.wait(self._visits, timeout=GRACE_SECONDS)
@@ -123,8 +135,7 @@ class _Worker:
             raise self._error
         return ending
 
-    async def _until_done(self, stop: threading.Event) -> Ending:
-        started = time.monotonic()
+    async def _until_done(self, stop: threading.Event, until: float) -> Ending:
         while not (stop.is_set() or self._error):
             was_quiet = not self._visits
             news = await self._frontier.exchange()
@@ -135,7 +146,7 @@ class _Worker:
                 self._frontier.hurry()
             if self._budget.is_spent and was_quiet:
                 return Ending.MAX_PAGES
-            if time.monotonic() - started >= (self._options.max_time or float("inf")):
+            if time.monotonic() >= until:
                 return Ending.MAX_TIME
             await self._frontier.until_exchange_is_due()
         return Ending.INTERRUPTED

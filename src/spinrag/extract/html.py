@@ -21,7 +21,9 @@ MAX_META_TAGS = 200  # and as many again of those that we act on
 TITLE_CHARACTERS = 300
 
 _META_THAT_IS_READ = ("robots", "description", "og:description", "og:title", "content-language")
-_FOR_ROBOTS = re.compile(r"no(?:ne|index|follow|snippet)\b|max-snippet|unavailable_after")
+_FOR_ROBOTS = re.compile(
+    r"no(?:ne|index|follow|snippet|archive|cache)\b|max-snippet|unavailable_after"
+)
 
 
 def read_html(body: bytes, charset: str, selection: Selection | None = None) -> Reading:

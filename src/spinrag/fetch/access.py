@@ -79,8 +79,11 @@ class Access:
         name, _, password = self._user.partition(":")
         return name, password
 
+    def is_member(self, url: str) -> bool:
+        return bool(self._logins) and origin_of(url) in self._logins
+
     def identity_at(self, url: str) -> Identity:
-        return self._member if self._logins and origin_of(url) in self._logins else self._stranger
+        return self._member if self.is_member(url) else self._stranger
 
 
 def _default_lines(options: Options) -> list[str]:

@@ -26,7 +26,11 @@ async def deadline(transfer: Transfer, timeout: float) -> AsyncIterator[None]:
 
     def review() -> None:
         nonlocal timer
-        earned = min(timeout + transfer.received / STEADY_BYTES_PER_SECOND, timeout * MAX_TIMEOUTS)
+        earned = timeout + transfer.received / STEADY_BYTES_PER_SECOND
+        if transfer.is_long_copy:  # for as long as it keeps coming
+            earned = min(earned, loop.time() - started + timeout - transfer.silence)
+        else:
+            earned = min(earned, timeout * MAX_TIMEOUTS)
         if started + earned > loop.time() + timeout / 100:
             timer = loop.call_at(started + earned, review)
         else:

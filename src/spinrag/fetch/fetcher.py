@@ -4,6 +4,7 @@ import asyncio
 import os
 from collections import OrderedDict
 from collections.abc import Callable, Coroutine
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Self, TypeVar
@@ -99,16 +100,19 @@ class Fetcher:
     async def fetch(self, request: Request) -> Response | Failure:
         url, transfer = request.url, Transfer(request)
         identity = self._access.identity_at(url)
+        headers = (*identity.headers_for(url), *_conditions(request))
         try:
             try:
                 async with deadline(transfer, self._timeout):
-                    broken = await self._perform(transfer, identity.headers_for(url))
+                    broken = await self._perform(transfer, headers)
             except OutOfTimeError as error:
                 broken = error.failure
             if transfer.trouble:
                 raise transfer.trouble
             identity.take_cookies(url, transfer.head[1].all("set-cookie"))
-            return transfer.finish(broken)
+            result = transfer.finish(broken)
+            exchange = transfer.exchange(headers, self._access.is_member(url))
+            return replace(result, exchange=exchange) if exchange else result
         finally:
             transfer.close()
 
@@ -193,6 +197,14 @@ class Fetcher:
             if len(self._sloppy_origins) > MAX_SLOPPY_ORIGINS:
                 self._sloppy_origins.popitem(last=False)
         return handle.proxy_refusal(transfer.head[0]) or broken
+
+
+def _conditions(request: Request) -> list[bytes]:
+    """A server may have put anything in its validators."""
+    fields = {"If-None-Match": request.etag, "If-Modified-Since": request.last_modified}
+    return [
+        f"{k}: {value}".encode() for k, value in fields.items() if value and value.isprintable()
+    ]
 
 
 def _only(scheme: str) -> dict[int, object]:

@@ -2,16 +2,20 @@
 
 import re
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from enum import Enum, auto
 from tempfile import SpooledTemporaryFile
 
+from spinrag.fetch.copy import Copy
 from spinrag.fetch.failures import HEAD_CUT_SHORT, NO_TLS_GOODBYE
 from spinrag.fetch.head import is_chunked, parse_head
 from spinrag.fetch.unpack import GZIP_MAGIC, DamagedError, unpack
+from spinrag.model.exchange import Exchange
+from spinrag.model.ftp import is_ftp
 from spinrag.model.request import Request
 from spinrag.model.response import Failure, Headers, Response
 from spinrag.model.text import byte_size
+from spinrag.model.url import is_web
 from spinrag.model.verdict import Reason
 
 IN_MEMORY_BYTES = 512 * 1024  # larger bodies wait on disk, so many at once cost no memory
@@ -41,15 +45,29 @@ class Transfer:
         self._head: tuple[int, Headers] | None = None
         self._is_declared = False
         self._reply = ""
-        self._body = SpooledTemporaryFile(IN_MEMORY_BYTES)  # noqa: SIM115 (see close)
+        folder = str(request.copying.folder) if request.copying else None
+        self._body = SpooledTemporaryFile(IN_MEMORY_BYTES, dir=folder)  # noqa: SIM115 (see close)
+        self._copy = Copy(request.url, self._body) if request.copying else None
+        self._is_handed_over = False
         self._start = b""
         self._is_sniffed = False
         self._cut: _Cut | None = None
+        """Why the rest is not to be read. It may still be copied."""
+        self._broken: Failure | None = None
         self._last_heard = 0.0
 
     @property
     def was_cut(self) -> bool:
-        return self._cut is not None
+        return self._copy.is_full if self._copy else self._cut is not None
+
+    @property
+    def is_long_copy(self) -> bool:
+        """Whether it is copied and has an end, however far off."""
+        if not (self._copy and self.received):
+            return False
+        status, headers = self.head
+        has_end = is_ftp(self.request.url) or headers.get("content-length").isdecimal()
+        return has_end and 200 <= status < 300 and not is_chunked(headers)
 
     @property
     def silence(self) -> float:
@@ -79,6 +97,7 @@ class Transfer:
         self._body.seek(0)
         self._body.truncate()
         self.received, self._start, self._is_sniffed, self._cut = 0, b"", False, None
+        self._copy = self._copy and Copy(self.request.url, self._body)
 
     def forget_head(self) -> None:
         self.head_lines, self._head = [], None
@@ -90,12 +109,21 @@ class Transfer:
         self.received += len(chunk)
         self._last_heard = time.monotonic()
         try:
-            self._body.write(chunk)
+            if self._copy:
+                self._copy.write(chunk, self._copy_limit)
+            else:
+                self._body.write(chunk)
         except OSError as error:
             self.trouble = error
             return 0
-        self._cut = self._reason_to_cut()
-        return 0 if self._cut else len(chunk)
+        self._cut = self._cut or self._reason_to_cut()
+        return 0 if self.was_cut else len(chunk)
+
+    @property
+    def _copy_limit(self) -> int:
+        limit, copying = self.request.max_size, self.request.copying
+        is_past_it = copying and self.received > limit and self.is_long_copy
+        return max(limit, copying.max_size) if copying and is_past_it else limit
 
     def _reason_to_cut(self) -> _Cut | None:
         status, headers = self.head
@@ -136,12 +164,15 @@ class Transfer:
 
     def finish(self, broken: Failure | None) -> Response | Failure:
         """The result. `broken` is what went wrong on the wire, if anything did."""
+        self._broken = broken
         status, headers = self.head
         is_success = 200 <= status < 300
         if is_success and not (broken or self._has_whole_head):
             return HEAD_CUT_SHORT
         if broken is NO_TLS_GOODBYE and self._has_whole_head and self._ends_by_closing:
-            broken = None  # so many servers close like this that browsers let it pass
+            self._broken = broken = (
+                None  # so many servers close like this that browsers let it pass
+            )
         if broken and not self._may_outlive(broken):
             return broken
         if is_success and self.received and not (self._is_sniffed or self._cut or broken):
@@ -151,7 +182,7 @@ class Transfer:
         if status == 204:
             body = b"", True
         elif self._cut is _Cut.UNWANTED or not is_success:
-            body = self._preview(self._body.read(), ERROR_BODY_BYTES), False
+            body = self._preview(self._body.read(IN_MEMORY_BYTES), ERROR_BODY_BYTES), False
         elif status == 206 and not (self._cut or self._range_is_all):
             body = broken or Failure(Reason.BAD_RESPONSE, "only a part was sent (HTTP 206)")
         else:
@@ -194,7 +225,7 @@ class Transfer:
         if self._cut and not self.request.truncate:
             return too_large
         try:
-            body, finished = unpack(self._body.read(), self._encoding, limit)
+            body, finished = unpack(self._body.read(limit + 1), self._encoding, limit)
         except DamagedError as error:
             return broken or Failure(Reason.BAD_RESPONSE, str(error))
         if self._cut or len(body) > limit:
@@ -210,5 +241,18 @@ class Transfer:
         """Browsers forgive that if all that was promised came. But zstd loses its last block."""
         return not self._ends_by_closing and "zstd" not in self._encoding.lower()
 
+    def exchange(self, sent: Sequence[bytes], is_member: bool) -> Exchange | None:
+        """After `finish`. None if there is no answer to copy. FTP and Gopher errors are none."""
+        if not (self._copy and self.head[0] and self._has_whole_head):
+            return None
+        is_proxys = self._broken and self._broken.reason is Reason.PROXY
+        is_file = self.head[0] == 200 and (self.received or not self._broken)
+        if is_proxys or not (is_web(self.request.url) or is_file):
+            return None
+        self._is_handed_over = True
+        heard = (self.head_lines, self.head, self.address, self._broken)
+        return self._copy.exchange(sent, *heard, is_member)
+
     def close(self) -> None:
-        self._body.close()
+        if not self._is_handed_over:
+            self._body.close()

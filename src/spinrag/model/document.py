@@ -85,6 +85,8 @@ class Reading:
     """What had to be left out, if anything."""
     items: tuple[Item, ...] = ()
     """Of a listing or a menu. They are not repeated in `references`."""
+    requisites: tuple[str, ...] = ()
+    """The hrefs of what it needs in order to display, if they were asked for."""
 
 
 class UnreadableError(Exception):

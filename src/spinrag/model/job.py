@@ -14,6 +14,16 @@ NEXT_RUN = 1e15
 class Kind(StrEnum):
     PAGE = "page"
     SITEMAP = "sitemap"
+    REQUISITE = "requisite"  # what a page needs in order to display
+
+
+class Errand(StrEnum):
+    """Why a URL is in the queue."""
+
+    CRAWL = ""
+    INDEX = "index"  # --links-only noted it
+    RECRAWL = "recrawl"
+    CHECK = "check"  # as a recrawl, but what is found is only reported
 
 
 class Via(StrEnum):
@@ -33,12 +43,23 @@ class Via(StrEnum):
     ROBOTS = "robots"  # a Sitemap: line
     CONVENTION = "convention"  # /sitemap.xml
     IMAGE = "image"
+    REQUISITE = "requisite"
     NOFOLLOW = "nofollow"
     HARMFUL = "harmful"  # a link that says "log out" or "delete"
 
 
 WEAK = (Via.NOFOLLOW, Via.IMAGE, Via.HARMFUL)
 """Ways that are recorded but not followed."""
+
+
+class Answer(NamedTuple):
+    """What a URL last answered, as far as the next request needs to know."""
+
+    etag: str
+    last_modified: str
+    """Both are empty unless what they stand for is stored."""
+    lacks_copy: bool
+    has_text: bool
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,6 +80,18 @@ class Job:
     crashes: int = 0
     """How often a worker died while this was under way."""
     referrer: str = ""
+    errand: Errand = Errand.CRAWL
+    last: Answer | None = None
+    """None if this is the first visit, or one that a crawl has to make again."""
+
+    @property
+    def is_only_noted(self) -> bool:
+        """Under --links-only. A page that has text keeps it current."""
+        return self.errand is not Errand.INDEX and not (self.last and self.last.has_text)
+
+    @property
+    def is_recrawled(self) -> bool:
+        return self.errand in (Errand.RECRAWL, Errand.CHECK)
 
 
 @dataclass(frozen=True, slots=True)

@@ -18,6 +18,8 @@ from spinrag.model.text import byte_size
 T = TypeVar("T")
 
 CREDENTIALS = ("user", "bearer", "header", "cookies")
+PAGE_BYTES = 32_000_000
+FILE_BYTES = 10_000_000_000
 
 
 class Kept(Enum):
@@ -44,9 +46,12 @@ class Declaration:
 
     @property
     def shown_default(self) -> str:
-        if self.read is values.size:
+        if self.read is values.size and self.default:
             return byte_size(values.size(self.default))
-        return f"{self.default:g} s" if isinstance(self.default, float) else str(self.default)
+        if isinstance(self.default, float):
+            days, rest = divmod(self.default, 86400)
+            return f"{self.default:g} s" if rest else f"{days:g} d"
+        return str(self.default)
 
 
 def _group(group: str, kept: Kept) -> Callable[[T, Callable[[object], object], str, str], T]:
@@ -65,6 +70,7 @@ _limit: Any = _group("Limits", Kept.WITH_COLLECTION)
 _manners: Any = _group("Manners", Kept.WITH_COLLECTION)
 _seed_manners: Any = _group("Manners", Kept.WITH_SEED)
 _content: Any = _group("Content", Kept.WITH_COLLECTION)
+_keeping: Any = _group("Keeping", Kept.WITH_COLLECTION)
 _access: Any = _group("Access", Kept.WITH_COLLECTION)
 _secret: Any = _group("Access", Kept.NEVER)
 
@@ -97,8 +103,12 @@ class Options:
     max_time: float | None = _run_limit(
         None, values.time_limit, "TIME", "End this run after this long: 90, 10m, 2h."
     )
-    max_size: int = _limit(
-        32_000_000, values.size, "SIZE", "Read no page larger than this, packed or unpacked."
+    max_size: int | None = _limit(
+        None,
+        values.size,
+        "SIZE",
+        f"Read or copy nothing larger, packed or unpacked. Default: {byte_size(PAGE_BYTES)}, and"
+        f" {byte_size(FILE_BYTES)} for the copy of a file that declares its size.",
     )
     timeout: float = _limit(
         30.0,
@@ -144,6 +154,22 @@ class Options:
         (), values.line, "CSS", "Leave the text of such elements out. Their links are followed."
     )
 
+    links_only: bool = _keeping(
+        False, values.switch, "", "Map URLs and links, and leave the text to `spinrag index`."
+    )
+    archive: bool = _keeping(
+        False, values.switch, "", "Keep exact copies as WARC, with images, styles and linked files."
+    )
+    warc_size: int = _keeping(
+        1_000_000_000, values.size, "SIZE", "Start another WARC file when one has this size."
+    )
+    interval: float = _keeping(
+        86400.0,
+        values.time_limit,
+        "TIME",
+        "Let `recrawl` spend one visit a page in this time, most on the pages that change.",
+    )
+
     allow_network: tuple[str, ...] = _access(
         (), values.network, "CIDR", "Let links lead to this private network."
     )
@@ -167,6 +193,15 @@ class Options:
         "URL",
         "Go through this HTTP or SOCKS proxy. Else $https_proxy, $http_proxy and $all_proxy count.",
     )
+
+    @property
+    def page_bytes(self) -> int:
+        return self.max_size or PAGE_BYTES
+
+    @property
+    def file_bytes(self) -> int:
+        """The most to download of a file whose size is known."""
+        return self.max_size or (FILE_BYTES if self.archive else PAGE_BYTES)
 
     @property
     def selection(self) -> Selection:

@@ -2,10 +2,19 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 
 
 def _anything(media_type: str, start: bytes) -> bool:
     return True
+
+
+@dataclass(frozen=True, slots=True)
+class Copying:
+    folder: Path
+    """Where a large body waits: the folder for temporary files may be in memory."""
+    max_size: int
+    """For a body whose size is known. Any other is copied up to the limit of its request."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,3 +30,8 @@ class Request:
     """Whether a listing showed this folder, so that a refusal cannot mean that it is missing."""
     is_link: bool = False
     """Whether it is a symbolic link, so that it is worth asking where it leads."""
+    copying: Copying | None = None
+    """With this, an unwanted body is downloaded too, and the result has an exchange."""
+    etag: str = ""
+    last_modified: str = ""
+    """This and `etag` make the request conditional."""

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+from spinrag.model.exchange import Exchange
 from spinrag.model.ftp import is_ftp
 from spinrag.model.verdict import Reason
 
@@ -45,6 +46,7 @@ class Response:
     """Seconds from the request to the last byte."""
     reply: str = ""
     """The server's own words, where `status` only translates those of another protocol."""
+    exchange: Exchange | None = None
 
     @property
     def wording(self) -> str:
@@ -77,3 +79,5 @@ class Failure:
 
     reason: Reason
     detail: str
+    exchange: Exchange | None = None
+    """What had arrived, if it was to be copied."""

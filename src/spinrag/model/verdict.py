@@ -41,8 +41,15 @@ class Reason(StrEnum):
     IDLE_PARAMETER = "idle-parameter"
     HARMFUL = "harmful"
     CRASH = "crash"
+    FORGOTTEN = "forgotten"
     # Read.
     NOINDEX = "noindex"
+    LINKS_ONLY = "links-only"
+    COPIED = "copied"
+    NOARCHIVE = "noarchive"
+    CHECKED = "checked"
+    UNLISTED = "unlisted"
+    IMPORTED = "imported"
     EMPTY = "empty"
     SOFT_404 = "soft-404"
     IDENTICAL = "identical"
@@ -89,6 +96,8 @@ QUEUED = Verdict(State.QUEUED)
 
 LIFTED_BY: dict[Reason, tuple[str, ...]] = {
     Reason.NOINDEX: ("ignore_robots", "robot_name"),
+    Reason.LINKS_ONLY: ("links_only",),
+    Reason.NOARCHIVE: ("ignore_robots", "robot_name"),
     Reason.TOO_LARGE: ("max_size",),
     Reason.TOO_SLOW: ("timeout",),
 }

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from spinrag.model.document import Document, Link
+from spinrag.model.exchange import Exchange
 from spinrag.model.job import Job
 from spinrag.model.verdict import Verdict
 
@@ -31,6 +32,11 @@ class Visit:
     content: Content | None = None
     credentialed: bool = False
     """Whether the request carried the user's credentials, so that the page may not be public."""
+    exchange: Exchange | None = None
+    was_archived: bool = False
+    """Whether an earlier copy still holds."""
+    noarchive: bool = False
+    """Whether the page forbids copies."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -33,28 +33,32 @@ def _skipped(reason: Reason, detail: str = "") -> Verdict:
 class _Reach:
     """The rules of one seed."""
 
-    def __init__(self, seed: Seed) -> None:
+    def __init__(self, seed: Seed, copies: bool) -> None:
         self.seed = seed
+        self._copies = copies
         self.scope = Scope(seed)
         self._include = [re.compile(pattern) for pattern in seed.options.include]
         self._exclude = [re.compile(pattern) for pattern in seed.options.exclude]
 
     def judge(self, url: str, kind: Kind, via: Via, depth: int) -> Verdict:
         rule = _REFUSALS.get(scheme_of(url))
-        refusal = rule(url, self.seed.options.names_only) if rule else None
+        refusal = self.unless_copied(rule(url, self.seed.options.names_only)) if rule else None
         if depth == 0 and url in self.seed.roots:
             return refusal if refusal and refusal.reason in _EVEN_FOR_SEEDS else QUEUED
         is_page = kind is Kind.PAGE  # a sitemap may live anywhere and have any name
         if is_page and not self.scope.contains(url):
             return _OUT_OF_SCOPE
-        if via is Via.IMAGE:
+        is_requisite = kind is Kind.REQUISITE
+        if via is Via.IMAGE or (is_requisite and not self._copies):
             return _IMAGE
         if via is Via.NOFOLLOW and not self.ignores_robots(url):
             return _NOFOLLOW
         for pattern in self._exclude:
             if pattern.search(url):
                 return _skipped(Reason.EXCLUDED, pattern.pattern)
-        if is_page and not rule and (extension := binary_extension(url)):
+        if is_requisite:  # a page is not whole without it, however deep
+            return refusal or QUEUED
+        if is_page and not (rule or self._copies) and (extension := binary_extension(url)):
             return Verdict(State.NOTED, Reason.BINARY, f"a .{extension} file")
         if is_page and self._include and not self._is_included(url):
             return _skipped(Reason.NOT_INCLUDED)
@@ -62,6 +66,9 @@ class _Reach:
         if limit is not None and (depth > limit or not is_page):
             return _skipped(Reason.DEPTH, f"--max-depth is {limit}")
         return refusal or QUEUED
+
+    def unless_copied(self, refusal: Verdict | None) -> Verdict | None:
+        return None if self._copies and refusal and refusal.reason is Reason.BINARY else refusal
 
     def takes_all_in(self, folder: str, depth: int) -> bool:
         """Whether only their own kind can speak against the entries of a folder."""
@@ -78,7 +85,9 @@ class _Reach:
 
 
 class Admission:
-    def __init__(self, seeds: Iterable[Seed]) -> None:
+    def __init__(self, seeds: Iterable[Seed], copies: bool = False) -> None:
+        """`copies` admits what only an archive has a use for."""
+        self._copies = copies
         self.loops = Loops()
         self._reaches: dict[int, _Reach] = {}
         self._by_host: dict[str, dict[int, _Reach]] = {}
@@ -89,7 +98,7 @@ class Admission:
 
     def update(self, seed: Seed) -> None:
         """Take in a new seed, or one whose scope has grown."""
-        reach = self._reaches[seed.id] = _Reach(seed)
+        reach = self._reaches[seed.id] = _Reach(seed, self._copies)
         if seed.credentials:
             self._logins.add(origin_of(seed.url))
         for host in reach.scope.hosts:
@@ -149,7 +158,7 @@ class Admission:
 
         def judge(url: str) -> tuple[Verdict, int]:
             if is_plain and len(url) <= MAX_URL_CHARACTERS:
-                return ftp.refusal(url, names_only) or QUEUED, seed
+                return reach.unless_copied(ftp.refusal(url, names_only)) or QUEUED, seed
             return self.judge(url, Kind.PAGE, Via.LINK, depth, seed)
 
         return judge

@@ -1,5 +1,8 @@
 """Recognising, without a request, files that hold no text for us."""
 
+from spinrag.model.ftp import is_folder, is_ftp, media_type_of
+from spinrag.model.gopher import is_gopher, item_at, type_of
+
 # Not doc, ppt and xls: files of that name are often of a newer format. Nor bin, which says nothing.
 _EXTENSIONS = frozenset(
     """
@@ -12,6 +15,13 @@ _EXTENSIONS = frozenset(
     epub odp ods ps
     """.split()
 )
+
+
+def has_no_links(url: str) -> bool:
+    """Whether the URL shows it to be a file that leads nowhere, as on FTP and Gopher it can."""
+    if is_ftp(url):
+        return not is_folder(url) and media_type_of(url) != "text/html"
+    return is_gopher(url) and type_of(item_at(url)) not in ("menu", "html")
 
 
 def binary_extension(url: str) -> str:

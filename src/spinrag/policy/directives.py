@@ -19,6 +19,7 @@ class Directives:
     """The tag or header that says so, as evidence; empty if none does."""
     nofollow: str = ""
     snippet_limit: int | None = None
+    noarchive: str = ""
 
 
 UNRESTRICTED = Directives()
@@ -37,7 +38,7 @@ def directives_for(
     if not sources:
         return UNRESTRICTED
 
-    noindex = nofollow = ""
+    noindex = nofollow = noarchive = ""
     limits: list[int] = []
     for evidence, text in sources:
         words = set(re.split(r"[\s,;]+", _VALUED.sub(" ", text)))
@@ -45,10 +46,12 @@ def directives_for(
             noindex = noindex or evidence
         if words & {"nofollow", "none"}:
             nofollow = nofollow or evidence
+        if words & {"noarchive", "nocache"}:
+            noarchive = noarchive or evidence
         if "nosnippet" in words:
             limits.append(0)
         limits += [int(n) for n in re.findall(r"max-snippet\s*:\s*(\d{1,9})", text)]
-    return Directives(noindex, nofollow, min(limits, default=None))
+    return Directives(noindex, nofollow, min(limits, default=None), noarchive)
 
 
 def _meant_for(name: str, header: str) -> Iterator[str]:

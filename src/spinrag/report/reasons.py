@@ -47,6 +47,18 @@ WORDINGS: dict[Reason, Wording] = {
     Reason.SOFT_404: Wording("it says that the page does not exist"),
     Reason.PROXY: Wording("the proxy does not work", "check --proxy and the proxy variables"),
     Reason.NOINDEX: Wording("the page asks not to be indexed", _OWN_SITE),
+    Reason.FORGOTTEN: Wording("`spinrag forget` removed it", "name it as a seed to fetch it again"),
+    Reason.LINKS_ONLY: Wording("--links-only leaves it unread", "`spinrag index` reads it"),
+    Reason.COPIED: Wording("it is in the archive, and has no text to search"),
+    Reason.NOARCHIVE: Wording("it asks not to be copied", _OWN_SITE),
+    Reason.CHECKED: Wording(
+        "it is new, and --check-only left it unread", "`spinrag recrawl` reads it"
+    ),
+    Reason.UNLISTED: Wording("its folder or menu no longer lists it"),
+    Reason.IMPORTED: Wording(
+        "an imported page links to it, and the archive did not hold it",
+        "name it as a seed to fetch it",
+    ),
     Reason.EMPTY: Wording("it has no text"),
     Reason.IDENTICAL: Wording("it is identical to another page"),
     Reason.MOVED: Wording("it redirects"),

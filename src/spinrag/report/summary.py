@@ -58,7 +58,7 @@ def summarise(folder: Folder, db: Database, run: Run) -> Summary:
     """Raises SpinragError if the run could not do its job."""
     now = status(folder, db)
     starts = [_landing(db, seed.url) for seed in run.seeds]
-    unread = [entry for entry in starts if entry.verdict.state not in _READ]
+    unread = [entry for entry in starts if not _was_read(entry)]
     is_finished = run.ending is Ending.FINISHED
     failed = [entry for entry in unread if is_finished or entry.verdict.state is not State.QUEUED]
     if len(failed) == len(starts) and not any(catalog.indexed_under(db, s.seed) for s in starts):
@@ -66,7 +66,9 @@ def summarise(folder: Folder, db: Database, run: Run) -> Summary:
         raise SpinragError(f"cannot crawl {failed[0].url}{others}: {_say(db, failed[0])}")
     notes = [f"{entry.url} was not read: {_say(db, entry)}" for entry in failed[:LISTED]]
     if is_finished:
-        read = [entry for entry in starts if entry.verdict.state in _READ]
+        read = [
+            entry for entry in starts if entry.verdict.state in _READ and not run.options.links_only
+        ]
         notes += filter(None, (_dead_end(db, entry) for entry in read[:LISTED]))
     notes += [
         f"Trap: {cut.pattern} {cut.evidence}. {count(cut.skipped, 'URL')} left out; {cut.remedy}"
@@ -79,6 +81,10 @@ def summarise(folder: Folder, db: Database, run: Run) -> Summary:
     notes += _left_out(db, now, is_finished)
     survey = census.total(db) if run.options.survey else None
     return Summary(run.ending.value, run.pages, round(run.seconds, 3), tuple(notes), now, survey)
+
+
+def _was_read(entry: Entry) -> bool:
+    return entry.verdict.state in _READ or entry.verdict.reason is Reason.LINKS_ONLY
 
 
 def _say(db: Database, entry: Entry) -> str:

@@ -89,7 +89,7 @@ def _chain(db: Database, last: Entry) -> tuple[Step, ...]:
 
 def _unseen(db: Database, url: str) -> Explanation:
     seeds = settings.load_seeds(db)
-    admission = Admission(seeds)
+    admission = Admission(seeds, settings.load_options(db).archive)
     inside = any(admission.in_scope(url, seed.id) for seed in seeds)
     detail = "" if inside else "it also lies outside every seed's scope"
     meaning = "no page that was read links to it"

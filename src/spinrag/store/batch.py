@@ -4,6 +4,7 @@ import json
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from spinrag.model.exchange import Exchange
 from spinrag.model.host import HostState, RobotsFile
 from spinrag.model.job import Job, Kind, Listed, Sighting, Via
 from spinrag.model.language import is_misfiled
@@ -21,6 +22,7 @@ NOT_CANONICAL_RANK = 1_000_000  # behind a canonical URL of any length
 
 @dataclass(slots=True)
 class Batch:
+    job_ids: set[int] = field(default_factory=set)
     outcomes: list[Row] = field(default_factory=list)
     visits: list[Row] = field(default_factory=list)
     contents: dict[bytes, Content] = field(default_factory=dict)
@@ -29,46 +31,65 @@ class Batch:
     robots: list[RobotsFile] = field(default_factory=list)
     seeds: list[Seed] = field(default_factory=list)
     contacts: Contacts = field(default_factory=Contacts)
+    exchanges: list[Exchange] = field(default_factory=list)
+    dates: dict[str, float] = field(default_factory=dict)
+    """When URLs changed, as sitemaps and feeds have it."""
+    revisits: list[Outcome] = field(default_factory=list)
+    relisted: dict[int, Sequence[Listed]] = field(default_factory=dict)
+    """These two are of a recrawl, and have yet to be held against what is stored."""
     hosts: set[str] = field(default_factory=set)
     """Those whose queues this batch changes."""
     size: int = 0
     """Roughly, in bytes."""
 
-    @property
-    def job_ids(self) -> set[int]:
-        return {row[0] for row in self.outcomes}
-
     def add_outcome(self, outcome: Outcome) -> None:
-        job, verdict, visit = outcome.job, outcome.verdict, outcome.visit
-        content = visit and visit.content
-        digest = content.digest if content else None
+        job, visit = outcome.job, outcome.visit
+        self.job_ids.add(job.id)
         self.hosts.add(host_of(job.url))
+        if visit:
+            self.size += 100 * len(visit.links) + (visit.exchange.size if visit.exchange else 0)
+        if visit and (content := visit.content) and content.digest not in self.contents:
+            self.size += len(content.source) + len(content.document.text)
+        if job.is_recrawled:
+            self.revisits.append(outcome)
+        else:
+            self.take_in(outcome)
+
+    def take_in(self, outcome: Outcome) -> None:
+        """Let `outcome` replace what is stored."""
+        job, verdict, visit = outcome.job, outcome.verdict, outcome.visit
+        digest = visit.content.digest if visit and visit.content else None
         self.outcomes.append(
             (
-                *(
-                    job.id,
-                    job.kind.value,
-                    verdict.state.value,
-                    verdict.reason.value,
-                    verdict.detail,
-                ),
-                *(outcome.due, outcome.attempts, digest, _rank(job.url, visit)),
+                *(job.id, job.kind.value, verdict.state.value, verdict.reason.value),
+                *(verdict.detail, outcome.due, outcome.attempts, digest, _rank(job.url, visit)),
             )
         )
         if visit:
-            self.size += 100 * len(visit.links)
-            self.visits.append(
-                (
-                    *(job.id, visit.at, visit.status, visit.content_type, visit.size, visit.etag),
-                    *(visit.last_modified, visit.server, visit.snippet_limit, visit.credentialed),
-                    *(digest, link_lines(visit.links)),
-                )
+            self.add_visit(job, visit)
+            if job.kind is Kind.PAGE and 200 <= (visit.status or 0) < 300:
+                self.contacts.add_page(job.id, job.url)
+
+    def add_visit(self, job: Job, visit: Visit) -> None:
+        content, exchange = visit.content, visit.exchange
+        self.visits.append(
+            (
+                *(job.id, visit.at, visit.status, visit.content_type, visit.size, visit.etag),
+                *(visit.last_modified, visit.server, visit.snippet_limit, visit.credentialed),
+                *(bool(exchange or visit.was_archived), visit.noarchive),
+                *(content and content.digest, link_lines(visit.links)),
             )
-        if visit and job.kind is Kind.PAGE and 200 <= (visit.status or 0) < 300:
-            self.contacts.add_page(job.id, job.url)
-        if content and content.digest not in self.contents:
-            self.contents[content.digest] = content
-            self.size += len(content.source) + len(content.document.text)
+        )
+        if content:
+            self.add_content(content)
+        if exchange:
+            self.add_exchange(exchange)
+
+    def add_content(self, content: Content) -> None:
+        self.contents.setdefault(content.digest, content)
+
+    def add_exchange(self, exchange: Exchange) -> None:
+        self.exchanges.append(exchange)
 
     def add_sighting(self, sighting: Sighting) -> None:
         self.sightings.append(sighting)
@@ -77,8 +98,14 @@ class Batch:
             self.hosts.add(host_of(sighting.url))
 
     def add_items(self, listing: Job, found: Sequence[Listed]) -> None:
-        self.items += items.rows_of(listing, found)
         self.size += 400 * len(found)
+        if listing.is_recrawled:
+            self.relisted[listing.id] = found
+        else:
+            self.take_in_items(listing, found)
+
+    def take_in_items(self, listing: Job, found: Sequence[Listed]) -> None:
+        self.items += items.rows_of(listing, found)
 
 
 def _rank(url: str, visit: Visit | None) -> int | None:
@@ -121,23 +148,25 @@ def write_contents(db: Database, batch: Batch) -> None:
     db.with_values("INSERT INTO contents {values} ON CONFLICT DO NOTHING", new)
 
 
-def write(db: Database, batch: Batch, states: Sequence[HostState]) -> None:
-    """Write the rest of a batch, and the states of its hosts, in the caller's transaction."""
+def write(db: Database, batch: Batch, states: Sequence[HostState]) -> list[RobotsFile]:
+    """Write the rest of a batch, and the states of its hosts, in the caller's transaction.
+
+    Returns the robots.txt files that have changed.
+    """
     batch.contacts.write(db)
     links = pack_all([visit[-1] for visit in batch.visits])
     db.with_values(
         """INSERT INTO visits (url, at, status, content_type, size, etag, last_modified, server,
-                               snippet_limit, credentialed, content, links) {values}""",
+                               snippet_limit, credentialed, archived, noarchive, content, links)
+           {values}""",
         [(*visit[:-1], packed) for visit, packed in zip(batch.visits, links, strict=True)],
     )
     _write_outcomes(db, batch)
     queue.add(db, batch.sightings)
     items.write(db, batch.items)
     settings.save_seeds(db, batch.seeds)
-    for file in batch.robots:
-        _write_robots(db, file)
     _write_states(db, states)
-    queue.review(db, batch.hosts | {state.name for state in states})
+    return [file for file in batch.robots if _write_robots(db, file)]
 
 
 def _write_outcomes(db: Database, batch: Batch) -> None:
@@ -166,14 +195,15 @@ def _write_outcomes(db: Database, batch: Batch) -> None:
            SET (kind, state, reason, detail, due, attempts, content, rank) =
                (outcome.kind, outcome.state, outcome.reason, outcome.detail, outcome.due,
                 outcome.attempts, outcome.content, outcome.rank),
+               errand = iif(outcome.due IS NULL, '', errand),
                visit = (SELECT max(id) FROM visits WHERE url = outcome.id)
            FROM outcome WHERE urls.id = outcome.id""",
         [row for row in batch.outcomes if row[0] not in kept],
     )
-    _elect(db, [(digest,) for digest in {*stored.values(), *batch.contents}])
+    elect(db, [(digest,) for digest in {*stored.values(), *batch.contents}])
 
 
-def _elect(db: Database, digests: list[Row]) -> None:
+def elect(db: Database, digests: list[Row]) -> None:
     """Of the URLs that share one of these contents, leave exactly the best one `indexed`."""
     best = "(SELECT id FROM urls AS copy WHERE copy.content = {} ORDER BY rank, url LIMIT 1)"
     db.with_values(
@@ -191,7 +221,7 @@ def _elect(db: Database, digests: list[Row]) -> None:
     )
 
 
-def _write_robots(db: Database, file: RobotsFile) -> None:
+def _write_robots(db: Database, file: RobotsFile) -> bool:
     host = host_of(file.origin)
     before = db.value("SELECT body FROM robots WHERE origin = ?", file.origin)
     db.run(
@@ -199,8 +229,9 @@ def _write_robots(db: Database, file: RobotsFile) -> None:
            DO UPDATE SET fetched_at = excluded.fetched_at, body = excluded.body""",
         *(file.origin, host, file.fetched_at, file.body),
     )
-    if before not in (None, file.body):
+    if has_changed := before not in (None, file.body):
         second_chances.reopen(db, [Reason.ROBOTS], host)
+    return has_changed
 
 
 def _write_states(db: Database, states: Sequence[HostState]) -> None:

@@ -15,12 +15,17 @@ MAX_IDLE = 4
 GLANCE_SECONDS = 0.3  # longer than anyone holds a lock only to see whether it is free
 
 
+def archive_beside(store: Path) -> Path:
+    return store.with_name("archive")
+
+
 class Folder:
     def __init__(self, path: str | os.PathLike[str] | None = None) -> None:
         self.name = os.fspath(path or os.environ.get("SPINRAG_COLLECTION") or DEFAULT_FOLDER)
         self.path = Path(self.name).expanduser().absolute()
         self.store = self.path / "store.sqlite"
         self.index = self.path / "index"
+        self.archive = archive_beside(self.store)
         self._idle: list[tuple[int, Database]] | None = None
 
     def open(self) -> Database:

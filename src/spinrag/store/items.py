@@ -13,6 +13,10 @@ from spinrag.store.queue import REFUSED
 STATEMENT_ROWS = 400
 
 _FACTS = "name, type, listed_size, listed_time"
+_OWN_FACTS, _NEW_FACTS = (
+    ", ".join(f"{row}.{fact}" for fact in (*_FACTS.split(", "), "reason"))
+    for row in ("urls", "excluded")
+)
 
 
 def rows_of(listing: Job, found: Sequence[Listed]) -> list[Row]:
@@ -42,10 +46,10 @@ def _add(db: Database, rows: list[Row]) -> None:
             SELECT *, 'page', 'link', '', 0, 'indexed' FROM item WHERE url IS NOT NULL
             ON CONFLICT (url) DO UPDATE
             SET ({_FACTS}, reason, detail, seed, parent, via, depth, state) =
-                (excluded.name, excluded.type, excluded.listed_size, excluded.listed_time,
-                 excluded.reason, excluded.detail, excluded.seed, excluded.parent, 'link',
+                ({_NEW_FACTS}, excluded.detail, excluded.seed, excluded.parent, 'link',
                  excluded.depth, 'indexed')
-            WHERE {REFUSED} AND (urls.state != 'indexed' OR urls.parent = excluded.parent)""",
+            WHERE {REFUSED} AND (urls.state != 'indexed' OR (
+                urls.parent = excluded.parent AND ({_OWN_FACTS}) IS NOT ({_NEW_FACTS})))""",
         rows + [(None,) * len(rows[0])] * (STATEMENT_ROWS - len(rows)),
     )
 
@@ -55,7 +59,8 @@ def _describe(db: Database, rows: list[Row]) -> None:
     db.with_values(
         f"""WITH item (url, {_FACTS}) AS ({{values}})
             UPDATE urls SET ({_FACTS}) = (item.name, item.type, item.listed_size, item.listed_time)
-            FROM item WHERE urls.url = item.url AND via != 'seed'
-                AND (urls.name IS NULL OR urls.listed_time != item.listed_time)""",
+            FROM item WHERE urls.url = item.url AND via != 'seed' AND reason != 'forgotten'
+                AND (urls.name IS NULL OR urls.listed_time != item.listed_time
+                     OR urls.listed_size != item.listed_size)""",
         rows,
     )

@@ -4,7 +4,7 @@ import json
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 
-from spinrag.model.job import AT_ONCE, NEXT_RUN, WEAK, Job, Kind, Sighting, Via
+from spinrag.model.job import AT_ONCE, NEXT_RUN, WEAK, Answer, Errand, Job, Kind, Sighting, Via
 from spinrag.model.url import host_of
 from spinrag.model.verdict import State
 from spinrag.store import servers
@@ -12,15 +12,27 @@ from spinrag.store.database import Database, Row
 
 AFTER_NEW_URLS = AT_ONCE + 1
 
-JOB = """urls.id, urls.url, kind, via, depth, seed, attempts, trail, barren, crashes,
-          coalesce((SELECT url FROM urls AS referrer WHERE referrer.id = urls.parent), '')"""
+ERRAND = """coalesce((SELECT iif(check_only, 'check', 'recrawl') FROM recrawls
+                      WHERE ended IS NULL), '')"""
+"""Of what joins the queue now."""
+LAST_ANSWER = "max(urls.visit, coalesce((SELECT visit FROM checks WHERE url = urls.id), 0))"
+"""The latest visit that said anything about a URL. Its text may come from an earlier one."""
+_IS_VALID = "(status BETWEEN 200 AND 299 OR status = 304) AND state NOT IN ('queued', 'gone')"
+_ANSWER = f"""(SELECT '' || json_array(
+                   iif({_IS_VALID}, etag, ''), iif({_IS_VALID}, last_modified, ''),
+                   NOT (archived OR noarchive), urls.content IS NOT NULL)
+               FROM visits AS answer WHERE answer.id = {LAST_ANSWER})"""
+JOB = f"""urls.id, urls.url, kind, via, depth, seed, attempts, trail, barren, crashes,
+          coalesce((SELECT url FROM urls AS referrer WHERE referrer.id = urls.parent), ''),
+          errand, iif(errand = '', NULL, {_ANSWER})"""
 # Without a request. What is indexed without one is known by its name alone.
 REFUSED = "urls.visit IS NULL AND urls.state IN ('skipped', 'noted', 'indexed')"
 _WEAK = repr(tuple(via.value for via in WEAK))
 # A page that has text stays in search while it waits.
-REQUEUE = f"""state = iif(content IS NULL, 'queued', state),
+AGAIN = f"""state = iif(content IS NULL, 'queued', state),
                reason = iif(content IS NULL, '', reason),
                detail = '', attempts = 0, due = {AFTER_NEW_URLS}"""
+REQUEUE = f"{AGAIN}, errand = {ERRAND}"
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,17 +43,22 @@ class Refill:
 
 
 def job_from(row: Row) -> Job:
-    id, url, kind, via, depth, seed, attempts, trail, *rest = row[:11]
-    return Job(id, url, Kind(kind), Via(via), depth, seed, attempts, tuple(trail.split()), *rest)
+    id, url, kind, via, depth, seed, attempts, trail, barren, crashes, referrer, errand = row[:12]
+    way = (Kind(kind), Via(via), depth, seed, attempts, tuple(trail.split()), barren)
+    last = Answer(*json.loads(row[12])) if row[12] else None
+    return Job(id, url, *way, crashes, referrer, Errand(errand), last)
 
 
-def refill(db: Database, host: str, held: Collection[int], limit: int, now: float) -> Refill:
+def refill(
+    db: Database, host: str, held: Collection[int], limit: int, now: float, only: Kind | None = None
+) -> Refill:
     """The next due jobs of a host, apart from those that its owner holds. Retries come last."""
     rows = json.loads(
         db.value(  # as one value, since each row would wait for the interpreter lock
             f"""SELECT json_group_array(json_array({JOB}, due))
                 FROM (SELECT * FROM urls
                       WHERE host = ? AND due < ? AND id NOT IN (SELECT value FROM json_each(?))
+                        AND {f"kind = '{only}'" if only else "TRUE"}
                       ORDER BY due, priority, id LIMIT ?) AS urls""",
             host,
             NEXT_RUN,
@@ -55,30 +72,35 @@ def refill(db: Database, host: str, held: Collection[int], limit: int, now: floa
 
 def add(db: Database, sightings: Sequence[Sighting]) -> None:
     """Record new URLs. For a known one, a better way to it replaces the old way."""
+    errand = db.value(f"SELECT {ERRAND}") if sightings else ""
     values = [
         (
             *(s.url, host_of(s.url), s.kind.value, s.seed, s.parent, s.via.value, s.depth),
             *(" ".join(s.trail), s.verdict.state.value, s.verdict.reason.value, s.verdict.detail),
-            *(s.barren, s.priority, AT_ONCE if s.verdict.state is State.QUEUED else None),
+            *(s.barren, s.priority, errand, AT_ONCE if s.verdict.state is State.QUEUED else None),
         )
         for s in sightings
     ]
     db.with_values(
         f"""INSERT INTO urls (url, host, kind, seed, parent, via, depth, trail,
-                              state, reason, detail, barren, priority, due) {{values}}
+                              state, reason, detail, barren, priority, errand, due) {{values}}
             ON CONFLICT (url) DO UPDATE
-            SET (kind, seed, parent, via, depth, trail, state, reason, detail, barren, due) =
+            SET (kind, seed, parent, via, depth, trail, state, reason, detail, barren, errand,
+                 due) =
                 (excluded.kind, excluded.seed, excluded.parent, excluded.via, excluded.depth,
                  excluded.trail, excluded.state, excluded.reason, excluded.detail,
-                 excluded.barren, excluded.due)
+                 excluded.barren, excluded.errand, excluded.due)
             WHERE {REFUSED} AND urls.via != 'seed' AND urls.state != 'indexed'
+              AND urls.reason NOT IN ('links-only', 'checked')
               AND excluded.via NOT IN {_WEAK}
               AND (excluded.state = 'queued' OR urls.via IN {_WEAK} OR excluded.depth < urls.depth)
             """,
         values,
     )
     servers.see(db, (s.url for s in sightings))
-    admitted = [s for s in sightings if s.verdict.state is State.QUEUED]
+    admitted = [
+        s for s in sightings if s.verdict.state is State.QUEUED and s.kind is not Kind.REQUISITE
+    ]
     db.with_values(
         """WITH found (url, depth, parent, via, seed) AS ({values})
            UPDATE urls SET (depth, parent, via, seed, shortened) =
@@ -115,6 +137,10 @@ REVIEW = f"""UPDATE hosts SET waiting = parked_reason = '' AND EXISTS
               (SELECT 1 FROM urls WHERE host = hosts.name AND due < {NEXT_RUN})"""
 
 
-def has_work(db: Database) -> bool:
+def has_work(db: Database, only: Kind | None = None) -> bool:
     """Whether any worker has, or could have, something to do."""
-    return bool(db.value("SELECT 1 FROM hosts WHERE waiting = 1 LIMIT 1"))
+    of_kind = f"""EXISTS (SELECT 1 FROM urls WHERE host = hosts.name AND due < {NEXT_RUN}
+                          AND kind = '{only}')"""
+    return bool(
+        db.value(f"SELECT 1 FROM hosts WHERE waiting = 1 AND {of_kind if only else 1} LIMIT 1")
+    )

@@ -50,11 +50,12 @@ def commit(
                FROM new WHERE contents.digest = new.digest""",
             rows,
         )
-        db.with_values(
-            """INSERT INTO changes (url)
-               SELECT id FROM urls WHERE state = 'indexed' AND content IN ({values})""",
-            [(digest,) for digest in changed],
-        )
+        for log in ("changes", "revisions"):
+            db.with_values(
+                f"""INSERT INTO {log} (url)
+                    SELECT id FROM urls WHERE state = 'indexed' AND content IN ({{values}})""",
+                [(digest,) for digest in changed],
+            )
         if changed:
             boilerplate.forget(db)
         reached = digests[-1].hex() if digests else None

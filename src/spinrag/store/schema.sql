@@ -32,7 +32,7 @@ CREATE TABLE urls (
     visit INTEGER,  -- the latest; NULL for a URL that was never requested
     content BLOB,  -- its digest, while the page may be searched
     rank INTEGER,  -- of the URLs with one content, the lowest stands for all
-    -- What an FTP listing or a Gopher menu says of it.
+    -- What an FTP listing or a Gopher menu says of it. A sitemap gives only the time.
     name TEXT,
     type TEXT,
     listed_size INTEGER,
@@ -42,17 +42,20 @@ CREATE TABLE urls (
         state = 'indexed' OR (
             name IS NOT NULL AND visit IS NOT NULL
             AND state IN ('duplicate', 'fetched', 'noted', 'failed')
-            AND reason NOT IN ('noindex', 'not-found', 'soft-404')
+            AND reason NOT IN ('noindex', 'not-found', 'soft-404', 'links-only')
         )
     ),
     -- When it is next to be fetched.
     due REAL,
+    errand TEXT NOT NULL DEFAULT '',  -- what for, unless it is a crawl's first visit
     priority REAL NOT NULL DEFAULT 0,  -- lowest first
     attempts INTEGER NOT NULL DEFAULT 0,
     crashes INTEGER NOT NULL DEFAULT 0,
     shortened INTEGER NOT NULL DEFAULT 0  -- found nearer to a seed than its links were told
 );
 CREATE INDEX urls_queue ON urls (host, due, priority) WHERE due IS NOT NULL;
+CREATE INDEX urls_requisites ON urls (host) WHERE due IS NOT NULL AND kind = 'requisite';
+CREATE INDEX urls_listed ON urls (parent) WHERE name IS NOT NULL;
 CREATE INDEX urls_copies ON urls (content, rank) WHERE content IS NOT NULL;
 CREATE INDEX urls_shown ON urls (content) WHERE state = 'indexed' AND content IS NOT NULL;
 CREATE INDEX urls_visited ON urls (id) WHERE visit IS NOT NULL;  -- most are only links or names
@@ -73,6 +76,8 @@ CREATE TABLE visits (
     server TEXT NOT NULL,
     snippet_limit INTEGER,
     credentialed INTEGER NOT NULL,
+    archived INTEGER NOT NULL,  -- the archive has this answer
+    noarchive INTEGER NOT NULL,  -- the page forbids copies
     content BLOB,
     links BLOB
 );
@@ -91,6 +96,62 @@ CREATE TABLE contents (
     meta TEXT NOT NULL,
     text BLOB NOT NULL,
     source BLOB NOT NULL
+);
+
+-- The files of the archive. What lies past `size` was never committed.
+CREATE TABLE warcs (id INTEGER PRIMARY KEY, name TEXT NOT NULL UNIQUE, size INTEGER NOT NULL);
+
+-- Every response, resource and revisit record in them.
+CREATE TABLE captures (
+    id INTEGER PRIMARY KEY,
+    key TEXT NOT NULL,  -- the URL as CDXJ sorts it
+    url TEXT NOT NULL,  -- as text, since robots.txt is not among the urls
+    at REAL NOT NULL,
+    status INTEGER NOT NULL,
+    media_type TEXT NOT NULL,
+    digest BLOB NOT NULL,  -- SHA-1 of the payload
+    size INTEGER NOT NULL,  -- of the payload
+    truncated TEXT NOT NULL,
+    credentialed INTEGER NOT NULL,
+    record TEXT NOT NULL,  -- its WARC-Record-ID
+    original TEXT,  -- for a revisit: that of the record which holds the payload
+    warc INTEGER NOT NULL,
+    offset INTEGER NOT NULL,
+    length INTEGER NOT NULL
+);
+CREATE INDEX captures_of_url ON captures (key, at);
+CREATE INDEX captures_of_payload ON captures (digest) WHERE original IS NULL;
+
+-- Every recrawl. One that was interrupted has not ended, and the next goes on with it.
+CREATE TABLE recrawls (
+    id INTEGER PRIMARY KEY,
+    started REAL NOT NULL,
+    ended REAL,
+    check_only INTEGER NOT NULL,
+    checked INTEGER NOT NULL DEFAULT 0,  -- URLs that gave an answer
+    unanswered INTEGER NOT NULL DEFAULT 0,
+    trouble TEXT NOT NULL DEFAULT ''  -- one of those, and why
+);
+
+-- What recrawls found.
+CREATE TABLE findings (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    recrawl INTEGER NOT NULL,
+    url TEXT NOT NULL,  -- as text, since a check adds no row to urls for a file that it sees listed
+    at REAL NOT NULL,
+    kind TEXT NOT NULL,  -- added, changed or gone
+    old BLOB,  -- this and `new` are digests of contents, or NULL where there is no text
+    new BLOB,
+    detail TEXT NOT NULL  -- why it is gone, or how the size or date of a file changed
+);
+CREATE INDEX findings_of_recrawl ON findings (recrawl, url);
+
+-- How often the URLs that were visited again had changed.
+CREATE TABLE checks (
+    url INTEGER PRIMARY KEY,
+    visit INTEGER NOT NULL,  -- the latest that gave an answer: its validators are the ones to send
+    history TEXT NOT NULL,
+    is_stale INTEGER NOT NULL  -- a change was seen, and not taken in
 );
 
 -- The links of the visits, turned round. A block is a run of ids of the pages that they stand on.
@@ -179,6 +240,24 @@ END;
 CREATE TRIGGER log_name AFTER INSERT ON urls WHEN new.state = 'indexed'
 BEGIN
     INSERT INTO changes (url) VALUES (new.id);
+    INSERT INTO revisions (url) VALUES (new.id);
+END;
+
+-- The URLs whose record in an export differs from what it was, each at its latest revision.
+CREATE TABLE revisions (sequence INTEGER PRIMARY KEY AUTOINCREMENT, url INTEGER NOT NULL UNIQUE);
+
+CREATE TRIGGER drop_earlier_revision BEFORE INSERT ON revisions
+BEGIN
+    DELETE FROM revisions WHERE url = new.url;
+END;
+
+CREATE TRIGGER log_revision AFTER UPDATE OF state, content, name, listed_size, listed_time ON urls
+WHEN 'indexed' IN (old.state, new.state) AND
+    (old.state, old.content, old.name, old.listed_size, iif(old.name NOTNULL, old.listed_time, 0))
+    IS NOT
+    (new.state, new.content, new.name, new.listed_size, iif(new.name NOTNULL, new.listed_time, 0))
+BEGIN
+    INSERT INTO revisions (url) VALUES (new.id);
 END;
 
 -- Running counts of urls, so that a status costs the same at any size.

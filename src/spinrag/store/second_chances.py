@@ -1,6 +1,6 @@
 """Putting URLs back in the queue, when time, an option or new knowledge may change their fate."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from spinrag.model.document import Link
 from spinrag.model.job import AT_ONCE, NEXT_RUN, Job
@@ -8,17 +8,66 @@ from spinrag.model.url import host_of
 from spinrag.model.verdict import Reason, State, Verdict
 from spinrag.store.database import Database
 from spinrag.store.packing import unpack_links
-from spinrag.store.queue import JOB, REFUSED, REQUEUE, REVIEW, job_from, review
+from spinrag.store.queue import (
+    AGAIN,
+    ERRAND,
+    JOB,
+    LAST_ANSWER,
+    REFUSED,
+    REQUEUE,
+    REVIEW,
+    job_from,
+    review,
+)
 
 PAGE_ROWS = 5_000
 MAX_CRASHES = 4  # fewer would set aside a page that random kills happened to hit
 
 
-def begin_run(db: Database) -> None:
+def take_up(db: Database) -> None:
     """Make due what earlier runs left for this one."""
     db.run(
-        f"UPDATE urls SET {REQUEUE} WHERE host IN (SELECT name FROM hosts) AND due = ?", NEXT_RUN
+        f"""UPDATE urls SET {AGAIN}, errand = iif(errand = 'index', errand, '')
+            WHERE host IN (SELECT name FROM hosts) AND due = ?""",
+        NEXT_RUN,
     )
+
+
+def put_off(db: Database) -> None:
+    """Leave what is queued to the next crawl, or to whoever queues it again."""
+    db.run(
+        f"""UPDATE urls SET due = {NEXT_RUN}
+            WHERE due < {NEXT_RUN} AND errand NOT IN ('recrawl', 'check')"""
+    )
+
+
+def index_noted(db: Database, is_chosen: Callable[[str], bool]) -> None:
+    """Queue the chosen of what --links-only noted, or an earlier `index` did not get to."""
+    last = 0
+    while rows := db.rows(
+        """SELECT id, url FROM urls WHERE id > ? AND (reason = 'links-only' OR errand = 'index')
+           ORDER BY id LIMIT ?""",
+        *(last, PAGE_ROWS),
+    ):
+        last = rows[-1][0]
+        db.with_values(
+            f"UPDATE urls SET {AGAIN}, errand = 'index' WHERE id IN ({{values}})",
+            [(id,) for id, url in rows if is_chosen(url)],
+        )
+
+
+def copy_all(db: Database) -> None:
+    """Queue again what was fetched and has no copy."""
+    db.run(
+        f"""UPDATE urls SET {REQUEUE}
+            WHERE visit IS NOT NULL AND state != 'gone' AND EXISTS (
+                SELECT 1 FROM visits WHERE id = {LAST_ANSWER} AND NOT (archived OR noarchive))"""
+    )
+    db.run("UPDATE robots SET fetched_at = 0")
+
+
+def begin_run(db: Database) -> None:
+    """After all that changes the queue at the start of a run."""
     db.run("UPDATE hosts SET parked_reason = '', parked_detail = '' WHERE parked_reason != ''")
     db.run(REVIEW)
 
@@ -41,12 +90,13 @@ def reopen(db: Database, reasons: Iterable[Reason], host: str | None = None) -> 
             review(db, [name for (name,) in hosts])
 
 
-def retry(db: Database, urls: Iterable[str], redirects_too: bool = False) -> None:
+def retry(db: Database, urls: Iterable[str], also: Iterable[State] = ()) -> None:
     """Queue again those of `urls` that gave no page, and forget the robots.txt of their hosts."""
-    states = "'failed', 'skipped', 'noted'" + ", 'redirect'" * redirects_too
+    states = ", ".join(f"'{state}'" for state in (State.FAILED, State.SKIPPED, State.NOTED, *also))
     hosts = db.with_values(
         f"""UPDATE urls SET {REQUEUE}, crashes = 0, barren = 0
-            WHERE url IN ({{values}}) AND state IN ({states}) RETURNING host""",
+            WHERE url IN ({{values}}) AND state IN ({states}) AND reason != 'links-only'
+            RETURNING host""",
         [(url,) for url in urls],
     )
     db.with_values("UPDATE robots SET fetched_at = 0 WHERE host IN ({values})", hosts)
@@ -104,7 +154,8 @@ def overrule(db: Database, rulings: Sequence[tuple[Job, Verdict]]) -> None:
         f"""WITH ruling (id, seed, state, reason, detail) AS ({{values}})
             UPDATE urls SET (seed, state, reason, detail) =
                             (ruling.seed, ruling.state, ruling.reason, ruling.detail),
-                            due = CASE ruling.state WHEN 'queued' THEN {AT_ONCE} END
+                            due = CASE ruling.state WHEN 'queued' THEN {AT_ONCE} END,
+                            errand = {ERRAND}
             FROM ruling WHERE urls.id = ruling.id AND {REFUSED}""",
         [(job.id, job.seed, v.state.value, v.reason.value, v.detail) for job, v in rulings],
     )

@@ -1,0 +1,52 @@
+"""Flags, made from the declarations of the options."""
+
+import inspect
+from collections.abc import Callable, Iterator, Mapping
+from typing import Annotated, Any, TypeVar
+
+import typer
+
+from spinrag.model.options import DECLARATIONS, Declaration, flag
+
+Command = TypeVar("Command", bound=Callable[..., None])
+
+
+def with_flags(*left_out: str) -> Callable[[Command], Command]:
+    """Put a flag for each option in the place of a command's `**flags`.
+
+    `left_out` names options, or groups of them.
+    """
+
+    def decorate(command: Command) -> Command:
+        fixed = list(inspect.signature(command).parameters.values())[:-1]
+        chosen = {n: d for n, d in DECLARATIONS.items() if not {n, d.group} & set(left_out)}
+        command.__signature__ = inspect.Signature([*fixed, *_flags(chosen)])  # type: ignore[attr-defined]
+        return command
+
+    return decorate
+
+
+def given(flags: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in flags.items() if value not in (None, False, [], ())}
+
+
+def _flags(options: Mapping[str, Declaration]) -> Iterator[inspect.Parameter]:
+    for name, option in options.items():
+        kind: Any = (
+            bool if option.default is False else list[str] | None if option.repeats else str | None
+        )
+        note = (
+            " May be repeated."
+            if option.repeats
+            else f" Default: {option.shown_default}." * bool(option.default)
+        )
+        info = typer.Option(
+            flag(name),
+            metavar=option.metavar,
+            help=option.help + note,
+            rich_help_panel=option.group,
+        )
+        default = False if kind is bool else None
+        yield inspect.Parameter(
+            name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=Annotated[kind, info]
+        )

@@ -1,0 +1,2 @@
+def mirror() -> None:
+    raise NotImplementedError

@@ -1,0 +1,112 @@
+"""The `recrawl` and `index` commands."""
+
+import shlex
+import sys
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+import spinrag
+from spinrag.cli import progress
+from spinrag.cli.flags import given, with_flags
+from spinrag.cli.output import Styled, show_json, tell
+from spinrag.cli.reports import CollectionOption, JsonOption
+from spinrag.model.errors import SpinragError
+from spinrag.model.text import count, duration
+
+if TYPE_CHECKING:
+    from spinrag.report.recrawl import Recrawled
+
+_OF_CRAWL_ALONE = ("Reach", "Content", "survey", "ignore_robots", "links_only")
+
+
+@with_flags(*_OF_CRAWL_ALONE)
+def recrawl(
+    all: Annotated[bool, typer.Option("--all", help="Visit every page, due or not.")] = False,
+    check_only: Annotated[
+        bool, typer.Option("--check-only", help="Report, and leave text and index as they are.")
+    ] = False,
+    watch: Annotated[
+        bool, typer.Option("--watch", help="Keep running, and visit pages as they fall due.")
+    ] = False,
+    json: JsonOption = False,
+    collection: CollectionOption = None,
+    **flags: Any,
+) -> None:
+    """Visit again the pages that are due, and bring the index up to date.
+
+    Example: spinrag recrawl --all
+
+    Keep a collection current: spinrag recrawl --watch --interval 6h
+    """
+    pages = spinrag.Collection(collection)
+    where = f" -C {shlex.quote(collection)}" if collection else ""
+    options: dict[str, Any] = {"all": all, "check_only": check_only, **given(flags)}
+    progress.stop_on_sigterm()
+    if watch:
+        tell("Watching for changes. Ctrl-C stops it.")
+        for result in pages.watch(**options):
+            if result.added or result.changed or result.gone or result.unanswered:
+                _report(result, json, where)
+                sys.stdout.flush()
+        raise typer.Exit(130)
+    with progress.display() as show:
+        result = pages.recrawl(on_progress=show, **options)
+    _report(result, json, where)
+    if result.ending == "interrupted":
+        raise typer.Exit(130)
+    if result.unanswered and not result.checked:
+        raise SpinragError("no server gave an answer; the collection is as it was")
+    if not (all or result.added or result.changed or result.gone):
+        tell(f"Only what was due was visited; `spinrag recrawl --all{where}` visits every page.")
+
+
+def _report(result: "Recrawled", json: bool, where: str) -> None:
+    if json:
+        show_json(result)
+    found = f"{result.added:,} added, {result.changed:,} changed, {result.gone:,} gone."
+    tell(
+        Styled(f"Checked {count(result.checked, 'URL')} in {duration(result.seconds)}: ", "bold"),
+        found,
+    )
+    for note in result.notes:
+        tell(f"- {note}")
+    if result.ending != "finished":
+        tell("It was stopped early, and nothing is lost: the same command goes on from here.")
+    if result.added or result.changed or result.gone:
+        also = f", and `spinrag recrawl{where}` takes them in" * result.check_only
+        tell(f"`spinrag changes{where}` shows them{also}.")
+
+
+@with_flags(*_OF_CRAWL_ALONE, "interval")
+def index(
+    include: Annotated[
+        list[str] | None,
+        typer.Option(metavar="REGEX", help="Only the URLs that match. May be repeated."),
+    ] = None,
+    json: JsonOption = False,
+    collection: CollectionOption = None,
+    **flags: Any,
+) -> None:
+    """Fetch and index the pages that `crawl --links-only` noted.
+
+    Example: spinrag index --include /manual/
+    """
+    progress.stop_on_sigterm()
+    with progress.display() as show:
+        summary = spinrag.Collection(collection).index(
+            include or (), on_progress=show, **given(flags)
+        )
+    if json:
+        show_json(summary)
+    states = summary.status.states
+    done = f"Fetched {count(summary.pages, 'page')} in {duration(summary.seconds)}."
+    if not summary.pages and summary.ending == "finished":
+        done = f"No page was left to index{' that matches --include' * bool(include)}."
+    tell(Styled(done, "bold"), f" The collection has {states['indexed']:,} indexed.")
+    for note in summary.notes:
+        tell(f"- {note}")
+    if summary.ending != "finished":
+        tell("It was stopped early, and nothing is lost: the same command goes on from here.")
+    if summary.ending == "interrupted":
+        raise typer.Exit(130)

@@ -1,0 +1,55 @@
+"""What a run is for. Each mission fills the queue in its own way, and the same workers empty it."""
+
+import re
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from spinrag.model.options import Options
+from spinrag.model.seed import Seed
+from spinrag.store import recrawls, second_chances
+from spinrag.store.database import Database
+
+
+class Mission:
+    """That of `crawl`: all that is queued, and all that earlier runs left."""
+
+    keeps_limits = True
+    """Whether the limits of its run are the ones that a bare `crawl` repeats."""
+
+    def begin(self, db: Database, seeds: Sequence[Seed], options: Options) -> None:
+        recrawls.end(db, time.time())
+        second_chances.retry(db, [root for seed in seeds for root in seed.roots])
+        second_chances.take_up(db)
+
+    def finish(self, db: Database) -> None:
+        """When nothing is left in the queue."""
+
+
+@dataclass(frozen=True, slots=True)
+class Indexing(Mission):
+    include: Sequence[str]
+    keeps_limits = False
+
+    def begin(self, db: Database, seeds: Sequence[Seed], options: Options) -> None:
+        patterns = [re.compile(pattern) for pattern in self.include or [""]]
+        recrawls.end(db, time.time())
+        second_chances.put_off(db)
+        second_chances.index_noted(db, lambda url: any(p.search(url) for p in patterns))
+
+
+@dataclass(frozen=True, slots=True)
+class Recrawling(Mission):
+    everything: bool
+    check_only: bool
+    keeps_limits = False
+
+    def begin(self, db: Database, seeds: Sequence[Seed], options: Options) -> None:
+        now = time.time()
+        second_chances.put_off(db)
+        recrawls.begin(db, self.check_only, now)
+        recrawls.pick(db, options.interval, self.everything, now)
+
+    def finish(self, db: Database) -> None:
+        with db.transaction():
+            recrawls.end(db, time.time())

@@ -1,0 +1,24 @@
+"""A request and its answer as they went over the wire, for the archive."""
+
+from dataclasses import dataclass
+from typing import IO
+
+
+@dataclass(frozen=True, slots=True)
+class Exchange:
+    url: str
+    at: float
+    address: str
+    request: bytes
+    head: bytes
+    """This and `request` are in the form of HTTP/1.1, and empty for FTP and Gopher."""
+    status: int
+    media_type: str
+    payload: IO[bytes]
+    """Without chunking, and still under its Content-Encoding. Whoever archives it closes it."""
+    size: int
+    digest: bytes
+    """The SHA-1 of the payload."""
+    truncated: str = ""
+    """Why the payload stops short: length, time, disconnect or unspecified."""
+    credentialed: bool = False

@@ -1,0 +1,1 @@
+"""Exact copies: WARC files, and what the store knows of them."""

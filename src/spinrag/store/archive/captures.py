@@ -1,0 +1,120 @@
+"""Finding copies in the archive, and reading them."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from gzip import GzipFile
+from itertools import takewhile
+from zlib import error as ZlibError
+
+from spinrag.fetch.head import parse_head
+from spinrag.model.errors import SpinragError
+from spinrag.model.response import Headers
+from spinrag.store.archive.keys import key_of
+from spinrag.store.archive.records import PIECE_BYTES
+from spinrag.store.database import Database
+from spinrag.store.folder import archive_beside
+
+PAGE_ROWS = 1_000
+
+
+@dataclass(frozen=True, slots=True)
+class Capture:
+    """One answer for a URL. A revisit has the digest and size of the payload that it stands for."""
+
+    id: int
+    url: str
+    at: float
+    status: int
+    media_type: str
+    digest: bytes
+    size: int
+    truncated: str
+    credentialed: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Copy:
+    headers: Headers
+    """Empty for FTP and Gopher."""
+    payload: Iterator[bytes]
+    """In pieces, and still under its Content-Encoding."""
+
+
+_COLUMNS = """captures.id, captures.url, captures.at, captures.status, media_type, digest,
+              captures.size, truncated, captures.credentialed"""
+SHOWN = """NOT EXISTS (SELECT 1 FROM urls LEFT JOIN visits ON visits.id = urls.visit
+                       WHERE urls.url = captures.url AND (reason = 'forgotten' OR noarchive))"""
+"""A page that was forgotten, or has come to forbid copies, takes its earlier ones out of view."""
+_ANSWERS = f"SELECT {_COLUMNS} FROM captures WHERE status != 304 AND {SHOWN}"
+
+
+def of_url(db: Database, url: str) -> list[Capture]:
+    """Every answer but "not modified", the oldest first."""
+    rows = db.rows(f"{_ANSWERS} AND key = ? AND url = ? ORDER BY at", key_of(url), url)
+    return [Capture(*row) for row in rows]
+
+
+def by_id(db: Database, id: int) -> Capture | None:
+    return next((Capture(*row) for row in db.rows(f"{_ANSWERS} AND id = ?", id)), None)
+
+
+def everything(db: Database) -> Iterator[Capture]:
+    """As `of_url`, for all URLs, in the order of writing."""
+    last = 0
+    while rows := db.rows(f"{_ANSWERS} AND id > ? ORDER BY id LIMIT ?", last, PAGE_ROWS):
+        last = rows[-1][0]
+        yield from (Capture(*row) for row in rows)
+
+
+@contextmanager
+def opened(db: Database, capture: Capture) -> Iterator[Copy]:
+    [(name, offset, original)] = db.rows(
+        """SELECT name, offset, original FROM captures JOIN warcs ON warcs.id = warc
+           WHERE captures.id = ?""",
+        capture.id,
+    )
+    with _record(db, name, offset) as own:
+        if original is None:
+            yield own
+            return
+    [(name, offset)] = db.rows(
+        """SELECT name, offset FROM captures JOIN warcs ON warcs.id = warc
+           WHERE digest = ? AND original IS NULL AND record = ?""",
+        *(capture.digest, original),
+    )
+    with _record(db, name, offset) as first:
+        yield Copy(own.headers, first.payload)
+
+
+@contextmanager
+def _record(db: Database, name: str, offset: int) -> Iterator[Copy]:
+    path = archive_beside(db.path) / name
+
+    @contextmanager
+    def explained() -> Iterator[None]:
+        try:
+            yield
+        except FileNotFoundError:
+            raise SpinragError(f"{path} is missing from the archive") from None
+        except (OSError, EOFError, ValueError, ZlibError) as error:
+            raise SpinragError(f"{path} is damaged at byte {offset:,}: {error}") from None
+
+    def head() -> list[bytes]:
+        return list(takewhile(bytes.strip, stream))
+
+    def payload(left: int) -> Iterator[bytes]:
+        with explained():
+            while left > 0 and (piece := stream.read(min(left, PIECE_BYTES))):
+                left -= len(piece)
+                yield piece
+
+    with explained():
+        file = path.open("rb")
+    with file, GzipFile(fileobj=file) as stream:
+        with explained():
+            file.seek(offset)
+            _, fields = parse_head(head())
+            end = stream.tell() + int(fields.get("content-length"))
+            _, headers = parse_head(head() if fields.media_type == "application/http" else [])
+        yield Copy(headers, payload(end - stream.tell()))

@@ -1,0 +1,163 @@
+"""Adding to the archive.
+
+Invariant: a file is registered in the store before it is made, and its bytes are on disk before
+the store counts them. So whatever lies past a file's `size` belongs to no commit, and can go.
+"""
+
+import os
+import time
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import BinaryIO
+
+from spinrag.model.errors import SpinragError
+from spinrag.model.exchange import Exchange
+from spinrag.store.archive import records
+from spinrag.store.archive.keys import key_of
+from spinrag.store.archive.records import Original
+from spinrag.store.database import Database, Row
+from spinrag.store.folder import archive_beside
+
+BUFFER_BYTES = 1 << 20
+
+_ORIGINAL = "record, url, at, digest, size"
+
+
+@dataclass(slots=True)
+class Appended:
+    """What is on disk, and has yet to be committed."""
+
+    captures: list[Row] = field(default_factory=list)
+    sizes: dict[int, int] = field(default_factory=dict)
+
+    def commit(self, db: Database) -> None:
+        """In the transaction of the visits."""
+        db.with_values(
+            """INSERT INTO captures (key, url, at, status, media_type, digest, size, truncated,
+                                     credentialed, record, original, warc, offset, length)
+               {values}""",
+            self.captures,
+        )
+        for warc, size in self.sizes.items():
+            db.run("UPDATE warcs SET size = ? WHERE id = ?", size, warc)
+
+
+class Writer:
+    """Has one file to itself at a time, and starts the next when that has `file_bytes`."""
+
+    def __init__(self, db: Database, file_bytes: int) -> None:
+        self._db = db
+        self._folder = archive_beside(db.path)
+        self._file_bytes = file_bytes
+        self._file: BinaryIO | None = None
+        self._warc = self._size = 0
+
+    def append(self, exchanges: Sequence[Exchange]) -> Appended:
+        """Write these, and close their payloads. Call it outside any transaction."""
+        appended = Appended()
+        try:
+            originals = self._originals_of(exchanges)
+            for exchange in exchanges:
+                if self._file is None or self._size >= self._file_bytes:
+                    self._start_file()
+                appended.captures.append(self._append(exchange, originals))
+                appended.sizes[self._warc] = self._size
+            if exchanges:
+                self._sync()
+        except OSError as error:
+            raise SpinragError(
+                f"cannot write to {self._folder}: {error.strerror}. What was stored is safe; make"
+                " room on the disk and run the command again"
+            ) from error
+        finally:
+            for exchange in exchanges:
+                exchange.payload.close()
+        return appended
+
+    def close(self) -> None:
+        if self._file:
+            file, self._file = self._file, None
+            try:
+                file.close()
+            except OSError:  # it only tries again to write what `append` has reported
+                return
+
+    def _originals_of(self, exchanges: Sequence[Exchange]) -> dict[bytes, Original]:
+        rows = self._db.with_values(
+            f"""SELECT {_ORIGINAL} FROM captures WHERE digest IN ({{values}})
+                  AND original IS NULL AND truncated = '' AND status = 200""",
+            [(exchange.digest,) for exchange in exchanges if exchange.size],
+        )
+        return {original.digest: original for original in map(Original._make, rows)}
+
+    def _unmodified(self, url: str) -> Original | None:
+        """What a 304 for `url` stands for."""
+        rows = self._db.rows(
+            f"""WITH latest AS (SELECT digest, coalesce(original, record) AS record FROM captures
+                                WHERE key = ? AND url = ? AND status BETWEEN 200 AND 299
+                                ORDER BY at DESC LIMIT 1)
+                SELECT {_ORIGINAL} FROM captures JOIN latest USING (digest, record)
+                WHERE original IS NULL""",
+            *(key_of(url), url),
+        )
+        return Original(*rows[0]) if rows else None
+
+    def _append(self, exchange: Exchange, originals: dict[bytes, Original]) -> Row:
+        record, offset = records.new_id(), self._size
+        this = Original(record, exchange.url, exchange.at, exchange.digest, exchange.size)
+        original = None
+        if exchange.status == 304:
+            original = self._unmodified(exchange.url)
+        elif exchange.status == 200 and exchange.size and not exchange.truncated:
+            # Replay tools take the status of a revisit for 200, so errors are written out.
+            if (first := originals.setdefault(exchange.digest, this)) is not this:
+                original = first
+        if original:
+            self._write([records.revisit(exchange, record, original)])
+        else:
+            self._write(records.answer(exchange, record))
+        length, payload = self._size - offset, original or this
+        if exchange.request:
+            self._write([records.request(exchange, record)])
+        return (
+            *(key_of(exchange.url), exchange.url, exchange.at, exchange.status),
+            *(exchange.media_type, payload.digest, payload.size, exchange.truncated),
+            *(exchange.credentialed, record, original and original.record),
+            *(self._warc, offset, length),
+        )
+
+    def _write(self, pieces: Iterable[bytes]) -> None:
+        assert self._file
+        for piece in pieces:
+            self._size += self._file.write(piece)
+
+    def _sync(self) -> None:
+        if self._file:
+            self._file.flush()
+            os.fsync(self._file.fileno())
+
+    def _start_file(self) -> None:
+        self._sync()
+        self.close()
+        now = time.time()
+        [(self._warc, name)] = self._db.rows(
+            """INSERT INTO warcs (name, size)
+               SELECT printf('spinrag-%s-%05d.warc.gz', ?, coalesce(max(id), 0) + 1), 0 FROM warcs
+               RETURNING id, name""",
+            time.strftime("%Y%m%d%H%M%S", time.gmtime(now)),
+        )
+        self._folder.mkdir(exist_ok=True)
+        self._file, self._size = (self._folder / name).open("xb", BUFFER_BYTES), 0
+        self._write([records.warcinfo(records.new_id(), name, now)])
+
+
+def cut_tails(db: Database) -> None:
+    """Bring the files in line with the store. Only for the holder of the crawl lock."""
+    for warc, name, size in db.rows("SELECT id, name, size FROM warcs"):
+        path: Path = archive_beside(db.path) / name
+        if not size:
+            path.unlink(missing_ok=True)
+            db.run("DELETE FROM warcs WHERE id = ?", warc)
+        elif path.exists() and path.stat().st_size > size:
+            os.truncate(path, size)

@@ -1,0 +1,32 @@
+"""The order in which a batch reaches the disk: first what is slow and harmless if left behind."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+from spinrag.model.host import HostState
+from spinrag.store import hearsay, queue
+from spinrag.store.archive.writer import Writer
+from spinrag.store.batch import Batch, write, write_contents
+from spinrag.store.database import Database
+from spinrag.store.revisits import Revisits
+
+
+@contextmanager
+def committing(
+    db: Database, archive: Writer, batch: Batch, states: Sequence[HostState] = ()
+) -> Iterator[None]:
+    """The block runs in the batch's transaction, and sees what it wrote."""
+    revisits = Revisits(db, batch)
+    revisits.compare()
+    write_contents(db, batch)
+    appended = archive.append(batch.exchanges)
+    with db.transaction():
+        revisits.write_first()
+        changed_rules = write(db, batch, states)
+        appended.commit(db)
+        revisits.write()
+        hearsay.write_dates(db, batch.dates)
+        for file in changed_rules:
+            hearsay.after_new_rules(db, file)
+        queue.review(db, batch.hosts | {state.name for state in states})
+        yield

@@ -1,0 +1,46 @@
+"""What sitemaps and robots.txt say of pages that were visited before."""
+
+from collections.abc import Mapping
+
+from spinrag.model.host import RobotsFile
+from spinrag.model.url import is_web
+from spinrag.policy.robots import Robots
+from spinrag.store import recrawls, settings
+from spinrag.store.database import Database
+from spinrag.store.queue import LAST_ANSWER
+
+
+def write_dates(db: Database, dates: Mapping[str, float]) -> None:
+    """A date counts if it differs from the last that was given or, lacking one, is after our visit.
+
+    So a server's clock may be wrong, and a date may be just a day.
+    """
+    rows = list(dates.items())
+    changed = db.with_values(
+        f"""WITH listed (url, time) AS ({{values}})
+            SELECT id FROM listed JOIN urls USING (url)
+            WHERE visit IS NOT NULL AND name IS NULL AND coalesce(
+                time > listed_time, time > (SELECT at FROM visits WHERE id = {LAST_ANSWER}))""",
+        rows,
+    )
+    recrawls.urge(db, (id for (id,) in changed))
+    db.with_values(
+        """WITH listed (url, time) AS ({values})
+           UPDATE urls SET listed_time = time FROM listed
+           WHERE urls.url = listed.url AND name IS NULL AND coalesce(time > listed_time, 1)""",
+        rows,
+    )
+
+
+def after_new_rules(db: Database, file: RobotsFile) -> None:
+    """Have the pages judged again that robots.txt now forbids, and the listings that name any."""
+    robots, name = Robots.parse(file.body), settings.load_options(db).robot_name
+    rows = db.rows(
+        """SELECT id, url, parent, visit IS NOT NULL FROM urls
+           WHERE url > ? AND url < ? AND (findable OR content IS NOT NULL)""",
+        *(file.origin + ".", file.origin + "0"),  # the neighbours of the slash
+    )
+    forbidden = [row for row in rows if not robots.allows(row[1], name)]
+    ids = {id for id, _, _, is_visited in forbidden if is_visited}
+    listings = {parent for _, _, parent, _ in forbidden if parent and not is_web(file.origin)}
+    recrawls.urge(db, ids | listings)
