@@ -149,13 +149,24 @@ class Collection:
         once = partial(self.recrawl, all=all, check_only=check_only, on_progress=None, **options)
         return watch(self._folder, once, all)
 
-    def changes(self, since: str | datetime | None = None, limit: int | None = None) -> "Changes":
-        """What the latest recrawl found, or all `since` a date or a time ago, such as 7d."""
+    def changes(
+        self,
+        since: str | datetime | None = None,
+        limit: int | None = None,
+        *,
+        offset: int = 0,
+        public: bool = False,
+    ) -> "Changes":
+        """What the latest recrawl found, or all `since` a date or a time ago, such as 7d.
+
+        `public` leaves out the pages that were fetched with credentials, and quotes none that
+        forbids it.
+        """
         from spinrag.report.changes import changes
 
-        _check_counts(limit=limit or 0)
+        _check_counts(limit=limit or 0, offset=offset)
         with self._folder.open() as db:
-            return changes(db, since, limit)
+            return changes(db, since, limit, public, offset)
 
     def forget(self, *patterns: str, dry_run: bool = False) -> "Forgotten":
         """Remove pages from store and index. In a pattern, `*` stands for anything."""
