@@ -1,7 +1,87 @@
 """The archive's index, for replay tools."""
 
-from spinrag.store.database import Database
+import json
+import os
+import time
+from collections.abc import Iterator
+from itertools import groupby
+from typing import NamedTuple
+
+from spinrag.model.errors import SpinragError
+from spinrag.store import settings
+from spinrag.store.archive.records import labelled
+from spinrag.store.database import Database, Row
+from spinrag.store.folder import archive_beside
+
+NAME = "index.cdxj"
+PAGE_ROWS = 2_000
+
+# Replay tools would hand a 304 to the browser as it is, which then shows a blank page. Without its
+# line they show the copy that it confirmed.
+_IS_LISTED = "status != 304"
+
+
+class Extent(NamedTuple):
+    """The archive at one moment. A crawl that goes on only adds to it."""
+
+    last_capture: int
+    sizes: dict[str, int]
+    """The committed bytes of each file."""
+
+
+def extent(db: Database) -> Extent:
+    rows = db.rows(
+        "SELECT name, size, (SELECT max(id) FROM captures) FROM warcs WHERE size > 0 ORDER BY id"
+    )
+    return Extent(rows[0][2] or 0 if rows else 0, {name: size for name, size, _ in rows})
 
 
 def refresh(db: Database) -> None:
     """Bring archive/index.cdxj in line with the store. Only for the holder of the crawl lock."""
+    path = archive_beside(db.path) / NAME
+    last = db.value(f"SELECT id FROM captures WHERE {_IS_LISTED} ORDER BY id DESC LIMIT 1")
+    if last is None or not path.parent.is_dir():
+        return
+    if path.exists() and settings.recall(db, "cdxj") == [last, path.stat().st_size]:
+        return
+    draft = path.with_name(f".{NAME}.draft")  # always the same, so that kills leave at most one
+    try:
+        with draft.open("wb") as file:
+            file.writelines(lines(db, last))
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(path)
+    except OSError as error:
+        draft.unlink(missing_ok=True)
+        raise SpinragError(
+            f"cannot write {path}: {error.strerror}. What was stored is safe; make room on the"
+            " disk and run the command again"
+        ) from error
+    settings.remember(db, "cdxj", [last, path.stat().st_size])
+
+
+def lines(db: Database, last_capture: int) -> Iterator[bytes]:
+    """Sorted by their bytes."""
+    for _, of_one_second in groupby(_rows(db, last_capture), lambda row: (row[0], int(row[1]))):
+        yield from sorted(map(_line, of_one_second))
+
+
+def _rows(db: Database, last_capture: int) -> Iterator[Row]:
+    after: Row = ("", 0, 0)
+    while rows := db.rows(
+        f"""SELECT key, at, captures.id, url, iif(original IS NULL, media_type, 'warc/revisit'),
+                   status, digest, length, offset, name
+            FROM captures INDEXED BY captures_of_url CROSS JOIN warcs ON warcs.id = warc
+            WHERE (key, at, captures.id) > (?, ?, ?) AND captures.id <= ? AND {_IS_LISTED}
+            ORDER BY key, at, captures.id LIMIT ?""",
+        *(*after, last_capture, PAGE_ROWS),
+    ):
+        after = rows[-1][:3]
+        yield from rows
+
+
+def _line(row: Row) -> bytes:
+    key, at, _, url, mime, status, digest, length, offset, name = row
+    fields = {"url": url, "mime": mime or "unk", "status": str(status), "digest": labelled(digest)}
+    fields |= {"length": str(length), "offset": str(offset), "filename": name}
+    return f"{key} {time.strftime('%Y%m%d%H%M%S', time.gmtime(at))} {json.dumps(fields)}\n".encode()

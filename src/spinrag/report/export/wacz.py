@@ -1,0 +1,113 @@
+"""The archive as one WACZ 1.1.1 file, which ReplayWeb.page and pywb open."""
+
+import json
+import time
+from collections.abc import Generator, Iterable, Iterator
+from hashlib import sha256
+from pathlib import Path
+from zipfile import ZIP_DEFLATED, ZIP_STORED, ZipFile, ZipInfo
+
+from spinrag.model.errors import SpinragError
+from spinrag.model.version import VERSION
+from spinrag.report.export.request import Request
+from spinrag.store.archive import cdxj
+from spinrag.store.archive.pages import pages
+from spinrag.store.archive.records import PIECE_BYTES, date
+from spinrag.store.database import Database
+from spinrag.store.folder import archive_beside
+
+
+class _Outlet:
+    """Takes what ZipFile writes. Since it cannot seek, nothing that has left is ever patched."""
+
+    def __init__(self) -> None:
+        self.held = bytearray()
+
+    def write(self, data: bytes, /) -> int:
+        self.held += data
+        return len(data)
+
+    def take(self) -> bytes:
+        data, self.held = bytes(self.held), bytearray()
+        return data
+
+    def flush(self) -> None: ...
+
+    def close(self) -> None: ...
+
+
+def write(db: Database, request: Request) -> Iterator[bytes]:
+    """Of a running crawl it holds what was committed when it began."""
+    extent, folder = cdxj.extent(db), archive_beside(db.path)
+    if not extent.sizes:
+        raise SpinragError(
+            "this collection has no archive to export: `spinrag crawl --archive` makes one"
+        )
+    for name, size in extent.sizes.items():
+        if not (path := folder / name).is_file():
+            raise SpinragError(f"{path} is missing from the archive")
+        if path.stat().st_size < size:
+            raise _cut_short(path, size)
+    return _package(db, extent, folder)
+
+
+def _package(db: Database, extent: cdxj.Extent, folder: Path) -> Iterator[bytes]:
+    parts = {f"archive/{name}": _start(folder / name, size) for name, size in extent.sizes.items()}
+    parts["indexes/index.cdx"] = cdxj.lines(db, extent.last_capture)
+    parts["pages/pages.jsonl"] = _pages(db, extent.last_capture)
+    outlet, resources = _Outlet(), []
+    with ZipFile(outlet, "w") as package:
+        for path, pieces in parts.items():
+            resources.append((yield from _add(package, outlet, path, pieces)))
+        about = {
+            "profile": "data-package",
+            "wacz_version": "1.1.1",
+            "title": db.path.parent.name,
+            "created": date(time.time()),
+            "software": f"spinrag {VERSION}",
+            "resources": resources,
+        }
+        manifest = yield from _add(package, outlet, "datapackage.json", [_line(about)])
+        digest = {"path": manifest["path"], "hash": manifest["hash"]}
+        yield from _add(package, outlet, "datapackage-digest.json", [_line(digest)])
+    yield outlet.take()
+
+
+def _add(
+    package: ZipFile, outlet: _Outlet, path: str, pieces: Iterable[bytes]
+) -> Generator[bytes, None, dict[str, object]]:
+    """Returns its entry for datapackage.json."""
+    entry, digest = ZipInfo(path, time.localtime()[:6]), sha256()
+    entry.compress_type = ZIP_STORED if path.endswith(".gz") else ZIP_DEFLATED  # for range requests
+    entry.external_attr = 0o644 << 16
+    with package.open(entry, "w", force_zip64=True) as member:
+        for piece in pieces:
+            member.write(piece)
+            digest.update(piece)
+            if len(outlet.held) >= PIECE_BYTES:
+                yield outlet.take()
+    name, hash = path.rpartition("/")[2], f"sha256:{digest.hexdigest()}"
+    return {"name": name, "path": path, "hash": hash, "bytes": entry.file_size}
+
+
+def _start(path: Path, size: int) -> Iterator[bytes]:
+    with path.open("rb") as file:
+        while left := size - file.tell():
+            if not (piece := file.read(min(left, PIECE_BYTES))):
+                raise _cut_short(path, size)
+            yield piece
+
+
+def _cut_short(path: Path, size: int) -> SpinragError:
+    return SpinragError(f"{path} is damaged: it should have {size:,} bytes, and has fewer")
+
+
+def _pages(db: Database, last_capture: int) -> Iterator[bytes]:
+    yield _line({"format": "json-pages-1.0", "id": "pages", "title": "All Pages"})
+    for record, url, at, title in pages(db, last_capture):
+        id = record.strip("<>").removeprefix("urn:uuid:")
+        yield _line({"id": id, "url": url, "ts": date(at), "title": title or url})
+
+
+def _line(value: object) -> bytes:
+    return json.dumps(value).encode() + b"\n"

@@ -1,0 +1,35 @@
+"""The pages that the archive has a copy of."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from spinrag.store.archive.captures import PAGE_ROWS, SHOWN
+from spinrag.store.database import Database
+
+
+class Page(NamedTuple):
+    record: str
+    url: str
+    at: float
+    title: str
+
+
+def pages(db: Database, last_capture: int) -> Iterator[Page]:
+    """The newest copy of each page that has text, or would have but for --links-only."""
+    last = 0
+    while rows := db.rows(
+        f"""SELECT captures.id, record, captures.url, at, coalesce(nullif(title, ''), name, '')
+            FROM captures CROSS JOIN urls AS page ON page.url = captures.url
+            LEFT JOIN contents ON contents.digest = page.content
+            WHERE captures.id > ?1 AND captures.id <= ?2 AND status BETWEEN 200 AND 299
+              AND (page.content IS NOT NULL OR page.reason = 'links-only') AND {SHOWN}
+              AND NOT EXISTS (
+                  SELECT 1 FROM captures AS later
+                  WHERE later.key = captures.key AND later.url = captures.url
+                    AND (later.at, later.id) > (captures.at, captures.id) AND later.id <= ?2
+                    AND later.status BETWEEN 200 AND 299)
+            ORDER BY captures.id LIMIT ?3""",
+        *(last, last_capture, PAGE_ROWS),
+    ):
+        last = rows[-1][0]
+        yield from (Page(*row[1:]) for row in rows)
