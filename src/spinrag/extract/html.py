@@ -1,6 +1,7 @@
 """Reading an HTML page."""
 
 import re
+from collections.abc import Callable
 from itertools import islice
 
 import turbohtml
@@ -26,8 +27,14 @@ _FOR_ROBOTS = re.compile(
 )
 
 
-def read_html(body: bytes, charset: str, selection: Selection | None = None) -> Reading:
+def read_html(
+    body: bytes,
+    charset: str,
+    selection: Selection | None = None,
+    requisites_in: Callable[[turbohtml.Document], tuple[str, ...]] | None = None,
+) -> Reading:
     tree, encoding, too_large = parse_page(body, charset)
+    requisites = requisites_in(tree) if requisites_in else ()  # before the tree is pruned
     chosen = matches(tree, selection)
     mend(tree)
     references, too_many_links = references_of(tree)
@@ -50,7 +57,7 @@ def read_html(body: bytes, charset: str, selection: Selection | None = None) -> 
         date=date,
     )
     remark = "; ".join(filter(None, (too_many_links, too_much_text))) or too_large or chosen.remark
-    return Reading(document, references, base, query_codec(encoding), remark)
+    return Reading(document, references, base, query_codec(encoding), remark, (), requisites)
 
 
 def _title(tree: turbohtml.Document) -> str:

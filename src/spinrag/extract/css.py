@@ -1,0 +1,91 @@
+"""The URLs in CSS, by the tokenizer of CSS Syntax 3: `url()`, `@import` and `image-set()`."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from spinrag.extract.charset import decode
+
+MAX_TOKENS = 1_000_000  # strings, brackets and at-rules: a hundred times what a framework has
+
+CHARSET_RULE = re.compile(r'\A@charset "([^"]{0,100})";')
+
+_ESCAPE = r"\\(?:[0-9a-fA-F]{1,6}+(?:\r\n|[ \t\n\r\f])?+|\r\n|.|\Z)"
+_NAME = rf"(?:[\w\-\x80-\U0010ffff]++|{_ESCAPE})++"
+_TOKEN = rf"""
+    (?: [^\w\-\x80-\U0010ffff\\"'()@/%s]++ | {_NAME}(?!\() | /\*.*?(?:\*/|\Z) | / )*+
+    (?: (?P<string> (?P<quote>["'])
+            (?P<text> (?:[^"'\\\n\r\f]++ | (?!(?P=quote))["'] | {_ESCAPE})*+ )
+            (?P<closed> (?P=quote) | \Z )? )
+      | (?P<rule>@(?:{_NAME})?) | (?P<open>(?:{_NAME})?\() | (?P<close>\)) | (?P<end>[;{{}}]) | \Z )
+"""
+_NEXT = re.compile(_TOKEN % "", re.X | re.S)
+_NEXT_IN_PRELUDE = re.compile(_TOKEN % ";{}", re.X | re.S)
+_BARE_URL = re.compile(
+    rf"""[ \t\n\r\f]*+(?!["'])(?P<url>(?:[^ \t\n\r\f"'()\\]++|{_ESCAPE})*+)[ \t\n\r\f]*+
+    (?P<rubbish>(?:[^)\\]++|{_ESCAPE})*+)\)?""",
+    re.X | re.S,
+)
+_ESCAPES = re.compile(_ESCAPE, re.S)
+_UNSAFE = re.compile(r"""["'\\<>&\x00-\x1f]""")  # in a string, or in the markup around it
+
+_TAKE_STRINGS = ("url(", "image-set(", "-webkit-image-set(")
+
+
+class Spot(NamedTuple):
+    """Where in a text an href is written, and what it says once its escapes are undone."""
+
+    start: int
+    end: int
+    href: str
+
+
+def decode_css(body: bytes, charset: str) -> str:
+    declared = CHARSET_RULE.match(body[:200].decode("latin-1"))
+    return decode(body, charset or (declared[1] if declared else ""))
+
+
+def spots_in_css(text: str) -> Iterator[Spot]:
+    """Each takes in its quotes, if it has any."""
+    functions: list[str] = []
+    prelude, position = "", 0  # a URL in that of @namespace or @supports is not fetched
+    for _ in range(MAX_TOKENS):
+        token = (_NEXT_IN_PRELUDE if prelude else _NEXT).match(text, position)
+        if not token or not (kind := token.lastgroup):
+            return
+        position, spot = token.end(), None
+        if kind == "string":
+            is_url = functions[-1] in _TAKE_STRINGS if functions else prelude == "@import"
+            if is_url and token["closed"] is not None:
+                spot = Spot(*token.span(kind), _unescaped(token["text"]))
+        elif kind == "open":
+            name = _unescaped(token[kind]).lower()
+            if name == "url(" and (bare := _BARE_URL.match(text, position)):
+                position = bare.end()
+                if not bare["rubbish"]:
+                    spot = Spot(*bare.span("url"), _unescaped(bare["url"]))
+            else:
+                functions.append(name)
+        elif kind == "close":
+            del functions[-1:]
+        else:
+            prelude = _unescaped(token[kind]).lower() if kind == "rule" else ""
+        if spot and prelude in ("", "@import"):
+            yield spot
+            prelude = prelude and "@supports"  # only conditions may follow
+
+
+def css_string(href: str) -> str:
+    return '"' + _UNSAFE.sub(lambda found: f"\\{ord(found[0]):x} ", href) + '"'
+
+
+def _unescaped(text: str) -> str:
+    return _ESCAPES.sub(_character, text) if "\\" in text else text
+
+
+def _character(escape: re.Match[str]) -> str:
+    written = escape[0][1:]
+    if not written or written[0] not in "0123456789abcdefABCDEF":
+        return written.strip("\n\r\f")
+    code = int(written, 16)
+    return chr(code) if 0 < code <= 0x10FFFF and not 0xD800 <= code <= 0xDFFF else "\ufffd"
