@@ -90,7 +90,7 @@ class Lookout:
     def read(self, job: Job, page: Page) -> int:
         """Take in a page. Gives `barren` for the links on it."""
         if _is_exempt(job):
-            return job.barren if job.last else 0
+            return job.barren + 1 if job.last and job.barren else 0
         job, page = job_in_guise(job), page_in_guise(page)
         is_new = self._shared.knowledge.is_new
         new_links = (url for url, via, _ in page.links if via not in WEAK and is_new(url))

@@ -27,6 +27,7 @@ from spinrag.model.text import one_line
 from spinrag.model.url import Base, host_of, is_web
 from spinrag.model.verdict import QUEUED, Reason, State, Verdict
 from spinrag.model.visit import Content, Outcome, Visit
+from spinrag.policy.changes import NOT_MODIFIED, telling_date
 from spinrag.policy.retries import after_failure, failure_of
 from spinrag.policy.scope import may_be_a_leaf
 from spinrag.policy.traps.novelty import Page
@@ -58,9 +59,9 @@ class Visitor:
 
     def request_for(self, job: Job) -> Request:
         request, last = self._copies.request(self._plain_request_for(job)), job.last
-        if not (last and job.is_recrawled) or (last.lacks_copy and request.copying):
+        if not (last and job.is_recrawled) or job.attempts or (last.lacks_copy and request.copying):
             return request
-        return replace(request, etag=last.etag, last_modified=last.last_modified)
+        return replace(request, etag=last.etag, last_modified=telling_date(last))
 
     def _plain_request_for(self, job: Job) -> Request:
         if job.kind is Kind.SITEMAP:
@@ -83,8 +84,10 @@ class Visitor:
         if isinstance(result, Failure):
             return after_failure(job, result, Visit(time.time()))
         visit = _visit_of(result)
-        if result.status == 304 and job.last and (job.last.etag or job.last.last_modified):
-            return Outcome(job, Verdict(State.FETCHED), visit)  # the store knows what that means
+        if result.status == 304 and _is_conditional(self.request_for(job)):
+            noindex = self._copies.directives(job, result, (), visit.at).noindex
+            barred = Verdict(State.FETCHED, Reason.NOINDEX, one_line(noindex))
+            return Outcome(job, barred if noindex else NOT_MODIFIED, visit)
         if is_challenge(result):
             return _challenged(job, visit)
         if result.is_full_house:  # the host rests, and gives up in the end
@@ -197,6 +200,10 @@ class Visitor:
             self._discovery.seed_moved(job, refresh, response.address)
         else:
             self._discovery.seed_read(job, links)
+
+
+def _is_conditional(request: Request) -> bool:
+    return bool(request.etag or request.last_modified)
 
 
 def _challenged(job: Job, visit: Visit) -> Outcome:

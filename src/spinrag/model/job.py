@@ -55,6 +55,7 @@ WEAK = (Via.NOFOLLOW, Via.IMAGE, Via.HARMFUL)
 class Answer(NamedTuple):
     """What a URL last answered, as far as the next request needs to know."""
 
+    at: float
     etag: str
     last_modified: str
     """Both are empty unless what they stand for is stored."""

@@ -5,11 +5,15 @@ from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 
 from spinrag.model.document import Document
+from spinrag.model.job import Answer
 from spinrag.model.verdict import Reason, State, Verdict
 from spinrag.model.visit import Outcome
 
 PATIENCE_SECONDS = 7 * 86400  # with a page that is blank, or "temporarily" somewhere else
 DAY_SECONDS = 86400
+
+NOT_MODIFIED = Verdict(State.FETCHED, detail="not modified")
+"""Never stored: it stands for whatever is."""
 
 _MISSING = (Reason.NOT_FOUND, Reason.SOFT_404)
 _TEMPORARY = (302, 303, 307)
@@ -65,6 +69,12 @@ def time_of(date: str) -> float | None:
         except (ValueError, OverflowError):
             continue
     return None
+
+
+def telling_date(last: Answer) -> str:
+    """Last-Modified counts seconds, so it hides a second change in the second of our visit."""
+    modified = time_of(last.last_modified)
+    return "" if modified and 0 <= last.at - modified < 1 else last.last_modified
 
 
 def is_same_time(old: float | None, new: float | None) -> bool:

@@ -17,9 +17,11 @@ ERRAND = """coalesce((SELECT iif(check_only, 'check', 'recrawl') FROM recrawls
 """Of what joins the queue now."""
 LAST_ANSWER = "max(urls.visit, coalesce((SELECT visit FROM checks WHERE url = urls.id), 0))"
 """The latest visit that said anything about a URL. Its text may come from an earlier one."""
-_IS_VALID = "(status BETWEEN 200 AND 299 OR status = 304) AND state NOT IN ('queued', 'gone')"
+# A header that said noindex may go without a change to the page.
+_IS_VALID = """(status BETWEEN 200 AND 299 OR status = 304) AND state NOT IN ('queued', 'gone')
+               AND reason NOT IN ('noindex', 'noarchive')"""
 _ANSWER = f"""(SELECT '' || json_array(
-                   iif({_IS_VALID}, etag, ''), iif({_IS_VALID}, last_modified, ''),
+                   at, iif({_IS_VALID}, etag, ''), iif({_IS_VALID}, last_modified, ''),
                    NOT (archived OR noarchive), urls.content IS NOT NULL)
                FROM visits AS answer WHERE answer.id = {LAST_ANSWER})"""
 JOB = f"""urls.id, urls.url, kind, via, depth, seed, attempts, trail, barren, crashes,
@@ -92,6 +94,7 @@ def add(db: Database, sightings: Sequence[Sighting]) -> None:
                  excluded.barren, excluded.errand, excluded.due)
             WHERE {REFUSED} AND urls.via != 'seed' AND urls.state != 'indexed'
               AND urls.reason NOT IN ('links-only', 'checked')
+              AND (excluded.errand = '' OR urls.reason NOT IN ('trap', 'maze', 'idle-parameter'))
               AND excluded.via NOT IN {_WEAK}
               AND (excluded.state = 'queued' OR urls.via IN {_WEAK} OR excluded.depth < urls.depth)
             """,

@@ -13,7 +13,7 @@ from spinrag.model.change import Change
 from spinrag.model.job import NEXT_RUN, Errand, Kind
 from spinrag.model.verdict import Reason, State, Verdict
 from spinrag.model.visit import Outcome, Visit
-from spinrag.policy.changes import is_inconclusive, is_missing, is_present, is_same
+from spinrag.policy.changes import NOT_MODIFIED, is_inconclusive, is_missing, is_present, is_same
 from spinrag.store import catalog, recrawls
 from spinrag.store.archive import captures
 from spinrag.store.batch import Batch
@@ -23,12 +23,18 @@ from spinrag.store.queue import LAST_ANSWER
 from spinrag.store.relisting import Relisting
 
 
+class _Terms(NamedTuple):
+    snippet_limit: int | None
+    credentialed: bool
+    noarchive: bool
+
+
 class _Stored(NamedTuple):
     verdict: Verdict
     content: bytes | None
     history: str | None
     links: bytes | None
-    terms: tuple[int | None, bool, bool]
+    terms: _Terms
     answer: Visit | None
     """The latest that said anything about the page."""
 
@@ -105,8 +111,11 @@ class Revisits:
     def _compare(self, outcome: Outcome, stored: _Stored) -> None:
         job, visit, answer = outcome.job, outcome.visit, stored.answer
         unseen_for = (visit.at if visit else time.time()) - answer.at if answer else 0
-        if visit and visit.status == 304 and answer:
-            self._confirm(outcome, visit, stored)
+        if visit and outcome.verdict is NOT_MODIFIED:
+            if visit.noarchive and not stored.terms.noarchive:  # a second attempt asks for all
+                self._dues.append((job.id, visit.at, job.attempts + 1, job.errand.value))
+            else:
+                self._confirm(outcome, visit, stored)
         elif is_inconclusive(outcome, stored.verdict, unseen_for):
             self._wait(outcome, stored)
         else:
@@ -161,7 +170,7 @@ class Revisits:
                 etag=visit.etag or answer.etag,
                 last_modified=visit.last_modified or answer.last_modified,
                 was_archived=answer.was_archived,
-                noarchive=stored.terms[2],
+                noarchive=stored.terms.noarchive,
             )
         if outcome.job.errand is Errand.CHECK:
             was_archived = bool(stored.answer and stored.answer.was_archived)
@@ -233,7 +242,7 @@ def _stored(row: Row) -> _Stored:
     state, reason, detail, content, history, links, *terms, at, etag, date, archived = row
     answer = at and Visit(at, etag=etag, last_modified=date, was_archived=archived)
     verdict = Verdict(State(state), Reason(reason), detail)
-    return _Stored(verdict, content, history, links, tuple(terms), answer)
+    return _Stored(verdict, content, history, links, _Terms(*terms), answer)
 
 
 def _uncopied(visit: Visit) -> Visit:
