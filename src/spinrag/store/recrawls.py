@@ -9,13 +9,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from spinrag.model.job import AT_ONCE, NEXT_RUN
-from spinrag.policy.revisits import History, Schedule
+from spinrag.policy.revisits import PUNCTUALITY, History, Schedule
 from spinrag.store import queue
 from spinrag.store.database import Database, Row
 from spinrag.store.queue import ERRAND, LAST_ANSWER
 
 PAGE_ROWS = 5_000
-PUNCTUALITY = 0.9  # of an interval, or a daily run would find a daily page not quite due
 
 _RUNNING = "(SELECT {} FROM recrawls WHERE ended IS NULL)"
 _IS_REPORTED = f"""EXISTS (SELECT 1 FROM findings
