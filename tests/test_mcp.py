@@ -6,15 +6,17 @@ import sys
 
 from mcp import Client, StdioServerParameters
 
-from tests.server import PATIENCE_SECONDS, page
+from tests.server import PATIENCE_SECONDS, in_turn, page
 
 GUIDE = "<title>Guide</title><h1>Guide</h1>Hello.<h2 id=silk>Silk</h2>Spidroin.<h2>Webs</h2>Round."
 LONG = "".join(f"<p>Thread number {number} of the web." for number in range(800))
 
 
 def test_a_model_can_search_and_read_what_it_found(serve, crawl, collection):
-    site = serve({"/": page("home", "/guide", "/long"), "/guide": GUIDE, "/long": LONG})
+    site = serve({"/": page("home", "/guide", "/long", "/old"), "/guide": GUIDE, "/long": LONG})
+    site.routes["/old"] = in_turn(page("dust"), None)
     crawl(site.url)
+    collection.recrawl(all=True)
     arguments = ["-m", "spinrag", "mcp", "-C", str(collection.path)]
 
     async def converse():
@@ -25,7 +27,7 @@ def test_a_model_can_search_and_read_what_it_found(serve, crawl, collection):
                 return "error: " * result.is_error + result.content[0].text
 
             tools = (await client.list_tools()).tools
-            assert [tool.name for tool in tools] == ["search", "read_page"]
+            assert [tool.name for tool in tools] == ["search", "read_page", "changes"]
             assert all(tool.annotations.read_only_hint for tool in tools)
 
             answer = (await client.call_tool("search", {"query": "spidroin"})).structured_content
@@ -41,6 +43,9 @@ def test_a_model_can_search_and_read_what_it_found(serve, crawl, collection):
             assert "error: " in (past := await read(site / "long", part=3)) and "last is 2" in past
             assert "not among the indexed pages" in await read(site / "absent")
             assert (await client.call_tool("search", {"query": "a", "limit": 0})).is_error
+
+            news = (await client.call_tool("changes", {"since": "1d"})).structured_content
+            assert [(c["url"], c["kind"]) for c in news["changes"]] == [(site / "old", "gone")]
 
     asyncio.run(converse())
     assert "/absent" not in site.pages

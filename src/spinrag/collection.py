@@ -264,12 +264,17 @@ class Collection:
         with self._folder.open() as db:
             return census(db, limit)
 
-    def export(self, all: bool = False) -> Iterator["Record"]:
-        """The indexed pages, or with `all` every known URL."""
-        from spinrag.report.export.record import records
+    def export(self, all: bool = False, *, since: str | None = None) -> Iterator["Record"]:
+        """The indexed pages, or with `all` every known URL.
 
-        with self._folder.open() as db:
-            yield from records(db, all)
+        `since` is the `cursor` of an earlier export, and gives only what changed or went after it.
+        """
+        from spinrag.report.export.cursor import reading
+        from spinrag.report.export.record import records
+        from spinrag.report.export.request import Request
+
+        with self._folder.open() as db, reading(db, Request(all), since) as request:
+            yield from records(db, request)
 
     def export_to(
         self,
@@ -278,22 +283,26 @@ class Collection:
         *,
         all: bool = False,
         chunk_size: int | None = None,
-    ) -> None:
-        """Write jsonl, csv, markdown, chunks, urls or graphml to a path or a binary file.
+        since: str | None = None,
+    ) -> str:
+        """Write jsonl, csv, markdown, chunks, urls, graphml or wacz to a path or a binary file.
 
-        For markdown, a path is a folder that gets a file for each page.
+        For markdown, a path is a folder that gets a file for each page. Returns the cursor for
+        the `since` of the next export.
         """
         from spinrag.report.export import formats
 
-        formats.export(self._folder, output, format, all, chunk_size)
+        return formats.export(self._folder, output, format, all, chunk_size, since)
 
-    def chunks(self, size: int | None = None) -> Iterator["Chunk"]:
+    def chunks(self, size: int | None = None, *, since: str | None = None) -> Iterator["Chunk"]:
         """The indexed pages in sections of at most `size` characters, for language models."""
         from spinrag.report.export.chunks import chunks
+        from spinrag.report.export.cursor import reading
         from spinrag.report.export.request import CHUNK_CHARACTERS, Request
 
-        with self._folder.open() as db:
-            yield from chunks(db, Request(chunk_size=CHUNK_CHARACTERS if size is None else size))
+        asked = Request(chunk_size=CHUNK_CHARACTERS if size is None else size)
+        with self._folder.open() as db, reading(db, asked, since) as request:
+            yield from chunks(db, request)
 
     def markdown(self, url: str) -> str:
         """The indexed page that `url` leads to or, if it has a fragment, that section of it."""

@@ -1,14 +1,17 @@
 """The `export` command."""
 
 import sys
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
 import spinrag
-from spinrag.cli.output import ClosedPipeError
+from spinrag.cli.inputs.text_file import read_text
+from spinrag.cli.output import ClosedPipeError, tell
 from spinrag.cli.reports import CollectionOption
 from spinrag.model.errors import UsageError
+from spinrag.report.export.output import replacing
 from spinrag.report.export.request import CHUNK_CHARACTERS
 
 
@@ -16,7 +19,8 @@ def export(
     format: Annotated[
         str | None,
         typer.Option(
-            metavar="NAME", help="jsonl (the default), csv, markdown, chunks, urls or graphml."
+            metavar="NAME",
+            help="jsonl (the default), csv, markdown, chunks, urls, graphml or wacz.",
         ),
     ] = None,
     output: Annotated[
@@ -34,6 +38,14 @@ def export(
         int | None,
         typer.Option(metavar="N", help=f"Most characters in a chunk. Else {CHUNK_CHARACTERS}."),
     ] = None,
+    since: Annotated[
+        str | None,
+        typer.Option(metavar="CURSOR", help="Only what changed or went since that export."),
+    ] = None,
+    cursor_file: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Take --since from here, and keep the new cursor here."),
+    ] = None,
     json: Annotated[bool, typer.Option("--json", help="The same as --format jsonl.")] = False,
     collection: CollectionOption = None,
 ) -> None:
@@ -46,15 +58,28 @@ def export(
     spinrag export --format markdown -o pages/
 
     spinrag export --format chunks --chunk-size 1000 -o chunks.jsonl
+
+    spinrag export --cursor-file cursor.txt > news.jsonl
     """
     if json and format not in (None, "jsonl", "chunks"):
         raise UsageError(f"--json does not go with --format {format}")
+    if cursor_file:
+        cursor_file = cursor_file.expanduser()
+        if since is not None or cursor_file.resolve() == Path(output).expanduser().resolve():
+            raise UsageError("--cursor-file takes the place of --since, and is not the --output")
+        since = (cursor_file.exists() and read_text(str(cursor_file)).strip()) or "0"
     try:
-        spinrag.Collection(collection).export_to(
+        cursor = spinrag.Collection(collection).export_to(
             sys.stdout.buffer if output == "-" else output,
             format or ("jsonl" if json else None),
             all=all,
             chunk_size=chunk_size,
+            since=since,
         )
+        sys.stdout.flush()
     except BrokenPipeError:  # Typer would take this for a failure
         raise ClosedPipeError from None
+    if cursor_file:
+        with replacing(cursor_file) as file:
+            file.write(f"{cursor}\n".encode())
+    tell(f"cursor: {cursor}")

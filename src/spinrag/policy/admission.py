@@ -14,7 +14,7 @@ from spinrag.model.verdict import QUEUED, Reason, State, Verdict
 from spinrag.policy import ftp, gopher
 from spinrag.policy.binaries import binary_extension
 from spinrag.policy.loops import Loops
-from spinrag.policy.scope import Scope, domain_of
+from spinrag.policy.scope import Place, Scope, places_of
 from spinrag.policy.walls import may_do_harm
 
 _FOLLOWED = tuple(f"{scheme}:" for scheme in SCHEMES)
@@ -90,8 +90,9 @@ class Admission:
         self._copies = copies
         self.loops = Loops()
         self._reaches: dict[int, _Reach] = {}
-        self._by_host: dict[str, dict[int, _Reach]] = {}
-        self._by_domain: dict[str, dict[int, _Reach]] = {}
+        self._hosts: set[str] = set()
+        self._has_domains = False
+        self._first_at: dict[Place, int] = {}  # one host may have thousands of seeds
         self._logins: set[str] = set()
         for seed in seeds:
             self.update(seed)
@@ -101,10 +102,10 @@ class Admission:
         reach = self._reaches[seed.id] = _Reach(seed, self._copies)
         if seed.credentials:
             self._logins.add(origin_of(seed.url))
-        for host in reach.scope.hosts:
-            self._by_host.setdefault(host, {})[seed.id] = reach
-        for domain in reach.scope.domains:
-            self._by_domain.setdefault(domain, {})[seed.id] = reach
+        self._hosts |= reach.scope.hosts
+        self._has_domains |= bool(reach.scope.domains)
+        for place in reach.scope.places:
+            self._first_at[place] = min(seed.id, self._first_at.get(place, seed.id))
 
     def seed(self, seed_id: int) -> Seed:
         return self._reaches[seed_id].seed
@@ -123,7 +124,7 @@ class Admission:
         return self.has_logins and origin_of(url) in self._logins
 
     def is_seed_host(self, host: str) -> bool:
-        return host in self._by_host
+        return host in self._hosts
 
     def verdict_on(self, job: Job) -> Verdict:
         verdict, _ = self.judge(job.url, job.kind, job.via, job.depth, job.seed)
@@ -143,10 +144,8 @@ class Admission:
         if self.has_login(url) and via is not Via.SEED and (via is Via.HARMFUL or may_do_harm(url)):
             return _skipped(Reason.HARMFUL), seed_id
         verdict = self._reaches[seed_id].judge(url, kind, via, depth)
-        if verdict is _OUT_OF_SCOPE:
-            for reach in self._neighbours(host_of(url)):
-                if reach.scope.contains(url):
-                    return reach.judge(url, kind, via, depth), reach.seed.id
+        if verdict is _OUT_OF_SCOPE and (other := self._first_around(url)) is not None:
+            return self._reaches[other].judge(url, kind, via, depth), other
         return verdict, seed_id
 
     def judge_for(self, listing: Job) -> Callable[[str], tuple[Verdict, int]]:
@@ -163,7 +162,9 @@ class Admission:
 
         return judge
 
-    def _neighbours(self, host: str) -> Iterable[_Reach]:
-        yield from self._by_host.get(host, {}).values()
-        if self._by_domain:
-            yield from self._by_domain.get(domain_of(host), {}).values()
+    def _first_around(self, url: str) -> int | None:
+        """The earliest seed whose scope has `url`."""
+        if not (self._has_domains or host_of(url) in self._hosts):
+            return None
+        seeds = (self._first_at.get(place) for place in places_of(url, self._has_domains))
+        return min((seed for seed in seeds if seed is not None), default=None)

@@ -1,6 +1,7 @@
 """The part of the net that belongs to a seed."""
 
 import re
+from collections.abc import Iterator
 from functools import cache, lru_cache
 from ipaddress import ip_address
 from typing import Any
@@ -9,6 +10,8 @@ from urllib.parse import unquote, unquote_to_bytes
 from spinrag.model.gopher import is_gopher, path_for, selector_paths
 from spinrag.model.seed import Seed
 from spinrag.model.url import host_of, origin_of, scheme_of, site_of, split
+
+Place = tuple[str, str, str]
 
 _FILE_NAME = re.compile(r"\.[a-z][a-z0-9]{1,4}$", re.IGNORECASE)  # intro.html, but not v1.2
 
@@ -69,6 +72,15 @@ def _registered(host: str) -> str:
     return str(_public_suffixes().privatesuffix(host) or host)
 
 
+def places_of(url: str, with_domain: bool) -> Iterator[Place]:
+    """Its host, its domain, and every folder that it lies in."""
+    host, site, path = host_of(url), _service(url), unquote(_path(url)) + "/"
+    yield "host", host, ""
+    if with_domain:
+        yield "domain", domain_of(host), ""
+    yield from ((*site, path[: slash.end()]) for slash in re.finditer("/", path))
+
+
 class Scope:
     def __init__(self, seed: Seed) -> None:
         self._kind = seed.options.scope
@@ -90,6 +102,15 @@ class Scope:
             case "domain":
                 return domain_of(host_of(url)) in self.domains
         return True
+
+    @property
+    def places(self) -> list[Place]:
+        """On its hosts and domains, it contains the URLs with one of these in `places_of`."""
+        if self._kind == "prefix":
+            return [(*site, path) for site, paths in self._folders.items() for path in paths]
+        if self._kind == "domain":
+            return [("domain", domain, "") for domain in self.domains]
+        return [("host", host, "") for host in self.hosts]
 
     def narrowest_for(self, url: str) -> str:
         """The --scope that would take `url` in."""

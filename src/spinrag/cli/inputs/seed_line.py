@@ -7,6 +7,7 @@ import re
 
 from spinrag.model.errors import UsageError
 from spinrag.model.url import SCHEMES, has_scheme, parse_url, scheme_of, unwrapped
+from spinrag.model.url_list import has_sound_host
 
 _BULLET = re.compile(r"^(?:[-*+>\u2013\u2014]\s+|[•◦▪‣·●]\s*|\d{1,6}[.)]\s+)(?:\[[ xX]\]\s+)?")
 _COMMENT = re.compile(r"(?:^|\s)(?:#|//\s).*", re.DOTALL)  # within a word, # starts a fragment
@@ -20,7 +21,6 @@ _HOST = re.compile(
     (?::\d+)?(?:[/?\#]|$)""",
     re.IGNORECASE | re.VERBOSE,
 )
-_SOUND_AUTHORITY = re.compile(r"\w+://[^/,;\"']+/")
 
 
 def is_url(word: str) -> bool:
@@ -59,7 +59,7 @@ def checked(seed: str) -> str:
     if scheme_of(url) not in SCHEMES:
         known = " or ".join(f"{scheme}://" for scheme in SCHEMES)
         raise UsageError(f"cannot crawl {scheme_of(url)}: URLs; a seed starts with {known}")
-    if not _SOUND_AUTHORITY.match(url):
+    if not has_sound_host(url):
         raise UsageError("the host name has a comma, a semicolon or a quote in it")
     return seed
 

@@ -10,8 +10,10 @@ from urllib.parse import quote
 
 from spinrag.extract.markdown_blocks import Section, packed
 from spinrag.model.document import TERM, Heading
+from spinrag.model.verdict import State
 from spinrag.report.export import jsonl
-from spinrag.report.export.pages import Page, pages, sections_of
+from spinrag.report.export.cursor import entries
+from spinrag.report.export.pages import Page, sections_of, with_text
 from spinrag.report.export.request import Request
 from spinrag.store.database import Database
 
@@ -36,6 +38,9 @@ class Chunk:
     language: str
     digest: str
     """Changes when the text does."""
+    state: str
+    """Of the page. With `since`, one that has no chunks left gets a line without id or text."""
+    cursor: str
 
 
 def write(db: Database, request: Request) -> Iterator[str]:
@@ -43,11 +48,16 @@ def write(db: Database, request: Request) -> Iterator[str]:
 
 
 def chunks(db: Database, request: Request) -> Iterator[Chunk]:
-    for page in pages(db):
-        yield from _of_page(page, sections_of(db, page, with_links=False), request.chunk_size)
+    for entry in entries(db, request):
+        page = with_text(db, entry)
+        own = list(_of_page(page, sections_of(db, page, with_links=False), request)) if page else []
+        yield from own
+        if request.since and not own:
+            state = entry.verdict.state.value
+            yield Chunk("", entry.url, entry.url, "", (), "", "", "", state, request.cursor)
 
 
-def _of_page(page: Page, sections: list[Section], size: int) -> Iterator[Chunk]:
+def _of_page(page: Page, sections: list[Section], request: Request) -> Iterator[Chunk]:
     seen: Counter[str] = Counter()
     for path, blocks in _with_paths(sections):
         headings = tuple(heading.text for heading in path if heading.text)
@@ -56,7 +66,7 @@ def _of_page(page: Page, sections: list[Section], size: int) -> Iterator[Chunk]:
         # A new section renumbers the later ones, and some generators their fragments too.
         place = "\n".join([page.url, *(_NUMBERING.sub("", words) for words in headings)])
         seen[place] += 1
-        for number, text in enumerate(packed(blocks, size)):
+        for number, text in enumerate(packed(blocks, request.chunk_size)):
             yield Chunk(
                 id=_digest(f"{seen[place]} {number} {place}"),
                 url=url,
@@ -66,6 +76,8 @@ def _of_page(page: Page, sections: list[Section], size: int) -> Iterator[Chunk]:
                 text=text,
                 language=page.document.language,
                 digest=_digest(text),
+                state=State.INDEXED.value,
+                cursor=request.cursor,
             )
 
 

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Generator, Iterator
-from contextlib import closing
+from contextlib import closing, nullcontext
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
@@ -15,7 +15,9 @@ from spinrag.report.export import (
     markdown_files,
     spreadsheet,
     urls,
+    wacz,
 )
+from spinrag.report.export.cursor import reading
 from spinrag.report.export.output import replacing
 from spinrag.report.export.request import CHUNK_CHARACTERS, Request
 from spinrag.store.database import Database
@@ -23,11 +25,13 @@ from spinrag.store.folder import Folder
 
 
 class Format(NamedTuple):
-    write: Callable[[Database, Request], Iterator[str]]
+    write: Callable[[Database, Request], Iterator[str] | Iterator[bytes]]
     suffix: str = ""
     """An output file that ends in this asks for the format."""
     takes_all: bool = True
-    to_folder: Callable[[Database, Path], None] | None = None
+    to_folder: Callable[[Database, Request, Path], None] | None = None
+    takes_since: bool = True
+    is_text: bool = True
 
 
 FORMATS = {
@@ -36,15 +40,22 @@ FORMATS = {
     "markdown": Format(markdown.write, ".md", takes_all=False, to_folder=markdown_files.write),
     "chunks": Format(chunks.write, takes_all=False),
     "urls": Format(urls.write),
-    "graphml": Format(graphml.write, ".graphml"),
+    "graphml": Format(graphml.write, ".graphml", takes_since=False),
+    "wacz": Format(wacz.write, ".wacz", takes_since=False, is_text=False),
 }
 
 Output = str | os.PathLike[str] | BinaryIO
 
 
 def export(
-    folder: Folder, output: Output, name: str | None, everything: bool, chunk_size: int | None
-) -> None:
+    folder: Folder,
+    output: Output,
+    name: str | None,
+    everything: bool,
+    chunk_size: int | None,
+    since: str | None,
+) -> str:
+    """Returns its cursor."""
     target = Path(output).expanduser() if isinstance(output, str | os.PathLike) else output
     name = name or _implied_by(target)
     if (format := FORMATS.get(name)) is None:
@@ -53,17 +64,27 @@ def export(
         raise UsageError(f"--all does not go with --format {name}: only indexed pages have text")
     if chunk_size is not None and name != "chunks":
         raise UsageError("--chunk-size goes with --format chunks")
-    request = Request(everything, CHUNK_CHARACTERS if chunk_size is None else chunk_size)
-    with folder.open() as db, closing(_encoded(format.write(db, request))) as pieces:
-        if not isinstance(target, Path):
-            target.writelines(pieces)
-        elif _is_part_of(folder, target.resolve()):
-            raise UsageError(f"{target} is a part of the collection; choose another --output")
-        elif format.to_folder and (target.is_dir() or _implied_by(target) != name):
-            format.to_folder(db, target)
-        else:
-            with replacing(target) as file:
-                file.writelines(pieces)
+    if since is not None and not format.takes_since:
+        raise UsageError(f"--since does not go with --format {name}, which is always whole")
+    if isinstance(target, Path) and _is_part_of(folder, target.resolve()):
+        raise UsageError(f"{target} is a part of the collection; choose another --output")
+    asked = Request(everything, CHUNK_CHARACTERS if chunk_size is None else chunk_size)
+    with folder.open() as db, reading(db, asked, since) as request:
+        if (
+            format.to_folder
+            and isinstance(target, Path)
+            and (target.is_dir() or _implied_by(target) != name)
+        ):
+            format.to_folder(db, request, target)
+            return request.cursor
+        with (
+            closing(_encoded(format.write(db, request))) as pieces,
+            replacing(target) if isinstance(target, Path) else nullcontext(target) as file,
+        ):
+            if not format.is_text and file.isatty():
+                raise UsageError(f"--format {name} is not for a terminal: give --output FILE")
+            file.writelines(pieces)
+        return request.cursor
 
 
 def _implied_by(target: Path | BinaryIO) -> str:
@@ -71,9 +92,9 @@ def _implied_by(target: Path | BinaryIO) -> str:
     return next((n for n, format in FORMATS.items() if suffix and format.suffix == suffix), "jsonl")
 
 
-def _encoded(pieces: Iterator[str]) -> Generator[bytes, None, None]:
+def _encoded(pieces: Iterator[str] | Iterator[bytes]) -> Generator[bytes, None, None]:
     try:
-        yield from map(str.encode, pieces)
+        yield from (piece.encode() if isinstance(piece, str) else piece for piece in pieces)
     finally:
         if isinstance(pieces, Generator):  # while its store is still open
             pieces.close()
@@ -81,4 +102,6 @@ def _encoded(pieces: Iterator[str]) -> Generator[bytes, None, None]:
 
 def _is_part_of(folder: Folder, path: Path) -> bool:
     is_store = str(path).startswith(str(folder.store.resolve()))  # or its log
-    return is_store or path.is_relative_to(folder.index.resolve())
+    return is_store or any(
+        path.is_relative_to(own.resolve()) for own in (folder.index, folder.archive)
+    )

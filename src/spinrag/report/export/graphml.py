@@ -13,7 +13,7 @@ from spinrag.report.export.record import records
 from spinrag.report.export.request import Request
 from spinrag.store import catalog
 from spinrag.store.database import Database
-from spinrag.store.destinations import destination, snapshot
+from spinrag.store.destinations import destination
 
 _NODE_KEYS = dict.fromkeys("url title state reason language filetype".split(), "string")
 _NODE_KEYS |= {"status": "int", "depth": "int"}
@@ -29,11 +29,10 @@ def write(db: Database, request: Request) -> Iterator[str]:
         for name, kind in keys.items():
             yield f'<key id="{name}" for="{owner}" attr.name="{name}" attr.type="{kind}"/>\n'
     yield '<graph edgedefault="directed">\n'
-    with snapshot(db):  # or a running crawl would add edges to nodes that were never written
-        for record in records(db, request.everything):
-            data = "".join(_data(key, getattr(record, key)) for key in _NODE_KEYS)
-            yield f"<node id={_id(record.url)}>{data}</node>\n"
-        yield from _edges(db, request.everything)
+    for record in records(db, request):
+        data = "".join(_data(key, getattr(record, key)) for key in _NODE_KEYS)
+        yield f"<node id={_id(record.url)}>{data}</node>\n"
+    yield from _edges(db, request.everything)
     yield "</graph>\n</graphml>\n"
 
 

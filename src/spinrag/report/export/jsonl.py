@@ -11,7 +11,7 @@ from spinrag.store.database import Database
 
 
 def write(db: Database, request: Request) -> Iterator[str]:
-    return map(line, records(db, request.everything))
+    return map(line, records(db, request))
 
 
 def line(record: Any) -> str:

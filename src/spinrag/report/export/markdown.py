@@ -7,7 +7,7 @@ from urllib.parse import unquote
 from spinrag.extract.markdown_blocks import GAP, Section
 from spinrag.extract.to_markdown import as_served
 from spinrag.model.document import TERM
-from spinrag.model.errors import SpinragError
+from spinrag.model.errors import SpinragError, UsageError
 from spinrag.model.text import printable
 from spinrag.model.url import unwrapped
 from spinrag.report import why
@@ -19,6 +19,8 @@ from spinrag.store.destinations import destination
 
 
 def write(db: Database, request: Request) -> Iterator[str]:
+    if request.since:
+        raise UsageError("--since with --format markdown updates a folder: name one with --output")
     return (markdown_of(db, page) + "\n" for page in pages(db))
 
 

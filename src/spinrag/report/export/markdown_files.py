@@ -3,14 +3,18 @@
 import hashlib
 import re
 import unicodedata
+from contextlib import suppress
 from pathlib import Path
 from urllib.parse import unquote
 
 from spinrag.model.errors import SpinragError, UsageError
 from spinrag.model.url import split
+from spinrag.report.export.cursor import entries
 from spinrag.report.export.markdown import markdown_of, signature
 from spinrag.report.export.output import replacing
-from spinrag.report.export.pages import pages
+from spinrag.report.export.pages import with_text
+from spinrag.report.export.request import Request
+from spinrag.store import revisions
 from spinrag.store.database import Database
 
 MAX_NAME_BYTES = 80
@@ -21,22 +25,40 @@ _PAGE_SUFFIX = re.compile(r"\.(?:x?html?|md|markdown)$", re.IGNORECASE)
 _DEVICE = re.compile(r"^(?=(?:con|prn|aux|nul|com\d|lpt\d)(?:\.|$))")  # reserved on Windows
 
 
-def write(db: Database, folder: Path) -> None:
+def write(db: Database, request: Request, folder: Path) -> None:
     if folder.exists() and not folder.is_dir():
         raise UsageError(f"{folder} is a file, and --format markdown wants a folder as --output")
     folder.mkdir(parents=True, exist_ok=True)
-    for page in pages(db):
-        path = _place(folder, page.url)
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with replacing(path) as file:
-            file.write(markdown_of(db, page).encode())
+    chosen = entries(db, request) if request.since is None else revisions.after(db, request.since)
+    for entry in chosen:
+        if page := with_text(db, entry):
+            path = _place(folder, page.url)
+            path.parent.mkdir(parents=True, exist_ok=True)
+            with replacing(path) as file:
+                file.write(markdown_of(db, page).encode())
+        elif request.since is not None:
+            _remove(folder, entry.url)
+
+
+def _remove(folder: Path, url: str) -> None:
+    """Its file, and the folders that this leaves empty."""
+    for path in _paths(folder, url):
+        if _is_export_of(url, path):
+            path.unlink()
+            with suppress(OSError):
+                for parent in path.relative_to(folder).parents[:-1]:
+                    (folder / parent).rmdir()
+
+
+def _paths(folder: Path, url: str) -> list[Path]:
+    *folders, name = _names(url)
+    digest = hashlib.sha256(url.encode()).hexdigest()[:12]
+    return [folder.joinpath(*folders, f"{stem}.md") for stem in (name, f"{name}-{digest}")]
 
 
 def _place(folder: Path, url: str) -> Path:
     """The page's own file of an earlier export, else a free name. The disk is the only memory."""
-    *folders, name = _names(url)
-    digest = hashlib.sha256(url.encode()).hexdigest()[:12]
-    paths = [folder.joinpath(*folders, f"{stem}.md") for stem in (name, f"{name}-{digest}")]
+    paths = _paths(folder, url)
     ours = (path for path in paths if _is_export_of(url, path))
     free = (path for path in paths if not path.exists() and not path.is_symlink())
     if path := next(ours, None) or next(free, None):

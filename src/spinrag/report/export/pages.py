@@ -25,9 +25,15 @@ class Page:
 
 
 def pages(db: Database) -> Iterator[Page]:
-    """Those with any text: a folder has none, nor a file that was only named."""
-    read = (page_of(db, entry) for entry in catalog.entries(db, State.INDEXED) if entry.digest)
-    return (page for page in read if page.document.filetype != "folder")
+    return filter(None, (with_text(db, entry) for entry in catalog.entries(db, State.INDEXED)))
+
+
+def with_text(db: Database, entry: catalog.Entry) -> Page | None:
+    """If it is indexed and has any: a folder has none, nor a file that was only named."""
+    if entry.verdict.state is not State.INDEXED or not entry.digest:
+        return None
+    page = page_of(db, entry)
+    return None if page.document.filetype == "folder" else page
 
 
 def page_of(db: Database, entry: catalog.Entry) -> Page:

@@ -7,6 +7,8 @@ from email.utils import formatdate
 
 from spinrag.model.document import Document, Heading
 from spinrag.model.verdict import State
+from spinrag.report.export.cursor import entries
+from spinrag.report.export.request import Request
 from spinrag.store import catalog
 from spinrag.store.catalog import Entry
 from spinrag.store.database import Database
@@ -36,17 +38,18 @@ class Record:
     last_modified: str | None
     fetched_at: str | None
     depth: int
+    cursor: str
+    """Of the whole export, for the `since` of the next."""
 
 
-def records(db: Database, everything: bool) -> Iterator[Record]:
-    for entry in catalog.entries(db, None if everything else State.INDEXED):
+def records(db: Database, request: Request) -> Iterator[Record]:
+    for entry in entries(db, request):
         is_shown = entry.verdict.state is State.INDEXED
-        yield _record(
-            entry, catalog.page_at(db, entry if is_shown else replace(entry, digest=None))
-        )
+        page = catalog.page_at(db, entry if is_shown else replace(entry, digest=None))
+        yield _record(entry, page, request.cursor)
 
 
-def _record(entry: Entry, page: Document) -> Record:
+def _record(entry: Entry, page: Document, cursor: str) -> Record:
     fetched_at = datetime.fromtimestamp(entry.fetched_at, UTC) if entry.fetched_at else None
     return Record(
         url=entry.url,
@@ -69,6 +72,7 @@ def _record(entry: Entry, page: Document) -> Record:
         last_modified=entry.last_modified or _as_header(entry.listed_time),
         fetched_at=fetched_at.isoformat(timespec="seconds") if fetched_at else None,
         depth=entry.depth,
+        cursor=cursor,
     )
 
 

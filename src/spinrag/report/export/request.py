@@ -13,6 +13,10 @@ class Request:
     everything: bool = False
     """Every known URL, and not just the indexed pages."""
     chunk_size: int = CHUNK_CHARACTERS
+    since: int | None = None
+    """Only what changed or went after this revision."""
+    cursor: str = ""
+    """Of the moment that the export shows."""
 
     def __post_init__(self) -> None:
         if self.chunk_size < MIN_CHUNK_CHARACTERS:

@@ -1,0 +1,153 @@
+"""Taking pages out of the store and the index, for good."""
+
+import re
+import shutil
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import nullcontext, suppress
+from copy import copy
+from dataclasses import dataclass
+
+from spinrag.model.errors import SpinragError, UsageError
+from spinrag.model.text import count, one_line
+from spinrag.model.url import unwrapped
+from spinrag.policy.url_pattern import matcher
+from spinrag.search import indexer
+from spinrag.search.index import close_searchers
+from spinrag.store import catalog, forgetting
+from spinrag.store.database import Database
+from spinrag.store.folder import Folder
+
+MAX_LISTED = 10_000
+INDEX_SECONDS = 30  # of waiting for a search that is bringing the index up to date
+
+_REGEX = re.compile(r"^\^|\$$|\.[*+]|\\[.dw]|\[\^?\w-\w|\(.*\|")
+_LOGIN = re.compile(r"(^|(?<=//))[^/]*@")
+
+
+@dataclass(frozen=True, slots=True)
+class Forgotten:
+    dry_run: bool
+    total: int
+    """URLs that match, whatever their state."""
+    pages: int
+    """Those that were in search."""
+    already: int
+    """Those that had been forgotten before."""
+    urls: tuple[str, ...]
+    """The first 10,000."""
+    copies: tuple[str, ...]
+    """Other URLs with identical content, which stays."""
+    archived: int
+    """Records of them that stay in the WARC files."""
+    notes: tuple[str, ...]
+
+
+def forget(folder: Folder, patterns: Sequence[str], dry_run: bool) -> Forgotten:
+    """Raises SpinragError, and removes nothing, if any of `patterns` has no match."""
+    texts = [unwrapped(pattern) for pattern in patterns]
+    if not (texts and all(texts)):
+        raise UsageError("forget wants a URL, or a pattern such as 'https://example.org/old/*'")
+    with folder.open() as db, nullcontext() if dry_run else folder.sole("crawl"):
+        forgetting.begin(db)
+        _choose(db, texts)
+        extent = forgetting.extent(db)
+        urls, copies = forgetting.urls(db, MAX_LISTED), forgetting.copies(db, MAX_LISTED)
+        notes = list(_notes(folder, extent, copies, forgetting.redirected_to(db, MAX_LISTED)))
+        if not dry_run:
+            with folder.sole("index", INDEX_SECONDS):
+                forgetting.erase(db)
+            _replace_index(folder)
+            notes += _overwrite(db)
+    return Forgotten(
+        *(dry_run, extent.urls, extent.pages, extent.already),
+        *(tuple(urls), tuple(copies), extent.captures, tuple(notes)),
+    )
+
+
+def _choose(db: Database, texts: list[str]) -> None:
+    tests: dict[str, Callable[[str], bool]] = {}
+    for text in texts:
+        entry = None
+        with suppress(UsageError):
+            entry = catalog.by_typed_url(db, text)
+        if entry and entry.url.count("*") == text.count("*"):  # a URL may hold a * of its own
+            forgetting.choose(db, [entry.id])
+        elif "*" in text:
+            tests[text] = matcher(text)
+        else:
+            raise _no_match(db, text)
+    unmatched = dict(tests)
+    for rows in forgetting.known(db) if tests else ():
+        for text, is_match in tests.items():
+            if ids := [id for id, url in rows if is_match(url)]:
+                forgetting.choose(db, ids)
+                unmatched.pop(text, None)
+    if unmatched:
+        raise _no_match(db, next(iter(unmatched)))
+
+
+def _no_match(db: Database, text: str) -> SpinragError:
+    shown = one_line(_LOGIN.sub("", text), 300)
+    hint = ""
+    if _REGEX.search(text):
+        hint = ". This is no regular expression: * stands for anything, and all else for itself"
+    else:
+        for wider in (shown.rstrip("/") + "/*", shown + "*", f"*{shown}", f"*{shown}*"):
+            is_match = matcher(wider)
+            if any(is_match(url) for rows in forgetting.known(db) for _, url in rows):
+                hint = f". Some match '{wider}'; --dry-run lists them"
+                break
+    return SpinragError(f"no URL matches {shown}, so nothing was forgotten{hint}")
+
+
+def _notes(
+    folder: Folder, extent: forgetting.Extent, copies: list[str], targets: list[str]
+) -> Iterator[str]:
+    def named(urls: list[str]) -> str:
+        return urls[0] + f" and {len(urls) - 1:,} more" * (len(urls) > 1)
+
+    if copies:
+        yield f"An identical copy stays in search under {named(copies)}; forget that too to lose it"
+    if targets:
+        yield f"Only the redirect goes, and not the page that it leads to: {named(targets)}"
+    if extent.items:
+        yield f"Out of search with the listing that named them: {count(extent.items, 'URL')}"
+    if extent.captures:
+        yield (
+            f"WARC files are never rewritten, so {folder.archive} still holds"
+            f" {count(extent.captures, 'record')} of this. The cached copies and `mirror`"
+            " leave them out, but a WACZ export and other programs do not"
+        )
+
+
+def _replace_index(folder: Folder) -> None:
+    """tantivy only marks a page as deleted: its words stay on disk, and in what is suggested.
+
+    The new index is built beside the old, which meanwhile serves searches.
+    """
+    scratch = folder.path / ".index-draft"
+    draft = copy(folder)
+    draft.index = scratch / "new"
+    shutil.rmtree(scratch, ignore_errors=True)
+    scratch.mkdir()
+    try:
+        indexer.rebuild(draft)
+        with folder.sole("index", INDEX_SECONDS):
+            close_searchers()
+            with suppress(FileNotFoundError):
+                folder.index.rename(scratch / "old")
+            draft.index.rename(folder.index)
+    finally:
+        shutil.rmtree(scratch, ignore_errors=True)
+
+
+def _overwrite(db: Database) -> Iterator[str]:
+    try:
+        forgetting.compact(db)
+    except SpinragError as error:
+        yield f"Traces may be left in the store's file, which could not be compacted: {error}"
+    if not forgetting.flush(db):
+        yield (
+            "Another program is still reading the store as it was, so that is not yet overwritten"
+            " on disk. Run this command again when it has ended"
+        )

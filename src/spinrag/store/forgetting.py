@@ -1,0 +1,178 @@
+"""Removing all that is stored of some URLs. The row of a URL stays, and keeps crawls from it.
+
+The URLs are first gathered in a temporary table, as there may be millions.
+"""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from spinrag.store import boilerplate, queue
+from spinrag.store.backlinks import BLOCK_IDS
+from spinrag.store.batch import elect
+from spinrag.store.database import BUSY_SECONDS, Database, Row
+from spinrag.store.servers import server_of
+
+PAGE_ROWS = 5_000
+READER_SECONDS = 3  # of waiting for those who still read the old pages
+
+_CHOSEN = "(SELECT id FROM chosen)"
+_CHOSEN_URLS = f"(SELECT url FROM urls WHERE id IN {_CHOSEN})"
+_LISTED = f"urls.parent IN {_CHOSEN} AND name IS NOT NULL AND urls.id NOT IN {_CHOSEN}"
+_ONLY_NAMED = f"{_LISTED} AND visit IS NULL AND state = 'indexed'"
+_FROM_BEHIND_A_LOGIN = "EXISTS (SELECT 1 FROM visits WHERE url = urls.parent AND credentialed)"
+
+
+class Extent(NamedTuple):
+    urls: int
+    pages: int
+    """Those in search."""
+    already: int
+    """Forgotten before."""
+    items: int
+    """Other URLs, known only from a listing or a menu among them."""
+    captures: int
+
+
+def begin(db: Database) -> None:
+    db.run("PRAGMA temp_store = FILE")
+    db.run("PRAGMA secure_delete = ON")
+    db.run("CREATE TEMP TABLE chosen (id INTEGER PRIMARY KEY)")
+
+
+def known(db: Database) -> Iterator[list[Row]]:
+    """Id and URL of every URL, some at a time."""
+    return _paged(db, "SELECT id, url FROM urls WHERE TRUE")
+
+
+def choose(db: Database, ids: Sequence[int]) -> None:
+    db.with_values("INSERT OR IGNORE INTO chosen {values}", [(id,) for id in ids])
+
+
+def extent(db: Database) -> Extent:
+    [row] = db.rows(
+        f"""SELECT count(*), count(*) FILTER (WHERE findable),
+                   count(*) FILTER (WHERE reason = 'forgotten'),
+                   (SELECT count(*) FROM urls WHERE {_ONLY_NAMED}),
+                   (SELECT count(*) FROM captures WHERE url IN {_CHOSEN_URLS})
+            FROM urls WHERE id IN {_CHOSEN}"""
+    )
+    return Extent(*row)
+
+
+def urls(db: Database, limit: int) -> list[str]:
+    return _urls(db, f"id IN {_CHOSEN}", limit)
+
+
+def copies(db: Database, limit: int) -> list[str]:
+    """The other URLs that hold the very same content as some version of a chosen one."""
+    held = f"SELECT content FROM visits WHERE url IN {_CHOSEN}"
+    return _urls(db, f"content IN ({held}) AND id NOT IN {_CHOSEN}", limit)
+
+
+def redirected_to(db: Database, limit: int) -> list[str]:
+    """The other URLs with text that chosen ones redirect to."""
+    targets = f"SELECT detail FROM urls WHERE id IN {_CHOSEN} AND state = 'redirect'"
+    return _urls(db, f"url IN ({targets}) AND content IS NOT NULL AND id NOT IN {_CHOSEN}", limit)
+
+
+def _urls(db: Database, condition: str, limit: int) -> list[str]:
+    rows = db.rows(f"SELECT url FROM urls WHERE {condition} ORDER BY id LIMIT ?", limit)
+    return [url for (url,) in rows]
+
+
+def erase(db: Database) -> None:
+    """Only for the holder of the crawl lock and of the index lock."""
+    with db.transaction():
+        _release_items(db)
+        _drop_derived(db)
+        for rows in _paged(db, "SELECT id, content FROM chosen JOIN urls USING (id) WHERE TRUE"):
+            db.with_values(
+                """UPDATE urls
+                   SET state = 'gone', reason = 'forgotten', detail = '', trail = '', errand = '',
+                       visit = NULL, content = NULL, rank = NULL, due = NULL, shortened = 0,
+                       name = NULL, type = NULL, listed_size = NULL, listed_time = NULL
+                   WHERE id IN ({values})""",
+                [(id,) for id, _ in rows],
+            )
+            elect(db, [(digest,) for _, digest in rows if digest])
+        db.run(f"DELETE FROM visits WHERE url IN {_CHOSEN}")
+        db.run(f"DELETE FROM checks WHERE url IN {_CHOSEN}")
+        db.run(f"DELETE FROM findings WHERE url IN {_CHOSEN_URLS}")
+        # This also takes the contents that a killed crawl left without their visit.
+        db.run(
+            """DELETE FROM contents WHERE digest NOT IN (
+                   SELECT content FROM visits WHERE content IS NOT NULL
+                   UNION SELECT content FROM urls WHERE content IS NOT NULL
+                   UNION SELECT old FROM findings WHERE old IS NOT NULL
+                   UNION SELECT new FROM findings WHERE new IS NOT NULL)"""
+        )
+        db.run(queue.REVIEW)
+
+
+def _release_items(db: Database) -> None:
+    """What a listing said of its items goes with it, and so does the visit that made them private.
+
+    An item that was only named comes back when the listing does. A file that was read keeps the
+    name that its URL gives away, and without a date it is recrawled for itself.
+    """
+    db.run(
+        f"""UPDATE visits SET credentialed = 1
+            WHERE url IN (SELECT id FROM urls WHERE {_LISTED} AND {_FROM_BEHIND_A_LOGIN})"""
+    )
+    db.run(
+        f"""UPDATE urls SET state = 'noted', reason = 'unlisted',
+                            detail = 'the listing or menu that named it was forgotten'
+            WHERE {_ONLY_NAMED}"""
+    )
+    db.run(
+        f"""UPDATE urls SET name = NULL, type = NULL, listed_size = NULL, listed_time = NULL
+            WHERE {_LISTED} AND (state != 'indexed' OR url NOT GLOB 'ftp*'
+                                 OR {_FROM_BEHIND_A_LOGIN})"""
+    )
+    db.run(f"UPDATE urls SET listed_time = NULL WHERE {_LISTED}")
+
+
+def _drop_derived(db: Database) -> None:
+    """The next link pass makes these again. Their stamps go too, as ids of visits are reused."""
+    visited = "chosen JOIN urls USING (id) WHERE visit IS NOT NULL"
+    blocks = f"SELECT id / {BLOCK_IDS} FROM {visited}"
+    db.run(f"DELETE FROM backlinks WHERE block IN ({blocks})")
+    db.run(f"DELETE FROM blocks WHERE id IN ({blocks})")
+    db.run(f"INSERT INTO changes (url) SELECT id FROM {visited}")
+    was_counted = """kind = 'page' AND EXISTS (
+        SELECT 1 FROM visits WHERE visits.url = urls.id AND status BETWEEN 200 AND 299)"""
+    for rows in _paged(db, f"SELECT id, url, {was_counted} FROM {visited}"):
+        areas = {(area,) for _, url, _ in rows for area in boilerplate.areas_of(url)}
+        db.with_values("DELETE FROM boilerplate WHERE area IN ({values})", [*areas])
+        db.with_values(
+            """WITH lost (origin, pages) AS ({values})
+               UPDATE servers SET pages = max(servers.pages - lost.pages, 0)
+               FROM lost WHERE servers.origin = lost.origin""",
+            list(Counter(server_of(url) for _, url, is_page in rows if is_page).items()),
+        )
+    db.run(
+        f"""UPDATE hosts SET samples = (SELECT json_group_array(value) FROM json_each(samples)
+                                        WHERE value NOT IN {_CHOSEN})
+            WHERE samples != '[]' """
+    )
+
+
+def compact(db: Database) -> None:
+    """Write the file afresh: rows that were moved or replaced earlier left traces in its gaps."""
+    db.run("VACUUM")
+
+
+def flush(db: Database) -> bool:
+    """Overwrite the old pages, and empty the log. False if somebody is still reading them."""
+    db.run(f"PRAGMA busy_timeout = {READER_SECONDS * 1000}")
+    is_blocked = db.value("PRAGMA wal_checkpoint(TRUNCATE)")
+    db.run(f"PRAGMA busy_timeout = {BUSY_SECONDS * 1000}")
+    return not is_blocked
+
+
+def _paged(db: Database, selection: str) -> Iterator[list[Row]]:
+    last = 0
+    while rows := db.rows(f"{selection} AND id > ? ORDER BY id LIMIT ?", last, PAGE_ROWS):
+        last = rows[-1][0]
+        yield rows

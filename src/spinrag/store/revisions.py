@@ -1,0 +1,25 @@
+"""Which URLs have changed in what an export says of them."""
+
+from collections.abc import Iterator
+
+from spinrag.store import catalog
+from spinrag.store.catalog import PAGE_ROWS, Entry
+from spinrag.store.database import Database
+
+
+def latest(db: Database) -> int:
+    return int(db.value("SELECT max(sequence) FROM revisions") or 0)
+
+
+def birth(db: Database) -> str:
+    """What tells this collection from others, also of the same site, and never changes."""
+    return repr(db.rows("SELECT origin, first_seen FROM servers ORDER BY rowid LIMIT 1"))
+
+
+def after(db: Database, sequence: int) -> Iterator[Entry]:
+    while rows := db.rows(
+        "SELECT sequence, url FROM revisions WHERE sequence > ? ORDER BY sequence LIMIT ?",
+        *(sequence, PAGE_ROWS),
+    ):
+        sequence = rows[-1][0]
+        yield from filter(None, (catalog.by_id(db, id) for _, id in rows))
