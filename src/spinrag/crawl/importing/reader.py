@@ -1,0 +1,195 @@
+"""What an imported answer says, by the readers and the rules of a crawl."""
+
+import time
+from dataclasses import dataclass, replace
+
+from spinrag.crawl.readings import Readings
+from spinrag.extract.formats import Reader as ReadBody
+from spinrag.extract.formats import is_worth_reading, reader_for
+from spinrag.extract.links import links_at, refresh_target
+from spinrag.extract.sitemap import Listing, sniff_listing
+from spinrag.fetch import gopher_reply
+from spinrag.fetch.head import parse_head
+from spinrag.fetch.unpack import DamagedError, unpack
+from spinrag.model import ftp, gopher
+from spinrag.model.document import Link, Reading, UnreadableError
+from spinrag.model.exchange import Exchange
+from spinrag.model.job import Kind, Listed, Via
+from spinrag.model.options import Options
+from spinrag.model.response import Failure, Headers, Response
+from spinrag.model.text import byte_size, count, one_line
+from spinrag.model.url import MAX_URL_CHARACTERS, Base, host_of, is_web
+from spinrag.model.verdict import Reason, State, Verdict
+from spinrag.model.visit import Content, Visit
+from spinrag.policy.directives import Directives, directives_for
+from spinrag.policy.retries import failure_of
+from spinrag.policy.traps.novelty import Page
+from spinrag.policy.traps.trials import is_soft_404
+from spinrag.policy.walls import CHALLENGE, is_challenge, reads_as_challenge
+
+CUT_SHORT = "the archive held only its start"
+
+
+@dataclass(frozen=True, slots=True)
+class Read:
+    response: Response
+    verdict: Verdict
+    visit: Visit
+    kind: Kind = Kind.PAGE
+    items: tuple[Listed, ...] = ()
+    entries: tuple[Link, ...] = ()
+    """Of a sitemap or a feed."""
+
+
+class Reader:
+    def __init__(self, options: Options) -> None:
+        self._options = options
+        self._readings = Readings(options)
+
+    def close(self) -> None:
+        self._readings.close()
+
+    async def read(self, exchange: Exchange) -> Read:
+        response, fault = _response(exchange, self._options.page_bytes)
+        headers, url = response.headers, response.url
+        visit = Visit(
+            *(exchange.at, response.status, one_line(headers.media_type, 100)),
+            size=response.size or exchange.size,
+            # A server would confirm them, and the rest of the page would never be read.
+            etag=headers.get("etag")[:500] * response.whole,
+            last_modified=headers.get("last-modified")[:100] * response.whole,
+            server=one_line(headers.get("server"), 100),
+            credentialed=exchange.credentialed,
+            noarchive=bool(self._directives(response).noarchive),
+        )
+        read = Read(response, Verdict(State.NOTED, Reason.BINARY, visit.content_type), visit)
+        if is_challenge(response):
+            return _failed(read, Failure(Reason.BLOCKED, f"{CHALLENGE}, HTTP {response.status}"))
+        if response.is_redirect:
+            return _moved(read)
+        if not response.is_success:
+            return _failed(read, failure_of(response))
+        if fault and is_worth_reading(headers.media_type, response.body, url):
+            return _failed(read, fault)
+        if response.whole and not ftp.is_ftp(url) and (listing := sniff_listing(response.body)):
+            return _listed(read, is_feed=listing == "feed")
+        if (reader := reader_for(headers.media_type, response.body, url)) is None:
+            return replace(read, kind=Kind.REQUISITE if is_web(url) else Kind.PAGE)
+        try:
+            return await self._page(read, reader)
+        except UnreadableError as error:
+            state = State.NOTED if error.reason is Reason.BINARY else State.FAILED
+            return replace(read, verdict=Verdict(state, error.reason, str(error)))
+
+    def _directives(self, response: Response, reading: Reading | None = None) -> Directives:
+        meta, header = (
+            reading.document.meta if reading else (),
+            response.headers.all("x-robots-tag"),
+        )
+        return directives_for(self._options.robot_name, meta, header, time.time())
+
+    async def _page(self, read: Read, reader: ReadBody) -> Read:
+        response, url = read.response, read.response.url
+        digest, reading = await self._readings.read(response, reader)
+        selected = await self._readings.selected(response, reading)
+        document, items = reading.document, _items(url, reading)
+        links = links_at(url, reading) + _link(url, response.headers.get("refresh"), Via.REFRESH)
+        links += tuple({item.url: Link(item.url, Via.LINK, item.name) for item in items}.values())
+        inward = (link.url for link in links if link.via is Via.LINK and link.url != url)
+        leads_inward = any(host_of(target) == host_of(url) for target in inward)
+        if is_web(url) and reads_as_challenge(document, leads_inward):
+            return _failed(read, Failure(Reason.BLOCKED, f"{CHALLENGE}, HTTP {response.status}"))
+        directives, content = self._directives(response, reading), None
+        if directives.nofollow:
+            links = tuple(
+                link if link.via is Via.IMAGE else link._replace(via=Via.NOFOLLOW) for link in links
+            )
+        is_static = bool(read.visit.etag and read.visit.last_modified)
+        page = Page(url, document.title, document.text, links, is_static)
+        if directives.noindex:
+            verdict = Verdict(State.FETCHED, Reason.NOINDEX, one_line(directives.noindex))
+        elif not (document.text or document.title or items):
+            remark = reading.remark if response.whole else CUT_SHORT
+            verdict = Verdict(State.FETCHED, Reason.EMPTY, remark)
+        elif is_soft_404(page):
+            verdict = Verdict(State.FETCHED, Reason.SOFT_404, document.title)
+        else:
+            verdict = Verdict(
+                State.INDEXED, detail=selected.remark if response.whole else CUT_SHORT
+            )
+            content = Content(digest, response.body, selected.document, response.headers.charset)
+        visit = replace(
+            read.visit,
+            links=links,
+            content=content,
+            snippet_limit=directives.snippet_limit,
+            noarchive=bool(directives.noarchive),
+        )
+        named = tuple(item for item in items if not is_web(item.url))
+        return replace(read, verdict=verdict, visit=visit, items=named)
+
+
+def _response(exchange: Exchange, limit: int) -> tuple[Response, Failure | None]:
+    """With the reason why its body cannot be read, if there is one."""
+    exchange.payload.seek(0)
+    packed, fault = exchange.payload.read(limit + 1), None
+    headers = parse_head(exchange.head.splitlines())[1]
+    if not is_web(exchange.url):
+        headers = Headers({"content-type": [_media_type(exchange, packed)]})
+    try:
+        body, finished = unpack(packed, ",".join(headers.all("content-encoding")), limit)
+    except DamagedError as error:
+        body, finished, fault = b"", False, Failure(Reason.BAD_RESPONSE, str(error))
+    if max(len(body), len(packed)) > limit:
+        fault = Failure(Reason.TOO_LARGE, f"more than {byte_size(limit)}")
+    is_whole = not (fault or exchange.truncated or (packed and finished is False))
+    return Response(exchange.url, exchange.status, headers, body, is_whole, "", 0, 0), fault
+
+
+def _media_type(exchange: Exchange, body: bytes) -> str:
+    """FTP and Gopher name none, and so other tools write any."""
+    url, written = exchange.url, exchange.media_type
+    if gopher.is_gopher(url):
+        type = gopher.type_of(gopher.item_at(url))
+        return gopher_reply.media_type_of(type, body[: gopher_reply.TELLING_BYTES])
+    if ftp.is_folder(url):
+        return written if written in (ftp.MLSD_TYPE, "text/html") else ftp.LIST_TYPE
+    promised = ftp.media_type_of(url)
+    return written if promised is None else promised
+
+
+def _failed(read: Read, failure: Failure) -> Read:
+    return replace(read, verdict=Verdict(State.FAILED, failure.reason, failure.detail))
+
+
+def _moved(read: Read) -> Read:
+    links = _link(read.response.url, read.response.headers.get("location"), Via.REDIRECT)
+    if not links:
+        return _failed(read, Failure(Reason.BAD_REDIRECT, "it has no Location that is a URL"))
+    verdict = Verdict(State.REDIRECT, Reason.MOVED, links[0].url)
+    return replace(read, verdict=verdict, visit=replace(read.visit, links=links))
+
+
+def _link(url: str, header: str, via: Via) -> tuple[Link, ...]:
+    href = refresh_target(header) if via is Via.REFRESH else header
+    target = href and Base(url).resolve(href)
+    return (Link(target[: MAX_URL_CHARACTERS + 1], via),) if target else ()
+
+
+def _listed(read: Read, is_feed: bool) -> Read:
+    via, reason = (Via.FEED, Reason.FEED) if is_feed else (Via.SITEMAP, Reason.SITEMAP)
+    listing = Listing(read.response.body, read.response.url)
+    entries = tuple(Link(entry.url[: MAX_URL_CHARACTERS + 1], via) for entry in listing)
+    verdict = Verdict(State.FETCHED, reason, f"lists {count(len(entries), 'URL')}")
+    return replace(
+        read, verdict=verdict, kind=Kind.PAGE if is_feed else Kind.SITEMAP, entries=entries
+    )
+
+
+def _items(url: str, reading: Reading) -> list[Listed]:
+    resolve = Base(url).resolve
+    return [
+        Listed(target[: MAX_URL_CHARACTERS + 1], name, type, size, modified, None)
+        for href, name, type, size, modified, _ in reading.items
+        if href and (target := resolve(href))
+    ]

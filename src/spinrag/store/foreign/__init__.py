@@ -1,0 +1,1 @@
+"""Reading the WARC files that anybody wrote, for `import`."""
