@@ -118,3 +118,26 @@ def _record(db: Database, name: str, offset: int) -> Iterator[Copy]:
             end = stream.tell() + int(fields.get("content-length"))
             _, headers = parse_head(head() if fields.media_type == "application/http" else [])
         yield Copy(headers, payload(end - stream.tell()))
+
+
+def urls(db: Database) -> Iterator[str]:
+    """Each URL that has a capture, once."""
+    last = ("", "")
+    while rows := db.rows(
+        """SELECT DISTINCT key, url FROM captures WHERE key >= ?1 AND (key, url) > (?1, ?2)
+           ORDER BY key, url LIMIT ?3""",
+        *(*last, PAGE_ROWS),
+    ):
+        last = rows[-1]
+        yield from (url for _, url in rows)
+
+
+def first_record(db: Database) -> str | None:
+    """Its id tells this archive from any other. None if there is no archive."""
+    record: str | None = db.value("SELECT record FROM captures ORDER BY id LIMIT 1")
+    return record
+
+
+def is_gone(db: Database, url: str) -> bool:
+    """For FTP and Gopher, whose errors leave no capture."""
+    return bool(db.value("SELECT state = 'gone' FROM urls WHERE url = ?", url))
