@@ -22,10 +22,10 @@ def moved(source, media_type="text/html", place=lambda url: url.replace("http://
         ("<style>a>b{c:url(a)}</style>", '<style>a>b{c:url("@d/a")}</style>'),
         ("<noscript>&lt;<img src=a></noscript>", '<noscript>&lt;<img src="@d/a"></noscript>'),
         ('<iframe srcdoc="<a href=a>">', '<iframe srcdoc="&lt;a href=&quot;@d/a&quot;&gt;">'),
-        ("<a href=a><base href=/b/><base href=/c/>", '<a href="@b/a">'),
+        ("<a href=a><base href=/b/><base href=/c/>", '<a href="@b/a"><!----><!---->'),
         ("<base href=/b/ target=t><form action=a>", '<base  target=t><form action="@b/a">'),
         ("<script src=a integrity=x crossorigin></script>", '<script src="@d/a"  ></script>'),
-        ("<meta http-equiv=Content-Security-Policy content=x><p>", "<p>"),
+        ("<<meta http-equiv=Content-Security-Policy content=x>script>", "<<!---->script>"),
         (
             '<meta http-equiv=refresh content="0; URL=a#f">',
             '<meta http-equiv=refresh content="0; URL=@d/a#f">',

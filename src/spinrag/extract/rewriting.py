@@ -135,9 +135,9 @@ def _is_dropped(tag: Tag) -> bool:
 
 
 def _removal(source: str, tag: Tag) -> Edit:
-    """XHTML may close the element with a tag of its own."""
+    """XHTML may give it an end tag. A comment keeps the text around it from joining into a tag."""
     closed = re.compile(rf"\s*+</{tag.name}\s*+>").match(source, tag.end)
-    return tag.start, closed.end() if closed else tag.end, ""
+    return tag.start, closed.end() if closed else tag.end, "<!---->"
 
 
 def _attribute_edits(source: str, tag: Tag, changes: dict[str, str | None]) -> Iterator[Edit]:
