@@ -19,7 +19,11 @@ NAME = "search.example"
 class Answer:
     status: int
     headers: Message
-    text: str
+    body: bytes
+
+    @property
+    def text(self) -> str:
+        return self.body.decode()
 
     @property
     def json(self):
@@ -45,7 +49,7 @@ class Client:
         try:
             connection.request(method, target, body, headers or {})
             response = connection.getresponse()
-            return Answer(response.status, response.headers, response.read().decode())
+            return Answer(response.status, response.headers, response.read())
         finally:
             connection.close()
 

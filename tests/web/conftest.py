@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator
+from contextlib import contextmanager
 from html import escape
 
 import pytest
@@ -10,6 +11,7 @@ import spinrag
 from spinrag.web.access import Access
 from spinrag.web.server import Server
 from tests.server import Site, page
+from tests.web.archived import Archived
 from tests.web.client import NAME, TOKEN, Client
 
 MARKUP = """"'></title></a><img src=/x onerror=alert(1)><script>alert(2)</script>{{7*7}}"""
@@ -53,13 +55,28 @@ def crawled(site, tmp_path_factory) -> spinrag.Collection:
     """The site, and on another host a page that was fetched with a password."""
     collection = spinrag.Collection(tmp_path_factory.mktemp("web") / "collection")
     staff = Site({"/": page("Silk earns confidential sums.", title="Payroll")}, address="127.0.0.2")
-    with pytest.MonkeyPatch.context() as patch:
-        for name in [name for name in os.environ if name.lower().endswith("_proxy")]:
-            patch.delenv(name)
+    with _without_proxies():
         collection.crawl(site.url, delay=0)
         collection.crawl(staff.url, user="ann:secret")
     staff.close()
     return collection
+
+
+@pytest.fixture(scope="session")
+def archived(tmp_path_factory) -> Iterator[Archived]:
+    made = Archived(tmp_path_factory.mktemp("web") / "archived")
+    with _without_proxies():
+        made.crawl_twice(MARKUP)
+    yield made
+    made.site.close()
+
+
+@contextmanager
+def _without_proxies() -> Iterator[None]:
+    with pytest.MonkeyPatch.context() as patch:
+        for name in [name for name in os.environ if name.lower().endswith("_proxy")]:
+            patch.delenv(name)
+        yield
 
 
 def _serving(collection: spinrag.Collection, access: Access) -> Iterator[Client]:
@@ -80,3 +97,8 @@ def locked(crawled):
 @pytest.fixture(scope="session")
 def public(crawled):
     yield from _serving(crawled, Access(names=(NAME,), public=True))
+
+
+@pytest.fixture(scope="session")
+def shelf(archived):
+    yield from _serving(archived.collection, Access())

@@ -6,10 +6,21 @@ import subprocess
 import sys
 from contextlib import ExitStack
 from pathlib import Path
+from urllib.parse import urlsplit
 
 from tests.crawl.namespaces import unshare
 from tests.programs import require
 from tests.web.client import announced
+
+_TRIPWIRE = """
+import socket, sys
+listener = socket.create_server((sys.argv[1], int(sys.argv[2])))
+log = open(sys.argv[3], "w")
+print("set")
+while connection := listener.accept()[0]:
+    print("connection", file=log, flush=True)
+    connection.close()
+"""
 
 
 class SealedNetwork(ExitStack):
@@ -40,6 +51,12 @@ class SealedNetwork(ExitStack):
         command = (sys.executable, "-um", "http.server", "-b", "127.0.0.1", "-d", folder, 0)
         banner = self._start(*self._enter, *command).stdout.readline()
         return banner.partition("(")[2].partition(")")[0]
+
+    def tripwire(self, origin: str, log: Path) -> None:
+        """Stand in for a site, and write a line to `log` for each connection, even a silent one."""
+        place = urlsplit(origin)
+        command = (sys.executable, "-uc", _TRIPWIRE, place.hostname, place.port, log)
+        assert self._start(*self._enter, *command).stdout.readline() == "set\n"
 
     def launcher(self, program: str, path: Path) -> Path:
         """Write a script that runs `program` in here."""

@@ -9,7 +9,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from tests.programs import require
-from tests.server import PATIENCE_SECONDS, Gate
+from tests.server import PATIENCE_SECONDS, Gate, wait_until
 from tests.server import page as html
 from tests.web.client import TOKEN
 from tests.web.conftest import MARKUP, ODD_PATH
@@ -29,8 +29,12 @@ def network():
 
 
 @pytest.fixture(scope="module")
-def browser(network, tmp_path_factory):
-    launcher = network.launcher(require("chromium"), tmp_path_factory.mktemp("bin") / "chromium")
+def launcher(network, tmp_path_factory):
+    return network.launcher(require("chromium"), tmp_path_factory.mktemp("bin") / "chromium")
+
+
+@pytest.fixture(scope="module")
+def browser(launcher):
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=launcher, args=QUIET)
 
@@ -181,3 +185,85 @@ def test_the_snippet_puts_a_box_with_suggestions_on_another_site(tab, network, c
     tab.get_by_role("option", name="funnel", exact=True).click()
     expect(tab).to_have_url(home + "?q=funnel")
     expect(tab.locator("a.hit")).to_have_text("Funnel webs")
+
+
+@pytest.fixture(scope="module")
+def vault(network, archived):
+    """The archive, behind a token."""
+    return network.serve(archived.collection.path, "--token", TOKEN)
+
+
+def test_a_copy_shows_as_it_was_and_the_banner_follows_its_links(browser, vault, archived):
+    with opened(browser, viewport={"width": 340, "height": 700}) as tab:
+        copy, banner = tab.frame_locator("iframe"), tab.get_by_role("banner")
+        tab.goto(f"{vault}?q=autumn&token={TOKEN}")
+        tab.get_by_role("link", name="Cached copy").click()
+        expect(copy.locator("p")).to_have_css("color", "rgb(1, 2, 3)")
+        expect(copy.locator("img")).to_have_js_property("naturalWidth", 22)
+        tab.get_by_role("link", name="Older").click()
+        expect(copy.locator("img")).to_have_js_property("naturalWidth", 11)
+        copy.get_by_role("link", name="Orb webs").click()
+        expect(banner).to_contain_text(archived.site / "orb")
+        expect(copy.locator("#end")).to_be_in_viewport()
+        tab.go_back()
+        expect(copy.locator("p")).to_contain_text("spring")
+        expect(banner).to_contain_text("1 of 2")
+        for view in (tab.url, vault + "changes"):
+            tab.goto(view)
+            assert tab.evaluate("document.documentElement.scrollWidth") <= 340, view
+        tab.goto(f"{vault}copy?url={archived.site / 'packed.bin'}")
+        with tab.expect_download() as download:
+            tab.get_by_role("link", name="Download").click()
+        assert download.value.path().read_bytes() == b"\0\1" * 9
+
+
+@pytest.mark.slow
+def test_a_hostile_copy_reaches_nothing_in_a_frame_or_alone(
+    browser, launcher, network, vault, archived, tmp_path
+):
+    site, calls = archived.site, tmp_path / "calls"
+    network.tripwire(site.origin, calls)
+    with_profile = browser.browser_type.launch_persistent_context  # else no hint is ever followed
+    with with_profile(tmp_path / "profile", executable_path=launcher, args=QUIET) as context:
+        tab, answered = context.new_page(), []
+        context.on("response", lambda response: answered.append(urlsplit(response.url).path))
+
+        def raw_address(path):
+            tab.goto(f"{vault}copy?url={site / path}&token={TOKEN}")
+            return vault + tab.get_by_role("link", name="Save").get_attribute("href")[1:-7]
+
+        def tempt(frame):
+            here, tabs = tab.url, len(context.pages)
+            frame.get_by_role("button", name="Send").click(no_wait_after=True)
+            assert frame.evaluate("[origin, document.documentElement.dataset.ran]") == [
+                "null",
+                None,
+            ]
+            assert (tab.url, len(context.pages)) == (here, tabs)
+
+        address = raw_address("hostile")
+        tab.frames[1].get_by_text("Slip").click(no_wait_after=True)
+        tempt(tab.frames[1])
+        assert tab.title().startswith("Copy of")
+        tab.goto(address)
+        tempt(tab.main_frame)
+        tab.get_by_role("link", name="Leave").click()
+        expect(tab.get_by_role("heading", name="There is no copy")).to_be_visible()
+        for path in ("unlabelled", "evil.svg", "evil.xml"):
+            tab.goto(raw_address(path))
+            assert tab.evaluate("[origin, document.documentElement.dataset.ran]") == ["null", None]
+        address = raw_address("hinted.svg")
+        with tab.expect_download():
+            tab.evaluate("address => { location = address }", address)
+
+        ways = """address => Promise.allSettled([
+            navigator.serviceWorker.register(address),
+            new Promise((onload, onerror) => document.head.append(Object.assign(
+                document.createElement("script"), { src: address, onload, onerror }))),
+        ]).then(results => results.map(result => result.status))"""
+        assert tab.evaluate(ways, raw_address("evil.js")) == ["rejected", "rejected"]
+        assert not [path for path in answered if path.startswith("/api/")]
+        assert calls.read_text() == ""
+        (tmp_path / "index.html").write_text(f"<link rel=preconnect href={site.origin}>")
+        tab.goto(network.serve_files(tmp_path))
+        wait_until(calls.read_text)  # the wire is live, even to a mere hint

@@ -12,6 +12,7 @@ from spinrag.cli.reports import CollectionOption, JsonOption
 from spinrag.model.text import byte_size, count, one_line
 
 if TYPE_CHECKING:
+    from spinrag.report.copies import Version
     from spinrag.report.page import PageLink, PageReport
     from spinrag.report.words import Usage, Vocabulary
 
@@ -26,7 +27,7 @@ def show(
     json: JsonOption = False,
     collection: CollectionOption = None,
 ) -> None:
-    """Show a page's meta information, its words and its links, out and in.
+    """Show a page's meta information, its versions, its words and its links, out and in.
 
     Example: spinrag show https://example.org/docs/install.html
     """
@@ -35,6 +36,9 @@ def show(
         show_json(page)
         return
     _show_facts(page)
+    if versions := page.versions[:limit]:
+        output.show(f"\n{count(len(page.versions), 'version')}:")
+        show_table(("fetched (UTC)", "size", "type", "copy"), map(_version_row, versions))
     if items := page.items[:limit]:
         output.show(f"\n{count(len(page.items), 'item')}:")
         rows = (
@@ -68,6 +72,14 @@ def _show_facts(page: "PageReport") -> None:
     for name, value in facts.items():
         if value:
             output.show(Styled(f"  {name}: ", "dim"), str(value))
+
+
+def _version_row(version: "Version") -> tuple[str, ...]:
+    kept = "archived" if version.archived else "stored"
+    return (
+        *(version.at[:19].replace("T", " "), byte_size(version.size), version.content_type),
+        f"{kept}, cut short" if version.truncated else kept,
+    )
 
 
 def _show_links(way: str, links: Sequence["PageLink"], total: int) -> None:

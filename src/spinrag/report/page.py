@@ -8,6 +8,7 @@ from spinrag.model.document import Heading
 from spinrag.model.errors import SpinragError
 from spinrag.model.job import Via
 from spinrag.model.url import parse_url
+from spinrag.report.copies import Version, versions_of
 from spinrag.report.stored import PageItem, items_of, verbatim_of
 from spinrag.report.words import idf, words_on
 from spinrag.search.analysis import words_of
@@ -68,6 +69,8 @@ class PageReport:
     """The lines of an FTP listing or of a Gopher menu."""
     verbatim: str
     """Plain text from FTP or Gopher, with its spaces and empty lines."""
+    versions: tuple[Version, ...]
+    """Its cached copies, the newest first."""
 
 
 def entry_for(db: Database, text: str) -> Entry:
@@ -112,6 +115,7 @@ def report(db: Database, reader: Reader | None, entry: Entry, limit: int | None)
         pagerank=_pagerank(reader, shown.id) if reader else 1.0,
         items=items_of(db, entry, page),
         verbatim=verbatim_of(db, entry, page),
+        versions=versions_of(db, entry.url),
     )
 
 

@@ -10,6 +10,7 @@ from ipaddress import IPv4Address, IPv6Address, ip_address
 from spinrag.model.errors import UsageError
 
 MIN_TOKEN_CHARACTERS = 16  # nothing slows a guesser down but the token's length
+FEED = "/changes.atom"
 
 _EVERY_ADDRESS = ("0.0.0.0", "::")
 _AUTHORITY = re.compile(r"(?:\[([0-9a-f:.]+)\]|([a-z0-9_.-]+?)\.?)(?::[0-9]{1,5})?")
@@ -47,6 +48,14 @@ class Access:
     def cookie(self) -> str:
         """What a browser keeps in place of the token."""
         return _seal(self.token)
+
+    def is_feed_key(self, text: str) -> bool:
+        return hmac.compare_digest(text.encode(), self.feed_key.encode())
+
+    @property
+    def feed_key(self) -> str:
+        """What a feed reader keeps in place of the token. It opens the feed and nothing else."""
+        return _seal(self.token, b"spinrag feed")[:32] if self.token else ""
 
 
 def read_access(host: str, names: Sequence[str], token: str | None, public: bool) -> Access:
@@ -97,5 +106,5 @@ def _is_loopback(name: str) -> bool:
     return address.is_loopback if address else name == "localhost" or name.endswith(".localhost")
 
 
-def _seal(token: str) -> str:
-    return hmac.new(token.encode(), b"spinrag cookie", "sha256").hexdigest()
+def _seal(token: str, purpose: bytes = b"spinrag cookie") -> str:
+    return hmac.new(token.encode(), purpose, "sha256").hexdigest()

@@ -12,6 +12,7 @@ from spinrag.collection import Collection
 from spinrag.model.errors import SpinragError, UsageError
 from spinrag.model.records import fields_of
 from spinrag.report.census import Census
+from spinrag.report.changes import Changes
 from spinrag.report.page import PageReport
 from spinrag.report.status import Status
 from spinrag.report.why import Explanation
@@ -85,6 +86,15 @@ def add_reports(app: FastAPI, collection: Collection) -> None:
     ) -> Response:
         """The servers seen, by protocol, software, top-level domain and TLS, and over time."""
         return _json(collection.census(limit))
+
+    @app.get("/api/changes", **_gives(Changes))
+    def changes(
+        since: Annotated[str, Query(description="A date, or a time ago such as 7d.")] = "",
+        limit: Annotated[int, Query(ge=0, le=MAX_LIMIT, description="How many.")] = 100,
+        offset: Annotated[int, Query(ge=0, description="Changes to skip.")] = 0,
+    ) -> Response:
+        """What the latest recrawl found added, changed or gone, or all of them since a time."""
+        return _json(collection.changes(since.strip() or None, limit, offset=offset))
 
     @app.get("/api/why", **_gives(Explanation))
     def why(url: Url) -> Response:

@@ -12,7 +12,8 @@ from starlette.types import ASGIApp
 from spinrag.collection import Collection
 from spinrag.model.errors import SpinragError, UsageError
 from spinrag.model.version import VERSION
-from spinrag.web import api, pages
+from spinrag.store.folder import Folder
+from spinrag.web import api, changes, copies, pages
 from spinrag.web.access import Access
 from spinrag.web.guard import Guard
 from spinrag.web.rendering import Renderer
@@ -20,16 +21,18 @@ from spinrag.web.rendering import Renderer
 log = logging.getLogger("spinrag")
 
 
-def create_app(collection: Collection, access: Access) -> ASGIApp:
+def create_app(collection: Collection, folder: Folder, access: Access) -> ASGIApp:
     renderer = Renderer(access)
     # FastAPI's own documentation pages load their scripts from another host.
     app = FastAPI(title="spinrag", version=VERSION, docs_url=None, redoc_url=None)
     app.mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))
     api.add_search(app, collection, access.public)
-    pages.add_search(app, collection, renderer, access.public)
+    pages.add_search(app, collection, folder, renderer, access.public)
     if not access.public:
         api.add_reports(app, collection)
         pages.add_reports(app, collection, renderer)
+        changes.add_changes(app, collection, renderer)
+        copies.add_copies(app, folder, renderer)
 
     @app.exception_handler(HTTPException)
     def refused(request: Request, error: HTTPException) -> Response:

@@ -7,24 +7,29 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import PlainTextResponse, RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from spinrag.web.access import Access
+from spinrag.web import sandbox
+from spinrag.web.access import FEED, Access
 from spinrag.web.rendering import Renderer
 
 COOKIE_SECONDS = 30 * 24 * 3600
 MAX_FORM_BYTES = 4096
 
-_HEADERS = {
-    "Content-Security-Policy": (
-        "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self';"
-        " connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
-    ),
+POLICY = (
+    "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self';"
+    " connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+)
+
+_OWN_HEADERS = {
+    "Content-Security-Policy": POLICY,
     "Cross-Origin-Opener-Policy": "same-origin",
     "Cross-Origin-Resource-Policy": "same-origin",
+    "X-Frame-Options": "DENY",
+}
+_HEADERS = {
     "Permissions-Policy": "camera=(), geolocation=(), microphone=()",
     "Referrer-Policy": "no-referrer",
     "X-Content-Type-Options": "nosniff",
     "X-DNS-Prefetch-Control": "off",
-    "X-Frame-Options": "DENY",
     "X-Robots-Tag": "noindex, nofollow",
 }
 _PUBLIC_HEADERS = {
@@ -41,26 +46,30 @@ class Guard:
         self._app = app
         self._access = access
         self._renderer = renderer
-        self._headers = _HEADERS | (_PUBLIC_HEADERS if access.public else {})
+        self._headers = _OWN_HEADERS | (_PUBLIC_HEADERS if access.public else {})
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        request = Request(scope, receive)
         is_static = scope["path"].startswith("/static/")
+        is_copy = scope["path"].startswith(sandbox.RAW)  # its address is its own proof
+        added = sandbox.headers(request.headers.get("host", "")) if is_copy else self._headers
 
         async def send_with_headers(message: Message) -> None:
             if message["type"] == "http.response.start":
                 headers = MutableHeaders(scope=message)
-                headers.update(self._headers)
+                for name, value in (_HEADERS | added).items():
+                    headers.setdefault(name, value)
                 headers["Cache-Control"] = "max-age=3600" if is_static else "private, no-cache"
             await send(message)
 
-        app = await self._intercept(Request(scope, receive), is_static) or self._app
+        app = await self._intercept(request, is_static or is_copy) or self._app
         # The server leaves out the body of an answer to HEAD.
         await app({**scope, "method": "GET"}, receive, send_with_headers)
 
-    async def _intercept(self, request: Request, is_static: bool) -> Response | None:
+    async def _intercept(self, request: Request, is_open: bool) -> Response | None:
         if not self._access.answers_to(request.headers.get("host", "")):
             return PlainTextResponse("This server does not go by that name; --name adds one.", 400)
-        if self._access.token and not is_static:
+        if self._access.token and not is_open:
             if answer := await self._check_token(request):
                 return answer
         if request.method == "OPTIONS" and self._access.public:
@@ -71,8 +80,11 @@ class Guard:
 
     async def _check_token(self, request: Request) -> Response | None:
         offered = request.query_params.get("token") or await _posted_token(request)
+        is_feed = request.scope["path"] == FEED  # a feed reader keeps no cookie
         if offered and self._access.is_token(offered.strip()):
-            return self._let_in(request)
+            return None if is_feed and request.method != "POST" else self._let_in(request)
+        if is_feed and self._access.is_feed_key(request.query_params.get("key", "")):
+            return None
         if not offered and self._is_known(request):
             return None
         message = "That is not the token." if offered else "This collection needs a token."

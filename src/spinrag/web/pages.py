@@ -8,6 +8,9 @@ from fastapi.responses import PlainTextResponse, RedirectResponse
 
 from spinrag.collection import Collection
 from spinrag.model.errors import SpinragError, UsageError
+from spinrag.search.results import Results
+from spinrag.store.archive import versions
+from spinrag.store.folder import Folder
 from spinrag.web import chart, filters, growth, outline
 from spinrag.web.api import MAX_OFFSET, looking_up
 from spinrag.web.rendering import Renderer, link
@@ -16,7 +19,9 @@ PAGE_HITS = 10
 LISTED_WORDS = 30
 
 
-def add_search(app: FastAPI, collection: Collection, render: Renderer, public: bool) -> None:
+def add_search(
+    app: FastAPI, collection: Collection, folder: Folder, render: Renderer, public: bool
+) -> None:
     routes = APIRouter(include_in_schema=False)
 
     @routes.get("/")
@@ -41,6 +46,7 @@ def add_search(app: FastAPI, collection: Collection, render: Renderer, public: b
             query=q,
             results=results,
             groups=groups,
+            cached=() if public else _cached(folder, results),
             page=page,
             last_page=last_page,
             is_crawling=not (public or results.hits) and collection.status().running,
@@ -61,6 +67,11 @@ def add_search(app: FastAPI, collection: Collection, render: Renderer, public: b
         return PlainTextResponse("User-agent: *\nDisallow: /\n")  # search results are a trap
 
     app.include_router(routes)
+
+
+def _cached(folder: Folder, results: Results) -> set[str]:
+    with folder.borrow() as db:
+        return versions.with_copies(db, [hit.page for hit in results.hits])
 
 
 def add_reports(app: FastAPI, collection: Collection, render: Renderer) -> None:

@@ -1,8 +1,9 @@
 """Filling in the templates. All that goes in is escaped: nothing is ever marked as safe."""
 
+import re
 from collections.abc import Iterator, Sequence
 from http import HTTPStatus
-from urllib.parse import unquote, urlencode
+from urllib.parse import quote, unquote, urlencode
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from starlette.requests import Request
@@ -11,8 +12,11 @@ from starlette.responses import HTMLResponse, JSONResponse, Response
 from spinrag.model.text import byte_size, count, duration, printable
 from spinrag.model.url import SCHEMES, scheme_of
 from spinrag.model.version import VERSION
-from spinrag.web.access import Access
+from spinrag.web.access import FEED, Access
 from spinrag.web.languages import language_name
+from spinrag.web.sandbox import RAW
+
+_NOT_IN_XML = re.compile("[\ufffe\uffff]")
 
 
 class Renderer:
@@ -21,7 +25,7 @@ class Renderer:
             loader=PackageLoader("spinrag.web"),
             autoescape=True,
             undefined=StrictUndefined,
-            finalize=lambda value: printable(value) if type(value) is str else value,
+            finalize=lambda value: _showable(value) if type(value) is str else value,
             auto_reload=False,
             trim_blocks=True,
             lstrip_blocks=True,
@@ -29,6 +33,7 @@ class Renderer:
         self._templates.globals.update(
             link=link,
             version=VERSION,
+            feed=link(FEED, key=access.feed_key),
             public=access.public,
             has_token=bool(access.token),
             name=access.names[0] if access.names else "",
@@ -38,9 +43,12 @@ class Renderer:
             counted=count,
             duration=duration,
             language=language_name,
+            minute=lambda at: at[:16].replace("T", " ") + " UTC",
             number="{:,}".format,
             pieces=_pieces,
             readable=_readable,
+            second=lambda at: at[:19].replace("T", " ") + " UTC",
+            uri=lambda url: quote(url, safe="%/:?#[]@!$&'()*+,;="),
         )
         self._templates.tests["web_url"] = lambda url: url.startswith(("http://", "https://"))
         self._templates.tests["stored_url"] = lambda url: scheme_of(url) in SCHEMES
@@ -59,12 +67,18 @@ class Renderer:
     ) -> Response:
         if request.scope["path"].startswith(("/api/", "/openapi.json", "/opensearch/")):
             return JSONResponse({"detail": printable(message)}, code)
+        if request.scope["path"].startswith(RAW):
+            template = "framed.html"
         return self(request, template, code, phrase=HTTPStatus(code).phrase, message=message)
 
 
 def link(path: str, **parameters: object) -> str:
     query = urlencode({name: value for name, value in parameters.items() if value})
     return f"{path}?{query}" if query else path
+
+
+def _showable(text: str) -> str:
+    return printable(text if text.isascii() else _NOT_IN_XML.sub(" ", text))
 
 
 def _pieces(text: str, spans: Sequence[tuple[int, int]]) -> Iterator[tuple[str, bool]]:

@@ -8,6 +8,7 @@ import uvicorn
 
 from spinrag.collection import Collection
 from spinrag.model.errors import SpinragError
+from spinrag.store.folder import Folder
 from spinrag.web.access import Access
 from spinrag.web.app import create_app
 
@@ -22,8 +23,9 @@ class Server:
 
     def __init__(self, collection: Collection, access: Access, port: int) -> None:
         self.access = access
+        folder = Folder(collection.path)
         config = uvicorn.Config(
-            create_app(collection, access),
+            create_app(collection, folder, access),
             lifespan="off",
             ws="none",
             access_log=False,  # it would hold what people search for, and tokens
@@ -35,14 +37,14 @@ class Server:
         self._listener = _listen(access.host, port)
         self._uvicorn = uvicorn.Server(config)
         self._thread = threading.Thread(
-            target=self._run, args=(collection,), name="spinrag-web", daemon=True
+            target=self._run, args=(collection, folder), name="spinrag-web", daemon=True
         )
         address, self.port = self._listener.getsockname()[:2]
         address = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(address, address)
         self.url = f"http://{f'[{address}]' if ':' in address else address}:{self.port}/"
 
-    def _run(self, collection: Collection) -> None:
-        with collection.kept_open():
+    def _run(self, collection: Collection, folder: Folder) -> None:
+        with collection.kept_open(), folder.kept_open():
             self._uvicorn.run([self._listener])
 
     def __enter__(self) -> Self:

@@ -1,0 +1,70 @@
+"""Which copies of a URL there are: in the archive, and as sources that the store has kept."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from spinrag.store.archive import captures
+from spinrag.store.archive.captures import Capture
+from spinrag.store.archive.keys import key_of
+from spinrag.store.database import Database
+
+_ALLOWED = "reason != 'forgotten' AND NOT latest.noarchive"
+_URLS = "urls JOIN visits AS latest ON latest.id = urls.visit"
+
+
+@dataclass(frozen=True, slots=True)
+class Source:
+    """A body that was stored for its text."""
+
+    url: str
+    at: float
+    media_type: str
+    digest: bytes
+    size: int
+
+
+def with_copies(db: Database, urls: Sequence[str]) -> set[str]:
+    rows = db.with_values(
+        f"""WITH asked (url, key) AS ({{values}})
+            SELECT asked.url FROM asked CROSS JOIN {_URLS}
+            WHERE urls.url = asked.url AND {_ALLOWED} AND (urls.content IS NOT NULL OR EXISTS (
+                SELECT 1 FROM captures WHERE captures.key = asked.key AND captures.url = asked.url
+                                         AND captures.status BETWEEN 200 AND 299))""",
+        [(url, key_of(url)) for url in urls],
+    )
+    return {url for (url,) in rows}
+
+
+def sources(db: Database, url: str, also_archived: bool = False) -> list[Source]:
+    """The oldest first, and without those that the archive has too."""
+    rows = db.rows(
+        f"""SELECT visits.at, visits.content_type, visits.content, coalesce(visits.size, 0),
+                   visits.archived
+            FROM {_URLS} JOIN visits ON visits.url = urls.id
+            WHERE urls.url = ? AND {_ALLOWED}
+              AND visits.status BETWEEN 200 AND 299 AND NOT visits.noarchive
+              AND (visits.content IS NULL
+                   OR EXISTS (SELECT 1 FROM contents WHERE digest = visits.content))
+            ORDER BY visits.at""",
+        url,
+    )
+    found: list[Source] = []
+    copied = set()
+    for at, media_type, digest, size, archived in rows:
+        if digest:
+            found.append(Source(url, at, media_type, digest, size))
+        # A visit that finds a page unchanged stores no content, but may make its first copy.
+        if archived and found and found[-1].size == size:
+            copied.add(found[-1].digest)
+    return [source for source in found if also_archived or source.digest not in copied]
+
+
+def confirmations(db: Database, url: str) -> list[float]:
+    """When its server said that the copy before still held."""
+    sql = "SELECT at FROM captures WHERE key = ? AND url = ? AND status = 304"
+    return [at for (at,) in db.rows(sql, key_of(url), url)]
+
+
+def answers(db: Database, url: str) -> list[Capture]:
+    """Those that gave something to show, or said where to find it."""
+    return [capture for capture in captures.of_url(db, url) if 200 <= capture.status < 400]
