@@ -99,8 +99,8 @@ class Imports:
         return bool(
             self._db.rows(
                 """SELECT 1 FROM captures
-                   WHERE key = ? AND at BETWEEN ? AND ? AND (url, status, digest) = (?, ?, ?)""",
+                   WHERE key = ? AND at BETWEEN ? AND ? AND url = ? AND digest = ?""",
                 *(key_of(exchange.url), exchange.at - SAME_SECONDS, exchange.at + SAME_SECONDS),
-                *(exchange.url, exchange.status, exchange.digest),
+                *(exchange.url, exchange.digest),
             )
         )
