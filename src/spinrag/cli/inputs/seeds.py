@@ -16,7 +16,7 @@ from spinrag.model.url_list import has_sound_host, is_familiar, is_followed, is_
 LISTED = 5  # kinds of URL that were passed over
 
 _INVISIBLE = re.compile("[\u200b\u200e\u200f\u2060]")  # they come along with a paste
-_WEB_URL = re.compile(r"\s(?:https?://|www\.)", re.IGNORECASE)  # as after "News:"
+_WEB_URL = re.compile(r"\s(?:https?://|www\.)", re.IGNORECASE)  # which must not be passed over
 _TRACE_OF_A_URL = re.compile(r"//|www\.|https?:", re.IGNORECASE)
 
 
