@@ -155,18 +155,13 @@ class Collection:
         limit: int | None = None,
         *,
         offset: int = 0,
-        public: bool = False,
     ) -> "Changes":
-        """What the latest recrawl found, or all `since` a date or a time ago, such as 7d.
-
-        `public` leaves out the pages that were fetched with credentials, and quotes none that
-        forbids it.
-        """
+        """What the latest recrawl found, or all `since` a date or a time ago, such as 7d."""
         from spinrag.report.changes import changes
 
         _check_counts(limit=limit or 0, offset=offset)
         with self._folder.open() as db:
-            return changes(db, since, limit, public, offset)
+            return changes(db, since, limit, offset)
 
     def forget(self, *patterns: str, dry_run: bool = False) -> "Forgotten":
         """Remove pages from store and index. In a pattern, `*` stands for anything."""

@@ -62,7 +62,7 @@ def _show(change: "Change", with_time: bool) -> None:
 
 def _styled(sign: str, text: str, is_changed: bool) -> str | Styled:
     if is_changed:
-        return Styled(text, "match")
+        return Styled(text, "old" if sign == "-" else "new")
     return text if sign in "-+" else Styled(text, "link" if sign == "@" else "dim")
 
 

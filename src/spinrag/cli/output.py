@@ -13,7 +13,7 @@ from typing import Literal, NamedTuple, TextIO
 from spinrag.model.records import fields_of
 from spinrag.model.text import printable
 
-_CODES = {"bold": "1", "dim": "2", "link": "36", "match": "1;33"}
+_CODES = {"bold": "1", "dim": "2", "link": "36", "match": "1;33", "old": "1;31", "new": "1;32"}
 
 
 class ClosedPipeError(Exception):
@@ -22,7 +22,7 @@ class ClosedPipeError(Exception):
 
 class Styled(NamedTuple):
     text: str
-    style: Literal["bold", "dim", "link", "match"]
+    style: Literal["bold", "dim", "link", "match", "old", "new"]
 
 
 def _write(stream: TextIO, parts: Iterable[str | Styled]) -> None:

@@ -54,7 +54,7 @@ class News:
     leases: list[Lease] = field(default_factory=list)
     released: list[str] = field(default_factory=list)
     seeds: list[Seed] = field(default_factory=list)
-    """All of them, if any has changed."""
+    """Those that are new or have changed."""
     refills: dict[str, queue.Refill] = field(default_factory=dict)
     has_work: bool = True
     woken: Collection[str] = ()
@@ -72,7 +72,7 @@ class Frontier:
         self._max_hosts = max_hosts
         self._thread = ThreadPoolExecutor(1, "spinrag-store")
         self._worker = leases.enrol(db, time.time())
-        self._seeds_version = -1
+        self._seeds_version = 0
         self._batch = Batch()
         self._holdings: dict[str, _Holding] = {}
         self._urgent = asyncio.Event()
@@ -178,7 +178,8 @@ class Frontier:
             for name, ask in hungry.items():
                 news.refills[name] = queue.refill(db, name, *ask, now, self._only)
             if (version := settings.seeds_version(db)) != self._seeds_version:
-                news.seeds, self._seeds_version = settings.load_seeds(db), version
+                news.seeds = settings.load_seeds(db, self._seeds_version)
+                self._seeds_version = version
             return news
 
         news = await self.in_store(in_store)

@@ -8,9 +8,8 @@ from datetime import UTC, datetime
 from spinrag.model import values
 from spinrag.model.errors import UsageError
 from spinrag.model.text import one_line
-from spinrag.policy.directives import directives_for
 from spinrag.report.diff import diff
-from spinrag.store import catalog, findings, recrawls, settings
+from spinrag.store import catalog, findings, recrawls
 from spinrag.store.database import Database
 from spinrag.store.destinations import snapshot
 
@@ -44,38 +43,28 @@ def changes(
     db: Database,
     since: str | datetime | None,
     limit: int | None,
-    public: bool = False,
     offset: int = 0,
 ) -> Changes:
     start = 0 if since is None else _time_of(since)
     with snapshot(db):
         if not (latest := recrawls.latest(db)):
             return Changes((), 0, None, False)
-        choice = findings.Choice(latest.id if since is None else 0, latest.id, start, public)
-        robot = settings.load_options(db).robot_name if public else None
+        choice = findings.Choice(latest.id if since is None else 0, latest.id, start)
         found = findings.newest(db, choice, limit and min(limit, MAX_COUNT), min(offset, MAX_COUNT))
         return Changes(
-            tuple(_change(db, finding, robot) for finding in found),
+            tuple(_change(db, finding) for finding in found),
             findings.count(db, choice),
             _iso(latest.started),
             bool(latest.check_only),
         )
 
 
-def _change(db: Database, finding: findings.Finding, robot: str | None) -> Change:
-    """With the name of a `robot`, it quotes only what the page lets that robot show to anybody."""
+def _change(db: Database, finding: findings.Finding) -> Change:
     old, new = (catalog.document(db, d) if d else None for d in (finding.old, finding.new))
     title = (page.title if (page := new or old) else "") or finding.name or ""
-    detail, may_quote = finding.detail.removesuffix(": "), True
-    if robot:
-        tags = directives_for(robot, new.meta if new else (), (), finding.at)
-        is_limited = finding.limits_snippets or tags.snippet_limit is not None
-        may_quote = bool(new) and not (finding.is_withdrawn or is_limited)
-        title = "" if finding.is_withdrawn else title
-        detail = detail.partition(":")[0] if finding.kind == "gone" else detail
     return Change(
         *(finding.id, finding.url, finding.kind, one_line(title), _iso(finding.at)),
-        *(one_line(detail), diff(old, new) if may_quote else ""),
+        *(one_line(finding.detail.removesuffix(": ")), diff(old, new)),
     )
 
 

@@ -9,8 +9,10 @@ CREATE TABLE seeds (
     roots TEXT NOT NULL,
     private INTEGER NOT NULL,
     credentials TEXT NOT NULL,  -- names of options, never their values
-    login INTEGER NOT NULL
+    login INTEGER NOT NULL,
+    version INTEGER NOT NULL  -- rises with every change to any seed
 );
+CREATE INDEX seeds_by_version ON seeds (version);
 
 -- Every URL ever seen. The frontier is the rows that have a due time.
 CREATE TABLE urls (

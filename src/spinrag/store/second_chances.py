@@ -106,7 +106,7 @@ def retry(db: Database, urls: Iterable[str], also: Iterable[State] = ()) -> None
 def reread_referrers(db: Database, reason: Reason) -> None:
     """Queue again the pages whose links were refused for this reason."""
     parents = "SELECT parent FROM urls WHERE reason = ?"
-    db.run(f"UPDATE urls SET {REQUEUE} WHERE id IN ({parents})", reason.value)
+    db.run(f"UPDATE urls SET {REQUEUE} WHERE id IN ({parents}) AND visit NOTNULL", reason.value)
 
 
 def relist(db: Database, ids: Sequence[int]) -> None:

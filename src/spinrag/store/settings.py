@@ -30,8 +30,9 @@ def save_options(db: Database, options: Options) -> None:
     remember(db, "options", non_defaults(options))
 
 
-def load_seeds(db: Database) -> list[Seed]:
-    return [_seed(*row) for row in db.rows("SELECT * FROM seeds ORDER BY id")]
+def load_seeds(db: Database, after_version: int = 0) -> list[Seed]:
+    rows = db.rows("SELECT * FROM seeds WHERE version > ?", after_version)
+    return [_seed(*row[:-1]) for row in sorted(rows)]
 
 
 def _seed(
@@ -43,22 +44,23 @@ def _seed(
 
 def save_seeds(db: Database, seeds: Iterable[Seed]) -> None:
     """Store new or changed seeds. Other workers notice by `seeds_version`."""
+    version = seeds_version(db) + 1
     values = [
         (
             *(seed.id, seed.url, json.dumps(non_defaults(seed.options)), " ".join(seed.roots)),
-            *(seed.private, " ".join(seed.credentials), seed.login),
+            *(seed.private, " ".join(seed.credentials), seed.login, version),
         )
         for seed in seeds
     ]
     if values:
         db.with_values(
             """INSERT INTO seeds {values} ON CONFLICT (id) DO UPDATE
-               SET (options, roots, private, credentials, login) = (excluded.options,
-                   excluded.roots, excluded.private, excluded.credentials, excluded.login)""",
+               SET (options, roots, private, credentials, login, version) =
+                   (excluded.options, excluded.roots, excluded.private, excluded.credentials,
+                    excluded.login, excluded.version)""",
             values,
         )
-        remember(db, "seeds_version", seeds_version(db) + 1)
 
 
 def seeds_version(db: Database) -> int:
-    return int(recall(db, "seeds_version") or 0)
+    return int(db.value("SELECT max(version) FROM seeds") or 0)
