@@ -23,7 +23,8 @@ http {{
         image/png png; image/jpeg jpg jpeg; image/gif gif; image/svg+xml svg; application/pdf pdf;
     }}
     default_type application/octet-stream;
-    log_format tabs '$status\\t$sent_http_content_type\\thttp://$server_addr:$server_port$request_uri';
+    log_format tabs '$status\\t$bytes_sent\\t$sent_http_content_type\\t'
+                    'http://$server_addr:$server_port$request_uri';
     access_log "{log}" tabs;
     log_not_found off;
     autoindex on;
@@ -43,6 +44,8 @@ class Request:
     url: str
     status: int
     content_type: str
+    sent: int
+    """Bytes, with the head."""
 
     @property
     def is_page(self) -> bool:
@@ -72,7 +75,7 @@ def serving(sites: Sequence[Site], log: Path) -> Iterator[None]:
 def read_log(log: Path) -> list[Request]:
     """Return the requests in the order in which they were answered."""
     rows = (line.split("\t") for line in log.read_text().splitlines())
-    return [Request(url, int(status), content_type) for status, content_type, url in rows]
+    return [Request(url, int(status), type, int(sent)) for status, sent, type, url in rows]
 
 
 def version() -> str:

@@ -8,7 +8,6 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
-from unittest.mock import patch
 
 from bench import BenchError, nginx, programs
 from bench.archiving import SPINRAG, crawl_command, expect_same, file_at, run
@@ -48,11 +47,10 @@ def _traffic(command: programs.Command, served: Sequence[Site], scratch: Path) -
     """The number of requests, and the bytes that nginx sent."""
     log = scratch / "bytes.log"
     log.unlink(missing_ok=True)
-    config = re.sub(r"log_format tabs .*", "log_format tabs $bytes_sent;", nginx._CONFIG)
-    with patch.object(nginx, "_CONFIG", config), nginx.serving(served, log):
+    with nginx.serving(served, log):
         run(command, scratch)
-    sizes = log.read_text().split()
-    return len(sizes), sum(map(int, sizes))
+    requests = nginx.read_log(log)
+    return len(requests), sum(request.sent for request in requests)
 
 
 def _changes(collection: Path) -> set[object]:

@@ -139,7 +139,8 @@ def _reconfigured(
         url: Seed(id, url, Options(), (url,)) for id, url in enumerate(new, start=len(before) + 1)
     }
     named = [known[url] for url in urls or before]
-    return [replace(seed, options=replace(seed.options, **given)) for seed in named]
+    # The seed of imported pages has no roots, and no option may let their links be followed.
+    return [replace(s, options=replace(s.options, **given)) if s.roots else s for s in named]
 
 
 def _unbounded(seed: Seed) -> Seed:

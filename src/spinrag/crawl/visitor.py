@@ -24,14 +24,14 @@ from spinrag.model.options import Options
 from spinrag.model.request import Request
 from spinrag.model.response import Failure, Response
 from spinrag.model.text import one_line
-from spinrag.model.url import Base, host_of, is_web
+from spinrag.model.url import Base, is_web
 from spinrag.model.verdict import QUEUED, Reason, State, Verdict
 from spinrag.model.visit import Content, Outcome, Visit
 from spinrag.policy.changes import NOT_MODIFIED, telling_date
+from spinrag.policy.fitness import objection_to
 from spinrag.policy.retries import after_failure, failure_of
 from spinrag.policy.scope import may_be_a_leaf
 from spinrag.policy.traps.novelty import Page
-from spinrag.policy.traps.trials import is_soft_404
 from spinrag.policy.walls import CHALLENGE, is_challenge, reads_as_challenge
 
 SIGNPOST_CHARACTERS = 300  # a seed with a meta refresh and less text than this is a redirect
@@ -147,16 +147,10 @@ class Visitor:
         document = reading.document
         links = links_at(job.url, reading) + _refresh_header(response)
         links += self._items.take(job, reading.items)
-        inward = (url for url, via, _ in links if via is Via.LINK and url != job.url)
-        leads_inward = any(host_of(url) == host_of(job.url) for url in inward)
-        if is_web(job.url) and reads_as_challenge(document, leads_inward):
+        if reads_as_challenge(job.url, document, links):
             return _challenged(job, visit)
         directives = self._copies.directives(job, response, document.meta, visit.at)
-        if directives.nofollow:
-            links = tuple(
-                link._replace(via=Via.NOFOLLOW) if link.via is not Via.IMAGE else link
-                for link in links
-            )
+        links = directives.applied_to(links)
         if job.depth == 0 and not is_ftp(job.url):
             self._shape_scope(job, response, document, links)
         page = Page(
@@ -168,12 +162,10 @@ class Visitor:
             self._copies.complete(job, reading)
 
         content = None
-        if directives.noindex:
-            verdict = Verdict(State.FETCHED, Reason.NOINDEX, one_line(directives.noindex))
-        elif not (document.text or document.title or reading.items):
-            verdict = Verdict(State.FETCHED, Reason.EMPTY, reading.remark)
-        elif job.depth and not is_ftp(job.url) and is_soft_404(page):
-            verdict = Verdict(State.FETCHED, Reason.SOFT_404, document.title)
+        if objection := objection_to(
+            page, reading, directives, bool(job.depth) and not is_ftp(job.url)
+        ):
+            verdict = objection
         elif self._options.links_only and job.is_only_noted:
             verdict = Verdict(State.NOTED, Reason.LINKS_ONLY)
         else:

@@ -87,6 +87,8 @@ def _response(status: int, heard: Sequence[bytes], secret: Collection[bytes]) ->
     for line in fields:
         if not line.strip():
             break
+        if line[:1] in b" \t" and lines[-1].endswith(REDACTED):  # the rest of a folded value
+            continue
         name = line.partition(b":")[0]
         if name.strip().lower() in secret:
             line = name + b": " + REDACTED

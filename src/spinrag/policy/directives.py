@@ -6,6 +6,9 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 
+from spinrag.model.document import Link
+from spinrag.model.job import Via
+
 # These take a value after a colon. Any other word before a colon is the name of a robot.
 _WITH_VALUE = ("max-snippet", "max-image-preview", "max-video-preview", "unavailable_after")
 _SCOPED = re.compile(r"\s*([a-z][\w-]*)\s*:(.*)", re.DOTALL)
@@ -20,6 +23,13 @@ class Directives:
     nofollow: str = ""
     snippet_limit: int | None = None
     noarchive: str = ""
+
+    def applied_to(self, links: tuple[Link, ...]) -> tuple[Link, ...]:
+        if not self.nofollow:
+            return links
+        return tuple(
+            link if link.via is Via.IMAGE else link._replace(via=Via.NOFOLLOW) for link in links
+        )
 
 
 UNRESTRICTED = Directives()

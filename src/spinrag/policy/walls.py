@@ -1,8 +1,10 @@
 """Recognising that a site wants us out, or wants a login. We never try to get round it."""
 
 import re
+from collections.abc import Iterable
 
-from spinrag.model.document import Document
+from spinrag.model.document import Document, Link
+from spinrag.model.job import Via
 from spinrag.model.response import Response
 from spinrag.model.url import host_of, is_web, split
 from spinrag.model.verdict import Reason, State, Verdict
@@ -55,10 +57,13 @@ def is_challenge(response: Response) -> bool:
     return is_refusal and bool(_CHALLENGE_MARKUP.search(response.body.decode(errors="replace")))
 
 
-def reads_as_challenge(page: Document, leads_inward: bool) -> bool:
+def reads_as_challenge(url: str, page: Document, links: Iterable[Link]) -> bool:
     """Some challenges come with a 200. They have no links into the site."""
-    is_short = len(page.text) < CHALLENGE_CHARACTERS and not leads_inward
-    return is_short and bool(_CHALLENGE_TEXT.search(f"{page.title}\n{page.text}"))
+    if len(page.text) >= CHALLENGE_CHARACTERS or not is_web(url):
+        return False
+    targets = (link.url for link in links if link.via is Via.LINK and link.url != url)
+    leads_inward = any(host_of(target) == host_of(url) for target in targets)
+    return not leads_inward and bool(_CHALLENGE_TEXT.search(f"{page.title}\n{page.text}"))
 
 
 def may_do_harm(url: str, text: str = "") -> bool:

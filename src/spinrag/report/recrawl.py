@@ -1,10 +1,13 @@
 """How a recrawl went."""
 
+import json
 from dataclasses import dataclass
 
 from spinrag.crawl.run import Run
 from spinrag.model.change import Change
 from spinrag.model.text import count
+from spinrag.model.verdict import Reason
+from spinrag.report.reasons import WORDINGS, sentence
 from spinrag.store import catalog, recrawls
 from spinrag.store.database import Database
 
@@ -28,11 +31,17 @@ class Recrawled:
     notes: tuple[str, ...]
 
 
+def _told(url: str, reason: str, detail: str) -> str:
+    meaning, remedy = WORDINGS[Reason(reason)]
+    remedy = remedy if remedy.startswith(("--", "give")) else ""  # the rest speak of `crawl`
+    return f"No answer for {url}: {sentence(meaning or 'it is blank', detail, remedy)}"
+
+
 def summarise(db: Database, run: Run) -> Recrawled:
     recrawl = recrawls.latest(db)
     assert recrawl is not None
     found = recrawls.found(db, recrawl.id)
-    notes = [f"No answer for {recrawl.trouble}"] if recrawl.trouble else []
+    notes = [_told(*json.loads(recrawl.trouble))] if recrawl.trouble else []
     for host, verdict in list(catalog.parked_hosts(db).items())[:LISTED]:
         notes.append(f"{host} is parked for a later run: {verdict.detail}")
     if recrawl.unanswered:

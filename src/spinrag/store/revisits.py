@@ -197,15 +197,16 @@ class Revisits:
         job, due = outcome.job, outcome.due
         is_retry = due is not None and due < NEXT_RUN
         verdict, before = outcome.verdict, stored.verdict
-        if not is_retry and (due or outcome.visit) and verdict.reason is not before.reason:
+        was_tried = due or outcome.visit or verdict.reason is Reason.PRIVATE_ADDRESS
+        if was_tried and not is_retry and verdict.reason is not before.reason:
             self._unanswered += 1
-            self._trouble = f"{job.url}: {verdict.detail or verdict.reason}"
+            self._trouble = json.dumps([job.url, verdict.reason, verdict.detail])
         if stored.verdict.state in (State.QUEUED, State.FAILED):  # there is nothing to lose
             self._batch.take_in(outcome)
         elif is_retry:
             self._dues.append((job.id, due, outcome.attempts, job.errand.value))
             self._keep_copy(outcome)
-        elif due or outcome.visit:
+        elif was_tried:
             self._keep_copy(outcome)
             self._leave(replace(outcome, visit=None), stored, stored.verdict)
         else:  # an option now keeps it out of the crawl, which says nothing against its text

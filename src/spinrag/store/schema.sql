@@ -132,7 +132,7 @@ CREATE TABLE recrawls (
     check_only INTEGER NOT NULL,
     checked INTEGER NOT NULL DEFAULT 0,  -- URLs that gave an answer
     unanswered INTEGER NOT NULL DEFAULT 0,
-    trouble TEXT NOT NULL DEFAULT ''  -- one of those, and why
+    trouble TEXT NOT NULL DEFAULT ''  -- JSON: one of those, its reason and the detail
 );
 
 -- What recrawls found.

@@ -18,13 +18,13 @@ from spinrag.model.job import Kind, Listed, Via
 from spinrag.model.options import Options
 from spinrag.model.response import Failure, Headers, Response
 from spinrag.model.text import byte_size, count, one_line
-from spinrag.model.url import MAX_URL_CHARACTERS, Base, host_of, is_web
+from spinrag.model.url import MAX_URL_CHARACTERS, Base, is_web
 from spinrag.model.verdict import Reason, State, Verdict
 from spinrag.model.visit import Content, Visit
 from spinrag.policy.directives import Directives, directives_for
+from spinrag.policy.fitness import objection_to
 from spinrag.policy.retries import failure_of
 from spinrag.policy.traps.novelty import Page
-from spinrag.policy.traps.trials import is_soft_404
 from spinrag.policy.walls import CHALLENGE, is_challenge, reads_as_challenge
 
 CUT_SHORT = "the archive held only its start"
@@ -95,24 +95,15 @@ class Reader:
         document, items = reading.document, _items(url, reading)
         links = links_at(url, reading) + _link(url, response.headers.get("refresh"), Via.REFRESH)
         links += tuple({item.url: Link(item.url, Via.LINK, item.name) for item in items}.values())
-        inward = (link.url for link in links if link.via is Via.LINK and link.url != url)
-        leads_inward = any(host_of(target) == host_of(url) for target in inward)
-        if is_web(url) and reads_as_challenge(document, leads_inward):
+        if reads_as_challenge(url, document, links):
             return _failed(read, Failure(Reason.BLOCKED, f"{CHALLENGE}, HTTP {response.status}"))
         directives, content = self._directives(response, reading), None
-        if directives.nofollow:
-            links = tuple(
-                link if link.via is Via.IMAGE else link._replace(via=Via.NOFOLLOW) for link in links
-            )
+        links = directives.applied_to(links)
         is_static = bool(read.visit.etag and read.visit.last_modified)
         page = Page(url, document.title, document.text, links, is_static)
-        if directives.noindex:
-            verdict = Verdict(State.FETCHED, Reason.NOINDEX, one_line(directives.noindex))
-        elif not (document.text or document.title or items):
-            remark = reading.remark if response.whole else CUT_SHORT
-            verdict = Verdict(State.FETCHED, Reason.EMPTY, remark)
-        elif is_soft_404(page):
-            verdict = Verdict(State.FETCHED, Reason.SOFT_404, document.title)
+        if objection := objection_to(page, reading, directives):
+            is_cut = objection.reason is Reason.EMPTY and not response.whole
+            verdict = replace(objection, detail=CUT_SHORT) if is_cut else objection
         else:
             verdict = Verdict(
                 State.INDEXED, detail=selected.remark if response.whole else CUT_SHORT

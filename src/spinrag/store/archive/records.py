@@ -78,9 +78,10 @@ def revisit(exchange: Exchange, record: str, original: Original) -> bytes:
         "WARC-Refers-To": original.record,
         "WARC-Refers-To-Target-URI": original.url,
         "WARC-Refers-To-Date": date(original.at),
-        "Content-Type": _type(exchange),
     }
-    return _whole(fields, exchange.head)
+    if exchange.status == 304:  # given its head, replay tools would serve a blank page
+        return _whole(fields, b"")
+    return _whole(fields | {"Content-Type": _type(exchange)}, exchange.head)
 
 
 def _about(exchange: Exchange, type: str, record: str) -> dict[str, str]:
