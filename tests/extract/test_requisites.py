@@ -81,6 +81,13 @@ def test_a_module_needs_what_it_imports_by_url():
     assert requisites_of("text/javascript", body, "") == ("./a.js", "/b.js", "../c.js")
 
 
+def test_a_script_needs_the_first_few_pictures_that_it_names():
+    body = b"""a.src = `${dir}plus.png`; b = 'i/on.gif' + ".png" + "//far/n.png" + "see n.png" """
+    assert requisites_of("text/javascript", body, "") == ("plus.png", "i/on.gif")
+    many = ",".join(f"'{n}.png'" for n in range(1000)).encode()
+    assert len(requisites_of("text/javascript", many, "")) == 20
+
+
 def test_the_requisites_of_one_file_are_bounded():
     css = "".join(f"a{{b:url({n})}}" for n in range(MAX_REQUISITES + 5))
     assert len(requisites_of("text/css", css.encode(), "")) == MAX_REQUISITES

@@ -33,6 +33,7 @@ CARRIERS = ("text/css", "image/svg+xml", *SCRIPT_TYPES)
 
 MAX_REQUISITES = 10_000  # different ones of one file: a long gallery, with every size of its images
 MAX_LOOKED_AT = 200_000  # tags, and hrefs: they repeat
+MAX_GUESSES = 20  # at the pictures of one script: a wrong one costs the site a request
 
 _TAGS = (*NEEDY_TAGS, "feImage", "style", "noembed")  # a tree has SVG's own case
 _STYLED = ", ".join(f"[{name}*='(']" for name in STYLING)
@@ -45,6 +46,8 @@ _IMPORT = re.compile(
     ["']((?:\.{0,2}/|https?://)[^"'\s]{1,2000}+)["']""",
     re.X | re.M,
 )
+# A string, or the end of a template, that names a picture on the same server.
+_PICTURE = re.compile(r"""["'`}]((?!//)[\w./][\w./-]{0,200}\.(?:png|gif|jpe?g|svg|webp))["'`]""")
 
 
 def read_html_with_requisites(body: bytes, charset: str) -> Reading:
@@ -62,8 +65,11 @@ def requisites_of(media_type: str, body: bytes, charset: str) -> tuple[str, ...]
         return _distinct(_in_css(decode_css(body, charset)))
     if media_type == "image/svg+xml":
         return _distinct(_in_tags(xml_tags(decode_xml(body, charset))))
-    if media_type in SCRIPT_TYPES and (b"import" in body or b"export" in body):
-        return _distinct(_in_module(decode(body, charset)))
+    if media_type in SCRIPT_TYPES:
+        text = decode(body, charset)
+        # Scripts swap icons that no markup names, and those mostly lie beside the script.
+        pictures = _distinct(found[1] for found in _PICTURE.finditer(text))[:MAX_GUESSES]
+        return _distinct(chain(_in_module(text), pictures))
     return ()
 
 
