@@ -227,6 +227,27 @@ def test_switching_it_on_later_fetches_what_has_no_copy_once(serve, crawl, warc,
     assert warc(site / "a.png")[-1].payload == b"another"
 
 
+def test_switching_it_on_during_an_outage_loses_no_page(serve, crawl, recrawl, found, warc):
+    site = serve({"/": page("silk", "/a"), "/a": page("silk too")})
+    crawl(site.url)
+    site.routes["/a"] = redirect("/")
+    crawl(archive=True)
+    assert len(found("silk")) == 2
+    site.routes["/a"] = page("silk too")
+    recrawl(all=False)
+    assert b"silk too" in warc(site / "a")[-1].payload
+
+
+def test_what_a_lost_file_held_is_copied_anew(serve, crawl, collection, warc, caplog):
+    site = serve({"/": Reply(200, {"ETag": '"1"'}, page("silk"))})
+    crawl(site.url, archive=True)
+    next((collection.path / "archive").glob("*.warc.gz")).unlink()
+    crawl()
+    crawl()
+    assert [r.type for r in warc(site.url)] == ["response"]
+    assert caplog.text.count("is missing") == 1
+
+
 def test_a_tail_that_a_kill_left_is_cut_off(serve, cli, crawl, collection, warc):
     stall = Gate(page("late"))
     site = serve({"/": page("home", "/a"), "/a": stall})

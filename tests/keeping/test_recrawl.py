@@ -67,12 +67,54 @@ def test_a_nonce_a_script_or_a_time_stamp_is_no_change(serve, crawl, recrawl):
     def restless(_):
         n = next(numbers)
         head = f'<meta name="csrf" content="{n}"><script nonce="{n}">var a{n}</script>'
-        return page(f"silk <input type=hidden value={n}><p>Generated in 0.{n} s", head=head)
+        return page(
+            f"silk <input type=hidden value={n}><p>Generated in 0.{n} s<p>Request ID: {n:x}cafe",
+            head=head,
+        )
 
-    site = serve({"/": page("home", "/a", "/b"), "/a": restless, "/b": page("Price: 10")})
+    site = serve(
+        {
+            "/": page("home", "/a", "/b"),
+            "/a": restless,
+            "/b": page("Dinner is served at 7 pm for 20 euro"),
+        }
+    )
     crawl(site.url)
-    site.routes["/b"] = page("Price: 12")
+    site.routes["/b"] = page("Dinner is served at 9 pm for 20 euro")
     assert recrawl() == {site / "b": "changed"}
+
+
+def test_a_token_in_a_link_adds_no_page(serve, crawl, recrawl, found):
+    numbers = count()
+    site = serve(
+        {"/": lambda _: page("home", f"/a?t={next(numbers)}")},
+        lambda r: page("silk") if "?" in r.path else None,
+    )
+    crawl(site.url)
+    assert recrawl() == recrawl() == {}
+    assert (found("silk"), len(site.requests_for("/a?t=1"))) == ([site / "a?t=0"], 1)
+
+
+@pytest.mark.parametrize(
+    "notice", ["We are down for maintenance", "<input type=password>Who are you?", "Bonjour"]
+)
+def test_a_notice_in_the_place_of_pages_takes_nothing_out(site, recrawl, found, notice):
+    pages = dict(site.routes)
+    site.routes |= dict.fromkeys(
+        ("/a", "/b", "/c") if notice == "Bonjour" else ["/a"], page(notice)
+    )
+    recrawl(per_host=8)
+    assert len(found("silk")) >= (1 if notice == "Bonjour" else 3)  # it takes three to tell
+    site.routes |= pages
+    recrawl(all=False)
+    assert len(found("silk")) == 3
+
+
+def test_a_temporary_redirect_that_lasts_is_believed(site, recrawl, monkeypatch):
+    monkeypatch.setattr("spinrag.policy.changes.PATIENCE_SECONDS", 0)
+    site.routes["/a"] = redirect("/b")
+    assert recrawl() == {}
+    assert recrawl(all=False) == {site / "a": "gone"}
 
 
 def test_new_validators_of_the_same_text_are_the_ones_to_send(site, recrawl):
@@ -163,14 +205,16 @@ def test_a_date_in_the_sitemap_makes_a_page_due(serve, crawl, recrawl):
             entries = entries.replace(f"/{name}</loc>", f"/{name}</loc><lastmod>{date}</lastmod>")
         return entries
 
-    site = serve({"/": page("home"), "/a": page("a"), "/b": page("b"), "/c": page("c")})
-    site.routes["/sitemap.xml"] = listing(a="2001-01-01", b="2999-01-01")
+    site = serve(
+        {"/": page("home"), "/a": page("a"), "/b": page("b"), "/c": page("c"), "/d": page("d")}
+    )
+    site.routes["/sitemap.xml"] = listing(a="2001-01-01", d="2999-01-01", b="2999-01-01")
     crawl(site.url)
     site.requests.clear()
-    site.routes["/sitemap.xml"] = listing(a="2001-01-02", b="2999-01-01", c="never")
+    site.routes["/sitemap.xml"] = listing(a="2001-01-02", d="2999-01-01", b="2002-01-01", c="never")
     site.routes["/a"] = page("thread")
     assert recrawl(all=False) == {site / "a": "changed", site / "c": "added"}
-    assert site.pages == ["/a", "/c"]
+    assert site.pages == ["/a", "/b", "/c"]
 
 
 def test_it_leaves_the_rest_of_an_unfinished_crawl_alone(serve, crawl, recrawl):

@@ -10,13 +10,12 @@ import typer
 
 import spinrag
 from spinrag.cli import progress
-from spinrag.cli.flags import given, with_flags
+from spinrag.cli.flags import ResetOption, given, with_flags
 from spinrag.cli.inputs import read_config, read_seeds
 from spinrag.cli.output import Styled, show_json, tell
 from spinrag.cli.reports import CollectionOption, JsonOption
 from spinrag.cli.serve import DEFAULT_HOST, DEFAULT_PORT, keep_serving, start_server
 from spinrag.model.errors import UsageError
-from spinrag.model.options import option_named
 from spinrag.model.text import count, duration
 
 if TYPE_CHECKING:
@@ -44,10 +43,7 @@ def crawl(
     config: Annotated[
         str | None, typer.Option(metavar="FILE", help="Read options from TOML. Flags outrank it.")
     ] = None,
-    reset: Annotated[
-        list[str] | None,
-        typer.Option(metavar="OPTION", help="Put a remembered option back to its default."),
-    ] = None,
+    reset: ResetOption = None,
     serve: Annotated[
         bool,
         _serving("--serve", help="Serve the search page, during the crawl and after it."),
@@ -76,8 +72,7 @@ def crawl(
     Your own site, fast: spinrag crawl localhost:8000 --delay 0 --per-host 8
     """
     configured_seeds, options = read_config(config) if config else ([], {})
-    options |= dict.fromkeys(map(option_named, reset or ()))
-    options |= given(flags)
+    options |= given(flags, reset)
     starts = [*(urls or ()), *(url for file in seeds or () for url in read_seeds(file))]
     if not serve and (host, port) != (None, None):
         raise UsageError("--host and --port say where to serve, so they need --serve")

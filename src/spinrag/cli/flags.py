@@ -1,14 +1,18 @@
 """Flags, made from the declarations of the options."""
 
 import inspect
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Annotated, Any, TypeVar
 
 import typer
 
-from spinrag.model.options import DECLARATIONS, Declaration, flag
+from spinrag.model.options import DECLARATIONS, Declaration, flag, option_named
 
 Command = TypeVar("Command", bound=Callable[..., None])
+ResetOption = Annotated[
+    list[str] | None,
+    typer.Option(metavar="OPTION", help="Put a remembered option back to its default."),
+]
 
 
 def with_flags(*left_out: str) -> Callable[[Command], Command]:
@@ -26,8 +30,9 @@ def with_flags(*left_out: str) -> Callable[[Command], Command]:
     return decorate
 
 
-def given(flags: Mapping[str, Any]) -> dict[str, Any]:
-    return {name: value for name, value in flags.items() if value not in (None, False, [], ())}
+def given(flags: Mapping[str, Any], reset: Iterable[str] | None) -> dict[str, Any]:
+    chosen = {name: value for name, value in flags.items() if value not in (None, False, [], ())}
+    return dict.fromkeys(map(option_named, reset or ())) | chosen
 
 
 def _flags(options: Mapping[str, Declaration]) -> Iterator[inspect.Parameter]:

@@ -8,7 +8,7 @@ import typer
 
 import spinrag
 from spinrag.cli import progress
-from spinrag.cli.flags import given, with_flags
+from spinrag.cli.flags import ResetOption, given, with_flags
 from spinrag.cli.output import Styled, show_json, tell
 from spinrag.cli.reports import CollectionOption, JsonOption
 from spinrag.model.errors import SpinragError
@@ -29,6 +29,7 @@ def recrawl(
     watch: Annotated[
         bool, typer.Option("--watch", help="Keep running, and visit pages as they fall due.")
     ] = False,
+    reset: ResetOption = None,
     json: JsonOption = False,
     collection: CollectionOption = None,
     **flags: Any,
@@ -41,13 +42,13 @@ def recrawl(
     """
     pages = spinrag.Collection(collection)
     where = f" -C {shlex.quote(collection)}" if collection else ""
-    options: dict[str, Any] = {"all": all, "check_only": check_only, **given(flags)}
+    options: dict[str, Any] = {"all": all, "check_only": check_only, **given(flags, reset)}
     progress.stop_on_sigterm()
     if watch:
         tell("Watching for changes. Ctrl-C stops it.")
         for result in pages.watch(**options):
             if result.added or result.changed or result.gone or result.unanswered:
-                _report(result, json, where)
+                _report(result, json, where, " --since 1d")
                 sys.stdout.flush()
         raise typer.Exit(130)
     with progress.display() as show:
@@ -61,7 +62,7 @@ def recrawl(
         tell(f"Only what was due was visited; `spinrag recrawl --all{where}` visits every page.")
 
 
-def _report(result: "Recrawled", json: bool, where: str) -> None:
+def _report(result: "Recrawled", json: bool, where: str, since: str = "") -> None:
     if json:
         show_json(result)
     found = f"{result.added:,} added, {result.changed:,} changed, {result.gone:,} gone."
@@ -75,7 +76,7 @@ def _report(result: "Recrawled", json: bool, where: str) -> None:
         tell("It was stopped early, and nothing is lost: the same command goes on from here.")
     if result.added or result.changed or result.gone:
         also = f", and `spinrag recrawl{where}` takes them in" * result.check_only
-        tell(f"`spinrag changes{where}` shows them{also}.")
+        tell(f"`spinrag changes{since}{where}` shows them{also}.")
 
 
 @with_flags(*_OF_CRAWL_ALONE, "interval")
@@ -84,6 +85,7 @@ def index(
         list[str] | None,
         typer.Option(metavar="REGEX", help="Only the URLs that match. May be repeated."),
     ] = None,
+    reset: ResetOption = None,
     json: JsonOption = False,
     collection: CollectionOption = None,
     **flags: Any,
@@ -95,7 +97,7 @@ def index(
     progress.stop_on_sigterm()
     with progress.display() as show:
         summary = spinrag.Collection(collection).index(
-            include or (), on_progress=show, **given(flags)
+            include or (), on_progress=show, **given(flags, reset)
         )
     if json:
         show_json(summary)

@@ -80,6 +80,8 @@ class Copies:
             hrefs = requisites_of(visit.content_type, response.body, response.headers.charset)
             self._offer(job, Base(job.url), hrefs)
         verdict = Verdict(State.FETCHED, Reason.COPIED, visit.content_type)
+        if reader and not response.whole:
+            verdict = Verdict(State.FETCHED, Reason.TOO_LARGE, "it is copied, and not read")
         if exchange.truncated:
             reason = Reason.TOO_LARGE if exchange.truncated == "length" else Reason.COPIED
             verdict = Verdict(State.FETCHED, reason, f"its copy ends at {byte_size(exchange.size)}")

@@ -17,6 +17,10 @@ class Mission:
     keeps_limits = True
     """Whether the limits of its run are the ones that a bare `crawl` repeats."""
 
+    @property
+    def may_copy(self) -> bool:
+        return True
+
     def begin(self, db: Database, seeds: Sequence[Seed], options: Options) -> None:
         recrawls.end(db, time.time())
         second_chances.retry(db, [root for seed in seeds for root in seed.roots])
@@ -43,6 +47,10 @@ class Recrawling(Mission):
     everything: bool
     check_only: bool
     keeps_limits = False
+
+    @property
+    def may_copy(self) -> bool:
+        return not self.check_only
 
     def begin(self, db: Database, seeds: Sequence[Seed], options: Options) -> None:
         now = time.time()

@@ -17,8 +17,8 @@ from spinrag.model.options import DECLARATIONS, Kept, Options, only
 from spinrag.model.seed import Seed
 from spinrag.model.url import SCHEMES, has_scheme, host_of, parse_url, scheme_of
 from spinrag.model.verdict import LIFTED_BY, QUEUED, Reason, State
-from spinrag.store import leases, queue, second_chances, settings
-from spinrag.store.archive.writer import cut_tails
+from spinrag.store import leases, queue, recrawls, second_chances, settings
+from spinrag.store.archive.repair import cut_tails, disown_lost
 from spinrag.store.database import Database
 from spinrag.store.flights import take_wreckage
 
@@ -102,6 +102,8 @@ def begin_run(
         changed = _differences(stored, options)
         for seed in seeds:
             changed |= _differences(before.get(seed.url, seed).options, seed.options)
+        if "archive" in changed and not mission.may_copy:
+            raise UsageError("--check-only keeps no copies, so it cannot change --archive")
         limits = {name: getattr(stored, name) for name in only(DECLARATIONS, Kept.UNTIL_NEW_SEEDS)}
         settings.save_options(db, options if mission.keeps_limits else replace(options, **limits))
         settings.save_seeds(
@@ -112,8 +114,8 @@ def begin_run(
         second_chances.retry(db, urls, [State.GONE])
         second_chances.blame(db, take_wreckage(db.path.parent), time.time())
         mission.begin(db, seeds, options)
-        if "archive" in changed and options.archive:
-            second_chances.copy_all(db)
+        if options.archive and mission.may_copy and (disown_lost(db) or "archive" in changed):
+            recrawls.copy_all(db, time.time())
         second_chances.reopen(
             db, [reason for reason, names in LIFTED_BY.items() if changed & set(names)]
         )

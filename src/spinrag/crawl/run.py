@@ -19,7 +19,7 @@ from spinrag.model.options import Options, read_options
 from spinrag.model.seed import Seed
 from spinrag.model.verdict import State
 from spinrag.search.follower import follow
-from spinrag.store import catalog, settings
+from spinrag.store import catalog, queue, settings
 from spinrag.store.archive import cdxj
 from spinrag.store.database import Database
 from spinrag.store.folder import Folder
@@ -85,7 +85,11 @@ def crawl(
 
         def report() -> None:
             if on_progress:
-                on_progress(_progress(db, activity, time.monotonic() - started, options))
+                on_progress(
+                    _progress(
+                        db, activity, time.monotonic() - started, options, not mission.keeps_limits
+                    )
+                )
 
         def task() -> Ending:
             activity.note = "reading the stored pages with the new selectors"
@@ -139,8 +143,11 @@ def _in_thread(task: Callable[[], T]) -> Future[T]:
     return future
 
 
-def _progress(db: Database, activity: Activity, seconds: float, options: Options) -> Progress:
+def _progress(
+    db: Database, activity: Activity, seconds: float, options: Options, is_recrawl: bool
+) -> Progress:
     tallies = catalog.tallies(db)
     queued = sum(tally.count for tally in tallies if tally.state is State.QUEUED)
+    queued = queue.size(db) if is_recrawl else queued  # a page that waits for one keeps its state
     failed = sum(tally.count for tally in tallies if tally.state is State.FAILED)
     return Progress(activity.pages, queued, failed, activity.hosts, seconds, activity.note, options)

@@ -1,5 +1,6 @@
 """What a response makes of its job."""
 
+import re
 import time
 from dataclasses import replace
 from functools import partial
@@ -13,7 +14,7 @@ from spinrag.crawl.listings import read_listing
 from spinrag.crawl.lookout import Lookout
 from spinrag.crawl.readings import Readings
 from spinrag.crawl.redirects import TRUSTED_HOPS, after_redirect
-from spinrag.extract.formats import Isolated, Reader, is_worth_reading, reader_for
+from spinrag.extract.formats import Reader, is_worth_reading, reader_for
 from spinrag.extract.html import read_html
 from spinrag.extract.links import links_at, refresh_target
 from spinrag.extract.sitemap import MAX_SITEMAP_BYTES, sniff_listing
@@ -35,6 +36,8 @@ from spinrag.policy.traps.novelty import Page
 from spinrag.policy.walls import CHALLENGE, is_challenge, reads_as_challenge
 
 SIGNPOST_CHARACTERS = 300  # a seed with a meta refresh and less text than this is a redirect
+
+_CODE = re.compile(r"\.(?:css|m?js|json|map|vtt)(?:\?|$)", re.IGNORECASE)  # also if served as text
 
 
 class Visitor:
@@ -102,7 +105,7 @@ class Visitor:
     async def _after_success(self, job: Job, result: Response, visit: Visit) -> Outcome:
         reader = reader_for(result.headers.media_type, result.body, job.url)
         if job.kind is Kind.REQUISITE:
-            if not ((reader is read_html or isinstance(reader, Isolated)) and self._is_page(job)):
+            if not (reader and self._is_page(job)) or _CODE.search(job.url):
                 return await self._copies.of_file(job, result, visit, reader)
             job = replace(job, kind=Kind.PAGE)  # or the links to it would find it taken
         is_file = is_ftp(job.url) and job.kind is Kind.PAGE

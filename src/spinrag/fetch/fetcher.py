@@ -25,6 +25,7 @@ from spinrag.fetch.threaded_wire import ThreadedWire
 from spinrag.fetch.transfer import Transfer
 from spinrag.fetch.trust import authorities
 from spinrag.fetch.wire import Client, Wire
+from spinrag.model.errors import SpinragError
 from spinrag.model.options import Options
 from spinrag.model.request import Request
 from spinrag.model.response import Failure, Response
@@ -107,8 +108,11 @@ class Fetcher:
                     broken = await self._perform(transfer, headers)
             except OutOfTimeError as error:
                 broken = error.failure
-            if transfer.trouble:
-                raise transfer.trouble
+            if trouble := transfer.trouble:
+                raise SpinragError(
+                    f"cannot keep the body of {url}: {trouble.strerror}. What was stored is safe;"
+                    " make room on the disk and run the command again"
+                ) from trouble
             identity.take_cookies(url, transfer.head[1].all("set-cookie"))
             result = transfer.finish(broken)
             exchange = transfer.exchange(headers, self._access.is_member(url))

@@ -221,7 +221,10 @@ class Transfer:
 
     def _whole_body(self, broken: Failure | None) -> tuple[bytes, bool] | Failure:
         limit = self.request.max_size
+        too_large: tuple[bytes, bool] | Failure
         too_large = Failure(Reason.TOO_LARGE, f"more than {byte_size(limit)}")
+        if self._copy and not (self._copy.is_full or broken):  # not to be read, but a whole file
+            too_large = self._preview(self._start, SNIFF_BYTES), False
         if self._cut and not self.request.truncate:
             return too_large
         try:

@@ -7,25 +7,41 @@ from email.utils import parsedate_to_datetime
 from spinrag.model.document import Document
 from spinrag.model.job import Answer
 from spinrag.model.verdict import Reason, State, Verdict
-from spinrag.model.visit import Outcome
+from spinrag.model.visit import Outcome, Visit
 
-PATIENCE_SECONDS = 7 * 86400  # with a page that is blank, or "temporarily" somewhere else
+PATIENCE_SECONDS = 7 * 86400  # with a doubtful answer
+CROWD = 3  # different pages that turn into one text
+NOTICE_CHARACTERS = 1_000
 DAY_SECONDS = 86400
 
 NOT_MODIFIED = Verdict(State.FETCHED, detail="not modified")
 """Never stored: it stands for whatever is."""
 
 _MISSING = (Reason.NOT_FOUND, Reason.SOFT_404)
+_COPIED = (Reason.COPIED, Reason.TOO_LARGE)
 _TEMPORARY = (302, 303, 307)
 _STAMP = re.compile(
-    r"\b(?:(?:generated|rendered|served|cached|retrieved|loaded|processed) (?:on|at|in|by)"
-    r"|(?:page )?(?:generation|render|load|execution|server|current|local) time|all times are"
-    r"|it is currently|time now|(?:request|trace|ray|correlation|session)[ _-]?id"
-    r"|nonce|csrf[\w -]{0,7}|you are visitor|visitor (?:number|count)|page views)\b.{0,100}",
-    re.IGNORECASE,
+    r"""(?=[a-z]) \b (?:
+        (?P<clock> (?:generat|render|serv|cach|retriev|load|process|refresh|updat)ed
+                 | built | time | currently | now )
+        \b [\w\s,:/+-]{0,40}?
+        (?: \d\d?:\d\d:\d\d(?:\.\d+)?Z? | \b\d{10}(?:\.\d+)?\b | \b0\.\d{2,} | \b\d[\d.]*\ ?ms\b )
+      | (?P<token> (?:request|trace|ray|correlation|session)[\ _-]?id | nonce
+                 | csrf(?:[\ _-]?token)?)
+        [\s:=\#]+ (?: [\da-f-]{8,} | (?=[\w+/=-]*\d)[\w+/=-]{4,} )
+      | (?P<counter> you\ are\ visitor | visitor\ (?:number|count) | page\ views ) [\s:\#]+ [\d,.]+
+    )""",
+    re.IGNORECASE | re.VERBOSE,
 )
 """How a server speaks of this one response, and not of its subject."""
-_FIGURE = re.compile(r"(?<!\S)\S*\d\S*")
+_NOTICE = re.compile(
+    r"(?:for|under|undergoing|scheduled|planned) maintenance|maintenance (?:mode|in progress)"
+    r"|^\W*(?:site )?(?:maintenance|onderhoud)\W*$|in onderhoud|be (?:right )?back (?:soon|shortly)"
+    r"|(?:temporarily|service|currently) (?:unavailable|offline|down)|try again later"
+    r"|database (?:error|connection)|internal server error|bad gateway",
+    re.IGNORECASE | re.MULTILINE,
+)
+_PASSWORD_FIELD = re.compile(rb"""type\s*=\s*["']?password""", re.IGNORECASE)
 
 
 def is_same(old: Document, new: Document) -> bool:
@@ -36,28 +52,45 @@ def is_same(old: Document, new: Document) -> bool:
 
 
 def _unstamped(text: str) -> str:
-    return _STAMP.sub(lambda stamp: _FIGURE.sub("0", stamp[0]), text)
+    return _STAMP.sub(r"\g<clock>\g<token>\g<counter>", text)
 
 
 def is_present(verdict: Verdict) -> bool:
     """Whether there is a page or a file that could go."""
     has_text = verdict.state in (State.INDEXED, State.DUPLICATE)
-    return has_text or verdict.reason in (Reason.LINKS_ONLY, Reason.COPIED)
+    is_copied = verdict.state is State.FETCHED and verdict.reason in _COPIED
+    return has_text or is_copied or verdict.reason is Reason.LINKS_ONLY
 
 
 def is_missing(verdict: Verdict) -> bool:
     return verdict.reason in _MISSING
 
 
-def is_inconclusive(outcome: Outcome, before: Verdict, unseen_for: float) -> bool:
-    """Whether `outcome` may come of a passing fault, and so says nothing about the page."""
-    verdict, visit = outcome.verdict, outcome.visit
+def is_fault(outcome: Outcome, before: Verdict) -> bool:
+    """Whether `outcome` says nothing about the page."""
+    verdict = outcome.verdict
     if is_missing(verdict) or verdict.reason is Reason.ROBOTS:
         return False
-    if visit is None or verdict.state in (State.QUEUED, State.FAILED):
-        return True
-    is_doubtful = verdict.reason is Reason.EMPTY or visit.status in _TEMPORARY
-    return is_doubtful and is_present(before) and unseen_for < PATIENCE_SECONDS
+    has_outgrown = verdict.reason is Reason.TOO_LARGE and before.state is State.INDEXED
+    return not outcome.visit or has_outgrown or verdict.state in (State.QUEUED, State.FAILED)
+
+
+def is_evasive(verdict: Verdict, visit: Visit) -> bool:
+    """Whether it is blank, or "temporarily" somewhere else."""
+    is_blank = verdict.reason is Reason.EMPTY or (
+        verdict.reason is Reason.COPIED and not visit.size
+    )
+    return is_blank or visit.status in _TEMPORARY
+
+
+def may_be_a_notice(page: Document) -> bool:
+    return len(page.text) < NOTICE_CHARACTERS
+
+
+def is_notice(page: Document, source: bytes) -> bool:
+    """Whether it reads as a notice of maintenance, or asks for a login."""
+    is_telling = _NOTICE.search(f"{page.title}\n{page.text}") or _PASSWORD_FIELD.search(source)
+    return may_be_a_notice(page) and bool(is_telling)
 
 
 def time_of(date: str) -> float | None:

@@ -34,7 +34,7 @@ class Recrawled:
 def _told(url: str, reason: str, detail: str) -> str:
     meaning, remedy = WORDINGS[Reason(reason)]
     remedy = remedy if remedy.startswith(("--", "give")) else ""  # the rest speak of `crawl`
-    return f"No answer for {url}: {sentence(meaning or 'it is blank', detail, remedy)}"
+    return f"No answer for {url}: {sentence(meaning, detail, remedy) if meaning else detail}"
 
 
 def summarise(db: Database, run: Run) -> Recrawled:

@@ -17,9 +17,11 @@ def committing(
 ) -> Iterator[None]:
     """The block runs in the batch's transaction, and sees what it wrote."""
     revisits = Revisits(db, batch)
-    revisits.compare()
     write_contents(db, batch)
     appended = archive.append(batch.exchanges)
+    for outcome in batch.revisits:  # also the copies that were not kept
+        if outcome.visit and outcome.visit.exchange:
+            outcome.visit.exchange.payload.close()
     with db.transaction():
         revisits.write_first()
         changed_rules = write(db, batch, states)

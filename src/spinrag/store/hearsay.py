@@ -20,14 +20,14 @@ def write_dates(db: Database, dates: Mapping[str, float]) -> None:
         f"""WITH listed (url, time) AS ({{values}})
             SELECT id FROM listed JOIN urls USING (url)
             WHERE visit IS NOT NULL AND name IS NULL AND coalesce(
-                time > listed_time, time > (SELECT at FROM visits WHERE id = {LAST_ANSWER}))""",
+                time != listed_time, time > (SELECT at FROM visits WHERE id = {LAST_ANSWER}))""",
         rows,
     )
     recrawls.urge(db, (id for (id,) in changed))
     db.with_values(
         """WITH listed (url, time) AS ({values})
            UPDATE urls SET listed_time = time FROM listed
-           WHERE urls.url = listed.url AND name IS NULL AND coalesce(time > listed_time, 1)""",
+           WHERE urls.url = listed.url AND name IS NULL AND listed_time IS NOT time""",
         rows,
     )
 

@@ -140,6 +140,10 @@ REVIEW = f"""UPDATE hosts SET waiting = parked_reason = '' AND EXISTS
               (SELECT 1 FROM urls WHERE host = hosts.name AND due < {NEXT_RUN})"""
 
 
+def size(db: Database) -> int:
+    return int(db.value(f"SELECT count(*) FROM urls WHERE due < {NEXT_RUN}"))
+
+
 def has_work(db: Database, only: Kind | None = None) -> bool:
     """Whether any worker has, or could have, something to do."""
     of_kind = f"""EXISTS (SELECT 1 FROM urls WHERE host = hosts.name AND due < {NEXT_RUN}

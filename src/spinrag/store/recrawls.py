@@ -113,9 +113,22 @@ def _candidates(db: Database) -> Iterator[Row]:
         yield from rows
 
 
+def copy_all(db: Database, now: float) -> None:
+    """Queue what was fetched and has no copy. It is held against the store as in any recrawl."""
+    queued = db.run(
+        f"""UPDATE urls SET due = {AT_ONCE}, errand = 'recrawl', attempts = 0
+            WHERE visit IS NOT NULL AND state != 'gone' AND EXISTS (
+                SELECT 1 FROM visits WHERE id = {LAST_ANSWER} AND NOT (archived OR noarchive))"""
+    )
+    db.run("UPDATE robots SET fetched_at = 0")
+    if queued and not db.value(f"SELECT {ERRAND}"):  # to hold what it finds
+        db.run("INSERT INTO recrawls (started, ended, check_only) VALUES (?1, ?1, 0)", now)
+
+
 def mark_stale(db: Database, ids: Sequence[Row]) -> None:
     db.with_values(
-        """INSERT INTO checks SELECT id, visit, '[]', 1 FROM urls
+        """INSERT INTO checks (url, visit, history, is_stale)
+           SELECT id, visit, '[]', 1 FROM urls
            WHERE id IN ({values}) AND visit IS NOT NULL ON CONFLICT DO UPDATE SET is_stale = 1""",
         ids,
     )

@@ -1,70 +1,146 @@
-"""Holding what a recrawl brings against what is stored.
+"""What a recrawl does with each outcome.
 
-Only what differs goes on as an outcome. So an unchanged page costs the index nothing, and neither
-does a page whose server is down.
+| The outcome                               | The stored page | The URL                        |
+|-------------------------------------------|-----------------|--------------------------------|
+| Not modified, or the same text and links  | stays           | is done, and its history grows |
+| A fault, or a doubtful answer             | stays           | is retried, or due next time   |
+| A refusal by an option                    | stays           | is done                        |
+| Anything else                             | is replaced     | is done, and its history grows |
+| The same, under --check-only              | stays           | is due next time               |
+
+So an unchanged page costs the index nothing, and neither does one whose server is down.
 """
 
 import json
 import time
-from dataclasses import dataclass, field, replace
-from typing import NamedTuple
+from dataclasses import replace
 
 from spinrag.model.change import Change
-from spinrag.model.job import NEXT_RUN, Errand, Kind
+from spinrag.model.job import NEXT_RUN, Errand, Job, Kind
 from spinrag.model.verdict import Reason, State, Verdict
 from spinrag.model.visit import Outcome, Visit
-from spinrag.policy.changes import NOT_MODIFIED, is_inconclusive, is_missing, is_present, is_same
-from spinrag.store import catalog, recrawls
-from spinrag.store.archive import captures
+from spinrag.policy.changes import NOT_MODIFIED, is_fault, is_missing, is_present
+from spinrag.store import recrawls
 from spinrag.store.batch import Batch
+from spinrag.store.comparison import Comparison, Stored
 from spinrag.store.database import Database, Row
-from spinrag.store.packing import link_lines, unpack
-from spinrag.store.queue import LAST_ANSWER
 from spinrag.store.relisting import Relisting
 
-
-class _Terms(NamedTuple):
-    snippet_limit: int | None
-    credentialed: bool
-    noarchive: bool
+_LATEST = "(SELECT max(id) FROM recrawls)"
+_STAND_IN = "a notice, a blank or a temporary redirect stands in its place"
 
 
-class _Stored(NamedTuple):
-    verdict: Verdict
-    content: bytes | None
-    history: str | None
-    links: bytes | None
-    terms: _Terms
-    answer: Visit | None
-    """The latest that said anything about the page."""
-
-
-@dataclass(slots=True)
 class Revisits:
-    """Made outside the transaction, and written inside it, after the batch."""
+    """Made outside the transaction of its batch, and written inside it."""
 
-    _db: Database
-    _batch: Batch
-    _findings: list[Row] = field(default_factory=list)
-    _checks: list[Row] = field(default_factory=list)
-    _dues: list[Row] = field(default_factory=list)
-    _stale: list[Row] = field(default_factory=list)
-    _relisting: Relisting = field(default_factory=Relisting)
-    _checked: int = 0
-    _unanswered: int = 0
-    _trouble: str = ""
+    def __init__(self, db: Database, batch: Batch) -> None:
+        self._db = db
+        self._batch = batch
+        self._relisting = Relisting()
+        self._findings: list[Row] = []
+        self._checks: list[Row] = []
+        self._dues: list[Row] = []
+        self._stale: list[Row] = []
+        self._doubted: list[Row] = []
+        self._checked = 0
+        self._troubles: list[tuple[str, str, str]] = []
+        comparison = Comparison(db, batch.revisits)
+        for outcome in batch.revisits:
+            self._settle(outcome, comparison.stored[outcome.job.id], comparison)
 
-    def compare(self) -> None:
-        stored = self._load()
-        for outcome in self._batch.revisits:
-            self._compare(outcome, stored[outcome.job.id])
-        self._findings += self._relisting.findings
+    def _settle(self, outcome: Outcome, stored: Stored, comparison: Comparison) -> None:
+        job, visit = outcome.job, outcome.visit
+        if visit and outcome.verdict is NOT_MODIFIED:
+            if visit.noarchive and not stored.noarchive:  # a second attempt asks for all of it
+                self._dues.append((job.id, visit.at, job.attempts + 1, job.errand.value))
+            else:
+                self._confirm(job, _completed(visit, stored), stored)
+        elif is_fault(outcome, stored.verdict):
+            self._after_fault(outcome, stored)
+        elif comparison.is_doubtful(outcome):
+            self._troubles.append((job.url, "", _STAND_IN))
+            self._doubted.append((job.id, visit and visit.content and visit.content.digest))
+            self._leave(job, stored)
+        elif twin := comparison.namesake_of(outcome):
+            self._batch.take_in(Outcome(job, Verdict(State.DUPLICATE, Reason.IDENTICAL, twin)))
+        else:
+            self._after_answer(outcome, stored, comparison.change_in(outcome))
+
+    def _after_answer(self, outcome: Outcome, stored: Stored, change: Change | None) -> None:
+        job, verdict, visit = outcome.job, outcome.verdict, outcome.visit
+        has_changed = self._relisting.compare(self._db, self._batch, outcome, change) or bool(
+            change
+        )
+        if change and job.kind is Kind.PAGE:
+            self._report(outcome, stored, change)
+        if visit and stored.answer and not has_changed and stored.stands_for(outcome, visit):
+            self._confirm(job, visit, stored)
+        elif job.errand is Errand.CHECK:
+            self._checked += visit is not None
+            self._leave(job, stored)
+        else:
+            was_there = is_present(stored.verdict) or stored.verdict.state is State.GONE
+            if was_there and is_missing(verdict):
+                outcome = replace(outcome, verdict=replace(verdict, state=State.GONE))
+            self._batch.take_in(outcome)
+            if visit:
+                self._learn(job, visit, stored, has_changed)
+
+    def _after_fault(self, outcome: Outcome, stored: Stored) -> None:
+        job, verdict, visit, due = outcome.job, outcome.verdict, outcome.visit, outcome.due
+        is_retry = due is not None and due < NEXT_RUN
+        was_tried = bool(due or visit) or verdict.reason is Reason.PRIVATE_ADDRESS
+        if was_tried and not is_retry and verdict.reason is not stored.verdict.reason:
+            self._troubles.append((job.url, verdict.reason, verdict.detail))
+        if stored.verdict.state in (State.QUEUED, State.FAILED):  # there is nothing to lose
+            self._batch.take_in(outcome)
+            return
+        if visit and job.errand is not Errand.CHECK:
+            self._batch.add_visit(job, replace(visit, links=(), content=None))
+        if was_tried and not is_retry:
+            self._leave(job, stored)
+        else:
+            self._dues.append((job.id, due, outcome.attempts, job.errand.value * is_retry))
+
+    def _report(self, outcome: Outcome, stored: Stored, change: Change) -> None:
+        content, verdict = outcome.visit and outcome.visit.content, outcome.verdict
+        detail = f"{verdict.reason}: {verdict.detail}" if change is Change.GONE else ""
+        new = content.digest if content else None
+        self._findings.append((outcome.job.url, change.value, stored.content, new, detail))
+        if content:  # for the diff, also if nothing is taken in
+            self._batch.add_content(content)
+
+    def _confirm(self, job: Job, visit: Visit, stored: Stored) -> None:
+        if job.errand is Errand.CHECK or visit.noarchive:
+            was_archived = bool(stored.answer and stored.answer.was_archived)
+            visit = replace(visit, exchange=None, was_archived=was_archived)
+        self._batch.add_visit(job, replace(visit, links=(), content=None))
+        self._learn(job, visit, stored, has_changed=False)
+        self._dues.append((job.id, None, 0, ""))
+
+    def _leave(self, job: Job, stored: Stored) -> None:
+        """To the next recrawl. One that was never visited has to stay queued for that."""
+        if stored.answer:
+            self._stale.append((job.id,))
+            self._dues.append((job.id, None, 0, ""))
+            return
+        if not is_present(stored.verdict):
+            self._batch.take_in(Outcome(job, Verdict(State.NOTED, Reason.CHECKED)))
+        self._dues.append((job.id, NEXT_RUN, 0, Errand.RECRAWL.value))
+
+    def _learn(self, job: Job, visit: Visit, stored: Stored, has_changed: bool) -> None:
+        self._checked += 1
+        if stored.answer:
+            elapsed = max(visit.at - stored.answer.at, 0.001)
+            history = recrawls.history_of(stored.history).after(elapsed, has_changed)
+            self._checks.append((job.id, json.dumps(history)))
 
     def write_first(self) -> None:
+        """Before the batch."""
         self._relisting.write_first(self._db)
 
     def write(self) -> None:
-        db = self._db
+        db, now = self._db, time.time()
         if not self._batch.revisits:
             return
         self._relisting.write(db)
@@ -76,177 +152,41 @@ class Revisits:
         )
         db.with_values(
             """WITH seen (url, history) AS ({values})
-               INSERT OR REPLACE INTO checks
-               SELECT url, (SELECT max(id) FROM visits WHERE url = seen.url), history, 0
-               FROM seen""",
+               INSERT OR REPLACE INTO checks (url, visit, history)
+               SELECT url, (SELECT max(id) FROM visits WHERE url = seen.url), history FROM seen""",
             self._checks,
         )
-        recrawls.mark_stale(db, self._stale)
-        latest = "(SELECT max(id) FROM recrawls)"
+        taken_in = db.with_values(  # before there were enough of them to doubt it
+            f"""SELECT urls.id FROM findings JOIN urls USING (url)
+                WHERE new IN ({{values}}) AND recrawl = {_LATEST}""",
+            list({(digest,) for _, digest in self._doubted if digest}),
+        )
+        recrawls.mark_stale(db, self._stale + taken_in)
         db.with_values(
-            f"""INSERT INTO findings (recrawl, at, url, kind, old, new, detail)
-                SELECT {latest}, {time.time()}, * FROM ({{values}})""",
-            self._findings,
+            f"UPDATE checks SET doubted_at = coalesce(doubted_at, {now}) WHERE url IN ({{values}})",
+            [row[:1] for row in self._doubted],
+        )
+        db.with_values(
+            f"""INSERT OR IGNORE INTO findings (recrawl, at, url, kind, old, new, detail)
+                SELECT {_LATEST}, {now}, * FROM ({{values}})""",
+            self._findings + self._relisting.findings,
         )
         db.run(
             f"""UPDATE recrawls SET checked = checked + ?, unanswered = unanswered + ?,
                                     trouble = iif(trouble = '', ?, trouble)
-                WHERE id = {latest}""",
-            *(self._checked, self._unanswered, self._trouble),
+                WHERE id = {_LATEST}""",
+            *(self._checked, len(self._troubles)),
+            json.dumps(self._troubles[0]) if self._troubles else "",
         )
 
-    def _load(self) -> dict[int, _Stored]:
-        rows = self._db.with_values(
-            f"""SELECT urls.id, state, reason, detail, urls.content, history, read.links,
-                       read.snippet_limit, read.credentialed, read.noarchive,
-                       answer.at, answer.etag, answer.last_modified, answer.archived
-                FROM urls LEFT JOIN checks ON checks.url = urls.id
-                LEFT JOIN visits AS read ON read.id = urls.visit
-                LEFT JOIN visits AS answer ON answer.id = {LAST_ANSWER}
-                WHERE urls.id IN ({{values}})""",
-            [(outcome.job.id,) for outcome in self._batch.revisits],
-        )
-        return {row[0]: _stored(row[1:]) for row in rows}
 
-    def _compare(self, outcome: Outcome, stored: _Stored) -> None:
-        job, visit, answer = outcome.job, outcome.visit, stored.answer
-        unseen_for = (visit.at if visit else time.time()) - answer.at if answer else 0
-        if visit and outcome.verdict is NOT_MODIFIED:
-            if visit.noarchive and not stored.terms.noarchive:  # a second attempt asks for all
-                self._dues.append((job.id, visit.at, job.attempts + 1, job.errand.value))
-            else:
-                self._confirm(outcome, visit, stored)
-        elif is_inconclusive(outcome, stored.verdict, unseen_for):
-            self._wait(outcome, stored)
-        else:
-            change = self._change_in(outcome, stored)
-            has_changed = self._relisting.compare(self._db, self._batch, outcome, change) or change
-            if change and job.kind is Kind.PAGE:
-                self._report(outcome, stored, change)
-            if visit and answer and not has_changed and self._is_as_stored(outcome, visit, stored):
-                self._confirm(outcome, visit, stored)
-            else:
-                self._take_in(outcome, stored, has_changed=bool(has_changed))
-
-    def _change_in(self, outcome: Outcome, stored: _Stored) -> Change | None:
-        was, is_now = is_present(stored.verdict), is_present(outcome.verdict)
-        if was != is_now:
-            return Change.GONE if was else Change.ADDED
-        if not (was and (visit := outcome.visit)):
-            return None
-        if stored.content and visit.content:
-            is_kept = stored.content == visit.content.digest or is_same(
-                catalog.document(self._db, stored.content), visit.content.document
-            )
-        elif visit.exchange and outcome.verdict.reason is Reason.COPIED:
-            copies = [c for c in captures.of_url(self._db, outcome.job.url) if c.status == 200]
-            is_kept = not copies or copies[-1].digest == visit.exchange.digest
-        else:
-            is_kept = link_lines(visit.links) == unpack(stored.links or b"")
-        return None if is_kept else Change.CHANGED
-
-    def _is_as_stored(self, outcome: Outcome, visit: Visit, stored: _Stored) -> bool:
-        now, before = outcome.verdict, stored.verdict
-        if before.state is State.GONE:
-            return is_missing(now)
-        is_as_read = (visit.snippet_limit, visit.credentialed, visit.noarchive) == stored.terms
-        is_same_fate = bool(visit.content and stored.content) or now == before
-        has_same_links = link_lines(visit.links) == unpack(stored.links or b"")
-        return is_as_read and is_same_fate and has_same_links
-
-    def _report(self, outcome: Outcome, stored: _Stored, change: Change) -> None:
-        content, verdict = outcome.visit and outcome.visit.content, outcome.verdict
-        detail = f"{verdict.reason}: {verdict.detail}" if change is Change.GONE else ""
-        new = content.digest if content else None
-        self._findings.append((outcome.job.url, change.value, stored.content, new, detail))
-        if content:  # for the diff, also if nothing is taken in
-            self._batch.add_content(content)
-
-    def _confirm(self, outcome: Outcome, visit: Visit, stored: _Stored) -> None:
-        """The page stays as it is stored. A 304 need not repeat the validators."""
-        if visit.status == 304 and (answer := stored.answer):
-            visit = replace(
-                visit,
-                etag=visit.etag or answer.etag,
-                last_modified=visit.last_modified or answer.last_modified,
-                was_archived=answer.was_archived,
-                noarchive=stored.terms.noarchive,
-            )
-        if outcome.job.errand is Errand.CHECK:
-            was_archived = bool(stored.answer and stored.answer.was_archived)
-            visit = replace(_uncopied(visit), was_archived=was_archived)
-        self._batch.add_visit(outcome.job, replace(visit, links=(), content=None))
-        self._learn(outcome, stored, has_changed=False)
-        self._dues.append((outcome.job.id, None, 0, ""))
-
-    def _take_in(self, outcome: Outcome, stored: _Stored, has_changed: bool) -> None:
-        job, verdict = outcome.job, outcome.verdict
-        if job.errand is Errand.CHECK:
-            self._checked += outcome.visit is not None
-            self._leave(outcome, stored, Verdict(State.NOTED, Reason.CHECKED))
-            return
-        if is_missing(verdict) and (
-            is_present(stored.verdict) or stored.verdict.state is State.GONE
-        ):
-            outcome = replace(outcome, verdict=replace(verdict, state=State.GONE))
-        self._batch.take_in(outcome)
-        if outcome.visit:
-            self._learn(outcome, stored, has_changed)
-
-    def _wait(self, outcome: Outcome, stored: _Stored) -> None:
-        job, due = outcome.job, outcome.due
-        is_retry = due is not None and due < NEXT_RUN
-        verdict, before = outcome.verdict, stored.verdict
-        was_tried = due or outcome.visit or verdict.reason is Reason.PRIVATE_ADDRESS
-        if was_tried and not is_retry and verdict.reason is not before.reason:
-            self._unanswered += 1
-            self._trouble = json.dumps([job.url, verdict.reason, verdict.detail])
-        if stored.verdict.state in (State.QUEUED, State.FAILED):  # there is nothing to lose
-            self._batch.take_in(outcome)
-        elif is_retry:
-            self._dues.append((job.id, due, outcome.attempts, job.errand.value))
-            self._keep_copy(outcome)
-        elif was_tried:
-            self._keep_copy(outcome)
-            self._leave(replace(outcome, visit=None), stored, stored.verdict)
-        else:  # an option now keeps it out of the crawl, which says nothing against its text
-            self._dues.append((job.id, None, 0, ""))
-
-    def _keep_copy(self, outcome: Outcome) -> None:
-        if outcome.visit and outcome.job.errand is not Errand.CHECK:
-            self._batch.add_visit(outcome.job, replace(outcome.visit, links=(), content=None))
-
-    def _leave(self, outcome: Outcome, stored: _Stored, if_new: Verdict) -> None:
-        """To the next recrawl."""
-        job = outcome.job
-        if outcome.visit:
-            _uncopied(outcome.visit)
-        if stored.answer:
-            self._stale.append((job.id,))
-            self._dues.append((job.id, None, 0, ""))
-        elif outcome.visit or is_present(stored.verdict):
-            if not is_present(stored.verdict):
-                self._batch.take_in(Outcome(job, if_new))
-            self._dues.append((job.id, NEXT_RUN, 0, Errand.RECRAWL.value))
-        else:
-            self._batch.take_in(outcome)
-
-    def _learn(self, outcome: Outcome, stored: _Stored, has_changed: bool) -> None:
-        self._checked += 1
-        if stored.answer and outcome.visit:
-            elapsed = max(outcome.visit.at - stored.answer.at, 0.001)
-            history = recrawls.history_of(stored.history).after(elapsed, has_changed)
-            self._checks.append((outcome.job.id, json.dumps(history)))
-
-
-def _stored(row: Row) -> _Stored:
-    state, reason, detail, content, history, links, *terms, at, etag, date, archived = row
-    answer = at and Visit(at, etag=etag, last_modified=date, was_archived=archived)
-    verdict = Verdict(State(state), Reason(reason), detail)
-    return _Stored(verdict, content, history, links, _Terms(*terms), answer)
-
-
-def _uncopied(visit: Visit) -> Visit:
-    if visit.exchange:
-        visit.exchange.payload.close()
-    return replace(visit, exchange=None)
+def _completed(not_modified: Visit, stored: Stored) -> Visit:
+    """A 304 need not repeat what the page said of itself."""
+    answer = stored.answer or not_modified
+    return replace(
+        not_modified,
+        etag=not_modified.etag or answer.etag,
+        last_modified=not_modified.last_modified or answer.last_modified,
+        was_archived=answer.was_archived,
+        noarchive=bool(stored.noarchive),
+    )

@@ -146,14 +146,16 @@ CREATE TABLE findings (
     new BLOB,
     detail TEXT NOT NULL  -- why it is gone, or how the size or date of a file changed
 );
-CREATE INDEX findings_of_recrawl ON findings (recrawl, url);
+CREATE UNIQUE INDEX findings_of_recrawl ON findings (recrawl, url);
+CREATE INDEX findings_of_content ON findings (new);
 
 -- How often the URLs that were visited again had changed.
 CREATE TABLE checks (
     url INTEGER PRIMARY KEY,
     visit INTEGER NOT NULL,  -- the latest that gave an answer: its validators are the ones to send
     history TEXT NOT NULL,
-    is_stale INTEGER NOT NULL  -- a change was seen, and not taken in
+    is_stale INTEGER NOT NULL DEFAULT 0,  -- the next recrawl is to visit it, due or not
+    doubted_at REAL  -- since when something else has stood in its place
 );
 
 -- The links of the visits, turned round. A block is a run of ids of the pages that they stand on.

@@ -12,7 +12,6 @@ from spinrag.store.queue import (
     AGAIN,
     ERRAND,
     JOB,
-    LAST_ANSWER,
     REFUSED,
     REQUEUE,
     REVIEW,
@@ -54,16 +53,6 @@ def index_noted(db: Database, is_chosen: Callable[[str], bool]) -> None:
             f"UPDATE urls SET {AGAIN}, errand = 'index' WHERE id IN ({{values}})",
             [(id,) for id, url in rows if is_chosen(url)],
         )
-
-
-def copy_all(db: Database) -> None:
-    """Queue again what was fetched and has no copy."""
-    db.run(
-        f"""UPDATE urls SET {REQUEUE}
-            WHERE visit IS NOT NULL AND state != 'gone' AND EXISTS (
-                SELECT 1 FROM visits WHERE id = {LAST_ANSWER} AND NOT (archived OR noarchive))"""
-    )
-    db.run("UPDATE robots SET fetched_at = 0")
 
 
 def begin_run(db: Database) -> None:

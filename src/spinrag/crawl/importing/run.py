@@ -20,7 +20,7 @@ from spinrag.search.follower import follow
 from spinrag.store import catalog, recrawls, settings
 from spinrag.store.archive import cdxj
 from spinrag.store.archive.records import labelled
-from spinrag.store.archive.writer import cut_tails
+from spinrag.store.archive.repair import cut_tails
 from spinrag.store.database import Database
 from spinrag.store.folder import Folder
 from spinrag.store.foreign import revisits

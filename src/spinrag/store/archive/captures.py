@@ -96,7 +96,9 @@ def _record(db: Database, name: str, offset: int) -> Iterator[Copy]:
         try:
             yield
         except FileNotFoundError:
-            raise SpinragError(f"{path} is missing from the archive") from None
+            raise SpinragError(
+                f"{path} is missing from the archive; `spinrag crawl` copies anew"
+            ) from None
         except (OSError, EOFError, ValueError, ZlibError) as error:
             raise SpinragError(f"{path} is damaged at byte {offset:,}: {error}") from None
 

@@ -8,20 +8,23 @@ import os
 import time
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import BinaryIO
 
 from spinrag.model.errors import SpinragError
 from spinrag.model.exchange import Exchange
 from spinrag.store.archive import records
+from spinrag.store.archive.captures import SHOWN
 from spinrag.store.archive.keys import key_of
 from spinrag.store.archive.records import Original
+from spinrag.store.archive.repair import lost_files
 from spinrag.store.database import Database, Row
 from spinrag.store.folder import archive_beside
 
 BUFFER_BYTES = 1 << 20
 
 _ORIGINAL = "record, url, at, digest, size"
+_Originals = dict[tuple[bytes, bool], Original]
+"""By digest. A public record never names one from behind a login."""
 
 
 @dataclass(slots=True)
@@ -52,6 +55,7 @@ class Writer:
         self._file_bytes = file_bytes
         self._file: BinaryIO | None = None
         self._warc = self._size = 0
+        self._lost = ", ".join(map(str, lost_files(db)))
 
     def append(self, exchanges: Sequence[Exchange]) -> Appended:
         """Write these, and close their payloads. Call it outside any transaction."""
@@ -83,13 +87,14 @@ class Writer:
             except OSError:  # it only tries again to write what `append` has reported
                 return
 
-    def _originals_of(self, exchanges: Sequence[Exchange]) -> dict[bytes, Original]:
+    def _originals_of(self, exchanges: Sequence[Exchange]) -> _Originals:
         rows = self._db.with_values(
-            f"""SELECT {_ORIGINAL} FROM captures WHERE digest IN ({{values}})
-                  AND original IS NULL AND truncated = '' AND status = 200""",
+            f"""SELECT {_ORIGINAL}, credentialed FROM captures WHERE digest IN ({{values}})
+                  AND original IS NULL AND truncated = '' AND status = 200
+                  AND warc NOT IN ({self._lost}) AND {SHOWN}""",
             [(exchange.digest,) for exchange in exchanges if exchange.size],
         )
-        return {original.digest: original for original in map(Original._make, rows)}
+        return {(row[3], bool(row[-1])): Original(*row[:-1]) for row in rows}
 
     def _unmodified(self, url: str) -> Original | None:
         """What a 304 for `url` stands for."""
@@ -103,15 +108,16 @@ class Writer:
         )
         return Original(*rows[0]) if rows else None
 
-    def _append(self, exchange: Exchange, originals: dict[bytes, Original]) -> Row:
+    def _append(self, exchange: Exchange, originals: _Originals) -> Row:
         record, offset = records.new_id(), self._size
         this = Original(record, exchange.url, exchange.at, exchange.digest, exchange.size)
         original = None
         if exchange.status == 304:
             original = self._unmodified(exchange.url)
         elif exchange.status == 200 and exchange.size and not exchange.truncated:
+            key = (exchange.digest, exchange.credentialed)
             # Replay tools take the status of a revisit for 200, so errors are written out.
-            if (first := originals.setdefault(exchange.digest, this)) is not this:
+            if (first := originals.setdefault(key, this)) is not this:
                 original = first
         if original:
             self._write([records.revisit(exchange, record, original)])
@@ -150,14 +156,3 @@ class Writer:
         self._folder.mkdir(exist_ok=True)
         self._file, self._size = (self._folder / name).open("xb", BUFFER_BYTES), 0
         self._write([records.warcinfo(records.new_id(), name, now)])
-
-
-def cut_tails(db: Database) -> None:
-    """Bring the files in line with the store. Only for the holder of the crawl lock."""
-    for warc, name, size in db.rows("SELECT id, name, size FROM warcs"):
-        path: Path = archive_beside(db.path) / name
-        if not size:
-            path.unlink(missing_ok=True)
-            db.run("DELETE FROM warcs WHERE id = ?", warc)
-        elif path.exists() and path.stat().st_size > size:
-            os.truncate(path, size)

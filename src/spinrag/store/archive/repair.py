@@ -1,0 +1,54 @@
+"""Where the files of the archive and the store disagree. Only for the holder of the crawl lock."""
+
+import logging
+import os
+
+from spinrag.model.text import count
+from spinrag.store.database import Database
+from spinrag.store.folder import archive_beside
+
+log = logging.getLogger("spinrag")
+
+
+def cut_tails(db: Database) -> None:
+    """Remove what no commit counts."""
+    for warc, name, size in db.rows("SELECT id, name, size FROM warcs"):
+        path = archive_beside(db.path) / name
+        if not size:
+            path.unlink(missing_ok=True)
+            db.run("DELETE FROM warcs WHERE id = ?", warc)
+        elif path.exists() and path.stat().st_size > size:
+            os.truncate(path, size)
+
+
+def lost_files(db: Database) -> dict[int, str]:
+    """Those that are missing, or shorter than they were."""
+    return {
+        warc: name
+        for warc, name, size in db.rows("SELECT id, name, size FROM warcs WHERE size > 0")
+        for path in [archive_beside(db.path) / name]
+        if not path.exists() or path.stat().st_size < size
+    }
+
+
+def disown_lost(db: Database) -> bool:
+    """Whether any URL is left without its latest copy. The captures stay, as a file may return."""
+    if not (lost := lost_files(db)):
+        return False
+    ids = ", ".join(map(str, lost))
+    urls = db.rows(
+        f"""WITH latest AS (SELECT url, warc, digest, original, max(id) FROM captures GROUP BY url)
+            UPDATE visits SET archived = 0 WHERE archived AND url IN (
+                SELECT id FROM latest JOIN urls USING (url)
+                WHERE warc IN ({ids}) OR EXISTS (
+                    SELECT 1 FROM captures WHERE digest = latest.digest AND original IS NULL
+                       AND record = latest.original AND warc IN ({ids})))
+            RETURNING url"""
+    )
+    if urls:
+        more = f", like {count(len(lost) - 1, 'other file')}" * (len(lost) > 1)
+        what = count(len(set(urls)), "URL")
+        log.warning(
+            f"archive/{min(lost.values())} is missing or cut short{more}: copying {what} anew."
+        )
+    return bool(urls)
