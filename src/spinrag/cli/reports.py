@@ -77,5 +77,7 @@ def why(
     for number, step in enumerate(answer.chain):
         if number not in hidden:
             show(Styled(f"{step.via:>10}  ", "dim"), step.url, f'  "{step.text}"' * bool(step.text))
+            if step.note:
+                show(Styled(f"{'':12}{step.note}", "dim"))
         elif number == hidden.start:
             show(Styled(f"{'':12}{count(len(hidden), 'more step')}; --json has them all", "dim"))

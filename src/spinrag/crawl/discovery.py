@@ -7,7 +7,7 @@ from typing import NamedTuple
 from spinrag.crawl.frontier import Frontier
 from spinrag.fetch.guard import AddressGuard, is_public
 from spinrag.model.document import Link
-from spinrag.model.job import WEAK, Job, Kind, Sighting, Via
+from spinrag.model.job import WEAK, Job, Kind, Lead, Sighting, Via
 from spinrag.model.seed import Seed
 from spinrag.model.url import MAX_URL_CHARACTERS, WEB_SCHEMES, Base, host_of, origin_of, scheme_of
 from spinrag.model.verdict import QUEUED, Reason, State, Verdict
@@ -106,6 +106,22 @@ class Discovery:
             recent[url] = way
             self.offer(page, url, Kind.PAGE, via, depth, way.barren, text=text)
 
+    def offer_lead(self, page: Job, lead: Lead, barren: int) -> None:
+        url, via = lead.url[: MAX_URL_CHARACTERS + 1], lead.via
+        depth = page.depth + (via is not Via.ASCENT or not page.depth)
+        verdict, seed = self.admission.judge(url, lead.kind, via, depth, page.seed)
+        if verdict is QUEUED:
+            verdict = lead.refusal or QUEUED
+        priority = lead.priority
+        if priority is None:
+            priority = self._course.priority_of(url, "", barren) if verdict is QUEUED else 0
+        if via is not Via.ASCENT:  # a guess is no link, and a link may yet come
+            self._recent.setdefault(url, _Way(seed, verdict is not QUEUED, depth, barren))
+        way = (url, lead.kind, via, depth, seed, page.id, verdict)
+        self._frontier.sight(
+            Sighting(*way, barren=barren, priority=priority, note=lead.note, memo=lead.memo)
+        )
+
     def offer_requisite(self, carrier: Job, url: str, trail: tuple[str, ...]) -> bool:
         """Whether it is new."""
         if url in self._requisites:
@@ -144,11 +160,9 @@ class Discovery:
             priority = -1
         else:
             priority = self._course.priority_of(url, text, barren) if verdict is QUEUED else 0
-        self._frontier.sight(
-            Sighting(
-                url, kind, via, depth, seed, parent.id, verdict, trail, barren, priority, again
-            )
-        )
+        way = (url, kind, via, depth, seed, parent.id, verdict)
+        memo = parent.memo if trail else ""  # past a redirect it is still the same job
+        self._frontier.sight(Sighting(*way, trail, barren, priority, again, memo=memo))
 
     def seed_moved(self, job: Job, target: str, address: str) -> None:
         """A seed's own redirect adds to its scope, unless it leads to a login."""

@@ -12,6 +12,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import TypeVar
 
+from spinrag.crawl.aims import Aim
 from spinrag.crawl.host import Host
 from spinrag.model.exchange import Exchange
 from spinrag.model.host import HostState, Lease, RobotsFile
@@ -23,11 +24,9 @@ from spinrag.store import leases, queue, settings
 from spinrag.store.archive.writer import Writer
 from spinrag.store.batch import Batch
 from spinrag.store.commits import committing
-from spinrag.store.database import Database
+from spinrag.store.database import Database, Row
 
 T = TypeVar("T")
-Sieve = Callable[[Database, Collection[str], float], Collection[str]]
-"""Thins the queues of these hosts before jobs are drawn. Gives the hosts that it gave work to."""
 
 BATCH_JOBS = 256
 BATCH_BYTES = 4_000_000
@@ -62,18 +61,19 @@ class News:
 
 class Frontier:
     def __init__(
-        self, db: Database, archive: Writer, max_hosts: int, sieve: Sieve, only: Kind | None = None
+        self, db: Database, archive: Writer, max_hosts: int, aim: Aim, only: Kind | None = None
     ) -> None:
         """`only` is the one kind of job to draw."""
         self._db = db
         self._archive = archive
         self._only = only
-        self._sieve = sieve
+        self._sieve = aim.sieve
         self._max_hosts = max_hosts
         self._thread = ThreadPoolExecutor(1, "spinrag-store")
         self._worker = leases.enrol(db, time.time())
         self._seeds_version = 0
         self._batch = Batch()
+        self._unsaved: Callable[[], Sequence[Row]] = tuple
         self._holdings: dict[str, _Holding] = {}
         self._urgent = asyncio.Event()
         self._has_room = asyncio.Event()
@@ -88,6 +88,10 @@ class Frontier:
     @property
     def has_unsaved_work(self) -> bool:
         return bool(self._batch.job_ids or self._batch.sightings or self._batch.seeds)
+
+    def saves(self, unsaved: Callable[[], Sequence[Row]]) -> None:
+        """Have every batch take along what the strategies have learnt from it."""
+        self._unsaved = unsaved
 
     def hold(self, host: Host) -> None:
         self._holdings[host.name] = _Holding(host, time.time())
@@ -210,6 +214,7 @@ class Frontier:
 
     def _take_batch(self) -> tuple[Batch, list[HostState]]:
         batch, self._batch = self._batch, Batch()
+        batch.learnt = self._unsaved()
         self._urgent.clear()
         self._has_room.set()
         done, states = batch.job_ids, []

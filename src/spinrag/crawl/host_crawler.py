@@ -13,11 +13,12 @@ from spinrag.crawl.items import Items
 from spinrag.crawl.lookout import Lookout, Lookouts
 from spinrag.crawl.origins import NO_CONNECTION, Origins
 from spinrag.crawl.privacy import Privacy
+from spinrag.crawl.pursuit import Pursuit
 from spinrag.crawl.readings import Readings
 from spinrag.crawl.slots import PageBudget
 from spinrag.crawl.visitor import Visitor
 from spinrag.fetch.fetcher import Fetcher
-from spinrag.model.job import NEXT_RUN, Job, Kind
+from spinrag.model.job import NEXT_RUN, Job
 from spinrag.model.options import Options
 from spinrag.model.request import Copying
 from spinrag.model.response import Failure, Response
@@ -36,6 +37,7 @@ class Workshop:
     frontier: Frontier
     fetcher: Fetcher
     discovery: Discovery
+    pursuit: Pursuit
     lookouts: Lookouts
     readings: Readings
     budget: PageBudget
@@ -70,11 +72,11 @@ class HostCrawler:
                 job = self._shop.discovery.as_now_known(await host.next_job())
                 frontier.taken_from(host)
                 if refusal := await self._refusal(job):
-                    frontier.record(host, refusal)
+                    frontier.record(host, self._shop.pursuit.after(refusal))
                     continue
                 if job.crashes:  # alone, so that another crash blames nobody else
                     await host.until_quiet()
-                end_turn = await host.turn(budget.needed() if job.kind is Kind.PAGE else ())
+                end_turn = await host.turn(budget.needed() if job.kind.counts else ())
                 start(self._visit(job, end_turn))
                 if job.crashes:
                     await host.until_quiet()
@@ -109,7 +111,7 @@ class HostCrawler:
             self._shop.frontier.record(self._host, outcome)
         finally:
             end_turn()
-        if job.kind is Kind.PAGE:
+        if job.kind.counts:
             is_settled = outcome.verdict.state not in (State.QUEUED, State.REDIRECT)
             self._shop.budget.settle(is_settled and outcome.visit is not None)
 
@@ -122,7 +124,7 @@ class HostCrawler:
             self._host.hear(result, is_retry=job.attempts > 0)
         admission = self._shop.discovery.admission
         is_credentialed = self._shop.privacy.is_credentialed(job, result, admission)
-        outcome = await self._visitor.outcome_of(job, result)
+        outcome = self._shop.pursuit.after(await self._visitor.outcome_of(job, result))
         if is_credentialed and outcome.visit:
             outcome = replace(outcome, visit=replace(outcome.visit, credentialed=True))
         if wall := self._walls.hear(job.url, outcome.verdict):

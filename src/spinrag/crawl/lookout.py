@@ -30,6 +30,9 @@ TRIAL_BYTES = 2_000_000
 TRIAL_ATTEMPTS = 3
 MAX_DOMAINS = 10_000
 
+_BOUNDED = (Kind.REQUISITE, Kind.SUBMISSION)
+"""These have budgets of their own."""
+
 
 class _NotNowError(Exception):
     """The server is down or busy, which says nothing about the URL that was made up."""
@@ -156,9 +159,9 @@ class Lookout:
 def _is_exempt(job: Job) -> bool:
     """An FTP server shows files that exist. Its only trap is a loop, which has its own rule.
 
-    A requisite leads to no page, and a page that is visited again has been judged.
+    A page that is visited again has been judged.
     """
-    return scheme_of(job.url) in FTP_SCHEMES or job.kind is Kind.REQUISITE or job.last is not None
+    return scheme_of(job.url) in FTP_SCHEMES or job.kind in _BOUNDED or job.last is not None
 
 
 async def _page_of(response: Response, readings: Readings) -> Page | None:

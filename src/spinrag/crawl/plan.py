@@ -12,7 +12,7 @@ from spinrag.crawl.rejudge import rejudge
 from spinrag.fetch.fetcher import Fetcher
 from spinrag.fetch.guard import AddressGuard
 from spinrag.model.errors import UsageError
-from spinrag.model.job import Kind, Sighting, Via
+from spinrag.model.job import FIRST, Kind, Sighting, Via
 from spinrag.model.options import DECLARATIONS, Kept, Options, only
 from spinrag.model.seed import Seed
 from spinrag.model.url import SCHEMES, has_scheme, host_of, parse_url, scheme_of
@@ -111,6 +111,8 @@ def begin_run(
         )
         leases.dismiss_all(db)
         _plant(db, [seed for seed in seeds if seed.url not in before])
+        if "like" in changed:
+            invite(db, options.like, Via.EXAMPLE, seeds[0])
         second_chances.retry(db, urls, [State.GONE])
         second_chances.blame(db, take_wreckage(db.path.parent), time.time())
         mission.begin(db, seeds, options)
@@ -130,6 +132,13 @@ def _plant(db: Database, seeds: list[Seed]) -> None:
     queue.add(db, [Sighting(s.url, Kind.PAGE, Via.SEED, 0, s.id, None, QUEUED) for s in seeds])
     second_chances.retry(db, [seed.url for seed in seeds], [State.REDIRECT])  # it now adds scope
     queue.review(db, {host_of(seed.url) for seed in seeds})
+
+
+def invite(db: Database, urls: Sequence[str], via: Via, seed: Seed, note: str = "") -> None:
+    """Queue URLs that need not lie in the scope of `seed`, before all others."""
+    way = (Kind.PAGE, via, 1, seed.id, None, QUEUED)
+    queue.add(db, [Sighting(url, *way, priority=FIRST, note=note) for url in urls])
+    queue.review(db, set(map(host_of, urls)))
 
 
 def _reconfigured(

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from spinrag.crawl.discovery import Discovery
 from spinrag.model.document import Link
-from spinrag.model.job import NEXT_RUN, Job, Kind, Via
+from spinrag.model.job import LASTING, NEXT_RUN, Job, Kind, Via
 from spinrag.model.response import Response
 from spinrag.model.url import MAX_URL_CHARACTERS, Base, split
 from spinrag.model.verdict import Reason, State, Verdict
@@ -44,7 +44,8 @@ def after_redirect(job: Job, response: Response, visit: Visit, discovery: Discov
         discovery.seed_moved(job, target, response.address)
     again = target in trail or (is_temporary and bool(response.headers.get("set-cookie")))
     barren = job.barren + (len(trail) > TRUSTED_HOPS)
-    discovery.offer(job, target, job.kind, Via.REDIRECT, job.depth, barren, trail, again)
+    via = job.via if job.via in LASTING else Via.REDIRECT
+    discovery.offer(job, target, job.kind, via, job.depth, barren, trail, again)
     return Outcome(job, Verdict(State.REDIRECT, Reason.MOVED, target), visit)
 
 

@@ -7,7 +7,7 @@ from spinrag.policy.admission import Admission
 from spinrag.store import second_chances, settings
 from spinrag.store.database import Database
 
-_NOT_OURS = (Reason.LINKS_ONLY, Reason.CHECKED, Reason.IMPORTED)
+_NOT_OURS = (Reason.LINKS_ONLY, Reason.CHECKED, Reason.IMPORTED, Reason.SORT_LINK)
 """These wait for another command."""
 
 

@@ -27,7 +27,7 @@ from spinrag.model.response import Failure, Response
 from spinrag.model.text import one_line
 from spinrag.model.url import Base, is_web
 from spinrag.model.verdict import QUEUED, Reason, State, Verdict
-from spinrag.model.visit import Content, Outcome, Visit
+from spinrag.model.visit import Content, Outcome, Seen, Visit
 from spinrag.policy.changes import NOT_MODIFIED, telling_date
 from spinrag.policy.fitness import objection_to
 from spinrag.policy.retries import after_failure, failure_of
@@ -160,7 +160,8 @@ class Visitor:
             job.url, document.title, document.text, links, bool(visit.etag and visit.last_modified)
         )
         self._folders.look_ahead(job, links)
-        self._discovery.offer_links(job, links, self._lookout.read(job, page))
+        barren, charset = self._lookout.read(job, page), response.headers.charset
+        seen = Seen(document, links, response.body, charset, barren, not directives.nofollow)
         if not directives.noarchive:
             self._copies.complete(job, reading)
 
@@ -173,7 +174,7 @@ class Visitor:
             verdict = Verdict(State.NOTED, Reason.LINKS_ONLY)
         else:
             verdict = Verdict(State.INDEXED, detail=selected.remark or response.reply)
-            content = Content(digest, response.body, selected.document, response.headers.charset)
+            content = Content(digest, response.body, selected.document, charset)
         visit = replace(
             visit,
             links=links,
@@ -181,7 +182,7 @@ class Visitor:
             snippet_limit=directives.snippet_limit,
             noarchive=bool(directives.noarchive),
         )
-        return Outcome(job, verdict, visit)
+        return Outcome(job, verdict, visit, seen=seen)
 
     def _shape_scope(
         self, job: Job, response: Response, document: Document, links: tuple[Link, ...]

@@ -9,12 +9,14 @@ from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
 
+from spinrag.crawl.aims import aim_of
 from spinrag.crawl.copies import copying_for
 from spinrag.crawl.discovery import Discovery
-from spinrag.crawl.frontier import Frontier, News, Sieve
+from spinrag.crawl.frontier import Frontier, News
 from spinrag.crawl.host import Host
 from spinrag.crawl.host_crawler import HostCrawler, Workshop
 from spinrag.crawl.lookout import Lookouts
+from spinrag.crawl.pursuit import Pursuit
 from spinrag.crawl.readings import Readings
 from spinrag.crawl.rejudge import rejudge
 from spinrag.crawl.slots import PageBudget, Slots
@@ -23,13 +25,11 @@ from spinrag.fetch.guard import AddressGuard
 from spinrag.model.job import Kind, Via
 from spinrag.model.options import Options
 from spinrag.model.text import duration
-from spinrag.policy.course import Course, Thorough
-from spinrag.policy.survey import Outward
-from spinrag.store import second_chances
+from spinrag.model.url import host_of
+from spinrag.store import second_chances, strategies
 from spinrag.store.archive.writer import Writer
 from spinrag.store.database import Database
 from spinrag.store.flights import Flights
-from spinrag.store.survey import Survey
 
 MAX_HOSTS = 2_000
 GRACE_SECONDS = 1  # for the requests under way when a run is stopped
@@ -53,21 +53,6 @@ class Activity:
     """What the worker is waiting for, if that needs saying."""
 
 
-@dataclass(frozen=True, slots=True)
-class _Aim:
-    """The parts in which a survey differs from a crawl that wants every page."""
-
-    course: Course
-    sieve: Sieve
-    allowed_traps: tuple[str, ...]
-
-
-def _aim_of(options: Options) -> _Aim:
-    if options.survey:  # no trap can hold it for more than a few pages, so none is worth a probe
-        return _Aim(Outward(), Survey(options.delay), ("all",))
-    return _Aim(Thorough(), lambda *_: (), options.allow_trap)
-
-
 def work(
     store: Path,
     options: Options,
@@ -78,22 +63,27 @@ def work(
 ) -> Ending:
     """Be a worker until no worker has anything left to do, a limit is reached, or `stop` is set."""
 
-    guard, aim = AddressGuard(options.allow_network), _aim_of(options)
+    guard, aim = AddressGuard(options.allow_network), aim_of(options)
+    for example in options.like:
+        guard.trust_seed(host_of(example))
     until = time.monotonic() + (options.max_time or float("inf"))
 
     async def shift(fetcher: Fetcher, only: Kind | None, activity: Activity) -> Ending:
         with (
             Database(store) as db,
             closing(Writer(db, options.warc_size)) as archive,
-            closing(Frontier(db, archive, max_hosts, aim.sieve, only)) as frontier,
+            closing(Frontier(db, archive, max_hosts, aim, only)) as frontier,
             closing(Flights(store.parent, MAX_CONNECTIONS)) as flights,
             closing(Readings(options)) as readings,
         ):
             discovery = Discovery(frontier, guard, logins, aim.course, options.archive)
             lookouts = Lookouts(aim.allowed_traps, fetcher, discovery, readings)
+            pursuit = Pursuit(options, discovery, strategies.load(db))
+            frontier.saves(pursuit.unsaved)
             budget = PageBudget(None if only else options.max_pages)
             shop = Workshop(
-                *(options, frontier, fetcher, discovery, lookouts, readings, budget, flights),
+                *(options, frontier, fetcher, discovery, pursuit, lookouts, readings, budget),
+                flights,
                 copying_for(options, store.parent),
             )
             return await _Worker(shop, activity).run(stop, until)

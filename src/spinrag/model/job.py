@@ -6,6 +6,8 @@ from typing import NamedTuple
 
 from spinrag.model.verdict import Verdict
 
+FIRST = -1e6
+"""A priority that goes before any other."""
 AT_ONCE = 0.0
 NEXT_RUN = 1e15
 """A due time that no clock reaches. The next crawl makes such URLs due at once."""
@@ -15,6 +17,12 @@ class Kind(StrEnum):
     PAGE = "page"
     SITEMAP = "sitemap"
     REQUISITE = "requisite"  # what a page needs in order to display
+    SUBMISSION = "submission"  # of a search form, or a further page of its results
+
+    @property
+    def counts(self) -> bool:
+        """For --max-pages."""
+        return self in (Kind.PAGE, Kind.SUBMISSION)
 
 
 class Errand(StrEnum):
@@ -44,12 +52,20 @@ class Via(StrEnum):
     CONVENTION = "convention"  # /sitemap.xml
     IMAGE = "image"
     REQUISITE = "requisite"
+    ASCENT = "ascent"
+    BACKLINK = "backlink"  # it is said to link to a seed
+    EXAMPLE = "example"  # --like
+    FORM = "form"
     NOFOLLOW = "nofollow"
     HARMFUL = "harmful"  # a link that says "log out" or "delete"
 
 
 WEAK = (Via.NOFOLLOW, Via.IMAGE, Via.HARMFUL)
 """Ways that are recorded but not followed."""
+INVITED = (Via.BACKLINK, Via.EXAMPLE)
+"""Ways that need not lie in scope."""
+LASTING = (*INVITED, Via.ASCENT)
+"""Ways that hold for the target of a redirect too."""
 
 
 class Answer(NamedTuple):
@@ -81,6 +97,7 @@ class Job:
     crashes: int = 0
     """How often a worker died while this was under way."""
     referrer: str = ""
+    memo: str = ""
     errand: Errand = Errand.CRAWL
     last: Answer | None = None
     """None if this is the first visit, or one that a crawl has to make again."""
@@ -108,10 +125,28 @@ class Sighting:
     verdict: Verdict
     trail: tuple[str, ...] = ()
     barren: int = 0
-    priority: int = 0
+    priority: float = 0
     """Lowest first."""
     again: bool = False
     """Ask again even if the URL redirected before: a cookie may have changed its answer."""
+    note: str = ""
+    memo: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Lead:
+    """A URL that a strategy proposes, or a link that it has an opinion on."""
+
+    url: str
+    via: Via
+    kind: Kind = Kind.PAGE
+    priority: float | None = None
+    """Lowest first. None leaves it to the course of the crawl."""
+    refusal: Verdict | None = None
+    note: str = ""
+    """Why it was chosen, for `why`."""
+    memo: str = ""
+    """Comes back with its job."""
 
 
 class Listed(NamedTuple):

@@ -28,7 +28,7 @@ class Kept(Enum):
     WITH_SEED = auto()
     WITH_COLLECTION = auto()
     UNTIL_NEW_SEEDS = auto()  # a bare `crawl` repeats it; a command with seeds starts without
-    NEVER = auto()  # a secret
+    NEVER = auto()  # a secret, or what is done with at the start of the run
 
 
 @dataclass(frozen=True, slots=True)
@@ -71,6 +71,9 @@ _manners: Any = _group("Manners", Kept.WITH_COLLECTION)
 _seed_manners: Any = _group("Manners", Kept.WITH_SEED)
 _content: Any = _group("Content", Kept.WITH_COLLECTION)
 _keeping: Any = _group("Keeping", Kept.WITH_COLLECTION)
+_strategy: Any = _group("Strategies", Kept.WITH_COLLECTION)
+_seed_strategy: Any = _group("Strategies", Kept.WITH_SEED)
+_start: Any = _group("Strategies", Kept.NEVER)
 _access: Any = _group("Access", Kept.WITH_COLLECTION)
 _secret: Any = _group("Access", Kept.NEVER)
 
@@ -96,6 +99,35 @@ class Options:
     names_only: bool = _reach(
         False, values.switch, "", "On FTP and Gopher, index names and titles and read no file."
     )
+
+    ascend: bool = _seed_strategy(
+        False,
+        values.switch,
+        "",
+        "Also try every folder above each URL. Widens the scope to the host.",
+    )
+    backlinks: tuple[str, ...] = _start(
+        (),
+        values.file,
+        "SOURCE",
+        "Also fetch the pages that link to the seeds, from a collection, WARC or access log.",
+    )
+    topic: str | None = _strategy(
+        None, values.line, "WORDS", "Fetch first what is about this, and give up on the rest."
+    )
+    like: tuple[str, ...] = _strategy(
+        (), values.url, "URL", "As --topic, with this page as an example of the topic."
+    )
+    forms: bool = _strategy(
+        False, values.switch, "", "Fill in search forms, to find the pages that only they lead to."
+    )
+    max_submissions: int = _strategy(
+        2_000, values.whole_number(1), "N", "Most requests to one form, with its further pages."
+    )
+    render: bool = _strategy(
+        False, values.switch, "", "Run the scripts of pages that need it, in Chromium."
+    )
+    render_all: bool = _strategy(False, values.switch, "", "Run the scripts of every page.")
 
     max_pages: int | None = _run_limit(
         None, values.whole_number(1), "N", "End this run after N pages."
@@ -193,6 +225,10 @@ class Options:
         "URL",
         "Go through this HTTP or SOCKS proxy. Else $https_proxy, $http_proxy and $all_proxy count.",
     )
+
+    @property
+    def has_topic(self) -> bool:
+        return bool(self.topic or self.like)
 
     @property
     def page_bytes(self) -> int:

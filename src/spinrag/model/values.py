@@ -8,7 +8,10 @@ import ipaddress
 import math
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
+
+from spinrag.model.url import SCHEMES, parse_url, scheme_of
 
 _SECONDS = {"": 1, "ms": 0.001, "s": 1, "m": 60, "min": 60, "h": 3600, "d": 86400, "w": 604800}
 _BYTES = {"": 1, "b": 1} | {
@@ -94,6 +97,13 @@ def proxy(value: object) -> str:
     if not re.fullmatch(r"((https?|socks4a?|socks5h?)://)?[^/\s]+/?", line(value), re.IGNORECASE):
         raise ValueError("a URL such as http://proxy:3128 or socks5://proxy:1080")
     return line(value)
+
+
+def url(value: object) -> str:
+    with suppress(ValueError):
+        if scheme_of(parsed := parse_url(line(value))) in SCHEMES:
+            return parsed
+    raise ValueError("a URL such as https://example.org/page.html")
 
 
 def regex(value: object) -> str:

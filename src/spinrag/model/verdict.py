@@ -41,6 +41,8 @@ class Reason(StrEnum):
     IDLE_PARAMETER = "idle-parameter"
     HARMFUL = "harmful"
     CRASH = "crash"
+    SORT_LINK = "sort-link"
+    OFF_TOPIC = "off-topic"
     FORGOTTEN = "forgotten"
     # Read.
     NOINDEX = "noindex"
@@ -57,6 +59,9 @@ class Reason(StrEnum):
     SITEMAP = "sitemap"
     FEED = "feed"
     NO_SITEMAP = "no-sitemap"
+    NO_LISTING = "no-listing"
+    NO_BACKLINK = "no-backlink"
+    RESULT_LIST = "result-list"
     # Failed.
     NOT_FOUND = "not-found"
     LOGIN = "login"

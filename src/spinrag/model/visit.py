@@ -40,6 +40,20 @@ class Visit:
 
 
 @dataclass(frozen=True, slots=True)
+class Seen:
+    """A page that was read, until its links are followed."""
+
+    document: Document
+    links: tuple[Link, ...]
+    body: bytes
+    charset: str
+    barren: int
+    """For the links on it."""
+    may_follow: bool
+    """False if it says nofollow."""
+
+
+@dataclass(frozen=True, slots=True)
 class Outcome:
     """What became of a job."""
 
@@ -50,3 +64,5 @@ class Outcome:
     due: float | None = None
     """When to try again."""
     attempts: int = 0
+    seen: Seen | None = None
+    relevance: float | None = None

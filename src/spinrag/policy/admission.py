@@ -7,7 +7,7 @@ import re
 from collections.abc import Callable, Iterable
 
 from spinrag.model.ftp import is_folder
-from spinrag.model.job import Job, Kind, Via
+from spinrag.model.job import INVITED, Job, Kind, Via
 from spinrag.model.seed import Seed
 from spinrag.model.url import MAX_URL_CHARACTERS, SCHEMES, host_of, origin_of, scheme_of
 from spinrag.model.verdict import QUEUED, Reason, State, Verdict
@@ -46,26 +46,34 @@ class _Reach:
         if depth == 0 and url in self.seed.roots:
             return refusal if refusal and refusal.reason in _EVEN_FOR_SEEDS else QUEUED
         is_page = kind is Kind.PAGE  # a sitemap may live anywhere and have any name
+        if via in INVITED:
+            return self._exclusion(url) or refusal or QUEUED
         if is_page and not self.scope.contains(url):
+            return _OUT_OF_SCOPE
+        is_submission = kind is Kind.SUBMISSION  # a form's program often lies outside the folder
+        if is_submission and host_of(url) not in self.scope.hosts and not self.scope.contains(url):
             return _OUT_OF_SCOPE
         is_requisite = kind is Kind.REQUISITE
         if via is Via.IMAGE or (is_requisite and not self._copies):
             return _IMAGE
         if via is Via.NOFOLLOW and not self.ignores_robots(url):
             return _NOFOLLOW
-        for pattern in self._exclude:
-            if pattern.search(url):
-                return _skipped(Reason.EXCLUDED, pattern.pattern)
+        if self._exclude and (exclusion := self._exclusion(url)):
+            return exclusion
         if is_requisite:  # a page is not whole without it, however deep
             return refusal or QUEUED
         if is_page and not (rule or self._copies) and (extension := binary_extension(url)):
             return Verdict(State.NOTED, Reason.BINARY, f"a .{extension} file")
-        if is_page and self._include and not self._is_included(url):
+        if is_page and self._include and via is not Via.ASCENT and not self._is_included(url):
             return _skipped(Reason.NOT_INCLUDED)
         limit = self.seed.options.max_depth
-        if limit is not None and (depth > limit or not is_page):
+        if limit is not None and (depth > limit or kind is Kind.SITEMAP):
             return _skipped(Reason.DEPTH, f"--max-depth is {limit}")
         return refusal or QUEUED
+
+    def _exclusion(self, url: str) -> Verdict | None:
+        patterns = (pattern.pattern for pattern in self._exclude if pattern.search(url))
+        return next((_skipped(Reason.EXCLUDED, pattern) for pattern in patterns), None)
 
     def unless_copied(self, refusal: Verdict | None) -> Verdict | None:
         return None if self._copies and refusal and refusal.reason is Reason.BINARY else refusal

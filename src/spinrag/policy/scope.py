@@ -81,9 +81,13 @@ def places_of(url: str, with_domain: bool) -> Iterator[Place]:
     yield from ((*site, path[: slash.end()]) for slash in re.finditer("/", path))
 
 
+def kind_of(seed: Seed) -> str:
+    return "host" if seed.options.ascend and seed.options.scope == "prefix" else seed.options.scope
+
+
 class Scope:
     def __init__(self, seed: Seed) -> None:
-        self._kind = seed.options.scope
+        self._kind = kind_of(seed)
         self.hosts = frozenset(map(host_of, seed.roots))
         self.domains = frozenset(map(domain_of, self.hosts) if self._kind == "domain" else ())
         self._roots = seed.roots

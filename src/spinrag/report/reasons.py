@@ -65,6 +65,15 @@ WORDINGS: dict[Reason, Wording] = {
     Reason.SITEMAP: Wording("it is a sitemap"),
     Reason.FEED: Wording("it is a feed"),
     Reason.NO_SITEMAP: Wording("the site has no sitemap at the usual place"),
+    Reason.SORT_LINK: Wording("it only sorts a directory listing"),
+    Reason.OFF_TOPIC: Wording(
+        "only pages that are off the topic lead to it", "another --topic, or none, takes it in"
+    ),
+    Reason.NO_LISTING: Wording(
+        "it is a folder that --ascend guessed, and the server does not show it"
+    ),
+    Reason.NO_BACKLINK: Wording("it was said to link to a seed, and does not"),
+    Reason.RESULT_LIST: Wording("it lists the results of a search form"),
     Reason.NOT_FOUND: Wording("the server has no such page"),
     Reason.LOGIN: Wording("it needs a login", "give --user, --bearer, --header or --cookies"),
     Reason.BLOCKED: Wording("the server turns us away", "ask the site's owner to let spinrag in"),

@@ -6,7 +6,7 @@ from spinrag.model.job import Via
 from spinrag.model.url import MAX_URL_CHARACTERS, has_scheme, parse_url
 from spinrag.model.verdict import Reason, State
 from spinrag.policy.admission import Admission
-from spinrag.policy.scope import Scope, folder_of
+from spinrag.policy.scope import Scope, folder_of, kind_of
 from spinrag.report.reasons import CUTS, WORDINGS, how_to_lift
 from spinrag.store import catalog, settings
 from spinrag.store.catalog import Entry
@@ -24,6 +24,8 @@ class Step:
     """How the step before led here: link, redirect, sitemap..."""
     text: str
     """Of the link."""
+    note: str = ""
+    """Why a strategy chose it."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,6 +41,7 @@ class Explanation:
     status: int | None = None
     chain: tuple[Step, ...] = ()
     """From the seed to the URL."""
+    relevance: float | None = None
 
 
 def why(db: Database, text: str) -> Explanation:
@@ -58,8 +61,8 @@ def explain(db: Database, entry: Entry) -> Explanation:
     if verdict.reason is Reason.SCOPE:
         seed = next(seed for seed in settings.load_seeds(db) if seed.id == entry.seed)
         folders = " and ".join(dict.fromkeys(map(folder_of, seed.roots)))
-        detail = f"--scope {seed.options.scope} of {seed.url}"
-        detail += f" covers {folders}" if seed.options.scope == "prefix" else ""
+        detail = f"--scope {kind_of(seed)} of {seed.url}"
+        detail += f" covers {folders}" if kind_of(seed) == "prefix" else ""
         remedy = f"--scope {Scope(seed).narrowest_for(entry.url)} takes it in"
     elif verdict.reason in CUTS:
         remedy = how_to_lift(detail)
@@ -71,6 +74,7 @@ def explain(db: Database, entry: Entry) -> Explanation:
         *(meaning or _PLAIN.get(verdict.state, ""), detail, remedy),
         status=entry.status,
         chain=_chain(db, entry),
+        relevance=entry.relevance,
     )
 
 
@@ -80,7 +84,7 @@ def _chain(db: Database, last: Entry) -> tuple[Step, ...]:
     while entry and entry.id not in steps and len(steps) < MAX_CHAIN:
         links = catalog.links(db, entry.parent) if entry.parent else ()
         text = next((link.text for link in links if link.url == entry.url), "")
-        steps[entry.id] = Step(entry.url, entry.via.value, text)
+        steps[entry.id] = Step(entry.url, entry.via.value, text, entry.note)
         entry = (
             catalog.by_id(db, entry.parent) if entry.parent and entry.via is not Via.SEED else None
         )

@@ -12,7 +12,7 @@ from spinrag.model.seed import Seed
 from spinrag.model.url import host_of
 from spinrag.model.verdict import Reason, State
 from spinrag.model.visit import Content, Outcome, Visit
-from spinrag.store import items, queue, second_chances, settings
+from spinrag.store import items, queue, second_chances, settings, strategies
 from spinrag.store.database import Database, Row
 from spinrag.store.packing import link_lines, pack_all
 from spinrag.store.servers import Contacts
@@ -37,6 +37,8 @@ class Batch:
     revisits: list[Outcome] = field(default_factory=list)
     relisted: dict[int, Sequence[Listed]] = field(default_factory=dict)
     """These two are of a recrawl, and have yet to be held against what is stored."""
+    learnt: Sequence[Row] = ()
+    """By the strategies."""
     hosts: set[str] = field(default_factory=set)
     """Those whose queues this batch changes."""
     size: int = 0
@@ -63,6 +65,7 @@ class Batch:
             (
                 *(job.id, job.kind.value, verdict.state.value, verdict.reason.value),
                 *(verdict.detail, outcome.due, outcome.attempts, digest, _rank(job.url, visit)),
+                outcome.relevance,
             )
         )
         if visit:
@@ -165,6 +168,7 @@ def write(db: Database, batch: Batch, states: Sequence[HostState]) -> list[Robot
     queue.add(db, batch.sightings)
     items.write(db, batch.items)
     settings.save_seeds(db, batch.seeds)
+    strategies.save(db, batch.learnt)
     _write_states(db, states)
     return [file for file in batch.robots if _write_robots(db, file)]
 
@@ -179,7 +183,7 @@ def _write_outcomes(db: Database, batch: Batch) -> None:
     # A fault that may pass, such as an outage or a login page, never replaces stored text.
     kept = {
         id: (id, due, attempts)
-        for id, _, _, _, _, due, attempts, _, _ in batch.outcomes
+        for id, _, _, _, _, due, attempts, *_ in batch.outcomes
         if id in stored and due is not None
     }
     db.with_values(
@@ -189,12 +193,13 @@ def _write_outcomes(db: Database, batch: Batch) -> None:
         list(kept.values()),
     )
     db.with_values(
-        """WITH outcome (id, kind, state, reason, detail, due, attempts, content, rank)
+        """WITH outcome (id, kind, state, reason, detail, due, attempts, content, rank, relevance)
              AS ({values})
            UPDATE urls
            SET (kind, state, reason, detail, due, attempts, content, rank) =
                (outcome.kind, outcome.state, outcome.reason, outcome.detail, outcome.due,
                 outcome.attempts, outcome.content, outcome.rank),
+               relevance = coalesce(outcome.relevance, urls.relevance),
                errand = iif(outcome.due IS NULL, '', errand),
                visit = (SELECT max(id) FROM visits WHERE url = outcome.id)
            FROM outcome WHERE urls.id = outcome.id""",

@@ -40,9 +40,12 @@ class Entry:
     credentialed: bool | None
     digest: bytes | None
     name: str | None
-    """This and the rest are what a listing or a menu says of it."""
+    """This and the next two are what a listing or a menu says of it."""
     type: str | None
     listed_time: float | None
+    note: str
+    """Why a strategy chose it."""
+    relevance: float | None
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,7 +61,7 @@ _COLUMNS = f"""urls.id, urls.url, host, kind, seed, parent, via, depth, state, r
     at, status, content_type, iif(urls.url GLOB 'ftp*/', NULL, coalesce(listed_size, size)),
     etag, last_modified, snippet_limit,
     visits.credentialed OR (name IS NOT NULL AND {names.LISTING.format("credentialed")}),
-    urls.content, name, type, listed_time"""
+    urls.content, name, type, listed_time, note, relevance"""
 _ENTRIES = f"SELECT {_COLUMNS} FROM urls LEFT JOIN visits ON visits.id = urls.visit"
 
 

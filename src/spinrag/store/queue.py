@@ -4,7 +4,18 @@ import json
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 
-from spinrag.model.job import AT_ONCE, NEXT_RUN, WEAK, Answer, Errand, Job, Kind, Sighting, Via
+from spinrag.model.job import (
+    AT_ONCE,
+    LASTING,
+    NEXT_RUN,
+    WEAK,
+    Answer,
+    Errand,
+    Job,
+    Kind,
+    Sighting,
+    Via,
+)
 from spinrag.model.url import host_of
 from spinrag.model.verdict import State
 from spinrag.store import servers
@@ -26,7 +37,7 @@ _ANSWER = f"""(SELECT '' || json_array(
                FROM visits AS answer WHERE answer.id = {LAST_ANSWER})"""
 JOB = f"""urls.id, urls.url, kind, via, depth, seed, attempts, trail, barren, crashes,
           coalesce((SELECT url FROM urls AS referrer WHERE referrer.id = urls.parent), ''),
-          errand, iif(errand = '', NULL, {_ANSWER})"""
+          memo, errand, iif(errand = '', NULL, {_ANSWER})"""
 # Without a request. What is indexed without one is known by its name alone.
 REFUSED = "urls.visit IS NULL AND urls.state IN ('skipped', 'noted', 'indexed')"
 _WEAK = repr(tuple(via.value for via in WEAK))
@@ -45,10 +56,11 @@ class Refill:
 
 
 def job_from(row: Row) -> Job:
-    id, url, kind, via, depth, seed, attempts, trail, barren, crashes, referrer, errand = row[:12]
+    id, url, kind, via, depth, seed, attempts, trail, barren, crashes, referrer, memo = row[:12]
+    errand, answer = row[12:14]
     way = (Kind(kind), Via(via), depth, seed, attempts, tuple(trail.split()), barren)
-    last = Answer(*json.loads(row[12])) if row[12] else None
-    return Job(id, url, *way, crashes, referrer, Errand(errand), last)
+    last = Answer(*json.loads(answer)) if answer else None
+    return Job(id, url, *way, crashes, referrer, memo, Errand(errand), last)
 
 
 def refill(
@@ -79,19 +91,22 @@ def add(db: Database, sightings: Sequence[Sighting]) -> None:
         (
             *(s.url, host_of(s.url), s.kind.value, s.seed, s.parent, s.via.value, s.depth),
             *(" ".join(s.trail), s.verdict.state.value, s.verdict.reason.value, s.verdict.detail),
-            *(s.barren, s.priority, errand, AT_ONCE if s.verdict.state is State.QUEUED else None),
+            *(s.barren, s.priority, s.note, s.memo, errand),
+            AT_ONCE if s.verdict.state is State.QUEUED else None,
         )
         for s in sightings
     ]
     db.with_values(
         f"""INSERT INTO urls (url, host, kind, seed, parent, via, depth, trail,
-                              state, reason, detail, barren, priority, errand, due) {{values}}
+                              state, reason, detail, barren, priority, note, memo, errand, due)
+            {{values}}
             ON CONFLICT (url) DO UPDATE
             SET (kind, seed, parent, via, depth, trail, state, reason, detail, barren, errand,
-                 due) =
+                 due, priority, note, memo) =
                 (excluded.kind, excluded.seed, excluded.parent, excluded.via, excluded.depth,
                  excluded.trail, excluded.state, excluded.reason, excluded.detail,
-                 excluded.barren, excluded.errand, excluded.due)
+                 excluded.barren, excluded.errand, excluded.due,
+                 excluded.priority, excluded.note, excluded.memo)
             WHERE {REFUSED} AND urls.via != 'seed' AND urls.state != 'indexed'
               AND urls.reason NOT IN ('links-only', 'checked')
               AND (excluded.errand = '' OR urls.reason NOT IN ('trap', 'maze', 'idle-parameter'))
@@ -104,6 +119,21 @@ def add(db: Database, sightings: Sequence[Sighting]) -> None:
     admitted = [
         s for s in sightings if s.verdict.state is State.QUEUED and s.kind is not Kind.REQUISITE
     ]
+    db.with_values(  # a guess that turns out to be a link
+        """WITH found (url, parent, via) AS ({values})
+           UPDATE urls SET (parent, via, note) = (found.parent, found.via, ''),
+                           state = iif(reason = 'no-listing', 'queued', state),
+                           due = iif(reason = 'no-listing', 0, due),
+                           reason = iif(reason = 'no-listing', '', reason)
+           FROM found WHERE urls.url = found.url AND urls.via = 'ascent'
+                        AND (reason = 'no-listing' OR visit IS NULL)""",
+        [
+            (s.url, s.parent, s.via.value)
+            for s in admitted
+            if s.via is Via.LINK and s.url[-1] == "/"
+        ],
+    )
+    admitted = [s for s in admitted if s.via not in LASTING]  # which are no nearer way
     db.with_values(
         """WITH found (url, depth, parent, via, seed) AS ({values})
            UPDATE urls SET (depth, parent, via, seed, shortened) =

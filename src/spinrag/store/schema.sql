@@ -27,12 +27,15 @@ CREATE TABLE urls (
     depth INTEGER NOT NULL,
     trail TEXT NOT NULL,
     barren INTEGER NOT NULL,
+    note TEXT NOT NULL DEFAULT '',  -- why a strategy chose it, in words
+    memo TEXT NOT NULL DEFAULT '',  -- what that strategy wants to know when it is fetched
     -- What became of it.
     state TEXT NOT NULL,
     reason TEXT NOT NULL,
     detail TEXT NOT NULL,
     visit INTEGER,  -- the latest; NULL for a URL that was never requested
     content BLOB,  -- its digest, while the page may be searched
+    relevance REAL,  -- to the topic, from 0 to 1
     rank INTEGER,  -- of the URLs with one content, the lowest stands for all
     -- What an FTP listing or a Gopher menu says of it. A sitemap gives only the time.
     name TEXT,
@@ -176,6 +179,13 @@ CREATE TABLE boilerplate (
     area TEXT PRIMARY KEY,
     stamp INTEGER NOT NULL,  -- of the pages that they were learnt from
     lines TEXT NOT NULL
+);
+
+CREATE TABLE strategies (
+    strategy TEXT NOT NULL,
+    key TEXT NOT NULL,
+    value TEXT NOT NULL,
+    PRIMARY KEY (strategy, key)
 );
 
 CREATE TABLE robots (

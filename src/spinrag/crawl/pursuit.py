@@ -1,0 +1,52 @@
+"""From the outcome of a job to the next jobs: by its links, and by what the strategies add."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+from spinrag.crawl.discovery import Discovery
+from spinrag.model.job import NEXT_RUN
+from spinrag.model.options import Options
+from spinrag.model.verdict import State
+from spinrag.model.visit import Outcome
+from spinrag.strategy.ascent import Ascent
+from spinrag.strategy.backlinks import Backlinks
+from spinrag.strategy.base import Setting, Step, Strategy
+from spinrag.strategy.focus import Focus
+from spinrag.strategy.forms import Forms
+
+STRATEGIES: tuple[type[Strategy], ...] = (Backlinks, Ascent, Forms, Focus)
+"""Each sees the leads of those before it."""
+
+
+class Pursuit:
+    def __init__(
+        self, options: Options, discovery: Discovery, saved: Mapping[str, Mapping[str, str]]
+    ) -> None:
+        self._discovery = discovery
+        setting = Setting(options, discovery.admission.seed, discovery.admission.in_scope)
+        self._strategies = [
+            kind(setting, saved.get(kind.name, {}))
+            for kind in STRATEGIES
+            if kind.is_wanted(options)
+        ]
+
+    def unsaved(self) -> list[tuple[str, str, str]]:
+        return [(s.name, *part) for s in self._strategies for part in s.unsaved().items()]
+
+    def after(self, outcome: Outcome) -> Outcome:
+        job, visit, seen = outcome.job, outcome.visit, outcome.seen
+        is_final = outcome.due in (None, NEXT_RUN)
+        step = Step(job, visit.status if visit else None, seen, outcome.verdict, is_final)
+        for strategy in self._strategies:
+            strategy.consider(step)
+        barren = seen.barren if seen else job.barren
+        if seen:
+            plain = [link for link in seen.links if link.url not in step.leads]
+            self._discovery.offer_links(job, plain if step.leads else seen.links, barren)
+        for lead in step.leads.values():
+            self._discovery.offer_lead(job, lead, barren)
+        if step.verdict is not outcome.verdict:
+            if visit and step.verdict.state is not State.INDEXED:
+                visit = replace(visit, content=None)
+            return Outcome(job, step.verdict, visit, relevance=step.relevance)
+        return replace(outcome, seen=None, relevance=step.relevance)

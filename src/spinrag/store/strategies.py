@@ -1,0 +1,19 @@
+"""What the strategies have learnt, each in a form of its own."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from spinrag.store.database import Database, Row
+
+
+def load(db: Database) -> dict[str, dict[str, str]]:
+    saved: dict[str, dict[str, str]] = defaultdict(dict)
+    for strategy, key, value in db.rows("SELECT * FROM strategies"):
+        saved[strategy][key] = value
+    return saved
+
+
+def save(db: Database, parts: Sequence[Row]) -> None:
+    db.with_values(
+        "INSERT INTO strategies {values} ON CONFLICT DO UPDATE SET value = excluded.value", parts
+    )

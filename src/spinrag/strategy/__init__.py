@@ -1,0 +1,1 @@
+"""What else is worth fetching, and what first? Strategies do no I/O."""

@@ -1,0 +1,54 @@
+"""What a strategy is shown, and what it may say."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+
+from spinrag.model.job import Job, Lead
+from spinrag.model.options import Options
+from spinrag.model.seed import Seed
+from spinrag.model.verdict import Verdict
+from spinrag.model.visit import Seen
+
+
+@dataclass(slots=True)
+class Step:
+    """What became of a job. Each strategy in turn may change all but `job`, `status` and `seen`."""
+
+    job: Job
+    status: int | None
+    seen: Seen | None
+    """None unless a page was read."""
+    verdict: Verdict
+    is_final: bool
+    """False if the job is to be tried again."""
+    leads: dict[str, Lead] = field(default_factory=dict)
+    """By URL. One takes the place of the page's link to that URL, if there is such a link."""
+    relevance: float | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Setting:
+    options: Options
+    seed: Callable[[int], Seed]
+    in_scope: Callable[[str, int], bool]
+    """Whether a URL lies in the scope of the seed with this id."""
+
+
+class Strategy:
+    """One for each worker. What it saves is committed together with the steps that led to it."""
+
+    name: str
+
+    def __init__(self, setting: Setting, saved: Mapping[str, str]) -> None:
+        self.setting = setting
+
+    @classmethod
+    def is_wanted(cls, options: Options) -> bool:
+        return True
+
+    def consider(self, step: Step) -> None:
+        raise NotImplementedError
+
+    def unsaved(self) -> Mapping[str, str]:
+        """The parts of its state that have changed since it was last asked, under any keys."""
+        return {}
