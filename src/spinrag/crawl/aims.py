@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass
 
 from spinrag.model.options import Options
-from spinrag.policy.course import Course, Thorough
+from spinrag.policy.course import Course, Rated, Thorough
 from spinrag.policy.survey import Outward
 from spinrag.store.database import Database
 from spinrag.store.survey import Survey
@@ -25,4 +25,4 @@ class Aim:
 def aim_of(options: Options) -> Aim:
     if options.survey:  # no trap can hold it for more than a few pages, so none is worth a probe
         return Aim(Outward(), Survey(options.delay), ("all",))
-    return Aim(Thorough(), lambda *_: (), options.allow_trap)
+    return Aim(Rated() if options.has_topic else Thorough(), lambda *_: (), options.allow_trap)

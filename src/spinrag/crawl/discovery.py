@@ -42,7 +42,7 @@ class Discovery:
         """`logins` are the origins for which this run has credentials."""
         self._course = course
         self.admission = Admission((), copies)
-        self._frontier = frontier
+        self.frontier = frontier
         self._guard = guard
         self._logins = logins
         self._seeds: dict[int, Seed] = {}
@@ -118,7 +118,7 @@ class Discovery:
         if via is not Via.ASCENT:  # a guess is no link, and a link may yet come
             self._recent.setdefault(url, _Way(seed, verdict is not QUEUED, depth, barren))
         way = (url, lead.kind, via, depth, seed, page.id, verdict)
-        self._frontier.sight(
+        self.frontier.sight(
             Sighting(*way, barren=barren, priority=priority, note=lead.note, memo=lead.memo)
         )
 
@@ -162,7 +162,7 @@ class Discovery:
             priority = self._course.priority_of(url, text, barren) if verdict is QUEUED else 0
         way = (url, kind, via, depth, seed, parent.id, verdict)
         memo = parent.memo if trail else ""  # past a redirect it is still the same job
-        self._frontier.sight(Sighting(*way, trail, barren, priority, again, memo=memo))
+        self.frontier.sight(Sighting(*way, trail, barren, priority, again, memo=memo))
 
     def seed_moved(self, job: Job, target: str, address: str) -> None:
         """A seed's own redirect adds to its scope, unless it leads to a login."""
@@ -190,4 +190,4 @@ class Discovery:
                 seed, roots=(*seed.roots, root), private=seed.private and (private or stays)
             )
             self.learn([wider])
-            self._frontier.save_seed(wider)
+            self.frontier.save_seed(wider)

@@ -5,6 +5,7 @@ the durable one, and memory holds only a bounded window on it.
 """
 
 import asyncio
+import math
 import time
 from collections.abc import Callable, Collection, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -16,7 +17,8 @@ from spinrag.crawl.aims import Aim
 from spinrag.crawl.host import Host
 from spinrag.model.exchange import Exchange
 from spinrag.model.host import HostState, Lease, RobotsFile
-from spinrag.model.job import Job, Kind, Listed, Sighting
+from spinrag.model.job import Job, Kind, Listed, Rating, Sighting
+from spinrag.model.options import Options
 from spinrag.model.response import Failure, Response
 from spinrag.model.seed import Seed
 from spinrag.model.visit import Outcome
@@ -25,6 +27,8 @@ from spinrag.store.archive.writer import Writer
 from spinrag.store.batch import Batch
 from spinrag.store.commits import committing
 from spinrag.store.database import Database, Row
+from spinrag.store.ranking import Ranking
+from spinrag.strategy.base import Ranker
 
 T = TypeVar("T")
 
@@ -35,6 +39,11 @@ BUFFER_JOBS = 256  # for one host,
 ALL_BUFFERS_JOBS = 30_000  # unless there are so many hosts that they must share these
 POLL_SECONDS = 1  # how soon a host's owner notices URLs that another worker queued
 IDLE_SECONDS = 10  # a host with nothing to do is kept this long, as more links often follow
+# In a ranked queue, a job that is drawn early misses what the pages before it teach.
+RANKED_JOBS = 2
+RANKED_SHARE = 0.05  # of the jobs done, without a delay: by then each page teaches less
+STALL_SECONDS = 2  # past its delay, a host that starts no request holds up no others,
+EXAMPLE_SECONDS = 20  # unless they have only begun, and it may have an example
 
 
 @dataclass(slots=True)
@@ -44,6 +53,8 @@ class _Holding:
     ask_at: float = 0.0
     """When the store may have jobs for it that it has not seen."""
     has_more: bool = True
+    fed_at: float = 0.0
+    """When it was last given jobs after it had none."""
 
 
 @dataclass(slots=True)
@@ -77,6 +88,9 @@ class Frontier:
         self._holdings: dict[str, _Holding] = {}
         self._urgent = asyncio.Event()
         self._has_room = asyncio.Event()
+        self._ranking: Ranking | None = None
+        self._delay = 0.0
+        self._done = 0
 
     def close(self) -> None:
         self._thread.shutdown()
@@ -92,6 +106,15 @@ class Frontier:
     def saves(self, unsaved: Callable[[], Sequence[Row]]) -> None:
         """Have every batch take along what the strategies have learnt from it."""
         self._unsaved = unsaved
+
+    def follow(self, ranker: Ranker, options: Options) -> None:
+        """Draw jobs a few at a time, the best of all hosts first."""
+        if not self._only:
+            self._ranking, self._delay = Ranking(ranker), options.delay
+
+    def rate(self, ratings: Sequence[Rating]) -> None:
+        if self._ranking:
+            self._batch.add_ratings(ratings)
 
     def hold(self, host: Host) -> None:
         self._holdings[host.name] = _Holding(host, time.time())
@@ -149,7 +172,10 @@ class Frontier:
 
     @property
     def _buffer_jobs(self) -> int:
-        return min(BUFFER_JOBS, max(8, ALL_BUFFERS_JOBS // (len(self._holdings) or 1)))
+        jobs = min(BUFFER_JOBS, max(8, ALL_BUFFERS_JOBS // (len(self._holdings) or 1)))
+        if self._ranking:
+            return min(jobs, RANKED_JOBS + (0 if self._delay else int(RANKED_SHARE * self._done)))
+        return jobs
 
     def _is_low(self, host: Host) -> bool:
         return len(host.buffer) <= self._buffer_jobs // 2
@@ -169,18 +195,23 @@ class Frontier:
             if holding.ask_at <= now and self._is_low(holding.host) and not holding.host.parked
         }
         vacancies = self._max_hosts - len(self._holdings)
+        leaders = self._leaders(now) if self._ranking else []
+        self._done += len(batch.job_ids)
 
         def in_store(db: Database) -> News:
-            news = News(released=idle)
+            news, bar, drawn = News(released=idle), math.inf, set(hungry)
             with committing(db, self._archive, batch, states):
                 now = time.time()
                 leases.renew(db, self._worker, now)
                 news.woken = self._sieve(db, batch.hosts | hungry.keys(), now)
+                if self._ranking:
+                    wanted = {name: len(held) + limit for name, (held, limit) in hungry.items()}
+                    bar, drawn = self._ranking.renew(db, wanted, leaders, len(batch.job_ids))
                 leases.release(db, idle)
                 news.leases = leases.take(db, self._worker, vacancies, now)
                 news.has_work = queue.has_work(db, self._only)
-            for name, ask in hungry.items():
-                news.refills[name] = queue.refill(db, name, *ask, now, self._only)
+            for name in drawn:
+                news.refills[name] = queue.refill(db, name, *hungry[name], now, self._only, bar)
             if (version := settings.seeds_version(db)) != self._seeds_version:
                 news.seeds = settings.load_seeds(db, self._seeds_version)
                 self._seeds_version = version
@@ -193,12 +224,24 @@ class Frontier:
             holding.ask_at = now + POLL_SECONDS
             if refill.next_due is not None:
                 holding.ask_at = min(holding.ask_at, refill.next_due)
+            if not holding.host.held:
+                holding.fed_at = now
             if not holding.host.parked:
                 holding.host.supply(refill.jobs)
         for name in self._holdings.keys() & news.woken:
             self._holdings[name].ask_at, self._holdings[name].has_more = 0.0, True
             self.hurry()
         return news
+
+    def _leaders(self, now: float) -> list[str]:
+        """The hosts that get on with their work, so that worse links may wait for theirs."""
+        patience = self._delay + (STALL_SECONDS if self._done else EXAMPLE_SECONDS)
+        return [
+            name
+            for name, holding in self._holdings.items()
+            if not (host := holding.host).parked
+            and not (host.held and now - max(holding.fed_at, host.pace.last_start) > patience)
+        ]
 
     async def finish(self) -> None:
         """Commit what is left, and free the hosts for other workers."""

@@ -10,7 +10,7 @@ from spinrag.model.verdict import State
 from spinrag.model.visit import Outcome
 from spinrag.strategy.ascent import Ascent
 from spinrag.strategy.backlinks import Backlinks
-from spinrag.strategy.base import Setting, Step, Strategy
+from spinrag.strategy.base import Ranker, Setting, Step, Strategy
 from spinrag.strategy.focus import Focus
 from spinrag.strategy.forms import Forms
 
@@ -29,6 +29,9 @@ class Pursuit:
             for kind in STRATEGIES
             if kind.is_wanted(options)
         ]
+        for strategy in self._strategies:
+            if isinstance(strategy, Ranker) and not options.survey:
+                discovery.frontier.follow(strategy, options)
 
     def unsaved(self) -> list[tuple[str, str, str]]:
         return [(s.name, *part) for s in self._strategies for part in s.unsaved().items()]
@@ -45,6 +48,8 @@ class Pursuit:
             self._discovery.offer_links(job, plain if step.leads else seen.links, barren)
         for lead in step.leads.values():
             self._discovery.offer_lead(job, lead, barren)
+        if step.ratings:
+            self._discovery.frontier.rate(step.ratings)
         if step.verdict is not outcome.verdict:
             if visit and step.verdict.state is not State.INDEXED:
                 visit = replace(visit, content=None)

@@ -7,8 +7,8 @@ from spinrag.policy.admission import Admission
 from spinrag.store import second_chances, settings
 from spinrag.store.database import Database
 
-_NOT_OURS = (Reason.LINKS_ONLY, Reason.CHECKED, Reason.IMPORTED, Reason.SORT_LINK)
-"""These wait for another command."""
+_NOT_OURS = (Reason.LINKS_ONLY, Reason.CHECKED, Reason.IMPORTED, Reason.SORT_LINK, Reason.OFF_TOPIC)
+"""These wait for another command, or for a better link."""
 
 
 def rejudge(db: Database) -> bool:

@@ -101,6 +101,8 @@ class Job:
     errand: Errand = Errand.CRAWL
     last: Answer | None = None
     """None if this is the first visit, or one that a crawl has to make again."""
+    clues: str = ""
+    """Of its rating."""
 
     @property
     def is_only_noted(self) -> bool:
@@ -147,6 +149,34 @@ class Lead:
     """Why it was chosen, for `why`."""
     memo: str = ""
     """Comes back with its job."""
+
+
+BECAUSE = "priority * because *"
+"""The pattern of a rating's note, which replaces no other kind of note."""
+
+
+class Rating(NamedTuple):
+    """The place that a focused crawl gives a URL in the queue."""
+
+    url: str
+    priority: float
+    """Above 0, and at most 1 unless it is refused. An example has FIRST."""
+    note: str
+    clues: str
+    """All that is needed to rate it again."""
+    refusal: str = ""
+    """Why it is given up."""
+
+
+class Waiting(NamedTuple):
+    """A queued URL that is to be rated, for the first time if it has no clues."""
+
+    url: str
+    kind: Kind
+    via: Via
+    depth: int
+    barren: int
+    clues: str
 
 
 class Listed(NamedTuple):

@@ -22,6 +22,15 @@ class Course(Protocol):
         """
 
 
+class Rated:
+    """The course of a focused crawl leaves the order to ratings, which replace its 0."""
+
+    reads_sitemaps = True
+
+    def priority_of(self, url: str, text: str, barren: int) -> int:
+        return 0
+
+
 class Thorough:
     """The patterns of a host take turns, a round at a time, so that no trap starves real pages."""
 

@@ -6,13 +6,13 @@ from dataclasses import dataclass, field
 
 from spinrag.model.exchange import Exchange
 from spinrag.model.host import HostState, RobotsFile
-from spinrag.model.job import Job, Kind, Listed, Sighting, Via
+from spinrag.model.job import Job, Kind, Listed, Rating, Sighting, Via
 from spinrag.model.language import is_misfiled
 from spinrag.model.seed import Seed
 from spinrag.model.url import host_of
 from spinrag.model.verdict import Reason, State
 from spinrag.model.visit import Content, Outcome, Visit
-from spinrag.store import items, queue, second_chances, settings, strategies
+from spinrag.store import items, queue, ranking, second_chances, settings, strategies
 from spinrag.store.database import Database, Row
 from spinrag.store.packing import link_lines, pack_all
 from spinrag.store.servers import Contacts
@@ -27,6 +27,7 @@ class Batch:
     visits: list[Row] = field(default_factory=list)
     contents: dict[bytes, Content] = field(default_factory=dict)
     sightings: list[Sighting] = field(default_factory=list)
+    ratings: list[Rating] = field(default_factory=list)
     items: list[Row] = field(default_factory=list)
     robots: list[RobotsFile] = field(default_factory=list)
     seeds: list[Seed] = field(default_factory=list)
@@ -100,6 +101,10 @@ class Batch:
         if sighting.verdict.state is State.QUEUED:
             self.hosts.add(host_of(sighting.url))
 
+    def add_ratings(self, ratings: Sequence[Rating]) -> None:
+        self.ratings += ratings
+        self.size += 600 * len(ratings)
+
     def add_items(self, listing: Job, found: Sequence[Listed]) -> None:
         self.size += 400 * len(found)
         if listing.is_recrawled:
@@ -167,6 +172,7 @@ def write(db: Database, batch: Batch, states: Sequence[HostState]) -> list[Robot
     _write_outcomes(db, batch)
     queue.add(db, batch.sightings)
     items.write(db, batch.items)
+    batch.hosts |= ranking.offer(db, batch.ratings)
     settings.save_seeds(db, batch.seeds)
     strategies.save(db, batch.learnt)
     _write_states(db, states)

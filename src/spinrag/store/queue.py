@@ -1,8 +1,10 @@
 """The frontier on disk: the URLs that have a due time."""
 
 import json
+import math
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
+from itertools import takewhile
 
 from spinrag.model.job import (
     AT_ONCE,
@@ -37,7 +39,7 @@ _ANSWER = f"""(SELECT '' || json_array(
                FROM visits AS answer WHERE answer.id = {LAST_ANSWER})"""
 JOB = f"""urls.id, urls.url, kind, via, depth, seed, attempts, trail, barren, crashes,
           coalesce((SELECT url FROM urls AS referrer WHERE referrer.id = urls.parent), ''),
-          memo, errand, iif(errand = '', NULL, {_ANSWER})"""
+          memo, errand, iif(errand = '', NULL, {_ANSWER}), clues"""
 # Without a request. What is indexed without one is known by its name alone.
 REFUSED = "urls.visit IS NULL AND urls.state IN ('skipped', 'noted', 'indexed')"
 _WEAK = repr(tuple(via.value for via in WEAK))
@@ -57,19 +59,28 @@ class Refill:
 
 def job_from(row: Row) -> Job:
     id, url, kind, via, depth, seed, attempts, trail, barren, crashes, referrer, memo = row[:12]
-    errand, answer = row[12:14]
+    errand, answer, clues = row[12:15]
     way = (Kind(kind), Via(via), depth, seed, attempts, tuple(trail.split()), barren)
     last = Answer(*json.loads(answer)) if answer else None
-    return Job(id, url, *way, crashes, referrer, memo, Errand(errand), last)
+    return Job(id, url, *way, crashes, referrer, memo, Errand(errand), last, clues)
 
 
 def refill(
-    db: Database, host: str, held: Collection[int], limit: int, now: float, only: Kind | None = None
+    db: Database,
+    host: str,
+    held: Collection[int],
+    limit: int,
+    now: float,
+    only: Kind | None = None,
+    bar: float = math.inf,
 ) -> Refill:
-    """The next due jobs of a host, apart from those that its owner holds. Retries come last."""
+    """The next due jobs of a host, apart from those that its owner holds. Retries come last.
+
+    A new URL with a priority above `bar` has to wait.
+    """
     rows = json.loads(
         db.value(  # as one value, since each row would wait for the interpreter lock
-            f"""SELECT json_group_array(json_array({JOB}, due))
+            f"""SELECT json_group_array(json_array({JOB}, priority, due))
                 FROM (SELECT * FROM urls
                       WHERE host = ? AND due < ? AND id NOT IN (SELECT value FROM json_each(?))
                         AND {f"kind = '{only}'" if only else "TRUE"}
@@ -80,7 +91,8 @@ def refill(
             limit + 1,
         )
     )
-    jobs = [job_from(row) for row in rows[:limit] if row[-1] <= now]
+    ready = takewhile(lambda row: row[-1] <= now if row[-1] else row[-2] <= bar, rows[:limit])
+    jobs = list(map(job_from, ready))
     return Refill(jobs, rows[len(jobs)][-1] if len(rows) > len(jobs) else None)
 
 
@@ -111,6 +123,7 @@ def add(db: Database, sightings: Sequence[Sighting]) -> None:
               AND urls.reason NOT IN ('links-only', 'checked')
               AND (excluded.errand = '' OR urls.reason NOT IN ('trap', 'maze', 'idle-parameter'))
               AND excluded.via NOT IN {_WEAK}
+              AND (urls.reason != 'off-topic' OR excluded.via IN ('seed', 'example', 'backlink'))
               AND (excluded.state = 'queued' OR urls.via IN {_WEAK} OR excluded.depth < urls.depth)
             """,
         values,

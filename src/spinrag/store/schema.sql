@@ -29,6 +29,7 @@ CREATE TABLE urls (
     barren INTEGER NOT NULL,
     note TEXT NOT NULL DEFAULT '',  -- why a strategy chose it, in words
     memo TEXT NOT NULL DEFAULT '',  -- what that strategy wants to know when it is fetched
+    clues TEXT NOT NULL DEFAULT '',  -- by which a focused crawl rates it, and rates it again
     -- What became of it.
     state TEXT NOT NULL,
     reason TEXT NOT NULL,
@@ -60,6 +61,7 @@ CREATE TABLE urls (
 );
 CREATE INDEX urls_queue ON urls (host, due, priority) WHERE due IS NOT NULL;
 CREATE INDEX urls_requisites ON urls (host) WHERE due IS NOT NULL AND kind = 'requisite';
+CREATE INDEX urls_rated ON urls (id) WHERE clues != '' AND due IS NOT NULL;
 CREATE INDEX urls_listed ON urls (parent) WHERE name IS NOT NULL;
 CREATE INDEX urls_copies ON urls (content, rank) WHERE content IS NOT NULL;
 CREATE INDEX urls_shown ON urls (content) WHERE state = 'indexed' AND content IS NOT NULL;

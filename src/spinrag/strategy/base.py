@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
-from spinrag.model.job import Job, Lead
+from spinrag.model.job import Job, Lead, Rating, Waiting
 from spinrag.model.options import Options
 from spinrag.model.seed import Seed
 from spinrag.model.verdict import Verdict
@@ -24,6 +24,7 @@ class Step:
     leads: dict[str, Lead] = field(default_factory=dict)
     """By URL. One takes the place of the page's link to that URL, if there is such a link."""
     relevance: float | None = None
+    ratings: list[Rating] = field(default_factory=list)
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,3 +53,14 @@ class Strategy:
     def unsaved(self) -> Mapping[str, str]:
         """The parts of its state that have changed since it was last asked, under any keys."""
         return {}
+
+
+class Ranker(Strategy):
+    """A strategy that orders the whole queue. The store's thread asks, while steps go on."""
+
+    def rate(self, waiting: Waiting) -> Rating:
+        raise NotImplementedError
+
+    def cutoff(self) -> tuple[float, str] | None:
+        """The priority above which a host's best URL is no longer worth a request, and why."""
+        raise NotImplementedError

@@ -1,0 +1,169 @@
+"""The frontier of a focused crawl. Ratings order the queue, and are renewed as the crawl learns.
+
+A rated URL has clues, and a priority between 0 and 1: one less what it promises.
+"""
+
+import json
+from collections.abc import Collection, Mapping, Sequence
+from typing import NamedTuple
+
+from spinrag.model.job import AT_ONCE, BECAUSE, FIRST, NEXT_RUN, Kind, Rating, Via, Waiting
+from spinrag.store import queue
+from spinrag.store.database import Database, Row
+from spinrag.strategy.base import Ranker
+
+SHARE = 0.5  # of the best promise anywhere, which a URL needs in order to be drawn
+BETTER = 0.01  # by which a priority must change for that to be worth a write
+UNRATED_ROWS = 5_000  # at a time
+HEAD_ROUNDS = 10
+SWEEP_ROWS = 2_000  # the most at a time
+
+_OPEN = f"due = {AT_ONCE} AND visit IS NULL"
+_OURS = "kind != 'requisite' AND (clues != '' OR priority = 0 OR kind = 'page' AND priority > 0)"
+_OWN_NOTE = f"note = '' OR note GLOB '{BECAUSE}'"
+_WAITING = "id, priority, url, kind, via, depth, barren, clues"
+
+
+def _write(db: Database, ratings: Sequence[Rating], condition: str) -> set[str]:
+    """Gives the hosts whose queues have changed."""
+    stays = "reason NOT IN ('', 'off-topic')"
+    hosts = db.with_values(
+        f"""WITH new (link, rank, words, line, refusal) AS ({{values}})
+            UPDATE urls SET priority = new.rank, clues = line, note = iif({_OWN_NOTE}, words, note)
+            FROM new WHERE url = link AND visit IS NULL AND ({condition})
+            RETURNING iif({stays} OR (reason = '') = (priority <= 1), NULL, url)""",
+        ratings,
+    )
+    changed = {url for (url,) in hosts if url}
+    hosts = db.with_values(
+        f"""WITH new (link, refusal) AS ({{values}})
+            UPDATE urls SET state = iif(refusal = '', 'queued', 'skipped'),
+                            reason = iif(refusal = '', '', 'off-topic'), detail = refusal,
+                            due = iif(refusal = '', {AT_ONCE}, NULL)
+            FROM new WHERE url = link AND state IN ('queued', 'skipped') RETURNING host""",
+        list({r.url: (r.url, r.refusal) for r in ratings if r.url in changed}.values()),
+    )
+    return {host for (host,) in hosts}
+
+
+def offer(db: Database, ratings: Sequence[Rating]) -> set[str]:
+    """Keep the best link to each URL. It may revive one that was given up, or lie out of scope."""
+    best = {rating.url: rating for rating in sorted(ratings, key=lambda r: -r.priority)}
+    return _write(
+        db,
+        list(best.values()),
+        f"""(state = 'queued' OR reason IN ('off-topic', 'scope')) AND {_OURS}
+            AND (clues = '' OR priority = 0 OR new.rank < priority - {BETTER})
+            AND (reason != 'off-topic' OR {queue.ERRAND} = '')""",
+    )
+
+
+class Draw(NamedTuple):
+    bar: float
+    """No URL with a priority above it is to be drawn now."""
+    hosts: set[str]
+    """Those that may have one."""
+
+
+class Ranking:
+    def __init__(self, ranker: Ranker) -> None:
+        self._ranker = ranker
+        self._pages = 0
+        self._swept = 0
+        self._fresh: set[int] = set()
+
+    def renew(
+        self, db: Database, wanted: Mapping[str, int], leaders: Collection[str], pages: int
+    ) -> Draw:
+        """Bring the order up to date, after so many more pages, for hosts that want so many jobs.
+
+        `leaders` are the hosts that others should wait for, if they have better links.
+        """
+        self._fresh.clear()
+        self._pages += pages
+        self._rate_new(db, wanted)
+        self._sweep(db, min(SWEEP_ROWS, pages * (5 + 5_000 // (30 + self._pages))))
+        done: set[str] = set()
+        for _ in range(HEAD_ROUNDS):  # the bar falls when the best turn out to be stale
+            heads = _heads(db, {*wanted, *leaders})
+            bar = _bar(min((heads[host] for host in leaders if host in heads), default=1.0))
+            hosts = {host for host in wanted if heads.get(host, bar) <= bar}
+            if hosts <= done:
+                break
+            for host in hosts - done:
+                self._rate_head(db, host, wanted[host])
+            done |= hosts
+        if cutoff := self._ranker.cutoff():
+            _give_up(db, [host for host in hosts if heads.get(host, 0) > cutoff[0]], *cutoff)
+        return Draw(bar, hosts)
+
+    def _rate_new(self, db: Database, hosts: Collection[str]) -> None:
+        names = json.dumps(list(hosts))
+        at_hosts = "host IN (SELECT value FROM json_each(?))"
+        db.run(  # what an earlier run left competes with the rest
+            f"""UPDATE urls SET due = {AT_ONCE}
+                WHERE {at_hosts} AND due = {queue.AFTER_NEW_URLS} AND visit IS NULL""",
+            names,
+        )
+        unrated = f"{at_hosts} AND {_OPEN} AND priority = 0 AND kind != 'requisite'"
+        while rows := _rows(db, f"{unrated} LIMIT {UNRATED_ROWS}", names):  # none stays at 0
+            self._rate(db, rows)
+
+    def _rate_head(self, db: Database, host: str, jobs: int) -> None:
+        head = f"host = ? AND {_OPEN} AND clues != '' ORDER BY priority, id LIMIT ?"
+        for round in range(HEAD_ROUNDS):
+            rows = _rows(db, head, host, jobs * (1 + round))
+            if not self._rate(db, [row for row in rows if row[0] not in self._fresh]):
+                break
+
+    def _sweep(self, db: Database, limit: int) -> None:
+        """Go round the whole queue, a stretch at a time, for links that have come to promise."""
+        if limit:
+            stretch = "id > ? AND clues != '' AND due IS NOT NULL ORDER BY id LIMIT ?"
+            rows = _rows(db, stretch, self._swept, limit)
+            self._swept = rows[-1][0] if len(rows) == limit else 0
+            self._rate(db, rows)
+
+    def _rate(self, db: Database, rows: Sequence[Row]) -> bool:
+        """Whether any has changed its place."""
+        ratings = []
+        for id, priority, url, kind, via, *rest in rows:
+            self._fresh.add(id)
+            rating = self._ranker.rate(Waiting(url, Kind(kind), Via(via), *rest))
+            if not priority or abs(rating.priority - priority) > BETTER:
+                ratings.append(rating)
+        queue.review(db, _write(db, ratings, f"due < {NEXT_RUN}"))
+        return bool(ratings)
+
+
+def _rows(db: Database, condition: str, *parameters: object) -> list[Row]:
+    sql = f"""SELECT json_group_array(json_array({_WAITING}))
+              FROM (SELECT {_WAITING} FROM urls WHERE {condition})"""
+    return list(json.loads(db.value(sql, *parameters)))
+
+
+def _heads(db: Database, hosts: Collection[str]) -> dict[str, float]:
+    """The best priority of each host that has new URLs."""
+    heads = db.value(
+        f"""SELECT json_group_object(value, (SELECT min(priority) FROM urls
+                                             WHERE host = value AND due = {AT_ONCE}))
+            FROM json_each(?)""",
+        json.dumps(list(hosts)),
+    )
+    return {host: head for host, head in json.loads(heads).items() if head is not None}
+
+
+def _bar(best: float) -> float:
+    if best <= FIRST:
+        return FIRST
+    return float("inf") if not 0 < best < 1 else 1 - SHARE * (1 - best)
+
+
+def _give_up(db: Database, hosts: Sequence[str], above: float, detail: str) -> None:
+    db.run(
+        f"""UPDATE urls SET state = 'skipped', reason = 'off-topic', detail = ?, due = NULL
+            WHERE host IN (SELECT value FROM json_each(?)) AND {_OPEN} AND priority > ?
+              AND clues != '' AND depth > 0 AND kind != 'submission' """,
+        *(detail, json.dumps(hosts), above),
+    )
+    queue.review(db, hosts)

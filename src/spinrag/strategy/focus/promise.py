@@ -1,0 +1,114 @@
+"""How likely a link is to lead to a relevant page, and why."""
+
+import math
+from functools import lru_cache
+from typing import NamedTuple
+from urllib.parse import unquote
+
+from spinrag.model.text import one_line
+from spinrag.model.url import split
+from spinrag.strategy.focus.clues import Clues
+from spinrag.strategy.focus.topic import Topic
+from spinrag.strategy.focus.yields import UNKNOWN, Yields
+
+URL_CHARACTERS = 300
+FOLDER_LEVELS = 6
+REMEMBERED_LINKS = 10_000
+TOLD = 0.3  # the least that a sign must add to be given as a reason
+
+
+class Signs(NamedTuple):
+    """What each adds to the log-odds."""
+
+    anchor: float
+    near: float
+    url: float
+    parent: float
+    folder: float
+    siblings: float
+    wording: float
+
+    @property
+    def speak(self) -> bool:
+        """Whether the link's own words are about the topic."""
+        return self.anchor + self.near + self.url >= 1
+
+
+class _Traits(NamedTuple):
+    anchor: frozenset[str]
+    near: frozenset[str]
+    url: frozenset[str]
+    folders: tuple[str, ...]
+    """From the root down."""
+    words: frozenset[str]
+    """Of the anchor and of the last part of the URL."""
+
+
+class Promises:
+    def __init__(self, topic: Topic, yields: Yields) -> None:
+        self._topic = topic
+        self._yields = yields
+        self._traits = lru_cache(REMEMBERED_LINKS)(self._traits_of)
+
+    def learn(self, url: str, clues: Clues, relevance: float) -> None:
+        traits = self._traits(url, clues.language, clues.anchor, clues.near)
+        self._yields.add(
+            (*traits.folders, f"#{clues.page}", *traits.words, *traits.near), relevance
+        )
+
+    def signs(self, url: str, clues: Clues) -> Signs:
+        traits = self._traits(url, clues.language, clues.anchor, clues.near)
+        lexicon, match = self._topic.lexicon(clues.language), self._topic.match
+        yield_of, folder = self._yields.of, UNKNOWN
+        for name in traits.folders:
+            folder = yield_of(name, (folder + UNKNOWN) / 2)
+        words = [yield_of(word, doubt=3) for word in traits.words | traits.near] or [UNKNOWN]
+        # A word that one place repeats from another says little more.
+        anchor, url_too = match(lexicon, traits.anchor), match(lexicon, traits.anchor | traits.url)
+        near, near_too = (
+            match(lexicon, traits.near),
+            match(lexicon, traits.anchor | traits.url | traits.near),
+        )
+        return Signs(
+            anchor=3.5 * anchor,
+            near=2.0 * (near_too - url_too) + 0.7 * near,
+            url=2.0 * (url_too - anchor) + 0.7 * match(lexicon, traits.url),
+            parent=(1.5 if clues.is_in_text else 0.8) * clues.relevance,
+            folder=3.0 * (folder - UNKNOWN),
+            siblings=2.0 * (yield_of(f"#{clues.page}") - UNKNOWN),
+            wording=1.0 * (max(words) + min(words) - 2 * UNKNOWN),
+        )
+
+    def reasons(self, url: str, clues: Clues, signs: Signs) -> str:
+        def says(place: str, text: str) -> str:
+            words = self._topic.telling(self._topic.lexicon(clues.language), text)
+            return f'{place} says "{one_line(" ".join(words[:3]), 80)}"'
+
+        reasons = [
+            signs.anchor >= TOLD and says("its link", clues.anchor),
+            signs.near >= TOLD and says("the text around its link", clues.near),
+            signs.url >= TOLD and says("its URL", readable(url)),
+            signs.parent >= TOLD and f"a page of relevance {clues.relevance:.1f} links to it",
+            signs.folder >= TOLD and "its folder has relevant pages",
+            signs.siblings >= TOLD and "the links beside it led to relevant pages",
+            signs.wording >= TOLD and "links with the same words led to relevant pages",
+        ]
+        return "; ".join(filter(None, reasons)) or "nothing ties it to the topic"
+
+    def _traits_of(self, url: str, language: str, anchor: str, near: str) -> _Traits:
+        terms = self._topic.lexicon(language).terms
+        origin, path = split(url[:URL_CHARACTERS])
+        *names, leaf = path.partition("?")[0].rstrip("/").split("/")
+        folders = [origin + "/"]
+        for name in [*names[1:], leaf][: min(FOLDER_LEVELS, len(names) - (path[-1] != "/"))]:
+            folders.append(f"{folders[-1]}{name}/")
+        words = terms(anchor) | terms(unquote(leaf))
+        return _Traits(terms(anchor), terms(near), terms(readable(url)), tuple(folders), words)
+
+
+def promise_of(signs: Signs, tunnel: int) -> float:
+    return 1 / (1 + math.exp(2.8 + 0.15 * tunnel - sum(signs)))
+
+
+def readable(url: str) -> str:
+    return unquote(split(url[:URL_CHARACTERS])[1])

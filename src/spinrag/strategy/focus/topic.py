@@ -1,0 +1,159 @@
+"""What the topic is, as far as the crawl has learnt.
+
+Only pages that have the user's own words, or that resemble an example, teach new words. A page that
+is relevant by learnt words alone teaches none, so the topic cannot drift from word to word.
+"""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from heapq import nlargest
+from operator import itemgetter
+from typing import Any
+
+from spinrag.strategy.focus.bags import Bag
+from spinrag.strategy.focus.lexicon import Lexicon
+
+RELEVANT = 0.4
+"""A page with at least this relevance is on the topic."""
+
+MAX_TERMS = 10_000  # of a profile
+TELLING_TERMS = 30
+MAX_LANGUAGES = 20
+REVIEW_GROWTH = 1.05  # of the pages read, at which the telling terms are chosen anew
+
+
+@dataclass(slots=True)
+class _Profile:
+    """The sum of some pages, each with a weight."""
+
+    pages: float = 0.0
+    sums: dict[str, float] = field(default_factory=dict)
+
+    def add(self, bag: Bag, weight: float) -> None:
+        self.pages += weight
+        sums = self.sums
+        for term, strength in bag.items():
+            sums[term] = sums.get(term, 0.0) + weight * strength
+        if len(sums) > MAX_TERMS:
+            self.sums = dict(nlargest(MAX_TERMS // 2, sums.items(), key=itemgetter(1)))
+
+    def mean(self, term: str, doubt: float = 0) -> float:
+        return self.sums.get(term, 0.0) / (self.pages + doubt)
+
+
+class _Signature:
+    """The terms that tell the pages of one profile from those of another."""
+
+    def __init__(self, on: _Profile, off: _Profile) -> None:
+        weights = {}
+        for term, total in nlargest(20 * TELLING_TERMS, on.sums.items(), key=itemgetter(1)):
+            inside, outside = total / on.pages, off.mean(term, doubt=1)
+            weights[term] = inside * (inside / (inside + 3 * outside)) ** 2
+        self.weights = dict(nlargest(TELLING_TERMS, weights.items(), key=itemgetter(1)))
+        self._least = sum(weight * off.mean(t, doubt=1) for t, weight in self.weights.items())
+        self._most = sum(weight * on.mean(t) for t, weight in self.weights.items())
+
+    def likeness(self, bag: Bag) -> float:
+        """0 for a page like the others, and 1 for one like these."""
+        if self._most <= self._least:
+            return 0.0
+        score = sum(weight * bag.get(term, 0.0) for term, weight in self.weights.items())
+        return min(1.0, max(0.0, (score - self._least) / (self._most - self._least)))
+
+
+class Topic:
+    def __init__(self, words: str, saved: Mapping[str, Any]) -> None:
+        self._words = words
+        self._lexicons: dict[str, Lexicon] = {}
+        self._examples, self._on, self._off, self._company, self._alone = (
+            _Profile(*saved.get(name, ())) for name in ("examples", "on", "off", "company", "alone")
+        )
+        self._quality: float = saved.get("quality", 0.0)
+        """How relevant the pages that taught were, on average."""
+        self._review()
+
+    @property
+    def state(self) -> dict[str, Any]:
+        profiles = {"examples": self._examples, "on": self._on, "off": self._off}
+        profiles |= {"company": self._company, "alone": self._alone}
+        return {"quality": self._quality} | {
+            name: (profile.pages, {term: round(sum, 3) for term, sum in profile.sums.items()})
+            for name, profile in profiles.items()
+        }
+
+    def lexicon(self, language: str) -> Lexicon:
+        if (lexicon := self._lexicons.get(language)) is None:
+            if len(self._lexicons) >= MAX_LANGUAGES:
+                self._lexicons.clear()
+            lexicon = self._lexicons[language] = Lexicon(language, self._words)
+        return lexicon
+
+    def relevance(self, lexicon: Lexicon, bag: Bag) -> float:
+        learnt = self._trust * self._learnt.likeness(bag)
+        return 1 - (1 - self._own_relevance(lexicon, bag)) * (1 - learnt)
+
+    def learn(self, lexicon: Lexicon, bag: Bag, promise: float) -> None:
+        """A page that promised much is poor proof of what other subjects look like."""
+        own = self._own_relevance(lexicon, bag)
+        if own >= RELEVANT:
+            self._teach(bag, own)
+        else:
+            self._off.add(bag, (1 - self.relevance(lexicon, bag)) ** 2 * (1 - promise))
+        said = {term: bag[term] for term in lexicon.topic if term in bag}
+        for term, strength in said.items():
+            company = min(1.0, sum(said.values()) - strength)
+            self._company.add({term: strength**2}, company)
+            self._alone.add({term: strength**2}, 1 - company)
+        if self._on.pages + self._off.pages >= self._review_at:
+            self._review()
+
+    def learn_example(self, bag: Bag) -> None:
+        self._examples.add(bag, 1)
+        self._teach(bag, 1)
+        self._review()
+
+    def _teach(self, bag: Bag, own: float) -> None:
+        self._on.add(bag, weight := own**3)
+        self._quality += (own - self._quality) * weight / self._on.pages
+
+    def match(self, lexicon: Lexicon, terms: frozenset[str]) -> float:
+        """How much a few words, such as those of a link, speak of the topic."""
+        doubt, cues = 1.0, self._cues
+        for term in lexicon.topic:
+            if term in terms:
+                doubt *= 1 - 0.9 * self._weight(term) / _needed(lexicon)
+        for term in terms & cues.keys():
+            if term not in lexicon.topic:
+                doubt *= 1 - cues[term]
+        return 1 - doubt
+
+    def telling(self, lexicon: Lexicon, text: str) -> list[str]:
+        """The words of `text` that speak of the topic, the user's own first."""
+        words = lexicon.spellings(text, self._cues.keys() | lexicon.topic)
+        return sorted(words, key=lambda word: lexicon.terms(word).isdisjoint(lexicon.topic))
+
+    def _own_relevance(self, lexicon: Lexicon, bag: Bag) -> float:
+        said = sum(self._weight(term) * bag.get(term, 0.0) for term in lexicon.topic)
+        return max(min(1.0, said / _needed(lexicon)), self._of_examples.likeness(bag) ** 0.5)
+
+    def _weight(self, term: str) -> float:
+        """Less for a word of the topic that is everywhere, or seldom beside the others."""
+        rarity = max(0.1, 1 - self._off.mean(term, doubt=5))
+        company, alone = self._company.sums.get(term, 0.0), self._alone.sums.get(term, 0.0)
+        return rarity * (0.6 + 0.4 * min(1.0, 2 * (company + 1) / (company + alone + 2)))
+
+    def _review(self) -> None:
+        self._review_at = REVIEW_GROWTH * (self._on.pages + self._off.pages)
+        self._of_examples = _Signature(self._examples, self._off)
+        self._learnt = _Signature(self._on, self._off)
+        self._trust = self._quality * (self._off.pages + 3) / (self._off.pages + 5)
+        best = max(self._learnt.weights.values(), default=1.0)
+        self._cues = {
+            term: 0.5 * self._trust * weight / best for term, weight in self._learnt.weights.items()
+        }
+
+
+def _needed(lexicon: Lexicon) -> float:
+    """How many of the topic's words make a page relevant beyond doubt."""
+    return min(2.5, math.sqrt(len(lexicon.topic) or 1))
