@@ -30,12 +30,9 @@ class Host:
     def __init__(self, lease: Lease, options: Options, slots: Slots) -> None:
         state = lease.state
         self.name = state.name
-        self.robots_files = {file.origin: file for file in lease.robots}
         self.pace = Pace(options.delay, options.per_host, state.last_start, state.rest_until)
-        self.ledger = Ledger.parse(state.ledger)
-        self.samples = deque(state.samples, maxlen=SAMPLES)
-        self.recalled = lease.samples
-        self.parked: Verdict | None = None
+        self.take_up(lease)
+        self.parked = state.parked
         self.note = ""
         """Why it is resting."""
         self.buffer: deque[Job] = deque()
@@ -46,7 +43,18 @@ class Host:
         self.in_flight = 0
         self._errors_in_a_row = 0
         self._refusals = Patience()
+        self._urgent = 0
         self._changed = asyncio.Event()
+
+    def take_up(self, lease: Lease) -> None:
+        """A browser may have been here before the lease, so the pace goes on as it is."""
+        state = lease.state
+        self.robots_files = {file.origin: file for file in lease.robots}
+        self.ledger = Ledger.parse(state.ledger)
+        self.samples = deque(state.samples, maxlen=SAMPLES)
+        self.recalled = lease.samples
+        self.pace.started(state.last_start)
+        self.pace.rest(0, state.rest_until)
 
     @property
     def state(self) -> HostState:
@@ -66,20 +74,21 @@ class Host:
             await self._change()
         return self.buffer.popleft()
 
-    async def turn(self, also: Sequence[asyncio.Semaphore] = ()) -> Callable[[], None]:
+    async def turn(
+        self, also: Sequence[asyncio.Semaphore] = (), is_urgent: bool = False
+    ) -> Callable[[], None]:
         """Wait until a request may start. The result must be called when it has ended.
 
-        `also` is acquired last thing, and is the caller's to release.
+        `also` is acquired last thing, and is the caller's to release. An urgent request, which a
+        browser is waiting for, goes before the others.
         """
-        while True:
-            await self._until_ready()
-            slots = self._slots.needed_for(self._address)
-            for semaphore in (*also, *slots):
-                await semaphore.acquire()
-            if not self.parked and self.pace.ready_at <= time.time():  # no 429 came meanwhile
-                break
-            for semaphore in (*also, *slots):
-                semaphore.release()
+        self._urgent += is_urgent
+        try:
+            slots = await self._until_admitted(also, is_urgent)
+        finally:
+            if is_urgent:
+                self._urgent -= 1
+                self._changed.set()
         self.pace.started(time.time())
         self.in_flight += 1
 
@@ -95,12 +104,31 @@ class Host:
         while self.in_flight:
             await self._change()
 
-    async def _until_ready(self) -> None:
+    async def _until_admitted(
+        self, also: Sequence[asyncio.Semaphore], is_urgent: bool
+    ) -> list[asyncio.Semaphore]:
+        while True:
+            await self._until_ready(is_urgent)
+            slots, held = self._slots.needed_for(self._address), []
+            try:
+                for semaphore in (*also, *slots):
+                    await semaphore.acquire()
+                    held.append(semaphore)
+                # A 429 may have come meanwhile, or another request may have started.
+                is_free = not self.parked and self.in_flight < self.pace.connections
+                if is_free and self.pace.ready_at <= time.time():
+                    held = []
+                    return slots
+            finally:
+                for semaphore in held:
+                    semaphore.release()
+
+    async def _until_ready(self, is_urgent: bool) -> None:
         while True:
             self._park_if_wait_is_too_long()
             if self.parked:
                 raise ParkedError
-            if self.in_flight >= self.pace.connections:
+            if self.in_flight >= self.pace.connections or (self._urgent and not is_urgent):
                 await self._change()
             elif (wait := self.pace.ready_at - time.time()) > 0:
                 await asyncio.sleep(min(wait, 1))  # an answer may change the pace meanwhile

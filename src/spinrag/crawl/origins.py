@@ -1,5 +1,6 @@
 """The doors of a host. Each origin has its own robots.txt, and may be down on its own."""
 
+import asyncio
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
@@ -40,6 +41,12 @@ class _Origin:
     has_answered: bool = False
     sitemaps_offered: bool = False
     outage: Patience = field(default_factory=Patience)
+    asking: asyncio.Lock = field(default_factory=asyncio.Lock)
+    """For robots.txt: a browser has many requests at once."""
+
+    @property
+    def is_robots_due(self) -> bool:
+        return not self.closed and time.time() >= self.robots_expire
 
 
 class Origins:
@@ -67,8 +74,10 @@ class Origins:
             return Outcome(job, unsafe)
         origin = self._origin_of(job.url)
         obeys = not self._discovery.admission.ignores_robots(job.url, job.seed)
-        if not origin.closed and time.time() >= origin.robots_expire:
-            await self._refresh_robots(origin, obeys)
+        if origin.is_robots_due:
+            async with origin.asking:
+                if origin.is_robots_due:
+                    await self._refresh_robots(origin, obeys)
         if origin.closed or origin.robots is None:
             verdict = origin.closed or Verdict(State.QUEUED, Reason.ROBOTS_UNREACHABLE)
             return Outcome(job, verdict, due=None if verdict.state is State.SKIPPED else NEXT_RUN)

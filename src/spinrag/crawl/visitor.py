@@ -17,17 +17,18 @@ from spinrag.crawl.redirects import TRUSTED_HOPS, after_redirect
 from spinrag.extract.formats import Reader, is_worth_reading, reader_for
 from spinrag.extract.html import read_html
 from spinrag.extract.links import links_at, refresh_target
+from spinrag.extract.shell import is_shell
 from spinrag.extract.sitemap import MAX_SITEMAP_BYTES, sniff_listing
 from spinrag.model.document import Document, Link, UnreadableError
 from spinrag.model.ftp import is_folder, is_ftp
 from spinrag.model.job import Job, Kind, Via
 from spinrag.model.options import Options
 from spinrag.model.request import Request
-from spinrag.model.response import Failure, Response
+from spinrag.model.response import Failure, Headers, Response
 from spinrag.model.text import one_line
 from spinrag.model.url import Base, is_web
 from spinrag.model.verdict import QUEUED, Reason, State, Verdict
-from spinrag.model.visit import Content, Outcome, Seen, Visit
+from spinrag.model.visit import NEEDS_SCRIPTS, Content, Outcome, Rendering, Seen, Visit
 from spinrag.policy.changes import NOT_MODIFIED, telling_date
 from spinrag.policy.fitness import objection_to
 from spinrag.policy.retries import after_failure, failure_of
@@ -52,6 +53,7 @@ class Visitor:
         copies: Copies,
     ) -> None:
         self._options = options
+        self._renders = options.render or options.render_all
         self._frontier = frontier
         self._discovery = discovery
         self._readings = readings
@@ -82,6 +84,22 @@ class Visitor:
         if outcome.due is None and not is_just_moved:
             self._lookout.count(job, is_fruitful=False)
         return outcome
+
+    async def after_rendering(self, job: Job, page: Response, rendering: Rendering) -> Outcome:
+        job = job if job.kind.counts else replace(job, kind=Kind.PAGE)
+        if not rendering.moved_to:
+            return await self._read(job, page, _visit_of(page), read_html, rendering)
+        visit = _visit_of(page)
+        directives = self._copies.directives(job, page, rendering.source.document.meta, visit.at)
+        visit = replace(visit, noarchive=bool(directives.noarchive))
+        move = replace(page, status=302, headers=Headers({"location": [rendering.moved_to]}))
+        outcome = after_redirect(job, move, visit, self._discovery)
+        if len(job.trail) >= TRUSTED_HOPS:
+            self._lookout.count(job, is_fruitful=False)
+        return outcome
+
+    def may_be_a_page(self, job: Job) -> bool:
+        return job.kind.counts or (self._is_page(job) and not _CODE.search(job.url))
 
     def _without_body(self, job: Job, result: Response | Failure) -> Outcome:
         if isinstance(result, Failure):
@@ -137,7 +155,14 @@ class Visitor:
                 self._discovery.offer(job, job.url + "/", Kind.PAGE, Via.REDIRECT, 0)
         return after_failure(job, failure, visit)
 
-    async def _read(self, job: Job, response: Response, visit: Visit, reader: Reader) -> Outcome:
+    async def _read(
+        self,
+        job: Job,
+        response: Response,
+        visit: Visit,
+        reader: Reader,
+        rendering: Rendering | None = None,
+    ) -> Outcome:
         try:
             digest, reading = await self._readings.read(response, self._copies.reader(reader))
         except UnreadableError as error:
@@ -152,7 +177,8 @@ class Visitor:
         links += self._items.take(job, reading.items)
         if reads_as_challenge(job.url, document, links):
             return _challenged(job, visit)
-        directives = self._copies.directives(job, response, document.meta, visit.at)
+        meta = document.meta + rendering.source.document.meta if rendering else document.meta
+        directives = self._copies.directives(job, response, meta, visit.at)
         links = directives.applied_to(links)
         if job.depth == 0 and not is_ftp(job.url):
             self._shape_scope(job, response, document, links)
@@ -164,6 +190,8 @@ class Visitor:
         seen = Seen(document, links, response.body, charset, barren, not directives.nofollow)
         if not directives.noarchive:
             self._copies.complete(job, reading)
+            if rendering:
+                self._copies.complete(job, rendering.source)
 
         content = None
         if objection := objection_to(
@@ -175,6 +203,11 @@ class Visitor:
         else:
             verdict = Verdict(State.INDEXED, detail=selected.remark or response.reply)
             content = Content(digest, response.body, selected.document, charset)
+        if rendering:
+            verdict = _remarked(verdict, rendering.remark)
+        elif reader is read_html and is_web(job.url) and not self._renders:
+            if is_shell(response.body, charset, reading):
+                verdict = _remarked(verdict, NEEDS_SCRIPTS)
         visit = replace(
             visit,
             links=links,
@@ -196,6 +229,10 @@ class Visitor:
             self._discovery.seed_moved(job, refresh, response.address)
         else:
             self._discovery.seed_read(job, links)
+
+
+def _remarked(verdict: Verdict, remark: str) -> Verdict:
+    return replace(verdict, detail=f"{remark}; {verdict.detail}" if verdict.detail else remark)
 
 
 def _is_conditional(request: Request) -> bool:

@@ -4,7 +4,7 @@ import asyncio
 import threading
 import time
 from collections.abc import Coroutine
-from contextlib import closing
+from contextlib import aclosing, closing
 from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
@@ -12,16 +12,22 @@ from pathlib import Path
 from spinrag.crawl.aims import aim_of
 from spinrag.crawl.copies import copying_for
 from spinrag.crawl.discovery import Discovery
+from spinrag.crawl.entrances import Entrance, Entrances
 from spinrag.crawl.frontier import Frontier, News
 from spinrag.crawl.host import Host
 from spinrag.crawl.host_crawler import HostCrawler, Workshop
 from spinrag.crawl.lookout import Lookouts
+from spinrag.crawl.origins import Origins
 from spinrag.crawl.pursuit import Pursuit
 from spinrag.crawl.readings import Readings
 from spinrag.crawl.rejudge import rejudge
+from spinrag.crawl.rendering import BROWSERS, Browsers
+from spinrag.crawl.rendering_requests import Supplier
 from spinrag.crawl.slots import PageBudget, Slots
+from spinrag.fetch.browser import install
 from spinrag.fetch.fetcher import MAX_CONNECTIONS, Fetcher, run_loop
 from spinrag.fetch.guard import AddressGuard
+from spinrag.model.host import Lease
 from spinrag.model.job import Kind, Via
 from spinrag.model.options import Options
 from spinrag.model.text import duration
@@ -63,6 +69,7 @@ def work(
 ) -> Ending:
     """Be a worker until no worker has anything left to do, a limit is reached, or `stop` is set."""
 
+    install.check(options)
     guard, aim = AddressGuard(options.allow_network), aim_of(options)
     for example in options.like:
         guard.trust_seed(host_of(example))
@@ -73,7 +80,7 @@ def work(
             Database(store) as db,
             closing(Writer(db, options.warc_size)) as archive,
             closing(Frontier(db, archive, max_hosts, aim, only)) as frontier,
-            closing(Flights(store.parent, MAX_CONNECTIONS)) as flights,
+            closing(Flights(store.parent, MAX_CONNECTIONS + BROWSERS)) as flights,
             closing(Readings(options)) as readings,
         ):
             discovery = Discovery(frontier, guard, logins, aim.course, options.archive)
@@ -81,12 +88,20 @@ def work(
             pursuit = Pursuit(options, discovery, strategies.load(db))
             frontier.saves(pursuit.unsaved)
             budget = PageBudget(None if only else options.max_pages)
+            copying, slots = copying_for(options, store.parent), Slots(options.per_host)
+
+            def entrance(lease: Lease) -> Entrance:
+                host = Host(lease, options, slots)
+                return Entrance(host, Origins(host, fetcher, frontier, discovery, options, copying))
+
+            entrances, browsers = Entrances(frontier, entrance), Browsers(options)
+            supplier = Supplier(fetcher, discovery, entrances, options.page_bytes, copying)
             shop = Workshop(
                 *(options, frontier, fetcher, discovery, pursuit, lookouts, readings, budget),
-                flights,
-                copying_for(options, store.parent),
+                *(flights, copying, entrances, browsers, supplier),
             )
-            return await _Worker(shop, activity).run(stop, until)
+            async with aclosing(browsers):
+                return await _Worker(shop, activity).run(stop, until)
 
     async def main() -> Ending:
         async with Fetcher(options, guard, logins) as fetcher:
@@ -107,7 +122,6 @@ class _Worker:
         self._discovery = shop.discovery
         self._budget = shop.budget
         self._activity = activity
-        self._slots = Slots(shop.options.per_host)
         self._servers: dict[str, asyncio.Task[None]] = {}
         self._visits: set[asyncio.Task[None]] = set()
         self._error: BaseException | None = None
@@ -146,10 +160,10 @@ class _Worker:
         for name in news.released:
             self._servers.pop(name).cancel()
         for lease in news.leases:
-            host = Host(lease, self._options, self._slots)
-            self._frontier.hold(host)
-            self._servers[host.name] = self._spawn(
-                HostCrawler(host, self._shop).serve(self._start_visit)
+            entrance = self._shop.entrances.leased(lease)
+            self._frontier.hold(entrance.host)
+            self._servers[entrance.host.name] = self._spawn(
+                HostCrawler(entrance, self._shop).serve(self._start_visit)
             )
         busy = [host for host in self._frontier.hosts if host.held]
         self._activity.hosts = len(busy)

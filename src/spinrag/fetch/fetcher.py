@@ -102,6 +102,8 @@ class Fetcher:
         url, transfer = request.url, Transfer(request)
         identity = self._access.identity_at(url)
         headers = (*identity.headers_for(url), *_conditions(request))
+        if request.headers:
+            headers = _with_theirs(headers, request)
         try:
             try:
                 async with deadline(transfer, self._timeout):
@@ -209,6 +211,18 @@ def _conditions(request: Request) -> list[bytes]:
     return [
         f"{k}: {value}".encode() for k, value in fields.items() if value and value.isprintable()
     ]
+
+
+def _with_theirs(ours: tuple[bytes, ...], request: Request) -> tuple[bytes, ...]:
+    """A script may say what it accepts, and add to our headers. It replaces no other."""
+    lines = {line.partition(b":")[0].lower(): line for line in ours}
+    theirs = [
+        f"{name}: {value}".encode()
+        for name, value in request.headers
+        if (name == "accept" or name.encode() not in lines) and (name + value).isprintable()
+    ]
+    replaced = {lines.get(line.partition(b":")[0]) for line in theirs}
+    return (*(line for line in ours if line not in replaced), *theirs)
 
 
 def _only(scheme: str) -> dict[int, object]:

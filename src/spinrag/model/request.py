@@ -35,3 +35,5 @@ class Request:
     etag: str = ""
     last_modified: str = ""
     """This and `etag` make the request conditional."""
+    headers: tuple[tuple[str, str], ...] = ()
+    """That a script asks for, with their names in lower case."""

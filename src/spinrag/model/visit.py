@@ -2,10 +2,15 @@
 
 from dataclasses import dataclass
 
-from spinrag.model.document import Document, Link
+from spinrag.model.document import Document, Link, Reading
 from spinrag.model.exchange import Exchange
 from spinrag.model.job import Job
 from spinrag.model.verdict import Verdict
+
+# How the detail of a page's verdict speaks of its scripts. The store finds pages by these words.
+NEEDS_SCRIPTS = "scripts seem to make its text, and --render runs them"
+RENDERED = "rendered in a browser"
+NOT_RENDERED = "read as served, since rendering failed: "
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,6 +56,17 @@ class Seen:
     """For the links on it."""
     may_follow: bool
     """False if it says nofollow."""
+
+
+@dataclass(frozen=True, slots=True)
+class Rendering:
+    """What goes with a page that has been through the browser."""
+
+    source: Reading
+    """Of the page as it was served."""
+    remark: str
+    moved_to: str = ""
+    """Where a script sent the browser."""
 
 
 @dataclass(frozen=True, slots=True)

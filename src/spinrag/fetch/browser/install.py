@@ -1,0 +1,31 @@
+"""Whether this machine can render."""
+
+import shutil
+import sys
+from importlib.util import find_spec
+
+from spinrag.model.errors import SpinragError
+from spinrag.model.options import Options
+
+_NAMES = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable")
+
+
+def program() -> str | None:
+    return next(filter(None, map(shutil.which, _NAMES)), None)
+
+
+def check(options: Options) -> None:
+    """Raise SpinragError if the options ask for a browser that cannot be had."""
+    if not (options.render or options.render_all):
+        return
+    name = "render-all" if options.render_all else "render"
+    if sys.platform == "win32":  # the event loop that libcurl needs cannot start a process there
+        raise SpinragError(f"--{name} does not work on Windows; use WSL, or --reset {name}")
+    lacking = []
+    if not find_spec("playwright"):
+        lacking.append("Playwright (pip install 'spinrag[render]')")
+    if not program():
+        lacking.append("Chromium on the PATH (apt install chromium)")
+    if lacking:
+        needs = " and ".join(lacking)
+        raise SpinragError(f"--{name} needs {needs}; --reset {name} goes on without")
