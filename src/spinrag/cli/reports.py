@@ -20,6 +20,7 @@ CollectionOption = Annotated[
 JsonOption = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 
 CHAIN_ENDS = 10  # steps shown at each end of a long chain
+LISTED_FORMS = 20
 
 
 def status(json: JsonOption = False, collection: CollectionOption = None) -> None:
@@ -50,6 +51,16 @@ def status(json: JsonOption = False, collection: CollectionOption = None) -> Non
         show(f"  {cut.remedy}")
     for host in now.parked:
         show(f"\n{host.host} is parked ({host.reason}): {host.detail}")
+    for form in now.forms[:LISTED_FORMS]:
+        show("\nform ", Styled(form.action, "bold"), f" ({', '.join(form.fields)})")
+        if form.submissions:
+            found = f"{count(form.records, 'new record')}, {form.records_per_submission:.1f} each"
+            show(f"  {count(form.submissions, 'submission')} gave {found}")
+        if form.idle_inputs:
+            show(f"  left alone, as it selects nothing: {', '.join(form.idle_inputs)}")
+        show(f"  {form.state}: {form.detail}")
+    if hidden := now.forms[LISTED_FORMS:]:
+        show(f"\n{count(len(hidden), 'more form')}; --json has them all")
 
 
 def why(

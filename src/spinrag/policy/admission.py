@@ -5,6 +5,7 @@ The rules are tried in order and the first refusal decides.
 
 import re
 from collections.abc import Callable, Iterable
+from urllib.parse import parse_qsl
 
 from spinrag.model.ftp import is_folder
 from spinrag.model.job import INVITED, Job, Kind, Via
@@ -30,6 +31,14 @@ def _skipped(reason: Reason, detail: str = "") -> Verdict:
     return Verdict(State.SKIPPED, reason, detail)
 
 
+def _has_left_form(job: Job) -> bool:
+    """Whether a submission was redirected to a record, rather than to its results elsewhere."""
+    if not job.trail:
+        return False
+    asked, landed = (dict(parse_qsl(url.partition("?")[2])) for url in (job.trail[0], job.url))
+    return bool(asked) and set(asked.values()).isdisjoint(landed.values())
+
+
 class _Reach:
     """The rules of one seed."""
 
@@ -53,6 +62,8 @@ class _Reach:
         is_submission = kind is Kind.SUBMISSION  # a form's program often lies outside the folder
         if is_submission and host_of(url) not in self.scope.hosts and not self.scope.contains(url):
             return _OUT_OF_SCOPE
+        if is_submission and via is Via.LINK:  # its form follows those that are worth it
+            return _skipped(Reason.RESULT_LIST)
         is_requisite = kind is Kind.REQUISITE
         if via is Via.IMAGE or (is_requisite and not self._copies):
             return _IMAGE
@@ -135,7 +146,8 @@ class Admission:
         return host in self._hosts
 
     def verdict_on(self, job: Job) -> Verdict:
-        verdict, _ = self.judge(job.url, job.kind, job.via, job.depth, job.seed)
+        kind = Kind.PAGE if job.kind is Kind.SUBMISSION and _has_left_form(job) else job.kind
+        verdict, _ = self.judge(job.url, kind, job.via, job.depth, job.seed)
         return (verdict is QUEUED and self.loops.refusal(job)) or verdict
 
     def judge(

@@ -4,6 +4,7 @@ from collections import Counter
 from dataclasses import dataclass, replace
 
 from spinrag.model.verdict import Reason, State
+from spinrag.report.forms import FormReport, forms
 from spinrag.report.progress import Fetch, Moment, latest_fetches, timeline
 from spinrag.report.reasons import WORDINGS, how_to_lift
 from spinrag.store import catalog, settings
@@ -66,6 +67,7 @@ class Status:
     """The largest of those that were, or are to be, crawled."""
     parked: tuple[ParkedHost, ...]
     traps: tuple[Cut, ...]
+    forms: tuple[FormReport, ...]
     timeline: tuple[Moment, ...]
     latest: tuple[Fetch, ...]
     """The last first."""
@@ -102,6 +104,7 @@ def status(folder: Folder, db: Database) -> Status:
             for host, verdict in catalog.parked_hosts(db).items()
         ),
         traps=_cuts(db),
+        forms=forms(db),
         timeline=timeline(db),
         latest=latest_fetches(db, LISTED_FETCHES),
         latest_errors=latest_fetches(db, LISTED_FETCHES if states["failed"] else 0, State.FAILED),

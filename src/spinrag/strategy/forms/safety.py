@@ -1,0 +1,117 @@
+"""Which forms may be submitted: those that show themselves to be searches, and nothing else.
+
+A list of dangers is never complete, so a form that says nothing about itself is left alone too.
+"""
+
+from functools import lru_cache
+
+from spinrag.model.form import Control, Form, Part
+from spinrag.model.text import one_line
+from spinrag.model.url import is_web, split
+from spinrag.strategy.forms import wording
+from spinrag.strategy.forms.wording import plain
+
+MAX_CONTROLS = 60
+
+
+@lru_cache(maxsize=256)  # most forms stand on every page of their site
+def vetted(form: Form) -> tuple[Form, str]:
+    """The form with the button to press, and why it must be passed over, if it must."""
+    buttons = form.parts(Part.BUTTON)
+    searching = (button for button in buttons if wording.SEARCHING.search(plain(button.label)))
+    pressed = form.pressing(next(searching, buttons[0] if buttons else None))
+    if objection := danger_in(pressed):
+        return pressed, objection
+    for button in buttons:  # one that leads elsewhere makes another form of it
+        is_own = not (button.action or button.method or wording.SEARCHING.search(_said(button)))
+        if is_own and wording.ACTING.search(_said(button)):
+            return pressed, f'it has a button "{button.label or one_line(button.name, 60)}"'
+    if len(form.controls) > MAX_CONTROLS + len(buttons):
+        return pressed, f"it has more than {MAX_CONTROLS} fields"
+    if not (form.parts(Part.BOX) or any(menu.options for menu in form.parts(Part.MENU))):
+        return pressed, "it has no text box or menu"
+    return pressed, "" if _is_search(pressed) else "nothing shows that it is a search form"
+
+
+def danger_in(form: Form) -> str:
+    """Of a form with one button at most. Empty if there is none to be seen."""
+    if form.method != "get":
+        return f"it is sent by {form.method.upper()}"
+    if not is_web(form.action):
+        return "it is not sent to a web server"
+    if form.is_nofollow:
+        return "it says nofollow"
+    for control in form.controls:
+        if control.part is Part.PERSONAL:
+            return f"it has a field of type {control.type}"
+        if _is_personal(control):
+            return f'it asks for "{control.label or one_line(control.name, 60)}"'
+    # Hyphens part the words of a page's title too, as in /how-to-delete-a-file.
+    path = split(form.action)[1]
+    name = path.rstrip("/").rpartition("/")[2]
+    words = [harm_in(plain(form.label)), harm_in(plain(name)), _act(path)]
+    words += map(_harm_of, form.controls)
+    return next((f'it says "{word}"' for word in words if word), "")
+
+
+def harm_in(text: str) -> str:
+    """The word that shows a plain text to be about something other than looking."""
+    found = wording.ACTING.search(text)
+    if not (found or wording.SEARCHING.search(text) or " by" in text):  # as in "order by"
+        found = wording.DEALINGS.search(text)
+    return found[0] if found else ""
+
+
+def is_harmful_pair(name: str, value: str) -> bool:
+    return bool(_act(name) or (wording.COMMANDS.fullmatch(plain(name)) and harm_in(plain(value))))
+
+
+def _act(text: str) -> str:
+    found = wording.ACTING.search(plain(text))
+    return found[0] if found else ""
+
+
+def _harm_of(control: Control) -> str:
+    if control.part is Part.BUTTON:
+        return harm_in(plain(control.label)) or _act(_said(control))
+    if control.part is Part.BOX:
+        label = plain(control.label)  # it may give any word as an example of what to search for
+        return _act(control.name) or ("" if wording.SEARCHING.search(label) else harm_in(label))
+    values = [*control.values, *(value for value, _ in control.options)]
+    if wording.COMMANDS.fullmatch(plain(control.name)):
+        return next(filter(None, (harm_in(plain(value)) for value in values)), "")
+    acts = (value for value in control.values if wording.ACTING.fullmatch(plain(value)))
+    label = control.label if control.type == "checkbox" and len(control.options) == 1 else ""
+    return _act(control.name) or _act(label) or (next(acts, "") if not control.options else "")
+
+
+def _is_personal(control: Control) -> bool:
+    if control.part is Part.BUTTON or control.type in ("radio", "checkbox"):
+        return False
+    if wording.PAGE_SIZE.search(plain(f"{control.name} {control.label}")) and control.options:
+        return False
+    label = plain(control.label) if control.part is Part.BOX else ""
+    is_asked = wording.PERSONAL.search(label) and not wording.SEARCHING.search(label)
+    return bool(is_asked or wording.PERSONAL.search(plain(control.name)))
+
+
+def _is_search(form: Form) -> bool:
+    boxes, menus = form.parts(Part.BOX), form.parts(Part.MENU)
+    button = " ".join(plain(button.label) for button in form.parts(Part.BUTTON))
+    itself = plain(f"{form.label} {split(form.action)[1]}")
+    if wording.SEARCHING.search(f"{button} {itself}") or any(b.type == "search" for b in boxes):
+        return True
+    # The other signs are weaker, and do not outweigh a button that we cannot read.
+    if button and not (wording.NEUTRAL.fullmatch(button) or wording.SHOWING.search(button)):
+        return False
+    if boxes:
+        said = plain(" ".join(f"{box.name} {box.label}" for box in boxes))
+        is_named = any(wording.QUERY_NAMES.fullmatch(box.name.lower()) for box in boxes)
+        if is_named or wording.SEARCHING.search(said):
+            return True
+    is_facet = any(wording.FACETS.search(plain(f"{m.name} {m.label}")) for m in menus)
+    return bool(wording.SHOWING.search(f"{button} {itself}")) or (is_facet and not boxes)
+
+
+def _said(button: Control) -> str:
+    return plain(" ".join((button.label, button.name, *button.values)))
