@@ -17,7 +17,10 @@ from spinrag.model.text import count, duration
 if TYPE_CHECKING:
     from spinrag.report.recrawl import Recrawled
 
-_OF_CRAWL_ALONE = ("Reach", "Content", "survey", "ignore_robots", "links_only")
+_OF_CRAWL_ALONE = (
+    *("Reach", "Content", "survey", "ignore_robots", "links_only"),
+    *("ascend", "backlinks", "topic", "like", "forms", "max_submissions"),
+)
 
 
 @with_flags(*_OF_CRAWL_ALONE)

@@ -16,6 +16,8 @@ class Mission:
 
     keeps_limits = True
     """Whether the limits of its run are the ones that a bare `crawl` repeats."""
+    takes_new_pages = True
+    """Whether it may be given pages to start from."""
 
     @property
     def may_copy(self) -> bool:
@@ -34,6 +36,7 @@ class Mission:
 class Indexing(Mission):
     include: Sequence[str]
     keeps_limits = False
+    takes_new_pages = False
 
     def begin(self, db: Database, seeds: Sequence[Seed], options: Options) -> None:
         patterns = [re.compile(pattern) for pattern in self.include or [""]]
@@ -47,6 +50,7 @@ class Recrawling(Mission):
     everything: bool
     check_only: bool
     keeps_limits = False
+    takes_new_pages = False
 
     @property
     def may_copy(self) -> bool:

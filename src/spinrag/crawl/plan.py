@@ -4,23 +4,27 @@ import asyncio
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
+from spinrag.crawl.afterthoughts import afterthoughts
 from spinrag.crawl.logins import with_logins
 from spinrag.crawl.missions import Mission
+from spinrag.crawl.referrers import Gathered, gather, source_at
 from spinrag.crawl.rejudge import rejudge
 from spinrag.fetch.fetcher import Fetcher
 from spinrag.fetch.guard import AddressGuard
 from spinrag.model.errors import UsageError
 from spinrag.model.job import FIRST, Kind, Sighting, Via
-from spinrag.model.options import DECLARATIONS, Kept, Options, only
+from spinrag.model.options import DECLARATIONS, Kept, Options, only, read_options
 from spinrag.model.seed import Seed
 from spinrag.model.url import SCHEMES, has_scheme, host_of, parse_url, scheme_of
 from spinrag.model.verdict import LIFTED_BY, QUEUED, Reason, State
-from spinrag.store import leases, queue, recrawls, second_chances, settings
+from spinrag.store import ascents, leases, queue, recrawls, second_chances, settings
 from spinrag.store.archive.repair import cut_tails, disown_lost
 from spinrag.store.database import Database
 from spinrag.store.flights import take_wreckage
+from spinrag.store.referrers import adopt
 
 PROBES_AT_ONCE = 50
 
@@ -63,6 +67,12 @@ def check_limits(options: Options, is_remembered: bool = False) -> None:
         )
 
 
+def check_sources(given: Mapping[str, object]) -> None:
+    """Before a folder is made."""
+    for path in read_options(given).get("backlinks", ()):
+        source_at(Path(path))
+
+
 async def with_schemes(texts: Sequence[str], known: set[str], options: Options) -> list[str]:
     """The seeds as URLs. One that was typed without a scheme gets https if its server has it."""
     guard, turns = AddressGuard(), asyncio.Semaphore(PROBES_AT_ONCE)
@@ -88,16 +98,17 @@ def begin_run(
 
     Returns the seeds that the command is about, and the origins that its credentials are for.
     """
+    if options.backlinks and not mission.takes_new_pages:
+        raise UsageError("--backlinks goes with `crawl` alone")
+    before = {seed.url: seed for seed in settings.load_seeds(db)}
+    reach = only(given, Kept.WITH_SEED)
+    seeds = _reconfigured(before, urls, reach)
+    if options.survey and "scope" not in reach:
+        seeds = [_unbounded(s) if "survey" in given or s.url not in before else s for s in seeds]
+    seeds, logins = with_logins(seeds, bool(urls), options, given)
+    referrers = gather(db, options.backlinks, seeds) if options.backlinks else None
     cut_tails(db)
     with db.transaction():
-        before = {seed.url: seed for seed in settings.load_seeds(db)}
-        reach = only(given, Kept.WITH_SEED)
-        seeds = _reconfigured(before, urls, reach)
-        if options.survey and "scope" not in reach:
-            seeds = [
-                _unbounded(s) if "survey" in given or s.url not in before else s for s in seeds
-            ]
-        seeds, logins = with_logins(seeds, bool(urls), options, given)
         stored = settings.load_options(db)
         changed = _differences(stored, options)
         for seed in seeds:
@@ -116,6 +127,10 @@ def begin_run(
         second_chances.retry(db, urls, [State.GONE])
         second_chances.blame(db, take_wreckage(db.path.parent), time.time())
         mission.begin(db, seeds, options)
+        if referrers:
+            _invite_referrers(db, referrers)
+        if "ascend" in changed:
+            ascents.start_over(db)
         if options.archive and mission.may_copy and (disown_lost(db) or "archive" in changed):
             recrawls.copy_all(db, time.time())
         second_chances.reopen(
@@ -125,6 +140,7 @@ def begin_run(
             second_chances.reread_referrers(db, Reason.NOFOLLOW)
         second_chances.begin_run(db)
     rejudge(db)
+    afterthoughts(db)
     return seeds, logins
 
 
@@ -139,6 +155,15 @@ def invite(db: Database, urls: Sequence[str], via: Via, seed: Seed, note: str = 
     way = (Kind.PAGE, via, 1, seed.id, None, QUEUED)
     queue.add(db, [Sighting(url, *way, priority=FIRST, note=note) for url in urls])
     queue.review(db, set(map(host_of, urls)))
+
+
+def _invite_referrers(db: Database, found: Gathered) -> None:
+    for (seed, source), urls in found.pages.items():
+        note = f"{source} says that it links to {seed.url}"
+        invite(db, urls, Via.BACKLINK, seed, note)
+        adopt(db, urls, seed.id, note)
+        second_chances.read_again(db, urls)
+    found.save(db)
 
 
 def _reconfigured(

@@ -7,10 +7,11 @@ from spinrag.crawl.discovery import Discovery
 from spinrag.model.document import Link
 from spinrag.model.job import LASTING, NEXT_RUN, Job, Kind, Via
 from spinrag.model.response import Response
-from spinrag.model.url import MAX_URL_CHARACTERS, Base, split
+from spinrag.model.url import MAX_URL_CHARACTERS, Base, is_web, split
 from spinrag.model.verdict import Reason, State, Verdict
 from spinrag.model.visit import Outcome, Visit
 from spinrag.policy.walls import looks_like_login
+from spinrag.strategy.stand_ins import sends_away
 
 MAX_HOPS = 20  # as in browsers
 TRUSTED_HOPS = 3  # past these, a hop counts as a barren page
@@ -29,6 +30,9 @@ def after_redirect(job: Job, response: Response, visit: Visit, discovery: Discov
     if job.via is Via.CONVENTION and not _SITEMAP_PATH.search(split(target)[1].partition("?")[0]):
         return Outcome(job, Verdict(State.SKIPPED, Reason.NO_SITEMAP, f"moved to {target}"), visit)
     is_temporary = response.status not in (301, 308)
+    is_guess = job.via is Via.ASCENT and is_web(job.url) and not (job.last and job.last.has_text)
+    if is_guess and sends_away(job, target, is_temporary):
+        return Outcome(job, Verdict(State.SKIPPED, Reason.NO_LISTING, f"sent to {target}"), visit)
     is_seed = job.depth == 0 and job.kind is Kind.PAGE
     if (is_temporary or is_seed) and looks_like_login(target) and not looks_like_login(job.url):
         return Outcome(

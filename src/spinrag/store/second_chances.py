@@ -92,6 +92,16 @@ def retry(db: Database, urls: Iterable[str], also: Iterable[State] = ()) -> None
     review(db, {name for (name,) in hosts})
 
 
+def read_again(db: Database, urls: Sequence[str]) -> None:
+    """Queue those of `urls` that gave a page or a redirect."""
+    hosts = db.with_values(
+        f"""UPDATE urls SET {REQUEUE} WHERE url IN ({{values}}) AND visit IS NOT NULL
+                AND state NOT IN ('failed', 'gone') RETURNING host""",
+        [(url,) for url in urls],
+    )
+    review(db, {name for (name,) in hosts})
+
+
 def reread_referrers(db: Database, reason: Reason) -> None:
     """Queue again the pages whose links were refused for this reason."""
     parents = "SELECT parent FROM urls WHERE reason = ?"

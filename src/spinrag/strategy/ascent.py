@@ -2,22 +2,58 @@
 
 import re
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from itertools import islice
 
-from spinrag.model.job import Lead, Via
-from spinrag.model.url import is_web, split
+from spinrag.model.ftp import is_folder
+from spinrag.model.gopher import is_gopher, item_at, path_for
+from spinrag.model.job import WEAK, Lead, Via
+from spinrag.model.url import is_web, origin_of, split
 from spinrag.model.verdict import Reason, State, Verdict
 from spinrag.policy.binaries import binary_extension
-from spinrag.policy.scope import parent_of
 from spinrag.strategy.base import Setting, Step, Strategy
+from spinrag.strategy.dead_ends import dead_end
+from spinrag.strategy.stand_ins import StandIns, probe_in, top_folder
+from spinrag.strategy.web_listings import Branches, is_listing, sort_links
 
 REMEMBERED_FOLDERS = 100_000
-MAX_LEVELS = 20  # from the root: a deeper path is a trap, or has its data in its folders
+MAX_LEVELS = 40  # from the root: a deeper path is a trap, or has its data in its folders
 
-_CLOSED = (Reason.NOT_FOUND, Reason.SOFT_404, Reason.BLOCKED, Reason.LOGIN, Reason.HTTP_ERROR)
-_LISTING = re.compile(r"(?:index of|directory listing (?:for|of)|listing of)\b|.* - /", re.I)
-# Apache (since 2.0, and before), nginx's fancyindex, lighttpd and Caddy.
-_SORTING = re.compile(r"(?:[CO]=[A-Z][;&]?|[FV]=\d[;&]?)+|[NMSD]=[AD]|sort=\w+(?:&order=\w+)?")
+_CLOSED = (
+    *(Reason.NOT_FOUND, Reason.BLOCKED, Reason.LOGIN, Reason.HTTP_ERROR, Reason.SERVER_ERROR),
+    *(Reason.REDIRECT_LOOP, Reason.BAD_REDIRECT, Reason.EMPTY),
+)
 _SORT_LINK = Verdict(State.SKIPPED, Reason.SORT_LINK)
+
+
+def folders_above(url: str) -> list[str]:
+    """The nearest first."""
+    origin, target = split(url)
+    above = _menus_above(url) if is_gopher(url) else _paths_above(target)
+    return [origin + path for path in islice(above, MAX_LEVELS + 1) if path != target][::-1]
+
+
+def _paths_above(target: str) -> Iterator[str]:
+    path = target.partition("?")[0]
+    return (path[: slash.end()] for slash in re.finditer("/", path))
+
+
+def _menus_above(url: str) -> Iterator[str]:
+    item = item_at(url)
+    selector = item[1:].partition(b"?")[0].rstrip(b"/")
+    repeats_type = selector.startswith(item[:1] + b"/")  # as older servers do
+    selector = b"1" + selector[1:] if repeats_type else selector
+    yield "/"
+    for slash in re.finditer(b"/", selector):
+        if slash.start() > repeats_type:
+            yield path_for(b"1" + selector[: slash.start()])
+
+
+def guesses_from(url: str, folders: list[str]) -> Iterator[Lead]:
+    """For these of the folders above `url`. Each server's probe goes before its guesses."""
+    if is_web(url) and any(split(folder)[1] != "/" for folder in folders):
+        yield probe_in(origin_of(url) + "/")
+    yield from (Lead(folder, Via.ASCENT, note=f"ascended from {url}") for folder in folders)
 
 
 class Ascent(Strategy):
@@ -25,41 +61,73 @@ class Ascent(Strategy):
 
     def __init__(self, setting: Setting, saved: Mapping[str, str]) -> None:
         super().__init__(setting, saved)
-        self._known: set[str] = set()  # the store knows the rest
+        self._stand_ins = StandIns(saved)
+        self._branches = Branches()
+        self._guessed: set[str] = set()  # the store knows the rest
+        self._linked: set[str] = set()  # the job of a guess may be older than a link to it
+
+    def unsaved(self) -> Mapping[str, str]:
+        return self._stand_ins.unsaved()
 
     def consider(self, step: Step) -> None:
         job, seen = step.job, step.seen
-        if job.via is Via.ASCENT and step.is_final and step.verdict.reason in _CLOSED:
-            step.verdict = Verdict(State.SKIPPED, Reason.NO_LISTING, step.verdict.detail)
-        if seen and job.url.endswith("/") and _LISTING.match(seen.document.title):
-            for url, via, _ in seen.links:
-                if url.startswith(job.url + "?") and _SORTING.fullmatch(url, len(job.url) + 1):
-                    step.leads[url] = Lead(url, via, refusal=_SORT_LINK)
-        if not self.setting.seed(job.seed).options.ascend or step.status is None:
-            return
-        if len(self._known) > REMEMBERED_FOLDERS:
-            self._known.clear()
-        linked = {link.url: link.via for link in seen.links} if seen else {}
-        for url in (job.url, *linked):
-            # A page ascends when it is fetched, so that a trap's links add nothing.
-            if url == job.url or (linked[url] is Via.IMAGE or _is_file(url)):
-                for folder in self._new_folders_above(url, job.seed):
-                    if folder != job.url and folder not in linked:
-                        step.leads[folder] = Lead(folder, Via.ASCENT, note=f"ascended from {url}")
+        if seen:
+            for url, via, _ in sort_links(job.url, seen):
+                step.leads[url] = Lead(url, via, refusal=_SORT_LINK)
+        if job.via is Via.ASCENT and job.url not in self._linked and step.status is not None:
+            self._judge_guess(step)
+        if self.setting.seed(job.seed).options.ascend and _is_worth_leaving(step):
+            self._ascend(step)
 
-    def _new_folders_above(self, url: str, seed: int) -> Iterator[str]:
-        if url.startswith("gopher:") and len(split(url)[1]) <= 3:
-            return
-        folder = parent_of(url)
-        while folder not in self._known and self.setting.in_scope(folder, seed):
-            if folder.count("/") - 3 <= MAX_LEVELS and folder != url:
-                self._known.add(folder)
-                yield folder
-            above = parent_of(folder[:-1]) if split(folder)[1] not in ("/", "/1/", "/1") else folder
-            if above == folder:
-                return
-            folder = above
+    def _judge_guess(self, step: Step) -> None:
+        job, verdict = step.job, step.verdict
+        if step.seen and (sign := self._stand_ins.sign_in(job, step.seen)):
+            dead_end(step, Verdict(State.SKIPPED, Reason.NO_LISTING, sign))
+        elif verdict.reason is Reason.SOFT_404:
+            dead_end(step, Verdict(State.SKIPPED, Reason.NO_LISTING, verdict.detail))
+        elif step.is_final and verdict.reason in _CLOSED and not (job.last and job.last.has_text):
+            step.verdict = Verdict(State.SKIPPED, Reason.NO_LISTING, verdict.detail)
+
+    def _ascend(self, step: Step) -> None:
+        job, seen = step.job, step.seen
+        if len(self._guessed) + len(self._linked) > REMEMBERED_FOLDERS:
+            self._guessed.clear()
+            self._linked.clear()
+        above, links = folders_above(job.url), seen.links if seen else ()
+        followed = {url for url, via, _ in links if via not in WEAK}
+        lists = seen is not None and (is_folder(job.url) or is_listing(job.url, seen))
+        if seen and lists:
+            # It names the folders around it, open or not, so those stay guesses.
+            for url in followed & {*above, *followed & self._guessed}:
+                step.leads[url] = Lead(url, Via.ASCENT, note=f"ascended from {job.url}")
+                followed.remove(url)
+            if len(above) <= MAX_LEVELS and self._branches.is_copy(job.url, seen, above):
+                step.seen = replace(seen, barren=0)
+        elif seen and job.via is Via.ASCENT and is_web(job.url) and len(above) > 1:
+            self._propose(step, probe_in(top_folder(job.url)))
+        self._linked.update(url for url in followed if url[-1] == "/" or is_gopher(url))
+        # A page ascends when it is fetched, so that the links of a trap add nothing.
+        for url in (job.url, *(url for url, via, _ in links if _is_file(url, via, lists))):
+            if self.setting.in_scope(url, job.seed) and not self._stand_ins.are_all_under(url):
+                folders = [f for f in folders_above(url) if f not in followed and f != job.url]
+                for lead in guesses_from(url, folders):
+                    self._propose(step, lead)
+
+    def _propose(self, step: Step, lead: Lead) -> None:
+        if lead.url not in self._guessed:
+            self._guessed.add(lead.url)
+            step.leads[lead.url] = lead
 
 
-def _is_file(url: str) -> bool:
+def _is_worth_leaving(step: Step) -> bool:
+    """Whether the URL tells of real folders: a rule may have refused it as one of a trap."""
+    is_made_up = step.job.via is Via.CONVENTION or step.verdict.reason is Reason.NO_LISTING
+    return not is_made_up and (step.status is not None or step.verdict.reason is Reason.ROBOTS)
+
+
+def _is_file(url: str, via: Via, is_listed: bool) -> bool:
+    if via is Via.IMAGE:
+        return not is_listed  # those of a listing are the server's icons
+    if via in WEAK:
+        return False
     return bool(binary_extension(url)) if is_web(url) else not url.endswith("/")
