@@ -27,7 +27,7 @@ def test_a_model_can_search_and_read_what_it_found(serve, crawl, collection):
                 return "error: " * result.is_error + result.content[0].text
 
             tools = (await client.list_tools()).tools
-            assert [tool.name for tool in tools] == ["search", "read_page", "changes"]
+            assert [tool.name for tool in tools] == ["search", "read_page", "changes", "similar"]
             assert all(tool.annotations.read_only_hint for tool in tools)
 
             answer = (await client.call_tool("search", {"query": "spidroin"})).structured_content
@@ -43,6 +43,9 @@ def test_a_model_can_search_and_read_what_it_found(serve, crawl, collection):
             assert "error: " in (past := await read(site / "long", part=3)) and "last is 2" in past
             assert "not among the indexed pages" in await read(site / "absent")
             assert (await client.call_tool("search", {"query": "a", "limit": 0})).is_error
+
+            kin = (await client.call_tool("similar", {"url": site / "absent"})).content[0].text
+            assert "not in this collection" in kin
 
             news = (await client.call_tool("changes", {"since": "1d"})).structured_content
             assert [(c["url"], c["kind"]) for c in news["changes"]] == [(site / "old", "gone")]

@@ -95,9 +95,11 @@ class Collection:
         mission: "Mission | None" = None,
     ) -> "Summary":
         from spinrag.crawl.missions import Mission
+        from spinrag.crawl.plan import check_sources
         from spinrag.crawl.run import crawl
         from spinrag.report.summary import summarise
 
+        check_sources(options)
         flat = [url for some in seeds for url in ([some] if isinstance(some, str) else some)]
         run = crawl(self._folder, flat, options, stop, on_progress, mission or Mission())
         with self._folder.open() as db:
@@ -200,6 +202,14 @@ class Collection:
         request = results.Request(query, limit, offset, public, facets)
         with self._folder.borrow() as db:
             return results.search(self._folder, db, request)
+
+    def similar(self, url: str, limit: int = 10, *, public: bool = False) -> results.Results:
+        """The pages that belong together with the one at `url`, and are no copies of it."""
+        from spinrag.search.similar import similar
+
+        _check_counts(limit=limit)
+        with self._folder.borrow() as db:
+            return similar(self._folder, db, url, limit, public)
 
     def kept_open(self) -> AbstractContextManager[None]:
         """Inside this `with` block searches share their connections, and are a little quicker."""

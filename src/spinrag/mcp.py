@@ -14,6 +14,7 @@ from spinrag.collection import Collection
 from spinrag.extract.markdown_blocks import blocks_of, packed
 from spinrag.model.errors import SpinragError
 from spinrag.model.version import VERSION
+from spinrag.search.results import Results
 
 MAX_HITS = 50
 PART_CHARACTERS = 16_000  # some 4,000 tokens
@@ -32,6 +33,8 @@ lang:nl, after:2024-01-31, before:2025-01-01."""
 _READ_PAGE = """Read a crawled page or document as Markdown. A url with a #fragment gives that \
 section with its subsections, and one without gives the whole page. Long text comes in parts, and \
 the last line then says how to get the next. Links can be read in turn if they were crawled."""
+
+_SIMILAR = """The crawled pages that belong together with one, the closest first."""
 
 _CHANGES = """The pages that were added, changed or gone when the sites were last crawled again, \
 newest first, each with a diff."""
@@ -67,8 +70,7 @@ def server_for(collection: Collection) -> MCPServer:
     ) -> Answer:
         with _told_to_the_model():
             results = collection.search(query, limit, offset)
-        hits = [Hit(hit.url, hit.title, hit.section, hit.snippet) for hit in results.hits]
-        return Answer(results.total, hits, results.correction or None)
+        return _answer(results)
 
     @server.tool(
         title="Read a page", description=_READ_PAGE, annotations=_READ_ONLY, structured_output=False
@@ -95,7 +97,20 @@ def server_for(collection: Collection) -> MCPServer:
         with _told_to_the_model():
             return asdict(collection.changes(since, limit, offset=offset))
 
+    @server.tool(title="Similar pages", description=_SIMILAR, annotations=_READ_ONLY)
+    def similar(
+        url: Annotated[str, Field(description="From a hit or a link.")],
+        limit: Annotated[int, Field(ge=1, le=MAX_HITS, description="How many pages.")] = 10,
+    ) -> Answer:
+        with _told_to_the_model():
+            return _answer(collection.similar(url, limit))
+
     return server
+
+
+def _answer(results: Results) -> Answer:
+    hits = [Hit(hit.url, hit.title, hit.section, hit.snippet) for hit in results.hits]
+    return Answer(results.total, hits, results.correction or None)
 
 
 @contextmanager

@@ -63,7 +63,15 @@ def test_every_answer_has_the_security_headers_and_is_closed_to_other_sites(get,
 
 
 def test_without_the_token_nothing_is_shown(locked):
-    for path in ["/", "/api/search", "/api/suggest", "/openapi.json", "/connect", *REPORTS]:
+    for path in [
+        "/",
+        "/api/search",
+        "/api/similar",
+        "/api/suggest",
+        "/openapi.json",
+        "/connect",
+        *REPORTS,
+    ]:
         assert locked(path, q="silk").status == 401
     assert locked("/static/../api/status").status == 404
     assert locked("/", {"Authorization": f"Bearer {TOKEN}é"}).status == 401
@@ -89,7 +97,11 @@ def test_the_public_may_search_from_any_site_and_do_nothing_else(public, site):
     assert answer.headers["access-control-allow-origin"] == "*"
     assert public("/api/search", method="OPTIONS").status == 204
     assert {public(path, url=site.url).status for path in REPORTS} == {404}
-    assert list(public("/openapi.json").json["paths"]) == ["/api/search", "/api/suggest"]
+    assert list(public("/openapi.json").json["paths"]) == [
+        "/api/search",
+        "/api/similar",
+        "/api/suggest",
+    ]
     assert not any(f'"{path}' in public("/", q="orb").text for path in REPORTS)
 
 

@@ -18,6 +18,7 @@ from spinrag.model.version import VERSION
 _MODULES = {
     "crawl": "crawl",
     "search": "search",
+    "similar": "similar",
     "serve": "serve",
     "show": "words",
     "words": "words",

@@ -65,6 +65,8 @@ class PageReport:
     links_in_total: int
     pagerank: float
     """1 for a page that nothing links to."""
+    relevance: float | None
+    """To the topic of the crawl, from 0 to 1."""
     items: tuple[PageItem, ...]
     """The lines of an FTP listing or of a Gopher menu."""
     verbatim: str
@@ -113,6 +115,7 @@ def report(db: Database, reader: Reader | None, entry: Entry, limit: int | None)
         links_in=tuple(_link_in(db, id, names) for id in sources[:MAX_LINKS_IN]),
         links_in_total=len(sources),
         pagerank=_pagerank(reader, shown.id) if reader else 1.0,
+        relevance=entry.relevance,
         items=items_of(db, entry, page),
         verbatim=verbatim_of(db, entry, page),
         versions=versions_of(db, entry.url),

@@ -45,6 +45,14 @@ def add_search(app: FastAPI, collection: Collection, public: bool) -> None:
         """The best pages for a query. Titles and snippets are plain text, not HTML."""
         return _json(collection.search(q, limit, offset, public=public, facets=facets))
 
+    @app.get("/api/similar", **_gives(Results))
+    def similar(
+        url: Url, limit: Annotated[int, Query(ge=1, le=most, description="How many pages.")] = 10
+    ) -> Response:
+        """The pages that belong together with one, in the shape of a search."""
+        with looking_up(collection):
+            return _json(collection.similar(url, limit, public=public))
+
     @app.get("/api/suggest", **_gives(list[str]))
     def suggest(
         q: Annotated[str, Query(description="What has been typed so far.")],

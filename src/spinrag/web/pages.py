@@ -1,6 +1,7 @@
 """The routes that people see. Each asks the collection, and hands the answer to a template."""
 
 import time
+from contextlib import suppress
 from typing import Annotated
 
 from fastapi import APIRouter, FastAPI, Query, Request, Response
@@ -8,7 +9,7 @@ from fastapi.responses import PlainTextResponse, RedirectResponse
 
 from spinrag.collection import Collection
 from spinrag.model.errors import SpinragError, UsageError
-from spinrag.search.results import Results
+from spinrag.search.results import Hit, Results
 from spinrag.store.archive import versions
 from spinrag.store.folder import Folder
 from spinrag.web import chart, filters, growth, outline
@@ -17,6 +18,7 @@ from spinrag.web.rendering import Renderer, link
 
 PAGE_HITS = 10
 LISTED_WORDS = 30
+LISTED_SIMILAR = 5
 
 
 def add_search(
@@ -52,6 +54,13 @@ def add_search(
             is_crawling=not (public or results.hits) and collection.status().running,
         )
 
+    @routes.get("/similar")
+    def similar(request: Request, url: str) -> Response:
+        with looking_up(collection):
+            results = collection.similar(url, PAGE_HITS, public=public)
+        cached = () if public else _cached(folder, results)
+        return render(request, "similar.html", url=url, results=results, cached=cached)
+
     @routes.get("/connect")
     def connect(request: Request) -> Response:
         return render(request, "connect.html", paths=app.openapi()["paths"])
@@ -85,7 +94,12 @@ def add_reports(app: FastAPI, collection: Collection, render: Renderer) -> None:
             return render(request, "why.html", 404, url=url, answer=collection.why(url))
         blocks = outline.blocks(report.text, report.headings)
         is_cut = len(report.text) > outline.MAX_CHARACTERS
-        return render(request, "page.html", page=report, blocks=blocks, is_cut=is_cut)
+        similar: tuple[Hit, ...] = ()
+        with suppress(SpinragError):  # it is not indexed
+            similar = collection.similar(report.url, LISTED_SIMILAR).hits
+        return render(
+            request, "page.html", page=report, blocks=blocks, is_cut=is_cut, similar=similar
+        )
 
     @routes.get("/words")
     def words(request: Request, word: str = "", site: str = "") -> Response:

@@ -16,7 +16,7 @@ from spinrag.store.database import Database
 from spinrag.store.destinations import destination
 
 _NODE_KEYS = dict.fromkeys("url title state reason language filetype".split(), "string")
-_NODE_KEYS |= {"status": "int", "depth": "int"}
+_NODE_KEYS |= {"status": "int", "depth": "int", "relevance": "double"}
 _EDGE_KEYS = {"via": "string", "text": "string"}
 _NOT_IN_XML = re.compile("[\ufffe\uffff]")  # beside what is not printable
 _REMEMBERED_TARGETS = 20_000  # most links are in the menus of a site

@@ -38,6 +38,8 @@ class Record:
     last_modified: str | None
     fetched_at: str | None
     depth: int
+    relevance: float | None
+    """To the topic of the crawl, from 0 to 1."""
     cursor: str
     """Of the whole export, for the `since` of the next."""
 
@@ -72,6 +74,7 @@ def _record(entry: Entry, page: Document, cursor: str) -> Record:
         last_modified=entry.last_modified or _as_header(entry.listed_time),
         fetched_at=fetched_at.isoformat(timespec="seconds") if fetched_at else None,
         depth=entry.depth,
+        relevance=entry.relevance,
         cursor=cursor,
     )
 

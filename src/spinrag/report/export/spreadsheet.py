@@ -12,7 +12,7 @@ from spinrag.store.database import Database
 
 MAX_CELL = 32_767  # Excel's limit, in UTF-16 units; the rest would spill into new rows
 COLUMNS = """url state reason detail status title description language filetype date content_type
-    size fetched_at depth cursor text""".split()
+    size fetched_at depth relevance cursor text""".split()
 
 _BYTE_ORDER_MARK = "\ufeff"  # without it, Excel reads UTF-8 as the local code page
 _SIGNS = "=+\\-@\uff1d\uff0b\uff0d\uff20"  # and their full-width forms
