@@ -3,6 +3,7 @@
 from spinrag.cli.progress import display
 from spinrag.crawl.run import Progress
 from spinrag.model.options import Options
+from spinrag.strategy.focus.harvest import Harvest
 
 
 def test_a_log_gets_a_plain_line_now_and_then_and_a_hint_once(capsys):
@@ -13,3 +14,9 @@ def test_a_log_gets_a_plain_line_now_and_then_and_a_hint_once(capsys):
     assert first.startswith("40 done, 960 queued, 4.0 pages/s")
     assert ("--delay 0" in first, "--delay 0" in second) == (True, False)
     assert second.endswith("1 host, 2 errors")
+
+
+def test_a_focused_crawl_shows_its_harvest(capsys):
+    with display() as show:
+        show(Progress(40, 10, 0, 1, 10, "", Options(topic="silk"), Harvest(40, 30, 0.75)))
+    assert capsys.readouterr().err.startswith("40 done, harvest 75%, 10 queued")

@@ -69,6 +69,8 @@ def crawl(
 
     From URL to search page: spinrag crawl https://example.org/docs/ --serve
 
+    One subject only: spinrag crawl https://example.org/ --topic "orb weaver spiders"
+
     Your own site, fast: spinrag crawl localhost:8000 --delay 0 --per-host 8
     """
     configured_seeds, options = read_config(config) if config else ([], {})
@@ -113,6 +115,9 @@ def run_crawl(
     tell(Styled(_headline(summary), "bold"), f" The collection's URLs: {states}.")
     if servers := summary.survey:
         tell(Styled(count(servers.servers, "server"), "bold"), f": {servers.in_words()}.")
+    if (harvest := summary.harvest) and harvest.pages:
+        share = f"{harvest.relevant:,} of the {count(harvest.pages, 'page')} read"
+        tell(Styled(f"Harvest {harvest.rate:.0%}", "bold"), f": on the topic are {share}.")
     for note in summary.notes:
         tell(f"- {note}")
     return summary

@@ -38,6 +38,8 @@ class _Meter:
             count(now.hosts, "host"),
             count(now.failed, "error"),
         ]
+        if now.harvest and now.harvest.pages:
+            figures.insert(1, f"harvest {now.harvest.rate:.0%}")
         remark = now.note
         if not remark and now.options.delay and left > HINT_SECONDS:
             remark = "On a site of your own, --delay 0 --per-host 8 goes much faster."

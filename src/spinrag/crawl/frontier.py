@@ -204,11 +204,12 @@ class Frontier:
                 now = time.time()
                 leases.renew(db, self._worker, now)
                 news.woken = self._sieve(db, batch.hosts | hungry.keys(), now)
-                if self._ranking:
-                    wanted = {name: len(held) + limit for name, (held, limit) in hungry.items()}
-                    bar, drawn = self._ranking.renew(db, wanted, leaders, len(batch.job_ids))
                 leases.release(db, idle)
                 news.leases = leases.take(db, self._worker, vacancies, now)
+                if self._ranking:
+                    wanted = {name: len(held) + limit for name, (held, limit) in hungry.items()}
+                    leaders.extend(lease.state.name for lease in news.leases)
+                    bar, drawn = self._ranking.renew(db, wanted, leaders, len(batch.job_ids))
                 news.has_work = queue.has_work(db, self._only)
             for name in drawn:
                 news.refills[name] = queue.refill(db, name, *hungry[name], now, self._only, bar)

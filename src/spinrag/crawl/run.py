@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 from spinrag.crawl import plan, reread
 from spinrag.crawl.logins import login_in
 from spinrag.crawl.missions import Mission
+from spinrag.crawl.refocus import check_topic, refocus
 from spinrag.crawl.worker import Activity, Ending, work
 from spinrag.extract import selection
 from spinrag.fetch import access
@@ -19,10 +20,12 @@ from spinrag.model.options import Options, read_options
 from spinrag.model.seed import Seed
 from spinrag.model.verdict import State
 from spinrag.search.follower import follow
-from spinrag.store import catalog, queue, settings
+from spinrag.store import catalog, queue, settings, strategies
 from spinrag.store.archive import cdxj
 from spinrag.store.database import Database
 from spinrag.store.folder import Folder
+from spinrag.strategy.focus import Focus
+from spinrag.strategy.focus.harvest import Harvest, Tally
 
 T = TypeVar("T")
 
@@ -40,6 +43,8 @@ class Progress:
     note: str
     """What the crawl is waiting for, if that needs saying."""
     options: Options
+    harvest: Harvest | None = None
+    """Of a focused crawl."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,6 +72,7 @@ def crawl(
         chosen["user"] = login
     access.check(Options(**chosen))
     selection.check(Options(**chosen).selection)
+    check_topic(Options(**chosen).topic)
     if seeds:  # before a folder is made
         plan.check_limits(Options(**chosen))
     nothing_to_resume = UsageError(f"no crawl to resume in {folder.name}: give a URL to start from")
@@ -95,6 +101,8 @@ def crawl(
             activity.note = "reading the stored pages with the new selectors"
             with Database(folder.store) as own:
                 reread.apply(own, options.selection, stop)
+                activity.note = "holding the stored pages against the new topic"
+                refocus(own, options, stop)
             activity.note = ""
             return work(folder.store, options, stop, activity, logins=logins)
 
@@ -150,4 +158,11 @@ def _progress(
     queued = sum(tally.count for tally in tallies if tally.state is State.QUEUED)
     queued = queue.size(db) if is_recrawl else queued  # a page that waits for one keeps its state
     failed = sum(tally.count for tally in tallies if tally.state is State.FAILED)
-    return Progress(activity.pages, queued, failed, activity.hosts, seconds, activity.note, options)
+    figures = (activity.pages, queued, failed, activity.hosts, seconds)
+    return Progress(*figures, activity.note, options, harvest_of(db, options))
+
+
+def harvest_of(db: Database, options: Options) -> Harvest | None:
+    if not options.has_topic:
+        return None
+    return Tally.parse(strategies.recall(db, Focus.name, "tally")).harvest

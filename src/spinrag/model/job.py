@@ -176,6 +176,7 @@ class Waiting(NamedTuple):
     via: Via
     depth: int
     barren: int
+    priority: float
     clues: str
 
 

@@ -3,7 +3,8 @@
 from collections import Counter
 from dataclasses import dataclass
 
-from spinrag.crawl.run import Run
+from spinrag.crawl.refocus import landing
+from spinrag.crawl.run import Run, harvest_of
 from spinrag.crawl.worker import Ending
 from spinrag.model.document import Link
 from spinrag.model.errors import SpinragError
@@ -15,14 +16,16 @@ from spinrag.report import census
 from spinrag.report.reasons import sentence
 from spinrag.report.status import Status, status
 from spinrag.report.why import explain
-from spinrag.store import catalog
+from spinrag.store import catalog, ranking
 from spinrag.store.catalog import Entry
 from spinrag.store.database import Database
 from spinrag.store.folder import Folder
+from spinrag.strategy.focus.harvest import Harvest
 
 LISTED = 5  # of each kind of note; `status` has them all
 SAMPLED_LINKS = 200
-MAX_HOPS = 25
+GOOD_PROMISE = 0.2
+COUNTED_LINKS = 1_000
 
 _READ = (State.INDEXED, State.DUPLICATE, State.FETCHED)
 # A run that meets these leaves pages behind, so the summary always mentions them.
@@ -52,6 +55,8 @@ class Summary:
     status: Status
     survey: census.Group | None = None
     """The servers of the collection, if the run was a survey."""
+    harvest: Harvest | None = None
+    """If the crawl has a topic."""
 
 
 def summarise(folder: Folder, db: Database, run: Run) -> Summary:
@@ -79,8 +84,11 @@ def summarise(folder: Folder, db: Database, run: Run) -> Summary:
         for host in now.parked[:LISTED]
     ]
     notes += _left_out(db, now, is_finished)
+    if harvest := harvest_of(db, run.options):
+        notes += _on_focus(db, run, now, harvest)
     survey = census.total(db) if run.options.survey else None
-    return Summary(run.ending.value, run.pages, round(run.seconds, 3), tuple(notes), now, survey)
+    seconds = round(run.seconds, 3)
+    return Summary(run.ending.value, run.pages, seconds, tuple(notes), now, survey, harvest)
 
 
 def _was_read(entry: Entry) -> bool:
@@ -98,12 +106,7 @@ def _landing(db: Database, url: str) -> Entry:
     assert entry is not None  # a seed is stored together with its URL
     if entry.status == 404:
         entry = catalog.by_url(db, url + "/") or entry
-    for _ in range(MAX_HOPS):
-        target = entry.verdict.state is State.REDIRECT and catalog.by_url(db, entry.verdict.detail)
-        if not target:
-            break
-        entry = target
-    return entry
+    return landing(db, entry.url) or entry
 
 
 def _dead_end(db: Database, start: Entry) -> str:
@@ -148,4 +151,25 @@ def _left_out(db: Database, now: Status, is_finished: bool) -> list[str]:
                 notes.append(
                     f"{count(group.count, 'URL')} {fate}, such as {entry.url}: {_say(db, entry)}"
                 )
+    return notes
+
+
+def _on_focus(db: Database, run: Run, now: Status, harvest: Harvest) -> list[str]:
+    examples = {url: entry for url in run.options.like if (entry := landing(db, url))}
+    unread = {url: entry for url, entry in examples.items() if entry.relevance is None}
+    notes = [f"The example {url} was not read: {_say(db, e)}" for url, e in unread.items()][:LISTED]
+    if not run.options.topic and len(unread) == len(examples):
+        notes.append("So there was no topic to go by: give another --like, or --topic")
+    elif harvest.pages and harvest.relevant <= len(examples) - len(unread):
+        notes.append("No page was found on the topic: try the site's own words, in its language")
+    given_up = sum(group.count for group in now.reasons if group.reason == Reason.OFF_TOPIC)
+    if given_up:
+        resets = (f"--reset {name}" for name in ("topic", "like") if getattr(run.options, name))
+        remedy = f"{' '.join(resets)} takes them in"
+        notes.append(f"{count(given_up, 'URL')} left out as off-topic; {remedy}")
+    ids = ranking.beyond_scope(db, GOOD_PROMISE, COUNTED_LINKS)
+    if ids and (best := catalog.by_id(db, ids[0])):
+        links = count(len(ids), "promising link") + " or more" * (len(ids) == COUNTED_LINKS)
+        remedy = "--scope any follows them, and still keeps to the topic"
+        notes.append(f"Out of scope: {links}, such as {best.url}; {remedy}")
     return notes

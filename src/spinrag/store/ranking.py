@@ -4,6 +4,7 @@ A rated URL has clues, and a priority between 0 and 1: one less what it promises
 """
 
 import json
+import math
 from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
@@ -13,7 +14,7 @@ from spinrag.store.database import Database, Row
 from spinrag.strategy.base import Ranker
 
 SHARE = 0.5  # of the best promise anywhere, which a URL needs in order to be drawn
-BETTER = 0.01  # by which a priority must change for that to be worth a write
+BETTER = 0.01  # by which a new link must beat the one that is stored
 UNRATED_ROWS = 5_000  # at a time
 HEAD_ROUNDS = 10
 SWEEP_ROWS = 2_000  # the most at a time
@@ -21,7 +22,7 @@ SWEEP_ROWS = 2_000  # the most at a time
 _OPEN = f"due = {AT_ONCE} AND visit IS NULL"
 _OURS = "kind != 'requisite' AND (clues != '' OR priority = 0 OR kind = 'page' AND priority > 0)"
 _OWN_NOTE = f"note = '' OR note GLOB '{BECAUSE}'"
-_WAITING = "id, priority, url, kind, via, depth, barren, clues"
+_WAITING = "id, url, kind, via, depth, barren, priority, clues"
 
 
 def _write(db: Database, ratings: Sequence[Rating], condition: str) -> set[str]:
@@ -58,11 +59,66 @@ def offer(db: Database, ratings: Sequence[Rating]) -> set[str]:
     )
 
 
+def clear(db: Database) -> None:
+    """Forget all that was judged by a topic."""
+    db.run(
+        f"""UPDATE urls
+            SET relevance = NULL, clues = '', note = iif({_OWN_NOTE}, '', note),
+                priority = iif(priority > 0 AND {_OURS} OR clues != '', 0, priority)
+            WHERE relevance NOTNULL OR clues != '' OR priority > 0"""
+    )
+
+
+def score(db: Database, relevances: Sequence[tuple[int, float | None]]) -> None:
+    db.with_values(
+        """WITH new (id, relevance) AS ({values})
+           UPDATE urls SET relevance = new.relevance FROM new WHERE urls.id = new.id""",
+        relevances,
+    )
+
+
+def hasten(db: Database, examples: Sequence[int]) -> None:
+    """Have these fetched first, whatever became of them before."""
+    hosts = db.with_values(
+        f"""UPDATE urls SET state = 'queued', reason = '', detail = '', attempts = 0, errand = '',
+                            via = iif(depth = 0, via, 'example'),
+                            due = {AT_ONCE}, priority = {FIRST}
+            WHERE id IN ({{values}}) AND reason != 'forgotten' RETURNING host""",
+        [(id,) for id in examples],
+    )
+    queue.review(db, {host for (host,) in hosts})
+
+
+def beyond_scope(db: Database, least_promise: float, limit: int) -> list[int]:
+    """The best of the URLs that lie out of scope, and whose own words speak for them."""
+    rows = db.rows(
+        """SELECT id FROM urls
+           WHERE reason = 'scope' AND clues != '' AND priority <= ? AND note GLOB '* says "*'
+           ORDER BY priority LIMIT ?""",
+        *(1 - least_promise, limit),
+    )
+    return [id for (id,) in rows]
+
+
 class Draw(NamedTuple):
     bar: float
     """No URL with a priority above it is to be drawn now."""
     hosts: set[str]
     """Those that may have one."""
+
+
+class _Head(NamedTuple):
+    """The lowest priorities among the new URLs of a host, or 0."""
+
+    first: float
+    best: float
+    """Of those above 0: what a page needs in order to display goes first, and promises nothing."""
+
+    @property
+    def bar(self) -> float:
+        if self.first <= FIRST:
+            return FIRST
+        return 1 - SHARE * (1 - self.best) if 0 < self.best < 1 else math.inf
 
 
 class Ranking:
@@ -82,19 +138,19 @@ class Ranking:
         self._fresh.clear()
         self._pages += pages
         self._rate_new(db, wanted)
-        self._sweep(db, min(SWEEP_ROWS, pages * (5 + 5_000 // (30 + self._pages))))
+        self._sweep(db, min(SWEEP_ROWS, pages * _rows_per_page(self._pages)))
         done: set[str] = set()
         for _ in range(HEAD_ROUNDS):  # the bar falls when the best turn out to be stale
             heads = _heads(db, {*wanted, *leaders})
-            bar = _bar(min((heads[host] for host in leaders if host in heads), default=1.0))
-            hosts = {host for host in wanted if heads.get(host, bar) <= bar}
+            bar = min((heads[host].bar for host in leaders), default=math.inf)
+            hosts = {host for host in wanted if heads[host].first <= bar}
             if hosts <= done:
                 break
             for host in hosts - done:
                 self._rate_head(db, host, wanted[host])
             done |= hosts
         if cutoff := self._ranker.cutoff():
-            _give_up(db, [host for host in hosts if heads.get(host, 0) > cutoff[0]], *cutoff)
+            _give_up(db, [host for host in hosts if heads[host].best > cutoff[0]], *cutoff)
         return Draw(bar, hosts)
 
     def _rate_new(self, db: Database, hosts: Collection[str]) -> None:
@@ -127,13 +183,18 @@ class Ranking:
     def _rate(self, db: Database, rows: Sequence[Row]) -> bool:
         """Whether any has changed its place."""
         ratings = []
-        for id, priority, url, kind, via, *rest in rows:
+        for id, url, kind, via, *rest in rows:
             self._fresh.add(id)
             rating = self._ranker.rate(Waiting(url, Kind(kind), Via(via), *rest))
-            if not priority or abs(rating.priority - priority) > BETTER:
+            if rating:
                 ratings.append(rating)
         queue.review(db, _write(db, ratings, f"due < {NEXT_RUN}"))
         return bool(ratings)
+
+
+def _rows_per_page(pages: int) -> int:
+    """To rate again. The first pages teach most, and a long crawl must not be slowed."""
+    return 2 + 2_500 // (30 + pages)
 
 
 def _rows(db: Database, condition: str, *parameters: object) -> list[Row]:
@@ -142,21 +203,15 @@ def _rows(db: Database, condition: str, *parameters: object) -> list[Row]:
     return list(json.loads(db.value(sql, *parameters)))
 
 
-def _heads(db: Database, hosts: Collection[str]) -> dict[str, float]:
-    """The best priority of each host that has new URLs."""
+def _heads(db: Database, hosts: Collection[str]) -> dict[str, _Head]:
+    lowest = f"SELECT min(priority) FROM urls WHERE host = value AND due = {AT_ONCE}"
     heads = db.value(
-        f"""SELECT json_group_object(value, (SELECT min(priority) FROM urls
-                                             WHERE host = value AND due = {AT_ONCE}))
+        f"""SELECT json_group_object(value, json_array(coalesce(({lowest}), 0),
+                                                       coalesce(({lowest} AND priority > 0), 0)))
             FROM json_each(?)""",
         json.dumps(list(hosts)),
     )
-    return {host: head for host, head in json.loads(heads).items() if head is not None}
-
-
-def _bar(best: float) -> float:
-    if best <= FIRST:
-        return FIRST
-    return float("inf") if not 0 < best < 1 else 1 - SHARE * (1 - best)
+    return {host: _Head(*head) for host, head in json.loads(heads).items()}
 
 
 def _give_up(db: Database, hosts: Sequence[str], above: float, detail: str) -> None:

@@ -17,3 +17,14 @@ def save(db: Database, parts: Sequence[Row]) -> None:
     db.with_values(
         "INSERT INTO strategies {values} ON CONFLICT DO UPDATE SET value = excluded.value", parts
     )
+
+
+def recall(db: Database, strategy: str, key: str) -> str | None:
+    value: str | None = db.value(
+        "SELECT value FROM strategies WHERE (strategy, key) = (?, ?)", strategy, key
+    )
+    return value
+
+
+def forget(db: Database, strategy: str) -> None:
+    db.run("DELETE FROM strategies WHERE strategy = ?", strategy)

@@ -58,7 +58,8 @@ class Strategy:
 class Ranker(Strategy):
     """A strategy that orders the whole queue. The store's thread asks, while steps go on."""
 
-    def rate(self, waiting: Waiting) -> Rating:
+    def rate(self, waiting: Waiting) -> Rating | None:
+        """None if the rating that it has is near enough."""
         raise NotImplementedError
 
     def cutoff(self) -> tuple[float, str] | None:

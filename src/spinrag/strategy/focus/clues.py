@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable
+from itertools import accumulate
 from typing import NamedTuple, Self
 
 from spinrag.model.document import Link
@@ -11,6 +12,7 @@ ANCHOR_CHARACTERS = 100
 NEAR_CHARACTERS = 120  # on either side of a link
 BARE_CHARACTERS = 12  # a line with no more than these beside its link says nothing about it
 SEARCHED_CHARACTERS = 3_000_000  # for all the links of a page together
+MAX_LINES = 20_000
 MAX_TRIES = 20  # to find one link's text
 
 
@@ -47,6 +49,9 @@ class Surroundings:
         self._text = text
         self._anchors = Counter(link.text for link in links)
         self._after: dict[str, int] = {}  # where the last link with this text ended
+        lines = text[:SEARCHED_CHARACTERS].split("\n", MAX_LINES)
+        starts = accumulate(map(len, lines), lambda start, size: start + size + 1, initial=0)
+        self._lines = dict(zip(lines, starts, strict=False))
         self._last = 0
         self._room = SEARCHED_CHARACTERS
 
@@ -72,6 +77,8 @@ class Surroundings:
     def _find(self, anchor: str) -> int:
         if self.is_shared(anchor):
             return self._search(anchor, self._after.get(anchor, 0), len(self._text))
+        if (start := self._lines.get(anchor)) is not None:  # rather than a mention in passing
+            return start
         found = self._search(anchor, self._last, len(self._text))
         return found if found >= 0 else self._search(anchor, 0, self._last)
 

@@ -10,10 +10,14 @@ from itertools import chain
 
 from tantivy import Filter, TextAnalyzer, TextAnalyzerBuilder, Tokenizer
 
-REMEMBERED_WORDS = 50_000  # of a language
+REMEMBERED_WORDS = 30_000  # of a language
+REMEMBERED_TERMS = 6  # of a word: with more it is a sentence, and will not come again
 MAX_WORD_CHARACTERS = 60
 KIN_LETTERS = 6  # that two words must share to count as one, where no stemmer says so
+COGNATE = "~"
+"""Marks a word that only shares its stem with one of the topic: "relative" for "relational"."""
 
+_ENGLISH = "english"
 _STEMMED = dict(
     pair.split(":")
     for pair in """
@@ -35,29 +39,33 @@ _UNSPACED = re.compile(
 _SEPARATORS = bytes(b for b in range(128) if not chr(b).isalnum())
 _TO_WORDS = bytes.maketrans(_SEPARATORS, b" " * len(_SEPARATORS))
 _HUMP = re.compile(r"(?<=[a-z\d])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
+_INFLECTION = re.compile(r"(?:ies|ied|ing|e[sd]?|s|y)$")
 _ONE_AT_A_TIME = threading.Lock()  # an analyzer is not for two threads
+
+
+def stemmer_of(language: str) -> str:
+    return _STEMMED.get(language, _ENGLISH)
 
 
 class Lexicon(dict[bytes, tuple[str, ...]]):
     """The terms of each word of one language. Any form of a topic's word gives that word itself."""
 
     def __init__(self, language: str, topic: str) -> None:
-        self._analyzer = _analyzer(_STEMMED.get(language, "english"))
+        self._language = stemmer_of(language)
         parts = [part for word in _words(topic) for part in _parts(word.decode())]
-        stems = {self._stem(part): part for part in parts}
-        stems.pop("", None)
-        self._stems = stems or {part: part for part in parts}  # "IT" or "The Who"
-        self._as_written = frozenset(self._stems.values())
-        self.topic = tuple(self._stems.values())
+        stems = {part: self._stems_of(part) for part in parts}
+        telling = {both[0]: part for part, both in stems.items() if all(both)}
+        self.topic = tuple(telling.values() or stems)  # "IT" and "The Who" are stop words alone
+        self._stems = {stem: word for word in self.topic for stem in stems[word] if stem}
 
     def __missing__(self, word: bytes) -> tuple[str, ...]:
         if len(self) > REMEMBERED_WORDS:
             self.clear()
-        text = word.decode()
-        parts = _parts(text, with_humps=True) if len(text) <= _longest(text) else []
-        terms = chain.from_iterable(map(self._terms_of, parts))
-        found = self[word] = tuple(dict.fromkeys(terms))
-        return found
+        parts = _parts(word.decode(), with_humps=True)
+        terms = tuple(chain.from_iterable(map(self._terms_of, parts)))
+        if len(word) <= MAX_WORD_CHARACTERS and len(terms) <= REMEMBERED_TERMS:
+            self[word] = terms
+        return terms
 
     def terms(self, text: str) -> frozenset[str]:
         return frozenset(chain.from_iterable(map(self.__getitem__, _words(text))))
@@ -71,17 +79,29 @@ class Lexicon(dict[bytes, tuple[str, ...]]):
         return [word.decode()[:MAX_WORD_CHARACTERS] for word in dict.fromkeys(words)]
 
     def _terms_of(self, part: str) -> Iterable[str]:
-        if part in self._as_written:
+        if part in self.topic:
             return (part,)
-        if len(part) < 2 or part.isdigit() or not (stem := self._stem(part)):
+        if len(part) < 2 or part.isdigit() or not all(stems := self._stems_of(part)):
             return ()
-        if stem in self._stems:
-            return (self._stems[stem],)
-        return [word for own, word in self._stems.items() if _is_kin(stem, own)] or (stem,)
+        native, english = stems
+        if word := self._stems.get(native) or self._stems.get(english):
+            return (word + COGNATE * (self._language == _ENGLISH and _root(part) != _root(word)),)
+        # Not the native stem: a word must be one term also where a page's language is mistaken.
+        kin = [word for own, word in self._stems.items() if _is_kin(native, own)]
+        return kin or (english if english.isascii() else english[:KIN_LETTERS],)
 
-    def _stem(self, part: str) -> str:
+    def _stems_of(self, part: str) -> tuple[str, str]:
+        """In the language, and in English, which most sites mix in. A stop word has none."""
         with _ONE_AT_A_TIME:
-            return "".join(self._analyzer.analyze(part))
+            english = "".join(_analyzer(_ENGLISH).analyze(part))
+            if self._language == _ENGLISH:
+                return english, english
+            return "".join(_analyzer(self._language).analyze(part)), english
+
+
+def _root(word: str) -> str:
+    """English stemmers take off much more than this, and with it some of the meaning."""
+    return _INFLECTION.sub("", word)
 
 
 def _is_kin(stem: str, own: str) -> bool:
@@ -96,10 +116,6 @@ def _words(text: str) -> list[bytes]:
     return text.encode(errors="replace").translate(_TO_WORDS).split()
 
 
-def _longest(word: str) -> int:
-    return MAX_WORD_CHARACTERS if word.isascii() else 100 * MAX_WORD_CHARACTERS
-
-
 def _parts(word: str, with_humps: bool = False) -> list[str]:
     """In lower case. Beyond ASCII, what lies between two spaces may be a whole sentence."""
     parts = []
@@ -110,9 +126,11 @@ def _parts(word: str, with_humps: bool = False) -> list[str]:
             parts += [run[at : at + 2] for at in range(max(1, len(run) - 1))]
         word = _UNSPACED.sub(" ", word)
     for piece in word.split():
+        if len(piece) > MAX_WORD_CHARACTERS:
+            continue
         humps = _HUMP.split(piece) if with_humps else ()
         parts += [piece, *humps] if len(humps) > 1 else [piece]
-    return [part.lower() for part in parts if len(part) <= MAX_WORD_CHARACTERS]
+    return [part.lower() for part in parts]
 
 
 @lru_cache
@@ -120,6 +138,6 @@ def _analyzer(name: str) -> TextAnalyzer:
     builder = TextAnalyzerBuilder(Tokenizer.raw())
     if name not in _WITHOUT_STOP_WORDS:
         builder = builder.filter(Filter.stopword(name))
-    if name == "english":
+    if name == _ENGLISH:
         builder = builder.filter(Filter.custom_stopword(_ENGLISH_STOP_WORDS))
     return builder.filter(Filter.stemmer(name)).filter(Filter.ascii_fold()).build()

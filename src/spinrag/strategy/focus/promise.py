@@ -2,6 +2,7 @@
 
 import math
 from functools import lru_cache
+from itertools import accumulate
 from typing import NamedTuple
 from urllib.parse import unquote
 
@@ -13,12 +14,12 @@ from spinrag.strategy.focus.yields import UNKNOWN, Yields
 
 URL_CHARACTERS = 300
 FOLDER_LEVELS = 6
-REMEMBERED_LINKS = 10_000
+REMEMBERED_LINKS = 5_000
 TOLD = 0.3  # the least that a sign must add to be given as a reason
 
 
 class Signs(NamedTuple):
-    """What each adds to the log-odds."""
+    """What each adds to the log-odds. The weights were settled on `bench.focus`."""
 
     anchor: float
     near: float
@@ -56,6 +57,11 @@ class Promises:
             (*traits.folders, f"#{clues.page}", *traits.words, *traits.near), relevance
         )
 
+    def is_first_of_folder(self, url: str) -> bool:
+        """The front page of a folder belongs to the one above, or each might have its own."""
+        folders = _folders(url.removesuffix("/"))
+        return len(folders) > 1 and folders[-1] not in self._yields.traits
+
     def signs(self, url: str, clues: Clues) -> Signs:
         traits = self._traits(url, clues.language, clues.anchor, clues.near)
         lexicon, match = self._topic.lexicon(clues.language), self._topic.match
@@ -74,8 +80,8 @@ class Promises:
             near=2.0 * (near_too - url_too) + 0.7 * near,
             url=2.0 * (url_too - anchor) + 0.7 * match(lexicon, traits.url),
             parent=(1.5 if clues.is_in_text else 0.8) * clues.relevance,
-            folder=3.0 * (folder - UNKNOWN),
-            siblings=2.0 * (yield_of(f"#{clues.page}") - UNKNOWN),
+            folder=8.0 * (folder - UNKNOWN),
+            siblings=1.5 * (yield_of(f"#{clues.page}") - UNKNOWN),
             wording=1.0 * (max(words) + min(words) - 2 * UNKNOWN),
         )
 
@@ -93,21 +99,25 @@ class Promises:
             signs.siblings >= TOLD and "the links beside it led to relevant pages",
             signs.wording >= TOLD and "links with the same words led to relevant pages",
         ]
-        return "; ".join(filter(None, reasons)) or "nothing ties it to the topic"
+        return "; ".join(reason for reason in reasons if reason) or "nothing ties it to the topic"
 
     def _traits_of(self, url: str, language: str, anchor: str, near: str) -> _Traits:
         terms = self._topic.lexicon(language).terms
-        origin, path = split(url[:URL_CHARACTERS])
-        *names, leaf = path.partition("?")[0].rstrip("/").split("/")
-        folders = [origin + "/"]
-        for name in [*names[1:], leaf][: min(FOLDER_LEVELS, len(names) - (path[-1] != "/"))]:
-            folders.append(f"{folders[-1]}{name}/")
-        words = terms(anchor) | terms(unquote(leaf))
-        return _Traits(terms(anchor), terms(near), terms(readable(url)), tuple(folders), words)
+        path = readable(url)
+        words = terms(anchor) | terms(path.rstrip("/").rpartition("/")[2])
+        return _Traits(terms(anchor), terms(near), terms(path), _folders(url), words)
 
 
-def promise_of(signs: Signs, tunnel: int) -> float:
-    return 1 / (1 + math.exp(2.8 + 0.15 * tunnel - sum(signs)))
+def _folders(url: str) -> tuple[str, ...]:
+    origin, path = split(url[:URL_CHARACTERS])
+    names = path.partition("?")[0].split("/")[1:-1][:FOLDER_LEVELS]
+    return tuple(accumulate((f"{name}/" for name in names), initial=f"{origin}/"))
+
+
+def promise_of(signs: Signs, clues: Clues) -> float:
+    """A URL that no page is known to link to, such as one from a sitemap, starts lower."""
+    doubt = 2.8 + 0.15 * clues.tunnel + 1.0 * (not clues.page)
+    return 1 / (1 + math.exp(doubt - sum(signs)))
 
 
 def readable(url: str) -> str:

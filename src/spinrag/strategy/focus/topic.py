@@ -5,22 +5,23 @@ is relevant by learnt words alone teaches none, so the topic cannot drift from w
 """
 
 import math
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from heapq import nlargest
 from operator import itemgetter
 from typing import Any
 
 from spinrag.strategy.focus.bags import Bag
-from spinrag.strategy.focus.lexicon import Lexicon
+from spinrag.strategy.focus.lexicon import COGNATE, Lexicon, stemmer_of
 
 RELEVANT = 0.4
 """A page with at least this relevance is on the topic."""
 
+COGNATE_WORTH = 0.4  # of the word itself
+ONE_WORD = 0.55  # the most that a page gets for one word of several
 MAX_TERMS = 10_000  # of a profile
-TELLING_TERMS = 30
-MAX_LANGUAGES = 20
-REVIEW_GROWTH = 1.05  # of the pages read, at which the telling terms are chosen anew
+TELLING_TERMS = 20
+REVIEW_GROWTH = 1.1  # of a profile, at which the telling terms are chosen anew
 
 
 @dataclass(slots=True)
@@ -45,11 +46,12 @@ class _Profile:
 class _Signature:
     """The terms that tell the pages of one profile from those of another."""
 
-    def __init__(self, on: _Profile, off: _Profile) -> None:
+    def __init__(self, on: _Profile, off: _Profile, given: Collection[str] = ()) -> None:
         weights = {}
         for term, total in nlargest(20 * TELLING_TERMS, on.sums.items(), key=itemgetter(1)):
-            inside, outside = total / on.pages, off.mean(term, doubt=1)
-            weights[term] = inside * (inside / (inside + 3 * outside)) ** 2
+            inside, outside = total / on.pages, off.mean(term, doubt=2)
+            if term.rstrip(COGNATE) not in given:
+                weights[term] = inside * (inside / (inside + 3 * outside)) ** 2
         self.weights = dict(nlargest(TELLING_TERMS, weights.items(), key=itemgetter(1)))
         self._least = sum(weight * off.mean(t, doubt=1) for t, weight in self.weights.items())
         self._most = sum(weight * on.mean(t) for t, weight in self.weights.items())
@@ -66,6 +68,7 @@ class Topic:
     def __init__(self, words: str, saved: Mapping[str, Any]) -> None:
         self._words = words
         self._lexicons: dict[str, Lexicon] = {}
+        # The last two sum up the topic's words where they had others beside them, and where not.
         self._examples, self._on, self._off, self._company, self._alone = (
             _Profile(*saved.get(name, ())) for name in ("examples", "on", "off", "company", "alone")
         )
@@ -83,29 +86,37 @@ class Topic:
         }
 
     def lexicon(self, language: str) -> Lexicon:
-        if (lexicon := self._lexicons.get(language)) is None:
-            if len(self._lexicons) >= MAX_LANGUAGES:
-                self._lexicons.clear()
-            lexicon = self._lexicons[language] = Lexicon(language, self._words)
+        if (lexicon := self._lexicons.get(stemmer := stemmer_of(language))) is None:
+            lexicon = self._lexicons[stemmer] = Lexicon(language, self._words)
         return lexicon
 
     def relevance(self, lexicon: Lexicon, bag: Bag) -> float:
         learnt = self._trust * self._learnt.likeness(bag)
         return 1 - (1 - self._own_relevance(lexicon, bag)) * (1 - learnt)
 
-    def learn(self, lexicon: Lexicon, bag: Bag, promise: float) -> None:
-        """A page that promised much is poor proof of what other subjects look like."""
+    def by_one_word(self, lexicon: Lexicon, bag: Bag) -> float:
+        """A topic's words may be alternatives. One keeps a branch alive, but teaches nothing."""
+        said = _said(lexicon, bag).items()
+        return ONE_WORD * max((self._rarity(word) * strength for word, strength in said), default=0)
+
+    def learn(self, lexicon: Lexicon, bag: Bag, promise: float, is_stranger: bool) -> None:
+        """A page that promised much is poor proof of what other subjects look like.
+
+        But words that turn up in one new folder after another, without the user's, are the site's
+        habits. So a stranger, the first page of its folder, counts even if it seems relevant.
+        """
         own = self._own_relevance(lexicon, bag)
         if own >= RELEVANT:
             self._teach(bag, own)
         else:
-            self._off.add(bag, (1 - self.relevance(lexicon, bag)) ** 2 * (1 - promise))
-        said = {term: bag[term] for term in lexicon.topic if term in bag}
+            weight = (1 - self.relevance(lexicon, bag)) ** 2 * (1 - promise)
+            self._off.add(bag, max(weight, is_stranger * (1 - own / RELEVANT)))
+        said = _said(lexicon, bag)
         for term, strength in said.items():
-            company = min(1.0, sum(said.values()) - strength)
+            company = min(1.0, sum(said.values()) - strength) if len(said) > 1 else 1.0
             self._company.add({term: strength**2}, company)
             self._alone.add({term: strength**2}, 1 - company)
-        if self._on.pages + self._off.pages >= self._review_at:
+        if self._on.pages >= self._review_at[0] or self._off.pages >= self._review_at[1]:
             self._review()
 
     def learn_example(self, bag: Bag) -> None:
@@ -121,37 +132,55 @@ class Topic:
         """How much a few words, such as those of a link, speak of the topic."""
         doubt, cues = 1.0, self._cues
         for term in lexicon.topic:
-            if term in terms:
-                doubt *= 1 - 0.9 * self._weight(term) / _needed(lexicon)
+            if worth := 1.0 if term in terms else COGNATE_WORTH * (term + COGNATE in terms):
+                doubt *= 1 - 0.9 * worth * self._weight(term) / _needed(lexicon)
         for term in terms & cues.keys():
-            if term not in lexicon.topic:
+            if term.rstrip(COGNATE) not in lexicon.topic:
                 doubt *= 1 - cues[term]
         return 1 - doubt
 
     def telling(self, lexicon: Lexicon, text: str) -> list[str]:
         """The words of `text` that speak of the topic, the user's own first."""
-        words = lexicon.spellings(text, self._cues.keys() | lexicon.topic)
-        return sorted(words, key=lambda word: lexicon.terms(word).isdisjoint(lexicon.topic))
+        own = [word + mark for word in lexicon.topic for mark in ("", COGNATE)]
+        words = lexicon.spellings(text, {*self._cues, *own})
+        return sorted(words, key=lambda word: lexicon.terms(word).isdisjoint(own))
 
     def _own_relevance(self, lexicon: Lexicon, bag: Bag) -> float:
-        said = sum(self._weight(term) * bag.get(term, 0.0) for term in lexicon.topic)
-        return max(min(1.0, said / _needed(lexicon)), self._of_examples.likeness(bag) ** 0.5)
+        """By what the user gave. Words count for more together, as one alone has other senses."""
+        said = _said(lexicon, bag)
+        total = sum(self._weight(word) * strength for word, strength in said.items())
+        if len(said) > 1:
+            total += 0.5 * (sum(said.values()) - max(said.values()) - 0.3)
+        likeness = math.sqrt(self._of_examples.likeness(bag))
+        return max(min(1.0, total / _needed(lexicon)), likeness)
 
-    def _weight(self, term: str) -> float:
+    def _rarity(self, word: str) -> float:
+        return min(1.0, max(0.1, 1.4 - 2 * self._off.mean(word, doubt=5)))
+
+    def _weight(self, word: str) -> float:
         """Less for a word of the topic that is everywhere, or seldom beside the others."""
-        rarity = max(0.1, 1 - self._off.mean(term, doubt=5))
-        company, alone = self._company.sums.get(term, 0.0), self._alone.sums.get(term, 0.0)
-        return rarity * (0.6 + 0.4 * min(1.0, 2 * (company + 1) / (company + alone + 2)))
+        company, alone = self._company.sums.get(word, 0.0), self._alone.sums.get(word, 0.0)
+        sociability = min(1.0, 2 * (company + 1) / (company + alone + 2))
+        return self._rarity(word) * (0.4 + 0.6 * sociability)
 
     def _review(self) -> None:
-        self._review_at = REVIEW_GROWTH * (self._on.pages + self._off.pages)
+        self._review_at = [REVIEW_GROWTH * side.pages + 0.05 for side in (self._on, self._off)]
         self._of_examples = _Signature(self._examples, self._off)
-        self._learnt = _Signature(self._on, self._off)
-        self._trust = self._quality * (self._off.pages + 3) / (self._off.pages + 5)
+        self._learnt = _Signature(self._on, self._off, self.lexicon("").topic)
+        self._trust = math.sqrt(self._quality) * (self._off.pages + 4) / (self._off.pages + 5)
         best = max(self._learnt.weights.values(), default=1.0)
         self._cues = {
-            term: 0.5 * self._trust * weight / best for term, weight in self._learnt.weights.items()
+            term: 0.25 * self._trust * weight / best
+            for term, weight in self._learnt.weights.items()
         }
+
+
+def _said(lexicon: Lexicon, bag: Bag) -> Bag:
+    """How much a page is about each word of the topic."""
+    return {
+        word: max(bag.get(word, 0.0), COGNATE_WORTH * bag.get(word + COGNATE, 0.0))
+        for word in lexicon.topic
+    }
 
 
 def _needed(lexicon: Lexicon) -> float:
