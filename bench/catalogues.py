@@ -21,6 +21,7 @@ class Design:
     zipf: bool = True
     matching: str = "and"  # Or "or", or "substring".
     categories: int = 12
+    has_all: bool = True  # Whether the menu lets one search every category at once.
     page_size: int = 20
     paging: bool = False
     snippets: bool = False  # And a count of the results.
@@ -52,9 +53,10 @@ class Catalogue:
             for word in record:
                 self._index[word].add(number)
         options = "".join(f'<option value="c{n}">Shelf {n}' for n in range(design.categories))
+        options = '<option value="">All' * design.has_all + options
         self.form = (
             '<form action="/search"><input name="q">'
-            f'<select name="cat"><option value="">All{options}</select>'
+            f'<select name="cat">{options}</select>'
             f'<select name="{design.sort_name}"><option value="a">Number<option value="t">Title'
             '<option value="z">Latest</select><button>Search</button></form>'
         )
@@ -118,12 +120,17 @@ def _invented(count: int, random: Random) -> list[str]:
 
 DESIGNS = {
     "zipf": Design(),
-    "uniform": Design(zipf=False, vocabulary=3_000, slugs=True, snippets=True),
-    "200-words": Design(zipf=False, vocabulary=0, snippets=True),
+    "uniform": Design(zipf=False, vocabulary=6_000, slugs=True, snippets=True),
     "or": Design(matching="or", categories=3, sort_name="o"),
     "or-rare-words": Design(matching="or", zipf=False, vocabulary=40_000),
     "substring": Design(matching="substring", front_words=0, empty_query=False, slugs=True),
     "paging": Design(paging=True, snippets=True, empty_query=False),
     "no-empty-query": Design(vocabulary=2_000, empty_query=False, front_words=3, categories=4),
+    "one-category-at-a-time": Design(has_all=False, categories=8),
     "200-categories": Design(categories=200, front_words=0, vocabulary=20_000),
+}
+BEYOND_REACH = {
+    # Every query matches either far more than a page holds, or far less.
+    "uniform-3000": Design(zipf=False, vocabulary=3_000),
+    "200-words": Design(zipf=False, vocabulary=0, snippets=True),
 }

@@ -87,7 +87,8 @@ class Forms(Strategy):
             bar = "" if self._may_follow(step, seen) else "its page says nofollow"
             for form in _forms_on(job.url, seen):
                 if new := self._forms.meet(form, job, bar):
-                    new.look.learn_frame(job.url, seen)
+                    if not self._forms.listing(job.url):
+                        new.look.learn_frame(job.url, seen)
                     hosts.add(host_of(new.form.action))
             harvest = self._forms.listing(job.url)
         if harvest:  # it was queued before its form was known
@@ -105,8 +106,8 @@ class Forms(Strategy):
                 continue
             if harvest := self._forms.listing(link.url):
                 self._hold_back(step, link, harvest, LINKED)
-            else:
-                self._met.add(link.url)
+            elif self._met.add(link.url) and "?" in link.url:
+                self._forms.asked.add(link.url)
 
     def _hold_back(self, step: Step, link: Link, harvest: Harvest, source: str | None) -> None:
         """A link to a list is followed only as one of the form's submissions."""

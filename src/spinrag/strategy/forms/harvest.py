@@ -44,6 +44,10 @@ class Ticket(NamedTuple):
     probe: tuple[str, int] | None = None
     """The menu that it tests, and the results that it gave with another value."""
 
+    @property
+    def is_linked(self) -> bool:
+        return self.kind.startswith((LINKED, FACET))
+
     @classmethod
     def parse(cls, memo: str) -> Self:
         return cls(*json.loads(memo))
@@ -52,7 +56,9 @@ class Ticket(NamedTuple):
 @dataclass(slots=True)
 class Plan:
     under_way: list[int] = field(default_factory=list)
-    """The numbers of the submissions that are sure to come back."""
+    """The numbers of the submissions that have yet to come back."""
+    anchor: int = 0
+    """The latest that is sure to. A URL that a page links to may be known, and is not queued."""
     due: list[tuple[str, Ticket]] = field(default_factory=list)
     """Further pages and probes, which go before new queries."""
     probes: dict[str, list[int]] = field(default_factory=dict)
@@ -112,7 +118,7 @@ class Harvest:
 
     def settle(self, ticket: Ticket) -> None:
         """One that is overtaken by many had a URL that the store knew, or waits for a retry."""
-        plan, oldest = self.plan, ticket.number - 4 * UNDER_WAY
+        plan, oldest = self.plan, ticket.number - 2 * UNDER_WAY
         plan.under_way = [n for n in plan.under_way if n != ticket.number and n >= oldest]
         plan.has_blank |= ticket.kind == BLANK
 
@@ -128,9 +134,10 @@ class Harvest:
         plan, tally = self.plan, self.tally
         if results and not tally.has_results:
             tally.has_results, tally.dry, tally.recent = True, 0, []
-        tally.note(new)
+        if new or not ticket.probe:
+            tally.note(new)
         if ticket.page == 1:
-            self._yields.note(ticket.kind, len(results), new)
+            self._yields.note(ticket.kind, len(results), new, len(results) < plan.longest)
         signature = digest(" ".join(sorted(results)))
         if ticket.probe:
             self._judge(ticket.probe[0], has_effect=signature != ticket.probe[1])
@@ -138,7 +145,8 @@ class Harvest:
             self._probe(ticket, signature)  # cut short, even another order shows other records
         plan.longest = max(plan.longest, len(results))
         patience = min(ticket.patience + 1, 10) if new else ticket.patience - 1
-        if onward and results and patience >= 0:
+        is_open = results or (ticket.page == 1 and not ticket.probe)  # nonsense may show them too
+        if onward and is_open and patience >= 0 and ticket.kind not in (BLANK, BOOKMARK):
             turned = ticket._replace(page=ticket.page + 1, patience=patience, probe=None)
             plan.due.append((onward, turned))
 
@@ -165,21 +173,22 @@ class Harvest:
 
     def leads(self, lexicon: Lexicon, budget: int) -> Iterator[Lead]:
         """The submissions that are next."""
-        plan, tally = self.plan, self.tally
-        for _ in range(2 * UNDER_WAY):
-            tally.end = tally.reason_to_end(len(lexicon.pages) >= ENOUGH_PAGES)
+        plan, tally, room = self.plan, self.tally, self._room()
+        for _ in range(UNDER_WAY):
+            tally.end = tally.reason_to_end(len(lexicon.pages) >= ENOUGH_PAGES, plan.longest)
             if not tally.end and tally.issued >= budget:
                 tally.end = "budget"
-            if tally.end or len(plan.under_way) >= self._room():
+            is_anchored = plan.anchor in plan.under_way
+            if tally.end or len(plan.under_way) >= (room if is_anchored else 4 * UNDER_WAY):
                 break
-            if not (way := self._next(lexicon)):
+            if not (way := self._next(lexicon, is_anchored)):
                 tally.end = "" if plan.under_way else "done" if tally.has_results else "no-results"
                 break
             url, ticket = way
             tally.issued += 1
             self._asked.add(url)
-            if ticket.values or ticket.kind == BLANK:
-                plan.under_way.append(tally.issued)
+            plan.under_way.append(tally.issued)
+            plan.anchor = plan.anchor if ticket.is_linked else tally.issued
             yield self._lead(url, ticket._replace(number=tally.issued))
         if (tally.end == "budget" or (tally.end and tally.outside)) and not plan.has_bookmark:
             plan.has_bookmark = True
@@ -187,32 +196,32 @@ class Harvest:
 
     def _room(self) -> int:
         """Lists that are paged side by side may hold the same records: a long one goes alone."""
-        is_long = any(ticket.patience > 3 for _, ticket in self.plan.due)
+        turned = (t for url, t in self.plan.due if not t.is_linked and url not in self._asked)
+        is_long = any(ticket.patience > 3 for ticket in turned)
         is_failing = self.tally.failures >= MAX_FAILURES - UNDER_WAY
         return 1 if is_long or is_failing or not self.plan.has_blank else UNDER_WAY
 
-    def _next(self, lexicon: Lexicon) -> tuple[str, Ticket] | None:
+    def _next(self, lexicon: Lexicon, is_anchored: bool) -> tuple[str, Ticket] | None:
         if not self.tally.issued:
             return self._nonsense(BLANK)
-        while self.plan.due:
-            url, ticket = self.plan.due.pop()
-            if url not in self._asked:
-                return url, ticket
+        due = self.plan.due = [way for way in self.plan.due if way[0] not in self._asked]
+        if ready := [way for way in due if is_anchored or not way[1].is_linked]:
+            return ready[-1]
         if self._is_fresh({}):
             return self.form.url_for({}), Ticket(0, self.key, "empty", {})
-        random = Random(self.tally.issued)
-        composer = Composer(self.boxes, self._live_menus(), lexicon, random, self._is_fresh)
+        random, menus = Random(self.tally.issued), self._live_menus()
+        composer = Composer(self.boxes, menus, lexicon, self.plan.longest, random, self._is_fresh)
         linked = [Query({}, source) for source, urls in self._links.items() if urls]
         if self.tally.has_results:
-            query = composer.best(self._yields, linked) or composer.opening()
+            query = composer.best(self._yields, linked * is_anchored) or composer.opening()
         else:
-            query = linked[0] if linked and random.random() < 0.3 else composer.opening()
+            query = linked[0] if linked and is_anchored else composer.opening()
         if query and query.values:
             return self.form.url_for(query.values), Ticket(0, self.key, query.kind, query.values)
         if query := query or next(iter(linked), None):
             self._changed.add("links")
             return self._links[query.make].pop(0), Ticket(0, self.key, query.kind, {})
-        return None
+        return due[-1] if due else None
 
     def _is_fresh(self, values: Mapping[str, str]) -> bool:
         url = self.form.url_for(values)

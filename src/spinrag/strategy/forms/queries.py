@@ -18,8 +18,11 @@ CANDIDATES = 40
 MAX_DRAWS = 400
 BAND_RATIO = 1.5  # between the numbers of matches of neighbouring classes
 REMEMBERED = 8  # about so many queries make up the worth of a class
-CURIOSITY = 0.5
-MAX_BLANKS = 5  # a make that has given only these is one that the server does not understand
+CURIOSITY = 0.25
+TRUST_IN_LENGTH = 0.8
+SHARE_RECORDS = 6  # so many new ones tell their share, or else
+SHARE_RESULTS = 200  # so many results
+MAX_BLANKS = 4  # after which it is plain that the server does not understand such words
 MAX_CLASSES = 400
 
 _MAKES = ("word", "word", "word", "pair", "pair", "triple", "either", "stem", "none")
@@ -47,30 +50,45 @@ class Yields:
     classes: dict[str, list[float]] = field(default_factory=dict)
     """How often each was tried, and its yield as a multiple of the usual one at the time."""
     blanks: dict[str, int] = field(default_factory=dict)
-    """Of each make, until it has had a result: from then on -1."""
+    """For each way to choose words: by how much its empty lists outweigh the others."""
     usual: float = 0.0
+    unseen: float = 1.0
+    """The share of new records in the lists that were complete."""
+    luck: dict[str, tuple[float, float]] = field(default_factory=dict)
+    """Of each make: the new records of late, and how many that share would have given."""
 
-    def note(self, kind: str, results: int, new: int) -> None:
+    def note(self, kind: str, results: int, new: float, is_complete: bool) -> None:
         make = kind.partition("/")[0]
-        if results:
-            self.blanks[make] = -1
-        elif self.usual and self.blanks.get(make, 0) >= 0:
-            self.blanks[make] = self.blanks.get(make, 0) + 1
+        if is_complete and results > 1:
+            # Late in a harvest it is luck which query meets a new record. Length tells more.
+            expected = self.unseen * (results - 1)
+            span = max(results, min(SHARE_RECORDS / self.unseen, SHARE_RESULTS))
+            self.unseen = max(self.unseen + (new - expected) / span, 0.001)
+            found, due = self.luck.get(make, (0, 0))
+            found, due = self.luck[make] = (0.95 * found + new, 0.95 * due + expected)
+            new += (expected * (found + 3) / (due + 3) - new) * TRUST_IN_LENGTH
+        if self.usual:
+            words = make.partition(" ")[0]
+            self.blanks[words] = max(self.blanks.get(words, 0) + (-3 if results else 1), -50)
         self.usual += (new - self.usual) / 20 if self.usual else new
         if self.usual and (kind in self.classes or len(self.classes) < MAX_CLASSES):
             tries, worth = self.classes.get(kind, (0, 1.0))
             worth += (min(new / self.usual, 4) - worth) / min(tries + 1.5, REMEMBERED)
             self.classes[kind] = [tries + 1, round(worth, 3)]
 
-    def promise(self, query: Query) -> float:
+    def promise(self, query: Query, page_size: int) -> float:
         """A class that was hardly tried is taken to be like those next to it."""
         tries, worth = self.classes.get(query.kind, (0, 0))
         near = [self.classes.get(f"{query.make}/{query.band + step}") for step in (-1, 1)]
-        guess = max((known[1] for known in near if known), default=1.0)
+        fill = BAND_RATIO**query.band / max(page_size, 1)
+        untried = min(2 * fill, 1) if fill < 1 else 0.5 / fill
+        guess = max((known[1] for known in near if known), default=untried)
+        if " " not in query.make or query.make.startswith("none"):  # no matches were counted
+            guess = 1.0
         return (tries * worth + guess / 2) / (tries + 0.5) + CURIOSITY / math.sqrt(tries + 1)
 
     def is_hopeless(self, make: str) -> bool:
-        return self.blanks.get(make, 0) >= MAX_BLANKS
+        return make != "word" and self.blanks.get(make, 0) >= MAX_BLANKS
 
 
 class Composer:
@@ -79,12 +97,14 @@ class Composer:
         boxes: Sequence[str],
         menus: Mapping[str, Sequence[str]],
         lexicon: Lexicon,
+        page_size: int,
         random: Random,
         is_fresh: Callable[[Mapping[str, str]], bool],
     ) -> None:
         self._boxes = boxes
         self._menus = menus
         self._lexicon = lexicon
+        self._page_size = page_size
         self._random = random
         self._is_fresh = is_fresh
 
@@ -107,7 +127,7 @@ class Composer:
         if not yields.is_hopeless("menu"):
             if option := next(filter(self._is_fresh, self._options()), None):
                 drawn.append(Query(option, "menu"))
-        return max(drawn, key=yields.promise, default=None)
+        return max(drawn, key=lambda query: yields.promise(query, self._page_size), default=None)
 
     def _options(self) -> Iterator[dict[str, str]]:
         return ({name: value} for name, values in self._menus.items() for value in values)
@@ -122,13 +142,15 @@ class Composer:
         menus = sorted(random.sample(names, min(wanted, len(names))))
         box = "" if make == "none" else random.choice(self._boxes)
         label = " ".join((make, box, *menus)).replace("/", "")
-        if yields.is_hopeless(label) or not (box or len(menus) > 1):
+        if yields.is_hopeless(make) or not (box or len(menus) > 1):
             return None
         values = {name: random.choice(self._menus[name]) for name in menus}
         if not box:
             return Query(values, label)
         values[box], matches = self._words(make)
         share = matches / math.prod(len(self._menus[name]) + 1 for name in menus)
+        if share < 2 and make != "word" and len(self._lexicon.pages) > self._page_size:
+            return None
         return Query(values, label, round(math.log(max(share, 0.5), BAND_RATIO)))
 
     def _words(self, make: str) -> tuple[str, int]:

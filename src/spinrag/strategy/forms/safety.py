@@ -46,10 +46,12 @@ def danger_in(form: Form) -> str:
             return f"it has a field of type {control.type}"
         if _is_personal(control):
             return f'it asks for "{control.label or one_line(control.name, 60)}"'
-    # Hyphens part the words of a page's title too, as in /how-to-delete-a-file.
     path = split(form.action)[1]
-    name = path.rstrip("/").rpartition("/")[2]
-    words = [harm_in(plain(form.label)), harm_in(plain(name)), _act(path)]
+    name, labels = path.rstrip("/").rpartition("/")[2], [box.label for box in form.parts(Part.BOX)]
+    words = [_act(form.label), _act(path), harm_in(plain(name))]
+    if not wording.SEARCHING.search(f"{plain(name)} {_button_of(form)}"):
+        # A search may lie under /posts/, have the class order-2, and give any word as an example.
+        words += (harm_in(plain(text)) for text in (form.label, path, *labels))
     words += map(_harm_of, form.controls)
     return next((f'it says "{word}"' for word in words if word), "")
 
@@ -75,8 +77,7 @@ def _harm_of(control: Control) -> str:
     if control.part is Part.BUTTON:
         return harm_in(plain(control.label)) or _act(_said(control))
     if control.part is Part.BOX:
-        label = plain(control.label)  # it may give any word as an example of what to search for
-        return _act(control.name) or ("" if wording.SEARCHING.search(label) else harm_in(label))
+        return _act(control.name)
     values = [*control.values, *(value for value, _ in control.options)]
     if wording.COMMANDS.fullmatch(plain(control.name)):
         return next(filter(None, (harm_in(plain(value)) for value in values)), "")
@@ -97,20 +98,24 @@ def _is_personal(control: Control) -> bool:
 
 def _is_search(form: Form) -> bool:
     boxes, menus = form.parts(Part.BOX), form.parts(Part.MENU)
-    button = " ".join(plain(button.label) for button in form.parts(Part.BUTTON))
+    button = _button_of(form)
     itself = plain(f"{form.label} {split(form.action)[1]}")
-    if wording.SEARCHING.search(f"{button} {itself}") or any(b.type == "search" for b in boxes):
+    is_typed = any(box.type == "search" for box in boxes)
+    is_named = any(wording.QUERY_NAMES.fullmatch(box.name.lower()) for box in boxes)
+    if wording.SEARCHING.search(f"{button} {itself}") or (is_typed and is_named):
         return True
     # The other signs are weaker, and do not outweigh a button that we cannot read.
     if button and not (wording.NEUTRAL.fullmatch(button) or wording.SHOWING.search(button)):
         return False
-    if boxes:
-        said = plain(" ".join(f"{box.name} {box.label}" for box in boxes))
-        is_named = any(wording.QUERY_NAMES.fullmatch(box.name.lower()) for box in boxes)
-        if is_named or wording.SEARCHING.search(said):
-            return True
+    said = plain(" ".join(f"{box.name} {box.label}" for box in boxes))
+    if is_typed or is_named or wording.SEARCHING.search(said):
+        return True
     is_facet = any(wording.FACETS.search(plain(f"{m.name} {m.label}")) for m in menus)
     return bool(wording.SHOWING.search(f"{button} {itself}")) or (is_facet and not boxes)
+
+
+def _button_of(form: Form) -> str:
+    return " ".join(plain(button.label) for button in form.parts(Part.BUTTON))
 
 
 def _said(button: Control) -> str:

@@ -3,12 +3,17 @@
 from dataclasses import dataclass, field
 
 MAX_FAILURES = 5  # in a row
-MAX_DRY = 25  # requests in a row without a new record, and one more for every
-RECORDS_FOR_A_TRY = 10
+MAX_DRY = 25  # requests to a form that has not brought a single new record
 MAX_OPENING = 100  # requests without any result, where the site shows too few words to go by
-RECENT = 80
-LOW_YIELD = 0.35  # new records for a request
-CHEAP = 3.5  # with so many records for each request so far, a form may go on for crumbs
+MIN_RECENT = 45  # requests by which any other is judged,
+RECORDS_FOR_A_TRY = 50  # and one more for so many records,
+RECENT = 80  # up to this
+FEW_REQUESTS = 200  # until then, any new record is worth going on for
+FULL_PAGE = 20  # results: no more is expected of a request, however long its list may be
+# Shares of new records among the results that the requests had room for.
+POOR = 0.02  # of late
+CRUMBS = 0.005  # of late: enough for a form that
+CHEAP = 0.163  # has had this over all
 
 
 @dataclass(slots=True)
@@ -44,11 +49,20 @@ class Tally:
         self.recent = [*self.recent[1 - RECENT :], new]
         self.dry = 0 if new else self.dry + 1
 
-    def reason_to_end(self, has_words: bool) -> str:
+    def reason_to_end(self, has_words: bool, page_size: int) -> str:
         if self.failures >= MAX_FAILURES:
             return "failed"
         if not self.has_results:
             return "no-results" if self.dry >= (MAX_DRY if has_words else MAX_OPENING) else ""
-        is_poor = len(self.recent) == RECENT and sum(self.recent) < LOW_YIELD * RECENT
-        is_dry = self.dry >= min(MAX_DRY + self.records // RECORDS_FOR_A_TRY, RECENT)
-        return "done" if is_dry or (is_poor and self.submissions * CHEAP > self.records) else ""
+        span = MIN_RECENT + self.records // RECORDS_FOR_A_TRY if self.records else MAX_DRY
+        recent = self.recent[-span:]
+        room = min(page_size, FULL_PAGE)
+        share = sum(recent) / max(1, len(recent) * room)
+        if self.submissions < FEW_REQUESTS and any(recent):
+            return ""
+        is_cheap = self.records > CHEAP * room * self.submissions
+        return (
+            "done"
+            if len(recent) == min(span, RECENT) and share < (CRUMBS if is_cheap else POOR)
+            else ""
+        )
