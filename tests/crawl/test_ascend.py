@@ -1,5 +1,7 @@
 """--ascend tries the folders above each URL."""
 
+import re
+
 import pytest
 
 from bench.hazards import serving, traps
@@ -141,6 +143,30 @@ def test_a_finished_collection_ascends_from_what_it_knows(serve, crawl, collecti
     assert len(found("silk")) == 3
     assert collection.why(site / "d/").chain[-1].note == f"ascended from {site / 'd/e/x.html'}"
     assert (crawl().pages, len(site.requests_for("/d/e/x.html"))) == (0, 1)
+
+
+def test_a_file_that_only_a_sitemap_names_is_ascended_from(serve, crawl, found):
+    site = serve({"/": page("start"), "/m/": apache("/m/", "o.txt"), "/m/o.txt": "silk"})
+    site.routes["/sitemap.xml"] = sitemap(site / "m/data.zip")
+    crawl(site.url, ascend=True)
+    assert found("silk") == [site / "m/o.txt"]
+
+
+@pytest.mark.slow
+def test_the_like_branches_of_a_tree_are_all_walked_and_a_loop_is_not(serve, crawl, records):
+    twigs = [f"{number}/" for number in range(15)]
+    levels = [[*twigs, "loop/"], ["src/"], ["main/"], ["src/"], twigs, ["main/"], ["f.zip"]]
+
+    def listing(request):
+        if request.path.startswith("/src/loop/"):
+            return apache(request.path, "a/", "b/")
+        is_there = re.fullmatch(r"/src/(?:(?:\d\d?|src|main)/){0,6}", request.path)
+        return is_there and apache(request.path, *levels[request.path.count("/") - 2])
+
+    site = serve({}, listing)
+    assert crawl(site / "src/", ascend=True, max_pages=3_000).ending == "finished"
+    assert len([url for url in records() if url.endswith(".zip")]) == len(twigs) ** 2
+    assert len([path for path in site.paths if "loop" in path]) < 500
 
 
 def test_a_listing_that_goes_is_reported_as_gone(serve, crawl, collection, fate):

@@ -14,7 +14,7 @@ from spinrag.model.options import Options
 from spinrag.model.seed import Seed
 from spinrag.report import backlinks
 from spinrag.store.folder import Folder
-from tests.server import Gate, page, redirect
+from tests.server import Gate, page, redirect, wait_until
 
 LOOPBACK = "127.0.0.0/8"
 
@@ -170,13 +170,27 @@ def test_only_a_confirmed_page_leads_on(blog, log, follow):
     assert blog.pages == ["/fan", "/onward", "/other"]
 
 
-def test_a_page_without_the_link_is_indexed_if_the_crawl_comes_to_it(
-    blog, log, follow, crawl, fate
-):
+def test_a_page_without_the_link_is_indexed_if_the_crawl_comes_to_it(blog, log, follow, fate):
     blog.routes["/onward"] = page("onward", "/other")
     follow(log(combined(blog / "fan"), combined(blog / "other")), scope="any", per_host=1)
-    crawl()
     assert (fate(blog / "other"), "/beyond" in blog.pages) == ("indexed", True)
+
+
+def test_the_sitemap_of_a_referrer_is_left_alone(blog, log, follow):
+    follow(log(combined(blog / "other")), scope="any")
+    assert blog.paths == ["/robots.txt", "/other"]
+
+
+def test_a_link_to_where_the_seed_has_moved_counts(serve, blog, log, crawl, fate):
+    def move(_):
+        wait_until(lambda: fate(blog / "fan") == "fetched no-backlink")
+        return redirect(new.url, 301)
+
+    new, old = serve({"/": page("moved")}), serve({"/docs/": move})
+    blog.routes["/fan"] = page("fan", new.url)
+    summary = crawl(old / "docs/", backlinks=log(combined(blog / "fan")), allow_network=LOOPBACK)
+    assert fate(blog / "fan") == "indexed"
+    assert "Backlinks: 1 page found, 1 confirmed" in summary.notes
 
 
 def test_robots_txt_and_the_address_guard_hold(blog, log, follow, fate):

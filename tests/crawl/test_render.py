@@ -14,7 +14,6 @@ from bench import shop
 from spinrag.model.errors import SpinragError
 from spinrag.model.options import Options
 from spinrag.report.scripts import notes
-from spinrag.store import scripts
 from spinrag.store.database import Database
 from spinrag.store.folder import Folder
 from tests.programs import require
@@ -89,7 +88,6 @@ def test_an_application_is_searchable_with_render_and_not_without(
     assert (found(shop.word_of(1)), site.pages, started()) == ([], ["/"], [])
     with store() as db:
         assert "--render" in notes(db, Options())[0]
-        scripts.reopen(db, Options(), Options(render=True))
 
     summary = crawl(render=True, per_host=1, max_pages=3)
     assert [found(shop.word_of(n)) for n in (0, 1)] == [[site / "items/0"], [site / "items/1"]]
@@ -213,11 +211,9 @@ def test_what_is_read_is_what_a_visitor_would_see(serve, crawl, records, fate, f
 
 
 @slow
-def test_render_all_takes_the_pages_that_look_whole_too(serve, crawl, found, store):
+def test_render_all_takes_the_pages_that_look_whole_too(serve, crawl, found):
     site = serve({"/": page("Plain words<script>document.write(' scri' + 'pted')</script>")})
     crawl(site.url)
-    with store() as db:
-        scripts.reopen(db, Options(), Options(render_all=True))
     crawl(render_all=True)
     assert found("plain scripted") == [site.url]
 

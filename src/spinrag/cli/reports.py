@@ -82,6 +82,8 @@ def why(
     for name, text in (("evidence", answer.detail), ("to change that", answer.remedy)):
         if text:
             show(Styled(f"  {name}: ", "dim"), text)
+    if answer.relevance is not None:
+        show(Styled("  relevance: ", "dim"), f"{answer.relevance:.2f}")
     if answer.chain:
         show()
     hidden = range(CHAIN_ENDS, len(answer.chain) - CHAIN_ENDS)

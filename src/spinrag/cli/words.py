@@ -67,6 +67,7 @@ def _show_facts(page: "PageReport") -> None:
         "changed": page.date,
         "fetched": page.fetched_at,
         "PageRank": page.text and f"{page.pagerank:.2f}",
+        "relevance": page.relevance is not None and f"{page.relevance:.2f}",
         **{f"meta {name}": content for name, content in page.meta.items()},
     }
     for name, value in facts.items():

@@ -58,20 +58,21 @@ class HostCrawler:
         self._entrance = entrance  # which a browser finds for as long as it is held
         self._host, self._origins = entrance.host, entrance.origins
         self._shop = shop
-        self._lookout = Lookout(self._host, self._origins, shop.lookouts)
         items = Items(shop.options, shop.frontier, shop.discovery, self._origins)
         self._copies = Copies(shop.copying, shop.options.robot_name, shop.discovery, shop.readings)
-        self._visitor = Visitor(
-            *(shop.options, shop.frontier, shop.discovery, shop.readings),
-            *(self._lookout, items, self._copies),
-        )
-        self._walls = Walls()
         self._renderer = None
         if shop.options.render or shop.options.render_all:
             self._renderer = Renderer(
                 *(shop.options, shop.browsers, shop.supplier),
                 *(shop.frontier, shop.readings, self._copies),
             )
+        render = self._renderer.as_shown if self._renderer else None
+        self._lookout = Lookout(self._host, self._origins, shop.lookouts, render)
+        self._visitor = Visitor(
+            *(shop.options, shop.frontier, shop.discovery, shop.readings),
+            *(self._lookout, items, self._copies),
+        )
+        self._walls = Walls()
 
     async def serve(self, start: Callable[[Coroutine[None, None, None]], None]) -> None:
         """Start a visit for each job, as soon as the host's manners allow."""

@@ -1,6 +1,7 @@
 """Putting the trap rules to work: they say which made-up URLs they need, and this fetches them."""
 
 import time
+from collections.abc import Awaitable, Callable
 from dataclasses import replace
 from functools import partial
 
@@ -63,7 +64,14 @@ class Lookouts:
 class Lookout:
     """On one host."""
 
-    def __init__(self, host: Host, origins: Origins, shared: Lookouts) -> None:
+    def __init__(
+        self,
+        host: Host,
+        origins: Origins,
+        shared: Lookouts,
+        render: Callable[[Job, Response], Awaitable[Response]] | None,
+    ) -> None:
+        self._render = render
         self._host = host
         self._origins = origins
         self._shared = shared
@@ -153,6 +161,8 @@ class Lookout:
                 if is_passing and probe.attempts < TRIAL_ATTEMPTS
                 else UnanswerableError
             )
+        if self._render:
+            result = await self._render(probe, result)
         return await _page_of(result, self._shared.readings)
 
 

@@ -11,7 +11,7 @@ from spinrag.crawl.host import Host
 from spinrag.crawl.robots_fetcher import RobotsFetcher
 from spinrag.fetch.fetcher import Fetcher
 from spinrag.model.host import RobotsFile
-from spinrag.model.job import NEXT_RUN, Job, Kind
+from spinrag.model.job import NEXT_RUN, Job, Kind, Via
 from spinrag.model.options import Options
 from spinrag.model.request import Copying
 from spinrag.model.response import Failure, Response
@@ -82,7 +82,8 @@ class Origins:
             verdict = origin.closed or Verdict(State.QUEUED, Reason.ROBOTS_UNREACHABLE)
             return Outcome(job, verdict, due=None if verdict.state is State.SKIPPED else NEXT_RUN)
 
-        if job.kind is Kind.PAGE and not origin.sitemaps_offered and is_web(job.url):
+        is_way_in = job.kind is Kind.PAGE and job.via is not Via.BACKLINK  # which may not link
+        if is_way_in and not origin.sitemaps_offered and is_web(job.url):
             origin.sitemaps_offered = True
             self._discovery.offer_sitemaps(job, origin.robots.sitemaps)
         if not obeys:

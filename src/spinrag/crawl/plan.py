@@ -20,7 +20,7 @@ from spinrag.model.options import DECLARATIONS, Kept, Options, only, read_option
 from spinrag.model.seed import Seed
 from spinrag.model.url import SCHEMES, has_scheme, host_of, parse_url, scheme_of
 from spinrag.model.verdict import LIFTED_BY, QUEUED, Reason, State
-from spinrag.store import ascents, leases, queue, recrawls, second_chances, settings
+from spinrag.store import ascents, leases, queue, recrawls, scripts, second_chances, settings
 from spinrag.store.archive.repair import cut_tails, disown_lost
 from spinrag.store.database import Database
 from spinrag.store.flights import take_wreckage
@@ -136,6 +136,7 @@ def begin_run(
         second_chances.reopen(
             db, [reason for reason, names in LIFTED_BY.items() if changed & set(names)]
         )
+        scripts.reopen(db, stored, options)
         if "robot_name" in changed:
             second_chances.reread_referrers(db, Reason.NOFOLLOW)
         second_chances.begin_run(db)

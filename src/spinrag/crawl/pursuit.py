@@ -42,6 +42,7 @@ class Pursuit:
         step = Step(job, visit.status if visit else None, seen, outcome.verdict, is_final)
         for strategy in self._strategies:
             strategy.consider(step)
+        seen = step.seen
         barren = seen.barren if seen else job.barren
         if seen:
             plain = [link for link in seen.links if link.url not in step.leads]

@@ -14,6 +14,7 @@ from spinrag.crawl.refocus import check_topic, refocus
 from spinrag.crawl.worker import Activity, Ending, work
 from spinrag.extract import selection
 from spinrag.fetch import access
+from spinrag.fetch.browser import install
 from spinrag.fetch.fetcher import run_loop
 from spinrag.model.errors import UsageError
 from spinrag.model.options import Options, read_options
@@ -70,11 +71,13 @@ def crawl(
         plan.check_seed(seed)
     if login := login_in(seeds):
         chosen["user"] = login
-    access.check(Options(**chosen))
-    selection.check(Options(**chosen).selection)
-    check_topic(Options(**chosen).topic)
+    alone = Options(**chosen)
+    access.check(alone)
+    install.check(alone)
+    selection.check(alone.selection)
+    check_topic(alone.topic)
     if seeds:  # before a folder is made
-        plan.check_limits(Options(**chosen))
+        plan.check_limits(alone)
     nothing_to_resume = UsageError(f"no crawl to resume in {folder.name}: give a URL to start from")
     if not seeds and not folder.store.exists():
         raise nothing_to_resume

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
 
+from spinrag.crawl.afterthoughts import afterthoughts
 from spinrag.crawl.aims import aim_of
 from spinrag.crawl.copies import copying_for
 from spinrag.crawl.discovery import Discovery
@@ -171,7 +172,7 @@ class _Worker:
 
     async def _look_again(self) -> bool:
         """With the queue empty, see whether what was learnt since admits URLs that were refused."""
-        if await self._frontier.in_store(rejudge):
+        if await self._frontier.in_store(lambda db: rejudge(db) | afterthoughts(db)):
             return True
         within = self._discovery.depth_limit
         shortened = await self._frontier.in_store(

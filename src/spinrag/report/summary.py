@@ -12,7 +12,7 @@ from spinrag.model.job import Via
 from spinrag.model.text import count
 from spinrag.model.url import host_of
 from spinrag.model.verdict import Reason, State
-from spinrag.report import census
+from spinrag.report import backlinks, census, forms, scripts
 from spinrag.report.reasons import sentence
 from spinrag.report.status import Status, status
 from spinrag.report.why import explain
@@ -83,6 +83,8 @@ def summarise(folder: Folder, db: Database, run: Run) -> Summary:
         f"{host.host} is parked for a later run: {sentence(host.detail, '', host.remedy)}"
         for host in now.parked[:LISTED]
     ]
+    for strategy in (backlinks, forms, scripts):
+        notes += strategy.notes(db, run.options)
     notes += _left_out(db, now, is_finished)
     if harvest := harvest_of(db, run.options):
         notes += _on_focus(db, run, now, harvest)
@@ -126,7 +128,7 @@ def _dead_end(db: Database, start: Entry) -> str:
     ]
     targets = list(filter(None, (catalog.by_url(db, link.url) for link in _nearest(links, start))))
     if not targets:
-        return f"{note}: it has no links. If scripts make them, give its sitemap as a seed"
+        return f"{note}: it has no links. If scripts or a form make them, try --render or --forms"
     if any(target.verdict.state is State.INDEXED for target in targets):
         return ""  # they were counted under another seed
     reasons = Counter(target.verdict.reason for target in targets)

@@ -55,7 +55,7 @@ class Ranker:
                     matches, hits = self._reader.best(query, room := matches)
                 scores = (score or 1 for score, _ in hits)  # a bare filter scores 0
                 scored = dict(zip(ids_of(self._reader.searcher, hits), scores, strict=True))
-                pages = _collapsed(self._in_order(scored, table), table)
+                pages = collapsed(self._in_order(scored, table), table)
                 if room >= matches or len(pages) >= wanted:
                     return matches - len(hits) + len(pages), pages
                 room = max(2 * room, 2 * wanted, COUNTED_MATCHES)
@@ -90,7 +90,7 @@ def _stems(text: str, language: str) -> set[str]:
     return set(stemmer(language).analyze(prepared(text)))
 
 
-def _collapsed(pages: list[Ranked], table: Standings) -> list[Ranked]:
+def collapsed(pages: list[Ranked], table: Standings) -> list[Ranked]:
     """Of each group of near-copies, the best."""
     groups: dict[int, Ranked] = {}
     for page in pages:

@@ -134,7 +134,7 @@ def _search(db: Database, reader: Reader, request: Request) -> Results:
     needles = needles_of(reader, clauses, matcher.telling)
     stored = catalog.found(db, [one.id for one in shown])
     hits = [
-        _hit(db, *stored[one.id], one, needles)
+        hit_on(db, *stored[one.id], one, needles)
         for one in shown
         if one.id in stored  # else it left search a moment ago
         and not (request.public and stored[one.id][0].credentialed)  # or went behind a login
@@ -143,7 +143,7 @@ def _search(db: Database, reader: Reader, request: Request) -> Results:
     return Results(total, tuple(hits), correction_of(reader, request.text), facets)
 
 
-def _hit(db: Database, entry: Entry, page: Document, rank: Ranked, needles: list[Needle]) -> Hit:
+def hit_on(db: Database, entry: Entry, page: Document, rank: Ranked, needles: list[Needle]) -> Hit:
     finder = Finder(page.text, page.language, needles)
     section = best_section(page, finder, needles)
     snippets = Snippets(page, finder, needles, boilerplate.lines_for(db, entry.url))

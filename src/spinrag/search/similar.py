@@ -14,9 +14,9 @@ from spinrag.search.analysis import prepared, stemmer, words_of
 from spinrag.search.clauses import any_of, term, weighed
 from spinrag.search.copies import Sketch
 from spinrag.search.index import ids_of
-from spinrag.search.ranking import Ranked, _collapsed
+from spinrag.search.ranking import Ranked, collapsed
 from spinrag.search.reader import Reader
-from spinrag.search.results import Results, _hit, with_index
+from spinrag.search.results import Results, hit_on, with_index
 from spinrag.search.standing import standings
 from spinrag.search.stopwords import is_stop_word
 from spinrag.store import backlinks, boilerplate, catalog
@@ -42,7 +42,7 @@ def similar(folder: Folder, db: Database, url: str, limit: int, public: bool) ->
         pages = _ranked(db, reader, entry, page, max(WINDOW, 2 * limit))[:limit]
         stored = catalog.found(db, [one.id for one in pages])
         hits = tuple(
-            _hit(db, *stored[one.id], one, [])
+            hit_on(db, *stored[one.id], one, [])
             for one in pages
             if one.id in stored and not (public and stored[one.id][0].credentialed)
         )
@@ -83,7 +83,7 @@ def _ranked(db: Database, reader: Reader, entry: Entry, page: Document, room: in
             scores[id] *= LINK_FACTOR
         others = (id for id in scores if group not in (id, table[id].original))
         best = sorted(others, key=lambda id: (-scores[id], id))
-        return _collapsed([Ranked(id, scores[id]) for id in best], table)
+        return collapsed([Ranked(id, scores[id]) for id in best], table)
 
 
 def _stems_on(db: Database, entry: Entry, page: Document) -> Counter[str]:

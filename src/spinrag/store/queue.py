@@ -139,11 +139,11 @@ def add(db: Database, sightings: Sequence[Sighting]) -> None:
                            due = iif(reason = 'no-listing', 0, due),
                            reason = iif(reason = 'no-listing', '', reason)
            FROM found WHERE urls.url = found.url AND urls.via = 'ascent'
-                        AND (reason = 'no-listing' OR visit IS NULL)""",
+                        AND (reason = 'no-listing' OR visit IS NULL OR state = 'failed')""",
         [
             (s.url, s.parent, s.via.value)
             for s in admitted
-            if s.via is Via.LINK and s.url[-1] == "/"
+            if s.via not in LASTING and (s.url[-1] == "/" or s.url.startswith("gopher:"))
         ],
     )
     admitted = [s for s in admitted if s.via not in LASTING]  # which are no nearer way

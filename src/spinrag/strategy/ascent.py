@@ -12,7 +12,6 @@ from spinrag.model.url import is_web, origin_of, split
 from spinrag.model.verdict import Reason, State, Verdict
 from spinrag.policy.binaries import binary_extension
 from spinrag.strategy.base import Setting, Step, Strategy
-from spinrag.strategy.dead_ends import dead_end
 from spinrag.strategy.stand_ins import StandIns, probe_in, top_folder
 from spinrag.strategy.web_listings import Branches, is_listing, sort_links
 
@@ -82,9 +81,9 @@ class Ascent(Strategy):
     def _judge_guess(self, step: Step) -> None:
         job, verdict = step.job, step.verdict
         if step.seen and (sign := self._stand_ins.sign_in(job, step.seen)):
-            dead_end(step, Verdict(State.SKIPPED, Reason.NO_LISTING, sign))
+            step.turn_down(Verdict(State.SKIPPED, Reason.NO_LISTING, sign))
         elif verdict.reason is Reason.SOFT_404:
-            dead_end(step, Verdict(State.SKIPPED, Reason.NO_LISTING, verdict.detail))
+            step.turn_down(Verdict(State.SKIPPED, Reason.NO_LISTING, verdict.detail))
         elif step.is_final and verdict.reason in _CLOSED and not (job.last and job.last.has_text):
             step.verdict = Verdict(State.SKIPPED, Reason.NO_LISTING, verdict.detail)
 

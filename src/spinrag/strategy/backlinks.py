@@ -14,7 +14,6 @@ from spinrag.model.url import host_of, scheme_of, site_of, split
 from spinrag.model.verdict import Reason, State, Verdict
 from spinrag.policy.scope import folder_of, may_be_a_leaf
 from spinrag.strategy.base import Setting, Step, Strategy
-from spinrag.strategy.dead_ends import dead_end
 
 # A saved key is one of these, and a URL.
 PAGE = "page "  # with its Fate
@@ -124,7 +123,7 @@ class Backlinks(Strategy):
         self._unsaved |= {PAGE + name: fate.value for name in names}
         is_invited = job.via is Via.BACKLINK and self._linked.isdisjoint(names)
         if seen and fate is Fate.DENIED and is_invited and not self._is_at_home(job):
-            dead_end(step, _UNCONFIRMED)
+            step.turn_down(_UNCONFIRMED)
 
     def _is_at_home(self, job: Job) -> bool:
         """Whether the user asked for its site, which a scope without bounds does not show."""

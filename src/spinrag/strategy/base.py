@@ -12,12 +12,12 @@ from spinrag.model.visit import Seen
 
 @dataclass(slots=True)
 class Step:
-    """What became of a job. Each strategy in turn may change all but `job`, `status` and `seen`."""
+    """What became of a job. Each strategy in turn may change all but `job` and `status`."""
 
     job: Job
     status: int | None
     seen: Seen | None
-    """None unless a page was read."""
+    """None unless a page was read, and its links may be followed."""
     verdict: Verdict
     is_final: bool
     """False if the job is to be tried again."""
@@ -25,6 +25,11 @@ class Step:
     """By URL. One takes the place of the page's link to that URL, if there is such a link."""
     relevance: float | None = None
     ratings: list[Rating] = field(default_factory=list)
+
+    def turn_down(self, verdict: Verdict) -> None:
+        """A page that was read: it is not indexed, and leads nowhere."""
+        self.verdict, self.seen = verdict, None
+        self.leads.clear()
 
 
 @dataclass(frozen=True, slots=True)
