@@ -45,6 +45,15 @@ def test_records_are_indexed_and_result_lists_are_not(serve, crawl, indexed, col
     assert f"{used.submissions} submissions gave 30 new records" in cli("status").stdout
 
 
+def test_switched_on_later_it_finds_every_record_two_links_deep(serve, crawl, indexed):
+    library = Library()
+    site = serve(fallback=library)
+    crawl(site.url, max_depth=1)
+    assert "past --max-depth" in crawl(forms=True).status.forms[0].detail
+    crawl(max_depth=2)
+    assert indexed() == {site.url, *library.urls(site)}
+
+
 def test_without_the_option_no_form_is_submitted(serve, crawl):
     site = serve(fallback=Library())
     assert crawl(site.url).status.forms == ()

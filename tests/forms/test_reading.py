@@ -100,6 +100,15 @@ def test_a_search_form_is_recognised(html):
             f"<form action=/x><input type=search name=w><button>{label}</button>"
             for label in "Sign up,Verwijderen,Eliminar,Удалить,删除,Post comment,Tilaa".split(",")
         ),
+        "<form action=/a><input name=q><select name=x><option>delete<option>keep</select>",
+        "<form action=/a><label>Delete category <select name=cat><option>a<option>b</select>",
+        "<form action=/a><input name=keyword title='To delete'><button>Submit Query</button>",
+        "<form action=/a><input type=hidden name=route value=cart/add><input name=q>",
+        "<h2>Our newsletter</h2> <form action=/a><select name=topic><option>a<option>b</select>",
+        "<form action=/search/alert><input name=q><button>Email me new results</button>",
+        "<form action=/a><input name=find><button>Find and replace</button>",
+        "<form action=/admin/bulkdelete><input name=q><button>Go</button>",
+        "<form action=/a><input name=q><button class=btn-delete></button>",
     ],
 )
 def test_any_other_form_is_passed_over(html):

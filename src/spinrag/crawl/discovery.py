@@ -108,7 +108,8 @@ class Discovery:
 
     def offer_lead(self, page: Job, lead: Lead, barren: int) -> None:
         url, via = lead.url[: MAX_URL_CHARACTERS + 1], lead.via
-        depth = page.depth + (via is not Via.ASCENT or not page.depth)
+        parent, depth = lead.origin or (page.id, page.depth)
+        depth += via is not Via.ASCENT or not depth
         verdict, seed = self.admission.judge(url, lead.kind, via, depth, page.seed)
         if verdict is QUEUED:
             verdict = lead.refusal or QUEUED
@@ -117,7 +118,7 @@ class Discovery:
             priority = self._course.priority_of(url, "", barren) if verdict is QUEUED else 0
         if via is not Via.ASCENT:  # a guess is no link, and a link may yet come
             self._recent.setdefault(url, _Way(seed, verdict is not QUEUED, depth, barren))
-        way = (url, lead.kind, via, depth, seed, page.id, verdict)
+        way = (url, lead.kind, via, depth, seed, parent, verdict)
         self.frontier.sight(
             Sighting(*way, barren=barren, priority=priority, note=lead.note, memo=lead.memo)
         )

@@ -136,6 +136,8 @@ def begin_run(
         second_chances.reopen(
             db, [reason for reason, names in LIFTED_BY.items() if changed & set(names)]
         )
+        if options.forms and changed & {"forms", "max_depth", "scope"}:
+            second_chances.reread_entrances(db)
         scripts.reopen(db, stored, options)
         if "robot_name" in changed:
             second_chances.reread_referrers(db, Reason.NOFOLLOW)

@@ -23,6 +23,8 @@ LABEL_CHARACTERS = 100
 _FORM = re.compile(rb"<\0?f\0?o\0?r\0?m\0?[\s>]", re.IGNORECASE)  # also in UTF-16
 _PERSONAL = ("password", "file", "email", "tel", "url", "textarea")
 _FIXED = ("hidden", "number", "range", "color", "date", "datetime-local", "month", "week", "time")
+_HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
+_ICON = re.compile(r"delete|remove|trash|cart|subscribe|upload")  # in the class of a bare button
 _TICKED = ("radio", "checkbox")
 
 
@@ -83,6 +85,7 @@ class _Page:
             one_line(f"{role} {names} {legend.text if legend else ''}", 3 * LABEL_CHARACTERS),
             controls,
             "nofollow" in (element.attr("rel") or "").lower(),
+            _heading_of(element),
         )
 
     def _action(self, href: str) -> str:
@@ -121,7 +124,8 @@ class _Page:
         action = "" if href is None else self._action(href)
         if href is not None and not action:
             return None
-        label = one_line(label or "", LABEL_CHARACTERS)
+        label = label or " ".join(_ICON.findall(field.attr("class") or ""))
+        label = one_line(label, LABEL_CHARACTERS)
         method = "" if method is None else _method(method)
         return Control(Part.BUTTON, type, name, (value,), label, (), action, method)
 
@@ -130,6 +134,12 @@ class _Page:
         own = next(element.stripped_strings, "") if element else ""
         hints = _said(field, "placeholder", "aria-label", "title")
         return one_line(f"{own} {hints}", LABEL_CHARACTERS)
+
+
+def _heading_of(form: Element) -> str:
+    before = (node for node in form.previous_siblings if isinstance(node, Element))
+    near = (*islice(form.iter_elements(_HEADINGS), 1), *islice(before, 1))
+    return one_line(" ".join(e.text for e in near if e.tag in _HEADINGS), LABEL_CHARACTERS)
 
 
 def _select(field: Element, name: str, label: str) -> Control:

@@ -40,6 +40,8 @@ class Form(NamedTuple):
     """Its role, id, classes, name and legend."""
     controls: tuple[Control, ...]
     is_nofollow: bool = False
+    heading: str = ""
+    """In it, or right before it."""
 
     def parts(self, part: Part) -> list[Control]:
         return [control for control in self.controls if control.part is part]
@@ -68,9 +70,9 @@ class Form(NamedTuple):
 
     @classmethod
     def from_json(cls, row: list[Any]) -> Self:
-        action, method, codec, label, rows, is_nofollow = row
+        action, method, codec, label, rows, *more = row
         controls = tuple(
             Control(Part(part), type, name, tuple(values), text, tuple(map(tuple, options)), *rest)
             for part, type, name, values, text, options, *rest in rows
         )
-        return cls(action, method, codec, label, controls, is_nofollow)
+        return cls(action, method, codec, label, controls, *more)

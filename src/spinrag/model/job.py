@@ -149,6 +149,8 @@ class Lead:
     """Why it was chosen, for `why`."""
     memo: str = ""
     """Comes back with its job."""
+    origin: tuple[int, int] | None = None
+    """The id and depth of the page that it comes from, if not the one in hand."""
 
 
 BECAUSE = "priority * because *"

@@ -18,7 +18,7 @@ LISTED = 5
 _ENDS = {
     "": "it has more to ask",
     "done": "little new came",
-    "budget": "it was still bringing records; a higher --max-submissions goes on",
+    "budget": "its budget is spent; a higher --max-submissions goes on",
     "no-results": "no query gave a result that could be read",
 }
 

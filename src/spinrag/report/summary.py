@@ -128,7 +128,7 @@ def _dead_end(db: Database, start: Entry) -> str:
     ]
     targets = list(filter(None, (catalog.by_url(db, link.url) for link in _nearest(links, start))))
     if not targets:
-        return f"{note}: it has no links. If scripts or a form make them, try --render or --forms"
+        return f"{note}: it has no links. --render follows scripts, and --forms search forms"
     if any(target.verdict.state is State.INDEXED for target in targets):
         return ""  # they were counted under another seed
     reasons = Counter(target.verdict.reason for target in targets)

@@ -108,6 +108,14 @@ def reread_referrers(db: Database, reason: Reason) -> None:
     db.run(f"UPDATE urls SET {REQUEUE} WHERE id IN ({parents}) AND visit NOTNULL", reason.value)
 
 
+def reread_entrances(db: Database) -> None:
+    """Queue again the seeds and the pages that they link to, where a site has its search forms."""
+    db.run(
+        f"""UPDATE urls SET {AGAIN}, errand = 'index'
+            WHERE depth <= 1 AND kind = 'page' AND content IS NOT NULL AND url GLOB 'http*'"""
+    )
+
+
 def relist(db: Database, ids: Sequence[int]) -> None:
     """Queue again the listings that named these URLs."""
     hosts = db.with_values(

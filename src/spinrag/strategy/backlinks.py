@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
 from enum import StrEnum
 from functools import cached_property
 from urllib.parse import unquote
@@ -123,7 +124,7 @@ class Backlinks(Strategy):
         self._unsaved |= {PAGE + name: fate.value for name in names}
         is_invited = job.via is Via.BACKLINK and self._linked.isdisjoint(names)
         if seen and fate is Fate.DENIED and is_invited and not self._is_at_home(job):
-            step.turn_down(_UNCONFIRMED)
+            step.turn_down(replace(_UNCONFIRMED, detail=step.verdict.detail))
 
     def _is_at_home(self, job: Job) -> bool:
         """Whether the user asked for its site, which a scope without bounds does not show."""

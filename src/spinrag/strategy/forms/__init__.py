@@ -84,9 +84,8 @@ class Forms(Strategy):
         """Gives the hosts of the forms that are new."""
         job, hosts = step.job, set()
         if not (harvest := self._forms.listing(job.url)):
-            bar = "" if self._may_follow(step, seen) else "its page says nofollow"
             for form in _forms_on(job.url, seen):
-                if new := self._forms.meet(form, job, bar):
+                if new := self._forms.meet(form, job, self._bar(step, seen, form)):
                     if not self._forms.listing(job.url):
                         new.look.learn_frame(job.url, seen)
                     hosts.add(host_of(new.form.action))
@@ -98,6 +97,18 @@ class Forms(Strategy):
             self._lexicons.add(host, _text_of(seen), is_record=job.memo == RECORD)
         self._take_links(step, seen)
         return hosts
+
+    def _bar(self, step: Step, seen: Seen, form: Form) -> str:
+        """What keeps a form from being submitted, whatever it is for."""
+        job, seed = step.job, self.setting.seed(step.job.seed)
+        if not self._may_follow(step, seen):
+            return "its page says nofollow"
+        is_near = host_of(form.action) in map(host_of, seed.roots)
+        if not (is_near or self.setting.in_scope(form.action, seed.id)):
+            return "it is sent to a site outside the scope"
+        if (limit := seed.options.max_depth) is not None and job.depth + 2 > limit:
+            return f"its records lie {job.depth + 2} links from the seed, past --max-depth"
+        return ""
 
     def _take_links(self, step: Step, seen: Seen) -> None:
         """Of a page that is no list."""

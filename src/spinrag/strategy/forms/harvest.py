@@ -245,4 +245,5 @@ class Harvest:
         if ticket.kind == BLANK:
             note += ", to see what no results look like"
         note = one_line(note + f", page {ticket.page}" * (ticket.page > 1))
-        return Lead(url, Via.FORM, Kind.SUBMISSION, AFTER_LINKS, refusal, note, json.dumps(ticket))
+        memo, origin = json.dumps(ticket), (self.tally.page_id, self.tally.page_depth)
+        return Lead(url, Via.FORM, Kind.SUBMISSION, AFTER_LINKS, refusal, note, memo, origin)

@@ -76,9 +76,8 @@ class Registry:
         is_crowded = len(self.on_host.get(host_of(form.action), ())) >= MAX_HOST_FORMS
         if is_crowded or len(self.harvests) >= MAX_FORMS:
             return None
-        return self._enter(
-            Harvest(key, form, Tally(form.action, page.url, [], page.seed), self.asked)
-        )
+        tally = Tally(form.action, page.url, [], page.seed, page_id=page.id, page_depth=page.depth)
+        return self._enter(Harvest(key, form, tally, self.asked))
 
     def extend(self, harvest: Harvest, found: Form) -> None:
         """Take a longer version of the same form in its place."""

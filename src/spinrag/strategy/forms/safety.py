@@ -49,9 +49,11 @@ def danger_in(form: Form) -> str:
     path = split(form.action)[1]
     name, labels = path.rstrip("/").rpartition("/")[2], [box.label for box in form.parts(Part.BOX)]
     words = [_act(form.label), _act(path), harm_in(plain(name))]
-    if not wording.SEARCHING.search(f"{plain(name)} {_button_of(form)}"):
+    button = "" if wording.NEUTRAL.fullmatch(_button_of(form)) else _button_of(form)
+    if not wording.SEARCHING.search(f"{plain(name)} {button}"):
         # A search may lie under /posts/, have the class order-2, and give any word as an example.
-        words += (harm_in(plain(text)) for text in (form.label, path, *labels))
+        words += (harm_in(plain(text)) for text in (form.label, path, form.heading, *labels))
+        words += (_act(menu.label) for menu in form.parts(Part.MENU) if menu.type == "select")
     words += map(_harm_of, form.controls)
     return next((f'it says "{word}"' for word in words if word), "")
 
@@ -83,7 +85,7 @@ def _harm_of(control: Control) -> str:
         return next(filter(None, (harm_in(plain(value)) for value in values)), "")
     acts = (value for value in control.values if wording.ACTING.fullmatch(plain(value)))
     label = control.label if control.type == "checkbox" and len(control.options) == 1 else ""
-    return _act(control.name) or _act(label) or (next(acts, "") if not control.options else "")
+    return _act(control.name) or _act(label) or next(acts, "")
 
 
 def _is_personal(control: Control) -> bool:

@@ -25,6 +25,8 @@ class Tally:
     seed: int = 0
     passed_over: str = ""
     """Why, if it was."""
+    page_id: int = 0
+    page_depth: int = 0
     issued: int = 0
     submissions: int = 0
     """The requests that were answered, with those for further pages."""

@@ -46,6 +46,7 @@ ACTING = _any_of(
     buy purchase pay check_out add_to_cart add_to_basket add_to_bag add place_order order_now
     book_now reserve donate vote reply upload del delete* remove* destroy erase purge trash revoke
     cancel unlink save create edit rename publish approve confirm reset_password invite send_message
+    e_mail_me notify_me alert_me replace replace_all *delete *remove *subscribe
     inloggen uitloggen aanmeld* afmeld* meld_aan abonneer* abonneren inschrijv* schrijf* uitschrijv*
     registreer* registreren bestel bestellen koop kopen betaal betalen afrekenen reserveer
     reserveren doneer doneren stem stemmen reageer reageren plaats_reactie uploaden verwijder*
@@ -79,7 +80,9 @@ PERSONAL = _any_of(
     amount bedrag coupon voucher message bericht nachricht comment reactie captcha otp"""
 )
 """Names of fields."""
-COMMANDS = _any_of("a act action actie aktion do cmd command op operation task method func")
+COMMANDS = _any_of(
+    "a act action actie aktion do cmd command op operation task method func route mode page"
+)
 """Names of fields that say what the server is to do."""
 
 SORTING = _any_of(
