@@ -20,6 +20,8 @@ from tests.programs import require
 from tests.server import Gate, Reply, in_turn, page, redirect, wait_until
 from tests.web.sealed import SealedNetwork
 
+pytestmark = pytest.mark.slow
+
 slow = pytest.mark.slow
 LOCAL = ["127.0.0.0/8"]
 SHOW = "const show = (text) => root.append(text + ' '), get = async (...a) => {" + (

@@ -8,6 +8,8 @@ from spinrag import UsageError
 from spinrag.policy import survey as rules
 from tests.server import Gate, Reply, page, redirect, sitemap, wait_until
 
+pytestmark = pytest.mark.slow
+
 LOOPBACK = "127.0.0.0/8"
 INNER = [f"/{n}" for n in range(20)]
 FEW = 1 + rules.SPARE_PAGES

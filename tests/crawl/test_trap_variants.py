@@ -10,6 +10,8 @@ import pytest
 from spinrag.policy.walls import looks_like_login, may_do_harm
 from tests.server import page
 
+pytestmark = pytest.mark.slow
+
 BOUND = 1500
 
 

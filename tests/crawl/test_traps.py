@@ -12,6 +12,8 @@ from bench.hazards import Reply, Site, lookalikes, serving, traps
 from bench.hazards.site import TEXT
 from tests.server import page
 
+pytestmark = pytest.mark.slow
+
 MAX_WASTED = 500
 MAX_MADE_UP = 20  # three for each pattern, and one trap may have several
 RUNAWAY_PAGES = 8_000  # turns a crawl that would never end into a failure
@@ -56,7 +58,6 @@ def test_a_trap_ends_by_itself_with_every_real_page(name, crawl, collection, rec
     assert len(made_up(server, records)) <= MAX_MADE_UP
 
 
-@pytest.mark.slow
 def test_all_traps_on_one_site_hide_no_page(crawl, collection):
     site = traps.everything()
     with serving(site) as server:
@@ -81,7 +82,6 @@ def test_endless_subdomains_end_even_if_their_inner_pages_differ(serve, crawl):
 
 
 @pytest.mark.parametrize("name", LOOKALIKES)
-@pytest.mark.slow
 def test_a_site_that_resembles_a_trap_loses_nothing(name, crawl, collection, records):
     site = LOOKALIKES[name]()
     with serving(site) as server:
@@ -165,7 +165,6 @@ def test_a_crawl_goes_on_from_a_lifted_cut_until_it_is_put_back(lifted, crawl):
 @pytest.mark.parametrize(
     "name", ["calendar-path", "session-query", "filters", "soft-404", "maze-numbers", "subdomains"]
 )
-@pytest.mark.slow
 def test_a_trap_that_is_crawled_in_many_short_runs_still_ends(name, crawl, collection):
     site = traps.SITES[name]()
     with serving(site) as server:

@@ -18,6 +18,8 @@ from spinrag.store.database import Database
 from spinrag.store.folder import Folder
 from tests.server import PATIENCE_SECONDS, Gate, page, wait_until
 
+pytestmark = pytest.mark.slow
+
 OPTIONS = Options(delay=0)
 
 

@@ -16,6 +16,8 @@ from spinrag.store.folder import Folder
 from tests.forms.library import FORM, Library, submissions
 from tests.server import Gate, Reply, page, redirect, wait_until
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def indexed(records):
@@ -130,7 +132,6 @@ def test_a_search_that_finds_only_what_links_reach_is_soon_left(serve, crawl):
     assert len(submissions(site)) < 35
 
 
-@pytest.mark.slow
 def test_a_form_without_an_action_on_every_page_is_not_tried_on_each(serve, crawl):
     links = [f"/{n}" for n in range(20)]
     site = serve(fallback=page("<form><input type=search name=q></form>", *links))
@@ -183,7 +184,6 @@ def test_results_without_pages_of_their_own_are_indexed_where_they_first_show(
     assert len(texts) <= 10
 
 
-@pytest.mark.slow
 def test_a_404_for_no_results_is_no_broken_link(serve, crawl, indexed):
     library = Library(10)
     library.show = lambda values, found: library.listing(values, found) if found else Reply(404)
@@ -214,7 +214,6 @@ def test_a_form_that_keeps_failing_is_left(serve, crawl):
     assert (form.state, len(submissions(site))) == ("failed", 5)
 
 
-@pytest.mark.slow
 def test_records_outside_the_scope_are_told_of_and_a_wider_one_goes_on(
     serve, crawl, indexed, collection
 ):
@@ -234,7 +233,6 @@ def test_the_budget_of_a_form_holds(serve, crawl):
     assert (form.state, len(submissions(site))) == ("budget", 6)
 
 
-@pytest.mark.slow
 def test_a_recrawl_finds_new_records_and_indexes_no_list(serve, crawl, collection, indexed):
     library = Library(10)
     site = serve(fallback=library)
@@ -244,7 +242,6 @@ def test_a_recrawl_finds_new_records_and_indexes_no_list(serve, crawl, collectio
     assert indexed() == {site.url, *library.urls(site)}
 
 
-@pytest.mark.slow
 def test_a_long_list_that_a_link_reaches_is_paged_to_its_end(serve, crawl, indexed):
     library = Library(60)
     library.front = page("Welcome", "/search?page=1")
@@ -260,7 +257,6 @@ def test_a_long_list_that_a_link_reaches_is_paged_to_its_end(serve, crawl, index
     assert indexed() == {site.url, *library.urls(site)}
 
 
-@pytest.mark.slow
 def test_a_killed_harvest_goes_on_without_asking_all_again(serve, cli, indexed):
     library, gate = Library(60), Gate(Reply(503))
     site = serve(fallback=lambda r: gate(r) if is_held() else library(r))
@@ -281,7 +277,6 @@ def test_a_killed_harvest_goes_on_without_asking_all_again(serve, cli, indexed):
     assert json.loads(cli("status", "--json").stdout)["forms"][0]["records"] == 60
 
 
-@pytest.mark.slow
 def test_a_catalogue_of_invented_words_is_harvested_from_a_bare_front_page():
     design = Design(
         benchmark.TINY_RECORDS, 2_000, matching="substring", front_words=0, empty_query=False
@@ -291,7 +286,6 @@ def test_a_catalogue_of_invented_words_is_harvested_from_a_bare_front_page():
     assert not result.lists_indexed
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("other", ["ascend", "archive", "links_only", "topic"])
 def test_forms_combine_with_other_options(serve, crawl, other):
     library = Library(10)

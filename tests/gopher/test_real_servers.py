@@ -8,6 +8,8 @@ from spinrag.model.errors import SpinragError
 from tests.gopher_servers import real_hole
 from tests.server import wait_until
 
+pytestmark = pytest.mark.slow
+
 GOPHERMAP = """iWelcome to the burrow\tfake\t(NULL)\t0
 1The library\t/library
 1Closed stacks\t/private

@@ -15,6 +15,8 @@ from tests.web.client import TOKEN
 from tests.web.conftest import MARKUP, ODD_PATH
 from tests.web.sealed import SealedNetwork
 
+pytestmark = pytest.mark.slow
+
 QUIET = """--disable-gpu --disable-quic --no-first-run --disable-background-networking
            --disable-component-update --disable-sync --no-proxy-server""".split()
 
@@ -217,7 +219,6 @@ def test_a_copy_shows_as_it_was_and_the_banner_follows_its_links(browser, vault,
         assert download.value.path().read_bytes() == b"\0\1" * 9
 
 
-@pytest.mark.slow
 def test_a_hostile_copy_reaches_nothing_in_a_frame_or_alone(
     browser, launcher, network, vault, archived, tmp_path
 ):
