@@ -227,10 +227,15 @@ def test_records_outside_the_scope_are_told_of_and_a_wider_one_goes_on(
     assert indexed() >= library.urls(site)
 
 
-def test_the_budget_of_a_form_holds(serve, crawl):
+def test_the_budget_of_a_form_holds_and_a_higher_one_goes_on(serve, crawl, collection):
     site = serve(fallback=Library())
     (form,) = crawl(site.url, forms=True, max_submissions=6).status.forms
     assert (form.state, len(submissions(site))) == ("budget", 6)
+    crawl(site.url, exclude=["nothing"])
+    assert len(submissions(site)) == 6
+    crawl(max_submissions=20)
+    assert len(submissions(site)) == 20
+    assert {len(collection.why(site / p).chain) for p in site.paths if "?" in p} == {2}
 
 
 def test_a_recrawl_finds_new_records_and_indexes_no_list(serve, crawl, collection, indexed):

@@ -121,7 +121,7 @@ class Options:
     forms: bool = _strategy(
         False, values.switch, "", "Fill in search forms, to find the pages that only they lead to."
     )
-    max_submissions: int = _strategy(
+    max_submissions: int = _seed_strategy(
         2_000, values.whole_number(1), "N", "Most requests to one form, with its further pages."
     )
     render: bool = _strategy(

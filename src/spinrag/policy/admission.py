@@ -3,6 +3,7 @@
 The rules are tried in order and the first refusal decides.
 """
 
+import json
 import re
 from collections.abc import Callable, Iterable
 from urllib.parse import parse_qsl
@@ -146,6 +147,10 @@ class Admission:
         return host in self._hosts
 
     def verdict_on(self, job: Job) -> Verdict:
+        if job.kind is Kind.SUBMISSION and job.memo and job.last is None:
+            budget = self.seed(job.seed).options.max_submissions
+            if json.loads(job.memo)[0] > budget:  # its number
+                return _skipped(Reason.RESULT_LIST, f"--max-submissions is {budget}")
         kind = Kind.PAGE if job.kind is Kind.SUBMISSION and _has_left_form(job) else job.kind
         verdict, _ = self.judge(job.url, kind, job.via, job.depth, job.seed)
         return (verdict is QUEUED and self.loops.refusal(job)) or verdict

@@ -78,7 +78,7 @@ class Forms(Strategy):
             self._forms.touch(harvest)
 
     def _budget(self, seed: int) -> int:
-        return self.setting.options.max_submissions
+        return self.setting.seed(seed).options.max_submissions
 
     def _after_page(self, step: Step, seen: Seen) -> set[str]:
         """Gives the hosts of the forms that are new."""
