@@ -143,6 +143,7 @@ def test_a_seed_far_from_the_topic_finds_its_way(serve, crawl, fate):
     assert fate(site / "far") == "indexed"
 
 
+@pytest.mark.slow
 def test_an_endless_web_off_the_topic_is_left_after_a_while(serve, crawl):
     def endless(request):
         return off(request.path, *(f"{request.path}{letter}" for letter in "abcdefgh"))
@@ -175,6 +176,7 @@ def test_a_host_that_hangs_holds_up_no_other(serve, crawl):
     assert crawl(rich.url, poor.url, topic=TOPIC, max_time=20).ending == "finished"
 
 
+@pytest.mark.slow
 def test_a_sitemap_floods_nothing_and_its_telling_urls_are_found(serve, crawl):
     site = serve({"/": on(0, "/a1")}, lambda r: off(r.path))
     site.routes |= {f"/a{n}": on(n, f"/a{n + 1}") for n in range(1, 8)}
@@ -202,6 +204,7 @@ def test_an_example_that_was_fetched_before_counts(serve, crawl, collection):
     assert collection.why(site / "c").relevance < 0.4 < collection.why(site / "b").relevance
 
 
+@pytest.mark.slow
 def test_an_example_that_cannot_be_read_is_named(serve, crawl, dead_url):
     site = serve({"/": on(0)})
     first, second, third = crawl(site.url, like=[dead_url, site / "gone"]).notes[-3:]

@@ -88,7 +88,7 @@ class Focus(Ranker):
         if is_news:
             self._promises.learn(job.url, clues, merit)
             self._tally.count(bool(seen), relevance >= RELEVANT)
-        self._keep_hope(job, clues, relevance)
+        self._keep_hope(job, clues, merit, relevance)
         if seen or step.leads:
             is_fresh = relevance >= RELEVANT or job.depth == 0 or is_list
             self._rate_links(step, Clues(0 if is_fresh else clues.tunnel + 1, job.id, merit))
@@ -110,12 +110,12 @@ class Focus(Ranker):
             topic.learn(lexicon, bag, promise if job.depth else SEED_PROMISE, is_stranger)
         return merit, round(max(merit, least), 2)
 
-    def _keep_hope(self, job: Job, clues: Clues, relevance: float) -> None:
+    def _keep_hope(self, job: Job, clues: Clues, merit: float, relevance: float) -> None:
         tally, self._is_saved = self._tally, False
         if job.last is None and (job.depth == 0 or clues.is_example):
             tally.drought, tally.is_searching = 0, True
         if relevance >= RELEVANT and (job.depth == 0 or not clues.is_example):  # a seed may be far
-            tally.refresh()
+            tally.refresh(self._topic.is_strong(merit))
 
     def _rate_links(self, step: Step, way: Clues) -> None:
         seen, ways = step.seen, self._ways

@@ -40,11 +40,14 @@ class Tally:
         self.finds += is_find
         self.drought += 1
 
-    def refresh(self) -> None:
-        """After a find."""
-        lasted = 0 if self.is_searching else min(self.drought, self._patience)
-        self.drought = max(0, lasted - PAGES_PER_FIND)
-        self.is_searching = False
+    def refresh(self, is_strong: bool) -> None:
+        """After a find. A weak one only makes up for itself: common words bring those anywhere."""
+        if self.is_searching:
+            self.drought, self.is_searching = 0, False
+        elif is_strong:
+            self.drought = max(0, min(self.drought, self._patience) - PAGES_PER_FIND)
+        else:
+            self.drought = max(0, self.drought - 1)
 
     @property
     def harvest(self) -> Harvest:

@@ -87,7 +87,7 @@ class Lexicon(dict[bytes, tuple[str, ...]]):
         if word := self._stems.get(native) or self._stems.get(english):
             return (word + COGNATE * (self._language == _ENGLISH and _root(part) != _root(word)),)
         # Not the native stem: a word must be one term also where a page's language is mistaken.
-        kin = [word for own, word in self._stems.items() if _is_kin(native, own)]
+        kin = [word for own, word in self._stems.items() if _is_kin(part, native, own)]
         return kin or (english if english.isascii() else english[:KIN_LETTERS],)
 
     def _stems_of(self, part: str) -> tuple[str, str]:
@@ -104,10 +104,12 @@ def _root(word: str) -> str:
     return _INFLECTION.sub("", word)
 
 
-def _is_kin(stem: str, own: str) -> bool:
-    """Whether `stem` is a compound of `own`, short for it, or the same but for its ending."""
+def _is_kin(word: str, stem: str, own: str) -> bool:
+    """Whether a word is a compound of `own`, short for it, or the same but for its ending."""
     if len(own) < KIN_LETTERS:
         return len(own) == KIN_LETTERS - 1 and len(stem) > len(own) + 3 and own in stem
+    if word != stem and len(stem) < len(own) - 1:  # "directly" is not short for "directory"
+        return False
     shared = stem[: max(KIN_LETTERS, len(stem) - 2)]
     return own in stem or (len(shared) >= KIN_LETTERS and own.startswith(shared))
 

@@ -19,6 +19,7 @@ RELEVANT = 0.4
 
 COGNATE_WORTH = 0.4  # of the word itself
 ONE_WORD = 0.55  # the most that a page gets for one word of several
+STRONG_SHARE = 0.9  # of the relevance of the pages that taught, which makes a find strong
 MAX_TERMS = 10_000  # of a profile
 TELLING_TERMS = 20
 REVIEW_GROWTH = 1.1  # of a profile, at which the telling terms are chosen anew
@@ -93,6 +94,9 @@ class Topic:
     def relevance(self, lexicon: Lexicon, bag: Bag) -> float:
         learnt = self._trust * self._learnt.likeness(bag)
         return 1 - (1 - self._own_relevance(lexicon, bag)) * (1 - learnt)
+
+    def is_strong(self, relevance: float) -> bool:
+        return relevance >= max(RELEVANT, STRONG_SHARE * self._quality)
 
     def by_one_word(self, lexicon: Lexicon, bag: Bag) -> float:
         """A topic's words may be alternatives. One keeps a branch alive, but teaches nothing."""
