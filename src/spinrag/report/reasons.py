@@ -67,7 +67,7 @@ WORDINGS: dict[Reason, Wording] = {
     Reason.NO_SITEMAP: Wording("the site has no sitemap at the usual place"),
     Reason.SORT_LINK: Wording("it only sorts a directory listing"),
     Reason.OFF_TOPIC: Wording(
-        "only pages that are off the topic lead to it", "another --topic, or none, takes it in"
+        "too little ties it to the topic", "another --topic, or none, takes it in"
     ),
     Reason.NO_LISTING: Wording(
         "it is a folder that --ascend guessed, and the server does not show it"
