@@ -90,5 +90,7 @@ def _gist(line: str, echo: frozenset[str]) -> str:
 
 
 def _shape(url: str) -> str:
-    shape = shape_of(url)
+    """The pages of one folder are alike, whatever their names."""
+    folder = url.rpartition("/")[0]
+    shape = shape_of(f"{folder}/page" if folder.count("/") > 2 and "?" not in url else url)
     return " ".join(shape if shape.query else shape.generic)
