@@ -14,7 +14,7 @@ from pathlib import Path
 import bench
 from bench import offline, report, sites
 from bench.archiving import changes, race, soundness
-from bench.sites import SITES, W1, Site
+from bench.sites import SITES, Site
 
 PARTS = ("sound", "speed", "recrawl")
 
@@ -25,18 +25,7 @@ def parse_arguments() -> argparse.Namespace:
         description=__doc__,
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
-    workload = parser.add_mutually_exclusive_group()
-    workload.add_argument(
-        "--sites",
-        nargs="+",
-        choices=SITES,
-        default=W1,
-        metavar="NAME",
-        help=f"any of {', '.join(SITES)} (default: the first five, known as W1)",
-    )
-    workload.add_argument(
-        "--tiny", action="store_true", help="use 50 generated pages, to see that all this works"
-    )
+    sites.add_workload_options(parser)
     parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS, help="default: all")
     parser.add_argument("--pywb", type=Path, metavar="DIR", help="a venv that has pywb, to replay")
     parser.add_argument("--rounds", type=int, metavar="N", help="default: 3, or 1 with --tiny")

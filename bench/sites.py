@@ -1,5 +1,6 @@
 """The sites to crawl: real documentation from Debian 12's packages, and a tiny generated one."""
 
+import argparse
 import os
 import shutil
 import sys
@@ -90,3 +91,18 @@ def generate(folder: Path, pages: int = 50) -> Site:
             f"<p>Thread {number} is spun from {number + 2} strands of silk.<ul>{links}</ul></main>"
         )
     return Site("tiny", "127.0.0.1", folder, "silk")
+
+
+def add_workload_options(parser: argparse.ArgumentParser) -> None:
+    workload = parser.add_mutually_exclusive_group()
+    workload.add_argument(
+        "--sites",
+        nargs="+",
+        choices=SITES,
+        default=W1,
+        metavar="NAME",
+        help=f"any of {', '.join(SITES)} (default: the first five, known as W1)",
+    )
+    workload.add_argument(
+        "--tiny", action="store_true", help="use 50 generated pages, to see that all this works"
+    )

@@ -18,7 +18,7 @@ from statistics import median
 import bench
 from bench import BenchError, crawlers, measure, nginx, offline, report, sites
 from bench.crawlers import CRAWLERS, SPINRAG, Crawler
-from bench.sites import SITES, W1, Site
+from bench.sites import SITES, Site
 
 MAX_CRAWL_SECONDS = 1800  # Ample for the slowest crawler on all the sites together.
 MAX_WORK_DIFFERENCE = 0.01  # Parsers disagree about a few malformed links.
@@ -156,18 +156,7 @@ def check_same_work(results: Results) -> None:
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="python -m bench.speed", description=__doc__)
-    workload = parser.add_mutually_exclusive_group()
-    workload.add_argument(
-        "--sites",
-        nargs="+",
-        choices=SITES,
-        default=W1,
-        metavar="NAME",
-        help=f"any of {', '.join(SITES)} (default: the first five, known as W1)",
-    )
-    workload.add_argument(
-        "--tiny", action="store_true", help="crawl 50 generated pages, to see that all this works"
-    )
+    sites.add_workload_options(parser)
     crawlers.add_only_option(parser)
     parser.add_argument("--rounds", type=int, metavar="N", help="default: 3, or 1 with --tiny")
     arguments = parser.parse_args()

@@ -5,11 +5,11 @@ import asyncio
 from spinrag.crawl.discovery import Discovery
 from spinrag.crawl.frontier import Frontier
 from spinrag.extract.sitemap import Listing
+from spinrag.model.dates import time_of
 from spinrag.model.document import Link
 from spinrag.model.job import Job, Kind, Via
 from spinrag.model.text import count, one_line
 from spinrag.model.verdict import Reason, State, Verdict
-from spinrag.policy.changes import time_of
 
 ENTRIES_AT_A_TIME = 1_000  # between which other hosts get their turn
 TRUSTED_NESTING = 2  # an index and its sitemaps; the protocol allows no more, but it occurs

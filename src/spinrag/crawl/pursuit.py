@@ -45,7 +45,7 @@ class Pursuit:
         seen = step.seen
         barren = seen.barren if seen else job.barren
         if seen:
-            plain = [link for link in seen.links if link.url not in step.leads]
+            plain = (link for link in seen.links if link.url not in step.leads)
             self._discovery.offer_links(job, plain if step.leads else seen.links, barren)
         for lead in step.leads.values():
             self._discovery.offer_lead(job, lead, barren)

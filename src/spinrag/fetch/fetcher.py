@@ -25,7 +25,7 @@ from spinrag.fetch.threaded_wire import ThreadedWire
 from spinrag.fetch.transfer import Transfer
 from spinrag.fetch.trust import authorities
 from spinrag.fetch.wire import Client, Wire
-from spinrag.model.errors import SpinragError
+from spinrag.model.errors import out_of_room
 from spinrag.model.options import Options
 from spinrag.model.request import Request
 from spinrag.model.response import Failure, Response
@@ -111,10 +111,7 @@ class Fetcher:
             except OutOfTimeError as error:
                 broken = error.failure
             if trouble := transfer.trouble:
-                raise SpinragError(
-                    f"cannot keep the body of {url}: {trouble.strerror}. What was stored is safe;"
-                    " make room on the disk and run the command again"
-                ) from trouble
+                raise out_of_room(f"cannot keep the body of {url}: {trouble.strerror}") from trouble
             identity.take_cookies(url, transfer.head[1].all("set-cookie"))
             result = transfer.finish(broken)
             exchange = transfer.exchange(headers, self._access.is_member(url))

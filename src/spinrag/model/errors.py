@@ -11,3 +11,9 @@ class UsageError(SpinragError, ValueError):
 
 class CollectionBusyError(SpinragError):
     """Another process is writing to the collection."""
+
+
+def out_of_room(failure: str) -> SpinragError:
+    return SpinragError(
+        f"{failure}. What was stored is safe; make room on the disk and run the command again"
+    )

@@ -1,9 +1,8 @@
 """What a second visit says of a page: that it changed, that it is gone, or nothing at all."""
 
 import re
-from datetime import UTC, datetime
-from email.utils import parsedate_to_datetime
 
+from spinrag.model.dates import time_of
 from spinrag.model.document import Document
 from spinrag.model.job import Answer
 from spinrag.model.verdict import Reason, State, Verdict
@@ -91,17 +90,6 @@ def is_notice(page: Document, source: bytes) -> bool:
     """Whether it reads as a notice of maintenance, or asks for a login."""
     is_telling = _NOTICE.search(f"{page.title}\n{page.text}") or _PASSWORD_FIELD.search(source)
     return may_be_a_notice(page) and bool(is_telling)
-
-
-def time_of(date: str) -> float | None:
-    """As sitemaps and feeds write one."""
-    for parse in (datetime.fromisoformat, parsedate_to_datetime):
-        try:
-            moment = parse(date.strip())
-            return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
-        except (ValueError, OverflowError):
-            continue
-    return None
 
 
 def telling_date(last: Answer) -> str:

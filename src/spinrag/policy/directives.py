@@ -3,9 +3,8 @@
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from datetime import UTC, datetime
-from email.utils import parsedate_to_datetime
 
+from spinrag.model.dates import time_of
 from spinrag.model.document import Link
 from spinrag.model.job import Via
 
@@ -77,10 +76,5 @@ def _meant_for(name: str, header: str) -> Iterator[str]:
 def _has_expired(text: str, now: float) -> bool:
     if not (match := _UNAVAILABLE.search(text)):
         return False
-    for parse in (datetime.fromisoformat, parsedate_to_datetime):
-        try:
-            date = parse(match[1].strip().upper())
-        except (ValueError, OverflowError):
-            continue
-        return date.replace(tzinfo=date.tzinfo or UTC).timestamp() < now
-    return False
+    expiry = time_of(match[1].upper())
+    return expiry is not None and expiry < now

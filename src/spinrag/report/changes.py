@@ -3,9 +3,10 @@
 import time
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import datetime
 
 from spinrag.model import values
+from spinrag.model.dates import iso
 from spinrag.model.errors import UsageError
 from spinrag.model.text import one_line
 from spinrag.report.diff import diff
@@ -54,7 +55,7 @@ def changes(
         return Changes(
             tuple(_change(db, finding) for finding in found),
             findings.count(db, choice),
-            _iso(latest.started),
+            iso(latest.started),
             bool(latest.check_only),
         )
 
@@ -63,7 +64,7 @@ def _change(db: Database, finding: findings.Finding) -> Change:
     old, new = (catalog.document(db, d) if d else None for d in (finding.old, finding.new))
     title = (page.title if (page := new or old) else "") or finding.name or ""
     return Change(
-        *(finding.id, finding.url, finding.kind, one_line(title), _iso(finding.at)),
+        *(finding.id, finding.url, finding.kind, one_line(title), iso(finding.at)),
         *(one_line(finding.detail.removesuffix(": ")), diff(old, new)),
     )
 
@@ -83,7 +84,3 @@ def _time_of(since: str | datetime) -> float:
         "--since wants a date such as 2026-01-31, a date and time such as 2026-01-31T09:00,"
         f" or a time ago such as 12h or 7d, not {one_line(str(since), 80)!r}"
     )
-
-
-def _iso(at: float) -> str:
-    return datetime.fromtimestamp(at, UTC).isoformat(timespec="seconds")

@@ -2,8 +2,8 @@
 
 from collections import Counter
 from dataclasses import dataclass
-from datetime import UTC, datetime
 
+from spinrag.model.dates import iso
 from spinrag.model.document import Heading
 from spinrag.model.errors import SpinragError
 from spinrag.model.job import Via
@@ -91,7 +91,6 @@ def report(db: Database, reader: Reader | None, entry: Entry, limit: int | None)
     shown = (entry.digest and catalog.representative(db, entry.digest)) or entry
     counts = Counter(words_on(db, entry.url, page))
     sources, names = backlinks.pages_linking_to(db, entry)
-    fetched_at = entry.fetched_at and datetime.fromtimestamp(entry.fetched_at, UTC)
     day = day_of(entry, page)
     return PageReport(
         url=entry.url,
@@ -105,7 +104,7 @@ def report(db: Database, reader: Reader | None, entry: Entry, limit: int | None)
         content_type=entry.content_type or None,
         size=entry.size,
         status=entry.status,
-        fetched_at=fetched_at.isoformat(timespec="seconds") if fetched_at else None,
+        fetched_at=iso(entry.fetched_at) if entry.fetched_at else None,
         meta=dict(page.meta),
         headings=page.headings,
         text=page.text,

@@ -11,7 +11,7 @@ from itertools import chain
 from pathlib import Path
 from typing import Any, Self
 
-from spinrag.model.errors import CollectionBusyError, SpinragError
+from spinrag.model.errors import CollectionBusyError, SpinragError, out_of_room
 
 FORMAT = 1
 APPLICATION_ID = 0x5370696E  # "Spin"
@@ -142,10 +142,7 @@ class Database:
             folder = self.path.parent
             match getattr(error, "sqlite_errorcode", 0) & 0xFF:
                 case sqlite3.SQLITE_FULL | sqlite3.SQLITE_IOERR:
-                    raise SpinragError(
-                        f"cannot write to {folder}: {error}. What was stored is safe; make room on"
-                        " the disk and run the command again"
-                    ) from error
+                    raise out_of_room(f"cannot write to {folder}: {error}") from error
                 case sqlite3.SQLITE_BUSY:
                     raise CollectionBusyError(f"another program has locked {self.path}") from error
                 case sqlite3.SQLITE_CORRUPT | sqlite3.SQLITE_NOTADB:

@@ -6,6 +6,7 @@ joins the queue meanwhile is on its errand.
 
 import json
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
 from typing import NamedTuple
 
 from spinrag.model.job import AT_ONCE, NEXT_RUN
@@ -82,7 +83,8 @@ def end(db: Database, now: float) -> None:
 
 def pick(db: Database, mean_interval: float, everything: bool, now: float) -> None:
     """Queue what is due. Sitemaps and feeds always are, as they tell of the rest."""
-    schedule = Schedule((history_of(row[2]) for row in _candidates(db)), mean_interval)
+    histories = () if everything else (history_of(row[2]) for row in _candidates(db))
+    schedule = Schedule(histories, mean_interval)
     due = (
         (id,)
         for id, at, history, is_urgent in _candidates(db)
@@ -90,7 +92,7 @@ def pick(db: Database, mean_interval: float, everything: bool, now: float) -> No
         or is_urgent
         or now - at >= PUNCTUALITY * schedule.interval(history_of(history))
     )
-    while some := [row for _, row in zip(range(PAGE_ROWS), due, strict=False)]:
+    while some := list(islice(due, PAGE_ROWS)):
         _queue(db, some)
 
 

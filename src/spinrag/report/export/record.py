@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from datetime import UTC, datetime
 from email.utils import formatdate
 
+from spinrag.model.dates import iso
 from spinrag.model.document import Document, Heading
 from spinrag.model.verdict import State
 from spinrag.report.export.cursor import entries
@@ -52,7 +52,6 @@ def records(db: Database, request: Request) -> Iterator[Record]:
 
 
 def _record(entry: Entry, page: Document, cursor: str) -> Record:
-    fetched_at = datetime.fromtimestamp(entry.fetched_at, UTC) if entry.fetched_at else None
     return Record(
         url=entry.url,
         state=entry.verdict.state.value,
@@ -72,7 +71,7 @@ def _record(entry: Entry, page: Document, cursor: str) -> Record:
         digest=entry.digest.hex() if entry.digest else None,
         etag=entry.etag or None,
         last_modified=entry.last_modified or _as_header(entry.listed_time),
-        fetched_at=fetched_at.isoformat(timespec="seconds") if fetched_at else None,
+        fetched_at=iso(entry.fetched_at) if entry.fetched_at else None,
         depth=entry.depth,
         relevance=entry.relevance,
         cursor=cursor,

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from itertools import groupby
 from typing import NamedTuple
 
-from spinrag.model.errors import SpinragError
+from spinrag.model.errors import out_of_room
 from spinrag.store import settings
 from spinrag.store.archive.records import labelled
 from spinrag.store.database import Database, Row
@@ -53,10 +53,7 @@ def refresh(db: Database) -> None:
         draft.replace(path)
     except OSError as error:
         draft.unlink(missing_ok=True)
-        raise SpinragError(
-            f"cannot write {path}: {error.strerror}. What was stored is safe; make room on the"
-            " disk and run the command again"
-        ) from error
+        raise out_of_room(f"cannot write {path}: {error.strerror}") from error
     settings.remember(db, "cdxj", [last, path.stat().st_size])
 
 

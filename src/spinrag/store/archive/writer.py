@@ -10,7 +10,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import BinaryIO
 
-from spinrag.model.errors import SpinragError
+from spinrag.model.errors import out_of_room
 from spinrag.model.exchange import Exchange
 from spinrag.store.archive import records
 from spinrag.store.archive.captures import SHOWN
@@ -70,10 +70,7 @@ class Writer:
             if exchanges:
                 self._sync()
         except OSError as error:
-            raise SpinragError(
-                f"cannot write to {self._folder}: {error.strerror}. What was stored is safe; make"
-                " room on the disk and run the command again"
-            ) from error
+            raise out_of_room(f"cannot write to {self._folder}: {error.strerror}") from error
         finally:
             for exchange in exchanges:
                 exchange.payload.close()

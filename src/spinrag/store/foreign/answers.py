@@ -11,12 +11,12 @@ from typing import IO, NamedTuple
 
 from spinrag.fetch.copy import REDACTED, Copy
 from spinrag.fetch.head import STATUS_LINE, is_chunked, parse_head
+from spinrag.model.dates import time_of
 from spinrag.model.errors import UsageError
 from spinrag.model.exchange import Exchange
 from spinrag.model.response import Headers
 from spinrag.model.text import count, one_line
 from spinrag.model.url import MAX_URL_CHARACTERS, SCHEMES, is_web, parse_url
-from spinrag.policy.changes import time_of
 from spinrag.store.foreign.files import BUFFER_BYTES, FAULTS, Source, opened
 from spinrag.store.foreign.records import MAX_HEAD_BYTES, Block, MalformedError, Record, records
 
