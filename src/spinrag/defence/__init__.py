@@ -1,0 +1,1 @@
+"""The site owner's side: putting up signs, and seeing which are all that protects something."""
