@@ -10,8 +10,9 @@ from pathlib import Path
 import pytest
 
 from spinrag.crawl.missions import Mission
+from spinrag.crawl.orders import Order
 from spinrag.crawl.plan import begin_run
-from spinrag.crawl.worker import Activity, work
+from spinrag.crawl.worker import work
 from spinrag.model.options import Options
 from spinrag.store import leases
 from spinrag.store.database import Database
@@ -32,7 +33,9 @@ def prepare(collection, seeds: list[str]) -> Path:
 
 def be_a_worker(store: Path, name: str) -> str:
     options = replace(OPTIONS, user_agent=name)
-    return work(store, options, threading.Event(), Activity(), max_hosts=2).value
+    with Database(store) as db:
+        worker = leases.enrol(db, time.time())
+    return work(Order(store, options, max_hosts=2), worker, threading.Event()).value
 
 
 def test_two_workers_in_two_processes_lose_and_repeat_nothing(serve, collection, found):
@@ -91,5 +94,5 @@ def test_a_host_is_not_leased_while_its_owner_lives(collection, dead_url):
         owner, rival = leases.enrol(db, 0), leases.enrol(db, 0)
         assert len(leases.take(db, owner, 1, 0)) == 1
         assert leases.take(db, rival, 1, leases.LEASE_SECONDS - 1) == []
-        leases.dismiss(db, owner)
+        leases.dismiss(db, owner, 0)
         assert len(leases.take(db, rival, 1, leases.LEASE_SECONDS - 1)) == 1

@@ -151,7 +151,7 @@ class FrontierMachine(RuleBasedStateMachine):
     @rule(host=hosts, crashes=st.integers(0, second_chances.MAX_CRASHES))
     def begin_run(self, host, crashes):
         under_way = [job.id for job in self.handed_out(host)[:1]]
-        leases.dismiss_all(self.db)
+        leases.dismiss_all(self.db, self.now)
         for _ in range(crashes):
             second_chances.blame(self.db, under_way, self.now)
         second_chances.take_up(self.db)

@@ -22,12 +22,13 @@ from spinrag.model.options import Options
 from spinrag.model.response import Failure, Response
 from spinrag.model.seed import Seed
 from spinrag.model.visit import Outcome
-from spinrag.store import leases, queue, settings
+from spinrag.store import leases, queue, settings, workers
 from spinrag.store.archive.writer import Writer
 from spinrag.store.batch import Batch
 from spinrag.store.commits import committing
 from spinrag.store.database import Database, Row
 from spinrag.store.ranking import Ranking
+from spinrag.store.workers import Claim, Report, Roster
 from spinrag.strategy.base import Ranker
 
 T = TypeVar("T")
@@ -38,6 +39,8 @@ BATCH_SECONDS = 0.5  # with the time that a commit takes, this bounds what a kil
 BUFFER_JOBS = 256  # for one host,
 ALL_BUFFERS_JOBS = 30_000  # unless there are so many hosts that they must share these
 POLL_SECONDS = 1  # how soon a host's owner notices URLs that another worker queued
+IDLE_POLL_SECONDS = 0.1  # and how soon a worker with nothing to do notices any
+TOLERATED_SHARE = 1.1  # of a fair one, since a host that moves loses its connections
 IDLE_SECONDS = 10  # a host with nothing to do is kept this long, as more links often follow
 # In a ranked queue, a job that is drawn early misses what the pages before it teach.
 RANKED_JOBS = 2
@@ -66,13 +69,23 @@ class News:
     seeds: list[Seed] = field(default_factory=list)
     """Those that are new or have changed."""
     refills: dict[str, queue.Refill] = field(default_factory=dict)
+    roster: Roster = field(default_factory=Roster)
+    surplus: Sequence[str] = ()
+    """The hosts that it should leave to other workers."""
+    leased_until: float = 0.0
     has_work: bool = True
     woken: Collection[str] = ()
 
 
 class Frontier:
     def __init__(
-        self, db: Database, archive: Writer, max_hosts: int, aim: Aim, only: Kind | None = None
+        self,
+        db: Database,
+        archive: Writer,
+        worker: int,
+        max_hosts: int,
+        aim: Aim,
+        only: Kind | None,
     ) -> None:
         """`only` is the one kind of job to draw."""
         self._db = db
@@ -81,7 +94,7 @@ class Frontier:
         self._sieve = aim.sieve
         self._max_hosts = max_hosts
         self._thread = ThreadPoolExecutor(1, "spinrag-store")
-        self._worker = leases.enrol(db, time.time())
+        self._worker = worker
         self._seeds_version = 0
         self._batch = Batch()
         self._unsaved: Callable[[], Sequence[Row]] = tuple
@@ -161,9 +174,9 @@ class Frontier:
     def hurry(self) -> None:
         self._urgent.set()
 
-    async def until_exchange_is_due(self) -> None:
+    async def until_exchange_is_due(self, is_idle: bool) -> None:
         with suppress(TimeoutError):
-            async with asyncio.timeout(BATCH_SECONDS):
+            async with asyncio.timeout(IDLE_POLL_SECONDS if is_idle else BATCH_SECONDS):
                 await self._urgent.wait()
 
     def _is_full(self, batches: int) -> bool:
@@ -184,7 +197,7 @@ class Frontier:
         """Use the store without stalling the event loop."""
         return await asyncio.wrap_future(self._thread.submit(work, self._db))
 
-    async def exchange(self) -> News:
+    async def exchange(self, report: Report, claim: Claim) -> News:
         """Commit the batch, give up idle hosts, lease new ones, and refill the buffers."""
         now = time.time()
         batch, states = self._take_batch()
@@ -192,7 +205,7 @@ class Frontier:
         hungry = {
             name: (list(holding.host.held), self._buffer_jobs - len(holding.host.buffer))
             for name, holding in self._holdings.items()
-            if holding.ask_at <= now and self._is_low(holding.host) and not holding.host.parked
+            if holding.ask_at <= now and self._is_low(holding.host) and not holding.host.is_closed
         }
         vacancies = self._max_hosts - len(self._holdings)
         leaders = self._leaders(now) if self._ranking else []
@@ -205,7 +218,10 @@ class Frontier:
                 leases.renew(db, self._worker, now)
                 news.woken = self._sieve(db, batch.hosts | hungry.keys(), now)
                 leases.release(db, idle)
-                news.leases = leases.take(db, self._worker, vacancies, now)
+                news.leased_until = now + leases.LEASE_SECONDS - leases.MARGIN_SECONDS
+                news.roster = workers.check_in(db, self._worker, report, claim)
+                room, news.surplus = self._share(db, news.roster)
+                news.leases = leases.take(db, self._worker, min(room, vacancies), now)
                 if self._ranking:
                     wanted = {name: len(held) + limit for name, (held, limit) in hungry.items()}
                     leaders.extend(lease.state.name for lease in news.leases)
@@ -227,12 +243,22 @@ class Frontier:
                 holding.ask_at = min(holding.ask_at, refill.next_due)
             if not holding.host.held:
                 holding.fed_at = now
-            if not holding.host.parked:
+            if not holding.host.is_closed:
                 holding.host.supply(refill.jobs)
         for name in self._holdings.keys() & news.woken:
             self._holdings[name].ask_at, self._holdings[name].has_more = 0.0, True
             self.hurry()
+        for name in self._holdings.keys() & news.surplus:
+            self._holdings[name].host.close()
         return news
+
+    def _share(self, db: Database, roster: Roster) -> tuple[int, list[str]]:
+        """How many more hosts are its due, or else which are too many."""
+        if roster.workers == 1:
+            return self._max_hosts, []
+        owned = sorted(leases.owned(db, self._worker))
+        share = workers.fair_share(db, self._worker, roster)
+        return max(0, share - len(owned)), owned[share:] * (len(owned) > share * TOLERATED_SHARE)
 
     def _leaders(self, now: float) -> list[str]:
         """The hosts that get on with their work, so that worse links may wait for theirs."""
@@ -244,7 +270,7 @@ class Frontier:
             and not (host.held and now - max(holding.fed_at, host.pace.last_start) > patience)
         ]
 
-    async def finish(self) -> None:
+    async def finish(self, claim: Claim) -> None:
         """Commit what is left, and free the hosts for other workers."""
         batch, _ = self._take_batch()
         states = [host.state for host in self.hosts]
@@ -252,7 +278,8 @@ class Frontier:
         def in_store(db: Database) -> None:
             with committing(db, self._archive, batch, states):
                 leases.renew(db, self._worker, time.time())
-                leases.dismiss(db, self._worker)
+                workers.check_in(db, self._worker, Report(), claim)
+                leases.release_all(db, self._worker)
 
         await self.in_store(in_store)
 
@@ -263,7 +290,7 @@ class Frontier:
         self._has_room.set()
         done, states = batch.job_ids, []
         for name, holding in self._holdings.items():
-            if name in batch.hosts or holding.host.parked:
+            if name in batch.hosts or holding.host.is_closed:
                 holding.host.held -= done
                 holding.ask_at, holding.has_more = 0.0, True
                 states.append(holding.host.state)
@@ -274,9 +301,9 @@ class Frontier:
         idle = []
         for name, holding in self._holdings.items():
             host = holding.host
-            if host.in_flight or (not host.parked and (host.held or holding.has_more)):
+            if host.in_flight or (not host.is_closed and (host.held or holding.has_more)):
                 holding.busy_at = now
-            elif is_crowded or host.parked or now - holding.busy_at > IDLE_SECONDS:
+            elif is_crowded or host.is_closed or now - holding.busy_at > IDLE_SECONDS:
                 idle.append(name)
         for name in idle:
             del self._holdings[name]

@@ -5,7 +5,7 @@ import time
 from collections import deque
 from collections.abc import Callable, Sequence
 
-from spinrag.crawl.slots import Slots
+from spinrag.crawl.slots import Slot, Slots
 from spinrag.model.host import HostState, Lease
 from spinrag.model.job import Job
 from spinrag.model.options import Options
@@ -17,11 +17,12 @@ from spinrag.policy.patience import OUTAGE_SECONDS, Patience
 from spinrag.policy.traps.ledger import Ledger
 
 SAMPLES = 300  # pages that a later run reads again, so as not to take their like for new
+RENEWAL_POLL_SECONDS = 0.05
 MAX_ERRORS_IN_A_ROW = 100  # on different URLs: by then it is the server, not the pages
 
 
 class ParkedError(Exception):
-    """The host gets no more requests in this run."""
+    """The host gets no more requests from this worker."""
 
 
 class Host:
@@ -33,6 +34,8 @@ class Host:
         self.pace = Pace(options.delay, options.per_host, state.last_start, state.rest_until)
         self.take_up(lease)
         self.parked = state.parked
+        self.is_closed = bool(state.parked)
+        """Whether this worker starts no more requests to it."""
         self.note = ""
         """Why it is resting."""
         self.buffer: deque[Job] = deque()
@@ -74,9 +77,7 @@ class Host:
             await self._change()
         return self.buffer.popleft()
 
-    async def turn(
-        self, also: Sequence[asyncio.Semaphore] = (), is_urgent: bool = False
-    ) -> Callable[[], None]:
+    async def turn(self, also: Sequence[Slot] = (), is_urgent: bool = False) -> Callable[[], None]:
         """Wait until a request may start. The result must be called when it has ended.
 
         `also` is acquired last thing, and is the caller's to release. An urgent request, which a
@@ -104,9 +105,7 @@ class Host:
         while self.in_flight:
             await self._change()
 
-    async def _until_admitted(
-        self, also: Sequence[asyncio.Semaphore], is_urgent: bool
-    ) -> list[asyncio.Semaphore]:
+    async def _until_admitted(self, also: Sequence[Slot], is_urgent: bool) -> list[Slot]:
         while True:
             await self._until_ready(is_urgent)
             slots, held = self._slots.needed_for(self._address), []
@@ -115,8 +114,8 @@ class Host:
                     await semaphore.acquire()
                     held.append(semaphore)
                 # A 429 may have come meanwhile, or another request may have started.
-                is_free = not self.parked and self.in_flight < self.pace.connections
-                if is_free and self.pace.ready_at <= time.time():
+                is_free = not self.is_closed and self.in_flight < self.pace.connections
+                if is_free and self.pace.ready_at <= time.time() < self._slots.leased_until:
                     held = []
                     return slots
             finally:
@@ -126,12 +125,14 @@ class Host:
     async def _until_ready(self, is_urgent: bool) -> None:
         while True:
             self._park_if_wait_is_too_long()
-            if self.parked:
+            if self.is_closed:
                 raise ParkedError
             if self.in_flight >= self.pace.connections or (self._urgent and not is_urgent):
                 await self._change()
             elif (wait := self.pace.ready_at - time.time()) > 0:
                 await asyncio.sleep(min(wait, 1))  # an answer may change the pace meanwhile
+            elif time.time() >= self._slots.leased_until:
+                await asyncio.sleep(RENEWAL_POLL_SECONDS)
             else:
                 return
 
@@ -199,5 +200,9 @@ class Host:
 
     def park(self, reason: Reason, detail: str) -> None:
         self.parked = self.parked or Verdict(State.QUEUED, reason, detail)
+        self.close()
+
+    def close(self) -> None:
+        self.is_closed = True
         self.buffer.clear()
         self._changed.set()

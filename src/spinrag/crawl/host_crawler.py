@@ -5,6 +5,7 @@ from collections.abc import Callable, Coroutine
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
+from spinrag.crawl.budget import PageBudget
 from spinrag.crawl.copies import Copies
 from spinrag.crawl.discovery import Discovery
 from spinrag.crawl.entrances import Entrance, Entrances
@@ -18,7 +19,6 @@ from spinrag.crawl.pursuit import Pursuit
 from spinrag.crawl.readings import Readings
 from spinrag.crawl.rendering import Browsers, Renderer
 from spinrag.crawl.rendering_requests import Supplier
-from spinrag.crawl.slots import PageBudget
 from spinrag.crawl.visitor import Visitor
 from spinrag.fetch.fetcher import Fetcher
 from spinrag.model.document import Reading

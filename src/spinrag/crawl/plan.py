@@ -20,7 +20,16 @@ from spinrag.model.options import DECLARATIONS, Kept, Options, only, read_option
 from spinrag.model.seed import Seed
 from spinrag.model.url import SCHEMES, has_scheme, host_of, parse_url, scheme_of
 from spinrag.model.verdict import LIFTED_BY, QUEUED, Reason, State
-from spinrag.store import ascents, leases, queue, recrawls, scripts, second_chances, settings
+from spinrag.store import (
+    ascents,
+    leases,
+    queue,
+    recrawls,
+    scripts,
+    second_chances,
+    settings,
+    workers,
+)
 from spinrag.store.archive.repair import cut_tails, disown_lost
 from spinrag.store.database import Database
 from spinrag.store.flights import take_wreckage
@@ -120,7 +129,8 @@ def begin_run(
         settings.save_seeds(
             db, [s for s in seeds if s != before.get(s.url) or changed & _CHANGE_REFUSALS]
         )
-        leases.dismiss_all(db)
+        leases.dismiss_all(db, time.time())
+        workers.begin_run(db)
         _plant(db, [seed for seed in seeds if seed.url not in before])
         if "like" in changed:
             invite(db, options.like, Via.EXAMPLE, seeds[0])

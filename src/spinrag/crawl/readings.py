@@ -1,6 +1,5 @@
 """Reading bodies, and remembering the latest: a third of a real site can be copies."""
 
-import os
 import time
 from collections import OrderedDict
 from functools import partial
@@ -12,6 +11,7 @@ from spinrag.extract.formats import Isolated, Reader
 from spinrag.extract.html import read_html
 from spinrag.model.document import Reading, Selection, UnreadableError
 from spinrag.model.options import Options
+from spinrag.model.process import cores
 from spinrag.model.response import Response
 from spinrag.model.text import one_line
 
@@ -30,6 +30,7 @@ class Readings:
             self._read_selected = partial(read_html, selection=options.selection)
         self._recent: OrderedDict[tuple[bytes, Reader, str], tuple[Reading, int]] = OrderedDict()
         self._size = 0
+        self.has_spare_core = cores() > 1
         self._aide: Aide | None = None
         self._since, self._spent = time.monotonic(), 0.0
 
@@ -66,7 +67,8 @@ class Readings:
     async def _read_anew(self, reader: Reader, body: bytes, charset: str) -> Reading:
         if isinstance(reader, Isolated):
             return await self.sandbox.read(reader, body, charset)
-        reading = await self._aide.read(reader, body, charset) if self._aide else None
+        aide = self._aide if self.has_spare_core else None
+        reading = await aide.read(reader, body, charset) if aide else None
         return reading or self._read_here(reader, body, charset)
 
     def _read_here(self, reader: Reader, body: bytes, charset: str) -> Reading:
@@ -87,7 +89,7 @@ class Readings:
             return False
         share = self._spent / (time.monotonic() - self._since)
         self._since, self._spent = time.monotonic(), 0.0
-        return share > AIDE_SHARE and _cores() > 1
+        return share > AIDE_SHARE and self.has_spare_core
 
     def _remember(self, key: tuple[bytes, Reader, str], reading: Reading, size: int) -> None:
         if key not in self._recent:  # a copy may have been read meanwhile
@@ -95,8 +97,3 @@ class Readings:
             self._size += size
         while self._size > REMEMBERED_BYTES:
             self._size -= self._recent.popitem(last=False)[1][1]
-
-
-def _cores() -> int:
-    usable = getattr(os, "sched_getaffinity", None)
-    return len(usable(0)) if usable else os.cpu_count() or 1

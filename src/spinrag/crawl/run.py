@@ -1,36 +1,39 @@
-"""One run of a crawl on this machine: a worker, an indexer behind it, and the caller watching."""
+"""One run of a crawl on this machine: workers, an indexer behind them, and the caller watching."""
 
+import math
 import threading
 import time
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Future, wait
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any
 
 from spinrag.crawl import plan, reread
+from spinrag.crawl.crew import Crew
 from spinrag.crawl.logins import login_in
 from spinrag.crawl.missions import Mission
+from spinrag.crawl.orders import Ending, Order
 from spinrag.crawl.refocus import check_topic, refocus
-from spinrag.crawl.worker import Activity, Ending, work
 from spinrag.extract import selection
 from spinrag.fetch import access
 from spinrag.fetch.browser import install
 from spinrag.fetch.fetcher import run_loop
 from spinrag.model.errors import UsageError
 from spinrag.model.options import Options, read_options
+from spinrag.model.process import in_thread
 from spinrag.model.seed import Seed
 from spinrag.model.verdict import State
 from spinrag.search.follower import follow
-from spinrag.store import catalog, queue, settings, strategies
+from spinrag.store import catalog, queue, settings, strategies, workers
 from spinrag.store.archive import cdxj
+from spinrag.store.archive.repair import cut_tails
 from spinrag.store.database import Database
 from spinrag.store.folder import Folder
 from spinrag.strategy.focus import Focus
 from spinrag.strategy.focus.harvest import Harvest, Tally
 
-T = TypeVar("T")
-
 PROGRESS_SECONDS = 0.25
+PROGRESS_SHARE = 0.02  # of a core, at most: counting takes longer with every host
 
 
 @dataclass(frozen=True, slots=True)
@@ -88,32 +91,32 @@ def crawl(
         known = {seed.url for seed in settings.load_seeds(db)}
         if not seeds and not known:
             raise nothing_to_resume
-        urls = _in_thread(lambda: run_loop(plan.with_schemes(seeds, known, options))).result()
+        urls = in_thread(lambda: run_loop(plan.with_schemes(seeds, known, options))).result()
         named, logins = plan.begin_run(db, urls, chosen, options, mission)
-        activity = Activity()
+        chore = ""
 
         def report() -> None:
             if on_progress:
-                on_progress(
-                    _progress(
-                        db, activity, time.monotonic() - started, options, not mission.keeps_limits
-                    )
-                )
+                seconds = time.monotonic() - started
+                on_progress(_progress(db, chore, seconds, options, not mission.keeps_limits))
 
         def task() -> Ending:
-            activity.note = "reading the stored pages with the new selectors"
+            nonlocal chore
             with Database(folder.store) as own:
+                chore = "reading the stored pages with the new selectors"
                 reread.apply(own, options.selection, stop)
-                activity.note = "holding the stored pages against the new topic"
+                chore = "holding the stored pages against the new topic"
                 refocus(own, options, stop)
-            activity.note = ""
-            return work(folder.store, options, stop, activity, logins=logins)
+                chore = ""
+                until = time.time() + (options.max_time or math.inf)
+                return Crew(own, Order(folder.store, options, logins, until)).run(stop)
 
         ending = _supervise(folder, task, stop, report)
         if ending is Ending.FINISHED:
             mission.finish(db)
+        cut_tails(db)  # of the workers that died
         cdxj.refresh(db)
-    return Run(ending, activity.pages, time.monotonic() - started, named, options)
+        return Run(ending, workers.pages(db), time.monotonic() - started, named, options)
 
 
 def _supervise(
@@ -123,14 +126,17 @@ def _supervise(
     report: Callable[[], None],
 ) -> Ending:
     crawled = threading.Event()
-    worker = _in_thread(task)
-    indexer = _in_thread(lambda: follow(folder, crawled))
+    worker = in_thread(task)
+    indexer = in_thread(lambda: follow(folder, crawled))
     worker.add_done_callback(lambda _: crawled.set())
     indexer.add_done_callback(lambda _: stop.set())  # it ends first only if it fails
     both: list[Future[Any]] = [worker, indexer]
     try:
-        while wait(both, PROGRESS_SECONDS).not_done:
+        pause = PROGRESS_SECONDS
+        while wait(both, pause).not_done:
+            spent = time.thread_time()
             report()
+            pause = max(PROGRESS_SECONDS, (time.thread_time() - spent) / PROGRESS_SHARE)
     except KeyboardInterrupt:
         return Ending.INTERRUPTED
     finally:
@@ -140,29 +146,17 @@ def _supervise(
     return ending
 
 
-def _in_thread(task: Callable[[], T]) -> Future[T]:
-    """In a daemon thread, so that a second Ctrl-C ends the process. That is as safe as a kill."""
-    future: Future[T] = Future()
-
-    def run() -> None:
-        try:
-            future.set_result(task())
-        except BaseException as error:
-            future.set_exception(error)
-
-    threading.Thread(target=run, name="spinrag", daemon=True).start()
-    return future
-
-
 def _progress(
-    db: Database, activity: Activity, seconds: float, options: Options, is_recrawl: bool
+    db: Database, chore: str, seconds: float, options: Options, is_recrawl: bool
 ) -> Progress:
     tallies = catalog.tallies(db)
     queued = sum(tally.count for tally in tallies if tally.state is State.QUEUED)
     queued = queue.size(db) if is_recrawl else queued  # a page that waits for one keeps its state
     failed = sum(tally.count for tally in tallies if tally.state is State.FAILED)
-    figures = (activity.pages, queued, failed, activity.hosts, seconds)
-    return Progress(*figures, activity.note, options, harvest_of(db, options))
+    busy = [report for report in workers.reports(db).values() if report.hosts]
+    note = busy[0].note if busy and all(report.note for report in busy) else chore
+    figures = (workers.pages(db), queued, failed, sum(report.hosts for report in busy), seconds)
+    return Progress(*figures, note, options, harvest_of(db, options))
 
 
 def harvest_of(db: Database, options: Options) -> Harvest | None:

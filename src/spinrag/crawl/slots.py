@@ -1,6 +1,8 @@
 """The limits that all hosts of a worker share. Waiters are served in turn, so hosts are too."""
 
 import asyncio
+import math
+from typing import Protocol
 from weakref import WeakValueDictionary
 
 from spinrag.fetch.fetcher import MAX_CONNECTIONS
@@ -8,38 +10,30 @@ from spinrag.fetch.fetcher import MAX_CONNECTIONS
 PER_ADDRESS = 8  # many names can be one machine
 
 
+class Slot(Protocol):
+    async def acquire(self) -> bool: ...
+    def release(self) -> None: ...
+
+
 class Slots:
     def __init__(self, per_host: int) -> None:
+        self.leased_until = math.inf
+        """After this, another worker may have the hosts: no request starts before a renewal."""
+        self._per_host = per_host
         self._per_address = max(PER_ADDRESS, per_host)
         self._all = asyncio.Semaphore(MAX_CONNECTIONS)
         self._addresses: WeakValueDictionary[str, asyncio.Semaphore] = WeakValueDictionary()
 
-    def needed_for(self, address: str) -> list[asyncio.Semaphore]:
+    def share_among(self, workers: int) -> None:
+        """The names of one address may be in the hands of all of them."""
+        if (per_address := max(PER_ADDRESS // workers, self._per_host)) != self._per_address:
+            self._per_address = per_address
+            self._addresses.clear()
+
+    def needed_for(self, address: str) -> list[Slot]:
         """What a request must hold. `address` is empty until the host has first answered."""
         if not address:
             return [self._all]
         if (shared := self._addresses.get(address)) is None:
             shared = self._addresses[address] = asyncio.Semaphore(self._per_address)
         return [shared, self._all]
-
-
-class PageBudget:
-    """--max-pages, exactly: a page is reserved before its request, and counted after it."""
-
-    def __init__(self, limit: int | None) -> None:
-        self.spent = 0
-        self._limit = limit
-        self._unreserved = None if limit is None else asyncio.Semaphore(limit)
-
-    @property
-    def is_spent(self) -> bool:
-        return self.spent == self._limit
-
-    def needed(self) -> list[asyncio.Semaphore]:
-        return [self._unreserved] if self._unreserved else []
-
-    def settle(self, counts: bool) -> None:
-        if counts:
-            self.spent += 1
-        elif self._unreserved:
-            self._unreserved.release()

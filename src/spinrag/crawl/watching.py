@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable, Iterator
 from typing import Protocol, TypeVar
 
-from spinrag.crawl.worker import Ending
+from spinrag.crawl.orders import Ending
 from spinrag.model.errors import CollectionBusyError
 from spinrag.store import settings
 from spinrag.store.folder import Folder

@@ -5,12 +5,10 @@ import threading
 import time
 from collections.abc import Coroutine
 from contextlib import aclosing, closing
-from dataclasses import dataclass
-from enum import StrEnum
-from pathlib import Path
 
 from spinrag.crawl.afterthoughts import afterthoughts
 from spinrag.crawl.aims import aim_of
+from spinrag.crawl.budget import PageBudget
 from spinrag.crawl.copies import copying_for
 from spinrag.crawl.discovery import Discovery
 from spinrag.crawl.entrances import Entrance, Entrances
@@ -18,70 +16,46 @@ from spinrag.crawl.frontier import Frontier, News
 from spinrag.crawl.host import Host
 from spinrag.crawl.host_crawler import HostCrawler, Workshop
 from spinrag.crawl.lookout import Lookouts
+from spinrag.crawl.orders import Ending, Order
 from spinrag.crawl.origins import Origins
 from spinrag.crawl.pursuit import Pursuit
 from spinrag.crawl.readings import Readings
 from spinrag.crawl.rejudge import rejudge
 from spinrag.crawl.rendering import BROWSERS, Browsers
 from spinrag.crawl.rendering_requests import Supplier
-from spinrag.crawl.slots import PageBudget, Slots
+from spinrag.crawl.slots import Slots
 from spinrag.fetch.browser import install
 from spinrag.fetch.fetcher import MAX_CONNECTIONS, Fetcher, run_loop
 from spinrag.fetch.guard import AddressGuard
 from spinrag.model.host import Lease
 from spinrag.model.job import Kind, Via
-from spinrag.model.options import Options
+from spinrag.model.process import cores
 from spinrag.model.text import duration
 from spinrag.model.url import host_of
 from spinrag.store import second_chances, strategies
 from spinrag.store.archive.writer import Writer
 from spinrag.store.database import Database
 from spinrag.store.flights import Flights
+from spinrag.store.workers import Report
 
-MAX_HOSTS = 2_000
 GRACE_SECONDS = 1  # for the requests under way when a run is stopped
+LOAD_SECONDS = 0.25  # over which a worker's load is measured
 
 
-class Ending(StrEnum):
-    FINISHED = "finished"
-    MAX_PAGES = "max-pages"
-    MAX_TIME = "max-time"
-    INTERRUPTED = "interrupted"
-
-
-@dataclass(slots=True)
-class Activity:
-    """Written by the worker, and read from any thread."""
-
-    pages: int = 0
-    hosts: int = 0
-    """Those that have work now."""
-    note: str = ""
-    """What the worker is waiting for, if that needs saying."""
-
-
-def work(
-    store: Path,
-    options: Options,
-    stop: threading.Event,
-    activity: Activity,
-    max_hosts: int = MAX_HOSTS,
-    logins: frozenset[str] = frozenset(),
-) -> Ending:
+def work(order: Order, worker: int, stop: threading.Event) -> Ending:
     """Be a worker until no worker has anything left to do, a limit is reached, or `stop` is set."""
-
+    store, options, logins = order.store, order.options, order.logins
     install.check(options)
     guard, aim = AddressGuard(options.allow_network), aim_of(options)
     for example in options.like:
         guard.trust_seed(host_of(example))
-    until = time.monotonic() + (options.max_time or float("inf"))
 
-    async def shift(fetcher: Fetcher, only: Kind | None, activity: Activity) -> Ending:
+    async def shift(fetcher: Fetcher, only: Kind | None) -> Ending:
         with (
             Database(store) as db,
             closing(Writer(db, options.warc_size)) as archive,
-            closing(Frontier(db, archive, max_hosts, aim, only)) as frontier,
-            closing(Flights(store.parent, MAX_CONNECTIONS + BROWSERS)) as flights,
+            closing(Frontier(db, archive, worker, order.max_hosts, aim, only)) as frontier,
+            closing(Flights(store.parent, worker, MAX_CONNECTIONS + BROWSERS)) as flights,
             closing(Readings(options)) as readings,
         ):
             discovery = Discovery(frontier, guard, logins, aim.course, options.archive)
@@ -102,13 +76,13 @@ def work(
                 *(flights, copying, entrances, browsers, supplier),
             )
             async with aclosing(browsers):
-                return await _Worker(shop, activity).run(stop, until)
+                return await _Worker(shop, order, slots).run(stop)
 
     async def main() -> Ending:
         async with Fetcher(options, guard, logins) as fetcher:
-            ending = await shift(fetcher, None, activity)
-            if ending is Ending.MAX_PAGES and options.archive:  # the last pages are not yet whole
-                last = await shift(fetcher, Kind.REQUISITE, Activity())
+            ending = await shift(fetcher, None)
+            if ending is Ending.MAX_PAGES and options.archive and order.has_last_word:
+                last = await shift(fetcher, Kind.REQUISITE)  # the last pages are not yet whole
                 return ending if last is Ending.FINISHED else last
             return ending
 
@@ -116,34 +90,39 @@ def work(
 
 
 class _Worker:
-    def __init__(self, shop: Workshop, activity: Activity) -> None:
+    def __init__(self, shop: Workshop, order: Order, slots: Slots) -> None:
         self._shop = shop
         self._options = shop.options
         self._frontier = shop.frontier
         self._discovery = shop.discovery
         self._budget = shop.budget
-        self._activity = activity
+        self._order = order
+        self._slots = slots
+        self._load = _Load()
         self._servers: dict[str, asyncio.Task[None]] = {}
         self._visits: set[asyncio.Task[None]] = set()
         self._error: BaseException | None = None
 
-    async def run(self, stop: threading.Event, until: float) -> Ending:
+    async def run(self, stop: threading.Event) -> Ending:
         try:
-            ending = await self._until_done(stop, until)
+            ending = await self._until_done(stop)
             await _cancel(set(self._servers.values()))
             if self._visits:
                 await asyncio.wait(self._visits, timeout=GRACE_SECONDS)
         finally:
             await _cancel({*self._servers.values(), *self._visits})
-        await self._frontier.finish()
+        await self._frontier.finish(self._budget.claim(0))
         if self._error:
             raise self._error
         return ending
 
-    async def _until_done(self, stop: threading.Event, until: float) -> Ending:
+    async def _until_done(self, stop: threading.Event) -> Ending:
         while not (stop.is_set() or self._error):
             was_quiet = not self._visits
-            news = await self._frontier.exchange()
+            busy = [host for host in self._frontier.hosts if host.held]
+            report = Report(len(busy), _waiting_note(busy), self._load.read())
+            claim = self._budget.claim(len(busy) * self._options.per_host)
+            news = await self._frontier.exchange(report, claim)
             self._take_in(news)
             if was_quiet and not (news.has_work or self._visits or self._frontier.has_unsaved_work):
                 if not await self._look_again():
@@ -151,9 +130,9 @@ class _Worker:
                 self._frontier.hurry()
             if self._budget.is_spent and was_quiet:
                 return Ending.MAX_PAGES
-            if time.monotonic() >= until:
+            if time.time() >= self._order.until:
                 return Ending.MAX_TIME
-            await self._frontier.until_exchange_is_due()
+            await self._frontier.until_exchange_is_due(not busy and news.roster.workers > 1)
         return Ending.INTERRUPTED
 
     def _take_in(self, news: News) -> None:
@@ -166,9 +145,11 @@ class _Worker:
             self._servers[entrance.host.name] = self._spawn(
                 HostCrawler(entrance, self._shop).serve(self._start_visit)
             )
-        busy = [host for host in self._frontier.hosts if host.held]
-        self._activity.hosts = len(busy)
-        self._activity.note = _waiting_note(busy)
+        roster = news.roster
+        self._budget.receive(roster)
+        self._slots.leased_until = news.leased_until
+        self._slots.share_among(roster.workers)
+        self._shop.readings.has_spare_core = cores() > min(self._order.most_workers, roster.hosts)
 
     async def _look_again(self) -> bool:
         """With the queue empty, see whether what was learnt since admits URLs that were refused."""
@@ -194,14 +175,27 @@ class _Worker:
 
     def _task_ended(self, task: asyncio.Task[None]) -> None:
         self._visits.discard(task)
-        self._activity.pages = self._budget.spent
         if not task.cancelled():
             self._error = self._error or task.exception()
         if self._error or not (self._visits or self._has_more_to_start()):
             self._frontier.hurry()
 
     def _has_more_to_start(self) -> bool:
-        return not self._budget.is_spent and any(host.buffer for host in self._frontier.hosts)
+        return self._budget.has_room and any(host.buffer for host in self._frontier.hosts)
+
+
+class _Load:
+    """The share of its time that this thread has lately spent on a core."""
+
+    def __init__(self) -> None:
+        self._since, self._spent, self._share = time.monotonic(), time.thread_time(), 0.0
+
+    def read(self) -> float:
+        now, spent = time.monotonic(), time.thread_time()
+        if now - self._since >= LOAD_SECONDS:
+            self._share = (spent - self._spent) / (now - self._since)
+            self._since, self._spent = now, spent
+        return self._share
 
 
 async def _cancel(tasks: set[asyncio.Task[None]]) -> None:

@@ -18,6 +18,7 @@ from spinrag.model.text import byte_size
 T = TypeVar("T")
 
 CREDENTIALS = ("user", "bearer", "header", "cookies")
+MAX_WORKERS = 256
 PAGE_BYTES = 32_000_000
 FILE_BYTES = 10_000_000_000
 
@@ -147,6 +148,12 @@ class Options:
         values.time_limit,
         "TIME",
         "Time for one fetch. A body that keeps arriving at 50 kB/s gets up to four times this.",
+    )
+    workers: int | None = _limit(
+        None,
+        values.whole_number(1, MAX_WORKERS),
+        "N",
+        "Share the hosts among N processes. Default: one, and up to one a core when it is busy.",
     )
     survey: bool = _limit(
         False,

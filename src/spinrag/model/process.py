@@ -1,12 +1,44 @@
-"""Starting one of our own modules as a process.
+"""Threads and processes of our own.
 
 Unlike multiprocessing, this neither forks a process that has threads nor runs the user's script
 a second time.
 """
 
+import gc
 import os
 import subprocess
 import sys
+import threading
+from collections.abc import Callable
+from concurrent.futures import Future
+from typing import TypeVar
+
+T = TypeVar("T")
+
+
+def cores() -> int:
+    usable = getattr(os, "sched_getaffinity", None)
+    return len(usable(0)) if usable else os.cpu_count() or 1
+
+
+def tune_interpreter() -> None:
+    """For a process that is all ours, once it has loaded."""
+    gc.freeze()
+    gc.set_threshold(50_000)  # crawling makes many objects and few cycles
+
+
+def in_thread(task: Callable[[], T]) -> Future[T]:
+    """In a daemon thread, so that a second Ctrl-C ends the process. That is as safe as a kill."""
+    future: Future[T] = Future()
+
+    def run() -> None:
+        try:
+            future.set_result(task())
+        except BaseException as error:
+            future.set_exception(error)
+
+    threading.Thread(target=run, name="spinrag", daemon=True).start()
+    return future
 
 
 def start_module(

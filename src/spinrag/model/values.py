@@ -45,10 +45,12 @@ def size(value: object) -> int:
     return count
 
 
-def whole_number(least: int) -> Callable[[object], int]:
+def whole_number(least: int, most: int | None = None) -> Callable[[object], int]:
     def read(value: object) -> int:
         if not re.fullmatch(r"\d{1,15}", str(value).strip()) or int(str(value)) < least:
             raise ValueError(f"a whole number, {least} or more")
+        if most is not None and int(str(value)) > most:
+            raise ValueError(f"a whole number, {most} at most")
         return int(str(value))
 
     return read

@@ -3,9 +3,9 @@
 from collections import Counter
 from dataclasses import dataclass
 
+from spinrag.crawl.orders import Ending
 from spinrag.crawl.refocus import landing
 from spinrag.crawl.run import Run, harvest_of
-from spinrag.crawl.worker import Ending
 from spinrag.model.document import Link
 from spinrag.model.errors import SpinragError
 from spinrag.model.job import Via

@@ -16,8 +16,8 @@ _PREFIX = "flights-"
 
 
 class Flights:
-    def __init__(self, folder: Path, capacity: int) -> None:
-        descriptor, name = mkstemp(prefix=_PREFIX, dir=folder)
+    def __init__(self, folder: Path, worker: int, capacity: int) -> None:
+        descriptor, name = mkstemp(prefix=f"{_PREFIX}{worker}-", dir=folder)
         self._path = Path(name)
         with os.fdopen(descriptor, "r+b") as file:
             file.write(array("q", [0] * capacity))
@@ -42,10 +42,10 @@ class Flights:
         self._path.unlink(missing_ok=True)
 
 
-def take_wreckage(folder: Path) -> set[int]:
-    """The jobs that dead workers left. Only for the holder of the crawl lock."""
+def take_wreckage(folder: Path, worker: int | None = None) -> set[int]:
+    """The jobs that a dead worker left, or all of them. Only for the holder of the crawl lock."""
     ids: set[int] = set()
-    for path in folder.glob(_PREFIX + "*"):
+    for path in folder.glob(f"{_PREFIX}{worker or '*'}-*"):
         data = path.read_bytes()
         ids.update(array("q", data[: len(data) // 8 * 8]))
         path.unlink()

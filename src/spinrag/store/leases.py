@@ -14,6 +14,7 @@ from spinrag.store import catalog
 from spinrag.store.database import Database
 
 LEASE_SECONDS = 20
+MARGIN_SECONDS = 2  # before its lease ends, a worker stops making requests
 SAMPLE_CHARACTERS = 10_000
 
 
@@ -36,7 +37,7 @@ def renew(db: Database, worker: int, now: float) -> None:
 def take(db: Database, worker: int, limit: int, now: float) -> list[Lease]:
     """Lease up to `limit` hosts that have work and no living owner."""
     if db.run("DELETE FROM workers WHERE alive_until < ?", now):
-        _free_orphans(db)
+        _free_orphans(db, now)
     rows = db.rows(
         """UPDATE hosts SET owner = ?
            WHERE name IN (SELECT name FROM hosts WHERE waiting = 1 AND owner IS NULL LIMIT ?)
@@ -61,19 +62,31 @@ def release(db: Database, hosts: Collection[str]) -> None:
     db.with_values("UPDATE hosts SET owner = NULL WHERE name IN ({values})", [(h,) for h in hosts])
 
 
-def dismiss(db: Database, worker: int) -> None:
+def release_all(db: Database, worker: int) -> None:
+    db.run("UPDATE hosts SET owner = NULL WHERE owner = ?", worker)
+
+
+def owned(db: Database, worker: int) -> list[str]:
+    """Those of its hosts that have work."""
+    rows = db.rows("SELECT name FROM hosts WHERE waiting = 1 AND owner = ?", worker)
+    return [name for (name,) in rows]
+
+
+def dismiss(db: Database, worker: int, now: float) -> None:
     db.run("DELETE FROM workers WHERE id = ?", worker)
-    _free_orphans(db)
+    _free_orphans(db, now)
 
 
-def dismiss_all(db: Database) -> None:
+def dismiss_all(db: Database, now: float) -> None:
     """For the holder of the crawl lock, who knows that every earlier worker is dead."""
-    db.run("DELETE FROM workers")
-    _free_orphans(db)
+    if db.run("DELETE FROM workers"):
+        _free_orphans(db, now)
 
 
-def _free_orphans(db: Database) -> None:
+def _free_orphans(db: Database, now: float) -> None:
+    """A worker that ends well releases its hosts. Any other may have asked them a moment ago."""
     db.run(
-        """UPDATE hosts SET owner = NULL
-           WHERE owner IS NOT NULL AND owner NOT IN (SELECT id FROM workers)"""
+        """UPDATE hosts SET owner = NULL, last_start = ?
+           WHERE owner IS NOT NULL AND owner NOT IN (SELECT id FROM workers)""",
+        now,
     )

@@ -199,7 +199,14 @@ CREATE TABLE robots (
 CREATE INDEX robots_of_host ON robots (host);
 
 -- A worker may commit only while its row exists.
-CREATE TABLE workers (id INTEGER PRIMARY KEY AUTOINCREMENT, alive_until REAL NOT NULL);
+CREATE TABLE workers (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    alive_until REAL NOT NULL,
+    quota INTEGER NOT NULL DEFAULT 0,  -- the pages that it may yet fetch, under --max-pages
+    hosts INTEGER NOT NULL DEFAULT 0,
+    note TEXT NOT NULL DEFAULT '',
+    load REAL NOT NULL DEFAULT 0
+);
 
 CREATE TABLE hosts (
     name TEXT PRIMARY KEY,

@@ -1,0 +1,138 @@
+"""The workers on this machine: how many there are, and a new one for each that dies."""
+
+import logging
+import math
+import threading
+import time
+from concurrent.futures import FIRST_COMPLETED, Future, wait
+from dataclasses import replace
+from typing import NamedTuple
+
+from spinrag.crawl.hands import Hand, InProcess, InThread
+from spinrag.crawl.orders import Ending, Order
+from spinrag.model.errors import SpinragError
+from spinrag.model.options import Options, flag
+from spinrag.model.process import cores
+from spinrag.model.verdict import State
+from spinrag.store import catalog, leases, second_chances, settings, strategies, workers
+from spinrag.store.database import Database
+from spinrag.store.flights import take_wreckage
+from spinrag.strategy.backlinks import Backlinks
+
+log = logging.getLogger("spinrag")
+
+POLL_SECONDS = 0.1
+MAX_DEFAULT_WORKERS = 8  # one store, and one indexer, keep up with no more
+BUSY_LOAD = 0.3  # a worker that shares its core with the indexer gets no more than half
+WORTHWHILE_URLS = 500  # in the queue: fewer are done before another process has started
+MAX_FRUITLESS_DEATHS = 12  # more than one page can cause before it is set aside
+
+_ALONE = ("topic", "like", "forms", "render", "render_all")
+"""These learn from all hosts at once, or fetch from hosts that they have not leased."""
+
+
+class Size(NamedTuple):
+    first: int
+    most: int
+
+
+def size_for(db: Database, options: Options) -> Size:
+    needs_one = [name for name in _ALONE if getattr(options, name)]
+    needs_one += ["ascend"] * any(seed.options.ascend for seed in settings.load_seeds(db))
+    needs_one += ["backlinks"] * (Backlinks.name in strategies.load(db))
+    if needs_one and (options.workers or 1) > 1:
+        log.warning(f"{flag(needs_one[0])} needs all hosts in one hand: this run has one worker.")
+    if needs_one or (options.credentials and not options.workers):  # cookies stay with a worker
+        return Size(1, 1)
+    if options.workers:
+        return Size(options.workers, options.workers)
+    return Size(1, min(cores(), MAX_DEFAULT_WORKERS))
+
+
+class Crew:
+    def __init__(self, db: Database, order: Order) -> None:
+        self._db = db
+        self._size = size_for(db, order.options)
+        self._order = replace(order, most_workers=self._size.most)
+        self._hands: dict[int, tuple[Hand, int]] = {}
+        """By their ids in the store, each with its seat. One that dies leaves that to the next."""
+        self._endings: list[Ending] = []
+        self._deaths = self._pages_at_death = 0
+
+    def run(self, stop: threading.Event) -> Ending:
+        try:
+            for seat in range(self._size.first):
+                self._hire(seat)
+            while self._hands and not stop.is_set():
+                wait(self._futures(), POLL_SECONDS, FIRST_COMPLETED)
+                for seat in self._dismiss_ended():
+                    self._count_death()
+                    self._hire(seat)
+                self._kill_evicted()
+                if self._needs_another():
+                    self._hire(len(self._hands))
+        finally:
+            self._wind_down()
+        return max(self._endings, key=list(Ending).index)
+
+    def _futures(self) -> list[Future[Ending | None]]:
+        return [hand.ending for hand, _ in self._hands.values()]
+
+    def _hire(self, seat: int) -> None:
+        worker = leases.enrol(self._db, time.time())
+        place = InThread if seat == 0 and self._size.first == 1 else InProcess
+        self._hands[worker] = place(replace(self._order, has_last_word=seat == 0), worker), seat
+
+    def _dismiss_ended(self) -> list[int]:
+        """Gives the seats of those that died."""
+        vacant = []
+        for worker in [id for id, (hand, _) in self._hands.items() if hand.ending.done()]:
+            hand, seat = self._hands.pop(worker)
+            ending = hand.ending.result()
+            with self._db.transaction():
+                leases.dismiss(self._db, worker, time.time())
+                wreckage = take_wreckage(self._order.store.parent, worker)
+                second_chances.blame(self._db, wreckage, time.time())
+            if ending:
+                self._endings.append(ending)
+            else:
+                vacant.append(seat)
+        return vacant
+
+    def _count_death(self) -> None:
+        pages = workers.pages(self._db)
+        self._deaths = 1 if pages > self._pages_at_death else self._deaths + 1
+        self._pages_at_death = pages
+        if self._deaths > MAX_FRUITLESS_DEATHS * self._size.first:
+            raise SpinragError(
+                f"{self._deaths} workers in a row died before they had stored a page; is memory"
+                " short? What was stored is safe"
+            )
+
+    def _kill_evicted(self) -> None:
+        """One that was silent for so long that another took its hosts may never end by itself."""
+        for worker in self._hands.keys() - workers.reports(self._db).keys():
+            self._hands[worker][0].kill()
+
+    def _needs_another(self) -> bool:
+        if self._endings or len(self._hands) >= self._size.most:
+            return False
+        if any(report.load < BUSY_LOAD for report in workers.reports(self._db).values()):
+            return False
+        if workers.waiting_hosts(self._db) <= len(self._hands):
+            return False
+        queued = sum(t.count for t in catalog.tallies(self._db) if t.state is State.QUEUED)
+        left = (self._order.options.max_pages or math.inf) - workers.pages(self._db)
+        return min(queued, left) >= WORTHWHILE_URLS
+
+    def _wind_down(self) -> None:
+        if not self._hands:
+            return
+        self._endings.append(Ending.INTERRUPTED)
+        for hand, _ in self._hands.values():
+            hand.stop()
+        wait(self._futures(), leases.LEASE_SECONDS)
+        for hand, _ in self._hands.values():
+            hand.kill()
+        wait(self._futures())
+        self._dismiss_ended()

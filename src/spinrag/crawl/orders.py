@@ -1,0 +1,33 @@
+"""What a worker is told when it starts, and what it says when it ends."""
+
+import math
+from dataclasses import dataclass
+from enum import StrEnum
+from pathlib import Path
+
+from spinrag.model.options import Options
+
+MAX_HOSTS = 2_000
+
+
+@dataclass(frozen=True, slots=True)
+class Order:
+    store: Path
+    options: Options
+    logins: frozenset[str] = frozenset()
+    """The origins that the credentials in `options` are for."""
+    until: float = math.inf
+    most_workers: int = 1
+    """On this machine, so that it knows whether a core is left for an aide."""
+    has_last_word: bool = True
+    """Whether it is the one that completes the last pages of a run that is cut short."""
+    max_hosts: int = MAX_HOSTS
+
+
+class Ending(StrEnum):
+    """Where workers differ, a later one outranks an earlier."""
+
+    FINISHED = "finished"
+    MAX_PAGES = "max-pages"
+    MAX_TIME = "max-time"
+    INTERRUPTED = "interrupted"
