@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from spinrag.search import standing
+from spinrag.search import link_pass
 from spinrag.store.folder import Folder
 from tests.corpus import article, link, prose
 from tests.programs import require
@@ -52,7 +52,7 @@ def test_a_link_pass_that_was_cut_short_is_done_again(serve, crawl, collection, 
     site = serve(PAGES)
     crawl(site.url)
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(standing, "pagerank", die)
+        patch.setattr(link_pass, "pagerank", die)
         collection.reindex()
     assert_links_count(site, found)
 

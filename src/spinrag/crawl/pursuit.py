@@ -1,6 +1,6 @@
 """From the outcome of a job to the next jobs: by its links, and by what the strategies add."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 from spinrag.crawl.discovery import Discovery
@@ -11,11 +11,19 @@ from spinrag.model.visit import Outcome
 from spinrag.strategy.ascent import Ascent
 from spinrag.strategy.backlinks import Backlinks
 from spinrag.strategy.base import Ranker, Setting, Step, Strategy
-from spinrag.strategy.focus import Focus
-from spinrag.strategy.forms import Forms
 
-STRATEGIES: tuple[type[Strategy], ...] = (Backlinks, Ascent, Forms, Focus)
-"""Each sees the leads of those before it."""
+
+def strategies_for(options: Options) -> Iterator[type[Strategy]]:
+    """Each sees the leads of those before it. The large ones are loaded only when wanted."""
+    yield from (Backlinks, Ascent)
+    if options.forms:
+        from spinrag.strategy.forms import Forms
+
+        yield Forms
+    if options.has_topic:
+        from spinrag.strategy.focus import Focus
+
+        yield Focus
 
 
 class Pursuit:
@@ -25,9 +33,7 @@ class Pursuit:
         self._discovery = discovery
         setting = Setting(options, discovery.admission.seed, discovery.admission.in_scope)
         self._strategies = [
-            kind(setting, saved.get(kind.name, {}))
-            for kind in STRATEGIES
-            if kind.is_wanted(options)
+            kind(setting, saved.get(kind.name, {})) for kind in strategies_for(options)
         ]
         for strategy in self._strategies:
             if isinstance(strategy, Ranker) and not options.survey:

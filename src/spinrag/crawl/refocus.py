@@ -15,8 +15,6 @@ from spinrag.store import catalog, ranking, second_chances, settings, strategies
 from spinrag.store.catalog import Entry
 from spinrag.store.database import Database
 from spinrag.strategy.base import Setting, Step
-from spinrag.strategy.focus import Focus
-from spinrag.strategy.focus.lexicon import Lexicon
 
 PAGES_AT_A_TIME = 100
 MAX_HOPS = 25
@@ -31,6 +29,8 @@ def refocus(db: Database, options: Options, stop: threading.Event) -> None:
             with db.transaction():
                 second_chances.reopen(db, [Reason.OFF_TOPIC])
         return
+    from spinrag.strategy.focus import Focus
+
     with db.transaction():
         settings.remember(db, "topic", "changing")
         second_chances.reopen(db, [Reason.OFF_TOPIC])
@@ -44,7 +44,11 @@ def refocus(db: Database, options: Options, stop: threading.Event) -> None:
 
 
 def check_topic(topic: str | None) -> None:
-    if topic and not Lexicon("", topic).topic:
+    if not topic:
+        return
+    from spinrag.strategy.focus.lexicon import Lexicon
+
+    if not Lexicon("", topic).topic:
         raise UsageError(f"--topic needs words, and {topic!r} has none")
 
 
@@ -60,6 +64,8 @@ def landing(db: Database, url: str) -> Entry | None:
 
 def _read_again(db: Database, options: Options, stop: threading.Event) -> None:
     """Score the stored pages and their links, as if they had just been fetched."""
+    from spinrag.strategy.focus import Focus
+
     admission = Admission(settings.load_seeds(db))
     focus = Focus(Setting(options, admission.seed, admission.in_scope), {})
     steps = _stored(db, options.like)

@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Future, wait
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from spinrag.crawl import plan, reread
 from spinrag.crawl.crew import Crew
@@ -29,8 +29,9 @@ from spinrag.store.archive import cdxj
 from spinrag.store.archive.repair import cut_tails
 from spinrag.store.database import Database
 from spinrag.store.folder import Folder
-from spinrag.strategy.focus import Focus
-from spinrag.strategy.focus.harvest import Harvest, Tally
+
+if TYPE_CHECKING:
+    from spinrag.strategy.focus.harvest import Harvest
 
 PROGRESS_SECONDS = 0.25
 PROGRESS_SHARE = 0.02  # of a core, at most: counting takes longer with every host
@@ -47,7 +48,7 @@ class Progress:
     note: str
     """What the crawl is waiting for, if that needs saying."""
     options: Options
-    harvest: Harvest | None = None
+    harvest: "Harvest | None" = None
     """Of a focused crawl."""
 
 
@@ -159,7 +160,10 @@ def _progress(
     return Progress(*figures, note, options, harvest_of(db, options))
 
 
-def harvest_of(db: Database, options: Options) -> Harvest | None:
+def harvest_of(db: Database, options: Options) -> "Harvest | None":
     if not options.has_topic:
         return None
+    from spinrag.strategy.focus import Focus
+    from spinrag.strategy.focus.harvest import Tally
+
     return Tally.parse(strategies.recall(db, Focus.name, "tally")).harvest

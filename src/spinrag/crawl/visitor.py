@@ -15,7 +15,7 @@ from spinrag.crawl.lookout import Lookout
 from spinrag.crawl.readings import Readings
 from spinrag.crawl.redirects import TRUSTED_HOPS, after_redirect
 from spinrag.extract.formats import Reader, is_worth_reading, reader_for
-from spinrag.extract.html import read_html
+from spinrag.extract.html import read_html, skim_html
 from spinrag.extract.links import links_at, refresh_target
 from spinrag.extract.shell import is_shell
 from spinrag.extract.sitemap import MAX_SITEMAP_BYTES, sniff_listing
@@ -54,6 +54,7 @@ class Visitor:
     ) -> None:
         self._options = options
         self._renders = options.render or options.render_all
+        self._may_skim = not (self._renders or options.has_topic or options.forms)
         self._frontier = frontier
         self._discovery = discovery
         self._readings = readings
@@ -163,15 +164,19 @@ class Visitor:
         reader: Reader,
         rendering: Rendering | None = None,
     ) -> Outcome:
+        is_only_noted = self._options.links_only and job.is_only_noted
+        exact = self._copies.reader(reader)
+        if exact is read_html and is_only_noted and self._may_skim:
+            exact = skim_html
         try:
-            digest, reading = await self._readings.read(response, self._copies.reader(reader))
+            digest, reading = await self._readings.read(response, exact)
         except UnreadableError as error:
             self._lookout.count(job, is_fruitful=False)
             state = State.NOTED if error.reason is Reason.BINARY else State.FAILED
             return Outcome(job, Verdict(state, error.reason, str(error)), visit)
         if is_folder(job.url) and (loop := self._folders.refusal(job, response, reading.items)):
             return Outcome(job, loop, visit)
-        selected = await self._readings.selected(response, reading)
+        selected = reading if is_only_noted else await self._readings.selected(response, reading)
         document = reading.document
         links = links_at(job.url, reading) + _refresh_header(response)
         links += self._items.take(job, reading.items)
@@ -198,7 +203,7 @@ class Visitor:
             page, reading, directives, bool(job.depth) and not is_ftp(job.url)
         ):
             verdict = objection
-        elif self._options.links_only and job.is_only_noted:
+        elif is_only_noted:
             verdict = Verdict(State.NOTED, Reason.LINKS_ONLY)
         else:
             verdict = Verdict(State.INDEXED, detail=selected.remark or response.reply)

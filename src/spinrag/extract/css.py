@@ -11,9 +11,11 @@ MAX_TOKENS = 1_000_000  # strings, brackets and at-rules: a hundred times what a
 CHARSET_RULE = re.compile(r'\A@charset "([^"]{0,100})";')
 
 _ESCAPE = r"\\(?:[0-9a-fA-F]{1,6}+(?:\r\n|[ \t\n\r\f])?+|\r\n|.|\Z)"
-_NAME = rf"(?:[\w\-\x80-\U0010ffff]++|{_ESCAPE})++"
+# What is no part of a name. Spelt the other way round, it takes 30 ms to compile.
+_SIGNS = r"\x00-\x2c./:-@\[-^`{-\x7f"
+_NAME = rf"(?:[^{_SIGNS}]++|{_ESCAPE})++"
 _TOKEN = rf"""
-    (?: [^\w\-\x80-\U0010ffff\\"'()@/%s]++ | {_NAME}(?!\() | /\*.*?(?:\*/|\Z) | / )*+
+    (?: (?:(?![\\"'()@/%s])[{_SIGNS}])++ | {_NAME}(?!\() | /\*.*?(?:\*/|\Z) | / )*+
     (?: (?P<string> (?P<quote>["'])
             (?P<text> (?:[^"'\\\n\r\f]++ | (?!(?P=quote))["'] | {_ESCAPE})*+ )
             (?P<closed> (?P=quote) | \Z )? )

@@ -9,11 +9,12 @@ import turbohtml
 from spinrag.extract.charset import query_codec
 from spinrag.extract.html_date import date_of
 from spinrag.extract.language import language_of
-from spinrag.extract.layout import mend
+from spinrag.extract.layout import mend, text_of
 from spinrag.extract.links import base_of, references_of
 from spinrag.extract.main_part import main_parts
-from spinrag.extract.sections import sectioned_text
+from spinrag.extract.sections import headings_in, sectioned_text
 from spinrag.extract.selection import matches
+from spinrag.extract.text import MAX_TEXT_CHARACTERS
 from spinrag.extract.tree import parse_page
 from spinrag.model.document import TERM, Document, Reading, Selection
 from spinrag.model.text import one_line
@@ -58,6 +59,20 @@ def read_html(
     )
     remark = "; ".join(filter(None, (too_many_links, too_much_text))) or too_large or chosen.remark
     return Reading(document, references, base, query_codec(encoding), remark, (), requisites)
+
+
+def skim_html(body: bytes, charset: str) -> Reading:
+    """What the rules of a crawl need of a page whose text is not kept: no sections, no language."""
+    tree, encoding, too_large = parse_page(body, charset)
+    mend(tree)
+    references, too_many_links = references_of(tree)
+    base, meta, title = base_of(tree), _meta_tags(tree), _title(tree)
+    parts = main_parts(tree, matches(tree, None))
+    title = title or dict(reversed(meta)).get("og:title", "")[:TITLE_CHARACTERS]
+    title = title or next((h.text for _, h in headings_in(parts) if h.level != TERM), "")
+    lines = "\n".join(map(text_of, parts))[:MAX_TEXT_CHARACTERS].split("\n")
+    document = Document("\n".join(filter(None, map(str.strip, lines))), title, meta=meta)
+    return Reading(document, references, base, query_codec(encoding), too_many_links or too_large)
 
 
 def _title(tree: turbohtml.Document) -> str:

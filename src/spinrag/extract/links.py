@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import partial
 from itertools import chain
 
 import turbohtml
@@ -22,6 +23,7 @@ _MAX_READ_CHARACTERS = 50_000_000  # more than a page holds, but an unclosed lin
 _REFRESH = re.compile(
     r"\s*+[\d.]*+(?:\s*+[;,]|\s)\s*+(?:url\s*+=\s*+)?+(?P<quote>['\"]?)(?P<url>.+)", re.I | re.S
 )
+_link = partial(tuple.__new__, Link)  # twice as fast as Link, and a page has hundreds
 _RELATIONS = {"canonical": Via.CANONICAL, "next": Via.NEXT, "alternate": Via.ALTERNATE}
 
 
@@ -66,7 +68,7 @@ def links_at(url: str, reading: Reading) -> tuple[Link, ...]:
         if known := links.get(target):
             via = _stronger(known.via, via)
             text = known.text or text
-        links[target] = Link(target, via, text)
+        links[target] = _link((target, via, text))
     return tuple(links.values())
 
 

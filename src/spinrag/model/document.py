@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from spinrag.model.job import Via
+from spinrag.model.records import record
 from spinrag.model.verdict import Reason
 
 
@@ -55,7 +56,7 @@ class Selection:
     drop: tuple[str, ...] = ()
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Document:
     """Everything that follows from the bytes alone, so that identical pages can share it."""
 
@@ -72,7 +73,7 @@ class Document:
     """The day on which it says that it last changed or else appeared, as 2024-12-31."""
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Reading:
     """All that a body says. It holds at any URL, as its links are still unresolved."""
 

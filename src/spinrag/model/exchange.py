@@ -1,10 +1,11 @@
 """A request and its answer as they went over the wire, for the archive."""
 
-from dataclasses import dataclass
 from typing import IO
 
+from spinrag.model.records import record
 
-@dataclass(frozen=True, slots=True)
+
+@record
 class Exchange:
     url: str
     at: float

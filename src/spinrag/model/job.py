@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import NamedTuple
 
+from spinrag.model.records import record
 from spinrag.model.verdict import Verdict
 
 FIRST = -1e6
@@ -79,7 +80,7 @@ class Answer(NamedTuple):
     has_text: bool
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Job:
     """A stored URL, with all that is needed to judge it and fetch it."""
 
@@ -114,7 +115,7 @@ class Job:
         return self.errand in (Errand.RECRAWL, Errand.CHECK)
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Sighting:
     """A URL as it was found, and the verdict on following it."""
 

@@ -4,6 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
+from spinrag.model.records import record
+
 
 def _anything(media_type: str, start: bytes) -> bool:
     return True
@@ -17,7 +19,7 @@ class Copying:
     """For a body whose size is known. Any other is copied up to the limit of its request."""
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Request:
     url: str
     max_size: int

@@ -5,10 +5,11 @@ from dataclasses import dataclass
 
 from spinrag.model.exchange import Exchange
 from spinrag.model.ftp import is_ftp
+from spinrag.model.records import record
 from spinrag.model.verdict import Reason
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Headers:
     fields: Mapping[str, list[str]]
     """Every value of each field, under its name in lower case."""
@@ -30,7 +31,7 @@ class Headers:
         return value.partition(";")[0].partition(",")[0].strip("\"' \t")
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Response:
     url: str
     status: int

@@ -57,7 +57,10 @@ class Base:
             escapes = {ord(c): _escape(c, self._encoding) for c in set(query) if not c.isascii()}
             href = path + mark + query.translate(escapes)
         try:
-            url = _plain(self._base + href)
+            parsed = self._base + href
+            url: str = parsed.href
+            if "@" in url or "#" in url:
+                url = _plain(parsed)
             if url.startswith("http"):
                 return url
             url = _settled(url, href)

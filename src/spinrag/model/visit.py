@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from spinrag.model.document import Document, Link, Reading
 from spinrag.model.exchange import Exchange
 from spinrag.model.job import Job
+from spinrag.model.records import record
 from spinrag.model.verdict import Verdict
 
 # How the detail of a page's verdict speaks of its scripts. The store finds pages by these words.
@@ -13,7 +14,7 @@ RENDERED = "rendered in a browser"
 NOT_RENDERED = "read as served, since rendering failed: "
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Content:
     digest: bytes
     source: bytes
@@ -22,7 +23,7 @@ class Content:
     """As the header named it. With it, the source can be read again."""
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Visit:
     at: float
     status: int | None = None
@@ -44,7 +45,7 @@ class Visit:
     """Whether the page forbids copies."""
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Seen:
     """A page that was read, until its links are followed."""
 
@@ -69,7 +70,7 @@ class Rendering:
     """Where a script sent the browser."""
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Outcome:
     """What became of a job."""
 

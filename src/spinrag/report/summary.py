@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from spinrag.crawl.orders import Ending
 from spinrag.crawl.refocus import landing
@@ -20,7 +21,9 @@ from spinrag.store import catalog, ranking
 from spinrag.store.catalog import Entry
 from spinrag.store.database import Database
 from spinrag.store.folder import Folder
-from spinrag.strategy.focus.harvest import Harvest
+
+if TYPE_CHECKING:
+    from spinrag.strategy.focus.harvest import Harvest
 
 LISTED = 5  # of each kind of note; `status` has them all
 SAMPLED_LINKS = 200
@@ -55,7 +58,7 @@ class Summary:
     status: Status
     survey: census.Group | None = None
     """The servers of the collection, if the run was a survey."""
-    harvest: Harvest | None = None
+    harvest: "Harvest | None" = None
     """If the crawl has a topic."""
 
 

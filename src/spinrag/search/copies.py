@@ -5,9 +5,10 @@ sketches have in common estimates the share of all runs that the pages have in c
 """
 
 import struct
-from collections import defaultdict
-from collections.abc import Iterable
-from typing import NamedTuple, Self
+from array import array
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
+from typing import IO, NamedTuple, Self
 from zlib import crc32
 
 SKETCH_HASHES = 48
@@ -20,6 +21,9 @@ MIN_WORDS_OF_STRANGERS = 50
 LENGTH_RATIO = 0.85
 KEYS = 3  # near-copies almost surely share one of their lowest few hashes
 MAX_COMPARISONS = 8  # for each key
+AT_HAND = 2_000  # sketches: those under a template's keys are wanted for page after page
+
+_RECORD = struct.Struct(f"<I{4 * (SKETCH_HASHES + 2) + 1}p")
 
 
 class Sketch(NamedTuple):
@@ -54,28 +58,65 @@ class Sketch(NamedTuple):
         )
         if shorter < max(least_words, LENGTH_RATIO * longer):
             return False
-        ours, theirs = set(self.hashes), set(other.hashes)
-        lowest = sorted(ours | theirs)[:SKETCH_HASHES]
-        return len((ours & theirs).intersection(lowest)) >= least_likeness * len(lowest)
+        both = set(self.hashes).intersection(other.hashes)
+        if len(both) < least_likeness * len(self.hashes):  # nearly always
+            return False
+        lowest = sorted({*self.hashes, *other.hashes})[:SKETCH_HASHES]
+        return len(both.intersection(lowest)) >= least_likeness * len(lowest)
 
 
-def originals(sketches: Iterable[tuple[int, bytes]]) -> dict[int, int]:
-    """For each page that is a near-copy of an earlier one, the id of that one.
+def originals(
+    sketches: Iterable[tuple[int, bytes]], most: int, scratch: IO[bytes]
+) -> Iterator[tuple[int, int]]:
+    """Each page that is a near-copy of an earlier one, and that one. There are at `most` so many.
 
     Pages are compared with originals alone, so that small steps cannot add up to a large one.
     """
-    by_key: defaultdict[int, list[tuple[int, bytes]]] = defaultdict(list)
-    found = {}
+    earlier = _Originals(most, scratch)
     for id, packed in sketches:
         sketch = Sketch.unpacked(packed)
         keys = sketch.hashes[:KEYS]
         keys += tuple(key ^ sketch.title for key in keys)  # a template's keys are soon crowded
-        rivals = dict(rival for key in keys for rival in by_key.get(key, ()))
-        alike = (rival for rival in rivals if sketch.is_like(Sketch.unpacked(rivals[rival])))
+        alike = (rival for rival, theirs in earlier.under(keys) if sketch.is_like(theirs))
         if original := next(alike, None):
-            found[id] = original
-            continue
+            yield id, original
+        else:
+            earlier.add(id, packed, keys)
+
+
+class _Originals:
+    """Sketches in a file, found by a hash table of plain numbers: 64 bytes of memory a page."""
+
+    def __init__(self, most: int, scratch: IO[bytes]) -> None:
+        self._file = scratch
+        self._count = 0
+        self._slots = array("Q", [0]) * (most * 2 * KEYS * 4 // 3 + 1)
+        """A key in the high half, and in the low half the number of a record, from 1."""
+        self._read = lru_cache(AT_HAND)(self._record)
+
+    def under(self, keys: Iterable[int]) -> Iterator[tuple[int, Sketch]]:
+        return map(self._read, dict.fromkeys(n for key in keys for n in self._find(key)[0]))
+
+    def add(self, id: int, packed: bytes, keys: Iterable[int]) -> None:
+        self._file.seek(self._count * _RECORD.size)
+        self._file.write(_RECORD.pack(id, packed))
+        self._count += 1
         for key in keys:
-            if len(by_key[key]) < MAX_COMPARISONS:
-                by_key[key].append((id, packed))
-    return found
+            numbers, free = self._find(key)
+            if len(numbers) < MAX_COMPARISONS:
+                self._slots[free] = key << 32 | self._count
+
+    def _find(self, key: int) -> tuple[list[int], int]:
+        """The records under `key`, and the free slot after them. Some slot is always free."""
+        slots, numbers = self._slots, []
+        place = key * 2654435761 % len(slots)  # the lowest hashes lie close together
+        while slot := slots[place]:
+            if slot >> 32 == key:
+                numbers.append(slot & 0xFFFFFFFF)
+            place -= 1  # below 0, an index counts from the end
+        return numbers, place
+
+    def _record(self, number: int) -> tuple[int, Sketch]:
+        self._file.seek((number - 1) * _RECORD.size)
+        id, packed = _RECORD.unpack(self._file.read(_RECORD.size))
+        return id, Sketch.unpacked(packed)

@@ -3,17 +3,19 @@
 from contextlib import suppress
 from datetime import UTC, date, datetime
 from email.utils import parsedate_to_datetime
+from functools import lru_cache
 from urllib.parse import unquote
 
 import tantivy
 
 from spinrag.model.document import Document
 from spinrag.model.url import site_of, split
-from spinrag.search.analysis import AS_DEFAULT, prepared, stemmer
+from spinrag.search.analysis import prepared
 from spinrag.search.copies import Sketch
-from spinrag.search.identifiers import names_and_parts, tokens_of, with_parts
+from spinrag.search.identifiers import names_in, tokens_of
 from spinrag.search.names import name_in_url, name_key
 from spinrag.search.tags import tags_of
+from spinrag.search.vocabulary import analysed, stems_of
 from spinrag.store.boilerplate import own_text
 from spinrag.store.catalog import Entry
 
@@ -27,8 +29,13 @@ def fields_of(entry: Entry, page: Document, boilerplate: frozenset[str]) -> tant
     others = (h.text for h in page.headings if h.text not in boilerplate and h.text != page.title)
     headings = prepared("\n".join(others))
     tokens = tokens_of(text)
-    names, parts = names_and_parts(tokens)
-    label_names = names_and_parts(tokens_of(f"{title} {path} {headings}"))[0]
+    body = analysed(tokens, page.language)
+    labels = {
+        name: analysed(tokens_of(value), page.language)
+        for name, value in (("title", title), ("url", _telling_part(path)), ("headings", headings))
+    }
+    label_names = labels["title"].names | labels["headings"].names
+    label_names.update(*map(names_in, tokens_of(path)))
 
     fields = tantivy.Document()
     fields.add_integer("id", entry.id)
@@ -38,42 +45,34 @@ def fields_of(entry: Entry, page: Document, boilerplate: frozenset[str]) -> tant
         fields.add_text("name", name_key(name))
     for name, value in (
         ("tags", " ".join(tags_of(entry, page))),
-        ("names", names),
-        ("label_names", label_names),
+        ("names", b" ".join(body.names).decode()),
+        ("label_names", b" ".join(label_names).decode()),
         ("words", title),
         ("words", text),
         ("title_words", title),
         ("heading_words", headings),
         ("url_words", f"{site_of(entry.url)} {path}"),
+        ("text", body.stems),
+        *((name, label.stems) for name, label in labels.items()),
+        ("description", stems_of(prepared(page.description), page.language)),
     ):
         fields.add_text(name, value)
-    for name, value in (
-        ("text", f"{text}\n{parts}"),
-        ("title", with_parts(title)),
-        ("url", with_parts(_telling_part(path))),
-        ("headings", with_parts(headings)),
-        ("description", prepared(page.description)),
-    ):
-        add_stems(fields, name, value, page.language)
     if len(own) < (1 - BULK_SHARE) * len(page.text):
-        add_stems(fields, "repeated", prepared(page.text), page.language)
+        fields.add_text("repeated", stems_of(prepared(page.text), page.language))
     return fields
-
-
-def add_stems(fields: tantivy.Document, name: str, text: str, language: str) -> None:
-    """A field has one analyzer. Other languages come ready-made, at twice the cost."""
-    if language in AS_DEFAULT:
-        fields.add_text(name, text)
-    else:
-        fields.add_pre_tokenized_text(name, stemmer(language).pre_tokenize(text))
 
 
 def day_of(entry: Entry, page: Document) -> date | None:
     """When the page says that it changed, or else when its server says so."""
     with suppress(ValueError):
         return date.fromisoformat(page.date)
+    return _day_in(entry.last_modified or "")
+
+
+@lru_cache(maxsize=256)  # a site's files were mostly written together
+def _day_in(header: str) -> date | None:
     with suppress(ValueError, OverflowError):
-        return parsedate_to_datetime(entry.last_modified or "").date()
+        return parsedate_to_datetime(header).date()
     return None
 
 

@@ -12,13 +12,13 @@ from typing import cast
 
 import tantivy
 
-from spinrag.search.analysis import DEFAULT_LANGUAGE, NAMES, WORDS, stemmer
+from spinrag.search.analysis import NAMES, WORDS
 
-LAYOUT = 3
+LAYOUT = 4
 """Raise it when fields or analysis change: an index of another layout is built again."""
 
 KEPT_SEARCHERS = 4  # pages and anchors, of two collections
-HEAP_BYTES = 20_000_000
+HEAP_BYTES = 40_000_000
 CHECKED_BYTES = 20_000_000  # of one file; summing larger ones would hold up every resume
 
 Scored = list[tuple[float, tantivy.DocAddress]]
@@ -27,14 +27,15 @@ Scored = list[tuple[float, tantivy.DocAddress]]
 def _schema() -> tantivy.Schema:
     """Nothing is stored here that the store has: a hit is the id of a URL.
 
-    Stems rank. Words, as they are spelt and with their positions, serve phrases and prefixes.
+    Stems rank, and come ready-made, since a field has one analyzer and a page any language. Words,
+    as they are spelt and with their positions, serve phrases and prefixes.
     """
     builder = tantivy.SchemaBuilder()
     builder.add_integer_field("id", indexed=True, fast=True)
     builder.add_integer_field("day", fast=True)
     builder.add_bytes_field("sketch", stored=True)
     for name in ("text", "title", "url", "headings", "description", "repeated"):
-        builder.add_text_field(name, tokenizer_name="stems", index_option="freq")
+        builder.add_text_field(name, tokenizer_name="whitespace", index_option="freq")
     for name in ("words", "title_words", "heading_words", "url_words"):
         builder.add_text_field(name, tokenizer_name="words")
     for name in ("names", "label_names"):
@@ -51,7 +52,6 @@ def open_index(path: Path, create: bool = False) -> tantivy.Index:
     index = tantivy.Index(SCHEMA, str(path)) if create else tantivy.Index.open(str(path))
     index.register_tokenizer("words", WORDS)
     index.register_tokenizer("names", NAMES)
-    index.register_tokenizer("stems", stemmer(DEFAULT_LANGUAGE))
     index.config_reader("manual")
     return index
 

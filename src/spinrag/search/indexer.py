@@ -20,8 +20,9 @@ from spinrag.search.index import (
     is_sound,
     open_index,
 )
+from spinrag.search.link_pass import link_pass
 from spinrag.search.name_fields import fields_of_name
-from spinrag.search.standing import link_pass, standings
+from spinrag.search.standing import standings
 from spinrag.store import boilerplate, catalog, names
 from spinrag.store.database import Database
 from spinrag.store.folder import Folder
@@ -87,7 +88,8 @@ class Indexer:
             self._learn()
             self.catch_up()
             self.commit()
-            link_pass(self._path, self._db)
+            if not _is_settled(self._path, self._db):
+                link_pass(self._path, self._db)
 
     def _learn(self) -> None:
         boilerplate.learn(self._db)

@@ -8,9 +8,9 @@ import tantivy
 
 from spinrag.model.url import site_of, split
 from spinrag.search.analysis import prepared
-from spinrag.search.identifiers import humps_of
 from spinrag.search.names import name_key
 from spinrag.search.tags import PRIVATE, UNREAD, place_tags, type_tags
+from spinrag.search.vocabulary import stems_of
 from spinrag.store.names import Name, filetype_of
 
 _EPOCH = date(1970, 1, 1).toordinal()
@@ -27,8 +27,7 @@ def fields_of_name(item: Name) -> tantivy.Document:
     kinds = _kinds(type, filetype_of(url, name, type), credentialed)
     fields.add_text("tags", f"{tags} {kinds}")
     fields.add_text("name", name_key(name))
-    humps = humps_of(title)
-    fields.add_text("title", " ".join([title, *humps]) if len(humps) > 1 else title)
+    fields.add_text("title", stems_of(title, ""))
     fields.add_text("words", title)
     fields.add_text("title_words", title)
     if url.startswith("gopher:"):  # its name is a title, and its selector may end in a file's
@@ -36,7 +35,7 @@ def fields_of_name(item: Name) -> tantivy.Document:
         fields.add_text("name", name_key(last))
         path = f"{path} {prepared(last)}"
         title = ""
-    fields.add_text("url", path)
+    fields.add_text("url", stems_of(path, ""))
     fields.add_text("url_words", f"{site} {path} {title}")
     return fields
 

@@ -6,8 +6,7 @@ memory, goes on where a kill left it, and leaves alone the blocks in which nothi
 
 import json
 from collections import Counter, defaultdict
-from collections.abc import Iterator
-from itertools import groupby
+from collections.abc import Iterable
 from operator import itemgetter
 from typing import NamedTuple
 
@@ -22,7 +21,6 @@ BLOCK_IDS = 1024
 MAX_ANCHORS = 8  # different texts that one block gives one target
 MAX_NAMESAKES = 6  # a text that leads to more pages of one host, such as "Next", names none
 MAX_HOPS = 5  # of redirects, followed backwards
-PAGE_TARGETS = 500
 
 _SOURCES = "state IN ('indexed', 'fetched', 'redirect')"  # a copy would repeat its twin's links
 _IS_PRIVATE = "(SELECT credentialed FROM visits WHERE visits.id = {}.visit) IS 1"
@@ -34,13 +32,6 @@ class Anchor(NamedTuple):
     pages: int
     public_pages: int
     """Those that were fetched without credentials."""
-
-
-class Backlinks(NamedTuple):
-    target: int
-    voters: list[int]
-    """The pages whose links vouch for it."""
-    anchors: list[Anchor]
 
 
 def invert(db: Database) -> None:
@@ -108,29 +99,21 @@ def _drop_generic(anchors: dict[str, list[Anchor]]) -> None:
         some[:] = sorted(telling, key=itemgetter(1), reverse=True)[:MAX_ANCHORS]
 
 
-def of_pages(db: Database) -> Iterator[Backlinks]:
-    """Those of every indexed page, and of every URL that may stand for one."""
-    last = 0
-    while rows := db.rows(
-        f"""SELECT target, sources, anchors FROM backlinks WHERE target IN (
-               SELECT id FROM {VISITED} WHERE id > ? AND visit IS NOT NULL
-                   AND +state IN ('indexed', 'duplicate', 'redirect')
-                   AND EXISTS (SELECT 1 FROM backlinks WHERE target = id)
-               ORDER BY id LIMIT ?)
-           ORDER BY target""",
-        *(last, PAGE_TARGETS),
-    ):
-        last = rows[-1][0]
-        for target, blocks in groupby(rows, itemgetter(0)):
-            found = Backlinks(target, [], [])
-            for _, sources, anchors in blocks:
-                found.voters.extend([id for id in json.loads(sources) if id > 0])
-                found.anchors.extend(map(Anchor._make, json.loads(anchors)))
-            yield found
+def of_targets(db: Database, targets: Iterable[int]) -> tuple[set[int], list[Anchor]]:
+    """The pages whose links vouch for any of these URLs, and what they call them."""
+    voters: set[int] = set()
+    anchors: list[Anchor] = []
+    for target in targets:
+        for ids, texts in db.rows(
+            "SELECT sources, anchors FROM backlinks WHERE target = ?", target
+        ):
+            voters.update(filter((0).__lt__, json.loads(ids)))
+            anchors += map(Anchor._make, json.loads(texts))
+    return voters, anchors
 
 
-def aliases(db: Database) -> dict[int, int]:
-    """For each copy and each redirect, the URL that it stands for.
+def aliases(db: Database) -> dict[int, list[int]]:
+    """For each page, the copies and redirects that stand for it.
 
     A private one stands for no public page, or a public search would tell where it leads.
     """
@@ -145,10 +128,12 @@ def aliases(db: Database) -> dict[int, int]:
                 WHERE alias.state = 'redirect' AND alias.visit IS NOT NULL AND {may_tell}"""
         )
     )
-    ends = steps
-    for _ in range(MAX_HOPS):
-        ends = {id: steps.get(end, end) for id, end in ends.items()}
-    return ends
+    behind: defaultdict[int, list[int]] = defaultdict(list)
+    for id, end in steps.items():
+        for _ in range(MAX_HOPS):
+            end = steps.get(end, end)
+        behind[end].append(id)
+    return behind
 
 
 def pages_linking_to(

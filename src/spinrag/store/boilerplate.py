@@ -18,6 +18,7 @@ from spinrag.store.database import Database
 
 SAMPLE_PAGES = 48  # the first that were fetched, so that what is learnt soon stops changing
 MIN_PAGES = 4
+CROWDED_AREAS = 50_000  # where each page has a folder of its own, the small ones are dropped
 MIN_SHARE = 0.7  # of the sample; a fact that half of a shop's pages state is no boilerplate
 OWN_SHARE = 0.15  # a page with less text of its own, under a borrowed title, is a near-copy
 MARGIN_CHARACTERS = 300  # of its own, such as a trail of links, that a page has among its frame
@@ -53,13 +54,7 @@ def learn(db: Database) -> None:
     """Learn from the pages that are there now, and log those whose own text this changes."""
     from spinrag.store.settings import load_options  # a search should not wait for these to load
 
-    samples: defaultdict[str, list[tuple[int, int]]] = defaultdict(list)
-    for id, url, visit in walks.indexed(db):
-        for area in set(areas_of(url)):
-            sample = samples[area]
-            sample.append((visit, id))
-            if len(sample) > 2 * SAMPLE_PAGES:
-                sample[:] = sorted(sample)[:SAMPLE_PAGES]
+    samples = _samples(db)
     stamps: dict[str, int] = dict(db.rows("SELECT area, stamp FROM boilerplate"))
     chosen = load_options(db).content_selector
     for area in sorted(samples.keys() | stamps.keys()):
@@ -72,6 +67,23 @@ def learn(db: Database) -> None:
                 if not (chosen and page.filetype == "html" and _has(db, entry, chosen))
             ]
             _replace(db, area, stamp, _repeated(pages))
+
+
+def _samples(db: Database) -> defaultdict[str, list[tuple[int, int]]]:
+    """Visit and id of the first pages of each area."""
+    samples: defaultdict[str, list[tuple[int, int]]] = defaultdict(list)
+    room = CROWDED_AREAS
+    for id, url, visit in walks.indexed(db):
+        for area in set(areas_of(url)):
+            sample = samples[area]
+            sample.append((visit, id))
+            if len(sample) > 2 * SAMPLE_PAGES:
+                sample[:] = sorted(sample)[:SAMPLE_PAGES]
+        if len(samples) > room:
+            for area in [area for area, sample in samples.items() if len(sample) < MIN_PAGES]:
+                del samples[area]
+            room = len(samples) + CROWDED_AREAS
+    return samples
 
 
 def _has(db: Database, entry: catalog.Entry, selectors: tuple[str, ...]) -> bool:

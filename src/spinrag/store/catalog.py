@@ -7,6 +7,7 @@ from functools import partial
 
 from spinrag.model.document import Document, Heading, Link
 from spinrag.model.job import Kind, Via
+from spinrag.model.records import record
 from spinrag.model.url import MAX_URL_CHARACTERS, has_scheme, parse_url
 from spinrag.model.verdict import Reason, State, Verdict
 from spinrag.store import names
@@ -16,7 +17,7 @@ from spinrag.store.packing import text_of_link, unpack, unpack_links
 PAGE_ROWS = 100
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Entry:
     """A URL with its latest visit."""
 

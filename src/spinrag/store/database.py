@@ -7,6 +7,7 @@ import os
 import sqlite3
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import lru_cache
 from itertools import chain
 from pathlib import Path
 from typing import Any, Self
@@ -19,7 +20,8 @@ BUSY_SECONDS = 60
 PAGE_BYTES = 8192
 CHECKPOINT_PAGES = 4000  # each checkpoint waits for the disk
 CACHE_KIB = 8_000
-MAX_PARAMETERS = 32_000  # SQLite allows 32,766
+MAX_ROWS = 256  # in one statement
+CACHED_STATEMENTS = 200  # a commit has some 30, each in several sizes
 
 Row = tuple[Any, ...]
 
@@ -27,6 +29,12 @@ Row = tuple[Any, ...]
 def _is_frozen(path: Path) -> bool:
     """Whether nobody is writing it, and we could not even make the files that a reader needs."""
     return not os.access(path.parent, os.W_OK) and not Path(f"{path}-wal").exists()
+
+
+@lru_cache(CACHED_STATEMENTS)
+def _with_rows(sql: str, width: int, size: int) -> str:
+    rows = ",".join([f"({','.join('?' * width)})"] * size)
+    return sql.replace("{values}", f"SELECT * FROM (VALUES {rows}) WHERE TRUE LIMIT ?")
 
 
 class Database:
@@ -41,7 +49,7 @@ class Database:
                 uri=True,
                 isolation_level=None,
                 check_same_thread=False,
-                cached_statements=32,
+                cached_statements=CACHED_STATEMENTS,
             )
         try:
             self._prepare()
@@ -122,16 +130,16 @@ class Database:
         """Execute `sql` with `values` in the place of its `{values}`.
 
         Unlike executemany, which takes the interpreter lock back from the event loop for every
-        row, this hands SQLite the whole batch in one call.
+        row, this hands SQLite many rows in one call. Compiling such a statement takes as long as
+        running it, so the rows are padded to a few sizes, whose statements are kept.
         """
         found: list[Row] = []
-        if values:
-            step = MAX_PARAMETERS // len(values[0])
-            marks = f"({','.join('?' * len(values[0]))})"
-            for start in range(0, len(values), step):
-                some = values[start : start + step]
-                statement = sql.replace("{values}", "VALUES " + ",".join([marks] * len(some)))
-                found += self.rows(statement, *chain.from_iterable(some))
+        for start in range(0, len(values), MAX_ROWS):
+            some = values[start : start + MAX_ROWS]
+            width, size = len(some[0]), 1 << (len(some) - 1).bit_length()
+            padding = [0] * (width * (size - len(some)))
+            statement = _with_rows(sql, width, size)
+            found += self.rows(statement, *chain.from_iterable(some), *padding, len(some))
         return found
 
     @contextmanager

@@ -1,6 +1,7 @@
 """Going through all the pages whose text is in search, some rows at a time."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from spinrag.store.catalog import PAGE_ROWS
 from spinrag.store.database import Database, Row
@@ -14,15 +15,22 @@ def indexed(db: Database) -> Iterator[tuple[int, str, int]]:
     return _walk(db, f"url, visit FROM {VISITED}")
 
 
-def labels(db: Database) -> Iterator[tuple[int, str, str]]:
-    """Id, title and language of every indexed page."""
-    return _walk(db, f"title, language FROM {VISITED} JOIN contents ON digest = content")
+class Label(NamedTuple):
+    id: int
+    title: str
+    language: str
+    is_private: bool
+    """Whether it was fetched with credentials."""
 
 
-def credentialed(db: Database) -> set[int]:
-    """The indexed pages that were fetched with credentials."""
-    rows = _walk(db, f"credentialed FROM {VISITED} JOIN visits ON visits.id = visit")
-    return {id for id, is_credentialed in rows if is_credentialed}
+def labels(db: Database) -> Iterator[Label]:
+    joined = f"{VISITED} JOIN contents ON digest = urls.content JOIN visits ON visits.id = visit"
+    return map(Label._make, _walk(db, f"title, language, credentialed FROM {joined}"))
+
+
+def last_visited(db: Database) -> int:
+    """The highest id of a URL that was requested."""
+    return int(db.value(f"SELECT max(id) FROM {VISITED} WHERE visit IS NOT NULL") or 0)
 
 
 def _walk(db: Database, selection: str) -> Iterator[Row]:

@@ -48,10 +48,6 @@ class Strategy:
     def __init__(self, setting: Setting, saved: Mapping[str, str]) -> None:
         self.setting = setting
 
-    @classmethod
-    def is_wanted(cls, options: Options) -> bool:
-        return True
-
     def consider(self, step: Step) -> None:
         raise NotImplementedError
 

@@ -5,12 +5,12 @@ A new digest proves nothing: filters reshuffle old text, and calendars renumber 
 
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from enum import IntEnum
 from itertools import chain, compress, filterfalse, islice, repeat
 
 from spinrag.model.document import Link
 from spinrag.model.job import Via
+from spinrag.model.records import record
 from spinrag.policy.traps.memory import Hashes
 from spinrag.policy.traps.shape import NUMBER, echo_of, repeats_itself
 
@@ -45,7 +45,7 @@ class Novelty(IntEnum):
     TEXT = 3
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Page:
     url: str
     title: str = ""

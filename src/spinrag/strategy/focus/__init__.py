@@ -6,7 +6,6 @@ from dataclasses import replace
 
 from spinrag.model.document import Link
 from spinrag.model.job import FIRST, WEAK, Job, Kind, Rating, Via, Waiting
-from spinrag.model.options import Options
 from spinrag.model.text import one_line
 from spinrag.model.verdict import Reason, State
 from spinrag.model.visit import Seen
@@ -46,10 +45,6 @@ class Focus(Ranker):
         """The best so far to each URL: its anchor's hash, its tunnel, its page's relevance."""
         self._is_saved = True
         self._save_at = 0.0
-
-    @classmethod
-    def is_wanted(cls, options: Options) -> bool:
-        return options.has_topic
 
     def unsaved(self) -> Mapping[str, str]:
         if self._is_saved:

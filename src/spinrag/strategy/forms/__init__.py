@@ -11,7 +11,6 @@ from spinrag.extract.forms import forms_at
 from spinrag.model.document import Link
 from spinrag.model.form import Form
 from spinrag.model.job import WEAK, Kind, Lead, Via
-from spinrag.model.options import Options
 from spinrag.model.url import host_of, is_web
 from spinrag.model.verdict import Reason, State, Verdict
 from spinrag.model.visit import Seen
@@ -42,10 +41,6 @@ class Forms(Strategy):
         self._lexicons = Lexicons(saved)
         self._met = Memory("met", saved, MET_URLS)
         """Links, and the lines of results that have no page of their own."""
-
-    @classmethod
-    def is_wanted(cls, options: Options) -> bool:
-        return options.forms
 
     def unsaved(self) -> Mapping[str, str]:
         return self._forms.unsaved() | self._lexicons.unsaved() | self._met.unsaved()

@@ -1,0 +1,112 @@
+"""Working out every page's standing, a page at a time. What must wait lies in scratch files."""
+
+import math
+from array import array
+from collections import Counter
+from collections.abc import Iterator
+from itertools import islice
+from pathlib import Path
+from tempfile import TemporaryFile
+
+import tantivy
+
+from spinrag.search import copies
+from spinrag.search.analysis import prepared, words_of
+from spinrag.search.clauses import all_of, term
+from spinrag.search.index import HEAP_BYTES, SCHEMA, ids_of, open_index
+from spinrag.search.pagerank import Graph, pagerank
+from spinrag.search.standing import Standing, made_from, write_standings
+from spinrag.search.tags import UNREAD
+from spinrag.search.vocabulary import stems_of
+from spinrag.store import backlinks, walks
+from spinrag.store.database import Database
+
+MAX_ANCHORS = 12  # different texts for one page
+MAX_REPEATS = 4  # of one text: a menu on every page is one opinion, not thousands
+STRETCH_IDS = 50_000  # whose sketches are looked up at once
+
+_POINTERS = frozenset(  # links in these words alone show the way, on however few pages
+    """
+    back click continue details here learn link more next page prev previous read see this top up
+    hier klik lees meer naar pagina terug verder volgende vorige mehr weiter zuruck ici precedent
+    suivant anterior siguiente
+    """.split()
+)
+
+
+def link_pass(index: Path, db: Database) -> None:
+    """Only for the holder of the index lock."""
+    stamp = made_from(db)
+    backlinks.invert(db)
+    size = 1 + walks.last_visited(db)
+    with TemporaryFile(dir=index) as links, TemporaryFile(dir=index) as sketches:
+        graph = Graph(links, size)
+        _write_anchors(index / "anchors", _gathered(db, graph))
+        searcher, originals = open_index(index).searcher(), array("I", [0]) * size
+        for id, original in copies.originals(
+            _sketches(searcher, size), searcher.num_docs, sketches
+        ):
+            originals[id] = original
+        rows = ((id, Standing(rank, originals[id])) for id, rank in pagerank(graph))
+        write_standings(index, stamp, size, rows)
+
+
+def _gathered(db: Database, graph: Graph) -> Iterator[tuple[walks.Label, Counter[str]]]:
+    """A link to a copy or to a redirect counts for the page behind it."""
+    aliases = backlinks.aliases(db)
+    for page in walks.labels(db):
+        if page.id >= len(graph.votes):  # the crawl has gone on
+            break
+        voters, anchors = backlinks.of_targets(db, [page.id, *aliases.get(page.id, ())])
+        voters.discard(page.id)
+        graph.add(page.id, voters)
+        texts = Counter[str]()
+        for (
+            text,
+            pages,
+            public_pages,
+        ) in anchors:  # what a private page says must not show in public
+            if count := pages if page.is_private else public_pages:
+                texts[text] += count
+        yield page, texts
+
+
+def _write_anchors(path: Path, anchors: Iterator[tuple[walks.Label, Counter[str]]]) -> None:
+    path.mkdir(exist_ok=True)
+    writer = open_index(path, create=True).writer(HEAP_BYTES, num_threads=1)
+    try:
+        writer.delete_all_documents()
+        for page, texts in anchors:
+            fields = tantivy.Document()
+            fields.add_integer("id", page.id)
+            fields.add_text("tags", f"lang:{page.language}")
+            if texts and (text := prepared("".join(_beyond(page.title, texts)))):
+                fields.add_text("words", text)
+                fields.add_text("text", stems_of(text, page.language))
+            writer.add_document(fields)
+        writer.commit()
+    finally:
+        writer.wait_merging_threads()
+
+
+def _beyond(title: str, anchors: Counter[str]) -> Iterator[str]:
+    """Most links repeat the title, which counts already. What helps is another name for a page."""
+    said = set(words_of(title))
+
+    def is_new(text: str) -> bool:
+        words = words_of(text)
+        return not (said.issuperset(words) or _POINTERS.issuperset(words))
+
+    others = (item for item in anchors.most_common() if is_new(item[0]))
+    for text, count in islice(others, MAX_ANCHORS):
+        yield f"{text}\n" * min(MAX_REPEATS, 1 + int(math.log(count, 3)))
+
+
+def _sketches(searcher: tantivy.Searcher, size: int) -> Iterator[tuple[int, bytes]]:
+    for start in range(0, size, STRETCH_IDS):
+        last = min(start + STRETCH_IDS, size) - 1
+        stretch = tantivy.Query.range_query(SCHEMA, "id", tantivy.FieldType.Integer, start, last)
+        pages = all_of([stretch], barred=[term("tags", UNREAD)])
+        hits = searcher.search(pages, last + 1 - start, count=False).hits
+        for id, (_, address) in sorted(zip(ids_of(searcher, hits), hits, strict=True)):
+            yield id, bytes(searcher.doc(address)["sketch"][0])
