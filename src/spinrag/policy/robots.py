@@ -8,7 +8,7 @@ import math
 import re
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple, Self
 
 from spinrag.model.gopher import is_gopher, selector_paths
@@ -24,10 +24,10 @@ _SPELLINGS = {
     "sitemap": ("site-map", "sitemaps"),
 }
 """The fields that we read, each with the typos that are met in the wild."""
-_FIELDS = {word: field for field, typos in _SPELLINGS.items() for word in (field, *typos)}
+_FIELDS = {word: name for name, typos in _SPELLINGS.items() for word in (name, *typos)}
 
 _RECORD = re.compile(rf"({'|'.join(_FIELDS)})(?:\s*+:|\s)(.*)", re.IGNORECASE | re.ASCII)
-_BLANKS = " \t\f\v\0\xa0"
+BLANKS = " \t\f\v\0\xa0"
 _TOKEN = re.compile(r"\*(?!\S)|[\w.-]*", re.ASCII)
 _TARGET = re.compile(r"(?:[A-Za-z][A-Za-z0-9+.-]*+://[^/?#]*+)?([^#]*)")
 
@@ -35,6 +35,7 @@ _TARGET = re.compile(r"(?:[A-Za-z][A-Za-z0-9+.-]*+://[^/?#]*+)?([^#]*)")
 # pattern can only name by their escapes (2.2.3), and `'`, which browsers escape in a query.
 _TO_RESPELL = re.compile(r"%[0-9A-Fa-f]{2}|[^\w.~:/?\[\]@!&()+,;=%-]", re.ASCII)
 _UNRESERVED = re.compile(r"[\w.~-]", re.ASCII)
+_STRAY_BYTE = re.compile("[\udc80-\udcff]")
 
 _MAX_CACHED_AGENTS = 256
 """A crawl asks for one agent, but a server's log may name any number."""
@@ -49,9 +50,13 @@ class Rule:
     """The first line is 1."""
     line: str
     """As written, for quoting."""
+    path: str = field(default="", compare=False)
+    """As written, with its wildcards. Only bytes that are not UTF-8 have become escapes."""
+    agents: tuple[str, ...] = field(default=(), compare=False)
+    """The tokens of its group, in lower case, each once."""
 
 
-class _Pattern(NamedTuple):
+class Pattern(NamedTuple):
     """The path of a rule, cut at its wildcards."""
 
     rule: Rule
@@ -84,10 +89,10 @@ class _Pattern(NamedTuple):
         return path.endswith(last, position) if self.anchored else path.find(last, position) >= 0
 
 
-_Group = list[tuple[Rule, str]]
-"""Rules with their paths as written. Agents that are named together share one list."""
+_Group = list[Rule]
+"""Agents that are named together share one list."""
 
-_Ranking = list[tuple[str, _Pattern]]
+_Ranking = list[tuple[str, Pattern]]
 """Patterns, the strongest first, each after a text that a path must contain to match it."""
 
 
@@ -102,10 +107,12 @@ class Robots:
     User-Agent header that starts with one.
     """
 
-    __slots__ = ("_delays", "_groups", "_rankings", "sitemaps")
+    __slots__ = ("_delays", "_groups", "_rankings", "rules", "sitemaps")
 
     def __init__(self) -> None:
         """An empty file, which allows everything."""
+        self.rules: tuple[Rule, ...] = ()
+        """Every Allow and Disallow that has a group and a path, in the order of the file."""
         self.sitemaps: tuple[str, ...] = ()
         """As written, so perhaps relative, and each once."""
         self._groups: dict[str, list[_Group]] = defaultdict(list)
@@ -117,29 +124,37 @@ class Robots:
         """Read the lines that make sense and skip the others. Never raises."""
         robots = cls()
         sitemaps: list[str] = []
+        rules: list[Rule] = []
         group: _Group = []
+        tokens: list[str] = []
+        agents: tuple[str, ...] = ()
         without_delay: list[str] = []
         in_rules = False
-        for number, line in enumerate(_lines(data), 1):
-            match _record(line):
+        for number, line in enumerate(lines_of(data), 1):
+            match record_on(line):
                 case "user-agent", name:
                     if in_rules:  # only a rule ends the list of a group's agents (2.2.4)
-                        group, without_delay, in_rules = [], [], False
-                    token = _token(name)
+                        group, tokens, without_delay, in_rules = [], [], [], False
+                    token = token_of(name)
                     groups = robots._groups[token]
                     if not groups or groups[-1] is not group:
                         groups.append(group)
+                        tokens.append(token)
                     without_delay.append(token)
-                case ("allow" | "disallow") as field, path:
-                    in_rules = True
-                    if path:
-                        group.append((Rule(field == "allow", number, _printable(line)), path))
-                case "crawl-delay", text if (seconds := _seconds(text)) is not None:
+                case ("allow" | "disallow") as verb, path:
+                    if not in_rules:
+                        agents, in_rules = tuple(tokens), True
+                    if path and agents:
+                        path = path if path.isascii() else _STRAY_BYTE.sub(_respell, path)
+                        group.append(Rule(verb == "allow", number, quotable(line), path, agents))
+                        rules.append(group[-1])
+                case "crawl-delay", text if (seconds := seconds_in(text)) is not None:
                     # Not in the RFC. Writers mean it for the agents above it, not those below.
                     while without_delay:
                         robots._delays.setdefault(without_delay.pop(), seconds)
                 case "sitemap", url if url:
-                    sitemaps.append(_printable(url))
+                    sitemaps.append(quotable(url))
+        robots.rules = tuple(rules)
         robots.sitemaps = tuple(dict.fromkeys(sitemaps))
         return robots
 
@@ -169,20 +184,20 @@ class Robots:
 
     def crawl_delay(self, agent: str) -> float | None:
         """The seconds that `agent` is asked to leave between requests. It may be absurdly many."""
-        return self._delays.get(self._addressed_as(agent))
+        return self._delays.get(self.addressed_as(agent))
 
-    def _addressed_as(self, agent: str) -> str:
-        """`*` speaks only to agents that no group names (2.2.1)."""
-        token = _token(agent)
+    def addressed_as(self, agent: str) -> str:
+        """The token whose groups bind `agent`. `*` speaks only to agents that no group names (2.2.1)."""
+        token = token_of(agent)
         return token if token and token in self._groups else "*"
 
     def _rank(self, agent: str, for_selectors: bool) -> _Ranking:
         """The longest pattern wins, and Allow wins a tie (2.2.2)."""
-        groups = self._groups.get(self._addressed_as(agent), ())
+        groups = self._groups.get(self.addressed_as(agent), ())
         patterns = [
-            _Pattern.parse(rule, "/" + path.removeprefix("/") if for_selectors else path)
+            Pattern.parse(rule, "/" + rule.path.removeprefix("/") if for_selectors else rule.path)
             for group in groups
-            for rule, path in group
+            for rule in group
         ]
         patterns.sort(key=lambda pattern: (-pattern.octets, not pattern.rule.allow))
         return [(max(pattern.pieces, key=len), pattern) for pattern in patterns]
@@ -196,7 +211,7 @@ def _rule_for_selector(url: str, ranking: _Ranking) -> Rule | None:
     return next((pattern.rule for pattern in matching), None)
 
 
-def _lines(data: bytes) -> Iterator[str]:
+def lines_of(data: bytes) -> Iterator[str]:
     """Bytes that are not UTF-8 become surrogates, so that a path keeps its octets."""
     is_cut = len(data) > MAX_ROBOTS_BYTES
     data = data[:MAX_ROBOTS_BYTES]
@@ -210,21 +225,21 @@ def _lines(data: bytes) -> Iterator[str]:
     return (line.decode("utf-8", "surrogateescape") for line in lines)
 
 
-def _record(line: str) -> tuple[str, str] | None:
+def record_on(line: str) -> tuple[str, str] | None:
     """The field and the value on a line."""
-    text = line.partition("#")[0].strip(_BLANKS)
+    text = line.partition("#")[0].strip(BLANKS)
     if record := _RECORD.match(text):
-        return _FIELDS[record[1].lower()], record[2].strip(_BLANKS)
+        return _FIELDS[record[1].lower()], record[2].strip(BLANKS)
     if text.startswith(("http://", "https://")) and "sitemap" in text.lower():
         return "sitemap", text  # the field's name was forgotten
     return None
 
 
-def _printable(text: str) -> str:
+def quotable(text: str) -> str:
     return text if text.isascii() else _octets(text).decode("utf-8", "replace")
 
 
-def _seconds(text: str) -> float | None:
+def seconds_in(text: str) -> float | None:
     try:
         seconds = float(text.replace(",", "."))
     except ValueError:
@@ -232,7 +247,7 @@ def _seconds(text: str) -> float | None:
     return seconds if 0 <= seconds < math.inf else None
 
 
-def _token(agent: str) -> str:
+def token_of(agent: str) -> str:
     """`Foobot/1.0 (...)` is `foobot`. The RFC has no digits or dots, but real names do."""
     token = _TOKEN.match(agent.strip())
     return token[0].lower() if token else ""

@@ -1,0 +1,53 @@
+"""The well-known robots, which known.toml lists."""
+
+import re
+import tomllib
+from dataclasses import dataclass
+from enum import StrEnum
+from importlib.resources import files
+
+
+class Kind(StrEnum):
+    SEARCH = "search"
+    AI = "ai"
+    ARCHIVE = "archive"
+    SEO = "seo"
+    PREVIEW = "preview"
+    """Fetches a link that somebody shared, to show its title."""
+
+
+@dataclass(frozen=True, slots=True)
+class Robot:
+    token: str
+    """Its name in robots.txt, where case does not matter."""
+    owner: str
+    kind: Kind
+
+
+ROBOTS: tuple[Robot, ...] = tuple(
+    Robot(token, owner, Kind(kind))
+    for kind, owners in tomllib.loads(
+        files("spinrag.defence").joinpath("known.toml").read_text("utf-8")
+    ).items()
+    for token, owner in owners.items()
+)
+
+_BY_TOKEN = {robot.token.lower(): robot for robot in ROBOTS}
+_ENGINE = _BY_TOKEN["heritrix"]  # its users give their own name after it
+_WORD = re.compile(r"[\w.-]+", re.ASCII)
+_ADDRESS = re.compile(r"https?://[^\s;)]*|@[\w.-]*")
+
+
+def robot_named(token: str) -> Robot | None:
+    return _BY_TOKEN.get(token.lower())
+
+
+def words_in(user_agent: str) -> list[str]:
+    """What may be a robot's name in a User-Agent header. The addresses in it are not."""
+    return [word.rstrip(".") for word in _WORD.findall(_ADDRESS.sub(" ", user_agent))]
+
+
+def robot_in(user_agent: str) -> Robot | None:
+    """The robot that a User-Agent header claims to be: the first, as in "A (like B)"."""
+    named = [robot for word in words_in(user_agent) if (robot := robot_named(word))]
+    return min(named, key=lambda robot: robot is _ENGINE, default=None)
