@@ -1,7 +1,8 @@
-"""How to give each crawler the same job: tuned to fetch HTML fast, or on its default settings."""
+"""How to give each crawler the same job on its default settings. `entrants` has them tuned."""
 
 import argparse
 import json
+import shlex
 import sys
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -12,12 +13,9 @@ from urllib.parse import urlsplit
 from bench import programs
 from bench.programs import Command
 
-# Searched in the whole URL. It means the same to Python and to wget's POSIX matcher.
-HTML_URLS = r"(\.html|/)$"
 REQUESTS_PER_HOST = 8  # wget has no such setting: it makes one request at a time.
 
-_SPINRAG = Path(sys.executable).with_name("spinrag")
-_SPIDER = Path(__file__).with_name("scrapy_spider.py")
+SPINRAG_PROGRAM = Path(sys.executable).with_name("spinrag")
 _PLAIN_SPIDER = Path(__file__).with_name("scrapy_plain.py")
 
 
@@ -37,37 +35,14 @@ class Target:
 @dataclass(frozen=True, slots=True)
 class Crawler:
     name: str
-    job: str
-    command: Callable[[Sequence[str], Path], Command]  # From the seeds and a folder to fill.
-    default_command: Callable[[Target, Path], Command]
+    default_command: Callable[[Target, Path], Command]  # The path is a folder to fill.
     kept: Callable[[Path], str]  # All the text that it left in that folder.
     version: Callable[[], str]
     good_exit_codes: tuple[int, ...] = (0,)
 
 
-def _spinrag(seeds: Sequence[str], folder: Path) -> Command:
-    options = ["--delay", "0", "--per-host", str(REQUESTS_PER_HOST), "--include", HTML_URLS]
-    return [_SPINRAG, "crawl", *seeds, "-C", folder, *options]
-
-
-def _wget(seeds: Sequence[str], folder: Path) -> Command:
-    options = ["-r", "-l", "inf", "-nv", "--follow-tags=a", "--accept-regex", HTML_URLS]
-    return [programs.find("wget"), "--no-config", *options, "-P", folder, *seeds]
-
-
-def _scrapy(seeds: Sequence[str], folder: Path) -> Command:
-    return [
-        *(sys.executable, "-m", "scrapy", "runspider", _SPIDER),
-        *("-a", f"seeds={' '.join(seeds)}"),
-        *("-a", f"include={HTML_URLS}"),
-        *("-s", f"CONCURRENT_REQUESTS_PER_DOMAIN={REQUESTS_PER_HOST}"),
-        *("-s", f"CONCURRENT_REQUESTS={REQUESTS_PER_HOST * len(seeds)}"),
-        *("-O", folder / "pages.jsonl"),
-    ]
-
-
 def _default_spinrag(target: Target, folder: Path) -> Command:
-    return [_SPINRAG, "crawl", target.seed, "-C", folder, "--delay", "0", *target.options]
+    return [SPINRAG_PROGRAM, "crawl", target.seed, "-C", folder, "--delay", "0", *target.options]
 
 
 def _default_wget(target: Target, folder: Path) -> Command:
@@ -87,7 +62,7 @@ def _default_scrapy(target: Target, folder: Path) -> Command:
 
 
 def _export(collection: Path) -> str:
-    return programs.output([_SPINRAG, "export", "-C", collection])
+    return programs.output([SPINRAG_PROGRAM, "export", "-C", collection])
 
 
 def _saved_files(folder: Path) -> str:
@@ -97,16 +72,12 @@ def _saved_files(folder: Path) -> str:
 
 SPINRAG = Crawler(
     name="spinrag",
-    job="fetches, extracts, stores and indexes",
-    command=_spinrag,
     default_command=_default_spinrag,
     kept=_export,
     version=lambda: metadata.version("spinrag"),
 )
 WGET = Crawler(
     name="wget",
-    job="fetches and saves",
-    command=_wget,
     default_command=_default_wget,
     kept=_saved_files,
     version=lambda: programs.output([programs.find("wget"), "--version"]).split()[2],
@@ -114,8 +85,6 @@ WGET = Crawler(
 )
 SCRAPY = Crawler(
     name="scrapy",
-    job="fetches, extracts and writes JSON Lines",
-    command=_scrapy,
     default_command=_default_scrapy,
     kept=_saved_files,
     version=lambda: metadata.version("scrapy"),
@@ -134,6 +103,15 @@ def add_only_option(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def add_flags_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--flags",
+        type=shlex.split,
+        default=[],
+        help="more flags for `spinrag crawl`, as in --flags='--workers 1'",
+    )
+
+
 def count_indexed(collection: Path) -> int:
     """Return the number of distinct pages that spinrag made searchable."""
     return _export(collection).count("\n")
@@ -141,5 +119,7 @@ def count_indexed(collection: Path) -> int:
 
 def count_matches(collection: Path, word: str) -> int:
     """Return the number of pages in which spinrag finds a word."""
-    answer = json.loads(programs.output([_SPINRAG, "search", "-C", collection, word, "--json"]))
+    answer = json.loads(
+        programs.output([SPINRAG_PROGRAM, "search", "-C", collection, word, "--json"])
+    )
     return int(answer["total"]) if answer["hits"] else 0

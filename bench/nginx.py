@@ -4,11 +4,12 @@ import subprocess
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from bench import BenchError, programs
 from bench.sites import PORT, Site
+from bench.tls import PACKED_TYPES, Tls
 
 # One process that keeps all its files in its own folder, so that it needs no privileges.
 _CONFIG = """
@@ -24,7 +25,8 @@ http {{
     }}
     default_type application/octet-stream;
     log_format tabs '$status\\t$bytes_sent\\t$sent_http_content_type\\t'
-                    'http://$server_addr:$server_port$request_uri';
+                    '$server_protocol\\t$sent_http_content_encoding\\t'
+                    '$scheme://$server_addr:$server_port$request_uri';
     access_log "{log}" tabs;
     log_not_found off;
     autoindex on;
@@ -35,6 +37,16 @@ http {{
     {servers}
 }}
 """
+_SERVER = 'server {{ listen {address}:{port}; root "{root}"; }}'
+_TLS_SERVER = """
+server {{
+    listen {address}:{port} ssl http2;
+    root "{root}";
+    ssl_certificate "{identity}";
+    ssl_certificate_key "{identity}";
+    ssl_protocols TLSv1.2 TLSv1.3;
+    location ~ \\.({types})$ {{ root "{packed}"; gzip_static always; gunzip on; }}
+}}"""
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,6 +58,8 @@ class Request:
     content_type: str
     sent: int
     """Bytes, with the head."""
+    protocol: str = field(compare=False)
+    gzipped: bool = field(compare=False)
 
     @property
     def is_page(self) -> bool:
@@ -53,12 +67,9 @@ class Request:
 
 
 @contextmanager
-def serving(sites: Sequence[Site], log: Path) -> Iterator[None]:
+def serving(sites: Sequence[Site], log: Path, tls: Tls | None = None) -> Iterator[None]:
     """Serve each site at its own address. The log is complete once the block has ended."""
-    servers = "\n".join(
-        f'server {{ listen {site.address}:{PORT}; root "{site.folder.resolve()}"; }}'
-        for site in sites
-    )
+    servers = "\n".join(_server(site, tls) for site in sites)
     with tempfile.TemporaryDirectory(prefix="nginx-") as home:
         config, errors = Path(home, "nginx.conf"), Path(home, "error.log")
         config.write_text(_CONFIG.format(log=log.resolve(), servers=servers))
@@ -72,10 +83,21 @@ def serving(sites: Sequence[Site], log: Path) -> Iterator[None]:
                 server.terminate()
 
 
+def _server(site: Site, tls: Tls | None) -> str:
+    place = {"address": site.address, "port": PORT, "root": site.folder.resolve()}
+    if tls is None:
+        return _SERVER.format(**place)
+    types = "|".join(PACKED_TYPES)
+    return _TLS_SERVER.format(**place, identity=tls.identity, packed=tls.packed(site), types=types)
+
+
 def read_log(log: Path) -> list[Request]:
     """Return the requests in the order in which they were answered."""
     rows = (line.split("\t") for line in log.read_text().splitlines())
-    return [Request(url, int(status), type, int(sent)) for status, sent, type, url in rows]
+    return [
+        Request(url, int(status), type, int(sent), protocol, encoding == "gzip")
+        for status, sent, type, protocol, encoding, url in rows
+    ]
 
 
 def version() -> str:

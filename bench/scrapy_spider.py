@@ -16,10 +16,11 @@ class TunedSpider(Spider):
     custom_settings = {  # noqa: RUF012 (Scrapy declares it)
         "COOKIES_ENABLED": False,
         "DOWNLOAD_DELAY": 0,
+        "DOWNLOAD_VERIFY_CERTIFICATES": True,  # As the other crawlers do.
         "LOG_LEVEL": "WARNING",
         "METAREFRESH_ENABLED": False,
         "REMOTE_CONTROL_ENABLED": False,
-        "ROBOTSTXT_OBEY": True,  # As the other crawlers do.
+        "ROBOTSTXT_OBEY": True,  # Likewise.
         "TELNETCONSOLE_ENABLED": False,
     }
 

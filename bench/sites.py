@@ -24,10 +24,11 @@ class Site:
     folder: Path
     word: str  # A search of this site must find it.
     package: str | None = None
+    scheme: str = "http"
 
     @property
     def seed(self) -> str:
-        return f"http://{self.address}:{PORT}/"
+        return f"{self.scheme}://{self.address}:{PORT}/"
 
 
 _PACKAGED = [

@@ -1,186 +1,224 @@
-"""Time spinrag building a whole search engine, beside wget and Scrapy fetching the same pages.
+"""Time spinrag beside its peers on the same pages, and hold the ratios against their targets.
 
 The crawlers take turns, so that a busy moment on the machine does not fall on one of them alone.
 nginx's log, not a crawler's own word, says what work was done.
 """
 
 import argparse
-import os
+import json
 import platform
 import sys
 import tempfile
-from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from statistics import median
 
 import bench
-from bench import BenchError, crawlers, measure, nginx, offline, report, sites
-from bench.crawlers import CRAWLERS, SPINRAG, Crawler
+from bench import crawlers, laps, nginx, offline, report, sites, tls
+from bench.entrants import FLOOR, JOBS, Entrant, Job
+from bench.laps import MAX_CRAWL_SECONDS, Lap, check_index
+from bench.measure import SHOWN_OUTPUT_CHARACTERS
 from bench.sites import SITES, Site
 
-MAX_CRAWL_SECONDS = 1800  # Ample for the slowest crawler on all the sites together.
-MAX_WORK_DIFFERENCE = 0.01  # Parsers disagree about a few malformed links.
-SHOWN_OUTPUT_CHARACTERS = 2000  # Enough for the end of a traceback.
+__all__ = ["MAX_CRAWL_SECONDS", "SHOWN_OUTPUT_CHARACTERS", "check_index"]  # for bench.archiving
 
-
-@dataclass(frozen=True, slots=True)
-class Run:
-    """One crawl by one crawler."""
-
-    cost: measure.Measurement
-    pages: frozenset[str]  # The URLs that were answered with 200 and HTML.
-    repeats: int  # The number of URLs that were requested more than once.
-    indexed: int | None  # Only spinrag has an index.
-
-
-Results = Mapping[Crawler, Sequence[Run]]
+Results = Mapping[Job, Mapping[Entrant, Sequence[Lap]]]
 
 
 @dataclass(frozen=True, slots=True)
 class Column:
+    key: str
     title: str
     decimals: int
-    figure: Callable[[Run], float]
-    compared: bool = False
+    figure: Callable[[Lap], float]
 
-    def median(self, runs: Sequence[Run]) -> float:
+    def median(self, runs: Sequence[Lap]) -> float:
         return median(map(self.figure, runs))
 
+    def cell(self, runs: Sequence[Lap]) -> str:
+        return f"{self.median(runs):,.{self.decimals}f}"
 
+
+SECONDS = Column("seconds", "seconds", 2, lambda lap: lap.cost.seconds)
+CPU = Column("cpu_ms", "CPU ms/page", 2, lambda lap: lap.cpu_seconds * 1000 / len(lap.pages))
 COLUMNS = (
-    Column("HTML pages", 0, lambda run: len(run.pages)),
-    Column("requested twice", 0, lambda run: run.repeats),
-    Column("seconds", 2, lambda run: run.cost.seconds, compared=True),
-    Column("pages/s", 0, lambda run: len(run.pages) / run.cost.seconds),
-    Column(
-        "CPU ms/page", 2, lambda run: run.cost.cpu_seconds * 1000 / len(run.pages), compared=True
-    ),
-    Column("peak MB", 0, lambda run: run.cost.peak_mb, compared=True),
+    Column("pages", "pages", 0, lambda lap: len(lap.pages)),
+    Column("files", "files", 0, lambda lap: len(lap.files)),
+    Column("repeats", "asked twice", 0, lambda lap: lap.repeats),
+    SECONDS,
+    Column("pages_per_second", "pages/s", 0, lambda lap: len(lap.pages) / lap.cost.seconds),
+    CPU,
+    Column("largest_mb", "MB, largest", 0, lambda lap: lap.cost.largest_mb),
+    Column("sum_mb", "MB, all", 0, lambda lap: lap.cost.peak_mb),
+    Column("disk_kb", "disk kB/page", 1, lambda lap: lap.disk_bytes / 1000 / len(lap.pages)),
 )
 
 
-def crawl(crawler: Crawler, served: Sequence[Site]) -> Run:
-    """Let one crawler loose on the sites, with a fresh server and an empty folder."""
-    with tempfile.TemporaryDirectory(prefix="spinrag-bench-") as scratch:
-        folder, log, output = (Path(scratch, name) for name in ("data", "access.log", "output"))
-        command = crawler.command([site.seed for site in served], folder)
-        os.sync()  # This crawler must not wait for the last one's writes.
-        with nginx.serving(served, log):
-            cost = measure.run(command, output, max_seconds=MAX_CRAWL_SECONDS)
-        requests = nginx.read_log(log)
-        pages = frozenset(request.url for request in requests if request.is_page)
-        if cost.exceeded:
-            raise BenchError(f"{crawler.name} was stopped at the {cost.exceeded} limit.")
-        if cost.exit_code not in crawler.good_exit_codes or not pages:
-            raise BenchError(
-                f"{crawler.name} exited with {cost.exit_code} after {len(pages):,} pages:\n"
-                + output.read_text(errors="replace")[-SHOWN_OUTPUT_CHARACTERS:]
-            )
-        repeats = sum(count > 1 for count in Counter(r.url for r in requests).values())
-        indexed = check_index(folder, served) if crawler is SPINRAG else None
-        return Run(cost, pages, repeats, indexed)
+@dataclass(frozen=True, slots=True)
+class Ratio:
+    job: str
+    against: str
+    of: str
+    target: float
+    measured: float
+    met: bool
+
+    def cells(self) -> list[str]:
+        bound = "at most" if self.of == "CPU" else "at least"
+        target = f"{bound} {self.target:g} times the {self.of}"
+        verdict = "met" if self.met else "missed"
+        return [self.job, self.against, target, f"{self.measured:.2f}", verdict]
 
 
-def check_index(collection: Path, served: Sequence[Site]) -> int:
-    """Make sure that the crawl left a working search engine, and return its size in pages."""
-    for site in served:
-        if not crawlers.count_matches(collection, site.word):
-            raise BenchError(f"spinrag does not find {site.word!r}, which is in {site.name}.")
-    return crawlers.count_indexed(collection)
-
-
-def race(entrants: Sequence[Crawler], served: Sequence[Site], rounds: int) -> Results:
+def race(served: Sequence[Site], secured: tls.Tls | None, arguments: argparse.Namespace) -> Results:
     for site in served:
         warm_up(site)
-    results: dict[Crawler, list[Run]] = {crawler: [] for crawler in entrants}
-    for number in range(1, rounds + 1):
-        for crawler, runs in results.items():
-            run = crawl(crawler, served)
-            runs.append(run)
-            outcome = f"{len(run.pages):,} pages in {run.cost.seconds:.2f} s"
-            print(f"Round {number} of {rounds}, {crawler.name}: {outcome}", file=sys.stderr)
+    results: dict[Job, dict[Entrant, list[Lap]]] = {}
+    for number in range(1, arguments.rounds + 1):
+        for job, entrant in arguments.field:
+            lap = laps.run(job, entrant, served, secured, arguments.flags)
+            results.setdefault(job, {}).setdefault(entrant, []).append(lap)
+            turn = f"Round {number} of {arguments.rounds}, {job.name}, {entrant.name}"
+            print(f"{turn}: {len(lap.pages):,} pages in {lap.cost.seconds:.2f} s", file=sys.stderr)
     return results
 
 
 def warm_up(site: Site) -> None:
-    """Read the pages into the kernel's cache, or the first crawler alone would wait for disk."""
-    for page in site.folder.rglob("*.html"):
-        if page.is_file():
-            page.read_bytes()
+    """Read the files into the kernel's cache, or the first crawler alone would wait for disk."""
+    for file in site.folder.rglob("*"):
+        if file.is_file():
+            file.read_bytes()
 
 
-def figures(results: Results) -> Iterator[list[str]]:
-    """Yield a row of medians for each crawler, with its costs also as multiples of spinrag's."""
-    for crawler, runs in results.items():
-        row = [crawler.name]
-        for column in COLUMNS:
-            value = column.median(runs)
-            cell = f"{value:,.{column.decimals}f}"
-            if column.compared and crawler is not SPINRAG and SPINRAG in results:
-                cell += f" ({value / column.median(results[SPINRAG]):.2f}x)"
-            row.append(cell)
-        yield row
+def each(results: Results) -> Iterator[tuple[Job, Entrant, Sequence[Lap]]]:
+    for job, field in results.items():
+        yield from ((job, entrant, runs) for entrant, runs in field.items())
 
 
-def notes(results: Results, served: Sequence[Site]) -> Iterator[str]:
-    rounds = len(next(iter(results.values())))
-    yield f"Sites: {', '.join(site.name for site in served)}."
+def ratios(results: Results) -> Iterator[Ratio]:
+    for job, field in results.items():
+        for target in job.targets:
+            if job.spinrag not in field or target.peer not in field:
+                continue
+            ours, theirs = field[job.spinrag], field[target.peer]
+            if target.of_cpu:
+                of, ratio = "CPU", CPU.median(ours) / CPU.median(theirs)
+            else:
+                of, ratio = "speed", SECONDS.median(theirs) / SECONDS.median(ours)
+            met = ratio <= target.ratio if target.of_cpu else ratio >= target.ratio
+            yield Ratio(job.title, target.peer.name, of, target.ratio, ratio, met)
+
+
+def spoken(runs: Sequence[Lap]) -> str:
+    return ", ".join(sorted({protocol for lap in runs for protocol in lap.spoke}))
+
+
+def native_calls(results: Results) -> dict[str, float]:
+    """The floor's CPU milliseconds a page for each kind of call, dearest first."""
+    runs = [lap for field in results.values() for lap in field.get(FLOOR, ())]
+    kinds = runs[0].calls if runs else ()
+    costs = {k: median(lap.calls[k] * 1000 / len(lap.pages) for lap in runs) for k in kinds}
+    return dict(sorted(costs.items(), key=lambda item: -item[1]))
+
+
+def tables(results: Results) -> Iterator[str]:
+    if rows := [ratio.cells() for ratio in ratios(results)]:
+        yield report.table(["job", "against", "target", "measured", "result"], rows)
+    yield report.table(
+        ["job", "crawler", "spoke", *(column.title for column in COLUMNS)],
+        [
+            [job.title, entrant.name, spoken(runs), *(column.cell(runs) for column in COLUMNS)]
+            for job, entrant, runs in each(results)
+        ],
+    )
+    if calls := native_calls(results):
+        rows = [[k, f"{ms:.3f}", f"{ms / sum(calls.values()):.0%}"] for k, ms in calls.items()]
+        yield report.table(["native call", "CPU ms/page", "share"], rows)
+
+
+def notes(results: Results, served: Sequence[Site], arguments: argparse.Namespace) -> Iterator[str]:
+    over = ", over TLS with HTTP/2 and gzip on offer" if arguments.tls else ""
+    yield f"Sites: {', '.join(site.name for site in served)}{over}."
+    rounds = arguments.rounds
     yield f"Medians of {rounds} interleaved rounds." if rounds > 1 else "One round."
-    for crawler in results:
-        yield f"{crawler.name} {crawler.version()} {crawler.job}."
-    if SPINRAG in results:
-        indexed = median(run.indexed or 0 for run in results[SPINRAG])
-        yield f"spinrag indexed {indexed:,.0f} distinct pages, and searching them works."
-        if len(results) > 1:
-            yield "In brackets: the cost as a multiple of spinrag's."
+    for job, entrant, runs in each(results):
+        indexed = median(lap.indexed or 0 for lap in runs)
+        found = f": {indexed:,.0f} distinct pages, and searching them works" if indexed else ""
+        yield f"{job.name}: {entrant.name} {entrant.version()} {entrant.does}{found}."
+    if arguments.flags:
+        yield f"spinrag also had `{' '.join(arguments.flags)}`."
+    yield "Memory is the peak of the largest process, and that of all processes together."
     yield f"{report.machine()}, Python {platform.python_version()}, nginx {nginx.version()}."
 
 
-def check_same_work(results: Results) -> None:
-    """Times can only be compared if every run fetched the same pages, give or take a few."""
-    first = next(iter(results))
-    expected = results[first][0].pages
-    for crawler, runs in results.items():
-        for run in runs:
-            missing, extra = sorted(expected - run.pages), sorted(run.pages - expected)
-            if len(missing) + len(extra) > MAX_WORK_DIFFERENCE * len(expected):
-                raise BenchError(
-                    f"The work differs by more than {MAX_WORK_DIFFERENCE:.0%}. Against the first "
-                    f"run of {first.name}, {crawler.name} lacks {len(missing):,} pages and adds "
-                    f"{len(extra):,}, such as:\n"
-                    + "\n".join([*(f"- {u}" for u in missing[:5]), *(f"+ {u}" for u in extra[:5])])
-                )
+def as_json(results: Results, served: Sequence[Site], arguments: argparse.Namespace) -> str:
+    figures = {
+        "sites": [site.name for site in served],
+        "tls": arguments.tls,
+        "ratios": list(map(asdict, ratios(results))),
+        "crawlers": [
+            {"job": job.title, "name": entrant.name, "spoke": spoken(runs)}
+            | {column.key: column.median(runs) for column in COLUMNS}
+            | {"rounds": list(map(SECONDS.figure, runs))}
+            for job, entrant, runs in each(results)
+        ],
+        "native_calls_cpu_ms": native_calls(results),
+        "notes": list(notes(results, served, arguments)),
+    }
+    return json.dumps(figures, indent=2) + "\n"
 
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="python -m bench.speed", description=__doc__)
     sites.add_workload_options(parser)
-    crawlers.add_only_option(parser)
+    jobs = [job.name for job in JOBS]
+    names = list(dict.fromkeys(entrant.name for job in JOBS for entrant in job.entrants))
+    for option, metavar, choices in (("--jobs", "JOB", jobs), ("--only", "CRAWLER", names)):
+        help = f"any of {', '.join(choices)} (default: all)"
+        parser.add_argument(
+            option, nargs="+", choices=choices, default=choices, metavar=metavar, help=help
+        )
     parser.add_argument("--rounds", type=int, metavar="N", help="default: 3, or 1 with --tiny")
+    parser.add_argument("--tls", action="store_true", help="serve TLS, HTTP/2 and gzip")
+    parser.add_argument("--json", type=Path, metavar="FILE", help="also write the figures here")
+    crawlers.add_flags_option(parser)
     arguments = parser.parse_args()
     if arguments.rounds is None:
         arguments.rounds = 1 if arguments.tiny else 3
     if arguments.rounds < 1:
         parser.error("--rounds must be at least 1")
+    if arguments.json and not arguments.json.parent.is_dir():
+        parser.error(f"--json: there is no folder {arguments.json.parent}")
+    arguments.field = [
+        (job, entrant)
+        for job in JOBS
+        for entrant in job.entrants
+        if job.name in arguments.jobs and entrant.name in arguments.only
+    ]
+    if not arguments.field:
+        parser.error("none of those crawlers takes part in those jobs")
     return arguments
 
 
 def main() -> None:
     arguments = parse_arguments()
-    entrants = [crawler for name, crawler in CRAWLERS.items() if name in arguments.only]
     real = [] if arguments.tiny else [SITES[name] for name in SITES if name in arguments.sites]
     sites.download(real)
     offline.enter()
     with tempfile.TemporaryDirectory(prefix="spinrag-bench-") as scratch:
-        served = real or [sites.generate(Path(scratch, "tiny"))]
-        results = race(entrants, served, arguments.rounds)
-    header = ["crawler", *(column.title for column in COLUMNS)]
-    print(report.table(header, list(figures(results))), end="\n\n")
-    for note in notes(results, served):
+        served, secured = real or [sites.generate(Path(scratch, "tiny"))], None
+        if arguments.tls:
+            served = [replace(site, scheme="https") for site in served]
+            secured = tls.prepare(served, Path(scratch, "tls"))
+        results = race(served, secured, arguments)
+    print(*tables(results), sep="\n\n", end="\n\n")
+    for note in notes(results, served, arguments):
         print(f"- {note}")
-    check_same_work(results)
+    if arguments.json:
+        arguments.json.write_text(as_json(results, served, arguments))
+    for job, field in results.items():
+        laps.check_same_work(job, field)
 
 
 if __name__ == "__main__":
