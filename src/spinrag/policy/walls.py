@@ -99,7 +99,7 @@ class Walls:
 
     def hear(self, url: str, verdict: Verdict) -> Verdict | None:
         """Note the fate of a page. Gives the reason to pause the whole host, once there is one."""
-        if verdict.state in (State.INDEXED, State.FETCHED):
+        if verdict.state in (State.INDEXED, State.FETCHED) or verdict.reason is Reason.LINKS_ONLY:
             self._refused, self._front = [], self._front or url
         if verdict.reason not in (Reason.BLOCKED, Reason.LOGIN) or self.around(url):
             return None
