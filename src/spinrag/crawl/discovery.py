@@ -43,6 +43,7 @@ class Discovery:
         self._course = course
         self.admission = Admission((), copies)
         self.frontier = frontier
+        self.may_guess = True
         self._guard = guard
         self._logins = logins
         self._seeds: dict[int, Seed] = {}
@@ -138,7 +139,8 @@ class Discovery:
             return
         base = Base(origin_of(page.url) + "/robots.txt")
         found = {base.resolve(href): Via.ROBOTS for href in named[:MAX_SITEMAP_LINES]}
-        found.setdefault(base.resolve("/sitemap.xml"), Via.CONVENTION)
+        if self.may_guess:
+            found.setdefault(base.resolve("/sitemap.xml"), Via.CONVENTION)
         for url, via in found.items():
             if url:
                 self.offer(page, url, Kind.SITEMAP, via, page.depth + 1)

@@ -12,6 +12,7 @@ from spinrag.crawl.frontier import Frontier
 from spinrag.crawl.host import ParkedError
 from spinrag.crawl.items import Items
 from spinrag.crawl.lookout import Lookout, Lookouts
+from spinrag.crawl.missions import Mission
 from spinrag.crawl.origins import NO_CONNECTION
 from spinrag.crawl.privacy import Privacy
 from spinrag.crawl.pursuit import Pursuit
@@ -50,6 +51,7 @@ class Workshop:
     entrances: Entrances
     browsers: Browsers
     supplier: Supplier
+    mission: Mission
     privacy: Privacy = field(default_factory=Privacy)
 
 
@@ -163,6 +165,7 @@ class HostCrawler:
     def _concluded(
         self, job: Job, result: Response | Failure, outcome: Outcome, is_credentialed: bool
     ) -> Outcome:
+        self._shop.mission.witness(outcome, result)
         outcome = self._shop.pursuit.after(outcome)
         if is_credentialed and outcome.visit:
             outcome = replace(outcome, visit=replace(outcome.visit, credentialed=True))

@@ -142,6 +142,8 @@ class Lookout:
 
     async def _ask(self, probe: Job) -> Page | None:
         """Fetch a made-up URL, with all the manners of a real one. Nothing of it is stored."""
+        if not self._discovery.may_guess:
+            raise UnanswerableError
         if self._discovery.admission.verdict_on(probe) is not QUEUED:
             raise UnanswerableError
         if not await self._origins.allow(probe):

@@ -6,7 +6,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from spinrag.model.options import Options
+from spinrag.model.response import Failure, Response
 from spinrag.model.seed import Seed
+from spinrag.model.visit import Outcome
 from spinrag.store import recrawls, second_chances
 from spinrag.store.database import Database
 
@@ -18,6 +20,8 @@ class Mission:
     """Whether the limits of its run are the ones that a bare `crawl` repeats."""
     takes_new_pages = True
     """Whether it may be given pages to start from."""
+    may_guess = True
+    """Whether it may ask for URLs that nothing names: /sitemap.xml, and those of a trap's trial."""
 
     @property
     def may_copy(self) -> bool:
@@ -27,6 +31,9 @@ class Mission:
         recrawls.end(db, time.time())
         second_chances.retry(db, [root for seed in seeds for root in seed.roots])
         second_chances.take_up(db)
+
+    def witness(self, outcome: Outcome, result: Response | Failure) -> None:
+        """Is shown every answer, on the worker's thread, with what the store does not keep."""
 
     def finish(self, db: Database) -> None:
         """When nothing is left in the queue."""

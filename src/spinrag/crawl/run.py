@@ -107,7 +107,7 @@ def crawl(
                 activity.note = "holding the stored pages against the new topic"
                 refocus(own, options, stop)
             activity.note = ""
-            return work(folder.store, options, stop, activity, logins=logins)
+            return work(folder.store, options, stop, activity, logins=logins, mission=mission)
 
         ending = _supervise(folder, task, stop, report)
         if ending is Ending.FINISHED:

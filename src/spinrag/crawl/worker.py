@@ -18,6 +18,7 @@ from spinrag.crawl.frontier import Frontier, News
 from spinrag.crawl.host import Host
 from spinrag.crawl.host_crawler import HostCrawler, Workshop
 from spinrag.crawl.lookout import Lookouts
+from spinrag.crawl.missions import Mission
 from spinrag.crawl.origins import Origins
 from spinrag.crawl.pursuit import Pursuit
 from spinrag.crawl.readings import Readings
@@ -67,6 +68,7 @@ def work(
     activity: Activity,
     max_hosts: int = MAX_HOSTS,
     logins: frozenset[str] = frozenset(),
+    mission: Mission = Mission(),  # noqa: B008 (it has no state)
 ) -> Ending:
     """Be a worker until no worker has anything left to do, a limit is reached, or `stop` is set."""
 
@@ -85,6 +87,7 @@ def work(
             closing(Readings(options)) as readings,
         ):
             discovery = Discovery(frontier, guard, logins, aim.course, options.archive)
+            discovery.may_guess = mission.may_guess
             lookouts = Lookouts(aim.allowed_traps, fetcher, discovery, readings)
             pursuit = Pursuit(options, discovery, strategies.load(db))
             frontier.saves(pursuit.unsaved)
@@ -99,7 +102,7 @@ def work(
             supplier = Supplier(fetcher, discovery, entrances, options.page_bytes, copying)
             shop = Workshop(
                 *(options, frontier, fetcher, discovery, pursuit, lookouts, readings, budget),
-                *(flights, copying, entrances, browsers, supplier),
+                *(flights, copying, entrances, browsers, supplier, mission),
             )
             async with aclosing(browsers):
                 return await _Worker(shop, activity).run(stop, until)
