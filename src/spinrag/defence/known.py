@@ -3,6 +3,7 @@
 import re
 import tomllib
 from dataclasses import dataclass
+from difflib import get_close_matches
 from enum import StrEnum
 from importlib.resources import files
 
@@ -34,12 +35,32 @@ ROBOTS: tuple[Robot, ...] = tuple(
 
 _BY_TOKEN = {robot.token.lower(): robot for robot in ROBOTS}
 _ENGINE = _BY_TOKEN["heritrix"]  # its users give their own name after it
+_KINDS = {kind.value: kind for kind in Kind} | {
+    "search-engines": Kind.SEARCH,
+    "ai-crawlers": Kind.AI,
+    "archives": Kind.ARCHIVE,
+    "archivers": Kind.ARCHIVE,
+}
+_SLIP = 0.93  # about a letter too many or too few; real names such as Googlebot-Mobile differ more
 _WORD = re.compile(r"[\w.-]+", re.ASCII)
 _ADDRESS = re.compile(r"https?://[^\s;)]*|@[\w.-]*")
 
 
 def robot_named(token: str) -> Robot | None:
     return _BY_TOKEN.get(token.lower())
+
+
+def robots_of_kind(word: str) -> list[Robot]:
+    """None at all if `word` names no kind."""
+    kind = _KINDS.get(word.lower().replace(" ", "-"))
+    return [robot for robot in ROBOTS if robot.kind is kind]
+
+
+def robot_misspelt_as(token: str) -> Robot | None:
+    if robot_named(token):
+        return None
+    close = get_close_matches(token.lower(), _BY_TOKEN, 1, _SLIP)
+    return _BY_TOKEN[close[0]] if close else None
 
 
 def words_in(user_agent: str) -> list[str]:

@@ -35,9 +35,22 @@ class RobotsSource:
         """A 4xx, or redirects that lead nowhere: robots may fetch anything (RFC 9309, 2.3.1)."""
         return self.status is not None and self.status >= 300
 
+    @property
+    def absence(self) -> str:
+        """What robots make of it, if it is absent."""
+        is_redirect = self.status is not None and self.status < 400
+        answer = "redirects without arriving" if is_redirect else f"answers HTTP {self.status}"
+        return f"{self.name} {answer}, which tells robots that they may fetch anything."
+
+
+def names_robots_file(url: str) -> bool:
+    """Such as /robots.txt, or /drafts/robots-new.txt."""
+    name = url.partition("?")[0].rpartition("/")[2].lower()
+    return "robots" in name and name.endswith(".txt")
+
 
 def load(file_or_url: str, options: Options | None = None) -> RobotsSource:
-    """`-` is standard input. A URL stands for its site's /robots.txt, unless it ends in .txt.
+    """`-` is standard input. A URL stands for its site's /robots.txt, unless it names a draft.
 
     A site that fails or answers 5xx or 429 has no rules to read, and raises SpinragError.
     """
@@ -67,7 +80,7 @@ async def _fetch(text: str, options: Options) -> RobotsSource:
     async with Fetcher(options, guard) as fetcher:
         if not _URL.match(text) and not await fetcher.speaks_tls(url):
             url = parse_url(text, "http")
-        if not url.partition("?")[0].endswith(".txt"):
+        if not names_robots_file(url):
             url = origin_of(url) + "/robots.txt"
         result = await _follow(url, fetcher, guard)
     if isinstance(result, Failure):

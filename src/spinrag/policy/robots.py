@@ -88,6 +88,10 @@ class Pattern(NamedTuple):
             position += len(piece)
         return path.endswith(last, position) if self.anchored else path.find(last, position) >= 0
 
+    def covers(self, other: "Pattern") -> bool:
+        """Whether this matches every path that `other` does. No piece can hold a NUL."""
+        return self.matches("\0".join(other.pieces) + ("" if other.anchored else "\0"))
+
 
 _Group = list[Rule]
 """Agents that are named together share one list."""
@@ -187,7 +191,7 @@ class Robots:
         return self._delays.get(self.addressed_as(agent))
 
     def addressed_as(self, agent: str) -> str:
-        """The token whose groups bind `agent`. `*` speaks only to agents that no group names (2.2.1)."""
+        """Whose groups bind `agent`. `*` speaks only to agents that no group names (2.2.1)."""
         token = token_of(agent)
         return token if token and token in self._groups else "*"
 

@@ -1,0 +1,259 @@
+"""The `robots` commands."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+import typer
+
+from spinrag.cli.output import Styled, show, show_json, show_table, tell
+
+if TYPE_CHECKING:
+    from spinrag.defence.robots_source import RobotsSource
+    from spinrag.defence.robots_verdicts import Ruling
+
+robots = typer.Typer(help="Test, check and write robots.txt.")
+
+SourceArgument = Annotated[
+    str,
+    typer.Argument(
+        metavar="FILE-or-URL", help="A robots.txt, any URL of its site, or - for standard input."
+    ),
+]
+JsonOption = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
+CaCertOption = Annotated[
+    str | None, typer.Option(metavar="FILE", help="Trust the authority in this PEM file too.")
+]
+_PATHS, _ROBOTS, _TAGS = "Paths", "Robots", "Meta tag and header, instead of a robots.txt"
+
+
+def _many(flag: str, metavar: str, help: str, panel: str | None = None) -> Any:
+    return typer.Option(flag, metavar=metavar, help=help, rich_help_panel=panel)
+
+
+@robots.callback(invoke_without_command=True)
+def _without_a_command(context: typer.Context) -> None:
+    if context.invoked_subcommand is None:
+        typer.echo(context.get_help())
+
+
+@robots.command()
+def test(
+    source: SourceArgument,
+    paths: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="PATH...", help="Paths or full URLs. Else the URL itself."),
+    ] = None,
+    agents: Annotated[
+        list[str] | None,
+        _many("--agent", "NAME", "A robot, a kind or a User-Agent header. Else spinrag."),
+    ] = None,
+    expect: Annotated[
+        Literal["allowed", "disallowed"] | None,
+        typer.Option(help="Exit with 1 unless every answer is this."),
+    ] = None,
+    ca_cert: CaCertOption = None,
+    json: JsonOption = False,
+) -> None:
+    """Say whether a robot may fetch each path, and which line decides.
+
+    Example: spinrag robots test https://example.org /shop/ /cart --agent Googlebot
+
+    Example: spinrag robots test robots.txt /articles/ --agent ai --expect disallowed
+    """
+    from spinrag.defence.robots_source import names_robots_file
+    from spinrag.defence.robots_verdicts import rulings
+    from spinrag.model.errors import SpinragError, UsageError
+
+    loaded = _load(source, ca_cert)
+    if not paths and (loaded.status is None or names_robots_file(source)):
+        raise UsageError(f"name a path to test, as in: spinrag robots test {source} /docs/")
+    found = rulings(loaded, paths or [source], agents or ["spinrag"])
+    if json:
+        show_json(found)
+    else:
+        show_table(("verdict", "robot", "path", "decided by"), map(_row, found.results))
+    for warning in found.warnings:
+        tell(warning)
+    if expect and (wrong := [r for r in found.results if r.allowed != (expect == "allowed")]):
+        more = f", and {len(wrong) - 1:,} more are not" if len(wrong) > 1 else ""
+        raise SpinragError(f"{wrong[0].path} is not {expect} for {wrong[0].agent}{more}")
+
+
+def _row(ruling: "Ruling") -> tuple[str, ...]:
+    if ruling.line:
+        cause = f"line {ruling.line_number}: {ruling.line}"
+    else:
+        cause = f"no rule for {ruling.group} applies"
+    return "allowed" if ruling.allowed else "disallowed", ruling.agent, ruling.path, cause
+
+
+@robots.command()
+def lint(
+    source: SourceArgument,
+    fail_on: Annotated[
+        list[str] | None,
+        _many("--fail-on", "KIND", "Exit with 1 on a problem of this kind, on error, or on any."),
+    ] = None,
+    ignore: Annotated[
+        list[str] | None, _many("--ignore", "KIND", "Leave out problems of this kind.")
+    ] = None,
+    ca_cert: CaCertOption = None,
+    json: JsonOption = False,
+) -> None:
+    """Find what robots will not read as it is meant, and say how to mend it.
+
+    Example: spinrag robots lint https://example.org
+
+    Example: spinrag robots lint public/robots.txt --fail-on error
+    """
+    from spinrag.defence.lint import lint_source
+    from spinrag.defence.problem import kinds_named
+    from spinrag.model.text import count
+
+    fatal, ignored = kinds_named(fail_on or ()), kinds_named(ignore or ())
+    loaded = _load(source, ca_cert)
+    problems = [problem for problem in lint_source(loaded) if problem.kind not in ignored]
+    if json:
+        show_json({"source": loaded.name, "status": loaded.status, "problems": problems})
+    else:
+        for problem in problems:
+            place = f"{loaded.name}:{problem.line_number}" if problem.line_number else loaded.name
+            show(Styled(f"{place}: {problem.severity}: {problem.kind}", "bold"))
+            if problem.line:
+                show(Styled(f"  > {problem.line}", "dim"))
+            show(f"  {problem.message}\n  {problem.remedy}\n")
+        show(f"{loaded.name}: {count(len(problems), 'problem') if problems else 'no problems'}")
+    if any(problem.kind in fatal for problem in problems):
+        raise typer.Exit(1)
+
+
+def _load(source: str, ca_cert: str | None) -> "RobotsSource":
+    from spinrag.defence.robots_source import load
+    from spinrag.model.options import Options, read_options
+
+    return load(source, Options(**read_options({"ca_cert": ca_cert} if ca_cert else {})))
+
+
+@robots.command()
+def write(
+    close_folders: Annotated[
+        list[str] | None, _many("--close-folder", "PATH", "Close it, with all it holds.", _PATHS)
+    ] = None,
+    close_files: Annotated[
+        list[str] | None, _many("--close-file", "PATH", "Close this one file or page.", _PATHS)
+    ] = None,
+    close_site: Annotated[
+        bool, typer.Option("--close-site", help="Close everything.", rich_help_panel=_PATHS)
+    ] = False,
+    open_folders: Annotated[
+        list[str] | None, _many("--open-folder", "PATH", "An exception to what is closed.", _PATHS)
+    ] = None,
+    open_files: Annotated[
+        list[str] | None, _many("--open-file", "PATH", "Likewise, for one file.", _PATHS)
+    ] = None,
+    shut_out: Annotated[
+        list[str] | None,
+        _many(
+            "--shut-out", "NAME", "A robot, or a kind: search, ai, archive, seo, preview.", _ROBOTS
+        ),
+    ] = None,
+    admit: Annotated[
+        list[str] | None,
+        _many("--admit", "NAME", "Let it in despite --close-site, or despite its kind.", _ROBOTS),
+    ] = None,
+    crawl_delay: Annotated[
+        float | None,
+        typer.Option(metavar="SECONDS", help="Ask for a pause.", rich_help_panel=_ROBOTS),
+    ] = None,
+    sitemaps: Annotated[
+        list[str] | None, _many("--sitemap", "URL", "Point to a sitemap.", _ROBOTS)
+    ] = None,
+    index: Annotated[
+        bool | None,
+        typer.Option("--index/--noindex", help="May the page be listed?", rich_help_panel=_TAGS),
+    ] = None,
+    follow: Annotated[
+        bool | None,
+        typer.Option("--follow/--nofollow", help="May its links be used?", rich_help_panel=_TAGS),
+    ] = None,
+    tags: Annotated[
+        bool, typer.Option("--tags", help="Show every combination.", rich_help_panel=_TAGS)
+    ] = False,
+    agent: Annotated[
+        str | None, typer.Option(metavar="NAME", help="For this robot only.", rich_help_panel=_TAGS)
+    ] = None,
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", metavar="FILE", help="Save the robots.txt.")
+    ] = None,
+    force: Annotated[bool, typer.Option("--force", help="Replace FILE if it exists.")] = False,
+    json: JsonOption = False,
+) -> None:
+    """Write a robots.txt, or a meta tag and header. Repeat an option for more paths or robots.
+
+    Example: spinrag robots write --close-folder /cart --shut-out ai -o robots.txt
+
+    Example: spinrag robots write --close-site --admit search
+
+    Example: spinrag robots write --noindex --follow
+    """
+    from spinrag.defence.robots_writer import Wishes, write_robots
+    from spinrag.model.errors import UsageError
+
+    wishes = Wishes(
+        close_folders=close_folders or (),
+        close_files=close_files or (),
+        open_folders=open_folders or (),
+        open_files=open_files or (),
+        close_site=close_site,
+        shut_out=shut_out or (),
+        admit=admit or (),
+        crawl_delay=crawl_delay,
+        sitemaps=sitemaps or (),
+    )
+    if tags or index is not None or follow is not None:
+        if wishes != Wishes() or output:
+            raise UsageError("tags go in a page, not in robots.txt; ask for one or the other")
+        _show_tags(index, follow, tags, agent, json)
+        return
+    if agent is not None:
+        raise UsageError("--agent is for tags; a robots.txt takes --shut-out and --admit")
+    draft = write_robots(wishes)
+    if output:
+        _save(draft.text, output, force)
+    if json:
+        show_json(draft)
+    elif not output:
+        show(draft.text.removesuffix("\n"))
+    for warning in draft.warnings:
+        tell(warning)
+
+
+def _show_tags(
+    index: bool | None, follow: bool | None, show_all: bool, agent: str | None, json: bool
+) -> None:
+    from spinrag.defence.robots_tags import tags_for
+
+    unsaid = (True, False) if show_all else (True,)
+    found = [
+        tags_for(may_index, may_follow, agent)
+        for may_index in (unsaid if index is None else (index,))
+        for may_follow in (unsaid if follow is None else (follow,))
+    ]
+    if json:
+        show_json({"tags": found})
+        return
+    show("\n\n".join(f"{tags.meta}\n{tags.header}" for tags in found))
+    if not all(tags.index for tags in found):
+        tell("A robot sees noindex only on a page that robots.txt lets it fetch.")
+
+
+def _save(text: str, path: Path, force: bool) -> None:
+    from spinrag.model.errors import UsageError
+
+    path = path / "robots.txt" if path.is_dir() else path
+    try:
+        with path.open("wb" if force else "xb") as file:
+            file.write(text.encode())
+    except FileExistsError:
+        raise UsageError(f"{path} exists; --force replaces it") from None
+    tell(f"Wrote {path}.")
