@@ -1,7 +1,10 @@
-"""Draw curves as plain SVG, which the docs can show."""
+"""Draw curves and bars as plain SVG, which the docs can show.
+
+Each picture brings its own background, so it reads the same on a light page and a dark one.
+"""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from html import escape
 from itertools import cycle
 from pathlib import Path
@@ -10,9 +13,12 @@ WIDTH = 720
 LEFT, RIGHT, TOP, BOTTOM = 70, 690, 45, 325  # the edges of the area that holds the curves
 LEGEND_TOP, LEGEND_LINE = 385, 20
 MAX_POINTS = 300  # of a curve: more would not show
+BARS_LEFT, BARS_RIGHT = 150, 640  # with room for names before them, and figures after
+BAR_LINE, BAR_HEIGHT = 24, 16
 
 # Okabe and Ito's colours, which the colour-blind can tell apart.
 _COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000")
+_GREY = "#8c8c8c"
 _DASHES = ("none", "7 3", "2 3")
 
 
@@ -27,20 +33,47 @@ def write(
     points = [point for curve in series.values() for point in curve]
     xs = _ticks(max((x for x, _ in points), default=0))
     ys = _ticks(max((y for _, y in points), default=0))
-    height = LEGEND_TOP + LEGEND_LINE * len(series)
     parts = [
+        _text((LEFT + RIGHT) / 2, BOTTOM + 38, x_label),
+        _text(-(TOP + BOTTOM) / 2, 18, y_label, extra=' transform="rotate(-90)"'),
+        *_grid(xs, ys),
+        *_curves(series, xs[-1], ys[-1]),
+    ]
+    _save(path, title, LEGEND_TOP + LEGEND_LINE * len(series), parts)
+
+
+def write_bars(
+    path: Path | str, title: str, unit: str, groups: dict[str, dict[str, float]], ours: str
+) -> None:
+    """Groups of named bars on one scale. Those called `ours` stand out."""
+    longest = max(value for bars in groups.values() for value in bars.values())
+    parts, y = [], TOP - BAR_LINE // 2
+    for heading, bars in groups.items():
+        y += BAR_LINE * 3 // 2
+        parts.append(_text(BARS_LEFT, y, heading, "start", ' font-weight="bold"'))
+        for name, value in bars.items():
+            y += BAR_LINE
+            width = value / longest * (BARS_RIGHT - BARS_LEFT)
+            parts += [
+                _text(BARS_LEFT - 8, y, name, "end"),
+                f'<rect x="{BARS_LEFT}" y="{y - BAR_HEIGHT + 4}" width="{width:.1f}"'
+                f' height="{BAR_HEIGHT}" fill="{_COLOURS[0] if name == ours else _GREY}"/>',
+                _text(f"{BARS_LEFT + width + 6:.1f}", y, f"{value:,.1f} {unit}", "start"),
+            ]
+    _save(path, title, y + BAR_LINE, parts)
+
+
+def _save(path: Path | str, title: str, height: int, parts: Iterable[str]) -> None:
+    lines = [
         f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {WIDTH} {height}" width="{WIDTH}"'
         ' role="img" font-family="sans-serif" font-size="13">',
         f"<title>{escape(title)}</title>",
         '<rect width="100%" height="100%" fill="white"/>',
         _text((LEFT + RIGHT) / 2, 25, title, extra=' font-size="15" font-weight="bold"'),
-        _text((LEFT + RIGHT) / 2, BOTTOM + 38, x_label),
-        _text(-(TOP + BOTTOM) / 2, 18, y_label, extra=' transform="rotate(-90)"'),
-        *_grid(xs, ys),
-        *_curves(series, xs[-1], ys[-1]),
+        *parts,
         "</svg>\n",
     ]
-    Path(path).write_text("\n".join(parts), encoding="utf-8")
+    Path(path).write_text("\n".join(lines), encoding="utf-8")
 
 
 def _ticks(highest: float) -> list[float]:
