@@ -1,102 +1,15 @@
 """The `spinrag` command."""
 
-import gc
-import os
 import sys
-from importlib import import_module
-from keyword import iskeyword
 from typing import NoReturn
 
-import typer
-
-from spinrag.cli.output import ClosedPipeError, tell
-from spinrag.cli.reports import CollectionOption
-from spinrag.model.errors import SpinragError, UsageError
-from spinrag.model.text import one_line
-from spinrag.model.version import VERSION
-
-_MODULES = {
-    "crawl": "crawl",
-    "search": "search",
-    "similar": "similar",
-    "serve": "serve",
-    "show": "words",
-    "words": "words",
-    "status": "reports",
-    "why": "reports",
-    "census": "census",
-    "export": "export",
-    "recrawl": "recrawl",
-    "changes": "changes",
-    "forget": "forget",
-    "index": "recrawl",
-    "mirror": "mirror",
-    "import": "import_warc",
-    "reindex": "reindex",
-    "mcp": "mcp",
-    "demo": "demo",
-}
-_SETTINGS = {  # in a query, -word is no option
-    "search": {"ignore_unknown_options": True, "help_option_names": ["--help"]}
-}
-
-
-def _application(arguments: list[str]) -> typer.Typer:
-    """With just the command that is called, if that is plain: loading all takes a while."""
-    app = typer.Typer(
-        help="Turn sites into a search engine.",
-        epilog="Start with: spinrag crawl https://example.org/docs/"
-        "\n\nThen: spinrag search install",
-        context_settings={"help_option_names": ["-h", "--help"]},
-        pretty_exceptions_enable=False,
-    )
-    app.callback(invoke_without_command=True)(_before_any_command)
-    for name in _MODULES.keys() & arguments[:1] or _MODULES:
-        module = _MODULES[name]
-        command = getattr(
-            import_module(f"{__name__}.{module}"), module if iskeyword(name) else name
-        )
-        app.command(name, context_settings=_SETTINGS.get(name))(command)
-    return app
-
-
-def _before_any_command(
-    context: typer.Context,
-    collection: CollectionOption = None,
-    version: bool = typer.Option(False, "--version", help="Show the version."),
-) -> None:
-    if collection:
-        os.environ["SPINRAG_COLLECTION"] = collection
-    if version or context.invoked_subcommand is None:
-        typer.echo(f"spinrag {VERSION}" if version else context.get_help())
-        raise typer.Exit
+from spinrag.cli.commands import overview
 
 
 def main() -> NoReturn:
-    """Exit with 0 when done, 1 when the job could not be done, 2 for wrong usage, 130 on Ctrl-C."""
-    gc.set_threshold(50_000)  # starting up and crawling make many objects and few cycles
-    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")  # or Typer has every package searched
-    for stream in (sys.stdout, sys.stderr):
-        if reconfigure := getattr(stream, "reconfigure", None):
-            reconfigure(errors="replace")
-    try:
-        code = _application(sys.argv[1:])(prog_name="spinrag", standalone_mode=False)
-        sys.stdout.flush()
-    except typer.TyperException as error:
-        _fail(error.format_message(), error.exit_code)
-    except SpinragError as error:
-        _fail(str(error), 2 if isinstance(error, UsageError) else 1)
-    except (KeyboardInterrupt, typer.Abort):
-        sys.exit(130)
-    except (BrokenPipeError, ClosedPipeError):
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    if sys.argv[1:] in ([], ["-h"], ["--help"]):  # Typer and Rich take longer to load than all this
+        print(overview())
         sys.exit(0)
-    except OSError as error:
-        _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error), 1)
-    gc.freeze()  # spares the interpreter a last walk over all objects
-    sys.exit(code or 0)
+    from spinrag.cli.application import run
 
-
-def _fail(message: str, code: int) -> NoReturn:
-    tell(f"spinrag: {one_line(message, 4000)}")
-    sys.exit(code)
+    run()

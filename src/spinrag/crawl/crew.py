@@ -11,7 +11,7 @@ from typing import NamedTuple
 from spinrag.crawl.hands import Hand, InProcess, InThread
 from spinrag.crawl.orders import Ending, Order
 from spinrag.model.errors import SpinragError
-from spinrag.model.options import Options, flag
+from spinrag.model.options import flag
 from spinrag.model.process import cores
 from spinrag.model.verdict import State
 from spinrag.store import catalog, leases, second_chances, settings, strategies, workers
@@ -36,7 +36,10 @@ class Size(NamedTuple):
     most: int
 
 
-def size_for(db: Database, options: Options) -> Size:
+def size_for(db: Database, order: Order) -> Size:
+    options = order.options
+    if order.mission.is_witness:
+        return Size(1, 1)
     needs_one = [name for name in _ALONE if getattr(options, name)]
     needs_one += ["ascend"] * any(seed.options.ascend for seed in settings.load_seeds(db))
     needs_one += ["backlinks"] * (Backlinks.name in strategies.load(db))
@@ -52,7 +55,7 @@ def size_for(db: Database, options: Options) -> Size:
 class Crew:
     def __init__(self, db: Database, order: Order) -> None:
         self._db = db
-        self._size = size_for(db, order.options)
+        self._size = size_for(db, order)
         self._order = replace(order, most_workers=self._size.most)
         self._hands: dict[int, tuple[Hand, int]] = {}
         """By their ids in the store, each with its seat. One that dies leaves that to the next."""

@@ -1,10 +1,11 @@
 """What a worker is told when it starts, and what it says when it ends."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 from pathlib import Path
 
+from spinrag.crawl.missions import Mission
 from spinrag.model.options import Options
 
 MAX_HOSTS = 2_000
@@ -16,6 +17,7 @@ class Order:
     options: Options
     logins: frozenset[str] = frozenset()
     """The origins that the credentials in `options` are for."""
+    mission: Mission = field(default_factory=Mission)
     until: float = math.inf
     most_workers: int = 1
     """On this machine, so that it knows whether a core is left for an aide."""

@@ -110,7 +110,7 @@ def crawl(
                 refocus(own, options, stop)
                 chore = ""
                 until = time.time() + (options.max_time or math.inf)
-                return Crew(own, Order(folder.store, options, logins, until)).run(stop)
+                return Crew(own, Order(folder.store, options, logins, mission, until)).run(stop)
 
         ending = _supervise(folder, task, stop, report)
         if ending is Ending.FINISHED:

@@ -59,6 +59,7 @@ def work(order: Order, worker: int, stop: threading.Event) -> Ending:
             closing(Readings(options)) as readings,
         ):
             discovery = Discovery(frontier, guard, logins, aim.course, options.archive)
+            discovery.may_guess = order.mission.may_guess
             lookouts = Lookouts(aim.allowed_traps, fetcher, discovery, readings)
             pursuit = Pursuit(options, discovery, strategies.load(db))
             frontier.saves(pursuit.unsaved)
@@ -73,7 +74,7 @@ def work(order: Order, worker: int, stop: threading.Event) -> Ending:
             supplier = Supplier(fetcher, discovery, entrances, options.page_bytes, copying)
             shop = Workshop(
                 *(options, frontier, fetcher, discovery, pursuit, lookouts, readings, budget),
-                *(flights, copying, entrances, browsers, supplier),
+                *(flights, copying, entrances, browsers, supplier, order.mission),
             )
             async with aclosing(browsers):
                 return await _Worker(shop, order, slots).run(stop)

@@ -1,0 +1,69 @@
+"""The list of the commands. It loads nothing, so that `spinrag --help` appears at once."""
+
+from typing import NamedTuple
+
+
+class Command(NamedTuple):
+    module: str
+    summary: str
+
+
+GROUPS = {
+    "Gather": {
+        "crawl": Command("crawl", "Crawl sites and index them, or resume"),
+        "recrawl": Command("recrawl", "Visit again the pages that are due"),
+        "index": Command("recrawl", "Fetch and index what --links-only noted"),
+        "import": Command("import_warc", "Index the pages in WARC files"),
+        "forget": Command("forget", "Remove pages, and keep later crawls from them"),
+        "reindex": Command("reindex", "Build the search index again from the store"),
+    },
+    "Search": {
+        "search": Command("search", "Search the collection"),
+        "similar": Command("similar", "List the pages that belong together with one"),
+        "serve": Command("serve", "Serve a search page, a dashboard and a JSON API"),
+        "mcp": Command("mcp", "Let a language model search and read it"),
+    },
+    "Inspect": {
+        "status": Command("reports", "Count what became of the URLs, and why"),
+        "why": Command("reports", "Say what became of one URL"),
+        "show": Command("words", "Show what a page holds"),
+        "words": Command("words", "List the commonest and the most telling words"),
+        "changes": Command("changes", "List what a recrawl found added, changed or gone"),
+        "census": Command("census", "Count the servers seen"),
+    },
+    "Hand on": {
+        "export": Command("export", "Write the pages in a format for other programs"),
+        "mirror": Command("mirror", "Write the archive as files that browse offline"),
+    },
+    "Your own site": {
+        "audit": Command("audit", "See which parts have a lock, and which only a sign"),
+        "robots": Command("robots", "Test, check and write robots.txt"),
+        "logs": Command("logs", "List the robots in access logs, and the rules they broke"),
+    },
+    "Try it": {"demo": Command("demo", "Serve a sample site, crawl it and search it")},
+}
+COMMANDS = {name: command for group in GROUPS.values() for name, command in group.items()}
+
+_OVERVIEW = """\
+Usage: spinrag [-C DIR] COMMAND [ARGUMENTS]
+
+Turn sites into a search engine.
+
+  spinrag crawl https://example.org/docs/
+  spinrag search install
+
+{groups}
+
+Options
+  -C, --collection DIR  The folder. Else $SPINRAG_COLLECTION, else ./spinrag-data
+  --install-completion  Have your shell complete commands; --show-completion prints the script
+  --version             Show the version
+  -h, --help            Show this, or after a command that command's options"""
+
+
+def overview() -> str:
+    groups = (
+        "\n".join([title, *(f"  {name:9}{command.summary}" for name, command in group.items())])
+        for title, group in GROUPS.items()
+    )
+    return _OVERVIEW.format(groups="\n\n".join(groups))
