@@ -45,6 +45,10 @@ def test_a_url_alone_is_tested_against_its_site_and_not_fetched(serve):
     assert site.paths == ["/robots.txt"] * 2
 
 
+def test_an_empty_file_gets_a_warning():
+    assert "is empty" in run("test", "-", "/", input="").stderr
+
+
 def test_a_url_of_another_site_gets_a_warning(serve):
     site = serve({"/robots.txt": RULES})
     assert (

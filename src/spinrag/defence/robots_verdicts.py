@@ -50,6 +50,8 @@ def rulings(source: RobotsSource, paths: Sequence[str], agents: Sequence[str]) -
         for path, url in zip(paths, urls, strict=True)
     ]
     warnings = [source.absence] if source.is_absent else []
+    if not source.is_absent and not source.data.strip():
+        warnings.append(f"{source.name} is empty, which allows everything.")
     if is_html(source.data):
         warnings.append(f"{source.name} is an HTML page, not a robots.txt.")
     if origin:
