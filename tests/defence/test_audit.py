@@ -208,6 +208,15 @@ def test_an_endless_calendar_is_a_trap_and_a_probe_makes_up_no_url_for_it(serve)
     assert site.paths == ["/robots.txt", "/", *days]
 
 
+@pytest.mark.slow
+def test_a_long_run_of_empty_pages_that_ends_is_no_trap(serve):
+    days = {f"/day/{n}": page(f"No events on day {n}", f"/day/{n + 1}") for n in range(1, 260)}
+    site = serve({"/": page("home", "/day/1"), **days, "/day/260": page("No events on day 260")})
+
+    assert found(audit(site.url, probe=True, delay=0), site) == []
+    assert "/day/260" in site.paths
+
+
 def test_the_page_is_self_contained_and_what_a_site_says_stays_text(serve):
     attack = "<script>alert(1)</script><img src=//example.org/>"
     rules = closing(f"/{attack}") + f"{attack}\x1b[2J\n"

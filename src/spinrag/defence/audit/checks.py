@@ -7,8 +7,9 @@ import asyncio
 import math
 import threading
 import time
-from collections import Counter, deque
+from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Iterator
+from itertools import islice
 
 from spinrag.defence.audit.answers import answer_in, is_html
 from spinrag.defence.audit.site import MAX_HOPS, Site
@@ -17,7 +18,7 @@ from spinrag.extract.links import links_at
 from spinrag.fetch.fetcher import Fetcher
 from spinrag.fetch.guard import AddressGuard
 from spinrag.model.document import UnreadableError
-from spinrag.model.job import Kind
+from spinrag.model.job import WEAK, Kind
 from spinrag.model.request import Request
 from spinrag.model.response import Failure, Response
 from spinrag.model.url import host_of, origin_of
@@ -30,6 +31,8 @@ from spinrag.strategy.web_listings import sort_links
 
 START_BYTES = 512 * 1024  # of a page: enough for its robots tags and its login form
 BEHIND_A_RULE = 200  # URLs that only probed pages link to; a site may well disallow a trap
+PAST_A_CUT = 100  # requests in which a suspected trap may show that it ends
+MAX_SUSPECTS = 20
 MAX_BEHIND = 100_000
 MAX_TROUBLES = 5  # in a row, after which a host is left alone
 POLL_SECONDS = 0.1
@@ -103,10 +106,37 @@ class Checks:
         for root in site.seed.roots if site.seed.private else ():
             guard.trust_move(host_of(root))
         async with Fetcher(site.options, guard) as fetcher:
-            # Probes last: a spider trap among them may shut us out.
+            last = math.inf if files is None else files
             await self._ask_each(fetcher, files_of(site), files, is_probe=False)
+            await self._try_suspects(fetcher, last)
+            # Probes last: a spider trap among them may shut us out.
             if site.probe:
                 await self._ask_each(fetcher, barred_in(site), probes, is_probe=True)
+
+    async def _try_suspects(self, fetcher: Fetcher, last: float) -> None:
+        """A crawl rightly cuts a long run of copies too, but that makes it no trap."""
+        site = self._site
+        cuts: dict[str, list[str]] = defaultdict(list)
+        for url, _, _, verdict in site.fates():
+            if verdict.reason is Reason.TRAP:
+                cuts[verdict.detail.partition(" ")[0]].append(url)
+        known = {url for urls in cuts.values() for url in urls}
+        for pattern, urls in islice(cuts.items(), MAX_SUSPECTS):
+            queue, end = deque(urls), min(last, self._done + PAST_A_CUT)
+            while queue and self._done + len(queue) <= end:
+                for url in self._hops_from(queue.popleft(), self._is_polite):
+                    seen = await self._ask(fetcher, url)
+                    links = (
+                        (link.url for link in seen.links if link.via not in WEAK) if seen else ()
+                    )
+                    new = [u for u in _open(site, tuple(links)) if u not in known]
+                    known.update(new)
+                    site.past_cuts |= dict.fromkeys(new, url)
+                    queue += filter(self._is_polite, new)
+                self._done += 1
+                self._on_request(self._done, len(queue))
+            if not queue and not any(url in site.failures for url in urls):
+                site.finite.add(pattern)
 
     def _is_polite(self, url: str) -> bool:
         return origin_of(url) in self._site.robots and not _is_barred(self._site, url)

@@ -38,6 +38,10 @@ class Site:
         """Why the URLs that the checks asked for gave no answer."""
         self.behind: dict[str, str] = {}
         """The links on the pages that were probed, each with the first page that has it."""
+        self.past_cuts: dict[str, str] = {}
+        """Likewise, the new links on the pages that the crawl cut as traps."""
+        self.finite: set[str] = set()
+        """The patterns that the crawl cut as traps, and that came to an end after all."""
         self.ending = ""
         """What cut the checks short, if anything did."""
         self._admission = Admission([self.seed])

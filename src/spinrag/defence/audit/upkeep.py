@@ -63,7 +63,7 @@ def _sources_of(site: Site, targets: Collection[str]) -> defaultdict[str, list[s
     for url, page in site.observer.requisites.items():
         if url in targets and url not in totals:
             note(url, f"needed by {page}")
-    for url, page in site.behind.items():
+    for url, page in (site.behind | site.past_cuts).items():
         if url in targets and url != page:
             note(url, f"linked from {page}")
     for listing, url in entries_of(site.observer.sitemaps | site.observer.feeds):
@@ -115,12 +115,12 @@ def open_listings(site: Site) -> Iterator[Finding]:
 
 
 def traps(site: Site) -> Iterator[Finding]:
-    reported: set[str] = set()
+    settled = set(site.finite)
     for reason, detail, total, url in catalog.cuts(site.db, MAX_TRAPS):
         pattern = detail.partition(" ")[0]
-        if pattern in reported:
+        if pattern in settled:
             continue
-        reported.add(pattern)
+        settled.add(pattern)
         message = f"The URLs of {pattern} go on without bringing anything new."
         remedy = "Stop linking past the last real page, or disallow the pattern in robots.txt."
         if reason is Reason.IDLE_PARAMETER:
