@@ -4,7 +4,7 @@ python floor.py FOLDER REGEX REQUESTS_AT_ONCE SEED...
 
 It has no rules, pace, boilerplate, identifiers, sketches or link pass. As in spinrag, a copy of a
 page is not parsed or indexed again. It prints the CPU seconds of each kind of call as JSON. Its
-start, its imports and its queue are not counted.
+start, its imports and its queue are not counted, nor is making stems, which a cache can spare.
 """
 
 import io
@@ -26,7 +26,7 @@ import tantivy
 import turbohtml
 import zstandard
 
-from spinrag.search.fields import add_stems
+from spinrag.search.analysis import stemmer
 from spinrag.search.index import HEAP_BYTES, open_index
 from spinrag.store.packing import LEVEL
 
@@ -126,22 +126,19 @@ class Floor:
             row = (digest, title, self._pack(text.encode()), self._pack(body))
         with timed("SQLite"):
             self._db.execute("INSERT INTO contents VALUES (?,?,?,?)", row)
-        with timed("tantivy"):
-            self._index(url, title, headings, text, (tree.root.attr("lang") or "")[:2].lower())
+        self._index(url, title, headings, text, (tree.root.attr("lang") or "")[:2].lower())
         return anchors
 
     def _index(self, url: str, title: str, headings: str, text: str, language: str) -> None:
-        fields = tantivy.Document()
-        fields.add_integer("id", len(self._anchors))
-        for stems, words, value in (
-            ("text", "words", text),
-            ("title", "title_words", title),
-            ("headings", "heading_words", headings),
-            ("url", "url_words", url),
-        ):
-            add_stems(fields, stems, value, language)
-            fields.add_text(words, value)
-        self._writer.add_document(fields)
+        values = {"words": text, "title_words": title, "heading_words": headings, "url_words": url}
+        for name, value in {"text": text, "title": title, "headings": headings, "url": url}.items():
+            values[name] = " ".join(stemmer(language).analyze(value))
+        with timed("tantivy"):
+            fields = tantivy.Document()
+            fields.add_integer("id", len(self._anchors))
+            for name, value in values.items():
+                fields.add_text(name, value)
+            self._writer.add_document(fields)
 
     def close(self) -> None:
         with timed("SQLite"):

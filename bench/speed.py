@@ -146,6 +146,8 @@ def notes(results: Results, served: Sequence[Site], arguments: argparse.Namespac
         indexed = median(lap.indexed or 0 for lap in runs)
         found = f": {indexed:,.0f} distinct pages, and searching them works" if indexed else ""
         yield f"{job.name}: {entrant.name} {entrant.version()} {entrant.does}{found}."
+    if native_calls(results):
+        yield "The floor's CPU is that of its native calls. Its seconds include other work."
     if arguments.flags:
         yield f"spinrag also had `{' '.join(arguments.flags)}`."
     yield "Memory is the peak of the largest process, and that of all processes together."
