@@ -5,12 +5,11 @@ import time
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from spinrag.crawl.afterthoughts import afterthoughts
 from spinrag.crawl.logins import with_logins
 from spinrag.crawl.missions import Mission
-from spinrag.crawl.referrers import Gathered, gather, source_at
 from spinrag.crawl.rejudge import rejudge
 from spinrag.fetch.fetcher import Fetcher
 from spinrag.fetch.guard import AddressGuard
@@ -34,6 +33,9 @@ from spinrag.store.archive.repair import cut_tails, disown_lost
 from spinrag.store.database import Database
 from spinrag.store.flights import take_wreckage
 from spinrag.store.referrers import adopt
+
+if TYPE_CHECKING:
+    from spinrag.crawl.referrers import Gathered
 
 PROBES_AT_ONCE = 50
 
@@ -79,6 +81,8 @@ def check_limits(options: Options, is_remembered: bool = False) -> None:
 def check_sources(given: Mapping[str, object]) -> None:
     """Before a folder is made."""
     for path in read_options(given).get("backlinks", ()):
+        from spinrag.crawl.referrers import source_at
+
         source_at(Path(path))
 
 
@@ -115,7 +119,11 @@ def begin_run(
     if options.survey and "scope" not in reach:
         seeds = [_unbounded(s) if "survey" in given or s.url not in before else s for s in seeds]
     seeds, logins = with_logins(seeds, bool(urls), options, given)
-    referrers = gather(db, options.backlinks, seeds) if options.backlinks else None
+    referrers = None
+    if options.backlinks:
+        from spinrag.crawl.referrers import gather  # with the readers of WARC files and logs
+
+        referrers = gather(db, options.backlinks, seeds)
     cut_tails(db)
     with db.transaction():
         stored = settings.load_options(db)
@@ -170,7 +178,7 @@ def invite(db: Database, urls: Sequence[str], via: Via, seed: Seed, note: str = 
     queue.review(db, set(map(host_of, urls)))
 
 
-def _invite_referrers(db: Database, found: Gathered) -> None:
+def _invite_referrers(db: Database, found: "Gathered") -> None:
     for (seed, source), urls in found.pages.items():
         note = f"{source} says that it links to {seed.url}"
         invite(db, urls, Via.BACKLINK, seed, note)

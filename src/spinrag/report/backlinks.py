@@ -2,7 +2,6 @@
 
 from collections import Counter
 
-from spinrag.crawl.referrers.gathering import REMARKS
 from spinrag.model.options import Options
 from spinrag.model.text import count
 from spinrag.model.verdict import State
@@ -10,7 +9,7 @@ from spinrag.report.reasons import sentence
 from spinrag.report.why import explain
 from spinrag.store import catalog, settings, strategies
 from spinrag.store.database import Database
-from spinrag.strategy.backlinks import PAGE, Backlinks, Fate, saved_as
+from spinrag.strategy.backlinks import PAGE, REMARKS, Backlinks, Fate, saved_as
 
 MAX_HOPS = 5
 

@@ -21,6 +21,9 @@ PAGE = "page "  # with its Fate
 ALIAS = "alias "  # a seed, or a redirect to or from one, with the id of that seed
 LINKED = "linked "  # a page that the crawl would have come to anyway
 
+REMARKS = "backlink_remarks"
+"""The setting that holds what there is to say of the sources."""
+
 _UNCONFIRMED = Verdict(State.FETCHED, Reason.NO_BACKLINK)
 
 

@@ -15,14 +15,12 @@ from spinrag.model.url import MAX_URL_CHARACTERS, host_of, origin_of
 from spinrag.policy.walls import looks_like_login
 from spinrag.store import settings, strategies
 from spinrag.store.database import Database
-from spinrag.strategy.backlinks import ALIAS, PAGE, Backlinks, Fate, Targets, saved_as
+from spinrag.strategy.backlinks import ALIAS, PAGE, REMARKS, Backlinks, Fate, Targets, saved_as
 
 MAX_PAGES = 10_000  # for one command
 MAX_PAGES_OF_HOST = 500  # a link in a footer is on every page
 MAX_ALIASES = 10_000
 MAX_READINGS = 4  # a redirect may come after the page that links to it, or after another redirect
-
-REMARKS = "backlink_remarks"
 
 
 @dataclass(slots=True)

@@ -19,6 +19,8 @@ MAX_REQUISITES = 200_000
 
 
 class Observer(Mission):
+    is_witness = True
+
     def __init__(self, folder: Path, may_guess: bool) -> None:
         """Sitemaps and feeds wait in `folder`, as they can be large."""
         self.may_guess = may_guess

@@ -12,8 +12,8 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from spinrag.crawl.logins import login_in
+from spinrag.crawl.orders import Ending
 from spinrag.crawl.run import PROGRESS_SECONDS, Progress, Run, crawl
-from spinrag.crawl.worker import Ending
 from spinrag.defence.audit import encryption, signs, upkeep
 from spinrag.defence.audit.access import access
 from spinrag.defence.audit.checks import Checks
