@@ -8,12 +8,24 @@ from spinrag.model.version import VERSION
 
 if TYPE_CHECKING:
     from spinrag.collection import Collection
+    from spinrag.defence.trap.middleware import SpiderTrap
     from spinrag.policy.robots import Robots
 
-__all__ = ["Collection", "CollectionBusyError", "Robots", "SpinragError", "UsageError"]
+__all__ = [
+    "Collection",
+    "CollectionBusyError",
+    "Robots",
+    "SpiderTrap",
+    "SpinragError",
+    "UsageError",
+]
 __version__ = VERSION
 
-_LOADED_ON_USE = {"Collection": "spinrag.collection", "Robots": "spinrag.policy.robots"}
+_LOADED_ON_USE = {
+    "Collection": "spinrag.collection",
+    "Robots": "spinrag.policy.robots",
+    "SpiderTrap": "spinrag.defence.trap.middleware",
+}
 
 
 def __getattr__(name: str) -> object:

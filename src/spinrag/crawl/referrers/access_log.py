@@ -1,17 +1,16 @@
 """The referrers in an access log, as pages with one link each."""
 
-import codecs
-import io
 import re
 from collections import deque
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing
-from functools import lru_cache, partial
+from functools import lru_cache
 from itertools import islice
 from pathlib import Path
 
-from spinrag.crawl.referrers.log_lines import Hit, Lines
+from spinrag.crawl.log_files import lines_in
 from spinrag.crawl.referrers.witness import Page, Witness
+from spinrag.extract.log_lines import Hit, Lines
 from spinrag.model.document import Link
 from spinrag.model.errors import UsageError
 from spinrag.model.job import Via
@@ -20,7 +19,6 @@ from spinrag.model.url import Base, host_of, is_web, origin_of, site_of
 from spinrag.policy.walls import looks_like_login, may_do_harm
 from spinrag.store.foreign import files
 
-MAX_LINE_CHARACTERS = 20_000
 TELLING_LINES = 1_000
 RECENT_REDIRECTS = 20
 
@@ -119,7 +117,5 @@ def _whole(lines: Iterator[str]) -> Iterator[str]:
 
 
 def _lines(path: Path) -> Generator[str, None, None]:
-    with files.opened(files.Source(path)) as stream:
-        is_wide = stream.peek(2).startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-        text = io.TextIOWrapper(stream, "utf-16" if is_wide else "utf-8-sig", "replace")
-        yield from map(str.strip, iter(partial(text.readline, MAX_LINE_CHARACTERS), ""))
+    with path.open("rb") as file:
+        yield from lines_in(file)

@@ -1,0 +1,114 @@
+"""The `logs` command."""
+
+import sys
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from spinrag.cli.output import Styled, show, show_json, show_table, tell
+from spinrag.model.errors import UsageError
+from spinrag.model.text import count, one_line
+
+if TYPE_CHECKING:
+    from spinrag.defence.logs.check import LogReport, Visitor
+
+ROWS = 30
+RULES = 5
+NAME_CHARACTERS = 40
+
+
+def logs(
+    files: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="ACCESS_LOG...", help="Plain or gzipped. Else standard input."),
+    ] = None,
+    robots: Annotated[
+        str | None,
+        typer.Option(metavar="FILE-or-URL", help="The robots.txt to hold the requests against."),
+    ] = None,
+    trap: Annotated[
+        str | None,
+        typer.Option(metavar="PATH", help="The spider trap. Else the one that robots.txt names."),
+    ] = None,
+    host: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME", help="In a log of several sites, only this one. Repeatable."),
+    ] = None,
+    limit: Annotated[
+        int | None,
+        typer.Option(min=0, metavar="N", help=f"List this many robots. Else {ROWS}, in JSON all."),
+    ] = None,
+    json: Annotated[bool, typer.Option("--json", help="Print the result as JSON.")] = False,
+) -> None:
+    """List the robots in access logs: how fast they went, and which rules they broke.
+
+    Example: spinrag logs /var/log/nginx/access.log* --robots https://example.org/
+    """
+    from dataclasses import replace
+
+    from spinrag.defence.logs.check import check
+    from spinrag.defence.robots_source import load
+
+    if not files and sys.stdin.isatty():
+        raise UsageError("name an access log, or pipe one in")
+    files = files or ["-"]
+    if robots == "-" and "-" in files:
+        raise UsageError("the log and robots.txt cannot both come from standard input")
+    source = None if robots is None else load(robots)
+    report = check(files, source.data if source else b"", trap, host or ())
+    if source is None:
+        report.remarks.append("no rules were checked; --robots FILE-or-URL gives them")
+    elif source.is_absent:
+        report.remarks.append(f"{source.name} answers {source.status}, so no rule can be broken")
+    if json:
+        show_json(replace(report, robots=report.robots[:limit]))
+    else:
+        _show_report(report, ROWS if limit is None else limit)
+    for remark in report.remarks:
+        tell(one_line(remark))
+
+
+def _show_report(report: "LogReport", rows: int) -> None:
+    show(
+        Styled(count(len(report.robots), "robot"), "bold"),
+        f" made {report.requests - report.other_requests:,} of {count(report.requests, 'request')}",
+    )
+    if listed := report.robots[:rows]:
+        show()
+        show_table(
+            ("robot", "kind", "requests", "peak/s", "peak/min", "robots.txt", "disallowed", "trap"),
+            (
+                (
+                    *(one_line(r.name, NAME_CHARACTERS), r.kind, r.requests),
+                    *(r.peak_per_second, r.peak_per_minute),
+                    *("read" if r.read_robots else "not read", r.disallowed, r.trap_visits),
+                )
+                for r in listed
+            ),
+        )
+    if (rest := len(report.robots) - rows) > 0:
+        show(Styled(f"and {rest:,} more; --limit N lists more, and --json all", "dim"))
+    for robot in listed:
+        if robot.offenders:
+            _show_offences(robot, report.trap)
+    if report.unread:
+        show(f"\n{count(report.unread, 'line')} could not be read:")
+        for line in report.unread_lines:
+            show(f"  {one_line(line.file)}:{line.line_number}: {line.text}")
+        if rest := report.unread - len(report.unread_lines):
+            show(Styled(f"  and {rest:,} more", "dim"))
+
+
+def _show_offences(robot: "Visitor", trap: str) -> None:
+    show("\n", Styled(robot.name, "bold"), f", from {', '.join(robot.offenders)}")
+    if robot.agent not in ("", "-"):
+        show(Styled(f"  {robot.agent}", "dim"))
+    if robot.trap_visits:
+        show(f"  {count(robot.trap_visits, 'visit')} to the trap at {trap}")
+    for broken in robot.broken_rules[:RULES]:
+        show(
+            f"  line {broken.line_number}, {broken.rule}: {count(broken.requests, 'request')},"
+            f" such as {broken.example}"
+        )
+    if (rest := len(robot.broken_rules) - RULES) > 0:
+        show(Styled(f"  and {count(rest, 'more rule')}; --json lists all", "dim"))

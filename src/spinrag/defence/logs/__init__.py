@@ -1,0 +1,1 @@
+"""Holding access logs against a robots.txt, to see who ignores it."""

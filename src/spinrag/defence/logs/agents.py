@@ -1,0 +1,85 @@
+"""Which robot a User-Agent header names, and which group of robots.txt binds it."""
+
+import re
+from typing import NamedTuple
+
+from spinrag.defence.known import ROBOTS, robot_in, words_in
+from spinrag.model.text import one_line
+from spinrag.policy.robots import Robots, lines_of, record_on, token_of
+
+MAX_AGENT_CHARACTERS = 400
+MAX_NAME_CHARACTERS = 60
+
+_BROWSERS = ("Mozilla/", "Opera/", "Lynx/", "Links ", "ELinks/", "w3m/", "Dillo/", "NetSurf/")
+_BROWSER_WORDS = frozenset(
+    "mozilla compatible windows linux android iphone mobile applewebkit khtml like gecko chrome"
+    " safari firefox opera msie version".split()
+)
+_HINTS = ("bot", "crawl", "spider", "scrap", "fetch", "headless", "httrack")
+_PHONES = ("cubot",)
+_COMPATIBLE = re.compile(r"compatible; ?(?!MSIE|Konqueror)([A-Za-z][\w.-]*)", re.ASCII)
+_CONTACT = re.compile(r"https?://(?:www\.)?([\w.-]+)", re.ASCII)
+_TO_WORDS = bytes(
+    ord(character.lower() if re.match(r"[\w-]", character, re.ASCII) else " ")
+    for character in map(chr, range(256))
+)
+
+
+class Identity(NamedTuple):
+    name: str
+    """Empty for a browser, and where there is no header."""
+    kind: str
+    owner: str
+    group: str
+
+
+NAMELESS = Identity("", "unnamed", "", "*")
+
+
+class Agents:
+    def __init__(self, robots_txt: bytes) -> None:
+        self._robots = Robots.parse(robots_txt)
+        records = filter(None, map(record_on, lines_of(robots_txt)))
+        named = {token_of(value) for field, value in records if field == "user-agent"}
+        self._named = named - _BROWSER_WORDS
+        tokens = (*self._named, *(robot.token for robot in ROBOTS))
+        self._telltales = {word for token in tokens for word in _rough_words(token)[:1]}
+
+    def identify(self, agent: str) -> Identity:
+        name = ""
+        if not self._telltales.isdisjoint(_rough_words(agent)):  # spares most agents the slow way
+            if robot := robot_in(agent):
+                token = robot.token
+                return Identity(token, robot.kind.value, robot.owner, self._group(token))
+            name = next((word for word in words_in(agent) if word.lower() in self._named), "")
+        if name := name or _own_name(agent):
+            return Identity(name[:MAX_NAME_CHARACTERS], "other", "", self._group(name))
+        return NAMELESS
+
+    def _group(self, name: str) -> str:
+        token = name.lower()
+        if token in self._named:
+            return token
+        if token.startswith("googlebot-"):  # it falls back on Googlebot's group
+            return self._robots.addressed_as("googlebot")
+        return "*"
+
+
+def _rough_words(text: str) -> list[bytes]:
+    return text.encode("ascii", "replace").translate(_TO_WORDS).split()
+
+
+def _own_name(agent: str) -> str:
+    """Of a robot that no list has. Empty for a browser."""
+    if agent in ("", "-"):
+        return ""
+    lower = agent.lower()
+    for hint in _HINTS:
+        if hint in lower:
+            for word in words_in(agent):
+                if hint in word.lower() and not word.lower().startswith(_PHONES):
+                    return word
+    if not agent.startswith(_BROWSERS):
+        return next(iter(words_in(agent)), "") or one_line(agent)
+    found = _COMPATIBLE.search(agent) or _CONTACT.search(agent)
+    return found[1] if found else ""

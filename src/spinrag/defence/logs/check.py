@@ -1,0 +1,141 @@
+"""What `spinrag logs` reports."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+from spinrag.defence.logs.reading import Logs, UnreadLine
+from spinrag.defence.logs.tally import Tallies, Tally
+from spinrag.defence.trap import DEFAULT_PATH, NOTE
+from spinrag.model.errors import UsageError
+from spinrag.model.text import count, one_line
+from spinrag.policy.robots import lines_of
+
+MAX_HOSTS = 5  # named in a remark
+
+
+@dataclass(frozen=True, slots=True)
+class BrokenRule:
+    line_number: int
+    rule: str
+    requests: int
+    example: str
+
+
+@dataclass(frozen=True, slots=True)
+class Visitor:
+    name: str
+    """What it calls itself, or its address if it poses as a browser or the log does not say."""
+    kind: str
+    owner: str
+    agent: str
+    addresses: list[str]
+    requests: int
+    peak_per_second: int
+    peak_per_minute: int
+    first_seen: str | None
+    last_seen: str | None
+    read_robots: bool
+    disallowed: int
+    broken_rules: list[BrokenRule]
+    trap_visits: int
+    offenders: list[str]
+    """The first addresses from which it broke a rule or entered the trap."""
+
+
+@dataclass(frozen=True, slots=True)
+class LogReport:
+    robots: list[Visitor]
+    """The worst first."""
+    lines: int
+    requests: int
+    other_requests: int
+    """Of those who are not listed: people, mostly."""
+    unread: int
+    unread_lines: list[UnreadLine]
+    trap: str
+    remarks: list[str]
+
+
+def check(
+    names: Sequence[str], robots_txt: bytes, trap: str | None = None, hosts: Sequence[str] = ()
+) -> LogReport:
+    """`-` is standard input. With `hosts`, requests that name another host are left out."""
+    trap = _trap_in(robots_txt) if trap is None else trap
+    if not trap.startswith("/") or trap == "/":
+        raise UsageError(f"--trap takes a path such as {DEFAULT_PATH}, not {trap!r}")
+    trap = trap.removesuffix("/") + "/"
+    logs, tallies = Logs(names), Tallies(robots_txt, trap)
+    wanted = set(map(_site, hosts))
+    seen: set[str] = set()
+    requests = left_out = 0
+    for hit, second in logs:
+        if hit.host:
+            site = _site(hit.host)
+            if wanted and site not in wanted:
+                left_out += 1
+                continue
+            if len(seen) < MAX_HOSTS:
+                seen.add(site)
+        requests += 1
+        tallies.add(hit, second)
+    robots = [_visitor(tally) for tally in tallies.clients.values() if tally.is_robot]
+    robots.sort(key=lambda r: (-r.trap_visits, -r.disallowed, -r.requests, r.name))
+    remarks = logs.remarks
+    if left_out:
+        remarks.append(f"left out {count(left_out, 'request')} to other hosts")
+    elif wanted and requests and not seen:
+        remarks.append("the log names no hosts, so --host left nothing out")
+    if len(seen) > 1 and not wanted:
+        remarks.append(
+            f"the log has several hosts ({one_line(', '.join(sorted(seen)), 200)}), and all were"
+            " held against one robots.txt; --host picks one"
+        )
+    if tallies.forgotten:
+        remarks.append(
+            f"too many clients to keep: {count(tallies.forgotten, 'minor robot')} had to make"
+            " room, and any that came back is counted from then on"
+        )
+    others = requests - sum(robot.requests for robot in robots)
+    return LogReport(
+        robots, logs.lines, requests, others, logs.unread, logs.examples, trap, remarks
+    )
+
+
+def _trap_in(robots_txt: bytes) -> str:
+    noted = (line.removeprefix(NOTE) for line in lines_of(robots_txt) if line.startswith(NOTE))
+    return next((path.strip() for path in noted if path.startswith("/")), DEFAULT_PATH)
+
+
+def _site(host: str) -> str:
+    name, colon, port = host.lower().rpartition(":")
+    return (name if colon and port.isdigit() else host.lower()).removeprefix("www.")
+
+
+def _visitor(tally: Tally) -> Visitor:
+    identity, addresses = tally.identity, [one_line(address) for address in tally.addresses]
+    breaches = sorted(tally.breaches.values(), key=lambda breach: -breach.requests)
+    return Visitor(
+        name=identity.name or addresses[0] or "unknown",
+        kind=identity.kind,
+        owner=identity.owner,
+        agent=one_line(tally.agent),
+        addresses=addresses,
+        requests=tally.requests,
+        peak_per_second=tally.peak_second,
+        peak_per_minute=tally.peak_minute,
+        first_seen=_iso(tally.first) if tally.peak_second else None,
+        last_seen=_iso(tally.last) if tally.peak_second else None,
+        read_robots=tally.robots_requests > 0,
+        disallowed=tally.disallowed,
+        broken_rules=[
+            BrokenRule(b.rule.line_number, one_line(b.rule.line), b.requests, one_line(b.example))
+            for b in breaches
+        ],
+        trap_visits=tally.trap_visits,
+        offenders=[one_line(address) for address in tally.offenders],
+    )
+
+
+def _iso(second: int) -> str:
+    return f"{datetime.fromtimestamp(second, UTC):%Y-%m-%dT%H:%M:%SZ}"
