@@ -1,6 +1,7 @@
 """A site that was archived, edited and recrawled."""
 
 import gzip
+import time
 from html import escape
 from pathlib import Path
 from random import Random
@@ -117,4 +118,5 @@ class Archived:
                 f"{escape(markup)} ]]> \ufffe\uffff\x08", title=escape(markup) + "\uffff"
             ),
         }
+        time.sleep(1)  # a page opens with the images that are nearest in time
         self.collection.recrawl(all=True)

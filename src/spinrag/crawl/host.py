@@ -47,6 +47,7 @@ class Host:
         self._errors_in_a_row = 0
         self._refusals = Patience()
         self._urgent = 0
+        self._unsent: object = None
         self._changed = asyncio.Event()
 
     def take_up(self, lease: Lease) -> None:
@@ -101,6 +102,27 @@ class Host:
 
         return end
 
+    def departure(self) -> Callable[[], None] | None:
+        """For the request that has just had its turn, to call when it is sent, and when it ends.
+
+        The interval counts from then, and no other gets a turn before.
+        """
+        if not self.pace.interval:
+            return None
+        self._unsent = this = object()
+
+        def sent() -> None:
+            if self._unsent is this:
+                self._unsent = None
+                self.pace.started(time.time())
+                self._changed.set()
+
+        return sent
+
+    @property
+    def _is_free(self) -> bool:
+        return self.in_flight < self.pace.connections and self._unsent is None
+
     async def until_quiet(self) -> None:
         while self.in_flight:
             await self._change()
@@ -114,7 +136,7 @@ class Host:
                     await semaphore.acquire()
                     held.append(semaphore)
                 # A 429 may have come meanwhile, or another request may have started.
-                is_free = not self.is_closed and self.in_flight < self.pace.connections
+                is_free = self._is_free and not self.is_closed
                 if is_free and self.pace.ready_at <= time.time() < self._slots.leased_until:
                     held = []
                     return slots
@@ -127,7 +149,7 @@ class Host:
             self._park_if_wait_is_too_long()
             if self.is_closed:
                 raise ParkedError
-            if self.in_flight >= self.pace.connections or (self._urgent and not is_urgent):
+            if not self._is_free or (self._urgent and not is_urgent):
                 await self._change()
             elif (wait := self.pace.ready_at - time.time()) > 0:
                 await asyncio.sleep(min(wait, 1))  # an answer may change the pace meanwhile

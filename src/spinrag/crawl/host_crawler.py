@@ -93,7 +93,7 @@ class HostCrawler:
                 if job.crashes:  # alone, so that another crash blames nobody else
                     await host.until_quiet()
                 end_turn = await host.turn(budget.needed() if job.kind.counts else ())
-                start(self._visit(job, end_turn))
+                start(self._visit(job, host.departure(), end_turn))
                 if job.crashes:
                     await host.until_quiet()
         frontier.hurry()
@@ -119,12 +119,16 @@ class HostCrawler:
                 return Outcome(job, Verdict(State.NOTED, Reason.LINKS_ONLY))
         return None
 
-    async def _visit(self, job: Job, end_turn: Callable[[], None]) -> None:
+    async def _visit(
+        self, job: Job, sent: Callable[[], None] | None, end_turn: Callable[[], None]
+    ) -> None:
         try:
             with self._shop.flights.noting(job.id):
-                result = await self._shop.fetcher.fetch(self._visitor.request_for(job))
+                result = await self._shop.fetcher.fetch(self._visitor.request_for(job), sent)
                 outcome = await self._outcome_of(job, result)
         finally:
+            if sent:
+                sent()
             end_turn()
         if isinstance(outcome, Reading):
             outcome = await self._render(job, result, outcome)

@@ -98,8 +98,11 @@ class Fetcher:
             wire.close()
         self._scratch.cleanup()
 
-    async def fetch(self, request: Request) -> Response | Failure:
-        url, transfer = request.url, Transfer(request)
+    async def fetch(
+        self, request: Request, on_sent: Callable[[], None] | None = None
+    ) -> Response | Failure:
+        """`on_sent` is called when the request goes out, which a busy loop may put off."""
+        url, transfer = request.url, Transfer(request, on_sent)
         identity = self._access.identity_at(url)
         headers = (*identity.headers_for(url), *_conditions(request))
         if request.headers:
@@ -145,9 +148,12 @@ class Fetcher:
         detour = await self._detour(url, proxy) if proxy else None
         if isinstance(detour, Failure):
             return detour
+        is_sloppy = self._sloppy_origins and origin_of(url) in self._sloppy_origins
+        if transfer.on_sent and (is_sloppy or not is_web(url)):  # these do not say when
+            transfer.on_sent()
         if not is_web(url):
             return await self._clients[scheme_of(url)].perform(transfer, detour)
-        if not (self._sloppy_origins and origin_of(url) in self._sloppy_origins):
+        if not is_sloppy:
             try:
                 return await self._perform_strictly(transfer, headers, detour)
             except _SloppyHeadError:
@@ -167,6 +173,7 @@ class Fetcher:
     ) -> Failure | None:
         handle = self._idle.pop() if self._idle else Handle(self._guard, self._settings)
         handle.aim(transfer.request.url, headers, detour)
+        handle.tell_when_sent(transfer.on_sent)
         curl = handle.curl
         curl.setopt(pycurl.HEADERFUNCTION, handle.past_proxy(transfer.head_lines.append))
         curl.setopt(pycurl.WRITEFUNCTION, transfer.receive)

@@ -44,6 +44,7 @@ class Handle:
         self.headers: tuple[bytes, ...] = ()
         self.detour: Detour | None = None
         self._guard = guard
+        self._on_sent: Callable[[], None] | None = None
         self._refused = ""
         self._was_let_out = self._got_through = False
 
@@ -57,6 +58,11 @@ class Handle:
         if detour != self.detour:
             self._take(detour)
             self.detour = detour
+
+    def tell_when_sent(self, on_sent: Callable[[], None] | None) -> None:
+        self._on_sent = on_sent
+        if on_sent:
+            self.curl.setopt(pycurl.PREREQFUNCTION, self._on_getting_through)
 
     def _take(self, detour: Detour | None) -> None:
         curl = self.curl
@@ -91,6 +97,8 @@ class Handle:
 
     def _on_getting_through(self, *ends: object) -> int:
         self._got_through = True
+        if self._on_sent:
+            self._on_sent()
         return int(pycurl.PREREQFUNC_OK)
 
     def past_proxy(self, take: Callable[[bytes], None]) -> Callable[[bytes], None]:

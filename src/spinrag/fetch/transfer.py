@@ -2,7 +2,7 @@
 
 import re
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from enum import Enum, auto
 from tempfile import SpooledTemporaryFile
 
@@ -34,8 +34,9 @@ class _Cut(Enum):
 
 
 class Transfer:
-    def __init__(self, request: Request) -> None:
+    def __init__(self, request: Request, on_sent: Callable[[], None] | None = None) -> None:
         self.request = request
+        self.on_sent = on_sent
         self.head_lines: list[bytes] = []
         self.received = 0
         self.address = ""

@@ -159,7 +159,7 @@ def _left_out(db: Database, now: Status, is_finished: bool) -> list[str]:
     return notes
 
 
-def _on_focus(db: Database, run: Run, now: Status, harvest: Harvest) -> list[str]:
+def _on_focus(db: Database, run: Run, now: Status, harvest: "Harvest") -> list[str]:
     examples = {url: entry for url in run.options.like if (entry := landing(db, url))}
     unread = {url: entry for url, entry in examples.items() if entry.relevance is None}
     notes = [f"The example {url} was not read: {_say(db, e)}" for url, e in unread.items()][:LISTED]
