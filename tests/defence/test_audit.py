@@ -4,12 +4,12 @@ import tempfile
 
 import pytest
 import turbohtml
-from spinrag.defence.trap.sign import with_trap
 
 from spinrag import SpinragError, UsageError
 from spinrag.defence.audit.checks import BEHIND_A_RULE
 from spinrag.defence.audit.page import page_of
 from spinrag.defence.audit.run import audit
+from spinrag.defence.trap.sign import with_trap
 from tests.server import Gate, Reply, page, redirect, sitemap
 
 FORM = '<form action="{}"><input name="p" type=PASSWORD></form>'

@@ -13,6 +13,7 @@ from spinrag.cli.commands import COMMANDS, overview
 from spinrag.cli.output import ClosedPipeError, tell
 from spinrag.cli.reports import CollectionOption
 from spinrag.model.errors import SpinragError, UsageError
+from spinrag.model.process import tune_interpreter
 from spinrag.model.text import one_line
 from spinrag.model.version import VERSION
 
@@ -54,7 +55,7 @@ def _before_any_command(
 
 def run() -> NoReturn:
     """Exit with 0 when done, 1 when the job could not be done, 2 for wrong usage, 130 on Ctrl-C."""
-    gc.set_threshold(50_000)  # starting up and crawling make many objects and few cycles
+    tune_interpreter()
     os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")  # or Typer has every package searched
     for stream in (sys.stdout, sys.stderr):
         if reconfigure := getattr(stream, "reconfigure", None):

@@ -14,7 +14,7 @@ from contextlib import suppress
 
 from spinrag.extract.formats import Reader
 from spinrag.model.document import Reading
-from spinrag.model.process import start_module
+from spinrag.model.process import start_module, tune_interpreter
 
 BACKLOG_BYTES = 3_000_000  # of bodies; past this the worker reads for itself
 BODY_BYTES = 3_000_000  # so that only one process at a time builds a huge tree
@@ -104,4 +104,5 @@ def _serve() -> None:
 
 
 if __name__ == "__main__":
+    tune_interpreter()
     _serve()

@@ -23,7 +23,10 @@ log = logging.getLogger("spinrag")
 
 POLL_SECONDS = 0.1
 MAX_DEFAULT_WORKERS = 8  # one store, and one indexer, keep up with no more
-BUSY_LOAD = 0.3  # a worker that shares its core with the indexer gets no more than half
+BUSY_LOAD = 0.5
+# The last core is the indexer's, unless the workers still have a core each when it is well away.
+LAST_CORE_LOAD = 0.9
+LAST_CORE_SECONDS = 3
 WORTHWHILE_URLS = 500  # in the queue: fewer are done before another process has started
 MAX_FRUITLESS_DEATHS = 12  # more than one page can cause before it is set aside
 
@@ -56,10 +59,11 @@ class Crew:
     def __init__(self, db: Database, order: Order) -> None:
         self._db = db
         self._size = size_for(db, order)
-        self._order = replace(order, most_workers=self._size.most)
+        self._order = order
         self._hands: dict[int, tuple[Hand, int]] = {}
         """By their ids in the store, each with its seat. One that dies leaves that to the next."""
         self._endings: list[Ending] = []
+        self._saturated_since = time.monotonic()
         self._deaths = self._pages_at_death = 0
 
     def run(self, stop: threading.Event) -> Ending:
@@ -120,7 +124,12 @@ class Crew:
     def _needs_another(self) -> bool:
         if self._endings or len(self._hands) >= self._size.most:
             return False
-        if any(report.load < BUSY_LOAD for report in workers.reports(self._db).values()):
+        load = min((report.load for report in workers.reports(self._db).values()), default=0)
+        if load < LAST_CORE_LOAD:
+            self._saturated_since = time.monotonic()
+        is_saturated = time.monotonic() - self._saturated_since > LAST_CORE_SECONDS
+        needs_last_core = len(self._hands) + 1 == cores() and not self._order.options.links_only
+        if not (is_saturated if needs_last_core else load > BUSY_LOAD):
             return False
         if workers.waiting_hosts(self._db) <= len(self._hands):
             return False

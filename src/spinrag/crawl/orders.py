@@ -19,8 +19,6 @@ class Order:
     """The origins that the credentials in `options` are for."""
     mission: Mission = field(default_factory=Mission)
     until: float = math.inf
-    most_workers: int = 1
-    """On this machine, so that it knows whether a core is left for an aide."""
     has_last_word: bool = True
     """Whether it is the one that completes the last pages of a run that is cut short."""
     max_hosts: int = MAX_HOSTS

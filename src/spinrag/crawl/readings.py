@@ -1,5 +1,6 @@
 """Reading bodies, and remembering the latest: a third of a real site can be copies."""
 
+import asyncio
 import time
 from collections import OrderedDict
 from functools import partial
@@ -17,6 +18,7 @@ from spinrag.model.text import one_line
 
 DIGEST_BYTES = 16
 REMEMBERED_BYTES = 12_000_000  # of the bodies; what is kept of them is about as large
+SMALL_BYTES = 500_000  # every connection may have such a body in memory at once
 # An aide is called in when reading has taken this long, and this share of the time.
 AIDE_SECONDS = 0.08
 AIDE_SHARE = 0.25
@@ -69,7 +71,13 @@ class Readings:
             return await self.sandbox.read(reader, body, charset)
         aide = self._aide if self.has_spare_core else None
         reading = await aide.read(reader, body, charset) if aide else None
-        return reading or self._read_here(reader, body, charset)
+        if reading or len(body) > SMALL_BYTES:
+            return reading or self._read_here(reader, body, charset)
+        # Pages that came together go through each stage together, which the processor's caches like.
+        await asyncio.sleep(0)
+        reading = self._read_here(reader, body, charset)
+        await asyncio.sleep(0)
+        return reading
 
     def _read_here(self, reader: Reader, body: bytes, charset: str) -> Reading:
         started = time.monotonic()

@@ -150,7 +150,7 @@ class _Worker:
         self._budget.receive(roster)
         self._slots.leased_until = news.leased_until
         self._slots.share_among(roster.workers)
-        self._shop.readings.has_spare_core = cores() > min(self._order.most_workers, roster.hosts)
+        self._shop.readings.has_spare_core = cores() > min(roster.workers, roster.hosts)
 
     async def _look_again(self) -> bool:
         """With the queue empty, see whether what was learnt since admits URLs that were refused."""
@@ -186,13 +186,13 @@ class _Worker:
 
 
 class _Load:
-    """The share of its time that this thread has lately spent on a core."""
+    """The share of its time that this process has lately spent on a core."""
 
     def __init__(self) -> None:
-        self._since, self._spent, self._share = time.monotonic(), time.thread_time(), 0.0
+        self._since, self._spent, self._share = time.monotonic(), time.process_time(), 0.0
 
     def read(self) -> float:
-        now, spent = time.monotonic(), time.thread_time()
+        now, spent = time.monotonic(), time.process_time()
         if now - self._since >= LOAD_SECONDS:
             self._share = (spent - self._spent) / (now - self._since)
             self._since, self._spent = now, spent

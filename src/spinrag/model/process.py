@@ -22,9 +22,8 @@ def cores() -> int:
 
 
 def tune_interpreter() -> None:
-    """For a process that is all ours, once it has loaded."""
-    gc.freeze()
-    gc.set_threshold(50_000)  # crawling makes many objects and few cycles
+    """For a process that is all ours."""
+    gc.set_threshold(200_000)  # crawling makes many objects and few cycles
 
 
 def in_thread(task: Callable[[], T]) -> Future[T]:

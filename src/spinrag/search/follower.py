@@ -10,7 +10,7 @@ import sys
 import threading
 import time
 
-from spinrag.model.process import start_module
+from spinrag.model.process import start_module, tune_interpreter
 from spinrag.search.indexer import COMMIT_SECONDS, indexing
 from spinrag.store.folder import Folder
 
@@ -35,7 +35,8 @@ def _follow_here(folder: Folder, until: threading.Event, pages: float = float("i
             if indexer.added + indexer.backlog > pages:
                 return False
             indexer.catch_up()
-            indexer.commit(unless_within=COMMIT_SECONDS)
+            if indexer.backlog < SMALL_CRAWL_PAGES:
+                indexer.commit(unless_within=COMMIT_SECONDS)
             if indexer.position > 2 * passed_at and time.monotonic() > next_pass:
                 indexer.settle()
                 next_pass, passed_at = time.monotonic() + PASS_SECONDS, indexer.position
@@ -59,8 +60,7 @@ def _listen(done: threading.Event) -> None:
 
 
 if __name__ == "__main__":
-    if hasattr(os, "nice"):
-        os.nice(5)  # it can catch up whenever the crawl waits, but not the other way round
+    tune_interpreter()
     crawled = threading.Event()
     threading.Thread(target=_listen, args=(crawled,), daemon=True).start()
     _follow_here(Folder(sys.argv[1]), crawled)

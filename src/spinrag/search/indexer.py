@@ -28,8 +28,9 @@ from spinrag.store.database import Database
 from spinrag.store.folder import Folder
 
 COMMIT_SECONDS = 2  # how far search lags behind a running crawl
+BEHIND_SECONDS = 6  # between commits while it catches up: each makes a segment, to be merged later
 AREAS = 256  # whose boilerplate is kept at hand
-LEARNING_GROWTH = 1.1  # boilerplate is learnt again whenever the change log has grown by this
+LEARNING_GROWTH = 1.3  # boilerplate is learnt again whenever the change log has grown by this
 
 DAMAGED = "The search index is damaged, and is being built again from the store."
 
@@ -80,7 +81,7 @@ class Indexer:
             for name in names.unread(self._db, ids):
                 self._writer.add_document(fields_of_name(name))
                 self.added += 1
-            self.commit(unless_within=COMMIT_SECONDS)
+            self.commit(unless_within=BEHIND_SECONDS)
 
     def settle(self) -> None:
         """Catch up, and then do all that depends on the collection as a whole."""
