@@ -44,9 +44,19 @@ def numbered_folders(request):
     return page(f"You are at {request.path}", "1/", "2/")
 
 
+def hashed_folders(request):
+    names = [f"{Random(f'{request.path}{n}').getrandbits(32):08x}/" for n in range(3)]
+    return page(f"Contents of {request.path}: {' '.join(names)}", *names)
+
+
 @pytest.mark.parametrize(
     ("entrance", "trap"),
-    [("/cal?offset=0", weeks), ("/cal/2026-06-01", filler), ("/deep/", numbered_folders)],
+    [
+        ("/cal?offset=0", weeks),
+        ("/cal/2026-06-01", filler),
+        ("/deep/", numbered_folders),
+        *((f"/{name}/", hashed_folders) for name in ("deep", "files", "archive/folders")),
+    ],
 )
 def test_a_bare_trap_ends(serve, crawl, entrance, trap):
     site = serve({"/": page("Home", entrance), "/robots.txt": "", "/sitemap.xml": ""}, trap)

@@ -73,7 +73,7 @@ class Readings:
         reading = await aide.read(reader, body, charset) if aide else None
         if reading or len(body) > SMALL_BYTES:
             return reading or self._read_here(reader, body, charset)
-        # Pages that came together go through each stage together, which the processor's caches like.
+        # Pages that came together pass each stage together: it suits the processor's caches.
         await asyncio.sleep(0)
         reading = self._read_here(reader, body, charset)
         await asyncio.sleep(0)

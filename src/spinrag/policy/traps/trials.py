@@ -24,12 +24,13 @@ from spinrag.policy.traps.inventions import (
     year_in,
 )
 from spinrag.policy.traps.novelty import DATE_WORDS, Novelty, Page, tokens_of
-from spinrag.policy.traps.shape import echo_of, shape_of
+from spinrag.policy.traps.shape import NUMBER, echo_of, shape_of
 
 T = TypeVar("T")
 Trial = Generator[str, Page | None, T]
 
 MAZE_SAMPLES = 3
+ID_CHARACTERS = 4
 YEARS_BACK = 55  # from 2026 or later, that is still after 1970, where some calendars begin
 SOFT_404_CHARACTERS = 600
 CLIP_CHARACTERS = 2000  # of each end of a page
@@ -128,6 +129,8 @@ def _extent_of_series(
             extent = Extent.FINITE
         elif slot.text.isdecimal() and _leads_past(page, int(invented)):
             return Finding(Extent.ENDLESS, "a far-off number leads on to yet more", page)
+        elif _has_made_up_children(page):
+            return Finding(Extent.ENDLESS, "a made-up URL leads on to yet more", page)
         elif own_words(page) - words - {w for link in _siblings(page) for w in echo_of(link)}:
             extent = Extent.FINITE
         elif not slot.text.isdecimal() or says_missing(clipped(page)):
@@ -140,6 +143,13 @@ def _leads_past(page: Page, number: int) -> bool:
     is_below = re.compile(rf"{re.escape(page.url.rstrip('/'))}/\d+/?$").match
     higher = any(max(numbers_of(url), default=0) > number for url in _siblings(page))
     return higher or bool(_onward(page, lambda url: is_below(url) is not None))
+
+
+def _has_made_up_children(page: Page) -> bool:
+    """A real site may offer /reviews beneath a member that does not exist, but no ids."""
+    folder = page.url.rstrip("/") + "/"
+    names = (url[len(folder) :] for url in _onward(page, lambda url: url.startswith(folder)))
+    return sum(len(name) >= ID_CHARACTERS and NUMBER.search(name) is not None for name in names) > 1
 
 
 def _counts_days(url: str, slot: Slot, this_year: int) -> Trial[Finding | None]:
