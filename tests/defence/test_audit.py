@@ -102,6 +102,30 @@ def test_a_probe_tells_open_from_locked_from_missing(serve):
     assert site.pages == sorted(routes)
 
 
+def test_a_folder_without_an_index_is_no_lock_if_its_files_are_served(serve):
+    routes = {"/": page("home", "/bare/deep/a"), "/bare/deep/a": page("open")}
+    site = serve({**routes, "/robots.txt": closing("/bare/", "/shut/")}, Reply(403))
+
+    report = audit(site.url, probe=True, delay=0)
+
+    assert found(report, site) == ["locked /shut/", "sign-only /bare/deep/a"]
+
+
+def test_a_login_two_redirects_away_is_a_lock(serve):
+    routes = {"/in/": redirect("/who"), "/who": redirect("/login"), "/login": page("Log in")}
+    site = serve({"/": page("home"), **routes, "/robots.txt": closing("/in/")})
+
+    assert "locked /in/" in found(audit(site.url, probe=True, delay=0), site)
+
+
+def test_a_page_with_a_slash_in_its_title_is_no_listing(serve):
+    titles = {"/a/": "/a/", "/b/": "Index of birds/bats", "/c/": "Directory listing for /c/"}
+    routes = {path: page(path, title=title) for path, title in titles.items()}
+    site = serve({"/": page("home", *titles), **routes})
+
+    assert found(audit(site.url, delay=0), site) == ["open-listing /c/"]
+
+
 def test_a_probe_stays_on_its_host_and_away_from_links_that_act(serve):
     other = serve({"/robots.txt": closing("/x")}, page("other"), address="127.0.0.2")
     rules = closing("/out", f"//127.0.0.2:{other.port}/y", "/do/")
@@ -193,6 +217,18 @@ def test_refusals_between_open_pages_do_not_end_an_audit(serve):
     assert audit(site.url, delay=0, per_host=1).counts["locked"] == 20
 
 
+@pytest.mark.parametrize(("folder", "refusal"), [("/", Reply(403)), ("/in/", redirect("/login"))])
+def test_a_probe_goes_on_past_a_long_run_of_refusals(serve, folder, refusal):
+    links = [f"{folder}{number}" for number in range(30)]
+    routes = {"/": page("home", *links, "/gone"), "/gone": None, "/login": page("Log in")}
+    site = serve({**routes, "/robots.txt": closing()}, refusal)
+
+    report = audit(site.url, probe=True, delay=0)
+
+    assert (report.counts["locked"], report.counts["broken-link"]) == (30, 1)
+    assert len(site.paths) == len(set(site.paths))
+
+
 @pytest.mark.slow
 def test_an_endless_calendar_is_a_trap_and_a_probe_makes_up_no_url_for_it(serve):
     def day(request):
@@ -252,6 +288,7 @@ def test_an_audit_is_always_a_polite_stranger(dead_url, start, options, message)
         audit(dead_url.replace("http://", start), **options)
 
 
+@pytest.mark.slow
 def test_the_command_fails_on_the_chosen_kinds_and_touches_no_collection(serve, cli, tmp_path):
     site = serve({"/": page("home", "/gone")})
 

@@ -62,6 +62,12 @@ def test_a_robot_that_no_list_has_goes_by_its_own_name(read, agent, names):
     assert [robot.name for robot in report.robots] == names
 
 
+def test_agents_that_differ_only_in_a_digit_are_told_apart(read):
+    log = [line("/", f"{FIREFOX} {name}") for name in ("Odd1bot", "Odd2bot", "MJ12bot", "MJ13bot")]
+    kinds = {robot.name: robot.kind for robot in read(log).robots}
+    assert kinds == {"Odd1bot": "other", "Odd2bot": "other", "MJ12bot": "seo", "MJ13bot": "other"}
+
+
 @pytest.mark.parametrize("agent", [FIREFOX, None])
 def test_a_nameless_client_in_the_trap_is_listed_by_address_with_all_it_did(read, agent):
     log = [line("/", agent), line("/", agent, "192.0.2.2"), line("/maze/x/", agent)]
@@ -143,6 +149,7 @@ def test_the_quick_look_agrees_with_the_matcher():
         assert (Rules(text).broken_by(path, "*") is None) == Robots.parse(text).allows(path, "x")
 
 
+@pytest.mark.slow
 def test_the_command_reads_standard_input_and_prints_hostile_text_harmlessly(cli, serve):
     site = serve({"/robots.txt": RULES.decode()})
     log = line("/private/\x1b[2J", "Evil\x1b]0;x\x07\u202e") + "junk\x1b[2J\n"

@@ -96,6 +96,25 @@ def walk_in(ask, peer=ROBOT, **headers):
     ask(links(ask(TRAP, peer, **headers))[0], peer, **headers)
 
 
+@pytest.mark.parametrize("headers", [{}, {"referer": "http://Site.example/a"}])
+def test_entering_is_enough_to_be_blocked(wrap, headers):
+    ask = wrap(home, block_for=60)
+    assert ask(TRAP, host="site.example:8000", **headers)[0] == 200
+    assert (ask("/")[0], ask("/", PERSON)[0]) == (429, 200)
+
+
+@pytest.mark.parametrize(
+    "headers", [{"referer": "http://example/"}, {"accept": "image/webp,*/*"}], ids=str
+)
+def test_a_client_that_another_site_sent_is_blocked_only_if_it_goes_on(wrap, headers):
+    ask = wrap(home, block_for=60)
+    ask(TRAP, sec_fetch_site="cross-site")
+    entrance = ask(TRAP, host="site.example", **headers)
+    assert ask("/")[0] == 200
+    ask(links(entrance)[0], host="site.example", **headers)
+    assert ask("/")[0] == 429
+
+
 def test_the_kind_of_application_is_recognised_or_can_be_told():
     class Asgi:
         async def __call__(self, *arguments): ...
@@ -174,13 +193,13 @@ def test_by_default_it_only_logs_and_each_deed_once(wrap, caplog):
     assert all(ROBOT in line and r"Rude\x1b" in line for line in caplog.messages)
 
 
-def test_a_polite_robot_with_an_old_robots_txt_is_not_blocked(wrap):
-    ask = wrap(home, block_for=60)
+def test_a_lenient_trap_spares_a_polite_robot_with_an_old_robots_txt(wrap):
+    ask = wrap(home, block_for=60, lenient=True)
     assert [ask(path)[0] for path in (TRAP, TRAP, "/")] == [200] * 3
 
 
-def test_links_that_another_page_plants_block_nobody(wrap):
-    ask = wrap(home, block_for=60)
+def test_links_that_another_page_plants_block_nobody_in_a_lenient_trap(wrap):
+    ask = wrap(home, block_for=60, lenient=True)
     for planted in links(ask(TRAP, ROBOT)):
         ask(planted, PERSON)
     own = links(ask(TRAP, PERSON))[0]
@@ -222,7 +241,7 @@ def test_a_chain_of_proxies_may_use_another_header_and_ipv6_counts_by_network(wr
 
 
 def test_processes_with_one_secret_know_each_others_links():
-    one, other = (by_wsgi(home, block_for=60, secret="shared") for _ in range(2))
+    one, other = (by_wsgi(home, block_for=60, lenient=True, secret="shared") for _ in range(2))
     other(links(one(TRAP))[0])
     assert other("/")[0] == 429
 
@@ -316,6 +335,7 @@ def test_a_file_out_of_reach_is_left_alone_with_a_warning(wrap, caplog, status, 
     assert f"add `Disallow: {TRAP}`" in caplog.text
 
 
+@pytest.mark.slow
 def test_it_serves_as_middleware_of_fastapi_over_a_static_file(tmp_path):
     from fastapi import FastAPI
     from fastapi.staticfiles import StaticFiles

@@ -24,6 +24,7 @@ MAX_FORMS = 20
 MAX_TAGS = 20
 
 _PASSWORD = re.compile(rb"""type\s*=\s*["']?password""", re.IGNORECASE)
+_LISTED_PATH = re.compile(r"(?:of|for|:|-) \[?/", re.IGNORECASE)  # "Index of birds" is an article
 _AGAINST_INDEXING = re.compile(r"noindex|none|unavailable_after", re.IGNORECASE)
 
 
@@ -113,8 +114,8 @@ def answer_in(response: Response, seen: Seen | None) -> Answer:
         answer,
         meta=tuple(islice(meta, MAX_TAGS)),
         digest=hash(response.body),
-        # "Index of birds" is an article: a server names the path, or offers to sort.
-        is_listing=is_listing(url, seen) and bool("/" in document.title or sort_links(url, seen)),
+        is_listing=is_listing(url, seen)
+        and bool(_LISTED_PATH.search(document.title) or sort_links(url, seen)),
         is_soft_404=is_soft_404(Page(url, document.title, document.text)),
         password_to=password_to,
         is_login_page=bool(password_to) and len(document.text) < LOGIN_CHARACTERS,

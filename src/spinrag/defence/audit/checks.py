@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterator
 from itertools import islice
 
 from spinrag.defence.audit.answers import answer_in, is_html
-from spinrag.defence.audit.site import MAX_HOPS, Site
+from spinrag.defence.audit.site import MAX_HOPS, WALLS, Site
 from spinrag.extract.html import read_html
 from spinrag.extract.links import links_at
 from spinrag.fetch.fetcher import Fetcher
@@ -54,7 +54,15 @@ def barred_in(site: Site) -> list[str]:
     )
     targets = (answer.location for answer in site.answers.values() if answer.location)
     files = (url for url in (*files_of(site), *targets) if _is_barred(site, url))
-    return _open(site, (*site.named, *refused, *files, *site.behind))
+    walled = _behind_walls(site) if site.probe else ()
+    return _open(site, (*site.named, *refused, *files, *walled, *site.behind))
+
+
+def _behind_walls(site: Site) -> Iterator[str]:
+    """What the crawl left alone once page after page was refused."""
+    for url, kind, _, verdict in site.fates():
+        if kind is Kind.PAGE and site.holdup(url, verdict) in WALLS and site.is_own(url):
+            yield url
 
 
 def _open(site: Site, urls: tuple[str, ...]) -> list[str]:
@@ -86,7 +94,7 @@ class Checks:
         self._on_request = on_request
         self._paces: dict[str, Pace] = {}
         self._troubles = Counter[str]()
-        self._asked = set(site.failed())
+        self._asked = set(site.failed()).difference(_behind_walls(site))
         self._followed = Counter[Rule | None]()
         self._done = 0
 
@@ -189,7 +197,7 @@ class Checks:
     async def _ask(self, fetcher: Fetcher, url: str) -> Seen | None:
         site, host, pace = self._site, host_of(url), self._pace_at(url)
         parked = site.parked.get(host)
-        is_unwelcome = parked and parked.reason not in (Reason.LOGIN, Reason.BLOCKED)
+        is_unwelcome = parked and parked.reason not in WALLS
         is_given_up = self._troubles[host] >= MAX_TROUBLES or pace.is_too_long_to_wait(time.time())
         if is_unwelcome or is_given_up:
             site.failures[url] = Verdict(State.QUEUED, Reason.RATE_LIMITED)

@@ -7,9 +7,9 @@ from urllib.parse import urlsplit
 from spinrag.defence.audit.checks import BEHIND_A_RULE, barred_in, files_of, is_risky
 from spinrag.defence.audit.encryption import is_bad_certificate
 from spinrag.defence.audit.report import Unchecked
-from spinrag.defence.audit.site import Site, quoted, url_in
+from spinrag.defence.audit.site import WALLS, Site, quoted, url_in
 from spinrag.model.job import Kind, Via
-from spinrag.model.url import host_of, origin_of
+from spinrag.model.url import origin_of
 from spinrag.model.verdict import Reason, State, Verdict
 
 EXAMPLES = 10
@@ -21,7 +21,8 @@ _MESSAGES = {
     "certificate": "These lie behind a bad certificate. --ca-cert trusts an authority of your own.",
     "no-robots": "Their robots.txt could not be fetched, which closes a site to polite robots.",
     "busy": "The server was too busy for these, or kept failing. A longer --delay may help.",
-    "refused": "The server refused page after page, so these were left alone.",
+    "refused": "The server refused page after page, so these were left alone. If the site is"
+    " yours, --probe asks for each once.",
     "no-answer": "These gave no answer that could be read.",
     "catch-all": "These gave the front page, so they probably do not exist.",
     "other-host": "These are barred on another host, where --probe does not go. Audit it apart.",
@@ -40,7 +41,7 @@ _BY_REASON = {
     Reason.NONE: "limit",
     Reason.ROBOTS_UNREACHABLE: "no-robots",
     **dict.fromkeys((Reason.RATE_LIMITED, Reason.CRAWL_DELAY, Reason.SERVER_ERROR), "busy"),
-    **dict.fromkeys((Reason.LOGIN, Reason.BLOCKED), "refused"),
+    **dict.fromkeys(WALLS, "refused"),
     **dict.fromkeys((Reason.EXCLUDED, Reason.NOT_INCLUDED, Reason.DEPTH), "filtered"),
     **dict.fromkeys((Reason.SCOPE, Reason.PRIVATE_ADDRESS), "out-of-scope"),
 }
@@ -97,8 +98,7 @@ def _gaps(site: Site) -> Iterator[tuple[str, str]]:
 def _why(site: Site, url: str, verdict: Verdict) -> str:
     if is_bad_certificate(verdict):
         return "certificate"
-    parked = site.parked.get(host_of(url)) if verdict.reason is Reason.NONE else None
-    return _BY_REASON.get((parked or verdict).reason, "no-answer")
+    return _BY_REASON.get(site.holdup(url, verdict), "no-answer")
 
 
 def _why_unprobed(site: Site, url: str) -> str:

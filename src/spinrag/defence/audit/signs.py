@@ -63,18 +63,28 @@ def lock_on(site: Site, url: str) -> str:
     """How the server keeps strangers from `url`, if it does."""
     if (answer := site.answers.get(url)) is None:
         return ""
-    if answer.is_refusal:
-        return "It asks for a login." if answer.status == 401 else "It is forbidden to strangers."
-    if not (target := answer.location) or looks_like_login(url):
-        return ""
-    is_move = not answer.is_temporary and not site.sign_on(url)
+    if answer.status == 401:
+        return "It asks for a login."
+    if answer.status == 403:  # which is also the answer for an open folder without an index
+        return "" if url in site.open_folders else "It is forbidden to strangers."
+    for hop in site.way_from(url)[:-1]:
+        if _redirects_to_login(site, hop):
+            return "It redirects to a login."
+        if looks_like_login(hop) or not site.answers[hop].is_temporary:
+            break  # a page that has moved has its lock at its new address
+    return ""
+
+
+def _redirects_to_login(site: Site, url: str) -> bool:
+    if looks_like_login(url):
+        return False
+    target = site.answers[url].location
+    is_move = not site.answers[url].is_temporary and not site.sign_on(url)
     if looks_like_login(target):
-        is_login = not (is_move and target.endswith((".html", ".htm")))  # an article, renamed
-    else:
-        is_same_page = split(target)[1].rstrip("/") == split(url)[1].rstrip("/")
-        landing = site.answers.get(target)
-        is_login = bool(landing and landing.is_login_page) and not (is_move or is_same_page)
-    return "It redirects to a login." if is_login else ""
+        return not (is_move and target.endswith((".html", ".htm")))  # an article, renamed
+    is_same_page = split(target)[1].rstrip("/") == split(url)[1].rstrip("/")
+    landing = site.answers.get(target)
+    return bool(landing and landing.is_login_page) and not (is_move or is_same_page)
 
 
 def locks(site: Site) -> Iterator[Finding]:
@@ -88,7 +98,8 @@ def locks(site: Site) -> Iterator[Finding]:
             remedy += " still be open."
         elif rule:
             remedy += " With a lock it needs no line in robots.txt, which anyone can read."
-        evidence = (site.said(url), *([quoted(rule)] if rule else []))
+        way = site.way_from(url)[:-1] or [url]
+        evidence = (*map(site.said, way), *([quoted(rule)] if rule else []))
         yield Finding(Kind.LOCKED, url, message, Severity.NONE, evidence, remedy)
 
 

@@ -11,7 +11,7 @@ from spinrag.model.job import Kind, Via
 from spinrag.model.options import Options
 from spinrag.model.text import one_line
 from spinrag.model.url import MAX_URL_CHARACTERS, Base, host_of, is_web, origin_of
-from spinrag.model.verdict import State, Verdict
+from spinrag.model.verdict import Reason, State, Verdict
 from spinrag.policy.admission import Admission
 from spinrag.policy.robots import Robots, Rule, lines_of
 from spinrag.store import audit, catalog, settings
@@ -20,6 +20,7 @@ from spinrag.store.database import Database
 ANYONE = "*"
 AGENTS = (ANYONE, *(robot.token for robot in ROBOTS))
 MAX_HOPS = 20
+WALLS = (Reason.LOGIN, Reason.BLOCKED)
 
 
 class Site:
@@ -59,6 +60,10 @@ class Site:
             if verdict.state in (State.FAILED, State.QUEUED) and verdict.reason
         }
         return {url: v for url, v in (found | self.failures).items() if url not in self.answers}
+
+    def holdup(self, url: str, verdict: Verdict) -> Reason:
+        """Why it has no answer: its own reason, or else that for which its host was paused."""
+        return verdict.reason or self.parked.get(host_of(url), verdict).reason
 
     def covers(self, url: str) -> bool:
         """Whether the scope and the filters take it in."""
@@ -120,6 +125,13 @@ class Site:
             for line in lines_of(body)
             if line.startswith(NOTE + "/")
         )
+
+    @cached_property
+    def open_folders(self) -> set[str]:
+        """Those that serve something, at any depth. Ask only when all answers are in."""
+        pages = (url for url, a in self.answers.items() if a.is_served and not a.is_login_page)
+        served = (url.partition("?")[0] for url in pages)
+        return {url[: end + 1] for url in served for end, c in enumerate(url) if c == "/"}
 
     def way_from(self, url: str) -> list[str]:
         """`url` and the targets of its redirects. In a loop, the last is an earlier one."""

@@ -1,6 +1,7 @@
 """Which robot a User-Agent header names, and which group of robots.txt binds it."""
 
 import re
+from functools import lru_cache
 from typing import NamedTuple
 
 from spinrag.defence.known import ROBOTS, robot_in, words_in
@@ -9,6 +10,7 @@ from spinrag.policy.robots import Robots, lines_of, record_on, token_of
 
 MAX_AGENT_CHARACTERS = 400
 MAX_NAME_CHARACTERS = 60
+CACHED_SHAPES = 4096
 
 _BROWSERS = ("Mozilla/", "Opera/", "Lynx/", "Links ", "ELinks/", "w3m/", "Dillo/", "NetSurf/")
 _BROWSER_WORDS = frozenset(
@@ -19,6 +21,7 @@ _HINTS = ("bot", "crawl", "spider", "scrap", "fetch", "headless", "httrack")
 _PHONES = ("cubot",)
 _COMPATIBLE = re.compile(r"compatible; ?(?!MSIE|Konqueror)([A-Za-z][\w.-]*)", re.ASCII)
 _CONTACT = re.compile(r"https?://(?:www\.)?([\w.-]+)", re.ASCII)
+_TO_SHAPE = bytes.maketrans(b"123456789", b"0" * 9)
 _TO_WORDS = bytes(
     ord(character.lower() if re.match(r"[\w-]", character, re.ASCII) else " ")
     for character in map(chr, range(256))
@@ -43,18 +46,24 @@ class Agents:
         named = {token_of(value) for field, value in records if field == "user-agent"}
         self._named = named - _BROWSER_WORDS
         tokens = (*self._named, *(robot.token for robot in ROBOTS))
-        self._telltales = {word for token in tokens for word in _rough_words(token)[:1]}
+        self._telltales = {word for token in tokens for word in _rough_words(_shape(token))[:1]}
+        self._sort = lru_cache(CACHED_SHAPES)(self._sort_of)
 
     def identify(self, agent: str) -> Identity:
         name = ""
-        if not self._telltales.isdisjoint(_rough_words(agent)):  # spares most agents the slow way
+        may_be_listed, has_own_name = self._sort(_shape(agent))
+        if may_be_listed:
             if robot := robot_in(agent):
                 token = robot.token
                 return Identity(token, robot.kind.value, robot.owner, self._group(token))
             name = next((word for word in words_in(agent) if word.lower() in self._named), "")
-        if name := name or _own_name(agent):
+        if name := name or (_own_name(agent) if has_own_name else ""):
             return Identity(name[:MAX_NAME_CHARACTERS], "other", "", self._group(name))
         return NAMELESS
+
+    def _sort_of(self, shape: bytes) -> tuple[bool, bool]:
+        """Whether an agent of this shape may hold a name that we know, and one that we do not."""
+        return not self._telltales.isdisjoint(_rough_words(shape)), bool(_own_name(shape.decode()))
 
     def _group(self, name: str) -> str:
         token = name.lower()
@@ -65,8 +74,13 @@ class Agents:
         return "*"
 
 
-def _rough_words(text: str) -> list[bytes]:
-    return text.encode("ascii", "replace").translate(_TO_WORDS).split()
+def _shape(text: str) -> bytes:
+    """With 0 for every digit, as most agents differ only in their version numbers."""
+    return text.encode("ascii", "replace").translate(_TO_SHAPE)
+
+
+def _rough_words(shape: bytes) -> list[bytes]:
+    return shape.translate(_TO_WORDS).split()
 
 
 def _own_name(agent: str) -> str:

@@ -1,14 +1,15 @@
 """Whom the trap logs, and whom it shuts out.
 
-Entering proves little: a polite robot may hold a robots.txt from before the trap, and any page can
+Entering is no proof: a polite robot may hold a robots.txt from before the trap, and any page can
 make its visitors ask for any URL. So the links inside carry a ticket made for the one client that
-was shown them. Only a client that comes back with its own ticket has read a nofollow page and gone
-on, and only that one is blocked.
+was shown them. A client that comes back with its own ticket has read a nofollow page and gone on,
+and a lenient keeper blocks only that one.
 """
 
 import hmac
 import logging
 import math
+import re
 import threading
 from collections import OrderedDict
 from time import monotonic
@@ -22,6 +23,7 @@ QUIET_SECONDS = 3600  # between two like lines about a client, so that none can 
 TICKET_CHARACTERS = 16
 
 _PREFETCH_HEADERS = ("sec-purpose", "purpose", "x-purpose", "x-moz")
+_AFTER_HOST = re.compile(r"[/?#,]|:\d*(?:$|/)")
 
 log = logging.getLogger("spinrag.trap")
 
@@ -58,9 +60,12 @@ class Roll:
 
 
 class Keeper:
-    def __init__(self, path: str, block_for: float, clients: Clients, secret: bytes) -> None:
+    def __init__(
+        self, path: str, block_for: float, lenient: bool, clients: Clients, secret: bytes
+    ) -> None:
         self._path = path
         self._block_for = block_for
+        self._lenient = lenient
         self._clients = clients
         self._secret = secret
         self._blocked = Roll(block_for)
@@ -82,8 +87,7 @@ class Keeper:
             return plain(405, "Only GET and HEAD are served here.", ("Allow", "GET, HEAD"))
         shown, _, place = call.path.removeprefix(self._path).partition("/")
         ticket = self._ticket(client)
-        has_own = shown.isascii() and hmac.compare_digest(shown, ticket)
-        self._note(call, client, has_followed=has_own and not _is_unasked(call))
+        self._note(call, client, shown.isascii() and hmac.compare_digest(shown, ticket))
         return maze.page(f"{self._path}{ticket}/", place)
 
     def _seconds_blocked(self, client: Client) -> float:
@@ -96,16 +100,14 @@ class Keeper:
         return hmac.digest(self._secret, ascii(client).encode(), "sha256").hex()[:TICKET_CHARACTERS]
 
     def _note(self, call: Call, client: Client | None, has_followed: bool) -> None:
+        roll, deed = self._entered, "entered the trap"
         if client is None:
-            client, roll = Client(call.peer, "for somebody it does not name"), self._entered
-            deed = "entered the trap"
-        elif not has_followed:
-            roll, deed = self._entered, "entered the trap"
-        elif self._block_for:
-            roll = self._blocked
-            deed = f"followed a link in the trap, and is blocked for {self._block_for:g} s"
-        else:
-            roll, deed = self._followed, "followed a link in the trap"
+            client = Client(call.peer, "for somebody it does not name")
+        elif not _is_unasked(call):
+            if has_followed:
+                roll, deed = self._followed, "followed a link in the trap"
+            if self._block_for and (has_followed or not (self._lenient or _is_sent(call))):
+                roll, deed = self._blocked, f"{deed}, and is blocked for {self._block_for:g} s"
         if roll.add(client):
             who = client.address
             if client.detail.startswith("for "):
@@ -115,6 +117,18 @@ class Keeper:
 
 def _agent(call: Call) -> str:
     return call.header("user-agent")[:200]
+
+
+def _is_sent(call: Call) -> bool:
+    """Whether another site's page led here. Over plain HTTP, browsers give no better sign."""
+    referrer = _host_in(call.header("referer").partition("//")[2])
+    ours = map(_host_in, map(call.header, ("host", "x-forwarded-host")))
+    is_foreign = bool(referrer) and referrer not in ours
+    return is_foreign or call.header("accept").startswith("image/")
+
+
+def _host_in(text: str) -> str:
+    return _AFTER_HOST.split(text.lower(), maxsplit=1)[0]
 
 
 def _is_unasked(call: Call) -> bool:

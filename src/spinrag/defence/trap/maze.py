@@ -29,7 +29,7 @@ _PAGE = """<!doctype html>
 <body>
 <h1>{title}</h1>
 <p>This is a trap for robots that ignore robots.txt. If you are a person, please go back:
-following these links may shut you out of the site for a while.</p>
+coming here may shut you out of the site for a while.</p>
 <ul>
 {items}</ul>
 </body>

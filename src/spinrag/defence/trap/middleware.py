@@ -33,9 +33,10 @@ class SpiderTrap:
     It serves endless pages beneath `path`, closes that in the site's robots.txt, and logs those
     who enter to the logger `spinrag.trap`. Put its `link` in a page, so that robots find it.
 
-    - `block_for`: the seconds for which a client that follows a link in the trap is answered 429.
+    - `block_for`: the seconds for which a client that enters the trap is answered 429.
+    - `lenient`: block only a client that goes on to follow a link inside it.
     - `proxies`: the addresses or networks whose `forwarded_header` is believed; `[]` for none.
-    - `secret`: the same for all processes of a site, so that each knows the others' links.
+    - `secret`: if `lenient`, the same for all processes, so that each knows the others' links.
     - `interface`: "wsgi" or "asgi", for an `app` that does not show which it is.
     """
 
@@ -56,6 +57,7 @@ class SpiderTrap:
         path: str = DEFAULT_PATH,
         *,
         block_for: float = 0,
+        lenient: bool = False,
         proxies: Iterable[str] | None = None,
         forwarded_header: str = "X-Forwarded-For",
         secret: str | bytes | None = None,
@@ -73,7 +75,8 @@ class SpiderTrap:
         self.link = f'<a href="{self.path}" rel="nofollow" hidden></a>'
         """HTML for a link to the trap, which people neither see nor hear."""
         key = os.fsencode(secret) if secret else os.urandom(32)
-        self._keeper = Keeper(self.path, block_for, Clients(proxies, forwarded_header), key)
+        clients = Clients(proxies, forwarded_header)
+        self._keeper = Keeper(self.path, block_for, lenient, clients, key)
 
     if TYPE_CHECKING:
 
