@@ -61,4 +61,6 @@ class Pursuit:
             if visit and step.verdict.state is not State.INDEXED:
                 visit = replace(visit, content=None)
             return Outcome(job, step.verdict, visit, relevance=step.relevance)
-        return replace(outcome, seen=None, relevance=step.relevance)
+        return Outcome(
+            job, step.verdict, visit, outcome.due, outcome.attempts, None, step.relevance
+        )

@@ -9,7 +9,7 @@ from urllib.parse import unquote, unquote_to_bytes
 
 from spinrag.model.gopher import is_gopher, path_for, selector_paths
 from spinrag.model.seed import Seed
-from spinrag.model.url import host_of, origin_of, scheme_of, site_of, split
+from spinrag.model.url import host_of, is_web, origin_of, scheme_of, site_of, split
 
 Place = tuple[str, str, str]
 
@@ -95,8 +95,13 @@ class Scope:
         for root in seed.roots:
             site = _service(root)
             self._folders[site] = (*self._folders.get(site, ()), unquote(folder_of(root)))
+        self._surely = tuple(
+            origin_of(root) + folder_of(root) for root in seed.roots if is_web(root)
+        )
 
     def contains(self, url: str) -> bool:
+        if url.startswith(self._surely):  # as most links do
+            return True
         match self._kind:
             case "prefix":
                 folders = self._folders.get(_service(url))

@@ -39,6 +39,8 @@ class _Evidence:
 def _parts(url: str) -> dict[str, tuple[int, int]]:
     """The parts that might be a session id: their names, and where their values stand."""
     origin, target = split(url)
+    if "=" not in target and not is_id(target):
+        return {}
     path_end = len(origin) + len(target.partition("?")[0])
     parts = {m[1]: m.span(2) for m in _NAMED_IN_PATH.finditer(url, len(origin), path_end)}
     parts |= {m[1]: m.span(2) for m in _NAMED.finditer(url, path_end)}

@@ -12,6 +12,7 @@ MAX_NAMES = 6
 
 NUMBER = re.compile(r"\d+")
 _ID = re.compile(r"(?=[\w-]*\d[a-z]+\d)[\w-]{8,}|[0-9a-f]{12,}|\d{11,}", re.IGNORECASE | re.ASCII)
+_MAY_BE_ID = re.compile(r"[0-9a-fA-F](?:(?<=\d)[a-zA-Z]++\d|[0-9a-fA-F]{10})", re.ASCII)  # is quick
 _EXTENSION = re.compile(r"\.[a-z][a-z0-9]{1,4}$", re.IGNORECASE)
 _SEPARATOR = re.compile(r"[&;]")
 _WORD = re.compile(r"[^\W\d_]+")
@@ -39,9 +40,10 @@ def segments_of(url: str) -> list[str]:
 
 def is_id(text: str) -> bool:
     """Whether `text` holds something that a machine made up, such as a hash."""
-    return _ID.search(text) is not None
+    return _MAY_BE_ID.search(text) is not None and _ID.search(text) is not None
 
 
+@lru_cache(maxsize=1024)  # for the folders
 def _mask(segment: str) -> str:
     name = segment.partition(";")[0]
     return "{id}" if is_id(name) else NUMBER.sub("{n}", name[:60])
