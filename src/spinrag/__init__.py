@@ -8,6 +8,7 @@ from spinrag.model.version import VERSION
 
 if TYPE_CHECKING:
     from spinrag.collection import Collection
+    from spinrag.defence.audit.run import audit
     from spinrag.defence.trap.middleware import SpiderTrap
     from spinrag.policy.robots import Robots
 
@@ -18,6 +19,7 @@ __all__ = [
     "SpiderTrap",
     "SpinragError",
     "UsageError",
+    "audit",
 ]
 __version__ = VERSION
 
@@ -25,6 +27,7 @@ _LOADED_ON_USE = {
     "Collection": "spinrag.collection",
     "Robots": "spinrag.policy.robots",
     "SpiderTrap": "spinrag.defence.trap.middleware",
+    "audit": "spinrag.defence.audit.run",
 }
 
 

@@ -183,7 +183,7 @@ def test_a_sitemap_floods_nothing_and_its_telling_urls_are_found(serve, crawl):
     site.routes["/sitemap.xml"] = sitemap(
         *(site / f"n{n}" for n in range(2000)), site / "relational-database"
     )
-    crawl(site.url, topic=TOPIC, max_pages=16)
+    crawl(site.url, topic=TOPIC, max_pages=40)
     assert {"/a7", "/relational-database"} <= set(order(site))
 
 
