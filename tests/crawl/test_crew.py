@@ -11,7 +11,8 @@ import psutil
 import pytest
 
 from spinrag import UsageError
-from tests.server import PATIENCE_SECONDS, page, wait_until
+from spinrag.store.leases import LEASE_SECONDS
+from tests.server import PATIENCE_SECONDS, Reply, page, wait_until
 
 pytestmark = pytest.mark.slow
 
@@ -131,3 +132,18 @@ def test_a_strategy_that_needs_all_hosts_says_that_it_gets_one_worker(sites, cra
 def test_a_wrong_number_of_workers_is_refused(crawl, dead_url, workers):
     with pytest.raises(UsageError, match="--workers wants a whole number"):
         crawl(dead_url, workers=workers)
+
+
+def test_a_frozen_worker_is_killed_and_replaced(sites, cli, collection):
+    process = start(cli, sites)
+    frozen = workers_of(process)[0]
+    frozen.suspend()
+    out, _ = process.communicate(timeout=LEASE_SECONDS + PATIENCE_SECONDS)
+    assert is_gone(frozen)
+    assert json.loads(out)["pages"] == collection.search("silk").total == len(sites) * PAGES
+
+
+def test_a_resting_host_keeps_no_pages_of_the_limit_from_the_others(sites, crawl):
+    sites[0].routes["/"] = Reply(429, {"Retry-After": "100"})
+    summary = crawl([site.url for site in sites[:2]], workers=2, max_pages=10, max_time=20)
+    assert (summary.ending, summary.pages) == ("max-pages", 10)

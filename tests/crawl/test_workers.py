@@ -14,7 +14,7 @@ from spinrag.crawl.orders import Order
 from spinrag.crawl.plan import begin_run
 from spinrag.crawl.worker import work
 from spinrag.model.options import Options
-from spinrag.store import leases
+from spinrag.store import leases, queue, second_chances
 from spinrag.store.database import Database
 from spinrag.store.folder import Folder
 from tests.server import PATIENCE_SECONDS, Gate, page, wait_until
@@ -96,3 +96,19 @@ def test_a_host_is_not_leased_while_its_owner_lives(collection, dead_url):
         assert leases.take(db, rival, 1, leases.LEASE_SECONDS - 1) == []
         leases.dismiss(db, owner, 0)
         assert len(leases.take(db, rival, 1, leases.LEASE_SECONDS - 1)) == 1
+
+
+@pytest.mark.parametrize("was_read", [False, True])
+def test_a_page_that_kills_its_workers_ends_the_work_of_its_host(
+    serve, collection, crawl, fate, was_read
+):
+    site = serve({"/": page("home")})
+    store = prepare(collection, [site.url])
+    if was_read:
+        crawl()
+    with Database(store) as db:
+        second_chances.read_again(db, [site.url])
+        assert queue.has_work(db)
+        set_aside = [second_chances.blame(db, [1], 0) for _ in range(second_chances.MAX_CRASHES)]
+        assert (set_aside[-2:], queue.has_work(db)) == ([0, 1], False)
+    assert fate(site.url) == ("indexed" if was_read else "failed crash")

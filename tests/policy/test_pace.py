@@ -107,3 +107,12 @@ def test_retry_after_is_seconds_or_a_date(value, seconds):
 def test_a_retry_after_date_is_measured_on_the_clock_of_the_server():
     dates = {"date": "Mon, 01 Jan 2001 00:00:00 GMT", "retry_after": "1 Jan 2001 00:01:00 GMT"}
     assert retry_after(response(503, **dates), NOON) == 60
+
+
+@pytest.mark.parametrize("slow_down", [Pace.throttle, lambda pace: hear(pace, 2, 2, 2)])
+def test_the_next_owner_of_a_host_asks_no_more_often(pace, slow_down):
+    assert not pace.slowdown
+    slow_down(pace)
+    heir = Pace(delay=0.25, connections=2, last_start=0, rest_until=0)
+    heir.take_over(pace.slowdown)
+    assert heir.interval == pace.interval > 0.25

@@ -30,7 +30,7 @@ LAST_CORE_SECONDS = 3
 WORTHWHILE_URLS = 500  # in the queue: fewer are done before another process has started
 MAX_FRUITLESS_DEATHS = 12  # more than one page can cause before it is set aside
 
-_ALONE = ("topic", "like", "forms", "render", "render_all")
+_ALONE = ("topic", "like", "forms", "render", "render_all", "survey")
 """These learn from all hosts at once, or fetch from hosts that they have not leased."""
 
 
@@ -44,8 +44,10 @@ def size_for(db: Database, order: Order) -> Size:
     if order.mission.is_witness:
         return Size(1, 1)
     needs_one = [name for name in _ALONE if getattr(options, name)]
-    needs_one += ["ascend"] * any(seed.options.ascend for seed in settings.load_seeds(db))
-    needs_one += ["backlinks"] * (Backlinks.name in strategies.load(db))
+    if any(seed.options.ascend for seed in settings.load_seeds(db)):
+        needs_one.append("ascend")
+    if Backlinks.name in strategies.load(db):
+        needs_one.append("backlinks")
     if needs_one and (options.workers or 1) > 1:
         log.warning(f"{flag(needs_one[0])} needs all hosts in one hand: this run has one worker.")
     if needs_one or (options.credentials and not options.workers):  # cookies stay with a worker
@@ -72,10 +74,10 @@ class Crew:
                 self._hire(seat)
             while self._hands and not stop.is_set():
                 wait(self._futures(), POLL_SECONDS, FIRST_COMPLETED)
+                self._kill_silent()  # first, as one of them may hold the store's lock
                 for seat in self._dismiss_ended():
                     self._count_death()
                     self._hire(seat)
-                self._kill_evicted()
                 if self._needs_another():
                     self._hire(len(self._hands))
         finally:
@@ -99,7 +101,8 @@ class Crew:
             with self._db.transaction():
                 leases.dismiss(self._db, worker, time.time())
                 wreckage = take_wreckage(self._order.store.parent, worker)
-                second_chances.blame(self._db, wreckage, time.time())
+                if second_chances.blame(self._db, wreckage, time.time()):
+                    self._deaths = 0  # their cause is set aside
             if ending:
                 self._endings.append(ending)
             else:
@@ -116,10 +119,13 @@ class Crew:
                 " short? What was stored is safe"
             )
 
-    def _kill_evicted(self) -> None:
-        """One that was silent for so long that another took its hosts may never end by itself."""
-        for worker in self._hands.keys() - workers.reports(self._db).keys():
-            self._hands[worker][0].kill()
+    def _kill_silent(self) -> None:
+        """One that has let its lease run out may never end by itself."""
+        silent = [
+            self._hands[id][0] for id in self._hands.keys() - leases.living(self._db, time.time())
+        ]
+        for hand in silent:
+            hand.kill()
 
     def _needs_another(self) -> bool:
         if self._endings or len(self._hands) >= self._size.most:

@@ -40,6 +40,7 @@ BUFFER_JOBS = 256  # for one host,
 ALL_BUFFERS_JOBS = 30_000  # unless there are so many hosts that they must share these
 POLL_SECONDS = 1  # how soon a host's owner notices URLs that another worker queued
 IDLE_POLL_SECONDS = 0.1  # and how soon a worker with nothing to do notices any
+RENEWAL_SECONDS = leases.LEASE_SECONDS / 4
 TOLERATED_SHARE = 1.1  # of a fair one, since a host that moves loses its connections
 IDLE_SECONDS = 10  # a host with nothing to do is kept this long, as more links often follow
 # In a ranked queue, a job that is drawn early misses what the pages before it teach.
@@ -197,6 +198,17 @@ class Frontier:
         """Use the store without stalling the event loop."""
         return await asyncio.wrap_future(self._thread.submit(work, self._db))
 
+    async def at_length(self, work: Callable[[Database], T]) -> T:
+        """As `in_store`, for work that may take longer than a lease lasts."""
+        task = asyncio.ensure_future(self.in_store(work))
+        while (await asyncio.wait([task], timeout=RENEWAL_SECONDS))[1]:
+            await asyncio.to_thread(self._renew_aside)
+        return task.result()
+
+    def _renew_aside(self) -> None:
+        with Database(self._db.path) as db:
+            leases.renew(db, self._worker, time.time())
+
     async def exchange(self, report: Report, claim: Claim) -> News:
         """Commit the batch, give up idle hosts, lease new ones, and refill the buffers."""
         now = time.time()
@@ -221,7 +233,7 @@ class Frontier:
                 news.leased_until = now + leases.LEASE_SECONDS - leases.MARGIN_SECONDS
                 news.roster = workers.check_in(db, self._worker, report, claim)
                 room, news.surplus = self._share(db, news.roster)
-                news.leases = leases.take(db, self._worker, min(room, vacancies), now)
+                news.leases = leases.take(db, self._worker, min(room, vacancies), now, self._only)
                 if self._ranking:
                     wanted = {name: len(held) + limit for name, (held, limit) in hungry.items()}
                     leaders.extend(lease.state.name for lease in news.leases)
@@ -258,7 +270,9 @@ class Frontier:
             return self._max_hosts, []
         owned = sorted(leases.owned(db, self._worker))
         share = workers.fair_share(db, self._worker, roster)
-        return max(0, share - len(owned)), owned[share:] * (len(owned) > share * TOLERATED_SHARE)
+        if len(owned) > share * TOLERATED_SHARE:
+            return 0, owned[share:]
+        return max(0, share - len(owned)), []
 
     def _leaders(self, now: float) -> list[str]:
         """The hosts that get on with their work, so that worse links may wait for theirs."""

@@ -59,14 +59,13 @@ class Host:
         self.recalled = lease.samples
         self.pace.started(state.last_start)
         self.pace.rest(0, state.rest_until)
+        self.pace.take_over(state.slowdown)
 
     @property
     def state(self) -> HostState:
-        pace, traps = (
-            self.pace,
-            (str(self.ledger), tuple(self.samples if self.ledger.has_debt else ())),
-        )
-        return HostState(self.name, pace.last_start, pace.rest_until, self.parked, *traps)
+        pace, samples = self.pace, tuple(self.samples if self.ledger.has_debt else ())
+        times = pace.last_start, pace.rest_until
+        return HostState(self.name, *times, self.parked, str(self.ledger), samples, pace.slowdown)
 
     def supply(self, jobs: Sequence[Job]) -> None:
         self.buffer += jobs

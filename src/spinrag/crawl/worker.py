@@ -39,6 +39,7 @@ from spinrag.store.flights import Flights
 from spinrag.store.workers import Report
 
 GRACE_SECONDS = 1  # for the requests under way when a run is stopped
+CLAIM_SECONDS = 1  # a host that rests for longer leaves the rest of --max-pages to others
 LOAD_SECONDS = 0.25  # over which a worker's load is measured
 
 
@@ -122,7 +123,9 @@ class _Worker:
             was_quiet = not self._visits
             busy = [host for host in self._frontier.hosts if host.held]
             report = Report(len(busy), _waiting_note(busy), self._load.read())
-            claim = self._budget.claim(len(busy) * self._options.per_host)
+            soon = time.time() + CLAIM_SECONDS
+            ready = sum(bool(host.in_flight) or host.pace.ready_at < soon for host in busy)
+            claim = self._budget.claim(ready * self._options.per_host)
             news = await self._frontier.exchange(report, claim)
             self._take_in(news)
             if was_quiet and not (news.has_work or self._visits or self._frontier.has_unsaved_work):
@@ -154,7 +157,7 @@ class _Worker:
 
     async def _look_again(self) -> bool:
         """With the queue empty, see whether what was learnt since admits URLs that were refused."""
-        if await self._frontier.in_store(lambda db: rejudge(db) | afterthoughts(db)):
+        if await self._frontier.at_length(lambda db: rejudge(db) | afterthoughts(db)):
             return True
         within = self._discovery.depth_limit
         shortened = await self._frontier.in_store(

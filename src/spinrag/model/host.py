@@ -16,6 +16,8 @@ class HostState:
     """What its patterns have yielded, as the trap rules write it."""
     samples: tuple[int, ...] = ()
     """The ids of its latest pages, if the trap rules will want to see them again."""
+    slowdown: str = ""
+    """What its pace has learnt from strain and refusals, if anything."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -58,6 +58,18 @@ class Pace:
         return max(self._delay, self.crawl_delay, self._strain_interval, self._throttled_interval)
 
     @property
+    def slowdown(self) -> str:
+        """What the host's next owner must know, so as to ask no more often than this one."""
+        if not self._strain_interval and self._throttled_interval <= self._delay:
+            return ""
+        return f"{self._throttled_interval} {self._strain_interval} {self._best_latency}"
+
+    def take_over(self, slowdown: str) -> None:
+        if slowdown:
+            learnt = map(float, slowdown.split())
+            self._throttled_interval, self._strain_interval, self._best_latency = learnt
+
+    @property
     def connections(self) -> int:
         return 1 if self.crawl_delay or self._strain_interval else self._connections
 

@@ -247,16 +247,18 @@ def _write_robots(db: Database, file: RobotsFile) -> bool:
 
 def _write_states(db: Database, states: Sequence[HostState]) -> None:
     db.with_values(
-        """WITH new (name, last_start, rest_until, reason, detail, ledger, samples) AS ({values})
+        """WITH new (name, last_start, rest_until, reason, detail, ledger, samples, slowdown)
+             AS ({values})
            UPDATE hosts
-           SET (last_start, rest_until, parked_reason, parked_detail, ledger, samples) =
-               (new.last_start, new.rest_until, new.reason, new.detail, new.ledger, new.samples)
+           SET (last_start, rest_until, parked_reason, parked_detail, ledger, samples, slowdown) =
+               (new.last_start, new.rest_until, new.reason, new.detail, new.ledger, new.samples,
+                new.slowdown)
            FROM new WHERE hosts.name = new.name""",
         [
             (
                 *(state.name, state.last_start, state.rest_until),
                 *((state.parked.reason.value, state.parked.detail) if state.parked else ("", "")),
-                *(state.ledger, json.dumps(state.samples)),
+                *(state.ledger, json.dumps(state.samples), state.slowdown),
             )
             for state in states
         ],

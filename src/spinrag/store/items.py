@@ -10,8 +10,6 @@ from spinrag.model.url import host_of
 from spinrag.store.database import Database, Row
 from spinrag.store.queue import REFUSED
 
-STATEMENT_ROWS = 400
-
 _FACTS = "name, type, listed_size, listed_time"
 _OWN_FACTS, _NEW_FACTS = (
     ", ".join(f"{row}.{fact}" for fact in (*_FACTS.split(", "), "reason"))
@@ -31,26 +29,23 @@ def rows_of(listing: Job, found: Sequence[Listed]) -> list[Row]:
 
 def write(db: Database, rows: Sequence[Row]) -> None:
     """After the sightings of their batch, which add the URLs that go the way of a link."""
-    unread = [row for row in rows if len(row) > 5]
-    for start in range(0, len(unread), STATEMENT_ROWS):
-        _add(db, unread[start : start + STATEMENT_ROWS])
+    _add(db, [row for row in rows if len(row) > 5])
     _describe(db, [row for row in rows if len(row) == 5])
 
 
 def _add(db: Database, rows: list[Row]) -> None:
-    """Blank rows keep the statement the same: compiling it takes longer than running it."""
     db.with_values(
         f"""WITH item (url, {_FACTS}, reason, detail, host, seed, parent, depth) AS ({{values}})
             INSERT INTO urls (url, {_FACTS}, reason, detail, host, seed, parent, depth,
                               kind, via, trail, barren, state)
-            SELECT *, 'page', 'link', '', 0, 'indexed' FROM item WHERE url IS NOT NULL
+            SELECT *, 'page', 'link', '', 0, 'indexed' FROM item WHERE TRUE
             ON CONFLICT (url) DO UPDATE
             SET ({_FACTS}, reason, detail, seed, parent, via, depth, state) =
                 ({_NEW_FACTS}, excluded.detail, excluded.seed, excluded.parent, 'link',
                  excluded.depth, 'indexed')
             WHERE {REFUSED} AND (urls.state != 'indexed' OR (
                 urls.parent = excluded.parent AND ({_OWN_FACTS}) IS NOT ({_NEW_FACTS})))""",
-        rows + [(None,) * len(rows[0])] * (STATEMENT_ROWS - len(rows)),
+        rows,
     )
 
 

@@ -10,8 +10,10 @@ from collections.abc import Collection
 
 from spinrag.model.errors import SpinragError
 from spinrag.model.host import HostState, Lease, RobotsFile
+from spinrag.model.job import Kind
 from spinrag.store import catalog
 from spinrag.store.database import Database
+from spinrag.store.queue import with_work
 
 LEASE_SECONDS = 20
 MARGIN_SECONDS = 2  # before its lease ends, a worker stops making requests
@@ -34,28 +36,36 @@ def renew(db: Database, worker: int, now: float) -> None:
         raise LeaseLostError("this worker was silent for too long, and another took its hosts")
 
 
-def take(db: Database, worker: int, limit: int, now: float) -> list[Lease]:
-    """Lease up to `limit` hosts that have work and no living owner."""
+def take(
+    db: Database, worker: int, limit: int, now: float, only: Kind | None = None
+) -> list[Lease]:
+    """Lease up to `limit` hosts that have work, `only` of one kind, and no living owner."""
     if db.run("DELETE FROM workers WHERE alive_until < ?", now):
         _free_orphans(db, now)
     rows = db.rows(
-        """UPDATE hosts SET owner = ?
-           WHERE name IN (SELECT name FROM hosts WHERE waiting = 1 AND owner IS NULL LIMIT ?)
-           RETURNING name, last_start, rest_until, ledger, samples""",
+        f"""UPDATE hosts SET owner = ?
+            WHERE name IN (SELECT name FROM hosts WHERE {with_work(only)} AND owner IS NULL LIMIT ?)
+            RETURNING name, last_start, rest_until, ledger, samples, slowdown""",
         worker,
         limit,
     )
     return [_lease(db, *row) for row in rows]
 
 
-def _lease(db: Database, name: str, start: float, rest: float, ledger: str, samples: str) -> Lease:
-    state = HostState(name, start, rest, None, ledger, tuple(json.loads(samples)))
+def _lease(
+    db: Database, name: str, start: float, rest: float, ledger: str, samples: str, slowdown: str
+) -> Lease:
+    state = HostState(name, start, rest, None, ledger, tuple(json.loads(samples)), slowdown)
     robots = db.rows("SELECT origin, fetched_at, body FROM robots WHERE host = ?", name)
     pages = tuple(
         (entry.url, page.title, page.text[:SAMPLE_CHARACTERS])
         for entry, page in catalog.searchable(db, state.samples)
     )
     return Lease(state, tuple(RobotsFile(*row) for row in robots), pages)
+
+
+def living(db: Database, now: float) -> set[int]:
+    return {id for (id,) in db.rows("SELECT id FROM workers WHERE alive_until >= ?", now)}
 
 
 def release(db: Database, hosts: Collection[str]) -> None:

@@ -81,12 +81,10 @@ def refill(
     rows = json.loads(
         db.value(  # as one value, since each row would wait for the interpreter lock
             f"""SELECT json_group_array(json_array({JOB}, priority, due))
-                FROM (SELECT * FROM urls
-                      WHERE host = ? AND due < ? AND id NOT IN (SELECT value FROM json_each(?))
-                        AND {f"kind = '{only}'" if only else "TRUE"}
+                FROM (SELECT * FROM {_queued(only)}
+                        AND host = ? AND id NOT IN (SELECT value FROM json_each(?))
                       ORDER BY due, priority, id LIMIT ?) AS urls""",
             host,
-            NEXT_RUN,
             json.dumps(list(held)),
             limit + 1,
         )
@@ -187,10 +185,20 @@ def size(db: Database) -> int:
     return int(db.value(f"SELECT count(*) FROM urls WHERE due < {NEXT_RUN}"))
 
 
+def with_work(only: Kind | None) -> str:
+    """A condition on hosts."""
+    if only is None:
+        return "waiting = 1"
+    return f"waiting = 1 AND EXISTS (SELECT 1 FROM {_queued(only)} AND host = hosts.name)"
+
+
+def _queued(only: Kind | None) -> str:
+    if only is None:
+        return f"urls WHERE due < {NEXT_RUN}"
+    index = "INDEXED BY urls_requisites" if only is Kind.REQUISITE else ""
+    return f"urls {index} WHERE due < {NEXT_RUN} AND kind = '{only}'"
+
+
 def has_work(db: Database, only: Kind | None = None) -> bool:
     """Whether any worker has, or could have, something to do."""
-    of_kind = f"""EXISTS (SELECT 1 FROM urls WHERE host = hosts.name AND due < {NEXT_RUN}
-                          AND kind = '{only}')"""
-    return bool(
-        db.value(f"SELECT 1 FROM hosts WHERE waiting = 1 AND {of_kind if only else 1} LIMIT 1")
-    )
+    return bool(db.value(f"SELECT 1 FROM hosts WHERE {with_work(only)} LIMIT 1"))

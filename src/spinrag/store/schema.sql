@@ -214,6 +214,7 @@ CREATE TABLE hosts (
     waiting INTEGER NOT NULL DEFAULT 0,  -- has URLs for this run, and is not parked
     last_start REAL NOT NULL DEFAULT 0,
     rest_until REAL NOT NULL DEFAULT 0,
+    slowdown TEXT NOT NULL DEFAULT '',  -- why this run asks it less often than the options allow
     parked_reason TEXT NOT NULL DEFAULT '',
     parked_detail TEXT NOT NULL DEFAULT '',
     ledger TEXT NOT NULL DEFAULT '',

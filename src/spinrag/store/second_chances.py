@@ -58,6 +58,7 @@ def index_noted(db: Database, is_chosen: Callable[[str], bool]) -> None:
 def begin_run(db: Database) -> None:
     """After all that changes the queue at the start of a run."""
     db.run("UPDATE hosts SET parked_reason = '', parked_detail = '' WHERE parked_reason != ''")
+    db.run("UPDATE hosts SET slowdown = '' WHERE slowdown != ''")
     db.run(REVIEW)
 
 
@@ -126,20 +127,28 @@ def relist(db: Database, ids: Sequence[int]) -> None:
     review(db, {name for (name,) in hosts})
 
 
-def blame(db: Database, ids: Iterable[int], now: float) -> None:
-    """These jobs were under way when a worker died. They go last, and in the end not at all."""
+def blame(db: Database, ids: Iterable[int], now: float) -> int:
+    """These jobs were under way when a worker died. They go last, and in the end not at all.
+
+    Counts those that are now set aside. A page that has text from an earlier visit keeps it.
+    """
     rows = [(id,) for id in ids]
     db.with_values(
         f"""UPDATE urls SET crashes = crashes + 1, due = {now}
             WHERE id IN ({{values}}) AND due < {NEXT_RUN}""",
         rows,
     )
+    is_killer = f"id IN ({{values}}) AND crashes >= {MAX_CRASHES} AND due < {NEXT_RUN}"
     db.with_values(
-        f"""UPDATE urls
-            SET state = 'failed', reason = 'crash', detail = crashes || ' times', due = NULL
-            WHERE id IN ({{values}}) AND crashes >= {MAX_CRASHES} AND state = 'queued' """,
+        f"""UPDATE urls SET state = 'failed', reason = 'crash', detail = crashes || ' times'
+            WHERE {is_killer} AND state = 'queued' """,
         rows,
     )
+    hosts = db.with_values(
+        f"UPDATE urls SET due = NULL, errand = '' WHERE {is_killer} RETURNING host", rows
+    )
+    review(db, {name for (name,) in hosts})
+    return len(hosts)
 
 
 def refusals(db: Database) -> Iterator[list[tuple[Job, Verdict, bool]]]:

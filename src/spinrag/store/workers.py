@@ -37,7 +37,7 @@ class Report:
 class Roster:
     workers: int = 1
     hosts: int = 0
-    """Those that have work, owned or not."""
+    """Those that have work, owned or not. They are not counted for a worker that is alone."""
     pages: int = 0
     """Of the whole run."""
     granted: int = 0
@@ -50,7 +50,8 @@ def begin_run(db: Database) -> None:
 def check_in(db: Database, worker: int, report: Report, claim: Claim) -> Roster:
     """In the transaction of the worker's batch."""
     [(workers, quotas, hosts, pages)] = db.rows(
-        f"""SELECT count(*), sum(CASE WHEN id = ? THEN 0 ELSE quota END), ({_WAITING}), ({_PAGES})
+        f"""SELECT count(*), sum(CASE WHEN id = ? THEN 0 ELSE quota END),
+                   CASE count(*) WHEN 1 THEN 1 ELSE ({_WAITING}) END, ({_PAGES})
             FROM workers""",
         worker,
     )
