@@ -191,6 +191,24 @@ def test_broken_links_are_found_wherever_they_are_named(serve):
     assert "/barred/a.png" not in site.paths
 
 
+def test_what_a_style_sheet_needs_is_checked_too(serve):
+    def style(text):
+        return Reply(200, {"Content-Type": "text/css"}, text)
+
+    site = serve(
+        {
+            "/": page("home", head='<link rel="stylesheet" href="/css/a.css">'),
+            "/css/a.css": style('@import "b.css";'),
+            "/css/b.css": style('@import "a.css"; p { background: url(../lost.png) }'),
+        }
+    )
+
+    report = audit(site.url, delay=0)
+
+    assert found(report, site) == ["broken-link /lost.png"]
+    assert f"needed by {site / 'css/b.css'}" in report.of_kind("broken-link")[0].evidence
+
+
 def test_a_noindex_for_one_robot_binds_that_robot_alone(serve):
     news = Reply(200, {"X-Robots-Tag": "googlebot: noindex"}, page("news"))
     birds = page("a list", title="Index of birds")

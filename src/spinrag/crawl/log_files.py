@@ -14,8 +14,13 @@ def lines_in(file: IO[bytes]) -> Iterator[str]:
     """A longer line is cut. Raises one of `files.FAULTS` where the file is damaged."""
     stream = io.BufferedReader(Unpacking(file), BUFFER_BYTES)
     is_wide = stream.peek(2).startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    read = io.TextIOWrapper(stream, "utf-16" if is_wide else "utf-8-sig", "replace").readline
-    while line := read(MAX_LINE_CHARACTERS):
-        yield line.strip()
-        while len(line) == MAX_LINE_CHARACTERS and not line.endswith("\n"):
-            line = read(MAX_LINE_CHARACTERS)  # a client wrote the rest, and may mimic a line in it
+    decoder = codecs.getincrementaldecoder("utf-16" if is_wide else "utf-8-sig")("replace")
+    decode, rest = io.IncrementalNewlineDecoder(decoder, translate=True).decode, ""
+    while block := stream.read1(MAX_LINE_CHARACTERS):
+        # A client wrote what is cut off, and may mimic a line in it.
+        *lines, rest = (rest[:MAX_LINE_CHARACTERS] + decode(block)).split("\n")
+        if lines:
+            lines[0] = lines[0][:MAX_LINE_CHARACTERS]
+        yield from map(str.strip, lines)
+    if rest:
+        yield rest[:MAX_LINE_CHARACTERS].strip()

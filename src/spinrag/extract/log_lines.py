@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Mapping
 from datetime import UTC, datetime
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any, NamedTuple
 from urllib.parse import unquote_plus
 
@@ -59,6 +59,9 @@ class Hit(NamedTuple):
     """None if the format has no place for one."""
 
 
+_hit = partial(tuple.__new__, Hit)  # thrice as fast as Hit(...)
+
+
 class Lines:
     """Reads the lines of one log, in order."""
 
@@ -68,7 +71,7 @@ class Lines:
     def hit_in(self, line: str) -> Hit | None:
         if "\\" not in line and (usual := _USUAL.match(line)):
             host, address, time, method, target, status, referrer, agent = usual.groups()
-            return Hit(host or "", method, target, status, referrer, address, time, agent)
+            return _hit((host or "", method, target, status, referrer, address, time, agent))
         if line.startswith("#"):
             if line.startswith("#Fields:"):
                 self._fields = line.split()[1:]

@@ -12,6 +12,7 @@ from collections.abc import Callable, Iterator
 from itertools import islice
 
 from spinrag.defence.audit.answers import answer_in, is_html
+from spinrag.defence.audit.observer import STYLES
 from spinrag.defence.audit.site import MAX_HOPS, WALLS, Site
 from spinrag.extract.html import read_html
 from spinrag.extract.links import links_at
@@ -32,6 +33,7 @@ from spinrag.strategy.web_listings import sort_links
 START_BYTES = 512 * 1024  # of a page: enough for its robots tags and its login form
 BEHIND_A_RULE = 200  # URLs that only probed pages link to; a site may well disallow a trap
 PAST_A_CUT = 100  # requests in which a suspected trap may show that it ends
+STYLE_DEPTH = 5  # of styles that import styles
 MAX_SUSPECTS = 20
 MAX_BEHIND = 100_000
 MAX_TROUBLES = 5  # in a row, after which a host is left alone
@@ -115,7 +117,14 @@ class Checks:
             guard.trust_move(host_of(root))
         async with Fetcher(site.options, guard) as fetcher:
             last = math.inf if files is None else files
-            await self._ask_each(fetcher, files_of(site), files, is_probe=False)
+            for _ in range(STYLE_DEPTH):
+                known, left = (
+                    len(site.observer.requisites),
+                    None if files is None else files - self._done,
+                )
+                await self._ask_each(fetcher, files_of(site), left, is_probe=False)
+                if len(site.observer.requisites) == known:
+                    break
             await self._try_suspects(fetcher, last)
             # Probes last: a spider trap among them may shut us out.
             if site.probe:
@@ -204,12 +213,13 @@ class Checks:
             return None
         await asyncio.sleep(max(0.0, pace.ready_at - time.time()))
         pace.started(time.time())
-        result = await fetcher.fetch(Request(url, START_BYTES, is_html, truncate=True))
+        result = await fetcher.fetch(Request(url, START_BYTES, _has_links, truncate=True))
         if isinstance(result, Failure):
             site.failures[url] = Verdict(State.FAILED, result.reason, result.detail)
             self._troubles[host] += result.reason is not Reason.CERTIFICATE
             return None
         seen = _read(result)
+        site.observer.note_styles(result)
         answer = site.answers[url] = answer_in(result, seen)
         pace.answered(result, time.time())
         self._troubles[host] = self._troubles[host] + 1 if answer.is_busy else 0
@@ -226,6 +236,10 @@ class Checks:
         if robots := self._site.robots.get(origin_of(url)):
             pace.crawl_delay = max(pace.crawl_delay, robots.crawl_delay(options.robot_name) or 0)
         return pace
+
+
+def _has_links(media_type: str, start: bytes) -> bool:
+    return media_type == STYLES or is_html(media_type, start)
 
 
 def _read(response: Response) -> Seen | None:

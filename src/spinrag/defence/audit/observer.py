@@ -1,13 +1,13 @@
 """The mission of an audit's crawl: to take down what the store has no place for."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
 from spinrag.crawl.missions import Mission
 from spinrag.defence.audit.answers import Answer, answer_in, is_html
 from spinrag.extract.links import rebased
-from spinrag.extract.requisites import read_html_with_requisites
+from spinrag.extract.requisites import read_html_with_requisites, requisites_of
 from spinrag.extract.sitemap import Listing
 from spinrag.model.document import UnreadableError
 from spinrag.model.response import Failure, Response
@@ -16,6 +16,7 @@ from spinrag.model.verdict import Reason
 from spinrag.model.visit import Outcome
 
 MAX_REQUISITES = 200_000
+STYLES = "text/css"
 
 
 class Observer(Mission):
@@ -26,7 +27,7 @@ class Observer(Mission):
         self.may_guess = may_guess
         self.answers: dict[str, Answer] = {}
         self.requisites: dict[str, str] = {}
-        """Style sheets, scripts and images, each with the first page that needs it."""
+        """Style sheets, scripts and images, each with the first page or style that needs it."""
         self.sitemaps: dict[str, Path] = {}
         self.feeds: dict[str, Path] = {}
         self._folder = folder
@@ -36,6 +37,7 @@ class Observer(Mission):
         if not (isinstance(result, Response) and is_web(url)):
             return
         self.answers[url] = answer_in(result, outcome.seen)
+        self.note_styles(result)
         if outcome.verdict.reason in (Reason.SITEMAP, Reason.FEED):
             kept = self.feeds if outcome.verdict.reason is Reason.FEED else self.sitemaps
             kept[url] = self._folder / f"listing-{len(self.sitemaps) + len(self.feeds)}"
@@ -46,8 +48,18 @@ class Observer(Mission):
 
     def _note_requisites(self, page: Response) -> None:
         reading = read_html_with_requisites(page.body, page.headers.charset)
-        base = Base(rebased(page.url, reading.base), reading.query_codec)
-        for url in filter(None, map(base.resolve, reading.requisites)):
+        self._note(
+            page, Base(rebased(page.url, reading.base), reading.query_codec), reading.requisites
+        )
+
+    def note_styles(self, sheet: Response) -> None:
+        if sheet.is_success and sheet.headers.media_type == STYLES:
+            self._note(
+                sheet, Base(sheet.url), requisites_of(STYLES, sheet.body, sheet.headers.charset)
+            )
+
+    def _note(self, page: Response, base: Base, hrefs: Iterable[str]) -> None:
+        for url in filter(None, map(base.resolve, hrefs)):
             if len(url) <= MAX_URL_CHARACTERS and len(self.requisites) < MAX_REQUISITES:
                 self.requisites.setdefault(url, page.url)
 

@@ -45,6 +45,8 @@ class Logs:
 
     def __iter__(self) -> Iterator[_Timed]:
         """Merged, so that a robot's rate adds up over the logs of servers that ran side by side."""
+        if len(self._names) == 1:
+            return self._hits(self._names[0])
         return chain.from_iterable(
             heapq.merge(
                 *map(self._hits, self._names[start : start + MAX_OPEN_FILES]),
