@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint requirements.lock --editable
 
-.PHONY: demo test test-slow lint bench lock
+.PHONY: demo test test-slow test-cluster test-postgresql services lint bench lock
 
 # Crawl the sample site and search it. URL=... crawls that site instead; QUERY=... sets the words.
 demo: $(VENV)/.base
@@ -13,10 +13,22 @@ demo: $(VENV)/.base
 PYTEST := $(BIN)/python -m pytest --numprocesses 4 --dist worksteal
 
 test: $(VENV)/.dev
-	$(PYTEST) -m "not slow" $(ARGS)
+	$(PYTEST) -m "not slow and not cluster" $(ARGS)
 
 test-slow: $(VENV)/.dev
 	$(PYTEST) -m slow $(ARGS)
+
+# Ray reaches out by itself, so these get a network that has loopback alone.
+test-cluster: $(VENV)/.dev
+	$(BIN)/python -m bench.offline -m pytest --numprocesses 2 --dist loadgroup -m cluster $(ARGS)
+
+# Every test that has a collection, once more with that in PostgreSQL.
+test-postgresql: $(VENV)/.dev
+	$(PYTEST) --store postgresql -m "not cluster" $(ARGS)
+
+# An S3 server and OpenSearch, where their unprivileged user can read them.
+services:
+	$(PYTHON) -m bench.services
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .

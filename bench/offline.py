@@ -8,6 +8,7 @@ import sys
 from pathlib import Path
 from typing import NoReturn
 
+import bench
 from bench import BenchError, programs
 
 # Holds the name of the namespace that was left, which tells the second start from the first.
@@ -49,3 +50,13 @@ def _restart_outside(namespace: str) -> NoReturn:
     environment[_LEFT_NAMESPACE] = namespace
     sys.stdout.flush()
     os.execve(unshare[0], [*unshare, sys.executable, *sys.orig_argv[1:]], environment)
+
+
+def main() -> None:
+    """`python -m bench.offline ARGUMENTS` runs Python with those, offline."""
+    enter()
+    os.execv(sys.executable, [sys.executable, *sys.argv[1:]])
+
+
+if __name__ == "__main__":
+    bench.run(main)

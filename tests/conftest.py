@@ -16,6 +16,8 @@ from tests.corpus import Corpus
 from tests.programs import Cli
 from tests.server import Route, Site
 
+pytest_plugins = ["tests.stores"]
+
 
 def _clean(monkeypatch: pytest.MonkeyPatch) -> None:
     for name in list(os.environ):
@@ -78,8 +80,13 @@ def dead_url() -> Iterator[str]:
 
 
 @pytest.fixture
-def collection(tmp_path: Path) -> spinrag.Collection:
-    return spinrag.Collection(tmp_path / "collection")
+def database(new_database: Callable[[], str]) -> str:
+    return new_database()
+
+
+@pytest.fixture
+def collection(tmp_path: Path, database: str) -> spinrag.Collection:
+    return spinrag.Collection(tmp_path / "collection", database=database)
 
 
 @pytest.fixture
@@ -112,20 +119,22 @@ def found(collection: spinrag.Collection) -> Callable[[str], list[str]]:
 
 
 @pytest.fixture
-def cli(tmp_path: Path, collection: spinrag.Collection) -> Iterator[Cli]:
+def cli(tmp_path: Path, collection: spinrag.Collection, database: str) -> Iterator[Cli]:
     """`cli("status", "--json")` runs the command on `collection`; `cli.start` does not wait."""
-    runner = Cli(tmp_path, collection.path)
+    runner = Cli(tmp_path, collection.path, database)
     yield runner
     runner.close()
 
 
 @pytest.fixture(scope="module")
-def corpus(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Callable[..., Corpus]]:
+def corpus(
+    tmp_path_factory: pytest.TempPathFactory, new_database: Callable[[], str]
+) -> Iterator[Callable[..., Corpus]]:
     """`corpus(pages)` crawls a site into a new collection, which a module's tests can share."""
     made: list[Corpus] = []
 
     def crawled(pages: Mapping[str, Route], **options: object) -> Corpus:
-        made.append(Corpus(tmp_path_factory.mktemp("corpus") / "collection"))
+        made.append(Corpus(tmp_path_factory.mktemp("corpus") / "collection", new_database()))
         made[-1].add(pages, **options)
         return made[-1]
 

@@ -4,8 +4,8 @@ import random
 from collections.abc import Mapping
 from pathlib import Path
 
-import spinrag
 from spinrag.search.results import Hit
+from tests.programs import shared_collection
 from tests.server import Route, Site, page
 
 
@@ -26,8 +26,8 @@ def link(href: str, text: str = "", rel: str = "") -> str:
 class Corpus:
     """A collection whose pages go by their paths, without the first slash."""
 
-    def __init__(self, folder: Path) -> None:
-        self.collection = spinrag.Collection(folder)
+    def __init__(self, folder: Path, database: str = "") -> None:
+        self.collection = shared_collection(folder, database)
         self.sites: list[Site] = []
 
     def add(self, pages: Mapping[str, Route], **options: object) -> Site:

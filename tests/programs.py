@@ -9,7 +9,16 @@ from typing import Any
 
 import pytest
 
+import spinrag
 from tests.server import PATIENCE_SECONDS
+
+_DATABASES: dict[str, str] = {}
+
+
+def shared_collection(folder: Path, database: str) -> spinrag.Collection:
+    """For a fixture that several tests use: `-C` with its folder implies its database."""
+    _DATABASES[str(folder)] = database
+    return spinrag.Collection(folder, database=database)
 
 
 def require(program: str) -> str:
@@ -25,9 +34,9 @@ def require(program: str) -> str:
 class Cli:
     """`python -m spinrag`, working in a folder of its own and on one collection."""
 
-    def __init__(self, folder: Path, collection: Path) -> None:
+    def __init__(self, folder: Path, collection: Path, database: str = "") -> None:
         self._folder = folder
-        self._collection = collection
+        self._place = {"SPINRAG_COLLECTION": str(collection), "SPINRAG_DATABASE": database}
         self._started: list[subprocess.Popen[str]] = []
 
     def __call__(
@@ -43,10 +52,12 @@ class Cli:
     ) -> subprocess.Popen[str]:
         """Start it. It is killed when the test ends, if it still runs."""
         pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+        shared = [_DATABASES[one] for one in map(str, arguments) if one in _DATABASES]
+        env = ({"SPINRAG_DATABASE": shared[0]} if shared else {}) | (env or {})
         process = subprocess.Popen(
             [sys.executable, "-m", "spinrag", *map(str, arguments)],
             cwd=self._folder,
-            env={**os.environ, "SPINRAG_COLLECTION": str(self._collection), **(env or {})},
+            env={**os.environ, **self._place, **env},
             encoding="utf-8",
             **pipes | streams,
         )

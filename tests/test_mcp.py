@@ -12,12 +12,12 @@ GUIDE = "<title>Guide</title><h1>Guide</h1>Hello.<h2 id=silk>Silk</h2>Spidroin.<
 LONG = "".join(f"<p>Thread number {number} of the web." for number in range(800))
 
 
-def test_a_model_can_search_and_read_what_it_found(serve, crawl, collection):
+def test_a_model_can_search_and_read_what_it_found(serve, crawl, collection, database):
     site = serve({"/": page("home", "/guide", "/long", "/old"), "/guide": GUIDE, "/long": LONG})
     site.routes["/old"] = in_turn(page("dust"), None)
     crawl(site.url)
     collection.recrawl(all=True)
-    arguments = ["-m", "spinrag", "mcp", "-C", str(collection.path)]
+    arguments = ["-m", "spinrag", "mcp", "-C", str(collection.path), "--database", database]
 
     async def converse():
         async with Client(StdioServerParameters(command=sys.executable, args=arguments)) as client:
@@ -59,9 +59,9 @@ def test_a_missing_collection_is_told_at_the_start(cli):
     assert (done.returncode, done.stdout, "no collection" in done.stderr) == (1, "", True)
 
 
-def test_a_missing_extra_names_its_install_command(serve, crawl, collection):
+def test_a_missing_extra_names_its_install_command(serve, crawl, collection, database):
     crawl(serve({"/": page("silk")}).url)
     without = "import sys; sys.modules['mcp'] = None; from spinrag.cli import main; main()"
-    command = [sys.executable, "-c", without, "mcp", "-C", collection.path]
+    command = [sys.executable, "-c", without, "mcp", "-C", collection.path, "--database", database]
     done = subprocess.run(command, capture_output=True, text=True, timeout=PATIENCE_SECONDS)
     assert (done.returncode, "pip install 'spinrag[mcp]'" in done.stderr) == (1, True)

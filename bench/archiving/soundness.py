@@ -17,7 +17,7 @@ from bench.measure import Limit
 from bench.sites import Site
 
 _WARCIO = Path(sys.executable).with_name("warcio")
-_CAPTURES = "SELECT url, name, offset, length FROM captures JOIN warcs ON warcs.id = warc"
+_CAPTURES = "SELECT url, name, start, length FROM captures JOIN warcs ON warcs.id = warc"
 
 
 def check(

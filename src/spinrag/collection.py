@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, overload
 
 from spinrag.model.errors import UsageError
 from spinrag.model.options import read_options
-from spinrag.search import indexer, results
+from spinrag.search import results
 from spinrag.store import catalog
 from spinrag.store.folder import Folder
 
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from spinrag.crawl.forgetting import Forgotten
     from spinrag.crawl.importing import Imported
     from spinrag.crawl.missions import Mission
-    from spinrag.crawl.run import Progress
+    from spinrag.crawl.run import Progress, Workforce
     from spinrag.report.census import Census
     from spinrag.report.changes import Changes
     from spinrag.report.export.chunks import Chunk
@@ -35,6 +35,7 @@ if TYPE_CHECKING:
     from spinrag.report.summary import Summary
     from spinrag.report.why import Explanation
     from spinrag.report.words import Usage, Vocabulary
+    from spinrag.store.copying import Copied
 
 Seeds = str | Iterable[str]
 OnProgress = Callable[["Progress"], None] | None
@@ -49,11 +50,16 @@ class Collection:
             print(hit.url)
 
     It needs no closing, and any thread may use it. Without a path it is $SPINRAG_COLLECTION,
-    else ./spinrag-data.
+    else ./spinrag-data. With a `database`, a postgresql:// URL, the store is there and the folder
+    holds this machine's index. That is $SPINRAG_DATABASE unless it is given; "" means none.
     """
 
-    def __init__(self, path: str | os.PathLike[str] | None = None) -> None:
-        self._folder = Folder(path)
+    def __init__(
+        self, path: str | os.PathLike[str] | None = None, *, database: str | None = None
+    ) -> None:
+        self._folder = Folder(
+            path, os.environ.get("SPINRAG_DATABASE") if database is None else database
+        )
 
     def __repr__(self) -> str:
         return f"Collection({self._folder.name!r})"
@@ -86,6 +92,22 @@ class Collection:
             stop.set()
             await asyncio.wait([run])
 
+    def cluster_crawl(
+        self,
+        *seeds: Seeds,
+        address: str = "auto",
+        on_progress: OnProgress = None,
+        **options: object,
+    ) -> "Summary":
+        """As `crawl`, with the `workers` on the Ray cluster at `address`. It needs a `database`."""
+        if not self._folder.address:
+            raise UsageError("the workers of a cluster share a store: give --database URL")
+        from spinrag.crawl.cluster import connected
+
+        chosen = read_options(options)
+        with connected(address, chosen.pop("workers", None)) as cluster:
+            return self._crawl(seeds, chosen, threading.Event(), on_progress, cluster=cluster.run)
+
     def _crawl(
         self,
         seeds: tuple[Seeds, ...],
@@ -93,6 +115,7 @@ class Collection:
         stop: threading.Event,
         on_progress: OnProgress,
         mission: "Mission | None" = None,
+        cluster: "Workforce | None" = None,
     ) -> "Summary":
         from spinrag.crawl.missions import Mission
         from spinrag.crawl.plan import check_sources
@@ -101,7 +124,7 @@ class Collection:
 
         check_sources(options)
         flat = [url for some in seeds for url in ([some] if isinstance(some, str) else some)]
-        run = crawl(self._folder, flat, options, stop, on_progress, mission or Mission())
+        run = crawl(self._folder, flat, options, stop, on_progress, mission or Mission(), cluster)
         with self._folder.open() as db:
             return summarise(self._folder, db, run)
 
@@ -170,6 +193,14 @@ class Collection:
         from spinrag.crawl.forgetting import forget
 
         return forget(self._folder, patterns, dry_run)
+
+    def copy(self, target: str | os.PathLike[str]) -> "Copied":
+        """Copy the collection to an empty folder or postgresql:// URL. This one stays as it is."""
+        from spinrag.store.copying import copy
+        from spinrag.store.postgres.address import is_address
+
+        place = os.fspath(target)
+        return copy(self._folder, Folder(self.path, place) if is_address(place) else Folder(place))
 
     def mirror(self, target: str | os.PathLike[str]) -> "Mirrored":
         """Write the archive as a tree of files that browses offline."""
@@ -316,15 +347,14 @@ class Collection:
         with self._folder.open() as db:
             return markdown_at(db, url)
 
-    def reindex(self, **selectors: object) -> int:
-        """Build the index again from the store, with no network. Returns its number of pages.
+    def reindex(self, **options: object) -> int:
+        """Build the index again from the store, fetching nothing. Returns its number of pages.
 
-        `content_selector` and `drop_selector` replace those that the collection remembers.
+        `content_selector`, `drop_selector` and `index_to` replace what the collection remembers.
         """
-        from spinrag.crawl.reread import reselect
+        from spinrag.crawl.reread import reindex
 
-        reselect(self._folder, selectors)
-        indexer.rebuild(self._folder)
+        reindex(self._folder, options)
         with self._folder.open() as db:
             return sum(tally.count for tally in catalog.tallies(db) if tally.state == "indexed")
 

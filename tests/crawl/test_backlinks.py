@@ -13,7 +13,6 @@ from spinrag.crawl.referrers import gathering
 from spinrag.model.options import Options
 from spinrag.model.seed import Seed
 from spinrag.report import backlinks
-from spinrag.store.folder import Folder
 from tests.server import Gate, page, redirect, wait_until
 
 LOOPBACK = "127.0.0.0/8"
@@ -81,7 +80,7 @@ def follow(crawl, home, collection):
     def run(*sources, **options):
         options = {"allow_network": LOOPBACK, **options}
         crawl(home / "docs/", backlinks=list(sources), **options)
-        with Folder(collection.path).open() as db:
+        with collection._folder.open() as db:
             return backlinks.notes(db, Options(backlinks=sources))
 
     return run
@@ -112,7 +111,7 @@ def test_search_engines_and_mail_are_no_referrers(log, collection):
     engines = ["www.google.co.uk/", "duckduckgo.com/?q=a", "r.search.yahoo.com/x", "mail.aol.com/"]
     path = log(*(combined(f"https://{url}") for url in [*engines, "sites.google.com/view/a"]))
     seed = Seed(1, "http://a.test/docs/", Options(), ("http://a.test/docs/",))
-    with Folder(collection.path).create() as db:
+    with collection._folder.create() as db:
         pages = gathering.gather(db, [str(path)], [seed]).pages
     assert list(pages.values()) == [["https://sites.google.com/view/a"]]
 
@@ -148,6 +147,7 @@ def test_another_crawl_tells_who_links_and_is_left_untouched(
     assert files() == before
 
 
+@pytest.mark.sqlite
 def test_the_pages_of_this_collection_are_checked_and_stay(blog, crawl, follow, collection, fate):
     crawl(blog.url)
     blog.routes["/fan"] = page("changed")

@@ -7,7 +7,6 @@ from contextlib import closing
 import pytest
 
 import spinrag
-from spinrag.store.folder import Folder
 from tests.server import page, redirect
 
 
@@ -16,6 +15,7 @@ def on_disk(collection, word: str) -> list[str]:
     return [path.name for path in files if word.encode() in path.read_bytes()]
 
 
+@pytest.mark.sqlite
 def test_nothing_is_left_of_any_version_of_a_page(serve, crawl, collection, found, fate):
     def secret(word):
         return page(f"{word} <a href=/other>zzanchor</a>", title=word)
@@ -64,11 +64,12 @@ def test_a_copy_takes_over_and_what_stays_is_told(serve, crawl, collection, foun
     warcs = {path: path.read_bytes() for path in collection.path.glob("archive/*.gz")}
     result = collection.forget(site / "a", site / "moved")
     assert found("silk") == [site / "copy"] == list(result.copies)
-    copy, moved, archive = result.notes
+    copy, moved, archive = result.notes[:3]
     assert site / "copy" in copy and "Only the redirect" in moved and "2 records" in archive
     assert {path: path.read_bytes() for path in warcs} == warcs
 
 
+@pytest.mark.sqlite
 def test_the_footer_of_forgotten_pages_goes_with_them(serve, crawl, collection):
     pages = {f"/old/{n}": page(f"silk {n}<p>zzfooter", title=n * 3) for n in "abcdef"}
     crawl(serve(pages | {"/": page("home", *pages)}).url)
@@ -100,7 +101,7 @@ def test_only_a_star_is_special_in_a_pattern(serve, crawl, collection, fate):
     }.items():
         with pytest.raises(spinrag.SpinragError, match=hint):
             collection.forget(site / "sun", pattern)
-    with pytest.raises(spinrag.CollectionBusyError), Folder(collection.path).sole("crawl"):
+    with pytest.raises(spinrag.CollectionBusyError), collection._folder.sole("crawl"):
         collection.forget(site / "sun")
     assert {fate(site / path) for path in paths} == {"indexed"}
 

@@ -81,6 +81,7 @@ def everything_in(folder: Path) -> list[object]:
 
 
 @pytest.mark.parametrize("way", WAYS)
+@pytest.mark.sqlite
 def test_credentials_reach_their_origin_alone_and_are_not_stored(
     way, serve, locked, crawl, collection, found
 ):

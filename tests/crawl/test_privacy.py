@@ -3,14 +3,13 @@
 import pytest
 
 from spinrag.store import catalog
-from spinrag.store.folder import Folder
 from tests.server import Reply, page, redirect
 
 
 @pytest.fixture
 def credentialed(collection):
     def of(*urls):
-        with Folder(collection.path).open() as db:
+        with collection._folder.open() as db:
             return [bool(catalog.by_url(db, url).credentialed) for url in urls]
 
     return of

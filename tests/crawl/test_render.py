@@ -14,8 +14,6 @@ from bench import shop
 from spinrag.model.errors import SpinragError
 from spinrag.model.options import Options
 from spinrag.report.scripts import notes
-from spinrag.store.database import Database
-from spinrag.store.folder import Folder
 from tests.programs import require
 from tests.server import Gate, Reply, in_turn, page, redirect, wait_until
 from tests.web.sealed import SealedNetwork
@@ -66,7 +64,7 @@ def started(network, tmp_path, monkeypatch):
 
 @pytest.fixture
 def store(collection):
-    return lambda: Database(Folder(collection.path).store)
+    return lambda: collection._folder.open()
 
 
 def survivors(browsers: list[int]) -> list[str]:

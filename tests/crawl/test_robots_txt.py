@@ -1,7 +1,5 @@
 """Fetching robots.txt and obeying it. The matching of its rules is tested under policy/."""
 
-import sqlite3
-from contextlib import closing
 from itertools import pairwise
 
 import pytest
@@ -15,8 +13,8 @@ NOTHING = b"User-agent: *\nDisallow: /\n"
 
 
 def age_robots_files(collection, hours: float) -> None:
-    with closing(sqlite3.connect(collection.path / "store.sqlite")) as db, db:
-        db.execute("UPDATE robots SET fetched_at = fetched_at - ?", [hours * 3600])
+    with collection._folder.open() as db:
+        db.run("UPDATE robots SET fetched_at = fetched_at - ?", hours * 3600)
 
 
 def test_robots_txt_is_read_first_and_once(serve, crawl, fate):

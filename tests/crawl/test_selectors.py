@@ -6,7 +6,6 @@ from spinrag.crawl import reread
 from spinrag.model.document import Selection
 from spinrag.model.errors import UsageError
 from spinrag.store import rereading
-from spinrag.store.folder import Folder
 from tests.server import Reply, page
 
 ARTICLE = "<div class=story>silk {}</div><div class=ad>bargain <a href=/next>on</a></div>"
@@ -44,7 +43,7 @@ def test_a_rereading_that_was_cut_short_is_finished_or_undone(
         commit(*arguments)
         raise KeyboardInterrupt
 
-    with Folder(collection.path).open() as db:
+    with collection._folder.open() as db:
         with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
             patch.setattr(rereading, "PAGES_AT_A_TIME", 1)
             patch.setattr(rereading, "commit", commit_and_die)

@@ -5,7 +5,6 @@ import threading
 import time
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from dataclasses import replace
-from pathlib import Path
 
 import pytest
 
@@ -15,7 +14,6 @@ from spinrag.crawl.plan import begin_run
 from spinrag.crawl.worker import work
 from spinrag.model.options import Options
 from spinrag.store import leases, queue, second_chances
-from spinrag.store.database import Database
 from spinrag.store.folder import Folder
 from tests.server import PATIENCE_SECONDS, Gate, page, wait_until
 
@@ -24,16 +22,16 @@ pytestmark = pytest.mark.slow
 OPTIONS = Options(delay=0)
 
 
-def prepare(collection, seeds: list[str]) -> Path:
-    folder = Folder(collection.path)
+def prepare(collection, seeds: list[str]) -> Folder:
+    folder = collection._folder
     with folder.create() as db:
         begin_run(db, seeds, {}, OPTIONS, Mission())
-    return folder.store
+    return folder
 
 
-def be_a_worker(store: Path, name: str) -> str:
+def be_a_worker(store: Folder, name: str) -> str:
     options = replace(OPTIONS, user_agent=name)
-    with Database(store) as db:
+    with store.open() as db:
         worker = leases.enrol(db, time.time())
     return work(Order(store, options, max_hosts=2), worker, threading.Event()).value
 
@@ -72,7 +70,7 @@ def test_a_worker_that_lost_its_lease_commits_nothing(serve, collection, crawl, 
     site = serve({"/": gate, "/a": page("a")})
     store = prepare(collection, [site.url])
 
-    with ThreadPoolExecutor(1) as pool, Database(store) as db:
+    with ThreadPoolExecutor(1) as pool, store.open() as db:
         worker = pool.submit(be_a_worker, store, "silent")
         gate.wait_for_request()
         later = time.time() + 2 * leases.LEASE_SECONDS
@@ -90,7 +88,7 @@ def test_a_worker_that_lost_its_lease_commits_nothing(serve, collection, crawl, 
 
 
 def test_a_host_is_not_leased_while_its_owner_lives(collection, dead_url):
-    with Database(prepare(collection, [dead_url])) as db, db.transaction():
+    with prepare(collection, [dead_url]).open() as db, db.transaction():
         owner, rival = leases.enrol(db, 0), leases.enrol(db, 0)
         assert len(leases.take(db, owner, 1, 0)) == 1
         assert leases.take(db, rival, 1, leases.LEASE_SECONDS - 1) == []
@@ -106,7 +104,7 @@ def test_a_page_that_kills_its_workers_ends_the_work_of_its_host(
     store = prepare(collection, [site.url])
     if was_read:
         crawl()
-    with Database(store) as db:
+    with store.open() as db:
         second_chances.read_again(db, [site.url])
         assert queue.has_work(db)
         set_aside = [second_chances.blame(db, [1], 0) for _ in range(second_chances.MAX_CRASHES)]

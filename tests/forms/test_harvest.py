@@ -11,8 +11,6 @@ from bench import forms as benchmark
 from bench.catalogues import Design
 from spinrag.model.options import Options
 from spinrag.report.forms import notes
-from spinrag.store.database import Database
-from spinrag.store.folder import Folder
 from tests.forms.library import FORM, Library, submissions
 from tests.server import Gate, Reply, page, redirect, wait_until
 
@@ -221,7 +219,7 @@ def test_records_outside_the_scope_are_told_of_and_a_wider_one_goes_on(
     site = serve(fallback=library)
     crawl(site / "shop/", forms=True)
     assert indexed() == {site / "shop/"}
-    with Database(Folder(collection.path).store) as db:
+    with collection._folder.open() as db:
         assert "--scope host takes that in" in notes(db, Options(forms=True))[0]
     crawl(site / "shop/", scope="host")
     assert indexed() >= library.urls(site)

@@ -9,7 +9,6 @@ from datetime import datetime
 import pytest
 
 from spinrag.policy.software import software_in
-from spinrag.store.database import Database
 from tests.ftp_servers import pyftpdlib, real_ftp  # noqa: F401
 from tests.gopher_servers import Hole
 from tests.server import Reply, page, redirect
@@ -105,8 +104,8 @@ def test_a_server_that_has_gone_is_dead_and_keeps_its_history(serve, crawl, coll
 
 def test_growth_adds_up_over_time_in_a_bounded_number_of_points(serve, crawl, collection):
     crawl(serve({"/": page("home", *(f"http://{n}.example/" for n in range(999)))}).url)
-    with Database(collection._folder.store) as db:
-        db.run("UPDATE servers SET first_seen = first_seen - 3600 * rowid")
+    with collection._folder.open() as db:
+        db.run("UPDATE servers SET first_seen = first_seen - 3600 * id")
     growth = collection.census().growth
     assert 100 < len(growth) <= 200
     times, counts = [datetime.fromisoformat(g.at) for g in growth], [g.servers for g in growth]

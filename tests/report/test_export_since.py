@@ -70,6 +70,7 @@ def test_a_cursor_file_carries_one_export_over_to_the_next(site, collection, cli
     assert (json.loads(line)["state"], json.loads(line)["reason"]) == ("gone", "forgotten")
 
 
+@pytest.mark.sqlite
 def test_a_wrong_cursor_is_refused_and_the_output_stays(site, collection, tmp_path):
     backup = spinrag.Collection(shutil.copytree(collection.path, tmp_path / "backup"))
     other = spinrag.Collection(tmp_path / "other")

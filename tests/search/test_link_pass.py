@@ -8,7 +8,6 @@ import sys
 import pytest
 
 from spinrag.search import link_pass
-from spinrag.store.folder import Folder
 from tests.corpus import article, link, prose
 from tests.programs import require
 from tests.server import Gate, page, wait_until
@@ -91,6 +90,7 @@ HARMS = {
 
 @pytest.mark.parametrize("harm", HARMS)
 @pytest.mark.parametrize("pattern", ["standings", "anchors/*.term", "anchors/meta.json"])
+@pytest.mark.sqlite
 def test_damaged_standings_or_anchors_are_mended(site, collection, found, pattern, harm):
     [file] = (collection.path / "index").glob(pattern)
     file.write_bytes(HARMS[harm](file.read_bytes()))
@@ -98,6 +98,7 @@ def test_damaged_standings_or_anchors_are_mended(site, collection, found, patter
 
 
 @pytest.mark.parametrize("name", ["standings", "anchors", "anchors/meta.json"])
+@pytest.mark.sqlite
 def test_lost_standings_or_anchors_come_back(site, collection, found, name):
     path = collection.path / "index" / name
     (shutil.rmtree if path.is_dir() else os.unlink)(path)
@@ -117,12 +118,14 @@ def search_without_writing(collection, query: str) -> subprocess.CompletedProces
             path.chmod(mode)
 
 
+@pytest.mark.sqlite
 def test_one_who_may_only_read_can_search_a_collection_that_its_owner_has_open(site, collection):
-    with Folder(collection.path).open():
+    with collection._folder.open():
         done = search_without_writing(collection, "payslips")
     assert (done.returncode, done.stderr) == (0, "2 pages found.\n")
 
 
+@pytest.mark.sqlite
 def test_a_folder_that_may_only_be_read_can_be_searched(site, collection):
     done = search_without_writing(collection, "payslips")
     assert (done.returncode, done.stderr) == (0, "2 pages found.\n")

@@ -7,9 +7,9 @@ from datetime import UTC, datetime
 
 import pytest
 
-import spinrag
 from tests.ftp_servers import RealFtp
 from tests.gopher_servers import Hole
+from tests.programs import shared_collection
 
 FILES = {
     "pub/linux-6.1.tar.gz": b"\x1f\x8b" + bytes(2046),
@@ -28,8 +28,9 @@ DAY = datetime(2019, 3, 4, 12, tzinfo=UTC).timestamp()
 
 
 @pytest.fixture(scope="module")
-def files(tmp_path_factory):
-    collection = spinrag.Collection(tmp_path_factory.mktemp("names") / "collection")
+def files(tmp_path_factory, new_database):
+    folder = tmp_path_factory.mktemp("names") / "collection"
+    collection = shared_collection(folder, new_database())
     menu = ["iWelcome", "IA garden spider\t/orb.jpg", "0On silk\t/silk.txt", "7Ask us\t/ask"]
     hole = Hole({"": menu, "/silk.txt": "  Spun   at night.\r\n"})
     with closing(RealFtp(FILES)) as ftp, closing(hole):

@@ -15,6 +15,9 @@ def contents_of(folder: Path) -> dict[Path, bytes]:
     return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 
 
+pytestmark = pytest.mark.sqlite
+
+
 def test_a_collection_from_a_newer_version_is_refused_untouched(serve, crawl, collection):
     site = serve({"/": page("home")})
     crawl(site.url)

@@ -1,7 +1,6 @@
 """The invariants of the frontier, on a real store, under any order of what workers do."""
 
 from collections import Counter
-from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import pytest
@@ -24,7 +23,7 @@ from spinrag.store import leases, queue, second_chances
 from spinrag.store.archive.writer import Writer
 from spinrag.store.batch import Batch
 from spinrag.store.commits import committing
-from spinrag.store.database import Database
+from spinrag.store.folder import Folder
 
 HOSTS = ("a.example", "b.example")
 LATER = 5.0
@@ -69,10 +68,10 @@ fates = st.sampled_from(["silk", "web", "moved", "missing", "cut", "retry", "blo
 
 
 class FrontierMachine(RuleBasedStateMachine):
-    def __init__(self) -> None:
+    def __init__(self, database: str) -> None:
         super().__init__()
         self.folder = TemporaryDirectory()
-        self.db = Database(Path(self.folder.name) / "store.sqlite")
+        self.db = Folder(self.folder.name, database).create()
         self.now = 1000.0
         self.workers = [leases.enrol(self.db, self.now) for _ in range(2)]
         self.owners: dict[str, int] = {}
@@ -192,7 +191,9 @@ class FrontierMachine(RuleBasedStateMachine):
 
     @invariant()
     def tallies_equal_counts(self):
-        tallies = self.db.rows("SELECT state, reason, kind, host, count FROM tallies WHERE count")
+        tallies = self.db.rows(
+            "SELECT state, reason, kind, host, count FROM tallies WHERE count != 0"
+        )
         counts = Counter(self.db.rows("SELECT state, reason, kind, host FROM urls"))
         assert {row[:-1]: row[-1] for row in tallies} == counts
 
@@ -221,11 +222,11 @@ class FrontierMachine(RuleBasedStateMachine):
 
     @invariant()
     def each_host_has_the_one_owner_that_leased_it(self):
-        assert dict(self.db.rows("SELECT name, owner FROM hosts WHERE owner")) == self.owners
+        assert dict(self.db.rows("SELECT name, owner FROM hosts WHERE owner > 0")) == self.owners
 
 
-def test_the_frontier_keeps_its_invariants_whatever_workers_do():
+def test_the_frontier_keeps_its_invariants_whatever_workers_do(new_database):
     options = settings(
         derandomize=True, deadline=None, database=None, max_examples=40, stateful_step_count=40
     )
-    run_state_machine_as_test(FrontierMachine, settings=options)
+    run_state_machine_as_test(lambda: FrontierMachine(new_database()), settings=options)

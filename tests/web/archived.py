@@ -6,7 +6,7 @@ from html import escape
 from pathlib import Path
 from random import Random
 
-import spinrag
+from tests.programs import shared_collection
 from tests.server import Reply, Request, Site, page, redirect
 
 BIG = Random(1).randbytes(2_500_000)
@@ -73,8 +73,8 @@ def _orb(request: Request) -> Reply:
 
 
 class Archived:
-    def __init__(self, path: Path) -> None:
-        self.collection = spinrag.Collection(path)
+    def __init__(self, path: Path, database: str) -> None:
+        self.collection = shared_collection(path, database)
         self.site = Site(address="127.0.0.3")
 
     def crawl_twice(self, markup: str) -> None:

@@ -10,6 +10,7 @@ import pytest
 import spinrag
 from spinrag.web.access import Access
 from spinrag.web.server import Server
+from tests.programs import shared_collection
 from tests.server import Site, page
 from tests.web.archived import Archived
 from tests.web.client import NAME, TOKEN, Client
@@ -51,9 +52,9 @@ def site() -> Iterator[Site]:
 
 
 @pytest.fixture(scope="session")
-def crawled(site, tmp_path_factory) -> spinrag.Collection:
+def crawled(site, tmp_path_factory, new_database) -> spinrag.Collection:
     """The site, and on another host a page that was fetched with a password."""
-    collection = spinrag.Collection(tmp_path_factory.mktemp("web") / "collection")
+    collection = shared_collection(tmp_path_factory.mktemp("web") / "collection", new_database())
     staff = Site({"/": page("Silk earns confidential sums.", title="Payroll")}, address="127.0.0.2")
     with _without_proxies():
         collection.crawl(site.url, delay=0)
@@ -63,8 +64,8 @@ def crawled(site, tmp_path_factory) -> spinrag.Collection:
 
 
 @pytest.fixture(scope="session")
-def archived(tmp_path_factory) -> Iterator[Archived]:
-    made = Archived(tmp_path_factory.mktemp("web") / "archived")
+def archived(tmp_path_factory, new_database) -> Iterator[Archived]:
+    made = Archived(tmp_path_factory.mktemp("web") / "archived", new_database())
     with _without_proxies():
         made.crawl_twice(MARKUP)
     yield made

@@ -145,6 +145,7 @@ def test_gopher_versions_open_in_the_stored_view(crawl, collection):
 
 
 @pytest.mark.parametrize(("size", "word"), [(None, "missing"), (100, "damaged")])
+@pytest.mark.sqlite
 def test_a_lost_warc_file_is_named(archived, tmp_path, size, word):
     shutil.copytree(
         archived.collection.path, tmp_path / "c", ignore=shutil.ignore_patterns("index")

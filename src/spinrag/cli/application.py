@@ -2,6 +2,7 @@
 
 import gc
 import os
+import re
 import sys
 from importlib import import_module
 from keyword import iskeyword
@@ -10,6 +11,7 @@ from typing import NoReturn
 import typer
 
 from spinrag.cli.commands import COMMANDS, overview
+from spinrag.cli.flags import with_database
 from spinrag.cli.output import ClosedPipeError, tell
 from spinrag.cli.reports import CollectionOption
 from spinrag.model.errors import SpinragError, UsageError
@@ -17,6 +19,8 @@ from spinrag.model.process import tune_interpreter
 from spinrag.model.text import one_line
 from spinrag.model.version import VERSION
 
+# Typer quotes an argument that is in the wrong place.
+_PASSWORD = re.compile(r"(?<=://)\S*@|(?<=password=)[^&\s)]*")
 _SETTINGS = {  # in a query, -word is no option
     "search": {"ignore_unknown_options": True, "help_option_names": ["--help"]}
 }
@@ -28,7 +32,7 @@ def _application(arguments: list[str]) -> typer.Typer:
         context_settings={"help_option_names": ["-h", "--help"]},
         pretty_exceptions_enable=False,
     )
-    app.callback(invoke_without_command=True)(_before_any_command)
+    app.callback(invoke_without_command=True)(with_database(_before_any_command))
     for name in COMMANDS.keys() & arguments[:1] or COMMANDS:
         module, summary = COMMANDS[name]
         command = getattr(
@@ -37,7 +41,9 @@ def _application(arguments: list[str]) -> typer.Typer:
         if isinstance(command, typer.Typer):
             app.add_typer(command, name=name, short_help=summary)
         else:
-            app.command(name, short_help=summary, context_settings=_SETTINGS.get(name))(command)
+            app.command(name, short_help=summary, context_settings=_SETTINGS.get(name))(
+                with_database(command)
+            )
     return app
 
 
@@ -64,7 +70,7 @@ def run() -> NoReturn:
         code = _application(sys.argv[1:])(prog_name="spinrag", standalone_mode=False)
         sys.stdout.flush()
     except typer.TyperException as error:
-        _fail(error.format_message(), error.exit_code)
+        _fail(_PASSWORD.sub("", error.format_message()), error.exit_code)
     except SpinragError as error:
         _fail(str(error), 2 if isinstance(error, UsageError) else 1)
     except (KeyboardInterrupt, typer.Abort):

@@ -15,6 +15,7 @@ GROUPS = {
         "index": Command("recrawl", "Fetch and index what --links-only noted"),
         "import": Command("import_warc", "Index the pages in WARC files"),
         "forget": Command("forget", "Remove pages, and keep later crawls from them"),
+        "cluster": Command("cluster", "Crawl on the machines of a Ray cluster"),
         "reindex": Command("reindex", "Build the search index again from the store"),
     },
     "Search": {
@@ -34,6 +35,7 @@ GROUPS = {
     "Hand on": {
         "export": Command("export", "Write the pages in a format for other programs"),
         "mirror": Command("mirror", "Write the archive as files that browse offline"),
+        "copy": Command("copy", "Copy the collection to PostgreSQL, or back"),
     },
     "Your own site": {
         "audit": Command("audit", "See which parts have a lock, and which only a sign"),
@@ -56,6 +58,7 @@ Turn sites into a search engine.
 
 Options
   -C, --collection DIR  The folder. Else $SPINRAG_COLLECTION, else ./spinrag-data
+  --database URL        Keep its store in PostgreSQL. Else $SPINRAG_DATABASE
   --install-completion  Have your shell complete commands; --show-completion prints the script
   --version             Show the version
   -h, --help            Show this, or after a command that command's options"""

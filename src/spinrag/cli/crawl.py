@@ -1,5 +1,6 @@
 """The `crawl` command. Its flags are made from the declarations of the options."""
 
+import os
 import shlex
 from collections.abc import Callable
 from contextlib import ExitStack
@@ -29,20 +30,24 @@ _NEXT_AFTER = {
 }
 _serving = partial(typer.Option, rich_help_panel="Serving")
 
+SeedsArgument = Annotated[
+    list[str] | None,
+    typer.Argument(metavar="SEED", help="Where to start. Without one, the crawl resumes."),
+]
+SeedsOption = Annotated[
+    list[str] | None,
+    typer.Option(metavar="FILE", help="Read seeds from a list or a CSV; - is standard input."),
+]
+ConfigOption = Annotated[
+    str | None, typer.Option(metavar="FILE", help="Read options from TOML. Flags outrank it.")
+]
+
 
 @with_flags()
 def crawl(
-    urls: Annotated[
-        list[str] | None,
-        typer.Argument(metavar="SEED", help="Where to start. Without one, the crawl resumes."),
-    ] = None,
-    seeds: Annotated[
-        list[str] | None,
-        typer.Option(metavar="FILE", help="Read seeds from a list or a CSV; - is standard input."),
-    ] = None,
-    config: Annotated[
-        str | None, typer.Option(metavar="FILE", help="Read options from TOML. Flags outrank it.")
-    ] = None,
+    urls: SeedsArgument = None,
+    seeds: SeedsOption = None,
+    config: ConfigOption = None,
     reset: ResetOption = None,
     serve: Annotated[
         bool,
@@ -73,9 +78,7 @@ def crawl(
 
     Your own site, fast: spinrag crawl localhost:8000 --delay 0 --per-host 8
     """
-    configured_seeds, options = read_config(config) if config else ([], {})
-    options |= given(flags, reset)
-    starts = [*(urls or ()), *(url for file in seeds or () for url in read_seeds(file))]
+    starts, options = read_request(urls, seeds, config, reset, flags)
     if not serve and (host, port) != (None, None):
         raise UsageError("--host and --port say where to serve, so they need --serve")
     pages = spinrag.Collection(collection)
@@ -87,18 +90,34 @@ def crawl(
             if server:
                 tell("Search, and watch the crawl, at ", Styled(server.url, "link"))
 
-        summary = run_crawl(pages, starts or configured_seeds, options, announce)
+        summary = run_crawl(pages.crawl, starts, options, announce)
         if json:
             show_json(summary)
         if server and summary.ending != "interrupted":
             keep_serving(server)
+    conclude(summary, collection)
+
+
+def read_request(
+    urls: list[str] | None,
+    files: list[str] | None,
+    config: str | None,
+    reset: list[str] | None,
+    flags: dict[str, Any],
+) -> tuple[list[str], dict[str, Any]]:
+    configured_seeds, options = read_config(config) if config else ([], {})
+    starts = [*(urls or ()), *(url for file in files or () for url in read_seeds(file))]
+    return starts or configured_seeds, options | given(flags, reset)
+
+
+def conclude(summary: "Summary", collection: str | None) -> None:
     _suggest(summary, f" -C {shlex.quote(collection)}" if collection else "")
     if summary.ending == "interrupted":
         raise typer.Exit(130)
 
 
 def run_crawl(
-    collection: "spinrag.Collection",
+    crawl: Callable[..., "Summary"],
     seeds: list[str],
     options: dict[str, Any],
     while_running: Callable[[], None] = lambda: None,
@@ -110,7 +129,7 @@ def run_crawl(
             while_running()
             show(now)
 
-        summary = collection.crawl(seeds, on_progress=on_progress, **options)
+        summary = crawl(seeds, on_progress=on_progress, **options)
     states = ", ".join(f"{n:,} {state}" for state, n in summary.status.states.items() if n)
     tell(Styled(_headline(summary), "bold"), f" The collection's URLs: {states}.")
     if servers := summary.survey:
@@ -146,7 +165,7 @@ def _suggest(summary: "Summary", where: str) -> None:
         steps.append(_NEXT_AFTER.get(summary.ending, ("crawl", "tries again what is left")))
     steps += [("status", "counts what was left out"), ("why URL", "explains one URL")]
     width = max(len(command) for command, _ in steps)
-    tell("\nNext:")
+    tell("\nNext, with the same database:" if os.environ.get("SPINRAG_DATABASE") else "\nNext:")
     for command, effect in steps:
         tell(
             f"  spinrag {command}{where}",

@@ -40,9 +40,10 @@ def demo(
             tell(f"Serving the sample site. In another terminal, try: {command}")
             while True:
                 time.sleep(3600)
-        pages = spinrag.Collection(collection or stack.enter_context(TemporaryDirectory()))
+        folder = collection or stack.enter_context(TemporaryDirectory())
+        pages = spinrag.Collection(folder, database=None if collection else "")
         tell(Styled(f"$ {command}", "dim"))
-        run_crawl(pages, seeds, {"max_pages": DEMO_PAGES} if url else {"delay": 0})
+        run_crawl(pages.crawl, seeds, {"max_pages": DEMO_PAGES} if url else {"delay": 0})
         for words in [query or _first_title(pages)] if query or url else QUERIES:
             tell(Styled(f"\n$ spinrag search {words}\n", "dim"))
             show_results(pages.search(words, limit=5))

@@ -1,8 +1,10 @@
 """Flags, made from the declarations of the options."""
 
 import inspect
+import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from typing import Annotated, Any, TypeVar
+from functools import wraps
+from typing import Annotated, Any, TypeVar, cast
 
 import typer
 
@@ -28,6 +30,27 @@ def with_flags(*left_out: str) -> Callable[[Command], Command]:
         return command
 
     return decorate
+
+
+def with_database(command: Command) -> Command:
+    """A command that has --collection also gets --database, which `Collection` finds by itself."""
+    parameters = inspect.signature(command).parameters
+    if "collection" not in parameters:
+        return command
+
+    @wraps(command)
+    def extended(database: str | None, **arguments: Any) -> None:
+        if database is not None:
+            os.environ["SPINRAG_DATABASE"] = database
+        command(**arguments)
+
+    info = typer.Option(metavar="URL", help="Keep the store in PostgreSQL. Else $SPINRAG_DATABASE.")
+    kind: Any = Annotated[str | None, info]
+    added = inspect.Parameter(
+        "database", inspect.Parameter.KEYWORD_ONLY, default=None, annotation=kind
+    )
+    extended.__signature__ = inspect.Signature([*parameters.values(), added])  # type: ignore[attr-defined]
+    return cast(Command, extended)
 
 
 def given(flags: Mapping[str, Any], reset: Iterable[str] | None) -> dict[str, Any]:

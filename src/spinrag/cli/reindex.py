@@ -18,6 +18,9 @@ def _selector(name: str) -> Any:
 def reindex(
     content_selector: Annotated[list[str] | None, _selector("content_selector")] = None,
     drop_selector: Annotated[list[str] | None, _selector("drop_selector")] = None,
+    index_to: Annotated[
+        str | None, typer.Option(metavar="URL", help=DECLARATIONS["index_to"].help)
+    ] = None,
     json: JsonOption = False,
     collection: CollectionOption = None,
 ) -> None:
@@ -25,7 +28,11 @@ def reindex(
 
     Example: spinrag reindex --drop-selector .comments
     """
-    given = {"content_selector": content_selector, "drop_selector": drop_selector}
+    given = {
+        "content_selector": content_selector,
+        "drop_selector": drop_selector,
+        "index_to": index_to,
+    }
     pages = spinrag.Collection(collection).reindex(**{k: v for k, v in given.items() if v})
     if json:
         show_json({"indexed": pages})

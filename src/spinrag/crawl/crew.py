@@ -11,11 +11,11 @@ from typing import NamedTuple
 from spinrag.crawl.hands import Hand, InProcess, InThread
 from spinrag.crawl.orders import Ending, Order
 from spinrag.model.errors import SpinragError
-from spinrag.model.options import flag
+from spinrag.model.options import Options, flag
 from spinrag.model.process import cores
 from spinrag.model.verdict import State
 from spinrag.store import catalog, leases, second_chances, settings, strategies, workers
-from spinrag.store.database import Database
+from spinrag.store.database import Database, persistently
 from spinrag.store.flights import take_wreckage
 from spinrag.strategy.backlinks import Backlinks
 
@@ -39,17 +39,22 @@ class Size(NamedTuple):
     most: int
 
 
+def needs_one_worker(db: Database, options: Options) -> str | None:
+    """The option that does, if any."""
+    if any(seed.options.ascend for seed in settings.load_seeds(db)):
+        return "ascend"
+    if strategies.has_any(db, Backlinks.name):
+        return "backlinks"
+    return next((name for name in _ALONE if getattr(options, name)), None)
+
+
 def size_for(db: Database, order: Order) -> Size:
     options = order.options
     if order.mission.is_witness:
         return Size(1, 1)
-    needs_one = [name for name in _ALONE if getattr(options, name)]
-    if any(seed.options.ascend for seed in settings.load_seeds(db)):
-        needs_one.append("ascend")
-    if Backlinks.name in strategies.load(db):
-        needs_one.append("backlinks")
+    needs_one = needs_one_worker(db, options)
     if needs_one and (options.workers or 1) > 1:
-        log.warning(f"{flag(needs_one[0])} needs all hosts in one hand: this run has one worker.")
+        log.warning(f"{flag(needs_one)} needs all hosts in one hand: this run has one worker.")
     if needs_one or (options.credentials and not options.workers):  # cookies stay with a worker
         return Size(1, 1)
     if options.workers:
@@ -57,10 +62,30 @@ def size_for(db: Database, order: Order) -> Size:
     return Size(1, min(cores(), MAX_DEFAULT_WORKERS))
 
 
+def blame(db: Database, worker: int | None) -> int:
+    """Dismiss a worker that has ended, or with None see to all that have, in this folder.
+
+    Counts the pages that are set aside for killing them.
+    """
+    wreckage = take_wreckage(db.folder, worker)
+
+    def record() -> int:
+        with db.transaction():
+            if worker:
+                leases.dismiss(db, worker, db.now())
+            return second_chances.blame(db, wreckage, time.time())
+
+    return persistently(record)
+
+
+def work_here(db: Database, order: Order, stop: threading.Event) -> Ending:
+    return Crew(db, order, size_for(db, order)).run(stop)
+
+
 class Crew:
-    def __init__(self, db: Database, order: Order) -> None:
+    def __init__(self, db: Database, order: Order, size: Size) -> None:
         self._db = db
-        self._size = size_for(db, order)
+        self._size = size
         self._order = order
         self._hands: dict[int, tuple[Hand, int]] = {}
         """By their ids in the store, each with its seat. One that dies leaves that to the next."""
@@ -88,9 +113,10 @@ class Crew:
         return [hand.ending for hand, _ in self._hands.values()]
 
     def _hire(self, seat: int) -> None:
-        worker = leases.enrol(self._db, time.time())
+        worker = leases.enrol(self._db, self._db.now())
         place = InThread if seat == 0 and self._size.first == 1 else InProcess
-        self._hands[worker] = place(replace(self._order, has_last_word=seat == 0), worker), seat
+        order = replace(self._order, has_last_word=False) if seat else self._order
+        self._hands[worker] = place(order, worker), seat
 
     def _dismiss_ended(self) -> list[int]:
         """Gives the seats of those that died."""
@@ -98,11 +124,8 @@ class Crew:
         for worker in [id for id, (hand, _) in self._hands.items() if hand.ending.done()]:
             hand, seat = self._hands.pop(worker)
             ending = hand.ending.result()
-            with self._db.transaction():
-                leases.dismiss(self._db, worker, time.time())
-                wreckage = take_wreckage(self._order.store.parent, worker)
-                if second_chances.blame(self._db, wreckage, time.time()):
-                    self._deaths = 0  # their cause is set aside
+            if blame(self._db, worker):
+                self._deaths = 0  # their cause is set aside
             if ending:
                 self._endings.append(ending)
             else:
@@ -121,23 +144,21 @@ class Crew:
 
     def _kill_silent(self) -> None:
         """One that has let its lease run out may never end by itself."""
-        silent = [
-            self._hands[id][0] for id in self._hands.keys() - leases.living(self._db, time.time())
-        ]
-        for hand in silent:
-            hand.kill()
+        for worker in self._hands.keys() - leases.living(self._db, self._db.now()):
+            self._hands[worker][0].kill()
 
     def _needs_another(self) -> bool:
         if self._endings or len(self._hands) >= self._size.most:
             return False
-        load = min((report.load for report in workers.reports(self._db).values()), default=0)
+        reports = workers.reports(self._db)
+        load = min((reports[id].load for id in self._hands.keys() & reports.keys()), default=0)
         if load < LAST_CORE_LOAD:
             self._saturated_since = time.monotonic()
         is_saturated = time.monotonic() - self._saturated_since > LAST_CORE_SECONDS
         needs_last_core = len(self._hands) + 1 == cores() and not self._order.options.links_only
         if not (is_saturated if needs_last_core else load > BUSY_LOAD):
             return False
-        if workers.waiting_hosts(self._db) <= len(self._hands):
+        if workers.waiting_hosts(self._db) <= len(reports):
             return False
         queued = sum(t.count for t in catalog.tallies(self._db) if t.state is State.QUEUED)
         left = (self._order.options.max_pages or math.inf) - workers.pages(self._db)
@@ -149,8 +170,10 @@ class Crew:
         self._endings.append(Ending.INTERRUPTED)
         for hand, _ in self._hands.values():
             hand.stop()
-        wait(self._futures(), leases.LEASE_SECONDS)
-        for hand, _ in self._hands.values():
-            hand.kill()
-        wait(self._futures())
+        try:
+            while wait(self._futures(), POLL_SECONDS).not_done:  # an upload may take long
+                self._kill_silent()
+        finally:
+            for hand, _ in self._hands.values():
+                hand.kill()
         self._dismiss_ended()

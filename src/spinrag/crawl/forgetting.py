@@ -13,7 +13,7 @@ from spinrag.model.url import unwrapped
 from spinrag.policy.url_pattern import matcher
 from spinrag.search import indexer
 from spinrag.search.index import close_searchers
-from spinrag.store import catalog, forgetting
+from spinrag.store import catalog, forgetting, settings
 from spinrag.store.database import Database
 from spinrag.store.folder import Folder
 
@@ -56,8 +56,8 @@ def forget(folder: Folder, patterns: Sequence[str], dry_run: bool) -> Forgotten:
         if not dry_run:
             with folder.sole("index", INDEX_SECONDS):
                 forgetting.erase(db)
-            _replace_index(folder)
-            notes += _overwrite(db)
+            notes += _update_indexes(folder, db)
+            notes += db.overwrite()
     return Forgotten(
         *(dry_run, extent.urls, extent.pages, extent.already),
         *(tuple(urls), tuple(copies), extent.captures, tuple(notes)),
@@ -120,6 +120,21 @@ def _notes(
         )
 
 
+def _update_indexes(folder: Folder, db: Database) -> Iterator[str]:
+    remote = settings.load_options(db).index_to
+    if folder.index.exists() or not (remote or folder.address):
+        _replace_index(folder)
+    if folder.address:
+        yield "An index on another machine hides them when it is next searched; `reindex` wipes it"
+    if remote:
+        from spinrag.search.feeder import Feeder
+
+        try:
+            Feeder(db, remote).settle()
+        except SpinragError as error:
+            yield f"They stay in OpenSearch until the next crawl or `reindex`: {error}"
+
+
 def _replace_index(folder: Folder) -> None:
     """tantivy only marks a page as deleted: its words stay on disk, and in what is suggested.
 
@@ -139,15 +154,3 @@ def _replace_index(folder: Folder) -> None:
             draft.index.rename(folder.index)
     finally:
         shutil.rmtree(scratch, ignore_errors=True)
-
-
-def _overwrite(db: Database) -> Iterator[str]:
-    try:
-        forgetting.compact(db)
-    except SpinragError as error:
-        yield f"Traces may be left in the store's file, which could not be compacted: {error}"
-    if not forgetting.flush(db):
-        yield (
-            "Another program is still reading the store as it was, so that is not yet overwritten"
-            " on disk. Run this command again when it has ended"
-        )

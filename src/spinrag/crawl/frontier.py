@@ -41,6 +41,8 @@ ALL_BUFFERS_JOBS = 30_000  # unless there are so many hosts that they must share
 POLL_SECONDS = 1  # how soon a host's owner notices URLs that another worker queued
 IDLE_POLL_SECONDS = 0.1  # and how soon a worker with nothing to do notices any
 RENEWAL_SECONDS = leases.LEASE_SECONDS / 4
+LEASED_AT_ONCE = 200  # among others: as many as it has connections
+FULL_LOAD = 0.95  # at which it takes no more
 TOLERATED_SHARE = 1.1  # of a fair one, since a host that moves loses its connections
 IDLE_SECONDS = 10  # a host with nothing to do is kept this long, as more links often follow
 # In a ranked queue, a job that is drawn early misses what the pages before it teach.
@@ -75,6 +77,7 @@ class News:
     """The hosts that it should leave to other workers."""
     leased_until: float = 0.0
     has_work: bool = True
+    awaits_uploads: bool = False
     woken: Collection[str] = ()
 
 
@@ -175,9 +178,12 @@ class Frontier:
     def hurry(self) -> None:
         self._urgent.set()
 
-    async def until_exchange_is_due(self, is_idle: bool) -> None:
+    async def until_exchange_is_due(self, waits_for: int) -> None:
+        """If it `waits_for` others to find it work, it asks less often the more there are."""
         with suppress(TimeoutError):
-            async with asyncio.timeout(IDLE_POLL_SECONDS if is_idle else BATCH_SECONDS):
+            async with asyncio.timeout(
+                min(IDLE_POLL_SECONDS * waits_for, POLL_SECONDS) or BATCH_SECONDS
+            ):
                 await self._urgent.wait()
 
     def _is_full(self, batches: int) -> bool:
@@ -206,8 +212,11 @@ class Frontier:
         return task.result()
 
     def _renew_aside(self) -> None:
-        with Database(self._db.path) as db:
-            leases.renew(db, self._worker, time.time())
+        with self._db.another() as db:
+            leases.renew(db, self._worker, db.now())
+
+    async def seal(self) -> None:
+        await self.at_length(lambda _: self._archive.seal())
 
     async def exchange(self, report: Report, claim: Claim) -> News:
         """Commit the batch, give up idle hosts, lease new ones, and refill the buffers."""
@@ -227,13 +236,16 @@ class Frontier:
             news, bar, drawn = News(released=idle), math.inf, set(hungry)
             with committing(db, self._archive, batch, states):
                 now = time.time()
-                leases.renew(db, self._worker, now)
+                leases.renew(db, self._worker, now + db.skew)
+                news.awaits_uploads = self._archive.awaits_others(db)
                 news.woken = self._sieve(db, batch.hosts | hungry.keys(), now)
                 leases.release(db, idle)
                 news.leased_until = now + leases.LEASE_SECONDS - leases.MARGIN_SECONDS
                 news.roster = workers.check_in(db, self._worker, report, claim)
-                room, news.surplus = self._share(db, news.roster)
-                news.leases = leases.take(db, self._worker, min(room, vacancies), now, self._only)
+                room, news.surplus = self._share(db, news.roster, report)
+                news.leases = leases.take(
+                    db, self._worker, min(room, vacancies), db.now(), self._only
+                )
                 if self._ranking:
                     wanted = {name: len(held) + limit for name, (held, limit) in hungry.items()}
                     leaders.extend(lease.state.name for lease in news.leases)
@@ -264,7 +276,7 @@ class Frontier:
             self._holdings[name].host.close()
         return news
 
-    def _share(self, db: Database, roster: Roster) -> tuple[int, list[str]]:
+    def _share(self, db: Database, roster: Roster, report: Report) -> tuple[int, list[str]]:
         """How many more hosts are its due, or else which are too many."""
         if roster.workers == 1:
             return self._max_hosts, []
@@ -272,7 +284,8 @@ class Frontier:
         share = workers.fair_share(db, self._worker, roster)
         if len(owned) > share * TOLERATED_SHARE:
             return 0, owned[share:]
-        return max(0, share - len(owned)), []
+        is_full = report.load > FULL_LOAD and report.hosts >= LEASED_AT_ONCE
+        return 0 if is_full else max(0, min(share - len(owned), LEASED_AT_ONCE)), []
 
     def _leaders(self, now: float) -> list[str]:
         """The hosts that get on with their work, so that worse links may wait for theirs."""
@@ -291,11 +304,12 @@ class Frontier:
 
         def in_store(db: Database) -> None:
             with committing(db, self._archive, batch, states):
-                leases.renew(db, self._worker, time.time())
+                leases.renew(db, self._worker, db.now())
                 workers.check_in(db, self._worker, Report(), claim)
                 leases.release_all(db, self._worker)
 
         await self.in_store(in_store)
+        await self.seal()
 
     def _take_batch(self) -> tuple[Batch, list[HostState]]:
         batch, self._batch = self._batch, Batch()

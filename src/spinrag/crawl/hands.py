@@ -14,6 +14,7 @@ from spinrag.crawl.orders import Ending, Order
 from spinrag.crawl.worker import work
 from spinrag.model.errors import SpinragError
 from spinrag.model.process import in_thread, start_module, tune_interpreter
+from spinrag.store.database import ConnectionLostError
 from spinrag.store.leases import LeaseLostError
 
 _STOP = b"."
@@ -21,7 +22,7 @@ _STOP = b"."
 
 class Hand(Protocol):
     ending: Future[Ending | None]
-    """None if it died, or lost its lease: another has to take its place."""
+    """None if it died, or lost its lease or a batch: another has to take its place."""
 
     def stop(self) -> None:
         """Ask it to commit and end."""
@@ -30,7 +31,7 @@ class Hand(Protocol):
 
 
 def _work(order: Order, worker: int, stop: threading.Event) -> Ending | None:
-    with suppress(LeaseLostError):
+    with suppress(LeaseLostError, ConnectionLostError):
         return work(order, worker, stop)
     return None
 

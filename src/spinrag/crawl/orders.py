@@ -3,17 +3,17 @@
 import math
 from dataclasses import dataclass, field
 from enum import StrEnum
-from pathlib import Path
 
 from spinrag.crawl.missions import Mission
 from spinrag.model.options import Options
+from spinrag.store.folder import Folder
 
 MAX_HOSTS = 2_000
 
 
 @dataclass(frozen=True, slots=True)
 class Order:
-    store: Path
+    folder: Folder
     options: Options
     logins: frozenset[str] = frozenset()
     """The origins that the credentials in `options` are for."""

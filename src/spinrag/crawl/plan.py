@@ -30,6 +30,7 @@ from spinrag.store import (
     workers,
 )
 from spinrag.store.archive.repair import cut_tails, disown_lost
+from spinrag.store.archive.uploads import reclaim
 from spinrag.store.database import Database
 from spinrag.store.flights import take_wreckage
 from spinrag.store.referrers import adopt
@@ -115,7 +116,7 @@ def begin_run(
         raise UsageError("--backlinks goes with `crawl` alone")
     before = {seed.url: seed for seed in settings.load_seeds(db)}
     reach = only(given, Kept.WITH_SEED)
-    seeds = _reconfigured(before, urls, reach)
+    seeds = reconfigured(before, urls, reach)
     if options.survey and "scope" not in reach:
         seeds = [_unbounded(s) if "survey" in given or s.url not in before else s for s in seeds]
     seeds, logins = with_logins(seeds, bool(urls), options, given)
@@ -124,12 +125,11 @@ def begin_run(
         from spinrag.crawl.referrers import gather  # with the readers of WARC files and logs
 
         referrers = gather(db, options.backlinks, seeds)
-    cut_tails(db)
     with db.transaction():
         stored = settings.load_options(db)
-        changed = _differences(stored, options)
+        changed = differences(stored, options)
         for seed in seeds:
-            changed |= _differences(before.get(seed.url, seed).options, seed.options)
+            changed |= differences(before.get(seed.url, seed).options, seed.options)
         if "archive" in changed and not mission.may_copy:
             raise UsageError("--check-only keeps no copies, so it cannot change --archive")
         limits = {name: getattr(stored, name) for name in only(DECLARATIONS, Kept.UNTIL_NEW_SEEDS)}
@@ -137,14 +137,16 @@ def begin_run(
         settings.save_seeds(
             db, [s for s in seeds if s != before.get(s.url) or changed & _CHANGE_REFUSALS]
         )
-        leases.dismiss_all(db, time.time())
+        leases.dismiss_all(db, db.now())
+        cut_tails(db)
         workers.begin_run(db)
-        _plant(db, [seed for seed in seeds if seed.url not in before])
+        plant(db, [seed for seed in seeds if seed.url not in before])
         if "like" in changed:
             invite(db, options.like, Via.EXAMPLE, seeds[0])
         second_chances.retry(db, urls, [State.GONE])
-        second_chances.blame(db, take_wreckage(db.path.parent), time.time())
+        second_chances.blame(db, take_wreckage(db.folder), time.time())
         mission.begin(db, seeds, options)
+        reclaim(db)
         if referrers:
             _invite_referrers(db, referrers)
         if "ascend" in changed:
@@ -165,7 +167,7 @@ def begin_run(
     return seeds, logins
 
 
-def _plant(db: Database, seeds: list[Seed]) -> None:
+def plant(db: Database, seeds: list[Seed]) -> None:
     queue.add(db, [Sighting(s.url, Kind.PAGE, Via.SEED, 0, s.id, None, QUEUED) for s in seeds])
     second_chances.retry(db, [seed.url for seed in seeds], [State.REDIRECT])  # it now adds scope
     queue.review(db, {host_of(seed.url) for seed in seeds})
@@ -187,7 +189,7 @@ def _invite_referrers(db: Database, found: "Gathered") -> None:
     found.save(db)
 
 
-def _reconfigured(
+def reconfigured(
     before: dict[str, Seed], urls: Sequence[str], given: Mapping[str, Any]
 ) -> list[Seed]:
     """The seeds that were named, or all if none were, with the options that were given."""
@@ -204,5 +206,5 @@ def _unbounded(seed: Seed) -> Seed:
     return replace(seed, options=replace(seed.options, scope="any"))
 
 
-def _differences(before: Options, after: Options) -> set[str]:
+def differences(before: Options, after: Options) -> set[str]:
     return {name for name in DECLARATIONS if getattr(before, name) != getattr(after, name)}

@@ -10,21 +10,34 @@ from spinrag.extract.selection import check
 from spinrag.model.document import Selection, UnreadableError
 from spinrag.model.errors import UsageError
 from spinrag.model.options import flag, read_options
+from spinrag.search import indexer
 from spinrag.store import catalog, rereading, settings
 from spinrag.store.database import Database
 from spinrag.store.folder import Folder
 
 
-def reselect(folder: Folder, given: Mapping[str, object]) -> None:
-    """Change the selectors that a collection remembers, without a crawl."""
+def reindex(folder: Folder, given: Mapping[str, object]) -> None:
+    """Build the index again, in the place and with the selectors that are now given."""
+    from spinrag.search.feeder import Feeder
+
     chosen = read_options(given)
-    if others := chosen.keys() - {"content_selector", "drop_selector"}:
-        raise UsageError(f"{flag(min(others))} is an option of crawl; reindex takes only selectors")
-    with folder.open() as db, folder.sole("crawl"):
+    if others := chosen.keys() - {"content_selector", "drop_selector", "index_to"}:
+        raise UsageError(
+            f"{flag(min(others))} is an option of crawl; reindex takes only selectors "
+            "and --index-to"
+        )
+    with folder.open() as db:
         options = replace(settings.load_options(db), **chosen)
         check(options.selection)
-        settings.save_options(db, options)
-        apply(db, options.selection)
+        feeder = Feeder(db, options.index_to, afresh=True) if options.index_to else None
+        if chosen or not folder.address:  # a machine may index while others crawl
+            with folder.sole("crawl"):
+                settings.save_options(db, options)
+                apply(db, options.selection)
+        if feeder:
+            feeder.settle()
+        else:
+            indexer.rebuild(folder)
 
 
 def apply(db: Database, selection: Selection, stop: threading.Event | None = None) -> int:

@@ -29,10 +29,12 @@ from spinrag.fetch.fetcher import MAX_CONNECTIONS, Fetcher, run_loop
 from spinrag.fetch.guard import AddressGuard
 from spinrag.model.host import Lease
 from spinrag.model.job import Kind, Via
+from spinrag.model.options import Options
 from spinrag.model.process import cores
 from spinrag.model.text import duration
 from spinrag.model.url import host_of
 from spinrag.store import second_chances, strategies
+from spinrag.store.archive.uploads import Uploader
 from spinrag.store.archive.writer import Writer
 from spinrag.store.database import Database
 from spinrag.store.flights import Flights
@@ -45,7 +47,7 @@ LOAD_SECONDS = 0.25  # over which a worker's load is measured
 
 def work(order: Order, worker: int, stop: threading.Event) -> Ending:
     """Be a worker until no worker has anything left to do, a limit is reached, or `stop` is set."""
-    store, options, logins = order.store, order.options, order.logins
+    folder, options, logins = order.folder, order.options, order.logins
     install.check(options)
     guard, aim = AddressGuard(options.allow_network), aim_of(options)
     for example in options.like:
@@ -53,10 +55,10 @@ def work(order: Order, worker: int, stop: threading.Event) -> Ending:
 
     async def shift(fetcher: Fetcher, only: Kind | None) -> Ending:
         with (
-            Database(store) as db,
-            closing(Writer(db, options.warc_size)) as archive,
+            folder.open() as db,
+            closing(_writer(db, options, worker)) as archive,
             closing(Frontier(db, archive, worker, order.max_hosts, aim, only)) as frontier,
-            closing(Flights(store.parent, worker, MAX_CONNECTIONS + BROWSERS)) as flights,
+            closing(Flights(folder.path, worker, MAX_CONNECTIONS + BROWSERS)) as flights,
             closing(Readings(options)) as readings,
         ):
             discovery = Discovery(frontier, guard, logins, aim.course, options.archive)
@@ -65,7 +67,7 @@ def work(order: Order, worker: int, stop: threading.Event) -> Ending:
             pursuit = Pursuit(options, discovery, strategies.load(db))
             frontier.saves(pursuit.unsaved)
             budget = PageBudget(None if only else options.max_pages)
-            copying, slots = copying_for(options, store.parent), Slots(options.per_host)
+            copying, slots = copying_for(options, folder.path), Slots(options.per_host)
 
             def entrance(lease: Lease) -> Entrance:
                 host = Host(lease, options, slots)
@@ -89,6 +91,12 @@ def work(order: Order, worker: int, stop: threading.Event) -> Ending:
             return ending
 
     return run_loop(main())
+
+
+def _writer(db: Database, options: Options, worker: int) -> Writer:
+    if options.archive and options.archive_to:
+        return Uploader(db, options.warc_size, worker, options.archive_to)
+    return Writer(db, options.warc_size, worker)
 
 
 class _Worker:
@@ -129,14 +137,17 @@ class _Worker:
             news = await self._frontier.exchange(report, claim)
             self._take_in(news)
             if was_quiet and not (news.has_work or self._visits or self._frontier.has_unsaved_work):
-                if not await self._look_again():
+                if await self._look_again():
+                    self._frontier.hurry()
+                elif news.awaits_uploads:
+                    await self._frontier.seal()
+                else:
                     return Ending.FINISHED
-                self._frontier.hurry()
             if self._budget.is_spent and was_quiet:
                 return Ending.MAX_PAGES
             if time.time() >= self._order.until:
                 return Ending.MAX_TIME
-            await self._frontier.until_exchange_is_due(not busy and news.roster.workers > 1)
+            await self._frontier.until_exchange_is_due(0 if busy else news.roster.workers - 1)
         return Ending.INTERRUPTED
 
     def _take_in(self, news: News) -> None:

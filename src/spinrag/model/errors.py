@@ -1,5 +1,8 @@
 """The errors that reach a user. Each message is one line that names the cause."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 
 class SpinragError(Exception):
     """The job could not be done."""
@@ -17,3 +20,15 @@ def out_of_room(failure: str) -> SpinragError:
     return SpinragError(
         f"{failure}. What was stored is safe; make room on the disk and run the command again"
     )
+
+
+@contextmanager
+def cluster_extra(feature: str) -> Iterator[None]:
+    """Around the import of a package that the base install lacks."""
+    try:
+        yield
+    except ImportError as error:
+        raise SpinragError(
+            f"{feature} needs the extra `cluster`, as {error.name or 'a package'} is missing:"
+            " pip install 'spinrag[cluster]'"
+        ) from None

@@ -13,7 +13,7 @@ from typing import Any, TypeVar
 from spinrag.model import values
 from spinrag.model.document import Selection
 from spinrag.model.errors import UsageError
-from spinrag.model.text import byte_size
+from spinrag.model.text import byte_size, without_logins
 
 T = TypeVar("T")
 
@@ -199,6 +199,12 @@ class Options:
     archive: bool = _keeping(
         False, values.switch, "", "Keep exact copies as WARC, with images, styles and linked files."
     )
+    archive_to: str | None = _keeping(
+        None, values.bucket, "s3://BUCKET/PREFIX", "As --archive, with the files in object storage."
+    )
+    index_to: str | None = _keeping(
+        None, values.search_index, "URL", "Feed this index of OpenSearch, and none in the folder."
+    )
     warc_size: int = _keeping(
         1_000_000_000, values.size, "SIZE", "Start another WARC file when one has this size."
     )
@@ -277,7 +283,8 @@ def option_named(text: str) -> str:
 def read_options(given: Mapping[str, object]) -> dict[str, Any]:
     """Check the options that were given. None stands for an option's default."""
     named = {option_named(key): value for key, value in given.items()}
-    return {name: _read(name, value) for name, value in named.items()}
+    read = {name: _read(name, value) for name, value in named.items()}
+    return {"archive": True} | read if read.get("archive_to") else read
 
 
 def _read(name: str, value: object) -> object:
@@ -289,7 +296,8 @@ def _read(name: str, value: object) -> object:
         try:
             return declaration.read(one)
         except ValueError as wanted:
-            shown = "" if declaration.kept is Kept.NEVER else f", not {one!r}"
+            is_secret = declaration.kept is Kept.NEVER or (name == "index_to" and "@" in str(one))
+            shown = "" if is_secret else f", not {one!r}"
             raise UsageError(f"{flag(name)} wants {wanted}{shown}") from None
 
     if not declaration.repeats:
@@ -306,4 +314,6 @@ def non_defaults(options: Options) -> dict[str, Any]:
     chosen = {
         name: getattr(options, name) for name, d in DECLARATIONS.items() if d.kept is not Kept.NEVER
     }
+    chosen["index_to"] = options.index_to and without_logins(options.index_to)
+    chosen["archive_to"] = options.archive_to if options.archive else None
     return {name: value for name, value in chosen.items() if value != DECLARATIONS[name].default}

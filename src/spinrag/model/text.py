@@ -5,6 +5,12 @@ import re
 # C0 and C1 controls can steer a terminal, and bidirectional overrides can disguise text.
 _UNSAFE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _HARMLESS_BYTES = b"\t\n" + bytes(range(0x20, 0x7F))
+_LOGIN = re.compile(r"(?<=://)[^/\s]*@")
+
+
+def without_logins(text: str) -> str:
+    """Of the URLs in it."""
+    return _LOGIN.sub("", text)
 
 
 def printable(text: str) -> str:

@@ -108,6 +108,21 @@ def url(value: object) -> str:
     raise ValueError("a URL such as https://example.org/page.html")
 
 
+def bucket(value: object) -> str:
+    if not re.fullmatch(
+        r"s3://[a-z0-9][\w.-]+(/(?!\.+(/|$))[\w!.*()=-]+)*/?", line(value), re.ASCII
+    ):
+        raise ValueError("a place such as s3://bucket/prefix")
+    return line(value).rstrip("/")
+
+
+def search_index(value: object) -> str:
+    server = r"https?://([^/\s]*@)?(\[[\da-f:]+\]|[\w.-]+)(:\d{1,5})?(/[\w.-]+)*"
+    if not re.fullmatch(server + r"/[a-z0-9][a-z0-9_.-]*/?", line(value), re.ASCII):
+        raise ValueError("the URL of an index, in small letters, such as http://search:9200/pages")
+    return line(value).rstrip("/")
+
+
 def regex(value: object) -> str:
     try:
         return re.compile(str(value)).pattern

@@ -77,8 +77,7 @@ class Census:
 
 
 def census(db: Database, limit: int | None) -> Census:
-    db.run("BEGIN")  # one snapshot, so that the figures agree while a crawl runs
-    try:
+    with db.snapshot():  # so that the figures agree while a crawl runs
         tallies = stored.tallies(db)
         return Census(
             total=_group("all", tallies),
@@ -92,8 +91,6 @@ def census(db: Database, limit: int | None) -> Census:
                 for origin, state, reason, protocol, tls, *rest in stored.servers(db, limit)
             ),
         )
-    finally:
-        db.run("COMMIT")
 
 
 def total(db: Database) -> Group:

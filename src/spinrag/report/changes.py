@@ -12,7 +12,6 @@ from spinrag.model.text import one_line
 from spinrag.report.diff import diff
 from spinrag.store import catalog, findings, recrawls
 from spinrag.store.database import Database
-from spinrag.store.destinations import snapshot
 
 MAX_COUNT = 2**62  # SQLite's integers end soon after
 
@@ -47,7 +46,7 @@ def changes(
     offset: int = 0,
 ) -> Changes:
     start = 0 if since is None else _time_of(since)
-    with snapshot(db):
+    with db.snapshot():
         if not (latest := recrawls.latest(db)):
             return Changes((), 0, None, False)
         choice = findings.Choice(latest.id if since is None else 0, latest.id, start)

@@ -85,8 +85,8 @@ def status(folder: Folder, db: Database) -> Status:
             by_host.setdefault(tally.host, Counter())[tally.state] += tally.count
     largest = sorted(by_host.items(), key=lambda item: -item[1].total())[:LISTED_HOSTS]
     return Status(
-        collection=str(folder.path),
-        running=folder.is_busy("crawl"),
+        collection=folder.name if folder.address else str(folder.path),
+        running=folder.is_crawling(),
         seeds=tuple(seed.url for seed in settings.load_seeds(db)),
         urls=sum(states.values()),
         states=states,

@@ -5,13 +5,17 @@ interpreter lock. Should that process fail, the work comes back here, where erro
 """
 
 import os
+import pickle
 import subprocess
 import sys
 import threading
 import time
+from contextlib import suppress
+from functools import partial
 
 from spinrag.model.process import start_module, tune_interpreter
 from spinrag.search.indexer import COMMIT_SECONDS, indexing
+from spinrag.store.database import persistently
 from spinrag.store.folder import Folder
 
 POLL_SECONDS = 0.1
@@ -23,8 +27,10 @@ _DONE = b"."
 
 
 def follow(folder: Folder, until: threading.Event) -> None:
-    if not (_follow_here(folder, until, SMALL_CRAWL_PAGES) or _follow_apart(folder, until)):
-        _follow_here(folder, until)
+    folder = folder.for_a_run()
+    here = partial(_follow_here, folder, until)
+    if not (persistently(lambda: here(SMALL_CRAWL_PAGES)) or _follow_apart(folder, until)):
+        persistently(here)
 
 
 def _follow_here(folder: Folder, until: threading.Event, pages: float = float("inf")) -> bool:
@@ -45,7 +51,10 @@ def _follow_here(folder: Folder, until: threading.Event, pages: float = float("i
 
 
 def _follow_apart(folder: Folder, until: threading.Event) -> bool:
-    with start_module(__name__, str(folder.path), stdin=subprocess.PIPE) as process:
+    with start_module(__name__, stdin=subprocess.PIPE) as process:
+        assert process.stdin
+        with suppress(OSError):  # it is gone already
+            os.write(process.stdin.fileno(), pickle.dumps(folder))  # it may hold a password
         while process.poll() is None and not until.wait(POLL_SECONDS):
             pass
         process.communicate(_DONE)
@@ -53,7 +62,7 @@ def _follow_apart(folder: Folder, until: threading.Event) -> bool:
 
 
 def _listen(done: threading.Event) -> None:
-    if os.read(sys.stdin.fileno(), 1) == _DONE:
+    if sys.stdin.buffer.read(1) == _DONE:
         done.set()
     else:
         os._exit(1)  # the crawl was killed: do not outlive it
@@ -61,7 +70,7 @@ def _listen(done: threading.Event) -> None:
 
 if __name__ == "__main__":
     tune_interpreter()
-    crawled = threading.Event()
+    followed, crawled = pickle.load(sys.stdin.buffer), threading.Event()
     threading.Thread(target=_listen, args=(crawled,), daemon=True).start()
-    _follow_here(Folder(sys.argv[1]), crawled)
+    persistently(lambda: _follow_here(followed, crawled))
     os._exit(0)  # all is on disk, and the crawl is waiting

@@ -132,18 +132,21 @@ class Cursor:
     """The last change that the index holds. It is written after the commit, so it never leads."""
 
     path: Path
+    store: str
+    """The identity of the store that it follows."""
 
     def read(self) -> int | None:
         """None if there is no index that this release can use."""
         try:
-            layout, sequence = json.loads(self._file.read_bytes())
+            layout, store, sequence = json.loads(self._file.read_bytes())
         except (OSError, ValueError, TypeError):
             return None
-        return sequence if layout == LAYOUT and isinstance(sequence, int) else None
+        is_ours = (layout, store) == (LAYOUT, self.store)
+        return sequence if is_ours and isinstance(sequence, int) else None
 
     def write(self, sequence: int) -> None:
         draft = self._file.with_suffix(".new")
-        draft.write_text(json.dumps([LAYOUT, sequence]))
+        draft.write_text(json.dumps([LAYOUT, self.store, sequence]))
         draft.replace(self._file)
 
     @property

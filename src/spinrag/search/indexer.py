@@ -41,7 +41,7 @@ class Indexer:
     def __init__(self, folder: Folder, db: Database, afresh: bool) -> None:
         self._db = db
         self._path = folder.index
-        self._cursor = Cursor(folder.index)
+        self._cursor = Cursor(folder.index, db.identity)
         position = None if afresh else self._cursor.read()
         is_ahead = position and position > catalog.last_change(db)  # as after a power cut
         if position is not None and (is_ahead or not _is_sound(folder.index)):
@@ -117,7 +117,8 @@ def _is_sound(index: Path) -> bool:
 
 def _is_settled(index: Path, db: Database) -> bool:
     with standings(index) as table:
-        return table.are_current(db) and Cursor(index).read() == catalog.last_change(db)
+        position = Cursor(index, db.identity).read()
+        return table.are_current(db) and position == catalog.last_change(db)
 
 
 @contextmanager
@@ -140,8 +141,14 @@ def rebuild(folder: Folder) -> None:
 
 
 def bring_up_to_date(folder: Folder, db: Database) -> None:
-    """Index what a killed crawl left, unless somebody is at it already."""
-    may_write = os.access(folder.path, os.W_OK)
-    if may_write and not _is_settled(folder.index, db) and not folder.is_busy("crawl"):
+    """Index what a killed crawl left or another machine fetched, unless somebody is at it."""
+    is_read_only = folder.path.exists() and not os.access(folder.path, os.W_OK)
+    if is_read_only or _is_settled(folder.index, db):
+        return
+    is_crawling = folder.is_crawling()
+    if folder.address or not is_crawling:
         with suppress(CollectionBusyError), indexing(folder, wait=0) as indexer:
-            indexer.settle()
+            if is_crawling:
+                indexer.catch_up()
+            else:
+                indexer.settle()

@@ -110,7 +110,7 @@ def with_index(
         return task(reader) if reader.languages else None
 
     bring_up_to_date(folder, db)
-    if Cursor(folder.index).read() is None:
+    if Cursor(folder.index, db.identity).read() is None:
         return None
     try:
         with damage_detected():

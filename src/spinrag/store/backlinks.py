@@ -23,7 +23,7 @@ MAX_NAMESAKES = 6  # a text that leads to more pages of one host, such as "Next"
 MAX_HOPS = 5  # of redirects, followed backwards
 
 _SOURCES = "state IN ('indexed', 'fetched', 'redirect')"  # a copy would repeat its twin's links
-_IS_PRIVATE = "(SELECT credentialed FROM visits WHERE visits.id = {}.visit) IS 1"
+_IS_PRIVATE = "(SELECT credentialed FROM visits WHERE visits.id = {}.visit) IS TRUE"
 _NO_VOTE = {via.value for via in (*WEAK, Via.REDIRECT)}
 
 
@@ -143,7 +143,8 @@ def pages_linking_to(
 
     With them, all those URLs. With `public`, what a private URL holds or leads to is unknown.
     """
-    known = f"SELECT id, url FROM urls WHERE NOT {_IS_PRIVATE.format('urls') if public else 0}"
+    is_hidden = _IS_PRIVATE.format("urls") if public else "FALSE"
+    known = f"SELECT id, url FROM urls WHERE NOT {is_hidden}"
     digest = None if public and entry.credentialed else entry.digest
     names: dict[int, str] = {entry.id: entry.url}
     names.update(db.rows(f"{known} AND content = ?", digest))

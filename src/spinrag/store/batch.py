@@ -150,7 +150,7 @@ def write_contents(db: Database, batch: Batch) -> None:
     Packing is the slow part of a commit and needs no lock. Should the rest never land, the
     refetched pages find their contents waiting.
     """
-    digests = [(digest,) for digest in batch.contents]
+    digests = [(digest,) for digest in sorted(batch.contents)]  # or two workers might deadlock
     known = set(db.with_values("SELECT digest FROM contents WHERE digest IN ({values})", digests))
     new = _content_rows([batch.contents[row[0]] for row in digests if row not in known])
     db.with_values("INSERT INTO contents {values} ON CONFLICT DO NOTHING", new)
@@ -256,7 +256,7 @@ def _write_states(db: Database, states: Sequence[HostState]) -> None:
            FROM new WHERE hosts.name = new.name""",
         [
             (
-                *(state.name, state.last_start, state.rest_until),
+                *(state.name, state.last_start + db.skew, state.rest_until + db.skew),
                 *((state.parked.reason.value, state.parked.detail) if state.parked else ("", "")),
                 *(state.ledger, json.dumps(state.samples), state.slowdown),
             )

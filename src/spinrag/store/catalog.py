@@ -153,8 +153,8 @@ def searchable(db: Database, ids: Sequence[int]) -> Iterator[tuple[Entry, Docume
     rows = db.rows(
         f"""SELECT {_COLUMNS}, {_DOCUMENT}
             FROM urls JOIN visits ON visits.id = urls.visit JOIN contents ON digest = urls.content
-            WHERE urls.id IN (SELECT value FROM json_each(?)) AND +state = 'indexed' """,
-        json.dumps(ids),
+            WHERE urls.id IN ? AND +state = 'indexed' """,
+        list(ids),
     )
     columns = len(fields(Entry)) + 2  # a verdict takes three
     for row in rows:
@@ -197,14 +197,18 @@ def states(db: Database, urls: Sequence[str]) -> dict[str, str]:
     return dict(db.with_values(sql, [(url,) for url in urls]))
 
 
+def urls(db: Database, ids: Sequence[int]) -> list[Row]:
+    return db.rows_at_once("id, url", "urls WHERE id IN ?", list(ids))
+
+
 def changes(db: Database, after: int) -> tuple[int, list[int]] | None:
     """The next stretch of the change log: where it ends, and the ids of its URLs."""
-    [(end, ids)] = db.rows(
-        """SELECT max(sequence), json_group_array(DISTINCT url)
-           FROM (SELECT * FROM changes WHERE sequence > ? ORDER BY sequence LIMIT ?)""",
+    rows = db.rows_at_once(
+        "sequence, url",
+        "(SELECT * FROM changes WHERE sequence > ? ORDER BY sequence LIMIT ?) AS stretch",
         *(after, PAGE_ROWS),
     )
-    return (end, json.loads(ids)) if end else None
+    return (rows[-1][0], [id for _, id in rows]) if rows else None
 
 
 def last_change(db: Database) -> int:
@@ -228,7 +232,7 @@ def cuts(db: Database, limit: int) -> list[tuple[Reason, str, int, str]]:
     rows = db.rows(
         """SELECT reason, detail, total, (SELECT url FROM urls WHERE id = first)
            FROM (SELECT reason, detail, count(*) AS total, min(id) AS first FROM urls
-                 WHERE reason IN ('trap', 'maze', 'idle-parameter') GROUP BY 1, 2)
+                 WHERE reason IN ('trap', 'maze', 'idle-parameter') GROUP BY 1, 2) AS cuts
            ORDER BY total DESC LIMIT ?""",
         limit,
     )
@@ -237,8 +241,7 @@ def cuts(db: Database, limit: int) -> list[tuple[Reason, str, int, str]]:
 
 def indexed_under(db: Database, seed: int) -> int:
     """Whether a seed has led to no page, to one, or to two or more."""
-    sql = "SELECT count(*) FROM (SELECT 1 FROM urls WHERE state = 'indexed' AND seed = ? LIMIT 2)"
-    return int(db.value(sql, seed))
+    return len(db.rows("SELECT 1 FROM urls WHERE state = 'indexed' AND seed = ? LIMIT 2", seed))
 
 
 def parked_hosts(db: Database) -> dict[str, Verdict]:

@@ -1,6 +1,7 @@
 """Reading the census. Its cost follows the number of servers, and not that of URLs."""
 
 import sys
+import time
 from typing import NamedTuple
 
 from spinrag.store.database import Database, Row
@@ -20,13 +21,17 @@ class Tally(NamedTuple):
 
 def servers(db: Database, limit: int | None) -> list[Row]:
     """Those with the most pages first, then in the order of discovery."""
-    return db.rows(
+    rows = db.rows(
         """SELECT origin, state, reason, protocol, tls, tld, software, version, banner, pages,
-                  strftime('%Y-%m-%dT%H:%M:%SZ', first_seen, 'unixepoch'),
-                  strftime('%Y-%m-%dT%H:%M:%SZ', last_seen, 'unixepoch')
-           FROM servers ORDER BY pages DESC, rowid LIMIT ?""",
-        -1 if limit is None else min(limit, sys.maxsize),
+                  first_seen, last_seen
+           FROM servers ORDER BY pages DESC, id LIMIT ?""",
+        sys.maxsize if limit is None else min(limit, sys.maxsize),
     )
+    return [(*row, _moment(first), _moment(last)) for *row, first, last in rows]
+
+
+def _moment(at: float) -> str:
+    return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(at))
 
 
 def tallies(db: Database) -> list[Tally]:
@@ -47,14 +52,14 @@ def span(db: Database) -> float:
 
 def growth(db: Database, step: int) -> list[tuple[str, int, int]]:
     """For each `step` seconds with news: when the last came, and servers seen and heard by then."""
-    return db.rows(
+    rows = db.rows(
         """WITH event (at, seen, heard) AS (
                SELECT first_seen, 1, 0 FROM servers
                UNION ALL SELECT first_answer, 0, 1 FROM servers WHERE first_answer IS NOT NULL
            )
-           SELECT strftime('%Y-%m-%dT%H:%M:%SZ', CAST(max(at) AS INTEGER), 'unixepoch'),
-                  sum(sum(seen)) OVER so_far, sum(sum(heard)) OVER so_far
+           SELECT max(at), sum(sum(seen)) OVER so_far, sum(sum(heard)) OVER so_far
            FROM event GROUP BY CAST(at / ? AS INTEGER)
            WINDOW so_far AS (ORDER BY max(at)) ORDER BY max(at)""",
         step,
     )
+    return [(_moment(at), seen, heard) for at, seen, heard in rows]

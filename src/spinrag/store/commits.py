@@ -32,3 +32,4 @@ def committing(
             hearsay.after_new_rules(db, file)
         queue.review(db, batch.hosts | {state.name for state in states})
         yield
+    archive.committed()

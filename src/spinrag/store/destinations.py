@@ -1,8 +1,5 @@
 """Where a URL leads, past redirects and copies."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-
 from spinrag.model.verdict import State
 from spinrag.store import catalog
 from spinrag.store.catalog import Entry
@@ -23,13 +20,3 @@ def destination(db: Database, url: str) -> Entry | None:
             break
         url = entry.verdict.detail
     return None
-
-
-@contextmanager
-def snapshot(db: Database) -> Iterator[None]:
-    """Read the store as it is now, whatever a crawl writes meanwhile."""
-    db.run("BEGIN")
-    try:
-        yield
-    finally:
-        db.run("ROLLBACK")

@@ -1,5 +1,6 @@
 """Reading what recrawls found."""
 
+import sys
 from typing import NamedTuple
 
 from spinrag.store.database import Database
@@ -33,6 +34,6 @@ def newest(db: Database, choice: Choice, limit: int | None, offset: int) -> list
         f"""SELECT findings.id, url, at, findings.kind, old, new, findings.detail, name
             FROM findings LEFT JOIN urls USING (url)
             WHERE {_CHOSEN} ORDER BY findings.id DESC LIMIT ? OFFSET ?""",
-        *(*choice, -1 if limit is None else limit, offset),
+        *(*choice, sys.maxsize if limit is None else limit, offset),
     )
     return list(map(Finding._make, rows))

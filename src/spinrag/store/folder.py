@@ -2,36 +2,78 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
+from copy import copy
 from pathlib import Path
+from typing import TYPE_CHECKING, Self, cast
 
 from filelock import FileLock, Timeout
 
-from spinrag.model.errors import CollectionBusyError, SpinragError
+from spinrag.model.errors import CollectionBusyError, SpinragError, UsageError, cluster_extra
 from spinrag.store.database import Database
+from spinrag.store.postgres.address import Address, is_address
+from spinrag.store.sqlite.connection import Sqlite
+
+if TYPE_CHECKING:
+    from spinrag.store.postgres.connection import Postgres
 
 DEFAULT_FOLDER = "spinrag-data"
 MAX_IDLE = 4
 GLANCE_SECONDS = 0.3  # longer than anyone holds a lock only to see whether it is free
+OUTAGE_SECONDS = 600  # that a crawl waits for its database
 
 
-def archive_beside(store: Path) -> Path:
-    return store.with_name("archive")
+def archive_of(db: Database) -> Path:
+    return db.folder / "archive"
 
 
 class Folder:
-    def __init__(self, path: str | os.PathLike[str] | None = None) -> None:
+    """With a `database`, the store is there, and the folder holds only this machine's files."""
+
+    def __init__(
+        self, path: str | os.PathLike[str] | None = None, database: str | None = None
+    ) -> None:
         self.name = os.fspath(path or os.environ.get("SPINRAG_COLLECTION") or DEFAULT_FOLDER)
-        self.path = Path(self.name).expanduser().absolute()
-        self.store = self.path / "store.sqlite"
-        self.index = self.path / "index"
-        self.archive = archive_beside(self.store)
+        if is_address(self.name):
+            raise UsageError("--collection wants a folder; a URL of PostgreSQL goes in --database")
+        self.address = Address.parse(database) if database else None
+        self._settle_in(Path(self.name).expanduser().absolute())
+        if self.address:
+            self.name = self.address.shown
+        self._patience = 0.0
         self._idle: list[tuple[int, Database]] | None = None
 
+    def _settle_in(self, path: Path) -> None:
+        self.path, self.store = path, path / "store.sqlite"
+        self.index, self.archive = path / "index", path / "archive"
+
+    def for_a_run(self, path: Path | None = None) -> Self:
+        """A copy that waits for a database that is away. It can be sent to another process."""
+        twin = copy(self)
+        twin._patience, twin._idle = OUTAGE_SECONDS, None
+        twin._settle_in(path or self.path)
+        return twin
+
+    def _postgres(self, address: Address) -> "Postgres":
+        with cluster_extra("--database"):
+            from spinrag.store.postgres.connection import Postgres
+
+        return Postgres(address, self.path, self._patience)
+
+    def exists(self) -> bool:
+        if not self.address:
+            return self.store.is_file()
+        with self._postgres(self.address) as db:
+            return bool(db.identity)
+
     def open(self) -> Database:
-        if not self.store.is_file():
-            raise SpinragError(f"no collection in {self.name}: start one with `spinrag crawl URL`")
-        return Database(self.store)
+        if self.address:
+            if (db := self._postgres(self.address)).identity:
+                return db
+            db.close()
+        elif self.store.is_file():
+            return Sqlite(self.store)
+        raise SpinragError(f"no collection in {self.name}: start one with `spinrag crawl URL`")
 
     @contextmanager
     def kept_open(self) -> Iterator[None]:
@@ -62,6 +104,16 @@ class Folder:
                 idle.append((inode, db))
 
     def create(self) -> Database:
+        with ExitStack() as unless_made:
+            db = unless_made.enter_context(self._postgres(self.address)) if self.address else None
+            self.make()
+            if db is None:
+                return Sqlite(self.store)
+            db.create()
+            unless_made.pop_all()
+            return db
+
+    def make(self) -> None:
         if not self.store.exists() and self.index.exists() and not self._lock("index").exists():
             raise SpinragError(
                 f"{self.index} is not ours, and would be lost; choose another folder"
@@ -69,15 +121,36 @@ class Folder:
         try:
             self.path.mkdir(parents=True, exist_ok=True)
         except OSError as error:
-            raise SpinragError(f"cannot make the folder {self.name}: {error.strerror}") from None
-        return Database(self.store)
+            raise SpinragError(f"cannot make the folder {self.path}: {error.strerror}") from None
 
     def _lock(self, task: str) -> Path:
         return self.path / f"{task}.lock"
 
     @contextmanager
     def sole(self, task: str, wait: float = GLANCE_SECONDS) -> Iterator[None]:
-        """Be the only one at `task`. The system frees the lock of a process that dies."""
+        """Be the only one at `task`: at a crawl on any machine, at an index in this folder."""
+        if self.address and task == "crawl":
+            with self._postgres(self.address) as db, db.locks.sole():
+                yield
+            return
+        if self.address:
+            self.make()
+        with self._sole_here(task, wait):
+            yield
+
+    def starting(self, db: Database, held: ExitStack) -> AbstractContextManager[bool]:
+        """Take the crawl lock for as long as `held` lasts, and say if no other crawl shares it.
+
+        Only in a database can one. None starts until the block has ended.
+        """
+        if self.address:
+            return cast("Postgres", db).locks.starting(held)
+        held.enter_context(self.sole("crawl"))
+        return nullcontext(True)
+
+    @contextmanager
+    def _sole_here(self, task: str, wait: float) -> Iterator[None]:
+        """The system frees the lock of a process that dies."""
         lock = FileLock(self._lock(task), thread_local=False)
         try:
             lock.acquire(timeout=wait)
@@ -90,9 +163,12 @@ class Folder:
         finally:
             lock.release()
 
-    def is_busy(self, task: str) -> bool:
+    def is_crawling(self) -> bool:
+        if self.address:
+            with self._postgres(self.address) as db:
+                return db.locks.is_crawling()
         try:
-            with self.sole(task, wait=0):
+            with self.sole("crawl", wait=0):
                 return False
         except CollectionBusyError:
             return True

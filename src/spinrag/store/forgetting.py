@@ -3,6 +3,7 @@
 The URLs are first gathered in a temporary table, as there may be millions.
 """
 
+import json
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -10,11 +11,10 @@ from typing import NamedTuple
 from spinrag.store import boilerplate, queue
 from spinrag.store.backlinks import BLOCK_IDS
 from spinrag.store.batch import elect
-from spinrag.store.database import BUSY_SECONDS, Database, Row
+from spinrag.store.database import Database, Row
 from spinrag.store.servers import server_of
 
 PAGE_ROWS = 5_000
-READER_SECONDS = 3  # of waiting for those who still read the old pages
 
 _CHOSEN = "(SELECT id FROM chosen)"
 _CHOSEN_URLS = f"(SELECT url FROM urls WHERE id IN {_CHOSEN})"
@@ -35,9 +35,8 @@ class Extent(NamedTuple):
 
 
 def begin(db: Database) -> None:
-    db.run("PRAGMA temp_store = FILE")
-    db.run("PRAGMA secure_delete = ON")
-    db.run("CREATE TEMP TABLE chosen (id INTEGER PRIMARY KEY)")
+    db.begin_erasing()
+    db.run("CREATE TEMP TABLE chosen (id BIGINT PRIMARY KEY)")
 
 
 def known(db: Database) -> Iterator[list[Row]]:
@@ -46,7 +45,7 @@ def known(db: Database) -> Iterator[list[Row]]:
 
 
 def choose(db: Database, ids: Sequence[int]) -> None:
-    db.with_values("INSERT OR IGNORE INTO chosen {values}", [(id,) for id in ids])
+    db.with_values("INSERT INTO chosen {values} ON CONFLICT DO NOTHING", [(id,) for id in ids])
 
 
 def extent(db: Database) -> Extent:
@@ -90,7 +89,7 @@ def erase(db: Database) -> None:
             db.with_values(
                 """UPDATE urls
                    SET state = 'gone', reason = 'forgotten', detail = '', trail = '', errand = '',
-                       visit = NULL, content = NULL, rank = NULL, due = NULL, shortened = 0,
+                       visit = NULL, content = NULL, rank = NULL, due = NULL, shortened = FALSE,
                        name = NULL, type = NULL, listed_size = NULL, listed_time = NULL
                    WHERE id IN ({values})""",
                 [(id,) for id, _ in rows],
@@ -101,11 +100,10 @@ def erase(db: Database) -> None:
         db.run(f"DELETE FROM findings WHERE url IN {_CHOSEN_URLS}")
         # This also takes the contents that a killed crawl left without their visit.
         db.run(
-            """DELETE FROM contents WHERE digest NOT IN (
-                   SELECT content FROM visits WHERE content IS NOT NULL
-                   UNION SELECT content FROM urls WHERE content IS NOT NULL
-                   UNION SELECT old FROM findings WHERE old IS NOT NULL
-                   UNION SELECT new FROM findings WHERE new IS NOT NULL)"""
+            """DELETE FROM contents WHERE digest IN (
+                   SELECT digest FROM contents
+                   EXCEPT SELECT content FROM visits EXCEPT SELECT content FROM urls
+                   EXCEPT SELECT old FROM findings EXCEPT SELECT new FROM findings)"""
         )
         db.run(queue.REVIEW)
 
@@ -117,7 +115,7 @@ def _release_items(db: Database) -> None:
     name that its URL gives away, and without a date it is recrawled for itself.
     """
     db.run(
-        f"""UPDATE visits SET credentialed = 1
+        f"""UPDATE visits SET credentialed = TRUE
             WHERE url IN (SELECT id FROM urls WHERE {_LISTED} AND {_FROM_BEHIND_A_LOGIN})"""
     )
     db.run(
@@ -147,28 +145,16 @@ def _drop_derived(db: Database) -> None:
         db.with_values("DELETE FROM boilerplate WHERE area IN ({values})", [*areas])
         db.with_values(
             """WITH lost (origin, pages) AS ({values})
-               UPDATE servers SET pages = max(servers.pages - lost.pages, 0)
+               UPDATE servers SET pages = greatest(servers.pages - lost.pages, 0)
                FROM lost WHERE servers.origin = lost.origin""",
             list(Counter(server_of(url) for _, url, is_page in rows if is_page).items()),
         )
-    db.run(
-        f"""UPDATE hosts SET samples = (SELECT json_group_array(value) FROM json_each(samples)
-                                        WHERE value NOT IN {_CHOSEN})
-            WHERE samples != '[]' """
-    )
-
-
-def compact(db: Database) -> None:
-    """Write the file afresh: rows that were moved or replaced earlier left traces in its gaps."""
-    db.run("VACUUM")
-
-
-def flush(db: Database) -> bool:
-    """Overwrite the old pages, and empty the log. False if somebody is still reading them."""
-    db.run(f"PRAGMA busy_timeout = {READER_SECONDS * 1000}")
-    is_blocked = db.value("PRAGMA wal_checkpoint(TRUNCATE)")
-    db.run(f"PRAGMA busy_timeout = {BUSY_SECONDS * 1000}")
-    return not is_blocked
+    for rows in _paged(db, "SELECT id, samples FROM hosts WHERE samples != '[]'"):
+        for host, samples in rows:
+            ids = json.loads(samples)
+            if gone := {id for (id,) in db.rows("SELECT id FROM chosen WHERE id IN ?", ids)}:
+                kept = json.dumps([id for id in ids if id not in gone])
+                db.run("UPDATE hosts SET samples = ? WHERE id = ?", kept, host)
 
 
 def _paged(db: Database, selection: str) -> Iterator[list[Row]]:

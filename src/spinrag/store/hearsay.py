@@ -17,17 +17,17 @@ def write_dates(db: Database, dates: Mapping[str, float]) -> None:
     """
     rows = list(dates.items())
     changed = db.with_values(
-        f"""WITH listed (url, time) AS ({{values}})
+        f"""WITH listed (url, given) AS ({{values}})
             SELECT id FROM listed JOIN urls USING (url)
             WHERE visit IS NOT NULL AND name IS NULL AND coalesce(
-                time != listed_time, time > (SELECT at FROM visits WHERE id = {LAST_ANSWER}))""",
+                given != listed_time, given > (SELECT at FROM visits WHERE id = {LAST_ANSWER}))""",
         rows,
     )
     recrawls.urge(db, (id for (id,) in changed))
     db.with_values(
-        """WITH listed (url, time) AS ({values})
-           UPDATE urls SET listed_time = time FROM listed
-           WHERE urls.url = listed.url AND name IS NULL AND listed_time IS NOT time""",
+        """WITH listed (url, given) AS ({values})
+           UPDATE urls SET listed_time = given FROM listed
+           WHERE urls.url = listed.url AND name IS NULL AND listed_time IS DISTINCT FROM given""",
         rows,
     )
 

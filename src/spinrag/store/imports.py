@@ -69,9 +69,9 @@ class Imports:
     def job_for(self, url: str, kind: Kind) -> Job:
         """A URL keeps the way by which a crawl reached it, unless that crawl refused it."""
         self._db.run(
-            f"""INSERT INTO urls (url, host, kind, seed, parent, via, depth, trail, barren,
+            f"""INSERT INTO urls (id, url, host, kind, seed, parent, via, depth, trail, barren,
                                   state, reason, detail)
-                VALUES (?, ?, ?, ?, ?, 'link', ?, '', 0, 'noted', 'imported', '')
+                VALUES (url_id(?1), ?1, ?2, ?3, ?4, ?5, 'link', ?6, '', 0, 'noted', 'imported', '')
                 ON CONFLICT (url) DO UPDATE
                 SET (seed, parent, via, depth) = (excluded.seed, excluded.parent, 'link', {DEPTH})
                 WHERE {REFUSED} AND urls.state != 'indexed' AND urls.via != 'seed'""",

@@ -36,15 +36,15 @@ def write(db: Database, rows: Sequence[Row]) -> None:
 def _add(db: Database, rows: list[Row]) -> None:
     db.with_values(
         f"""WITH item (url, {_FACTS}, reason, detail, host, seed, parent, depth) AS ({{values}})
-            INSERT INTO urls (url, {_FACTS}, reason, detail, host, seed, parent, depth,
+            INSERT INTO urls (id, url, {_FACTS}, reason, detail, host, seed, parent, depth,
                               kind, via, trail, barren, state)
-            SELECT *, 'page', 'link', '', 0, 'indexed' FROM item WHERE TRUE
+            SELECT url_id(item.url), *, 'page', 'link', '', 0, 'indexed' FROM item WHERE TRUE
             ON CONFLICT (url) DO UPDATE
             SET ({_FACTS}, reason, detail, seed, parent, via, depth, state) =
                 ({_NEW_FACTS}, excluded.detail, excluded.seed, excluded.parent, 'link',
                  excluded.depth, 'indexed')
-            WHERE {REFUSED} AND (urls.state != 'indexed' OR (
-                urls.parent = excluded.parent AND ({_OWN_FACTS}) IS NOT ({_NEW_FACTS})))""",
+            WHERE {REFUSED} AND (urls.state != 'indexed' OR (urls.parent = excluded.parent
+                AND ({_OWN_FACTS}) IS DISTINCT FROM ({_NEW_FACTS})))""",
         rows,
     )
 

@@ -2,7 +2,7 @@
 
 A host has at most one owner, and only its owner fetches from it, so politeness needs no
 coordination. A worker that stays silent too long loses all its hosts at once, and with them the
-right to commit.
+right to commit. All times here are by the store's clock.
 """
 
 import json
@@ -15,7 +15,7 @@ from spinrag.store import catalog
 from spinrag.store.database import Database
 from spinrag.store.queue import with_work
 
-LEASE_SECONDS = 20
+LEASE_SECONDS = 15
 MARGIN_SECONDS = 2  # before its lease ends, a worker stops making requests
 SAMPLE_CHARACTERS = 10_000
 
@@ -44,7 +44,10 @@ def take(
         _free_orphans(db, now)
     rows = db.rows(
         f"""UPDATE hosts SET owner = ?
-            WHERE name IN (SELECT name FROM hosts WHERE {with_work(only)} AND owner IS NULL LIMIT ?)
+            WHERE id IN (WITH free AS MATERIALIZED (
+                             SELECT id FROM hosts WHERE {with_work(only)} AND owner IS NULL
+                             LIMIT ? FOR UPDATE SKIP LOCKED)
+                         SELECT id FROM free)
             RETURNING name, last_start, rest_until, ledger, samples, slowdown""",
         worker,
         limit,
@@ -55,6 +58,7 @@ def take(
 def _lease(
     db: Database, name: str, start: float, rest: float, ledger: str, samples: str, slowdown: str
 ) -> Lease:
+    start, rest = start - db.skew, rest - db.skew
     state = HostState(name, start, rest, None, ledger, tuple(json.loads(samples)), slowdown)
     robots = db.rows("SELECT origin, fetched_at, body FROM robots WHERE host = ?", name)
     pages = tuple(
@@ -78,7 +82,7 @@ def release_all(db: Database, worker: int) -> None:
 
 def owned(db: Database, worker: int) -> list[str]:
     """Those of its hosts that have work."""
-    rows = db.rows("SELECT name FROM hosts WHERE waiting = 1 AND owner = ?", worker)
+    rows = db.rows("SELECT name FROM hosts WHERE waiting AND owner = ?", worker)
     return [name for (name,) in rows]
 
 

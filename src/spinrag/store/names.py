@@ -1,6 +1,5 @@
 """URLs that are found by their names: the files of FTP servers, and the items of Gopher menus."""
 
-import json
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -32,17 +31,16 @@ class Name(NamedTuple):
 
 def unread(db: Database, ids: Sequence[int]) -> list[Name]:
     """Those of `ids` that belong in search, though their text does not."""
-    rows = db.value(
-        """SELECT json_group_array(json_array(
-                item.id, item.url, item.name, item.type,
-                CAST(coalesce(item.listed_time, at, 0) AS INTEGER), credentialed))
-            FROM json_each(?) CROSS JOIN urls AS item ON item.id = value
-            JOIN urls AS listing ON listing.id = item.parent
-            LEFT JOIN visits ON visits.id = listing.visit
-            WHERE item.findable AND (item.content IS NULL OR +item.state != 'indexed')""",
-        json.dumps(ids),
+    rows = db.rows_at_once(
+        """item.id, item.url, item.name, item.type,
+           CAST(coalesce(item.listed_time, at, 0) AS INTEGER), credentialed""",
+        """urls AS item CROSS JOIN urls AS listing ON listing.id = item.parent
+           LEFT JOIN visits ON visits.id = listing.visit
+           WHERE item.id IN ? AND item.findable
+             AND (item.content IS NULL OR +item.state != 'indexed')""",
+        list(ids),
     )
-    return list(map(Name._make, json.loads(rows)))
+    return list(map(Name._make, rows))
 
 
 def extension_of(name: str) -> str:

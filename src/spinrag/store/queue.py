@@ -28,7 +28,8 @@ AFTER_NEW_URLS = AT_ONCE + 1
 ERRAND = """coalesce((SELECT iif(check_only, 'check', 'recrawl') FROM recrawls
                       WHERE ended IS NULL), '')"""
 """Of what joins the queue now."""
-LAST_ANSWER = "max(urls.visit, coalesce((SELECT visit FROM checks WHERE url = urls.id), 0))"
+LAST_ANSWER = """coalesce((SELECT visit FROM checks WHERE url = urls.id AND visit > urls.visit),
+                          urls.visit)"""
 """The latest visit that said anything about a URL. Its text may come from an earlier one."""
 # A header that said noindex may go without a change to the page.
 _IS_VALID = """(status BETWEEN 200 AND 299 OR status = 304) AND state NOT IN ('queued', 'gone')
@@ -47,6 +48,8 @@ _WEAK = repr(tuple(via.value for via in WEAK))
 AGAIN = f"""state = iif(content IS NULL, 'queued', state),
                reason = iif(content IS NULL, '', reason),
                detail = '', attempts = 0, due = {AFTER_NEW_URLS}"""
+_SIGHTING = """url, host, kind, seed, parent, via, depth, trail, state, reason, detail, barren,
+               priority, note, memo, errand, due"""
 REQUEUE = f"{AGAIN}, errand = {ERRAND}"
 
 
@@ -78,16 +81,11 @@ def refill(
 
     A new URL with a priority above `bar` has to wait.
     """
-    rows = json.loads(
-        db.value(  # as one value, since each row would wait for the interpreter lock
-            f"""SELECT json_group_array(json_array({JOB}, priority, due))
-                FROM (SELECT * FROM {_queued(only)}
-                        AND host = ? AND id NOT IN (SELECT value FROM json_each(?))
-                      ORDER BY due, priority, id LIMIT ?) AS urls""",
-            host,
-            json.dumps(list(held)),
-            limit + 1,
-        )
+    rows = db.rows_at_once(
+        f"{JOB}, priority, due",
+        f"""(SELECT * FROM {_queued(only)} AND host = ? AND id NOT IN ?
+             ORDER BY due, priority, id LIMIT ?) AS urls""",
+        *(host, list(held), limit + 1),
     )
     ready = takewhile(lambda row: row[-1] <= now if row[-1] else row[-2] <= bar, rows[:limit])
     jobs = list(map(job_from, ready))
@@ -107,9 +105,8 @@ def add(db: Database, sightings: Sequence[Sighting]) -> None:
         for s in sightings
     ]
     db.with_values(
-        f"""INSERT INTO urls (url, host, kind, seed, parent, via, depth, trail,
-                              state, reason, detail, barren, priority, note, memo, errand, due)
-            {{values}}
+        f"""WITH found ({_SIGHTING}) AS ({{values}})
+            INSERT INTO urls (id, {_SIGHTING}) SELECT url_id(found.url), * FROM found WHERE TRUE
             ON CONFLICT (url) DO UPDATE
             SET (kind, seed, parent, via, depth, trail, state, reason, detail, barren, errand,
                  due, priority, note, memo) =
@@ -148,7 +145,7 @@ def add(db: Database, sightings: Sequence[Sighting]) -> None:
     db.with_values(
         """WITH found (url, depth, parent, via, seed) AS ({values})
            UPDATE urls SET (depth, parent, via, seed, shortened) =
-                           (found.depth, found.parent, found.via, found.seed, 1)
+                           (found.depth, found.parent, found.via, found.seed, TRUE)
            FROM found WHERE urls.url = found.url AND found.depth < urls.depth""",
         [(s.url, s.depth, s.parent, s.via.value, s.seed) for s in _shallowest(admitted)],
     )
@@ -188,8 +185,8 @@ def size(db: Database) -> int:
 def with_work(only: Kind | None) -> str:
     """A condition on hosts."""
     if only is None:
-        return "waiting = 1"
-    return f"waiting = 1 AND EXISTS (SELECT 1 FROM {_queued(only)} AND host = hosts.name)"
+        return "waiting"
+    return f"waiting AND EXISTS (SELECT 1 FROM {_queued(only)} AND host = hosts.name)"
 
 
 def _queued(only: Kind | None) -> str:

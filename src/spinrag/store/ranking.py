@@ -3,7 +3,6 @@
 A rated URL has clues, and a priority between 0 and 1: one less what it promises.
 """
 
-import json
 import math
 from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
@@ -154,14 +153,13 @@ class Ranking:
         return Draw(bar, hosts)
 
     def _rate_new(self, db: Database, hosts: Collection[str]) -> None:
-        names = json.dumps(list(hosts))
-        at_hosts = "host IN (SELECT value FROM json_each(?))"
+        names = list(hosts)
         db.run(  # what an earlier run left competes with the rest
             f"""UPDATE urls SET due = {AT_ONCE}
-                WHERE {at_hosts} AND due = {queue.AFTER_NEW_URLS} AND visit IS NULL""",
+                WHERE host IN ? AND due = {queue.AFTER_NEW_URLS} AND visit IS NULL""",
             names,
         )
-        unrated = f"{at_hosts} AND {_OPEN} AND priority = 0 AND kind != 'requisite'"
+        unrated = f"host IN ? AND {_OPEN} AND priority = 0 AND kind != 'requisite'"
         while rows := _rows(db, f"{unrated} LIMIT {UNRATED_ROWS}", names):  # none stays at 0
             self._rate(db, rows)
 
@@ -198,27 +196,25 @@ def _rows_per_page(pages: int) -> int:
 
 
 def _rows(db: Database, condition: str, *parameters: object) -> list[Row]:
-    sql = f"""SELECT json_group_array(json_array({_WAITING}))
-              FROM (SELECT {_WAITING} FROM urls WHERE {condition})"""
-    return list(json.loads(db.value(sql, *parameters)))
+    source = f"(SELECT {_WAITING} FROM urls WHERE {condition}) AS waiting"
+    return db.rows_at_once(_WAITING, source, *parameters)
 
 
 def _heads(db: Database, hosts: Collection[str]) -> dict[str, _Head]:
-    lowest = f"SELECT min(priority) FROM urls WHERE host = value AND due = {AT_ONCE}"
-    heads = db.value(
-        f"""SELECT json_group_object(value, json_array(coalesce(({lowest}), 0),
-                                                       coalesce(({lowest} AND priority > 0), 0)))
-            FROM json_each(?)""",
-        json.dumps(list(hosts)),
+    lowest = f"SELECT min(priority) FROM urls WHERE host = hosts.name AND due = {AT_ONCE}"
+    heads = db.rows_at_once(
+        f"name, coalesce(({lowest}), 0), coalesce(({lowest} AND priority > 0), 0)",
+        "hosts WHERE name IN ?",
+        list(hosts),
     )
-    return {host: _Head(*head) for host, head in json.loads(heads).items()}
+    return {host: _Head(*head) for host, *head in heads}
 
 
 def _give_up(db: Database, hosts: Sequence[str], above: float, detail: str) -> None:
     db.run(
         f"""UPDATE urls SET state = 'skipped', reason = 'off-topic', detail = ?, due = NULL
-            WHERE host IN (SELECT value FROM json_each(?)) AND {_OPEN} AND priority > ?
+            WHERE host IN ? AND {_OPEN} AND priority > ?
               AND clues != '' AND depth > 0 AND kind != 'submission' """,
-        *(detail, json.dumps(hosts), above),
+        *(detail, list(hosts), above),
     )
     queue.review(db, hosts)

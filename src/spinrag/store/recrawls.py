@@ -124,14 +124,14 @@ def copy_all(db: Database, now: float) -> None:
     )
     db.run("UPDATE robots SET fetched_at = 0")
     if queued and not db.value(f"SELECT {ERRAND}"):  # to hold what it finds
-        db.run("INSERT INTO recrawls (started, ended, check_only) VALUES (?1, ?1, 0)", now)
+        db.run("INSERT INTO recrawls (started, ended, check_only) VALUES (?1, ?1, FALSE)", now)
 
 
 def mark_stale(db: Database, ids: Sequence[Row]) -> None:
     db.with_values(
         """INSERT INTO checks (url, visit, history, is_stale)
-           SELECT id, visit, '[]', 1 FROM urls
-           WHERE id IN ({values}) AND visit IS NOT NULL ON CONFLICT DO UPDATE SET is_stale = 1""",
+           SELECT id, visit, '[]', TRUE FROM urls WHERE id IN ({values}) AND visit IS NOT NULL
+           ON CONFLICT (url) DO UPDATE SET is_stale = TRUE""",
         ids,
     )
 

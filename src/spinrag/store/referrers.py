@@ -1,35 +1,12 @@
 """Reading the links of a collection without touching it, and the pages that --backlinks denied."""
 
-import json
-import sqlite3
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 
 from spinrag.model.document import Link
-from spinrag.model.errors import UsageError
-from spinrag.store.database import BUSY_SECONDS, Database
+from spinrag.store.database import Database
 from spinrag.store.packing import unpack_links
 
 PAGE_ROWS = 200
-SQLITE_MAGIC = b"SQLite format 3\0"
-
-
-class ReadOnly(Database):
-    """A store that stays as it is, to the byte. Raises SpinragError if `path` is none."""
-
-    def __init__(self, path: Path) -> None:
-        self.path = path
-        # Even a reader would leave the files of a write-ahead log behind.
-        mode = "mode=ro" if Path(f"{path}-wal").exists() else "immutable=1"
-        with self._explained():
-            uri = f"{path.absolute().as_uri()}?{mode}"
-            self._connection = sqlite3.connect(uri, BUSY_SECONDS, uri=True, isolation_level=None)
-        try:
-            if not self._has_schema():
-                raise UsageError(f"{path} is empty")
-        except BaseException:
-            self.close()
-            raise
 
 
 def public_links(db: Database) -> Iterator[tuple[str, tuple[Link, ...]]]:
@@ -60,7 +37,7 @@ def adopt(db: Database, urls: Sequence[str], seed: int, note: str) -> None:
     """Bring the imported among `urls` under `seed`: that of imports follows no link."""
     db.run(
         """UPDATE urls SET (seed, parent, via, depth, note) = (?, NULL, 'backlink', 1, ?)
-           WHERE url IN (SELECT value FROM json_each(?))
+           WHERE url IN ?
              AND seed IN (SELECT id FROM seeds WHERE roots = '')""",
-        *(seed, note, json.dumps(urls)),
+        *(seed, note, list(urls)),
     )

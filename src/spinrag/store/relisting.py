@@ -74,10 +74,11 @@ class Relisting:
         """A folder takes all beneath it along. What a menu drops may stand in another."""
         rows = db.rows(
             f"""WITH RECURSIVE tree (id) AS (
-                    SELECT ? UNION SELECT urls.id FROM urls JOIN tree ON parent = tree.id
+                    SELECT CAST(? AS BIGINT)
+                    UNION SELECT urls.id FROM urls JOIN tree ON parent = tree.id
                     WHERE name IS NOT NULL AND url GLOB 'ftp*' AND ?)
                 SELECT id, url, content, visit IS NOT NULL FROM urls
-                WHERE id IN tree AND {_NAMED}""",
+                WHERE id IN (SELECT id FROM tree) AND {_NAMED}""",
             *(id, is_in_folder),
         )
         for id, url, content, is_visited in rows:

@@ -13,7 +13,7 @@ def latest(db: Database) -> int:
 
 def birth(db: Database) -> str:
     """What tells this collection from others, also of the same site, and never changes."""
-    return repr(db.rows("SELECT origin, first_seen FROM servers ORDER BY rowid LIMIT 1"))
+    return repr(db.rows("SELECT origin, first_seen FROM servers ORDER BY id LIMIT 1"))
 
 
 def after(db: Database, sequence: int) -> Iterator[Entry]:

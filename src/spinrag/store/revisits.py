@@ -152,8 +152,11 @@ class Revisits:
         )
         db.with_values(
             """WITH seen (url, history) AS ({values})
-               INSERT OR REPLACE INTO checks (url, visit, history)
-               SELECT url, (SELECT max(id) FROM visits WHERE url = seen.url), history FROM seen""",
+               INSERT INTO checks (url, visit, history)
+               SELECT url, (SELECT max(id) FROM visits WHERE url = seen.url), history
+               FROM seen WHERE TRUE
+               ON CONFLICT (url) DO UPDATE SET (visit, history, is_stale, doubted_at) =
+                                               (excluded.visit, excluded.history, FALSE, NULL)""",
             self._checks,
         )
         taken_in = db.with_values(  # before there were enough of them to doubt it
@@ -167,8 +170,9 @@ class Revisits:
             [row[:1] for row in self._doubted],
         )
         db.with_values(
-            f"""INSERT OR IGNORE INTO findings (recrawl, at, url, kind, old, new, detail)
-                SELECT {_LATEST}, {now}, * FROM ({{values}})""",
+            f"""WITH found (url, kind, old, new, detail) AS ({{values}})
+                INSERT INTO findings (recrawl, at, url, kind, old, new, detail)
+                SELECT {_LATEST}, {now}, * FROM found WHERE TRUE ON CONFLICT DO NOTHING""",
             self._findings + self._relisting.findings,
         )
         db.run(

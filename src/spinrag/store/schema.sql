@@ -1,4 +1,4 @@
--- Format 1. Times are seconds since 1970, UTC.
+-- Format 1, for both stores. Times are seconds since 1970, UTC.
 
 CREATE TABLE settings (name TEXT PRIMARY KEY, value TEXT NOT NULL);  -- values are JSON
 
@@ -7,7 +7,7 @@ CREATE TABLE seeds (
     url TEXT NOT NULL UNIQUE,
     options TEXT NOT NULL,
     roots TEXT NOT NULL,
-    private INTEGER NOT NULL,
+    private BOOLEAN NOT NULL,
     credentials TEXT NOT NULL,  -- names of options, never their values
     login INTEGER NOT NULL,
     version INTEGER NOT NULL  -- rises with every change to any seed
@@ -44,20 +44,20 @@ CREATE TABLE urls (
     listed_size INTEGER,
     listed_time REAL,
     -- A listed URL is found by its name, whatever came of reading it.
-    findable INTEGER AS (
+    findable BOOLEAN GENERATED ALWAYS AS (
         state = 'indexed' OR (
             name IS NOT NULL AND visit IS NOT NULL
             AND state IN ('duplicate', 'fetched', 'noted', 'failed')
             AND reason NOT IN ('noindex', 'not-found', 'soft-404', 'links-only')
         )
-    ),
+    ) VIRTUAL,
     -- When it is next to be fetched.
     due REAL,
     errand TEXT NOT NULL DEFAULT '',  -- what for, unless it is a crawl's first visit
     priority REAL NOT NULL DEFAULT 0,  -- lowest first
     attempts INTEGER NOT NULL DEFAULT 0,
     crashes INTEGER NOT NULL DEFAULT 0,
-    shortened INTEGER NOT NULL DEFAULT 0  -- found nearer to a seed than its links were told
+    shortened BOOLEAN NOT NULL DEFAULT FALSE  -- found nearer to a seed than its links were told
 );
 CREATE INDEX urls_queue ON urls (host, due, priority) WHERE due IS NOT NULL;
 CREATE INDEX urls_requisites ON urls (host) WHERE due IS NOT NULL AND kind = 'requisite';
@@ -66,7 +66,7 @@ CREATE INDEX urls_listed ON urls (parent) WHERE name IS NOT NULL;
 CREATE INDEX urls_copies ON urls (content, rank) WHERE content IS NOT NULL;
 CREATE INDEX urls_shown ON urls (content) WHERE state = 'indexed' AND content IS NOT NULL;
 CREATE INDEX urls_visited ON urls (id) WHERE visit IS NOT NULL;  -- most are only links or names
-CREATE INDEX urls_shortened ON urls (depth) WHERE shortened = 1;
+CREATE INDEX urls_shortened ON urls (depth) WHERE shortened;
 CREATE INDEX urls_cut ON urls (reason, detail) WHERE reason IN ('trap', 'maze', 'idle-parameter');
 CREATE INDEX urls_spare ON urls (host, priority) WHERE reason = 'surveyed';
 
@@ -82,9 +82,9 @@ CREATE TABLE visits (
     last_modified TEXT NOT NULL,
     server TEXT NOT NULL,
     snippet_limit INTEGER,
-    credentialed INTEGER NOT NULL,
-    archived INTEGER NOT NULL,  -- the archive has this answer
-    noarchive INTEGER NOT NULL,  -- the page forbids copies
+    credentialed BOOLEAN NOT NULL,
+    archived BOOLEAN NOT NULL,  -- the archive has this answer
+    noarchive BOOLEAN NOT NULL,  -- the page forbids copies
     content BLOB,
     links BLOB
 );
@@ -106,7 +106,15 @@ CREATE TABLE contents (
 );
 
 -- The files of the archive. What lies past `size` was never committed.
-CREATE TABLE warcs (id INTEGER PRIMARY KEY, name TEXT NOT NULL UNIQUE, size INTEGER NOT NULL);
+CREATE TABLE warcs (
+    id INTEGER PRIMARY KEY,
+    name TEXT NOT NULL UNIQUE,
+    size INTEGER NOT NULL,
+    writer INTEGER NOT NULL,  -- the worker that made it, or 0
+    bucket TEXT NOT NULL,  -- its s3:// prefix, if it is not to stay in the folder
+    state TEXT NOT NULL  -- local, or for a bucket open and then uploaded
+);
+CREATE INDEX warcs_open ON warcs (writer) WHERE state = 'open';
 
 -- Every response, resource and revisit record in them.
 CREATE TABLE captures (
@@ -119,14 +127,15 @@ CREATE TABLE captures (
     digest BLOB NOT NULL,  -- SHA-1 of the payload
     size INTEGER NOT NULL,  -- of the payload
     truncated TEXT NOT NULL,
-    credentialed INTEGER NOT NULL,
+    credentialed BOOLEAN NOT NULL,
     record TEXT NOT NULL,  -- its WARC-Record-ID
     original TEXT,  -- for a revisit: that of the record which holds the payload
     warc INTEGER NOT NULL,
-    offset INTEGER NOT NULL,
+    start INTEGER NOT NULL,
     length INTEGER NOT NULL
 );
 CREATE INDEX captures_of_url ON captures (key, at);
+CREATE INDEX captures_of_warc ON captures (warc);
 CREATE INDEX captures_of_payload ON captures (digest) WHERE original IS NULL;
 
 -- Every recrawl. One that was interrupted has not ended, and the next goes on with it.
@@ -134,7 +143,7 @@ CREATE TABLE recrawls (
     id INTEGER PRIMARY KEY,
     started REAL NOT NULL,
     ended REAL,
-    check_only INTEGER NOT NULL,
+    check_only BOOLEAN NOT NULL,
     checked INTEGER NOT NULL DEFAULT 0,  -- URLs that gave an answer
     unanswered INTEGER NOT NULL DEFAULT 0,
     trouble TEXT NOT NULL DEFAULT ''  -- JSON: one of those, its reason and the detail
@@ -159,7 +168,7 @@ CREATE TABLE checks (
     url INTEGER PRIMARY KEY,
     visit INTEGER NOT NULL,  -- the latest that gave an answer: its validators are the ones to send
     history TEXT NOT NULL,
-    is_stale INTEGER NOT NULL DEFAULT 0,  -- the next recrawl is to visit it, due or not
+    is_stale BOOLEAN NOT NULL DEFAULT FALSE,  -- the next recrawl is to visit it, due or not
     doubted_at REAL  -- since when something else has stood in its place
 );
 
@@ -209,9 +218,10 @@ CREATE TABLE workers (
 );
 
 CREATE TABLE hosts (
-    name TEXT PRIMARY KEY,
+    id INTEGER PRIMARY KEY,
+    name TEXT NOT NULL UNIQUE,
     owner INTEGER,
-    waiting INTEGER NOT NULL DEFAULT 0,  -- has URLs for this run, and is not parked
+    waiting BOOLEAN NOT NULL DEFAULT FALSE,  -- has URLs for this run, and is not parked
     last_start REAL NOT NULL DEFAULT 0,
     rest_until REAL NOT NULL DEFAULT 0,
     slowdown TEXT NOT NULL DEFAULT '',  -- why this run asks it less often than the options allow
@@ -220,17 +230,18 @@ CREATE TABLE hosts (
     ledger TEXT NOT NULL DEFAULT '',
     samples TEXT NOT NULL DEFAULT '[]',
     spares_picked INTEGER NOT NULL DEFAULT 0,  -- by a survey, beyond its servers' first pages
-    has_spares INTEGER NOT NULL DEFAULT 0
+    has_spares BOOLEAN NOT NULL DEFAULT FALSE
 );
-CREATE INDEX hosts_waiting ON hosts (owner) WHERE waiting = 1;
-CREATE INDEX hosts_spare ON hosts (spares_picked) WHERE has_spares = 1;
+CREATE INDEX hosts_waiting ON hosts (owner) WHERE waiting;
+CREATE INDEX hosts_spare ON hosts (spares_picked) WHERE has_spares;
 
 -- The census: every origin that a URL names, of the protocols that are followed.
 CREATE TABLE servers (
+    id INTEGER PRIMARY KEY,
     origin TEXT NOT NULL UNIQUE,
     protocol TEXT NOT NULL,
     tld TEXT NOT NULL,
-    tls INTEGER NOT NULL,
+    tls BOOLEAN NOT NULL,
     first_seen REAL NOT NULL,
     last_seen REAL NOT NULL,
     first_answer REAL,
@@ -242,47 +253,16 @@ CREATE TABLE servers (
     software TEXT NOT NULL DEFAULT '',
     version TEXT NOT NULL DEFAULT '',
     pages INTEGER NOT NULL DEFAULT 0,
-    is_picked INTEGER NOT NULL DEFAULT 0  -- a survey has chosen its first page
+    is_picked BOOLEAN NOT NULL DEFAULT FALSE  -- a survey has chosen its first page
 );
 
 -- The URLs whose place in search may have changed. Each index follows it with its own cursor.
+-- Only the last change of a URL is kept, so the log never outgrows the collection.
 CREATE TABLE changes (sequence INTEGER PRIMARY KEY AUTOINCREMENT, url INTEGER NOT NULL);
 CREATE INDEX changes_of_url ON changes (url);
 
--- Only the last change of a URL matters, so the log never outgrows the collection.
-CREATE TRIGGER drop_earlier_change BEFORE INSERT ON changes
-BEGIN
-    DELETE FROM changes WHERE url = new.url;
-END;
-
-CREATE TRIGGER log_change AFTER UPDATE OF state, visit, name ON urls
-WHEN old.findable OR new.findable
-BEGIN
-    INSERT INTO changes (url) VALUES (new.id);
-END;
-
-CREATE TRIGGER log_name AFTER INSERT ON urls WHEN new.state = 'indexed'
-BEGIN
-    INSERT INTO changes (url) VALUES (new.id);
-    INSERT INTO revisions (url) VALUES (new.id);
-END;
-
 -- The URLs whose record in an export differs from what it was, each at its latest revision.
 CREATE TABLE revisions (sequence INTEGER PRIMARY KEY AUTOINCREMENT, url INTEGER NOT NULL UNIQUE);
-
-CREATE TRIGGER drop_earlier_revision BEFORE INSERT ON revisions
-BEGIN
-    DELETE FROM revisions WHERE url = new.url;
-END;
-
-CREATE TRIGGER log_revision AFTER UPDATE OF state, content, name, listed_size, listed_time ON urls
-WHEN 'indexed' IN (old.state, new.state) AND
-    (old.state, old.content, old.name, old.listed_size, iif(old.name NOTNULL, old.listed_time, 0))
-    IS NOT
-    (new.state, new.content, new.name, new.listed_size, iif(new.name NOTNULL, new.listed_time, 0))
-BEGIN
-    INSERT INTO revisions (url) VALUES (new.id);
-END;
 
 -- Running counts of urls, so that a status costs the same at any size.
 CREATE TABLE tallies (
@@ -293,17 +273,3 @@ CREATE TABLE tallies (
     count INTEGER NOT NULL,
     PRIMARY KEY (state, reason, kind, host)
 ) WITHOUT ROWID;
-
-CREATE TRIGGER tally_new AFTER INSERT ON urls
-BEGIN
-    INSERT INTO tallies VALUES (new.state, new.reason, new.kind, new.host, 1)
-    ON CONFLICT DO UPDATE SET count = count + 1;
-END;
-
-CREATE TRIGGER tally_change AFTER UPDATE OF state, reason, kind ON urls
-BEGIN
-    UPDATE tallies SET count = count - 1
-    WHERE (state, reason, kind, host) = (old.state, old.reason, old.kind, old.host);
-    INSERT INTO tallies VALUES (new.state, new.reason, new.kind, new.host, 1)
-    ON CONFLICT DO UPDATE SET count = count + 1;
-END;

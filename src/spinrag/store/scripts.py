@@ -17,12 +17,12 @@ def reopen(db: Database, before: Options, after: Options) -> None:
     """
     if after.render_all and not before.render_all:
         chosen = """kind = 'page' AND urls.url GLOB 'http*' AND state != 'redirect'
-                    AND (instr(detail, ?1) != 1 OR instr(detail, ?2)) AND EXISTS (
+                    AND (instr(detail, ?1) != 1 OR instr(detail, ?2) > 0) AND EXISTS (
                         SELECT 1 FROM visits WHERE id = urls.visit
                           AND status BETWEEN 200 AND 299 AND content_type GLOB '*html*')"""
         marks = [RENDERED, NOT_RENDERED]
     elif after.render and not (before.render or before.render_all):
-        chosen, marks = "instr(detail, ?)", [NEEDS_SCRIPTS]
+        chosen, marks = "instr(detail, ?) > 0", [NEEDS_SCRIPTS]
     else:
         return
     db.run(
@@ -39,15 +39,15 @@ def marked(db: Database, mark: str) -> list[tuple[int, int, bool, str, str]]:
     """
     return db.rows(
         """SELECT found, pages, has_seed, url, detail
-           FROM (SELECT sum(is_marked) AS found, count(*) AS pages,
-                        max(is_marked AND depth = 0) AS has_seed,
+           FROM (SELECT count(*) FILTER (WHERE is_marked) AS found, count(*) AS pages,
+                        count(*) FILTER (WHERE is_marked AND depth = 0) > 0 AS has_seed,
                         min(iif(is_marked, id, NULL)) AS first
                  FROM (SELECT id, host, depth, instr(detail, ?) > 0 AS is_marked
                        FROM urls INDEXED BY urls_visited
                        WHERE visit IS NOT NULL AND kind = 'page'
                          AND state IN ('indexed', 'duplicate', 'fetched', 'noted')
-                       ORDER BY id DESC LIMIT ?)
-                 GROUP BY host)
+                       ORDER BY id DESC LIMIT ?) AS latest
+                 GROUP BY host) AS sites
            JOIN urls ON urls.id = first ORDER BY found DESC""",
         *(mark, SAMPLE_PAGES),
     )

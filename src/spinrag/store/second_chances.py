@@ -182,8 +182,10 @@ def take_shortened(db: Database, within: int) -> list[tuple[Job, tuple[Link, ...
     """Some pages that lie nearer to a seed than was known when they were read, with their links."""
     rows = db.rows(
         f"""SELECT {JOB}, links FROM urls LEFT JOIN visits ON visits.id = urls.visit
-            WHERE shortened = 1 AND depth <= ? LIMIT 200""",
+            WHERE shortened AND depth <= ? LIMIT 200""",
         within,
     )
-    db.with_values("UPDATE urls SET shortened = 0 WHERE id IN ({values})", [r[:1] for r in rows])
+    db.with_values(
+        "UPDATE urls SET shortened = FALSE WHERE id IN ({values})", [r[:1] for r in rows]
+    )
     return [(job_from(row), unpack_links(row[-1])) for row in rows]

@@ -15,7 +15,9 @@ def load(db: Database) -> dict[str, dict[str, str]]:
 
 def save(db: Database, parts: Sequence[Row]) -> None:
     db.with_values(
-        "INSERT INTO strategies {values} ON CONFLICT DO UPDATE SET value = excluded.value", parts
+        """INSERT INTO strategies {values}
+           ON CONFLICT (strategy, key) DO UPDATE SET value = excluded.value""",
+        parts,
     )
 
 
@@ -24,6 +26,10 @@ def recall(db: Database, strategy: str, key: str) -> str | None:
         "SELECT value FROM strategies WHERE (strategy, key) = (?, ?)", strategy, key
     )
     return value
+
+
+def has_any(db: Database, strategy: str) -> bool:
+    return bool(db.rows("SELECT 1 FROM strategies WHERE strategy = ? LIMIT 1", strategy))
 
 
 def forget(db: Database, strategy: str) -> None:

@@ -4,7 +4,6 @@ A server's first page is picked at once. Spare pages come back from those that w
 for a host at a time, when new servers have run out. The count of both is stored with the batch.
 """
 
-import json
 from collections.abc import Collection
 
 from spinrag.model.job import AT_ONCE, NEXT_RUN
@@ -19,6 +18,9 @@ BUSY_HOSTS = 100  # spare pages are picked until this many hosts have work
 CANDIDATES = 50  # of a host; if none is on a server that answers, the host is done
 LULL_SECONDS = 2  # after this, a new server that is slow to answer holds up no spare pages
 
+_SPARES = f"""(SELECT id, url FROM urls WHERE host = ? AND reason = 'surveyed' AND kind = 'page'
+               ORDER BY priority, id LIMIT {CANDIDATES}) AS spares"""
+
 
 class Survey:
     def __init__(self, delay: float) -> None:
@@ -31,7 +33,7 @@ class Survey:
         if self._sift(db, hosts) or not self._quiet_at:
             self._quiet_at = now + self._lull
         busy = db.value(
-            "SELECT count(*) FROM (SELECT 1 FROM hosts WHERE waiting = 1 LIMIT ?)", BUSY_HOSTS
+            "SELECT count(*) FROM (SELECT 1 FROM hosts WHERE waiting LIMIT ?) AS busy", BUSY_HOSTS
         )
         return () if busy and now < self._quiet_at else _pick_spares(db, BUSY_HOSTS - busy)
 
@@ -62,7 +64,7 @@ class Survey:
             names,
         )
         db.with_values(
-            f"""UPDATE hosts SET has_spares = 1
+            f"""UPDATE hosts SET has_spares = TRUE
                 WHERE name IN ({{values}}) AND spares_picked < {SPARE_PAGES}""",
             list(set(set_aside)),
         )
@@ -80,18 +82,13 @@ def _pick_spares(db: Database, wanted: int) -> list[str]:
     woken: list[str] = []
     while len(woken) < wanted:  # each round wakes a host, or finds it done
         rows = db.rows(
-            """SELECT name, (SELECT json_group_array(json_array(id, url))
-                             FROM (SELECT id, url FROM urls
-                                   WHERE host = idle.name AND reason = 'surveyed' AND kind = 'page'
-                                   ORDER BY priority, id LIMIT ?))
-               FROM (SELECT name FROM hosts
-                     WHERE has_spares = 1 AND waiting = 0 AND parked_reason = ''
-                     ORDER BY spares_picked, rowid LIMIT ?) AS idle""",
-            *(CANDIDATES, wanted - len(woken)),
+            """SELECT name FROM hosts WHERE has_spares AND NOT waiting AND parked_reason = ''
+               ORDER BY spares_picked, id LIMIT ?""",
+            wanted - len(woken),
         )
         if not rows:
             break
-        spares = {host: json.loads(found) for host, found in rows}
+        spares = {host: db.rows_at_once("id, url", _SPARES, host) for (host,) in rows}
         willing = _servers_where(
             db,
             "NOT is_picked OR (status < 500 AND status != 429)",
@@ -104,7 +101,8 @@ def _pick_spares(db: Database, wanted: int) -> list[str]:
         _pick(db, {id: server_of(url) for id, url in filter(None, best.values())})
         db.with_values(
             f"""WITH turn (name, picked) AS ({{values}})
-                UPDATE hosts SET waiting = picked, spares_picked = spares_picked + picked,
+                UPDATE hosts SET waiting = picked,
+                                 spares_picked = spares_picked + iif(picked, 1, 0),
                                  has_spares = picked AND spares_picked + 1 < {SPARE_PAGES}
                 FROM turn WHERE hosts.name = turn.name""",
             [(host, page is not None) for host, page in best.items()],
@@ -128,6 +126,6 @@ def _pick(db: Database, servers_by_url: dict[int, str]) -> None:
         [(id,) for id in servers_by_url],
     )
     db.with_values(
-        "UPDATE servers SET is_picked = 1 WHERE origin IN ({values})",
+        "UPDATE servers SET is_picked = TRUE WHERE origin IN ({values})",
         [(server,) for server in servers_by_url.values()],
     )

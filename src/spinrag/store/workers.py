@@ -68,9 +68,7 @@ def check_in(db: Database, worker: int, report: Report, claim: Claim) -> Roster:
     return Roster(workers, hosts, pages, granted)
 
 
-_WAITING = (
-    f"SELECT count(*) FROM (SELECT 1 FROM hosts WHERE waiting = 1 LIMIT {COUNTED_HOSTS}) AS w"
-)
+_WAITING = f"SELECT count(*) FROM (SELECT 1 FROM hosts WHERE waiting LIMIT {COUNTED_HOSTS}) AS w"
 _PAGES = "SELECT value FROM settings WHERE name = 'pages'"
 
 
@@ -78,7 +76,7 @@ def fair_share(db: Database, worker: int, roster: Roster) -> int:
     """Of the hosts. Those that are left over go to the workers that have most, so few move."""
     owned: dict[int, int] = dict(
         db.rows(
-            """SELECT id, (SELECT count(*) FROM hosts WHERE waiting = 1 AND owner = workers.id)
+            """SELECT id, (SELECT count(*) FROM hosts WHERE waiting AND owner = workers.id)
                FROM workers"""
         )
     )

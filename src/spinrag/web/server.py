@@ -2,6 +2,7 @@
 
 import socket
 import threading
+from copy import copy
 from typing import Self
 
 import uvicorn
@@ -23,7 +24,7 @@ class Server:
 
     def __init__(self, collection: Collection, access: Access, port: int) -> None:
         self.access = access
-        folder = Folder(collection.path)
+        folder = copy(collection._folder)
         config = uvicorn.Config(
             create_app(collection, folder, access),
             lifespan="off",

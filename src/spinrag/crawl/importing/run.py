@@ -12,12 +12,12 @@ from pathlib import Path
 from shutil import copyfileobj
 
 from spinrag.crawl.importing.intake import Intake
+from spinrag.crawl.indexers import indexer_for
 from spinrag.fetch.fetcher import run_loop
 from spinrag.model.errors import UsageError
 from spinrag.model.exchange import Exchange
 from spinrag.model.text import count, one_line
-from spinrag.search.follower import follow
-from spinrag.store import catalog, recrawls, settings
+from spinrag.store import catalog, leases, recrawls, settings
 from spinrag.store.archive import cdxj
 from spinrag.store.archive.records import labelled
 from spinrag.store.archive.repair import cut_tails
@@ -51,9 +51,10 @@ def import_warc(folder: Folder, files: Sequence[Path], archive: bool) -> Importe
     stop, ended = threading.Event(), threading.Event()
     with folder.create() as db, folder.sole("crawl"), ThreadPoolExecutor(2) as threads:
         run = _Import(db, sources, archive, stop)
+        follow = indexer_for(folder, settings.load_options(db))
         reader = threads.submit(lambda: run_loop(run.read()))
         reader.add_done_callback(lambda _: ended.set())
-        indexer = threads.submit(follow, folder, ended)
+        indexer = threads.submit(follow, ended)
         try:
             indexer.result()
         finally:
@@ -70,8 +71,9 @@ class _Import:
         self._sources = sources
         self._stop = stop
         self._started = time.monotonic()
-        cut_tails(db)
         with db.transaction():
+            leases.dismiss_all(db, db.now())
+            cut_tails(db)
             recrawls.end(db, time.time())
         options = replace(settings.load_options(db), archive=archive)
         self._max_size = options.file_bytes + 1  # the one more shows that a page is too large
@@ -81,7 +83,7 @@ class _Import:
         self._orphans, self._orphan = 0, ""
 
     async def read(self) -> None:
-        with closing(self._intake) as intake, revisits.waiting(self._db) as waiting:
+        with closing(self._intake) as intake, revisits.waiting(self._db.folder) as waiting:
             for source in self._sources:
                 try:
                     for answer in self._answers(source):
@@ -99,7 +101,7 @@ class _Import:
         cdxj.refresh(self._db)
 
     def _answers(self, source: Source) -> Iterator[Answer]:
-        for answer in Answers(source, self._db.path.parent, self._max_size):
+        for answer in Answers(source, self._db.folder, self._max_size):
             if self._stop.is_set():
                 answer.exchange.payload.close()
                 return
@@ -123,7 +125,7 @@ class _Import:
                 self._orphans, self._orphan = self._orphans + 1, revisit.exchange.url
 
     def _completed(self, revisit: Exchange, original: Exchange) -> Exchange:
-        payload = spool_in(self._db.path.parent)
+        payload = spool_in(self._db.folder)
         original.payload.seek(0)
         copyfileobj(original.payload, payload)
         told = original if revisit.status in (0, 304) else revisit

@@ -24,6 +24,7 @@ from spinrag.store import referrers
 from spinrag.store.folder import Folder
 from spinrag.store.foreign import files
 from spinrag.store.foreign.answers import Answers, DamagedError
+from spinrag.store.sqlite.connection import MAGIC, ReadOnly
 
 _KINDS = "a collection, a WARC or WACZ file, or an access log"
 
@@ -49,10 +50,10 @@ def _recognised(path: Path) -> Source:
     if path.is_dir() or path == store:
         return _collection(store)
     with files.opened(files.Source(path)) as stream:
-        start = stream.read(len(referrers.SQLITE_MAGIC))
+        start = stream.read(len(MAGIC))
     if not start:
         raise UsageError(f"{path} is empty")
-    if start == referrers.SQLITE_MAGIC:
+    if start == MAGIC:
         return _collection(path)
     if start.lstrip().startswith((b"WARC/", b"filedesc:", ZIP_MAGIC)):
         return partial(_pages_in_warcs, files.sources_in(path))
@@ -64,10 +65,10 @@ def _recognised(path: Path) -> Source:
 
 
 def _collection(store: Path) -> Source:
-    referrers.ReadOnly(store).close()
+    ReadOnly(store).close()
 
     def pages(witness: Witness) -> Iterator[Page]:
-        with referrers.ReadOnly(store) as db:
+        with ReadOnly(store) as db:
             yield from referrers.public_links(db)
 
     return pages

@@ -13,7 +13,6 @@ from spinrag.model.verdict import State
 from spinrag.report.export.request import Request
 from spinrag.store import catalog, revisions
 from spinrag.store.database import Database
-from spinrag.store.destinations import snapshot
 
 START = "0"
 
@@ -32,7 +31,7 @@ def reading(db: Database, request: Request, since: str | None) -> Iterator[Reque
     """`request`, from `since` up to the store as it is now. Later writes stay out of view."""
     if since is not None and request.everything:
         raise UsageError("--all does not go with --since, which follows only the indexed pages")
-    with snapshot(db):
+    with db.snapshot():
         start = None if since is None else _sequence_in(db, unwrapped(str(since)))
         yield replace(request, since=start, cursor=cursor_of(db))
 

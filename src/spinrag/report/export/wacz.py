@@ -1,20 +1,20 @@
 """The archive as one WACZ 1.1.1 file, which ReplayWeb.page and pywb open."""
 
 import json
+import os
 import time
 from collections.abc import Generator, Iterable, Iterator
 from hashlib import sha256
-from pathlib import Path
 from zipfile import ZIP_DEFLATED, ZIP_STORED, ZipFile, ZipInfo
 
 from spinrag.model.errors import SpinragError
 from spinrag.model.version import VERSION
 from spinrag.report.export.request import Request
 from spinrag.store.archive import cdxj
+from spinrag.store.archive.files import Warc
 from spinrag.store.archive.pages import pages
 from spinrag.store.archive.records import PIECE_BYTES, date
 from spinrag.store.database import Database
-from spinrag.store.folder import archive_beside
 
 
 class _Outlet:
@@ -38,21 +38,20 @@ class _Outlet:
 
 def write(db: Database, request: Request) -> Iterator[bytes]:
     """Of a running crawl it holds what was committed when it began."""
-    extent, folder = cdxj.extent(db), archive_beside(db.path)
-    if not extent.sizes:
+    extent = cdxj.extent(db)
+    if not extent.files:
         raise SpinragError(
             "this collection has no archive to export: `spinrag crawl --archive` makes one"
         )
-    for name, size in extent.sizes.items():
-        if not (path := folder / name).is_file():
-            raise SpinragError(f"{path} is missing from the archive")
-        if path.stat().st_size < size:
-            raise _cut_short(path, size)
-    return _package(db, extent, folder)
+    for warc in extent.files:
+        with warc.open(db) as file:
+            if file.seek(0, os.SEEK_END) < warc.size:
+                raise _cut_short(db, warc)
+    return _package(db, extent)
 
 
-def _package(db: Database, extent: cdxj.Extent, folder: Path) -> Iterator[bytes]:
-    parts = {f"archive/{name}": _start(folder / name, size) for name, size in extent.sizes.items()}
+def _package(db: Database, extent: cdxj.Extent) -> Iterator[bytes]:
+    parts = {f"archive/{warc.name}": _committed(db, warc) for warc in extent.files}
     parts["indexes/index.cdx"] = cdxj.lines(db, extent.last_capture)
     parts["pages/pages.jsonl"] = _pages(db, extent.last_capture)
     outlet, resources = _Outlet(), []
@@ -62,7 +61,7 @@ def _package(db: Database, extent: cdxj.Extent, folder: Path) -> Iterator[bytes]
         about = {
             "profile": "data-package",
             "wacz_version": "1.1.1",
-            "title": db.path.parent.name,
+            "title": db.folder.name,
             "created": date(time.time()),
             "software": f"spinrag {VERSION}",
             "resources": resources,
@@ -90,16 +89,18 @@ def _add(
     return {"name": name, "path": path, "hash": hash, "bytes": entry.file_size}
 
 
-def _start(path: Path, size: int) -> Iterator[bytes]:
-    with path.open("rb") as file:
-        while left := size - file.tell():
+def _committed(db: Database, warc: Warc) -> Iterator[bytes]:
+    with warc.open(db) as file:
+        while left := warc.size - file.tell():
             if not (piece := file.read(min(left, PIECE_BYTES))):
-                raise _cut_short(path, size)
+                raise _cut_short(db, warc)
             yield piece
 
 
-def _cut_short(path: Path, size: int) -> SpinragError:
-    return SpinragError(f"{path} is damaged: it should have {size:,} bytes, and has fewer")
+def _cut_short(db: Database, warc: Warc) -> SpinragError:
+    return SpinragError(
+        f"{warc.place(db)} is damaged: it should have {warc.size:,} bytes, and has fewer"
+    )
 
 
 def _pages(db: Database, last_capture: int) -> Iterator[bytes]:

@@ -18,7 +18,7 @@ from spinrag.store.archive import captures
 from spinrag.store.archive.captures import Capture
 from spinrag.store.archive.records import PIECE_BYTES
 from spinrag.store.database import Database
-from spinrag.store.folder import archive_beside
+from spinrag.store.folder import archive_of
 
 IN_MEMORY_BYTES = 32_000_000
 MAX_GROWTH = 200  # of a body as it is unpacked; logs and tables reach a quarter of that
@@ -61,7 +61,7 @@ class Bodies:
             digest.update(piece)
             yield piece
         if digest.digest() != capture.digest:
-            folder = archive_beside(self._db.path)
+            folder = archive_of(self._db)
             raise SpinragError(f"{folder} is damaged: the copy of {capture.url} fails its digest")
 
     def _unpack(self, body: Body, packed: Pieces, packing: str, size: int) -> Pieces:

@@ -10,10 +10,10 @@ from zlib import error as ZlibError
 from spinrag.fetch.head import parse_head
 from spinrag.model.errors import SpinragError
 from spinrag.model.response import Headers
+from spinrag.store.archive import files
 from spinrag.store.archive.keys import key_of
 from spinrag.store.archive.records import PIECE_BYTES
 from spinrag.store.database import Database
-from spinrag.store.folder import archive_beside
 
 PAGE_ROWS = 1_000
 
@@ -69,38 +69,32 @@ def everything(db: Database) -> Iterator[Capture]:
 
 @contextmanager
 def opened(db: Database, capture: Capture) -> Iterator[Copy]:
-    [(name, offset, original)] = db.rows(
-        """SELECT name, offset, original FROM captures JOIN warcs ON warcs.id = warc
-           WHERE captures.id = ?""",
+    [(*warc, offset, original)] = db.rows(
+        f"""SELECT {files.COLUMNS}, start, original FROM captures JOIN warcs ON warcs.id = warc
+            WHERE captures.id = ?""",
         capture.id,
     )
-    with _record(db, name, offset) as own:
+    with _record(db, files.Warc(*warc), offset) as own:
         if original is None:
             yield own
             return
-    [(name, offset)] = db.rows(
-        """SELECT name, offset FROM captures JOIN warcs ON warcs.id = warc
-           WHERE digest = ? AND original IS NULL AND record = ?""",
+    [(*warc, offset)] = db.rows(
+        f"""SELECT {files.COLUMNS}, start FROM captures JOIN warcs ON warcs.id = warc
+            WHERE digest = ? AND original IS NULL AND record = ?""",
         *(capture.digest, original),
     )
-    with _record(db, name, offset) as first:
+    with _record(db, files.Warc(*warc), offset) as first:
         yield Copy(own.headers, first.payload)
 
 
 @contextmanager
-def _record(db: Database, name: str, offset: int) -> Iterator[Copy]:
-    path = archive_beside(db.path) / name
-
+def _record(db: Database, warc: files.Warc, offset: int) -> Iterator[Copy]:
     @contextmanager
     def explained() -> Iterator[None]:
         try:
             yield
-        except FileNotFoundError:
-            raise SpinragError(
-                f"{path} is missing from the archive; `spinrag crawl` copies anew"
-            ) from None
         except (OSError, EOFError, ValueError, ZlibError) as error:
-            raise SpinragError(f"{path} is damaged at byte {offset:,}: {error}") from None
+            raise SpinragError(f"{warc.place(db)} is damaged at byte {offset:,}: {error}") from None
 
     def head() -> list[bytes]:
         return list(takewhile(bytes.strip, stream))
@@ -112,7 +106,7 @@ def _record(db: Database, name: str, offset: int) -> Iterator[Copy]:
                 yield piece
 
     with explained():
-        file = path.open("rb")
+        file = warc.open(db)
     with file, GzipFile(fileobj=file) as stream:
         with explained():
             file.seek(offset)

@@ -9,9 +9,11 @@ from typing import NamedTuple
 
 from spinrag.model.errors import out_of_room
 from spinrag.store import settings
+from spinrag.store.archive.bucket import Bucket
+from spinrag.store.archive.files import COLUMNS, Warc
 from spinrag.store.archive.records import labelled
 from spinrag.store.database import Database, Row
-from spinrag.store.folder import archive_beside
+from spinrag.store.folder import archive_of
 
 NAME = "index.cdxj"
 PAGE_ROWS = 2_000
@@ -25,23 +27,23 @@ class Extent(NamedTuple):
     """The archive at one moment. A crawl that goes on only adds to it."""
 
     last_capture: int
-    sizes: dict[str, int]
-    """The committed bytes of each file."""
+    files: list[Warc]
 
 
 def extent(db: Database) -> Extent:
     rows = db.rows(
-        "SELECT name, size, (SELECT max(id) FROM captures) FROM warcs WHERE size > 0 ORDER BY id"
+        f"SELECT (SELECT max(id) FROM captures), {COLUMNS} FROM warcs WHERE size > 0 ORDER BY id"
     )
-    return Extent(rows[0][2] or 0 if rows else 0, {name: size for name, size, _ in rows})
+    return Extent(rows[0][0] or 0 if rows else 0, [Warc(*row[1:]) for row in rows])
 
 
-def refresh(db: Database) -> None:
+def refresh(db: Database, bucket: str | None = None) -> None:
     """Bring archive/index.cdxj in line with the store. Only for the holder of the crawl lock."""
-    path = archive_beside(db.path) / NAME
+    path = archive_of(db) / NAME
     last = db.value(f"SELECT id FROM captures WHERE {_IS_LISTED} ORDER BY id DESC LIMIT 1")
-    if last is None or not path.parent.is_dir():
+    if last is None or not (bucket or path.parent.is_dir()):
         return
+    path.parent.mkdir(exist_ok=True)
     if path.exists() and settings.recall(db, "cdxj") == [last, path.stat().st_size]:
         return
     draft = path.with_name(f".{NAME}.draft")  # always the same, so that kills leave at most one
@@ -54,6 +56,8 @@ def refresh(db: Database) -> None:
     except OSError as error:
         draft.unlink(missing_ok=True)
         raise out_of_room(f"cannot write {path}: {error.strerror}") from error
+    if bucket:
+        Bucket(bucket).put(NAME, path)
     settings.remember(db, "cdxj", [last, path.stat().st_size])
 
 
@@ -67,7 +71,7 @@ def _rows(db: Database, last_capture: int) -> Iterator[Row]:
     after: Row = ("", 0, 0)
     while rows := db.rows(
         f"""SELECT key, at, captures.id, url, iif(original IS NULL, media_type, 'warc/revisit'),
-                   status, digest, length, offset, name
+                   status, digest, length, start, name
             FROM captures INDEXED BY captures_of_url CROSS JOIN warcs ON warcs.id = warc
             WHERE (key, at, captures.id) > (?, ?, ?) AND captures.id <= ? AND {_IS_LISTED}
             ORDER BY key, at, captures.id LIMIT ?""",

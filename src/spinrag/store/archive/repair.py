@@ -5,15 +5,18 @@ import os
 
 from spinrag.model.text import count
 from spinrag.store.database import Database
-from spinrag.store.folder import archive_beside
+from spinrag.store.folder import archive_of
 
 log = logging.getLogger("spinrag")
 
 
 def cut_tails(db: Database) -> None:
-    """Remove what no commit counts."""
-    for warc, name, size in db.rows("SELECT id, name, size FROM warcs"):
-        path = archive_beside(db.path) / name
+    """Remove what no commit counts, but for the files of workers that are still at it."""
+    for warc, name, size in db.rows(
+        """SELECT id, name, size FROM warcs
+           WHERE state = 'local' AND writer NOT IN (SELECT id FROM workers)"""
+    ):
+        path = archive_of(db) / name
         if not size:
             path.unlink(missing_ok=True)
             db.run("DELETE FROM warcs WHERE id = ?", warc)
@@ -25,8 +28,10 @@ def lost_files(db: Database) -> dict[int, str]:
     """Those that are missing, or shorter than they were."""
     return {
         warc: name
-        for warc, name, size in db.rows("SELECT id, name, size FROM warcs WHERE size > 0")
-        for path in [archive_beside(db.path) / name]
+        for warc, name, size in db.rows(
+            "SELECT id, name, size FROM warcs WHERE state = 'local' AND size > 0"
+        )
+        for path in [archive_of(db) / name]
         if not path.exists() or path.stat().st_size < size
     }
 
@@ -37,8 +42,9 @@ def disown_lost(db: Database) -> bool:
         return False
     ids = ", ".join(map(str, lost))
     urls = db.rows(
-        f"""WITH latest AS (SELECT url, warc, digest, original, max(id) FROM captures GROUP BY url)
-            UPDATE visits SET archived = 0 WHERE archived AND url IN (
+        f"""WITH latest AS (SELECT url, warc, digest, original FROM captures
+                            WHERE id IN (SELECT max(id) FROM captures GROUP BY url))
+            UPDATE visits SET archived = FALSE WHERE archived AND url IN (
                 SELECT id FROM latest JOIN urls USING (url)
                 WHERE warc IN ({ids}) OR EXISTS (
                     SELECT 1 FROM captures WHERE digest = latest.digest AND original IS NULL

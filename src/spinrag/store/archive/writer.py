@@ -18,7 +18,7 @@ from spinrag.store.archive.keys import key_of
 from spinrag.store.archive.records import Original
 from spinrag.store.archive.repair import lost_files
 from spinrag.store.database import Database, Row
-from spinrag.store.folder import archive_beside
+from spinrag.store.folder import archive_of
 
 BUFFER_BYTES = 1 << 20
 
@@ -38,7 +38,7 @@ class Appended:
         """In the transaction of the visits."""
         db.with_values(
             """INSERT INTO captures (key, url, at, status, media_type, digest, size, truncated,
-                                     credentialed, record, original, warc, offset, length)
+                                     credentialed, record, original, warc, start, length)
                {values}""",
             self.captures,
         )
@@ -49,13 +49,17 @@ class Appended:
 class Writer:
     """Has one file to itself at a time, and starts the next when that has `file_bytes`."""
 
-    def __init__(self, db: Database, file_bytes: int) -> None:
+    def __init__(self, db: Database, file_bytes: int, worker: int = 0) -> None:
         self._db = db
-        self._folder = archive_beside(db.path)
+        self._worker = worker
+        self._folder = archive_of(db)
         self._file_bytes = file_bytes
         self._file: BinaryIO | None = None
         self._warc = self._size = 0
-        self._lost = ", ".join(map(str, lost_files(db)))
+        # No record may depend on one in a file that is lost, or may yet be.
+        lost = ", ".join(map(str, [0, *lost_files(db)]))
+        at_risk = f"SELECT id FROM warcs WHERE state = 'open' AND writer != {worker}"
+        self._is_safe = f"warc NOT IN ({lost}) AND warc NOT IN ({at_risk})"
 
     def append(self, exchanges: Sequence[Exchange]) -> Appended:
         """Write these, and close their payloads. Call it outside any transaction."""
@@ -76,7 +80,20 @@ class Writer:
                 exchange.payload.close()
         return appended
 
+    def committed(self) -> None:
+        """All that was appended now counts."""
+
+    def seal(self) -> None:
+        """Put all that counts beyond the reach of this worker's death. A local file is."""
+
+    def awaits_others(self, db: Database) -> bool:
+        """Whether the death of a worker could still queue pages again. In a transaction."""
+        return False
+
     def close(self) -> None:
+        self._close_file()
+
+    def _close_file(self) -> None:
         if self._file:
             file, self._file = self._file, None
             try:
@@ -88,7 +105,7 @@ class Writer:
         rows = self._db.with_values(
             f"""SELECT {_ORIGINAL}, credentialed FROM captures WHERE digest IN ({{values}})
                   AND original IS NULL AND truncated = '' AND status = 200
-                  AND warc NOT IN ({self._lost}) AND {SHOWN}""",
+                  AND {self._is_safe} AND {SHOWN}""",
             [(exchange.digest,) for exchange in exchanges if exchange.size],
         )
         return {(row[3], bool(row[-1])): Original(*row[:-1]) for row in rows}
@@ -100,7 +117,7 @@ class Writer:
                                 WHERE key = ? AND url = ? AND status BETWEEN 200 AND 299
                                 ORDER BY at DESC LIMIT 1)
                 SELECT {_ORIGINAL} FROM captures JOIN latest USING (digest, record)
-                WHERE original IS NULL""",
+                WHERE original IS NULL AND {self._is_safe}""",
             *(key_of(url), url),
         )
         return Original(*rows[0]) if rows else None
@@ -142,14 +159,17 @@ class Writer:
 
     def _start_file(self) -> None:
         self._sync()
-        self.close()
+        self._close_file()
         now = time.time()
-        [(self._warc, name)] = self._db.rows(
-            """INSERT INTO warcs (name, size)
-               SELECT printf('spinrag-%s-%05d.warc.gz', ?, coalesce(max(id), 0) + 1), 0 FROM warcs
-               RETURNING id, name""",
-            time.strftime("%Y%m%d%H%M%S", time.gmtime(now)),
-        )
+        moment = time.strftime("%Y%m%d%H%M%S", time.gmtime(now))
+        with self._db.transaction():
+            number = self._db.value("SELECT coalesce(max(id), 0) + 1 FROM warcs")
+            self._warc, name = self._register(f"spinrag-{moment}-{number:05}.warc.gz")
         self._folder.mkdir(exist_ok=True)
         self._file, self._size = (self._folder / name).open("xb", BUFFER_BYTES), 0
         self._write([records.warcinfo(records.new_id(), name, now)])
+
+    def _register(self, name: str) -> tuple[int, str]:
+        sql = """INSERT INTO warcs (name, size, writer, bucket, state)
+                 VALUES (?, 0, ?, '', 'local') RETURNING id"""
+        return self._db.value(sql, name, self._worker), name

@@ -1,12 +1,14 @@
 """Revisit records that wait for their payloads, which may lie anywhere in any of the files."""
 
 import pickle
+import sqlite3
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import replace
 from io import BytesIO
+from pathlib import Path
 
-from spinrag.store.database import Database
+from spinrag.model.errors import out_of_room
 from spinrag.store.foreign.answers import Answer, Names
 
 PAGE_ROWS = 100
@@ -15,19 +17,19 @@ PAGE_ROWS = 100
 class Revisits:
     """They wait in a scratch file, as an archive may have millions."""
 
-    def __init__(self, db: Database) -> None:
-        self._db = db
+    def __init__(self, scratch: sqlite3.Connection) -> None:
+        self._run = scratch.execute
 
     def __bool__(self) -> bool:
-        return bool(self._db.rows("SELECT 1 FROM scratch.revisits LIMIT 1"))
+        return bool(self._run("SELECT 1 FROM revisits LIMIT 1").fetchall())
 
     def add(self, revisit: Answer) -> None:
         revisit.exchange.payload.close()
         kept = replace(revisit, exchange=replace(revisit.exchange, payload=BytesIO()))
         id, digest, moment = _keys(revisit.names)
-        self._db.run(  # a date is the last resort, as one second may see two answers for a URL
-            "INSERT INTO scratch.revisits VALUES (?, ?, ?, ?)",
-            *(id, digest, None if digest else moment, pickle.dumps(kept)),
+        self._run(  # a date is the last resort, as one second may see two answers for a URL
+            "INSERT INTO revisits VALUES (?, ?, ?, ?)",
+            (id, digest, None if digest else moment, pickle.dumps(kept)),
         )
 
     def take(self, names: Names) -> Iterator[Answer]:
@@ -38,12 +40,10 @@ class Revisits:
         return self._take("TRUE")
 
     def _take(self, condition: str, *parameters: object) -> Iterator[Answer]:
-        while rows := self._db.rows(
-            f"SELECT rowid, answer FROM scratch.revisits WHERE {condition} LIMIT {PAGE_ROWS}",
-            *parameters,
-        ):
-            ids = [row[:1] for row in rows]
-            self._db.with_values("DELETE FROM scratch.revisits WHERE rowid IN ({values})", ids)
+        sql = f"SELECT rowid, answer FROM revisits WHERE {condition} LIMIT {PAGE_ROWS}"
+        while rows := self._run(sql, parameters).fetchall():
+            for row, _ in rows:
+                self._run("DELETE FROM revisits WHERE rowid = ?", (row,))
             yield from (pickle.loads(answer) for _, answer in rows)
 
 
@@ -53,18 +53,19 @@ def _keys(names: Names) -> tuple[str | None, ...]:
 
 
 @contextmanager
-def waiting(db: Database) -> Iterator[Revisits]:
+def waiting(folder: Path) -> Iterator[Revisits]:
     """Only for the holder of the crawl lock."""
-    path = db.path.with_name("import.scratch")
+    path = folder / "import.scratch"
     path.unlink(missing_ok=True)
-    db.run("ATTACH ? AS scratch", str(path))
     try:
-        db.run("PRAGMA scratch.journal_mode = OFF")
-        db.run("PRAGMA scratch.synchronous = OFF")
-        db.run("CREATE TABLE scratch.revisits (id, digest, moment, answer)")
-        for key in ("id", "digest", "moment"):
-            db.run(f"CREATE INDEX scratch.revisits_by_{key} ON revisits ({key})")
-        yield Revisits(db)
+        with closing(sqlite3.connect(path, isolation_level=None)) as scratch:
+            scratch.execute("PRAGMA journal_mode = OFF")
+            scratch.execute("PRAGMA synchronous = OFF")
+            scratch.execute("CREATE TABLE revisits (id, digest, moment, answer)")
+            for key in ("id", "digest", "moment"):
+                scratch.execute(f"CREATE INDEX revisits_by_{key} ON revisits ({key})")
+            yield Revisits(scratch)
+    except sqlite3.OperationalError as error:
+        raise out_of_room(f"cannot write to {path}: {error}") from error
     finally:
-        db.run("DETACH scratch")
         path.unlink(missing_ok=True)

@@ -1,0 +1,166 @@
+"""Workers as actors on a Ray cluster.
+
+Ray starts them, and starts them again. All else goes through the store, so an actor gets two
+calls in its life: to work, and to stop.
+"""
+
+import logging
+import os
+import secrets
+import shutil
+import signal
+import socket
+import tempfile
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from spinrag.crawl.crew import Crew, Size, blame, size_for
+from spinrag.crawl.orders import Ending, Order
+from spinrag.model.errors import SpinragError, UsageError, cluster_extra
+from spinrag.model.options import MAX_WORKERS
+from spinrag.model.process import tune_interpreter
+from spinrag.model.text import one_line
+from spinrag.store import leases
+from spinrag.store.database import Database
+
+os.environ["RAY_USAGE_STATS_ENABLED"] = "0"  # before Ray is loaded, which reads it
+with cluster_extra("`spinrag cluster`"):
+    import ray
+
+log = logging.getLogger("spinrag")
+
+POLL_SECONDS = 0.25
+CONNECT_SECONDS = 10
+START_SECONDS = 300  # for the first actor, while a cluster scales up
+WIND_DOWN_SECONDS = 900  # after one has ended, for the others' last uploads
+MAX_RESTARTS = 100  # of one actor
+# A worker may mostly wait, so any number fit. Only a node without processors gets none.
+CPU_SHARE = 0.01
+
+
+class Actor:
+    def __init__(self, environment: dict[str, str]) -> None:
+        tune_interpreter()
+        os.environ.update(environment | os.environ)  # a node's own keys prevail
+        self._stop = threading.Event()
+
+    def work(self, order: Order, scratch: str) -> Ending:
+        """Ray calls it anew after a restart, and it then enrols as a new worker."""
+        folder = order.folder.for_a_run(Path(tempfile.gettempdir(), scratch))
+        folder.path.mkdir(0o700, exist_ok=True)
+        with folder.open() as db:
+            blame(db, None)  # what it was at when it last died on this node
+            ending = Crew(db, replace(order, folder=folder), Size(1, 1)).run(self._stop)
+        shutil.rmtree(folder.path, ignore_errors=True)
+        return ending
+
+    def stop(self) -> None:
+        self._stop.set()
+
+
+class Cluster:
+    def __init__(self, workers: int | None) -> None:
+        processors = int(ray.cluster_resources().get("CPU", 1))
+        self._workers = workers or max(1, min(processors, MAX_WORKERS))
+
+    def run(self, db: Database, order: Order, stop: threading.Event) -> Ending:
+        size = size_for(db, replace(order, options=replace(order.options, workers=self._workers)))
+        kind: Any = ray.remote(
+            num_cpus=CPU_SHARE,
+            scheduling_strategy="SPREAD",
+            max_restarts=MAX_RESTARTS,
+            max_task_retries=-1,
+        )(Actor).options(max_concurrency=2)
+        keys = {name: value for name, value in os.environ.items() if name.startswith("AWS_")}
+        actors, run = [kind.remote(keys) for _ in range(size.first)], secrets.token_hex(8)
+        try:
+            calls = [
+                actor.work.remote(replace(order, has_last_word=not seat), f"spinrag-{run}-{seat}")
+                for seat, actor in enumerate(actors)
+            ]
+            return _watch(db, actors, calls, stop)
+        finally:
+            for actor in actors:
+                ray.kill(actor)
+
+
+def _watch(db: Database, actors: list[Any], calls: list[Any], stop: threading.Event) -> Ending:
+    """An actor that is frozen, or has no node, holds no lease and is not waited for."""
+    endings: list[Ending] = []
+    seen_at = ended_at = time.monotonic()
+    while calls:
+        if stop.is_set() and Ending.INTERRUPTED not in endings:
+            endings.append(Ending.INTERRUPTED)
+            for actor in actors:
+                actor.stop.remote()
+        done, calls = ray.wait(calls, timeout=POLL_SECONDS)
+        for call in done:
+            endings += _ending_of(call, is_last=not (calls or endings))
+        now, is_anyone_there = time.monotonic(), bool(leases.living(db, db.now()))
+        seen_at = now if is_anyone_there else seen_at
+        ended_at = ended_at if endings else now
+        if endings and (not is_anyone_there or now - ended_at > WIND_DOWN_SECONDS):
+            break
+        if now - seen_at > START_SECONDS:
+            raise SpinragError(
+                f"no worker has run for {START_SECONDS} s: has the cluster a node with a free"
+                " processor, from which the database can be reached? What was stored is safe"
+            )
+    return max(endings, key=list(Ending).index)
+
+
+def _ending_of(call: Any, is_last: bool) -> list[Ending]:
+    try:
+        return [ray.get(call)]
+    except ray.exceptions.RayTaskError as error:
+        if isinstance(error.cause, SpinragError):
+            raise error.cause from None
+        raise
+    except ray.exceptions.RayError as error:
+        cause = one_line(str(error).strip().rpartition("\n")[2], 300)
+        if is_last:
+            raise SpinragError(
+                f"Ray lost the last worker: {cause}. Does every node have this version of spinrag?"
+                " What was stored is safe"
+            ) from None
+        log.warning(f"Ray gave up on a worker, and the others go on: {cause}")
+        return []
+
+
+@contextmanager
+def connected(address: str, workers: int | None) -> Iterator[Cluster]:
+    """A program that has called `ray.init` keeps its own connection."""
+    if ray.is_initialized():
+        yield Cluster(workers)
+        return
+    _check(address)
+    on_termination = signal.getsignal(signal.SIGTERM)
+    try:
+        ray.init(address, log_to_driver=False, logging_level=logging.ERROR)
+    except (OSError, ValueError, RuntimeError) as error:
+        raise SpinragError(f"cannot join Ray at {address}: {one_line(str(error), 300)}") from None
+    if signal.getsignal(signal.SIGTERM) is not on_termination:
+        signal.signal(signal.SIGTERM, on_termination)  # Ray's own would skip the last commits
+    try:
+        yield Cluster(workers)
+    finally:
+        ray.shutdown()
+
+
+def _check(address: str) -> None:
+    """Ray itself tries for many minutes."""
+    if address == "auto":
+        return
+    host, _, port = address.removeprefix("ray://").rpartition(":")
+    if not (host and port.isdecimal() and int(port) < 65536):
+        raise UsageError("--address wants HOST:PORT, as `ray start --head` prints it, or auto")
+    try:
+        socket.create_connection((host.strip("[]"), int(port)), CONNECT_SECONDS).close()
+    except (OSError, UnicodeError) as error:
+        cause = getattr(error, "strerror", None) or error
+        raise SpinragError(f"cannot join Ray at {address}: {cause}") from None

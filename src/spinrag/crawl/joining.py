@@ -1,0 +1,76 @@
+"""A command that finds a crawl running in its database, and lends it more workers."""
+
+import socket
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from spinrag.crawl import plan
+from spinrag.crawl.crew import needs_one_worker
+from spinrag.crawl.logins import with_logins
+from spinrag.crawl.missions import Mission
+from spinrag.model.errors import CollectionBusyError
+from spinrag.model.options import Kept, Options, flag, non_defaults, only, read_options
+from spinrag.model.seed import Seed
+from spinrag.store import settings
+from spinrag.store.database import Database
+
+_OWN = ("workers", "max_time", "ca_cert")  # each command has these to itself, like its secrets
+
+
+def announce(db: Database, options: Options, mission: Mission) -> None:
+    """What the first command runs with, for those that come later."""
+    run = {"mission": _name(mission), "options": non_defaults(options), "home": _home(db)}
+    settings.remember(db, "run", run)
+
+
+def _name(mission: Mission) -> str:
+    return "crawl" if type(mission) is Mission else repr(mission)
+
+
+def _home(db: Database) -> str:
+    return f"{socket.gethostname()}:{db.folder}"
+
+
+def options_to_join(db: Database, given: Mapping[str, Any], mission: Mission) -> Options:
+    run = settings.recall(db, "run")
+    if not run or run["mission"] != _name(mission):
+        raise _busy("is of another kind")
+    running = Options(**read_options(run["options"]))
+    chosen = only(given, Kept.WITH_COLLECTION, Kept.UNTIL_NEW_SEEDS, Kept.NEVER)
+    options = replace(running, **chosen)
+    theirs, ours = non_defaults(running), non_defaults(options)
+    for name in sorted(chosen.keys() - _OWN):
+        if ours.get(name) != theirs.get(name):
+            raise _busy(f"has another {flag(name)}")
+    if strategy := needs_one_worker(db, options):
+        raise _busy(f"needs all hosts in one hand, for {flag(strategy)}")
+    if options.backlinks:
+        raise _busy("cannot take --backlinks halfway")
+    if options.archive and not options.archive_to and run["home"] != _home(db):
+        raise _busy("keeps its archive in another folder; with --archive-to, all can write it")
+    return options
+
+
+def join_run(
+    db: Database, urls: Sequence[str], given: Mapping[str, Any], options: Options
+) -> tuple[list[Seed], frozenset[str]]:
+    """As `plan.begin_run`. It may bring new seeds, and changes nothing else."""
+    with db.transaction():
+        before = {seed.url: seed for seed in settings.load_seeds(db)}
+        seeds = plan.reconfigured(before, urls, only(given, Kept.WITH_SEED))
+        seeds, logins = with_logins(seeds, bool(urls), options, given)
+        for seed in seeds:
+            known = before.get(seed.url)
+            if known and (changed := plan.differences(known.options, seed.options)):
+                raise _busy(f"has another {flag(min(changed))} for {seed.url}")
+            if not known and (seed.credentials or seed.options.ascend):
+                raise _busy("cannot take a new seed with credentials or --ascend")
+        new = [seed for seed in seeds if seed.url not in before]
+        settings.save_seeds(db, new)
+        plan.plant(db, new)
+    return seeds, logins
+
+
+def _busy(reason: str) -> CollectionBusyError:
+    return CollectionBusyError(f"cannot join the run that is using this database: it {reason}")

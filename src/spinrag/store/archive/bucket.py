@@ -1,0 +1,91 @@
+"""A place in object storage: s3://bucket/prefix. Keys and endpoint come from $AWS_..., as usual."""
+
+import io
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from datetime import timedelta
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, BinaryIO
+
+from spinrag.model.errors import SpinragError, cluster_extra
+from spinrag.model.text import one_line
+
+if TYPE_CHECKING:
+    from _typeshed import WriteableBuffer
+
+READ_BYTES = 1 << 18  # in one request: most records fit
+PROBE = ".spinrag-probe"
+
+
+class Bucket:
+    def __init__(self, url: str, retries: int = 10) -> None:
+        with cluster_extra("--archive-to"):
+            from obstore.store import S3Store
+
+        self.url = url
+        endpoint = os.environ.get("AWS_ENDPOINT_URL") or os.environ.get("AWS_ENDPOINT", "")
+        with self._explained("use"):
+            self._store: Any = S3Store.from_url(
+                url,
+                client_options={
+                    "allow_http": endpoint.startswith("http://"),
+                    "timeout": timedelta(minutes=5),
+                },
+                retry_config={"max_retries": retries},
+            )
+
+    def check(self) -> None:
+        """Better now than when the first file is full."""
+        with self._explained("write to"):
+            self._store.put(PROBE, b"")
+        self.delete(PROBE)
+
+    def put(self, name: str, path: Path) -> None:
+        with self._explained("write to"), path.open("rb") as file:
+            self._store.put(name, file)
+
+    def delete(self, name: str) -> None:
+        """If it may: some keys can only add."""
+        with suppress(SpinragError), self._explained("delete from"):
+            self._store.delete(name)
+
+    def open(self, name: str, size: int) -> BinaryIO:
+        return io.BufferedReader(_Object(self, name, size), READ_BYTES)
+
+    def read(self, name: str, start: int, end: int) -> bytes:
+        with self._explained(f"read {name} from"):
+            return bytes(self._store.get_range(name, start=start, end=end))
+
+    @contextmanager
+    def _explained(self, action: str) -> Iterator[None]:
+        from obstore.exceptions import BaseError
+
+        try:
+            yield
+        except (BaseError, OSError, ValueError) as error:
+            cause = one_line(str(error).partition("\n\nDebug source")[0], 500)
+            raise SpinragError(f"cannot {action} {self.url}: {cause}") from None
+
+
+class _Object(io.RawIOBase):
+    def __init__(self, bucket: Bucket, name: str, size: int) -> None:
+        self._bucket, self._name, self._size, self._position = bucket, name, size, 0
+
+    def readable(self) -> bool:
+        return True
+
+    def seekable(self) -> bool:
+        return True
+
+    def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
+        self._position = offset + (0, self._position, self._size)[whence]
+        return self._position
+
+    def readinto(self, buffer: "WriteableBuffer") -> int:
+        room = memoryview(buffer)
+        end = min(self._size, self._position + len(room))
+        data = self._bucket.read(self._name, self._position, end) if end > self._position else b""
+        room[: len(data)] = data
+        self._position += len(data)
+        return len(data)

@@ -1,0 +1,37 @@
+"""The files of the archive, in the folder or in a bucket."""
+
+from functools import lru_cache
+from typing import BinaryIO, NamedTuple
+
+from spinrag.model.errors import SpinragError
+from spinrag.store.archive.bucket import Bucket
+from spinrag.store.database import Database
+from spinrag.store.folder import archive_of
+
+COLUMNS = "warcs.name, warcs.size, bucket, warcs.state"
+
+_bucket = lru_cache(maxsize=4)(Bucket)  # with its connections
+
+
+class Warc(NamedTuple):
+    name: str
+    size: int
+    """Its committed bytes."""
+    bucket: str
+    state: str
+
+    def place(self, db: Database) -> str:
+        is_here = self.state != "uploaded"
+        return str(archive_of(db) / self.name) if is_here else f"{self.bucket}/{self.name}"
+
+    def open(self, db: Database) -> BinaryIO:
+        if self.state == "uploaded":
+            return _bucket(self.bucket).open(self.name, self.size)
+        try:
+            return (archive_of(db) / self.name).open("rb")
+        except FileNotFoundError:
+            if self.state == "open":
+                raise SpinragError(f"{self.name} has yet to reach {self.bucket}") from None
+            raise SpinragError(
+                f"{self.place(db)} is missing from the archive; `spinrag crawl` copies anew"
+            ) from None

@@ -1,0 +1,98 @@
+"""An archive in a bucket. A worker writes each file in its folder, and uploads it when it is full.
+
+Invariant: every page that counts as copied is in a file that is uploaded, or that is open in the
+hands of a living worker, or `reclaim` is about to queue it again.
+"""
+
+import secrets
+import time
+from concurrent.futures import Future, ThreadPoolExecutor
+
+from spinrag.store import queue
+from spinrag.store.archive.bucket import Bucket
+from spinrag.store.archive.writer import Writer
+from spinrag.store.database import Database, persistently
+from spinrag.store.folder import archive_of
+
+MAX_OPEN_SECONDS = 600  # the most crawling that a worker's death can cost
+
+
+class Uploader(Writer):
+    def __init__(self, db: Database, file_bytes: int, worker: int, bucket: str) -> None:
+        super().__init__(db, file_bytes, worker)
+        self._bucket = Bucket(bucket)
+        self._thread = ThreadPoolExecutor(1, "spinrag-upload")
+        self._waiting: list[tuple[int, str]] = []
+        """Not yet on their way. It may still be writing the last."""
+        self._uploads: list[Future[None]] = []
+        self._opened_at = 0.0
+
+    def _register(self, name: str) -> tuple[int, str]:
+        name = name.replace(".warc", f"-{secrets.token_hex(4)}.warc")  # others may use the bucket
+        warc = self._db.value(
+            """INSERT INTO warcs (name, size, writer, bucket, state)
+               VALUES (?, 0, ?, ?, 'open') RETURNING id""",
+            *(name, self._worker, self._bucket.url),
+        )
+        self._waiting.append((warc, name))
+        self._opened_at = time.monotonic()
+        return warc, name
+
+    def committed(self) -> None:
+        if time.monotonic() - self._opened_at > MAX_OPEN_SECONDS:
+            self._close_file()
+        while len(self._waiting) > bool(self._file):
+            self._uploads.append(self._thread.submit(self._upload, *self._waiting.pop(0)))
+        while self._uploads and self._uploads[0].done():
+            self._uploads.pop(0).result()
+
+    def seal(self) -> None:
+        self._close_file()
+        self.committed()
+        while self._uploads:
+            self._uploads.pop(0).result()
+
+    def awaits_others(self, db: Database) -> bool:
+        reclaim(db)
+        return bool(db.rows("SELECT 1 FROM warcs WHERE state = 'open' LIMIT 1"))
+
+    def close(self) -> None:
+        super().close()
+        self._thread.shutdown(cancel_futures=True)
+
+    def _upload(self, warc: int, name: str) -> None:
+        self._bucket.put(name, self._folder / name)
+        with self._db.another() as db:
+            persistently(lambda: self._record(db, warc, name))
+        (self._folder / name).unlink(missing_ok=True)
+
+    def _record(self, db: Database, warc: int, name: str) -> None:
+        """A later file may refer to an earlier one, so none counts unless all before it do."""
+        with db.transaction():
+            is_ours = db.run(
+                """UPDATE warcs SET state = 'uploaded' WHERE id = ?1 AND name = ?2 AND NOT EXISTS (
+                       SELECT 1 FROM warcs WHERE state = 'open' AND writer = ?3 AND id < ?1)""",
+                *(warc, name, self._worker),
+            )
+        if not is_ours:
+            self._bucket.delete(name)
+
+
+def reclaim(db: Database) -> None:
+    """Queue again the pages in files that dead workers never uploaded. In a transaction."""
+    orphans = "SELECT id FROM warcs WHERE state = 'open' AND writer NOT IN (SELECT id FROM workers)"
+    if not (lost := [id for (id,) in db.rows(orphans)]):
+        return
+    urls = db.rows("DELETE FROM captures WHERE warc IN ? RETURNING url", lost)
+    for (name,) in db.rows("DELETE FROM warcs WHERE id IN ? RETURNING name", lost):
+        (archive_of(db) / name).unlink(missing_ok=True)  # if it was on this machine
+    pages = db.with_values(
+        f"""UPDATE urls SET {queue.AGAIN},
+                errand = coalesce(nullif({queue.ERRAND}, ''), iif(content IS NULL, '', 'index'))
+            WHERE url IN ({{values}}) AND visit IS NOT NULL RETURNING id, host""",
+        urls,
+    )
+    ids, hosts = [row[:1] for row in pages], {host for _, host in pages}
+    db.with_values("UPDATE visits SET archived = FALSE WHERE url IN ({values})", ids)
+    db.run("UPDATE robots SET fetched_at = 0 WHERE host IN ?", list(hosts))
+    queue.review(db, hosts)

@@ -1,0 +1,1 @@
+"""The store in PostgreSQL. Only `address` works without the extra `cluster`."""

@@ -1,0 +1,139 @@
+"""A connection to PostgreSQL that comes back when the server does, and its errors in our words."""
+
+import logging
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import lru_cache
+from typing import Any
+
+import psycopg
+from psycopg import errors
+from psycopg.abc import Buffer
+from psycopg.types.numeric import NumericBinaryLoader
+
+from spinrag.model.errors import SpinragError, out_of_room
+from spinrag.model.text import duration, one_line
+from spinrag.store.database import MAX_LOST_CONNECTIONS, ConnectionLostError, Row
+from spinrag.store.postgres.address import Address
+
+log = logging.getLogger("spinrag")
+
+RETRY_SECONDS = 0.25
+
+# So that both ends soon notice a machine that is gone. The URL may say otherwise.
+_CLIENT = {
+    "connect_timeout": 10,
+    "keepalives_idle": 10,
+    "keepalives_interval": 5,
+    "tcp_user_timeout": 30_000,
+    "application_name": "spinrag",
+}
+# A crawl's tables outgrow their statistics by the minute. Every query is written to go by an
+# index, as it does in SQLite, so the planner is left no other way to guess.
+_SETTINGS = """
+    SET enable_seqscan = off; SET enable_hashjoin = off; SET enable_mergejoin = off; SET jit = off;
+    SET tcp_keepalives_idle = 10; SET tcp_keepalives_interval = 5; SET tcp_user_timeout = 30000;
+    SET statement_timeout = 0; SET extra_float_digits = 1; SET client_min_messages = error;
+    SET default_transaction_isolation = 'read committed'"""
+_REFUSALS = (
+    *(psycopg.OperationalError, psycopg.DataError),
+    *(errors.InsufficientPrivilege, errors.ReadOnlySqlTransaction, errors.UndefinedTable),
+)
+
+
+class _Sum(NumericBinaryLoader):
+    """Of integers, which PostgreSQL gives as a decimal."""
+
+    def load(self, data: Buffer) -> Any:
+        return int(super().load(data))
+
+
+class Session:
+    def __init__(self, address: Address, patience: float) -> None:
+        """It waits `patience` seconds for a server that is away."""
+        self.address = address
+        self.patience = patience
+        self.skew = 0.0
+        self.standing: list[str] = []
+        """Statements to repeat on each new connection."""
+        self._is_in_transaction = False
+        self.connection = self._connect()
+
+    def _connect(self) -> psycopg.Connection[Row]:
+        deadline = time.monotonic() + self.patience
+        while True:
+            try:
+                return self._connect_once()
+            except psycopg.Error as error:
+                cause = self._cause(error)
+            if time.monotonic() >= deadline:
+                raise SpinragError(f"cannot connect to {self.address.shown}: {cause}")
+            _tell_of_waiting(self.address.shown, self.patience, int(time.time() / 60))
+            time.sleep(RETRY_SECONDS)
+
+    def _connect_once(self) -> psycopg.Connection[Row]:
+        given = psycopg.conninfo.conninfo_to_dict(self.address.url)
+        settings: dict[str, Any] = _CLIENT | given | {"client_encoding": "UTF8"}
+        connection = psycopg.connect(autocommit=True, prepare_threshold=None, **settings)
+        try:
+            connection.adapters.register_loader("numeric", _Sum)
+            path = f'SET search_path = "{self.address.schema}"'
+            connection.execute(";".join([path, _SETTINGS, *self.standing]))
+            before = time.time()
+            [(now,)] = connection.execute("SELECT date_part('epoch', clock_timestamp())")
+            after = time.time()
+        except BaseException:
+            connection.close()
+            raise
+        self.skew = 0.0 if before <= now <= after else now - (before + after) / 2
+        return connection
+
+    def execute(self, sql: str, parameters: dict[str, object] | None = None) -> psycopg.Cursor[Row]:
+        """Outside a transaction, a statement that broke off is sent again."""
+        attempts_left = 0 if self._is_in_transaction else MAX_LOST_CONNECTIONS
+        while True:
+            if self.connection.broken and not self._is_in_transaction:
+                self.connection = self._connect()
+            try:
+                with self.explained():
+                    return self.connection.execute(sql, parameters, binary=parameters is not None)
+            except ConnectionLostError:
+                if (attempts_left := attempts_left - 1) < 0:
+                    raise
+
+    @contextmanager
+    def begun(self, beginning: str) -> Iterator[None]:
+        try:
+            self.execute(beginning)
+            self._is_in_transaction = True
+            yield
+            self.execute("COMMIT")
+        finally:
+            self._is_in_transaction = False
+            if not self.connection.closed:
+                with self.explained():
+                    self.connection.rollback()  # does nothing after a commit
+
+    @contextmanager
+    def explained(self) -> Iterator[None]:
+        name = self.address.shown
+        try:
+            yield
+        except psycopg.Error as error:
+            if self.connection.broken:
+                raise ConnectionLostError(f"lost {name}: {self._cause(error)}") from None
+            if isinstance(error, errors.DiskFull):
+                raise out_of_room(f"cannot write to {name}: {self._cause(error)}") from None
+            if isinstance(error, _REFUSALS):
+                raise SpinragError(f"{name} says: {self._cause(error)}") from None
+            raise
+
+    def _cause(self, error: psycopg.Error) -> str:
+        first_line = self.address.scrubbed(str(error)).strip().partition("\n")[0]
+        return one_line(first_line.rpartition("failed: ")[2], 300)
+
+
+@lru_cache(maxsize=1)  # once a minute, however many connections are waiting
+def _tell_of_waiting(name: str, patience: float, minute: int) -> None:
+    log.warning(f"{name} does not answer; waiting up to {duration(patience)} for it.")

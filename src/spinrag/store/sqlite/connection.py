@@ -1,0 +1,225 @@
+"""The SQLite file: opening it, its format version, transactions, and its errors in our words."""
+
+import json
+import os
+import re
+import sqlite3
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import lru_cache
+from itertools import chain
+from pathlib import Path
+
+from spinrag.model.errors import CollectionBusyError, SpinragError, UsageError, out_of_room
+from spinrag.store import schema
+from spinrag.store.database import FORMAT, Database, Row, check_format
+
+MAGIC = b"SQLite format 3\0"
+APPLICATION_ID = 0x5370696E  # "Spin"
+BUSY_SECONDS = 60
+READER_SECONDS = 3  # of waiting for those who still read what was erased
+PAGE_BYTES = 8192
+CHECKPOINT_PAGES = 4000  # each checkpoint waits for the disk
+CACHE_KIB = 8_000
+MAX_ROWS = 256  # in one statement
+CACHED_STATEMENTS = 200  # a commit has some 30, each in several sizes
+
+_REWRITES = [
+    (r"IN \?", "IN (SELECT value FROM json_each(?))"),
+    (r"\burl_id\(.*?\)", "NULL"),
+    (r"\bgreatest\(", "max("),
+    ("IS DISTINCT FROM", "IS NOT"),
+    (" FOR UPDATE SKIP LOCKED", ""),
+]
+
+
+def _is_frozen(path: Path) -> bool:
+    """Whether nobody is writing it, and we could not even make the files that a reader needs."""
+    return not os.access(path.parent, os.W_OK) and not Path(f"{path}-wal").exists()
+
+
+@lru_cache(2 * CACHED_STATEMENTS)
+def _statement(sql: str) -> str:
+    for pattern, replacement in _REWRITES:
+        sql = re.sub(pattern, replacement, sql)
+    return sql
+
+
+@lru_cache(CACHED_STATEMENTS)
+def _with_rows(sql: str, width: int, size: int) -> str:
+    rows = ",".join([f"({','.join('?' * width)})"] * size)
+    return _statement(sql).replace("{values}", f"SELECT * FROM (VALUES {rows}) WHERE TRUE LIMIT ?")
+
+
+def _plain(parameters: Sequence[object]) -> list[object]:
+    return [json.dumps(one) if isinstance(one, list) else one for one in parameters]
+
+
+class Sqlite(Database):
+    def __init__(self, path: Path) -> None:
+        self.path, self.folder = path, path.parent
+        with self._explained():
+            self._connection = sqlite3.connect(
+                path.absolute().as_uri() + ("?immutable=1" if _is_frozen(path) else ""),
+                BUSY_SECONDS,
+                uri=True,
+                isolation_level=None,
+                check_same_thread=False,
+                cached_statements=CACHED_STATEMENTS,
+            )
+        try:
+            self._prepare()
+        except BaseException:
+            self.close()
+            raise
+
+    def close(self) -> None:
+        self._connection.close()
+
+    def another(self) -> "Sqlite":
+        return Sqlite(self.path)
+
+    def _prepare(self) -> None:
+        if not self._has_schema():
+            self.run(f"PRAGMA page_size = {PAGE_BYTES}")
+            self.run("PRAGMA journal_mode = WAL")
+            with self.transaction():
+                if not self._has_schema():  # unless another process was quicker
+                    self._create_schema()
+        # With WAL, NORMAL loses nothing to a killed process, and stays whole when the power goes.
+        self.run("PRAGMA synchronous = NORMAL")
+        self.run(f"PRAGMA cache_size = -{CACHE_KIB}")
+        self.run(f"PRAGMA wal_autocheckpoint = {CHECKPOINT_PAGES}")
+        self.run("PRAGMA temp_store = MEMORY")
+
+    def _has_schema(self) -> bool:
+        [(application, version, tables)] = self.rows(
+            "SELECT *, (SELECT count(*) FROM sqlite_schema)"
+            " FROM pragma_application_id, pragma_user_version"
+        )
+        if tables and application != APPLICATION_ID:
+            raise SpinragError(f"{self.path} belongs to another program; choose another folder")
+        check_format(version, self.folder)
+        return bool(tables)
+
+    def _create_schema(self) -> None:
+        statement, script = (
+            "",
+            schema.script("schema.sql") + schema.script("sqlite", "triggers.sql"),
+        )
+        for line in script.splitlines(True):
+            statement += line
+            if sqlite3.complete_statement(statement):  # executescript would commit halfway
+                self._execute(statement, ())
+                statement = ""
+        self.run(f"PRAGMA application_id = {APPLICATION_ID}")
+        self.run(f"PRAGMA user_version = {FORMAT}")
+
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        self.run("BEGIN IMMEDIATE")
+        try:
+            yield
+            self.run("COMMIT")
+        finally:
+            self._connection.rollback()  # does nothing after a commit
+
+    @contextmanager
+    def snapshot(self) -> Iterator[None]:
+        self.run("BEGIN")
+        try:
+            yield
+        finally:
+            self._connection.rollback()
+
+    def _execute(self, statement: str, parameters: Sequence[object]) -> list[Row]:
+        with self._explained():
+            return self._connection.execute(statement, parameters).fetchall()
+
+    def run(self, sql: str, *parameters: object) -> int:
+        with self._explained():
+            return self._connection.execute(_statement(sql), _plain(parameters)).rowcount
+
+    def rows(self, sql: str, *parameters: object) -> list[Row]:
+        return self._execute(_statement(sql), _plain(parameters))
+
+    def rows_at_once(self, columns: str, source: str, *parameters: object) -> list[Row]:
+        sql = f"SELECT json_group_array(json_array({columns})) FROM {source}"
+        return list(json.loads(self.value(sql, *parameters)))
+
+    def stream(self, sql: str, size: int) -> Iterator[list[Row]]:
+        with self._explained():
+            cursor = self._connection.execute(sql)
+            while rows := cursor.fetchmany(size):
+                yield rows
+
+    def with_values(self, sql: str, values: Sequence[Row]) -> list[Row]:
+        """executemany would take the interpreter lock back from the event loop for every row.
+
+        Compiling such a statement takes as long as running it, so the rows are padded to a few
+        sizes, whose statements are kept.
+        """
+        found: list[Row] = []
+        for start in range(0, len(values), MAX_ROWS):
+            some = values[start : start + MAX_ROWS]
+            width, size = len(some[0]), 1 << (len(some) - 1).bit_length()
+            padding = [0] * (width * (size - len(some)))
+            statement = _with_rows(sql, width, size)
+            found += self._execute(statement, [*chain.from_iterable(some), *padding, len(some)])
+        return found
+
+    def continue_ids(self) -> None:
+        """SQLite goes on from the highest by itself."""
+
+    def begin_erasing(self) -> None:
+        self.run("PRAGMA temp_store = FILE")
+        self.run("PRAGMA secure_delete = ON")
+
+    def overwrite(self) -> Iterator[str]:
+        try:
+            self.run("VACUUM")  # rows that were moved or replaced earlier left traces in the gaps
+        except SpinragError as error:
+            yield f"Traces may be left in the store's file, which could not be compacted: {error}"
+        self.run(f"PRAGMA busy_timeout = {READER_SECONDS * 1000}")
+        is_blocked = self.value("PRAGMA wal_checkpoint(TRUNCATE)")
+        self.run(f"PRAGMA busy_timeout = {BUSY_SECONDS * 1000}")
+        if is_blocked:
+            yield (
+                "Another program is still reading the store as it was, so that is not yet"
+                " overwritten on disk. Run this command again when it has ended"
+            )
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except sqlite3.DatabaseError as error:
+            folder = self.folder
+            match getattr(error, "sqlite_errorcode", 0) & 0xFF:
+                case sqlite3.SQLITE_FULL | sqlite3.SQLITE_IOERR:
+                    raise out_of_room(f"cannot write to {folder}: {error}") from error
+                case sqlite3.SQLITE_BUSY:
+                    raise CollectionBusyError(f"another program has locked {self.path}") from error
+                case sqlite3.SQLITE_CORRUPT | sqlite3.SQLITE_NOTADB:
+                    raise SpinragError(f"{self.path} is damaged: {error}") from error
+                case sqlite3.SQLITE_CANTOPEN | sqlite3.SQLITE_READONLY | sqlite3.SQLITE_PERM:
+                    raise SpinragError(f"cannot write to {folder}: {error}") from error
+            raise
+
+
+class ReadOnly(Sqlite):
+    """A store that stays as it is, to the byte. Raises SpinragError if `path` is none."""
+
+    def __init__(self, path: Path) -> None:
+        self.path, self.folder = path, path.parent
+        # Even a reader would leave the files of a write-ahead log behind.
+        mode = "mode=ro" if Path(f"{path}-wal").exists() else "immutable=1"
+        with self._explained():
+            uri = f"{path.absolute().as_uri()}?{mode}"
+            self._connection = sqlite3.connect(uri, BUSY_SECONDS, uri=True, isolation_level=None)
+        try:
+            if not self._has_schema():
+                raise UsageError(f"{path} is empty")
+        except BaseException:
+            self.close()
+            raise

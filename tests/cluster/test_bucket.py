@@ -1,0 +1,89 @@
+"""--archive-to."""
+
+import gzip
+import io
+import json
+import zipfile
+from itertools import count
+
+import pytest
+from obstore.store import S3Store
+from warcio import ArchiveIterator
+
+import spinrag
+from bench import services
+from spinrag.store.archive.bucket import Bucket
+from tests.server import page
+from tests.stores import require_service
+
+pytestmark = [pytest.mark.cluster, pytest.mark.timeout(400), pytest.mark.xdist_group("s3")]
+
+_numbers = count()
+
+
+@pytest.fixture(scope="module")
+def keys():
+    require_service("weed")
+    with services.s3() as environment, pytest.MonkeyPatch.context() as patch:
+        for name, value in environment.items():
+            patch.setenv(name, value)
+        Bucket("s3://webs").check()  # the first write makes the server find room
+        yield
+
+
+@pytest.fixture
+def prefix(keys):
+    return f"s3://webs/crawl-{next(_numbers)}"
+
+
+def objects(prefix):
+    store = S3Store.from_url(prefix, client_options={"allow_http": True})
+    names = [entry["path"] for some in store.list() for entry in some]
+    return {name: bytes(store.get(name).bytes()) for name in names}
+
+
+def archived(prefix):
+    """The URLs that the index names, each of which must lead to its record."""
+    files, urls = objects(prefix), set()
+    for line in files.pop("index.cdxj").decode().splitlines():
+        entry = json.loads(line.split(" ", 2)[2])
+        data = files[entry["filename"]][int(entry["offset"]) :][: int(entry["length"])]
+        record = next(ArchiveIterator(io.BytesIO(data), check_digests="raise"))
+        record.content_stream().read()
+        assert record.rec_headers["WARC-Target-URI"] == entry["url"]
+        urls.add(entry["url"])
+    assert all(map(gzip.decompress, files.values()))
+    return urls
+
+
+@pytest.mark.parametrize("is_shared", [True, False])
+def test_the_files_go_to_the_bucket_and_are_read_from_there(
+    web, collection, on_sqlite, prefix, tmp_path, is_shared
+):
+    pages = collection if is_shared else on_sqlite
+    pages.crawl(web.seeds, delay=0, archive_to=prefix, warc_size="10kB")
+    assert len(objects(prefix)) > 3
+    assert archived(prefix) >= web.urls
+    assert not list(pages.path.glob("archive/*.gz"))
+    assert pages.mirror(tmp_path / "mirror").pages >= len(web.urls)
+    pages.export_to(tmp_path / "all.wacz")
+    with zipfile.ZipFile(tmp_path / "all.wacz") as wacz:
+        packed = {name[8:]: wacz.read(name) for name in wacz.namelist() if "archive/" in name}
+    assert packed == {name: data for name, data in objects(prefix).items() if "warc" in name}
+
+
+def test_what_a_dead_worker_never_uploaded_is_fetched_again(web, start_two, collection, prefix):
+    first, second = start_two("--archive-to", prefix)
+    first.kill()
+    web.summary_of(second)
+    assert any(len(site.requests_for("/")) == 2 for site in web.sites)
+    assert archived(prefix) >= web.urls
+    web.check(collection)
+
+
+def test_wrong_keys_are_told_before_anything_is_fetched(serve, crawl, prefix, monkeypatch):
+    monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", "wrong")
+    site = serve({"/": page("silk")})
+    with pytest.raises(spinrag.SpinragError, match=f"cannot write to {prefix}.*403"):
+        crawl(site.url, archive_to=prefix)
+    assert not site.requests

@@ -1,0 +1,98 @@
+"""Several commands on one crawl, and what they live through."""
+
+import signal
+import time
+
+import pytest
+
+import spinrag
+from bench import services
+from spinrag.store.leases import LEASE_SECONDS
+from tests.server import page, wait_until
+from tests.stores import require_service
+
+pytestmark = pytest.mark.cluster
+
+
+@pytest.fixture
+def pair(start_two):
+    return start_two()
+
+
+def test_the_same_command_joins_the_crawl_and_nothing_is_asked_twice(pair, web, collection):
+    assert [web.summary_of(one)["pages"] for one in pair] == [len(web.urls)] * 2
+    web.check(collection, most_requests=1)
+    assert [len(site.requests_for("/robots.txt")) for site in web.sites] == [1] * len(web.sites)
+
+
+def test_commands_that_start_together_make_one_collection(web, machine, collection):
+    started = [machine(name).start("crawl", *web.arguments) for name in "abb"]
+    assert [web.summary_of(one)["ending"] for one in started] == ["finished"] * 3
+    web.check(collection, most_requests=1)
+
+
+def test_the_hosts_of_a_killed_command_move_on(pair, web, collection):
+    pair[0].kill()
+    assert web.summary_of(pair[1])["ending"] == "finished"
+    web.check(collection)
+
+
+def test_a_command_that_wakes_after_its_lease_commits_nothing(pair, web, owners, collection):
+    before = owners()
+    pair[1].send_signal(signal.SIGSTOP)
+    wait_until(lambda: len(owners() & before) == 1)
+    web.wait_for_more()
+    pair[1].send_signal(signal.SIGCONT)
+    assert [web.summary_of(one)["pages"] for one in pair] == [len(web.urls)] * 2
+    web.check(collection)
+
+
+def test_a_writer_that_freezes_does_not_hold_the_others_up(web, machine, collection):
+    web.is_held = True
+    crawling = machine("a").start("crawl", *web.arguments)
+    web.wait_for_more()
+    is_cut_off = pytest.raises(spinrag.SpinragError, match="lost")
+    with collection._folder.open() as db, is_cut_off, db.transaction():
+        db.run("DELETE FROM visits")
+        web.summary_of(crawling)
+    web.check(collection, most_requests=1)
+
+
+class TestRestart:
+    @pytest.fixture
+    def own_server(self):
+        require_service("initdb")
+        with services.postgresql() as server:
+            yield server
+
+    @pytest.fixture
+    def database(self, own_server):
+        return own_server.url
+
+    @pytest.mark.parametrize("seconds", [0, LEASE_SECONDS + 1])
+    def test_a_crash_of_postgresql_is_ridden_out(self, own_server, pair, web, collection, seconds):
+        own_server.crash()
+        time.sleep(seconds)
+        own_server.start()
+        web.wait_for_more()
+        assert [web.summary_of(one)["ending"] for one in pair] == ["finished"] * 2
+        web.check(collection)
+
+
+def test_a_running_crawl_takes_new_seeds_and_refuses_all_else(serve, web, machine, collection):
+    web.is_held = True
+    first = machine("a").start("crawl", *web.arguments)
+    wait_until(lambda: all(site.requests for site in web.sites))
+    assert collection.status().running
+    for refused, says in [
+        (lambda: collection.crawl(delay=0), "has another --delay"),
+        (lambda: collection.crawl(max_depth=1), "has another --max-depth"),
+        (collection.recrawl, "of another kind"),
+        (lambda: collection.forget(web.seeds[0]), "is busy"),
+    ]:
+        with pytest.raises(spinrag.CollectionBusyError, match=says):
+            refused()
+    late = serve({"/": page("dew")}, address="127.0.0.20")
+    machine("b").start("crawl", late.url)
+    wait_until(lambda: collection.search("dew").total)
+    assert web.summary_of(first)["pages"] == len(web.urls) + 1

@@ -1,0 +1,93 @@
+"""`cluster crawl`, on three nodes."""
+
+import os
+import signal
+import socket
+
+import psutil
+import pytest
+
+from tests.server import wait_until
+
+pytestmark = [pytest.mark.cluster, pytest.mark.timeout(400), pytest.mark.xdist_group("ray")]
+
+NODE = {"node_ip_address": "127.0.0.1", "object_store_memory": 100_000_000, "num_cpus": 1}
+
+
+@pytest.fixture(scope="module")
+def ray_cluster(tmp_path_factory):
+    if [name for _, name in socket.if_nameindex() if name not in ("lo", "sit0", "tunl0")]:
+        reason = "Ray reaches out by itself, so it runs only offline: make test-cluster"
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+    home = tmp_path_factory.mktemp("home")
+    (home / "ray_bootstrap_config.yaml").write_text("{}")  # or it asks for cloud metadata
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("HOME", str(home))
+        patch.setenv("RAY_USAGE_STATS_ENABLED", "0")
+        patch.setenv("RAY_USAGE_STATS_REPORT_URL", "http://127.0.0.1:9/")
+        patch.setenv("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")
+        from ray.cluster_utils import Cluster
+
+        cluster = Cluster()
+        try:
+            cluster.add_node(include_dashboard=False, **NODE)
+            for _ in range(2):
+                cluster.add_node(**NODE)
+            yield cluster
+        finally:
+            cluster.shutdown()
+
+
+@pytest.fixture
+def crawling(ray_cluster, web, machine, owners):
+    web.is_held = True
+    process = machine("a").start(
+        "cluster", "crawl", "--address", ray_cluster.address, "--workers", 3, *web.arguments
+    )
+    wait_until(lambda: any(site.requests for site in web.sites) or process.poll() is not None)
+    assert process.poll() is None, process.stderr.read()
+    wait_until(lambda: len(owners()) == 3)
+    web.wait_for_more()
+    return process
+
+
+def actors_on(node):
+    raylet = psutil.Process(node.all_processes["raylet"][0].process.pid)
+    return [
+        one for one in raylet.children(recursive=True) if "ray::Actor" in "".join(one.cmdline())
+    ]
+
+
+def test_the_workers_are_spread_and_a_killed_one_is_started_again(
+    ray_cluster, crawling, web, owners, collection
+):
+    actors = [actors_on(node) for node in ray_cluster.list_all_nodes()]
+    assert list(map(len, actors)) == [1, 1, 1]
+    before = owners()
+    actors[1][0].kill()
+    wait_until(lambda: owners() - before)
+    assert web.summary_of(crawling)["pages"] == len(web.urls)
+    web.check(collection)
+
+
+def test_ctrl_c_has_the_actors_commit_and_any_crawl_goes_on(crawling, web, machine, collection):
+    crawling.send_signal(signal.SIGINT)
+    crawling.communicate(timeout=60)
+    assert crawling.returncode == 130
+    assert web.summary_of(machine("b").start("crawl", "--json"))["pages"]
+    web.check(collection, most_requests=1)
+
+
+def test_the_crawl_outlives_a_node(ray_cluster, crawling, web, collection):
+    node = next(node for node in ray_cluster.worker_nodes if actors_on(node))
+    for actor in actors_on(node):
+        actor.kill()
+    ray_cluster.remove_node(node, allow_graceful=False)
+    assert web.summary_of(crawling)["pages"] == len(web.urls)
+    web.check(collection)
+
+
+def test_a_cluster_that_is_not_there_is_named(machine, dead_url):
+    address = dead_url.split("/")[2]
+    done = machine("a")("cluster", "crawl", "--address", address, dead_url)
+    assert (done.returncode, f"cannot join Ray at {address}" in done.stderr) == (1, True)
