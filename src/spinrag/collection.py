@@ -22,7 +22,8 @@ if TYPE_CHECKING:
     from spinrag.crawl.forgetting import Forgotten
     from spinrag.crawl.importing import Imported
     from spinrag.crawl.missions import Mission
-    from spinrag.crawl.run import Progress, Workforce
+    from spinrag.crawl.progress import Progress
+    from spinrag.crawl.run import Workforce
     from spinrag.report.census import Census
     from spinrag.report.changes import Changes
     from spinrag.report.export.chunks import Chunk
@@ -118,11 +119,9 @@ class Collection:
         cluster: "Workforce | None" = None,
     ) -> "Summary":
         from spinrag.crawl.missions import Mission
-        from spinrag.crawl.plan import check_sources
         from spinrag.crawl.run import crawl
         from spinrag.report.summary import summarise
 
-        check_sources(options)
         flat = [url for some in seeds for url in ([some] if isinstance(some, str) else some)]
         run = crawl(self._folder, flat, options, stop, on_progress, mission or Mission(), cluster)
         with self._folder.open() as db:

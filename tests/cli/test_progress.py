@@ -1,7 +1,7 @@
 """Progress where there is no terminal."""
 
 from spinrag.cli.progress import display
-from spinrag.crawl.run import Progress
+from spinrag.crawl.progress import Progress
 from spinrag.model.options import Options
 from spinrag.strategy.focus.harvest import Harvest
 

@@ -20,7 +20,7 @@ from spinrag.model.errors import UsageError
 from spinrag.model.text import count, duration
 
 if TYPE_CHECKING:
-    from spinrag.crawl.run import Progress
+    from spinrag.crawl.progress import Progress
     from spinrag.report.summary import Summary
 
 _NEXT_AFTER = {

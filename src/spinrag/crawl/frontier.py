@@ -15,6 +15,7 @@ from typing import TypeVar
 
 from spinrag.crawl.aims import Aim
 from spinrag.crawl.host import Host
+from spinrag.crawl.sharing import share_of
 from spinrag.model.exchange import Exchange
 from spinrag.model.host import HostState, Lease, RobotsFile
 from spinrag.model.job import Job, Kind, Listed, Rating, Sighting
@@ -41,9 +42,6 @@ ALL_BUFFERS_JOBS = 30_000  # unless there are so many hosts that they must share
 POLL_SECONDS = 1  # how soon a host's owner notices URLs that another worker queued
 IDLE_POLL_SECONDS = 0.1  # and how soon a worker with nothing to do notices any
 RENEWAL_SECONDS = leases.LEASE_SECONDS / 4
-LEASED_AT_ONCE = 200  # among others: as many as it has connections
-FULL_LOAD = 0.95  # at which it takes no more
-TOLERATED_SHARE = 1.1  # of a fair one, since a host that moves loses its connections
 IDLE_SECONDS = 10  # a host with nothing to do is kept this long, as more links often follow
 # In a ranked queue, a job that is drawn early misses what the pages before it teach.
 RANKED_JOBS = 2
@@ -242,10 +240,8 @@ class Frontier:
                 leases.release(db, idle)
                 news.leased_until = now + leases.LEASE_SECONDS - leases.MARGIN_SECONDS
                 news.roster = workers.check_in(db, self._worker, report, claim)
-                room, news.surplus = self._share(db, news.roster, report)
-                news.leases = leases.take(
-                    db, self._worker, min(room, vacancies), db.now(), self._only
-                )
+                room, news.surplus = share_of(db, self._worker, news.roster, report, vacancies)
+                news.leases = leases.take(db, self._worker, room, db.now(), self._only)
                 if self._ranking:
                     wanted = {name: len(held) + limit for name, (held, limit) in hungry.items()}
                     leaders.extend(lease.state.name for lease in news.leases)
@@ -275,17 +271,6 @@ class Frontier:
         for name in self._holdings.keys() & news.surplus:
             self._holdings[name].host.close()
         return news
-
-    def _share(self, db: Database, roster: Roster, report: Report) -> tuple[int, list[str]]:
-        """How many more hosts are its due, or else which are too many."""
-        if roster.workers == 1:
-            return self._max_hosts, []
-        owned = sorted(leases.owned(db, self._worker))
-        share = workers.fair_share(db, self._worker, roster)
-        if len(owned) > share * TOLERATED_SHARE:
-            return 0, owned[share:]
-        is_full = report.load > FULL_LOAD and report.hosts >= LEASED_AT_ONCE
-        return 0 if is_full else max(0, min(share - len(owned), LEASED_AT_ONCE)), []
 
     def _leaders(self, now: float) -> list[str]:
         """The hosts that get on with their work, so that worse links may wait for theirs."""

@@ -5,12 +5,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from spinrag.crawl import plan
 from spinrag.crawl.crew import needs_one_worker
 from spinrag.crawl.logins import with_logins
 from spinrag.crawl.missions import Mission
+from spinrag.crawl.seeding import plant, reconfigured
 from spinrag.model.errors import CollectionBusyError
-from spinrag.model.options import Kept, Options, flag, non_defaults, only, read_options
+from spinrag.model.options import Kept, Options, differences, flag, non_defaults, only, read_options
 from spinrag.model.seed import Seed
 from spinrag.store import settings
 from spinrag.store.database import Database
@@ -58,17 +58,17 @@ def join_run(
     """As `plan.begin_run`. It may bring new seeds, and changes nothing else."""
     with db.transaction():
         before = {seed.url: seed for seed in settings.load_seeds(db)}
-        seeds = plan.reconfigured(before, urls, only(given, Kept.WITH_SEED))
+        seeds = reconfigured(before, urls, only(given, Kept.WITH_SEED))
         seeds, logins = with_logins(seeds, bool(urls), options, given)
         for seed in seeds:
             known = before.get(seed.url)
-            if known and (changed := plan.differences(known.options, seed.options)):
+            if known and (changed := differences(known.options, seed.options)):
                 raise _busy(f"has another {flag(min(changed))} for {seed.url}")
             if not known and (seed.credentials or seed.options.ascend):
                 raise _busy("cannot take a new seed with credentials or --ascend")
         new = [seed for seed in seeds if seed.url not in before]
         settings.save_seeds(db, new)
-        plan.plant(db, new)
+        plant(db, new)
     return seeds, logins
 
 

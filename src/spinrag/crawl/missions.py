@@ -16,10 +16,8 @@ from spinrag.store.database import Database
 class Mission:
     """That of `crawl`: all that is queued, and all that earlier runs left."""
 
-    keeps_limits = True
-    """Whether the limits of its run are the ones that a bare `crawl` repeats."""
-    takes_new_pages = True
-    """Whether it may be given pages to start from."""
+    is_crawl = True
+    """Whether it goes out from the seeds, so that a bare `crawl` repeats its limits."""
     is_witness = False
     """Whether it needs to be shown every answer, which takes one worker in this process."""
     may_guess = True
@@ -44,8 +42,7 @@ class Mission:
 @dataclass(frozen=True, slots=True)
 class Indexing(Mission):
     include: Sequence[str]
-    keeps_limits = False
-    takes_new_pages = False
+    is_crawl = False
 
     def begin(self, db: Database, seeds: Sequence[Seed], options: Options) -> None:
         patterns = [re.compile(pattern) for pattern in self.include or [""]]
@@ -58,8 +55,7 @@ class Indexing(Mission):
 class Recrawling(Mission):
     everything: bool
     check_only: bool
-    keeps_limits = False
-    takes_new_pages = False
+    is_crawl = False
 
     @property
     def may_copy(self) -> bool:

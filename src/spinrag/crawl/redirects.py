@@ -4,10 +4,10 @@ import re
 from dataclasses import replace
 
 from spinrag.crawl.discovery import Discovery
-from spinrag.model.document import Link
+from spinrag.crawl.heads import location_link
 from spinrag.model.job import LASTING, NEXT_RUN, Job, Kind, Via
 from spinrag.model.response import Response
-from spinrag.model.url import MAX_URL_CHARACTERS, Base, is_web, split
+from spinrag.model.url import is_web, split
 from spinrag.model.verdict import Reason, State, Verdict
 from spinrag.model.visit import Outcome, Visit
 from spinrag.policy.walls import looks_like_login
@@ -20,12 +20,10 @@ _SITEMAP_PATH = re.compile(r"sitemap|\.xml|\.gz", re.IGNORECASE)
 
 
 def after_redirect(job: Job, response: Response, visit: Visit, discovery: Discovery) -> Outcome:
-    location = response.headers.get("location")
-    target = Base(job.url).resolve(location) if location else None
-    if target is None:
-        return Outcome(job, Verdict(State.FAILED, Reason.BAD_REDIRECT, _blame(location)), visit)
-    target = target[: MAX_URL_CHARACTERS + 1]
-    visit = replace(visit, links=(Link(target, Via.REDIRECT),))
+    if not (links := location_link(response)):
+        detail = _blame(response.headers.get("location"))
+        return Outcome(job, Verdict(State.FAILED, Reason.BAD_REDIRECT, detail), visit)
+    target, visit = links[0].url, replace(visit, links=links)
 
     if job.via is Via.CONVENTION and not _SITEMAP_PATH.search(split(target)[1].partition("?")[0]):
         return Outcome(job, Verdict(State.SKIPPED, Reason.NO_SITEMAP, f"moved to {target}"), visit)

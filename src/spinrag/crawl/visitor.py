@@ -9,6 +9,7 @@ from spinrag.crawl.copies import Copies
 from spinrag.crawl.discovery import Discovery
 from spinrag.crawl.folders import Folders
 from spinrag.crawl.frontier import Frontier
+from spinrag.crawl.heads import challenge, refresh_link, visit_of
 from spinrag.crawl.items import Items
 from spinrag.crawl.listings import read_listing
 from spinrag.crawl.lookout import Lookout
@@ -16,7 +17,7 @@ from spinrag.crawl.readings import Readings
 from spinrag.crawl.redirects import TRUSTED_HOPS, after_redirect
 from spinrag.extract.formats import Reader, is_worth_reading, reader_for
 from spinrag.extract.html import read_html, skim_html
-from spinrag.extract.links import links_at, refresh_target
+from spinrag.extract.links import links_at
 from spinrag.extract.shell import is_shell
 from spinrag.extract.sitemap import MAX_SITEMAP_BYTES, sniff_listing
 from spinrag.model.document import Document, Link, UnreadableError
@@ -26,7 +27,7 @@ from spinrag.model.options import Options
 from spinrag.model.request import Request
 from spinrag.model.response import Failure, Headers, Response
 from spinrag.model.text import one_line
-from spinrag.model.url import Base, is_web
+from spinrag.model.url import is_web
 from spinrag.model.verdict import QUEUED, Reason, State, Verdict
 from spinrag.model.visit import NEEDS_SCRIPTS, Content, Outcome, Rendering, Seen, Visit
 from spinrag.policy.changes import NOT_MODIFIED, telling_date
@@ -34,7 +35,7 @@ from spinrag.policy.fitness import objection_to
 from spinrag.policy.retries import after_failure, failure_of
 from spinrag.policy.scope import may_be_a_leaf
 from spinrag.policy.traps.novelty import Page
-from spinrag.policy.walls import CHALLENGE, is_challenge, reads_as_challenge
+from spinrag.policy.walls import is_challenge, reads_as_challenge
 
 SIGNPOST_CHARACTERS = 300  # a seed with a meta refresh and less text than this is a redirect
 
@@ -79,7 +80,7 @@ class Visitor:
 
     async def outcome_of(self, job: Job, result: Response | Failure) -> Outcome:
         if isinstance(result, Response) and result.is_success and not is_challenge(result):
-            return await self._after_success(job, result, _visit_of(result))
+            return await self._after_success(job, result, visit_of(result, time.time()))
         outcome = self._without_body(job, result)
         is_just_moved = outcome.verdict.state is State.REDIRECT and len(job.trail) < TRUSTED_HOPS
         if outcome.due is None and not is_just_moved:
@@ -89,8 +90,8 @@ class Visitor:
     async def after_rendering(self, job: Job, page: Response, rendering: Rendering) -> Outcome:
         job = job if job.kind.counts else replace(job, kind=Kind.PAGE)
         if not rendering.moved_to:
-            return await self._read(job, page, _visit_of(page), read_html, rendering)
-        visit = _visit_of(page)
+            return await self._read(job, page, visit_of(page, time.time()), read_html, rendering)
+        visit = visit_of(page, time.time())
         directives = self._copies.directives(job, page, rendering.source.document.meta, visit.at)
         visit = replace(visit, noarchive=bool(directives.noarchive))
         move = replace(page, status=302, headers=Headers({"location": [rendering.moved_to]}))
@@ -105,7 +106,7 @@ class Visitor:
     def _without_body(self, job: Job, result: Response | Failure) -> Outcome:
         if isinstance(result, Failure):
             return after_failure(job, result, Visit(time.time()))
-        visit = _visit_of(result)
+        visit = visit_of(result, time.time())
         if result.status == 304 and _is_conditional(self.request_for(job)):
             noindex = self._copies.directives(job, result, (), visit.at).noindex
             barred = Verdict(State.FETCHED, Reason.NOINDEX, one_line(noindex))
@@ -178,7 +179,7 @@ class Visitor:
             return Outcome(job, loop, visit)
         selected = reading if is_only_noted else await self._readings.selected(response, reading)
         document = reading.document
-        links = links_at(job.url, reading) + _refresh_header(response)
+        links = links_at(job.url, reading) + refresh_link(response)
         links += self._items.take(job, reading.items)
         if reads_as_challenge(job.url, document, links):
             return _challenged(job, visit)
@@ -245,28 +246,9 @@ def _is_conditional(request: Request) -> bool:
 
 
 def _challenged(job: Job, visit: Visit) -> Outcome:
-    return after_failure(job, Failure(Reason.BLOCKED, f"{CHALLENGE}, HTTP {visit.status}"), visit)
+    return after_failure(job, challenge(visit.status), visit)
 
 
 def _is_worth_reading_as_seed(media_type: str, start: bytes, url: str = "") -> bool:
     """A seed may also be a packed sitemap."""
     return is_worth_reading(media_type, start, url) or sniff_listing(start) is not None
-
-
-def _refresh_header(response: Response) -> tuple[Link, ...]:
-    href = refresh_target(response.headers.get("refresh"))
-    url = href and Base(response.url).resolve(href)
-    return (Link(url, Via.REFRESH),) if url else ()
-
-
-def _visit_of(response: Response) -> Visit:
-    headers = response.headers
-    return Visit(
-        at=time.time(),
-        status=response.status,
-        content_type=one_line(headers.media_type, 100),
-        size=response.size,
-        etag=headers.get("etag")[:500],
-        last_modified=headers.get("last-modified")[:100],
-        server=one_line(headers.get("server"), 100),
-    )

@@ -309,6 +309,10 @@ def only(given: Mapping[str, Any], *kept: Kept) -> dict[str, Any]:
     return {name: value for name, value in given.items() if DECLARATIONS[name].kept in kept}
 
 
+def differences(before: Options, after: Options) -> frozenset[str]:
+    return frozenset(name for name in DECLARATIONS if getattr(before, name) != getattr(after, name))
+
+
 def non_defaults(options: Options) -> dict[str, Any]:
     """What to store, so that a default which improves later improves for everyone."""
     chosen = {

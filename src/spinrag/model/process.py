@@ -51,5 +51,7 @@ def start_module(
         stderr=subprocess.DEVNULL,
         env=os.environ
         | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path)), "MALLOC_ARENA_MAX": "1"},
-        process_group=0,  # Ctrl-C is for the parent, which then winds its children down
+        # Ctrl-C is for the parent, which then winds its children down. Each system heeds one.
+        process_group=0,
+        creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
     )

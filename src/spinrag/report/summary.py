@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from spinrag.crawl.orders import Ending
+from spinrag.crawl.progress import harvest_of
 from spinrag.crawl.refocus import landing
-from spinrag.crawl.run import Run, harvest_of
+from spinrag.crawl.run import Run
 from spinrag.model.document import Link
 from spinrag.model.errors import SpinragError
 from spinrag.model.job import Via

@@ -3,10 +3,11 @@
 import time
 from dataclasses import dataclass, replace
 
+from spinrag.crawl.heads import challenge, location_link, refresh_link, visit_of
 from spinrag.crawl.readings import Readings
 from spinrag.extract.formats import Reader as ReadBody
 from spinrag.extract.formats import is_worth_reading, reader_for
-from spinrag.extract.links import links_at, refresh_target
+from spinrag.extract.links import links_at
 from spinrag.extract.sitemap import Listing, sniff_listing
 from spinrag.fetch import gopher_reply
 from spinrag.fetch.head import parse_head
@@ -17,7 +18,7 @@ from spinrag.model.exchange import Exchange
 from spinrag.model.job import Kind, Listed, Via
 from spinrag.model.options import Options
 from spinrag.model.response import Failure, Headers, Response
-from spinrag.model.text import byte_size, count, one_line
+from spinrag.model.text import byte_size, count
 from spinrag.model.url import MAX_URL_CHARACTERS, Base, is_web
 from spinrag.model.verdict import Reason, State, Verdict
 from spinrag.model.visit import Content, Visit
@@ -25,7 +26,7 @@ from spinrag.policy.directives import Directives, directives_for
 from spinrag.policy.fitness import objection_to
 from spinrag.policy.retries import failure_of
 from spinrag.policy.traps.novelty import Page
-from spinrag.policy.walls import CHALLENGE, is_challenge, reads_as_challenge
+from spinrag.policy.walls import is_challenge, reads_as_challenge
 
 CUT_SHORT = "the archive held only its start"
 
@@ -52,19 +53,17 @@ class Reader:
     async def read(self, exchange: Exchange) -> Read:
         response, fault = _response(exchange, self._options.page_bytes)
         headers, url = response.headers, response.url
-        visit = Visit(
-            *(exchange.at, response.status, one_line(headers.media_type, 100)),
+        visit = replace(
+            visit_of(response, exchange.at),
             size=response.size or exchange.size,
-            # A server would confirm them, and the rest of the page would never be read.
-            etag=headers.get("etag")[:500] * response.whole,
-            last_modified=headers.get("last-modified")[:100] * response.whole,
-            server=one_line(headers.get("server"), 100),
             credentialed=exchange.credentialed,
             noarchive=bool(self._directives(response).noarchive),
         )
+        if not response.whole:  # a server would confirm it, and the rest would never be read
+            visit = replace(visit, etag="", last_modified="")
         read = Read(response, Verdict(State.NOTED, Reason.BINARY, visit.content_type), visit)
         if is_challenge(response):
-            return _failed(read, Failure(Reason.BLOCKED, f"{CHALLENGE}, HTTP {response.status}"))
+            return _failed(read, challenge(response.status))
         if response.is_redirect:
             return _moved(read)
         if not response.is_success:
@@ -93,10 +92,10 @@ class Reader:
         digest, reading = await self._readings.read(response, reader)
         selected = await self._readings.selected(response, reading)
         document, items = reading.document, _items(url, reading)
-        links = links_at(url, reading) + _link(url, response.headers.get("refresh"), Via.REFRESH)
+        links = links_at(url, reading) + refresh_link(response)
         links += tuple({item.url: Link(item.url, Via.LINK, item.name) for item in items}.values())
         if reads_as_challenge(url, document, links):
-            return _failed(read, Failure(Reason.BLOCKED, f"{CHALLENGE}, HTTP {response.status}"))
+            return _failed(read, challenge(response.status))
         directives, content = self._directives(response, reading), None
         links = directives.applied_to(links)
         is_static = bool(read.visit.etag and read.visit.last_modified)
@@ -154,17 +153,11 @@ def _failed(read: Read, failure: Failure) -> Read:
 
 
 def _moved(read: Read) -> Read:
-    links = _link(read.response.url, read.response.headers.get("location"), Via.REDIRECT)
+    links = location_link(read.response)
     if not links:
         return _failed(read, Failure(Reason.BAD_REDIRECT, "it has no Location that is a URL"))
     verdict = Verdict(State.REDIRECT, Reason.MOVED, links[0].url)
     return replace(read, verdict=verdict, visit=replace(read.visit, links=links))
-
-
-def _link(url: str, header: str, via: Via) -> tuple[Link, ...]:
-    href = refresh_target(header) if via is Via.REFRESH else header
-    target = href and Base(url).resolve(href)
-    return (Link(target[: MAX_URL_CHARACTERS + 1], via),) if target else ()
 
 
 def _listed(read: Read, is_feed: bool) -> Read:

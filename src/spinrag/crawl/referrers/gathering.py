@@ -7,13 +7,14 @@ from pathlib import Path
 
 from spinrag.crawl.referrers.sources import source_at
 from spinrag.crawl.referrers.witness import Witness
+from spinrag.crawl.seeding import invite
 from spinrag.model.document import Link
 from spinrag.model.job import Via
 from spinrag.model.seed import Seed
 from spinrag.model.text import one_line
 from spinrag.model.url import MAX_URL_CHARACTERS, host_of, origin_of
 from spinrag.policy.walls import looks_like_login
-from spinrag.store import settings, strategies
+from spinrag.store import referrers, second_chances, settings, strategies
 from spinrag.store.database import Database
 from spinrag.strategy.backlinks import ALIAS, PAGE, REMARKS, Backlinks, Fate, Targets, saved_as
 
@@ -32,7 +33,12 @@ class Gathered:
     aliases: dict[str, int] = field(default_factory=dict)
     remarks: dict[str, None] = field(default_factory=dict)
 
-    def save(self, db: Database) -> None:
+    def queue(self, db: Database) -> None:
+        for (seed, source), urls in self.pages.items():
+            note = f"{source} says that it links to {seed.url}"
+            invite(db, urls, Via.BACKLINK, seed, note)
+            referrers.adopt(db, urls, seed.id, note)
+            second_chances.read_again(db, urls)
         parts = {ALIAS + url: str(seed) for url, seed in self.aliases.items()}
         parts |= {PAGE + url: Fate.SAID.value for urls in self.pages.values() for url in urls}
         strategies.save(db, [(Backlinks.name, *part) for part in parts.items()])

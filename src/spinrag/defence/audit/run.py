@@ -13,7 +13,8 @@ from typing import Any
 
 from spinrag.crawl.logins import login_in
 from spinrag.crawl.orders import Ending
-from spinrag.crawl.run import PROGRESS_SECONDS, Progress, Run, crawl
+from spinrag.crawl.progress import PROGRESS_SECONDS, Progress
+from spinrag.crawl.run import Run, crawl
 from spinrag.defence.audit import encryption, signs, upkeep
 from spinrag.defence.audit.access import access
 from spinrag.defence.audit.checks import Checks

@@ -1,0 +1,75 @@
+"""What a changed option means for the URLs that the store has already dealt with."""
+
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from spinrag.crawl.missions import Mission
+from spinrag.crawl.seeding import invite
+from spinrag.model.errors import UsageError
+from spinrag.model.job import Via
+from spinrag.model.options import Options
+from spinrag.model.seed import Seed
+from spinrag.model.verdict import LIFTED_BY, Reason
+from spinrag.store import ascents, recrawls, scripts, second_chances
+from spinrag.store.archive.repair import disown_lost
+from spinrag.store.database import Database
+
+
+@dataclass(frozen=True, slots=True)
+class Change:
+    before: Options
+    after: Options
+    names: frozenset[str]
+    """Of the options that differ, those of the seeds included."""
+    seeds: Sequence[Seed]
+    mission: Mission
+
+
+def _fetch_examples(db: Database, change: Change) -> None:
+    if "like" in change.names:
+        invite(db, change.after.like, Via.EXAMPLE, change.seeds[0])
+
+
+def _ascend_anew(db: Database, change: Change) -> None:
+    if "ascend" in change.names:
+        ascents.start_over(db)
+
+
+def _copy_what_has_no_copy(db: Database, change: Change) -> None:
+    is_changed = "archive" in change.names
+    if is_changed and not change.mission.may_copy:
+        raise UsageError("--check-only keeps no copies, so it cannot change --archive")
+    if change.after.archive and change.mission.may_copy and (disown_lost(db) or is_changed):
+        recrawls.copy_all(db, time.time())
+
+
+def _lift_refusals(db: Database, change: Change) -> None:
+    lifted = [reason for reason, names in LIFTED_BY.items() if change.names & set(names)]
+    second_chances.reopen(db, lifted)
+
+
+def _look_for_forms(db: Database, change: Change) -> None:
+    if change.after.forms and change.names & {"forms", "max_depth", "scope"}:
+        second_chances.reread_entrances(db)
+
+
+def _run_scripts(db: Database, change: Change) -> None:
+    scripts.reopen(db, change.before, change.after)
+
+
+def _read_robots_tags_anew(db: Database, change: Change) -> None:
+    if "robot_name" in change.names:
+        second_chances.reread_referrers(db, Reason.NOFOLLOW)
+
+
+AMENDMENTS: Sequence[Callable[[Database, Change], None]] = (
+    _fetch_examples,
+    _ascend_anew,
+    _copy_what_has_no_copy,
+    _lift_refusals,
+    _look_for_forms,
+    _run_scripts,
+    _read_robots_tags_anew,
+)
+"""They run in the transaction that stores the new options, so none is missed after a kill."""

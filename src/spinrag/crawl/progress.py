@@ -1,0 +1,53 @@
+"""How far a run is, as read from the store: workers tell nobody else."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from spinrag.crawl.missions import Mission
+from spinrag.model.options import Options
+from spinrag.model.verdict import State
+from spinrag.store import catalog, queue, strategies, workers
+from spinrag.store.database import Database
+
+if TYPE_CHECKING:
+    from spinrag.strategy.focus.harvest import Harvest
+
+PROGRESS_SECONDS = 0.25
+
+
+@dataclass(frozen=True, slots=True)
+class Progress:
+    pages: int
+    """Fetched in this run."""
+    queued: int
+    failed: int
+    hosts: int
+    seconds: float
+    note: str
+    """What the crawl is waiting for, if that needs saying."""
+    options: Options
+    harvest: "Harvest | None" = None
+    """Of a focused crawl."""
+
+
+def progress_of(
+    db: Database, chore: str, seconds: float, options: Options, mission: Mission
+) -> Progress:
+    tallies = catalog.tallies(db)
+    queued = sum(tally.count for tally in tallies if tally.state is State.QUEUED)
+    if not mission.is_crawl:  # a page that waits for another visit keeps its state
+        queued = queue.size(db)
+    failed = sum(tally.count for tally in tallies if tally.state is State.FAILED)
+    busy = [report for report in workers.reports(db).values() if report.hosts]
+    note = busy[0].note if busy and all(report.note for report in busy) else chore
+    figures = (workers.pages(db), queued, failed, sum(report.hosts for report in busy), seconds)
+    return Progress(*figures, note, options, harvest_of(db, options))
+
+
+def harvest_of(db: Database, options: Options) -> "Harvest | None":
+    if not options.has_topic:
+        return None
+    from spinrag.strategy.focus import Focus
+    from spinrag.strategy.focus.harvest import Tally
+
+    return Tally.parse(strategies.recall(db, Focus.name, "tally")).harvest

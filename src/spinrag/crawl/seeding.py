@@ -1,0 +1,62 @@
+"""From the URLs on a command line to seeds in the queue."""
+
+import asyncio
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from spinrag.fetch.fetcher import Fetcher
+from spinrag.fetch.guard import AddressGuard
+from spinrag.model.job import FIRST, Kind, Sighting, Via
+from spinrag.model.options import Options
+from spinrag.model.seed import Seed
+from spinrag.model.url import has_scheme, host_of, parse_url
+from spinrag.model.verdict import QUEUED, State
+from spinrag.store import queue, second_chances
+from spinrag.store.database import Database
+
+PROBES_AT_ONCE = 50
+
+
+async def with_schemes(texts: Sequence[str], known: set[str], options: Options) -> list[str]:
+    """The seeds as URLs. One that was typed without a scheme gets https if its server has it."""
+    guard, turns = AddressGuard(), asyncio.Semaphore(PROBES_AT_ONCE)
+
+    async def complete(text: str) -> str:
+        secure, plain = parse_url(text, "https"), parse_url(text, "http")
+        if secure in known or plain in known:
+            return secure if secure in known else plain
+        guard.trust_seed(host_of(secure))
+        async with turns:
+            return secure if await fetcher.speaks_tls(secure) else plain
+
+    async with Fetcher(options, guard) as fetcher:
+        bare = [text for text in texts if not has_scheme(text)]
+        completed = dict(zip(bare, await asyncio.gather(*map(complete, bare)), strict=True))
+    return list(dict.fromkeys(completed.get(text) or parse_url(text) for text in texts))
+
+
+def reconfigured(
+    before: dict[str, Seed], urls: Sequence[str], given: Mapping[str, Any]
+) -> list[Seed]:
+    """The seeds that were named, or all if none were, with the options that were given."""
+    new = [url for url in urls if url not in before]
+    known = before | {
+        url: Seed(id, url, Options(), (url,)) for id, url in enumerate(new, start=len(before) + 1)
+    }
+    named = [known[url] for url in urls or before]
+    # The seed of imported pages has no roots, and no option may let their links be followed.
+    return [replace(s, options=replace(s.options, **given)) if s.roots else s for s in named]
+
+
+def plant(db: Database, seeds: list[Seed]) -> None:
+    queue.add(db, [Sighting(s.url, Kind.PAGE, Via.SEED, 0, s.id, None, QUEUED) for s in seeds])
+    second_chances.retry(db, [seed.url for seed in seeds], [State.REDIRECT])  # it now adds scope
+    queue.review(db, {host_of(seed.url) for seed in seeds})
+
+
+def invite(db: Database, urls: Sequence[str], via: Via, seed: Seed, note: str = "") -> None:
+    """Queue URLs that need not lie in the scope of `seed`, before all others."""
+    way = (Kind.PAGE, via, 1, seed.id, None, QUEUED)
+    queue.add(db, [Sighting(url, *way, priority=FIRST, note=note) for url in urls])
+    queue.review(db, set(map(host_of, urls)))
