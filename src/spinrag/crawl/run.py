@@ -36,10 +36,13 @@ PROGRESS_SHARE = 0.02  # of a core, at most: counting takes longer with every ho
 
 Workforce = Callable[[Database, Order, threading.Event], Ending]
 
-_CHORES: Mapping[str, Callable[[Database, Options, threading.Event], object]] = {
-    "reading the stored pages with the new selectors": lambda db, options, stop: reread.apply(
-        db, options.selection, stop
-    ),
+
+def _reread(db: Database, options: Options, stop: threading.Event) -> None:
+    reread.apply(db, options.selection, stop)
+
+
+_CHORES: Mapping[str, Callable[[Database, Options, threading.Event], None]] = {
+    "reading the stored pages with the new selectors": _reread,
     "holding the stored pages against the new topic": refocus,
 }
 """Amendments that take too long for one transaction. Each goes on where it was stopped."""
