@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint requirements.lock --editable
 
-.PHONY: demo test test-slow test-cluster test-postgresql services lint bench lock
+.PHONY: demo test test-slow test-cluster test-postgresql services lint reference bench lock
 
 # Crawl the sample site and search it. URL=... crawls that site instead; QUERY=... sets the words.
 demo: $(VENV)/.base
@@ -35,6 +35,11 @@ lint: $(VENV)/.dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# After a change to a command or an option. A test fails until this has been run.
+reference: $(VENV)/.dev
+	$(BIN)/python -m tests.manual.reference
+	$(BIN)/python -m tests.released.surface
 
 bench: $(VENV)/.bench
 	$(BIN)/python -m bench.speed $(ARGS)

@@ -123,6 +123,7 @@ class Site:
         address: str = "127.0.0.1",
         name: str | None = None,
         tls: ssl.SSLContext | None = None,
+        port: int = 0,
     ) -> None:
         """`name` is the host in its URLs: libcurl takes any *.localhost for 127.0.0.1."""
         self.routes = dict(routes or {})
@@ -134,7 +135,7 @@ class Site:
         self._connections: list[socket.socket] = []
         self._numbers = count(1)
         self._is_closed = False
-        self._listeners = [socket.create_server((address, 0), backlog=256)]
+        self._listeners = [socket.create_server((address, port), backlog=256)]
         self.port: int = self._listeners[0].getsockname()[1]
         if name:  # libcurl tries ::1 first, where the port must not be somebody else's
             with suppress(OSError):

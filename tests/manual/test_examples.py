@@ -1,0 +1,119 @@
+"""The manual's `sh` and `python` examples run, with the sample site in the place of example.org.
+
+A block after `<!-- needs ... -->` wants more than that site, and is left out.
+"""
+
+import os
+import re
+import shutil
+import signal
+import subprocess
+import sys
+from contextlib import ExitStack, closing, suppress
+from mimetypes import guess_type
+from pathlib import Path
+
+import pytest
+
+import spinrag
+from spinrag.demo import SITE, sample_hole
+from tests.manual.pages import PAGES
+from tests.server import PATIENCE_SECONDS, Reply, Site, wait_until
+
+BLOCK = re.compile(r"(<!-- needs .*? -->\n)?```(sh|python)\n(?s:(.*?))```")
+WEB = re.compile(r"(?:https?://(?:\w+\.)*example(?:\.org)?|(?<=crawl )example\.org|localhost:8000)")
+ENDLESS = re.compile(r"\bserve\b|--watch")
+LOG = '192.0.2.1 - - [01/Jan/2025:00:00:00 +0000] "GET / HTTP/1.1" 200 1 "{0}silk.html" "GPTBot"\n'
+
+
+def examples(page):
+    return [(kind, code) for needs, kind, code in BLOCK.findall(page.read_text()) if not needs]
+
+
+def sample_page(request):
+    """The site stands both at the root and under /docs/."""
+    path = request.path.partition("?")[0].removeprefix("/docs").lstrip("/")
+    file = SITE / path / "index.html" if (SITE / path).is_dir() else SITE / path
+    if file.is_file():
+        return Reply(headers={"Content-Type": guess_type(file)[0]}, body=file.read_bytes())
+    return None
+
+
+@pytest.fixture(scope="module")
+def site():
+    with closing(Site(fallback=sample_page)) as served:
+        yield served
+
+
+@pytest.fixture(scope="module")
+def crawled(site, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("manual") / "collection"
+    spinrag.Collection(folder, database="").crawl(site / "docs/", delay=0, archive=True)
+    return folder
+
+
+@pytest.fixture
+def desk(site, crawled, tmp_path):
+    """A folder with the files that examples speak of."""
+    for name in ("spinrag-data", "docs-data", "other-data"):
+        shutil.copytree(crawled, tmp_path / name)
+    shutil.copy(min(crawled.glob("archive/*.warc.gz")), tmp_path / "old.warc.gz")
+    (tmp_path / "public").mkdir()
+    for name, text in {
+        "sites.txt": site.url,
+        "sites.csv": f"name,url\nsample,{site.url}",
+        "cookies.txt": "127.0.0.1\tFALSE\t/\tFALSE\t0\tsession\t1",
+        "public/robots.txt": "User-agent: *\nDisallow: /cart/",
+        "access.log": LOG.format(site.url),
+    }.items():
+        (tmp_path / name).write_text(text + "\n")
+    return tmp_path
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("page", list(filter(examples, PAGES)), ids=lambda page: page.stem)
+def test_the_examples_of_a_page_run(page, site, desk):
+    environment = os.environ | dict.fromkeys(("NAME", "PASSWORD", "TOKEN", "KEY"), "secret")
+    environment["PATH"] = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
+    with ExitStack() as running:
+        hole, server = running.enter_context(sample_hole()), "http://127.0.0.1:7746/"
+        for kind, code in examples(page):
+            code = WEB.sub(site.origin, code).replace("gopher://example.org/", hole)
+            code = code.replace("/var/log/nginx/", "").replace("http://127.0.0.1:7746/", server)
+            for step in [code] if kind == "python" else code.replace("\\\n", "").splitlines():
+                if kind == "python":
+                    command = [sys.executable, "-c", f"import spinrag\n{step}"]
+                else:
+                    step = re.sub(r"(^|\s)# .*", "", step)
+                    command = ["bash", "-o", "pipefail", "-c", step]
+                if kind == "sh" and ENDLESS.search(step):
+                    command[-1] += " --port 0" * ("serve" in step)
+                    server = started(command, desk, environment, running) or server
+                    continue
+                done = subprocess.run(
+                    command, cwd=desk, env=environment, capture_output=True, text=True, input=""
+                )
+                is_a_verdict = done.returncode == 1 and "--fail-on" in step
+                assert done.returncode == 0 or is_a_verdict, f"{step}\n{done.stderr}"
+                assert "Traceback" not in done.stderr, step
+
+
+def started(command, desk, environment, running):
+    """It runs until the end of the page. Gives the address at which it serves, if it does."""
+    log = desk / "messages"
+    log.unlink(missing_ok=True)
+    with log.open("w") as messages:
+        process = subprocess.Popen(
+            command, cwd=desk, env=environment, stderr=messages, start_new_session=True
+        )
+    running.callback(stop, process)
+    wait_until(lambda: "Ctrl-C stops" in log.read_text() or process.poll() is not None)
+    assert process.poll() is None, f"{command[-1]}\n{log.read_text()}"
+    address = re.search(r"Serving at (\S+)", log.read_text())
+    return address and address[1]
+
+
+def stop(process):
+    with suppress(ProcessLookupError):
+        os.killpg(process.pid, signal.SIGTERM)
+    process.wait(PATIENCE_SECONDS)
