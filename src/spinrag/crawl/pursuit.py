@@ -17,11 +17,11 @@ def strategies_for(options: Options) -> Iterator[type[Strategy]]:
     """Each sees the leads of those before it. The large ones are loaded only when wanted."""
     yield from (Backlinks, Ascent)
     if options.forms:
-        from spinrag.strategy.forms import Forms
+        from spinrag.strategy.forms.strategy import Forms
 
         yield Forms
     if options.has_topic:
-        from spinrag.strategy.focus import Focus
+        from spinrag.strategy.focus.strategy import Focus
 
         yield Focus
 

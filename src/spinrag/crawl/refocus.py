@@ -29,7 +29,7 @@ def refocus(db: Database, options: Options, stop: threading.Event) -> None:
             with db.transaction():
                 second_chances.reopen(db, [Reason.OFF_TOPIC])
         return
-    from spinrag.strategy.focus import Focus
+    from spinrag.strategy.focus.strategy import Focus
 
     with db.transaction():
         settings.remember(db, "topic", "changing")
@@ -64,7 +64,7 @@ def landing(db: Database, url: str) -> Entry | None:
 
 def _read_again(db: Database, options: Options, stop: threading.Event) -> None:
     """Score the stored pages and their links, as if they had just been fetched."""
-    from spinrag.strategy.focus import Focus
+    from spinrag.strategy.focus.strategy import Focus
 
     admission = Admission(settings.load_seeds(db))
     focus = Focus(Setting(options, admission.seed, admission.in_scope), {})

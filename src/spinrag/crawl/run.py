@@ -196,7 +196,7 @@ def _progress(
 def harvest_of(db: Database, options: Options) -> "Harvest | None":
     if not options.has_topic:
         return None
-    from spinrag.strategy.focus import Focus
     from spinrag.strategy.focus.harvest import Tally
+    from spinrag.strategy.focus.strategy import Focus
 
     return Tally.parse(strategies.recall(db, Focus.name, "tally")).harvest

@@ -2,7 +2,6 @@
 
 import json
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 from spinrag.model.options import Options
 from spinrag.model.text import count, one_line
@@ -12,9 +11,7 @@ from spinrag.report.why import why
 from spinrag.store import settings
 from spinrag.store.database import Database
 from spinrag.store.forms import tallies
-
-if TYPE_CHECKING:
-    from spinrag.strategy.forms.tally import Tally
+from spinrag.strategy.forms.tally import Tally
 
 LISTED = 5
 
@@ -66,12 +63,10 @@ def notes(db: Database, options: Options) -> list[str]:
     return [f"Form {form.action} was passed over: {form.detail}" for form in reports[:LISTED]]
 
 
-def _tallies(db: Database) -> list["Tally"]:
+def _tallies(db: Database) -> list[Tally]:
     """A form that never had its turn is the like of one that did, which stands for it."""
     if not (saved := tallies(db)):
         return []
-    from spinrag.strategy.forms.tally import Tally  # and with it the whole strategy
-
     found = (Tally(**json.loads(text)) for text in saved)
     return sorted(
         (tally for tally in found if tally.issued or tally.passed_over),
@@ -79,7 +74,7 @@ def _tallies(db: Database) -> list["Tally"]:
     )
 
 
-def _report(db: Database, tally: "Tally") -> FormReport:
+def _report(db: Database, tally: Tally) -> FormReport:
     return FormReport(
         action=tally.action,
         page=tally.page,
@@ -94,7 +89,7 @@ def _report(db: Database, tally: "Tally") -> FormReport:
     )
 
 
-def _detail(db: Database, tally: "Tally") -> str:
+def _detail(db: Database, tally: Tally) -> str:
     if tally.end == "failed":
         failure = why(db, tally.trouble)
         return sentence(failure.meaning, failure.detail, failure.remedy)
