@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from spinrag.defence import lint_groups
-from spinrag.defence.lint import MAX_OF_A_KIND, lint
+from spinrag.defence.robots import lint_groups
+from spinrag.defence.robots.lint import MAX_OF_A_KIND, lint
 from tests.cases import CASES
 
 ALL = "User-agent: *\n"

@@ -6,7 +6,7 @@ import pytest
 from typer.testing import CliRunner
 
 from spinrag.cli.robots import robots
-from spinrag.defence.robots_source import load
+from spinrag.defence.robots.source import load
 from spinrag.model.errors import SpinragError, UsageError
 from tests.server import Reply, page, redirect
 

@@ -9,9 +9,9 @@ from protego import Protego
 
 from spinrag import Robots
 from spinrag.defence.known import ROBOTS, Kind
-from spinrag.defence.lint import lint
-from spinrag.defence.robots_tags import tags_for
-from spinrag.defence.robots_writer import Wishes, write_robots
+from spinrag.defence.robots.lint import lint
+from spinrag.defence.robots.tags import tags_for
+from spinrag.defence.robots.writer import Wishes, write_robots
 from spinrag.model.errors import UsageError
 from spinrag.policy.directives import directives_for
 

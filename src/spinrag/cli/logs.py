@@ -47,7 +47,7 @@ def logs(
     from dataclasses import replace
 
     from spinrag.defence.logs.check import check
-    from spinrag.defence.robots_source import load
+    from spinrag.defence.robots.source import load
 
     if not files and sys.stdin.isatty():
         raise UsageError("name an access log, or pipe one in")

@@ -8,8 +8,8 @@ import typer
 from spinrag.cli.output import Styled, show, show_json, show_table, tell
 
 if TYPE_CHECKING:
-    from spinrag.defence.robots_source import RobotsSource
-    from spinrag.defence.robots_verdicts import Ruling
+    from spinrag.defence.robots.source import RobotsSource
+    from spinrag.defence.robots.verdicts import Ruling
 
 robots = typer.Typer(help="Test, check and write robots.txt.")
 
@@ -60,8 +60,8 @@ def test(
 
     Example: spinrag robots test robots.txt /articles/ --agent ai --expect disallowed
     """
-    from spinrag.defence.robots_source import names_robots_file
-    from spinrag.defence.robots_verdicts import rulings
+    from spinrag.defence.robots.source import names_robots_file
+    from spinrag.defence.robots.verdicts import rulings
     from spinrag.model.errors import SpinragError, UsageError
 
     loaded = _load(source, ca_cert)
@@ -106,8 +106,8 @@ def lint(
 
     Example: spinrag robots lint public/robots.txt --fail-on error
     """
-    from spinrag.defence.lint import lint_source
-    from spinrag.defence.problem import kinds_named
+    from spinrag.defence.robots.lint import lint_source
+    from spinrag.defence.robots.problem import kinds_named
     from spinrag.model.text import count
 
     fatal, ignored = kinds_named(fail_on or ()), kinds_named(ignore or ())
@@ -128,7 +128,7 @@ def lint(
 
 
 def _load(source: str, ca_cert: str | None) -> "RobotsSource":
-    from spinrag.defence.robots_source import load
+    from spinrag.defence.robots.source import load
     from spinrag.model.options import Options, read_options
 
     return load(source, Options(**read_options({"ca_cert": ca_cert} if ca_cert else {})))
@@ -196,7 +196,7 @@ def write(
 
     Example: spinrag robots write --noindex --follow
     """
-    from spinrag.defence.robots_writer import Wishes, write_robots
+    from spinrag.defence.robots.writer import Wishes, write_robots
     from spinrag.model.errors import UsageError
 
     wishes = Wishes(
@@ -231,7 +231,7 @@ def write(
 def _show_tags(
     index: bool | None, follow: bool | None, show_all: bool, agent: str | None, json: bool
 ) -> None:
-    from spinrag.defence.robots_tags import tags_for
+    from spinrag.defence.robots.tags import tags_for
 
     unsaid = (True, False) if show_all else (True,)
     found = [

@@ -7,7 +7,7 @@ from spinrag.defence.audit.report import Finding, Kind, Severity
 from spinrag.defence.audit.site import ANYONE, Site, quoted
 from spinrag.defence.known import ROBOTS
 from spinrag.defence.known import Kind as RobotKind
-from spinrag.defence.lint import lint
+from spinrag.defence.robots.lint import lint
 from spinrag.model.job import Kind as JobKind
 from spinrag.model.job import Via
 from spinrag.model.text import one_line

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from spinrag.defence.known import ROBOTS, Kind, robot_misspelt_as, robot_named, robots_of_kind
-from spinrag.defence.lint import SURE_BYTES, lint
-from spinrag.defence.robots_paths import file_patterns, folder_patterns, single_line
+from spinrag.defence.robots.lint import SURE_BYTES, lint
+from spinrag.defence.robots.paths import file_patterns, folder_patterns, single_line
 from spinrag.model.errors import UsageError
 from spinrag.model.url import has_scheme, is_web, parse_url
 from spinrag.policy.robots import Robots

@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterable, Iterator
 from urllib.parse import unquote
 
-from spinrag.defence.problem import Problem
+from spinrag.defence.robots.problem import Problem
 from spinrag.policy.robots import Rule
 
 _WORD = re.compile(

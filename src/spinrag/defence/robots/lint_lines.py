@@ -6,7 +6,7 @@ from difflib import get_close_matches
 from functools import lru_cache
 
 from spinrag.defence.known import robot_in, robot_misspelt_as, robot_named
-from spinrag.defence.problem import Problem
+from spinrag.defence.robots.problem import Problem
 from spinrag.policy.robots import quotable, record_on, seconds_in, token_of
 
 _Fault = tuple[str, str, str]

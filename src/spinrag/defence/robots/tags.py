@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from spinrag.defence.known import robots_of_kind
-from spinrag.defence.robots_writer import robot_name
+from spinrag.defence.robots.writer import robot_name
 from spinrag.model.errors import UsageError
 
 

@@ -7,8 +7,8 @@ from string import punctuation
 from urllib.parse import quote
 
 from spinrag.defence.known import robot_in, robots_of_kind, words_in
-from spinrag.defence.lint import is_html
-from spinrag.defence.robots_source import RobotsSource
+from spinrag.defence.robots.lint import is_html
+from spinrag.defence.robots.source import RobotsSource
 from spinrag.model.errors import UsageError
 from spinrag.model.url import origin_of, parse_url, split, unwrapped
 from spinrag.policy.robots import Robots, token_of

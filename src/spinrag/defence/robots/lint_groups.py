@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
-from spinrag.defence.problem import Problem
+from spinrag.defence.robots.problem import Problem
 from spinrag.model.text import count
 from spinrag.policy.robots import Pattern, Rule, record_on, token_of
 

@@ -6,15 +6,13 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
-from spinrag.defence.lint_groups import group_problems
-from spinrag.defence.lint_lines import line_problems
-from spinrag.defence.problem import Problem
-from spinrag.defence.robots_source import RobotsSource
-from spinrag.defence.secret_paths import secret_problems
+from spinrag.defence.robots.lint_groups import group_problems
+from spinrag.defence.robots.lint_lines import line_problems
+from spinrag.defence.robots.problem import Problem
+from spinrag.defence.robots.secret_paths import secret_problems
+from spinrag.defence.robots.source import RobotsSource
 from spinrag.model.text import one_line
 from spinrag.policy.robots import MAX_ROBOTS_BYTES, Robots, lines_of, quotable, record_on
-
-__all__ = ["Problem", "is_html", "lint", "lint_source"]
 
 MAX_OF_A_KIND = 100
 SURE_BYTES = 500 * 1024
