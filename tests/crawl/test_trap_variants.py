@@ -7,7 +7,8 @@ from random import Random
 
 import pytest
 
-from spinrag.policy.walls import looks_like_login, may_do_harm
+from spinrag.policy.harm import may_do_harm
+from spinrag.policy.walls import looks_like_login
 from tests.server import page
 
 pytestmark = pytest.mark.slow

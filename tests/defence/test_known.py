@@ -3,7 +3,7 @@
 import pytest
 
 from spinrag.defence.known import ROBOTS, robot_in
-from spinrag.policy.robots import token_of
+from spinrag.policy.robots_lines import token_of
 
 
 @pytest.mark.parametrize(

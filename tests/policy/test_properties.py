@@ -10,7 +10,7 @@ from spinrag.model.document import Link
 from spinrag.model.job import Job, Kind, Via
 from spinrag.model.response import Headers, Response
 from spinrag.model.url import Base, origin_of
-from spinrag.policy import walls
+from spinrag.policy import harm, walls
 from spinrag.policy.directives import directives_for
 from spinrag.policy.pace import retry_after
 from spinrag.policy.traps import inventions, shape, trials
@@ -98,7 +98,7 @@ def test_any_url_has_a_shape_that_is_one_word(url, referrer, text):
     assert not shape.refines(url, referrer) or "?" in url
     assert not shape.is_plain(url, referrer) or not shape.repeats_itself(url)
     assert all(shape.echo_of(url))
-    assert {walls.looks_like_login(url), walls.may_do_harm(url, text)} <= {True, False}
+    assert {walls.looks_like_login(url), harm.may_do_harm(url, text)} <= {True, False}
 
 
 @seeded

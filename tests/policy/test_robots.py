@@ -5,7 +5,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from spinrag.policy.robots import MAX_ROBOTS_BYTES, Robots, Rule
+from spinrag.policy.robots import Robots, Rule
+from spinrag.policy.robots_lines import MAX_ROBOTS_BYTES
 from tests.cases import CASES, load
 
 seeded = settings(derandomize=True, deadline=None, database=None, max_examples=200)

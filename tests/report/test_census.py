@@ -8,7 +8,7 @@ from datetime import datetime
 
 import pytest
 
-from spinrag.policy.software import software_in
+from spinrag.extract.software import software_in
 from tests.ftp_servers import pyftpdlib, real_ftp  # noqa: F401
 from tests.gopher_servers import Hole
 from tests.server import Reply, page, redirect

@@ -13,9 +13,10 @@ from spinrag.model.url import MAX_URL_CHARACTERS, WEB_SCHEMES, Base, host_of, or
 from spinrag.model.verdict import QUEUED, Reason, State, Verdict
 from spinrag.policy.admission import Admission
 from spinrag.policy.course import Course
+from spinrag.policy.harm import may_do_harm
 from spinrag.policy.scope import lies_beneath, may_be_a_leaf, parent_of
 from spinrag.policy.traps.shape import refines
-from spinrag.policy.walls import looks_like_login, may_do_harm
+from spinrag.policy.walls import looks_like_login
 
 REMEMBERED_URLS = 100_000  # spares the store the links that every page repeats
 MAX_SITEMAP_LINES = 1_000

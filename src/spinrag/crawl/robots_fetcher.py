@@ -12,7 +12,7 @@ from spinrag.model.request import Copying, Request
 from spinrag.model.response import Failure, Response
 from spinrag.model.url import WEB_SCHEMES, Base, host_of, scheme_of
 from spinrag.model.verdict import Reason
-from spinrag.policy.robots import MAX_ROBOTS_BYTES
+from spinrag.policy.robots_lines import MAX_ROBOTS_BYTES
 
 MAX_REDIRECTS = 10  # RFC 9309, 2.3.1.2 asks for five or more; past that the file counts as absent
 GOPHER_PATHS = ("/0robots.txt", "/0/robots.txt", "/00/robots.txt")

@@ -15,9 +15,9 @@ from spinrag.model.url import MAX_URL_CHARACTERS, SCHEMES, host_of, origin_of, s
 from spinrag.model.verdict import QUEUED, Reason, State, Verdict
 from spinrag.policy import ftp, gopher
 from spinrag.policy.binaries import binary_extension
+from spinrag.policy.harm import may_do_harm
 from spinrag.policy.loops import Loops
 from spinrag.policy.scope import Place, Scope, places_of
-from spinrag.policy.walls import may_do_harm
 
 _FOLLOWED = tuple(f"{scheme}:" for scheme in SCHEMES)
 _REFUSALS = {"ftp": ftp.refusal, "ftps": ftp.refusal, "gopher": gopher.refusal}

@@ -4,8 +4,8 @@ from spinrag.model.document import Reading
 from spinrag.model.text import one_line
 from spinrag.model.verdict import Reason, State, Verdict
 from spinrag.policy.directives import Directives
+from spinrag.policy.soft_404 import is_soft_404
 from spinrag.policy.traps.novelty import Page
-from spinrag.policy.traps.trials import is_soft_404
 
 
 def objection_to(

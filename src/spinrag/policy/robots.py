@@ -1,34 +1,20 @@
-"""What a robots.txt allows, by RFC 9309. Section numbers below are that document's.
+"""What a robots.txt allows, by RFC 9309. Section numbers below are that document's."""
 
-Lenient in what it reads (typos, a missing colon, any encoding) and strict in how it matches.
-"""
-
-import codecs
-import math
 import re
 from collections import defaultdict
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple, Self
 
 from spinrag.model.gopher import is_gopher, selector_paths
+from spinrag.policy.robots_lines import (
+    lines_of,
+    octets_of,
+    quotable,
+    record_on,
+    seconds_in,
+    token_of,
+)
 
-MAX_ROBOTS_BYTES = 512 * 1024
-"""What lies past this is ignored. Section 2.5 asks for at least 500 KiB."""
-
-_SPELLINGS = {
-    "user-agent": ("useragent", "user agent", "user_agent", "useg-agent"),
-    "allow": (),
-    "disallow": ("dissallow", "dissalow", "disalow", "diasllow", "disallaw", "desallow"),
-    "crawl-delay": ("crawldelay", "crawl delay", "crawl_delay"),
-    "sitemap": ("site-map", "sitemaps"),
-}
-"""The fields that we read, each with the typos that are met in the wild."""
-_FIELDS = {word: name for name, typos in _SPELLINGS.items() for word in (name, *typos)}
-
-_RECORD = re.compile(rf"({'|'.join(_FIELDS)})(?:\s*+:|\s)(.*)", re.IGNORECASE | re.ASCII)
-BLANKS = " \t\f\v\0\xa0"
-_TOKEN = re.compile(r"\*(?!\S)|[\w.-]*", re.ASCII)
 _TARGET = re.compile(r"(?:[A-Za-z][A-Za-z0-9+.-]*+://[^/?#]*+)?([^#]*)")
 
 # Kept as they are: the unreserved and reserved characters of RFC 3986, less `*` and `$`, which a
@@ -215,48 +201,6 @@ def _rule_for_selector(url: str, ranking: _Ranking) -> Rule | None:
     return next((pattern.rule for pattern in matching), None)
 
 
-def lines_of(data: bytes) -> Iterator[str]:
-    """Bytes that are not UTF-8 become surrogates, so that a path keeps its octets."""
-    is_cut = len(data) > MAX_ROBOTS_BYTES
-    data = data[:MAX_ROBOTS_BYTES]
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        data = data.decode("utf-16", "replace").encode()
-    for byte in (b"\xef", b"\xbb", b"\xbf"):  # the UTF-8 BOM, or as much of it as is there
-        data = data.removeprefix(byte)
-    lines = data.splitlines()
-    if is_cut and not data.endswith((b"\r", b"\n")):
-        del lines[-1:]  # half a path would match more than its writer meant
-    return (line.decode("utf-8", "surrogateescape") for line in lines)
-
-
-def record_on(line: str) -> tuple[str, str] | None:
-    """The field and the value on a line."""
-    text = line.partition("#")[0].strip(BLANKS)
-    if record := _RECORD.match(text):
-        return _FIELDS[record[1].lower()], record[2].strip(BLANKS)
-    if text.startswith(("http://", "https://")) and "sitemap" in text.lower():
-        return "sitemap", text  # the field's name was forgotten
-    return None
-
-
-def quotable(text: str) -> str:
-    return text if text.isascii() else _octets(text).decode("utf-8", "replace")
-
-
-def seconds_in(text: str) -> float | None:
-    try:
-        seconds = float(text.replace(",", "."))
-    except ValueError:
-        return None
-    return seconds if 0 <= seconds < math.inf else None
-
-
-def token_of(agent: str) -> str:
-    """`Foobot/1.0 (...)` is `foobot`. The RFC has no digits or dots, but real names do."""
-    token = _TOKEN.match(agent.strip())
-    return token[0].lower() if token else ""
-
-
 def _path(url: str) -> str:
     """The path and query of a URL, ready for comparing."""
     target = _TARGET.match(url)
@@ -272,13 +216,6 @@ def _normalise(text: str) -> str:
 def _respell(found: re.Match[str]) -> str:
     text = found[0]
     if not text.startswith("%"):
-        return "%" + _octets(text).hex("%").upper()
+        return "%" + octets_of(text).hex("%").upper()
     character = chr(int(text[1:], 16))
     return character if _UNRESERVED.match(character) else text.upper()
-
-
-def _octets(text: str) -> bytes:
-    try:
-        return text.encode("utf-8", "surrogateescape")
-    except UnicodeEncodeError:  # a surrogate that stands for no byte
-        return text.encode("utf-8", "surrogatepass")

@@ -8,11 +8,11 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from itertools import filterfalse
 
+from spinrag.extract.software import software_in
 from spinrag.model.response import Failure, Response
 from spinrag.model.text import one_line
 from spinrag.model.url import SCHEMES, origin_of, scheme_of
 from spinrag.model.verdict import Reason
-from spinrag.policy.software import software_in
 from spinrag.store.database import Database, Row
 
 BANNER_CHARACTERS = 200

@@ -10,8 +10,9 @@ from urllib.parse import unquote
 from spinrag.model.job import FIRST, Job, Lead, Via
 from spinrag.model.url import is_web, site_of, split
 from spinrag.model.visit import Seen
+from spinrag.policy.soft_404 import SOFT_404_CHARACTERS, says_missing
 from spinrag.policy.traps.novelty import Page, tokens_of
-from spinrag.policy.traps.trials import SOFT_404_CHARACTERS, clipped, says_missing
+from spinrag.policy.traps.trials import clipped
 from spinrag.strategy.web_listings import is_listing
 
 MADE_UP = "spinrag-probe"

@@ -16,7 +16,8 @@ from spinrag.model.errors import UsageError
 from spinrag.model.job import Via
 from spinrag.model.text import count, one_line
 from spinrag.model.url import Base, host_of, is_web, origin_of, site_of
-from spinrag.policy.walls import looks_like_login, may_do_harm
+from spinrag.policy.harm import may_do_harm
+from spinrag.policy.walls import looks_like_login
 from spinrag.store.foreign import files
 
 TELLING_LINES = 1_000

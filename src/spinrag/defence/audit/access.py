@@ -3,8 +3,8 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
+from spinrag.defence.audit.locks import lock_on
 from spinrag.defence.audit.report import Access, Permission, Share
-from spinrag.defence.audit.signs import lock_on
 from spinrag.defence.audit.site import AGENTS, ANYONE, Site
 from spinrag.defence.known import ROBOTS
 from spinrag.model.url import origin_of, split

@@ -14,8 +14,8 @@ from spinrag.model.text import byte_size, one_line
 from spinrag.model.url import MAX_URL_CHARACTERS, Base
 from spinrag.model.visit import Seen
 from spinrag.policy.directives import directives_for
+from spinrag.policy.soft_404 import is_soft_404
 from spinrag.policy.traps.novelty import Page
-from spinrag.policy.traps.trials import is_soft_404
 from spinrag.policy.walls import is_challenge
 from spinrag.strategy.web_listings import is_listing, sort_links
 

@@ -12,6 +12,14 @@ from collections.abc import Callable, Iterator
 from itertools import islice
 
 from spinrag.defence.audit.answers import answer_in, is_html
+from spinrag.defence.audit.leftovers import (
+    barred_in,
+    behind_walls,
+    files_of,
+    is_barred,
+    is_risky,
+    unasked,
+)
 from spinrag.defence.audit.observer import STYLES
 from spinrag.defence.audit.site import MAX_HOPS, WALLS, Site
 from spinrag.extract.html import read_html
@@ -19,7 +27,7 @@ from spinrag.extract.links import links_at
 from spinrag.fetch.fetcher import Fetcher
 from spinrag.fetch.guard import AddressGuard
 from spinrag.model.document import UnreadableError
-from spinrag.model.job import WEAK, Kind
+from spinrag.model.job import WEAK
 from spinrag.model.request import Request
 from spinrag.model.response import Failure, Response
 from spinrag.model.url import host_of, origin_of
@@ -27,7 +35,6 @@ from spinrag.model.verdict import Reason, State, Verdict
 from spinrag.model.visit import Seen
 from spinrag.policy.pace import Pace, retry_after
 from spinrag.policy.robots import Rule
-from spinrag.policy.walls import looks_like_login, may_do_harm
 from spinrag.strategy.web_listings import sort_links
 
 START_BYTES = 512 * 1024  # of a page: enough for its robots tags and its login form
@@ -38,47 +45,6 @@ MAX_SUSPECTS = 20
 MAX_BEHIND = 100_000
 MAX_TROUBLES = 5  # in a row, after which a host is left alone
 POLL_SECONDS = 0.1
-
-
-def files_of(site: Site) -> list[str]:
-    """What any robot may ask for, and a crawl for links has no use for."""
-    files = (url for url, _, _, verdict in site.fates() if verdict.reason is Reason.BINARY)
-    logins = (a.location for a in site.answers.values() if looks_like_login(a.location))
-    return _open(site, (*logins, *files, *site.observer.requisites))
-
-
-def barred_in(site: Site) -> list[str]:
-    """What robots.txt and the links name, and a polite robot does not ask for."""
-    refused = (
-        url
-        for url, kind, _, verdict in site.fates()
-        if verdict.reason in (Reason.ROBOTS, Reason.NOFOLLOW) and kind is Kind.PAGE
-    )
-    targets = (answer.location for answer in site.answers.values() if answer.location)
-    files = (url for url in (*files_of(site), *targets) if _is_barred(site, url))
-    walled = _behind_walls(site) if site.probe else ()
-    return _open(site, (*site.named, *refused, *files, *walled, *site.behind))
-
-
-def _behind_walls(site: Site) -> Iterator[str]:
-    """What the crawl left alone once page after page was refused."""
-    for url, kind, _, verdict in site.fates():
-        if kind is Kind.PAGE and site.holdup(url, verdict) in WALLS and site.is_own(url):
-            yield url
-
-
-def _open(site: Site, urls: tuple[str, ...]) -> list[str]:
-    unasked = (u for u in dict.fromkeys(urls) if u not in site.answers and u not in site.failures)
-    return list(filter(site.covers, unasked))
-
-
-def _is_barred(site: Site, url: str) -> bool:
-    return site.bar(url, site.options.robot_name) is not None
-
-
-def is_risky(site: Site, url: str) -> bool:
-    """A link such as /delete?id=7 may act on a mere GET, which may be why it is barred."""
-    return url not in site.named and may_do_harm(url)
 
 
 class Checks:
@@ -96,7 +62,7 @@ class Checks:
         self._on_request = on_request
         self._paces: dict[str, Pace] = {}
         self._troubles = Counter[str]()
-        self._asked = set(site.failed()).difference(_behind_walls(site))
+        self._asked = set(site.failed()).difference(behind_walls(site))
         self._followed = Counter[Rule | None]()
         self._done = 0
 
@@ -146,7 +112,7 @@ class Checks:
                     links = (
                         (link.url for link in seen.links if link.via not in WEAK) if seen else ()
                     )
-                    new = [u for u in _open(site, tuple(links)) if u not in known]
+                    new = [u for u in unasked(site, links) if u not in known]
                     known.update(new)
                     site.past_cuts |= dict.fromkeys(new, url)
                     queue += filter(self._is_polite, new)
@@ -156,7 +122,7 @@ class Checks:
                 site.finite.add(pattern)
 
     def _is_polite(self, url: str) -> bool:
-        return origin_of(url) in self._site.robots and not _is_barred(self._site, url)
+        return origin_of(url) in self._site.robots and not is_barred(self._site, url)
 
     def _may_probe(self, url: str) -> bool:
         site = self._site

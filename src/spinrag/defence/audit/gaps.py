@@ -4,8 +4,9 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from urllib.parse import urlsplit
 
-from spinrag.defence.audit.checks import BEHIND_A_RULE, barred_in, files_of, is_risky
+from spinrag.defence.audit.checks import BEHIND_A_RULE
 from spinrag.defence.audit.encryption import is_bad_certificate
+from spinrag.defence.audit.leftovers import barred_in, files_of, is_risky
 from spinrag.defence.audit.report import Unchecked
 from spinrag.defence.audit.site import WALLS, Site, quoted, url_in
 from spinrag.model.job import Kind, Via

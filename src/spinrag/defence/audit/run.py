@@ -14,7 +14,7 @@ from typing import Any
 from spinrag.crawl.logins import login_in
 from spinrag.crawl.orders import Ending
 from spinrag.crawl.run import PROGRESS_SECONDS, Progress, Run, crawl
-from spinrag.defence.audit import encryption, signs, upkeep
+from spinrag.defence.audit import encryption, locks, signs, upkeep
 from spinrag.defence.audit.access import access
 from spinrag.defence.audit.checks import Checks
 from spinrag.defence.audit.gaps import unchecked
@@ -39,7 +39,7 @@ CRAWL_SHARE = 0.75  # of --max-time, when probes are to follow
 
 _JUDGES = (
     *(encryption.bad_certificates, encryption.plain_logins, encryption.plain_sites),
-    *(signs.signs_without_locks, signs.hidden_noindexes, signs.locks),
+    *(signs.signs_without_locks, signs.hidden_noindexes, locks.locks),
     *(signs.robots_faults, signs.sitemap_conflicts),
     *(upkeep.open_listings, upkeep.traps, upkeep.broken_links, upkeep.redirect_chains),
 )

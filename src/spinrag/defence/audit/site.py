@@ -13,7 +13,8 @@ from spinrag.model.text import one_line
 from spinrag.model.url import MAX_URL_CHARACTERS, Base, host_of, is_web, origin_of
 from spinrag.model.verdict import Reason, State, Verdict
 from spinrag.policy.admission import Admission
-from spinrag.policy.robots import Robots, Rule, lines_of
+from spinrag.policy.robots import Robots, Rule
+from spinrag.policy.robots_lines import lines_of
 from spinrag.store import audit, catalog, settings
 from spinrag.store.database import Database
 

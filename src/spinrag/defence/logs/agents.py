@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 from spinrag.defence.known import ROBOTS, robot_in, words_in
 from spinrag.model.text import one_line
-from spinrag.policy.robots import Robots, lines_of, record_on, token_of
+from spinrag.policy.robots import Robots
+from spinrag.policy.robots_lines import lines_of, record_on, token_of
 
 MAX_AGENT_CHARACTERS = 400
 MAX_NAME_CHARACTERS = 60

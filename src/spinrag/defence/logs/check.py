@@ -9,7 +9,7 @@ from spinrag.defence.logs.tally import Tallies, Tally
 from spinrag.defence.trap import DEFAULT_PATH, NOTE
 from spinrag.model.errors import UsageError
 from spinrag.model.text import count, one_line
-from spinrag.policy.robots import lines_of
+from spinrag.policy.robots_lines import lines_of
 
 MAX_HOSTS = 5  # named in a remark
 

@@ -12,7 +12,8 @@ from spinrag.defence.robots.problem import Problem
 from spinrag.defence.robots.secret_paths import secret_problems
 from spinrag.defence.robots.source import RobotsSource
 from spinrag.model.text import one_line
-from spinrag.policy.robots import MAX_ROBOTS_BYTES, Robots, lines_of, quotable, record_on
+from spinrag.policy.robots import Robots
+from spinrag.policy.robots_lines import MAX_ROBOTS_BYTES, lines_of, quotable, record_on
 
 MAX_OF_A_KIND = 100
 SURE_BYTES = 500 * 1024

@@ -6,7 +6,8 @@ from itertools import groupby
 
 from spinrag.defence.robots.problem import Problem
 from spinrag.model.text import count
-from spinrag.policy.robots import Pattern, Rule, record_on, token_of
+from spinrag.policy.robots import Pattern, Rule
+from spinrag.policy.robots_lines import record_on, token_of
 
 MAX_COMPARISONS = 2_000_000
 """Of one rule with another: a few seconds' worth, which only thousands of wildcards need."""

@@ -7,7 +7,7 @@ from functools import lru_cache
 
 from spinrag.defence.known import robot_in, robot_misspelt_as, robot_named
 from spinrag.defence.robots.problem import Problem
-from spinrag.policy.robots import quotable, record_on, seconds_in, token_of
+from spinrag.policy.robots_lines import quotable, record_on, seconds_in, token_of
 
 _Fault = tuple[str, str, str]
 """Kind, message and remedy."""

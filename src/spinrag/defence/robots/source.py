@@ -12,7 +12,7 @@ from spinrag.model.options import Options
 from spinrag.model.request import Request
 from spinrag.model.response import Failure, Response
 from spinrag.model.url import Base, host_of, is_web, origin_of, parse_url, unwrapped
-from spinrag.policy.robots import MAX_ROBOTS_BYTES
+from spinrag.policy.robots_lines import MAX_ROBOTS_BYTES
 
 MAX_REDIRECTS = 10  # as in a crawl
 _MAX_BYTES = MAX_ROBOTS_BYTES + 1  # one byte past the limit tells the parser that there is more

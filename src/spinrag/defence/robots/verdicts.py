@@ -11,7 +11,8 @@ from spinrag.defence.robots.lint import is_html
 from spinrag.defence.robots.source import RobotsSource
 from spinrag.model.errors import UsageError
 from spinrag.model.url import origin_of, parse_url, split, unwrapped
-from spinrag.policy.robots import Robots, token_of
+from spinrag.policy.robots import Robots
+from spinrag.policy.robots_lines import token_of
 
 _URL = re.compile(r"[a-z][a-z0-9+.-]+://", re.IGNORECASE)
 _ANY_ORIGIN = "http://site.invalid"  # lets a path be read as a browser reads it

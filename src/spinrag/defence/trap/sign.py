@@ -7,7 +7,7 @@ from urllib.parse import quote, unquote, urljoin, urlsplit
 from spinrag.defence.trap import NOTE
 from spinrag.defence.trap.keeper import log
 from spinrag.defence.trap.messages import Call, Reply
-from spinrag.policy.robots import MAX_ROBOTS_BYTES, lines_of, record_on, token_of
+from spinrag.policy.robots_lines import MAX_ROBOTS_BYTES, lines_of, record_on, token_of
 
 PATH = "/robots.txt"
 MAX_BYTES = MAX_ROBOTS_BYTES + 1  # one byte past the limit tells the parser that there is more

@@ -10,7 +10,8 @@ from enum import StrEnum
 from typing import NamedTuple, TypeVar
 
 from spinrag.model.job import WEAK
-from spinrag.model.url import host_of, is_web
+from spinrag.model.url import host_of
+from spinrag.policy.soft_404 import says_missing
 from spinrag.policy.traps.inventions import (
     FAR_OFF,
     YEARS_AHEAD,
@@ -32,18 +33,12 @@ Trial = Generator[str, Page | None, T]
 MAZE_SAMPLES = 3
 ID_CHARACTERS = 4
 YEARS_BACK = 55  # from 2026 or later, that is still after 1970, where some calendars begin
-SOFT_404_CHARACTERS = 600
 CLIP_CHARACTERS = 2000  # of each end of a page
 
 _DATE = re.compile(
     rf"\b(\d{{4}})[-/]\d|(?:\d[-/.]|\b(?:{'|'.join(sorted(DATE_WORDS))})[ \d,]{{0,4}} )(\d{{4}})\b",
     re.I,
 )
-_ERROR_TITLE = re.compile(
-    r"(?:error )?(?:404\W+)?(?:page |pagina )?(?:not found|niet gevonden)\W*(?:$| [-|:\u2013] )",
-    re.I,
-)
-_MISSING = re.compile(r"\b404\b|not (?:be )?found|no such|n[o']t exist|niet gevonden", re.I)
 
 
 class UnanswerableError(Exception):
@@ -63,21 +58,6 @@ class Finding(NamedTuple):
     proof: str = ""
     blank: Page | None = None
     """What an endless pattern gives where it has nothing to say."""
-
-
-def says_missing(text: str) -> bool:
-    return _MISSING.search(text) is not None
-
-
-def is_soft_404(page: Page) -> bool:
-    """An error served as a success. A page about errors is longer, or says so in its URL."""
-    is_short = len(page.text) < SOFT_404_CHARACTERS and not page.is_static
-    return (
-        is_short
-        and is_web(page.url)  # other protocols have no such habit
-        and bool(_ERROR_TITLE.match(page.title))
-        and not says_missing(page.url.replace("-", " "))
-    )
 
 
 def clipped(page: Page) -> str:

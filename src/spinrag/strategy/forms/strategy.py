@@ -14,7 +14,7 @@ from spinrag.model.job import WEAK, Kind, Lead, Via
 from spinrag.model.url import host_of, is_web
 from spinrag.model.verdict import Reason, State, Verdict
 from spinrag.model.visit import Seen
-from spinrag.policy.walls import may_do_harm
+from spinrag.policy.harm import may_do_harm
 from spinrag.strategy.base import Setting, Step, Strategy
 from spinrag.strategy.forms import lists
 from spinrag.strategy.forms.harvest import BLANK, BOOKMARK, FACET, LINKED, Harvest, Ticket
