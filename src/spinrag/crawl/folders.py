@@ -6,6 +6,7 @@ from dataclasses import replace
 from spinrag.crawl.discovery import Discovery
 from spinrag.crawl.frontier import Frontier
 from spinrag.crawl.items import Items
+from spinrag.model.dates import time_of
 from spinrag.model.document import Item, Link
 from spinrag.model.ftp import MAX_LISTING_BYTES, is_folder, name_from, path_of
 from spinrag.model.job import Job, Kind, Sighting, Via
@@ -15,7 +16,6 @@ from spinrag.model.text import printable
 from spinrag.model.verdict import QUEUED, State, Verdict
 from spinrag.policy.ftp import may_be_a_folder
 from spinrag.policy.loops import SCOUTING_DEPTH, same_as
-from spinrag.policy.pace import timestamp
 
 
 class Folders:
@@ -68,5 +68,5 @@ class Folders:
         url, headers = redirect.headers.get("location"), redirect.headers
         name = printable(name_from(path_of(url).rpartition(b"/")[2]))
         size, date = headers.get("content-length"), headers.get("last-modified")
-        item = Item(url, name, "file", int(size) if size else None, timestamp(date))
+        item = Item(url, name, "file", int(size) if size else None, time_of(date))
         self._items.take(replace(job, depth=job.depth - 1), [item])

@@ -7,6 +7,7 @@ from spinrag.model.document import Document
 from spinrag.model.job import Answer
 from spinrag.model.verdict import Reason, State, Verdict
 from spinrag.model.visit import Outcome, Visit
+from spinrag.policy.walls import has_password_field
 
 PATIENCE_SECONDS = 7 * 86400  # with a doubtful answer
 CROWD = 3  # different pages that turn into one text
@@ -40,7 +41,6 @@ _NOTICE = re.compile(
     r"|database (?:error|connection)|internal server error|bad gateway",
     re.IGNORECASE | re.MULTILINE,
 )
-_PASSWORD_FIELD = re.compile(rb"""type\s*=\s*["']?password""", re.IGNORECASE)
 
 
 def is_same(old: Document, new: Document) -> bool:
@@ -88,7 +88,7 @@ def may_be_a_notice(page: Document) -> bool:
 
 def is_notice(page: Document, source: bytes) -> bool:
     """Whether it reads as a notice of maintenance, or asks for a login."""
-    is_telling = _NOTICE.search(f"{page.title}\n{page.text}") or _PASSWORD_FIELD.search(source)
+    is_telling = _NOTICE.search(f"{page.title}\n{page.text}") or has_password_field(source)
     return may_be_a_notice(page) and bool(is_telling)
 
 

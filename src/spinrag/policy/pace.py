@@ -1,8 +1,8 @@
 """When a host may get its next request."""
 
 from collections import deque
-from email.utils import mktime_tz, parsedate_tz
 
+from spinrag.model.dates import time_of
 from spinrag.model.response import Response
 
 MAX_WAIT_SECONDS = 300  # a host that asks for more is left for a later run
@@ -24,18 +24,10 @@ def retry_after(response: Response, now: float) -> float | None:
     whole = value.partition(".")[0]
     if whole.isdecimal():
         return float(whole[:9]) + (whole != value)
-    if (date := timestamp(value)) is None:
+    if (date := time_of(value)) is None:
         return None
     # The server's clock may be off, but the distance between its two dates is not.
-    return min(max(0.0, date - (timestamp(response.headers.get("date")) or now)), 1e9)
-
-
-def timestamp(date: str) -> float | None:
-    try:
-        parts = parsedate_tz(date)
-        return None if parts is None else float(mktime_tz(parts))
-    except (ValueError, OverflowError):
-        return None
+    return min(max(0.0, date - (time_of(response.headers.get("date")) or now)), 1e9)
 
 
 class Pace:

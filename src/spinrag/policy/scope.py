@@ -21,7 +21,7 @@ def _path(url: str) -> str:
     return (selector_paths(url)[0] if is_gopher(url) else split(url)[1]).partition("?")[0]
 
 
-def _service(url: str) -> tuple[str, str]:
+def service_of(url: str) -> tuple[str, str]:
     """A site in one protocol, with or without TLS."""
     return scheme_of(url).removesuffix("s"), site_of(url)
 
@@ -48,7 +48,7 @@ def parent_of(root: str) -> str:
 
 
 def lies_beneath(url: str, root: str) -> bool:
-    return _service(url) == _service(root) and _path(url).startswith(folder_of(root))
+    return service_of(url) == service_of(root) and _path(url).startswith(folder_of(root))
 
 
 @cache
@@ -74,7 +74,7 @@ def _registered(host: str) -> str:
 
 def places_of(url: str, with_domain: bool) -> Iterator[Place]:
     """Its host, its domain, and every folder that it lies in."""
-    host, site, path = host_of(url), _service(url), unquote(_path(url)) + "/"
+    host, site, path = host_of(url), service_of(url), unquote(_path(url)) + "/"
     yield "host", host, ""
     if with_domain:
         yield "domain", domain_of(host), ""
@@ -90,10 +90,9 @@ class Scope:
         self._kind = kind_of(seed)
         self.hosts = frozenset(map(host_of, seed.roots))
         self.domains = frozenset(map(domain_of, self.hosts) if self._kind == "domain" else ())
-        self._roots = seed.roots
         self._folders: dict[tuple[str, str], tuple[str, ...]] = {}
         for root in seed.roots:
-            site = _service(root)
+            site = service_of(root)
             self._folders[site] = (*self._folders.get(site, ()), unquote(folder_of(root)))
         self._surely = tuple(
             origin_of(root) + folder_of(root) for root in seed.roots if is_web(root)
@@ -104,7 +103,7 @@ class Scope:
             return True
         match self._kind:
             case "prefix":
-                folders = self._folders.get(_service(url))
+                folders = self._folders.get(service_of(url))
                 return folders is not None and (unquote(_path(url)) + "/").startswith(folders)
             case "host":
                 return host_of(url) in self.hosts

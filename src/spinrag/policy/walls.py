@@ -23,6 +23,7 @@ _LOGIN_PATH = re.compile(
     r".*(?:next|return|redir|continue|client_id|saml|service|target|url|state)",
     re.IGNORECASE,
 )
+_PASSWORD_FIELD = re.compile(rb"""type\s*=\s*["']?password""", re.IGNORECASE)
 _CHALLENGE_WORDS = (
     r"just a moment\.\.\.|checking your browser|enable javascript and cookies to continue"
     r"|(?:verify|confirm)(?:ing)? (?:that )?you(?: a|\W)re (?:a )?human|are you a robot"
@@ -39,6 +40,10 @@ def looks_like_login(url: str) -> bool:
     host = host_of(url)
     is_login_host = host.count(".") > 1 and _LOGIN_HOST.match(host)
     return is_web(url) and bool(is_login_host or _LOGIN_PATH.search(split(url)[1]))
+
+
+def has_password_field(markup: bytes) -> bool:
+    return _PASSWORD_FIELD.search(markup) is not None
 
 
 def is_challenge(response: Response) -> bool:

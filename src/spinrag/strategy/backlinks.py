@@ -11,9 +11,9 @@ from spinrag.model.document import Link
 from spinrag.model.gopher import is_gopher, selector_paths
 from spinrag.model.job import WEAK, Job, Via
 from spinrag.model.seed import Seed
-from spinrag.model.url import host_of, scheme_of, site_of, split
+from spinrag.model.url import host_of, split
 from spinrag.model.verdict import Reason, State, Verdict
-from spinrag.policy.scope import folder_of, may_be_a_leaf
+from spinrag.policy.scope import folder_of, may_be_a_leaf, service_of
 from spinrag.strategy.base import Setting, Step, Strategy
 
 # A saved key is one of these, and a URL.
@@ -33,10 +33,6 @@ class Fate(StrEnum):
     DENIED = "denied"
 
 
-def _site(url: str) -> tuple[str, str]:
-    return scheme_of(url).removesuffix("s"), site_of(url)
-
-
 def _target(url: str) -> str:
     return unquote(selector_paths(url)[0] if is_gopher(url) else split(url)[1])
 
@@ -53,13 +49,13 @@ class Targets:
             self.add_alias(root, seed.id)
             name = split(root)[1].rpartition("/")[2]
             if "?" not in root and (not name or name.startswith("index.") or may_be_a_leaf(root)):
-                self._folders[_site(root)].setdefault(unquote(folder_of(root)), seed.id)
+                self._folders[service_of(root)].setdefault(unquote(folder_of(root)), seed.id)
 
     def add_alias(self, url: str, seed: int) -> None:
-        self._pages[_site(url)].setdefault(_target(url), seed)
+        self._pages[service_of(url)].setdefault(_target(url), seed)
 
     def seed_at(self, url: str) -> int | None:
-        if (pages := self._pages.get(site := _site(url))) is None:
+        if (pages := self._pages.get(site := service_of(url))) is None:
             return None
         target, folders = _target(url), self._folders[site]
         path = target.partition("?")[0]

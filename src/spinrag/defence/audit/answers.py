@@ -16,14 +16,13 @@ from spinrag.model.visit import Seen
 from spinrag.policy.directives import directives_for
 from spinrag.policy.soft_404 import is_soft_404
 from spinrag.policy.traps.novelty import Page
-from spinrag.policy.walls import is_challenge
+from spinrag.policy.walls import CHALLENGE, has_password_field, is_challenge
 from spinrag.strategy.web_listings import is_listing, sort_links
 
 LOGIN_CHARACTERS = 1_500  # a page with more text has a login box, and is not a login page
 MAX_FORMS = 20
 MAX_TAGS = 20
 
-_PASSWORD = re.compile(rb"""type\s*=\s*["']?password""", re.IGNORECASE)
 _LISTED_PATH = re.compile(r"(?:of|for|:|-) \[?/", re.IGNORECASE)  # "Index of birds" is an article
 _AGAINST_INDEXING = re.compile(r"noindex|none|unavailable_after", re.IGNORECASE)
 
@@ -100,9 +99,7 @@ def answer_in(response: Response, seen: Seen | None) -> Answer:
         one_line(headers.media_type, 100),
         response.size,
         location=((location and Base(url).resolve(location)) or "")[: MAX_URL_CHARACTERS + 1],
-        demand="a bot challenge"
-        if is_challenge(response)
-        else demand and f"WWW-Authenticate: {demand}",
+        demand=CHALLENGE if is_challenge(response) else demand and f"WWW-Authenticate: {demand}",
         headers=tuple(one_line(tag) for tag in islice(tags, MAX_TAGS)),
     )
     if seen is None:
@@ -124,7 +121,7 @@ def answer_in(response: Response, seen: Seen | None) -> Answer:
 
 def _password_target(response: Response) -> str:
     body = response.body
-    if not (_PASSWORD.search(body) and is_html(response.headers.media_type, body)):
+    if not (has_password_field(body) and is_html(response.headers.media_type, body)):
         return ""
     try:
         tree = parse_page(body, response.headers.charset).tree

@@ -6,7 +6,7 @@ from functools import cached_property
 
 from spinrag.defence.audit.observer import Observer
 from spinrag.defence.known import ROBOTS
-from spinrag.defence.trap import NOTE
+from spinrag.defence.trap.note import traps_noted_in
 from spinrag.model.job import Kind, Via
 from spinrag.model.options import Options
 from spinrag.model.text import one_line
@@ -14,7 +14,6 @@ from spinrag.model.url import MAX_URL_CHARACTERS, Base, host_of, is_web, origin_
 from spinrag.model.verdict import Reason, State, Verdict
 from spinrag.policy.admission import Admission
 from spinrag.policy.robots import Robots, Rule
-from spinrag.policy.robots_lines import lines_of
 from spinrag.store import audit, catalog, settings
 from spinrag.store.database import Database
 
@@ -121,10 +120,7 @@ class Site:
     def installed_traps(self) -> tuple[str, ...]:
         """Those of `SpiderTrap`, which notes its path in robots.txt."""
         return tuple(
-            origin + line.removeprefix(NOTE).strip()
-            for origin, body in self.files.items()
-            for line in lines_of(body)
-            if line.startswith(NOTE + "/")
+            origin + path for origin, body in self.files.items() for path in traps_noted_in(body)
         )
 
     @cached_property

@@ -6,10 +6,9 @@ from datetime import UTC, datetime
 
 from spinrag.defence.logs.reading import Logs, UnreadLine
 from spinrag.defence.logs.tally import Tallies, Tally
-from spinrag.defence.trap import DEFAULT_PATH, NOTE
+from spinrag.defence.trap.note import DEFAULT_PATH, traps_noted_in
 from spinrag.model.errors import UsageError
 from spinrag.model.text import count, one_line
-from spinrag.policy.robots_lines import lines_of
 
 MAX_HOSTS = 5  # named in a remark
 
@@ -61,7 +60,8 @@ def check(
     names: Sequence[str], robots_txt: bytes, trap: str | None = None, hosts: Sequence[str] = ()
 ) -> LogReport:
     """`-` is standard input. With `hosts`, requests that name another host are left out."""
-    trap = _trap_in(robots_txt) if trap is None else trap
+    if trap is None:
+        trap = next(iter(traps_noted_in(robots_txt)), DEFAULT_PATH)
     if not trap.startswith("/") or trap == "/":
         raise UsageError(f"--trap takes a path such as {DEFAULT_PATH}, not {trap!r}")
     trap = trap.removesuffix("/") + "/"
@@ -100,11 +100,6 @@ def check(
     return LogReport(
         robots, logs.lines, requests, others, logs.unread, logs.examples, trap, remarks
     )
-
-
-def _trap_in(robots_txt: bytes) -> str:
-    noted = (line.removeprefix(NOTE) for line in lines_of(robots_txt) if line.startswith(NOTE))
-    return next((path.strip() for path in noted if path.startswith("/")), DEFAULT_PATH)
 
 
 def _site(host: str) -> str:

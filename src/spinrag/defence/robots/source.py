@@ -17,7 +17,7 @@ from spinrag.policy.robots_lines import MAX_ROBOTS_BYTES
 MAX_REDIRECTS = 10  # as in a crawl
 _MAX_BYTES = MAX_ROBOTS_BYTES + 1  # one byte past the limit tells the parser that there is more
 
-_URL = re.compile(r"[a-z][a-z0-9+.-]+://", re.IGNORECASE)
+FULL_URL = re.compile(r"[a-z][a-z0-9+.-]+://", re.IGNORECASE)
 _HOST = re.compile(r"(?!robots\.)(?:localhost|[\w-]+(?:\.[\w-]+)+(?<!\.txt))(?::\d+)?(?:/|$)", re.I)
 
 
@@ -59,7 +59,7 @@ def load(file_or_url: str, options: Options | None = None) -> RobotsSource:
     text = unwrapped(file_or_url)
     if not text:
         raise UsageError("name a robots.txt: a file, a URL, or - for standard input")
-    if not _URL.match(text):
+    if not FULL_URL.match(text):
         path = Path(file_or_url)
         try:
             path = path / "robots.txt" if path.is_dir() else path
@@ -78,13 +78,13 @@ async def _fetch(text: str, options: Options) -> RobotsSource:
     guard = AddressGuard(options.allow_network)
     guard.trust_seed(host_of(url))
     async with Fetcher(options, guard) as fetcher:
-        if not _URL.match(text) and not await fetcher.speaks_tls(url):
+        if not FULL_URL.match(text) and not await fetcher.speaks_tls(url):
             url = parse_url(text, "http")
         if not names_robots_file(url):
             url = origin_of(url) + "/robots.txt"
         result = await _follow(url, fetcher, guard)
     if isinstance(result, Failure):
-        no_file = "" if _URL.match(text) else f"there is no file {text}, and "
+        no_file = "" if FULL_URL.match(text) else f"there is no file {text}, and "
         raise SpinragError(f"{no_file}cannot fetch {url}: {result.detail}")
     if result.status >= 500 or result.status == 429:
         raise SpinragError(

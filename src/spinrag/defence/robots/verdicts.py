@@ -1,6 +1,5 @@
 """Asking a robots.txt about paths and robots, as a person names them."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from string import punctuation
@@ -8,13 +7,12 @@ from urllib.parse import quote
 
 from spinrag.defence.known import robot_in, robots_of_kind, words_in
 from spinrag.defence.robots.lint import is_html
-from spinrag.defence.robots.source import RobotsSource
+from spinrag.defence.robots.source import FULL_URL, RobotsSource
 from spinrag.model.errors import UsageError
 from spinrag.model.url import origin_of, parse_url, split, unwrapped
 from spinrag.policy.robots import Robots
 from spinrag.policy.robots_lines import token_of
 
-_URL = re.compile(r"[a-z][a-z0-9+.-]+://", re.IGNORECASE)
 _ANY_ORIGIN = "http://site.invalid"  # lets a path be read as a browser reads it
 
 
@@ -71,7 +69,7 @@ def _ruling(robots: Robots, path: str, url: str, agent: str) -> Ruling:
 
 
 def _url(text: str, origin: str) -> str:
-    if _URL.match(unwrapped(text)):
+    if FULL_URL.match(unwrapped(text)):
         return parse_url(text)
     if not text.strip():
         raise UsageError("a path is empty; the home page is /")

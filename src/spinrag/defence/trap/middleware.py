@@ -10,10 +10,11 @@ from http import HTTPStatus
 from typing import TYPE_CHECKING, Any, Literal
 from urllib.parse import quote
 
-from spinrag.defence.trap import DEFAULT_PATH, sign
+from spinrag.defence.trap import sign
 from spinrag.defence.trap.clients import Clients
 from spinrag.defence.trap.keeper import Keeper, log
 from spinrag.defence.trap.messages import Call, Reply
+from spinrag.defence.trap.note import DEFAULT_PATH
 from spinrag.model.errors import UsageError
 
 _PATH = re.compile(r"(?:/(?!\.\.?/)[\w.~-]+)+/", re.ASCII)

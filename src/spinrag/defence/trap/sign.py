@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator, Sequence
 from urllib.parse import quote, unquote, urljoin, urlsplit
 
-from spinrag.defence.trap import NOTE
 from spinrag.defence.trap.keeper import log
 from spinrag.defence.trap.messages import Call, Reply
+from spinrag.defence.trap.note import NOTE
 from spinrag.policy.robots_lines import MAX_ROBOTS_BYTES, lines_of, record_on, token_of
 
 PATH = "/robots.txt"
