@@ -149,7 +149,7 @@ class Admission:
     def verdict_on(self, job: Job) -> Verdict:
         if job.kind is Kind.SUBMISSION and job.memo and job.last is None:
             budget = self.seed(job.seed).options.max_submissions
-            if json.loads(job.memo)[0] > budget:  # its number
+            if json.loads(job.memo)[0] > budget:  # its number: see forms.harvest.Ticket
                 return _skipped(Reason.RESULT_LIST, f"--max-submissions is {budget}")
         kind = Kind.PAGE if job.kind is Kind.SUBMISSION and _has_left_form(job) else job.kind
         verdict, _ = self.judge(job.url, kind, job.via, job.depth, job.seed)

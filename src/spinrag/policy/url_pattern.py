@@ -28,7 +28,6 @@ def _with_plain_origin(pattern: str) -> str:
     if (parts := _ORIGIN.match(pattern)) and (parts["scheme"] or "://" not in pattern):
         with suppress(UsageError):
             origin = origin_of(parse_url(parts[0] + "/"))
-            return (origin if parts["scheme"] else origin.partition("://")[2]) + pattern[
-                parts.end() :
-            ]
+            start = origin if parts["scheme"] else origin.partition("://")[2]
+            return start + pattern[parts.end() :]
     return pattern

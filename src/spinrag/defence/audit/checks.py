@@ -84,10 +84,8 @@ class Checks:
         async with Fetcher(site.options, guard) as fetcher:
             last = math.inf if files is None else files
             for _ in range(STYLE_DEPTH):
-                known, left = (
-                    len(site.observer.requisites),
-                    None if files is None else files - self._done,
-                )
+                known = len(site.observer.requisites)
+                left = None if files is None else files - self._done
                 await self._ask_each(fetcher, files_of(site), left, is_probe=False)
                 if len(site.observer.requisites) == known:
                     break

@@ -19,8 +19,8 @@ def page_of(audit: Audit) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    template = templates.from_string(files(__package__).joinpath("page.html").read_text("utf-8"))
-    return template.render(
+    source = files("spinrag.defence.audit").joinpath("page.html").read_text("utf-8")
+    return templates.from_string(source).render(
         audit=audit,
         kinds={kind: audit.of_kind(kind) for kind in Kind},
         meanings=MEANINGS,

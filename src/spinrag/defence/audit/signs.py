@@ -70,8 +70,12 @@ def robots_faults(site: Site) -> Iterator[Finding]:
                 line = f"line {problem.line_number}: {one_line(problem.line, 300)}"
                 evidence = line if problem.line_number else f"it starts with: {_start_of(body)}"
                 yield Finding(
-                    *(Kind.ROBOTS_SYNTAX, f"{origin}/robots.txt", problem.message),
-                    *(Severity.MEDIUM, (evidence,), problem.remedy),
+                    Kind.ROBOTS_SYNTAX,
+                    f"{origin}/robots.txt",
+                    problem.message,
+                    Severity.MEDIUM,
+                    (evidence,),
+                    problem.remedy,
                 )
     erring = audit.origins_in_error(site.db)
     for origin, status in erring.items():

@@ -77,7 +77,8 @@ def _hop(header: str, text: str) -> str:
     text = text[-MAX_DETAIL_CHARACTERS:].strip()
     if header == "forwarded" and (named := _FOR.search(text)):  # RFC 7239
         text = named[1]
-    return parts[1] or parts[2] or "" if (parts := _PORT.fullmatch(text)) else text
+    parts = _PORT.fullmatch(text)
+    return (parts[1] or parts[2] or "") if parts else text
 
 
 def _address(text: str) -> _Address | None:
@@ -85,7 +86,7 @@ def _address(text: str) -> _Address | None:
         address = ip_address(text)
     except ValueError:
         return None
-    return address.ipv4_mapped or address if isinstance(address, IPv6Address) else address
+    return (address.ipv4_mapped or address) if isinstance(address, IPv6Address) else address
 
 
 def _name(address: _Address) -> str:

@@ -71,10 +71,8 @@ class Promises:
         words = [yield_of(word, doubt=3) for word in traits.words | traits.near] or [UNKNOWN]
         # A word that one place repeats from another says little more.
         anchor, url_too = match(lexicon, traits.anchor), match(lexicon, traits.anchor | traits.url)
-        near, near_too = (
-            match(lexicon, traits.near),
-            match(lexicon, traits.anchor | traits.url | traits.near),
-        )
+        near = match(lexicon, traits.near)
+        near_too = match(lexicon, traits.anchor | traits.url | traits.near)
         return Signs(
             anchor=3.5 * anchor,
             near=2.0 * (near_too - url_too) + 0.7 * near,

@@ -63,8 +63,5 @@ class Tally:
         if self.submissions < FEW_REQUESTS and any(recent):
             return ""
         is_cheap = self.records > CHEAP * room * self.submissions
-        return (
-            "done"
-            if len(recent) == min(span, RECENT) and share < (CRUMBS if is_cheap else POOR)
-            else ""
-        )
+        is_poor = share < (CRUMBS if is_cheap else POOR)
+        return "done" if is_poor and len(recent) == min(span, RECENT) else ""
