@@ -129,6 +129,16 @@ def test_the_kind_of_application_is_recognised_or_can_be_told():
     assert not is_asgi(lambda environ, start_response, extra=None: None)
 
 
+@pytest.mark.skipif(sys.version_info < (3, 14), reason="annotations are evaluated at once")
+def test_an_application_may_name_types_that_only_a_type_checker_imports():
+    def wsgi(environ: Environment, start_response): ...  # noqa: F821
+
+    def asgi(scope: Scope, receive, send): ...  # noqa: F821
+
+    assert not inspect.iscoroutinefunction(SpiderTrap(wsgi).__call__)
+    assert inspect.iscoroutinefunction(SpiderTrap(asgi).__call__)
+
+
 @pytest.mark.parametrize(
     "wrong",
     [

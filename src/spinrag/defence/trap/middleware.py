@@ -5,6 +5,7 @@ import io
 import math
 import os
 import re
+import sys
 from collections.abc import Awaitable, Callable, Iterable, MutableMapping
 from http import HTTPStatus
 from typing import TYPE_CHECKING, Any, Literal
@@ -88,11 +89,19 @@ def _is_asgi(app: Callable[..., Any]) -> bool:
     if inspect.iscoroutinefunction(app) or inspect.iscoroutinefunction(type(app).__call__):
         return True
     try:
-        parameters = inspect.signature(app).parameters.values()
+        parameters = _signature(app).parameters.values()
     except (TypeError, ValueError):
         return False
     # A plain function may return the coroutine: scope, receive and send give it away.
     return sum(p.default is p.empty and p.kind <= p.POSITIONAL_OR_KEYWORD for p in parameters) == 3
+
+
+def _signature(app: Callable[..., Any]) -> inspect.Signature:
+    if sys.version_info >= (3, 14):  # which evaluates annotations, though their names may be absent
+        from annotationlib import Format
+
+        return inspect.signature(app, annotation_format=Format.FORWARDREF)
+    return inspect.signature(app)
 
 
 class _EnoughError(Exception):
