@@ -64,6 +64,12 @@ def test_a_site_is_reached_without_a_scheme_over_tls_and_through_redirects(serve
     assert found["line_number"] == 2
 
 
+def test_a_url_without_a_scheme_need_not_be_fit_for_a_file_name(serve):
+    site = serve({"/robots.txt": RULES})
+    url = site.origin.removeprefix("http://") + "/a?" + "x" * 5000
+    assert load(url).data == RULES.encode()
+
+
 @pytest.mark.parametrize("answer", [Reply(404, body=RULES), Reply(403), redirect("/robots.txt")])
 def test_a_site_without_one_allows_everything_and_that_is_said(serve, answer):
     site = serve({"/robots.txt": answer})

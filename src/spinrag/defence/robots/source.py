@@ -1,5 +1,6 @@
 """Getting a robots.txt from a file, from standard input or from a site."""
 
+import os
 import re
 import sys
 from dataclasses import dataclass
@@ -66,7 +67,8 @@ def load(file_or_url: str, options: Options | None = None) -> RobotsSource:
             with path.open("rb") as file:
                 return RobotsSource(file.read(_MAX_BYTES), str(path))
         except OSError as error:
-            if not isinstance(error, FileNotFoundError) or not _HOST.match(text):
+            # Not by the kind of error: a URL may be too long for a file name, or hold a `?`.
+            if os.path.lexists(path) or not _HOST.match(text):
                 raise UsageError(f"cannot read {path}: {error.strerror}") from None
     return run_loop(_fetch(text, options or Options()))
 
