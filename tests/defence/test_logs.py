@@ -81,7 +81,10 @@ def test_peaks_add_up_over_disorder_zones_and_files(read, monkeypatch):
     other = line(time="11:00:00 +0100") + line(time="11:05:00 +0100")
     (robot,) = read(one, gzip.compress(other.encode())).robots
     assert (robot.peak_per_second, robot.peak_per_minute) == (3, 32)
-    assert (robot.first_seen, robot.last_seen) == ("2025-03-01T10:00:00Z", "2025-03-01T10:05:00Z")
+    assert (robot.first_seen, robot.last_seen) == (
+        "2025-03-01T10:00:00+00:00",
+        "2025-03-01T10:05:00+00:00",
+    )
 
 
 @pytest.mark.parametrize(
@@ -100,7 +103,7 @@ def test_peaks_add_up_over_disorder_zones_and_files(read, monkeypatch):
 def test_other_formats_say_the_same(read, log):
     (robot,) = read([log]).robots
     assert (robot.name, robot.offenders) == ("Wget", ["192.0.2.1"])
-    assert (robot.disallowed, robot.first_seen) == (1, "2025-03-01T10:00:00Z")
+    assert (robot.disallowed, robot.first_seen) == (1, "2025-03-01T10:00:00+00:00")
 
 
 def test_one_site_can_be_picked_from_a_shared_log(read):

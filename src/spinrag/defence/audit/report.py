@@ -109,7 +109,7 @@ class Access:
 class Audit:
     url: str
     started: str
-    """In UTC, as 2024-12-31T23:59:59Z."""
+    """In UTC, as 2024-12-31T23:59:59+00:00."""
     seconds: float
     ending: str
     """finished, max-pages, max-time or interrupted."""

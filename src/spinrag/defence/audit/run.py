@@ -22,6 +22,7 @@ from spinrag.defence.audit.observer import Observer
 from spinrag.defence.audit.report import Audit, Finding, Kind, Severity
 from spinrag.defence.audit.site import Site
 from spinrag.fetch.fetcher import run_loop
+from spinrag.model.dates import iso
 from spinrag.model.errors import SpinragError, UsageError
 from spinrag.model.options import flag, read_options
 from spinrag.model.url import is_web, parse_url, split
@@ -56,7 +57,7 @@ def audit(
     `options` are the flags of `spinrag audit`. Ctrl-C gives what was found so far.
     """
     given = _settled(url, probe, read_options(options))
-    started, clock = time.gmtime(), time.monotonic()
+    started, clock = time.time(), time.monotonic()
     until = clock + (given.get("max_time") or math.inf)
     if probe and given.get("max_time"):
         given["max_time"] *= CRAWL_SHARE
@@ -73,7 +74,7 @@ def audit(
             broken = {finding.url for finding in findings if finding.kind is Kind.BROKEN_LINK}
             return Audit(
                 url=site.seed.url,
-                started=time.strftime("%Y-%m-%dT%H:%M:%SZ", started),
+                started=iso(started),
                 seconds=round(time.monotonic() - clock, 3),
                 ending=site.ending or run.ending.value,
                 probed=probe,

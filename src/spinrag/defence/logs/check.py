@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import UTC, datetime
 
 from spinrag.defence.logs.reading import Logs, UnreadLine
 from spinrag.defence.logs.tally import Tallies, Tally
 from spinrag.defence.trap.note import DEFAULT_PATH, traps_noted_in
+from spinrag.model.dates import iso
 from spinrag.model.errors import UsageError
 from spinrag.model.text import count, one_line
 
@@ -119,8 +119,8 @@ def _visitor(tally: Tally) -> Visitor:
         requests=tally.requests,
         peak_per_second=tally.peak_second,
         peak_per_minute=tally.peak_minute,
-        first_seen=_iso(tally.first) if tally.peak_second else None,
-        last_seen=_iso(tally.last) if tally.peak_second else None,
+        first_seen=iso(tally.first) if tally.peak_second else None,
+        last_seen=iso(tally.last) if tally.peak_second else None,
         read_robots=tally.robots_requests > 0,
         disallowed=tally.disallowed,
         broken_rules=[
@@ -130,7 +130,3 @@ def _visitor(tally: Tally) -> Visitor:
         trap_visits=tally.trap_visits,
         offenders=[one_line(address) for address in tally.offenders],
     )
-
-
-def _iso(second: int) -> str:
-    return f"{datetime.fromtimestamp(second, UTC):%Y-%m-%dT%H:%M:%SZ}"
