@@ -6,7 +6,7 @@ import pytest
 from typer.testing import CliRunner
 
 from spinrag.cli.robots import robots
-from spinrag.defence.robots_source import load
+from spinrag.defence.robots.source import load
 from spinrag.model.errors import SpinragError, UsageError
 from tests.server import Reply, page, redirect
 
@@ -62,6 +62,12 @@ def test_a_site_is_reached_without_a_scheme_over_tls_and_through_redirects(serve
     bare = site.origin.removeprefix("http://")
     [found] = results(bare, f"{bare}/a/x", "--ca-cert", ca_cert)
     assert found["line_number"] == 2
+
+
+def test_a_url_without_a_scheme_need_not_be_fit_for_a_file_name(serve):
+    site = serve({"/robots.txt": RULES})
+    url = site.origin.removeprefix("http://") + "/a?" + "x" * 5000
+    assert load(url).data == RULES.encode()
 
 
 @pytest.mark.parametrize("answer", [Reply(404, body=RULES), Reply(403), redirect("/robots.txt")])

@@ -15,9 +15,9 @@ from spinrag.model.url import MAX_URL_CHARACTERS, SCHEMES, host_of, origin_of, s
 from spinrag.model.verdict import QUEUED, Reason, State, Verdict
 from spinrag.policy import ftp, gopher
 from spinrag.policy.binaries import binary_extension
+from spinrag.policy.harm import may_do_harm
 from spinrag.policy.loops import Loops
 from spinrag.policy.scope import Place, Scope, places_of
-from spinrag.policy.walls import may_do_harm
 
 _FOLLOWED = tuple(f"{scheme}:" for scheme in SCHEMES)
 _REFUSALS = {"ftp": ftp.refusal, "ftps": ftp.refusal, "gopher": gopher.refusal}
@@ -149,7 +149,7 @@ class Admission:
     def verdict_on(self, job: Job) -> Verdict:
         if job.kind is Kind.SUBMISSION and job.memo and job.last is None:
             budget = self.seed(job.seed).options.max_submissions
-            if json.loads(job.memo)[0] > budget:  # its number
+            if json.loads(job.memo)[0] > budget:  # its number: see forms.harvest.Ticket
                 return _skipped(Reason.RESULT_LIST, f"--max-submissions is {budget}")
         kind = Kind.PAGE if job.kind is Kind.SUBMISSION and _has_left_form(job) else job.kind
         verdict, _ = self.judge(job.url, kind, job.via, job.depth, job.seed)

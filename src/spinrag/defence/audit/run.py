@@ -15,7 +15,7 @@ from spinrag.crawl.logins import login_in
 from spinrag.crawl.orders import Ending
 from spinrag.crawl.progress import PROGRESS_SECONDS, Progress
 from spinrag.crawl.run import Run, crawl
-from spinrag.defence.audit import encryption, signs, upkeep
+from spinrag.defence.audit import encryption, locks, signs, upkeep
 from spinrag.defence.audit.access import access
 from spinrag.defence.audit.checks import Checks
 from spinrag.defence.audit.gaps import unchecked
@@ -23,6 +23,7 @@ from spinrag.defence.audit.observer import Observer
 from spinrag.defence.audit.report import Audit, Finding, Kind, Severity
 from spinrag.defence.audit.site import Site
 from spinrag.fetch.fetcher import run_loop
+from spinrag.model.dates import iso
 from spinrag.model.errors import SpinragError, UsageError
 from spinrag.model.options import flag, read_options
 from spinrag.model.url import is_web, parse_url, split
@@ -40,7 +41,7 @@ CRAWL_SHARE = 0.75  # of --max-time, when probes are to follow
 
 _JUDGES = (
     *(encryption.bad_certificates, encryption.plain_logins, encryption.plain_sites),
-    *(signs.signs_without_locks, signs.hidden_noindexes, signs.locks),
+    *(signs.signs_without_locks, signs.hidden_noindexes, locks.locks),
     *(signs.robots_faults, signs.sitemap_conflicts),
     *(upkeep.open_listings, upkeep.traps, upkeep.broken_links, upkeep.redirect_chains),
 )
@@ -57,7 +58,7 @@ def audit(
     `options` are the flags of `spinrag audit`. Ctrl-C gives what was found so far.
     """
     given = _settled(url, probe, read_options(options))
-    started, clock = time.gmtime(), time.monotonic()
+    started, clock = time.time(), time.monotonic()
     until = clock + (given.get("max_time") or math.inf)
     if probe and given.get("max_time"):
         given["max_time"] *= CRAWL_SHARE
@@ -74,7 +75,7 @@ def audit(
             broken = {finding.url for finding in findings if finding.kind is Kind.BROKEN_LINK}
             return Audit(
                 url=site.seed.url,
-                started=time.strftime("%Y-%m-%dT%H:%M:%SZ", started),
+                started=iso(started),
                 seconds=round(time.monotonic() - clock, 3),
                 ending=site.ending or run.ending.value,
                 probed=probe,

@@ -2,14 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import UTC, datetime
 
 from spinrag.defence.logs.reading import Logs, UnreadLine
 from spinrag.defence.logs.tally import Tallies, Tally
-from spinrag.defence.trap import DEFAULT_PATH, NOTE
+from spinrag.defence.trap.note import DEFAULT_PATH, traps_noted_in
+from spinrag.model.dates import iso
 from spinrag.model.errors import UsageError
 from spinrag.model.text import count, one_line
-from spinrag.policy.robots import lines_of
 
 MAX_HOSTS = 5  # named in a remark
 
@@ -61,7 +60,8 @@ def check(
     names: Sequence[str], robots_txt: bytes, trap: str | None = None, hosts: Sequence[str] = ()
 ) -> LogReport:
     """`-` is standard input. With `hosts`, requests that name another host are left out."""
-    trap = _trap_in(robots_txt) if trap is None else trap
+    if trap is None:
+        trap = next(iter(traps_noted_in(robots_txt)), DEFAULT_PATH)
     if not trap.startswith("/") or trap == "/":
         raise UsageError(f"--trap takes a path such as {DEFAULT_PATH}, not {trap!r}")
     trap = trap.removesuffix("/") + "/"
@@ -102,11 +102,6 @@ def check(
     )
 
 
-def _trap_in(robots_txt: bytes) -> str:
-    noted = (line.removeprefix(NOTE) for line in lines_of(robots_txt) if line.startswith(NOTE))
-    return next((path.strip() for path in noted if path.startswith("/")), DEFAULT_PATH)
-
-
 def _site(host: str) -> str:
     name, colon, port = host.lower().rpartition(":")
     return (name if colon and port.isdigit() else host.lower()).removeprefix("www.")
@@ -124,8 +119,8 @@ def _visitor(tally: Tally) -> Visitor:
         requests=tally.requests,
         peak_per_second=tally.peak_second,
         peak_per_minute=tally.peak_minute,
-        first_seen=_iso(tally.first) if tally.peak_second else None,
-        last_seen=_iso(tally.last) if tally.peak_second else None,
+        first_seen=iso(tally.first) if tally.peak_second else None,
+        last_seen=iso(tally.last) if tally.peak_second else None,
         read_robots=tally.robots_requests > 0,
         disallowed=tally.disallowed,
         broken_rules=[
@@ -135,7 +130,3 @@ def _visitor(tally: Tally) -> Visitor:
         trap_visits=tally.trap_visits,
         offenders=[one_line(address) for address in tally.offenders],
     )
-
-
-def _iso(second: int) -> str:
-    return f"{datetime.fromtimestamp(second, UTC):%Y-%m-%dT%H:%M:%SZ}"

@@ -1,5 +1,6 @@
 """Getting a robots.txt from a file, from standard input or from a site."""
 
+import os
 import re
 import sys
 from dataclasses import dataclass
@@ -12,12 +13,12 @@ from spinrag.model.options import Options
 from spinrag.model.request import Request
 from spinrag.model.response import Failure, Response
 from spinrag.model.url import Base, host_of, is_web, origin_of, parse_url, unwrapped
-from spinrag.policy.robots import MAX_ROBOTS_BYTES
+from spinrag.policy.robots_lines import MAX_ROBOTS_BYTES
 
 MAX_REDIRECTS = 10  # as in a crawl
 _MAX_BYTES = MAX_ROBOTS_BYTES + 1  # one byte past the limit tells the parser that there is more
 
-_URL = re.compile(r"[a-z][a-z0-9+.-]+://", re.IGNORECASE)
+FULL_URL = re.compile(r"[a-z][a-z0-9+.-]+://", re.IGNORECASE)
 _HOST = re.compile(r"(?!robots\.)(?:localhost|[\w-]+(?:\.[\w-]+)+(?<!\.txt))(?::\d+)?(?:/|$)", re.I)
 
 
@@ -59,14 +60,15 @@ def load(file_or_url: str, options: Options | None = None) -> RobotsSource:
     text = unwrapped(file_or_url)
     if not text:
         raise UsageError("name a robots.txt: a file, a URL, or - for standard input")
-    if not _URL.match(text):
+    if not FULL_URL.match(text):
         path = Path(file_or_url)
         try:
             path = path / "robots.txt" if path.is_dir() else path
             with path.open("rb") as file:
                 return RobotsSource(file.read(_MAX_BYTES), str(path))
         except OSError as error:
-            if not isinstance(error, FileNotFoundError) or not _HOST.match(text):
+            # Not by the kind of error: a URL may be too long for a file name, or hold a `?`.
+            if os.path.lexists(path) or not _HOST.match(text):
                 raise UsageError(f"cannot read {path}: {error.strerror}") from None
     return run_loop(_fetch(text, options or Options()))
 
@@ -78,13 +80,13 @@ async def _fetch(text: str, options: Options) -> RobotsSource:
     guard = AddressGuard(options.allow_network)
     guard.trust_seed(host_of(url))
     async with Fetcher(options, guard) as fetcher:
-        if not _URL.match(text) and not await fetcher.speaks_tls(url):
+        if not FULL_URL.match(text) and not await fetcher.speaks_tls(url):
             url = parse_url(text, "http")
         if not names_robots_file(url):
             url = origin_of(url) + "/robots.txt"
         result = await _follow(url, fetcher, guard)
     if isinstance(result, Failure):
-        no_file = "" if _URL.match(text) else f"there is no file {text}, and "
+        no_file = "" if FULL_URL.match(text) else f"there is no file {text}, and "
         raise SpinragError(f"{no_file}cannot fetch {url}: {result.detail}")
     if result.status >= 500 or result.status == 429:
         raise SpinragError(
