@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from spinrag.extract import sitemap
+from spinrag.extract import sitemap, sitemap_text
 from spinrag.extract.sitemap import Entry, Listing, sniff_listing
 from tests.cases import CASES, load
 
@@ -265,7 +265,7 @@ def test_a_flood_of_markup_ends_the_reading():
 
 def test_reading_stops_at_the_size_limit():
     paths, problem = read(pack(b"<urlset>") + pack(b"<url><loc>/1</loc></url>".ljust(MIB)) * 100)
-    assert len(paths) == sitemap.MAX_SITEMAP_BYTES // MIB
+    assert len(paths) == sitemap_text.MAX_SITEMAP_BYTES // MIB
     assert "MiB unpacked" in problem
 
 
@@ -293,7 +293,7 @@ def test_a_written_sitemap_reads_back_wherever_its_chunks_end(
 ):
     body = pack(urlset(*map(write, paths), encoding=encoding).encode(encoding), layers)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(sitemap, "_CHUNK_BYTES", chunk_bytes)
+        patch.setattr(sitemap_text, "_CHUNK_BYTES", chunk_bytes)
         assert read(body) == (paths, "")
 
 

@@ -18,7 +18,8 @@ from spinrag.extract.formats import Reader, is_worth_reading, reader_for
 from spinrag.extract.html import read_html, skim_html
 from spinrag.extract.links import links_at, refresh_target
 from spinrag.extract.shell import is_shell
-from spinrag.extract.sitemap import MAX_SITEMAP_BYTES, sniff_listing
+from spinrag.extract.sitemap import sniff_listing
+from spinrag.extract.sitemap_text import MAX_SITEMAP_BYTES
 from spinrag.model.document import Document, Link, UnreadableError
 from spinrag.model.ftp import is_folder, is_ftp
 from spinrag.model.job import Job, Kind, Via
