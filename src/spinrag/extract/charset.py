@@ -9,7 +9,8 @@ from turbohtml.detect import detect
 
 from spinrag.extract.dos_text import is_dos_text
 
-_UTF16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+UTF16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+
 _ANY_DECLARATION = re.compile(
     rb"""<(?:meta|\?xml)[^>]{0,200}?(?:charset|encoding)=["']?([\w-]+)""", re.I
 )
@@ -34,7 +35,7 @@ def ascii_compatible(body: bytes, charset: str) -> tuple[bytes, str]:
     name = standard_name(charset) or ""
     if body.startswith(codecs.BOM_UTF8):
         charset = "utf-8"
-    elif body.startswith(_UTF16_MARKS):
+    elif body.startswith(UTF16_MARKS):
         body, charset = body.decode("utf-16", "replace").encode("utf-8-sig"), "utf-8"
     elif name.startswith("UTF-16"):
         if 0 in body:
@@ -109,7 +110,7 @@ def _loosely_declared(body: bytes) -> str | None:
 
 def _corrected(encoding: str, body: bytes) -> str:
     """`encoding`, unless the bytes plainly are UTF-8 when it is not, or the reverse."""
-    if body.startswith((codecs.BOM_UTF8, *_UTF16_MARKS)):
+    if body.startswith((codecs.BOM_UTF8, *UTF16_MARKS)):
         return encoding
     sample = _sample(body)
     text, _ = codecs.utf_8_decode(sample, "replace", False)  # it may end within a character

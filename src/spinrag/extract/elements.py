@@ -3,6 +3,7 @@
 HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
 CELLS = ("td", "th", "button", "option")
 """They stand side by side on a line."""
+PREFORMATTED = ("pre", "listing", "xmp")
 
 RARE_BLOCKS = tuple(
     "table caption tr center form fieldset legend dialog dir hgroup search marquee".split()

@@ -14,7 +14,7 @@ from turbohtml import Token, Tokenizer, TokenType, escape
 
 from spinrag.extract.charset import decode_as
 from spinrag.extract.elements import BLOCKS, CELLS, HEADINGS, NAVIGATION_ROLES, NEVER_SHOWN
-from spinrag.extract.text import MAX_TEXT_CHARACTERS
+from spinrag.extract.text import FRAGMENT_CHARACTERS, MAX_TEXT_CHARACTERS
 
 MAX_OF_A_KIND = 100_000
 """Links, images or meta tags: twice the links that are kept, as they repeat."""
@@ -23,7 +23,6 @@ MAX_ATTRIBUTE_CHARACTERS = 8_000_000
 """Of all those together."""
 
 _MAX_VALUE_CHARACTERS = 10_000  # more than is read of any attribute
-_MAX_FRAGMENT_CHARACTERS = 200  # as much as is read of the id of a heading
 _MAX_SOURCE_CHARACTERS = MAX_TEXT_CHARACTERS * 5 // 4  # of text, before its spaces are closed up
 _MAX_OUTLINE = 10_000  # headings and landmarks
 _MAX_OPEN_LANDMARKS = 8  # real ones nest two or three deep
@@ -196,7 +195,7 @@ class _Writer:
 
     def _outline(self, tag: str, token: Token) -> None:
         if tag in HEADINGS:
-            fragment = escape((token.attr("id") or "")[:_MAX_FRAGMENT_CHARACTERS])
+            fragment = escape((token.attr("id") or "")[:FRAGMENT_CHARACTERS])
             self._parts.append(f'</h1><{tag} id="{fragment}">')
             self._outline_room -= 1
         elif name := _LANDMARKS.get(token.attr("role") or tag):

@@ -11,6 +11,8 @@ from spinrag.extract.html import read_html
 from spinrag.extract.plain import read_plain
 from spinrag.model.document import Reading
 from spinrag.model.ftp import LIST_TYPE, MLSD_TYPE
+from spinrag.model.gopher import MENU_MEDIA_TYPE
+from spinrag.model.media_types import OFFICE_TYPES
 from spinrag.model.url import is_web
 
 Reader = Callable[[bytes, str], Reading]
@@ -35,7 +37,6 @@ read_pdf = Isolated("pdf")
 read_office = Isolated("office")
 read_markdown = Isolated("markdown")
 
-_OOXML = "application/vnd.openxmlformats-officedocument."
 _BY_TYPE: dict[str, Reader] = {
     "text/html": read_html,
     "application/xhtml+xml": read_html,
@@ -48,15 +49,12 @@ _BY_TYPE: dict[str, Reader] = {
     "text/x-markdown": read_markdown,
     "text/x-web-markdown": read_markdown,
     "application/pdf": read_pdf,
-    _OOXML + "wordprocessingml.document": read_office,
-    _OOXML + "presentationml.presentation": read_office,
-    _OOXML + "spreadsheetml.sheet": read_office,
-    signatures.ODT_TYPE: read_office,
+    **dict.fromkeys(OFFICE_TYPES.values(), read_office),
 }
 _OURS: dict[str, Reader] = {
     LIST_TYPE: read_ftp_listing,
     MLSD_TYPE: read_ftp_listing,
-    "application/gopher-menu": read_menu,
+    MENU_MEDIA_TYPE: read_menu,
 }
 """Types that our own clients give, knowing what they asked for. Nothing in a body overrules one."""
 # What servers say when they do not know.
@@ -67,7 +65,7 @@ _VAGUE = {
 }
 _OLD_OFFICE_TYPES = ("application/msword", "application/vnd.ms-", "application/x-ms")
 
-_OFFICE_NAMES = (".docx", ".pptx", ".xlsx", ".odt")
+_OFFICE_NAMES = tuple(f".{extension}" for extension in OFFICE_TYPES)
 _OLD_OFFICE_NAMES = (".doc", ".ppt", ".xls")
 _MARKDOWN_NAMES = (".md", ".markdown")
 _TEXT_NAMES = (".txt", ".rst", ".csv", ".tsv")

@@ -8,6 +8,7 @@ import turbohtml
 from turbohtml import Element
 
 from spinrag.extract.charset import query_codec, standard_name
+from spinrag.extract.elements import HEADINGS
 from spinrag.extract.links import base_of, rebased
 from spinrag.extract.tree import parse_page
 from spinrag.model.document import UnreadableError
@@ -23,7 +24,6 @@ LABEL_CHARACTERS = 100
 _FORM = re.compile(rb"<\0?f\0?o\0?r\0?m\0?[\s>]", re.IGNORECASE)  # also in UTF-16
 _PERSONAL = ("password", "file", "email", "tel", "url", "textarea")
 _FIXED = ("hidden", "number", "range", "color", "date", "datetime-local", "month", "week", "time")
-_HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
 _ICON = re.compile(r"delete|remove|trash|cart|subscribe|upload")  # in the class of a bare button
 _TICKED = ("radio", "checkbox")
 
@@ -138,8 +138,8 @@ class _Page:
 
 def _heading_of(form: Element) -> str:
     before = (node for node in form.previous_siblings if isinstance(node, Element))
-    near = (*islice(form.iter_elements(_HEADINGS), 1), *islice(before, 1))
-    return one_line(" ".join(e.text for e in near if e.tag in _HEADINGS), LABEL_CHARACTERS)
+    near = (*islice(form.iter_elements(HEADINGS), 1), *islice(before, 1))
+    return one_line(" ".join(e.text for e in near if e.tag in HEADINGS), LABEL_CHARACTERS)
 
 
 def _select(field: Element, name: str, label: str) -> Control:

@@ -14,13 +14,12 @@ from spinrag.extract.links import base_of, references_of
 from spinrag.extract.main_part import main_parts
 from spinrag.extract.sections import headings_in, sectioned_text
 from spinrag.extract.selection import matches
-from spinrag.extract.text import MAX_TEXT_CHARACTERS
+from spinrag.extract.text import MAX_TEXT_CHARACTERS, TITLE_CHARACTERS
 from spinrag.extract.tree import parse_page
 from spinrag.model.document import TERM, Document, Reading, Selection
 from spinrag.model.text import one_line
 
 MAX_META_TAGS = 200  # and as many again of those that we act on
-TITLE_CHARACTERS = 300
 
 _META_THAT_IS_READ = ("robots", "description", "og:description", "og:title", "content-language")
 _FOR_ROBOTS = re.compile(

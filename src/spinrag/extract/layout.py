@@ -3,13 +3,12 @@
 import turbohtml
 from turbohtml import Element, Text
 
-from spinrag.extract.elements import BLOCKS, CELLS, RARE_BLOCKS
+from spinrag.extract.elements import BLOCKS, CELLS, PREFORMATTED, RARE_BLOCKS
 from spinrag.model.text import one_line
 
-_PREFORMATTED = ("pre", "listing", "xmp")
 _LAYOUT = turbohtml.PlainText(layout="strict", bullet="")
 
-_MISREAD = frozenset((*CELLS, *RARE_BLOCKS, *_PREFORMATTED, "template"))
+_MISREAD = frozenset((*CELLS, *RARE_BLOCKS, *PREFORMATTED, "template"))
 _SOUND_PARENTS = frozenset((*BLOCKS, "body", "tbody", "thead"))
 _TO_MEND = tuple(_MISREAD.union(BLOCKS) - {"br", "li", "dt", "dd"})
 
@@ -27,7 +26,7 @@ def mend(tree: turbohtml.Document) -> None:
             if tag == "template":  # inert until a script uses it
                 templates.append(element)
                 continue
-            if tag in _PREFORMATTED:
+            if tag in PREFORMATTED:
                 _break_lines(element)
             else:
                 element.tag = "div"

@@ -8,6 +8,7 @@ from itertools import chain
 import turbohtml
 
 from spinrag.extract.layout import line_of
+from spinrag.extract.text import ANCHOR_CHARACTERS
 from spinrag.model.document import Link, Reading, Reference, UnreadableError
 from spinrag.model.job import WEAK, Via
 from spinrag.model.text import one_line
@@ -15,7 +16,6 @@ from spinrag.model.url import MAX_URL_CHARACTERS, WEB_SCHEMES, Base, scheme_of
 
 MAX_LINKS = 50_000  # different ones on a page: as many as a sitemap may list
 MAX_LINK_CHARACTERS = 6_000_000  # of all their hrefs and texts: 120 for each
-ANCHOR_CHARACTERS = 200
 
 _MAX_HREF_CHARACTERS = 4 * MAX_URL_CHARACTERS  # still too long once its line breaks are gone
 _MAX_READ_CHARACTERS = 50_000_000  # more than a page holds, but an unclosed link is read repeatedly

@@ -8,14 +8,18 @@ from turbohtml import Element, Node, Text
 from spinrag.extract.elements import HEADINGS
 from spinrag.extract.fragments import fragment_of
 from spinrag.extract.layout import line_of, text_of
-from spinrag.extract.text import MAX_TEXT_CHARACTERS, tidy
+from spinrag.extract.text import (
+    FRAGMENT_CHARACTERS,
+    MAX_TEXT_CHARACTERS,
+    TITLE_CHARACTERS,
+    TOO_MUCH_TEXT,
+    tidy,
+)
 from spinrag.model.document import TERM, Heading
 from spinrag.model.text import one_line
 
 MAX_HEADINGS = 5_000
 MAX_OUTLINE_CHARACTERS = 300_000  # of all headings and their ids: 60 for each
-HEADING_CHARACTERS = 300
-FRAGMENT_CHARACTERS = 200
 
 MARK = "\0"
 """Around a heading's number, it shows where the heading went. No parsed page holds one."""
@@ -28,7 +32,7 @@ def headings_in(parts: Sequence[Node]) -> list[tuple[Element, Heading]]:
     found = []
     room = MAX_OUTLINE_CHARACTERS
     for element, fragment in islice(_candidates(parts), MAX_HEADINGS):
-        if text := line_of(element, HEADING_CHARACTERS).rstrip("¶ "):
+        if text := line_of(element, TITLE_CHARACTERS).rstrip("¶ "):
             fragment = one_line(fragment, FRAGMENT_CHARACTERS)
             if (room := room - len(text) - len(fragment)) < 0:
                 break
@@ -61,5 +65,4 @@ def sectioned_text(parts: Sequence[Node]) -> tuple[str, tuple[Heading, ...], str
             offset += len(section) + 1
     text = "\n".join(sections)
     is_cut = max(len(text), *map(len, pieces)) > MAX_TEXT_CHARACTERS
-    remark = f"only the first {MAX_TEXT_CHARACTERS:,} characters are kept" if is_cut else ""
-    return text[:MAX_TEXT_CHARACTERS], tuple(headings), remark
+    return text[:MAX_TEXT_CHARACTERS], tuple(headings), TOO_MUCH_TEXT if is_cut else ""

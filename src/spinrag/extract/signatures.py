@@ -2,7 +2,8 @@
 
 import re
 
-ODT_TYPE = "application/vnd.oasis.opendocument.text"
+from spinrag.extract.charset import UTF16_MARKS
+
 OLE_MAGIC = b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1"  # of old office files, and encrypted new ones
 ZIP_MAGIC = b"PK\x03\x04"
 
@@ -22,7 +23,6 @@ _OFFICE_PART = re.compile(
     re.DOTALL,
 )
 _BINARY_BYTE = re.compile(rb"[\x00-\x08\x0b\x0e-\x1a\x1c-\x1f]")
-_UTF16_MARKS = (b"\xff\xfe", b"\xfe\xff")
 _WORDS = re.compile(r"(?:\b[^\W\d_]{1,20}[,.]?\s){5}|[\u3040-\u30ff\u3400-\u9fff]{8}")
 
 _TITLE_FIRST = re.compile(rb"(?:\xef\xbb\xbf)?\s{0,10}#{1,2} [^\n]{1,200}\n\r?\n[^#\s]")
@@ -48,12 +48,12 @@ def is_office_zip(start: bytes) -> bool:
 
 def is_binary(start: bytes) -> bool:
     has_codes = len(_BINARY_BYTE.findall(start)) > len(start) / 20 + 1
-    return has_codes and not start.startswith(_UTF16_MARKS) and not start.lstrip().startswith(b"<")
+    return has_codes and not start.startswith(UTF16_MARKS) and not start.lstrip().startswith(b"<")
 
 
 def is_prose(start: bytes) -> bool:
     """Whether it is text for people, and not just free of control codes."""
-    text = start.decode("utf-16" if start.startswith(_UTF16_MARKS) else "utf-8", "replace")
+    text = start.decode("utf-16" if start.startswith(UTF16_MARKS) else "utf-8", "replace")
     is_data = text.lstrip().startswith(("<", "{", "%!", "/*")) or _BINARY_BYTE.search(text.encode())
     return not is_data and bool(_WORDS.search(text))
 

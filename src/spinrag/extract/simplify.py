@@ -5,7 +5,7 @@ from urllib.parse import quote
 
 from turbohtml import Element, Node, Text
 
-from spinrag.extract.elements import RARE_BLOCKS
+from spinrag.extract.elements import PREFORMATTED, RARE_BLOCKS
 from spinrag.extract.main_part import has_text
 from spinrag.model.url import Base, scheme_of
 
@@ -34,7 +34,7 @@ def simplify(root: Element, base: Base | None) -> None:
         signature = element.text.strip()
         element.clear()
         element.append(Element("code", children=[Text(signature)]))
-    for element in list(root.iter_elements(("pre", "listing", "xmp"))):
+    for element in list(root.iter_elements(PREFORMATTED)):
         _code(element)
     for table in list(root.iter_elements("table")):
         if table.select_one("table, pre") or len(table.select("td, th")) < 2:

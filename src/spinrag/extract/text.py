@@ -1,15 +1,19 @@
-"""The text that is kept of a page."""
+"""The text that is kept of a page, in any format."""
 
 from spinrag.model.text import printable
 
 MAX_TEXT_CHARACTERS = 4_000_000  # more than War and Peace
+TOO_MUCH_TEXT = f"only the first {MAX_TEXT_CHARACTERS:,} characters are kept"
+
+TITLE_CHARACTERS = 300  # and of a heading
+FIRST_LINE_CHARACTERS = 120  # where that stands in for a title
+ANCHOR_CHARACTERS = 200  # of the text of a link
+FRAGMENT_CHARACTERS = 200  # of the id of a heading
 
 
 def tidy(text: str) -> tuple[str, str]:
     """One paragraph, row or item a line, and a remark if there was too much."""
-    remark = ""
-    if len(text) > MAX_TEXT_CHARACTERS:
-        remark = f"only the first {MAX_TEXT_CHARACTERS:,} characters are kept"
+    remark = TOO_MUCH_TEXT if len(text) > MAX_TEXT_CHARACTERS else ""
     lines = filter(None, map(str.strip, printable(text[:MAX_TEXT_CHARACTERS]).split("\n")))
     return "\n".join([_single_spaced(line) if "  " in line else line for line in lines]), remark
 

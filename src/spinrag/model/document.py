@@ -68,7 +68,7 @@ class Document:
     meta: tuple[tuple[str, str], ...] = ()
     """Name, in lower case, and content of each meta tag."""
     filetype: str = "html"
-    """By its content: html, txt, md, pdf, docx, odt, pptx or xlsx."""
+    """By its content: html, txt, md, pdf, docx, odt, pptx, xlsx, folder or menu."""
     date: str = ""
     """The day on which it says that it last changed or else appeared, as 2024-12-31."""
 

@@ -3,13 +3,13 @@
 import re
 from urllib.parse import quote_from_bytes, unquote_to_bytes
 
+from spinrag.model.media_types import OFFICE_TYPES
 from spinrag.model.url import split
 
 LIST_TYPE = "application/ftp-list"
 MLSD_TYPE = "application/ftp-mlsd"
 MAX_LISTING_BYTES = 32_000_000  # some 400,000 names. --max-size is about files
 
-_OOXML = "application/vnd.openxmlformats-officedocument."
 _TEXT = "1st asc csv diz doc faq log lsm me message msg nfo readme rst tex text tsv txt".split()
 _MEDIA_TYPES = {
     "": "",  # README, or a program: its first bytes will tell
@@ -17,10 +17,7 @@ _MEDIA_TYPES = {
     **dict.fromkeys(("htm", "html", "shtml", "xhtml"), "text/html"),
     **dict.fromkeys(("md", "markdown"), "text/markdown"),
     "pdf": "application/pdf",
-    "docx": _OOXML + "wordprocessingml.document",
-    "pptx": _OOXML + "presentationml.presentation",
-    "xlsx": _OOXML + "spreadsheetml.sheet",
-    "odt": "application/vnd.oasis.opendocument.text",
+    **OFFICE_TYPES,
 }
 _AS_IN_BROWSERS = "!$&'()*+,:=@[]"  # left unescaped, so that a link and a listing give one URL
 _TYPE_CODE = re.compile(r";type=[aid]$", re.IGNORECASE)  # RFC 1738, 3.2.2

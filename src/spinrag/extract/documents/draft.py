@@ -2,8 +2,14 @@
 
 from spinrag.extract.documents.properties import Properties, is_title
 from spinrag.extract.language import language_of
-from spinrag.extract.plain import TITLE_CHARACTERS as FIRST_LINE_CHARACTERS
-from spinrag.extract.text import MAX_TEXT_CHARACTERS, tidy
+from spinrag.extract.text import (
+    ANCHOR_CHARACTERS,
+    FIRST_LINE_CHARACTERS,
+    MAX_TEXT_CHARACTERS,
+    TITLE_CHARACTERS,
+    TOO_MUCH_TEXT,
+    tidy,
+)
 from spinrag.model.document import TERM, Document, Heading, Reading, Reference
 from spinrag.model.job import Via
 from spinrag.model.text import one_line
@@ -12,8 +18,6 @@ from spinrag.model.url import MAX_URL_CHARACTERS
 MAX_SECTIONS = 20_000  # more than a web page may have, since each page of a PDF is one
 MAX_LINKS = 10_000
 MAX_COLUMNS = 64  # all rows of a table are padded to its widest
-TITLE_CHARACTERS = 300
-ANCHOR_CHARACTERS = 200
 TELLING_CHARACTERS = 200  # of text, to know its language by
 
 _INVISIBLE = dict.fromkeys(map(ord, "\N{SOFT HYPHEN}\ufeff\ufffe"))
@@ -85,8 +89,9 @@ class Draft:
             date=properties.day,
         )
         links: list[Reference] = [(href, Via.LINK, words) for href, words in self._links.items()]
-        trimmed = f"only the first {MAX_TEXT_CHARACTERS:,} characters are kept"
-        return Reading(document, tuple(links), remark=trimmed if self.is_full else self.remark)
+        return Reading(
+            document, tuple(links), remark=TOO_MUCH_TEXT if self.is_full else self.remark
+        )
 
 
 def _language(declared: str, text: str) -> str:

@@ -6,11 +6,11 @@ from dataclasses import replace
 from markdown_it import MarkdownIt
 
 from spinrag.extract.charset import decode
-from spinrag.extract.documents.draft import TITLE_CHARACTERS, meta_of, title_of
+from spinrag.extract.documents.draft import meta_of, title_of
 from spinrag.extract.documents.properties import Properties
 from spinrag.extract.html import read_html
 from spinrag.extract.language import language_of
-from spinrag.extract.text import MAX_TEXT_CHARACTERS
+from spinrag.extract.text import MAX_TEXT_CHARACTERS, TITLE_CHARACTERS
 from spinrag.model.document import Reading
 from spinrag.model.text import one_line
 

@@ -11,8 +11,9 @@ from spinrag.extract.documents import docx, odt, pptx, xlsx
 from spinrag.extract.documents.draft import Draft
 from spinrag.extract.documents.package import Package
 from spinrag.extract.documents.properties import Properties
-from spinrag.extract.signatures import ODT_TYPE, OLE_MAGIC
+from spinrag.extract.signatures import OLE_MAGIC
 from spinrag.model.document import Document, Reading, UnreadableError
+from spinrag.model.media_types import OFFICE_TYPES
 from spinrag.model.verdict import Reason
 
 
@@ -80,7 +81,7 @@ def _format_of(package: Package) -> tuple[_Format, str]:
 
 def _is_odt(package: Package) -> bool:
     if "mimetype" in package:
-        return next(package.chunks("mimetype"), b"").startswith(ODT_TYPE.encode())
+        return next(package.chunks("mimetype"), b"").startswith(OFFICE_TYPES["odt"].encode())
     return b"<office:text" in b"".join(islice(package.chunks(_ODT.main), _STYLE_CHUNKS))
 
 
