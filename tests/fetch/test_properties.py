@@ -11,7 +11,8 @@ from hypothesis import strategies as st
 
 from spinrag.fetch.cookie_file import parse_cookie_file
 from spinrag.fetch.cookies import CONTROL_CHARACTER, parse_set_cookie
-from spinrag.fetch.framing import Chunked, FramingError, split_head
+from spinrag.fetch.failures import FailureError
+from spinrag.fetch.framing import Chunked, split_head
 from spinrag.fetch.head import parse_head
 from spinrag.fetch.unpack import DamagedError, unpack
 from spinrag.model.errors import UsageError
@@ -42,7 +43,7 @@ def dechunk(wire: bytes, step: int) -> tuple[bytes, bool]:
 @given(jumbles(b"HTTP/1.1 200", b"HTTP/1.1 100", b"\r\n", b"\n\n", b":", b"Content-Length:", b"7"))
 def test_any_bytes_are_a_head_or_are_refused(data):
     assert 0 <= parse_head(data.split(b"\n"))[0] <= 999
-    with suppress(FramingError):
+    with suppress(FailureError):
         if head := split_head(data, is_all=True):
             assert data.endswith(head[1])
             assert not any(b"\0" in line or b"\r" in line for line in head[0])
@@ -71,7 +72,7 @@ def test_chunks_join_up_however_they_arrive(chunks, step, extension):
 @seeded
 @given(jumbles(b"1", b"0", b"f", b"-", b"\r\n", b";"), st.integers(1, 9))
 def test_any_bytes_are_chunks_or_are_refused(wire, step):
-    with suppress(FramingError):
+    with suppress(FailureError):
         assert dechunk(wire, step) == dechunk(wire, len(wire) + 1)
 
 

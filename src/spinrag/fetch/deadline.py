@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
+from spinrag.fetch.failures import FailureError
 from spinrag.fetch.transfer import Transfer
 from spinrag.model.response import Failure
 from spinrag.model.text import byte_size, duration
@@ -13,13 +14,9 @@ STEADY_BYTES_PER_SECOND = 50_000  # a body that keeps this up earns more time,
 MAX_TIMEOUTS = 4  # up to this many times --timeout
 
 
-class OutOfTimeError(Exception):
-    def __init__(self, failure: Failure) -> None:
-        self.failure = failure
-
-
 @asynccontextmanager
 async def deadline(transfer: Transfer, timeout: float) -> AsyncIterator[None]:
+    """Raises FailureError when the time is up."""
     loop = asyncio.get_running_loop()
     started = loop.time()
     timer: asyncio.TimerHandle
@@ -41,7 +38,7 @@ async def deadline(transfer: Transfer, timeout: float) -> AsyncIterator[None]:
         async with asyncio.timeout(None) as limit:
             yield
     except TimeoutError:
-        raise OutOfTimeError(_blame(transfer, loop.time() - started, timeout)) from None
+        raise FailureError(_blame(transfer, loop.time() - started, timeout)) from None
     finally:
         timer.cancel()
 

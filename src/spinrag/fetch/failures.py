@@ -10,8 +10,6 @@ from spinrag.model.text import one_line
 from spinrag.model.verdict import Reason
 
 # pycurl has no names for these.
-_E_WEIRD_SERVER_REPLY = 8
-_E_USE_SSL_FAILED = 64
 _E_PROXY = 97
 _E_TOO_LARGE = 100
 
@@ -21,7 +19,7 @@ _SOCKS_TARGET_DOWN = (17, 19, 20, 21, 22, 24, 26)
 
 SLOPPY_HEAD_ERRORS = (
     pycurl.E_UNSUPPORTED_PROTOCOL,  # no status line, or an unknown version in it
-    _E_WEIRD_SERVER_REPLY,
+    pycurl.E_FTP_WEIRD_SERVER_REPLY,  # of any protocol, despite its name
     pycurl.E_BAD_CONTENT_ENCODING,  # an unknown Transfer-Encoding
     _E_TOO_LARGE,  # one header over 100 kB
 )
@@ -37,9 +35,16 @@ _REASONS = {
     pycurl.E_PEER_FAILED_VERIFICATION: Reason.CERTIFICATE,
     pycurl.E_SSL_CACERT_BADFILE: Reason.CERTIFICATE,
     pycurl.E_SSL_CONNECT_ERROR: Reason.TLS,
-    _E_USE_SSL_FAILED: Reason.TLS,
+    pycurl.E_USE_SSL_FAILED: Reason.TLS,
     pycurl.E_URL_MALFORMAT: Reason.DNS,  # a host name that WHATWG allows and no resolver would
 } | dict.fromkeys(SLOPPY_HEAD_ERRORS, Reason.BAD_RESPONSE)
+
+
+class FailureError(Exception):
+    """Carries a failure out of code that cannot return one."""
+
+    def __init__(self, failure: Failure) -> None:
+        self.failure = failure
 
 
 def failure_from(code: int, message: str) -> Failure:

@@ -12,8 +12,8 @@ from typing import Self, TypeVar
 import pycurl
 
 from spinrag.fetch.access import Access, user_agent
-from spinrag.fetch.deadline import OutOfTimeError, deadline
-from spinrag.fetch.failures import SLOPPY_HEAD_ERRORS
+from spinrag.fetch.deadline import deadline
+from spinrag.fetch.failures import SLOPPY_HEAD_ERRORS, FailureError
 from spinrag.fetch.ftp import FtpClient
 from spinrag.fetch.gopher import GopherClient
 from spinrag.fetch.guard import AddressGuard
@@ -21,6 +21,7 @@ from spinrag.fetch.handle import Detour, Handle, refusal
 from spinrag.fetch.lenient import LenientClient
 from spinrag.fetch.names import Resolver, hostname_of
 from spinrag.fetch.proxies import Proxies, Proxy
+from spinrag.fetch.request_headers import headers_of
 from spinrag.fetch.threaded_wire import ThreadedWire
 from spinrag.fetch.transfer import Transfer
 from spinrag.fetch.trust import authorities
@@ -104,14 +105,12 @@ class Fetcher:
         """`on_sent` is called when the request goes out, which a busy loop may put off."""
         url, transfer = request.url, Transfer(request, on_sent)
         identity = self._access.identity_at(url)
-        headers = (*identity.headers_for(url), *_conditions(request))
-        if request.headers:
-            headers = _with_theirs(headers, request)
+        headers = headers_of(request, identity.headers_for(url))
         try:
             try:
                 async with deadline(transfer, self._timeout):
                     broken = await self._perform(transfer, headers)
-            except OutOfTimeError as error:
+            except FailureError as error:
                 broken = error.failure
             if trouble := transfer.trouble:
                 raise out_of_room(f"cannot keep the body of {url}: {trouble.strerror}") from trouble
@@ -207,26 +206,6 @@ class Fetcher:
             if len(self._sloppy_origins) > MAX_SLOPPY_ORIGINS:
                 self._sloppy_origins.popitem(last=False)
         return handle.proxy_refusal(transfer.head[0]) or broken
-
-
-def _conditions(request: Request) -> list[bytes]:
-    """A server may have put anything in its validators."""
-    fields = {"If-None-Match": request.etag, "If-Modified-Since": request.last_modified}
-    return [
-        f"{k}: {value}".encode() for k, value in fields.items() if value and value.isprintable()
-    ]
-
-
-def _with_theirs(ours: tuple[bytes, ...], request: Request) -> tuple[bytes, ...]:
-    """A script may say what it accepts, and add to our headers. It replaces no other."""
-    lines = {line.partition(b":")[0].lower(): line for line in ours}
-    theirs = [
-        f"{name}: {value}".encode()
-        for name, value in request.headers
-        if (name == "accept" or name.encode() not in lines) and (name + value).isprintable()
-    ]
-    replaced = {lines.get(line.partition(b":")[0]) for line in theirs}
-    return (*(line for line in ours if line not in replaced), *theirs)
 
 
 def _only(scheme: str) -> dict[int, object]:

@@ -3,7 +3,7 @@
 import re
 from typing import Protocol
 
-from spinrag.fetch.failures import HEAD_TOO_LARGE
+from spinrag.fetch.failures import HEAD_TOO_LARGE, FailureError
 from spinrag.fetch.head import STATUS_LINE, is_chunked, parse_head
 from spinrag.model.response import Failure, Headers
 from spinrag.model.verdict import Reason
@@ -24,11 +24,6 @@ _AS_SPACE = re.compile(rb"\r?\n[ \t]+|[\0\r]")  # RFC 9112, 5.2 and RFC 9110, 5.
 _CHUNK_SIZE = re.compile(rb"\s*([0-9a-fA-F]{1,16})\s*(?:;.*)?", re.DOTALL)
 
 
-class FramingError(Exception):
-    def __init__(self, failure: Failure) -> None:
-        self.failure = failure
-
-
 def split_head(data: bytes, is_all: bool) -> tuple[list[bytes], bytes] | None:
     """The lines of the final head and the bytes after it, or None if more must come first."""
     room, line_room = MAX_HEAD_BYTES, MAX_HEAD_LINES
@@ -39,16 +34,16 @@ def split_head(data: bytes, is_all: bool) -> tuple[list[bytes], bytes] | None:
             return _HTML_HEAD, data
         status = STATUS_LINE.match(data, start)
         if not status and len(data) - start >= (1 if is_all else START_BYTES):
-            raise FramingError(_NOT_HTTP)
+            raise FailureError(_NOT_HTTP)
         end = _HEAD_END.search(data, start, room) if status else None
         if not status or not end:
             if len(data) > room:
-                raise FramingError(HEAD_TOO_LARGE)
+                raise FailureError(HEAD_TOO_LARGE)
             return None
         lines = _AS_SPACE.sub(b" ", data[start : end.start()]).split(b"\n")
         data, room, line_room = data[end.end() :], room - end.end(), line_room - len(lines)
         if line_room < 0:
-            raise FramingError(HEAD_TOO_LARGE)
+            raise FailureError(HEAD_TOO_LARGE)
         if not status[1].startswith(b"1"):
             return _without_false_lengths(lines), data
 
@@ -123,7 +118,7 @@ class Chunked:
                 self._read_size(data[at:end])
                 at = end + 1
             elif len(data) - at >= MAX_CHUNK_LINE_BYTES:
-                raise FramingError(_BAD_CHUNK)
+                raise FailureError(_BAD_CHUNK)
             else:
                 break
         self._unread = data[at:]
@@ -134,6 +129,6 @@ class Chunked:
         if is_after_chunk and not line.strip():
             return
         if not (size := _CHUNK_SIZE.fullmatch(line)):
-            raise FramingError(_BAD_CHUNK)
+            raise FailureError(_BAD_CHUNK)
         self._missing = int(size[1], 16)
         self.has_ended, self._is_after_chunk = not self._missing, True

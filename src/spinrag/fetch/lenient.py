@@ -10,8 +10,8 @@ from collections.abc import Callable
 
 import pycurl
 
-from spinrag.fetch.failures import HEAD_CUT_SHORT, NO_TLS_GOODBYE, failure_from
-from spinrag.fetch.framing import FramingError, body_after, split_head
+from spinrag.fetch.failures import HEAD_CUT_SHORT, NO_TLS_GOODBYE, FailureError, failure_from
+from spinrag.fetch.framing import body_after, split_head
 from spinrag.fetch.handle import Handle
 from spinrag.fetch.transfer import Transfer
 from spinrag.model.response import Failure
@@ -42,7 +42,7 @@ class LenientClient:
             return await _receive(curl, transfer)
         except pycurl.error as error:
             return handle.explain(error)
-        except FramingError as error:
+        except FailureError as error:
             return error.failure
         finally:
             self._multi.remove_handle(curl)

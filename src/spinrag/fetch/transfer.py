@@ -171,9 +171,7 @@ class Transfer:
         if is_success and not (broken or self._has_whole_head):
             return HEAD_CUT_SHORT
         if broken is NO_TLS_GOODBYE and self._has_whole_head and self._ends_by_closing:
-            self._broken = broken = (
-                None  # so many servers close like this that browsers let it pass
-            )
+            self._broken = broken = None  # so common that browsers let it pass
         if broken and not self._may_outlive(broken):
             return broken
         if is_success and self.received and not (self._is_sniffed or self._cut or broken):
