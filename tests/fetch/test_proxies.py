@@ -11,7 +11,7 @@ from spinrag.fetch.fetcher import Fetcher, run_loop
 from spinrag.fetch.guard import AddressGuard
 from spinrag.fetch.proxies import Proxies
 from spinrag.model.errors import UsageError
-from spinrag.model.options import Options
+from spinrag.model.options import Options, read_options
 from spinrag.model.verdict import Reason
 from tests.fetch.client import fetch, fetch_all
 from tests.fetch.proxy import Proxy
@@ -238,3 +238,10 @@ def test_the_probe_for_tls_goes_through_the_proxy(serve, proxy, tls):
 
     assert run_loop(probe()) is tls
     assert proxy.heads[0].startswith("CONNECT")
+
+
+@pytest.mark.parametrize("url", ["socks://proxy:9", "http://ann:a/b@proxy:9"])
+def test_the_option_takes_every_proxy_that_the_environment_may_name(url):
+    chosen = Proxies(read_options({"proxy": url})["proxy"], {}).proxy_for("http://x.test/")
+    assert chosen == Proxies(None, {"all_proxy": url}).proxy_for("http://x.test/")
+    assert chosen.address == "proxy:9"

@@ -4,7 +4,7 @@ import re
 
 import pycurl
 
-from spinrag.fetch.proxies import Proxy
+from spinrag.model.proxy import Proxy
 from spinrag.model.response import Failure
 from spinrag.model.text import one_line
 from spinrag.model.verdict import Reason

@@ -20,7 +20,7 @@ from spinrag.fetch.guard import AddressGuard
 from spinrag.fetch.handle import Detour, Handle, refusal
 from spinrag.fetch.lenient import LenientClient
 from spinrag.fetch.names import Resolver, hostname_of
-from spinrag.fetch.proxies import Proxies, Proxy
+from spinrag.fetch.proxies import Proxies
 from spinrag.fetch.request_headers import headers_of
 from spinrag.fetch.threaded_wire import ThreadedWire
 from spinrag.fetch.transfer import Transfer
@@ -28,6 +28,7 @@ from spinrag.fetch.trust import authorities
 from spinrag.fetch.wire import Client, Wire
 from spinrag.model.errors import out_of_room
 from spinrag.model.options import Options
+from spinrag.model.proxy import Proxy
 from spinrag.model.request import Request
 from spinrag.model.response import Failure, Response
 from spinrag.model.url import host_of, is_web, origin_of, scheme_of

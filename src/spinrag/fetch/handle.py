@@ -9,7 +9,7 @@ import pycurl
 
 from spinrag.fetch.failures import failure_before_tunnel, failure_from, failure_of_proxy
 from spinrag.fetch.guard import AddressGuard
-from spinrag.fetch.proxies import Proxy
+from spinrag.model.proxy import Proxy
 from spinrag.model.response import Failure
 from spinrag.model.url import host_of
 from spinrag.model.verdict import Reason

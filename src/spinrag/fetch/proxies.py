@@ -3,43 +3,14 @@
 import re
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field
 from ipaddress import ip_address, ip_network
-from urllib.parse import unquote_to_bytes
 
 from spinrag.fetch.names import hostname_of, is_address
 from spinrag.model.errors import UsageError
-from spinrag.model.url import SCHEMES, origin_of, scheme_of
+from spinrag.model.proxy import Proxy, parse_proxy
+from spinrag.model.url import DEFAULT_PORTS, SCHEMES, origin_of, scheme_of
 
-_PROXY_URL = re.compile(
-    r"(?:(?P<scheme>https?|socks|socks4a?|socks5h?)://)?(?:(?P<login>(?:(?!://).)*)@)?"
-    r"(?P<host>\[[\da-f:.]+\]|[\w.-]+)(?::(?P<port>\d{1,5}))?/?",
-    re.IGNORECASE | re.ASCII,
-)
 _WITH_PORT = re.compile(r"(\[.*\]|[^:]*):(\d+)")
-_WEB_PORTS = {"http": 80, "https": 443}
-_PORTS = _WEB_PORTS | {"ftp": 21, "ftps": 990, "gopher": 70}
-_SOCKS_PORT = 1080
-
-
-@dataclass(frozen=True, slots=True)
-class Proxy:
-    scheme: str
-    address: str
-    """Host and port."""
-    user: bytes = field(default=b"", repr=False)
-    password: bytes = field(default=b"", repr=False)
-
-    def __str__(self) -> str:
-        return f"{self.scheme}://{self.address}"
-
-    @property
-    def speaks_http(self) -> bool:
-        return self.scheme in _WEB_PORTS
-
-    def relays(self, url: str) -> bool:
-        """Whether it reads the request and answers it, instead of opening a tunnel."""
-        return self.speaks_http and scheme_of(url) == "http"
 
 
 class Proxies:
@@ -68,18 +39,10 @@ def _first_set(environment: Mapping[str, str], *names: str) -> str | None:
 
 
 def _parse(text: str, source: str) -> Proxy:
-    match = _PROXY_URL.fullmatch(text.strip())
-    if not match or int(match["port"] or 0) > 65535:
-        raise UsageError(f"{source} wants a URL such as http://proxy:3128 or socks5://proxy:1080")
-    scheme = (match["scheme"] or "http").lower()
-    port = match["port"] or _WEB_PORTS.get(scheme, _SOCKS_PORT)
-    user, _, password = (match["login"] or "").partition(":")
-    return Proxy(
-        "socks5" if scheme == "socks" else scheme,  # as GNOME writes it
-        f"{match['host']}:{port}",
-        unquote_to_bytes(user),
-        unquote_to_bytes(password),
-    )
+    try:
+        return parse_proxy(text)
+    except ValueError as wanted:
+        raise UsageError(f"{source} wants {wanted}") from None
 
 
 def _exempts(entry: str, url: str) -> bool:
@@ -100,4 +63,4 @@ def _exempts(entry: str, url: str) -> bool:
 
 def _port_of(url: str) -> int | None:
     with_port = _WITH_PORT.fullmatch(origin_of(url).partition("//")[2])
-    return int(with_port[2]) if with_port else _PORTS.get(scheme_of(url))
+    return int(with_port[2]) if with_port else DEFAULT_PORTS.get(scheme_of(url))

@@ -17,6 +17,7 @@ WEB_SCHEMES = ("http", "https")
 FTP_SCHEMES = ("ftp", "ftps")
 SCHEMES = (*WEB_SCHEMES, *FTP_SCHEMES, "gopher")
 """The protocols that are followed."""
+DEFAULT_PORTS = {"http": 80, "https": 443, "ftp": 21, "ftps": 990, "gopher": 70}
 
 MAX_URL_CHARACTERS = 2048
 """The limit of sitemaps. Of a longer link, just enough is kept to see that it is too long."""
@@ -34,7 +35,6 @@ _ENDLESS_HOST = re.compile(
     rf"\s*+(?:[a-z]++:)?[/\\]{{2}}(?:[^/?#@]*+@)*+[^/?#]{{{_MAX_HOST_CHARACTERS}}}", re.IGNORECASE
 )
 _USERINFO = re.compile(r"^(\w+://)?.*@", re.DOTALL)  # generous: a password may hold anything
-_DEFAULT_PORTS = {"gopher": 70, "ftps": 990}
 _AUTHORITY = re.compile(r"(?:.*@)?(?P<host>[^\\]+?)(?::(?P<port>[0-9]{0,5}))?")
 _GOPHER = re.compile(r"(?:gopher:)?//(?P<authority>[^/?#]*)(?:/(?P<item>.*))?", re.IGNORECASE)
 _IGNORED = dict.fromkeys(b"\t\r\n")  # anywhere in a link
@@ -115,10 +115,10 @@ def _gopher(text: str) -> str:
 def _origin(scheme: str, authority: str) -> str:
     """With the host as the web would write it, and no default port. Raises ValueError."""
     parts = len(authority) <= _MAX_HOST_CHARACTERS and _AUTHORITY.fullmatch(authority)
-    if not parts or (port := int(parts["port"] or _DEFAULT_PORTS[scheme])) > 0xFFFF:
+    if not parts or (port := int(parts["port"] or DEFAULT_PORTS[scheme])) > 0xFFFF:
         raise ValueError(authority)
     host = can_ada.parse(f"http://{parts['host']}:80/").hostname
-    return f"{scheme}://{host}" if port == _DEFAULT_PORTS[scheme] else f"{scheme}://{host}:{port}"
+    return f"{scheme}://{host}" if port == DEFAULT_PORTS[scheme] else f"{scheme}://{host}:{port}"
 
 
 def _absolute(text: str) -> str:

@@ -11,6 +11,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
+from spinrag.model.proxy import parse_proxy
 from spinrag.model.url import SCHEMES, parse_url, scheme_of
 
 _SECONDS = {"": 1, "ms": 0.001, "s": 1, "m": 60, "min": 60, "h": 3600, "d": 86400, "w": 604800}
@@ -96,8 +97,7 @@ def header(value: object) -> str:
 
 
 def proxy(value: object) -> str:
-    if not re.fullmatch(r"((https?|socks4a?|socks5h?)://)?[^/\s]+/?", line(value), re.IGNORECASE):
-        raise ValueError("a URL such as http://proxy:3128 or socks5://proxy:1080")
+    parse_proxy(line(value))
     return line(value)
 
 
