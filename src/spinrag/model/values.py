@@ -24,9 +24,10 @@ _BYTES = {"": 1, "b": 1} | {
 
 def _quantity(value: object, units: dict[str, float] | dict[str, int], wanted: str) -> float:
     match = re.fullmatch(r"(\d*\.?\d+(?:e-?\d+)?)\s*([a-z]*)", str(value).strip().lower())
-    if not match or match[2] not in units or not math.isfinite(float(match[1])):
+    quantity = float(match[1]) * units[match[2]] if match and match[2] in units else math.nan
+    if not math.isfinite(quantity):
         raise ValueError(wanted)
-    return float(match[1]) * units[match[2]]
+    return quantity
 
 
 def seconds(value: object) -> float:
@@ -126,7 +127,7 @@ def search_index(value: object) -> str:
 def regex(value: object) -> str:
     try:
         return re.compile(str(value)).pattern
-    except re.error as error:
+    except (re.error, OverflowError, RecursionError) as error:
         raise ValueError(f"a regular expression ({error})") from None
 
 
@@ -138,4 +139,7 @@ def network(value: object) -> str:
 
 
 def file(value: object) -> str:
-    return str(Path(str(value)).expanduser().absolute())
+    path = Path(str(value))
+    with suppress(RuntimeError):  # no such user: as in a shell, the tilde is then part of the name
+        path = path.expanduser()
+    return str(path.absolute())
