@@ -319,3 +319,11 @@ def test_the_links_of_an_atom_feed_are_relative_to_its_xml_base():
     assert [entry.url for entry in Listing(feed, "http://a.example/feeds/atom")] == [
         f"http://a.example/blog/{path}" for path in ("a", "2024/may/b", "c")
     ]
+
+
+@pytest.mark.parametrize("kilobytes", [300, 600, 900])
+def test_a_fault_after_a_very_long_tag_costs_no_entry(kilobytes):
+    long_tag = f'<x y="{"z" * 1000 * kilobytes}"/></wrong>'
+    paths, problem = read(urlset("/1", "/2").replace("</url>", f"</url>{long_tag}", 1))
+    assert paths == ["/1", "/2"]
+    assert "malformed" in problem

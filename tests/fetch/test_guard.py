@@ -64,3 +64,7 @@ def test_a_seeds_move_never_opens_link_local_space():
     guard.trust_move("a.test")
     assert guard.permits("a.test", "10.0.0.1")
     assert not guard.permits("a.test", "169.254.169.254") and not guard.permits("a.test", "fe80::1")
+
+
+def test_an_allowed_network_covers_its_addresses_in_ipv6_form():
+    assert AddressGuard(["127.0.0.0/8"]).permits("a.test", "::ffff:127.0.0.1")

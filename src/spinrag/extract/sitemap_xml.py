@@ -124,6 +124,9 @@ class RecordReader:
 
     def _new_parser(self, open_tags: str) -> expat.XMLParserType:
         parser = expat.ParserCreate("utf-8", intern=self._names)
+        # expat 2.6 may hold a chunk back, and a fault in it could then not be stepped over.
+        if set_deferral := getattr(parser, "SetReparseDeferralEnabled", None):
+            set_deferral(False)
         parser.Parse(open_tags)
         parser.buffer_text = True
         parser.StartElementHandler = self._start

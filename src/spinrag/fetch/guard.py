@@ -16,11 +16,15 @@ _NOT_PUBLIC = tuple(map(ip_network, ("192.0.0.0/24", "64:ff9b:1::/48", "fec0::/1
 def _destination(address: str) -> IPv4Address | IPv6Address:
     """Where packets end up: an IPv6 address may only wrap an IPv4 one."""
     ip = ip_address(address.partition("%")[0])
-    if isinstance(ip, IPv4Address) or ip.is_loopback:
+    if isinstance(ip, IPv4Address):
+        return ip
+    if ip.ipv4_mapped:  # first, as newer Pythons call a mapped 127.0.0.1 loopback too
+        return ip.ipv4_mapped
+    if ip.is_loopback:
         return ip
     if any(ip in network for network in _CARRY_IPV4):
         return IPv4Address(ip.packed[-4:])
-    return ip.ipv4_mapped or ip.sixtofour or ip
+    return ip.sixtofour or ip
 
 
 def is_public(address: str) -> bool:

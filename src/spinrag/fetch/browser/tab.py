@@ -24,7 +24,7 @@ GRACE_SECONDS = 3  # past its time, for taking what it shows
 MAX_VIEWS = 50
 
 _WINDOW = ViewportSize(width=1280, height=4000)  # tall, for what loads when it comes into view
-_PROBE = files(__package__).joinpath("probe.js").read_text(encoding="utf-8")
+_PROBE = files("spinrag.fetch.browser").joinpath("probe.js").read_text(encoding="utf-8")
 _VIEWS = "<!--views-->"
 _CRASHED = "it crashed the browser"
 _UNREADABLE = "what its scripts left cannot be read"
