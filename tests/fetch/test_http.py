@@ -7,6 +7,7 @@ import brotli
 import pytest
 
 import spinrag
+from tests.fetch.client import fetch_all
 from tests.server import Gate, Reply, in_turn, page
 
 SILK = page("silk " * 200).encode()
@@ -141,3 +142,14 @@ def test_a_server_that_hangs_up_without_saying_so_costs_no_page(serve, crawl, fo
     site.routes |= {link: Reply(body=page(f"silk {link}")).encode(link) for link in links}
     crawl(site.url, per_host=1)
     assert len(found("silk")) == len(links)
+
+
+def test_a_low_limit_on_open_files_is_raised():
+    resource = pytest.importorskip("resource")
+    limits = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (256, limits[1]))
+    try:
+        fetch_all()
+        assert resource.getrlimit(resource.RLIMIT_NOFILE) == (1024, limits[1])
+    finally:
+        resource.setrlimit(resource.RLIMIT_NOFILE, limits)

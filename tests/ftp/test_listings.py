@@ -52,6 +52,12 @@ def test_dates_are_read_as_utc(line, date):
     assert f"{datetime.fromtimestamp(item.modified, UTC):%F %R}" == date
 
 
+@pytest.mark.parametrize("year", ["0001", "1601", "9999"])
+def test_a_date_that_not_every_system_can_write_out_is_unknown(year):
+    lines = f"modify={year}0101000000;type=file; x\r\n-rw-r--r-- 1 a b 9 Jan  1  {year} y"
+    assert [item.modified for item in items_in(lines)] == [None, None]
+
+
 @pytest.mark.parametrize("days_ago", [0, 100, 300])
 def test_a_date_without_a_year_is_the_latest_that_has_passed(days_ago):
     moment = (time.time() - days_ago * 86_400) // 60 * 60

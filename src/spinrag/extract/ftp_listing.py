@@ -3,6 +3,7 @@
 import re
 
 from spinrag.extract.ftp_lines import DIALECTS, Entry
+from spinrag.model.dates import is_plausible
 from spinrag.model.document import Document, Item, Reading, UnreadableError
 from spinrag.model.ftp import name_from, segment_for
 from spinrag.model.text import count, one_line, printable
@@ -44,6 +45,8 @@ def read_ftp_listing(body: bytes, charset: str) -> Reading:
 
 def _item(entry: Entry) -> Item | None:
     raw, type, size, modified, identity = entry
+    if modified and not is_plausible(modified):
+        modified = None
     if _PLAIN_NAME.fullmatch(raw):
         href = name = raw.decode()
     else:

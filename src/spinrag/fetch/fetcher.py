@@ -4,9 +4,8 @@ import asyncio
 import os
 from collections import OrderedDict
 from collections.abc import Callable, Coroutine
+from contextlib import ExitStack
 from dataclasses import replace
-from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Self, TypeVar
 
 import pycurl
@@ -20,6 +19,7 @@ from spinrag.fetch.guard import AddressGuard
 from spinrag.fetch.handle import Detour, Handle, refusal
 from spinrag.fetch.lenient import LenientClient
 from spinrag.fetch.names import Resolver, hostname_of
+from spinrag.fetch.open_files import allow_open_files
 from spinrag.fetch.proxies import Proxies
 from spinrag.fetch.request_headers import headers_of
 from spinrag.fetch.threaded_wire import ThreadedWire
@@ -36,7 +36,7 @@ from spinrag.model.verdict import Reason
 
 T = TypeVar("T")
 
-MAX_CONNECTIONS = 200  # in use, and as many kept open: together within the usual 1,024 files
+MAX_CONNECTIONS = 200  # in use, and as many kept open: together well within OPEN_FILES
 CONNECT_SECONDS = 10
 DNS_CACHE_SECONDS = 10  # libcurl keeps a failed lookup for half of this, prolonging an outage
 MAX_SLOPPY_ORIGINS = 10_000  # forgetting one costs a single request
@@ -66,13 +66,16 @@ class Fetcher:
         self, options: Options, guard: AddressGuard, logins: frozenset[str] = frozenset()
     ) -> None:
         """The credentials in `options` are for the origins in `logins` alone."""
+        allow_open_files()
         self._timeout = options.timeout
         self._guard = guard
         self._access = Access(options, logins)
         self._proxies = Proxies(options.proxy, os.environ)
         self._resolver = Resolver()
-        self._scratch = TemporaryDirectory(prefix="spinrag-")
-        self._settings = _settings(options, authorities(options.ca_cert, Path(self._scratch.name)))
+        self._scratch = ExitStack()
+        self._settings = _settings(
+            options, self._scratch.enter_context(authorities(options.ca_cert))
+        )
         self._idle: list[Handle] = []
         self._multi = pycurl.AsyncCurlMulti()
         self._multi.setopt(pycurl.M_MAXCONNECTS, 2 * MAX_CONNECTIONS)
@@ -98,7 +101,7 @@ class Fetcher:
             handle.curl.close()
         for wire in self._wires.values():
             wire.close()
-        self._scratch.cleanup()
+        self._scratch.close()
 
     async def fetch(
         self, request: Request, on_sent: Callable[[], None] | None = None
@@ -222,8 +225,8 @@ def _settings(options: Options, authorities: str) -> dict[int, object]:
         pycurl.PIPEWAIT: True,  # wait to learn whether one HTTP/2 connection can carry all
         pycurl.USERAGENT: user_agent(options).encode(),  # for a proxy's CONNECT
         pycurl.HTTP_CONTENT_DECODING: False,
-        pycurl.CAINFO: authorities.encode(),
-        pycurl.PROXY_CAINFO: authorities.encode(),
+        pycurl.CAINFO: os.fsencode(authorities),
+        pycurl.PROXY_CAINFO: os.fsencode(authorities),
         pycurl.CONNECTTIMEOUT_MS: int(1000 * min(CONNECT_SECONDS, options.timeout * 0.9)),
         pycurl.DNS_CACHE_TIMEOUT: DNS_CACHE_SECONDS,
         pycurl.BUFFERSIZE: 128 * 1024,

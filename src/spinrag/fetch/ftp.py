@@ -13,6 +13,7 @@ from spinrag.fetch.ftp_replies import Replies, status_at_login, status_of
 from spinrag.fetch.handle import Detour
 from spinrag.fetch.transfer import Transfer
 from spinrag.fetch.wire import Wire
+from spinrag.model.dates import is_plausible
 from spinrag.model.ftp import (
     LIST_TYPE,
     MLSD_TYPE,
@@ -27,7 +28,6 @@ from spinrag.model.url import origin_of
 from spinrag.model.verdict import Reason
 
 MAX_SERVERS = 10_000  # forgetting one costs a few commands
-LAST_DATE = 253_402_300_799  # the end of 9999
 
 _Settings = Mapping[int, object]
 
@@ -88,7 +88,7 @@ class _Exchange:
 
     @property
     def facts(self) -> dict[str, str]:
-        is_dated = 0 <= self.modified <= LAST_DATE
+        is_dated = is_plausible(self.modified)
         return {
             "content-length": str(self.size) if self.size >= 0 else "",
             "last-modified": formatdate(self.modified, usegmt=True) if is_dated else "",

@@ -1,21 +1,27 @@
 """The certificate authorities that a crawl believes."""
 
 import ssl
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import certifi
 
 from spinrag.model.errors import UsageError
 
 
-def authorities(extra: str | None, scratch: Path) -> str:
-    """The path of a PEM bundle: the system's, joined in `scratch` with the file `extra`."""
+@contextmanager
+def authorities(extra: str | None) -> Iterator[str]:
+    """The path of a PEM bundle: the system's, joined with the file `extra` if there is one."""
     system = ssl.get_default_verify_paths().cafile or certifi.where()
     if extra is None:
-        return system
-    bundle = scratch / "authorities.pem"
-    bundle.write_bytes(Path(system).read_bytes() + b"\n" + read_authority(extra))
-    return str(bundle)
+        yield system
+        return
+    with TemporaryDirectory(prefix="spinrag-") as scratch:
+        bundle = Path(scratch, "authorities.pem")
+        bundle.write_bytes(Path(system).read_bytes() + b"\n" + read_authority(extra))
+        yield str(bundle)
 
 
 def read_authority(path: str) -> bytes:

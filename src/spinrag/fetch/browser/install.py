@@ -7,7 +7,14 @@ from importlib.util import find_spec
 from spinrag.model.errors import SpinragError
 from spinrag.model.options import Options
 
-_NAMES = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable")
+_NAMES = (
+    *("chromium", "chromium-browser", "google-chrome", "google-chrome-stable"),
+    # macOS puts no application on the PATH.
+    "/Applications/Chromium.app/Contents/MacOS/Chromium",
+    "/Applications/Google Chrome.app/Contents/MacOS/Google Chrome",
+)
+_WANTED = "Chromium on the PATH (apt install chromium)"
+_WANTED_ON_MACOS = "Chrome or Chromium (brew install --cask google-chrome)"
 
 
 def program() -> str | None:
@@ -25,7 +32,7 @@ def check(options: Options) -> None:
     if not find_spec("playwright"):
         lacking.append("Playwright (pip install 'spinrag[render]')")
     if not program():
-        lacking.append("Chromium on the PATH (apt install chromium)")
+        lacking.append(_WANTED_ON_MACOS if sys.platform == "darwin" else _WANTED)
     if lacking:
         needs = " and ".join(lacking)
         raise SpinragError(f"--{name} needs {needs}; --reset {name} goes on without")
