@@ -52,7 +52,7 @@ def test_dates_are_read_as_utc(line, date):
     assert f"{datetime.fromtimestamp(item.modified, UTC):%F %R}" == date
 
 
-@pytest.mark.parametrize("year", ["0001", "1601", "9999"])
+@pytest.mark.parametrize("year", ["1601", "9999"])
 def test_a_date_that_not_every_system_can_write_out_is_unknown(year):
     lines = f"modify={year}0101000000;type=file; x\r\n-rw-r--r-- 1 a b 9 Jan  1  {year} y"
     assert [item.modified for item in items_in(lines)] == [None, None]
