@@ -4,29 +4,31 @@ import asyncio
 import os
 from collections import OrderedDict
 from collections.abc import Callable, Coroutine
+from contextlib import ExitStack
 from dataclasses import replace
-from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Self, TypeVar
 
 import pycurl
 
 from spinrag.fetch.access import Access, user_agent
-from spinrag.fetch.deadline import OutOfTimeError, deadline
-from spinrag.fetch.failures import SLOPPY_HEAD_ERRORS
+from spinrag.fetch.deadline import deadline
+from spinrag.fetch.failures import SLOPPY_HEAD_ERRORS, FailureError
 from spinrag.fetch.ftp import FtpClient
 from spinrag.fetch.gopher import GopherClient
 from spinrag.fetch.guard import AddressGuard
 from spinrag.fetch.handle import Detour, Handle, refusal
 from spinrag.fetch.lenient import LenientClient
 from spinrag.fetch.names import Resolver, hostname_of
-from spinrag.fetch.proxies import Proxies, Proxy
+from spinrag.fetch.open_files import allow_open_files
+from spinrag.fetch.proxies import Proxies
+from spinrag.fetch.request_headers import headers_of
 from spinrag.fetch.threaded_wire import ThreadedWire
 from spinrag.fetch.transfer import Transfer
 from spinrag.fetch.trust import authorities
 from spinrag.fetch.wire import Client, Wire
 from spinrag.model.errors import out_of_room
 from spinrag.model.options import Options
+from spinrag.model.proxy import Proxy
 from spinrag.model.request import Request
 from spinrag.model.response import Failure, Response
 from spinrag.model.url import host_of, is_web, origin_of, scheme_of
@@ -34,7 +36,7 @@ from spinrag.model.verdict import Reason
 
 T = TypeVar("T")
 
-MAX_CONNECTIONS = 200  # in use, and as many kept open: together within the usual 1,024 files
+MAX_CONNECTIONS = 200  # in use, and as many kept open: together well within OPEN_FILES
 CONNECT_SECONDS = 10
 DNS_CACHE_SECONDS = 10  # libcurl keeps a failed lookup for half of this, prolonging an outage
 MAX_SLOPPY_ORIGINS = 10_000  # forgetting one costs a single request
@@ -64,13 +66,16 @@ class Fetcher:
         self, options: Options, guard: AddressGuard, logins: frozenset[str] = frozenset()
     ) -> None:
         """The credentials in `options` are for the origins in `logins` alone."""
+        allow_open_files()
         self._timeout = options.timeout
         self._guard = guard
         self._access = Access(options, logins)
         self._proxies = Proxies(options.proxy, os.environ)
         self._resolver = Resolver()
-        self._scratch = TemporaryDirectory(prefix="spinrag-")
-        self._settings = _settings(options, authorities(options.ca_cert, Path(self._scratch.name)))
+        self._scratch = ExitStack()
+        self._settings = _settings(
+            options, self._scratch.enter_context(authorities(options.ca_cert))
+        )
         self._idle: list[Handle] = []
         self._multi = pycurl.AsyncCurlMulti()
         self._multi.setopt(pycurl.M_MAXCONNECTS, 2 * MAX_CONNECTIONS)
@@ -96,7 +101,7 @@ class Fetcher:
             handle.curl.close()
         for wire in self._wires.values():
             wire.close()
-        self._scratch.cleanup()
+        self._scratch.close()
 
     async def fetch(
         self, request: Request, on_sent: Callable[[], None] | None = None
@@ -104,14 +109,12 @@ class Fetcher:
         """`on_sent` is called when the request goes out, which a busy loop may put off."""
         url, transfer = request.url, Transfer(request, on_sent)
         identity = self._access.identity_at(url)
-        headers = (*identity.headers_for(url), *_conditions(request))
-        if request.headers:
-            headers = _with_theirs(headers, request)
+        headers = headers_of(request, identity.headers_for(url))
         try:
             try:
                 async with deadline(transfer, self._timeout):
                     broken = await self._perform(transfer, headers)
-            except OutOfTimeError as error:
+            except FailureError as error:
                 broken = error.failure
             if trouble := transfer.trouble:
                 raise out_of_room(f"cannot keep the body of {url}: {trouble.strerror}") from trouble
@@ -209,26 +212,6 @@ class Fetcher:
         return handle.proxy_refusal(transfer.head[0]) or broken
 
 
-def _conditions(request: Request) -> list[bytes]:
-    """A server may have put anything in its validators."""
-    fields = {"If-None-Match": request.etag, "If-Modified-Since": request.last_modified}
-    return [
-        f"{k}: {value}".encode() for k, value in fields.items() if value and value.isprintable()
-    ]
-
-
-def _with_theirs(ours: tuple[bytes, ...], request: Request) -> tuple[bytes, ...]:
-    """A script may say what it accepts, and add to our headers. It replaces no other."""
-    lines = {line.partition(b":")[0].lower(): line for line in ours}
-    theirs = [
-        f"{name}: {value}".encode()
-        for name, value in request.headers
-        if (name == "accept" or name.encode() not in lines) and (name + value).isprintable()
-    ]
-    replaced = {lines.get(line.partition(b":")[0]) for line in theirs}
-    return (*(line for line in ours if line not in replaced), *theirs)
-
-
 def _only(scheme: str) -> dict[int, object]:
     """A proxy would answer in HTTP if it were asked for the URL, and not for a tunnel."""
     protocol = getattr(pycurl, f"PROTO_{scheme.upper()}")
@@ -242,8 +225,8 @@ def _settings(options: Options, authorities: str) -> dict[int, object]:
         pycurl.PIPEWAIT: True,  # wait to learn whether one HTTP/2 connection can carry all
         pycurl.USERAGENT: user_agent(options).encode(),  # for a proxy's CONNECT
         pycurl.HTTP_CONTENT_DECODING: False,
-        pycurl.CAINFO: authorities.encode(),
-        pycurl.PROXY_CAINFO: authorities.encode(),
+        pycurl.CAINFO: os.fsencode(authorities),
+        pycurl.PROXY_CAINFO: os.fsencode(authorities),
         pycurl.CONNECTTIMEOUT_MS: int(1000 * min(CONNECT_SECONDS, options.timeout * 0.9)),
         pycurl.DNS_CACHE_TIMEOUT: DNS_CACHE_SECONDS,
         pycurl.BUFFERSIZE: 128 * 1024,
