@@ -6,10 +6,10 @@ from typing import NamedTuple
 from spinrag.model.document import Link
 from spinrag.model.job import Kind, Via
 from spinrag.model.verdict import Reason, State, Verdict
-from spinrag.store.database import Database, Row
+from spinrag.store.database import Database
 from spinrag.store.packing import unpack_links
 
-ROWS_AT_A_TIME = 500
+PAGE_ROWS = 500
 
 
 class Fate(NamedTuple):
@@ -21,15 +21,15 @@ class Fate(NamedTuple):
 
 def fates(db: Database) -> Iterator[Fate]:
     """Of every URL, in the order in which they were found."""
-    sql = "SELECT id, url, kind, via, state, reason, detail FROM urls WHERE id > ?"
-    for _, url, kind, via, state, reason, detail in _by_id(db, sql + " ORDER BY id"):
+    sql = "SELECT id, url, kind, via, state, reason, detail FROM urls WHERE id > ? ORDER BY id"
+    for _, url, kind, via, state, reason, detail in db.walk(sql, size=PAGE_ROWS):
         yield Fate(url, Kind(kind), Via(via), Verdict(State(state), Reason(reason), detail))
 
 
 def pages_with_links(db: Database) -> Iterator[tuple[str, tuple[Link, ...]]]:
     sql = """SELECT urls.id, urls.url, links FROM urls JOIN visits ON visits.id = urls.visit
              WHERE urls.id > ? AND status BETWEEN 200 AND 299 ORDER BY urls.id"""
-    return ((url, unpack_links(links)) for _, url, links in _by_id(db, sql))
+    return ((url, unpack_links(links)) for _, url, links in db.walk(sql, size=PAGE_ROWS))
 
 
 def robots_files(db: Database) -> dict[str, bytes]:
@@ -41,10 +41,3 @@ def robots_files(db: Database) -> dict[str, bytes]:
 def origins_in_error(db: Database) -> dict[str, int]:
     """Those whose latest answer was a server's error, with its status."""
     return dict(db.rows("SELECT origin, status FROM servers WHERE status >= 500 ORDER BY origin"))
-
-
-def _by_id(db: Database, sql: str) -> Iterator[Row]:
-    last = 0
-    while rows := db.rows(sql + " LIMIT ?", last, ROWS_AT_A_TIME):
-        yield from rows
-        last = rows[-1][0]

@@ -103,13 +103,8 @@ def example(db: Database, state: State, reason: Reason) -> Entry | None:
 
 def entries(db: Database, state: State | None = None) -> Iterator[Entry]:
     """Every URL, or those in one state, in the order of discovery."""
-    last = 0
-    while rows := db.rows(
-        f"{_ENTRIES} WHERE urls.id > ? AND state = coalesce(?, state) ORDER BY urls.id LIMIT ?",
-        *(last, state and state.value, PAGE_ROWS),
-    ):
-        last = rows[-1][0]
-        yield from map(_entry, rows)
+    sql = f"{_ENTRIES} WHERE urls.id > ? AND state = coalesce(?, state) ORDER BY urls.id"
+    return map(_entry, db.walk(sql, state and state.value, size=PAGE_ROWS))
 
 
 _heading = partial(tuple.__new__, Heading)  # thrice as fast as _make, and a page may have thousands

@@ -20,6 +20,7 @@ import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, suppress
+from itertools import chain
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
@@ -76,6 +77,21 @@ class Database(ABC):
         rows = self.rows(sql, *parameters)
         return rows[0][0] if rows else None
 
+    def paged(
+        self, sql: str, *parameters: object, size: int, after: object = 0
+    ) -> Iterator[list[Row]]:
+        """So many rows at a time. No statement is open in between, so the caller may write.
+
+        `sql` is ordered by its first column, which is unique and above its first parameter.
+        """
+        while rows := self.rows(f"{sql} LIMIT {size}", after, *parameters):
+            after = rows[-1][0]
+            yield rows
+
+    def walk(self, sql: str, *parameters: object, size: int, after: object = 0) -> Iterator[Row]:
+        """As `paged`, row by row."""
+        return chain.from_iterable(self.paged(sql, *parameters, size=size, after=after))
+
     @abstractmethod
     def close(self) -> None: ...
 
@@ -102,7 +118,7 @@ class Database(ABC):
     def rows_at_once(self, columns: str, source: str, *parameters: object) -> list[Row]:
         """SELECT `columns` FROM `source`, without a wait for the interpreter lock at every row.
 
-        Only for numbers and text.
+        Only for text and numbers, of which 15 digits are kept.
         """
 
     @abstractmethod

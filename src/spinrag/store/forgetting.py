@@ -158,7 +158,4 @@ def _drop_derived(db: Database) -> None:
 
 
 def _paged(db: Database, selection: str) -> Iterator[list[Row]]:
-    last = 0
-    while rows := db.rows(f"{selection} AND id > ? ORDER BY id LIMIT ?", last, PAGE_ROWS):
-        last = rows[-1][0]
-        yield rows
+    return db.paged(f"{selection} AND id > ? ORDER BY id", size=PAGE_ROWS)

@@ -102,17 +102,14 @@ def history_of(stored: str | None) -> History:
 
 def _candidates(db: Database) -> Iterator[Row]:
     is_urgent = f"is_stale OR kind = 'sitemap' OR reason = 'feed' OR {_HAD_NO_ANSWER}"
-    last = 0
-    while rows := db.rows(
+    return db.walk(
         f"""SELECT urls.id, (SELECT at FROM visits WHERE id = {LAST_ANSWER}), history, {is_urgent}
             FROM urls INDEXED BY urls_visited LEFT JOIN checks ON checks.url = urls.id
             WHERE urls.id > ? AND urls.visit IS NOT NULL AND reason NOT IN ('robots', 'unlisted')
               AND ({is_urgent} OR NOT {_DATED_FILE})
-            ORDER BY urls.id LIMIT ?""",
-        *(last, PAGE_ROWS),
-    ):
-        last = rows[-1][0]
-        yield from rows
+            ORDER BY urls.id""",
+        size=PAGE_ROWS,
+    )
 
 
 def copy_all(db: Database, now: float) -> None:

@@ -11,15 +11,9 @@ PAGE_ROWS = 200
 
 def public_links(db: Database) -> Iterator[tuple[str, tuple[Link, ...]]]:
     """Each URL that was fetched without credentials, with its links."""
-    last = 0
-    while rows := db.rows(
-        """SELECT urls.id, urls.url, links FROM urls JOIN visits ON visits.id = urls.visit
-            WHERE urls.id > ? AND NOT credentialed AND state != 'gone'
-            ORDER BY urls.id LIMIT ?""",
-        *(last, PAGE_ROWS),
-    ):
-        last = rows[-1][0]
-        yield from ((url, unpack_links(links)) for _, url, links in rows)
+    sql = """SELECT urls.id, urls.url, links FROM urls JOIN visits ON visits.id = urls.visit
+             WHERE urls.id > ? AND NOT credentialed AND state != 'gone' ORDER BY urls.id"""
+    return ((url, unpack_links(links)) for _, url, links in db.walk(sql, size=PAGE_ROWS))
 
 
 def denied(db: Database, urls: Sequence[str]) -> Iterator[tuple[str, tuple[Link, ...]]]:

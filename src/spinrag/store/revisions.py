@@ -17,9 +17,6 @@ def birth(db: Database) -> str:
 
 
 def after(db: Database, sequence: int) -> Iterator[Entry]:
-    while rows := db.rows(
-        "SELECT sequence, url FROM revisions WHERE sequence > ? ORDER BY sequence LIMIT ?",
-        *(sequence, PAGE_ROWS),
-    ):
-        sequence = rows[-1][0]
-        yield from filter(None, (catalog.by_id(db, id) for _, id in rows))
+    sql = "SELECT sequence, url FROM revisions WHERE sequence > ? ORDER BY sequence"
+    rows = db.walk(sql, size=PAGE_ROWS, after=sequence)
+    return filter(None, (catalog.by_id(db, id) for _, id in rows))

@@ -42,13 +42,9 @@ def put_off(db: Database) -> None:
 
 def index_noted(db: Database, is_chosen: Callable[[str], bool]) -> None:
     """Queue the chosen of what --links-only noted, or an earlier `index` did not get to."""
-    last = 0
-    while rows := db.rows(
-        """SELECT id, url FROM urls WHERE id > ? AND (reason = 'links-only' OR errand = 'index')
-           ORDER BY id LIMIT ?""",
-        *(last, PAGE_ROWS),
-    ):
-        last = rows[-1][0]
+    sql = """SELECT id, url FROM urls WHERE id > ? AND (reason = 'links-only' OR errand = 'index')
+             ORDER BY id"""
+    for rows in db.paged(sql, size=PAGE_ROWS):
         db.with_values(
             f"UPDATE urls SET {AGAIN}, errand = 'index' WHERE id IN ({{values}})",
             [(id,) for id, url in rows if is_chosen(url)],
@@ -153,14 +149,9 @@ def blame(db: Database, ids: Iterable[int], now: float) -> int:
 
 def refusals(db: Database) -> Iterator[list[tuple[Job, Verdict, bool]]]:
     """The URLs that were refused without a request, and whether a listing named each."""
-    last = 0
-    while rows := db.rows(
-        f"""SELECT {JOB}, state, reason, detail, name IS NOT NULL FROM urls
-            WHERE id > ? AND {REFUSED} ORDER BY id LIMIT ?""",
-        last,
-        PAGE_ROWS,
-    ):
-        last = rows[-1][0]
+    sql = f"""SELECT {JOB}, state, reason, detail, name IS NOT NULL FROM urls
+              WHERE id > ? AND {REFUSED} ORDER BY id"""
+    for rows in db.paged(sql, size=PAGE_ROWS):
         yield [(job_from(r), Verdict(State(r[-4]), Reason(r[-3]), r[-2]), r[-1]) for r in rows]
 
 

@@ -37,20 +37,14 @@ def _walk(db: Database, selection: str) -> Iterator[Row]:
     sql = f"""SELECT urls.id, {selection}
               WHERE urls.id > ? AND visit IS NOT NULL AND +state = 'indexed'
                 AND +urls.content IS NOT NULL
-              ORDER BY urls.id LIMIT {50 * PAGE_ROWS}"""
-    last = 0
-    while rows := db.rows(sql, last):
-        last = rows[-1][0]
-        yield from rows
+              ORDER BY urls.id"""
+    return db.walk(sql, size=50 * PAGE_ROWS)
 
 
 def texts_under(db: Database, prefix: str) -> Iterator[tuple[int, str]]:
     """Id and text of the indexed pages whose URLs start with `prefix`, which ends in a slash."""
-    last, end = prefix[:-1] + ".\x7f", prefix[:-1] + "0"  # the neighbours of the slash
-    while rows := db.rows(
-        """SELECT url, id, text FROM urls JOIN contents ON digest = content
-           WHERE url > ? AND url < ? AND +state = 'indexed' ORDER BY url LIMIT ?""",
-        *(last, end, PAGE_ROWS),
-    ):
-        last = rows[-1][0]
-        yield from ((id, unpack(text).decode()) for _, id, text in rows)
+    start, end = prefix[:-1] + ".\x7f", prefix[:-1] + "0"  # the neighbours of the slash
+    sql = """SELECT url, id, text FROM urls JOIN contents ON digest = content
+             WHERE url > ? AND url < ? AND +state = 'indexed' ORDER BY url"""
+    for _, id, text in db.walk(sql, end, size=PAGE_ROWS, after=start):
+        yield id, unpack(text).decode()

@@ -59,14 +59,6 @@ def by_id(db: Database, id: int) -> Capture | None:
     return next((Capture(*row) for row in db.rows(f"{_ANSWERS} AND id = ?", id)), None)
 
 
-def everything(db: Database) -> Iterator[Capture]:
-    """As `of_url`, for all URLs, in the order of writing."""
-    last = 0
-    while rows := db.rows(f"{_ANSWERS} AND id > ? ORDER BY id LIMIT ?", last, PAGE_ROWS):
-        last = rows[-1][0]
-        yield from (Capture(*row) for row in rows)
-
-
 @contextmanager
 def opened(db: Database, capture: Capture) -> Iterator[Copy]:
     [(*warc, offset, original)] = db.rows(

@@ -16,8 +16,7 @@ class Page(NamedTuple):
 
 def pages(db: Database, last_capture: int) -> Iterator[Page]:
     """The newest copy of each page that has text, or would have but for --links-only."""
-    last = 0
-    while rows := db.rows(
+    rows = db.walk(
         f"""SELECT captures.id, record, captures.url, at, coalesce(nullif(title, ''), name, '')
             FROM captures CROSS JOIN urls AS page ON page.url = captures.url
             LEFT JOIN contents ON contents.digest = page.content
@@ -28,8 +27,8 @@ def pages(db: Database, last_capture: int) -> Iterator[Page]:
                   WHERE later.key = captures.key AND later.url = captures.url
                     AND (later.at, later.id) > (captures.at, captures.id) AND later.id <= ?2
                     AND later.status BETWEEN 200 AND 299)
-            ORDER BY captures.id LIMIT ?3""",
-        *(last, last_capture, PAGE_ROWS),
-    ):
-        last = rows[-1][0]
-        yield from (Page(*row[1:]) for row in rows)
+            ORDER BY captures.id""",
+        last_capture,
+        size=PAGE_ROWS,
+    )
+    return (Page(*row[1:]) for row in rows)
