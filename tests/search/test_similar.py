@@ -83,3 +83,10 @@ def test_the_command_gives_the_json_of_a_search(find, tmp_path):
     [hit] = answer["hits"]
     assert (hit["url"], hit["score"] > 0) == (find.url("glands"), True)
     assert hit["snippet"].startswith("spinnerets")
+
+
+def test_a_long_chain_of_redirects_stands_for_the_page_at_its_end(corpus):
+    hops = {f"r{n}": redirect(f"/r{n + 1}") for n in range(9)}
+    find = corpus(hops | {"r9": article("silk and venom", "End"), "kin": article("venom or silk")})
+    assert find.collection.show(find.url("r0")).title == "End"
+    assert [hit.page for hit in find.collection.similar(find.url("r0")).hits] == [find.url("kin")]

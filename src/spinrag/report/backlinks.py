@@ -1,17 +1,16 @@
 """What came of --backlinks."""
 
 from collections import Counter
+from itertools import chain
 
 from spinrag.model.options import Options
 from spinrag.model.text import count
-from spinrag.model.verdict import State
 from spinrag.report.reasons import sentence
 from spinrag.report.why import explain
 from spinrag.store import catalog, settings, strategies
 from spinrag.store.database import Database
+from spinrag.store.destinations import way
 from spinrag.strategy.backlinks import PAGE, REMARKS, Backlinks, Fate, saved_as
-
-MAX_HOPS = 5
 
 
 def notes(db: Database, options: Options) -> list[str]:
@@ -38,11 +37,6 @@ def notes(db: Database, options: Options) -> list[str]:
 
 def _fate_of(db: Database, url: str, saved: dict[str, str]) -> Fate:
     """A redirect has the fate of its target, which may have been fetched under its own name."""
-    for _ in range(MAX_HOPS):
-        if (fate := Fate(saved.get(url, Fate.SAID))) is not Fate.SAID:
-            return fate
-        entry = catalog.by_url(db, url)
-        if not entry or entry.verdict.state is not State.REDIRECT:
-            break
-        url = entry.verdict.detail
-    return Fate.SAID
+    hops = (entry.url for entry in way(db, catalog.by_url(db, url)))
+    fates = (Fate(saved[hop]) for hop in chain([url], hops) if hop in saved)
+    return next((fate for fate in fates if fate is not Fate.SAID), Fate.SAID)

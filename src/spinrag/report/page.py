@@ -18,6 +18,7 @@ from spinrag.search.standing import standings
 from spinrag.store import backlinks, catalog
 from spinrag.store.catalog import Entry
 from spinrag.store.database import Database
+from spinrag.store.destinations import landing
 
 MAX_LINKS_IN = 1000
 
@@ -80,10 +81,7 @@ def entry_for(db: Database, text: str) -> Entry:
     entry = catalog.by_typed_url(db, text)
     if entry is None:
         raise SpinragError(f"{parse_url(text)} is not in this collection; `spinrag why` says more")
-    for _ in range(backlinks.MAX_HOPS):
-        if entry.verdict.state == "redirect":
-            entry = catalog.by_url(db, entry.verdict.detail) or entry
-    return entry
+    return landing(db, entry)
 
 
 def report(db: Database, reader: Reader | None, entry: Entry, limit: int | None) -> PageReport:

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from spinrag.crawl.orders import Ending
-from spinrag.crawl.refocus import landing
 from spinrag.crawl.run import Run, harvest_of
 from spinrag.model.document import Link
 from spinrag.model.errors import SpinragError
@@ -20,6 +19,7 @@ from spinrag.report.why import explain
 from spinrag.store import catalog, ranking
 from spinrag.store.catalog import Entry
 from spinrag.store.database import Database
+from spinrag.store.destinations import landing
 from spinrag.store.folder import Folder
 
 if TYPE_CHECKING:
@@ -111,7 +111,7 @@ def _landing(db: Database, url: str) -> Entry:
     assert entry is not None  # a seed is stored together with its URL
     if entry.status == 404:
         entry = catalog.by_url(db, url + "/") or entry
-    return landing(db, entry.url) or entry
+    return landing(db, entry)
 
 
 def _dead_end(db: Database, start: Entry) -> str:
@@ -160,7 +160,7 @@ def _left_out(db: Database, now: Status, is_finished: bool) -> list[str]:
 
 
 def _on_focus(db: Database, run: Run, now: Status, harvest: "Harvest") -> list[str]:
-    examples = {url: entry for url in run.options.like if (entry := landing(db, url))}
+    examples = {url: landing(db, e) for url in run.options.like if (e := catalog.by_url(db, url))}
     unread = {url: entry for url, entry in examples.items() if entry.relevance is None}
     notes = [f"The example {url} was not read: {_say(db, e)}" for url, e in unread.items()][:LISTED]
     if not run.options.topic and len(unread) == len(examples):

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 from spinrag.model.job import Via
-from spinrag.model.url import MAX_URL_CHARACTERS, has_scheme, parse_url
 from spinrag.model.verdict import Reason, State
 from spinrag.policy.admission import Admission
 from spinrag.policy.scope import Scope, folder_of, kind_of
@@ -11,6 +10,7 @@ from spinrag.report.reasons import CUTS, WORDINGS, how_to_lift
 from spinrag.store import catalog, settings
 from spinrag.store.catalog import Entry
 from spinrag.store.database import Database
+from spinrag.store.destinations import original_of
 
 MAX_CHAIN = 100_000
 
@@ -45,8 +45,7 @@ class Explanation:
 
 
 def why(db: Database, text: str) -> Explanation:
-    schemes = ("https",) if has_scheme(text) else ("https", "http")
-    urls = [parse_url(text, scheme)[: MAX_URL_CHARACTERS + 1] for scheme in schemes]
+    urls = catalog.spellings(text)
     for url in urls:
         if entry := catalog.by_url(db, url):
             return explain(db, entry)
@@ -66,9 +65,8 @@ def explain(db: Database, entry: Entry) -> Explanation:
         remedy = f"--scope {Scope(seed).narrowest_for(entry.url)} takes it in"
     elif verdict.reason in CUTS:
         remedy = how_to_lift(detail)
-    elif verdict.state is State.DUPLICATE and entry.digest:
-        twin = catalog.representative(db, entry.digest)
-        detail = twin.url if twin else ""
+    elif twin := original_of(db, entry):
+        detail = twin.url
     return Explanation(
         *(entry.url, verdict.state.value, verdict.reason.value),
         *(meaning or _PLAIN.get(verdict.state, ""), detail, remedy),

@@ -9,7 +9,6 @@ from tantivy import DocAddress
 from spinrag.model.document import Document
 from spinrag.model.errors import SpinragError
 from spinrag.model.url import parse_url
-from spinrag.model.verdict import State
 from spinrag.search.analysis import prepared, stemmer, words_of
 from spinrag.search.clauses import any_of, term, weighed
 from spinrag.search.copies import Sketch
@@ -22,6 +21,7 @@ from spinrag.search.stopwords import is_stop_word
 from spinrag.store import backlinks, boilerplate, catalog
 from spinrag.store.catalog import Entry
 from spinrag.store.database import Database
+from spinrag.store.destinations import original_of, way
 from spinrag.store.folder import Folder
 
 READ_CHARACTERS = 100_000
@@ -53,16 +53,13 @@ def similar(folder: Folder, db: Database, url: str, limit: int, public: bool) ->
 
 def _indexed(db: Database, text: str, public: bool) -> tuple[Entry, Document]:
     """The page that a URL leads to, or is a copy of."""
-    entry = named = catalog.by_typed_url(db, text)
-    for _ in range(backlinks.MAX_HOPS):
-        if not entry or (public and entry.credentialed):
-            break
-        if entry.verdict.state is State.REDIRECT:
-            entry = catalog.by_url(db, entry.verdict.detail)
-        elif entry.verdict.state is State.DUPLICATE and entry.digest:
-            entry = catalog.representative(db, entry.digest)
-        elif found := catalog.found(db, [entry.id]):
-            return found[entry.id]
+    named = catalog.by_typed_url(db, text)
+    hops = list(way(db, named))
+    if hops and (original := original_of(db, hops[-1])):
+        hops.append(original)
+    if hops and not (public and any(hop.credentialed for hop in hops)):
+        if found := catalog.found(db, [hops[-1].id]):
+            return found[hops[-1].id]
     if public:  # one answer for all, or it would tell which private pages there are
         raise SpinragError(f"{parse_url(text)} is not among the indexed pages")
     fault = (

@@ -81,10 +81,15 @@ def by_url(db: Database, url: str) -> Entry | None:
     return _first(db, "urls.url = ?", url)
 
 
-def by_typed_url(db: Database, text: str) -> Entry | None:
-    """As a person gives a URL: perhaps without its scheme, or without its last slash."""
+def spellings(text: str) -> list[str]:
+    """The URLs that a person may mean, who need not give the scheme."""
     schemes = ("https",) if has_scheme(text) else ("https", "http")
-    urls = [parse_url(text, scheme)[: MAX_URL_CHARACTERS + 1] for scheme in schemes]
+    return [parse_url(text, scheme)[: MAX_URL_CHARACTERS + 1] for scheme in schemes]
+
+
+def by_typed_url(db: Database, text: str) -> Entry | None:
+    """By any of its spellings, and perhaps without its last slash."""
+    urls = spellings(text)
     found = (by_url(db, url + slash) for slash in ("", "/") for url in urls)
     return next(filter(None, found), None)
 

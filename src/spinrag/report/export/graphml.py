@@ -1,8 +1,8 @@
 """The pages and their links, as GraphML. A node's id is its URL."""
 
 import re
-from collections.abc import Callable, Iterator
-from functools import lru_cache, partial
+from collections.abc import Iterator
+from functools import lru_cache
 from xml.sax.saxutils import escape, quoteattr
 
 from spinrag.model.document import Link
@@ -13,7 +13,7 @@ from spinrag.report.export.record import records
 from spinrag.report.export.request import Request
 from spinrag.store import catalog
 from spinrag.store.database import Database
-from spinrag.store.destinations import destination
+from spinrag.store.destinations import destination, original_of
 
 _NODE_KEYS = dict.fromkeys("url title state reason language filetype".split(), "string")
 _NODE_KEYS |= {"status": "int", "depth": "int", "relevance": "double"}
@@ -37,13 +37,14 @@ def write(db: Database, request: Request) -> Iterator[str]:
 
 
 def _edges(db: Database, everything: bool) -> Iterator[str]:
-    find: Callable[[Database, str], catalog.Entry | None]
-    find = catalog.by_url if everything else destination
-    node_at = lru_cache(_REMEMBERED_TARGETS)(partial(find, db))
+    @lru_cache(_REMEMBERED_TARGETS)
+    def node_at(url: str) -> catalog.Entry | None:
+        entry = catalog.by_url(db, url)
+        return destination(db, entry) if entry and not everything else entry
+
     for entry in catalog.entries(db, None if everything else State.INDEXED):
         if entry.verdict.state is State.DUPLICATE:
-            original = destination(db, entry.url)
-            if original:
+            if original := original_of(db, entry):
                 yield _edge(entry.url, original.url, "copy", "")
             continue
         targets: dict[str, Link] = {}

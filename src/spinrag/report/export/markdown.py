@@ -26,7 +26,7 @@ def write(db: Database, request: Request) -> Iterator[str]:
 
 def markdown_at(db: Database, text: str) -> str:
     """Of the page that a URL leads to, or of the section that its fragment names."""
-    if (known := catalog.by_typed_url(db, text)) and (entry := destination(db, known.url)):
+    if (known := catalog.by_typed_url(db, text)) and (entry := destination(db, known)):
         return markdown_of(db, page_of(db, entry), unwrapped(text).partition("#")[2])
     fate = why.why(db, text)
     raise SpinragError(f"{fate.url} is not among the indexed pages: {fate.meaning}")
