@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING, overload
 from spinrag.model.errors import UsageError
 from spinrag.model.options import read_options
 from spinrag.search import results
+from spinrag.search.indexer import with_index
 from spinrag.store import catalog
 from spinrag.store.folder import Folder
 
@@ -259,7 +260,7 @@ class Collection:
         _check_counts(words=words or 0)
         with self._folder.open() as db:
             report = partial(page.report, db, entry=page.entry_for(db, url), limit=words)
-            return results.with_index(self._folder, db, report) or report(None)
+            return with_index(self._folder, db, report) or report(None)
 
     @overload
     def words(self, word: str, *, site: str | None = None, limit: int = 20) -> "Usage": ...

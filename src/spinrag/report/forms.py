@@ -9,9 +9,8 @@ from spinrag.model.text import count, one_line
 from spinrag.policy.scope import Scope
 from spinrag.report.reasons import sentence
 from spinrag.report.why import why
-from spinrag.store import settings
+from spinrag.store import settings, strategies
 from spinrag.store.database import Database
-from spinrag.store.forms import tallies
 
 if TYPE_CHECKING:
     from spinrag.strategy.forms.tally import Tally
@@ -68,7 +67,7 @@ def notes(db: Database, options: Options) -> list[str]:
 
 def _tallies(db: Database) -> list["Tally"]:
     """A form that never had its turn is the like of one that did, which stands for it."""
-    if not (saved := tallies(db)):
+    if not (saved := strategies.under(db, "forms", "form")):
         return []
     from spinrag.strategy.forms.tally import Tally  # and with it the whole strategy
 

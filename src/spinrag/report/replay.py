@@ -3,14 +3,12 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from enum import StrEnum
-from hashlib import sha1
 
 from spinrag.extract.formats import is_xml, read_markdown, reader_for
 from spinrag.extract.html import read_html
 from spinrag.extract.plain import read_plain
 from spinrag.extract.signatures import is_binary
 from spinrag.fetch.unpack import DamagedError, unpack
-from spinrag.model.errors import SpinragError
 from spinrag.report.copies import Kept
 from spinrag.report.stored import PageItem, items_of
 from spinrag.store import catalog
@@ -49,7 +47,7 @@ def replay(db: Database, kept: Kept) -> Replay:
         body, charset = catalog.source(db, kept.digest)
         return Replay(_form(kept, body), body, charset)
     with captures.opened(db, kept) as copy:
-        headers, payload = copy.headers, _checked(kept, copy.payload)
+        headers, payload = copy.headers, captures.checked(db, kept, copy.payload)
         start = next(payload, b"")
         packing = ",".join(headers.all("content-encoding"))
         form = _form(kept, start)
@@ -70,7 +68,7 @@ def replay(db: Database, kept: Kept) -> Replay:
 def pieces(folder: Folder, kept: Kept) -> Iterator[bytes]:
     assert isinstance(kept, Capture)  # a source is always whole
     with folder.open() as db, captures.opened(db, kept) as copy:
-        yield from _checked(kept, copy.payload)
+        yield from captures.checked(db, kept, copy.payload)
 
 
 def items_in(db: Database, kept: Kept) -> tuple[PageItem, ...]:
@@ -79,18 +77,6 @@ def items_in(db: Database, kept: Kept) -> tuple[PageItem, ...]:
         return ()
     then = replace(entry, digest=kept.digest, content_type=kept.media_type)
     return items_of(db, then, catalog.document(db, kept.digest))
-
-
-def _checked(capture: Capture, payload: Iterator[bytes]) -> Iterator[bytes]:
-    """The last piece is held back until the whole is known to be sound."""
-    digest, held = sha1(), b""
-    for piece in payload:
-        if held:
-            yield held
-        digest.update(held := piece)
-    if digest.digest() != capture.digest:
-        raise SpinragError(f"the archive is damaged: its copy of {capture.url} has changed")
-    yield held
 
 
 def _form(kept: Kept, body: bytes) -> Form:

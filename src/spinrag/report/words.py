@@ -15,8 +15,8 @@ from spinrag.model.errors import SpinragError
 from spinrag.search.analysis import AS_WRITTEN, prepared, words_of
 from spinrag.search.clauses import all_of, one_of, phrase
 from spinrag.search.index import ids_of
+from spinrag.search.indexer import with_index
 from spinrag.search.reader import Reader
-from spinrag.search.results import with_index
 from spinrag.search.stopwords import is_stop_word
 from spinrag.search.syntax import cleaned
 from spinrag.search.tags import tag_for

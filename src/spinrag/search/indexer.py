@@ -4,10 +4,11 @@ import logging
 import os
 import shutil
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
 from functools import lru_cache, partial
 from pathlib import Path
+from typing import TypeVar
 
 from spinrag.model.errors import CollectionBusyError, SpinragError
 from spinrag.search.fields import fields_of
@@ -22,6 +23,7 @@ from spinrag.search.index import (
 )
 from spinrag.search.link_pass import link_pass
 from spinrag.search.name_fields import fields_of_name
+from spinrag.search.reader import Reader
 from spinrag.search.standing import standings
 from spinrag.store import boilerplate, catalog, names
 from spinrag.store.database import Database
@@ -33,6 +35,8 @@ AREAS = 256  # whose boilerplate is kept at hand
 LEARNING_GROWTH = 1.3  # boilerplate is learnt again whenever the change log has grown by this
 
 DAMAGED = "The search index is damaged, and is being built again from the store."
+
+T = TypeVar("T")
 
 log = logging.getLogger("spinrag")
 
@@ -140,7 +144,7 @@ def rebuild(folder: Folder) -> None:
         indexer.settle()
 
 
-def bring_up_to_date(folder: Folder, db: Database) -> None:
+def _bring_up_to_date(folder: Folder, db: Database) -> None:
     """Index what a killed crawl left or another machine fetched, unless somebody is at it."""
     is_read_only = folder.path.exists() and not os.access(folder.path, os.W_OK)
     if is_read_only or _is_settled(folder.index, db):
@@ -152,3 +156,24 @@ def bring_up_to_date(folder: Folder, db: Database) -> None:
                 indexer.catch_up()
             else:
                 indexer.settle()
+
+
+def with_index(
+    folder: Folder, db: Database, task: Callable[[Reader], T], public: bool = False
+) -> T | None:
+    """Do `task` with an index that is up to date and sound. None if it has no pages yet."""
+
+    def attempt() -> T | None:
+        reader = Reader(folder.index, public)
+        return task(reader) if reader.languages else None
+
+    _bring_up_to_date(folder, db)
+    if Cursor(folder.index, db.identity).read() is None:
+        return None
+    try:
+        with damage_detected():
+            return attempt()
+    except DamagedIndexError:
+        log.warning(DAMAGED)
+    rebuild(folder)
+    return attempt()

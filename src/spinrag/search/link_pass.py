@@ -61,11 +61,8 @@ def _gathered(db: Database, graph: Graph) -> Iterator[tuple[walks.Label, Counter
         voters.discard(page.id)
         graph.add(page.id, voters)
         texts = Counter[str]()
-        for (
-            text,
-            pages,
-            public_pages,
-        ) in anchors:  # what a private page says must not show in public
+        # What a private page says must not show in public.
+        for text, pages, public_pages in anchors:
             if count := pages if page.is_private else public_pages:
                 texts[text] += count
         yield page, texts

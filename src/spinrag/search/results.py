@@ -1,8 +1,6 @@
 """Answering a query."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TypeVar
 from urllib.parse import quote, unquote
 
 from tantivy import Query
@@ -12,8 +10,7 @@ from spinrag.model.url import is_web
 from spinrag.search import terms
 from spinrag.search.fields import day_of
 from spinrag.search.finder import Finder, Needle, Span
-from spinrag.search.index import Cursor, DamagedIndexError, damage_detected
-from spinrag.search.indexer import DAMAGED, bring_up_to_date, log, rebuild
+from spinrag.search.indexer import with_index
 from spinrag.search.matching import Matcher
 from spinrag.search.needles import needles_of
 from spinrag.search.ranking import Ranked, Ranker
@@ -26,8 +23,6 @@ from spinrag.store import boilerplate, catalog
 from spinrag.store.catalog import Entry
 from spinrag.store.database import Database
 from spinrag.store.folder import Folder
-
-T = TypeVar("T")
 
 MAX_FACETS = 12
 
@@ -98,27 +93,6 @@ def search(folder: Folder, db: Database, request: Request) -> Results:
 
 def suggest(folder: Folder, db: Database, text: str, limit: int, public: bool) -> list[str]:
     return with_index(folder, db, lambda r: completions_of(db, r, text, limit), public) or []
-
-
-def with_index(
-    folder: Folder, db: Database, task: Callable[[Reader], T], public: bool = False
-) -> T | None:
-    """Do `task` with an index that is up to date and sound. None if it has no pages yet."""
-
-    def attempt() -> T | None:
-        reader = Reader(folder.index, public)
-        return task(reader) if reader.languages else None
-
-    bring_up_to_date(folder, db)
-    if Cursor(folder.index, db.identity).read() is None:
-        return None
-    try:
-        with damage_detected():
-            return attempt()
-    except DamagedIndexError:
-        log.warning(DAMAGED)
-    rebuild(folder)
-    return attempt()
 
 
 def _search(db: Database, reader: Reader, request: Request) -> Results:

@@ -13,9 +13,10 @@ from spinrag.search.analysis import prepared, stemmer, words_of
 from spinrag.search.clauses import any_of, term, weighed
 from spinrag.search.copies import Sketch
 from spinrag.search.index import ids_of
+from spinrag.search.indexer import with_index
 from spinrag.search.ranking import Ranked, collapsed
 from spinrag.search.reader import Reader
-from spinrag.search.results import Results, hit_on, with_index
+from spinrag.search.results import Results, hit_on
 from spinrag.search.standing import standings
 from spinrag.search.stopwords import is_stop_word
 from spinrag.store import backlinks, boilerplate, catalog

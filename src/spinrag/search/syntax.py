@@ -71,9 +71,8 @@ def parse(query: str) -> list[Clause]:
 
 
 def cleaned(query: str) -> str:
-    return normalised(unicodedata.normalize("NFKC", printable(query[:MAX_CHARACTERS]))).translate(
-        _QUOTES
-    )
+    text = unicodedata.normalize("NFKC", printable(query[:MAX_CHARACTERS]))
+    return normalised(text).translate(_QUOTES)
 
 
 def day_in(text: str) -> date | None:

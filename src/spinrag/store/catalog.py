@@ -53,7 +53,6 @@ class Entry:
 class Tally:
     state: State
     reason: Reason
-    kind: Kind
     host: str
     count: int
 
@@ -221,10 +220,10 @@ def last_visit(db: Database) -> int:
 
 def tallies(db: Database, by_host: bool = False) -> list[Tally]:
     rows = db.rows(
-        f"""SELECT state, reason, kind, {"host" if by_host else "''"}, sum(count)
-            FROM tallies WHERE count > 0 GROUP BY 1, 2, 3, 4"""
+        f"""SELECT state, reason, {"host" if by_host else "''"}, sum(count)
+            FROM tallies WHERE count > 0 GROUP BY 1, 2, 3"""
     )
-    return [Tally(State(s), Reason(r), Kind(k), host, count) for s, r, k, host, count in rows]
+    return [Tally(State(s), Reason(r), host, count) for s, r, host, count in rows]
 
 
 def cuts(db: Database, limit: int) -> list[tuple[Reason, str, int, str]]:

@@ -108,10 +108,8 @@ class Comparison:
         )
         if earlier + self._replaces[new.document.text] >= changes.CROWD:
             return True
-        old, (source, _) = (
-            catalog.document(self._db, stored.content),
-            catalog.source(self._db, stored.content),
-        )
+        old = catalog.document(self._db, stored.content)
+        source, _ = catalog.source(self._db, stored.content)
         return changes.is_notice(new.document, new.source) and not changes.is_notice(old, source)
 
     def namesake_of(self, outcome: Outcome) -> str | None:

@@ -68,9 +68,8 @@ class Revisits:
 
     def _after_answer(self, outcome: Outcome, stored: Stored, change: Change | None) -> None:
         job, verdict, visit = outcome.job, outcome.verdict, outcome.visit
-        has_changed = self._relisting.compare(self._db, self._batch, outcome, change) or bool(
-            change
-        )
+        lists_others = self._relisting.compare(self._db, self._batch, outcome, change)
+        has_changed = lists_others or bool(change)
         if change and job.kind is Kind.PAGE:
             self._report(outcome, stored, change)
         if visit and stored.answer and not has_changed and stored.stands_for(outcome, visit):

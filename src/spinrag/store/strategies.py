@@ -28,6 +28,12 @@ def recall(db: Database, strategy: str, key: str) -> str | None:
     return value
 
 
+def under(db: Database, strategy: str, folder: str) -> list[str]:
+    """The values whose keys start with `folder` and a slash."""
+    sql = "SELECT value FROM strategies WHERE strategy = ? AND key > ? AND key < ?"
+    return [value for (value,) in db.rows(sql, strategy, f"{folder}/", f"{folder}0")]
+
+
 def has_any(db: Database, strategy: str) -> bool:
     return bool(db.rows("SELECT 1 FROM strategies WHERE strategy = ? LIMIT 1", strategy))
 

@@ -1,6 +1,5 @@
 """The body of a copy as a browser would have it: checked, unpacked, and in pieces."""
 
-import hashlib
 import io
 import zlib
 from collections.abc import Callable, Iterable, Iterator
@@ -13,12 +12,10 @@ import brotli
 import zstandard
 
 from spinrag.fetch.unpack import GZIP_MAGIC, DamagedError, unpack
-from spinrag.model.errors import SpinragError
 from spinrag.store.archive import captures
 from spinrag.store.archive.captures import Capture
 from spinrag.store.archive.records import PIECE_BYTES
 from spinrag.store.database import Database
-from spinrag.store.folder import archive_of
 
 IN_MEMORY_BYTES = 32_000_000
 MAX_GROWTH = 200  # of a body as it is unpacked; logs and tables reach a quarter of that
@@ -48,21 +45,12 @@ class Bodies:
     @contextmanager
     def opened(self, capture: Capture) -> Iterator[Body]:
         with captures.opened(self._db, capture) as copy:
-            packed = self._checked(capture, copy.payload)
+            packed = captures.checked(self._db, capture, copy.payload)
             first = next(packed, b"")
             body = Body(copy.headers.charset, chain([first], packed))
             if packing := _packing(capture, copy, first):
                 body.pieces = self._unpack(body, body.pieces, packing, capture.size)
             yield body
-
-    def _checked(self, capture: Capture, payload: Pieces) -> Pieces:
-        digest = hashlib.sha1()
-        for piece in payload:
-            digest.update(piece)
-            yield piece
-        if digest.digest() != capture.digest:
-            folder = archive_of(self._db)
-            raise SpinragError(f"{folder} is damaged: the copy of {capture.url} fails its digest")
 
     def _unpack(self, body: Body, packed: Pieces, packing: str, size: int) -> Pieces:
         start, is_whole = gathered(packed)

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from gzip import GzipFile
+from hashlib import sha1
 from itertools import takewhile
 from zlib import error as ZlibError
 
@@ -77,6 +78,18 @@ def opened(db: Database, capture: Capture) -> Iterator[Copy]:
     )
     with _record(db, files.Warc(*warc), offset) as first:
         yield Copy(own.headers, first.payload)
+
+
+def checked(db: Database, capture: Capture, payload: Iterator[bytes]) -> Iterator[bytes]:
+    """The last piece is held back until the whole is known to be sound."""
+    digest, held = sha1(), b""
+    for piece in payload:
+        if held:
+            yield held
+        digest.update(held := piece)
+    if digest.digest() != capture.digest:
+        raise SpinragError(f"the archive is damaged: its copy of {capture.url} has changed")
+    yield held
 
 
 @contextmanager

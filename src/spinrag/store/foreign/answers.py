@@ -93,9 +93,8 @@ class Answers:
             except (*FAULTS, MalformedError) as error:
                 fault = "is cut short" if isinstance(error, EOFError) else "is damaged"
                 damage = f"{self._source} {fault} near byte {stream.raw.offset:,}"
-                damage += f", after {count(whole, 'record')}" + f" (the last of {last})" * bool(
-                    last
-                )
+                damage += f", after {count(whole, 'record')}"
+                damage += f" (the last of {last})" if last else ""
                 damage += f": {error}" if str(error) else ""
         if held:
             yield from _with_request(*held, (asked,))
