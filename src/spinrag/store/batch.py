@@ -79,7 +79,7 @@ class Batch:
         self.visits.append(
             (
                 *(job.id, visit.at, visit.status, visit.content_type, visit.size, visit.etag),
-                *(visit.last_modified, visit.server, visit.snippet_limit, visit.credentialed),
+                *(visit.last_modified, visit.snippet_limit, visit.credentialed),
                 *(bool(exchange or visit.was_archived), visit.noarchive),
                 *(content and content.digest, link_lines(visit.links)),
             )
@@ -164,8 +164,8 @@ def write(db: Database, batch: Batch, states: Sequence[HostState]) -> list[Robot
     batch.contacts.write(db)
     links = pack_all([visit[-1] for visit in batch.visits])
     db.with_values(
-        """INSERT INTO visits (url, at, status, content_type, size, etag, last_modified, server,
-                               snippet_limit, credentialed, archived, noarchive, content, links)
+        """INSERT INTO visits (url, at, status, content_type, size, etag, last_modified, snippet_limit,
+                               credentialed, archived, noarchive, content, links)
            {values}""",
         [(*visit[:-1], packed) for visit, packed in zip(batch.visits, links, strict=True)],
     )

@@ -70,7 +70,7 @@ CREATE INDEX urls_shortened ON urls (depth) WHERE shortened;
 CREATE INDEX urls_cut ON urls (reason, detail) WHERE reason IN ('trap', 'maze', 'idle-parameter');
 CREATE INDEX urls_spare ON urls (host, priority) WHERE reason = 'surveyed';
 
--- Every request for a URL. Rows are only ever added.
+-- Every request for a URL. Only `forget` removes any.
 CREATE TABLE visits (
     id INTEGER PRIMARY KEY,
     url INTEGER NOT NULL,
@@ -80,7 +80,6 @@ CREATE TABLE visits (
     size INTEGER,
     etag TEXT NOT NULL,
     last_modified TEXT NOT NULL,
-    server TEXT NOT NULL,
     snippet_limit INTEGER,
     credentialed BOOLEAN NOT NULL,
     archived BOOLEAN NOT NULL,  -- the archive has this answer
