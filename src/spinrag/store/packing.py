@@ -10,6 +10,9 @@ from spinrag.model.job import Via
 
 LEVEL = 1  # on real pages, level 3 saves a further 4% for 16% more time
 
+# A build that links to the system's library, as conda's does, lacks it.
+_PACKS_MANY = "multi_compress_to_buffer" in zstandard.backend_features
+
 
 class _Codec(threading.local):
     """Zstandard contexts are dear to make and not safe to share."""
@@ -26,6 +29,8 @@ def pack_all(items: list[bytes]) -> list[bytes]:
     """Pack each item, in one call that leaves the interpreter to other threads throughout."""
     if not any(items):
         return items
+    if not _PACKS_MANY:
+        return list(map(_codec.compressor.compress, items))
     packed = _codec.compressor.multi_compress_to_buffer([*items])
     return [packed[number].tobytes() for number in range(len(items))]
 
