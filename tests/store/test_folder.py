@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 import spinrag
+from spinrag.store.sqlite import library
 from tests.server import Gate, page, wait_until
 
 
@@ -73,3 +74,11 @@ def test_a_busy_collection_refuses_a_second_crawl_and_can_be_searched(
     assert first.wait() == 0
     assert len(found("silk")) == 2
     assert (collection.status().running, collection.status().seeds) == (False, (site.url,))
+
+
+def test_an_old_sqlite_is_named_with_the_version_that_is_needed(monkeypatch, crawl, dead_url):
+    monkeypatch.setattr(library, "_fault", library._fault.__wrapped__)
+    monkeypatch.setattr(sqlite3, "sqlite_version_info", (3, 34, 1))
+    monkeypatch.setattr(sqlite3, "sqlite_version", "3.34.1")
+    with pytest.raises(spinrag.SpinragError, match=r"has SQLite 3\.34\.1, .* needs 3\.35\.5"):
+        crawl(dead_url)

@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 from spinrag.model.errors import SpinragError
 from spinrag.store.database import Row
+from spinrag.store.sqlite.library import connect
 
 APPLICATION_ID = 0x53704D31  # "SpM1"
 PAGE_ROWS = 1_000
@@ -62,7 +63,7 @@ class File(NamedTuple):
 def opened(path: Path) -> Iterator["Ledger"]:
     """No other mirror can write to the folder meanwhile."""
     try:
-        with closing(sqlite3.connect(path, 0, isolation_level=None)) as connection:
+        with closing(connect(path, wait=0)) as connection:
             connection.execute("PRAGMA locking_mode = EXCLUSIVE")
             [(application, tables)] = connection.execute(
                 "SELECT *, (SELECT count(*) FROM sqlite_schema) FROM pragma_application_id"

@@ -13,6 +13,7 @@ from pathlib import Path
 from spinrag.model.errors import CollectionBusyError, SpinragError, UsageError, out_of_room
 from spinrag.store import schema
 from spinrag.store.database import FORMAT, Database, Row, check_format
+from spinrag.store.sqlite.library import CACHED_STATEMENTS, connect
 
 MAGIC = b"SQLite format 3\0"
 APPLICATION_ID = 0x5370696E  # "Spin"
@@ -22,7 +23,6 @@ PAGE_BYTES = 8192
 CHECKPOINT_PAGES = 4000  # each checkpoint waits for the disk
 CACHE_KIB = 8_000
 MAX_ROWS = 256  # in one statement
-CACHED_STATEMENTS = 200  # a commit has some 30, each in several sizes
 
 _REWRITES = [
     (r"IN \?", "IN (SELECT value FROM json_each(?))"),
@@ -59,14 +59,7 @@ class Sqlite(Database):
     def __init__(self, path: Path) -> None:
         self.path, self.folder = path, path.parent
         with self._explained():
-            self._connection = sqlite3.connect(
-                path.absolute().as_uri() + ("?immutable=1" if _is_frozen(path) else ""),
-                BUSY_SECONDS,
-                uri=True,
-                isolation_level=None,
-                check_same_thread=False,
-                cached_statements=CACHED_STATEMENTS,
-            )
+            self._connection = connect(path, BUSY_SECONDS, "immutable=1" * _is_frozen(path))
         try:
             self._prepare()
         except BaseException:
@@ -103,10 +96,8 @@ class Sqlite(Database):
         return bool(tables)
 
     def _create_schema(self) -> None:
-        statement, script = (
-            "",
-            schema.script("schema.sql") + schema.script("sqlite", "triggers.sql"),
-        )
+        script = schema.script("schema.sql") + schema.script("sqlite", "triggers.sql")
+        statement = ""
         for line in script.splitlines(True):
             statement += line
             if sqlite3.complete_statement(statement):  # executescript would commit halfway
@@ -215,8 +206,7 @@ class ReadOnly(Sqlite):
         # Even a reader would leave the files of a write-ahead log behind.
         mode = "mode=ro" if Path(f"{path}-wal").exists() else "immutable=1"
         with self._explained():
-            uri = f"{path.absolute().as_uri()}?{mode}"
-            self._connection = sqlite3.connect(uri, BUSY_SECONDS, uri=True, isolation_level=None)
+            self._connection = connect(path, BUSY_SECONDS, mode)
         try:
             if not self._has_schema():
                 raise UsageError(f"{path} is empty")
