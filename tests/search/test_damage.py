@@ -83,3 +83,12 @@ def test_the_command_says_once_that_it_rebuilds_the_index(site, collection, cli)
     assert (first.returncode, first.stdout) == (0, second.stdout)
     assert (first.stderr.count("damaged"), second.stderr.count("damaged")) == (1, 0)
     assert "panic" not in first.stderr
+
+
+def test_an_index_is_built_again_beside_files_that_cannot_be_deleted(
+    monkeypatch, site, collection, found
+):
+    monkeypatch.setattr(shutil, "rmtree", lambda *_, **__: None)  # as mapped ones on Windows
+    collection.reindex()
+    hits = found("silk")
+    assert len(hits) == len(set(hits)) == PAGES

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -13,6 +14,7 @@ from typing import cast
 import tantivy
 
 from spinrag.search.analysis import NAMES, WORDS
+from spinrag.store.drafts import put_in_place
 
 LAYOUT = 4
 """Raise it when fields or analysis change: an index of another layout is built again."""
@@ -83,6 +85,15 @@ def close_searchers() -> None:
     _searcher.cache_clear()
 
 
+def clear(path: Path) -> None:
+    """Leave a folder without an index. Windows keeps the segments that another process maps."""
+    close_searchers()
+    shutil.rmtree(path, ignore_errors=True)
+    path.mkdir(exist_ok=True)
+    for name in ("meta.json", "anchors/meta.json", "standings"):  # without these, they are inert
+        (path / name).unlink(missing_ok=True)
+
+
 def ids_of(searcher: tantivy.Searcher, hits: Scored) -> list[int]:
     return cast(list[int], searcher.fast_field_values("id", [address for _, address in hits]))
 
@@ -146,8 +157,8 @@ class Cursor:
 
     def write(self, sequence: int) -> None:
         draft = self._file.with_suffix(".new")
-        draft.write_text(json.dumps([LAYOUT, self.store, sequence]))
-        draft.replace(self._file)
+        draft.write_bytes(json.dumps([LAYOUT, self.store, sequence]).encode())
+        put_in_place(draft, self._file)
 
     @property
     def _file(self) -> Path:

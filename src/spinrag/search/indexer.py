@@ -2,7 +2,6 @@
 
 import logging
 import os
-import shutil
 import time
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
@@ -16,7 +15,7 @@ from spinrag.search.index import (
     HEAP_BYTES,
     Cursor,
     DamagedIndexError,
-    close_searchers,
+    clear,
     damage_detected,
     is_sound,
     open_index,
@@ -52,9 +51,7 @@ class Indexer:
             log.warning(DAMAGED)
             position = None
         if position is None:
-            close_searchers()
-            shutil.rmtree(folder.index, ignore_errors=True)
-            folder.index.mkdir()
+            clear(folder.index)
             position = 0
         self.position = self._committed = position
         self._writer = open_index(folder.index, create=True).writer(HEAP_BYTES, num_threads=1)

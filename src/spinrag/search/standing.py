@@ -14,6 +14,7 @@ from typing import NamedTuple
 from spinrag.search.index import DamagedIndexError
 from spinrag.store import catalog, queue
 from spinrag.store.database import Database
+from spinrag.store.drafts import put_in_place
 
 # While a crawl of more than so many visits is unfinished, a pass holds until it has grown so much.
 LARGE_VISITS = 50_000
@@ -82,4 +83,4 @@ def write_standings(
             table.write(blank * (id - done) + _ROW.pack(*standing))
             done = id + 1
         table.write(blank * (size - done))
-    draft.replace(index / "standings")
+    put_in_place(draft, index / "standings")

@@ -7,6 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from spinrag.store.archive.ledger import File, Ledger
+from spinrag.store.drafts import put_in_place
 
 LEDGER = ".spinrag-mirror"
 DRAFT = ".spinrag-mirror-draft"
@@ -52,7 +53,7 @@ class Tree:
             )
             if is_new:
                 there.parent.mkdir(parents=True, exist_ok=True)
-                draft.replace(there)
+                put_in_place(draft, there)
                 self.written += 1
         finally:
             draft.unlink(missing_ok=True)

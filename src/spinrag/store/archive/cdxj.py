@@ -13,6 +13,7 @@ from spinrag.store.archive.bucket import Bucket
 from spinrag.store.archive.files import COLUMNS, Warc
 from spinrag.store.archive.records import labelled
 from spinrag.store.database import Database, Row
+from spinrag.store.drafts import put_in_place
 from spinrag.store.folder import archive_of
 
 NAME = "index.cdxj"
@@ -52,7 +53,7 @@ def refresh(db: Database, bucket: str | None = None) -> None:
             file.writelines(lines(db, last))
             file.flush()
             os.fsync(file.fileno())
-        draft.replace(path)
+        put_in_place(draft, path)
     except OSError as error:
         draft.unlink(missing_ok=True)
         raise out_of_room(f"cannot write {path}: {error.strerror}") from error
