@@ -4,7 +4,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from tests.server import Reply, page
+from tests.server import Reply, page, sitemap
 
 ARTICLE = """<!doctype html><html lang="nl-BE"><title> De  kruisspin </title>
 <meta name="Description" content="Over het wielweb"><meta name="author" content="Anna">
@@ -70,3 +70,17 @@ def test_a_copy_that_may_not_be_indexed_does_not_hide_one_that_may(serve, crawl,
     site = serve({"/": page("home", "/a", "/a-copy"), "/a": hidden, "/a-copy": page("silk")})
     crawl(site.url)
     assert found("silk") == [site / "a-copy"]
+
+
+@pytest.mark.parametrize(
+    ("lastmod", "year"),
+    [("0001-01-01T00:00:00+01:00", "0001"), ("9999-12-31T23:59:59-05:00", "9999")],
+)
+def test_a_sitemap_date_at_the_end_of_the_calendar_is_exported(
+    serve, crawl, records, lastmod, year
+):
+    site = serve({"/": page("home"), "/a": page("silk")})
+    dated = f"</loc><lastmod>{lastmod}</lastmod>"
+    site.routes["/sitemap.xml"] = sitemap(site / "a").replace("</loc>", dated)
+    crawl(site.url)
+    assert f" {year} " in records()[site / "a"].last_modified

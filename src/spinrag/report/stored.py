@@ -1,7 +1,6 @@
 """Listings, menus and texts from FTP and Gopher as they were served, for want of a browser."""
 
 from dataclasses import dataclass
-from datetime import UTC, datetime
 
 from spinrag.model.document import Document
 from spinrag.model.text import printable
@@ -9,6 +8,7 @@ from spinrag.model.url import Base, is_web
 from spinrag.store import catalog
 from spinrag.store.catalog import Entry
 from spinrag.store.database import Database
+from spinrag.store.names import moment_of
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,4 +43,4 @@ def verbatim_of(db: Database, entry: Entry, page: Document) -> str:
 
 
 def _day(time: float | None) -> str:
-    return "" if time is None else datetime.fromtimestamp(time, UTC).date().isoformat()
+    return "" if time is None else moment_of(time).date().isoformat()

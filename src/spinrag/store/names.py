@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 
 from spinrag.model.document import Document
@@ -14,6 +14,9 @@ LISTING = """(SELECT {} FROM urls AS listing JOIN visits AS reading ON reading.i
               WHERE listing.id = urls.parent)"""
 """A column of the visit to the listing that named a URL."""
 
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_LATEST_SECOND = 253_402_300_799  # of the year 9999
+_EARLIEST_SECOND = -62_135_596_800  # of the year 1
 _SELF_TITLED = ("html", "pdf", "docx", "odt", "pptx", "xlsx", "md")
 
 
@@ -56,11 +59,16 @@ def filetype_of(url: str, name: str, type: str) -> str:
     return extension_of(url.rpartition("/")[2] if url.startswith("gopher:") else name)
 
 
+def moment_of(time: float) -> datetime:
+    """Of a time in a listing or a sitemap, which may be any. On Windows, few are timestamps."""
+    return _EPOCH + timedelta(seconds=min(max(time, _EARLIEST_SECOND), _LATEST_SECOND))
+
+
 def as_listed(
     page: Document | None, url: str, name: str, type: str, time: float | None
 ) -> Document:
     """`page` with the title and date that its listing gives it, unless it has better ones."""
     page = page or Document("", filetype=filetype_of(url, name, type))
     has_title = page.title and page.filetype in _SELF_TITLED and not url.startswith("gopher:")
-    day = datetime.fromtimestamp(time, UTC).date().isoformat() if time is not None else page.date
+    day = moment_of(time).date().isoformat() if time is not None else page.date
     return replace(page, title=page.title if has_title else name, date=day)

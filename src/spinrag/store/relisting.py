@@ -1,7 +1,6 @@
 """Holding an FTP listing or a Gopher menu against what it said before."""
 
 from dataclasses import dataclass, field
-from datetime import UTC, datetime
 
 from spinrag.model.change import Change
 from spinrag.model.ftp import is_folder
@@ -13,6 +12,7 @@ from spinrag.policy.changes import is_same_time
 from spinrag.store import recrawls
 from spinrag.store.batch import Batch, elect
 from spinrag.store.database import Database, Row
+from spinrag.store.names import moment_of
 
 _NAMED = "name IS NOT NULL AND state != 'gone' AND (findable OR reason = 'links-only')"
 _UNLISTED = f"{Reason.UNLISTED}: its folder or menu no longer lists it"
@@ -112,5 +112,5 @@ class Relisting:
 
 def _facts(size: int | None, time: float | None) -> str:
     facts = [] if size is None else [f"{size:,} bytes"]
-    facts += [] if time is None else [f"{datetime.fromtimestamp(time, UTC):%Y-%m-%d %H:%M}"]
+    facts += [] if time is None else [f"{moment_of(time):%Y-%m-%d %H:%M}"]
     return " of ".join(facts) or "unknown"

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from email.utils import formatdate
+from email.utils import format_datetime
 
 from spinrag.model.dates import iso
 from spinrag.model.document import Document, Heading
@@ -12,6 +12,7 @@ from spinrag.report.export.request import Request
 from spinrag.store import catalog
 from spinrag.store.catalog import Entry
 from spinrag.store.database import Database
+from spinrag.store.names import moment_of
 
 
 @dataclass(frozen=True, slots=True)
@@ -79,4 +80,4 @@ def _record(entry: Entry, page: Document, cursor: str) -> Record:
 
 
 def _as_header(time: float | None) -> str | None:
-    return None if time is None else formatdate(time, usegmt=True)
+    return None if time is None else format_datetime(moment_of(time), usegmt=True)

@@ -1,6 +1,5 @@
 """The pages that a mirror makes itself: FTP folders, Gopher menus and the front page."""
 
-import time
 from collections.abc import Callable, Iterable
 from html import escape
 from urllib.parse import unquote
@@ -13,11 +12,11 @@ from spinrag.model.ftp import LIST_TYPE, MLSD_TYPE
 from spinrag.model.gopher import MENU_MEDIA_TYPE
 from spinrag.model.text import byte_size, printable
 from spinrag.model.url import SCHEMES, Base, scheme_of, split
+from spinrag.store.names import moment_of
 
 LISTING_TYPES = (LIST_TYPE, MLSD_TYPE, MENU_MEDIA_TYPE)
 
 _LINKED_SCHEMES = (*SCHEMES, "mailto")
-_LAST_SECOND = 2**35  # a server may give any date, and Windows has no form for one much later
 _PAGE = """<!doctype html>
 <meta charset="utf-8">
 <meta name="viewport" content="width=device-width">
@@ -63,10 +62,9 @@ def front_page(starts: Iterable[str], place: Place) -> bytes:
 
 def _facts(item: Item) -> tuple[str, str]:
     has_size = item.size is not None and item.type != "folder"
-    has_date = item.modified is not None and 0 <= item.modified < _LAST_SECOND
     return (
         byte_size(item.size or 0) if has_size else "",
-        time.strftime("%Y-%m-%d %H:%M", time.gmtime(item.modified)) if has_date else "",
+        "" if item.modified is None else f"{moment_of(item.modified):%Y-%m-%d %H:%M}",
     )
 
 
