@@ -178,3 +178,9 @@ def test_the_command_numbers_its_hits_and_offers_a_correction(search):
     done = search("silk", "venim", "--limit=1", "--offset", 2)
     assert done.stdout.startswith(" 3. ")
     assert done.stderr == "8 pages found.\nDid you mean: silk venom\n"
+
+
+def test_a_prefix_ends_a_phrase_however_many_words_start_so(corpus):
+    others = [f"pa{n}" for n in range(100)] + [f"qa{n}" for n in range(17_000)]
+    find = corpus({"list": article(" ".join(others)), "os": article("os.path and os.qa0")})
+    assert find("os.pa*") == find('"and os q*"') == ["os"]

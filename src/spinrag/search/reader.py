@@ -81,6 +81,10 @@ class Reader:
         )
         return [(text, pages) for text, pages in found if pages]
 
+    def has_more_terms(self, field: str, prefix: str, than: int) -> bool:
+        """That start with `prefix`, hidden ones included."""
+        return len(self.searcher.terms_with_prefix(field, prefix, None, than + 1)) > than
+
     def idf(self, pages: int) -> float:
         """BM25's weight for a term that is on so many pages."""
         return math.log(1 + (max(0, self._size - pages) + 0.5) / (pages + 0.5))

@@ -26,6 +26,7 @@ PARTICLES = "은는이가을를의에와과로도"  # Korean writes them on to t
 SIGNS = ("+", "#")  # that end a name
 MAX_PARTS = 24
 MAX_EXPANSIONS = 20  # of a prefix, that count for the score; all of them match
+MAX_PHRASE_ENDINGS = 10_000  # tantivy fails on a phrase whose patterns fit over 16,384 words
 
 _PIECE = re.compile(rf"{UNSPACED.pattern}|(?:(?!{UNSPACED.pattern[:-1]})[^\s,;!?()\[\]{{}}<>=|&])+")
 _APOSTROPHE = re.compile("['\u2019]")
@@ -114,10 +115,15 @@ class Terms:
         """As `phrase`, with the last word unfinished."""
         if len(words) == 1:
             return any_of(self._completions(words[0]))
-        return any_of(
-            weighed(Query.phrase_prefix_query(SCHEMA, field, [*words]), weight)
-            for field, weight in self._fields.phrases.items()
-        )
+        fields = self._fields.phrases.items()
+        return any_of(weighed(self._open_phrase(name, words), weight) for name, weight in fields)
+
+    def _open_phrase(self, name: str, words: list[str]) -> Query:
+        """tantivy's own prefix query tries only the first 50 words that start so."""
+        if self._reader.has_more_terms(name, words[-1], MAX_PHRASE_ENDINGS):
+            return Query.phrase_prefix_query(SCHEMA, name, [*words])
+        *before, last = map(re.escape, words)
+        return Query.regex_phrase_query(SCHEMA, name, [*before, f"{last}.*"])
 
     def _completions(self, start: str) -> Iterator[Query]:
         """They score as one word would, or the rarest would win."""
