@@ -1,12 +1,14 @@
 """Finding files and Gopher items by their names and types."""
 
 import json
+import mimetypes
 import os
 from contextlib import closing
 from datetime import UTC, datetime
 
 import pytest
 
+from spinrag.search.tags import type_tags
 from tests.ftp_servers import RealFtp
 from tests.gopher_servers import Hole
 from tests.programs import shared_collection
@@ -124,3 +126,9 @@ def test_names_follow_a_change_of_options(collection):
         collection.crawl(names_only=None, exclude=None)
         assert titles(collection, "name:a.txt OR name:iso") == ["a.txt", "b.iso"]
         assert titles(collection, "silk") == ["a.txt"]
+
+
+def test_a_type_does_not_depend_on_what_the_system_calls_a_file(monkeypatch):
+    monkeypatch.setitem(mimetypes.types_map, ".iso", "video/disc")
+    assert type_tags("file", "iso") == {"filetype:iso", "type:file"}
+    assert "type:image" in type_tags("file", "png")

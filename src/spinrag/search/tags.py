@@ -3,6 +3,7 @@
 import mimetypes
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import cache
 from itertools import accumulate
 
 from spinrag.model.document import Document
@@ -51,9 +52,15 @@ def place_tags(url: str) -> Iterator[str]:
 
 def type_tags(listed: str, filetype: str) -> set[str]:
     """Beside what its listing calls it, an item has the type that its format suggests."""
-    media = (mimetypes.types_map.get(f".{filetype}") or "").partition("/")[0]
+    media = (_media_types().get(f".{filetype}") or "").partition("/")[0]
     types = {listed, _TYPES_OF_FORMATS.get(filetype) or _TYPES_OF_MEDIA.get(media, "")}
     return {f"filetype:{filetype}", *(f"type:{type}" for type in types if type)}
+
+
+@cache
+def _media_types() -> dict[str, str]:
+    """Python's own. The module's table takes in the system's, once anybody has used it."""
+    return mimetypes.MimeTypes().types_map[True]
 
 
 def tag_for(operator: str, value: str) -> str:
