@@ -1,8 +1,11 @@
 """What a site repeats does not count, unless it is the content."""
 
+from contextlib import closing
+
 import pytest
 
 from tests.corpus import article, prose
+from tests.gopher_servers import Hole
 
 FOOTER = "<div>Subscribe to our newsletter</div><div>Copyright Acme Holdings</div>"
 MANUAL = prose("manual", 120)
@@ -125,3 +128,13 @@ def test_what_a_content_selector_chooses_counts_though_every_page_has_it(corpus)
     assert find("waterproof") == []
     find.collection.reindex(content_selector=".item")
     assert (len(find("waterproof")), find("newsletter")) == (len(WOODS), [])
+
+
+def test_texts_that_were_indexed_before_their_footer_was_learnt_lose_it(crawl, found):
+    texts = {f"/{n}.txt": f"{prose(n, 60)}\r\nSubscribe to our newsletter\r\n" for n in range(12)}
+    texts["/12.txt"] = "We write the newsletter in spring.\r\n"
+    with closing(Hole({"": [f"0{prose(path, 2)}\t{path}" for path in texts], **texts})) as hole:
+        crawl(hole.url, max_pages=3)
+        assert found("subscribe")
+        crawl(hole.url)
+    assert found("newsletter") == [f"{hole.url.rstrip('/')}/0/12.txt"]

@@ -12,7 +12,7 @@ from itertools import chain
 from typing import NamedTuple
 
 from spinrag.model.document import Document, Selection
-from spinrag.model.url import site_of, split
+from spinrag.model.url import SCHEMES, site_of, split
 from spinrag.store import catalog, walks
 from spinrag.store.database import Database
 
@@ -164,7 +164,7 @@ def _replace(db: Database, area: str, stamp: int, lines: set[str]) -> None:
 
 def _pages_with(db: Database, area: str, lines: set[str]) -> list[int]:
     site = area[: area.index("/")]
-    origins = [f"{scheme}://{www}{site}" for scheme in ("http", "https") for www in ("", "www.")]
+    origins = [f"{scheme}://{www}{site}" for scheme in SCHEMES for www in ("", "www.")]
     return [
         id
         for origin in origins
