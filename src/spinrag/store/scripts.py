@@ -60,6 +60,7 @@ def known_of(db: Database, host: str) -> Lease:
         host,
     )
     start, rest, reason, detail = rows[0] if rows else (0.0, 0.0, "", "")
+    start, rest = start - db.skew, rest - db.skew
     parked = Verdict(State.QUEUED, Reason(reason), detail) if reason else None
     robots = db.rows("SELECT origin, fetched_at, body FROM robots WHERE host = ?", host)
     return Lease(HostState(host, start, rest, parked), tuple(RobotsFile(*row) for row in robots))
