@@ -164,8 +164,8 @@ def write(db: Database, batch: Batch, states: Sequence[HostState]) -> list[Robot
     batch.contacts.write(db)
     links = pack_all([visit[-1] for visit in batch.visits])
     db.with_values(
-        """INSERT INTO visits (url, at, status, content_type, size, etag, last_modified, snippet_limit,
-                               credentialed, archived, noarchive, content, links)
+        """INSERT INTO visits (url, at, status, content_type, size, etag, last_modified,
+                               snippet_limit, credentialed, archived, noarchive, content, links)
            {values}""",
         [(*visit[:-1], packed) for visit, packed in zip(batch.visits, links, strict=True)],
     )
