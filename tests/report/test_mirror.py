@@ -1,5 +1,6 @@
 import gzip
 import json
+import ntpath
 import shutil
 import tracemalloc
 import unicodedata
@@ -19,6 +20,9 @@ from spinrag.store.archive import ledger
 from tests.ftp_servers import pyftpdlib, real_ftp  # noqa: F401
 from tests.gopher_servers import Hole
 from tests.server import Reply, page, redirect
+
+# The one came with Python 3.13, and the other goes with 3.15.
+is_reserved = getattr(ntpath, "isreserved", lambda name: PureWindowsPath(name).is_reserved())
 
 
 def typed(media_type, body, **headers):
@@ -78,7 +82,7 @@ def test_every_url_gets_a_file_of_its_own_that_any_file_system_accepts(archived,
         last = name.rpartition("/")[2]
         assert len(name) <= 200 and len(last.encode()) <= 143
         assert last.isprintable() and last == last.strip(". ") and not set(last) & set('<>:"\\|?*~')
-        assert not PureWindowsPath(last).is_reserved()
+        assert not is_reserved(last)
     assert all(file.suffix == ".html" for file in targets)
     for plain in ("/b.html", "/a/index.html", "/case.html"):
         assert targets[paths.index(plain)] == home / plain[1:]

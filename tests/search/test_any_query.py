@@ -5,7 +5,7 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from spinrag import SpinragError
-from spinrag.search import results
+from spinrag.search import indexer
 from tests.corpus import article, link
 
 seeded = settings(derandomize=True, deadline=None, database=None, max_examples=150)
@@ -36,7 +36,7 @@ def collection(corpus):
     terse = article(spaced, glued, head="<meta name=robots content=max-snippet:9>")
     collection = corpus(pages | {"terse": terse}).collection
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(results, "rebuild", lambda _: pytest.fail("the query was taken for damage"))
+        patch.setattr(indexer, "rebuild", lambda _: pytest.fail("the query was taken for damage"))
         yield collection
 
 

@@ -6,7 +6,6 @@ import pytest
 
 import spinrag
 from tests.corpus import article, link
-from tests.programs import Cli
 from tests.server import redirect
 
 
@@ -77,9 +76,9 @@ def test_an_unknown_url_is_told_from_one_that_is_not_indexed(find):
             names(find, name)
 
 
-def test_the_command_gives_the_json_of_a_search(find, tmp_path):
-    cli = Cli(tmp_path, find.collection.path)
-    answer = json.loads(cli("similar", find.url("silk"), "--limit", 1, "--json").stdout)
+def test_the_command_gives_the_json_of_a_search(find, cli):
+    done = cli("similar", find.url("silk"), "--limit", 1, "--json", "-C", find.collection.path)
+    answer = json.loads(done.stdout)
     [hit] = answer["hits"]
     assert (hit["url"], hit["score"] > 0) == (find.url("glands"), True)
     assert hit["snippet"].startswith("spinnerets")
