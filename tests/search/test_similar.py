@@ -6,7 +6,6 @@ import pytest
 
 import spinrag
 from tests.corpus import article, link
-from tests.programs import Cli
 from tests.server import redirect
 
 
@@ -77,9 +76,16 @@ def test_an_unknown_url_is_told_from_one_that_is_not_indexed(find):
             names(find, name)
 
 
-def test_the_command_gives_the_json_of_a_search(find, tmp_path):
-    cli = Cli(tmp_path, find.collection.path)
-    answer = json.loads(cli("similar", find.url("silk"), "--limit", 1, "--json").stdout)
+def test_the_command_gives_the_json_of_a_search(find, cli):
+    done = cli("similar", find.url("silk"), "--limit", 1, "--json", "-C", find.collection.path)
+    answer = json.loads(done.stdout)
     [hit] = answer["hits"]
     assert (hit["url"], hit["score"] > 0) == (find.url("glands"), True)
     assert hit["snippet"].startswith("spinnerets")
+
+
+def test_a_long_chain_of_redirects_stands_for_the_page_at_its_end(corpus):
+    hops = {f"r{n}": redirect(f"/r{n + 1}") for n in range(9)}
+    find = corpus(hops | {"r9": article("silk and venom", "End"), "kin": article("venom or silk")})
+    assert find.collection.show(find.url("r0")).title == "End"
+    assert [hit.page for hit in find.collection.similar(find.url("r0")).hits] == [find.url("kin")]

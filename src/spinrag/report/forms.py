@@ -8,9 +8,8 @@ from spinrag.model.text import count, one_line
 from spinrag.policy.scope import Scope
 from spinrag.report.reasons import sentence
 from spinrag.report.why import why
-from spinrag.store import settings
+from spinrag.store import settings, strategies
 from spinrag.store.database import Database
-from spinrag.store.forms import tallies
 from spinrag.strategy.forms.tally import Tally
 
 LISTED = 5
@@ -65,7 +64,7 @@ def notes(db: Database, options: Options) -> list[str]:
 
 def _tallies(db: Database) -> list[Tally]:
     """A form that never had its turn is the like of one that did, which stands for it."""
-    if not (saved := tallies(db)):
+    if not (saved := strategies.under(db, "forms", "form")):
         return []
     found = (Tally(**json.loads(text)) for text in saved)
     return sorted(

@@ -2,12 +2,12 @@
 
 import logging
 import os
-import shutil
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
 from functools import lru_cache, partial
 from pathlib import Path
+from typing import TypeVar
 
 from spinrag.model.errors import CollectionBusyError, SpinragError
 from spinrag.search.fields import fields_of
@@ -15,13 +15,14 @@ from spinrag.search.index import (
     HEAP_BYTES,
     Cursor,
     DamagedIndexError,
-    close_searchers,
+    clear,
     damage_detected,
     is_sound,
     open_index,
 )
 from spinrag.search.link_pass import link_pass
 from spinrag.search.name_fields import fields_of_name
+from spinrag.search.reader import Reader
 from spinrag.search.standing import standings
 from spinrag.store import boilerplate, catalog, names
 from spinrag.store.database import Database
@@ -33,6 +34,8 @@ AREAS = 256  # whose boilerplate is kept at hand
 LEARNING_GROWTH = 1.3  # boilerplate is learnt again whenever the change log has grown by this
 
 DAMAGED = "The search index is damaged, and is being built again from the store."
+
+T = TypeVar("T")
 
 log = logging.getLogger("spinrag")
 
@@ -48,9 +51,7 @@ class Indexer:
             log.warning(DAMAGED)
             position = None
         if position is None:
-            close_searchers()
-            shutil.rmtree(folder.index, ignore_errors=True)
-            folder.index.mkdir()
+            clear(folder.index)
             position = 0
         self.position = self._committed = position
         self._writer = open_index(folder.index, create=True).writer(HEAP_BYTES, num_threads=1)
@@ -140,7 +141,7 @@ def rebuild(folder: Folder) -> None:
         indexer.settle()
 
 
-def bring_up_to_date(folder: Folder, db: Database) -> None:
+def _bring_up_to_date(folder: Folder, db: Database) -> None:
     """Index what a killed crawl left or another machine fetched, unless somebody is at it."""
     is_read_only = folder.path.exists() and not os.access(folder.path, os.W_OK)
     if is_read_only or _is_settled(folder.index, db):
@@ -152,3 +153,24 @@ def bring_up_to_date(folder: Folder, db: Database) -> None:
                 indexer.catch_up()
             else:
                 indexer.settle()
+
+
+def with_index(
+    folder: Folder, db: Database, task: Callable[[Reader], T], public: bool = False
+) -> T | None:
+    """Do `task` with an index that is up to date and sound. None if it has no pages yet."""
+
+    def attempt() -> T | None:
+        reader = Reader(folder.index, public)
+        return task(reader) if reader.languages else None
+
+    _bring_up_to_date(folder, db)
+    if Cursor(folder.index, db.identity).read() is None:
+        return None
+    try:
+        with damage_detected():
+            return attempt()
+    except DamagedIndexError:
+        log.warning(DAMAGED)
+    rebuild(folder)
+    return attempt()

@@ -53,7 +53,6 @@ class Entry:
 class Tally:
     state: State
     reason: Reason
-    kind: Kind
     host: str
     count: int
 
@@ -81,10 +80,15 @@ def by_url(db: Database, url: str) -> Entry | None:
     return _first(db, "urls.url = ?", url)
 
 
-def by_typed_url(db: Database, text: str) -> Entry | None:
-    """As a person gives a URL: perhaps without its scheme, or without its last slash."""
+def spellings(text: str) -> list[str]:
+    """The URLs that a person may mean, who need not give the scheme."""
     schemes = ("https",) if has_scheme(text) else ("https", "http")
-    urls = [parse_url(text, scheme)[: MAX_URL_CHARACTERS + 1] for scheme in schemes]
+    return [parse_url(text, scheme)[: MAX_URL_CHARACTERS + 1] for scheme in schemes]
+
+
+def by_typed_url(db: Database, text: str) -> Entry | None:
+    """By any of its spellings, and perhaps without its last slash."""
+    urls = spellings(text)
     found = (by_url(db, url + slash) for slash in ("", "/") for url in urls)
     return next(filter(None, found), None)
 
@@ -103,13 +107,8 @@ def example(db: Database, state: State, reason: Reason) -> Entry | None:
 
 def entries(db: Database, state: State | None = None) -> Iterator[Entry]:
     """Every URL, or those in one state, in the order of discovery."""
-    last = 0
-    while rows := db.rows(
-        f"{_ENTRIES} WHERE urls.id > ? AND state = coalesce(?, state) ORDER BY urls.id LIMIT ?",
-        *(last, state and state.value, PAGE_ROWS),
-    ):
-        last = rows[-1][0]
-        yield from map(_entry, rows)
+    sql = f"{_ENTRIES} WHERE urls.id > ? AND state = coalesce(?, state) ORDER BY urls.id"
+    return map(_entry, db.walk(sql, state and state.value, size=PAGE_ROWS))
 
 
 _heading = partial(tuple.__new__, Heading)  # thrice as fast as _make, and a page may have thousands
@@ -221,10 +220,10 @@ def last_visit(db: Database) -> int:
 
 def tallies(db: Database, by_host: bool = False) -> list[Tally]:
     rows = db.rows(
-        f"""SELECT state, reason, kind, {"host" if by_host else "''"}, sum(count)
-            FROM tallies WHERE count > 0 GROUP BY 1, 2, 3, 4"""
+        f"""SELECT state, reason, {"host" if by_host else "''"}, sum(count)
+            FROM tallies WHERE count > 0 GROUP BY 1, 2, 3"""
     )
-    return [Tally(State(s), Reason(r), Kind(k), host, count) for s, r, k, host, count in rows]
+    return [Tally(State(s), Reason(r), host, count) for s, r, host, count in rows]
 
 
 def cuts(db: Database, limit: int) -> list[tuple[Reason, str, int, str]]:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from gzip import GzipFile
+from hashlib import sha1
 from itertools import takewhile
 from zlib import error as ZlibError
 
@@ -59,14 +60,6 @@ def by_id(db: Database, id: int) -> Capture | None:
     return next((Capture(*row) for row in db.rows(f"{_ANSWERS} AND id = ?", id)), None)
 
 
-def everything(db: Database) -> Iterator[Capture]:
-    """As `of_url`, for all URLs, in the order of writing."""
-    last = 0
-    while rows := db.rows(f"{_ANSWERS} AND id > ? ORDER BY id LIMIT ?", last, PAGE_ROWS):
-        last = rows[-1][0]
-        yield from (Capture(*row) for row in rows)
-
-
 @contextmanager
 def opened(db: Database, capture: Capture) -> Iterator[Copy]:
     [(*warc, offset, original)] = db.rows(
@@ -85,6 +78,18 @@ def opened(db: Database, capture: Capture) -> Iterator[Copy]:
     )
     with _record(db, files.Warc(*warc), offset) as first:
         yield Copy(own.headers, first.payload)
+
+
+def checked(db: Database, capture: Capture, payload: Iterator[bytes]) -> Iterator[bytes]:
+    """The last piece is held back until the whole is known to be sound."""
+    digest, held = sha1(), b""
+    for piece in payload:
+        if held:
+            yield held
+        digest.update(held := piece)
+    if digest.digest() != capture.digest:
+        raise SpinragError(f"the archive is damaged: its copy of {capture.url} has changed")
+    yield held
 
 
 @contextmanager
