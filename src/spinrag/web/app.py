@@ -1,6 +1,7 @@
 """The application: its routes, and its answers to errors."""
 
 import logging
+import mimetypes
 from pathlib import Path
 
 from fastapi import FastAPI, Request, Response
@@ -20,11 +21,16 @@ from spinrag.web.rendering import Renderer
 
 log = logging.getLogger("spinrag")
 
+# Windows takes these from its registry, where they are often wrong, and we forbid sniffing.
+_STATIC_TYPES = {".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
+
 
 def create_app(collection: Collection, folder: Folder, access: Access) -> ASGIApp:
     renderer = Renderer(access)
     # FastAPI's own documentation pages load their scripts from another host.
     app = FastAPI(title="spinrag", version=VERSION, docs_url=None, redoc_url=None)
+    for suffix, media_type in _STATIC_TYPES.items():
+        mimetypes.add_type(media_type, suffix)
     app.mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))
     api.add_search(app, collection, access.public)
     pages.add_search(app, collection, folder, renderer, access.public)
@@ -51,5 +57,10 @@ def create_app(collection: Collection, folder: Folder, access: Access) -> ASGIAp
             log.error("%s", error)
             return renderer.error(request, 503, "Search is not available right now.")
         return renderer.error(request, 503, str(error))
+
+    @app.exception_handler(Exception)
+    def crashed(request: Request, error: Exception) -> Response:
+        """The server logs the traceback after this."""
+        return renderer.error(request, 500, "This is a fault in spinrag; its log has the details.")
 
     return Guard(app, access, renderer)
