@@ -133,6 +133,8 @@ def test_a_page_cannot_steer_the_terminal(serve, crawl, cli):
         ("search silk", 1, "no collection"),
         ("search", 2, "query"),
         ("serach silk", 2, "search"),
+        ("robots lint", 2, "`spinrag robots lint --help`"),
+        ("demo {dead} --site-only", 2, "give no URL"),
     ],
 )
 def test_an_error_is_one_line_and_an_exit_code(
@@ -178,3 +180,24 @@ def test_demo_crawls_and_searches_the_sample_site_and_leaves_nothing(cli, tmp_pa
 def test_demo_takes_another_site(serve, cli):
     site = serve({"/": page("An orb of silk.", title="Orb weavers")})
     assert site.url in cli("demo", site.url).stdout
+
+
+def test_demo_keeps_its_result_where_it_is_told_to(cli):
+    assert "spinrag serve -C kept" in cli("-C", "kept", "demo").stderr
+    assert json.loads(cli("search", "silk", "--json", "-C", "kept").stdout)["total"]
+
+
+def test_the_advice_after_an_archive_names_mirror_and_a_collection_given_first(serve, cli):
+    crawled = cli("-C", "pages", "crawl", serve(PAGES).url, "--delay", 0, "--archive")
+    assert "spinrag mirror DIR -C pages" in crawled.stderr
+
+
+def test_export_to_a_file_says_so(site, cli):
+    assert cli("export", "-o", "pages.csv").stderr.startswith("Wrote pages.csv.\ncursor: ")
+
+
+def test_reindex_can_reset_a_selector(serve, crawl, cli, collection):
+    crawl(serve({"/": page("<p>silk</p><p class=ad>venom</p>")}).url, drop_selector=".ad")
+    assert collection.search("venom").total == 0
+    assert cli("reindex", "--reset", "drop-selector").returncode == 0
+    assert collection.search("venom").total == 1

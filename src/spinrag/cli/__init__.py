@@ -1,15 +1,38 @@
 """The `spinrag` command."""
 
+import os
 import sys
 from typing import NoReturn
 
-from spinrag.cli.commands import overview
+from spinrag.cli import output
+from spinrag.cli.commands import COMPLETING, overview
+from spinrag.model.version import VERSION
 
 
 def main() -> NoReturn:
-    if sys.argv[1:] in ([], ["-h"], ["--help"]):  # Typer and Rich take longer to load than all this
-        print(overview())
-        sys.exit(0)
-    from spinrag.cli.application import run
+    for stream in (sys.stdout, sys.stderr):
+        if reconfigure := getattr(stream, "reconfigure", None):
+            reconfigure(errors="replace")
+    try:
+        code = _answer(sys.argv[1:])
+        output.flush()
+    except (output.ClosedPipeError, BrokenPipeError):
+        # Or the interpreter would complain as it tries to write the rest.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        code = 0
+    except KeyboardInterrupt:
+        code = 130
+    sys.exit(code)
 
-    run()
+
+def _answer(arguments: list[str]) -> int:
+    """The commonest questions are answered without Typer, which takes a while to load."""
+    if arguments in ([], ["-h"], ["--help"]) and not os.environ.get(COMPLETING):
+        output.show(overview())
+    elif arguments == ["--version"]:
+        output.show(f"spinrag {VERSION}")
+    else:
+        from spinrag.cli.application import run
+
+        return run(arguments)
+    return 0

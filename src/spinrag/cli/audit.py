@@ -10,7 +10,7 @@ import typer
 from spinrag.cli import progress
 from spinrag.cli.flags import given, with_flags
 from spinrag.cli.output import Styled, show, show_json, tell
-from spinrag.cli.reports import JsonOption
+from spinrag.cli.shared_options import JsonOption
 from spinrag.model.errors import UsageError
 from spinrag.model.text import count, duration, one_line
 
@@ -47,16 +47,16 @@ def audit(
         ),
     ] = None,
     json: JsonOption = False,
-    collection: Annotated[str | None, typer.Option("--collection", "-C", hidden=True)] = None,
     **flags: Any,
 ) -> None:
     """See which parts of a site have a lock, and which only a sign. No collection is touched.
 
-    Example: spinrag audit https://example.org/
-
-    Your own site: spinrag audit https://example.org/ --probe --html audit.html
-
-    In CI: spinrag audit localhost:8000 --probe --delay 0 --fail-on sign-only,broken-link
+    Examples:
+      spinrag audit https://example.org/
+      # Your own site
+      spinrag audit https://example.org/ --probe --html audit.html
+      # In CI
+      spinrag audit localhost:8000 --probe --delay 0 --fail-on sign-only,broken-link
     """
     from spinrag.defence.audit import run
 

@@ -8,8 +8,8 @@ from typing import Annotated
 import typer
 
 import spinrag
-from spinrag.cli.output import ClosedPipeError, Styled, show, show_json, show_table
-from spinrag.cli.reports import CollectionOption, JsonOption
+from spinrag.cli.output import Styled, into_a_pipe, show, show_json, show_table
+from spinrag.cli.shared_options import CollectionOption, JsonOption
 from spinrag.model.errors import UsageError
 from spinrag.model.text import count, one_line
 from spinrag.report.census import Census, Group, Growth
@@ -29,18 +29,23 @@ def census(
     limit: Annotated[
         int | None,
         typer.Option(
-            min=0, metavar="N", help=f"List this many servers. Else {ROWS}, or in JSON and CSV all."
+            min=0,
+            metavar="N",
+            help=f"List this many servers. Default: {ROWS}, and in JSON and CSV all.",
         ),
     ] = None,
-    csv: Annotated[Table | None, typer.Option(help="Print this table as CSV.")] = None,
+    csv: Annotated[
+        Table | None, typer.Option(metavar="servers|growth", help="Print this table as CSV.")
+    ] = None,
     json: JsonOption = False,
     collection: CollectionOption = None,
 ) -> None:
     """Count the servers seen, by protocol, software, top-level domain and TLS, and over time.
 
-    Example: spinrag crawl https://example.org/ --survey --max-time 10m && spinrag census
-
-    Example: spinrag census --csv servers > servers.csv
+    Examples:
+      spinrag crawl https://example.org/ --survey --max-time 10m
+      spinrag census
+      spinrag census --csv servers > servers.csv
     """
     if json and csv:
         raise UsageError("--json does not go with --csv")
@@ -57,10 +62,8 @@ def census(
 
 
 def _write(lines: Iterable[str]) -> None:
-    try:
+    with into_a_pipe():
         sys.stdout.buffer.writelines(map(str.encode, lines))
-    except BrokenPipeError:  # Typer would take this for a failure
-        raise ClosedPipeError from None
 
 
 def _show_report(found: Census, rows: int) -> None:

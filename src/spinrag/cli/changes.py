@@ -1,6 +1,5 @@
 """The `changes` command."""
 
-import shlex
 from datetime import datetime
 from typing import TYPE_CHECKING, Annotated
 
@@ -8,7 +7,7 @@ import typer
 
 import spinrag
 from spinrag.cli.output import Styled, show, show_json, tell
-from spinrag.cli.reports import CollectionOption, JsonOption
+from spinrag.cli.shared_options import CollectionOption, JsonOption, collection_flag
 from spinrag.model.text import count
 from spinrag.report.diff import marked
 
@@ -20,21 +19,24 @@ def changes(
     since: Annotated[
         str | None,
         typer.Option(
-            metavar="WHEN", help="A date, a date and time, or 7d for a week ago. Else the latest."
+            metavar="WHEN",
+            help="A date, a date and time, or 7d for a week ago. Default: the latest recrawl.",
         ),
     ] = None,
     limit: Annotated[
-        int | None, typer.Option(min=0, metavar="N", help="Only the newest. Else all.")
+        int | None, typer.Option(min=0, metavar="N", help="Only the newest N.")
     ] = None,
     json: JsonOption = False,
     collection: CollectionOption = None,
 ) -> None:
     """List the pages that the latest recrawl found added, changed or gone, with diffs.
 
-    Example: spinrag changes --since 7d
+    Examples:
+      spinrag changes
+      spinrag changes --since 7d
     """
     found = spinrag.Collection(collection).changes(since, limit)
-    where = f" -C {shlex.quote(collection)}" if collection else ""
+    where = collection_flag(collection)
     if json:
         show_json(found)
     else:

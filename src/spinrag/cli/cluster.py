@@ -16,21 +16,33 @@ from spinrag.cli.crawl import (
     read_request,
     run_crawl,
 )
-from spinrag.cli.flags import ResetOption, with_database, with_flags
+from spinrag.cli.flags import ResetOption, with_flags
+from spinrag.cli.help import PlainCommand, PlainGroup
 from spinrag.cli.output import show_json
-from spinrag.cli.reports import CollectionOption, JsonOption
+from spinrag.cli.shared_options import CollectionOption, JsonOption, with_place
 
-cluster = typer.Typer(help="Crawl on the machines of a Ray cluster.", no_args_is_help=True)
+cluster = typer.Typer(
+    cls=PlainGroup,
+    help="""Crawl on the machines of a Ray cluster.
+
+    Examples:
+      spinrag cluster crawl --database postgresql://db/crawl --seeds sites.txt
+    """,
+)
 
 
-@cluster.command()
-@with_database
+@cluster.command(cls=PlainCommand)
+@with_place
 @with_flags()
 def crawl(
     urls: SeedsArgument = None,
     address: Annotated[
         str,
-        typer.Option(metavar="HOST:PORT", envvar="RAY_ADDRESS", help="Of the cluster's head."),
+        typer.Option(
+            metavar="HOST:PORT",
+            envvar="RAY_ADDRESS",
+            help="Of the cluster's head, or $RAY_ADDRESS.",
+        ),
     ] = "auto",
     seeds: SeedsOption = None,
     config: ConfigOption = None,
@@ -41,7 +53,8 @@ def crawl(
 ) -> None:
     """As `spinrag crawl`, with --workers spread over the nodes: by default one a processor.
 
-    Example: spinrag cluster crawl --database postgresql://db/crawl --workers 32 --seeds sites.txt
+    Examples:
+      spinrag cluster crawl --database postgresql://db/crawl --seeds sites.txt
     """
     starts, options = read_request(urls, seeds, config, reset, flags)
     on_cluster = partial(spinrag.Collection(collection).cluster_crawl, address=address)
@@ -49,4 +62,4 @@ def crawl(
         summary = run_crawl(on_cluster, starts, options)
     if json:
         show_json(summary)
-    conclude(summary, collection)
+    conclude(summary, collection, options)

@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+COMPLETING = "_SPINRAG_COMPLETE"  # the variable by which a shell asks for completions
+
 
 class Command(NamedTuple):
     module: str
@@ -12,7 +14,7 @@ GROUPS = {
     "Gather": {
         "crawl": Command("crawl", "Crawl sites and index them, or resume"),
         "recrawl": Command("recrawl", "Visit again the pages that are due"),
-        "index": Command("recrawl", "Fetch and index what --links-only noted"),
+        "index": Command("index", "Fetch and index what --links-only noted"),
         "import": Command("import_warc", "Index the pages in WARC files"),
         "forget": Command("forget", "Remove pages, and keep later crawls from them"),
         "cluster": Command("cluster", "Crawl on the machines of a Ray cluster"),
@@ -25,9 +27,9 @@ GROUPS = {
         "mcp": Command("mcp", "Let a language model search and read it"),
     },
     "Inspect": {
-        "status": Command("reports", "Count what became of the URLs, and why"),
-        "why": Command("reports", "Say what became of one URL"),
-        "show": Command("words", "Show what a page holds"),
+        "status": Command("status", "Count what became of the URLs, and why"),
+        "why": Command("why", "Say what became of one URL"),
+        "show": Command("show", "Show what a page holds"),
         "words": Command("words", "List the commonest and the most telling words"),
         "changes": Command("changes", "List what a recrawl found added, changed or gone"),
         "census": Command("census", "Count the servers seen"),
@@ -53,13 +55,15 @@ Turn sites into a search engine.
 
   spinrag crawl https://example.org/docs/
   spinrag search install
+  spinrag serve
 
 {groups}
 
 Options
-  -C, --collection DIR  The folder. Else $SPINRAG_COLLECTION, else ./spinrag-data
-  --database URL        Keep its store in PostgreSQL. Else $SPINRAG_DATABASE
-  --install-completion  Have your shell complete commands; --show-completion prints the script
+  -C, --collection DIR  Default: $SPINRAG_COLLECTION, else ./spinrag-data
+  --database URL        Use PostgreSQL. Default: $SPINRAG_DATABASE
+  --install-completion  Have your shell complete commands and options
+  --show-completion     Print the script that does so
   --version             Show the version
   -h, --help            Show this, or after a command that command's options"""
 

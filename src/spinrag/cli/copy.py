@@ -5,8 +5,8 @@ from typing import Annotated
 import typer
 
 import spinrag
-from spinrag.cli.output import Styled, show_json, tell
-from spinrag.cli.reports import CollectionOption, JsonOption
+from spinrag.cli.output import Styled, show_json, tell, tell_notes
+from spinrag.cli.shared_options import CollectionOption, JsonOption
 from spinrag.model.errors import UsageError
 from spinrag.model.text import count
 from spinrag.store.postgres.address import is_address
@@ -22,9 +22,9 @@ def copy(
 ) -> None:
     """Copy a collection to PostgreSQL, or back. Without a SOURCE it is the usual one.
 
-    Example: spinrag copy spinrag-data postgresql://db.example.org/crawl
-
-    And back: spinrag copy postgresql://db.example.org/crawl docs-data
+    Examples:
+      spinrag copy spinrag-data postgresql://db.example.org/crawl
+      spinrag copy postgresql://db.example.org/crawl docs-data
     """
     if len(places) > 2:
         raise UsageError("copy wants a source and a target, and no more")
@@ -38,5 +38,4 @@ def copy(
     if json:
         show_json(result)
     tell(Styled(f"Copied {count(result.urls, 'URL')}", "bold"), f" to {result.target}.")
-    for note in result.notes:
-        tell(f"- {note}")
+    tell_notes(result.notes)

@@ -1,7 +1,6 @@
 """The `crawl` command. Its flags are made from the declarations of the options."""
 
 import os
-import shlex
 from collections.abc import Callable
 from contextlib import ExitStack
 from functools import cache, partial
@@ -13,9 +12,9 @@ import spinrag
 from spinrag.cli import progress
 from spinrag.cli.flags import ResetOption, given, with_flags
 from spinrag.cli.inputs import read_config, read_seeds
-from spinrag.cli.output import Styled, show_json, tell
-from spinrag.cli.reports import CollectionOption, JsonOption
+from spinrag.cli.output import Styled, show_json, tell, tell_notes
 from spinrag.cli.serve import DEFAULT_HOST, DEFAULT_PORT, keep_serving, start_server
+from spinrag.cli.shared_options import CollectionOption, JsonOption, collection_flag
 from spinrag.model.errors import UsageError
 from spinrag.model.text import count, duration
 
@@ -70,13 +69,16 @@ def crawl(
 ) -> None:
     """Crawl sites and index them. The collection remembers the options, so a rerun resumes.
 
-    Example: spinrag crawl https://example.org/docs/
-
-    From URL to search page: spinrag crawl https://example.org/docs/ --serve
-
-    One subject only: spinrag crawl https://example.org/ --topic "orb weaver spiders"
-
-    Your own site, fast: spinrag crawl localhost:8000 --delay 0 --per-host 8
+    Examples:
+      spinrag crawl https://example.org/docs/
+      # From URL to search page
+      spinrag crawl https://example.org/docs/ --serve
+      # One subject only
+      spinrag crawl https://example.org/ --topic "orb weaver spiders"
+      # The names of the files on an FTP server
+      spinrag crawl ftp://ftp.example.org/pub/ --names-only
+      # Your own site, at full speed
+      spinrag crawl localhost:8000 --delay 0 --per-host 8
     """
     starts, options = read_request(urls, seeds, config, reset, flags)
     if not serve and (host, port) != (None, None):
@@ -95,7 +97,7 @@ def crawl(
             show_json(summary)
         if server and summary.ending != "interrupted":
             keep_serving(server)
-    conclude(summary, collection)
+    conclude(summary, collection, options)
 
 
 def read_request(
@@ -110,8 +112,8 @@ def read_request(
     return starts or configured_seeds, options | given(flags, reset)
 
 
-def conclude(summary: "Summary", collection: str | None) -> None:
-    _suggest(summary, f" -C {shlex.quote(collection)}" if collection else "")
+def conclude(summary: "Summary", collection: str | None, options: dict[str, Any]) -> None:
+    _suggest(summary, collection_flag(collection), bool(options.get("archive")))
     if summary.ending == "interrupted":
         raise typer.Exit(130)
 
@@ -137,8 +139,7 @@ def run_crawl(
     if (harvest := summary.harvest) and harvest.pages:
         share = f"{harvest.relevant:,} of the {count(harvest.pages, 'page')} read"
         tell(Styled(f"Harvest {harvest.rate:.0%}", "bold"), f": on the topic are {share}.")
-    for note in summary.notes:
-        tell(f"- {note}")
+    tell_notes(summary.notes)
     return summary
 
 
@@ -153,11 +154,16 @@ def _headline(summary: "Summary") -> str:
     return "Nothing to fetch: this crawl is finished. `spinrag recrawl` looks for changes."
 
 
-def _suggest(summary: "Summary", where: str) -> None:
+def _suggest(summary: "Summary", where: str, archived: bool) -> None:
+    reasons = {group.reason for group in summary.status.reasons}
     steps = [("census", "counts the servers")] if summary.survey else []
     if summary.status.states["indexed"]:
         steps += [("search WORDS", "searches it"), ("serve", "gives it a search page")]
-    if any(group.reason == "links-only" for group in summary.status.reasons):
+    if "names-only" in reasons:
+        steps.append(('search "name:*.pdf"', "finds files by name"))
+    if archived or "copied" in reasons:
+        steps.append(("mirror DIR", "writes a copy that browses offline"))
+    if "links-only" in reasons:
         steps.append(("index", "fetches and indexes what was noted"))
     if summary.survey and summary.ending != "finished":
         steps.append(("crawl", "goes on with the survey, up to the same limit"))

@@ -10,8 +10,9 @@ import typer
 import spinrag
 from spinrag.cli.crawl import run_crawl
 from spinrag.cli.output import Styled, tell
-from spinrag.cli.reports import CollectionOption
 from spinrag.cli.search import show_results
+from spinrag.cli.shared_options import CollectionOption, collection_flag
+from spinrag.model.errors import UsageError
 
 DEMO_PAGES = 50  # of somebody's real site: enough to search, and over in seconds
 
@@ -24,19 +25,31 @@ def demo(
     site_only: Annotated[
         bool, typer.Option("--site-only", help="Only serve the sample site, until Ctrl-C.")
     ] = False,
-    port: Annotated[int, typer.Option(min=0, max=65535, help="Of the sample site; 0 is any.")] = 0,
+    port: Annotated[
+        int, typer.Option(min=0, max=65535, metavar="N", help="Of the sample site; 0 is any.")
+    ] = 0,
     collection: CollectionOption = None,
 ) -> None:
     """Serve a small sample site and a Gopher hole on this machine, crawl them and search them.
 
     The result is thrown away, unless --collection says where to keep it.
+
+    Examples:
+      spinrag demo
+      # Keep the result, and give it a search page
+      spinrag demo -C sample
+      spinrag serve -C sample
+      # A site to try the other commands on
+      spinrag demo --site-only --port 8000
     """
     from spinrag.demo import QUERIES, sample_hole, sample_site
 
+    if url and (site_only or port):
+        raise UsageError("--site-only and --port are about the sample site, so give no URL")
     with ExitStack() as stack:
         seeds = [url] if url else [*map(stack.enter_context, (sample_site(port), sample_hole()))]
         command = f"spinrag crawl {' '.join(seeds)}"
-        if site_only and not url:
+        if site_only:
             tell(f"Serving the sample site. In another terminal, try: {command}")
             while True:
                 time.sleep(3600)
@@ -47,6 +60,10 @@ def demo(
         for words in [query or _first_title(pages)] if query or url else QUERIES:
             tell(Styled(f"\n$ spinrag search {words}\n", "dim"))
             show_results(pages.search(words, limit=5))
+    if collection:
+        tell(f"\nNext: `spinrag serve{collection_flag(collection)}` gives it a search page.")
+    else:
+        tell("\nNothing was kept. For a site of your choice: spinrag crawl URL --serve")
 
 
 def _first_title(pages: "spinrag.Collection") -> str:

@@ -5,8 +5,8 @@ from typing import Annotated
 import typer
 
 import spinrag
-from spinrag.cli.output import Styled, show, show_json, tell
-from spinrag.cli.reports import CollectionOption, JsonOption
+from spinrag.cli.output import Styled, show, show_json, tell, tell_notes
+from spinrag.cli.shared_options import CollectionOption, JsonOption
 from spinrag.model.text import count
 
 LISTED = 20  # a dry run lists more
@@ -25,9 +25,9 @@ def forget(
 ) -> None:
     """Remove pages from the store and the index, and keep later crawls from them.
 
-    Example: spinrag forget https://example.org/docs/draft.html
-
-    A folder: spinrag forget --dry-run 'https://example.org/docs/old/*'
+    Examples:
+      spinrag forget https://example.org/docs/draft.html
+      spinrag forget --dry-run 'https://example.org/docs/old/*'
     """
     result = spinrag.Collection(collection).forget(*patterns, dry_run=dry_run)
     if json:
@@ -41,5 +41,4 @@ def forget(
     done = f"{'Would forget' if dry_run else 'Forgot'} {count(result.total, 'URL')}"
     already = f", {result.already:,} forgotten before" * bool(result.already)
     tell(Styled(done, "bold"), f": {result.pages:,} in search{already}.")
-    for note in result.notes:
-        tell(f"- {note}")
+    tell_notes(result.notes)

@@ -1,21 +1,20 @@
 """The `import` command."""
 
-import shlex
 from typing import Annotated
 
 import typer
 
 import spinrag
 from spinrag.cli import progress
-from spinrag.cli.output import Styled, show_json, tell
-from spinrag.cli.reports import CollectionOption, JsonOption
+from spinrag.cli.output import Styled, show_json, tell, tell_notes
+from spinrag.cli.shared_options import CollectionOption, JsonOption, collection_flag
 from spinrag.model.errors import SpinragError
 from spinrag.model.text import count, duration
 
 
 def import_warc(
     files: Annotated[
-        list[str], typer.Argument(metavar="FILE...", help="Files in WARC, gzipped or not, or WACZ.")
+        list[str], typer.Argument(metavar="FILE", help="Files in WARC, gzipped or not, or WACZ.")
     ],
     archive: Annotated[
         bool, typer.Option("--archive", help="Also keep the copies, for `mirror` and cached pages.")
@@ -25,7 +24,9 @@ def import_warc(
 ) -> None:
     """Index the pages in web archives, such as those of wget or Heritrix. Nothing is fetched.
 
-    Example: spinrag import site.warc.gz
+    Examples:
+      spinrag import site.warc.gz
+      spinrag import --archive site.wacz
     """
     progress.stop_on_sigterm()
     try:
@@ -44,7 +45,6 @@ def import_warc(
     tell(Styled(done, "bold"), f"{news}. The collection has {result.indexed:,} indexed.")
     for damage in result.damage:
         tell(f"- {damage}. What came before is kept.")
-    for note in result.notes:
-        tell(f"- {note}")
+    tell_notes(result.notes)
     if result.indexed:
-        tell(f"Next: spinrag search{f' -C {shlex.quote(collection)}' if collection else ''} WORDS")
+        tell(f"Next: spinrag search{collection_flag(collection)} WORDS")

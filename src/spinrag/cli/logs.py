@@ -1,11 +1,13 @@
 """The `logs` command."""
 
 import sys
+from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from spinrag.cli.output import Styled, show, show_json, show_table, tell
+from spinrag.cli.shared_options import JsonOption
 from spinrag.model.errors import UsageError
 from spinrag.model.text import count, one_line
 
@@ -20,7 +22,7 @@ NAME_CHARACTERS = 40
 def logs(
     files: Annotated[
         list[str] | None,
-        typer.Argument(metavar="ACCESS_LOG...", help="Plain or gzipped. Else standard input."),
+        typer.Argument(metavar="ACCESS_LOG", help="Plain or gzipped. Default: standard input."),
     ] = None,
     robots: Annotated[
         str | None,
@@ -28,24 +30,29 @@ def logs(
     ] = None,
     trap: Annotated[
         str | None,
-        typer.Option(metavar="PATH", help="The spider trap. Else the one that robots.txt names."),
+        typer.Option(
+            metavar="PATH", help="The spider trap. Default: the one that robots.txt names."
+        ),
     ] = None,
     host: Annotated[
         list[str] | None,
-        typer.Option(metavar="NAME", help="In a log of several sites, only this one. Repeatable."),
+        typer.Option(
+            metavar="NAME", help="In a log of several sites, only this one. May be repeated."
+        ),
     ] = None,
     limit: Annotated[
         int | None,
-        typer.Option(min=0, metavar="N", help=f"List this many robots. Else {ROWS}, in JSON all."),
+        typer.Option(
+            min=0, metavar="N", help=f"List this many robots. Default: {ROWS}, and in JSON all."
+        ),
     ] = None,
-    json: Annotated[bool, typer.Option("--json", help="Print the result as JSON.")] = False,
+    json: JsonOption = False,
 ) -> None:
     """List the robots in access logs: how fast they went, and which rules they broke.
 
-    Example: spinrag logs /var/log/nginx/access.log* --robots https://example.org/
+    Examples:
+      spinrag logs /var/log/nginx/access.log* --robots https://example.org/
     """
-    from dataclasses import replace
-
     from spinrag.defence.logs.check import check
     from spinrag.defence.robots_source import load
 

@@ -3,7 +3,7 @@
 from importlib.util import find_spec
 
 import spinrag
-from spinrag.cli.reports import CollectionOption
+from spinrag.cli.shared_options import CollectionOption
 from spinrag.model.errors import SpinragError
 
 
@@ -12,7 +12,8 @@ def mcp(collection: CollectionOption = None) -> None:
 
     The model's program starts this command, so give it the collection's full path.
 
-    Example: spinrag mcp -C /home/me/spinrag-data
+    Examples:
+      spinrag mcp -C /home/me/spinrag-data
     """
     pages = spinrag.Collection(collection)
     pages.status()  # a missing collection is told now, and not at the model's first question

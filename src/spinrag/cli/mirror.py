@@ -7,7 +7,7 @@ import typer
 
 import spinrag
 from spinrag.cli.output import show, show_json, tell
-from spinrag.cli.reports import CollectionOption, JsonOption
+from spinrag.cli.shared_options import CollectionOption, JsonOption
 from spinrag.model.text import count
 
 
@@ -18,7 +18,9 @@ def mirror(
 ) -> None:
     """Write the archive as a tree of files that browses offline. A second run updates it.
 
-    Example: spinrag mirror offline-docs
+    Examples:
+      spinrag crawl https://example.org/docs/ --archive
+      spinrag mirror offline-docs
     """
     result = spinrag.Collection(collection).mirror(folder)
     if json:

@@ -3,11 +3,12 @@
 Results go to standard output, and messages to standard error.
 """
 
+import errno
 import json
 import os
 import sys
-from collections.abc import Iterable, Sequence
-from contextlib import suppress
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from typing import Literal, NamedTuple, TextIO
 
 from spinrag.model.records import fields_of
@@ -40,10 +41,25 @@ def _write(stream: TextIO, parts: Iterable[str | Styled]) -> None:
 
 
 def _put(stream: TextIO, line: str) -> None:
-    try:
+    with into_a_pipe():
         stream.write(line + "\n")
-    except BrokenPipeError:  # Typer would take this for a failure
-        raise ClosedPipeError from None
+
+
+@contextmanager
+def into_a_pipe() -> Iterator[None]:
+    """Around writing to standard output. Typer would take a closed pipe for a failure."""
+    try:
+        yield
+    except OSError as error:
+        is_closed_on_windows = os.name == "nt" and error.errno == errno.EINVAL
+        if isinstance(error, BrokenPipeError) or (is_closed_on_windows and not error.filename):
+            raise ClosedPipeError from None
+        raise
+
+
+def flush() -> None:
+    with into_a_pipe():
+        sys.stdout.flush()
 
 
 def show(*parts: str | Styled) -> None:
@@ -51,9 +67,14 @@ def show(*parts: str | Styled) -> None:
 
 
 def tell(*parts: str | Styled) -> None:
-    with suppress(BrokenPipeError):
-        sys.stdout.flush()
+    with suppress(ClosedPipeError):
+        flush()
     _write(sys.stderr, parts)
+
+
+def tell_notes(notes: Iterable[str]) -> None:
+    for note in notes:
+        tell(f"- {note}")
 
 
 def show_table(header: Sequence[str], rows: Iterable[Sequence[str | int]]) -> None:

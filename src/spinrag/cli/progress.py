@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 LOG_SECONDS = 10
 RATE_SAMPLES = 40  # about ten seconds' worth
 HINT_SECONDS = 15  # with less than this to go, a faster crawl is not worth a restart
+STOPPED_EARLY = "It was stopped early, and nothing is lost: the same command goes on from here."
 
 
 class _Meter:

@@ -1,29 +1,22 @@
-"""The `recrawl` and `index` commands."""
+"""The `recrawl` command."""
 
-import shlex
-import sys
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 import spinrag
 from spinrag.cli import progress
-from spinrag.cli.flags import ResetOption, given, with_flags
-from spinrag.cli.output import Styled, show_json, tell
-from spinrag.cli.reports import CollectionOption, JsonOption
+from spinrag.cli.flags import OF_CRAWL_ALONE, ResetOption, given, with_flags
+from spinrag.cli.output import Styled, flush, show_json, tell, tell_notes
+from spinrag.cli.shared_options import CollectionOption, JsonOption, collection_flag
 from spinrag.model.errors import SpinragError
 from spinrag.model.text import count, duration
 
 if TYPE_CHECKING:
     from spinrag.report.recrawl import Recrawled
 
-_OF_CRAWL_ALONE = (
-    *("Reach", "Content", "survey", "ignore_robots", "links_only"),
-    *("ascend", "backlinks", "topic", "like", "forms", "max_submissions"),
-)
 
-
-@with_flags(*_OF_CRAWL_ALONE)
+@with_flags(*OF_CRAWL_ALONE)
 def recrawl(
     all: Annotated[bool, typer.Option("--all", help="Visit every page, due or not.")] = False,
     check_only: Annotated[
@@ -39,12 +32,13 @@ def recrawl(
 ) -> None:
     """Visit again the pages that are due, and bring the index up to date.
 
-    Example: spinrag recrawl --all
-
-    Keep a collection current: spinrag recrawl --watch --interval 6h
+    Examples:
+      spinrag recrawl --all
+      # Keep a collection current
+      spinrag recrawl --watch --interval 6h
     """
     pages = spinrag.Collection(collection)
-    where = f" -C {shlex.quote(collection)}" if collection else ""
+    where = collection_flag(collection)
     options: dict[str, Any] = {"all": all, "check_only": check_only, **given(flags, reset)}
     progress.stop_on_sigterm()
     if watch:
@@ -52,7 +46,7 @@ def recrawl(
         for result in pages.watch(**options):
             if result.added or result.changed or result.gone or result.unanswered:
                 _report(result, json, where, " --since 1d")
-                sys.stdout.flush()
+                flush()
         raise typer.Exit(130)
     with progress.display() as show:
         result = pages.recrawl(on_progress=show, **options)
@@ -73,45 +67,9 @@ def _report(result: "Recrawled", json: bool, where: str, since: str = "") -> Non
         Styled(f"Checked {count(result.checked, 'URL')} in {duration(result.seconds)}: ", "bold"),
         found,
     )
-    for note in result.notes:
-        tell(f"- {note}")
+    tell_notes(result.notes)
     if result.ending != "finished":
-        tell("It was stopped early, and nothing is lost: the same command goes on from here.")
+        tell(progress.STOPPED_EARLY)
     if result.added or result.changed or result.gone:
         also = f", and `spinrag recrawl{where}` takes them in" * result.check_only
         tell(f"`spinrag changes{since}{where}` shows them{also}.")
-
-
-@with_flags(*_OF_CRAWL_ALONE, "interval")
-def index(
-    include: Annotated[
-        list[str] | None,
-        typer.Option(metavar="REGEX", help="Only the URLs that match. May be repeated."),
-    ] = None,
-    reset: ResetOption = None,
-    json: JsonOption = False,
-    collection: CollectionOption = None,
-    **flags: Any,
-) -> None:
-    """Fetch and index the pages that `crawl --links-only` noted.
-
-    Example: spinrag index --include /manual/
-    """
-    progress.stop_on_sigterm()
-    with progress.display() as show:
-        summary = spinrag.Collection(collection).index(
-            include or (), on_progress=show, **given(flags, reset)
-        )
-    if json:
-        show_json(summary)
-    states = summary.status.states
-    done = f"Fetched {count(summary.pages, 'page')} in {duration(summary.seconds)}."
-    if not summary.pages and summary.ending == "finished":
-        done = f"No page was left to index{' that matches --include' * bool(include)}."
-    tell(Styled(done, "bold"), f" The collection has {states['indexed']:,} indexed.")
-    for note in summary.notes:
-        tell(f"- {note}")
-    if summary.ending != "finished":
-        tell("It was stopped early, and nothing is lost: the same command goes on from here.")
-    if summary.ending == "interrupted":
-        raise typer.Exit(130)

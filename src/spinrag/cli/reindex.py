@@ -1,39 +1,28 @@
 """The `reindex` command."""
 
-from typing import Annotated, Any
-
-import typer
+from typing import Any
 
 import spinrag
+from spinrag.cli.flags import ResetOption, given, with_flags
 from spinrag.cli.output import show_json, tell
-from spinrag.cli.reports import CollectionOption, JsonOption
-from spinrag.model.options import DECLARATIONS
+from spinrag.cli.shared_options import CollectionOption, JsonOption
 from spinrag.model.text import count
 
 
-def _selector(name: str) -> Any:
-    return typer.Option(metavar="CSS", help=DECLARATIONS[name].help)
-
-
+@with_flags(only=("content_selector", "drop_selector", "index_to"))
 def reindex(
-    content_selector: Annotated[list[str] | None, _selector("content_selector")] = None,
-    drop_selector: Annotated[list[str] | None, _selector("drop_selector")] = None,
-    index_to: Annotated[
-        str | None, typer.Option(metavar="URL", help=DECLARATIONS["index_to"].help)
-    ] = None,
+    reset: ResetOption = None,
     json: JsonOption = False,
     collection: CollectionOption = None,
+    **flags: Any,
 ) -> None:
     """Build the search index again from the store. Nothing is fetched.
 
-    Example: spinrag reindex --drop-selector .comments
+    Examples:
+      spinrag reindex --drop-selector .comments
+      spinrag reindex --reset drop-selector
     """
-    given = {
-        "content_selector": content_selector,
-        "drop_selector": drop_selector,
-        "index_to": index_to,
-    }
-    pages = spinrag.Collection(collection).reindex(**{k: v for k, v in given.items() if v})
+    pages = spinrag.Collection(collection).reindex(**given(flags, reset))
     if json:
         show_json({"indexed": pages})
     else:

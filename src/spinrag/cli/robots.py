@@ -5,13 +5,26 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
+from spinrag.cli.help import PlainCommand, PlainGroup
 from spinrag.cli.output import Styled, show, show_json, show_table, tell
+from spinrag.cli.shared_options import JsonOption, with_place
+from spinrag.model.errors import SpinragError, UsageError
+from spinrag.model.text import count
 
 if TYPE_CHECKING:
     from spinrag.defence.robots_source import RobotsSource
     from spinrag.defence.robots_verdicts import Ruling
 
-robots = typer.Typer(help="Test, check and write robots.txt.")
+robots = typer.Typer(
+    cls=PlainGroup,
+    help="""Test, check and write robots.txt.
+
+    Examples:
+      spinrag robots test https://example.org /cart --agent Googlebot
+      spinrag robots lint robots.txt
+      spinrag robots write --close-folder /cart --shut-out ai
+    """,
+)
 
 SourceArgument = Annotated[
     str,
@@ -19,7 +32,6 @@ SourceArgument = Annotated[
         metavar="FILE-or-URL", help="A robots.txt, any URL of its site, or - for standard input."
     ),
 ]
-JsonOption = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 CaCertOption = Annotated[
     str | None, typer.Option(metavar="FILE", help="Trust the authority in this PEM file too.")
 ]
@@ -30,39 +42,33 @@ def _many(flag: str, metavar: str, help: str, panel: str | None = None) -> Any:
     return typer.Option(flag, metavar=metavar, help=help, rich_help_panel=panel)
 
 
-@robots.callback(invoke_without_command=True)
-def _without_a_command(context: typer.Context) -> None:
-    if context.invoked_subcommand is None:
-        typer.echo(context.get_help())
-
-
-@robots.command()
+@robots.command(cls=PlainCommand)
+@with_place
 def test(
     source: SourceArgument,
     paths: Annotated[
         list[str] | None,
-        typer.Argument(metavar="PATH...", help="Paths or full URLs. Else the URL itself."),
+        typer.Argument(metavar="PATH", help="Paths or full URLs. Default: the URL itself."),
     ] = None,
     agents: Annotated[
         list[str] | None,
-        _many("--agent", "NAME", "A robot, a kind or a User-Agent header. Else spinrag."),
+        _many("--agent", "NAME", "A robot, a kind or a User-Agent header. Default: spinrag."),
     ] = None,
     expect: Annotated[
         Literal["allowed", "disallowed"] | None,
-        typer.Option(help="Exit with 1 unless every answer is this."),
+        typer.Option(metavar="allowed|disallowed", help="Exit with 1 unless every answer is this."),
     ] = None,
     ca_cert: CaCertOption = None,
     json: JsonOption = False,
 ) -> None:
     """Say whether a robot may fetch each path, and which line decides.
 
-    Example: spinrag robots test https://example.org /shop/ /cart --agent Googlebot
-
-    Example: spinrag robots test robots.txt /articles/ --agent ai --expect disallowed
+    Examples:
+      spinrag robots test https://example.org /shop/ /cart --agent Googlebot
+      spinrag robots test robots.txt /articles/ --agent ai --expect disallowed
     """
     from spinrag.defence.robots_source import names_robots_file
     from spinrag.defence.robots_verdicts import rulings
-    from spinrag.model.errors import SpinragError, UsageError
 
     loaded = _load(source, ca_cert)
     if not paths and (loaded.status is None or names_robots_file(source)):
@@ -87,7 +93,8 @@ def _row(ruling: "Ruling") -> tuple[str, ...]:
     return "allowed" if ruling.allowed else "disallowed", ruling.agent, ruling.path, cause
 
 
-@robots.command()
+@robots.command(cls=PlainCommand)
+@with_place
 def lint(
     source: SourceArgument,
     fail_on: Annotated[
@@ -102,13 +109,12 @@ def lint(
 ) -> None:
     """Find what robots will not read as it is meant, and say how to mend it.
 
-    Example: spinrag robots lint https://example.org
-
-    Example: spinrag robots lint public/robots.txt --fail-on error
+    Examples:
+      spinrag robots lint https://example.org
+      spinrag robots lint public/robots.txt --fail-on error
     """
     from spinrag.defence.lint import lint_source
     from spinrag.defence.problem import kinds_named
-    from spinrag.model.text import count
 
     fatal, ignored = kinds_named(fail_on or ()), kinds_named(ignore or ())
     loaded = _load(source, ca_cert)
@@ -134,7 +140,8 @@ def _load(source: str, ca_cert: str | None) -> "RobotsSource":
     return load(source, Options(**read_options({"ca_cert": ca_cert} if ca_cert else {})))
 
 
-@robots.command()
+@robots.command(cls=PlainCommand)
+@with_place
 def write(
     close_folders: Annotated[
         list[str] | None, _many("--close-folder", "PATH", "Close it, with all it holds.", _PATHS)
@@ -190,14 +197,12 @@ def write(
 ) -> None:
     """Write a robots.txt, or a meta tag and header. Repeat an option for more paths or robots.
 
-    Example: spinrag robots write --close-folder /cart --shut-out ai -o robots.txt
-
-    Example: spinrag robots write --close-site --admit search
-
-    Example: spinrag robots write --noindex --follow
+    Examples:
+      spinrag robots write --close-folder /cart --shut-out ai -o robots.txt
+      spinrag robots write --close-site --admit search
+      spinrag robots write --noindex --follow
     """
     from spinrag.defence.robots_writer import Wishes, write_robots
-    from spinrag.model.errors import UsageError
 
     wishes = Wishes(
         close_folders=close_folders or (),
@@ -248,8 +253,6 @@ def _show_tags(
 
 
 def _save(text: str, path: Path, force: bool) -> None:
-    from spinrag.model.errors import UsageError
-
     path = path / "robots.txt" if path.is_dir() else path
     try:
         with path.open("wb" if force else "xb") as file:

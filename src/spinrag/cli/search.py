@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 import spinrag
+from spinrag.cli.help import GENERAL
 from spinrag.cli.output import Styled, show, show_json, tell
-from spinrag.cli.reports import JsonOption
+from spinrag.cli.shared_options import FOLDER_HELP, JsonOption
 from spinrag.model.errors import UsageError
 from spinrag.model.text import byte_size, count
 
@@ -17,16 +18,18 @@ if TYPE_CHECKING:
     from spinrag.search.results import Hit, Results
 
 _OPTION = re.compile(r"--[a-z][\w-]*(=.*)?")
-_FOLDER_HELP = "The collection's folder, or -C DIR. Else $SPINRAG_COLLECTION, else ./spinrag-data."
 
 
 def search(
     context: typer.Context,
-    query: Annotated[list[str], typer.Argument(help="Words, and the operators below.")],
+    query: Annotated[list[str], typer.Argument(help="Words, and the operators above.")],
     limit: Annotated[int, typer.Option(min=0, metavar="N", help="Show this many hits.")] = 10,
     offset: Annotated[int, typer.Option(min=0, metavar="N", help="Skip this many hits.")] = 0,
     json: JsonOption = False,
-    collection: Annotated[str | None, typer.Option(metavar="DIR", help=_FOLDER_HELP)] = None,
+    collection: Annotated[
+        str | None,
+        typer.Option(metavar="DIR", help=f"Or -C DIR. {FOLDER_HELP}", rich_help_panel=GENERAL),
+    ] = None,
 ) -> None:
     """Search the collection.
 
@@ -34,9 +37,10 @@ def search(
     site:example.org, filetype:pdf, lang:nl, after:2024-06, before:2025, link:URL,
     name:*.tar.gz, type:image.
 
-    Example: spinrag search orb weaver --limit 3
-
-    Example: spinrag search '"dragline silk" -egg site:example.org'
+    Examples:
+      spinrag search orb weaver --limit 3
+      spinrag search '"dragline silk" -egg site:example.org'
+      spinrag search 'name:*.tar.gz'
     """
     words, folder = _without_options(context, query)
     results = spinrag.Collection(folder or collection).search(" ".join(words), limit, offset)
@@ -52,7 +56,7 @@ def _without_options(context: typer.Context, arguments: list[str]) -> tuple[list
     words, folder, rest = [], None, iter(arguments[: len(arguments) - len(literal)])
     for word in rest:
         if word == "-h":
-            typer.echo(context.get_help())
+            show(context.get_help())
             raise typer.Exit
         if _OPTION.fullmatch(word):
             raise UsageError(

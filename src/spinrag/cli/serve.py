@@ -10,7 +10,7 @@ import typer
 
 import spinrag
 from spinrag.cli.output import Styled, tell
-from spinrag.cli.reports import CollectionOption
+from spinrag.cli.shared_options import CollectionOption
 from spinrag.model.errors import SpinragError
 
 if TYPE_CHECKING:
@@ -32,7 +32,7 @@ def serve(
     ] = DEFAULT_PORT,
     token: Annotated[
         str | None,
-        typer.Option(metavar="SECRET", help="Let in only who knows this. Else $SPINRAG_TOKEN."),
+        typer.Option(metavar="SECRET", help="Let in only who knows this. Default: $SPINRAG_TOKEN."),
     ] = None,
     public: Annotated[
         bool,
@@ -49,9 +49,10 @@ def serve(
 ) -> None:
     """Serve a search page, a dashboard and a JSON API. Nothing can be changed through them.
 
-    Example: spinrag serve --port 8080
-
-    For everybody: spinrag serve --host 0.0.0.0 --public --name search.example.org
+    Examples:
+      spinrag serve --port 8080
+      # Search alone, for everybody
+      spinrag serve --host 0.0.0.0 --public --name search.example.org
     """
     pages = spinrag.Collection(collection)
     with start_server(pages, host, port, token, public, name or ()) as server:
@@ -80,5 +81,7 @@ def start_server(
 def keep_serving(server: "Server") -> NoReturn:
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))  # how a service is meant to end
     tell("Serving at ", Styled(server.url, "link"), f" for {server.access.audience}. Ctrl-C stops.")
+    if server.access.public:  # its pages do not link there
+        tell("A search box to paste into your own site is at /connect.")
     server.wait()
     raise SpinragError("the server stopped by itself")

@@ -6,8 +6,8 @@ import typer
 
 import spinrag
 from spinrag.cli.output import show_json, tell
-from spinrag.cli.reports import CollectionOption, JsonOption
 from spinrag.cli.search import show_results
+from spinrag.cli.shared_options import CollectionOption, JsonOption
 
 
 def similar(
@@ -18,7 +18,8 @@ def similar(
 ) -> None:
     """List the pages that belong together with one.
 
-    Example: spinrag similar https://example.org/docs/install.html --limit 5
+    Examples:
+      spinrag similar https://example.org/docs/install.html --limit 5
     """
     results = spinrag.Collection(collection).similar(url, limit)
     if json:

@@ -1,94 +1,18 @@
-"""The commands that say what pages hold."""
+"""The `words` command."""
 
-from collections.abc import Sequence
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 import spinrag
-from spinrag.cli import output
-from spinrag.cli.output import Styled, show_json, show_table, tell
-from spinrag.cli.reports import CollectionOption, JsonOption
-from spinrag.model.text import byte_size, count, one_line
+from spinrag.cli.output import show_json, show_table, tell
+from spinrag.cli.shared_options import CollectionOption, JsonOption
+from spinrag.model.text import count, one_line
 
 if TYPE_CHECKING:
-    from spinrag.report.copies import Version
-    from spinrag.report.page import PageLink, PageReport
     from spinrag.report.words import Usage, Vocabulary
 
 ROWS = 20
-
-
-def show(
-    url: Annotated[str, typer.Argument(help="A URL that the collection knows.")],
-    limit: Annotated[
-        int, typer.Option(min=0, metavar="N", help="Words and links to list; --json has them all.")
-    ] = ROWS,
-    json: JsonOption = False,
-    collection: CollectionOption = None,
-) -> None:
-    """Show a page's meta information, its versions, its words and its links, out and in.
-
-    Example: spinrag show https://example.org/docs/install.html
-    """
-    page = spinrag.Collection(collection).show(url)
-    if json:
-        show_json(page)
-        return
-    _show_facts(page)
-    if versions := page.versions[:limit]:
-        output.show(f"\n{count(len(page.versions), 'version')}:")
-        show_table(("fetched (UTC)", "size", "type", "copy"), map(_version_row, versions))
-    if items := page.items[:limit]:
-        output.show(f"\n{count(len(page.items), 'item')}:")
-        rows = (
-            (i.type, "" if i.size is None else byte_size(i.size), i.date, i.name) for i in items
-        )
-        show_table(("type", "size", "date", "name"), rows)
-    if words := page.words[:limit]:
-        output.show(f"\n{count(page.word_count, 'word')}, {len(page.words):,} different:")
-        show_table(
-            ("word", "count", "of page", "pages", "TF-IDF"),
-            ((w.word, w.count, f"{w.frequency:7.2%}", w.pages, f"{w.tf_idf:.4f}") for w in words),
-        )
-    _show_links("out", page.links_out[:limit], len(page.links_out))
-    _show_links("in", page.links_in[:limit], page.links_in_total)
-
-
-def _show_facts(page: "PageReport") -> None:
-    output.show(Styled(page.title or page.url, "bold"))
-    output.show(Styled(page.url, "link"))
-    facts = {
-        "state": f"{page.state} ({page.reason})" if page.reason else page.state,
-        "status": page.status,
-        "type": page.content_type,
-        "size": page.size and byte_size(page.size),
-        "language": page.language,
-        "changed": page.date,
-        "fetched": page.fetched_at,
-        "PageRank": page.text and f"{page.pagerank:.2f}",
-        "relevance": page.relevance is not None and f"{page.relevance:.2f}",
-        **{f"meta {name}": content for name, content in page.meta.items()},
-    }
-    for name, value in facts.items():
-        if value:
-            output.show(Styled(f"  {name}: ", "dim"), str(value))
-
-
-def _version_row(version: "Version") -> tuple[str, ...]:
-    kept = "archived" if version.archived else "stored"
-    return (
-        *(version.at[:19].replace("T", " "), byte_size(version.size), version.content_type),
-        f"{kept}, cut short" if version.truncated else kept,
-    )
-
-
-def _show_links(way: str, links: Sequence["PageLink"], total: int) -> None:
-    output.show(f"\n{count(total, 'link')} {way}{':' if links else '.'}")
-    for link in links:
-        output.show("  ", Styled(link.url, "link"), f'  "{link.text}"' if link.text else "")
-    if 0 < len(links) < total:
-        output.show(Styled(f"  and {total - len(links):,} more", "dim"))
 
 
 def words(
@@ -102,9 +26,9 @@ def words(
 ) -> None:
     """List the commonest and the most telling words, or where one word is used.
 
-    Example: spinrag words --site example.org
-
-    Example: spinrag words silk
+    Examples:
+      spinrag words --site example.org
+      spinrag words silk
     """
     pages = spinrag.Collection(collection)
     if word is None:
