@@ -18,6 +18,13 @@ def test_serve_takes_a_token_from_the_environment_and_never_prints_it(cli, crawl
     assert process.returncode == 0
 
 
+def test_a_public_server_says_where_its_search_box_is(cli, crawled):
+    process = cli.start("serve", "--port", 0, "--public", "-C", crawled.path)
+    get = Client(announced(process))
+    assert "/connect" in process.stderr.readline()
+    assert "box.js" in get("/connect").text
+
+
 def test_serve_needs_a_collection(cli):
     result = cli("serve", "--port", 0)
     assert result.returncode == 1
