@@ -207,6 +207,7 @@ class Collection:
         from spinrag.report.mirror import mirror
 
         with self._folder.open() as db:
+            self._folder.make()  # with a database, this machine may not have one yet
             return mirror(self._folder, db, Path(target).expanduser())
 
     def import_warc(self, *files: str | os.PathLike[str], archive: bool = False) -> "Imported":

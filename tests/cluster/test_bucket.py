@@ -81,6 +81,19 @@ def test_what_a_dead_worker_never_uploaded_is_fetched_again(web, start_two, coll
     web.check(collection)
 
 
+def test_a_bucket_that_comes_later_gets_the_earlier_files(
+    serve, crawl, collection, database, prefix, tmp_path
+):
+    site = serve({"/": page("silk", "/a"), "/a": page("dew")})
+    crawl(site.url, archive=True, max_pages=1)
+    crawl(site.url, archive_to=prefix)
+    assert archived(prefix) >= {site.url, site / "a"}
+    elsewhere = spinrag.Collection(tmp_path / "elsewhere", database=database)
+    for _ in range(2):
+        assert elsewhere.mirror(tmp_path / "mirror").pages >= 2
+    assert prefix in " ".join(collection.forget(site / "a").notes)
+
+
 def test_wrong_keys_are_told_before_anything_is_fetched(serve, crawl, prefix, monkeypatch):
     monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", "wrong")
     site = serve({"/": page("silk")})

@@ -44,7 +44,9 @@ def test_a_copy_there_and_back_is_whole_and_goes_on(
     site = serve(ROUTES)
     on_sqlite.crawl(site.url, delay=0, archive=True, max_pages=2)
     before = list(on_sqlite.export(all=True))
-    assert on_sqlite.copy(database).urls == len(before)
+    there = on_sqlite.copy(database)
+    assert there.urls == len(before)
+    assert f"-C {on_sqlite.path}" in there.notes[0]
     shared = spinrag.Collection(on_sqlite.path, database=database)
     assert list(shared.export(all=True)) == before
 
@@ -87,6 +89,8 @@ def test_the_tables_of_another_program_are_left_alone(postgresql, tmp_path, dead
         ("status --database postgresql://u:a@{secret}@{dead}/x", 2, "%40"),
         ("status --database mysql://u:{secret}@{dead}/x", 2, "wants a URL"),
         ("status -C postgresql://u:{secret}@{dead}/x", 2, "goes in --database"),
+        ("status -C postgresql+psycopg://u:{secret}@{dead}/x", 2, "no other URL"),
+        ("status --database postgresql://u@{dead}/x?password=a&{secret}", 2, "%26"),
         ("status postgresql://u:{secret}@{dead}/x", 2, "unexpected extra argument"),
     ],
 )
@@ -103,6 +107,13 @@ def test_an_address_keeps_its_parameters_for_libpq_and_its_password_to_itself():
     assert (address.url, address.schema) == ("postgresql://u:p%40ss@db:5/x?sslmode=require", "news")
     assert address.shown == "postgresql://u@db:5/x?schema=news"
     assert "p%40ss" not in repr(address)
+
+
+def test_more_workers_than_the_database_can_take_are_refused(serve, crawl):
+    site = serve(ROUTES)
+    with pytest.raises(spinrag.SpinragError, match="raise its max_connections"):
+        crawl(site.url, workers=200)
+    assert not site.requests
 
 
 def test_a_nul_in_a_text_stops_nothing(collection):

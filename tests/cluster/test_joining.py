@@ -8,7 +8,7 @@ import pytest
 import spinrag
 from bench import services
 from spinrag.store.leases import LEASE_SECONDS
-from tests.server import page, wait_until
+from tests.server import PATIENCE_SECONDS, Reply, page, wait_until
 from tests.stores import require_service
 
 pytestmark = pytest.mark.cluster
@@ -77,6 +77,31 @@ class TestRestart:
         web.wait_for_more()
         assert [web.summary_of(one)["ending"] for one in pair] == ["finished"] * 2
         web.check(collection)
+
+    def test_a_pause_that_is_asked_meanwhile_is_kept(self, own_server, pair, web):
+        own_server.crash()
+        resting, others = web.sites[::2], web.sites[1::2]
+        for site in resting:
+            site.routes = dict.fromkeys(site.routes, Reply(429, {"Retry-After": "240"}))
+            site.fallback = Reply(429, {"Retry-After": "240"})
+        time.sleep(LEASE_SECONDS + 1)
+        asked = [len(site.requests) for site in web.sites]
+        own_server.start()
+        going_on = list(zip(others, asked[1::2], strict=True))
+        wait_until(lambda: all(len(site.requests) > before + 5 for site, before in going_on))
+        assert [len(site.requests) for site in resting] == asked[::2]
+
+    def test_ctrl_c_twice_gives_up_waiting(self, own_server, web, machine):
+        web.is_held = True
+        crawling = machine("a").start("crawl", *web.arguments)
+        web.wait_for_more()
+        own_server.crash()
+        assert any("Ctrl-C twice" in line for line in crawling.stderr)
+        for _ in range(2):
+            time.sleep(1)
+            crawling.send_signal(signal.SIGINT)
+        assert crawling.wait(PATIENCE_SECONDS) == 130
+        assert "Traceback" not in crawling.stderr.read()
 
 
 def test_a_running_crawl_takes_new_seeds_and_refuses_all_else(serve, web, machine, collection):

@@ -191,10 +191,8 @@ class FrontierMachine(RuleBasedStateMachine):
 
     @invariant()
     def tallies_equal_counts(self):
-        tallies = self.db.rows(
-            "SELECT state, reason, kind, host, count FROM tallies WHERE count != 0"
-        )
-        counts = Counter(self.db.rows("SELECT state, reason, kind, host FROM urls"))
+        tallies = self.db.rows("SELECT state, reason, host, count FROM tallies WHERE count != 0")
+        counts = Counter(self.db.rows("SELECT state, reason, host FROM urls"))
         assert {row[:-1]: row[-1] for row in tallies} == counts
 
     @invariant()

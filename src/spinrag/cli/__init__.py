@@ -2,6 +2,7 @@
 
 import os
 import sys
+from contextlib import suppress
 from typing import NoReturn
 
 from spinrag.cli import output
@@ -22,6 +23,10 @@ def main() -> NoReturn:
         code = 0
     except KeyboardInterrupt:
         code = 130
+    if code == 130:  # after a second Ctrl-C, a thread may still be waiting for a server
+        with suppress(OSError):
+            sys.stdout.flush()
+        os._exit(code)
     sys.exit(code)
 
 

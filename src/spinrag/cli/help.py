@@ -61,7 +61,9 @@ def _page(command: TyperCommand | TyperGroup, context: Any) -> str:
             usage.append(repeated if parameter.required else f"[{repeated}]")
             groups["Arguments"].append((name, parameter.help or ""))
         elif isinstance(parameter, TyperOption) and not parameter.hidden:
-            groups.setdefault(parameter.rich_help_panel or "Options", []).append(_row(parameter))
+            groups.setdefault(parameter.rich_help_panel or "Options", []).append(
+                option_row(parameter)
+            )
     groups[GENERAL] = [*groups.pop(GENERAL, ()), ("-h, --help", "Show this.")]
     paragraphs = (
         text if "\n " in text else _filled(text, width)
@@ -70,7 +72,7 @@ def _page(command: TyperCommand | TyperGroup, context: Any) -> str:
     return "\n\n".join([" ".join([*usage, "[OPTIONS]"]), *paragraphs, *_tables(groups, width)])
 
 
-def _row(option: TyperOption) -> Row:
+def option_row(option: TyperOption) -> Row:
     names = ", ".join([*sorted(option.opts, key=len), *option.secondary_opts])
     default = f" Default: {option.default}." if option.default and option.show_default else ""
     value = "" if option.is_flag else f" {option.metavar}"

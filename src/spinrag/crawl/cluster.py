@@ -143,7 +143,7 @@ def connected(address: str, workers: int | None) -> Iterator[Cluster]:
     try:
         ray.init(address, log_to_driver=False, logging_level=logging.ERROR)
     except (OSError, ValueError, RuntimeError) as error:
-        raise SpinragError(f"cannot join Ray at {address}: {one_line(str(error), 300)}") from None
+        raise SpinragError(f"cannot join Ray at {address}: {one_line(str(error), 1500)}") from None
     if signal.getsignal(signal.SIGTERM) is not on_termination:
         signal.signal(signal.SIGTERM, on_termination)  # Ray's own would skip the last commits
     try:

@@ -13,6 +13,7 @@ from spinrag.crawl.orders import Ending, Order
 from spinrag.model.errors import SpinragError
 from spinrag.model.options import Options, flag
 from spinrag.model.process import cores
+from spinrag.model.text import count
 from spinrag.model.verdict import State
 from spinrag.store import catalog, leases, second_chances, settings, strategies, workers
 from spinrag.store.database import Database, persistently
@@ -28,6 +29,8 @@ BUSY_LOAD = 0.5
 LAST_CORE_LOAD = 0.9
 LAST_CORE_SECONDS = 3
 WORTHWHILE_URLS = 500  # in the queue: fewer are done before another process has started
+WORKER_CONNECTIONS = 3  # to the store: its own, its crew's on Ray, and one for an upload
+OWN_CONNECTIONS = 2  # the indexer's
 MAX_FRUITLESS_DEATHS = 12  # more than one page can cause before it is set aside
 
 _ALONE = ("topic", "like", "forms", "render", "render_all", "survey")
@@ -57,9 +60,15 @@ def size_for(db: Database, order: Order) -> Size:
         log.warning(f"{flag(needs_one)} needs all hosts in one hand: this run has one worker.")
     if needs_one or (options.credentials and not options.workers):  # cookies stay with a worker
         return Size(1, 1)
-    if options.workers:
-        return Size(options.workers, options.workers)
-    return Size(1, min(cores(), MAX_DEFAULT_WORKERS))
+    room = (db.spare_connections() - OWN_CONNECTIONS) / WORKER_CONNECTIONS
+    if not options.workers:
+        return Size(1, int(max(1, min(cores(), MAX_DEFAULT_WORKERS, room))))
+    if options.workers > max(1, room):
+        raise SpinragError(
+            f"the database has connections left for {count(int(max(1, room)), 'worker')}, not"
+            f" {options.workers}: give fewer --workers, or raise its max_connections"
+        )
+    return Size(options.workers, options.workers)
 
 
 def blame(db: Database, worker: int | None) -> int:

@@ -52,7 +52,8 @@ def forget(folder: Folder, patterns: Sequence[str], dry_run: bool) -> Forgotten:
         _choose(db, texts)
         extent = forgetting.extent(db)
         urls, copies = forgetting.urls(db, MAX_LISTED), forgetting.copies(db, MAX_LISTED)
-        notes = list(_notes(folder, extent, copies, forgetting.redirected_to(db, MAX_LISTED)))
+        archive = settings.load_options(db).archive_to or str(folder.archive)
+        notes = list(_notes(archive, extent, copies, forgetting.redirected_to(db, MAX_LISTED)))
         if not dry_run:
             with folder.sole("index", INDEX_SECONDS):
                 forgetting.erase(db)
@@ -101,7 +102,7 @@ def _no_match(db: Database, text: str) -> SpinragError:
 
 
 def _notes(
-    folder: Folder, extent: forgetting.Extent, copies: list[str], targets: list[str]
+    archive: str, extent: forgetting.Extent, copies: list[str], targets: list[str]
 ) -> Iterator[str]:
     def named(urls: list[str]) -> str:
         return urls[0] + f" and {len(urls) - 1:,} more" * (len(urls) > 1)
@@ -114,7 +115,7 @@ def _notes(
         yield f"Out of search with the listing that named them: {count(extent.items, 'URL')}"
     if extent.captures:
         yield (
-            f"WARC files are never rewritten, so {folder.archive} still holds"
+            f"WARC files are never rewritten, so {archive} still holds"
             f" {count(extent.captures, 'record')} of this. The cached copies and `mirror`"
             " leave them out, but a WACZ export and other programs do not"
         )

@@ -296,6 +296,16 @@ class Frontier:
         await self.in_store(in_store)
         await self.seal()
 
+    async def abandon(self) -> None:
+        """After a batch broke off."""
+        states = [host.state for host in self.hosts]
+
+        def in_store(db: Database) -> None:
+            with db.transaction():
+                leases.prolong_rests(db, self._worker, states)
+
+        await self.in_store(in_store)
+
     def _take_batch(self) -> tuple[Batch, list[HostState]]:
         batch, self._batch = self._batch, Batch()
         batch.learnt = self._unsaved()

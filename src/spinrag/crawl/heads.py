@@ -20,7 +20,6 @@ def visit_of(response: Response, at: float) -> Visit:
         size=response.size,
         etag=headers.get("etag")[:500],
         last_modified=headers.get("last-modified")[:100],
-        server=one_line(headers.get("server"), 100),
     )
 
 

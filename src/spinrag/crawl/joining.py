@@ -15,6 +15,8 @@ from spinrag.model.seed import Seed
 from spinrag.store import settings
 from spinrag.store.database import Database
 
+SEEDS_AT_ONCE = 1_000  # the workers wait meanwhile
+
 _OWN = ("workers", "max_time", "ca_cert")  # each command has these to itself, like its secrets
 
 
@@ -56,19 +58,21 @@ def join_run(
     db: Database, urls: Sequence[str], given: Mapping[str, Any], options: Options
 ) -> tuple[list[Seed], frozenset[str]]:
     """As `plan.begin_run`. It may bring new seeds, and changes nothing else."""
-    with db.transaction():
-        before = {seed.url: seed for seed in settings.load_seeds(db)}
-        seeds = reconfigured(before, urls, only(given, Kept.WITH_SEED))
-        seeds, logins = with_logins(seeds, bool(urls), options, given)
-        for seed in seeds:
-            known = before.get(seed.url)
-            if known and (changed := differences(known.options, seed.options)):
-                raise _busy(f"has another {flag(min(changed))} for {seed.url}")
-            if not known and (seed.credentials or seed.options.ascend):
-                raise _busy("cannot take a new seed with credentials or --ascend")
-        new = [seed for seed in seeds if seed.url not in before]
-        settings.save_seeds(db, new)
-        plant(db, new)
+    before = {seed.url: seed for seed in settings.load_seeds(db)}
+    seeds = reconfigured(before, urls, only(given, Kept.WITH_SEED))
+    seeds, logins = with_logins(seeds, bool(urls), options, given)
+    for seed in seeds:
+        known = before.get(seed.url)
+        if known and (changed := differences(known.options, seed.options)):
+            raise _busy(f"has another {flag(min(changed))} for {seed.url}")
+        if not known and (seed.credentials or seed.options.ascend):
+            raise _busy("cannot take a new seed with credentials or --ascend")
+    new = [seed for seed in seeds if seed.url not in before]
+    for start in range(0, len(new), SEEDS_AT_ONCE):
+        some = new[start : start + SEEDS_AT_ONCE]
+        with db.transaction():
+            settings.save_seeds(db, some)
+            plant(db, some)
     return seeds, logins
 
 

@@ -51,7 +51,7 @@ def begin_run(
     before = {seed.url: seed for seed in settings.load_seeds(db)}
     seeds, logins = with_logins(_seeds(before, urls, given, options), bool(urls), options, given)
     referrers = _referrers(db, seeds, options, mission)
-    with db.transaction():
+    with db.transaction(is_alone=True):
         change = _remember(db, before, seeds, options, mission)
         _clear_up(db)
         plant(db, [seed for seed in seeds if seed.url not in before])

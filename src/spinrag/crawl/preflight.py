@@ -13,6 +13,7 @@ from spinrag.model.errors import UsageError
 from spinrag.model.options import Options, read_options
 from spinrag.model.url import SCHEMES, parse_url, scheme_of
 from spinrag.store.archive.bucket import Bucket
+from spinrag.store.database import Database
 
 
 def checked(seeds: Sequence[str], given: Mapping[str, object]) -> dict[str, Any]:
@@ -53,13 +54,13 @@ def check_limits(options: Options, is_remembered: bool = False) -> None:
         )
 
 
-def check_outlets(options: Options, is_spread: bool) -> None:
+def check_outlets(db: Database, options: Options, is_spread: bool) -> None:
     """The bucket and the search server, which the collection may have remembered."""
     if options.archive and options.archive_to:
         Bucket(options.archive_to, retries=1).check()
     elif options.archive and is_spread:
         raise UsageError("on a cluster the archive needs a place for all: --archive-to s3://BUCKET")
     if options.index_to:
-        from spinrag.search.opensearch import OpenSearch
+        from spinrag.search.feeder import claim
 
-        OpenSearch(options.index_to).prepare()
+        claim(db, options.index_to)

@@ -47,7 +47,7 @@ def progress_of(
 def harvest_of(db: Database, options: Options) -> "Harvest | None":
     if not options.has_topic:
         return None
-    from spinrag.strategy.focus.strategy import Focus
     from spinrag.strategy.focus.harvest import Tally
+    from spinrag.strategy.focus.strategy import Focus
 
     return Tally.parse(strategies.recall(db, Focus.name, "tally")).harvest

@@ -8,22 +8,21 @@ from itertools import chain, islice
 from spinrag.model.errors import UsageError
 from spinrag.model.job import Job, Kind
 from spinrag.model.options import Options
-from spinrag.model.verdict import Reason, State
+from spinrag.model.verdict import Reason
 from spinrag.model.visit import Seen
 from spinrag.policy.admission import Admission
 from spinrag.store import catalog, ranking, second_chances, settings, strategies
-from spinrag.store.catalog import Entry
 from spinrag.store.database import Database
+from spinrag.store.destinations import landing
 from spinrag.strategy.base import Setting, Step
 
 PAGES_AT_A_TIME = 100
-MAX_HOPS = 25
 
 
 def refocus(db: Database, options: Options, stop: threading.Event) -> None:
     """Only for the holder of the crawl lock. If it is stopped, the next run does it again."""
     topic = [options.topic, *options.like] if options.has_topic else None
-    examples = list(filter(None, (landing(db, url) for url in options.like)))
+    examples = [landing(db, entry) for url in options.like if (entry := catalog.by_url(db, url))]
     if settings.recall(db, "topic") == topic:
         if any(entry.due is not None for entry in examples):  # it may answer this time
             with db.transaction():
@@ -50,16 +49,6 @@ def check_topic(topic: str | None) -> None:
 
     if not Lexicon("", topic).topic:
         raise UsageError(f"--topic needs words, and {topic!r} has none")
-
-
-def landing(db: Database, url: str) -> Entry | None:
-    """Where the redirects of a URL end, as far as is known."""
-    entry = catalog.by_url(db, url)
-    for _ in range(MAX_HOPS):
-        if not entry or entry.verdict.state is not State.REDIRECT:
-            break
-        entry = catalog.by_url(db, entry.verdict.detail) or entry
-    return entry
 
 
 def _read_again(db: Database, options: Options, stop: threading.Event) -> None:

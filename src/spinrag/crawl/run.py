@@ -80,7 +80,7 @@ def crawl(
             known = {seed.url for seed in settings.load_seeds(db)}
             if not seeds and not known:
                 raise _nothing_to_resume(folder)
-            preflight.check_outlets(options, is_spread=bool(cluster))
+            preflight.check_outlets(db, options, is_spread=bool(cluster))
             urls = in_thread(lambda: run_loop(with_schemes(seeds, known, options))).result()
             if is_first:
                 named, logins = plan.begin_run(db, urls, chosen, options, mission)
@@ -121,7 +121,7 @@ def _close_archive(folder: Folder, db: Database, options: Options) -> None:
     cut_tails(db)  # of the workers that died
     if cdxj.extent(db).files and not leases.living(db, db.now()):  # the last to end does it
         with folder.sole("cdxj", CDXJ_SECONDS):
-            cdxj.refresh(db, options.archive_to if options.archive else None)
+            cdxj.refresh(db, settings.load_options(db).archive_to)
 
 
 def _supervise(

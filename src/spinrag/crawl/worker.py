@@ -36,7 +36,7 @@ from spinrag.model.url import host_of
 from spinrag.store import second_chances, strategies
 from spinrag.store.archive.uploads import Uploader
 from spinrag.store.archive.writer import Writer
-from spinrag.store.database import Database
+from spinrag.store.database import ConnectionLostError, Database
 from spinrag.store.flights import Flights
 from spinrag.store.workers import Report
 
@@ -114,6 +114,13 @@ class _Worker:
         self._error: BaseException | None = None
 
     async def run(self, stop: threading.Event) -> Ending:
+        try:
+            return await self._run(stop)
+        except ConnectionLostError:
+            await self._frontier.abandon()
+            raise
+
+    async def _run(self, stop: threading.Event) -> Ending:
         try:
             ending = await self._until_done(stop)
             await _cancel(set(self._servers.values()))

@@ -12,10 +12,10 @@ from collections import OrderedDict
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from email.utils import parsedate
-from functools import cache, lru_cache
-from typing import Any
+from functools import lru_cache
 
 from spinrag.fetch.names import hostname_of, is_address
+from spinrag.model.suffixes import public_suffixes
 from spinrag.model.url import split
 
 MAX_COOKIE_BYTES = 4096  # RFC 6265, 6.1
@@ -151,11 +151,4 @@ def _domains_of(hostname: str) -> tuple[str, ...]:
 
 
 def _is_public_suffix(domain: str) -> bool:
-    return bool(_suffixes().is_public(domain))
-
-
-@cache
-def _suffixes() -> Any:
-    from publicsuffixlist import PublicSuffixList  # slow to load, and most crawls never ask
-
-    return PublicSuffixList()
+    return bool(public_suffixes().is_public(domain))

@@ -31,7 +31,6 @@ class Visit:
     size: int | None = None
     etag: str = ""
     last_modified: str = ""
-    server: str = ""
     snippet_limit: int | None = None
     """The most characters that a hit may quote, if the page sets a limit."""
     links: tuple[Link, ...] = ()

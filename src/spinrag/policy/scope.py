@@ -2,13 +2,13 @@
 
 import re
 from collections.abc import Iterator
-from functools import cache, lru_cache
+from functools import lru_cache
 from ipaddress import ip_address
-from typing import Any
 from urllib.parse import unquote, unquote_to_bytes
 
 from spinrag.model.gopher import is_gopher, path_for, selector_paths
 from spinrag.model.seed import Seed
+from spinrag.model.suffixes import public_suffixes
 from spinrag.model.url import host_of, is_web, origin_of, scheme_of, site_of, split
 
 Place = tuple[str, str, str]
@@ -51,13 +51,6 @@ def lies_beneath(url: str, root: str) -> bool:
     return service_of(url) == service_of(root) and _path(url).startswith(folder_of(root))
 
 
-@cache
-def _public_suffixes() -> Any:
-    from publicsuffixlist import PublicSuffixList  # slow to load, and seldom needed
-
-    return PublicSuffixList()
-
-
 @lru_cache(maxsize=4096)
 def domain_of(host: str) -> str:
     """The name that somebody registered: example.co.uk for docs.example.co.uk."""
@@ -69,7 +62,7 @@ def domain_of(host: str) -> str:
 
 
 def _registered(host: str) -> str:
-    return str(_public_suffixes().privatesuffix(host) or host)
+    return str(public_suffixes().privatesuffix(host) or host)
 
 
 def places_of(url: str, with_domain: bool) -> Iterator[Place]:

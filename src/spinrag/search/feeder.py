@@ -1,6 +1,7 @@
 """Keeping an index in OpenSearch in step with the store, as the indexer keeps ours."""
 
 import hashlib
+import secrets
 import threading
 from collections.abc import Iterator
 from functools import lru_cache, partial
@@ -10,12 +11,21 @@ from spinrag.search.fields import day_of
 from spinrag.search.opensearch import Action, OpenSearch
 from spinrag.store import boilerplate, catalog, settings
 from spinrag.store.database import Database, persistently
-from spinrag.store.folder import OUTAGE_SECONDS, Folder
+from spinrag.store.folder import Folder
+from spinrag.store.outages import OUTAGE_SECONDS
 
 POLL_SECONDS = 0.5
 BULK_CHARACTERS = 5_000_000
 AREAS = 256  # whose boilerplate is kept at hand
 LEARNING_GROWTH = 2
+
+
+def claim(db: Database, url: str) -> str:
+    """Make the index this collection's, and give its id."""
+    with db.transaction():
+        if not (name := settings.recall(db, "feeds_as")):
+            settings.remember(db, "feeds_as", name := secrets.token_hex(8))
+    return OpenSearch(url).prepare(name)
 
 
 class Feeder:
@@ -24,7 +34,7 @@ class Feeder:
     def __init__(self, db: Database, url: str, afresh: bool = False) -> None:
         self._db = db
         self._index = OpenSearch(url, OUTAGE_SECONDS)
-        self._cursor = f"fed {OpenSearch(url).prepare()}"
+        self._cursor = f"fed {claim(db, url)}"
         self._position: int = 0 if afresh else settings.recall(db, self._cursor) or 0
         self._learnt_at = self._position
         self._lines_of = lru_cache(AREAS)(partial(boilerplate.lines_of, db))

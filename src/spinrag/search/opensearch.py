@@ -13,6 +13,7 @@ from urllib.parse import unquote, urlsplit
 
 from spinrag.model.errors import SpinragError
 from spinrag.model.text import one_line, without_logins
+from spinrag.store.outages import tell_of_waiting
 
 REQUEST_SECONDS = 120
 MAX_PAUSE_SECONDS = 5
@@ -69,15 +70,28 @@ class OpenSearch:
         if login := login or os.environ.get("SPINRAG_INDEX_LOGIN", ""):
             self._headers["Authorization"] = "Basic " + base64.b64encode(login.encode()).decode()
 
-    def prepare(self) -> str:
-        """Make the index unless it is there. Gives its id, which an earlier one did not have."""
-        if (found := self._ask("GET", "/_settings", excused="index_not_found")) is None:
+    def prepare(self, owner: str) -> str:
+        """Make the index unless it is there. Gives its id, which an earlier one did not have.
+
+        It takes one collection: the versions of another's pages would keep ours out.
+        """
+        if (found := self._ask("GET", "", excused="index_not_found")) is None:
             self._ask("PUT", "", json.dumps(DEFINITION), excused="resource_already_exists")
-            found = self._ask("GET", "/_settings")
+            found = self._ask("GET", "")
         try:
-            return " ".join(sorted(index["settings"]["index"]["uuid"] for index in found.values()))
+            ids = sorted(index["settings"]["index"]["uuid"] for index in found.values())
+            notes = [index["mappings"].get("_meta", {}) for index in found.values()]
         except (AttributeError, KeyError, TypeError):
             raise self._stranger() from None
+        if not notes:
+            raise self._stranger()
+        if any(note.get("spinrag", owner) != owner for note in notes):
+            raise SpinragError(
+                f"{self.url} is fed by another collection: delete that index, or name another"
+            )
+        if "spinrag" not in notes[0]:
+            self._ask("PUT", "/_mapping", json.dumps({"_meta": notes[0] | {"spinrag": owner}}))
+        return " ".join(ids)
 
     def write(self, actions: Sequence[Action]) -> None:
         if actions:
@@ -98,6 +112,8 @@ class OpenSearch:
                 cause = one_line(str(getattr(error, "reason", error)), 300)
             if (waited := time.monotonic() - started) >= self._patience:
                 raise SpinragError(f"cannot reach {self.url}: {cause}")
+            if waited > MAX_PAUSE_SECONDS:
+                tell_of_waiting(self.url, cause, self._patience)
             time.sleep(min(MAX_PAUSE_SECONDS, 0.1 + waited))
 
     def _attempt(self, request: urllib.request.Request, excused: str | None) -> Any:

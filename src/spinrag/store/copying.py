@@ -35,7 +35,7 @@ def copy(source: Folder, target: Folder) -> Copied:
         with target.sole("crawl"), old.snapshot():
             names = [name for (name,) in old.rows("SELECT name FROM warcs WHERE state = 'local'")]
             missing = [name for name in names if not _bring(source.archive / name, target.archive)]
-            with new.transaction():
+            with new.transaction(is_alone=True):
                 counts = dict(_copy_tables(old, new))
                 new.continue_ids()
     notes = [
@@ -43,6 +43,8 @@ def copy(source: Folder, target: Folder) -> Copied:
         f" Put them in {target.archive}, or the next crawl copies their pages anew"
         for name in missing[:1]
     ]
+    if names and target.address:
+        notes.append(f"The archive stays in its folder, so give -C {target.path} with --database")
     files = len(names) - len(missing)
     return Copied(source.name, target.name, counts["urls"], counts["visits"], files, tuple(notes))
 

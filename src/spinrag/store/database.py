@@ -10,12 +10,14 @@ The rest of the store speaks SQL that both understand, with these few additions:
 | `url_id(url)`               | the id to insert with a URL that may be known already          |
 | `iif`, `instr`, `GLOB`      | as in SQLite, like `json_array` and `CAST(x AS INTEGER)`       |
 | `greatest`                  | as in PostgreSQL, of values that are not NULL                  |
+| `server_start()`            | when the server was last started; 0 for a file                 |
 | `INDEXED BY`, `+column`     | hints to SQLite's planner, like `CROSS JOIN ... ON`            |
 
 Invariant: transactions that write take turns, on both. So none has to think of another, and the
 change log is in the order of commits.
 """
 
+import math
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
@@ -77,6 +79,9 @@ class Database(ABC):
         rows = self.rows(sql, *parameters)
         return rows[0][0] if rows else None
 
+    def spare_connections(self) -> float:
+        return math.inf
+
     def paged(
         self, sql: str, *parameters: object, size: int, after: object = 0
     ) -> Iterator[list[Row]]:
@@ -100,8 +105,11 @@ class Database(ABC):
         """A connection for another thread."""
 
     @abstractmethod
-    def transaction(self) -> AbstractContextManager[None]:
-        """All or nothing. It takes the write lock at once, so keep it short."""
+    def transaction(self, is_alone: bool = False) -> AbstractContextManager[None]:
+        """All or nothing. It takes the write lock at once, so keep it short.
+
+        One that falls silent may be broken off for the workers' sake, unless it `is_alone`.
+        """
 
     @abstractmethod
     def snapshot(self) -> AbstractContextManager[None]:

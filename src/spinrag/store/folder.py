@@ -11,6 +11,7 @@ from filelock import FileLock, Timeout
 
 from spinrag.model.errors import CollectionBusyError, SpinragError, UsageError, cluster_extra
 from spinrag.store.database import Database
+from spinrag.store.outages import OUTAGE_SECONDS
 from spinrag.store.postgres.address import Address, is_address
 from spinrag.store.sqlite.connection import Sqlite
 
@@ -20,7 +21,6 @@ if TYPE_CHECKING:
 DEFAULT_FOLDER = "spinrag-data"
 MAX_IDLE = 4
 GLANCE_SECONDS = 0.3  # longer than anyone holds a lock only to see whether it is free
-OUTAGE_SECONDS = 600  # that a crawl waits for its database
 
 
 def archive_of(db: Database) -> Path:
@@ -36,6 +36,8 @@ class Folder:
         self.name = os.fspath(path or os.environ.get("SPINRAG_COLLECTION") or DEFAULT_FOLDER)
         if is_address(self.name):
             raise UsageError("--collection wants a folder; a URL of PostgreSQL goes in --database")
+        if "://" in self.name:  # which is not repeated, as it may hold a password
+            raise UsageError("a collection is a folder or a postgresql:// URL, and no other URL")
         self.address = Address.parse(database) if database else None
         self._settle_in(Path(self.name).expanduser().absolute())
         if self.address:

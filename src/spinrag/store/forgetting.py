@@ -82,7 +82,7 @@ def _urls(db: Database, condition: str, limit: int) -> list[str]:
 
 def erase(db: Database) -> None:
     """Only for the holder of the crawl lock and of the index lock."""
-    with db.transaction():
+    with db.transaction(is_alone=True):
         _release_items(db)
         _drop_derived(db)
         for rows in _paged(db, "SELECT id, content FROM chosen JOIN urls USING (id) WHERE TRUE"):

@@ -19,6 +19,9 @@ LEASE_SECONDS = 15
 MARGIN_SECONDS = 2  # before its lease ends, a worker stops making requests
 SAMPLE_CHARACTERS = 10_000
 
+# Nobody could renew while the server was away, and each may have heard of a pause meanwhile.
+_IS_DEAD = f"greatest(alive_until, server_start() + {LEASE_SECONDS}) < ?"
+
 
 class LeaseLostError(SpinragError):
     pass
@@ -40,7 +43,7 @@ def take(
     db: Database, worker: int, limit: int, now: float, only: Kind | None = None
 ) -> list[Lease]:
     """Lease up to `limit` hosts that have work, `only` of one kind, and no living owner."""
-    if db.run("DELETE FROM workers WHERE alive_until < ?", now):
+    if db.run(f"DELETE FROM workers WHERE {_IS_DEAD}", now):
         _free_orphans(db, now)
     rows = db.rows(
         f"""UPDATE hosts SET owner = ?
@@ -69,7 +72,17 @@ def _lease(
 
 
 def living(db: Database, now: float) -> set[int]:
-    return {id for (id,) in db.rows("SELECT id FROM workers WHERE alive_until >= ?", now)}
+    return {id for (id,) in db.rows(f"SELECT id FROM workers WHERE NOT {_IS_DEAD}", now)}
+
+
+def prolong_rests(db: Database, worker: int, states: Collection[HostState]) -> None:
+    """All that is saved of a batch that broke off: the next owner must not end a pause early."""
+    db.with_values(
+        """WITH heard (name, owner, until) AS ({values})
+           UPDATE hosts SET rest_until = greatest(rest_until, heard.until)
+           FROM heard WHERE (hosts.name, hosts.owner) = (heard.name, heard.owner)""",
+        [(state.name, worker, state.rest_until + db.skew) for state in states],
+    )
 
 
 def release(db: Database, hosts: Collection[str]) -> None:

@@ -267,8 +267,7 @@ CREATE TABLE revisions (sequence INTEGER PRIMARY KEY AUTOINCREMENT, url INTEGER 
 CREATE TABLE tallies (
     state TEXT NOT NULL,
     reason TEXT NOT NULL,
-    kind TEXT NOT NULL,
     host TEXT NOT NULL,
     count INTEGER NOT NULL,
-    PRIMARY KEY (state, reason, kind, host)
+    PRIMARY KEY (state, reason, host)
 ) WITHOUT ROWID;

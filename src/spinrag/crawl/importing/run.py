@@ -98,7 +98,7 @@ class _Import:
             for exchange, may_copy in self._revisited(waiting):
                 await intake.take(exchange, may_copy)
             intake.commit()
-        cdxj.refresh(self._db)
+        cdxj.refresh(self._db, settings.load_options(self._db).archive_to)
 
     def _answers(self, source: Source) -> Iterator[Answer]:
         for answer in Answers(source, self._db.folder, self._max_size):

@@ -57,7 +57,8 @@ def listing_page(media_type: str, body: bytes, url: str, place: Place) -> bytes:
 
 
 def front_page(starts: Iterable[str], place: Place) -> bytes:
-    return _page("Mirror", _table([_anchor(place(url), unquote(url))] for url in starts))
+    rows = ([_anchor(place(url), unquote(url))] for url in starts)
+    return _page("A copy of these sites", _table(rows))
 
 
 def _facts(item: Item) -> tuple[str, str]:

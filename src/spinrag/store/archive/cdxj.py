@@ -12,6 +12,7 @@ from spinrag.store import settings
 from spinrag.store.archive.bucket import Bucket
 from spinrag.store.archive.files import COLUMNS, Warc
 from spinrag.store.archive.records import labelled
+from spinrag.store.archive.uploads import send_local_files
 from spinrag.store.database import Database, Row
 from spinrag.store.drafts import put_in_place
 from spinrag.store.folder import archive_of
@@ -45,7 +46,9 @@ def refresh(db: Database, bucket: str | None = None) -> None:
     if last is None or not (bucket or path.parent.is_dir()):
         return
     path.parent.mkdir(exist_ok=True)
-    if path.exists() and settings.recall(db, "cdxj") == [last, path.stat().st_size]:
+    if bucket:
+        send_local_files(db, bucket)
+    if path.exists() and settings.recall(db, "cdxj") == [last, path.stat().st_size, bucket]:
         return
     draft = path.with_name(f".{NAME}.draft")  # always the same, so that kills leave at most one
     try:
@@ -59,7 +62,7 @@ def refresh(db: Database, bucket: str | None = None) -> None:
         raise out_of_room(f"cannot write {path}: {error.strerror}") from error
     if bucket:
         Bucket(bucket).put(NAME, path)
-    settings.remember(db, "cdxj", [last, path.stat().st_size])
+    settings.remember(db, "cdxj", [last, path.stat().st_size, bucket])
 
 
 def lines(db: Database, last_capture: int) -> Iterator[bytes]:

@@ -78,6 +78,16 @@ class Uploader(Writer):
             self._bucket.delete(name)
 
 
+def send_local_files(db: Database, url: str) -> None:
+    """Those of an import, or from before there was a bucket. They also stay where they are."""
+    rows = db.rows("SELECT id, name FROM warcs WHERE state = 'local' AND size > 0 ORDER BY id")
+    for warc, name in rows:
+        if (path := archive_of(db) / name).exists():
+            Bucket(url).put(name, path)
+            with db.transaction():
+                db.run("UPDATE warcs SET (bucket, state) = (?, 'uploaded') WHERE id = ?", url, warc)
+
+
 def reclaim(db: Database) -> None:
     """Queue again the pages in files that dead workers never uploaded. In a transaction."""
     orphans = "SELECT id FROM warcs WHERE state = 'open' AND writer NOT IN (SELECT id FROM workers)"

@@ -40,6 +40,8 @@ class Address:
                 " password, write @ as %40, / as %2F and a space as %20"
             )
         pairs = [pair.partition("=") for pair in (parts["query"] or "").split("&") if pair]
+        if not all(equals for _, equals, _ in pairs):
+            raise UsageError("--database wants NAME=VALUE after the ?. In a value, write & as %26")
         schema = {key: value for key, _, value in pairs}.get("schema", DEFAULT_SCHEMA)
         if not _SCHEMA.fullmatch(schema):
             raise UsageError("--database wants a schema of small letters, digits and _")

@@ -16,6 +16,10 @@ from spinrag.store.postgres.session import Session
 OLDEST_SERVER = 13
 IDLE_MILLISECONDS = 8_000  # a frozen writer holds up the others for no longer than this
 
+_SPARE_CONNECTIONS = """
+    SELECT current_setting('max_connections')::int - sum(numbackends)
+           - current_setting('superuser_reserved_connections')::int FROM pg_stat_database"""
+
 
 class Postgres(Database):
     def __init__(self, address: Address, folder: Path, patience: float = 0) -> None:
@@ -73,9 +77,13 @@ class Postgres(Database):
         self._session.execute(dialect.creation())
         self.run("INSERT INTO spinrag VALUES (?, ?)", FORMAT, secrets.token_hex(8))
 
-    def transaction(self) -> AbstractContextManager[None]:
+    def spare_connections(self) -> int:
+        return int(self.value(_SPARE_CONNECTIONS))
+
+    def transaction(self, is_alone: bool = False) -> AbstractContextManager[None]:
+        idle = 0 if is_alone else IDLE_MILLISECONDS
         return self._session.begun(
-            f"""BEGIN; SET LOCAL idle_in_transaction_session_timeout = {IDLE_MILLISECONDS};
+            f"""BEGIN; SET LOCAL idle_in_transaction_session_timeout = {idle};
                 {self.locks.to_write}"""
         )
 

@@ -26,6 +26,7 @@ _REWRITES = [
     (r"\binstr\(", "strpos("),
     (r"\bjson_array\(", "json_build_array("),
     (r"CAST\((.*?) AS INTEGER\)", r"CAST(trunc(\1) AS BIGINT)"),
+    (r"\bserver_start\(\)", "date_part('epoch', pg_postmaster_start_time())"),
     (r"NOT IN \?", "!= ALL(?)"),
     (r"IN \?", "= ANY(?)"),
     # An id is drawn before a conflict is seen, and the link pass needs ids without wide gaps.

@@ -1,10 +1,8 @@
 """A connection to PostgreSQL that comes back when the server does, and its errors in our words."""
 
-import logging
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import lru_cache
 from typing import Any
 
 import psycopg
@@ -13,11 +11,10 @@ from psycopg.abc import Buffer
 from psycopg.types.numeric import NumericBinaryLoader
 
 from spinrag.model.errors import SpinragError, out_of_room
-from spinrag.model.text import duration, one_line
+from spinrag.model.text import one_line
 from spinrag.store.database import MAX_LOST_CONNECTIONS, ConnectionLostError, Row
+from spinrag.store.outages import tell_of_waiting
 from spinrag.store.postgres.address import Address
-
-log = logging.getLogger("spinrag")
 
 RETRY_SECONDS = 0.25
 
@@ -69,7 +66,7 @@ class Session:
                 cause = self._cause(error)
             if time.monotonic() >= deadline:
                 raise SpinragError(f"cannot connect to {self.address.shown}: {cause}")
-            _tell_of_waiting(self.address.shown, self.patience, int(time.time() / 60))
+            tell_of_waiting(self.address.shown, cause, self.patience)
             time.sleep(RETRY_SECONDS)
 
     def _connect_once(self) -> psycopg.Connection[Row]:
@@ -132,8 +129,3 @@ class Session:
     def _cause(self, error: psycopg.Error) -> str:
         first_line = self.address.scrubbed(str(error)).strip().partition("\n")[0]
         return one_line(first_line.rpartition("failed: ")[2], 300)
-
-
-@lru_cache(maxsize=1)  # once a minute, however many connections are waiting
-def _tell_of_waiting(name: str, patience: float, minute: int) -> None:
-    log.warning(f"{name} does not answer; waiting up to {duration(patience)} for it.")

@@ -50,17 +50,17 @@ EXECUTE FUNCTION log_revision();
 
 -- Once for a statement: each update of a count would leave a dead row behind.
 CREATE FUNCTION tally_new() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
-    INSERT INTO tallies SELECT state, reason, kind, host, count(*) FROM added GROUP BY 1, 2, 3, 4
-    ON CONFLICT (state, reason, kind, host) DO UPDATE SET count = tallies.count + excluded.count;
+    INSERT INTO tallies SELECT state, reason, host, count(*) FROM added GROUP BY 1, 2, 3
+    ON CONFLICT (state, reason, host) DO UPDATE SET count = tallies.count + excluded.count;
     RETURN NULL;
 END $$;
 CREATE FUNCTION tally_change() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
     INSERT INTO tallies
-    SELECT state, reason, kind, host, sum(step)
-    FROM (SELECT state, reason, kind, host, 1 AS step FROM added
-          UNION ALL SELECT state, reason, kind, host, -1 FROM removed) AS steps
-    GROUP BY 1, 2, 3, 4 HAVING sum(step) != 0
-    ON CONFLICT (state, reason, kind, host) DO UPDATE SET count = tallies.count + excluded.count;
+    SELECT state, reason, host, sum(step)
+    FROM (SELECT state, reason, host, 1 AS step FROM added
+          UNION ALL SELECT state, reason, host, -1 FROM removed) AS steps
+    GROUP BY 1, 2, 3 HAVING sum(step) != 0
+    ON CONFLICT (state, reason, host) DO UPDATE SET count = tallies.count + excluded.count;
     RETURN NULL;
 END $$;
 

@@ -28,6 +28,7 @@ _REWRITES = [
     (r"IN \?", "IN (SELECT value FROM json_each(?))"),
     (r"\burl_id\(.*?\)", "NULL"),
     (r"\bgreatest\(", "max("),
+    (r"\bserver_start\(\)", "0"),
     ("IS DISTINCT FROM", "IS NOT"),
     (" FOR UPDATE SKIP LOCKED", ""),
 ]
@@ -107,7 +108,7 @@ class Sqlite(Database):
         self.run(f"PRAGMA user_version = {FORMAT}")
 
     @contextmanager
-    def transaction(self) -> Iterator[None]:
+    def transaction(self, is_alone: bool = False) -> Iterator[None]:
         self.run("BEGIN IMMEDIATE")
         try:
             yield

@@ -33,14 +33,14 @@ END;
 
 CREATE TRIGGER tally_new AFTER INSERT ON urls
 BEGIN
-    INSERT INTO tallies VALUES (new.state, new.reason, new.kind, new.host, 1)
+    INSERT INTO tallies VALUES (new.state, new.reason, new.host, 1)
     ON CONFLICT DO UPDATE SET count = count + 1;
 END;
 
-CREATE TRIGGER tally_change AFTER UPDATE OF state, reason, kind ON urls
+CREATE TRIGGER tally_change AFTER UPDATE OF state, reason ON urls
 BEGIN
     UPDATE tallies SET count = count - 1
-    WHERE (state, reason, kind, host) = (old.state, old.reason, old.kind, old.host);
-    INSERT INTO tallies VALUES (new.state, new.reason, new.kind, new.host, 1)
+    WHERE (state, reason, host) = (old.state, old.reason, old.host);
+    INSERT INTO tallies VALUES (new.state, new.reason, new.host, 1)
     ON CONFLICT DO UPDATE SET count = count + 1;
 END;
