@@ -1,6 +1,7 @@
 """Writes docs/reference.md from the commands themselves: `make reference`."""
 
 import inspect
+import textwrap
 from collections.abc import Iterable, Iterator
 from itertools import groupby
 from pathlib import Path
@@ -9,6 +10,7 @@ from typer.main import get_command
 
 from spinrag.cli.application import application
 from spinrag.cli.commands import COMMANDS
+from spinrag.cli.help import option_row
 from spinrag.model.options import DECLARATIONS
 
 PAGE = Path(__file__).parents[2] / "docs/reference.md"
@@ -63,7 +65,9 @@ def text() -> str:
 
 def _section(name: str, command, of_crawl: dict[str, str]) -> Iterator[str]:
     yield f"## {name}"
-    yield f"```text\n{inspect.cleandoc(command.help or '')}\n```"
+    about, _, examples = inspect.cleandoc(command.help).partition("Examples:\n")
+    yield _escaped(about.strip())
+    yield f"```text\n{textwrap.dedent(examples)}\n```"
     shown = [p for p in command.params if not p.hidden and p.name not in EVERYWHERE]
     shared = [p for p in shown if p.name in DECLARATIONS and of_crawl.get(p.name) == p.help]
     own = [p for p in shown if p not in shared]
@@ -76,17 +80,15 @@ def _section(name: str, command, of_crawl: dict[str, str]) -> Iterator[str]:
 
 
 def _table(title: str, parameters: Iterable) -> str:
-    rows = (f"| {_cell(_usage(p))} | {_cell(_escaped(p.help or ''))} |" for p in parameters)
-    return "\n".join([f"| {title} | |", "|---|---|", *rows])
+    cells = ((f"`{name}`", _escaped(text)) for name, text in map(_row, parameters))
+    rows = (f"| {_cell(name)} | {_cell(text)} |" for name, text in cells)
+    return "\n".join([f"| {title} | Meaning |", "|---|---|", *rows])
 
 
-def _usage(parameter) -> str:
-    value = parameter.metavar or parameter.name.upper()
+def _row(parameter) -> tuple[str, str]:
     if parameter.param_type_name == "argument":
-        return f"`{value}`"
-    first, *others = (*parameter.opts, *parameter.secondary_opts)
-    first += "" if parameter.is_flag else f" {value}"
-    return ", ".join(f"`{flag}`" for flag in (first, *others))
+        return parameter.metavar or parameter.name.upper(), parameter.help or ""
+    return option_row(parameter)
 
 
 def _escaped(help: str) -> str:

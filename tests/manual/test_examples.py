@@ -17,11 +17,16 @@ import pytest
 
 import spinrag
 from spinrag.demo import SITE, sample_hole
+from tests.ftp_servers import ls, scripted_ftp
 from tests.manual.pages import PAGES
 from tests.server import PATIENCE_SECONDS, Reply, Site, wait_until
 
+__all__ = ["scripted_ftp"]
+
 BLOCK = re.compile(r"(<!-- needs .*? -->\n)?```(sh|python)\n(?s:(.*?))```")
-WEB = re.compile(r"(?:https?://(?:\w+\.)*example(?:\.org)?|(?<=crawl )example\.org|localhost:8000)")
+WEB = re.compile(
+    r"https?://(?:\w+\.)*example(?:\.org)?|(?:(?<=crawl )|(?<=site ))example\.org|localhost:8000"
+)
 ENDLESS = re.compile(r"\bserve\b|--watch")
 LOG = '192.0.2.1 - - [01/Jan/2025:00:00:00 +0000] "GET / HTTP/1.1" 200 1 "{0}silk.html" "GPTBot"\n'
 
@@ -34,9 +39,10 @@ def sample_page(request):
     """The site stands both at the root and under /docs/."""
     path = request.path.partition("?")[0].removeprefix("/docs").lstrip("/")
     file = SITE / path / "index.html" if (SITE / path).is_dir() else SITE / path
-    if file.is_file():
-        return Reply(headers={"Content-Type": guess_type(file)[0]}, body=file.read_bytes())
-    return None
+    if not file.is_file():
+        return None
+    body = WEB.sub(f"http://{request.headers['host']}", file.read_text("utf-8"))  # no way out
+    return Reply(headers={"Content-Type": guess_type(file)[0]}, body=body)
 
 
 @pytest.fixture(scope="module")
@@ -72,13 +78,16 @@ def desk(site, crawled, tmp_path):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("page", list(filter(examples, PAGES)), ids=lambda page: page.stem)
-def test_the_examples_of_a_page_run(page, site, desk):
+def test_the_examples_of_a_page_run(page, site, desk, scripted_ftp):
+    ftp = scripted_ftp({"/": ls("pub/"), "/pub/": ls("emacs-30.tar.gz")})
     environment = os.environ | dict.fromkeys(("NAME", "PASSWORD", "TOKEN", "KEY"), "secret")
     environment["PATH"] = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
     with ExitStack() as running:
         hole, server = running.enter_context(sample_hole()), "http://127.0.0.1:7746/"
         for kind, code in examples(page):
             code = WEB.sub(site.origin, code).replace("gopher://example.org/", hole)
+            code = code.replace("ftp://ftp.example.org/", ftp / "")
+            assert not re.search(r"://(?!127\.)", code)
             code = code.replace("/var/log/nginx/", "").replace("http://127.0.0.1:7746/", server)
             for step in [code] if kind == "python" else code.replace("\\\n", "").splitlines():
                 if kind == "python":

@@ -112,9 +112,7 @@ def main() -> None:
         SAMPLES.mkdir(exist_ok=True)
         with tarfile.open(sample, "w:xz") as packed:
             for name in ("collection", "answers.json"):
-                packed.add(
-                    Path(scratch, name), name, filter=lambda m: m.replace(uname="", gname="")
-                )
+                packed.add(Path(scratch, name), name)
 
 
 if __name__ == "__main__":

@@ -16,6 +16,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import get_args, get_type_hints
 
+from fastapi.routing import iter_route_contexts
+
 import spinrag
 from spinrag.defence.audit.report import Kind
 from spinrag.mcp import server_for
@@ -132,9 +134,9 @@ def _json_keys(value: object) -> Iterator[str]:
 
 def served(collection: spinrag.Collection) -> Iterator[str]:
     app = create_app(collection, Folder(collection.path), read_access("127.0.0.1", (), None, False))
-    for route in app._app.routes:
+    for route in iter_route_contexts(app._app.routes):
         yield f"route {route.path}"
-        for parameter in route.dependant.query_params if hasattr(route, "dependant") else ():
+        for parameter in route.dependant.query_params if getattr(route, "dependant", None) else ():
             yield f"route {route.path} {parameter.alias}"
     for tool in asyncio.run(server_for(collection).list_tools()):
         yield from (f"mcp {tool.name} {name}" for name in tool.input_schema["properties"])
