@@ -3,6 +3,9 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint requirements.lock --editable
 
+# The tests start hundreds of processes, which would each compile the source.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: demo test test-slow test-cluster test-postgresql services lint reference bench lock
 
 # Crawl the sample site and search it. URL=... crawls that site instead; QUERY=... sets the words.

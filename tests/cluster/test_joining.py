@@ -8,7 +8,7 @@ import pytest
 import spinrag
 from bench import services
 from spinrag.store.leases import LEASE_SECONDS
-from tests.server import PATIENCE_SECONDS, Reply, page, wait_until
+from tests.server import PATIENCE_SECONDS, Gate, Reply, page, wait_until
 from tests.stores import require_service
 
 pytestmark = pytest.mark.cluster
@@ -79,11 +79,14 @@ class TestRestart:
         web.check(collection)
 
     def test_a_pause_that_is_asked_meanwhile_is_kept(self, own_server, pair, web):
-        own_server.crash()
         resting, others = web.sites[::2], web.sites[1::2]
         for site in resting:
-            site.routes = dict.fromkeys(site.routes, Reply(429, {"Retry-After": "240"}))
-            site.fallback = Reply(429, {"Retry-After": "240"})
+            site.fallback = Gate(Reply(429, {"Retry-After": "240"}))
+        for site in resting:
+            site.fallback.wait_for_request()
+        own_server.crash()
+        for site in resting:
+            site.fallback.open()
         time.sleep(LEASE_SECONDS + 1)
         asked = [len(site.requests) for site in web.sites]
         own_server.start()
