@@ -41,6 +41,7 @@ from spinrag.store.flights import Flights
 from spinrag.store.workers import Report
 
 GRACE_SECONDS = 1  # for the requests under way when a run is stopped
+LISTENING_SECONDS = 5  # and when its batch broke off, as their answers may ask for a pause
 CLAIM_SECONDS = 1  # a host that rests for longer leaves the rest of --max-pages to others
 LOAD_SECONDS = 0.25  # over which a worker's load is measured
 
@@ -115,23 +116,23 @@ class _Worker:
 
     async def run(self, stop: threading.Event) -> Ending:
         try:
-            return await self._run(stop)
+            ending = await self._until_done(stop)
+            await self._let_visits_end(GRACE_SECONDS)
         except ConnectionLostError:
+            await self._let_visits_end(LISTENING_SECONDS)
             await self._frontier.abandon()
             raise
-
-    async def _run(self, stop: threading.Event) -> Ending:
-        try:
-            ending = await self._until_done(stop)
-            await _cancel(set(self._servers.values()))
-            if self._visits:
-                await asyncio.wait(self._visits, timeout=GRACE_SECONDS)
         finally:
             await _cancel({*self._servers.values(), *self._visits})
         await self._frontier.finish(self._budget.claim(0))
         if self._error:
             raise self._error
         return ending
+
+    async def _let_visits_end(self, seconds: float) -> None:
+        await _cancel(set(self._servers.values()))
+        if self._visits:
+            await asyncio.wait(self._visits, timeout=seconds)
 
     async def _until_done(self, stop: threading.Event) -> Ending:
         while not (stop.is_set() or self._error):
