@@ -331,13 +331,15 @@ class Collection:
 
         return formats.export(self._folder, output, format, all, chunk_size, since)
 
-    def chunks(self, size: int | None = None, *, since: str | None = None) -> Iterator["Chunk"]:
-        """The indexed pages in sections of at most `size` characters, for language models."""
+    def chunks(
+        self, chunk_size: int | None = None, *, since: str | None = None
+    ) -> Iterator["Chunk"]:
+        """The indexed pages in sections of at most `chunk_size` characters, for language models."""
         from spinrag.report.export.chunks import chunks
         from spinrag.report.export.cursor import reading
         from spinrag.report.export.request import CHUNK_CHARACTERS, Request
 
-        asked = Request(chunk_size=CHUNK_CHARACTERS if size is None else size)
+        asked = Request(chunk_size=CHUNK_CHARACTERS if chunk_size is None else chunk_size)
         with self._folder.open() as db, reading(db, asked, since) as request:
             yield from chunks(db, request)
 

@@ -56,7 +56,7 @@ class Hit:
 class Answer:
     total: int
     hits: list[Hit]
-    did_you_mean: str | None
+    correction: str | None
 
 
 def server_for(collection: Collection) -> MCPServer:

@@ -6,6 +6,7 @@ import shlex
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 from typer.main import get_command
@@ -83,6 +84,16 @@ def test_help_into_a_closed_pipe_ends_quietly(cli, arguments, unbuffered):
     process = cli.start(*arguments.split(), stdout=writing, env={"PYTHONUNBUFFERED": unbuffered})
     os.close(writing)
     assert (process.stderr.read(), process.wait()) == ("", 0)
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="there is no /dev/full")
+@pytest.mark.parametrize("unbuffered", ["", "1"])
+@pytest.mark.parametrize("arguments", ["--help", "robots write --close-site"])
+def test_a_full_disk_under_the_output_gives_one_line(cli, arguments, unbuffered):
+    with Path("/dev/full").open("w") as full:
+        process = cli.start(*arguments.split(), stdout=full, env={"PYTHONUNBUFFERED": unbuffered})
+    [line] = (line for line in process.stderr if "spinrag:" in line or "Error" in line)
+    assert ("No space" in line, process.wait()) == (True, 1)
 
 
 @pytest.mark.parametrize("no_color", ["", "1"])

@@ -108,7 +108,7 @@ def test_other_formats_say_the_same(read, log):
 
 def test_one_site_can_be_picked_from_a_shared_log(read):
     log = [f"{host} {line()}" for host in ("a.example:80", "www.a.example:443", "b.example")]
-    assert "--host" in read(log).remarks[0]
+    assert "--host" in read(log).notes[0]
     assert read(log, hosts=["A.example"]).requests == 2
 
 
@@ -124,7 +124,7 @@ def test_a_file_cut_short_is_read_up_to_the_cut(read):
     log = "".join(line(f"/{n}") for n in range(5000))
     report = read(gzip.compress(log.encode())[:-200])
     assert 4000 < report.requests < 5000
-    assert "damaged" in report.remarks[0]
+    assert "damaged" in report.notes[0]
 
 
 def test_a_file_that_cannot_be_used_is_named(read, tmp_path):
@@ -141,7 +141,7 @@ def test_a_flood_of_names_does_not_push_out_those_that_matter(read, monkeypatch)
     report = read([line("/private/"), *(line(agent=f"Bot{n}") for n in range(500))])
     assert len(report.robots) <= 20
     assert report.robots[0].name == "Wget"
-    assert "make room" in report.remarks[0]
+    assert "make room" in report.notes[0]
 
 
 def test_the_quick_look_agrees_with_the_matcher():

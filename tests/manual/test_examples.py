@@ -1,4 +1,4 @@
-"""The manual's `sh` and `python` examples run, with the sample site in the place of example.org.
+"""The manual's examples run, with the sample site in the place of example.org.
 
 A block after `<!-- needs ... -->` wants more than that site, and is left out.
 """
@@ -23,16 +23,30 @@ from tests.server import PATIENCE_SECONDS, Reply, Site, wait_until
 
 __all__ = ["scripted_ftp"]
 
-BLOCK = re.compile(r"(<!-- needs .*? -->\n)?```(sh|python)\n(?s:(.*?))```")
+BLOCK = re.compile(r"(<!-- needs .*? -->\n)?```(sh|python|console)\n(?s:(.*?))```")
 WEB = re.compile(
     r"https?://(?:\w+\.)*example(?:\.org)?|(?:(?<=crawl )|(?<=site ))example\.org|localhost:8000"
 )
+# These start with no collection, and must leave this text in this file, or print it.
+JOBS = {
+    "README": ("", "orb-weavers.html"),
+    "site-search": ("", "silk.html"),
+    "language-models": ("chunks.jsonl", "spinnerets"),
+    "offline-copy": ("offline-docs/index.html", "docs/index.html"),
+    "find-a-file": ("", "pub/emacs-30.tar.gz"),
+    "defences": ("audit.html", "sign-only"),
+    "import": ("", "silk.html"),
+}
 ENDLESS = re.compile(r"\bserve\b|--watch")
 LOG = '192.0.2.1 - - [01/Jan/2025:00:00:00 +0000] "GET / HTTP/1.1" 200 1 "{0}silk.html" "GPTBot"\n'
 
 
 def examples(page):
-    return [(kind, code) for needs, kind, code in BLOCK.findall(page.read_text()) if not needs]
+    for needs, kind, code in BLOCK.findall(page.read_text()):
+        if kind == "console":  # its output shows a larger site
+            kind, code = "sh", "\n".join(re.findall(r"(?m)^\$ (.*)", code.replace("\\\n", "")))
+        if not needs:
+            yield kind, code
 
 
 def sample_page(request):
@@ -77,9 +91,13 @@ def desk(site, crawled, tmp_path):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("page", list(filter(examples, PAGES)), ids=lambda page: page.stem)
+@pytest.mark.parametrize("page", [p for p in PAGES if any(examples(p))], ids=lambda page: page.stem)
 def test_the_examples_of_a_page_run(page, site, desk, scripted_ftp):
-    ftp = scripted_ftp({"/": ls("pub/"), "/pub/": ls("emacs-30.tar.gz")})
+    if promised := JOBS.get(page.stem):
+        shutil.rmtree(desk / "spinrag-data")
+    if page.stem == "robots":
+        shutil.copy(desk / "public/robots.txt", desk)
+    ftp, printed = scripted_ftp({"/": ls("pub/"), "/pub/": ls("emacs-30.tar.gz")}), ""
     environment = os.environ | dict.fromkeys(("NAME", "PASSWORD", "TOKEN", "KEY"), "secret")
     environment["PATH"] = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
     with ExitStack() as running:
@@ -105,6 +123,10 @@ def test_the_examples_of_a_page_run(page, site, desk, scripted_ftp):
                 is_a_verdict = done.returncode == 1 and "--fail-on" in step
                 assert done.returncode == 0 or is_a_verdict, f"{step}\n{done.stderr}"
                 assert "Traceback" not in done.stderr, step
+                printed += done.stdout
+    if promised:
+        file, text = promised
+        assert text in ((desk / file).read_text() if file else printed)
 
 
 def started(command, desk, environment, running):

@@ -15,6 +15,8 @@ import spinrag
 from spinrag.demo import sample_hole
 from spinrag.model.records import fields_of
 from spinrag.store.database import FORMAT
+from tests.forms.library import Library
+from tests.ftp_servers import ScriptedFtp, ls
 from tests.server import Reply, Site, page, redirect, sitemap
 
 SAMPLES = Path(__file__).with_name("samples")
@@ -61,11 +63,32 @@ def fill(collection: spinrag.Collection) -> None:
         collection.crawl(HOME, exclude=None, max_pages=1)
 
 
+def library() -> Site:
+    return Site(fallback=Library(), address=ADDRESS, port=PORT - 1)
+
+
+def fill_by_strategies(collection: spinrag.Collection) -> None:
+    """An FTP listing, and a crawl with all the strategies that is stopped halfway."""
+    with ScriptedFtp({"/": ls("emacs.tar.gz")}.get, {}) as ftp:
+        collection.crawl(ftp.url, delay=0, names_only=True)
+        ftp.shutdown()
+    with closing(library()) as shop, closing(site()) as fan, TemporaryDirectory() as scratch:
+        fan.routes["/fan"] = page("A fine library.", shop.url)
+        log = Path(scratch, "access.log")
+        log.write_text(f'::1 - - [01/Jan/2025:00:00:00 +0000] "GET / HTTP/1.1" 200 1 "{HOME}fan"')
+        strategies = {"forms": True, "ascend": True, "topic": Library().text(0), "backlinks": log}
+        collection.crawl(shop.url, max_pages=15, **strategies)
+
+
+FILLINGS = {"collection": fill, "strategies": fill_by_strategies}
+
+
 def answers(collection: spinrag.Collection) -> dict[str, object]:
     """What it holds, as a program sees it. Ranking and wording may improve, and are left out."""
-    records = list(collection.export(all=True))
+    records, status = list(collection.export(all=True)), collection.status()
     with TemporaryDirectory() as scratch:
-        collection.mirror(scratch)
+        if (collection.path / "archive").exists():
+            collection.mirror(scratch)
         files = {
             file.name: sha256(file.read_bytes()).hexdigest()
             for file in Path(scratch).rglob("*")
@@ -77,13 +100,14 @@ def answers(collection: spinrag.Collection) -> dict[str, object]:
         "versions": {r.url: _versions(collection, r.url) for r in records},
         "search": {
             query: sorted(hit.url for hit in collection.search(query, 100).hits)
-            for query in ("silk", "weven OR tuin", "veronica", "spider", "moulting", "draft")
+            for query in ("silk", "weven OR tuin", "veronica", "spider", "moulting", "name:emacs")
         },
         "changes": {change.url: change for change in collection.changes("2000-01-01").changes},
         "census": collection.census().servers,
-        "states": collection.status().states,
-        "seeds": collection.status().seeds,
-        "section": collection.markdown(HOME + "copy#kinds"),
+        "states": status.states,
+        "seeds": status.seeds,
+        "sections": {chunk.id: chunk.text for chunk in collection.chunks()},
+        "forms": [{"submissions": f.submissions, "records": f.records} for f in status.forms],
         "mirror": files,
     }
     return json.loads(json.dumps(found, default=fields_of))
@@ -94,11 +118,13 @@ def _versions(collection: spinrag.Collection, url: str) -> object:
         return collection.show(url).versions
 
 
-def unpack(sample: Path, folder: Path) -> tuple[spinrag.Collection, dict[str, object]]:
+def unpack(
+    sample: Path, folder: Path, name: str = "collection"
+) -> tuple[spinrag.Collection, dict[str, object]]:
     with tarfile.open(sample) as packed:
         packed.extractall(folder, filter="data")
-    expected = json.loads((folder / "answers.json").read_text())
-    return spinrag.Collection(folder / "collection", database=""), expected
+    expected = json.loads((folder / f"{name}.json").read_text())
+    return spinrag.Collection(folder / name, database=""), expected
 
 
 def main() -> None:
@@ -106,13 +132,12 @@ def main() -> None:
     if sample.exists():
         sys.exit(f"{sample} exists, and stands for what users have. A change needs a new format.")
     with TemporaryDirectory() as scratch:
-        collection = spinrag.Collection(Path(scratch, "collection"), database="")
-        fill(collection)
-        Path(scratch, "answers.json").write_text(json.dumps(answers(collection), indent=1))
+        for name, filling in FILLINGS.items():
+            filling(collection := spinrag.Collection(Path(scratch, name), database=""))
+            Path(scratch, f"{name}.json").write_text(json.dumps(answers(collection), indent=1))
         SAMPLES.mkdir(exist_ok=True)
         with tarfile.open(sample, "w:xz") as packed:
-            for name in ("collection", "answers.json"):
-                packed.add(Path(scratch, name), name)
+            packed.add(scratch, ".")
 
 
 if __name__ == "__main__":

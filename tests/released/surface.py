@@ -19,6 +19,8 @@ from typing import get_args, get_type_hints
 from fastapi.routing import iter_route_contexts
 
 import spinrag
+from spinrag.crawl.orders import Ending
+from spinrag.crawl.progress import Progress
 from spinrag.defence.audit.report import Kind
 from spinrag.mcp import server_for
 from spinrag.model.verdict import Reason, State
@@ -26,6 +28,7 @@ from spinrag.report.export.formats import FORMATS
 from spinrag.store.folder import Folder
 from spinrag.web.access import read_access
 from spinrag.web.app import create_app
+from spinrag.web.sandbox import RAW
 from tests.manual.reference import commands
 from tests.released.sample import SAMPLES, unpack
 
@@ -39,6 +42,7 @@ OWN_JSON = {
     "robots test": "robots.txt /a",
     "robots lint": "robots.txt",
     "robots write": "--close-folder /a",
+    "robots write --noindex": "",
     "logs": "access.log --robots robots.txt",
 }
 
@@ -56,12 +60,15 @@ def command_line() -> Iterator[str]:
 
 
 def words() -> Iterator[str]:
-    kinds = {"state": State, "reason": Reason, "finding": Kind, "format": FORMATS}
+    kinds = {"state": State, "reason": Reason, "ending": Ending, "finding": Kind, "format": FORMATS}
     for kind, names in kinds.items():
         yield from (f"{kind} {name}" for name in names if name)
 
 
 def python() -> Iterator[str]:
+    yield from (f"python on_progress gets {key}" for key in _keys(Progress))
+    trap = spinrag.SpiderTrap(lambda environ, start_response: [])
+    yield from (f"python SpiderTrap.{name}" for name in ("path", "link") if hasattr(trap, name))
     for name in spinrag.__all__:
         yield f"python {name}"
         thing = getattr(spinrag, name)
@@ -71,7 +78,7 @@ def python() -> Iterator[str]:
             yield from (f"python {name} is {base.__name__}" for base in thing.__mro__[1:-2])
         else:
             for member in vars(thing):
-                if member == "__init__" or not member.startswith("_"):
+                if member == "__init__" or not member.startswith(("_", "addressed_as")):
                     yield f"python {name}.{member}"
                     if callable(function := getattr(thing, member)):
                         yield from _function(f"{name}.{member}", function)
@@ -80,8 +87,11 @@ def python() -> Iterator[str]:
 def _function(name: str, function: object) -> Iterator[str]:
     parameters = (p for p in inspect.signature(function).parameters.values() if p.name != "self")
     for place, parameter in enumerate(parameters, start=1):
-        is_placed = parameter.kind in (parameter.POSITIONAL_OR_KEYWORD, parameter.VAR_POSITIONAL)
-        yield f"python {name} takes {parameter.name}" + f" in place {place}" * is_placed
+        yield f"python {name} takes " + {
+            parameter.POSITIONAL_OR_KEYWORD: f"{parameter.name} in place {place}",
+            parameter.VAR_POSITIONAL: f"any number from place {place}",
+            parameter.VAR_KEYWORD: "options",
+        }.get(parameter.kind, parameter.name)
     yield from (f"result {name} {key}" for key in _keys(_hints(function).get("return")))
 
 
@@ -135,11 +145,16 @@ def _json_keys(value: object) -> Iterator[str]:
 def served(collection: spinrag.Collection) -> Iterator[str]:
     app = create_app(collection, Folder(collection.path), read_access("127.0.0.1", (), None, False))
     for route in iter_route_contexts(app._app.routes):
+        if route.path.startswith(RAW):  # such an address lasts only as long as its server
+            continue
         yield f"route {route.path}"
         for parameter in route.dependant.query_params if getattr(route, "dependant", None) else ():
             yield f"route {route.path} {parameter.alias}"
     for tool in asyncio.run(server_for(collection).list_tools()):
         yield from (f"mcp {tool.name} {name}" for name in tool.input_schema["properties"])
+        result = tool.output_schema or {}
+        for record in (result, *result.get("$defs", {}).values()):
+            yield from (f"mcp {tool.name} gives {key}" for key in record.get("properties", ()))
 
 
 def current() -> set[str]:

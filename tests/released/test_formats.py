@@ -1,5 +1,6 @@
 """What any release stored opens whole."""
 
+import re
 import shutil
 import sqlite3
 from contextlib import closing
@@ -8,7 +9,7 @@ import pytest
 
 import spinrag
 from spinrag.store.database import FORMAT
-from tests.released.sample import HOME, SAMPLES, answers, site, unpack
+from tests.released.sample import HOME, SAMPLES, answers, library, site, unpack
 from tests.server import page
 
 
@@ -58,6 +59,17 @@ def test_its_crawl_goes_on_where_it_stopped(sample):
     assert collection.show(HOME + "later/2").versions
 
 
+@pytest.mark.parametrize("format", range(1, FORMAT + 1))
+def test_its_strategies_go_on_from_what_they_had_learnt(format, tmp_path):
+    collection, expected = unpack(SAMPLES / f"format-{format}.tar.xz", tmp_path, "strategies")
+    assert as_far_as(expected, answers(collection)) == expected
+    with closing(library()):
+        summary = collection.crawl(max_pages=None)
+    assert summary.ending == "finished"
+    assert summary.harvest.pages
+    assert summary.status.forms[0].submissions > expected["forms"][0]["submissions"] > 0
+
+
 def test_its_schema_is_that_of_a_new_collection(sample, serve, tmp_path):
     """So the schema cannot change without a new format and a migration."""
     old, new = sample[0], spinrag.Collection(tmp_path / "new", database="")
@@ -68,9 +80,9 @@ def test_its_schema_is_that_of_a_new_collection(sample, serve, tmp_path):
 
 def schema_of(collection):
     with closing(sqlite3.connect(collection.path / "store.sqlite")) as db:
-        parts = db.execute("SELECT type, name FROM sqlite_schema").fetchall()
+        parts = dict(db.execute("SELECT name, sql FROM sqlite_schema WHERE sql IS NOT NULL"))
         return {
-            name: db.execute(f"SELECT * FROM pragma_{kind}_xinfo(?)", [name]).fetchall()
-            for kind, name in parts
-            if kind != "trigger"
-        } | {name: kind for kind, name in parts if kind == "trigger"}
+            name: db.execute("SELECT * FROM pragma_table_xinfo(?)", [name]).fetchall()
+            or " ".join(re.sub("--.*", "", sql).split())
+            for name, sql in parts.items()
+        }

@@ -70,7 +70,7 @@ def test_chunks_know_their_place_and_keep_their_ids_after_an_edit(
     webs = " ".join(f"Web {number} is round." for number in range(30))
     site = serve({"/": GUIDE.format(webs=webs)})
     crawl(site.url)
-    silk, kinds, *rest = chunks = list(collection.chunks(size=200))
+    silk, kinds, *rest = chunks = list(collection.chunks(chunk_size=200))
 
     assert (silk.url, silk.title) == (site / "#silk", "Guide")
     assert silk.text == "# Guide\n\n## 1. Silk\n\nSilk is strong."
@@ -84,7 +84,7 @@ def test_chunks_know_their_place_and_keep_their_ids_after_an_edit(
     site.routes["/"] = edited.format(webs=webs)
     again = spinrag.Collection(tmp_path / "again")
     again.crawl(site.url, delay=0)
-    _, *later = again.chunks(size=200)
+    _, *later = again.chunks(chunk_size=200)
     assert [chunk.id for chunk in later] == [chunk.id for chunk in chunks]
     assert [a.digest == b.digest for a, b in zip(later, chunks, strict=True)][:2] == [False, True]
 

@@ -14,13 +14,16 @@ def main() -> NoReturn:
     for stream in (sys.stdout, sys.stderr):
         if reconfigure := getattr(stream, "reconfigure", None):
             reconfigure(errors="replace")
+    code = 0
     try:
         code = _answer(sys.argv[1:])
         output.flush()
-    except (output.ClosedPipeError, BrokenPipeError):
+    except (output.ClosedPipeError, OSError) as error:
         # Or the interpreter would complain as it tries to write the rest.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        code = 0
+        if not (code or isinstance(error, output.ClosedPipeError | BrokenPipeError)):
+            output.tell(f"spinrag: cannot write the result: {error}")
+            code = 1
     except KeyboardInterrupt:
         code = 130
     if code == 130:  # after a second Ctrl-C, a thread may still be waiting for a server

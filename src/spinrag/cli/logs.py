@@ -64,15 +64,15 @@ def logs(
     source = None if robots is None else load(robots)
     report = check(files, source.data if source else b"", trap, host or ())
     if source is None:
-        report.remarks.append("no rules were checked; --robots FILE-or-URL gives them")
+        report.notes.append("no rules were checked; --robots FILE-or-URL gives them")
     elif source.is_absent:
-        report.remarks.append(f"{source.name} answers {source.status}, so no rule can be broken")
+        report.notes.append(f"{source.name} answers {source.status}, so no rule can be broken")
     if json:
         show_json(replace(report, robots=report.robots[:limit]))
     else:
         _show_report(report, ROWS if limit is None else limit)
-    for remark in report.remarks:
-        tell(one_line(remark))
+    for note in report.notes:
+        tell(one_line(note))
 
 
 def _show_report(report: "LogReport", rows: int) -> None:

@@ -67,7 +67,7 @@ def show(*parts: str | Styled) -> None:
 
 
 def tell(*parts: str | Styled) -> None:
-    with suppress(ClosedPipeError):
+    with suppress(ClosedPipeError, OSError):  # that may be what is to be told
         flush()
     _write(sys.stderr, parts)
 

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 
 from spinrag.crawl.missions import Mission
 from spinrag.crawl.seeding import invite
-from spinrag.model.errors import UsageError
 from spinrag.model.job import Via
 from spinrag.model.options import Options
 from spinrag.model.seed import Seed
@@ -38,8 +37,6 @@ def _ascend_anew(db: Database, change: Change) -> None:
 
 def _copy_what_has_no_copy(db: Database, change: Change) -> None:
     is_changed = "archive" in change.names
-    if is_changed and not change.mission.may_copy:
-        raise UsageError("--check-only keeps no copies, so it cannot change --archive")
     if change.after.archive and change.mission.may_copy and (disown_lost(db) or is_changed):
         recrawls.copy_all(db, time.time())
 

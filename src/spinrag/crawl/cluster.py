@@ -19,10 +19,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from spinrag.crawl.crew import Crew, Size, blame, size_for
+from spinrag.crawl.crew import Crew, Size, blame, room_for_workers, size_for
 from spinrag.crawl.orders import Ending, Order
 from spinrag.model.errors import SpinragError, UsageError, cluster_extra
-from spinrag.model.options import MAX_WORKERS
 from spinrag.model.process import tune_interpreter
 from spinrag.model.text import one_line
 from spinrag.store import leases
@@ -65,11 +64,12 @@ class Actor:
 
 class Cluster:
     def __init__(self, workers: int | None) -> None:
-        processors = int(ray.cluster_resources().get("CPU", 1))
-        self._workers = workers or max(1, min(processors, MAX_WORKERS))
+        self._workers = workers
 
     def run(self, db: Database, order: Order, stop: threading.Event) -> Ending:
-        size = size_for(db, replace(order, options=replace(order.options, workers=self._workers)))
+        processors = max(1, int(ray.cluster_resources().get("CPU", 1)))
+        wanted = self._workers or min(processors, room_for_workers(db))
+        size = size_for(db, replace(order, options=replace(order.options, workers=wanted)))
         kind: Any = ray.remote(
             num_cpus=CPU_SHARE,
             scheduling_strategy="SPREAD",

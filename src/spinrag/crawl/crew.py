@@ -11,7 +11,7 @@ from typing import NamedTuple
 from spinrag.crawl.hands import Hand, InProcess, InThread
 from spinrag.crawl.orders import Ending, Order
 from spinrag.model.errors import SpinragError
-from spinrag.model.options import Options, flag
+from spinrag.model.options import MAX_WORKERS, Options, flag
 from spinrag.model.process import cores
 from spinrag.model.text import count
 from spinrag.model.verdict import State
@@ -51,6 +51,11 @@ def needs_one_worker(db: Database, options: Options) -> str | None:
     return next((name for name in _ALONE if getattr(options, name)), None)
 
 
+def room_for_workers(db: Database) -> int:
+    room = (db.spare_connections() - OWN_CONNECTIONS) / WORKER_CONNECTIONS
+    return int(max(1, min(room, MAX_WORKERS)))
+
+
 def size_for(db: Database, order: Order) -> Size:
     options = order.options
     if order.mission.is_witness:
@@ -60,12 +65,12 @@ def size_for(db: Database, order: Order) -> Size:
         log.warning(f"{flag(needs_one)} needs all hosts in one hand: this run has one worker.")
     if needs_one or (options.credentials and not options.workers):  # cookies stay with a worker
         return Size(1, 1)
-    room = (db.spare_connections() - OWN_CONNECTIONS) / WORKER_CONNECTIONS
+    room = room_for_workers(db)
     if not options.workers:
-        return Size(1, int(max(1, min(cores(), MAX_DEFAULT_WORKERS, room))))
-    if options.workers > max(1, room):
+        return Size(1, min(cores(), MAX_DEFAULT_WORKERS, room))
+    if options.workers > room:
         raise SpinragError(
-            f"the database has connections left for {count(int(max(1, room)), 'worker')}, not"
+            f"the database has connections left for {count(room, 'worker')}, not"
             f" {options.workers}: give fewer --workers, or raise its max_connections"
         )
     return Size(options.workers, options.workers)

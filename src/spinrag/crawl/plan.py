@@ -101,6 +101,8 @@ def _remember(
     changed = differences(stored, options)
     for seed in seeds:
         changed |= differences(before.get(seed.url, seed).options, seed.options)
+    if "archive" in changed and not mission.may_copy:
+        raise UsageError("--check-only keeps no copies, so it cannot change --archive")
     limits = {name: getattr(stored, name) for name in only(DECLARATIONS, Kept.UNTIL_NEW_SEEDS)}
     settings.save_options(db, options if mission.is_crawl else replace(options, **limits))
     settings.save_seeds(

@@ -95,7 +95,7 @@ WORDINGS: dict[Reason, Wording] = {
     Reason.TIMEOUT: Wording("the server did not answer in time", "a higher --timeout waits longer"),
     Reason.DISCONNECTED: Wording("the connection broke", _LATER),
     Reason.BAD_RESPONSE: Wording("the answer cannot be read"),
-    Reason.BAD_LISTING: Wording("the sitemap or feed cannot be read"),
+    Reason.BAD_LISTING: Wording("the sitemap, feed or listing cannot be read"),
     Reason.TOO_SLOW: Wording(
         "it took too long to download or to read", "a higher --timeout waits longer"
     ),

@@ -53,7 +53,7 @@ class LogReport:
     unread: int
     unread_lines: list[UnreadLine]
     trap: str
-    remarks: list[str]
+    notes: list[str]
 
 
 def check(
@@ -81,25 +81,23 @@ def check(
         tallies.add(hit, second)
     robots = [_visitor(tally) for tally in tallies.clients.values() if tally.is_robot]
     robots.sort(key=lambda r: (-r.trap_visits, -r.disallowed, -r.requests, r.name))
-    remarks = logs.remarks
+    notes = logs.notes
     if left_out:
-        remarks.append(f"left out {count(left_out, 'request')} to other hosts")
+        notes.append(f"left out {count(left_out, 'request')} to other hosts")
     elif wanted and requests and not seen:
-        remarks.append("the log names no hosts, so --host left nothing out")
+        notes.append("the log names no hosts, so --host left nothing out")
     if len(seen) > 1 and not wanted:
-        remarks.append(
+        notes.append(
             f"the log has several hosts ({one_line(', '.join(sorted(seen)), 200)}), and all were"
             " held against one robots.txt; --host picks one"
         )
     if tallies.forgotten:
-        remarks.append(
+        notes.append(
             f"too many clients to keep: {count(tallies.forgotten, 'minor robot')} had to make"
             " room, and any that came back is counted from then on"
         )
     others = requests - sum(robot.requests for robot in robots)
-    return LogReport(
-        robots, logs.lines, requests, others, logs.unread, logs.examples, trap, remarks
-    )
+    return LogReport(robots, logs.lines, requests, others, logs.unread, logs.examples, trap, notes)
 
 
 def _site(host: str) -> str:

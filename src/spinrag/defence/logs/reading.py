@@ -38,7 +38,7 @@ class Logs:
         self.lines = 0
         self.unread = 0
         self.examples: list[UnreadLine] = []
-        self.remarks: list[str] = []
+        self.notes: list[str] = []
         for name in self._names:
             if name != STANDARD_INPUT:
                 _check(Path(name))
@@ -69,7 +69,7 @@ class Logs:
                         if len(self.examples) < MAX_EXAMPLES:
                             self.examples.append(UnreadLine(label, number, one_line(line, 200)))
             except FAULTS:
-                self.remarks.append(
+                self.notes.append(
                     f"{label} is damaged after line {number:,}. What stands before was used"
                 )
         self.lines += number

@@ -25,11 +25,11 @@ class Warc(NamedTuple):
         return str(archive_of(db) / self.name) if is_here else f"{self.bucket}/{self.name}"
 
     def open(self, db: Database) -> BinaryIO:
-        if self.state == "uploaded":
-            return _bucket(self.bucket).open(self.name, self.size)
         try:
             return (archive_of(db) / self.name).open("rb")
         except FileNotFoundError:
+            if self.state == "uploaded":
+                return _bucket(self.bucket).open(self.name, self.size)
             if self.state == "open":
                 raise SpinragError(f"{self.name} has yet to reach {self.bucket}") from None
             raise SpinragError(
