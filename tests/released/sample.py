@@ -64,7 +64,7 @@ def fill(collection: spinrag.Collection) -> None:
 
 
 def library() -> Site:
-    return Site(fallback=Library(), address=ADDRESS, port=PORT - 1)
+    return Site(fallback=Library(), address="127.0.0.79", port=PORT)
 
 
 def fill_by_strategies(collection: spinrag.Collection) -> None:
@@ -77,7 +77,7 @@ def fill_by_strategies(collection: spinrag.Collection) -> None:
         log = Path(scratch, "access.log")
         log.write_text(f'::1 - - [01/Jan/2025:00:00:00 +0000] "GET / HTTP/1.1" 200 1 "{HOME}fan"')
         strategies = {"forms": True, "ascend": True, "topic": Library().text(0), "backlinks": log}
-        collection.crawl(shop.url, max_pages=15, **strategies)
+        collection.crawl(shop.url, max_pages=15, allow_network=ADDRESS, **strategies)
 
 
 FILLINGS = {"collection": fill, "strategies": fill_by_strategies}

@@ -104,7 +104,9 @@ def crawl(
                     _CHORES[chore](own, options, stop)
                 chore, until = "", time.time() + (options.max_time or math.inf)
                 order = Order(folder, options, logins, mission, until)
-                return (cluster or work_here)(own, order, stop)
+                ending = (cluster or work_here)(own, order, stop)
+                chore = "finishing the index, and weighing the links"
+                return ending
 
         ending = _supervise(task, indexer_for(folder, options, is_first), stop, report)
         if ending is Ending.FINISHED:
