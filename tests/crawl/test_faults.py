@@ -103,6 +103,7 @@ def test_the_indexer_does_not_outlive_a_killed_crawl(serve, cli, crawl, collecti
     assert len(found("silk")) == len(set(found("silk"))) == indexed > 400
 
 
+@pytest.mark.slow
 def test_a_page_that_kills_the_crawler_is_set_aside_and_the_rest_finish(
     serve, cli, crawl, collection, fate, found
 ):

@@ -106,6 +106,7 @@ CODES = "\x1b[2J\x1b]0;title\x07\x9b31m\x08\x7f"
 CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
+@pytest.mark.slow
 def test_no_command_passes_on_escape_codes(serve, cli):
     anchors = "".join(f'<a href="/{n}">go{CODES}&#27;[1m</a>' for n in ("hidden", "shut", "away"))
     headers = {"Server": CODES, "ETag": CODES}

@@ -60,6 +60,7 @@ def test_a_4xx_allows_everything_whatever_its_body_says(serve, crawl, status):
     assert site.pages == sorted(PAGES)
 
 
+@pytest.mark.slow
 def test_an_unreachable_robots_txt_allows_nothing_until_a_later_run(
     serve, crawl, fate, monkeypatch
 ):

@@ -110,6 +110,7 @@ bodies = st.lists(markup.map(str.encode) | st.binary(max_size=3), max_size=20).m
 
 @seeded
 @given(bodies, st.sampled_from(["", "utf-8", "utf-16", "shift_jis", "iso-2022-kr", "x\0"]))
+@pytest.mark.slow
 def test_any_page_gives_text_and_links_that_are_safe_to_store_and_show(body, charset):
     reading = read_html(body, charset)
     document = reading.document

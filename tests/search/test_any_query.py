@@ -54,6 +54,7 @@ def collection(corpus):
 @example("a* " * 1000, False)
 @example("x" * 79 + "*", False)
 @example("link:http://[ site:http://[ link:mailto:a site:mailto:a", False)
+@pytest.mark.slow
 def test_any_query_is_answered_with_highlights_inside_their_snippets(collection, query, public):
     found = collection.search(query, public=public, facets=True)
     assert found.total == len(found.hits)

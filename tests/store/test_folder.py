@@ -55,6 +55,7 @@ def test_a_damaged_store_is_called_damaged(collection):
         collection.status()
 
 
+@pytest.mark.slow
 def test_a_busy_collection_refuses_a_second_crawl_and_can_be_searched(
     serve, cli, crawl, collection, found
 ):

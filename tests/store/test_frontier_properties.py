@@ -1,6 +1,5 @@
 """The invariants of the frontier, on a real store, under any order of what workers do."""
 
-import time
 from collections import Counter
 from tempfile import TemporaryDirectory
 
@@ -73,7 +72,7 @@ class FrontierMachine(RuleBasedStateMachine):
         super().__init__()
         self.folder = TemporaryDirectory()
         self.db = Folder(self.folder.name, database).create()
-        self.now = time.time() + leases.LEASE_SECONDS  # no lease ends just after a server starts
+        self.now = 4e9  # whole seconds, and long after the server has started
         self.workers = [leases.enrol(self.db, self.now) for _ in range(2)]
         self.owners: dict[str, int] = {}
         self.seen: set[str] = set()
