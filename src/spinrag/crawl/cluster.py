@@ -20,7 +20,7 @@ from pathlib import Path
 from typing import Any
 
 from spinrag.crawl.crew import Crew, Size, blame, room_for_workers, size_for
-from spinrag.crawl.orders import Ending, Order
+from spinrag.crawl.orders import Ending, Order, ending_of_all
 from spinrag.model.errors import SpinragError, UsageError, cluster_extra
 from spinrag.model.process import tune_interpreter
 from spinrag.model.text import one_line
@@ -111,7 +111,7 @@ def _watch(db: Database, actors: list[Any], calls: list[Any], stop: threading.Ev
                 f"no worker has run for {START_SECONDS} s: has the cluster a node with a free"
                 " processor, from which the database can be reached? What was stored is safe"
             )
-    return max(endings, key=list(Ending).index)
+    return ending_of_all(endings)
 
 
 def _ending_of(call: Any, is_last: bool) -> list[Ending]:

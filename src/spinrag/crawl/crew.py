@@ -9,7 +9,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from spinrag.crawl.hands import Hand, InProcess, InThread
-from spinrag.crawl.orders import Ending, Order
+from spinrag.crawl.orders import Ending, Order, ending_of_all
 from spinrag.model.errors import SpinragError
 from spinrag.model.options import MAX_WORKERS, Options, flag
 from spinrag.model.process import cores
@@ -121,7 +121,7 @@ class Crew:
                     self._hire(len(self._hands))
         finally:
             self._wind_down()
-        return max(self._endings, key=list(Ending).index)
+        return ending_of_all(self._endings)
 
     def _futures(self) -> list[Future[Ending | None]]:
         return [hand.ending for hand, _ in self._hands.values()]

@@ -52,12 +52,13 @@ def forget(folder: Folder, patterns: Sequence[str], dry_run: bool) -> Forgotten:
         _choose(db, texts)
         extent = forgetting.extent(db)
         urls, copies = forgetting.urls(db, MAX_LISTED), forgetting.copies(db, MAX_LISTED)
-        archive = settings.load_options(db).archive_to or str(folder.archive)
+        options = settings.load_options(db)
+        archive = options.bucket or str(folder.archive)
         notes = list(_notes(archive, extent, copies, forgetting.redirected_to(db, MAX_LISTED)))
         if not dry_run:
             with folder.sole("index", INDEX_SECONDS):
                 forgetting.erase(db)
-            notes += _update_indexes(folder, db)
+            notes += _update_indexes(folder, db, options.index_to)
             notes += db.overwrite()
     return Forgotten(
         *(dry_run, extent.urls, extent.pages, extent.already),
@@ -121,8 +122,7 @@ def _notes(
         )
 
 
-def _update_indexes(folder: Folder, db: Database) -> Iterator[str]:
-    remote = settings.load_options(db).index_to
+def _update_indexes(folder: Folder, db: Database, remote: str | None) -> Iterator[str]:
     if folder.index.exists() or not (remote or folder.address):
         _replace_index(folder)
     if folder.address:

@@ -1,6 +1,7 @@
 """What a worker is told when it starts, and what it says when it ends."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from enum import StrEnum
 
@@ -31,3 +32,7 @@ class Ending(StrEnum):
     MAX_PAGES = "max-pages"
     MAX_TIME = "max-time"
     INTERRUPTED = "interrupted"
+
+
+def ending_of_all(endings: Iterable[Ending]) -> Ending:
+    return max(endings, key=list(Ending).index)

@@ -56,8 +56,8 @@ def check_limits(options: Options, is_remembered: bool = False) -> None:
 
 def check_outlets(db: Database, options: Options, is_spread: bool) -> None:
     """The bucket and the search server, which the collection may have remembered."""
-    if options.archive and options.archive_to:
-        Bucket(options.archive_to, retries=1).check()
+    if options.bucket:
+        Bucket(options.bucket, retries=1).check()
     elif options.archive and is_spread:
         raise UsageError("on a cluster the archive needs a place for all: --archive-to s3://BUCKET")
     if options.index_to:

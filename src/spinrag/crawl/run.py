@@ -123,7 +123,7 @@ def _close_archive(folder: Folder, db: Database, options: Options) -> None:
     cut_tails(db)  # of the workers that died
     if cdxj.extent(db).files and not leases.living(db, db.now()):  # the last to end does it
         with folder.sole("cdxj", CDXJ_SECONDS):
-            cdxj.refresh(db, settings.load_options(db).archive_to)
+            cdxj.refresh(db, options.bucket)
 
 
 def _supervise(

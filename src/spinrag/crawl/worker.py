@@ -95,8 +95,8 @@ def work(order: Order, worker: int, stop: threading.Event) -> Ending:
 
 
 def _writer(db: Database, options: Options, worker: int) -> Writer:
-    if options.archive and options.archive_to:
-        return Uploader(db, options.warc_size, worker, options.archive_to)
+    if options.bucket:
+        return Uploader(db, options.warc_size, worker, options.bucket)
     return Writer(db, options.warc_size, worker)
 
 

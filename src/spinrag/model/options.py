@@ -244,6 +244,11 @@ class Options:
         return bool(self.topic or self.like)
 
     @property
+    def bucket(self) -> str | None:
+        """Where the archive goes, if there is one and it is not to stay in the folder."""
+        return self.archive_to if self.archive else None
+
+    @property
     def page_bytes(self) -> int:
         return self.max_size or PAGE_BYTES
 
@@ -319,5 +324,5 @@ def non_defaults(options: Options) -> dict[str, Any]:
         name: getattr(options, name) for name, d in DECLARATIONS.items() if d.kept is not Kept.NEVER
     }
     chosen["index_to"] = options.index_to and without_logins(options.index_to)
-    chosen["archive_to"] = options.archive_to if options.archive else None
+    chosen["archive_to"] = options.bucket
     return {name: value for name, value in chosen.items() if value != DECLARATIONS[name].default}
