@@ -14,7 +14,7 @@ from pathlib import Path
 import bench
 from bench import offline, report, sites
 from bench.archiving import changes, race, soundness
-from bench.sites import SITES, Site
+from bench.sites import Site
 
 PARTS = ("sound", "speed", "recrawl")
 
@@ -59,8 +59,7 @@ def findings(
 
 def main() -> None:
     arguments = parse_arguments()
-    real = [] if arguments.tiny else [SITES[name] for name in SITES if name in arguments.sites]
-    sites.download(real)
+    real = sites.download_chosen(arguments)
     offline.enter()
     for part in arguments.only:
         random.seed(arguments.seed)

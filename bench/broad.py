@@ -50,9 +50,35 @@ class Web:
         self.log[asked.address].append(Served(asked.at, time.time(), is_page))
         return answer
 
+    @property
+    def seeds(self) -> list[str]:
+        return [f"http://{address}:{PORT}/" for address in self.editions]
 
-def gaps(log: Sequence[Served]) -> list[float]:
-    return [later - earlier for earlier, later in pairwise(sorted(one.asked_at for one in log))]
+    @property
+    def served(self) -> list[Served]:
+        return [one for host in self.log.values() for one in host]
+
+    @property
+    def pages(self) -> int:
+        return sum(one.is_page for one in self.served)
+
+    @property
+    def fetching_seconds(self) -> float:
+        """From the first request to the last answer."""
+        served = self.served
+        return max(one.answered_at for one in served) - min(one.asked_at for one in served)
+
+    @property
+    def gaps(self) -> list[float]:
+        """Between the starts of two requests to one host."""
+        starts = (sorted(one.asked_at for one in host) for host in self.log.values())
+        return [later - earlier for times in starts for earlier, later in pairwise(times)]
+
+
+def lift_file_limit() -> None:
+    """The server must not be the limit."""
+    _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
 
 
 def most_at_once(log: Sequence[Served]) -> int:
@@ -62,7 +88,7 @@ def most_at_once(log: Sequence[Served]) -> int:
 
 def crawl(web: Web, folder: Path, flags: Sequence[str]) -> measure.Measurement:
     seeds = folder / "seeds.txt"
-    seeds.write_text("".join(f"http://{address}:{PORT}/\n" for address in web.editions))
+    seeds.write_text("".join(f"{seed}\n" for seed in web.seeds))
     limited = ["sh", "-c", f'ulimit -n {OPEN_FILES} && exec "$@"', "sh"]
     command = [*limited, SPINRAG_PROGRAM, "crawl", "--seeds", seeds, "-C", folder / "data", *flags]
     return measure.checked("spinrag", command, folder / "output", max_seconds=MAX_CRAWL_SECONDS)
@@ -76,9 +102,7 @@ def figures(
     def verdict(is_met: bool, target: str) -> str:
         return f"{target}: {'met' if is_met else 'missed'}"
 
-    log = [one for host in web.log.values() for one in host]
-    pages = sum(one.is_page for one in log)
-    fetching = max(one.answered_at for one in log) - min(one.asked_at for one in log)
+    log, pages, fetching = web.served, web.pages, web.fetching_seconds
     yield "hosts", f"{len(web.log):,}", ""
     yield "pages", f"{pages:,}", ""
     yield "requests", f"{len(log):,}", ""
@@ -99,7 +123,7 @@ def figures(
     yield "most requests at once, in all", f"{most_at_once(log):,}", ""
     at_once = max(map(most_at_once, web.log.values()))
     yield "most at once to a host", str(at_once), verdict(at_once <= PER_HOST, f"<= {PER_HOST}")
-    between = [gap for host in web.log.values() for gap in gaps(host)]
+    between = web.gaps
     hurried = sum(gap < DELAY_SECONDS - CLOCK_SLACK_SECONDS for gap in between)
     least = f"{min(between):.3f}"
     yield "least seconds between starts", least, verdict(not hurried, f">= {DELAY_SECONDS}")
@@ -112,7 +136,7 @@ def paced_seconds(web: Web) -> float:
 
 def check_whole(web: Web, pages: int, indexed: int) -> None:
     expected = len(web.editions) * pages
-    fetched = sum(one.is_page for host in web.log.values() for one in host)
+    fetched = web.pages
     if not expected == fetched == indexed:
         raise BenchError(f"Of {expected:,} pages, {fetched:,} were sent and {indexed:,} indexed.")
 
@@ -137,8 +161,7 @@ def parse_arguments() -> argparse.Namespace:
 def main() -> None:
     arguments = parse_arguments()
     offline.enter()
-    _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
-    resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))  # The server must not be the limit.
+    lift_file_limit()
     web = Web(arguments.hosts, arguments.pages)
     responder = Responder(web.answer, arguments.latency)
     with tempfile.TemporaryDirectory(prefix="spinrag-bench-") as scratch:

@@ -2,7 +2,6 @@
 
 import argparse
 import os
-import resource
 import tempfile
 import threading
 import time
@@ -20,7 +19,7 @@ from bench import BenchError, broad, laps, offline, report, services, sites
 from bench.entrants import JOBS
 from bench.responder import Responder
 from bench.services import PostgreSQL
-from bench.sites import SITES, Site
+from bench.sites import Site
 
 WORKERS = 4
 SAMPLE_SECONDS = 0.05
@@ -86,14 +85,12 @@ def fetching_seconds(server: PostgreSQL, workers: int, arguments: argparse.Names
     responder = Responder(web.answer, arguments.latency)
     with tempfile.TemporaryDirectory(prefix="spinrag-bench-") as scratch, responder.serving():
         broad.crawl(web, Path(scratch), flags)
-    log = [one for host in web.log.values() for one in host]
-    pages = sum(one.is_page for one in log)
-    if pages != arguments.hosts * arguments.pages:
-        raise BenchError(f"{workers} workers fetched {pages:,} pages.")
-    least = min(gap for host in web.log.values() for gap in broad.gaps(host))
+    if web.pages != arguments.hosts * arguments.pages:
+        raise BenchError(f"{workers} workers fetched {web.pages:,} pages.")
+    least = min(web.gaps)
     if least < broad.DELAY_SECONDS - broad.CLOCK_SLACK_SECONDS:
         raise BenchError(f"{workers} workers left a host only {least:.3f} s.")
-    return max(one.answered_at for one in log) - min(one.asked_at for one in log)
+    return web.fetching_seconds
 
 
 def against_sqlite(server: PostgreSQL, served: Sequence[Site], rounds: int) -> Iterator[list[str]]:
@@ -153,11 +150,9 @@ def parse_arguments() -> argparse.Namespace:
 
 def main() -> None:
     arguments = parse_arguments()
-    real = [] if arguments.tiny else [SITES[name] for name in SITES if name in arguments.sites]
-    sites.download(real)
+    real = sites.download_chosen(arguments)
     offline.enter()
-    _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
-    resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))  # The server must not be the limit.
+    broad.lift_file_limit()
     with services.postgresql(*SETTINGS) as server, tempfile.TemporaryDirectory() as scratch:
         one, all = (fetching_seconds(server, workers, arguments) for workers in (1, WORKERS))
         rows = [

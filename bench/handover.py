@@ -14,7 +14,6 @@ import bench
 from bench import BenchError, broad, offline, report, services
 from bench.crawlers import SPINRAG_PROGRAM
 from bench.responder import Responder
-from bench.sites import PORT
 
 HOSTS, PAGES = 100, 1000
 MAX_SECONDS = 120
@@ -41,9 +40,8 @@ def main() -> None:
         db = stack.enter_context(psycopg.connect(server.url, autocommit=True))
 
         def start(name: str) -> subprocess.Popen[bytes]:
-            seeds = [f"http://{address}:{PORT}/" for address in web.editions]
             flags = ["--delay", "1", "--workers", "1", "--database", server.url]
-            command = [SPINRAG_PROGRAM, "crawl", *seeds, *flags, "-C", scratch / name]
+            command = [SPINRAG_PROGRAM, "crawl", *web.seeds, *flags, "-C", scratch / name]
             process = stack.enter_context(subprocess.Popen(command, stderr=subprocess.DEVNULL))
             stack.callback(process.kill)
             return process
@@ -60,7 +58,7 @@ def main() -> None:
         first.kill()
         silent = time.time() + 1  # its last requests have arrived by then
         moved = seconds_until(lambda: all(log[-1].asked_at > silent for log in web.log.values()))
-    least = min(gap for log in web.log.values() for gap in broad.gaps(log))
+    least = min(web.gaps)
     rows = [
         ["from the start of a second command until it has its share", f"{joined:.1f}", "10"],
         ["from a kill until every host is asked again", f"{moved:.1f}", "20"],

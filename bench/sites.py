@@ -94,6 +94,13 @@ def generate(folder: Path, pages: int = 50) -> Site:
     return Site("tiny", "127.0.0.1", folder, "silk")
 
 
+def download_chosen(arguments: argparse.Namespace) -> list[Site]:
+    """The real sites that the workload options name: none with --tiny."""
+    chosen = [] if arguments.tiny else [SITES[name] for name in SITES if name in arguments.sites]
+    download(chosen)
+    return chosen
+
+
 def add_workload_options(parser: argparse.ArgumentParser) -> None:
     workload = parser.add_mutually_exclusive_group()
     workload.add_argument(

@@ -19,7 +19,7 @@ from bench import crawlers, laps, nginx, offline, report, sites, tls
 from bench.entrants import FLOOR, JOBS, Entrant, Job
 from bench.laps import MAX_CRAWL_SECONDS, Lap, check_index
 from bench.measure import SHOWN_OUTPUT_CHARACTERS
-from bench.sites import SITES, Site
+from bench.sites import Site
 
 __all__ = ["MAX_CRAWL_SECONDS", "SHOWN_OUTPUT_CHARACTERS", "check_index"]  # for bench.archiving
 
@@ -205,8 +205,7 @@ def parse_arguments() -> argparse.Namespace:
 
 def main() -> None:
     arguments = parse_arguments()
-    real = [] if arguments.tiny else [SITES[name] for name in SITES if name in arguments.sites]
-    sites.download(real)
+    real = sites.download_chosen(arguments)
     offline.enter()
     with tempfile.TemporaryDirectory(prefix="spinrag-bench-") as scratch:
         served, secured = real or [sites.generate(Path(scratch, "tiny"))], None
