@@ -149,19 +149,23 @@ class Collection:
         *,
         all: bool = False,
         check_only: bool = False,
+        accept: bool = False,
         on_progress: OnProgress = None,
         **options: object,
     ) -> "Recrawled":
         """Visit again the pages that are due, or `all`. One that was interrupted goes on.
 
         `check_only` reports what it finds to `changes`, and leaves text and index as they are.
+        `accept` takes in the answers that would be held back as the signs of an accident.
         """
         from spinrag.crawl.missions import Recrawling
         from spinrag.crawl.run import crawl
         from spinrag.report.recrawl import summarise
 
+        if accept and check_only:
+            raise UsageError("--check-only changes nothing, so it does not go with --accept")
         with self._folder.open() as db:
-            mission = Recrawling(all, check_only)
+            mission = Recrawling(all, check_only, accept)
             run = crawl(self._folder, (), options, threading.Event(), on_progress, mission)
             return summarise(db, run)
 
@@ -171,7 +175,9 @@ class Collection:
         """`recrawl` again and again, until Ctrl-C. Between two, the collection is free."""
         from spinrag.crawl.watching import watch
 
-        once = partial(self.recrawl, all=all, check_only=check_only, on_progress=None, **options)
+        once = partial(
+            self.recrawl, all=all, check_only=check_only, accept=False, on_progress=None, **options
+        )
         return watch(self._folder, once, all)
 
     def changes(

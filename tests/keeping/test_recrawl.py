@@ -110,8 +110,7 @@ def test_a_notice_in_the_place_of_pages_takes_nothing_out(site, recrawl, found, 
     assert len(found("silk")) == 3
 
 
-def test_a_temporary_redirect_that_lasts_is_believed(site, recrawl, monkeypatch):
-    monkeypatch.setattr("spinrag.policy.changes.PATIENCE_SECONDS", 0)
+def test_a_temporary_redirect_that_lasts_is_believed(site, recrawl):
     site.routes["/a"] = redirect("/b")
     assert recrawl() == {}
     assert recrawl(all=False) == {site / "a": "gone"}

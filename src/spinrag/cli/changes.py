@@ -35,6 +35,8 @@ def changes(
       spinrag changes
       spinrag changes --since 7d
     """
+    from spinrag.report.changes import coverage
+
     found = spinrag.Collection(collection).changes(since, limit)
     where = collection_flag(collection)
     if json:
@@ -48,6 +50,9 @@ def changes(
     when = f"since {since}" if since else f"in the recrawl of {_local(found.recrawled_at)}"
     shown = f"; these are the newest {len(found.changes):,}" * (len(found.changes) < found.total)
     tell(f"{count(found.total, 'change') if found.total else 'No changes'} {when}{shown}.")
+    tell(f"URLs in the latest recrawl: {coverage(found)}.")
+    for site in found.held_sites:
+        tell(f"Held back: {site.message}")
     if found.check_only and found.total:
         tell(f"The latest recrawl only checked: `spinrag recrawl{where}` takes its changes in.")
 

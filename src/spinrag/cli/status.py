@@ -22,6 +22,8 @@ def status(json: JsonOption = False, collection: CollectionOption = None) -> Non
     show(Styled(now.collection, "bold"), " (a crawl is running)" if now.running else "")
     more = f" and {len(now.seeds) - 3:,} more" if len(now.seeds) > 3 else ""
     show(f"{count(now.urls, 'URL')} from {', '.join(now.seeds[:3])}{more}")
+    for site in now.held_sites:
+        show("\n", Styled("Held back: ", "bold"), site.message)
     rows: list[tuple[int, str, str, str]] = []
     for state, total in now.states.items():
         groups = [group for group in now.reasons if group.state == state]

@@ -5,12 +5,13 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from spinrag.crawl.missions import Mission
+from spinrag.crawl.rejudge import demand_refilter
 from spinrag.crawl.seeding import invite
 from spinrag.model.job import Via
 from spinrag.model.options import Options
 from spinrag.model.seed import Seed
 from spinrag.model.verdict import LIFTED_BY, Reason
-from spinrag.store import ascents, recrawls, scripts, second_chances
+from spinrag.store import ascents, hearsay, recrawls, scripts, second_chances
 from spinrag.store.archive.repair import disown_lost
 from spinrag.store.database import Database
 
@@ -55,7 +56,14 @@ def _run_scripts(db: Database, change: Change) -> None:
     scripts.reopen(db, change.before, change.after)
 
 
+def _refilter_stored_pages(db: Database, change: Change) -> None:
+    if change.names & {"scope", "include", "exclude", "max_depth", "ascend"}:
+        demand_refilter(db)
+
+
 def _read_robots_tags_anew(db: Database, change: Change) -> None:
+    if change.names & {"robot_name", "ignore_robots"}:
+        hearsay.under_new_terms(db)
     if "robot_name" in change.names:
         second_chances.reread_referrers(db, Reason.NOFOLLOW)
 
@@ -67,6 +75,7 @@ AMENDMENTS: Sequence[Callable[[Database, Change], None]] = (
     _lift_refusals,
     _look_for_forms,
     _run_scripts,
+    _refilter_stored_pages,
     _read_robots_tags_anew,
 )
 """They run in the transaction that stores the new options, so none is missed after a kill."""

@@ -169,7 +169,13 @@ class Discovery:
         self.frontier.sight(Sighting(*way, trail, barren, priority, again, memo=memo))
 
     def seed_moved(self, job: Job, target: str, address: str) -> None:
-        """A seed's own redirect adds to its scope, unless it leads to a login."""
+        """A seed's own redirect adds to its scope, unless it leads to a login.
+
+        A recrawl first looks at the rest of the site, which may all lead to a parking page. If
+        the move is real, it makes a second attempt at the seed.
+        """
+        if job.is_recrawled and job.last and job.last.has_text and not job.attempts:
+            return
         if scheme_of(target) in WEB_SCHEMES and (
             looks_like_login(job.url) or not looks_like_login(target)
         ):

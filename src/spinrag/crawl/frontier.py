@@ -155,6 +155,9 @@ class Frontier:
     def save_copy(self, exchange: Exchange) -> None:
         self._batch.add_exchange(exchange)
 
+    def save_entries(self, sitemap: Job, urls: Sequence[str]) -> None:
+        self._batch.entries[sitemap.id] = "\n".join(urls).encode()
+
     def date(self, url: str, modified: float) -> None:
         self._batch.dates[url] = modified
 

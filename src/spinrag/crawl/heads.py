@@ -8,11 +8,13 @@ from spinrag.model.text import one_line
 from spinrag.model.url import MAX_URL_CHARACTERS, Base
 from spinrag.model.verdict import Reason
 from spinrag.model.visit import Visit
+from spinrag.policy.directives import may_restrict
 from spinrag.policy.walls import CHALLENGE
 
 
 def visit_of(response: Response, at: float) -> Visit:
     headers = response.headers
+    robots_header = one_line(", ".join(headers.all("x-robots-tag")))
     return Visit(
         at=at,
         status=response.status,
@@ -20,6 +22,7 @@ def visit_of(response: Response, at: float) -> Visit:
         size=response.size,
         etag=headers.get("etag")[:500],
         last_modified=headers.get("last-modified")[:100],
+        robots_header=robots_header if robots_header and may_restrict(robots_header) else "",
     )
 
 

@@ -173,6 +173,8 @@ class HostCrawler:
         outcome = self._shop.pursuit.after(outcome)
         if is_credentialed and outcome.visit:
             outcome = replace(outcome, visit=replace(outcome.visit, credentialed=True))
-        if wall := self._walls.hear(job.url, outcome.verdict):
+        if wall := self._walls.hear(
+            job.url, outcome.verdict, bool(job.last and job.last.has_failed)
+        ):
             self._host.park(wall.reason, wall.detail)
         return self._copies.attached(outcome, result)

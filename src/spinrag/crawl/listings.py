@@ -25,7 +25,9 @@ async def read_listing(
     via, reason = (Via.FEED, Reason.FEED) if is_feed else (Via.SITEMAP, Reason.SITEMAP)
     listing, entries, trail = Listing(body, job.url), 0, (*job.trail, job.url)
     barren, is_fruitful = max(0, len(trail) - TRUSTED_NESTING), False
+    urls: list[str] = []
     for entries, entry in enumerate(listing, start=1):
+        urls.append(entry.url)
         if is_feed and job.kind is Kind.PAGE:  # as links, since many feeds list the same pages
             is_fruitful = is_fruitful or discovery.is_new(entry.url)
             discovery.offer_links(job, [Link(entry.url, via)], job.barren)
@@ -40,6 +42,8 @@ async def read_listing(
         if entries % ENTRIES_AT_A_TIME == 0:
             await asyncio.sleep(0)
             await frontier.room()
+    if urls or not listing.problem:
+        frontier.save_entries(job, urls)
     return _verdict(job, listing, entries, reason), is_fruitful
 
 

@@ -5,6 +5,7 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from spinrag.crawl.review import Review
 from spinrag.model.options import Options
 from spinrag.model.response import Failure, Response
 from spinrag.model.seed import Seed
@@ -35,6 +36,10 @@ class Mission:
     def witness(self, outcome: Outcome, result: Response | Failure) -> None:
         """Is shown every answer, on the worker's thread, with what the store does not keep."""
 
+    def review(self, db: Database) -> Review:
+        """Return what judges the answers of the run, whenever its workers have ended."""
+        return Review(db)
+
     def finish(self, db: Database) -> None:
         """When nothing is left in the queue."""
 
@@ -55,6 +60,7 @@ class Indexing(Mission):
 class Recrawling(Mission):
     everything: bool
     check_only: bool
+    accepts_all: bool = False
     is_crawl = False
 
     @property
@@ -63,9 +69,12 @@ class Recrawling(Mission):
 
     def begin(self, db: Database, seeds: Sequence[Seed], options: Options) -> None:
         now = time.time()
-        second_chances.put_off(db)
         recrawls.begin(db, self.check_only, now)
+        second_chances.put_off(db)
         recrawls.pick(db, options.interval, self.everything, now)
+
+    def review(self, db: Database) -> Review:
+        return Review(db, accepts_all=self.accepts_all, is_thorough=self.everything)
 
     def finish(self, db: Database) -> None:
         with db.transaction():

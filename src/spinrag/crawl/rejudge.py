@@ -1,23 +1,59 @@
-"""Judging stored refusals again, after options have changed or a scope has grown."""
+"""Applying the options to what is stored, after they have changed or a scope has grown."""
 
 from dataclasses import replace
 
 from spinrag.model.verdict import Reason, State
 from spinrag.policy.admission import Admission
-from spinrag.store import second_chances, settings
+from spinrag.store import hiding, second_chances, settings
 from spinrag.store.database import Database
 
-_NOT_OURS = (Reason.LINKS_ONLY, Reason.CHECKED, Reason.IMPORTED, Reason.SORT_LINK, Reason.OFF_TOPIC)
+_NOT_OURS = (
+    Reason.LINKS_ONLY,
+    Reason.CHECKED,
+    Reason.IMPORTED,
+    Reason.SORT_LINK,
+    Reason.OFF_TOPIC,
+    Reason.UNLINKED,
+)
 """These wait for another command, or for a better link."""
+_OUT_OF_REACH = (Reason.SCOPE, Reason.EXCLUDED, Reason.NOT_INCLUDED, Reason.DEPTH)
+_MUST_REFILTER = "must_refilter"
+
+
+def demand_refilter(db: Database) -> None:
+    """Have the next `rejudge` look at the pages that were fetched too, also after a kill."""
+    settings.remember(db, _MUST_REFILTER, True)
 
 
 def rejudge(db: Database) -> bool:
-    """Bring the refusals in line with the seeds. False if they already were."""
-    version = settings.seeds_version(db)
-    if settings.recall(db, "judged_version") == version:
+    """Bring the stored verdicts in line with the seeds. Return False if they already were."""
+    version, must_refilter = settings.seeds_version(db), settings.recall(db, _MUST_REFILTER)
+    if settings.recall(db, "judged_version") == version and not must_refilter:
         return False
     options = settings.load_options(db)
-    admission, is_survey = Admission(settings.load_seeds(db), options.archive), options.survey
+    admission = Admission(settings.load_seeds(db), options.archive)
+    if must_refilter:
+        _hide_what_is_out_of_reach(db, admission)
+    _judge_refusals(db, admission, options.survey)
+    with db.transaction():
+        hiding.restore(db)
+        settings.remember(db, "judged_version", version)
+        settings.remember(db, _MUST_REFILTER, False)
+    return True
+
+
+def _hide_what_is_out_of_reach(db: Database, admission: Admission) -> None:
+    for jobs in hiding.visited(db):
+        verdicts = (
+            (job.id, admission.judge(job.url, job.kind, job.via, job.depth, job.seed)[0])
+            for job in jobs
+        )
+        refused = [(id, verdict) for id, verdict in verdicts if verdict.reason in _OUT_OF_REACH]
+        with db.transaction():
+            hiding.hide(db, refused)
+
+
+def _judge_refusals(db: Database, admission: Admission, is_survey: bool) -> None:
     for refusals in second_chances.refusals(db):
         rulings, listed = [], []
         for job, before, has_name in refusals:
@@ -40,5 +76,3 @@ def rejudge(db: Database) -> bool:
         with db.transaction():
             second_chances.overrule(db, rulings)
             second_chances.relist(db, listed)
-    settings.remember(db, "judged_version", version)
-    return True

@@ -32,6 +32,7 @@ from spinrag.store.folder import Folder
 log = logging.getLogger("spinrag")
 
 CDXJ_SECONDS = 3600  # two commands may share a folder, and end together
+MAX_ROUNDS = 20  # of asking for more answers; a recrawl of a site that has moved takes five
 PROGRESS_SHARE = 0.02  # of a core, at most: counting takes longer with every host
 
 Workforce = Callable[[Database, Order, threading.Event], Ending]
@@ -104,7 +105,7 @@ def crawl(
                     _CHORES[chore](own, options, stop)
                 chore, until = "", time.time() + (options.max_time or math.inf)
                 order = Order(folder, options, logins, mission, until)
-                ending = (cluster or work_here)(own, order, stop)
+                ending = _work_and_review(own, order, stop, cluster or work_here)
                 chore = "finishing the index, and weighing the links"
                 return ending
 
@@ -113,6 +114,19 @@ def crawl(
             persistently(lambda: mission.finish(db))
         _close_archive(folder, db, options)
         return Run(ending, workers.pages(db), time.monotonic() - started, named, options)
+
+
+def _work_and_review(
+    db: Database, order: Order, stop: threading.Event, workforce: Workforce
+) -> Ending:
+    """Empty the queue and judge the answers, for as long as that judgement needs more of them."""
+    review = order.mission.review(db)
+    for _ in range(MAX_ROUNDS):
+        ending = workforce(db, order, stop)
+        if ending is not Ending.FINISHED or not persistently(review.ask_more):
+            break
+    persistently(review.conclude)
+    return ending
 
 
 def _nothing_to_resume(folder: Folder) -> UsageError:

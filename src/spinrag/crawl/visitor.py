@@ -109,9 +109,10 @@ class Visitor:
             return after_failure(job, result, Visit(time.time()))
         visit = visit_of(result, time.time())
         if result.status == 304 and _is_conditional(self.request_for(job)):
-            noindex = self._copies.directives(job, result, (), visit.at).noindex
-            barred = Verdict(State.FETCHED, Reason.NOINDEX, one_line(noindex))
-            return Outcome(job, barred if noindex else NOT_MODIFIED, visit)
+            directives = self._copies.directives(job, result, (), visit.at)
+            barred = Verdict(State.FETCHED, Reason.NOINDEX, one_line(directives.noindex))
+            visit = replace(visit, snippet_limit=directives.snippet_limit)
+            return Outcome(job, barred if directives.noindex else NOT_MODIFIED, visit)
         if is_challenge(result):
             return _challenged(job, visit)
         if result.is_full_house:  # the host rests, and gives up in the end
@@ -221,6 +222,8 @@ class Visitor:
             content=content,
             snippet_limit=directives.snippet_limit,
             noarchive=bool(directives.noarchive),
+            expires=directives.expires,
+            unindexed=document if job.is_recrawled and not content else None,
         )
         return Outcome(job, verdict, visit, seen=seen)
 

@@ -78,6 +78,8 @@ class Answer(NamedTuple):
     """Both are empty unless what they stand for is stored."""
     lacks_copy: bool
     has_text: bool
+    has_failed: bool
+    """Whether it gave no page the last time that it was asked."""
 
 
 @record

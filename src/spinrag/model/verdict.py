@@ -44,6 +44,7 @@ class Reason(StrEnum):
     SORT_LINK = "sort-link"
     OFF_TOPIC = "off-topic"
     FORGOTTEN = "forgotten"
+    UNLINKED = "unlinked"
     # Read.
     NOINDEX = "noindex"
     LINKS_ONLY = "links-only"

@@ -42,6 +42,12 @@ class Visit:
     """Whether an earlier copy still holds."""
     noarchive: bool = False
     """Whether the page forbids copies."""
+    robots_header: str = ""
+    """Its X-Robots-Tag, if that restricts any robot."""
+    expires: float | None = None
+    """When the page asks to leave search."""
+    unindexed: Document | None = None
+    """What a page says that has no `content`. A recrawl compares it, and nothing stores it."""
 
 
 @record

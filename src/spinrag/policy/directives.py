@@ -12,6 +12,11 @@ from spinrag.model.job import Via
 _WITH_VALUE = ("max-snippet", "max-image-preview", "max-video-preview", "unavailable_after")
 _SCOPED = re.compile(r"\s*([a-z][\w-]*)\s*:(.*)", re.DOTALL)
 _VALUED = re.compile(r"(max-[a-z-]+)\s*:\s*(\S+)")
+_SNIPPET_LIMIT = re.compile(r"nosnippet|max-snippet\s*:\s*\d+", re.IGNORECASE)
+_RESTRICTION = re.compile(
+    r"\bno(?:ne|index|follow|snippet|archive|cache)\b|max-snippet\s*:\s*\d|unavailable_after",
+    re.IGNORECASE,
+)
 _UNAVAILABLE = re.compile(r"unavailable_after\s*:\s*((?:[a-z]+,)?[^,]+)")
 
 
@@ -22,6 +27,8 @@ class Directives:
     nofollow: str = ""
     snippet_limit: int | None = None
     noarchive: str = ""
+    expires: float | None = None
+    """The time of its `unavailable_after`."""
 
     def applied_to(self, links: tuple[Link, ...]) -> tuple[Link, ...]:
         if not self.nofollow:
@@ -49,9 +56,12 @@ def directives_for(
 
     noindex = nofollow = noarchive = ""
     limits: list[int] = []
+    expiries: list[float] = []
     for evidence, text in sources:
         words = set(re.split(r"[\s,;]+", _VALUED.sub(" ", text)))
-        if words & {"noindex", "none"} or _has_expired(text, now):
+        if (expiry := _expiry(text)) is not None:
+            expiries.append(expiry)
+        if words & {"noindex", "none"} or (expiry is not None and expiry < now):
             noindex = noindex or evidence
         if words & {"nofollow", "none"}:
             nofollow = nofollow or evidence
@@ -60,7 +70,17 @@ def directives_for(
         if "nosnippet" in words:
             limits.append(0)
         limits += [int(n) for n in re.findall(r"max-snippet\s*:\s*(\d{1,9})", text)]
-    return Directives(noindex, nofollow, min(limits, default=None), noarchive)
+    limit, expires = min(limits, default=None), min(expiries, default=None)
+    return Directives(noindex, nofollow, limit, noarchive, expires)
+
+
+def may_restrict(text: str) -> bool:
+    """Return whether the text of tags or headers holds a directive for any robot."""
+    return _RESTRICTION.search(text) is not None
+
+
+def only_limits_snippets(header: str) -> bool:
+    return _SNIPPET_LIMIT.fullmatch(header) is not None
 
 
 def _meant_for(name: str, header: str) -> Iterator[str]:
@@ -73,8 +93,6 @@ def _meant_for(name: str, header: str) -> Iterator[str]:
             yield part
 
 
-def _has_expired(text: str, now: float) -> bool:
-    if not (match := _UNAVAILABLE.search(text)):
-        return False
-    expiry = time_of(match[1].upper())
-    return expiry is not None and expiry < now
+def _expiry(text: str) -> float | None:
+    match = _UNAVAILABLE.search(text)
+    return time_of(match[1].upper()) if match else None

@@ -81,11 +81,17 @@ class Walls:
     def around(self, url: str) -> Verdict | None:
         return next((v for folder, v in self._closed.items() if url.startswith(folder)), None)
 
-    def hear(self, url: str, verdict: Verdict) -> Verdict | None:
-        """Note the fate of a page. Gives the reason to pause the whole host, once there is one."""
+    def hear(self, url: str, verdict: Verdict, has_failed_before: bool = False) -> Verdict | None:
+        """Note the fate of a page. Gives the reason to pause the whole host, once there is one.
+
+        Some hosts answer 403 for every missing file. So while other pages are served, a URL that
+        has failed before is no sign of a wall.
+        """
         if verdict.state in (State.INDEXED, State.FETCHED) or verdict.reason is Reason.LINKS_ONLY:
             self._refused, self._front = [], self._front or url
         if verdict.reason not in (Reason.BLOCKED, Reason.LOGIN) or self.around(url):
+            return None
+        if has_failed_before and self._front:
             return None
         if verdict.reason is Reason.BLOCKED and not is_web(url):
             return None  # the permissions of a file are about that file

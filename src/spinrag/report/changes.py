@@ -1,19 +1,24 @@
 """The pages that recrawls found added, changed or gone."""
 
+import re
 import time
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, tzinfo
 
 from spinrag.model import values
+from spinrag.model.change import FindingStatus
 from spinrag.model.dates import iso
 from spinrag.model.errors import UsageError
 from spinrag.model.text import one_line
 from spinrag.report.diff import diff
+from spinrag.report.held import HeldSite, held_sites
 from spinrag.store import catalog, findings, recrawls
 from spinrag.store.database import Database
 
 MAX_COUNT = 2**62  # SQLite's integers end soon after
+
+_UTC = re.compile(r"(?<=:\d\d)\s*(?:UTC|GMT)$")
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,6 +42,15 @@ class Changes:
     recrawled_at: str | None
     """When the latest recrawl began, if there was one."""
     check_only: bool
+    checked: int = 0
+    """This and the rest count the URLs of the latest recrawl. These gave an answer."""
+    not_due: int = 0
+    unanswered: int = 0
+    held: int = 0
+    """Pages that stay as they were stored, as their new answer may be an accident."""
+    noise: int = 0
+    """Pages whose new text is stored and not reported, as it differs only in noise."""
+    held_sites: tuple[HeldSite, ...] = ()
 
 
 def changes(
@@ -45,18 +59,34 @@ def changes(
     limit: int | None,
     offset: int = 0,
 ) -> Changes:
-    start = 0 if since is None else _time_of(since)
+    start = 0 if since is None else time_of_since(since)
     with db.snapshot():
         if not (latest := recrawls.latest(db)):
             return Changes((), 0, None, False)
-        choice = findings.Choice(latest.id if since is None else 0, latest.id, start)
+        choice = findings.Choice(latest.id if since is None else None, start)
         found = findings.newest(db, choice, limit and min(limit, MAX_COUNT), min(offset, MAX_COUNT))
         return Changes(
             tuple(_change(db, finding) for finding in found),
             findings.count(db, choice),
             iso(latest.started),
             bool(latest.check_only),
+            checked=latest.checked,
+            not_due=latest.not_due,
+            unanswered=latest.unanswered,
+            held=latest.held,
+            noise=findings.counts(db, latest.id).get(FindingStatus.NOISE, 0),
+            held_sites=held_sites(db),
         )
+
+
+def coverage(found: Changes) -> str:
+    """Say how many URLs the latest recrawl has seen, and how many it has not."""
+    return (
+        f"{found.checked:,} checked, {found.not_due:,} not due,"
+        f" {found.unanswered:,} unanswered, {found.held:,} held back"
+        + f", {found.noise:,} with only noise"
+        * bool(found.noise)
+    )
 
 
 def _change(db: Database, finding: findings.Finding) -> Change:
@@ -64,18 +94,19 @@ def _change(db: Database, finding: findings.Finding) -> Change:
     title = (page.title if (page := new or old) else "") or finding.name or ""
     return Change(
         *(finding.id, finding.url, finding.kind, one_line(title), iso(finding.at)),
-        *(one_line(finding.detail.removesuffix(": ")), diff(old, new)),
+        *(one_line(finding.detail.removesuffix(": ")), diff(old, new, finding.link_diff)),
     )
 
 
-def _time_of(since: str | datetime) -> float:
-    """A time without a zone is local, as it is to Python."""
+def time_of_since(since: str | datetime, zone: tzinfo | None = None) -> float:
+    """Return the time that `since` names. One without a zone is in `zone`, or else is local."""
     with suppress(ValueError, OverflowError, OSError):
         if isinstance(since, datetime):
             return since.timestamp()
         text = str(since).strip().upper()
         with suppress(ValueError):
-            return datetime.fromisoformat(text).timestamp()
+            moment = datetime.fromisoformat(_UTC.sub("Z", text))
+            return moment.replace(tzinfo=moment.tzinfo or zone).timestamp()
         ago = text.removesuffix("AGO").strip()
         if ago == "0" or ago[-1:].isalpha():  # a bare number could as well be a year
             return time.time() - values.seconds(ago)

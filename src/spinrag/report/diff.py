@@ -2,12 +2,12 @@
 
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
-from itertools import accumulate, groupby
+from itertools import accumulate, chain, groupby
 from typing import NamedTuple
 
+from spinrag.model.alignment import changed_words, edits
 from spinrag.model.document import Document
 from spinrag.model.text import one_line, printable
-from spinrag.report.alignment import changed_words, edits
 
 MAX_CHARACTERS = 8_000
 MAX_BLOCK_LINES = 20  # in a row, so that there is room left for what came in their place
@@ -30,10 +30,14 @@ class _Version(NamedTuple):
     offsets: list[int]
 
 
-def diff(old: Document | None, new: Document | None) -> str:
-    """Without an old or a new version, it shows how the other begins."""
+def diff(old: Document | None, new: Document | None, link_diff: str = "") -> str:
+    """Without an old or a new version, it shows how the other begins.
+
+    `link_diff` holds the lines for the links and images that changed.
+    """
     lines, size = [], 0
-    for line in _lines(old, new):
+    links = ["@@ (links and images) @@", *link_diff.split("\n")] if link_diff else []
+    for line in chain(_lines(old, new), links):
         if (size := size + len(line) + 1) > MAX_CHARACTERS:
             lines.append(f"{CUT} and more")
             break

@@ -48,6 +48,9 @@ WORDINGS: dict[Reason, Wording] = {
     Reason.PROXY: Wording("the proxy does not work", "check --proxy and the proxy variables"),
     Reason.NOINDEX: Wording("the page asks not to be indexed", _OWN_SITE),
     Reason.FORGOTTEN: Wording("`spinrag forget` removed it", "name it as a seed to fetch it again"),
+    Reason.UNLINKED: Wording(
+        "no link or sitemap leads to it any more", "link to it, or name it as a seed"
+    ),
     Reason.LINKS_ONLY: Wording("--links-only leaves it unread", "`spinrag index` reads it"),
     Reason.COPIED: Wording("it is in the archive, and has no text to search"),
     Reason.NOARCHIVE: Wording("it asks not to be copied", _OWN_SITE),

@@ -4,11 +4,12 @@ import json
 from dataclasses import dataclass
 
 from spinrag.crawl.run import Run
-from spinrag.model.change import Change
+from spinrag.model.change import Change, FindingStatus
 from spinrag.model.text import count
 from spinrag.model.verdict import Reason
+from spinrag.report.held import HeldSite, held_sites
 from spinrag.report.reasons import WORDINGS, sentence
-from spinrag.store import catalog, recrawls
+from spinrag.store import catalog, findings, recrawls
 from spinrag.store.database import Database
 
 LISTED = 5
@@ -26,34 +27,63 @@ class Recrawled:
     changed: int
     gone: int
     unanswered: int
-    """URLs that gave no telling answer. They stay as they were, and are due again."""
+    """URLs that gave a server error or no answer. They stay as they were, and are due again."""
     seconds: float
     notes: tuple[str, ...]
-
-
-def _told(url: str, reason: str, detail: str) -> str:
-    meaning, remedy = WORDINGS[Reason(reason)]
-    remedy = remedy if remedy.startswith(("--", "give")) else ""  # the rest speak of `crawl`
-    return f"No answer for {url}: {sentence(meaning, detail, remedy) if meaning else detail}"
+    not_due: int
+    held: int
+    """Pages that stay as they were stored, as their new answer may be an accident."""
+    noise: int
+    """Pages whose new text is stored and not reported, as it differs only in noise."""
+    held_sites: tuple[HeldSite, ...]
 
 
 def summarise(db: Database, run: Run) -> Recrawled:
     recrawl = recrawls.latest(db)
     assert recrawl is not None
-    found = recrawls.found(db, recrawl.id)
-    notes = [_told(*json.loads(recrawl.trouble))] if recrawl.trouble else []
+    found, held = findings.counts(db, recrawl.id), held_sites(db)
+    noise = found.get(FindingStatus.NOISE, 0)
+    notes = [f"Held back: {site.message}" for site in held[:LISTED]]
+    notes += [_told(*json.loads(recrawl.trouble))] if recrawl.trouble else []
     for host, verdict in list(catalog.parked_hosts(db).items())[:LISTED]:
         notes.append(f"{host} is parked for a later run: {verdict.detail}")
     if recrawl.unanswered:
         notes.append(
             f"Left as they were, until the next recrawl: {count(recrawl.unanswered, 'URL')}"
         )
+    if recrawl.held and not held:
+        notes.append(
+            f"Held back until the next recrawl gets the same answer: {count(recrawl.held, 'page')}."
+            " A refusal, a notice or a temporary redirect may pass"
+        )
+    if forbidden := findings.count_forbidden(db, recrawl.id):
+        notes.append(
+            f"robots.txt now forbids {count(forbidden, 'page')}."
+            " The first recrawl after it allows them brings them back"
+        )
+    if noise:
+        notes.append(
+            f"Not reported: {count(noise, 'page')} with only noise, such as a clock or an edit"
+            " that most pages of the site share"
+        )
     return Recrawled(
-        run.ending.value,
-        bool(recrawl.check_only),
-        recrawl.checked,
-        *(found.get(Change.ADDED, 0), found.get(Change.CHANGED, 0), found.get(Change.GONE, 0)),
-        recrawl.unanswered,
-        round(run.seconds, 3),
-        tuple(notes),
+        ending=run.ending.value,
+        check_only=bool(recrawl.check_only),
+        checked=recrawl.checked,
+        added=found.get(Change.ADDED, 0),
+        changed=found.get(Change.CHANGED, 0),
+        gone=found.get(Change.GONE, 0),
+        unanswered=recrawl.unanswered,
+        seconds=round(run.seconds, 3),
+        notes=tuple(notes),
+        not_due=recrawl.not_due,
+        held=recrawl.held,
+        noise=noise,
+        held_sites=held,
     )
+
+
+def _told(url: str, reason: str, detail: str) -> str:
+    meaning, remedy = WORDINGS[Reason(reason)]
+    remedy = remedy if remedy.startswith(("--", "give")) else ""  # the rest speak of `crawl`
+    return f"No answer for {url}: {sentence(meaning, detail, remedy) if meaning else detail}"

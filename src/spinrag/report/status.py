@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 from spinrag.model.verdict import Reason, State
 from spinrag.report.forms import FormReport, forms
+from spinrag.report.held import HeldSite, held_sites
 from spinrag.report.progress import Fetch, Moment, latest_fetches, timeline
 from spinrag.report.reasons import WORDINGS, how_to_lift
 from spinrag.store import catalog, settings
@@ -72,6 +73,7 @@ class Status:
     latest: tuple[Fetch, ...]
     """The last first."""
     latest_errors: tuple[Fetch, ...]
+    held_sites: tuple[HeldSite, ...]
 
 
 def status(folder: Folder, db: Database) -> Status:
@@ -108,6 +110,7 @@ def status(folder: Folder, db: Database) -> Status:
         timeline=timeline(db),
         latest=latest_fetches(db, LISTED_FETCHES),
         latest_errors=latest_fetches(db, LISTED_FETCHES if states["failed"] else 0, State.FAILED),
+        held_sites=held_sites(db),
     )
 
 

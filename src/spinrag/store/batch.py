@@ -3,6 +3,7 @@
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple, Self
 
 from spinrag.model.exchange import Exchange
 from spinrag.model.host import HostState, RobotsFile
@@ -20,10 +21,41 @@ from spinrag.store.servers import Contacts
 NOT_CANONICAL_RANK = 1_000_000  # behind a canonical URL of any length
 
 
+class UrlUpdate(NamedTuple):
+    """What an outcome makes of its row in `urls`."""
+
+    id: int
+    kind: str
+    state: str
+    reason: str
+    detail: str
+    content: bytes | None = None
+    rank: int | None = None
+    relevance: float | None = None
+    due: float | None = None
+    attempts: int = 0
+
+    @classmethod
+    def of(cls, outcome: Outcome) -> Self:
+        job, verdict, visit = outcome.job, outcome.verdict, outcome.visit
+        return cls(
+            job.id,
+            job.kind.value,
+            verdict.state.value,
+            verdict.reason.value,
+            verdict.detail,
+            visit.content.digest if visit and visit.content else None,
+            _rank(job.url, visit),
+            outcome.relevance,
+            outcome.due,
+            outcome.attempts,
+        )
+
+
 @dataclass(slots=True)
 class Batch:
     job_ids: set[int] = field(default_factory=set)
-    outcomes: list[Row] = field(default_factory=list)
+    outcomes: list[UrlUpdate] = field(default_factory=list)
     visits: list[Row] = field(default_factory=list)
     contents: dict[bytes, Content] = field(default_factory=dict)
     sightings: list[Sighting] = field(default_factory=list)
@@ -35,6 +67,8 @@ class Batch:
     exchanges: list[Exchange] = field(default_factory=list)
     dates: dict[str, float] = field(default_factory=dict)
     """When URLs changed, as sitemaps and feeds have it."""
+    entries: dict[int, bytes] = field(default_factory=dict)
+    """By the id of a sitemap or a feed, the URLs that it lists."""
     revisits: list[Outcome] = field(default_factory=list)
     relisted: dict[int, Sequence[Listed]] = field(default_factory=dict)
     """These two are of a recrawl, and have yet to be held against what is stored."""
@@ -60,19 +94,15 @@ class Batch:
 
     def take_in(self, outcome: Outcome) -> None:
         """Let `outcome` replace what is stored."""
-        job, verdict, visit = outcome.job, outcome.verdict, outcome.visit
-        digest = visit.content.digest if visit and visit.content else None
-        self.outcomes.append(
-            (
-                *(job.id, job.kind.value, verdict.state.value, verdict.reason.value),
-                *(verdict.detail, outcome.due, outcome.attempts, digest, _rank(job.url, visit)),
-                outcome.relevance,
-            )
-        )
-        if visit:
-            self.add_visit(job, visit)
-            if job.kind is Kind.PAGE and 200 <= (visit.status or 0) < 300:
-                self.contacts.add_page(job.id, job.url)
+        self.outcomes.append(UrlUpdate.of(outcome))
+        if outcome.visit:
+            self.add_answer(outcome.job, outcome.visit)
+
+    def add_answer(self, job: Job, visit: Visit) -> None:
+        """Add a visit that counts for the census."""
+        self.add_visit(job, visit)
+        if job.kind is Kind.PAGE and 200 <= (visit.status or 0) < 300:
+            self.contacts.add_page(job.id, job.url)
 
     def add_visit(self, job: Job, visit: Visit) -> None:
         content, exchange = visit.content, visit.exchange
@@ -81,6 +111,7 @@ class Batch:
                 *(job.id, visit.at, visit.status, visit.content_type, visit.size, visit.etag),
                 *(visit.last_modified, visit.snippet_limit, visit.credentialed),
                 *(bool(exchange or visit.was_archived), visit.noarchive),
+                *(visit.robots_header, visit.expires),
                 *(content and content.digest, link_lines(visit.links)),
             )
         )
@@ -165,11 +196,17 @@ def write(db: Database, batch: Batch, states: Sequence[HostState]) -> list[Robot
     links = pack_all([visit[-1] for visit in batch.visits])
     db.with_values(
         """INSERT INTO visits (url, at, status, content_type, size, etag, last_modified,
-                               snippet_limit, credentialed, archived, noarchive, content, links)
+                               snippet_limit, credentialed, archived, noarchive, robots_header,
+                               expires, content, links)
            {values}""",
         [(*visit[:-1], packed) for visit, packed in zip(batch.visits, links, strict=True)],
     )
-    _write_outcomes(db, batch)
+    update_urls(db, batch.outcomes)
+    db.with_values(
+        """INSERT INTO sitemap_entries (url, entries) {values}
+           ON CONFLICT (url) DO UPDATE SET entries = excluded.entries""",
+        list(zip(batch.entries, pack_all(list(batch.entries.values())), strict=True)),
+    )
     queue.add(db, batch.sightings)
     items.write(db, batch.items)
     batch.hosts |= ranking.offer(db, batch.ratings)
@@ -179,18 +216,19 @@ def write(db: Database, batch: Batch, states: Sequence[HostState]) -> list[Robot
     return [file for file in batch.robots if _write_robots(db, file)]
 
 
-def _write_outcomes(db: Database, batch: Batch) -> None:
+def update_urls(db: Database, updates: Sequence[UrlUpdate]) -> None:
+    """Give URLs their new verdicts, each with its latest visit."""
     stored: dict[int, bytes] = dict(
         db.with_values(
             "SELECT id, content FROM urls WHERE id IN ({values}) AND content IS NOT NULL",
-            [row[:1] for row in batch.outcomes],
+            [(update.id,) for update in updates],
         )
     )
     # A fault that may pass, such as an outage or a login page, never replaces stored text.
     kept = {
-        id: (id, due, attempts)
-        for id, _, _, _, _, due, attempts, *_ in batch.outcomes
-        if id in stored and due is not None
+        update.id: (update.id, update.due, update.attempts)
+        for update in updates
+        if update.id in stored and update.due is not None
     }
     db.with_values(
         """WITH kept (id, due, attempts) AS ({values})
@@ -198,8 +236,9 @@ def _write_outcomes(db: Database, batch: Batch) -> None:
            FROM kept WHERE urls.id = kept.id""",
         list(kept.values()),
     )
+    replacing = [update for update in updates if update.id not in kept]
     db.with_values(
-        """WITH outcome (id, kind, state, reason, detail, due, attempts, content, rank, relevance)
+        """WITH outcome (id, kind, state, reason, detail, content, rank, relevance, due, attempts)
              AS ({values})
            UPDATE urls
            SET (kind, state, reason, detail, due, attempts, content, rank) =
@@ -207,11 +246,14 @@ def _write_outcomes(db: Database, batch: Batch) -> None:
                 outcome.attempts, outcome.content, outcome.rank),
                relevance = coalesce(outcome.relevance, urls.relevance),
                errand = iif(outcome.due IS NULL, '', errand),
-               visit = (SELECT max(id) FROM visits WHERE url = outcome.id)
+               visit = (SELECT max(id) FROM visits WHERE url = outcome.id),
+               hidden_visit = NULL
            FROM outcome WHERE urls.id = outcome.id""",
-        [row for row in batch.outcomes if row[0] not in kept],
+        replacing,
     )
-    elect(db, [(digest,) for digest in {*stored.values(), *batch.contents}])
+    db.with_values("DELETE FROM pending WHERE url IN ({values})", [row[:1] for row in replacing])
+    digests = {*stored.values(), *(update.content for update in replacing)}
+    elect(db, [(digest,) for digest in digests if digest])
 
 
 def elect(db: Database, digests: list[Row]) -> None:

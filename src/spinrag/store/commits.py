@@ -16,17 +16,17 @@ def committing(
     db: Database, archive: Writer, batch: Batch, states: Sequence[HostState] = ()
 ) -> Iterator[None]:
     """The block runs in the batch's transaction, and sees what it wrote."""
-    revisits = Revisits(db, batch)
+    revisits = Revisits(db, batch).writes
     write_contents(db, batch)
     appended = archive.append(batch.exchanges)
     for outcome in batch.revisits:  # also the copies that were not kept
         if outcome.visit and outcome.visit.exchange:
             outcome.visit.exchange.payload.close()
     with db.transaction():
-        revisits.write_first()
+        revisits.before_batch()
         changed_rules = write(db, batch, states)
         appended.commit(db)
-        revisits.write()
+        revisits.after_batch()
         hearsay.write_dates(db, batch.dates)
         for file in changed_rules:
             hearsay.after_new_rules(db, file)

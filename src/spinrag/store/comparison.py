@@ -1,17 +1,22 @@
 """How what a second visit brings differs from what is stored."""
 
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
-from spinrag.model.change import Change
+from spinrag.extract import to_markdown
+from spinrag.extract.version import version_of
+from spinrag.model.change import Version
+from spinrag.model.document import Document, Selection
 from spinrag.model.verdict import Reason, State, Verdict
 from spinrag.model.visit import Content, Outcome, Visit
-from spinrag.policy import changes
-from spinrag.store import catalog
+from spinrag.policy import accidents
+from spinrag.policy.accidents import Symptom
+from spinrag.policy.changes import is_missing, is_present
+from spinrag.store import catalog, settings
 from spinrag.store.archive import captures
 from spinrag.store.database import Database, Row
-from spinrag.store.packing import link_lines, unpack
+from spinrag.store.packing import link_lines, unpack, unpack_links
 from spinrag.store.queue import LAST_ANSWER
 
 NAMESAKES = 5  # URLs of one path that a new one is held against
@@ -19,98 +24,136 @@ NAMESAKES = 5  # URLs of one path that a new one is held against
 
 @dataclass(frozen=True, slots=True)
 class Stored:
+    """What the store has of a URL. The fields from `links` on are of the visit that it rests on."""
+
     verdict: Verdict
     answer: Visit | None
-    """The latest that said anything about the page."""
+    """The latest visit that said anything about the page."""
     content: bytes | None
     history: str | None
-    doubted_at: float | None
+    recrawl: int
+    """The latest that has dealt with it."""
+    pending_in: int | None
+    """The recrawl whose answer is pending, if one is."""
+    pending_reason: str | None
     links: bytes | None
     snippet_limit: int | None
     credentialed: bool | None
     noarchive: bool | None
+    robots_header: str | None
+    expires: float | None
+
+    @property
+    def has_something_to_lose(self) -> bool:
+        """Whether it is a page, or leads to pages as a redirect or a sitemap does."""
+        return is_present(self.verdict) or self.verdict.state in (State.FETCHED, State.REDIRECT)
+
+    def has_expired(self, now: float) -> bool:
+        return bool(self.content) and self.expires is not None and self.expires < now
 
     def has_links_of(self, visit: Visit) -> bool:
         return link_lines(visit.links) == unpack(self.links or b"")
 
-    def stands_for(self, outcome: Outcome, visit: Visit) -> bool:
-        """Whether all beside the text is as it was, so that there is nothing to store."""
-        if self.verdict.state is State.GONE:
-            return changes.is_missing(outcome.verdict)
-        terms = (self.snippet_limit, self.credentialed, self.noarchive)
-        return (
-            terms == (visit.snippet_limit, visit.credentialed, visit.noarchive)
-            and (bool(visit.content and self.content) or outcome.verdict == self.verdict)
-            and self.has_links_of(visit)
-        )
+    def has_terms_of(self, visit: Visit) -> bool:
+        """Return whether the page asks the same of robots, and is as public as it was."""
+        own = (self.snippet_limit, self.noarchive, self.robots_header, self.expires)
+        new = (visit.snippet_limit, visit.noarchive, visit.robots_header, visit.expires)
+        return own == new and self.credentialed == visit.credentialed
 
 
 class Comparison:
-    """Of one batch."""
+    """The stored pages of one batch, to hold its outcomes against."""
 
     def __init__(self, db: Database, outcomes: Sequence[Outcome]) -> None:
         self._db = db
+        self._contents: dict[bytes, Content] = {}
         rows = db.with_values(
-            f"""SELECT urls.id, state, reason, detail,
+            f"""SELECT urls.id, urls.state, urls.reason, urls.detail,
                        answer.at, answer.etag, answer.last_modified, answer.archived,
-                       urls.content, history, doubted_at,
-                       read.links, read.snippet_limit, read.credentialed, read.noarchive
+                       urls.content, history, urls.recrawl, pending.recrawl, pending.reason,
+                       read.links, read.snippet_limit, read.credentialed, read.noarchive,
+                       read.robots_header, read.expires
                 FROM urls LEFT JOIN checks ON checks.url = urls.id
+                LEFT JOIN pending ON pending.url = urls.id
                 LEFT JOIN visits AS read ON read.id = urls.visit
                 LEFT JOIN visits AS answer ON answer.id = {LAST_ANSWER}
                 WHERE urls.id IN ({{values}})""",
             [(outcome.job.id,) for outcome in outcomes],
         )
         self.stored = {row[0]: _stored(row[1:]) for row in rows}
-        replaced = {
-            (content.document.text, old)
-            for outcome in outcomes
-            if (content := outcome.visit and outcome.visit.content)
-            and (old := self.stored[outcome.job.id].content) not in (None, content.digest)
-        }
-        self._replaces = Counter(text for text, _ in replaced)
 
-    def change_in(self, outcome: Outcome) -> Change | None:
-        stored, visit = self.stored[outcome.job.id], outcome.visit
-        was, is_now = changes.is_present(stored.verdict), changes.is_present(outcome.verdict)
-        if was != is_now:
-            return Change.GONE if was else Change.ADDED
-        if not (was and visit):
-            return None
+    @cached_property
+    def _selection(self) -> Selection:
+        return settings.load_options(self._db).selection
+
+    def content(self, digest: bytes) -> Content:
+        if digest not in self._contents:
+            source, charset = catalog.source(self._db, digest)
+            document = catalog.document(self._db, digest)
+            self._contents = {digest: Content(digest, source, document, charset)}  # one at a time
+        return self._contents[digest]
+
+    def version(self, url: str, content: Content) -> Version:
+        return version_of(url, content, self._selection)
+
+    def is_unchanged(self, outcome: Outcome, visit: Visit) -> bool:
+        """Return whether the store already holds all that an answer says."""
+        stored, verdict = self.stored[outcome.job.id], outcome.verdict
+        if stored.verdict.state is State.GONE:
+            is_same_reason = verdict.reason is stored.verdict.reason
+            return is_same_reason or (is_missing(verdict) and is_missing(stored.verdict))
+        if not (stored.answer and stored.has_terms_of(visit) and stored.has_links_of(visit)):
+            return False
         if stored.content and visit.content:
-            is_same = self._says(stored.content, visit.content)
-        elif visit.exchange and outcome.verdict.reason is Reason.COPIED:
-            copies = captures.of_url(self._db, outcome.job.url)
-            whole = [copy for copy in copies if copy.status == 200 and not copy.truncated]
-            is_same = not whole or whole[-1].digest == visit.exchange.digest
-        else:
-            is_same = stored.has_links_of(visit)
-        return None if is_same else Change.CHANGED
+            return self._is_same_content(stored.content, visit.content, outcome.job.url)
+        return verdict == stored.verdict and not self.is_another_file(outcome)
 
-    def is_doubtful(self, outcome: Outcome) -> bool:
-        """Whether something stands in the place of the page, as during maintenance."""
-        stored, visit = self.stored[outcome.job.id], outcome.visit
-        if not (visit and changes.is_present(stored.verdict)):
-            return False
-        if stored.doubted_at and visit.at - stored.doubted_at > changes.PATIENCE_SECONDS:
-            return False
-        if changes.is_evasive(outcome.verdict, visit):
+    def _is_same_content(self, digest: bytes, new: Content, url: str) -> bool:
+        """A token in a form or a script makes other bytes, of which nothing shows in any export."""
+        if digest == new.digest:
             return True
-        new = visit.content
-        if not (new and stored.content and changes.may_be_a_notice(new.document)):
+        old = self.content(digest)
+        if old.document != new.document or new.document.filetype != "html":
             return False
-        if self._says(stored.content, new):
-            return False
-        earlier = self._db.value(
-            """SELECT count(DISTINCT old) FROM findings
-               WHERE new = ? AND recrawl = (SELECT max(id) FROM recrawls)""",
-            new.digest,
+        is_a_copy = self._db.rows("SELECT 1 FROM urls WHERE content = ? LIMIT 1", new.digest)
+        before, after = (
+            to_markdown.from_html(one.source, one.charset, self._selection, url)
+            for one in (old, new)
         )
-        if earlier + self._replaces[new.document.text] >= changes.CROWD:
-            return True
-        old = catalog.document(self._db, stored.content)
-        source, _ = catalog.source(self._db, stored.content)
-        return changes.is_notice(new.document, new.source) and not changes.is_notice(old, source)
+        return before == after and not is_a_copy
+
+    def is_another_file(self, outcome: Outcome) -> bool:
+        """Return whether a copied file has other bytes than its latest whole copy."""
+        exchange = outcome.visit and outcome.visit.exchange
+        if not (exchange and outcome.verdict.reason is Reason.COPIED):
+            return False
+        copies = captures.of_url(self._db, outcome.job.url)
+        whole = [copy for copy in copies if copy.status == 200 and not copy.truncated]
+        return bool(whole) and whole[-1].digest != exchange.digest
+
+    def symptom_of(self, outcome: Outcome, visit: Visit) -> Symptom | None:
+        """Return why an answer that is no failure has to wait. Return None if it need not."""
+        job, stored = outcome.job, self.stored[outcome.job.id]
+        if stored.content and visit.content:
+            old, old_links = self.content(stored.content), unpack_links(stored.links)
+            return accidents.symptom_of_text(job.url, old, old_links, visit.content, visit.links)
+        if not stored.answer:
+            return None
+        was, is_now = stored.verdict, outcome.verdict
+        is_alike = (was.state, was.reason) == (is_now.state, is_now.reason)
+        if is_alike and not self.is_another_file(outcome):
+            has_other_links = was.reason is Reason.LINKS_ONLY and not stored.has_links_of(visit)
+            return Symptom.REPLACED if has_other_links else None
+        return Symptom.REPLACED
+
+    def fingerprint_of(self, outcome: Outcome) -> str:
+        """Return what is the same for answers that show one page, or lead to one."""
+        visit, digest = outcome.visit, self.stored[outcome.job.id].content
+        if outcome.verdict.state is State.REDIRECT:
+            return outcome.verdict.detail.partition("?")[0]
+        new = visit and (visit.content.document if visit.content else visit.unindexed)
+        old = self.content(digest).document if digest else None
+        return accidents.fingerprint_of(new, old) if new else ""
 
     def namesake_of(self, outcome: Outcome) -> str | None:
         """A page that says the same under another query: its links may carry a token."""
@@ -125,12 +168,12 @@ class Comparison:
                ORDER BY content = ?2 DESC LIMIT ?3""",
             *(path, content.digest, NAMESAKES),
         )
-        return next((url for url, digest in rows if self._says(digest, content)), None)
+        pages = ((url, catalog.document(self._db, digest)) for url, digest in rows)
+        return next((url for url, page in pages if _says_the_same(page, content.document)), None)
 
-    def _says(self, digest: bytes, content: Content) -> bool:
-        return digest == content.digest or changes.is_same(
-            catalog.document(self._db, digest), content.document
-        )
+
+def _says_the_same(one: Document, other: Document) -> bool:
+    return (one.title, one.description, one.text) == (other.title, other.description, other.text)
 
 
 def _stored(row: Row) -> Stored:

@@ -90,19 +90,22 @@ def erase(db: Database) -> None:
                 """UPDATE urls
                    SET state = 'gone', reason = 'forgotten', detail = '', trail = '', errand = '',
                        visit = NULL, content = NULL, rank = NULL, due = NULL, shortened = FALSE,
+                       hidden_visit = NULL,
                        name = NULL, type = NULL, listed_size = NULL, listed_time = NULL
                    WHERE id IN ({values})""",
                 [(id,) for id, _ in rows],
             )
             elect(db, [(digest,) for _, digest in rows if digest])
-        db.run(f"DELETE FROM visits WHERE url IN {_CHOSEN}")
-        db.run(f"DELETE FROM checks WHERE url IN {_CHOSEN}")
+        for table in ("visits", "checks", "pending", "sitemap_entries"):
+            db.run(f"DELETE FROM {table} WHERE url IN {_CHOSEN}")
+        db.run(f"UPDATE held_sites SET example = '', detail = '' WHERE example IN {_CHOSEN_URLS}")
         db.run(f"DELETE FROM findings WHERE url IN {_CHOSEN_URLS}")
         # This also takes the contents that a killed crawl left without their visit.
         db.run(
             """DELETE FROM contents WHERE digest IN (
                    SELECT digest FROM contents
                    EXCEPT SELECT content FROM visits EXCEPT SELECT content FROM urls
+                   EXCEPT SELECT content FROM pending
                    EXCEPT SELECT old FROM findings EXCEPT SELECT new FROM findings)"""
         )
         db.run(queue.REVIEW)

@@ -3,11 +3,14 @@
 from collections.abc import Mapping
 
 from spinrag.model.host import RobotsFile
-from spinrag.model.url import is_web
+from spinrag.model.url import is_web, origin_of
+from spinrag.policy.directives import may_restrict
 from spinrag.policy.robots import Robots
 from spinrag.store import recrawls, settings
 from spinrag.store.database import Database
-from spinrag.store.queue import LAST_ANSWER
+from spinrag.store.queue import AGAIN, LAST_ANSWER
+
+PAGE_ROWS = 1_000
 
 
 def write_dates(db: Database, dates: Mapping[str, float]) -> None:
@@ -38,9 +41,32 @@ def after_new_rules(db: Database, file: RobotsFile) -> None:
     rows = db.rows(
         """SELECT id, url, parent, visit IS NOT NULL FROM urls
            WHERE url > ? AND url < ? AND (findable OR content IS NOT NULL)""",
-        *(file.origin + ".", file.origin + "0"),  # the neighbours of the slash
+        *(file.origin + ".\x7f", file.origin + "0"),  # the neighbours of the slash
     )
     forbidden = [row for row in rows if not robots.allows(row[1], name)]
     ids = {id for id, _, _, is_visited in forbidden if is_visited}
     listings = {parent for _, _, parent, _ in forbidden if parent and not is_web(file.origin)}
+    recrawls.mark_stale(db, [(id,) for id in ids | listings])  # this recrawl may be past them
     recrawls.urge(db, ids | listings)
+
+
+def under_new_terms(db: Database) -> None:
+    """Queue the pages that ask anything of robots, as another name or --ignore-robots is given."""
+    name = settings.load_options(db).robot_name
+    files = {
+        origin: Robots.parse(body) for origin, body in db.rows("SELECT origin, body FROM robots")
+    }
+    sql = """SELECT urls.id, urls.url, robots_header, meta FROM urls INDEXED BY urls_visited
+             JOIN visits ON visits.id = urls.visit JOIN contents ON digest = urls.content
+             WHERE urls.id > ? AND urls.visit IS NOT NULL ORDER BY urls.id"""
+    for rows in db.paged(sql, size=PAGE_ROWS):
+        db.with_values(
+            f"UPDATE urls SET {AGAIN}, errand = 'index' WHERE id IN ({{values}})",
+            [
+                (id,)
+                for id, url, header, meta in rows
+                if header
+                or may_restrict(meta)
+                or not files.get(origin_of(url), Robots()).allows(url, name)
+            ],
+        )

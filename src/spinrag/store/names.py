@@ -10,7 +10,8 @@ from spinrag.store.database import Database
 
 MAX_EXTENSION = 8
 
-LISTING = """(SELECT {} FROM urls AS listing JOIN visits AS reading ON reading.id = listing.visit
+LISTING = """(SELECT {} FROM urls AS listing JOIN visits AS reading
+              ON reading.id = coalesce(listing.visit, listing.hidden_visit)
               WHERE listing.id = urls.parent)"""
 """A column of the visit to the listing that named a URL."""
 
@@ -38,7 +39,7 @@ def unread(db: Database, ids: Sequence[int]) -> list[Name]:
         """item.id, item.url, item.name, item.type,
            CAST(coalesce(item.listed_time, at, 0) AS INTEGER), credentialed""",
         """urls AS item CROSS JOIN urls AS listing ON listing.id = item.parent
-           LEFT JOIN visits ON visits.id = listing.visit
+           LEFT JOIN visits ON visits.id = coalesce(listing.visit, listing.hidden_visit)
            WHERE item.id IN ? AND item.findable
              AND (item.content IS NULL OR +item.state != 'indexed')""",
         list(ids),

@@ -31,12 +31,18 @@ ERRAND = """coalesce((SELECT iif(check_only, 'check', 'recrawl') FROM recrawls
 LAST_ANSWER = """coalesce((SELECT visit FROM checks WHERE url = urls.id AND visit > urls.visit),
                           urls.visit)"""
 """The latest visit that said anything about a URL. Its text may come from an earlier one."""
-# A header that said noindex may go without a change to the page.
-_IS_VALID = """(status BETWEEN 200 AND 299 OR status = 304) AND state NOT IN ('queued', 'gone')
-               AND reason NOT IN ('noindex', 'noarchive')"""
+HAS_FAILED = """(urls.state IN ('failed', 'gone')
+                 OR EXISTS (SELECT 1 FROM pending WHERE pending.url = urls.id))"""
+# Whether "not modified" would tell all. A header that said noindex may go without a change to
+# the page, and format 1 did not keep the entries of sitemaps.
+_IS_VALID = """(status BETWEEN 200 AND 299 OR status = 304)
+               AND state NOT IN ('queued', 'gone', 'skipped')
+               AND reason NOT IN ('noindex', 'noarchive')
+               AND (reason NOT IN ('sitemap', 'feed')
+                    OR EXISTS (SELECT 1 FROM sitemap_entries WHERE url = urls.id))"""
 _ANSWER = f"""(SELECT '' || json_array(
                    at, iif({_IS_VALID}, etag, ''), iif({_IS_VALID}, last_modified, ''),
-                   NOT (archived OR noarchive), urls.content IS NOT NULL)
+                   NOT (archived OR noarchive), urls.content IS NOT NULL, {HAS_FAILED})
                FROM visits AS answer WHERE answer.id = {LAST_ANSWER})"""
 JOB = f"""urls.id, urls.url, kind, via, depth, seed, attempts, trail, barren, crashes,
           coalesce((SELECT url FROM urls AS referrer WHERE referrer.id = urls.parent), ''),
@@ -158,7 +164,8 @@ def add(db: Database, sightings: Sequence[Sighting]) -> None:
     db.with_values(
         f"""WITH found (url, trail) AS ({{values}})
             UPDATE urls SET {REQUEUE}, trail = found.trail
-            FROM found WHERE urls.url = found.url AND state = 'redirect'""",
+            FROM found WHERE urls.url = found.url AND 'redirect' IN (
+                state, (SELECT state FROM pending WHERE pending.url = urls.id))""",
         [(s.url, " ".join(s.trail)) for s in admitted if s.again],
     )
 

@@ -1,195 +1,258 @@
-"""What a recrawl does with each outcome.
+"""What a recrawl stores of each outcome. Whether that is worth reporting is decided later.
 
-| The outcome                               | The stored page | The URL                        |
-|-------------------------------------------|-----------------|--------------------------------|
-| Not modified, or the same text and links  | stays           | is done, and its history grows |
-| A fault, or a doubtful answer             | stays           | is retried, or due next time   |
-| A refusal by an option                    | stays           | is done                        |
-| Anything else                             | is replaced     | is done, and its history grows |
-| The same, under --check-only              | stays           | is due next time               |
+| The outcome                                   | The stored page                              |
+|-----------------------------------------------|----------------------------------------------|
+| Not modified, or nothing new                  | stays, and its history grows                 |
+| A minor edit, a new page, a new Disallow      | is replaced                                  |
+| Any other difference, or a fault              | stays while the answer is pending            |
+| No request, as an option or a wall forbids it | stays                                        |
 
-So an unchanged page costs the index nothing, and neither does one whose server is down.
+Under --check-only nothing is replaced, and a page that differs is due in the next recrawl.
 """
 
-import json
-import time
 from dataclasses import replace
 
-from spinrag.model.change import Change
+from spinrag.model.change import Change, FindingStatus
+from spinrag.model.ftp import is_ftp
 from spinrag.model.job import NEXT_RUN, Errand, Job, Kind
 from spinrag.model.verdict import Reason, State, Verdict
 from spinrag.model.visit import Outcome, Visit
-from spinrag.policy.changes import NOT_MODIFIED, is_fault, is_missing, is_present
-from spinrag.store import recrawls
+from spinrag.policy import noise
+from spinrag.policy.accidents import Symptom, symptom_of_failure
+from spinrag.policy.changes import NOT_MODIFIED, is_missing, is_present
+from spinrag.policy.directives import only_limits_snippets
+from spinrag.store import findings, pending
 from spinrag.store.batch import Batch
 from spinrag.store.comparison import Comparison, Stored
-from spinrag.store.database import Database, Row
+from spinrag.store.database import Database
+from spinrag.store.findings import Difference, Unjudged
 from spinrag.store.relisting import Relisting
+from spinrag.store.revisit_writes import RevisitWrites
 
-_LATEST = "(SELECT max(id) FROM recrawls)"
-_STAND_IN = "a notice, a blank or a temporary redirect stands in its place"
+_EXPIRED = Verdict(State.FETCHED, Reason.NOINDEX, "the date in its unavailable_after has passed")
+_SERVER_IS_SILENT = (
+    Reason.DNS,
+    Reason.UNREACHABLE,
+    Reason.TLS,
+    Reason.CERTIFICATE,
+    Reason.ROBOTS_UNREACHABLE,
+)
 
 
 class Revisits:
-    """Made outside the transaction of its batch, and written inside it."""
+    """Made outside the transaction of its batch. Its `writes` are done inside it."""
 
     def __init__(self, db: Database, batch: Batch) -> None:
         self._db = db
         self._batch = batch
-        self._relisting = Relisting()
-        self._findings: list[Row] = []
-        self._checks: list[Row] = []
-        self._dues: list[Row] = []
-        self._stale: list[Row] = []
-        self._doubted: list[Row] = []
-        self._checked = 0
-        self._troubles: list[tuple[str, str, str]] = []
-        comparison = Comparison(db, batch.revisits)
-        for outcome in batch.revisits:
-            self._settle(outcome, comparison.stored[outcome.job.id], comparison)
-
-    def _settle(self, outcome: Outcome, stored: Stored, comparison: Comparison) -> None:
-        job, visit = outcome.job, outcome.visit
-        if visit and outcome.verdict is NOT_MODIFIED:
-            if visit.noarchive and not stored.noarchive:  # a second attempt asks for all of it
-                self._dues.append((job.id, visit.at, job.attempts + 1, job.errand.value))
+        self.writes = RevisitWrites(db, batch)
+        self._relisting = Relisting(db, batch, self.writes)
+        self._comparison = Comparison(db, batch.revisits)
+        asked_again = [outcome.job.url for outcome in batch.revisits if outcome.job.attempts]
+        first_findings = findings.unjudged_of(db, asked_again)
+        # New pages come last, as they may only repeat what has replaced the known ones.
+        for outcome in sorted(batch.revisits, key=lambda outcome: outcome.job.last is None):
+            stored, first = (
+                self._comparison.stored[outcome.job.id],
+                first_findings.get(outcome.job.url),
+            )
+            if first and first.edits and stored.recrawl == self.writes.recrawl:
+                self._after_second_request(outcome, first)
             else:
-                self._confirm(job, _completed(visit, stored), stored)
-        elif is_fault(outcome, stored.verdict):
-            self._after_fault(outcome, stored)
-        elif comparison.is_doubtful(outcome):
-            self._troubles.append((job.url, "", _STAND_IN))
-            self._doubted.append((job.id, visit and visit.content and visit.content.digest))
-            self._leave(job, stored)
-        elif twin := comparison.namesake_of(outcome):
-            self._batch.take_in(Outcome(job, Verdict(State.DUPLICATE, Reason.IDENTICAL, twin)))
-        else:
-            self._after_answer(outcome, stored, comparison.change_in(outcome))
+                self._settle(outcome, stored)
 
-    def _after_answer(self, outcome: Outcome, stored: Stored, change: Change | None) -> None:
-        job, verdict, visit = outcome.job, outcome.verdict, outcome.visit
-        lists_others = self._relisting.compare(self._db, self._batch, outcome, change)
-        has_changed = lists_others or bool(change)
-        if change and job.kind is Kind.PAGE:
-            self._report(outcome, stored, change)
-        if visit and stored.answer and not has_changed and stored.stands_for(outcome, visit):
-            self._confirm(job, visit, stored)
-        elif job.errand is Errand.CHECK:
-            self._checked += visit is not None
-            self._leave(job, stored)
-        else:
-            was_there = is_present(stored.verdict) or stored.verdict.state is State.GONE
-            if was_there and is_missing(verdict):
-                outcome = replace(outcome, verdict=replace(verdict, state=State.GONE))
-            self._batch.take_in(outcome)
-            if visit:
-                self._learn(job, visit, stored, has_changed)
+    def _settle(self, outcome: Outcome, stored: Stored) -> None:
+        job, verdict, visit, writes = outcome.job, outcome.verdict, outcome.visit, self.writes
+        is_unlisted = (stored.pending_reason, stored.pending_in) == (
+            Reason.UNLISTED,
+            writes.recrawl,
+        )
+        if is_unlisted or job.id in writes.unlisted:  # which says more than its own answer
+            writes.finish(job, is_stale=False, is_pending=True)
+            return
+        if stored.pending_in:
+            writes.withdraw_finding(job)
+        if outcome.due is not None and outcome.due < NEXT_RUN:
+            self._retry(outcome, stored, outcome.due)
+        elif visit and verdict is NOT_MODIFIED:
+            self._after_not_modified(job, visit, stored)
+        elif verdict.reason is Reason.ROBOTS:
+            self._relisting.compare(outcome)
+            self._store(outcome, stored, None)
+        elif symptom := symptom_of_failure(outcome, bool(stored.credentialed)):
+            self._after_failure(outcome, stored, symptom)
+        elif visit:
+            self._after_answer(outcome, visit, stored)
 
-    def _after_fault(self, outcome: Outcome, stored: Stored) -> None:
-        job, verdict, visit, due = outcome.job, outcome.verdict, outcome.visit, outcome.due
-        is_retry = due is not None and due < NEXT_RUN
-        was_tried = bool(due or visit) or verdict.reason is Reason.PRIVATE_ADDRESS
-        if was_tried and not is_retry and verdict.reason is not stored.verdict.reason:
-            self._troubles.append((job.url, verdict.reason, verdict.detail))
-        if stored.verdict.state in (State.QUEUED, State.FAILED):  # there is nothing to lose
+    def _retry(self, outcome: Outcome, stored: Stored, due: float) -> None:
+        if stored.verdict.state in (State.QUEUED, State.FAILED):
             self._batch.take_in(outcome)
             return
-        if visit and job.errand is not Errand.CHECK:
-            self._batch.add_visit(job, replace(visit, links=(), content=None))
-        if was_tried and not is_retry:
-            self._leave(job, stored)
-        else:
-            self._dues.append((job.id, due, outcome.attempts, job.errand.value * is_retry))
+        if outcome.visit and outcome.job.errand is not Errand.CHECK:
+            self._batch.add_visit(outcome.job, replace(outcome.visit, links=(), content=None))
+        self.writes.retry(outcome.job, due, outcome.attempts)
 
-    def _report(self, outcome: Outcome, stored: Stored, change: Change) -> None:
-        content, verdict = outcome.visit and outcome.visit.content, outcome.verdict
-        detail = f"{verdict.reason}: {verdict.detail}" if change is Change.GONE else ""
-        new = content.digest if content else None
-        self._findings.append((outcome.job.url, change.value, stored.content, new, detail))
-        if content:  # for the diff, also if nothing is taken in
-            self._batch.add_content(content)
+    def _after_not_modified(self, job: Job, visit: Visit, stored: Stored) -> None:
+        """A 304 speaks for the body. Its headers may still ask something new of robots."""
+        if visit.robots_header != stored.robots_header or stored.has_expired(visit.at):
+            is_all_that_is_new = not (stored.robots_header or stored.has_expired(visit.at))
+            if not (is_all_that_is_new and only_limits_snippets(visit.robots_header)):
+                self.writes.retry(job, visit.at, job.attempts + 1)  # which asks for all of it
+                return
+            if job.errand is not Errand.CHECK:
+                self.writes.limit_snippets(job, visit)
+        answer = stored.answer or visit
+        completed = replace(  # a 304 need not repeat what the page said of itself
+            visit,
+            etag=visit.etag or answer.etag,
+            last_modified=visit.last_modified or answer.last_modified,
+            was_archived=answer.was_archived,
+            noarchive=bool(stored.noarchive),
+        )
+        self._confirm(job, completed, stored)
+
+    def _after_failure(self, outcome: Outcome, stored: Stored, symptom: Symptom) -> None:
+        """Deal with an error, a redirect, a blank, or a refusal without a request."""
+        job, verdict, visit = outcome.job, outcome.verdict, outcome.visit
+        if stored.has_expired(self._db.now()):
+            self._store(Outcome(job, _EXPIRED, visit), stored, None)
+        elif symptom.is_fault:
+            self._after_fault(outcome, stored, symptom)
+        elif visit and self._comparison.is_unchanged(outcome, visit):
+            self._confirm(job, visit, stored)
+        else:
+            is_doubted = symptom is not Symptom.MISSING and not stored.pending_in
+            if is_present(stored.verdict) and not (is_doubted or symptom.is_redirect):
+                self._relisting.compare(outcome, is_lost=True)
+            has_failed = is_missing(verdict) or verdict.state is State.FAILED
+            if has_failed and (is_present(stored.verdict) or stored.verdict.state is State.GONE):
+                outcome = Outcome(job, replace(verdict, state=State.GONE), visit)
+            self._store(outcome, stored, symptom if stored.has_something_to_lose else None)
+
+    def _after_fault(self, outcome: Outcome, stored: Stored, symptom: Symptom) -> None:
+        job, verdict, visit = outcome.job, outcome.verdict, outcome.visit
+        was_tried = bool(outcome.due or visit) or verdict.reason is Reason.PRIVATE_ADDRESS
+        if was_tried and verdict.reason is not stored.verdict.reason:
+            self.writes.count_unanswered(job, verdict)
+        if stored.verdict.state in (State.QUEUED, State.FAILED):  # there is nothing to lose
+            self._batch.take_in(outcome)
+            self.writes.mark_asked(job)
+        elif stored.has_something_to_lose and (visit or verdict.reason in _SERVER_IS_SILENT):
+            state = State.GONE if is_present(stored.verdict) else State.FAILED
+            self._store(Outcome(job, replace(verdict, state=state), visit), stored, symptom)
+        else:
+            self.writes.finish(job, is_stale=was_tried and stored.has_something_to_lose)
+
+    def _after_answer(self, outcome: Outcome, visit: Visit, stored: Stored) -> None:
+        job, comparison = outcome.job, self._comparison
+        if twin := comparison.namesake_of(outcome):
+            self._batch.take_in(Outcome(job, Verdict(State.DUPLICATE, Reason.IDENTICAL, twin)))
+            self.writes.count_checked(job, stored)
+            return
+        is_lost = is_present(stored.verdict) and not is_present(outcome.verdict)
+        lists_others = self._relisting.compare(outcome, is_lost)
+        if not lists_others and comparison.is_unchanged(outcome, visit):
+            self._confirm(job, visit, stored)
+            return
+        symptom = comparison.symptom_of(outcome, visit)
+        if visit.content and not stored.answer and self._repeats_a_pending_answer(outcome):
+            symptom = Symptom.REPLACED
+        self._store(outcome, stored, symptom)
+
+    def _repeats_a_pending_answer(self, outcome: Outcome) -> bool:
+        """A parking page links to more of itself."""
+        fingerprint = self._comparison.fingerprint_of(outcome)
+        is_in_batch = fingerprint in self.writes.fingerprints
+        return is_in_batch or pending.has_fingerprint(self._db, fingerprint)
 
     def _confirm(self, job: Job, visit: Visit, stored: Stored) -> None:
         if job.errand is Errand.CHECK or visit.noarchive:
             was_archived = bool(stored.answer and stored.answer.was_archived)
             visit = replace(visit, exchange=None, was_archived=was_archived)
         self._batch.add_visit(job, replace(visit, links=(), content=None))
-        self._learn(job, visit, stored, has_changed=False)
-        self._dues.append((job.id, None, 0, ""))
+        self.writes.count_checked(job, stored)
+        self.writes.learn(job, visit, stored, has_changed=False, is_accepted=True)
+        self.writes.finish(job, is_stale=False)
 
-    def _leave(self, job: Job, stored: Stored) -> None:
-        """To the next recrawl. One that was never visited has to stay queued for that."""
-        if stored.answer:
-            self._stale.append((job.id,))
-            self._dues.append((job.id, None, 0, ""))
-            return
-        if not is_present(stored.verdict):
-            self._batch.take_in(Outcome(job, Verdict(State.NOTED, Reason.CHECKED)))
-        self._dues.append((job.id, NEXT_RUN, 0, Errand.RECRAWL.value))
+    def _store(self, outcome: Outcome, stored: Stored, symptom: Symptom | None) -> None:
+        """Let an outcome replace what is stored. With a `symptom`, it has to wait for that."""
+        job, visit, writes = outcome.job, outcome.visit, self.writes
+        is_check = job.errand is Errand.CHECK
+        difference = self._difference(outcome, stored) if job.kind is Kind.PAGE else None
+        if difference:
+            writes.find(difference, FindingStatus.WAITING if symptom else FindingStatus.ACCEPTED)
+        if visit and visit.content and (difference or symptom):
+            self._batch.add_content(visit.content)  # for the diff, also if it is never accepted
+        if visit and not (symptom and symptom.is_fault):
+            writes.count_checked(job, stored)
+            if not is_check and (not symptom or symptom is Symptom.REPLACED):
+                writes.learn(job, visit, stored, bool(difference), is_accepted=not symptom)
+        if symptom:
+            writes.postpone(outcome, symptom, self._comparison.fingerprint_of(outcome))
+        if not (symptom or is_check):
+            self._batch.take_in(outcome)
+            writes.mark_asked(job)
+        elif stored.answer or stored.verdict.state is State.SKIPPED:
+            writes.finish(job, is_stale=not symptom, is_pending=bool(symptom))
+        else:  # it was never visited, so it has to stay queued for the next recrawl
+            if is_check and not is_present(stored.verdict):
+                self._batch.take_in(Outcome(job, Verdict(State.NOTED, Reason.CHECKED)))
+            writes.leave_queued(job)
 
-    def _learn(self, job: Job, visit: Visit, stored: Stored, has_changed: bool) -> None:
-        self._checked += 1
-        if stored.answer:
-            elapsed = max(visit.at - stored.answer.at, 0.001)
-            history = recrawls.history_of(stored.history).after(elapsed, has_changed)
-            self._checks.append((job.id, json.dumps(history)))
+    def _difference(self, outcome: Outcome, stored: Stored) -> Difference | None:
+        """Return what a reader would find added, changed or gone."""
+        url, verdict, visit = outcome.job.url, outcome.verdict, outcome.visit
+        new = visit.content if visit else None
+        if is_present(stored.verdict) != is_present(verdict):
+            if is_present(verdict):
+                return Difference(url, Change.ADDED, None, new.digest if new else None)
+            detail = f"{verdict.reason}: {verdict.detail}"
+            return Difference(url, Change.GONE, stored.content, None, detail)
+        if not (visit and is_present(verdict)):
+            return None
+        if not (stored.content and new):
+            is_copy = verdict.reason is Reason.COPIED
+            differs = (
+                self._comparison.is_another_file(outcome)
+                if is_copy
+                else not stored.has_links_of(visit)
+            )
+            return Difference(url, Change.CHANGED, stored.content) if differs else None
+        if stored.content == new.digest:
+            return None
+        before = self._comparison.version(url, self._comparison.content(stored.content))
+        after = self._comparison.version(url, new)
+        if before == after:
+            return None
+        edits = noise.edits_between(before, after)
+        if is_ftp(url) or _is_another_static_file(visit, stored):
+            edits = noise.as_stable(edits)
+        link_diff = noise.link_diff(before, after)
+        return Difference(url, Change.CHANGED, stored.content, new.digest, "", edits, link_diff)
 
-    def write_first(self) -> None:
-        """Before the batch."""
-        self._relisting.write_first(self._db)
-
-    def write(self) -> None:
-        db, now = self._db, time.time()
-        if not self._batch.revisits:
-            return
-        self._relisting.write(db)
-        db.with_values(
-            """WITH next (id, due, attempts, errand) AS ({values})
-               UPDATE urls SET (due, attempts, errand) = (next.due, next.attempts, next.errand)
-               FROM next WHERE urls.id = next.id""",
-            self._dues,
-        )
-        db.with_values(
-            """WITH seen (url, history) AS ({values})
-               INSERT INTO checks (url, visit, history)
-               SELECT url, (SELECT max(id) FROM visits WHERE url = seen.url), history
-               FROM seen WHERE TRUE
-               ON CONFLICT (url) DO UPDATE SET (visit, history, is_stale, doubted_at) =
-                                               (excluded.visit, excluded.history, FALSE, NULL)""",
-            self._checks,
-        )
-        taken_in = db.with_values(  # before there were enough of them to doubt it
-            f"""SELECT urls.id FROM findings JOIN urls USING (url)
-                WHERE new IN ({{values}}) AND recrawl = {_LATEST}""",
-            list({(digest,) for _, digest in self._doubted if digest}),
-        )
-        recrawls.mark_stale(db, self._stale + taken_in)
-        db.with_values(
-            f"UPDATE checks SET doubted_at = coalesce(doubted_at, {now}) WHERE url IN ({{values}})",
-            [row[:1] for row in self._doubted],
-        )
-        db.with_values(
-            f"""WITH found (url, kind, old, new, detail) AS ({{values}})
-                INSERT INTO findings (recrawl, at, url, kind, old, new, detail)
-                SELECT {_LATEST}, {now}, * FROM found WHERE TRUE ON CONFLICT DO NOTHING""",
-            self._findings + self._relisting.findings,
-        )
-        db.run(
-            f"""UPDATE recrawls SET checked = checked + ?, unanswered = unanswered + ?,
-                                    trouble = iif(trouble = '', ?, trouble)
-                WHERE id = {_LATEST}""",
-            *(self._checked, len(self._troubles)),
-            json.dumps(self._troubles[0]) if self._troubles else "",
-        )
+    def _after_second_request(self, outcome: Outcome, first: Unjudged) -> None:
+        """Learn which of the edits of a page are volatile. The newer answer is the one to keep."""
+        job, comparison = outcome.job, self._comparison
+        again = outcome.visit and outcome.visit.content
+        revised = first._replace(edits=noise.as_stable(first.edits))
+        is_stored = False
+        if again and first.old and first.new and again.digest != first.new:
+            contents = (comparison.content(first.old), comparison.content(first.new), again)
+            old, new, newer = (comparison.version(job.url, content) for content in contents)
+            if noise.is_same_page(old, new, newer):
+                revised = first._replace(
+                    new=again.digest, edits=noise.edits_between(old, new, newer)
+                )
+                self._batch.add_content(again)
+                is_stored = job.errand is not Errand.CHECK
+        self.writes.revise(revised)
+        if is_stored:
+            self._batch.take_in(outcome)
+        else:
+            self.writes.end_second_request(job, is_stale=not again or again.digest != first.new)
 
 
-def _completed(not_modified: Visit, stored: Stored) -> Visit:
-    """A 304 need not repeat what the page said of itself."""
-    answer = stored.answer or not_modified
-    return replace(
-        not_modified,
-        etag=not_modified.etag or answer.etag,
-        last_modified=not_modified.last_modified or answer.last_modified,
-        was_archived=answer.was_archived,
-        noarchive=bool(stored.noarchive),
-    )
+def _is_another_static_file(visit: Visit, stored: Stored) -> bool:
+    """A server gives both validators, and a new date, for a file that it does not make anew."""
+    has_new_date = visit.last_modified not in ("", stored.answer and stored.answer.last_modified)
+    return has_new_date and bool(visit.etag)

@@ -1,4 +1,4 @@
--- Format 1, for both stores. Times are seconds since 1970, UTC.
+-- Format 2, for both stores. Times are seconds since 1970, UTC.
 
 CREATE TABLE settings (name TEXT PRIMARY KEY, value TEXT NOT NULL);  -- values are JSON
 
@@ -57,7 +57,9 @@ CREATE TABLE urls (
     priority REAL NOT NULL DEFAULT 0,  -- lowest first
     attempts INTEGER NOT NULL DEFAULT 0,
     crashes INTEGER NOT NULL DEFAULT 0,
-    shortened BOOLEAN NOT NULL DEFAULT FALSE  -- found nearer to a seed than its links were told
+    shortened BOOLEAN NOT NULL DEFAULT FALSE,  -- found nearer to a seed than its links were told
+    recrawl INTEGER NOT NULL DEFAULT 0,  -- the latest that has dealt with it
+    hidden_visit INTEGER  -- the visit that has its text, while it is left out of the crawl
 );
 CREATE INDEX urls_queue ON urls (host, due, priority) WHERE due IS NOT NULL;
 CREATE INDEX urls_requisites ON urls (host) WHERE due IS NOT NULL AND kind = 'requisite';
@@ -69,6 +71,7 @@ CREATE INDEX urls_visited ON urls (id) WHERE visit IS NOT NULL;  -- most are onl
 CREATE INDEX urls_shortened ON urls (depth) WHERE shortened;
 CREATE INDEX urls_cut ON urls (reason, detail) WHERE reason IN ('trap', 'maze', 'idle-parameter');
 CREATE INDEX urls_spare ON urls (host, priority) WHERE reason = 'surveyed';
+CREATE INDEX urls_hidden ON urls (id) WHERE hidden_visit IS NOT NULL;
 
 -- Every request for a URL. Only `forget` removes any.
 CREATE TABLE visits (
@@ -85,7 +88,9 @@ CREATE TABLE visits (
     archived BOOLEAN NOT NULL,  -- the archive has this answer
     noarchive BOOLEAN NOT NULL,  -- the page forbids copies
     content BLOB,
-    links BLOB
+    links BLOB,
+    robots_header TEXT NOT NULL DEFAULT '',  -- its X-Robots-Tag, or ? if that is not known
+    expires REAL  -- the time in its unavailable_after
 );
 CREATE INDEX visits_of_url ON visits (url);
 
@@ -131,7 +136,8 @@ CREATE TABLE captures (
     original TEXT,  -- for a revisit: that of the record which holds the payload
     warc INTEGER NOT NULL,
     start INTEGER NOT NULL,
-    length INTEGER NOT NULL
+    length INTEGER NOT NULL,
+    is_held BOOLEAN NOT NULL DEFAULT FALSE  -- it was held back, and does not stand for the page
 );
 CREATE INDEX captures_of_url ON captures (key, at);
 CREATE INDEX captures_of_warc ON captures (warc);
@@ -145,7 +151,9 @@ CREATE TABLE recrawls (
     check_only BOOLEAN NOT NULL,
     checked INTEGER NOT NULL DEFAULT 0,  -- URLs that gave an answer
     unanswered INTEGER NOT NULL DEFAULT 0,
-    trouble TEXT NOT NULL DEFAULT ''  -- JSON: one of those, its reason and the detail
+    trouble TEXT NOT NULL DEFAULT '',  -- JSON: one of those, its reason and the detail
+    not_due INTEGER NOT NULL DEFAULT 0,  -- URLs that it had no reason to visit
+    held INTEGER NOT NULL DEFAULT 0  -- pages whose new answer it held back
 );
 
 -- What recrawls found.
@@ -157,10 +165,53 @@ CREATE TABLE findings (
     kind TEXT NOT NULL,  -- added, changed or gone
     old BLOB,  -- this and `new` are digests of contents, or NULL where there is no text
     new BLOB,
-    detail TEXT NOT NULL  -- why it is gone, or how the size or date of a file changed
+    detail TEXT NOT NULL,  -- why it is gone, or how the size or date of a file changed
+    status TEXT NOT NULL DEFAULT 'reported',  -- see model.change.FindingStatus
+    edits TEXT NOT NULL DEFAULT '[]',  -- JSON: hashes of what changed, and of where
+    link_diff TEXT NOT NULL DEFAULT ''  -- the links and images that changed, as lines of a diff
 );
 CREATE UNIQUE INDEX findings_of_recrawl ON findings (recrawl, url);
-CREATE INDEX findings_of_content ON findings (new);
+CREATE INDEX findings_of_url ON findings (url);
+CREATE INDEX findings_unjudged ON findings (id) WHERE status IN ('waiting', 'accepted');
+
+-- The answers that would remove or replace a page. Each waits here until its site is judged, and
+-- longer if it is held back. Its visit is the latest of its URL.
+CREATE TABLE pending (
+    url INTEGER PRIMARY KEY,
+    origin TEXT NOT NULL,
+    recrawl INTEGER NOT NULL,  -- the latest that got such an answer
+    recrawls INTEGER NOT NULL,  -- how many did, in a row
+    since REAL NOT NULL,  -- when the first of those did
+    symptom TEXT NOT NULL,  -- see policy.accidents.Symptom
+    fingerprint TEXT NOT NULL,  -- the same for answers that show one page
+    -- What its row in urls becomes if it is accepted.
+    kind TEXT NOT NULL,
+    state TEXT NOT NULL,
+    reason TEXT NOT NULL,
+    detail TEXT NOT NULL,
+    content BLOB,
+    rank INTEGER,
+    relevance REAL
+);
+CREATE INDEX pending_of_origin ON pending (origin);
+CREATE INDEX pending_of_fingerprint ON pending (fingerprint);
+
+-- The sites that seem to have had an accident, so that their stored pages are kept.
+CREATE TABLE held_sites (
+    origin TEXT NOT NULL,
+    seed INTEGER NOT NULL,  -- 0 for the pages of all seeds that have only a few there
+    recrawl INTEGER NOT NULL,  -- the first that held it
+    since REAL NOT NULL,
+    symptom TEXT NOT NULL,  -- the commonest
+    example TEXT NOT NULL,  -- the URL of a page that shows it
+    detail TEXT NOT NULL,  -- of the answer of that page
+    lost INTEGER NOT NULL,  -- the pages that were found missing or replaced
+    pages INTEGER NOT NULL,
+    PRIMARY KEY (origin, seed)
+);
+
+-- The latest edits that most pages of an origin had. Its other pages show them when they are due.
+CREATE TABLE template_edits (origin TEXT PRIMARY KEY, edits TEXT NOT NULL);  -- JSON: hashes
 
 -- How often the URLs that were visited again had changed.
 CREATE TABLE checks (
@@ -168,8 +219,11 @@ CREATE TABLE checks (
     visit INTEGER NOT NULL,  -- the latest that gave an answer: its validators are the ones to send
     history TEXT NOT NULL,
     is_stale BOOLEAN NOT NULL DEFAULT FALSE,  -- the next recrawl is to visit it, due or not
-    doubted_at REAL  -- since when something else has stood in its place
+    unlinked_in INTEGER  -- the recrawl since which no link has led to it
 );
+
+-- The URLs that a sitemap or a feed listed when it was last read, a line each, packed.
+CREATE TABLE sitemap_entries (url INTEGER PRIMARY KEY, entries BLOB NOT NULL);
 
 -- The links of the visits, turned round. A block is a run of ids of the pages that they stand on.
 CREATE TABLE backlinks (

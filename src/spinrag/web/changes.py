@@ -1,6 +1,6 @@
 """What recrawls found: as a page, and as a feed."""
 
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from typing import Annotated
 from uuid import NAMESPACE_URL, uuid5
 
@@ -8,7 +8,9 @@ from fastapi import APIRouter, FastAPI, Query, Request, Response
 from fastapi.responses import RedirectResponse
 
 from spinrag.collection import Collection
+from spinrag.model.dates import LAST_TIME
 from spinrag.model.errors import UsageError
+from spinrag.report.changes import coverage, time_of_since
 from spinrag.report.diff import marked
 from spinrag.web.access import FEED
 from spinrag.web.api import MAX_OFFSET
@@ -32,9 +34,11 @@ def add_changes(app: FastAPI, collection: Collection, render: Renderer) -> None:
     ) -> Response:
         since = since.strip()
         facts = {"since": since, "periods": _PERIODS, "marked": marked, "page": page}
+        facts["coverage"] = coverage
         try:
             offset = (page - 1) * PAGE_CHANGES
-            found = collection.changes(since or None, PAGE_CHANGES, offset=offset)
+            start = _in_utc(since) if since else None
+            found = collection.changes(start, PAGE_CHANGES, offset=offset)
         except UsageError as error:
             mistake = str(error).replace("--since", "This field")
             return render(request, "changes.html", 400, found=None, mistake=mistake, **facts)
@@ -59,6 +63,11 @@ def add_changes(app: FastAPI, collection: Collection, render: Renderer) -> None:
         return response
 
     app.include_router(routes)
+
+
+def _in_utc(since: str) -> datetime:
+    """The page prints its times in UTC, so it reads them in UTC too."""
+    return _EVER + timedelta(seconds=min(max(time_of_since(since, UTC), 0), LAST_TIME))
 
 
 def _urn(*facts: object) -> str:

@@ -114,6 +114,7 @@ class Reader:
             content=content,
             snippet_limit=directives.snippet_limit,
             noarchive=bool(directives.noarchive),
+            expires=directives.expires,
         )
         named = tuple(item for item in items if not is_web(item.url))
         return replace(read, verdict=verdict, visit=visit, items=named)

@@ -19,8 +19,8 @@ WORD_CHARACTERS = 40
 Edit = tuple[range, range]
 """What was taken out of the old, and what stands for it in the new. One may be empty."""
 
-_UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff"  # Thai, Lao, Japanese and Chinese
-_WORD = re.compile(rf"(?:[^\W{_UNSPACED}]{{1,{WORD_CHARACTERS}}}|\S)\s*|\s+")
+UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff"  # Thai, Lao, Japanese and Chinese
+_WORD = re.compile(rf"(?:[^\W{UNSPACED}]{{1,{WORD_CHARACTERS}}}|\S)\s*|\s+")
 
 
 def edits(old: Sequence[str], new: Sequence[str]) -> Iterator[Edit]:

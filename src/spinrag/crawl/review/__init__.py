@@ -1,0 +1,59 @@
+"""Judging a recrawl as a whole, once its workers have emptied the queue.
+
+Each step may need more answers than the run has got. It then queues URLs, the workers run again,
+and the steps start over.
+
+1. `acceptance` decides which pending answers replace stored pages, and which are held back.
+2. `orphans` leaves out the pages that no link leads to any more.
+3. `reporting` tells the edits from noise, and publishes the rest in `changes`.
+"""
+
+from spinrag.crawl.review.acceptance import Acceptance
+from spinrag.crawl.review.orphans import settle_orphans
+from spinrag.crawl.review.reporting import Reporting
+from spinrag.crawl.review.sites import Sites
+from spinrag.store import findings, pending, queue, reachability, recrawls
+from spinrag.store.database import Database
+
+
+class Review:
+    def __init__(self, db: Database, accepts_all: bool = False, is_thorough: bool = False) -> None:
+        """`is_thorough` has it look for orphans even if no page seems to have changed."""
+        self._db = db
+        self._accepts_all = accepts_all
+        self._is_thorough = is_thorough
+        self._sites = Sites(db)
+        self._acceptance = Acceptance(db, self._sites, accepts_all)
+        self._reporting = Reporting(db, self._sites)
+
+    def ask_more(self) -> bool:
+        """Judge what can be judged. Return whether URLs were queued in order to judge the rest."""
+        db = self._db
+        if not (recrawl := recrawls.latest(db)) or recrawl.ended:
+            return False
+        if queue.has_work(db):  # another command has joined this one, and was quicker
+            return True
+        if self._acceptance.settle(recrawl, may_ask=True) or self._reporting.ask_more(recrawl):
+            return True
+        return self._may_have_orphans(recrawl) and settle_orphans(db, recrawl.id, self._accepts_all)
+
+    def _may_have_orphans(self, recrawl: recrawls.Recrawl) -> bool:
+        db = self._db
+        return not recrawl.check_only and (
+            self._is_thorough or findings.any_unjudged(db) or reachability.any_unlinked(db)
+        )
+
+    def conclude(self) -> None:
+        """Judge with the answers that there are. A run that was stopped early has only some."""
+        db = self._db
+        if not (recrawl := recrawls.latest(db)) or (
+            recrawl.ended and not findings.any_unjudged(db)
+        ):
+            return
+        if not recrawl.ended or findings.any_waiting(db):
+            self._acceptance.settle(recrawl, may_ask=False)
+        self._reporting.publish(recrawl)
+        with db.transaction():
+            recrawls.record_counts(db, recrawl.id, pending.count_held(db, recrawl.id))
+            if recrawl.ended:  # it was started by `crawl --archive`
+                recrawls.end(db, recrawl.ended)

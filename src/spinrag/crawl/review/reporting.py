@@ -1,0 +1,113 @@
+"""Deciding which of the accepted differences are worth a line in `changes`.
+
+The pages are stored by now, whatever comes of this. `policy/noise.py` says what noise is.
+"""
+
+import time
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from spinrag.crawl.review.sites import Site, Sites
+from spinrag.model.change import Change, FindingStatus
+from spinrag.model.url import origin_of
+from spinrag.policy.accidents import FEW_PAGES, is_most
+from spinrag.policy.noise import SECOND_REQUEST_SECONDS, Edit, real_edits
+from spinrag.store import findings, recrawls, sites
+from spinrag.store.database import Database
+from spinrag.store.findings import Unjudged
+from spinrag.store.recrawls import Recrawl
+
+
+class _Noise(NamedTuple):
+    """What the findings of one origin have in common."""
+
+    keys: set[str]
+    """Of the edits that are noise."""
+    unsure: list[Site]
+    """The sites on which the pages that were due share an edit, which the others may not."""
+
+
+class Reporting:
+    def __init__(self, db: Database, sites: Sites) -> None:
+        self._db = db
+        self._sites = sites
+
+    def ask_more(self, recrawl: Recrawl) -> bool:
+        """Queue a sample of other pages, or else second requests. Return whether any was."""
+        db, has_queued = self._db, False
+        for origin, found in self._by_origin():
+            noise = self._noise_in(origin, found, recrawl)
+            if sum(map(self._sites.ask_sample, noise.unsure)):
+                has_queued = True
+                continue
+            unexplained = [
+                finding.url_id
+                for finding in found
+                if (edits := real_edits(finding.edits, noise.keys))
+                and all(edit.is_volatile is None for edit in edits)
+                and finding.url_id
+            ]
+            with db.transaction():
+                soon = time.time() + SECOND_REQUEST_SECONDS
+                has_queued |= recrawls.ask_again(db, unexplained, soon)
+        return has_queued
+
+    def publish(self, recrawl: Recrawl) -> None:
+        db = self._db
+        for origin, found in self._by_origin():
+            noisy = self._noise_in(origin, found, recrawl).keys
+            statuses = [(one.id, self._status_of(one, noisy)) for one in found]
+            edits = (edit for one in found for edit in one.edits if not edit.is_volatile)
+            shared = [edit.text for edit in edits if edit.text in noisy]
+            with db.transaction():
+                findings.judge(db, statuses)
+                if shared:
+                    sites.add_template_edits(db, origin, shared)
+
+    def _status_of(self, finding: Unjudged, noisy: set[str]) -> FindingStatus:
+        edits = real_edits(finding.edits, noisy)
+        if finding.edits and not edits:
+            return FindingStatus.NOISE
+        checked = findings.only_checked(self._db, finding)
+        is_known = checked is not None and _texts(edits) <= _texts(checked)
+        return FindingStatus.REPEATED if is_known else FindingStatus.REPORTED
+
+    def _by_origin(self) -> Iterator[tuple[str, list[Unjudged]]]:
+        grouped = defaultdict[str, list[Unjudged]](list)
+        for finding in findings.unjudged(self._db):
+            grouped[origin_of(finding.url)].append(finding)
+        return iter(grouped.items())
+
+    def _noise_in(self, origin: str, found: list[Unjudged], recrawl: Recrawl) -> _Noise:
+        edited = {one.url_id: one for one in found if one.edits and one.url_id}
+        noise = _Noise(set(sites.template_edits(self._db, origin) if edited else ()), [])
+        # A page that draws from a few quotations may happen to show the same one twice.
+        noise.keys.update(e.value for one in found for e in one.edits if e.is_volatile and e.value)
+        if len(edited) < 2:
+            return noise
+        added = {one.url_id for one in found if one.kind is Change.ADDED}
+        gone = sum(one.kind is Change.GONE and one.old is not None for one in found)
+        for site in self._sites.of_origin(origin, recrawl.id).values():
+            pages = [page for page in site.pages if page.has_text and page.id not in added]
+            asked = sum(page.is_asked for page in pages)
+            having = defaultdict[str, set[int]](set)
+            for page in pages:
+                for edit in edited[page.id].edits if page.id in edited else ():
+                    for key in edit.keys:
+                        having[key].add(page.id)
+            common = {
+                k: ids for k, ids in having.items() if len(ids) > 1 and is_most(len(ids), asked)
+            }
+            noise.unsure.extend([site] if common else ())
+            noise.keys.update(
+                key
+                for key, ids in common.items()
+                if len({edited[id].old for id in ids}) >= FEW_PAGES  # copies of one page count once
+                and is_most(site.estimate(ids), len(pages) + gone)
+            )
+        return noise
+
+
+def _texts(edits: list[Edit]) -> set[str]:
+    return {edit.text for edit in edits}

@@ -1,0 +1,82 @@
+"""The sites that a recrawl is judged by, and how much of each shows something.
+
+A site is what one seed has on one origin, so that an accident to /docs/ is seen beside a healthy
+/blog/. The seeds that have only a few pages there form one site together.
+"""
+
+import random
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+
+from spinrag.store import recrawls, sites
+from spinrag.store.database import Database
+from spinrag.store.sites import SitePage
+
+SAMPLE_PAGES = 10
+MIN_PAGES_OF_A_SEED = 10
+POOLED = 0  # in the place of the id of a seed
+
+
+@dataclass(frozen=True, slots=True)
+class Site:
+    origin: str
+    seed: int
+    pages: list[SitePage]
+    sample: Collection[int] | None
+    """The ids of the pages that were asked at random, once that has been done."""
+
+    @property
+    def has_queued_pages(self) -> bool:
+        """Whether the run was stopped, or the host parked, before all that was queued was asked."""
+        return any(page.is_queued and not page.is_asked for page in self.pages)
+
+    def unasked(self) -> list[int]:
+        return [page.id for page in self.pages if page.can_be_asked and not page.is_asked]
+
+    def estimate(self, ids: set[int]) -> float:
+        """Estimate how many pages show what those with these `ids` have shown.
+
+        The pages that were due are no fair sample of the others, so they speak for them only in a
+        run that did not get to all that it had queued.
+        """
+        asked = ids | {page.id for page in self.pages if page.is_asked}
+        rest = [page for page in self.pages if page.id not in asked]
+        sample = asked.intersection(self.sample or ())
+        if not sample and self.has_queued_pages:
+            sample = asked
+        return len(ids) + (len(rest) * len(ids & sample) / len(sample) if sample else 0)
+
+
+class Sites:
+    """It remembers the samples of one run."""
+
+    def __init__(self, db: Database) -> None:
+        self._db = db
+        self._samples: dict[tuple[str, int], list[int]] = {}
+
+    def of_origin(self, origin: str, recrawl: int) -> dict[int, Site]:
+        """Return the sites of an origin by seed. There is always one for `POOLED`."""
+        pages = list(sites.pages_of(self._db, origin, recrawl))
+        sizes = Counter(page.seed for page in pages)
+        grouped = defaultdict[int, list[SitePage]](list, {POOLED: []})
+        for page in pages:
+            grouped[page.seed if sizes[page.seed] >= MIN_PAGES_OF_A_SEED else POOLED].append(page)
+        return {
+            seed: Site(origin, seed, own, self._samples.get((origin, seed)))
+            for seed, own in grouped.items()
+        }
+
+    def ask_sample(self, site: Site) -> bool:
+        """Queue a sample of the pages that were not due, once. Return whether any was queued."""
+        if site.sample is not None:
+            return False
+        unasked = site.unasked()
+        sample = random.sample(unasked, min(SAMPLE_PAGES, len(unasked)))
+        self._samples[site.origin, site.seed] = sample
+        front = [page.id for page in site.pages if page.depth == 0 and page.can_be_asked][:1]
+        return self.ask([*front, *sample])
+
+    def ask(self, ids: Iterable[int]) -> bool:
+        with self._db.transaction():
+            return recrawls.ask(self._db, ids)

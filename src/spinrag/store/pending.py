@@ -1,0 +1,166 @@
+"""The answers that wait until their site has been judged. See `policy/accidents.py` for the rules.
+
+Invariant: a pending answer is the latest visit of its URL, and nothing else of it is in use. Its
+visit names no content, its capture is marked as held, and its finding is waiting.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from spinrag.model.job import Via
+from spinrag.model.url import origin_of
+from spinrag.model.verdict import State
+from spinrag.policy.accidents import Pending, Symptom
+from spinrag.store.archive.keys import key_of
+from spinrag.store.batch import UrlUpdate, update_urls
+from spinrag.store.database import Database
+from spinrag.store.destinations import MAX_HOPS
+from spinrag.store.packing import unpack_links
+from spinrag.store.sites import IS_PAGE
+
+_UPDATE = "kind, state, reason, detail, content, rank, relevance"
+_LATEST_CAPTURE = """id IN (SELECT (SELECT max(id) FROM captures AS own
+                                    WHERE own.key = wanted.key AND own.url = wanted.url)
+                            FROM wanted)"""
+
+
+class NewPending(NamedTuple):
+    url: str
+    symptom: Symptom
+    fingerprint: str
+    update: UrlUpdate
+
+
+class Destination(NamedTuple):
+    """Where a redirect ends, if all pending answers are believed."""
+
+    url: str
+    state: State
+    content: bytes | None
+    is_new: bool
+    """Whether the latest recrawl found a page there, where there was none."""
+
+
+def add(db: Database, recrawl: int, answers: Sequence[NewPending]) -> None:
+    """Record answers. One that follows another of its URL goes on with its count and its time.
+
+    A fault and an answer about the page itself do not confirm each other.
+    """
+    faults = repr(tuple(symptom.value for symptom in Symptom if symptom.is_fault))
+    goes_on = f"(pending.symptom IN {faults}) = (excluded.symptom IN {faults})"
+    new = ", ".join(f"excluded.{column}" for column in _UPDATE.split(", "))
+    db.with_values(
+        f"""WITH answer (url, {_UPDATE}, origin, symptom, fingerprint) AS ({{values}})
+            INSERT INTO pending (recrawl, recrawls, since, url, {_UPDATE}, origin, symptom,
+                                 fingerprint)
+            SELECT {recrawl}, 1, {db.now()}, * FROM answer WHERE TRUE
+            ON CONFLICT (url) DO UPDATE
+            SET ({_UPDATE}, symptom, fingerprint, recrawl) =
+                ({new}, excluded.symptom, excluded.fingerprint, excluded.recrawl),
+                recrawls = iif({goes_on},
+                               pending.recrawls + iif(pending.recrawl = {recrawl}, 0, 1), 1),
+                since = iif({goes_on} AND pending.since < excluded.since,
+                            pending.since, excluded.since)""",
+        [(*a.update[:8], origin_of(a.url), a.symptom.value, a.fingerprint) for a in answers],
+    )
+
+
+def drop(db: Database, ids: Sequence[int]) -> None:
+    db.with_values("DELETE FROM pending WHERE url IN ({values})", [(id,) for id in ids])
+
+
+def mark_captures(db: Database, urls: Sequence[str], is_held: bool) -> None:
+    """Say whether the latest capture of each URL is held back from mirrors and cached copies."""
+    db.with_values(
+        f"""WITH wanted (url, key) AS ({{values}})
+            UPDATE captures SET is_held = {is_held} WHERE {_LATEST_CAPTURE}""",
+        [(url, key_of(url)) for url in urls],
+    )
+
+
+def accept(db: Database, ids: Sequence[int], check_only: bool) -> None:
+    """Let pending answers replace what is stored. A check only reports them."""
+    rows = [(id,) for id in ids]
+    db.with_values(
+        """UPDATE findings SET status = 'accepted'
+           WHERE url IN (SELECT url FROM urls WHERE id IN ({values})) AND +status = 'waiting'""",
+        rows,
+    )
+    if check_only:
+        return
+    updates = db.with_values(f"SELECT url, {_UPDATE} FROM pending WHERE url IN ({{values}})", rows)
+    update_urls(db, [UrlUpdate(*update) for update in updates])
+    db.with_values(
+        """UPDATE visits SET content = urls.content FROM urls
+           WHERE urls.id IN ({values}) AND visits.id = urls.visit AND urls.content IS NOT NULL""",
+        rows,
+    )
+    copied = db.with_values(
+        """SELECT urls.url FROM urls CROSS JOIN visits ON visits.id = urls.visit
+           WHERE urls.id IN ({values}) AND archived""",
+        rows,
+    )
+    mark_captures(db, [url for (url,) in copied], is_held=False)
+
+
+def origins(db: Database) -> list[str]:
+    """Return those that have pending answers, or are held."""
+    sql = "SELECT origin FROM pending UNION SELECT origin FROM held_sites ORDER BY 1"
+    return [origin for (origin,) in db.rows(sql)]
+
+
+def of_origin(db: Database, origin: str, recrawl: int) -> list[Pending]:
+    rows = db.rows(
+        f"""SELECT symptom, urls.id, urls.url, seed, depth, {IS_PAGE}, pending.recrawl = ?,
+                   recrawls, since, fingerprint, urls.content, pending.detail
+            FROM pending JOIN urls ON urls.id = pending.url WHERE origin = ? ORDER BY urls.id""",
+        *(recrawl, origin),
+    )
+    return [Pending(Symptom(symptom), *rest) for symptom, *rest in rows]
+
+
+def leads_elsewhere(db: Database, id: int) -> bool:
+    """Return whether the pending answer of a URL is a redirect, or has a meta refresh."""
+    links = db.value("SELECT links FROM visits WHERE url = ? ORDER BY id DESC LIMIT 1", id)
+    return any(link.via in (Via.REDIRECT, Via.REFRESH) for link in unpack_links(links))
+
+
+def has_fingerprint(db: Database, fingerprint: str) -> bool:
+    return bool(db.rows("SELECT 1 FROM pending WHERE fingerprint = ? LIMIT 1", fingerprint))
+
+
+def destination(db: Database, url: str) -> Destination | None:
+    """Return where `url` leads. Return None if it was never seen."""
+    found = None
+    for _ in range(MAX_HOPS):
+        rows = db.rows(
+            """SELECT coalesce(pending.state, urls.state), coalesce(pending.detail, urls.detail),
+                      iif(pending.url IS NULL, urls.content, pending.content),
+                      EXISTS (SELECT 1 FROM findings
+                              WHERE findings.url = urls.url AND findings.kind = 'added'
+                                AND findings.recrawl = (SELECT max(id) FROM recrawls))
+               FROM urls LEFT JOIN pending ON pending.url = urls.id WHERE urls.url = ?""",
+            url,
+        )
+        if not rows:
+            break
+        [(state, detail, content, is_new)] = rows
+        found, url = Destination(url, State(state), content, is_new), detail
+        if found.state is not State.REDIRECT:
+            break
+    return found
+
+
+def count_held(db: Database, recrawl: int) -> int:
+    """Count the pages that are kept in spite of an answer, which a fault is not."""
+    faults = [symptom.value for symptom in Symptom if symptom.is_fault]
+    return int(
+        db.value(
+            f"""SELECT count(*) FROM pending JOIN urls ON urls.id = pending.url
+                WHERE {IS_PAGE} AND symptom NOT IN ? AND NOT EXISTS (
+                    SELECT 1 FROM findings
+                    WHERE findings.url = urls.url AND findings.recrawl = ?
+                      AND status != 'waiting')""",
+            *(faults, recrawl),
+        )
+    )
