@@ -28,7 +28,7 @@ from typing import Any, Self, TypeVar
 
 from spinrag.model.errors import SpinragError
 
-FORMAT = 1
+FORMAT = 2
 MAX_LOST_CONNECTIONS = 10  # in one piece of work
 
 T = TypeVar("T")
@@ -103,6 +103,10 @@ class Database(ABC):
     @abstractmethod
     def another(self) -> "Database":
         """A connection for another thread."""
+
+    @abstractmethod
+    def stored_format(self) -> int:
+        """Read the version of the format that the store has now."""
 
     @abstractmethod
     def transaction(self, is_alone: bool = False) -> AbstractContextManager[None]:

@@ -13,6 +13,7 @@ from spinrag.model.errors import CollectionBusyError, SpinragError, UsageError, 
 from spinrag.store.database import Database
 from spinrag.store.outages import OUTAGE_SECONDS
 from spinrag.store.postgres.address import Address, is_address
+from spinrag.store.sqlite import migration as sqlite_migration
 from spinrag.store.sqlite.connection import Sqlite
 
 if TYPE_CHECKING:
@@ -69,13 +70,30 @@ class Folder:
             return bool(db.identity)
 
     def open(self) -> Database:
+        """Connect to the store, and upgrade it first if it has an older format."""
         if self.address:
-            if (db := self._postgres(self.address)).identity:
-                return db
-            db.close()
+            with ExitStack() as unless_opened:
+                db = unless_opened.enter_context(self._postgres(self.address))
+                if db.identity:
+                    self._migrate_postgres(db)
+                    unless_opened.pop_all()
+                    return db
         elif self.store.is_file():
-            return Sqlite(self.store)
+            return self._open_sqlite()
         raise SpinragError(f"no collection in {self.name}: start one with `spinrag crawl URL`")
+
+    def _open_sqlite(self) -> Sqlite:
+        sqlite_migration.check_writable(self.store, self._lock("crawl"), self.name)
+        with ExitStack() as unless_opened:
+            db = unless_opened.enter_context(Sqlite(self.store))
+            sqlite_migration.migrate(db, self.name, lambda: self.sole("crawl"))
+            unless_opened.pop_all()
+            return db
+
+    def _migrate_postgres(self, db: "Postgres") -> None:
+        from spinrag.store.postgres.migration import migrate  # it needs the extra `cluster`
+
+        migrate(db, self.name)
 
     @contextmanager
     def kept_open(self) -> Iterator[None]:
@@ -110,8 +128,9 @@ class Folder:
             db = unless_made.enter_context(self._postgres(self.address)) if self.address else None
             self.make()
             if db is None:
-                return Sqlite(self.store)
+                return self._open_sqlite()
             db.create()
+            self._migrate_postgres(db)
             unless_made.pop_all()
             return db
 

@@ -1,6 +1,8 @@
 """The tables and their columns, as schema.sql has them."""
 
 import re
+import sqlite3
+from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
@@ -22,6 +24,18 @@ class Column(NamedTuple):
 def script(*path: str) -> str:
     """A file of SQL in this package, without its comments."""
     return re.sub(r"--.*", "", Path(__file__).parent.joinpath(*path).read_text("utf-8"))
+
+
+def statements(sql: str) -> Iterator[str]:
+    """Split a script into its statements, each of which must end a line."""
+    statement = ""
+    for line in sql.splitlines(True):
+        statement += line
+        if sqlite3.complete_statement(statement):
+            yield statement
+            statement = ""
+    if statement.strip():
+        yield statement
 
 
 @cache

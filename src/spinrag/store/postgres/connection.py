@@ -44,12 +44,16 @@ class Postgres(Database):
     def another(self) -> "Postgres":
         return Postgres(self._session.address, self.folder, self._session.patience)
 
+    def stored_format(self) -> int:
+        return int(self.value("SELECT format FROM spinrag"))
+
     def _look(self) -> None:
-        if "spinrag" in self._tables():
+        if "spinrag" in self.table_names():
             [(version, self.identity)] = self.rows("SELECT format, identity FROM spinrag")
             check_format(version, self._name)
 
-    def _tables(self) -> set[str]:
+    def table_names(self) -> set[str]:
+        """Return the names of all tables in the collection's schema."""
         sql = "SELECT tablename FROM pg_tables WHERE schemaname = ?"
         return {name for (name,) in self.rows(sql, self._session.address.schema)}
 
@@ -62,7 +66,7 @@ class Postgres(Database):
         if (encoding := server.parameter_status("server_encoding")) not in ("UTF8", "SQL_ASCII"):
             raise SpinragError(f"{self._name} holds only {encoding}; use `createdb -E UTF8`")
         with self.transaction():
-            if not (tables := self._tables()):  # unless another machine was quicker
+            if not (tables := self.table_names()):  # unless another machine was quicker
                 self._create_schema()
             elif "spinrag" not in tables:
                 raise SpinragError(

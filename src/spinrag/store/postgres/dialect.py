@@ -120,7 +120,11 @@ def _rounds(sql: str, values: Sequence[Row]) -> list[Sequence[Row]]:
 
 def creation() -> str:
     """The statements that make an empty store."""
-    sql = schema.script("schema.sql")
+    return definitions(schema.script("schema.sql")) + schema.script("postgres", "triggers.sql")
+
+
+def definitions(sql: str) -> str:
+    """Rewrite the definitions of tables, columns and indexes in schema.sql or in a migration."""
     for pattern, replacement in [
         (
             r"INTEGER PRIMARY KEY( AUTOINCREMENT)?",
@@ -134,4 +138,4 @@ def creation() -> str:
         (r"(CREATE INDEX \w+ ON (?:urls|visits|captures) \((?!id\))[^)]+)", r"\1, id"),
     ]:
         sql = re.sub(pattern, replacement, sql)
-    return sql + schema.script("postgres", "triggers.sql")
+    return sql

@@ -36,6 +36,12 @@ class Locks:
                 raise self._busy()
             yield
 
+    def exclude_crawls_in_transaction(self) -> bool:
+        """Keep all crawls out until the transaction ends. Return False if one is running."""
+        take = f"SELECT pg_try_advisory_xact_lock({self._key}, {_CRAWL})"
+        [(is_taken,)] = self._session.execute(take)
+        return bool(is_taken)
+
     @contextmanager
     def starting(self, held: ExitStack) -> Iterator[bool]:
         """Whether no other crawl runs. None starts during the block; `held` shows that one runs."""

@@ -73,6 +73,9 @@ class Sqlite(Database):
     def another(self) -> "Sqlite":
         return Sqlite(self.path)
 
+    def stored_format(self) -> int:
+        return int(self.value("PRAGMA user_version"))
+
     def _prepare(self) -> None:
         if not self._has_schema():
             self.run(f"PRAGMA page_size = {PAGE_BYTES}")
@@ -98,12 +101,8 @@ class Sqlite(Database):
 
     def _create_schema(self) -> None:
         script = schema.script("schema.sql") + schema.script("sqlite", "triggers.sql")
-        statement = ""
-        for line in script.splitlines(True):
-            statement += line
-            if sqlite3.complete_statement(statement):  # executescript would commit halfway
-                self._execute(statement, ())
-                statement = ""
+        for statement in schema.statements(script):  # executescript would commit halfway
+            self._execute(statement, ())
         self.run(f"PRAGMA application_id = {APPLICATION_ID}")
         self.run(f"PRAGMA user_version = {FORMAT}")
 
@@ -200,7 +199,10 @@ class Sqlite(Database):
 
 
 class ReadOnly(Sqlite):
-    """A store that stays as it is, to the byte. Raises SpinragError if `path` is none."""
+    """A store that stays as it is, to the byte. Raises SpinragError if `path` is none.
+
+    It is never migrated, so ask it only for tables and columns that every format has.
+    """
 
     def __init__(self, path: Path) -> None:
         self.path, self.folder = path, path.parent

@@ -1,0 +1,79 @@
+-- Upgrades a store from format 1 to format 2. It runs on both stores, in one transaction.
+--
+-- Until format 2 is released, repeat here every change that you make to schema.sql, which also
+-- explains the columns. Put a new column last in its table there, because ADD COLUMN does so here.
+-- tests/released/test_migration.py fails when the two files give different schemas.
+
+ALTER TABLE urls ADD COLUMN recrawl INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE urls ADD COLUMN hidden_visit INTEGER;
+CREATE INDEX urls_hidden ON urls (id) WHERE hidden_visit IS NOT NULL;
+
+ALTER TABLE visits ADD COLUMN robots_header TEXT NOT NULL DEFAULT '';
+ALTER TABLE visits ADD COLUMN expires REAL;
+
+ALTER TABLE captures ADD COLUMN is_held BOOLEAN NOT NULL DEFAULT FALSE;
+
+ALTER TABLE recrawls ADD COLUMN not_due INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE recrawls ADD COLUMN held INTEGER NOT NULL DEFAULT 0;
+
+ALTER TABLE findings ADD COLUMN status TEXT NOT NULL DEFAULT 'reported';
+ALTER TABLE findings ADD COLUMN edits TEXT NOT NULL DEFAULT '[]';
+ALTER TABLE findings ADD COLUMN link_diff TEXT NOT NULL DEFAULT '';
+DROP INDEX findings_of_content;
+CREATE INDEX findings_of_url ON findings (url);
+CREATE INDEX findings_unjudged ON findings (id) WHERE status IN ('waiting', 'accepted');
+
+ALTER TABLE checks DROP COLUMN doubted_at;
+ALTER TABLE checks ADD COLUMN unlinked_in INTEGER;
+
+CREATE TABLE pending (
+    url INTEGER PRIMARY KEY,
+    origin TEXT NOT NULL,
+    recrawl INTEGER NOT NULL,
+    recrawls INTEGER NOT NULL,
+    since REAL NOT NULL,
+    symptom TEXT NOT NULL,
+    fingerprint TEXT NOT NULL,
+    kind TEXT NOT NULL,
+    state TEXT NOT NULL,
+    reason TEXT NOT NULL,
+    detail TEXT NOT NULL,
+    content BLOB,
+    rank INTEGER,
+    relevance REAL
+);
+CREATE INDEX pending_of_origin ON pending (origin);
+CREATE INDEX pending_of_fingerprint ON pending (fingerprint);
+
+CREATE TABLE held_sites (
+    origin TEXT NOT NULL,
+    seed INTEGER NOT NULL,
+    since REAL NOT NULL,
+    symptom TEXT NOT NULL,
+    example TEXT NOT NULL,
+    detail TEXT NOT NULL,
+    lost INTEGER NOT NULL,
+    pages INTEGER NOT NULL,
+    PRIMARY KEY (origin, seed)
+);
+
+CREATE TABLE template_edits (origin TEXT PRIMARY KEY, edits TEXT NOT NULL);
+
+-- Format 1 did not record the X-Robots-Tag header. Where a page shows signs of a robots directive,
+-- mark the header of its current visit as unknown, so that the next recrawl fetches it in full.
+UPDATE visits SET robots_header = '?' WHERE id IN (
+    SELECT urls.visit FROM urls
+    JOIN visits AS latest ON latest.id = urls.visit
+    LEFT JOIN contents ON contents.digest = latest.content
+    WHERE latest.snippet_limit IS NOT NULL
+       OR latest.noarchive
+       OR instr(lower(contents.meta), 'unavailable_after') > 0
+    UNION
+    SELECT page.visit FROM urls AS link
+    JOIN urls AS page ON page.id = link.parent
+    WHERE link.reason = 'nofollow'
+);
+
+-- This makes the next run apply --exclude and the other filters to the pages that are stored.
+INSERT INTO settings (name, value) VALUES ('must_refilter', 'true')
+ON CONFLICT (name) DO UPDATE SET value = excluded.value;
