@@ -1,6 +1,6 @@
 """Makes the sample collection of the current format: `python -m tests.released.sample`.
 
-Run it once, when a format is new. The samples of earlier formats stay as they are, for ever.
+Run it once, when a format is released. The samples of earlier formats stay as they are, for ever.
 """
 
 import json

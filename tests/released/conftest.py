@@ -1,0 +1,23 @@
+"""Fixtures for the tests of the released samples."""
+
+from contextlib import closing
+
+import pytest
+from filelock import FileLock
+
+from tests.released.sample import site
+from tests.server import PATIENCE_SECONDS
+
+
+@pytest.fixture
+def sample_site(tmp_path_factory):
+    """The site that the samples were crawled from. Its port is fixed, so tests take turns."""
+    lock = tmp_path_factory.getbasetemp().parent / "sample-site.lock"
+    with FileLock(lock, timeout=2 * PATIENCE_SECONDS), closing(site()) as web:
+        yield web
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def either_database(request):
+    """Runs a test on both stores. `either_database()` gives the `database` for a new collection."""
+    return request.getfixturevalue("new_schema") if request.param == "postgresql" else str

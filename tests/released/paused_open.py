@@ -1,0 +1,31 @@
+"""A program that opens a collection, and pauses before the first statement that holds some text.
+
+Its arguments are the folder, the database and that text. It prints "paused", and goes on when a
+line arrives on its standard input. Meanwhile a test can kill it, or start another process.
+"""
+
+import sys
+
+from spinrag.store.folder import Folder
+from spinrag.store.postgres.session import Session
+from spinrag.store.sqlite import connection
+
+
+def main(path: str, database: str, text: str) -> None:
+    owner, method = (Session, "execute") if database else (connection.Sqlite, "run")
+    execute = getattr(owner, method)
+
+    def pause_once(self, sql, *parameters):
+        if text in sql:
+            setattr(owner, method, execute)
+            print("paused", flush=True)
+            sys.stdin.readline()
+        return execute(self, sql, *parameters)
+
+    setattr(owner, method, pause_once)
+    connection.CACHE_KIB = 1  # so that uncommitted pages reach the disk, as in a large collection
+    Folder(path, database).open().close()
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
