@@ -48,6 +48,7 @@ CREATE INDEX pending_of_fingerprint ON pending (fingerprint);
 CREATE TABLE held_sites (
     origin TEXT NOT NULL,
     seed INTEGER NOT NULL,
+    recrawl INTEGER NOT NULL,
     since REAL NOT NULL,
     symptom TEXT NOT NULL,
     example TEXT NOT NULL,
@@ -56,6 +57,8 @@ CREATE TABLE held_sites (
     pages INTEGER NOT NULL,
     PRIMARY KEY (origin, seed)
 );
+
+CREATE TABLE sitemap_entries (url INTEGER PRIMARY KEY, entries BLOB NOT NULL);
 
 CREATE TABLE template_edits (origin TEXT PRIMARY KEY, edits TEXT NOT NULL);
 
