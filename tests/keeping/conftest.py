@@ -1,3 +1,4 @@
+import time
 from dataclasses import dataclass
 
 import pytest
@@ -35,6 +36,24 @@ def warc(collection):
         return [r for r in records if url is None or (r.url == url and r.type != "request")]
 
     return read
+
+
+@pytest.fixture
+def move_clock(monkeypatch):
+    """`move_clock(days)` sets this process's wall clock forward, or back."""
+    real, offset = time.time, [0.0]
+    monkeypatch.setattr(time, "time", lambda: real() + offset[0])
+
+    def move(days):
+        offset[0] += days * 86400
+
+    return move
+
+
+@pytest.fixture
+def texts(collection):
+    """`texts()` is the text of each indexed page, by URL."""
+    return lambda: {record.url: record.text for record in collection.export()}
 
 
 @pytest.fixture

@@ -3,21 +3,11 @@
 import json
 import signal
 from itertools import count
-from zlib import crc32
 
 import pytest
 
+from tests.keeping.sites import tagged
 from tests.server import Gate, Reply, page, redirect, sitemap, wait_until
-
-
-def tagged(text):
-    """A route that honours If-None-Match."""
-    tag = f'"{crc32(text.encode())}"'
-    return lambda request: (
-        Reply(304)
-        if request.headers.get("if-none-match") == tag
-        else Reply(200, {"ETag": tag}, text)
-    )
 
 
 @pytest.fixture
@@ -104,7 +94,7 @@ def test_a_notice_in_the_place_of_pages_takes_nothing_out(site, recrawl, found, 
         ("/a", "/b", "/c") if notice == "Bonjour" else ["/a"], page(notice)
     )
     recrawl(per_host=8)
-    assert len(found("silk")) >= (1 if notice == "Bonjour" else 3)  # it takes three to tell
+    assert len(found("silk")) == 3
     site.routes |= pages
     recrawl(all=False)
     assert len(found("silk")) == 3

@@ -1,9 +1,11 @@
 """What recrawls found: the page, the API and the feed."""
 
-from datetime import datetime
+import time
+from datetime import UTC, datetime, timedelta
 from re import findall
 from xml.etree import ElementTree
 
+from tests.keeping.sites import articles
 from tests.server import page
 from tests.web.archived import ADDED_PAGES
 from tests.web.client import TOKEN
@@ -35,6 +37,40 @@ def test_an_empty_page_says_why_and_a_bad_time_says_what_is_wanted(get, shelf):
     for path in ("/changes", "/api/changes"):
         answer = shelf(path, since="soon")
         assert (answer.status, "such as 12h" in answer.text) == (400, True)
+
+
+def test_the_page_says_how_much_a_recrawl_has_seen(serve, crawl, collection):
+    site = serve(articles(4))
+    crawl(site.url)
+    with serving(collection) as get:
+        collection.recrawl()
+        assert "1 checked, 5 not due, 0 unanswered, 0 held back" in get("/changes").text
+        assert "Nothing has changed" not in get("/changes").text
+        collection.recrawl(all=True)
+        assert "Nothing has changed" in get("/changes").text
+        site.routes.clear()
+        collection.recrawl(all=True)
+        assert "<h2>5 pages held back</h2>" in get("/changes").text
+        for path in ("/changes", "/dashboard"):
+            assert f"5 of the 5 pages of {site.origin} are missing" in get(path).text
+        site.close()
+        collection.recrawl(all=True)
+        assert "<h2>5 URLs gave no answer</h2>" in get("/changes").text
+
+
+def test_the_page_reads_a_time_as_it_prints_it(shelf, monkeypatch):
+    printed = findall(r"<time>([^<]+ UTC)</time>", shelf("/changes").text)[0]
+    try:
+        for zone in ("WEST+9", "EAST-9"):
+            monkeypatch.setenv("TZ", zone)
+            time.tzset()
+            for since in (printed, printed.removesuffix(" UTC")):
+                assert 'class="card change"' in shelf("/changes", since=since).text
+            later = datetime.now(UTC) + timedelta(hours=1)
+            assert 'class="card change"' not in shelf("/changes", since=f"{later:%F %R}").text
+    finally:
+        monkeypatch.undo()
+        time.tzset()
 
 
 def test_the_api_gives_the_json_of_the_command(shelf, cli, archived):

@@ -14,7 +14,7 @@ from dataclasses import replace
 
 from spinrag.model.change import Change, FindingStatus
 from spinrag.model.ftp import is_ftp
-from spinrag.model.job import NEXT_RUN, Errand, Job, Kind
+from spinrag.model.job import NEXT_RUN, Errand, Job, Kind, Via
 from spinrag.model.verdict import Reason, State, Verdict
 from spinrag.model.visit import Outcome, Visit
 from spinrag.policy import noise
@@ -155,12 +155,14 @@ class Revisits:
             self._confirm(job, visit, stored)
             return
         symptom = comparison.symptom_of(outcome, visit)
-        if visit.content and not stored.answer and self._repeats_a_pending_answer(outcome):
+        if visit.content and not stored.answer and self._may_be_a_stand_in(outcome):
             symptom = Symptom.REPLACED
         self._store(outcome, stored, symptom)
 
-    def _repeats_a_pending_answer(self, outcome: Outcome) -> bool:
-        """A parking page links to more of itself."""
+    def _may_be_a_stand_in(self, outcome: Outcome) -> bool:
+        """Return whether a new page may be a notice that others redirect to, or show as well."""
+        if outcome.job.via is Via.REDIRECT:
+            return True
         fingerprint = self._comparison.fingerprint_of(outcome)
         is_in_batch = fingerprint in self.writes.fingerprints
         return is_in_batch or pending.has_fingerprint(self._db, fingerprint)
