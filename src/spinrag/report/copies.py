@@ -1,5 +1,6 @@
 """The versions of a page, and which copy stands for a URL at a given time."""
 
+import time
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from itertools import groupby
@@ -51,7 +52,7 @@ def nearest(db: Database, url: str, at: float) -> Kept | None:
     for _ in range(MAX_HOPS):
         # A redirect may come back to its URL with a cookie, and only then get the page.
         left = [kept for kept in _with_confirmations(db, url) if kept not in followed]
-        kept = min(left, key=lambda kept: abs(kept.at - at), default=None)
+        kept = _nearest_of(left, at)
         if isinstance(kept, Capture) and _is_redirect(kept):
             followed.add(kept)
             with captures.opened(db, kept) as copy:
@@ -63,6 +64,16 @@ def nearest(db: Database, url: str, at: float) -> Kept | None:
         else:
             break
     return None
+
+
+def _nearest_of(copies: list[Kept], at: float) -> Kept | None:
+    """A copy that is dated in the future counts as made now, unless `at` is in the future too."""
+    now = time.time()
+    if at > now:
+        return min(copies, key=lambda kept: abs(kept.at - at), default=None)
+    return min(
+        copies, key=lambda kept: (abs(min(kept.at, now) - at), -max(kept.at, now)), default=None
+    )
 
 
 def _history(db: Database, url: str) -> list[Kept]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from gzip import GzipFile
 from hashlib import sha1
 from itertools import takewhile
@@ -11,7 +11,7 @@ from zlib import error as ZlibError
 from spinrag.fetch.head import parse_head
 from spinrag.model.errors import SpinragError
 from spinrag.model.response import Headers
-from spinrag.store.archive import files
+from spinrag.store.archive import chronology, files
 from spinrag.store.archive.keys import key_of
 from spinrag.store.archive.records import PIECE_BYTES
 from spinrag.store.database import Database
@@ -51,9 +51,12 @@ _ANSWERS = f"SELECT {_COLUMNS} FROM captures WHERE status != 304 AND {SHOWN}"
 
 
 def of_url(db: Database, url: str) -> list[Capture]:
-    """Every answer but "not modified", the oldest first."""
-    rows = db.rows(f"{_ANSWERS} AND key = ? AND url = ? ORDER BY at", key_of(url), url)
-    return [Capture(*row) for row in rows]
+    """Return every answer but "not modified", the oldest first, with corrected times."""
+    rows = db.rows(f"{_ANSWERS} AND key = ? AND url = ?", key_of(url), url)
+    times = chronology.capture_times(db, url) if rows else {}
+    found = (Capture(*row) for row in rows)
+    corrected = (replace(capture, at=times.get(capture.id, capture.at)) for capture in found)
+    return sorted(corrected, key=lambda capture: (capture.at, capture.id))
 
 
 def by_id(db: Database, id: int) -> Capture | None:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from spinrag.store.archive import chronology
 from spinrag.store.archive.captures import PAGE_ROWS, SHOWN
 from spinrag.store.database import Database
 
@@ -17,7 +18,10 @@ class Page(NamedTuple):
 def pages(db: Database, last_capture: int) -> Iterator[Page]:
     """The newest copy of each page that has text, or would have but for --links-only."""
     rows = db.walk(
-        f"""SELECT captures.id, record, captures.url, at, coalesce(nullif(title, ''), name, '')
+        f"""SELECT captures.id, record, captures.url, at, coalesce(nullif(title, ''), name, ''),
+                   EXISTS (SELECT 1 FROM captures AS other
+                           WHERE other.key = captures.key AND other.url = captures.url
+                             AND other.id > captures.id AND other.status BETWEEN 200 AND 299)
             FROM captures CROSS JOIN urls AS page ON page.url = captures.url
             LEFT JOIN contents ON contents.digest = page.content
             WHERE captures.id > ?1 AND captures.id <= ?2 AND status BETWEEN 200 AND 299
@@ -31,4 +35,8 @@ def pages(db: Database, last_capture: int) -> Iterator[Page]:
         last_capture,
         size=PAGE_ROWS,
     )
-    return (Page(*row[1:]) for row in rows)
+    for _, record, url, at, title, is_out_of_order in rows:
+        if is_out_of_order:  # the copy with the latest time may have been made by a wrong clock
+            newest = chronology.newest_success(db, url, last_capture)
+            [(record, at)] = db.rows("SELECT record, at FROM captures WHERE id = ?", newest)
+        yield Page(record, url, at, title)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from spinrag.store.archive import captures
+from spinrag.store.archive import captures, chronology
 from spinrag.store.archive.captures import Capture
 from spinrag.store.archive.keys import key_of
 from spinrag.store.database import Database
@@ -38,21 +38,23 @@ def with_copies(db: Database, urls: Sequence[str]) -> set[str]:
 def sources(db: Database, url: str, also_archived: bool = False) -> list[Source]:
     """The oldest first, and without those that the archive has too."""
     rows = db.rows(
-        f"""SELECT visits.at, visits.content_type, visits.content, coalesce(visits.size, 0),
-                   visits.archived
+        f"""SELECT visits.id, visits.at, visits.content_type, visits.content,
+                   coalesce(visits.size, 0), visits.archived
             FROM {_URLS} JOIN visits ON visits.url = urls.id
             WHERE urls.url = ? AND {_ALLOWED}
               AND visits.status BETWEEN 200 AND 299 AND NOT visits.noarchive
               AND (visits.content IS NULL
                    OR EXISTS (SELECT 1 FROM contents WHERE digest = visits.content))
-            ORDER BY visits.at""",
+            ORDER BY visits.id""",
         url,
     )
+    # An import adds a visit only if that is the newest, so the ids of visits are in their order.
+    times = chronology.corrected_times([chronology.StoredTime(id, at) for id, at, *_ in rows])
     found: list[Source] = []
     copied = set()
-    for at, media_type, digest, size, archived in rows:
+    for id, _, media_type, digest, size, archived in rows:
         if digest:
-            found.append(Source(url, at, media_type, digest, size))
+            found.append(Source(url, times[id], media_type, digest, size))
         # A visit that finds a page unchanged stores no content, but may make its first copy.
         if archived and found and found[-1].size == size:
             copied.add(found[-1].digest)
@@ -61,8 +63,10 @@ def sources(db: Database, url: str, also_archived: bool = False) -> list[Source]
 
 def confirmations(db: Database, url: str) -> list[float]:
     """When its server said that the copy before still held."""
-    sql = "SELECT at FROM captures WHERE key = ? AND url = ? AND status = 304"
-    return [at for (at,) in db.rows(sql, key_of(url), url)]
+    sql = "SELECT id, at FROM captures WHERE key = ? AND url = ? AND status = 304"
+    rows: list[tuple[int, float]] = db.rows(sql, key_of(url), url)
+    times = chronology.capture_times(db, url) if rows else {}
+    return [times.get(id, at) for id, at in rows]
 
 
 def answers(db: Database, url: str) -> list[Capture]:

@@ -12,7 +12,7 @@ from typing import BinaryIO
 
 from spinrag.model.errors import out_of_room
 from spinrag.model.exchange import Exchange
-from spinrag.store.archive import records
+from spinrag.store.archive import chronology, records
 from spinrag.store.archive.captures import SHOWN
 from spinrag.store.archive.keys import key_of
 from spinrag.store.archive.records import Original
@@ -114,11 +114,10 @@ class Writer:
         """What a 304 for `url` stands for."""
         rows = self._db.rows(
             f"""WITH latest AS (SELECT digest, coalesce(original, record) AS record FROM captures
-                                WHERE key = ? AND url = ? AND status BETWEEN 200 AND 299
-                                ORDER BY at DESC LIMIT 1)
+                                WHERE id = ?)
                 SELECT {_ORIGINAL} FROM captures JOIN latest USING (digest, record)
                 WHERE original IS NULL AND {self._is_safe}""",
-            *(key_of(url), url),
+            chronology.newest_success(self._db, url) or 0,
         )
         return Original(*rows[0]) if rows else None
 
