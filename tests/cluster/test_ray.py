@@ -1,5 +1,6 @@
 """`cluster crawl`, on three nodes."""
 
+import json
 import os
 import signal
 import socket
@@ -91,3 +92,11 @@ def test_a_cluster_that_is_not_there_is_named(machine, dead_url):
     address = dead_url.split("/")[2]
     done = machine("a")("cluster", "crawl", "--address", address, dead_url)
     assert (done.returncode, f"cannot join Ray at {address}" in done.stderr) == (1, True)
+
+
+def test_max_time_ends_the_run_on_every_node(ray_cluster, web, machine):
+    web.is_held = True
+    flags = ("--address", ray_cluster.address, "--workers", 2, "--max-time", "15s")
+    done = machine("a")("cluster", "crawl", *flags, *web.arguments)
+    assert done.returncode == 0, done.stderr
+    assert json.loads(done.stdout)["ending"] == "max-time"

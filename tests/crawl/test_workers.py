@@ -73,9 +73,9 @@ def test_a_worker_that_lost_its_lease_commits_nothing(serve, collection, crawl, 
     with ThreadPoolExecutor(1) as pool, store.open() as db:
         worker = pool.submit(be_a_worker, store, "silent")
         gate.wait_for_request()
-        later = time.time() + 2 * leases.LEASE_SECONDS
         with db.transaction():
-            taken = leases.take(db, leases.enrol(db, later), 1, later)
+            leases.dismiss_all(db, db.now())
+            taken = leases.take(db, leases.enrol(db, db.now()), 1)
         gate.open()
         wait_until(worker.done)
 
@@ -90,10 +90,10 @@ def test_a_worker_that_lost_its_lease_commits_nothing(serve, collection, crawl, 
 def test_a_host_is_not_leased_while_its_owner_lives(collection, dead_url):
     with prepare(collection, [dead_url]).open() as db, db.transaction():
         owner, rival = leases.enrol(db, 0), leases.enrol(db, 0)
-        assert len(leases.take(db, owner, 1, 0)) == 1
-        assert leases.take(db, rival, 1, leases.LEASE_SECONDS - 1) == []
+        assert len(leases.take(db, owner, 1)) == 1
+        assert leases.take(db, rival, 1) == []
         leases.dismiss(db, owner, 0)
-        assert len(leases.take(db, rival, 1, leases.LEASE_SECONDS - 1)) == 1
+        assert len(leases.take(db, rival, 1)) == 1
 
 
 @pytest.mark.parametrize("was_read", [False, True])

@@ -24,6 +24,7 @@ from spinrag.store.archive.writer import Writer
 from spinrag.store.batch import Batch
 from spinrag.store.commits import committing
 from spinrag.store.folder import Folder
+from spinrag.store.liveness import LivenessMonitor
 
 HOSTS = ("a.example", "b.example")
 LATER = 5.0
@@ -164,7 +165,7 @@ class FrontierMachine(RuleBasedStateMachine):
         worker = self.workers[number]
         leases.renew(self.db, worker, self.now)
         free = self.db.value("SELECT count(*) FROM hosts WHERE waiting AND owner IS NULL")
-        names = [lease.state.name for lease in leases.take(self.db, worker, limit, self.now)]
+        names = [lease.state.name for lease in leases.take(self.db, worker, limit)]
         assert len(names) == min(limit, free)
         assert not set(names) & set(self.owners)
         self.owners |= dict.fromkeys(names, worker)
@@ -177,9 +178,12 @@ class FrontierMachine(RuleBasedStateMachine):
     @rule(number=workers)
     def fall_silent(self, number):
         silent, other = self.workers[number], self.workers[1 - number]
+        monitor = LivenessMonitor(lambda: self.now)
+        assert monitor.living_workers(self.db) == {silent, other}
         self.now += leases.LEASE_SECONDS + 1
         leases.renew(self.db, other, self.now)
-        leases.take(self.db, other, 0, self.now)
+        assert monitor.silent_workers(self.db) == {silent}
+        leases.dismiss(self.db, silent, self.now)
         with pytest.raises(leases.LeaseLostError):
             leases.renew(self.db, silent, self.now)
         self.owners = {host: owner for host, owner in self.owners.items() if owner != silent}

@@ -5,6 +5,7 @@ calls in its life: to work, and to stop.
 """
 
 import logging
+import math
 import os
 import secrets
 import shutil
@@ -24,8 +25,8 @@ from spinrag.crawl.orders import Ending, Order, ending_of_all
 from spinrag.model.errors import SpinragError, UsageError, cluster_extra
 from spinrag.model.process import tune_interpreter
 from spinrag.model.text import one_line
-from spinrag.store import leases
 from spinrag.store.database import Database
+from spinrag.store.liveness import LivenessMonitor
 
 os.environ["RAY_USAGE_STATS_ENABLED"] = "0"  # before Ray is loaded, which reads it
 with cluster_extra("`spinrag cluster`"):
@@ -78,30 +79,37 @@ class Cluster:
         )(Actor).options(max_concurrency=2)
         keys = {name: value for name, value in os.environ.items() if name.startswith("AWS_")}
         actors, run = [kind.remote(keys) for _ in range(size.first)], secrets.token_hex(8)
+        # Another machine has another monotonic clock, so this one enforces --max-time.
+        until, order = order.until, replace(order, until=math.inf)
         try:
             calls = [
                 actor.work.remote(replace(order, has_last_word=not seat), f"spinrag-{run}-{seat}")
                 for seat, actor in enumerate(actors)
             ]
-            return _watch(db, actors, calls, stop)
+            return _watch(db, actors, calls, stop, until)
         finally:
             for actor in actors:
                 ray.kill(actor)
 
 
-def _watch(db: Database, actors: list[Any], calls: list[Any], stop: threading.Event) -> Ending:
+def _watch(
+    db: Database, actors: list[Any], calls: list[Any], stop: threading.Event, until: float
+) -> Ending:
     """An actor that is frozen, or has no node, holds no lease and is not waited for."""
     endings: list[Ending] = []
     seen_at = ended_at = time.monotonic()
+    liveness, are_stopping = LivenessMonitor(), False
     while calls:
         if stop.is_set() and Ending.INTERRUPTED not in endings:
             endings.append(Ending.INTERRUPTED)
+        if not are_stopping and (stop.is_set() or time.monotonic() >= until):
+            are_stopping = True
             for actor in actors:
                 actor.stop.remote()
         done, calls = ray.wait(calls, timeout=POLL_SECONDS)
         for call in done:
             endings += _ending_of(call, is_last=not (calls or endings))
-        now, is_anyone_there = time.monotonic(), bool(leases.living(db, db.now()))
+        now, is_anyone_there = time.monotonic(), bool(liveness.living_workers(db))
         seen_at = now if is_anyone_there else seen_at
         ended_at = ended_at if endings else now
         if endings and (not is_anyone_there or now - ended_at > WIND_DOWN_SECONDS):
@@ -111,7 +119,9 @@ def _watch(db: Database, actors: list[Any], calls: list[Any], stop: threading.Ev
                 f"no worker has run for {START_SECONDS} s: has the cluster a node with a free"
                 " processor, from which the database can be reached? What was stored is safe"
             )
-    return ending_of_all(endings)
+    ending = ending_of_all(endings)
+    is_out_of_time = ending is Ending.INTERRUPTED and are_stopping and not stop.is_set()
+    return Ending.MAX_TIME if is_out_of_time else ending
 
 
 def _ending_of(call: Any, is_last: bool) -> list[Ending]:

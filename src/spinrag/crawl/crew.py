@@ -18,6 +18,7 @@ from spinrag.model.verdict import State
 from spinrag.store import catalog, leases, second_chances, settings, strategies, workers
 from spinrag.store.database import Database, persistently
 from spinrag.store.flights import take_wreckage
+from spinrag.store.liveness import LivenessMonitor
 from spinrag.strategy.backlinks import Backlinks
 
 log = logging.getLogger("spinrag")
@@ -104,6 +105,7 @@ class Crew:
         self._hands: dict[int, tuple[Hand, int]] = {}
         """By their ids in the store, each with its seat. One that dies leaves that to the next."""
         self._endings: list[Ending] = []
+        self._liveness = LivenessMonitor()
         self._saturated_since = time.monotonic()
         self._deaths = self._pages_at_death = 0
 
@@ -158,7 +160,7 @@ class Crew:
 
     def _kill_silent(self) -> None:
         """One that has let its lease run out may never end by itself."""
-        for worker in self._hands.keys() - leases.living(self._db, self._db.now()):
+        for worker in self._hands.keys() - self._liveness.living_workers(self._db):
             self._hands[worker][0].kill()
 
     def _needs_another(self) -> bool:

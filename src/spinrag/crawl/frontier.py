@@ -2,6 +2,8 @@
 
 Every job comes from the store, even a link that was found a moment ago. So there is one queue,
 the durable one, and memory holds only a bounded window on it.
+
+The times kept here are by `time.monotonic()`. Only the due times of retries are wall-clock times.
 """
 
 import asyncio
@@ -28,6 +30,7 @@ from spinrag.store.archive.writer import Writer
 from spinrag.store.batch import Batch
 from spinrag.store.commits import committing
 from spinrag.store.database import Database, Row
+from spinrag.store.liveness import LivenessMonitor
 from spinrag.store.ranking import Ranking
 from spinrag.store.workers import Claim, Report, Roster
 from spinrag.strategy.base import Ranker
@@ -97,6 +100,7 @@ class Frontier:
         self._max_hosts = max_hosts
         self._thread = ThreadPoolExecutor(1, "spinrag-store")
         self._worker = worker
+        self._liveness = LivenessMonitor()
         self._seeds_version = 0
         self._batch = Batch()
         self._unsaved: Callable[[], Sequence[Row]] = tuple
@@ -132,7 +136,7 @@ class Frontier:
             self._batch.add_ratings(ratings)
 
     def hold(self, host: Host) -> None:
-        self._holdings[host.name] = _Holding(host, time.time())
+        self._holdings[host.name] = _Holding(host, time.monotonic())
         self.hurry()
 
     def record(self, host: Host, outcome: Outcome) -> None:
@@ -163,7 +167,7 @@ class Frontier:
 
     def taken_from(self, host: Host) -> None:
         """Fetch more of a host's queue before its buffer runs dry."""
-        if self._is_low(host) and self._holdings[host.name].ask_at <= time.time():
+        if self._is_low(host) and self._holdings[host.name].ask_at <= time.monotonic():
             self.hurry()
 
     async def room(self) -> None:
@@ -218,7 +222,7 @@ class Frontier:
 
     async def exchange(self, report: Report, claim: Claim) -> News:
         """Commit the batch, give up idle hosts, lease new ones, and refill the buffers."""
-        now = time.time()
+        now = time.monotonic()
         batch, states = self._take_batch()
         idle = self._drop_idle(now)
         hungry = {
@@ -233,22 +237,26 @@ class Frontier:
         def in_store(db: Database) -> News:
             news, bar, drawn = News(released=idle), math.inf, set(hungry)
             with committing(db, self._archive, batch, states):
-                now = time.time()
-                leases.renew(db, self._worker, now + db.skew)
+                renewed_at = time.monotonic()
+                leases.renew(db, self._worker, db.now())
                 news.awaits_uploads = self._archive.awaits_others(db)
-                news.woken = self._sieve(db, batch.hosts | hungry.keys(), now)
+                news.woken = self._sieve(db, batch.hosts | hungry.keys(), time.monotonic())
                 leases.release(db, idle)
-                news.leased_until = now + leases.LEASE_SECONDS - leases.MARGIN_SECONDS
+                news.leased_until = renewed_at + leases.LEASE_SECONDS - leases.MARGIN_SECONDS
                 news.roster = workers.check_in(db, self._worker, report, claim)
                 room, news.surplus = share_of(db, self._worker, news.roster, report, vacancies)
-                news.leases = leases.take(db, self._worker, room, db.now(), self._only)
+                for silent in self._liveness.silent_workers(db):
+                    leases.dismiss(db, silent, db.now())
+                news.leases = leases.take(db, self._worker, room, self._only)
                 if self._ranking:
                     wanted = {name: len(held) + limit for name, (held, limit) in hungry.items()}
                     leaders.extend(lease.state.name for lease in news.leases)
                     bar, drawn = self._ranking.renew(db, wanted, leaders, len(batch.job_ids))
                 news.has_work = queue.has_work(db, self._only)
             for name in drawn:
-                news.refills[name] = queue.refill(db, name, *hungry[name], now, self._only, bar)
+                held, limit = hungry[name]
+                refill = queue.refill(db, name, held, limit, time.time(), self._only, bar)
+                news.refills[name] = refill
             if (version := settings.seeds_version(db)) != self._seeds_version:
                 news.seeds = settings.load_seeds(db, self._seeds_version)
                 self._seeds_version = version
@@ -260,7 +268,8 @@ class Frontier:
             holding.has_more = refill.next_due is not None
             holding.ask_at = now + POLL_SECONDS
             if refill.next_due is not None:
-                holding.ask_at = min(holding.ask_at, refill.next_due)
+                due_at = time.monotonic() + refill.next_due - time.time()
+                holding.ask_at = min(holding.ask_at, due_at)
             if not holding.host.held:
                 holding.fed_at = now
             if not holding.host.is_closed:

@@ -90,7 +90,7 @@ class Host:
             if is_urgent:
                 self._urgent -= 1
                 self._changed.set()
-        self.pace.started(time.time())
+        self.pace.started(time.monotonic())
         self.in_flight += 1
 
         def end() -> None:
@@ -113,7 +113,7 @@ class Host:
         def sent() -> None:
             if self._unsent is this:
                 self._unsent = None
-                self.pace.started(time.time())
+                self.pace.started(time.monotonic())
                 self._changed.set()
 
         return sent
@@ -136,7 +136,7 @@ class Host:
                     held.append(semaphore)
                 # A 429 may have come meanwhile, or another request may have started.
                 is_free = self._is_free and not self.is_closed
-                if is_free and self.pace.ready_at <= time.time() < self._slots.leased_until:
+                if is_free and self.pace.ready_at <= time.monotonic() < self._slots.leased_until:
                     held = []
                     return slots
             finally:
@@ -150,9 +150,9 @@ class Host:
                 raise ParkedError
             if not self._is_free or (self._urgent and not is_urgent):
                 await self._change()
-            elif (wait := self.pace.ready_at - time.time()) > 0:
+            elif (wait := self.pace.ready_at - time.monotonic()) > 0:
                 await asyncio.sleep(min(wait, 1))  # an answer may change the pace meanwhile
-            elif time.time() >= self._slots.leased_until:
+            elif time.monotonic() >= self._slots.leased_until:
                 await asyncio.sleep(RENEWAL_POLL_SECONDS)
             else:
                 return
@@ -163,11 +163,11 @@ class Host:
 
     def hear(self, result: Response | Failure, is_retry: bool) -> None:
         """Adapt the pace to how a request went."""
-        now = time.time()
+        now = time.monotonic()
         if isinstance(result, Response):
             self._address = result.address
             self.pace.answered(result, now)
-            asked = retry_after(result, now) if result.status >= 300 else None
+            asked = retry_after(result, time.time()) if result.status >= 300 else None
             if result.is_full_house:
                 self.pace.make_room(self.in_flight)
             if result.status in (429, 503):
@@ -202,16 +202,17 @@ class Host:
         self.rest(asked or seconds or 0.0, f"answered {answer}")
 
     def rest(self, seconds: float, why: str) -> None:
-        self.pace.rest(seconds, time.time())
+        self.pace.rest(seconds, time.monotonic())
         self.note = why
         if seconds > MAX_WAIT_SECONDS:
             self._park_if_wait_is_too_long()
 
     def _park_if_wait_is_too_long(self) -> None:
-        now = time.time()
+        now = time.monotonic()
         if not self.pace.is_too_long_to_wait(now):
             return
-        until = time.strftime("%Y-%m-%d %H:%M", time.localtime(min(self.pace.ready_at + 59, 2**33)))
+        ready_at = time.time() + self.pace.ready_at - now  # by the wall clock, for the message
+        until = time.strftime("%Y-%m-%d %H:%M", time.localtime(min(ready_at + 59, 2**33)))
         if self.pace.rest_until == self.pace.ready_at:
             wait = duration(self.pace.rest_until - now)
             self.park(Reason.RATE_LIMITED, f"its Retry-After asks us to wait {wait}, until {until}")

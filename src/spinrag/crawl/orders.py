@@ -20,6 +20,7 @@ class Order:
     """The origins that the credentials in `options` are for."""
     mission: Mission = field(default_factory=Mission)
     until: float = math.inf
+    """When --max-time ends, by `time.monotonic()`, which the processes of one machine share."""
     has_last_word: bool = True
     """Whether it is the one that completes the last pages of a run that is cut short."""
     max_hosts: int = MAX_HOSTS

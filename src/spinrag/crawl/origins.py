@@ -1,6 +1,7 @@
 """The doors of a host. Each origin has its own robots.txt, and may be down on its own."""
 
 import asyncio
+import math
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
@@ -35,7 +36,8 @@ NO_CONNECTION = (Reason.DNS, Reason.UNREACHABLE, Reason.TLS, Reason.CERTIFICATE,
 class _Origin:
     name: str
     robots: Robots | None = None
-    robots_expire: float = 0.0
+    robots_expire: float = -math.inf
+    """When robots.txt must be fetched again, by `time.monotonic()`."""
     closed: Verdict | None = None
     """The fate of all its URLs for the rest of this run."""
     has_answered: bool = False
@@ -46,7 +48,7 @@ class _Origin:
 
     @property
     def is_robots_due(self) -> bool:
-        return not self.closed and time.time() >= self.robots_expire
+        return not self.closed and time.monotonic() >= self.robots_expire
 
 
 class Origins:
@@ -110,7 +112,7 @@ class Origins:
     def hear(self, url: str, result: Response | Failure) -> None:
         """Tell the census. Rest the host while an origin is down, and in the end give that up."""
         self._frontier.hear(url, result, self._ftp_tls and url.startswith("ftp:"))
-        origin, now = self._origin_of(url), time.time()
+        origin, now = self._origin_of(url), time.monotonic()
         if isinstance(result, Response):
             origin.has_answered = True
             origin.outage.restore()
@@ -156,7 +158,7 @@ class Origins:
                 self._frontier.save_robots(file)
         elif origin.robots or not obeys:  # the old copy may serve while there is no new one
             origin.robots = origin.robots or Robots()
-            origin.robots_expire = time.time() + 3600
+            origin.robots_expire = time.monotonic() + 3600
         elif not origin.closed:
             detail = f"{origin.name}/robots.txt: {result.detail}"
             origin.closed = Verdict(State.QUEUED, Reason.ROBOTS_UNREACHABLE, detail)
@@ -166,4 +168,5 @@ class Origins:
 
 def _adopt(origin: _Origin, file: RobotsFile) -> None:
     origin.robots = Robots.parse(file.body)
-    origin.robots_expire = file.fetched_at + ROBOTS_AGE_SECONDS
+    age = max(0.0, time.time() - file.fetched_at)
+    origin.robots_expire = time.monotonic() + ROBOTS_AGE_SECONDS - age

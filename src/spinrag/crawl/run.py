@@ -102,7 +102,7 @@ def crawl(
             with db.another() as own:
                 for chore in _CHORES if is_first else ():
                     _CHORES[chore](own, options, stop)
-                chore, until = "", time.time() + (options.max_time or math.inf)
+                chore, until = "", time.monotonic() + (options.max_time or math.inf)
                 order = Order(folder, options, logins, mission, until)
                 ending = (cluster or work_here)(own, order, stop)
                 chore = "finishing the index, and weighing the links"

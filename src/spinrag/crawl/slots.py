@@ -18,7 +18,7 @@ class Slot(Protocol):
 class Slots:
     def __init__(self, per_host: int) -> None:
         self.leased_until = math.inf
-        """After this, another worker may have the hosts: no request starts before a renewal."""
+        """When, by `time.monotonic()`, requests must stop until the lease has been renewed."""
         self._per_host = per_host
         self._per_address = max(PER_ADDRESS, per_host)
         self._all = asyncio.Semaphore(MAX_CONNECTIONS)

@@ -139,7 +139,7 @@ class _Worker:
             was_quiet = not self._visits
             busy = [host for host in self._frontier.hosts if host.held]
             report = Report(len(busy), _waiting_note(busy), self._load.read())
-            soon = time.time() + CLAIM_SECONDS
+            soon = time.monotonic() + CLAIM_SECONDS
             ready = sum(bool(host.in_flight) or host.pace.ready_at < soon for host in busy)
             claim = self._budget.claim(ready * self._options.per_host)
             news = await self._frontier.exchange(report, claim)
@@ -153,7 +153,7 @@ class _Worker:
                     return Ending.FINISHED
             if self._budget.is_spent and was_quiet:
                 return Ending.MAX_PAGES
-            if time.time() >= self._order.until:
+            if time.monotonic() >= self._order.until:
                 return Ending.MAX_TIME
             await self._frontier.until_exchange_is_due(0 if busy else news.roster.workers - 1)
         return Ending.INTERRUPTED
@@ -228,7 +228,7 @@ async def _cancel(tasks: set[asyncio.Task[None]]) -> None:
 
 
 def _waiting_note(busy: list[Host]) -> str:
-    now = time.time()
+    now = time.monotonic()
     if not busy or not all(host.pace.is_resting(now) for host in busy):
         return ""
     host = min(busy, key=lambda host: host.pace.rest_until)

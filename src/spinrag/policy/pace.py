@@ -19,7 +19,7 @@ MAX_THROTTLED_INTERVAL_SECONDS = 2
 
 
 def retry_after(response: Response, now: float) -> float | None:
-    """The seconds that a Retry-After header asks for."""
+    """Return the seconds that a Retry-After header asks for. `now` is the wall-clock time."""
     value = response.headers.get("retry-after")
     whole = value.partition(".")[0]
     if whole.isdecimal():
@@ -31,6 +31,8 @@ def retry_after(response: Response, now: float) -> float | None:
 
 
 class Pace:
+    """Spaces the requests to one host. Its times are of one clock, which should be monotonic."""
+
     def __init__(
         self, delay: float, connections: int, last_start: float, rest_until: float
     ) -> None:

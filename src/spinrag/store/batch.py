@@ -12,7 +12,7 @@ from spinrag.model.seed import Seed
 from spinrag.model.url import host_of
 from spinrag.model.verdict import Reason, State
 from spinrag.model.visit import Content, Outcome, Visit
-from spinrag.store import items, queue, ranking, second_chances, settings, strategies
+from spinrag.store import host_times, items, queue, ranking, second_chances, settings, strategies
 from spinrag.store.database import Database, Row
 from spinrag.store.packing import link_lines, pack_all
 from spinrag.store.servers import Contacts
@@ -256,7 +256,7 @@ def _write_states(db: Database, states: Sequence[HostState]) -> None:
            FROM new WHERE hosts.name = new.name""",
         [
             (
-                *(state.name, state.last_start + db.skew, state.rest_until + db.skew),
+                *(state.name, *host_times.to_stored(db, state)),
                 *((state.parked.reason.value, state.parked.detail) if state.parked else ("", "")),
                 *(state.ledger, json.dumps(state.samples), state.slowdown),
             )

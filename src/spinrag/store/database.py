@@ -62,8 +62,6 @@ class Database(ABC):
     """Of the collection, on this machine."""
     identity = ""
     """Tells this store from the others that the folder may have served."""
-    skew = 0.0
-    """The seconds by which the store's clock is ahead of this machine's."""
 
     def __enter__(self) -> Self:
         return self
@@ -72,8 +70,8 @@ class Database(ABC):
         self.close()
 
     def now(self) -> float:
-        """By the store's clock, which all machines share."""
-        return time.time() + self.skew
+        """Return the time by the store's wall clock, which all machines share. It may jump."""
+        return time.time()
 
     def value(self, sql: str, *parameters: object) -> Any:
         rows = self.rows(sql, *parameters)

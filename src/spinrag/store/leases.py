@@ -2,25 +2,23 @@
 
 A host has at most one owner, and only its owner fetches from it, so politeness needs no
 coordination. A worker that stays silent too long loses all its hosts at once, and with them the
-right to commit. All times here are by the store's clock.
+right to commit. `store/liveness.py` decides when that is. Each `now` here is `Database.now()`.
 """
 
 import json
+import time
 from collections.abc import Collection
 
 from spinrag.model.errors import SpinragError
 from spinrag.model.host import HostState, Lease, RobotsFile
 from spinrag.model.job import Kind
-from spinrag.store import catalog
+from spinrag.store import catalog, host_times
 from spinrag.store.database import Database
 from spinrag.store.queue import with_work
 
 LEASE_SECONDS = 15
 MARGIN_SECONDS = 2  # before its lease ends, a worker stops making requests
 SAMPLE_CHARACTERS = 10_000
-
-# Nobody could renew while the server was away, and each may have heard of a pause meanwhile.
-_IS_DEAD = f"greatest(alive_until, server_start() + {LEASE_SECONDS}) < ?"
 
 
 class LeaseLostError(SpinragError):
@@ -39,12 +37,8 @@ def renew(db: Database, worker: int, now: float) -> None:
         raise LeaseLostError("this worker was silent for too long, and another took its hosts")
 
 
-def take(
-    db: Database, worker: int, limit: int, now: float, only: Kind | None = None
-) -> list[Lease]:
-    """Lease up to `limit` hosts that have work, `only` of one kind, and no living owner."""
-    if db.run(f"DELETE FROM workers WHERE {_IS_DEAD}", now):
-        _free_orphans(db, now)
+def take(db: Database, worker: int, limit: int, only: Kind | None = None) -> list[Lease]:
+    """Lease up to `limit` hosts that have work, `only` of one kind, and no owner."""
     rows = db.rows(
         f"""UPDATE hosts SET owner = ?
             WHERE id IN (WITH free AS MATERIALIZED (
@@ -61,27 +55,44 @@ def take(
 def _lease(
     db: Database, name: str, start: float, rest: float, ledger: str, samples: str, slowdown: str
 ) -> Lease:
-    start, rest = start - db.skew, rest - db.skew
+    start, rest = host_times.from_stored(db, start, rest)
     state = HostState(name, start, rest, None, ledger, tuple(json.loads(samples)), slowdown)
-    robots = db.rows("SELECT origin, fetched_at, body FROM robots WHERE host = ?", name)
     pages = tuple(
         (entry.url, page.title, page.text[:SAMPLE_CHARACTERS])
         for entry, page in catalog.searchable(db, state.samples)
     )
-    return Lease(state, tuple(RobotsFile(*row) for row in robots), pages)
+    return Lease(state, _robots_files(db, name), pages)
+
+
+def _robots_files(db: Database, host: str) -> tuple[RobotsFile, ...]:
+    """Return the stored robots.txt files of a host.
+
+    One that is dated in the future is dated now in the store too, so that it starts to age.
+    """
+    rows = db.rows("SELECT origin, fetched_at, body FROM robots WHERE host = ?", host)
+    now = time.time()
+    if any(fetched_at > now for _, fetched_at, _ in rows):
+        db.run("UPDATE robots SET fetched_at = ?1 WHERE host = ?2 AND fetched_at > ?1", now, host)
+    return tuple(RobotsFile(origin, min(at, now), body) for origin, at, body in rows)
 
 
 def living(db: Database, now: float) -> set[int]:
-    return {id for (id,) in db.rows(f"SELECT id FROM workers WHERE NOT {_IS_DEAD}", now)}
+    """Return the workers whose leases have not ended by the store's wall clock.
+
+    This is an estimate for a caller that looks only once, and a jump of the clock misleads it.
+    Never take hosts from a worker on its word: use `LivenessMonitor` for that.
+    """
+    sql = "SELECT id FROM workers WHERE greatest(alive_until, server_start() + ?) >= ?"
+    return {id for (id,) in db.rows(sql, LEASE_SECONDS, now)}
 
 
 def prolong_rests(db: Database, worker: int, states: Collection[HostState]) -> None:
     """All that is saved of a batch that broke off: the next owner must not end a pause early."""
     db.with_values(
-        """WITH heard (name, owner, until) AS ({values})
-           UPDATE hosts SET rest_until = greatest(rest_until, heard.until)
+        """WITH heard (name, owner, last_start, rest_until) AS ({values})
+           UPDATE hosts SET (last_start, rest_until) = (heard.last_start, heard.rest_until)
            FROM heard WHERE (hosts.name, hosts.owner) = (heard.name, heard.owner)""",
-        [(state.name, worker, state.rest_until + db.skew) for state in states],
+        [(state.name, worker, *host_times.to_stored(db, state)) for state in states],
     )
 
 
@@ -111,9 +122,13 @@ def dismiss_all(db: Database, now: float) -> None:
 
 
 def _free_orphans(db: Database, now: float) -> None:
-    """A worker that ends well releases its hosts. Any other may have asked them a moment ago."""
+    """A worker that ends well releases its hosts. Any other may have asked them a moment ago.
+
+    If the clock was set back since a host's last request, its rest moves back by as much.
+    """
     db.run(
-        """UPDATE hosts SET owner = NULL, last_start = ?
+        """UPDATE hosts SET owner = NULL, last_start = ?1,
+                            rest_until = rest_until - iif(last_start > ?1, last_start - ?1, 0)
            WHERE owner IS NOT NULL AND owner NOT IN (SELECT id FROM workers)""",
         now,
     )

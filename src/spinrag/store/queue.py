@@ -24,6 +24,7 @@ from spinrag.store import servers
 from spinrag.store.database import Database, Row
 
 AFTER_NEW_URLS = AT_ONCE + 1
+MAX_RETRY_SECONDS = 60  # no backoff before a retry is longer
 
 ERRAND = """coalesce((SELECT iif(check_only, 'check', 'recrawl') FROM recrawls
                       WHERE ended IS NULL), '')"""
@@ -79,17 +80,23 @@ def refill(
 ) -> Refill:
     """The next due jobs of a host, apart from those that its owner holds. Retries come last.
 
-    A new URL with a priority above `bar` has to wait.
+    A new URL with a priority above `bar` has to wait. `now` is the wall-clock time. A retry that
+    is due later than any backoff could make it was queued before the clock was set back, and
+    counts as due now.
     """
+
+    def due_of(row: Row) -> float:
+        return now if row[-1] > now + MAX_RETRY_SECONDS else float(row[-1])
+
     rows = db.rows_at_once(
         f"{JOB}, priority, due",
         f"""(SELECT * FROM {_queued(only)} AND host = ? AND id NOT IN ?
              ORDER BY due, priority, id LIMIT ?) AS urls""",
         *(host, list(held), limit + 1),
     )
-    ready = takewhile(lambda row: row[-1] <= now if row[-1] else row[-2] <= bar, rows[:limit])
+    ready = takewhile(lambda row: due_of(row) <= now if row[-1] else row[-2] <= bar, rows[:limit])
     jobs = list(map(job_from, ready))
-    return Refill(jobs, rows[len(jobs)][-1] if len(rows) > len(jobs) else None)
+    return Refill(jobs, due_of(rows[len(jobs)]) if len(rows) > len(jobs) else None)
 
 
 def add(db: Database, sightings: Sequence[Sighting]) -> None:

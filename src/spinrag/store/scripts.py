@@ -4,6 +4,7 @@ from spinrag.model.host import HostState, Lease, RobotsFile
 from spinrag.model.options import Options
 from spinrag.model.verdict import Reason, State, Verdict
 from spinrag.model.visit import NEEDS_SCRIPTS, NOT_RENDERED, RENDERED
+from spinrag.store import host_times
 from spinrag.store.database import Database
 from spinrag.store.queue import AGAIN
 
@@ -60,7 +61,7 @@ def known_of(db: Database, host: str) -> Lease:
         host,
     )
     start, rest, reason, detail = rows[0] if rows else (0.0, 0.0, "", "")
-    start, rest = start - db.skew, rest - db.skew
+    start, rest = host_times.from_stored(db, start, rest)
     parked = Verdict(State.QUEUED, Reason(reason), detail) if reason else None
     robots = db.rows("SELECT origin, fetched_at, body FROM robots WHERE host = ?", host)
     return Lease(HostState(host, start, rest, parked), tuple(RobotsFile(*row) for row in robots))

@@ -34,9 +34,8 @@ class Postgres(Database):
             self.close()
             raise
 
-    @property
-    def skew(self) -> float:  # type: ignore[override]
-        return self._session.skew
+    def now(self) -> float:
+        return self._session.now()
 
     def close(self) -> None:
         self._session.connection.close()

@@ -1,5 +1,6 @@
 """A connection to PostgreSQL that comes back when the server does, and its errors in our words."""
 
+import math
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -17,6 +18,7 @@ from spinrag.store.outages import tell_of_waiting
 from spinrag.store.postgres.address import Address
 
 RETRY_SECONDS = 0.25
+CLOCK_SECONDS = 1  # the server's clock is read again after this long, as it may have been set
 
 # So that both ends soon notice a machine that is gone. The URL may say otherwise.
 _CLIENT = {
@@ -51,7 +53,9 @@ class Session:
         """It waits `patience` seconds for a server that is away."""
         self.address = address
         self.patience = patience
-        self.skew = 0.0
+        self._clock_offset = 0.0
+        """The server's wall-clock time minus this machine's `time.monotonic()`."""
+        self._clock_read_at = -math.inf
         self.standing: list[str] = []
         """Statements to repeat on each new connection."""
         self._is_in_transaction = False
@@ -77,14 +81,25 @@ class Session:
             connection.adapters.register_loader("numeric", _Sum)
             path = f'SET search_path = "{self.address.schema}"'
             connection.execute(";".join([path, _SETTINGS, *self.standing]))
-            before = time.time()
-            [(now,)] = connection.execute("SELECT date_part('epoch', clock_timestamp())")
-            after = time.time()
         except BaseException:
             connection.close()
             raise
-        self.skew = 0.0 if before <= now <= after else now - (before + after) / 2
         return connection
+
+    def now(self) -> float:
+        """Return the time by the server's wall clock, whatever this machine's says."""
+        if time.monotonic() - self._clock_read_at > CLOCK_SECONDS:
+            self._read_clock()
+        return time.monotonic() + self._clock_offset
+
+    def _read_clock(self) -> None:
+        asked_at = time.monotonic()
+        [(theirs,)] = self.execute("SELECT date_part('epoch', clock_timestamp())")
+        self._clock_read_at, ours = time.monotonic(), time.time()
+        round_trip = self._clock_read_at - asked_at
+        # Where the two clocks agree as far as one can tell, ours is the more exact reading.
+        now = ours if theirs <= ours <= theirs + round_trip else theirs
+        self._clock_offset = now - self._clock_read_at
 
     def execute(self, sql: str, parameters: dict[str, object] | None = None) -> psycopg.Cursor[Row]:
         """Outside a transaction, a statement that broke off is sent again."""
