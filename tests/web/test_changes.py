@@ -55,7 +55,7 @@ def test_the_page_says_how_much_a_recrawl_has_seen(serve, crawl, collection):
             assert f"5 of the 5 pages of {site.origin} are missing" in get(path).text
         site.close()
         collection.recrawl(all=True)
-        assert "<h2>5 URLs gave no answer</h2>" in get("/changes").text
+        assert "<h2>6 URLs gave no answer</h2>" in get("/changes").text
 
 
 def test_the_page_reads_a_time_as_it_prints_it(shelf, monkeypatch):

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from spinrag.extract import to_markdown
 from spinrag.extract.version import version_of
 from spinrag.model.change import Version
 from spinrag.model.document import Document, Selection
@@ -115,6 +114,8 @@ class Comparison:
         old = self.content(digest)
         if old.document != new.document or new.document.filetype != "html":
             return False
+        from spinrag.extract import to_markdown  # it loads the readers of documents
+
         is_a_copy = self._db.rows("SELECT 1 FROM urls WHERE content = ? LIMIT 1", new.digest)
         before, after = (
             to_markdown.from_html(one.source, one.charset, self._selection, url)

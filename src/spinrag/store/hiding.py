@@ -1,7 +1,7 @@
 """Leaving stored pages out of search and exports, and bringing them back. Nothing is deleted.
 
 A hidden URL is like one that was refused without a request, so a wider option or a new link queues
-it in the usual way. It only remembers the visit that has its text.
+it in the usual way. It only remembers its latest visit, which has its text.
 """
 
 from collections.abc import Iterator, Sequence
@@ -32,7 +32,7 @@ def hide(db: Database, verdicts: Sequence[tuple[int, Verdict]]) -> None:
         """WITH ruling (id, reason, detail) AS ({values})
            UPDATE urls
            SET state = 'skipped', reason = ruling.reason, detail = ruling.detail,
-               hidden_visit = iif(content IS NULL, NULL, visit), visit = NULL, content = NULL,
+               hidden_visit = visit, visit = NULL, content = NULL,
                due = NULL, errand = ''
            FROM ruling WHERE urls.id = ruling.id""",
         [(id, verdict.reason.value, verdict.detail) for id, verdict in verdicts],
@@ -43,12 +43,16 @@ def hide(db: Database, verdicts: Sequence[tuple[int, Verdict]]) -> None:
 
 
 def restore(db: Database) -> None:
-    """Give the hidden pages that are queued again their text back. They stay queued."""
+    """Give the hidden pages that are queued again their text back. They stay queued.
+
+    A URL has a rank only if its latest answer had a text.
+    """
     restored = db.rows(
         """UPDATE urls
            SET state = 'duplicate', reason = 'identical', visit = hidden_visit, hidden_visit = NULL,
                content = (SELECT content FROM visits WHERE visits.id = hidden_visit),
                errand = iif(errand = '', 'index', errand)
-           WHERE hidden_visit IS NOT NULL AND state = 'queued' RETURNING content"""
+           WHERE hidden_visit IS NOT NULL AND state = 'queued' AND rank IS NOT NULL
+           RETURNING content"""
     )
     elect(db, restored)

@@ -46,10 +46,10 @@ class Linked(NamedTuple):
 
     id: int
     url: str
-    seed: int
-    depth: int
     content: bytes | None
     is_page: bool
+    target: int | None
+    """The id of the URL that it redirects to, if it does."""
     unlinked_in: int | None
 
 
@@ -118,8 +118,11 @@ def _targets(pages: Iterator[Row], follows_nofollow: Collection[int]) -> list[li
 
 def needing_a_link(db: Database) -> Iterator[Linked]:
     rows = db.walk(
-        f"""SELECT urls.id, urls.url, seed, depth, content,
-                   content IS NOT NULL OR reason IN ('links-only', 'copied'), unlinked_in
+        f"""SELECT urls.id, urls.url, content,
+                   content IS NOT NULL OR reason IN ('links-only', 'copied'),
+                   (SELECT id FROM urls AS target
+                    WHERE urls.state = 'redirect' AND target.url = urls.detail),
+                   unlinked_in
             FROM urls INDEXED BY urls_visited LEFT JOIN checks ON checks.url = urls.id
             WHERE urls.id > ? AND urls.visit IS NOT NULL AND {_LEADS_ON} AND {_NEEDS_A_LINK}
             ORDER BY urls.id""",

@@ -59,7 +59,7 @@ CREATE TABLE urls (
     crashes INTEGER NOT NULL DEFAULT 0,
     shortened BOOLEAN NOT NULL DEFAULT FALSE,  -- found nearer to a seed than its links were told
     recrawl INTEGER NOT NULL DEFAULT 0,  -- the latest that has dealt with it
-    hidden_visit INTEGER  -- the visit that has its text, while it is left out of the crawl
+    hidden_visit INTEGER  -- its latest, while an option or the lack of a link leaves it out
 );
 CREATE INDEX urls_queue ON urls (host, due, priority) WHERE due IS NOT NULL;
 CREATE INDEX urls_requisites ON urls (host) WHERE due IS NOT NULL AND kind = 'requisite';

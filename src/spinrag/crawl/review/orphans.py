@@ -34,6 +34,7 @@ def settle_orphans(db: Database, recrawl: int, accepts_all: bool) -> bool:
         url
         for url in unlinked
         if url.id not in reach.depths
+        and url.target not in reach.depths  # an old address of a page does no harm
         and url.unlinked_in is not None
         and url.unlinked_in < reach.oldest_recrawl.get(origin_of(url.url), recrawl)
     ]

@@ -171,12 +171,14 @@ class Checks:
         site, host, pace = self._site, host_of(url), self._pace_at(url)
         parked = site.parked.get(host)
         is_unwelcome = parked and parked.reason not in WALLS
-        is_given_up = self._troubles[host] >= MAX_TROUBLES or pace.is_too_long_to_wait(time.time())
+        is_given_up = self._troubles[host] >= MAX_TROUBLES or pace.is_too_long_to_wait(
+            time.monotonic()
+        )
         if is_unwelcome or is_given_up:
             site.failures[url] = Verdict(State.QUEUED, Reason.RATE_LIMITED)
             return None
-        await asyncio.sleep(max(0.0, pace.ready_at - time.time()))
-        pace.started(time.time())
+        await asyncio.sleep(max(0.0, pace.ready_at - time.monotonic()))
+        pace.started(time.monotonic())
         result = await fetcher.fetch(Request(url, START_BYTES, _has_links, truncate=True))
         if isinstance(result, Failure):
             site.failures[url] = Verdict(State.FAILED, result.reason, result.detail)
@@ -185,17 +187,17 @@ class Checks:
         seen = _read(result)
         site.observer.note_styles(result)
         answer = site.answers[url] = answer_in(result, seen)
-        pace.answered(result, time.time())
+        pace.answered(result, time.monotonic())
         self._troubles[host] = self._troubles[host] + 1 if answer.is_busy else 0
         if answer.is_busy:
             pace.throttle()
-            pace.rest(retry_after(result, time.time()) or 0, time.time())
+            pace.rest(retry_after(result, time.time()) or 0, time.monotonic())
         return seen
 
     def _pace_at(self, url: str) -> Pace:
         host, options = host_of(url), self._site.options
         if host not in self._paces:  # the crawl's last request may have been just now
-            self._paces[host] = Pace(options.delay, 1, time.time(), 0)
+            self._paces[host] = Pace(options.delay, 1, time.monotonic(), 0)
         pace = self._paces[host]
         if robots := self._site.robots.get(origin_of(url)):
             pace.crawl_delay = max(pace.crawl_delay, robots.crawl_delay(options.robot_name) or 0)

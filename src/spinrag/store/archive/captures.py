@@ -44,9 +44,12 @@ class Copy:
 
 _COLUMNS = """captures.id, captures.url, captures.at, captures.status, media_type, digest,
               captures.size, truncated, captures.credentialed"""
-SHOWN = """NOT EXISTS (SELECT 1 FROM urls LEFT JOIN visits ON visits.id = urls.visit
-                       WHERE urls.url = captures.url AND (reason = 'forgotten' OR noarchive))"""
-"""A page that was forgotten, or has come to forbid copies, takes its earlier ones out of view."""
+LEFT_OUT = "(reason = 'forgotten' OR (hidden_visit IS NOT NULL AND reason != 'unlinked'))"
+"""Whether the user has forgotten a URL, or has left it out by an option."""
+SHOWN = f"""NOT captures.is_held AND NOT EXISTS (
+    SELECT 1 FROM urls LEFT JOIN visits ON visits.id = coalesce(urls.visit, hidden_visit)
+    WHERE urls.url = captures.url AND ({LEFT_OUT} OR noarchive))"""
+"""A page that is left out, or has come to forbid copies, takes its earlier ones out of view."""
 _ANSWERS = f"SELECT {_COLUMNS} FROM captures WHERE status != 304 AND {SHOWN}"
 
 

@@ -30,7 +30,7 @@ def pages(db: Database, last_capture: int) -> Iterator[Page]:
                   SELECT 1 FROM captures AS later
                   WHERE later.key = captures.key AND later.url = captures.url
                     AND (later.at, later.id) > (captures.at, captures.id) AND later.id <= ?2
-                    AND later.status BETWEEN 200 AND 299)
+                    AND later.status BETWEEN 200 AND 299 AND NOT later.is_held)
             ORDER BY captures.id""",
         last_capture,
         size=PAGE_ROWS,

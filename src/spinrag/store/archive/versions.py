@@ -8,8 +8,8 @@ from spinrag.store.archive.captures import Capture
 from spinrag.store.archive.keys import key_of
 from spinrag.store.database import Database
 
-_ALLOWED = "reason != 'forgotten' AND NOT latest.noarchive"
-_URLS = "urls JOIN visits AS latest ON latest.id = urls.visit"
+_ALLOWED = f"NOT {captures.LEFT_OUT} AND NOT latest.noarchive"
+_URLS = "urls JOIN visits AS latest ON latest.id = coalesce(urls.visit, hidden_visit)"
 
 
 @dataclass(frozen=True, slots=True)
