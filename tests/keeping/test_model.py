@@ -172,13 +172,14 @@ def crawl_as_far_as_possible(collection, *seeds, **options):
 
 
 def searchable(collection):
-    """For each page and each copy of one: its state, its text, and whether search finds it."""
-    hits = {hit.url for hit in collection.search("silk", 1000).hits}
-    return {
-        record.url: (record.state, record.text, record.url in hits)
-        for record in collection.export(all=True)
-        if record.state in ("indexed", "duplicate") or record.url in hits
-    }
+    """For each page and each copy of one: its state, its text, and whether search finds it.
+
+    Search shows only one of several pages that are nearly the same, which have one title here.
+    """
+    titles = {hit.title for hit in collection.search("silk", 1000).hits}
+    records = [r for r in collection.export(all=True) if r.state in ("indexed", "duplicate")]
+    assert titles <= {record.title for record in records}
+    return {record.url: (record.state, record.text, record.title in titles) for record in records}
 
 
 def story(collection, url):
@@ -199,6 +200,7 @@ def test_two_recrawls_of_a_calm_site_give_what_a_fresh_crawl_does(
     model = Model(random, move_clock)
     url = serve(fallback=model) / FRONT
     collection.crawl(url, delay=0)
+    latest = None
     for _ in range(STEPS):
         options = dict(model.options)
         print([model.happen() for _ in range(random.randint(1, 4))], model.options)
@@ -206,11 +208,13 @@ def test_two_recrawls_of_a_calm_site_give_what_a_fresh_crawl_does(
             crawl_as_far_as_possible(collection, **model.options)
         kinds = [{}, {"all": True}, {"all": True}, {"all": True, "check_only": True}]
         kind = random.choice([*kinds, {"all": True, "max_pages": 4}, None])
-        print(kind, kind is not None and collection.recrawl(**kind))
+        if kind is not None:
+            print(kind, latest := collection.recrawl(**kind))
         if random.random() < 0.6:
             model.outage = None
 
-    collection.recrawl()  # or the first of the two might only finish one that was stopped
+    if latest and latest.ending != "finished":  # the first of the two would only finish it
+        collection.recrawl(all=True)
     model.outage = None
     for _ in range(2):
         print(collection.recrawl(all=True))
@@ -218,4 +222,7 @@ def test_two_recrawls_of_a_calm_site_give_what_a_fresh_crawl_does(
     crawl_as_far_as_possible(fresh, url, **model.options)
     ours, theirs = searchable(collection), searchable(fresh)
     differing = {url for url, _ in ours.items() ^ theirs.items()}
-    assert not differing, [(story(collection, url), story(fresh, url)) for url in differing]
+    for url in differing:
+        print("ours:", ours.get(url), story(collection, url))
+        print("fresh:", theirs.get(url), story(fresh, url))
+    assert not differing

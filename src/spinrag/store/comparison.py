@@ -47,6 +47,12 @@ class Stored:
         """Whether it is a page, or leads to pages as a redirect or a sitemap does."""
         return is_present(self.verdict) or self.verdict.state in (State.FETCHED, State.REDIRECT)
 
+    @property
+    def is_unread(self) -> bool:
+        """Whether it still waits for an answer that gives a page, so that any outcome is news."""
+        is_waiting = self.verdict.state in (State.QUEUED, State.FAILED)
+        return is_waiting or self.verdict.reason is Reason.CHECKED
+
     def has_expired(self, now: float) -> bool:
         return bool(self.content) and self.expires is not None and self.expires < now
 

@@ -85,7 +85,7 @@ class Revisits:
             self._after_answer(outcome, visit, stored)
 
     def _retry(self, outcome: Outcome, stored: Stored, due: float) -> None:
-        if stored.verdict.state in (State.QUEUED, State.FAILED):
+        if stored.is_unread:
             self._batch.take_in(outcome)
             return
         if outcome.visit and outcome.job.errand is not Errand.CHECK:
@@ -134,7 +134,7 @@ class Revisits:
         was_tried = bool(outcome.due or visit) or verdict.reason is Reason.PRIVATE_ADDRESS
         if was_tried and verdict.reason is not stored.verdict.reason:
             self.writes.count_unanswered(job, verdict)
-        if stored.verdict.state in (State.QUEUED, State.FAILED):  # there is nothing to lose
+        if stored.is_unread:
             self._batch.take_in(outcome)
             self.writes.mark_asked(job)
         elif stored.has_something_to_lose and (visit or verdict.reason in _SERVER_IS_SILENT):
