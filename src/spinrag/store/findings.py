@@ -2,6 +2,7 @@
 
 import json
 import sys
+import time
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -68,7 +69,7 @@ def add(db: Database, recrawl: int, status: FindingStatus, found: Sequence[Diffe
         f"""WITH found (url, kind, old, new, detail, edits, link_diff) AS ({{values}})
             INSERT INTO findings (recrawl, at, status, url, kind, old, new, detail, edits,
                                   link_diff)
-            SELECT {recrawl}, {db.now()}, '{status}', * FROM found WHERE TRUE
+            SELECT {recrawl}, {time.time()}, '{status}', * FROM found WHERE TRUE
             ON CONFLICT DO NOTHING""",
         [
             (d.url, d.kind.value, d.old, d.new, d.detail, json.dumps(d.edits), d.link_diff)
@@ -156,7 +157,7 @@ def judge(db: Database, statuses: Sequence[tuple[int, FindingStatus]]) -> None:
     """Give findings their last status. Their time is now, when they first show in `changes`."""
     db.with_values(
         f"""WITH judged (id, status) AS ({{values}})
-            UPDATE findings SET status = judged.status, at = {db.now()}
+            UPDATE findings SET status = judged.status, at = {time.time()}
             FROM judged WHERE findings.id = judged.id""",
         [(id, status.value) for id, status in statuses],
     )

@@ -4,6 +4,7 @@ Invariant: a pending answer is the latest visit of its URL, and nothing else of 
 visit names no content, its capture is marked as held, and its finding is waiting.
 """
 
+import time
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -53,7 +54,7 @@ def add(db: Database, recrawl: int, answers: Sequence[NewPending]) -> None:
         f"""WITH answer (url, {_UPDATE}, origin, symptom, fingerprint) AS ({{values}})
             INSERT INTO pending (recrawl, recrawls, since, url, {_UPDATE}, origin, symptom,
                                  fingerprint)
-            SELECT {recrawl}, 1, {db.now()}, * FROM answer WHERE TRUE
+            SELECT {recrawl}, 1, {time.time()}, * FROM answer WHERE TRUE
             ON CONFLICT (url) DO UPDATE
             SET ({_UPDATE}, symptom, fingerprint, recrawl) =
                 ({new}, excluded.symptom, excluded.fingerprint, excluded.recrawl),

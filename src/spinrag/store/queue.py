@@ -38,7 +38,8 @@ HAS_FAILED = """(urls.state IN ('failed', 'gone')
 # the page, and format 1 did not keep the entries of sitemaps.
 _IS_VALID = """(status BETWEEN 200 AND 299 OR status = 304)
                AND state NOT IN ('queued', 'gone', 'skipped')
-               AND reason NOT IN ('noindex', 'noarchive')
+               AND reason NOT IN ('noindex', 'noarchive', 'checked')
+               AND (state != 'duplicate' OR urls.content IS NOT NULL)
                AND (reason NOT IN ('sitemap', 'feed')
                     OR EXISTS (SELECT 1 FROM sitemap_entries WHERE url = urls.id))"""
 _ANSWER = f"""(SELECT '' || json_array(

@@ -10,6 +10,7 @@
 Under --check-only nothing is replaced, and a page that differs is due in the next recrawl.
 """
 
+import time
 from dataclasses import replace
 
 from spinrag.model.change import Change, FindingStatus
@@ -114,7 +115,7 @@ class Revisits:
     def _after_failure(self, outcome: Outcome, stored: Stored, symptom: Symptom) -> None:
         """Deal with an error, a redirect, a blank, or a refusal without a request."""
         job, verdict, visit = outcome.job, outcome.verdict, outcome.visit
-        if stored.has_expired(self._db.now()):
+        if stored.has_expired(time.time()):
             self._store(Outcome(job, _EXPIRED, visit), stored, None)
         elif symptom.is_fault:
             self._after_fault(outcome, stored, symptom)

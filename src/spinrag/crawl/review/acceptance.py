@@ -3,6 +3,7 @@
 `policy/accidents.py` has the rules. This asks for the answers that they need, and applies them.
 """
 
+import time
 from collections import defaultdict
 from typing import NamedTuple
 
@@ -87,7 +88,7 @@ class Acceptance:
             return recrawls.ask_again(self._db, seeds, AT_ONCE)
 
     def _decide(self, evidence: Evidence, before: HeldSite | None, recrawl: Recrawl) -> _Decision:
-        now, lost = self._db.now(), evidence.lost_pages
+        now, lost = time.time(), evidence.lost_pages
         if not self._is_accident(evidence, recrawl):
             accepted = [
                 answer
@@ -146,9 +147,7 @@ class Acceptance:
         if not before or before.recrawl == recrawl.id:
             return self._accepts_all and not symptom.is_fault
         has_network = symptom is not Symptom.NO_ANSWER or recrawl.checked > 0
-        if self._accepts_all or (
-            has_network and accidents.has_lasted(before.since, self._db.now())
-        ):
+        if self._accepts_all or (has_network and accidents.has_lasted(before.since, time.time())):
             return True
         return not symptom.is_fault and self._is_intended(evidence)
 
