@@ -133,6 +133,7 @@ def test_an_accident_is_accepted_in_the_end(accident, how, site, collection, fou
     move_clock(6)
     assert collection.recrawl().held_sites
     move_clock(2 if how == "lasts" else 0)
+    collection.recrawl(check_only=True)
     result = collection.recrawl(accept=how == "accepted")
     assert (result.gone + result.changed, result.held_sites, found("silk")) == (13, (), [])
     recover()

@@ -52,6 +52,14 @@ def test_every_format_gives_only_what_changed_or_went(site, collection, tmp_path
     assert "wool" in (host / "edited.md").read_text() and (host / "same.md").read_text() == "mine"
 
 
+def test_a_whole_export_to_a_folder_removes_the_pages_that_left(site, collection, tmp_path):
+    collection.export_to(folder := tmp_path / "pages", "markdown")
+    edit(site, collection)
+    collection.forget(site / "same")
+    collection.export_to(folder, "markdown")
+    assert sorted(file.name for file in folder.rglob("*.md")) == ["edited.md", "index.md", "new.md"]
+
+
 def test_what_a_recrawl_writes_during_an_export_is_left_to_the_next(site, collection):
     running = collection.export()
     cursor = next(running).cursor

@@ -101,7 +101,8 @@ class Acceptance:
             was_asked = any(page.is_asked for page in evidence.site.pages)
             return _Decision(accepted, before if evidence.earlier and not was_asked else None)
         if self._is_over(evidence, before, recrawl):
-            return _Decision(evidence.fresh, before if evidence.site.has_queued_pages else None)
+            is_done = not (recrawl.check_only or evidence.site.has_queued_pages)
+            return _Decision(evidence.fresh, None if is_done else before)
         # What all the rest redirects to is a part of the accident, and so is any file of a page.
         targets = {answer.detail for answer in lost}
         accepted = [

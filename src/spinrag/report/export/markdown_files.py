@@ -9,6 +9,7 @@ from urllib.parse import unquote
 
 from spinrag.model.errors import SpinragError, UsageError
 from spinrag.model.url import split
+from spinrag.model.verdict import State
 from spinrag.report.export.cursor import entries
 from spinrag.report.export.markdown import markdown_of, signature
 from spinrag.report.export.output import replacing
@@ -36,8 +37,12 @@ def write(db: Database, request: Request, folder: Path) -> None:
             path.parent.mkdir(parents=True, exist_ok=True)
             with replacing(path) as file:
                 file.write(markdown_of(db, page).encode())
-        elif request.since is not None:
+        else:
             _remove(folder, entry.url)
+    if request.since is None:  # an earlier export may have written pages that have left since
+        for entry in revisions.after(db, 0):
+            if entry.verdict.state is not State.INDEXED:
+                _remove(folder, entry.url)
 
 
 def _remove(folder: Path, url: str) -> None:
