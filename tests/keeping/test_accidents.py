@@ -28,6 +28,15 @@ ACCIDENTS = {
         page(PARKING) if r.path.startswith("/avis") else redirect(f"/avis?de={r.path}")
     ),
     "denied": page("Access denied", head="<meta name=robots content=noindex>"),
+    "json": Reply(200, {"Content-Type": "application/json"}, '{"error": "no tenant"}'),
+    "letters": lambda r: page(f"Zugriff verweigert. Ihre Referenz: {prose(next(_NUMBERS), 1)}"),
+    "figures": lambda r: page(f"Fehler {next(_NUMBERS)}"),
+    "template": lambda r: f"<title>On {r.path}</title><h1>{r.path}</h1><p>Erreur de chargement",
+    "refresh": lambda r: (
+        page(PARKING)
+        if r.path == "/avis"
+        else page("Un instant", head="<meta http-equiv=refresh content='0;url=/avis'>")
+    ),
     "refusé": lambda r: page(
         f"Accès refusé par le pare-feu, code {next(_NUMBERS)}",
         head="<meta name=robots content=noindex>",
@@ -73,7 +82,7 @@ def test_an_accident_takes_nothing_out_and_is_asked_about_again(answer, site, co
     assert collection.search("silk").total == len(before)
 
 
-@pytest.mark.parametrize("accident", ["parking", "to-a-notice"])
+@pytest.mark.parametrize("accident", ["parking", "to-a-notice", "refresh"])
 def test_the_pages_that_an_accident_links_to_are_not_indexed(accident, site, recrawl, texts):
     before = texts()
     have_accident(site, ACCIDENTS[accident])
@@ -109,6 +118,67 @@ def test_a_run_that_is_stopped_early_takes_nothing_out(site, collection, texts):
     for _ in range(3):
         assert collection.recrawl(all=True, max_pages=2, per_host=1).ending == "max-pages"
         assert texts() == before
+
+
+@pytest.mark.parametrize("pages", [2, 6])
+def test_a_run_that_goes_on_after_the_accident_takes_nothing_out(pages, site, collection, texts):
+    before, recover = texts(), have_accident(site, None)
+    collection.recrawl(all=True, max_pages=pages)
+    recover()
+    assert (collection.recrawl(all=True).gone, texts()) == (0, before)
+
+
+@pytest.mark.parametrize("is_over", [True, False])
+def test_an_accident_in_half_of_a_run_takes_nothing_out(is_over, site, recrawl, texts):
+    def half(request):
+        is_early = len(site.pages) < (6 if is_over else 9)
+        return (
+            routes[request.path](request)
+            if request.path in routes and is_early != is_over
+            else None
+        )
+
+    before, routes = texts(), site.routes
+    site.requests.clear()
+    have_accident(site, half)
+    assert (recrawl(per_host=1), texts()) == ({}, before)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        lambda path, run: " ".join(["Readings", *(str(hash((path, run, n))) for n in range(24))]),
+        lambda path, run: f"{prose((path, run), 60)}<p>{prose((run, 'disclaimer'), 80)}",
+        lambda path, run: f"This is version {run} of the page with the number {path[2:]} in it",
+    ],
+    ids=["figures", "rewrite", "terse"],
+)
+def test_pages_that_all_change_in_their_own_way_are_no_accident(text, serve, crawl, collection):
+    def build(run):
+        return {path: page(text(path, run)) for path in paths(8)}
+
+    site = serve(build("one") | {"/": page("home", *paths(8))})
+    crawl(site.url)
+    site.routes |= build("two")
+    result = collection.recrawl(all=True)
+    assert (result.changed + result.noise, result.held) == (8, 0)
+
+
+def test_a_parking_host_that_keeps_the_paths_leaves_nothing_in_search(site, serve, recrawl, texts):
+    before, parking = texts(), serve(fallback=page(PARKING), address="127.0.0.2")
+    recover = have_accident(site, lambda r: redirect(parking / r.path, 301))
+    assert (recrawl(), texts()) == ({}, before)
+    recover()
+    parking.requests.clear()
+    assert (recrawl(), texts(), parking.pages) == ({}, before, [])
+
+
+def test_a_move_to_one_page_of_a_new_host_is_followed_once_accepted(site, serve, recrawl, found):
+    new = serve(articles(20), address="127.0.0.2")
+    have_accident(site, redirect(new.url, 301))
+    assert recrawl() == {}
+    recrawl(all=False, accept=True)
+    assert sorted(found("silk")) == sorted(new / path for path in articles(20))
 
 
 def test_an_accident_to_one_seed_is_seen_beside_a_larger_one(serve, crawl, recrawl, found):

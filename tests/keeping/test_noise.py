@@ -88,11 +88,12 @@ def test_an_edit_beside_noise_is_reported(serve, crawl, recrawl):
     site.routes |= {
         "/p0": lambda _: article("/p0", f"Price {price[0]}", f"Request {next(numbers)}"),
         "/p1": lambda _: article("/p1", f"It costs {price[0]} a metre (request {next(numbers)})"),
+        "/p3": lambda _: article("/p3", f"Der Preis ist: {price[0]} 10:00:{next(numbers)}"),
         "/p2": lambda _: article("/p2", *extra, prose(next(numbers), 9)),
     }
     crawl(site.url)
     price[0], extra[:] = "0.49", []
-    assert recrawl() == {site / path: "changed" for path in paths(3)}
+    assert recrawl() == {site / path: "changed" for path in paths(4)}
 
 
 def test_a_quotation_that_is_drawn_twice_is_known_from_other_pages(serve, crawl, recrawl):

@@ -7,7 +7,7 @@ import pytest
 
 import spinrag
 from tests.keeping.sites import article, articles, paths, tagged
-from tests.server import Reply, page, sitemap
+from tests.server import Reply, page, redirect, sitemap
 
 
 @pytest.fixture
@@ -25,6 +25,40 @@ def test_pages_return_when_robots_txt_allows_them_again(everything, site, collec
     assert (collection.recrawl(all=everything).gone, texts()) == (0, {})
     del site.routes["/robots.txt"]
     assert (collection.recrawl(all=everything).added, texts()) == (7, before)
+
+
+def test_pages_return_when_a_site_wide_noindex_has_gone(site, collection, texts):
+    before, routes = texts(), site.routes
+    tag = "<meta name=robots content=noindex>"
+    site.routes = {path: tag + text for path, text in articles(6).items()}
+    assert "new noindex: 7 pages" in collection.recrawl(all=True).notes[0]
+    assert (collection.recrawl().added, texts()) == (0, {})
+    site.routes = routes
+    assert (collection.recrawl().added, texts()) == (7, before)
+
+
+def test_the_pages_that_a_seed_used_to_redirect_to_leave(serve, crawl, recrawl, found):
+    site = serve(articles(4, folder="/docs/v1/") | articles(4, folder="/docs/v2/"))
+    site.routes["/docs/"] = redirect("/docs/v1/")
+    crawl(site / "docs/")
+    site.routes["/docs/"] = redirect("/docs/v2/")
+    recrawl()
+    recrawl()
+    assert sorted(found("silk")) == sorted(site / path for path in articles(4, folder="/docs/v2/"))
+
+
+def test_a_missing_sitemap_takes_its_pages_out_only_when_it_lasts(
+    serve, crawl, collection, found, move_clock
+):
+    listed = {path: article(path) for path in paths(10, "/listed/")}
+    site = serve(articles(3) | listed)
+    site.routes["/sitemap.xml"] = sitemap(*(site / path for path in listed))
+    crawl(site.url)
+    del site.routes["/sitemap.xml"]
+    collection.recrawl(all=True)
+    assert (collection.recrawl(all=True).held, len(found("silk"))) == (10, 14)
+    move_clock(8)
+    assert (collection.recrawl(all=True).gone, len(found("silk"))) == (10, 4)
 
 
 def test_a_site_that_forbade_its_first_crawl_is_read_by_a_recrawl(serve, crawl, recrawl, found):

@@ -1,5 +1,6 @@
 """Reading a stored page in order to compare it with another version of itself."""
 
+import re
 from collections.abc import Iterator, Sequence
 from itertools import islice
 
@@ -21,6 +22,8 @@ from spinrag.model.visit import Content
 
 MAX_TIME_CHARACTERS = 60  # an element with more text says more than a time
 
+# A page may draw the host of an image at random from 0.example.org, 1.example.org and so on.
+_NUMBERED_MIRROR = re.compile(r"(?<=://)\d(?=\.[a-z])")
 _TIMES = "time, [datetime]:not(ins, del), :is(span, abbr):is([data-timestamp], [title])"
 
 
@@ -70,4 +73,5 @@ def _shown_links(parts: Sequence[Node], base: Base) -> Iterator[ShownLink]:
                     continue
             if href and not href.startswith("#") and (url := base.resolve(href)):
                 label = one_line(label, ANCHOR_CHARACTERS)
+                url = _NUMBERED_MIRROR.sub("0", url) if element.tag == "img" else url
                 yield ShownLink(label, url[:MAX_URL_CHARACTERS], element.tag == "img")

@@ -11,11 +11,9 @@ asked. If most of the site is lost at once, the answers are *held back*, and the
 """
 
 import re
-from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import StrEnum
-from hashlib import blake2b
 
 from spinrag.model.document import Document, Link
 from spinrag.model.job import WEAK, Via
@@ -24,17 +22,17 @@ from spinrag.model.verdict import Reason, State
 from spinrag.model.visit import Content, Outcome
 from spinrag.policy.changes import is_missing
 from spinrag.policy.noise import share_kept, words_of
+from spinrag.policy.stand_ins import Sketch
 from spinrag.policy.walls import has_password_field
 
 MOST = 0.6  # of the pages of a site
 FEW_PAGES = 3  # fewer are no sign of an accident, unless the site has no others
+MIN_LIVING_PAGES = 2  # a front page alone may be a placeholder
 LASTING_SECONDS = 7 * 86400  # an outage over a long holiday is shorter
 NOTICE_CHARACTERS = 1_000
 MINOR_EDIT_SHARE = 0.9  # of its words that a page keeps
 REWRITE_SHARE = 0.5
-MIN_FINGERPRINT_WORDS = 4
 
-_ECHO = re.compile(r"[\d/]")
 _TEMPORARY_STATUSES = (302, 303, 307)
 _UNAVAILABLE_FOR_LEGAL_REASONS = 451
 _NOTICE = re.compile(
@@ -52,7 +50,7 @@ class Symptom(StrEnum):
 
     REPLACED = "replaced"  # another text, or a page where there was none
     DEAD_END = "dead-end"  # another text, without the links that the page had
-    NOTICE = "notice"  # a blank, a notice of maintenance, or a login form
+    NOTICE = "notice"  # a blank, a notice of maintenance, a login form, or a file
     MISSING = "missing"
     LOCKED = "locked"  # it is no longer for everyone
     REFUSED = "refused"
@@ -80,12 +78,15 @@ class Pending:
     """An answer that waits for the judgement of its site."""
 
     symptom: Symptom
+    sketch: Sketch | None
     id: int
     url: str
     seed: int
+    parent: int | None
     depth: int
     is_page: bool
     """Whether the URL holds a page, which would be lost. Only those count as part of a site."""
+    is_first_visit: bool
     is_fresh: bool
     """Whether this recrawl got the answer, rather than an earlier one."""
     recrawls: int
@@ -99,9 +100,14 @@ def is_most(part: float, whole: float) -> bool:
     return part > 0 and part >= MOST * whole
 
 
+def fewest_of(pages: int) -> int:
+    """Return how many pages of a site must show one thing before that is taken for a sign."""
+    return min(FEW_PAGES, max(pages, 2))
+
+
 def is_accident(lost: float, pages: int) -> bool:
     """Return whether so many of the pages of a site are too many to lose at once."""
-    return is_most(lost, pages) and lost >= min(FEW_PAGES, max(pages, 2))
+    return is_most(lost, pages) and lost >= fewest_of(pages)
 
 
 def has_lasted(since: float, now: float) -> bool:
@@ -160,37 +166,6 @@ def _is_notice(content: Content) -> bool:
 def _leads_on(url: str, links: Iterable[Link]) -> bool:
     followed = (link.url for link in links if link.via not in (*WEAK, Via.CANONICAL))
     return any(target != url and host_of(target) == host_of(url) for target in followed)
-
-
-def fingerprint_of(new: Document, old: Document | None) -> str:
-    """Return a hash that is the same at every URL which shows one page, such as a parking page.
-
-    Such a page may repeat the path that was asked for, and carry a time, the id of the request or
-    advertisements. So new words with figures or slashes do not count, and of a page that was
-    rewritten only the longest new line does.
-    """
-    lines = [new.title, *new.text.split("\n")]
-    old_lines = [old.title, *old.text.split("\n")] if old else []
-    words, known = words_of(" ".join(lines)), set(words_of(" ".join(old_lines)))
-    kept = share_kept(known, words) if old else 0
-    if kept < MINOR_EDIT_SHARE:
-        longest = max(sorted(set(lines).difference(old_lines)), key=len, default="")
-        for part in (words_of(longest) if kept < REWRITE_SHARE else [], words):
-            constant = [word for word in part if word in known or not _ECHO.search(word)]
-            if len(constant) >= MIN_FINGERPRINT_WORDS:
-                words = constant
-                break
-    return blake2b(" ".join(words).encode(errors="replace"), digest_size=8).hexdigest()
-
-
-def shared_fingerprints(answers: Iterable[Pending], pages: int) -> set[str]:
-    """Return the fingerprints of the pages that stand in the place of several different ones."""
-    replaced: defaultdict[str, set[object]] = defaultdict(set)
-    for answer in answers:
-        if answer.is_page and answer.fingerprint:
-            replaced[answer.fingerprint].add(answer.old_content or answer.id)
-    least = min(FEW_PAGES, max(pages, 2))
-    return {fingerprint for fingerprint, olds in replaced.items() if len(olds) >= least}
 
 
 def is_believed(answer: Pending, is_loss: bool, now: float, has_network: bool) -> bool:

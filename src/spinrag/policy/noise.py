@@ -20,11 +20,11 @@ from spinrag.model.change import Version
 MAX_EDITS = 100  # a page with more was rewritten, whatever they are
 TEMPLATE_SHARE = 0.5  # of its words that a page keeps, at least, when only its template changes
 MAX_PLACE_WORDS = 8  # that change in one line of a template
-MAX_SLOW_WORDS = 3  # next to a volatile word, as the date stands next to the seconds of a clock
 MAX_LINK_LINES = 20  # in a diff
 SECOND_REQUEST_SECONDS = 1.1  # after the first, so that a clock which shows seconds has moved on
 
 _WORD = re.compile(rf"[{alignment.UNSPACED}]|[^\s{alignment.UNSPACED}]+")
+_DATE = re.compile(r"\W?\d+([-/.])\d+\1\d+\W?")  # beside a clock it is a part of that clock
 _FIGURES = re.compile(r"\d+")
 
 
@@ -189,6 +189,6 @@ class _Volatile:
         before, after = words_of(self._old[block.old.start]), words_of(self._new[number])
         return bool(volatile) and all(
             not volatile.isdisjoint(changed or [changed.start - 1, changed.start])
-            and len(set(changed) - volatile) <= MAX_SLOW_WORDS
+            and all(at in volatile or _DATE.fullmatch(after[at]) for at in changed)
             for _, changed in alignment.edits(before, after)
         )

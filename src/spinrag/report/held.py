@@ -11,10 +11,10 @@ from spinrag.store.database import Database
 _WHAT_THEY_DO = {
     Symptom.REPLACED: "show one and the same page",
     Symptom.DEAD_END: "show one and the same page",
-    Symptom.NOTICE: "show a notice or nothing",
+    Symptom.NOTICE: "show a notice, a file or nothing",
     Symptom.MISSING: "are missing",
     Symptom.LOCKED: "need a login or are withheld",
-    Symptom.REFUSED: "are refused",
+    Symptom.REFUSED: "are refused or cannot be read",
     Symptom.REDIRECT: "redirect to one place or to an error",
     Symptom.TEMPORARY_REDIRECT: "redirect to one place or to an error",
     Symptom.ERROR: "give a server error",

@@ -53,10 +53,12 @@ def summarise(db: Database, run: Run) -> Recrawled:
         )
     if recrawl.held and not held:
         notes.append(
-            f"Held back until the next recrawl gets the same answer: {count(recrawl.held, 'page')}."
-            " A refusal, a notice or a temporary redirect may pass"
+            f"Held back: {count(recrawl.held, 'page')} that may be lost only for a while. The"
+            " stored text stays, and the next recrawl asks again; --accept does not wait for that"
         )
-    if forbidden := findings.count_forbidden(db, recrawl.id):
+    if barred := findings.count_gone(db, recrawl.id, Reason.NOINDEX):
+        notes.append(f"Out of search because of a new noindex: {count(barred, 'page')}")
+    if forbidden := findings.count_gone(db, recrawl.id, Reason.ROBOTS):
         notes.append(
             f"robots.txt now forbids {count(forbidden, 'page')}."
             " The first recrawl after it allows them brings them back"

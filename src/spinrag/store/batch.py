@@ -251,7 +251,10 @@ def update_urls(db: Database, updates: Sequence[UrlUpdate]) -> None:
            FROM outcome WHERE urls.id = outcome.id""",
         replacing,
     )
-    db.with_values("DELETE FROM pending WHERE url IN ({values})", [row[:1] for row in replacing])
+    db.with_values(  # a check leaves the answer that it got pending
+        "DELETE FROM pending WHERE url IN ({values})",
+        [(update.id,) for update in replacing if update.reason != Reason.CHECKED],
+    )
     digests = {*stored.values(), *(update.content for update in replacing)}
     elect(db, [(digest,) for digest in digests if digest])
 

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from hashlib import blake2b
 
 from spinrag.extract.version import version_of
 from spinrag.model.change import Version
@@ -12,6 +13,7 @@ from spinrag.model.visit import Content, Outcome, Visit
 from spinrag.policy import accidents
 from spinrag.policy.accidents import Symptom
 from spinrag.policy.changes import is_missing, is_present
+from spinrag.policy.stand_ins import Sketch, fingerprint_of, sketch_of
 from spinrag.store import catalog, settings
 from spinrag.store.archive import captures
 from spinrag.store.database import Database, Row
@@ -146,6 +148,8 @@ class Comparison:
             return accidents.symptom_of_text(job.url, old, old_links, visit.content, visit.links)
         if not stored.answer:
             return None
+        if stored.content and not visit.unindexed and outcome.verdict.reason is not Reason.NOINDEX:
+            return Symptom.NOTICE  # a file or a feed stands where a page did
         was, is_now = stored.verdict, outcome.verdict
         is_alike = (was.state, was.reason) == (is_now.state, is_now.reason)
         if is_alike and not self.is_another_file(outcome):
@@ -153,14 +157,16 @@ class Comparison:
             return Symptom.REPLACED if has_other_links else None
         return Symptom.REPLACED
 
-    def fingerprint_of(self, outcome: Outcome) -> str:
-        """Return what is the same for answers that show one page, or lead to one."""
+    def marks_of(self, outcome: Outcome) -> tuple[str, Sketch | None]:
+        """Return the fingerprint and the sketch by which a stand-in is recognised."""
         visit, digest = outcome.visit, self.stored[outcome.job.id].content
         if outcome.verdict.state is State.REDIRECT:
-            return outcome.verdict.detail.partition("?")[0]
-        new = visit and (visit.content.document if visit.content else visit.unindexed)
-        old = self.content(digest).document if digest else None
-        return accidents.fingerprint_of(new, old) if new else ""
+            return blake2b(outcome.verdict.detail.partition("?")[0].encode()).hexdigest()[:16], None
+        if not (new := visit and (visit.content.document if visit.content else visit.unindexed)):
+            return "", None
+        return fingerprint_of(new), sketch_of(
+            new, self.content(digest).document if digest else None
+        )
 
     def namesake_of(self, outcome: Outcome) -> str | None:
         """A page that says the same under another query: its links may carry a token."""

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from spinrag.model.change import Change, FindingStatus
+from spinrag.model.verdict import Reason
 from spinrag.policy.noise import Edit
 from spinrag.store.database import Database, Row
 
@@ -181,11 +182,11 @@ def count_added(db: Database, recrawl: int, origin: str) -> int:
     return int(db.value(sql, recrawl, origin + ".\x7f", origin + "0"))
 
 
-def count_forbidden(db: Database, recrawl: int) -> int:
-    """Count the pages that a recrawl has removed because robots.txt forbids them."""
+def count_gone(db: Database, recrawl: int, reason: Reason) -> int:
+    """Count the pages that a recrawl has removed for one reason."""
     sql = """SELECT count(*) FROM findings JOIN urls USING (url)
-             WHERE findings.recrawl = ? AND findings.kind = 'gone' AND reason = 'robots'"""
-    return int(db.value(sql, recrawl))
+             WHERE findings.recrawl = ? AND findings.kind = 'gone' AND reason = ?"""
+    return int(db.value(sql, recrawl, reason.value))
 
 
 def count(db: Database, choice: Choice) -> int:

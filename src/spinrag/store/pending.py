@@ -4,6 +4,7 @@ Invariant: a pending answer is the latest visit of its URL, and nothing else of 
 visit names no content, its capture is marked as held, and its finding is waiting.
 """
 
+import json
 import time
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -12,6 +13,7 @@ from spinrag.model.job import Via
 from spinrag.model.url import origin_of
 from spinrag.model.verdict import State
 from spinrag.policy.accidents import Pending, Symptom
+from spinrag.policy.stand_ins import Sketch
 from spinrag.store.archive.keys import key_of
 from spinrag.store.batch import UrlUpdate, update_urls
 from spinrag.store.database import Database
@@ -28,8 +30,9 @@ _LATEST_CAPTURE = """id IN (SELECT (SELECT max(id) FROM captures AS own
 class NewPending(NamedTuple):
     url: str
     symptom: Symptom
-    fingerprint: str
     update: UrlUpdate
+    fingerprint: str = ""
+    sketch: Sketch | None = None
 
 
 class Destination(NamedTuple):
@@ -51,18 +54,21 @@ def add(db: Database, recrawl: int, answers: Sequence[NewPending]) -> None:
     goes_on = f"(pending.symptom IN {faults}) = (excluded.symptom IN {faults})"
     new = ", ".join(f"excluded.{column}" for column in _UPDATE.split(", "))
     db.with_values(
-        f"""WITH answer (url, {_UPDATE}, origin, symptom, fingerprint) AS ({{values}})
+        f"""WITH answer (url, {_UPDATE}, origin, symptom, fingerprint, sketch) AS ({{values}})
             INSERT INTO pending (recrawl, recrawls, since, url, {_UPDATE}, origin, symptom,
-                                 fingerprint)
+                                 fingerprint, sketch)
             SELECT {recrawl}, 1, {time.time()}, * FROM answer WHERE TRUE
             ON CONFLICT (url) DO UPDATE
-            SET ({_UPDATE}, symptom, fingerprint, recrawl) =
-                ({new}, excluded.symptom, excluded.fingerprint, excluded.recrawl),
+            SET ({_UPDATE}, symptom, fingerprint, sketch, recrawl) =
+                ({new}, excluded.symptom, excluded.fingerprint, excluded.sketch, excluded.recrawl),
                 recrawls = iif({goes_on},
                                pending.recrawls + iif(pending.recrawl = {recrawl}, 0, 1), 1),
                 since = iif({goes_on} AND pending.since < excluded.since,
                             pending.since, excluded.since)""",
-        [(*a.update[:8], origin_of(a.url), a.symptom.value, a.fingerprint) for a in answers],
+        [
+            (*a.update[:8], origin_of(a.url), a.symptom.value, a.fingerprint, json.dumps(a.sketch))
+            for a in answers
+        ],
     )
 
 
@@ -112,12 +118,22 @@ def origins(db: Database) -> list[str]:
 
 def of_origin(db: Database, origin: str, recrawl: int) -> list[Pending]:
     rows = db.rows(
-        f"""SELECT symptom, urls.id, urls.url, seed, depth, {IS_PAGE}, pending.recrawl = ?,
-                   recrawls, since, fingerprint, urls.content, pending.detail
+        f"""SELECT symptom, sketch, urls.id, urls.url, seed, parent, depth, {IS_PAGE},
+                   urls.visit IS NULL,
+                   pending.recrawl = ?, recrawls, since, fingerprint, urls.content, pending.detail
             FROM pending JOIN urls ON urls.id = pending.url WHERE origin = ? ORDER BY urls.id""",
         *(recrawl, origin),
     )
-    return [Pending(Symptom(symptom), *rest) for symptom, *rest in rows]
+    return [Pending(Symptom(symptom), _sketch(sketch), *rest) for symptom, sketch, *rest in rows]
+
+
+def _sketch(stored: str) -> Sketch | None:
+    return Sketch(*fields) if (fields := json.loads(stored)) else None
+
+
+def of_running_recrawl(db: Database) -> set[int]:
+    sql = "SELECT url FROM pending WHERE recrawl = (SELECT id FROM recrawls WHERE ended IS NULL)"
+    return {id for (id,) in db.rows(sql)}
 
 
 def leads_elsewhere(db: Database, id: int) -> bool:
@@ -126,8 +142,20 @@ def leads_elsewhere(db: Database, id: int) -> bool:
     return any(link.via in (Via.REDIRECT, Via.REFRESH) for link in unpack_links(links))
 
 
-def has_fingerprint(db: Database, fingerprint: str) -> bool:
-    return bool(db.rows("SELECT 1 FROM pending WHERE fingerprint = ? LIMIT 1", fingerprint))
+def has_url(db: Database, url: str) -> bool:
+    sql = "SELECT 1 FROM urls CROSS JOIN pending ON pending.url = urls.id WHERE urls.url = ?"
+    return bool(db.rows(sql, url))
+
+
+def withdraw_new_pages(db: Database, ids: Sequence[int]) -> None:
+    """Leave out the new pages that only a held answer leads to, until something does again."""
+    withdrawn = db.with_values(
+        """UPDATE urls SET state = 'skipped', reason = 'unlinked', due = NULL, errand = ''
+           WHERE id IN ({values}) AND visit IS NULL AND (state = 'queued' OR reason = 'checked')
+           RETURNING id""",
+        [(id,) for id in ids],
+    )
+    drop(db, [id for (id,) in withdrawn])
 
 
 def destination(db: Database, url: str) -> Destination | None:
@@ -135,7 +163,8 @@ def destination(db: Database, url: str) -> Destination | None:
     found = None
     for _ in range(MAX_HOPS):
         rows = db.rows(
-            """SELECT coalesce(pending.state, urls.state), coalesce(pending.detail, urls.detail),
+            """SELECT coalesce(pending.state, iif(urls.reason = 'unlinked', 'gone', urls.state)),
+                      coalesce(pending.detail, urls.detail),
                       iif(pending.url IS NULL, urls.content, pending.content),
                       EXISTS (SELECT 1 FROM findings
                               WHERE findings.url = urls.url AND findings.kind = 'added'

@@ -18,7 +18,8 @@ _BY_LINK = "link frame refresh canonical next alternate redirect sitemap nofollo
 # Every other URL was found in a way that links cannot show, or lies in a window that moves on,
 # as the entries of a feed do. The search for links starts from those.
 _NEEDS_A_LINK = f"""(
-    urls.depth > 0 AND urls.kind IN ('page', 'sitemap') AND urls.url GLOB 'http*'
+    urls.url NOT IN (SELECT url FROM seeds UNION SELECT url || '/' FROM seeds)
+    AND urls.kind IN ('page', 'sitemap') AND urls.url GLOB 'http*'
     AND urls.via IN {tuple(_BY_LINK)!r}
     AND urls.seed NOT IN (SELECT id FROM seeds WHERE roots = '')
     AND NOT EXISTS (SELECT 1 FROM urls AS source WHERE source.id = urls.parent
@@ -51,6 +52,7 @@ class Linked(NamedTuple):
     target: int | None
     """The id of the URL that it redirects to, if it does."""
     unlinked_in: int | None
+    unlinked_at: float | None
 
 
 def reach(db: Database, follows_nofollow: Collection[int], past_pending: bool = True) -> Reach:
@@ -122,13 +124,22 @@ def needing_a_link(db: Database) -> Iterator[Linked]:
                    content IS NOT NULL OR reason IN ('links-only', 'copied'),
                    (SELECT id FROM urls AS target
                     WHERE urls.state = 'redirect' AND target.url = urls.detail),
-                   unlinked_in
+                   unlinked_in, (SELECT started FROM recrawls WHERE id = unlinked_in)
             FROM urls INDEXED BY urls_visited LEFT JOIN checks ON checks.url = urls.id
             WHERE urls.id > ? AND urls.visit IS NOT NULL AND {_LEADS_ON} AND {_NEEDS_A_LINK}
             ORDER BY urls.id""",
         size=PAGE_ROWS,
     )
     return map(Linked._make, rows)
+
+
+def origins_without_their_sitemap(db: Database) -> set[str]:
+    """Return the origins with a sitemap that was read before and is not there now."""
+    rows = db.rows(
+        """SELECT urls.url FROM sitemap_entries CROSS JOIN urls ON urls.id = sitemap_entries.url
+           WHERE kind = 'sitemap' AND visit IS NOT NULL AND state IN ('failed', 'skipped')"""
+    )
+    return {origin_of(url) for (url,) in rows}
 
 
 def any_unlinked(db: Database) -> bool:

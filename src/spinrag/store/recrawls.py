@@ -134,6 +134,7 @@ def history_of(stored: str | None) -> History:
 def _candidates(db: Database, now: float) -> Iterator[Row]:
     is_urgent = f"""is_stale OR kind = 'sitemap' OR reason = 'feed' OR {_HAD_NO_ANSWER}
                     OR EXISTS (SELECT 1 FROM pending WHERE pending.url = urls.id)
+                    OR (depth = 0 AND (state IN ('gone', 'failed') OR reason = 'noindex'))
                     OR (content IS NOT NULL
                         AND (SELECT expires FROM visits WHERE id = urls.visit) < ?2)"""
     return db.walk(
@@ -217,7 +218,12 @@ def ask(db: Database, ids: Iterable[int]) -> bool:
     )
 
 
-def ask_again(db: Database, ids: Iterable[int], not_before: float) -> bool:
+def ask_again(db: Database, ids: Iterable[int]) -> bool:
+    """Queue URLs that this recrawl has dealt with. Return whether there were any."""
+    return _queue(db, ids, f"due = {AT_ONCE}, attempts = 0, priority = {_PRIORITY}", "due IS NULL")
+
+
+def ask_in_full(db: Database, ids: Iterable[int], not_before: float) -> bool:
     """Queue a second attempt, which sends no validators. Return whether any URL was queued."""
     return _queue(db, ids, f"due = {not_before}, attempts = 1", "due IS NULL")
 

@@ -100,7 +100,7 @@ class Relisting:
                 continue
             update = UrlUpdate(id, kind, State.GONE.value, Reason.UNLISTED.value, "")
             writes.unlisted.add(id)
-            writes.add_pending(NewPending(url, Symptom.MISSING, "", update))
+            writes.add_pending(NewPending(url, Symptom.MISSING, update))
             gone = Difference(url, Change.GONE, content, detail=_UNLISTED)
             writes.find(gone, FindingStatus.WAITING)
             if is_forbidden:

@@ -9,6 +9,7 @@ from spinrag.model.job import NEXT_RUN, Errand, Job
 from spinrag.model.verdict import Verdict
 from spinrag.model.visit import Outcome, Visit
 from spinrag.policy.accidents import Symptom
+from spinrag.policy.stand_ins import Sketch
 from spinrag.store import findings, pending, recrawls
 from spinrag.store.batch import Batch, UrlUpdate
 from spinrag.store.comparison import Stored
@@ -22,8 +23,7 @@ class RevisitWrites:
         self._db = db
         self._batch = batch
         self.recrawl: int = db.value("SELECT max(id) FROM recrawls") if batch.revisits else 0
-        self.fingerprints: set[str] = set()
-        """Of the answers that this batch leaves pending."""
+        self.pending_urls: set[str] = set()
         self.stale: list[Row] = []
         self.urged: list[int] = []
         self.relisted: list[Row] = []
@@ -85,9 +85,11 @@ class RevisitWrites:
     def limit_snippets(self, job: Job, visit: Visit) -> None:
         self._snippet_limits.append((job.id, visit.snippet_limit, visit.robots_header))
 
-    def postpone(self, outcome: Outcome, symptom: Symptom, fingerprint: str) -> None:
+    def postpone(
+        self, outcome: Outcome, symptom: Symptom, fingerprint: str, sketch: Sketch | None
+    ) -> None:
         job, visit = outcome.job, outcome.visit
-        self.add_pending(NewPending(job.url, symptom, fingerprint, UrlUpdate.of(outcome)))
+        self.add_pending(NewPending(job.url, symptom, UrlUpdate.of(outcome), fingerprint, sketch))
         if visit and job.errand is not Errand.CHECK:
             self._batch.add_answer(job, replace(visit, content=None))
             if visit.exchange:
@@ -95,7 +97,7 @@ class RevisitWrites:
 
     def add_pending(self, answer: NewPending) -> None:
         self._pending.append(answer)
-        self.fingerprints.add(answer.fingerprint)
+        self.pending_urls.add(answer.url)
 
     def find(self, difference: Difference, status: FindingStatus) -> None:
         self._found[status].append(difference)

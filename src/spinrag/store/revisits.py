@@ -156,17 +156,14 @@ class Revisits:
             self._confirm(job, visit, stored)
             return
         symptom = comparison.symptom_of(outcome, visit)
-        if visit.content and not stored.answer and self._may_be_a_stand_in(outcome):
+        if visit.content and not stored.answer and self._may_be_a_stand_in(job):
             symptom = Symptom.REPLACED
         self._store(outcome, stored, symptom)
 
-    def _may_be_a_stand_in(self, outcome: Outcome) -> bool:
-        """Return whether a new page may be a notice that others redirect to, or show as well."""
-        if outcome.job.via is Via.REDIRECT:
-            return True
-        fingerprint = self._comparison.fingerprint_of(outcome)
-        is_in_batch = fingerprint in self.writes.fingerprints
-        return is_in_batch or pending.has_fingerprint(self._db, fingerprint)
+    def _may_be_a_stand_in(self, job: Job) -> bool:
+        """Return whether a new page is known only from an answer that is itself in doubt."""
+        is_in_batch = job.referrer in self.writes.pending_urls
+        return job.via is Via.REDIRECT or is_in_batch or pending.has_url(self._db, job.referrer)
 
     def _confirm(self, job: Job, visit: Visit, stored: Stored) -> None:
         if job.errand is Errand.CHECK or visit.noarchive:
@@ -191,7 +188,7 @@ class Revisits:
             if not is_check and (not symptom or symptom is Symptom.REPLACED):
                 writes.learn(job, visit, stored, bool(difference), is_accepted=not symptom)
         if symptom:
-            writes.postpone(outcome, symptom, self._comparison.fingerprint_of(outcome))
+            writes.postpone(outcome, symptom, *self._comparison.marks_of(outcome))
         if not (symptom or is_check):
             self._batch.take_in(outcome)
             writes.mark_asked(job)

@@ -184,6 +184,7 @@ CREATE TABLE pending (
     since REAL NOT NULL,  -- when the first of those did
     symptom TEXT NOT NULL,  -- see policy.accidents.Symptom
     fingerprint TEXT NOT NULL,  -- the same for answers that show one page
+    sketch TEXT NOT NULL,  -- JSON: see policy.stand_ins.Sketch
     -- What its row in urls becomes if it is accepted.
     kind TEXT NOT NULL,
     state TEXT NOT NULL,
@@ -194,7 +195,6 @@ CREATE TABLE pending (
     relevance REAL
 );
 CREATE INDEX pending_of_origin ON pending (origin);
-CREATE INDEX pending_of_fingerprint ON pending (fingerprint);
 
 -- The sites that seem to have had an accident, so that their stored pages are kept.
 CREATE TABLE held_sites (

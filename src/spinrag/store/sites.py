@@ -56,14 +56,20 @@ def revisitable(db: Database, urls: Iterable[str]) -> list[int]:
     return [id for (id,) in db.with_values(sql, [(url,) for url in set(urls)])]
 
 
+def left_out(db: Database, origin: str) -> list[int]:
+    """Return the ids of the URLs of an origin that were requested and gave no page to search."""
+    sql = f"""SELECT id FROM urls WHERE url > ? AND url < ? AND {CAN_BE_ASKED} AND NOT {IS_PAGE}"""
+    return [id for (id,) in db.rows(sql, origin + ".\x7f", origin + "0")]
+
+
 def held(db: Database) -> list[HeldSite]:
     rows = db.rows(f"SELECT {', '.join(HeldSite._fields)} FROM held_sites ORDER BY lost DESC, 1, 2")
     return [HeldSite(*row)._replace(symptom=Symptom(row[4])) for row in rows]
 
 
-def set_held(db: Database, origin: str, sites: Iterable[HeldSite]) -> None:
-    """Replace the held sites of an origin."""
-    db.run("DELETE FROM held_sites WHERE origin = ?", origin)
+def set_held(db: Database, sites: Iterable[HeldSite]) -> None:
+    """Replace the list of held sites."""
+    db.run("DELETE FROM held_sites")
     db.with_values(
         f"INSERT INTO held_sites ({', '.join(HeldSite._fields)}) {{values}}",
         [(*site[:4], site.symptom.value, *site[5:]) for site in sites],

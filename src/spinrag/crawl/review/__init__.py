@@ -3,7 +3,8 @@
 Each step may need more answers than the run has got. It then queues URLs, the workers run again,
 and the steps start over.
 
-1. `acceptance` decides which pending answers replace stored pages, and which are held back.
+1. `acceptance` decides which pending answers replace stored pages, and which are held back. It
+   goes by the `evidence` of each of the `sites`, and `inquiry` asks for more.
 2. `orphans` leaves out the pages that no link leads to any more.
 3. `reporting` tells the edits from noise, and publishes the rest in `changes`.
 """
@@ -22,6 +23,7 @@ class Review:
         self._db = db
         self._accepts_all = accepts_all
         self._is_thorough = is_thorough
+        self._held_orphans = 0
         self._sites = Sites(db)
         self._acceptance = Acceptance(db, self._sites, accepts_all)
         self._reporting = Reporting(db, self._sites)
@@ -35,7 +37,9 @@ class Review:
             return True
         if self._acceptance.settle(recrawl, may_ask=True) or self._reporting.ask_more(recrawl):
             return True
-        return self._may_have_orphans(recrawl) and settle_orphans(db, recrawl.id, self._accepts_all)
+        if self._may_have_orphans(recrawl):
+            self._held_orphans = settle_orphans(db, recrawl.id, self._accepts_all)
+        return queue.has_work(db)
 
     def _may_have_orphans(self, recrawl: recrawls.Recrawl) -> bool:
         db = self._db
@@ -54,6 +58,7 @@ class Review:
             self._acceptance.settle(recrawl, may_ask=False)
         self._reporting.publish(recrawl)
         with db.transaction():
-            recrawls.record_counts(db, recrawl.id, pending.count_held(db, recrawl.id))
+            held = pending.count_held(db, recrawl.id) + self._held_orphans
+            recrawls.record_counts(db, recrawl.id, held)
             if recrawl.ended:  # it was started by `crawl --archive`
                 recrawls.end(db, recrawl.ended)

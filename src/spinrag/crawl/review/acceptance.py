@@ -5,91 +5,81 @@
 
 import time
 from collections import defaultdict
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from spinrag.crawl.review.evidence import Evidence, evidence_of
+from spinrag.crawl.review.inquiry import Inquiry
 from spinrag.crawl.review.orphans import reach_of
 from spinrag.crawl.review.sites import POOLED, Sites
-from spinrag.model.job import AT_ONCE
 from spinrag.model.url import origin_of
 from spinrag.policy import accidents
-from spinrag.policy.accidents import Pending, Symptom, is_accident, is_most
-from spinrag.store import findings, pending, recrawls, sites
+from spinrag.policy.accidents import MIN_LIVING_PAGES, Pending, Symptom, is_accident
+from spinrag.store import findings, pending, sites
 from spinrag.store.database import Database
 from spinrag.store.recrawls import Recrawl
 from spinrag.store.sites import HeldSite
 
 ACCEPTED_AT_A_TIME = 1_000
-MIN_LIVING_PAGES = 2  # a front page alone may be a placeholder
 
 
 class _Decision(NamedTuple):
+    evidence: Evidence
     accepted: list[Pending]
     hold: HeldSite | None = None
+    is_waiting: bool = False
+    """Whether more answers have been asked for."""
 
 
 class Acceptance:
     def __init__(self, db: Database, sites: Sites, accepts_all: bool) -> None:
         self._db = db
         self._sites = sites
+        self._inquiry = Inquiry(db, sites)
         self._accepts_all = accepts_all
-        self._asked_again: set[int] = set()
 
     def settle(self, recrawl: Recrawl, may_ask: bool) -> bool:
         """Accept or hold what is pending. Return whether a site is waiting for more answers."""
-        db, is_waiting = self._db, False
-        held = {(site.origin, site.seed): site for site in sites.held(db)}
-        for origin in pending.origins(db):
+        held = {(site.origin, site.seed): site for site in sites.held(self._db)}
+        decisions = []
+        for evidence in self._evidence(recrawl):
+            before = held.get((evidence.site.origin, evidence.site.seed))
+            if may_ask and self._ask_more(evidence, before, recrawl):
+                decisions.append(_Decision(evidence, [], before, is_waiting=True))
+            else:
+                decisions.append(self._decide(evidence, before, recrawl))
+        self._carry_out(decisions, recrawl.check_only, is_last=not may_ask)
+        return any(decision.is_waiting for decision in decisions)
+
+    def _evidence(self, recrawl: Recrawl) -> Iterator[Evidence]:
+        for origin in pending.origins(self._db):
             by_seed = self._sites.of_origin(origin, recrawl.id)
             answers = defaultdict[int, list[Pending]](list)
-            for answer in pending.of_origin(db, origin, recrawl.id):
+            for answer in pending.of_origin(self._db, origin, recrawl.id):
                 answers[answer.seed if answer.seed in by_seed else POOLED].append(answer)
-            decisions = []
             for seed, site in by_seed.items():
-                evidence, before = evidence_of(db, site, answers[seed]), held.get((origin, seed))
-                if may_ask and self._ask_more(evidence, before, recrawl):
-                    is_waiting = True
-                    decisions.append(_Decision([], before))
-                else:
-                    decisions.append(self._decide(evidence, before, recrawl))
-            self._carry_out(origin, decisions, recrawl.check_only)
-        return is_waiting
+                yield evidence_of(self._db, site, answers[seed])
 
     def _ask_more(self, evidence: Evidence, before: HeldSite | None, recrawl: Recrawl) -> bool:
         """Queue what is needed to judge a site. Return whether anything was."""
-        site = evidence.site
-        differing = {answer.id for answer in evidence.fresh if answer.is_page}
-        asked = differing.union(page.id for page in site.pages if page.is_asked)
-        # A few pages that are due at a time could otherwise be lost one after another.
-        if (before or is_most(len(differing), len(asked))) and self._sites.ask_sample(site):
+        inquiry, is_held = self._inquiry, before is not None
+        if inquiry.sample(evidence, is_held):
             return True
-        if self._follow_seeds(evidence):
-            return True
-        if self._is_accident(evidence, recrawl) and not self._is_over(evidence, before, recrawl):
-            return False
-        targets = [answer.detail for answer in evidence.fresh if answer.symptom.is_redirect]
-        ids = [answer.id for answer in evidence.earlier] + sites.revisitable(self._db, targets)
-        if before or is_most(site.estimate(differing), len(site.pages)):
-            ids += site.unasked()
-        return self._sites.ask(ids)
-
-    def _follow_seeds(self, evidence: Evidence) -> bool:
-        """Ask again for the seeds that lead to a place of their own. Their scope then widens."""
-        seeds = [
-            answer.id
-            for answer in evidence.fresh
-            if answer.depth == 0
-            and answer.fingerprint not in evidence.shared
-            and answer.id not in self._asked_again
-            and pending.leads_elsewhere(self._db, answer.id)
-        ]
-        self._asked_again.update(seeds)
-        with self._db.transaction():
-            return recrawls.ask_again(self._db, seeds, AT_ONCE)
+        is_accident = self._is_accident(evidence, recrawl)
+        if is_accident and not self._is_over(evidence, before, recrawl):
+            return inquiry.follow_seeds(evidence, to_any_place=False)
+        return (
+            inquiry.follow_seeds(evidence, to_any_place=True)
+            or inquiry.complete(evidence, is_held)
+            or (not is_accident and inquiry.confirm(evidence))
+        )
 
     def _decide(self, evidence: Evidence, before: HeldSite | None, recrawl: Recrawl) -> _Decision:
         now, lost = time.time(), evidence.lost_pages
         if not self._is_accident(evidence, recrawl):
+            if evidence.site.has_queued_pages and len(lost) >= accidents.FEW_PAGES:
+                rest = [answer for answer in evidence.fresh if answer.id not in evidence.losses]
+                return _Decision(evidence, rest, before)  # until the run can confirm the losses
             accepted = [
                 answer
                 for answer in evidence.fresh
@@ -99,12 +89,14 @@ class Acceptance:
                 )
             ]
             was_asked = any(page.is_asked for page in evidence.site.pages)
-            return _Decision(accepted, before if evidence.earlier and not was_asked else None)
+            return _Decision(
+                evidence, accepted, before if evidence.earlier and not was_asked else None
+            )
         if self._is_over(evidence, before, recrawl):
             is_done = not (recrawl.check_only or evidence.site.has_queued_pages)
-            return _Decision(evidence.fresh, None if is_done else before)
+            return _Decision(evidence, evidence.fresh, None if is_done else before)
         # What all the rest redirects to is a part of the accident, and so is any file of a page.
-        targets = {answer.detail for answer in lost}
+        targets = {evidence.destinations.get(answer.id) for answer in lost}
         accepted = [
             answer
             for answer in evidence.fresh
@@ -114,8 +106,8 @@ class Acceptance:
             and answer.url not in targets
         ]
         site, typical = evidence.site, evidence.typical_loss
-        if not before and len(lost) < min(accidents.FEW_PAGES, len(site.pages)):
-            return _Decision(accepted)  # the run was stopped too early to tell
+        if not before and len(lost) < accidents.fewest_of(len(site.pages)):
+            return _Decision(evidence, accepted)  # the run was stopped too early to tell
         hold = HeldSite(
             origin=site.origin,
             seed=site.seed,
@@ -127,7 +119,7 @@ class Acceptance:
             lost=round(site.estimate({answer.id for answer in lost})),
             pages=len(site.pages),
         )
-        return _Decision(accepted, hold)
+        return _Decision(evidence, accepted, hold)
 
     def _is_accident(self, evidence: Evidence, recrawl: Recrawl) -> bool:
         """Pages that were added count for the site, also at the origin that its seed moved to."""
@@ -162,10 +154,33 @@ class Acceptance:
         reached = reach_of(self._db).depths.keys()
         return len(living & reached) >= MIN_LIVING_PAGES and 2 * len(lost & reached) < len(lost)
 
-    def _carry_out(self, origin: str, decisions: list[_Decision], check_only: bool) -> None:
-        db, ids = self._db, [answer.id for one in decisions for answer in one.accepted]
+    def _carry_out(self, decisions: list[_Decision], check_only: bool, is_last: bool) -> None:
+        db, withheld = self._db, _new_pages_behind_losses(decisions)
+        ids = [a.id for decision in decisions for a in decision.accepted if a.id not in withheld]
         for start in range(0, len(ids), ACCEPTED_AT_A_TIME):
             with db.transaction():
                 pending.accept(db, ids[start : start + ACCEPTED_AT_A_TIME], check_only)
         with db.transaction():
-            sites.set_held(db, origin, [one.hold for one in decisions if one.hold])
+            sites.set_held(db, [decision.hold for decision in decisions if decision.hold])
+            if is_last:
+                pending.withdraw_new_pages(db, list(withheld))
+
+
+def _new_pages_behind_losses(decisions: list[_Decision]) -> set[int]:
+    """Return the ids of the new pages that only a loss which is not accepted leads to.
+
+    Such a page is the notice that a site redirects to, or a page that its parking page links to.
+    """
+    accepted = {answer.id for decision in decisions for answer in decision.accepted}
+    sources, targets, new_pages = set[int | None](), set[str | None](), []
+    for evidence in (decision.evidence for decision in decisions):
+        held = {answer.id for answer in evidence.lost_pages} - accepted
+        sources |= held
+        targets.update(evidence.destinations.get(id) for id in held)
+        new_pages += [a for a in evidence.fresh if not a.is_page and a.symptom.is_text]
+    withheld = set()
+    for answer in sorted(new_pages, key=lambda answer: answer.id):  # each after its parent
+        if answer.is_first_visit and (answer.parent in sources or answer.url in targets):
+            withheld.add(answer.id)
+            sources.add(answer.id)
+    return withheld

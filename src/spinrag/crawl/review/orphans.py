@@ -4,14 +4,15 @@ A link may only have moved to a page that was not due. So an orphan stays until 
 be reached on its origin has been asked in a later recrawl than the one that missed the link.
 """
 
+import time
 from collections import Counter
 
 from spinrag.crawl.rejudge import demand_refilter, rejudge
 from spinrag.model.change import Change, FindingStatus
 from spinrag.model.url import origin_of
 from spinrag.model.verdict import Reason, State, Verdict
-from spinrag.policy.accidents import FEW_PAGES, is_accident
-from spinrag.store import findings, hiding, pending, queue, reachability, settings, sites
+from spinrag.policy.accidents import MIN_LIVING_PAGES, has_lasted, is_accident
+from spinrag.store import findings, hiding, pending, reachability, settings, sites
 from spinrag.store.database import Database
 from spinrag.store.findings import Difference
 from spinrag.store.reachability import Linked, Reach
@@ -25,8 +26,8 @@ def reach_of(db: Database, past_pending: bool = True) -> Reach:
     return reachability.reach(db, set(seeds), past_pending)
 
 
-def settle_orphans(db: Database, recrawl: int, accepts_all: bool) -> bool:
-    """Hide the orphans, and queue what a link leads to again. Return whether anything was."""
+def settle_orphans(db: Database, recrawl: int, accepts_all: bool) -> int:
+    """Hide the orphans, and queue what a link leads to again. Count the pages held back."""
     reach = reach_of(db)
     surely = reach_of(db, past_pending=False) if pending.origins(db) else reach
     unlinked = [url for url in reachability.needing_a_link(db) if url.id not in surely.depths]
@@ -38,9 +39,11 @@ def settle_orphans(db: Database, recrawl: int, accepts_all: bool) -> bool:
         and url.unlinked_in is not None
         and url.unlinked_in < reach.oldest_recrawl.get(origin_of(url.url), recrawl)
     ]
-    spared = {site.origin for site in sites.held(db)}
-    spared |= set() if accepts_all else _cut_off(db, orphans, recrawl)
-    orphans = [url for url in orphans if origin_of(url.url) not in spared]
+    held = {site.origin for site in sites.held(db)}
+    orphans = [url for url in orphans if origin_of(url.url) not in held]
+    cut_off = set() if accepts_all else _cut_off(db, orphans, reach, recrawl)
+    spared = sum(url.is_page and origin_of(url.url) in cut_off for url in orphans)
+    orphans = [url for url in orphans if origin_of(url.url) not in cut_off]
     limited = [seed.id for seed in settings.load_seeds(db) if seed.roots and seed.options.max_depth]
     with db.transaction(is_alone=True):
         hiding.hide(db, [(url.id, _UNLINKED) for url in orphans])
@@ -54,18 +57,22 @@ def settle_orphans(db: Database, recrawl: int, accepts_all: bool) -> bool:
         if limited and reachability.correct_depths(db, reach, limited):
             demand_refilter(db)
     rejudge(db)
-    return queue.has_work(db)
+    return spared
 
 
-def _cut_off(db: Database, orphans: list[Linked], recrawl: int) -> set[str]:
-    """Return the origins of which hardly a page would be left.
+def _cut_off(db: Database, orphans: list[Linked], reach: Reach, recrawl: int) -> set[str]:
+    """Return the origins that have lost the links to most of their pages, by what may be a fault.
 
-    Their front page is likelier to be a placeholder, or to have its links made by a script.
+    That is so if their sitemap is missing, or if hardly a page would be left: the front page is
+    then likelier to be a placeholder, or to have its links made by a script.
     """
-    counts = Counter(origin_of(url.url) for url in orphans if url.is_page)
-    sizes = {origin: sum(1 for _ in sites.pages_of(db, origin, recrawl)) for origin in counts}
-    return {
-        origin
-        for origin, lost in counts.items()
-        if is_accident(lost, sizes[origin]) and sizes[origin] - lost < FEW_PAGES - 1
-    }
+    now = time.time()
+    recent = (url for url in orphans if url.is_page and not has_lasted(url.unlinked_at or now, now))
+    crawled = reach.oldest_recrawl.keys() | {origin_of(s.url) for s in settings.load_seeds(db)}
+    without_sitemap, cut_off = reachability.origins_without_their_sitemap(db), set()
+    for origin, lost in Counter(origin_of(url.url) for url in recent).items():
+        pages = sum(1 for _ in sites.pages_of(db, origin, recrawl))
+        is_suspect = origin in without_sitemap or pages - lost < MIN_LIVING_PAGES
+        if origin in crawled and is_suspect and is_accident(lost, pages):
+            cut_off.add(origin)
+    return cut_off

@@ -50,7 +50,7 @@ class Reporting:
             ]
             with db.transaction():
                 soon = time.time() + SECOND_REQUEST_SECONDS
-                has_queued |= recrawls.ask_again(db, unexplained, soon)
+                has_queued |= recrawls.ask_in_full(db, unexplained, soon)
         return has_queued
 
     def publish(self, recrawl: Recrawl) -> None:

@@ -34,6 +34,7 @@ CREATE TABLE pending (
     since REAL NOT NULL,
     symptom TEXT NOT NULL,
     fingerprint TEXT NOT NULL,
+    sketch TEXT NOT NULL,
     kind TEXT NOT NULL,
     state TEXT NOT NULL,
     reason TEXT NOT NULL,
@@ -43,7 +44,6 @@ CREATE TABLE pending (
     relevance REAL
 );
 CREATE INDEX pending_of_origin ON pending (origin);
-CREATE INDEX pending_of_fingerprint ON pending (fingerprint);
 
 CREATE TABLE held_sites (
     origin TEXT NOT NULL,
