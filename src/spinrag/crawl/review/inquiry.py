@@ -69,6 +69,7 @@ class Inquiry:
         site, lost = evidence.site, {answer.id for answer in evidence.lost_pages}
         doubted = {answer.id for answer in evidence.lost_pages if not answer.symptom.is_fault}
         living = {page.id for page in site.pages if page.is_asked and page.can_be_asked} - lost
+        are_many = len(doubted) >= FEW_PAGES
         if earlier := self._confirming.get((site.origin, site.seed)):
             were_lost, were_living = earlier
             ids = (doubted if were_lost - lost else set()) | (
@@ -77,8 +78,8 @@ class Inquiry:
             ids -= were_lost | were_living
             were_lost.clear()
             were_living.clear()
-        elif is_web(site.origin) and (len(doubted) >= FEW_PAGES or doubted & self._inherited):
-            chosen = _some(doubted, CONFIRMED_LOSSES), _some(living, CONFIRMED_PAGES)
+        elif is_web(site.origin) and (are_many or doubted & self._inherited):
+            chosen = _some(doubted, CONFIRMED_LOSSES), _some(living, CONFIRMED_PAGES * are_many)
             chosen[0].update(_some(doubted & self._inherited, 1))
             self._confirming[site.origin, site.seed] = chosen
             ids = chosen[0] | chosen[1]
