@@ -11,7 +11,6 @@ import io
 import json
 import os
 import re
-import sqlite3
 import sys
 import time
 from collections import Counter, deque
@@ -20,6 +19,7 @@ from contextlib import contextmanager
 from hashlib import sha256
 from pathlib import Path
 
+import apsw
 import can_ada
 import pycurl
 import tantivy
@@ -80,8 +80,8 @@ def fetched(queue: deque[str], at_once: int) -> Iterator[tuple[str, int, bytes]]
 
 class Floor:
     def __init__(self, folder: Path) -> None:
-        self._db = sqlite3.connect(folder / "store.sqlite")
-        self._db.executescript(SCHEMA)
+        self._db = apsw.Connection(str(folder / "store.sqlite"))
+        self._db.execute(f"{SCHEMA}; BEGIN").fetchall()
         (folder / "index").mkdir()
         self._writer = open_index(folder / "index", create=True).writer(HEAP_BYTES, num_threads=1)
         self._pack = zstandard.ZstdCompressor(level=LEVEL).compress
@@ -108,7 +108,7 @@ class Floor:
             self._db.executemany("INSERT INTO urls (url) VALUES (?)", zip(new))
             self._db.execute("INSERT INTO visits VALUES (?,?,?,?)", (url, status, digest, packed))
             if self._visits % BATCH_PAGES == 0:
-                self._db.commit()
+                self._db.execute("COMMIT; BEGIN")
         return new
 
     def _read(self, url: str, digest: bytes, body: bytes) -> dict[str, str]:
@@ -142,7 +142,7 @@ class Floor:
 
     def close(self) -> None:
         with timed("SQLite"):
-            self._db.commit()
+            self._db.execute("COMMIT")
             self._db.close()
         with timed("tantivy"):
             self._writer.commit()

@@ -2,13 +2,13 @@
 
 import random
 import signal
-import sqlite3
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import closing
 from hashlib import sha1
 from pathlib import Path
 
+import apsw
 from warcio.archiveiterator import ArchiveIterator
 
 from bench import BenchError, nginx, programs
@@ -61,7 +61,7 @@ def _examine(collection: Path, served: Sequence[Site], requested: set[str]) -> s
             if digest != sha1(file.read_bytes()).digest():
                 raise BenchError(f"The copy of {url} differs from {file}.")
             compared += 1
-    with closing(sqlite3.connect(collection / "store.sqlite")) as store:
+    with closing(apsw.Connection(str(collection / "store.sqlite"))) as store:
         sizes = set(store.execute("SELECT name, size FROM warcs"))
         captures = set(store.execute(_CAPTURES))
     expect_same("Files against the store", sizes, {(w.name, w.stat().st_size) for w in warcs})

@@ -2,10 +2,10 @@
 
 import gzip
 import json
-import sqlite3
 import zipfile
 from contextlib import closing
 
+import apsw
 import pytest
 
 import spinrag
@@ -238,7 +238,7 @@ def test_a_bad_source_is_named_before_anything_is_made(tmp_path, home, crawl, co
     (tmp_path / "common").write_text(combined("").partition(' ""')[0])
     with zipfile.ZipFile(tmp_path / "zip", "w") as package:
         package.writestr("a.txt", "a")
-    with closing(sqlite3.connect(tmp_path / "foreign")) as db:
+    with closing(apsw.Connection(str(tmp_path / "foreign"))) as db:
         db.execute("CREATE TABLE a (b)")
     causes = {"absent": "No such file", "folder": "holds no collection", "empty": "is empty"}
     causes |= {"prose": "is not a collection", "common": "without referrers"}

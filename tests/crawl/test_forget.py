@@ -1,9 +1,9 @@
 """`spinrag forget`."""
 
 import json
-import sqlite3
 from contextlib import closing
 
+import apsw
 import pytest
 
 import spinrag
@@ -73,7 +73,7 @@ def test_a_copy_takes_over_and_what_stays_is_told(serve, crawl, collection, foun
 def test_the_footer_of_forgotten_pages_goes_with_them(serve, crawl, collection):
     pages = {f"/old/{n}": page(f"silk {n}<p>zzfooter", title=n * 3) for n in "abcdef"}
     crawl(serve(pages | {"/": page("home", *pages)}).url)
-    with closing(sqlite3.connect(collection.path / "store.sqlite")) as db:
+    with closing(apsw.Connection(str(collection.path / "store.sqlite"))) as db:
         assert ("zzfooter",) in db.execute("SELECT lines FROM boilerplate")
     assert collection.forget("*/old/*").pages == 6
     assert on_disk(collection, "zzfooter") == []

@@ -1,11 +1,11 @@
 """Crawling behind a login: where credentials go, and where they never do."""
 
-import sqlite3
 from base64 import b64encode
 from contextlib import closing, suppress
 from pathlib import Path
 from typing import NamedTuple
 
+import apsw
 import pytest
 import zstandard
 
@@ -71,7 +71,7 @@ def has_secret(text: object) -> bool:
 def everything_in(folder: Path) -> list[object]:
     """The bytes of each file, and each value in the store, unpacked."""
     things: list[object] = [path.read_bytes() for path in folder.rglob("*") if path.is_file()]
-    with closing(sqlite3.connect(folder / "store.sqlite")) as db:
+    with closing(apsw.Connection(str(folder / "store.sqlite"))) as db:
         for (table,) in db.execute("SELECT name FROM sqlite_schema WHERE type = 'table'"):
             for value in (v for row in db.execute(f"SELECT * FROM {table}") for v in row):
                 with suppress(zstandard.ZstdError, TypeError):

@@ -154,7 +154,7 @@ def test_a_wrong_setting_is_named(wrong):
 def test_it_loads_none_of_the_crawler():
     code = "import sys; from spinrag import SpiderTrap; print(*sys.modules)"
     loaded = set(subprocess.check_output([sys.executable, "-c", code], text=True).split())
-    assert not loaded & {"pycurl", "tantivy", "typer", "fastapi", "sqlite3", "spinrag.crawl"}
+    assert not loaded & {"pycurl", "tantivy", "typer", "fastapi", "apsw", "spinrag.crawl"}
 
 
 @pytest.mark.parametrize("choice", [0, 1])

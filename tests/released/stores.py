@@ -1,10 +1,11 @@
 """The samples in either store, and ways to look into a store without spinrag upgrading it."""
 
 import re
-import sqlite3
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
+
+import apsw
 
 import spinrag
 from tests.released import postgresql_sample
@@ -59,7 +60,7 @@ class Store:
             with postgresql_sample.connect(self.database) as db:
                 cursor = db.execute(statement)
                 return cursor.fetchall() if cursor.description else []
-        with closing(sqlite3.connect(self.path / "store.sqlite", isolation_level=None)) as db:
+        with closing(apsw.Connection(str(self.path / "store.sqlite"))) as db:
             return db.execute(statement).fetchall()
 
     def format(self) -> int:

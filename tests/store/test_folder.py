@@ -1,14 +1,14 @@
 """The collection's folder: what it refuses, and sharing it with a running crawl."""
 
 import json
-import sqlite3
 from contextlib import closing
 from pathlib import Path
 
+import apsw
 import pytest
 
 import spinrag
-from spinrag.store.sqlite import library
+from spinrag.model.errors import DamagedStoreError
 from tests.server import Gate, page, wait_until
 
 
@@ -22,7 +22,7 @@ pytestmark = pytest.mark.sqlite
 def test_a_collection_from_a_newer_version_is_refused_untouched(serve, crawl, collection):
     site = serve({"/": page("home")})
     crawl(site.url)
-    with closing(sqlite3.connect(collection.path / "store.sqlite")) as db:
+    with closing(apsw.Connection(str(collection.path / "store.sqlite"))) as db:
         db.execute("PRAGMA user_version = 999")
     before = contents_of(collection.path)
     for command in (
@@ -40,7 +40,7 @@ def test_a_collection_from_a_newer_version_is_refused_untouched(serve, crawl, co
 
 def test_the_database_of_another_program_is_refused_untouched(crawl, collection, dead_url):
     collection.path.mkdir()
-    with closing(sqlite3.connect(collection.path / "store.sqlite")) as db:
+    with closing(apsw.Connection(str(collection.path / "store.sqlite"))) as db:
         db.execute("CREATE TABLE recipes (name)")
     before = contents_of(collection.path)
     with pytest.raises(spinrag.SpinragError, match="another program"):
@@ -51,7 +51,7 @@ def test_the_database_of_another_program_is_refused_untouched(crawl, collection,
 def test_a_damaged_store_is_called_damaged(collection):
     collection.path.mkdir()
     (collection.path / "store.sqlite").write_text("not a database " * 100)
-    with pytest.raises(spinrag.SpinragError, match="damaged"):
+    with pytest.raises(DamagedStoreError, match=r"damaged.*spinrag verify --repair"):
         collection.status()
 
 
@@ -77,9 +77,10 @@ def test_a_busy_collection_refuses_a_second_crawl_and_can_be_searched(
     assert (collection.status().running, collection.status().seeds) == (False, (site.url,))
 
 
-def test_an_old_sqlite_is_named_with_the_version_that_is_needed(monkeypatch, crawl, dead_url):
-    monkeypatch.setattr(library, "_fault", library._fault.__wrapped__)
-    monkeypatch.setattr(sqlite3, "sqlite_version_info", (3, 34, 1))
-    monkeypatch.setattr(sqlite3, "sqlite_version", "3.34.1")
-    with pytest.raises(spinrag.SpinragError, match=r"has SQLite 3\.34\.1, .* needs 3\.35\.5"):
+def test_an_old_sqlite_is_named_with_the_version_that_is_needed(
+    monkeypatch, crawl, collection, dead_url
+):
+    monkeypatch.setattr(apsw, "sqlite_lib_version", lambda: "3.51.2")
+    with pytest.raises(spinrag.SpinragError, match=r"uses SQLite 3\.51\.2, .* needs 3\.51\.3"):
         crawl(dead_url)
+    assert not (collection.path / "store.sqlite").exists()

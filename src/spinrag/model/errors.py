@@ -16,6 +16,10 @@ class CollectionBusyError(SpinragError):
     """Another process is writing to the collection."""
 
 
+class DamagedStoreError(SpinragError):
+    """The store cannot be read, because its file is damaged."""
+
+
 def out_of_room(failure: str) -> SpinragError:
     return SpinragError(
         f"{failure}. What was stored is safe; make room on the disk and run the command again"

@@ -1,11 +1,12 @@
 """The tables and their columns, as schema.sql has them."""
 
 import re
-import sqlite3
 from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
+
+import apsw
 
 _TABLE = re.compile(r"CREATE TABLE (\w+) \((.*?)\)(?: WITHOUT ROWID)?;", re.DOTALL)
 _COLUMN = re.compile(r"(\w+) (INTEGER|REAL|TEXT|BLOB|BOOLEAN)\b([^,]*)")
@@ -31,7 +32,7 @@ def statements(sql: str) -> Iterator[str]:
     statement = ""
     for line in sql.splitlines(True):
         statement += line
-        if sqlite3.complete_statement(statement):
+        if apsw.complete(statement):
             yield statement
             statement = ""
     if statement.strip():

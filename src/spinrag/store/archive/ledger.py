@@ -4,11 +4,12 @@ Invariant: a file's digest is in here before the file is in its place. So after 
 still knows every file of its own.
 """
 
-import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import NamedTuple
+
+import apsw
 
 from spinrag.model.errors import SpinragError
 from spinrag.store.database import Row
@@ -64,22 +65,22 @@ def opened(path: Path) -> Iterator["Ledger"]:
     """No other mirror can write to the folder meanwhile."""
     try:
         with closing(connect(path, wait=0)) as connection:
-            connection.execute("PRAGMA locking_mode = EXCLUSIVE")
+            connection.execute("PRAGMA locking_mode = EXCLUSIVE").fetchall()
             [(application, tables)] = connection.execute(
                 "SELECT *, (SELECT count(*) FROM sqlite_schema) FROM pragma_application_id"
             )
             if tables and application != APPLICATION_ID:
                 raise SpinragError(f"{path} belongs to another program; choose another folder")
-            connection.executescript(_SETUP)
+            connection.execute(_SETUP).fetchall()  # it pauses at each statement that gives rows
             yield Ledger(connection)
-    except sqlite3.DatabaseError as error:
-        if getattr(error, "sqlite_errorcode", 0) & 0xFF == sqlite3.SQLITE_BUSY:
-            raise SpinragError(f"{path.parent} is busy: another mirror run is using it") from None
+    except apsw.BusyError:
+        raise SpinragError(f"{path.parent} is busy: another mirror run is using it") from None
+    except apsw.Error as error:
         raise SpinragError(f"cannot use {path}: {error}") from None
 
 
 class Ledger:
-    def __init__(self, connection: sqlite3.Connection) -> None:
+    def __init__(self, connection: apsw.Connection) -> None:
         self._run = connection.execute
 
     @contextmanager
@@ -132,8 +133,8 @@ class Ledger:
         return sorted((path for (path,) in rows), reverse=True)
 
     def file(self, url: str) -> File | None:
-        row = self._run(f"SELECT {_FILE} FROM files WHERE url = ?", (url,)).fetchone()
-        return File(*row) if row else None
+        rows = self._run(f"SELECT {_FILE} FROM files WHERE url = ?", (url,)).fetchall()
+        return File._make(rows[0]) if rows else None
 
     def add_file(self, url: str, path: str, key: str, suffix: str) -> None:
         sql = "INSERT INTO files (url, path, key, suffix) VALUES (?, ?, ?, ?)"
@@ -155,5 +156,5 @@ class Ledger:
             yield from map(File._make, rows)
 
     def _text(self, sql: str, parameter: str) -> str | None:
-        row = self._run(sql, (parameter,)).fetchone()
-        return row[0] if row else None
+        rows: list[Row] = self._run(sql, (parameter,)).fetchall()
+        return rows[0][0] if rows else None

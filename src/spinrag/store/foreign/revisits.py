@@ -1,15 +1,17 @@
 """Revisit records that wait for their payloads, which may lie anywhere in any of the files."""
 
 import pickle
-import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import replace
 from io import BytesIO
 from pathlib import Path
 
+import apsw
+
 from spinrag.model.errors import out_of_room
 from spinrag.store.foreign.answers import Answer, Names
+from spinrag.store.sqlite.library import connect
 
 PAGE_ROWS = 100
 
@@ -17,7 +19,7 @@ PAGE_ROWS = 100
 class Revisits:
     """They wait in a scratch file, as an archive may have millions."""
 
-    def __init__(self, scratch: sqlite3.Connection) -> None:
+    def __init__(self, scratch: apsw.Connection) -> None:
         self._run = scratch.execute
 
     def __bool__(self) -> bool:
@@ -39,7 +41,7 @@ class Revisits:
     def take_the_rest(self) -> Iterator[Answer]:
         return self._take("TRUE")
 
-    def _take(self, condition: str, *parameters: object) -> Iterator[Answer]:
+    def _take(self, condition: str, *parameters: str | None) -> Iterator[Answer]:
         sql = f"SELECT rowid, answer FROM revisits WHERE {condition} LIMIT {PAGE_ROWS}"
         while rows := self._run(sql, parameters).fetchall():
             for row, _ in rows:
@@ -58,14 +60,14 @@ def waiting(folder: Path) -> Iterator[Revisits]:
     path = folder / "import.scratch"
     path.unlink(missing_ok=True)
     try:
-        with closing(sqlite3.connect(path, isolation_level=None)) as scratch:
-            scratch.execute("PRAGMA journal_mode = OFF")
+        with closing(connect(path, wait=0)) as scratch:
+            scratch.execute("PRAGMA journal_mode = OFF").fetchall()
             scratch.execute("PRAGMA synchronous = OFF")
             scratch.execute("CREATE TABLE revisits (id, digest, moment, answer)")
             for key in ("id", "digest", "moment"):
                 scratch.execute(f"CREATE INDEX revisits_by_{key} ON revisits ({key})")
             yield Revisits(scratch)
-    except sqlite3.OperationalError as error:
+    except (apsw.FullError, apsw.IOError, apsw.CantOpenError, apsw.ReadOnlyError) as error:
         raise out_of_room(f"cannot write to {path}: {error}") from error
     finally:
         path.unlink(missing_ok=True)

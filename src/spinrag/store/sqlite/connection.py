@@ -3,14 +3,22 @@
 import json
 import os
 import re
-import sqlite3
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from functools import lru_cache
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
+from typing import Any
 
-from spinrag.model.errors import CollectionBusyError, SpinragError, UsageError, out_of_room
+import apsw
+
+from spinrag.model.errors import (
+    CollectionBusyError,
+    DamagedStoreError,
+    SpinragError,
+    UsageError,
+    out_of_room,
+)
 from spinrag.store import schema
 from spinrag.store.database import FORMAT, Database, Row, check_format
 from spinrag.store.sqlite.library import CACHED_STATEMENTS, connect
@@ -31,6 +39,8 @@ _REWRITES = [
     (r"\bserver_start\(\)", "0"),
     ("IS DISTINCT FROM", "IS NOT"),
     (" FOR UPDATE SKIP LOCKED", ""),
+    # SQLite plans with the value of a bare parameter here, and so compiles anew for each call.
+    (r"LIMIT \?", "LIMIT 0 + ?"),
 ]
 
 
@@ -49,7 +59,8 @@ def _statement(sql: str) -> str:
 @lru_cache(CACHED_STATEMENTS)
 def _with_rows(sql: str, width: int, size: int) -> str:
     rows = ",".join([f"({','.join('?' * width)})"] * size)
-    return _statement(sql).replace("{values}", f"SELECT * FROM (VALUES {rows}) WHERE TRUE LIMIT ?")
+    values = _statement("SELECT * FROM (VALUES {rows}) WHERE TRUE LIMIT ?").format(rows=rows)
+    return _statement(sql).replace("{values}", values)
 
 
 def _plain(parameters: Sequence[object]) -> list[object]:
@@ -101,7 +112,7 @@ class Sqlite(Database):
 
     def _create_schema(self) -> None:
         script = schema.script("schema.sql") + schema.script("sqlite", "triggers.sql")
-        for statement in schema.statements(script):  # executescript would commit halfway
+        for statement in schema.statements(script):
             self._execute(statement, ())
         self.run(f"PRAGMA application_id = {APPLICATION_ID}")
         self.run(f"PRAGMA user_version = {FORMAT}")
@@ -113,7 +124,7 @@ class Sqlite(Database):
             yield
             self.run("COMMIT")
         finally:
-            self._connection.rollback()  # does nothing after a commit
+            self._roll_back()
 
     @contextmanager
     def snapshot(self) -> Iterator[None]:
@@ -121,15 +132,19 @@ class Sqlite(Database):
         try:
             yield
         finally:
-            self._connection.rollback()
+            self._roll_back()
 
-    def _execute(self, statement: str, parameters: Sequence[object]) -> list[Row]:
+    def _roll_back(self) -> None:
+        if self._connection.in_transaction:  # a commit ends it, and so do some errors
+            self._execute("ROLLBACK", ())
+
+    def _execute(self, statement: str, parameters: Sequence[Any]) -> list[Row]:
         with self._explained():
             return self._connection.execute(statement, parameters).fetchall()
 
     def run(self, sql: str, *parameters: object) -> int:
-        with self._explained():
-            return self._connection.execute(_statement(sql), _plain(parameters)).rowcount
+        self._execute(_statement(sql), _plain(parameters))
+        return self._connection.changes()
 
     def rows(self, sql: str, *parameters: object) -> list[Row]:
         return self._execute(_statement(sql), _plain(parameters))
@@ -139,9 +154,8 @@ class Sqlite(Database):
         return list(json.loads(self.value(sql, *parameters)))
 
     def stream(self, sql: str, size: int) -> Iterator[list[Row]]:
-        with self._explained():
-            cursor = self._connection.execute(sql)
-            while rows := cursor.fetchmany(size):
+        with self._explained(), closing(self._connection.execute(sql)) as cursor:
+            while rows := list(islice(cursor, size)):
                 yield rows
 
     def with_values(self, sql: str, values: Sequence[Row]) -> list[Row]:
@@ -184,18 +198,17 @@ class Sqlite(Database):
     def _explained(self) -> Iterator[None]:
         try:
             yield
-        except sqlite3.DatabaseError as error:
-            folder = self.folder
-            match getattr(error, "sqlite_errorcode", 0) & 0xFF:
-                case sqlite3.SQLITE_FULL | sqlite3.SQLITE_IOERR:
-                    raise out_of_room(f"cannot write to {folder}: {error}") from error
-                case sqlite3.SQLITE_BUSY:
-                    raise CollectionBusyError(f"another program has locked {self.path}") from error
-                case sqlite3.SQLITE_CORRUPT | sqlite3.SQLITE_NOTADB:
-                    raise SpinragError(f"{self.path} is damaged: {error}") from error
-                case sqlite3.SQLITE_CANTOPEN | sqlite3.SQLITE_READONLY | sqlite3.SQLITE_PERM:
-                    raise SpinragError(f"cannot write to {folder}: {error}") from error
-            raise
+        except (apsw.FullError, apsw.IOError) as error:
+            raise out_of_room(f"cannot write to {self.folder}: {error}") from error
+        except apsw.BusyError as error:
+            raise CollectionBusyError(f"another program has locked {self.path}") from error
+        except (apsw.CorruptError, apsw.NotADBError) as error:
+            raise DamagedStoreError(
+                f"{self.path} is damaged: {error}. Run `spinrag verify --repair` to save"
+                " everything that is whole"
+            ) from error
+        except (apsw.CantOpenError, apsw.ReadOnlyError, apsw.PermissionsError) as error:
+            raise SpinragError(f"cannot write to {self.folder}: {error}") from error
 
 
 class ReadOnly(Sqlite):
