@@ -13,6 +13,7 @@ CREATE TABLE seeds (
     version INTEGER NOT NULL  -- rises with every change to any seed
 );
 CREATE INDEX seeds_by_version ON seeds (version);
+CREATE INDEX seeds_with_credentials ON seeds (id) WHERE credentials != '';
 
 -- Every URL ever seen. The frontier is the rows that have a due time.
 CREATE TABLE urls (
@@ -93,6 +94,7 @@ CREATE TABLE visits (
     expires REAL  -- the time in its unavailable_after
 );
 CREATE INDEX visits_of_url ON visits (url);
+CREATE INDEX visits_credentialed ON visits (id) WHERE credentialed;
 
 -- Every different body that was worth keeping. Text and source are packed with Zstandard.
 CREATE TABLE contents (
@@ -141,6 +143,7 @@ CREATE TABLE captures (
 );
 CREATE INDEX captures_of_url ON captures (key, at);
 CREATE INDEX captures_of_warc ON captures (warc);
+CREATE INDEX captures_credentialed ON captures (id) WHERE credentialed;
 CREATE INDEX captures_of_payload ON captures (digest) WHERE original IS NULL;
 
 -- Every recrawl. One that was interrupted has not ended, and the next goes on with it.

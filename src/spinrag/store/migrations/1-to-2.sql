@@ -13,6 +13,10 @@ ALTER TABLE visits ADD COLUMN expires REAL;
 
 ALTER TABLE captures ADD COLUMN is_held BOOLEAN NOT NULL DEFAULT FALSE;
 
+CREATE INDEX seeds_with_credentials ON seeds (id) WHERE credentials != '';
+CREATE INDEX visits_credentialed ON visits (id) WHERE credentialed;
+CREATE INDEX captures_credentialed ON captures (id) WHERE credentialed;
+
 ALTER TABLE recrawls ADD COLUMN not_due INTEGER NOT NULL DEFAULT 0;
 ALTER TABLE recrawls ADD COLUMN held INTEGER NOT NULL DEFAULT 0;
 
