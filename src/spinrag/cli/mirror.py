@@ -41,4 +41,4 @@ def mirror(
         )
     if result.credentialed:
         files = count(result.credentialed, "file")
-        tell(f"The mirror holds {files} fetched with credentials: mind who can read it.")
+        tell(f"The mirror holds {files} fetched with credentials, so only you can read it.")

@@ -16,7 +16,7 @@ from spinrag.model.errors import UsageError
 from spinrag.model.options import DECLARATIONS, Kept, Options, differences, only
 from spinrag.model.seed import Seed
 from spinrag.model.verdict import State
-from spinrag.store import leases, second_chances, settings, workers
+from spinrag.store import leases, privacy, second_chances, settings, workers
 from spinrag.store.archive.repair import cut_tails
 from spinrag.store.archive.uploads import reclaim
 from spinrag.store.database import Database
@@ -51,6 +51,8 @@ def begin_run(
     before = {seed.url: seed for seed in settings.load_seeds(db)}
     seeds, logins = with_logins(_seeds(before, urls, given, options), bool(urls), options, given)
     referrers = _referrers(db, seeds, options, mission)
+    if any(seed.credentials for seed in seeds) or privacy.holds_private_content(db):
+        privacy.make_private(db.folder)
     with db.transaction(is_alone=True):
         change = _remember(db, before, seeds, options, mission)
         _clear_up(db)

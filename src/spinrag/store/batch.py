@@ -78,6 +78,8 @@ class Batch:
     """Those whose queues this batch changes."""
     size: int = 0
     """Roughly, in bytes."""
+    has_private_content: bool = False
+    """Whether any of its visits or exchanges was made with credentials."""
 
     def add_outcome(self, outcome: Outcome) -> None:
         job, visit = outcome.job, outcome.visit
@@ -106,6 +108,7 @@ class Batch:
 
     def add_visit(self, job: Job, visit: Visit) -> None:
         content, exchange = visit.content, visit.exchange
+        self.has_private_content |= visit.credentialed
         self.visits.append(
             (
                 *(job.id, visit.at, visit.status, visit.content_type, visit.size, visit.etag),
@@ -125,6 +128,7 @@ class Batch:
 
     def add_exchange(self, exchange: Exchange) -> None:
         self.exchanges.append(exchange)
+        self.has_private_content |= exchange.credentialed
 
     def add_sighting(self, sighting: Sighting) -> None:
         self.sightings.append(sighting)

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from spinrag.model.host import HostState
-from spinrag.store import hearsay, queue
+from spinrag.store import hearsay, privacy, queue
 from spinrag.store.archive.writer import Writer
 from spinrag.store.batch import Batch, write, write_contents
 from spinrag.store.database import Database
@@ -17,6 +17,9 @@ def committing(
 ) -> Iterator[None]:
     """The block runs in the batch's transaction, and sees what it wrote."""
     revisits = Revisits(db, batch).writes
+    # Once the store holds private content, the folder was closed when the store was opened.
+    if batch.has_private_content and not privacy.holds_private_content(db):
+        privacy.make_private(db.folder)
     write_contents(db, batch)
     appended = archive.append(batch.exchanges)
     for outcome in batch.revisits:  # also the copies that were not kept

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from spinrag.model.errors import SpinragError
-from spinrag.store import schema
+from spinrag.store import privacy, schema
 from spinrag.store.database import Database, Row
 from spinrag.store.folder import Folder
 
@@ -33,8 +33,16 @@ def copy(source: Folder, target: Folder) -> Copied:
         if new.rows("SELECT 1 FROM urls LIMIT 1"):
             raise SpinragError(f"{target.name} holds a collection already; choose an empty place")
         with target.sole("crawl"), old.snapshot():
+            if is_private := privacy.holds_private_content(old):
+                privacy.make_private(target.path)
             names = [name for (name,) in old.rows("SELECT name FROM warcs WHERE state = 'local'")]
-            missing = [name for name in names if not _bring(source.archive / name, target.archive)]
+            missing = [
+                name
+                for name in names
+                if not _bring(source.archive / name, target.archive, is_private)
+            ]
+            if is_private:  # again, for the archive's files
+                privacy.make_private(target.path)
             with new.transaction(is_alone=True):
                 counts = dict(_copy_tables(old, new))
                 new.continue_ids()
@@ -69,11 +77,11 @@ def _typed(row: Row, columns: list[schema.Column]) -> Row:
     )
 
 
-def _bring(file: Path, folder: Path) -> bool:
+def _bring(file: Path, folder: Path, is_private: bool) -> bool:
     """No later run adds to a file, so two collections can share one."""
     there = folder / file.name
     if file.exists() and not (there.exists() and there.stat().st_size >= file.stat().st_size):
-        folder.mkdir(exist_ok=True)
+        folder.mkdir(0o700 if is_private else 0o777, exist_ok=True)
         try:
             os.link(file, there)
         except OSError:

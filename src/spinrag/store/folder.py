@@ -7,11 +7,14 @@ from copy import copy
 from pathlib import Path
 from typing import TYPE_CHECKING, Self, cast
 
-from filelock import FileLock, Timeout
+from filelock import Timeout
 
 from spinrag.model.errors import CollectionBusyError, SpinragError, UsageError, cluster_extra
+from spinrag.store import lock_files, privacy
 from spinrag.store.database import Database
+from spinrag.store.network_disks import check_local
 from spinrag.store.outages import OUTAGE_SECONDS
+from spinrag.store.permissions import is_allowed
 from spinrag.store.postgres.address import Address, is_address
 from spinrag.store.sqlite import migration as sqlite_migration
 from spinrag.store.sqlite.connection import Sqlite
@@ -44,6 +47,8 @@ class Folder:
         if self.address:
             self.name = self.address.shown
         self._patience = 0.0
+        self._is_private = False
+        """Whether the store held logged-in content when it was last opened."""
         self._idle: list[tuple[int, Database]] | None = None
 
     def _settle_in(self, path: Path) -> None:
@@ -65,9 +70,28 @@ class Folder:
 
     def exists(self) -> bool:
         if not self.address:
-            return self.store.is_file()
+            return self._has_store()
         with self._postgres(self.address) as db:
             return bool(db.identity)
+
+    def _has_store(self) -> bool:
+        """Return whether the SQLite file exists. Raise SpinragError if this account is shut out."""
+        try:
+            self.store.stat()
+        except PermissionError:
+            raise self._no_access_error() from None
+        except OSError:
+            return False
+        if not is_allowed(self.store, os.R_OK):
+            raise self._no_access_error()
+        return self.store.is_file()
+
+    def _no_access_error(self) -> SpinragError:
+        return SpinragError(
+            f"this account has no permission to read the collection in {self.path}. A collection"
+            " that holds logged-in content is private to its owner. Run the command as the owner"
+            + (", or choose a folder of your own with -C" if self.address else "")
+        )
 
     def open(self) -> Database:
         """Connect to the store, and upgrade it first if it has an older format."""
@@ -76,9 +100,10 @@ class Folder:
                 db = unless_opened.enter_context(self._postgres(self.address))
                 if db.identity:
                     self._migrate_postgres(db)
+                    self._notice_privacy(db)
                     unless_opened.pop_all()
                     return db
-        elif self.store.is_file():
+        elif self._has_store():
             return self._open_sqlite()
         raise SpinragError(f"no collection in {self.name}: start one with `spinrag crawl URL`")
 
@@ -87,8 +112,24 @@ class Folder:
         with ExitStack() as unless_opened:
             db = unless_opened.enter_context(Sqlite(self.store))
             sqlite_migration.migrate(db, self.name, lambda: self.sole("crawl"))
+            self._notice_privacy(db)
             unless_opened.pop_all()
             return db
+
+    def _notice_privacy(self, db: Database) -> None:
+        self._is_private = privacy.holds_private_content(db)
+        if self._is_private and os.path.lexists(self.path) and not is_allowed(self.path, os.X_OK):
+            raise self._no_access_error()
+        self._keep_private()
+
+    def _keep_private(self) -> None:
+        """Close a private collection's files to others, such as those that an older release wrote.
+
+        An account that may not change their modes can still read. It is refused when it writes.
+        """
+        if self._is_private:
+            with suppress(SpinragError):
+                privacy.make_private(self.path)
 
     def _migrate_postgres(self, db: "Postgres") -> None:
         from spinrag.store.postgres.migration import migrate  # it needs the extra `cluster`
@@ -110,7 +151,7 @@ class Folder:
     def borrow(self) -> Iterator[Database]:
         """As `open`."""
         with ExitStack() as stack:
-            inode = self.store.stat().st_ino if self.store.is_file() else 0
+            inode = self.store.stat().st_ino if not self.address and self._has_store() else 0
             opened_on, db = inode, None
             with suppress(IndexError):
                 opened_on, db = (self._idle or []).pop()
@@ -131,11 +172,14 @@ class Folder:
                 return self._open_sqlite()
             db.create()
             self._migrate_postgres(db)
+            self._notice_privacy(db)
             unless_made.pop_all()
             return db
 
     def make(self) -> None:
-        if not self.store.exists() and self.index.exists() and not self._lock("index").exists():
+        if not self.address:
+            check_local(self.path)
+        if not self._has_store() and self.index.exists() and not self._lock("index").exists():
             raise SpinragError(
                 f"{self.index} is not ours, and would be lost; choose another folder"
             )
@@ -171,27 +215,29 @@ class Folder:
 
     @contextmanager
     def _sole_here(self, task: str, wait: float) -> Iterator[None]:
-        """The system frees the lock of a process that dies."""
-        lock = FileLock(self._lock(task), thread_local=False)
-        try:
-            lock.acquire(timeout=wait)
-        except Timeout:
-            raise CollectionBusyError(
-                f"{self.name} is busy: another {task} run is using it. Searching works meanwhile"
-            ) from None
-        try:
+        with ExitStack() as held:
+            original = self.store if self.store.exists() else self.path
+            try:
+                held.enter_context(lock_files.holding(self._lock(task), wait, original))
+            except Timeout:
+                raise CollectionBusyError(
+                    f"{self.name} is busy: another {task} run is using it."
+                    " Searching works meanwhile"
+                ) from None
+            except PermissionError:
+                raise SpinragError(
+                    f"this account may not write to {self._lock(task)}."
+                    " Run the command as the collection's owner"
+                ) from None
+            if self._is_private:
+                if task == "index":  # in a folder that stays open, it must start out closed
+                    self.index.mkdir(0o700, exist_ok=True)
+                privacy.make_private(self.path)
+            held.callback(self._keep_private)  # for systems on which new files follow the umask
             yield
-        finally:
-            lock.release()
 
     def is_crawling(self) -> bool:
         if self.address:
             with self._postgres(self.address) as db:
                 return db.locks.is_crawling()
-        try:
-            with self.sole("crawl", wait=0):
-                return False
-        except CollectionBusyError:
-            return True
-        except OSError:  # a folder that we may only read
-            return False
+        return lock_files.is_held(self._lock("crawl"))

@@ -1,5 +1,12 @@
-"""Whether a collection holds logged-in content, which is for its owner alone."""
+"""Whether a collection holds logged-in content, and closing it to other accounts if it does."""
 
+import re
+import sys
+from contextlib import suppress
+from pathlib import Path
+
+from spinrag.model.errors import SpinragError
+from spinrag.store import permissions
 from spinrag.store.database import Database
 
 # Each of the three has a partial index, so the answer takes the same time at any size.
@@ -8,6 +15,12 @@ _HOLDS_PRIVATE_CONTENT = """
         OR EXISTS (SELECT 1 FROM visits WHERE credentialed)
         OR EXISTS (SELECT 1 FROM captures WHERE credentialed)"""
 
+# The names that spinrag gives to the entries of a collection's folder, and of its archive.
+_OWN_NAME = re.compile(
+    r"store\.sqlite.*|index|archive|\.index-.+|(?:crawl|index|cdxj)\.lock|flights-\d+-\w+"
+    r"|import\.scratch|\.spinrag-.+|\.?spinrag-.+\.warc\.gz.*|\.?index\.cdxj.*"
+)
+
 
 def holds_private_content(db: Database) -> bool:
     """Return whether any seed has credentials, or any visit or capture was made with some.
@@ -15,3 +28,43 @@ def holds_private_content(db: Database) -> bool:
     It is cheap enough to call for every web request.
     """
     return bool(db.value(_HOLDS_PRIVATE_CONTENT))
+
+
+def make_private(folder: Path) -> None:
+    """Close the collection in `folder` to other accounts. Call it before storing private content.
+
+    A folder that also holds other things, such as a home folder, keeps its mode, and so do those
+    things. Only the collection's own files and subfolders are closed then.
+    """
+    if sys.platform == "win32":  # it has no file modes, and files inherit the folder's ACL
+        return
+    try:
+        _restrict_own_entries(folder.resolve())
+    except OSError as error:
+        raise SpinragError(
+            f"logged-in content is for its owner alone, but this account cannot close"
+            f" {error.filename or folder} to others: {error.strerror}. Run the command as the"
+            " collection's owner, or choose another folder"
+        ) from None
+
+
+def _restrict_own_entries(folder: Path, has_archive: bool = True) -> None:
+    entries = list(folder.iterdir())
+    own = [entry for entry in entries if _is_own(entry)]
+    if len(own) == len(entries):
+        permissions.restrict_with_future_files(folder)
+    for entry in own:
+        with suppress(FileNotFoundError):  # a running crawl removes files
+            # Root must not follow a link of the owner's to the files of somebody else.
+            if entry.lstat().st_uid != entry.stat().st_uid:
+                continue
+            if has_archive and entry.name == "archive" and entry.is_dir():
+                _restrict_own_entries(entry.resolve(), False)  # it may hold other things too
+            else:
+                permissions.restrict_tree(entry.resolve())
+
+
+def _is_own(entry: Path) -> bool:
+    if entry.name == "index":
+        return any(entry.with_name(name).exists() for name in ("store.sqlite", "index.lock"))
+    return bool(_OWN_NAME.fullmatch(entry.name))

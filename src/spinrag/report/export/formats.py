@@ -18,10 +18,11 @@ from spinrag.report.export import (
     wacz,
 )
 from spinrag.report.export.cursor import reading
-from spinrag.report.export.output import replacing
+from spinrag.report.export.output import replacing, restrict_stream
 from spinrag.report.export.request import CHUNK_CHARACTERS, Request
 from spinrag.store.database import Database
 from spinrag.store.folder import Folder
+from spinrag.store.privacy import holds_private_content
 
 
 class Format(NamedTuple):
@@ -77,9 +78,14 @@ def export(
         ):
             format.to_folder(db, request, target)
             return request.cursor
+        is_private = holds_private_content(db)
+        if is_private and not isinstance(target, Path):
+            restrict_stream(target)
         with (
             closing(_encoded(format.write(db, request))) as pieces,
-            replacing(target) if isinstance(target, Path) else nullcontext(target) as file,
+            replacing(target, is_private)
+            if isinstance(target, Path)
+            else nullcontext(target) as file,
         ):
             if not format.is_text and file.isatty():
                 raise UsageError(f"--format {name} is not for a terminal: give --output FILE")

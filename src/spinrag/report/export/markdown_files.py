@@ -17,6 +17,8 @@ from spinrag.report.export.pages import with_text
 from spinrag.report.export.request import Request
 from spinrag.store import revisions
 from spinrag.store.database import Database
+from spinrag.store.permissions import make_folders
+from spinrag.store.privacy import holds_private_content
 
 MAX_NAME_BYTES = 80
 MAX_FOLDER_CHARACTERS = 100  # Windows allows a path 260, and the user's folder needs some
@@ -29,13 +31,17 @@ _DEVICE = re.compile(r"^(?=(?:con|prn|aux|nul|com\d|lpt\d)(?:\.|$))")  # reserve
 def write(db: Database, request: Request, folder: Path) -> None:
     if folder.exists() and not folder.is_dir():
         raise UsageError(f"{folder} is a file, and --format markdown wants a folder as --output")
-    folder.mkdir(parents=True, exist_ok=True)
+    is_private = holds_private_content(db)
+    make_folders(folder, Path(), is_private)
+    prepared: set[Path] = set()
     chosen = entries(db, request) if request.since is None else revisions.after(db, request.since)
     for entry in chosen:
         if page := with_text(db, entry):
             path = _place(folder, page.url)
-            path.parent.mkdir(parents=True, exist_ok=True)
-            with replacing(path) as file:
+            make_folders(folder, path.parent.relative_to(folder), is_private)
+            is_first = path.parent not in prepared
+            prepared.add(path.parent)
+            with replacing(path, is_private, removes_stale_drafts=is_first) as file:
                 file.write(markdown_of(db, page).encode())
         else:
             _remove(folder, entry.url)

@@ -25,6 +25,8 @@ from spinrag.store.archive.captures import Capture
 from spinrag.store.archive.ledger import File, Ledger, Wanted
 from spinrag.store.database import Database
 from spinrag.store.folder import Folder
+from spinrag.store.permissions import make_folders, restrict
+from spinrag.store.privacy import holds_private_content
 from spinrag.store.settings import load_seeds
 
 _PAGES = ("text/html", "application/xhtml+xml", *LISTING_TYPES)
@@ -55,20 +57,21 @@ def mirror(folder: Folder, db: Database, target: Path) -> Mirrored:
     if (first_record := captures.first_record(db)) is None:
         raise SpinragError(f"{folder.name} has no archive: make one with `spinrag crawl --archive`")
     try:
-        root = _made(target, folder)
+        is_private = holds_private_content(db)
+        root = _made(target, folder, is_private)
         with ledger.opened(root / LEDGER) as book:
             # A collection stays the same one when it is moved, or crawled anew in its place.
             place = hashlib.sha256(os.fsencode(folder.path.resolve())).hexdigest()
             if not book.belongs_to({first_record, place}):
                 raise SpinragError(f"{target} mirrors another collection; choose another folder")
-            return _Run(db, book, Tree(root, book, folder.path)).result()
+            return _Run(db, book, Tree(root, book, folder.path, is_private)).result()
     except OSError as error:
         raise SpinragError(
             f"cannot write to {error.filename or target}: {error.strerror}"
         ) from None
 
 
-def _made(target: Path, folder: Folder) -> Path:
+def _made(target: Path, folder: Folder, is_private: bool) -> Path:
     root = Path(os.path.realpath(target))
     if any(path.exists() and path.samefile(folder.path) for path in (root, *root.parents)):
         raise UsageError(f"{target} is within the collection; choose a folder outside it")
@@ -76,7 +79,11 @@ def _made(target: Path, folder: Folder) -> Path:
         raise UsageError(f"{target} is a file, and a mirror needs a folder")
     if (root / LEDGER).is_symlink():
         raise SpinragError(f"{target / LEDGER} is a symbolic link; choose another folder")
-    root.mkdir(parents=True, exist_ok=True)
+    make_folders(root, Path(), is_private)
+    if is_private:  # the ledger names every URL, and SQLite gives its log the same mode
+        if not (root / LEDGER).exists():
+            (root / LEDGER).touch(0o600)
+        restrict(root / LEDGER)
     return root
 
 

@@ -7,20 +7,22 @@ from contextlib import suppress
 from pathlib import Path
 
 from spinrag.store.archive.ledger import File, Ledger
-from spinrag.store.drafts import put_in_place
+from spinrag.store.drafts import Draft, remove_stale_drafts
+from spinrag.store.permissions import GROUP_AND_OTHERS, make_folders, restrict
 
 LEDGER = ".spinrag-mirror"
-DRAFT = ".spinrag-mirror-draft"
 MAX_NAMED = 100
 
 
 class Tree:
-    def __init__(self, root: Path, ledger: Ledger, collection: Path) -> None:
+    def __init__(self, root: Path, ledger: Ledger, collection: Path, is_private: bool) -> None:
         self.root = root
         self._ledger = ledger
         self._collection = collection
         self.written = self.removed = self.kept = 0
         self.kept_paths: list[str] = []
+        self._is_private = is_private
+        remove_stale_drafts(root)
 
     def is_free(self, path: str) -> bool:
         return not os.path.lexists(self.root / path)
@@ -32,31 +34,35 @@ class Tree:
         return there.is_dir() and not is_link and not there.samefile(self._collection)
 
     def is_current(self, file: File, source: bytes) -> bool:
-        return file.source == source and _stamp(self.root / file.path) == file.stamp
+        """Return whether the file needs no writing. One that others must not read is written."""
+        there = self.root / file.path
+        if file.source != source or _stamp(there) != file.stamp:
+            return False
+        return not (self._is_private and there.lstat().st_mode & GROUP_AND_OTHERS)
 
     def write(self, file: File, pieces: Iterable[bytes], source: bytes = b"") -> None:
         """All or nothing."""
-        there, draft = self.root / file.path, self.root / DRAFT
+        there = self.root / file.path
         if (former := self._our_digest(file)) is None:
-            return self._keep(file)
+            self._keep(file)
+            return
         digest = hashlib.sha256()
-        try:
-            draft.unlink(missing_ok=True)
-            with draft.open("xb") as stream:
-                for piece in pieces:
-                    digest.update(piece)
-                    stream.write(piece)
+        with Draft(self.root, 0o600 if self._is_private else 0o666) as draft:
+            for piece in pieces:
+                digest.update(piece)
+                draft.file.write(piece)
+            draft.file.flush()
             is_new = digest.digest() != former
-            stamp = _stamp(draft if is_new else there)
+            stamp = _stamp_of(os.fstat(draft.file.fileno())) if is_new else _stamp(there)
             self._ledger.save(
                 file._replace(digest=digest.digest(), former=former, stamp=stamp, source=source)
             )
+            make_folders(self.root, Path(file.path).parent, self._is_private)
             if is_new:
-                there.parent.mkdir(parents=True, exist_ok=True)
-                put_in_place(draft, there)
+                draft.publish(there)
                 self.written += 1
-        finally:
-            draft.unlink(missing_ok=True)
+            elif self._is_private:
+                restrict(there)
 
     def remove(self, file: File) -> None:
         if self._our_digest(file) is None:
@@ -102,7 +108,10 @@ class Tree:
 
 def _stamp(path: Path) -> str:
     try:
-        status = path.lstat()
+        return _stamp_of(path.lstat())
     except OSError:
         return "none"
+
+
+def _stamp_of(status: os.stat_result) -> str:
     return f"{status.st_size} {status.st_mtime_ns}"

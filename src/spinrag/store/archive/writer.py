@@ -12,6 +12,7 @@ from typing import BinaryIO
 
 from spinrag.model.errors import out_of_room
 from spinrag.model.exchange import Exchange
+from spinrag.store import privacy
 from spinrag.store.archive import chronology, records
 from spinrag.store.archive.captures import SHOWN
 from spinrag.store.archive.keys import key_of
@@ -68,7 +69,7 @@ class Writer:
             originals = self._originals_of(exchanges)
             for exchange in exchanges:
                 if self._file is None or self._size >= self._file_bytes:
-                    self._start_file()
+                    self._start_file(any(one.credentialed for one in exchanges))
                 appended.captures.append(self._append(exchange, originals))
                 appended.sizes[self._warc] = self._size
             if exchanges:
@@ -156,7 +157,7 @@ class Writer:
             self._file.flush()
             os.fsync(self._file.fileno())
 
-    def _start_file(self) -> None:
+    def _start_file(self, is_private: bool) -> None:
         self._sync()
         self._close_file()
         now = time.time()
@@ -166,6 +167,8 @@ class Writer:
             self._warc, name = self._register(f"spinrag-{moment}-{number:05}.warc.gz")
         self._folder.mkdir(exist_ok=True)
         self._file, self._size = (self._folder / name).open("xb", BUFFER_BYTES), 0
+        if is_private or privacy.holds_private_content(self._db):
+            privacy.make_private(self._db.folder)
         self._write([records.warcinfo(records.new_id(), name, now)])
 
     def _register(self, name: str) -> tuple[int, str]:

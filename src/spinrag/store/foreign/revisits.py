@@ -10,6 +10,7 @@ from pathlib import Path
 import apsw
 
 from spinrag.model.errors import out_of_room
+from spinrag.store.database import Row
 from spinrag.store.foreign.answers import Answer, Names
 from spinrag.store.sqlite.library import connect
 
@@ -43,6 +44,7 @@ class Revisits:
 
     def _take(self, condition: str, *parameters: str | None) -> Iterator[Answer]:
         sql = f"SELECT rowid, answer FROM revisits WHERE {condition} LIMIT {PAGE_ROWS}"
+        rows: list[Row]
         while rows := self._run(sql, parameters).fetchall():
             for row, _ in rows:
                 self._run("DELETE FROM revisits WHERE rowid = ?", (row,))
@@ -59,6 +61,7 @@ def waiting(folder: Path) -> Iterator[Revisits]:
     """Only for the holder of the crawl lock."""
     path = folder / "import.scratch"
     path.unlink(missing_ok=True)
+    path.touch(0o600)  # a revisit may have been made with credentials
     try:
         with closing(connect(path, wait=0)) as scratch:
             scratch.execute("PRAGMA journal_mode = OFF").fetchall()

@@ -1,14 +1,12 @@
 """The SQLite file: opening it, its format version, transactions, and its errors in our words."""
 
 import json
-import os
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from functools import lru_cache
-from itertools import chain, islice
+from itertools import chain
 from pathlib import Path
-from typing import Any
 
 import apsw
 
@@ -21,7 +19,9 @@ from spinrag.model.errors import (
 )
 from spinrag.store import schema
 from spinrag.store.database import FORMAT, Database, Row, check_format
-from spinrag.store.sqlite.library import CACHED_STATEMENTS, connect
+from spinrag.store.network_disks import check_local
+from spinrag.store.sqlite.library import CACHED_STATEMENTS
+from spinrag.store.sqlite.session import Session
 
 MAGIC = b"SQLite format 3\0"
 APPLICATION_ID = 0x5370696E  # "Spin"
@@ -30,6 +30,7 @@ READER_SECONDS = 3  # of waiting for those who still read what was erased
 PAGE_BYTES = 8192
 CHECKPOINT_PAGES = 4000  # each checkpoint waits for the disk
 CACHE_KIB = 8_000
+LOG_BYTES = 64 << 20  # twice its usual size; with a limit, SQLite also empties the log on closing
 MAX_ROWS = 256  # in one statement
 
 _REWRITES = [
@@ -42,11 +43,6 @@ _REWRITES = [
     # SQLite plans with the value of a bare parameter here, and so compiles anew for each call.
     (r"LIMIT \?", "LIMIT 0 + ?"),
 ]
-
-
-def _is_frozen(path: Path) -> bool:
-    """Whether nobody is writing it, and we could not even make the files that a reader needs."""
-    return not os.access(path.parent, os.W_OK) and not Path(f"{path}-wal").exists()
 
 
 @lru_cache(2 * CACHED_STATEMENTS)
@@ -67,11 +63,27 @@ def _plain(parameters: Sequence[object]) -> list[object]:
     return [json.dumps(one) if isinstance(one, list) else one for one in parameters]
 
 
+def _settings() -> str:
+    # With WAL, NORMAL loses nothing to a killed process, and stays whole when the power goes.
+    return f"""PRAGMA journal_size_limit = {LOG_BYTES};
+               PRAGMA synchronous = NORMAL;
+               PRAGMA cache_size = -{CACHE_KIB};
+               PRAGMA wal_autocheckpoint = {CHECKPOINT_PAGES};
+               PRAGMA temp_store = MEMORY"""
+
+
 class Sqlite(Database):
+    """The store in a file. An account that may not write to it can still read it."""
+
+    _is_read_only = False
+
     def __init__(self, path: Path) -> None:
         self.path, self.folder = path, path.parent
+        check_local(path.resolve().parent)
         with self._explained():
-            self._connection = connect(path, BUSY_SECONDS, "immutable=1" * _is_frozen(path))
+            self._session = Session(
+                path, BUSY_SECONDS, _settings(), is_read_only=self._is_read_only
+            )
         try:
             self._prepare()
         except BaseException:
@@ -79,7 +91,7 @@ class Sqlite(Database):
             raise
 
     def close(self) -> None:
-        self._connection.close()
+        self._session.connection.close()
 
     def another(self) -> "Sqlite":
         return Sqlite(self.path)
@@ -88,17 +100,19 @@ class Sqlite(Database):
         return int(self.value("PRAGMA user_version"))
 
     def _prepare(self) -> None:
-        if not self._has_schema():
+        has_schema = self._has_schema()
+        if not self._session.is_writable:
+            if not has_schema:
+                raise UsageError(f"{self.path} is empty")
+            return
+        if not has_schema:
             self.run(f"PRAGMA page_size = {PAGE_BYTES}")
-            self.run("PRAGMA journal_mode = WAL")
+        self.run("PRAGMA journal_mode = WAL")  # a backup may have been made without it
+        if not self._has_schema():
             with self.transaction():
                 if not self._has_schema():  # unless another process was quicker
                     self._create_schema()
-        # With WAL, NORMAL loses nothing to a killed process, and stays whole when the power goes.
-        self.run("PRAGMA synchronous = NORMAL")
-        self.run(f"PRAGMA cache_size = -{CACHE_KIB}")
-        self.run(f"PRAGMA wal_autocheckpoint = {CHECKPOINT_PAGES}")
-        self.run("PRAGMA temp_store = MEMORY")
+        self._session.keep_log()
 
     def _has_schema(self) -> bool:
         [(application, version, tables)] = self.rows(
@@ -135,16 +149,17 @@ class Sqlite(Database):
             self._roll_back()
 
     def _roll_back(self) -> None:
-        if self._connection.in_transaction:  # a commit ends it, and so do some errors
-            self._execute("ROLLBACK", ())
+        if self._session.connection.in_transaction:  # a commit ends it, and so do some errors
+            with self._explained():
+                self._session.connection.execute("ROLLBACK")
 
-    def _execute(self, statement: str, parameters: Sequence[Any]) -> list[Row]:
+    def _execute(self, statement: str, parameters: Sequence[object]) -> list[Row]:
         with self._explained():
-            return self._connection.execute(statement, parameters).fetchall()
+            return self._session.execute(statement, parameters)
 
     def run(self, sql: str, *parameters: object) -> int:
         self._execute(_statement(sql), _plain(parameters))
-        return self._connection.changes()
+        return self._session.connection.changes()
 
     def rows(self, sql: str, *parameters: object) -> list[Row]:
         return self._execute(_statement(sql), _plain(parameters))
@@ -154,9 +169,8 @@ class Sqlite(Database):
         return list(json.loads(self.value(sql, *parameters)))
 
     def stream(self, sql: str, size: int) -> Iterator[list[Row]]:
-        with self._explained(), closing(self._connection.execute(sql)) as cursor:
-            while rows := list(islice(cursor, size)):
-                yield rows
+        with self._explained():
+            yield from self._session.stream(sql, size)
 
     def with_values(self, sql: str, values: Sequence[Row]) -> list[Row]:
         """executemany would take the interpreter lock back from the event loop for every row.
@@ -207,25 +221,18 @@ class Sqlite(Database):
                 f"{self.path} is damaged: {error}. Run `spinrag verify --repair` to save"
                 " everything that is whole"
             ) from error
-        except (apsw.CantOpenError, apsw.ReadOnlyError, apsw.PermissionsError) as error:
-            raise SpinragError(f"cannot write to {self.folder}: {error}") from error
+        except (apsw.CantOpenError, PermissionError) as error:
+            raise SpinragError(f"cannot open the store in {self.folder}: {error}") from error
+        except (apsw.ReadOnlyError, apsw.PermissionsError) as error:
+            raise SpinragError(
+                f"cannot write to {self.folder}: {error}. Run the command as the collection's owner"
+            ) from error
 
 
 class ReadOnly(Sqlite):
-    """A store that stays as it is, to the byte. Raises SpinragError if `path` is none.
+    """A store that is only read, whoever owns it. Raises SpinragError if `path` is none.
 
     It is never migrated, so ask it only for tables and columns that every format has.
     """
 
-    def __init__(self, path: Path) -> None:
-        self.path, self.folder = path, path.parent
-        # Even a reader would leave the files of a write-ahead log behind.
-        mode = "mode=ro" if Path(f"{path}-wal").exists() else "immutable=1"
-        with self._explained():
-            self._connection = connect(path, BUSY_SECONDS, mode)
-        try:
-            if not self._has_schema():
-                raise UsageError(f"{path} is empty")
-        except BaseException:
-            self.close()
-            raise
+    _is_read_only = True

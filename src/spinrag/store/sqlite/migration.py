@@ -9,6 +9,7 @@ from spinrag.model.errors import CollectionBusyError
 from spinrag.store import migrations
 from spinrag.store.database import FORMAT, check_format
 from spinrag.store.sqlite.connection import BUSY_SECONDS, CHECKPOINT_PAGES, ReadOnly, Sqlite
+from spinrag.store.sqlite.session import log_files
 
 WAIT_SECONDS = 600  # for another process to finish upgrading a large collection
 
@@ -16,10 +17,9 @@ WAIT_SECONDS = 600  # for another process to finish upgrading a large collection
 def check_writable(store: Path, crawl_lock: Path, name: str) -> None:
     """Raise SpinragError if the store needs an upgrade that this user may not write.
 
-    Call it before connecting. An ordinary connection to a file that it may not write leaves -wal
-    and -shm files behind, and those can lock the collection's owner out.
+    Call it before `migrate`, which could not name the file that is in the way.
     """
-    needed = (store.parent, store, Path(f"{store}-wal"), Path(f"{store}-shm"), crawl_lock)
+    needed = (store.parent, store, *log_files(store), crawl_lock)
     denied = [path for path in needed if not os.access(path, os.W_OK) and path.exists()]
     if not denied or not store.is_file():
         return
