@@ -174,7 +174,7 @@ def test_what_is_not_ours_is_never_touched(archived, collection, out, tmp_path):
     (home / "later").symlink_to(outside)
     (home / "swapped.html").unlink()
     (home / "swapped.html").symlink_to(outside / "b.html")
-    (out / ".spinrag-mirror-draft").symlink_to(outside / "a.html")
+    (out / ".spinrag-0123abcd").symlink_to(outside / "a.html")
     (home / "notes.html").write_text("mine")
     assert collection.mirror(out).kept == 3
     site.routes |= dict.fromkeys(paths)

@@ -44,7 +44,9 @@ class Draft:
         self._folder = folder
         self._name: Path | None = None
         descriptor = _open_unnamed(folder, mode)
-        self.file: BinaryIO = os.fdopen(descriptor or self._open_named(mode), "wb")
+        if descriptor is None:
+            descriptor = self._open_named(mode)
+        self.file: BinaryIO = os.fdopen(descriptor, "wb")
 
     def __enter__(self) -> Self:
         return self

@@ -25,13 +25,13 @@ def is_allowed(path: Path, mode: int) -> bool:
 def restrict(path: Path) -> None:
     """Take all access to a file or folder from the group and from others.
 
-    A symbolic link and a missing file are left alone. So is a file with a second hard link: it
-    also belongs to another folder, such as the public collection that this one was copied from.
+    A symbolic link and a missing file are left alone. So is a WARC file with a second hard link:
+    `copy` shares those between collections, and the other collection may be public.
     """
     with suppress(FileNotFoundError):
         status = path.lstat()
-        is_own_file = stat.S_ISREG(status.st_mode) and status.st_nlink == 1
-        if status.st_mode & GROUP_AND_OTHERS and (is_own_file or stat.S_ISDIR(status.st_mode)):
+        is_shared = status.st_nlink > 1 and path.name.endswith(".warc.gz")
+        if status.st_mode & GROUP_AND_OTHERS and not (is_shared or stat.S_ISLNK(status.st_mode)):
             path.chmod(stat.S_IMODE(status.st_mode) & ~GROUP_AND_OTHERS)
 
 

@@ -19,6 +19,7 @@ _HOLDS_PRIVATE_CONTENT = """
 _OWN_NAME = re.compile(
     r"store\.sqlite.*|index|archive|\.index-.+|(?:crawl|index|cdxj)\.lock|flights-\d+-\w+"
     r"|import\.scratch|\.spinrag-.+|\.?spinrag-.+\.warc\.gz.*|\.?index\.cdxj.*"
+    r"|damaged|\.store-draft\.sqlite.*|\.?settings-backup\.json.*"
 )
 
 
@@ -53,8 +54,11 @@ def _restrict_own_entries(folder: Path, has_archive: bool = True) -> None:
     own = [entry for entry in entries if _is_own(entry)]
     if len(own) == len(entries):
         permissions.restrict_with_future_files(folder)
+    # A running crawl removes files. In a closed folder, a file of another account does no harm.
+    is_open = folder.stat().st_mode & permissions.GROUP_AND_OTHERS
+    harmless = (FileNotFoundError,) if is_open else (FileNotFoundError, PermissionError)
     for entry in own:
-        with suppress(FileNotFoundError):  # a running crawl removes files
+        with suppress(*harmless):
             # Root must not follow a link of the owner's to the files of somebody else.
             if entry.lstat().st_uid != entry.stat().st_uid:
                 continue

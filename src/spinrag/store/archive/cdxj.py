@@ -14,7 +14,7 @@ from spinrag.store.archive.files import COLUMNS, Warc
 from spinrag.store.archive.records import labelled
 from spinrag.store.archive.uploads import send_local_files
 from spinrag.store.database import Database, Row
-from spinrag.store.drafts import put_in_place
+from spinrag.store.drafts import Draft, remove_stale_drafts
 from spinrag.store.folder import archive_of
 
 NAME = "index.cdxj"
@@ -50,15 +50,14 @@ def refresh(db: Database, bucket: str | None = None) -> None:
         send_local_files(db, bucket)
     if path.exists() and settings.recall(db, "cdxj") == [last, path.stat().st_size, bucket]:
         return
-    draft = path.with_name(f".{NAME}.draft")  # always the same, so that kills leave at most one
     try:
-        with draft.open("wb") as file:
-            file.writelines(lines(db, last))
-            file.flush()
-            os.fsync(file.fileno())
-        put_in_place(draft, path)
+        remove_stale_drafts(path.parent)
+        with Draft(path.parent) as draft:
+            draft.file.writelines(lines(db, last))
+            draft.file.flush()
+            os.fsync(draft.file.fileno())
+            draft.publish(path)
     except OSError as error:
-        draft.unlink(missing_ok=True)
         raise out_of_room(f"cannot write {path}: {error.strerror}") from error
     if bucket:
         Bucket(bucket).put(NAME, path)
