@@ -230,8 +230,6 @@ class Folder:
                     " Run the command as the collection's owner"
                 ) from None
             if self._is_private:
-                if task == "index":  # in a folder that stays open, it must start out closed
-                    self.index.mkdir(0o700, exist_ok=True)
                 privacy.make_private(self.path)
             held.callback(self._keep_private)  # for systems on which new files follow the umask
             yield

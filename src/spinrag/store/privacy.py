@@ -41,6 +41,8 @@ def make_private(folder: Path) -> None:
         return
     try:
         _restrict_own_entries(folder.resolve())
+        if _is_open(folder):
+            _reserve_index(folder)
     except OSError as error:
         raise SpinragError(
             f"logged-in content is for its owner alone, but this account cannot close"
@@ -55,8 +57,7 @@ def _restrict_own_entries(folder: Path, has_archive: bool = True) -> None:
     if len(own) == len(entries):
         permissions.restrict_with_future_files(folder)
     # A running crawl removes files. In a closed folder, a file of another account does no harm.
-    is_open = folder.stat().st_mode & permissions.GROUP_AND_OTHERS
-    harmless = (FileNotFoundError,) if is_open else (FileNotFoundError, PermissionError)
+    harmless = (FileNotFoundError,) if _is_open(folder) else (FileNotFoundError, PermissionError)
     for entry in own:
         with suppress(*harmless):
             # Root must not follow a link of the owner's to the files of somebody else.
@@ -66,6 +67,20 @@ def _restrict_own_entries(folder: Path, has_archive: bool = True) -> None:
                 _restrict_own_entries(entry.resolve(), False)  # it may hold other things too
             else:
                 permissions.restrict_tree(entry.resolve())
+
+
+def _is_open(folder: Path) -> bool:
+    return bool(folder.stat().st_mode & permissions.GROUP_AND_OTHERS)
+
+
+def _reserve_index(folder: Path) -> None:
+    """Create the index's folder closed, since the indexer would create it open to others."""
+    index, store = folder / "index", folder / "store.sqlite"
+    if not index.exists() and (not store.exists() or permissions.is_owned(store)):
+        (folder / "index.lock").touch(0o600)  # it shows that the folder `index` is ours
+        index.mkdir(0o700, exist_ok=True)
+    if _is_own(index):
+        permissions.restrict_tree(index)
 
 
 def _is_own(entry: Path) -> bool:

@@ -17,7 +17,7 @@ from spinrag.fetch.fetcher import run_loop
 from spinrag.model.errors import UsageError
 from spinrag.model.exchange import Exchange
 from spinrag.model.text import count, one_line
-from spinrag.store import catalog, leases, recrawls, settings
+from spinrag.store import catalog, leases, privacy, recrawls, settings
 from spinrag.store.archive import cdxj
 from spinrag.store.archive.records import labelled
 from spinrag.store.archive.repair import cut_tails
@@ -60,6 +60,8 @@ def import_warc(folder: Folder, files: Sequence[Path], archive: bool) -> Importe
         finally:
             stop.set()
         reader.result()
+        if privacy.holds_private_content(db):  # the indexer began before that was known
+            privacy.make_private(db.folder)
         return run.result()
 
 
