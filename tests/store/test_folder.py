@@ -55,6 +55,14 @@ def test_a_damaged_store_is_called_damaged(collection):
         collection.status()
 
 
+def test_stored_text_that_is_not_utf_8_is_called_damaged(serve, crawl, collection):
+    crawl(serve({"/": page("home")}).url)
+    with closing(apsw.Connection(str(collection.path / "store.sqlite"))) as db:
+        db.execute("UPDATE seeds SET url = CAST(x'ff' AS TEXT)")
+    with pytest.raises(DamagedStoreError, match="spinrag verify --repair"):
+        collection.status()
+
+
 @pytest.mark.slow
 def test_a_busy_collection_refuses_a_second_crawl_and_can_be_searched(
     serve, cli, crawl, collection, found

@@ -61,7 +61,7 @@ def _restrict_own_entries(folder: Path, has_archive: bool = True) -> None:
     for entry in own:
         with suppress(*harmless):
             # Root must not follow a link of the owner's to the files of somebody else.
-            if entry.lstat().st_uid != entry.stat().st_uid:
+            if entry.lstat().st_uid not in (0, entry.stat().st_uid):
                 continue
             if has_archive and entry.name == "archive" and entry.is_dir():
                 _restrict_own_entries(entry.resolve(), False)  # it may hold other things too

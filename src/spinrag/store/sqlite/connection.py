@@ -216,7 +216,7 @@ class Sqlite(Database):
             raise out_of_room(f"cannot write to {self.folder}: {error}") from error
         except apsw.BusyError as error:
             raise CollectionBusyError(f"another program has locked {self.path}") from error
-        except (apsw.CorruptError, apsw.NotADBError) as error:
+        except (apsw.CorruptError, apsw.NotADBError, UnicodeDecodeError) as error:
             raise DamagedStoreError(
                 f"{self.path} is damaged: {error}. Run `spinrag verify --repair` to save"
                 " everything that is whole"
