@@ -27,7 +27,7 @@ def mount(monkeypatch, tmp_path):
 
 
 @pytest.mark.sqlite
-@pytest.mark.parametrize("kind", ["nfs4", "cifs", "9p", "fuse.sshfs", "fuse.rclone", "fuse"])
+@pytest.mark.parametrize("kind", ["nfs4", "cifs", "fuse.sshfs", "fuse.rclone", "fuse"])
 def test_a_network_disk_is_refused_before_any_write(mount, tmp_path, dead_url, kind):
     share = mount(tmp_path / "the share", kind)
     (tmp_path / "link").symlink_to(share)

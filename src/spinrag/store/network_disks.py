@@ -16,9 +16,11 @@ from spinrag.model.errors import SpinragError
 
 MOUNT_TABLE = Path("/proc/self/mounts")
 
+# 9p and virtiofs are not among them: containers and sandboxes use those for the disk of their own
+# machine, and the processes inside share their locks and memory.
 _NETWORK_TYPES = frozenset(
-    "9p afpfs afs beegfs ceph cifs coda davfs drvfs gfs2 glusterfs gpfs lustre ncpfs nfs nfs4 ocfs2"
-    " orangefs panfs prl_fs pvfs2 smb3 smbfs vboxsf virtiofs vmhgfs webdav wekafs".split()
+    "afpfs afs beegfs ceph cifs coda davfs drvfs gfs2 glusterfs gpfs lustre ncpfs nfs nfs4 ocfs2"
+    " orangefs panfs prl_fs pvfs2 smb3 smbfs vboxsf vmhgfs webdav wekafs".split()
 )
 # Most FUSE file systems reach over a network, and new ones keep coming. So the local are listed.
 _LOCAL_FUSE_TYPES = frozenset(
