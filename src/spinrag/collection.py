@@ -6,7 +6,7 @@ Each method imports what it needs, so that a search does not wait for the rest t
 import os
 import threading
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from datetime import datetime
 from functools import partial
 from pathlib import Path
@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING, overload
 from spinrag.model.errors import UsageError
 from spinrag.model.options import read_options
 from spinrag.search import results
+from spinrag.search.index import IndexUnavailableError
 from spinrag.search.indexer import with_index
 from spinrag.store import catalog
 from spinrag.store.folder import Folder
@@ -266,7 +267,9 @@ class Collection:
         _check_counts(words=words or 0)
         with self._folder.open() as db:
             report = partial(page.report, db, entry=page.entry_for(db, url), limit=words)
-            return with_index(self._folder, db, report) or report(None)
+            with suppress(IndexUnavailableError):  # only its list of words needs the index
+                return with_index(self._folder, db, report) or report(None)
+            return report(None)
 
     @overload
     def words(self, word: str, *, site: str | None = None, limit: int = 20) -> "Usage": ...

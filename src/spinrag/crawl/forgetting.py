@@ -1,10 +1,8 @@
 """Taking pages out of the store and the index, for good."""
 
 import re
-import shutil
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import nullcontext, suppress
-from copy import copy
 from dataclasses import dataclass
 
 from spinrag.model.errors import SpinragError, UsageError
@@ -12,7 +10,6 @@ from spinrag.model.text import count, one_line
 from spinrag.model.url import unwrapped
 from spinrag.policy.url_pattern import matcher
 from spinrag.search import indexer
-from spinrag.search.index import close_searchers
 from spinrag.store import catalog, forgetting, settings
 from spinrag.store.database import Database
 from spinrag.store.folder import Folder
@@ -124,7 +121,7 @@ def _notes(
 
 def _update_indexes(folder: Folder, db: Database, remote: str | None) -> Iterator[str]:
     if folder.index.exists() or not (remote or folder.address):
-        _replace_index(folder)
+        indexer.rebuild(folder)
     if folder.address:
         yield "An index on another machine hides them when it is next searched; `reindex` wipes it"
     if remote:
@@ -134,24 +131,3 @@ def _update_indexes(folder: Folder, db: Database, remote: str | None) -> Iterato
             Feeder(db, remote).settle()
         except SpinragError as error:
             yield f"They stay in OpenSearch until the next crawl or `reindex`: {error}"
-
-
-def _replace_index(folder: Folder) -> None:
-    """tantivy only marks a page as deleted: its words stay on disk, and in what is suggested.
-
-    The new index is built beside the old, which meanwhile serves searches.
-    """
-    scratch = folder.path / ".index-draft"
-    draft = copy(folder)
-    draft.index = scratch / "new"
-    shutil.rmtree(scratch, ignore_errors=True)
-    scratch.mkdir()
-    try:
-        indexer.rebuild(draft)
-        with folder.sole("index", INDEX_SECONDS):
-            close_searchers()
-            with suppress(FileNotFoundError):
-                folder.index.rename(scratch / "old")
-            draft.index.rename(folder.index)
-    finally:
-        shutil.rmtree(scratch, ignore_errors=True)

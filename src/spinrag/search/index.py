@@ -1,27 +1,30 @@
-"""The tantivy index: its fields, and how far it has followed the change log."""
+"""The tantivy index: its fields, its files, and how far it has followed the change log."""
 
+import errno
 import json
-import os
-import shutil
-import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import lru_cache
 from pathlib import Path
 from typing import cast
 
 import tantivy
 
+from spinrag.model.errors import SpinragError
 from spinrag.search.analysis import NAMES, WORDS
 from spinrag.store.drafts import put_in_place
 
 LAYOUT = 4
 """Raise it when fields or analysis change: an index of another layout is built again."""
 
-KEPT_SEARCHERS = 4  # pages and anchors, of two collections
 HEAP_BYTES = 40_000_000
-CHECKED_BYTES = 20_000_000  # of one file; summing larger ones would hold up every resume
+
+# These three files are tantivy's: the last commit, the files that it may delete, and a lock.
+META, MANAGED, META_LOCK = "meta.json", ".managed.json", ".tantivy-meta.lock"
+CURSOR, STANDINGS, ANCHORS = "cursor.json", "standings", "anchors"
+
+_SEGMENT_PARTS = ("fast", "fieldnorm", "idx", "pos", "store", "term")
+_NOT_DAMAGE = (errno.EACCES, errno.EPERM, errno.EROFS, errno.EMFILE, errno.ENFILE, errno.ENOMEM)
 
 Scored = list[tuple[float, tantivy.DocAddress]]
 
@@ -58,40 +61,18 @@ def open_index(path: Path, create: bool = False) -> tantivy.Index:
     return index
 
 
-def searcher_of(path: Path) -> tantivy.Searcher:
-    """The same one for as long as no file changes: a new one has to map its pages again."""
-    files = set()
-    for file in os.scandir(path):
-        with suppress(FileNotFoundError):  # merged away this moment
-            if not file.name.startswith(".") and (facts := file.stat()):
-                files.add((file.name, facts.st_size, facts.st_mtime_ns))
-    return _searcher(path, frozenset(files))
-
-
-@lru_cache(maxsize=KEPT_SEARCHERS)
-def _searcher(path: Path, files: object) -> tantivy.Searcher:
-    if os.access(path, os.W_OK):
-        return open_index(path).searcher()
-    from tempfile import TemporaryDirectory  # slow to load, and seldom needed
-
-    with TemporaryDirectory() as stand_in:  # even to read, tantivy writes to a lock file
-        for file in path.glob("[!.]*"):
-            Path(stand_in, file.name).symlink_to(file)
-        return open_index(Path(stand_in)).searcher()
-
-
-def close_searchers() -> None:
-    """Windows cannot delete a file that is mapped."""
-    _searcher.cache_clear()
-
-
-def clear(path: Path) -> None:
-    """Leave a folder without an index. Windows keeps the segments that another process maps."""
-    close_searchers()
-    shutil.rmtree(path, ignore_errors=True)
-    path.mkdir(exist_ok=True)
-    for name in ("meta.json", "anchors/meta.json", "standings"):  # without these, they are inert
-        (path / name).unlink(missing_ok=True)
+def segment_files(meta: bytes) -> list[str]:
+    """Return the names of the files that a commit consists of, given its meta.json."""
+    names = []
+    try:
+        for segment in json.loads(meta)["segments"]:
+            stem = segment["segment_id"].replace("-", "")
+            names += [f"{stem}.{part}" for part in _SEGMENT_PARTS]
+            if deletes := segment["deletes"]:
+                names.append(f"{stem}.{deletes['opstamp']}.del")
+    except (LookupError, TypeError, AttributeError) as error:
+        raise ValueError(f"{META} is garbled") from error
+    return names
 
 
 def ids_of(searcher: tantivy.Searcher, hits: Scored) -> list[int]:
@@ -102,40 +83,32 @@ class DamagedIndexError(Exception):
     pass
 
 
+class IndexUnavailableError(SpinragError):
+    """The index cannot be used now, or not by this account."""
+
+
+def no_access(error: OSError) -> IndexUnavailableError:
+    """Explain an error of the system that says nothing about the state of the index."""
+    remedy = ""
+    if isinstance(error, PermissionError):
+        remedy = ". Give this account access to it, or run the command as the collection's owner"
+    file = error.filename or "a file"
+    return IndexUnavailableError(f"cannot use {file} of the search index: {error.strerror}{remedy}")
+
+
 @contextmanager
 def damage_detected() -> Iterator[None]:
     """tantivy reports a bad file as a ValueError, or panics, which is not even an Exception."""
     try:
         yield
+    except SpinragError:  # a UsageError is a ValueError too
+        raise
     except BaseException as error:
+        if isinstance(error, OSError) and error.errno in _NOT_DAMAGE:
+            raise no_access(error) from error
         if isinstance(error, ValueError | OSError) or type(error).__name__ == "PanicException":
             raise DamagedIndexError(str(error)) from error
         raise
-
-
-def is_sound(path: Path) -> bool:
-    """Whether every file is there, and has the checksum that tantivy put in its footer."""
-    try:
-        with damage_detected():
-            open_index(path).searcher()
-            segments = json.loads((path / "meta.json").read_bytes())["segments"]
-            names = (segment["segment_id"].replace("-", "") for segment in segments)
-            return all(_is_whole(file) for name in names for file in _files(path, name))
-    except DamagedIndexError:
-        return False
-
-
-def _files(path: Path, segment: str) -> set[Path]:
-    parts = ("fast", "fieldnorm", "idx", "pos", "store", "term")
-    return {*(path / f"{segment}.{part}" for part in parts), *path.glob(f"{segment}.*.del")}
-
-
-def _is_whole(path: Path) -> bool:
-    if path.stat().st_size > CHECKED_BYTES:
-        return True
-    data = path.read_bytes()  # body, footer in JSON, the footer's length, a magic number
-    footer = -8 - int.from_bytes(data[-8:-4], "little")
-    return bool(json.loads(data[footer:-8])["crc"] == zlib.crc32(memoryview(data)[:footer]))
 
 
 @dataclass(frozen=True, slots=True)
@@ -147,19 +120,26 @@ class Cursor:
     """The identity of the store that it follows."""
 
     def read(self) -> int | None:
-        """None if there is no index that this release can use."""
-        try:
-            layout, store, sequence = json.loads(self._file.read_bytes())
-        except (OSError, ValueError, TypeError):
-            return None
-        is_ours = (layout, store) == (LAYOUT, self.store)
-        return sequence if is_ours and isinstance(sequence, int) else None
+        """Return None if there is no index that this release can use."""
+        match self._content():
+            case [layout, self.store, int(sequence)] if layout == LAYOUT:
+                return sequence
+        return None
+
+    def is_of_another_layout(self) -> bool:
+        match self._content():
+            case [int(layout), *_]:
+                return layout != LAYOUT
+        return False
 
     def write(self, sequence: int) -> None:
-        draft = self._file.with_suffix(".new")
+        draft = self.path / "cursor.new"
         draft.write_bytes(json.dumps([LAYOUT, self.store, sequence]).encode())
-        put_in_place(draft, self._file)
+        put_in_place(draft, self.path / CURSOR)
 
-    @property
-    def _file(self) -> Path:
-        return self.path / "cursor.json"
+    def _content(self) -> object:
+        try:
+            with damage_detected():
+                return json.loads((self.path / CURSOR).read_bytes())
+        except DamagedIndexError:
+            return None

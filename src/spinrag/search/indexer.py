@@ -10,16 +10,18 @@ from pathlib import Path
 from typing import TypeVar
 
 from spinrag.model.errors import CollectionBusyError, SpinragError
+from spinrag.search.draft import IndexDraft
 from spinrag.search.fields import fields_of
 from spinrag.search.index import (
     HEAP_BYTES,
     Cursor,
     DamagedIndexError,
-    clear,
+    IndexUnavailableError,
     damage_detected,
-    is_sound,
     open_index,
 )
+from spinrag.search.integrity import index_damage as index_damage
+from spinrag.search.integrity import passes_quick_check
 from spinrag.search.link_pass import link_pass
 from spinrag.search.name_fields import fields_of_name
 from spinrag.search.reader import Reader
@@ -32,8 +34,14 @@ COMMIT_SECONDS = 2  # how far search lags behind a running crawl
 BEHIND_SECONDS = 6  # between commits while it catches up: each makes a segment, to be merged later
 AREAS = 256  # whose boilerplate is kept at hand
 LEARNING_GROWTH = 1.3  # boilerplate is learnt again whenever the change log has grown by this
+LOCK_SECONDS = 30  # that a rebuild waits for a search that is bringing the index up to date
+BUILD_SECONDS = 10  # that a search waits for an index that another process is building
+POLL_SECONDS = 0.1
 
-DAMAGED = "The search index is damaged, and is being built again from the store."
+DAMAGED = (
+    "The search index is damaged, and is being built again from the store."
+    " `spinrag verify` checks the rest of the collection."
+)
 
 T = TypeVar("T")
 
@@ -41,21 +49,26 @@ log = logging.getLogger("spinrag")
 
 
 class Indexer:
-    def __init__(self, folder: Folder, db: Database, afresh: bool) -> None:
+    """Writes the index in a draft, and publishes each commit.
+
+    If it has to start from nothing, it is rebuilding. It then publishes only when the new index is
+    complete, and searches use the old one until that moment.
+    """
+
+    def __init__(self, index: Path, draft: IndexDraft, db: Database, afresh: bool) -> None:
         self._db = db
-        self._path = folder.index
-        self._cursor = Cursor(folder.index, db.identity)
-        position = None if afresh else self._cursor.read()
-        is_ahead = position and position > catalog.last_change(db)  # as after a power cut
-        if position is not None and (is_ahead or not _is_sound(folder.index)):
-            log.warning(DAMAGED)
-            position = None
-        if position is None:
-            clear(folder.index)
-            position = 0
-        self.position = self._committed = position
-        self._writer = open_index(folder.index, create=True).writer(HEAP_BYTES, num_threads=1)
-        self._cursor.write(position)
+        self._path = index
+        self._draft = draft
+        self._cursor = Cursor(index, db.identity)
+        position = None if afresh else _position_to_resume_at(self._cursor, db)
+        is_first = not (catalog.last_change(db) or any(index.iterdir()))
+        self._is_rebuilding = position is None and not is_first
+        if position is not None:
+            draft.start_from_published()
+        self.position = self._committed = position or 0
+        self._writer = open_index(draft.path, create=True).writer(HEAP_BYTES, num_threads=1)
+        if is_first:
+            self.publish()
         self._committed_at = 0.0
         self._learnt_at = 0
         self._lines_of = lru_cache(AREAS)(partial(boilerplate.lines_of, db))
@@ -67,6 +80,12 @@ class Indexer:
 
     def catch_up(self) -> None:
         """With the store as it is now, or a fast crawl would keep the caller waiting."""
+        if self._is_rebuilding:
+            self.settle()
+        else:
+            self._add_changes()
+
+    def _add_changes(self) -> None:
         end = catalog.last_change(self._db)
         while self.position < end and (changes := catalog.changes(self._db, self.position)):
             self.position, ids = changes
@@ -86,12 +105,23 @@ class Indexer:
 
     def settle(self) -> None:
         """Catch up, and then do all that depends on the collection as a whole."""
-        if not _is_settled(self._path, self._db):
-            self._learn()
-            self.catch_up()
-            self.commit()
-            if not _is_settled(self._path, self._db):
-                link_pass(self._path, self._db)
+        if self._is_settled():
+            return
+        self._learn()
+        self._add_changes()
+        self.commit()
+        if self._is_settled():
+            return
+        link_pass(self._draft.path, self._db)
+        if self._is_rebuilding:
+            self._draft.publish_pages()
+        self._draft.publish_link_pass()
+        if self._is_rebuilding:
+            self._cursor.write(self._committed)  # last, so that a kill leads to another rebuild
+            self._is_rebuilding = False
+
+    def _is_settled(self) -> bool:
+        return not self._is_rebuilding and _is_settled(self._path, self._db)
 
     def _learn(self) -> None:
         boilerplate.learn(self._db)
@@ -104,16 +134,30 @@ class Indexer:
             and time.monotonic() - self._committed_at >= unless_within
         ):
             self._writer.commit()
-            self._cursor.write(self.position)
             self._committed, self._committed_at = self.position, time.monotonic()
+            self.publish()
+
+    def publish(self) -> None:
+        """Let searches see the last commit, unless it is part of an unfinished rebuild."""
+        if not self._is_rebuilding:
+            self._draft.publish_pages()
+            self._cursor.write(self._committed)
 
     def close(self) -> None:
         self._writer.wait_merging_threads()
 
 
-def _is_sound(index: Path) -> bool:
-    has_anchors = (index / "standings").exists() or (index / "anchors/meta.json").exists()
-    return is_sound(index) and (not has_anchors or is_sound(index / "anchors"))
+def _position_to_resume_at(cursor: Cursor, db: Database) -> int | None:
+    """Return the last change that the published index holds, or None if it must be rebuilt."""
+    position = cursor.read()
+    if position is None:
+        return None
+    is_ahead = position > catalog.last_change(db)  # as after a power cut
+    if is_ahead or not passes_quick_check(cursor.path):
+        log.warning(DAMAGED)
+        return None
+    # tantivy only marks a page as deleted, and would keep the words of a forgotten one on disk.
+    return None if catalog.forgotten_since(db, position) else position
 
 
 def _is_settled(index: Path, db: Database) -> bool:
@@ -124,27 +168,90 @@ def _is_settled(index: Path, db: Database) -> bool:
 
 @contextmanager
 def indexing(folder: Folder, wait: float, afresh: bool = False) -> Iterator[Indexer]:
-    with folder.open() as db, folder.sole("index", wait):
-        try:
-            with damage_detected(), closing(Indexer(folder, db, afresh)) as indexer:
-                yield indexer
-                indexer.commit()
-        except DamagedIndexError as error:
-            raise SpinragError(
-                f"cannot write the index in {folder.name}: {error}. What was stored is safe; make"
-                " room on the disk and run the command again, or else `spinrag reindex`"
-            ) from error
+    """Hold the index lock, waiting for it at most `wait` seconds, and write to the index."""
+    with (
+        folder.open() as db,
+        _write_errors_explained(folder),
+        folder.sole("index", wait),
+        _writing(folder, db, afresh) as indexer,
+    ):
+        yield indexer
+
+
+@contextmanager
+def _writing(folder: Folder, db: Database, afresh: bool) -> Iterator[Indexer]:
+    draft = IndexDraft(folder.index)
+    try:
+        with closing(Indexer(folder.index, draft, db, afresh)) as indexer:
+            yield indexer
+            indexer.commit()
+        indexer.publish()  # the merges have ended now
+    finally:
+        draft.discard()
+
+
+@contextmanager
+def _write_errors_explained(folder: Folder) -> Iterator[None]:
+    try:
+        with damage_detected():
+            yield
+    except DamagedIndexError as error:
+        raise SpinragError(
+            f"cannot write the index in {folder.name}: {error}. What was stored is safe; make"
+            " room on the disk and run the command again, or else `spinrag verify`"
+        ) from error
 
 
 def rebuild(folder: Folder) -> None:
-    with indexing(folder, wait=1, afresh=True) as indexer:
+    """Build a new index beside the published one, swap it in, and delete the old one."""
+    with indexing(folder, LOCK_SECONDS, afresh=True) as indexer:
         indexer.settle()
+
+
+def with_index(
+    folder: Folder, db: Database, task: Callable[[Reader], T], public: bool = False
+) -> T | None:
+    """Do `task` with the index, and return its result, or None if there are no pages yet.
+
+    An account that may write to the collection first brings the index up to date, and builds it
+    again if it is missing or damaged. Any other account reads it as it is, and takes no lock.
+    """
+
+    def attempt() -> T | None:
+        position = Cursor(folder.index, db.identity).read() or 0
+        with closing(Reader(folder.index, public, catalog.forgotten_since(db, position))) as reader:
+            return task(reader) if reader.languages else None
+
+    if Cursor(folder.index, db.identity).read() is None:
+        if not catalog.last_change(db):
+            return None
+        _build_missing(folder, db)
+    elif _may_write(folder):
+        _bring_up_to_date(folder, db)
+    with suppress(DamagedIndexError), damage_detected():
+        return attempt()
+    if index_damage(folder, db):
+        _repair(folder, db)
+    try:
+        with damage_detected():
+            return attempt()
+    except DamagedIndexError as error:
+        raise IndexUnavailableError(
+            f"cannot search the index in {folder.path}: {error}. `spinrag verify` checks it for"
+            " damage, and `spinrag reindex` builds it again"
+        ) from error
+
+
+def _may_write(folder: Folder) -> bool:
+    """Return whether this account may change all that an update of the index changes."""
+    locks = (folder.path / "index.lock", folder.path / "crawl.lock")
+    paths = (folder.path, folder.index, folder.store, *locks)
+    return all(os.access(path, os.W_OK) or not path.exists() for path in paths)
 
 
 def _bring_up_to_date(folder: Folder, db: Database) -> None:
     """Index what a killed crawl left or another machine fetched, unless somebody is at it."""
-    is_read_only = folder.path.exists() and not os.access(folder.path, os.W_OK)
-    if is_read_only or _is_settled(folder.index, db):
+    if _is_settled(folder.index, db):
         return
     is_crawling = folder.is_crawling()
     if folder.address or not is_crawling:
@@ -155,22 +262,38 @@ def _bring_up_to_date(folder: Folder, db: Database) -> None:
                 indexer.settle()
 
 
-def with_index(
-    folder: Folder, db: Database, task: Callable[[Reader], T], public: bool = False
-) -> T | None:
-    """Do `task` with an index that is up to date and sound. None if it has no pages yet."""
+def _build_missing(folder: Folder, db: Database) -> None:
+    """Build the index, or wait a little for the process that is building it."""
+    if not _may_write(folder):
+        raise IndexUnavailableError(
+            f"{folder.path} has no search index that this release can use, and this account may"
+            " not write there to build one. Run `spinrag reindex` as the collection's owner"
+        )
+    for _ in range(round(BUILD_SECONDS / POLL_SECONDS)):
+        with suppress(CollectionBusyError), indexing(folder, POLL_SECONDS) as indexer:
+            indexer.settle()
+        if Cursor(folder.index, db.identity).read() is not None:
+            return
+    raise IndexUnavailableError(
+        f"the search index in {folder.path} is still being built. Try again in a moment"
+    )
 
-    def attempt() -> T | None:
-        reader = Reader(folder.index, public)
-        return task(reader) if reader.languages else None
 
-    _bring_up_to_date(folder, db)
-    if Cursor(folder.index, db.identity).read() is None:
-        return None
+def _repair(folder: Folder, db: Database) -> None:
+    damaged = f"the search index in {folder.path} is damaged"
+    if not _may_write(folder):
+        raise IndexUnavailableError(
+            f"{damaged}, and this account may not write there to build it again. Run"
+            " `spinrag verify --repair` as the collection's owner"
+        )
     try:
-        with damage_detected():
-            return attempt()
-    except DamagedIndexError:
-        log.warning(DAMAGED)
-    rebuild(folder)
-    return attempt()
+        with _write_errors_explained(folder), folder.sole("index", BUILD_SECONDS):
+            if index_damage(folder, db):  # another search may have repaired it while we waited
+                log.warning(DAMAGED)
+                with _writing(folder, db, afresh=True) as indexer:
+                    indexer.settle()
+    except CollectionBusyError:
+        raise IndexUnavailableError(
+            f"{damaged}, and another process is writing it. If this lasts, run"
+            " `spinrag verify --repair` when that process has ended"
+        ) from None

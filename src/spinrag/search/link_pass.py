@@ -13,7 +13,7 @@ import tantivy
 from spinrag.search import copies
 from spinrag.search.analysis import prepared, words_of
 from spinrag.search.clauses import all_of, term
-from spinrag.search.index import HEAP_BYTES, SCHEMA, ids_of, open_index
+from spinrag.search.index import ANCHORS, HEAP_BYTES, SCHEMA, ids_of, open_index
 from spinrag.search.pagerank import Graph, pagerank
 from spinrag.search.standing import Standing, made_from, write_standings
 from spinrag.search.tags import UNREAD
@@ -34,21 +34,21 @@ _POINTERS = frozenset(  # links in these words alone show the way, on however fe
 )
 
 
-def link_pass(index: Path, db: Database) -> None:
-    """Only for the holder of the index lock."""
+def link_pass(draft: Path, db: Database) -> None:
+    """Write the anchor text and the standings into the draft of an index that has its pages."""
     stamp = made_from(db)
     backlinks.invert(db)
     size = 1 + walks.last_visited(db)
-    with TemporaryFile(dir=index) as links, TemporaryFile(dir=index) as sketches:
+    with TemporaryFile(dir=draft) as links, TemporaryFile(dir=draft) as sketches:
         graph = Graph(links, size)
-        _write_anchors(index / "anchors", _gathered(db, graph))
-        searcher, originals = open_index(index).searcher(), array("I", [0]) * size
+        _write_anchors(draft / ANCHORS, _gathered(db, graph))
+        searcher, originals = open_index(draft).searcher(), array("I", [0]) * size
         for id, original in copies.originals(
             _sketches(searcher, size), searcher.num_docs, sketches
         ):
             originals[id] = original
         rows = ((id, Standing(rank, originals[id])) for id, rank in pagerank(graph))
-        write_standings(index, stamp, size, rows)
+        write_standings(draft, stamp, size, rows)
 
 
 def _gathered(db: Database, graph: Graph) -> Iterator[tuple[walks.Label, Counter[str]]]:

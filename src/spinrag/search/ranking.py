@@ -5,7 +5,7 @@ starts as a shorter one does, and paging shows each hit once.
 """
 
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 
 from tantivy import Query
 
@@ -40,9 +40,8 @@ class Ranker:
     def __init__(self, db: Database, reader: Reader, words: list[str], language: str) -> None:
         self._db = db
         self._reader = reader
-        self._words = " ".join(words)
         self._language = language
-        self._asked = cache(lambda language: _stems(self._words, language))
+        self._asked = cache(partial(_stems, " ".join(words)))
         self._rarity = cache(lambda stem: reader.idf(reader.pages("title", stem)))
 
     def best(self, query: Query, wanted: int) -> tuple[int, list[Ranked]]:

@@ -1,6 +1,7 @@
 """The index as one query sees it."""
 
 import math
+from collections.abc import Sequence
 from functools import cache, cached_property
 from pathlib import Path
 
@@ -8,16 +9,20 @@ import tantivy
 from tantivy import Query
 
 from spinrag.search import dutch
-from spinrag.search.clauses import all_of, phrase, term
-from spinrag.search.index import Scored, searcher_of
+from spinrag.search.clauses import all_of, one_of, phrase, term
+from spinrag.search.index import ANCHORS, STANDINGS, Scored
+from spinrag.search.searchers import searcher_of
 from spinrag.search.tags import PRIVATE
 
 _MAX_TERMS = 100_000  # tantivy takes no number of any size
 
 
 class Reader:
-    def __init__(self, path: Path, public: bool = False) -> None:
-        """With `public`, nothing tells of the pages that were fetched with credentials."""
+    def __init__(self, path: Path, public: bool = False, forgotten: Sequence[int] = ()) -> None:
+        """With `public`, nothing tells of the pages that were fetched with credentials.
+
+        Nothing tells of the `forgotten` ids either, which the index holds until it is rebuilt.
+        """
         self.path = path
         self.public = public
         self.searcher = searcher_of(path)
@@ -25,12 +30,21 @@ class Reader:
         """How many have a term in a field, hidden and lately deleted ones included."""
         self._size = self.searcher.num_docs
         self._hidden = [term("tags", PRIVATE)] if public else []
+        self._hidden += [one_of("id", forgotten)] if forgotten else []
+
+    def close(self) -> None:
+        """Let go of the index now, even if something still refers to this reader.
+
+        A searcher has a thread and maps its segments. If a reference cycle or a traceback kept it
+        until the next garbage collection, a server would pile up one for each commit of a crawl.
+        """
+        vars(self).clear()
 
     @cached_property
     def anchors(self) -> tantivy.Searcher | None:
         """None before the first link pass."""
-        has_passed = (self.path / "standings").exists()
-        return searcher_of(self.path / "anchors") if has_passed else None
+        has_passed = (self.path / STANDINGS).exists()
+        return searcher_of(self.path / ANCHORS) if has_passed else None
 
     @cached_property
     def languages(self) -> list[str]:

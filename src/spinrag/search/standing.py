@@ -11,10 +11,9 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from spinrag.search.index import DamagedIndexError
+from spinrag.search.index import STANDINGS, DamagedIndexError, damage_detected
 from spinrag.store import catalog, queue
 from spinrag.store.database import Database
-from spinrag.store.drafts import put_in_place
 
 # While a crawl of more than so many visits is unfinished, a pass holds until it has grown so much.
 LARGE_VISITS = 50_000
@@ -45,12 +44,24 @@ class Standings:
             raise DamagedIndexError("the standings are garbled")
         return standing
 
+    def are_intact(self) -> bool:
+        """Return whether every row is there and is plausible. The table has no checksum."""
+        if not self._has_its_size():
+            return False
+        size = _HEAD.unpack_from(self._table)[2]
+        try:
+            return all(self[id].original < size for id in range(size))
+        except DamagedIndexError:
+            return False
+
+    def _has_its_size(self) -> bool:
+        rows_bytes = len(self._table) - _HEAD.size
+        return rows_bytes >= 0 and rows_bytes == _HEAD.unpack_from(self._table)[2] * _ROW.size
+
     def are_current(self, db: Database) -> bool:
-        if len(self._table) < _HEAD.size:
+        if not self._has_its_size():
             return False
-        changes, visits, size = _HEAD.unpack_from(self._table)
-        if size != (len(self._table) - _HEAD.size) // _ROW.size:
-            return False
+        changes, visits, _ = _HEAD.unpack_from(self._table)
         now = made_from(db)
         is_near = LARGE_VISITS < visits < now[1] < visits * TOLERATED_GROWTH
         return (changes, visits) == now or (is_near and queue.has_work(db))
@@ -59,7 +70,7 @@ class Standings:
 @contextmanager
 def standings(index: Path) -> Iterator[Standings]:
     table = None
-    with suppress(OSError, ValueError), (index / "standings").open("rb") as file:
+    with suppress(DamagedIndexError), damage_detected(), (index / STANDINGS).open("rb") as file:
         table = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
     try:
         yield Standings(table or b"")
@@ -73,14 +84,13 @@ def made_from(db: Database) -> tuple[int, int]:
 
 
 def write_standings(
-    index: Path, stamp: tuple[int, int], size: int, rows: Iterable[tuple[int, Standing]]
+    draft: Path, stamp: tuple[int, int], size: int, rows: Iterable[tuple[int, Standing]]
 ) -> None:
     """`rows` come in the order of their ids, which are below `size`."""
-    draft, blank, done = index / "standings.new", _ROW.pack(*Standing()), 0
-    with draft.open("wb") as table:
+    blank, done = _ROW.pack(*Standing()), 0
+    with (draft / STANDINGS).open("wb") as table:
         table.write(_HEAD.pack(*stamp, size))
         for id, standing in rows:
             table.write(blank * (id - done) + _ROW.pack(*standing))
             done = id + 1
         table.write(blank * (size - done))
-    put_in_place(draft, index / "standings")

@@ -214,6 +214,18 @@ def last_change(db: Database) -> int:
     return int(db.value("SELECT max(sequence) FROM changes") or 0)
 
 
+def forgotten_since(db: Database, sequence: int) -> list[int]:
+    """Return the ids of the URLs that were forgotten after a place in the change log."""
+    if not db.value("SELECT 1 FROM tallies WHERE state = 'gone' AND reason = 'forgotten' LIMIT 1"):
+        return []  # this spares every search the backlog of a running crawl
+    rows = db.rows(
+        """SELECT changes.url FROM changes CROSS JOIN urls
+           WHERE sequence > ? AND urls.id = changes.url AND reason = 'forgotten'""",
+        sequence,
+    )
+    return [id for (id,) in rows]
+
+
 def last_visit(db: Database) -> int:
     return int(db.value("SELECT max(id) FROM visits") or 0)
 

@@ -17,6 +17,7 @@ from spinrag.report.page import PageReport
 from spinrag.report.status import Status
 from spinrag.report.why import Explanation
 from spinrag.report.words import Usage, Vocabulary
+from spinrag.search.index import IndexUnavailableError
 from spinrag.search.results import Results
 
 MAX_LIMIT = 1000
@@ -115,7 +116,7 @@ def looking_up(collection: Collection) -> Iterator[None]:
     """Makes a 404 of asking for a page or a site that the collection does not have."""
     try:
         yield
-    except UsageError:
+    except (UsageError, IndexUnavailableError):
         raise
     except SpinragError as error:
         collection.status()  # raises if the fault lies with the collection
