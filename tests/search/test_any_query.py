@@ -1,4 +1,4 @@
-"""No text is an error. tantivy's errors are taken for damage, so none may cause a rebuild."""
+"""No text is an error. An error of tantivy's would start a check of the whole index."""
 
 import pytest
 from hypothesis import example, given, settings
@@ -36,7 +36,7 @@ def collection(corpus):
     terse = article(spaced, glued, head="<meta name=robots content=max-snippet:9>")
     collection = corpus(pages | {"terse": terse}).collection
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(indexer, "rebuild", lambda _: pytest.fail("the query was taken for damage"))
+        patch.setattr(indexer, "index_damage", lambda *_: pytest.fail("tantivy failed on it"))
         yield collection
 
 

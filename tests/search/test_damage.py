@@ -82,6 +82,7 @@ def test_the_command_says_once_that_it_rebuilds_the_index(site, collection, cli)
     first, second = cli("search", "home"), cli("search", "home")
     assert (first.returncode, first.stdout) == (0, second.stdout)
     assert (first.stderr.count("damaged"), second.stderr.count("damaged")) == (1, 0)
+    assert "`spinrag verify`" in first.stderr
     assert "panic" not in first.stderr
 
 

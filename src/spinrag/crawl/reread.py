@@ -15,6 +15,8 @@ from spinrag.store import catalog, rereading, settings
 from spinrag.store.database import Database
 from spinrag.store.folder import Folder
 
+INDEX_SECONDS = 10  # of waiting for a search that is bringing the index up to date
+
 
 def reindex(folder: Folder, given: Mapping[str, object]) -> None:
     """Build the index again, in the place and with the selectors that are now given."""
@@ -37,7 +39,7 @@ def reindex(folder: Folder, given: Mapping[str, object]) -> None:
         if feeder:
             feeder.settle()
         else:
-            indexer.rebuild(folder)
+            indexer.rebuild(folder, INDEX_SECONDS)
 
 
 def apply(db: Database, selection: Selection, stop: threading.Event | None = None) -> int:

@@ -49,6 +49,8 @@ class IndexDraft:
         (self.path / MANAGED).write_text(json.dumps([META, *files]))
         # A killed writer may have left a file of deletions, under a name that will be used again.
         _delete_stale(self._index, files)
+        if (anchors := self._index / ANCHORS / META).exists():
+            _publish(anchors.parent, anchors.parent)  # its mode may not be that of the umask yet
 
     def publish_pages(self) -> None:
         """Let searches see the last commit of the pages."""

@@ -14,6 +14,7 @@ from spinrag.search.analysis import UNSPACED, WORDS, beyond_ascii, normalised, s
 Span = tuple[int, int]
 
 LONG_CHARACTERS = 50_000
+MAX_REPLACEMENTS = 12  # each reads the whole text; for more, one slower pass is quicker
 MAX_TRIES = 200  # for one needle in one stretch of text
 
 _TO_FOLDED = bytes(
@@ -94,8 +95,12 @@ class Finder:
 def folded(text: str) -> str:
     """As long as `text`: in lower case, without accents, and with spaces for its punctuation."""
     data = text.encode()
-    for character in beyond_ascii(data) if len(data) > len(text) else ():
-        if (plain := _plain(character)) != character:
+    rare = beyond_ascii(data) if len(data) > len(text) else ()
+    changes = {one: plain for one in rare if (plain := _plain(one)) != one}
+    if len(changes) > MAX_REPLACEMENTS:
+        data = text.translate(str.maketrans(changes)).encode()
+    else:
+        for character, plain in changes.items():
             data = data.replace(character.encode(), plain.encode())
     return data.translate(_TO_FOLDED).decode()
 

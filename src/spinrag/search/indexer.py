@@ -34,7 +34,7 @@ COMMIT_SECONDS = 2  # how far search lags behind a running crawl
 BEHIND_SECONDS = 6  # between commits while it catches up: each makes a segment, to be merged later
 AREAS = 256  # whose boilerplate is kept at hand
 LEARNING_GROWTH = 1.3  # boilerplate is learnt again whenever the change log has grown by this
-LOCK_SECONDS = 30  # that a rebuild waits for a search that is bringing the index up to date
+LOCK_SECONDS = 600  # that a rebuild waits for a search that is bringing the index up to date
 BUILD_SECONDS = 10  # that a search waits for an index that another process is building
 POLL_SECONDS = 0.1
 
@@ -202,9 +202,9 @@ def _write_errors_explained(folder: Folder) -> Iterator[None]:
         ) from error
 
 
-def rebuild(folder: Folder) -> None:
+def rebuild(folder: Folder, wait: float = LOCK_SECONDS) -> None:
     """Build a new index beside the published one, swap it in, and delete the old one."""
-    with indexing(folder, LOCK_SECONDS, afresh=True) as indexer:
+    with indexing(folder, wait, afresh=True) as indexer:
         indexer.settle()
 
 
@@ -267,7 +267,8 @@ def _build_missing(folder: Folder, db: Database) -> None:
     if not _may_write(folder):
         raise IndexUnavailableError(
             f"{folder.path} has no search index that this release can use, and this account may"
-            " not write there to build one. Run `spinrag reindex` as the collection's owner"
+            " not write there to build one. Run `spinrag reindex` as the collection's owner;"
+            " `spinrag verify` checks the rest of the collection"
         )
     for _ in range(round(BUILD_SECONDS / POLL_SECONDS)):
         with suppress(CollectionBusyError), indexing(folder, POLL_SECONDS) as indexer:

@@ -20,6 +20,7 @@ from spinrag.search.clauses import (
     term,
     weighed,
 )
+from spinrag.search.cost import within_plain_limit
 from spinrag.search.index import SCHEMA, ids_of
 from spinrag.search.names import by_name
 from spinrag.search.reader import Reader
@@ -54,7 +55,7 @@ class Matcher:
         """The words that are wanted, as they were typed."""
         if len(self.pieces) > 1:  # in a sentence, a hyphen hardly binds
             self.pieces = [part for piece in self.pieces for part in _unhyphenated(piece)]
-        del self.pieces[MAX_ITEMS:]
+        self.pieces = within_plain_limit(self.pieces)
         self.language, stops = language_of(self.pieces, reader.languages)
         telling = [piece for piece in self.pieces if piece not in stops]
         self._may_stop = len(self.pieces) > 1 and bool(telling)
@@ -129,7 +130,7 @@ class Matcher:
         if item.operator in TEXT_OPERATORS:
             return self._text(item, _FIELDS.get(item.operator, fields))
         if item.operator == "name":
-            return by_name(item.text, is_exact=item.is_phrase and "*" not in item.text)
+            return by_name(item.text, item.is_exact_name)
         if item.operator in FILTERS:
             return one_of("tags", [tag_for(item.operator, item.text)])
         if day := item.operator != "link" and day_in(item.text):

@@ -1,6 +1,7 @@
 """Finding files by name, as Archie did: whole, by a part, by a glob or by a regular expression.
 
-All become automata over the index's names, so no pattern can take more than linear time.
+All become automata over the index's names, so no pattern can take more than linear time. The
+work of building an automaton is limited by `cost.py`.
 """
 
 import re
@@ -10,6 +11,7 @@ from urllib.parse import unquote
 
 from tantivy import Query
 
+from spinrag.model.errors import UsageError
 from spinrag.search.analysis import normalised
 from spinrag.search.clauses import best_of, flat, term
 from spinrag.search.index import SCHEMA
@@ -18,7 +20,8 @@ _SPECIAL = re.compile(r"[\\.+*?()|\[\]{}^$]")
 _GLOB = re.compile(r"\*+|\?|\[!?[^\]]+\]|.", re.DOTALL)
 _REGEX_MARKS = re.compile(r"^\^|\$$|[\\|({]")
 _ESCAPE = re.compile(r"\\.")
-_CLASSES = {r"\d": "[0-9]", r"\w": "[a-z0-9_]"}  # in all of Unicode, they would be too large
+# In all of Unicode, these classes would be too large.
+_CLASSES = {r"\d": "[0-9]", r"\D": "[^0-9]", r"\w": "[a-z0-9_]", r"\W": "[^a-z0-9_]"}
 
 
 def name_key(name: str) -> str:
@@ -33,24 +36,35 @@ def by_name(text: str, is_exact: bool) -> Query:
     """The exact name comes first, then the names that start so."""
     key = name_key(text)
     queries = [flat(term("name", key), 3)]
-    for pattern, score in () if is_exact else _patterns(key, normalised(text)):
-        with suppress(ValueError):  # it was no regular expression after all
+    if is_exact:
+        return best_of(queries)
+    for pattern, score in ((f"{_literal(key)}.*", 2), (f".*{_literal(key)}.*", 1)):
+        with suppress(ValueError):  # the name is too long for an automaton
             queries.append(flat(Query.regex_query(SCHEMA, "name", pattern), score))
+    for pattern in patterns_in(text):
+        try:
+            queries.append(flat(Query.regex_query(SCHEMA, "name", pattern), 1))
+        except ValueError as error:  # any other error means that it was no pattern after all
+            if "exceeds size limit" in str(error):
+                raise UsageError(
+                    f"this query is too expensive: the pattern name:{text} is past the limit of"
+                    " 1,000 states. Use fewer wildcards and repetitions, or put a name in quotes"
+                    " to find just that name"
+                ) from None
     return best_of(queries)
 
 
-def _patterns(key: str, typed: str) -> Iterator[tuple[str, float]]:
-    """Whatever `typed` may mean: `g++` and `a (1).txt` are names before they are patterns."""
-    yield f"{_literal(key)}.*", 2
-    yield f".*{_literal(key)}.*", 1
+def patterns_in(text: str) -> Iterator[str]:
+    """Yield the regular expressions that `text` may stand for, besides being a name like `g++`."""
+    key, typed = name_key(text), normalised(text)
     if len(typed) > 2 and typed[0] == typed[-1] == "/":
-        yield _anywhere(typed[1:-1]), 1
+        yield _anywhere(typed[1:-1])
     elif _REGEX_MARKS.search(typed):
-        yield _anywhere(typed), 1
+        yield _anywhere(typed)
     elif any(mark in key for mark in "*?["):
-        yield _GLOB.sub(lambda part: _from_glob(part[0]), key), 1
+        yield _GLOB.sub(lambda part: _from_glob(part[0]), key)
         if ".*" in key[:-1] or "]+" in key:
-            yield key, 1
+            yield key
 
 
 def _literal(text: str) -> str:

@@ -1,15 +1,18 @@
 """Answering a query."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from urllib.parse import quote, unquote
 
 from tantivy import Query
 
 from spinrag.model.document import Document
+from spinrag.model.errors import UsageError
 from spinrag.model.url import is_web
 from spinrag.search import terms
+from spinrag.search.cost import MAX_OFFSET, parse_within_limit
 from spinrag.search.fields import day_of
-from spinrag.search.finder import Finder, Needle, Span
+from spinrag.search.finder import LONG_CHARACTERS, Finder, Needle, Span
 from spinrag.search.indexer import with_index
 from spinrag.search.matching import Matcher
 from spinrag.search.needles import needles_of
@@ -18,13 +21,14 @@ from spinrag.search.reader import Reader
 from spinrag.search.sections import best_section
 from spinrag.search.snippets import Snippets
 from spinrag.search.spelling import completions_of, correction_of
-from spinrag.search.syntax import parse
+from spinrag.search.syntax import Clause
 from spinrag.store import boilerplate, catalog
 from spinrag.store.catalog import Entry
 from spinrag.store.database import Database
 from spinrag.store.folder import Folder
 
 MAX_FACETS = 12
+LONG_PAGES_CHARACTERS = 6_000_000  # of all the long pages that one answer reads for its snippets
 
 
 @dataclass(frozen=True, slots=True)
@@ -87,37 +91,61 @@ class Request:
 
 
 def search(folder: Folder, db: Database, request: Request) -> Results:
-    found = with_index(folder, db, lambda reader: _search(db, reader, request), request.public)
+    clauses = parse_within_limit(request.text)
+    found = with_index(folder, db, lambda r: _search(db, r, request, clauses), request.public)
     return found or Results(0, (), facets=Facets() if request.facets else None)
 
 
 def suggest(folder: Folder, db: Database, text: str, limit: int, public: bool) -> list[str]:
+    parse_within_limit(text)
     return with_index(folder, db, lambda r: completions_of(db, r, text, limit), public) or []
 
 
-def _search(db: Database, reader: Reader, request: Request) -> Results:
-    clauses = parse(request.text)
+def _search(db: Database, reader: Reader, request: Request, clauses: list[Clause]) -> Results:
     matcher = Matcher(db, reader, clauses)
     end = request.offset + request.limit
     for fields in (terms.PAGE, terms.REPEATED):  # boilerplate is the last resort
         query = matcher.query(fields)
+        if request.offset > MAX_OFFSET and reader.count(query) > MAX_OFFSET:
+            raise UsageError(
+                f"this query is too expensive: the limit of an offset is {MAX_OFFSET:,}. Narrow"
+                " the query, or get all pages from `spinrag export`"
+            )
         total, pages = Ranker(db, reader, matcher.telling, matcher.language).best(query, end)
         if total:
             break
     shown = pages[request.offset : end]
     needles = needles_of(reader, clauses, matcher.telling)
-    stored = catalog.found(db, [one.id for one in shown])
-    hits = [
-        hit_on(db, *stored[one.id], one, needles)
-        for one in shown
-        if one.id in stored  # else it left search a moment ago
-        and not (request.public and stored[one.id][0].credentialed)  # or went behind a login
-    ]
+    hits = tuple(hits_on(db, shown, needles, request.public))
     facets = _facets(reader, query) if request.facets else None
-    return Results(total, tuple(hits), correction_of(reader, request.text), facets)
+    return Results(total, hits, correction_of(reader, request.text), facets)
 
 
-def hit_on(db: Database, entry: Entry, page: Document, rank: Ranked, needles: list[Needle]) -> Hit:
+def hits_on(
+    db: Database, pages: list[Ranked], needles: list[Needle], public: bool
+) -> Iterator[Hit]:
+    """Yield a hit for each of the ranked pages that may still be shown."""
+    stored, left = catalog.found(db, [one.id for one in pages]), LONG_PAGES_CHARACTERS
+    for one in pages:
+        if one.id not in stored:  # it left search a moment ago
+            continue
+        entry, page = stored[one.id]
+        if public and entry.credentialed:  # it went behind a login a moment ago
+            continue
+        if len(page.text) > LONG_CHARACTERS:
+            if len(page.text) <= left:
+                left -= len(page.text)
+            else:
+                page = _start_of(page)
+        yield _hit_on(db, entry, page, one, needles)
+
+
+def _start_of(page: Document) -> Document:
+    headings = tuple(one for one in page.headings if one.offset < LONG_CHARACTERS)
+    return replace(page, text=page.text[:LONG_CHARACTERS], headings=headings)
+
+
+def _hit_on(db: Database, entry: Entry, page: Document, rank: Ranked, needles: list[Needle]) -> Hit:
     finder = Finder(page.text, page.language, needles)
     section = best_section(page, finder, needles)
     snippets = Snippets(page, finder, needles, boilerplate.lines_for(db, entry.url))

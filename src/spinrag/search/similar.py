@@ -16,7 +16,7 @@ from spinrag.search.index import ids_of
 from spinrag.search.indexer import with_index
 from spinrag.search.ranking import Ranked, collapsed
 from spinrag.search.reader import Reader
-from spinrag.search.results import Results, hit_on
+from spinrag.search.results import Results, hits_on
 from spinrag.search.standing import standings
 from spinrag.search.stopwords import is_stop_word
 from spinrag.store import backlinks, boilerplate, catalog
@@ -41,12 +41,7 @@ def similar(folder: Folder, db: Database, url: str, limit: int, public: bool) ->
 
     def task(reader: Reader) -> Results:
         pages = _ranked(db, reader, entry, page, max(WINDOW, 2 * limit))[:limit]
-        stored = catalog.found(db, [one.id for one in pages])
-        hits = tuple(
-            hit_on(db, *stored[one.id], one, [])
-            for one in pages
-            if one.id in stored and not (public and stored[one.id][0].credentialed)
-        )
+        hits = tuple(hits_on(db, pages, [], public))
         return Results(len(hits), hits)
 
     return with_index(folder, db, task, public) or Results(0, ())

@@ -4,17 +4,20 @@ import re
 import string
 from collections.abc import Iterator
 from difflib import get_close_matches
+from itertools import islice
 
 from spinrag.search.analysis import UNSPACED, words_of
+from spinrag.search.cost import parse_within_limit
 from spinrag.search.matching import Matcher
 from spinrag.search.reader import Reader
 from spinrag.search.stopwords import is_stop_word
-from spinrag.search.syntax import cleaned, parse
+from spinrag.search.syntax import MAX_ITEMS, cleaned
 from spinrag.search.terms import PAGE, REPEATED, Terms
 from spinrag.store.database import Database
 
 MAX_CORRECTIONS = 4
 LIKENESS = 0.8  # of a word that is two slips away
+MAX_COMPARED = 5000  # words that start like an unknown one, of which the nearest is sought
 MIN_TYPED = 2
 
 # A word on its own, and of four letters or more: shorter ones are all near each other.
@@ -27,12 +30,11 @@ _UNFINISHED = re.compile(r"(?P<before>.*?(?:^|[\s\"])[+-]?)(?P<start>\w[\w.]*)",
 def correction_of(reader: Reader, query: str) -> str | None:
     """`query` with words that are on no page replaced by near ones that are."""
     query = cleaned(query)
-    unknown = [
-        word
-        for word in dict.fromkeys(_WORD.findall(query))
-        if not (UNSPACED.search(word) or _is_known(reader, word))
-    ]
-    meant = {word: _nearest(reader, "".join(words_of(word))) for word in unknown[:MAX_CORRECTIONS]}
+    words = islice(dict.fromkeys(_WORD.findall(query)), MAX_ITEMS)
+    unknown = (word for word in words if not (UNSPACED.search(word) or _is_known(reader, word)))
+    meant = {
+        word: _nearest(reader, "".join(words_of(word))) for word in islice(unknown, MAX_CORRECTIONS)
+    }
     corrected = _WORD.sub(lambda word: meant.get(word[0]) or word[0], query)
     return corrected if corrected != query else None
 
@@ -51,7 +53,8 @@ def _nearest(reader: Reader, word: str) -> str | None:
     best = max(pages, key=pages.__getitem__)
     if pages[best]:
         return best
-    known = (text for text, _ in reader.terms("words", word[:2]) if abs(len(text) - len(word)) < 3)
+    commonest = reader.terms("words", word[:2], limit=MAX_COMPARED)
+    known = (text for text, _ in commonest if abs(len(text) - len(word)) < 3)
     return next(iter(get_close_matches(word, known, 1, LIKENESS)), None)
 
 
@@ -80,6 +83,6 @@ def completions_of(db: Database, reader: Reader, typed: str, limit: int) -> list
         return []
     before, start = match["before"], match["start"].lower()
     field, start = ("words", "".join(words_of(start))) if start.isalnum() else ("names", start)
-    among, said = Matcher(db, reader, parse(before)).narrowest(), set(words_of(before))
+    among, said = Matcher(db, reader, parse_within_limit(before)).narrowest(), set(words_of(before))
     found = reader.terms(field, start, among, limit + len(said)) if start else []
     return [before + word for word, _ in found if word not in said][:limit]

@@ -45,6 +45,10 @@ class Item(NamedTuple):
     def is_plain(self) -> bool:
         return not (self.operator or self.is_phrase or self.is_prefix)
 
+    @property
+    def is_exact_name(self) -> bool:
+        return self.operator == "name" and self.is_phrase and "*" not in self.text
+
 
 class Clause(NamedTuple):
     need: Need
@@ -67,12 +71,12 @@ def parse(query: str) -> list[Clause]:
             else:
                 clauses.append(Clause(need, (item,)))
             is_alternative = False
-    return _with_filters_joined(clauses)[:MAX_ITEMS]
+    return _without_repeats(_with_filters_joined(clauses))[:MAX_ITEMS]
 
 
 def cleaned(query: str) -> str:
     text = unicodedata.normalize("NFKC", printable(query[:MAX_CHARACTERS]))
-    return normalised(text).translate(_QUOTES)
+    return normalised(text)[:MAX_CHARACTERS].translate(_QUOTES)  # one ligature may be 18 letters
 
 
 def day_in(text: str) -> date | None:
@@ -102,6 +106,15 @@ def _need(sign: str | None, item: Item) -> Need:
     if sign == "-":
         return Need.BARRED
     return Need.REQUIRED if sign or item.operator or item.is_phrase else Need.WANTED
+
+
+def _without_repeats(clauses: list[Clause]) -> list[Clause]:
+    """Drop the clauses that were typed before. Plain words stay, as their order counts."""
+    kept: dict[Clause | int, Clause] = {}
+    for number, clause in enumerate(clauses):
+        is_plain = clause.need is Need.WANTED and all(item.is_plain for item in clause.items)
+        kept.setdefault(number if is_plain else clause, clause)
+    return list(kept.values())
 
 
 def _with_filters_joined(clauses: list[Clause]) -> list[Clause]:

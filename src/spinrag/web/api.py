@@ -17,12 +17,12 @@ from spinrag.report.page import PageReport
 from spinrag.report.status import Status
 from spinrag.report.why import Explanation
 from spinrag.report.words import Usage, Vocabulary
+from spinrag.search.cost import MAX_OFFSET
 from spinrag.search.index import IndexUnavailableError
 from spinrag.search.results import Results
 
 MAX_LIMIT = 1000
 MAX_PUBLIC_LIMIT = 100
-MAX_OFFSET = 100_000
 
 Url = Annotated[str, Query(min_length=1, description="The URL of a page.")]
 WordLimit = Annotated[int, Query(ge=1, le=MAX_LIMIT, description="How many to list.")]

@@ -9,16 +9,19 @@ from fastapi.responses import PlainTextResponse, RedirectResponse
 
 from spinrag.collection import Collection
 from spinrag.model.errors import SpinragError, UsageError
-from spinrag.search.results import Hit, Results
+from spinrag.search.cost import MAX_COST, MAX_OFFSET, cost_of
+from spinrag.search.results import Facets, Hit, Results
+from spinrag.search.syntax import parse
 from spinrag.store.archive import versions
 from spinrag.store.folder import Folder
 from spinrag.web import chart, filters, growth, outline
-from spinrag.web.api import MAX_OFFSET, looking_up
+from spinrag.web.api import looking_up
 from spinrag.web.rendering import Renderer, link
 
 PAGE_HITS = 10
 LISTED_WORDS = 30
 LISTED_SIMILAR = 5
+MAX_RECOUNT_COST = MAX_COST // 4  # a page searches once, and once more for each kind of filter
 
 
 def add_search(
@@ -39,9 +42,14 @@ def add_search(
         last_page = max(1, -(-min(results.total, MAX_OFFSET) // PAGE_HITS))
         if page > last_page:
             return RedirectResponse(link("/", q=q, page=last_page), 303)
-        groups = filters.groups(
-            q, results.facets, lambda q: collection.search(q, 0, public=public, facets=True).facets
-        )
+
+        def facets_of(wider: str) -> Facets | None:
+            """Count without one kind of filter, unless that would multiply an expensive query."""
+            if cost_of(parse(wider)) > MAX_RECOUNT_COST:
+                return results.facets
+            return collection.search(wider, 0, public=public, facets=True).facets
+
+        groups = filters.groups(q, results.facets, facets_of)
         return render(
             request,
             "results.html",
