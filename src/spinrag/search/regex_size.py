@@ -8,6 +8,7 @@ for each state grows with the size of the expression once its repetitions are wr
 import re
 
 ANY_CHARACTER = 10  # UTF-8 has about that many kinds of byte sequence
+OPTIONAL = 2  # on top of what it follows, as the automaton must track both ways
 UNICODE_CLASS = 1000  # such as \pL, which is hundreds of ranges and alone takes a second
 MAX_SIZE = 1_000_000  # a larger size is reported as this one
 
@@ -32,7 +33,9 @@ def regex_size(regex: str) -> int:
             total, last = total + added, last + added
         elif text in ")]":  # a group is taken for all that came before, however it is nested
             total = last = total + 1
-        elif text not in "?*+" and not text.isspace():
+        elif text == "?":
+            total, last = total + OPTIONAL, last + OPTIONAL
+        elif text not in "*+" and not text.isspace():
             last = _size_of(text)
             total += last
         if total >= MAX_SIZE:

@@ -12,8 +12,8 @@ from spinrag.model.dates import LAST_TIME
 from spinrag.model.errors import UsageError
 from spinrag.report.changes import coverage, time_of_since
 from spinrag.report.diff import marked
+from spinrag.search.cost import MAX_OFFSET
 from spinrag.web.access import FEED
-from spinrag.web.api import MAX_OFFSET
 from spinrag.web.rendering import Renderer, link
 
 PAGE_CHANGES = 20
