@@ -24,7 +24,7 @@ LISTED_EXAMPLES = 3
 
 @with_flags(
     *("Strategies", "Content", "Keeping", "names_only", "survey", "ignore_robots", "ftp_tls"),
-    *("user", "bearer", "header", "cookies"),
+    *("user", "bearer", "header", "cookies", "allow_plain_ftp", "browser_without_sandbox"),
 )
 def audit(
     url: Annotated[

@@ -5,7 +5,8 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from spinrag.crawl.frontier import Frontier
-from spinrag.fetch.guard import AddressGuard, is_public
+from spinrag.fetch.guard import AddressGuard, has_private_name, is_public
+from spinrag.fetch.names import hostname_of
 from spinrag.model.document import Link
 from spinrag.model.job import WEAK, Job, Kind, Lead, Sighting, Via
 from spinrag.model.seed import Seed
@@ -179,7 +180,8 @@ class Discovery:
         if scheme_of(target) in WEB_SCHEMES and (
             looks_like_login(job.url) or not looks_like_login(target)
         ):
-            self._widen(job.seed, target, private=bool(address) and not is_public(address))
+            private = not is_public(address) if address else has_private_name(hostname_of(job.url))
+            self._widen(job.seed, target, private)
 
     def seed_read(self, job: Job, links: Iterable[Link]) -> None:
         """A seed such as /docs/intro, with nothing beneath it, stands for the folder it is in."""

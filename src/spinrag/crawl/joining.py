@@ -55,11 +55,15 @@ def options_to_join(db: Database, given: Mapping[str, Any], mission: Mission) ->
 
 
 def join_run(
-    db: Database, urls: Sequence[str], given: Mapping[str, Any], options: Options
+    db: Database,
+    urls: Sequence[str],
+    given: Mapping[str, Any],
+    options: Options,
+    written: frozenset[str],
 ) -> tuple[list[Seed], frozenset[str]]:
     """As `plan.begin_run`. It may bring new seeds, and changes nothing else."""
     before = {seed.url: seed for seed in settings.load_seeds(db)}
-    seeds = reconfigured(before, urls, only(given, Kept.WITH_SEED))
+    seeds = reconfigured(before, urls, only(given, Kept.WITH_SEED), written)
     seeds, logins = with_logins(seeds, bool(urls), options, given)
     for seed in seeds:
         known = before.get(seed.url)

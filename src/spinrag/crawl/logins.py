@@ -58,7 +58,20 @@ def with_logins(
         raise UsageError(
             "this collection has several sites: name the seeds that the credentials are for"
         )
+    _refuse_guessed_http(behind)
     changed = {seed.id: replace(seed, credentials=offered, login=behind[0].id) for seed in behind}
     return [changed.get(seed.id, seed) for seed in seeds], frozenset(
         origin_of(s.url) for s in behind
     )
+
+
+def _refuse_guessed_http(seeds: list[Seed]) -> None:
+    """Raise UsageError if credentials would go to an http origin that the user never wrote."""
+    written = {origin_of(seed.url) for seed in seeds if not seed.is_http_guessed}
+    for seed in seeds:
+        if origin_of(seed.url) not in written:
+            raise UsageError(
+                f"the credentials would travel unencrypted to {seed.url}, and the collection has"
+                " no record that you chose http. To accept that, write http:// in the seed once:"
+                f" give the credentials to `spinrag crawl {seed.url}`"
+            )

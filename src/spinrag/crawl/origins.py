@@ -66,7 +66,7 @@ class Origins:
         self._frontier = frontier
         self._discovery = discovery
         self._robot_name = options.robot_name
-        self._ftp_tls = options.ftp_tls
+        self._fetcher = fetcher
         self._asks_once = options.survey  # to which the next server is worth more than a retry
         self._origins: dict[str, _Origin] = {}
 
@@ -111,7 +111,7 @@ class Origins:
 
     def hear(self, url: str, result: Response | Failure) -> None:
         """Tell the census. Rest the host while an origin is down, and in the end give that up."""
-        self._frontier.hear(url, result, self._ftp_tls and url.startswith("ftp:"))
+        self._frontier.hear(url, result, self._fetcher.uses_ftp_tls(url))
         origin, now = self._origin_of(url), time.monotonic()
         if isinstance(result, Response):
             origin.has_answered = True

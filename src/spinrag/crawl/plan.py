@@ -42,14 +42,21 @@ def merged_options(db: Database, given: Mapping[str, Any], drops_limits: bool) -
 
 
 def begin_run(
-    db: Database, urls: Sequence[str], given: Mapping[str, Any], options: Options, mission: Mission
+    db: Database,
+    urls: Sequence[str],
+    given: Mapping[str, Any],
+    options: Options,
+    mission: Mission,
+    written: frozenset[str] = frozenset(),
 ) -> tuple[list[Seed], frozenset[str]]:
     """Make the store ready for workers. Only for the holder of the crawl lock.
 
+    `written` holds those of `urls` whose scheme the user wrote.
     Returns the seeds that the command is about, and the origins that its credentials are for.
     """
     before = {seed.url: seed for seed in settings.load_seeds(db)}
-    seeds, logins = with_logins(_seeds(before, urls, given, options), bool(urls), options, given)
+    seeds = _seeds(before, urls, given, options, written)
+    seeds, logins = with_logins(seeds, bool(urls), options, given)
     referrers = _referrers(db, seeds, options, mission)
     with db.transaction(is_alone=True):
         change = _remember(db, before, seeds, options, mission)
@@ -69,9 +76,13 @@ def begin_run(
 
 
 def _seeds(
-    before: dict[str, Seed], urls: Sequence[str], given: Mapping[str, Any], options: Options
+    before: dict[str, Seed],
+    urls: Sequence[str],
+    given: Mapping[str, Any],
+    options: Options,
+    written: frozenset[str],
 ) -> list[Seed]:
-    seeds = reconfigured(before, urls, only(given, Kept.WITH_SEED))
+    seeds = reconfigured(before, urls, only(given, Kept.WITH_SEED), written)
     if options.survey and "scope" not in given:
         return [_unbounded(s) if "survey" in given or s.url not in before else s for s in seeds]
     return seeds

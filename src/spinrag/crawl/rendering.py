@@ -1,6 +1,7 @@
 """What --render adds to a visit: the page as its scripts leave it, in the place of its source."""
 
 import asyncio
+import logging
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
@@ -17,6 +18,7 @@ from spinrag.extract.html import read_html
 from spinrag.extract.links import links_at
 from spinrag.extract.shell import FEW_CHARACTERS, is_shell
 from spinrag.fetch.access import user_agent
+from spinrag.fetch.browser.install import reason_for_no_sandbox
 from spinrag.fetch.browser.terms import Order, Rendered
 from spinrag.model.document import Reading, UnreadableError
 from spinrag.model.job import NEXT_RUN, Errand, Job
@@ -33,6 +35,8 @@ from spinrag.policy.walls import is_challenge, reads_as_challenge
 if TYPE_CHECKING:
     from spinrag.fetch.browser.chromium import Chromium
 
+log = logging.getLogger("spinrag")
+
 BROWSERS = 4
 PER_HOST = 2  # of those, so that a host with a slow pace leaves some to the others
 BACKLOG_BYTES = 100_000_000  # of the pages that wait for one
@@ -45,6 +49,7 @@ class Browsers:
 
     def __init__(self, options: Options) -> None:
         self._user_agent = user_agent(options)
+        self._options = options
         self._all: list[Chromium] = []
         self._idle: list[Chromium] = []
         self._free = asyncio.Semaphore(BROWSERS)
@@ -74,7 +79,13 @@ class Browsers:
     def _another(self) -> "Chromium":
         from spinrag.fetch.browser.chromium import Chromium  # which needs the extra
 
-        self._all.append(Chromium(self._user_agent))
+        reason = reason_for_no_sandbox(self._options)
+        if reason and not self._all:
+            log.warning(
+                f"Chromium runs without its sandbox, because {reason}."
+                " Render sites that you do not trust as an ordinary user, with the sandbox."
+            )
+        self._all.append(Chromium(self._user_agent, is_sandboxed=not reason))
         return self._all[-1]
 
 

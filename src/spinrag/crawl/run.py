@@ -17,7 +17,7 @@ from spinrag.crawl.missions import Mission
 from spinrag.crawl.orders import Ending, Order
 from spinrag.crawl.progress import PROGRESS_SECONDS, Progress, progress_of
 from spinrag.crawl.refocus import refocus
-from spinrag.crawl.seeding import with_schemes
+from spinrag.crawl.seeding import with_schemes, written_with_scheme
 from spinrag.fetch.fetcher import run_loop
 from spinrag.model.errors import UsageError
 from spinrag.model.options import Options
@@ -83,12 +83,13 @@ def crawl(
                 raise _nothing_to_resume(folder)
             preflight.check_outlets(db, options, is_spread=bool(cluster))
             urls = in_thread(lambda: run_loop(with_schemes(seeds, known, options))).result()
+            written = written_with_scheme(seeds)
             if is_first:
-                named, logins = plan.begin_run(db, urls, chosen, options, mission)
+                named, logins = plan.begin_run(db, urls, chosen, options, mission, written)
                 if folder.address:
                     joining.announce(db, options, mission)
             else:
-                named, logins = joining.join_run(db, urls, chosen, options)
+                named, logins = joining.join_run(db, urls, chosen, options, written)
                 log.warning(f"Joining the crawl that is running in {folder.name}.")
         chore = ""
 

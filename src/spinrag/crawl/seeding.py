@@ -7,6 +7,7 @@ from typing import Any
 
 from spinrag.fetch.fetcher import Fetcher
 from spinrag.fetch.guard import AddressGuard
+from spinrag.model.errors import UsageError
 from spinrag.model.job import FIRST, Kind, Sighting, Via
 from spinrag.model.options import Options
 from spinrag.model.seed import Seed
@@ -19,16 +20,27 @@ PROBES_AT_ONCE = 50
 
 
 async def with_schemes(texts: Sequence[str], known: set[str], options: Options) -> list[str]:
-    """The seeds as URLs. One that was typed without a scheme gets https if its server has it."""
+    """Return the seeds as URLs. One without a scheme gets https if its server has it, else http.
+
+    With credentials there is no fallback to http: anybody on the way could cause it by blocking
+    the https port, and would then read the credentials.
+    """
     guard, turns = AddressGuard(), asyncio.Semaphore(PROBES_AT_ONCE)
 
     async def complete(text: str) -> str:
         secure, plain = parse_url(text, "https"), parse_url(text, "http")
-        if secure in known or plain in known:
+        if secure in known or (plain in known and not options.credentials):
             return secure if secure in known else plain
         guard.trust_seed(host_of(secure))
         async with turns:
-            return secure if await fetcher.speaks_tls(secure) else plain
+            if await fetcher.speaks_tls(secure):
+                return secure
+        if options.credentials:
+            raise UsageError(
+                f"{secure} does not answer, and over http the credentials would travel"
+                f" unencrypted. To accept that, write http:// in the seed: {plain}"
+            )
+        return plain
 
     async with Fetcher(options, guard) as fetcher:
         bare = [text for text in texts if not has_scheme(text)]
@@ -36,14 +48,24 @@ async def with_schemes(texts: Sequence[str], known: set[str], options: Options) 
     return list(dict.fromkeys(completed.get(text) or parse_url(text) for text in texts))
 
 
+def written_with_scheme(texts: Sequence[str]) -> frozenset[str]:
+    """Return the URLs of the seeds whose scheme the user wrote."""
+    return frozenset(parse_url(text) for text in texts if has_scheme(text))
+
+
 def reconfigured(
-    before: dict[str, Seed], urls: Sequence[str], given: Mapping[str, Any]
+    before: dict[str, Seed], urls: Sequence[str], given: Mapping[str, Any], written: frozenset[str]
 ) -> list[Seed]:
-    """The seeds that were named, or all if none were, with the options that were given."""
+    """Return the seeds that were named, or all if none were, with the options that were given.
+
+    `written` holds those of `urls` whose scheme the user wrote.
+    """
     new = [url for url in urls if url not in before]
     known = before | {
-        url: Seed(id, url, Options(), (url,)) for id, url in enumerate(new, start=len(before) + 1)
+        url: Seed(id, url, Options(), (url,), is_http_guessed=url.startswith("http:"))
+        for id, url in enumerate(new, start=len(before) + 1)
     }
+    known |= {url: replace(known[url], is_http_guessed=False) for url in written}
     named = [known[url] for url in urls or before]
     # The seed of imported pages has no roots, and no option may let their links be followed.
     return [replace(s, options=replace(s.options, **given)) if s.roots else s for s in named]

@@ -24,6 +24,8 @@ def check(options: Options) -> None:
     """Raise UsageError unless the credentials, the proxy and the authority can be used."""
     if options.user and options.bearer:
         raise UsageError("give --user or --bearer, not both: a request has one Authorization")
+    if options.ftp_tls and options.allow_plain_ftp:
+        raise UsageError("--ftp-tls insists on TLS, so it cannot go with --allow-plain-ftp")
     if options.cookies:
         read_cookie_file(options.cookies)
     if options.ca_cert:

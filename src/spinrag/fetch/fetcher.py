@@ -18,7 +18,7 @@ from spinrag.fetch.gopher import GopherClient
 from spinrag.fetch.guard import AddressGuard
 from spinrag.fetch.handle import Detour, Handle, refusal
 from spinrag.fetch.lenient import LenientClient
-from spinrag.fetch.names import Resolver, hostname_of
+from spinrag.fetch.names import Resolver, addresses_without_lookup, hostname_of
 from spinrag.fetch.open_files import allow_open_files
 from spinrag.fetch.proxies import Proxies
 from spinrag.fetch.request_headers import headers_of
@@ -125,6 +125,11 @@ class Fetcher:
         finally:
             transfer.close()
 
+    def uses_ftp_tls(self, url: str) -> bool:
+        """Return whether this is an FTP URL whose requests are encrypted."""
+        client = self._clients.get(scheme_of(url))
+        return isinstance(client, FtpClient) and client.uses_tls(url)
+
     async def speaks_tls(self, url: str) -> bool:
         """Whether something answers a TLS handshake at this https URL, trusted or not.
 
@@ -164,8 +169,17 @@ class Fetcher:
         return await self._perform_leniently(transfer, headers, detour)
 
     async def _detour(self, url: str, proxy: Proxy) -> Detour | Failure:
-        """The proxy may pick any address of the target, so every one must be permitted."""
-        addresses = await self._resolver.addresses_of(hostname_of(url))
+        """The proxy may pick any address of the target, so every one must be permitted.
+
+        A proxy that is to resolve names is chosen so that no DNS query leaves this machine. Then
+        only what the URL itself shows can be checked.
+        """
+        hostname = hostname_of(url)
+        if not proxy.resolves_names:
+            addresses = await self._resolver.addresses_of(hostname)
+        elif not (addresses := addresses_without_lookup(hostname)):
+            if not self._guard.permits_name(host_of(url), hostname):
+                return Failure(Reason.PRIVATE_ADDRESS, f"{hostname} is a name of a private network")
         for address in addresses:
             if not self._guard.permits(host_of(url), address):
                 return refusal(address)

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from email.utils import formatdate
 from urllib.parse import quote_from_bytes
 
@@ -29,6 +29,9 @@ from spinrag.model.verdict import Reason
 
 MAX_SERVERS = 10_000  # forgetting one costs a few commands
 
+_ANONYMOUS_USERS = ("anonymous", "ftp")  # RFC 1635: their password is only a mail address
+_TLS_FAILURES = (Reason.TLS, Reason.CERTIFICATE, Reason.DISCONNECTED)  # some hang up at AUTH
+
 _Settings = Mapping[int, object]
 
 _DEFAULTS: _Settings = {  # for all that one exchange may set, as handles are used again
@@ -48,6 +51,7 @@ _UNREADABLE_FOLDER = b"failed to open directory"  # which vsftpd reports as a su
 
 @dataclass(slots=True)
 class _Server:
+    uses_tls: bool
     software: str = ""
     home: bytes = b""
     """The login folder, where paths are those of Unix. An absolute path saves commands."""
@@ -87,6 +91,13 @@ class _Exchange:
         return not (self.broken or self.is_refused)
 
     @property
+    def has_tls_failed(self) -> bool:
+        """Whether the attempt ended for lack of working TLS, and not at the password."""
+        if self.broken is None or self.broken.reason not in _TLS_FAILURES:
+            return False
+        return self.broken.reason is not Reason.DISCONNECTED or self.replies.last.code in (220, 234)
+
+    @property
     def facts(self) -> dict[str, str]:
         is_dated = is_plausible(self.modified)
         return {
@@ -106,27 +117,50 @@ class FtpClient:
         url = transfer.request.url
         if has_control_code(url):
             return Failure(Reason.UNSAFE, "its path holds a control character")
-        origin = origin_of(url)
+        origin, settings = origin_of(url), self._settings_for(url)
         known = self._servers.get(origin)
-        errand = _Errand(self._wire, self._settings_for(url), known or _Server(), transfer, detour)
+        server = known or _Server(self.uses_tls(url))
+        errand = _Errand(self._wire, settings, server, transfer, detour)
         if known is None:
-            if not (meeting := await errand.meet()).went_well:
-                return errand.conclude(meeting)
-            self._servers[origin] = errand.server
+            meeting = await errand.meet()
+            is_tls_optional = server.uses_tls and not self._insists_on_tls(url)
+            if is_tls_optional and meeting.has_tls_failed and self._options.allow_plain_ftp:
+                server.uses_tls = False
+                meeting = await errand.meet()
+            if not meeting.went_well:
+                failure = errand.conclude(meeting)
+                return _with_remedy(failure) if failure and is_tls_optional else failure
+            self._servers[origin] = server
             if len(self._servers) > MAX_SERVERS:
                 del self._servers[next(iter(self._servers))]
         return await errand.run()
 
+    def uses_tls(self, url: str) -> bool:
+        """Return whether requests for `url` are encrypted. With a real password they must be."""
+        if known := self._servers.get(origin_of(url)):
+            return known.uses_tls
+        user, password = self._access.login_at(url) or ("", "")
+        return self._insists_on_tls(url) or bool(password and user.lower() not in _ANONYMOUS_USERS)
+
+    def _insists_on_tls(self, url: str) -> bool:
+        return self._options.ftp_tls or url.startswith("ftps:")
+
     def _settings_for(self, url: str) -> _Settings:
         user, password = self._access.login_at(url) or ("anonymous", "spinrag@")
-        is_secure = self._options.ftp_tls or url.startswith("ftps:")
         return {
             **_DEFAULTS,
             pycurl.USERNAME: user.encode(),
             pycurl.PASSWORD: password.encode(),
-            pycurl.USE_SSL: pycurl.USESSL_ALL if is_secure else pycurl.USESSL_NONE,
             pycurl.FTP_SKIP_PASV_IP: True,  # data comes from the server itself, whatever it says
         }
+
+
+def _with_remedy(failure: Failure) -> Failure:
+    """Name the option that helps, if it was the TLS for a password that failed."""
+    if failure.reason not in (Reason.TLS, Reason.CERTIFICATE):
+        return failure
+    remedy = "the password was not sent, and --allow-plain-ftp would send it unencrypted"
+    return replace(failure, detail=f"{failure.detail}; {remedy}")
 
 
 class _Errand:
@@ -232,6 +266,7 @@ class _Errand:
             method = pycurl.FTPMETHOD_SINGLECWD if is_folder else pycurl.FTPMETHOD_NOCWD
         settings = {
             **self._settings,
+            pycurl.USE_SSL: pycurl.USESSL_ALL if server.uses_tls else pycurl.USESSL_NONE,
             pycurl.FTP_FILEMETHOD: method,
             pycurl.HEADERFUNCTION: replies.hear,
             # It holds for one connection, and libcurl may open another at any time.

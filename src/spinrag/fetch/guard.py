@@ -8,9 +8,17 @@ just before the connection is made.
 from collections.abc import Iterable
 from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
 
+from spinrag.fetch.names import addresses_without_lookup
+
 _CARRY_IPV4 = (ip_network("64:ff9b::/96"), ip_network("::/96"))  # NAT64, IPv4-compatible
 # The ipaddress module of some Python releases calls these global.
 _NOT_PUBLIC = tuple(map(ip_network, ("192.0.0.0/24", "64:ff9b:1::/48", "fec0::/10")))
+# These are reserved for private networks (RFC 6762, RFC 8375, ICANN) or commonly used on them.
+_PRIVATE_SUFFIXES = (
+    *(".local", ".localdomain", ".internal", ".intranet", ".private"),
+    *(".corp", ".home", ".home.arpa", ".lan"),
+)
+_METADATA_NAMES = ("metadata", "instance-data")  # what clouds call their link-local service
 
 
 def _destination(address: str) -> IPv4Address | IPv6Address:
@@ -30,6 +38,13 @@ def _destination(address: str) -> IPv4Address | IPv6Address:
 def is_public(address: str) -> bool:
     ip = _destination(address)
     return ip.is_global and not ip.is_multicast and not any(ip in net for net in _NOT_PUBLIC)
+
+
+def has_private_name(hostname: str) -> bool:
+    """Return whether a host shows by its name alone, with no DNS query, that it is not public."""
+    if addresses := addresses_without_lookup(hostname):
+        return not is_public(addresses[0])
+    return "." not in hostname or hostname.endswith(_PRIVATE_SUFFIXES)
 
 
 class AddressGuard:
@@ -53,3 +68,13 @@ class AddressGuard:
         if host in self._moved_hosts and not ip.is_link_local:
             return True
         return any(ip in network for network in self._allowed)
+
+    def permits_name(self, host: str, hostname: str) -> bool:
+        """As `permits`, where only a proxy will learn the address.
+
+        Nobody can tell here which private network a name leads to, so allowing any allows it.
+        """
+        if host in self._seed_hosts or not has_private_name(hostname):
+            return True
+        is_metadata = hostname.partition(".")[0] in _METADATA_NAMES
+        return not is_metadata and (host in self._moved_hosts or bool(self._allowed))

@@ -35,6 +35,13 @@ def is_address(hostname: str) -> bool:
     return True
 
 
+def addresses_without_lookup(hostname: str) -> list[str]:
+    """Return the address that `hostname` stands for by definition, or none if DNS must tell."""
+    if is_address(hostname):
+        return [hostname]
+    return ["127.0.0.1"] if hostname.rpartition(".")[2] == "localhost" else []  # RFC 6761, 6.3
+
+
 class Resolver:
     def __init__(self) -> None:
         self._threads = ThreadPoolExecutor(LOOKUPS_AT_ONCE, "spinrag-dns")
@@ -42,12 +49,9 @@ class Resolver:
 
     async def addresses_of(self, hostname: str) -> list[str]:
         """IPv4 first. Empty if the name does not resolve here."""
-        if is_address(hostname):
-            return [hostname]
-        top = hostname.rpartition(".")[2]
-        if top == "localhost":  # RFC 6761, 6.3
-            return ["127.0.0.1"]
-        if top == "onion":  # RFC 7686: even the question would give it away
+        if addresses := addresses_without_lookup(hostname):
+            return addresses
+        if hostname.rpartition(".")[2] == "onion":  # RFC 7686: even the question would give it away
             return []
         expires, answer = self._answers.get(hostname, (0.0, None))
         if answer is None or expires < time.monotonic():

@@ -29,7 +29,7 @@ class Kept(Enum):
     WITH_SEED = auto()
     WITH_COLLECTION = auto()
     UNTIL_NEW_SEEDS = auto()  # a bare `crawl` repeats it; a command with seeds starts without
-    NEVER = auto()  # a secret, or what is done with at the start of the run
+    NEVER = auto()  # a secret, a waiver of safety, or what only the start of the run needs
 
 
 @dataclass(frozen=True, slots=True)
@@ -222,6 +222,12 @@ class Options:
         None, values.file, "FILE", "Also trust the certificate authorities in this PEM file."
     )
     ftp_tls: bool = _access(False, values.switch, "", "Insist on TLS (AUTH TLS) on ftp:// servers.")
+    allow_plain_ftp: bool = _secret(
+        False, values.switch, "", "Send the FTP password unencrypted if TLS does not work."
+    )
+    browser_without_sandbox: bool = _secret(
+        False, values.switch, "", "With --render, run Chromium without its sandbox."
+    )
     user: str | None = _secret(
         None, values.login, "NAME:PASSWORD", "Log in to the seeds, by HTTP Basic or FTP."
     )

@@ -29,6 +29,11 @@ class Proxy:
     def speaks_http(self) -> bool:
         return self.scheme in WEB_SCHEMES
 
+    @property
+    def resolves_names(self) -> bool:
+        """Whether its scheme asks that names are looked up by the proxy, and never here."""
+        return self.scheme in ("socks5h", "socks4a")
+
     def relays(self, url: str) -> bool:
         """Whether it reads the request and answers it, instead of opening a tunnel."""
         return self.speaks_http and scheme_of(url) == "http"

@@ -19,3 +19,5 @@ class Seed:
     """The names of the options that it needs to log in. Never their values."""
     login: int = 0
     """The same for all seeds that were given one set of credentials."""
+    is_http_guessed: bool = False
+    """Whether its URL starts with http:// although the user never wrote that."""

@@ -10,7 +10,8 @@ CREATE TABLE seeds (
     private BOOLEAN NOT NULL,
     credentials TEXT NOT NULL,  -- names of options, never their values
     login INTEGER NOT NULL,
-    version INTEGER NOT NULL  -- rises with every change to any seed
+    version INTEGER NOT NULL,  -- rises with every change to any seed
+    is_http_guessed BOOLEAN NOT NULL DEFAULT FALSE  -- the user never wrote its http://
 );
 CREATE INDEX seeds_by_version ON seeds (version);
 
@@ -306,7 +307,8 @@ CREATE TABLE servers (
     software TEXT NOT NULL DEFAULT '',
     version TEXT NOT NULL DEFAULT '',
     pages INTEGER NOT NULL DEFAULT 0,
-    is_picked BOOLEAN NOT NULL DEFAULT FALSE  -- a survey has chosen its first page
+    is_picked BOOLEAN NOT NULL DEFAULT FALSE,  -- a survey has chosen its first page
+    network TEXT NOT NULL DEFAULT ''  -- see store.servers.Network
 );
 
 -- The URLs whose place in search may have changed. Each index follows it with its own cursor.

@@ -31,15 +31,20 @@ def save_options(db: Database, options: Options) -> None:
 
 
 def load_seeds(db: Database, after_version: int = 0) -> list[Seed]:
-    rows = db.rows("SELECT * FROM seeds WHERE version > ?", after_version)
-    return [_seed(*row[:-1]) for row in sorted(rows)]
+    rows = db.rows(
+        """SELECT id, url, options, roots, private, credentials, login, is_http_guessed
+           FROM seeds WHERE version > ?""",
+        after_version,
+    )
+    return [_seed(*row) for row in sorted(rows)]
 
 
 def _seed(
-    id: int, url: str, options: str, roots: str, private: int, names: str, login: int
+    id: int, url: str, options: str, roots: str, private: int, names: str, login: int, guessed: int
 ) -> Seed:
     chosen = Options(**read_options(json.loads(options)))
-    return Seed(id, url, chosen, tuple(roots.split()), bool(private), tuple(names.split()), login)
+    access = (bool(private), tuple(names.split()), login, bool(guessed))
+    return Seed(id, url, chosen, tuple(roots.split()), *access)
 
 
 def save_seeds(db: Database, seeds: Iterable[Seed]) -> None:
@@ -48,16 +53,16 @@ def save_seeds(db: Database, seeds: Iterable[Seed]) -> None:
     values = [
         (
             *(seed.id, seed.url, json.dumps(non_defaults(seed.options)), " ".join(seed.roots)),
-            *(seed.private, " ".join(seed.credentials), seed.login, version),
+            *(seed.private, " ".join(seed.credentials), seed.login, version, seed.is_http_guessed),
         )
         for seed in seeds
     ]
     if values:
         db.with_values(
             """INSERT INTO seeds {values} ON CONFLICT (id) DO UPDATE
-               SET (options, roots, private, credentials, login, version) =
+               SET (options, roots, private, credentials, login, version, is_http_guessed) =
                    (excluded.options, excluded.roots, excluded.private, excluded.credentials,
-                    excluded.login, excluded.version)""",
+                    excluded.login, excluded.version, excluded.is_http_guessed)""",
             values,
         )
 

@@ -47,8 +47,9 @@ _UNWANTED_DEFAULTS = ("--disable-popup-blocking", "--disable-ipc-flooding-protec
 class Chromium:
     """It starts when it is first needed, and again after a page that it did not survive."""
 
-    def __init__(self, user_agent: str) -> None:
+    def __init__(self, user_agent: str, is_sandboxed: bool) -> None:
         self._user_agent = user_agent
+        self._is_sandboxed = is_sandboxed
         self._starting: asyncio.Task[tuple[Browser, CDPSession]] | None = None
         self._driver: Playwright | None = None
         self._browser: Browser | None = None
@@ -96,10 +97,12 @@ class Chromium:
         try:
             async with asyncio.timeout(START_SECONDS):
                 self._driver = await async_playwright().start()
-                self._browser = await _launch(self._driver, is_sandboxed=os.geteuid() != 0)
+                self._browser = await _launch(self._driver, self._is_sandboxed)
                 session = await self._browser.new_browser_cdp_session()
                 self._pid = (await _processes(session))[0]
                 return self._browser, session
+        except SpinragError:
+            raise
         except Exception as error:
             cause = one_line(str(error).partition("\n")[0], 200) or "it does not answer"
             raise SpinragError(f"cannot start {program()}: {cause}") from error
@@ -117,7 +120,12 @@ async def _launch(driver: Playwright, is_sandboxed: bool) -> Browser:
     except Exception as error:
         cause = str(error).lower().replace("no-sandbox", "")
         if is_sandboxed and ("sandbox" in cause or "namespace" in cause):  # as in most containers
-            return await _launch(driver, is_sandboxed=False)
+            raise SpinragError(
+                f"cannot start {program()}: this system does not allow its sandbox. Allow"
+                " unprivileged user namespaces or install Chromium's setuid sandbox"
+                " (apt install chromium-sandbox). For sites that you trust,"
+                " --browser-without-sandbox goes on without it"
+            ) from error
         raise
 
 

@@ -1,5 +1,6 @@
 """Whether this machine can render."""
 
+import os
 import shutil
 import sys
 from importlib.util import find_spec
@@ -19,6 +20,13 @@ _WANTED_ON_MACOS = "Chrome or Chromium (brew install --cask google-chrome)"
 
 def program() -> str | None:
     return next(filter(None, map(shutil.which, _NAMES)), None)
+
+
+def reason_for_no_sandbox(options: Options) -> str:
+    """Return why Chromium is to run without its sandbox, or "" if it must have it."""
+    if options.browser_without_sandbox:
+        return "--browser-without-sandbox was given"
+    return "it cannot have one as root" if os.geteuid() == 0 else ""
 
 
 def check(options: Options) -> None:

@@ -11,6 +11,13 @@ CREATE INDEX urls_hidden ON urls (id) WHERE hidden_visit IS NOT NULL;
 ALTER TABLE visits ADD COLUMN robots_header TEXT NOT NULL DEFAULT '';
 ALTER TABLE visits ADD COLUMN expires REAL;
 
+-- Format 1 did not record who chose http://. A seed that has had credentials goes on with them.
+ALTER TABLE seeds ADD COLUMN is_http_guessed BOOLEAN NOT NULL DEFAULT FALSE;
+UPDATE seeds SET is_http_guessed = TRUE WHERE substr(url, 1, 5) = 'http:' AND credentials = '';
+
+ALTER TABLE servers ADD COLUMN network TEXT NOT NULL DEFAULT '';
+UPDATE servers SET network = 'unrecorded' WHERE state != 'linked';
+
 ALTER TABLE captures ADD COLUMN is_held BOOLEAN NOT NULL DEFAULT FALSE;
 
 ALTER TABLE recrawls ADD COLUMN not_due INTEGER NOT NULL DEFAULT 0;
