@@ -3,6 +3,7 @@
 import sqlite3
 from base64 import b64encode
 from contextlib import closing, suppress
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -207,3 +208,71 @@ def test_such_links_are_ordinary_without_a_login(serve, crawl):
     site = serve({"/": page("home", *HARMFUL)})
     crawl(site.url)
     assert site.pages == sorted(["/", *HARMFUL])
+
+
+@pytest.mark.parametrize("way", WAYS)
+def test_a_seed_without_a_scheme_never_falls_back_to_http_with_credentials(way, serve, crawl):
+    site = serve({"/": page("silk")})
+    seed, options = entrance(way, site)
+    with pytest.raises(spinrag.UsageError, match="write http://") as refusal:
+        crawl(seed.removeprefix("http://"), **options)
+    assert not has_secret((site.requests, refusal.value))
+
+
+def test_a_stored_seed_gets_credentials_over_http_only_once_that_was_written(
+    serve, crawl, collection
+):
+    site = serve({"/": page("silk")})
+    bare = site.url.removeprefix("http://")
+    crawl(bare)
+    for command in (partial(crawl, bare), crawl, partial(collection.recrawl, all=True)):
+        with pytest.raises(spinrag.UsageError, match="write http://"):
+            command(bearer=SECRET)
+    assert not has_secret(site.requests)
+
+    crawl(site.url, bearer=SECRET)
+    collection.recrawl(all=True, bearer=SECRET)
+    assert has_secret(site.requests)
+
+
+def test_credentials_do_not_follow_a_redirect_or_a_link_from_https_to_http(serve, crawl, ca_cert):
+    plain = serve({"/moved": page("moved"), "/linked": page("linked")})
+    routes = {"/": page("home", "/away", plain / "linked"), "/away": redirect(plain / "moved")}
+    secure = serve(routes, tls=True)
+    seed = secure.url.removeprefix("https://")
+    crawl(seed, bearer=SECRET, cookies="cookies.txt", ca_cert=ca_cert, scope="host")
+    assert {"/moved", "/linked"} <= set(plain.paths)
+    assert has_secret(secure.requests)
+    assert not has_secret(plain.requests)
+
+
+ACTIONS = [
+    '<a href="/a/1" data-method="delete" rel="nofollow">Sakujo</a>',
+    '<a href="/a/2" data-turbo-method="post">Futa</a>',
+    '<a href="/a/3" data-confirm="Una uhakika?">Futa</a>',
+    '<a href="/a/4" onclick="return confirm(1)">Futa</a>',
+    '<a href="/a/5" hx-delete="/a/5">Futa</a>',
+    '<a href="/a/6" class="submitdelete">Futa</a>',
+    '<a href="/a/7"><i class="fa fa-trash-o"></i></a>',
+    '<a href="/a/8" rel="logout">Toka</a>',
+    '<a href="/a/9?_wpnonce=5f3a9c01de">Futa</a>',
+    '<a href="/a/10" rel="nofollow">Удалить</a>',
+]
+
+
+@pytest.mark.parametrize("depth", [0, 150], ids=["plain", "deeply nested"])
+def test_links_whose_markup_shows_an_action_are_not_followed_behind_a_login(serve, crawl, depth):
+    ordinary = [
+        '<a href="/posts/1">Show</a> <a href="/posts/1" data-method="delete">Futa</a>',
+        '<a href="/posts/2" data-method="get" class="tag-delete">Next</a>',
+        '<a href="/posts/3" class="delete">What happens to deleted files</a>',
+    ]
+    site = serve({"/": "<div>" * depth + " ".join(ACTIONS + ordinary)})
+    crawl(site.url, bearer=SECRET, ignore_robots=True)
+    assert site.pages == ["/", "/posts/1", "/posts/2", "/posts/3"]
+
+
+def test_such_markup_stops_no_crawl_without_a_login(serve, crawl):
+    site = serve({"/": " ".join(ACTIONS)})
+    crawl(site.url, ignore_robots=True)
+    assert len(site.pages) == 1 + len(ACTIONS)

@@ -6,6 +6,7 @@ import socket
 import sys
 from itertools import pairwise
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from warcio import ArchiveIterator
@@ -317,3 +318,23 @@ def test_no_browser_outlives_the_crawl(serve, cli, started, fate, ending):
     wait_until(lambda: not survivors(started()))
     site.routes["/data"].open()
     assert fate(site.url) == "queued"
+
+
+def test_chromium_goes_without_its_sandbox_only_for_root_or_when_asked(
+    serve, crawl, found, started, tmp_path, monkeypatch, caplog
+):
+    launcher = tmp_path / "bin/chromium"
+    refusal = 'case "$*" in *--no-sandbox*) ;; *) echo "No usable sandbox!" >&2; exit 1;; esac\n'
+    launcher.write_text(launcher.read_text().replace("exec ", refusal + "exec "))
+    site = serve({"/": app("show('silk')")})
+    monkeypatch.setattr("spinrag.fetch.browser.install.os", SimpleNamespace(geteuid=lambda: 1000))
+    with pytest.raises(SpinragError, match="--browser-without-sandbox"):
+        crawl(site.url, render=True)
+    assert len(started()) == 1
+
+    crawl(browser_without_sandbox=True)
+    assert found("silk") == [site.url]
+    assert "without its sandbox, because --browser-without-sandbox" in caplog.text
+    monkeypatch.setattr("spinrag.fetch.browser.install.os", SimpleNamespace(geteuid=lambda: 0))
+    crawl(serve({"/": app("show('web')")}).url)
+    assert "without its sandbox, because it cannot have one as root" in caplog.text

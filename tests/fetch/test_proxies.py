@@ -245,3 +245,20 @@ def test_the_option_takes_every_proxy_that_the_environment_may_name(url):
     chosen = Proxies(read_options({"proxy": url})["proxy"], {}).proxy_for("http://x.test/")
     assert chosen == Proxies(None, {"all_proxy": url}).proxy_for("http://x.test/")
     assert chosen.address == "proxy:9"
+
+
+@pytest.mark.parametrize("scheme", ["socks5h", "socks4a"])
+def test_a_proxy_that_resolves_names_has_none_looked_up_here(dead_url, names, scheme):
+    failure = fetch(
+        "http://site.test/", proxy=dead_url.replace("http", scheme), guard=AddressGuard()
+    )
+    assert (failure.reason, names.asked) == (Reason.PROXY, [])
+
+
+@pytest.mark.parametrize("host", ["127.0.0.1", "a.localhost", "wiki", "wiki.internal"])
+def test_socks5h_is_not_asked_for_a_host_that_is_plainly_private(dead_url, names, host):
+    guard, proxy = AddressGuard(), dead_url.replace("http", "socks5h")
+    assert fetch(f"http://{host}/", proxy=proxy, guard=guard).reason is Reason.PRIVATE_ADDRESS
+    guard.trust_seed(host)
+    assert fetch(f"http://{host}/", proxy=proxy, guard=guard).reason is Reason.PROXY
+    assert names.asked == []

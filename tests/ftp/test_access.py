@@ -1,8 +1,11 @@
 """Logins, TLS, proxies, and where a connection may go."""
 
+import ssl
+from contextlib import suppress
+
 import pytest
 
-from spinrag.model.errors import UsageError
+from spinrag.model.errors import SpinragError, UsageError
 from tests.fetch.proxy import Proxy
 from tests.ftp_servers import ls
 from tests.server import page
@@ -22,7 +25,9 @@ def tls(authority, tmp_path):
 
 def test_a_login_in_the_url_is_used_and_never_kept(pyftpdlib, cli, collection, found):
     server = pyftpdlib(TREE, "-u", "anne", "-P", "gossamer@9")
-    done = cli("crawl", server.url.replace("//", "//anne:gossamer%409@"), "--delay", 0)
+    done = cli(
+        "crawl", server.url.replace("//", "//anne:gossamer%409@"), "--delay", 0, "--allow-plain-ftp"
+    )
     assert found("silk") == [server / "pub/a.txt"]
     assert "gossamer" not in done.stdout + done.stderr
     files = [path for path in collection.path.rglob("*") if path.is_file()]
@@ -31,7 +36,7 @@ def test_a_login_in_the_url_is_used_and_never_kept(pyftpdlib, cli, collection, f
 
 def test_a_wrong_password_is_told_in_the_words_of_the_server(scripted_ftp, cli, fate):
     server = scripted_ftp({}, {"USER": "331 Password?", "PASS": "530 Login incorrect."})
-    done = cli("crawl", server.url, "--user", "anne:wrong", "--delay", 0)
+    done = cli("crawl", server.url, "--user", "anne:wrong", "--delay", 0, "--allow-plain-ftp")
     assert done.returncode == 1
     assert "FTP 530 Login incorrect" in done.stderr
     assert fate(server.url) == "failed login"
@@ -40,7 +45,7 @@ def test_a_wrong_password_is_told_in_the_words_of_the_server(scripted_ftp, cli, 
 def test_the_login_goes_to_the_origin_of_the_seed_alone(scripted_ftp, crawl, found):
     other = scripted_ftp(SCRIPTED_TREE)
     server = scripted_ftp({"/": ls("a.html"), "/a.html": f"<a href={other.url}>other</a>"})
-    crawl(server.url, user="anne:web", scope="host")
+    crawl(server.url, user="anne:web", scope="host", allow_plain_ftp=True)
     assert found("silk") == [other / "a.txt"]
     assert {line for line in other.commands if line.startswith("USER")} == {"USER anonymous"}
 
@@ -98,3 +103,44 @@ def test_a_proxy_carries_commands_and_data(vsftpd, crawl, found, scheme):
         proxy.close()
     assert found("silk") == [server / "pub/a.txt"]
     assert len(proxy.heads) >= 4
+
+
+def test_a_password_is_sent_without_tls_only_when_asked(scripted_ftp, cli, crawl, fate, found):
+    server = scripted_ftp(SCRIPTED_TREE, {"USER": "331 Password?", "PASS": "230 Welcome"})
+    done = cli("crawl", server.url, "--user", "anne:web", "--delay", 0)
+    assert (done.returncode, fate(server.url)) == (1, "failed tls")
+    assert "--allow-plain-ftp" in done.stderr
+    assert not [line for line in server.commands if line.startswith(("USER", "PASS"))]
+
+    crawl(server.url, user="anne:web", allow_plain_ftp=True)
+    assert "PASS web" in server.commands
+    assert found("silk") == [server / "a.txt"]
+
+
+@pytest.mark.parametrize("may_be_plain", [False, True])
+def test_a_password_goes_over_tls_where_that_is_offered(
+    scripted_ftp, authority, ca_cert, crawl, fate, may_be_plain
+):
+    context, secured = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER), []
+    authority.issue_cert("127.0.0.1").configure_cert(context)
+
+    def start_tls(session):
+        session.reply("234 Go ahead")
+        with context.wrap_socket(session.connection.dup(), server_side=True) as channel:
+            for reply in (b"331 Password?\r\n", b"530 Login incorrect.\r\n"):
+                secured.append(channel.recv(100))
+                channel.sendall(reply)
+
+    server = scripted_ftp({}, {"AUTH": start_tls})
+    with suppress(SpinragError):
+        crawl(server.url, user="anne:web", ca_cert=ca_cert, allow_plain_ftp=may_be_plain)
+    assert b"PASS web\r\n" in secured
+    assert not [line for line in server.commands if line.startswith("PASS")]
+    assert fate(server.url) == "failed login"
+
+
+def test_an_anonymous_login_needs_no_tls(scripted_ftp, crawl, found):
+    server = scripted_ftp(SCRIPTED_TREE)
+    crawl(server.url, user="anonymous:anne@example.org")
+    assert found("silk") == [server / "a.txt"]
+    assert not [line for line in server.commands if line.startswith("AUTH")]

@@ -2,6 +2,8 @@
 
 import gzip
 
+import pytest
+
 from spinrag.store.archive import captures
 from tests.documents import pdf
 from tests.importing.warcs import SITE, digest, record, response
@@ -142,3 +144,23 @@ def test_copies_are_kept_once_without_secrets_and_not_against_a_pages_will(warc,
         ):
             with captures.opened(db, capture) as copy:
                 assert b"".join(copy.payload) == body
+
+
+@pytest.mark.parametrize("header", ["Cookie: s=1", "authorization: Bearer x", "X-Api-Key: x"])
+def test_a_page_from_a_session_is_left_out_of_public_search(warc, collection, header):
+    def request(path: str, line: str, **fields: str) -> bytes:
+        return record(
+            "request", SITE + path, f"GET /{path} HTTP/1.1\r\n{line}\r\n\r\n".encode(), **fields
+        )
+
+    file = warc(
+        request("in", header, Record_ID="<urn:x:1>"),
+        response("in", "silk inside", Concurrent_To="<urn:x:1>"),
+        request("open", "Accept: */*", Record_ID="<urn:x:2>"),
+        response("open", "silk outside", Concurrent_To="<urn:x:2>"),
+        request("unpaired", header),
+        response("unpaired", "silk unpaired"),
+    )
+    collection.import_warc(file)
+    assert collection.search("silk").total == 3
+    assert [hit.url for hit in collection.search("silk", public=True).hits] == [SITE + "open"]

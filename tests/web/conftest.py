@@ -8,6 +8,7 @@ from html import escape
 import pytest
 
 import spinrag
+from spinrag.model.url import site_of
 from spinrag.web.access import Access
 from spinrag.web.server import Server
 from tests.programs import shared_collection
@@ -96,8 +97,8 @@ def locked(crawled):
 
 
 @pytest.fixture(scope="session")
-def public(crawled):
-    yield from _serving(crawled, Access(names=(NAME,), public=True))
+def public(crawled, site):
+    yield from _serving(crawled, Access(names=(NAME,), public=True, published=(site_of(site.url),)))
 
 
 @pytest.fixture(scope="session")

@@ -126,3 +126,18 @@ def test_the_public_is_not_told_where_a_collection_lies(tmp_path):
         answer = Client(server.url)("/api/search", q="silk")
     assert answer.status == 503
     assert tmp_path.name not in answer.text
+
+
+def test_the_form_takes_the_right_token_after_a_link_with_an_old_one(locked):
+    answer = locked("/?q=silk&token=old", method="POST", body=f"token={TOKEN}")
+    assert (answer.status, answer.headers["location"]) == (303, "/?q=silk")
+    cookie = answer.headers["set-cookie"].partition(";")[0]
+    assert locked("/?q=silk&token=old", {"Cookie": cookie}).headers["location"] == "/?q=silk"
+
+
+def test_a_token_works_in_a_link_as_it_is_and_percent_encoded(crawled):
+    token = "abc+def/ghi%41jkl=="
+    with Server(crawled, Access(token=token), port=0) as server:
+        get = Client(server.url)
+        assert get(f"/?token={token}").status == get("/", token=token).status == 303
+        assert get("/?token=" + token.replace("+", "%20")).status == 401

@@ -42,8 +42,15 @@ def browser(launcher):
 
 
 @pytest.fixture(scope="module")
-def home(network, crawled):
+def link(network, crawled):
+    """It has a token, because the collection holds a page from behind a password."""
     return network.serve(crawled.path)
+
+
+@pytest.fixture(scope="module")
+def home(link, tab):
+    tab.goto(link)
+    return link.partition("?")[0]
 
 
 @contextmanager
@@ -93,14 +100,14 @@ def test_a_search_by_keyboard_alone(tab, home, site):
     expect(tab.get_by_role("combobox")).to_be_focused()
 
 
-def test_correction_paging_filters_and_page_view_need_no_script(browser, home):
+def test_correction_paging_filters_and_page_view_need_no_script(browser, link):
     with opened(browser, java_script_enabled=False) as tab:
 
         def follow(name):
             tab.get_by_role("link", name=re.compile(f"^{name}")).first.click()
 
         hits = tab.get_by_role("article")
-        tab.goto(home)
+        tab.goto(link)
         tab.get_by_role("searchbox").fill("sillk")
         tab.keyboard.press("Enter")
         follow("silk")
@@ -114,7 +121,7 @@ def test_correction_paging_filters_and_page_view_need_no_script(browser, home):
         follow("Dutch")
         expect(tab.get_by_role("searchbox")).to_have_value("silk lang:en")
 
-        tab.goto(home + "?q=title:orb")
+        tab.goto(link + "&q=title:orb")
         follow("Text, words and links")
         expect(tab.locator("#text")).to_contain_text("The orb silk of orb weavers.")
         expect(tab.locator("#links-in")).to_contain_text("round webs")
@@ -135,9 +142,10 @@ def test_crawled_and_typed_markup_stays_text(tab, home, site):
     assert tab.locator("a[href^=javascript]").count() == 0
 
 
-def test_every_view_fits_a_phone_and_follows_its_dark_mode(browser, home, site):
+def test_every_view_fits_a_phone_and_follows_its_dark_mode(browser, link, home, site):
     phone = {"viewport": {"width": 340, "height": 700}, "color_scheme": "dark"}
     with opened(browser, **phone) as tab:
+        tab.goto(link)
         for view in ["", "?q=silk", "words", "dashboard", "connect", *hostile_views(site)[:3]]:
             tab.goto(home + view)
             assert tab.evaluate("document.documentElement.scrollWidth") <= 340, view

@@ -68,3 +68,24 @@ def test_other_commands_do_not_load_the_web_framework():
     code = "import sys, spinrag.cli, spinrag.collection; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert not {"fastapi", "starlette", "uvicorn", "jinja2"} & set(loaded)
+
+
+def test_a_collection_that_gains_logged_in_content_needs_the_token_in_a_new_link(serve, cli, crawl):
+    crawl(serve({"/": page("open silk")}).url)
+    process = cli.start("serve", "--port", 0)
+    get = Client(announced(process))
+    assert get("/api/search", q="silk").json["total"] == 1
+    assert "key=" not in get("/changes").text
+
+    crawl(serve({"/": page("secret silk")}, address="127.0.0.2").url, bearer="hunter2")
+    assert {get(path, q="silk").status for path in ("/api/search", "/", "/changes.atom")} == {401}
+    url, token = announced(process).split("?token=")
+    assert (url, get("/", token=token).status) == (get.url, 303)
+    assert get("/api/search", {"Authorization": f"Bearer {token}"}, q="silk").json["total"] == 2
+
+
+def test_a_logged_in_crawl_serves_behind_a_token_from_the_start(serve, cli):
+    site = serve({"/": page("secret silk")})
+    process = cli.start("crawl", site.url, "--bearer", "x", "--delay", 0, "--serve", "--port", 0)
+    url, token = announced(process, "watch the crawl").split("?token=")
+    assert (Client(url)("/").status, Client(url)("/", token=token).status) == (401, 303)

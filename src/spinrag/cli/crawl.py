@@ -88,11 +88,14 @@ def crawl(
         server = stack.enter_context(start_server(pages, host, port)) if serve else None
 
         @cache
-        def announce() -> None:
-            if server:
-                tell("Search, and watch the crawl, at ", Styled(server.url, "link"))
+        def announce(link: str) -> None:
+            tell("Search, and watch the crawl, at ", Styled(link, "link"))
 
-        summary = run_crawl(pages.crawl, starts, options, announce)
+        def while_running() -> None:
+            if server:
+                announce(server.link())  # it gains a token when logged-in content arrives
+
+        summary = run_crawl(pages.crawl, starts, options, while_running)
         if json:
             show_json(summary)
         if server and summary.ending != "interrupted":

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 DEFAULT_HOST = "127.0.0.1"
 DEFAULT_PORT = 7746  # "spin" on a telephone; the site that is being crawled may well have 8000
+CHECK_SECONDS = 1.0  # between two looks at whether the collection has come to need a token
 
 
 def serve(
@@ -45,6 +46,13 @@ def serve(
         list[str] | None,
         typer.Option(metavar="HOST", help="A host name that visitors use. May be repeated."),
     ] = None,
+    publish: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="SITE",
+            help="Let --public show this site of a private network. May be repeated.",
+        ),
+    ] = None,
     collection: CollectionOption = None,
 ) -> None:
     """Serve a search page, a dashboard and a JSON API. Nothing can be changed through them.
@@ -55,7 +63,7 @@ def serve(
       spinrag serve --host 0.0.0.0 --public --name search.example.org
     """
     pages = spinrag.Collection(collection)
-    with start_server(pages, host, port, token, public, name or ()) as server:
+    with start_server(pages, host, port, token, public, name or (), publish or ()) as server:
         pages.status()  # fails if there is no collection
         keep_serving(server)
 
@@ -67,6 +75,7 @@ def start_server(
     token: str | None = None,
     public: bool = False,
     names: Sequence[str] = (),
+    published: Sequence[str] = (),
 ) -> "Server":
     # Imported here, so that no other command waits for FastAPI to load.
     from spinrag.web.access import read_access
@@ -74,14 +83,25 @@ def start_server(
 
     if token is None and not public:
         token = os.environ.get("SPINRAG_TOKEN") or None
-    access = read_access(DEFAULT_HOST if host is None else host, names, token, public)
+    access = read_access(DEFAULT_HOST if host is None else host, names, token, public, published)
     return Server(collection, access, DEFAULT_PORT if port is None else port)
 
 
 def keep_serving(server: "Server") -> NoReturn:
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))  # how a service is meant to end
-    tell("Serving at ", Styled(server.url, "link"), f" for {server.access.audience}. Ctrl-C stops.")
+    link = _announce(server)
     if server.access.public:  # its pages do not link there
         tell("A search box to paste into your own site is at /connect.")
-    server.wait()
+    while server.keeps_running(CHECK_SECONDS):
+        if server.link() != link:  # a crawl or an import has added logged-in content
+            link = _announce(server)
     raise SpinragError("the server stopped by itself")
+
+
+def _announce(server: "Server") -> str:
+    """Tell the user where the server is and whom it lets in. Return the link that was shown."""
+    link, audience = server.link(), server.access.audience
+    if link != server.url:
+        audience = "those who have this link, because the collection holds logged-in content"
+    tell("Serving at ", Styled(link, "link"), f" for {audience}. Ctrl-C stops.")
+    return link

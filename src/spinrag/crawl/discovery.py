@@ -1,6 +1,6 @@
 """From the links that were found to the URLs that are queued."""
 
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -86,18 +86,29 @@ class Discovery:
         barren = barren or int(refines(job.url, job.referrer))
         return job if barren == job.barren else replace(job, barren=barren)
 
+    def with_harm_marked(
+        self, links: Iterable[Link], actions: Container[str] = ()
+    ) -> tuple[Link, ...]:
+        """Return the links, with those marked that must not be followed with credentials.
+
+        `actions` are the URLs that the markup of the page shows to be such.
+        """
+        return tuple(
+            link._replace(via=Via.HARMFUL)
+            if link.via is not Via.IMAGE
+            and self.admission.has_login(link.url)
+            and (link.url in actions or may_do_harm(link.url, link.text))
+            else link
+            for link in links
+        )
+
     def offer_links(self, page: Job, links: Iterable[Link], barren: int) -> None:
-        recent, has_logins = self._recent, self.admission.has_logins
+        recent = self._recent
+        if self.admission.has_logins:  # stored links may date from before there were credentials
+            links = self.with_harm_marked(links)
         if len(recent) > REMEMBERED_URLS:
             recent.clear()
         for url, via, text in links:
-            if (
-                has_logins
-                and via not in WEAK
-                and self.admission.has_login(url)
-                and may_do_harm(url, text)
-            ):
-                via = Via.HARMFUL
             depth, is_weak = page.depth + (via is not Via.REDIRECT), via in WEAK
             known = recent.get(url)
             if known is None or known.seed != page.seed or is_weak < known.is_weak:

@@ -15,20 +15,21 @@ from spinrag.crawl.listings import read_listing
 from spinrag.crawl.lookout import Lookout
 from spinrag.crawl.readings import Readings
 from spinrag.crawl.redirects import TRUSTED_HOPS, after_redirect
+from spinrag.extract.action_links import action_links
 from spinrag.extract.formats import Reader, is_worth_reading, reader_for
 from spinrag.extract.html import read_html, skim_html
-from spinrag.extract.links import links_at
+from spinrag.extract.links import links_at, rebased
 from spinrag.extract.shell import is_shell
 from spinrag.extract.sitemap import sniff_listing
 from spinrag.extract.sitemap_text import MAX_SITEMAP_BYTES
-from spinrag.model.document import Document, Link, UnreadableError
+from spinrag.model.document import Document, Link, Reading, UnreadableError
 from spinrag.model.ftp import is_folder, is_ftp
 from spinrag.model.job import Job, Kind, Via
 from spinrag.model.options import Options
 from spinrag.model.request import Request
 from spinrag.model.response import Failure, Headers, Response
 from spinrag.model.text import one_line
-from spinrag.model.url import is_web
+from spinrag.model.url import Base, is_web
 from spinrag.model.verdict import QUEUED, Reason, State, Verdict
 from spinrag.model.visit import NEEDS_SCRIPTS, Content, Outcome, Rendering, Seen, Visit
 from spinrag.policy.changes import NOT_MODIFIED, telling_date
@@ -188,6 +189,8 @@ class Visitor:
         meta = document.meta + rendering.source.document.meta if rendering else document.meta
         directives = self._copies.directives(job, response, meta, visit.at)
         links = directives.applied_to(links)
+        if self._discovery.admission.has_logins:
+            links = self._discovery.with_harm_marked(links, _actions_in(response, reading))
         if job.depth == 0 and not is_ftp(job.url):
             self._shape_scope(job, response, document, links)
         page = Page(
@@ -239,6 +242,14 @@ class Visitor:
             self._discovery.seed_moved(job, refresh, response.address)
         else:
             self._discovery.seed_read(job, links)
+
+
+def _actions_in(response: Response, reading: Reading) -> set[str]:
+    """Return the URLs that the markup of a page shows to be actions, such as "Delete"."""
+    if reading.document.filetype != "html":
+        return set()
+    base = Base(rebased(response.url, reading.base), reading.query_codec)
+    return action_links(response.body, response.headers.charset, base)
 
 
 def _remarked(verdict: Verdict, remark: str) -> Verdict:

@@ -54,6 +54,11 @@ def flatten(body: bytes, encoding: str) -> tuple[str, str]:
     return writer.markup(), writer.remark
 
 
+def tokens_in(body: bytes, encoding: str) -> Iterator[Token]:
+    """Yield the tokens of a page, without building a tree."""
+    return _tokens(_chunks(body, encoding))
+
+
 def _chunks(body: bytes, encoding: str) -> Iterable[str]:
     if encoding != "UTF-8":
         return _pieces(decode_as(encoding, body))

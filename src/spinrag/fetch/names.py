@@ -3,6 +3,7 @@
 import asyncio
 import socket
 import time
+from collections.abc import Collection
 from concurrent.futures import ThreadPoolExecutor
 from functools import lru_cache
 from ipaddress import ip_address
@@ -64,6 +65,13 @@ class Resolver:
 
     def close(self) -> None:
         self._threads.shutdown(wait=False, cancel_futures=True)
+
+
+def look_up_all(hostnames: Collection[str]) -> dict[str, list[str]]:
+    """Return the addresses of each name, and none for a name that does not resolve."""
+    names = [name for name in hostnames if not name.endswith(".onion")]  # RFC 7686
+    with ThreadPoolExecutor(LOOKUPS_AT_ONCE, "spinrag-dns") as threads:
+        return dict(zip(names, threads.map(_look_up, names), strict=True))
 
 
 def _look_up(hostname: str) -> list[str]:

@@ -15,7 +15,7 @@ from spinrag.model.url import MAX_URL_CHARACTERS, SCHEMES, host_of, origin_of, s
 from spinrag.model.verdict import QUEUED, Reason, State, Verdict
 from spinrag.policy import ftp, gopher
 from spinrag.policy.binaries import binary_extension
-from spinrag.policy.harm import may_do_harm
+from spinrag.policy.harm import has_csrf_token, may_do_harm
 from spinrag.policy.loops import Loops
 from spinrag.policy.scope import Place, Scope, places_of
 
@@ -30,6 +30,14 @@ _IMAGE = Verdict(State.NOTED, Reason.BINARY, "shown as an image")
 
 def _skipped(reason: Reason, detail: str = "") -> Verdict:
     return Verdict(State.SKIPPED, reason, detail)
+
+
+def _is_harmful(url: str, kind: Kind, via: Via) -> bool:
+    if via is Via.SEED:
+        return False
+    # A token in the target of a redirect, in a search form or in a script's request is no sign.
+    is_link = kind is Kind.PAGE and via not in (Via.REDIRECT, Via.EXAMPLE)
+    return via is Via.HARMFUL or may_do_harm(url) or (is_link and has_csrf_token(url))
 
 
 def _has_left_form(job: Job) -> bool:
@@ -166,7 +174,7 @@ class Admission:
             return _skipped(Reason.PROTOCOL, scheme_of(url) + ":"), seed_id
         if len(url) > MAX_URL_CHARACTERS:
             return _skipped(Reason.URL_TOO_LONG, f"over {MAX_URL_CHARACTERS:,} characters"), seed_id
-        if self.has_login(url) and via is not Via.SEED and (via is Via.HARMFUL or may_do_harm(url)):
+        if self.has_login(url) and _is_harmful(url, kind, via):
             return _skipped(Reason.HARMFUL), seed_id
         verdict = self._reaches[seed_id].judge(url, kind, via, depth)
         if verdict is _OUT_OF_SCOPE and (other := self._first_around(url)) is not None:

@@ -162,6 +162,8 @@ def with_index(
 
     def attempt() -> T | None:
         reader = Reader(folder.index, public)
+        if folder.hidden_sites:  # asked second, so that it covers all that the reader can see
+            reader.hide_sites(folder.hidden_sites(db))
         return task(reader) if reader.languages else None
 
     _bring_up_to_date(folder, db)

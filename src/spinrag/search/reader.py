@@ -8,7 +8,7 @@ import tantivy
 from tantivy import Query
 
 from spinrag.search import dutch
-from spinrag.search.clauses import all_of, phrase, term
+from spinrag.search.clauses import all_of, one_of, phrase, term
 from spinrag.search.index import Scored, searcher_of
 from spinrag.search.tags import PRIVATE
 
@@ -25,6 +25,12 @@ class Reader:
         """How many have a term in a field, hidden and lately deleted ones included."""
         self._size = self.searcher.num_docs
         self._hidden = [term("tags", PRIVATE)] if public else []
+
+    def hide_sites(self, sites: frozenset[str]) -> None:
+        """Leave out the pages of these sites. Call it before the first query."""
+        if sites:
+            self._hidden.append(one_of("tags", [f"origin:{site}" for site in sites]))
+            self.anchors = None  # anchor text does not record which site wrote it
 
     @cached_property
     def anchors(self) -> tantivy.Searcher | None:

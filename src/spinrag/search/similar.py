@@ -8,7 +8,7 @@ from tantivy import DocAddress
 
 from spinrag.model.document import Document
 from spinrag.model.errors import SpinragError
-from spinrag.model.url import parse_url
+from spinrag.model.url import parse_url, site_of
 from spinrag.search.analysis import prepared, stemmer, words_of
 from spinrag.search.clauses import any_of, term, weighed
 from spinrag.search.copies import Sketch
@@ -37,7 +37,8 @@ MAX_SOURCES = 5_000
 
 
 def similar(folder: Folder, db: Database, url: str, limit: int, public: bool) -> Results:
-    entry, page = _indexed(db, url, public)
+    hidden = folder.hidden_sites(db) if folder.hidden_sites else frozenset()
+    entry, page = _indexed(db, url, public, hidden)
 
     def task(reader: Reader) -> Results:
         pages = _ranked(db, reader, entry, page, max(WINDOW, 2 * limit))[:limit]
@@ -52,13 +53,17 @@ def similar(folder: Folder, db: Database, url: str, limit: int, public: bool) ->
     return with_index(folder, db, task, public) or Results(0, ())
 
 
-def _indexed(db: Database, text: str, public: bool) -> tuple[Entry, Document]:
+def _indexed(
+    db: Database, text: str, public: bool, hidden: frozenset[str]
+) -> tuple[Entry, Document]:
     """The page that a URL leads to, or is a copy of."""
     named = catalog.by_typed_url(db, text)
     hops = list(way(db, named))
     if hops and (original := original_of(db, hops[-1])):
         hops.append(original)
-    if hops and not (public and any(hop.credentialed for hop in hops)):
+    if hops and not (
+        public and any(hop.credentialed or site_of(hop.url) in hidden for hop in hops)
+    ):
         if found := catalog.found(db, [hops[-1].id]):
             return found[hops[-1].id]
     if public:  # one answer for all, or it would tell which private pages there are

@@ -1,7 +1,7 @@
 """Where a collection keeps what."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
 from copy import copy
 from pathlib import Path
@@ -43,6 +43,8 @@ class Folder:
         self._settle_in(Path(self.name).expanduser().absolute())
         if self.address:
             self.name = self.address.shown
+        self.hidden_sites: Callable[[Database], frozenset[str]] | None = None
+        """A public server sets this on its own copy, to name the sites that it must not show."""
         self._patience = 0.0
         self._idle: list[tuple[int, Database]] | None = None
 

@@ -5,10 +5,12 @@ import time
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from enum import StrEnum
 from functools import lru_cache
 from itertools import filterfalse
 
 from spinrag.extract.software import software_in
+from spinrag.fetch.guard import is_public
 from spinrag.model.response import Failure, Response
 from spinrag.model.text import one_line
 from spinrag.model.url import SCHEMES, origin_of, scheme_of
@@ -22,6 +24,16 @@ _OTHER_SERVICE = re.compile(r"gopher://[^/]*/[28T]")  # a phone book or telnet, 
 _NOT_ASKED = (Reason.PRIVATE_ADDRESS, Reason.PROXY)
 _GONE = (Reason.DNS, Reason.UNREACHABLE)
 _SILENT = (Reason.TIMEOUT, Reason.DISCONNECTED, Reason.TLS)  # may be the fault of one page
+
+
+class Network(StrEnum):
+    """Where the latest answer of a server came from. A server that was once PRIVATE stays so."""
+
+    PUBLIC = "public"
+    PRIVATE = "private"
+    PROXIED = "proxied"  # only the proxy knew the address
+    IMPORTED = "imported"  # the WARC record names no address
+    UNRECORDED = "unrecorded"  # it was fetched before format 2
 
 
 def server_of(url: str) -> str:
@@ -64,6 +76,7 @@ class _Contact:
     banner: str = ""
     status: int | None = None
     reason: Reason = Reason.NONE
+    network: Network | None = None
 
 
 @dataclass(slots=True)
@@ -73,7 +86,9 @@ class Contacts:
     _servers: dict[str, _Contact] = field(default_factory=dict)
     _pages: dict[int, str] = field(default_factory=dict)
 
-    def hear(self, url: str, result: Response | Failure, asked_for_tls: bool) -> None:
+    def hear(
+        self, url: str, result: Response | Failure, asked_for_tls: bool, is_imported: bool = False
+    ) -> None:
         if isinstance(result, Failure) and result.reason in _NOT_ASKED:
             return
         name = server_of(url)
@@ -82,6 +97,8 @@ class Contacts:
             contact.status, contact.reason = result.status, Reason.NONE
             contact.banner = result.headers.get("server") or contact.banner
             contact.tls = asked_for_tls
+            if contact.network is not Network.PRIVATE:
+                contact.network = _network_of(result.address, is_imported)
         else:
             contact.status, contact.reason = None, result.reason
         if contact.reason not in _SILENT:
@@ -107,7 +124,7 @@ class Contacts:
         now = time.time()
         db.with_values(
             """WITH new (origin, first_answer, is_gone, tls, status, reason, banner, software,
-                         version) AS ({values})
+                         version, network) AS ({values})
                UPDATE servers
                SET state = CASE WHEN new.is_gone THEN 'dead'
                                 WHEN new.first_answer IS NOT NULL THEN 'answering'
@@ -117,7 +134,9 @@ class Contacts:
                    (tls, status, reason) = (servers.tls OR new.tls, new.status, new.reason),
                    banner = coalesce(new.banner, servers.banner),
                    software = coalesce(new.software, servers.software),
-                   version = coalesce(new.version, servers.version)
+                   version = coalesce(new.version, servers.version),
+                   network = CASE WHEN servers.network = 'private' OR new.network = ''
+                                  THEN servers.network ELSE new.network END
                FROM new WHERE servers.origin = new.origin""",
             [_row(name, contact, now) for name, contact in self._servers.items()],
         )
@@ -129,4 +148,30 @@ def _row(name: str, contact: _Contact, now: float) -> Row:
         *(name, now if contact.has_answered else None, contact.is_gone, contact.tls),
         *(contact.status, contact.reason.value),
         *((banner, *software_in(banner)) if banner else (None, None, None)),
+        contact.network.value if contact.network else "",
+    )
+
+
+@lru_cache(maxsize=4096)
+def _network_of(address: str, is_imported: bool) -> Network:
+    if not address:
+        return Network.IMPORTED if is_imported else Network.PROXIED
+    return Network.PUBLIC if is_public(address) else Network.PRIVATE
+
+
+def not_known_as_public(db: Database) -> dict[str, Network]:
+    """Return the servers that have answered, other than from a public address, by origin."""
+    rows = db.rows("SELECT origin, network FROM servers WHERE network NOT IN ('', 'public')")
+    return {origin: Network(network) for origin, network in rows}
+
+
+def has_pages_without_login(db: Database, origin: str) -> bool:
+    """Return whether a public search could find a page or a listed name of this origin."""
+    return bool(
+        db.rows(
+            """SELECT 1 FROM urls LEFT JOIN visits ON visits.id = urls.visit
+               WHERE urls.url > ? AND urls.url < ? AND findable AND credentialed IS NOT TRUE
+               LIMIT 1""",
+            *(origin + ".\x7f", origin + "0"),  # the neighbours of the slash
+        )
     )

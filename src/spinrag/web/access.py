@@ -2,12 +2,14 @@
 
 import hmac
 import re
+import secrets
 import socket
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from ipaddress import IPv4Address, IPv6Address, ip_address
 
 from spinrag.model.errors import UsageError
+from spinrag.model.url import has_scheme, parse_url, site_of, split
 
 MIN_TOKEN_CHARACTERS = 16  # nothing slows a guesser down but the token's length
 FEED = "/changes.atom"
@@ -23,6 +25,15 @@ class Access:
     names: tuple[str, ...] = ()
     token: str = field(default="", repr=False)
     public: bool = False
+    published: tuple[str, ...] = ()
+    """The sites on private networks that a public server may show."""
+    reserve_token: str = field(default="", repr=False)
+    """For a server without a token: the one to require once there is logged-in content."""
+
+    @property
+    def exposed_names(self) -> list[str]:
+        """The address and the names under which other machines can reach the server."""
+        return [name for name in (self.host, *self.names) if not _is_loopback(name)]
 
     @property
     def audience(self) -> str:
@@ -58,7 +69,9 @@ class Access:
         return _seal(self.token, b"spinrag feed")[:32] if self.token else ""
 
 
-def read_access(host: str, names: Sequence[str], token: str | None, public: bool) -> Access:
+def read_access(
+    host: str, names: Sequence[str], token: str | None, public: bool, published: Sequence[str] = ()
+) -> Access:
     """Raises UsageError rather than open a collection to others without being told to."""
     host = host.lower().strip("[]")
     if not _address(host) and (not host or _name_in(host) != host):
@@ -69,7 +82,12 @@ def read_access(host: str, names: Sequence[str], token: str | None, public: bool
     stated = tuple(map(_name_in, names))
     if public and not stated and host not in _EVERY_ADDRESS:
         stated = (host,)
-    access = Access(host, stated, token or "", public)
+    if published and not public:
+        raise UsageError("--publish names the sites that --public may show, so it needs --public")
+    reserve_token = "" if token or public else secrets.token_hex(16)
+    access = Access(
+        host, stated, token or "", public, tuple(map(_site_in, published)), reserve_token
+    )
     if public and token is not None:
         raise UsageError("--public lets anybody in, so it cannot go with --token")
     if public and not stated:
@@ -79,13 +97,22 @@ def read_access(host: str, names: Sequence[str], token: str | None, public: bool
             f"a token needs {MIN_TOKEN_CHARACTERS} or more ASCII characters, and no spaces;"
             " `openssl rand -hex 16` makes one"
         )
-    exposed = [name for name in (host, *access.names) if not _is_loopback(name)]
-    if exposed and not (token or public):
+    if (exposed := access.exposed_names) and not (token or public):
         raise UsageError(
             f"at {exposed[0]}, others could read the whole collection: set $SPINRAG_TOKEN to a"
             " secret, or offer search alone with `spinrag serve --public --name HOST`"
         )
     return access
+
+
+def _site_in(text: str) -> str:
+    """Return the site that a value of --publish names, as `host` or `host:port`."""
+    if not has_scheme(text) and _name_in(text):
+        return site_of(f"http://{text}/")
+    url = parse_url(text)
+    if split(url)[1] not in ("/", "/1"):  # the second is the root of a Gopher server
+        raise UsageError(f"--publish wants a whole site such as wiki.example.org, not {url}")
+    return site_of(url)
 
 
 def _name_in(authority: str) -> str:

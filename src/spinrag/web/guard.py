@@ -1,6 +1,6 @@
 """What every request must pass, and what every response carries."""
 
-from urllib.parse import parse_qsl, quote, urlencode
+from urllib.parse import parse_qsl, quote, unquote, urlencode
 
 from starlette.datastructures import MutableHeaders
 from starlette.requests import ClientDisconnect, Request
@@ -79,14 +79,14 @@ class Guard:
         return None
 
     async def _check_token(self, request: Request) -> Response | None:
-        offered = request.query_params.get("token") or await _posted_token(request)
+        offered = await _offered_tokens(request)
         is_feed = request.scope["path"] == FEED  # a feed reader keeps no cookie
-        if offered and self._access.is_token(offered.strip()):
+        if any(map(self._access.is_token, offered)):
             return None if is_feed and request.method != "POST" else self._let_in(request)
         if is_feed and self._access.is_feed_key(request.query_params.get("key", "")):
             return None
-        if not offered and self._is_known(request):
-            return None
+        if self._is_known(request):  # an old link does not shut out somebody who is let in
+            return self._let_in(request) if offered and not is_feed else None
         message = "That is not the token." if offered else "This collection needs a token."
         refusal = self._renderer.error(request, 401, message, template="token.html")
         refusal.headers["WWW-Authenticate"] = 'Bearer realm="spinrag"'
@@ -117,6 +117,18 @@ class Guard:
 def _cookie_name(request: Request) -> str:
     """The ports of one host share their cookies, and each may serve another collection."""
     return f"spinrag-{request.scope['server'][1]}"
+
+
+async def _offered_tokens(request: Request) -> list[str]:
+    """Return what may be the token: the field of the form, and the parameter of the link.
+
+    A token has no spaces, so a plus sign in a link is taken as it stands. The parameter also
+    counts undecoded, for a token with a percent sign that was pasted into a link.
+    """
+    parameters = request.scope["query_string"].decode("latin-1").split("&")
+    linked = [text.removeprefix("token=") for text in parameters if text.startswith("token=")][-1:]
+    offered = [await _posted_token(request), *linked, *map(unquote, linked)]
+    return [text.strip() for text in offered if text]
 
 
 async def _posted_token(request: Request) -> str:

@@ -2,7 +2,9 @@
 
 import socket
 import threading
+from contextlib import suppress
 from copy import copy
+from dataclasses import replace
 from typing import Self
 
 import uvicorn
@@ -12,6 +14,8 @@ from spinrag.model.errors import SpinragError
 from spinrag.store.folder import Folder
 from spinrag.web.access import Access
 from spinrag.web.app import create_app
+from spinrag.web.intranet import IntranetSites
+from spinrag.web.privacy_gate import PrivacyGate
 
 GRACE_SECONDS = 2  # for the requests that are under way at the end
 
@@ -24,9 +28,16 @@ class Server:
 
     def __init__(self, collection: Collection, access: Access, port: int) -> None:
         self.access = access
+        if access.public and access.exposed_names:
+            collection = _without_intranet(collection, access)
         folder = copy(collection._folder)
+        app = create_app(collection, folder, access)
+        self._gate = None
+        if access.reserve_token:
+            locked = create_app(collection, folder, replace(access, token=access.reserve_token))
+            app = self._gate = PrivacyGate(folder, app, locked)
         config = uvicorn.Config(
-            create_app(collection, folder, access),
+            app,
             lifespan="off",
             ws="none",
             access_log=False,  # it would hold what people search for, and tokens
@@ -44,6 +55,14 @@ class Server:
         address = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(address, address)
         self.url = f"http://{f'[{address}]' if ':' in address else address}:{self.port}/"
 
+    def link(self) -> str:
+        """Return the URL to open. It has the reserve token if the collection now needs that."""
+        if self._gate is None:
+            return self.url
+        with suppress(SpinragError):  # there is no collection yet, or its database is away
+            self._gate.lock_if_private()
+        return f"{self.url}?token={self.access.reserve_token}" if self._gate.is_locked else self.url
+
     def _run(self, collection: Collection, folder: Folder) -> None:
         with collection.kept_open(), folder.kept_open():
             self._uvicorn.run([self._listener])
@@ -57,10 +76,24 @@ class Server:
         self._thread.join(GRACE_SECONDS + 1)
         self._listener.close()
 
-    def wait(self) -> None:
-        """Returns only if the server fails."""
-        while self._thread.is_alive():
-            self._thread.join(0.5)  # on Windows, Ctrl-C does not end a wait without a limit
+    def keeps_running(self, seconds: float) -> bool:
+        """Wait for so long, and return whether the server still runs."""
+        self._thread.join(seconds)
+        return self._thread.is_alive()
+
+
+def _without_intranet(collection: Collection, access: Access) -> Collection:
+    """Return a view of the collection that hides the private sites which are added later.
+
+    Raises UsageError if it has some already that --publish does not name.
+    """
+    intranet, view = IntranetSites(access.published), copy(collection)
+    view._folder = copy(collection._folder)
+    view._folder.hidden_sites = intranet.hidden
+    if view._folder.exists():
+        with view._folder.open() as db:
+            intranet.refuse_unpublished(db)
+    return view
 
 
 def _listen(host: str, port: int) -> socket.socket:

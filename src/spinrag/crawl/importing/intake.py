@@ -88,7 +88,9 @@ class Intake:
         job = self._imports.job_for(url, kind)
         batch.add_outcome(Outcome(job, verdict, replace(read.visit, was_archived=is_archived)))
         batch.add_items(job, read.items)
-        batch.contacts.hear(url, read.response, url.startswith(("https:", "ftps:")))
+        batch.contacts.hear(
+            url, read.response, url.startswith(("https:", "ftps:")), is_imported=True
+        )
         self._note_links(job, read)
         if stored and stored.errand:
             self._errands.append(stored.errand)

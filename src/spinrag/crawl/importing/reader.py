@@ -134,7 +134,10 @@ def _response(exchange: Exchange, limit: int) -> tuple[Response, Failure | None]
     if max(len(body), len(packed)) > limit:
         fault = Failure(Reason.TOO_LARGE, f"more than {byte_size(limit)}")
     is_whole = not (fault or exchange.truncated or (packed and finished is False))
-    return Response(exchange.url, exchange.status, headers, body, is_whole, "", 0, 0), fault
+    response = Response(
+        exchange.url, exchange.status, headers, body, is_whole, exchange.address, 0, 0
+    )
+    return response, fault
 
 
 def _media_type(exchange: Exchange, body: bytes) -> str:

@@ -16,7 +16,7 @@ from spinrag.model.errors import UsageError
 from spinrag.model.exchange import Exchange
 from spinrag.model.response import Headers
 from spinrag.model.text import count, one_line
-from spinrag.model.url import MAX_URL_CHARACTERS, SCHEMES, is_web, parse_url
+from spinrag.model.url import MAX_URL_CHARACTERS, SCHEMES, is_web, origin_of, parse_url
 from spinrag.store.foreign.files import BUFFER_BYTES, FAULTS, Source, opened
 from spinrag.store.foreign.records import MAX_HEAD_BYTES, Block, MalformedError, Record, records
 
@@ -26,6 +26,9 @@ MAX_INTERIM_HEADS = 10
 _TARGET = re.compile(rf"(?:{'|'.join(SCHEMES)})://(?P<login>[^/?#]*:[^/?#]*@)?", re.IGNORECASE)
 _CHUNK = re.compile(rb"([0-9a-fA-F]{1,15})[ \t]*(?:;.*)?\r?\n")
 _WHOLE_RANGE = re.compile(r"bytes 0-\d+/(\d{1,18})")
+_LOGIN_HEADER = re.compile(  # a name that is not for a proxy, and a value that is not empty
+    rb"(?!proxy-)(?:[\w-]*-)?(?:cookie|authorization|auth|token|api-?key)\s*:\s*\S", re.IGNORECASE
+)
 _TRUNCATIONS = ("", "length", "time", "disconnect")
 
 
@@ -53,6 +56,7 @@ class _Asked(NamedTuple):
 
     id: str
     partner: str
+    url: str
     lines: list[bytes]
 
 
@@ -68,6 +72,7 @@ class Answers:
         self._scratch = scratch
         self._max_size = max_size
         self._fallback_time = min(source.path.stat().st_mtime, time.time())
+        self._origins_with_logins: set[str] = set()
 
     def __iter__(self) -> Iterator[Answer]:
         """Raises DamagedError after the last that is whole.
@@ -81,9 +86,13 @@ class Answers:
                 for record in records(stream):
                     is_request = record["warc-type"] == "request"
                     request = _request_in(record) if is_request else None
+                    if request and any(map(_is_login, request.lines[1:])):
+                        self._origins_with_logins.add(origin_of(request.url))
                     if held:
                         (answer, its_record), held = held, None
-                        yield from _with_request(answer, its_record, (asked, request))
+                        yield from _with_request(
+                            answer, its_record, (asked, request), self._origins_with_logins
+                        )
                     if is_request:
                         asked = request
                     elif found := self._answer_in(record):
@@ -97,7 +106,7 @@ class Answers:
                 damage += f" (the last of {last})" if last else ""
                 damage += f": {error}" if str(error) else ""
         if held:
-            yield from _with_request(*held, (asked,))
+            yield from _with_request(*held, (asked,), self._origins_with_logins)
         if damage:
             raise DamagedError(damage)
 
@@ -221,13 +230,20 @@ def _is_whole_range(headers: Headers, size: int) -> bool:
 
 
 def _request_in(record: Record) -> _Asked:
-    return _Asked(record["warc-record-id"], record["warc-concurrent-to"], _lines(record.block))
+    id, partner = record["warc-record-id"], record["warc-concurrent-to"]
+    return _Asked(id, partner, _url_from(record["warc-target-uri"]), _lines(record.block))
 
 
 def _with_request(
-    answer: Answer, record: Record, neighbours: tuple[_Asked | None, ...]
+    answer: Answer,
+    record: Record,
+    neighbours: tuple[_Asked | None, ...],
+    origins_with_logins: set[str],
 ) -> Iterator[Answer]:
-    """Nothing if it answers a POST or a HEAD, since that is not the page at its URL."""
+    """Nothing if it answers a POST or a HEAD, since that is not the page at its URL.
+
+    An answer that no request refers to counts as logged in if any request to its origin so far was.
+    """
     id, partner, exchange = record["warc-record-id"], record["warc-concurrent-to"], answer.exchange
     for asked in filter(None, neighbours):
         is_its = (id and asked.partner == id) or (partner and asked.id == partner)
@@ -241,9 +257,11 @@ def _with_request(
             )
             has_login = exchange.credentialed or any(map(_is_login, sent))
             exchange = replace(exchange, request=redacted.request, credentialed=has_login)
+    if not exchange.request and origin_of(exchange.url) in origins_with_logins:
+        exchange = replace(exchange, credentialed=True)
     yield replace(answer, exchange=exchange)
 
 
 def _is_login(line: bytes) -> bool:
-    """A cookie is none, as any visitor gets some. But we redact only what our user gave."""
-    return line.lower().startswith(b"authorization:") or line.endswith(REDACTED)
+    """Return whether a request header may open a session, as any cookie may."""
+    return _LOGIN_HEADER.match(line) is not None or line.endswith(REDACTED)
