@@ -164,3 +164,12 @@ def test_a_page_from_a_session_is_left_out_of_public_search(warc, collection, he
     collection.import_warc(file)
     assert collection.search("silk").total == 3
     assert [hit.url for hit in collection.search("silk", public=True).hits] == [SITE + "open"]
+
+
+def test_a_recrawl_without_the_cookie_makes_an_imported_page_public(warc, collection, serve):
+    site = serve({"/": page("silk")})
+    asked = record("request", site.url, b"GET / HTTP/1.1\r\nCookie: s=1\r\n\r\n")
+    collection.import_warc(warc(asked, response(site.url, page("silk"))))
+    assert collection.search("silk", public=True).total == 0
+    collection.recrawl(all=True, delay=0, allow_network="127.0.0.1")
+    assert collection.search("silk", public=True).total == 1

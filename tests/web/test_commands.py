@@ -5,6 +5,8 @@ import signal
 import subprocess
 import sys
 
+import pytest
+
 from tests.server import PATIENCE_SECONDS, Gate, page, wait_until
 from tests.web.client import TOKEN, Client, announced
 
@@ -84,8 +86,11 @@ def test_a_collection_that_gains_logged_in_content_needs_the_token_in_a_new_link
     assert get("/api/search", {"Authorization": f"Bearer {token}"}, q="silk").json["total"] == 2
 
 
+@pytest.mark.slow
 def test_a_logged_in_crawl_serves_behind_a_token_from_the_start(serve, cli):
-    site = serve({"/": page("secret silk")})
+    site = serve({"/": (gate := Gate(page("secret silk")))})
     process = cli.start("crawl", site.url, "--bearer", "x", "--delay", 0, "--serve", "--port", 0)
     url, token = announced(process, "watch the crawl").split("?token=")
     assert (Client(url)("/").status, Client(url)("/", token=token).status) == (401, 303)
+    gate.open()
+    assert announced(process) == f"{url}?token={token}"

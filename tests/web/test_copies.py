@@ -9,6 +9,7 @@ from re import findall
 import pytest
 
 from spinrag import Collection
+from spinrag.model.url import site_of
 from spinrag.web.access import Access
 from spinrag.web.server import Server
 from tests.gopher_servers import Hole
@@ -98,7 +99,8 @@ def test_only_those_who_are_let_in_get_the_address_of_a_copy(shelf, archived):
         swapped = f"{home.rpartition('/')[0]}/{orb.rpartition('/')[2]}"
         for forged in (elsewhere, swapped, "/raw/%C3%A9/%FF", "/raw/../api/status", "/raw/"):
             assert get(forged).status == 404
-    with serving(archived.collection, names=(NAME,), public=True) as get:
+    published = (site_of(archived.site.url),)
+    with serving(archived.collection, names=(NAME,), public=True, published=published) as get:
         assert "/copy" not in get("/", q="silk").text
         assert get(home).status == 404
 

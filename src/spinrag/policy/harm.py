@@ -104,19 +104,17 @@ def _patterns() -> _Patterns:
     words = [*harm_words.LOG_OUT, *harm_words.VERB_FIRST, *harm_words.VERB_LAST]
     verb = _any_of([*words, *harm_words.UNSPACED, "del"])
     clear = _any_of(
-        [*(word for word in words if word not in harm_words.AMBIGUOUS), *harm_words.ONLY_IN_URLS]
+        [*(w for w in words if w not in harm_words.AMBIGUOUS), *harm_words.ONLY_IN_URLS]
     )
-    ambiguous, unspaced = (
-        _any_of([*harm_words.AMBIGUOUS, *harm_words.UNSPACED]),
-        _any_of(harm_words.UNSPACED),
-    )
+    ambiguous = _any_of([*harm_words.AMBIGUOUS, *harm_words.UNSPACED])
+    unspaced = _any_of(harm_words.UNSPACED)
     leaving = _any_of(word for word in harm_words.LOG_OUT if word not in harm_words.AMBIGUOUS)
     first = _any_of([*harm_words.VERB_FIRST, *harm_words.VERB_LAST])
     return _Patterns(
         in_url=re.compile(
             rf"[/?&;=:_-](?:user)?{clear}(?:$|[/?&;=._-])"
             rf"|[/?&;=:]{ambiguous}(?:$|[/?&;=.])"
-            rf"|[/?&;=:_-]{ambiguous}(?:[-_][^\W\d_]+)?(?:\.\w+)?(?:[/=]|\?\w+=)\d+(?:$|[/&])"
+            rf"|[/?&;=:_-]{ambiguous}(?:[-_][^\W\d_]+)?(?:\.\w+)?(?:[/=]|[?&]\w+=)\d+(?:$|[/&])"
         ),
         in_article_url=re.compile(rf"/{leaving}(?![^\W\d_])|/{verb}/"),
         button=re.compile(

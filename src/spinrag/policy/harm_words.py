@@ -13,6 +13,7 @@ LOG_OUT = """
     wyloguj wyloguj-się odhlásit odhlásit-se odhlásiť logga-ut logg-ut log-ud kirjaudu-ulos
     kijelentkezés deconectare çıkış çıkış-yap oturumu-kapat выйти выход вийти вихід изход
     αποσύνδεση keluar đăng-xuất خروج تسجيل-الخروج התנתק התנתקות लॉग-आउट साइन-आउट ออกจากระบบ
+    salir-del-sistema salir-de-la-cuenta sair-da-conta sair-do-sistema выход-из-системы
 """.split()
 
 VERB_FIRST = """

@@ -28,7 +28,7 @@ class IntranetSites:
         self._lock = threading.Lock()
 
     def refuse_unpublished(self, db: Database) -> None:
-        """Raise UsageError if there are such sites. Only this method asks DNS, for a start."""
+        """Raise UsageError if there are such sites. This is the only method that asks DNS."""
         found = self._find(db)
         names = {hostname_of(origin) for origin, why in found.items() if why == _NOT_SHOWN_PUBLIC}
         self._resolved_as_public = {

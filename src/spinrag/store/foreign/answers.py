@@ -2,7 +2,8 @@
 
 import re
 import time
-from collections.abc import Iterator
+from collections import deque
+from collections.abc import Container, Iterator
 from dataclasses import dataclass, replace
 from ipaddress import ip_address
 from pathlib import Path
@@ -16,12 +17,13 @@ from spinrag.model.errors import UsageError
 from spinrag.model.exchange import Exchange
 from spinrag.model.response import Headers
 from spinrag.model.text import count, one_line
-from spinrag.model.url import MAX_URL_CHARACTERS, SCHEMES, is_web, origin_of, parse_url
+from spinrag.model.url import MAX_URL_CHARACTERS, SCHEMES, is_web, parse_url
 from spinrag.store.foreign.files import BUFFER_BYTES, FAULTS, Source, opened
 from spinrag.store.foreign.records import MAX_HEAD_BYTES, Block, MalformedError, Record, records
 
 SPOOL_BYTES = 1 << 20  # a larger payload waits on disk
 MAX_INTERIM_HEADS = 10
+REMEMBERED_REQUESTS = 1000  # more than a crawler has under way between a request and its answer
 
 _TARGET = re.compile(rf"(?:{'|'.join(SCHEMES)})://(?P<login>[^/?#]*:[^/?#]*@)?", re.IGNORECASE)
 _CHUNK = re.compile(rb"([0-9a-fA-F]{1,15})[ \t]*(?:;.*)?\r?\n")
@@ -72,7 +74,7 @@ class Answers:
         self._scratch = scratch
         self._max_size = max_size
         self._fallback_time = min(source.path.stat().st_mtime, time.time())
-        self._origins_with_logins: set[str] = set()
+        self._asked_with_login: deque[str] = deque(maxlen=REMEMBERED_REQUESTS)
 
     def __iter__(self) -> Iterator[Answer]:
         """Raises DamagedError after the last that is whole.
@@ -87,11 +89,11 @@ class Answers:
                     is_request = record["warc-type"] == "request"
                     request = _request_in(record) if is_request else None
                     if request and any(map(_is_login, request.lines[1:])):
-                        self._origins_with_logins.add(origin_of(request.url))
+                        self._asked_with_login.append(request.url)
                     if held:
                         (answer, its_record), held = held, None
                         yield from _with_request(
-                            answer, its_record, (asked, request), self._origins_with_logins
+                            answer, its_record, (asked, request), self._asked_with_login
                         )
                     if is_request:
                         asked = request
@@ -106,7 +108,7 @@ class Answers:
                 damage += f" (the last of {last})" if last else ""
                 damage += f": {error}" if str(error) else ""
         if held:
-            yield from _with_request(*held, (asked,), self._origins_with_logins)
+            yield from _with_request(*held, (asked,), self._asked_with_login)
         if damage:
             raise DamagedError(damage)
 
@@ -238,11 +240,11 @@ def _with_request(
     answer: Answer,
     record: Record,
     neighbours: tuple[_Asked | None, ...],
-    origins_with_logins: set[str],
+    asked_with_login: Container[str],
 ) -> Iterator[Answer]:
     """Nothing if it answers a POST or a HEAD, since that is not the page at its URL.
 
-    An answer that no request refers to counts as logged in if any request to its origin so far was.
+    An answer that no request refers to counts as logged in if a recent request for its URL was.
     """
     id, partner, exchange = record["warc-record-id"], record["warc-concurrent-to"], answer.exchange
     for asked in filter(None, neighbours):
@@ -257,7 +259,7 @@ def _with_request(
             )
             has_login = exchange.credentialed or any(map(_is_login, sent))
             exchange = replace(exchange, request=redacted.request, credentialed=has_login)
-    if not exchange.request and origin_of(exchange.url) in origins_with_logins:
+    if not exchange.request and exchange.url in asked_with_login:
         exchange = replace(exchange, credentialed=True)
     yield replace(answer, exchange=exchange)
 
