@@ -108,7 +108,7 @@ def test_max_pages_counts_requests_and_not_names(vsftpd, crawl, found):
 def test_words_that_mean_trouble_on_the_web_are_only_words(pyftpdlib, crawl, found):
     tree = {"trash/delete": "Not found: silk", "login/a.txt": "Are you a robot? silk"}
     server = pyftpdlib(tree, "-u", "anne", "-P", "web")
-    crawl(server.url, user="anne:web")
+    crawl(server.url, user="anne:web", allow_plain_ftp=True)
     assert len(found("silk")) == 2
 
 

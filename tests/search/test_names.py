@@ -111,7 +111,7 @@ def test_every_export_takes_names_in_its_stride(files, tmp_path, format):
 def test_names_from_behind_a_login_are_not_public(collection):
     with closing(RealFtp({"pay/salaries.zip": b"PK", "pay/notes.txt": "Bonuses"})) as ftp:
         ftp.start_pyftpdlib("-u", "ann", "-P", "secret")
-        collection.crawl(ftp.url, delay=0, user="ann:secret")
+        collection.crawl(ftp.url, delay=0, user="ann:secret", allow_plain_ftp=True)
     for query in ("name:salaries", "bonuses", "name:pay"):
         assert [collection.search(query, public=p).total for p in (False, True)] == [1, 0]
     assert collection.suggest("salar", public=True) == []
