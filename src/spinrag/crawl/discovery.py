@@ -1,11 +1,12 @@
 """From the links that were found to the URLs that are queued."""
 
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from dataclasses import replace
 from typing import NamedTuple
 
 from spinrag.crawl.frontier import Frontier
-from spinrag.fetch.guard import AddressGuard, is_public
+from spinrag.fetch.guard import AddressGuard, has_private_name, is_public
+from spinrag.fetch.names import hostname_of
 from spinrag.model.document import Link
 from spinrag.model.job import WEAK, Job, Kind, Lead, Sighting, Via
 from spinrag.model.seed import Seed
@@ -85,18 +86,29 @@ class Discovery:
         barren = barren or int(refines(job.url, job.referrer))
         return job if barren == job.barren else replace(job, barren=barren)
 
+    def with_harm_marked(
+        self, links: Iterable[Link], actions: Container[str] = ()
+    ) -> tuple[Link, ...]:
+        """Return the links, with those marked that must not be followed with credentials.
+
+        `actions` are the URLs that the markup of the page shows to be such.
+        """
+        return tuple(
+            link._replace(via=Via.HARMFUL)
+            if link.via is not Via.IMAGE
+            and self.admission.has_login(link.url)
+            and (link.url in actions or may_do_harm(link.url, link.text))
+            else link
+            for link in links
+        )
+
     def offer_links(self, page: Job, links: Iterable[Link], barren: int) -> None:
-        recent, has_logins = self._recent, self.admission.has_logins
+        recent = self._recent
+        if self.admission.has_logins:  # stored links may date from before there were credentials
+            links = self.with_harm_marked(links)
         if len(recent) > REMEMBERED_URLS:
             recent.clear()
         for url, via, text in links:
-            if (
-                has_logins
-                and via not in WEAK
-                and self.admission.has_login(url)
-                and may_do_harm(url, text)
-            ):
-                via = Via.HARMFUL
             depth, is_weak = page.depth + (via is not Via.REDIRECT), via in WEAK
             known = recent.get(url)
             if known is None or known.seed != page.seed or is_weak < known.is_weak:
@@ -179,7 +191,8 @@ class Discovery:
         if scheme_of(target) in WEB_SCHEMES and (
             looks_like_login(job.url) or not looks_like_login(target)
         ):
-            self._widen(job.seed, target, private=bool(address) and not is_public(address))
+            private = not is_public(address) if address else has_private_name(hostname_of(job.url))
+            self._widen(job.seed, target, private)
 
     def seed_read(self, job: Job, links: Iterable[Link]) -> None:
         """A seed such as /docs/intro, with nothing beneath it, stands for the folder it is in."""

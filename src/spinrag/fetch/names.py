@@ -3,6 +3,7 @@
 import asyncio
 import socket
 import time
+from collections.abc import Collection
 from concurrent.futures import ThreadPoolExecutor
 from functools import lru_cache
 from ipaddress import ip_address
@@ -35,6 +36,13 @@ def is_address(hostname: str) -> bool:
     return True
 
 
+def addresses_without_lookup(hostname: str) -> list[str]:
+    """Return the address that `hostname` stands for by definition, or none if DNS must tell."""
+    if is_address(hostname):
+        return [hostname]
+    return ["127.0.0.1"] if hostname.rpartition(".")[2] == "localhost" else []  # RFC 6761, 6.3
+
+
 class Resolver:
     def __init__(self) -> None:
         self._threads = ThreadPoolExecutor(LOOKUPS_AT_ONCE, "spinrag-dns")
@@ -42,12 +50,9 @@ class Resolver:
 
     async def addresses_of(self, hostname: str) -> list[str]:
         """IPv4 first. Empty if the name does not resolve here."""
-        if is_address(hostname):
-            return [hostname]
-        top = hostname.rpartition(".")[2]
-        if top == "localhost":  # RFC 6761, 6.3
-            return ["127.0.0.1"]
-        if top == "onion":  # RFC 7686: even the question would give it away
+        if addresses := addresses_without_lookup(hostname):
+            return addresses
+        if hostname.rpartition(".")[2] == "onion":  # RFC 7686: even the question would give it away
             return []
         expires, answer = self._answers.get(hostname, (0.0, None))
         if answer is None or expires < time.monotonic():
@@ -60,6 +65,13 @@ class Resolver:
 
     def close(self) -> None:
         self._threads.shutdown(wait=False, cancel_futures=True)
+
+
+def look_up_all(hostnames: Collection[str]) -> dict[str, list[str]]:
+    """Return the addresses of each name, and none for a name that does not resolve."""
+    names = [name for name in hostnames if not name.endswith(".onion")]  # RFC 7686
+    with ThreadPoolExecutor(LOOKUPS_AT_ONCE, "spinrag-dns") as threads:
+        return dict(zip(names, threads.map(_look_up, names), strict=True))
 
 
 def _look_up(hostname: str) -> list[str]:

@@ -38,7 +38,8 @@ class IndexDraft:
         self._parent = index.with_name(f".{index.name}-draft")
         self.discard()  # a writer that was killed has left its draft
         self.path = self._parent / os.urandom(4).hex()  # Windows may not have let us delete that
-        self.path.mkdir(parents=True)
+        self._parent.mkdir(0o700, exist_ok=True)  # only the writer reads it
+        self.path.mkdir()
         index.mkdir(exist_ok=True)
 
     def start_from_published(self) -> None:

@@ -220,6 +220,8 @@ def with_index(
     def attempt() -> T | None:
         position = Cursor(folder.index, db.identity).read() or 0
         with closing(Reader(folder.index, public, catalog.forgotten_since(db, position))) as reader:
+            if folder.hidden_sites:  # asked second, so that it covers all that the reader can see
+                reader.hide_sites(folder.hidden_sites(db))
             return task(reader) if reader.languages else None
 
     if Cursor(folder.index, db.identity).read() is None:

@@ -40,6 +40,12 @@ class Reader:
         """
         vars(self).clear()
 
+    def hide_sites(self, sites: frozenset[str]) -> None:
+        """Leave out the pages of these sites. Call it before the first query."""
+        if sites:
+            self._hidden.append(one_of("tags", [f"origin:{site}" for site in sites]))
+            self.anchors = None  # anchor text does not record which site wrote it
+
     @cached_property
     def anchors(self) -> tantivy.Searcher | None:
         """None before the first link pass."""
