@@ -1,14 +1,17 @@
-"""The blobs of the store."""
+"""The blobs of the store. Each is a Zstandard frame, whose checksum reveals any damage."""
 
 import threading
 from collections.abc import Iterable
+from hashlib import sha256
 
 import zstandard
 
 from spinrag.model.document import Link
+from spinrag.model.errors import DamagedStoreError
 from spinrag.model.job import Via
 
 LEVEL = 1  # on real pages, level 3 saves a further 4% for 16% more time
+MAX_GROWTH = 2**15  # Zstandard spends at least 4 bytes on a block of 128 KiB
 
 # A build that links to the system's library, as conda's does, lacks it.
 _PACKS_MANY = "multi_compress_to_buffer" in zstandard.backend_features
@@ -18,7 +21,7 @@ class _Codec(threading.local):
     """Zstandard contexts are dear to make and not safe to share."""
 
     def __init__(self) -> None:
-        self.compressor = zstandard.ZstdCompressor(level=LEVEL)
+        self.compressor = zstandard.ZstdCompressor(level=LEVEL, write_checksum=True)
         self.decompressor = zstandard.ZstdDecompressor()
 
 
@@ -35,8 +38,40 @@ def pack_all(items: list[bytes]) -> list[bytes]:
     return [packed[number].tobytes() for number in range(len(items))]
 
 
+def damaged(cause: str) -> DamagedStoreError:
+    """Return the error for a value in the store that cannot be what was written."""
+    return DamagedStoreError(
+        f"the store is damaged: {cause}. Run `spinrag verify` to see what is affected, and"
+        " `spinrag verify --repair` to repair it"
+    )
+
+
 def unpack(blob: bytes) -> bytes:
-    return _codec.decompressor.decompress(blob) if blob else b""
+    """Return what was packed. Raises DamagedStoreError if the blob has changed since."""
+    if not blob:
+        return b""
+    try:
+        # A garbled header could ask for more memory than there is.
+        if zstandard.frame_content_size(blob) > MAX_GROWTH * len(blob):
+            raise damaged("a packed value states an impossible size")
+        return _codec.decompressor.decompress(blob)
+    except (zstandard.ZstdError, TypeError) as error:
+        raise damaged(f"a packed value cannot be unpacked ({error})") from None
+
+
+def unpack_text(blob: bytes) -> str:
+    try:
+        return unpack(blob).decode()
+    except UnicodeDecodeError:  # the frames of older releases have no checksum
+        raise damaged("a stored text is garbled") from None
+
+
+def unpack_source(blob: bytes, digest: bytes) -> bytes:
+    """Return the body of a page, after checking it against the digest that it is stored under."""
+    body = unpack(blob)
+    if sha256(body).digest()[: len(digest)] != digest:
+        raise damaged("a stored page does not match its digest")
+    return body
 
 
 def link_lines(links: tuple[Link, ...]) -> bytes:
@@ -45,12 +80,15 @@ def link_lines(links: tuple[Link, ...]) -> bytes:
 
 
 def unpack_links(blob: bytes | None) -> tuple[Link, ...]:
-    lines = filter(None, unpack(blob or b"").decode().split("\n"))
-    return tuple(Link(url, Via(via), text) for url, via, text in (s.split("\t") for s in lines))
+    fields = (line.split("\t") for line in unpack_text(blob or b"").split("\n") if line)
+    try:
+        return tuple(Link(url, Via(via), text) for url, via, text in fields)
+    except ValueError:
+        raise damaged("the stored links of a page are garbled") from None
 
 
 def text_of_link(blob: bytes | None, targets: Iterable[str]) -> str:
     """Without taking the other links apart."""
-    lines = "\n" + unpack(blob or b"").decode()
+    lines = "\n" + unpack_text(blob or b"")
     rests = (lines.partition(f"\n{url}\t")[2].partition("\n")[0] for url in sorted(targets))
     return next(filter(None, (rest.partition("\t")[2] for rest in rests)), "")

@@ -1,0 +1,212 @@
+"""Making the lost rows of the table urls again, from what else names their URLs.
+
+The unique index of the old file gives each URL its old id, and so its visits. Where that is lost
+too, the seeds, the stored links and the archive still name the URLs.
+"""
+
+from collections.abc import Iterable, Iterator
+from itertools import islice
+from typing import NamedTuple
+
+from spinrag.maintenance.verify import requeue
+from spinrag.maintenance.verify.result import RepairLog
+from spinrag.maintenance.verify.salvage import Salvage
+from spinrag.model.document import Link
+from spinrag.model.job import WEAK, Kind, Via
+from spinrag.model.text import count
+from spinrag.model.url import MAX_URL_CHARACTERS, host_of
+from spinrag.model.verdict import Reason, State
+from spinrag.policy.admission import Admission
+from spinrag.store import imports, settings
+from spinrag.store.batch import elect
+from spinrag.store.database import Database, Row
+from spinrag.store.packing import unpack_links, unpack_text
+
+PAGE_ROWS = 500
+
+_URL_INDEX = "sqlite_autoindex_urls_1"
+_RECOVERED = "id IN (SELECT id FROM recovered)"
+_WEAK = repr(tuple(via.value for via in WEAK))
+
+
+class _Recovered(NamedTuple):
+    id: int
+    url: str
+    via: str
+    depth: int
+    seed: int
+    visit: int | None
+    has_text: bool
+    has_capture: bool
+    lists_urls: bool
+
+
+class LostUrls:
+    def __init__(self, db: Database, salvage: Salvage, log: RepairLog) -> None:
+        self._db, self._salvage, self._log = db, salvage, log
+        self._last_id = 0
+        db.run("CREATE TEMP TABLE recovered (id INTEGER PRIMARY KEY)")
+
+    def restore_rows(self) -> None:
+        """Give each lost URL a row again, with its visit, its text and the link that led to it."""
+        db = self._db
+        self._add(self._salvage.index_entries(_URL_INDEX, str, int))
+        named = (("urls", "id"), ("urls", "parent"), ("visits", "url"), ("changes", "url"))
+        self._last_id = max(db.value(f"SELECT max({c}) FROM {table}") or 0 for table, c in named)
+        self._add_new(url for (url,) in db.rows("SELECT url FROM seeds"))
+        if _URL_INDEX in self._salvage.incomplete:
+            sql = """SELECT id, url FROM captures WHERE id > ? AND url NOT GLOB '*/robots.txt'
+                     ORDER BY id"""
+            self._add_new(url for _, url in db.walk(sql, size=PAGE_ROWS))
+        self._restore_visits()
+        db.run(
+            f"""UPDATE urls
+                SET (seed, via, depth) = (SELECT id, 'seed', 0 FROM seeds WHERE url = urls.url)
+                WHERE {_RECOVERED} AND url IN (SELECT url FROM seeds)"""
+        )
+        self._restore_parents()
+
+    def _add(self, entries: Iterator[Row]) -> None:
+        while some := list(islice(entries, PAGE_ROWS)):
+            added = self._db.with_values(
+                """INSERT INTO urls (id, url, host, kind, seed, via, depth, trail, barren, state,
+                                     reason, detail)
+                   {values} ON CONFLICT DO NOTHING RETURNING id""",
+                [
+                    (id, url, host_of(url), "page", 1, "recovered", 1, "", 0, "noted", "", "")
+                    for url, id in some
+                ],
+            )
+            self._db.with_values("INSERT INTO recovered {values}", added)
+
+    def _add_new(self, urls: Iterable[str]) -> None:
+        """Add URLs under ids that no row names, so that none gets the visits of another."""
+        for url in urls:
+            if not self._db.rows("SELECT 1 FROM urls WHERE url = ?", url):
+                self._last_id += 1
+                self._add(iter([(url, self._last_id)]))
+
+    def _restore_visits(self) -> None:
+        db = self._db
+        db.run(
+            f"""UPDATE urls SET visit = coalesce(
+                    (SELECT max(id) FROM visits WHERE url = urls.id AND length(links) > 0),
+                    (SELECT max(id) FROM visits WHERE url = urls.id))
+                WHERE {_RECOVERED}"""
+        )
+        entries = self._salvage.index_entries("urls_copies", bytes, int, int)
+        while some := list(islice(entries, PAGE_ROWS)):
+            db.with_values(
+                f"""WITH kept (digest, place, url) AS ({{values}})
+                    UPDATE urls
+                    SET state = 'duplicate', reason = 'identical', content = digest, rank = place,
+                        visit = (SELECT max(id) FROM visits
+                                 WHERE url = urls.id AND content = digest)
+                    FROM kept WHERE urls.id = kept.url AND {_RECOVERED} AND EXISTS (
+                        SELECT 1 FROM visits WHERE url = urls.id AND content = digest)""",
+                some,
+            )
+
+    def _restore_parents(self) -> None:
+        """Go through the pages in the order of discovery, so that each has its own depth by then."""
+        db = self._db
+        for id, links, entries in db.walk(
+            """SELECT urls.id, links, entries FROM urls JOIN visits ON visits.id = urls.visit
+               LEFT JOIN sitemap_entries ON sitemap_entries.url = urls.id
+               WHERE urls.id > ? ORDER BY urls.id""",
+            size=20,
+        ):
+            [(depth, seed)] = db.rows("SELECT depth, seed FROM urls WHERE id = ?", id)
+            listed = (Link(url, Via.SITEMAP, "") for url in unpack_text(entries).split())
+            ways = [
+                (url[: MAX_URL_CHARACTERS + 1], id, via.value, depth + (via != Via.REDIRECT), seed)
+                for url, via, _ in (*unpack_links(links), *listed)
+            ]
+            if _URL_INDEX in self._salvage.incomplete:
+                self._add_new(way[0] for way in ways)
+            db.with_values(
+                f"""WITH way (url, parent, via, depth, seed) AS ({{values}})
+                    UPDATE urls
+                    SET (parent, via, depth, seed) = (way.parent, way.via, way.depth, way.seed)
+                    FROM way WHERE urls.url = way.url AND urls.id != way.parent AND {_RECOVERED}
+                      AND (urls.via = 'recovered' OR (way.via IN {_WEAK}, way.depth)
+                                                     < (urls.via IN {_WEAK}, urls.depth))""",
+                ways,
+            )
+
+    def queue(self) -> None:
+        """Judge the restored URLs by the options again, and queue those that are to be fetched."""
+        db = self._db
+        if not (seeds := settings.load_seeds(db)):
+            return
+        is_archived = settings.load_options(db).archive
+        admission = Admission(seeds, is_archived)
+        imported = next((seed.id for seed in seeds if seed.url == imports.SEED_URL), None)
+        # What a crawl with a limit had left for later must not become the work of a recrawl.
+        leaves_unvisited = "visits" not in self._salvage.incomplete and bool(
+            db.rows("SELECT 1 FROM urls WHERE state = 'queued' AND errand = '' LIMIT 1")
+        )
+        for row in db.walk(
+            f"""SELECT id, url, via, depth, seed, visit, content IS NOT NULL,
+                       url IN (SELECT url FROM captures),
+                       EXISTS (SELECT 1 FROM sitemap_entries WHERE url = urls.id)
+                FROM urls WHERE id > ? AND {_RECOVERED} ORDER BY id""",
+            size=PAGE_ROWS,
+        ):
+            found = _Recovered(*row)
+            if found.via == Via.RECOVERED and not (found.visit or found.has_capture):
+                self._drop(found.id)
+                continue
+            kind, via = _kind_and_via(found, is_archived)
+            depth = found.depth
+            verdict, seed = admission.judge(found.url, kind, via, depth, found.seed)
+            if imported and via is Via.RECOVERED and verdict.reason is Reason.SCOPE:
+                depth = imports.DEPTH
+                verdict, seed = admission.judge(found.url, kind, via, depth, imported)
+            db.run(
+                "UPDATE urls SET (kind, via, depth, seed) = (?, ?, ?, ?) WHERE id = ?",
+                *(kind.value, via.value, depth, seed, found.id),
+            )
+            if found.has_text:
+                elect(db, db.rows("SELECT content FROM urls WHERE id = ?", found.id))
+                requeue.refetch(db, [found.id], self._log)
+            elif verdict.state is not State.QUEUED:
+                db.run(
+                    """UPDATE urls SET (state, reason, detail) = (?, ?, ?), hidden_visit = visit,
+                                       visit = NULL WHERE id = ?""",
+                    *(verdict.state.value, verdict.reason.value, verdict.detail, found.id),
+                )
+            else:
+                db.run(f"UPDATE urls SET {requeue.AS_UNREAD} WHERE id = ?", found.id)
+                if leaves_unvisited and not (found.visit or found.has_capture):
+                    db.run("UPDATE urls SET errand = '' WHERE id = ?", found.id)
+                else:
+                    self._log.queued.add(found.id)
+        self._refetch_listings()
+        if total := db.value(f"SELECT count(*) FROM urls WHERE {_RECOVERED}"):
+            self._log.notes.append(f"The lost rows of {count(total, 'URL')} were made again.")
+
+    def _drop(self, id: int) -> None:
+        """Nothing is known of this URL. Whatever named it is fetched again, and then adds it."""
+        self._db.run("DELETE FROM urls WHERE id = ?", id)
+
+    def _refetch_listings(self) -> None:
+        """Only its FTP listing or its Gopher menu has the name, size and date of a lost item."""
+        sql = """SELECT id FROM urls WHERE id > ? AND visit IS NOT NULL
+                   AND (url GLOB 'ftp*/' OR url GLOB 'gopher:*') ORDER BY id"""
+        for rows in self._db.paged(sql, size=PAGE_ROWS):
+            requeue.refetch(self._db, [id for (id,) in rows], self._log)
+
+
+def _kind_and_via(found: _Recovered, is_archived: bool) -> tuple[Kind, Via]:
+    """A requisite or a sitemap that turns out to be a page becomes one when it is fetched."""
+    via = Via(found.via)
+    if found.has_text or via not in (Via.RECOVERED, Via.IMAGE):
+        return Kind.PAGE, via
+    if found.url.endswith("/sitemap.xml"):
+        return Kind.SITEMAP, Via.CONVENTION
+    if found.lists_urls:
+        return Kind.SITEMAP, via
+    if is_archived and (found.visit or found.has_capture):
+        return Kind.REQUISITE, Via.REQUISITE
+    return Kind.PAGE, via

@@ -1,0 +1,40 @@
+"""Having the next plain recrawl fetch URLs in full, because something of them was lost."""
+
+from collections.abc import Iterable
+
+from spinrag.maintenance.verify.result import RepairLog
+from spinrag.model.job import NEXT_RUN
+from spinrag.store import recrawls
+from spinrag.store.database import Database
+
+AS_UNREAD = f"""state = 'queued', reason = '', detail = '', content = NULL, rank = NULL,
+                due = {NEXT_RUN}, errand = 'recrawl', attempts = 0, recrawl = 0"""
+"""The assignments that queue a URL which has no text. Its next answer is stored as a first one."""
+
+
+def refetch(db: Database, ids: Iterable[int], log: RepairLog) -> None:
+    """Ask again without validators, and store the answer even if the page has not changed."""
+    rows = [(id,) for id in ids]
+    db.with_values(  # an unknown X-Robots-Tag differs from that of any answer
+        """UPDATE visits SET etag = '', last_modified = '', robots_header = '?'
+           WHERE id IN (SELECT visit FROM urls WHERE id IN ({values}))""",
+        rows,
+    )
+    db.with_values("UPDATE checks SET visit = 0 WHERE url IN ({values})", rows)
+    _mark_due(db, rows, log)
+
+
+def archive_again(db: Database, urls: Iterable[str], log: RepairLog) -> None:
+    """A URL that has no copy in the archive is asked for without validators."""
+    rows = db.with_values("SELECT id FROM urls WHERE url IN ({values})", [(u,) for u in set(urls)])
+    db.with_values("UPDATE visits SET archived = FALSE WHERE url IN ({values})", rows)
+    _mark_due(db, rows, log)
+
+
+def _mark_due(db: Database, rows: list[tuple[int]], log: RepairLog) -> None:
+    recrawls.mark_stale(db, rows)
+    queued = db.with_values(  # a recrawl that was interrupted may think that it is done with them
+        "UPDATE urls SET recrawl = 0 WHERE id IN ({values}) AND visit IS NOT NULL RETURNING id",
+        rows,
+    )
+    log.queued.update(id for (id,) in queued)

@@ -1,0 +1,80 @@
+"""Whether one row of the store is whole, judged without looking at any other."""
+
+import json
+import re
+from collections.abc import Callable, Mapping, Sequence
+from functools import cache
+from types import NoneType
+from typing import Any
+
+from spinrag.model.change import Change, FindingStatus
+from spinrag.model.errors import DamagedStoreError
+from spinrag.model.job import Errand, Kind, Via
+from spinrag.model.verdict import Reason, State
+from spinrag.policy.accidents import Symptom
+from spinrag.store import schema
+from spinrag.store.database import Row
+from spinrag.store.packing import unpack, unpack_links, unpack_source, unpack_text
+
+_TYPES: Mapping[str, tuple[type, ...]] = {
+    "INTEGER": (int, float),
+    "REAL": (int, float),
+    "BOOLEAN": (int, bool),
+    "TEXT": (str,),
+    "BLOB": (bytes,),
+}
+_NO_CONTROLS = re.compile(r"[^\x00-\x08]*")
+
+
+def _plain_text(text: str) -> None:
+    if not _NO_CONTROLS.fullmatch(text):
+        raise ValueError("it has control characters")
+
+
+def _json_or_empty(text: str) -> None:
+    json.loads(text or "null")
+
+
+_VERDICT = {"kind": Kind, "state": State, "reason": Reason}
+_PARSERS: Mapping[str, Mapping[str, Callable[[Any], object]]] = {
+    "settings": {"name": _plain_text, "value": json.loads},
+    "seeds": {"url": _plain_text, "options": json.loads, "roots": _plain_text},
+    "urls": {**_VERDICT, "host": _plain_text, "via": Via, "errand": Errand},
+    "visits": {"links": unpack_links},
+    "contents": {"headings": json.loads, "meta": json.loads, "text": unpack_text},
+    "warcs": {"name": _plain_text, "state": ("local", "open", "uploaded").index},
+    "captures": {"record": _plain_text},
+    "findings": {"kind": Change, "status": FindingStatus, "edits": json.loads},
+    "pending": {**_VERDICT, "symptom": Symptom},
+    "held_sites": {"symptom": Symptom},
+    "template_edits": {"edits": json.loads},
+    "checks": {"history": json.loads},
+    "sitemap_entries": {"entries": unpack},
+    "backlinks": {"sources": json.loads, "anchors": json.loads},
+    "hosts": {"name": _plain_text, "ledger": _json_or_empty, "samples": json.loads},
+    "servers": {"origin": _plain_text, "reason": Reason},
+}
+"""For each table, the columns whose values have a form of their own. A parser raises if not."""
+
+
+@cache
+def allowed_types(column: schema.Column) -> tuple[type, ...]:
+    is_required = "NOT NULL" in column.constraints or "PRIMARY KEY" in column.constraints
+    return _TYPES[column.type] + (() if is_required else (NoneType,))
+
+
+def is_whole(table: str, columns: Sequence[schema.Column], row: Row) -> bool:
+    """Return whether each value has the type and the form of its column."""
+    parsers = _PARSERS.get(table, {})
+    try:
+        for column, value in zip(columns, row, strict=True):
+            if type(value) not in allowed_types(column):
+                return False
+            if value is not None and column.name in parsers:
+                parsers[column.name](value)
+        if table == "contents":
+            named = {column.name: value for column, value in zip(columns, row, strict=True)}
+            unpack_source(named["source"], named["digest"])
+    except (ValueError, DamagedStoreError):
+        return False
+    return True

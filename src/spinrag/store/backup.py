@@ -1,0 +1,52 @@
+"""A second copy of what the user has told a SQLite collection, for `verify --repair`.
+
+All else in a damaged store can be fetched or worked out again. The options, the seeds and the
+forgotten URLs cannot, and without them the next recrawl would go where it was told not to.
+"""
+
+import json
+import shutil
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from spinrag.store.database import Database, Row
+from spinrag.store.drafts import put_in_place
+from spinrag.store.sqlite.connection import Sqlite
+
+NAME = "settings-backup.json"
+
+
+class Backup(NamedTuple):
+    settings: list[Row]
+    """Rows of the table of that name, as `seeds` are."""
+    seeds: list[Row]
+    forgotten: list[Row]
+    """The id and the URL of each."""
+
+
+def save(db: Database) -> None:
+    """Bring the file up to date. Only the holder of the crawl lock may call this."""
+    if not isinstance(db, Sqlite):
+        return
+    has_forgotten = db.rows("SELECT 1 FROM tallies WHERE reason = 'forgotten' AND count > 0")
+    backup = Backup(
+        db.rows("SELECT name, value FROM settings WHERE name = 'options'"),
+        db.rows("SELECT * FROM seeds ORDER BY id"),
+        db.rows("SELECT id, url FROM urls WHERE reason = 'forgotten'") if has_forgotten else [],
+    )
+    draft = db.folder / f".{NAME}.draft"
+    with suppress(OSError):  # a full disk is reported by the next write to the store
+        draft.touch(0o600)
+        shutil.copymode(db.path, draft)
+        draft.write_text(json.dumps(backup._asdict()), "ascii")
+        put_in_place(draft, db.folder / NAME)
+
+
+def load(folder: Path) -> Backup:
+    """Return what was last saved. It is empty if the file is missing or damaged too."""
+    try:
+        saved = json.loads((folder / NAME).read_bytes())
+        return Backup(*([tuple(row) for row in saved[name]] for name in Backup._fields))
+    except (OSError, ValueError, KeyError, TypeError):
+        return Backup([], [], [])
