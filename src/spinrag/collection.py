@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from spinrag.crawl.missions import Mission
     from spinrag.crawl.progress import Progress
     from spinrag.crawl.run import Workforce
+    from spinrag.maintenance.verify.result import Verified
     from spinrag.report.census import Census
     from spinrag.report.changes import Changes
     from spinrag.report.export.chunks import Chunk
@@ -202,9 +203,11 @@ class Collection:
 
     def copy(self, target: str | os.PathLike[str]) -> "Copied":
         """Copy the collection to an empty folder or postgresql:// URL. This one stays as it is."""
+        from spinrag.maintenance.verify.preconditions import require_whole_collection
         from spinrag.store.copying import copy
         from spinrag.store.postgres.address import is_address
 
+        require_whole_collection(self._folder)
         place = os.fspath(target)
         return copy(self._folder, Folder(self.path, place) if is_address(place) else Folder(place))
 
@@ -298,6 +301,15 @@ class Collection:
 
         with self._folder.open() as db:
             return why(db, url)
+
+    def verify(self, repair: bool = False) -> "Verified":
+        """Check the store, the index and the archive, and say what is damaged.
+
+        `repair` keeps all that is whole, and queues the lost pages for the next `recrawl`.
+        """
+        from spinrag.maintenance.verify.run import verify
+
+        return verify(self._folder, repair)
 
     def census(self, limit: int | None = None) -> "Census":
         """The servers seen, counted and over time. `limit` shortens the list, not the counts."""

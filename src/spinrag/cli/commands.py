@@ -33,6 +33,7 @@ GROUPS = {
         "words": Command("words", "List the commonest and the most telling words"),
         "changes": Command("changes", "List what a recrawl found added, changed or gone"),
         "census": Command("census", "Count the servers seen"),
+        "verify": Command("verify", "Check the collection for damage, and repair it"),
     },
     "Hand on": {
         "export": Command("export", "Write the pages in a format for other programs"),

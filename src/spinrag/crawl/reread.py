@@ -11,7 +11,7 @@ from spinrag.model.document import Selection, UnreadableError
 from spinrag.model.errors import UsageError
 from spinrag.model.options import flag, read_options
 from spinrag.search import indexer
-from spinrag.store import catalog, rereading, settings
+from spinrag.store import backup, catalog, rereading, settings
 from spinrag.store.database import Database
 from spinrag.store.folder import Folder
 
@@ -33,6 +33,7 @@ def reindex(folder: Folder, given: Mapping[str, object]) -> None:
         if chosen or not folder.address:  # a machine may index while others crawl
             with folder.sole("crawl"):
                 settings.save_options(db, options)
+                backup.save(db)
                 apply(db, options.selection)
         if feeder:
             feeder.settle()

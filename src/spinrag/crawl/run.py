@@ -23,7 +23,7 @@ from spinrag.model.errors import UsageError
 from spinrag.model.options import Options
 from spinrag.model.process import in_thread
 from spinrag.model.seed import Seed
-from spinrag.store import leases, settings, workers
+from spinrag.store import backup, leases, settings, workers
 from spinrag.store.archive import cdxj
 from spinrag.store.archive.repair import cut_tails
 from spinrag.store.database import Database, persistently
@@ -90,6 +90,7 @@ def crawl(
             else:
                 named, logins = joining.join_run(db, urls, chosen, options)
                 log.warning(f"Joining the crawl that is running in {folder.name}.")
+        backup.save(db)
         chore = ""
 
         def report() -> None:
@@ -112,6 +113,7 @@ def crawl(
         ending = _supervise(task, indexer_for(folder, options, is_first), stop, report)
         if ending is Ending.FINISHED:
             persistently(lambda: mission.finish(db))
+        backup.save(db)  # the scope of a seed may have grown
         _close_archive(folder, db, options)
         return Run(ending, workers.pages(db), time.monotonic() - started, named, options)
 

@@ -20,6 +20,12 @@ class DamagedStoreError(SpinragError):
     """The store cannot be read, because its file is damaged."""
 
 
+VERIFY_ADVICE = (
+    "Run `spinrag verify` to see what is affected, and `spinrag verify --repair` to repair it"
+)
+"""The end of every message about damage."""
+
+
 def out_of_room(failure: str) -> SpinragError:
     return SpinragError(
         f"{failure}. What was stored is safe; make room on the disk and run the command again"

@@ -59,6 +59,7 @@ class Via(StrEnum):
     FORM = "form"
     NOFOLLOW = "nofollow"
     HARMFUL = "harmful"  # a link that says "log out" or "delete"
+    RECOVERED = "recovered"  # `verify --repair` could not tell how it was found
 
 
 WEAK = (Via.NOFOLLOW, Via.IMAGE, Via.HARMFUL)

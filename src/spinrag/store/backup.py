@@ -16,6 +16,8 @@ from spinrag.store.sqlite.connection import Sqlite
 
 NAME = "settings-backup.json"
 
+_SETTINGS = ["options", "feeds_as", "collection_ids"]  # the last two name it to other services
+
 
 class Backup(NamedTuple):
     settings: list[Row]
@@ -31,7 +33,7 @@ def save(db: Database) -> None:
         return
     has_forgotten = db.rows("SELECT 1 FROM tallies WHERE reason = 'forgotten' AND count > 0")
     backup = Backup(
-        db.rows("SELECT name, value FROM settings WHERE name = 'options'"),
+        db.rows("SELECT name, value FROM settings WHERE name IN ?", _SETTINGS),
         db.rows("SELECT * FROM seeds ORDER BY id"),
         db.rows("SELECT id, url FROM urls WHERE reason = 'forgotten'") if has_forgotten else [],
     )

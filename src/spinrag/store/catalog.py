@@ -12,7 +12,7 @@ from spinrag.model.url import MAX_URL_CHARACTERS, has_scheme, parse_url
 from spinrag.model.verdict import Reason, State, Verdict
 from spinrag.store import names
 from spinrag.store.database import Database, Row
-from spinrag.store.packing import text_of_link, unpack, unpack_links
+from spinrag.store.packing import damaged, text_of_link, unpack_links, unpack_source, unpack_text
 
 PAGE_ROWS = 100
 
@@ -67,8 +67,11 @@ _ENTRIES = f"SELECT {_COLUMNS} FROM urls LEFT JOIN visits ON visits.id = urls.vi
 
 def _entry(row: Row) -> Entry:
     id, url, host, kind, seed, parent, via, depth, state, reason, detail, *rest = row
-    verdict = Verdict(State(state), Reason(reason), detail)
-    return Entry(id, url, host, Kind(kind), seed, parent, Via(via), depth, verdict, *rest)
+    try:
+        verdict = Verdict(State(state), Reason(reason), detail)
+        return Entry(id, url, host, Kind(kind), seed, parent, Via(via), depth, verdict, *rest)
+    except ValueError:
+        raise damaged("the row of a URL is garbled") from None
 
 
 def _first(db: Database, condition: str, *parameters: object) -> Entry | None:
@@ -117,17 +120,26 @@ _DOCUMENT = "text, title, description, language, headings, meta, filetype, date"
 
 def _document(row: Row) -> Document:
     text, title, description, language, headings, meta, filetype, date = row
-    return Document(
-        *(unpack(text).decode(), title, description, language),
-        headings=tuple(map(_heading, json.loads(headings))),
-        meta=tuple((name, content) for name, content in json.loads(meta)),
-        filetype=filetype,
-        date=date,
-    )
+    try:
+        return Document(
+            *(unpack_text(text), title, description, language),
+            headings=tuple(map(_heading, json.loads(headings))),
+            meta=tuple((name, content) for name, content in json.loads(meta)),
+            filetype=filetype,
+            date=date,
+        )
+    except (ValueError, TypeError):
+        raise damaged("the headings or the meta tags of a page are garbled") from None
+
+
+def _content(db: Database, columns: str, digest: bytes) -> Row:
+    if not (rows := db.rows(f"SELECT {columns} FROM contents WHERE digest = ?", digest)):
+        raise damaged("the text of a page is missing")
+    return rows[0]
 
 
 def document(db: Database, digest: bytes) -> Document:
-    return _document(db.rows(f"SELECT {_DOCUMENT} FROM contents WHERE digest = ?", digest)[0])
+    return _document(_content(db, _DOCUMENT, digest))
 
 
 def page_at(db: Database, entry: Entry) -> Document:
@@ -143,8 +155,8 @@ def _titled(entry: Entry, page: Document | None) -> Document:
 
 def source(db: Database, digest: bytes) -> tuple[bytes, str]:
     """The body as it was served, and the charset that its header named."""
-    [(packed, charset)] = db.rows("SELECT source, charset FROM contents WHERE digest = ?", digest)
-    return unpack(packed), charset
+    packed, charset = _content(db, "source, charset", digest)
+    return unpack_source(packed, digest), charset
 
 
 def searchable(db: Database, ids: Sequence[int]) -> Iterator[tuple[Entry, Document]]:

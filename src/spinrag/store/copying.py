@@ -8,6 +8,7 @@ from pathlib import Path
 
 from spinrag.model.errors import SpinragError
 from spinrag.store import schema
+from spinrag.store.archive import cdxj
 from spinrag.store.database import Database, Row
 from spinrag.store.folder import Folder
 
@@ -35,6 +36,8 @@ def copy(source: Folder, target: Folder) -> Copied:
         with target.sole("crawl"), old.snapshot():
             names = [name for (name,) in old.rows("SELECT name FROM warcs WHERE state = 'local'")]
             missing = [name for name in names if not _bring(source.archive / name, target.archive)]
+            if names:
+                _bring(source.archive / cdxj.NAME, target.archive)
             with new.transaction(is_alone=True):
                 counts = dict(_copy_tables(old, new))
                 new.continue_ids()

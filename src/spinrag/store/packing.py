@@ -7,7 +7,7 @@ from hashlib import sha256
 import zstandard
 
 from spinrag.model.document import Link
-from spinrag.model.errors import DamagedStoreError
+from spinrag.model.errors import VERIFY_ADVICE, DamagedStoreError
 from spinrag.model.job import Via
 
 LEVEL = 1  # on real pages, level 3 saves a further 4% for 16% more time
@@ -40,10 +40,7 @@ def pack_all(items: list[bytes]) -> list[bytes]:
 
 def damaged(cause: str) -> DamagedStoreError:
     """Return the error for a value in the store that cannot be what was written."""
-    return DamagedStoreError(
-        f"the store is damaged: {cause}. Run `spinrag verify` to see what is affected, and"
-        " `spinrag verify --repair` to repair it"
-    )
+    return DamagedStoreError(f"the store is damaged: {cause}. {VERIFY_ADVICE}")
 
 
 def unpack(blob: bytes) -> bytes:

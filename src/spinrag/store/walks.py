@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from spinrag.store.catalog import PAGE_ROWS
 from spinrag.store.database import Database, Row
-from spinrag.store.packing import unpack
+from spinrag.store.packing import unpack_text
 
 VISITED = "urls INDEXED BY urls_visited"
 
@@ -47,4 +47,4 @@ def texts_under(db: Database, prefix: str) -> Iterator[tuple[int, str]]:
     sql = """SELECT url, id, text FROM urls JOIN contents ON digest = content
              WHERE url > ? AND url < ? AND +state = 'indexed' ORDER BY url"""
     for _, id, text in db.walk(sql, end, size=PAGE_ROWS, after=start):
-        yield id, unpack(text).decode()
+        yield id, unpack_text(text)

@@ -18,6 +18,7 @@ from spinrag.model.url import MAX_URL_CHARACTERS, host_of
 from spinrag.model.verdict import Reason, State
 from spinrag.policy.admission import Admission
 from spinrag.store import imports, settings
+from spinrag.store.archive.keys import key_of
 from spinrag.store.batch import elect
 from spinrag.store.database import Database, Row
 from spinrag.store.packing import unpack_links, unpack_text
@@ -37,8 +38,8 @@ class _Recovered(NamedTuple):
     seed: int
     visit: int | None
     has_text: bool
-    has_capture: bool
     lists_urls: bool
+    has_capture: bool
 
 
 class LostUrls:
@@ -148,14 +149,15 @@ class LostUrls:
         )
         for row in db.walk(
             f"""SELECT id, url, via, depth, seed, visit, content IS NOT NULL,
-                       url IN (SELECT url FROM captures),
                        EXISTS (SELECT 1 FROM sitemap_entries WHERE url = urls.id)
                 FROM urls WHERE id > ? AND {_RECOVERED} ORDER BY id""",
             size=PAGE_ROWS,
         ):
-            found = _Recovered(*row)
+            sql = "SELECT 1 FROM captures WHERE key = ? AND url = ? LIMIT 1"
+            found = _Recovered._make((*row, bool(db.rows(sql, key_of(row[1]), row[1]))))
             if found.via == Via.RECOVERED and not (found.visit or found.has_capture):
-                self._drop(found.id)
+                # Nothing is known of it. The page that named it adds it again when it is fetched.
+                db.run("DELETE FROM urls WHERE id = ?", found.id)
                 continue
             kind, via = _kind_and_via(found, is_archived)
             depth = found.depth
@@ -185,10 +187,6 @@ class LostUrls:
         self._refetch_listings()
         if total := db.value(f"SELECT count(*) FROM urls WHERE {_RECOVERED}"):
             self._log.notes.append(f"The lost rows of {count(total, 'URL')} were made again.")
-
-    def _drop(self, id: int) -> None:
-        """Nothing is known of this URL. Whatever named it is fetched again, and then adds it."""
-        self._db.run("DELETE FROM urls WHERE id = ?", id)
 
     def _refetch_listings(self) -> None:
         """Only its FTP listing or its Gopher menu has the name, size and date of a lost item."""

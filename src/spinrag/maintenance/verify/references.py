@@ -7,6 +7,7 @@ from spinrag.maintenance.verify.result import RepairLog
 from spinrag.maintenance.verify.store_check import COUNTED_TALLIES, REFERENCES
 from spinrag.store import queue, servers
 from spinrag.store.database import Database
+from spinrag.store.privacy import holds_private_content
 
 PAGE_ROWS = 5_000
 
@@ -43,7 +44,7 @@ def _replace_lost_visits(db: Database, log: RepairLog) -> None:
     The page then keeps its text. What it asked of robots is unknown, so until it is fetched again
     it has no snippet and no cached copy, and it is private if the collection has any login.
     """
-    is_private = has_logins(db)
+    is_private = holds_private_content(db)
     for column in ("visit", "hidden_visit"):
         for rows in db.paged(
             f"""SELECT id, {column}, content,
@@ -62,13 +63,6 @@ def _replace_lost_visits(db: Database, log: RepairLog) -> None:
             db.with_values("UPDATE urls SET rank = NULL WHERE id IN ({values}) AND visit ISNULL", ids)
             db.with_values("INSERT INTO changes (url) {values}", ids)
             requeue.refetch(db, (id for (id,) in ids), log)
-
-
-def has_logins(db: Database) -> bool:
-    return bool(
-        db.rows("SELECT 1 FROM seeds WHERE credentials != '' LIMIT 1")
-        or db.rows("SELECT 1 FROM visits WHERE credentialed LIMIT 1")
-    )
 
 
 def rebuild_derived_tables(db: Database) -> None:

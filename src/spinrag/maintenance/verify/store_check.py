@@ -10,7 +10,7 @@ import apsw
 from spinrag.maintenance.verify.rows import is_whole
 from spinrag.model.errors import DamagedStoreError
 from spinrag.model.text import count, one_line
-from spinrag.store import backup, schema
+from spinrag.store import backup, packing, schema
 from spinrag.store.database import FORMAT, Database, Row
 from spinrag.store.sqlite.connection import Sqlite
 
@@ -62,7 +62,7 @@ def store_damage(db: Database) -> Iterator[str]:
     """Yield a sentence for each kind of damage. Call it inside a snapshot."""
     try:
         with unreadable_as_damage():
-            if faults := list(_file_damage(db)):
+            if faults := list(file_damage(db)) or list(_schema_damage(db)):
                 yield from faults
                 return  # what SQLite would read from such a file cannot be trusted
             tables = _tables_of(db)
@@ -79,26 +79,30 @@ def unreadable_as_damage() -> Iterator[None]:
     try:
         yield
     except (apsw.SQLError, apsw.TooBigError, UnicodeDecodeError) as error:
-        raise DamagedStoreError(str(error)) from error
+        raise packing.damaged(one_line(str(error), 200)) from error
 
 
 def unreadable(error: DamagedStoreError) -> str:
     return f"The store cannot be read: {one_line(str(error.__cause__ or error), 200)}."
 
 
-def _file_damage(db: Database) -> Iterator[str]:
-    if not isinstance(db, Sqlite):
+def file_damage(db: Database, pragma: str = "integrity_check") -> Iterator[str]:
+    """Yield the first fault that one of SQLite's own checks finds. PostgreSQL has none of these."""
+    if isinstance(db, Sqlite):
+        lines = [line for (text,) in db.rows(f"PRAGMA {pragma}") for line in text.split("\n")]
+        if faults := [line for line in lines if line != "ok" and not line.startswith("***")]:
+            yield f"{db.path.name} fails SQLite's integrity check: {one_line(faults[0], 200)}."
+
+
+def _schema_damage(db: Database) -> Iterator[str]:
+    if not isinstance(db, Sqlite) or db.stored_format() != FORMAT:
         return
-    lines = [line for (text,) in db.rows("PRAGMA integrity_check") for line in text.split("\n")]
-    if faults := [line for line in lines if line != "ok" and not line.startswith("***")]:
-        yield f"{db.path.name} fails SQLite's integrity check: {one_line(faults[0], 200)}."
-    elif db.stored_format() == FORMAT:
-        script = schema.script("schema.sql") + schema.script("sqlite", "triggers.sql")
-        expected = set(re.findall(r"CREATE (?:UNIQUE )?\w+ (\w+)", script))
-        if missing := expected - {name for (name,) in db.rows("SELECT name FROM sqlite_schema")}:
-            yield f"The schema of {db.path.name} lacks {', '.join(sorted(missing))}."
-        elif not db.rows("SELECT 1 FROM seeds LIMIT 1") and backup.load(db.folder).seeds:
-            yield f"{db.path.name} has no seeds any more, although the collection had some."
+    script = schema.script("schema.sql") + schema.script("sqlite", "triggers.sql")
+    expected = set(re.findall(r"CREATE (?:UNIQUE )?\w+ (\w+)", script))
+    if missing := expected - {name for (name,) in db.rows("SELECT name FROM sqlite_schema")}:
+        yield f"The schema of {db.path.name} lacks {', '.join(sorted(missing))}."
+    elif not db.rows("SELECT 1 FROM seeds LIMIT 1") and backup.load(db.folder).seeds:
+        yield f"{db.path.name} has no seeds any more, although the collection had some."
 
 
 def _tables_of(db: Database) -> Tables:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 
+from spinrag.maintenance.verify.preconditions import require_whole_tables
 from spinrag.model.errors import UsageError
 from spinrag.model.text import one_line
 from spinrag.model.url import unwrapped
@@ -32,6 +33,7 @@ def reading(db: Database, request: Request, since: str | None) -> Iterator[Reque
     if since is not None and request.everything:
         raise UsageError("--all does not go with --since, which follows only the indexed pages")
     with db.snapshot():
+        require_whole_tables(db, "urls", "visits", "revisions")
         start = None if since is None else _sequence_in(db, unwrapped(str(since)))
         yield replace(request, since=start, cursor=cursor_of(db))
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
 from spinrag.model.errors import UsageError
+from spinrag.model.verdict import State
 from spinrag.report.export import (
     chunks,
     graphml,
@@ -17,8 +18,9 @@ from spinrag.report.export import (
     urls,
     wacz,
 )
-from spinrag.report.export.cursor import reading
+from spinrag.report.export.cursor import entries, reading
 from spinrag.report.export.output import replacing
+from spinrag.report.export.pages import page_of
 from spinrag.report.export.request import CHUNK_CHARACTERS, Request
 from spinrag.store.database import Database
 from spinrag.store.folder import Folder
@@ -32,6 +34,7 @@ class Format(NamedTuple):
     to_folder: Callable[[Database, Request, Path], None] | None = None
     takes_since: bool = True
     is_text: bool = True
+    has_page_texts: bool = True
 
 
 FORMATS = {
@@ -39,9 +42,9 @@ FORMATS = {
     "csv": Format(spreadsheet.write, ".csv"),
     "markdown": Format(markdown.write, ".md", takes_all=False, to_folder=markdown_files.write),
     "chunks": Format(chunks.write, takes_all=False),
-    "urls": Format(urls.write),
+    "urls": Format(urls.write, has_page_texts=False),
     "graphml": Format(graphml.write, ".graphml", takes_since=False),
-    "wacz": Format(wacz.write, ".wacz", takes_since=False, is_text=False),
+    "wacz": Format(wacz.write, ".wacz", takes_since=False, is_text=False, has_page_texts=False),
 }
 
 Output = str | os.PathLike[str] | BinaryIO
@@ -70,6 +73,8 @@ def export(
         raise UsageError(f"{target} is a part of the collection; choose another --output")
     asked = Request(everything, CHUNK_CHARACTERS if chunk_size is None else chunk_size)
     with folder.open() as db, reading(db, asked, since) as request:
+        if format.has_page_texts:
+            _require_whole_pages(db, request)
         if (
             format.to_folder
             and isinstance(target, Path)
@@ -85,6 +90,13 @@ def export(
                 raise UsageError(f"--format {name} is not for a terminal: give --output FILE")
             file.writelines(pieces)
         return request.cursor
+
+
+def _require_whole_pages(db: Database, request: Request) -> None:
+    """Read every page once before any is written, since a pipe or a folder cannot take it back."""
+    for entry in entries(db, request):
+        if entry.digest and entry.verdict.state is State.INDEXED:
+            page_of(db, entry)
 
 
 def _implied_by(target: Path | BinaryIO) -> str:

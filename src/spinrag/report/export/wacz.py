@@ -1,13 +1,14 @@
 """The archive as one WACZ 1.1.1 file, which ReplayWeb.page and pywb open."""
 
 import json
-import os
 import time
 from collections.abc import Generator, Iterable, Iterator
 from hashlib import sha256
 from zipfile import ZIP_DEFLATED, ZIP_STORED, ZipFile, ZipInfo
 
-from spinrag.model.errors import SpinragError
+from spinrag.maintenance.verify.archive_check import stored_files
+from spinrag.maintenance.verify.preconditions import require_whole_files, require_whole_tables
+from spinrag.model.errors import VERIFY_ADVICE, SpinragError
 from spinrag.model.version import VERSION
 from spinrag.report.export.request import Request
 from spinrag.store.archive import cdxj
@@ -37,16 +38,14 @@ class _Outlet:
 
 
 def write(db: Database, request: Request) -> Iterator[bytes]:
-    """Of a running crawl it holds what was committed when it began."""
+    """Check every record, then pack the archive as it was committed when the export began."""
+    require_whole_tables(db, "warcs", "captures")
     extent = cdxj.extent(db)
     if not extent.files:
         raise SpinragError(
             "this collection has no archive to export: `spinrag crawl --archive` makes one"
         )
-    for warc in extent.files:
-        with warc.open(db) as file:
-            if file.seek(0, os.SEEK_END) < warc.size:
-                raise _cut_short(db, warc)
+    require_whole_files(db, stored_files(db))
     return _package(db, extent)
 
 
@@ -99,7 +98,8 @@ def _committed(db: Database, warc: Warc) -> Iterator[bytes]:
 
 def _cut_short(db: Database, warc: Warc) -> SpinragError:
     return SpinragError(
-        f"{warc.place(db)} is damaged: it should have {warc.size:,} bytes, and has fewer"
+        f"{warc.place(db)} is damaged: it should have {warc.size:,} bytes, and has fewer."
+        f" {VERIFY_ADVICE}"
     )
 
 

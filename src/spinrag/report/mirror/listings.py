@@ -10,7 +10,7 @@ from spinrag.extract.gopher_menu import read_menu
 from spinrag.model.document import Item, UnreadableError
 from spinrag.model.ftp import LIST_TYPE, MLSD_TYPE
 from spinrag.model.gopher import MENU_MEDIA_TYPE
-from spinrag.model.text import byte_size, printable
+from spinrag.model.text import byte_size, count, printable
 from spinrag.model.url import SCHEMES, Base, scheme_of, split
 from spinrag.store.names import moment_of
 
@@ -56,9 +56,13 @@ def listing_page(media_type: str, body: bytes, url: str, place: Place) -> bytes:
     return _page(unquote(url), _table(rows))
 
 
-def front_page(starts: Iterable[str], place: Place) -> bytes:
-    rows = ([_anchor(place(url), unquote(url))] for url in starts)
-    return _page("A copy of these sites", _table(rows))
+def front_page(starts: Iterable[str], place: Place, missing: int) -> bytes:
+    """`missing` counts the URLs that have no file because the archive could not be read."""
+    table = _table([_anchor(place(url), unquote(url))] for url in starts)
+    if not missing:
+        return _page("A copy of these sites", table)
+    notice = f"<p>It lacks {count(missing, 'URL')} that could not be read from the archive.</p>"
+    return _page("An incomplete copy of these sites", f"{notice}\n{table}")
 
 
 def _facts(item: Item) -> tuple[str, str]:

@@ -12,7 +12,8 @@ from pathlib import Path
 from spinrag.extract.charset import decode
 from spinrag.extract.requisites import SCRIPT_TYPES
 from spinrag.extract.rewriting import REWRITTEN, rewrite
-from spinrag.model.errors import SpinragError, UsageError
+from spinrag.maintenance.verify.preconditions import require_whole_tables
+from spinrag.model.errors import DamagedStoreError, SpinragError, UsageError
 from spinrag.model.text import count
 from spinrag.model.url import origin_of
 from spinrag.report.mirror.bodies import IN_MEMORY_BYTES, Bodies, Body, gathered
@@ -52,6 +53,7 @@ class Mirrored:
 
 
 def mirror(folder: Folder, db: Database, target: Path) -> Mirrored:
+    require_whole_tables(db, "urls", "visits", "warcs", "captures")
     if (first_record := captures.first_record(db)) is None:
         raise SpinragError(f"{folder.name} has no archive: make one with `spinrag crawl --archive`")
     try:
@@ -97,7 +99,7 @@ class _Run:
         for url, id, media_type in self._ledger.wanted():
             capture = None if id is None else captures.by_id(self._db, id)
             if capture and (file := self._ledger.file(url)):
-                with self._despite_damage():
+                with self._despite_damage(url):
                     self._write(file, capture, media_type)
         front, tree, counts = self._write_front_page(), self._tree, self._counts
         if self._trouble:
@@ -115,7 +117,7 @@ class _Run:
         self._ledger.want(Wanted(FRONT_PAGE, None, ""))
         for url in captures.urls(self._db):
             choice: Wanted | str | None = Wanted(url, None, "")
-            with self._despite_damage():
+            with self._despite_damage(url):
                 choice = self._choice(url)
             if isinstance(choice, Wanted):
                 self._ledger.want(choice)
@@ -129,12 +131,16 @@ class _Run:
         return Wanted(url, capture.id, media_type_of(capture, start))
 
     @contextmanager
-    def _despite_damage(self) -> Iterator[None]:
+    def _despite_damage(self, url: str) -> Iterator[None]:
         try:
             yield
+        except DamagedStoreError:
+            raise
         except SpinragError as error:
             self._trouble = self._trouble or str(error)
             self._counts["unread"] += 1
+            earlier = self._ledger.file(url)
+            self._counts["missing"] += not earlier or self._tree.is_free(earlier.path)
 
     def _write(self, file: File, capture: Capture, media_type: str) -> None:
         is_cut = False
@@ -177,7 +183,8 @@ class _Run:
         starts += (url for url in others if (path_of(url) or "").partition("/")[0] not in seeded)
         file = self._ledger.file(FRONT_PAGE)
         assert file
-        self._tree.write(file, [front_page(starts, self._layout.placer(file.path))])
+        place = self._layout.placer(file.path)
+        self._tree.write(file, [front_page(starts, place, self._counts["missing"])])
         return self._tree.root / file.path
 
 

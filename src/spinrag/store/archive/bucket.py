@@ -53,6 +53,15 @@ class Bucket:
     def open(self, name: str, size: int) -> BinaryIO:
         return io.BufferedReader(_Object(self, name, size), READ_BYTES)
 
+    def size(self, name: str) -> int | None:
+        """Return the size of an object, or None if the bucket answers that it has no such one."""
+        with self._explained(f"read {name} from"):
+            try:
+                return int(self._store.head(name)["size"])
+            except FileNotFoundError:
+                next(iter(self._store.list(chunk_size=1)), None)  # fails if there is no bucket
+                return None
+
     def read(self, name: str, start: int, end: int) -> bytes:
         with self._explained(f"read {name} from"):
             return bytes(self._store.get_range(name, start=start, end=end))

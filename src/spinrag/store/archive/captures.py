@@ -1,20 +1,22 @@
 """Finding copies in the archive, and reading them."""
 
+import io
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from gzip import GzipFile
 from hashlib import sha1
 from itertools import takewhile
+from typing import BinaryIO
 from zlib import error as ZlibError
 
 from spinrag.fetch.head import parse_head
-from spinrag.model.errors import SpinragError
+from spinrag.model.errors import VERIFY_ADVICE, SpinragError
 from spinrag.model.response import Headers
 from spinrag.store.archive import chronology, files
 from spinrag.store.archive.keys import key_of
 from spinrag.store.archive.records import PIECE_BYTES
-from spinrag.store.database import Database
+from spinrag.store.database import Database, Row
 
 PAGE_ROWS = 1_000
 
@@ -68,22 +70,32 @@ def by_id(db: Database, id: int) -> Capture | None:
 
 @contextmanager
 def opened(db: Database, capture: Capture) -> Iterator[Copy]:
-    [(*warc, offset, original)] = db.rows(
-        f"""SELECT {files.COLUMNS}, start, original FROM captures JOIN warcs ON warcs.id = warc
-            WHERE captures.id = ?""",
-        capture.id,
-    )
-    with _record(db, files.Warc(*warc), offset) as own:
+    [(*warc, offset, length, original)] = _located(db, capture, "captures.id = ?", capture.id)
+    with _record(db, files.Warc(*warc), offset, length) as own:
         if original is None:
             yield own
             return
-    [(*warc, offset)] = db.rows(
-        f"""SELECT {files.COLUMNS}, start FROM captures JOIN warcs ON warcs.id = warc
-            WHERE digest = ? AND original IS NULL AND record = ?""",
-        *(capture.digest, original),
+        next(own.payload, None)  # a revisit has no payload, so this only reads its checksum
+    [(*warc, offset, length, _)] = _located(
+        db, capture, "digest = ? AND original IS NULL AND record = ?", capture.digest, original
     )
-    with _record(db, files.Warc(*warc), offset) as first:
+    with _record(db, files.Warc(*warc), offset, length) as first:
         yield Copy(own.headers, first.payload)
+
+
+def _located(db: Database, capture: Capture, condition: str, *parameters: object) -> list[Row]:
+    rows = db.rows(
+        f"""SELECT {files.COLUMNS}, start, length, original
+            FROM captures JOIN warcs ON warcs.id = warc WHERE {condition} LIMIT 1""",
+        *parameters,
+    )
+    if not rows:
+        raise _damaged(f"the archive is damaged: its copy of {capture.url} is lost")
+    return rows
+
+
+def _damaged(what: str) -> SpinragError:
+    return SpinragError(f"{what}. {VERIFY_ADVICE}")
 
 
 def checked(db: Database, capture: Capture, payload: Iterator[bytes]) -> Iterator[bytes]:
@@ -94,18 +106,30 @@ def checked(db: Database, capture: Capture, payload: Iterator[bytes]) -> Iterato
             yield held
         digest.update(held := piece)
     if digest.digest() != capture.digest:
-        raise SpinragError(f"the archive is damaged: its copy of {capture.url} has changed")
+        raise _damaged(f"the archive is damaged: its copy of {capture.url} has changed")
     yield held
 
 
+class _Limited(io.RawIOBase):
+    """The next `left` bytes of a file. A reader of one record must not run into the next."""
+
+    def __init__(self, file: BinaryIO, left: int) -> None:
+        self._file, self._left = file, left
+
+    def read(self, size: int = -1) -> bytes:
+        data = self._file.read(self._left if size < 0 else min(size, self._left))
+        self._left -= len(data)
+        return data
+
+
 @contextmanager
-def _record(db: Database, warc: files.Warc, offset: int) -> Iterator[Copy]:
+def _record(db: Database, warc: files.Warc, offset: int, length: int) -> Iterator[Copy]:
     @contextmanager
     def explained() -> Iterator[None]:
         try:
             yield
         except (OSError, EOFError, ValueError, ZlibError) as error:
-            raise SpinragError(f"{warc.place(db)} is damaged at byte {offset:,}: {error}") from None
+            raise _damaged(f"{warc.place(db)} is damaged at byte {offset:,}: {error}") from None
 
     def head() -> list[bytes]:
         return list(takewhile(bytes.strip, stream))
@@ -115,10 +139,11 @@ def _record(db: Database, warc: files.Warc, offset: int) -> Iterator[Copy]:
             while left > 0 and (piece := stream.read(min(left, PIECE_BYTES))):
                 left -= len(piece)
                 yield piece
+            stream.read(PIECE_BYTES)  # gzip compares its checksum when it reaches the end
 
     with explained():
         file = warc.open(db)
-    with file, GzipFile(fileobj=file) as stream:
+    with file, GzipFile(fileobj=_Limited(file, length), mode="rb") as stream:
         with explained():
             file.seek(offset)
             _, fields = parse_head(head())

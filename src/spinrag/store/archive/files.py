@@ -3,14 +3,14 @@
 from functools import lru_cache
 from typing import BinaryIO, NamedTuple
 
-from spinrag.model.errors import SpinragError
+from spinrag.model.errors import VERIFY_ADVICE, SpinragError
 from spinrag.store.archive.bucket import Bucket
 from spinrag.store.database import Database
 from spinrag.store.folder import archive_of
 
 COLUMNS = "warcs.name, warcs.size, bucket, warcs.state"
 
-_bucket = lru_cache(maxsize=4)(Bucket)  # with its connections
+bucket_at = lru_cache(maxsize=4)(Bucket)  # with its connections
 
 
 class Warc(NamedTuple):
@@ -29,9 +29,9 @@ class Warc(NamedTuple):
             return (archive_of(db) / self.name).open("rb")
         except FileNotFoundError:
             if self.state == "uploaded":
-                return _bucket(self.bucket).open(self.name, self.size)
+                return bucket_at(self.bucket).open(self.name, self.size)
             if self.state == "open":
                 raise SpinragError(f"{self.name} has yet to reach {self.bucket}") from None
             raise SpinragError(
-                f"{self.place(db)} is missing from the archive; `spinrag crawl` copies anew"
+                f"{self.place(db)} is missing from the archive. {VERIFY_ADVICE}"
             ) from None

@@ -1,7 +1,7 @@
 """WARC 1.1 records, each in a gzip member of its own."""
 
 import os
-from base64 import b32encode
+from base64 import b32decode, b32encode
 from collections.abc import Iterable, Iterator, Mapping
 from datetime import UTC, datetime
 from hashlib import sha1
@@ -40,6 +40,10 @@ def new_id() -> str:
 
 def labelled(digest: bytes) -> str:
     return "sha1:" + b32encode(digest).decode()
+
+
+def unlabelled(label: str) -> bytes:
+    return b32decode(label.removeprefix("sha1:"))
 
 
 def date(at: float) -> str:

@@ -56,5 +56,6 @@ def disown_lost(db: Database) -> bool:
         what = count(len(set(urls)), "URL")
         log.warning(
             f"archive/{min(lost.values())} is missing or cut short{more}: copying {what} anew."
+            " If it is lost for good, run `spinrag verify --repair`."
         )
     return bool(urls)

@@ -1,0 +1,119 @@
+"""Making the lost rows of the tables warcs and captures again, from the WARC files."""
+
+import re
+from datetime import datetime
+
+from spinrag.maintenance.verify import archive_check
+from spinrag.maintenance.verify.salvage import Salvage
+from spinrag.model.text import one_line
+from spinrag.store import settings
+from spinrag.store.archive.files import Warc
+from spinrag.store.archive.keys import key_of
+from spinrag.store.archive.records import unlabelled
+from spinrag.store.archive.scan import Record, read_record
+from spinrag.store.database import Database
+from spinrag.store.folder import archive_of
+from spinrag.store.privacy import holds_private_content
+
+_OUR_FILE = re.compile(r"spinrag-\d{14}-(\d+)(?:-[0-9a-f]+)*\.warc\.gz")
+_SOME_WORKER = -1  # as the writer of a file; 0 would say that it was imported
+
+
+def restore_files(db: Database, salvage: Salvage | None) -> None:
+    """Register the files again whose rows are lost. A name holds the id that it was given."""
+    if salvage and "warcs" not in salvage.incomplete and db.rows("SELECT 1 FROM warcs LIMIT 1"):
+        return
+    ids = {
+        path.name: int(found[1])
+        for path in sorted(archive_of(db).glob("*.warc.gz"))
+        if (found := _OUR_FILE.fullmatch(path.name))
+    }
+    if salvage:
+        ids.update(salvage.index_entries("sqlite_autoindex_warcs_1", str, int))
+    bucket = settings.load_options(db).bucket or ""
+    for name, id in ids.items():
+        is_used = salvage or db.rows("SELECT 1 FROM captures WHERE warc = ? LIMIT 1", id)
+        if not is_used or db.rows("SELECT 1 FROM warcs WHERE id = ? OR name = ?", id, name):
+            continue
+        is_uploaded = bucket and not (archive_of(db) / name).exists()
+        warc = Warc(name, 0, *((bucket, "uploaded") if is_uploaded else ("", "local")))
+        if size := archive_check.actual_size(db, warc):
+            db.run(
+                """INSERT INTO warcs (id, name, size, writer, bucket, state)
+                   VALUES (?, ?, ?, ?, ?, ?)""",
+                *(id, name, size, _SOME_WORKER, warc.bucket, warc.state),
+            )
+
+
+def restore_captures(db: Database) -> None:
+    """Add a capture for each whole record that has none, in all files."""
+    for id, warc in archive_check.finished_files(db):
+        if (size := archive_check.actual_size(db, warc)) is not None:
+            restore_captures_of(db, id, warc, size)
+
+
+def restore_captures_of(db: Database, id: int, warc: Warc, actual_size: int) -> None:
+    is_private = holds_private_content(db)
+    previous = 0
+    missing: list[tuple[int, int]] = []  # where each starts, and the id of the capture before it
+    with warc._replace(size=actual_size).open(db) as file:
+        for match in archive_check.matches(db, id, file, warc.size):
+            if match.entry:
+                previous = match.entry.id
+            elif match.is_unlisted:
+                missing.append((match.found.start, previous))
+        previous = 0
+        for start, before in missing:
+            if record := read_record(file, start, warc.size):
+                previous = _add_capture(db, id, record, max(before, previous), is_private)
+
+
+def _add_capture(db: Database, warc: int, record: Record, after: int, is_private: bool) -> int:
+    """Add the capture under the first free id above `after`, and return that id.
+
+    Ids say in which order the copies of a URL were made, so a new highest one would not do.
+    """
+    fields = record.fields
+    url, at = fields.get("warc-target-uri"), datetime.fromisoformat(fields.get("warc-date"))
+    key, original = key_of(url), fields.get("warc-refers-to") or None
+    if db.rows("SELECT 1 FROM urls WHERE url = ? AND reason = 'forgotten'", url):
+        return after
+    sql = "SELECT max(id) FROM captures WHERE key = ? AND url = ? AND at < ?"
+    id = _free_id(db, max(after, db.value(sql, key, url, at.timestamp()) or 0))
+    digest, size = unlabelled(fields.get("warc-payload-digest")), record.payload_size
+    if original:
+        sql = "SELECT max(size) FROM captures WHERE digest = ? AND original IS NULL"
+        size = db.value(sql, digest) or 0
+    is_resource = fields.get("warc-type") == "resource" or not url.startswith("http")
+    media_type = fields.media_type if is_resource else one_line(record.headers.media_type, 100)
+    status = record.status or (200 if is_resource else 304)
+    logins = db.rows(
+        "SELECT DISTINCT credentialed FROM visits WHERE url = (SELECT id FROM urls WHERE url = ?)",
+        url,
+    )
+    is_held = db.rows(  # it is the answer that waits, as no accepted visit came after it
+        """SELECT 1 FROM pending JOIN urls ON urls.id = pending.url
+           LEFT JOIN checks ON checks.url = urls.id
+           JOIN visits ON visits.id = greatest(urls.visit, coalesce(checks.visit, 0))
+           WHERE urls.url = ? AND visits.at < ?""",
+        *(url, at.timestamp()),
+    )
+    db.run(
+        """INSERT INTO captures (id, key, url, at, status, media_type, digest, size, truncated,
+                                 credentialed, record, original, warc, start, length, is_held)
+           VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)""",
+        *(id, key, url, at.timestamp(), status, media_type, digest, size),
+        fields.get("warc-truncated"),
+        any(one for (one,) in logins) if logins else is_private,
+        *(fields.get("warc-record-id"), original, warc, record.start, record.length, bool(is_held)),
+    )
+    return id
+
+
+def _free_id(db: Database, after: int) -> int:
+    if not db.rows("SELECT 1 FROM captures WHERE id = ?", after + 1):
+        return after + 1
+    sql = """SELECT id + 1 FROM captures WHERE id > ? AND NOT EXISTS (
+                 SELECT 1 FROM captures AS next WHERE next.id = captures.id + 1)
+             ORDER BY id LIMIT 1"""
+    return int(db.value(sql, after))

@@ -1,0 +1,36 @@
+"""Checks that come before an export, a mirror or a copy, so that none passes damage on."""
+
+from collections.abc import Iterable
+
+from spinrag.maintenance.verify import archive_check
+from spinrag.maintenance.verify.store_check import file_damage, store_damage, unreadable_as_damage
+from spinrag.model.errors import VERIFY_ADVICE, DamagedStoreError, SpinragError
+from spinrag.store.archive.files import Warc
+from spinrag.store.database import Database
+from spinrag.store.folder import Folder
+
+
+def require_whole_tables(db: Database, *tables: str) -> None:
+    """SQLite passes over some damaged rows without an error, so an export would just lack them."""
+    with unreadable_as_damage():
+        for table in tables:
+            for fault in file_damage(db, f"quick_check({table})"):
+                raise DamagedStoreError(f"the store is damaged. {fault} {VERIFY_ADVICE}")
+
+
+def require_whole_files(db: Database, files: Iterable[tuple[int, Warc]]) -> None:
+    """Read every record of these WARC files, and raise SpinragError at the first damage."""
+    for id, warc in files:
+        if damage := archive_check.check_file(db, id, warc):
+            raise SpinragError(f"the archive is damaged. {damage.describe(db)} {VERIFY_ADVICE}")
+    for _, _, url in archive_check.revisits_without_payload(db, set()):
+        raise SpinragError(f"the archive is damaged. A copy of {url} is lost. {VERIFY_ADVICE}")
+
+
+def require_whole_collection(folder: Folder) -> None:
+    """Check the store, and the WARC files that are in the folder."""
+    with folder.open() as db, db.snapshot():
+        if faults := list(store_damage(db)):
+            raise DamagedStoreError(f"the store is damaged. {faults[0]} {VERIFY_ADVICE}")
+        files = archive_check.finished_files(db)
+        require_whole_files(db, (one for one in files if (folder.archive / one[1].name).exists()))

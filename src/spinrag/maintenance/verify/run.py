@@ -1,0 +1,122 @@
+"""One run of `verify`: check the store, the archive and the index, and repair them if asked."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+
+from spinrag.maintenance.verify import archive_check
+from spinrag.maintenance.verify.archive_check import FileDamage
+from spinrag.maintenance.verify.archive_repair import repair_archive, rewrite_cdxj
+from spinrag.maintenance.verify.cdxj_check import cdxj_damage
+from spinrag.maintenance.verify.result import Damage, RepairLog, Verified
+from spinrag.maintenance.verify.store_check import store_damage, unreadable, unreadable_as_damage
+from spinrag.maintenance.verify.store_repair import repair_store
+from spinrag.model.errors import DamagedStoreError, UsageError
+from spinrag.model.text import count
+from spinrag.search import indexer
+from spinrag.store import backup, settings
+from spinrag.store.database import FORMAT, Database
+from spinrag.store.folder import Folder
+from spinrag.store.sqlite.connection import ReadOnly
+
+INDEX_SECONDS = 30  # of waiting for a search that is bringing the index up to date
+
+_NOT_CHECKED = "The index and the archive can only be checked once the store is repaired."
+_ELSEWHERE = (
+    "This machine has no folder archive/, so the WARC files that are not in a bucket were not"
+    " checked. Run the command on the machine that has them."
+)
+
+
+def verify(folder: Folder, repair: bool) -> Verified:
+    log = RepairLog()
+    damage = [Damage("store", message) for message in _check_store(folder)]
+    if damage and not repair:
+        return Verified(False, tuple(damage), False, 0, (), (_NOT_CHECKED,))
+    if repair:
+        _repair(folder, damage, log)
+    else:
+        with _opened_unchanged(folder) as db:
+            damage += _check_archive(folder, db, log)[0]
+            damage += (Damage("index", message) for message in indexer.index_damage(folder, db))
+    return Verified(
+        ok=repair or not damage,
+        damage=tuple(damage),
+        repaired=repair and bool(damage),
+        queued=len(log.queued),
+        set_aside=tuple(log.set_aside),
+        notes=tuple(log.notes),
+    )
+
+
+def _repair(folder: Folder, damage: list[Damage], log: RepairLog) -> None:
+    """Repair the store first, then check and repair the rest. What is found is added to `damage`."""
+    is_store_damaged = bool(damage)
+    if not is_store_damaged:
+        folder.open().close()  # an upgrade takes the crawl lock itself
+    with folder.sole("crawl"):
+        if is_store_damaged:
+            with folder.sole("index", INDEX_SECONDS):
+                repair_store(folder, log)
+        with folder.open() as db:
+            found, files = _check_archive(folder, db, log)
+            if found:
+                repair_archive(db, files, log)
+            if found or is_store_damaged:
+                rewrite_cdxj(folder, db)
+                backup.save(db)
+            # After a repair of the store the index is out of date, which is no damage of its own.
+            faults = [] if is_store_damaged else indexer.index_damage(folder, db)
+            damage += [*found, *(Damage("index", message) for message in faults)]
+            has_index = folder.index.exists() or not settings.load_options(db).index_to
+        if faults or (is_store_damaged and has_index):
+            indexer.rebuild(folder)
+
+
+def _opened_unchanged(folder: Folder) -> Database:
+    """Open the store, without making a schema in an empty file or upgrading an older format."""
+    if not folder.address and folder.exists():
+        db = ReadOnly(folder.store)
+        with suppress(DamagedStoreError):
+            if db.stored_format() < FORMAT:
+                return db
+        db.close()
+    return folder.open()
+
+
+def _check_store(folder: Folder) -> list[str]:
+    try:
+        with unreadable_as_damage(), _opened_unchanged(folder) as db, db.snapshot():
+            return list(store_damage(db))
+    except DamagedStoreError as error:
+        return [unreadable(error)]
+    except UsageError:
+        if folder.address:
+            raise
+        return [f"{folder.store.name} is empty."]
+
+
+def _check_archive(
+    folder: Folder, db: Database, log: RepairLog
+) -> tuple[list[Damage], list[FileDamage]]:
+    is_elsewhere = bool(folder.address) and not folder.archive.exists()
+    with db.snapshot():
+        files = archive_check.finished_files(db)
+        if is_elsewhere and any(warc.state == "local" for _, warc in files):
+            log.notes.append(_ELSEWHERE)
+            files = [(id, warc) for id, warc in files if warc.state != "local"]
+        damaged = [one for file in files if (one := archive_check.check_file(db, *file))]
+    # `prune` and `forget` may have replaced a file since the snapshot began.
+    current = archive_check.finished_files(db)
+    damaged = [one for one in damaged if (one.id, one.warc) in current]
+    messages = [one.describe(db) for one in damaged]
+    with db.snapshot():
+        messages += _lost_payloads(db, damaged)
+    if _ELSEWHERE not in log.notes:
+        messages += cdxj_damage(db)
+    return [Damage("archive", message) for message in messages], damaged
+
+
+def _lost_payloads(db: Database, damaged: list[FileDamage]) -> Iterator[str]:
+    lost = {entry.record for file in damaged for entry in file.lost}
+    if total := sum(1 for _ in archive_check.revisits_without_payload(db, lost)):
+        yield f"The archive has {count(total, 'revisit record')} whose payload is lost."
