@@ -7,7 +7,7 @@ import os
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager
-from datetime import datetime
+from datetime import datetime, timedelta
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, overload
@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from spinrag.crawl.importing import Imported
     from spinrag.crawl.missions import Mission
     from spinrag.crawl.progress import Progress
+    from spinrag.crawl.pruning import Pruned
     from spinrag.crawl.run import Workforce
     from spinrag.report.census import Census
     from spinrag.report.changes import Changes
@@ -195,10 +196,27 @@ class Collection:
             return changes(db, since, limit, offset)
 
     def forget(self, *patterns: str, dry_run: bool = False) -> "Forgotten":
-        """Remove pages from store and index. In a pattern, `*` stands for anything."""
+        """Remove pages from store, index and archive. In a pattern, `*` stands for anything."""
         from spinrag.crawl.forgetting import forget
 
         return forget(self._folder, patterns, dry_run)
+
+    def prune(
+        self,
+        *,
+        keep_versions: int | None = None,
+        older_than: str | float | timedelta | datetime | None = None,
+        dry_run: bool = False,
+    ) -> "Pruned":
+        """Free the space of old visits, versions and captures. Current pages always stay.
+
+        A version is removed if it is not among the newest `keep_versions` of its page, and was
+        last seen before `older_than`: a time ago such as "30d" or a number of seconds, or a date.
+        With neither argument every version stays, and only repeated answers are removed.
+        """
+        from spinrag.crawl.pruning import prune
+
+        return prune(self._folder, keep_versions, older_than, dry_run)
 
     def copy(self, target: str | os.PathLike[str]) -> "Copied":
         """Copy the collection to an empty folder or postgresql:// URL. This one stays as it is."""
@@ -361,10 +379,12 @@ class Collection:
 
         `content_selector`, `drop_selector` and `index_to` replace what the collection remembers.
         """
+        from spinrag.crawl.archive_cleanup import clean_archive
         from spinrag.crawl.reread import reindex
 
         reindex(self._folder, options)
         with self._folder.open() as db:
+            clean_archive(self._folder, db)
             return sum(tally.count for tally in catalog.tallies(db) if tally.state == "indexed")
 
 

@@ -17,6 +17,7 @@ GROUPS = {
         "index": Command("index", "Fetch and index what --links-only noted"),
         "import": Command("import_warc", "Index the pages in WARC files"),
         "forget": Command("forget", "Remove pages, and keep later crawls from them"),
+        "prune": Command("prune", "Free the space of old visits, versions and captures"),
         "cluster": Command("cluster", "Crawl on the machines of a Ray cluster"),
         "reindex": Command("reindex", "Build the search index again from the store"),
     },

@@ -23,7 +23,7 @@ def forget(
     json: JsonOption = False,
     collection: CollectionOption = None,
 ) -> None:
-    """Remove pages from the store and the index, and keep later crawls from them.
+    """Remove pages from the store, the index and the archive, and keep later crawls from them.
 
     Examples:
       spinrag forget https://example.org/docs/draft.html

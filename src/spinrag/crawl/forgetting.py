@@ -1,4 +1,4 @@
-"""Taking pages out of the store and the index, for good."""
+"""Taking pages out of the store, the index and the archive, for good."""
 
 import re
 import shutil
@@ -14,6 +14,7 @@ from spinrag.policy.url_pattern import matcher
 from spinrag.search import indexer
 from spinrag.search.index import close_searchers
 from spinrag.store import catalog, forgetting, settings
+from spinrag.store.archive import removal
 from spinrag.store.database import Database
 from spinrag.store.folder import Folder
 
@@ -38,7 +39,7 @@ class Forgotten:
     copies: tuple[str, ...]
     """Other URLs with identical content, which stays."""
     archived: int
-    """Records of them that stay in the WARC files."""
+    """Their captures, which are removed from the WARC files."""
     notes: tuple[str, ...]
 
 
@@ -53,13 +54,16 @@ def forget(folder: Folder, patterns: Sequence[str], dry_run: bool) -> Forgotten:
         extent = forgetting.extent(db)
         urls, copies = forgetting.urls(db, MAX_LISTED), forgetting.copies(db, MAX_LISTED)
         options = settings.load_options(db)
-        archive = options.bucket or str(folder.archive)
-        notes = list(_notes(archive, extent, copies, forgetting.redirected_to(db, MAX_LISTED)))
+        notes = list(_notes(extent, copies, forgetting.redirected_to(db, MAX_LISTED)))
         if not dry_run:
+            removal.recover_from_crawl(db)
             with folder.sole("index", INDEX_SECONDS):
                 forgetting.erase(db)
             notes += _update_indexes(folder, db, options.index_to)
+            failures = removal.finish(db)
             notes += db.overwrite()
+            if failures:
+                raise removal.unfinished(failures)
     return Forgotten(
         *(dry_run, extent.urls, extent.pages, extent.already),
         *(tuple(urls), tuple(copies), extent.captures, tuple(notes)),
@@ -102,9 +106,7 @@ def _no_match(db: Database, text: str) -> SpinragError:
     return SpinragError(f"no URL matches {shown}, so nothing was forgotten{hint}")
 
 
-def _notes(
-    archive: str, extent: forgetting.Extent, copies: list[str], targets: list[str]
-) -> Iterator[str]:
+def _notes(extent: forgetting.Extent, copies: list[str], targets: list[str]) -> Iterator[str]:
     def named(urls: list[str]) -> str:
         return urls[0] + f" and {len(urls) - 1:,} more" * (len(urls) > 1)
 
@@ -114,12 +116,6 @@ def _notes(
         yield f"Only the redirect goes, and not the page that it leads to: {named(targets)}"
     if extent.items:
         yield f"Out of search with the listing that named them: {count(extent.items, 'URL')}"
-    if extent.captures:
-        yield (
-            f"WARC files are never rewritten, so {archive} still holds"
-            f" {count(extent.captures, 'record')} of this. The cached copies and `mirror`"
-            " leave them out, but a WACZ export and other programs do not"
-        )
 
 
 def _update_indexes(folder: Folder, db: Database, remote: str | None) -> Iterator[str]:

@@ -12,7 +12,7 @@ import time
 from collections.abc import Callable, Collection, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TypeVar
 
 from spinrag.crawl.aims import Aim
@@ -157,7 +157,7 @@ class Frontier:
         self._batch.robots.append(file)
 
     def save_copy(self, exchange: Exchange) -> None:
-        self._batch.add_exchange(exchange)
+        self._batch.add_exchange(replace(exchange, only_if_changed=True))
 
     def save_entries(self, sitemap: Job, urls: Sequence[str]) -> None:
         self._batch.entries[sitemap.id] = "\n".join(urls).encode()

@@ -170,7 +170,7 @@ class PageRequests:
                 entrance.host.hear(result, is_retry=True)
         finally:
             end_turn()
-        self._keep_copy(result)
+        self._keep_copy(wish, result)
         if isinstance(result, Failure):
             self._note(wish, result)
             return result.detail or result.reason
@@ -179,9 +179,10 @@ class PageRequests:
             return f"it is {one_line(result.headers.media_type, 100)}"
         return self._noted(wish, replace(result, exchange=None))
 
-    def _keep_copy(self, result: Response | Failure) -> None:
+    def _keep_copy(self, wish: Wish, result: Response | Failure) -> None:
         if result.exchange and isinstance(result, Response) and self._may_copy(result):
-            self.copies.append(result.exchange)
+            page = None if wish.is_code else self._page.id  # code is shared with other pages
+            self.copies.append(replace(result.exchange, page=page))
         elif result.exchange:
             result.exchange.payload.close()
 

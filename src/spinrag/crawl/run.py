@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from spinrag.crawl import joining, plan, preflight, reread
+from spinrag.crawl.archive_cleanup import clean_archive
 from spinrag.crawl.crew import work_here
 from spinrag.crawl.indexers import Follow, indexer_for
 from spinrag.crawl.missions import Mission
@@ -113,7 +114,10 @@ def crawl(
         if ending is Ending.FINISHED:
             persistently(lambda: mission.finish(db))
         _close_archive(folder, db, options)
-        return Run(ending, workers.pages(db), time.monotonic() - started, named, options)
+        pages = workers.pages(db)
+        held.close()
+        clean_archive(folder, db)
+        return Run(ending, pages, time.monotonic() - started, named, options)
 
 
 def _work_and_review(

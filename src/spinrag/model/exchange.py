@@ -23,3 +23,7 @@ class Exchange:
     truncated: str = ""
     """Why the payload stops short: length, time, disconnect or unspecified."""
     credentialed: bool = False
+    only_if_changed: bool = False
+    """Whether it needs no record of its own if the latest capture of its URL says the same."""
+    page: int | None = None
+    """The id of the rendered page whose scripts requested it as data."""

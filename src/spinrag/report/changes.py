@@ -92,6 +92,8 @@ def coverage(found: Changes) -> str:
 def _change(db: Database, finding: findings.Finding) -> Change:
     old, new = (catalog.document(db, d) if d else None for d in (finding.old, finding.new))
     title = (page.title if (page := new or old) else "") or finding.name or ""
+    if finding.kind == "changed" and not old:  # `prune` has removed the earlier version
+        new = None
     return Change(
         *(finding.id, finding.url, finding.kind, one_line(title), iso(finding.at)),
         *(one_line(finding.detail.removesuffix(": ")), diff(old, new, finding.link_diff)),

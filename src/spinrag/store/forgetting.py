@@ -9,9 +9,11 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from spinrag.store import boilerplate, queue
+from spinrag.store.archive import removal
 from spinrag.store.backlinks import BLOCK_IDS
 from spinrag.store.batch import elect
 from spinrag.store.database import Database, Row
+from spinrag.store.pruning import drop_unused_contents
 from spinrag.store.servers import server_of
 
 PAGE_ROWS = 5_000
@@ -53,7 +55,8 @@ def extent(db: Database) -> Extent:
         f"""SELECT count(*), count(*) FILTER (WHERE findable),
                    count(*) FILTER (WHERE reason = 'forgotten'),
                    (SELECT count(*) FROM urls WHERE {_ONLY_NAMED}),
-                   (SELECT count(*) FROM captures WHERE url IN {_CHOSEN_URLS})
+                   (SELECT count(*) FROM captures
+                    WHERE url IN {_CHOSEN_URLS} OR page IN {_CHOSEN})
             FROM urls WHERE id IN {_CHOSEN}"""
     )
     return Extent(*row)
@@ -100,15 +103,18 @@ def erase(db: Database) -> None:
             db.run(f"DELETE FROM {table} WHERE url IN {_CHOSEN}")
         db.run(f"UPDATE held_sites SET example = '', detail = '' WHERE example IN {_CHOSEN_URLS}")
         db.run(f"DELETE FROM findings WHERE url IN {_CHOSEN_URLS}")
-        # This also takes the contents that a killed crawl left without their visit.
-        db.run(
-            """DELETE FROM contents WHERE digest IN (
-                   SELECT digest FROM contents
-                   EXCEPT SELECT content FROM visits EXCEPT SELECT content FROM urls
-                   EXCEPT SELECT content FROM pending
-                   EXCEPT SELECT old FROM findings EXCEPT SELECT new FROM findings)"""
-        )
+        _clear_troubles(db)
+        drop_unused_contents(db)
+        removal.mark_forgotten(db)
         db.run(queue.REVIEW)
+
+
+def _clear_troubles(db: Database) -> None:
+    """Drop the failed answer that a recrawl keeps as an example, if a chosen URL gave it."""
+    for id, trouble in db.rows("SELECT id, trouble FROM recrawls WHERE trouble != ''"):
+        url = json.loads(trouble)[0]
+        if db.rows("SELECT 1 FROM chosen JOIN urls USING (id) WHERE url = ?", url):
+            db.run("UPDATE recrawls SET trouble = '' WHERE id = ?", id)
 
 
 def _release_items(db: Database) -> None:
@@ -136,7 +142,7 @@ def _release_items(db: Database) -> None:
 
 def _drop_derived(db: Database) -> None:
     """The next link pass makes these again. Their stamps go too, as ids of visits are reused."""
-    visited = "chosen JOIN urls USING (id) WHERE visit IS NOT NULL"
+    visited = "chosen JOIN urls USING (id) WHERE coalesce(visit, hidden_visit) IS NOT NULL"
     blocks = f"SELECT id / {BLOCK_IDS} FROM {visited}"
     db.run(f"DELETE FROM backlinks WHERE block IN ({blocks})")
     db.run(f"DELETE FROM blocks WHERE id IN ({blocks})")

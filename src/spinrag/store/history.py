@@ -10,7 +10,13 @@ def samples(db: Database, limit: int) -> list[tuple[int, float]]:
     """Number and time of evenly spread visits, the first and the last among them."""
     last = db.value("SELECT max(id) FROM visits") or 1
     ids = {(1 + (last - 1) * step // (limit - 1),) for step in range(limit)}
-    return db.with_values("SELECT id, at FROM visits WHERE id IN ({values}) ORDER BY id", [*ids])
+    return db.with_values(  # a visit that was deleted is represented by the next one
+        """WITH wanted (id) AS ({values})
+           SELECT id, at FROM visits WHERE id IN (
+               SELECT (SELECT min(id) FROM visits WHERE visits.id >= wanted.id) FROM wanted)
+           ORDER BY id""",
+        [*ids],
+    )
 
 
 def latest(db: Database, limit: int, state: State | None = None) -> list[int]:

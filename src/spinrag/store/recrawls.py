@@ -65,6 +65,7 @@ def begin(db: Database, check_only: bool, now: float) -> None:
         db.run("INSERT INTO recrawls (started, check_only) VALUES (?, ?)", now, check_only)
         db.run("UPDATE robots SET fetched_at = 0")
         db.run("DELETE FROM findings WHERE recrawl = ? AND status = 'noise'", last and last.id)
+        drop_uneventful(db)
     # The new pages that earlier recrawls left, and those that a fault kept from a crawl.
     is_thwarted = "reason != '' OR host IN (SELECT name FROM hosts WHERE parked_reason != '')"
     db.run(
@@ -72,6 +73,14 @@ def begin(db: Database, check_only: bool, now: float) -> None:
                             priority = iif(visit IS NULL, priority, {_PRIORITY})
             WHERE due IS NOT NULL AND recrawl != {_RUNNING}
               AND (errand IN ('recrawl', 'check') OR (errand = '' AND ({is_thwarted})))"""
+    )
+
+
+def drop_uneventful(db: Database) -> None:
+    """Delete the earlier recrawls that have no findings, so that --watch does not pile them up."""
+    db.run(
+        """DELETE FROM recrawls WHERE id < (SELECT max(id) FROM recrawls)
+             AND NOT EXISTS (SELECT 1 FROM findings WHERE findings.recrawl = recrawls.id)"""
     )
 
 

@@ -9,7 +9,7 @@ from spinrag.model.job import NEXT_RUN, Errand, Job
 from spinrag.model.verdict import Verdict
 from spinrag.model.visit import Outcome, Visit
 from spinrag.policy.accidents import Symptom
-from spinrag.store import findings, pending, recrawls
+from spinrag.store import confirmations, findings, pending, recrawls
 from spinrag.store.batch import Batch, UrlUpdate
 from spinrag.store.comparison import Stored
 from spinrag.store.database import Database, Row
@@ -25,6 +25,8 @@ class RevisitWrites:
         self.fingerprints: set[str] = set()
         """Of the answers that this batch leaves pending."""
         self.stale: list[Row] = []
+        self.confirmed: list[Row] = []
+        """The ids of the URLs that were found unchanged."""
         self.urged: list[int] = []
         self.relisted: list[Row] = []
         """The ids of URLs that their listing names again."""
@@ -127,6 +129,7 @@ class RevisitWrites:
             f"UPDATE urls SET recrawl = {self.recrawl} WHERE id IN ({{values}})",
             list({(job.id,) for job in self._asked}),
         )
+        confirmations.drop_superseded(db, self.confirmed)
         self._write_histories()
         self._write_snippet_limits()
         recrawls.mark_stale(db, self.stale)

@@ -172,7 +172,10 @@ class Revisits:
         if job.errand is Errand.CHECK or visit.noarchive:
             was_archived = bool(stored.answer and stored.answer.was_archived)
             visit = replace(visit, exchange=None, was_archived=was_archived)
+        elif visit.exchange and stored.answer and stored.answer.was_archived:
+            visit = replace(visit, exchange=replace(visit.exchange, only_if_changed=True))
         self._batch.add_visit(job, replace(visit, links=(), content=None))
+        self.writes.confirmed.append((job.id,))
         self.writes.count_checked(job, stored)
         self.writes.learn(job, visit, stored, has_changed=False, is_accepted=True)
         self.writes.finish(job, is_stale=False)

@@ -73,7 +73,7 @@ CREATE INDEX urls_cut ON urls (reason, detail) WHERE reason IN ('trap', 'maze', 
 CREATE INDEX urls_spare ON urls (host, priority) WHERE reason = 'surveyed';
 CREATE INDEX urls_hidden ON urls (id) WHERE hidden_visit IS NOT NULL;
 
--- Every request for a URL. Only `forget` removes any.
+-- The requests for a URL. Of those in a row that find it unchanged, only the latest is kept.
 CREATE TABLE visits (
     id INTEGER PRIMARY KEY,
     url INTEGER NOT NULL,
@@ -93,6 +93,7 @@ CREATE TABLE visits (
     expires REAL  -- the time in its unavailable_after
 );
 CREATE INDEX visits_of_url ON visits (url);
+CREATE INDEX visits_noarchive ON visits (url) WHERE noarchive;
 
 -- Every different body that was worth keeping. Text and source are packed with Zstandard.
 CREATE TABLE contents (
@@ -120,7 +121,10 @@ CREATE TABLE warcs (
 );
 CREATE INDEX warcs_open ON warcs (writer) WHERE state = 'open';
 
--- Every response, resource and revisit record in them.
+-- WARC files that are to be deleted: those that were replaced, and unfinished replacements.
+CREATE TABLE obsolete_warcs (name TEXT PRIMARY KEY, bucket TEXT NOT NULL);
+
+-- Every response, resource and revisit record in the files of the archive.
 CREATE TABLE captures (
     id INTEGER PRIMARY KEY,
     key TEXT NOT NULL,  -- the URL as CDXJ sorts it
@@ -137,11 +141,18 @@ CREATE TABLE captures (
     warc INTEGER NOT NULL,
     start INTEGER NOT NULL,
     length INTEGER NOT NULL,
-    is_held BOOLEAN NOT NULL DEFAULT FALSE  -- it was held back, and does not stand for the page
+    is_held BOOLEAN NOT NULL DEFAULT FALSE,  -- it was held back, and does not stand for the page
+    is_removed BOOLEAN NOT NULL DEFAULT FALSE,  -- it stays only until its file is rewritten
+    confirmed_at REAL,  -- when a later request last got the same answer, or "not modified"
+    head_hash INTEGER,  -- of the headers that say what the payload means; NULL in format 1
+    page INTEGER  -- the id of the URL whose scripts requested it as data, under --render
 );
 CREATE INDEX captures_of_url ON captures (key, at);
 CREATE INDEX captures_of_warc ON captures (warc);
 CREATE INDEX captures_of_payload ON captures (digest) WHERE original IS NULL;
+CREATE INDEX captures_of_original ON captures (original) WHERE original IS NOT NULL;
+CREATE INDEX captures_of_page ON captures (page) WHERE page IS NOT NULL;
+CREATE INDEX captures_removed ON captures (warc) WHERE is_removed;
 
 -- Every recrawl. One that was interrupted has not ended, and the next goes on with it.
 CREATE TABLE recrawls (

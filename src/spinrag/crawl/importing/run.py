@@ -11,6 +11,7 @@ from io import BytesIO
 from pathlib import Path
 from shutil import copyfileobj
 
+from spinrag.crawl.archive_cleanup import clean_archive
 from spinrag.crawl.importing.intake import Intake
 from spinrag.crawl.indexers import indexer_for
 from spinrag.fetch.fetcher import run_loop
@@ -60,6 +61,7 @@ def import_warc(folder: Folder, files: Sequence[Path], archive: bool) -> Importe
         finally:
             stop.set()
         reader.result()
+        clean_archive(folder, db, has_lock=True)
         return run.result()
 
 

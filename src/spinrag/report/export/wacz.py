@@ -10,7 +10,7 @@ from zipfile import ZIP_DEFLATED, ZIP_STORED, ZipFile, ZipInfo
 from spinrag.model.errors import SpinragError
 from spinrag.model.version import VERSION
 from spinrag.report.export.request import Request
-from spinrag.store.archive import cdxj
+from spinrag.store.archive import cdxj, removal
 from spinrag.store.archive.files import Warc
 from spinrag.store.archive.pages import pages
 from spinrag.store.archive.records import PIECE_BYTES, date
@@ -38,6 +38,7 @@ class _Outlet:
 
 def write(db: Database, request: Request) -> Iterator[bytes]:
     """Of a running crawl it holds what was committed when it began."""
+    removal.check_finished(db)
     extent = cdxj.extent(db)
     if not extent.files:
         raise SpinragError(

@@ -50,6 +50,11 @@ class Bucket:
         with suppress(SpinragError), self._explained("delete from"):
             self._store.delete(name)
 
+    def remove(self, name: str) -> None:
+        """Delete an object if it exists. Unlike `delete`, raise SpinragError if that fails."""
+        with self._explained(f"delete {name} from"), suppress(FileNotFoundError):
+            self._store.delete(name)
+
     def open(self, name: str, size: int) -> BinaryIO:
         return io.BufferedReader(_Object(self, name, size), READ_BYTES)
 

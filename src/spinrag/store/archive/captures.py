@@ -1,7 +1,7 @@
 """Finding copies in the archive, and reading them."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from gzip import GzipFile
 from hashlib import sha1
@@ -11,12 +11,14 @@ from zlib import error as ZlibError
 from spinrag.fetch.head import parse_head
 from spinrag.model.errors import SpinragError
 from spinrag.model.response import Headers
+from spinrag.store import settings
 from spinrag.store.archive import chronology, files
 from spinrag.store.archive.keys import key_of
 from spinrag.store.archive.records import PIECE_BYTES
-from spinrag.store.database import Database
+from spinrag.store.database import Database, Row
 
 PAGE_ROWS = 1_000
+MAX_MOVES = 3  # how often a record may move to a rewritten file while it is being opened
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,7 +48,7 @@ _COLUMNS = """captures.id, captures.url, captures.at, captures.status, media_typ
               captures.size, truncated, captures.credentialed"""
 LEFT_OUT = "(reason = 'forgotten' OR (hidden_visit IS NOT NULL AND reason != 'unlinked'))"
 """Whether the user has forgotten a URL, or has left it out by an option."""
-SHOWN = f"""NOT captures.is_held AND NOT EXISTS (
+SHOWN = f"""NOT captures.is_held AND NOT captures.is_removed AND NOT EXISTS (
     SELECT 1 FROM urls LEFT JOIN visits ON visits.id = coalesce(urls.visit, hidden_visit)
     WHERE urls.url = captures.url AND ({LEFT_OUT} OR noarchive))"""
 """A page that is left out, or has come to forbid copies, takes its earlier ones out of view."""
@@ -68,22 +70,38 @@ def by_id(db: Database, id: int) -> Capture | None:
 
 @contextmanager
 def opened(db: Database, capture: Capture) -> Iterator[Copy]:
-    [(*warc, offset, original)] = db.rows(
-        f"""SELECT {files.COLUMNS}, start, original FROM captures JOIN warcs ON warcs.id = warc
-            WHERE captures.id = ?""",
-        capture.id,
+    """Open a capture, also while `prune` or `forget` moves its record to another file."""
+    with ExitStack() as stack:
+        places = _places(db, capture)
+        for moves_left in range(MAX_MOVES, -1, -1):
+            try:
+                copies = [
+                    stack.enter_context(_record(db, files.Warc(*warc), offset))
+                    for *warc, offset in places
+                ]
+                break
+            except SpinragError:
+                tried, places = places, _places(db, capture)
+                if places == tried or not moves_left:
+                    raise
+        yield Copy(copies[0].headers, copies[-1].payload)
+
+
+def _places(db: Database, capture: Capture) -> list[Row]:
+    """Return the file and offset of a capture's record and, for a revisit, those of its payload."""
+    rows = db.rows(  # one statement, so that a rewrite cannot come between the two
+        f"""SELECT original, {files.COLUMNS}, start FROM captures JOIN warcs ON warcs.id = warc
+            WHERE captures.id = ?1 AND digest = ?2
+            UNION ALL
+            SELECT NULL, {files.COLUMNS}, start FROM captures JOIN warcs ON warcs.id = warc
+            WHERE digest = ?2 AND original IS NULL
+              AND record = (SELECT original FROM captures WHERE id = ?1)""",
+        *(capture.id, capture.digest),
     )
-    with _record(db, files.Warc(*warc), offset) as own:
-        if original is None:
-            yield own
-            return
-    [(*warc, offset)] = db.rows(
-        f"""SELECT {files.COLUMNS}, start FROM captures JOIN warcs ON warcs.id = warc
-            WHERE digest = ? AND original IS NULL AND record = ?""",
-        *(capture.digest, original),
-    )
-    with _record(db, files.Warc(*warc), offset) as first:
-        yield Copy(own.headers, first.payload)
+    rows.sort(key=lambda row: row[0] is None)
+    if not rows or rows[-1][0] is not None:
+        raise SpinragError(f"this copy of {capture.url} is no longer in the archive")
+    return [row[1:] for row in rows]
 
 
 def checked(db: Database, capture: Capture, payload: Iterator[bytes]) -> Iterator[bytes]:
@@ -141,7 +159,8 @@ def urls(db: Database) -> Iterator[str]:
 
 def first_record(db: Database) -> str | None:
     """Its id tells this archive from any other. None if there is no archive."""
-    record: str | None = db.value("SELECT record FROM captures ORDER BY id LIMIT 1")
+    saved = settings.recall(db, "first_record")  # before any record was removed
+    record: str | None = saved or db.value("SELECT record FROM captures ORDER BY id LIMIT 1")
     return record
 
 

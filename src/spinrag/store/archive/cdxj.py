@@ -43,8 +43,9 @@ def refresh(db: Database, bucket: str | None = None) -> None:
     """Bring archive/index.cdxj in line with the store. Only for the holder of the crawl lock."""
     path = archive_of(db) / NAME
     last = db.value(f"SELECT id FROM captures WHERE {_IS_LISTED} ORDER BY id DESC LIMIT 1")
-    if last is None or not (bucket or path.parent.is_dir()):
+    if (last is None and not path.exists()) or not (bucket or path.parent.is_dir()):
         return
+    last = last or 0  # the index becomes empty if every capture was removed
     path.parent.mkdir(exist_ok=True)
     if bucket:
         send_local_files(db, bucket)
@@ -63,6 +64,11 @@ def refresh(db: Database, bucket: str | None = None) -> None:
     if bucket:
         Bucket(bucket).put(NAME, path)
     settings.remember(db, "cdxj", [last, path.stat().st_size, bucket])
+
+
+def invalidate(db: Database) -> None:
+    """Make the next `refresh` write the index, since records have moved."""
+    settings.remember(db, "cdxj", None)
 
 
 def lines(db: Database, last_capture: int) -> Iterator[bytes]:

@@ -41,7 +41,7 @@ def capture_times(db: Database, url: str) -> dict[int, float]:
 
 def newest_success(db: Database, url: str, last_capture: int | None = None) -> int | None:
     """Return the id of a URL's newest capture with a 2xx status, of those up to `last_capture`."""
-    stored = _stored_times(db, url, "status BETWEEN 200 AND 299 AND NOT is_held")
+    stored = _stored_times(db, url, "status BETWEEN 200 AND 299 AND NOT (is_held OR is_removed)")
     times = corrected_times([s for s in stored if last_capture is None or s.id <= last_capture])
     return max(times, key=lambda id: (times[id], id), default=None)
 

@@ -94,6 +94,8 @@ def reclaim(db: Database) -> None:
     if not (lost := [id for (id,) in db.rows(orphans)]):
         return
     urls = db.rows("DELETE FROM captures WHERE warc IN ? RETURNING url", lost)
+    # A worker may have died after its upload, and before it could record that.
+    db.run("INSERT INTO obsolete_warcs SELECT name, bucket FROM warcs WHERE id IN ?", lost)
     for (name,) in db.rows("DELETE FROM warcs WHERE id IN ? RETURNING name", lost):
         (archive_of(db) / name).unlink(missing_ok=True)  # if it was on this machine
     pages = db.with_values(

@@ -63,10 +63,14 @@ def sources(db: Database, url: str, also_archived: bool = False) -> list[Source]
 
 def confirmations(db: Database, url: str) -> list[float]:
     """When its server said that the copy before still held."""
-    sql = "SELECT id, at FROM captures WHERE key = ? AND url = ? AND status = 304"
-    rows: list[tuple[int, float]] = db.rows(sql, key_of(url), url)
+    rows = db.rows(
+        """SELECT id, at, confirmed_at FROM captures
+           WHERE key = ? AND url = ? AND NOT is_removed
+             AND (status = 304 OR (status BETWEEN 200 AND 299 AND confirmed_at IS NOT NULL))""",
+        *(key_of(url), url),
+    )
     times = chronology.capture_times(db, url) if rows else {}
-    return [times.get(id, at) for id, at in rows]
+    return [max(times.get(id, at), confirmed_at or 0) for id, at, confirmed_at in rows]
 
 
 def answers(db: Database, url: str) -> list[Capture]:

@@ -12,7 +12,7 @@ from typing import BinaryIO
 
 from spinrag.model.errors import out_of_room
 from spinrag.model.exchange import Exchange
-from spinrag.store.archive import chronology, records
+from spinrag.store.archive import chronology, records, unchanged
 from spinrag.store.archive.captures import SHOWN
 from spinrag.store.archive.keys import key_of
 from spinrag.store.archive.records import Original
@@ -33,15 +33,19 @@ class Appended:
 
     captures: list[Row] = field(default_factory=list)
     sizes: dict[int, int] = field(default_factory=dict)
+    confirmed: list[tuple[int, float]] = field(default_factory=list)
+    """The ids of the captures that an answer has repeated, each with the time of that answer."""
 
     def commit(self, db: Database) -> None:
         """In the transaction of the visits."""
         db.with_values(
             """INSERT INTO captures (key, url, at, status, media_type, digest, size, truncated,
-                                     credentialed, record, original, warc, start, length)
+                                     credentialed, record, original, warc, start, length,
+                                     head_hash, page)
                {values}""",
             self.captures,
         )
+        unchanged.confirm(db, self.confirmed)
         for warc, size in self.sizes.items():
             db.run("UPDATE warcs SET size = ? WHERE id = ?", size, warc)
 
@@ -65,13 +69,14 @@ class Writer:
         """Write these, and close their payloads. Call it outside any transaction."""
         appended = Appended()
         try:
-            originals = self._originals_of(exchanges)
-            for exchange in exchanges:
+            new, appended.confirmed = unchanged.split(self._db, exchanges, self._is_safe)
+            originals = self._originals_of(new)
+            for exchange in new:
                 if self._file is None or self._size >= self._file_bytes:
                     self._start_file()
                 appended.captures.append(self._append(exchange, originals))
                 appended.sizes[self._warc] = self._size
-            if exchanges:
+            if new:
                 self._sync()
         except OSError as error:
             raise out_of_room(f"cannot write to {self._folder}: {error.strerror}") from error
@@ -143,7 +148,7 @@ class Writer:
             *(key_of(exchange.url), exchange.url, exchange.at, exchange.status),
             *(exchange.media_type, payload.digest, payload.size, exchange.truncated),
             *(exchange.credentialed, record, original and original.record),
-            *(self._warc, offset, length),
+            *(self._warc, offset, length, unchanged.head_hash(exchange), exchange.page),
         )
 
     def _write(self, pieces: Iterable[bytes]) -> None:

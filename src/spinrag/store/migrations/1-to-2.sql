@@ -12,6 +12,15 @@ ALTER TABLE visits ADD COLUMN robots_header TEXT NOT NULL DEFAULT '';
 ALTER TABLE visits ADD COLUMN expires REAL;
 
 ALTER TABLE captures ADD COLUMN is_held BOOLEAN NOT NULL DEFAULT FALSE;
+ALTER TABLE captures ADD COLUMN is_removed BOOLEAN NOT NULL DEFAULT FALSE;
+ALTER TABLE captures ADD COLUMN confirmed_at REAL;
+ALTER TABLE captures ADD COLUMN head_hash INTEGER;
+ALTER TABLE captures ADD COLUMN page INTEGER;
+CREATE INDEX captures_of_original ON captures (original) WHERE original IS NOT NULL;
+CREATE INDEX captures_of_page ON captures (page) WHERE page IS NOT NULL;
+CREATE INDEX captures_removed ON captures (warc) WHERE is_removed;
+CREATE INDEX visits_noarchive ON visits (url) WHERE noarchive;
+CREATE TABLE obsolete_warcs (name TEXT PRIMARY KEY, bucket TEXT NOT NULL);
 
 ALTER TABLE recrawls ADD COLUMN not_due INTEGER NOT NULL DEFAULT 0;
 ALTER TABLE recrawls ADD COLUMN held INTEGER NOT NULL DEFAULT 0;

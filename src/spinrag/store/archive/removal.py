@@ -1,0 +1,185 @@
+"""Removing captures from the archive, for `forget`, for `prune` and for `noarchive`.
+
+A capture is first marked as removed, which takes it out of view. `finish` then rewrites the files
+and deletes the old ones. All that is left to do is in the store, so any later command can go on.
+
+Invariant: every capture in the store has its record, and every revisit has its payload. An old
+file is deleted only after the store and index.cdxj have stopped naming it.
+"""
+
+from collections.abc import Iterator, Sequence
+
+from spinrag.model.errors import SpinragError
+from spinrag.model.text import count
+from spinrag.store import leases, settings
+from spinrag.store.archive import captures, cdxj
+from spinrag.store.archive.bucket import Bucket
+from spinrag.store.archive.keys import key_of
+from spinrag.store.archive.repair import cut_tails, lost_files
+from spinrag.store.archive.rewrite import draft_path, rewrite
+from spinrag.store.archive.uploads import reclaim
+from spinrag.store.database import Database, Row
+from spinrag.store.folder import archive_of
+
+PAGE_ROWS = 2_000
+MAX_OBSOLETE_BYTES = 1_000_000_000  # of old files that wait for the index to be written again
+
+_WITH_REVISITS_TO_KEEP = """
+    SELECT DISTINCT revisit.warc FROM captures AS removed
+    CROSS JOIN captures AS revisit ON revisit.original = removed.record
+    WHERE removed.is_removed AND NOT revisit.is_removed ORDER BY 1"""
+_WITH_REMOVABLE_RECORDS = """
+    SELECT 1 FROM captures AS removed WHERE is_removed AND warc = ? AND NOT EXISTS (
+        SELECT 1 FROM captures WHERE original = removed.record AND warc != removed.warc) LIMIT 1"""
+
+
+def mark(db: Database, ids: Sequence[int]) -> None:
+    """Mark the captures with these ids as removed."""
+    if ids:  # a mirror knows its collection by the first record, which may be among them
+        settings.remember(db, "first_record", captures.first_record(db))
+    db.with_values(
+        "UPDATE captures SET is_removed = TRUE WHERE id IN ({values})", [(id,) for id in ids]
+    )
+
+
+def mark_forgotten(db: Database) -> None:
+    """Mark the captures of all forgotten URLs."""
+    mark(db, of_forgotten(db))
+
+
+def of_forgotten(db: Database) -> list[int]:
+    """Return the ids of the captures of forgotten URLs that are not marked yet."""
+    sql = "SELECT id, url FROM urls WHERE id > ? AND reason = 'forgotten' ORDER BY id"
+    return [id for pages in db.paged(sql, size=PAGE_ROWS) for id in _captures_of(db, pages)]
+
+
+def mark_noarchive(db: Database) -> None:
+    """Mark the captures of the pages that now forbid copies.
+
+    An answer that is held back does not count, and neither does an error page that says so.
+    """
+    for pages in db.paged(
+        """SELECT urls.id, urls.url FROM visits INDEXED BY visits_noarchive
+           CROSS JOIN urls ON urls.id = visits.url
+           WHERE noarchive AND visits.url > ? AND visits.id = coalesce(urls.visit, hidden_visit)
+             AND (status BETWEEN 200 AND 299 OR status = 304)
+           ORDER BY visits.url""",
+        size=PAGE_ROWS,
+    ):
+        if ids := _captures_of(db, pages):
+            with db.transaction():
+                mark(db, ids)
+                db.with_values(
+                    "UPDATE visits SET archived = FALSE WHERE archived AND url IN ({values})",
+                    [(id,) for id, _ in pages],
+                )
+
+
+def _captures_of(db: Database, pages: Sequence[Row]) -> list[int]:
+    """Return the unmarked captures of pages, given by id and URL, and of their scripts' data."""
+    rows = db.with_values(
+        """WITH wanted (id, url, key) AS ({values})
+           SELECT captures.id FROM wanted CROSS JOIN captures ON captures.key = wanted.key
+           WHERE captures.url = wanted.url AND NOT is_removed
+           UNION
+           SELECT captures.id FROM wanted CROSS JOIN captures ON captures.page = wanted.id
+           WHERE NOT is_removed""",
+        [(id, url, key_of(url)) for id, url in pages],
+    )
+    return [id for (id,) in rows]
+
+
+def is_unfinished(db: Database) -> bool:
+    """Return whether `finish` has anything to do."""
+    return bool(_marked_files(db) or db.rows("SELECT 1 FROM obsolete_warcs LIMIT 1"))
+
+
+def check_finished(db: Database) -> None:
+    """Raise SpinragError if the files of the archive still hold records that are to be removed."""
+    if _marked_files(db):
+        raise SpinragError(
+            "the archive still holds records that are being removed. Wait for the command that"
+            " removes them or, if it was interrupted, run `spinrag prune` to finish its work"
+        )
+
+
+def recover_from_crawl(db: Database) -> None:
+    """Drop the records that a killed crawl never committed. The caller holds the crawl lock."""
+    with db.transaction(is_alone=True):
+        leases.dismiss_all(db, db.now())
+        cut_tails(db)
+        reclaim(db)
+
+
+def finish(db: Database) -> list[str]:
+    """Rewrite the files that hold marked captures. The caller keeps all crawls out.
+
+    A file that cannot be rewritten does not stop the others. Return the reasons for such failures.
+    """
+    _delete_obsolete(db)  # whatever fails is tried again below
+    lost, obsolete_bytes, failed = list(lost_files(db)), 0, {}
+    for warc in _files_to_rewrite(db):
+        if warc not in failed:
+            try:
+                obsolete_bytes += rewrite(db, warc, lost)
+            except SpinragError as error:
+                failed[warc] = str(error)
+        if obsolete_bytes > MAX_OBSOLETE_BYTES:
+            _delete_obsolete(db)
+            obsolete_bytes = 0
+    return [*failed.values(), *_delete_obsolete(db)]
+
+
+def unfinished(failures: Sequence[str]) -> SpinragError:
+    """Return the error that reports the failures of `finish`."""
+    others = f" (and {count(len(failures) - 1, 'other failure')})" * (len(failures) > 1)
+    return SpinragError(
+        f"some records could not be removed from the archive: {failures[0]}{others}."
+        " When that is mended, `spinrag prune` or the next crawl removes them"
+    )
+
+
+def _marked_files(db: Database) -> list[int]:
+    rows = db.rows("SELECT DISTINCT warc FROM captures WHERE is_removed ORDER BY 1 DESC")
+    return [warc for (warc,) in rows]
+
+
+def _files_to_rewrite(db: Database) -> Iterator[int]:
+    """Yield files in an order in which no revisit loses its payload.
+
+    The revisits that stay come first, so that the oldest of them gets the payload. The first pass
+    over the marked captures then removes every revisit, and the second the originals that those
+    still referred to. The second is needed only where two workers' files refer to each other.
+    """
+    yield from (warc for (warc,) in db.rows(_WITH_REVISITS_TO_KEEP))
+    for _ in range(2):
+        yield from (warc for warc in _marked_files(db) if db.rows(_WITH_REMOVABLE_RECORDS, warc))
+
+
+def _delete_obsolete(db: Database) -> list[str]:
+    """Write the CDXJ index, and then delete the files that it no longer names. Return failures."""
+    if not (obsolete := db.rows("SELECT name, bucket FROM obsolete_warcs ORDER BY name")):
+        return []
+    folder, failures = archive_of(db), []
+    for name, _ in obsolete:
+        draft_path(db, name).unlink(missing_ok=True)  # first, as the disk may be full
+    try:
+        current = settings.load_options(db).bucket
+        cdxj.refresh(db, current)
+        buckets = {url: Bucket(url) for url in {url for _, url in obsolete if url}}
+        for url, bucket in buckets.items():
+            if url != current and (folder / cdxj.NAME).exists():
+                bucket.put(cdxj.NAME, folder / cdxj.NAME)
+    except SpinragError as error:
+        return [str(error)]
+    for name, url in obsolete:
+        try:
+            (folder / name).unlink(missing_ok=True)
+            if url:
+                buckets[url].remove(name)
+        except (SpinragError, OSError) as error:
+            failures.append(str(error))
+        else:
+            with db.transaction():
+                db.run("DELETE FROM obsolete_warcs WHERE name = ?", name)
+    return failures

@@ -1,0 +1,240 @@
+"""Replacing one WARC file by a copy that lacks the captures which are marked as removed.
+
+The old file is only read, since `copy` may have made a hard link to it. The steps are:
+
+1. The new name is listed in `obsolete_warcs`, so that the new file is deleted after a kill.
+2. The new file is written, and uploaded if the old one is in a bucket.
+3. One transaction points the store to the new file, and lists the old name instead.
+
+A capture is followed by its request record, so the bytes from one capture up to the next belong
+together, and are copied or left out as they are.
+"""
+
+import gzip
+import os
+import re
+import secrets
+import shutil
+import time
+import zlib
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from io import BytesIO
+from pathlib import Path
+from tempfile import SpooledTemporaryFile
+from typing import BinaryIO, NamedTuple
+
+from spinrag.fetch.head import parse_head
+from spinrag.model.errors import SpinragError, out_of_room
+from spinrag.model.exchange import Exchange
+from spinrag.store.archive import captures, cdxj, files, records
+from spinrag.store.archive.bucket import Bucket
+from spinrag.store.archive.captures import Capture
+from spinrag.store.archive.records import PIECE_BYTES, Original
+from spinrag.store.database import Database, Row
+from spinrag.store.folder import archive_of
+
+_NAME_ENDING = re.compile(r"(?<=\d{5})(-[0-9a-f]{8})?\.warc\.gz$|$")
+
+
+class _Entry(NamedTuple):
+    """A capture in the old file."""
+
+    capture: Capture
+    record: str
+    original: str | None
+    start: int
+    length: int
+    is_removed: bool
+    loses_payload: bool
+    """Whether it is a revisit of a capture that is marked as removed."""
+    is_needed: bool
+    """Whether it is marked as removed, and a revisit in another file still refers to it."""
+
+
+def draft_path(db: Database, name: str) -> Path:
+    """Return where the file with this name lies while it is being written."""
+    return archive_of(db) / f".{name}.draft"
+
+
+def rewrite(db: Database, warc_id: int, lost: list[int]) -> int:
+    """Replace a file, and return the size of the old one, which is left for the caller to delete.
+
+    `lost` has the ids of the files that no revisit may refer to.
+    """
+    old = files.Warc(*db.rows(f"SELECT {files.COLUMNS} FROM warcs WHERE id = ?", warc_id)[0])
+    entries = _entries(db, warc_id)
+    name = _NAME_ENDING.sub(f"-{secrets.token_hex(4)}.warc.gz", old.name, count=1)
+    with db.transaction():
+        db.run("INSERT INTO obsolete_warcs VALUES (?, ?)", name, old.bucket)
+    try:
+        moved, size = _write(db, old, name, entries, lost)
+    except OSError as error:
+        raise out_of_room(f"cannot rewrite {old.place(db)}: {error.strerror}") from error
+    left_out = {entry.capture.id for entry in entries} - {id for id, *_ in moved}
+    with db.transaction(is_alone=True):
+        db.with_values("DELETE FROM captures WHERE id IN ({values})", [(id,) for id in left_out])
+        db.with_values(
+            """WITH moved (id, start, length, original) AS ({values})
+               UPDATE captures
+               SET (start, length, original) = (moved.start, moved.length, moved.original)
+               FROM moved WHERE captures.id = moved.id""",
+            moved,
+        )
+        if moved:
+            db.run("UPDATE warcs SET (name, size) = (?, ?) WHERE id = ?", name, size, warc_id)
+            db.run("DELETE FROM obsolete_warcs WHERE name = ?", name)
+        else:
+            db.run("DELETE FROM warcs WHERE id = ?", warc_id)
+        db.run("INSERT INTO obsolete_warcs VALUES (?, ?)", old.name, old.bucket)
+        cdxj.invalidate(db)
+    return old.size
+
+
+def _entries(db: Database, warc_id: int) -> list[_Entry]:
+    rows = db.rows(
+        """SELECT id, url, at, status, media_type, digest, size, truncated, credentialed,
+                  record, original, start, length, is_removed,
+                  original IS NOT NULL AND EXISTS (
+                      SELECT 1 FROM captures WHERE digest = own.digest AND original IS NULL
+                                               AND record = own.original AND is_removed),
+                  is_removed AND EXISTS (
+                      SELECT 1 FROM captures WHERE original = own.record AND warc != own.warc)
+           FROM captures AS own WHERE warc = ? ORDER BY start""",
+        warc_id,
+    )
+    return [_Entry(Capture(*row[:9]), *row[9:]) for row in rows]
+
+
+def _write(
+    db: Database, old: files.Warc, name: str, entries: list[_Entry], lost: list[int]
+) -> tuple[list[Row], int]:
+    """Write the new file. Return its size, after the id, place and original of each capture."""
+    folder, draft, moved = archive_of(db), draft_path(db, name), []
+    folder.mkdir(exist_ok=True)
+    ends = [*(entry.start for entry in entries[1:]), old.size]
+    with old.open(db) as source, draft.open("xb") as target:
+        if is_local := (folder / old.name).exists():
+            shutil.copymode(folder / old.name, draft)
+        copier = _Copier(db, old, source, target, lost)
+        target.write(records.warcinfo(records.new_id(), name, time.time()))
+        for entry, end in zip(entries, ends, strict=False):
+            if (entry.is_needed or not entry.is_removed) and (row := copier.copy(entry, end)):
+                moved.append(row)
+        target.flush()
+        os.fsync(target.fileno())
+        size = target.tell()
+    if moved and old.state == "uploaded":
+        Bucket(old.bucket).put(name, draft)
+    if moved and is_local:
+        draft.rename(folder / name)
+        _sync_folder(folder)
+    draft.unlink(missing_ok=True)
+    return moved, size
+
+
+def _sync_folder(folder: Path) -> None:
+    """Make a new name survive a power cut. Windows cannot open a folder, and has no need to."""
+    if os.name == "posix":
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
+
+
+class _Copier:
+    """Copies captures, and gives a payload to each revisit whose original is being removed."""
+
+    def __init__(
+        self, db: Database, old: files.Warc, source: BinaryIO, target: BinaryIO, lost: list[int]
+    ) -> None:
+        self._db = db
+        self._old = old
+        self._source = source
+        self._target = target
+        self._lost = lost
+        self._promoted: dict[tuple[bytes, bool], Original] = {}
+
+    def copy(self, entry: _Entry, end: int) -> Row | None:
+        """Copy a capture and its request. Return its id, start, length and original."""
+        capture, start, original = entry.capture, self._target.tell(), entry.original
+        if not entry.loses_payload:
+            self._write(self._read(entry.start, entry.start + entry.length))
+        elif other := self._other_original(capture):
+            self._write([records.revisit(self._exchange_of(entry), entry.record, other)])
+            original = other.record
+        elif capture.status == 304:  # it only confirms a copy that is being removed
+            return None
+        else:
+            self._promote(entry)
+            original = None
+        length = self._target.tell() - start
+        self._write(self._read(entry.start + entry.length, end))
+        return capture.id, start, length, original
+
+    def _other_original(self, capture: Capture) -> Original | None:
+        """Find a record that stays and has this payload. A public one never names a private one."""
+        for credentialed in {False, bool(capture.credentialed)}:
+            if promoted := self._promoted.get((capture.digest, credentialed)):
+                return promoted
+        rows = self._db.rows(
+            """SELECT record, url, at, digest, size FROM captures
+               WHERE digest = ? AND original IS NULL AND NOT is_removed AND status = 200
+                 AND truncated = '' AND (? OR NOT credentialed) AND warc NOT IN ?
+               ORDER BY id LIMIT 1""",
+            *(capture.digest, bool(capture.credentialed), [0, *self._lost]),
+        )
+        return Original(*rows[0]) if rows else None
+
+    def _promote(self, entry: _Entry) -> None:
+        """Write a revisit as a full record, under the id that its request record names."""
+        db, capture = self._db, entry.capture
+        with SpooledTemporaryFile(PIECE_BYTES, dir=archive_of(db)) as payload:
+            with captures.opened(db, capture) as copy:
+                for piece in captures.checked(db, capture, copy.payload):
+                    payload.write(piece)
+            exchange = replace(self._exchange_of(entry), payload=payload)
+            self._write(records.answer(exchange, entry.record))
+        self._promoted[capture.digest, bool(capture.credentialed)] = Original(
+            entry.record, capture.url, capture.at, capture.digest, capture.size
+        )
+
+    def _exchange_of(self, revisit: _Entry) -> Exchange:
+        """Read a revisit record. The result has no payload."""
+        packed = b"".join(self._read(revisit.start, revisit.start + revisit.length))
+        try:
+            header, _, block = gzip.decompress(packed).partition(b"\r\n\r\n")
+        except (OSError, EOFError, zlib.error):
+            raise self._damaged(revisit.start) from None
+        _, fields = parse_head(header.splitlines(keepends=True))
+        capture = revisit.capture
+        return Exchange(
+            url=capture.url,
+            at=capture.at,
+            address=fields.get("warc-ip-address"),
+            request=b"",
+            head=block.removesuffix(b"\r\n\r\n"),
+            status=capture.status,
+            media_type=capture.media_type,
+            payload=BytesIO(),
+            size=capture.size,
+            digest=capture.digest,
+        )
+
+    def _read(self, start: int, end: int) -> Iterator[bytes]:
+        self._source.seek(start)
+        while start < end:
+            if not (piece := self._source.read(min(end - start, PIECE_BYTES))):
+                raise self._damaged(start)
+            start += len(piece)
+            yield piece
+
+    def _write(self, pieces: Iterable[bytes]) -> None:
+        self._target.writelines(pieces)
+
+    def _damaged(self, offset: int) -> SpinragError:
+        return SpinragError(
+            f"{self._old.place(self._db)} is damaged at byte {offset:,};"
+            " run `spinrag verify --repair`"
+        )
