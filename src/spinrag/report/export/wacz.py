@@ -11,7 +11,7 @@ from spinrag.maintenance.verify.preconditions import require_whole_files, requir
 from spinrag.model.errors import VERIFY_ADVICE, SpinragError
 from spinrag.model.version import VERSION
 from spinrag.report.export.request import Request
-from spinrag.store.archive import cdxj
+from spinrag.store.archive import cdxj, removal
 from spinrag.store.archive.files import Warc
 from spinrag.store.archive.pages import pages
 from spinrag.store.archive.records import PIECE_BYTES, date
@@ -40,6 +40,7 @@ class _Outlet:
 def write(db: Database, request: Request) -> Iterator[bytes]:
     """Check every record, then pack the archive as it was committed when the export began."""
     require_whole_tables(db, "warcs", "captures")
+    removal.check_finished(db)
     extent = cdxj.extent(db)
     if not extent.files:
         raise SpinragError(
