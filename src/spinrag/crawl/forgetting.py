@@ -10,7 +10,7 @@ from spinrag.model.text import count, one_line
 from spinrag.model.url import unwrapped
 from spinrag.policy.url_pattern import matcher
 from spinrag.search import indexer
-from spinrag.store import catalog, forgetting, settings
+from spinrag.store import backup, catalog, damaged_files, forgetting, settings
 from spinrag.store.archive import removal
 from spinrag.store.database import Database
 from spinrag.store.folder import Folder
@@ -52,10 +52,12 @@ def forget(folder: Folder, patterns: Sequence[str], dry_run: bool) -> Forgotten:
         urls, copies = forgetting.urls(db, MAX_LISTED), forgetting.copies(db, MAX_LISTED)
         options = settings.load_options(db)
         notes = list(_notes(extent, copies, forgetting.redirected_to(db, MAX_LISTED)))
+        notes += _delete_damaged_files(folder, dry_run)
         if not dry_run:
             removal.recover_from_crawl(db)
             with folder.sole("index", INDEX_SECONDS):
                 forgetting.erase(db)
+            backup.save(db)
             notes += _update_indexes(folder, db, options.index_to)
             failures = removal.finish(db)
             notes += db.overwrite()
@@ -65,6 +67,18 @@ def forget(folder: Folder, patterns: Sequence[str], dry_run: bool) -> Forgotten:
         *(dry_run, extent.urls, extent.pages, extent.already),
         *(tuple(urls), tuple(copies), extent.captures, tuple(notes)),
     )
+
+
+def _delete_damaged_files(folder: Folder, dry_run: bool) -> Iterator[str]:
+    """A damaged file cannot be searched reliably, so any of them may still hold the pages."""
+    paths = damaged_files.all_in(folder.path)
+    for path in () if dry_run else paths:
+        path.unlink(missing_ok=True)
+    if paths:
+        yield (
+            f"{'Would delete' if dry_run else 'Deleted'} {count(len(paths), 'damaged file')} that"
+            " `spinrag verify --repair` had set aside, as the text may be in any of them"
+        )
 
 
 def _choose(db: Database, texts: list[str]) -> None:

@@ -86,7 +86,9 @@ class FileDamage:
             fault = f"{name} does not agree with what the store says of it."
         if self.lost:
             example = one_line(self.lost[0].url, 200)
-            fault += f" {count(len(self.lost), 'capture')} cannot be read, such as that of {example}."
+            fault += (
+                f" {count(len(self.lost), 'capture')} cannot be read, such as that of {example}."
+            )
         if self.unlisted:
             fault += f" The store does not list {count(self.unlisted, 'record')} of it."
         return fault
@@ -152,10 +154,10 @@ def _entries(db: Database, warc: int) -> Iterator[Entry]:
     return map(Entry._make, db.walk(sql, warc, size=PAGE_ROWS))
 
 
-def revisits_without_payload(db: Database, lost: set[str]) -> Iterator[tuple[int, int, str]]:
-    """Yield the id, the file and the URL of each revisit whose original is missing or `lost`."""
-    for id, warc, url, record, original, has_original in db.walk(
-        """SELECT id, warc, url, record, original, EXISTS (
+def revisits_without_payload(db: Database, lost: set[str]) -> Iterator[tuple[int, str]]:
+    """Yield the id and the URL of each revisit whose original is missing or `lost`."""
+    for id, url, record, original, has_original in db.walk(
+        """SELECT id, url, record, original, EXISTS (
                       SELECT 1 FROM captures AS first
                       WHERE first.digest = captures.digest AND first.original IS NULL
                         AND first.record = captures.original)
@@ -163,4 +165,4 @@ def revisits_without_payload(db: Database, lost: set[str]) -> Iterator[tuple[int
         size=PAGE_ROWS,
     ):
         if record not in lost and (original in lost or not has_original):
-            yield id, warc, url
+            yield id, url

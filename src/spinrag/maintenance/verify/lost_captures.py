@@ -16,6 +16,8 @@ from spinrag.store.folder import archive_of
 from spinrag.store.privacy import holds_private_content
 
 _OUR_FILE = re.compile(r"spinrag-\d{14}-(\d+)(?:-[0-9a-f]+)*\.warc\.gz")
+_IS_KNOWN = """SELECT 1 FROM warcs WHERE id = ?1 OR name = ?2
+               UNION ALL SELECT 1 FROM obsolete_warcs WHERE name = ?2"""
 _SOME_WORKER = -1  # as the writer of a file; 0 would say that it was imported
 
 
@@ -28,12 +30,13 @@ def restore_files(db: Database, salvage: Salvage | None) -> None:
         for path in sorted(archive_of(db).glob("*.warc.gz"))
         if (found := _OUR_FILE.fullmatch(path.name))
     }
-    if salvage:
-        ids.update(salvage.index_entries("sqlite_autoindex_warcs_1", str, int))
+    if salvage:  # its index also names the files in a bucket, and has the first say
+        indexed = dict(salvage.index_entries("sqlite_autoindex_warcs_1", str, int))
+        ids = indexed | {name: id for name, id in ids.items() if name not in indexed}
     bucket = settings.load_options(db).bucket or ""
     for name, id in ids.items():
         is_used = salvage or db.rows("SELECT 1 FROM captures WHERE warc = ? LIMIT 1", id)
-        if not is_used or db.rows("SELECT 1 FROM warcs WHERE id = ? OR name = ?", id, name):
+        if not is_used or db.rows(_IS_KNOWN, id, name):
             continue
         is_uploaded = bucket and not (archive_of(db) / name).exists()
         warc = Warc(name, 0, *((bucket, "uploaded") if is_uploaded else ("", "local")))
@@ -76,8 +79,6 @@ def _add_capture(db: Database, warc: int, record: Record, after: int, is_private
     fields = record.fields
     url, at = fields.get("warc-target-uri"), datetime.fromisoformat(fields.get("warc-date"))
     key, original = key_of(url), fields.get("warc-refers-to") or None
-    if db.rows("SELECT 1 FROM urls WHERE url = ? AND reason = 'forgotten'", url):
-        return after
     sql = "SELECT max(id) FROM captures WHERE key = ? AND url = ? AND at < ?"
     id = _free_id(db, max(after, db.value(sql, key, url, at.timestamp()) or 0))
     digest, size = unlabelled(fields.get("warc-payload-digest")), record.payload_size

@@ -23,7 +23,7 @@ def require_whole_files(db: Database, files: Iterable[tuple[int, Warc]]) -> None
     for id, warc in files:
         if damage := archive_check.check_file(db, id, warc):
             raise SpinragError(f"the archive is damaged. {damage.describe(db)} {VERIFY_ADVICE}")
-    for _, _, url in archive_check.revisits_without_payload(db, set()):
+    for _, url in archive_check.revisits_without_payload(db, set()):
         raise SpinragError(f"the archive is damaged. A copy of {url} is lost. {VERIFY_ADVICE}")
 
 

@@ -25,21 +25,26 @@ def repair_references(db: Database, log: RepairLog) -> None:
     copies = db.rows(f"DELETE FROM captures WHERE {_DANGLING['captures.warc']} RETURNING url")
     db.run(f"UPDATE urls SET parent = NULL WHERE {_DANGLING['urls.parent']}")
     db.run(f"UPDATE checks SET visit = 0 WHERE {_DANGLING['checks.visit']}")
-    _replace_lost_visits(db, log)
     db.run(  # without a rank, a hidden page is fetched again when it returns
         f"""UPDATE urls SET rank = NULL
             WHERE hidden_visit IN (SELECT id FROM visits WHERE {_DANGLING["visits.content"]})"""
     )
     db.run(f"UPDATE visits SET content = NULL WHERE {_DANGLING['visits.content']}")
-    without_text = db.rows(
+    unread = db.rows(
         f"UPDATE urls SET {requeue.AS_UNREAD} WHERE {_DANGLING['urls.content']} RETURNING id"
     )
-    log.queued.update(id for (id,) in without_text)
+    unread += db.rows(
+        f"""UPDATE urls SET {requeue.AS_UNREAD}, visit = NULL
+            WHERE content IS NULL AND {_DANGLING["urls.visit"]} RETURNING id"""
+    )
+    log.queued.update(id for (id,) in unread)
+    db.with_values("DELETE FROM pending WHERE url IN ({values})", unread)
+    _replace_lost_visits(db, log)
     requeue.archive_again(db, (url for (url,) in copies), log)
 
 
 def _replace_lost_visits(db: Database, log: RepairLog) -> None:
-    """Put a visit without a status in the place of each lost one that a URL rests on.
+    """Put a visit without a status in the place of each lost one that a text rests on.
 
     The page then keeps its text. What it asked of robots is unknown, so until it is fetched again
     it has no snippet and no cached copy, and it is private if the collection has any login.
@@ -60,7 +65,9 @@ def _replace_lost_visits(db: Database, log: RepairLog) -> None:
                 [(*row[:3], row[3] or time.time()) for row in rows],
             )
             ids = [row[:1] for row in rows]
-            db.with_values("UPDATE urls SET rank = NULL WHERE id IN ({values}) AND visit ISNULL", ids)
+            db.with_values(
+                "UPDATE urls SET rank = NULL WHERE id IN ({values}) AND visit ISNULL", ids
+            )
             db.with_values("INSERT INTO changes (url) {values}", ids)
             requeue.refetch(db, (id for (id,) in ids), log)
 

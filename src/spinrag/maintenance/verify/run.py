@@ -62,7 +62,7 @@ def _repair(folder: Folder, damage: list[Damage], log: RepairLog) -> None:
             if found:
                 repair_archive(db, files, log)
             if found or is_store_damaged:
-                rewrite_cdxj(folder, db)
+                rewrite_cdxj(db)
                 backup.save(db)
             # After a repair of the store the index is out of date, which is no damage of its own.
             faults = [] if is_store_damaged else indexer.index_damage(folder, db)

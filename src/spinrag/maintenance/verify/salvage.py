@@ -1,5 +1,6 @@
 """Copying every row that is whole from a damaged SQLite file into a new store."""
 
+import re
 from collections.abc import Iterator
 from itertools import islice
 
@@ -13,6 +14,12 @@ LOGS = ("changes", "revisions")
 """Triggers write to these as URLs are inserted, so they are copied last."""
 _NOT_COPIED = {"backlinks", "blocks", "tallies", "workers"}  # all of them are made again
 
+# These tables have the same types, so the form of the first value tells them apart.
+_KEYS = {
+    "settings": r"(?!\w+://|spinrag-).*",
+    "template_edits": r"\w+://.*",
+    "obsolete_warcs": r"spinrag-.*",
+}
 _SCHEMA_WIDTH = 5  # type, name, table, root page and SQL
 
 
@@ -101,9 +108,8 @@ class Salvage:
         columns, first = schema.tables()[table], cell.values[0]
         if columns[0].is_counter != (first is None) or not (row := self._row(table, cell)):
             return False
-        if table in ("settings", "template_edits"):  # which have the same types
-            if ("://" in str(first)) != (table == "template_edits"):
-                return False
+        if table in _KEYS and not re.fullmatch(_KEYS[table], str(first)):
+            return False
         return all(type(v) in allowed_types(c) for c, v in zip(columns, row, strict=True))
 
     def _defaults_of(self, table: str) -> Row:

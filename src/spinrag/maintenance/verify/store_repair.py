@@ -14,6 +14,7 @@ from spinrag.maintenance.verify.result import RepairLog
 from spinrag.maintenance.verify.salvage import LOGS, Salvage
 from spinrag.maintenance.verify.store_check import REFERENCES, damaged_rows
 from spinrag.store import damaged_files, schema
+from spinrag.store.archive import removal
 from spinrag.store.database import Database
 from spinrag.store.drafts import put_in_place
 from spinrag.store.folder import Folder
@@ -69,9 +70,12 @@ def _replace_file(store: Path, log: RepairLog) -> None:
 def _fill(db: Database, salvage: Salvage, log: RepairLog) -> None:
     salvage.copy_rows()
     lost_settings.restore_from_backup(db)
+    # A row from a page that was freed may be out of date, and must not get a file deleted.
+    db.run("DELETE FROM obsolete_warcs WHERE name IN (SELECT name FROM warcs)")
     lost_captures.restore_files(db, salvage)
     if {"captures", "warcs"} & salvage.incomplete:
         lost_captures.restore_captures(db)
+        removal.mark_forgotten(db)
     lost_settings.guess_options(db, log)
     lost_urls = None
     if "urls" in salvage.incomplete or _names_missing_urls(db):

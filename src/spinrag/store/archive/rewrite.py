@@ -17,7 +17,8 @@ import secrets
 import shutil
 import time
 import zlib
-from collections.abc import Iterable, Iterator
+from bisect import bisect
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from io import BytesIO
 from pathlib import Path
@@ -57,10 +58,11 @@ def draft_path(db: Database, name: str) -> Path:
     return archive_of(db) / f".{name}.draft"
 
 
-def rewrite(db: Database, warc_id: int, lost: list[int]) -> int:
+def rewrite(db: Database, warc_id: int, lost: list[int], damaged_at: Sequence[int] = ()) -> int:
     """Replace a file, and return the size of the old one, which is left for the caller to delete.
 
-    `lost` has the ids of the files that no revisit may refer to.
+    `lost` has the ids of the files that no revisit may refer to. `damaged_at` has, in order, the
+    offsets from which the bytes up to the next capture are damaged, and are left out.
     """
     old = files.Warc(*db.rows(f"SELECT {files.COLUMNS} FROM warcs WHERE id = ?", warc_id)[0])
     entries = _entries(db, warc_id)
@@ -68,7 +70,7 @@ def rewrite(db: Database, warc_id: int, lost: list[int]) -> int:
     with db.transaction():
         db.run("INSERT INTO obsolete_warcs VALUES (?, ?)", name, old.bucket)
     try:
-        moved, size = _write(db, old, name, entries, lost)
+        moved, size = _write(db, old, name, entries, lost, damaged_at)
     except OSError as error:
         raise out_of_room(f"cannot rewrite {old.place(db)}: {error.strerror}") from error
     left_out = {entry.capture.id for entry in entries} - {id for id, *_ in moved}
@@ -107,7 +109,12 @@ def _entries(db: Database, warc_id: int) -> list[_Entry]:
 
 
 def _write(
-    db: Database, old: files.Warc, name: str, entries: list[_Entry], lost: list[int]
+    db: Database,
+    old: files.Warc,
+    name: str,
+    entries: list[_Entry],
+    lost: list[int],
+    damaged_at: Sequence[int],
 ) -> tuple[list[Row], int]:
     """Write the new file. Return its size, after the id, place and original of each capture."""
     folder, draft, moved = archive_of(db), draft_path(db, name), []
@@ -119,6 +126,8 @@ def _write(
         copier = _Copier(db, old, source, target, lost)
         target.write(records.warcinfo(records.new_id(), name, time.time()))
         for entry, end in zip(entries, ends, strict=False):
+            following = bisect(damaged_at, entry.start)
+            end = min([end, *damaged_at[following : following + 1]])
             if (entry.is_needed or not entry.is_removed) and (row := copier.copy(entry, end)):
                 moved.append(row)
         target.flush()
