@@ -5,6 +5,7 @@ import io
 import json
 import zipfile
 from itertools import count
+from pathlib import Path
 
 import pytest
 from obstore.store import S3Store
@@ -13,6 +14,7 @@ from warcio import ArchiveIterator
 import spinrag
 from bench import services
 from spinrag.store.archive.bucket import Bucket
+from tests.maintenance.damage import add_routes, holdings
 from tests.server import page
 from tests.stores import require_service
 
@@ -100,3 +102,28 @@ def test_wrong_keys_are_told_before_anything_is_fetched(serve, crawl, prefix, mo
     with pytest.raises(spinrag.SpinragError, match=f"cannot write to {prefix}.*403"):
         crawl(site.url, archive_to=prefix)
     assert not site.requests
+
+
+def test_a_damaged_or_missing_object_is_made_good(serve, crawl, collection, prefix, tmp_path):
+    add_routes(site := serve(), pages=4)
+    crawl(site.url, archive_to=prefix)
+    whole, urls = holdings(collection, tmp_path / "mirror"), archived(prefix)
+    store = S3Store.from_url(prefix, client_options={"allow_http": True})
+    for harm in (
+        lambda data: data[:2000] + bytes(4096) + data[6096:],
+        lambda data: data[:9000],
+        None,
+    ):
+        name, data = max(objects(prefix).items(), key=lambda item: len(item[1]))
+        store.put(name, harm(data)) if harm else store.delete(name)
+        assert f"{prefix}/{name}" in collection.verify().damage[0].message
+        with pytest.raises(spinrag.SpinragError, match="spinrag verify"):
+            collection.export_to(collection.path.with_name("out.wacz"))
+        kept = [Path(path).read_bytes() for path in collection.verify(repair=True).set_aside]
+        assert (kept, name in objects(prefix)) == ([harm(data)] if harm else [], False)
+        collection.recrawl()
+        assert (
+            collection.verify().ok,
+            holdings(collection, tmp_path / "mirror"),
+            archived(prefix),
+        ) == (True, whole, urls)

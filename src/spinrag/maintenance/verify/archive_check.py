@@ -44,7 +44,7 @@ class Entry(NamedTuple):
 
 
 class Match(NamedTuple):
-    """A record or a damaged range of a file, and the rows of the table captures that point there."""
+    """A record or a damaged range of a file, and the captures that point there."""
 
     found: Record | DamagedRange
     entry: Entry | None

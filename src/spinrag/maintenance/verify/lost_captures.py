@@ -31,7 +31,7 @@ def restore_files(db: Database, salvage: Salvage | None) -> None:
         if (found := _OUR_FILE.fullmatch(path.name))
     }
     if salvage:  # its index also names the files in a bucket, and has the first say
-        indexed = dict(salvage.index_entries("sqlite_autoindex_warcs_1", str, int))
+        indexed: dict[str, int] = dict(salvage.index_entries("sqlite_autoindex_warcs_1", str, int))
         ids = indexed | {name: id for name, id in ids.items() if name not in indexed}
     bucket = settings.load_options(db).bucket or ""
     for name, id in ids.items():

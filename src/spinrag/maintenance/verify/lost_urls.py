@@ -109,7 +109,7 @@ class LostUrls:
             )
 
     def _restore_parents(self) -> None:
-        """Go through the pages in the order of discovery, so that each has its own depth by then."""
+        """Go through the pages in the order of discovery, so that parents come first."""
         db = self._db
         for id, links, entries in db.walk(
             """SELECT urls.id, links, entries FROM urls JOIN visits ON visits.id = urls.visit

@@ -49,7 +49,7 @@ def verify(folder: Folder, repair: bool) -> Verified:
 
 
 def _repair(folder: Folder, damage: list[Damage], log: RepairLog) -> None:
-    """Repair the store first, then check and repair the rest. What is found is added to `damage`."""
+    """Repair the store, then check and repair the rest. Add what is found to `damage`."""
     is_store_damaged = bool(damage)
     if not is_store_damaged:
         folder.open().close()  # an upgrade takes the crawl lock itself

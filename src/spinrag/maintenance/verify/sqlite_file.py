@@ -175,7 +175,7 @@ def checkpoint(store: Path) -> None:
     with suppress(FileNotFoundError), Path(f"{store}-wal").open("rb") as log:
         if not (pages := _committed_pages(log)):
             return
-        with open(os.open(store, os.O_RDWR | os.O_CREAT, 0o600), "r+b") as file:
+        with store.open("r+b") as file:
             for number, offset in sorted(pages.items()):
                 log.seek(offset)
                 file.seek((number - 1) * PAGE_BYTES)

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from hashlib import sha1
 from typing import BinaryIO, NamedTuple
 
-from isal import igzip_lib
+from isal import igzip_lib, isal_zlib
 
 from spinrag.fetch.head import parse_head
 from spinrag.model.response import Headers
@@ -65,7 +65,7 @@ def read_record(file: BinaryIO, start: int, end: int) -> Record | None:
             block.update(piece)
             payload.update(piece)
         length = member.finish()
-    except (ValueError, OSError, igzip_lib.IsalError):
+    except (ValueError, OSError, isal_zlib.error):
         return None
     if fields.get("warc-block-digest") != labelled(block.digest()):
         return None
