@@ -29,3 +29,8 @@ def original(tmp_path_factory):
     damage.crawl_twice(collection, site)
     yield collection
     site.close()
+
+
+@pytest.fixture(scope="module")
+def whole(original):
+    return damage.holdings(original, original.path.with_name("mirror"))

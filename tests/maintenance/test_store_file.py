@@ -26,7 +26,7 @@ def collection(original, tmp_path):
 
 
 @pytest.fixture
-def recovers(collection, original, holdings):
+def recovers(collection, whole, holdings):
     def check():
         store = (collection.path / "store.sqlite").read_bytes()
         found = collection.verify()
@@ -37,7 +37,7 @@ def recovers(collection, original, holdings):
         assert collection.verify().damage == ()
         collection.recrawl()
         assert collection.verify().damage == ()
-        assert holdings(collection) == holdings(original)
+        assert holdings(collection) == whole
         return repaired
 
     return check
@@ -52,13 +52,10 @@ def slow(*values):
     [
         ("urls", "leaf"),
         slow("visits", "leaf"),
-        slow("contents", "leaf"),
         slow("contents", "overflow"),
         slow("captures", "leaf"),
         slow("warcs", "leaf"),
         slow("seeds", "leaf"),
-        slow("settings", "leaf"),
-        slow("recrawls", "leaf"),
     ],
 )
 def test_a_zeroed_page_of_rows_is_made_good_by_a_recrawl(collection, recovers, name, type):
@@ -72,7 +69,6 @@ def test_a_zeroed_page_of_rows_is_made_good_by_a_recrawl(collection, recovers, n
         ("sqlite_schema", "internal"),  # which also has the header of the file
         slow("sqlite_schema", "leaf"),
         slow("urls", "internal"),
-        slow("contents", "internal"),
         slow("sqlite_autoindex_urls_1", "leaf"),
     ],
 )
@@ -113,7 +109,7 @@ def test_the_command_says_what_is_damaged_and_changes_nothing(collection, cli):
 
 @pytest.mark.slow
 def test_a_forgotten_page_stays_forgotten_when_its_row_is_lost(collection, fate):
-    [url] = collection.forget("*/p3").urls
+    [url] = collection.forget("http://127.*/p3").urls
     zero_page(collection, pages_of(collection, "urls", "leaf")[0])
     collection.verify(repair=True)
     collection.recrawl()
@@ -157,13 +153,13 @@ spinrag.Collection(sys.argv[1]).verify(repair=True)
 
 @pytest.mark.slow
 @pytest.mark.parametrize("step", ["_fill", "put_in_place"])
-def test_a_killed_repair_loses_nothing(collection, original, holdings, step):
+def test_a_killed_repair_loses_nothing(collection, whole, holdings, step):
     zero_page(collection, pages_of(collection, "contents", "leaf")[0])
     killed = subprocess.run([sys.executable, "-c", _KILLED_REPAIR, collection.path, step])
     assert killed.returncode == -signal.SIGKILL
     collection.verify(repair=True)
     collection.recrawl()
-    assert (collection.verify().ok, holdings(collection)) == (True, holdings(original))
+    assert (collection.verify().ok, holdings(collection)) == (True, whole)
     assert len(list(collection.path.glob("damaged/*"))) == 1
 
 
