@@ -106,7 +106,7 @@ def measure(folder: Path, pages: int, recrawls: int) -> Iterator[str]:
     growth = size_of(folder) / first
     yield (
         f"After {recrawls} recrawls with edits, the folder has {before / first:.2f} times its first"
-        f" size before the last pruning and {growth:.2f} times after it, which took {seconds:.1f} s."
+        f" size before the last pruning and {growth:.2f} times after it ({seconds:.1f} s)."
     )
     if collection.status().states["indexed"] != pages:
         raise BenchError("Pages were lost.")

@@ -13,6 +13,7 @@ from warcio import ArchiveIterator
 import spinrag
 from bench import services
 from spinrag.store.archive.bucket import Bucket
+from tests.keeping.traces import assert_whole, edition, killed, traces
 from tests.server import page
 from tests.stores import require_service
 
@@ -91,7 +92,32 @@ def test_a_bucket_that_comes_later_gets_the_earlier_files(
     elsewhere = spinrag.Collection(tmp_path / "elsewhere", database=database)
     for _ in range(2):
         assert elsewhere.mirror(tmp_path / "mirror").pages >= 2
-    assert prefix in " ".join(collection.forget(site / "a").notes)
+    collection.forget(site / "a")  # its file may be in the folder as well as in the bucket
+    assert traces(collection, "<p>dew", bucket=objects(prefix)) == []
+
+
+def test_forget_and_prune_rewrite_the_bucket_and_survive_a_kill(
+    serve, crawl, collection, database, prefix
+):
+    site = serve({"/": page("home", "/a", "/b"), "/a": page("zzsecret")})
+    site.routes["/b"] = edition("/b", "zzold")
+    crawl(site.url, archive_to=prefix)
+    site.routes["/b"] = edition("/b", "zznewer")
+    collection.recrawl(all=True)
+    for point in [
+        ("os.remove", r"warc\.gz\.draft", 0),  # the new file is uploaded, and not yet in the store
+        ("os.rename", r"cdxj\.draft", 1),  # it is in the store, and not yet in the index
+    ]:
+        assert killed(collection, database, point, "forget", site / "a")
+        assert_whole(objects(prefix))
+    collection.forget(site / "a")
+    assert traces(collection, "zzsecret", bucket=objects(prefix)) == []
+    assert any("bucket/" in place for place in traces(collection, "zzold", bucket=objects(prefix)))
+    collection.prune(keep_versions=1)
+    assert traces(collection, "zzold", bucket=objects(prefix)) == []
+    assert_whole(objects(prefix))
+    assert archived(prefix) >= {site.url, site / "b"}
+    assert not list(collection.path.glob("archive/*.gz*"))
 
 
 def test_wrong_keys_are_told_before_anything_is_fetched(serve, crawl, prefix, monkeypatch):

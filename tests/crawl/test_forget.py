@@ -61,12 +61,19 @@ def test_a_copy_takes_over_and_what_stays_is_told(serve, crawl, collection, foun
         | dict.fromkeys(("/a", "/copy"), page("silk"))
     )
     crawl(site.url, archive=True)
-    warcs = {path: path.read_bytes() for path in collection.path.glob("archive/*.gz")}
     result = collection.forget(site / "a", site / "moved")
     assert found("silk") == [site / "copy"] == list(result.copies)
-    copy, moved, archive = result.notes[:3]
-    assert site / "copy" in copy and "Only the redirect" in moved and "2 records" in archive
-    assert {path: path.read_bytes() for path in warcs} == warcs
+    copy, moved = result.notes[:2]
+    assert site / "copy" in copy and "Only the redirect" in moved and result.archived == 2
+
+
+@pytest.mark.sqlite
+def test_the_words_that_a_focused_crawl_kept_around_its_links_go_too(serve, crawl, collection):
+    text = "Spiders spin zzsilk for a <a href=/b>zzweb</a> that catches flies in the garden."
+    site = serve({"/": page("spiders", "/a"), "/a": page(text), "/b": page("spiders again")})
+    crawl(site.url, topic="spiders")
+    collection.forget(site / "a")
+    assert on_disk(collection, "zzsilk") == on_disk(collection, "zzweb") == []
 
 
 @pytest.mark.sqlite

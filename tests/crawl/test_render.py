@@ -14,6 +14,7 @@ from bench import shop
 from spinrag.model.errors import SpinragError
 from spinrag.model.options import Options
 from spinrag.report.scripts import notes
+from tests.keeping.traces import archive_files, assert_whole, traces
 from tests.programs import require
 from tests.server import Gate, Reply, in_turn, page, redirect, wait_until
 from tests.web.sealed import SealedNetwork
@@ -245,6 +246,23 @@ def test_the_archive_has_the_page_as_served_and_what_the_browser_fetched(serve, 
         }
     served = [bodies[site / path] for path in ("", "assets/bundle.js", "api/items")]
     assert served == [shop.SHELL, shop.BUNDLE, "[]"]
+
+
+@slow
+def test_the_data_that_a_page_fetched_is_pruned_and_forgotten_with_it(serve, crawl, collection):
+    site = serve({"/a": app("get('/shared').then(() => get('/own?' + Math.random()))")})
+    site.routes |= {"/b": app("get('/shared')"), "/shared": "zzshared"}
+    site.fallback = lambda request: "zzold" if "own" in request.path else None
+    crawl(site / "a", site / "b", render=True, archive=True)
+    site.fallback = lambda request: "zznew" if "own" in request.path else None
+    collection.recrawl(all=True, accept=True)
+    collection.prune(keep_versions=1)
+    assert traces(collection, "zzold") == []
+    assert any("warc" in place for place in traces(collection, "zznew"))
+    collection.forget(site / "a")
+    assert traces(collection, "zznew") == []
+    assert any("warc" in place for place in traces(collection, "zzshared"))
+    assert_whole(archive_files(collection))
 
 
 @slow

@@ -66,13 +66,9 @@ def test_a_body_that_is_in_the_archive_is_only_referred_to(serve, crawl, warc, r
     site = serve({"/": tagged, "/a": page("twin"), "/b": page("twin")})
     crawl(site.url, archive=True, per_host=1)
     assert recrawl() == recrawl() == {}
-    first, *later = warc(site.url)
-    assert [r.fields["WARC-Profile"].rpartition("/")[2] for r in later] == [
-        "server-not-modified"
-    ] * 2
-    assert {r.fields["WARC-Refers-To"] for r in later} == {first.fields["WARC-Record-ID"]}
+    assert [r.type for r in warc(site.url)] == ["response"]
     original, *copies = warc(site / "a") + warc(site / "b")
-    assert [(r.type, r.payload) for r in copies] == [("revisit", b"")] * 5
+    assert [(r.type, r.payload) for r in copies] == [("revisit", b"")]
     assert {r.fields["WARC-Payload-Digest"] for r in copies} == {
         original.fields["WARC-Payload-Digest"]
     }

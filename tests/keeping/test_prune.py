@@ -1,6 +1,7 @@
 """`spinrag prune`, and what an unchanged page costs."""
 
 import json
+import time
 from dataclasses import replace
 from datetime import timedelta
 
@@ -9,9 +10,12 @@ import pytest
 import spinrag
 from spinrag.report import copies
 from spinrag.store.archive import unchanged
+from spinrag.web.access import Access
+from spinrag.web.server import Server
 from tests.keeping.sites import article, articles, paths, tagged
-from tests.keeping.traces import archive_files, assert_whole, traces
-from tests.server import Reply, redirect, sitemap
+from tests.keeping.traces import archive_files, assert_whole, edition, traces
+from tests.server import PATIENCE_SECONDS, Reply, redirect, sitemap
+from tests.web.client import Client
 
 WORDS = ("zzone", "zztwo", "zzthree", "zzfour")
 
@@ -29,11 +33,11 @@ def kept_words(collection):
 @pytest.fixture
 def history(serve, crawl, recrawl, move_clock):
     """The page /p0 has had a version for each of WORDS, ten days apart. The last is of today."""
-    site = serve(articles(3) | {"/p0": tagged(article("/p0", WORDS[0]))})
+    site = serve(articles(3) | {"/p0": edition("/p0", WORDS[0])})
     crawl(site.url, archive=True)
     for word in WORDS[1:]:
         move_clock(10)
-        site.routes["/p0"] = tagged(article("/p0", word))
+        site.routes["/p0"] = edition("/p0", word)
         recrawl()
     return site
 
@@ -120,7 +124,7 @@ def test_hidden_pages_and_pending_answers_stay(serve, crawl, recrawl, collection
     assert (len(found("silk")), found("zzparked")) == (12, [])
     assert b"zzhidden" in warc(site / "p0")[0].payload
     assert "contents" in traces(collection, "zzhidden")
-    assert [b"zzparked" in record.payload for record in warc(site.url)][0] is False
+    assert warc(site.url)[0].payload.decode() == articles(12)["/"]
     recrawl(accept=True)
     assert found("zzparked")
     assert_whole(archive_files(collection))
@@ -146,7 +150,7 @@ def test_a_page_that_is_gone_expires_by_age_and_counts_once_when_it_returns(
 def test_a_page_that_goes_back_to_a_pruned_version_keeps_its_payload(
     history, collection, recrawl, warc
 ):
-    history.routes["/p0"] = tagged(article("/p0", "zzone"))
+    history.routes["/p0"] = edition("/p0", "zzone")
     recrawl()
     assert warc(history / "p0")[-1].type == "revisit"
     collection.prune(keep_versions=1)
@@ -177,7 +181,7 @@ def test_bad_limits_and_a_running_crawl_are_refused(serve, crawl, collection):
     for limits in [{"keep_versions": bad} for bad in (0, -1, 1.5, True)] + [
         {"older_than": bad} for bad in ("30", "soon", "", "-3d", -5, float("nan"))
     ]:
-        with pytest.raises(spinrag.UsageError, match="--keep-versions|--older-than"):
+        with pytest.raises(spinrag.UsageError, match=r"--keep-versions|--older-than"):
             collection.prune(**limits)
     with collection._folder.sole("crawl"):
         assert collection.prune(dry_run=True).versions == 0
@@ -186,7 +190,15 @@ def test_bad_limits_and_a_running_crawl_are_refused(serve, crawl, collection):
 
 
 @pytest.mark.slow
-def test_the_command_reports_what_it_would_remove(history, cli):
-    result = cli("prune", "--keep-versions", 2, "--dry-run", "--json")
-    assert json.loads(result.stdout)["versions"] == 2
-    assert "Would remove 2 old versions" in result.stderr
+def test_the_command_works_beside_a_server(history, collection, cli):
+    with Server(collection, Access(), port=0) as server:
+        get, statuses = Client(server.url), set()
+        process = cli.start("prune", "--keep-versions", 2, "--json")
+        deadline = time.monotonic() + PATIENCE_SECONDS
+        while process.poll() is None and time.monotonic() < deadline:
+            statuses |= {get("/copy", url=history / path).status for path in ("p0", "p1")}
+            statuses.add(get("/changes", since="100d").status)
+        assert get("/api/search", q="zzfour").json["total"] == 1
+    out, err = process.communicate()
+    assert (statuses, json.loads(out)["versions"]) == ({200}, 2)
+    assert "Removed 2 old versions" in err

@@ -147,7 +147,7 @@ def test_a_robots_header_counts_also_when_the_page_is_not_modified(serve, crawl,
         '"1"',
         None,
     ]
-    assert len(warc(site.url)) == 1
+    assert warc(site.url) == []
     headers["X-Robots-Tag"] = "noindex"
     assert recrawl() == {site.url: "gone"}
     del headers["X-Robots-Tag"]

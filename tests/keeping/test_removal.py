@@ -7,8 +7,15 @@ import pytest
 
 import spinrag
 from spinrag.store.archive import captures, removal
-from tests.keeping.sites import article, articles, tagged
-from tests.keeping.traces import archive_files, assert_checkers_pass, assert_whole, killed, traces
+from tests.keeping.sites import article, articles
+from tests.keeping.traces import (
+    archive_files,
+    assert_checkers_pass,
+    assert_whole,
+    edition,
+    killed,
+    traces,
+)
 from tests.server import Reply, page
 
 NOARCHIVE = "<meta name=robots content=noarchive>"
@@ -16,7 +23,7 @@ NOARCHIVE = "<meta name=robots content=noarchive>"
 KILL_POINTS = [
     ("os.rename", r"warc\.gz\.draft", 0),  # the first new file is written
     ("open", r"/archive$", 0),  # it has its name, and the store does not know it yet
-    ("os.rename", r"warc\.gz\.draft", 1),  # the store has switched to it
+    ("open", r"warc\.gz\.draft", 1),  # the store has switched to it
     ("os.remove", r"/spinrag-.*warc\.gz$", 2),  # some of the old files are deleted
 ]
 
@@ -26,9 +33,9 @@ def edited(serve, crawl, recrawl):
     """A site whose page /p0 has had three versions, each archived in a file of its own."""
     site = serve(articles(3) | {"/p0": article("/p0", "zzfirst")})
     crawl(site.url, archive=True)
-    for word in ("zzsecond", "zzthird"):
-        site.routes["/p0"] = tagged(article("/p0", word))
-        site.routes[f"/p{len(word) % 2 + 1}"] = article(f"/p{len(word) % 2 + 1}", "edited")
+    for word, other in (("zzsecond", "edited"), ("zzthird", "revised")):
+        site.routes["/p0"] = edition("/p0", word)
+        site.routes["/p1"] = edition("/p1", other)
         recrawl()
     return site
 
@@ -76,7 +83,7 @@ def test_revisits_of_other_urls_keep_the_payload_of_a_forgotten_one(
 
 
 def test_earlier_copies_go_in_the_run_that_sees_noarchive(edited, collection, warc, recrawl, found):
-    edited.routes["/p0"] = article("/p0", "zzshy", head=NOARCHIVE)
+    edited.routes["/p0"] = edition("/p0", "zzshy", NOARCHIVE)
     edited.routes["/p1"] = Reply(404, {"X-Robots-Tag": "noarchive"})
     recrawl(check_only=True)
     assert len(warc(edited / "p0")) == 3

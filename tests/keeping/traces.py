@@ -6,11 +6,13 @@ import json
 import subprocess
 import sys
 import zipfile
+from zlib import crc32
 
 import zstandard
 from warcio.archiveiterator import ArchiveIterator
 
 from spinrag.store.packing import unpack
+from tests.keeping.sites import article, tagged
 from tests.programs import require
 
 ZSTANDARD_MAGIC = b"\x28\xb5\x2f\xfd"
@@ -73,6 +75,13 @@ def traces(collection, *words, bucket=None):
         for name, data in places.items()
         if any(word.encode() in part for part in _unpacked(name, data) for word in words)
     )
+
+
+def edition(path, word, head=""):
+    """Return the route of an article that a recrawl takes for a static file, and asks only once."""
+    day = 1 + crc32(word.encode()) % 28
+    date = f"Mon, {day:02} Jan 2024 00:00:{len(word):02} GMT"
+    return tagged(article(path, word, head=head), **{"Last-Modified": date})
 
 
 def archive_files(collection):

@@ -65,6 +65,7 @@ def test_the_index_follows_the_archive_and_has_no_line_for_a_304(site, collectio
 
     assert sorted(urls()) == sorted(site / path for path in site.paths)
     stale = path.read_bytes()
+    site.routes["/b"] = "b, edited"
     collection.recrawl(all=True)
     assert (urls().count(site.url), urls().count(site / "b")) == (1, 2)
     current, inode = path.read_bytes(), path.stat().st_ino
@@ -77,9 +78,9 @@ def test_the_index_follows_the_archive_and_has_no_line_for_a_304(site, collectio
 
 
 def test_a_wacz_holds_what_is_committed_and_lists_no_forgotten_page(site, collection):
-    warcs = {path.name: path.read_bytes() for path in collection.path.glob("archive/*.warc.gz")}
     collection.recrawl(all=True)
     collection.forget(site / "b")
+    warcs = {path.name: path.read_bytes() for path in collection.path.glob("archive/*.warc.gz")}
     with (collection.path / "archive" / min(warcs)).open("ab") as file:
         file.write(b"half a record")
     collection.export_to(output := io.BytesIO(), "wacz")

@@ -15,6 +15,7 @@ from spinrag.store.batch import elect
 from spinrag.store.database import Database, Row
 from spinrag.store.pruning import drop_unused_contents
 from spinrag.store.servers import server_of
+from spinrag.strategy.focus.clues import Clues
 
 PAGE_ROWS = 5_000
 
@@ -104,6 +105,7 @@ def erase(db: Database) -> None:
         db.run(f"UPDATE held_sites SET example = '', detail = '' WHERE example IN {_CHOSEN_URLS}")
         db.run(f"DELETE FROM findings WHERE url IN {_CHOSEN_URLS}")
         _clear_troubles(db)
+        _clear_link_contexts(db)
         drop_unused_contents(db)
         removal.mark_forgotten(db)
         db.run(queue.REVIEW)
@@ -115,6 +117,24 @@ def _clear_troubles(db: Database) -> None:
         url = json.loads(trouble)[0]
         if db.rows("SELECT 1 FROM chosen JOIN urls USING (id) WHERE url = ?", url):
             db.run("UPDATE recrawls SET trouble = '' WHERE id = ?", id)
+
+
+def _clear_link_contexts(db: Database) -> None:
+    """Drop the words around the links of chosen pages, which a focused crawl has stored."""
+    for rows in _paged(db, "SELECT id, clues FROM urls WHERE clues != ''"):
+        clues = {id: Clues.parse(line) for id, line in rows}
+        pages = list({one.page for one in clues.values()})
+        chosen = {id for (id,) in db.rows("SELECT id FROM chosen WHERE id IN ?", pages)}
+        db.with_values(
+            """WITH cleared (id, clues) AS ({values})
+               UPDATE urls SET clues = cleared.clues, note = ''
+               FROM cleared WHERE urls.id = cleared.id""",
+            [
+                (id, str(one._replace(anchor="", near="")))
+                for id, one in clues.items()
+                if one.page in chosen
+            ],
+        )
 
 
 def _release_items(db: Database) -> None:
