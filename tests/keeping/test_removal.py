@@ -2,11 +2,15 @@
 
 import gzip
 import os
+from hashlib import sha1
+from io import BytesIO
 
 import pytest
 
 import spinrag
+from spinrag.model.exchange import Exchange
 from spinrag.store.archive import captures, removal
+from spinrag.store.archive.writer import Writer
 from tests.keeping.sites import article, articles
 from tests.keeping.traces import (
     archive_files,
@@ -112,6 +116,28 @@ def test_a_file_that_cannot_be_rewritten_is_named_and_tried_again(edited, collec
         collection.export_to(tmp_path / "early.wacz")
     collection.recrawl()
     assert traces(collection, "zzfirst", "zzsecond", "zzthird") == []
+    assert_whole(archive_files(collection))
+
+
+def test_files_that_refer_to_each_other_lose_all_their_removed_records(serve, crawl, collection):
+    """Two workers write side by side, so each file may hold a revisit of the other's record."""
+
+    def exchange(name, body):
+        head, digest = b"HTTP/1.1 200 OK\r\n\r\n", sha1(body).digest()
+        return Exchange(site / name, 1e9, "", b"", head, 200, "", BytesIO(body), len(body), digest)
+
+    site = serve({"/": page("home")})
+    crawl(site.url, archive=True)
+    with collection._folder.open() as db:
+        one, other = Writer(db, 10**6), Writer(db, 10**6)
+        turns = [(one, b"zzx"), (other, b"zzy"), (one, b"zzy"), (other, b"zzx")]
+        for number, (writer, body) in enumerate(turns):
+            writer.append([exchange(f"f{number}", body)]).commit(db)
+        one.close()
+        other.close()
+        removal.mark(db, [captures.of_url(db, site / f"f{n}")[0].id for n in range(4)])
+        assert (removal.finish(db), removal.is_unfinished(db)) == ([], False)
+    assert traces(collection, "zzx", "zzy") == []
     assert_whole(archive_files(collection))
 
 

@@ -116,8 +116,11 @@ def finish(db: Database) -> list[str]:
 
     A file that cannot be rewritten does not stop the others. Return the reasons for such failures.
     """
-    _delete_obsolete(db)  # whatever fails is tried again below
     lost, obsolete_bytes, failed = list(lost_files(db)), 0, {}
+    if lost and not any(archive_of(db).glob("*.warc.gz")) and is_unfinished(db):
+        # With a shared store, the work is left to the machine whose folder has the files.
+        return [f"its files are not in {archive_of(db)}"]
+    _delete_obsolete(db)  # whatever fails is tried again below
     for warc in _files_to_rewrite(db):
         if warc not in failed:
             try:

@@ -190,7 +190,7 @@ class _Copier:
     def _promote(self, entry: _Entry) -> None:
         """Write a revisit as a full record, under the id that its request record names."""
         db, capture = self._db, entry.capture
-        with SpooledTemporaryFile(PIECE_BYTES, dir=archive_of(db)) as payload:
+        with SpooledTemporaryFile(PIECE_BYTES, dir=str(archive_of(db))) as payload:
             with captures.opened(db, capture) as copy:
                 for piece in captures.checked(db, capture, copy.payload):
                     payload.write(piece)

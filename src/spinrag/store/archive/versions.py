@@ -70,7 +70,7 @@ def confirmations(db: Database, url: str) -> list[float]:
         *(key_of(url), url),
     )
     times = chronology.capture_times(db, url) if rows else {}
-    return [max(times.get(id, at), confirmed_at or 0) for id, at, confirmed_at in rows]
+    return [max(times.get(id) or at, confirmed_at or 0.0) for id, at, confirmed_at in rows]
 
 
 def answers(db: Database, url: str) -> list[Capture]:
