@@ -17,7 +17,7 @@ needs_root = pytest.mark.skipif(
 # It imports before it changes accounts, as the other one may not be allowed to read our source.
 _PROGRAM = """
 import json, os, sys
-import spinrag.collection, spinrag.report.status
+import spinrag.collection, spinrag.maintenance.verify.run, spinrag.report.status
 from spinrag.store.folder import Folder
 
 account, *groups = map(int, sys.argv[2:])

@@ -6,8 +6,10 @@ import threading
 
 import pytest
 
+import spinrag
 from spinrag.store import settings
 from spinrag.store.sqlite.session import log_files
+from tests.server import page
 from tests.store.accounts import NOBODY, OWNER, needs_root
 
 pytestmark = [pytest.mark.sqlite, needs_root]
@@ -112,3 +114,12 @@ def test_no_visitor_locks_the_owner_out(folder, become, account, group, store_mo
     assert visitor.run(take_locks + "pass") is None
     write = "answer = folder.open().run(\"UPDATE settings SET value = '2'\")"
     assert become(OWNER).run(take_locks + write) == 1
+
+
+def test_an_account_that_may_only_read_can_verify(folder, become, serve):
+    site = serve({"/": page("silk")})
+    spinrag.Collection(folder.path, database="").crawl(site.url, delay=0, archive=True)
+    reader, found = become(NOBODY), "[damage.part for damage in collection.verify().damage]"
+    assert reader.ask(found) == []
+    os.truncate(next(folder.archive.glob("*.warc.gz")), 500)
+    assert reader.ask(found) == ["archive"]

@@ -5,13 +5,13 @@ forgotten URLs cannot, and without them the next recrawl would go where it was t
 """
 
 import json
-import shutil
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
 from spinrag.store.database import Database, Row
 from spinrag.store.drafts import put_in_place
+from spinrag.store.permissions import copy_access
 from spinrag.store.sqlite.connection import Sqlite
 
 NAME = "settings-backup.json"
@@ -39,9 +39,10 @@ def save(db: Database) -> None:
     )
     draft = db.folder / f".{NAME}.draft"
     with suppress(OSError):  # a full disk is reported by the next write to the store
+        draft.unlink(missing_ok=True)
         draft.touch(0o600)
-        shutil.copymode(db.path, draft)
         draft.write_text(json.dumps(backup._asdict()), "ascii")
+        copy_access(db.path, draft)
         put_in_place(draft, db.folder / NAME)
 
 

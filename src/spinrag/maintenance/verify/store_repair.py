@@ -3,9 +3,6 @@
 Either way the store changes in one step, so after a kill it is as it was, or it is repaired.
 """
 
-import os
-import shutil
-from contextlib import suppress
 from pathlib import Path
 
 from spinrag.maintenance.verify import lost_captures, lost_settings, references, sqlite_file
@@ -18,7 +15,9 @@ from spinrag.store.archive import removal
 from spinrag.store.database import Database
 from spinrag.store.drafts import put_in_place
 from spinrag.store.folder import Folder
+from spinrag.store.permissions import copy_access
 from spinrag.store.sqlite.connection import Sqlite
+from spinrag.store.sqlite.session import log_files
 
 _KEY_WIDTHS = {"held_sites": 2, "strategies": 2, "backlinks": 2, "tallies": 3}  # others have one
 
@@ -48,17 +47,18 @@ def _delete_damaged_rows(db: Database) -> None:
 
 def _replace_file(store: Path, log: RepairLog) -> None:
     draft = store.with_name(damaged_files.NEW_STORE)
-    sqlite_file.checkpoint(store)  # from here on, the file alone holds all that was committed
+    sqlite_file.checkpoint(store.resolve())  # the file alone then holds all that was committed
     _remove(draft)
     try:
-        _create_like(store, draft)
+        draft.touch(0o600)
+        copy_access(store, draft)
         with store.open("rb") as file, Sqlite(draft) as new:
             new.run("PRAGMA temp_store = FILE")
             new.run("PRAGMA synchronous = FULL")
             with new.transaction():
                 _fill(new, Salvage(sqlite_file.SqliteFile(file), new), log)
             new.run("PRAGMA wal_checkpoint(TRUNCATE)")
-        log.set_aside.append(str(damaged_files.set_aside(store.parent, store)))
+        log.set_aside.append(str(damaged_files.set_aside(store.parent, store.resolve())))
         # The old log must never meet the new file. Whoever has the old file open keeps reading
         # that, until `Folder.borrow` sees that the path leads to another.
         _remove_log(store)
@@ -100,20 +100,11 @@ def _names_missing_urls(db: Database) -> bool:
     )
 
 
-def _create_like(store: Path, draft: Path) -> None:
-    """The new store must be exactly as private as the old one, and have the same owner."""
-    draft.touch(0o600)
-    shutil.copymode(store, draft)
-    if hasattr(os, "chown"):
-        with suppress(PermissionError):
-            os.chown(draft, store.stat().st_uid, store.stat().st_gid)
-
-
 def _remove(database: Path) -> None:
     database.unlink(missing_ok=True)
     _remove_log(database)
 
 
 def _remove_log(database: Path) -> None:
-    for suffix in ("-wal", "-shm", "-journal"):
-        Path(f"{database}{suffix}").unlink(missing_ok=True)
+    for file in log_files(database):
+        file.unlink(missing_ok=True)
