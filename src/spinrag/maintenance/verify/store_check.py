@@ -75,10 +75,10 @@ def store_damage(db: Database) -> Iterator[str]:
 
 @contextmanager
 def unreadable_as_damage() -> Iterator[None]:
-    """Use it around statements that can fail only if the schema or a value is garbled."""
+    """Use it around statements that can fail only if the schema is garbled."""
     try:
         yield
-    except (apsw.SQLError, apsw.TooBigError, UnicodeDecodeError) as error:
+    except (apsw.SQLError, apsw.TooBigError) as error:
         raise packing.damaged(one_line(str(error), 200)) from error
 
 
