@@ -95,6 +95,13 @@ def test_a_garbled_half_of_a_page_stops_exports_and_reindex_harms_nothing(collec
     recovers()
 
 
+def test_rows_that_sqlite_reads_as_nulls_are_reported_as_damage(collection):
+    end = pages_of(collection, "recrawls", "leaf")[0] * PAGE_BYTES
+    overwrite(collection.path / "store.sqlite", end - 4096, bytes(4096))
+    with pytest.raises(spinrag.SpinragError, match="spinrag verify"):
+        collection.changes()
+
+
 def test_the_command_says_what_is_damaged_and_changes_nothing(collection, cli):
     zero_page(collection, pages_of(collection, "visits", "leaf")[0])
     before = files_of(collection.path)

@@ -33,6 +33,7 @@ CACHE_KIB = 8_000
 LOG_BYTES = 64 << 20  # twice its usual size; with a limit, SQLite also empties the log on closing
 MAX_ROWS = 256  # in one statement
 
+_SIGNS_OF_DAMAGE = (TypeError, ValueError, LookupError, AttributeError)
 _REWRITES = [
     (r"IN \?", "IN (SELECT value FROM json_each(?))"),
     (r"\burl_id\(.*?\)", "NULL"),
@@ -92,6 +93,17 @@ class Sqlite(Database):
 
     def close(self) -> None:
         self._session.connection.close()
+
+    def __exit__(self, *exception: object) -> None:
+        """SQLite reads some damaged rows as NULLs, on which the code that uses them then fails."""
+        try:
+            error = exception[1] if exception else None
+            if isinstance(error, _SIGNS_OF_DAMAGE) and not isinstance(error, SpinragError):
+                with self._explained():
+                    if self.value("PRAGMA quick_check(1)") != "ok":
+                        raise apsw.CorruptError("it fails SQLite's integrity check") from error
+        finally:
+            self.close()
 
     def another(self) -> "Sqlite":
         return Sqlite(self.path)
