@@ -20,6 +20,7 @@ START = "0"
 # The letter keeps a spreadsheet from taking it for a number or a date.
 _CURSOR = re.compile(r"(?P<collection>c[0-9a-f]{8})-(?P<sequence>[0-9]{1,18})")
 _WAY_OUT = f"--since {START} gives everything"
+_TABLES_READ = ("urls", "visits", "revisions", "servers", "boilerplate", "settings")
 
 
 def cursor_of(db: Database) -> str:
@@ -33,7 +34,7 @@ def reading(db: Database, request: Request, since: str | None) -> Iterator[Reque
     if since is not None and request.everything:
         raise UsageError("--all does not go with --since, which follows only the indexed pages")
     with db.snapshot():
-        require_whole_tables(db, "urls", "visits", "revisions")
+        require_whole_tables(db, *_TABLES_READ)
         start = None if since is None else _sequence_in(db, unwrapped(str(since)))
         yield replace(request, since=start, cursor=cursor_of(db))
 
