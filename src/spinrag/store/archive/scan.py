@@ -65,7 +65,7 @@ def read_record(file: BinaryIO, start: int, end: int) -> Record | None:
             block.update(piece)
             payload.update(piece)
         length = member.finish()
-    except (ValueError, OSError, isal_zlib.error):
+    except (ValueError, OSError, isal_zlib.error):  # type: ignore[misc]  # a wrong stub
         return None
     if fields.get("warc-block-digest") != labelled(block.digest()):
         return None
