@@ -121,7 +121,7 @@ def main() -> None:
     parser.add_argument("--tiny", action="store_true", help="100 pages and 3 recrawls, for CI")
     arguments = parser.parse_args()
     offline.enter()
-    pages, recrawls = (100, 3) if arguments.tiny else (1_000, 50)
+    pages, recrawls = (100, 3) if arguments.tiny else (400, 50)
     with tempfile.TemporaryDirectory(prefix="spinrag-bench-") as scratch:
         for finding in measure(Path(scratch, "data"), pages, recrawls):
             print(finding, flush=True)

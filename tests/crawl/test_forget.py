@@ -74,6 +74,8 @@ def test_the_words_that_a_focused_crawl_kept_around_its_links_go_too(serve, craw
     crawl(site.url, topic="spiders")
     collection.forget(site / "a")
     assert on_disk(collection, "zzsilk") == on_disk(collection, "zzweb") == []
+    assert crawl().ending == "finished"
+    assert all(record.relevance for record in collection.export())
 
 
 @pytest.mark.sqlite

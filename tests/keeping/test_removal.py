@@ -37,9 +37,9 @@ def edited(serve, crawl, recrawl):
     """A site whose page /p0 has had three versions, each archived in a file of its own."""
     site = serve(articles(3) | {"/p0": article("/p0", "zzfirst")})
     crawl(site.url, archive=True)
-    for word, other in (("zzsecond", "edited"), ("zzthird", "revised")):
+    for word, other in (("zzsecond", "/p1"), ("zzthird", "/p2")):
         site.routes["/p0"] = edition("/p0", word)
-        site.routes["/p1"] = edition("/p1", other)
+        site.routes[other] = edition(other, "edited")
         recrawl()
     return site
 

@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from spinrag.store import boilerplate, queue
+from spinrag.store import boilerplate, queue, settings
 from spinrag.store.archive import removal
 from spinrag.store.backlinks import BLOCK_IDS
 from spinrag.store.batch import elect
@@ -106,6 +106,7 @@ def erase(db: Database) -> None:
         db.run(f"DELETE FROM findings WHERE url IN {_CHOSEN_URLS}")
         _clear_troubles(db)
         _clear_link_contexts(db)
+        _drop_topic_model(db)
         drop_unused_contents(db)
         removal.mark_forgotten(db)
         db.run(queue.REVIEW)
@@ -135,6 +136,12 @@ def _clear_link_contexts(db: Database) -> None:
                 if one.page in chosen
             ],
         )
+
+
+def _drop_topic_model(db: Database) -> None:
+    """Drop the words that a focused crawl has learnt. Its next run learns them anew."""
+    if db.run("DELETE FROM strategies WHERE strategy = 'focus' AND key IN ('topic', 'yields')"):
+        settings.remember(db, "topic", "changing")
 
 
 def _release_items(db: Database) -> None:
