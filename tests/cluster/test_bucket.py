@@ -5,6 +5,7 @@ import io
 import json
 import zipfile
 from itertools import count
+from pathlib import Path
 
 import pytest
 from obstore.store import S3Store
@@ -13,6 +14,8 @@ from warcio import ArchiveIterator
 import spinrag
 from bench import services
 from spinrag.store.archive.bucket import Bucket
+from tests.keeping.traces import assert_whole, edition, killed, traces
+from tests.maintenance.damage import add_routes, holdings
 from tests.server import page
 from tests.stores import require_service
 
@@ -91,7 +94,32 @@ def test_a_bucket_that_comes_later_gets_the_earlier_files(
     elsewhere = spinrag.Collection(tmp_path / "elsewhere", database=database)
     for _ in range(2):
         assert elsewhere.mirror(tmp_path / "mirror").pages >= 2
-    assert prefix in " ".join(collection.forget(site / "a").notes)
+    collection.forget(site / "a")  # its file may be in the folder as well as in the bucket
+    assert traces(collection, "<p>dew", bucket=objects(prefix)) == []
+
+
+def test_forget_and_prune_rewrite_the_bucket_and_survive_a_kill(
+    serve, crawl, collection, database, prefix
+):
+    site = serve({"/": page("home", "/a", "/b"), "/a": page("zzsecret")})
+    site.routes["/b"] = edition("/b", "zzold")
+    crawl(site.url, archive_to=prefix)
+    site.routes["/b"] = edition("/b", "zznewer")
+    collection.recrawl(all=True)
+    for point in [
+        ("os.remove", r"warc\.gz\.draft", 0),  # the new file is uploaded, and not yet in the store
+        ("os.rename", r"cdxj\.draft", 1),  # it is in the store, and not yet in the index
+    ]:
+        assert killed(collection, database, point, "forget", site / "a")
+        assert_whole(objects(prefix))
+    collection.forget(site / "a")
+    assert traces(collection, "zzsecret", bucket=objects(prefix)) == []
+    assert any("bucket/" in place for place in traces(collection, "zzold", bucket=objects(prefix)))
+    collection.prune(keep_versions=1)
+    assert traces(collection, "zzold", bucket=objects(prefix)) == []
+    assert_whole(objects(prefix))
+    assert archived(prefix) >= {site.url, site / "b"}
+    assert not list(collection.path.glob("archive/*.gz*"))
 
 
 def test_wrong_keys_are_told_before_anything_is_fetched(serve, crawl, prefix, monkeypatch):
@@ -100,3 +128,28 @@ def test_wrong_keys_are_told_before_anything_is_fetched(serve, crawl, prefix, mo
     with pytest.raises(spinrag.SpinragError, match=f"cannot write to {prefix}.*403"):
         crawl(site.url, archive_to=prefix)
     assert not site.requests
+
+
+def test_a_damaged_or_missing_object_is_made_good(serve, crawl, collection, prefix, tmp_path):
+    add_routes(site := serve(), pages=4)
+    crawl(site.url, archive_to=prefix)
+    whole, urls = holdings(collection, tmp_path / "mirror"), archived(prefix)
+    store = S3Store.from_url(prefix, client_options={"allow_http": True})
+    for harm in (
+        lambda data: data[:2000] + bytes(4096) + data[6096:],
+        lambda data: data[:9000],
+        None,
+    ):
+        name, data = max(objects(prefix).items(), key=lambda item: len(item[1]))
+        store.put(name, harm(data)) if harm else store.delete(name)
+        assert f"{prefix}/{name}" in collection.verify().damage[0].message
+        with pytest.raises(spinrag.SpinragError, match="spinrag verify"):
+            collection.export_to(collection.path.with_name("out.wacz"))
+        kept = [Path(path).read_bytes() for path in collection.verify(repair=True).set_aside]
+        assert (kept, name in objects(prefix)) == ([harm(data)] if harm else [], False)
+        collection.recrawl()
+        assert (
+            collection.verify().ok,
+            holdings(collection, tmp_path / "mirror"),
+            archived(prefix),
+        ) == (True, whole, urls)

@@ -17,6 +17,7 @@ GROUPS = {
         "index": Command("index", "Fetch and index what --links-only noted"),
         "import": Command("import_warc", "Index the pages in WARC files"),
         "forget": Command("forget", "Remove pages, and keep later crawls from them"),
+        "prune": Command("prune", "Free the space of old visits, versions and captures"),
         "cluster": Command("cluster", "Crawl on the machines of a Ray cluster"),
         "reindex": Command("reindex", "Build the search index again from the store"),
     },
@@ -33,6 +34,7 @@ GROUPS = {
         "words": Command("words", "List the commonest and the most telling words"),
         "changes": Command("changes", "List what a recrawl found added, changed or gone"),
         "census": Command("census", "Count the servers seen"),
+        "verify": Command("verify", "Check the collection for damage, and repair it"),
     },
     "Hand on": {
         "export": Command("export", "Write the pages in a format for other programs"),

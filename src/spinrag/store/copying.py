@@ -8,6 +8,7 @@ from pathlib import Path
 
 from spinrag.model.errors import SpinragError
 from spinrag.store import privacy, schema
+from spinrag.store.archive import cdxj
 from spinrag.store.database import Database, Row
 from spinrag.store.folder import Folder
 
@@ -36,6 +37,8 @@ def copy(source: Folder, target: Folder) -> Copied:
             if is_private := privacy.holds_private_content(old):
                 privacy.make_private(target.path)
             names = [name for (name,) in old.rows("SELECT name FROM warcs WHERE state = 'local'")]
+            if names:
+                _bring(source.archive / cdxj.NAME, target.archive, is_private)
             missing = [
                 name
                 for name in names

@@ -8,11 +8,14 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from spinrag.store import boilerplate, queue
+from spinrag.store import boilerplate, queue, settings
+from spinrag.store.archive import removal
 from spinrag.store.backlinks import BLOCK_IDS
 from spinrag.store.batch import elect
 from spinrag.store.database import Database, Row
+from spinrag.store.pruning import drop_unused_contents
 from spinrag.store.servers import server_of
+from spinrag.strategy.focus.clues import Clues
 
 PAGE_ROWS = 5_000
 
@@ -53,7 +56,8 @@ def extent(db: Database) -> Extent:
         f"""SELECT count(*), count(*) FILTER (WHERE findable),
                    count(*) FILTER (WHERE reason = 'forgotten'),
                    (SELECT count(*) FROM urls WHERE {_ONLY_NAMED}),
-                   (SELECT count(*) FROM captures WHERE url IN {_CHOSEN_URLS})
+                   (SELECT count(*) FROM captures
+                    WHERE url IN {_CHOSEN_URLS} OR page IN {_CHOSEN})
             FROM urls WHERE id IN {_CHOSEN}"""
     )
     return Extent(*row)
@@ -100,15 +104,44 @@ def erase(db: Database) -> None:
             db.run(f"DELETE FROM {table} WHERE url IN {_CHOSEN}")
         db.run(f"UPDATE held_sites SET example = '', detail = '' WHERE example IN {_CHOSEN_URLS}")
         db.run(f"DELETE FROM findings WHERE url IN {_CHOSEN_URLS}")
-        # This also takes the contents that a killed crawl left without their visit.
-        db.run(
-            """DELETE FROM contents WHERE digest IN (
-                   SELECT digest FROM contents
-                   EXCEPT SELECT content FROM visits EXCEPT SELECT content FROM urls
-                   EXCEPT SELECT content FROM pending
-                   EXCEPT SELECT old FROM findings EXCEPT SELECT new FROM findings)"""
-        )
+        _clear_troubles(db)
+        _clear_link_contexts(db)
+        _drop_topic_model(db)
+        drop_unused_contents(db)
+        removal.mark_forgotten(db)
         db.run(queue.REVIEW)
+
+
+def _clear_troubles(db: Database) -> None:
+    """Drop the failed answer that a recrawl keeps as an example, if a chosen URL gave it."""
+    for id, trouble in db.rows("SELECT id, trouble FROM recrawls WHERE trouble != ''"):
+        url = json.loads(trouble)[0]
+        if db.rows("SELECT 1 FROM chosen JOIN urls USING (id) WHERE url = ?", url):
+            db.run("UPDATE recrawls SET trouble = '' WHERE id = ?", id)
+
+
+def _clear_link_contexts(db: Database) -> None:
+    """Drop the words around the links of chosen pages, which a focused crawl has stored."""
+    for rows in _paged(db, "SELECT id, clues FROM urls WHERE clues != ''"):
+        clues = {id: Clues.parse(line) for id, line in rows}
+        pages = list({one.page for one in clues.values()})
+        chosen = {id for (id,) in db.rows("SELECT id FROM chosen WHERE id IN ?", pages)}
+        db.with_values(
+            """WITH cleared (id, clues) AS ({values})
+               UPDATE urls SET clues = cleared.clues, note = ''
+               FROM cleared WHERE urls.id = cleared.id""",
+            [
+                (id, str(one._replace(anchor="", near="")))
+                for id, one in clues.items()
+                if one.page in chosen
+            ],
+        )
+
+
+def _drop_topic_model(db: Database) -> None:
+    """Drop the words that a focused crawl has learnt. Its next run learns them anew."""
+    if db.run("DELETE FROM strategies WHERE strategy = 'focus' AND key IN ('topic', 'yields')"):
+        settings.remember(db, "topic", "changing")
 
 
 def _release_items(db: Database) -> None:
@@ -136,7 +169,7 @@ def _release_items(db: Database) -> None:
 
 def _drop_derived(db: Database) -> None:
     """The next link pass makes these again. Their stamps go too, as ids of visits are reused."""
-    visited = "chosen JOIN urls USING (id) WHERE visit IS NOT NULL"
+    visited = "chosen JOIN urls USING (id) WHERE coalesce(visit, hidden_visit) IS NOT NULL"
     blocks = f"SELECT id / {BLOCK_IDS} FROM {visited}"
     db.run(f"DELETE FROM backlinks WHERE block IN ({blocks})")
     db.run(f"DELETE FROM blocks WHERE id IN ({blocks})")

@@ -19,6 +19,15 @@ ALTER TABLE servers ADD COLUMN network TEXT NOT NULL DEFAULT '';
 UPDATE servers SET network = 'unrecorded' WHERE state != 'linked';
 
 ALTER TABLE captures ADD COLUMN is_held BOOLEAN NOT NULL DEFAULT FALSE;
+ALTER TABLE captures ADD COLUMN is_removed BOOLEAN NOT NULL DEFAULT FALSE;
+ALTER TABLE captures ADD COLUMN confirmed_at REAL;
+ALTER TABLE captures ADD COLUMN head_hash INTEGER;
+ALTER TABLE captures ADD COLUMN page INTEGER;
+CREATE INDEX captures_of_original ON captures (original) WHERE original IS NOT NULL;
+CREATE INDEX captures_of_page ON captures (page) WHERE page IS NOT NULL;
+CREATE INDEX captures_removed ON captures (warc) WHERE is_removed;
+CREATE INDEX visits_noarchive ON visits (url) WHERE noarchive;
+CREATE TABLE obsolete_warcs (name TEXT PRIMARY KEY, bucket TEXT NOT NULL);
 
 CREATE INDEX seeds_with_credentials ON seeds (id) WHERE credentials != '';
 CREATE INDEX visits_credentialed ON visits (id) WHERE credentialed;
