@@ -9,6 +9,7 @@ import pytest
 
 import spinrag
 from spinrag.report import copies
+from spinrag.store import reachability, recrawls
 from spinrag.store.archive import unchanged
 from spinrag.web.access import Access
 from spinrag.web.server import Server
@@ -174,6 +175,19 @@ def test_without_limits_only_the_repeats_of_earlier_releases_go(
     assert kept_words(collection) == list(WORDS)
     assert [change.diff for change in collection.changes("100d").changes] == diffs
     assert_whole(archive_files(collection))
+
+
+def test_the_time_since_which_a_page_has_no_link_is_kept(serve, crawl, recrawl, collection):
+    site = serve(articles(2))
+    crawl(site.url)
+    recrawl()
+    with collection._folder.open() as db:
+        [page] = [url for url in reachability.needing_a_link(db) if url.url == site / "p0"]
+        uneventful = recrawls.latest(db)
+        reachability.note_unlinked(db, [page.id], uneventful.id)
+        recrawls.end(db, time.time())
+        recrawls.begin(db, check_only=False, now=time.time())
+        assert db.rows("SELECT started FROM recrawls WHERE id = ?", uneventful.id)
 
 
 def test_bad_limits_and_a_running_crawl_are_refused(serve, crawl, collection):

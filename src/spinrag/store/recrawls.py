@@ -77,10 +77,14 @@ def begin(db: Database, check_only: bool, now: float) -> None:
 
 
 def drop_uneventful(db: Database) -> None:
-    """Delete the earlier recrawls that have no findings, so that --watch does not pile them up."""
+    """Delete the earlier recrawls that have no findings, so that --watch does not pile them up.
+
+    One in which a page lost its last link stays, because its start tells how long ago that was.
+    """
     db.run(
         """DELETE FROM recrawls WHERE id < (SELECT max(id) FROM recrawls)
-             AND NOT EXISTS (SELECT 1 FROM findings WHERE findings.recrawl = recrawls.id)"""
+             AND NOT EXISTS (SELECT 1 FROM findings WHERE findings.recrawl = recrawls.id)
+             AND id NOT IN (SELECT unlinked_in FROM checks WHERE unlinked_in IS NOT NULL)"""
     )
 
 
