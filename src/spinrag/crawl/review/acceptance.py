@@ -148,7 +148,7 @@ class Acceptance:
         """Return whether the pages that are left have stopped linking to most of the lost ones."""
         lost = {answer.id for answer in evidence.lost_pages}
         doubted = lost.union(answer.id for answer in evidence.earlier)
-        living = {page.id for page in evidence.site.pages if page.is_asked} - doubted
+        living = {page.id for page in evidence.site.pages} - doubted
         if len(living) < MIN_LIVING_PAGES:
             return False
         reached = reach_of(self._db).depths.keys()
