@@ -1,4 +1,4 @@
-"""PostgreSQL, an S3 server and OpenSearch on loopback, for the benchmarks and the tests.
+"""PostgreSQL, PgBouncer, an S3 server and OpenSearch on loopback, for the benchmarks and the tests.
 
 Each has a scratch folder and ports of its own. `make services` installs the last two.
 """
@@ -30,7 +30,7 @@ _UNPRIVILEGED = {"user": 65534, "group": 65534, "extra_groups": []} if os.geteui
 
 def find(program: str) -> str | None:
     debian = sorted(Path("/usr/lib/postgresql").glob("*/bin"), reverse=True)
-    folders = [INSTALLED / "bin", os.environ.get("PATH", ""), *debian]
+    folders = [INSTALLED / "bin", os.environ.get("PATH", ""), "/usr/sbin", *debian]
     return shutil.which(program, path=os.pathsep.join(map(str, folders)))
 
 
@@ -138,6 +138,33 @@ def postgresql(*settings: str) -> Iterator[PostgreSQL]:
 
 
 @contextmanager
+def pgbouncer(server: PostgreSQL, pools: dict[str, str], *settings: str) -> Iterator[str]:
+    """Put PgBouncer before `server`. Gives its URL, to which the name of a pool is to be added.
+
+    `pools` has the options of each pool, such as `pool_mode=transaction pool_size=1`.
+    """
+    [port] = free_ports(1)
+    target = f"host=127.0.0.1 port={server.port} dbname=postgres"
+    lines = ["[databases]", *(f"{name} = {target} {options}" for name, options in pools.items())]
+    lines += ["[pgbouncer]", "listen_addr = 127.0.0.1", f"listen_port = {port}"]
+    lines += ["unix_socket_dir =", "auth_type = plain", "auth_file = users", *settings]
+
+    def is_listening() -> bool:
+        with socket.create_connection(("127.0.0.1", port), 5):
+            return True
+
+    with _scratch() as folder:
+        (folder / "users").write_text(f'"spider" "{PASSWORD}"\n')
+        (folder / "pgbouncer.ini").write_text("\n".join(lines) + "\n")
+        pooler = Server(folder)
+        try:
+            pooler.launch([_needed("pgbouncer"), "pgbouncer.ini"], is_listening)
+            yield f"postgresql://spider:{PASSWORD}@127.0.0.1:{port}/"
+        finally:
+            pooler.stop()
+
+
+@contextmanager
 def s3() -> Iterator[dict[str, str]]:
     """SeaweedFS, which makes a bucket at its first use. Gives the environment of a client."""
     parts = [
@@ -176,7 +203,7 @@ def s3() -> Iterator[dict[str, str]]:
 
 
 @contextmanager
-def opensearch() -> Iterator[str]:
+def opensearch(*extra_settings: str) -> Iterator[str]:
     """Gives its URL."""
     program, (port, transport) = Path(_needed("opensearch")).resolve(), free_ports(2)
     installed = next(INSTALLED.glob("**/config/opensearch.yml"), program).parent.parent
@@ -195,7 +222,10 @@ def opensearch() -> Iterator[str]:
         server, url = Server(folder), f"http://127.0.0.1:{port}"
         try:
             server.launch(
-                [folder / "bin/opensearch", *(f"-E{setting}" for setting in settings.split())],
+                [
+                    folder / "bin/opensearch",
+                    *(f"-E{s}" for s in (*settings.split(), *extra_settings)),
+                ],
                 lambda: _answers(f"{url}/_cluster/health?wait_for_status=yellow"),
                 OPENSEARCH_JAVA_OPTS="-Xms400m -Xmx400m -XX:TieredStopAtLevel=1",
                 **{"OPENSEARCH_JAVA_HOME": str(java)} if java.exists() else {},

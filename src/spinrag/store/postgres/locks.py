@@ -30,11 +30,12 @@ class Locks:
 
     @contextmanager
     def sole(self) -> Iterator[None]:
-        """Keep all crawls out."""
+        """Keep all crawls out. If the lock is lost, the caller's next commit is refused."""
         with ExitStack() as held:
             if not self._take(held, _CRAWL):
                 raise self._busy()
-            yield
+            with self._session.required():
+                yield
 
     def exclude_crawls_in_transaction(self) -> bool:
         """Keep all crawls out until the transaction ends. Return False if one is running."""
@@ -61,12 +62,12 @@ class Locks:
         take = f"SELECT pg_try_advisory_lock{kind}({self._key}, {lock})"
         [(is_taken,)] = self._session.execute(take)
         if is_taken:
-            self._session.standing.append(take)
+            self._session.held_locks.append(take)
             held.callback(self._free, take)
         return bool(is_taken)
 
     def _free(self, take: str) -> None:
-        self._session.standing.remove(take)
+        self._session.held_locks.remove(take)
         if not self._session.connection.closed:
             with suppress(SpinragError), self._session.explained():
                 self._session.connection.execute(take.replace("try_advisory_", "advisory_un"))

@@ -4,6 +4,8 @@ import math
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
+from functools import partial
 from typing import Any
 
 import psycopg
@@ -11,13 +13,15 @@ from psycopg import errors
 from psycopg.abc import Buffer
 from psycopg.types.numeric import NumericBinaryLoader
 
-from spinrag.model.errors import SpinragError, out_of_room
+from spinrag.model.errors import CollectionBusyError, SpinragError, out_of_room
 from spinrag.model.text import one_line
 from spinrag.store.database import MAX_LOST_CONNECTIONS, ConnectionLostError, Row
 from spinrag.store.outages import tell_of_waiting
 from spinrag.store.postgres.address import Address
+from spinrag.store.postgres.pooler import has_own_session
 
 RETRY_SECONDS = 0.25
+RELOCK_ATTEMPTS = 4  # a crawl that is starting holds the crawl lock alone for a moment
 CLOCK_SECONDS = 1  # the server's clock is read again after this long, as it may have been set
 
 # So that both ends soon notice a machine that is gone. The URL may say otherwise.
@@ -35,10 +39,16 @@ _SETTINGS = """
     SET tcp_keepalives_idle = 10; SET tcp_keepalives_interval = 5; SET tcp_user_timeout = 30000;
     SET statement_timeout = 0; SET extra_float_digits = 1; SET client_min_messages = error;
     SET default_transaction_isolation = 'read committed'"""
+# A connection that only holds a lock is idle, and the server must not close it for that.
+_STAY_CONNECTED = "SET idle_session_timeout = 0"
+_STAY_CONNECTED_SINCE = 14_00_00  # the first version of the server that has this setting
 _REFUSALS = (
     *(psycopg.OperationalError, psycopg.DataError),
     *(errors.InsufficientPrivilege, errors.ReadOnlySqlTransaction, errors.UndefinedTable),
 )
+
+_required: ContextVar[tuple["Session", ...]] = ContextVar("required", default=())
+"""The sessions whose locks this thread relies on. See `Session.required`."""
 
 
 class _Sum(NumericBinaryLoader):
@@ -56,8 +66,8 @@ class Session:
         self._clock_offset = 0.0
         """The server's wall-clock time minus this machine's `time.monotonic()`."""
         self._clock_read_at = -math.inf
-        self.standing: list[str] = []
-        """Statements to repeat on each new connection."""
+        self.held_locks: list[str] = []
+        """The statements that took its locks. A new connection has to take them again."""
         self._is_in_transaction = False
         self.connection = self._connect()
 
@@ -76,15 +86,62 @@ class Session:
     def _connect_once(self) -> psycopg.Connection[Row]:
         given = psycopg.conninfo.conninfo_to_dict(self.address.url)
         settings: dict[str, Any] = _CLIENT | given | {"client_encoding": "UTF8"}
-        connection = psycopg.connect(autocommit=True, prepare_threshold=None, **settings)
+        connect = partial(psycopg.connect, autocommit=True, prepare_threshold=None, **settings)
+        connection = connect()
         try:
+            if not has_own_session(connection, connect):
+                raise SpinragError(
+                    f"{self.address.shown} is a connection pooler in transaction or statement mode,"
+                    " where one collection could write into another. Connect to PostgreSQL"
+                    " directly, or through a pool with pool_mode=session"
+                )
             connection.adapters.register_loader("numeric", _Sum)
-            path = f'SET search_path = "{self.address.schema}"'
-            connection.execute(";".join([path, _SETTINGS, *self.standing]))
+            setup = [f'SET search_path = "{self.address.schema}"', _SETTINGS]
+            if connection.info.server_version >= _STAY_CONNECTED_SINCE:
+                setup.append(_STAY_CONNECTED)
+            connection.execute(";".join(setup))
+            self._check_required_sessions()
+            for statement in self.held_locks:
+                self._lock_again(connection, statement)
         except BaseException:
             connection.close()
             raise
         return connection
+
+    def _lock_again(self, connection: psycopg.Connection[Row], statement: str) -> None:
+        for _ in range(RELOCK_ATTEMPTS):
+            [(is_taken,)] = connection.execute(statement)
+            if is_taken:
+                return
+            time.sleep(RETRY_SECONDS)
+        raise CollectionBusyError(
+            f"the connection to {self.address.shown} broke, and another command took the collection"
+            " meanwhile. What was stored is safe; run this command again when that one has ended"
+        )
+
+    @contextmanager
+    def required(self) -> Iterator[None]:
+        """Stop this thread's work on the collection if this connection breaks during the block.
+
+        The server frees the locks of a broken connection, and a crawl may then start. So from that
+        moment, no other connection of this thread to the collection may commit or reconnect.
+        """
+        token = _required.set((*_required.get(), self))
+        try:
+            yield
+        finally:
+            _required.reset(token)
+
+    def _check_required_sessions(self) -> None:
+        for session in _required.get():
+            if session.address == self.address:
+                try:
+                    session.connection.execute("SELECT 1")
+                except psycopg.Error:
+                    raise SpinragError(
+                        f"the connection to {self.address.shown} broke, and with it the lock that"
+                        " keeps crawls out. Run this command again to finish its work"
+                    ) from None
 
     def now(self) -> float:
         """Return the time by the server's wall clock, whatever this machine's says."""
@@ -120,6 +177,7 @@ class Session:
             self.execute(beginning)
             self._is_in_transaction = True
             yield
+            self._check_required_sessions()
             self.execute("COMMIT")
         finally:
             self._is_in_transaction = False
