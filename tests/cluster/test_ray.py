@@ -4,23 +4,24 @@ import json
 import os
 import signal
 import socket
+from contextlib import contextmanager
 
 import psutil
 import pytest
 
-from tests.server import wait_until
+import spinrag
+from tests.server import page, wait_until
 
 pytestmark = [pytest.mark.cluster, pytest.mark.timeout(400), pytest.mark.xdist_group("ray")]
 
 NODE = {"node_ip_address": "127.0.0.1", "object_store_memory": 100_000_000, "num_cpus": 1}
 
 
-@pytest.fixture(scope="module")
-def ray_cluster(tmp_path_factory):
+@contextmanager
+def started_cluster(home, nodes, enable_token_auth=True):
     if [name for _, name in socket.if_nameindex() if name not in ("lo", "sit0", "tunl0")]:
         reason = "Ray reaches out by itself, so it runs only offline: make test-cluster"
         (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
-    home = tmp_path_factory.mktemp("home")
     (home / "ray_bootstrap_config.yaml").write_text("{}")  # or it asks for cloud metadata
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("HOME", str(home))
@@ -29,14 +30,20 @@ def ray_cluster(tmp_path_factory):
         patch.setenv("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")
         from ray.cluster_utils import Cluster
 
-        cluster = Cluster()
+        cluster = Cluster(enable_token_auth=enable_token_auth)
         try:
             cluster.add_node(include_dashboard=False, **NODE)
-            for _ in range(2):
+            for _ in range(nodes - 1):
                 cluster.add_node(**NODE)
             yield cluster
         finally:
             cluster.shutdown()
+
+
+@pytest.fixture(scope="module")
+def ray_cluster(tmp_path_factory):
+    with started_cluster(tmp_path_factory.mktemp("home"), 3) as cluster:
+        yield cluster
 
 
 @pytest.fixture
@@ -57,6 +64,31 @@ def actors_on(node):
     return [
         one for one in raylet.children(recursive=True) if "ray::Actor" in "".join(one.cmdline())
     ]
+
+
+def test_a_cluster_without_authentication_is_sent_nothing(serve, machine, tmp_path):
+    site = serve({"/": page("silk")})
+    with started_cluster(tmp_path, 1, enable_token_auth=False) as cluster:
+        for mode in ("disabled", "token"):
+            done = machine("a")(
+                *("cluster", "crawl", "--address", cluster.address, site.url),
+                env={"RAY_AUTH_MODE": mode, "RAY_AUTH_TOKEN": "0123456789abcdef" * 4},
+            )
+            assert (done.returncode, "No passwords or keys were sent" in done.stderr) == (1, True)
+            assert "Traceback" not in done.stderr
+        # Ray would have recorded the command line of a driver that got as far as joining.
+        from ray._raylet import GcsClient
+
+        assert not GcsClient(cluster.address).get_all_job_info(timeout=30)
+    assert not site.requests
+
+
+def test_a_release_of_ray_that_would_not_notice_an_open_cluster_is_refused(
+    collection, dead_url, monkeypatch
+):
+    monkeypatch.setattr("ray.__version__", "2.60.1")
+    with pytest.raises(spinrag.SpinragError, match=r"pip install 'ray>=2\.61'"):
+        collection.cluster_crawl(dead_url, address=dead_url.split("/")[2])
 
 
 def test_the_workers_are_spread_and_a_killed_one_is_started_again(

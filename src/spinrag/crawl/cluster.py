@@ -14,7 +14,7 @@ import socket
 import tempfile
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -36,6 +36,8 @@ log = logging.getLogger("spinrag")
 
 POLL_SECONDS = 0.25
 CONNECT_SECONDS = 10
+# From this release on, a driver that has a token refuses a cluster that does not ask for one.
+OLDEST_RAY = (2, 61)
 START_SECONDS = 300  # for the first actor, while a cluster scales up
 WIND_DOWN_SECONDS = 900  # after one has ended, for the others' last uploads
 MAX_RESTARTS = 100  # of one actor
@@ -144,22 +146,73 @@ def _ending_of(call: Any, is_last: bool) -> list[Ending]:
 
 @contextmanager
 def connected(address: str, workers: int | None) -> Iterator[Cluster]:
-    """A program that has called `ray.init` keeps its own connection."""
+    """Join a cluster that has authentication. A program that has called `ray.init` stays there.
+
+    Workers are sent the database's password, the crawl's credentials and the AWS keys, and anyone
+    who can reach a cluster without authentication can read them there.
+    """
+    _check_own_authentication()  # first, because `ray.init` tells the cluster our command line
     if ray.is_initialized():
+        _check_cluster_authentication()
         yield Cluster(workers)
         return
     _check(address)
     on_termination = signal.getsignal(signal.SIGTERM)
     try:
         ray.init(address, log_to_driver=False, logging_level=logging.ERROR)
-    except (OSError, ValueError, RuntimeError) as error:
+    except (OSError, ValueError, RuntimeError, ray.exceptions.RayError) as error:
+        if isinstance(error, ray.exceptions.AuthenticationError):
+            raise _unauthenticated(
+                f"cannot join Ray at {address}: the cluster has no authentication, or this machine"
+                " does not have its token"
+            ) from None
         raise SpinragError(f"cannot join Ray at {address}: {one_line(str(error), 1500)}") from None
     if signal.getsignal(signal.SIGTERM) is not on_termination:
         signal.signal(signal.SIGTERM, on_termination)  # Ray's own would skip the last commits
     try:
+        _check_cluster_authentication()
         yield Cluster(workers)
     finally:
         ray.shutdown()
+
+
+def _check_own_authentication() -> None:
+    if tuple(map(int, ray.__version__.split(".")[:2])) < OLDEST_RAY:
+        oldest = ".".join(map(str, OLDEST_RAY))
+        raise SpinragError(
+            f"Ray {ray.__version__} cannot make sure that a cluster has authentication, so no"
+            f" passwords or keys are sent to it. Run pip install 'ray>={oldest}' on every machine"
+        )
+    if not _authentication_test()():
+        raise _unauthenticated("Ray's token authentication is turned off by $RAY_AUTH_MODE")
+
+
+def _check_cluster_authentication() -> None:
+    """Ask a node as well, since a connection to a ray:// address does not go by the driver."""
+    is_enabled = _authentication_test()
+    task: Any = ray.remote(num_cpus=0)(lambda: is_enabled())
+    try:
+        has_authentication = ray.get(task.remote(), timeout=START_SECONDS)
+    except ray.exceptions.RayError as error:
+        cause = one_line(str(error).strip().rpartition("\n")[2], 300)
+        raise SpinragError(f"cannot ask Ray whether it has authentication: {cause}") from None
+    if not has_authentication:
+        raise _unauthenticated("the Ray cluster has no authentication")
+
+
+def _authentication_test() -> Callable[[], bool]:
+    """Return Ray's own test for token authentication, which older releases do not have."""
+    from ray._private.authentication.authentication_utils import is_token_auth_enabled
+
+    return is_token_auth_enabled
+
+
+def _unauthenticated(cause: str) -> SpinragError:
+    return SpinragError(
+        f"{cause}. No passwords or keys were sent. Set RAY_AUTH_MODE=token here and for every"
+        " `ray start`, and give all machines the same ~/.ray/auth_token, which"
+        " `ray get-auth-token --generate` makes"
+    )
 
 
 def _check(address: str) -> None:
