@@ -3,6 +3,7 @@
 import gzip
 import io
 import json
+import os
 import zipfile
 from itertools import count
 
@@ -13,6 +14,7 @@ from warcio import ArchiveIterator
 import spinrag
 from bench import services
 from spinrag.store.archive.bucket import Bucket
+from spinrag.store.archive.ownership import OWNER_OBJECT
 from tests.server import page
 from tests.stores import require_service
 
@@ -39,7 +41,7 @@ def prefix(keys):
 def objects(prefix):
     store = S3Store.from_url(prefix, client_options={"allow_http": True})
     names = [entry["path"] for some in store.list() for entry in some]
-    return {name: bytes(store.get(name).bytes()) for name in names}
+    return {name: bytes(store.get(name).bytes()) for name in names if name != OWNER_OBJECT}
 
 
 def archived(prefix):
@@ -100,3 +102,57 @@ def test_wrong_keys_are_told_before_anything_is_fetched(serve, crawl, prefix, mo
     with pytest.raises(spinrag.SpinragError, match=f"cannot write to {prefix}.*403"):
         crawl(site.url, archive_to=prefix)
     assert not site.requests
+
+
+@pytest.mark.parametrize("general", [None, "dead"])
+def test_the_endpoint_for_s3_alone_comes_first_and_may_be_plain_http(
+    serve, crawl, prefix, dead_url, monkeypatch, general
+):
+    site = serve({"/": page("silk")})
+    with monkeypatch.context() as patch:
+        patch.setenv("AWS_ENDPOINT_URL_S3", os.environ["AWS_ENDPOINT_URL"])
+        patch.delenv("AWS_ENDPOINT_URL")
+        if general:
+            patch.setenv("AWS_ENDPOINT_URL", dead_url.replace("http:", "https:"))
+        crawl(site.url, archive_to=prefix)
+    assert site.url in archived(prefix)
+
+
+@pytest.mark.parametrize("has_owner", [True, False], ids=["claimed", "of an older release"])
+def test_a_second_collection_under_one_prefix_is_refused(
+    serve, crawl, on_sqlite, prefix, has_owner
+):
+    first, second = serve({"/": page("silk", "/a"), "/a": page("web")}), serve({"/": page("dew")})
+    crawl(first.url, archive_to=prefix, max_pages=1)
+    if not has_owner:
+        Bucket(prefix).delete(OWNER_OBJECT)
+    before = objects(prefix)
+    with pytest.raises(spinrag.SpinragError, match="archive of another collection"):
+        on_sqlite.crawl(second.url, delay=0, archive_to=prefix)
+    assert (objects(prefix), second.requests) == (before, [])
+    crawl(max_pages=None)
+    assert archived(prefix) >= {first.url, first / "a"}
+
+
+def test_of_two_commands_that_claim_a_prefix_at_once_only_one_wins(prefix):
+    bucket = Bucket(prefix)
+    assert [bucket.create(OWNER_OBJECT, name) for name in (b"one", b"two")] == [True, False]
+    assert bucket.open_if_readable(OWNER_OBJECT).read() == b"one"
+
+
+@pytest.mark.parametrize("goes_on", ["source", "copy"])
+def test_after_a_copy_the_first_to_go_on_keeps_the_prefix(
+    serve, on_sqlite, collection, database, prefix, tmp_path, goes_on
+):
+    site = serve({"/": page("silk", "/a"), "/a": page("dew")})
+    on_sqlite.crawl(site.url, delay=0, archive_to=prefix, max_pages=1)
+    on_sqlite.copy(database)
+    first, other = (on_sqlite, collection) if goes_on == "source" else (collection, on_sqlite)
+    first.crawl(max_pages=None)
+    with pytest.raises(spinrag.SpinragError, match="archive of another collection"):
+        other.crawl(max_pages=None)
+    assert archived(prefix) >= {site.url, site / "a"}
+    assert other.mirror(tmp_path / "mirror").pages >= 1
+
+    other.crawl(max_pages=None, archive_to=f"{prefix}-other")
+    assert other.mirror(tmp_path / "mirror").pages >= 2

@@ -1,5 +1,6 @@
 """What can be wrong with a command, found out before it changes anything."""
 
+import logging
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -11,9 +12,15 @@ from spinrag.fetch import access
 from spinrag.fetch.browser import install
 from spinrag.model.errors import UsageError
 from spinrag.model.options import Options, read_options
+from spinrag.model.text import one_line
 from spinrag.model.url import SCHEMES, parse_url, scheme_of
+from spinrag.store.archive import ownership
 from spinrag.store.archive.bucket import Bucket
 from spinrag.store.database import Database
+from spinrag.store.folder import Folder
+from spinrag.store.postgres.dialect import MAX_INDEXED_BYTES
+
+log = logging.getLogger("spinrag")
 
 
 def checked(seeds: Sequence[str], given: Mapping[str, object]) -> dict[str, Any]:
@@ -45,6 +52,33 @@ def check_seed(text: str) -> None:
         )
 
 
+def storable_seeds(
+    folder: Folder, seeds: Sequence[str], chosen: Mapping[str, Any]
+) -> Sequence[str]:
+    """Return the seeds without those that are too long for the store, as a list of seeds is read.
+
+    Links are cut to a length that fits when they are found. Seeds and examples are the only URLs
+    that are stored as they are given.
+    """
+    if not folder.address:
+        return seeds
+    too_long = [
+        text
+        for text in (*seeds, *chosen.get("like", ()))
+        if len(parse_url(text)) > MAX_INDEXED_BYTES
+    ]
+    kept = [text for text in seeds if text not in too_long]
+    for text in too_long:
+        problem = (
+            f"{one_line(parse_url(text), 100)} is too long: a store in PostgreSQL takes URLs of up"
+            f" to {MAX_INDEXED_BYTES:,} characters, counted after percent-encoding"
+        )
+        if not kept or text in chosen.get("like", ()):
+            raise UsageError(problem)
+        log.warning(f"The seed {problem}. The crawl goes on without it.")
+    return kept
+
+
 def check_limits(options: Options, is_remembered: bool = False) -> None:
     if options.survey and not (options.max_pages or options.max_time):
         subject = "this collection is a survey, which" if is_remembered else "--survey"
@@ -57,10 +91,12 @@ def check_limits(options: Options, is_remembered: bool = False) -> None:
 def check_outlets(db: Database, options: Options, is_spread: bool) -> None:
     """The bucket and the search server, which the collection may have remembered."""
     if options.bucket:
-        Bucket(options.bucket, retries=1).check()
+        bucket = Bucket(options.bucket, retries=1)
+        ownership.claim(db, bucket)
+        bucket.check()
     elif options.archive and is_spread:
         raise UsageError("on a cluster the archive needs a place for all: --archive-to s3://BUCKET")
     if options.index_to:
         from spinrag.search.feeder import claim
 
-        claim(db, options.index_to)
+        claim(db, options)

@@ -69,6 +69,7 @@ def crawl(
 ) -> Run:
     """Crawl until done. Setting `stop`, or a first Ctrl-C, ends the run cleanly."""
     chosen = preflight.checked(seeds, given)
+    seeds = preflight.storable_seeds(folder, seeds, chosen)
     if not folder.exists() and not seeds:  # it also tells at once of a database that is away
         raise _nothing_to_resume(folder)
     started, folder = time.monotonic(), folder.for_a_run()

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from spinrag.model.errors import SpinragError
 from spinrag.store import schema
+from spinrag.store.archive import ownership
 from spinrag.store.database import Database, Row
 from spinrag.store.folder import Folder
 
@@ -38,6 +39,7 @@ def copy(source: Folder, target: Folder) -> Copied:
             with new.transaction(is_alone=True):
                 counts = dict(_copy_tables(old, new))
                 new.continue_ids()
+                ownership.record_copy(new)
     notes = [
         f"{source.archive} lacks {len(missing):,} of the archive's files, such as {name}."
         f" Put them in {target.archive}, or the next crawl copies their pages anew"

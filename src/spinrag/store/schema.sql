@@ -123,7 +123,7 @@ CREATE INDEX warcs_open ON warcs (writer) WHERE state = 'open';
 -- Every response, resource and revisit record in them.
 CREATE TABLE captures (
     id INTEGER PRIMARY KEY,
-    key TEXT NOT NULL,  -- the URL as CDXJ sorts it
+    key TEXT NOT NULL,  -- the URL as CDXJ sorts it, cut short if it is very long
     url TEXT NOT NULL,  -- as text, since robots.txt is not among the urls
     at REAL NOT NULL,
     status INTEGER NOT NULL,

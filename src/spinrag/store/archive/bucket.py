@@ -17,6 +17,9 @@ if TYPE_CHECKING:
 READ_BYTES = 1 << 18  # in one request: most records fit
 PROBE = ".spinrag-probe"
 
+# The first of these that is set counts, as in AWS's own tools.
+_ENDPOINT_VARIABLES = ("AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL", "AWS_ENDPOINT")
+
 
 class Bucket:
     def __init__(self, url: str, retries: int = 10) -> None:
@@ -24,12 +27,13 @@ class Bucket:
             from obstore.store import S3Store
 
         self.url = url
-        endpoint = os.environ.get("AWS_ENDPOINT_URL") or os.environ.get("AWS_ENDPOINT", "")
+        endpoint = next(filter(None, map(os.environ.get, _ENDPOINT_VARIABLES)), "")
         with self._explained("use"):
             self._store: Any = S3Store.from_url(
                 url,
+                config={"endpoint": endpoint} if endpoint else None,
                 client_options={
-                    "allow_http": endpoint.startswith("http://"),
+                    "allow_http": endpoint.lower().startswith("http://"),
                     "timeout": timedelta(minutes=5),
                 },
                 retry_config={"max_retries": retries},
@@ -44,6 +48,33 @@ class Bucket:
     def put(self, name: str, path: Path) -> None:
         with self._explained("write to"), path.open("rb") as file:
             self._store.put(name, file)
+
+    def put_bytes(self, name: str, data: bytes) -> None:
+        with self._explained("write to"):
+            self._store.put(name, data)
+
+    def create(self, name: str, data: bytes) -> bool:
+        """Write an object unless it exists, in one step. Return False if it exists."""
+        from obstore.exceptions import AlreadyExistsError, BaseError
+
+        try:
+            self._store.put(name, data, mode="create")
+        except AlreadyExistsError:
+            return False
+        except (BaseError, OSError):  # not every server has conditional writes
+            self.put_bytes(name, data)
+        return True
+
+    def open_if_readable(self, name: str) -> BinaryIO | None:
+        """Open an object, or return None if it is missing or these keys may only write."""
+        from obstore.exceptions import PermissionDeniedError, UnauthenticatedError
+
+        with (
+            self._explained(f"read {name} from"),
+            suppress(FileNotFoundError, PermissionDeniedError, UnauthenticatedError),
+        ):
+            return self.open(name, self._store.head(name)["size"])
+        return None
 
     def delete(self, name: str) -> None:
         """If it may: some keys can only add."""

@@ -9,8 +9,10 @@ from typing import NamedTuple
 
 from spinrag.model.errors import out_of_room
 from spinrag.store import settings
+from spinrag.store.archive import ownership
 from spinrag.store.archive.bucket import Bucket
 from spinrag.store.archive.files import COLUMNS, Warc
+from spinrag.store.archive.keys import full_key_of, may_be_cut
 from spinrag.store.archive.records import labelled
 from spinrag.store.archive.uploads import send_local_files
 from spinrag.store.database import Database, Row
@@ -47,6 +49,7 @@ def refresh(db: Database, bucket: str | None = None) -> None:
         return
     path.parent.mkdir(exist_ok=True)
     if bucket:
+        ownership.claim(db, Bucket(bucket))
         send_local_files(db, bucket)
     if path.exists() and settings.recall(db, "cdxj") == [last, path.stat().st_size, bucket]:
         return
@@ -67,8 +70,14 @@ def refresh(db: Database, bucket: str | None = None) -> None:
 
 def lines(db: Database, last_capture: int) -> Iterator[bytes]:
     """Sorted by their bytes."""
-    for _, of_one_second in groupby(_rows(db, last_capture), lambda row: (row[0], int(row[1]))):
-        yield from sorted(map(_line, of_one_second))
+    for _, tied in groupby(_rows(db, last_capture), _known_order):
+        yield from sorted(map(_line, tied))
+
+
+def _known_order(row: Row) -> tuple[str, int]:
+    """Return the part of a line's order that the store has sorted: its key and its second."""
+    key, at = row[:2]
+    return key, 0 if may_be_cut(key) else int(at)
 
 
 def _rows(db: Database, last_capture: int) -> Iterator[Row]:
@@ -87,6 +96,7 @@ def _rows(db: Database, last_capture: int) -> Iterator[Row]:
 
 def _line(row: Row) -> bytes:
     key, at, _, url, mime, status, digest, length, offset, name = row
+    key = full_key_of(url) if may_be_cut(key) else key
     fields = {"url": url, "mime": mime or "unk", "status": str(status), "digest": labelled(digest)}
     fields |= {"length": str(length), "offset": str(offset), "filename": name}
     return f"{key} {time.strftime('%Y%m%d%H%M%S', time.gmtime(at))} {json.dumps(fields)}\n".encode()

@@ -10,6 +10,9 @@ from urllib.parse import quote_from_bytes, unquote_to_bytes
 
 from spinrag.model.url import split
 
+MAX_KEY_CHARACTERS = 2_500
+"""Escaping can triple the length of a URL, and an index row of PostgreSQL holds 2,704 bytes."""
+
 _LEFT_AS_IS = "!\"$&'()*+,-./:;<=>?@[\\]^_`{|}~"
 _NEEDS_ESCAPING = re.compile(r"[^!\"$&-~]")
 _WWW = re.compile(r"^www\d*\.")
@@ -29,6 +32,16 @@ _QUERY_SESSIONS = [
 
 
 def key_of(url: str) -> str:
+    """Return the key that the store keeps for `url`. Several URLs can have the same one."""
+    return full_key_of(url)[:MAX_KEY_CHARACTERS]
+
+
+def may_be_cut(key: str) -> bool:
+    """Return whether a stored key may be only the start of the key that CDXJ needs."""
+    return len(key) >= MAX_KEY_CHARACTERS
+
+
+def full_key_of(url: str) -> str:
     """`org,example)/a?b=1&c=2` for https://www.example.org/A/?c=2&b=1. It holds no space."""
     origin, target = split(url)
     path, _, query = target.partition("?")

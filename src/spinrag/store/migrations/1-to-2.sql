@@ -8,6 +8,13 @@ ALTER TABLE urls ADD COLUMN recrawl INTEGER NOT NULL DEFAULT 0;
 ALTER TABLE urls ADD COLUMN hidden_visit INTEGER;
 CREATE INDEX urls_hidden ON urls (id) WHERE hidden_visit IS NOT NULL;
 
+-- In PostgreSQL this index no longer holds the detail, which may be too long for an index row.
+DROP INDEX urls_cut;
+CREATE INDEX urls_cut ON urls (reason, detail) WHERE reason IN ('trap', 'maze', 'idle-parameter');
+
+-- The number is MAX_KEY_CHARACTERS of archive/keys.py.
+UPDATE captures SET key = substr(key, 1, 2500) WHERE length(key) > 2500;
+
 ALTER TABLE visits ADD COLUMN robots_header TEXT NOT NULL DEFAULT '';
 ALTER TABLE visits ADD COLUMN expires REAL;
 

@@ -11,6 +11,7 @@ from spinrag.store import schema
 from spinrag.store.database import Row
 
 CACHED_STATEMENTS = 500
+MAX_INDEXED_BYTES = 2_500  # of one text; a whole index row holds 2,704 bytes at most
 
 _TYPES = {
     "INTEGER": "BIGINT",
@@ -134,6 +135,8 @@ def definitions(sql: str) -> str:
         (r"\bTEXT\b", 'TEXT COLLATE "C"'),  # by bytes, as SQLite and CDXJ sort
         (r"\bVIRTUAL\b", "STORED"),
         (r" WITHOUT ROWID", ""),
+        # A detail can quote any text of a site, and so be longer than MAX_INDEXED_BYTES.
+        (r"(CREATE INDEX \w+ ON urls \(\w+), detail\)", r"\1)"),
         # In SQLite every index ends in the id, and queries rely on that order.
         (r"(CREATE INDEX \w+ ON (?:urls|visits|captures) \((?!id\))[^)]+)", r"\1, id"),
     ]:

@@ -1,0 +1,76 @@
+"""Which collection may write under a prefix of a bucket.
+
+A prefix has one index.cdxj, so it takes one collection. A small object there holds the id of that
+collection. A copy that `spinrag copy` has made reads the same files as its source, and has an id of
+its own. The first of the two that adds to the archive keeps the prefix, and the other is refused.
+"""
+
+import re
+import secrets
+
+from spinrag.model.errors import SpinragError
+from spinrag.store import settings
+from spinrag.store.archive.bucket import Bucket
+from spinrag.store.database import Database
+
+OWNER_OBJECT = ".spinrag-owner"
+MAX_OWNER_BYTES = 100
+
+_INDEX_OBJECT = "index.cdxj"
+_FILENAME = re.compile(rb'"filename": ?"([^"]*)"')
+_IDS = "collection_ids"
+"""The setting with the ids of the collections that this one was copied from, and last its own."""
+
+
+def claim(db: Database, bucket: Bucket) -> None:
+    """Make the prefix this collection's, or raise SpinragError if it is another's."""
+    *sources, own = _ids(db)
+    owner = _owner(bucket)
+    if owner == own:
+        return
+    if (owner is not None and owner not in sources) or _indexes_unknown_files(db, bucket):
+        raise _taken(bucket)
+    claimed = f"claimed {bucket.url}"
+    if owner is not None:
+        bucket.put_bytes(OWNER_OBJECT, own.encode())
+    elif not bucket.create(OWNER_OBJECT, own.encode()):
+        # Either another command was quicker, or these keys may write but not read.
+        if (_owner(bucket) or settings.recall(db, claimed)) not in (*sources, own):
+            raise _taken(bucket)
+    settings.remember(db, claimed, own)
+
+
+def record_copy(db: Database) -> None:
+    """Give a new copy of a collection an id of its own. Call it in the transaction of the copy."""
+    _add_id(db)
+
+
+def _ids(db: Database) -> list[str]:
+    with db.transaction():
+        return settings.recall(db, _IDS) or _add_id(db)
+
+
+def _add_id(db: Database) -> list[str]:
+    ids = [*(settings.recall(db, _IDS) or ()), secrets.token_hex(16)]
+    settings.remember(db, _IDS, ids)
+    return ids
+
+
+def _owner(bucket: Bucket) -> str | None:
+    file = bucket.open_if_readable(OWNER_OBJECT)
+    return file.read(MAX_OWNER_BYTES).decode(errors="replace") if file else None
+
+
+def _indexes_unknown_files(db: Database, bucket: Bucket) -> bool:
+    """Return whether the index under the prefix names a file that this collection does not have."""
+    known = {name.encode() for (name,) in db.rows("SELECT name FROM warcs")}
+    lines = bucket.open_if_readable(_INDEX_OBJECT) or ()
+    return any(name not in known for line in lines for name in _FILENAME.findall(line))
+
+
+def _taken(bucket: Bucket) -> SpinragError:
+    return SpinragError(
+        f"{bucket.url} holds the archive of another collection, so nothing was written there."
+        " Give this collection a prefix of its own with --archive-to. If the other one no longer"
+        f" exists, you can instead delete {OWNER_OBJECT} and {_INDEX_OBJECT} under that prefix"
+    )
