@@ -360,6 +360,7 @@ class Collection:
         """Build the index again from the store, fetching nothing. Returns its number of pages.
 
         `content_selector`, `drop_selector` and `index_to` replace what the collection remembers.
+        `ca_cert` and `proxy` are for the connection to OpenSearch.
         """
         from spinrag.crawl.reread import reindex
 

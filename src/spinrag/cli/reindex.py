@@ -9,7 +9,7 @@ from spinrag.cli.shared_options import CollectionOption, JsonOption
 from spinrag.model.text import count
 
 
-@with_flags(only=("content_selector", "drop_selector", "index_to"))
+@with_flags(only=("content_selector", "drop_selector", "index_to", "ca_cert", "proxy"))
 def reindex(
     reset: ResetOption = None,
     json: JsonOption = False,

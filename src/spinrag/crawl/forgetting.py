@@ -60,6 +60,10 @@ def forget(folder: Folder, patterns: Sequence[str], dry_run: bool) -> Forgotten:
                 forgetting.erase(db)
             notes += _update_indexes(folder, db, options.index_to)
             notes += db.overwrite()
+            if options.index_to:  # last, as it raises an error if OpenSearch cannot be reached
+                from spinrag.search.feeder import remove_forgotten
+
+                notes += remove_forgotten(db, options)
     return Forgotten(
         *(dry_run, extent.urls, extent.pages, extent.already),
         *(tuple(urls), tuple(copies), extent.captures, tuple(notes)),
@@ -127,13 +131,6 @@ def _update_indexes(folder: Folder, db: Database, remote: str | None) -> Iterato
         _replace_index(folder)
     if folder.address:
         yield "An index on another machine hides them when it is next searched; `reindex` wipes it"
-    if remote:
-        from spinrag.search.feeder import Feeder
-
-        try:
-            Feeder(db, remote).settle()
-        except SpinragError as error:
-            yield f"They stay in OpenSearch until the next crawl or `reindex`: {error}"
 
 
 def _replace_index(folder: Folder) -> None:

@@ -18,5 +18,5 @@ def indexer_for(folder: Folder, options: Options, is_first: bool = True) -> Foll
         return partial(follow, folder) if is_first else threading.Event.wait
     from spinrag.search.feeder import feed
 
-    fed = partial(feed, folder, options.index_to)
+    fed = partial(feed, folder, options)
     return fed if is_first else lambda ended: ended.wait() and fed(ended)  # the first may have died

@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from spinrag.extract.html import read_html
 from spinrag.extract.selection import check
+from spinrag.fetch.trust import read_authority
 from spinrag.model.document import Selection, UnreadableError
 from spinrag.model.errors import UsageError
 from spinrag.model.options import flag, read_options
@@ -15,21 +16,25 @@ from spinrag.store import catalog, rereading, settings
 from spinrag.store.database import Database
 from spinrag.store.folder import Folder
 
+REINDEX_OPTIONS = ("content_selector", "drop_selector", "index_to", "ca_cert", "proxy")
+
 
 def reindex(folder: Folder, given: Mapping[str, object]) -> None:
     """Build the index again, in the place and with the selectors that are now given."""
     from spinrag.search.feeder import Feeder
 
     chosen = read_options(given)
-    if others := chosen.keys() - {"content_selector", "drop_selector", "index_to"}:
+    if others := chosen.keys() - set(REINDEX_OPTIONS):
         raise UsageError(
-            f"{flag(min(others))} is an option of crawl; reindex takes only selectors "
-            "and --index-to"
+            f"{flag(min(others))} is an option of crawl; reindex takes only selectors, "
+            "--index-to, --ca-cert and --proxy"
         )
     with folder.open() as db:
         options = replace(settings.load_options(db), **chosen)
         check(options.selection)
-        feeder = Feeder(db, options.index_to, afresh=True) if options.index_to else None
+        if chosen.get("ca_cert"):
+            read_authority(chosen["ca_cert"])
+        feeder = Feeder(db, options, afresh=True) if options.index_to else None
         if chosen or not folder.address:  # a machine may index while others crawl
             with folder.sole("crawl"):
                 settings.save_options(db, options)

@@ -1,80 +1,191 @@
-"""Keeping an index in OpenSearch in step with the store, as the indexer keeps ours."""
+"""Keeping an index in OpenSearch in step with the store, as the indexer keeps ours.
+
+Before any change is sent, a checkpoint that covers it is written to the store and then to the
+index. So an index whose checkpoint is ahead of the store's shows that the store was restored from
+a backup. The feed then starts a new generation: it sends every page again, and deletes the pages
+that are left from earlier generations.
+
+A document's version is its generation followed by its place in the change log. A slow feeder
+therefore cannot undo what a quick one did, and a new generation replaces all that came before.
+"""
 
 import hashlib
 import secrets
 import threading
 from collections.abc import Iterator
+from dataclasses import asdict, dataclass, replace
 from functools import lru_cache, partial
 
 from spinrag.model.document import Document
+from spinrag.model.errors import SpinragError
+from spinrag.model.options import Options
+from spinrag.search.bulk_writer import BulkWriter, Operation, document_id
 from spinrag.search.fields import day_of
-from spinrag.search.opensearch import Action, OpenSearch
+from spinrag.search.opensearch import Checkpoint, IndexInfo, OpenSearch
 from spinrag.store import boilerplate, catalog, settings
-from spinrag.store.database import Database, persistently
+from spinrag.store.database import Database, Row, persistently
 from spinrag.store.folder import Folder
 from spinrag.store.outages import OUTAGE_SECONDS
 
-POLL_SECONDS = 0.5
-BULK_CHARACTERS = 5_000_000
+POLL_SECONDS = 2  # each round that has changes also updates the mapping, which all nodes must learn
 AREAS = 256  # whose boilerplate is kept at hand
 LEARNING_GROWTH = 2
+SEQUENCE_BITS = 44  # of a version; the 19 bits above them hold the generation
+MAX_ATTEMPTS = 3  # at one round of feeding, while the index has versions that we did not write
+
+_CHANGES = """SELECT sequence, urls.id, urls.url FROM changes JOIN urls ON urls.id = changes.url
+              WHERE sequence > ? AND sequence <= ? ORDER BY sequence"""
 
 
-def claim(db: Database, url: str) -> str:
-    """Make the index this collection's, and give its id."""
-    with db.transaction():
-        if not (name := settings.recall(db, "feeds_as")):
-            settings.remember(db, "feeds_as", name := secrets.token_hex(8))
-    return OpenSearch(url).prepare(name)
+@dataclass(frozen=True, slots=True)
+class FeedState:
+    """What the store knows of one index."""
+
+    generation: int = 0
+    announced: int = 0
+    """The sequence of the latest checkpoint."""
+    position: int = 0
+    """All changes up to this sequence have arrived."""
+    has_leftovers: bool = True
+    """Whether the index may still have pages of an earlier generation."""
+
+
+def claim(db: Database, options: Options) -> IndexInfo:
+    """Make the index this collection's, and describe it. This does not wait for the server."""
+    return _prepare(db, OpenSearch(options))
+
+
+def _prepare(db: Database, index: OpenSearch) -> IndexInfo:
+    if not (owner := settings.recall(db, "feeds_as")):
+        with db.transaction():
+            owner = settings.recall(db, "feeds_as") or secrets.token_hex(8)
+            settings.remember(db, "feeds_as", owner)
+    info = index.prepare(owner)
+    if info.is_new:
+        settings.remember(db, _setting_for(info), asdict(FeedState(1, has_leftovers=False)))
+    return info
+
+
+def _setting_for(info: IndexInfo) -> str:
+    """Name the setting that holds the state. An index that is made anew is then fed anew."""
+    return "feed " + hashlib.sha256(info.id.encode()).hexdigest()[:32]
 
 
 class Feeder:
-    """Its cursor is in the store, under the id of the index: one that is made anew is fed anew."""
-
-    def __init__(self, db: Database, url: str, afresh: bool = False) -> None:
+    def __init__(self, db: Database, options: Options, afresh: bool = False) -> None:
+        """With `afresh`, it sends every page again."""
         self._db = db
-        self._index = OpenSearch(url, OUTAGE_SECONDS)
-        self._cursor = f"fed {claim(db, url)}"
-        self._position: int = 0 if afresh else settings.recall(db, self._cursor) or 0
-        self._learnt_at = self._position
+        self._setting = _setting_for(claim(db, options))
+        self._index = OpenSearch(options, OUTAGE_SECONDS)
+        self._writer = BulkWriter(self._index)
+        self._distrusted = self._state().generation if afresh else 0
+        """The latest generation that has to be replaced, whatever the checkpoints say."""
+        self._learnt_at = 0 if afresh else self._state().position
         self._lines_of = lru_cache(AREAS)(partial(boilerplate.lines_of, db))
 
     def catch_up(self) -> None:
+        """Send the changes that the store has now, if there are any."""
         end = catalog.last_change(self._db)
         if end > self._learnt_at * LEARNING_GROWTH:
             self._learn()
-        while self._position < end and (changes := catalog.changes(self._db, self._position)):
-            for actions in self._bulks(*changes):
-                self._index.write(actions)
-            self._position = changes[0]
-            settings.remember(self._db, self._cursor, self._position)
+        if end > self._state().position:
+            self._synchronize()
 
     def settle(self) -> None:
+        """Bring the index fully in line with the store, or raise SpinragError."""
         self._learn()
-        self.catch_up()
+        self._synchronize()
         self._index.refresh()
+        self._writer.report_remaining_warnings()
 
     def _learn(self) -> None:
         persistently(lambda: boilerplate.learn(self._db))
         self._lines_of.cache_clear()
         self._learnt_at = catalog.last_change(self._db)
 
-    def _bulks(self, sequence: int, ids: list[int]) -> Iterator[list[Action]]:
-        """With the sequence as their version, a slow feeder cannot undo what a quick one did."""
-        found, size = catalog.found(self._db, ids), 0
-        actions: list[Action] = []
-        for id, url in catalog.urls(self._db, ids):
-            key = hashlib.sha256(url.encode()).hexdigest()[:32]  # a URL may be too long for an id
-            head = {"_id": key, "version": sequence, "version_type": "external_gte"}
-            if id in found:
-                actions.append(({"index": head}, self._document(*found[id])))
-                size += len(found[id][1].text)
-            else:
-                actions.append(({"delete": head},))
-            if size > BULK_CHARACTERS:
-                yield actions
-                actions, size = [], 0
-        yield actions
+    def _synchronize(self) -> None:
+        for _ in range(MAX_ATTEMPTS):
+            state = persistently(self._write_checkpoint)
+            if self._send_changes(state) and self._delete_leftovers(state):
+                return
+            self._distrusted = state.generation
+        raise SpinragError(
+            f"{self._index.url} refuses changes, because another program has written later versions"
+            " of the pages there (409). Delete that index, and `spinrag reindex` fills it again"
+        )
+
+    def _write_checkpoint(self) -> FeedState:
+        """Announce the changes that are to be sent, in a new generation if the two sides differ."""
+        before = self._state()  # read first, because another feeder may be moving both sides on
+        info = _prepare(self._db, self._index)
+        self._setting, theirs = _setting_for(info), info.checkpoint
+        with self._db.transaction():
+            state = self._state()
+            if state.generation <= self._distrusted or not _agree(before, theirs, state):
+                state = FeedState(max(state.generation, theirs.generation) + 1)
+            state = replace(state, announced=max(state.announced, catalog.last_change(self._db)))
+            settings.remember(self._db, self._setting, asdict(state))
+        if (ours := Checkpoint(state.generation, state.announced)) != theirs:
+            self._index.set_checkpoint(ours)
+        return state
+
+    def _send_changes(self, state: FeedState) -> bool:
+        """Return False if the index refuses a change, and the store cannot explain why."""
+        for changes in self._db.paged(
+            _CHANGES, state.announced, size=catalog.PAGE_ROWS, after=state.position
+        ):
+            conflicts = self._writer.write(self._operations(state.generation, changes))
+            if not all(self._has_changed_since(state.generation, one) for one in conflicts):
+                return False
+            self._record_progress(state.generation, changes[-1][0])
+        return True
+
+    def _has_changed_since(self, generation: int, operation: Operation) -> bool:
+        """Return whether the page has a later change, which another feeder may have sent."""
+        latest = self._db.value(
+            "SELECT max(sequence) FROM changes WHERE url = (SELECT id FROM urls WHERE url = ?)",
+            operation.url,
+        )
+        return latest is not None and _version(generation, latest) > operation.version
+
+    def _delete_leftovers(self, state: FeedState) -> bool:
+        """Delete the pages that this generation has not sent. Return False if it was replaced."""
+        if state.has_leftovers:
+            first = _version(state.generation, 0)
+            for documents in self._index.documents():
+                # A conflict means that the page was sent meanwhile. A document whose id is not
+                # made from its URL belongs to another program, and stays.
+                self._writer.write(
+                    Operation(url, first)
+                    for id, version, url in documents
+                    if version < first and id == document_id(url)
+                )
+            self._record_progress(state.generation, 0, has_deleted_leftovers=True)
+        return self._state().generation == state.generation
+
+    def _state(self) -> FeedState:
+        return FeedState(**settings.recall(self._db, self._setting) or {})
+
+    def _record_progress(
+        self, generation: int, position: int, has_deleted_leftovers: bool = False
+    ) -> None:
+        def record() -> None:
+            with self._db.transaction():
+                if (state := self._state()).generation == generation:
+                    state = replace(
+                        state,
+                        position=max(state.position, position),
+                        has_leftovers=state.has_leftovers and not has_deleted_leftovers,
+                    )
+                    settings.remember(self._db, self._setting, asdict(state))
+
+        persistently(record)
+
+    def _operations(self, generation: int, changes: list[Row]) -> Iterator[Operation]:
+        found = catalog.found(self._db, [id for _, id, _ in changes])
+        for sequence, id, url in changes:
+            document = self._document(*found[id]) if id in found else None
+            yield Operation(url, _version(generation, sequence), document)
 
     def _document(self, entry: catalog.Entry, page: Document) -> dict[str, object]:
         repeated, day = self._lines_of(boilerplate.areas_of(entry.url)), day_of(entry, page)
@@ -96,10 +207,49 @@ class Feeder:
         }
 
 
-def feed(folder: Folder, url: str, until: threading.Event) -> None:
-    """Behind a running crawl."""
+def _version(generation: int, sequence: int) -> int:
+    return (generation << SEQUENCE_BITS) + sequence
+
+
+def _agree(before: FeedState, theirs: Checkpoint, after: FeedState) -> bool:
+    """Return whether the index's checkpoint fits the states that were read before and after it."""
+    if theirs.generation != after.generation:
+        return theirs.generation < after.generation and not after.position  # it has only just begun
+    arrived = before.position if before.generation == after.generation else 0
+    return arrived <= theirs.sequence <= after.announced
+
+
+def feed(folder: Folder, options: Options, until: threading.Event) -> None:
+    """Feed the index behind a running crawl."""
     with folder.open() as db:
-        feeder = Feeder(db, url)
+        feeder = Feeder(db, options)
         while not until.wait(POLL_SECONDS):
             feeder.catch_up()
         feeder.settle()
+
+
+def remove_forgotten(db: Database, options: Options) -> list[str]:
+    """Delete the pages that were just forgotten from the index and its files. Return any notes.
+
+    Raises SpinragError if a search of the index might still find them.
+    """
+    index, notes = OpenSearch(options), []
+    traces = "OpenSearch no longer finds these pages, but its files may still hold their text"
+    try:
+        feeder = Feeder(db, options)
+        try:
+            written_before = index.last_operations()
+        except SpinragError:  # a login may lack the right to monitor, and can still delete
+            written_before = {}
+        feeder.settle()
+    except SpinragError as error:
+        raise SpinragError(
+            f"the pages are gone from the store, but OpenSearch may still have them: {error}."
+            " Run the same command again when that is mended"
+        ) from None
+    try:
+        if not index.expunge_deleted(written_before):
+            notes.append(f"{traces}, which it keeps for a replica. Run this command again later")
+    except SpinragError as error:
+        notes.append(f"{traces}: {error}")
+    return notes

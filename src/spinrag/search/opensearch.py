@@ -1,24 +1,21 @@
-"""Just enough of OpenSearch's REST interface: one index, its mapping, and bulk writes."""
+"""Just enough of OpenSearch's REST interface: one index, its mapping, and its documents."""
 
-import base64
 import json
-import os
 import time
-import urllib.request
-from collections.abc import Sequence
-from http.client import HTTPException
-from typing import Any
-from urllib.error import HTTPError
-from urllib.parse import unquote, urlsplit
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 from spinrag.model.errors import SpinragError
-from spinrag.model.text import one_line, without_logins
-from spinrag.store.outages import tell_of_waiting
+from spinrag.model.options import Options
+from spinrag.model.text import one_line
+from spinrag.search.opensearch_http import BUSY_STATUSES, RefusedError, Transport
 
-REQUEST_SECONDS = 120
-MAX_PAUSE_SECONDS = 5
-_BUSY = (429, 502, 503, 504)
-_HARMLESS = (404, 409)  # deleted already, or another feeder has sent a later version
+SCROLL_DOCUMENTS = 1_000
+SCROLL_TIME = "5m"
+RETENTION_SECONDS = 45  # OpenSearch renews its retention leases every 30 seconds
+POLL_SECONDS = 0.5
 
 _KEYWORD = {"type": "keyword", "ignore_above": 4096}
 _WORDS = {"type": "text", "analyzer": "words"}
@@ -46,100 +43,169 @@ DEFINITION = {
     },
 }
 
-Action = tuple[dict[str, Any], ...]
-"""The lines of one operation in a bulk request."""
+
+class Checkpoint(NamedTuple):
+    """How far an index may have been fed. The index keeps it in the `_meta` of its mapping."""
+
+    generation: int = 0
+    """It rises whenever the feed starts over. It is 0 until the first feed."""
+    sequence: int = 0
+    """No later entry of the change log has been sent in this generation."""
 
 
-class _BusyError(Exception):
-    pass
+@dataclass(frozen=True, slots=True)
+class IndexInfo:
+    id: str
+    """An index that is deleted and made again gets another."""
+    checkpoint: Checkpoint
+    is_new: bool
+    """Whether it was made just now, and so is empty."""
 
 
-class _Stay(urllib.request.HTTPRedirectHandler):
-    def redirect_request(self, *arguments: object) -> None:
-        """A redirect would take the login along."""
+class Result(NamedTuple):
+    """What became of one operation in a bulk request."""
+
+    status: int
+    error: str
+    """It is empty if the operation succeeded."""
+
+
+class StoredDocument(NamedTuple):
+    id: str
+    version: int
+    url: str
 
 
 class OpenSearch:
-    def __init__(self, url: str, patience: float = 0) -> None:
+    def __init__(self, options: Options, patience: float = 0) -> None:
         """It waits `patience` seconds for a server that is away or overloaded."""
-        self.url = without_logins(url)
-        self._patience = patience
-        self._opener = urllib.request.build_opener(_Stay)
-        self._headers = {"Content-Type": "application/json"}
-        login = unquote(urlsplit(url).netloc.rpartition("@")[0])
-        if login := login or os.environ.get("SPINRAG_INDEX_LOGIN", ""):
-            self._headers["Authorization"] = "Basic " + base64.b64encode(login.encode()).decode()
+        self.transport = Transport(options, patience)
+        self.url = self.transport.index_url
+        self._meta: dict[str, Any] = {}
 
-    def prepare(self, owner: str) -> str:
-        """Make the index unless it is there. Gives its id, which an earlier one did not have.
+    def prepare(self, owner: str) -> IndexInfo:
+        """Make the index unless it is there, and describe it.
 
         It takes one collection: the versions of another's pages would keep ours out.
         """
-        if (found := self._ask("GET", "", excused="index_not_found")) is None:
-            self._ask("PUT", "", json.dumps(DEFINITION), excused="resource_already_exists")
-            found = self._ask("GET", "")
+        is_new = False
+        if (found := self._request_unless("index_not_found", "GET")) is None:
+            is_new = self._request_unless("resource_already_exists", "PUT", DEFINITION) is not None
+            found = self._request("GET")
         try:
             ids = sorted(index["settings"]["index"]["uuid"] for index in found.values())
-            notes = [index["mappings"].get("_meta", {}) for index in found.values()]
-        except (AttributeError, KeyError, TypeError):
-            raise self._stranger() from None
-        if not notes:
-            raise self._stranger()
-        if any(note.get("spinrag", owner) != owner for note in notes):
+            metas = [dict(index["mappings"].get("_meta", {})) for index in found.values()]
+            checkpoint = Checkpoint(*map(int, metas[0].get("spinrag_checkpoint", ())))
+        except (AttributeError, LookupError, TypeError, ValueError):
+            raise self.transport.not_opensearch() from None
+        if any(meta.get("spinrag", owner) != owner for meta in metas):
             raise SpinragError(
                 f"{self.url} is fed by another collection: delete that index, or name another"
             )
-        if "spinrag" not in notes[0]:
-            self._ask("PUT", "/_mapping", json.dumps({"_meta": notes[0] | {"spinrag": owner}}))
-        return " ".join(ids)
+        self._meta = metas[0] | {"spinrag": owner}
+        if "spinrag" not in metas[0]:
+            self.set_checkpoint(checkpoint)
+        return IndexInfo(" ".join(ids), checkpoint, is_new)
 
-    def write(self, actions: Sequence[Action]) -> None:
-        if actions:
-            self._ask("POST", "/_bulk", "".join(json.dumps(x) + "\n" for a in actions for x in a))
+    def set_checkpoint(self, checkpoint: Checkpoint) -> None:
+        """Call `prepare` first, so that what others have put in `_meta` is kept."""
+        meta = self._meta | {"spinrag_checkpoint": checkpoint}
+        self._request("PUT", "/_mapping", {"_meta": meta})
 
-    def refresh(self) -> None:
-        self._ask("POST", "/_refresh")
-
-    def _ask(self, method: str, path: str, body: str = "", excused: str | None = None) -> Any:
-        """None for an error of the type that is `excused`. Every request can be made twice."""
-        request = urllib.request.Request(self.url + path, body.encode() or None, self._headers)
-        request.method = method
+    def bulk(self, operations: Sequence[bytes]) -> list[Result]:
+        """Send these in one request, and repeat it while the server is too busy for any of them."""
         started = time.monotonic()
         while True:
+            answer = self._request("POST", "/_bulk", b"".join(operations))
             try:
-                return self._attempt(request, excused)
-            except (_BusyError, OSError, HTTPException) as error:
-                cause = one_line(str(getattr(error, "reason", error)), 300)
-            if (waited := time.monotonic() - started) >= self._patience:
-                raise SpinragError(f"cannot reach {self.url}: {cause}")
-            if waited > MAX_PAUSE_SECONDS:
-                tell_of_waiting(self.url, cause, self._patience)
-            time.sleep(min(MAX_PAUSE_SECONDS, 0.1 + waited))
+                results = [_result(*item.values()) for item in answer["items"]]
+            except (AttributeError, KeyError, TypeError):
+                raise self.transport.not_opensearch() from None
+            if len(results) != len(operations):
+                raise self.transport.not_opensearch()
+            if not (busy := [result for result in results if result.status in BUSY_STATUSES]):
+                return results
+            self.transport.pause(started, f"it answers {busy[0].status}: {busy[0].error}")
 
-    def _attempt(self, request: urllib.request.Request, excused: str | None) -> Any:
+    def refresh(self) -> None:
+        """Make all that was written show in searches."""
+        self._request("POST", "/_refresh")
+
+    def documents(self) -> Iterator[list[StoredDocument]]:
+        """Yield all documents that the index has now, some at a time."""
+        self.refresh()
+        query = {"size": SCROLL_DOCUMENTS, "sort": ["_doc"], "version": True, "_source": ["url"]}
+        search = f"/_search?scroll={SCROLL_TIME}&allow_partial_search_results=false"
+        answer = self._request("POST", search, query)
+        scroll_url = self.url.rpartition("/")[0] + "/_search/scroll"
+        total, seen = answer["hits"]["total"]["value"], 0
+        while hits := answer["hits"]["hits"]:
+            seen += len(hits)
+            yield [
+                StoredDocument(
+                    hit["_id"], hit["_version"], str(hit.get("_source", {}).get("url", ""))
+                )
+                for hit in hits
+            ]
+            onward = {"scroll": SCROLL_TIME, "scroll_id": answer["_scroll_id"]}
+            answer = self.transport.request("POST", scroll_url, onward)
+        with suppress(RefusedError):  # it also expires by itself
+            self.transport.request("DELETE", scroll_url, {"scroll_id": answer.get("_scroll_id")})
+        if seen < total:  # a shard failed, or an answer was lost and the scroll went on without it
+            raise SpinragError(f"{self.url} listed only a part of its pages; run the command again")
+
+    def last_operations(self) -> dict[str, int]:
+        """Return the number of the latest write in each shard."""
+        return {name: shard["seq_no"]["max_seq_no"] for name, shard in self._primary_shards()}
+
+    def expunge_deleted(self, written_up_to: dict[str, int]) -> bool:
+        """Rewrite the files that hold deleted documents, since deleting only marks them.
+
+        OpenSearch keeps recent writes for its replicas, even deleted ones. So this first waits
+        until it has let go of those in `written_up_to`, and returns False if it has not.
+        """
+        deadline = time.monotonic() + RETENTION_SECONDS
+        while (is_retained := self._retains(written_up_to)) and time.monotonic() < deadline:
+            time.sleep(POLL_SECONDS)
+        # By default it would skip the files in which less than a tenth is deleted.
+        self._request("PUT", "/_settings", {"index.merge.policy.expunge_deletes_allowed": 0})
+        self._request("POST", "/_flush?force=true")
+        self._request("POST", "/_forcemerge?only_expunge_deletes=true")
+        self.refresh()  # the old files are removed when no searcher has them open
+        return not is_retained
+
+    def _retains(self, written_up_to: dict[str, int]) -> bool:
+        return any(
+            lease["retaining_seq_no"] <= written_up_to.get(name, -1)
+            for name, shard in self._primary_shards()
+            for lease in shard.get("retention_leases", {}).get("leases", ())
+        )
+
+    def _primary_shards(self) -> Iterator[tuple[str, dict[str, Any]]]:
+        indices = self._request("GET", "/_stats/docs?level=shards").get("indices", {})
+        for name, index in indices.items():
+            for number, copies in index["shards"].items():
+                yield from ((f"{name}/{number}", c) for c in copies if c["routing"]["primary"])
+
+    def _request(
+        self, method: str, path: str = "", body: bytes | dict[str, Any] = b""
+    ) -> dict[str, Any]:
+        return self.transport.request(method, self.url + path, body)
+
+    def _request_unless(
+        self, error_type: str, method: str, body: bytes | dict[str, Any] = b""
+    ) -> dict[str, Any] | None:
+        """Make a request about the index itself. Return None for an error of this type."""
         try:
-            with self._opener.open(request, timeout=REQUEST_SECONDS) as response:
-                answer = json.load(response)
-        except HTTPError as error:
-            with error:
-                said = error.read(2000).decode(errors="replace")
-            if excused and excused in said:
+            return self._request(method, "", body)
+        except RefusedError as error:
+            if error_type in error.body:
                 return None
-            raise self._refusal(error.code, said) from None
-        except ValueError:
-            raise self._stranger() from None
-        for item in answer.get("items", ()) if isinstance(answer, dict) else ():
-            [result] = item.values()
-            if "error" in result and result["status"] not in _HARMLESS:
-                raise self._refusal(result["status"], json.dumps(result["error"]))
-        return answer
+            raise
 
-    def _refusal(self, status: int, said: str) -> Exception:
-        if status in _BUSY:
-            return _BusyError(f"it answers {status}")
-        if status == 401:
-            return SpinragError(f"{self.url} wants a login: set $SPINRAG_INDEX_LOGIN=NAME:PASSWORD")
-        return SpinragError(f"{self.url} answered {status}: {one_line(said, 400)}")
 
-    def _stranger(self) -> SpinragError:
-        return SpinragError(f"{self.url} does not answer as an index of OpenSearch does")
+def _result(item: dict[str, Any]) -> Result:
+    error = item.get("error", "")
+    if isinstance(error, dict):
+        error = error.get("reason") or json.dumps(error)
+    return Result(item["status"], one_line(str(error), 300))
