@@ -14,7 +14,7 @@ from warcio import ArchiveIterator
 import spinrag
 from bench import services
 from spinrag.store.archive.bucket import Bucket
-from spinrag.store.archive.ownership import OWNER_OBJECT
+from spinrag.store.archive.ownership import OWNER_OBJECT, SHARED_OBJECT
 from tests.server import page
 from tests.stores import require_service
 
@@ -41,7 +41,7 @@ def prefix(keys):
 def objects(prefix):
     store = S3Store.from_url(prefix, client_options={"allow_http": True})
     names = [entry["path"] for some in store.list() for entry in some]
-    return {name: bytes(store.get(name).bytes()) for name in names if name != OWNER_OBJECT}
+    return {name: bytes(store.get(name).bytes()) for name in names if not name.startswith(".")}
 
 
 def archived(prefix):
@@ -93,7 +93,8 @@ def test_a_bucket_that_comes_later_gets_the_earlier_files(
     elsewhere = spinrag.Collection(tmp_path / "elsewhere", database=database)
     for _ in range(2):
         assert elsewhere.mirror(tmp_path / "mirror").pages >= 2
-    assert prefix in " ".join(collection.forget(site / "a").notes)
+    collection.forget(site / "a")
+    assert site / "a" not in archived(prefix)
 
 
 def test_wrong_keys_are_told_before_anything_is_fetched(serve, crawl, prefix, monkeypatch):
@@ -156,3 +157,21 @@ def test_after_a_copy_the_first_to_go_on_keeps_the_prefix(
 
     other.crawl(max_pages=None, archive_to=f"{prefix}-other")
     assert other.mirror(tmp_path / "mirror").pages >= 2
+
+
+def test_forget_deletes_no_file_that_a_copy_still_reads(
+    serve, on_sqlite, collection, database, prefix, tmp_path
+):
+    site = serve({"/": page("silk", "/a"), "/a": page("zqxjkvbw")})
+    on_sqlite.crawl(site.url, delay=0, archive_to=prefix)
+    on_sqlite.copy(database)
+    with pytest.raises(spinrag.SpinragError, match=f"was not deleted.*{SHARED_OBJECT}"):
+        collection.forget(site / "a")
+    assert site / "a" not in archived(prefix)
+    assert on_sqlite.mirror(tmp_path / "mirror").pages == 2
+
+    Bucket(prefix).delete(SHARED_OBJECT)
+    collection.forget(site / "a")
+    files = [gzip.decompress(data) for name, data in objects(prefix).items() if "warc" in name]
+    assert b"silk" in b"".join(files)
+    assert b"zqxjkvbw" not in b"".join(files)

@@ -33,8 +33,19 @@ def server():
         yield url
 
 
+@pytest.fixture(scope="module")
+def fed_early(server, corpus):
+    """A collection, its index and a pattern for its secret page.
+
+    `forget` waits until OpenSearch lets go of recent writes. The other tests pass that time.
+    """
+    pages = {f"{n}": page(f"weaving w{n}") for n in range(30)} | {"secret": page("zqxjkvbw")}
+    made = corpus(pages, index_to=f"{server}/early")
+    return made.collection, f"{server}/early", "*/secret"
+
+
 @pytest.fixture
-def index(server):
+def index(server, fed_early):
     return f"{server}/pages-{next(_numbers)}"
 
 
@@ -171,24 +182,6 @@ def test_forget_fails_while_opensearch_keeps_the_page(site, on_sqlite, index, no
         on_sqlite.forget(site / "sheet")
 
 
-def test_forget_removes_the_text_from_the_files_of_opensearch(serve, on_sqlite, server, index):
-    pages = {f"/{n}": page(f"weaving w{n}") for n in range(30)} | {"/secret": page("zqxjkvbw")}
-    site = serve({"/": page("home", *pages)} | pages)
-    on_sqlite.crawl(site.url, delay=0, index_to=index)
-    [node] = ask(f"{server}/_nodes/stats/fs")["nodes"].values()
-    [uuid] = (one["settings"]["index"]["uuid"] for one in ask(index).values())
-    folder = Path(node["fs"]["data"][0]["path"], "indices", uuid)
-
-    def files_with_secret():
-        files = (file for file in folder.rglob("*") if file.is_file())
-        return [file.name for file in files if b"qxjkvbw" in file.read_bytes()]
-
-    assert files_with_secret()
-    assert on_sqlite.forget(site / "secret").notes == ()
-    assert files_with_secret() == []
-    assert len(hits(index, "weaving")) == 30
-
-
 def cyrillic(seed, words):
     letters = random.Random(seed).choices("абвгдежзиклмнопрстуф", k=6 * words)
     return " ".join("".join(letters[n : n + 6]) for n in range(0, len(letters), 6))
@@ -238,3 +231,19 @@ def test_the_authority_and_the_proxy_are_used_and_no_redirect_is_followed(
     assert "bWU6dHIwdWI0ZG9y" not in "".join(proxy.heads)
     assert secure.requests[0].headers["authorization"] == "Basic bWU6dHIwdWI0ZG9y"
     assert not plain.requests
+
+
+def test_forget_removes_the_text_from_the_files_of_opensearch(server, fed_early):
+    collection, index, secret = fed_early
+    [node] = ask(f"{server}/_nodes/stats/fs")["nodes"].values()
+    [uuid] = (one["settings"]["index"]["uuid"] for one in ask(index).values())
+    folder = Path(node["fs"]["data"][0]["path"], "indices", uuid)
+
+    def files_with_secret():
+        files = (file for file in folder.rglob("*") if file.is_file())
+        return [file.name for file in files if b"qxjkvbw" in file.read_bytes()]
+
+    assert files_with_secret()
+    assert collection.forget(secret).notes == ()
+    assert files_with_secret() == []
+    assert len(hits(index, "weaving")) == 30

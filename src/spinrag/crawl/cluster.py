@@ -48,6 +48,8 @@ CPU_SHARE = 0.01
 class Actor:
     def __init__(self, environment: dict[str, str]) -> None:
         tune_interpreter()
+        if "AWS_ACCESS_KEY_ID" in os.environ:  # a session token is valid only with its own keys
+            environment.pop("AWS_SESSION_TOKEN", None)
         os.environ.update(environment | os.environ)  # a node's own keys prevail
         self._stop = threading.Event()
 

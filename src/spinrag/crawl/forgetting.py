@@ -123,4 +123,4 @@ def _update_indexes(folder: Folder, db: Database, remote: str | None) -> Iterato
     if folder.index.exists() or not (remote or folder.address):
         indexer.rebuild(folder)
     if folder.address:
-        yield "An index on another machine hides them when it is next searched; `reindex` wipes it"
+        yield "Any other machine removes them from its index when it next searches or serves"

@@ -122,9 +122,16 @@ class Cursor:
     def read(self) -> int | None:
         """Return None if there is no index that this release can use."""
         match self._content():
-            case [layout, self.store, int(sequence)] if layout == LAYOUT:
+            case [layout, self.store, int(sequence), *_] if layout == LAYOUT:
                 return sequence
         return None
+
+    def last_forget(self) -> str:
+        """Return the id of the latest `forget` that had run when the index was built, or ""."""
+        match self._content():
+            case [_, _, _, str(id)]:
+                return id
+        return ""
 
     def is_of_another_layout(self) -> bool:
         match self._content():
@@ -132,9 +139,9 @@ class Cursor:
                 return layout != LAYOUT
         return False
 
-    def write(self, sequence: int) -> None:
+    def write(self, sequence: int, last_forget: str = "") -> None:
         draft = self.path / "cursor.new"
-        draft.write_bytes(json.dumps([LAYOUT, self.store, sequence]).encode())
+        draft.write_bytes(json.dumps([LAYOUT, self.store, sequence, last_forget]).encode())
         put_in_place(draft, self.path / CURSOR)
 
     def _content(self) -> object:

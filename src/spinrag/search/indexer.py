@@ -26,7 +26,7 @@ from spinrag.search.link_pass import link_pass
 from spinrag.search.name_fields import fields_of_name
 from spinrag.search.reader import Reader
 from spinrag.search.standing import standings
-from spinrag.store import boilerplate, catalog, names
+from spinrag.store import boilerplate, catalog, names, settings
 from spinrag.store.database import Database
 from spinrag.store.folder import Folder
 
@@ -60,6 +60,7 @@ class Indexer:
         self._path = index
         self._draft = draft
         self._cursor = Cursor(index, db.identity)
+        self._last_forget = settings.last_forget(db)  # first, so that it never runs ahead
         position = None if afresh else _position_to_resume_at(self._cursor, db)
         is_first = not (catalog.last_change(db) or any(index.iterdir()))
         self._is_rebuilding = position is None and not is_first
@@ -117,7 +118,8 @@ class Indexer:
             self._draft.publish_pages()
         self._draft.publish_link_pass()
         if self._is_rebuilding:
-            self._cursor.write(self._committed)  # last, so that a kill leads to another rebuild
+            # The cursor comes last, so that a kill leads to another rebuild.
+            self._cursor.write(self._committed, self._last_forget)
             self._is_rebuilding = False
 
     def _is_settled(self) -> bool:
@@ -141,7 +143,7 @@ class Indexer:
         """Let searches see the last commit, unless it is part of an unfinished rebuild."""
         if not self._is_rebuilding:
             self._draft.publish_pages()
-            self._cursor.write(self._committed)
+            self._cursor.write(self._committed, self._last_forget)
 
     def close(self) -> None:
         self._writer.wait_merging_threads()
@@ -157,7 +159,12 @@ def _position_to_resume_at(cursor: Cursor, db: Database) -> int | None:
         log.warning(DAMAGED)
         return None
     # tantivy only marks a page as deleted, and would keep the words of a forgotten one on disk.
-    return None if catalog.forgotten_since(db, position) else position
+    is_stale = _has_missed_forget(cursor.path, db) or catalog.forgotten_since(db, position)
+    return None if is_stale else position
+
+
+def _has_missed_forget(index: Path, db: Database) -> bool:
+    return Cursor(index, db.identity).last_forget() != settings.last_forget(db)
 
 
 def _is_settled(index: Path, db: Database) -> bool:
@@ -249,9 +256,15 @@ def _may_write(folder: Folder) -> bool:
     return all(os.access(path, os.W_OK) or not path.exists() for path in paths)
 
 
+def drop_forgotten(folder: Folder, db: Database) -> None:
+    """Build the index again if pages were forgotten since it was built, and this account may."""
+    if _has_missed_forget(folder.index, db) and _may_write(folder):
+        _bring_up_to_date(folder, db)
+
+
 def _bring_up_to_date(folder: Folder, db: Database) -> None:
     """Index what a killed crawl left or another machine fetched, unless somebody is at it."""
-    if _is_settled(folder.index, db):
+    if _is_settled(folder.index, db) and not _has_missed_forget(folder.index, db):
         return
     is_crawling = folder.is_crawling()
     if folder.address or not is_crawling:

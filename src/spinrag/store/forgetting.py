@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from spinrag.store import boilerplate, queue
+from spinrag.store import boilerplate, queue, settings
 from spinrag.store.archive import removal
 from spinrag.store.backlinks import BLOCK_IDS
 from spinrag.store.batch import elect
@@ -86,6 +86,7 @@ def _urls(db: Database, condition: str, limit: int) -> list[str]:
 def erase(db: Database) -> None:
     """Only for the holder of the crawl lock and of the index lock."""
     with db.transaction(is_alone=True):
+        settings.record_forget(db)
         _release_items(db)
         _drop_derived(db)
         for rows in _paged(db, "SELECT id, content FROM chosen JOIN urls USING (id) WHERE TRUE"):

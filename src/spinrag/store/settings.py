@@ -1,6 +1,7 @@
 """What a collection remembers of the commands that it was given."""
 
 import json
+import secrets
 from collections.abc import Iterable
 from typing import Any
 
@@ -20,6 +21,19 @@ def remember(db: Database, name: str, value: object) -> None:
         name,
         json.dumps(value),
     )
+
+
+def record_forget(db: Database) -> None:
+    """Tell every machine that its index may hold forgotten text.
+
+    The id is random, because a counter would repeat itself after a restore from a backup.
+    """
+    remember(db, "last_forget", secrets.token_hex(8))
+
+
+def last_forget(db: Database) -> str:
+    """Return the id of the latest `forget`, or "" if there has been none."""
+    return recall(db, "last_forget") or ""
 
 
 def load_options(db: Database) -> Options:

@@ -9,6 +9,7 @@ import uvicorn
 
 from spinrag.collection import Collection
 from spinrag.model.errors import SpinragError
+from spinrag.search.forget_watcher import watching_for_forget
 from spinrag.store.folder import Folder
 from spinrag.web.access import Access
 from spinrag.web.app import create_app
@@ -45,7 +46,7 @@ class Server:
         self.url = f"http://{f'[{address}]' if ':' in address else address}:{self.port}/"
 
     def _run(self, collection: Collection, folder: Folder) -> None:
-        with collection.kept_open(), folder.kept_open():
+        with collection.kept_open(), folder.kept_open(), watching_for_forget(folder):
             self._uvicorn.run([self._listener])
 
     def __enter__(self) -> Self:

@@ -8,11 +8,12 @@ file is deleted only after the store and index.cdxj have stopped naming it.
 """
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 
 from spinrag.model.errors import SpinragError
 from spinrag.model.text import count
 from spinrag.store import leases, settings
-from spinrag.store.archive import captures, cdxj
+from spinrag.store.archive import captures, cdxj, ownership
 from spinrag.store.archive.bucket import Bucket
 from spinrag.store.archive.keys import key_of
 from spinrag.store.archive.repair import cut_tails, lost_files
@@ -169,12 +170,17 @@ def _delete_obsolete(db: Database) -> list[str]:
         buckets = {url: Bucket(url) for url in {url for _, url in obsolete if url}}
         for url, bucket in buckets.items():
             if url != current and (folder / cdxj.NAME).exists():
-                bucket.put(cdxj.NAME, folder / cdxj.NAME)
+                with suppress(ownership.PrefixTakenError):  # the index there is another's
+                    ownership.claim(db, bucket)
+                    bucket.put(cdxj.NAME, folder / cdxj.NAME)
+        shared = {url: ownership.shared_files(bucket) for url, bucket in buckets.items()}
     except SpinragError as error:
         return [str(error)]
     for name, url in obsolete:
         try:
             (folder / name).unlink(missing_ok=True)
+            if url and name in shared[url]:
+                raise ownership.shared_file_error(url, name)
             if url:
                 buckets[url].remove(name)
         except (SpinragError, OSError) as error:
