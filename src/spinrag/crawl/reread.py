@@ -17,6 +17,7 @@ from spinrag.store.database import Database
 from spinrag.store.folder import Folder
 
 REINDEX_OPTIONS = ("content_selector", "drop_selector", "index_to", "ca_cert", "proxy")
+INDEX_SECONDS = 10  # of waiting for a search that is bringing the index up to date
 
 
 def reindex(folder: Folder, given: Mapping[str, object]) -> None:
@@ -42,7 +43,7 @@ def reindex(folder: Folder, given: Mapping[str, object]) -> None:
         if feeder:
             feeder.settle()
         else:
-            indexer.rebuild(folder)
+            indexer.rebuild(folder, INDEX_SECONDS)
 
 
 def apply(db: Database, selection: Selection, stop: threading.Event | None = None) -> int:
