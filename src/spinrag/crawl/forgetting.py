@@ -61,6 +61,10 @@ def forget(folder: Folder, patterns: Sequence[str], dry_run: bool) -> Forgotten:
             notes += _update_indexes(folder, db, options.index_to)
             failures = removal.finish(db)
             notes += db.overwrite()
+            if options.index_to:  # after the rest, as it raises an error if OpenSearch is away
+                from spinrag.search.feeder import remove_forgotten
+
+                notes += remove_forgotten(db, options)
             if failures:
                 raise removal.unfinished(failures)
     return Forgotten(
@@ -133,11 +137,4 @@ def _update_indexes(folder: Folder, db: Database, remote: str | None) -> Iterato
     if folder.index.exists() or not (remote or folder.address):
         indexer.rebuild(folder)
     if folder.address:
-        yield "An index on another machine hides them when it is next searched; `reindex` wipes it"
-    if remote:
-        from spinrag.search.feeder import Feeder
-
-        try:
-            Feeder(db, remote).settle()
-        except SpinragError as error:
-            yield f"They stay in OpenSearch until the next crawl or `reindex`: {error}"
+        yield "Any other machine removes them from its index when it next searches or serves"

@@ -130,7 +130,7 @@ CREATE TABLE obsolete_warcs (name TEXT PRIMARY KEY, bucket TEXT NOT NULL);
 -- Every response, resource and revisit record in the files of the archive.
 CREATE TABLE captures (
     id INTEGER PRIMARY KEY,
-    key TEXT NOT NULL,  -- the URL as CDXJ sorts it
+    key TEXT NOT NULL,  -- the URL as CDXJ sorts it, cut short if it is very long
     url TEXT NOT NULL,  -- as text, since robots.txt is not among the urls
     at REAL NOT NULL,
     status INTEGER NOT NULL,
