@@ -110,7 +110,7 @@ def test_forget_and_prune_rewrite_the_bucket_and_survive_a_kill(
     collection.recrawl(all=True)
     for point in [
         ("os.remove", r"warc\.gz\.draft", 0),  # the new file is uploaded, and not yet in the store
-        ("os.rename", r"cdxj\.draft", 1),  # it is in the store, and not yet in the index
+        ("os.rename", r"/\.spinrag-", 0),  # it is in the store, and not yet in the index
     ]:
         assert killed(collection, database, point, "forget", site / "a")
         assert_whole(objects(prefix))

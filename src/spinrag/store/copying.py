@@ -3,6 +3,7 @@
 import os
 import shutil
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -29,7 +30,7 @@ class Copied:
 
 
 def copy(source: Folder, target: Folder) -> Copied:
-    """All or nothing. The source stays as it is, and the index is built again on first use."""
+    """All or nothing. The source keeps all that it holds, and the index is built again on first use."""
     with source.open() as old, source.sole("crawl"), target.create() as new:
         if new.rows("SELECT 1 FROM urls LIMIT 1"):
             raise SpinragError(f"{target.name} holds a collection already; choose an empty place")
@@ -38,7 +39,7 @@ def copy(source: Folder, target: Folder) -> Copied:
                 privacy.make_private(target.path)
             names = [name for (name,) in old.rows("SELECT name FROM warcs WHERE state = 'local'")]
             if names:
-                _bring(source.archive / cdxj.NAME, target.archive, is_private)
+                _bring(source.archive / cdxj.NAME, target.archive, is_private, may_share=False)
             missing = [
                 name
                 for name in names
@@ -81,13 +82,14 @@ def _typed(row: Row, columns: list[schema.Column]) -> Row:
     )
 
 
-def _bring(file: Path, folder: Path, is_private: bool) -> bool:
-    """No later run adds to a file, so two collections can share one."""
+def _bring(file: Path, folder: Path, is_private: bool, may_share: bool = True) -> bool:
+    """No later run adds to a WARC file, so two collections can share one."""
     there = folder / file.name
     if file.exists() and not (there.exists() and there.stat().st_size >= file.stat().st_size):
         folder.mkdir(0o700 if is_private else 0o777, exist_ok=True)
-        try:
-            os.link(file, there)
-        except OSError:
-            shutil.copyfile(file, there)
+        if may_share:
+            with suppress(OSError):
+                os.link(file, there)
+                return True
+        shutil.copyfile(file, there)
     return there.exists()

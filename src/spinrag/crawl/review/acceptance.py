@@ -12,7 +12,7 @@ from spinrag.crawl.review.evidence import Evidence, evidence_of
 from spinrag.crawl.review.inquiry import Inquiry
 from spinrag.crawl.review.orphans import reach_of
 from spinrag.crawl.review.sites import POOLED, Sites
-from spinrag.model.url import origin_of
+from spinrag.model.url import is_web, origin_of
 from spinrag.policy import accidents
 from spinrag.policy.accidents import MIN_LIVING_PAGES, Pending, Symptom, is_accident
 from spinrag.store import findings, pending, sites
@@ -142,7 +142,9 @@ class Acceptance:
         has_network = symptom is not Symptom.NO_ANSWER or recrawl.checked > 0
         if self._accepts_all or (has_network and accidents.has_lasted(before.since, time.time())):
             return True
-        return not symptom.is_fault and self._is_intended(evidence)
+        # A listing shows only what is on the disk, so it cannot say that a loss is intended.
+        may_say = is_web(evidence.site.origin) and not symptom.is_fault
+        return may_say and self._is_intended(evidence)
 
     def _is_intended(self, evidence: Evidence) -> bool:
         """Return whether the pages that are left have stopped linking to most of the lost ones."""
