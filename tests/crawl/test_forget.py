@@ -123,3 +123,11 @@ def test_the_command_can_rehearse_and_fails_without_a_match(serve, crawl, cli, f
     assert (cli("forget", site / "b").returncode, found("silk")) == (1, [site / "a"])
     assert json.loads(cli("forget", "--json", "*/a").stdout)["pages"] == 1
     assert found("silk") == []
+
+
+def test_it_names_a_page_whose_earlier_version_was_identical(serve, crawl, collection):
+    site = serve({"/": page("home", "/a", "/b"), "/a": page("silk"), "/b": page("silk")})
+    crawl(site.url)
+    site.routes["/b"] = page("thread")
+    collection.recrawl(all=True)
+    assert collection.forget(site / "a").copies == (site / "b",)

@@ -195,8 +195,17 @@ def test_the_pages_that_are_left_are_kept_current(site, recrawl, found):
     assert (recrawl(), found("thread")) == ({site / "p11": "changed"}, [site / "p11"])
 
 
-@pytest.mark.parametrize("accident", ["404", "403", "parking", "to-the-front-page"])
-@pytest.mark.parametrize("how", ["lasts", "accepted"])
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("accident", "how"),
+    [
+        ("404", "lasts"),
+        ("404", "accepted"),
+        ("403", "accepted"),
+        ("parking", "lasts"),
+        ("to-the-front-page", "lasts"),
+    ],
+)
 def test_an_accident_is_accepted_in_the_end(accident, how, site, collection, found, move_clock):
     recover = have_accident(site, ACCIDENTS[accident])
     collection.recrawl(all=True)

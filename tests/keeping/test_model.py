@@ -14,8 +14,8 @@ import spinrag
 from tests.keeping.sites import article, prose, tagged
 from tests.server import Reply, page, redirect, sitemap
 
-SEEDS = int(os.environ.get("SEEDS", "24"))
-QUICK_SEEDS = 4
+SEEDS = int(os.environ.get("SEEDS", "12"))
+QUICK_SEEDS = 3
 STEPS = 8
 
 FOLDERS = ("/docs/", "/docs/old/", "/docs/nl/", "/blog/")

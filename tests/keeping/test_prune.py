@@ -15,7 +15,7 @@ from spinrag.web.access import Access
 from spinrag.web.server import Server
 from tests.keeping.sites import article, articles, paths, tagged
 from tests.keeping.traces import archive_files, assert_whole, edition, traces
-from tests.server import PATIENCE_SECONDS, Reply, redirect, sitemap
+from tests.server import PATIENCE_SECONDS, Reply, page, redirect, sitemap
 from tests.web.client import Client
 
 WORDS = ("zzone", "zztwo", "zzthree", "zzfour")
@@ -216,3 +216,16 @@ def test_the_command_works_beside_a_server(history, collection, cli):
     out, err = process.communicate()
     assert (statuses, json.loads(out)["versions"]) == ({200}, 2)
     assert "Removed 2 old versions" in err
+
+
+def test_an_error_between_two_copies_of_a_file_makes_no_version(serve, crawl, collection, warc):
+    def file(version):
+        return Reply(200, {"Content-Type": "application/zip"}, b"PK\x03\x04" + version)
+
+    site = serve({"/": page("home", "/f.zip"), "/f.zip": file(b"one")})
+    crawl(site.url, archive=True)
+    for answer in (file(b"two"), None, file(b"two")):
+        site.routes["/f.zip"] = answer
+        collection.recrawl(all=True)
+    assert collection.prune(keep_versions=2).versions == 0
+    assert file(b"one").body in [record.payload for record in warc(site / "f.zip")]

@@ -12,6 +12,7 @@ from random import Random
 import pytest
 
 import spinrag
+from spinrag.store import backup
 from spinrag.store.folder import Folder
 from spinrag.store.sqlite.connection import PAGE_BYTES
 from tests.maintenance.damage import copy_of, files_of, overwrite, pages_of, zero_page
@@ -184,3 +185,20 @@ def test_a_running_server_picks_up_the_new_store(collection, cli):
     assert total() < before
     collection.recrawl()
     assert (total(), collection.verify().ok) == (before, True)
+
+
+@pytest.mark.parametrize("harm", [lambda store: store.write_bytes(b""), Path.unlink])
+def test_a_store_that_is_empty_or_missing_is_no_new_collection(harm, collection, whole, holdings):
+    harm(collection.path / "store.sqlite")
+    for command in (collection.status, collection.recrawl, lambda: collection.search("silk")):
+        with pytest.raises(spinrag.SpinragError, match="spinrag verify"):
+            command()
+    assert not collection.verify().ok
+    assert collection.verify(repair=True).repaired
+    collection.recrawl()
+    assert (collection.verify().damage, holdings(collection)) == ((), whole)
+
+
+def test_a_copy_has_its_own_backup_of_the_settings(collection, tmp_path):
+    collection.copy(tmp_path / "copy")
+    assert backup.load(tmp_path / "copy").seeds == backup.load(collection.path).seeds != []

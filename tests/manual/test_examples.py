@@ -115,6 +115,8 @@ def test_the_examples_of_a_page_run(page, site, desk, scripted_ftp):
                     command = ["bash", "-o", "pipefail", "-c", step]
                 if kind == "sh" and ENDLESS.search(step):
                     command[-1] += " --port 0" * ("serve" in step)
+                    # The sample site stands for a public one, and is at a private address.
+                    command[-1] += f" --publish {site.origin}" * ("--public" in step)
                     server = started(command, desk, environment, running) or server
                     continue
                 done = subprocess.run(

@@ -47,7 +47,7 @@ def prune(
     done = f"{'Would remove' if dry_run else 'Removed'} {count(result.versions, 'old version')}"
     tell(
         Styled(done, "bold"),
-        f": {count(result.visits, 'visit')}, {count(result.captures, 'capture')} and"
+        f", and in all {count(result.visits, 'visit')}, {count(result.captures, 'capture')} and"
         f" {count(result.changes, 'reported change')}, about {byte_size(result.bytes)}.",
     )
     tell_notes(result.notes)

@@ -126,7 +126,10 @@ def _notes(extent: forgetting.Extent, copies: list[str], targets: list[str]) -> 
         return urls[0] + f" and {len(urls) - 1:,} more" * (len(urls) > 1)
 
     if copies:
-        yield f"An identical copy stays in search under {named(copies)}; forget that too to lose it"
+        yield (
+            f"An identical copy stays under {named(copies)}, as that page or as an earlier version"
+            " of it; forget that too to lose it"
+        )
     if targets:
         yield f"Only the redirect goes, and not the page that it leads to: {named(targets)}"
     if extent.items:

@@ -7,7 +7,7 @@ last seen. Whatever stands for the URL now is never removed.
 import math
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
-from itertools import pairwise
+from itertools import groupby, pairwise
 from typing import NamedTuple
 
 
@@ -164,7 +164,9 @@ def plan_captures(
     versions = [capture for capture in distinct if capture.is_version]
     for at in kept_times:
         kept.update([capture.id for capture in versions if capture.at <= at][-1:])
-    newer = {capture.id: count for count, capture in enumerate(reversed(versions))}
+    # An error between two copies of one body does not make them two versions.
+    runs = [list(run) for _, run in groupby(reversed(versions), lambda capture: capture.digest)]
+    newer = {capture.id: count for count, run in enumerate(runs) for capture in run}
     expired = [
         capture
         for capture in distinct
@@ -173,7 +175,9 @@ def plan_captures(
             confirmed.get(capture.id, capture.last_seen), newer.get(capture.id, math.inf)
         )
     ]
-    return CapturePlan(repeats + expired, confirmed, sum(one.is_version for one in expired))
+    removed = {capture.id for capture in expired}
+    removed_versions = sum(removed.issuperset(capture.id for capture in run) for run in runs)
+    return CapturePlan(repeats + expired, confirmed, removed_versions)
 
 
 def _without_repeats(

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from spinrag.model.errors import SpinragError
-from spinrag.store import privacy, schema
+from spinrag.store import backup, privacy, schema
 from spinrag.store.archive import cdxj, ownership
 from spinrag.store.database import Database, Row
 from spinrag.store.folder import Folder
@@ -30,7 +30,7 @@ class Copied:
 
 
 def copy(source: Folder, target: Folder) -> Copied:
-    """All or nothing. The source keeps all that it holds, and the index is built again on first use."""
+    """All or nothing. The source loses nothing, and the index is built again on first use."""
     with source.open() as old, source.sole("crawl"), target.create() as new:
         if new.rows("SELECT 1 FROM urls LIMIT 1"):
             raise SpinragError(f"{target.name} holds a collection already; choose an empty place")
@@ -51,6 +51,7 @@ def copy(source: Folder, target: Folder) -> Copied:
                 counts = dict(_copy_tables(old, new))
                 new.continue_ids()
                 ownership.record_copy(new)
+            backup.save(new)
     notes = [
         f"{source.archive} lacks {len(missing):,} of the archive's files, such as {name}."
         f" Put them in {target.archive}, or the next crawl copies their pages anew"

@@ -9,8 +9,15 @@ from typing import TYPE_CHECKING, Self, cast
 
 from filelock import Timeout
 
-from spinrag.model.errors import CollectionBusyError, SpinragError, UsageError, cluster_extra
-from spinrag.store import lock_files, privacy
+from spinrag.model.errors import (
+    VERIFY_ADVICE,
+    CollectionBusyError,
+    DamagedStoreError,
+    SpinragError,
+    UsageError,
+    cluster_extra,
+)
+from spinrag.store import backup, lock_files, privacy
 from spinrag.store.database import Database
 from spinrag.store.network_disks import check_local
 from spinrag.store.outages import OUTAGE_SECONDS
@@ -105,11 +112,25 @@ class Folder:
                     self._notice_privacy(db)
                     unless_opened.pop_all()
                     return db
-        elif self._has_store():
+        elif self._has_store() or self._has_lost_store():
             return self._open_sqlite()
         raise SpinragError(f"no collection in {self.name}: start one with `spinrag crawl URL`")
 
+    def _has_lost_store(self) -> bool:
+        """Return whether the store is empty, or is missing beside an archive, though it had seeds.
+
+        Taking that for a new collection would overwrite the backup and disown the WARC files.
+        """
+        if self._has_store():
+            return not self.store.stat().st_size and bool(backup.load(self.path).seeds)
+        return bool(backup.load(self.path).seeds) and any(self.archive.glob("*.warc.gz"))
+
     def _open_sqlite(self) -> Sqlite:
+        if self._has_lost_store():
+            raise DamagedStoreError(
+                f"{self.store} is empty or missing, although the folder held a collection."
+                f" {VERIFY_ADVICE}. To start over, remove the whole folder"
+            )
         sqlite_migration.check_writable(self.store, self._lock("crawl"), self.name)
         with ExitStack() as unless_opened:
             db = unless_opened.enter_context(Sqlite(self.store))

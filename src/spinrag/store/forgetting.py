@@ -68,9 +68,12 @@ def urls(db: Database, limit: int) -> list[str]:
 
 
 def copies(db: Database, limit: int) -> list[str]:
-    """The other URLs that hold the very same content as some version of a chosen one."""
+    """The other URLs of which some version is the very same as some version of a chosen one."""
     held = f"SELECT content FROM visits WHERE url IN {_CHOSEN}"
-    return _urls(db, f"content IN ({held}) AND id NOT IN {_CHOSEN}", limit)
+    holders = (
+        f"SELECT url FROM {table} WHERE content IN ({held})" for table in ("visits", "pending")
+    )
+    return _urls(db, f"id IN ({' UNION '.join(holders)}) AND id NOT IN {_CHOSEN}", limit)
 
 
 def redirected_to(db: Database, limit: int) -> list[str]:

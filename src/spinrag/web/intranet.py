@@ -38,12 +38,12 @@ class IntranetSites:
         }
         sites = dict(sorted((site_of(origin), why) for origin, why in self._find(db).items()))
         if sites:
-            listed = "".join(f"\n  {site}: {why}" for site, why in sites.items())
+            listed = ", ".join(f"{site} ({why})" for site, why in sites.items())
             flags = " ".join(f"--publish {shlex.quote(site)}" for site in sites)
             raise UsageError(
-                f"--public would let anybody search these sites, which may be an intranet:{listed}"
-                "\nRemove their pages with `spinrag forget`. Or, if they are meant for everybody,"
-                f" add: {flags}"
+                "--public would let anybody search these sites, which may be an intranet:"
+                f" {listed}. Remove their pages with `spinrag forget`. Or, if they are meant for"
+                f" everybody, add: {flags}"
             )
 
     def hidden(self, db: Database) -> frozenset[str]:

@@ -10,7 +10,7 @@ from spinrag.maintenance.verify.lost_urls import LostUrls
 from spinrag.maintenance.verify.result import RepairLog
 from spinrag.maintenance.verify.salvage import LOGS, Salvage
 from spinrag.maintenance.verify.store_check import REFERENCES, damaged_rows
-from spinrag.store import damaged_files, schema
+from spinrag.store import backup, damaged_files, schema
 from spinrag.store.archive import removal
 from spinrag.store.database import Database
 from spinrag.store.drafts import put_in_place
@@ -25,6 +25,9 @@ _KEY_WIDTHS = {"held_sites": 2, "strategies": 2, "backlinks": 2, "tallies": 3}  
 def repair_store(folder: Folder, log: RepairLog) -> None:
     """Only the holder of the crawl lock and of the index lock may call this."""
     if not folder.address:
+        if not folder.store.exists():  # it is repaired like one that is empty
+            folder.store.touch(0o600)
+            copy_access(folder.path / backup.NAME, folder.store)
         _replace_file(folder.store, log)
         return
     with folder.open() as db, db.transaction(is_alone=True):

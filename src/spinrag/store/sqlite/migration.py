@@ -6,7 +6,7 @@ from contextlib import AbstractContextManager, ExitStack, contextmanager
 from pathlib import Path
 
 from spinrag.model.errors import CollectionBusyError
-from spinrag.store import migrations
+from spinrag.store import backup, migrations
 from spinrag.store.database import FORMAT, check_format
 from spinrag.store.sqlite.connection import BUSY_SECONDS, CHECKPOINT_PAGES, ReadOnly, Sqlite
 from spinrag.store.sqlite.session import log_files
@@ -54,6 +54,7 @@ def migrate(db: Sqlite, name: str, crawl_lock: Callable[[], AbstractContextManag
         for statement in migrations.statements_from(version):
             db.run(statement)
         db.run(f"PRAGMA user_version = {FORMAT}")
+        backup.save(db)
 
 
 @contextmanager
