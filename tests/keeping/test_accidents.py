@@ -63,6 +63,7 @@ def have_accident(site, answer):
 
 
 @pytest.mark.parametrize("answer", ACCIDENTS.values(), ids=ACCIDENTS)
+@pytest.mark.slow
 def test_an_accident_takes_nothing_out_and_is_asked_about_again(answer, site, collection, texts):
     before, cursor = texts(), next(collection.export()).cursor
     recover = have_accident(site, answer)

@@ -211,6 +211,7 @@ def test_a_token_in_a_form_changes_no_export_and_new_markup_does(serve, crawl, r
     assert "**care**" in collection.markdown(site / "p1")
 
 
+@pytest.mark.slow
 def test_checks_and_the_recrawl_after_them_report_a_change_once(serve, crawl, recrawl, collection):
     site = serve(articles(8))
     site.routes["/p0"] = restless("/p0", "Request {n}", "3 euro")
