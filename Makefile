@@ -23,7 +23,7 @@ test-slow: $(VENV)/.dev
 
 # Ray reaches out by itself, so these get a network that has loopback alone.
 test-cluster: $(VENV)/.dev
-	$(BIN)/python -m bench.offline -m pytest --numprocesses 2 --dist loadgroup -m cluster $(ARGS)
+	$(BIN)/python -m tests.support.offline -m pytest --numprocesses 2 --dist loadgroup -m cluster $(ARGS)
 
 # Every test that has a collection, once more with that in PostgreSQL.
 test-postgresql: $(VENV)/.dev
@@ -31,7 +31,7 @@ test-postgresql: $(VENV)/.dev
 
 # An S3 server and OpenSearch, where their unprivileged user can read them.
 services:
-	$(PYTHON) -m bench.services
+	$(PYTHON) -m tests.support.services
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .
@@ -45,7 +45,7 @@ reference: $(VENV)/.dev
 	$(BIN)/python -m tests.released.surface
 
 bench: $(VENV)/.bench
-	$(BIN)/python -m bench.speed $(ARGS)
+	$(BIN)/python -m bench speed $(ARGS)
 
 lock: | $(BIN)/python
 	$(BIN)/python -m pip install --quiet uv

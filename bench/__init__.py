@@ -1,6 +1,6 @@
 """Benchmarks that measure spinrag beside its peers, on sites served from this machine.
 
-They run on Linux and need nginx, wget and the `bench` extra. `make bench` runs `bench.speed`; each
+They run on Linux and need nginx, wget and the `bench` extra. `make bench` runs `bench speed`; each
 of the others that docs/performance.md names runs as `python -m bench.NAME`.
 """
 

@@ -1,4 +1,4 @@
-"""Fixtures that make a test's site a few lines. See server.py for the routes."""
+"""Fixtures that make a test's site a few lines. See support/servers/http.py for the routes."""
 
 import os
 import socket
@@ -10,13 +10,18 @@ import pytest
 import trustme
 
 import spinrag
-from spinrag.report.export import Record
+from spinrag.export import Record
 from spinrag.report.summary import Summary
-from tests.corpus import Corpus
-from tests.programs import Cli
-from tests.server import Route, Site
+from tests.support.cli import Cli
+from tests.support.corpus import Corpus
+from tests.support.servers.http import Route, Site
 
-pytest_plugins = ["tests.stores"]
+pytest_plugins = [
+    "tests.support.recrawl_fixtures",
+    "tests.support.servers.ftp",
+    "tests.support.servers.gopher",
+    "tests.support.stores",
+]
 
 
 def _clean(monkeypatch: pytest.MonkeyPatch) -> None:

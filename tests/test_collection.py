@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 import spinrag
-from tests.server import Gate, page
+from tests.support.servers.http import Gate, page
 
 PAGES = {"/": page("home", "/a"), "/a": page("silk")}
 

@@ -6,7 +6,7 @@ import sys
 
 from mcp import Client, StdioServerParameters
 
-from tests.server import PATIENCE_SECONDS, in_turn, page
+from tests.support.servers.http import PATIENCE_SECONDS, in_turn, page
 
 GUIDE = "<title>Guide</title><h1>Guide</h1>Hello.<h2 id=silk>Silk</h2>Spidroin.<h2>Webs</h2>Round."
 LONG = "".join(f"<p>Thread number {number} of the web." for number in range(800))

@@ -8,9 +8,9 @@ from spinrag.model.version import VERSION
 
 if TYPE_CHECKING:
     from spinrag.collection import Collection
-    from spinrag.defence.audit.run import audit
-    from spinrag.defence.trap.middleware import SpiderTrap
-    from spinrag.policy.robots import Robots
+    from spinrag.policy.robots.matcher import Robots
+    from spinrag.siteowner.audit.run import audit
+    from spinrag.siteowner.trap.middleware import SpiderTrap
 
 __all__ = [
     "Collection",
@@ -25,9 +25,9 @@ __version__ = VERSION
 
 _LOADED_ON_USE = {
     "Collection": "spinrag.collection",
-    "Robots": "spinrag.policy.robots",
-    "SpiderTrap": "spinrag.defence.trap.middleware",
-    "audit": "spinrag.defence.audit.run",
+    "Robots": "spinrag.policy.robots.matcher",
+    "SpiderTrap": "spinrag.siteowner.trap.middleware",
+    "audit": "spinrag.siteowner.audit.run",
 }
 
 

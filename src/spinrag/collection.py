@@ -14,33 +14,33 @@ from typing import TYPE_CHECKING, overload
 
 from spinrag.model.errors import UsageError
 from spinrag.model.options import read_options
-from spinrag.search import results
-from spinrag.search.index import IndexUnavailableError
-from spinrag.search.indexer import with_index
-from spinrag.store import catalog
-from spinrag.store.folder import Folder
+from spinrag.search.index.indexer import with_index
+from spinrag.search.index.schema import IndexUnavailableError
+from spinrag.search.search import Results, SearchRequest, search, suggest
+from spinrag.store.location import CollectionLocation
+from spinrag.store.read import urls
 
 if TYPE_CHECKING:
-    from spinrag.crawl.forgetting import Forgotten
-    from spinrag.crawl.importing import Imported
-    from spinrag.crawl.missions import Mission
-    from spinrag.crawl.progress import Progress
-    from spinrag.crawl.pruning import Pruned
-    from spinrag.crawl.run import Workforce
+    from spinrag.crawl.run.modes import CrawlMode
+    from spinrag.crawl.run.progress import Progress
+    from spinrag.crawl.run.runner import WorkerBackend
+    from spinrag.export.chunks import Chunk
+    from spinrag.export.formats import Output
+    from spinrag.export.mirror import Mirrored
+    from spinrag.export.record import Record
+    from spinrag.maintenance.copy_store import Copied
+    from spinrag.maintenance.forget.run import Forgotten
+    from spinrag.maintenance.prune.run import Pruned
     from spinrag.maintenance.verify.result import Verified
+    from spinrag.maintenance.warc_import import Imported
     from spinrag.report.census import Census
     from spinrag.report.changes import Changes
-    from spinrag.report.export.chunks import Chunk
-    from spinrag.report.export.formats import Output
-    from spinrag.report.export.record import Record
-    from spinrag.report.mirror import Mirrored
     from spinrag.report.page import PageReport
     from spinrag.report.recrawl import Recrawled
     from spinrag.report.status import Status
     from spinrag.report.summary import Summary
     from spinrag.report.why import Explanation
     from spinrag.report.words import Usage, Vocabulary
-    from spinrag.store.copying import Copied
 
 Seeds = str | Iterable[str]
 OnProgress = Callable[["Progress"], None] | None
@@ -62,7 +62,7 @@ class Collection:
     def __init__(
         self, path: str | os.PathLike[str] | None = None, *, database: str | None = None
     ) -> None:
-        self._folder = Folder(
+        self._folder = CollectionLocation(
             path, os.environ.get("SPINRAG_DATABASE") if database is None else database
         )
 
@@ -107,7 +107,7 @@ class Collection:
         """As `crawl`, with the `workers` on the Ray cluster at `address`. It needs a `database`."""
         if not self._folder.address:
             raise UsageError("the workers of a cluster share a store: give --database URL")
-        from spinrag.crawl.cluster import connected
+        from spinrag.crawl.workers.ray_backend import connected
 
         chosen = read_options(options)
         with connected(address, chosen.pop("workers", None)) as cluster:
@@ -119,15 +119,15 @@ class Collection:
         options: dict[str, object],
         stop: threading.Event,
         on_progress: OnProgress,
-        mission: "Mission | None" = None,
-        cluster: "Workforce | None" = None,
+        mission: "CrawlMode | None" = None,
+        cluster: "WorkerBackend | None" = None,
     ) -> "Summary":
-        from spinrag.crawl.missions import Mission
-        from spinrag.crawl.run import crawl
+        from spinrag.crawl.run.modes import CrawlMode
+        from spinrag.crawl.run.runner import crawl
         from spinrag.report.summary import summarise
 
         flat = [url for some in seeds for url in ([some] if isinstance(some, str) else some)]
-        run = crawl(self._folder, flat, options, stop, on_progress, mission or Mission(), cluster)
+        run = crawl(self._folder, flat, options, stop, on_progress, mission or CrawlMode(), cluster)
         with self._folder.open() as db:
             return summarise(self._folder, db, run)
 
@@ -139,10 +139,10 @@ class Collection:
         **options: object,
     ) -> "Summary":
         """Fetch and index what `links_only` noted: all of it, or the URLs that match a regex."""
-        from spinrag.crawl.missions import Indexing
+        from spinrag.crawl.run.modes import IndexMode
 
         patterns = [include] if isinstance(include, str) else list(include)
-        mission = Indexing(read_options({"include": patterns})["include"])
+        mission = IndexMode(read_options({"include": patterns})["include"])
         self._folder.open().close()
         options = options if patterns else {"links_only": None, **options}
         return self._crawl((), options, threading.Event(), on_progress, mission)
@@ -161,14 +161,14 @@ class Collection:
         `check_only` reports what it finds to `changes`, and leaves text and index as they are.
         `accept` takes in the answers that would be held back as the signs of an accident.
         """
-        from spinrag.crawl.missions import Recrawling
-        from spinrag.crawl.run import crawl
+        from spinrag.crawl.run.modes import RecrawlMode
+        from spinrag.crawl.run.runner import crawl
         from spinrag.report.recrawl import summarise
 
         if accept and check_only:
             raise UsageError("--check-only changes nothing, so it does not go with --accept")
         with self._folder.open() as db:
-            mission = Recrawling(all, check_only, accept)
+            mission = RecrawlMode(all, check_only, accept)
             run = crawl(self._folder, (), options, threading.Event(), on_progress, mission)
             return summarise(db, run)
 
@@ -176,7 +176,7 @@ class Collection:
         self, *, all: bool = False, check_only: bool = False, **options: object
     ) -> Iterator["Recrawled"]:
         """`recrawl` again and again, until Ctrl-C. Between two, the collection is free."""
-        from spinrag.crawl.watching import watch
+        from spinrag.crawl.run.watch import watch
 
         once = partial(
             self.recrawl, all=all, check_only=check_only, accept=False, on_progress=None, **options
@@ -199,7 +199,7 @@ class Collection:
 
     def forget(self, *patterns: str, dry_run: bool = False) -> "Forgotten":
         """Remove pages from store, index and archive. In a pattern, `*` stands for anything."""
-        from spinrag.crawl.forgetting import forget
+        from spinrag.maintenance.forget.run import forget
 
         return forget(self._folder, patterns, dry_run)
 
@@ -216,23 +216,28 @@ class Collection:
         last seen before `older_than`: a time ago such as "30d" or a number of seconds, or a date.
         With neither argument every version stays, and only repeated answers are removed.
         """
-        from spinrag.crawl.pruning import prune
+        from spinrag.maintenance.prune.run import prune
 
         return prune(self._folder, keep_versions, older_than, dry_run)
 
     def copy(self, target: str | os.PathLike[str]) -> "Copied":
         """Copy the collection to an empty folder or postgresql:// URL. This one stays as it is."""
+        from spinrag.maintenance.copy_store import copy
         from spinrag.maintenance.verify.preconditions import require_whole_collection
-        from spinrag.store.copying import copy
-        from spinrag.store.postgres.address import is_address
+        from spinrag.store.db.postgres.dsn import is_address
 
         require_whole_collection(self._folder)
         place = os.fspath(target)
-        return copy(self._folder, Folder(self.path, place) if is_address(place) else Folder(place))
+        return copy(
+            self._folder,
+            CollectionLocation(self.path, place)
+            if is_address(place)
+            else CollectionLocation(place),
+        )
 
     def mirror(self, target: str | os.PathLike[str]) -> "Mirrored":
         """Write the archive as a tree of files that browses offline."""
-        from spinrag.report.mirror import mirror
+        from spinrag.export.mirror import mirror
 
         with self._folder.open() as db:
             self._folder.make()  # with a database, this machine may not have one yet
@@ -240,7 +245,7 @@ class Collection:
 
     def import_warc(self, *files: str | os.PathLike[str], archive: bool = False) -> "Imported":
         """Index the pages in WARC files, with no network. `archive` also keeps their copies."""
-        from spinrag.crawl.importing import import_warc
+        from spinrag.maintenance.warc_import import import_warc
 
         return import_warc(self._folder, [Path(file).expanduser() for file in files], archive)
 
@@ -252,20 +257,20 @@ class Collection:
         *,
         public: bool = False,
         facets: bool = False,
-    ) -> results.Results:
+    ) -> Results:
         """The best pages for `query`. It works while a crawl runs.
 
         `public` leaves out the pages that were fetched with credentials. `facets` also counts the
         matches by site, type and language.
         """
         _check_counts(limit=limit, offset=offset)
-        request = results.Request(query, limit, offset, public, facets)
+        request = SearchRequest(query, limit, offset, public, facets)
         with self._folder.borrow() as db:
-            return results.search(self._folder, db, request)
+            return search(self._folder, db, request)
 
-    def similar(self, url: str, limit: int = 10, *, public: bool = False) -> results.Results:
+    def similar(self, url: str, limit: int = 10, *, public: bool = False) -> Results:
         """The pages that belong together with the one at `url`, and are no copies of it."""
-        from spinrag.search.similar import similar
+        from spinrag.search.query.more_like_this import similar
 
         _check_counts(limit=limit)
         with self._folder.borrow() as db:
@@ -279,7 +284,7 @@ class Collection:
         """Queries that finish the last word of `text`."""
         _check_counts(limit=limit)
         with self._folder.borrow() as db:
-            return results.suggest(self._folder, db, text, limit, public)
+            return suggest(self._folder, db, text, limit, public)
 
     def show(self, url: str, words: int | None = None) -> "PageReport":
         """What a page holds: meta information, text, links, and all its words or so many."""
@@ -345,11 +350,11 @@ class Collection:
 
         `since` is the `cursor` of an earlier export, and gives only what changed or went after it.
         """
-        from spinrag.report.export.cursor import reading
-        from spinrag.report.export.record import records
-        from spinrag.report.export.request import Request
+        from spinrag.export.cursor import reading
+        from spinrag.export.record import records
+        from spinrag.export.request import ExportRequest
 
-        with self._folder.open() as db, reading(db, Request(all), since) as request:
+        with self._folder.open() as db, reading(db, ExportRequest(all), since) as request:
             yield from records(db, request)
 
     def export_to(
@@ -366,7 +371,7 @@ class Collection:
         For markdown, a path is a folder that gets a file for each page. Returns the cursor for
         the `since` of the next export.
         """
-        from spinrag.report.export import formats
+        from spinrag.export import formats
 
         return formats.export(self._folder, output, format, all, chunk_size, since)
 
@@ -374,17 +379,17 @@ class Collection:
         self, chunk_size: int | None = None, *, since: str | None = None
     ) -> Iterator["Chunk"]:
         """The indexed pages in sections of at most `chunk_size` characters, for language models."""
-        from spinrag.report.export.chunks import chunks
-        from spinrag.report.export.cursor import reading
-        from spinrag.report.export.request import CHUNK_CHARACTERS, Request
+        from spinrag.export.chunks import chunks
+        from spinrag.export.cursor import reading
+        from spinrag.export.request import CHUNK_CHARACTERS, ExportRequest
 
-        asked = Request(chunk_size=CHUNK_CHARACTERS if chunk_size is None else chunk_size)
+        asked = ExportRequest(chunk_size=CHUNK_CHARACTERS if chunk_size is None else chunk_size)
         with self._folder.open() as db, reading(db, asked, since) as request:
             yield from chunks(db, request)
 
     def markdown(self, url: str) -> str:
         """The indexed page that `url` leads to or, if it has a fragment, that section of it."""
-        from spinrag.report.export.markdown import markdown_at
+        from spinrag.export.markdown import markdown_at
 
         with self._folder.open() as db:
             return markdown_at(db, url)
@@ -395,13 +400,13 @@ class Collection:
         `content_selector`, `drop_selector` and `index_to` replace what the collection remembers.
         `ca_cert` and `proxy` are for the connection to OpenSearch.
         """
-        from spinrag.crawl.archive_cleanup import clean_archive
-        from spinrag.crawl.reread import reindex
+        from spinrag.extensions.archive.cleanup import clean_archive
+        from spinrag.maintenance.reindex.run import reindex
 
         reindex(self._folder, options)
         with self._folder.open() as db:
             clean_archive(self._folder, db)
-            return sum(tally.count for tally in catalog.tallies(db) if tally.state == "indexed")
+            return sum(tally.count for tally in urls.tallies(db) if tally.state == "indexed")
 
 
 def _check_counts(**counts: int) -> None:

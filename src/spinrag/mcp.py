@@ -11,10 +11,10 @@ from mcp.types import ToolAnnotations
 from pydantic import Field
 
 from spinrag.collection import Collection
-from spinrag.extract.markdown_blocks import blocks_of, packed
+from spinrag.extract.markdown.blocks import blocks_of, packed
 from spinrag.model.errors import SpinragError
 from spinrag.model.version import VERSION
-from spinrag.search.results import Results
+from spinrag.search.search import Results
 
 MAX_HITS = 50
 PART_CHARACTERS = 16_000  # some 4,000 tokens
@@ -45,7 +45,7 @@ _READ_ONLY = ToolAnnotations(read_only_hint=True, idempotent_hint=True, open_wor
 
 
 @dataclass(frozen=True)
-class Hit:
+class ToolHit:
     url: str
     title: str
     section: str
@@ -53,9 +53,9 @@ class Hit:
 
 
 @dataclass(frozen=True)
-class Answer:
+class ToolResult:
     total: int
-    hits: list[Hit]
+    hits: list[ToolHit]
     correction: str | None
 
 
@@ -67,7 +67,7 @@ def server_for(collection: Collection) -> MCPServer:
         query: Annotated[str, Field(description=_QUERY)],
         limit: Annotated[int, Field(ge=1, le=MAX_HITS, description="How many hits.")] = 10,
         offset: Annotated[int, Field(ge=0, description="Hits to skip, for the next page.")] = 0,
-    ) -> Answer:
+    ) -> ToolResult:
         with _told_to_the_model():
             results = collection.search(query, limit, offset)
         return _answer(results)
@@ -101,16 +101,16 @@ def server_for(collection: Collection) -> MCPServer:
     def similar(
         url: Annotated[str, Field(description="From a hit or a link.")],
         limit: Annotated[int, Field(ge=1, le=MAX_HITS, description="How many pages.")] = 10,
-    ) -> Answer:
+    ) -> ToolResult:
         with _told_to_the_model():
             return _answer(collection.similar(url, limit))
 
     return server
 
 
-def _answer(results: Results) -> Answer:
-    hits = [Hit(hit.url, hit.title, hit.section, hit.snippet) for hit in results.hits]
-    return Answer(results.total, hits, results.correction or None)
+def _answer(results: Results) -> ToolResult:
+    hits = [ToolHit(hit.url, hit.title, hit.section, hit.snippet) for hit in results.hits]
+    return ToolResult(results.total, hits, results.correction or None)
 
 
 @contextmanager

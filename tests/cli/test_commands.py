@@ -8,7 +8,7 @@ import time
 
 import pytest
 
-from tests.server import PATIENCE_SECONDS, Gate, page
+from tests.support.servers.http import PATIENCE_SECONDS, Gate, page
 
 PAGES = {
     "/robots.txt": "User-agent: *\nDisallow: /secret",

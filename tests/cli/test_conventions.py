@@ -14,7 +14,7 @@ from typer.testing import CliRunner
 
 import spinrag
 from spinrag.cli.application import application
-from tests.server import PATIENCE_SECONDS, page
+from tests.support.servers.http import PATIENCE_SECONDS, page
 
 NOT_REPORTING = {"serve", "mcp", "demo"}
 

@@ -9,7 +9,7 @@ from spinrag.cli.inputs import read_seeds
 from spinrag.model.errors import UsageError
 from spinrag.model.url import Base
 from spinrag.model.url_list import has_sound_host, is_followed, line_for
-from tests.server import page
+from tests.support.servers.http import page
 
 SEED = "https://a.example/"
 

@@ -1,9 +1,9 @@
 """Progress where there is no terminal."""
 
 from spinrag.cli.progress import display
-from spinrag.crawl.progress import Progress
+from spinrag.crawl.run.progress import Progress
+from spinrag.extensions.focus.harvest_rate import Harvest
 from spinrag.model.options import Options
-from spinrag.strategy.focus.harvest import Harvest
 
 
 def test_a_log_gets_a_plain_line_now_and_then_and_a_hint_once(capsys):

@@ -8,8 +8,8 @@ from itertools import pairwise
 import pytest
 
 import spinrag
-from tests.programs import Cli
-from tests.server import PATIENCE_SECONDS, page, wait_until
+from tests.support.cli import Cli
+from tests.support.servers.http import PATIENCE_SECONDS, page, wait_until
 
 HOSTS = 6
 PAGES = 12

@@ -13,13 +13,13 @@ from obstore.store import S3Store
 from warcio import ArchiveIterator
 
 import spinrag
-from bench import services
-from spinrag.store.archive.bucket import Bucket
 from spinrag.store.archive.ownership import OWNER_OBJECT, SHARED_OBJECT
-from tests.keeping.traces import assert_whole, edition, killed, traces
-from tests.maintenance.damage import add_routes, holdings
-from tests.server import page
-from tests.stores import require_service
+from spinrag.store.archive.s3 import Bucket
+from tests.maintenance.verify.damage import add_routes, holdings
+from tests.support import services
+from tests.support.servers.http import page
+from tests.support.stores import require_service
+from tests.support.traces import assert_whole, edition, killed, traces
 
 pytestmark = [pytest.mark.cluster, pytest.mark.timeout(400), pytest.mark.xdist_group("s3")]
 

@@ -4,9 +4,9 @@ import psycopg
 import pytest
 
 import spinrag
-from bench.services import PASSWORD
-from spinrag.store.postgres.address import Address
-from tests.server import page
+from spinrag.store.db.postgres.dsn import Dsn
+from tests.support.servers.http import page
+from tests.support.services import PASSWORD
 
 ROUTES = {
     "/": page("home of the orb weaver", "/a", "/twin", "/gone", title="Home"),
@@ -103,7 +103,7 @@ def test_no_message_holds_the_password(machine, database, dead_url, arguments, c
 
 
 def test_an_address_keeps_its_parameters_for_libpq_and_its_password_to_itself():
-    address = Address.parse("postgresql://u:p%40ss@db:5/x?sslmode=require&schema=news")
+    address = Dsn.parse("postgresql://u:p%40ss@db:5/x?sslmode=require&schema=news")
     assert (address.url, address.schema) == ("postgresql://u:p%40ss@db:5/x?sslmode=require", "news")
     assert address.shown == "postgresql://u@db:5/x?schema=news"
     assert "p%40ss" not in repr(address)

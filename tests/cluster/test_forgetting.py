@@ -3,11 +3,11 @@
 import pytest
 
 import spinrag
-from spinrag.search.indexer import indexing
-from spinrag.search.searchers import searcher_of
-from spinrag.web.access import Access
-from spinrag.web.server import Server
-from tests.server import page, wait_until
+from spinrag.search.index.indexer import indexing
+from spinrag.search.index.read_only import searcher_of
+from spinrag.web.access import AccessPolicy
+from spinrag.web.server import WebServer
+from tests.support.servers.http import page, wait_until
 
 
 def holds_secret(collection):
@@ -55,8 +55,8 @@ def test_a_search_removes_the_text_that_an_update_has_only_marked_as_deleted(
 
 
 def test_a_server_that_nobody_searches_removes_the_text(site, collection, other, monkeypatch):
-    monkeypatch.setattr("spinrag.search.forget_watcher.POLL_SECONDS", 0.05)
-    with Server(other, Access("127.0.0.1"), port=0):
+    monkeypatch.setattr("spinrag.search.index.forget_watcher.POLL_SECONDS", 0.05)
+    with WebServer(other, AccessPolicy("127.0.0.1"), port=0):
         collection.forget(site / "a")
         wait_until(lambda: not holds_secret(other))
     assert other.search("dew").total == 1

@@ -6,10 +6,10 @@ import time
 import pytest
 
 import spinrag
-from bench import services
-from spinrag.store.leases import LEASE_SECONDS
-from tests.server import PATIENCE_SECONDS, Gate, Reply, page, wait_until
-from tests.stores import require_service
+from spinrag.store.frontier.leases import LEASE_SECONDS
+from tests.support import services
+from tests.support.servers.http import PATIENCE_SECONDS, Gate, Reply, page, wait_until
+from tests.support.stores import require_service
 
 pytestmark = pytest.mark.cluster
 

@@ -39,7 +39,7 @@ def test_a_command_that_has_lost_its_lock_commits_nothing_more(collection, disco
 def test_a_crawl_stops_if_another_command_took_the_collection_meanwhile(
     collection, disconnect, monkeypatch
 ):
-    monkeypatch.setattr("spinrag.store.postgres.session.RETRY_SECONDS", 0)
+    monkeypatch.setattr("spinrag.store.db.postgres.session.RETRY_SECONDS", 0)
     folder = collection._folder
     with folder.create() as db, ExitStack() as held:
         with folder.starting(db, held):

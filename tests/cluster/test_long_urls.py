@@ -7,9 +7,9 @@ import string
 import pytest
 
 import spinrag
-from spinrag.store.archive.keys import MAX_KEY_CHARACTERS, full_key_of
+from spinrag.warc.surt import MAX_KEY_CHARACTERS, full_key_of
 from tests.released.stores import load
-from tests.server import page, redirect
+from tests.support.servers.http import page, redirect
 
 CYRILLIC = "".join(map(chr, range(0x430, 0x450)))
 

@@ -11,13 +11,13 @@ from pathlib import Path
 import pytest
 
 import spinrag
-from bench import services
 from spinrag.model.options import Options
-from spinrag.search import feeder
-from spinrag.search.bulk_writer import document_id
-from tests.fetch.proxy import Proxy
-from tests.server import Reply, page
-from tests.stores import require_service
+from spinrag.search.opensearch import indexer
+from spinrag.search.opensearch.bulk_writer import document_id
+from tests.support import services
+from tests.support.servers.http import Reply, page
+from tests.support.servers.proxy import Proxy
+from tests.support.stores import require_service
 
 pytestmark = [pytest.mark.cluster, pytest.mark.timeout(400), pytest.mark.xdist_group("search")]
 
@@ -52,7 +52,7 @@ def index(server, fed_early):
 @pytest.fixture
 def no_expunging_wait(monkeypatch):
     """`forget` would wait up to half a minute for OpenSearch to let go of pages just written."""
-    monkeypatch.setattr("spinrag.search.opensearch.RETENTION_SECONDS", 0)
+    monkeypatch.setattr("spinrag.search.opensearch.client.RETENTION_SECONDS", 0)
 
 
 def ask(url, method="GET", body=None):
@@ -153,7 +153,7 @@ def test_a_feeder_that_is_overtaken_does_not_start_over(
 ):
     on_sqlite.crawl(site.url, delay=0)
     with on_sqlite._folder.open() as db:
-        slow = feeder.Feeder(db, Options(index_to=index))
+        slow = indexer.OpenSearchIndexer(db, Options(index_to=index))
         bulk = slow._index.bulk
 
         def overtaken(operations):

@@ -6,9 +6,9 @@ import psycopg
 import pytest
 
 import spinrag
-from bench import services
-from tests.server import page
-from tests.stores import require_service
+from tests.support import services
+from tests.support.servers.http import page
+from tests.support.stores import require_service
 
 pytestmark = [pytest.mark.cluster, pytest.mark.xdist_group("pooler")]
 

@@ -10,7 +10,7 @@ import psutil
 import pytest
 
 import spinrag
-from tests.server import page, wait_until
+from tests.support.servers.http import page, wait_until
 
 pytestmark = [pytest.mark.cluster, pytest.mark.timeout(400), pytest.mark.xdist_group("ray")]
 

@@ -10,8 +10,8 @@ from pathlib import Path
 from unittest.mock import patch
 
 import spinrag
-from bench import apps, offline
-from bench.hazards import marker, prose
+from tests.support import apps, offline
+from tests.support.trap_sites import marker, prose
 
 RUNAWAY_PAGES = 3_000
 

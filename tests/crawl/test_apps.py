@@ -6,9 +6,9 @@ import sys
 
 import pytest
 
-from bench.apps import DOKUWIKI, GITWEB
-from tests.crawl.namespaces import unshare
-from tests.programs import require
+from tests.support.apps import DOKUWIKI, GITWEB
+from tests.support.cli import require
+from tests.support.namespaces import unshare
 
 NEEDS = {
     "dokuwiki": ("php", str(DOKUWIKI / "bin/indexer.php")),

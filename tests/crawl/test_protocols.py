@@ -1,11 +1,10 @@
 """The web, FTP and Gopher as one collection."""
 
-from tests.ftp_servers import real_ftp, vsftpd  # noqa: F401
-from tests.gopher_servers import real_hole
-from tests.server import page
+from tests.support.servers.gopher import real_hole
+from tests.support.servers.http import page
 
 
-def test_a_crawl_crosses_protocols_once_its_scope_allows(serve, vsftpd, crawl, fate, found):  # noqa: F811
+def test_a_crawl_crosses_protocols_once_its_scope_allows(serve, vsftpd, crawl, fate, found):
     archive = vsftpd({"pub/orbs.txt": "Silk from an archive.", "pub/loom.zip": b"PK"})
     site = serve({"/hidden": page("Silk that only a menu knows.")})
     menu = f"0Threads\t/threads.txt\nhBack to the web\tURL:{site / 'hidden'}\n"

@@ -4,8 +4,8 @@ import pytest
 
 from spinrag.extract.formats import read_markdown, read_office
 from spinrag.extract.language import language_of
-from tests.documents import zipped
-from tests.server import Reply, page
+from tests.support.documents import zipped
+from tests.support.servers.http import Reply, page
 
 CORE = {"docProps/core.xml": "<coreProperties><title>Webs</title></coreProperties>"}
 SLIDES = {f"ppt/slides/slide{n}.xml": f"<sld><p><t>slide {n}</t></p></sld>" for n in (10, 2)}

@@ -5,8 +5,8 @@ from base64 import b64decode
 import pytest
 
 from spinrag.extract.charset import parse_html
-from tests import cases
-from tests.server import Reply
+from tests.support import cases
+from tests.support.servers.http import Reply
 
 RUSSIAN = "Паук плетёт паутину"
 CHINESE = "蜘蛛结网"

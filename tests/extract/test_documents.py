@@ -14,10 +14,10 @@ from odf import dc, table, text
 from odf.opendocument import OpenDocumentText
 
 from spinrag.extract.formats import read_markdown, read_office, read_pdf, reader_for
-from spinrag.extract.html import read_html
+from spinrag.extract.html.reader import read_html
 from spinrag.extract.plain import read_plain
 from spinrag.model.document import TERM, UnreadableError
-from tests.documents import ENCRYPTED_DOCX, OLE, bare_docx, pdf, saved, word, zipped
+from tests.support.documents import ENCRYPTED_DOCX, OLE, bare_docx, pdf, saved, word, zipped
 
 VAGUE = "application/octet-stream"
 PROSE = "Orb weavers spin a new web every night, and eat the old one to save its silk. "

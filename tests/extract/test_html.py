@@ -3,8 +3,8 @@
 import pytest
 
 from spinrag.extract.formats import reader_for
-from spinrag.extract.html import read_html
-from spinrag.extract.links import links_at
+from spinrag.extract.html.links import links_at
+from spinrag.extract.html.reader import read_html
 from spinrag.extract.plain import read_plain
 from spinrag.model.job import Via
 

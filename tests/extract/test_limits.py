@@ -6,12 +6,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from spinrag.extract.html import MAX_META_TAGS, read_html
-from spinrag.extract.links import MAX_LINKS, links_at, refresh_target
+from spinrag.extract.html.links import MAX_LINKS, links_at, refresh_target
+from spinrag.extract.html.reader import MAX_META_TAGS, read_html
+from spinrag.extract.html.sections import MAX_OUTLINE_CHARACTERS
+from spinrag.extract.html.tree import MAX_TAGS
 from spinrag.extract.plain import read_plain
-from spinrag.extract.sections import MAX_OUTLINE_CHARACTERS
 from spinrag.extract.text import MAX_TEXT_CHARACTERS, tidy
-from spinrag.extract.tree import MAX_TAGS
 from spinrag.model.document import UnreadableError
 from spinrag.model.url import MAX_URL_CHARACTERS
 

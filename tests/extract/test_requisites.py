@@ -1,7 +1,11 @@
 import pytest
 
-from spinrag.extract.html import read_html
-from spinrag.extract.requisites import MAX_REQUISITES, read_html_with_requisites, requisites_of
+from spinrag.extract.html.reader import read_html
+from spinrag.extract.rewrite.requisites import (
+    MAX_REQUISITES,
+    read_html_with_requisites,
+    requisites_of,
+)
 
 PAGE = """<!doctype html><title>t</title>
 <link rel="Alternate StyleSheet" href=y1><link rel="shortcut icon" href=y2>

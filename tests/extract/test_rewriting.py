@@ -3,7 +3,7 @@ from xml.etree import ElementTree
 import pytest
 import turbohtml
 
-from spinrag.extract.rewriting import rewrite
+from spinrag.extract.rewrite.links import rewrite
 
 URL = "http://h/d/page"
 

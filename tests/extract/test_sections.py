@@ -3,8 +3,8 @@
 import pytest
 
 from spinrag import UsageError
-from spinrag.extract.html import read_html
-from spinrag.extract.selection import check
+from spinrag.extract.html.reader import read_html
+from spinrag.extract.html.selectors import check
 from spinrag.model.document import TERM, Selection
 
 

@@ -2,8 +2,8 @@
 
 import pytest
 
-from spinrag.extract.html import read_html
-from spinrag.extract.shell import is_shell
+from spinrag.extract.html.app_shell import is_shell
+from spinrag.extract.html.reader import read_html
 
 SCRIPT = '<script src="/a.js"></script>'
 PLEA = "<noscript>JavaScript is disabled on your browser.</noscript>"

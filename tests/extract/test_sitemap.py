@@ -6,9 +6,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from spinrag.extract import sitemap, sitemap_text
-from spinrag.extract.sitemap import Entry, Listing, sniff_listing
-from tests.cases import CASES, load
+from spinrag.extract.sitemap import reader, text
+from spinrag.extract.sitemap.reader import Sitemap, SitemapEntry, sniff_listing
+from tests.support.cases import CASES, load
 
 seeded = settings(derandomize=True, deadline=None, database=None)
 
@@ -26,8 +26,8 @@ def urlset(*paths: str, encoding: str = "UTF-8") -> str:
     )
 
 
-def entries(body: str | bytes) -> tuple[list[Entry], str]:
-    listing = Listing(body.encode() if isinstance(body, str) else body, f"{SITE}/maps/sitemap.xml")
+def entries(body: str | bytes) -> tuple[list[SitemapEntry], str]:
+    listing = Sitemap(body.encode() if isinstance(body, str) else body, f"{SITE}/maps/sitemap.xml")
     return list(listing), listing.problem
 
 
@@ -49,7 +49,7 @@ def test_the_files_of_crawler_commons_give_their_urls():
 
     def passes(case: dict) -> bool:
         body = (CASES / "sitemaps" / case["file"]).read_bytes()
-        listing = Listing(body, case["served_at"])
+        listing = Sitemap(body, case["served_at"])
         return (
             [entry.is_sitemap for entry in listing] == [case["kind"] == "index"] * case["count"]
             and not listing.problem
@@ -65,7 +65,10 @@ def test_a_sitemap_gives_pages_and_dates_but_not_images_or_videos():
         <lastmod> 2024-05-01 </lastmod><loc> page#top </loc>
         </url><url><loc/></url><url><loc>http://[oops</loc></url>
         <url><loc>https://b.example/</loc></url></urlset>""") == (
-        [Entry(f"{SITE}/maps/page", modified="2024-05-01"), Entry("https://b.example/")],
+        [
+            SitemapEntry(f"{SITE}/maps/page", modified="2024-05-01"),
+            SitemapEntry("https://b.example/"),
+        ],
         "",
     )
 
@@ -73,7 +76,10 @@ def test_a_sitemap_gives_pages_and_dates_but_not_images_or_videos():
 def test_an_index_gives_sitemaps_whatever_its_prefix():
     body = f"""<s:sitemapindex><s:sitemap><s:loc>/a.xml</s:loc></s:sitemap>
         <s:sitemap>{SITE}/b.xml</s:sitemap></s:sitemapindex>"""
-    assert entries(body) == ([Entry(f"{SITE}/a.xml", True), Entry(f"{SITE}/b.xml", True)], "")
+    assert entries(body) == (
+        [SitemapEntry(f"{SITE}/a.xml", True), SitemapEntry(f"{SITE}/b.xml", True)],
+        "",
+    )
 
 
 def test_a_text_file_gives_the_lines_that_are_urls():
@@ -101,7 +107,7 @@ def test_a_text_file_gives_the_lines_that_are_urls():
 )
 def test_a_feed_gives_its_items_with_title_and_date(body):
     assert sniff_listing(body.encode()) == "feed"
-    assert entries(body) == ([Entry(f"{SITE}/post", False, "today", "Café & bar")], "")
+    assert entries(body) == ([SitemapEntry(f"{SITE}/post", False, "today", "Café & bar")], "")
 
 
 WRAPPED = {
@@ -265,12 +271,12 @@ def test_a_flood_of_markup_ends_the_reading():
 
 def test_reading_stops_at_the_size_limit():
     paths, problem = read(pack(b"<urlset>") + pack(b"<url><loc>/1</loc></url>".ljust(MIB)) * 100)
-    assert len(paths) == sitemap_text.MAX_SITEMAP_BYTES // MIB
+    assert len(paths) == text.MAX_SITEMAP_BYTES // MIB
     assert "MiB unpacked" in problem
 
 
 def test_reading_stops_at_the_entry_limit(monkeypatch):
-    monkeypatch.setattr(sitemap, "MAX_SITEMAP_ENTRIES", 2)
+    monkeypatch.setattr(reader, "MAX_SITEMAP_ENTRIES", 2)
     assert read(urlset("/1", "/2")) == (["/1", "/2"], "")
     assert read(urlset("/1", "/2", "/3")) == (["/1", "/2"], "It has over 2 entries.")
 
@@ -293,7 +299,7 @@ def test_a_written_sitemap_reads_back_wherever_its_chunks_end(
 ):
     body = pack(urlset(*map(write, paths), encoding=encoding).encode(encoding), layers)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(sitemap_text, "_CHUNK_BYTES", chunk_bytes)
+        patch.setattr(text, "_CHUNK_BYTES", chunk_bytes)
         assert read(body) == (paths, "")
 
 
@@ -316,7 +322,7 @@ def test_the_links_of_an_atom_feed_are_relative_to_its_xml_base():
     feed = b"""<feed xml:base="/blog/"><entry><link href="a"/></entry>
         <entry xml:base="2024/"><link xml:base="may/" href="b"/></entry>
         <entry xml:base="mailto:jo"><link href="c"/></entry></feed>"""
-    assert [entry.url for entry in Listing(feed, "http://a.example/feeds/atom")] == [
+    assert [entry.url for entry in Sitemap(feed, "http://a.example/feeds/atom")] == [
         f"http://a.example/blog/{path}" for path in ("a", "2024/may/b", "c")
     ]
 

@@ -7,8 +7,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from spinrag.extract.markdown_blocks import blocks_of, packed
-from spinrag.extract.to_markdown import from_html, from_text
+from spinrag.extract.markdown.blocks import blocks_of, packed
+from spinrag.extract.markdown.convert import from_html, from_text
 from spinrag.model.document import TERM, Document, Heading, Selection
 from tests.extract.test_limits import bodies
 

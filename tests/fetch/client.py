@@ -5,8 +5,8 @@ from typing import Any
 
 from spinrag.fetch.fetcher import Fetcher, run_loop
 from spinrag.fetch.guard import AddressGuard
+from spinrag.model.network.request import Request
 from spinrag.model.options import Options
-from spinrag.model.request import Request
 
 MAX_SIZE = 1_000_000
 

@@ -11,11 +11,11 @@ import zstandard
 from spinrag.extract.formats import is_worth_reading
 from spinrag.fetch.fetcher import Fetcher, run_loop
 from spinrag.fetch.guard import AddressGuard
+from spinrag.model.network.request import Request
 from spinrag.model.options import Options
-from spinrag.model.request import Request
 from spinrag.model.verdict import Reason
 from tests.fetch.client import MAX_SIZE, fetch, fetch_all
-from tests.server import Gate, Reply, page
+from tests.support.servers.http import Gate, Reply, page
 
 SILK = page("silk " * 200).encode()
 OK = b"HTTP/1.1 200 OK\r\n"

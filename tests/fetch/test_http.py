@@ -8,7 +8,7 @@ import pytest
 
 import spinrag
 from tests.fetch.client import fetch_all
-from tests.server import Gate, Reply, in_turn, page
+from tests.support.servers.http import Gate, Reply, in_turn, page
 
 SILK = page("silk " * 200).encode()
 HTML = b"Content-Type: text/html\r\n"

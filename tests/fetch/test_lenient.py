@@ -9,11 +9,11 @@ import pytest
 
 from spinrag.fetch.fetcher import Fetcher, run_loop
 from spinrag.fetch.guard import AddressGuard
+from spinrag.model.network.request import Request
 from spinrag.model.options import Options
-from spinrag.model.request import Request
 from spinrag.model.verdict import Reason
 from tests.fetch.client import fetch, fetch_all
-from tests.server import Reply, page
+from tests.support.servers.http import Reply, page
 
 SILK = page("silk " * 200).encode()
 OK = b"HTTP/1.1 200 OK\r\n"

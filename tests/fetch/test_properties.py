@@ -9,13 +9,13 @@ import zstandard
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from spinrag.fetch.cookie_file import parse_cookie_file
-from spinrag.fetch.cookies import CONTROL_CHARACTER, parse_set_cookie
 from spinrag.fetch.failures import FailureError
-from spinrag.fetch.framing import Chunked, split_head
-from spinrag.fetch.head import parse_head
-from spinrag.fetch.unpack import DamagedError, unpack
+from spinrag.fetch.http.cookie_file import parse_cookie_file
+from spinrag.fetch.http.cookies import CONTROL_CHARACTER, parse_set_cookie
+from spinrag.fetch.http.framing import Chunked, split_head
+from spinrag.fetch.http.head import parse_head
 from spinrag.model.errors import UsageError
+from spinrag.system.decompress import DecompressionError, unpack
 
 seeded = settings(derandomize=True, deadline=None, database=None)
 
@@ -90,14 +90,14 @@ def test_what_was_packed_comes_back_or_is_seen_to_pass_the_limit(label, piece, t
 @seeded
 @given(labels, st.binary(min_size=1), st.integers(1, 30))
 def test_a_packed_body_that_is_cut_short_is_never_finished(label, content, missing):
-    with suppress(DamagedError):
+    with suppress(DecompressionError):
         assert not unpack(PACKERS[label](content)[:-missing], label, 9999).finished
 
 
 @seeded
 @given(st.lists(labels, max_size=4), jumbles(b"\x1f\x8b\x08", b"\x28\xb5\x2f\xfd", b"x\x9c", b"\0"))
 def test_any_bytes_unpack_or_are_called_damaged(layers, data):
-    with suppress(DamagedError):
+    with suppress(DecompressionError):
         unpack(data, ", ".join(layers), 1000)
 
 

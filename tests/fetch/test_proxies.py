@@ -6,17 +6,17 @@ import subprocess
 
 import pytest
 
-from spinrag.fetch.access import check
 from spinrag.fetch.fetcher import Fetcher, run_loop
 from spinrag.fetch.guard import AddressGuard
+from spinrag.fetch.identity import check
 from spinrag.fetch.proxies import Proxies
 from spinrag.model.errors import UsageError
 from spinrag.model.options import Options, read_options
 from spinrag.model.verdict import Reason
 from tests.fetch.client import fetch, fetch_all
-from tests.fetch.proxy import Proxy
-from tests.programs import require
-from tests.server import wait_until
+from tests.support.cli import require
+from tests.support.servers.http import wait_until
+from tests.support.servers.proxy import Proxy
 
 LOGIN, LOGIN_IN_URL = "ann:s3cr@t", "ann:s3cr%40t"
 SCHEMES = ["http", "https", "socks4", "socks5", "socks5h"]

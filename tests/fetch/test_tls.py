@@ -10,8 +10,8 @@ import pytest
 import trustme
 
 from spinrag import SpinragError, UsageError
-from tests.programs import require
-from tests.server import page, wait_until
+from tests.support.cli import require
+from tests.support.servers.http import page, wait_until
 
 NGINX_CONF = """
 daemon off;

@@ -17,11 +17,9 @@ import pytest
 
 import spinrag
 from spinrag.demo import SITE, sample_hole
-from tests.ftp_servers import ls, scripted_ftp
 from tests.manual.pages import PAGES
-from tests.server import PATIENCE_SECONDS, Reply, Site, wait_until
-
-__all__ = ["scripted_ftp"]
+from tests.support.servers.ftp import ls
+from tests.support.servers.http import PATIENCE_SECONDS, Reply, Site, wait_until
 
 BLOCK = re.compile(r"(<!-- needs .*? -->\n)?```(sh|python|console)\n(?s:(.*?))```")
 WEB = re.compile(

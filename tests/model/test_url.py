@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from spinrag.model.errors import UsageError
 from spinrag.model.url import Base, has_scheme, host_of, origin_of, parse_url, site_of, split
-from tests.cases import load
+from tests.support.cases import load
 
 seeded = settings(derandomize=True, deadline=None, database=None, max_examples=300)
 

@@ -7,19 +7,20 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from spinrag.model.document import Link
-from spinrag.model.job import Job, Kind, Via
-from spinrag.model.response import Headers, Response
+from spinrag.model.job import Job, JobKind, Via
+from spinrag.model.network.response import Headers, Response
 from spinrag.model.url import Base, origin_of
-from spinrag.policy import harm, walls
-from spinrag.policy.directives import directives_for
-from spinrag.policy.pace import retry_after
-from spinrag.policy.traps import inventions, shape, trials
-from spinrag.policy.traps.knowledge import Knowledge
-from spinrag.policy.traps.ledger import Ledger, Record, Section
-from spinrag.policy.traps.memory import Recent
-from spinrag.policy.traps.novelty import Novelty, Page
-from spinrag.policy.traps.parameters import Parameters
-from spinrag.policy.traps.watch import Watch
+from spinrag.policy.politeness import block_detection
+from spinrag.policy.politeness.throttle import retry_after
+from spinrag.policy.robots.meta_tags import directives_for
+from spinrag.policy.traps import probe_urls, probes, url_pattern
+from spinrag.policy.traps.host_rules import HostTrapRules
+from spinrag.policy.traps.novelty import Novelty, PageSample
+from spinrag.policy.traps.pattern_stats import HostPatternStats, PatternStats, SectionStats
+from spinrag.policy.traps.session_params import IrrelevantParams
+from spinrag.policy.traps.state import TrapState
+from spinrag.policy.urls import destructive_links
+from spinrag.system.bounded import GenerationalMap
 
 ORIGIN = "http://example.org:8080"
 NOW = 1_700_000_000.0
@@ -40,8 +41,8 @@ targets = joined(
 urls = targets.map(lambda target: Base(ORIGIN).resolve(f"{ORIGIN}/{target}") or f"{ORIGIN}/")
 texts = joined("silk ", "web\n", "not found ", "404 ", "\u8718\u86db", "\u0663", "\u00b2")
 links = st.lists(st.builds(Link, urls | st.just("mailto:a@b"), st.sampled_from(Via)), max_size=3)
-pages = st.builds(Page, urls, texts, texts, links.map(tuple), st.booleans())
-answers = st.lists(st.none() | st.just(trials.UnanswerableError) | pages, min_size=1, max_size=3)
+pages = st.builds(PageSample, urls, texts, texts, links.map(tuple), st.booleans())
+answers = st.lists(st.none() | st.just(probes.UnanswerableError) | pages, min_size=1, max_size=3)
 dates = st.builds(
     "{}{} {} {} {}:00:00 {}".format,
     st.sampled_from(["", "Wed, "]),
@@ -64,10 +65,10 @@ def hold(trial, replies):
             asked.append(url)
             assert turn < 10
             reply = replies[turn % len(replies)]
-            if reply is trials.UnanswerableError:
+            if reply is probes.UnanswerableError:
                 url = trial.throw(reply())
             else:
-                url = trial.send(reply and Page(url, reply.title, reply.text, reply.links))
+                url = trial.send(reply and PageSample(url, reply.title, reply.text, reply.links))
     except StopIteration as end:
         return asked, end.value
 
@@ -94,22 +95,25 @@ def test_any_retry_after_is_a_wait_or_nothing(value, date):
 @given(urls, urls, texts)
 def test_any_url_has_a_shape_that_is_one_word(url, referrer, text):
     """A cut is stored as its pattern, a space, and the evidence."""
-    assert " " not in "".join([*shape.shape_of(url), *shape.shape_of(url).generic])
-    assert not shape.refines(url, referrer) or "?" in url
-    assert not shape.is_plain(url, referrer) or not shape.repeats_itself(url)
-    assert all(shape.echo_of(url))
-    assert {walls.looks_like_login(url), harm.may_do_harm(url, text)} <= {True, False}
+    assert " " not in "".join([*url_pattern.shape_of(url), *url_pattern.shape_of(url).generic])
+    assert not url_pattern.refines(url, referrer) or "?" in url
+    assert not url_pattern.is_plain(url, referrer) or not url_pattern.repeats_itself(url)
+    assert all(url_pattern.echo_of(url))
+    assert {block_detection.looks_like_login(url), destructive_links.is_destructive(url, text)} <= {
+        True,
+        False,
+    }
 
 
 @seeded
 @given(urls, st.lists(urls, max_size=2), answers, pages)
-@example(f"{ORIGIN}/", [], [None], Page(ORIGIN))
-@example(f"{ORIGIN}/{'9' * 5000}", [], [None], Page(ORIGIN))
+@example(f"{ORIGIN}/", [], [None], PageSample(ORIGIN))
+@example(f"{ORIGIN}/{'9' * 5000}", [], [None], PageSample(ORIGIN))
 def test_any_trial_ends_after_a_few_urls_on_the_same_origin(url, others, replies, member):
-    invent = inventions.sibling_of(url, others, 2026)
+    invent = probe_urls.sibling_of(url, others, 2026)
     for trial in (
-        trials.extent_of(url, others, trials.own_words(member), 2026),
-        trials.is_maze(invent, member, lambda _: Novelty.TEXT, lambda _: True),
+        probes.extent_of(url, others, probes.own_words(member), 2026),
+        probes.is_maze(invent, member, lambda _: Novelty.TEXT, lambda _: True),
     ):
         asked, _ = hold(trial, replies)
         assert len(asked) <= 3
@@ -119,7 +123,7 @@ def test_any_trial_ends_after_a_few_urls_on_the_same_origin(url, others, replies
 @seeded
 @given(st.lists(pages, max_size=4), st.sets(st.sampled_from(["page", "sid", "(segment 1)"])))
 def test_the_job_that_stands_for_a_page_is_never_redundant(read, idle):
-    parameters = Parameters(idle, Recent(100), Recent(100))
+    parameters = IrrelevantParams(idle, GenerationalMap(100), GenerationalMap(100))
     for page in read:
         parameters.learn(page)
         assert not parameters.redundant(page.url, job_id=1)
@@ -128,20 +132,20 @@ def test_the_job_that_stands_for_a_page_is_never_redundant(read, idle):
 @seeded
 @given(st.lists(st.tuples(pages, st.sampled_from([0, 1, 500])), max_size=4), answers)
 def test_any_pages_leave_a_ledger_that_survives_the_store(visits, replies):
-    knowledge = Knowledge(is_new=lambda _: True, lifted=(), this_year=2026)
-    ledger, referrer = Ledger(), ""
-    watch = Watch("example.org", "example.org", ledger, knowledge)
+    knowledge = TrapState(is_new=lambda _: True, lifted=(), this_year=2026)
+    ledger, referrer = HostPatternStats(), ""
+    watch = HostTrapRules("example.org", "example.org", ledger, knowledge)
     for id, (page, barren) in enumerate(visits * 2):
-        job = Job(id, page.url, Kind.PAGE, Via.LINK, 1, 1, barren=barren, referrer=referrer)
+        job = Job(id, page.url, JobKind.PAGE, Via.LINK, 1, 1, barren=barren, referrer=referrer)
         hold(watch.judge(job), replies)
         watch.read(job, page, (link.url for link in page.links))
         referrer = page.url
-    assert Ledger.parse(str(ledger)) == ledger
+    assert HostPatternStats.parse(str(ledger)) == ledger
 
 
 names, numbers = st.text(max_size=5), st.floats(allow_nan=False)
 records = st.builds(
-    Record,
+    PatternStats,
     barren=...,
     extent=...,
     proof=names,
@@ -149,13 +153,13 @@ records = st.builds(
     is_maze=...,
     examples=st.lists(names, max_size=2),
 )
-sections = st.builds(Section, st.integers(), numbers, st.booleans())
+sections = st.builds(SectionStats, st.integers(), numbers, st.booleans())
 
 
 @seeded
 @given(
     st.builds(
-        Ledger,
+        HostPatternStats,
         st.dictionaries(names, records, max_size=2),
         st.dictionaries(names, sections, max_size=2),
         st.sets(names, max_size=2),
@@ -163,4 +167,4 @@ sections = st.builds(Section, st.integers(), numbers, st.booleans())
     )
 )
 def test_any_ledger_reads_back_as_it_was_written(ledger):
-    assert Ledger.parse(str(ledger)) == ledger
+    assert HostPatternStats.parse(str(ledger)) == ledger

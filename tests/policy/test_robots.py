@@ -5,9 +5,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from spinrag.policy.robots import Robots, Rule
-from spinrag.policy.robots_lines import MAX_ROBOTS_BYTES
-from tests.cases import CASES, load
+from spinrag.policy.robots.lexer import MAX_ROBOTS_BYTES
+from spinrag.policy.robots.matcher import Robots, Rule
+from tests.support.cases import CASES, load
 
 seeded = settings(derandomize=True, deadline=None, database=None, max_examples=200)
 

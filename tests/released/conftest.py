@@ -6,7 +6,7 @@ import pytest
 from filelock import FileLock
 
 from tests.released.sample import site
-from tests.server import PATIENCE_SECONDS
+from tests.support.servers.http import PATIENCE_SECONDS
 
 
 @pytest.fixture

@@ -6,13 +6,13 @@ line arrives on its standard input. Meanwhile a test can kill it, or start anoth
 
 import sys
 
-from spinrag.store.folder import Folder
-from spinrag.store.postgres.session import Session
-from spinrag.store.sqlite import connection
+from spinrag.store.db.postgres.session import PostgresSession
+from spinrag.store.db.sqlite import connection
+from spinrag.store.location import CollectionLocation
 
 
 def main(path: str, database: str, text: str) -> None:
-    owner, method = (Session, "execute") if database else (connection.Sqlite, "run")
+    owner, method = (PostgresSession, "execute") if database else (connection.Sqlite, "run")
     execute = getattr(owner, method)
 
     def pause_once(self, sql, *parameters):
@@ -24,7 +24,7 @@ def main(path: str, database: str, text: str) -> None:
 
     setattr(owner, method, pause_once)
     connection.CACHE_KIB = 1  # so that uncommitted pages reach the disk, as in a large collection
-    Folder(path, database).open().close()
+    CollectionLocation(path, database).open().close()
 
 
 if __name__ == "__main__":

@@ -15,15 +15,15 @@ from tempfile import TemporaryDirectory
 import psycopg
 
 import spinrag
-from bench import services
-from spinrag.store.database import FORMAT
-from spinrag.store.postgres.address import Address
+from spinrag.store.db.database import FORMAT
+from spinrag.store.db.postgres.dsn import Dsn
 from tests.released.sample import FILLINGS, SAMPLES, unpack
+from tests.support import services
 
 
 def connect(database: str) -> psycopg.Connection:
     """Connect to a collection's schema without spinrag, which would upgrade it."""
-    address = Address.parse(database)
+    address = Dsn.parse(database)
     options = f"-c search_path={address.schema}"
     return psycopg.connect(address.url, autocommit=True, options=options)
 
@@ -38,7 +38,7 @@ def load(
     with tarfile.open(SAMPLES / f"postgresql-{version}.tar.xz") as packed:
         packed.extractall(folder, filter="data")
     with connect(database) as db:
-        db.execute(f"CREATE SCHEMA {Address.parse(database).schema}")
+        db.execute(f"CREATE SCHEMA {Dsn.parse(database).schema}")
         db.execute((folder / f"{name}.sql").read_text("utf-8"))
     return spinrag.Collection(collection.path, database=database), expected
 

@@ -14,10 +14,10 @@ from tempfile import TemporaryDirectory
 import spinrag
 from spinrag.demo import sample_hole
 from spinrag.model.records import fields_of
-from spinrag.store.database import FORMAT
-from tests.forms.library import Library
-from tests.ftp_servers import ScriptedFtp, ls
-from tests.server import Reply, Site, page, redirect, sitemap
+from spinrag.store.db.database import FORMAT
+from tests.extensions.forms.library import Library
+from tests.support.servers.ftp import ScriptedFtp, ls
+from tests.support.servers.http import Reply, Site, page, redirect, sitemap
 
 SAMPLES = Path(__file__).with_name("samples")
 ADDRESS, PORT = "127.0.0.77", 7745  # a crawl of a sample can go on only where it began

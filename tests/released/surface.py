@@ -19,13 +19,13 @@ from typing import get_args, get_type_hints
 from fastapi.routing import iter_route_contexts
 
 import spinrag
-from spinrag.crawl.orders import Ending
-from spinrag.crawl.progress import Progress
-from spinrag.defence.audit.report import Kind
+from spinrag.crawl.run.progress import Progress
+from spinrag.crawl.workers.config import StopReason
+from spinrag.export.formats import FORMATS
 from spinrag.mcp import server_for
 from spinrag.model.verdict import Reason, State
-from spinrag.report.export.formats import FORMATS
-from spinrag.store.folder import Folder
+from spinrag.siteowner.audit.report import FindingKind
+from spinrag.store.location import CollectionLocation
 from spinrag.web.access import read_access
 from spinrag.web.app import create_app
 from spinrag.web.sandbox import RAW
@@ -60,7 +60,13 @@ def command_line() -> Iterator[str]:
 
 
 def words() -> Iterator[str]:
-    kinds = {"state": State, "reason": Reason, "ending": Ending, "finding": Kind, "format": FORMATS}
+    kinds = {
+        "state": State,
+        "reason": Reason,
+        "ending": StopReason,
+        "finding": FindingKind,
+        "format": FORMATS,
+    }
     for kind, names in kinds.items():
         yield from (f"{kind} {name}" for name in names if name)
 
@@ -143,7 +149,9 @@ def _json_keys(value: object) -> Iterator[str]:
 
 
 def served(collection: spinrag.Collection) -> Iterator[str]:
-    app = create_app(collection, Folder(collection.path), read_access("127.0.0.1", (), None, False))
+    app = create_app(
+        collection, CollectionLocation(collection.path), read_access("127.0.0.1", (), None, False)
+    )
     for route in iter_route_contexts(app._app.routes):
         if route.path.startswith(RAW):  # such an address lasts only as long as its server
             continue

@@ -6,7 +6,7 @@ from contextlib import closing
 import pytest
 
 import spinrag
-from spinrag.store.database import FORMAT
+from spinrag.store.db.database import FORMAT
 from tests.released.sample import FILLINGS, HOME, SAMPLES, answers, library, unpack
 from tests.released.stores import SAMPLED_FORMATS, as_far_as, load
 

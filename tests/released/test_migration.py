@@ -11,17 +11,17 @@ import pytest
 
 import spinrag
 from spinrag.store import settings
-from spinrag.store.database import FORMAT
-from spinrag.store.folder import Folder
-from spinrag.store.postgres import migration as postgres_migration
-from spinrag.store.postgres.address import Address
-from spinrag.store.postgres.connection import Postgres
-from spinrag.store.sqlite import migration as sqlite_migration
-from spinrag.store.sqlite.connection import Sqlite
+from spinrag.store.db.database import FORMAT
+from spinrag.store.db.postgres import migration as postgres_migration
+from spinrag.store.db.postgres.connection import Postgres
+from spinrag.store.db.postgres.dsn import Dsn
+from spinrag.store.db.sqlite import migration as sqlite_migration
+from spinrag.store.db.sqlite.connection import Sqlite
+from spinrag.store.location import CollectionLocation
 from tests.released import postgresql_sample
 from tests.released.sample import FILLINGS, HOME
 from tests.released.stores import SAMPLED_FORMATS, Store, load
-from tests.server import PATIENCE_SECONDS, page, wait_until
+from tests.support.servers.http import PATIENCE_SECONDS, page, wait_until
 
 slow = pytest.mark.slow
 
@@ -63,7 +63,7 @@ def test_a_migrated_schema_is_that_of_a_new_collection(version, either_database,
     old = load(version, tmp_path / "old", either_database())
     new = Store(tmp_path / "new", either_database())
     old.collection.status()
-    Folder(new.path, new.database).create().close()
+    CollectionLocation(new.path, new.database).create().close()
     assert old.schema() == new.schema()
     assert old.format() == new.format() == FORMAT
 
@@ -98,7 +98,7 @@ def test_the_search_index_and_export_cursors_stay_valid(old):
 
 
 def test_the_next_run_is_told_to_filter_the_stored_pages_again(old):
-    with Folder(old.path, old.database).open() as db:
+    with CollectionLocation(old.path, old.database).open() as db:
         assert settings.recall(db, "must_refilter") is True
 
 
@@ -196,7 +196,7 @@ def test_of_two_processes_that_open_at_once_one_migrates_and_the_other_waits(old
 
 def test_a_crawl_of_the_new_release_is_not_taken_for_an_old_one(old, start_paused):
     late = start_paused(old, "BEGIN")
-    folder = Folder(old.path, old.database)
+    folder = CollectionLocation(old.path, old.database)
     with folder.open(), folder.sole("crawl"):
         assert late.communicate("\n", timeout=PATIENCE_SECONDS) == ("", "")
     assert late.returncode == 0
@@ -206,11 +206,11 @@ def test_nothing_is_migrated_under_a_crawl_of_the_older_release(old, caplog):
     before = old.state()
     with ExitStack() as crawl:
         if old.database:
-            db = crawl.enter_context(Postgres(Address.parse(old.database), old.path))
+            db = crawl.enter_context(Postgres(Dsn.parse(old.database), old.path))
             with db.locks.starting(crawl) as is_first:
                 assert is_first
         else:
-            crawl.enter_context(Folder(old.path).sole("crawl"))
+            crawl.enter_context(CollectionLocation(old.path).sole("crawl"))
         for command in (old.collection.status, old.collection.crawl):
             with pytest.raises(spinrag.CollectionBusyError, match=r"older release .* still crawl"):
                 command()

@@ -10,12 +10,12 @@ from tempfile import TemporaryDirectory
 import pytest
 
 import spinrag
-from bench import services
-from spinrag.store.database import FORMAT
-from spinrag.store.postgres.address import Address
+from spinrag.store.db.database import FORMAT
+from spinrag.store.db.postgres.dsn import Dsn
 from tests.released.sample import HOME
 from tests.released.stores import load
-from tests.stores import require_service
+from tests.support import services
+from tests.support.stores import require_service
 
 # Root may write anything, so it becomes the user nobody. It imports first, since nobody may not
 # be allowed to read the folder that Python is installed in.
@@ -66,7 +66,7 @@ def old(new_schema, tmp_path):
 
 def add_role(store, purpose, privileges):
     """Return the name of a new role with `privileges` on all tables, and its `database`."""
-    schema = Address.parse(store.database).schema
+    schema = Dsn.parse(store.database).schema
     role = f"{schema}_{purpose}"
     store.sql(
         f"""CREATE ROLE {role} LOGIN PASSWORD '{services.PASSWORD}';
@@ -120,7 +120,7 @@ def test_a_standby_is_told_to_upgrade_the_primary(tmp_path):
 def test_every_role_keeps_its_access_after_the_upgrade(old, upgraded_by):
     owner, as_owner = add_role(old, "owner", "ALL")
     hand_over(old, owner)
-    old.sql(f"GRANT CREATE ON SCHEMA {Address.parse(old.database).schema} TO {owner}")
+    old.sql(f"GRANT CREATE ON SCHEMA {Dsn.parse(old.database).schema} TO {owner}")
     reader, as_reader = add_role(old, "reader", "SELECT")
     database = as_owner if upgraded_by == "owner" else old.database
     spinrag.Collection(old.path, database=database).status()

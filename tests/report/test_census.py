@@ -8,10 +8,9 @@ from datetime import datetime
 
 import pytest
 
-from spinrag.extract.software import software_in
-from tests.ftp_servers import pyftpdlib, real_ftp  # noqa: F401
-from tests.gopher_servers import Hole
-from tests.server import Reply, page, redirect
+from spinrag.extract.server_software import software_in
+from tests.support.servers.gopher import Hole
+from tests.support.servers.http import Reply, page, redirect
 
 
 def served_by(software: str, body: str = "", status: int = 200) -> Reply:
@@ -70,7 +69,7 @@ def test_any_answer_counts_and_no_answer_is_death(serve, crawl, collection, dead
     assert (closed.paths, broken.paths, guarded.paths) == (["/robots.txt"], ["/robots.txt"], [])
 
 
-def test_a_survey_counts_ftp_and_gopher_too(serve, pyftpdlib, crawl, collection):  # noqa: F811
+def test_a_survey_counts_ftp_and_gopher_too(serve, pyftpdlib, crawl, collection):
     archive = pyftpdlib({f"{n}/a.txt": "silk" for n in range(9)})
     with closing(Hole({"": "iA quiet hole\t\r\n.\r\n"})) as hole:
         home = serve({"/": page("home", archive / "", hole.url)}, address="127.0.0.2")

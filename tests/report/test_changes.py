@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 import spinrag
-from tests.server import page
+from tests.support.servers.http import page
 
 
 def kinds(changes) -> dict[str, str]:

@@ -6,9 +6,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from spinrag.model.alignment import edits
 from spinrag.model.document import Document, Heading
 from spinrag.report.diff import MAX_CHARACTERS, diff, marked
+from spinrag.system.diff import edits
 
 seeded = settings(derandomize=True, deadline=None, database=None, max_examples=60)
 

@@ -3,7 +3,7 @@
 import pytest
 
 from spinrag import SpinragError
-from tests.server import Reply, page, redirect, sitemap
+from tests.support.servers.http import Reply, page, redirect, sitemap
 
 NOFOLLOW = '<meta name="robots" content="nofollow">'
 NOINDEX = '<meta name="robots" content="noindex">'

@@ -1,6 +1,6 @@
 """Every URL has an answer."""
 
-from tests.server import page, redirect, sitemap
+from tests.support.servers.http import page, redirect, sitemap
 
 
 def test_why_gives_the_chain_from_the_seed_and_quotes_robots_txt(serve, crawl, collection):

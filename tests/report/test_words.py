@@ -6,8 +6,8 @@ import math
 import pytest
 
 from spinrag import SpinragError
-from tests.corpus import article, link
-from tests.server import Reply, redirect, sitemap
+from tests.support.corpus import article, link
+from tests.support.servers.http import Reply, redirect, sitemap
 
 FOOTER = "<p>Copyright Acme"
 HEAD = "<meta name=description content='On webs'><meta name=Author content=Ann>"

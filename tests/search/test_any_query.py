@@ -5,8 +5,8 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from spinrag import SpinragError
-from spinrag.search import indexer
-from tests.corpus import article, link
+from spinrag.search.index import indexer
+from tests.support.corpus import article, link
 
 seeded = settings(derandomize=True, deadline=None, database=None, max_examples=150)
 

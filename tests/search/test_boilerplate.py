@@ -4,8 +4,8 @@ from contextlib import closing
 
 import pytest
 
-from tests.corpus import article, prose
-from tests.gopher_servers import Hole
+from tests.support.corpus import article, prose
+from tests.support.servers.gopher import Hole
 
 FOOTER = "<div>Subscribe to our newsletter</div><div>Copyright Acme Holdings</div>"
 MANUAL = prose("manual", 120)

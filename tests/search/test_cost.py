@@ -8,13 +8,14 @@ from mcp import Client as McpClient
 
 from spinrag import UsageError
 from spinrag.mcp import server_for
-from spinrag.search import names, results
-from spinrag.search.cost import MAX_COST, cost_of
-from spinrag.search.finder import LONG_CHARACTERS, folded
-from spinrag.search.syntax import parse
-from spinrag.web.access import Access
-from spinrag.web.server import Server
-from tests.corpus import article, prose
+from spinrag.search import search
+from spinrag.search.highlight.highlighter import LONG_CHARACTERS, folded
+from spinrag.search.query import filename_queries
+from spinrag.search.query.cost import MAX_COST, cost_of
+from spinrag.search.query.parser import parse
+from spinrag.web.access import AccessPolicy
+from spinrag.web.server import WebServer
+from tests.support.corpus import article, prose
 from tests.web.client import Client
 
 MANY_PATTERNS = " ".join(f"name:/.*{n}.{{7}}/" for n in range(60))
@@ -51,7 +52,7 @@ def find(corpus):
     ids=lambda query: query[:30],
 )
 def test_an_expensive_query_is_refused_before_any_work_is_done(find, monkeypatch, query):
-    monkeypatch.delattr(results, "with_index")
+    monkeypatch.delattr(search, "with_index")
     for ask in (find.collection.search, find.collection.suggest):
         with pytest.raises(UsageError, match=f"too expensive.* the limit is {MAX_COST}"):
             ask(query)
@@ -82,8 +83,10 @@ def test_the_costs_are_those_of_the_manual():
 
 
 def test_the_first_pattern_with_too_many_states_ends_the_query(find, monkeypatch):
-    tried, patterns_in = [], names.patterns_in
-    monkeypatch.setattr(names, "patterns_in", lambda text: tried.append(text) or patterns_in(text))
+    tried, patterns_in = [], filename_queries.patterns_in
+    monkeypatch.setattr(
+        filename_queries, "patterns_in", lambda text: tried.append(text) or patterns_in(text)
+    )
     with pytest.raises(UsageError, match=r"too expensive.* 1,000 states"):
         find(f"{TOO_MANY_STATES} name:/8.{{7}}/")
     assert tried == ["/.*7.{7}/"]
@@ -99,7 +102,7 @@ def test_every_front_end_gives_the_same_refusal(find, cli, query):
     done = cli("search", query, "-C", find.collection.path)
     assert (done.returncode, done.stderr) == (2, f"spinrag: {message}\n")
 
-    with Server(find.collection, Access(), port=0) as server:
+    with WebServer(find.collection, AccessPolicy(), port=0) as server:
         get = Client(server.url)
         for path in ("/api/search", "/api/suggest", "/opensearch/suggest"):
             answer = get(path, q=f"{query} si" if "suggest" in path else query)
@@ -117,7 +120,7 @@ def test_every_front_end_gives_the_same_refusal(find, cli, query):
 
 
 def test_an_offset_is_refused_only_if_too_many_hits_would_be_ranked(find, monkeypatch):
-    monkeypatch.setattr(results, "MAX_OFFSET", 1)
+    monkeypatch.setattr(search, "MAX_OFFSET", 1)
     assert len(find.collection.search("funnel", offset=1).hits) == 1
     assert find.collection.search("silk", offset=2).total == 1
     with pytest.raises(UsageError, match=r"too expensive.* offset"):
@@ -125,7 +128,7 @@ def test_an_offset_is_refused_only_if_too_many_hits_would_be_ranked(find, monkey
 
 
 def test_long_pages_past_the_limit_get_a_snippet_from_their_start(find, monkeypatch):
-    monkeypatch.setattr(results, "LONG_PAGES_CHARACTERS", 2 * LONG_CHARACTERS)
+    monkeypatch.setattr(search, "LONG_PAGES_CHARACTERS", 2 * LONG_CHARACTERS)
     first, second = find.collection.search("funnel").hits
     assert ("funnel" in first.snippet, "funnel" in second.snippet) == (True, False)
     assert second.snippet

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.server import page
+from tests.support.servers.http import page
 
 PAGES = 20
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.corpus import article
+from tests.support.corpus import article
 
 TEXTS = {
     "p1": "Set the max_depth option.",

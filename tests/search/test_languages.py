@@ -4,8 +4,8 @@
 
 import pytest
 
-from spinrag.search.analysis import STEMMED
-from tests.corpus import article, prose
+from spinrag.search.analysis.analyzers import STEMMED
+from tests.support.corpus import article, prose
 
 FORMS = {  # on the page, in the query, and a stop word
     "ar": ("المكتبات", "مكتبة", "في"),

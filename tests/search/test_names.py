@@ -8,10 +8,10 @@ from datetime import UTC, datetime
 
 import pytest
 
-from spinrag.search.tags import type_tags
-from tests.ftp_servers import RealFtp
-from tests.gopher_servers import Hole
-from tests.programs import shared_collection
+from spinrag.search.index.facets import type_tags
+from tests.support.cli import shared_collection
+from tests.support.servers.ftp import RealFtp
+from tests.support.servers.gopher import Hole
 
 FILES = {
     "pub/linux-6.1.tar.gz": b"\x1f\x8b" + bytes(2046),

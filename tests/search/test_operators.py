@@ -4,9 +4,9 @@ import json
 
 import pytest
 
-from tests.corpus import article, link, prose
-from tests.documents import pdf
-from tests.server import Reply, redirect
+from tests.support.corpus import article, link, prose
+from tests.support.documents import pdf
+from tests.support.servers.http import Reply, redirect
 
 
 def dated(day: str) -> str:

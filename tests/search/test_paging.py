@@ -2,9 +2,9 @@
 
 import pytest
 
-from spinrag.search.ranking import WINDOW
-from spinrag.search.results import Facet, Facets
-from tests.corpus import article, prose
+from spinrag.search.query.rerank import WINDOW
+from spinrag.search.search import Facet, Facets
+from tests.support.corpus import article, prose
 
 PAGES = WINDOW + 30
 

@@ -2,8 +2,8 @@
 
 import pytest
 
-from tests.corpus import article, link, prose
-from tests.server import redirect
+from tests.support.corpus import article, link, prose
+from tests.support.servers.http import redirect
 
 COPIED = article(prose("copied"), "Ledger")
 CHAPTERS = range(1, 5)

@@ -10,11 +10,12 @@ import sys
 import pytest
 
 from spinrag import SpinragError
-from spinrag.search import indexer, integrity, link_pass, searchers
-from spinrag.search.reader import Reader
-from spinrag.store import catalog
-from tests.corpus import prose
-from tests.server import page
+from spinrag.search.index import indexer, integrity, read_only
+from spinrag.search.index.searcher import IndexSearcher
+from spinrag.search.signals import link_analysis
+from spinrag.store.read import urls
+from tests.support.corpus import prose
+from tests.support.servers.http import page
 
 PAGES = 6
 
@@ -68,7 +69,7 @@ def during_rebuild(monkeypatch, look):
         commit(self)
         seen.append(look())
 
-    monkeypatch.setattr(catalog, "PAGE_ROWS", 2)
+    monkeypatch.setattr(urls, "PAGE_ROWS", 2)
     monkeypatch.setattr(indexer.Indexer, "commit", commit_and_look)
     return seen
 
@@ -115,7 +116,7 @@ def test_a_rebuild_that_fails_leaves_the_index_as_it_was(site, collection, monke
         raise OSError(28, "No space left on device")
 
     before = index_files(collection)
-    monkeypatch.setattr(link_pass, "pagerank", fill_the_disk)
+    monkeypatch.setattr(link_analysis, "pagerank", fill_the_disk)
     with pytest.raises(SpinragError, match="No space left"):
         collection.reindex()
     assert index_files(collection) == before
@@ -131,7 +132,7 @@ def test_a_kill_during_the_swap_leaves_a_whole_index(site, collection, damage, s
     done = subprocess.run([*command, "-C", collection.path], capture_output=True)
     assert done.returncode == -signal.SIGKILL
     assert damage() == []
-    assert Reader(collection.path / "index").searcher.num_docs in (PAGES, PAGES - 1)
+    assert IndexSearcher(collection.path / "index").searcher.num_docs in (PAGES, PAGES - 1)
     assert collection.search("silk").total == PAGES - 1
     assert not old & segments(collection)
 
@@ -148,7 +149,7 @@ def test_a_file_system_without_hard_links_gets_copies(site, crawl, collection, d
 
 def test_a_search_keeps_no_searcher_waiting_for_the_garbage_collector(site, collection):
     def references() -> int:
-        searcher = searchers.searcher_of(collection.path / "index")
+        searcher = read_only.searcher_of(collection.path / "index")
         return sys.getrefcount(searcher)
 
     gc.collect()

@@ -5,8 +5,8 @@ import shutil
 import pytest
 
 from spinrag import UsageError
-from tests.corpus import prose
-from tests.server import page
+from tests.support.corpus import prose
+from tests.support.servers.http import page
 
 FILLER = "Some words that are about nothing much. "
 

@@ -5,8 +5,8 @@ import json
 import pytest
 
 import spinrag
-from tests.corpus import article, link
-from tests.server import redirect
+from tests.support.corpus import article, link
+from tests.support.servers.http import redirect
 
 
 def prose(seed: object, words: int = 30) -> str:

@@ -2,9 +2,9 @@
 
 import pytest
 
-from tests.corpus import article, prose
-from tests.documents import pdf
-from tests.server import Reply
+from tests.support.corpus import article, prose
+from tests.support.documents import pdf
+from tests.support.servers.http import Reply
 
 GUIDE = f"""<h1 id=top>Spider guide</h1><p>An opening about husbandry. {prose(1, 60)}
 <h2 id=food>Feeding</h2><p>{prose(2, 60)}. They eat crickets before moulting. {prose(3, 60)}

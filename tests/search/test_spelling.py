@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.corpus import article
+from tests.support.corpus import article
 
 TEXTS = [
     "The spider spins silk in the garden.",

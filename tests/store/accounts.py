@@ -18,13 +18,13 @@ needs_root = pytest.mark.skipif(
 _PROGRAM = """
 import json, os, sys
 import spinrag.collection, spinrag.maintenance.verify.run, spinrag.report.status
-from spinrag.store.folder import Folder
+from spinrag.store.location import CollectionLocation
 
 account, *groups = map(int, sys.argv[2:])
 os.setgroups(groups)
 os.setgid(account)
 os.setuid(account)
-folder = Folder(sys.argv[1])
+folder = CollectionLocation(sys.argv[1])
 collection = spinrag.Collection(sys.argv[1], database="")
 
 def borrowed(sql):

@@ -6,7 +6,7 @@ from tempfile import TemporaryDirectory
 
 import pytest
 
-from spinrag.store.folder import Folder
+from spinrag.store.location import CollectionLocation
 from tests.store.accounts import Account
 
 
@@ -21,7 +21,7 @@ def usual_umask():
 def folder(usual_umask):
     with TemporaryDirectory() as scratch:  # another account cannot get into pytest's own
         Path(scratch).chmod(0o755)
-        yield Folder(Path(scratch, "collection"))
+        yield CollectionLocation(Path(scratch, "collection"))
 
 
 @pytest.fixture

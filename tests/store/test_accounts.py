@@ -8,9 +8,9 @@ import pytest
 
 import spinrag
 from spinrag.store import settings
-from spinrag.store.sqlite.session import log_files
-from tests.server import page
+from spinrag.store.db.sqlite.session import log_files
 from tests.store.accounts import NOBODY, OWNER, needs_root
+from tests.support.servers.http import page
 
 pytestmark = [pytest.mark.sqlite, needs_root]
 

@@ -10,8 +10,8 @@ import pytest
 
 import spinrag
 from spinrag.store.archive import cdxj
-from spinrag.store.archive.keys import key_of
-from tests.server import Reply, page
+from spinrag.warc.surt import surt
+from tests.support.servers.http import Reply, page
 
 KEYS = {  # as pywb 2.10 gives them
     "https://www.example.org/A/?c=2&b=1": "org,example)/a?b=1&c=2",
@@ -27,7 +27,7 @@ KEYS = {  # as pywb 2.10 gives them
 
 
 def test_keys_are_those_of_replay_tools():
-    assert {url: key_of(url) for url in KEYS} == KEYS
+    assert {url: surt(url) for url in KEYS} == KEYS
 
 
 def entries(index, read):

@@ -16,15 +16,15 @@ from hypothesis.stateful import (
 
 from spinrag.model.document import Document
 from spinrag.model.host import HostState
-from spinrag.model.job import NEXT_RUN, WEAK, Job, Kind, Sighting, Via
+from spinrag.model.job import NEXT_RUN, WEAK, DiscoveredLink, Job, JobKind, Via
 from spinrag.model.verdict import QUEUED, Reason, State, Verdict
 from spinrag.model.visit import Content, Outcome, Visit
-from spinrag.store import leases, queue, second_chances
-from spinrag.store.archive.writer import Writer
-from spinrag.store.batch import Batch
-from spinrag.store.commits import committing
-from spinrag.store.folder import Folder
-from spinrag.store.liveness import LivenessMonitor
+from spinrag.store.archive.writer import ArchiveWriter
+from spinrag.store.frontier import leases, queue, requeue
+from spinrag.store.frontier.liveness import LivenessMonitor
+from spinrag.store.location import CollectionLocation
+from spinrag.store.write.batch import Batch
+from spinrag.store.write.commit import committing
 
 HOSTS = ("a.example", "b.example")
 LATER = 5.0
@@ -38,13 +38,13 @@ refusals = st.sampled_from(
 
 
 @st.composite
-def sightings(draw) -> Sighting:
+def sightings(draw) -> DiscoveredLink:
     via = draw(st.sampled_from([Via.LINK, Via.REDIRECT, Via.NOFOLLOW]))
     verdict = draw(refusals if via in WEAK else st.just(QUEUED) | refusals)
     depth, barren, priority = (draw(st.integers(0, 3)) for _ in range(3))
     again = via is Via.REDIRECT and draw(st.booleans())
-    return Sighting(
-        draw(urls), Kind.PAGE, via, depth, 1, None, verdict, (), barren, priority, again
+    return DiscoveredLink(
+        draw(urls), JobKind.PAGE, via, depth, 1, None, verdict, (), barren, priority, again
     )
 
 
@@ -72,9 +72,9 @@ class FrontierMachine(RuleBasedStateMachine):
     def __init__(self, database: str) -> None:
         super().__init__()
         self.folder = TemporaryDirectory()
-        self.db = Folder(self.folder.name, database).create()
+        self.db = CollectionLocation(self.folder.name, database).create()
         self.now = 4e9  # whole seconds, and long after the server has started
-        self.workers = [leases.enrol(self.db, self.now) for _ in range(2)]
+        self.workers = [leases.register(self.db, self.now) for _ in range(2)]
         self.owners: dict[str, int] = {}
         self.seen: set[str] = set()
         self.settled: set[str] = set()
@@ -85,7 +85,7 @@ class FrontierMachine(RuleBasedStateMachine):
         self.folder.cleanup()
 
     def commit(self, batch: Batch, states: tuple[HostState, ...] = ()) -> None:
-        with committing(self.db, Writer(self.db, 1), batch, states):
+        with committing(self.db, ArchiveWriter(self.db, 1), batch, states):
             pass
 
     def handed_out(self, host: str) -> list[Job]:
@@ -97,7 +97,10 @@ class FrontierMachine(RuleBasedStateMachine):
     @initialize(starts=st.sets(urls, min_size=4))
     def plant(self, starts):
         self.sight(
-            [Sighting(url, Kind.PAGE, Via.LINK, 2, 1, None, QUEUED) for url in sorted(starts)]
+            [
+                DiscoveredLink(url, JobKind.PAGE, Via.LINK, 2, 1, None, QUEUED)
+                for url in sorted(starts)
+            ]
         )
 
     @rule(found=st.lists(sightings(), max_size=6))
@@ -136,29 +139,29 @@ class FrontierMachine(RuleBasedStateMachine):
     @rule(reason=st.sampled_from([Reason.TRAP, Reason.NOT_FOUND, Reason.IDENTICAL]))
     def reopen(self, reason):
         self.settled -= self.urls_where(f"reason = '{reason}'")
-        second_chances.reopen(self.db, [reason])
+        requeue.reopen(self.db, [reason])
 
     @rule(url=urls)
     def name_as_seed(self, url):
         self.settled -= {url} & self.urls_where("content IS NULL")
-        second_chances.retry(self.db, [url], [State.REDIRECT])
+        requeue.retry(self.db, [url], [State.REDIRECT])
 
     @rule(verdict=st.just(QUEUED) | refusals)
     def change_options(self, verdict):
-        for refused in second_chances.refusals(self.db):
-            second_chances.overrule(self.db, [(job, verdict) for job, *_ in refused])
+        for refused in requeue.refusals(self.db):
+            requeue.update_verdicts(self.db, [(job, verdict) for job, *_ in refused])
 
-    @rule(host=hosts, crashes=st.integers(0, second_chances.MAX_CRASHES))
+    @rule(host=hosts, crashes=st.integers(0, requeue.MAX_CRASHES))
     def begin_run(self, host, crashes):
         under_way = [job.id for job in self.handed_out(host)[:1]]
         leases.dismiss_all(self.db, self.now)
         for _ in range(crashes):
-            second_chances.blame(self.db, under_way, self.now)
-        second_chances.take_up(self.db)
-        second_chances.begin_run(self.db)
+            requeue.record_crashes(self.db, under_way, self.now)
+        requeue.resume_deferred(self.db)
+        requeue.begin_run(self.db)
         assert not self.urls_where(f"due >= {NEXT_RUN}")
         self.owners.clear()
-        self.workers = [leases.enrol(self.db, self.now) for _ in self.workers]
+        self.workers = [leases.register(self.db, self.now) for _ in self.workers]
 
     @rule(number=workers, limit=st.integers(0, 2))
     def lease(self, number, limit):
@@ -183,11 +186,11 @@ class FrontierMachine(RuleBasedStateMachine):
         self.now += leases.LEASE_SECONDS + 1
         leases.renew(self.db, other, self.now)
         assert monitor.silent_workers(self.db) == {silent}
-        leases.dismiss(self.db, silent, self.now)
+        leases.unregister(self.db, silent, self.now)
         with pytest.raises(leases.LeaseLostError):
             leases.renew(self.db, silent, self.now)
         self.owners = {host: owner for host, owner in self.owners.items() if owner != silent}
-        self.workers[number] = leases.enrol(self.db, self.now)
+        self.workers[number] = leases.register(self.db, self.now)
 
     @invariant()
     def every_url_is_stored_once(self):

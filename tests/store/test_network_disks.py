@@ -5,8 +5,8 @@ import sys
 import pytest
 
 import spinrag
-from spinrag.store import network_disks
-from spinrag.store.folder import Folder
+from spinrag.store.db.sqlite import network_disks
+from spinrag.store.location import CollectionLocation
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="Windows has no table of mounts")
 
@@ -41,14 +41,14 @@ def test_a_network_disk_is_refused_before_any_write(mount, tmp_path, dead_url, k
 def test_the_nearest_and_latest_mount_counts(mount, tmp_path):
     share = mount(tmp_path / "share", "nfs")
     for path in (tmp_path / "shared", mount(share / "local", "fuse.gocryptfs")):
-        Folder(path).create().close()
+        CollectionLocation(path).create().close()
     mount(path, "nfs")
     with pytest.raises(spinrag.SpinragError, match="network disk"):
-        Folder(path).open()
+        CollectionLocation(path).open()
 
 
 def test_with_a_database_the_folder_may_be_on_one(mount, tmp_path, new_schema):
-    folder = Folder(mount(tmp_path / "share", "nfs") / "collection", new_schema())
+    folder = CollectionLocation(mount(tmp_path / "share", "nfs") / "collection", new_schema())
     folder.create().close()
     assert folder.exists() and folder.path.is_dir()
 
@@ -59,4 +59,4 @@ def test_the_output_of_mount_serves_where_there_is_no_table(monkeypatch, tmp_pat
     monkeypatch.setattr(network_disks, "_output_of_mount", lambda: output)
     network_disks.check_local(tmp_path)
     with pytest.raises(spinrag.SpinragError, match="smbfs"):
-        Folder("/Volumes/My Share/collection").create()
+        CollectionLocation("/Volumes/My Share/collection").create()

@@ -4,7 +4,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from tests.server import Reply, page, sitemap
+from tests.support.servers.http import Reply, page, sitemap
 
 ARTICLE = """<!doctype html><html lang="nl-BE"><title> De  kruisspin </title>
 <meta name="Description" content="Over het wielweb"><meta name="author" content="Anna">

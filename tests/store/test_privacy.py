@@ -7,9 +7,9 @@ import pytest
 
 import spinrag
 from spinrag.store import privacy
-from spinrag.store.folder import Folder
-from tests.server import page
+from spinrag.store.location import CollectionLocation
 from tests.store.accounts import NOBODY, needs_root
+from tests.support.servers.http import page
 
 pytestmark = [
     pytest.mark.skipif(os.name != "posix", reason="Windows has no file modes"),
@@ -48,7 +48,7 @@ def test_a_collection_and_its_exports_are_closed_from_the_first_login_on(
     write_everything(collection, out := tmp_path / "out")
     assert {mode_of(path) for path in (collection.path, *out.rglob("*"))} == {0o755, 0o644}
     assert {mode_of(path) for path in collection.path.glob("[sa]*")} <= {0o755, 0o644}
-    with Folder(collection.path, database).open() as db:
+    with CollectionLocation(collection.path, database).open() as db:
         assert not privacy.holds_private_content(db)
 
     modes_at_request = []

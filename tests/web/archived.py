@@ -6,8 +6,8 @@ from html import escape
 from pathlib import Path
 from random import Random
 
-from tests.programs import shared_collection
-from tests.server import Reply, Request, Site, page, redirect
+from tests.support.cli import shared_collection
+from tests.support.servers.http import Reply, Request, Site, page, redirect
 
 BIG = Random(1).randbytes(2_500_000)
 ADDED_PAGES = 21

@@ -9,7 +9,7 @@ from http.client import HTTPConnection
 from subprocess import Popen
 from urllib.parse import urlencode, urlsplit
 
-from tests.server import PATIENCE_SECONDS
+from tests.support.servers.http import PATIENCE_SECONDS
 
 TOKEN = "a-token-for-tests-only"
 NAME = "search.example"

@@ -9,10 +9,10 @@ import pytest
 
 import spinrag
 from spinrag.model.url import site_of
-from spinrag.web.access import Access
-from spinrag.web.server import Server
-from tests.programs import shared_collection
-from tests.server import Site, page
+from spinrag.web.access import AccessPolicy
+from spinrag.web.server import WebServer
+from tests.support.cli import shared_collection
+from tests.support.servers.http import Site, page
 from tests.web.archived import Archived
 from tests.web.client import NAME, TOKEN, Client
 
@@ -81,26 +81,28 @@ def _without_proxies() -> Iterator[None]:
         yield
 
 
-def _serving(collection: spinrag.Collection, access: Access) -> Iterator[Client]:
-    with Server(collection, access, port=0) as server:
+def _serving(collection: spinrag.Collection, access: AccessPolicy) -> Iterator[Client]:
+    with WebServer(collection, access, port=0) as server:
         yield Client(server.url)
 
 
 @pytest.fixture(scope="session")
 def get(crawled):
-    yield from _serving(crawled, Access())
+    yield from _serving(crawled, AccessPolicy())
 
 
 @pytest.fixture(scope="session")
 def locked(crawled):
-    yield from _serving(crawled, Access(token=TOKEN))
+    yield from _serving(crawled, AccessPolicy(token=TOKEN))
 
 
 @pytest.fixture(scope="session")
 def public(crawled, site):
-    yield from _serving(crawled, Access(names=(NAME,), public=True, published=(site_of(site.url),)))
+    yield from _serving(
+        crawled, AccessPolicy(names=(NAME,), public=True, published=(site_of(site.url),))
+    )
 
 
 @pytest.fixture(scope="session")
 def shelf(archived):
-    yield from _serving(archived.collection, Access())
+    yield from _serving(archived.collection, AccessPolicy())

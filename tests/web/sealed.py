@@ -8,8 +8,8 @@ from contextlib import ExitStack
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from tests.crawl.namespaces import unshare
-from tests.programs import require
+from tests.support.cli import require
+from tests.support.namespaces import unshare
 from tests.web.client import announced
 
 _TRIPWIRE = """

@@ -3,8 +3,8 @@
 import pytest
 
 from spinrag import Collection, UsageError
-from spinrag.web.access import Access, read_access
-from spinrag.web.server import Server
+from spinrag.web.access import AccessPolicy, read_access
+from spinrag.web.server import WebServer
 from tests.web.client import NAME, TOKEN, Client
 
 REPORTS = "/page /words /dashboard /why /api/show /api/words /api/status /api/why".split()
@@ -122,7 +122,9 @@ def test_the_public_sees_no_trace_of_a_page_behind_a_password(get, public, path,
 
 
 def test_the_public_is_not_told_where_a_collection_lies(tmp_path):
-    with Server(Collection(tmp_path), Access(names=(NAME,), public=True), port=0) as server:
+    with WebServer(
+        Collection(tmp_path), AccessPolicy(names=(NAME,), public=True), port=0
+    ) as server:
         answer = Client(server.url)("/api/search", q="silk")
     assert answer.status == 503
     assert tmp_path.name not in answer.text
@@ -137,7 +139,7 @@ def test_the_form_takes_the_right_token_after_a_link_with_an_old_one(locked):
 
 def test_a_token_works_in_a_link_as_it_is_and_percent_encoded(crawled):
     token = "abc+def/ghi%41jkl=="
-    with Server(crawled, Access(token=token), port=0) as server:
+    with WebServer(crawled, AccessPolicy(token=token), port=0) as server:
         get = Client(server.url)
         assert get(f"/?token={token}").status == get("/", token=token).status == 303
         assert get("/?token=" + token.replace("+", "%20")).status == 401

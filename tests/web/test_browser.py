@@ -8,9 +8,9 @@ from urllib.parse import urlencode, urlsplit
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from tests.programs import require
-from tests.server import PATIENCE_SECONDS, Gate, wait_until
-from tests.server import page as html
+from tests.support.cli import require
+from tests.support.servers.http import PATIENCE_SECONDS, Gate, wait_until
+from tests.support.servers.http import page as html
 from tests.web.client import TOKEN
 from tests.web.conftest import MARKUP, ODD_PATH
 from tests.web.sealed import SealedNetwork

@@ -1,10 +1,10 @@
 """The census on the dashboard and in the API."""
 
 from spinrag.report.census import Growth
-from spinrag.web.access import Access
+from spinrag.web.access import AccessPolicy
 from spinrag.web.growth import draw
-from spinrag.web.server import Server
-from tests.server import Reply, page
+from spinrag.web.server import WebServer
+from tests.support.servers.http import Reply, page
 from tests.web.client import Client
 
 
@@ -17,7 +17,7 @@ def test_the_api_gives_the_json_of_the_command_but_not_to_the_public(get, public
 
 def test_the_dashboard_has_a_chart_and_shows_a_banner_as_text(serve, crawl, collection):
     crawl(serve({"/": Reply(200, {"Server": "<img src=x>"}, page("a", "ftp://a.example/"))}).url)
-    with Server(collection, Access(), port=0) as server:
+    with WebServer(collection, AccessPolicy(), port=0) as server:
         html = Client(server.url)("/dashboard").text
     assert "2 servers: 1 answering, 0 dead, 1 only linked to" in html
     assert "Servers over time" in html

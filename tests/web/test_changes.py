@@ -5,12 +5,12 @@ from datetime import UTC, datetime, timedelta
 from re import findall
 from xml.etree import ElementTree
 
-from tests.keeping.sites import articles
-from tests.server import page
+from tests.support.servers.http import page
+from tests.support.sites.changing import articles
 from tests.web.archived import ADDED_PAGES
 from tests.web.client import TOKEN
 from tests.web.conftest import MARKUP
-from tests.web.test_copies import addresses, serving
+from tests.web.test_cached_pages import addresses, serving
 
 ATOM = "{http://www.w3.org/2005/Atom}"
 

@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from tests.server import PATIENCE_SECONDS, Gate, page, wait_until
+from tests.support.servers.http import PATIENCE_SECONDS, Gate, page, wait_until
 from tests.web.client import TOKEN, Client, announced
 
 

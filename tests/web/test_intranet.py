@@ -7,15 +7,15 @@ import pytest
 from spinrag import UsageError
 from spinrag.model.url import site_of
 from spinrag.web.access import read_access
-from spinrag.web.server import Server
-from tests.fetch.proxy import Proxy
-from tests.importing.warcs import packed, response
-from tests.server import page
+from spinrag.web.server import WebServer
+from tests.maintenance.warc_import.warcs import packed, response
+from tests.support.servers.http import page
+from tests.support.servers.proxy import Proxy
 from tests.web.client import NAME, Client
 
 
-def public_server(collection, *published, name=NAME) -> Server:
-    return Server(collection, read_access("127.0.0.1", [name], None, True, published), port=0)
+def public_server(collection, *published, name=NAME) -> WebServer:
+    return WebServer(collection, read_access("127.0.0.1", [name], None, True, published), port=0)
 
 
 def refusal(collection, *published) -> str:

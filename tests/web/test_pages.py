@@ -5,8 +5,8 @@ import re
 
 import pytest
 
-from spinrag.web.access import Access
-from spinrag.web.server import Server
+from spinrag.web.access import AccessPolicy
+from spinrag.web.server import WebServer
 from tests.web.client import Client
 
 
@@ -37,6 +37,6 @@ def test_a_crash_is_answered_in_the_usual_form_and_gives_nothing_away(get, crawl
 def test_scripts_have_their_type_whatever_the_system_says(crawled, monkeypatch):
     mimetypes.init()
     monkeypatch.setitem(mimetypes.types_map, ".js", "text/plain")
-    with Server(crawled, Access(), port=0) as server:
+    with WebServer(crawled, AccessPolicy(), port=0) as server:
         answer = Client(server.url)("/static/keys.js")
     assert answer.headers.get_content_type() == "text/javascript"

@@ -1,8 +1,8 @@
 """Similar pages, and what the strategies say, in the browser and the API."""
 
-from spinrag.web.access import Access
-from spinrag.web.server import Server
-from tests.server import page
+from spinrag.web.access import AccessPolicy
+from spinrag.web.server import WebServer
+from tests.support.servers.http import page
 from tests.web.client import Client
 from tests.web.conftest import ODD_PATH
 
@@ -32,7 +32,7 @@ def test_relevance_and_the_notes_of_steps_are_shown(serve, crawl, collection):
     crawl(site / "a/silk.html", ascend=True, topic="silk")
     record = next(collection.export())
     assert 0 < record.relevance == collection.show(record.url).relevance
-    with Server(collection, Access(), port=0) as server:
+    with WebServer(collection, AccessPolicy(), port=0) as server:
         get = Client(server.url)
         for path in ("/page", "/why"):
             assert f"Relevance</dt><dd>{record.relevance:.2f}" in get(path, url=record.url).text

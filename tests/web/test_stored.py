@@ -6,9 +6,9 @@ from re import findall
 from urllib.request import ProxyHandler, build_opener
 
 from spinrag.web.access import read_access
-from spinrag.web.server import Server
-from tests.ftp_servers import RealFtp
-from tests.gopher_servers import Hole
+from spinrag.web.server import WebServer
+from tests.support.servers.ftp import RealFtp
+from tests.support.servers.gopher import Hole
 
 MARKUP = "<img src=x onerror=alert(1)>"
 
@@ -21,7 +21,7 @@ def test_hits_lead_to_stored_menus_listings_and_texts(collection):
         ftp.start_pyftpdlib()
         collection.crawl(ftp.url, hole.url, delay=0)
 
-    with Server(collection, read_access("127.0.0.1", (), None, False), 0) as server:
+    with WebServer(collection, read_access("127.0.0.1", (), None, False), 0) as server:
 
         def get(path: str) -> str:
             with build_opener(ProxyHandler({})).open(server.url + path.lstrip("/")) as response:

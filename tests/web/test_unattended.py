@@ -12,8 +12,8 @@ from tempfile import TemporaryDirectory
 import pytest
 
 import spinrag
-from spinrag.model.process import in_thread
-from tests.server import PATIENCE_SECONDS, Gate, page, wait_until
+from spinrag.system.process import in_thread
+from tests.support.servers.http import PATIENCE_SECONDS, Gate, page, wait_until
 from tests.web.client import Client, announced
 
 pytestmark = pytest.mark.skipif(os.geteuid() != 0, reason="only root can become another user")
@@ -23,7 +23,7 @@ AS_NOBODY = """
 import os, pwd, sys, tempfile, encodings.idna
 import anyio._backends._asyncio, uvicorn.lifespan.off, uvicorn.loops.auto, uvicorn.loops.asyncio
 import uvicorn.protocols.http.auto
-import spinrag.search.similar, spinrag.web.server
+import spinrag.search.query.more_like_this, spinrag.web.server
 from spinrag.cli import main
 from spinrag.cli.application import application
 application({"serve"})

@@ -15,9 +15,9 @@ from spinrag.cli.help import PlainCommand, PlainGroup
 from spinrag.cli.output import flush, show, tell
 from spinrag.cli.shared_options import CollectionOption, with_place
 from spinrag.model.errors import SpinragError, UsageError
-from spinrag.model.process import tune_interpreter
 from spinrag.model.text import one_line
 from spinrag.model.version import VERSION
+from spinrag.system.process import tune_interpreter
 
 # Typer quotes an argument that is in the wrong place.
 _PASSWORD = re.compile(r"(?<=://)\S*@|(?<=password=)[^&\s)]*")

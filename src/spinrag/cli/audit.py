@@ -15,7 +15,7 @@ from spinrag.model.errors import UsageError
 from spinrag.model.text import count, duration, one_line
 
 if TYPE_CHECKING:
-    from spinrag.defence.audit.report import Audit, Finding
+    from spinrag.siteowner.audit.report import Audit, Finding
 
 LISTED_FINDINGS = 10  # of each kind
 LISTED_PARTS = 12
@@ -58,7 +58,7 @@ def audit(
       # In CI
       spinrag audit localhost:8000 --probe --delay 0 --fail-on sign-only,broken-link
     """
-    from spinrag.defence.audit import run
+    from spinrag.siteowner.audit import run
 
     fatal = _kinds(fail_on or [])
     if html:
@@ -67,7 +67,7 @@ def audit(
     with progress.display() as on_progress:
         report = run.audit(url, probe=probe, on_progress=on_progress, **given(flags, None))
     if html:  # first, as a closed pipe ends the command
-        from spinrag.defence.audit.page import page_of
+        from spinrag.siteowner.audit.page import page_of
 
         html.write_text(page_of(report), "utf-8")
     if json:
@@ -84,14 +84,14 @@ def audit(
 
 
 def _kinds(texts: list[str]) -> set[str]:
-    from spinrag.defence.audit.report import Kind
+    from spinrag.siteowner.audit.report import FindingKind
 
-    known = [kind.value for kind in Kind]
+    known = [kind.value for kind in FindingKind]
     kinds = {word for text in texts for word in text.lower().replace(",", " ").split() or [""]}
     for word in sorted(kinds - {*known, "any"}):
         advice = "".join(f"; did you mean {kind}?" for kind in get_close_matches(word, known, 1))
         raise UsageError(f"--fail-on wants any, {', '.join(known)}; not {word!r}{advice}")
-    return kinds | (set(known) - {Kind.LOCKED} if "any" in kinds else set())
+    return kinds | (set(known) - {FindingKind.LOCKED} if "any" in kinds else set())
 
 
 def _check_writable(file: Path) -> None:
@@ -105,7 +105,7 @@ def _check_writable(file: Path) -> None:
 
 
 def _show(report: "Audit") -> None:
-    from spinrag.defence.audit.report import MEANINGS
+    from spinrag.siteowner.audit.report import MEANINGS
 
     for kind, total in report.counts.items():
         show(Styled(f"{kind} ({total:,})", "bold"), "  ", Styled(MEANINGS[kind], "dim"))

@@ -20,7 +20,7 @@ BAR_CHARACTERS = 30
 NAME_CHARACTERS = 40
 
 
-class Table(StrEnum):
+class CensusTable(StrEnum):
     SERVERS = "servers"
     GROWTH = "growth"
 
@@ -35,7 +35,7 @@ def census(
         ),
     ] = None,
     csv: Annotated[
-        Table | None, typer.Option(metavar="servers|growth", help="Print this table as CSV.")
+        CensusTable | None, typer.Option(metavar="servers|growth", help="Print this table as CSV.")
     ] = None,
     json: JsonOption = False,
     collection: CollectionOption = None,
@@ -52,9 +52,9 @@ def census(
     pages = spinrag.Collection(collection)
     if json:
         show_json(pages.census(limit))
-    elif csv is Table.SERVERS:
+    elif csv is CensusTable.SERVERS:
         _write(pages.census(limit).servers_csv())
-    elif csv is Table.GROWTH:
+    elif csv is CensusTable.GROWTH:
         _write(pages.census(0).growth_csv())
     else:
         rows = ROWS if limit is None else limit

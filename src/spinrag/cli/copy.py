@@ -9,7 +9,7 @@ from spinrag.cli.output import Styled, show_json, tell, tell_notes
 from spinrag.cli.shared_options import CollectionOption, JsonOption
 from spinrag.model.errors import UsageError
 from spinrag.model.text import count
-from spinrag.store.postgres.address import is_address
+from spinrag.store.db.postgres.dsn import is_address
 
 
 def copy(

@@ -19,7 +19,7 @@ from spinrag.model.errors import UsageError
 from spinrag.model.text import count, duration
 
 if TYPE_CHECKING:
-    from spinrag.crawl.progress import Progress
+    from spinrag.crawl.run.progress import Progress
     from spinrag.report.summary import Summary
 
 _NEXT_AFTER = {

@@ -11,9 +11,9 @@ from spinrag.cli.help import GENERAL
 from spinrag.cli.inputs.text_file import read_text
 from spinrag.cli.output import into_a_pipe, tell
 from spinrag.cli.shared_options import CollectionOption
+from spinrag.export.output import replacing
+from spinrag.export.request import CHUNK_CHARACTERS
 from spinrag.model.errors import UsageError
-from spinrag.report.export.output import replacing
-from spinrag.report.export.request import CHUNK_CHARACTERS
 
 _NEWS = "Only what changed"
 

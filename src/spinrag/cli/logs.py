@@ -12,7 +12,7 @@ from spinrag.model.errors import UsageError
 from spinrag.model.text import count, one_line
 
 if TYPE_CHECKING:
-    from spinrag.defence.logs.check import LogReport, Visitor
+    from spinrag.siteowner.logs.check import LogReport, Visitor
 
 ROWS = 30
 RULES = 5
@@ -53,8 +53,8 @@ def logs(
     Examples:
       spinrag logs /var/log/nginx/access.log* --robots https://example.org/
     """
-    from spinrag.defence.logs.check import check
-    from spinrag.defence.robots.source import load
+    from spinrag.siteowner.logs.check import check
+    from spinrag.siteowner.robots.source import load
 
     if not files and sys.stdin.isatty():
         raise UsageError("name an access log, or pipe one in")

@@ -11,7 +11,7 @@ from spinrag.cli.output import tell
 from spinrag.model.text import count, duration, printable
 
 if TYPE_CHECKING:
-    from spinrag.crawl.progress import Progress
+    from spinrag.crawl.run.progress import Progress
 
 LOG_SECONDS = 10
 RATE_SAMPLES = 40  # about ten seconds' worth

@@ -12,8 +12,8 @@ from spinrag.model.errors import SpinragError, UsageError
 from spinrag.model.text import count
 
 if TYPE_CHECKING:
-    from spinrag.defence.robots.source import RobotsSource
-    from spinrag.defence.robots.verdicts import Ruling
+    from spinrag.siteowner.robots.source import RobotsSource
+    from spinrag.siteowner.robots.verdicts import Ruling
 
 robots = typer.Typer(
     cls=PlainGroup,
@@ -67,8 +67,8 @@ def test(
       spinrag robots test https://example.org /shop/ /cart --agent Googlebot
       spinrag robots test robots.txt /articles/ --agent ai --expect disallowed
     """
-    from spinrag.defence.robots.source import names_robots_file
-    from spinrag.defence.robots.verdicts import rulings
+    from spinrag.siteowner.robots.source import names_robots_file
+    from spinrag.siteowner.robots.verdicts import rulings
 
     loaded = _load(source, ca_cert)
     if not paths and (loaded.status is None or names_robots_file(source)):
@@ -113,8 +113,8 @@ def lint(
       spinrag robots lint https://example.org
       spinrag robots lint public/robots.txt --fail-on error
     """
-    from spinrag.defence.robots.lint import lint_source
-    from spinrag.defence.robots.problem import kinds_named
+    from spinrag.siteowner.robots.lint import lint_source
+    from spinrag.siteowner.robots.problem import kinds_named
 
     fatal, ignored = kinds_named(fail_on or ()), kinds_named(ignore or ())
     loaded = _load(source, ca_cert)
@@ -134,8 +134,8 @@ def lint(
 
 
 def _load(source: str, ca_cert: str | None) -> "RobotsSource":
-    from spinrag.defence.robots.source import load
     from spinrag.model.options import Options, read_options
+    from spinrag.siteowner.robots.source import load
 
     return load(source, Options(**read_options({"ca_cert": ca_cert} if ca_cert else {})))
 
@@ -202,9 +202,9 @@ def write(
       spinrag robots write --close-site --admit search
       spinrag robots write --noindex --follow
     """
-    from spinrag.defence.robots.writer import Wishes, write_robots
+    from spinrag.siteowner.robots.writer import RobotsSpec, write_robots
 
-    wishes = Wishes(
+    wishes = RobotsSpec(
         close_folders=close_folders or (),
         close_files=close_files or (),
         open_folders=open_folders or (),
@@ -216,7 +216,7 @@ def write(
         sitemaps=sitemaps or (),
     )
     if tags or index is not None or follow is not None:
-        if wishes != Wishes() or output:
+        if wishes != RobotsSpec() or output:
             raise UsageError("tags go in a page, not in robots.txt; ask for one or the other")
         _show_tags(index, follow, tags, agent, json)
         return
@@ -236,7 +236,7 @@ def write(
 def _show_tags(
     index: bool | None, follow: bool | None, show_all: bool, agent: str | None, json: bool
 ) -> None:
-    from spinrag.defence.robots.tags import tags_for
+    from spinrag.siteowner.robots.tags import tags_for
 
     unsaid = (True, False) if show_all else (True,)
     found = [

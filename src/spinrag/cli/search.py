@@ -15,7 +15,7 @@ from spinrag.model.errors import UsageError
 from spinrag.model.text import byte_size, count
 
 if TYPE_CHECKING:
-    from spinrag.search.results import Hit, Results
+    from spinrag.search.search import Hit, Results
 
 _OPTION = re.compile(r"--[a-z][\w-]*(=.*)?")
 

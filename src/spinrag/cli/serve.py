@@ -14,7 +14,7 @@ from spinrag.cli.shared_options import CollectionOption
 from spinrag.model.errors import SpinragError
 
 if TYPE_CHECKING:
-    from spinrag.web.server import Server
+    from spinrag.web.server import WebServer
 
 DEFAULT_HOST = "127.0.0.1"
 DEFAULT_PORT = 7746  # "spin" on a telephone; the site that is being crawled may well have 8000
@@ -76,18 +76,18 @@ def start_server(
     public: bool = False,
     names: Sequence[str] = (),
     published: Sequence[str] = (),
-) -> "Server":
+) -> "WebServer":
     # Imported here, so that no other command waits for FastAPI to load.
     from spinrag.web.access import read_access
-    from spinrag.web.server import Server
+    from spinrag.web.server import WebServer
 
     if token is None and not public:
         token = os.environ.get("SPINRAG_TOKEN") or None
     access = read_access(DEFAULT_HOST if host is None else host, names, token, public, published)
-    return Server(collection, access, DEFAULT_PORT if port is None else port)
+    return WebServer(collection, access, DEFAULT_PORT if port is None else port)
 
 
-def keep_serving(server: "Server") -> NoReturn:
+def keep_serving(server: "WebServer") -> NoReturn:
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))  # how a service is meant to end
     link = _announce(server)
     if server.access.public:  # its pages do not link there
@@ -98,7 +98,7 @@ def keep_serving(server: "Server") -> NoReturn:
     raise SpinragError("the server stopped by itself")
 
 
-def _announce(server: "Server") -> str:
+def _announce(server: "WebServer") -> str:
     """Tell the user where the server is and whom it lets in. Return the link that was shown."""
     link, audience = server.link(), server.access.audience
     if link != server.url:

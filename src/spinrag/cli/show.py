@@ -12,8 +12,8 @@ from spinrag.cli.shared_options import CollectionOption, JsonOption
 from spinrag.model.text import byte_size, count
 
 if TYPE_CHECKING:
-    from spinrag.report.copies import Version
     from spinrag.report.page import PageLink, PageReport
+    from spinrag.report.versions import Version
 
 ROWS = 20
 

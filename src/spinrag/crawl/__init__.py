@@ -1,1 +1,1 @@
-"""The engine: the only code that moves work between the other parts."""
+"""The crawl engine: it takes URLs from the store, fetches and reads them, and stores the result."""

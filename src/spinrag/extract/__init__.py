@@ -1,1 +1,1 @@
-"""What do these bytes say?"""
+"""Parsers that turn the bytes of a response into text, links and metadata. They do no I/O."""

@@ -5,17 +5,17 @@ from dataclasses import dataclass
 from importlib import import_module
 
 from spinrag.extract import signatures
-from spinrag.extract.ftp_listing import read_ftp_listing
-from spinrag.extract.gopher_menu import read_menu
-from spinrag.extract.html import read_html
+from spinrag.extract.html.reader import read_html
+from spinrag.extract.listings.ftp_listing import read_ftp_listing
+from spinrag.extract.listings.gopher_menu import read_menu
 from spinrag.extract.plain import read_plain
-from spinrag.model.document import Reading
-from spinrag.model.ftp import LIST_TYPE, MLSD_TYPE
-from spinrag.model.gopher import MENU_MEDIA_TYPE
+from spinrag.model.document import ParseResult
 from spinrag.model.media_types import OFFICE_TYPES
+from spinrag.model.schemes.ftp import LIST_TYPE, MLSD_TYPE
+from spinrag.model.schemes.gopher import MENU_MEDIA_TYPE
 from spinrag.model.url import is_web
 
-Reader = Callable[[bytes, str], Reading]
+Reader = Callable[[bytes, str], ParseResult]
 """Takes a body and the charset that its header names. May raise UnreadableError."""
 
 
@@ -29,7 +29,7 @@ class Isolated:
         reader: Reader = import_module(f"spinrag.extract.documents.{self.module}").read
         return reader
 
-    def __call__(self, body: bytes, charset: str) -> Reading:
+    def __call__(self, body: bytes, charset: str) -> ParseResult:
         return self.load()(body, charset)
 
 

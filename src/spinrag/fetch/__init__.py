@@ -1,1 +1,1 @@
-"""What bytes are at this URL?"""
+"""Making one request and returning its response, over HTTP, FTP or Gopher."""

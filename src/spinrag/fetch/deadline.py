@@ -6,7 +6,7 @@ from contextlib import asynccontextmanager
 
 from spinrag.fetch.failures import FailureError
 from spinrag.fetch.transfer import Transfer
-from spinrag.model.response import Failure
+from spinrag.model.network.response import Failure
 from spinrag.model.text import byte_size, duration
 from spinrag.model.verdict import Reason
 

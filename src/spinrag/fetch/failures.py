@@ -4,8 +4,8 @@ import re
 
 import pycurl
 
-from spinrag.model.proxy import Proxy
-from spinrag.model.response import Failure
+from spinrag.model.network.proxy import Proxy
+from spinrag.model.network.response import Failure
 from spinrag.model.text import one_line
 from spinrag.model.verdict import Reason
 

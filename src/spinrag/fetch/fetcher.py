@@ -10,29 +10,29 @@ from typing import Self, TypeVar
 
 import pycurl
 
-from spinrag.fetch.access import Access, user_agent
+from spinrag.fetch.ca_bundle import authorities
+from spinrag.fetch.curl_handle import CurlHandle, ProxyRoute, refusal
 from spinrag.fetch.deadline import deadline
+from spinrag.fetch.dns import Resolver, addresses_without_lookup, hostname_of
 from spinrag.fetch.failures import SLOPPY_HEAD_ERRORS, FailureError
-from spinrag.fetch.ftp import FtpClient
-from spinrag.fetch.gopher import GopherClient
+from spinrag.fetch.ftp.client import FtpClient
+from spinrag.fetch.gopher.client import GopherClient
 from spinrag.fetch.guard import AddressGuard
-from spinrag.fetch.handle import Detour, Handle, refusal
-from spinrag.fetch.lenient import LenientClient
-from spinrag.fetch.names import Resolver, addresses_without_lookup, hostname_of
-from spinrag.fetch.open_files import allow_open_files
+from spinrag.fetch.http.lenient_client import LenientClient
+from spinrag.fetch.http.request_headers import headers_of
+from spinrag.fetch.identity import RequestIdentities, user_agent
 from spinrag.fetch.proxies import Proxies
-from spinrag.fetch.request_headers import headers_of
-from spinrag.fetch.threaded_wire import ThreadedWire
+from spinrag.fetch.threaded_transport import ThreadedTransport
 from spinrag.fetch.transfer import Transfer
-from spinrag.fetch.trust import authorities
-from spinrag.fetch.wire import Client, Wire
+from spinrag.fetch.transport import ProtocolClient, Transport
 from spinrag.model.errors import out_of_room
+from spinrag.model.network.proxy import Proxy
+from spinrag.model.network.request import Request
+from spinrag.model.network.response import Failure, Response
 from spinrag.model.options import Options
-from spinrag.model.proxy import Proxy
-from spinrag.model.request import Request
-from spinrag.model.response import Failure, Response
 from spinrag.model.url import host_of, is_web, origin_of, scheme_of
 from spinrag.model.verdict import Reason
+from spinrag.system.open_files import allow_open_files
 
 T = TypeVar("T")
 
@@ -41,10 +41,12 @@ CONNECT_SECONDS = 10
 DNS_CACHE_SECONDS = 10  # libcurl keeps a failed lookup for half of this, prolonging an outage
 MAX_SLOPPY_ORIGINS = 10_000  # forgetting one costs a single request
 
-_CLIENTS: dict[str, tuple[Callable[[Wire, Options, Access], Client], type[Wire]]] = {
-    "ftp": (FtpClient, ThreadedWire),
-    "ftps": (FtpClient, ThreadedWire),
-    "gopher": (GopherClient, Wire),
+_CLIENTS: dict[
+    str, tuple[Callable[[Transport, Options, RequestIdentities], ProtocolClient], type[Transport]]
+] = {
+    "ftp": (FtpClient, ThreadedTransport),
+    "ftps": (FtpClient, ThreadedTransport),
+    "gopher": (GopherClient, Transport),
 }
 """The schemes beside the web's."""
 
@@ -69,14 +71,14 @@ class Fetcher:
         allow_open_files()
         self._timeout = options.timeout
         self._guard = guard
-        self._access = Access(options, logins)
+        self._access = RequestIdentities(options, logins)
         self._proxies = Proxies(options.proxy, os.environ)
         self._resolver = Resolver()
         self._scratch = ExitStack()
         self._settings = _settings(
             options, self._scratch.enter_context(authorities(options.ca_cert))
         )
-        self._idle: list[Handle] = []
+        self._idle: list[CurlHandle] = []
         self._multi = pycurl.AsyncCurlMulti()
         self._multi.setopt(pycurl.M_MAXCONNECTS, 2 * MAX_CONNECTIONS)
         self._lenient = LenientClient()
@@ -139,7 +141,7 @@ class Fetcher:
         detour = await self._detour(url, proxy) if proxy else None
         if isinstance(detour, Failure):
             return False
-        handle = Handle(self._guard, self._settings | {pycurl.CONNECT_ONLY: True})
+        handle = CurlHandle(self._guard, self._settings | {pycurl.CONNECT_ONLY: True})
         handle.aim(url, (), detour)
         try:
             await self._multi.perform(handle.curl)
@@ -168,7 +170,7 @@ class Fetcher:
                 transfer.forget_head()
         return await self._perform_leniently(transfer, headers, detour)
 
-    async def _detour(self, url: str, proxy: Proxy) -> Detour | Failure:
+    async def _detour(self, url: str, proxy: Proxy) -> ProxyRoute | Failure:
         """The proxy may pick any address of the target, so every one must be permitted.
 
         A proxy that is to resolve names is chosen so that no DNS query leaves this machine. Then
@@ -183,12 +185,12 @@ class Fetcher:
         for address in addresses:
             if not self._guard.permits(host_of(url), address):
                 return refusal(address)
-        return Detour(proxy, addresses[0] if addresses else "")
+        return ProxyRoute(proxy, addresses[0] if addresses else "")
 
     async def _perform_strictly(
-        self, transfer: Transfer, headers: tuple[bytes, ...], detour: Detour | None
+        self, transfer: Transfer, headers: tuple[bytes, ...], detour: ProxyRoute | None
     ) -> Failure | None:
-        handle = self._idle.pop() if self._idle else Handle(self._guard, self._settings)
+        handle = self._idle.pop() if self._idle else CurlHandle(self._guard, self._settings)
         handle.aim(transfer.request.url, headers, detour)
         handle.tell_when_sent(transfer.on_sent)
         curl = handle.curl
@@ -210,10 +212,10 @@ class Fetcher:
         return handle.proxy_refusal(transfer.head[0])
 
     async def _perform_leniently(
-        self, transfer: Transfer, headers: tuple[bytes, ...], detour: Detour | None
+        self, transfer: Transfer, headers: tuple[bytes, ...], detour: ProxyRoute | None
     ) -> Failure | None:
         url = transfer.request.url
-        handle = Handle(self._guard, self._settings)
+        handle = CurlHandle(self._guard, self._settings)
         handle.aim(url, headers, detour)
         try:
             broken = await self._lenient.perform(handle, transfer)

@@ -8,7 +8,7 @@ just before the connection is made.
 from collections.abc import Iterable
 from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
 
-from spinrag.fetch.names import addresses_without_lookup
+from spinrag.fetch.dns import addresses_without_lookup
 
 _CARRY_IPV4 = (ip_network("64:ff9b::/96"), ip_network("::/96"))  # NAT64, IPv4-compatible
 # The ipaddress module of some Python releases calls these global.

@@ -5,9 +5,9 @@ from collections.abc import Mapping
 from contextlib import suppress
 from ipaddress import ip_address, ip_network
 
-from spinrag.fetch.names import hostname_of, is_address
+from spinrag.fetch.dns import hostname_of, is_address
 from spinrag.model.errors import UsageError
-from spinrag.model.proxy import Proxy, parse_proxy
+from spinrag.model.network.proxy import Proxy, parse_proxy
 from spinrag.model.url import DEFAULT_PORTS, SCHEMES, origin_of, scheme_of
 
 _WITH_PORT = re.compile(r"(\[.*\]|[^:]*):(\d+)")

@@ -6,17 +6,17 @@ from collections.abc import Callable, Mapping, Sequence
 from enum import Enum, auto
 from tempfile import SpooledTemporaryFile
 
-from spinrag.fetch.copy import Copy
 from spinrag.fetch.failures import HEAD_CUT_SHORT, NO_TLS_GOODBYE
-from spinrag.fetch.head import is_chunked, parse_head
-from spinrag.fetch.unpack import GZIP_MAGIC, DamagedError, unpack
-from spinrag.model.exchange import Exchange
-from spinrag.model.ftp import is_ftp
-from spinrag.model.request import Request
-from spinrag.model.response import Failure, Headers, Response
+from spinrag.fetch.http.head import is_chunked, parse_head
+from spinrag.fetch.recorder import Recorder
+from spinrag.model.network.exchange import Exchange
+from spinrag.model.network.request import Request
+from spinrag.model.network.response import Failure, Headers, Response
+from spinrag.model.schemes.ftp import is_ftp
 from spinrag.model.text import byte_size
 from spinrag.model.url import is_web
 from spinrag.model.verdict import Reason
+from spinrag.system.decompress import GZIP_MAGIC, DecompressionError, unpack
 
 IN_MEMORY_BYTES = 512 * 1024  # larger bodies wait on disk, so many at once cost no memory
 ERROR_BODY_BYTES = 64 * 1024  # enough of an error page to keep the connection, or to recognise it
@@ -48,7 +48,7 @@ class Transfer:
         self._reply = ""
         folder = str(request.copying.folder) if request.copying else None
         self._body = SpooledTemporaryFile(IN_MEMORY_BYTES, dir=folder)  # noqa: SIM115 (see close)
-        self._copy = Copy(request.url, self._body) if request.copying else None
+        self._copy = Recorder(request.url, self._body) if request.copying else None
         self._is_handed_over = False
         self._start = b""
         self._is_sniffed = False
@@ -98,7 +98,7 @@ class Transfer:
         self._body.seek(0)
         self._body.truncate()
         self.received, self._start, self._is_sniffed, self._cut = 0, b"", False, None
-        self._copy = self._copy and Copy(self.request.url, self._body)
+        self._copy = self._copy and Recorder(self.request.url, self._body)
 
     def forget_head(self) -> None:
         self.head_lines, self._head = [], None
@@ -152,7 +152,7 @@ class Transfer:
     def _preview(self, start: bytes, limit: int) -> bytes:
         try:
             return unpack(start, self._encoding, limit).data
-        except DamagedError:
+        except DecompressionError:
             return b""
 
     @property
@@ -228,7 +228,7 @@ class Transfer:
             return too_large
         try:
             body, finished = unpack(self._body.read(limit + 1), self._encoding, limit)
-        except DamagedError as error:
+        except DecompressionError as error:
             return broken or Failure(Reason.BAD_RESPONSE, str(error))
         if self._cut or len(body) > limit:
             return (body[:limit], False) if self.request.truncate else too_large

@@ -1,1 +1,1 @@
-"""What are a URL, a response, a document, a verdict, the options?"""
+"""The records that all other packages share: URLs, responses, documents, verdicts and options."""

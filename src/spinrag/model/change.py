@@ -5,7 +5,7 @@ from enum import StrEnum
 from typing import NamedTuple
 
 
-class Change(StrEnum):
+class ChangeKind(StrEnum):
     ADDED = "added"
     CHANGED = "changed"
     GONE = "gone"
@@ -33,7 +33,7 @@ class ShownLink(NamedTuple):
 
 
 @dataclass(frozen=True, slots=True)
-class Version:
+class ComparedVersion:
     """What a page says to a reader, in the form in which two versions of it are compared."""
 
     lines: tuple[str, ...]

@@ -22,7 +22,7 @@ TERM = 7
 """The level of a term with an anchor of its own, such as a function in a reference manual."""
 
 
-class Item(NamedTuple):
+class DirectoryEntry(NamedTuple):
     """A line of an FTP listing or of a Gopher menu."""
 
     href: str
@@ -74,7 +74,7 @@ class Document:
 
 
 @record
-class Reading:
+class ParseResult:
     """All that a body says. It holds at any URL, as its links are still unresolved."""
 
     document: Document
@@ -84,7 +84,7 @@ class Reading:
     query_codec: str = "utf-8"
     remark: str = ""
     """What had to be left out, if anything."""
-    items: tuple[Item, ...] = ()
+    items: tuple[DirectoryEntry, ...] = ()
     """Of a listing or a menu. They are not repeated in `references`."""
     requisites: tuple[str, ...] = ()
     """The hrefs of what it needs in order to display, if they were asked for."""

@@ -10,7 +10,7 @@ class HostState:
     name: str
     last_start: float = 0.0
     rest_until: float = 0.0
-    """Both times are by `time.monotonic()`. `store/host_times.py` converts them for the store."""
+    """Both times are by `time.monotonic()`. `store/frontier/host_times.py` converts them."""
     parked: Verdict | None = None
     """Why its URLs are left for a later run."""
     ledger: str = ""

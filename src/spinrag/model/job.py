@@ -14,7 +14,7 @@ NEXT_RUN = 1e15
 """A due time that no clock reaches. The next crawl makes such URLs due at once."""
 
 
-class Kind(StrEnum):
+class JobKind(StrEnum):
     PAGE = "page"
     SITEMAP = "sitemap"
     REQUISITE = "requisite"  # what a page needs in order to display
@@ -23,10 +23,10 @@ class Kind(StrEnum):
     @property
     def counts(self) -> bool:
         """For --max-pages."""
-        return self in (Kind.PAGE, Kind.SUBMISSION)
+        return self in (JobKind.PAGE, JobKind.SUBMISSION)
 
 
-class Errand(StrEnum):
+class Purpose(StrEnum):
     """Why a URL is in the queue."""
 
     CRAWL = ""
@@ -70,7 +70,7 @@ LASTING = (*INVITED, Via.ASCENT)
 """Ways that hold for the target of a redirect too."""
 
 
-class Answer(NamedTuple):
+class KnownResponse(NamedTuple):
     """What a URL last answered, as far as the next request needs to know."""
 
     at: float
@@ -89,7 +89,7 @@ class Job:
 
     id: int
     url: str
-    kind: Kind
+    kind: JobKind
     via: Via
     depth: int
     seed: int
@@ -102,8 +102,8 @@ class Job:
     """How often a worker died while this was under way."""
     referrer: str = ""
     memo: str = ""
-    errand: Errand = Errand.CRAWL
-    last: Answer | None = None
+    errand: Purpose = Purpose.CRAWL
+    last: KnownResponse | None = None
     """None if this is the first visit, or one that a crawl has to make again."""
     clues: str = ""
     """Of its rating."""
@@ -111,19 +111,19 @@ class Job:
     @property
     def is_only_noted(self) -> bool:
         """Under --links-only. A page that has text keeps it current."""
-        return self.errand is not Errand.INDEX and not (self.last and self.last.has_text)
+        return self.errand is not Purpose.INDEX and not (self.last and self.last.has_text)
 
     @property
     def is_recrawled(self) -> bool:
-        return self.errand in (Errand.RECRAWL, Errand.CHECK)
+        return self.errand in (Purpose.RECRAWL, Purpose.CHECK)
 
 
 @record
-class Sighting:
+class DiscoveredLink:
     """A URL as it was found, and the verdict on following it."""
 
     url: str
-    kind: Kind
+    kind: JobKind
     via: Via
     depth: int
     seed: int
@@ -140,12 +140,12 @@ class Sighting:
 
 
 @dataclass(frozen=True, slots=True)
-class Lead:
+class Candidate:
     """A URL that a strategy proposes, or a link that it has an opinion on."""
 
     url: str
     via: Via
-    kind: Kind = Kind.PAGE
+    kind: JobKind = JobKind.PAGE
     priority: float | None = None
     """Lowest first. None leaves it to the course of the crawl."""
     refusal: Verdict | None = None
@@ -178,7 +178,7 @@ class Waiting(NamedTuple):
     """A queued URL that is to be rated, for the first time if it has no clues."""
 
     url: str
-    kind: Kind
+    kind: JobKind
     via: Via
     depth: int
     barren: int

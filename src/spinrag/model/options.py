@@ -10,7 +10,7 @@ from difflib import get_close_matches
 from enum import Enum, auto
 from typing import Any, TypeVar
 
-from spinrag.model import values
+from spinrag.model import option_values
 from spinrag.model.document import Selection
 from spinrag.model.errors import UsageError
 from spinrag.model.text import byte_size, without_logins
@@ -47,8 +47,8 @@ class Declaration:
 
     @property
     def shown_default(self) -> str:
-        if self.read is values.size and self.default:
-            return byte_size(values.size(self.default))
+        if self.read is option_values.size and self.default:
+            return byte_size(option_values.size(self.default))
         if isinstance(self.default, float):
             days, rest = divmod(self.default, 86400)
             return f"{self.default:g} s" if rest else f"{days:g} d"
@@ -83,164 +83,211 @@ _secret: Any = _group("Access", Kept.NEVER)
 class Options:
     scope: str = _reach(
         "prefix",
-        values.choice("prefix", "host", "domain", "any"),
+        option_values.choice("prefix", "host", "domain", "any"),
         "SCOPE",
         "How far to go: prefix (the seed's folder and below), host, domain or any.",
     )
     include: tuple[str, ...] = _reach(
-        (), values.regex, "REGEX", "Follow only the URLs in scope that match."
+        (), option_values.regex, "REGEX", "Follow only the URLs in scope that match."
     )
-    exclude: tuple[str, ...] = _reach((), values.regex, "REGEX", "Follow no URL that matches.")
+    exclude: tuple[str, ...] = _reach(
+        (), option_values.regex, "REGEX", "Follow no URL that matches."
+    )
     max_depth: int | None = _reach(
         None,
-        values.whole_number(0),
+        option_values.whole_number(0),
         "N",
         "Stay within N links of a seed, which is 0. Sitemaps are then left unread.",
     )
     names_only: bool = _reach(
-        False, values.switch, "", "On FTP and Gopher, index names and titles and read no file."
+        False,
+        option_values.switch,
+        "",
+        "On FTP and Gopher, index names and titles and read no file.",
     )
 
     ascend: bool = _seed_strategy(
         False,
-        values.switch,
+        option_values.switch,
         "",
         "Also try every folder above each URL. Widens the scope to the host.",
     )
     backlinks: tuple[str, ...] = _start(
         (),
-        values.file,
+        option_values.file,
         "SOURCE",
         "Also fetch the pages that link to the seeds, from a collection, WARC or access log.",
     )
     topic: str | None = _strategy(
-        None, values.line, "WORDS", "Fetch first what is about this, and give up on the rest."
+        None,
+        option_values.line,
+        "WORDS",
+        "Fetch first what is about this, and give up on the rest.",
     )
     like: tuple[str, ...] = _strategy(
-        (), values.url, "URL", "As --topic, with this page as an example of the topic."
+        (), option_values.url, "URL", "As --topic, with this page as an example of the topic."
     )
     forms: bool = _strategy(
-        False, values.switch, "", "Fill in search forms, to find the pages that only they lead to."
+        False,
+        option_values.switch,
+        "",
+        "Fill in search forms, to find the pages that only they lead to.",
     )
     max_submissions: int = _seed_strategy(
-        2_000, values.whole_number(1), "N", "Most requests to one form, with its further pages."
+        2_000,
+        option_values.whole_number(1),
+        "N",
+        "Most requests to one form, with its further pages.",
     )
     render: bool = _strategy(
-        False, values.switch, "", "Run the scripts of pages that need it, in Chromium."
+        False, option_values.switch, "", "Run the scripts of pages that need it, in Chromium."
     )
-    render_all: bool = _strategy(False, values.switch, "", "Run the scripts of every page.")
+    render_all: bool = _strategy(False, option_values.switch, "", "Run the scripts of every page.")
 
     max_pages: int | None = _run_limit(
-        None, values.whole_number(1), "N", "End this run after N pages."
+        None, option_values.whole_number(1), "N", "End this run after N pages."
     )
     max_time: float | None = _run_limit(
-        None, values.time_limit, "TIME", "End this run after this long: 90, 10m, 2h."
+        None, option_values.time_limit, "TIME", "End this run after this long: 90, 10m, 2h."
     )
     max_size: int | None = _limit(
         None,
-        values.size,
+        option_values.size,
         "SIZE",
         f"Read or copy nothing larger, packed or unpacked. Default: {byte_size(PAGE_BYTES)}, and"
         f" {byte_size(FILE_BYTES)} for the copy of a file that declares its size.",
     )
     timeout: float = _limit(
         30.0,
-        values.time_limit,
+        option_values.time_limit,
         "TIME",
         "Time for one fetch. A body that keeps arriving at 50 kB/s gets up to four times this.",
     )
     workers: int | None = _limit(
         None,
-        values.whole_number(1, MAX_WORKERS),
+        option_values.whole_number(1, MAX_WORKERS),
         "N",
         "Share the hosts among N processes. Default: one, and up to one a core when it is busy.",
     )
     survey: bool = _limit(
         False,
-        values.switch,
+        option_values.switch,
         "",
         "Count servers: a few pages a host, new hosts first. Implies --scope any; needs a limit.",
     )
     allow_trap: tuple[str, ...] = _limit(
         (),
-        values.line,
+        option_values.line,
         "PATTERN",
         "Lift the cut on a pattern that `status` names as a trap, or on `all`.",
     )
 
     delay: float = _manners(
-        0.25, values.seconds, "SECONDS", "Least time between the starts of requests to one host."
+        0.25,
+        option_values.seconds,
+        "SECONDS",
+        "Least time between the starts of requests to one host.",
     )
-    per_host: int = _manners(2, values.whole_number(1), "N", "Most requests at once to one host.")
-    user_agent: str | None = _manners(None, values.line, "TEXT", "Send this User-Agent.")
+    per_host: int = _manners(
+        2, option_values.whole_number(1), "N", "Most requests at once to one host."
+    )
+    user_agent: str | None = _manners(None, option_values.line, "TEXT", "Send this User-Agent.")
     contact: str | None = _manners(
-        None, values.line, "URL-OR-MAIL", "Tell site owners, in the User-Agent, how to reach you."
+        None,
+        option_values.line,
+        "URL-OR-MAIL",
+        "Tell site owners, in the User-Agent, how to reach you.",
     )
     robot_name: str = _manners(
-        "spinrag", values.token, "NAME", "The name to answer to in robots.txt and robots tags."
+        "spinrag",
+        option_values.token,
+        "NAME",
+        "The name to answer to in robots.txt and robots tags.",
     )
     ignore_robots: bool = _seed_manners(
         False,
-        values.switch,
+        option_values.switch,
         "",
         "For your own sites: ignore robots.txt, noindex and nofollow on the seeds' hosts.",
     )
 
     content_selector: tuple[str, ...] = _content(
-        (), values.line, "CSS", "Of a page that has such elements, read these alone."
+        (), option_values.line, "CSS", "Of a page that has such elements, read these alone."
     )
     drop_selector: tuple[str, ...] = _content(
-        (), values.line, "CSS", "Leave the text of such elements out. Their links are followed."
+        (),
+        option_values.line,
+        "CSS",
+        "Leave the text of such elements out. Their links are followed.",
     )
 
     links_only: bool = _keeping(
-        False, values.switch, "", "Map URLs and links, and leave the text to `spinrag index`."
+        False,
+        option_values.switch,
+        "",
+        "Map URLs and links, and leave the text to `spinrag index`.",
     )
     archive: bool = _keeping(
-        False, values.switch, "", "Keep exact copies as WARC, with images, styles and linked files."
+        False,
+        option_values.switch,
+        "",
+        "Keep exact copies as WARC, with images, styles and linked files.",
     )
     archive_to: str | None = _keeping(
-        None, values.bucket, "s3://BUCKET/PREFIX", "As --archive, with the files in object storage."
+        None,
+        option_values.bucket,
+        "s3://BUCKET/PREFIX",
+        "As --archive, with the files in object storage.",
     )
     index_to: str | None = _keeping(
-        None, values.search_index, "URL", "Feed this index of OpenSearch, and none in the folder."
+        None,
+        option_values.search_index,
+        "URL",
+        "Feed this index of OpenSearch, and none in the folder.",
     )
     warc_size: int = _keeping(
-        1_000_000_000, values.size, "SIZE", "Start another WARC file when one has this size."
+        1_000_000_000, option_values.size, "SIZE", "Start another WARC file when one has this size."
     )
     interval: float = _keeping(
         86400.0,
-        values.time_limit,
+        option_values.time_limit,
         "TIME",
         "Let `recrawl` spend one visit a page in this time, most on the pages that change.",
     )
 
     allow_network: tuple[str, ...] = _access(
-        (), values.network, "CIDR", "Let links lead to this private network."
+        (), option_values.network, "CIDR", "Let links lead to this private network."
     )
     ca_cert: str | None = _access(
-        None, values.file, "FILE", "Also trust the certificate authorities in this PEM file."
+        None, option_values.file, "FILE", "Also trust the certificate authorities in this PEM file."
     )
-    ftp_tls: bool = _access(False, values.switch, "", "Insist on TLS (AUTH TLS) on ftp:// servers.")
+    ftp_tls: bool = _access(
+        False, option_values.switch, "", "Insist on TLS (AUTH TLS) on ftp:// servers."
+    )
     allow_plain_ftp: bool = _secret(
-        False, values.switch, "", "Send the FTP password unencrypted if TLS does not work."
+        False, option_values.switch, "", "Send the FTP password unencrypted if TLS does not work."
     )
     browser_without_sandbox: bool = _secret(
-        False, values.switch, "", "With --render, run Chromium without its sandbox."
+        False, option_values.switch, "", "With --render, run Chromium without its sandbox."
     )
     user: str | None = _secret(
-        None, values.login, "NAME:PASSWORD", "Log in to the seeds, by HTTP Basic or FTP."
+        None, option_values.login, "NAME:PASSWORD", "Log in to the seeds, by HTTP Basic or FTP."
     )
-    bearer: str | None = _secret(None, values.line, "TOKEN", "Send the seeds this bearer token.")
+    bearer: str | None = _secret(
+        None, option_values.line, "TOKEN", "Send the seeds this bearer token."
+    )
     header: tuple[str, ...] = _secret(
-        (), values.header, "'NAME: VALUE'", "Send the seeds this header."
+        (), option_values.header, "'NAME: VALUE'", "Send the seeds this header."
     )
     cookies: str | None = _secret(
-        None, values.file, "FILE", "Send the seeds their cookies from this Netscape cookies file."
+        None,
+        option_values.file,
+        "FILE",
+        "Send the seeds their cookies from this Netscape cookies file.",
     )
     proxy: str | None = _secret(
         None,
-        values.proxy,
+        option_values.proxy,
         "URL",
         "Go through this HTTP or SOCKS proxy. Else $https_proxy, $http_proxy and $all_proxy count.",
     )

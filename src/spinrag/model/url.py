@@ -11,7 +11,7 @@ from urllib.parse import quote, unquote_to_bytes
 import can_ada
 
 from spinrag.model.errors import UsageError
-from spinrag.model.gopher import OUTWARD_LINK, path_for, type_of
+from spinrag.model.schemes.gopher import OUTWARD_LINK, path_for, type_of
 
 WEB_SCHEMES = ("http", "https")
 FTP_SCHEMES = ("ftp", "ftps")

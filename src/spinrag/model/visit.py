@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
-from spinrag.model.document import Document, Link, Reading
-from spinrag.model.exchange import Exchange
+from spinrag.model.document import Document, Link, ParseResult
 from spinrag.model.job import Job
+from spinrag.model.network.exchange import Exchange
 from spinrag.model.records import record
 from spinrag.model.verdict import Verdict
 
@@ -68,7 +68,7 @@ class Seen:
 class Rendering:
     """What goes with a page that has been through the browser."""
 
-    source: Reading
+    source: ParseResult
     """Of the page as it was served."""
     remark: str
     moved_to: str = ""

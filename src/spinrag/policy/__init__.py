@@ -1,1 +1,1 @@
-"""May we fetch it, and when? Rules take the clock and return verdicts; they do no I/O."""
+"""Rules that decide whether and when to fetch a URL. They return verdicts and do no I/O."""

@@ -1,1 +1,1 @@
-"""What happened, and what would change it?"""
+"""The results of `status`, `why`, `show`, `changes`, `census` and `words`, as records."""

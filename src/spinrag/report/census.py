@@ -5,17 +5,17 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, fields
 from itertools import groupby, starmap
 
-from spinrag.report.export import spreadsheet
-from spinrag.store import census as stored
-from spinrag.store.census import Tally
-from spinrag.store.database import Database
+from spinrag.store.census import read as stored
+from spinrag.store.census.read import ServerGroup
+from spinrag.store.db.database import Database
+from spinrag.system import spreadsheet
 
 GROWTH_POINTS = 200  # at most, for the first four years
 GROWTH_STEPS_SECONDS = (1, 10, 60, 600, 3600, 6 * 3600, 24 * 3600, 7 * 24 * 3600)
 
 
 @dataclass(frozen=True, slots=True)
-class Server:
+class CensusServer:
     origin: str
     state: str
     """linked (and never asked), answering or dead."""
@@ -66,11 +66,11 @@ class Census:
     by_tls: tuple[Group, ...]
     """yes, no, or untrusted."""
     growth: tuple[Growth, ...]
-    servers: tuple[Server, ...]
+    servers: tuple[CensusServer, ...]
     """Those with the most pages first."""
 
     def servers_csv(self) -> Iterator[str]:
-        return _csv(Server, self.servers)
+        return _csv(CensusServer, self.servers)
 
     def growth_csv(self) -> Iterator[str]:
         return _csv(Growth, self.growth)
@@ -87,7 +87,7 @@ def census(db: Database, limit: int | None) -> Census:
             by_tls=_groups(tallies, lambda tally: tally.tls),
             growth=_growth(db),
             servers=tuple(
-                Server(origin, state, reason, protocol, bool(tls), *rest)
+                CensusServer(origin, state, reason, protocol, bool(tls), *rest)
                 for origin, state, reason, protocol, tls, *rest in stored.servers(db, limit)
             ),
         )
@@ -97,13 +97,13 @@ def total(db: Database) -> Group:
     return _group("all", stored.tallies(db))
 
 
-def _groups(tallies: list[Tally], name_of: Callable[[Tally], str]) -> tuple[Group, ...]:
+def _groups(tallies: list[ServerGroup], name_of: Callable[[ServerGroup], str]) -> tuple[Group, ...]:
     """The largest first."""
     alike = groupby(sorted(tallies, key=name_of), name_of)
     return tuple(sorted(starmap(_group, alike), key=lambda group: -group.servers))
 
 
-def _group(name: str, tallies: Iterable[Tally]) -> Group:
+def _group(name: str, tallies: Iterable[ServerGroup]) -> Group:
     states, pages = Counter[str](), 0
     for tally in tallies:
         states[tally.state] += tally.servers
@@ -117,6 +117,6 @@ def _growth(db: Database) -> tuple[Growth, ...]:
     return tuple(Growth(*row) for row in stored.growth(db, step))
 
 
-def _csv(kind: type[Server | Growth], rows: tuple[object, ...]) -> Iterator[str]:
+def _csv(kind: type[CensusServer | Growth], rows: tuple[object, ...]) -> Iterator[str]:
     columns = [field.name for field in fields(kind)]
     return spreadsheet.table(columns, ([getattr(row, name) for name in columns] for row in rows))

@@ -6,15 +6,17 @@ from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime, tzinfo
 
-from spinrag.model import values
+from spinrag.model import option_values
 from spinrag.model.change import FindingStatus
 from spinrag.model.dates import iso
 from spinrag.model.errors import UsageError
 from spinrag.model.text import one_line
 from spinrag.report.diff import diff
-from spinrag.report.held import HeldSite, held_sites
-from spinrag.store import catalog, findings, recrawls
-from spinrag.store.database import Database
+from spinrag.report.held_sites import HeldSite, held_sites
+from spinrag.store.db.database import Database
+from spinrag.store.read import urls
+from spinrag.store.recrawl import changes as recrawl_changes
+from spinrag.store.recrawl import runs
 
 MAX_COUNT = 2**62  # SQLite's integers end soon after
 
@@ -61,20 +63,22 @@ def changes(
 ) -> Changes:
     start = 0 if since is None else time_of_since(since)
     with db.snapshot():
-        if not (latest := recrawls.latest(db)):
+        if not (latest := runs.latest(db)):
             return Changes((), 0, None, False)
-        choice = findings.Choice(latest.id if since is None else None, start)
-        found = findings.newest(db, choice, limit and min(limit, MAX_COUNT), min(offset, MAX_COUNT))
+        choice = recrawl_changes.ChangeFilter(latest.id if since is None else None, start)
+        found = recrawl_changes.newest(
+            db, choice, limit and min(limit, MAX_COUNT), min(offset, MAX_COUNT)
+        )
         return Changes(
             tuple(_change(db, finding) for finding in found),
-            findings.count(db, choice),
+            recrawl_changes.count(db, choice),
             iso(latest.started),
             bool(latest.check_only),
             checked=latest.checked,
             not_due=latest.not_due,
             unanswered=latest.unanswered,
             held=latest.held,
-            noise=findings.counts(db, latest.id).get(FindingStatus.NOISE, 0),
+            noise=recrawl_changes.counts(db, latest.id).get(FindingStatus.NOISE, 0),
             held_sites=held_sites(db),
         )
 
@@ -89,8 +93,8 @@ def coverage(found: Changes) -> str:
     )
 
 
-def _change(db: Database, finding: findings.Finding) -> Change:
-    old, new = (catalog.document(db, d) if d else None for d in (finding.old, finding.new))
+def _change(db: Database, finding: recrawl_changes.PageChange) -> Change:
+    old, new = (urls.document(db, d) if d else None for d in (finding.old, finding.new))
     title = (page.title if (page := new or old) else "") or finding.name or ""
     if finding.kind == "changed" and not old:  # `prune` has removed the earlier version
         new = None
@@ -111,7 +115,7 @@ def time_of_since(since: str | datetime, zone: tzinfo | None = None) -> float:
             return moment.replace(tzinfo=moment.tzinfo or zone).timestamp()
         ago = text.removesuffix("AGO").strip()
         if ago == "0" or ago[-1:].isalpha():  # a bare number could as well be a year
-            return time.time() - values.seconds(ago)
+            return time.time() - option_values.seconds(ago)
     raise UsageError(
         "--since wants a date such as 2026-01-31, a date and time such as 2026-01-31T09:00,"
         f" or a time ago such as 12h or 7d, not {one_line(str(since), 80)!r}"

@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 from itertools import accumulate, chain, groupby
 from typing import NamedTuple
 
-from spinrag.model.alignment import changed_words, edits
 from spinrag.model.document import Document
 from spinrag.model.text import one_line, printable
+from spinrag.system.diff import changed_words, edits
 
 MAX_CHARACTERS = 8_000
 MAX_BLOCK_LINES = 20  # in a row, so that there is room left for what came in their place
@@ -17,7 +17,7 @@ MAX_STRETCHES = 8  # of one line
 CUT = "…"
 
 
-class Line(NamedTuple):
+class DiffLine(NamedTuple):
     sign: str
     """-, +, a space for context, @ for a heading, or … for what was left out."""
     parts: list[tuple[str, bool]]
@@ -145,18 +145,18 @@ def _whole_words(line: str, part: range) -> str:
     return line[start:stop]
 
 
-def marked(text: str) -> Iterator[Line]:
+def marked(text: str) -> Iterator[DiffLine]:
     """The lines of a diff, with the changed words told apart, for showing in colour."""
     rows = text.split("\n") if text else []
     for is_edit, group in groupby(rows, key=lambda row: row[:1] in "-+"):
         block = list(group)
         if not is_edit:
-            yield from (Line(row[0], [(row, False)]) for row in block)
+            yield from (DiffLine(row[0], [(row, False)]) for row in block)
             continue
         sides = [[row[1:] for row in block if row[:1] == sign] for sign in "-+"]
         for sign, lines, marks in zip("-+", sides, _marks(*sides), strict=True):
             for line, changed in zip(lines, marks, strict=True):
-                yield Line(sign, [(sign, False), *_parts(line, changed)])
+                yield DiffLine(sign, [(sign, False), *_parts(line, changed)])
 
 
 def _parts(line: str, marks: list[range]) -> Iterator[tuple[str, bool]]:

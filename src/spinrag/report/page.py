@@ -8,17 +8,18 @@ from spinrag.model.document import Heading
 from spinrag.model.errors import SpinragError
 from spinrag.model.job import Via
 from spinrag.model.url import parse_url
-from spinrag.report.copies import Version, versions_of
-from spinrag.report.stored import PageItem, items_of, verbatim_of
+from spinrag.report.served_text import PageItem, items_of, verbatim_of
+from spinrag.report.versions import Version, versions_of
 from spinrag.report.words import idf, words_on
-from spinrag.search.analysis import words_of
-from spinrag.search.fields import day_of
-from spinrag.search.reader import Reader
-from spinrag.search.standing import standings
-from spinrag.store import backlinks, catalog
-from spinrag.store.catalog import Entry
-from spinrag.store.database import Database
-from spinrag.store.destinations import landing
+from spinrag.search.analysis.analyzers import words_of
+from spinrag.search.index.page_document import day_of
+from spinrag.search.index.searcher import IndexSearcher
+from spinrag.search.signals.static_scores import standings
+from spinrag.store.db.database import Database
+from spinrag.store.derived import link_graph
+from spinrag.store.read import urls
+from spinrag.store.read.redirects import final_url
+from spinrag.store.read.urls import UrlRecord
 
 MAX_LINKS_IN = 1000
 
@@ -76,19 +77,21 @@ class PageReport:
     """Its cached copies, the newest first."""
 
 
-def entry_for(db: Database, text: str) -> Entry:
+def entry_for(db: Database, text: str) -> UrlRecord:
     """The URL that `text` names or, if that redirects, where it ends."""
-    entry = catalog.by_typed_url(db, text)
+    entry = urls.by_typed_url(db, text)
     if entry is None:
         raise SpinragError(f"{parse_url(text)} is not in this collection; `spinrag why` says more")
-    return landing(db, entry)
+    return final_url(db, entry)
 
 
-def report(db: Database, reader: Reader | None, entry: Entry, limit: int | None) -> PageReport:
-    page = catalog.page_at(db, entry)
-    shown = (entry.digest and catalog.representative(db, entry.digest)) or entry
+def report(
+    db: Database, reader: IndexSearcher | None, entry: UrlRecord, limit: int | None
+) -> PageReport:
+    page = urls.page_at(db, entry)
+    shown = (entry.digest and urls.representative(db, entry.digest)) or entry
     counts = Counter(words_on(db, entry.url, page))
-    sources, names = backlinks.pages_linking_to(db, entry)
+    sources, names = link_graph.pages_linking_to(db, entry)
     day = day_of(entry, page)
     return PageReport(
         url=entry.url,
@@ -119,7 +122,7 @@ def report(db: Database, reader: Reader | None, entry: Entry, limit: int | None)
     )
 
 
-def _words(reader: Reader, counts: Counter[str]) -> tuple[PageWord, ...]:
+def _words(reader: IndexSearcher, counts: Counter[str]) -> tuple[PageWord, ...]:
     words, total = [], counts.total()
     for word, count in counts.most_common():
         pages = max(1, reader.pages_with(*words_of(word)))
@@ -128,18 +131,18 @@ def _words(reader: Reader, counts: Counter[str]) -> tuple[PageWord, ...]:
     return tuple(sorted(words, key=lambda word: -word.tf_idf))
 
 
-def _links_out(db: Database, entry: Entry) -> tuple[PageLink, ...]:
-    links = [link for link in catalog.links(db, entry.id) if link.via is not Via.IMAGE]
-    states = catalog.states(db, [link.url for link in links])
+def _links_out(db: Database, entry: UrlRecord) -> tuple[PageLink, ...]:
+    links = [link for link in urls.links(db, entry.id) if link.via is not Via.IMAGE]
+    states = urls.states(db, [link.url for link in links])
     return tuple(PageLink(link.url, link.text, states.get(link.url, "")) for link in links)
 
 
 def _link_in(db: Database, id: int, names: set[str]) -> PageLink:
-    source = catalog.by_id(db, id)
+    source = urls.by_id(db, id)
     assert source  # no URL is ever deleted
-    return PageLink(source.url, catalog.link_text(db, id, names), source.verdict.state.value)
+    return PageLink(source.url, urls.link_text(db, id, names), source.verdict.state.value)
 
 
-def _pagerank(reader: Reader, id: int) -> float:
+def _pagerank(reader: IndexSearcher, id: int) -> float:
     with standings(reader.path) as table:
         return round(table[id].pagerank, 3)

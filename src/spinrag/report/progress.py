@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 
 from spinrag.model.verdict import State
-from spinrag.store import catalog, history
-from spinrag.store.catalog import Entry
-from spinrag.store.database import Database
+from spinrag.store.db.database import Database
+from spinrag.store.read import history, urls
+from spinrag.store.read.urls import UrlRecord
 
 MOMENTS = 60
 
@@ -37,12 +37,12 @@ def timeline(db: Database) -> tuple[Moment, ...]:
 
 
 def latest_fetches(db: Database, limit: int, state: State | None = None) -> tuple[Fetch, ...]:
-    entries = (catalog.by_id(db, id) for id in history.latest(db, limit, state))
+    entries = (urls.by_id(db, id) for id in history.latest(db, limit, state))
     return tuple(_fetch(db, entry) for entry in entries if entry)
 
 
-def _fetch(db: Database, entry: Entry) -> Fetch:
+def _fetch(db: Database, entry: UrlRecord) -> Fetch:
     verdict = entry.verdict
-    parent = catalog.by_id(db, entry.parent) if entry.parent else None
+    parent = urls.by_id(db, entry.parent) if entry.parent else None
     found_on = parent.url if parent else ""
     return Fetch(entry.url, verdict.state.value, verdict.reason.value, verdict.detail, found_on)

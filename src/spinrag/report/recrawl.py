@@ -3,14 +3,15 @@
 import json
 from dataclasses import dataclass
 
-from spinrag.crawl.run import Run
-from spinrag.model.change import Change, FindingStatus
+from spinrag.crawl.run.runner import CrawlResult
+from spinrag.model.change import ChangeKind, FindingStatus
 from spinrag.model.text import count
 from spinrag.model.verdict import Reason
-from spinrag.report.held import HeldSite, held_sites
+from spinrag.report.held_sites import HeldSite, held_sites
 from spinrag.report.reasons import WORDINGS, sentence
-from spinrag.store import catalog, findings, recrawls
-from spinrag.store.database import Database
+from spinrag.store.db.database import Database
+from spinrag.store.read import urls
+from spinrag.store.recrawl import changes, runs
 
 LISTED = 5
 
@@ -38,14 +39,14 @@ class Recrawled:
     held_sites: tuple[HeldSite, ...]
 
 
-def summarise(db: Database, run: Run) -> Recrawled:
-    recrawl = recrawls.latest(db)
+def summarise(db: Database, run: CrawlResult) -> Recrawled:
+    recrawl = runs.latest(db)
     assert recrawl is not None
-    found, held = findings.counts(db, recrawl.id), held_sites(db)
+    found, held = changes.counts(db, recrawl.id), held_sites(db)
     noise = found.get(FindingStatus.NOISE, 0)
     notes = [f"Held back: {site.message}" for site in held[:LISTED]]
     notes += [_told(*json.loads(recrawl.trouble))] if recrawl.trouble else []
-    for host, verdict in list(catalog.parked_hosts(db).items())[:LISTED]:
+    for host, verdict in list(urls.parked_hosts(db).items())[:LISTED]:
         notes.append(f"{host} is parked for a later run: {verdict.detail}")
     if recrawl.unanswered:
         notes.append(
@@ -56,9 +57,9 @@ def summarise(db: Database, run: Run) -> Recrawled:
             f"Held back: {count(recrawl.held, 'page')} that may be lost only for a while. The"
             " stored text stays, and the next recrawl asks again; --accept does not wait for that"
         )
-    if barred := findings.count_gone(db, recrawl.id, Reason.NOINDEX):
+    if barred := changes.count_gone(db, recrawl.id, Reason.NOINDEX):
         notes.append(f"Out of search because of a new noindex: {count(barred, 'page')}")
-    if forbidden := findings.count_gone(db, recrawl.id, Reason.ROBOTS):
+    if forbidden := changes.count_gone(db, recrawl.id, Reason.ROBOTS):
         notes.append(
             f"robots.txt now forbids {count(forbidden, 'page')}."
             " The first recrawl after it allows them brings them back"
@@ -72,9 +73,9 @@ def summarise(db: Database, run: Run) -> Recrawled:
         ending=run.ending.value,
         check_only=bool(recrawl.check_only),
         checked=recrawl.checked,
-        added=found.get(Change.ADDED, 0),
-        changed=found.get(Change.CHANGED, 0),
-        gone=found.get(Change.GONE, 0),
+        added=found.get(ChangeKind.ADDED, 0),
+        changed=found.get(ChangeKind.CHANGED, 0),
+        gone=found.get(ChangeKind.GONE, 0),
         unanswered=recrawl.unanswered,
         seconds=round(run.seconds, 3),
         notes=tuple(notes),

@@ -3,14 +3,15 @@
 from collections import Counter
 from dataclasses import dataclass, replace
 
+from spinrag.extensions.forms.summary import FormReport, forms
 from spinrag.model.verdict import Reason, State
-from spinrag.report.forms import FormReport, forms
-from spinrag.report.held import HeldSite, held_sites
+from spinrag.report.held_sites import HeldSite, held_sites
 from spinrag.report.progress import Fetch, Moment, latest_fetches, timeline
 from spinrag.report.reasons import WORDINGS, how_to_lift
-from spinrag.store import catalog, settings
-from spinrag.store.database import Database
-from spinrag.store.folder import Folder
+from spinrag.store import settings
+from spinrag.store.db.database import Database
+from spinrag.store.location import CollectionLocation
+from spinrag.store.read import urls as read_urls
 
 LISTED_HOSTS = 100
 LISTED_CUTS = 1000
@@ -76,11 +77,11 @@ class Status:
     held_sites: tuple[HeldSite, ...]
 
 
-def status(folder: Folder, db: Database) -> Status:
+def status(folder: CollectionLocation, db: Database) -> Status:
     by_host: dict[str, Counter[State]] = {}
     by_reason = Counter[tuple[State, Reason]]()
     states = dict.fromkeys((state.value for state in State), 0)
-    for tally in catalog.tallies(db, by_host=True):
+    for tally in read_urls.tallies(db, by_host=True):
         states[tally.state] += tally.count
         by_reason[tally.state, tally.reason] += tally.count
         if tally.state in (State.INDEXED, State.QUEUED, State.FAILED):
@@ -103,7 +104,7 @@ def status(folder: Folder, db: Database) -> Status:
         ),
         parked=tuple(
             ParkedHost(host, verdict.reason.value, verdict.detail, WORDINGS[verdict.reason].remedy)
-            for host, verdict in catalog.parked_hosts(db).items()
+            for host, verdict in read_urls.parked_hosts(db).items()
         ),
         traps=_cuts(db),
         forms=forms(db),
@@ -116,7 +117,7 @@ def status(folder: Folder, db: Database) -> Status:
 
 def _cuts(db: Database) -> tuple[Cut, ...]:
     cuts: dict[str, Cut] = {}
-    for reason, detail, skipped, example in catalog.cuts(db, LISTED_CUTS):
+    for reason, detail, skipped, example in read_urls.trap_summaries(db, LISTED_CUTS):
         pattern, _, evidence = detail.partition(" ")
         cut = Cut(pattern, reason.value, evidence, 0, example, how_to_lift(detail))
         cut = cuts.get(pattern, cut)  # each run words its evidence anew

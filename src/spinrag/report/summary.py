@@ -4,27 +4,31 @@ from collections import Counter
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from spinrag.crawl.orders import Ending
-from spinrag.crawl.progress import harvest_of
-from spinrag.crawl.run import Run
+from spinrag.crawl.run.progress import harvest_of
+from spinrag.crawl.run.runner import CrawlResult
+from spinrag.crawl.workers.config import StopReason
+from spinrag.extensions.backlinks import summary as backlinks_summary
+from spinrag.extensions.focus import scheduler as focus_scheduler
+from spinrag.extensions.forms import summary as forms_summary
+from spinrag.extensions.render import summary as render_summary
 from spinrag.model.document import Link
 from spinrag.model.errors import SpinragError
 from spinrag.model.job import Via
 from spinrag.model.text import count
 from spinrag.model.url import host_of
 from spinrag.model.verdict import Reason, State
-from spinrag.report import backlinks, census, forms, scripts
+from spinrag.report import census
 from spinrag.report.reasons import sentence
 from spinrag.report.status import Status, status
 from spinrag.report.why import explain
-from spinrag.store import catalog, ranking
-from spinrag.store.catalog import Entry
-from spinrag.store.database import Database
-from spinrag.store.destinations import landing
-from spinrag.store.folder import Folder
+from spinrag.store.db.database import Database
+from spinrag.store.location import CollectionLocation
+from spinrag.store.read import urls
+from spinrag.store.read.redirects import final_url
+from spinrag.store.read.urls import UrlRecord
 
 if TYPE_CHECKING:
-    from spinrag.strategy.focus.harvest import Harvest
+    from spinrag.extensions.focus.harvest_rate import Harvest
 
 LISTED = 5  # of each kind of note; `status` has them all
 SAMPLED_LINKS = 200
@@ -63,14 +67,14 @@ class Summary:
     """If the crawl has a topic."""
 
 
-def summarise(folder: Folder, db: Database, run: Run) -> Summary:
+def summarise(folder: CollectionLocation, db: Database, run: CrawlResult) -> Summary:
     """Raises SpinragError if the run could not do its job."""
     now = status(folder, db)
     starts = [_landing(db, seed.url) for seed in run.seeds]
     unread = [entry for entry in starts if not _was_read(entry)]
-    is_finished = run.ending is Ending.FINISHED
+    is_finished = run.ending is StopReason.FINISHED
     failed = [entry for entry in unread if is_finished or entry.verdict.state is not State.QUEUED]
-    if len(failed) == len(starts) and not any(catalog.indexed_under(db, s.seed) for s in starts):
+    if len(failed) == len(starts) and not any(urls.indexed_under(db, s.seed) for s in starts):
         others = f" (and {count(len(failed) - 1, 'more seed')})" if len(failed) > 1 else ""
         raise SpinragError(f"cannot crawl {failed[0].url}{others}: {_say(db, failed[0])}")
     notes = [f"{entry.url} was not read: {_say(db, entry)}" for entry in failed[:LISTED]]
@@ -87,7 +91,7 @@ def summarise(folder: Folder, db: Database, run: Run) -> Summary:
         f"{host.host} is parked for a later run: {sentence(host.detail, '', host.remedy)}"
         for host in now.parked[:LISTED]
     ]
-    for strategy in (backlinks, forms, scripts):
+    for strategy in (backlinks_summary, forms_summary, render_summary):
         notes += strategy.notes(db, run.options)
     notes += _left_out(db, now, is_finished)
     if harvest := harvest_of(db, run.options):
@@ -97,27 +101,27 @@ def summarise(folder: Folder, db: Database, run: Run) -> Summary:
     return Summary(run.ending.value, run.pages, seconds, tuple(notes), now, survey, harvest)
 
 
-def _was_read(entry: Entry) -> bool:
+def _was_read(entry: UrlRecord) -> bool:
     return entry.verdict.state in _READ or entry.verdict.reason is Reason.LINKS_ONLY
 
 
-def _say(db: Database, entry: Entry) -> str:
+def _say(db: Database, entry: UrlRecord) -> str:
     explanation = explain(db, entry)
     return sentence(explanation.meaning, explanation.detail, explanation.remedy)
 
 
-def _landing(db: Database, url: str) -> Entry:
+def _landing(db: Database, url: str) -> UrlRecord:
     """Where a seed's redirects end."""
-    entry = catalog.by_url(db, url)
+    entry = urls.by_url(db, url)
     assert entry is not None  # a seed is stored together with its URL
     if entry.status == 404:
-        entry = catalog.by_url(db, url + "/") or entry
-    return landing(db, entry)
+        entry = urls.by_url(db, url + "/") or entry
+    return final_url(db, entry)
 
 
-def _dead_end(db: Database, start: Entry) -> str:
+def _dead_end(db: Database, start: UrlRecord) -> str:
     """Why a crawl got no further than this first page, if it did not."""
-    if catalog.indexed_under(db, start.seed) > (start.verdict.state is State.INDEXED):
+    if urls.indexed_under(db, start.seed) > (start.verdict.state is State.INDEXED):
         return ""
     if start.verdict.reason in (Reason.SITEMAP, Reason.FEED):
         remedy = "if they lie outside its folder, --scope host or any follows them"
@@ -127,10 +131,10 @@ def _dead_end(db: Database, start: Entry) -> str:
         note = f"{start.url} is not searchable, as {_say(db, start)}. It led no further"
     links = [
         link
-        for link in catalog.links(db, start.id)
+        for link in urls.links(db, start.id)
         if link.via is not Via.IMAGE and link.url != start.url
     ]
-    targets = list(filter(None, (catalog.by_url(db, link.url) for link in _nearest(links, start))))
+    targets = list(filter(None, (urls.by_url(db, link.url) for link in _nearest(links, start))))
     if not targets:
         return f"{note}: it has no links. --render follows scripts, and --forms search forms"
     if any(target.verdict.state is State.INDEXED for target in targets):
@@ -142,7 +146,7 @@ def _dead_end(db: Database, start: Entry) -> str:
     return f"{note}: {share} ended like {target.url}: {_say(db, _landing(db, target.url))}"
 
 
-def _nearest(links: list[Link], start: Entry) -> list[Link]:
+def _nearest(links: list[Link], start: UrlRecord) -> list[Link]:
     """Links within the site tell most about why a crawl stopped."""
     return ([link for link in links if host_of(link.url) == start.host] or links)[:SAMPLED_LINKS]
 
@@ -152,7 +156,7 @@ def _left_out(db: Database, now: Status, is_finished: bool) -> list[str]:
     for group in now.reasons:
         is_put_off = is_finished and group.state == State.QUEUED
         if is_put_off or group.reason in _ALWAYS_TOLD:
-            if entry := catalog.example(db, State(group.state), Reason(group.reason)):
+            if entry := urls.example(db, State(group.state), Reason(group.reason)):
                 fate = "left for a later run" if is_put_off else "left out"
                 notes.append(
                     f"{count(group.count, 'URL')} {fate}, such as {entry.url}: {_say(db, entry)}"
@@ -160,8 +164,8 @@ def _left_out(db: Database, now: Status, is_finished: bool) -> list[str]:
     return notes
 
 
-def _on_focus(db: Database, run: Run, now: Status, harvest: "Harvest") -> list[str]:
-    examples = {url: landing(db, e) for url in run.options.like if (e := catalog.by_url(db, url))}
+def _on_focus(db: Database, run: CrawlResult, now: Status, harvest: "Harvest") -> list[str]:
+    examples = {url: final_url(db, e) for url in run.options.like if (e := urls.by_url(db, url))}
     unread = {url: entry for url, entry in examples.items() if entry.relevance is None}
     notes = [f"The example {url} was not read: {_say(db, e)}" for url, e in unread.items()][:LISTED]
     if not run.options.topic and len(unread) == len(examples):
@@ -173,8 +177,8 @@ def _on_focus(db: Database, run: Run, now: Status, harvest: "Harvest") -> list[s
         resets = (f"--reset {name}" for name in ("topic", "like") if getattr(run.options, name))
         remedy = f"{' '.join(resets)} takes them in"
         notes.append(f"{count(given_up, 'URL')} left out as off-topic; {remedy}")
-    ids = ranking.beyond_scope(db, GOOD_PROMISE, COUNTED_LINKS)
-    if ids and (best := catalog.by_id(db, ids[0])):
+    ids = focus_scheduler.beyond_scope(db, GOOD_PROMISE, COUNTED_LINKS)
+    if ids and (best := urls.by_id(db, ids[0])):
         links = count(len(ids), "promising link") + " or more" * (len(ids) == COUNTED_LINKS)
         remedy = "--scope any follows them, and still keeps to the topic"
         notes.append(f"Out of scope: {links}, such as {best.url}; {remedy}")

@@ -4,13 +4,14 @@ from dataclasses import dataclass
 
 from spinrag.model.job import Via
 from spinrag.model.verdict import Reason, State
-from spinrag.policy.admission import Admission
-from spinrag.policy.scope import Scope, folder_of, kind_of
+from spinrag.policy.urls.filter import UrlFilter
+from spinrag.policy.urls.scope import Scope, folder_of, kind_of
 from spinrag.report.reasons import CUTS, WORDINGS, how_to_lift
-from spinrag.store import catalog, settings
-from spinrag.store.catalog import Entry
-from spinrag.store.database import Database
-from spinrag.store.destinations import original_of
+from spinrag.store import settings
+from spinrag.store.db.database import Database
+from spinrag.store.read import urls as read_urls
+from spinrag.store.read.redirects import original_of
+from spinrag.store.read.urls import UrlRecord
 
 MAX_CHAIN = 100_000
 
@@ -18,7 +19,7 @@ _PLAIN = {State.INDEXED: "it is in the search index", State.QUEUED: "it waits fo
 
 
 @dataclass(frozen=True, slots=True)
-class Step:
+class DiscoveryStep:
     url: str
     via: str
     """How the step before led here: link, redirect, sitemap..."""
@@ -39,23 +40,23 @@ class Explanation:
     """The evidence, such as the line of robots.txt."""
     remedy: str
     status: int | None = None
-    chain: tuple[Step, ...] = ()
+    chain: tuple[DiscoveryStep, ...] = ()
     """From the seed to the URL."""
     relevance: float | None = None
 
 
 def why(db: Database, text: str) -> Explanation:
-    urls = catalog.spellings(text)
+    urls = read_urls.spellings(text)
     for url in urls:
-        if entry := catalog.by_url(db, url):
+        if entry := read_urls.by_url(db, url):
             return explain(db, entry)
     return _unseen(db, urls[0])
 
 
-def explain(db: Database, entry: Entry) -> Explanation:
+def explain(db: Database, entry: UrlRecord) -> Explanation:
     verdict = entry.verdict
     if verdict.state is State.QUEUED:
-        verdict = catalog.parked_hosts(db).get(entry.host, verdict)
+        verdict = read_urls.parked_hosts(db).get(entry.host, verdict)
     (meaning, remedy), detail = WORDINGS[verdict.reason], verdict.detail
     if verdict.reason is Reason.SCOPE:
         seed = next(seed for seed in settings.load_seeds(db) if seed.id == entry.seed)
@@ -76,22 +77,24 @@ def explain(db: Database, entry: Entry) -> Explanation:
     )
 
 
-def _chain(db: Database, last: Entry) -> tuple[Step, ...]:
-    steps: dict[int, Step] = {}
-    entry: Entry | None = last
+def _chain(db: Database, last: UrlRecord) -> tuple[DiscoveryStep, ...]:
+    steps: dict[int, DiscoveryStep] = {}
+    entry: UrlRecord | None = last
     while entry and entry.id not in steps and len(steps) < MAX_CHAIN:
-        links = catalog.links(db, entry.parent) if entry.parent else ()
+        links = read_urls.links(db, entry.parent) if entry.parent else ()
         text = next((link.text for link in links if link.url == entry.url), "")
-        steps[entry.id] = Step(entry.url, entry.via.value, text, entry.note)
+        steps[entry.id] = DiscoveryStep(entry.url, entry.via.value, text, entry.note)
         entry = (
-            catalog.by_id(db, entry.parent) if entry.parent and entry.via is not Via.SEED else None
+            read_urls.by_id(db, entry.parent)
+            if entry.parent and entry.via is not Via.SEED
+            else None
         )
     return tuple(reversed(steps.values()))
 
 
 def _unseen(db: Database, url: str) -> Explanation:
     seeds = settings.load_seeds(db)
-    admission = Admission(seeds, settings.load_options(db).archive)
+    admission = UrlFilter(seeds, settings.load_options(db).archive)
     inside = any(admission.in_scope(url, seed.id) for seed in seeds)
     detail = "" if inside else "it also lies outside every seed's scope"
     meaning = "no page that was read links to it"

@@ -12,17 +12,18 @@ from tantivy import Query
 
 from spinrag.model.document import Document
 from spinrag.model.errors import SpinragError
-from spinrag.search.analysis import AS_WRITTEN, prepared, words_of
-from spinrag.search.clauses import all_of, one_of, phrase
-from spinrag.search.index import ids_of
-from spinrag.search.indexer import with_index
-from spinrag.search.reader import Reader
-from spinrag.search.stopwords import is_stop_word
-from spinrag.search.syntax import cleaned
-from spinrag.search.tags import tag_for
-from spinrag.store import boilerplate, catalog
-from spinrag.store.database import Database
-from spinrag.store.folder import Folder
+from spinrag.search.analysis.analyzers import AS_WRITTEN, prepared, words_of
+from spinrag.search.analysis.stopwords import is_stop_word
+from spinrag.search.index.facets import tag_for
+from spinrag.search.index.indexer import with_index
+from spinrag.search.index.schema import ids_of
+from spinrag.search.index.searcher import IndexSearcher
+from spinrag.search.query.combinators import all_of, one_of, phrase
+from spinrag.search.query.parser import cleaned
+from spinrag.store.db.database import Database
+from spinrag.store.derived import boilerplate
+from spinrag.store.location import CollectionLocation
+from spinrag.store.read import urls
 
 MAX_VOCABULARY = 500_000  # past this, the rarer half is forgotten
 CANDIDATES = 5000  # of the commonest words, among which the most telling are sought
@@ -49,7 +50,7 @@ class Vocabulary:
 
 
 @dataclass(frozen=True, slots=True)
-class Place:
+class WordPlace:
     url: str
     title: str
     count: int
@@ -60,7 +61,7 @@ class Usage:
     word: str
     count: int
     pages: int
-    where: tuple[Place, ...]
+    where: tuple[WordPlace, ...]
     """The pages that use it most."""
 
 
@@ -80,9 +81,9 @@ def idf(pages: int, having: int) -> float:
 
 
 def statistics(
-    folder: Folder, db: Database, word: str | None, site: str | None, limit: int
+    folder: CollectionLocation, db: Database, word: str | None, site: str | None, limit: int
 ) -> Vocabulary | Usage:
-    def count(reader: Reader) -> Vocabulary | Usage:
+    def count(reader: IndexSearcher) -> Vocabulary | Usage:
         if site and not reader.count(_within(site)):
             known = ", ".join(name for name, _ in reader.tally("origin:")[:5])
             raise SpinragError(f"no page of {site} is indexed; the largest sites are {known}")
@@ -94,7 +95,7 @@ def statistics(
     return with_index(folder, db, count) or empty
 
 
-def _vocabulary(db: Database, reader: Reader, site: str | None, limit: int) -> Vocabulary:
+def _vocabulary(db: Database, reader: IndexSearcher, site: str | None, limit: int) -> Vocabulary:
     counts: Counter[str] = Counter()
     pages_with: Counter[str] = Counter()
     languages: Counter[str] = Counter()
@@ -125,7 +126,7 @@ def _vocabulary(db: Database, reader: Reader, site: str | None, limit: int) -> V
     return Vocabulary(pages, total, tuple(commonest[:limit]), tuple(telling))
 
 
-def _usage(db: Database, reader: Reader, word: str, site: str | None, limit: int) -> Usage:
+def _usage(db: Database, reader: IndexSearcher, word: str, site: str | None, limit: int) -> Usage:
     """Of a word, or of several side by side, whatever their case and accents."""
     wanted = words_of(cleaned(word))
     places = []
@@ -133,7 +134,7 @@ def _usage(db: Database, reader: Reader, word: str, site: str | None, limit: int
         words = words_of(boilerplate.own_text(page, boilerplate.lines_for(db, url)))
         runs = zip(*(words[start:] for start in range(len(wanted))), strict=False)
         if count := sum(map(tuple(wanted).__eq__, runs)):
-            places.append(Place(url, page.title, count))
+            places.append(WordPlace(url, page.title, count))
     most = nlargest(limit, places, key=lambda place: place.count)
     return Usage(word, sum(place.count for place in places), len(places), tuple(most))
 
@@ -142,10 +143,10 @@ def _within(site: str | None) -> Query:
     return one_of("tags", [tag_for("site", cleaned(site))]) if site else Query.all_query()
 
 
-def _pages(db: Database, reader: Reader, query: Query) -> Iterator[tuple[str, Document]]:
+def _pages(db: Database, reader: IndexSearcher, query: Query) -> Iterator[tuple[str, Document]]:
     ids = sorted(ids_of(reader.searcher, reader.best(query, reader.searcher.num_docs)[1]))
-    for start in range(0, len(ids), catalog.PAGE_ROWS):
-        for entry, page in catalog.searchable(db, ids[start : start + catalog.PAGE_ROWS]):
+    for start in range(0, len(ids), urls.PAGE_ROWS):
+        for entry, page in urls.searchable(db, ids[start : start + urls.PAGE_ROWS]):
             yield entry.url, page
 
 

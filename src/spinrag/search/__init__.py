@@ -1,1 +1,1 @@
-"""What matches?"""
+"""The search engine: building the index from the store, and answering queries from it."""

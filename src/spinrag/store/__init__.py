@@ -1,1 +1,1 @@
-"""What do we know? The store is the truth; everything else can be made again from it."""
+"""The collection's database and archive. The index and all reports can be rebuilt from them."""

@@ -9,10 +9,10 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from spinrag.store.database import Database, Row
-from spinrag.store.drafts import put_in_place
-from spinrag.store.permissions import copy_access
-from spinrag.store.sqlite.connection import Sqlite
+from spinrag.store.db.database import Database, Row
+from spinrag.store.db.sqlite.connection import Sqlite
+from spinrag.system.atomic_file import atomic_replace
+from spinrag.system.permissions import copy_access
 
 NAME = "settings-backup.json"
 
@@ -43,7 +43,7 @@ def save(db: Database) -> None:
         draft.touch(0o600)
         draft.write_text(json.dumps(backup._asdict()), "ascii")
         copy_access(db.path, draft)
-        put_in_place(draft, db.folder / NAME)
+        atomic_replace(draft, db.folder / NAME)
 
 
 def load(folder: Path) -> Backup:

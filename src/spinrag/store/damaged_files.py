@@ -7,7 +7,7 @@ from itertools import count
 from pathlib import Path
 from typing import BinaryIO
 
-from spinrag.store.drafts import put_in_place
+from spinrag.system.atomic_file import atomic_replace
 
 FOLDER = "damaged"
 NEW_STORE = ".store-draft.sqlite"
@@ -37,7 +37,7 @@ def save_copy(collection: Path, name: str, source: BinaryIO) -> Path:
         shutil.copyfileobj(source, file)
         file.flush()
         os.fsync(file.fileno())
-    put_in_place(draft, kept)
+    atomic_replace(draft, kept)
     return kept
 
 

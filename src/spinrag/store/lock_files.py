@@ -7,7 +7,7 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from spinrag.store.permissions import can_create_for_owner, copy_access
+from spinrag.system.permissions import can_create_for_owner, copy_access
 
 
 @contextmanager

@@ -6,8 +6,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from spinrag.model.errors import SpinragError
-from spinrag.store import permissions
-from spinrag.store.database import Database
+from spinrag.store.db.database import Database
+from spinrag.system import permissions
 
 # Each of the three has a partial index, so the answer takes the same time at any size.
 _HOLDS_PRIVATE_CONTENT = """

@@ -7,7 +7,7 @@ from typing import Any
 
 from spinrag.model.options import Options, non_defaults, read_options
 from spinrag.model.seed import Seed
-from spinrag.store.database import Database
+from spinrag.store.db.database import Database
 
 
 def recall(db: Database, name: str) -> Any:

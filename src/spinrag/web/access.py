@@ -19,7 +19,7 @@ _AUTHORITY = re.compile(r"(?:\[([0-9a-f:.]+)\]|([a-z0-9_.-]+?)\.?)(?::[0-9]{1,5}
 
 
 @dataclass(frozen=True, slots=True)
-class Access:
+class AccessPolicy:
     host: str = "127.0.0.1"
     """The address to listen on."""
     names: tuple[str, ...] = ()
@@ -71,7 +71,7 @@ class Access:
 
 def read_access(
     host: str, names: Sequence[str], token: str | None, public: bool, published: Sequence[str] = ()
-) -> Access:
+) -> AccessPolicy:
     """Raises UsageError rather than open a collection to others without being told to."""
     host = host.lower().strip("[]")
     if not _address(host) and (not host or _name_in(host) != host):
@@ -85,7 +85,7 @@ def read_access(
     if published and not public:
         raise UsageError("--publish names the sites that --public may show, so it needs --public")
     reserve_token = "" if token or public else secrets.token_hex(16)
-    access = Access(
+    access = AccessPolicy(
         host, stated, token or "", public, tuple(map(_site_in, published)), reserve_token
     )
     if public and token is not None:

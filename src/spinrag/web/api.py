@@ -17,9 +17,9 @@ from spinrag.report.page import PageReport
 from spinrag.report.status import Status
 from spinrag.report.why import Explanation
 from spinrag.report.words import Usage, Vocabulary
-from spinrag.search.cost import MAX_OFFSET
-from spinrag.search.index import IndexUnavailableError
-from spinrag.search.results import Results
+from spinrag.search.index.schema import IndexUnavailableError
+from spinrag.search.query.cost import MAX_OFFSET
+from spinrag.search.search import Results
 
 MAX_LIMIT = 1000
 MAX_PUBLIC_LIMIT = 100
@@ -29,7 +29,7 @@ WordLimit = Annotated[int, Query(ge=1, le=MAX_LIMIT, description="How many to li
 
 
 @dataclass(frozen=True, slots=True)
-class Problem:
+class ApiProblem:
     detail: str
 
 
@@ -125,7 +125,7 @@ def looking_up(collection: Collection) -> Iterator[None]:
 
 def _gives(model: object) -> dict[str, Any]:
     """For OpenAPI alone: a route that makes its own Response is not held up by validation."""
-    refusal = {"model": Problem, "description": "The request is wrong, and `detail` says how."}
+    refusal = {"model": ApiProblem, "description": "The request is wrong, and `detail` says how."}
     return {"response_model": model, "responses": {"4XX": refusal}}
 
 

@@ -13,11 +13,11 @@ from starlette.types import ASGIApp
 from spinrag.collection import Collection
 from spinrag.model.errors import SpinragError, UsageError
 from spinrag.model.version import VERSION
-from spinrag.store.folder import Folder
-from spinrag.web import api, changes, copies, pages
-from spinrag.web.access import Access
+from spinrag.store.location import CollectionLocation
+from spinrag.web import api, cached_pages, changes, pages
+from spinrag.web.access import AccessPolicy
 from spinrag.web.guard import Guard
-from spinrag.web.rendering import Renderer
+from spinrag.web.templating import TemplateRenderer
 
 log = logging.getLogger("spinrag")
 
@@ -25,8 +25,8 @@ log = logging.getLogger("spinrag")
 _STATIC_TYPES = {".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
 
 
-def create_app(collection: Collection, folder: Folder, access: Access) -> ASGIApp:
-    renderer = Renderer(access)
+def create_app(collection: Collection, folder: CollectionLocation, access: AccessPolicy) -> ASGIApp:
+    renderer = TemplateRenderer(access)
     # FastAPI's own documentation pages load their scripts from another host.
     app = FastAPI(title="spinrag", version=VERSION, docs_url=None, redoc_url=None)
     for suffix, media_type in _STATIC_TYPES.items():
@@ -38,7 +38,7 @@ def create_app(collection: Collection, folder: Folder, access: Access) -> ASGIAp
         api.add_reports(app, collection)
         pages.add_reports(app, collection, renderer)
         changes.add_changes(app, collection, renderer)
-        copies.add_copies(app, folder, renderer)
+        cached_pages.add_copies(app, folder, renderer)
 
     @app.exception_handler(HTTPException)
     def refused(request: Request, error: HTTPException) -> Response:

@@ -12,9 +12,9 @@ from spinrag.model.dates import LAST_TIME
 from spinrag.model.errors import UsageError
 from spinrag.report.changes import coverage, time_of_since
 from spinrag.report.diff import marked
-from spinrag.search.cost import MAX_OFFSET
+from spinrag.search.query.cost import MAX_OFFSET
 from spinrag.web.access import FEED
-from spinrag.web.rendering import Renderer, link
+from spinrag.web.templating import TemplateRenderer, link
 
 PAGE_CHANGES = 20
 FEED_ENTRIES = 200
@@ -23,7 +23,7 @@ _EVER = datetime.fromtimestamp(0, UTC)
 _PERIODS = {"": "Latest recrawl", "1d": "Day", "7d": "Week", "30d": "Month", "1970-01-02": "All"}
 
 
-def add_changes(app: FastAPI, collection: Collection, render: Renderer) -> None:
+def add_changes(app: FastAPI, collection: Collection, render: TemplateRenderer) -> None:
     routes = APIRouter(include_in_schema=False)
 
     @routes.get("/changes")

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from spinrag.search.results import Facets
+from spinrag.search.search import Facets
 from spinrag.web.languages import language_name
 
 LISTED_CHOICES = 8
@@ -18,7 +18,7 @@ _KINDS: tuple[tuple[str, str, str, Callable[[str], str]], ...] = (
 
 
 @dataclass(frozen=True, slots=True)
-class Choice:
+class FilterChoice:
     label: str
     count: int | None
     """Unknown for a filter that was typed, such as a site with a folder."""
@@ -29,7 +29,7 @@ class Choice:
 
 def groups(
     query: str, facets: Facets | None, facets_of: Callable[[str], Facets | None]
-) -> dict[str, list[Choice]]:
+) -> dict[str, list[FilterChoice]]:
     """By title, the kinds of filter that are in use or that offer a choice."""
     words = _WORD.findall(query + '"' * (query.count('"') % 2))
     found = {}
@@ -42,7 +42,7 @@ def groups(
         if chosen or len(counts) > 1:
             values = dict.fromkeys([*list(counts)[:LISTED_CHOICES], *chosen[:LISTED_CHOICES]])
             found[title] = [
-                Choice(label(v), counts.get(v), v in chosen, _toggled(words, prefix + v))
+                FilterChoice(label(v), counts.get(v), v in chosen, _toggled(words, prefix + v))
                 for v in values
             ]
     return found

@@ -8,8 +8,8 @@ from starlette.responses import PlainTextResponse, RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from spinrag.web import sandbox
-from spinrag.web.access import FEED, Access
-from spinrag.web.rendering import Renderer
+from spinrag.web.access import FEED, AccessPolicy
+from spinrag.web.templating import TemplateRenderer
 
 COOKIE_SECONDS = 30 * 24 * 3600
 MAX_FORM_BYTES = 4096
@@ -42,7 +42,7 @@ _PUBLIC_HEADERS = {
 class Guard:
     """Plain ASGI around the whole application, so that even a crash gets the headers."""
 
-    def __init__(self, app: ASGIApp, access: Access, renderer: Renderer) -> None:
+    def __init__(self, app: ASGIApp, access: AccessPolicy, renderer: TemplateRenderer) -> None:
         self._app = app
         self._access = access
         self._renderer = renderer

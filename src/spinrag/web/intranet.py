@@ -4,13 +4,15 @@ import shlex
 import threading
 from collections.abc import Iterable
 
+from spinrag.fetch.dns import hostname_of, look_up_all
 from spinrag.fetch.guard import has_private_name, is_public
-from spinrag.fetch.names import hostname_of, look_up_all
 from spinrag.model.errors import UsageError
 from spinrag.model.url import host_of, site_of
-from spinrag.store import catalog, servers, settings
-from spinrag.store.database import Database
-from spinrag.store.servers import Network
+from spinrag.store import settings
+from spinrag.store.census import write as census_write
+from spinrag.store.census.write import Network
+from spinrag.store.db.database import Database
+from spinrag.store.read import urls
 
 _PRIVATE_ADDRESS = "it answered from a private address"
 _PRIVATE_NAME = "its name or address belongs to a private network"
@@ -52,7 +54,7 @@ class IntranetSites:
         A site stays hidden until the server stops, because the index may lag behind the store.
         """
         with self._lock:
-            state = (db.identity, catalog.last_change(db))
+            state = (db.identity, urls.last_change(db))
             if state != self._checked_at:
                 self._hidden |= set(map(site_of, self._find(db)))
                 self._checked_at = state
@@ -60,14 +62,14 @@ class IntranetSites:
 
     def _find(self, db: Database) -> dict[str, str]:
         """Return the origins that have pages to show and may be private, each with the reason."""
-        networks = servers.not_known_as_public(db)
+        networks = census_write.not_known_as_public(db)
         if Network.UNRECORDED in networks.values():
             networks |= dict.fromkeys(_never_vetted(db, networks), Network.PROXIED)
         found = {}
         for origin, network in networks.items():
             why = "" if site_of(origin) in self._published else self._doubt(origin, network)
             for spelling in _spellings(origin) if why else ():
-                if servers.has_pages_without_login(db, spelling):
+                if census_write.has_pages_without_login(db, spelling):
                     found[spelling] = why
         return found
 

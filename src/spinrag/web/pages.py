@@ -9,14 +9,14 @@ from fastapi.responses import PlainTextResponse, RedirectResponse
 
 from spinrag.collection import Collection
 from spinrag.model.errors import SpinragError, UsageError
-from spinrag.search.cost import MAX_COST, MAX_OFFSET, cost_of
-from spinrag.search.results import Facets, Hit, Results
-from spinrag.search.syntax import parse
+from spinrag.search.query.cost import MAX_COST, MAX_OFFSET, cost_of
+from spinrag.search.query.parser import parse
+from spinrag.search.search import Facets, Hit, Results
 from spinrag.store.archive import versions
-from spinrag.store.folder import Folder
+from spinrag.store.location import CollectionLocation
 from spinrag.web import chart, filters, growth, outline
 from spinrag.web.api import looking_up
-from spinrag.web.rendering import Renderer, link
+from spinrag.web.templating import TemplateRenderer, link
 
 PAGE_HITS = 10
 LISTED_WORDS = 30
@@ -25,7 +25,11 @@ MAX_RECOUNT_COST = MAX_COST // 4  # a page searches once, and once more for each
 
 
 def add_search(
-    app: FastAPI, collection: Collection, folder: Folder, render: Renderer, public: bool
+    app: FastAPI,
+    collection: Collection,
+    folder: CollectionLocation,
+    render: TemplateRenderer,
+    public: bool,
 ) -> None:
     routes = APIRouter(include_in_schema=False)
 
@@ -86,12 +90,12 @@ def add_search(
     app.include_router(routes)
 
 
-def _cached(folder: Folder, results: Results) -> set[str]:
+def _cached(folder: CollectionLocation, results: Results) -> set[str]:
     with folder.borrow() as db:
         return versions.with_copies(db, [hit.page for hit in results.hits])
 
 
-def add_reports(app: FastAPI, collection: Collection, render: Renderer) -> None:
+def add_reports(app: FastAPI, collection: Collection, render: TemplateRenderer) -> None:
     routes = APIRouter(include_in_schema=False)
 
     @routes.get("/page")

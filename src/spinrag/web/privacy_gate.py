@@ -5,7 +5,7 @@ from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from spinrag.model.errors import SpinragError
-from spinrag.store.folder import Folder
+from spinrag.store.location import CollectionLocation
 from spinrag.store.privacy import holds_private_content
 
 
@@ -15,7 +15,7 @@ class PrivacyGate:
     The two are separate applications, so no signed address of the first is valid in the second.
     """
 
-    def __init__(self, folder: Folder, open_app: ASGIApp, locked_app: ASGIApp) -> None:
+    def __init__(self, folder: CollectionLocation, open_app: ASGIApp, locked_app: ASGIApp) -> None:
         self._folder = folder
         self._open_app = open_app
         self._locked_app = locked_app

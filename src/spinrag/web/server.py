@@ -11,9 +11,9 @@ import uvicorn
 
 from spinrag.collection import Collection
 from spinrag.model.errors import SpinragError
-from spinrag.search.forget_watcher import watching_for_forget
-from spinrag.store.folder import Folder
-from spinrag.web.access import Access
+from spinrag.search.index.forget_watcher import watching_for_forget
+from spinrag.store.location import CollectionLocation
+from spinrag.web.access import AccessPolicy
 from spinrag.web.app import create_app
 from spinrag.web.intranet import IntranetSites
 from spinrag.web.privacy_gate import PrivacyGate
@@ -21,13 +21,13 @@ from spinrag.web.privacy_gate import PrivacyGate
 GRACE_SECONDS = 2  # for the requests that are under way at the end
 
 
-class Server:
+class WebServer:
     """It holds its port from the start, and answers inside a `with` block.
 
     Signals are left to the main thread, which may be running a crawl.
     """
 
-    def __init__(self, collection: Collection, access: Access, port: int) -> None:
+    def __init__(self, collection: Collection, access: AccessPolicy, port: int) -> None:
         self.access = access
         if access.public and access.exposed_names:
             collection = _without_intranet(collection, access)
@@ -64,7 +64,7 @@ class Server:
             self._gate.lock_if_private()
         return f"{self.url}?token={self.access.reserve_token}" if self._gate.is_locked else self.url
 
-    def _run(self, collection: Collection, folder: Folder) -> None:
+    def _run(self, collection: Collection, folder: CollectionLocation) -> None:
         with collection.kept_open(), folder.kept_open(), watching_for_forget(folder):
             self._uvicorn.run([self._listener])
 
@@ -83,7 +83,7 @@ class Server:
         return self._thread.is_alive()
 
 
-def _without_intranet(collection: Collection, access: Access) -> Collection:
+def _without_intranet(collection: Collection, access: AccessPolicy) -> Collection:
     """Return a view of the collection that hides the private sites which are added later.
 
     Raises UsageError if it has some already that --publish does not name.

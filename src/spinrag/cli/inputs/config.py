@@ -8,7 +8,7 @@ from typing import Any
 
 from spinrag.cli.inputs.seed_line import checked
 from spinrag.cli.inputs.text_file import line_at, mistake, read_text
-from spinrag.model import values
+from spinrag.model import option_values
 from spinrag.model.errors import UsageError
 from spinrag.model.options import DECLARATIONS, flag, option_named, read_options
 
@@ -88,7 +88,7 @@ def _name(key: str, value: object) -> str:
 
 
 def _option(name: str, value: object, folder: Path) -> Any:
-    if DECLARATIONS[name].read is values.file:
+    if DECLARATIONS[name].read is option_values.file:
         if not isinstance(value, str) or not value.strip():
             raise UsageError(f"{flag(name)} wants the name of a file, in quotes")
         value = folder.expanduser() / Path(value).expanduser()

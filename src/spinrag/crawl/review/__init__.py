@@ -12,9 +12,10 @@ and the steps start over.
 from spinrag.crawl.review.acceptance import Acceptance
 from spinrag.crawl.review.orphans import settle_orphans
 from spinrag.crawl.review.reporting import Reporting
-from spinrag.crawl.review.sites import Sites
-from spinrag.store import findings, pending, queue, reachability, recrawls
-from spinrag.store.database import Database
+from spinrag.crawl.review.sites import ReviewedSites
+from spinrag.store.db.database import Database
+from spinrag.store.frontier import queue
+from spinrag.store.recrawl import changes, pending, reachability, runs
 
 
 class Review:
@@ -24,14 +25,14 @@ class Review:
         self._accepts_all = accepts_all
         self._is_thorough = is_thorough
         self._held_orphans = 0
-        self._sites = Sites(db)
+        self._sites = ReviewedSites(db)
         self._acceptance = Acceptance(db, self._sites, accepts_all)
         self._reporting = Reporting(db, self._sites)
 
     def ask_more(self) -> bool:
         """Judge what can be judged. Return whether URLs were queued in order to judge the rest."""
         db = self._db
-        if not (recrawl := recrawls.latest(db)) or recrawl.ended:
+        if not (recrawl := runs.latest(db)) or recrawl.ended:
             return False
         if queue.has_work(db):  # another command has joined this one, and was quicker
             return True
@@ -41,24 +42,22 @@ class Review:
             self._held_orphans = settle_orphans(db, recrawl.id, self._accepts_all)
         return queue.has_work(db)
 
-    def _may_have_orphans(self, recrawl: recrawls.Recrawl) -> bool:
+    def _may_have_orphans(self, recrawl: runs.Recrawl) -> bool:
         db = self._db
         return not recrawl.check_only and (
-            self._is_thorough or findings.any_unjudged(db) or reachability.any_unlinked(db)
+            self._is_thorough or changes.any_unjudged(db) or reachability.any_unlinked(db)
         )
 
     def conclude(self) -> None:
         """Judge with the answers that there are. A run that was stopped early has only some."""
         db = self._db
-        if not (recrawl := recrawls.latest(db)) or (
-            recrawl.ended and not findings.any_unjudged(db)
-        ):
+        if not (recrawl := runs.latest(db)) or (recrawl.ended and not changes.any_unjudged(db)):
             return
-        if not recrawl.ended or findings.any_waiting(db):
+        if not recrawl.ended or changes.any_waiting(db):
             self._acceptance.settle(recrawl, may_ask=False)
         self._reporting.publish(recrawl)
         with db.transaction():
             held = pending.count_held(db, recrawl.id) + self._held_orphans
-            recrawls.record_counts(db, recrawl.id, held)
+            runs.record_counts(db, recrawl.id, held)
             if recrawl.ended:  # it was started by `crawl --archive`
-                recrawls.end(db, recrawl.ended)
+                runs.end(db, recrawl.ended)

@@ -1,6 +1,6 @@
 """Deciding, site by site, which pending answers replace the stored pages.
 
-`policy/accidents.py` has the rules. This asks for the answers that they need, and applies them.
+`policy/recrawl/site_failures.py` has the rules. This module applies them.
 """
 
 import time
@@ -9,16 +9,16 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from spinrag.crawl.review.evidence import Evidence, evidence_of
-from spinrag.crawl.review.inquiry import Inquiry
+from spinrag.crawl.review.followup_requests import FollowupRequests
 from spinrag.crawl.review.orphans import reach_of
-from spinrag.crawl.review.sites import POOLED, Sites
+from spinrag.crawl.review.sites import POOLED, ReviewedSites
 from spinrag.model.url import is_web, origin_of
-from spinrag.policy import accidents
-from spinrag.policy.accidents import MIN_LIVING_PAGES, Pending, Symptom, is_accident
-from spinrag.store import findings, pending, sites
-from spinrag.store.database import Database
-from spinrag.store.recrawls import Recrawl
-from spinrag.store.sites import HeldSite
+from spinrag.policy.recrawl import site_failures
+from spinrag.policy.recrawl.site_failures import MIN_LIVING_PAGES, Pending, Symptom, is_accident
+from spinrag.store.db.database import Database
+from spinrag.store.recrawl import changes, pending, sites
+from spinrag.store.recrawl.runs import Recrawl
+from spinrag.store.recrawl.sites import HeldSiteRow
 
 ACCEPTED_AT_A_TIME = 1_000
 
@@ -26,16 +26,16 @@ ACCEPTED_AT_A_TIME = 1_000
 class _Decision(NamedTuple):
     evidence: Evidence
     accepted: list[Pending]
-    hold: HeldSite | None = None
+    hold: HeldSiteRow | None = None
     is_waiting: bool = False
     """Whether more answers have been asked for."""
 
 
 class Acceptance:
-    def __init__(self, db: Database, sites: Sites, accepts_all: bool) -> None:
+    def __init__(self, db: Database, sites: ReviewedSites, accepts_all: bool) -> None:
         self._db = db
         self._sites = sites
-        self._inquiry = Inquiry(db, sites)
+        self._inquiry = FollowupRequests(db, sites)
         self._accepts_all = accepts_all
 
     def settle(self, recrawl: Recrawl, may_ask: bool) -> bool:
@@ -60,7 +60,7 @@ class Acceptance:
             for seed, site in by_seed.items():
                 yield evidence_of(self._db, site, answers[seed])
 
-    def _ask_more(self, evidence: Evidence, before: HeldSite | None, recrawl: Recrawl) -> bool:
+    def _ask_more(self, evidence: Evidence, before: HeldSiteRow | None, recrawl: Recrawl) -> bool:
         """Queue what is needed to judge a site. Return whether anything was."""
         inquiry, is_held = self._inquiry, before is not None
         if inquiry.sample(evidence, is_held):
@@ -74,17 +74,19 @@ class Acceptance:
             or (not is_accident and inquiry.confirm(evidence))
         )
 
-    def _decide(self, evidence: Evidence, before: HeldSite | None, recrawl: Recrawl) -> _Decision:
+    def _decide(
+        self, evidence: Evidence, before: HeldSiteRow | None, recrawl: Recrawl
+    ) -> _Decision:
         now, lost = time.time(), evidence.lost_pages
         if not self._is_accident(evidence, recrawl):
-            if evidence.site.has_queued_pages and len(lost) >= accidents.FEW_PAGES:
+            if evidence.site.has_queued_pages and len(lost) >= site_failures.FEW_PAGES:
                 rest = [answer for answer in evidence.fresh if answer.id not in evidence.losses]
                 return _Decision(evidence, rest, before)  # until the run can confirm the losses
             accepted = [
                 answer
                 for answer in evidence.fresh
                 if (self._accepts_all and not answer.symptom.is_fault)
-                or accidents.is_believed(
+                or site_failures.is_believed(
                     answer, answer.id in evidence.losses, now, has_network=recrawl.checked > 0
                 )
             ]
@@ -106,9 +108,9 @@ class Acceptance:
             and answer.url not in targets
         ]
         site, typical = evidence.site, evidence.typical_loss
-        if not before and len(lost) < accidents.fewest_of(len(site.pages)):
+        if not before and len(lost) < site_failures.fewest_of(len(site.pages)):
             return _Decision(evidence, accepted)  # the run was stopped too early to tell
-        hold = HeldSite(
+        hold = HeldSiteRow(
             origin=site.origin,
             seed=site.seed,
             recrawl=before.recrawl if before else recrawl.id,
@@ -126,7 +128,7 @@ class Acceptance:
         site, lost = evidence.site, evidence.lost_pages
         moves = (a.detail for a in evidence.fresh if a.depth == 0 and a.symptom.is_redirect)
         new_origins = set(map(origin_of, moves)) - {site.origin}
-        added = sum(findings.count_added(self._db, recrawl.id, one) for one in new_origins)
+        added = sum(changes.count_added(self._db, recrawl.id, one) for one in new_origins)
         added += sum(  # those that were there before are still pending
             not answer.is_page and answer.symptom.is_text and answer.id not in evidence.losses
             for answer in evidence.fresh
@@ -134,13 +136,15 @@ class Acceptance:
         )
         return is_accident(site.estimate({answer.id for answer in lost}), len(site.pages) + added)
 
-    def _is_over(self, evidence: Evidence, before: HeldSite | None, recrawl: Recrawl) -> bool:
+    def _is_over(self, evidence: Evidence, before: HeldSiteRow | None, recrawl: Recrawl) -> bool:
         """Return whether what looks like an accident is to be accepted after all."""
         symptom = evidence.typical_loss.symptom
         if not before or before.recrawl == recrawl.id:
             return self._accepts_all and not symptom.is_fault
         has_network = symptom is not Symptom.NO_ANSWER or recrawl.checked > 0
-        if self._accepts_all or (has_network and accidents.has_lasted(before.since, time.time())):
+        if self._accepts_all or (
+            has_network and site_failures.has_lasted(before.since, time.time())
+        ):
             return True
         # A listing shows only what is on the disk, so it cannot say that a loss is intended.
         may_say = is_web(evidence.site.origin) and not symptom.is_fault

@@ -7,15 +7,17 @@ be reached on its origin has been asked in a later recrawl than the one that mis
 import time
 from collections import Counter
 
-from spinrag.crawl.rejudge import demand_refilter, rejudge
-from spinrag.model.change import Change, FindingStatus
+from spinrag.crawl.run.refilter import demand_refilter, refilter_skipped
+from spinrag.model.change import ChangeKind, FindingStatus
 from spinrag.model.url import origin_of
 from spinrag.model.verdict import Reason, State, Verdict
-from spinrag.policy.accidents import MIN_LIVING_PAGES, has_lasted, is_accident
-from spinrag.store import findings, hiding, pending, reachability, settings, sites
-from spinrag.store.database import Database
-from spinrag.store.findings import Difference
-from spinrag.store.reachability import Linked, Reach
+from spinrag.policy.recrawl.site_failures import MIN_LIVING_PAGES, has_lasted, is_accident
+from spinrag.store import settings
+from spinrag.store.db.database import Database
+from spinrag.store.recrawl import changes, pending, reachability, sites
+from spinrag.store.recrawl.changes import Difference
+from spinrag.store.recrawl.reachability import Linked, Reach
+from spinrag.store.write import hiding
 
 _UNLINKED = Verdict(State.SKIPPED, Reason.UNLINKED)
 _DETAIL = f"{Reason.UNLINKED}: no link or sitemap leads to it any more"
@@ -48,15 +50,17 @@ def settle_orphans(db: Database, recrawl: int, accepts_all: bool) -> int:
     with db.transaction(is_alone=True):
         hiding.hide(db, [(url.id, _UNLINKED) for url in orphans])
         gone = [
-            Difference(u.url, Change.GONE, u.content, None, _DETAIL) for u in orphans if u.is_page
+            Difference(u.url, ChangeKind.GONE, u.content, None, _DETAIL)
+            for u in orphans
+            if u.is_page
         ]
-        findings.replace(db, recrawl, FindingStatus.ACCEPTED, gone)
+        changes.replace(db, recrawl, FindingStatus.ACCEPTED, gone)
         hidden = {url.id for url in orphans}
         reachability.note_unlinked(db, [u.id for u in unlinked if u.id not in hidden], recrawl)
         reachability.read_anew(db, reach.to_read, recrawl)
         if limited and reachability.correct_depths(db, reach, limited):
             demand_refilter(db)
-    rejudge(db)
+    refilter_skipped(db)
     return spared
 
 

@@ -1,6 +1,6 @@
 """Deciding which of the accepted differences are worth a line in `changes`.
 
-The pages are stored by now, whatever comes of this. `policy/noise.py` says what noise is.
+The pages are stored by now, whatever comes of this. `policy/recrawl/noise.py` says what noise is.
 """
 
 import time
@@ -8,15 +8,15 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from spinrag.crawl.review.sites import Site, Sites
-from spinrag.model.change import Change, FindingStatus
+from spinrag.crawl.review.sites import ReviewedSite, ReviewedSites
+from spinrag.model.change import ChangeKind, FindingStatus
 from spinrag.model.url import origin_of
-from spinrag.policy.accidents import FEW_PAGES, is_most
-from spinrag.policy.noise import SECOND_REQUEST_SECONDS, Edit, real_edits
-from spinrag.store import findings, recrawls, sites
-from spinrag.store.database import Database
-from spinrag.store.findings import Unjudged
-from spinrag.store.recrawls import Recrawl
+from spinrag.policy.recrawl.noise import SECOND_REQUEST_SECONDS, Edit, real_edits
+from spinrag.policy.recrawl.site_failures import FEW_PAGES, is_most
+from spinrag.store.db.database import Database
+from spinrag.store.recrawl import changes, runs, sites
+from spinrag.store.recrawl.changes import Unjudged
+from spinrag.store.recrawl.runs import Recrawl
 
 
 class _Noise(NamedTuple):
@@ -24,12 +24,12 @@ class _Noise(NamedTuple):
 
     keys: set[str]
     """Of the edits that are noise."""
-    unsure: list[Site]
+    unsure: list[ReviewedSite]
     """The sites on which the pages that were due share an edit, which the others may not."""
 
 
 class Reporting:
-    def __init__(self, db: Database, sites: Sites) -> None:
+    def __init__(self, db: Database, sites: ReviewedSites) -> None:
         self._db = db
         self._sites = sites
 
@@ -50,7 +50,7 @@ class Reporting:
             ]
             with db.transaction():
                 soon = time.time() + SECOND_REQUEST_SECONDS
-                has_queued |= recrawls.ask_in_full(db, unexplained, soon)
+                has_queued |= runs.ask_in_full(db, unexplained, soon)
         return has_queued
 
     def publish(self, recrawl: Recrawl) -> None:
@@ -61,7 +61,7 @@ class Reporting:
             edits = (edit for one in found for edit in one.edits if not edit.is_volatile)
             shared = [edit.text for edit in edits if edit.text in noisy]
             with db.transaction():
-                findings.judge(db, statuses)
+                changes.judge(db, statuses)
                 if shared:
                     sites.add_template_edits(db, origin, shared)
 
@@ -69,13 +69,13 @@ class Reporting:
         edits = real_edits(finding.edits, noisy)
         if finding.edits and not edits:
             return FindingStatus.NOISE
-        checked = findings.only_checked(self._db, finding)
+        checked = changes.only_checked(self._db, finding)
         is_known = checked is not None and _texts(edits) <= _texts(checked)
         return FindingStatus.REPEATED if is_known else FindingStatus.REPORTED
 
     def _by_origin(self) -> Iterator[tuple[str, list[Unjudged]]]:
         grouped = defaultdict[str, list[Unjudged]](list)
-        for finding in findings.unjudged(self._db):
+        for finding in changes.unjudged(self._db):
             grouped[origin_of(finding.url)].append(finding)
         return iter(grouped.items())
 
@@ -86,8 +86,8 @@ class Reporting:
         noise.keys.update(e.value for one in found for e in one.edits if e.is_volatile and e.value)
         if len(edited) < 2:
             return noise
-        added = {one.url_id for one in found if one.kind is Change.ADDED}
-        gone = sum(one.kind is Change.GONE and one.old is not None for one in found)
+        added = {one.url_id for one in found if one.kind is ChangeKind.ADDED}
+        gone = sum(one.kind is ChangeKind.GONE and one.old is not None for one in found)
         for site in self._sites.of_origin(origin, recrawl.id).values():
             pages = [page for page in site.pages if page.has_text and page.id not in added]
             asked = sum(page.is_asked for page in pages)

@@ -9,9 +9,9 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
-from spinrag.store import recrawls, sites
-from spinrag.store.database import Database
-from spinrag.store.sites import SitePage
+from spinrag.store.db.database import Database
+from spinrag.store.recrawl import runs, sites
+from spinrag.store.recrawl.sites import SitePage
 
 SAMPLE_PAGES = 10
 MIN_PAGES_OF_A_SEED = 10
@@ -19,7 +19,7 @@ POOLED = 0  # in the place of the id of a seed
 
 
 @dataclass(frozen=True, slots=True)
-class Site:
+class ReviewedSite:
     origin: str
     seed: int
     pages: list[SitePage]
@@ -48,14 +48,14 @@ class Site:
         return len(ids) + (len(rest) * len(ids & sample) / len(sample) if sample else 0)
 
 
-class Sites:
+class ReviewedSites:
     """It remembers the samples of one run."""
 
     def __init__(self, db: Database) -> None:
         self._db = db
         self._samples: dict[tuple[str, int], list[int]] = {}
 
-    def of_origin(self, origin: str, recrawl: int) -> dict[int, Site]:
+    def of_origin(self, origin: str, recrawl: int) -> dict[int, ReviewedSite]:
         """Return the sites of an origin by seed. There is always one for `POOLED`."""
         pages = list(sites.pages_of(self._db, origin, recrawl))
         sizes = Counter(page.seed for page in pages)
@@ -63,11 +63,11 @@ class Sites:
         for page in pages:
             grouped[page.seed if sizes[page.seed] >= MIN_PAGES_OF_A_SEED else POOLED].append(page)
         return {
-            seed: Site(origin, seed, own, self._samples.get((origin, seed)))
+            seed: ReviewedSite(origin, seed, own, self._samples.get((origin, seed)))
             for seed, own in grouped.items()
         }
 
-    def ask_sample(self, site: Site) -> bool:
+    def ask_sample(self, site: ReviewedSite) -> bool:
         """Queue a sample of the pages that were not due, once. Return whether any was queued."""
         if site.sample is not None:
             return False
@@ -79,4 +79,4 @@ class Sites:
 
     def ask(self, ids: Iterable[int]) -> bool:
         with self._db.transaction():
-            return recrawls.ask(self._db, ids)
+            return runs.ask(self._db, ids)

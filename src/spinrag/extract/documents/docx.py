@@ -3,7 +3,7 @@
 import re
 from xml.etree.ElementTree import Element
 
-from spinrag.extract.documents.draft import Draft
+from spinrag.extract.documents.builder import DocumentBuilder
 from spinrag.extract.documents.package import Package, Relationships
 from spinrag.extract.documents.runs import text_of
 
@@ -14,7 +14,7 @@ _SPAN = re.compile(r"[0-9]{1,2}")  # Word allows 63 columns
 _HYPERLINK_FIELD = re.compile(r'HYPERLINK\s+"([^"]+)"')
 
 
-def write(package: Package, main: str, draft: Draft) -> None:
+def write(package: Package, main: str, draft: DocumentBuilder) -> None:
     related = package.relationships(main)
     styles = _Styles(package, related.target("styles", "word/styles.xml"))
     for part in (main, *related.targets("footnotes", "endnotes", "header", "footer")):
@@ -42,7 +42,7 @@ def _cells(row: Element) -> list[str]:
     return cells
 
 
-def _write_links(block: Element, links: Relationships, draft: Draft) -> None:
+def _write_links(block: Element, links: Relationships, draft: DocumentBuilder) -> None:
     for link in block.iter("hyperlink"):
         draft.link(links.target_of(link, "hyperlink"), text_of(link))
     fields = [code.text or "" for code in block.iter("instrText")]

@@ -6,12 +6,12 @@ from dataclasses import replace
 from markdown_it import MarkdownIt
 
 from spinrag.extract.charset import decode
-from spinrag.extract.documents.draft import meta_of, title_of
+from spinrag.extract.documents.builder import meta_of, title_of
 from spinrag.extract.documents.properties import Properties
-from spinrag.extract.html import read_html
+from spinrag.extract.html.reader import read_html
 from spinrag.extract.language import language_of
 from spinrag.extract.text import MAX_TEXT_CHARACTERS, TITLE_CHARACTERS
-from spinrag.model.document import Reading
+from spinrag.model.document import ParseResult
 from spinrag.model.text import one_line
 
 FRONT_MATTER = re.compile(
@@ -24,7 +24,7 @@ _HEADING_ID = re.compile(r" *\{ ?#[\w-]+ ?\}(?=</h[1-6]>)")
 _RENDERER = MarkdownIt("commonmark").enable(["table", "strikethrough"])
 
 
-def read(body: bytes, charset: str) -> Reading:
+def read(body: bytes, charset: str) -> ParseResult:
     source = decode(body, charset).replace("\r\n", "\n")
     properties, start = Properties(), 0
     if front := FRONT_MATTER.match(source):

@@ -2,14 +2,14 @@
 
 from xml.etree.ElementTree import Element
 
-from spinrag.extract.documents.draft import Draft
+from spinrag.extract.documents.builder import DocumentBuilder
 from spinrag.extract.documents.package import Package
 
 _CHARACTERS = {"s": " ", "tab": " ", "line-break": "\n"}
 _UNREAD = ("tracked-changes", "annotation", "note", "binary-data", "title", "desc")
 
 
-def write(package: Package, main: str, draft: Draft) -> None:
+def write(package: Package, main: str, draft: DocumentBuilder) -> None:
     for block in package.elements(main, "h", "p", "table-row", "tracked-changes"):
         if draft.is_full:
             return

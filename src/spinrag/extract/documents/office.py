@@ -8,11 +8,11 @@ from xml.parsers.expat import ExpatError
 from zipfile import BadZipFile
 
 from spinrag.extract.documents import docx, odt, pptx, xlsx
-from spinrag.extract.documents.draft import Draft
+from spinrag.extract.documents.builder import DocumentBuilder
 from spinrag.extract.documents.package import Package
 from spinrag.extract.documents.properties import Properties
 from spinrag.extract.signatures import OLE_MAGIC
-from spinrag.model.document import Document, Reading, UnreadableError
+from spinrag.model.document import Document, ParseResult, UnreadableError
 from spinrag.model.media_types import OFFICE_TYPES
 from spinrag.model.verdict import Reason
 
@@ -21,7 +21,7 @@ class _Format(NamedTuple):
     filetype: str
     main: str
     """The usual name of its main part."""
-    write: Callable[[Package, str, Draft], None]
+    write: Callable[[Package, str, DocumentBuilder], None]
 
 
 _ODT = _Format("odt", "content.xml", odt.write)
@@ -35,17 +35,17 @@ _MANIFEST = "META-INF/manifest.xml"
 _ENCRYPTED_STREAM = "EncryptedPackage".encode("utf-16-le")  # MS-OFFCRYPTO, 2.3.4.4
 
 
-def read(body: bytes, charset: str) -> Reading:
-    return _read(body, Draft())
+def read(body: bytes, charset: str) -> ParseResult:
+    return _read(body, DocumentBuilder())
 
 
 def read_with_rows(body: bytes) -> tuple[Document, dict[int, list[str]]]:
     """For a file that a crawl has read within its limits. The store keeps no cells."""
-    draft = Draft(keeps_rows=True)
+    draft = DocumentBuilder(keeps_rows=True)
     return _read(body, draft).document, draft.rows
 
 
-def _read(body: bytes, draft: Draft) -> Reading:
+def _read(body: bytes, draft: DocumentBuilder) -> ParseResult:
     if body.startswith(OLE_MAGIC):
         if _ENCRYPTED_STREAM in body:
             raise UnreadableError("an office file with a password", Reason.ENCRYPTED)

@@ -11,11 +11,11 @@ from itertools import islice
 
 from pypdfium2 import PdfDocument, PdfiumError, PdfPage, PdfTextPage, raw
 
-from spinrag.extract.documents.draft import MAX_LINKS, MAX_SECTIONS, Draft
+from spinrag.extract.documents.builder import MAX_LINKS, MAX_SECTIONS, DocumentBuilder
 from spinrag.extract.documents.properties import Properties
-from spinrag.extract.documents.reflow import BREAK, Line, Reflow
+from spinrag.extract.documents.reflow import BREAK, PrintedLine, Reflow
 from spinrag.extract.text import MAX_TEXT_CHARACTERS
-from spinrag.model.document import Reading, UnreadableError
+from spinrag.model.document import ParseResult, UnreadableError
 from spinrag.model.text import count, one_line
 from spinrag.model.verdict import Reason
 
@@ -24,9 +24,9 @@ _LAST_HYPHEN = re.compile(r"(?<=[^\W\d])[-\u2010\xad]$")  # those that PDFium di
 _LIGATURE = re.compile(r"[\ufb00-\ufb06]")
 
 
-def read(body: bytes, charset: str) -> Reading:
+def read(body: bytes, charset: str) -> ParseResult:
     with closing(_open(body)) as pdf:
-        draft = Draft()
+        draft = DocumentBuilder()
         pages, bookmarks = _pages(pdf, draft), _bookmarks(pdf)
         reflow = Reflow(pages)
         for index, lines in enumerate(pages):
@@ -46,9 +46,9 @@ def _open(body: bytes) -> PdfDocument:
         raise UnreadableError("it is no PDF, or is cut short", Reason.BROKEN) from None
 
 
-def _pages(pdf: PdfDocument, draft: Draft) -> list[list[Line]]:
+def _pages(pdf: PdfDocument, draft: DocumentBuilder) -> list[list[PrintedLine]]:
     """The lines of each page. Links and remarks go to `draft`."""
-    pages: list[list[Line]] = []
+    pages: list[list[PrintedLine]] = []
     room, damaged = MAX_TEXT_CHARACTERS, 0
     for index in range(len(pdf)):
         if room < 0:
@@ -71,10 +71,10 @@ def _pages(pdf: PdfDocument, draft: Draft) -> list[list[Line]]:
     return pages
 
 
-def _lines(page: PdfTextPage) -> Iterator[Line]:
+def _lines(page: PdfTextPage) -> Iterator[PrintedLine]:
     for found in _LINE.finditer(page.get_text_range().replace("\x02", BREAK)):
         text = _LIGATURE.sub(lambda letters: unicodedata.normalize("NFKC", letters[0]), found[0])
-        yield Line(_LAST_HYPHEN.sub(BREAK, text.rstrip()), _type_size(page, found.start()))
+        yield PrintedLine(_LAST_HYPHEN.sub(BREAK, text.rstrip()), _type_size(page, found.start()))
 
 
 def _type_size(page: PdfTextPage, position: int) -> float:
@@ -97,14 +97,14 @@ def _links(pdf: PdfDocument, page: PdfPage, text: PdfTextPage) -> Iterator[tuple
             yield href.value.decode(errors="replace"), words
 
 
-def _bookmarks(pdf: PdfDocument) -> defaultdict[int, list[Line]]:
+def _bookmarks(pdf: PdfDocument) -> defaultdict[int, list[PrintedLine]]:
     """The outline, by the index of the page."""
     by_page = defaultdict(list)
     for bookmark in islice(pdf.get_toc(), MAX_SECTIONS):
         destination = bookmark.get_dest()
         title = one_line(_string(raw.FPDFBookmark_GetTitle, bookmark))
         if destination and title:
-            by_page[destination.get_index()].append(Line(title, level=bookmark.level + 1))
+            by_page[destination.get_index()].append(PrintedLine(title, level=bookmark.level + 1))
     return by_page
 
 

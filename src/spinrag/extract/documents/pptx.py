@@ -2,7 +2,7 @@
 
 from xml.etree.ElementTree import Element
 
-from spinrag.extract.documents.draft import Draft
+from spinrag.extract.documents.builder import DocumentBuilder
 from spinrag.extract.documents.package import Package
 from spinrag.extract.documents.runs import text_of
 
@@ -12,7 +12,7 @@ _TITLES = ("title", "ctrTitle")
 _FURNITURE = ("sldNum", "dt", "ftr", "hdr")  # the same on every slide
 
 
-def write(package: Package, main: str, draft: Draft) -> None:
+def write(package: Package, main: str, draft: DocumentBuilder) -> None:
     related = package.relationships(main)
     listed = (related.target_of(entry, "slide") for entry in package.elements(main, "sldId"))
     for slide in list(filter(None, listed)) or package.numbered(SLIDES):
@@ -22,7 +22,7 @@ def write(package: Package, main: str, draft: Draft) -> None:
             _write_part(package, part, draft)
 
 
-def _write_part(package: Package, part: str, draft: Draft) -> None:
+def _write_part(package: Package, part: str, draft: DocumentBuilder) -> None:
     links = package.relationships(part)
     shapes = package.elements(part, "sp", "tr", "p", "Fallback")
     for shape in sorted(shapes, key=lambda shape: _role(shape) not in _TITLES):

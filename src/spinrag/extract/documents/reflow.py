@@ -21,7 +21,7 @@ _NUMBERING = re.compile(r"(?:chapter|appendix|part|section|hoofdstuk)?(?:\d*|[a-
 _NOT_A_LETTER = re.compile(r"[\W_]+")
 
 
-class Line(NamedTuple):
+class PrintedLine(NamedTuple):
     text: str
     size: float = 0.0
     """Of its type, in points."""
@@ -32,7 +32,7 @@ class Line(NamedTuple):
 class Reflow:
     """Knows the habits of one document: the size of its type, and the words that it hyphenates."""
 
-    def __init__(self, pages: Sequence[Sequence[Line]]) -> None:
+    def __init__(self, pages: Sequence[Sequence[PrintedLine]]) -> None:
         lines = [line for page in pages for line in page]
         sizes = [line.size for line in lines if len(line.text) >= NARROWEST_COLUMN]
         self._display_size = DISPLAY_SIZE * median(sizes or [float("inf")])
@@ -43,11 +43,13 @@ class Reflow:
             for pair in _COMPOUND.findall(line.text.lower())
         }
 
-    def paragraphs(self, lines: Sequence[Line], bookmarks: Sequence[Line]) -> Iterator[Line]:
+    def paragraphs(
+        self, lines: Sequence[PrintedLine], bookmarks: Sequence[PrintedLine]
+    ) -> Iterator[PrintedLine]:
         """Those of one page, with a heading for each of its bookmarks."""
         lengths = sorted(len(line.text) for line in lines) or [0]
         full = max(NARROWEST_COLUMN, FULL_LINE * lengths[len(lengths) * 4 // 5])
-        run: list[Line] = []
+        run: list[PrintedLine] = []
         for line in _with_headings(lines, bookmarks):
             if run and not self._continues(run[-1], line, full):
                 yield self._joined(run)
@@ -56,7 +58,7 @@ class Reflow:
         if run:
             yield self._joined(run)
 
-    def _continues(self, above: Line, line: Line, full: float) -> bool:
+    def _continues(self, above: PrintedLine, line: PrintedLine, full: float) -> bool:
         if above.level or line.level:
             return False
         if above.text.endswith(BREAK):
@@ -66,7 +68,7 @@ class Reflow:
         is_wrapped = len(above.text) >= full or above.size >= self._display_size
         return is_wrapped and (line.text[0].islower() or not _SENTENCE_END.search(above.text[-12:]))
 
-    def _joined(self, run: Sequence[Line]) -> Line:
+    def _joined(self, run: Sequence[PrintedLine]) -> PrintedLine:
         text = _text_of(run)
         return run[0]._replace(text=_BROKEN_WORD.sub(self._mended, text) if BREAK in text else text)
 
@@ -78,7 +80,7 @@ class Reflow:
         return head if is_one_word and not is_compound else f"{head}-"
 
 
-def _text_of(lines: Sequence[Line]) -> str:
+def _text_of(lines: Sequence[PrintedLine]) -> str:
     pieces = [lines[0].text]
     for line in lines[1:]:
         is_glued = pieces[-1].endswith(BREAK) or _UNSPACED.match(pieces[-1][-1] + line.text[0])
@@ -86,7 +88,9 @@ def _text_of(lines: Sequence[Line]) -> str:
     return "".join(pieces)
 
 
-def _with_headings(lines: Sequence[Line], bookmarks: Sequence[Line]) -> Iterator[Line]:
+def _with_headings(
+    lines: Sequence[PrintedLine], bookmarks: Sequence[PrintedLine]
+) -> Iterator[PrintedLine]:
     """A bookmark makes a heading of the lines that spell it, or else is a line of its own."""
     keys = [_key(line.text) for line in lines] if bookmarks else []
     done = 0

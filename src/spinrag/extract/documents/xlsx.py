@@ -7,7 +7,7 @@ from itertools import product, repeat
 from string import ascii_uppercase, digits
 from xml.etree.ElementTree import Element
 
-from spinrag.extract.documents.draft import Draft
+from spinrag.extract.documents.builder import DocumentBuilder
 from spinrag.extract.documents.package import Package
 from spinrag.extract.documents.runs import text_of
 
@@ -21,7 +21,7 @@ _LITERAL = re.compile(r'"[^"]*"|\[[^\]]*\]|\\.')
 _ESCAPE = re.compile(r"_x00([01][0-9A-F])_")  # of a control character
 
 
-def write(package: Package, main: str, draft: Draft) -> None:
+def write(package: Package, main: str, draft: DocumentBuilder) -> None:
     cells = _Cells(package, main)
     for name, part in _visible_sheets(package, main):
         draft.add(name, level=1)

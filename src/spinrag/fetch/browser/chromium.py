@@ -13,8 +13,8 @@ from pathlib import Path
 from playwright.async_api import Browser, CDPSession, Playwright, async_playwright
 
 from spinrag.fetch.browser.install import program
+from spinrag.fetch.browser.messages import Rendered, RenderRequest
 from spinrag.fetch.browser.tab import Tab
-from spinrag.fetch.browser.terms import Order, Rendered
 from spinrag.model.errors import SpinragError
 from spinrag.model.text import byte_size, one_line
 
@@ -55,7 +55,7 @@ class Chromium:
         self._browser: Browser | None = None
         self._pid = self._pages = 0
 
-    async def render(self, order: Order) -> Rendered:
+    async def render(self, order: RenderRequest) -> Rendered:
         """Raises SpinragError if no browser starts, which is no verdict on any page."""
         if self._pages >= PAGES_PER_START or (self._browser and not self._browser.is_connected()):
             await self.close()

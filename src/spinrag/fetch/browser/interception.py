@@ -11,8 +11,8 @@ from typing import Any
 
 from playwright.async_api import CDPSession
 
-from spinrag.fetch.browser.terms import Order, Wish
-from spinrag.model.response import Response
+from spinrag.fetch.browser.messages import RenderRequest, Subrequest
+from spinrag.model.network.response import Response
 from spinrag.model.url import Base
 
 MAX_EVENTS = 3_000  # requests of any kind, refused or not: past this a page is in a loop
@@ -33,7 +33,7 @@ _NOT_SHOWN = (
 
 
 class Interception:
-    def __init__(self, order: Order) -> None:
+    def __init__(self, order: RenderRequest) -> None:
         self.moved_to = ""
         self.events = 0
         self.pending: set[asyncio.Task[None]] = set()
@@ -95,7 +95,7 @@ class Interception:
         if not url or kind not in (*_CODE, *_DATA) or _is_ahead_of_need(headers):
             return None
         sent = tuple(field for field in headers.items() if not field[0].startswith(_NOT_SENT))
-        response = await self._order.fetch(Wish(url, method, sent, kind in _CODE))
+        response = await self._order.fetch(Subrequest(url, method, sent, kind in _CODE))
         return _fulfilment(response) if response else None
 
 

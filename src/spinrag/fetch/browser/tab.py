@@ -10,7 +10,7 @@ from urllib.parse import unquote
 from playwright.async_api import Browser, ViewportSize
 
 from spinrag.fetch.browser.interception import MAX_EVENTS, Interception
-from spinrag.fetch.browser.terms import Order, Rendered
+from spinrag.fetch.browser.messages import Rendered, RenderRequest
 from spinrag.model.text import byte_size, duration
 
 POLL_SECONDS = 0.05
@@ -39,7 +39,7 @@ def _cancel(task: asyncio.Task[None]) -> None:
 
 
 class Tab:
-    def __init__(self, order: Order) -> None:
+    def __init__(self, order: RenderRequest) -> None:
         self._order = order
         self._clock = order.clock
         self._requests = Interception(order)

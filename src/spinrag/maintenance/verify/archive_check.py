@@ -9,17 +9,17 @@ from spinrag.model.errors import SpinragError
 from spinrag.model.text import byte_size, count, one_line
 from spinrag.store.archive import files
 from spinrag.store.archive.files import Warc
-from spinrag.store.archive.records import labelled
-from spinrag.store.archive.scan import DamagedRange, Record, scan
-from spinrag.store.database import Database
-from spinrag.store.folder import archive_of
+from spinrag.store.db.database import Database
+from spinrag.store.location import archive_of
+from spinrag.warc.scan import DamagedRange, ScannedRecord, scan
+from spinrag.warc.write import labelled
 
 PAGE_ROWS = 2_000
 
 _CAPTURED_TYPES = ("response", "resource", "revisit")
 
 
-class Entry(NamedTuple):
+class CaptureRow(NamedTuple):
     """A row of the table captures."""
 
     id: int
@@ -31,7 +31,7 @@ class Entry(NamedTuple):
     start: int
     length: int
 
-    def describes(self, found: Record) -> bool:
+    def describes(self, found: ScannedRecord) -> bool:
         fields = found.fields
         return (
             (self.start, self.length) == (found.start, found.length)
@@ -46,20 +46,20 @@ class Entry(NamedTuple):
 class Match(NamedTuple):
     """A record or a damaged range of a file, and the captures that point there."""
 
-    found: Record | DamagedRange
-    entry: Entry | None
+    found: ScannedRecord | DamagedRange
+    entry: CaptureRow | None
     """The row that describes the record, if one does."""
-    wrong: list[Entry]
+    wrong: list[CaptureRow]
 
     @property
     def is_unlisted(self) -> bool:
         """Return whether it is a whole answer that the store knows nothing of."""
-        is_record = isinstance(self.found, Record)
+        is_record = isinstance(self.found, ScannedRecord)
         return is_record and not self.entry and self.type in _CAPTURED_TYPES
 
     @property
     def type(self) -> str:
-        return self.found.fields.get("warc-type") if isinstance(self.found, Record) else ""
+        return self.found.fields.get("warc-type") if isinstance(self.found, ScannedRecord) else ""
 
 
 @dataclass(slots=True)
@@ -69,7 +69,7 @@ class FileDamage:
     actual_size: int | None
     """It is None if the file is missing."""
     ranges: list[DamagedRange] = field(default_factory=list)
-    lost: list[Entry] = field(default_factory=list)
+    lost: list[CaptureRow] = field(default_factory=list)
     """The captures that have no whole record in the place that they name."""
     unlisted: int = 0
 
@@ -139,7 +139,7 @@ def matches(db: Database, id: int, file: BinaryIO, size: int) -> Iterator[Match]
     for found in scan(file, readable, lambda at: next((s for s in starts if s > at), None)):
         end, right, wrong = found.start + found.length, None, []
         while waiting and waiting.start < end:
-            if isinstance(found, Record) and not right and waiting.describes(found):
+            if isinstance(found, ScannedRecord) and not right and waiting.describes(found):
                 right = waiting
             else:
                 wrong.append(waiting)
@@ -149,9 +149,10 @@ def matches(db: Database, id: int, file: BinaryIO, size: int) -> Iterator[Match]
         yield Match(DamagedRange(end, size - end), None, [waiting, *entries] if waiting else [])
 
 
-def _entries(db: Database, warc: int) -> Iterator[Entry]:
-    sql = f"SELECT {', '.join(Entry._fields)} FROM captures WHERE id > ? AND warc = ? ORDER BY id"
-    return map(Entry._make, db.walk(sql, warc, size=PAGE_ROWS))
+def _entries(db: Database, warc: int) -> Iterator[CaptureRow]:
+    columns = ", ".join(CaptureRow._fields)
+    sql = f"SELECT {columns} FROM captures WHERE id > ? AND warc = ? ORDER BY id"
+    return map(CaptureRow._make, db.walk(sql, warc, size=PAGE_ROWS))
 
 
 def revisits_without_payload(db: Database, lost: set[str]) -> Iterator[tuple[int, str]]:

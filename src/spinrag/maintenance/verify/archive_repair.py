@@ -12,8 +12,8 @@ from spinrag.store import damaged_files, settings
 from spinrag.store.archive import cdxj, removal
 from spinrag.store.archive.repair import lost_files
 from spinrag.store.archive.rewrite import rewrite
-from spinrag.store.database import Database
-from spinrag.store.folder import archive_of
+from spinrag.store.db.database import Database
+from spinrag.store.location import archive_of
 
 
 def repair_archive(db: Database, files: list[FileDamage], log: RepairLog) -> None:

@@ -6,8 +6,8 @@ from typing import BinaryIO
 
 from spinrag.store import settings
 from spinrag.store.archive import cdxj, files
-from spinrag.store.database import Database
-from spinrag.store.folder import archive_of
+from spinrag.store.db.database import Database
+from spinrag.store.location import archive_of
 
 MAX_LINE_BYTES = 1 << 20
 

@@ -8,12 +8,12 @@ from spinrag.maintenance.verify.salvage import Salvage
 from spinrag.model.text import one_line
 from spinrag.store import settings
 from spinrag.store.archive.files import Warc
-from spinrag.store.archive.keys import key_of
-from spinrag.store.archive.records import unlabelled
-from spinrag.store.archive.scan import Record, read_record
-from spinrag.store.database import Database
-from spinrag.store.folder import archive_of
+from spinrag.store.db.database import Database
+from spinrag.store.location import archive_of
 from spinrag.store.privacy import holds_private_content
+from spinrag.warc.scan import ScannedRecord, read_record
+from spinrag.warc.surt import surt
+from spinrag.warc.write import unlabelled
 
 _OUR_FILE = re.compile(r"spinrag-\d{14}-(\d+)(?:-[0-9a-f]+)*\.warc\.gz")
 _IS_KNOWN = """SELECT 1 FROM warcs WHERE id = ?1 OR name = ?2
@@ -71,14 +71,16 @@ def restore_captures_of(db: Database, id: int, warc: Warc, actual_size: int) -> 
                 previous = _add_capture(db, id, record, max(before, previous), is_private)
 
 
-def _add_capture(db: Database, warc: int, record: Record, after: int, is_private: bool) -> int:
+def _add_capture(
+    db: Database, warc: int, record: ScannedRecord, after: int, is_private: bool
+) -> int:
     """Add the capture under the first free id above `after`, and return that id.
 
     Ids say in which order the copies of a URL were made, so a new highest one would not do.
     """
     fields = record.fields
     url, at = fields.get("warc-target-uri"), datetime.fromisoformat(fields.get("warc-date"))
-    key, original = key_of(url), fields.get("warc-refers-to") or None
+    key, original = surt(url), fields.get("warc-refers-to") or None
     sql = "SELECT max(id) FROM captures WHERE key = ? AND url = ? AND at < ?"
     id = _free_id(db, max(after, db.value(sql, key, url, at.timestamp()) or 0))
     digest, size = unlabelled(fields.get("warc-payload-digest")), record.payload_size

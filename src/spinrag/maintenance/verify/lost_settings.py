@@ -4,12 +4,14 @@ from dataclasses import replace
 
 from spinrag.maintenance.verify.result import RepairLog
 from spinrag.maintenance.verify.rows import is_whole
+from spinrag.maintenance.warc_import import queries as warc_import_queries
 from spinrag.model.options import Options
 from spinrag.model.seed import Seed
 from spinrag.model.text import count
 from spinrag.model.url import host_of
-from spinrag.store import backup, imports, schema, settings
-from spinrag.store.database import Database
+from spinrag.store import backup, settings
+from spinrag.store.db import schema
+from spinrag.store.db.database import Database
 
 
 def restore_from_backup(db: Database) -> None:
@@ -30,7 +32,7 @@ def restore_from_backup(db: Database) -> None:
 
 def guess_options(db: Database, log: RepairLog) -> None:
     """Without a backup, the WARC files still tell whether pages were archived, and where."""
-    is_only_imported = db.rows("SELECT url FROM seeds LIMIT 2") == [(imports.SEED_URL,)]
+    is_only_imported = db.rows("SELECT url FROM seeds LIMIT 2") == [(warc_import_queries.SEED_URL,)]
     if is_only_imported or settings.recall(db, "options") is not None:
         return
     options = Options()
@@ -56,8 +58,8 @@ def guess_seeds(db: Database, log: RepairLog) -> None:
         roots = tuple(url for (url,) in rows)
         if not roots:
             db.run("UPDATE urls SET seed = (SELECT min(id) FROM seeds) WHERE seed = ?", id)
-        elif roots[0] == imports.SEED_URL:
-            reach = Options(scope="any", max_depth=imports.DEPTH)
+        elif roots[0] == warc_import_queries.SEED_URL:
+            reach = Options(scope="any", max_depth=warc_import_queries.DEPTH)
             seeds.append(Seed(id, roots[0], reach, (), private=False))
         else:
             seeds.append(Seed(id, roots[0], Options(), roots))

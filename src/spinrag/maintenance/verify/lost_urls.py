@@ -11,17 +11,18 @@ from typing import NamedTuple
 from spinrag.maintenance.verify import requeue
 from spinrag.maintenance.verify.result import RepairLog
 from spinrag.maintenance.verify.salvage import Salvage
+from spinrag.maintenance.warc_import import queries as warc_import_queries
 from spinrag.model.document import Link
-from spinrag.model.job import WEAK, Kind, Via
+from spinrag.model.job import WEAK, JobKind, Via
 from spinrag.model.text import count
 from spinrag.model.url import MAX_URL_CHARACTERS, host_of
 from spinrag.model.verdict import Reason, State
-from spinrag.policy.admission import Admission
-from spinrag.store import imports, settings
-from spinrag.store.archive.keys import key_of
-from spinrag.store.batch import elect
-from spinrag.store.database import Database, Row
-from spinrag.store.packing import unpack_links, unpack_text
+from spinrag.policy.urls.filter import UrlFilter
+from spinrag.store import settings
+from spinrag.store.compression import unpack_links, unpack_text
+from spinrag.store.db.database import Database, Row
+from spinrag.store.write.batch import pick_canonical
+from spinrag.warc.surt import surt
 
 PAGE_ROWS = 500
 
@@ -141,8 +142,10 @@ class LostUrls:
         if not (seeds := settings.load_seeds(db)):
             return
         is_archived = settings.load_options(db).archive
-        admission = Admission(seeds, is_archived)
-        imported = next((seed.id for seed in seeds if seed.url == imports.SEED_URL), None)
+        admission = UrlFilter(seeds, is_archived)
+        imported = next(
+            (seed.id for seed in seeds if seed.url == warc_import_queries.SEED_URL), None
+        )
         # What a crawl with a limit had left for later must not become the work of a recrawl.
         leaves_unvisited = "visits" not in self._salvage.incomplete and bool(
             db.rows("SELECT 1 FROM urls WHERE state = 'queued' AND errand = '' LIMIT 1")
@@ -154,7 +157,7 @@ class LostUrls:
             size=PAGE_ROWS,
         ):
             sql = "SELECT 1 FROM captures WHERE key = ? AND url = ? LIMIT 1"
-            found = _Recovered._make((*row, bool(db.rows(sql, key_of(row[1]), row[1]))))
+            found = _Recovered._make((*row, bool(db.rows(sql, surt(row[1]), row[1]))))
             if found.via == Via.RECOVERED and not (found.visit or found.has_capture):
                 # Nothing is known of it. The page that named it adds it again when it is fetched.
                 db.run("DELETE FROM urls WHERE id = ?", found.id)
@@ -163,14 +166,14 @@ class LostUrls:
             depth = found.depth
             verdict, seed = admission.judge(found.url, kind, via, depth, found.seed)
             if imported and via is Via.RECOVERED and verdict.reason is Reason.SCOPE:
-                depth = imports.DEPTH
+                depth = warc_import_queries.DEPTH
                 verdict, seed = admission.judge(found.url, kind, via, depth, imported)
             db.run(
                 "UPDATE urls SET (kind, via, depth, seed) = (?, ?, ?, ?) WHERE id = ?",
                 *(kind.value, via.value, depth, seed, found.id),
             )
             if found.has_text:
-                elect(db, db.rows("SELECT content FROM urls WHERE id = ?", found.id))
+                pick_canonical(db, db.rows("SELECT content FROM urls WHERE id = ?", found.id))
                 requeue.refetch(db, [found.id], self._log)
             elif verdict.state is not State.QUEUED:
                 db.run(
@@ -196,15 +199,15 @@ class LostUrls:
             requeue.refetch(self._db, [id for (id,) in rows], self._log)
 
 
-def _kind_and_via(found: _Recovered, is_archived: bool) -> tuple[Kind, Via]:
+def _kind_and_via(found: _Recovered, is_archived: bool) -> tuple[JobKind, Via]:
     """A requisite or a sitemap that turns out to be a page becomes one when it is fetched."""
     via = Via(found.via)
     if found.has_text or via not in (Via.RECOVERED, Via.IMAGE):
-        return Kind.PAGE, via
+        return JobKind.PAGE, via
     if found.url.endswith("/sitemap.xml"):
-        return Kind.SITEMAP, Via.CONVENTION
+        return JobKind.SITEMAP, Via.CONVENTION
     if found.lists_urls:
-        return Kind.SITEMAP, via
+        return JobKind.SITEMAP, via
     if is_archived and (found.visit or found.has_capture):
-        return Kind.REQUISITE, Via.REQUISITE
-    return Kind.PAGE, via
+        return JobKind.REQUISITE, Via.REQUISITE
+    return JobKind.PAGE, via

@@ -6,8 +6,8 @@ from spinrag.maintenance.verify import archive_check
 from spinrag.maintenance.verify.store_check import file_damage, store_damage, unreadable_as_damage
 from spinrag.model.errors import VERIFY_ADVICE, DamagedStoreError, SpinragError
 from spinrag.store.archive.files import Warc
-from spinrag.store.database import Database
-from spinrag.store.folder import Folder
+from spinrag.store.db.database import Database
+from spinrag.store.location import CollectionLocation
 
 
 def require_whole_tables(db: Database, *tables: str) -> None:
@@ -27,7 +27,7 @@ def require_whole_files(db: Database, files: Iterable[tuple[int, Warc]]) -> None
         raise SpinragError(f"the archive is damaged. A copy of {url} is lost. {VERIFY_ADVICE}")
 
 
-def require_whole_collection(folder: Folder) -> None:
+def require_whole_collection(folder: CollectionLocation) -> None:
     """Check the store, and the WARC files that are in the folder."""
     with folder.open() as db, db.snapshot():
         if faults := list(store_damage(db)):

@@ -5,8 +5,9 @@ import time
 from spinrag.maintenance.verify import requeue
 from spinrag.maintenance.verify.result import RepairLog
 from spinrag.maintenance.verify.store_check import COUNTED_TALLIES, REFERENCES
-from spinrag.store import queue, servers
-from spinrag.store.database import Database
+from spinrag.store.census import write as census_write
+from spinrag.store.db.database import Database
+from spinrag.store.frontier import queue
 from spinrag.store.privacy import holds_private_content
 
 PAGE_ROWS = 5_000
@@ -106,10 +107,10 @@ def recount_servers(db: Database) -> None:
     """Add the servers that the census has lost. It learns the rest when they are next asked."""
     known = db.value("SELECT coalesce(max(id), 0) FROM servers")
     for rows in db.paged("SELECT id, url FROM urls WHERE id > ? ORDER BY id", size=PAGE_ROWS):
-        names = {servers.server_of(url): url for _, url in rows}
+        names = {census_write.server_of(url): url for _, url in rows}
         sql = "SELECT origin FROM servers WHERE origin IN ({values})"
         present = {name for (name,) in db.with_values(sql, [(name,) for name in names])}
-        servers.see(db, (url for name, url in names.items() if name not in present))
+        census_write.see(db, (url for name, url in names.items() if name not in present))
     db.run(
         """UPDATE servers SET pages = (
                SELECT count(*) FROM urls

@@ -4,8 +4,8 @@ from collections.abc import Iterable
 
 from spinrag.maintenance.verify.result import RepairLog
 from spinrag.model.job import NEXT_RUN
-from spinrag.store import recrawls
-from spinrag.store.database import Database
+from spinrag.store.db.database import Database
+from spinrag.store.recrawl import runs
 
 AS_UNREAD = f"""state = 'queued', reason = '', detail = '', content = NULL, rank = NULL,
                 due = {NEXT_RUN}, errand = 'recrawl', attempts = 0, recrawl = 0"""
@@ -32,7 +32,7 @@ def archive_again(db: Database, urls: Iterable[str], log: RepairLog) -> None:
 
 
 def _mark_due(db: Database, rows: list[tuple[int]], log: RepairLog) -> None:
-    recrawls.mark_stale(db, rows)
+    runs.mark_stale(db, rows)
     queued = db.with_values(  # a recrawl that was interrupted may think that it is done with them
         "UPDATE urls SET recrawl = 0 WHERE id IN ({values}) AND visit IS NOT NULL RETURNING id",
         rows,

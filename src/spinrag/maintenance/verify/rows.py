@@ -7,14 +7,14 @@ from functools import cache
 from types import NoneType
 from typing import Any
 
-from spinrag.model.change import Change, FindingStatus
+from spinrag.model.change import ChangeKind, FindingStatus
 from spinrag.model.errors import DamagedStoreError
-from spinrag.model.job import Errand, Kind, Via
+from spinrag.model.job import JobKind, Purpose, Via
 from spinrag.model.verdict import Reason, State
-from spinrag.policy.accidents import Symptom
-from spinrag.store import schema
-from spinrag.store.database import Row
-from spinrag.store.packing import unpack, unpack_links, unpack_source, unpack_text
+from spinrag.policy.recrawl.site_failures import Symptom
+from spinrag.store.compression import unpack, unpack_links, unpack_source, unpack_text
+from spinrag.store.db import schema
+from spinrag.store.db.database import Row
 
 _TYPES: Mapping[str, tuple[type, ...]] = {
     "INTEGER": (int, float),
@@ -35,16 +35,16 @@ def _json_or_empty(text: str) -> None:
     json.loads(text or "null")
 
 
-_VERDICT = {"kind": Kind, "state": State, "reason": Reason}
+_VERDICT = {"kind": JobKind, "state": State, "reason": Reason}
 _PARSERS: Mapping[str, Mapping[str, Callable[[Any], object]]] = {
     "settings": {"name": _plain_text, "value": json.loads},
     "seeds": {"url": _plain_text, "options": json.loads, "roots": _plain_text},
-    "urls": {**_VERDICT, "host": _plain_text, "via": Via, "errand": Errand},
+    "urls": {**_VERDICT, "host": _plain_text, "via": Via, "errand": Purpose},
     "visits": {"links": unpack_links},
     "contents": {"headings": json.loads, "meta": json.loads, "text": unpack_text},
     "warcs": {"name": _plain_text, "state": ("local", "open", "uploaded").index},
     "captures": {"record": _plain_text},
-    "findings": {"kind": Change, "status": FindingStatus, "edits": json.loads},
+    "findings": {"kind": ChangeKind, "status": FindingStatus, "edits": json.loads},
     "pending": {**_VERDICT, "symptom": Symptom},
     "held_sites": {"symptom": Symptom},
     "template_edits": {"edits": json.loads},

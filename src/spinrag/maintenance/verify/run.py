@@ -12,11 +12,11 @@ from spinrag.maintenance.verify.store_check import store_damage, unreadable, unr
 from spinrag.maintenance.verify.store_repair import repair_store
 from spinrag.model.errors import DamagedStoreError, UsageError
 from spinrag.model.text import count
-from spinrag.search import indexer
+from spinrag.search.index import indexer, integrity
 from spinrag.store import backup, settings
-from spinrag.store.database import FORMAT, Database
-from spinrag.store.folder import Folder
-from spinrag.store.sqlite.connection import ReadOnly
+from spinrag.store.db.database import FORMAT, Database
+from spinrag.store.db.sqlite.connection import ReadOnly
+from spinrag.store.location import CollectionLocation
 
 INDEX_SECONDS = 30  # of waiting for a search that is bringing the index up to date
 
@@ -27,7 +27,7 @@ _ELSEWHERE = (
 )
 
 
-def verify(folder: Folder, repair: bool) -> Verified:
+def verify(folder: CollectionLocation, repair: bool) -> Verified:
     log = RepairLog()
     damage = [Damage("store", message) for message in _check_store(folder)]
     if damage and not repair:
@@ -37,7 +37,7 @@ def verify(folder: Folder, repair: bool) -> Verified:
     else:
         with _opened_unchanged(folder) as db:
             damage += _check_archive(folder, db, log)[0]
-            damage += (Damage("index", message) for message in indexer.index_damage(folder, db))
+            damage += (Damage("index", message) for message in integrity.index_damage(folder, db))
     return Verified(
         ok=repair or not damage,
         damage=tuple(damage),
@@ -48,7 +48,7 @@ def verify(folder: Folder, repair: bool) -> Verified:
     )
 
 
-def _repair(folder: Folder, damage: list[Damage], log: RepairLog) -> None:
+def _repair(folder: CollectionLocation, damage: list[Damage], log: RepairLog) -> None:
     """Repair the store, then check and repair the rest. Add what is found to `damage`."""
     is_store_damaged = bool(damage)
     if not is_store_damaged:
@@ -65,14 +65,14 @@ def _repair(folder: Folder, damage: list[Damage], log: RepairLog) -> None:
                 rewrite_cdxj(db)
                 backup.save(db)
             # After a repair of the store the index is out of date, which is no damage of its own.
-            faults = [] if is_store_damaged else indexer.index_damage(folder, db)
+            faults = [] if is_store_damaged else integrity.index_damage(folder, db)
             damage += [*found, *(Damage("index", message) for message in faults)]
             has_index = folder.index.exists() or not settings.load_options(db).index_to
         if faults or (is_store_damaged and has_index):
             indexer.rebuild(folder)
 
 
-def _opened_unchanged(folder: Folder) -> Database:
+def _opened_unchanged(folder: CollectionLocation) -> Database:
     """Open the store, without making a schema in an empty file or upgrading an older format."""
     if not folder.address and folder.exists():
         db = ReadOnly(folder.store)
@@ -83,7 +83,7 @@ def _opened_unchanged(folder: Folder) -> Database:
     return folder.open()
 
 
-def _check_store(folder: Folder) -> list[str]:
+def _check_store(folder: CollectionLocation) -> list[str]:
     try:
         with unreadable_as_damage(), _opened_unchanged(folder) as db, db.snapshot():
             return list(store_damage(db))
@@ -96,7 +96,7 @@ def _check_store(folder: Folder) -> list[str]:
 
 
 def _check_archive(
-    folder: Folder, db: Database, log: RepairLog
+    folder: CollectionLocation, db: Database, log: RepairLog
 ) -> tuple[list[Damage], list[FileDamage]]:
     is_elsewhere = bool(folder.address) and not folder.archive.exists()
     with db.snapshot():

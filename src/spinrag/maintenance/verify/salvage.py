@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from itertools import islice
 
 from spinrag.maintenance.verify.rows import allowed_types, is_whole
-from spinrag.maintenance.verify.sqlite_file import TABLE_LEAF, Cell, Page, SqliteFile
-from spinrag.store import migrations, schema
-from spinrag.store.database import Row
-from spinrag.store.sqlite.connection import Sqlite
+from spinrag.maintenance.verify.sqlite_file import TABLE_LEAF, BtreePage, Cell, SqliteFile
+from spinrag.store.db import migrations, schema
+from spinrag.store.db.database import Row
+from spinrag.store.db.sqlite.connection import Sqlite
 
 LOGS = ("changes", "revisions")
 """Triggers write to these as URLs are inserted, so they are copied last."""
@@ -69,7 +69,7 @@ class Salvage:
                         break  # this page belongs to some other table
         return roots
 
-    def _leaves_in_use(self) -> Iterator[tuple[int, Page]]:
+    def _leaves_in_use(self) -> Iterator[tuple[int, BtreePage]]:
         for number in range(1, self._file.page_count + 1):
             page = None if number in self._free else self._file.page(number)
             if page and page.type == TABLE_LEAF:

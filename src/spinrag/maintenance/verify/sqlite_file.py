@@ -12,8 +12,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
-from spinrag.store.database import Row
-from spinrag.store.sqlite.connection import MAGIC, PAGE_BYTES
+from spinrag.store.db.database import Row
+from spinrag.store.db.sqlite.connection import MAGIC, PAGE_BYTES
 
 HEADER_BYTES = 100
 INDEX_INTERIOR, TABLE_INTERIOR, INDEX_LEAF, TABLE_LEAF = 2, 5, 10, 13
@@ -30,7 +30,7 @@ class Cell(NamedTuple):
     values: Row
 
 
-class Page(NamedTuple):
+class BtreePage(NamedTuple):
     type: int
     data: bytes
     offsets: tuple[int, ...]
@@ -70,20 +70,20 @@ class SqliteFile:
                 trunk, length = struct.unpack_from(">II", data)
                 yield from struct.unpack_from(f">{length}I", data, 8)
 
-    def page(self, number: int) -> Page | None:
+    def page(self, number: int) -> BtreePage | None:
         """Return a page of a b-tree. Return None if it is damaged, or a page of another kind."""
         with suppress(*_MALFORMED):
             data, start = self._read(number), HEADER_BYTES if number == 1 else 0
             type, _, cells = struct.unpack_from(">BHH", data, start)
             if type in (INDEX_LEAF, TABLE_LEAF):
-                return Page(type, data, struct.unpack_from(f">{cells}H", data, start + 8), ())
+                return BtreePage(type, data, struct.unpack_from(f">{cells}H", data, start + 8), ())
             if type in (INDEX_INTERIOR, TABLE_INTERIOR):
                 offsets = struct.unpack_from(f">{cells}H", data, start + 12)
                 children = (int.from_bytes(data[at : at + 4]) for at in (*offsets, start + 8))
-                return Page(type, data, offsets, tuple(children))
+                return BtreePage(type, data, offsets, tuple(children))
         return None
 
-    def tree(self, root: int) -> Iterator[tuple[int, Page | None]]:
+    def tree(self, root: int) -> Iterator[tuple[int, BtreePage | None]]:
         """Yield each page that can be reached from `root`, with None for one that is damaged."""
         waiting, seen = [root], set[int]()
         while waiting:
@@ -93,7 +93,7 @@ class SqliteFile:
             yield number, page
             waiting += reversed(page.children) if page else ()
 
-    def cells(self, page: Page) -> Iterator[Cell | None]:
+    def cells(self, page: BtreePage) -> Iterator[Cell | None]:
         """Yield the rows or index entries of a page, with None for each that is damaged."""
         if page.type == TABLE_INTERIOR:
             return
@@ -108,7 +108,7 @@ class SqliteFile:
             found = [cell]
         yield from found
 
-    def _cell(self, page: Page, offset: int) -> Cell:
+    def _cell(self, page: BtreePage, offset: int) -> Cell:
         size, offset = _varint(page.data, offset + 4 * (page.type == INDEX_INTERIOR))
         rowid, most_local = 0, (PAGE_BYTES - 12) * 64 // 255 - 23
         if page.type == TABLE_LEAF:

@@ -10,9 +10,10 @@ import apsw
 from spinrag.maintenance.verify.rows import is_whole
 from spinrag.model.errors import DamagedStoreError
 from spinrag.model.text import count, one_line
-from spinrag.store import backup, packing, schema
-from spinrag.store.database import FORMAT, Database, Row
-from spinrag.store.sqlite.connection import Sqlite
+from spinrag.store import backup, compression
+from spinrag.store.db import schema
+from spinrag.store.db.database import FORMAT, Database, Row
+from spinrag.store.db.sqlite.connection import Sqlite
 
 ROWS = 20  # at a time, as each may hold a large page
 
@@ -79,7 +80,7 @@ def unreadable_as_damage() -> Iterator[None]:
     try:
         yield
     except (apsw.SQLError, apsw.TooBigError) as error:
-        raise packing.damaged(one_line(str(error), 200)) from error
+        raise compression.damaged(one_line(str(error), 200)) from error
 
 
 def unreadable(error: DamagedStoreError) -> str:

@@ -10,19 +10,20 @@ from spinrag.maintenance.verify.lost_urls import LostUrls
 from spinrag.maintenance.verify.result import RepairLog
 from spinrag.maintenance.verify.salvage import LOGS, Salvage
 from spinrag.maintenance.verify.store_check import REFERENCES, damaged_rows
-from spinrag.store import backup, damaged_files, schema
+from spinrag.store import backup, damaged_files
 from spinrag.store.archive import removal
-from spinrag.store.database import Database
-from spinrag.store.drafts import put_in_place
-from spinrag.store.folder import Folder
-from spinrag.store.permissions import copy_access
-from spinrag.store.sqlite.connection import Sqlite
-from spinrag.store.sqlite.session import log_files
+from spinrag.store.db import schema
+from spinrag.store.db.database import Database
+from spinrag.store.db.sqlite.connection import Sqlite
+from spinrag.store.db.sqlite.session import log_files
+from spinrag.store.location import CollectionLocation
+from spinrag.system.atomic_file import atomic_replace
+from spinrag.system.permissions import copy_access
 
 _KEY_WIDTHS = {"held_sites": 2, "strategies": 2, "backlinks": 2, "tallies": 3}  # others have one
 
 
-def repair_store(folder: Folder, log: RepairLog) -> None:
+def repair_store(folder: CollectionLocation, log: RepairLog) -> None:
     """Only the holder of the crawl lock and of the index lock may call this."""
     if not folder.address:
         if not folder.store.exists():  # it is repaired like one that is empty
@@ -63,9 +64,9 @@ def _replace_file(store: Path, log: RepairLog) -> None:
             new.run("PRAGMA wal_checkpoint(TRUNCATE)")
         log.set_aside.append(str(damaged_files.set_aside(store.parent, store.resolve())))
         # The old log must never meet the new file. Whoever has the old file open keeps reading
-        # that, until `Folder.borrow` sees that the path leads to another.
+        # that, until `CollectionLocation.borrow` sees that the path leads to another.
         _remove_log(store)
-        put_in_place(draft, store)
+        atomic_replace(draft, store)
     finally:
         _remove(draft)
 

@@ -7,10 +7,10 @@ dates, and the patterns that have a record of finds.
 """
 
 from spinrag.model.job import Job
-from spinrag.policy.traps.inventions import is_dated
-from spinrag.policy.traps.ledger import Place, Record
-from spinrag.policy.traps.shape import repeats_itself
-from spinrag.policy.traps.trials import Extent
+from spinrag.policy.traps.pattern_stats import PatternRef, PatternStats
+from spinrag.policy.traps.probe_urls import is_dated
+from spinrag.policy.traps.probes import Boundedness
+from spinrag.policy.traps.url_pattern import repeats_itself
 
 # Debts of a section. Together they keep one trap under 500 wasted requests.
 FREE_DEBT = 150
@@ -25,7 +25,7 @@ NEWCOMER_PAGES = 3
 RECORD_FINDS = 3  # from which on a pattern may outlast the debt of its section
 
 
-def may_go_on(job: Job, place: Place) -> bool:
+def may_go_on(job: Job, place: PatternRef) -> bool:
     record, debt = place.record, place.section.debt
     if not job.barren:  # a month with one event is new text, but its thirty days are not
         return record.let_down < MAX_LET_DOWN or not _may_be_calendar(job, record)
@@ -44,11 +44,11 @@ def may_go_on(job: Job, place: Place) -> bool:
     )
 
 
-def _earned(record: Record) -> int:
+def _earned(record: PatternStats) -> int:
     by_finds = 2 * record.longest_barren + min(record.finds, MAX_TRAIL)
     return max(by_finds * (record.finds >= RECORD_FINDS), MAX_LET_DOWN * record.is_vouched_for)
 
 
-def _may_be_calendar(job: Job, record: Record) -> bool:
-    is_suspected = record.extent is Extent.UNTRIED and record.barren > 0 and is_dated(job.url)
-    return is_suspected or record.extent is Extent.CALENDAR
+def _may_be_calendar(job: Job, record: PatternStats) -> bool:
+    is_suspected = record.extent is Boundedness.UNTRIED and record.barren > 0 and is_dated(job.url)
+    return is_suspected or record.extent is Boundedness.CALENDAR

@@ -11,8 +11,8 @@ from itertools import chain, compress, filterfalse, islice, repeat
 from spinrag.model.document import Link
 from spinrag.model.job import Via
 from spinrag.model.records import record
-from spinrag.policy.traps.memory import Hashes
-from spinrag.policy.traps.shape import NUMBER, echo_of, repeats_itself
+from spinrag.policy.traps.url_pattern import NUMBER, echo_of, repeats_itself
+from spinrag.system.bounded import GenerationalSet
 
 NEW_TEXT_WORDS = 8  # that lie in no run of three words seen before
 NEW_PROSE_WORDS = 40  # in sentences not seen before: more than a template has
@@ -46,7 +46,7 @@ class Novelty(IntEnum):
 
 
 @record
-class Page:
+class PageSample:
     url: str
     title: str = ""
     text: str = ""
@@ -63,18 +63,18 @@ def tokens_of(text: str) -> list[str]:
     return _TOKEN.findall(text.lower())
 
 
-class Novelties:
+class NoveltyDetector:
     """One for each worker: its memory is shared by all hosts."""
 
     def __init__(self) -> None:
-        self._lines = Hashes(REMEMBERED)
-        self._phrases = Hashes(REMEMBERED)
-        self._tokens = Hashes(REMEMBERED)
+        self._lines = GenerationalSet(REMEMBERED)
+        self._phrases = GenerationalSet(REMEMBERED)
+        self._tokens = GenerationalSet(REMEMBERED)
 
-    def is_copy(self, page: Page, site: str) -> bool:
+    def is_copy(self, page: PageSample, site: str) -> bool:
         return not self._lines.add([hash((page.title, page.text, site))])
 
-    def of(self, page: Page, site: str, template: str) -> Novelty:
+    def of(self, page: PageSample, site: str, template: str) -> Novelty:
         """Judge a page, and remember it. Details count as new once in each `template`."""
         salt, here = hash(site), (site, template)
         has_detail = self.are_new(here, page.images)
@@ -106,7 +106,7 @@ class Novelties:
     def are_new(self, where: object, tokens: Iterable[str]) -> bool:
         return bool(self._tokens.add(map(hash(where).__xor__, map(hash, tokens))))
 
-    def _new_stretches(self, page: Page, salt: int) -> Iterator[str]:
+    def _new_stretches(self, page: PageSample, salt: int) -> Iterator[str]:
         """A generated page has all its lines remembered, as variants of it are likely to come."""
         text = page.text[: STRETCH_CHARACTERS * MAX_STRETCHES]
         lines = [page.title, *text.split("\n")]

@@ -10,14 +10,14 @@ from itertools import takewhile
 from typing import BinaryIO
 from zlib import error as ZlibError
 
-from spinrag.fetch.head import parse_head
+from spinrag.fetch.http.head import parse_head
 from spinrag.model.errors import VERIFY_ADVICE, SpinragError
-from spinrag.model.response import Headers
+from spinrag.model.network.response import Headers
 from spinrag.store import settings
 from spinrag.store.archive import chronology, files
-from spinrag.store.archive.keys import key_of
-from spinrag.store.archive.records import PIECE_BYTES
-from spinrag.store.database import Database, Row
+from spinrag.store.db.database import Database, Row
+from spinrag.warc.surt import surt
+from spinrag.warc.write import PIECE_BYTES
 
 PAGE_ROWS = 1_000
 MAX_MOVES = 3  # how often a record may move to a rewritten file while it is being opened
@@ -39,7 +39,7 @@ class Capture:
 
 
 @dataclass(frozen=True, slots=True)
-class Copy:
+class CapturedResponse:
     headers: Headers
     """Empty for FTP and Gopher."""
     payload: Iterator[bytes]
@@ -59,7 +59,7 @@ _ANSWERS = f"SELECT {_COLUMNS} FROM captures WHERE status != 304 AND {SHOWN}"
 
 def of_url(db: Database, url: str) -> list[Capture]:
     """Return every answer but "not modified", the oldest first, with corrected times."""
-    rows = db.rows(f"{_ANSWERS} AND key = ? AND url = ?", key_of(url), url)
+    rows = db.rows(f"{_ANSWERS} AND key = ? AND url = ?", surt(url), url)
     times = chronology.capture_times(db, url) if rows else {}
     found = (Capture(*row) for row in rows)
     corrected = (replace(capture, at=times.get(capture.id, capture.at)) for capture in found)
@@ -71,7 +71,7 @@ def by_id(db: Database, id: int) -> Capture | None:
 
 
 @contextmanager
-def opened(db: Database, capture: Capture) -> Iterator[Copy]:
+def opened(db: Database, capture: Capture) -> Iterator[CapturedResponse]:
     """Open a capture, also while `prune` or `forget` moves its record to another file."""
     with ExitStack() as stack:
         places = _places(db, capture)
@@ -88,7 +88,7 @@ def opened(db: Database, capture: Capture) -> Iterator[Copy]:
                 tried, places = places, _places(db, capture)
                 if places == tried or not moves_left:
                     raise
-        yield Copy(copies[0].headers, copies[-1].payload)
+        yield CapturedResponse(copies[0].headers, copies[-1].payload)
 
 
 def _places(db: Database, capture: Capture) -> list[Row]:
@@ -140,7 +140,7 @@ class _Limited(io.RawIOBase):
 
 
 @contextmanager
-def _record(db: Database, warc: files.Warc, offset: int, length: int) -> Iterator[Copy]:
+def _record(db: Database, warc: files.Warc, offset: int, length: int) -> Iterator[CapturedResponse]:
     @contextmanager
     def explained() -> Iterator[None]:
         try:
@@ -166,7 +166,7 @@ def _record(db: Database, warc: files.Warc, offset: int, length: int) -> Iterato
             _, fields = parse_head(head())
             end = stream.tell() + int(fields.get("content-length"))
             _, headers = parse_head(head() if fields.media_type == "application/http" else [])
-        yield Copy(headers, payload(end - stream.tell()))
+        yield CapturedResponse(headers, payload(end - stream.tell()))
 
 
 def urls(db: Database) -> Iterator[str]:

@@ -10,14 +10,14 @@ from typing import NamedTuple
 from spinrag.model.errors import out_of_room
 from spinrag.store import settings
 from spinrag.store.archive import ownership
-from spinrag.store.archive.bucket import Bucket
 from spinrag.store.archive.files import COLUMNS, Warc
-from spinrag.store.archive.keys import full_key_of, may_be_cut
-from spinrag.store.archive.records import labelled
+from spinrag.store.archive.s3 import Bucket
 from spinrag.store.archive.uploads import send_local_files
-from spinrag.store.database import Database, Row
-from spinrag.store.drafts import Draft, remove_stale_drafts
-from spinrag.store.folder import archive_of
+from spinrag.store.db.database import Database, Row
+from spinrag.store.location import archive_of
+from spinrag.system.atomic_file import AtomicFile, remove_stale_drafts
+from spinrag.warc.surt import full_key_of, may_be_cut
+from spinrag.warc.write import labelled
 
 NAME = "index.cdxj"
 PAGE_ROWS = 2_000
@@ -27,18 +27,18 @@ PAGE_ROWS = 2_000
 _IS_LISTED = "status != 304"
 
 
-class Extent(NamedTuple):
+class CdxjExtent(NamedTuple):
     """The archive at one moment. A crawl that goes on only adds to it."""
 
     last_capture: int
     files: list[Warc]
 
 
-def extent(db: Database) -> Extent:
+def extent(db: Database) -> CdxjExtent:
     rows = db.rows(
         f"SELECT (SELECT max(id) FROM captures), {COLUMNS} FROM warcs WHERE size > 0 ORDER BY id"
     )
-    return Extent(rows[0][0] or 0 if rows else 0, [Warc(*row[1:]) for row in rows])
+    return CdxjExtent(rows[0][0] or 0 if rows else 0, [Warc(*row[1:]) for row in rows])
 
 
 def refresh(db: Database, bucket: str | None = None) -> None:
@@ -56,7 +56,7 @@ def refresh(db: Database, bucket: str | None = None) -> None:
         return
     try:
         remove_stale_drafts(path.parent)
-        with Draft(path.parent) as draft:
+        with AtomicFile(path.parent) as draft:
             draft.file.writelines(lines(db, last))
             draft.file.flush()
             os.fsync(draft.file.fileno())

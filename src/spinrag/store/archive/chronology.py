@@ -9,8 +9,8 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from spinrag.store.archive.keys import key_of
-from spinrag.store.database import Database
+from spinrag.store.db.database import Database
+from spinrag.warc.surt import surt
 
 STEP_SECONDS = 0.001  # keeps corrected times apart, since a copy is addressed by its time
 
@@ -50,6 +50,6 @@ def _stored_times(db: Database, url: str, condition: str) -> list[StoredTime]:
     rows = db.rows(  # only an import writes a WARC file without being a worker
         f"""SELECT id, at, (SELECT writer = 0 FROM warcs WHERE warcs.id = captures.warc)
             FROM captures WHERE key = ? AND url = ? AND {condition}""",
-        *(key_of(url), url),
+        *(surt(url), url),
     )
     return [StoredTime(id, at, bool(is_imported)) for id, at, is_imported in rows]

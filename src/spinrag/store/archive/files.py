@@ -4,9 +4,9 @@ from functools import lru_cache
 from typing import BinaryIO, NamedTuple
 
 from spinrag.model.errors import VERIFY_ADVICE, SpinragError
-from spinrag.store.archive.bucket import Bucket
-from spinrag.store.database import Database
-from spinrag.store.folder import archive_of
+from spinrag.store.archive.s3 import Bucket
+from spinrag.store.db.database import Database
+from spinrag.store.location import archive_of
 
 COLUMNS = "warcs.name, warcs.size, bucket, warcs.state"
 

@@ -11,8 +11,8 @@ import secrets
 
 from spinrag.model.errors import SpinragError
 from spinrag.store import settings
-from spinrag.store.archive.bucket import Bucket
-from spinrag.store.database import Database
+from spinrag.store.archive.s3 import Bucket
+from spinrag.store.db.database import Database
 
 OWNER_OBJECT = ".spinrag-owner"
 SHARED_OBJECT = ".spinrag-shared"

@@ -5,17 +5,17 @@ from typing import NamedTuple
 
 from spinrag.store.archive import chronology
 from spinrag.store.archive.captures import PAGE_ROWS, SHOWN
-from spinrag.store.database import Database
+from spinrag.store.db.database import Database
 
 
-class Page(NamedTuple):
+class ArchivedPage(NamedTuple):
     record: str
     url: str
     at: float
     title: str
 
 
-def pages(db: Database, last_capture: int) -> Iterator[Page]:
+def pages(db: Database, last_capture: int) -> Iterator[ArchivedPage]:
     """The newest copy of each page that has text, or would have but for --links-only."""
     rows = db.walk(
         f"""SELECT captures.id, record, captures.url, at, coalesce(nullif(title, ''), name, ''),
@@ -39,4 +39,4 @@ def pages(db: Database, last_capture: int) -> Iterator[Page]:
         if is_out_of_order:  # the copy with the latest time may have been made by a wrong clock
             newest = chronology.newest_success(db, url, last_capture)
             [(record, at)] = db.rows("SELECT record, at FROM captures WHERE id = ?", newest)
-        yield Page(record, url, at, title)
+        yield ArchivedPage(record, url, at, title)

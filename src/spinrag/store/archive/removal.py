@@ -12,15 +12,16 @@ from contextlib import suppress
 
 from spinrag.model.errors import SpinragError
 from spinrag.model.text import count
-from spinrag.store import leases, settings
+from spinrag.store import settings
 from spinrag.store.archive import captures, cdxj, ownership
-from spinrag.store.archive.bucket import Bucket
-from spinrag.store.archive.keys import key_of
-from spinrag.store.archive.repair import cut_tails, lost_files
+from spinrag.store.archive.repair import lost_files, truncate_uncommitted
 from spinrag.store.archive.rewrite import draft_path, rewrite
+from spinrag.store.archive.s3 import Bucket
 from spinrag.store.archive.uploads import reclaim
-from spinrag.store.database import Database, Row
-from spinrag.store.folder import archive_of
+from spinrag.store.db.database import Database, Row
+from spinrag.store.frontier import leases
+from spinrag.store.location import archive_of
+from spinrag.warc.surt import surt
 
 PAGE_ROWS = 2_000
 MAX_OBSOLETE_BYTES = 1_000_000_000  # of old files that wait for the index to be written again
@@ -85,7 +86,7 @@ def _captures_of(db: Database, pages: Sequence[Row]) -> list[int]:
            UNION
            SELECT captures.id FROM wanted CROSS JOIN captures ON captures.page = wanted.id
            WHERE NOT is_removed""",
-        [(id, url, key_of(url)) for id, url in pages],
+        [(id, url, surt(url)) for id, url in pages],
     )
     return [id for (id,) in rows]
 
@@ -108,7 +109,7 @@ def recover_from_crawl(db: Database) -> None:
     """Drop the records that a killed crawl never committed. The caller holds the crawl lock."""
     with db.transaction(is_alone=True):
         leases.dismiss_all(db, db.now())
-        cut_tails(db)
+        truncate_uncommitted(db)
         reclaim(db)
 
 

@@ -4,13 +4,13 @@ import logging
 import os
 
 from spinrag.model.text import count
-from spinrag.store.database import Database
-from spinrag.store.folder import archive_of
+from spinrag.store.db.database import Database
+from spinrag.store.location import archive_of
 
 log = logging.getLogger("spinrag")
 
 
-def cut_tails(db: Database) -> None:
+def truncate_uncommitted(db: Database) -> None:
     """Remove what no commit counts, but for the files of workers that are still at it."""
     for warc, name, size in db.rows(
         """SELECT id, name, size FROM warcs

@@ -25,15 +25,16 @@ from pathlib import Path
 from tempfile import SpooledTemporaryFile
 from typing import BinaryIO, NamedTuple
 
-from spinrag.fetch.head import parse_head
+from spinrag.fetch.http.head import parse_head
 from spinrag.model.errors import SpinragError, out_of_room
-from spinrag.model.exchange import Exchange
-from spinrag.store.archive import captures, cdxj, files, records
-from spinrag.store.archive.bucket import Bucket
+from spinrag.model.network.exchange import Exchange
+from spinrag.store.archive import captures, cdxj, files
 from spinrag.store.archive.captures import Capture
-from spinrag.store.archive.records import PIECE_BYTES, Original
-from spinrag.store.database import Database, Row
-from spinrag.store.folder import archive_of
+from spinrag.store.archive.s3 import Bucket
+from spinrag.store.db.database import Database, Row
+from spinrag.store.location import archive_of
+from spinrag.warc import write as warc_write
+from spinrag.warc.write import PIECE_BYTES, Original
 
 _NAME_ENDING = re.compile(r"(?<=\d{5})(-[0-9a-f]{8})?\.warc\.gz$|$")
 
@@ -124,7 +125,7 @@ def _write(
         if is_local := (folder / old.name).exists():
             shutil.copymode(folder / old.name, draft)
         copier = _Copier(db, old, source, target, lost)
-        target.write(records.warcinfo(records.new_id(), name, time.time()))
+        target.write(warc_write.warcinfo(warc_write.new_id(), name, time.time()))
         for entry, end in zip(entries, ends, strict=False):
             following = bisect(damaged_at, entry.start)
             end = min([end, *damaged_at[following : following + 1]])
@@ -171,7 +172,7 @@ class _Copier:
         if not entry.loses_payload:
             self._write(self._read(entry.start, entry.start + entry.length))
         elif other := self._other_original(capture):
-            self._write([records.revisit(self._exchange_of(entry), entry.record, other)])
+            self._write([warc_write.revisit(self._exchange_of(entry), entry.record, other)])
             original = other.record
         elif capture.status == 304:  # it only confirms a copy that is being removed
             return None
@@ -204,7 +205,7 @@ class _Copier:
                 for piece in captures.checked(db, capture, copy.payload):
                     payload.write(piece)
             exchange = replace(self._exchange_of(entry), payload=payload)
-            self._write(records.answer(exchange, entry.record))
+            self._write(warc_write.answer(exchange, entry.record))
         self._promoted[capture.digest, bool(capture.credentialed)] = Original(
             entry.record, capture.url, capture.at, capture.digest, capture.size
         )

@@ -5,10 +5,10 @@ import zlib
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from spinrag.model.exchange import Exchange
+from spinrag.model.network.exchange import Exchange
 from spinrag.store.archive import chronology
-from spinrag.store.archive.keys import key_of
-from spinrag.store.database import Database
+from spinrag.store.db.database import Database
+from spinrag.warc.surt import surt
 
 # The same payload means something else if one of these differs. Date and the like always differ.
 _SIGNIFICANT_HEADER = re.compile(
@@ -91,6 +91,6 @@ def _latest_captures(
                   SELECT 1 FROM captures
                   WHERE digest = latest.digest AND original IS NULL AND record = latest.original
                     AND {is_safe}))""",
-        [(one.url, key_of(one.url), one.page or 0) for one in exchanges],
+        [(one.url, surt(one.url), one.page or 0) for one in exchanges],
     )
     return {(url, page): _Latest(*rest) for url, page, *rest in rows}

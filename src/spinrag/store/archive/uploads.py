@@ -8,16 +8,16 @@ import secrets
 import time
 from concurrent.futures import Future, ThreadPoolExecutor
 
-from spinrag.store import queue
-from spinrag.store.archive.bucket import Bucket
-from spinrag.store.archive.writer import Writer
-from spinrag.store.database import Database, persistently
-from spinrag.store.folder import archive_of
+from spinrag.store.archive.s3 import Bucket
+from spinrag.store.archive.writer import ArchiveWriter
+from spinrag.store.db.database import Database, with_retry
+from spinrag.store.frontier import queue
+from spinrag.store.location import archive_of
 
 MAX_OPEN_SECONDS = 600  # the most crawling that a worker's death can cost
 
 
-class Uploader(Writer):
+class Uploader(ArchiveWriter):
     def __init__(self, db: Database, file_bytes: int, worker: int, bucket: str) -> None:
         super().__init__(db, file_bytes, worker)
         self._bucket = Bucket(bucket)
@@ -63,7 +63,7 @@ class Uploader(Writer):
     def _upload(self, warc: int, name: str) -> None:
         self._bucket.put(name, self._folder / name)
         with self._db.another() as db:
-            persistently(lambda: self._record(db, warc, name))
+            with_retry(lambda: self._record(db, warc, name))
         (self._folder / name).unlink(missing_ok=True)
 
     def _record(self, db: Database, warc: int, name: str) -> None:
@@ -100,11 +100,12 @@ def reclaim(db: Database) -> None:
         (archive_of(db) / name).unlink(missing_ok=True)  # if it was on this machine
     pages = db.with_values(
         f"""UPDATE urls SET {queue.AGAIN},
-                errand = coalesce(nullif({queue.ERRAND}, ''), iif(content IS NULL, '', 'index'))
+                errand = coalesce(nullif({queue.CURRENT_PURPOSE}, ''),
+                                  iif(content IS NULL, '', 'index'))
             WHERE url IN ({{values}}) AND visit IS NOT NULL RETURNING id, host""",
         urls,
     )
     ids, hosts = [row[:1] for row in pages], {host for _, host in pages}
     db.with_values("UPDATE visits SET archived = FALSE WHERE url IN ({values})", ids)
     db.run("UPDATE robots SET fetched_at = 0 WHERE host IN ?", list(hosts))
-    queue.review(db, hosts)
+    queue.update_host_flags(db, hosts)

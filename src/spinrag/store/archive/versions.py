@@ -5,15 +5,15 @@ from dataclasses import dataclass
 
 from spinrag.store.archive import captures, chronology
 from spinrag.store.archive.captures import Capture
-from spinrag.store.archive.keys import key_of
-from spinrag.store.database import Database
+from spinrag.store.db.database import Database
+from spinrag.warc.surt import surt
 
 _ALLOWED = f"NOT {captures.LEFT_OUT} AND NOT latest.noarchive"
 _URLS = "urls JOIN visits AS latest ON latest.id = coalesce(urls.visit, hidden_visit)"
 
 
 @dataclass(frozen=True, slots=True)
-class Source:
+class StoredSource:
     """A body that was stored for its text."""
 
     url: str
@@ -30,12 +30,12 @@ def with_copies(db: Database, urls: Sequence[str]) -> set[str]:
             WHERE urls.url = asked.url AND {_ALLOWED} AND (urls.content IS NOT NULL OR EXISTS (
                 SELECT 1 FROM captures WHERE captures.key = asked.key AND captures.url = asked.url
                                          AND captures.status BETWEEN 200 AND 299))""",
-        [(url, key_of(url)) for url in urls],
+        [(url, surt(url)) for url in urls],
     )
     return {url for (url,) in rows}
 
 
-def sources(db: Database, url: str, also_archived: bool = False) -> list[Source]:
+def sources(db: Database, url: str, also_archived: bool = False) -> list[StoredSource]:
     """The oldest first, and without those that the archive has too."""
     rows = db.rows(
         f"""SELECT visits.id, visits.at, visits.content_type, visits.content,
@@ -50,11 +50,11 @@ def sources(db: Database, url: str, also_archived: bool = False) -> list[Source]
     )
     # An import adds a visit only if that is the newest, so the ids of visits are in their order.
     times = chronology.corrected_times([chronology.StoredTime(id, at) for id, at, *_ in rows])
-    found: list[Source] = []
+    found: list[StoredSource] = []
     copied = set()
     for id, _, media_type, digest, size, archived in rows:
         if digest:
-            found.append(Source(url, times[id], media_type, digest, size))
+            found.append(StoredSource(url, times[id], media_type, digest, size))
         # A visit that finds a page unchanged stores no content, but may make its first copy.
         if archived and found and found[-1].size == size:
             copied.add(found[-1].digest)
@@ -67,7 +67,7 @@ def confirmations(db: Database, url: str) -> list[float]:
         """SELECT id, at, confirmed_at FROM captures
            WHERE key = ? AND url = ? AND NOT is_removed
              AND (status = 304 OR (status BETWEEN 200 AND 299 AND confirmed_at IS NOT NULL))""",
-        *(key_of(url), url),
+        *(surt(url), url),
     )
     times = chronology.capture_times(db, url) if rows else {}
     return [max(times.get(id) or at, confirmed_at or 0.0) for id, at, confirmed_at in rows]

@@ -11,15 +11,16 @@ from dataclasses import dataclass, field
 from typing import BinaryIO
 
 from spinrag.model.errors import out_of_room
-from spinrag.model.exchange import Exchange
+from spinrag.model.network.exchange import Exchange
 from spinrag.store import privacy
-from spinrag.store.archive import chronology, records, unchanged
+from spinrag.store.archive import chronology, unchanged
 from spinrag.store.archive.captures import SHOWN
-from spinrag.store.archive.keys import key_of
-from spinrag.store.archive.records import Original
 from spinrag.store.archive.repair import lost_files
-from spinrag.store.database import Database, Row
-from spinrag.store.folder import archive_of
+from spinrag.store.db.database import Database, Row
+from spinrag.store.location import archive_of
+from spinrag.warc import write as warc_write
+from spinrag.warc.surt import surt
+from spinrag.warc.write import Original
 
 BUFFER_BYTES = 1 << 20
 
@@ -51,7 +52,7 @@ class Appended:
             db.run("UPDATE warcs SET size = ? WHERE id = ?", size, warc)
 
 
-class Writer:
+class ArchiveWriter:
     """Has one file to itself at a time, and starts the next when that has `file_bytes`."""
 
     def __init__(self, db: Database, file_bytes: int, worker: int = 0) -> None:
@@ -128,7 +129,7 @@ class Writer:
         return Original(*rows[0]) if rows else None
 
     def _append(self, exchange: Exchange, originals: _Originals) -> Row:
-        record, offset = records.new_id(), self._size
+        record, offset = warc_write.new_id(), self._size
         this = Original(record, exchange.url, exchange.at, exchange.digest, exchange.size)
         original = None
         if exchange.status == 304:
@@ -139,14 +140,14 @@ class Writer:
             if (first := originals.setdefault(key, this)) is not this:
                 original = first
         if original:
-            self._write([records.revisit(exchange, record, original)])
+            self._write([warc_write.revisit(exchange, record, original)])
         else:
-            self._write(records.answer(exchange, record))
+            self._write(warc_write.answer(exchange, record))
         length, payload = self._size - offset, original or this
         if exchange.request:
-            self._write([records.request(exchange, record)])
+            self._write([warc_write.request(exchange, record)])
         return (
-            *(key_of(exchange.url), exchange.url, exchange.at, exchange.status),
+            *(surt(exchange.url), exchange.url, exchange.at, exchange.status),
             *(exchange.media_type, payload.digest, payload.size, exchange.truncated),
             *(exchange.credentialed, record, original and original.record),
             *(self._warc, offset, length, unchanged.head_hash(exchange), exchange.page),
@@ -174,7 +175,7 @@ class Writer:
         self._file, self._size = (self._folder / name).open("xb", BUFFER_BYTES), 0
         if is_private or privacy.holds_private_content(self._db):
             privacy.make_private(self._db.folder)
-        self._write([records.warcinfo(records.new_id(), name, now)])
+        self._write([warc_write.warcinfo(warc_write.new_id(), name, now)])
 
     def _register(self, name: str) -> tuple[int, str]:
         sql = """INSERT INTO warcs (name, size, writer, bucket, state)

@@ -1,0 +1,1 @@
+"""The benchmarks. Each has a `main`, which `python -m bench NAME` calls."""

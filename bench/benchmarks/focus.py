@@ -1,0 +1,165 @@
+"""Measure the harvest of a focused crawl on real sites, beside breadth-first.
+
+A page is relevant if its path says so, and harvest is the share of relevant pages among those that
+nginx served. With --to-the-end, each crawl goes on until it ends by itself.
+"""
+
+import argparse
+import re
+import tempfile
+import zlib
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import accumulate
+from pathlib import Path
+from typing import Any
+
+import spinrag
+from bench.harness import nginx, plot, report, sites
+from bench.harness.sites import SITES, Site
+from tests.support import offline
+
+PAGES = 150
+
+_HREF = re.compile(r'(?<=href=")[^"#]+')
+
+
+@dataclass(frozen=True, slots=True)
+class Case:
+    site: str
+    topic: str
+    relevant: str
+    """A pattern of paths."""
+    like: str = ""
+    start: str = ""
+    is_opaque: bool = False
+    """Whether the site, which must be flat, is served with meaningless names."""
+
+    @property
+    def name(self) -> str:
+        site = self.site + ", opaque URLs" * self.is_opaque
+        return f"{site}: {self.topic or 'like ' + self.like.rpartition('/')[2]}"
+
+    def is_relevant(self, url: str) -> bool:
+        return bool(re.search(self.relevant, url))
+
+
+PLOTTED = [
+    Case("javadoc", "sound audio midi", "javax/sound/"),
+    Case("javadoc", "relational database queries and transactions", r"/java\.sql"),
+]
+DEVELOPMENT = [
+    *PLOTTED,
+    Case("javadoc", "XML parsing", r"/java\.xml/|/jdk\.xml"),
+    Case("javadoc", "cryptography encryption keys", r"crypto|/security/"),
+    Case("javadoc", "concurrency threads locks", r"/concurrent/|/Thread"),
+    Case("javadoc", "dates and times", r"/java/time/|Date|Calendar|TimeZone"),
+    Case("javadoc", "", "javax/sound/", like="java.desktop/javax/sound/midi/Sequencer.html"),
+    Case("python", "asyncio coroutines event loop", "asyncio"),
+    Case(
+        "postgresql", "full text search", r"textsearch|tsconfig|tsdict|tsparser|tstempl|-ts-|dict-"
+    ),
+    Case(
+        "postgresql", "replication standby", r"replica|standby|high-avail|logicaldec|subscr|publi"
+    ),
+    Case("apache", "authentication and authorization", r"auth|access", start="en/"),
+    Case("gimp-nl", "selecties maken", r"select"),
+    Case("gimp-nl", "selecties maken", r"select", is_opaque=True),
+]
+# Chosen beforehand, and not run until the weights were settled.
+UNSEEN = [
+    Case("javadoc", "Swing user interface components", "javax/swing/"),
+    Case("javadoc", "networking sockets http", r"/javax?/net/|/java\.net\.|/sun/net/|/jdk/net/"),
+    Case("javadoc", "printing documents on a printer", r"/print/"),
+    Case("javadoc", "naming and directory services", r"/java\.naming/|/jdk\.naming"),
+    Case("javadoc", "", r"/java/time/", like="java.base/java/time/LocalDate.html"),
+    Case("python", "email messages and MIME", r"email|mailbox|mimetypes|smtp|imaplib|poplib"),
+    Case("postgresql", "indexes", r"index|/(gin|gist|spgist|brin|btree|hash)[-.]"),
+    Case("apache", "rewriting and redirecting URLs", r"rewrite|mod_alias|urlmapping", start="en/"),
+    Case("gimp-nl", "lagen", r"layer"),
+    Case("postgresql", "triggers", r"trigger", is_opaque=True),
+]
+SETS = {"plotted": PLOTTED, "development": DEVELOPMENT, "unseen": UNSEEN}
+
+
+def opaque_copy(site: Site, folder: Path) -> dict[str, str]:
+    """Gives the real URL behind each new one."""
+    pages = {path.name: path for path in site.folder.glob("*.html")}
+    names = {name: f"{zlib.crc32(name.encode())}.html" for name in pages if name != "index.html"}
+    folder.mkdir()
+    for name, path in pages.items():
+        text = _HREF.sub(lambda href: names.get(href[0], href[0]), path.read_text())
+        (folder / names.get(name, name)).write_text(text)
+    return {site.seed + new: site.seed + old for old, new in names.items()}
+
+
+def fetched(case: Case, **options: Any) -> list[str]:
+    """The pages of one crawl, in the order in which they were served."""
+    site, real = SITES[case.site], {}
+    with tempfile.TemporaryDirectory(prefix="spinrag-bench-") as name:
+        log, copy = Path(name, "access.log"), Path(name, "site")
+        if case.is_opaque:
+            real, site = opaque_copy(site, copy), replace(site, folder=copy)
+        with nginx.serving([site], log):
+            collection = spinrag.Collection(Path(name, "collection"))
+            collection.crawl(site.seed + case.start, delay=0, **options)
+        return [real.get(r.url, r.url) for r in nginx.read_log(log) if r.is_page]
+
+
+def focused(case: Case, **options: Any) -> list[str]:
+    aim = {"topic": case.topic} if case.topic else {"like": [SITES[case.site].seed + case.like]}
+    return fetched(case, **aim, **options)
+
+
+def all_relevant(case: Case) -> int:
+    folder = SITES[case.site].folder
+    paths = (f"/{path.relative_to(folder)}" for path in (folder / case.start).rglob("*.html"))
+    return sum(map(case.is_relevant, paths))
+
+
+def curve(case: Case, urls: Sequence[str]) -> list[tuple[float, float]]:
+    finds = accumulate(map(case.is_relevant, urls))
+    return [(pages, found / pages) for pages, found in enumerate(finds, start=1)]
+
+
+def first_pages(cases: Sequence[Case], picture: Path) -> str:
+    rows, series = [], {}
+    for case in cases:
+        runs = {
+            "focused": focused(case, max_pages=PAGES),
+            "focused, --per-host 8": focused(case, max_pages=PAGES, per_host=8),
+            "breadth-first": fetched(case, max_pages=PAGES),
+        }
+        # Where few pages are relevant, no crawl could keep its harvest up for longer.
+        pages = min(PAGES, total := all_relevant(case))
+        shares = (sum(map(case.is_relevant, urls[:pages])) / pages for urls in runs.values())
+        rows.append([case.name, f"{total:,}", str(pages), *(f"{share:.2f}" for share in shares)])
+        if case in PLOTTED:
+            series |= {f"{case.topic}: {name}": curve(case, urls) for name, urls in runs.items()}
+    if series:
+        plot.write(picture, "Harvest on the Java API", "pages fetched", "share relevant", series)
+    header = ["topic", "relevant", "pages", "harvest", "--per-host 8", "breadth-first"]
+    return report.table(header, rows)
+
+
+def to_the_end(cases: Sequence[Case]) -> str:
+    rows = []
+    for case in cases:
+        urls = focused(case)
+        found = len(set(filter(case.is_relevant, urls)))
+        size = sum(1 for _ in (SITES[case.site].folder / case.start).rglob("*.html"))
+        shares = (found / len(urls), found / all_relevant(case))
+        rows.append([case.name, f"{size:,}", f"{len(urls):,}", *(f"{s:.2f}" for s in shares)])
+    return report.table(["topic", "pages of the site", "ended after", "harvest", "recall"], rows)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m bench focus", description=__doc__)
+    parser.add_argument("--topics", choices=SETS, default="plotted")
+    parser.add_argument("--to-the-end", action="store_true")
+    parser.add_argument("--plot", type=Path, default=Path("docs/focus.svg"), metavar="FILE")
+    arguments = parser.parse_args()
+    cases = SETS[arguments.topics]
+    sites.download({SITES[case.site] for case in cases})
+    offline.enter()
+    print(to_the_end(cases) if arguments.to_the_end else first_pages(cases, arguments.plot))

@@ -1,0 +1,96 @@
+"""Mirror a real site, open it from disk in Chromium, and see what it misses that the site has."""
+
+import argparse
+import json
+import sys
+import tempfile
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+from urllib.error import HTTPError
+from urllib.parse import urljoin
+from urllib.request import urlopen
+
+from playwright.sync_api import sync_playwright
+
+from bench import BenchError
+from bench.harness import nginx, report, sites
+from bench.harness.sites import SITES, Site
+from tests.support import offline, programs
+
+SHOWN = 20
+LOAD_MILLISECONDS = 120_000
+
+_SPINRAG = Path(sys.executable).with_name("spinrag")
+_QUIET = ["--disable-gpu", "--disable-background-networking", "--no-proxy-server"]
+
+
+def mirrored(site: Site, scratch: Path) -> Path:
+    """Crawl and mirror the site, and return its folder in the mirror."""
+    collection = ("--collection", scratch / "collection")
+    programs.output([_SPINRAG, "crawl", site.seed, "--archive", "--delay", "0", *collection])
+    answer = programs.output([_SPINRAG, "mirror", scratch / "mirror", "--json", *collection])
+    return Path(json.loads(answer)["front_page"]).with_name(f"{site.address}_{sites.PORT}")
+
+
+def browse(pages: Sequence[Path]) -> tuple[int, Counter[str], Counter[str]]:
+    """Open each. Return the number of resources loaded, those that failed, and script errors."""
+    loaded: list[bool] = []
+    failed: Counter[str] = Counter()
+    errors: Counter[str] = Counter()
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=programs.find("chromium"), args=_QUIET)
+        for page in pages:
+            tab = browser.new_page()
+            tab.on("requestfinished", lambda done: loaded.append(not done.is_navigation_request()))
+            tab.on("requestfailed", lambda request: failed.update([request.url]))
+            tab.on("pageerror", lambda error: errors.update([error.message]))
+            tab.goto(page.as_uri(), timeout=LOAD_MILLISECONDS)
+            tab.evaluate(
+                "new Promise(requestAnimationFrame)"
+            )  # styles ask for images as they paint
+            tab.close()
+    return sum(loaded), failed, errors
+
+
+def live_site_has(url: str, site: Site, root: Path) -> bool:
+    if url.startswith("file:"):
+        url = urljoin(site.seed, url.removeprefix(root.as_uri() + "/").removeprefix("file://"))
+    if not url.startswith(site.seed):
+        return False
+    try:
+        with urlopen(url):
+            return True
+    except HTTPError:
+        return False
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("site", nargs="?", choices=SITES, default="python")
+    parser.add_argument("--every", type=int, default=1, metavar="N", help="open each Nth page")
+    arguments = parser.parse_args()
+    site = SITES[arguments.site]
+    sites.download([site])
+    offline.enter()
+    with tempfile.TemporaryDirectory() as scratch, nginx.serving([site], Path(scratch, "log")):
+        root = mirrored(site, Path(scratch))
+        files = sorted(path for path in root.rglob("*") if path.is_file())
+        pages = [path for path in files if path.suffix == ".html"]
+        opened = pages[:: arguments.every]
+        loaded, failed, errors = browse(opened)
+        missing = [url for url in failed if live_site_has(url, site, root)]
+    figures = {
+        "files in the mirror": len(files),
+        "pages": len(pages),
+        "pages opened": len(opened),
+        "resources loaded": loaded,
+        "different resources that failed": len(failed),
+        "of those, on the live site": len(missing),
+        "script errors": errors.total(),
+    }
+    print(report.table(("", site.name), [(name, f"{n:,}") for name, n in figures.items()]))
+    for what, times in (*failed.most_common(SHOWN), *errors.most_common(SHOWN)):
+        print(f"{times:6,} {what}")
+    if missing or not loaded:
+        raise BenchError("The mirror lacks:\n" + "\n".join(missing[:SHOWN] or ["everything"]))

@@ -1,0 +1,39 @@
+"""The limits that all hosts of a worker share. Waiters are served in turn, so hosts are too."""
+
+import asyncio
+import math
+from typing import Protocol
+from weakref import WeakValueDictionary
+
+from spinrag.fetch.fetcher import MAX_CONNECTIONS
+
+PER_ADDRESS = 8  # many names can be one machine
+
+
+class ConnectionSlot(Protocol):
+    async def acquire(self) -> bool: ...
+    def release(self) -> None: ...
+
+
+class ConnectionLimits:
+    def __init__(self, per_host: int) -> None:
+        self.leased_until = math.inf
+        """When, by `time.monotonic()`, requests must stop until the lease has been renewed."""
+        self._per_host = per_host
+        self._per_address = max(PER_ADDRESS, per_host)
+        self._all = asyncio.Semaphore(MAX_CONNECTIONS)
+        self._addresses: WeakValueDictionary[str, asyncio.Semaphore] = WeakValueDictionary()
+
+    def share_among(self, workers: int) -> None:
+        """The names of one address may be in the hands of all of them."""
+        if (per_address := max(PER_ADDRESS // workers, self._per_host)) != self._per_address:
+            self._per_address = per_address
+            self._addresses.clear()
+
+    def needed_for(self, address: str) -> list[ConnectionSlot]:
+        """What a request must hold. `address` is empty until the host has first answered."""
+        if not address:
+            return [self._all]
+        if (shared := self._addresses.get(address)) is None:
+            shared = self._addresses[address] = asyncio.Semaphore(self._per_address)
+        return [shared, self._all]

@@ -1,0 +1,95 @@
+"""Asking an origin for its robots.txt, through redirects and failures, at the pace of its host."""
+
+import re
+from collections.abc import Callable
+from dataclasses import replace
+
+from spinrag.crawl.hosts.host_queue import HostQueue
+from spinrag.fetch.fetcher import Fetcher
+from spinrag.model.network.exchange import Exchange
+from spinrag.model.network.request import Copying, Request
+from spinrag.model.network.response import Failure, Response
+from spinrag.model.schemes.gopher import is_gopher
+from spinrag.model.url import WEB_SCHEMES, Base, host_of, scheme_of
+from spinrag.model.verdict import Reason
+from spinrag.policy.robots.lexer import MAX_ROBOTS_BYTES
+
+MAX_REDIRECTS = 10  # RFC 9309, 2.3.1.2 asks for five or more; past that the file counts as absent
+GOPHER_PATHS = ("/0robots.txt", "/0/robots.txt", "/00/robots.txt")
+"""The selector that Veronica-2 asks for, and its spellings on servers that do not know that one."""
+
+_GROUP = re.compile(rb"(?:\A|[\r\n])(?:\xef\xbb\xbf)?[ \t]*user[- ]?agent\b", re.IGNORECASE)
+
+ShouldRetry = Callable[[Failure, int], bool]
+"""Whether to ask again, after this failure and this many attempts."""
+
+
+class RobotsFetcher:
+    def __init__(
+        self,
+        host: HostQueue,
+        fetcher: Fetcher,
+        hear: Callable[[str, Response | Failure], None],
+        copying: Copying | None,
+        save_copy: Callable[[Exchange], None],
+    ) -> None:
+        """`hear` is told the URL and the result of each request to this host."""
+        self._host = host
+        self._fetcher = fetcher
+        self._hear = hear
+        self._copying = copying and replace(copying, max_size=MAX_ROBOTS_BYTES)
+        self._save_copy = save_copy
+
+    async def fetch(self, origin: str, insists: ShouldRetry) -> Response | Failure:
+        """A 5xx or a 429 is a failure too."""
+        path, *others = GOPHER_PATHS if is_gopher(origin) else ("/robots.txt",)
+        result = await self._keep_asking(origin + path, insists)
+        for path in others:
+            if isinstance(result, Response) and not _has_rules(result):
+                other = await self._follow(origin + path)
+                result = other if isinstance(other, Response) and _has_rules(other) else result
+        return result
+
+    async def _keep_asking(self, url: str, insists: ShouldRetry) -> Response | Failure:
+        attempts = 0
+        while True:
+            result = await self._follow(url)
+            if isinstance(result, Response):
+                if result.status < 500 and result.status != 429:
+                    return result
+                result = Failure(Reason.SERVER_ERROR, result.wording)
+            attempts += 2 if result.reason in (Reason.TIMEOUT, Reason.TOO_SLOW) else 1
+            if not insists(result, attempts):
+                return result
+            self._host.rest(2 ** min(attempts - 1, 2), "gives no robots.txt")
+
+    async def _follow(self, url: str) -> Response | Failure:
+        last = None
+        for _ in range(MAX_REDIRECTS + 1):
+            end_turn = await self._host.turn()
+            try:  # one byte past the limit tells the parser that the last line may be cut
+                result = await self._fetcher.fetch(
+                    Request(url, MAX_ROBOTS_BYTES + 1, truncate=True, copying=self._copying)
+                )
+            finally:
+                end_turn()
+            if result.exchange:
+                self._save_copy(result.exchange)
+            if host_of(url) == self._host.name:
+                self._host.hear(result, is_retry=True)
+                self._hear(url, result)
+            elif isinstance(result, Failure) and result.reason is Reason.PRIVATE_ADDRESS and last:
+                return last  # a redirect that may not be followed is like one too many
+            if isinstance(result, Failure) or not result.is_redirect:
+                break
+            last = result
+            target = Base(url).resolve(result.headers.get("location"))
+            if target is None or scheme_of(target) not in WEB_SCHEMES:
+                break
+            url = target
+        return result
+
+
+def _has_rules(response: Response) -> bool:
+    """A hole may answer a selector that it does not know with nothing, or with its menu."""
+    return response.is_success and _GROUP.search(response.body) is not None

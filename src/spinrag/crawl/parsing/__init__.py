@@ -1,0 +1,1 @@
+"""Where bodies are parsed: in the worker, or in a child process."""

@@ -1,0 +1,1 @@
+"""The steps from a response to its outcome and its links."""

@@ -1,0 +1,1 @@
+"""One run of `crawl` or `recrawl`: checking its options, preparing the store, starting workers."""

@@ -1,0 +1,82 @@
+"""What a run is for. Each mission fills the queue in its own way, and the same workers empty it."""
+
+import re
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from spinrag.crawl.review import Review
+from spinrag.model.network.response import Failure, Response
+from spinrag.model.options import Options
+from spinrag.model.seed import Seed
+from spinrag.model.visit import Outcome
+from spinrag.store.db.database import Database
+from spinrag.store.frontier import requeue
+from spinrag.store.recrawl import runs
+
+
+class CrawlMode:
+    """That of `crawl`: all that is queued, and all that earlier runs left."""
+
+    is_crawl = True
+    """Whether it goes out from the seeds, so that a bare `crawl` repeats its limits."""
+    is_witness = False
+    """Whether it needs to be shown every answer, which takes one worker in this process."""
+    may_guess = True
+    """Whether it may ask for URLs that nothing names: /sitemap.xml, and those of a trap's trial."""
+
+    @property
+    def may_copy(self) -> bool:
+        return True
+
+    def begin(self, db: Database, seeds: Sequence[Seed], options: Options) -> None:
+        runs.end(db, time.time())
+        requeue.retry(db, [root for seed in seeds for root in seed.roots])
+        requeue.resume_deferred(db)
+
+    def witness(self, outcome: Outcome, result: Response | Failure) -> None:
+        """Is shown every answer, on the worker's thread, with what the store does not keep."""
+
+    def review(self, db: Database) -> Review:
+        """Return what judges the answers of the run, whenever its workers have ended."""
+        return Review(db)
+
+    def finish(self, db: Database) -> None:
+        """When nothing is left in the queue."""
+
+
+@dataclass(frozen=True, slots=True)
+class IndexMode(CrawlMode):
+    include: Sequence[str]
+    is_crawl = False
+
+    def begin(self, db: Database, seeds: Sequence[Seed], options: Options) -> None:
+        patterns = [re.compile(pattern) for pattern in self.include or [""]]
+        runs.end(db, time.time())
+        requeue.defer(db)
+        requeue.index_noted(db, lambda url: any(p.search(url) for p in patterns))
+
+
+@dataclass(frozen=True, slots=True)
+class RecrawlMode(CrawlMode):
+    everything: bool
+    check_only: bool
+    accepts_all: bool = False
+    is_crawl = False
+
+    @property
+    def may_copy(self) -> bool:
+        return not self.check_only
+
+    def begin(self, db: Database, seeds: Sequence[Seed], options: Options) -> None:
+        now = time.time()
+        runs.begin(db, self.check_only, now)
+        requeue.defer(db)
+        runs.pick(db, options.interval, self.everything, now)
+
+    def review(self, db: Database) -> Review:
+        return Review(db, accepts_all=self.accepts_all, is_thorough=self.everything)
+
+    def finish(self, db: Database) -> None:
+        with db.transaction():
+            runs.end(db, time.time())

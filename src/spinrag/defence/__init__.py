@@ -1,1 +1,0 @@
-"""The site owner's side: putting up signs, and seeing which are all that protects something."""

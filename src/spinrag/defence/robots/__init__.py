@@ -1,1 +1,0 @@
-"""`spinrag robots`: testing, linting and writing a robots.txt. `policy/robots.py` matches it."""

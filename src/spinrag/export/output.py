@@ -1,0 +1,50 @@
+"""Writing a file so that a failed or killed export leaves the old one as it was."""
+
+import os
+import stat
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import BinaryIO
+
+from spinrag.system.atomic_file import AtomicFile, remove_stale_drafts
+from spinrag.system.permissions import GROUP_AND_OTHERS
+
+
+@contextmanager
+def replacing(
+    path: Path, is_private: bool = False, *, removes_stale_drafts: bool = True
+) -> Iterator[BinaryIO]:
+    """Give a file that takes the place of `path` when the block ends without an error.
+
+    It keeps the mode of the file that it replaces. If `is_private`, only its owner can read it.
+    """
+    mode = 0o600 if is_private else 0o666
+    if path.is_symlink() or (path.exists() and not path.is_file()):  # such as /dev/stdout
+        with open(path, "wb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
+            if is_private:
+                restrict_stream(file)
+            yield file
+        return
+    try:
+        if removes_stale_drafts:
+            remove_stale_drafts(path.parent)
+        with AtomicFile(path.parent, mode) as draft:
+            if path.exists():
+                _set_mode(draft.file, path.stat().st_mode, is_private)
+            yield draft.file
+            draft.publish(path)
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, str(path)) from None
+
+
+def restrict_stream(stream: BinaryIO) -> None:
+    """Close the file behind `stream` to other accounts. A pipe or a terminal stays as it is."""
+    with suppress(OSError, AttributeError):  # it may have no file, or one of another account
+        if stat.S_ISREG(mode := os.fstat(stream.fileno()).st_mode):
+            _set_mode(stream, mode, is_private=True)
+
+
+def _set_mode(file: BinaryIO, mode: int, is_private: bool) -> None:
+    if os.name == "posix":
+        os.fchmod(file.fileno(), stat.S_IMODE(mode) & ~(GROUP_AND_OTHERS if is_private else 0))

@@ -1,0 +1,83 @@
+"""The collection as records, for other programs."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from email.utils import format_datetime
+
+from spinrag.export.cursor import entries
+from spinrag.export.request import ExportRequest
+from spinrag.model.dates import iso
+from spinrag.model.document import Document, Heading
+from spinrag.model.verdict import State
+from spinrag.store.db.database import Database
+from spinrag.store.read import urls
+from spinrag.store.read.listed_files import moment_of
+from spinrag.store.read.urls import UrlRecord
+
+
+@dataclass(frozen=True, slots=True)
+class Record:
+    """A URL. Text and what goes with it are filled in for indexed pages alone."""
+
+    url: str
+    state: str
+    reason: str
+    detail: str
+    status: int | None
+    title: str
+    description: str
+    text: str
+    language: str
+    filetype: str
+    date: str
+    headings: tuple[Heading, ...]
+    meta: dict[str, str]
+    content_type: str | None
+    size: int | None
+    digest: str | None
+    etag: str | None
+    last_modified: str | None
+    fetched_at: str | None
+    depth: int
+    relevance: float | None
+    """To the topic of the crawl, from 0 to 1."""
+    cursor: str
+    """Of the whole export, for the `since` of the next."""
+
+
+def records(db: Database, request: ExportRequest) -> Iterator[Record]:
+    for entry in entries(db, request):
+        is_shown = entry.verdict.state is State.INDEXED
+        page = urls.page_at(db, entry if is_shown else replace(entry, digest=None))
+        yield _record(entry, page, request.cursor)
+
+
+def _record(entry: UrlRecord, page: Document, cursor: str) -> Record:
+    return Record(
+        url=entry.url,
+        state=entry.verdict.state.value,
+        reason=entry.verdict.reason.value,
+        detail=entry.verdict.detail,
+        status=entry.status,
+        title=page.title,
+        description=page.description,
+        text=page.text,
+        language=page.language,
+        filetype=page.filetype,
+        date=page.date,
+        headings=page.headings,
+        meta=dict(page.meta),
+        content_type=entry.content_type or None,
+        size=entry.size,
+        digest=entry.digest.hex() if entry.digest else None,
+        etag=entry.etag or None,
+        last_modified=entry.last_modified or _as_header(entry.listed_time),
+        fetched_at=iso(entry.fetched_at) if entry.fetched_at else None,
+        depth=entry.depth,
+        relevance=entry.relevance,
+        cursor=cursor,
+    )
+
+
+def _as_header(time: float | None) -> str | None:
+    return None if time is None else format_datetime(moment_of(time), usegmt=True)

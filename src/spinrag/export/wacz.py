@@ -1,0 +1,115 @@
+"""The archive as one WACZ 1.1.1 file, which ReplayWeb.page and pywb open."""
+
+import json
+import time
+from collections.abc import Generator, Iterable, Iterator
+from hashlib import sha256
+from zipfile import ZIP_DEFLATED, ZIP_STORED, ZipFile, ZipInfo
+
+from spinrag.export.request import ExportRequest
+from spinrag.maintenance.verify.archive_check import stored_files
+from spinrag.maintenance.verify.preconditions import require_whole_files, require_whole_tables
+from spinrag.model.errors import VERIFY_ADVICE, SpinragError
+from spinrag.model.version import VERSION
+from spinrag.store.archive import cdxj, removal
+from spinrag.store.archive.files import Warc
+from spinrag.store.archive.pages import pages
+from spinrag.store.db.database import Database
+from spinrag.warc.write import PIECE_BYTES, date
+
+
+class _Outlet:
+    """Takes what ZipFile writes. Since it cannot seek, nothing that has left is ever patched."""
+
+    def __init__(self) -> None:
+        self.held = bytearray()
+
+    def write(self, data: bytes, /) -> int:
+        self.held += data
+        return len(data)
+
+    def take(self) -> bytes:
+        data, self.held = bytes(self.held), bytearray()
+        return data
+
+    def flush(self) -> None: ...
+
+    def close(self) -> None: ...
+
+
+def write(db: Database, request: ExportRequest) -> Iterator[bytes]:
+    """Check every record, then pack the archive as it was committed when the export began."""
+    require_whole_tables(db, "warcs", "captures")
+    removal.check_finished(db)
+    extent = cdxj.extent(db)
+    if not extent.files:
+        raise SpinragError(
+            "this collection has no archive to export: `spinrag crawl --archive` makes one"
+        )
+    require_whole_files(db, stored_files(db))
+    return _package(db, extent)
+
+
+def _package(db: Database, extent: cdxj.CdxjExtent) -> Iterator[bytes]:
+    parts = {f"archive/{warc.name}": _committed(db, warc) for warc in extent.files}
+    parts["indexes/index.cdx"] = cdxj.lines(db, extent.last_capture)
+    parts["pages/pages.jsonl"] = _pages(db, extent.last_capture)
+    outlet, resources = _Outlet(), []
+    with ZipFile(outlet, "w") as package:
+        for path, pieces in parts.items():
+            resources.append((yield from _add(package, outlet, path, pieces)))
+        about = {
+            "profile": "data-package",
+            "wacz_version": "1.1.1",
+            "title": db.folder.name,
+            "created": date(time.time()),
+            "software": f"spinrag {VERSION}",
+            "resources": resources,
+        }
+        manifest = yield from _add(package, outlet, "datapackage.json", [_line(about)])
+        digest = {"path": manifest["path"], "hash": manifest["hash"]}
+        yield from _add(package, outlet, "datapackage-digest.json", [_line(digest)])
+    yield outlet.take()
+
+
+def _add(
+    package: ZipFile, outlet: _Outlet, path: str, pieces: Iterable[bytes]
+) -> Generator[bytes, None, dict[str, object]]:
+    """Returns its entry for datapackage.json."""
+    entry, digest = ZipInfo(path, time.localtime()[:6]), sha256()
+    entry.compress_type = ZIP_STORED if path.endswith(".gz") else ZIP_DEFLATED  # for range requests
+    entry.external_attr = 0o644 << 16
+    with package.open(entry, "w", force_zip64=True) as member:
+        for piece in pieces:
+            member.write(piece)
+            digest.update(piece)
+            if len(outlet.held) >= PIECE_BYTES:
+                yield outlet.take()
+    name, hash = path.rpartition("/")[2], f"sha256:{digest.hexdigest()}"
+    return {"name": name, "path": path, "hash": hash, "bytes": entry.file_size}
+
+
+def _committed(db: Database, warc: Warc) -> Iterator[bytes]:
+    with warc.open(db) as file:
+        while left := warc.size - file.tell():
+            if not (piece := file.read(min(left, PIECE_BYTES))):
+                raise _cut_short(db, warc)
+            yield piece
+
+
+def _cut_short(db: Database, warc: Warc) -> SpinragError:
+    return SpinragError(
+        f"{warc.place(db)} is damaged: it should have {warc.size:,} bytes, and has fewer."
+        f" {VERIFY_ADVICE}"
+    )
+
+
+def _pages(db: Database, last_capture: int) -> Iterator[bytes]:
+    yield _line({"format": "json-pages-1.0", "id": "pages", "title": "All Pages"})
+    for record, url, at, title in pages(db, last_capture):
+        id = record.strip("<>").removeprefix("urn:uuid:")
+        yield _line({"id": id, "url": url, "ts": date(at), "title": title or url})
+
+
+def _line(value: object) -> bytes:
+    return json.dumps(value).encode() + b"\n"

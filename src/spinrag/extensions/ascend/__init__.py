@@ -1,0 +1,1 @@
+"""--ascend: fetching the directories above each known URL, to find unlinked files."""

@@ -1,0 +1,220 @@
+"""The frontier of a focused crawl. Ratings order the queue, and are renewed as the crawl learns.
+
+A rated URL has clues, and a priority between 0 and 1: one less what it promises.
+"""
+
+import math
+from collections.abc import Collection, Mapping, Sequence
+from typing import NamedTuple
+
+from spinrag.crawl.extension import QueueScorer
+from spinrag.model.job import AT_ONCE, BECAUSE, FIRST, NEXT_RUN, JobKind, Rating, Via, Waiting
+from spinrag.store.db.database import Database, Row
+from spinrag.store.frontier import queue
+
+SHARE = 0.5  # of the best promise anywhere, which a URL needs in order to be drawn
+BETTER = 0.01  # by which a new link must beat the one that is stored
+UNRATED_ROWS = 5_000  # at a time
+HEAD_ROUNDS = 10
+SWEEP_ROWS = 2_000  # the most at a time
+
+_OPEN = f"due = {AT_ONCE} AND visit IS NULL"
+_OURS = "kind != 'requisite' AND (clues != '' OR priority = 0 OR kind = 'page' AND priority > 0)"
+_OWN_NOTE = f"note = '' OR note GLOB '{BECAUSE}'"
+_WAITING = "id, url, kind, via, depth, barren, priority, clues"
+
+
+def _write(db: Database, ratings: Sequence[Rating], condition: str) -> set[str]:
+    """Gives the hosts whose queues have changed."""
+    stays = "reason NOT IN ('', 'off-topic')"
+    hosts = db.with_values(
+        f"""WITH new (link, rank, words, line, refusal) AS ({{values}})
+            UPDATE urls SET priority = new.rank, clues = line, note = iif({_OWN_NOTE}, words, note)
+            FROM new WHERE url = link AND visit IS NULL AND ({condition})
+            RETURNING iif({stays} OR (reason = '') = (priority <= 1), NULL, url)""",
+        ratings,
+    )
+    changed = {url for (url,) in hosts if url}
+    hosts = db.with_values(
+        f"""WITH new (link, refusal) AS ({{values}})
+            UPDATE urls SET state = iif(refusal = '', 'queued', 'skipped'),
+                            reason = iif(refusal = '', '', 'off-topic'), detail = refusal,
+                            due = iif(refusal = '', {AT_ONCE}, NULL)
+            FROM new WHERE url = link AND state IN ('queued', 'skipped') RETURNING host""",
+        list({r.url: (r.url, r.refusal) for r in ratings if r.url in changed}.values()),
+    )
+    return {host for (host,) in hosts}
+
+
+def offer(db: Database, ratings: Sequence[Rating]) -> set[str]:
+    """Keep the best link to each URL. It may revive one that was given up, or lie out of scope."""
+    best = {rating.url: rating for rating in sorted(ratings, key=lambda r: -r.priority)}
+    return _write(
+        db,
+        list(best.values()),
+        f"""(state = 'queued' OR reason IN ('off-topic', 'scope')) AND {_OURS}
+            AND (clues = '' OR priority = 0 OR new.rank < priority - {BETTER})
+            AND (reason != 'off-topic' OR {queue.CURRENT_PURPOSE} = '')""",
+    )
+
+
+def clear(db: Database) -> None:
+    """Forget all that was judged by a topic."""
+    db.run(
+        f"""UPDATE urls
+            SET relevance = NULL, clues = '', note = iif({_OWN_NOTE}, '', note),
+                priority = iif(priority > 0 AND {_OURS} OR clues != '', 0, priority)
+            WHERE relevance NOTNULL OR clues != '' OR priority > 0"""
+    )
+
+
+def score(db: Database, relevances: Sequence[tuple[int, float | None]]) -> None:
+    db.with_values(
+        """WITH new (id, relevance) AS ({values})
+           UPDATE urls SET relevance = new.relevance FROM new WHERE urls.id = new.id""",
+        relevances,
+    )
+
+
+def hasten(db: Database, examples: Sequence[int]) -> None:
+    """Have these fetched first, whatever became of them before."""
+    hosts = db.with_values(
+        f"""UPDATE urls SET state = 'queued', reason = '', detail = '', attempts = 0, errand = '',
+                            via = iif(depth = 0, via, 'example'),
+                            due = {AT_ONCE}, priority = {FIRST}
+            WHERE id IN ({{values}}) AND reason != 'forgotten' RETURNING host""",
+        [(id,) for id in examples],
+    )
+    queue.update_host_flags(db, {host for (host,) in hosts})
+
+
+def beyond_scope(db: Database, least_promise: float, limit: int) -> list[int]:
+    """The best of the URLs that lie out of scope, and whose own words speak for them."""
+    rows = db.rows(
+        """SELECT id FROM urls
+           WHERE reason = 'scope' AND clues != '' AND priority <= ? AND note GLOB '* says "*'
+           ORDER BY priority LIMIT ?""",
+        *(1 - least_promise, limit),
+    )
+    return [id for (id,) in rows]
+
+
+class Draw(NamedTuple):
+    bar: float
+    """No URL with a priority above it is to be drawn now."""
+    hosts: set[str]
+    """Those that may have one."""
+
+
+class _Head(NamedTuple):
+    """The lowest priorities among the new URLs of a host, or 0."""
+
+    first: float
+    best: float
+    """Of those above 0: what a page needs in order to display goes first, and promises nothing."""
+
+    @property
+    def bar(self) -> float:
+        if self.first <= FIRST:
+            return FIRST
+        return 1 - SHARE * (1 - self.best) if 0 < self.best < 1 else math.inf
+
+
+class FocusScheduler:
+    def __init__(self, ranker: QueueScorer) -> None:
+        self._ranker = ranker
+        self._pages = 0
+        self._swept = 0
+        self._fresh: set[int] = set()
+
+    def renew(
+        self, db: Database, wanted: Mapping[str, int], leaders: Collection[str], pages: int
+    ) -> Draw:
+        """Bring the order up to date, after so many more pages, for hosts that want so many jobs.
+
+        `leaders` are the hosts that others should wait for, if they have better links.
+        """
+        self._fresh.clear()
+        self._pages += pages
+        self._rate_new(db, wanted)
+        self._sweep(db, min(SWEEP_ROWS, pages * _rows_per_page(self._pages)))
+        done: set[str] = set()
+        for _ in range(HEAD_ROUNDS):  # the bar falls when the best turn out to be stale
+            heads = _heads(db, {*wanted, *leaders})
+            bar = min((heads[host].bar for host in leaders), default=math.inf)
+            hosts = {host for host in wanted if heads[host].first <= bar}
+            if hosts <= done:
+                break
+            for host in hosts - done:
+                self._rate_head(db, host, wanted[host])
+            done |= hosts
+        if cutoff := self._ranker.cutoff():
+            _give_up(db, [host for host in hosts if heads[host].best > cutoff[0]], *cutoff)
+        return Draw(bar, hosts)
+
+    def _rate_new(self, db: Database, hosts: Collection[str]) -> None:
+        names = list(hosts)
+        db.run(  # what an earlier run left competes with the rest
+            f"""UPDATE urls SET due = {AT_ONCE}
+                WHERE host IN ? AND due = {queue.AFTER_NEW_URLS} AND visit IS NULL""",
+            names,
+        )
+        unrated = f"host IN ? AND {_OPEN} AND priority = 0 AND kind != 'requisite'"
+        while rows := _rows(db, f"{unrated} LIMIT {UNRATED_ROWS}", names):  # none stays at 0
+            self._rate(db, rows)
+
+    def _rate_head(self, db: Database, host: str, jobs: int) -> None:
+        head = f"host = ? AND {_OPEN} AND clues != '' ORDER BY priority, id LIMIT ?"
+        for round in range(HEAD_ROUNDS):
+            rows = _rows(db, head, host, jobs * (1 + round))
+            if not self._rate(db, [row for row in rows if row[0] not in self._fresh]):
+                break
+
+    def _sweep(self, db: Database, limit: int) -> None:
+        """Go round the whole queue, a stretch at a time, for links that have come to promise."""
+        if limit:
+            stretch = "id > ? AND clues != '' AND due IS NOT NULL ORDER BY id LIMIT ?"
+            rows = _rows(db, stretch, self._swept, limit)
+            self._swept = rows[-1][0] if len(rows) == limit else 0
+            self._rate(db, rows)
+
+    def _rate(self, db: Database, rows: Sequence[Row]) -> bool:
+        """Whether any has changed its place."""
+        ratings = []
+        for id, url, kind, via, *rest in rows:
+            self._fresh.add(id)
+            rating = self._ranker.rate(Waiting(url, JobKind(kind), Via(via), *rest))
+            if rating:
+                ratings.append(rating)
+        queue.update_host_flags(db, _write(db, ratings, f"due < {NEXT_RUN}"))
+        return bool(ratings)
+
+
+def _rows_per_page(pages: int) -> int:
+    """To rate again. The first pages teach most, and a long crawl must not be slowed."""
+    return 2 + 2_500 // (30 + pages)
+
+
+def _rows(db: Database, condition: str, *parameters: object) -> list[Row]:
+    source = f"(SELECT {_WAITING} FROM urls WHERE {condition}) AS waiting"
+    return db.rows_at_once(_WAITING, source, *parameters)
+
+
+def _heads(db: Database, hosts: Collection[str]) -> dict[str, _Head]:
+    lowest = f"SELECT min(priority) FROM urls WHERE host = hosts.name AND due = {AT_ONCE}"
+    heads = db.rows_at_once(
+        f"name, coalesce(({lowest}), 0), coalesce(({lowest} AND priority > 0), 0)",
+        "hosts WHERE name IN ?",
+        list(hosts),
+    )
+    return {host: _Head(*head) for host, *head in heads}
+
+
+def _give_up(db: Database, hosts: Sequence[str], above: float, detail: str) -> None:
+    db.run(
+        f"""UPDATE urls SET state = 'skipped', reason = 'off-topic', detail = ?, due = NULL
+            WHERE host IN ? AND {_OPEN} AND priority > ?
+              AND clues != '' AND depth > 0 AND kind != 'submission' """,
+        *(detail, list(hosts), above),
+    )
+    queue.update_host_flags(db, hosts)

@@ -1,0 +1,158 @@
+"""Telling result lists by their URLs, and finding the way from one page of them to the next."""
+
+import re
+from collections.abc import Iterable, Sequence
+from urllib.parse import parse_qsl, unquote_plus
+
+from spinrag.extensions.forms import keywords
+from spinrag.extensions.forms.classifier import danger_in, is_harmful_pair
+from spinrag.extensions.forms.keywords import plain
+from spinrag.model.document import Link
+from spinrag.model.form import Form, Pair, Part
+from spinrag.model.job import Via
+from spinrag.model.url import host_of, split
+
+_ARROWS = (">", "\u203a", "→", "»", ">>")  # the last two may also mean the last page
+_NUMBER = re.compile(r"[0-9]{1,9}")
+_RECORD_NAME = re.compile(r"\b(?:id|item|record|doc|product|sku|isbn|nr|article|detail)\b|id$")
+_TRACKING = re.compile(
+    r"utm_\w+|rank|pos|position|ref|from|back|return|hl|highlight|\w*sess\w*|sid|qid|search_?id|_",
+    re.IGNORECASE,
+)
+_PAGE_IN_PATH = re.compile(r"/(?:page|pagina|seite|p)[/-]?[0-9]+/?$")
+_FRONT_CONTROLLER = re.compile(r"(?://[^/]+/|/(?:index|default|main|doku)\.\w+)$")
+
+
+def address_of(url: str) -> str:
+    """Without query, page number and final slash."""
+    return _PAGE_IN_PATH.sub("", url.partition("?")[0]).rstrip("/")
+
+
+def pairs_of(url: str) -> list[Pair]:
+    return parse_qsl(url.partition("?")[2], keep_blank_values=True, errors="surrogateescape")
+
+
+def lists_results(url: str, form: Form) -> bool:
+    """Of a URL at the form's address, where one program may serve every page of the site."""
+    given = dict(pairs_of(url))
+    hidden = {c.name: c.values[0] for c in form.controls if c.type == "hidden"}
+    inputs = {control.name for control in form.controls} - hidden.keys()
+    strange = [name for name in given.keys() - inputs - hidden.keys() if not _is_display(name)]
+    if any(_RECORD_NAME.search(plain(name)) for name in strange):
+        return False
+    if any(box.name in given for box in form.parts(Part.BOX)):
+        return not strange or all(given.get(name, v) == v for name, v in hidden.items())
+    is_shared = _FRONT_CONTROLLER.search(form.action) or hidden.keys() - given.keys()
+    if strange or any(given.get(name, value) != value for name, value in hidden.items()):
+        return False
+    is_turned = any(
+        _is_display(n) and (_NUMBER.fullmatch(v) or _is_order(n)) for n, v in given.items()
+    )
+    return not inputs.isdisjoint(given) or (is_turned and not is_shared)
+
+
+def _is_display(name: str) -> bool:
+    name = plain(name)
+    return any(
+        words.search(name) for words in (keywords.PAGING, keywords.SORTING, keywords.PAGE_SIZE)
+    )
+
+
+def _is_order(name: str) -> bool:
+    return keywords.SORTING.search(plain(name)) is not None
+
+
+def is_view(link: Link, url: str) -> bool:
+    """Whether a link on the list at `url` shows that list in another way."""
+    if host_of(link.url) != host_of(url):
+        return False
+    own, other = dict(pairs_of(url)), dict(pairs_of(link.url))
+    is_paging = link.via is Via.NEXT or _onwardness(link.text) or _NUMBER.fullmatch(link.text)
+    if address_of(link.url) == address_of(url):
+        added = other.keys() - own.keys()
+        if any(_RECORD_NAME.search(plain(name)) and not _is_display(name) for name in added):
+            return bool(is_paging) and not _NUMBER.fullmatch(link.text)
+        is_kept = all(other.get(name) == value for name, value in own.items() if value)
+        is_turned = is_paging and (not added or any(map(_is_display, added)))
+        return bool(is_turned or (is_kept and any(own.values())) or _PAGE_IN_PATH.search(link.url))
+    if not is_paging:
+        return False
+    terms = {value for value in own.values() if value and not value.isdecimal()}
+    segments = {unquote_plus(part) for part in split(link.url)[1].partition("?")[0].split("/")}
+    is_sibling = link.url.rpartition("/")[0] in (address_of(url), url.rpartition("/")[0])
+    is_named = not terms.isdisjoint(segments) or (is_sibling and not own)
+    return is_named or not _NUMBER.fullmatch(link.text)
+
+
+def is_worth_following(link: str, url: str, is_list: bool) -> bool:
+    """Whether a link to a list, on the page at `url`, may select other records, and do no more."""
+    changed = set(pairs_of(link)).difference(pairs_of(url))
+    if any(is_harmful_pair(*pair) for pair in changed):
+        return False
+    names = [name for name, value in changed if value]
+    if is_list:  # its paging is followed one page at a time
+        return any(name != "p" and not _is_display(name) for name in names)
+    return not all(map(_is_order, names))
+
+
+def next_link(views: Sequence[Link], url: str, page: int) -> str | None:
+    """`page` is the number of the one at `url`."""
+    own = dict(pairs_of(url))
+
+    def rank(link: Link) -> tuple[int, int]:
+        steps = [
+            int(value) - int(own.get(name) or 0)
+            for name, value in pairs_of(link.url)
+            if _NUMBER.fullmatch(value) and _NUMBER.fullmatch(own.get(name) or "0")
+            if value != own.get(name) and keywords.PAGING.search(plain(name))
+            if name in own or value != "1"
+        ]
+        step = min((step for step in steps if step > 0), default=0)
+        by_text = 6 if link.via is Via.NEXT else _onwardness(link.text, page)
+        return by_text or bool(step), -step
+
+    safe = (v for v in views if not any(is_harmful_pair(*pair) for pair in pairs_of(v.url)))
+    best = max(safe, key=rank, default=None)
+    return best.url if best and rank(best)[0] else None
+
+
+def next_button(forms: Iterable[Form], url: str, page: int) -> str | None:
+    """Where a submit button leads that turns the page."""
+    ways = [
+        (rank, form, button)
+        for form in forms
+        for button in form.parts(Part.BUTTON)
+        if (rank := _onwardness(button.label, page))
+    ]
+    for _, form, button in sorted(ways, key=lambda way: -way[0])[:3]:
+        pressed = form.pressing(button)
+        if address_of(pressed.action) == address_of(url) and not danger_in(pressed):
+            return pressed.url_for({})
+    return None
+
+
+def _onwardness(text: str, page: int | None = None) -> int:
+    if keywords.ONWARD.fullmatch(plain(text)):
+        return 5
+    if text in _ARROWS:
+        return 4 if text in _ARROWS[:3] else 2
+    return 3 if page and text.strip("[]() ") == str(page + 1) else 0
+
+
+def record_behind(link: str, url: str) -> str:
+    """A link on the list at `url`, less what it says only of the way to the record."""
+    address, _, query = link.partition("?")
+    if not query:
+        return link
+    echo, pairs = set(pairs_of(url)), pairs_of(link)
+    terms = {value for _, value in echo if len(value) > 1 and not value.isdecimal()}
+    kept = [p for p in pairs if not (p in echo or p[1] in terms or _TRACKING.fullmatch(p[0]))]
+    if len(kept) == len(pairs):
+        return link
+    return f"{address}?{'&'.join(map('='.join, kept))}".removesuffix("?")
+
+
+def landing_of(url: str) -> str:
+    """What the lists have in common where a form redirects to them."""
+    top = split(url)[1].partition("?")[0].split("/")[1]
+    return " ".join((_NUMBER.sub("", top), *sorted(dict(pairs_of(url)))))

@@ -1,0 +1,1 @@
+"""--render: running the scripts of a page in a browser before it is read."""

@@ -1,0 +1,1 @@
+"""--survey: visiting as many servers as possible, with few requests to each."""

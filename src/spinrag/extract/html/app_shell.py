@@ -1,0 +1,94 @@
+"""Whether a page is a shell: a frame whose text its scripts have yet to make."""
+
+import re
+
+from turbohtml import Document, Element, Text
+
+from spinrag.extract.html.tree import parse_page
+from spinrag.model.document import ParseResult
+
+# Of the text that was read. A page with more is not looked at, nor one with less unless it names
+# a mount, so that an ordinary page costs two comparisons or one search.
+MOST_CHARACTERS = 2_000
+FEW_CHARACTERS = 300
+# Of the text that is neither frame nor placeholder, beside an empty mount and any empty box.
+BESIDE_MOUNT_CHARACTERS = 300
+BESIDE_BOX_CHARACTERS = 40
+MENU_CHARACTERS = 100  # of links; more of them are an index
+MAX_ELEMENTS = 1_000  # that are looked at, outside the frame
+MAX_MARKED = 10
+
+_NAMES = r"(?:[\w-]*[-_])?(?:root|app|application|mount|outlet|view|next|nuxt|gatsby|svelte|spa)"
+_MOUNT_ID = re.compile(rf"{_NAMES}|(?:app|react|vue)[\w-]*|main|content|page", re.IGNORECASE)
+_MOUNT_ATTRIBUTES = "[ng-app], [ng-view], [ui-view], [v-cloak], [data-reactroot], [data-page]"
+_THEN_NOTHING = rb">\s*+(?:</|(?:<[^<>]{1,300}+>\s*+){0,4}+[Ll]oading)"
+_MAY_HAVE_MOUNT = re.compile(
+    rb"<(?:(?:div|section) [^<>]{0,200}?id=(?:[\"']?(?:root|app|__next)\b|[^<>]{1,300}+%b)"
+    rb"|(?:main|[a-z]++-)[^<>]{0,300}+%b)" % (_THEN_NOTHING, _THEN_NOTHING)
+)
+_SCRIPT = re.compile(
+    rb"<script(?![^<>]{0,300}?type=[\"']?(?:application/(?:ld\+)?json|text/(?:template|html)))",
+    re.IGNORECASE,
+)
+_PLACEHOLDER = re.compile(
+    r"\W*(?:(?:loading|laden|lädt|chargement|cargando|please wait|redirecting)\b.{0,40})?"
+    r"|.{0,150}\b(?:(?:enabl|activat|requir|need|without|turn on).{0,40}javascript"
+    r"|javascript.{0,40}(?:enabl|disabl|requir|activ|aktiv)).{0,150}",
+    re.IGNORECASE | re.DOTALL,
+)
+_TEMPLATE = re.compile(r"\{\{[^{}]{1,100}\}\}")
+_BINDINGS = "[ng-app], [v-cloak], [v-for], [v-if], #app"
+_UNREAD = "script, style, noscript, template, svg, select, button, label"
+_FRAME = "nav, header, footer, aside, [role=navigation], [role=banner], [role=contentinfo]"
+_BOXES = ("div", "section", "article", "main", "ul", "ol", "table", "tbody", "p", "span", "pre")
+_EXHIBITS = ("img", "video", "audio", "iframe", "frame", "object", "embed", "form")
+
+
+def is_shell(body: bytes, charset: str, reading: ParseResult) -> bool:
+    """`reading` is what `read_html` made of `body`."""
+    length = len(reading.document.text)
+    if length > MOST_CHARACTERS or (length > FEW_CHARACTERS and not _MAY_HAVE_MOUNT.search(body)):
+        return False
+    return _SCRIPT.search(body) is not None and _awaits_text(parse_page(body, charset).tree)
+
+
+def _awaits_text(tree: Document) -> bool:
+    if (body := tree.find("body")) is None:
+        return False
+    _cut(body, _UNREAD)
+    if any(_TEMPLATE.search(element.text) for element in tree.select(_BINDINGS)[:MAX_MARKED]):
+        return True
+    _cut(body, _FRAME)
+    has_exhibit = next(body.iter_elements(_EXHIBITS), None) is not None
+    elements = body.select("*")[:MAX_ELEMENTS]
+    boxes = [e for e in elements if (e.tag in _BOXES or "-" in e.tag) and not _length(e)]
+    marked = body.select(_MOUNT_ATTRIBUTES)[:MAX_MARKED]
+    has_mount = any(_is_mount(box) or box in marked for box in boxes)
+    has_box = any(box.attr("id") or "-" in box.tag or box.text.strip() for box in boxes)
+    links = _cut(body, "a[href]")
+    _cut(body, "h1")
+    length = _length(body) + (links if links > MENU_CHARACTERS else 0)
+    if has_mount:
+        return length < BESIDE_MOUNT_CHARACTERS
+    if has_box:
+        return length < BESIDE_BOX_CHARACTERS
+    return not (length or links or has_exhibit)
+
+
+def _is_mount(box: Element) -> bool:
+    name = box.attr("id") or ""
+    is_named = len(name) < 50 and _MOUNT_ID.fullmatch(name) is not None
+    return is_named or box.tag == "main" or ("-" in box.tag and bool(_MOUNT_ID.fullmatch(box.tag)))
+
+
+def _cut(body: Element, selector: str) -> int:
+    """Take these elements out, and count the characters that go with them."""
+    length = 0
+    for element in reversed(body.select(selector)):
+        length += len(element.text.strip())
+        element.replace_with(Text(" "))
+    return length
+
+
+def _length(element: Element) -> int:
+    return sum(len(text) for text in element.stripped_strings if not _PLACEHOLDER.fullmatch(text))

@@ -1,0 +1,137 @@
+"""The links of an HTML page. Only markup counts: URLs are never guessed from scripts."""
+
+import re
+from collections.abc import Iterator
+from functools import partial
+from itertools import chain
+
+import turbohtml
+
+from spinrag.extract.html.visible_text import line_of
+from spinrag.extract.text import ANCHOR_CHARACTERS
+from spinrag.model.document import Link, ParseResult, Reference, UnreadableError
+from spinrag.model.job import WEAK, Via
+from spinrag.model.text import one_line
+from spinrag.model.url import MAX_URL_CHARACTERS, WEB_SCHEMES, Base, scheme_of
+
+MAX_LINKS = 50_000  # different ones on a page: as many as a sitemap may list
+MAX_LINK_CHARACTERS = 6_000_000  # of all their hrefs and texts: 120 for each
+
+_MAX_HREF_CHARACTERS = 4 * MAX_URL_CHARACTERS  # still too long once its line breaks are gone
+_MAX_READ_CHARACTERS = 50_000_000  # more than a page holds, but an unclosed link is read repeatedly
+
+_REFRESH = re.compile(
+    r"\s*+[\d.]*+(?:\s*+[;,]|\s)\s*+(?:url\s*+=\s*+)?+(?P<quote>['\"]?)(?P<url>.+)", re.I | re.S
+)
+_link = partial(tuple.__new__, Link)  # twice as fast as Link, and a page has hundreds
+_RELATIONS = {"canonical": Via.CANONICAL, "next": Via.NEXT, "alternate": Via.ALTERNATE}
+
+
+def refresh_target(content: str) -> str:
+    """The href in a Refresh header or meta tag, such as `0; url=next.html`."""
+    match = _REFRESH.match(content[:10_000])
+    if not match:
+        return ""
+    return match["url"].partition(match["quote"])[0] if match["quote"] else match["url"]
+
+
+def base_of(tree: turbohtml.Document) -> str:
+    hrefs = (element.attr("href") for element in tree.iter_elements("base"))
+    return next(filter(None, hrefs), "")[:_MAX_HREF_CHARACTERS]
+
+
+def references_of(tree: turbohtml.Document) -> tuple[tuple[Reference, ...], str]:
+    """The links as they are written, and a remark if there were too many."""
+    references: dict[Reference, None] = {}
+    room = MAX_LINK_CHARACTERS
+    for reference in chain(_from_head(tree), _from_anchors(tree), _from_embeds(tree)):
+        if reference in references:
+            continue
+        href, via, text = reference
+        if len(href) > _MAX_HREF_CHARACTERS:
+            href = href.strip()[:_MAX_HREF_CHARACTERS]
+        room -= len(href) + len(text)
+        if room < 0 or len(references) == MAX_LINKS:
+            return tuple(references), f"only the first {len(references):,} links are kept"
+        references[href, via, text] = None
+    return tuple(references), ""
+
+
+def links_at(url: str, reading: ParseResult) -> tuple[Link, ...]:
+    """Where a body's references lead when it is served at `url`: one link for each target."""
+    resolve = Base(rebased(url, reading.base), reading.query_codec).resolve
+    links: dict[str, Link] = {}
+    for href, via, text in reading.references:
+        if (target := resolve(href)) is None:
+            continue
+        target = target[: MAX_URL_CHARACTERS + 1]
+        if known := links.get(target):
+            via = _stronger(known.via, via)
+            text = known.text or text
+        links[target] = _link((target, via, text))
+    return tuple(links.values())
+
+
+def rebased(url: str, href: str) -> str:
+    """The base that `href` declares at `url`, or `url` if no link could be followed from it."""
+    base = Base(url).resolve(href) if href else None
+    return (
+        base if base and len(base) <= MAX_URL_CHARACTERS and scheme_of(base) in WEB_SCHEMES else url
+    )
+
+
+def _stronger(first: Via, second: Via) -> Via:
+    """A page may link to one URL in several ways: canonical counts, else one that is followed."""
+    is_stronger = second is Via.CANONICAL or (first in WEAK and second is not Via.IMAGE)
+    return second if is_stronger else first
+
+
+def _from_embeds(tree: turbohtml.Document) -> Iterator[Reference]:
+    sources = (
+        (element.tag, element.attr("src"))
+        for element in tree.iter_elements(("frame", "iframe", "img"))
+    )
+    for tag, src in dict.fromkeys(sources):
+        if src and not src.startswith("data:"):
+            yield src, Via.IMAGE if tag == "img" else Via.FRAME, ""
+
+
+def _from_head(tree: turbohtml.Document) -> Iterator[Reference]:
+    for element in tree.iter_elements(("link", "meta")):
+        if href := element.attr("href"):
+            relations = (element.attr("rel") or "").lower().split()
+            if "stylesheet" not in relations and "icon" not in relations:
+                yield from ((href, _RELATIONS[r], "") for r in relations if r in _RELATIONS)
+        elif (element.attr("http-equiv") or "").strip().lower() == "refresh":
+            if href := refresh_target(element.attr("content") or ""):
+                yield href, Via.REFRESH, ""
+
+
+def _from_anchors(tree: turbohtml.Document) -> Iterator[Reference]:
+    followed, room = Via.LINK, _MAX_READ_CHARACTERS
+    settled = {""}  # most hrefs of a page repeat but for their fragment, and resolving is dear
+    for element in tree.iter_elements(("a", "area")):
+        href = element.attr("href") or ""
+        if (room := room - len(href)) < 0:
+            raise UnreadableError(f"more than {_MAX_READ_CHARACTERS:,} characters in its links")
+        if "#" in href and href[:7].lower() != "gopher:":  # where it may be part of a selector
+            href = href.partition("#")[0]
+        if href in settled:
+            continue
+        if not (text := line_of(element, ANCHOR_CHARACTERS)):
+            label = _label(element)
+            text, room = one_line(label, ANCHOR_CHARACTERS), room - len(label)
+        if relations := element.attr("rel"):
+            room -= len(relations)
+            if "nofollow" in relations.lower():
+                yield href, Via.NOFOLLOW, text
+                continue
+        if text:
+            settled.add(href)
+        yield href, followed, text
+
+
+def _label(anchor: turbohtml.Element) -> str:
+    """For a link that shows no words. Its text may yet hold the title of an icon."""
+    image = anchor.find("img") or anchor
+    return image.attr("alt") or anchor.attr("aria-label") or anchor.attr("title") or anchor.text

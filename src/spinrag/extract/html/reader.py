@@ -1,0 +1,97 @@
+"""Reading an HTML page."""
+
+import re
+from collections.abc import Callable
+from itertools import islice
+
+import turbohtml
+
+from spinrag.extract.charset import query_codec
+from spinrag.extract.html.date import date_of
+from spinrag.extract.html.links import base_of, references_of
+from spinrag.extract.html.main_content import main_parts
+from spinrag.extract.html.sections import headings_in, sectioned_text
+from spinrag.extract.html.selectors import matches
+from spinrag.extract.html.tree import parse_page
+from spinrag.extract.html.visible_text import mend, text_of
+from spinrag.extract.language import language_of
+from spinrag.extract.text import MAX_TEXT_CHARACTERS, TITLE_CHARACTERS
+from spinrag.model.document import TERM, Document, ParseResult, Selection
+from spinrag.model.text import one_line
+
+MAX_META_TAGS = 200  # and as many again of those that we act on
+
+_META_THAT_IS_READ = ("robots", "description", "og:description", "og:title", "content-language")
+_FOR_ROBOTS = re.compile(
+    r"no(?:ne|index|follow|snippet|archive|cache)\b|max-snippet|unavailable_after"
+)
+
+
+def read_html(
+    body: bytes,
+    charset: str,
+    selection: Selection | None = None,
+    requisites_in: Callable[[turbohtml.Document], tuple[str, ...]] | None = None,
+) -> ParseResult:
+    tree, encoding, too_large = parse_page(body, charset)
+    requisites = requisites_in(tree) if requisites_in else ()  # before the tree is pruned
+    chosen = matches(tree, selection)
+    mend(tree)
+    references, too_many_links = references_of(tree)
+    base = base_of(tree)
+    meta = _meta_tags(tree)
+    named = dict(reversed(meta))
+    title = _title(tree)
+    date = date_of(tree, named)
+    declared = tree.root and (tree.root.attr("lang") or tree.root.attr("xml:lang"))
+    text, headings, too_much_text = sectioned_text(main_parts(tree, chosen))
+    document = Document(
+        text=text,
+        title=title
+        or named.get("og:title", "")[:TITLE_CHARACTERS]
+        or next((heading.text for heading in headings if heading.level != TERM), ""),
+        description=named.get("description") or named.get("og:description", ""),
+        language=language_of(declared or named.get("content-language", ""), text),
+        headings=headings,
+        meta=meta,
+        date=date,
+    )
+    remark = "; ".join(filter(None, (too_many_links, too_much_text))) or too_large or chosen.remark
+    return ParseResult(document, references, base, query_codec(encoding), remark, (), requisites)
+
+
+def skim_html(body: bytes, charset: str) -> ParseResult:
+    """What the rules of a crawl need of a page whose text is not kept: no sections, no language."""
+    tree, encoding, too_large = parse_page(body, charset)
+    mend(tree)
+    references, too_many_links = references_of(tree)
+    base, meta, title = base_of(tree), _meta_tags(tree), _title(tree)
+    parts = main_parts(tree, matches(tree, None))
+    title = title or dict(reversed(meta)).get("og:title", "")[:TITLE_CHARACTERS]
+    title = title or next((h.text for _, h in headings_in(parts) if h.level != TERM), "")
+    lines = "\n".join(map(text_of, parts))[:MAX_TEXT_CHARACTERS].split("\n")
+    document = Document("\n".join(filter(None, map(str.strip, lines))), title, meta=meta)
+    return ParseResult(
+        document, references, base, query_codec(encoding), too_many_links or too_large
+    )
+
+
+def _title(tree: turbohtml.Document) -> str:
+    titles = (e for e in tree.iter_elements("title") if e.namespace is turbohtml.Namespace.HTML)
+    return next((one_line(title.text, TITLE_CHARACTERS) for title in titles), "")
+
+
+def _meta_tags(tree: turbohtml.Document) -> tuple[tuple[str, str], ...]:
+    tags = (
+        (one_line(name, 100).lower(), one_line(content))
+        for element in tree.iter_elements("meta")
+        if (content := element.attr("content"))
+        and (name := element.attr("name") or element.attr("property") or element.attr("http-equiv"))
+    )
+    first = tuple(islice(tags, MAX_META_TAGS))
+    later = dict.fromkeys(
+        (name, content)
+        for name, content in tags
+        if name in _META_THAT_IS_READ or _FOR_ROBOTS.search(content.lower())
+    )
+    return (*first, *islice(later, MAX_META_TAGS))

@@ -1,0 +1,61 @@
+"""From the bytes of a page to a tree that is safe to walk.
+
+Nearly every page is parsed as it is. One that is very large or deep, or whose content the parser
+would hide, is flattened first.
+"""
+
+import re
+from typing import NamedTuple
+
+import turbohtml
+
+from spinrag.extract.charset import ascii_compatible, html_encoding, parse_html
+from spinrag.extract.html.flatten import flatten
+from spinrag.model.document import UnreadableError
+
+MAX_TAGS = 1_000_000  # bounds the time; the one-page HTML standard has half as many
+
+_MAX_PLAIN_BYTES = 3_000_000  # the parser may need 30 bytes of memory for each
+_MAX_PLAIN_TAGS = 100_000  # and 2 kB for each, when it reopens formatting elements
+_MAX_PLAIN_DEPTH = 100  # the text of nested links and headings is read once for each level
+_TOO_DEEP = turbohtml.XPath("/*" * _MAX_PLAIN_DEPTH)
+
+_RAW_TEXT = ("script", "style", "title", "textarea", "iframe")
+_SELF_CLOSED = re.compile(rb"""<(%b)((?:\s[^<>]*["'\s])?\s?)/>""" % "|".join(_RAW_TEXT).encode())
+_MAX_SELF_CLOSED = 10_000  # each that is mended costs memory
+
+
+class Parsed(NamedTuple):
+    tree: turbohtml.Document
+    encoding: str | None
+    remark: str = ""
+
+
+def parse_page(body: bytes, charset: str) -> Parsed:
+    body, charset = ascii_compatible(body, charset)
+    tags = body.count(b"<") if len(body) > len("<p>") * _MAX_PLAIN_TAGS else 0
+    if tags > MAX_TAGS:
+        raise UnreadableError(f"more than {MAX_TAGS:,} tags")
+    if len(body) > _MAX_PLAIN_BYTES or tags > _MAX_PLAIN_TAGS:
+        return _flattened(body, html_encoding(body, charset))
+    tree = parse_html(body, charset)
+    if _hides_content(tree, body) or _TOO_DEEP(tree):
+        encoding = tree.encoding or "UTF-8"
+        del tree  # one tree at a time
+        return _flattened(body, encoding)
+    return Parsed(tree, tree.encoding)
+
+
+def _hides_content(tree: turbohtml.Document, body: bytes) -> bool:
+    has_tags_as_text = False
+    for element in tree.iter_elements(("noframes", "template", *_RAW_TEXT)):
+        if element.tag == "noframes" or element.attr("shadowrootmode"):
+            return True
+        has_tags_as_text = has_tags_as_text or "</" in element.text
+    # To an HTML parser, XHTML's <script/> runs on to the next </script>.
+    return has_tags_as_text and _SELF_CLOSED.search(body) is not None
+
+
+def _flattened(body: bytes, encoding: str) -> Parsed:
+    markup, remark = flatten(_SELF_CLOSED.sub(rb"<\1\2></\1>", body, _MAX_SELF_CLOSED), encoding)
+    return Parsed(turbohtml.parse(markup, positions=False), encoding, remark)

@@ -1,0 +1,1 @@
+"""Reading FTP directory listings and Gopher menus."""

@@ -1,0 +1,99 @@
+"""One line of an FTP listing, in each of the dialects that servers speak."""
+
+import re
+from collections.abc import Callable
+
+from spinrag.extract.listings.ftp_dates import compact_date, written_date
+
+Entry = tuple[bytes, str, int | None, float | None, bytes]
+"""Name, type, size, date, and where a link leads or else what the server identifies it by."""
+
+VMS_BLOCK_BYTES = 512
+
+_WORD = rb"[A-Za-z\x80-\xff]{3,12}+\.?+"
+_YEAR_OR_TIME = rb"(?:\d\d?:\d\d(?::\d\d(?: \d{4}(?= ))?)?|\d{4}(?:%s)?)" % "年".encode()
+_UNIX_DATES = (
+    rb"%s +\d\d? +%s" % (_WORD, _YEAR_OR_TIME),
+    rb"\d\d?\.? +%s +%s" % (_WORD, _YEAR_OR_TIME),
+    rb"\d{4}-\d\d-\d\d \d\d:\d\d(?::\d\d(?:\.\d+ [+-]\d{4})?)?",
+    rb"\d\d?%s +\d\d?(?:%s)? +%s" % ("月".encode(), "日".encode(), _YEAR_OR_TIME),
+)
+# Owners and groups may be missing or hold spaces: the first size with a date after it counts.
+_UNIX = re.compile(
+    rb"([-bcdDflnps])(?:[-a-zA-Z]{9}| (\[)[-A-Z]{8}\])(?:[^ ]*+ ++){1,12}?"
+    rb"(?:\d++,)?+(\d{1,18}+) ++(%s) (.+)" % b"|".join(_UNIX_DATES)
+)
+_UNIX_TYPES = {b"-": "file", b"f": "file", b"d": "folder", b"l": "link"}
+_DOS = re.compile(
+    rb" {0,4}(\d{2,4}[-/.]\d\d[-/.]\d{2,4} +\d\d?:\d\d(?::\d\d)?(?: ?[AaPp][Mm])?) +"
+    rb"(?:<(DIR|JUNCTION|SYMLINKD)> +|(\d[\d,.]{0,17}) )(.+)"
+)
+_VMS = re.compile(
+    rb"([^\s;]+);\d+\s+(\d{1,15})(?:/\d+)?\s+(\d\d?-[A-Za-z]{3}-\d{4} +\d\d?:\d\d(?::\d\d)?)"
+)
+_MLSD_LINK = re.compile(rb"type=os\.unix=s(?:ym)?link:?([^;]*)", re.IGNORECASE)
+_MLSD_TYPES = {b"file": "file", b"dir": "folder", b"cdir": "", b"pdir": ""}
+
+
+def _number(digits: bytes) -> int | None:
+    return int(digits) if digits.isdigit() and len(digits) < 19 else None
+
+
+def unix(line: bytes) -> Entry | None:
+    """That of `ls -l`, and NetWare's."""
+    if not (match := _UNIX.match(line)):
+        return None
+    letter, is_netware, size, date, name = match.groups()
+    type, target = _UNIX_TYPES.get(letter, "special"), b""
+    if type == "link":
+        name, _, target = name.partition(b" -> ")
+    name = name.lstrip(b" ") if is_netware else name
+    return name, type, int(size) if type == "file" else None, written_date(date), target
+
+
+def dos(line: bytes) -> Entry | None:
+    if not (match := _DOS.match(line)):
+        return None
+    date, folder, size, name = match.groups()
+    if folder:
+        return name, "folder", None, written_date(date), b""
+    return name, "file", int(size.translate(None, b",.")), written_date(date), b""
+
+
+def eplf(line: bytes) -> Entry | None:
+    """https://cr.yp.to/ftp/list/eplf.html"""
+    head, tab, name = line.partition(b"\t")
+    if not (tab and head.startswith(b"+")):
+        return None
+    facts = {fact[:1]: fact[1:] for fact in head[1:].split(b",")}
+    type = "folder" if b"/" in facts else "file"
+    size = _number(facts.get(b"s", b"")) if type == "file" else None
+    return name, type, size, _number(facts.get(b"m", b"")[:11]), facts.get(b"i", b"")
+
+
+def vms(line: bytes) -> Entry | None:
+    if not (match := _VMS.match(line)):
+        return None
+    name, blocks, date = match.groups()
+    if name.upper().endswith(b".DIR"):
+        return name[:-4], "folder", None, written_date(date), b""
+    return name, "file", int(blocks) * VMS_BLOCK_BYTES, written_date(date), b""
+
+
+def mlsd(line: bytes) -> Entry | None:
+    """RFC 3659, 7.2. The folder itself and its parent come out as `.`."""
+    head, space, name = line.partition(b"; ")
+    if not space or b"=" not in head.partition(b" ")[0]:
+        return None
+    facts = {
+        key.lower(): value for key, _, value in (fact.partition(b"=") for fact in head.split(b";"))
+    }
+    type = _MLSD_TYPES.get(facts.get(b"type", b"file").lower(), "special")
+    modified = compact_date(facts.get(b"modify", b""))
+    if type == "special" and (link := _MLSD_LINK.search(head)):
+        return name, "link", None, modified, link[1]
+    size = _number(facts.get(b"size", b"")) if type == "file" else None
+    return name if type else b".", type, size, modified, facts.get(b"unique", b"")
+
+
+DIALECTS: tuple[Callable[[bytes], Entry | None], ...] = (unix, dos, eplf, vms, mlsd)

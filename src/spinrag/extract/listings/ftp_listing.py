@@ -1,0 +1,61 @@
+"""Reading the listing of an FTP folder."""
+
+import re
+
+from spinrag.extract.listings.ftp_lines import DIALECTS, Entry
+from spinrag.model.dates import is_plausible
+from spinrag.model.document import DirectoryEntry, Document, ParseResult, UnreadableError
+from spinrag.model.schemes.ftp import name_from, segment_for
+from spinrag.model.text import count, one_line, printable
+from spinrag.model.verdict import Reason
+
+MAX_LINE_BYTES = 4096
+
+_FOLDER = Document(text="", filetype="folder")
+_PLAIN_NAME = re.compile(rb"\w[\w.+-]*")
+_WRAPPED = re.compile(rb"(;\d+)\r?\n(?= )")  # VMS gives a long name a line of its own
+_NO_ENTRY = re.compile(
+    rb"\s*(?:$|\w+:? [\d.,]+\w?$|total\b|grand total|directory |volume |no files|\d+ (?:file|dir))",
+    re.IGNORECASE,
+)
+
+
+def read_ftp_listing(body: bytes, charset: str) -> ParseResult:
+    """Each line tells its own dialect, whichever command was answered."""
+    entries: dict[bytes, Entry] = {}
+    strange: list[bytes] = []
+    dialect = DIALECTS[0]
+    for line in _WRAPPED.sub(rb"\1", body).split(b"\n"):
+        line = line[:MAX_LINE_BYTES].rstrip(b"\r")
+        if (entry := dialect(line)) is None:
+            dialect = next((other for other in DIALECTS if other(line)), dialect)
+            entry = dialect(line)
+        if entry:
+            entries.setdefault(entry[0], entry)  # of the versions of a VMS file, the latest
+        elif not _NO_ENTRY.match(line):
+            strange.append(line)
+    remark = ""
+    if strange:
+        example = one_line(name_from(strange[0]), 100)
+        remark = f"{count(len(strange), 'line')} in no known form, such as: {example}"
+        if not entries:
+            raise UnreadableError(remark, Reason.BAD_LISTING)
+    return ParseResult(
+        _FOLDER, remark=remark, items=tuple(filter(None, map(_item, entries.values())))
+    )
+
+
+def _item(entry: Entry) -> DirectoryEntry | None:
+    raw, type, size, modified, identity = entry
+    if modified and not is_plausible(modified):
+        modified = None
+    if _PLAIN_NAME.fullmatch(raw):
+        href = name = raw.decode()
+    else:
+        raw = raw.rstrip(b"/").rpartition(b"/")[2]  # some servers give the path, or mark a folder
+        if raw in (b"", b".", b".."):
+            return None
+        href, name = segment_for(raw), printable(name_from(raw))
+        href = "./" + href if ":" in href else href  # or it would be a scheme
+    href = href + "/" if type == "folder" else href
+    return DirectoryEntry(href, name, type, size, modified, name_from(identity) if identity else "")

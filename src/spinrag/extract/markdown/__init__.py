@@ -1,0 +1,1 @@
+"""Converting a stored page to Markdown."""

@@ -1,0 +1,105 @@
+"""Markdown as a row of blocks (paragraphs, lists, tables, code), and cutting it to size."""
+
+import re
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from spinrag.model.document import Heading
+
+GAP = "\n\n"
+
+_FENCE = re.compile(r"(?:[ >]|[-*+] |\d{1,9}[.)] )*+(`{3,}+(?!.*`)|~{3,}+)")
+_TABLE_HEAD = re.compile(r" *\|.*\n *\|[-:| ]+\n")
+_PLACES_TO_CUT = (GAP, "\n", ". ", "。", " ")  # the best first
+
+
+class MarkdownSection(NamedTuple):
+    heading: Heading | None
+    """None for what comes before the first."""
+    blocks: list[str]
+    """The heading's own line comes first, if it has any text."""
+
+    @property
+    def is_bare(self) -> bool:
+        """Whether it is a heading and no more."""
+        return bool(self.heading and self.heading.text) and len(self.blocks) == 1
+
+
+def blocks_of(markdown: str) -> list[str]:
+    """What stands between blank lines, outside code."""
+    blocks: list[list[str]] = [[]]
+    fence = ""
+    for line in markdown.split("\n"):
+        if fence:
+            bare = line.strip(" >")
+            fence = "" if bare.startswith(fence) and not bare.strip(fence[0]) else fence
+        elif not line.strip():
+            blocks.append([])
+            continue
+        elif match := _FENCE.match(line):
+            fence = match[1]
+        blocks[-1].append(line)
+    return ["\n".join(lines).rstrip() for lines in blocks if lines]
+
+
+def fenced(text: str) -> str:
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
+    return f"{fence}\n{text}\n{fence}"
+
+
+def has_code(block: str) -> bool:
+    return any(map(_FENCE.match, block.split("\n")))
+
+
+def is_table(block: str) -> bool:
+    return _TABLE_HEAD.match(block + "\n") is not None
+
+
+def packed(blocks: Iterable[str], size: int) -> Iterator[str]:
+    """`blocks` in parts of at most `size` characters, with tables and code whole if they fit."""
+    part = ""
+    for block in blocks:
+        room = size - len(part) - len(GAP) if part else size
+        pieces = [block]
+        if len(block) > room:
+            # A part that holds little more than a heading is of no use on its own.
+            fills_up = room > size * 3 // 4
+            if len(block) > size or (fills_up and not has_code(block) and not is_table(block)):
+                pieces = _pieces(block, room if fills_up else size)
+        for piece in pieces:
+            if part and len(part) + len(GAP) + len(piece) > size:
+                yield part
+                part = ""
+            part += GAP + piece if part else piece
+    if part:
+        yield part
+
+
+def _pieces(block: str, size: int) -> list[str]:
+    """Each piece of a table repeats its header, and each piece of code its fences."""
+    head = foot = ""
+    if table := _TABLE_HEAD.match(block):
+        head = table[0]
+    elif (fence := _FENCE.match(block)) and block.endswith(fence[1]):
+        head, foot = block[: block.find("\n") + 1], block[block.rfind("\n") :]
+    if len(head) + len(foot) > size // 2:
+        head = foot = ""
+    body = block[len(head) : len(block) - len(foot)]
+    return [head + piece + foot for piece in _cut(body, size - len(head) - len(foot))]
+
+
+def _cut(text: str, size: int) -> Iterator[str]:
+    start = 0
+    while start < len(text):
+        end = start + size
+        if end < len(text):
+            # A line is never cut if it fits; other places must not leave a mere scrap.
+            ends = (
+                at + len(place)
+                for place in _PLACES_TO_CUT
+                if (at := text.rfind(place, start + (place != "\n") * size // 2, end)) >= 0
+            )
+            end = next(ends, end)
+        if piece := text[start:end].rstrip().lstrip("\n"):
+            yield piece
+        start = end

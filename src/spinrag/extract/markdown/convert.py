@@ -1,0 +1,157 @@
+"""Any stored page as sections of Markdown."""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import groupby, pairwise, zip_longest
+
+from markdown_it import MarkdownIt
+from turbohtml import Element, Markdown, Text
+
+from spinrag.extract.charset import decode, query_codec
+from spinrag.extract.documents import office
+from spinrag.extract.documents.markdown import FRONT_MATTER
+from spinrag.extract.html.links import base_of, rebased
+from spinrag.extract.html.main_content import main_parts
+from spinrag.extract.html.sections import MARK, headings_in
+from spinrag.extract.html.selectors import is_flat, matches
+from spinrag.extract.html.tree import parse_page
+from spinrag.extract.markdown.blocks import MarkdownSection, blocks_of, fenced
+from spinrag.extract.markdown.simplify import lift, simplify
+from spinrag.model.document import TERM, Document, Heading, Selection
+from spinrag.model.text import one_line, printable
+from spinrag.model.url import Base
+
+# In a word it needs no escape, and `max\_size` would be lost on a search for the name.
+_INNER_UNDERSCORE = re.compile(r"_(?<=[^\W_]_)(?=[^\W_])")
+_LINE = re.compile(r".+")
+_STAND_IN = "\x01"
+_EMPHASIS = {"b": "**", "strong": "**", "i": "*", "em": "*"}
+
+
+def _emphasised(element: Element, words: str) -> str:
+    """Marks cannot say `<b>a:</b>b`, and turbohtml would then write all emphasis as HTML."""
+    before, after = element.previous_sibling, element.next_sibling
+    edges = [(words[:1], before and before.text[-1:]), (words[-1:], after and after.text[:1])]
+    is_stuck = any(
+        outside and outside.isalnum() and not inside.isalnum() for inside, outside in edges
+    )
+    mark = _EMPHASIS[element.tag] if words and not is_stuck else ""
+    return mark + words + mark
+
+
+_STYLE = Markdown(
+    inline=Markdown.Inline(sup="^"),
+    tables=Markdown.Tables(header="detect", cell_blocks="text"),
+    converters=dict.fromkeys(_EMPHASIS, _emphasised),
+)
+
+
+def from_html(
+    body: bytes, charset: str, selection: Selection, url: str = ""
+) -> list[MarkdownSection]:
+    """The main part, with links if its `url` is given. Empty for a page without a usable tree."""
+    tree, encoding, _ = parse_page(body, charset)
+    if is_flat(tree):
+        return []
+    chosen = matches(tree, selection)
+    tree.remove("template")
+    base = Base(rebased(url, base_of(tree)), query_codec(encoding)) if url else None
+    parts = main_parts(tree, chosen)
+    found = [pair for pair in headings_in(parts) if not pair[0].closest("pre, dt.sig *")]
+    roots = [part.wrap(Element("div")) for part in parts if isinstance(part, Element)]
+    for root in roots:
+        simplify(root, base)
+        _prepare_text(root)
+    for number, (element, _) in enumerate(found):
+        lift(element)
+        element.insert_before(Element("p", children=[Text(f"{MARK}{number}{MARK}")]))
+    pieces = "\n\n".join(root.to_markdown(_STYLE) for root in roots).split(MARK)
+    headings = [None, *(found[int(number)][1] for number in pieces[1::2])]
+    return [
+        MarkdownSection(h, _blocks(piece)) for h, piece in zip(headings, pieces[::2], strict=True)
+    ]
+
+
+def from_office(body: bytes) -> list[MarkdownSection]:
+    return from_text(*office.read_with_rows(body))
+
+
+def from_text(
+    document: Document, rows: Mapping[int, list[str]] | None = None
+) -> list[MarkdownSection]:
+    """For documents such as PDF. `rows` has the cells of the lines at some offsets."""
+    starts = [0, *(heading.offset for heading in document.headings), len(document.text)]
+    sections = []
+    for heading, (start, end) in zip([None, *document.headings], pairwise(starts), strict=True):
+        title = []
+        if heading and heading.text:
+            title = [_element("p" if heading.level == TERM else f"h{heading.level}", heading.text)]
+            if (document.text[start:end] + "\n").startswith(heading.text + "\n"):
+                start += len(heading.text) + 1
+        lines = _LINE.finditer(document.text, start, end)
+        root = Element("div", children=[*title, *_paragraphs_and_tables(lines, rows or {})])
+        _prepare_text(root)
+        sections.append(MarkdownSection(heading, _blocks(root.to_markdown(_STYLE))))
+    return sections
+
+
+def from_plain(body: bytes, charset: str) -> list[MarkdownSection]:
+    """Plain text is laid out with spaces, which only a block of code keeps."""
+    return [MarkdownSection(None, [fenced(as_served(body, charset))])]
+
+
+def from_markdown(body: bytes, charset: str) -> list[MarkdownSection]:
+    text = FRONT_MATTER.sub("", as_served(body, charset))
+    lines = text.split("\n")
+    marks = list(_markdown_headings(text))
+    starts = [0, *(line for line, _ in marks), len(lines)]
+    headings = [None, *(heading for _, heading in marks)]
+    return [
+        MarkdownSection(heading, blocks_of("\n".join(lines[start:end])))
+        for heading, (start, end) in zip(headings, pairwise(starts), strict=True)
+    ]
+
+
+def as_served(body: bytes, charset: str) -> str:
+    return printable(re.sub("\r\n?", "\n", decode(body, charset))).strip("\n")
+
+
+def _markdown_headings(text: str) -> Iterator[tuple[int, Heading]]:
+    """Each heading and its line. None has a fragment, since a browser shows the source."""
+    for opening, inline in pairwise(MarkdownIt().parse(text)):
+        if opening.type == "heading_open" and opening.map and not opening.level:
+            spans = (s.content for s in inline.children or () if s.type in ("text", "code_inline"))
+            yield opening.map[0], Heading(int(opening.tag[1]), one_line("".join(spans)))
+
+
+def _paragraphs_and_tables(
+    lines: Iterable[re.Match[str]], rows: Mapping[int, list[str]]
+) -> Iterator[Element]:
+    for _, group in groupby(lines, lambda line: line.start() in rows):
+        run = list(group)
+        cells = [rows.get(line.start(), []) for line in run]
+        columns = [column for column in zip_longest(*cells, fillvalue="") if any(column)]
+        if len(run) > 1 and len(columns) > 1:  # anything less is only a frame around text
+            table = [
+                Element("tr", children=[_element("td" if number else "th", text) for text in row])
+                for number, row in enumerate(zip(*columns, strict=True))
+            ]
+            yield Element("table", children=table)
+        else:
+            yield from (_element("p", line[0]) for line in run)
+
+
+def _element(tag: str, text: str) -> Element:
+    return Element(tag, children=[Text(text)])
+
+
+def _prepare_text(root: Element) -> None:
+    for node in root.descendants:
+        if isinstance(node, Text):
+            text = printable(node.data).replace("\xa0", " ")
+            node.data = _INNER_UNDERSCORE.sub(_STAND_IN, text)
+
+
+def _blocks(markdown: str) -> list[str]:
+    blocks = blocks_of(printable(markdown.replace(_STAND_IN, "_")))
+    return [block for block in blocks if block.strip("\\# \n")]  # breaks and headings left empty

@@ -1,0 +1,114 @@
+"""What a page needs in order to display."""
+
+import re
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
+
+import turbohtml
+
+from spinrag.extract.charset import decode
+from spinrag.extract.html.reader import read_html
+from spinrag.extract.html.selectors import is_flat
+from spinrag.extract.rewrite.css import decode_css, spots_in_css
+from spinrag.extract.rewrite.tags import (
+    FALLBACKS,
+    MAX_NESTING,
+    Tag,
+    decode_html,
+    decode_xml,
+    html_tags,
+    with_newlines,
+    xml_tags,
+)
+from spinrag.extract.rewrite.url_attributes import NEEDY_TAGS, STYLING, url_attributes
+from spinrag.model.document import ParseResult
+from spinrag.model.url import MAX_URL_CHARACTERS
+
+SCRIPT_TYPES = (
+    *("text/javascript", "application/javascript", "application/x-javascript"),
+    *("text/ecmascript", "application/ecmascript"),
+)
+CARRIERS = ("text/css", "image/svg+xml", *SCRIPT_TYPES)
+"""The media types that `requisites_of` reads."""
+
+MAX_REQUISITES = 10_000  # different ones of one file: a long gallery, with every size of its images
+MAX_LOOKED_AT = 200_000  # tags, and hrefs: they repeat
+MAX_GUESSES = 20  # at the pictures of one script: a wrong one costs the site a request
+
+_TAGS = (*NEEDY_TAGS, "feImage", "style", "noembed")  # a tree has SVG's own case
+_STYLED = ", ".join(f"[{name}*='(']" for name in STYLING)
+_NO_FILE = ("#", "data:", "blob:", "about:", "javascript:")
+# A bare name, as in `import "lit"`, is no URL.
+_IMPORT = re.compile(
+    r"""(?:^|[;}]|\*/) [ \t]*+
+    (?: import | (?:import|export) (?:\s++[\w$]++\s*+,?)? \s*+
+                 (?:\{[^{}]*+\} | \*\s*+(?:as\s++[\w$]++)?)? \s*+ from ) \s*+
+    ["']((?:\.{0,2}/|https?://)[^"'\s]{1,2000}+)["']""",
+    re.X | re.M,
+)
+# A string, or the end of a template, that names a picture on the same server.
+_PICTURE = re.compile(r"""["'`}]((?!//)[\w./][\w./-]{0,200}\.(?:png|gif|jpe?g|svg|webp))["'`]""")
+
+
+def read_html_with_requisites(body: bytes, charset: str) -> ParseResult:
+    def requisites(tree: turbohtml.Document) -> tuple[str, ...]:
+        # Flattening keeps only what is searched.
+        tags = html_tags(decode_html(body, charset)[0]) if is_flat(tree) else _tags_of(tree)
+        return _distinct(_in_tags(tags))
+
+    return read_html(body, charset, requisites_in=requisites)
+
+
+def requisites_of(media_type: str, body: bytes, charset: str) -> tuple[str, ...]:
+    """The hrefs in a file that is no page, such as a style sheet."""
+    if media_type == "text/css":
+        return _distinct(_in_css(decode_css(body, charset)))
+    if media_type == "image/svg+xml":
+        return _distinct(_in_tags(xml_tags(decode_xml(body, charset))))
+    if media_type in SCRIPT_TYPES:
+        text = decode(body, charset)
+        # Scripts swap icons that no markup names, and those mostly lie beside the script.
+        pictures = _distinct(found[1] for found in _PICTURE.finditer(text))[:MAX_GUESSES]
+        return _distinct(chain(_in_module(text), pictures))
+    return ()
+
+
+def _tags_of(tree: turbohtml.Document) -> Iterator[Tag]:
+    for element in chain(tree.iter_elements(_TAGS), tree.select(_STYLED)):
+        name = element.tag.lower()
+        attributes = {key: element.attr(key) or "" for key in element.attrs}
+        has_text = name in ("style", "script", "noembed")
+        if attributes or has_text:
+            yield Tag(name, attributes, 0, 0, element.text if has_text else "")
+
+
+def _in_tags(tags: Iterable[Tag], depth: int = 0) -> Iterator[str]:
+    for tag in islice(tags, MAX_LOOKED_AT):
+        for name, syntax, is_needed in url_attributes(tag.name, tag.attributes):
+            if is_needed:
+                yield from (spot.href for spot in syntax.spots(tag.attributes[name]))
+        inner = tag.text if tag.name in FALLBACKS else tag.attributes.get("srcdoc")
+        if tag.name == "style":
+            yield from _in_css(tag.text)
+        elif tag.name == "script" and tag.attributes.get("type", "").lower() == "module":
+            yield from _in_module(tag.text)
+        elif inner and depth < MAX_NESTING:
+            yield from _in_tags(html_tags(with_newlines(inner)), depth + 1)
+
+
+def _in_css(text: str) -> Iterator[str]:
+    return (spot.href for spot in spots_in_css(text))
+
+
+def _in_module(text: str) -> Iterator[str]:
+    return (found[1] for found in _IMPORT.finditer(text))
+
+
+def _distinct(hrefs: Iterable[str]) -> tuple[str, ...]:
+    kept: dict[str, None] = {}
+    for href in map(str.strip, islice(hrefs, MAX_LOOKED_AT)):
+        if href and not href[:20].lower().startswith(_NO_FILE):
+            kept[href.partition("#")[0][: MAX_URL_CHARACTERS + 1]] = None
+            if len(kept) == MAX_REQUISITES:
+                break
+    return tuple(kept)

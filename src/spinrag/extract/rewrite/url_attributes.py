@@ -1,0 +1,97 @@
+"""Which attributes of HTML and SVG hold URLs, how they are written, and which a page needs."""
+
+import re
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from urllib.parse import quote
+
+from spinrag.extract.html.links import refresh_target
+from spinrag.extract.rewrite.css import Spot, css_string, spots_in_css
+
+_CANDIDATE = re.compile(r"[\s,]*+(\S*[^\s,])(?:,++|(?:[^,(]++|\([^)]*+\)?)*+)|[\s,]++", re.A)
+_ENDS_CANDIDATE = re.compile(r"\s|^,|,$", re.A)
+
+
+@dataclass(frozen=True, slots=True)
+class Syntax:
+    spots: Callable[[str], Iterator[Spot]]
+    written: Callable[[str], str] = str
+    """What takes the place of a spot, given its new href."""
+
+
+def _whole(value: str) -> Iterator[Spot]:
+    yield Spot(0, len(value), value)
+
+
+def _candidates(srcset: str) -> Iterator[Spot]:
+    return (Spot(*found.span(1), found[1]) for found in _CANDIDATE.finditer(srcset) if found[1])
+
+
+def _refreshed(content: str) -> Iterator[Spot]:
+    if href := refresh_target(content):
+        start = content.rindex(href)
+        yield Spot(start, start + len(href), href)
+
+
+URL = Syntax(_whole)
+SRCSET = Syntax(_candidates, lambda href: _ENDS_CANDIDATE.sub(lambda c: quote(c[0]), href))
+CSS = Syntax(spots_in_css, css_string)
+REFRESH = Syntax(_refreshed, lambda href: href.replace("'", "%27").replace('"', "%22"))
+
+_HREF = {"href": URL, "xlink:href": URL}
+_SRC = {"src": URL}
+_LAZY = {
+    **dict.fromkeys(("src", "data-src", "data-lazy-src", "data-original"), URL),
+    **dict.fromkeys(("srcset", "data-srcset", "data-lazy-srcset"), SRCSET),
+}
+_NEEDED: dict[str, dict[str, Syntax]] = {
+    **dict.fromkeys(("img", "source", "audio", "iframe"), _LAZY),
+    **dict.fromkeys(("frame", "embed", "track", "input"), _SRC),
+    **{tag: {"background": URL} for tag in ("body", "table", "thead", "tbody", "tr", "td", "th")},
+    **dict.fromkeys(("use", "feimage"), _HREF),
+    **dict.fromkeys(("image", "script"), _SRC | _HREF),
+    "video": _LAZY | {"poster": URL, "data-poster": URL},
+    "object": {"data": URL},
+    "param": {"value": URL},
+    "link": {"href": URL, "imagesrcset": SRCSET},
+    "?xml-stylesheet": {"href": URL},
+}
+_LINKED: dict[str, dict[str, Syntax]] = {
+    **dict.fromkeys(("a", "area"), _HREF),
+    **{tag: {"cite": URL} for tag in ("blockquote", "q", "ins", "del")},
+    **{tag: {"formaction": URL} for tag in ("button", "input")},
+    "form": {"action": URL},
+    "meta": {"content": REFRESH},
+}
+STYLING = ("style", "fill", "stroke", "filter", "mask", "clip-path")
+"""They hold CSS, on any element."""
+NEEDY_TAGS = tuple(_NEEDED)
+
+_NEEDED_RELATIONS = frozenset(
+    """stylesheet icon apple-touch-icon apple-touch-icon-precomposed mask-icon manifest preload
+    modulepreload""".split()
+)
+
+
+def url_attributes(tag: str, attributes: Mapping[str, str]) -> Iterator[tuple[str, Syntax, bool]]:
+    """The name and syntax of each that holds URLs, and whether the page needs them to display."""
+    for name, value in attributes.items():
+        if name in STYLING:
+            if "(" in value:
+                yield name, CSS, True
+        elif syntax := _NEEDED.get(tag, {}).get(name):
+            if tag != "param" or _word(attributes, "name") in ("movie", "src"):
+                yield name, syntax, _is_loaded(tag, attributes)
+        elif syntax := _LINKED.get(tag, {}).get(name):
+            if tag != "meta" or _word(attributes, "http-equiv") == "refresh":
+                yield name, syntax, False
+
+
+def _is_loaded(tag: str, attributes: Mapping[str, str]) -> bool:
+    if tag == "link":
+        return not _NEEDED_RELATIONS.isdisjoint(_word(attributes, "rel").split())
+    return tag != "input" or _word(attributes, "type") == "image"
+
+
+def _word(attributes: Mapping[str, str], name: str) -> str:
+    return attributes.get(name, "").strip().lower()

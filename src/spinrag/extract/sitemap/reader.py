@@ -1,0 +1,153 @@
+"""The URLs in a sitemap (XML, index or plain text) or a feed (RSS or Atom).
+
+What a file is follows from its bytes alone: names and media types are too often wrong.
+"""
+
+import re
+from collections.abc import Iterator
+from functools import reduce
+from itertools import chain
+from typing import Literal, NamedTuple
+
+from spinrag.extract.html.links import rebased
+from spinrag.extract.sitemap.text import chunks_of, opening_of
+from spinrag.extract.sitemap.xml_records import MAX_GAP_BYTES, XmlRecordReader
+from spinrag.model.document import UnreadableError
+from spinrag.model.url import Base
+
+MAX_SITEMAP_ENTRIES = 200_000
+"""The protocol allows 50,000, but real files overrun."""
+
+_MAX_URL_CHARACTERS = 8192  # the protocol allows 2,048; few servers take more than this
+_MAX_LABEL_CHARACTERS = 1024  # of a title or a date; more is not one
+
+
+class SitemapEntry(NamedTuple):
+    url: str
+    is_sitemap: bool = False
+    """Whether it is the child of an index, and not a page."""
+    modified: str = ""
+    """The date as written, in whatever form."""
+    title: str = ""
+    """Only feeds have titles."""
+
+
+class _Format(NamedTuple):
+    """The elements that matter in one kind of file, each in order of preference."""
+
+    kind: Literal["sitemap", "feed"]
+    records: tuple[str, ...]
+    link: str
+    spare_link: str
+    """Used for want of a link, if it holds a full URL."""
+    dates: tuple[str, ...]
+
+
+_SITEMAP = _Format("sitemap", ("url", "sitemap"), "loc", "", ("lastmod",))
+_RSS = _Format("feed", ("item",), "link", "guid", ("pubdate", "dc:date", "atom:updated"))
+_ATOM = _Format("feed", ("entry",), "link", "id", ("updated", "modified", "published", "issued"))
+_FORMATS = {"urlset": _SITEMAP, "sitemapindex": _SITEMAP, "rss": _RSS, "rdf": _RSS, "feed": _ATOM}
+"""By the name of the root element."""
+
+_ROOT = rf"<(?:[\w.-]{{1,32}}:)?(?P<root>{'|'.join(_FORMATS)})(?=[\s/>])"
+_FLAGS = re.IGNORECASE | re.DOTALL | re.ASCII
+_PROLOG_AND_ROOT = re.compile(
+    r"(?:[\s\ufeff]|<!--.*?-->|<\?.*?\?>|<!DOCTYPE[^\[>]*+(?:\[.*?\]\s*)?>"
+    r"|<br ?/?>|(?:<b>|PHP )?(?:Warning|Notice|Deprecated)(?:</b>)?:(?:[^<]|</?b>)*+)*+" + _ROOT,
+    _FLAGS,
+)
+_PLAINLY_HTML = re.compile(rb"\s*+<(?:!doctype html|html)", re.IGNORECASE)
+_LANDMARK = re.compile(rf"<!--.*?(?:-->|\Z)|(?P<html><(?:!doctype\s+)?html\b)|{_ROOT}", _FLAGS)
+_RSS_NAMESPACE = re.compile(r"purl\.org/rss/1\.0|netscape\.com/rdf/simple")
+_ENTITY_NAME = re.compile(r"<!ENTITY\s+([^\s<]+)")
+_ENTITY_USE = re.compile(r"&([^\s&;]+);")
+_FULL_URL = re.compile(r"(?:https?|ftp|gopher)://", re.IGNORECASE)
+
+
+def sniff_listing(body: bytes) -> Literal["sitemap", "feed"] | None:
+    """What the root element says that `body` is. The first few KB of a file are enough."""
+    if _PLAINLY_HTML.match(body):
+        return None
+    text = opening_of(body)
+    found = _PROLOG_AND_ROOT.match(text)
+    if found is None:
+        return None
+    root = found["root"].lower()
+    if root == "rdf" and not _RSS_NAMESPACE.search(text):  # RDF has many other uses
+        return None
+    return _FORMATS[root].kind
+
+
+class Sitemap:
+    """The entries of a sitemap or feed: all that can be saved, however bad the file is.
+
+    They are not filtered by host or folder, nor are repeats dropped.
+    """
+
+    def __init__(self, body: bytes, url: str) -> None:
+        self._body = body
+        self._url = url
+        self._base = Base(url)
+        self._count = 0
+        self.problem = ""
+        """After iterating: a sentence on what was wrong with the file, or nothing."""
+
+    def __iter__(self) -> Iterator[SitemapEntry]:
+        self.problem, self._count = "", 0
+        try:
+            for link, is_sitemap, modified, title in self._as_written():
+                if self._count == MAX_SITEMAP_ENTRIES:
+                    raise UnreadableError(f"It has over {MAX_SITEMAP_ENTRIES:,} entries.")
+                self._count += 1
+                if 0 < len(link) <= _MAX_URL_CHARACTERS and (url := self._base.resolve(link)):
+                    yield SitemapEntry(url, is_sitemap, modified, title)
+        except UnreadableError as error:
+            self.problem = str(error)
+
+    def _as_written(self) -> Iterator[SitemapEntry]:
+        chunks = chunks_of(self._body)
+        head = next(chunks, "")
+        for landmark in _LANDMARK.finditer(head):  # a search, as junk may come before the root
+            if landmark["html"]:
+                raise UnreadableError("It is an HTML page, not a sitemap or feed.")
+            if landmark["root"]:
+                prolog, rest = head[: landmark.start()], head[landmark.start() :]
+                yield from self._read_xml(landmark["root"].lower(), prolog, chain([rest], chunks))
+                return
+        yield from _read_text(chain([head], chunks))
+        if not self._count:
+            self.problem = "It is not a sitemap or feed." if head.strip() else "The file is empty."
+
+    def _read_xml(self, root: str, prolog: str, chunks: Iterator[str]) -> Iterator[SitemapEntry]:
+        kind, records, link_field, spare_link, dates = _FORMATS[root]
+        wanted = {link_field, spare_link, *dates, "title" if kind == "feed" else ""} - {""}
+        reader = XmlRecordReader(records, wanted, first_line=prolog.count("\n") + 1)
+        entities = set(_ENTITY_NAME.findall(prolog))
+        for name, fields, bases in reader.read(chunks):
+            link = fields.get(link_field) or fields.get("href", "")
+            if not link and _FULL_URL.match(fields.get(spare_link, "")):
+                link = fields[spare_link]
+            if entities and not entities.isdisjoint(_ENTITY_USE.findall(link)):
+                link = ""  # we do not know what it stands for
+            if bases and 0 < len(link) <= _MAX_URL_CHARACTERS:
+                link = Base(reduce(rebased, bases, self._url)).resolve(link) or ""
+            modified = next(filter(None, map(fields.get, dates)), "")[:_MAX_LABEL_CHARACTERS]
+            title = " ".join(fields.get("title", "")[:_MAX_LABEL_CHARACTERS].split())
+            yield SitemapEntry(link, root == "sitemapindex" or name == "sitemap", modified, title)
+        self.problem = reader.problem
+        if entities and not self.problem:
+            self.problem = "It declares entities, which are not expanded."
+
+
+def _read_text(chunks: Iterator[str]) -> Iterator[SitemapEntry]:
+    """One full URL a line. Other lines are skipped."""
+    unfinished, gap = "", 0
+    for chunk in chain(chunks, ["\n"]):
+        lines, _, unfinished = (unfinished + chunk).replace("\r", "\n").rpartition("\n")
+        gap += len(chunk)
+        for line in map(str.strip, lines.split("\n")):
+            if line and _FULL_URL.match(line):
+                gap = 0
+                yield SitemapEntry(line)
+        if gap > MAX_GAP_BYTES:
+            raise UnreadableError(f"It runs for {MAX_GAP_BYTES >> 20} MiB with no entry.")

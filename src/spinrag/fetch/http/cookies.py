@@ -1,0 +1,154 @@
+"""The cookies that a crawl carries (RFC 6265).
+
+libcurl has a jar too, but it has no bound, and only libcurl's own requests can use it.
+Names and values are bytes read as Latin-1, so that each goes back exactly as it came.
+"""
+
+import math
+import re
+import time
+from calendar import timegm
+from collections import OrderedDict
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from email.utils import parsedate
+from functools import lru_cache
+
+from spinrag.fetch.dns import hostname_of, is_address
+from spinrag.model.public_suffixes import public_suffixes
+from spinrag.model.url import split
+
+MAX_COOKIE_BYTES = 4096  # RFC 6265, 6.1
+MAX_DOMAIN_COOKIES = 50  # likewise
+MAX_DOMAIN_BYTES = 7000  # servers refuse a header over 8 kB, which would cost every later page
+
+CONTROL_CHARACTER = re.compile(r"[\x00-\x08\x0a-\x1f\x7f]")
+
+
+@dataclass(frozen=True, slots=True, repr=False)
+class Cookie:
+    name: str
+    value: str
+    domain: str
+    path: str = "/"
+    for_subdomains: bool = False
+    secure: bool = False
+    expires: float = math.inf
+    given: bool = False
+    """It is the user's, or an update of one, and never makes way for others."""
+
+    @property
+    def pair(self) -> str:
+        return f"{self.name}={self.value}" if self.name else self.value
+
+    def is_for(self, hostname: str) -> bool:
+        return hostname == self.domain or (
+            self.for_subdomains and self.domain in _domains_of(hostname)
+        )
+
+    def covers(self, path: str) -> bool:
+        return path == self.path or path.startswith(self.path.removesuffix("/") + "/")
+
+
+_Shelf = dict[tuple[str, str], Cookie]
+"""The cookies of one domain by name and path, the oldest first."""
+
+
+class CookieJar:
+    def __init__(self, max_domains: float = math.inf) -> None:
+        self._max_domains = max_domains
+        self._shelves: OrderedDict[str, _Shelf] = OrderedDict()  # the longest unused first
+
+    def header_for(self, url: str) -> str:
+        """The value of the Cookie header, or "" for none."""
+        if not self._shelves:
+            return ""
+        hostname, path, now = hostname_of(url), _path_of(url), time.time()
+        cookies: list[Cookie] = []
+        for domain in _domains_of(hostname):
+            if shelf := self._shelves.get(domain):
+                self._shelves.move_to_end(domain)
+                cookies += (
+                    cookie
+                    for cookie in shelf.values()
+                    if cookie.is_for(hostname)
+                    and cookie.covers(path)
+                    and cookie.expires > now
+                    and (not cookie.secure or url.startswith("https:"))
+                )
+        cookies.sort(key=lambda cookie: -len(cookie.path))
+        return "; ".join(cookie.pair for cookie in cookies)
+
+    def add(self, cookie: Cookie) -> None:
+        shelf, key = self._shelves.setdefault(cookie.domain, {}), (cookie.name, cookie.path)
+        self._shelves.move_to_end(cookie.domain)
+        if (old := shelf.pop(key, None)) and old.given:
+            cookie = replace(cookie, given=True)
+        if cookie.expires > time.time():
+            shelf[key] = cookie
+            _trim(shelf)
+        if len(self._shelves) > self._max_domains:
+            self._shelves.popitem(last=False)
+
+
+def _trim(shelf: _Shelf) -> None:
+    sizes = {key: len(c.pair) + len(c.path) for key, c in shelf.items() if not c.given}
+    while len(sizes) > MAX_DOMAIN_COOKIES or sum(sizes.values()) > MAX_DOMAIN_BYTES:
+        oldest = next(iter(sizes))
+        del sizes[oldest], shelf[oldest]
+
+
+def split_pair(pair: str) -> tuple[str, str]:
+    """Name and value. As in browsers, a lone word is a value with no name."""
+    name, equals, value = pair.partition("=")
+    return (name.strip(" \t"), value.strip(" \t")) if equals else ("", pair.strip(" \t"))
+
+
+def parse_set_cookie(header: str, url: str) -> Cookie | None:
+    """The cookie that `url` sets, or None if it is malformed or not that URL's to set."""
+    pair, *rest = header.split(";")
+    name, value = split_pair(pair)
+    if not (name or value) or len(pair) > MAX_COOKIE_BYTES or CONTROL_CHARACTER.search(header):
+        return None
+    attributes = {
+        key.strip().lower(): setting.strip() for key, _, setting in (a.partition("=") for a in rest)
+    }
+    hostname = hostname_of(url)
+    domain = attributes.get("domain", "").removeprefix(".").lower()
+    if domain and (domain not in _domains_of(hostname) or _is_public_suffix(domain)):
+        if domain != hostname:
+            return None
+        domain = ""
+    secure = "secure" in attributes
+    if secure and not url.startswith("https:"):
+        return None
+    path = attributes.get("path", "")
+    if not path.startswith("/"):
+        path = _path_of(url).rpartition("/")[0] or "/"
+    return Cookie(name, value, domain or hostname, path, bool(domain), secure, _expiry(attributes))
+
+
+def _expiry(attributes: dict[str, str]) -> float:
+    if re.fullmatch(r"-?[0-9]+", max_age := attributes.get("max-age", "")):
+        return time.time() + float(max_age)
+    with suppress(ValueError, OverflowError, IndexError):
+        if date := parsedate(attributes.get("expires", "")):
+            return timegm(date)
+    return math.inf
+
+
+def _path_of(url: str) -> str:
+    return split(url)[1].partition("?")[0]
+
+
+@lru_cache(maxsize=4096)
+def _domains_of(hostname: str) -> tuple[str, ...]:
+    """The name itself and all that it lies under."""
+    if is_address(hostname):
+        return (hostname,)
+    labels = hostname.split(".")
+    return tuple(".".join(labels[start:]) for start in range(len(labels)))
+
+
+def _is_public_suffix(domain: str) -> bool:
+    return bool(public_suffixes().is_public(domain))

@@ -1,0 +1,37 @@
+"""Reading the head of an HTTP response, as leniently as a browser."""
+
+import re
+from collections.abc import Iterable
+
+from spinrag.model.network.response import Headers
+
+STATUS_LINE = re.compile(rb"\s*HTTP/\S+[ \t]+(\d{3})", re.IGNORECASE)
+
+
+def parse_head(lines: Iterable[bytes]) -> tuple[int, Headers]:
+    """The last status in `lines` and its fields. Earlier ones are interim, or a proxy's."""
+    status = 0
+    fields: dict[str, list[str]] = {}
+    for line in lines:
+        if match := STATUS_LINE.match(line):
+            status, fields = int(match[1]), {}
+            continue
+        raw_name, colon, value = line.partition(b":")
+        if colon:
+            name = raw_name.strip().lower().decode("latin-1")
+            # A cookie must go back byte for byte.
+            text = value.strip().decode("latin-1") if name == "set-cookie" else _text(value)
+            fields.setdefault(name, []).append(text)
+    return status, Headers(fields)
+
+
+def is_chunked(headers: Headers) -> bool:
+    return "chunked" in ",".join(headers.all("transfer-encoding")).lower()
+
+
+def _text(value: bytes) -> str:
+    """Bytes that are not UTF-8 are escaped, so that a Location asks for those very bytes."""
+    try:
+        return value.strip().decode()
+    except UnicodeDecodeError:
+        return re.sub(rb"[\x80-\xff]", lambda m: b"%%%02X" % m[0][0], value.strip()).decode()

@@ -1,0 +1,122 @@
+"""What a request says about us: our name, our cookies and, to a login origin, our credentials."""
+
+import os
+from base64 import b64encode
+from collections.abc import Iterable, Iterator
+
+from spinrag.fetch.ca_bundle import read_authority
+from spinrag.fetch.dns import hostname_of
+from spinrag.fetch.http.cookie_file import read_cookie_file
+from spinrag.fetch.http.cookies import Cookie, CookieJar, parse_set_cookie, split_pair
+from spinrag.fetch.proxies import Proxies
+from spinrag.model.errors import UsageError
+from spinrag.model.options import Options
+from spinrag.model.url import origin_of
+from spinrag.model.version import VERSION
+from spinrag.system.decompress import ACCEPT_ENCODING
+
+MAX_COOKIE_DOMAINS = 2000  # far more than are crawled at once; some tens of MB at the very worst
+
+_ACCEPT = "text/html,application/xhtml+xml,application/xml;q=0.9,*/*;q=0.8"
+
+
+def check(options: Options) -> None:
+    """Raise UsageError unless the credentials, the proxy and the authority can be used."""
+    if options.user and options.bearer:
+        raise UsageError("give --user or --bearer, not both: a request has one Authorization")
+    if options.ftp_tls and options.allow_plain_ftp:
+        raise UsageError("--ftp-tls insists on TLS, so it cannot go with --allow-plain-ftp")
+    if options.cookies:
+        read_cookie_file(options.cookies)
+    if options.ca_cert:
+        read_authority(options.ca_cert)
+    Proxies(options.proxy, os.environ)
+
+
+def user_agent(options: Options) -> str:
+    name = options.user_agent
+    if name is None:
+        ours = f"spinrag/{VERSION}"
+        name = ours if options.robot_name == "spinrag" else f"{options.robot_name} {ours}"
+    return f"{name} (+{options.contact})" if options.contact else name
+
+
+class Identity:
+    """Header lines, and the cookies that go with them."""
+
+    def __init__(self, lines: Iterable[str], jar: CookieJar) -> None:
+        self._lines = tuple(line.encode() for line in lines)
+        self._jar = jar
+
+    def headers_for(self, url: str) -> tuple[bytes, ...]:
+        if cookies := self._jar.header_for(url):
+            return (*self._lines, b"Cookie: " + cookies.encode("latin-1"))
+        return self._lines
+
+    def take_cookies(self, url: str, set_cookie_headers: Iterable[str]) -> None:
+        for header in set_cookie_headers:
+            if cookie := parse_set_cookie(header, url):
+                self._jar.add(cookie)
+
+
+class RequestIdentities:
+    """A member to the login origins, and a stranger to all others.
+
+    The two share no cookies, so a session that the credentials opened stays where they do.
+    """
+
+    def __init__(self, options: Options, logins: frozenset[str]) -> None:
+        self._logins = logins if options.credentials else frozenset()
+        self._stranger = Identity(_default_lines(options), CookieJar(MAX_COOKIE_DOMAINS))
+        jar = CookieJar()
+        for cookie in _given_cookies(options, set(map(hostname_of, self._logins))):
+            jar.add(cookie)
+        self._member = Identity(_member_lines(options), jar)
+        self._user = options.user
+
+    def login_at(self, url: str) -> tuple[str, str] | None:
+        """The name and password, for a protocol that asks for them itself."""
+        if not self._user or origin_of(url) not in self._logins:
+            return None
+        name, _, password = self._user.partition(":")
+        return name, password
+
+    def is_member(self, url: str) -> bool:
+        return bool(self._logins) and origin_of(url) in self._logins
+
+    def identity_at(self, url: str) -> Identity:
+        return self._member if self.is_member(url) else self._stranger
+
+
+def _default_lines(options: Options) -> list[str]:
+    return [
+        f"User-Agent: {user_agent(options)}",
+        f"Accept: {_ACCEPT}",
+        f"Accept-Encoding: {ACCEPT_ENCODING}",
+    ]
+
+
+def _member_lines(options: Options) -> list[str]:
+    ours = _default_lines(options)
+    if options.user:
+        ours.append(f"Authorization: Basic {b64encode(options.user.encode()).decode()}")
+    elif options.bearer:
+        ours.append(f"Authorization: Bearer {options.bearer}")
+    theirs = [line for line in options.header if _name_of(line) != "cookie"]
+    overridden = set(map(_name_of, theirs))
+    return [line for line in ours if _name_of(line) not in overridden] + theirs
+
+
+def _given_cookies(options: Options, hostnames: set[str]) -> Iterator[Cookie]:
+    """Those of a Cookie header go into the jar too, where the server can renew them."""
+    if options.cookies and hostnames:
+        yield from (c for c in read_cookie_file(options.cookies) if any(map(c.is_for, hostnames)))
+    for line in options.header:
+        if _name_of(line) == "cookie":
+            pairs = line.partition(":")[2].encode().decode("latin-1").split(";")
+            for name, value in map(split_pair, filter(str.strip, pairs)):
+                yield from (Cookie(name, value, hostname, given=True) for hostname in hostnames)
+
+
+def _name_of(line: str) -> str:
+    return line.partition(":")[0].lower()

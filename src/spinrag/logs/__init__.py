@@ -1,0 +1,1 @@
+"""Reading the access logs of web servers."""

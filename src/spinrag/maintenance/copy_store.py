@@ -1,0 +1,97 @@
+"""A collection from one store into another, row for row."""
+
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from spinrag.model.errors import SpinragError
+from spinrag.store import backup, privacy
+from spinrag.store.archive import cdxj, ownership
+from spinrag.store.db import schema
+from spinrag.store.db.database import Database, Row
+from spinrag.store.location import CollectionLocation
+
+ROWS = 200  # at a time: each may hold a page
+
+_KEPT_BY_TRIGGERS = ("changes", "revisions", "tallies")
+
+
+@dataclass(frozen=True, slots=True)
+class Copied:
+    source: str
+    target: str
+    urls: int
+    visits: int
+    files: int
+    """Of the archive. Those in a bucket stay there, and both collections read them."""
+    notes: tuple[str, ...]
+
+
+def copy(source: CollectionLocation, target: CollectionLocation) -> Copied:
+    """All or nothing. The source loses nothing, and the index is built again on first use."""
+    with source.open() as old, source.sole("crawl"), target.create() as new:
+        if new.rows("SELECT 1 FROM urls LIMIT 1"):
+            raise SpinragError(f"{target.name} holds a collection already; choose an empty place")
+        with target.sole("crawl"), old.snapshot():
+            if is_private := privacy.holds_private_content(old):
+                privacy.make_private(target.path)
+            names = [name for (name,) in old.rows("SELECT name FROM warcs WHERE state = 'local'")]
+            if names:
+                _bring(source.archive / cdxj.NAME, target.archive, is_private, may_share=False)
+            missing = [
+                name
+                for name in names
+                if not _bring(source.archive / name, target.archive, is_private)
+            ]
+            if is_private:  # again, for the archive's files
+                privacy.make_private(target.path)
+            with new.transaction(is_alone=True):
+                counts = dict(_copy_tables(old, new))
+                new.continue_ids()
+                ownership.record_copy(new)
+            backup.save(new)
+    notes = [
+        f"{source.archive} lacks {len(missing):,} of the archive's files, such as {name}."
+        f" Put them in {target.archive}, or the next crawl copies their pages anew"
+        for name in missing[:1]
+    ]
+    if names and target.address:
+        notes.append(f"The archive stays in its folder, so give -C {target.path} with --database")
+    files = len(names) - len(missing)
+    return Copied(source.name, target.name, counts["urls"], counts["visits"], files, tuple(notes))
+
+
+def _copy_tables(old: Database, new: Database) -> Iterator[tuple[str, int]]:
+    for table in sorted(schema.tables(), key=lambda table: table in _KEPT_BY_TRIGGERS):
+        columns, count = schema.tables()[table], 0
+        names = ", ".join(column.name for column in columns)
+        new.run(f"DELETE FROM {table}")
+        for rows in old.stream(f"SELECT {names} FROM {table}", ROWS):
+            typed = [_typed(row, columns) for row in rows]
+            new.with_values(f"INSERT INTO {table} ({names}) {{values}}", typed)
+            count += len(rows)
+        yield table, count
+
+
+def _typed(row: Row, columns: list[schema.Column]) -> Row:
+    """SQLite gives its booleans as numbers."""
+    return tuple(
+        bool(value) if column.type == "BOOLEAN" else value
+        for value, column in zip(row, columns, strict=True)
+    )
+
+
+def _bring(file: Path, folder: Path, is_private: bool, may_share: bool = True) -> bool:
+    """No later run adds to a WARC file, so two collections can share one."""
+    there = folder / file.name
+    if file.exists() and not (there.exists() and there.stat().st_size >= file.stat().st_size):
+        folder.mkdir(0o700 if is_private else 0o777, exist_ok=True)
+        if may_share:
+            with suppress(OSError):
+                os.link(file, there)
+                return True
+        shutil.copyfile(file, there)
+    return there.exists()

@@ -1,0 +1,1 @@
+"""`forget`: removing pages from the store, the index and the archive."""

@@ -1,0 +1,145 @@
+"""Taking pages out of the store, the index and the archive, for good."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import nullcontext, suppress
+from dataclasses import dataclass
+
+from spinrag.maintenance.forget import queries
+from spinrag.model.errors import SpinragError, UsageError
+from spinrag.model.text import count, one_line
+from spinrag.model.url import unwrapped
+from spinrag.policy.urls.glob import matcher
+from spinrag.search.index import indexer
+from spinrag.store import backup, damaged_files, settings
+from spinrag.store.archive import removal
+from spinrag.store.db.database import Database
+from spinrag.store.location import CollectionLocation
+from spinrag.store.read import urls as read_urls
+
+MAX_LISTED = 10_000
+INDEX_SECONDS = 30  # of waiting for a search that is bringing the index up to date
+
+_REGEX = re.compile(r"^\^|\$$|\.[*+]|\\[.dw]|\[\^?\w-\w|\(.*\|")
+_LOGIN = re.compile(r"(^|(?<=//))[^/]*@")
+
+
+@dataclass(frozen=True, slots=True)
+class Forgotten:
+    dry_run: bool
+    total: int
+    """URLs that match, whatever their state."""
+    pages: int
+    """Those that were in search."""
+    already: int
+    """Those that had been forgotten before."""
+    urls: tuple[str, ...]
+    """The first 10,000."""
+    copies: tuple[str, ...]
+    """Other URLs with identical content, which stays."""
+    archived: int
+    """Their captures, which are removed from the WARC files."""
+    notes: tuple[str, ...]
+
+
+def forget(folder: CollectionLocation, patterns: Sequence[str], dry_run: bool) -> Forgotten:
+    """Raises SpinragError, and removes nothing, if any of `patterns` has no match."""
+    texts = [unwrapped(pattern) for pattern in patterns]
+    if not (texts and all(texts)):
+        raise UsageError("forget wants a URL, or a pattern such as 'https://example.org/old/*'")
+    with folder.open() as db, nullcontext() if dry_run else folder.sole("crawl"):
+        queries.begin(db)
+        _choose(db, texts)
+        extent = queries.extent(db)
+        urls, copies = queries.urls(db, MAX_LISTED), queries.copies(db, MAX_LISTED)
+        options = settings.load_options(db)
+        notes = list(_notes(extent, copies, queries.redirected_to(db, MAX_LISTED)))
+        notes += _delete_damaged_files(folder, dry_run)
+        if not dry_run:
+            removal.recover_from_crawl(db)
+            with folder.sole("index", INDEX_SECONDS):
+                queries.erase(db)
+            backup.save(db)
+            notes += _update_indexes(folder, db, options.index_to)
+            failures = removal.finish(db)
+            notes += db.overwrite()
+            if options.index_to:  # after the rest, as it raises an error if OpenSearch is away
+                from spinrag.search.opensearch.indexer import remove_forgotten
+
+                notes += remove_forgotten(db, options)
+            if failures:
+                raise removal.unfinished(failures)
+    return Forgotten(
+        *(dry_run, extent.urls, extent.pages, extent.already),
+        *(tuple(urls), tuple(copies), extent.captures, tuple(notes)),
+    )
+
+
+def _delete_damaged_files(folder: CollectionLocation, dry_run: bool) -> Iterator[str]:
+    """A damaged file cannot be searched reliably, so any of them may still hold the pages."""
+    paths = damaged_files.all_in(folder.path)
+    for path in () if dry_run else paths:
+        path.unlink(missing_ok=True)
+    if paths:
+        yield (
+            f"{'Would delete' if dry_run else 'Deleted'} {count(len(paths), 'damaged file')} that"
+            " `spinrag verify --repair` had set aside, as the text may be in any of them"
+        )
+
+
+def _choose(db: Database, texts: list[str]) -> None:
+    tests: dict[str, Callable[[str], bool]] = {}
+    for text in texts:
+        entry = None
+        with suppress(UsageError):
+            entry = read_urls.by_typed_url(db, text)
+        if entry and entry.url.count("*") == text.count("*"):  # a URL may hold a * of its own
+            queries.choose(db, [entry.id])
+        elif "*" in text:
+            tests[text] = matcher(text)
+        else:
+            raise _no_match(db, text)
+    unmatched = dict(tests)
+    for rows in queries.known(db) if tests else ():
+        for text, is_match in tests.items():
+            if ids := [id for id, url in rows if is_match(url)]:
+                queries.choose(db, ids)
+                unmatched.pop(text, None)
+    if unmatched:
+        raise _no_match(db, next(iter(unmatched)))
+
+
+def _no_match(db: Database, text: str) -> SpinragError:
+    shown = one_line(_LOGIN.sub("", text), 300)
+    hint = ""
+    if _REGEX.search(text):
+        hint = ". This is no regular expression: * stands for anything, and all else for itself"
+    else:
+        for wider in (shown.rstrip("/") + "/*", shown + "*", f"*{shown}", f"*{shown}*"):
+            is_match = matcher(wider)
+            if any(is_match(url) for rows in queries.known(db) for _, url in rows):
+                hint = f". Some match '{wider}'; --dry-run lists them"
+                break
+    return SpinragError(f"no URL matches {shown}, so nothing was forgotten{hint}")
+
+
+def _notes(extent: queries.ForgetExtent, copies: list[str], targets: list[str]) -> Iterator[str]:
+    def named(urls: list[str]) -> str:
+        return urls[0] + f" and {len(urls) - 1:,} more" * (len(urls) > 1)
+
+    if copies:
+        yield (
+            f"An identical copy stays under {named(copies)}, as that page or as an earlier version"
+            " of it; forget that too to lose it"
+        )
+    if targets:
+        yield f"Only the redirect goes, and not the page that it leads to: {named(targets)}"
+    if extent.items:
+        yield f"Out of search with the listing that named them: {count(extent.items, 'URL')}"
+
+
+def _update_indexes(folder: CollectionLocation, db: Database, remote: str | None) -> Iterator[str]:
+    if folder.index.exists() or not (remote or folder.address):
+        indexer.rebuild(folder)
+    if folder.address:
+        yield "Any other machine removes them from its index when it next searches or serves"

@@ -1,0 +1,1 @@
+"""`prune`: removing old visits, versions and captures to free space."""

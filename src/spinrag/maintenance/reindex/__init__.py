@@ -1,0 +1,1 @@
+"""`reindex`: parsing the stored pages again, without fetching them."""

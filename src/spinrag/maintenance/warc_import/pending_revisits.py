@@ -1,0 +1,76 @@
+"""Revisit records that wait for their payloads, which may lie anywhere in any of the files."""
+
+import pickle
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from dataclasses import replace
+from io import BytesIO
+from pathlib import Path
+
+import apsw
+
+from spinrag.model.errors import out_of_room
+from spinrag.store.db.database import Row
+from spinrag.store.db.sqlite.driver import connect
+from spinrag.warc.responses import Names, WarcResponse
+
+PAGE_ROWS = 100
+
+
+class PendingRevisits:
+    """They wait in a scratch file, as an archive may have millions."""
+
+    def __init__(self, scratch: apsw.Connection) -> None:
+        self._run = scratch.execute
+
+    def __bool__(self) -> bool:
+        return bool(self._run("SELECT 1 FROM revisits LIMIT 1").fetchall())
+
+    def add(self, revisit: WarcResponse) -> None:
+        revisit.exchange.payload.close()
+        kept = replace(revisit, exchange=replace(revisit.exchange, payload=BytesIO()))
+        id, digest, moment = _keys(revisit.names)
+        self._run(  # a date is the last resort, as one second may see two answers for a URL
+            "INSERT INTO revisits VALUES (?, ?, ?, ?)",
+            (id, digest, None if digest else moment, pickle.dumps(kept)),
+        )
+
+    def take(self, names: Names) -> Iterator[WarcResponse]:
+        """Those that refer to this record."""
+        return self._take("id = ? OR digest = ? OR moment = ?", *_keys(names))
+
+    def take_the_rest(self) -> Iterator[WarcResponse]:
+        return self._take("TRUE")
+
+    def _take(self, condition: str, *parameters: str | None) -> Iterator[WarcResponse]:
+        sql = f"SELECT rowid, answer FROM revisits WHERE {condition} LIMIT {PAGE_ROWS}"
+        rows: list[Row]
+        while rows := self._run(sql, parameters).fetchall():
+            for row, _ in rows:
+                self._run("DELETE FROM revisits WHERE rowid = ?", (row,))
+            yield from (pickle.loads(answer) for _, answer in rows)
+
+
+def _keys(names: Names) -> tuple[str | None, ...]:
+    moment = f"{int(names.at)} {names.url}" if names.at else None
+    return names.id or None, names.digest.lower() or None, moment
+
+
+@contextmanager
+def waiting(folder: Path) -> Iterator[PendingRevisits]:
+    """Only for the holder of the crawl lock."""
+    path = folder / "import.scratch"
+    path.unlink(missing_ok=True)
+    path.touch(0o600)  # a revisit may have been made with credentials
+    try:
+        with closing(connect(path, wait=0)) as scratch:
+            scratch.execute("PRAGMA journal_mode = OFF").fetchall()
+            scratch.execute("PRAGMA synchronous = OFF")
+            scratch.execute("CREATE TABLE revisits (id, digest, moment, answer)")
+            for key in ("id", "digest", "moment"):
+                scratch.execute(f"CREATE INDEX revisits_by_{key} ON revisits ({key})")
+            yield PendingRevisits(scratch)
+    except (apsw.FullError, apsw.IOError, apsw.CantOpenError, apsw.ReadOnlyError) as error:
+        raise out_of_room(f"cannot write to {path}: {error}") from error
+    finally:
+        path.unlink(missing_ok=True)

@@ -1,0 +1,143 @@
+"""Holding imported answers against the store, and committing those that are news."""
+
+import time
+from dataclasses import replace
+
+from spinrag.crawl.frontier.frontier import BATCH_BYTES, BATCH_JOBS
+from spinrag.crawl.hosts.robots_fetcher import GOPHER_PATHS
+from spinrag.maintenance.warc_import.queries import DEPTH, LEFT, SAME_SECONDS, Imports, KnownUrl
+from spinrag.maintenance.warc_import.responses import CUT_SHORT, ImportReader, Read
+from spinrag.model.job import DiscoveredLink, Job, JobKind
+from spinrag.model.network.exchange import Exchange
+from spinrag.model.options import Options
+from spinrag.model.schemes.gopher import is_gopher
+from spinrag.model.url import MAX_URL_CHARACTERS, SCHEMES, scheme_of, split
+from spinrag.model.verdict import Reason, State, Verdict
+from spinrag.model.visit import Outcome
+from spinrag.policy.recrawl.change_detection import is_missing, is_present
+from spinrag.store.archive.writer import ArchiveWriter
+from spinrag.store.census import write as census_write
+from spinrag.store.db.database import Database, Row
+from spinrag.store.write.batch import Batch
+from spinrag.store.write.commit import committing
+
+BATCH_SECONDS = 1
+REMEMBERED_URLS = 100_000  # spares the store the links that every page repeats
+
+
+class ImportWriter:
+    def __init__(self, db: Database, options: Options) -> None:
+        self._db = db
+        self._copies = options.archive
+        self._imports = Imports(db)
+        self._reader = ImportReader(options)
+        self._writer = ArchiveWriter(db, options.warc_size)
+        self._linked: set[str] = set()
+        self.taken = self.copied = 0
+        self._begin()
+
+    def _begin(self) -> None:
+        self._batch = Batch()
+        self._urls: set[str] = set()
+        self._errands: list[Row] = []
+        self._since = time.monotonic()
+
+    def close(self) -> None:
+        self._reader.close()
+        self._writer.close()
+
+    async def take(self, exchange: Exchange, may_copy: bool = True) -> None:
+        """It closes the payload."""
+        if exchange.url in self._urls:  # so that the store can say which of the two counts
+            self.commit()
+        self._urls.add(exchange.url)
+        if await self._take(exchange, may_copy and self._copies):
+            self._batch.add_exchange(exchange)
+            self._batch.size += exchange.size
+            self.copied += 1
+        else:
+            exchange.payload.close()
+        is_full = len(self._urls) >= BATCH_JOBS or self._batch.size >= BATCH_BYTES
+        if is_full or time.monotonic() - self._since > BATCH_SECONDS:
+            self.commit()
+
+    async def _take(self, exchange: Exchange, copies: bool) -> bool:
+        """Whether to copy it."""
+        stored = self._imports.stored(exchange.url)
+        if stored and stored.verdict.reason is Reason.FORGOTTEN:
+            return False
+        lacks_copy = copies and not self._imports.has_copy(exchange)
+        if _is_robots_file(exchange.url):
+            return lacks_copy
+        if not (lacks_copy or _beats(stored, exchange.at, is_sure=True, has_text=True)):
+            return False
+        read = await self._reader.read(exchange)
+        if _beats(stored, exchange.at, _is_sure(read.verdict), bool(read.visit.content)):
+            self._take_in(read, stored, is_archived=copies and not read.visit.noarchive)
+        return lacks_copy and not read.visit.noarchive
+
+    def _take_in(self, read: Read, stored: KnownUrl | None, is_archived: bool) -> None:
+        url, verdict, kind, batch = read.response.url, read.verdict, read.kind, self._batch
+        if stored and stored.answered_at and kind is JobKind.REQUISITE:
+            kind = stored.kind
+        if stored and is_missing(verdict):
+            if is_present(stored.verdict) or stored.verdict.state is State.GONE:
+                verdict = replace(verdict, state=State.GONE)
+        if is_archived and verdict.reason is Reason.BINARY:
+            verdict = Verdict(State.FETCHED, Reason.COPIED, verdict.detail)
+        job = self._imports.job_for(url, kind)
+        batch.add_outcome(Outcome(job, verdict, replace(read.visit, was_archived=is_archived)))
+        batch.add_items(job, read.items)
+        batch.contacts.hear(
+            url, read.response, url.startswith(("https:", "ftps:")), is_imported=True
+        )
+        self._note_links(job, read)
+        if stored and stored.errand:
+            self._errands.append(stored.errand)
+        self.taken += 1
+
+    def _note_links(self, page: Job, read: Read) -> None:
+        if len(self._linked) > REMEMBERED_URLS:
+            self._linked.clear()
+        for url, via, _ in (*read.visit.links, *read.entries):
+            if url not in self._linked:
+                self._linked.add(url)
+                way = (via, DEPTH + 1, self._imports.seed, page.id)
+                self._batch.add_sighting(
+                    DiscoveredLink(url, JobKind.PAGE, *way, _verdict_on_link(url))
+                )
+
+    def commit(self) -> None:
+        batch = self._batch
+        batch.sightings = self._imports.unknown(batch.sightings)
+        census_write.see(self._db, self._urls)
+        with committing(self._db, self._writer, batch):
+            self._imports.requeue(self._errands)
+        self._begin()
+
+
+def _beats(stored: KnownUrl | None, at: float, is_sure: bool, has_text: bool) -> bool:
+    """The newest answer counts, in whatever order they come. A passing fault never beats a page."""
+    if stored is None or stored.answered_at is None:
+        return True
+    lead = 0 if abs(at - stored.answered_at) < SAME_SECONDS else at - stored.answered_at
+    return (is_sure, lead, has_text) > (_is_sure(stored.verdict), 0, stored.has_text)
+
+
+def _is_sure(verdict: Verdict) -> bool:
+    has_failed = verdict.state in (State.FAILED, State.QUEUED) and not is_missing(verdict)
+    return not (has_failed or verdict.detail == CUT_SHORT)
+
+
+def _is_robots_file(url: str) -> bool:
+    return split(url)[1] in (GOPHER_PATHS if is_gopher(url) else ("/robots.txt",))
+
+
+def _verdict_on_link(url: str) -> Verdict:
+    if scheme_of(url) not in SCHEMES:
+        return Verdict(State.SKIPPED, Reason.PROTOCOL, scheme_of(url) + ":")
+    if len(url) > MAX_URL_CHARACTERS:
+        return Verdict(
+            State.SKIPPED, Reason.URL_TOO_LONG, f"over {MAX_URL_CHARACTERS:,} characters"
+        )
+    return LEFT

@@ -1,0 +1,1 @@
+"""What each URL scheme means: HTTP, FTP and Gopher."""

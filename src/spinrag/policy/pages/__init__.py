@@ -1,0 +1,1 @@
+"""Rules that judge a page by its content."""

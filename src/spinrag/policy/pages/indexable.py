@@ -1,0 +1,20 @@
+"""Whether a page that was read belongs in search."""
+
+from spinrag.model.document import ParseResult
+from spinrag.model.text import one_line
+from spinrag.model.verdict import Reason, State, Verdict
+from spinrag.policy.pages.soft_404 import is_soft_404
+from spinrag.policy.robots.meta_tags import RobotsMeta
+from spinrag.policy.traps.novelty import PageSample
+
+
+def why_not_indexable(
+    page: PageSample, reading: ParseResult, directives: RobotsMeta, may_be_missing: bool = True
+) -> Verdict | None:
+    if directives.noindex:
+        return Verdict(State.FETCHED, Reason.NOINDEX, one_line(directives.noindex))
+    if not (page.text or page.title or reading.items):
+        return Verdict(State.FETCHED, Reason.EMPTY, reading.remark)
+    if may_be_missing and is_soft_404(page):
+        return Verdict(State.FETCHED, Reason.SOFT_404, page.title)
+    return None

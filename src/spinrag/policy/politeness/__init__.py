@@ -1,0 +1,1 @@
+"""Rules that keep the load on a host low: throttling, back-off and retries."""

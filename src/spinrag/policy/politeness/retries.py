@@ -1,0 +1,48 @@
+"""What a failed fetch means for its URL: try again soon, in a later run, or never."""
+
+from spinrag.model.job import NEXT_RUN, Job
+from spinrag.model.network.response import Failure, Response
+from spinrag.model.verdict import Reason, State, Verdict
+from spinrag.model.visit import Outcome, Visit
+
+FIRST_BACKOFF_SECONDS = 1  # doubles with each attempt
+
+# Faults that may pass, and how many attempts one run makes.
+_ATTEMPTS = {
+    Reason.SERVER_ERROR: 4,
+    Reason.DISCONNECTED: 4,
+    Reason.RATE_LIMITED: 5,
+    Reason.TIMEOUT: 2,
+    Reason.BLOCKED: 1,
+    Reason.LOGIN: 1,
+}
+_REASONS = {
+    401: Reason.LOGIN,
+    403: Reason.BLOCKED,
+    404: Reason.NOT_FOUND,
+    408: Reason.SERVER_ERROR,
+    410: Reason.NOT_FOUND,
+    429: Reason.RATE_LIMITED,
+    501: Reason.HTTP_ERROR,
+    503: Reason.RATE_LIMITED,
+}
+
+
+def failure_of(response: Response) -> Failure:
+    """The meaning of a status that is neither a success nor a redirect."""
+    status = response.status
+    other = Reason.SERVER_ERROR if 500 <= status < 600 else Reason.HTTP_ERROR
+    return Failure(_REASONS.get(status, other), response.wording)
+
+
+def after_failure(job: Job, failure: Failure, visit: Visit) -> Outcome:
+    reason, attempts = failure.reason, job.attempts + 1
+    if reason is Reason.PRIVATE_ADDRESS:
+        return Outcome(job, Verdict(State.SKIPPED, reason, failure.detail))
+    if reason not in _ATTEMPTS:
+        return Outcome(job, Verdict(State.FAILED, reason, failure.detail), visit)
+    if attempts < _ATTEMPTS[reason]:
+        due = visit.at + FIRST_BACKOFF_SECONDS * 2**job.attempts
+        return Outcome(job, Verdict(State.QUEUED, reason, failure.detail), visit, due, attempts)
+    detail = failure.detail + (f", after {attempts} attempts" if attempts > 1 else "")
+    return Outcome(job, Verdict(State.FAILED, reason, detail), visit, NEXT_RUN)

@@ -1,0 +1,104 @@
+"""When a host may get its next request."""
+
+from collections import deque
+
+from spinrag.model.dates import time_of
+from spinrag.model.network.response import Response
+
+MAX_WAIT_SECONDS = 300  # a host that asks for more is left for a later run
+
+# A host is under strain when its usual latency has grown both this many times and by this much.
+STRAIN_FACTOR = 3
+STRAIN_SECONDS = 0.2
+MAX_STRAIN_INTERVAL_SECONDS = 30
+LATENCY_SAMPLES = 5  # their median, so that one heavy page slows nothing down
+
+THROTTLED_INTERVAL_SECONDS = 0.1  # the least interval after a host has said "too many"
+THROTTLE_DECAY = 0.97  # of that interval, with each good answer
+MAX_THROTTLED_INTERVAL_SECONDS = 2
+
+
+def retry_after(response: Response, now: float) -> float | None:
+    """Return the seconds that a Retry-After header asks for. `now` is the wall-clock time."""
+    value = response.headers.get("retry-after")
+    whole = value.partition(".")[0]
+    if whole.isdecimal():
+        return float(whole[:9]) + (whole != value)
+    if (date := time_of(value)) is None:
+        return None
+    # The server's clock may be off, but the distance between its two dates is not.
+    return min(max(0.0, date - (time_of(response.headers.get("date")) or now)), 1e9)
+
+
+class Throttle:
+    """Spaces the requests to one host. Its times are of one clock, which should be monotonic."""
+
+    def __init__(
+        self, delay: float, connections: int, last_start: float, rest_until: float
+    ) -> None:
+        self.crawl_delay = 0.0
+        self._delay = delay
+        self._connections = connections
+        self.rest_until = rest_until
+        self.last_start = last_start
+        self._latencies: deque[float] = deque(maxlen=LATENCY_SAMPLES)
+        self._best_latency = float("inf")
+        self._strain_interval = 0.0
+        self._throttled_interval = 0.0
+
+    @property
+    def interval(self) -> float:
+        """The least seconds between the starts of two requests."""
+        return max(self._delay, self.crawl_delay, self._strain_interval, self._throttled_interval)
+
+    @property
+    def slowdown(self) -> str:
+        """What the host's next owner must know, so as to ask no more often than this one."""
+        if not self._strain_interval and self._throttled_interval <= self._delay:
+            return ""
+        return f"{self._throttled_interval} {self._strain_interval} {self._best_latency}"
+
+    def take_over(self, slowdown: str) -> None:
+        if slowdown:
+            learnt = map(float, slowdown.split())
+            self._throttled_interval, self._strain_interval, self._best_latency = learnt
+
+    @property
+    def connections(self) -> int:
+        return 1 if self.crawl_delay or self._strain_interval else self._connections
+
+    @property
+    def ready_at(self) -> float:
+        return max(self.rest_until, self.last_start + self.interval)
+
+    def is_too_long_to_wait(self, now: float) -> bool:
+        return self.ready_at - now > max(MAX_WAIT_SECONDS, self._delay)
+
+    def started(self, now: float) -> None:
+        self.last_start = max(self.last_start, now)
+
+    def answered(self, response: Response, now: float) -> None:
+        self.started(now - response.duration)  # connecting delayed it: count from its arrival
+        if response.status >= 400:
+            return  # an error is quick to make, and must not speed the crawl up
+        self._throttled_interval *= THROTTLE_DECAY
+        self._latencies.append(response.latency)
+        usual = sorted(self._latencies)[(len(self._latencies) - 1) // 2]
+        best = self._best_latency = min(self._best_latency, usual)
+        strained = usual > best * STRAIN_FACTOR and usual > best + STRAIN_SECONDS
+        self._strain_interval = min(2 * usual, MAX_STRAIN_INTERVAL_SECONDS) if strained else 0.0
+
+    def rest(self, seconds: float, now: float) -> None:
+        self.rest_until = max(self.rest_until, now + seconds)
+
+    def is_resting(self, now: float) -> bool:
+        return now < self.rest_until
+
+    def make_room(self, in_flight: int) -> None:
+        """One of these requests found the server full: use fewer connections from now on."""
+        self._connections = max(1, min(self._connections, in_flight) - 1)
+
+    def throttle(self) -> None:
+        """The host said that we ask too much: halve the rate, and creep back up from there."""
+        doubled = max(THROTTLED_INTERVAL_SECONDS, 2 * max(self._delay, self._throttled_interval))
+        self._throttled_interval = min(doubled, MAX_THROTTLED_INTERVAL_SECONDS)

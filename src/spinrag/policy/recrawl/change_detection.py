@@ -1,0 +1,39 @@
+"""What a second visit needs to know about verdicts and validators."""
+
+from spinrag.model.dates import time_of
+from spinrag.model.job import KnownResponse
+from spinrag.model.verdict import Reason, State, Verdict
+
+DAY_SECONDS = 86400
+
+NOT_MODIFIED = Verdict(State.FETCHED, detail="not modified")
+"""Never stored: it stands for whatever is."""
+
+_MISSING = (Reason.NOT_FOUND, Reason.SOFT_404)
+_COPIED = (Reason.COPIED, Reason.TOO_LARGE)
+
+
+def is_present(verdict: Verdict) -> bool:
+    """Whether there is a page or a file that could go."""
+    has_text = verdict.state in (State.INDEXED, State.DUPLICATE)
+    is_copied = verdict.state is State.FETCHED and verdict.reason in _COPIED
+    return has_text or is_copied or verdict.reason is Reason.LINKS_ONLY
+
+
+def is_missing(verdict: Verdict) -> bool:
+    return verdict.reason in _MISSING
+
+
+def telling_date(last: KnownResponse) -> str:
+    """Return the Last-Modified to send, unless the server could hide a change behind it.
+
+    It counts seconds, so it hides a second change in the second of our visit. And a date that lay
+    in the future hides every change until then.
+    """
+    modified = time_of(last.last_modified)
+    return "" if modified and last.at - modified < 1 else last.last_modified
+
+
+def is_same_time(old: float | None, new: float | None) -> bool:
+    """Of a listing, which after half a year gives only the day."""
+    return old == new or (old is not None and new == old - old % DAY_SECONDS)

@@ -1,0 +1,180 @@
+"""Telling a site that has changed from one that has had an accident.
+
+An answer that would remove or replace a page is *pending* until the rest of its site has been
+asked. If most of the site is lost at once, the answers are *held back*, and the stored pages stay.
+
+| The answer, while the rest of its site is well | Is accepted                      |
+|------------------------------------------------|----------------------------------|
+| New text, 404, 410, 401, 451, a login, a move  | at once                          |
+| 403, a notice, a temporary redirect, a copy    | if the next recrawl gets it too  |
+| 5xx, or no answer                              | when it has lasted for seven days|
+"""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from enum import StrEnum
+
+from spinrag.model.document import Document, Link
+from spinrag.model.job import WEAK, Via
+from spinrag.model.url import host_of
+from spinrag.model.verdict import Reason, State
+from spinrag.model.visit import Content, Outcome
+from spinrag.policy.politeness.block_detection import has_password_field
+from spinrag.policy.recrawl.change_detection import is_missing
+from spinrag.policy.recrawl.noise import share_kept, words_of
+from spinrag.policy.recrawl.placeholder_pages import TextSketch
+
+MOST = 0.6  # of the pages of a site
+FEW_PAGES = 3  # fewer are no sign of an accident, unless the site has no others
+MIN_LIVING_PAGES = 2  # a front page alone may be a placeholder
+LASTING_SECONDS = 7 * 86400  # an outage over a long holiday is shorter
+NOTICE_CHARACTERS = 1_000
+MINOR_EDIT_SHARE = 0.9  # of its words that a page keeps
+REWRITE_SHARE = 0.5
+
+_TEMPORARY_STATUSES = (302, 303, 307)
+_UNAVAILABLE_FOR_LEGAL_REASONS = 451
+_NOTICE = re.compile(
+    r"(?:for|under|undergoing|scheduled|planned) maintenance|maintenance (?:mode|in progress)"
+    r"|^\W*(?:site )?(?:maintenance|onderhoud)\W*$|in onderhoud|be (?:right )?back (?:soon|shortly)"
+    r"|(?:temporarily|service|currently) (?:unavailable|offline|down)|try again later"
+    r"|database (?:error|connection)|internal server error|bad gateway",
+    re.IGNORECASE | re.MULTILINE,
+)
+"""Only for a notice on a single page, and it costs one recrawl. Many pages need no words."""
+
+
+class Symptom(StrEnum):
+    """What a pending answer shows. These words are stored."""
+
+    REPLACED = "replaced"  # another text, or a page where there was none
+    DEAD_END = "dead-end"  # another text, without the links that the page had
+    NOTICE = "notice"  # a blank, a notice of maintenance, a login form, or a file
+    MISSING = "missing"
+    LOCKED = "locked"  # it is no longer for everyone
+    REFUSED = "refused"
+    REDIRECT = "redirect"
+    TEMPORARY_REDIRECT = "temporary-redirect"
+    ERROR = "error"
+    NO_ANSWER = "no-answer"
+
+    @property
+    def is_fault(self) -> bool:
+        """Whether it says nothing about the page itself."""
+        return self in (Symptom.ERROR, Symptom.NO_ANSWER)
+
+    @property
+    def is_redirect(self) -> bool:
+        return self in (Symptom.REDIRECT, Symptom.TEMPORARY_REDIRECT)
+
+    @property
+    def is_text(self) -> bool:
+        return self in (Symptom.REPLACED, Symptom.DEAD_END)
+
+
+@dataclass(frozen=True, slots=True)
+class Pending:
+    """An answer that waits for the judgement of its site."""
+
+    symptom: Symptom
+    sketch: TextSketch | None
+    id: int
+    url: str
+    seed: int
+    parent: int | None
+    depth: int
+    is_page: bool
+    """Whether the URL holds a page, which would be lost. Only those count as part of a site."""
+    is_first_visit: bool
+    is_fresh: bool
+    """Whether this recrawl got the answer, rather than an earlier one."""
+    recrawls: int
+    since: float
+    fingerprint: str
+    old_content: bytes | None
+    detail: str
+
+
+def is_most(part: float, whole: float) -> bool:
+    return part > 0 and part >= MOST * whole
+
+
+def fewest_of(pages: int) -> int:
+    """Return how many pages of a site must show one thing before that is taken for a sign."""
+    return min(FEW_PAGES, max(pages, 2))
+
+
+def is_accident(lost: float, pages: int) -> bool:
+    """Return whether so many of the pages of a site are too many to lose at once."""
+    return is_most(lost, pages) and lost >= fewest_of(pages)
+
+
+def has_lasted(since: float, now: float) -> bool:
+    return now - since >= LASTING_SECONDS
+
+
+def symptom_of_failure(outcome: Outcome, was_credentialed: bool) -> Symptom | None:
+    """Return the symptom of an outcome that is no page. Return None if it is one."""
+    verdict, visit = outcome.verdict, outcome.visit
+    status = visit and visit.status
+    if is_missing(verdict):
+        return Symptom.MISSING
+    if not (visit and status):
+        return Symptom.REFUSED if visit and outcome.due is None else Symptom.NO_ANSWER
+    if verdict.reason is Reason.LOGIN or status == _UNAVAILABLE_FOR_LEGAL_REASONS:
+        return Symptom.REFUSED if was_credentialed else Symptom.LOCKED  # a session may expire
+    if verdict.state in (State.FAILED, State.QUEUED):
+        may_pass = outcome.due is not None and verdict.reason is not Reason.BLOCKED
+        return Symptom.ERROR if may_pass else Symptom.REFUSED
+    if verdict.state is State.REDIRECT:
+        return Symptom.TEMPORARY_REDIRECT if status in _TEMPORARY_STATUSES else Symptom.REDIRECT
+    is_blank = verdict.reason is Reason.EMPTY or (
+        verdict.reason is Reason.COPIED and not visit.size
+    )
+    return Symptom.NOTICE if is_blank else None
+
+
+def symptom_of_text(
+    url: str, old: Content, old_links: Iterable[Link], new: Content, new_links: Iterable[Link]
+) -> Symptom | None:
+    """Return the symptom of a new text. Return None for a minor edit, which need not wait."""
+    before, after = old.document, new.document
+    kept = share_kept(words_of(before.text), words_of(after.text))
+    if kept >= MINOR_EDIT_SHARE and before.title == after.title:
+        return None
+    if kept < REWRITE_SHARE and _is_notice(new) and not _is_notice(old):
+        return Symptom.NOTICE
+    if _leads_on(url, old_links) and not _leads_on(url, new_links):
+        return Symptom.DEAD_END
+    return Symptom.REPLACED
+
+
+def is_recognisable(old: Document, new: Document) -> bool:
+    """Return whether `new` is the page that `old` was, perhaps with edits."""
+    kept = share_kept(words_of(old.text), words_of(new.text))
+    return old.title == new.title and kept >= REWRITE_SHARE
+
+
+def _is_notice(content: Content) -> bool:
+    page = content.document
+    return len(page.text) < NOTICE_CHARACTERS and bool(
+        _NOTICE.search(f"{page.title}\n{page.text}") or has_password_field(content.source)
+    )
+
+
+def _leads_on(url: str, links: Iterable[Link]) -> bool:
+    followed = (link.url for link in links if link.via not in (*WEAK, Via.CANONICAL))
+    return any(target != url and host_of(target) == host_of(url) for target in followed)
+
+
+def is_believed(answer: Pending, is_loss: bool, now: float, has_network: bool) -> bool:
+    """Return whether to accept an answer of a site that is otherwise well.
+
+    `has_network` says that some server has answered, so that silence is not our own fault.
+    """
+    if answer.symptom.is_fault:
+        is_theirs = has_network or answer.symptom is Symptom.ERROR
+        return is_theirs and has_lasted(answer.since, now)
+    is_plain = answer.symptom in (Symptom.MISSING, Symptom.LOCKED, Symptom.REDIRECT)
+    return is_plain or not is_loss or answer.recrawls > 1

@@ -1,0 +1,1 @@
+"""The Robots Exclusion Protocol: robots.txt, meta tags and X-Robots-Tag headers."""

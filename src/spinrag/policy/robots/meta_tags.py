@@ -1,0 +1,98 @@
+"""What a page asks of robots, in meta tags and X-Robots-Tag headers. Restrictions add up."""
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+from spinrag.model.dates import time_of
+from spinrag.model.document import Link
+from spinrag.model.job import Via
+
+# These take a value after a colon. Any other word before a colon is the name of a robot.
+_WITH_VALUE = ("max-snippet", "max-image-preview", "max-video-preview", "unavailable_after")
+_SCOPED = re.compile(r"\s*([a-z][\w-]*)\s*:(.*)", re.DOTALL)
+_VALUED = re.compile(r"(max-[a-z-]+)\s*:\s*(\S+)")
+_SNIPPET_LIMIT = re.compile(r"nosnippet|max-snippet\s*:\s*\d+", re.IGNORECASE)
+_RESTRICTION = re.compile(
+    r"\bno(?:ne|index|follow|snippet|archive|cache)\b|max-snippet\s*:\s*\d|unavailable_after",
+    re.IGNORECASE,
+)
+_UNAVAILABLE = re.compile(r"unavailable_after\s*:\s*((?:[a-z]+,)?[^,]+)")
+
+
+@dataclass(frozen=True, slots=True)
+class RobotsMeta:
+    noindex: str = ""
+    """The tag or header that says so, as evidence; empty if none does."""
+    nofollow: str = ""
+    snippet_limit: int | None = None
+    noarchive: str = ""
+    expires: float | None = None
+    """The time of its `unavailable_after`."""
+
+    def applied_to(self, links: tuple[Link, ...]) -> tuple[Link, ...]:
+        if not self.nofollow:
+            return links
+        return tuple(
+            link if link.via is Via.IMAGE else link._replace(via=Via.NOFOLLOW) for link in links
+        )
+
+
+UNRESTRICTED = RobotsMeta()
+
+
+def directives_for(
+    robot_name: str, meta: Iterable[tuple[str, str]], headers: Iterable[str], now: float
+) -> RobotsMeta:
+    name = robot_name.lower()
+    sources = [
+        (f'<meta name="{key}" content="{content}">', content.lower())
+        for key, content in meta
+        if key in ("robots", name)
+    ]
+    sources += [(f"X-Robots-Tag: {value}", ",".join(_meant_for(name, value))) for value in headers]
+    if not sources:
+        return UNRESTRICTED
+
+    noindex = nofollow = noarchive = ""
+    limits: list[int] = []
+    expiries: list[float] = []
+    for evidence, text in sources:
+        words = set(re.split(r"[\s,;]+", _VALUED.sub(" ", text)))
+        if (expiry := _expiry(text)) is not None:
+            expiries.append(expiry)
+        if words & {"noindex", "none"} or (expiry is not None and expiry < now):
+            noindex = noindex or evidence
+        if words & {"nofollow", "none"}:
+            nofollow = nofollow or evidence
+        if words & {"noarchive", "nocache"}:
+            noarchive = noarchive or evidence
+        if "nosnippet" in words:
+            limits.append(0)
+        limits += [int(n) for n in re.findall(r"max-snippet\s*:\s*(\d{1,9})", text)]
+    limit, expires = min(limits, default=None), min(expiries, default=None)
+    return RobotsMeta(noindex, nofollow, limit, noarchive, expires)
+
+
+def may_restrict(text: str) -> bool:
+    """Return whether the text of tags or headers holds a directive for any robot."""
+    return _RESTRICTION.search(text) is not None
+
+
+def only_limits_snippets(header: str) -> bool:
+    return _SNIPPET_LIMIT.fullmatch(header) is not None
+
+
+def _meant_for(name: str, header: str) -> Iterator[str]:
+    """The parts of a header that bind us: `otherbot:` scopes everything after it."""
+    binds = True
+    for part in header.lower().split(","):
+        if (scoped := _SCOPED.match(part)) and scoped[1] not in _WITH_VALUE:
+            binds, part = scoped[1] in ("robots", name), scoped[2]
+        if binds:
+            yield part
+
+
+def _expiry(text: str) -> float | None:
+    match = _UNAVAILABLE.search(text)
+    return time_of(match[1].upper()) if match else None

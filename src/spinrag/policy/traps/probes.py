@@ -1,0 +1,198 @@
+"""Settling a suspicion by asking for a few URLs that no page links to. The last resort.
+
+A trial is a generator: it yields a URL and is sent the page, or None if the server has none.
+A 200 alone proves nothing, since real sites ignore slugs and dress up their error pages.
+"""
+
+import re
+from collections.abc import Callable, Generator
+from enum import StrEnum
+from typing import NamedTuple, TypeVar
+
+from spinrag.model.job import WEAK
+from spinrag.model.url import host_of
+from spinrag.policy.pages.soft_404 import says_missing
+from spinrag.policy.traps.novelty import DATE_WORDS, Novelty, PageSample, tokens_of
+from spinrag.policy.traps.probe_urls import (
+    FAR_OFF,
+    YEARS_AHEAD,
+    UrlSlot,
+    in_year,
+    is_dated,
+    made_up,
+    numbers_of,
+    replaced,
+    slots_of,
+    year_in,
+)
+from spinrag.policy.traps.url_pattern import NUMBER, echo_of, shape_of
+
+T = TypeVar("T")
+Probe = Generator[str, PageSample | None, T]
+
+MAZE_SAMPLES = 3
+ID_CHARACTERS = 4
+YEARS_BACK = 55  # from 2026 or later, that is still after 1970, where some calendars begin
+CLIP_CHARACTERS = 2000  # of each end of a page
+
+_DATE = re.compile(
+    rf"\b(\d{{4}})[-/]\d|(?:\d[-/.]|\b(?:{'|'.join(sorted(DATE_WORDS))})[ \d,]{{0,4}} )(\d{{4}})\b",
+    re.I,
+)
+
+
+class UnanswerableError(Exception):
+    """Thrown into a trial whose URL may not, or cannot, be fetched."""
+
+
+class Boundedness(StrEnum):
+    UNTRIED = "untried"
+    FINITE = "finite"  # the server knows which members exist
+    OPEN = "open"  # it answers to anything, but a made-up member leads nowhere
+    ENDLESS = "endless"
+    CALENDAR = "calendar"  # endless, and made of dates
+
+
+class ProbeResult(NamedTuple):
+    extent: Boundedness
+    proof: str = ""
+    blank: PageSample | None = None
+    """What an endless pattern gives where it has nothing to say."""
+
+
+def clipped(page: PageSample) -> str:
+    text = page.text
+    if len(text) > 2 * CLIP_CHARACTERS:
+        text = f"{text[:CLIP_CHARACTERS]}\n{text[-CLIP_CHARACTERS:]}"
+    return f"{page.title}\n{text}"
+
+
+def own_words(page: PageSample) -> set[str]:
+    return set(filter(str.isalpha, tokens_of(clipped(page)))) - echo_of(page.url) - DATE_WORDS
+
+
+def _onward(page: PageSample, is_new: Callable[[str], bool]) -> list[str]:
+    return [
+        link.url
+        for link in page.links
+        if link.via not in WEAK and link.url != page.url and is_new(link.url)
+    ]
+
+
+def _siblings(page: PageSample) -> list[str]:
+    """Its links to other members of its pattern."""
+    shape, host = shape_of(page.url), host_of(page.url)
+    return _onward(page, lambda url: host_of(url) == host and shape_of(url) == shape)
+
+
+def extent_of(url: str, others: list[str], words: set[str], this_year: int) -> Probe[ProbeResult]:
+    """Does the pattern of `url` come to an end? `words` are those that its barren pages use."""
+    try:
+        if year := year_in(url):
+            return (yield from _extent_of_dates(url, year, words, this_year))
+        return (yield from _extent_of_series(url, others, words, this_year))
+    except UnanswerableError:
+        return ProbeResult(Boundedness.ENDLESS)
+
+
+def _extent_of_series(
+    url: str, others: list[str], words: set[str], this_year: int
+) -> Probe[ProbeResult]:
+    extent = Boundedness.OPEN
+    slots = slots_of(url, others)
+    for slot in slots:
+        invented = made_up(slot.text, 0)
+        page = yield replaced(url, slot, invented)
+        if page is None:
+            if slot is slots[0] and (calendar := (yield from _counts_days(url, slot, this_year))):
+                return calendar
+            extent = Boundedness.FINITE
+        elif slot.text.isdecimal() and _leads_past(page, int(invented)):
+            return ProbeResult(Boundedness.ENDLESS, "a far-off number leads on to yet more", page)
+        elif _has_made_up_children(page):
+            return ProbeResult(Boundedness.ENDLESS, "a made-up URL leads on to yet more", page)
+        elif own_words(page) - words - {w for link in _siblings(page) for w in echo_of(link)}:
+            extent = Boundedness.FINITE
+        elif not slot.text.isdecimal() or says_missing(clipped(page)):
+            return ProbeResult(Boundedness.ENDLESS, "a made-up URL gives the same kind of page")
+    return ProbeResult(extent if slots else Boundedness.ENDLESS)
+
+
+def _leads_past(page: PageSample, number: int) -> bool:
+    """To a higher number, or to a deeper path."""
+    is_below = re.compile(rf"{re.escape(page.url.rstrip('/'))}/\d+/?$").match
+    higher = any(max(numbers_of(url), default=0) > number for url in _siblings(page))
+    return higher or bool(_onward(page, lambda url: is_below(url) is not None))
+
+
+def _has_made_up_children(page: PageSample) -> bool:
+    """A real site may offer /reviews beneath a member that does not exist, but no ids."""
+    folder = page.url.rstrip("/") + "/"
+    names = (url[len(folder) :] for url in _onward(page, lambda url: url.startswith(folder)))
+    return sum(len(name) >= ID_CHARACTERS and NUMBER.search(name) is not None for name in names) > 1
+
+
+def _counts_days(url: str, slot: UrlSlot, this_year: int) -> Probe[ProbeResult | None]:
+    """A number may count days, weeks or seconds, which run out long before a far-off number."""
+    if not (slot.text.isdecimal() and len(slot.text) <= 10):
+        return None
+    later = int(slot.text) + YEARS_AHEAD * 365 * (86_400 if len(slot.text) > 8 else 1)
+    page = yield replaced(url, slot, str(later))
+    if page is None or not _leads_past(page, later):
+        return None
+    direction = -1 if url[: slot.start].endswith(("=-", "/-")) else 1
+    years = (int(match[1] or match[2]) for match in _DATE.finditer(clipped(page)))
+    far = [year for year in years if (year - this_year) * direction > 5 and year != later]
+    return _calendar(far[0], page) if far else None
+
+
+def _calendar(year: int, page: PageSample) -> ProbeResult:
+    return ProbeResult(Boundedness.CALENDAR, f"it goes on even in the year {year}", page)
+
+
+def _extent_of_dates(url: str, year: int, words: set[str], this_year: int) -> Probe[ProbeResult]:
+    for far in (max(year, this_year) + YEARS_AHEAD, min(year, this_year) - YEARS_BACK):
+        page = yield in_year(url, year, far)
+        if page is None:
+            continue
+        here, there = numbers_of(page.url), [numbers_of(sibling) for sibling in _siblings(page)]
+        leads_on = any(other > here if far > year else other < here for other in there)
+        is_like_the_rest = len(own_words(page) - words) <= 2  # names of a month and a day
+        if leads_on or (is_like_the_rest and not there):
+            return _calendar(far, page)
+    return ProbeResult(Boundedness.FINITE)
+
+
+def is_maze(
+    invent: Callable[[int], str],
+    member: PageSample,
+    novelty_of: Callable[[PageSample], Novelty],
+    is_new: Callable[[str], bool],
+) -> Probe[bool]:
+    """Does the server write a new page, with new links, for any URL that we make up?"""
+    shared: set[str] | None = None
+    for attempt in range(MAZE_SAMPLES):
+        try:
+            page = yield invent(attempt)
+        except UnanswerableError:
+            return False
+        if page is None or novelty_of(page) < Novelty.WORD:
+            return False
+        if all(_is_just_before(url, page.url) for url in _onward(page, is_new)):
+            return False
+        shared = _lines(page) if shared is None else shared & _lines(page)
+    return not (shared or set()) - _lines(member)  # a line that only these share is an apology
+
+
+def _is_just_before(link: str, url: str) -> bool:
+    """A series that ends may still link back from a number past its end."""
+    if is_dated(url):
+        return numbers_of(link) < numbers_of(url)
+    far = max(numbers_of(url), default=0)
+    return far >= FAR_OFF and far - 1000 <= max(numbers_of(link), default=0) < far
+
+
+def _lines(page: PageSample) -> set[str]:
+    echo = echo_of(page.url)
+    lines = (tokens_of(line) for line in clipped(page).split("\n"))
+    return {" ".join(t for t in line if t.isalpha() and t not in echo) for line in lines} - {""}

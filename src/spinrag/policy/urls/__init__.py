@@ -1,0 +1,1 @@
+"""Rules that judge a URL before it is queued."""

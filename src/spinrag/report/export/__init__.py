@@ -1,5 +1,0 @@
-"""The collection in formats for other programs. `formats.py` lists them."""
-
-from spinrag.report.export.record import Record, records
-
-__all__ = ["Record", "records"]

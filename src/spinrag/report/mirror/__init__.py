@@ -1,5 +1,0 @@
-"""The archive as a tree of files that browses offline."""
-
-from spinrag.report.mirror.run import Mirrored, mirror
-
-__all__ = ["Mirrored", "mirror"]

@@ -1,0 +1,1 @@
+"""Showing why a page matched: highlighted terms, snippets and the best section."""

@@ -1,0 +1,81 @@
+"""What a search can be narrowed by. A tag reads as the operator that asks for it."""
+
+import mimetypes
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import cache
+from itertools import accumulate
+
+from spinrag.model.document import Document
+from spinrag.model.errors import UsageError
+from spinrag.model.url import host_of, parse_url, site_of, split
+from spinrag.store.read.urls import UrlRecord
+
+PRIVATE = "private"
+UNREAD = "unread"
+MAX_FOLDERS = 12
+
+_FILETYPES = {"htm": "html", "xhtml": "html", "markdown": "md", "text": "txt"}
+_TYPES_OF_MEDIA = {"image": "image", "audio": "sound", "video": "video", "text": "text"}
+_TYPES_OF_FORMATS = {
+    **{name: name for name in ("html", "folder", "menu")},
+    **dict.fromkeys(("txt", "md"), "text"),
+    **dict.fromkeys(("pdf", "docx", "odt", "pptx", "xlsx"), "document"),
+}
+_TYPE_NAMES = dict(  # Gopher's characters, and other words for the same
+    pair.split(":")
+    for pair in """
+    0:text 1:menu 2:phonebook 4:binary 5:binary 6:binary 7:search 8:telnet 9:binary g:image I:image
+    p:image h:html d:document s:sound gif:image audio:sound dir:folder directory:folder
+    """.split()
+)
+
+
+def tags_of(entry: UrlRecord, page: Document) -> Iterator[str]:
+    yield from place_tags(entry.url)
+    yield from type_tags(entry.type or "", page.filetype)
+    yield f"lang:{page.language}"
+    if entry.credentialed:
+        yield PRIVATE
+
+
+def place_tags(url: str) -> Iterator[str]:
+    site, host = site_of(url), host_of(url)
+    yield f"origin:{site}"  # one a page, to count by
+    labels = host.split(".")
+    domains = [".".join(labels[start:]) for start in range(len(labels))]
+    yield from (f"site:{name}" for name in {site, *domains[: 1 if host[-1].isdigit() else None]})
+    steps = [f"/{step}" for step in _path(url).split("/")[1:]]
+    for folder in accumulate(steps[:MAX_FOLDERS]):
+        yield from (f"site:{name}{folder}" for name in {site, host})
+
+
+def type_tags(listed: str, filetype: str) -> set[str]:
+    """Beside what its listing calls it, an item has the type that its format suggests."""
+    media = (_media_types().get(f".{filetype}") or "").partition("/")[0]
+    types = {listed, _TYPES_OF_FORMATS.get(filetype) or _TYPES_OF_MEDIA.get(media, "")}
+    return {f"filetype:{filetype}", *(f"type:{type}" for type in types if type)}
+
+
+@cache
+def _media_types() -> dict[str, str]:
+    """Python's own. The module's table takes in the system's, once anybody has used it."""
+    return mimetypes.MimeTypes().types_map[True]
+
+
+def tag_for(operator: str, value: str) -> str:
+    """The tag that `operator:value` asks for."""
+    if operator == "site":
+        with suppress(UsageError):
+            url = parse_url(value.lstrip("*."))
+            return f"site:{site_of(url)}{_path(url)}"
+    if operator == "type":
+        return f"type:{_TYPE_NAMES.get(value) or _TYPE_NAMES.get(value.lower(), value.lower())}"
+    value = value.lower().lstrip("*.")
+    if operator == "lang":
+        return f"lang:{value.replace('_', '-').partition('-')[0]}"
+    return f"{operator}:{_FILETYPES.get(value, value)}"
+
+
+def _path(url: str) -> str:
+    return split(url)[1].partition("?")[0].rstrip("/*")

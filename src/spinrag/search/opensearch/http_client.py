@@ -1,0 +1,133 @@
+"""Requests to an OpenSearch server: its login, certificate authority and proxy, and retries."""
+
+import base64
+import json
+import os
+import time
+from contextlib import closing
+from io import BytesIO
+from typing import Any
+from urllib.parse import unquote, urlsplit
+
+import pycurl
+
+from spinrag.fetch.ca_bundle import authorities
+from spinrag.fetch.proxies import Proxies
+from spinrag.model.errors import SpinragError
+from spinrag.model.options import Options
+from spinrag.model.text import one_line, without_logins
+from spinrag.store.db.retry import tell_of_waiting
+
+CONNECT_SECONDS = 30
+REQUEST_SECONDS = 120
+MAX_PAUSE_SECONDS = 5
+BUSY_STATUSES = (429, 502, 503, 504)
+
+
+class RefusedError(SpinragError):
+    """The server answered with an error that asking again would not change."""
+
+    def __init__(self, message: str, status: int = 0, body: str = "") -> None:
+        super().__init__(message)
+        self.status, self.body = status, body
+
+
+class _UnavailableError(Exception):
+    """The server is away or overloaded."""
+
+
+class HttpClient:
+    """Follows no redirect, because that could take the login to another host or to plain HTTP."""
+
+    def __init__(self, options: Options, patience: float) -> None:
+        """It waits `patience` seconds for a server that is away or overloaded."""
+        url = options.index_to
+        assert url
+        self.index_url = without_logins(url)
+        self.patience = patience
+        self._ca_cert = options.ca_cert
+        self._proxy = Proxies(options.proxy, os.environ).proxy_for(self.index_url)
+        self._headers = ["Content-Type: application/json"]
+        login = unquote(urlsplit(url).netloc.rpartition("@")[0])
+        if login := login or os.environ.get("SPINRAG_INDEX_LOGIN", ""):
+            encoded = base64.b64encode(login.encode(errors="surrogateescape")).decode()
+            self._headers.append(f"Authorization: Basic {encoded}")
+
+    def request(self, method: str, url: str, body: bytes | dict[str, Any] = b"") -> dict[str, Any]:
+        """Return the JSON object that the server answers. The request may be sent many times."""
+        data = body if isinstance(body, bytes) else json.dumps(body).encode()
+        started = time.monotonic()
+        while True:
+            try:
+                return self._parse(*self._send(method, url, data))
+            except _UnavailableError as error:
+                self.pause(started, str(error))
+
+    def pause(self, started: float, cause: str) -> None:
+        """Wait before the next attempt at a request, or raise SpinragError if time has run out."""
+        if (waited := time.monotonic() - started) >= self.patience:
+            raise SpinragError(f"cannot reach {self.index_url}: {cause}") from None
+        if waited > MAX_PAUSE_SECONDS:
+            tell_of_waiting(self.index_url, cause, self.patience)
+        time.sleep(min(MAX_PAUSE_SECONDS, 0.1 + waited))
+
+    def _send(self, method: str, url: str, data: bytes) -> tuple[int, bytes]:
+        answer = BytesIO()
+        with closing(pycurl.Curl()) as curl, authorities(self._ca_cert) as bundle:
+            settings: dict[int, object] = {
+                pycurl.URL: url,
+                pycurl.CUSTOMREQUEST: method,
+                pycurl.HTTPHEADER: self._headers,
+                pycurl.WRITEDATA: answer,
+                pycurl.CAINFO: bundle,
+                pycurl.PROXY_CAINFO: bundle,
+                pycurl.PROXY: str(self._proxy or ""),
+                pycurl.NOPROXY: "",  # `Proxies` has read the environment already
+                pycurl.CONNECTTIMEOUT: CONNECT_SECONDS,
+                pycurl.TIMEOUT: REQUEST_SECONDS,
+                pycurl.NOSIGNAL: True,
+                pycurl.NOPROGRESS: False,  # Python can only act on Ctrl-C in a callback
+                pycurl.XFERINFOFUNCTION: lambda *progress: 0,
+            }
+            if method != "GET":
+                settings[pycurl.POSTFIELDS] = data
+            if self._proxy and (self._proxy.user or self._proxy.password):
+                settings[pycurl.PROXYUSERNAME] = self._proxy.user
+                settings[pycurl.PROXYPASSWORD] = self._proxy.password
+            for option, value in settings.items():
+                curl.setopt(option, value)
+            try:
+                curl.perform()
+            except pycurl.error as error:
+                raise _UnavailableError(self._explain(*error.args)) from None
+            return curl.getinfo(pycurl.RESPONSE_CODE), answer.getvalue()
+
+    def _explain(self, code: int, message: str) -> str:
+        cause = one_line(message, 300)
+        if self._proxy:
+            cause += f" (through the proxy {self._proxy})"
+        if code == pycurl.E_PEER_FAILED_VERIFICATION:
+            cause += ". If it has an authority of its own, give that with --ca-cert"
+        return cause
+
+    def _parse(self, status: int, body: bytes) -> dict[str, Any]:
+        if status in BUSY_STATUSES:
+            raise _UnavailableError(f"it answers {status}")
+        if status >= 300:
+            raise self.refusal(status, body[:2000].decode(errors="replace"))
+        try:
+            answer = json.loads(body)
+        except ValueError:
+            answer = None
+        if not isinstance(answer, dict):
+            raise self.not_opensearch()
+        return answer
+
+    def refusal(self, status: int, body: str) -> RefusedError:
+        message = f"{self.index_url} answered {status}: {one_line(body, 400)}"
+        if status == 401:
+            message = f"{self.index_url} wants a login: set $SPINRAG_INDEX_LOGIN=NAME:PASSWORD"
+        return RefusedError(message, status, body)
+
+    def not_opensearch(self) -> SpinragError:
+        return SpinragError(f"{self.index_url} does not answer as an index of OpenSearch does")

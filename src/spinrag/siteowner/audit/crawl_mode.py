@@ -1,0 +1,70 @@
+"""The mission of an audit's crawl: to take down what the store has no place for."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from spinrag.crawl.run.modes import CrawlMode
+from spinrag.extract.html.links import rebased
+from spinrag.extract.rewrite.requisites import read_html_with_requisites, requisites_of
+from spinrag.extract.sitemap.reader import Sitemap
+from spinrag.model.document import UnreadableError
+from spinrag.model.network.response import Failure, Response
+from spinrag.model.url import MAX_URL_CHARACTERS, Base, is_web
+from spinrag.model.verdict import Reason
+from spinrag.model.visit import Outcome
+from spinrag.siteowner.audit.responses import AuditedResponse, answer_in, is_html
+
+MAX_REQUISITES = 200_000
+STYLES = "text/css"
+
+
+class AuditMode(CrawlMode):
+    is_witness = True
+
+    def __init__(self, folder: Path, may_guess: bool) -> None:
+        """Sitemaps and feeds wait in `folder`, as they can be large."""
+        self.may_guess = may_guess
+        self.answers: dict[str, AuditedResponse] = {}
+        self.requisites: dict[str, str] = {}
+        """Style sheets, scripts and images, each with the first page or style that needs it."""
+        self.sitemaps: dict[str, Path] = {}
+        self.feeds: dict[str, Path] = {}
+        self._folder = folder
+
+    def witness(self, outcome: Outcome, result: Response | Failure) -> None:
+        url = outcome.job.url
+        if not (isinstance(result, Response) and is_web(url)):
+            return
+        self.answers[url] = answer_in(result, outcome.seen)
+        self.note_styles(result)
+        if outcome.verdict.reason in (Reason.SITEMAP, Reason.FEED):
+            kept = self.feeds if outcome.verdict.reason is Reason.FEED else self.sitemaps
+            kept[url] = self._folder / f"listing-{len(self.sitemaps) + len(self.feeds)}"
+            kept[url].write_bytes(result.body)
+        elif outcome.seen and is_html(result.headers.media_type, result.body):
+            with suppress(UnreadableError):
+                self._note_requisites(result)
+
+    def _note_requisites(self, page: Response) -> None:
+        reading = read_html_with_requisites(page.body, page.headers.charset)
+        self._note(
+            page, Base(rebased(page.url, reading.base), reading.query_codec), reading.requisites
+        )
+
+    def note_styles(self, sheet: Response) -> None:
+        if sheet.is_success and sheet.headers.media_type == STYLES:
+            self._note(
+                sheet, Base(sheet.url), requisites_of(STYLES, sheet.body, sheet.headers.charset)
+            )
+
+    def _note(self, page: Response, base: Base, hrefs: Iterable[str]) -> None:
+        for url in filter(None, map(base.resolve, hrefs)):
+            if len(url) <= MAX_URL_CHARACTERS and len(self.requisites) < MAX_REQUISITES:
+                self.requisites.setdefault(url, page.url)
+
+
+def entries_of(listings: dict[str, Path]) -> Iterator[tuple[str, str]]:
+    """Each sitemap or feed, with each URL in it."""
+    for url, file in listings.items():
+        yield from ((url, entry.url) for entry in Sitemap(file.read_bytes(), url))

@@ -1,0 +1,31 @@
+"""An audit as one HTML page, which needs no other file and runs no script."""
+
+from importlib.resources import files
+
+from jinja2 import Environment, StrictUndefined
+
+from spinrag.model.text import count, duration, printable
+from spinrag.model.version import VERSION
+from spinrag.siteowner.audit.report import MEANINGS, Audit, FindingKind
+
+OPEN_FINDINGS = 20  # of each kind; the others are folded away
+
+
+def page_of(audit: Audit) -> str:
+    templates = Environment(
+        autoescape=True,
+        undefined=StrictUndefined,
+        finalize=lambda value: printable(value) if type(value) is str else value,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    source = files("spinrag.siteowner.audit").joinpath("page.html").read_text("utf-8")
+    return templates.from_string(source).render(
+        audit=audit,
+        kinds={kind: audit.of_kind(kind) for kind in FindingKind},
+        meanings=MEANINGS,
+        open_findings=OPEN_FINDINGS,
+        count=count,
+        duration=duration,
+        version=VERSION,
+    )

@@ -1,0 +1,45 @@
+"""What an audit reads from the store of its crawl."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from spinrag.model.document import Link
+from spinrag.model.job import JobKind, Via
+from spinrag.model.verdict import Reason, State, Verdict
+from spinrag.store.compression import unpack_links
+from spinrag.store.db.database import Database
+
+PAGE_ROWS = 500
+
+
+class UrlVerdict(NamedTuple):
+    url: str
+    kind: JobKind
+    via: Via
+    verdict: Verdict
+
+
+def fates(db: Database) -> Iterator[UrlVerdict]:
+    """Of every URL, in the order in which they were found."""
+    sql = "SELECT id, url, kind, via, state, reason, detail FROM urls WHERE id > ? ORDER BY id"
+    for _, url, kind, via, state, reason, detail in db.walk(sql, size=PAGE_ROWS):
+        yield UrlVerdict(
+            url, JobKind(kind), Via(via), Verdict(State(state), Reason(reason), detail)
+        )
+
+
+def pages_with_links(db: Database) -> Iterator[tuple[str, tuple[Link, ...]]]:
+    sql = """SELECT urls.id, urls.url, links FROM urls JOIN visits ON visits.id = urls.visit
+             WHERE urls.id > ? AND status BETWEEN 200 AND 299 ORDER BY urls.id"""
+    return ((url, unpack_links(links)) for _, url, links in db.walk(sql, size=PAGE_ROWS))
+
+
+def robots_files(db: Database) -> dict[str, bytes]:
+    """By origin. A site that has none has an empty one."""
+    rows = db.rows("SELECT origin, body FROM robots ORDER BY fetched_at, origin")
+    return {origin: bytes(body) for origin, body in rows}
+
+
+def origins_in_error(db: Database) -> dict[str, int]:
+    """Those whose latest answer was a server's error, with its status."""
+    return dict(db.rows("SELECT origin, status FROM servers WHERE status >= 500 ORDER BY origin"))

@@ -1,0 +1,125 @@
+"""What an audit gives."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+from spinrag.siteowner.known_robots import Robot
+
+
+class FindingKind(StrEnum):
+    """In the order of the report."""
+
+    BAD_CERTIFICATE = "bad-certificate"
+    SIGN_ONLY = "sign-only"
+    HIDDEN_NOINDEX = "hidden-noindex"
+    UNENCRYPTED = "unencrypted"
+    OPEN_LISTING = "open-listing"
+    ROBOTS_SYNTAX = "robots-syntax"
+    SITEMAP_CONFLICT = "sitemap-conflict"
+    TRAP = "trap"
+    BROKEN_LINK = "broken-link"
+    REDIRECT_CHAIN = "redirect-chain"
+    LOCKED = "locked"
+
+
+MEANINGS = {
+    FindingKind.BAD_CERTIFICATE: "Visitors get a warning, and robots stay away.",
+    FindingKind.SIGN_ONLY: "Robots are asked to stay out or not to index, and nothing makes them.",
+    FindingKind.HIDDEN_NOINDEX: "A robot that may not fetch a page never sees its noindex.",
+    FindingKind.UNENCRYPTED: "Anyone on the way can read and change it.",
+    FindingKind.OPEN_LISTING: "The server names every file in the folder, linked or not.",
+    FindingKind.ROBOTS_SYNTAX: "Robots do not read robots.txt as it was meant.",
+    FindingKind.SITEMAP_CONFLICT: "The sitemap invites robots to what the site keeps from them.",
+    FindingKind.TRAP: "Endless URLs with nothing new, on which robots waste their visits.",
+    FindingKind.BROKEN_LINK: "The site links to something that is not there.",
+    FindingKind.REDIRECT_CHAIN: "More than one redirect on the way to a page.",
+    FindingKind.LOCKED: "The server refuses strangers, polite or not.",
+}
+
+
+class Severity(StrEnum):
+    HIGH = "high"
+    MEDIUM = "medium"
+    LOW = "low"
+    NONE = "none"
+
+
+@dataclass(frozen=True, slots=True)
+class Finding:
+    kind: FindingKind
+    url: str
+    message: str
+    severity: Severity
+    evidence: tuple[str, ...]
+    """It quotes the site: treat it as text."""
+    remedy: str
+
+
+@dataclass(frozen=True, slots=True)
+class Unchecked:
+    reason: str
+    """A short, stable word."""
+    message: str
+    count: int
+    examples: tuple[str, ...]
+
+
+class Share(StrEnum):
+    """Of the URLs of a part."""
+
+    ALL = "all"
+    SOME = "some"
+    NONE = "none"
+
+
+@dataclass(frozen=True, slots=True)
+class Permission:
+    part: str
+    """An origin with a path of its robots.txt, a top folder or page, or / for the rest."""
+    read: Share
+    index: Share
+
+    @property
+    def in_words(self) -> str:
+        if self.read is Share.NONE:
+            return "may not read"
+        if self.read is Share.SOME:
+            return "may read some" + ", not index" * (self.index is Share.NONE)
+        indexing = {Share.ALL: " and index", Share.SOME: ", index some", Share.NONE: ", not index"}
+        return "may read" + indexing[self.index]
+
+
+@dataclass(frozen=True, slots=True)
+class RobotAccess:
+    """Of the robots that the site treats alike."""
+
+    robots: tuple[Robot, ...]
+    includes_others: bool
+    """Whether it also holds for any robot that the site does not name."""
+    parts: tuple[Permission, ...]
+
+    @property
+    def who(self) -> str:
+        return (
+            "Any other robot" if self.includes_others else ", ".join(r.token for r in self.robots)
+        )
+
+
+@dataclass(frozen=True, slots=True)
+class Audit:
+    url: str
+    started: str
+    """In UTC, as 2024-12-31T23:59:59+00:00."""
+    seconds: float
+    ending: str
+    """finished, max-pages, max-time or interrupted."""
+    probed: bool
+    answers: int
+    """The number of URLs that the site answered for."""
+    counts: dict[FindingKind, int]
+    findings: tuple[Finding, ...]
+    access: tuple[RobotAccess, ...]
+    unchecked: tuple[Unchecked, ...]
+
+    def of_kind(self, kind: FindingKind) -> list[Finding]:
+        return [finding for finding in self.findings if finding.kind == kind]

@@ -1,0 +1,138 @@
+"""The few facts that an audit keeps of a response. Its content is not among them."""
+
+import re
+from dataclasses import dataclass, replace
+from itertools import islice
+
+from spinrag.extract.formats import reader_for
+from spinrag.extract.html.links import base_of, rebased
+from spinrag.extract.html.reader import read_html
+from spinrag.extract.html.tree import parse_page
+from spinrag.model.document import UnreadableError
+from spinrag.model.network.response import Response
+from spinrag.model.text import byte_size, one_line
+from spinrag.model.url import MAX_URL_CHARACTERS, Base
+from spinrag.model.visit import Seen
+from spinrag.policy.pages.autoindex import is_listing, sort_links
+from spinrag.policy.pages.soft_404 import is_soft_404
+from spinrag.policy.politeness.block_detection import CHALLENGE, has_password_field, is_challenge
+from spinrag.policy.robots.meta_tags import directives_for
+from spinrag.policy.traps.novelty import PageSample
+
+LOGIN_CHARACTERS = 1_500  # a page with more text has a login box, and is not a login page
+MAX_FORMS = 20
+MAX_TAGS = 20
+
+_LISTED_PATH = re.compile(r"(?:of|for|:|-) \[?/", re.IGNORECASE)  # "Index of birds" is an article
+_AGAINST_INDEXING = re.compile(r"noindex|none|unavailable_after", re.IGNORECASE)
+
+
+@dataclass(frozen=True, slots=True)
+class AuditedResponse:
+    status: int
+    media_type: str = ""
+    size: int | None = None
+    location: str = ""
+    """Where a redirect leads."""
+    demand: str = ""
+    """Of a refusal: its WWW-Authenticate header, or that it is a challenge."""
+    meta: tuple[tuple[str, str], ...] = ()
+    headers: tuple[str, ...] = ()
+    """These two are the meta tags and X-Robots-Tag values that may forbid indexing."""
+    digest: int = 0
+    is_listing: bool = False
+    is_soft_404: bool = False
+    password_to: str = ""
+    """Where a form on it sends a password: to a plain HTTP address, if any does."""
+    is_login_page: bool = False
+
+    @property
+    def is_served(self) -> bool:
+        return 200 <= self.status < 300 and not self.is_soft_404
+
+    @property
+    def is_temporary(self) -> bool:
+        return self.status not in (301, 308)
+
+    @property
+    def is_busy(self) -> bool:
+        return self.status in (408, 429, 503)
+
+    @property
+    def is_refusal(self) -> bool:
+        return self.status in (401, 403)
+
+    @property
+    def is_broken(self) -> bool:
+        is_error = self.status >= 300 and not (self.location or self.is_refusal or self.is_busy)
+        return is_error or self.is_soft_404
+
+    def noindex_for(self, robot: str, now: float) -> str:
+        """The tag or header that says so, if any."""
+        if not (self.meta or self.headers):
+            return ""
+        return one_line(directives_for(robot, self.meta, self.headers, now).noindex, 300)
+
+    def __str__(self) -> str:
+        words = [f"HTTP {self.status}"]
+        if self.location:
+            return f"{words[0]} to {self.location}"
+        if self.is_soft_404:
+            words.append('with a page titled "not found"')
+        elif self.is_served:
+            words += [self.media_type, "" if self.size is None else byte_size(self.size)]
+        return ", ".join(filter(None, (*words, self.demand)))
+
+
+def is_html(media_type: str, start: bytes) -> bool:
+    return reader_for(media_type, start) is read_html
+
+
+def answer_in(response: Response, seen: Seen | None) -> AuditedResponse:
+    """`seen` is its body as it was read, if it was."""
+    url, headers = response.url, response.headers
+    location = headers.get("location") if response.is_redirect else ""
+    demand = one_line(headers.get("www-authenticate"), 200) if response.status == 401 else ""
+    tags = filter(_AGAINST_INDEXING.search, headers.all("x-robots-tag"))
+    answer = AuditedResponse(
+        response.status,
+        one_line(headers.media_type, 100),
+        response.size,
+        location=((location and Base(url).resolve(location)) or "")[: MAX_URL_CHARACTERS + 1],
+        demand=CHALLENGE if is_challenge(response) else demand and f"WWW-Authenticate: {demand}",
+        headers=tuple(one_line(tag) for tag in islice(tags, MAX_TAGS)),
+    )
+    if seen is None:
+        return answer
+    document = seen.document
+    meta = (tag for tag in document.meta if _AGAINST_INDEXING.search(tag[1]))
+    password_to = _password_target(response)
+    return replace(
+        answer,
+        meta=tuple(islice(meta, MAX_TAGS)),
+        digest=hash(response.body),
+        is_listing=is_listing(url, seen)
+        and bool(_LISTED_PATH.search(document.title) or sort_links(url, seen)),
+        is_soft_404=is_soft_404(PageSample(url, document.title, document.text)),
+        password_to=password_to,
+        is_login_page=bool(password_to) and len(document.text) < LOGIN_CHARACTERS,
+    )
+
+
+def _password_target(response: Response) -> str:
+    body = response.body
+    if not (has_password_field(body) and is_html(response.headers.media_type, body)):
+        return ""
+    try:
+        tree = parse_page(body, response.headers.charset).tree
+    except UnreadableError:
+        return ""
+    base = Base(rebased(response.url, base_of(tree)))
+    inputs = tree.iter_elements("input")
+    fields = (field for field in inputs if (field.attr("type") or "").lower() == "password")
+    targets = []
+    for field in islice(fields, MAX_FORMS):
+        form = field.closest("form")
+        action = form.attr("action") if form else ""
+        targets.append((action and base.resolve(action)) or response.url)
+    return min(targets, key=lambda target: not target.startswith("http:"), default="")

@@ -1,0 +1,114 @@
+"""What an audit did not look at, lest silence be taken for safety."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from urllib.parse import urlsplit
+
+from spinrag.model.job import JobKind, Via
+from spinrag.model.url import origin_of
+from spinrag.model.verdict import Reason, State, Verdict
+from spinrag.siteowner.audit.checks import BEHIND_A_RULE
+from spinrag.siteowner.audit.encryption import is_bad_certificate
+from spinrag.siteowner.audit.report import Unchecked
+from spinrag.siteowner.audit.site import WALLS, AuditedSite, quoted, url_in
+from spinrag.siteowner.audit.unvisited import barred_in, files_of, is_risky
+
+EXAMPLES = 10
+
+_MESSAGES = {
+    "limit": "The audit ended before it reached these. --max-pages and --max-time set its limits.",
+    "not-probed": "robots.txt or nofollow bars these, so they were not asked for, and may have no"
+    " lock. If the site is yours, --probe asks for each once.",
+    "certificate": "These lie behind a bad certificate. --ca-cert trusts an authority of your own.",
+    "no-robots": "Their robots.txt could not be fetched, which closes a site to polite robots.",
+    "busy": "The server was too busy for these, or kept failing. A longer --delay may help.",
+    "refused": "The server refused page after page, so these were left alone. If the site is"
+    " yours, --probe asks for each once.",
+    "no-answer": "These gave no answer that could be read.",
+    "catch-all": "These gave the front page, so they probably do not exist.",
+    "other-host": "These are barred on another host, where --probe does not go. Audit it apart.",
+    "risky": "A GET for these might delete something or log somebody out, so none was sent.",
+    "wildcard": "These rules name no one path, so only the URLs that the site links to count.",
+    "behind-probe": "Only probed pages link to these, and a probe follows no more than"
+    f" {BEHIND_A_RULE} such links for each rule.",
+    "spider-trap": "This is the site's own spider trap, which would shut the audit out.",
+    "sitemap": "--probe guesses no path. A Sitemap line in robots.txt would have this one read.",
+    "barred-sitemap": "robots.txt disallows these sitemaps, so they were not read.",
+    "filtered": "--include, --exclude or --max-depth left these out.",
+    "out-of-scope": "These links lead out of the scope, and may be broken. --scope widens it.",
+    "plain-twin": "No link led to plain HTTP. To see whether the site is served there, audit this.",
+}
+_BY_REASON = {
+    Reason.NONE: "limit",
+    Reason.ROBOTS_UNREACHABLE: "no-robots",
+    **dict.fromkeys((Reason.RATE_LIMITED, Reason.CRAWL_DELAY, Reason.SERVER_ERROR), "busy"),
+    **dict.fromkeys(WALLS, "refused"),
+    **dict.fromkeys((Reason.EXCLUDED, Reason.NOT_INCLUDED, Reason.DEPTH), "filtered"),
+    **dict.fromkeys((Reason.SCOPE, Reason.PRIVATE_ADDRESS), "out-of-scope"),
+}
+
+
+def unchecked(site: AuditedSite, reported: set[str]) -> tuple[Unchecked, ...]:
+    """`reported` are the URLs that a finding shows to be broken."""
+    totals = Counter[str]()
+    examples: dict[str, list[str]] = defaultdict(list)
+    for reason, example in _gaps(site):
+        if example not in reported:
+            totals[reason] += 1
+            if totals[reason] <= EXAMPLES:
+                examples[reason].append(example)
+    return tuple(
+        Unchecked(reason, message, totals[reason], tuple(examples[reason]))
+        for reason, message in _MESSAGES.items()
+        if totals[reason]
+    )
+
+
+def _gaps(site: AuditedSite) -> Iterator[tuple[str, str]]:
+    left = dict.fromkeys(files_of(site), "limit")
+    left |= {url: _why_unprobed(site, url) for url in barred_in(site)}
+    left |= {url: "out-of-scope" for url in site.named if site.is_own(url) and not site.covers(url)}
+    left |= {url: _why(site, url, verdict) for url, verdict in site.failures.items()}
+    for url, kind, via, verdict in site.fates():
+        if url in site.answers or url in left or via is Via.CONVENTION:
+            continue
+        if verdict.state in (State.QUEUED, State.FAILED) or verdict.reason in _BY_REASON:
+            yield _why(site, url, verdict), url
+        elif kind is JobKind.SITEMAP and verdict.reason is Reason.ROBOTS:
+            yield "barred-sitemap", url
+    yield from ((reason, url) for url, reason in left.items() if url not in site.answers)
+
+    for url, answer in site.answers.items():
+        if answer.is_busy:
+            yield "busy", url
+        elif answer.is_served and site.is_catch_all(url):
+            yield "catch-all", url
+    for origin, robots in site.robots.items():
+        if site.is_inside(origin):
+            rules = (rule for rule in robots.rules if not rule.allow and "*" in rule.path)
+            yield from (("wildcard", quoted(rule)) for rule in rules if not url_in(origin, rule))
+    front = origin_of(site.way_from(site.seed.url)[-1])
+    if site.probe and front in site.robots and not site.robots[front].sitemaps:
+        if f"{front}/sitemap.xml" not in site.answers:
+            yield "sitemap", f"{front}/sitemap.xml"
+    twin = front.replace("https:", "http:", 1)
+    if twin != front and twin not in site.robots and urlsplit(front).port is None:
+        yield "plain-twin", twin + "/"
+
+
+def _why(site: AuditedSite, url: str, verdict: Verdict) -> str:
+    if is_bad_certificate(verdict):
+        return "certificate"
+    return _BY_REASON.get(site.holdup(url, verdict), "no-answer")
+
+
+def _why_unprobed(site: AuditedSite, url: str) -> str:
+    if not site.is_own(url):
+        return "other-host"
+    if url.startswith(site.installed_traps):
+        return "spider-trap"
+    if not site.probe:
+        return "not-probed"
+    if is_risky(site, url):
+        return "risky"
+    return "behind-probe" if url in site.behind and not site.ending else "limit"

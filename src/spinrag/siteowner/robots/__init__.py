@@ -1,0 +1,1 @@
+"""`spinrag robots`: testing, linting and writing a robots.txt."""

@@ -1,0 +1,99 @@
+"""What is wrong with a robots.txt."""
+
+import codecs
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+
+from spinrag.model.text import one_line
+from spinrag.policy.robots.lexer import MAX_ROBOTS_BYTES, lines_of, quotable, record_on
+from spinrag.policy.robots.matcher import Robots
+from spinrag.siteowner.robots.lint_groups import group_problems
+from spinrag.siteowner.robots.lint_lines import line_problems
+from spinrag.siteowner.robots.problem import Problem
+from spinrag.siteowner.robots.secret_paths import secret_problems
+from spinrag.siteowner.robots.source import RobotsSource
+
+MAX_OF_A_KIND = 100
+SURE_BYTES = 500 * 1024
+"""What every robot has to read (RFC 9309, 2.5)."""
+_QUOTED_CHARACTERS = 300
+
+_PAGE = re.compile(r"<(?:!doctype\s+html|html|head|body|title|meta|script|div|h1)\b", re.IGNORECASE)
+_TAG = re.compile(r"\s*<[a-z!?]", re.IGNORECASE)
+_NOT_TEXT = (b"{\\rtf", b"%PDF-", b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"\x1f\x8b")
+_UTF_16 = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+_SAVE_AS_TEXT = "Save it as plain text in UTF-8."
+
+
+def lint(data: bytes) -> list[Problem]:
+    """In the order of the file. What is no robots.txt at all has that one problem."""
+    is_utf_16 = data.startswith(_UTF_16)
+    if data.startswith(_NOT_TEXT) or (not is_utf_16 and data[:1024].count(0) > 4):
+        return [Problem("encoding", None, "", "This is not plain text in UTF-8.", _SAVE_AS_TEXT)]
+    if is_html(data):
+        message = "This is an HTML page, not a robots.txt. Robots skip what they cannot read in it."
+        remedy = "Serve a plain text file at /robots.txt, or answer 404 there."
+        return [Problem("html", None, "", message, remedy)]
+    lines, robots = list(lines_of(data)), Robots.parse(data)
+    problems = [
+        *_file_problems(data, is_utf_16),
+        *line_problems(lines),
+        *group_problems(lines, robots.rules),
+        *secret_problems(robots.rules),
+    ]
+    return list(_abridged(sorted(problems, key=lambda problem: problem.line_number or 0)))
+
+
+def lint_source(source: RobotsSource) -> list[Problem]:
+    if not source.is_absent:
+        return lint(source.data)
+    remedy = "If any part of the site is not for robots, serve a robots.txt there to anyone."
+    return [Problem("absent", None, "", source.absence, remedy)]
+
+
+def is_html(data: bytes) -> bool:
+    """Whether markup comes before any record. A comment may well quote some."""
+    starts_with_tag = False
+    for line in lines_of(data):
+        text = line.partition("#")[0]
+        if record_on(text):
+            return False
+        if _PAGE.search(text):
+            return True
+        starts_with_tag = starts_with_tag or bool(_TAG.match(text))
+    return starts_with_tag
+
+
+def _file_problems(data: bytes, is_utf_16: bool) -> Iterator[Problem]:
+    if is_utf_16:
+        message = "The file is in UTF-16, in which most robots find no rules."
+        yield Problem("encoding", None, "", message, _SAVE_AS_TEXT)
+    if len(data) > SURE_BYTES:
+        message = (
+            f"Robots may stop reading after {SURE_BYTES // 1024} KiB, "
+            f"and nothing past {MAX_ROBOTS_BYTES // 1024} KiB was checked."
+        )
+        yield Problem("too-large", None, "", message, "Close folders rather than single files.")
+
+
+def _abridged(problems: Iterable[Problem]) -> Iterator[Problem]:
+    counts: Counter[str] = Counter()
+    for problem in problems:
+        counts[problem.kind] += 1
+        if counts[problem.kind] <= MAX_OF_A_KIND:
+            yield replace(
+                problem,
+                line=_fit(problem.line, _QUOTED_CHARACTERS),
+                message=_fit(problem.message),
+                remedy=_fit(problem.remedy),
+            )
+    for kind, number in counts.items():
+        if number > MAX_OF_A_KIND:
+            message = f"There are {number - MAX_OF_A_KIND:,} more of this kind."
+            yield Problem(kind, None, "", message, "Mend those above, and check again.")
+
+
+def _fit(text: str, limit: int = 2 * _QUOTED_CHARACTERS) -> str:
+    return one_line(quotable(text), limit)

@@ -1,0 +1,167 @@
+"""The faults of a robots.txt that lie in how its groups and rules bear on each other."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+
+from spinrag.model.text import count
+from spinrag.policy.robots.lexer import record_on, token_of
+from spinrag.policy.robots.matcher import Pattern, Rule
+from spinrag.siteowner.robots.problem import Problem
+
+MAX_COMPARISONS = 2_000_000
+"""Of one rule with another: a few seconds' worth, which only thousands of wildcards need."""
+_NAMES_SHOWN = 3
+_IGNORE_THE_STAR = ("adsbot-google", "mediapartners-google")  # so they have nothing to drop
+_OF_A_GROUP = ("crawl-delay", "request-rate", "visit-time")
+
+
+def group_problems(lines: Sequence[str], rules: Sequence[Rule]) -> Iterator[Problem]:
+    yield from _joined(lines)
+    yield from _Comparison(lines, rules).problems()
+
+
+def _joined(lines: Sequence[str]) -> Iterator[Problem]:
+    """Only an Allow or a Disallow ends a group (RFC 9309, 2.2.4), which surprises people."""
+    opener = 0
+    seems_ended = False
+    joiner = None
+    for number, line in enumerate(lines, 1):
+        field, _ = record_on(line) or (line.partition(":")[0].strip().lower(), "")
+        if field == "user-agent":
+            joiner = joiner or (number if seems_ended else None)
+            opener = opener or number
+        elif field in _OF_A_GROUP:
+            seems_ended = bool(opener)
+        elif field in ("allow", "disallow"):
+            if joiner:
+                message = (
+                    f"This starts no new group, as the one of line {opener} has no rule yet. "
+                    "The rules below bind the robots above too."
+                )
+                remedy = 'End the group above with its own rules, or with an empty "Disallow:".'
+                yield Problem("joined-groups", joiner, lines[joiner - 1], message, remedy)
+            opener, seems_ended, joiner = 0, False, None
+
+
+class _Comparison:
+    """Robots that are named in the same groups are one audience, and are looked at once."""
+
+    def __init__(self, lines: Sequence[str], rules: Sequence[Rule]) -> None:
+        self._lines = lines
+        self._comparisons = 0
+        self._groups: list[list[Pattern]] = []
+        self._named_at: dict[str, int] = {}
+        for number, record in enumerate(map(record_on, lines), 1):
+            if record and record[0] == "user-agent" and (token := token_of(record[1])):
+                self._named_at.setdefault(token, number)
+        memberships: dict[str, list[int]] = defaultdict(list)
+        for _, group in groupby(rules, lambda rule: id(rule.agents)):
+            patterns = [Pattern.parse(rule, rule.path) for rule in group]
+            for token in patterns[0].rule.agents:
+                memberships[token].append(len(self._groups))
+            self._groups.append([p for p in patterns if p.rule.path.startswith(("/", "*"))])
+        self._common = self._patterns(memberships["*"])
+        self._audiences: dict[tuple[int, ...], list[str]] = defaultdict(list)
+        for token in self._named_at:
+            self._audiences[tuple(memberships[token])].append(token)
+
+    def problems(self) -> Iterator[Problem]:
+        closed = [pattern for pattern in self._common if not pattern.rule.allow]
+        if any(map(_is_blanket, closed)):  # then named groups are there to let robots in
+            closed = []
+        reported: set[int] = set()
+        for groups, tokens in self._audiences.items():
+            if self._is_spent:
+                break
+            patterns = self._patterns(groups)
+            for loser, winner in self._overruled(patterns):
+                # A later group may well make an exception for one of several robots.
+                is_for_all = {*loser.agents} <= {*winner.agents}
+                if is_for_all and loser.line_number not in reported:
+                    reported.add(loser.line_number)
+                    yield _never_applies(loser, winner)
+            named = [token for token in tokens if not token.startswith(_IGNORE_THE_STAR)]
+            if named and "*" not in tokens and (lost := self._dropped(closed, patterns)):
+                yield self._drops(named, lost)
+        if self._is_spent:
+            message = "There are too many rules to hold each against all the others."
+            yield Problem("too-large", None, "", message, "Use fewer groups and wildcards.")
+
+    @property
+    def _is_spent(self) -> bool:
+        return self._comparisons > MAX_COMPARISONS
+
+    def _patterns(self, groups: Sequence[int]) -> list[Pattern]:
+        patterns = [pattern for index in groups for pattern in self._groups[index]]
+        self._comparisons += len(patterns)
+        return patterns
+
+    def _overruled(self, patterns: list[Pattern]) -> Iterator[tuple[Rule, Rule]]:
+        """A plain rule can cover a weaker one only by being the same, which spares most pairs."""
+        allowing = {_shape(p): p for p in patterns if p.rule.allow}
+        wild = {
+            allow: [p for p in patterns if p.rule.allow is allow and len(p.pieces) > 1]
+            for allow in (True, False)
+        }
+        for pattern in patterns:
+            rivals = wild[not pattern.rule.allow]
+            if not pattern.rule.allow and (twin := allowing.get(_shape(pattern))):
+                rivals = [twin]
+            self._comparisons += len(rivals) + len(pattern.rule.agents)
+            if self._is_spent:
+                return
+            for rival in rivals:
+                if _strength(rival) > _strength(pattern) and rival.covers(pattern):
+                    yield pattern.rule, rival.rule
+                    break
+
+    def _dropped(self, closed: list[Pattern], patterns: list[Pattern]) -> list[Rule]:
+        """An Allow for the very path is no accident, but one for everything often is."""
+        if any(_is_blanket(p) and not p.rule.allow for p in patterns):
+            return []
+        repeated = {_shape(p) for p in patterns}
+        deliberate = [p for p in patterns if not _is_blanket(p)]
+        self._comparisons += len(closed)
+        lost = []
+        for pattern in closed:
+            if _shape(pattern) not in repeated and not self._is_spent:
+                self._comparisons += len(deliberate)
+                if not any(own.covers(pattern) for own in deliberate):
+                    lost.append(pattern.rule)
+        return lost
+
+    def _drops(self, tokens: list[str], lost: list[Rule]) -> Problem:
+        number = self._named_at[tokens[0]]
+        message = (
+            f"A robot with a group of its own ignores the one for *. That opens to {_some(tokens)} "
+            f"what {count(len(lost), 'rule')} there close{'s' * (len(lost) == 1)}: "
+            f"{_some([f'{rule.path} (line {rule.line_number})' for rule in lost])}."
+        )
+        remedy = "Repeat those rules in this group, or Allow each path if it is meant to be open."
+        return Problem("drops-rules", number, self._lines[number - 1], message, remedy)
+
+
+def _never_applies(loser: Rule, winner: Rule) -> Problem:
+    message = (
+        f'"{winner.line.strip()}" (line {winner.line_number}) matches all that this does, and '
+        "wins: the longer rule decides, and Allow in a tie. The order plays no part."
+    )
+    return Problem("never-applies", loser.line_number, loser.line, message, "Remove one of them.")
+
+
+def _shape(pattern: Pattern) -> tuple[tuple[str, ...], bool]:
+    return pattern.pieces, pattern.anchored
+
+
+def _strength(pattern: Pattern) -> tuple[int, bool]:
+    return pattern.octets, pattern.rule.allow
+
+
+def _is_blanket(pattern: Pattern) -> bool:
+    return "".join(pattern.pieces) in ("", "/") and pattern.matches("/x")
+
+
+def _some(names: Sequence[str]) -> str:
+    rest = len(names) - _NAMES_SHOWN
+    return ", ".join(names[:_NAMES_SHOWN]) + (f" and {rest:,} more" if rest > 0 else "")

@@ -1,0 +1,43 @@
+"""The rules of a robots.txt that tell its readers where to look.
+
+/admin/, /private/ and /login are on every site, and naming them gives nothing away.
+"""
+
+import re
+from collections.abc import Iterable, Iterator
+from urllib.parse import unquote
+
+from spinrag.policy.robots.matcher import Rule
+from spinrag.siteowner.robots.problem import Problem
+
+_WORD = re.compile(
+    r"(?<![a-z])(?:(?:top|super)?secrets?(?![-_ ]?santa)|confidential|credentials|passwd|passwords"
+    r"|(?:db|sql|site)?backups?|(?:db|sql)[-_]?dumps?|(?:private|api|ssh)[-_]?keys?"
+    r"|salaries|payroll|unreleased|embargoed|hidden[-_]?admin)(?![a-z])"
+)
+_FILE = re.compile(
+    r"(?:/\.(?:git|svn|hg|env|ssh|aws|htpasswd)|/id_(?:rsa|ed25519)|/password\.(?:txt|csv|xlsx?)"
+    r"|[^/*]\.(?:sql|sqlite3?|db|mdb|dump|bak|pem|key|p12|pfx|kdbx))(?![\w-])"
+)
+_FORM = re.compile(r"forgot|reset|change|recover|lost|/users?/|/accounts?/")
+"""Around "passwords", these mean a page for visitors."""
+_CAMEL = re.compile(r"(?<=[a-z])(?=[A-Z])")
+
+
+def secret_problems(rules: Iterable[Rule]) -> Iterator[Problem]:
+    seen: set[str] = set()
+    for rule in rules:
+        if not rule.allow and rule.path not in seen and _is_telling(rule.path):
+            seen.add(rule.path)
+            message = "Anyone can read robots.txt, and this points at what looks like a secret."
+            remedy = "Take it off the site or put it behind a login, and then remove the rule."
+            yield Problem("secret-path", rule.line_number, rule.line, message, remedy)
+
+
+def _is_telling(path: str) -> bool:
+    """What follows a wildcard, as in /*.sql$, names no place."""
+    place = "/" + _CAMEL.sub("-", unquote(path.partition("*")[0])).lower()
+    words = set(_WORD.findall(place))
+    if _FORM.search(place):
+        words -= {"passwords", "passwd", "credentials"}
+    return bool(words or _FILE.search(place))

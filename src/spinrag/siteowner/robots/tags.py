@@ -1,0 +1,26 @@
+"""The meta tag and the header that say whether a page may be indexed, and its links followed."""
+
+from dataclasses import dataclass
+
+from spinrag.model.errors import UsageError
+from spinrag.siteowner.known_robots import robots_of_kind
+from spinrag.siteowner.robots.writer import robot_name
+
+
+@dataclass(frozen=True, slots=True)
+class Tags:
+    index: bool
+    follow: bool
+    meta: str
+    header: str
+
+
+def tags_for(index: bool, follow: bool, robot: str | None = None) -> Tags:
+    """For one robot, or else for all."""
+    if robot and robots_of_kind(robot):
+        raise UsageError(f"a tag is for all robots or for one, not for a kind such as {robot}")
+    name = "robots" if robot in (None, "*") else robot_name(robot or "").lower()
+    content = f"{'index' if index else 'noindex'}, {'follow' if follow else 'nofollow'}"
+    scope = "" if name == "robots" else f"{name}: "
+    meta = f'<meta name="{name}" content="{content}">'
+    return Tags(index, follow, meta, f"X-Robots-Tag: {scope}{content}")

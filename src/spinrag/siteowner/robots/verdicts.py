@@ -1,0 +1,95 @@
+"""Asking a robots.txt about paths and robots, as a person names them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from string import punctuation
+from urllib.parse import quote
+
+from spinrag.model.errors import UsageError
+from spinrag.model.url import origin_of, parse_url, split, unwrapped
+from spinrag.policy.robots.lexer import token_of
+from spinrag.policy.robots.matcher import Robots
+from spinrag.siteowner.known_robots import robot_in, robots_of_kind, words_in
+from spinrag.siteowner.robots.lint import is_html
+from spinrag.siteowner.robots.source import FULL_URL, RobotsSource
+
+_ANY_ORIGIN = "http://site.invalid"  # lets a path be read as a browser reads it
+
+
+@dataclass(frozen=True, slots=True)
+class Ruling:
+    path: str
+    """As it was given."""
+    agent: str
+    allowed: bool
+    group: str
+    """The name, in lower case, whose groups bind this robot: its own or `*`."""
+    line_number: int | None
+    line: str | None
+    """The deciding line. None if no rule matches."""
+
+
+@dataclass(frozen=True, slots=True)
+class Rulings:
+    source: str
+    status: int | None
+    results: list[Ruling]
+    warnings: list[str]
+
+
+def rulings(source: RobotsSource, paths: Sequence[str], agents: Sequence[str]) -> Rulings:
+    """A path may be a full URL. An agent is a name, a kind or a whole User-Agent header."""
+    robots = Robots.parse(source.data)
+    origin = origin_of(source.name) if source.status else ""
+    urls = [_url(path, origin) for path in paths]
+    names = dict.fromkeys(name for agent in agents for name in _names(agent, robots))
+    results = [
+        _ruling(robots, path, url, name)
+        for name in names
+        for path, url in zip(paths, urls, strict=True)
+    ]
+    warnings = [source.absence] if source.is_absent else []
+    if not source.is_absent and not source.data.strip():
+        warnings.append(f"{source.name} is empty, which allows everything.")
+    if is_html(source.data):
+        warnings.append(f"{source.name} is an HTML page, not a robots.txt.")
+    if origin:
+        others = dict.fromkeys(origin_of(url) for url in urls if origin_of(url) != origin)
+        warnings += [
+            f"{source.name} does not govern {other}, which has its own." for other in others
+        ]
+    return Rulings(source.name, source.status, results, warnings)
+
+
+def _ruling(robots: Robots, path: str, url: str, agent: str) -> Ruling:
+    group = robots.addressed_as(agent)
+    if rule := robots.deciding_rule(url, agent):
+        return Ruling(path, agent, rule.allow, group, rule.line_number, rule.line.strip())
+    return Ruling(path, agent, True, group, None, None)
+
+
+def _url(text: str, origin: str) -> str:
+    if FULL_URL.match(unwrapped(text)):
+        return parse_url(text)
+    if not text.strip():
+        raise UsageError("a path is empty; the home page is /")
+    if origin:  # a URL without its scheme
+        host = origin.partition("//")[2]
+        text = text[len(host) :] if f"{text}/".startswith(f"{host}/") else text
+    path = quote(text.removeprefix("/"), punctuation, errors="surrogateescape")
+    return (origin or _ANY_ORIGIN) + split(parse_url(f"{_ANY_ORIGIN}/{path}"))[1]
+
+
+def _names(agent: str, robots: Robots) -> list[str]:
+    """A header seldom starts with the name that its robot answers to."""
+    agent = agent.strip()
+    if not token_of(agent):
+        raise UsageError(f"{agent!r} names no robot; a name is a word, such as Googlebot")
+    if robots.addressed_as(agent) == "*" and (of_kind := robots_of_kind(agent)):
+        return [robot.token for robot in of_kind]
+    if token_of(agent) == "mozilla":
+        if robot := robot_in(agent):
+            return [robot.token]
+        addressed = (word for word in words_in(agent)[1:] if robots.addressed_as(word) != "*")
+        return [next(addressed, agent)]
+    return [agent]

@@ -1,0 +1,1 @@
+"""The count of the servers that a collection has seen."""

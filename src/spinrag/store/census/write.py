@@ -1,0 +1,177 @@
+"""Keeping the census: one row for each server, written with the batch that learnt of it."""
+
+import re
+import time
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from enum import StrEnum
+from functools import lru_cache
+from itertools import filterfalse
+
+from spinrag.extract.server_software import software_in
+from spinrag.fetch.guard import is_public
+from spinrag.model.network.response import Failure, Response
+from spinrag.model.text import one_line
+from spinrag.model.url import SCHEMES, origin_of, scheme_of
+from spinrag.model.verdict import Reason
+from spinrag.store.db.database import Database, Row
+
+BANNER_CHARACTERS = 200
+
+_ROOT_DOT = re.compile(r"\.(?=(?::\d+)?$)")
+_OTHER_SERVICE = re.compile(r"gopher://[^/]*/[28T]")  # a phone book or telnet, as a menu names it
+_NOT_ASKED = (Reason.PRIVATE_ADDRESS, Reason.PROXY)
+_GONE = (Reason.DNS, Reason.UNREACHABLE)
+_SILENT = (Reason.TIMEOUT, Reason.DISCONNECTED, Reason.TLS)  # may be the fault of one page
+
+
+class Network(StrEnum):
+    """Where the latest answer of a server came from. A server that was once PRIVATE stays so."""
+
+    PUBLIC = "public"
+    PRIVATE = "private"
+    PROXIED = "proxied"  # only the proxy knew the address
+    IMPORTED = "imported"  # the WARC record names no address
+    UNRECORDED = "unrecorded"  # it was fetched before format 2
+
+
+def server_of(url: str) -> str:
+    """The origin, without a dot after its name. Empty for a protocol that is not followed."""
+    return _server(origin_of(url))
+
+
+@lru_cache(maxsize=4096)
+def _server(origin: str) -> str:
+    return _ROOT_DOT.sub("", origin) if scheme_of(origin) in SCHEMES else ""
+
+
+def _top_level_domain(server: str) -> str:
+    """Empty for an address, and for a name without a dot."""
+    name = server.partition("//")[2].partition(":")[0]
+    _, dot, last = name.rpartition(".")
+    return last if dot and not last.isdecimal() else ""
+
+
+def see(db: Database, urls: Iterable[str]) -> None:
+    now = time.time()
+    db.with_values(
+        """INSERT INTO servers (origin, protocol, tld, tls, first_seen, last_seen) {values}
+           ON CONFLICT (origin)
+           DO UPDATE SET last_seen = greatest(servers.last_seen, excluded.last_seen)""",
+        [
+            (name, scheme, _top_level_domain(name), scheme in ("https", "ftps"), now, now)
+            for name in dict.fromkeys(map(server_of, filterfalse(_OTHER_SERVICE.match, urls)))
+            if name
+            for scheme in [scheme_of(name)]
+        ],
+    )
+
+
+@dataclass(slots=True)
+class _Contact:
+    has_answered: bool = False
+    is_gone: bool = False
+    tls: bool = False
+    banner: str = ""
+    status: int | None = None
+    reason: Reason = Reason.NONE
+    network: Network | None = None
+
+
+@dataclass(slots=True)
+class ServerObservations:
+    """How the requests of one batch went, by server."""
+
+    _servers: dict[str, _Contact] = field(default_factory=dict)
+    _pages: dict[int, str] = field(default_factory=dict)
+
+    def hear(
+        self, url: str, result: Response | Failure, asked_for_tls: bool, is_imported: bool = False
+    ) -> None:
+        if isinstance(result, Failure) and result.reason in _NOT_ASKED:
+            return
+        name = server_of(url)
+        contact = self._servers.get(name) or self._servers.setdefault(name, _Contact())
+        if isinstance(result, Response):
+            contact.status, contact.reason = result.status, Reason.NONE
+            contact.banner = result.headers.get("server") or contact.banner
+            contact.tls = asked_for_tls
+            if contact.network is not Network.PRIVATE:
+                contact.network = _network_of(result.address, is_imported)
+        else:
+            contact.status, contact.reason = None, result.reason
+        if contact.reason not in _SILENT:
+            contact.is_gone = contact.reason in _GONE
+            contact.has_answered |= not contact.is_gone
+
+    def add_page(self, id: int, url: str) -> None:
+        self._pages[id] = server_of(url)
+
+    def write(self, db: Database) -> None:
+        """Before the visits of the batch, which would make its pages look counted."""
+        counted = db.with_values(
+            "SELECT url FROM visits WHERE url IN ({values}) AND status BETWEEN 200 AND 299",
+            [(id,) for id in self._pages],
+        )
+        new = self._pages.keys() - {id for (id,) in counted}
+        db.with_values(
+            """WITH new (origin, pages) AS ({values})
+               UPDATE servers SET pages = servers.pages + new.pages
+               FROM new WHERE servers.origin = new.origin""",
+            list(Counter(self._pages[id] for id in new).items()),
+        )
+        now = time.time()
+        db.with_values(
+            """WITH new (origin, first_answer, is_gone, tls, status, reason, banner, software,
+                         version, network) AS ({values})
+               UPDATE servers
+               SET state = CASE WHEN new.is_gone THEN 'dead'
+                                WHEN new.first_answer IS NOT NULL THEN 'answering'
+                                WHEN state = 'linked' THEN 'dead' ELSE state END,
+                   first_answer = coalesce(servers.first_answer, new.first_answer),
+                   last_seen = greatest(last_seen, coalesce(new.first_answer, 0)),
+                   (tls, status, reason) = (servers.tls OR new.tls, new.status, new.reason),
+                   banner = coalesce(new.banner, servers.banner),
+                   software = coalesce(new.software, servers.software),
+                   version = coalesce(new.version, servers.version),
+                   network = CASE WHEN servers.network = 'private' OR new.network = ''
+                                  THEN servers.network ELSE new.network END
+               FROM new WHERE servers.origin = new.origin""",
+            [_row(name, contact, now) for name, contact in self._servers.items()],
+        )
+
+
+def _row(name: str, contact: _Contact, now: float) -> Row:
+    banner = one_line(contact.banner, BANNER_CHARACTERS)
+    return (
+        *(name, now if contact.has_answered else None, contact.is_gone, contact.tls),
+        *(contact.status, contact.reason.value),
+        *((banner, *software_in(banner)) if banner else (None, None, None)),
+        contact.network.value if contact.network else "",
+    )
+
+
+@lru_cache(maxsize=4096)
+def _network_of(address: str, is_imported: bool) -> Network:
+    if not address:
+        return Network.IMPORTED if is_imported else Network.PROXIED
+    return Network.PUBLIC if is_public(address) else Network.PRIVATE
+
+
+def not_known_as_public(db: Database) -> dict[str, Network]:
+    """Return the servers that have answered, other than from a public address, by origin."""
+    rows = db.rows("SELECT origin, network FROM servers WHERE network NOT IN ('', 'public')")
+    return {origin: Network(network) for origin, network in rows}
+
+
+def has_pages_without_login(db: Database, origin: str) -> bool:
+    """Return whether a public search could find a page or a listed name of this origin."""
+    return bool(
+        db.rows(
+            """SELECT 1 FROM urls LEFT JOIN visits ON visits.id = urls.visit
+               WHERE urls.url > ? AND urls.url < ? AND findable AND credentialed IS NOT TRUE
+               LIMIT 1""",
+            *(origin + ".\x7f", origin + "0"),  # the neighbours of the slash
+        )
+    )

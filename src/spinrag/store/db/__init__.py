@@ -1,0 +1,1 @@
+"""The database connection, for SQLite and for PostgreSQL, and the schema."""

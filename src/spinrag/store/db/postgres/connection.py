@@ -1,0 +1,139 @@
+"""A collection's schema in PostgreSQL: making it, and speaking to it."""
+
+import secrets
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager
+from pathlib import Path
+
+from spinrag.model.errors import SpinragError
+from spinrag.store.db import schema
+from spinrag.store.db.database import FORMAT, Database, Row, check_format
+from spinrag.store.db.postgres import dialect
+from spinrag.store.db.postgres.dsn import Dsn
+from spinrag.store.db.postgres.locks import Locks
+from spinrag.store.db.postgres.session import PostgresSession
+
+OLDEST_SERVER = 13
+IDLE_MILLISECONDS = 8_000  # a frozen writer holds up the others for no longer than this
+
+_SPARE_CONNECTIONS = """
+    SELECT current_setting('max_connections')::int - sum(numbackends)
+           - current_setting('superuser_reserved_connections')::int FROM pg_stat_database"""
+
+
+class Postgres(Database):
+    def __init__(self, address: Dsn, folder: Path, patience: float = 0) -> None:
+        """Its `identity` is empty while the schema holds no store."""
+        self.folder = folder
+        self._session = PostgresSession(address, patience)
+        self._name = address.shown
+        self.locks = Locks(self._session)
+        try:
+            self._look()
+        except BaseException:
+            self.close()
+            raise
+
+    def now(self) -> float:
+        return self._session.now()
+
+    def close(self) -> None:
+        self._session.connection.close()
+
+    def another(self) -> "Postgres":
+        return Postgres(self._session.address, self.folder, self._session.patience)
+
+    def stored_format(self) -> int:
+        return int(self.value("SELECT format FROM spinrag"))
+
+    def _look(self) -> None:
+        if "spinrag" in self.table_names():
+            [(version, self.identity)] = self.rows("SELECT format, identity FROM spinrag")
+            check_format(version, self._name)
+
+    def table_names(self) -> set[str]:
+        """Return the names of all tables in the collection's schema."""
+        sql = "SELECT tablename FROM pg_tables WHERE schemaname = ?"
+        return {name for (name,) in self.rows(sql, self._session.address.schema)}
+
+    def create(self) -> None:
+        if self.identity:
+            return
+        server = self._session.connection.info
+        if server.server_version < OLDEST_SERVER * 10_000:
+            raise SpinragError(f"{self._name} is too old: it takes PostgreSQL {OLDEST_SERVER}")
+        if (encoding := server.parameter_status("server_encoding")) not in ("UTF8", "SQL_ASCII"):
+            raise SpinragError(f"{self._name} holds only {encoding}; use `createdb -E UTF8`")
+        with self.transaction():
+            if not (tables := self.table_names()):  # unless another machine was quicker
+                self._create_schema()
+            elif "spinrag" not in tables:
+                raise SpinragError(
+                    f"{self._name} has tables of another program; choose another ?schema=NAME"
+                )
+        self._look()
+
+    def _create_schema(self) -> None:
+        name = self._session.address.schema
+        if not self.rows("SELECT 1 FROM pg_namespace WHERE nspname = ?", name):
+            self._session.execute(f'CREATE SCHEMA "{name}"')
+        self._session.execute(dialect.creation())
+        self.run("INSERT INTO spinrag VALUES (?, ?)", FORMAT, secrets.token_hex(8))
+
+    def spare_connections(self) -> int:
+        return int(self.value(_SPARE_CONNECTIONS))
+
+    def transaction(self, is_alone: bool = False) -> AbstractContextManager[None]:
+        idle = 0 if is_alone else IDLE_MILLISECONDS
+        return self._session.begun(
+            f"""BEGIN; SET LOCAL idle_in_transaction_session_timeout = {idle};
+                {self.locks.to_write}"""
+        )
+
+    def snapshot(self) -> AbstractContextManager[None]:
+        return self._session.begun("BEGIN ISOLATION LEVEL REPEATABLE READ")
+
+    def run(self, sql: str, *parameters: object) -> int:
+        return self._session.execute(
+            dialect.statement(sql), dialect.parameters(parameters)
+        ).rowcount
+
+    def rows(self, sql: str, *parameters: object) -> list[Row]:
+        return self._rows(dialect.statement(sql), dialect.parameters(parameters))
+
+    def _rows(self, statement: str, parameters: dict[str, object]) -> list[Row]:
+        cursor = self._session.execute(statement, parameters)
+        return [] if cursor.rownumber is None else cursor.fetchall()
+
+    def rows_at_once(self, columns: str, source: str, *parameters: object) -> list[Row]:
+        return self.rows(f"SELECT {columns} FROM {source}", *parameters)
+
+    def stream(self, sql: str, size: int) -> Iterator[list[Row]]:
+        self.run(f"DECLARE stream CURSOR FOR {sql}")
+        while rows := self.rows(f"FETCH {size} FROM stream"):
+            yield rows
+        self.run("CLOSE stream")
+
+    def with_values(self, sql: str, values: Sequence[Row]) -> list[Row]:
+        if not values:
+            return []
+        return [row for call in dialect.with_values(sql, values) for row in self._rows(*call)]
+
+    def continue_ids(self) -> None:
+        for table, columns in schema.tables().items():
+            for name in (column.name for column in columns if column.is_counter):
+                self.run(
+                    f"""SELECT setval(pg_get_serial_sequence('{table}', '{name}'),
+                                      coalesce(max({name}), 0) + 1, FALSE) FROM {table}"""
+                )
+
+    def begin_erasing(self) -> None:
+        """`overwrite` does it all."""
+
+    def overwrite(self) -> Iterator[str]:
+        try:
+            self.run("SET lock_timeout = '3s'")
+            self.run(f"VACUUM FULL {', '.join(schema.tables())}")
+        except SpinragError as error:
+            yield f"Traces may be left in the tables, which could not be rewritten: {error}"
+        yield "PostgreSQL's write-ahead log and its backups keep what was removed for a while"

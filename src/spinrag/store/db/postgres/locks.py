@@ -1,0 +1,79 @@
+"""Who may use a collection, from any machine. PostgreSQL frees the locks of a process that dies."""
+
+import time
+import zlib
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+
+from spinrag.model.errors import CollectionBusyError, SpinragError
+from spinrag.store.db.postgres.session import PostgresSession
+
+START_SECONDS = 600  # that a crawl waits for another to finish starting
+POLL_SECONDS = 0.05
+
+_WRITE, _START, _CRAWL = 1, 2, 3
+
+
+class Locks:
+    def __init__(self, session: PostgresSession) -> None:
+        self._session = session
+        self._key = zlib.crc32(b"spinrag " + session.address.schema.encode()) >> 1
+        self.to_write = f"SELECT pg_advisory_xact_lock({self._key}, {_WRITE})"
+
+    def is_crawling(self) -> bool:
+        held = self._session.execute(
+            f"""SELECT 1 FROM pg_locks JOIN pg_database ON pg_database.oid = database
+                WHERE locktype = 'advisory' AND datname = current_database()
+                  AND (classid, objid, objsubid) = ({self._key}, {_CRAWL}, 2)"""
+        )
+        return bool(held.fetchall())
+
+    @contextmanager
+    def sole(self) -> Iterator[None]:
+        """Keep all crawls out. If the lock is lost, the caller's next commit is refused."""
+        with ExitStack() as held:
+            if not self._take(held, _CRAWL):
+                raise self._busy()
+            with self._session.required():
+                yield
+
+    def exclude_crawls_in_transaction(self) -> bool:
+        """Keep all crawls out until the transaction ends. Return False if one is running."""
+        take = f"SELECT pg_try_advisory_xact_lock({self._key}, {_CRAWL})"
+        [(is_taken,)] = self._session.execute(take)
+        return bool(is_taken)
+
+    @contextmanager
+    def starting(self, held: ExitStack) -> Iterator[bool]:
+        """Whether no other crawl runs. None starts during the block; `held` shows that one runs."""
+        with ExitStack() as start:
+            deadline = time.monotonic() + START_SECONDS
+            while not self._take(start, _START):
+                if time.monotonic() > deadline:
+                    raise self._busy()
+                time.sleep(POLL_SECONDS)
+            with ExitStack() as trial:
+                is_first = self._take(trial, _CRAWL)
+                if not self._take(held, _CRAWL, "_shared"):
+                    raise self._busy()
+            yield is_first
+
+    def _take(self, held: ExitStack, lock: int, kind: str = "") -> bool:
+        take = f"SELECT pg_try_advisory_lock{kind}({self._key}, {lock})"
+        [(is_taken,)] = self._session.execute(take)
+        if is_taken:
+            self._session.held_locks.append(take)
+            held.callback(self._free, take)
+        return bool(is_taken)
+
+    def _free(self, take: str) -> None:
+        self._session.held_locks.remove(take)
+        if not self._session.connection.closed:
+            with suppress(SpinragError), self._session.explained():
+                self._session.connection.execute(take.replace("try_advisory_", "advisory_un"))
+
+    def _busy(self) -> CollectionBusyError:
+        return CollectionBusyError(
+            f"{self._session.address.shown} is busy: another run is using it."
+            " Searching works meanwhile"
+        )

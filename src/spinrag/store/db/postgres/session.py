@@ -1,0 +1,204 @@
+"""A connection to PostgreSQL that comes back when the server does, and its errors in our words."""
+
+import math
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from functools import partial
+from typing import Any
+
+import psycopg
+from psycopg import errors
+from psycopg.abc import Buffer
+from psycopg.types.numeric import NumericBinaryLoader
+
+from spinrag.model.errors import CollectionBusyError, SpinragError, out_of_room
+from spinrag.model.text import one_line
+from spinrag.store.db.database import MAX_LOST_CONNECTIONS, ConnectionLostError, Row
+from spinrag.store.db.postgres.dsn import Dsn
+from spinrag.store.db.postgres.pooler import has_own_session
+from spinrag.store.db.retry import tell_of_waiting
+
+RETRY_SECONDS = 0.25
+RELOCK_ATTEMPTS = 4  # a crawl that is starting holds the crawl lock alone for a moment
+CLOCK_SECONDS = 1  # the server's clock is read again after this long, as it may have been set
+
+# So that both ends soon notice a machine that is gone. The URL may say otherwise.
+_CLIENT = {
+    "connect_timeout": 10,
+    "keepalives_idle": 10,
+    "keepalives_interval": 5,
+    "tcp_user_timeout": 30_000,
+    "application_name": "spinrag",
+}
+# A crawl's tables outgrow their statistics by the minute. Every query is written to go by an
+# index, as it does in SQLite, so the planner is left no other way to guess.
+_SETTINGS = """
+    SET enable_seqscan = off; SET enable_hashjoin = off; SET enable_mergejoin = off; SET jit = off;
+    SET tcp_keepalives_idle = 10; SET tcp_keepalives_interval = 5; SET tcp_user_timeout = 30000;
+    SET statement_timeout = 0; SET extra_float_digits = 1; SET client_min_messages = error;
+    SET default_transaction_isolation = 'read committed'"""
+# A connection that only holds a lock is idle, and the server must not close it for that.
+_STAY_CONNECTED = "SET idle_session_timeout = 0"
+_STAY_CONNECTED_SINCE = 14_00_00  # the first version of the server that has this setting
+_REFUSALS = (
+    *(psycopg.OperationalError, psycopg.DataError),
+    *(errors.InsufficientPrivilege, errors.ReadOnlySqlTransaction, errors.UndefinedTable),
+)
+
+_required: ContextVar[tuple["PostgresSession", ...]] = ContextVar("required", default=())
+"""The sessions whose locks this thread relies on. See `PostgresSession.required`."""
+
+
+class _Sum(NumericBinaryLoader):
+    """Of integers, which PostgreSQL gives as a decimal."""
+
+    def load(self, data: Buffer) -> Any:
+        return int(super().load(data))
+
+
+class PostgresSession:
+    def __init__(self, address: Dsn, patience: float) -> None:
+        """It waits `patience` seconds for a server that is away."""
+        self.address = address
+        self.patience = patience
+        self._clock_offset = 0.0
+        """The server's wall-clock time minus this machine's `time.monotonic()`."""
+        self._clock_read_at = -math.inf
+        self.held_locks: list[str] = []
+        """The statements that took its locks. A new connection has to take them again."""
+        self._is_in_transaction = False
+        self.connection = self._connect()
+
+    def _connect(self) -> psycopg.Connection[Row]:
+        deadline = time.monotonic() + self.patience
+        while True:
+            try:
+                return self._connect_once()
+            except psycopg.Error as error:
+                cause = self._cause(error)
+            if time.monotonic() >= deadline:
+                raise SpinragError(f"cannot connect to {self.address.shown}: {cause}")
+            tell_of_waiting(self.address.shown, cause, self.patience)
+            time.sleep(RETRY_SECONDS)
+
+    def _connect_once(self) -> psycopg.Connection[Row]:
+        given = psycopg.conninfo.conninfo_to_dict(self.address.url)
+        settings: dict[str, Any] = _CLIENT | given | {"client_encoding": "UTF8"}
+        connect = partial(psycopg.connect, autocommit=True, prepare_threshold=None, **settings)
+        connection = connect()
+        try:
+            if not has_own_session(connection, connect):
+                raise SpinragError(
+                    f"{self.address.shown} is a connection pooler in transaction or statement mode,"
+                    " where one collection could write into another. Connect to PostgreSQL"
+                    " directly, or through a pool with pool_mode=session"
+                )
+            connection.adapters.register_loader("numeric", _Sum)
+            setup = [f'SET search_path = "{self.address.schema}"', _SETTINGS]
+            if connection.info.server_version >= _STAY_CONNECTED_SINCE:
+                setup.append(_STAY_CONNECTED)
+            connection.execute(";".join(setup))
+            self._check_required_sessions()
+            for statement in self.held_locks:
+                self._lock_again(connection, statement)
+        except BaseException:
+            connection.close()
+            raise
+        return connection
+
+    def _lock_again(self, connection: psycopg.Connection[Row], statement: str) -> None:
+        for _ in range(RELOCK_ATTEMPTS):
+            [(is_taken,)] = connection.execute(statement)
+            if is_taken:
+                return
+            time.sleep(RETRY_SECONDS)
+        raise CollectionBusyError(
+            f"the connection to {self.address.shown} broke, and another command took the collection"
+            " meanwhile. What was stored is safe; run this command again when that one has ended"
+        )
+
+    @contextmanager
+    def required(self) -> Iterator[None]:
+        """Stop this thread's work on the collection if this connection breaks during the block.
+
+        The server frees the locks of a broken connection, and a crawl may then start. So from that
+        moment, no other connection of this thread to the collection may commit or reconnect.
+        """
+        token = _required.set((*_required.get(), self))
+        try:
+            yield
+        finally:
+            _required.reset(token)
+
+    def _check_required_sessions(self) -> None:
+        for session in _required.get():
+            if session.address == self.address:
+                try:
+                    session.connection.execute("SELECT 1")
+                except psycopg.Error:
+                    raise SpinragError(
+                        f"the connection to {self.address.shown} broke, and with it the lock that"
+                        " keeps crawls out. Run this command again to finish its work"
+                    ) from None
+
+    def now(self) -> float:
+        """Return the time by the server's wall clock, whatever this machine's says."""
+        if time.monotonic() - self._clock_read_at > CLOCK_SECONDS:
+            self._read_clock()
+        return time.monotonic() + self._clock_offset
+
+    def _read_clock(self) -> None:
+        asked_at = time.monotonic()
+        [(theirs,)] = self.execute("SELECT date_part('epoch', clock_timestamp())")
+        self._clock_read_at, ours = time.monotonic(), time.time()
+        round_trip = self._clock_read_at - asked_at
+        # Where the two clocks agree as far as one can tell, ours is the more exact reading.
+        now = ours if theirs <= ours <= theirs + round_trip else theirs
+        self._clock_offset = now - self._clock_read_at
+
+    def execute(self, sql: str, parameters: dict[str, object] | None = None) -> psycopg.Cursor[Row]:
+        """Outside a transaction, a statement that broke off is sent again."""
+        attempts_left = 0 if self._is_in_transaction else MAX_LOST_CONNECTIONS
+        while True:
+            if self.connection.broken and not self._is_in_transaction:
+                self.connection = self._connect()
+            try:
+                with self.explained():
+                    return self.connection.execute(sql, parameters, binary=parameters is not None)
+            except ConnectionLostError:
+                if (attempts_left := attempts_left - 1) < 0:
+                    raise
+
+    @contextmanager
+    def begun(self, beginning: str) -> Iterator[None]:
+        try:
+            self.execute(beginning)
+            self._is_in_transaction = True
+            yield
+            self._check_required_sessions()
+            self.execute("COMMIT")
+        finally:
+            self._is_in_transaction = False
+            if not self.connection.closed:
+                with self.explained():
+                    self.connection.rollback()  # does nothing after a commit
+
+    @contextmanager
+    def explained(self) -> Iterator[None]:
+        name = self.address.shown
+        try:
+            yield
+        except psycopg.Error as error:
+            if self.connection.broken:
+                raise ConnectionLostError(f"lost {name}: {self._cause(error)}") from None
+            if isinstance(error, errors.DiskFull):
+                raise out_of_room(f"cannot write to {name}: {self._cause(error)}") from None
+            if isinstance(error, _REFUSALS):
+                raise SpinragError(f"{name} says: {self._cause(error)}") from None
+            raise
+
+    def _cause(self, error: psycopg.Error) -> str:
+        first_line = self.address.scrubbed(str(error)).strip().partition("\n")[0]
+        return one_line(first_line.rpartition("failed: ")[2], 300)

@@ -1,0 +1,250 @@
+"""The SQLite file: opening it, its format version, transactions, and its errors in our words."""
+
+import json
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import lru_cache
+from itertools import chain
+from pathlib import Path
+
+import apsw
+
+from spinrag.model.errors import (
+    CollectionBusyError,
+    DamagedStoreError,
+    SpinragError,
+    UsageError,
+    out_of_room,
+)
+from spinrag.store.db import schema
+from spinrag.store.db.database import FORMAT, Database, Row, check_format
+from spinrag.store.db.sqlite.driver import CACHED_STATEMENTS
+from spinrag.store.db.sqlite.network_disks import check_local
+from spinrag.store.db.sqlite.session import SqliteSession
+
+MAGIC = b"SQLite format 3\0"
+APPLICATION_ID = 0x5370696E  # "Spin"
+BUSY_SECONDS = 60
+READER_SECONDS = 3  # of waiting for those who still read what was erased
+PAGE_BYTES = 8192
+CHECKPOINT_PAGES = 4000  # each checkpoint waits for the disk
+CACHE_KIB = 8_000
+LOG_BYTES = 64 << 20  # twice its usual size; with a limit, SQLite also empties the log on closing
+MAX_ROWS = 256  # in one statement
+
+_SIGNS_OF_DAMAGE = (TypeError, ValueError, LookupError, AttributeError)
+_REWRITES = [
+    (r"IN \?", "IN (SELECT value FROM json_each(?))"),
+    (r"\burl_id\(.*?\)", "NULL"),
+    (r"\bgreatest\(", "max("),
+    (r"\bserver_start\(\)", "0"),
+    ("IS DISTINCT FROM", "IS NOT"),
+    (" FOR UPDATE SKIP LOCKED", ""),
+    # SQLite plans with the value of a bare parameter here, and so compiles anew for each call.
+    (r"LIMIT \?", "LIMIT 0 + ?"),
+]
+
+
+@lru_cache(2 * CACHED_STATEMENTS)
+def _statement(sql: str) -> str:
+    for pattern, replacement in _REWRITES:
+        sql = re.sub(pattern, replacement, sql)
+    return sql
+
+
+@lru_cache(CACHED_STATEMENTS)
+def _with_rows(sql: str, width: int, size: int) -> str:
+    rows = ",".join([f"({','.join('?' * width)})"] * size)
+    values = _statement("SELECT * FROM (VALUES {rows}) WHERE TRUE LIMIT ?").format(rows=rows)
+    return _statement(sql).replace("{values}", values)
+
+
+def _plain(parameters: Sequence[object]) -> list[object]:
+    return [json.dumps(one) if isinstance(one, list) else one for one in parameters]
+
+
+def _settings() -> str:
+    # With WAL, NORMAL loses nothing to a killed process, and stays whole when the power goes.
+    return f"""PRAGMA journal_size_limit = {LOG_BYTES};
+               PRAGMA synchronous = NORMAL;
+               PRAGMA cache_size = -{CACHE_KIB};
+               PRAGMA wal_autocheckpoint = {CHECKPOINT_PAGES};
+               PRAGMA temp_store = MEMORY"""
+
+
+class Sqlite(Database):
+    """The store in a file. An account that may not write to it can still read it."""
+
+    _is_read_only = False
+
+    def __init__(self, path: Path) -> None:
+        self.path, self.folder = path, path.parent
+        check_local(path.resolve().parent)
+        with self._explained():
+            self._session = SqliteSession(
+                path, BUSY_SECONDS, _settings(), is_read_only=self._is_read_only
+            )
+        try:
+            self._prepare()
+        except BaseException:
+            self.close()
+            raise
+
+    def close(self) -> None:
+        self._session.connection.close()
+
+    def __exit__(self, *exception: object) -> None:
+        """SQLite reads some damaged rows as NULLs, on which the code that uses them then fails."""
+        try:
+            error = exception[1] if exception else None
+            if isinstance(error, _SIGNS_OF_DAMAGE) and not isinstance(error, SpinragError):
+                with self._explained():
+                    if self.value("PRAGMA quick_check(1)") != "ok":
+                        raise apsw.CorruptError("it fails SQLite's integrity check") from error
+        finally:
+            self.close()
+
+    def another(self) -> "Sqlite":
+        return Sqlite(self.path)
+
+    def stored_format(self) -> int:
+        return int(self.value("PRAGMA user_version"))
+
+    def _prepare(self) -> None:
+        has_schema = self._has_schema()
+        if not self._session.is_writable:
+            if not has_schema:
+                raise UsageError(f"{self.path} is empty")
+            return
+        if not has_schema:
+            self.run(f"PRAGMA page_size = {PAGE_BYTES}")
+        self.run("PRAGMA journal_mode = WAL")  # a backup may have been made without it
+        if not self._has_schema():
+            with self.transaction():
+                if not self._has_schema():  # unless another process was quicker
+                    self._create_schema()
+        self._session.keep_log()
+
+    def _has_schema(self) -> bool:
+        [(application, version, tables)] = self.rows(
+            "SELECT *, (SELECT count(*) FROM sqlite_schema)"
+            " FROM pragma_application_id, pragma_user_version"
+        )
+        if tables and application != APPLICATION_ID:
+            raise SpinragError(f"{self.path} belongs to another program; choose another folder")
+        check_format(version, self.folder)
+        return bool(tables)
+
+    def _create_schema(self) -> None:
+        script = schema.script("schema.sql") + schema.script("sqlite", "triggers.sql")
+        for statement in schema.statements(script):
+            self._execute(statement, ())
+        self.run(f"PRAGMA application_id = {APPLICATION_ID}")
+        self.run(f"PRAGMA user_version = {FORMAT}")
+
+    @contextmanager
+    def transaction(self, is_alone: bool = False) -> Iterator[None]:
+        self.run("BEGIN IMMEDIATE")
+        try:
+            yield
+            self.run("COMMIT")
+        finally:
+            self._roll_back()
+
+    @contextmanager
+    def snapshot(self) -> Iterator[None]:
+        self.run("BEGIN")
+        try:
+            yield
+        finally:
+            self._roll_back()
+
+    def _roll_back(self) -> None:
+        if self._session.connection.in_transaction:  # a commit ends it, and so do some errors
+            with self._explained():
+                self._session.connection.execute("ROLLBACK")
+
+    def _execute(self, statement: str, parameters: Sequence[object]) -> list[Row]:
+        with self._explained():
+            return self._session.execute(statement, parameters)
+
+    def run(self, sql: str, *parameters: object) -> int:
+        self._execute(_statement(sql), _plain(parameters))
+        return self._session.connection.changes()
+
+    def rows(self, sql: str, *parameters: object) -> list[Row]:
+        return self._execute(_statement(sql), _plain(parameters))
+
+    def rows_at_once(self, columns: str, source: str, *parameters: object) -> list[Row]:
+        sql = f"SELECT json_group_array(json_array({columns})) FROM {source}"
+        return list(json.loads(self.value(sql, *parameters)))
+
+    def stream(self, sql: str, size: int) -> Iterator[list[Row]]:
+        with self._explained():
+            yield from self._session.stream(sql, size)
+
+    def with_values(self, sql: str, values: Sequence[Row]) -> list[Row]:
+        """executemany would take the interpreter lock back from the event loop for every row.
+
+        Compiling such a statement takes as long as running it, so the rows are padded to a few
+        sizes, whose statements are kept.
+        """
+        found: list[Row] = []
+        for start in range(0, len(values), MAX_ROWS):
+            some = values[start : start + MAX_ROWS]
+            width, size = len(some[0]), 1 << (len(some) - 1).bit_length()
+            padding = [0] * (width * (size - len(some)))
+            statement = _with_rows(sql, width, size)
+            found += self._execute(statement, [*chain.from_iterable(some), *padding, len(some)])
+        return found
+
+    def continue_ids(self) -> None:
+        """SQLite goes on from the highest by itself."""
+
+    def begin_erasing(self) -> None:
+        self.run("PRAGMA temp_store = FILE")
+        self.run("PRAGMA secure_delete = ON")
+
+    def overwrite(self) -> Iterator[str]:
+        try:
+            self.run("VACUUM")  # rows that were moved or replaced earlier left traces in the gaps
+        except SpinragError as error:
+            yield f"Traces may be left in the store's file, which could not be compacted: {error}"
+        self.run(f"PRAGMA busy_timeout = {READER_SECONDS * 1000}")
+        is_blocked = self.value("PRAGMA wal_checkpoint(TRUNCATE)")
+        self.run(f"PRAGMA busy_timeout = {BUSY_SECONDS * 1000}")
+        if is_blocked:
+            yield (
+                "Another program is still reading the store as it was, so that is not yet"
+                " overwritten on disk. Run this command again when it has ended"
+            )
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except (apsw.FullError, apsw.IOError) as error:
+            raise out_of_room(f"cannot write to {self.folder}: {error}") from error
+        except apsw.BusyError as error:
+            raise CollectionBusyError(f"another program has locked {self.path}") from error
+        except (apsw.CorruptError, apsw.NotADBError, UnicodeDecodeError) as error:
+            raise DamagedStoreError(
+                f"{self.path} is damaged: {error}. Run `spinrag verify --repair` to save"
+                " everything that is whole"
+            ) from error
+        except (apsw.CantOpenError, PermissionError) as error:
+            raise SpinragError(f"cannot open the store in {self.folder}: {error}") from error
+        except (apsw.ReadOnlyError, apsw.PermissionsError) as error:
+            raise SpinragError(
+                f"cannot write to {self.folder}: {error}. Run the command as the collection's owner"
+            ) from error
+
+
+class ReadOnly(Sqlite):
+    """A store that is only read, whoever owns it. Raises SpinragError if `path` is none.
+
+    It is never migrated, so ask it only for tables and columns that every format has.
+    """
+
+    _is_read_only = True

@@ -1,0 +1,1 @@
+"""Tables that are computed from the stored pages: the link graph and boilerplate."""

@@ -1,1 +1,0 @@
-"""Reading the WARC files that anybody wrote, for `import`."""

@@ -1,0 +1,52 @@
+"""Which jobs were under way when a worker died.
+
+The page that kills a worker can never be committed, so it is noted beforehand, in a file that is
+mapped into memory: writing costs nothing, and the system keeps it when the process is gone.
+"""
+
+import mmap
+import os
+from array import array
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import mkstemp
+
+_PREFIX = "flights-"
+
+
+class InFlightLog:
+    def __init__(self, folder: Path, worker: int, capacity: int) -> None:
+        descriptor, name = mkstemp(prefix=f"{_PREFIX}{worker}-", dir=folder)
+        self._path = Path(name)
+        with os.fdopen(descriptor, "r+b") as file:
+            file.write(array("q", [0] * capacity))
+            file.flush()
+            self._map = mmap.mmap(file.fileno(), 0)
+        self._ids = memoryview(self._map).cast("q")
+        self._free = list(range(capacity))
+
+    @contextmanager
+    def noting(self, job_id: int) -> Iterator[None]:
+        slot = self._free.pop()
+        self._ids[slot] = job_id
+        try:
+            yield
+        finally:
+            self._ids[slot] = 0
+            self._free.append(slot)
+
+    def close(self) -> None:
+        self._ids.release()
+        self._map.close()
+        self._path.unlink(missing_ok=True)
+
+
+def recover_in_flight(folder: Path, worker: int | None = None) -> set[int]:
+    """The jobs that a dead worker left, or all of them. Only for the holder of the crawl lock."""
+    ids: set[int] = set()
+    for path in folder.glob(f"{_PREFIX}{worker or '*'}-*"):
+        data = path.read_bytes()
+        ids.update(array("q", data[: len(data) // 8 * 8]))
+        path.unlink()
+    return ids - {0}

@@ -1,0 +1,1 @@
+"""Queries that look up URLs, pages and visits."""

@@ -1,0 +1,50 @@
+"""Going through all the pages whose text is in search, some rows at a time."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from spinrag.store.compression import unpack_text
+from spinrag.store.db.database import Database, Row
+from spinrag.store.read.urls import PAGE_ROWS
+
+VISITED = "urls INDEXED BY urls_visited"
+
+
+def indexed(db: Database) -> Iterator[tuple[int, str, int]]:
+    """Id, URL and latest visit of every indexed page."""
+    return _walk(db, f"url, visit FROM {VISITED}")
+
+
+class Label(NamedTuple):
+    id: int
+    title: str
+    language: str
+    is_private: bool
+    """Whether it was fetched with credentials."""
+
+
+def labels(db: Database) -> Iterator[Label]:
+    joined = f"{VISITED} JOIN contents ON digest = urls.content JOIN visits ON visits.id = visit"
+    return map(Label._make, _walk(db, f"title, language, credentialed FROM {joined}"))
+
+
+def last_visited(db: Database) -> int:
+    """The highest id of a URL that was requested."""
+    return int(db.value(f"SELECT max(id) FROM {VISITED} WHERE visit IS NOT NULL") or 0)
+
+
+def _walk(db: Database, selection: str) -> Iterator[Row]:
+    sql = f"""SELECT urls.id, {selection}
+              WHERE urls.id > ? AND visit IS NOT NULL AND +state = 'indexed'
+                AND +urls.content IS NOT NULL
+              ORDER BY urls.id"""
+    return db.walk(sql, size=50 * PAGE_ROWS)
+
+
+def texts_under(db: Database, prefix: str) -> Iterator[tuple[int, str]]:
+    """Id and text of the indexed pages whose URLs start with `prefix`, which ends in a slash."""
+    start, end = prefix[:-1] + ".\x7f", prefix[:-1] + "0"  # the neighbours of the slash
+    sql = """SELECT url, id, text FROM urls JOIN contents ON digest = content
+             WHERE url > ? AND url < ? AND +state = 'indexed' ORDER BY url"""
+    for _, id, text in db.walk(sql, end, size=PAGE_ROWS, after=start):
+        yield id, unpack_text(text)

@@ -1,0 +1,280 @@
+"""Looking things up in the store."""
+
+import json
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, fields
+from functools import partial
+
+from spinrag.model.document import Document, Heading, Link
+from spinrag.model.job import JobKind, Via
+from spinrag.model.records import record
+from spinrag.model.url import MAX_URL_CHARACTERS, has_scheme, parse_url
+from spinrag.model.verdict import Reason, State, Verdict
+from spinrag.store.compression import (
+    damaged,
+    text_of_link,
+    unpack_links,
+    unpack_source,
+    unpack_text,
+)
+from spinrag.store.db.database import Database, Row
+from spinrag.store.read import listed_files
+
+PAGE_ROWS = 100
+
+
+@record
+class UrlRecord:
+    """A URL with its latest visit."""
+
+    id: int
+    url: str
+    host: str
+    kind: JobKind
+    seed: int
+    parent: int | None
+    via: Via
+    depth: int
+    verdict: Verdict
+    due: float | None
+    fetched_at: float | None
+    status: int | None
+    content_type: str | None
+    size: int | None
+    etag: str | None
+    last_modified: str | None
+    snippet_limit: int | None
+    credentialed: bool | None
+    digest: bytes | None
+    name: str | None
+    """This and the next two are what a listing or a menu says of it."""
+    type: str | None
+    listed_time: float | None
+    note: str
+    """Why a strategy chose it."""
+    relevance: float | None
+
+
+@dataclass(frozen=True, slots=True)
+class StateCount:
+    state: State
+    reason: Reason
+    host: str
+    count: int
+
+
+_COLUMNS = f"""urls.id, urls.url, host, kind, seed, parent, via, depth, state, reason, detail, due,
+    at, status, content_type, iif(urls.url GLOB 'ftp*/', NULL, coalesce(listed_size, size)),
+    etag, last_modified, snippet_limit,
+    visits.credentialed OR (name IS NOT NULL AND {listed_files.LISTING.format("credentialed")}),
+    urls.content, name, type, listed_time, note, relevance"""
+_ENTRIES = f"SELECT {_COLUMNS} FROM urls LEFT JOIN visits ON visits.id = urls.visit"
+
+
+def _entry(row: Row) -> UrlRecord:
+    id, url, host, kind, seed, parent, via, depth, state, reason, detail, *rest = row
+    try:
+        verdict = Verdict(State(state), Reason(reason), detail)
+        return UrlRecord(
+            id, url, host, JobKind(kind), seed, parent, Via(via), depth, verdict, *rest
+        )
+    except ValueError:
+        raise damaged("the row of a URL is garbled") from None
+
+
+def _first(db: Database, condition: str, *parameters: object) -> UrlRecord | None:
+    rows = db.rows(f"{_ENTRIES} WHERE {condition} LIMIT 1", *parameters)
+    return _entry(rows[0]) if rows else None
+
+
+def by_url(db: Database, url: str) -> UrlRecord | None:
+    return _first(db, "urls.url = ?", url)
+
+
+def spellings(text: str) -> list[str]:
+    """The URLs that a person may mean, who need not give the scheme."""
+    schemes = ("https",) if has_scheme(text) else ("https", "http")
+    return [parse_url(text, scheme)[: MAX_URL_CHARACTERS + 1] for scheme in schemes]
+
+
+def by_typed_url(db: Database, text: str) -> UrlRecord | None:
+    """By any of its spellings, and perhaps without its last slash."""
+    urls = spellings(text)
+    found = (by_url(db, url + slash) for slash in ("", "/") for url in urls)
+    return next(filter(None, found), None)
+
+
+def by_id(db: Database, id: int) -> UrlRecord | None:
+    return _first(db, "urls.id = ?", id)
+
+
+def representative(db: Database, digest: bytes) -> UrlRecord | None:
+    return _first(db, "state = 'indexed' AND urls.content = ?", digest)
+
+
+def example(db: Database, state: State, reason: Reason) -> UrlRecord | None:
+    return _first(db, "state = ? AND reason = ?", state.value, reason.value)
+
+
+def entries(db: Database, state: State | None = None) -> Iterator[UrlRecord]:
+    """Every URL, or those in one state, in the order of discovery."""
+    sql = f"{_ENTRIES} WHERE urls.id > ? AND state = coalesce(?, state) ORDER BY urls.id"
+    return map(_entry, db.walk(sql, state and state.value, size=PAGE_ROWS))
+
+
+_heading = partial(tuple.__new__, Heading)  # thrice as fast as _make, and a page may have thousands
+_DOCUMENT = "text, title, description, language, headings, meta, filetype, date"
+
+
+def _document(row: Row) -> Document:
+    text, title, description, language, headings, meta, filetype, date = row
+    try:
+        return Document(
+            *(unpack_text(text), title, description, language),
+            headings=tuple(map(_heading, json.loads(headings))),
+            meta=tuple((name, content) for name, content in json.loads(meta)),
+            filetype=filetype,
+            date=date,
+        )
+    except (ValueError, TypeError):
+        raise damaged("the headings or the meta tags of a page are garbled") from None
+
+
+def _content(db: Database, columns: str, digest: bytes) -> Row:
+    if not (rows := db.rows(f"SELECT {columns} FROM contents WHERE digest = ?", digest)):
+        raise damaged("the text of a page is missing")
+    return rows[0]
+
+
+def document(db: Database, digest: bytes) -> Document:
+    return _document(_content(db, _DOCUMENT, digest))
+
+
+def page_at(db: Database, entry: UrlRecord) -> Document:
+    """All that a URL is known to hold, if only by its name."""
+    return _titled(entry, document(db, entry.digest) if entry.digest else None)
+
+
+def _titled(entry: UrlRecord, page: Document | None) -> Document:
+    if entry.name is None:
+        return page or Document("", filetype="")
+    return listed_files.as_listed(page, entry.url, entry.name, entry.type or "", entry.listed_time)
+
+
+def source(db: Database, digest: bytes) -> tuple[bytes, str]:
+    """The body as it was served, and the charset that its header named."""
+    packed, charset = _content(db, "source, charset", digest)
+    return unpack_source(packed, digest), charset
+
+
+def searchable(db: Database, ids: Sequence[int]) -> Iterator[tuple[UrlRecord, Document]]:
+    """Those of `ids` whose text belongs in search, in no order."""
+    rows = db.rows(
+        f"""SELECT {_COLUMNS}, {_DOCUMENT}
+            FROM urls JOIN visits ON visits.id = urls.visit JOIN contents ON digest = urls.content
+            WHERE urls.id IN ? AND +state = 'indexed' """,
+        list(ids),
+    )
+    columns = len(fields(UrlRecord)) + 2  # a verdict takes three
+    for row in rows:
+        entry = _entry(row[:columns])
+        yield entry, _titled(entry, _document(row[columns:]))
+
+
+def found(db: Database, ids: Sequence[int]) -> dict[int, tuple[UrlRecord, Document]]:
+    """Those of `ids` that belong in search, with their text or by their name."""
+    pages = {entry.id: (entry, page) for entry, page in searchable(db, ids)}
+    rest = [(id,) for id in ids if id not in pages]
+    rows = db.with_values(f"{_ENTRIES} WHERE urls.id IN ({{values}}) AND findable", rest)
+    return pages | {entry.id: (entry, _titled(entry, None)) for entry in map(_entry, rows)}
+
+
+def titles(db: Database, ids: Sequence[int]) -> dict[int, tuple[str, str, str]]:
+    """URL, title and language of those of `ids` that belong in search."""
+    rows = db.with_values(
+        """SELECT id, url, coalesce(name, title), coalesce(language, '')
+           FROM urls LEFT JOIN contents ON digest = content WHERE id IN ({values}) AND findable""",
+        [(id,) for id in ids],
+    )
+    return {id: (url, title, language) for id, url, title, language in rows}
+
+
+_LINKS = "SELECT links FROM urls JOIN visits ON visits.id = urls.visit WHERE urls.id = ?"
+
+
+def links(db: Database, id: int) -> tuple[Link, ...]:
+    return unpack_links(db.value(_LINKS, id))
+
+
+def link_text(db: Database, id: int, targets: Iterable[str]) -> str:
+    """What a page says in its link to one of `targets`."""
+    return text_of_link(db.value(_LINKS, id), targets)
+
+
+def states(db: Database, urls: Sequence[str]) -> dict[str, str]:
+    sql = "SELECT url, state FROM urls WHERE url IN ({values})"
+    return dict(db.with_values(sql, [(url,) for url in urls]))
+
+
+def urls(db: Database, ids: Sequence[int]) -> list[Row]:
+    return db.rows_at_once("id, url", "urls WHERE id IN ?", list(ids))
+
+
+def changes(db: Database, after: int) -> tuple[int, list[int]] | None:
+    """The next stretch of the change log: where it ends, and the ids of its URLs."""
+    rows = db.rows_at_once(
+        "sequence, url",
+        "(SELECT * FROM changes WHERE sequence > ? ORDER BY sequence LIMIT ?) AS stretch",
+        *(after, PAGE_ROWS),
+    )
+    return (rows[-1][0], [id for _, id in rows]) if rows else None
+
+
+def last_change(db: Database) -> int:
+    return int(db.value("SELECT max(sequence) FROM changes") or 0)
+
+
+def forgotten_since(db: Database, sequence: int) -> list[int]:
+    """Return the ids of the URLs that were forgotten after a place in the change log."""
+    if not db.value("SELECT 1 FROM tallies WHERE state = 'gone' AND reason = 'forgotten' LIMIT 1"):
+        return []  # this spares every search the backlog of a running crawl
+    rows = db.rows(
+        """SELECT changes.url FROM changes CROSS JOIN urls
+           WHERE sequence > ? AND urls.id = changes.url AND reason = 'forgotten'""",
+        sequence,
+    )
+    return [id for (id,) in rows]
+
+
+def last_visit(db: Database) -> int:
+    return int(db.value("SELECT max(id) FROM visits") or 0)
+
+
+def tallies(db: Database, by_host: bool = False) -> list[StateCount]:
+    rows = db.rows(
+        f"""SELECT state, reason, {"host" if by_host else "''"}, sum(count)
+            FROM tallies WHERE count > 0 GROUP BY 1, 2, 3"""
+    )
+    return [StateCount(State(s), Reason(r), host, count) for s, r, host, count in rows]
+
+
+def trap_summaries(db: Database, limit: int) -> list[tuple[Reason, str, int, str]]:
+    """The largest cuts of the trap rules: reason, detail, number of URLs, and one of them."""
+    rows = db.rows(
+        """SELECT reason, detail, total, (SELECT url FROM urls WHERE id = first)
+           FROM (SELECT reason, detail, count(*) AS total, min(id) AS first FROM urls
+                 WHERE reason IN ('trap', 'maze', 'idle-parameter') GROUP BY 1, 2) AS cuts
+           ORDER BY total DESC LIMIT ?""",
+        limit,
+    )
+    return [(Reason(reason), detail, total, url) for reason, detail, total, url in rows]
+
+
+def indexed_under(db: Database, seed: int) -> int:
+    """Whether a seed has led to no page, to one, or to two or more."""
+    return len(db.rows("SELECT 1 FROM urls WHERE state = 'indexed' AND seed = ? LIMIT 2", seed))
+
+
+def parked_hosts(db: Database) -> dict[str, Verdict]:
+    rows = db.rows("SELECT name, parked_reason, parked_detail FROM hosts WHERE parked_reason != ''")
+    return {name: Verdict(State.QUEUED, Reason(reason), detail) for name, reason, detail in rows}

@@ -1,0 +1,1 @@
+"""What a recrawl reads and writes: due URLs, comparisons and changes."""

@@ -1,0 +1,203 @@
+"""The differences that recrawls found: writing them, judging them, and reading those to report."""
+
+import json
+import sys
+import time
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from spinrag.model.change import ChangeKind, FindingStatus
+from spinrag.model.verdict import Reason
+from spinrag.policy.recrawl.noise import Edit
+from spinrag.store.db.database import Database, Row
+
+PAGE_ROWS = 1_000
+
+
+class Difference(NamedTuple):
+    """A finding as it is first written."""
+
+    url: str
+    kind: ChangeKind
+    old: bytes | None = None
+    new: bytes | None = None
+    detail: str = ""
+    edits: Sequence[Edit] = ()
+    link_diff: str = ""
+
+
+class Unjudged(NamedTuple):
+    """A finding whose answer was accepted, and that has yet to be told from noise."""
+
+    id: int
+    url: str
+    url_id: int | None
+    kind: ChangeKind
+    old: bytes | None
+    new: bytes | None
+    detail: str
+    edits: list[Edit]
+
+
+class ChangeFilter(NamedTuple):
+    """Which findings to list: those of one recrawl, or those of all recrawls since a time."""
+
+    recrawl: int | None
+    since: float = 0
+
+    @property
+    def condition(self) -> str:
+        if self.recrawl is None:
+            return f"status = 'reported' AND at >= {self.since:f}"
+        return f"status IN ('reported', 'repeated') AND findings.recrawl = {self.recrawl:d}"
+
+
+class PageChange(NamedTuple):
+    id: int
+    url: str
+    at: float
+    kind: str
+    old: bytes | None
+    new: bytes | None
+    detail: str
+    link_diff: str
+    name: str | None
+
+
+def add(db: Database, recrawl: int, status: FindingStatus, found: Sequence[Difference]) -> None:
+    """Record differences. Of two for one URL in one recrawl, the first stays."""
+    db.with_values(
+        f"""WITH found (url, kind, old, new, detail, edits, link_diff) AS ({{values}})
+            INSERT INTO findings (recrawl, at, status, url, kind, old, new, detail, edits,
+                                  link_diff)
+            SELECT {recrawl}, {time.time()}, '{status}', * FROM found WHERE TRUE
+            ON CONFLICT DO NOTHING""",
+        [
+            (d.url, d.kind.value, d.old, d.new, d.detail, json.dumps(d.edits), d.link_diff)
+            for d in found
+        ],
+    )
+
+
+def replace(db: Database, recrawl: int, status: FindingStatus, found: Sequence[Difference]) -> None:
+    """As `add`, in the place of what this recrawl has found of these URLs so far."""
+    db.with_values(
+        f"DELETE FROM findings WHERE recrawl = {recrawl} AND url IN ({{values}})",
+        [(difference.url,) for difference in found],
+    )
+    add(db, recrawl, status, found)
+
+
+def withdraw(db: Database, urls: Sequence[str]) -> None:
+    """Drop the findings of pending answers, now that these URLs have given newer ones."""
+    db.with_values(
+        "DELETE FROM findings WHERE url IN ({values}) AND +status = 'waiting'",
+        [(url,) for url in urls],
+    )
+
+
+def revise(db: Database, found: Sequence[Unjudged]) -> None:
+    """Store what second requests have shown."""
+    db.with_values(
+        """WITH revised (id, new, edits) AS ({values})
+           UPDATE findings SET (new, edits) = (revised.new, revised.edits)
+           FROM revised WHERE findings.id = revised.id""",
+        [(one.id, one.new, json.dumps(one.edits)) for one in found],
+    )
+
+
+_UNJUDGED = """SELECT findings.id, url, urls.id, findings.kind, old, new, findings.detail, edits
+               FROM findings LEFT JOIN urls USING (url)
+               WHERE status IN ('waiting', 'accepted') AND status = 'accepted'"""
+
+
+def unjudged(db: Database) -> Iterator[Unjudged]:
+    sql = f"{_UNJUDGED} AND findings.id > ? ORDER BY findings.id"
+    return map(_unjudged, db.walk(sql, size=PAGE_ROWS))
+
+
+def unjudged_of(db: Database, urls: Sequence[str]) -> dict[str, Unjudged]:
+    rows = db.with_values(_UNJUDGED + " AND url IN ({values})", [(url,) for url in urls])
+    return {one.url: one for one in map(_unjudged, rows)}
+
+
+def _unjudged(row: Row) -> Unjudged:
+    id, url, url_id, kind, old, new, detail, edits = row
+    return Unjudged(id, url, url_id, ChangeKind(kind), old, new, detail, _edits(edits))
+
+
+def _edits(stored: str) -> list[Edit]:
+    return [Edit(*edit) for edit in json.loads(stored)]
+
+
+def any_unjudged(db: Database) -> bool:
+    return bool(db.rows("SELECT 1 FROM findings WHERE status IN ('waiting', 'accepted') LIMIT 1"))
+
+
+def any_waiting(db: Database) -> bool:
+    sql = "SELECT 1 FROM findings WHERE status IN ('waiting', 'accepted') AND status = 'waiting'"
+    return bool(db.rows(f"{sql} LIMIT 1"))
+
+
+def only_checked(db: Database, finding: Unjudged) -> list[Edit] | None:
+    """Return the edits of the same difference, if the report before was a check that found it."""
+    rows = db.rows(
+        """SELECT check_only, kind, old, detail, edits
+           FROM findings JOIN recrawls ON recrawls.id = recrawl
+           WHERE url = ? AND +status IN ('reported', 'repeated')
+           ORDER BY findings.id DESC LIMIT 1""",
+        finding.url,
+    )
+    for check_only, kind, old, detail, edits in rows:
+        if check_only and (kind, old, detail) == (finding.kind, finding.old, finding.detail):
+            return _edits(edits)
+    return None
+
+
+def judge(db: Database, statuses: Sequence[tuple[int, FindingStatus]]) -> None:
+    """Give findings their last status. Their time is now, when they first show in `changes`."""
+    db.with_values(
+        f"""WITH judged (id, status) AS ({{values}})
+            UPDATE findings SET status = judged.status, at = {time.time()}
+            FROM judged WHERE findings.id = judged.id""",
+        [(id, status.value) for id, status in statuses],
+    )
+
+
+def counts(db: Database, recrawl: int) -> dict[str, int]:
+    """Count the reported findings of a recrawl by kind, and its noise under "noise"."""
+    return dict(
+        db.rows(
+            """SELECT iif(status = 'noise', status, kind), count(*) FROM findings
+               WHERE recrawl = ? AND status NOT IN ('waiting', 'accepted') GROUP BY 1""",
+            recrawl,
+        )
+    )
+
+
+def count_added(db: Database, recrawl: int, origin: str) -> int:
+    """Count the different pages that a recrawl has added at an origin."""
+    sql = """SELECT count(DISTINCT new) FROM findings
+             WHERE recrawl = ? AND url > ? AND url < ? AND kind = 'added'"""
+    return int(db.value(sql, recrawl, origin + ".\x7f", origin + "0"))
+
+
+def count_gone(db: Database, recrawl: int, reason: Reason) -> int:
+    """Count the pages that a recrawl has removed for one reason."""
+    sql = """SELECT count(*) FROM findings JOIN urls USING (url)
+             WHERE findings.recrawl = ? AND findings.kind = 'gone' AND reason = ?"""
+    return int(db.value(sql, recrawl, reason.value))
+
+
+def count(db: Database, choice: ChangeFilter) -> int:
+    return int(db.value(f"SELECT count(*) FROM findings WHERE {choice.condition}"))
+
+
+def newest(db: Database, choice: ChangeFilter, limit: int | None, offset: int) -> list[PageChange]:
+    rows = db.rows(
+        f"""SELECT findings.id, url, at, findings.kind, old, new, findings.detail, link_diff, name
+            FROM findings LEFT JOIN urls USING (url)
+            WHERE {choice.condition} ORDER BY findings.id DESC LIMIT ? OFFSET ?""",
+        *(sys.maxsize if limit is None else limit, offset),
+    )
+    return list(map(PageChange._make, rows))

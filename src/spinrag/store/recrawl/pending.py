@@ -1,0 +1,197 @@
+"""The answers that wait until their site has been judged.
+
+The rules are in `policy/recrawl/site_failures.py`.
+Invariant: a pending answer is the latest visit of its URL, and nothing else of it is in use. Its
+visit names no content, its capture is marked as held, and its finding is waiting.
+"""
+
+import json
+import time
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from spinrag.model.job import Via
+from spinrag.model.url import origin_of
+from spinrag.model.verdict import State
+from spinrag.policy.recrawl.placeholder_pages import TextSketch
+from spinrag.policy.recrawl.site_failures import Pending, Symptom
+from spinrag.store.compression import unpack_links
+from spinrag.store.db.database import Database
+from spinrag.store.read.redirects import MAX_HOPS
+from spinrag.store.recrawl.sites import IS_PAGE
+from spinrag.store.write.batch import UrlUpdate, update_urls
+from spinrag.warc.surt import surt
+
+_UPDATE = "kind, state, reason, detail, content, rank, relevance"
+_LATEST_CAPTURE = """id IN (SELECT (SELECT max(id) FROM captures AS own
+                                    WHERE own.key = wanted.key AND own.url = wanted.url)
+                            FROM wanted)"""
+
+
+class NewPending(NamedTuple):
+    url: str
+    symptom: Symptom
+    update: UrlUpdate
+    fingerprint: str = ""
+    sketch: TextSketch | None = None
+
+
+class Destination(NamedTuple):
+    """Where a redirect ends, if all pending answers are believed."""
+
+    url: str
+    state: State
+    content: bytes | None
+    is_new: bool
+    """Whether the latest recrawl found a page there, where there was none."""
+
+
+def add(db: Database, recrawl: int, answers: Sequence[NewPending]) -> None:
+    """Record answers. One that follows another of its URL goes on with its count and its time.
+
+    A fault and an answer about the page itself do not confirm each other.
+    """
+    faults = repr(tuple(symptom.value for symptom in Symptom if symptom.is_fault))
+    goes_on = f"(pending.symptom IN {faults}) = (excluded.symptom IN {faults})"
+    new = ", ".join(f"excluded.{column}" for column in _UPDATE.split(", "))
+    db.with_values(
+        f"""WITH answer (url, {_UPDATE}, origin, symptom, fingerprint, sketch) AS ({{values}})
+            INSERT INTO pending (recrawl, recrawls, since, url, {_UPDATE}, origin, symptom,
+                                 fingerprint, sketch)
+            SELECT {recrawl}, 1, {time.time()}, * FROM answer WHERE TRUE
+            ON CONFLICT (url) DO UPDATE
+            SET ({_UPDATE}, symptom, fingerprint, sketch, recrawl) =
+                ({new}, excluded.symptom, excluded.fingerprint, excluded.sketch, excluded.recrawl),
+                recrawls = iif({goes_on},
+                               pending.recrawls + iif(pending.recrawl = {recrawl}, 0, 1), 1),
+                since = iif({goes_on} AND pending.since < excluded.since,
+                            pending.since, excluded.since)""",
+        [
+            (*a.update[:8], origin_of(a.url), a.symptom.value, a.fingerprint, json.dumps(a.sketch))
+            for a in answers
+        ],
+    )
+
+
+def drop(db: Database, ids: Sequence[int]) -> None:
+    db.with_values("DELETE FROM pending WHERE url IN ({values})", [(id,) for id in ids])
+
+
+def mark_captures(db: Database, urls: Sequence[str], is_held: bool) -> None:
+    """Say whether the latest capture of each URL is held back from mirrors and cached copies."""
+    db.with_values(
+        f"""WITH wanted (url, key) AS ({{values}})
+            UPDATE captures SET is_held = {is_held} WHERE {_LATEST_CAPTURE}""",
+        [(url, surt(url)) for url in urls],
+    )
+
+
+def accept(db: Database, ids: Sequence[int], check_only: bool) -> None:
+    """Let pending answers replace what is stored. A check only reports them."""
+    rows = [(id,) for id in ids]
+    db.with_values(
+        """UPDATE findings SET status = 'accepted'
+           WHERE url IN (SELECT url FROM urls WHERE id IN ({values})) AND +status = 'waiting'""",
+        rows,
+    )
+    if check_only:
+        return
+    updates = db.with_values(f"SELECT url, {_UPDATE} FROM pending WHERE url IN ({{values}})", rows)
+    update_urls(db, [UrlUpdate(*update) for update in updates])
+    db.with_values(
+        """UPDATE visits SET content = urls.content FROM urls
+           WHERE urls.id IN ({values}) AND visits.id = urls.visit AND urls.content IS NOT NULL""",
+        rows,
+    )
+    copied = db.with_values(
+        """SELECT urls.url FROM urls CROSS JOIN visits ON visits.id = urls.visit
+           WHERE urls.id IN ({values}) AND archived""",
+        rows,
+    )
+    mark_captures(db, [url for (url,) in copied], is_held=False)
+
+
+def origins(db: Database) -> list[str]:
+    """Return those that have pending answers, or are held."""
+    sql = "SELECT origin FROM pending UNION SELECT origin FROM held_sites ORDER BY 1"
+    return [origin for (origin,) in db.rows(sql)]
+
+
+def of_origin(db: Database, origin: str, recrawl: int) -> list[Pending]:
+    rows = db.rows(
+        f"""SELECT symptom, sketch, urls.id, urls.url, seed, parent, depth, {IS_PAGE},
+                   urls.visit IS NULL,
+                   pending.recrawl = ?, recrawls, since, fingerprint, urls.content, pending.detail
+            FROM pending JOIN urls ON urls.id = pending.url WHERE origin = ? ORDER BY urls.id""",
+        *(recrawl, origin),
+    )
+    return [Pending(Symptom(symptom), _sketch(sketch), *rest) for symptom, sketch, *rest in rows]
+
+
+def _sketch(stored: str) -> TextSketch | None:
+    return TextSketch(*fields) if (fields := json.loads(stored)) else None
+
+
+def of_running_recrawl(db: Database) -> set[int]:
+    sql = "SELECT url FROM pending WHERE recrawl = (SELECT id FROM recrawls WHERE ended IS NULL)"
+    return {id for (id,) in db.rows(sql)}
+
+
+def leads_elsewhere(db: Database, id: int) -> bool:
+    """Return whether the pending answer of a URL is a redirect, or has a meta refresh."""
+    links = db.value("SELECT links FROM visits WHERE url = ? ORDER BY id DESC LIMIT 1", id)
+    return any(link.via in (Via.REDIRECT, Via.REFRESH) for link in unpack_links(links))
+
+
+def has_url(db: Database, url: str) -> bool:
+    sql = "SELECT 1 FROM urls CROSS JOIN pending ON pending.url = urls.id WHERE urls.url = ?"
+    return bool(db.rows(sql, url))
+
+
+def withdraw_new_pages(db: Database, ids: Sequence[int]) -> None:
+    """Leave out the new pages that only a held answer leads to, until something does again."""
+    withdrawn = db.with_values(
+        """UPDATE urls SET state = 'skipped', reason = 'unlinked', due = NULL, errand = ''
+           WHERE id IN ({values}) AND visit IS NULL AND (state = 'queued' OR reason = 'checked')
+           RETURNING id""",
+        [(id,) for id in ids],
+    )
+    drop(db, [id for (id,) in withdrawn])
+
+
+def destination(db: Database, url: str) -> Destination | None:
+    """Return where `url` leads. Return None if it was never seen."""
+    found = None
+    for _ in range(MAX_HOPS):
+        rows = db.rows(
+            """SELECT coalesce(pending.state, iif(urls.reason = 'unlinked', 'gone', urls.state)),
+                      coalesce(pending.detail, urls.detail),
+                      iif(pending.url IS NULL, urls.content, pending.content),
+                      EXISTS (SELECT 1 FROM findings
+                              WHERE findings.url = urls.url AND findings.kind = 'added'
+                                AND findings.recrawl = (SELECT max(id) FROM recrawls))
+               FROM urls LEFT JOIN pending ON pending.url = urls.id WHERE urls.url = ?""",
+            url,
+        )
+        if not rows:
+            break
+        [(state, detail, content, is_new)] = rows
+        found, url = Destination(url, State(state), content, is_new), detail
+        if found.state is not State.REDIRECT:
+            break
+    return found
+
+
+def count_held(db: Database, recrawl: int) -> int:
+    """Count the pages that are kept in spite of an answer, which a fault is not."""
+    faults = [symptom.value for symptom in Symptom if symptom.is_fault]
+    return int(
+        db.value(
+            f"""SELECT count(*) FROM pending JOIN urls ON urls.id = pending.url
+                WHERE {IS_PAGE} AND symptom NOT IN ? AND NOT EXISTS (
+                    SELECT 1 FROM findings
+                    WHERE findings.url = urls.url AND findings.recrawl = ?
+                      AND status != 'waiting')""",
+            *(faults, recrawl),
+        )
+    )

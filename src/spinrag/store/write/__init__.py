@@ -1,0 +1,1 @@
+"""Committing the results of a crawl."""

@@ -1,0 +1,317 @@
+"""Committing what a worker has done. A visit, its links and its log entry land together."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple, Self
+
+from spinrag.extensions.focus import scheduler as focus_scheduler
+from spinrag.model.host import HostState, RobotsFile
+from spinrag.model.job import DiscoveredLink, Job, JobKind, Listed, Rating, Via
+from spinrag.model.language import is_misfiled
+from spinrag.model.network.exchange import Exchange
+from spinrag.model.seed import Seed
+from spinrag.model.url import host_of
+from spinrag.model.verdict import Reason, State
+from spinrag.model.visit import Content, Outcome, Visit
+from spinrag.store import settings
+from spinrag.store.census.write import ServerObservations
+from spinrag.store.compression import link_lines, pack_all
+from spinrag.store.db.database import Database, Row
+from spinrag.store.frontier import host_times, queue, requeue
+from spinrag.store.write import directory_entries, extension_state
+
+NOT_CANONICAL_RANK = 1_000_000  # behind a canonical URL of any length
+
+
+class UrlUpdate(NamedTuple):
+    """What an outcome makes of its row in `urls`."""
+
+    id: int
+    kind: str
+    state: str
+    reason: str
+    detail: str
+    content: bytes | None = None
+    rank: int | None = None
+    relevance: float | None = None
+    due: float | None = None
+    attempts: int = 0
+
+    @classmethod
+    def of(cls, outcome: Outcome) -> Self:
+        job, verdict, visit = outcome.job, outcome.verdict, outcome.visit
+        return cls(
+            job.id,
+            job.kind.value,
+            verdict.state.value,
+            verdict.reason.value,
+            verdict.detail,
+            visit.content.digest if visit and visit.content else None,
+            _rank(job.url, visit),
+            outcome.relevance,
+            outcome.due,
+            outcome.attempts,
+        )
+
+
+@dataclass(slots=True)
+class Batch:
+    job_ids: set[int] = field(default_factory=set)
+    outcomes: list[UrlUpdate] = field(default_factory=list)
+    visits: list[Row] = field(default_factory=list)
+    contents: dict[bytes, Content] = field(default_factory=dict)
+    sightings: list[DiscoveredLink] = field(default_factory=list)
+    ratings: list[Rating] = field(default_factory=list)
+    items: list[Row] = field(default_factory=list)
+    robots: list[RobotsFile] = field(default_factory=list)
+    seeds: list[Seed] = field(default_factory=list)
+    contacts: ServerObservations = field(default_factory=ServerObservations)
+    exchanges: list[Exchange] = field(default_factory=list)
+    dates: dict[str, float] = field(default_factory=dict)
+    """When URLs changed, as sitemaps and feeds have it."""
+    entries: dict[int, bytes] = field(default_factory=dict)
+    """By the id of a sitemap or a feed, the URLs that it lists."""
+    revisits: list[Outcome] = field(default_factory=list)
+    relisted: dict[int, Sequence[Listed]] = field(default_factory=dict)
+    """These two are of a recrawl, and have yet to be held against what is stored."""
+    learnt: Sequence[Row] = ()
+    """By the strategies."""
+    hosts: set[str] = field(default_factory=set)
+    """Those whose queues this batch changes."""
+    size: int = 0
+    """Roughly, in bytes."""
+    has_private_content: bool = False
+    """Whether any of its visits or exchanges was made with credentials."""
+
+    def add_outcome(self, outcome: Outcome) -> None:
+        job, visit = outcome.job, outcome.visit
+        self.job_ids.add(job.id)
+        self.hosts.add(host_of(job.url))
+        if visit:
+            self.size += 100 * len(visit.links) + (visit.exchange.size if visit.exchange else 0)
+        if visit and (content := visit.content) and content.digest not in self.contents:
+            self.size += len(content.source) + len(content.document.text)
+        if job.is_recrawled:
+            self.revisits.append(outcome)
+        else:
+            self.take_in(outcome)
+
+    def take_in(self, outcome: Outcome) -> None:
+        """Let `outcome` replace what is stored."""
+        self.outcomes.append(UrlUpdate.of(outcome))
+        if outcome.visit:
+            self.add_answer(outcome.job, outcome.visit)
+
+    def add_answer(self, job: Job, visit: Visit) -> None:
+        """Add a visit that counts for the census."""
+        self.add_visit(job, visit)
+        if job.kind is JobKind.PAGE and 200 <= (visit.status or 0) < 300:
+            self.contacts.add_page(job.id, job.url)
+
+    def add_visit(self, job: Job, visit: Visit) -> None:
+        content, exchange = visit.content, visit.exchange
+        self.has_private_content |= visit.credentialed
+        self.visits.append(
+            (
+                *(job.id, visit.at, visit.status, visit.content_type, visit.size, visit.etag),
+                *(visit.last_modified, visit.snippet_limit, visit.credentialed),
+                *(bool(exchange or visit.was_archived), visit.noarchive),
+                *(visit.robots_header, visit.expires),
+                *(content and content.digest, link_lines(visit.links)),
+            )
+        )
+        if content:
+            self.add_content(content)
+        if exchange:
+            self.add_exchange(exchange)
+
+    def add_content(self, content: Content) -> None:
+        self.contents.setdefault(content.digest, content)
+
+    def add_exchange(self, exchange: Exchange) -> None:
+        self.exchanges.append(exchange)
+        self.has_private_content |= exchange.credentialed
+
+    def add_sighting(self, sighting: DiscoveredLink) -> None:
+        self.sightings.append(sighting)
+        self.size += len(sighting.url) + 400  # the objects around it
+        if sighting.verdict.state is State.QUEUED:
+            self.hosts.add(host_of(sighting.url))
+
+    def add_ratings(self, ratings: Sequence[Rating]) -> None:
+        self.ratings += ratings
+        self.size += 600 * len(ratings)
+
+    def add_items(self, listing: Job, found: Sequence[Listed]) -> None:
+        self.size += 400 * len(found)
+        if listing.is_recrawled:
+            self.relisted[listing.id] = found
+        else:
+            self.take_in_items(listing, found)
+
+    def take_in_items(self, listing: Job, found: Sequence[Listed]) -> None:
+        self.items += directory_entries.rows_of(listing, found)
+
+
+def _rank(url: str, visit: Visit | None) -> int | None:
+    """Identical pages are shown under their canonical URL, else under the shortest.
+
+    Of two as short, the one in the folder of the page's language. Any that anybody may see goes
+    before one from behind a login.
+    """
+    if not (visit and visit.content):
+        return None
+    is_canonical = any(link.via is Via.CANONICAL and link.url == url for link in visit.links)
+    misfiled = is_misfiled(url, visit.content.document.language)
+    behind = 2 * visit.credentialed + (not is_canonical)
+    return behind * NOT_CANONICAL_RANK + 2 * len(url) + misfiled
+
+
+def _content_rows(contents: list[Content]) -> list[Row]:
+    texts = pack_all([content.document.text.encode() for content in contents])
+    sources = pack_all([content.source for content in contents])
+    return [
+        (
+            *(content.digest, page.title, page.description, page.language, page.filetype),
+            *(page.date, content.charset, json.dumps(page.headings), json.dumps(page.meta)),
+            *(text, source),
+        )
+        for content, text, source in zip(contents, texts, sources, strict=True)
+        for page in [content.document]
+    ]
+
+
+def write_contents(db: Database, batch: Batch) -> None:
+    """Pack and store the bodies that are new. Call this first, and outside any transaction.
+
+    Packing is the slow part of a commit and needs no lock. Should the rest never land, the
+    refetched pages find their contents waiting.
+    """
+    digests = [(digest,) for digest in sorted(batch.contents)]  # or two workers might deadlock
+    known = set(db.with_values("SELECT digest FROM contents WHERE digest IN ({values})", digests))
+    new = _content_rows([batch.contents[row[0]] for row in digests if row not in known])
+    db.with_values("INSERT INTO contents {values} ON CONFLICT DO NOTHING", new)
+
+
+def write(db: Database, batch: Batch, states: Sequence[HostState]) -> list[RobotsFile]:
+    """Write the rest of a batch, and the states of its hosts, in the caller's transaction.
+
+    Returns the robots.txt files that have changed.
+    """
+    batch.contacts.write(db)
+    links = pack_all([visit[-1] for visit in batch.visits])
+    db.with_values(
+        """INSERT INTO visits (url, at, status, content_type, size, etag, last_modified,
+                               snippet_limit, credentialed, archived, noarchive, robots_header,
+                               expires, content, links)
+           {values}""",
+        [(*visit[:-1], packed) for visit, packed in zip(batch.visits, links, strict=True)],
+    )
+    update_urls(db, batch.outcomes)
+    db.with_values(
+        """INSERT INTO sitemap_entries (url, entries) {values}
+           ON CONFLICT (url) DO UPDATE SET entries = excluded.entries""",
+        list(zip(batch.entries, pack_all(list(batch.entries.values())), strict=True)),
+    )
+    queue.add(db, batch.sightings)
+    directory_entries.write(db, batch.items)
+    batch.hosts |= focus_scheduler.offer(db, batch.ratings)
+    settings.save_seeds(db, batch.seeds)
+    extension_state.save(db, batch.learnt)
+    _write_states(db, states)
+    return [file for file in batch.robots if _write_robots(db, file)]
+
+
+def update_urls(db: Database, updates: Sequence[UrlUpdate]) -> None:
+    """Give URLs their new verdicts, each with its latest visit."""
+    stored: dict[int, bytes] = dict(
+        db.with_values(
+            "SELECT id, content FROM urls WHERE id IN ({values}) AND content IS NOT NULL",
+            [(update.id,) for update in updates],
+        )
+    )
+    # A fault that may pass, such as an outage or a login page, never replaces stored text.
+    kept = {
+        update.id: (update.id, update.due, update.attempts)
+        for update in updates
+        if update.id in stored and update.due is not None
+    }
+    db.with_values(
+        """WITH kept (id, due, attempts) AS ({values})
+           UPDATE urls SET (due, attempts) = (kept.due, kept.attempts)
+           FROM kept WHERE urls.id = kept.id""",
+        list(kept.values()),
+    )
+    replacing = [update for update in updates if update.id not in kept]
+    db.with_values(
+        """WITH outcome (id, kind, state, reason, detail, content, rank, relevance, due, attempts)
+             AS ({values})
+           UPDATE urls
+           SET (kind, state, reason, detail, due, attempts, content, rank) =
+               (outcome.kind, outcome.state, outcome.reason, outcome.detail, outcome.due,
+                outcome.attempts, outcome.content, outcome.rank),
+               relevance = coalesce(outcome.relevance, urls.relevance),
+               errand = iif(outcome.due IS NULL, '', errand),
+               visit = (SELECT max(id) FROM visits WHERE url = outcome.id),
+               hidden_visit = NULL
+           FROM outcome WHERE urls.id = outcome.id""",
+        replacing,
+    )
+    db.with_values(  # a check leaves the answer that it got pending
+        "DELETE FROM pending WHERE url IN ({values})",
+        [(update.id,) for update in replacing if update.reason != Reason.CHECKED],
+    )
+    digests = {*stored.values(), *(update.content for update in replacing)}
+    pick_canonical(db, [(digest,) for digest in digests if digest])
+
+
+def pick_canonical(db: Database, digests: list[Row]) -> None:
+    """Of the URLs that share one of these contents, leave exactly the best one `indexed`."""
+    best = "(SELECT id FROM urls AS copy WHERE copy.content = {} ORDER BY rank, url LIMIT 1)"
+    db.with_values(
+        f"""UPDATE urls INDEXED BY urls_shown SET state = 'duplicate', reason = 'identical'
+            WHERE state = 'indexed' AND content IN ({{values}})
+              AND id != {best.format("urls.content")}""",
+        digests,
+    )
+    db.with_values(
+        f"""WITH touched (content) AS ({{values}})
+            UPDATE urls SET state = 'indexed', reason = ''
+            WHERE id IN (SELECT {best.format("touched.content")} FROM touched)
+              AND state = 'duplicate' """,
+        digests,
+    )
+
+
+def _write_robots(db: Database, file: RobotsFile) -> bool:
+    host = host_of(file.origin)
+    before = db.value("SELECT body FROM robots WHERE origin = ?", file.origin)
+    db.run(
+        """INSERT INTO robots VALUES (?, ?, ?, ?) ON CONFLICT (origin)
+           DO UPDATE SET fetched_at = excluded.fetched_at, body = excluded.body""",
+        *(file.origin, host, file.fetched_at, file.body),
+    )
+    if has_changed := before not in (None, file.body):
+        requeue.reopen(db, [Reason.ROBOTS], host)
+    return has_changed
+
+
+def _write_states(db: Database, states: Sequence[HostState]) -> None:
+    db.with_values(
+        """WITH new (name, last_start, rest_until, reason, detail, ledger, samples, slowdown)
+             AS ({values})
+           UPDATE hosts
+           SET (last_start, rest_until, parked_reason, parked_detail, ledger, samples, slowdown) =
+               (new.last_start, new.rest_until, new.reason, new.detail, new.ledger, new.samples,
+                new.slowdown)
+           FROM new WHERE hosts.name = new.name""",
+        [
+            (
+                *(state.name, *host_times.to_stored(db, state)),
+                *((state.parked.reason.value, state.parked.detail) if state.parked else ("", "")),
+                *(state.ledger, json.dumps(state.samples), state.slowdown),
+            )
+            for state in states
+        ],
+    )

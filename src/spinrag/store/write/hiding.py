@@ -1,0 +1,59 @@
+"""Leaving stored pages out of search and exports, and bringing them back. Nothing is deleted.
+
+A hidden URL is like one that was refused without a request, so a wider option or a new link queues
+it in the usual way. It only remembers its latest visit, which has its text.
+"""
+
+from collections.abc import Iterator, Sequence
+
+from spinrag.model.job import Job
+from spinrag.model.verdict import Verdict
+from spinrag.store.db.database import Database
+from spinrag.store.frontier import queue
+from spinrag.store.recrawl import pending
+from spinrag.store.write.batch import pick_canonical
+
+PAGE_ROWS = 5_000
+
+
+def visited(db: Database) -> Iterator[list[Job]]:
+    """Yield the URLs that were requested and are not left out, some at a time."""
+    sql = f"""SELECT {queue.JOB} FROM urls INDEXED BY urls_visited
+              WHERE id > ? AND visit IS NOT NULL AND state != 'skipped' ORDER BY id"""
+    return (list(map(queue.job_from, rows)) for rows in db.paged(sql, size=PAGE_ROWS))
+
+
+def hide(db: Database, verdicts: Sequence[tuple[int, Verdict]]) -> None:
+    """Leave out the URLs with these ids, each for its own reason."""
+    ids = [id for id, _ in verdicts]
+    before = db.with_values(
+        "SELECT host, content FROM urls WHERE id IN ({values})", [(id,) for id in ids]
+    )
+    db.with_values(
+        """WITH ruling (id, reason, detail) AS ({values})
+           UPDATE urls
+           SET state = 'skipped', reason = ruling.reason, detail = ruling.detail,
+               hidden_visit = visit, visit = NULL, content = NULL,
+               due = NULL, errand = ''
+           FROM ruling WHERE urls.id = ruling.id""",
+        [(id, verdict.reason.value, verdict.detail) for id, verdict in verdicts],
+    )
+    pending.drop(db, ids)
+    pick_canonical(db, list({(digest,) for _, digest in before if digest}))
+    queue.update_host_flags(db, {host for host, _ in before})
+
+
+def restore(db: Database) -> None:
+    """Give the hidden pages that are queued again their text back. They stay queued.
+
+    A URL has a rank only if its latest answer had a text.
+    """
+    restored = db.rows(
+        """UPDATE urls
+           SET state = 'duplicate', reason = 'identical', visit = hidden_visit, hidden_visit = NULL,
+               content = (SELECT content FROM visits WHERE visits.id = hidden_visit),
+               errand = iif(errand = '', 'index', errand)
+           WHERE hidden_visit IS NOT NULL AND state = 'queued' AND rank IS NOT NULL
+           RETURNING content"""
+    )
+    pick_canonical(db, restored)

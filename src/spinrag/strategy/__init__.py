@@ -1,1 +1,0 @@
-"""What else is worth fetching, and what first? Strategies do no I/O."""

@@ -1,0 +1,1 @@
+"""Reading and writing WARC files, with no database."""

@@ -1,0 +1,102 @@
+"""The key under which CDXJ sorts a URL.
+
+Replay tools look a URL up by a key of their own making, so ours must be the same to the byte. The
+rules are those of the Wayback Machine, as pywb applies them.
+"""
+
+import re
+from functools import lru_cache
+from urllib.parse import quote_from_bytes, unquote_to_bytes
+
+from spinrag.model.url import split
+
+MAX_KEY_CHARACTERS = 2_500
+"""Escaping can triple the length of a URL, and an index row of PostgreSQL holds 2,704 bytes."""
+
+_LEFT_AS_IS = "!\"$&'()*+,-./:;<=>?@[\\]^_`{|}~"
+_NEEDS_ESCAPING = re.compile(r"[^!\"$&-~]")
+_WWW = re.compile(r"^www\d*\.")
+_AUTHORITY = re.compile(r"\[?(?P<name>.*?)\]?(?P<port>:\d+)?")
+_PATH_SESSIONS = [  # of ASP.NET
+    re.compile(rf"(.*/)\({session}\)/([^?]+\.aspx.*)")
+    for session in (r"(?:[a-z]\([0-9a-z]{24}\))+", "[0-9a-z]{24}")
+]
+_QUERY_SESSIONS = [
+    re.compile(rf"(.*){session}(?:&(.*))?")
+    for session in (
+        *(f"{name}=[0-9a-z]{{32}}" for name in ("jsessionid", "phpsessid", "sid")),
+        "aspsessionid[a-z]{8}=[a-z]{24}",
+        "cfid=[^&]+&cftoken=[^&]+",
+    )
+]
+
+
+def surt(url: str) -> str:
+    """Return the key that the store keeps for `url`. Several URLs can have the same one."""
+    return full_key_of(url)[:MAX_KEY_CHARACTERS]
+
+
+def may_be_cut(key: str) -> bool:
+    """Return whether a stored key may be only the start of the key that CDXJ needs."""
+    return len(key) >= MAX_KEY_CHARACTERS
+
+
+def full_key_of(url: str) -> str:
+    """`org,example)/a?b=1&c=2` for https://www.example.org/A/?c=2&b=1. It holds no space."""
+    origin, target = split(url)
+    path, _, query = target.partition("?")
+    query = query and _query(query)
+    return f"{_server(origin)}){_path(path)}{query and '?'}{query}"
+
+
+@lru_cache(maxsize=4096)
+def _server(origin: str) -> str:
+    """Even an IP address is turned round."""
+    parts = _AUTHORITY.fullmatch(origin.partition("//")[2])
+    assert parts
+    name = _WWW.sub("", parts["name"].replace("..", ".").strip("."))
+    port = "" if parts["port"] in (None, ":0") else parts["port"]
+    return ",".join(reversed(name.split("."))) + port
+
+
+def _path(path: str) -> str:
+    path = _escaped_once(path)
+    if "/." in path or "//" in path:
+        path = _resolved(path)
+    if "/(" in path:
+        path = _without(_PATH_SESSIONS, path)
+    return path.removesuffix("/") or "/"
+
+
+def _resolved(path: str) -> str:
+    kept: list[str] = []
+    for segment in path.split("/")[1:]:
+        if segment == ".." and kept:
+            kept.pop()
+        elif segment != ".":
+            kept.append(segment)
+    return "/" + "/".join([*filter(None, kept[:-1]), *kept[-1:]])
+
+
+def _query(query: str) -> str:
+    query = _escaped_once(query)
+    if "id" in query:
+        query = _without(_QUERY_SESSIONS, query)
+    return "&".join(sorted(query.split("&"), key=lambda pair: pair.split("=", 1)))
+
+
+def _without(sessions: list[re.Pattern[str]], text: str) -> str:
+    for session in sessions:
+        if around := session.fullmatch(text):
+            text = around[1] + (around[2] or "")
+    return text
+
+
+def _escaped_once(text: str) -> str:
+    """And in lower case."""
+    if _NEEDS_ESCAPING.search(text):
+        raw = text.encode()
+        while (plainer := unquote_to_bytes(raw)) != raw:  # each turn shortens it
+            raw = plainer
+        text = quote_from_bytes(raw, _LEFT_AS_IS)
+    return text.lower()

@@ -1,0 +1,133 @@
+"""WARC 1.1 records, each in a gzip member of its own."""
+
+import os
+from base64 import b32decode, b32encode
+from collections.abc import Iterable, Iterator, Mapping
+from datetime import UTC, datetime
+from hashlib import sha1
+from itertools import chain
+from typing import IO, NamedTuple
+from uuid import UUID
+
+from isal import isal_zlib
+
+from spinrag.model.network.exchange import Exchange
+from spinrag.model.version import VERSION
+
+PIECE_BYTES = 1 << 20  # a larger payload is never in memory as a whole
+LEVEL = 1
+
+_GZIP = 16 + isal_zlib.MAX_WBITS
+_END = b"\r\n\r\n"
+_PROFILE = "http://netpreserve.org/warc/1.1/revisit/"
+
+Fields = Mapping[str, str]
+
+
+class Original(NamedTuple):
+    """A record that holds a payload, as a revisit names it."""
+
+    record: str
+    url: str
+    at: float
+    digest: bytes
+    size: int
+
+
+def new_id() -> str:
+    return f"<urn:uuid:{UUID(bytes=os.urandom(16), version=4)}>"
+
+
+def labelled(digest: bytes) -> str:
+    return "sha1:" + b32encode(digest).decode()
+
+
+def unlabelled(label: str) -> bytes:
+    return b32decode(label.removeprefix("sha1:"))
+
+
+def date(at: float) -> str:
+    return datetime.fromtimestamp(at, UTC).isoformat(timespec="microseconds")[:-6] + "Z"
+
+
+def warcinfo(record: str, name: str, at: float) -> bytes:
+    fields = {"WARC-Type": "warcinfo", "WARC-Record-ID": record, "WARC-Date": date(at)}
+    fields |= {"WARC-Filename": name, "Content-Type": "application/warc-fields"}
+    about = {"software": f"spinrag/{VERSION}", "format": "WARC File Format 1.1"}
+    return _whole(fields, _lines(about))
+
+
+def request(exchange: Exchange, response: str) -> bytes:
+    fields = _about(exchange, "request", new_id())
+    fields |= {"WARC-Concurrent-To": response, "Content-Type": "application/http;msgtype=request"}
+    return _whole(fields, exchange.request)
+
+
+def answer(exchange: Exchange, record: str) -> Iterable[bytes]:
+    """A response record or, for FTP and Gopher, a resource record."""
+    fields = _about(exchange, "response" if exchange.head else "resource", record)
+    fields |= {"WARC-Payload-Digest": labelled(exchange.digest), "Content-Type": _type(exchange)}
+    if exchange.truncated:
+        fields["WARC-Truncated"] = exchange.truncated
+    if exchange.size <= PIECE_BYTES:
+        return [_whole(fields, b"".join([exchange.head, *_pieces(exchange.payload)]))]
+    return _streamed(fields, exchange)
+
+
+def revisit(exchange: Exchange, record: str, original: Original) -> bytes:
+    profile = "server-not-modified" if exchange.status == 304 else "identical-payload-digest"
+    fields = _about(exchange, "revisit", record) | {
+        "WARC-Profile": _PROFILE + profile,
+        "WARC-Payload-Digest": labelled(original.digest),
+        "WARC-Refers-To": original.record,
+        "WARC-Refers-To-Target-URI": original.url,
+        "WARC-Refers-To-Date": date(original.at),
+    }
+    if exchange.status == 304:  # given its head, replay tools would serve a blank page
+        return _whole(fields, b"")
+    return _whole(fields | {"Content-Type": _type(exchange)}, exchange.head)
+
+
+def _about(exchange: Exchange, type: str, record: str) -> dict[str, str]:
+    fields = {"WARC-Type": type, "WARC-Record-ID": record, "WARC-Date": date(exchange.at)}
+    fields["WARC-Target-URI"] = exchange.url
+    if exchange.address:
+        fields["WARC-IP-Address"] = exchange.address
+    return fields
+
+
+def _type(exchange: Exchange) -> str:
+    if exchange.head:
+        return "application/http;msgtype=response"
+    return exchange.media_type or "application/octet-stream"
+
+
+def _lines(fields: Fields) -> bytes:
+    return "".join([f"{name}: {value}\r\n" for name, value in fields.items()]).encode()
+
+
+def _opening(fields: Fields, digest: bytes, length: int) -> bytes:
+    block = {"WARC-Block-Digest": labelled(digest), "Content-Length": str(length)}
+    return b"WARC/1.1\r\n%b%b\r\n" % (_lines(fields), _lines(block))
+
+
+def _whole(fields: Fields, block: bytes) -> bytes:
+    opening = _opening(fields, sha1(block).digest(), len(block))
+    return isal_zlib.compress(b"".join((opening, block, _END)), LEVEL, _GZIP)
+
+
+def _streamed(fields: Fields, exchange: Exchange) -> Iterator[bytes]:
+    block = sha1(exchange.head)
+    for piece in _pieces(exchange.payload):
+        block.update(piece)
+    opening = _opening(fields, block.digest(), len(exchange.head) + exchange.size)
+    packer = isal_zlib.compressobj(LEVEL, wbits=_GZIP)
+    for piece in chain([opening, exchange.head], _pieces(exchange.payload), [_END]):
+        yield packer.compress(piece)
+    yield packer.flush()
+
+
+def _pieces(payload: IO[bytes]) -> Iterator[bytes]:
+    payload.seek(0)
+    while piece := payload.read(PIECE_BYTES):
+        yield piece

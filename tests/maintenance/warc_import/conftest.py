@@ -1,0 +1,20 @@
+from collections.abc import Callable
+from itertools import count
+from pathlib import Path
+
+import pytest
+
+from tests.maintenance.warc_import.warcs import packed
+
+
+@pytest.fixture
+def warc(tmp_path: Path) -> Callable[..., Path]:
+    """`warc(*records)` is a new file with these, each in a gzip member."""
+    numbers = count()
+
+    def write(*records: bytes) -> Path:
+        path = tmp_path / f"{next(numbers)}.warc.gz"
+        path.write_bytes(packed(*records))
+        return path
+
+    return write

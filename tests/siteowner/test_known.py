@@ -1,0 +1,27 @@
+"""Telling a robot by its User-Agent header."""
+
+import pytest
+
+from spinrag.policy.robots.lexer import token_of
+from spinrag.siteowner.known_robots import ROBOTS, robot_in
+
+
+@pytest.mark.parametrize(
+    ("header", "token"),
+    [
+        ("Mozilla/5.0 (compatible; bingbot/2.0; +http://www.bing.com/bingbot.htm)", "Bingbot"),
+        ("Googlebot-Image/1.0", "Googlebot-Image"),
+        ("TelegramBot (like TwitterBot)", "TelegramBot"),
+        ("Mozilla/5.0 (compatible; heritrix/3.4; archive.org_bot)", "archive.org_bot"),
+        ("NotGooglebot/1.0 (+https://example.org/googlebot)", None),
+        ("Mozilla/5.0 (X11; Linux x86_64; rv:128.0) Gecko/20100101 Firefox/128.0", None),
+    ],
+)
+def test_a_robot_is_known_by_a_whole_word_of_its_header(header, token):
+    robot = robot_in(header)
+    assert (robot and robot.token) == token
+
+
+def test_each_known_name_is_one_token_and_is_listed_once():
+    names = [robot.token.lower() for robot in ROBOTS]
+    assert list(dict.fromkeys(map(token_of, names))) == names
