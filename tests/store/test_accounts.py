@@ -92,7 +92,10 @@ def test_a_copy_with_a_log_but_without_its_index_is_read_whole(folder, become):
     before = {file: file.read_bytes() for file in copy.iterdir()}
     reader = become(NOBODY)
     assert (
-        reader.run(f"with Folder({str(copy)!r}).open() as db: answer = db.value({NUMBER!r})") == "7"
+        reader.run(
+            f"with CollectionLocation({str(copy)!r}).open() as db: answer = db.value({NUMBER!r})"
+        )
+        == "7"
     )
     assert {file: file.read_bytes() for file in copy.iterdir()} == before
 

@@ -1,13 +1,55 @@
-"""Remembering a great many things in bounded space."""
+"""Containers that stay within a size, by forgetting their oldest entries."""
 
-from collections.abc import Iterable
-from typing import Generic, TypeVar
+from collections import OrderedDict
+from collections.abc import Callable, Iterable
+from typing import TypeVar
 
+K = TypeVar("K")
 V = TypeVar("V")
 
 
+class BoundedCache(OrderedDict[K, V]):
+    """A dictionary that drops its oldest entries when it grows past `limit`.
+
+    Reading with `[]`, `get` or `in` is as fast as in any dictionary, and leaves the order as it
+    is. Read with `use` for a least-recently-used cache. With `size_of`, the limit applies to the
+    sum of the values' sizes, and `del` is the only way to remove an entry.
+    """
+
+    def __init__(self, limit: int, size_of: Callable[[V], int] | None = None) -> None:
+        super().__init__()
+        self._limit, self._size_of, self._size = limit, size_of, 0
+
+    def __setitem__(self, key: K, value: V) -> None:
+        if key in self:
+            del self[key]
+        super().__setitem__(key, value)
+        if self._size_of:
+            self._size += self._size_of(value)
+        while (self._size if self._size_of else len(self)) > self._limit:
+            del self[next(iter(self))]
+
+    def __delitem__(self, key: K) -> None:
+        if self._size_of:
+            self._size -= self._size_of(self[key])
+        super().__delitem__(key)
+
+    def use(self, key: K) -> V | None:
+        """Return the value for `key`, if there is one, and make it the last to be dropped."""
+        if key in self:
+            self.move_to_end(key)
+        return self.get(key)
+
+    def use_or_add(self, key: K, value: V) -> V:
+        """Like `use`, but store and return `value` if the key has none."""
+        if (known := self.use(key)) is not None:
+            return known
+        self[key] = value
+        return value
+
+
 class GenerationalSet:
-    """A set that forgets what has not come up for two generations of `size` items."""
+    """A set of hashes that takes thousands at once, and forgets those that no longer come up."""
 
     def __init__(self, size: int) -> None:
         self._size = size
@@ -21,18 +63,3 @@ class GenerationalSet:
         unseen = set(hashes) - self._young
         self._young |= unseen
         return unseen - self._old
-
-
-class GenerationalMap(Generic[V]):
-    """A mapping that forgets in the same way."""
-
-    def __init__(self, size: int) -> None:
-        self._size = size
-        self._young: dict[int, V] = {}
-        self._old: dict[int, V] = {}
-
-    def setdefault(self, key: object, value: V) -> V:
-        if len(self._young) > self._size:
-            self._young, self._old = {}, self._young
-        digest = hash(key)
-        return self._young.setdefault(digest, self._old.get(digest, value))

@@ -1,33 +1,29 @@
 """A process that reads documents, so that one which hangs or crashes its reader costs only itself.
 
-It limits time and memory, not rights. Requests and answers are pickles on its standard streams.
+It limits time and memory, not rights.
 """
 
 import asyncio
 import math
-import os
-import pickle
 import signal
-import subprocess
 import sys
-import threading
+from collections.abc import Callable
 from contextlib import suppress
-from queue import SimpleQueue
-from typing import IO, Any, cast
+from typing import TypeVar
 
 from spinrag.extract.formats import Isolated
 from spinrag.model.document import ParseResult, UnreadableError
 from spinrag.model.errors import SpinragError
 from spinrag.model.text import byte_size, duration, one_line
 from spinrag.model.verdict import Reason
-from spinrag.system.process import start_module
+from spinrag.system.child_process import ChildLostError, ChildProcess
+
+T = TypeVar("T")
 
 MEMORY_BYTES = 1_000_000_000
 START_SECONDS = 60  # for Python and a reader to load, on a machine that is overloaded
 BACKLOG_BYTES = 100_000_000  # of the bodies that wait their turn
 ORPHAN_SECONDS = 5  # past its deadline, a process that nobody killed ends itself
-
-_LOST = (OSError, EOFError, pickle.UnpicklingError)
 
 
 class DocumentProcess:
@@ -35,15 +31,14 @@ class DocumentProcess:
 
     def __init__(self, seconds: float) -> None:
         self._seconds = seconds
-        self._process: subprocess.Popen[bytes] | None = None
+        self._process: ChildProcess | None = None
         self._turn = asyncio.Lock()
         self._backlog = 0
 
     def close(self) -> None:
         process, self._process = self._process, None
         if process:
-            with suppress(OSError), process:  # what was left to write has nowhere to go
-                process.kill()
+            process.close()
 
     async def room(self) -> None:
         """Wait while downloads are far ahead of reading."""
@@ -56,78 +51,55 @@ class DocumentProcess:
         try:
             async with self._turn:
                 await self._prepare(reader)
-                answer = await self._ask((body, charset, self._seconds), self._seconds)
+                result = await self._call(
+                    self._seconds, _read, reader, body, charset, self._seconds
+                )
         except TimeoutError:
             detail = f"still being read after {duration(self._seconds)}"
             raise UnreadableError(detail, Reason.TOO_SLOW) from None
-        except _LOST:
+        except ChildLostError:
             raise UnreadableError(
                 "its reader crashed or ran out of memory", Reason.BROKEN
             ) from None
         finally:
             self._backlog -= len(body)
-        if isinstance(answer, UnreadableError):
-            raise answer
-        return cast(ParseResult, answer)
+        if isinstance(result, UnreadableError):
+            raise result
+        return result
 
     async def _prepare(self, reader: Isolated) -> None:
-        """Have a process with `reader` loaded. A fault here is no verdict on any document."""
+        """Have a process with `reader` loaded. A failure here says nothing about the document."""
         for _ in range(2):  # the first may have been killed while it was idle
-            with suppress(*_LOST):
-                self._process = self._process or start_module(
-                    __name__, stdin=subprocess.PIPE, stdout=subprocess.PIPE
-                )
-                await self._ask(reader, START_SECONDS)
-                return
+            with suppress(ChildLostError, OSError, RuntimeError):
+                self._process = self._process or ChildProcess(__name__)
+                return await self._call(START_SECONDS, _load, reader)
         raise SpinragError(f"cannot start the {reader.module} reader; is spinrag fully installed?")
 
-    async def _ask(self, request: object, seconds: float) -> object:
+    async def _call(self, seconds: float, function: Callable[..., T], *arguments: object) -> T:
         assert self._process
         try:
             async with asyncio.timeout(seconds):
-                return await asyncio.to_thread(_exchange, self._process, request)
+                return await asyncio.to_thread(self._process.call, function, *arguments)
         except BaseException:
             self.close()  # which also frees the thread
             raise
 
 
-def _exchange(process: subprocess.Popen[bytes], request: object) -> object:
-    assert process.stdin and process.stdout
-    _send(process.stdin, request)
-    return pickle.load(process.stdout)
-
-
-def _send(pipe: IO[bytes], message: object) -> None:
-    pickle.dump(message, pipe, pickle.HIGHEST_PROTOCOL)
-    pipe.flush()
-
-
-def _serve() -> None:
-    answers = os.fdopen(os.dup(1), "wb")
-    os.dup2(2, 1)  # whatever a library prints is no answer
+def _load(reader: Isolated) -> None:
     _limit_memory()
-    requests: SimpleQueue[Any] = SimpleQueue()
-    threading.Thread(target=_listen, args=(requests,), daemon=True).start()
-    while True:  # until _listen ends the process
-        reader = requests.get().load()
-        _send(answers, None)
-        body, charset, seconds = requests.get()
-        _set_alarm(seconds + ORPHAN_SECONDS)
-        try:
-            _send(answers, reader(body, charset))
-        except Exception as error:
-            _send(answers, _explained(error))
-        _set_alarm(0)
+    reader.load()
 
 
-def _listen(requests: SimpleQueue[Any]) -> None:
-    """End the process as soon as the crawl is gone, even in the middle of a document."""
+def _read(
+    reader: Isolated, body: bytes, charset: str, seconds: float
+) -> ParseResult | UnreadableError:
+    _set_alarm(seconds + ORPHAN_SECONDS)
     try:
-        with os.fdopen(os.dup(0), "rb") as pipe:
-            while True:
-                requests.put(pickle.load(pipe))
+        return reader.load()(body, charset)
+    except Exception as error:
+        return _explained(error)
     finally:
-        os._exit(0)
+        _set_alarm(0)
 
 
 def _explained(error: Exception) -> UnreadableError:
@@ -148,10 +120,6 @@ def _limit_memory() -> None:
 
 
 def _set_alarm(seconds: float) -> None:
-    """For code that hangs with the interpreter lock, so that `_listen` cannot run."""
+    """End a reader that hangs with the interpreter lock, and so cannot notice a dead parent."""
     if sys.platform != "win32":
         signal.alarm(math.ceil(min(seconds, 10**6)))
-
-
-if __name__ == "__main__":
-    _serve()

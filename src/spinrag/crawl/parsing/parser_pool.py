@@ -2,9 +2,9 @@
 
 import asyncio
 import time
-from collections import OrderedDict
 from functools import partial
 from hashlib import sha256
+from operator import itemgetter
 
 from spinrag.crawl.parsing.document_process import DocumentProcess
 from spinrag.crawl.parsing.parser_process import ParserProcess
@@ -14,6 +14,7 @@ from spinrag.model.document import ParseResult, Selection, UnreadableError
 from spinrag.model.network.response import Response
 from spinrag.model.options import Options
 from spinrag.model.text import one_line
+from spinrag.system.bounded import BoundedCache
 from spinrag.system.process import cores
 
 DIGEST_BYTES = 16
@@ -30,10 +31,9 @@ class ParserPool:
         self._read_selected: Reader | None = None
         if options.selection != Selection():
             self._read_selected = partial(read_html, selection=options.selection)
-        self._recent: OrderedDict[tuple[bytes, Reader, str], tuple[ParseResult, int]] = (
-            OrderedDict()
+        self._recent = BoundedCache[tuple[bytes, Reader, str], tuple[ParseResult, int]](
+            REMEMBERED_BYTES, size_of=itemgetter(1)
         )
-        self._size = 0
         self.has_spare_core = cores() > 1
         self._aide: ParserProcess | None = None
         self._since, self._spent = time.monotonic(), 0.0
@@ -48,12 +48,11 @@ class ParserPool:
         body, charset = response.body, response.headers.charset
         digest = sha256(body).digest()[:DIGEST_BYTES]
         key = (digest, reader, charset)
-        if key in self._recent:
-            self._recent.move_to_end(key)
-            return digest, self._recent[key][0]
+        if known := self._recent.use(key):
+            return digest, known[0]
         reading = await self._read_anew(reader, body, charset)
         size = max(len(body), len(reading.document.text)) + 200 * len(reading.references) + 1000
-        self._remember(key, reading, size)
+        self._recent[key] = (reading, size)
         if not self._aide and self._needs_aide():
             self._aide = ParserProcess()
             await self._aide.start()
@@ -100,10 +99,3 @@ class ParserPool:
         share = self._spent / (time.monotonic() - self._since)
         self._since, self._spent = time.monotonic(), 0.0
         return share > AIDE_SHARE and self.has_spare_core
-
-    def _remember(self, key: tuple[bytes, Reader, str], reading: ParseResult, size: int) -> None:
-        if key not in self._recent:  # a copy may have been read meanwhile
-            self._recent[key] = (reading, size)
-            self._size += size
-        while self._size > REMEMBERED_BYTES:
-            self._size -= self._recent.popitem(last=False)[1][1]

@@ -5,104 +5,82 @@ It holds no state and is never needed: whatever it cannot do, the worker does it
 
 import asyncio
 import pickle
-import socket
-import struct
-import subprocess
-import sys
 from collections import deque
 from contextlib import suppress
+from functools import partial
 
 from spinrag.extract.formats import Reader
 from spinrag.model.document import ParseResult
-from spinrag.system.process import start_module, tune_interpreter
+from spinrag.system.child_process import HEADER, ChildProcess, encode
 
 BACKLOG_BYTES = 3_000_000  # of bodies; past this the worker reads for itself
 BODY_BYTES = 3_000_000  # so that only one process at a time builds a huge tree
-SOCKET_BYTES = 4_000_000
-
-_LENGTH = struct.Struct("!I")
-
-
-def _framed(message: object) -> bytes:
-    data = pickle.dumps(message, pickle.HIGHEST_PROTOCOL)
-    return _LENGTH.pack(len(data)) + data
+PIPE_BYTES = 1 << 20  # the most that Linux grants by default
 
 
 class ParserProcess(asyncio.Protocol):
+    """The event loop serves the child's pipes itself, so that many bodies can be under way."""
+
     def __init__(self) -> None:
-        self._process: subprocess.Popen[bytes] | None = None
-        self._transport: asyncio.Transport | None = None
+        self._process: ChildProcess | None = None
+        self._calls: asyncio.WriteTransport | None = None
+        self._results: asyncio.ReadTransport | None = None
         self._is_ready = False
         self._received = bytearray()
         self._waiting: deque[tuple[asyncio.Future[ParseResult | None], int]] = deque()
         self._backlog = 0
 
     async def start(self) -> None:
-        ours, theirs = socket.socketpair()
-        for end in (ours, theirs):
-            end.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, SOCKET_BYTES)
-        with theirs, suppress(OSError):  # Windows cannot hand a socket over like this
-            self._process = start_module(__name__, stdin=theirs.fileno())
         loop = asyncio.get_running_loop()
-        self._transport, _ = await loop.create_connection(lambda: self, sock=ours)
+        with suppress(OSError, NotImplementedError):  # on Windows, the loop cannot serve pipes
+            self._process = child = ChildProcess(__name__, PIPE_BYTES)
+            self._results, _ = await loop.connect_read_pipe(lambda: self, child.stdout)
+            self._calls, _ = await loop.connect_write_pipe(asyncio.Protocol, child.stdin)
+            self._calls.write(encode(_load))
 
     def close(self) -> None:
-        if self._transport:
-            self._transport.abort()
+        if self._calls and not self._calls.is_closing():
+            self._calls.abort()
+        if self._results:
+            self._results.close()
         if self._process:
-            self._process.kill()
-            self._process.wait()
+            self._process.close()
 
     async def read(self, reader: Reader, body: bytes, charset: str) -> ParseResult | None:
-        """None if it is not there, is too busy, or fails."""
-        if (
-            not (self._transport and self._is_ready)
-            or self._backlog > BACKLOG_BYTES
-            or len(body) > BODY_BYTES
-        ):
+        """Return None if the process is not ready, is too busy, or fails."""
+        is_too_much = self._backlog > BACKLOG_BYTES or len(body) > BODY_BYTES
+        if is_too_much or not (self._calls and self._is_ready):
             return None
-        answer: asyncio.Future[ParseResult | None] = asyncio.get_running_loop().create_future()
-        self._waiting.append((answer, len(body)))
+        result: asyncio.Future[ParseResult | None] = asyncio.get_running_loop().create_future()
+        self._waiting.append((result, len(body)))
         self._backlog += len(body)
-        self._transport.write(_framed((reader, body, charset)))
-        return await answer
+        self._calls.write(encode(partial(reader, body, charset)))
+        return await result
 
     def data_received(self, data: bytes) -> None:
         received = self._received
         received += data
-        while len(received) >= _LENGTH.size:
-            end = _LENGTH.size + _LENGTH.unpack_from(received)[0]
+        while len(received) >= HEADER.size:
+            end = HEADER.size + HEADER.unpack_from(received)[0]
             if len(received) < end:
                 break
             if self._is_ready:
-                self._answer(pickle.loads(received[_LENGTH.size : end]))
-            self._is_ready = True  # its first message says just that
+                self._resolve(pickle.loads(received[HEADER.size : end]))
+            self._is_ready = True  # the first result is that of `_load`
             del received[:end]
 
     def connection_lost(self, exc: Exception | None) -> None:
         self._is_ready = False
         while self._waiting:
-            self._answer(None)
+            self._resolve(None)
 
-    def _answer(self, reading: ParseResult | None) -> None:
-        answer, size = self._waiting.popleft()
+    def _resolve(self, result: object) -> None:
+        """An error counts as no result: the worker will meet the same one, and report it."""
+        future, size = self._waiting.popleft()
         self._backlog -= size
-        if not answer.done():
-            answer.set_result(reading)
+        if not future.done():
+            future.set_result(result if isinstance(result, ParseResult) else None)
 
 
-def _serve() -> None:
-    """Until the worker's end of the socket closes, as it does when the worker is killed."""
-    with socket.socket(fileno=sys.stdin.fileno()) as line, line.makefile("rb") as requests:
-        line.sendall(_framed(None))
-        while head := requests.read(_LENGTH.size):
-            reader, body, charset = pickle.loads(requests.read(_LENGTH.unpack(head)[0]))
-            reading = None
-            with suppress(Exception):  # the worker will meet the same fault, and report it
-                reading = reader(body, charset)
-            line.sendall(_framed(reading))
-
-
-if __name__ == "__main__":
-    tune_interpreter()
-    _serve()
+def _load() -> None:
+    """Unpickling this function makes the child import the readers."""

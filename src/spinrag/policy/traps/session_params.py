@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from spinrag.model.url import split
 from spinrag.policy.traps.novelty import PageSample
 from spinrag.policy.traps.url_pattern import NUMBER, is_id
-from spinrag.system.bounded import GenerationalMap
+from spinrag.system.bounded import BoundedCache
 
 OPAQUE_CHARACTERS = 8
 # Few values or few pages prove little: ?lang=de changes nothing until a page is translated.
@@ -60,7 +60,10 @@ class IrrelevantParams:
     """Of one host."""
 
     def __init__(
-        self, idle: set[str], pairs: GenerationalMap[tuple[str, int]], claims: GenerationalMap[int]
+        self,
+        idle: set[str],
+        pairs: BoundedCache[int, tuple[str, int]],
+        claims: BoundedCache[int, int],
     ) -> None:
         """`idle` holds the names that were found to make no difference, and is added to."""
         self._idle = idle
@@ -73,7 +76,10 @@ class IrrelevantParams:
         if not self._idle:
             return ""
         idle = {name: span for name, span in _parts(url).items() if name in self._idle}
-        if idle and self._claims.setdefault(_without(url, [*idle.values()]), job_id) != job_id:
+        if (
+            idle
+            and self._claims.use_or_add(hash(_without(url, [*idle.values()])), job_id) != job_id
+        ):
             return min(idle)
         return ""
 
@@ -83,7 +89,7 @@ class IrrelevantParams:
             is_opaque = min(map(len, values)) >= OPAQUE_CHARACTERS
             rest, value = _without(page.url, spans), "&".join(values)
             fingerprint = _fingerprint(page, names, values, is_opaque)
-            first_value, first = self._pairs.setdefault((names, rest), (value, fingerprint))
+            first_value, first = self._pairs.use_or_add(hash((names, rest)), (value, fingerprint))
             key = " ".join(names)
             if first_value == value or (
                 key not in self._evidence and len(self._evidence) >= MAX_NAMES

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from spinrag.model.verdict import Reason, State, Verdict
 from spinrag.policy.traps.novelty import NoveltyDetector
-from spinrag.system.bounded import GenerationalMap
+from spinrag.system.bounded import BoundedCache
 
 LIFT_ALL = "all"
 REMEMBERED_URLS = 50_000
@@ -18,10 +18,10 @@ class TrapState:
     lifted: tuple[str, ...]
     this_year: int
     novelties: NoveltyDetector = field(default_factory=NoveltyDetector)
-    pairs: GenerationalMap[tuple[str, int]] = field(
-        default_factory=lambda: GenerationalMap(REMEMBERED_URLS)
+    pairs: BoundedCache[int, tuple[str, int]] = field(
+        default_factory=lambda: BoundedCache(REMEMBERED_URLS)
     )
-    claims: GenerationalMap[int] = field(default_factory=lambda: GenerationalMap(REMEMBERED_URLS))
+    claims: BoundedCache[int, int] = field(default_factory=lambda: BoundedCache(REMEMBERED_URLS))
 
     def lifts(self, *patterns: str) -> bool:
         return any(lifted == LIFT_ALL or lifted in patterns for lifted in self.lifted)

@@ -4,26 +4,21 @@ A crawl of any size hands the work to a process of its own, which has its own co
 interpreter lock. Should that process fail, the work comes back here, where errors can be told.
 """
 
-import os
-import pickle
-import subprocess
-import sys
 import threading
 import time
-from contextlib import suppress
+from contextlib import closing
 from functools import partial
 
 from spinrag.search.index.indexer import COMMIT_SECONDS, indexing
 from spinrag.store.db.database import with_retry
 from spinrag.store.location import CollectionLocation
-from spinrag.system.process import start_module, tune_interpreter
+from spinrag.system.child_process import STOP_REQUESTED, ChildProcess
+from spinrag.system.process import in_thread
 
 POLL_SECONDS = 0.1
 LOCK_SECONDS = 3600  # a search may be catching up
 SMALL_CRAWL_PAGES = 200
 PASS_SECONDS = 15  # the link pass runs when the collection has doubled, but no more often than this
-
-_DONE = b"."
 
 
 def follow(folder: CollectionLocation, until: threading.Event) -> None:
@@ -53,26 +48,14 @@ def _follow_here(
 
 
 def _follow_apart(folder: CollectionLocation, until: threading.Event) -> bool:
-    with start_module(__name__, stdin=subprocess.PIPE) as process:
-        assert process.stdin
-        with suppress(OSError):  # it is gone already
-            os.write(process.stdin.fileno(), pickle.dumps(folder))  # it may hold a password
-        while process.poll() is None and not until.wait(POLL_SECONDS):
+    """Index in a child process. Return False if that failed."""
+    with closing(ChildProcess(__name__)) as child:
+        result = in_thread(lambda: child.call(_follow_as_child, folder))
+        while not (result.done() or until.wait(POLL_SECONDS)):
             pass
-        process.communicate(_DONE)
-    return process.returncode == 0
+        child.stop()
+        return result.exception() is None
 
 
-def _listen(done: threading.Event) -> None:
-    if sys.stdin.buffer.read(1) == _DONE:
-        done.set()
-    else:
-        os._exit(1)  # the crawl was killed: do not outlive it
-
-
-if __name__ == "__main__":
-    tune_interpreter()
-    followed, crawled = pickle.load(sys.stdin.buffer), threading.Event()
-    threading.Thread(target=_listen, args=(crawled,), daemon=True).start()
-    with_retry(lambda: _follow_here(followed, crawled))
-    os._exit(0)  # all is on disk, and the crawl is waiting
+def _follow_as_child(folder: CollectionLocation) -> None:
+    with_retry(lambda: _follow_here(folder, STOP_REQUESTED))
