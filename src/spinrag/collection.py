@@ -119,15 +119,17 @@ class Collection:
         options: dict[str, object],
         stop: threading.Event,
         on_progress: OnProgress,
-        mission: "CrawlMode | None" = None,
+        mode: "CrawlMode | None" = None,
         cluster: "WorkerBackend | None" = None,
     ) -> "Summary":
         from spinrag.crawl.run.modes import CrawlMode
         from spinrag.crawl.run.runner import crawl
-        from spinrag.report.summary import summarise
+        from spinrag.extensions.registry import EXTENSIONS
+        from spinrag.report.summary import summarise, with_harvest
 
-        flat = [url for some in seeds for url in ([some] if isinstance(some, str) else some)]
-        run = crawl(self._folder, flat, options, stop, on_progress, mission or CrawlMode(), cluster)
+        urls = [url for some in seeds for url in ([some] if isinstance(some, str) else some)]
+        report, mode = with_harvest(self._folder, on_progress), mode or CrawlMode()
+        run = crawl(self._folder, urls, options, stop, report, mode, EXTENSIONS, cluster)
         with self._folder.open() as db:
             return summarise(self._folder, db, run)
 
@@ -142,10 +144,10 @@ class Collection:
         from spinrag.crawl.run.modes import IndexMode
 
         patterns = [include] if isinstance(include, str) else list(include)
-        mission = IndexMode(read_options({"include": patterns})["include"])
+        mode = IndexMode(read_options({"include": patterns})["include"])
         self._folder.open().close()
         options = options if patterns else {"links_only": None, **options}
-        return self._crawl((), options, threading.Event(), on_progress, mission)
+        return self._crawl((), options, threading.Event(), on_progress, mode)
 
     def recrawl(
         self,
@@ -163,13 +165,16 @@ class Collection:
         """
         from spinrag.crawl.run.modes import RecrawlMode
         from spinrag.crawl.run.runner import crawl
+        from spinrag.extensions.registry import EXTENSIONS
         from spinrag.report.recrawl import summarise
+        from spinrag.report.summary import with_harvest
 
         if accept and check_only:
             raise UsageError("--check-only changes nothing, so it does not go with --accept")
         with self._folder.open() as db:
-            mission = RecrawlMode(all, check_only, accept)
-            run = crawl(self._folder, (), options, threading.Event(), on_progress, mission)
+            mode = RecrawlMode(all, check_only, accept)
+            report = with_harvest(self._folder, on_progress)
+            run = crawl(self._folder, (), options, threading.Event(), report, mode, EXTENSIONS)
             return summarise(db, run)
 
     def watch(

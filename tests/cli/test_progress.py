@@ -1,8 +1,7 @@
 """Progress where there is no terminal."""
 
 from spinrag.cli.progress import display
-from spinrag.crawl.run.progress import Progress
-from spinrag.extensions.focus.harvest_rate import Harvest
+from spinrag.crawl.run.progress import Harvest, Progress
 from spinrag.model.options import Options
 
 

@@ -1,68 +1,156 @@
-"""What a strategy is shown, and what it may say."""
+"""The one interface through which an optional feature takes part in a crawl.
 
-from collections.abc import Callable, Mapping
+The engine imports no extension. It is given a list of `Registration`, and loads those that the
+crawl uses. `docs/extending.md` has an example.
+"""
+
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from pkgutil import resolve_name
+from typing import ClassVar, NamedTuple
 
-from spinrag.model.job import Candidate, Job, Rating, Waiting
+from spinrag.crawl.frontier.scheduler import Scheduler
+from spinrag.crawl.pipeline.page import Page
+from spinrag.crawl.run.setup import RunSetup
+from spinrag.crawl.workers.context import WorkerContext
+from spinrag.model.job import Candidate, DiscoveredLink, Job
+from spinrag.model.network.exchange import Exchange
+from spinrag.model.network.request import Request
 from spinrag.model.options import Options
 from spinrag.model.seed import Seed
-from spinrag.model.verdict import Verdict
-from spinrag.model.visit import Seen
+from spinrag.model.verdict import State, Verdict
+from spinrag.model.visit import Outcome, Seen, Visit
+from spinrag.store import settings
+from spinrag.store.db.database import Database
+
+Explain = Callable[[str], str]
+"""Returns a sentence that says what became of a URL, as `spinrag why` does."""
 
 
 @dataclass(slots=True)
 class PageEvent:
-    """What became of a job. Each strategy in turn may change all but `job` and `status`."""
+    """What became of a job, before it is stored. Each extension in turn may change it."""
 
     job: Job
-    status: int | None
-    seen: Seen | None
-    """None unless a page was read, and its links may be followed."""
     verdict: Verdict
-    is_final: bool
-    """False if the job is to be tried again."""
-    leads: dict[str, Candidate] = field(default_factory=dict)
-    """By URL. One takes the place of the page's link to that URL, if there is such a link."""
+    visit: Visit | None
+    """This is None if no request was made."""
+    seen: Seen | None
+    """The text and links of the page. This is None unless a page was read."""
+    is_final: bool = True
+    """This is False if the job will be tried again in this run."""
+    page: Page | None = None
+    """The response, with all that the pipeline made of it."""
+    exchange: Exchange | None = None
+    """The recorded request and response, if the request asked for a copy."""
+    discovered: list[DiscoveredLink] = field(default_factory=list)
+    """URLs other than the page's links that are to be stored, such as a redirect's target."""
+    candidates: dict[str, Candidate] = field(default_factory=dict)
+    """URLs that extensions propose. Each replaces the page's own link to the same URL."""
     relevance: float | None = None
-    ratings: list[Rating] = field(default_factory=list)
 
-    def turn_down(self, verdict: Verdict) -> None:
-        """A page that was read: it is not indexed, and leads nowhere."""
+    @property
+    def status(self) -> int | None:
+        return self.visit.status if self.visit else None
+
+    @property
+    def redirect_target(self) -> str | None:
+        is_redirect = self.verdict.state is State.REDIRECT
+        return self.page.links[0].url if self.page and is_redirect else None
+
+    def reject(self, verdict: Verdict) -> None:
+        """Keep the page out of the index, and follow none of its links."""
         self.verdict, self.seen = verdict, None
-        self.leads.clear()
+        self.candidates.clear()
 
 
-@dataclass(frozen=True, slots=True)
-class ExtensionContext:
-    options: Options
-    seed: Callable[[int], Seed]
-    in_scope: Callable[[str, int], bool]
-    """Whether a URL lies in the scope of the seed with this id."""
+class Extension:
+    """The base class of an optional feature. Every hook does nothing until it is overridden.
 
+    The class methods belong to the run as a whole. Each worker makes one instance for the rest.
+    """
 
-class Strategy:
-    """One for each worker. What it saves is committed together with the steps that led to it."""
+    name: ClassVar[str] = ""
+    """The name under which `checkpoint` is stored."""
 
-    name: str
+    scheduler: Scheduler | None = None
+    """Set this to change the order of the queue. The last extension that has one decides."""
 
-    def __init__(self, setting: ExtensionContext, saved: Mapping[str, str]) -> None:
-        self.setting = setting
+    @classmethod
+    def validate(cls, options: Options, seeds: Sequence[str]) -> None:
+        """Raise UsageError if a command's own options cannot work. No collection is open yet."""
 
-    def consider(self, step: PageEvent) -> None:
-        raise NotImplementedError
+    @classmethod
+    def needs_single_worker(cls, options: Options, seeds: Sequence[Seed]) -> str | None:
+        """Return the name of the option that needs one worker to see all hosts, if one does."""
+        return None
 
-    def unsaved(self) -> Mapping[str, str]:
-        """The parts of its state that have changed since it was last asked, under any keys."""
+    @classmethod
+    def on_start(cls, db: Database, run: RunSetup) -> None:
+        """Look at the run before its options are stored, and add to its `writes` and `tasks`."""
+
+    @classmethod
+    def on_idle(cls, db: Database) -> bool:
+        """Queue more URLs, at the start and when the queue is empty. Return True if any were."""
+        return False
+
+    @classmethod
+    def summary(cls, db: Database, options: Options, explain: Explain) -> list[str]:
+        """Return the notes for the summary at the end of a crawl."""
+        return []
+
+    def __init__(self, worker: WorkerContext, saved: Mapping[str, str]) -> None:
+        """`saved` is all that `checkpoint` has returned, in this run and in earlier ones."""
+        self.worker = worker
+
+    async def on_request(self, job: Job, request: Request) -> Request | Verdict:
+        """Return the request to make, or a verdict to make none. The host waits meanwhile."""
+        return request
+
+    async def on_response(self, page: Page) -> Outcome | None:
+        """Change a response before the pipeline reads it, or return an outcome in its place."""
+        return None
+
+    def on_page(self, event: PageEvent) -> None:
+        """Look at what became of a job, change its verdict, or propose more URLs."""
+
+    def checkpoint(self) -> Mapping[str, str]:
+        """Return the state that has changed. It is committed with the pages that changed it."""
         return {}
 
 
-class QueueScorer(Strategy):
-    """A strategy that orders the whole queue. The store's thread asks, while steps go on."""
+Extensions = Sequence[type[Extension]]
 
-    def rate(self, waiting: Waiting) -> Rating | None:
-        """None if the rating that it has is near enough."""
-        raise NotImplementedError
 
-    def cutoff(self) -> tuple[float, str] | None:
-        """The priority above which a host's best URL is no longer worth a request, and why."""
-        raise NotImplementedError
+class Registration(NamedTuple):
+    """Where an extension is, and when a crawl loads it."""
+
+    path: str
+    """Its module and class, as in "package.module:Class"."""
+    options: Collection[str] = ()
+    """It is loaded if one of these options is set, or always if there are none."""
+    setting: str = ""
+    """It is also loaded while the collection has this setting, to finish its earlier work."""
+
+
+def load_extensions(
+    registry: Iterable[Registration],
+    options: Options,
+    seeds: Iterable[Seed] = (),
+    db: Database | None = None,
+) -> Extensions:
+    """Import the extensions that a run with these options and seeds uses."""
+    all_options = [options, *(seed.options for seed in seeds)]
+    return [
+        resolve_name(path)
+        for path, names, setting in registry
+        if not names
+        or any(getattr(some, name) for name in names for some in all_options)
+        or (db and setting and settings.recall(db, setting) is not None)
+    ]
+
+
+def single_worker_option(
+    extensions: Extensions, options: Options, seeds: Sequence[Seed]
+) -> str | None:
+    return next(filter(None, (one.needs_single_worker(options, seeds) for one in extensions)), None)

@@ -155,6 +155,8 @@ class Candidate:
     """Comes back with its job."""
     origin: tuple[int, int] | None = None
     """The id and depth of the page that it comes from, if not the one in hand."""
+    is_guess: bool = False
+    """A guess lies no deeper than its page, and a real link to its URL later takes its place."""
 
 
 BECAUSE = "priority * because *"

@@ -297,6 +297,11 @@ class Options:
         return bool(self.topic or self.like)
 
     @property
+    def named_urls(self) -> tuple[str, ...]:
+        """The URLs in the options. The user chose them, so they are trusted as seeds are."""
+        return self.like
+
+    @property
     def bucket(self) -> str | None:
         """Where the archive goes, if there is one and it is not to stay in the folder."""
         return self.archive_to if self.archive else None

@@ -108,3 +108,9 @@ LIFTED_BY: dict[Reason, tuple[str, ...]] = {
     Reason.TOO_SLOW: ("timeout",),
 }
 """Verdicts that took a request, and the options whose change makes a new request worthwhile."""
+
+HELD_BY = {Reason.SURVEYED: "survey"}
+"""Refusals that stand for as long as an option is set, although the URL rules admit the URL."""
+
+CHANGE_REFUSALS = {"robot_name", "allow_network", "allow_trap", "archive", "survey"}
+"""The options, beside those of the seeds, whose change has all refusals judged again."""

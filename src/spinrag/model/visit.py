@@ -1,5 +1,6 @@
 """One attempt at a URL, as it goes to the store."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from spinrag.model.document import Document, Link, ParseResult
@@ -73,6 +74,8 @@ class Rendering:
     remark: str
     moved_to: str = ""
     """Where a script sent the browser."""
+    exchanges: Sequence[Exchange] = ()
+    """The recorded requests that the page made."""
 
 
 @record

@@ -2,16 +2,22 @@
 
 from collections import Counter
 from dataclasses import dataclass, replace
+from functools import partial
+from typing import TYPE_CHECKING
 
-from spinrag.extensions.forms.summary import FormReport, forms
 from spinrag.model.verdict import Reason, State
 from spinrag.report.held_sites import HeldSite, held_sites
 from spinrag.report.progress import Fetch, Moment, latest_fetches, timeline
 from spinrag.report.reasons import WORDINGS, how_to_lift
+from spinrag.report.why import say_why
 from spinrag.store import settings
 from spinrag.store.db.database import Database
 from spinrag.store.location import CollectionLocation
 from spinrag.store.read import urls as read_urls
+from spinrag.store.write import extension_state
+
+if TYPE_CHECKING:
+    from spinrag.extensions.forms.summary import FormReport
 
 LISTED_HOSTS = 100
 LISTED_CUTS = 1000
@@ -69,7 +75,7 @@ class Status:
     """The largest of those that were, or are to be, crawled."""
     parked: tuple[ParkedHost, ...]
     traps: tuple[Cut, ...]
-    forms: tuple[FormReport, ...]
+    forms: tuple["FormReport", ...]
     timeline: tuple[Moment, ...]
     latest: tuple[Fetch, ...]
     """The last first."""
@@ -107,12 +113,20 @@ def status(folder: CollectionLocation, db: Database) -> Status:
             for host, verdict in read_urls.parked_hosts(db).items()
         ),
         traps=_cuts(db),
-        forms=forms(db),
+        forms=_forms(db),
         timeline=timeline(db),
         latest=latest_fetches(db, LISTED_FETCHES),
         latest_errors=latest_fetches(db, LISTED_FETCHES if states["failed"] else 0, State.FAILED),
         held_sites=held_sites(db),
     )
+
+
+def _forms(db: Database) -> tuple["FormReport", ...]:
+    if not extension_state.has_any(db, "forms"):
+        return ()
+    from spinrag.extensions.forms.summary import forms
+
+    return forms(db, partial(say_why, db))
 
 
 def _cuts(db: Database) -> tuple[Cut, ...]:

@@ -1,39 +1,33 @@
 """How a run went, and above all why, when it found little."""
 
 from collections import Counter
-from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
 
-from spinrag.crawl.run.progress import harvest_of
+from spinrag.crawl.run.progress import Harvest, Progress
 from spinrag.crawl.run.runner import CrawlResult
 from spinrag.crawl.workers.config import StopReason
-from spinrag.extensions.backlinks import summary as backlinks_summary
-from spinrag.extensions.focus import scheduler as focus_scheduler
-from spinrag.extensions.forms import summary as forms_summary
 from spinrag.extensions.render import summary as render_summary
 from spinrag.model.document import Link
 from spinrag.model.errors import SpinragError
 from spinrag.model.job import Via
+from spinrag.model.options import Options
 from spinrag.model.text import count
 from spinrag.model.url import host_of
 from spinrag.model.verdict import Reason, State
 from spinrag.report import census
 from spinrag.report.reasons import sentence
 from spinrag.report.status import Status, status
-from spinrag.report.why import explain
+from spinrag.report.why import say_why
 from spinrag.store.db.database import Database
 from spinrag.store.location import CollectionLocation
 from spinrag.store.read import urls
 from spinrag.store.read.redirects import final_url
 from spinrag.store.read.urls import UrlRecord
 
-if TYPE_CHECKING:
-    from spinrag.extensions.focus.harvest_rate import Harvest
-
 LISTED = 5  # of each kind of note; `status` has them all
 SAMPLED_LINKS = 200
-GOOD_PROMISE = 0.2
-COUNTED_LINKS = 1_000
 
 _READ = (State.INDEXED, State.DUPLICATE, State.FETCHED)
 # A run that meets these leaves pages behind, so the summary always mentions them.
@@ -63,7 +57,7 @@ class Summary:
     status: Status
     survey: census.Group | None = None
     """The servers of the collection, if the run was a survey."""
-    harvest: "Harvest | None" = None
+    harvest: Harvest | None = None
     """If the crawl has a topic."""
 
 
@@ -76,8 +70,8 @@ def summarise(folder: CollectionLocation, db: Database, run: CrawlResult) -> Sum
     failed = [entry for entry in unread if is_finished or entry.verdict.state is not State.QUEUED]
     if len(failed) == len(starts) and not any(urls.indexed_under(db, s.seed) for s in starts):
         others = f" (and {count(len(failed) - 1, 'more seed')})" if len(failed) > 1 else ""
-        raise SpinragError(f"cannot crawl {failed[0].url}{others}: {_say(db, failed[0])}")
-    notes = [f"{entry.url} was not read: {_say(db, entry)}" for entry in failed[:LISTED]]
+        raise SpinragError(f"cannot crawl {failed[0].url}{others}: {say_why(db, failed[0].url)}")
+    notes = [f"{entry.url} was not read: {say_why(db, entry.url)}" for entry in failed[:LISTED]]
     if is_finished:
         read = [
             entry for entry in starts if entry.verdict.state in _READ and not run.options.links_only
@@ -91,11 +85,12 @@ def summarise(folder: CollectionLocation, db: Database, run: CrawlResult) -> Sum
         f"{host.host} is parked for a later run: {sentence(host.detail, '', host.remedy)}"
         for host in now.parked[:LISTED]
     ]
-    for strategy in (backlinks_summary, forms_summary, render_summary):
-        notes += strategy.notes(db, run.options)
+    if not (run.options.render or run.options.render_all):
+        notes += render_summary.notes(db, run.options)
+    for extension in run.extensions:
+        notes += extension.summary(db, run.options, partial(say_why, db))
     notes += _left_out(db, now, is_finished)
-    if harvest := harvest_of(db, run.options):
-        notes += _on_focus(db, run, now, harvest)
+    harvest = _harvest(db, run.options)
     survey = census.total(db) if run.options.survey else None
     seconds = round(run.seconds, 3)
     return Summary(run.ending.value, run.pages, seconds, tuple(notes), now, survey, harvest)
@@ -103,11 +98,6 @@ def summarise(folder: CollectionLocation, db: Database, run: CrawlResult) -> Sum
 
 def _was_read(entry: UrlRecord) -> bool:
     return entry.verdict.state in _READ or entry.verdict.reason is Reason.LINKS_ONLY
-
-
-def _say(db: Database, entry: UrlRecord) -> str:
-    explanation = explain(db, entry)
-    return sentence(explanation.meaning, explanation.detail, explanation.remedy)
 
 
 def _landing(db: Database, url: str) -> UrlRecord:
@@ -128,7 +118,7 @@ def _dead_end(db: Database, start: UrlRecord) -> str:
         return f"{start.url} led to no page: it {start.verdict.detail}; {remedy}"
     note = f"Only {start.url} was read"
     if start.verdict.state is State.FETCHED:
-        note = f"{start.url} is not searchable, as {_say(db, start)}. It led no further"
+        note = f"{start.url} is not searchable, as {say_why(db, start.url)}. It led no further"
     links = [
         link
         for link in urls.links(db, start.id)
@@ -143,7 +133,8 @@ def _dead_end(db: Database, start: UrlRecord) -> str:
     reason, times = reasons.most_common(1)[0]
     target = next(target for target in targets if target.verdict.reason is reason)
     share = f"{times} of its {len(links):,} links" if len(links) > 1 else "its one link"
-    return f"{note}: {share} ended like {target.url}: {_say(db, _landing(db, target.url))}"
+    end = _landing(db, target.url)
+    return f"{note}: {share} ended like {target.url}: {say_why(db, end.url)}"
 
 
 def _nearest(links: list[Link], start: UrlRecord) -> list[Link]:
@@ -158,28 +149,29 @@ def _left_out(db: Database, now: Status, is_finished: bool) -> list[str]:
         if is_put_off or group.reason in _ALWAYS_TOLD:
             if entry := urls.example(db, State(group.state), Reason(group.reason)):
                 fate = "left for a later run" if is_put_off else "left out"
-                notes.append(
-                    f"{count(group.count, 'URL')} {fate}, such as {entry.url}: {_say(db, entry)}"
-                )
+                reason = say_why(db, entry.url)
+                notes.append(f"{count(group.count, 'URL')} {fate}, such as {entry.url}: {reason}")
     return notes
 
 
-def _on_focus(db: Database, run: CrawlResult, now: Status, harvest: "Harvest") -> list[str]:
-    examples = {url: final_url(db, e) for url in run.options.like if (e := urls.by_url(db, url))}
-    unread = {url: entry for url, entry in examples.items() if entry.relevance is None}
-    notes = [f"The example {url} was not read: {_say(db, e)}" for url, e in unread.items()][:LISTED]
-    if not run.options.topic and len(unread) == len(examples):
-        notes.append("So there was no topic to go by: give another --like, or --topic")
-    elif harvest.pages and harvest.relevant <= len(examples) - len(unread):
-        notes.append("No page was found on the topic: try the site's own words, in its language")
-    given_up = sum(group.count for group in now.reasons if group.reason == Reason.OFF_TOPIC)
-    if given_up:
-        resets = (f"--reset {name}" for name in ("topic", "like") if getattr(run.options, name))
-        remedy = f"{' '.join(resets)} takes them in"
-        notes.append(f"{count(given_up, 'URL')} left out as off-topic; {remedy}")
-    ids = focus_scheduler.beyond_scope(db, GOOD_PROMISE, COUNTED_LINKS)
-    if ids and (best := urls.by_id(db, ids[0])):
-        links = count(len(ids), "promising link") + " or more" * (len(ids) == COUNTED_LINKS)
-        remedy = "--scope any follows them, and still keeps to the topic"
-        notes.append(f"Out of scope: {links}, such as {best.url}; {remedy}")
-    return notes
+def with_harvest(
+    location: CollectionLocation, on_progress: Callable[[Progress], None] | None
+) -> Callable[[Progress], None] | None:
+    """Return a callback that adds the harvest rate of a focused crawl to its progress."""
+
+    def report(progress: Progress) -> None:
+        assert on_progress
+        if progress.options.has_topic:
+            with location.borrow() as db:
+                progress = replace(progress, harvest=_harvest(db, progress.options))
+        on_progress(progress)
+
+    return on_progress and report
+
+
+def _harvest(db: Database, options: Options) -> Harvest | None:
+    if not options.has_topic:
+        return None
+    from spinrag.extensions.focus.summary import harvest_of
+
+    return harvest_of(db)

@@ -6,7 +6,7 @@ from spinrag.model.job import Via
 from spinrag.model.verdict import Reason, State
 from spinrag.policy.urls.filter import UrlFilter
 from spinrag.policy.urls.scope import Scope, folder_of, kind_of
-from spinrag.report.reasons import CUTS, WORDINGS, how_to_lift
+from spinrag.report.reasons import CUTS, WORDINGS, how_to_lift, sentence
 from spinrag.store import settings
 from spinrag.store.db.database import Database
 from spinrag.store.read import urls as read_urls
@@ -51,6 +51,11 @@ def why(db: Database, text: str) -> Explanation:
         if entry := read_urls.by_url(db, url):
             return explain(db, entry)
     return _unseen(db, urls[0])
+
+
+def say_why(db: Database, url: str) -> str:
+    explanation = why(db, url)
+    return sentence(explanation.meaning, explanation.detail, explanation.remedy)
 
 
 def explain(db: Database, entry: UrlRecord) -> Explanation:

@@ -2,8 +2,8 @@
 
 import pytest
 
+from spinrag.crawl.run.reparse import reparse
 from spinrag.maintenance.reindex import queries as reindex_queries
-from spinrag.maintenance.reindex import run as reindex_run
 from spinrag.model.document import Selection
 from spinrag.model.errors import UsageError
 from tests.support.servers.http import Reply, page
@@ -47,8 +47,8 @@ def test_a_rereading_that_was_cut_short_is_finished_or_undone(
         with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
             patch.setattr(reindex_queries, "PAGES_AT_A_TIME", 1)
             patch.setattr(reindex_queries, "commit", commit_and_die)
-            reindex_run.apply(db, Selection(drop=(".ad",)))
-        assert [reindex_run.apply(db, then), reindex_run.apply(db, then)] == [1, 0]
+            reparse(db, Selection(drop=(".ad",)))
+        assert [reparse(db, then), reparse(db, then)] == [1, 0]
     assert sum("bargain" in (record.text or "") for record in records().values()) == left
 
 

@@ -125,7 +125,7 @@ def test_a_small_crawl_starts_no_process(sites, crawl):
 
 def test_a_strategy_that_needs_all_hosts_says_that_it_gets_one_worker(sites, crawl, caplog):
     assert crawl([site.url for site in sites], workers=2, forms=True).pages == len(sites) * PAGES
-    assert "--forms needs all hosts in one hand" in caplog.text
+    assert "--forms needs a single worker" in caplog.text
 
 
 @pytest.mark.parametrize("workers", [0, 1000, "many"])

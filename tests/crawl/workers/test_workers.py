@@ -9,7 +9,7 @@ from dataclasses import replace
 import pytest
 
 from spinrag.crawl.run.modes import CrawlMode
-from spinrag.crawl.run.prepare import begin_run
+from spinrag.crawl.run.prepare import begin_run, plan_run
 from spinrag.crawl.workers.config import WorkerConfig
 from spinrag.crawl.workers.worker import work
 from spinrag.model.options import Options
@@ -25,7 +25,7 @@ OPTIONS = Options(delay=0)
 def prepare(collection, seeds: list[str]) -> CollectionLocation:
     folder = collection._folder
     with folder.create() as db:
-        begin_run(db, seeds, {}, OPTIONS, CrawlMode())
+        begin_run(db, plan_run(db, seeds, {}, OPTIONS, CrawlMode()))
     return folder
 
 

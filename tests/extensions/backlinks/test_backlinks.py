@@ -4,6 +4,7 @@ import gzip
 import json
 import zipfile
 from contextlib import closing
+from functools import partial
 
 import apsw
 import pytest
@@ -13,6 +14,7 @@ from spinrag.extensions.backlinks import collect
 from spinrag.extensions.backlinks import summary as backlinks_summary
 from spinrag.model.options import Options
 from spinrag.model.seed import Seed
+from spinrag.report.why import say_why
 from tests.support.servers.http import Gate, page, redirect, wait_until
 
 LOOPBACK = "127.0.0.0/8"
@@ -81,7 +83,7 @@ def follow(crawl, home, collection):
         options = {"allow_network": LOOPBACK, **options}
         crawl(home / "docs/", backlinks=list(sources), **options)
         with collection._folder.open() as db:
-            return backlinks_summary.notes(db, Options(backlinks=sources))
+            return backlinks_summary.notes(db, Options(backlinks=sources), partial(say_why, db))
 
     return run
 

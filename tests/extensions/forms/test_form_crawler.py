@@ -2,6 +2,7 @@
 
 import json
 from collections import Counter
+from functools import partial
 from itertools import count
 from urllib.parse import urlencode
 
@@ -9,7 +10,7 @@ import pytest
 
 from bench.benchmarks import forms as benchmark
 from spinrag.extensions.forms.summary import notes
-from spinrag.model.options import Options
+from spinrag.report.why import say_why
 from tests.extensions.forms.library import FORM, Library, submissions
 from tests.support.servers.http import Gate, Reply, page, redirect, wait_until
 from tests.support.sites.catalogues import Design
@@ -220,7 +221,7 @@ def test_records_outside_the_scope_are_told_of_and_a_wider_one_goes_on(
     crawl(site / "shop/", forms=True)
     assert indexed() == {site / "shop/"}
     with collection._folder.open() as db:
-        assert "--scope host takes that in" in notes(db, Options(forms=True))[0]
+        assert "--scope host takes that in" in notes(db, partial(say_why, db))[0]
     crawl(site / "shop/", scope="host")
     assert indexed() >= library.urls(site)
 

@@ -1,4 +1,4 @@
-"""--max-pages, exactly: a page is reserved before its request, and counted after it."""
+"""Keeping to --max-pages exactly: a page is reserved before its request, and counted after it."""
 
 import asyncio
 
@@ -6,37 +6,39 @@ from spinrag.store.frontier.workers import QuotaRequest, RunStatus
 
 
 class PageLimit:
-    """One worker's part of the limit, which it claims from the store with each commit."""
+    """One worker's quota of the limit, which it renews from the store with each commit."""
 
     def __init__(self, limit: int | None) -> None:
         self._limit = limit
         self._left = limit
-        """To all workers together, as far as this one knows."""
-        self._unreserved = _Pages()
+        """The pages left to all workers together, as far as this one knows."""
+        self._unreserved = _AdjustableSemaphore()
         self._quota = 0
         self._spent = 0
         self._is_shared = False
 
     @property
-    def is_spent(self) -> bool:
+    def is_reached(self) -> bool:
         return self._left == 0
 
     @property
     def has_room(self) -> bool:
         return self._limit is None or self._unreserved.free > 0
 
-    def needed(self) -> list["_Pages"]:
+    @property
+    def semaphores(self) -> list["_AdjustableSemaphore"]:
+        """What the request for a page has to acquire. `settle` gives it back or spends it."""
         return [] if self._limit is None else [self._unreserved]
 
-    def settle(self, counts: bool) -> None:
-        self._spent += counts
+    def settle(self, is_counted: bool) -> None:
+        self._spent += is_counted
         if self._left is not None:
-            self._left -= counts
-            self._quota -= counts
-            self._unreserved.add(not counts)
+            self._left -= is_counted
+            self._quota -= is_counted
+            self._unreserved.add(not is_counted)
 
-    def claim(self, connections: int) -> QuotaRequest:
-        """Among others, it keeps no more than it will soon use, or they might starve."""
+    def request_quota(self, connections: int) -> QuotaRequest:
+        """Beside other workers, keep no more than will soon be used, so that they get some."""
         enough = connections and connections + 2 * self._spent
         if self._is_shared:
             surplus = max(0, min(self._unreserved.free, self._quota - enough))
@@ -45,16 +47,16 @@ class PageLimit:
         spent, self._spent = self._spent, 0
         return QuotaRequest(spent, self._quota, max(0, enough - self._quota), self._limit)
 
-    def receive(self, roster: RunStatus) -> None:
-        self._is_shared = roster.workers > 1
+    def receive_quota(self, run: RunStatus) -> None:
+        self._is_shared = run.workers > 1
         if self._limit is not None:
-            self._left = self._limit - roster.pages - self._spent
-            self._quota += roster.granted
-            self._unreserved.add(roster.granted)
+            self._left = self._limit - run.pages - self._spent
+            self._quota += run.granted
+            self._unreserved.add(run.granted)
 
 
-class _Pages:
-    """A semaphore whose count can be moved by any number. Waiters are served in turn."""
+class _AdjustableSemaphore:
+    """A semaphore whose count can be changed by any number. Waiters are served in turn."""
 
     def __init__(self) -> None:
         self.free = 0

@@ -1,4 +1,4 @@
-"""The limits that all hosts of a worker share. Waiters are served in turn, so hosts are too."""
+"""The limits on connections that all hosts of a worker share. Hosts are served in turn."""
 
 import asyncio
 import math
@@ -25,13 +25,13 @@ class ConnectionLimits:
         self._addresses: WeakValueDictionary[str, asyncio.Semaphore] = WeakValueDictionary()
 
     def share_among(self, workers: int) -> None:
-        """The names of one address may be in the hands of all of them."""
+        """Divide the limit of an address, as each worker may have some of its host names."""
         if (per_address := max(PER_ADDRESS // workers, self._per_host)) != self._per_address:
             self._per_address = per_address
             self._addresses.clear()
 
-    def needed_for(self, address: str) -> list[ConnectionSlot]:
-        """What a request must hold. `address` is empty until the host has first answered."""
+    def slots_for(self, address: str) -> list[ConnectionSlot]:
+        """Return what a request must hold. `address` is empty until the host has first answered."""
         if not address:
             return [self._all]
         if (shared := self._addresses.get(address)) is None:

@@ -1,182 +1,181 @@
-"""The way of a job, from the queue of its host to its outcome."""
+"""Crawling one host: taking each job from its queue, fetching it, and storing the outcome."""
 
 import time
-from collections.abc import Callable, Coroutine
-from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Coroutine, Sequence
+from contextlib import ExitStack, suppress
+from dataclasses import replace
 
-from spinrag.crawl.frontier.frontier import Frontier
-from spinrag.crawl.frontier.link_filter import LinkFilter
-from spinrag.crawl.frontier.page_limit import PageLimit
-from spinrag.crawl.hosts.host_queue import HostSuspendedError
-from spinrag.crawl.hosts.registry import HostRegistry, HostSession
+from spinrag.crawl.extension import Extension, PageEvent
+from spinrag.crawl.hosts.host_queue import HostSuspendedError, Permit
+from spinrag.crawl.hosts.registry import HostSession
 from spinrag.crawl.hosts.robots_cache import NO_CONNECTION
-from spinrag.crawl.parsing.parser_pool import ParserPool
-from spinrag.crawl.pipeline.credential_taint import CredentialTaint
-from spinrag.crawl.pipeline.directory_entries import DirectoryEntries
+from spinrag.crawl.pipeline.page import Page
 from spinrag.crawl.pipeline.response_handler import ResponseHandler
-from spinrag.crawl.pipeline.strategy_chain import StrategyChain
 from spinrag.crawl.pipeline.trap_detector import TrapContext, TrapDetector
-from spinrag.crawl.run.modes import CrawlMode
-from spinrag.extensions.archive.extension import Archiver
-from spinrag.extensions.render.renderer import BrowserPool, Renderer
-from spinrag.extensions.render.subrequests import SubrequestContext
-from spinrag.fetch.fetcher import Fetcher
-from spinrag.model.document import ParseResult
-from spinrag.model.job import NEXT_RUN, Job
-from spinrag.model.network.request import Copying
+from spinrag.crawl.workers.context import WorkerContext
+from spinrag.model.job import NEXT_RUN, Candidate, Job
+from spinrag.model.network.request import Request
 from spinrag.model.network.response import Failure, Response
-from spinrag.model.options import Options
 from spinrag.model.verdict import QUEUED, Reason, State, Verdict
-from spinrag.model.visit import Outcome, Rendering
+from spinrag.model.visit import Outcome
+from spinrag.policy.pages.autoindex import sort_links
 from spinrag.policy.politeness.block_detection import BlockDetector, is_challenge
 from spinrag.policy.urls.file_extensions import has_no_links
-from spinrag.store.frontier.in_flight import InFlightLog
 
-
-@dataclass(frozen=True, slots=True)
-class WorkerContext:
-    """What the hosts of one worker share."""
-
-    options: Options
-    frontier: Frontier
-    fetcher: Fetcher
-    discovery: LinkFilter
-    pursuit: StrategyChain
-    lookouts: TrapContext
-    readings: ParserPool
-    budget: PageLimit
-    flights: InFlightLog
-    copying: Copying | None
-    entrances: HostRegistry
-    browsers: BrowserPool
-    supplier: SubrequestContext
-    mission: CrawlMode
-    privacy: CredentialTaint = field(default_factory=CredentialTaint)
+_SORT_LINK = Verdict(State.SKIPPED, Reason.SORT_LINK)
 
 
 class HostCrawler:
-    def __init__(self, entrance: HostSession, shop: WorkerContext) -> None:
-        self._entrance = entrance  # which a browser finds for as long as it is held
-        self._host, self._origins = entrance.host, entrance.origins
-        self._shop = shop
-        items = DirectoryEntries(shop.options, shop.frontier, shop.discovery, self._origins)
-        self._copies = Archiver(
-            shop.copying, shop.options.robot_name, shop.discovery, shop.readings
-        )
-        self._renderer = None
-        if shop.options.render or shop.options.render_all:
-            self._renderer = Renderer(
-                *(shop.options, shop.browsers, shop.supplier),
-                *(shop.frontier, shop.readings, self._copies),
-            )
-        render = self._renderer.as_shown if self._renderer else None
-        self._lookout = TrapDetector(self._host, self._origins, shop.lookouts, render)
-        self._visitor = ResponseHandler(
-            *(shop.options, shop.frontier, shop.discovery, shop.readings),
-            *(self._lookout, items, self._copies),
-        )
-        self._walls = BlockDetector()
+    def __init__(
+        self,
+        session: HostSession,
+        worker: WorkerContext,
+        extensions: Sequence[Extension],
+        traps: TrapContext,
+    ) -> None:
+        self._session = session  # the registry finds it for as long as it is held here
+        self._host, self._robots = session.host, session.robots
+        self._worker = worker
+        self._extensions = extensions
+        self._traps = TrapDetector(session, worker, traps, self._run_response_hooks)
+        self._handler = ResponseHandler(worker, self._robots, self._traps, not extensions)
+        self._blocks = BlockDetector()
 
-    async def serve(self, start: Callable[[Coroutine[None, None, None]], None]) -> None:
-        """Start a visit for each job, as soon as the host's manners allow."""
-        host, frontier, budget = self._host, self._shop.frontier, self._shop.budget
+    async def run(self, start: Callable[[Coroutine[None, None, None]], None]) -> None:
+        """Start a visit for each job, as soon as the host's throttle allows."""
+        host, worker, frontier = self._host, self._worker, self._worker.frontier
         with suppress(HostSuspendedError):
-            while not budget.is_spent:
-                await frontier.room()
-                await self._shop.readings.sandbox.room()
-                if self._renderer:
-                    await self._renderer.room()
-                job = self._shop.discovery.as_now_known(await host.next_job())
-                frontier.taken_from(host)
-                if refusal := await self._refusal(job):
-                    frontier.record(host, self._shop.pursuit.after(refusal))
+            while not worker.page_limit.is_reached:
+                await frontier.wait_for_room()
+                await worker.parsers.documents.wait_for_room()
+                job = worker.link_filter.refreshed(await host.next_job())
+                frontier.on_job_taken(host)
+                request = await self._refusal(job) or await self._request_for(job)
+                if isinstance(request, Outcome):
+                    self._store(request)
                     continue
-                if job.crashes:  # alone, so that another crash blames nobody else
-                    await host.until_quiet()
-                end_turn = await host.turn(budget.needed() if job.kind.counts else ())
-                start(self._visit(job, host.departure(), end_turn))
+                if job.crashes:  # it runs alone, so that another crash is blamed on no other job
+                    await host.wait_until_idle()
+                permit = await host.acquire(worker.page_limit.semaphores if job.kind.counts else ())
+                permit.hold_others_until_sent()
+                start(self._visit(job, request, permit))
                 if job.crashes:
-                    await host.until_quiet()
-        frontier.hurry()
+                    await host.wait_until_idle()
+        frontier.request_sync()
 
     async def _refusal(self, job: Job) -> Outcome | None:
-        """The rules that come before a request, the cheapest first."""
-        discovery = self._shop.discovery
-        if (verdict := discovery.admission.verdict_on(job)) is not QUEUED:
+        """Apply the rules that come before a request, the cheapest first."""
+        link_filter = self._worker.link_filter
+        if (verdict := link_filter.rules.verdict_on(job)) is not QUEUED:
             return Outcome(job, verdict)  # the options have changed since it was queued
-        if wall := discovery.lock_on(job.url) or self._walls.around(job.url):
-            return Outcome(job, wall, due=NEXT_RUN)
+        if blocked := link_filter.missing_credentials(job.url) or self._blocks.around(job.url):
+            return Outcome(job, blocked, due=NEXT_RUN)
         return (
-            await self._lookout.host_refusal(job)
-            or await self._origins.refusal(job)
-            or self._noted_unseen(job)
-            or await self._lookout.refusal(job)
+            await self._traps.host_refusal(job)
+            or await self._robots.refusal(job)
+            or self._links_only_refusal(job)
+            or await self._traps.refusal(job)
         )
 
-    def _noted_unseen(self, job: Job) -> Outcome | None:
-        options = self._shop.options
-        if options.links_only and not options.archive and job.is_only_noted and job.depth:
-            if has_no_links(job.url):
+    def _links_only_refusal(self, job: Job) -> Outcome | None:
+        """Spare --links-only the request for a file that can have no links."""
+        if self._worker.options.links_only and not self._worker.copying:
+            if job.is_only_noted and job.depth and has_no_links(job.url):
                 return Outcome(job, Verdict(State.NOTED, Reason.LINKS_ONLY))
         return None
 
-    async def _visit(
-        self, job: Job, sent: Callable[[], None] | None, end_turn: Callable[[], None]
-    ) -> None:
-        try:
-            with self._shop.flights.noting(job.id):
-                result = await self._shop.fetcher.fetch(self._visitor.request_for(job), sent)
-                outcome = await self._outcome_of(job, result)
-        finally:
-            if sent:
-                sent()
-            end_turn()
-        if isinstance(outcome, ParseResult):
-            outcome = await self._render(job, result, outcome)
-        self._shop.frontier.record(self._host, outcome)
+    async def _request_for(self, job: Job) -> Request | Outcome:
+        request = self._handler.request_for(job)
+        for extension in self._extensions:
+            if isinstance(result := await extension.on_request(job, request), Verdict):
+                return Outcome(job, result)
+            request = result
+        return request
+
+    async def _visit(self, job: Job, request: Request, permit: Permit) -> None:
+        worker = self._worker
+        with ExitStack() as held:
+            held.enter_context(permit)
+            held.enter_context(worker.in_flight.noting(job.id))
+            on_sent = permit.on_sent if self._host.unsent is permit else None
+            result = await worker.fetcher.fetch(request, on_sent)
+            self._robots.on_response(job.url, result)
+            if isinstance(result, Failure) and result.reason in NO_CONNECTION:
+                verdict = Verdict(State.QUEUED, result.reason, result.detail)
+                outcome = Outcome(job, verdict, due=time.time(), attempts=job.attempts)
+                worker.frontier.add_outcome(self._host, outcome)
+            else:
+                outcome = await self._handle(job, request, result, held)
         if job.kind.counts:
             is_settled = outcome.verdict.state not in (State.QUEUED, State.REDIRECT)
-            self._shop.budget.settle(is_settled and outcome.visit is not None)
+            worker.page_limit.settle(is_settled and outcome.visit is not None)
 
-    async def _outcome_of(self, job: Job, result: Response | Failure) -> Outcome | ParseResult:
-        """Or what the source says, if the page has yet to be rendered."""
-        self._origins.hear(job.url, result)
-        if isinstance(result, Failure) and result.reason in NO_CONNECTION:
-            verdict = Verdict(State.QUEUED, result.reason, result.detail)
-            return Outcome(job, verdict, due=time.time(), attempts=job.attempts)
-        if isinstance(result, Failure) or not is_challenge(result):  # waiting does not pass one
-            self._host.hear(result, is_retry=job.attempts > 0)
-        is_credentialed = self._is_credentialed(job, result)
-        if self._renderer and isinstance(result, Response) and self._visitor.may_be_a_page(job):
-            if source := await self._renderer.reading_if_wanted(result):
-                return source
-        outcome = await self._visitor.outcome_of(job, result)
-        return self._concluded(job, result, outcome, is_credentialed)
-
-    async def _render(self, job: Job, result: Response | Failure, source: ParseResult) -> Outcome:
-        assert self._renderer and isinstance(result, Response)
-        is_credentialed = self._is_credentialed(job, result)
-
-        async def read(page: Response, rendering: Rendering) -> Outcome:
-            with self._shop.flights.noting(job.id):
-                return await self._visitor.after_rendering(job, page, rendering)
-
-        outcome = await self._renderer.outcome_of(job, result, source, read, is_credentialed)
-        return self._concluded(job, result, outcome, is_credentialed)
-
-    def _is_credentialed(self, job: Job, result: Response | Failure) -> bool:
-        return self._shop.privacy.is_credentialed(job, result, self._shop.discovery.admission)
-
-    def _concluded(
-        self, job: Job, result: Response | Failure, outcome: Outcome, is_credentialed: bool
+    async def _handle(
+        self, job: Job, request: Request, result: Response | Failure, held: ExitStack
     ) -> Outcome:
-        self._shop.mission.witness(outcome, result)
-        outcome = self._shop.pursuit.after(outcome)
+        """Take a response through the extensions and the pipeline, and store its outcome."""
+        worker, page = self._worker, None
+        if isinstance(result, Failure) or not is_challenge(result):  # waiting does not pass one
+            self._host.on_response(result, is_retry=job.attempts > 0)
+        is_credentialed = worker.taint.is_credentialed(job, result)
+        if isinstance(result, Failure):
+            outcome = self._handler.on_failure(job, result)
+        else:
+            page = self._handler.page_for(job, request, result)
+            page.release = held.close
+            if not (early := await self._run_response_hooks(page)) and page.rendering:
+                held.enter_context(worker.in_flight.noting(job.id))
+            outcome = early or await self._handler.on_response(page)
+        worker.mode.on_response(outcome, result)
         if is_credentialed and outcome.visit:
             outcome = replace(outcome, visit=replace(outcome.visit, credentialed=True))
-        if wall := self._walls.hear(
-            job.url, outcome.verdict, bool(job.last and job.last.has_failed)
-        ):
-            self._host.park(wall.reason, wall.detail)
-        return self._copies.attached(outcome, result)
+        outcome = self._store(outcome, result, page)
+        has_failed_before = bool(job.last and job.last.has_failed)
+        if block := self._blocks.hear(job.url, outcome.verdict, has_failed_before):
+            self._host.suspend(block.reason, block.detail)
+        return outcome
+
+    async def _run_response_hooks(self, page: Page) -> Outcome | None:
+        for extension in self._extensions:
+            if outcome := await extension.on_response(page):
+                return outcome
+        return None
+
+    def _store(
+        self, outcome: Outcome, result: Response | Failure | None = None, page: Page | None = None
+    ) -> Outcome:
+        """Show an outcome to the extensions, and add it to the batch with the URLs that it gave.
+
+        Nothing here awaits, so all of it and the extensions' state land in the same commit.
+        """
+        job, is_final = outcome.job, outcome.due in (None, NEXT_RUN)
+        event = PageEvent(job, outcome.verdict, outcome.visit, outcome.seen, is_final, page)
+        event.exchange = result.exchange if result else None
+        event.discovered = page.discovered if page else []
+        for url, via, _ in sort_links(job.url, outcome.seen) if outcome.seen else ():
+            event.candidates[url] = Candidate(url, via, refusal=_SORT_LINK)
+        for extension in self._extensions:
+            extension.on_page(event)
+        self._queue_links(event)
+        visit, due, attempts = event.visit, outcome.due, outcome.attempts
+        if event.verdict is not outcome.verdict:
+            due, attempts = None, 0
+            if visit and event.verdict.state is not State.INDEXED:
+                visit = replace(visit, content=None)
+        outcome = Outcome(job, event.verdict, visit, due, attempts, relevance=event.relevance)
+        self._worker.frontier.add_outcome(self._host, outcome)
+        if page and page.entries is not None:
+            self._worker.frontier.batch.add_items(page.listing, page.entries)
+        return outcome
+
+    def _queue_links(self, event: PageEvent) -> None:
+        frontier, link_filter = self._worker.frontier, self._worker.link_filter
+        job, seen, candidates = event.job, event.seen, event.candidates
+        unproductive = seen.barren if seen else job.barren
+        frontier.add_links(event.discovered)
+        if seen:
+            rest = (link for link in seen.links if link.url not in candidates)
+            links = rest if candidates else seen.links
+            frontier.add_links(link_filter.check_links(job, links, unproductive))
+        for candidate in candidates.values():
+            frontier.add_links([link_filter.check_candidate(job, candidate, unproductive)])

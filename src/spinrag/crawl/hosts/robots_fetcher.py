@@ -1,4 +1,4 @@
-"""Asking an origin for its robots.txt, through redirects and failures, at the pace of its host."""
+"""Fetching an origin's robots.txt through redirects and failures, under its host's throttle."""
 
 import re
 from collections.abc import Callable
@@ -21,7 +21,7 @@ GOPHER_PATHS = ("/0robots.txt", "/0/robots.txt", "/00/robots.txt")
 _GROUP = re.compile(rb"(?:\A|[\r\n])(?:\xef\xbb\xbf)?[ \t]*user[- ]?agent\b", re.IGNORECASE)
 
 ShouldRetry = Callable[[Failure, int], bool]
-"""Whether to ask again, after this failure and this many attempts."""
+"""Decides whether to try again, after this failure and this many attempts."""
 
 
 class RobotsFetcher:
@@ -29,28 +29,28 @@ class RobotsFetcher:
         self,
         host: HostQueue,
         fetcher: Fetcher,
-        hear: Callable[[str, Response | Failure], None],
+        on_response: Callable[[str, Response | Failure], None],
         copying: Copying | None,
-        save_copy: Callable[[Exchange], None],
+        add_exchange: Callable[[Exchange], None],
     ) -> None:
-        """`hear` is told the URL and the result of each request to this host."""
+        """`on_response` is told the URL and the result of each request to this host."""
         self._host = host
         self._fetcher = fetcher
-        self._hear = hear
+        self._on_response = on_response
         self._copying = copying and replace(copying, max_size=MAX_ROBOTS_BYTES)
-        self._save_copy = save_copy
+        self._add_exchange = add_exchange
 
-    async def fetch(self, origin: str, insists: ShouldRetry) -> Response | Failure:
-        """A 5xx or a 429 is a failure too."""
+    async def fetch(self, origin: str, should_retry: ShouldRetry) -> Response | Failure:
+        """Return the response for robots.txt. A 5xx or a 429 counts as a failure."""
         path, *others = GOPHER_PATHS if is_gopher(origin) else ("/robots.txt",)
-        result = await self._keep_asking(origin + path, insists)
+        result = await self._fetch_with_retries(origin + path, should_retry)
         for path in others:
             if isinstance(result, Response) and not _has_rules(result):
                 other = await self._follow(origin + path)
                 result = other if isinstance(other, Response) and _has_rules(other) else result
         return result
 
-    async def _keep_asking(self, url: str, insists: ShouldRetry) -> Response | Failure:
+    async def _fetch_with_retries(self, url: str, should_retry: ShouldRetry) -> Response | Failure:
         attempts = 0
         while True:
             result = await self._follow(url)
@@ -59,25 +59,22 @@ class RobotsFetcher:
                     return result
                 result = Failure(Reason.SERVER_ERROR, result.wording)
             attempts += 2 if result.reason in (Reason.TIMEOUT, Reason.TOO_SLOW) else 1
-            if not insists(result, attempts):
+            if not should_retry(result, attempts):
                 return result
-            self._host.rest(2 ** min(attempts - 1, 2), "gives no robots.txt")
+            self._host.back_off(2 ** min(attempts - 1, 2), "gives no robots.txt")
 
     async def _follow(self, url: str) -> Response | Failure:
         last = None
         for _ in range(MAX_REDIRECTS + 1):
-            end_turn = await self._host.turn()
-            try:  # one byte past the limit tells the parser that the last line may be cut
-                result = await self._fetcher.fetch(
-                    Request(url, MAX_ROBOTS_BYTES + 1, truncate=True, copying=self._copying)
-                )
-            finally:
-                end_turn()
+            # One byte past the limit tells the parser that the last line may be cut.
+            request = Request(url, MAX_ROBOTS_BYTES + 1, truncate=True, copying=self._copying)
+            with await self._host.acquire():
+                result = await self._fetcher.fetch(request)
             if result.exchange:
-                self._save_copy(result.exchange)
+                self._add_exchange(result.exchange)
             if host_of(url) == self._host.name:
-                self._host.hear(result, is_retry=True)
-                self._hear(url, result)
+                self._host.on_response(result, is_retry=True)
+                self._on_response(url, result)
             elif isinstance(result, Failure) and result.reason is Reason.PRIVATE_ADDRESS and last:
                 return last  # a redirect that may not be followed is like one too many
             if isinstance(result, Failure) or not result.is_redirect:
@@ -91,5 +88,5 @@ class RobotsFetcher:
 
 
 def _has_rules(response: Response) -> bool:
-    """A hole may answer a selector that it does not know with nothing, or with its menu."""
+    """A Gopher server may answer an unknown selector with nothing, or with its menu."""
     return response.is_success and _GROUP.search(response.body) is not None

@@ -40,7 +40,7 @@ class DocumentProcess:
         if process:
             process.close()
 
-    async def room(self) -> None:
+    async def wait_for_room(self) -> None:
         """Wait while downloads are far ahead of reading."""
         if self._backlog > BACKLOG_BYTES:
             async with self._turn:

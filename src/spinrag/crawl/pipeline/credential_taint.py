@@ -1,4 +1,4 @@
-"""Which visits may show what only the holder of the user's credentials can see."""
+"""Marking the visits that may show what only the holder of the user's credentials can see."""
 
 from spinrag.model.job import Job
 from spinrag.model.network.response import Failure, Response
@@ -14,16 +14,17 @@ class CredentialTaint:
     session cookie for its whole domain. So all of these count.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, rules: UrlFilter) -> None:
+        self._rules = rules
         self._domains_with_sessions: set[str] = set()
 
-    def is_credentialed(self, job: Job, result: Response | Failure, admission: UrlFilter) -> bool:
-        if not admission.has_logins:
+    def is_credentialed(self, job: Job, result: Response | Failure) -> bool:
+        if not self._rules.has_logins:
             return False
-        if admission.has_login(job.url):  # its cookies are in a jar of their own
+        if self._rules.has_login(job.url):  # its cookies are in a jar of their own
             return True
         domain = domain_of(host_of(job.url))
-        if admission.seed(job.seed).credentials or any(map(admission.has_login, job.trail)):
+        if self._rules.seed(job.seed).credentials or any(map(self._rules.has_login, job.trail)):
             if isinstance(result, Failure) or result.headers.get("set-cookie"):
                 self._domains_with_sessions.add(domain)
             return True

@@ -17,7 +17,7 @@ from spinrag.model.url import has_scheme, origin_of
 
 
 def login_in(seeds: Sequence[str]) -> str | None:
-    """The NAME:PASSWORD that seeds carry, as in https://name:password@host/."""
+    """Return the NAME:PASSWORD that seeds carry, as in https://name:password@host/."""
     logins = set(map(_userinfo, seeds))
     if len(logins) > 1:
         raise UsageError("seeds with different logins, or with and without, need a command each")
@@ -38,7 +38,7 @@ def _userinfo(text: str) -> str | None:
 def with_logins(
     seeds: list[Seed], were_named: bool, options: Options, given: Mapping[str, Any]
 ) -> tuple[list[Seed], frozenset[str]]:
-    """The seeds of a command as they are to be stored, and the origins that get its credentials."""
+    """Return the seeds as they are to be stored, and the origins that get the credentials."""
     offered = options.credentials
     waived = {name for name in CREDENTIALS if name in given}  # given, or reset
     for seed in seeds:
@@ -53,8 +53,8 @@ def with_logins(
         return [replace(seed, credentials=(), login=0) for seed in seeds], frozenset()
 
     behind = seeds if were_named else [seed for seed in seeds if seed.credentials] or seeds
-    doors = {seed.login or origin_of(seed.url) for seed in behind}
-    if not were_named and len(doors) > 1:
+    sites = {seed.login or origin_of(seed.url) for seed in behind}
+    if not were_named and len(sites) > 1:
         raise UsageError(
             "this collection has several sites: name the seeds that the credentials are for"
         )

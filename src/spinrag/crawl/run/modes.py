@@ -1,4 +1,4 @@
-"""What a run is for. Each mission fills the queue in its own way, and the same workers empty it."""
+"""The modes of a run. Each fills the queue in its own way, and the same workers empty it."""
 
 import re
 import time
@@ -16,14 +16,14 @@ from spinrag.store.recrawl import runs
 
 
 class CrawlMode:
-    """That of `crawl`: all that is queued, and all that earlier runs left."""
+    """The mode of `crawl`, which fetches all that is queued and all that earlier runs left."""
 
     is_crawl = True
     """Whether it goes out from the seeds, so that a bare `crawl` repeats its limits."""
-    is_witness = False
-    """Whether it needs to be shown every answer, which takes one worker in this process."""
+    sees_responses = False
+    """Whether it needs `on_response`, which takes one worker in this process."""
     may_guess = True
-    """Whether it may ask for URLs that nothing names: /sitemap.xml, and those of a trap's trial."""
+    """Whether it may ask for URLs that nothing names: /sitemap.xml, and the probes for traps."""
 
     @property
     def may_copy(self) -> bool:
@@ -34,19 +34,21 @@ class CrawlMode:
         requeue.retry(db, [root for seed in seeds for root in seed.roots])
         requeue.resume_deferred(db)
 
-    def witness(self, outcome: Outcome, result: Response | Failure) -> None:
-        """Is shown every answer, on the worker's thread, with what the store does not keep."""
+    def on_response(self, outcome: Outcome, result: Response | Failure) -> None:
+        """Look at a response, on the worker's thread, including what the store does not keep."""
 
     def review(self, db: Database) -> Review:
-        """Return what judges the answers of the run, whenever its workers have ended."""
+        """Return what judges the responses of the run, whenever its workers have ended."""
         return Review(db)
 
     def finish(self, db: Database) -> None:
-        """When nothing is left in the queue."""
+        """Close the run, once nothing is left in the queue."""
 
 
 @dataclass(frozen=True, slots=True)
 class IndexMode(CrawlMode):
+    """The mode of `index`, which reads the pages that --links-only has noted."""
+
     include: Sequence[str]
     is_crawl = False
 
@@ -59,6 +61,8 @@ class IndexMode(CrawlMode):
 
 @dataclass(frozen=True, slots=True)
 class RecrawlMode(CrawlMode):
+    """The mode of `recrawl`, which visits stored pages again."""
+
     everything: bool
     check_only: bool
     accepts_all: bool = False

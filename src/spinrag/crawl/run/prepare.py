@@ -3,131 +3,107 @@
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from spinrag.crawl.extension import Extensions, Registration, load_extensions
 from spinrag.crawl.run.credentials import with_logins
 from spinrag.crawl.run.modes import CrawlMode
-from spinrag.crawl.run.option_changes import AMENDMENTS, OptionChange
-from spinrag.crawl.run.refilter import refilter_skipped
+from spinrag.crawl.run.refilter import demand_refilter, refilter_skipped
+from spinrag.crawl.run.reparse import reparse
 from spinrag.crawl.run.seeds import enqueue_seeds, reconfigured
-from spinrag.crawl.run.validate import check_limits
-from spinrag.extensions.ascend.on_idle import afterthoughts
+from spinrag.crawl.run.setup import RunSetup
 from spinrag.model.errors import UsageError
-from spinrag.model.options import DECLARATIONS, Kept, Options, differences, only
-from spinrag.model.seed import Seed
-from spinrag.model.verdict import State
+from spinrag.model.options import DECLARATIONS, Kept, Options, only
+from spinrag.model.verdict import CHANGE_REFUSALS, LIFTED_BY, Reason, State
 from spinrag.store import privacy, settings
 from spinrag.store.archive.repair import truncate_uncommitted
 from spinrag.store.archive.uploads import reclaim
 from spinrag.store.db.database import Database
 from spinrag.store.frontier import leases, requeue, workers
 from spinrag.store.frontier.in_flight import recover_in_flight
-
-if TYPE_CHECKING:
-    from spinrag.extensions.backlinks import Candidates
-
-# Beside the options that seeds keep. Saving the seeds again has their refusals judged again.
-_CHANGE_REFUSALS = {"robot_name", "allow_network", "allow_trap", "archive", "survey"}
+from spinrag.store.recrawl import invalidate
 
 
 def merged_options(db: Database, given: Mapping[str, Any], drops_limits: bool) -> Options:
     options = settings.load_options(db)
     if drops_limits:
-        stale = only(DECLARATIONS, Kept.UNTIL_NEW_SEEDS)
-        options = replace(options, **{name: option.default for name, option in stale.items()})
-    options = replace(
-        options, **only(given, Kept.WITH_COLLECTION, Kept.UNTIL_NEW_SEEDS, Kept.NEVER)
-    )
-    check_limits(options, is_remembered="survey" not in given)
-    return options
+        limits = only(DECLARATIONS, Kept.UNTIL_NEW_SEEDS)
+        options = replace(options, **{name: option.default for name, option in limits.items()})
+    return replace(options, **only(given, Kept.WITH_COLLECTION, Kept.UNTIL_NEW_SEEDS, Kept.NEVER))
 
 
-def begin_run(
+def plan_run(
     db: Database,
     urls: Sequence[str],
     given: Mapping[str, Any],
     options: Options,
-    mission: CrawlMode,
-    written: frozenset[str] = frozenset(),
-) -> tuple[list[Seed], frozenset[str]]:
-    """Make the store ready for workers. Only for the holder of the crawl lock.
-
-    `written` holds those of `urls` whose scheme the user wrote.
-    Returns the seeds that the command is about, and the origins that its credentials are for.
-    """
-    before = {seed.url: seed for seed in settings.load_seeds(db)}
-    seeds = _seeds(before, urls, given, options, written)
+    mode: CrawlMode,
+    with_scheme: frozenset[str] = frozenset(),
+) -> RunSetup:
+    """Work out the seeds of a command. `with_scheme` are the `urls` whose scheme the user wrote."""
+    stored = {seed.url: seed for seed in settings.load_seeds(db)}
+    seeds = reconfigured(stored, urls, only(given, Kept.WITH_SEED), with_scheme)
     seeds, logins = with_logins(seeds, bool(urls), options, given)
-    referrers = _referrers(db, seeds, options, mission)
-    if any(seed.credentials for seed in seeds) or privacy.holds_private_content(db):
+    before = settings.load_options(db)
+    return RunSetup(mode, options, given.keys(), urls, seeds, before, stored, logins)
+
+
+def begin_run(db: Database, run: RunSetup, registry: Sequence[Registration] = ()) -> None:
+    """Make the store ready for workers. Only the holder of the crawl lock may call this."""
+    run.tasks["reading the stored pages with the new selectors"] = lambda db, stop: reparse(
+        db, run.options.selection, stop
+    )
+    extensions = load_extensions(registry, run.options, run.all_seeds, db)
+    for extension in extensions:
+        extension.on_start(db, run)
+    if any(seed.credentials for seed in run.seeds) or privacy.holds_private_content(db):
         privacy.make_private(db.folder)
     with db.transaction(is_alone=True):
-        change = _remember(db, before, seeds, options, mission)
-        _clear_up(db)
-        enqueue_seeds(db, [seed for seed in seeds if seed.url not in before])
-        requeue.retry(db, urls, [State.GONE])
-        mission.begin(db, seeds, options)
+        _store_options(db, run)
+        _clear_up_after_last_run(db)
+        enqueue_seeds(db, run.new_seeds)
+        requeue.retry(db, run.urls, [State.GONE])
+        run.mode.begin(db, run.seeds, run.options)
         reclaim(db)
-        if referrers:
-            referrers.queue(db)
-        for amend in AMENDMENTS:
-            amend(db, change)
+        for write in run.writes:
+            write()
+        _apply_option_changes(db, run.changed)
         requeue.begin_run(db)
-    refilter_skipped(db)
-    afterthoughts(db)
-    return seeds, logins
+    find_more_work(db, extensions)
 
 
-def _seeds(
-    before: dict[str, Seed],
-    urls: Sequence[str],
-    given: Mapping[str, Any],
-    options: Options,
-    written: frozenset[str],
-) -> list[Seed]:
-    seeds = reconfigured(before, urls, only(given, Kept.WITH_SEED), written)
-    if options.survey and "scope" not in given:
-        return [_unbounded(s) if "survey" in given or s.url not in before else s for s in seeds]
-    return seeds
+def find_more_work(db: Database, extensions: Extensions) -> bool:
+    """Queue what only the whole store can show to be due. Return True if that may be anything."""
+    return any([refilter_skipped(db), *(extension.on_idle(db) for extension in extensions)])
 
 
-def _unbounded(seed: Seed) -> Seed:
-    return replace(seed, options=replace(seed.options, scope="any"))
-
-
-def _referrers(
-    db: Database, seeds: list[Seed], options: Options, mission: CrawlMode
-) -> "Candidates | None":
-    """Outside the transaction, as the sources can take long to read."""
-    if not options.backlinks:
-        return None
-    if not mission.is_crawl:
-        raise UsageError("--backlinks goes with `crawl` alone")
-    from spinrag.extensions.backlinks import gather
-
-    return gather(db, options.backlinks, seeds)
-
-
-def _remember(
-    db: Database, before: dict[str, Seed], seeds: list[Seed], options: Options, mission: CrawlMode
-) -> OptionChange:
-    stored = settings.load_options(db)
-    changed = differences(stored, options)
-    for seed in seeds:
-        changed |= differences(before.get(seed.url, seed).options, seed.options)
-    if "archive" in changed and not mission.may_copy:
+def _store_options(db: Database, run: RunSetup) -> None:
+    options, changed = run.options, run.changed
+    if "archive" in changed and not run.mode.may_copy:
         raise UsageError("--check-only keeps no copies, so it cannot change --archive")
-    limits = {name: getattr(stored, name) for name in only(DECLARATIONS, Kept.UNTIL_NEW_SEEDS)}
-    settings.save_options(db, options if mission.is_crawl else replace(options, **limits))
-    settings.save_seeds(
-        db, [seed for seed in seeds if seed != before.get(seed.url) or changed & _CHANGE_REFUSALS]
-    )
-    return OptionChange(stored, options, changed, seeds, mission)
+    if not run.mode.is_crawl:  # the limits of the last crawl stay for the next
+        limits = only(DECLARATIONS, Kept.UNTIL_NEW_SEEDS)
+        options = replace(options, **{name: getattr(run.stored_options, name) for name in limits})
+    settings.save_options(db, options)
+    differing = [seed for seed in run.seeds if seed != run.stored_seeds.get(seed.url)]
+    # Saving a seed has its refusals judged again.
+    settings.save_seeds(db, run.seeds if changed & CHANGE_REFUSALS else differing)
 
 
-def _clear_up(db: Database) -> None:
-    """After the last run, which may have been killed."""
+def _clear_up_after_last_run(db: Database) -> None:
+    """The last run may have been killed."""
     leases.dismiss_all(db, db.now())
     truncate_uncommitted(db)
     workers.begin_run(db)
     requeue.record_crashes(db, recover_in_flight(db.folder), time.time())
+
+
+def _apply_option_changes(db: Database, changed: frozenset[str]) -> None:
+    """Queue again, or have judged again, the stored URLs that the changed options bear on."""
+    requeue.reopen(db, [reason for reason, names in LIFTED_BY.items() if changed & set(names)])
+    if changed & {"scope", "include", "exclude", "max_depth"}:
+        demand_refilter(db)
+    if changed & {"robot_name", "ignore_robots"}:
+        invalidate.under_new_terms(db)
+    if "robot_name" in changed:
+        requeue.reread_referrers(db, Reason.NOFOLLOW)

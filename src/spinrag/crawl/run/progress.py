@@ -1,7 +1,6 @@
-"""How far a run is, as read from the store: workers tell nobody else."""
+"""The progress of a run. It is read from the store, the only place that workers report to."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 from spinrag.crawl.run.modes import CrawlMode
 from spinrag.model.options import Options
@@ -9,18 +8,23 @@ from spinrag.model.verdict import State
 from spinrag.store.db.database import Database
 from spinrag.store.frontier import queue, workers
 from spinrag.store.read import urls
-from spinrag.store.write import extension_state
-
-if TYPE_CHECKING:
-    from spinrag.extensions.focus.harvest_rate import Harvest
 
 PROGRESS_SECONDS = 0.25
 
 
 @dataclass(frozen=True, slots=True)
+class Harvest:
+    """The harvest rate: the share of relevant pages among those read since the topic was set."""
+
+    pages: int
+    relevant: int
+    rate: float
+
+
+@dataclass(frozen=True, slots=True)
 class Progress:
     pages: int
-    """Fetched in this run."""
+    """The number fetched in this run."""
     queued: int
     failed: int
     hosts: int
@@ -28,28 +32,19 @@ class Progress:
     note: str
     """What the crawl is waiting for, if that needs saying."""
     options: Options
-    harvest: "Harvest | None" = None
-    """Of a focused crawl."""
+    harvest: Harvest | None = None
+    """This is set only if the crawl has a topic."""
 
 
 def progress_of(
-    db: Database, chore: str, seconds: float, options: Options, mission: CrawlMode
+    db: Database, activity: str, seconds: float, options: Options, mode: CrawlMode
 ) -> Progress:
-    tallies = urls.tallies(db)
-    queued = sum(tally.count for tally in tallies if tally.state is State.QUEUED)
-    if not mission.is_crawl:  # a page that waits for another visit keeps its state
+    counts = urls.tallies(db)
+    queued = sum(row.count for row in counts if row.state is State.QUEUED)
+    if not mode.is_crawl:  # a page that waits for another visit keeps its state
         queued = queue.size(db)
-    failed = sum(tally.count for tally in tallies if tally.state is State.FAILED)
+    failed = sum(row.count for row in counts if row.state is State.FAILED)
     busy = [report for report in workers.reports(db).values() if report.hosts]
-    note = busy[0].note if busy and all(report.note for report in busy) else chore
-    figures = (workers.pages(db), queued, failed, sum(report.hosts for report in busy), seconds)
-    return Progress(*figures, note, options, harvest_of(db, options))
-
-
-def harvest_of(db: Database, options: Options) -> "Harvest | None":
-    if not options.has_topic:
-        return None
-    from spinrag.extensions.focus.extension import Focus
-    from spinrag.extensions.focus.harvest_rate import HarvestStats
-
-    return HarvestStats.parse(extension_state.recall(db, Focus.name, "tally")).harvest
+    note = busy[0].note if busy and all(report.note for report in busy) else activity
+    hosts = sum(report.hosts for report in busy)
+    return Progress(workers.pages(db), queued, failed, hosts, seconds, note, options)

@@ -2,14 +2,15 @@
 
 from dataclasses import replace
 
-from spinrag.model.verdict import Reason, State
+from spinrag.model.options import Options
+from spinrag.model.verdict import HELD_BY, Reason, State
 from spinrag.policy.urls.filter import UrlFilter
 from spinrag.store import settings
 from spinrag.store.db.database import Database
 from spinrag.store.frontier import requeue
 from spinrag.store.write import hiding
 
-_NOT_OURS = (
+_KEPT = (
     Reason.LINKS_ONLY,
     Reason.CHECKED,
     Reason.IMPORTED,
@@ -17,13 +18,13 @@ _NOT_OURS = (
     Reason.OFF_TOPIC,
     Reason.UNLINKED,
 )
-"""These wait for another command, or for a better link."""
-_OUT_OF_REACH = (Reason.SCOPE, Reason.EXCLUDED, Reason.NOT_INCLUDED, Reason.DEPTH)
+"""These refusals wait for another command, or for a better link."""
+_OUT_OF_SCOPE = (Reason.SCOPE, Reason.EXCLUDED, Reason.NOT_INCLUDED, Reason.DEPTH)
 _MUST_REFILTER = "must_refilter"
 
 
 def demand_refilter(db: Database) -> None:
-    """Have the next `rejudge` look at the pages that were fetched too, also after a kill."""
+    """Have the next `refilter_skipped` look at the fetched pages too, also after a kill."""
     settings.remember(db, _MUST_REFILTER, True)
 
 
@@ -33,10 +34,10 @@ def refilter_skipped(db: Database) -> bool:
     if settings.recall(db, "judged_version") == version and not must_refilter:
         return False
     options = settings.load_options(db)
-    admission = UrlFilter(settings.load_seeds(db), options.archive)
+    rules = UrlFilter(settings.load_seeds(db), options.archive)
     if must_refilter:
-        _hide_what_is_out_of_reach(db, admission)
-    _judge_refusals(db, admission, options.survey)
+        _hide_refused_pages(db, rules)
+    _judge_refusals(db, rules, options)
     with db.transaction():
         hiding.restore(db)
         settings.remember(db, "judged_version", version)
@@ -44,26 +45,27 @@ def refilter_skipped(db: Database) -> bool:
     return True
 
 
-def _hide_what_is_out_of_reach(db: Database, admission: UrlFilter) -> None:
+def _hide_refused_pages(db: Database, rules: UrlFilter) -> None:
     for jobs in hiding.visited(db):
         verdicts = (
-            (job.id, admission.judge(job.url, job.kind, job.via, job.depth, job.seed)[0])
+            (job.id, rules.judge(job.url, job.kind, job.via, job.depth, job.seed)[0])
             for job in jobs
         )
-        refused = [(id, verdict) for id, verdict in verdicts if verdict.reason in _OUT_OF_REACH]
+        refused = [(id, verdict) for id, verdict in verdicts if verdict.reason in _OUT_OF_SCOPE]
         with db.transaction():
             hiding.hide(db, refused)
 
 
-def _judge_refusals(db: Database, admission: UrlFilter, is_survey: bool) -> None:
+def _judge_refusals(db: Database, rules: UrlFilter, options: Options) -> None:
+    held = {reason for reason, option in HELD_BY.items() if getattr(options, option)}
     for refusals in requeue.refusals(db):
-        rulings, listed = [], []
+        changed, listed = [], []
         for job, before, has_name in refusals:
-            verdict, seed = admission.judge(job.url, job.kind, job.via, job.depth, job.seed)
-            if is_survey and before.reason is Reason.SURVEYED and verdict.state is State.QUEUED:
+            verdict, seed = rules.judge(job.url, job.kind, job.via, job.depth, job.seed)
+            if before.reason in held and verdict.state is State.QUEUED:
                 continue
             stays_unread = verdict.state is State.NOTED or before.reason is Reason.TOO_LARGE
-            if before.reason in _NOT_OURS:
+            if before.reason in _KEPT:
                 continue
             if (
                 before.state is State.INDEXED
@@ -74,7 +76,7 @@ def _judge_refusals(db: Database, admission: UrlFilter, is_survey: bool) -> None
             if verdict != before:
                 if has_name and verdict.state is State.NOTED:  # robots.txt has yet to be asked
                     listed.append(job.id)
-                rulings.append((replace(job, seed=seed), verdict))
+                changed.append((replace(job, seed=seed), verdict))
         with db.transaction():
-            requeue.update_verdicts(db, rulings)
+            requeue.update_verdicts(db, changed)
             requeue.relist(db, listed)

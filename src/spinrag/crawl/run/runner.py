@@ -1,4 +1,4 @@
-"""One run of a crawl on this machine: workers, an indexer behind them, and the caller watching."""
+"""One run of a crawl on this machine: its workers, the indexer behind them, and its progress."""
 
 import logging
 import math
@@ -8,22 +8,22 @@ from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Future, wait
 from contextlib import ExitStack
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
+from spinrag.crawl.extension import Extensions, Registration, load_extensions
 from spinrag.crawl.run import join, prepare, validate
-from spinrag.crawl.run.indexers import Follow, indexer_for
 from spinrag.crawl.run.modes import CrawlMode
 from spinrag.crawl.run.progress import PROGRESS_SECONDS, Progress, progress_of
 from spinrag.crawl.run.seeds import with_schemes, written_with_scheme
 from spinrag.crawl.workers.config import StopReason, WorkerConfig
 from spinrag.crawl.workers.supervisor import work_here
 from spinrag.extensions.archive.cleanup import clean_archive
-from spinrag.extensions.focus.rescore import refocus
 from spinrag.fetch.fetcher import run_loop
-from spinrag.maintenance.reindex import run as reindex_run
 from spinrag.model.errors import UsageError
 from spinrag.model.options import Options
 from spinrag.model.seed import Seed
+from spinrag.search.index.background import follow
 from spinrag.store import backup, settings
 from spinrag.store.archive import cdxj
 from spinrag.store.archive.repair import truncate_uncommitted
@@ -35,21 +35,13 @@ from spinrag.system.process import in_thread
 log = logging.getLogger("spinrag")
 
 CDXJ_SECONDS = 3600  # two commands may share a folder, and end together
-MAX_ROUNDS = 20  # of asking for more answers; a recrawl of a site that has moved takes five
+MAX_ROUNDS = 20  # of asking for more responses; a recrawl of a site that has moved takes five
 PROGRESS_SHARE = 0.02  # of a core, at most: counting takes longer with every host
 
 WorkerBackend = Callable[[Database, WorkerConfig, threading.Event], StopReason]
-
-
-def _reread(db: Database, options: Options, stop: threading.Event) -> None:
-    reindex_run.apply(db, options.selection, stop)
-
-
-_CHORES: Mapping[str, Callable[[Database, Options, threading.Event], None]] = {
-    "reading the stored pages with the new selectors": _reread,
-    "holding the stored pages against the new topic": refocus,
-}
-"""Amendments that take too long for one transaction. Each goes on where it was stopped."""
+"""Runs workers until they end: on this machine, or on a Ray cluster."""
+BackgroundIndexer = Callable[[threading.Event], object]
+"""Indexes until the event is set, and then what is left."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,106 +51,124 @@ class CrawlResult:
     seconds: float
     seeds: list[Seed]
     options: Options
+    extensions: Extensions
 
 
 def crawl(
-    folder: CollectionLocation,
+    location: CollectionLocation,
     seeds: Sequence[str],
-    given: Mapping[str, object],
+    overrides: Mapping[str, object],
     stop: threading.Event,
     on_progress: Callable[[Progress], None] | None,
-    mission: CrawlMode,
+    mode: CrawlMode,
+    registry: Sequence[Registration] = (),
     cluster: WorkerBackend | None = None,
 ) -> CrawlResult:
     """Crawl until done. Setting `stop`, or a first Ctrl-C, ends the run cleanly."""
-    chosen = validate.checked(seeds, given)
-    seeds = validate.storable_seeds(folder, seeds, chosen)
-    if not folder.exists() and not seeds:  # it also tells at once of a database that is away
-        raise _nothing_to_resume(folder)
-    started, folder = time.monotonic(), folder.for_a_run()
-    with folder.create() as db, ExitStack() as held:
-        with folder.starting(db, held) as is_first:
+    given = validate.check_command(seeds, overrides, registry)
+    seeds = validate.storable_seeds(location, seeds, given)
+    if not location.exists() and not seeds:  # it also tells at once of a database that is down
+        raise _nothing_to_resume(location)
+    started, location = time.monotonic(), location.for_a_run()
+    with location.create() as db, ExitStack() as locks:
+        with location.starting(db, locks) as is_first:
             if is_first:
-                options = prepare.merged_options(db, chosen, bool(seeds) or not mission.is_crawl)
+                options = prepare.merged_options(db, given, bool(seeds) or not mode.is_crawl)
             else:
-                options = join.options_to_join(db, chosen, mission)
+                options = join.options_to_join(db, given, mode)
             known = {seed.url for seed in settings.load_seeds(db)}
             if not seeds and not known:
-                raise _nothing_to_resume(folder)
-            validate.check_outputs(db, options, is_spread=bool(cluster))
+                raise _nothing_to_resume(location)
+            validate.check_outputs(db, options, is_cluster=bool(cluster))
             urls = in_thread(lambda: run_loop(with_schemes(seeds, known, options))).result()
-            written = written_with_scheme(seeds)
+            run = prepare.plan_run(db, urls, given, options, mode, written_with_scheme(seeds))
             if is_first:
-                named, logins = prepare.begin_run(db, urls, chosen, options, mission, written)
-                if folder.address:
-                    join.announce(db, options, mission)
+                prepare.begin_run(db, run, registry)
+                if location.address:
+                    join.announce(db, run)
             else:
-                named, logins = join.join_run(db, urls, chosen, options, written)
-                log.warning(f"Joining the crawl that is running in {folder.name}.")
+                join.join_run(db, run, registry)
+                log.warning(f"Joining the crawl that is running in {location.name}.")
         backup.save(db)
-        chore = ""
+        extensions = load_extensions(registry, options, run.all_seeds, db)
+        activity = ""
 
         def report() -> None:
             if on_progress:
-                on_progress(progress_of(db, chore, time.monotonic() - started, options, mission))
+                on_progress(progress_of(db, activity, time.monotonic() - started, options, mode))
             else:
                 workers.pages(db)  # after a restart of the database, this takes the lock again
 
-        def task() -> StopReason:
-            nonlocal chore
+        def work() -> StopReason:
+            nonlocal activity
             with db.another() as own:
-                for chore in _CHORES if is_first else ():
-                    _CHORES[chore](own, options, stop)
-                chore, until = "", time.monotonic() + (options.max_time or math.inf)
-                order = WorkerConfig(folder, options, logins, mission, until)
-                ending = _work_and_review(own, order, stop, cluster or work_here)
-                chore = "finishing the index, and weighing the links"
+                for activity in run.tasks:
+                    run.tasks[activity](own, stop)
+                activity, until = "", time.monotonic() + (options.max_time or math.inf)
+                config = WorkerConfig(location, options, run.logins, mode, extensions, until)
+                ending = _work_and_review(own, config, stop, cluster or work_here)
+                activity = "finishing the index, and weighing the links"
                 return ending
 
-        ending = _supervise(task, indexer_for(folder, options, is_first), stop, report)
+        ending = _supervise(work, indexer_for(location, options, is_first), stop, report)
         if ending is StopReason.FINISHED:
-            with_retry(lambda: mission.finish(db))
+            with_retry(lambda: mode.finish(db))
         backup.save(db)  # the scope of a seed may have grown
-        _close_archive(folder, db, options)
+        _close_archive(location, db, options)
         pages = workers.pages(db)
-        held.close()
-        clean_archive(folder, db)
-        return CrawlResult(ending, pages, time.monotonic() - started, named, options)
+        locks.close()
+        clean_archive(location, db)
+        return CrawlResult(
+            ending, pages, time.monotonic() - started, run.seeds, options, extensions
+        )
+
+
+def indexer_for(
+    location: CollectionLocation, options: Options, is_first: bool = True
+) -> BackgroundIndexer:
+    """The first command of a crawl indexes. One that joins builds its index when it is searched."""
+    if not options.index_to:
+        return partial(follow, location) if is_first else threading.Event.wait
+    from spinrag.search.opensearch.indexer import feed
+
+    index = partial(feed, location, options)
+    return index if is_first else lambda ended: ended.wait() and index(ended)  # the first may die
 
 
 def _work_and_review(
-    db: Database, order: WorkerConfig, stop: threading.Event, workforce: WorkerBackend
+    db: Database, config: WorkerConfig, stop: threading.Event, backend: WorkerBackend
 ) -> StopReason:
-    """Empty the queue and judge the answers, for as long as that judgement needs more of them."""
-    review = order.mission.review(db)
+    """Empty the queue and review the responses, for as long as the review needs more of them."""
+    review = config.mode.review(db)
     for _ in range(MAX_ROUNDS):
-        ending = workforce(db, order, stop)
+        ending = backend(db, config, stop)
         if ending is not StopReason.FINISHED or not with_retry(review.ask_more):
             break
     with_retry(review.conclude)
     return ending
 
 
-def _nothing_to_resume(folder: CollectionLocation) -> UsageError:
-    return UsageError(f"no crawl to resume in {folder.name}: give a URL to start from")
+def _nothing_to_resume(location: CollectionLocation) -> UsageError:
+    return UsageError(f"no crawl to resume in {location.name}: give a URL to start from")
 
 
-def _close_archive(folder: CollectionLocation, db: Database, options: Options) -> None:
+def _close_archive(location: CollectionLocation, db: Database, options: Options) -> None:
     truncate_uncommitted(db)  # of the workers that died
     if cdxj.extent(db).files and not leases.living(db, db.now()):  # the last to end does it
-        with folder.sole("cdxj", CDXJ_SECONDS):
+        with location.sole("cdxj", CDXJ_SECONDS):
             cdxj.refresh(db, options.bucket)
 
 
 def _supervise(
-    task: Callable[[], StopReason],
-    follow: Follow,
+    work: Callable[[], StopReason],
+    index: BackgroundIndexer,
     stop: threading.Event,
     report: Callable[[], None],
 ) -> StopReason:
+    """Run the workers and the indexer in threads, and report progress until both have ended."""
     crawled = threading.Event()
-    worker = in_thread(task)
-    indexer = in_thread(lambda: follow(crawled))
+    worker = in_thread(work)
+    indexer = in_thread(lambda: index(crawled))
     worker.add_done_callback(lambda _: crawled.set())
     indexer.add_done_callback(lambda _: stop.set())  # it ends first only if it fails
     both: list[Future[Any]] = [worker, indexer]

@@ -1,4 +1,4 @@
-"""From the URLs on a command line to seeds in the queue."""
+"""Turning the URLs on a command line into seeds in the queue."""
 
 import asyncio
 from collections.abc import Mapping, Sequence
@@ -81,6 +81,6 @@ def enqueue_seeds(db: Database, seeds: list[Seed]) -> None:
 
 def enqueue_first(db: Database, urls: Sequence[str], via: Via, seed: Seed, note: str = "") -> None:
     """Queue URLs that need not lie in the scope of `seed`, before all others."""
-    way = (JobKind.PAGE, via, 1, seed.id, None, QUEUED)
-    queue.add(db, [DiscoveredLink(url, *way, priority=FIRST, note=note) for url in urls])
+    links = (DiscoveredLink(url, JobKind.PAGE, via, 1, seed.id, None, QUEUED) for url in urls)
+    queue.add(db, [replace(link, priority=FIRST, note=note) for link in links])
     queue.update_host_flags(db, set(map(host_of, urls)))

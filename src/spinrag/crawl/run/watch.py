@@ -1,4 +1,4 @@
-"""One recrawl after another."""
+"""`recrawl --watch`: one recrawl after another."""
 
 import time
 from collections.abc import Callable, Iterator
@@ -22,9 +22,9 @@ Result = TypeVar("Result", bound=_Result)
 
 
 def watch(
-    folder: CollectionLocation, recrawl: Callable[[], Result], visits_all: bool
+    location: CollectionLocation, recrawl: Callable[[], Result], visits_all: bool
 ) -> Iterator[Result]:
-    """A round that finds the collection busy is passed over."""
+    """Yield the result of each recrawl. A round that finds the collection busy is skipped."""
     while True:
         try:
             result = recrawl()
@@ -34,6 +34,6 @@ def watch(
             yield result
             if result.ending == StopReason.INTERRUPTED:
                 return
-        with folder.open() as db:
+        with location.open() as db:
             interval = settings.load_options(db).interval
         time.sleep(max(MIN_PAUSE_SECONDS, interval if visits_all else interval / ROUNDS))

@@ -1,10 +1,11 @@
-"""What a worker is told when it starts, and what it says when it ends."""
+"""What a worker is given when it starts, and what it returns when it ends."""
 
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from enum import StrEnum
 
+from spinrag.crawl.extension import Extensions
 from spinrag.crawl.run.modes import CrawlMode
 from spinrag.model.options import Options
 from spinrag.store.location import CollectionLocation
@@ -14,20 +15,21 @@ MAX_HOSTS = 2_000
 
 @dataclass(frozen=True, slots=True)
 class WorkerConfig:
-    folder: CollectionLocation
+    location: CollectionLocation
     options: Options
     logins: frozenset[str] = frozenset()
     """The origins that the credentials in `options` are for."""
-    mission: CrawlMode = field(default_factory=CrawlMode)
+    mode: CrawlMode = field(default_factory=CrawlMode)
+    extensions: Extensions = ()
     until: float = math.inf
     """When --max-time ends, by `time.monotonic()`, which the processes of one machine share."""
-    has_last_word: bool = True
+    is_primary: bool = True
     """Whether it is the one that completes the last pages of a run that is cut short."""
     max_hosts: int = MAX_HOSTS
 
 
 class StopReason(StrEnum):
-    """Where workers differ, a later one outranks an earlier."""
+    """Why a worker or a run ended. Where workers differ, a later value outranks an earlier one."""
 
     FINISHED = "finished"
     MAX_PAGES = "max-pages"

@@ -15,26 +15,26 @@ from spinrag.system.process import in_thread
 
 class WorkerHandle(Protocol):
     ending: Future[StopReason | None]
-    """None if it died, or lost its lease or a batch: another has to take its place."""
+    """This gives None if the worker died, or lost its lease or a batch, and must be replaced."""
 
     def stop(self) -> None:
-        """Ask it to commit and end."""
+        """Ask the worker to commit and end."""
 
     def kill(self) -> None: ...
 
 
 def _work(
-    order: WorkerConfig, worker: int, stop: threading.Event = STOP_REQUESTED
+    config: WorkerConfig, worker: int, stop: threading.Event = STOP_REQUESTED
 ) -> StopReason | None:
     with suppress(LeaseLostError, ConnectionLostError):
-        return work(order, worker, stop)
+        return work(config, worker, stop)
     return None
 
 
 class ThreadWorker:
-    def __init__(self, order: WorkerConfig, worker: int) -> None:
+    def __init__(self, config: WorkerConfig, worker: int) -> None:
         self._stop = threading.Event()
-        self.ending = in_thread(lambda: _work(order, worker, self._stop))
+        self.ending = in_thread(lambda: _work(config, worker, self._stop))
 
     def stop(self) -> None:
         self._stop.set()
@@ -44,9 +44,9 @@ class ThreadWorker:
 
 
 class ProcessWorker:
-    def __init__(self, order: WorkerConfig, worker: int) -> None:
+    def __init__(self, config: WorkerConfig, worker: int) -> None:
         self._child = ChildProcess(__name__)
-        self.ending = in_thread(lambda: self._wait(order, worker))
+        self.ending = in_thread(lambda: self._wait(config, worker))
 
     def stop(self) -> None:
         self._child.stop()
@@ -54,7 +54,7 @@ class ProcessWorker:
     def kill(self) -> None:
         self._child.kill()
 
-    def _wait(self, order: WorkerConfig, worker: int) -> StopReason | None:
+    def _wait(self, config: WorkerConfig, worker: int) -> StopReason | None:
         with closing(self._child), suppress(ChildLostError):
-            return self._child.call(_work, order, worker)
+            return self._child.call(_work, config, worker)
         return None

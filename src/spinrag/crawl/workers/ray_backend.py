@@ -24,9 +24,9 @@ from spinrag.crawl.workers.config import StopReason, WorkerConfig, ending_of_all
 from spinrag.crawl.workers.supervisor import (
     WorkerCount,
     WorkerSupervisor,
-    blame,
+    record_end,
     room_for_workers,
-    size_for,
+    worker_count,
 )
 from spinrag.model.errors import SpinragError, UsageError, cluster_extra
 from spinrag.model.text import one_line
@@ -59,16 +59,16 @@ class RayWorker:
         os.environ.update(environment | os.environ)  # a node's own keys prevail
         self._stop = threading.Event()
 
-    def work(self, order: WorkerConfig, scratch: str) -> StopReason:
-        """Ray calls it anew after a restart, and it then enrols as a new worker."""
-        folder = order.folder.for_a_run(Path(tempfile.gettempdir(), scratch))
-        folder.path.mkdir(0o700, exist_ok=True)
-        with folder.open() as db:
-            blame(db, None)  # what it was at when it last died on this node
-            ending = WorkerSupervisor(db, replace(order, folder=folder), WorkerCount(1, 1)).run(
-                self._stop
-            )
-        shutil.rmtree(folder.path, ignore_errors=True)
+    def work(self, config: WorkerConfig, scratch: str) -> StopReason:
+        """Ray calls it anew after a restart, and it then registers as a new worker."""
+        location = config.location.for_a_run(Path(tempfile.gettempdir(), scratch))
+        location.path.mkdir(0o700, exist_ok=True)
+        with location.open() as db:
+            record_end(db, None)  # for the jobs under way when it last died on this node
+            ending = WorkerSupervisor(
+                db, replace(config, location=location), WorkerCount(1, 1)
+            ).run(self._stop)
+        shutil.rmtree(location.path, ignore_errors=True)
         return ending
 
     def stop(self) -> None:
@@ -79,10 +79,10 @@ class RayBackend:
     def __init__(self, workers: int | None) -> None:
         self._workers = workers
 
-    def run(self, db: Database, order: WorkerConfig, stop: threading.Event) -> StopReason:
+    def run(self, db: Database, config: WorkerConfig, stop: threading.Event) -> StopReason:
         processors = max(1, int(ray.cluster_resources().get("CPU", 1)))
         wanted = self._workers or min(processors, room_for_workers(db))
-        size = size_for(db, replace(order, options=replace(order.options, workers=wanted)))
+        size = worker_count(db, replace(config, options=replace(config.options, workers=wanted)))
         kind: Any = ray.remote(
             num_cpus=CPU_SHARE,
             scheduling_strategy="SPREAD",
@@ -92,11 +92,11 @@ class RayBackend:
         keys = {name: value for name, value in os.environ.items() if name.startswith("AWS_")}
         actors, run = [kind.remote(keys) for _ in range(size.first)], secrets.token_hex(8)
         # Another machine has another monotonic clock, so this one enforces --max-time.
-        until, order = order.until, replace(order, until=math.inf)
+        until, config = config.until, replace(config, until=math.inf)
         try:
             calls = [
-                actor.work.remote(replace(order, has_last_word=not seat), f"spinrag-{run}-{seat}")
-                for seat, actor in enumerate(actors)
+                actor.work.remote(replace(config, is_primary=not slot), f"spinrag-{run}-{slot}")
+                for slot, actor in enumerate(actors)
             ]
             return _watch(db, actors, calls, stop, until)
         finally:

@@ -1,4 +1,4 @@
-"""The workers on this machine: how many there are, and a new one for each that dies."""
+"""Starting the workers on this machine, adding more under load, and replacing those that die."""
 
 import logging
 import math
@@ -8,11 +8,11 @@ from concurrent.futures import FIRST_COMPLETED, Future, wait
 from dataclasses import replace
 from typing import NamedTuple
 
+from spinrag.crawl.extension import single_worker_option
 from spinrag.crawl.workers.config import StopReason, WorkerConfig, ending_of_all
 from spinrag.crawl.workers.handles import ProcessWorker, ThreadWorker, WorkerHandle
-from spinrag.extensions.backlinks.extension import Backlinks
 from spinrag.model.errors import SpinragError
-from spinrag.model.options import MAX_WORKERS, Options, flag
+from spinrag.model.options import MAX_WORKERS, flag
 from spinrag.model.text import count
 from spinrag.model.verdict import State
 from spinrag.store import settings
@@ -21,7 +21,6 @@ from spinrag.store.frontier import leases, requeue, workers
 from spinrag.store.frontier.in_flight import recover_in_flight
 from spinrag.store.frontier.liveness import LivenessMonitor
 from spinrag.store.read import urls
-from spinrag.store.write import extension_state
 from spinrag.system.process import cores
 
 log = logging.getLogger("spinrag")
@@ -33,12 +32,9 @@ BUSY_LOAD = 0.5
 LAST_CORE_LOAD = 0.9
 LAST_CORE_SECONDS = 3
 WORTHWHILE_URLS = 500  # in the queue: fewer are done before another process has started
-WORKER_CONNECTIONS = 3  # to the store: its own, its crew's on Ray, and one for an upload
+WORKER_CONNECTIONS = 3  # to the store: its own, its supervisor's on Ray, and one for an upload
 OWN_CONNECTIONS = 2  # the indexer's
-MAX_FRUITLESS_DEATHS = 12  # more than one page can cause before it is set aside
-
-_ALONE = ("topic", "like", "forms", "render", "render_all", "survey")
-"""These learn from all hosts at once, or fetch from hosts that they have not leased."""
+MAX_DEATHS_IN_A_ROW = 12  # more than one page can cause before it is set aside
 
 
 class WorkerCount(NamedTuple):
@@ -46,27 +42,18 @@ class WorkerCount(NamedTuple):
     most: int
 
 
-def needs_one_worker(db: Database, options: Options) -> str | None:
-    """The option that does, if any."""
-    if any(seed.options.ascend for seed in settings.load_seeds(db)):
-        return "ascend"
-    if extension_state.has_any(db, Backlinks.name):
-        return "backlinks"
-    return next((name for name in _ALONE if getattr(options, name)), None)
-
-
 def room_for_workers(db: Database) -> int:
     room = (db.spare_connections() - OWN_CONNECTIONS) / WORKER_CONNECTIONS
     return int(max(1, min(room, MAX_WORKERS)))
 
 
-def size_for(db: Database, order: WorkerConfig) -> WorkerCount:
-    options = order.options
-    if order.mission.is_witness:
+def worker_count(db: Database, config: WorkerConfig) -> WorkerCount:
+    options = config.options
+    if config.mode.sees_responses:
         return WorkerCount(1, 1)
-    needs_one = needs_one_worker(db, options)
+    needs_one = single_worker_option(config.extensions, options, settings.load_seeds(db))
     if needs_one and (options.workers or 1) > 1:
-        log.warning(f"{flag(needs_one)} needs all hosts in one hand: this run has one worker.")
+        log.warning(f"{flag(needs_one)} needs a single worker, so this run has one.")
     if needs_one or (options.credentials and not options.workers):  # cookies stay with a worker
         return WorkerCount(1, 1)
     room = room_for_workers(db)
@@ -80,33 +67,34 @@ def size_for(db: Database, order: WorkerConfig) -> WorkerCount:
     return WorkerCount(options.workers, options.workers)
 
 
-def blame(db: Database, worker: int | None) -> int:
-    """Dismiss a worker that has ended, or with None see to all that have, in this folder.
+def record_end(db: Database, worker: int | None) -> int:
+    """Unregister a worker that has ended, and count a crash for each job that it had under way.
 
-    Counts the pages that are set aside for killing them.
+    With None, count those of all workers that ran in this folder. Return how many pages are
+    given up for causing crashes.
     """
-    wreckage = recover_in_flight(db.folder, worker)
+    jobs = recover_in_flight(db.folder, worker)
 
     def record() -> int:
         with db.transaction():
             if worker:
                 leases.unregister(db, worker, db.now())
-            return requeue.record_crashes(db, wreckage, time.time())
+            return requeue.record_crashes(db, jobs, time.time())
 
     return with_retry(record)
 
 
-def work_here(db: Database, order: WorkerConfig, stop: threading.Event) -> StopReason:
-    return WorkerSupervisor(db, order, size_for(db, order)).run(stop)
+def work_here(db: Database, config: WorkerConfig, stop: threading.Event) -> StopReason:
+    return WorkerSupervisor(db, config, worker_count(db, config)).run(stop)
 
 
 class WorkerSupervisor:
-    def __init__(self, db: Database, order: WorkerConfig, size: WorkerCount) -> None:
+    def __init__(self, db: Database, config: WorkerConfig, number: WorkerCount) -> None:
         self._db = db
-        self._size = size
-        self._order = order
-        self._hands: dict[int, tuple[WorkerHandle, int]] = {}
-        """By their ids in the store, each with its seat. One that dies leaves that to the next."""
+        self._count = number
+        self._config = config
+        self._workers: dict[int, tuple[WorkerHandle, int]] = {}
+        """The workers by their ids in the store, each with its slot, which a replacement takes."""
         self._endings: list[StopReason] = []
         self._liveness = LivenessMonitor()
         self._saturated_since = time.monotonic()
@@ -114,85 +102,85 @@ class WorkerSupervisor:
 
     def run(self, stop: threading.Event) -> StopReason:
         try:
-            for seat in range(self._size.first):
-                self._hire(seat)
-            while self._hands and not stop.is_set():
+            for slot in range(self._count.first):
+                self._spawn(slot)
+            while self._workers and not stop.is_set():
                 wait(self._futures(), POLL_SECONDS, FIRST_COMPLETED)
                 self._kill_silent()  # first, as one of them may hold the store's lock
-                for seat in self._dismiss_ended():
+                for slot in self._remove_ended():
                     self._count_death()
-                    self._hire(seat)
+                    self._spawn(slot)
                 if self._needs_another():
-                    self._hire(len(self._hands))
+                    self._spawn(len(self._workers))
         finally:
-            self._wind_down()
+            self._stop_all()
         return ending_of_all(self._endings)
 
     def _futures(self) -> list[Future[StopReason | None]]:
-        return [hand.ending for hand, _ in self._hands.values()]
+        return [handle.ending for handle, _ in self._workers.values()]
 
-    def _hire(self, seat: int) -> None:
+    def _spawn(self, slot: int) -> None:
         worker = leases.register(self._db, self._db.now())
-        place = ThreadWorker if seat == 0 and self._size.first == 1 else ProcessWorker
-        order = replace(self._order, has_last_word=False) if seat else self._order
-        self._hands[worker] = place(order, worker), seat
+        place = ThreadWorker if slot == 0 and self._count.first == 1 else ProcessWorker
+        config = replace(self._config, is_primary=False) if slot else self._config
+        self._workers[worker] = place(config, worker), slot
 
-    def _dismiss_ended(self) -> list[int]:
-        """Gives the seats of those that died."""
+    def _remove_ended(self) -> list[int]:
+        """Remove the workers that have ended. Return the slots of those that died."""
         vacant = []
-        for worker in [id for id, (hand, _) in self._hands.items() if hand.ending.done()]:
-            hand, seat = self._hands.pop(worker)
-            ending = hand.ending.result()
-            if blame(self._db, worker):
+        for worker in [id for id, (handle, _) in self._workers.items() if handle.ending.done()]:
+            handle, slot = self._workers.pop(worker)
+            ending = handle.ending.result()
+            if record_end(self._db, worker):
                 self._deaths = 0  # their cause is set aside
             if ending:
                 self._endings.append(ending)
             else:
-                vacant.append(seat)
+                vacant.append(slot)
         return vacant
 
     def _count_death(self) -> None:
         pages = workers.pages(self._db)
         self._deaths = 1 if pages > self._pages_at_death else self._deaths + 1
         self._pages_at_death = pages
-        if self._deaths > MAX_FRUITLESS_DEATHS * self._size.first:
+        if self._deaths > MAX_DEATHS_IN_A_ROW * self._count.first:
             raise SpinragError(
                 f"{self._deaths} workers in a row died before they had stored a page; is memory"
                 " short? What was stored is safe"
             )
 
     def _kill_silent(self) -> None:
-        """One that has let its lease run out may never end by itself."""
-        for worker in self._hands.keys() - self._liveness.living_workers(self._db):
-            self._hands[worker][0].kill()
+        """A worker that has let its lease run out may never end by itself."""
+        for worker in self._workers.keys() - self._liveness.living_workers(self._db):
+            self._workers[worker][0].kill()
 
     def _needs_another(self) -> bool:
-        if self._endings or len(self._hands) >= self._size.most:
+        if self._endings or len(self._workers) >= self._count.most:
             return False
         reports = workers.reports(self._db)
-        load = min((reports[id].load for id in self._hands.keys() & reports.keys()), default=0)
+        load = min((reports[id].load for id in self._workers.keys() & reports.keys()), default=0)
         if load < LAST_CORE_LOAD:
             self._saturated_since = time.monotonic()
         is_saturated = time.monotonic() - self._saturated_since > LAST_CORE_SECONDS
-        needs_last_core = len(self._hands) + 1 == cores() and not self._order.options.links_only
+        needs_last_core = len(self._workers) + 1 == cores() and not self._config.options.links_only
         if not (is_saturated if needs_last_core else load > BUSY_LOAD):
             return False
         if workers.waiting_hosts(self._db) <= len(reports):
             return False
         queued = sum(t.count for t in urls.tallies(self._db) if t.state is State.QUEUED)
-        left = (self._order.options.max_pages or math.inf) - workers.pages(self._db)
+        left = (self._config.options.max_pages or math.inf) - workers.pages(self._db)
         return min(queued, left) >= WORTHWHILE_URLS
 
-    def _wind_down(self) -> None:
-        if not self._hands:
+    def _stop_all(self) -> None:
+        if not self._workers:
             return
         self._endings.append(StopReason.INTERRUPTED)
-        for hand, _ in self._hands.values():
-            hand.stop()
+        for handle, _ in self._workers.values():
+            handle.stop()
         try:
             while wait(self._futures(), POLL_SECONDS).not_done:  # an upload may take long
                 self._kill_silent()
         finally:
-            for hand, _ in self._hands.values():
-                hand.kill()
-        self._dismiss_ended()
+            for handle, _ in self._workers.values():
+                handle.kill()
+        self._remove_ended()

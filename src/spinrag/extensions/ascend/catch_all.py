@@ -26,7 +26,7 @@ _ANY = "the server gives a page for any folder there"
 
 
 def probe_in(folder: str) -> Candidate:
-    return Candidate(f"{folder}{MADE_UP}/", Via.ASCENT, priority=FIRST, note=_NOTE)
+    return Candidate(f"{folder}{MADE_UP}/", Via.ASCENT, priority=FIRST, note=_NOTE, is_guess=True)
 
 
 def top_folder(url: str) -> str:

@@ -1,132 +1,171 @@
-"""Path-ascending (Cothey 2004): a folder above a known URL may list what nothing links to."""
+"""--ascend (Cothey 2004): a directory above a known URL may list files that nothing links to."""
 
-import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from itertools import islice
 
-from spinrag.crawl.extension import ExtensionContext, PageEvent, Strategy
-from spinrag.extensions.ascend.catch_all import CatchAllDetector, probe_in, top_folder
-from spinrag.model.job import WEAK, Candidate, Via
+from spinrag.crawl.extension import Extension, PageEvent
+from spinrag.crawl.pipeline.redirects import PERMANENT
+from spinrag.crawl.run.refilter import demand_refilter
+from spinrag.crawl.run.setup import RunSetup
+from spinrag.crawl.workers.context import WorkerContext
+from spinrag.extensions.ascend import queries
+from spinrag.extensions.ascend.catch_all import CatchAllDetector, probe_in, sends_away, top_folder
+from spinrag.extensions.ascend.parents import MAX_LEVELS, directories_above, guess, guesses_from
+from spinrag.model.job import WEAK, Candidate, DiscoveredLink, JobKind, Via
+from spinrag.model.options import Options
 from spinrag.model.schemes.ftp import is_folder
-from spinrag.model.schemes.gopher import is_gopher, item_at, path_for
-from spinrag.model.url import is_web, origin_of, split
-from spinrag.model.verdict import Reason, State, Verdict
-from spinrag.policy.pages.autoindex import Branches, is_listing, sort_links
+from spinrag.model.schemes.gopher import is_gopher
+from spinrag.model.seed import Seed
+from spinrag.model.url import host_of, is_web
+from spinrag.model.verdict import QUEUED, Reason, State, Verdict
+from spinrag.policy.pages.autoindex import Branches, is_listing
 from spinrag.policy.urls.file_extensions import binary_extension
+from spinrag.policy.urls.filter import UrlFilter
+from spinrag.store import settings
+from spinrag.store.db.database import Database
+from spinrag.store.frontier import queue
+from spinrag.store.read import urls
+from spinrag.system.bounded import BoundedCache
 
-REMEMBERED_FOLDERS = 100_000
-MAX_LEVELS = 40  # from the root: a deeper path is a trap, or has its data in its folders
+REMEMBERED_DIRECTORIES = 50_000
 
-_CLOSED = (
-    *(Reason.NOT_FOUND, Reason.BLOCKED, Reason.LOGIN, Reason.HTTP_ERROR, Reason.SERVER_ERROR),
-    *(Reason.REDIRECT_LOOP, Reason.BAD_REDIRECT, Reason.EMPTY),
-)
-_SORT_LINK = Verdict(State.SKIPPED, Reason.SORT_LINK)
-
-
-def folders_above(url: str) -> list[str]:
-    """The nearest first."""
-    origin, target = split(url)
-    above = _menus_above(url) if is_gopher(url) else _paths_above(target)
-    return [origin + path for path in islice(above, MAX_LEVELS + 1) if path != target][::-1]
-
-
-def _paths_above(target: str) -> Iterator[str]:
-    path = target.partition("?")[0]
-    return (path[: slash.end()] for slash in re.finditer("/", path))
-
-
-def _menus_above(url: str) -> Iterator[str]:
-    item = item_at(url)
-    selector = item[1:].partition(b"?")[0].rstrip(b"/")
-    repeats_type = selector.startswith(item[:1] + b"/")  # as older servers do
-    selector = b"1" + selector[1:] if repeats_type else selector
-    yield "/"
-    for slash in re.finditer(b"/", selector):
-        if slash.start() > repeats_type:
-            yield path_for(b"1" + selector[: slash.start()])
+_NOT_SHOWN = {
+    Reason.NOT_FOUND,
+    Reason.BLOCKED,
+    Reason.LOGIN,
+    Reason.HTTP_ERROR,
+    Reason.SERVER_ERROR,
+    Reason.REDIRECT_LOOP,
+    Reason.BAD_REDIRECT,
+    Reason.EMPTY,
+}
+"""For a guess, these are no failure: they mean that the server does not show the directory."""
 
 
-def guesses_from(url: str, folders: list[str]) -> Iterator[Candidate]:
-    """For these of the folders above `url`. Each server's probe goes before its guesses."""
-    if is_web(url) and any(split(folder)[1] != "/" for folder in folders):
-        yield probe_in(origin_of(url) + "/")
-    yield from (Candidate(folder, Via.ASCENT, note=f"ascended from {url}") for folder in folders)
-
-
-class PathAscending(Strategy):
+class Ascend(Extension):
     name = "ascent"
 
-    def __init__(self, setting: ExtensionContext, saved: Mapping[str, str]) -> None:
-        super().__init__(setting, saved)
-        self._stand_ins = CatchAllDetector(saved)
+    @classmethod
+    def needs_single_worker(cls, options: Options, seeds: Sequence[Seed]) -> str | None:
+        return "ascend" if any(seed.options.ascend for seed in seeds) else None
+
+    @classmethod
+    def on_start(cls, db: Database, run: RunSetup) -> None:
+        if "ascend" in run.changed:  # which also changes the scope
+            run.writes += [lambda: queries.start_over(db), lambda: demand_refilter(db)]
+
+    @classmethod
+    def on_idle(cls, db: Database) -> bool:
+        """Ascend from what `on_page` never sees: files that are only named, and earlier runs."""
+        seeds = settings.load_seeds(db)
+        if not any(seed.options.ascend for seed in seeds):
+            return False
+        rules, has_queued = UrlFilter(seeds), False
+        for known in queries.not_yet_seen(db):
+            guesses = _guesses_from_stored(known, rules)
+            states = urls.states(db, list(guesses))
+            if new := [link for url, link in guesses.items() if url not in states]:
+                has_queued = True
+                with db.transaction():
+                    queue.add(db, new)
+                    queue.update_host_flags(db, {host_of(link.url) for link in new})
+        return has_queued
+
+    def __init__(self, worker: WorkerContext, saved: Mapping[str, str]) -> None:
+        super().__init__(worker, saved)
+        self._rules = worker.link_filter.rules
+        self._catch_alls = CatchAllDetector(saved)
         self._branches = Branches()
-        self._guessed: set[str] = set()  # the store knows the rest
-        self._linked: set[str] = set()  # the job of a guess may be older than a link to it
+        self._guessed = BoundedCache[str, None](REMEMBERED_DIRECTORIES)
+        self._linked = BoundedCache[str, None](REMEMBERED_DIRECTORIES)
+        """Directories that a page links to. The job of a guess may be older than such a link."""
 
-    def unsaved(self) -> Mapping[str, str]:
-        return self._stand_ins.unsaved()
+    def checkpoint(self) -> Mapping[str, str]:
+        return self._catch_alls.unsaved()
 
-    def consider(self, step: PageEvent) -> None:
-        job, seen = step.job, step.seen
-        if seen:
-            for url, via, _ in sort_links(job.url, seen):
-                step.leads[url] = Candidate(url, via, refusal=_SORT_LINK)
-        if job.via is Via.ASCENT and job.url not in self._linked and step.status is not None:
-            self._judge_guess(step)
-        if self.setting.seed(job.seed).options.ascend and _is_worth_leaving(step):
-            self._ascend(step)
+    def on_page(self, event: PageEvent) -> None:
+        job = event.job
+        if job.via is Via.ASCENT and event.status is not None:
+            self._judge_guess(event)
+        if self._rules.seed(job.seed).options.ascend and _names_real_directories(event):
+            self._ascend(event)
 
-    def _judge_guess(self, step: PageEvent) -> None:
-        job, verdict = step.job, step.verdict
-        if step.seen and (sign := self._stand_ins.sign_in(job, step.seen)):
-            step.turn_down(Verdict(State.SKIPPED, Reason.NO_LISTING, sign))
+    def _judge_guess(self, event: PageEvent) -> None:
+        """Reject a guess for which the server sent anything but that directory."""
+        job, verdict, target = event.job, event.verdict, event.redirect_target
+        had_text = job.last and job.last.has_text
+        if target and is_web(job.url) and not had_text:
+            if sends_away(job, target, is_temporary=event.status not in PERMANENT):
+                event.verdict = _no_listing(f"sent to {target}")
+                event.discovered.clear()
+                return
+        if job.url in self._linked:
+            return
+        if event.seen and (evidence := self._catch_alls.sign_in(job, event.seen)):
+            event.reject(_no_listing(evidence))
         elif verdict.reason is Reason.SOFT_404:
-            step.turn_down(Verdict(State.SKIPPED, Reason.NO_LISTING, verdict.detail))
-        elif step.is_final and verdict.reason in _CLOSED and not (job.last and job.last.has_text):
-            step.verdict = Verdict(State.SKIPPED, Reason.NO_LISTING, verdict.detail)
+            event.reject(_no_listing(verdict.detail))
+        elif event.is_final and verdict.reason in _NOT_SHOWN and not had_text:
+            event.verdict = _no_listing(verdict.detail)
 
-    def _ascend(self, step: PageEvent) -> None:
-        job, seen = step.job, step.seen
-        if len(self._guessed) + len(self._linked) > REMEMBERED_FOLDERS:
-            self._guessed.clear()
-            self._linked.clear()
-        above, links = folders_above(job.url), seen.links if seen else ()
+    def _ascend(self, event: PageEvent) -> None:
+        job, seen = event.job, event.seen
+        above, links = directories_above(job.url), seen.links if seen else ()
         followed = {url for url, via, _ in links if via not in WEAK}
-        lists = seen is not None and (is_folder(job.url) or is_listing(job.url, seen))
-        if seen and lists:
-            # It names the folders around it, open or not, so those stay guesses.
-            for url in followed & {*above, *followed & self._guessed}:
-                step.leads[url] = Candidate(url, Via.ASCENT, note=f"ascended from {job.url}")
+        is_index = seen is not None and (is_folder(job.url) or is_listing(job.url, seen))
+        if seen and is_index:
+            # A listing names the directories around it, open or not, so those stay guesses.
+            for url in [url for url in followed if url in above or url in self._guessed]:
+                event.candidates[url] = guess(url, job.url)
                 followed.remove(url)
             if len(above) <= MAX_LEVELS and self._branches.is_copy(job.url, seen, above):
-                step.seen = replace(seen, barren=0)
+                event.seen = replace(seen, barren=0)
         elif seen and job.via is Via.ASCENT and is_web(job.url) and len(above) > 1:
-            self._propose(step, probe_in(top_folder(job.url)))
-        self._linked.update(url for url in followed if url[-1] == "/" or is_gopher(url))
+            self._propose(event, probe_in(top_folder(job.url)))
+        self._linked.update({url: None for url in followed if url[-1] == "/" or is_gopher(url)})
         # A page ascends when it is fetched, so that the links of a trap add nothing.
-        for url in (job.url, *(url for url, via, _ in links if _is_file(url, via, lists))):
-            if self.setting.in_scope(url, job.seed) and not self._stand_ins.are_all_under(url):
-                folders = [f for f in folders_above(url) if f not in followed and f != job.url]
-                for lead in guesses_from(url, folders):
-                    self._propose(step, lead)
+        for url in (job.url, *(url for url, via, _ in links if _is_file(url, via, is_index))):
+            if self._rules.in_scope(url, job.seed) and not self._catch_alls.are_all_under(url):
+                unlinked = [d for d in directories_above(url) if d not in followed and d != job.url]
+                for candidate in guesses_from(url, unlinked):
+                    self._propose(event, candidate)
 
-    def _propose(self, step: PageEvent, lead: Candidate) -> None:
-        if lead.url not in self._guessed:
-            self._guessed.add(lead.url)
-            step.leads[lead.url] = lead
-
-
-def _is_worth_leaving(step: PageEvent) -> bool:
-    """Whether the URL tells of real folders: a rule may have refused it as one of a trap."""
-    is_made_up = step.job.via is Via.CONVENTION or step.verdict.reason is Reason.NO_LISTING
-    return not is_made_up and (step.status is not None or step.verdict.reason is Reason.ROBOTS)
+    def _propose(self, event: PageEvent, candidate: Candidate) -> None:
+        if candidate.url not in self._guessed:
+            self._guessed[candidate.url] = None
+            event.candidates[candidate.url] = candidate
 
 
-def _is_file(url: str, via: Via, is_listed: bool) -> bool:
+def _guesses_from_stored(known: list[queries.Known], rules: UrlFilter) -> dict[str, DiscoveredLink]:
+    guesses: dict[str, DiscoveredLink] = {}
+    for id, url, seed, depth, unproductive in known:
+        if not (rules.seed(seed).options.ascend and rules.in_scope(url, seed)):
+            continue
+        for new in guesses_from(url, [d for d in directories_above(url) if d not in guesses]):
+            link = DiscoveredLink(
+                new.url, JobKind.PAGE, new.via, max(1, depth - 1), seed, id, QUEUED
+            )
+            verdict, _ = rules.judge(link.url, link.kind, link.via, link.depth, seed)
+            if new.url not in guesses and verdict is QUEUED:
+                guesses[new.url] = replace(
+                    link, barren=unproductive, priority=new.priority or 0, note=new.note
+                )
+    return guesses
+
+
+def _no_listing(detail: str) -> Verdict:
+    return Verdict(State.SKIPPED, Reason.NO_LISTING, detail)
+
+
+def _names_real_directories(event: PageEvent) -> bool:
+    """Return False for a URL that was made up, or that a rule refused, perhaps as a trap's."""
+    is_made_up = event.job.via is Via.CONVENTION or event.verdict.reason is Reason.NO_LISTING
+    return not is_made_up and (event.status is not None or event.verdict.reason is Reason.ROBOTS)
+
+
+def _is_file(url: str, via: Via, is_in_listing: bool) -> bool:
     if via is Via.IMAGE:
-        return not is_listed  # those of a listing are the server's icons
+        return not is_in_listing  # the images of a listing are the server's icons
     if via in WEAK:
         return False
     return bool(binary_extension(url)) if is_web(url) else not url.endswith("/")

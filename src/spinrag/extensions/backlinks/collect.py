@@ -7,17 +7,17 @@ from pathlib import Path
 
 from spinrag.crawl.run.seeds import enqueue_first
 from spinrag.extensions.backlinks import queries
-from spinrag.extensions.backlinks.extension import (
+from spinrag.extensions.backlinks.source_context import SourceContext
+from spinrag.extensions.backlinks.sources import source_at
+from spinrag.extensions.backlinks.verification import (
     ALIAS,
     PAGE,
     REMARKS,
-    Backlinks,
+    STATE_NAME,
     Targets,
     Verification,
     saved_as,
 )
-from spinrag.extensions.backlinks.source_context import SourceContext
-from spinrag.extensions.backlinks.sources import source_at
 from spinrag.model.document import Link
 from spinrag.model.job import Via
 from spinrag.model.seed import Seed
@@ -54,14 +54,14 @@ class Candidates:
         parts |= {
             PAGE + url: Verification.SAID.value for urls in self.pages.values() for url in urls
         }
-        extension_state.save(db, [(Backlinks.name, *part) for part in parts.items()])
+        extension_state.save(db, [(STATE_NAME, *part) for part in parts.items()])
         settings.remember(db, REMARKS, list(self.remarks))
 
 
 def gather(db: Database, paths: Sequence[str], seeds: Sequence[Seed]) -> Candidates:
     """It changes nothing. What an earlier run has checked is left out."""
     sources = {path: source_at(Path(path)) for path in paths}
-    fates = saved_as(PAGE, extension_state.load(db)[Backlinks.name])
+    fates = saved_as(PAGE, extension_state.load(db)[STATE_NAME])
     checked = {url for url, fate in fates.items() if fate != Verification.SAID}
     logins = {origin_of(s.url) for s in (*settings.load_seeds(db), *seeds) if s.credentials}
     picker = _Picker([seed for seed in seeds if seed.roots], checked, logins)

@@ -3,11 +3,16 @@
 from collections import Counter
 from itertools import chain
 
-from spinrag.extensions.backlinks.extension import PAGE, REMARKS, Backlinks, Verification, saved_as
+from spinrag.crawl.extension import Explain
+from spinrag.extensions.backlinks.verification import (
+    PAGE,
+    REMARKS,
+    STATE_NAME,
+    Verification,
+    saved_as,
+)
 from spinrag.model.options import Options
 from spinrag.model.text import count
-from spinrag.report.reasons import sentence
-from spinrag.report.why import explain
 from spinrag.store import settings
 from spinrag.store.db.database import Database
 from spinrag.store.read import urls
@@ -15,11 +20,11 @@ from spinrag.store.read.redirects import redirect_chain
 from spinrag.store.write import extension_state
 
 
-def notes(db: Database, options: Options) -> list[str]:
+def notes(db: Database, options: Options, explain: Explain) -> list[str]:
     """For the summary of a crawl. The counts are of all runs together."""
     if (remarks := settings.recall(db, REMARKS)) is None:
         return []
-    saved = saved_as(PAGE, extension_state.load(db)[Backlinks.name])
+    saved = saved_as(PAGE, extension_state.load(db)[STATE_NAME])
     fates = {url: _fate_of(db, url, saved) for url in saved}
     told: list[str] = remarks if options.backlinks else []
     if not fates:
@@ -32,9 +37,8 @@ def notes(db: Database, options: Options) -> list[str]:
         note += f", {totals[Verification.DENIED]:,} gone or without the link"
     unchecked = (urls.by_url(db, url) for url, fate in fates.items() if fate is Verification.SAID)
     if entry := next(filter(None, unchecked), None):
-        answer = explain(db, entry)
         note += f", {totals[Verification.SAID]:,} not checked, such as {entry.url}: "
-        note += sentence(answer.meaning, answer.detail, answer.remedy)
+        note += explain(entry.url)
     return [note, *told]
 
 

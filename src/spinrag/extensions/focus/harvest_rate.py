@@ -4,19 +4,13 @@ import json
 from dataclasses import asdict, dataclass
 from typing import Self
 
+STATE_NAME = "focus"  # under which the extension's state is stored
+
 PATIENCE_PAGES = 60  # of drought, after which links must promise ever more,
 MOST_PATIENCE_PAGES = 300  # or up to this many, where there were many finds
 FINDS_PER_PAGE = 4
 PAGES_PER_FIND = 8  # a crawl that needs more than these for a find is drying up
 SEARCH_PAGES = 1_000  # the same, before the first find
-
-
-@dataclass(frozen=True, slots=True)
-class Harvest:
-    pages: int
-    """Read since the topic was set."""
-    relevant: int
-    rate: float
 
 
 @dataclass(slots=True)
@@ -48,10 +42,6 @@ class HarvestStats:
             self.drought = max(0, min(self.drought, self._patience) - PAGES_PER_FIND)
         else:
             self.drought = max(0, self.drought - 1)
-
-    @property
-    def harvest(self) -> Harvest:
-        return Harvest(self.pages, self.finds, round(self.finds / (self.pages or 1), 3))
 
     @property
     def least_promise(self) -> float:

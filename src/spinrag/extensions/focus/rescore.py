@@ -5,14 +5,14 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import chain, islice
 
-from spinrag.crawl.extension import ExtensionContext, PageEvent
+from spinrag.crawl.extension import PageEvent
 from spinrag.extensions.focus import scheduler
-from spinrag.model.errors import UsageError
+from spinrag.extensions.focus.harvest_rate import STATE_NAME
+from spinrag.extensions.focus.page_scorer import PageScorer
 from spinrag.model.job import Job, JobKind
 from spinrag.model.options import Options
 from spinrag.model.verdict import Reason
-from spinrag.model.visit import Seen
-from spinrag.policy.urls.filter import UrlFilter
+from spinrag.model.visit import Seen, Visit
 from spinrag.store import settings
 from spinrag.store.db.database import Database
 from spinrag.store.frontier import requeue
@@ -22,63 +22,58 @@ from spinrag.store.write import extension_state
 
 PAGES_AT_A_TIME = 100
 
+_SETTING = "topic"  # the topic and examples that the stored scores follow
 
-def refocus(db: Database, options: Options, stop: threading.Event) -> None:
-    """Only for the holder of the crawl lock. If it is stopped, the next run does it again."""
-    topic = [options.topic, *options.like] if options.has_topic else None
-    examples = [final_url(db, entry) for url in options.like if (entry := urls.by_url(db, url))]
-    if settings.recall(db, "topic") == topic:
-        if any(entry.due is not None for entry in examples):  # it may answer this time
-            with db.transaction():
-                requeue.reopen(db, [Reason.OFF_TOPIC])
-        return
-    from spinrag.extensions.focus.extension import Focus
 
-    with db.transaction():
-        settings.remember(db, "topic", "changing")
+def examples_of(db: Database, options: Options) -> dict[str, urls.UrlRecord]:
+    """Return the URLs of --like, each with the record at which its redirects end."""
+    return {url: final_url(db, known) for url in options.like if (known := urls.by_url(db, url))}
+
+
+def forget_old_topic(db: Database, options: Options) -> None:
+    """If the topic has changed, remove all scores and queue again what was off the topic."""
+    topic, examples = _topic_of(options), examples_of(db, options).values()
+    has_changed = settings.recall(db, _SETTING) != topic
+    if has_changed or any(example.due is not None for example in examples):  # it may answer now
         requeue.reopen(db, [Reason.OFF_TOPIC])
+    if has_changed:
+        settings.remember(db, _SETTING, "changing" if topic else None)
         scheduler.clear(db)
-        extension_state.forget(db, Focus.name)
-        scheduler.hasten(db, [entry.id for entry in examples if not entry.digest])
-    if topic:
-        _read_again(db, replace(options, like=tuple(entry.url for entry in examples)), stop)
-    if not stop.is_set():
-        settings.remember(db, "topic", topic)
+        extension_state.forget(db, STATE_NAME)
+        scheduler.hasten(db, [example.id for example in examples if not example.digest])
 
 
-def check_topic(topic: str | None) -> None:
-    if not topic:
+def score_stored_pages(db: Database, options: Options, stop: threading.Event) -> None:
+    """Score the stored pages and their links by a new topic, as if they had just been fetched.
+
+    If this is stopped, the next run does it again.
+    """
+    if settings.recall(db, _SETTING) == _topic_of(options):
         return
-    from spinrag.extensions.focus.tokenizer import TermExtractor
-
-    if not TermExtractor("", topic).topic:
-        raise UsageError(f"--topic needs words, and {topic!r} has none")
-
-
-def _read_again(db: Database, options: Options, stop: threading.Event) -> None:
-    """Score the stored pages and their links, as if they had just been fetched."""
-    from spinrag.extensions.focus.extension import Focus
-
-    admission = UrlFilter(settings.load_seeds(db))
-    focus = Focus(ExtensionContext(options, admission.seed, admission.in_scope), {})
-    steps = _stored(db, options.like)
-    while not stop.is_set() and (some := list(islice(steps, PAGES_AT_A_TIME))):
-        for step in some:
-            focus.consider(step)
+    examples = tuple(example.url for example in examples_of(db, options).values())
+    scorer, events = PageScorer(replace(options, like=examples), {}), _stored_pages(db, examples)
+    while not stop.is_set() and (some := list(islice(events, PAGES_AT_A_TIME))):
+        for event in some:
+            scorer.on_page(event)
+        ratings = scorer.take_ratings()
         with db.transaction():
-            scheduler.score(db, [(step.job.id, step.relevance) for step in some])
+            scheduler.score(db, [(event.job.id, event.relevance) for event in some])
             if not options.survey:
-                scheduler.offer(db, [rating for step in some for rating in step.ratings])
-    extension_state.save(db, [(focus.name, *part) for part in focus.for_a_fresh_start().items()])
+                scheduler.offer(db, ratings)
+    extension_state.save(db, [(STATE_NAME, *part) for part in scorer.whole_state().items()])
+    if not stop.is_set():
+        settings.remember(db, _SETTING, _topic_of(options))
 
 
-def _stored(db: Database, examples: tuple[str, ...]) -> Iterator[PageEvent]:
+def _topic_of(options: Options) -> list[str | None] | None:
+    return [options.topic, *options.like] if options.has_topic else None
+
+
+def _stored_pages(db: Database, examples: tuple[str, ...]) -> Iterator[PageEvent]:
     first = filter(None, (urls.by_url(db, url) for url in examples))
     rest = (entry for entry in urls.entries(db) if entry.url not in examples)
     for entry in chain(first, rest):
         if entry.digest:
             job = Job(entry.id, entry.url, JobKind.PAGE, entry.via, entry.depth, entry.seed)
-            page, links = urls.document(db, entry.digest), urls.links(db, entry.id)
-            yield PageEvent(
-                job, entry.status, Seen(page, links, b"", "", 0, True), entry.verdict, True
-            )
+            seen = Seen(urls.document(db, entry.digest), urls.links(db, entry.id), b"", "", 0, True)
+            yield PageEvent(job, entry.verdict, Visit(0, entry.status), seen)

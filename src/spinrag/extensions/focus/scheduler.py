@@ -7,7 +7,7 @@ import math
 from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
-from spinrag.crawl.extension import QueueScorer
+from spinrag.extensions.focus.page_scorer import PageScorer
 from spinrag.model.job import AT_ONCE, BECAUSE, FIRST, NEXT_RUN, JobKind, Rating, Via, Waiting
 from spinrag.store.db.database import Database, Row
 from spinrag.store.frontier import queue
@@ -121,7 +121,7 @@ class _Head(NamedTuple):
 
 
 class FocusScheduler:
-    def __init__(self, ranker: QueueScorer) -> None:
+    def __init__(self, ranker: PageScorer) -> None:
         self._ranker = ranker
         self._pages = 0
         self._swept = 0

@@ -1,14 +1,12 @@
 """What became of each form."""
 
 import json
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from spinrag.extensions.forms.stats import FormStats
-from spinrag.model.options import Options
 from spinrag.model.text import count, one_line
 from spinrag.policy.urls.scope import Scope
-from spinrag.report.reasons import sentence
-from spinrag.report.why import why
 from spinrag.store import settings
 from spinrag.store.db.database import Database
 from spinrag.store.write import extension_state
@@ -42,16 +40,14 @@ class FormReport:
     idle_inputs: tuple[str, ...]
 
 
-def forms(db: Database) -> tuple[FormReport, ...]:
+def forms(db: Database, explain: Callable[[str], str]) -> tuple[FormReport, ...]:
     """The most fruitful first, and those that were passed over last."""
-    return tuple(_report(db, tally) for tally in _tallies(db))
+    return tuple(_report(db, tally, explain) for tally in _tallies(db))
 
 
-def notes(db: Database, options: Options) -> list[str]:
+def notes(db: Database, explain: Callable[[str], str]) -> list[str]:
     """For the summary of a crawl."""
-    if not options.forms:
-        return []
-    reports = forms(db)
+    reports = forms(db, explain)
     if not reports:
         return ["--forms met no form. If one stands on a page that was not read, give it as a seed"]
     if used := [form for form in reports if form.state != "passed-over"]:
@@ -74,13 +70,13 @@ def _tallies(db: Database) -> list[FormStats]:
     )
 
 
-def _report(db: Database, tally: FormStats) -> FormReport:
+def _report(db: Database, tally: FormStats, explain: Callable[[str], str]) -> FormReport:
     return FormReport(
         action=tally.action,
         page=tally.page,
         fields=tuple(one_line(name, 60) for name in tally.fields),
         state="passed-over" if tally.passed_over else tally.end or "open",
-        detail=tally.passed_over or _detail(db, tally),
+        detail=tally.passed_over or _detail(db, tally, explain),
         submissions=tally.submissions,
         records=tally.records,
         records_per_submission=round(tally.records / max(tally.submissions, 1), 2),
@@ -89,10 +85,9 @@ def _report(db: Database, tally: FormStats) -> FormReport:
     )
 
 
-def _detail(db: Database, tally: FormStats) -> str:
+def _detail(db: Database, tally: FormStats, explain: Callable[[str], str]) -> str:
     if tally.end == "failed":
-        failure = why(db, tally.trouble)
-        return sentence(failure.meaning, failure.detail, failure.remedy)
+        return explain(tally.trouble)
     if not tally.outside:
         return _ENDS[tally.end]
     seed = next(seed for seed in settings.load_seeds(db) if seed.id == tally.seed)

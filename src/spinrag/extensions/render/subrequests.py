@@ -1,31 +1,31 @@
-"""The requests of a page in the browser, made with all the manners of the crawl's own."""
+"""The requests that a page makes in the browser. They obey robots.txt and the throttle."""
 
 import asyncio
 import time
-from collections import Counter, OrderedDict
-from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from collections import Counter
+from dataclasses import replace
 from weakref import WeakValueDictionary
 
-from spinrag.crawl.frontier.link_filter import LinkFilter
 from spinrag.crawl.hosts.host_queue import HostSuspendedError
-from spinrag.crawl.hosts.registry import HostRegistry, HostSession
+from spinrag.crawl.hosts.registry import HostSession
+from spinrag.crawl.pipeline.page import Page
+from spinrag.crawl.workers.context import WorkerContext
 from spinrag.fetch.browser.clock import Clock
 from spinrag.fetch.browser.messages import Subrequest
-from spinrag.fetch.fetcher import Fetcher
-from spinrag.model.job import Job, JobKind, Via
+from spinrag.model.job import JobKind, Via
 from spinrag.model.network.exchange import Exchange
-from spinrag.model.network.request import Copying, Request
+from spinrag.model.network.request import Request
 from spinrag.model.network.response import Failure, Response
 from spinrag.model.text import byte_size, one_line
 from spinrag.model.url import host_of, is_web, origin_of
 from spinrag.model.verdict import QUEUED, Reason, State, Verdict
 from spinrag.policy.politeness.block_detection import is_challenge
 from spinrag.policy.politeness.retries import failure_of
+from spinrag.system.bounded import BoundedCache
 
 MAX_REQUESTS = 200  # of one page, besides those for code that is remembered
 MAX_REPEATS = 3  # of one request by one page: more is polling
-MAX_BYTES = 100_000_000  # of all the answers to one page
+MAX_BYTES = 100_000_000  # of all the responses to one page
 REMEMBERED_BYTES = 50_000_000
 REMEMBERED_SECONDS = 3600  # a long crawl may see a new release
 
@@ -33,34 +33,27 @@ _UNSEEN = ("image/", "audio/", "video/", "font/", "text/event-stream")
 _MAY_PASS = (Reason.SERVER_ERROR, Reason.RATE_LIMITED, Reason.DISCONNECTED, Reason.TIMEOUT)
 
 _Key = tuple[str, str]
-"""A URL, and the origin that asks for it, which the answer may name."""
+"""A URL, and the origin that asks for it, which the response may name."""
 
 
 class ScriptCache:
-    """The latest scripts and style sheets, so that a site's pace is spent on each only once."""
+    """The latest scripts and style sheets, so that each is fetched from a site only once."""
 
     def __init__(self) -> None:
-        self._answers: OrderedDict[_Key, tuple[float, Response]] = OrderedDict()
+        self._responses = BoundedCache[_Key, tuple[float, Response]](
+            REMEMBERED_BYTES, size_of=lambda entry: _size_of(entry[1])
+        )
         self._locks: WeakValueDictionary[_Key, asyncio.Lock] = WeakValueDictionary()
-        self._size = 0
 
     def lock(self, key: _Key) -> asyncio.Lock:
         return self._locks.setdefault(key, asyncio.Lock())
 
-    def recall(self, key: _Key) -> Response | None:
-        at, response = self._answers.get(key, (0, None))
-        if response is None or time.monotonic() - at > REMEMBERED_SECONDS:
-            return None
-        self._answers.move_to_end(key)
-        return response
+    def get(self, key: _Key) -> Response | None:
+        at, response = self._responses.use(key) or (0, None)
+        return response if time.monotonic() - at <= REMEMBERED_SECONDS else None
 
-    def remember(self, key: _Key, response: Response) -> None:
-        if key in self._answers:
-            self._size -= _size_of(self._answers.pop(key)[1])
-        self._answers[key] = (time.monotonic(), response)
-        self._size += _size_of(response)
-        while self._size > REMEMBERED_BYTES:
-            self._size -= _size_of(self._answers.popitem(last=False)[1][1])
+    def add(self, key: _Key, response: Response) -> None:
+        self._responses[key] = (time.monotonic(), response)
 
 
 def _size_of(response: Response) -> int:
@@ -68,140 +61,140 @@ def _size_of(response: Response) -> int:
     return len(response.body) + sum(len(value) for values in fields for value in values) + 4000
 
 
-@dataclass(frozen=True, slots=True)
-class SubrequestContext:
-    """What the pages of one worker share."""
-
-    fetcher: Fetcher
-    discovery: LinkFilter
-    entrances: HostRegistry
-    max_size: int
-    copying: Copying | None
-    code: ScriptCache = field(default_factory=ScriptCache)
-
-
 class PageRequests:
-    def __init__(
-        self, supplier: SubrequestContext, page: Job, may_copy: Callable[[Response], bool]
-    ) -> None:
+    """Answers the requests of one page, within the limits above, and notes what it did not get."""
+
+    def __init__(self, worker: WorkerContext, scripts: ScriptCache, page: Page) -> None:
         self.clock = Clock()
-        self.copies: list[Exchange] = []
+        self.exchanges: list[Exchange] = []
         self.missed: dict[str, str] = {}
         """The URLs that the page did not get, and why."""
         self.fault: Failure | None = None
-        """One of those that may pass."""
+        """A failure among those that may soon pass."""
         self.outage: Verdict | None = None
-        """One that lasts for this run."""
+        """A refusal among those that lasts for this run."""
         self.lacks_its_own = False
         """Whether either kept data or the site's own code from it, and not just others' code."""
-        self._supplier = supplier
-        self._page = page
-        self._may_copy = may_copy
+        self._worker = worker
+        self._scripts = scripts
+        self._page = page.job
+        self._is_probe = page.is_probe
         self._asked: Counter[Subrequest] = Counter()
         self._bytes = 0
 
-    async def fetch(self, wish: Subrequest) -> Response | None:
+    async def fetch(self, subrequest: Subrequest) -> Response | None:
         with self.clock.waiting():
-            answer = self._refusal(wish) or await self._answer_to(wish)
-        if isinstance(answer, str):
-            self.missed.setdefault(wish.url, answer)
+            response = self._refusal(subrequest) or await self._respond_to(subrequest)
+        if isinstance(response, str):
+            self.missed.setdefault(subrequest.url, response)
             return None
-        self._bytes += len(answer.body)
-        return answer
+        self._bytes += len(response.body)
+        return response
 
-    def _refusal(self, wish: Subrequest) -> str:
-        url, page, discovery = wish.url, self._page, self._supplier.discovery
-        if wish.method != "GET" or not is_web(url):
-            return f"only GET is sent, not {one_line(wish.method, 20)}"
-        if discovery.admission.has_login(url) and not discovery.admission.has_login(page.url):
+    def _refusal(self, subrequest: Subrequest) -> str:
+        url, page, links = subrequest.url, self._page, self._worker.link_filter
+        if subrequest.method != "GET" or not is_web(url):
+            return f"only GET is sent, not {one_line(subrequest.method, 20)}"
+        if links.rules.has_login(url) and not links.rules.has_login(page.url):
             return "the credentials are not for this page"
         # As for an example, scope and depth do not count.
-        verdict, _ = discovery.admission.judge(url, JobKind.PAGE, Via.EXAMPLE, 1, page.seed)
-        refusal = discovery.lock_on(url) or verdict
+        verdict, _ = links.rules.judge(url, JobKind.PAGE, Via.EXAMPLE, 1, page.seed)
+        refusal = links.missing_credentials(url) or verdict
         return "" if refusal is QUEUED else _wording(refusal)
 
-    async def _answer_to(self, wish: Subrequest) -> Response | str:
-        entrance = await self._supplier.entrances.to(host_of(wish.url))
-        job = replace(self._page, url=wish.url, kind=JobKind.REQUISITE)
+    async def _respond_to(self, subrequest: Subrequest) -> Response | str:
+        session = await self._worker.hosts.look_up(host_of(subrequest.url))
+        job = replace(self._page, url=subrequest.url, kind=JobKind.REQUISITE)
         try:
-            if refusal := await entrance.origins.refusal(job):
-                return self._refused(wish, refusal.verdict)
-            if not wish.is_code:
-                return await self._request(wish, entrance)
-            code = self._supplier.code
-            key = (wish.url, origin_of(self._page.url) if "origin" in dict(wish.headers) else "")
+            if refusal := await session.robots.refusal(job):
+                return self._refused(subrequest, refusal.verdict)
+            if not subrequest.is_code:
+                return await self._request(subrequest, session)
+            code = self._scripts
+            key = (
+                subrequest.url,
+                origin_of(self._page.url) if "origin" in dict(subrequest.headers) else "",
+            )
             async with code.lock(key):
-                if known := code.recall(key):
-                    return self._over_budget() or self._noted(wish, known)
-                answer = await self._request(wish, entrance)
-                if isinstance(answer, Response) and not _may_pass(answer):
-                    code.remember(key, answer)
-                return answer
+                if known := code.get(key):
+                    return self._over_budget() or self._noted(subrequest, known)
+                response = await self._request(subrequest, session)
+                if isinstance(response, Response) and not _may_pass(response):
+                    code.add(key, response)
+                return response
         except HostSuspendedError:
-            assert entrance.host.parked
-            return self._refused(wish, entrance.host.parked)
+            assert session.host.suspension
+            return self._refused(subrequest, session.host.suspension)
 
-    def _refused(self, wish: Subrequest, verdict: Verdict) -> str:
+    def _refused(self, subrequest: Subrequest, verdict: Verdict) -> str:
         if verdict.state is not State.SKIPPED:
             self.outage = self.outage or verdict
-            self._lacks(wish)
+            self._lacks(subrequest)
         return _wording(verdict)
 
     def _over_budget(self) -> str:
         return f"the page has had {byte_size(MAX_BYTES)}" if self._bytes > MAX_BYTES else ""
 
-    async def _request(self, wish: Subrequest, entrance: HostSession) -> Response | str:
-        if self._asked[wish] == MAX_REPEATS:
+    async def _request(self, subrequest: Subrequest, session: HostSession) -> Response | str:
+        if self._asked[subrequest] == MAX_REPEATS:
             return f"it was asked for {MAX_REPEATS} times"
         if self._asked.total() == MAX_REQUESTS:
             return f"the page has had {MAX_REQUESTS} requests"
-        self._asked[wish] += 1
-        limit, copying = self._supplier.max_size, self._supplier.copying
+        self._asked[subrequest] += 1
+        limit, copying = self._worker.options.page_bytes, self._worker.copying
         copying = copying and replace(copying, max_size=limit)
-        request = Request(wish.url, limit, _is_of_use, copying=copying, headers=wish.headers)
+        request = Request(
+            subrequest.url, limit, _is_of_use, copying=copying, headers=subrequest.headers
+        )
         if excess := self._over_budget():
             return excess
-        end_turn = await entrance.host.turn(is_urgent=True)
-        try:
+        with await session.host.acquire(is_urgent=True):
             if excess := self._over_budget():
                 return excess
             with self.clock.served():
-                result = await self._supplier.fetcher.fetch(request)
-            entrance.origins.hear(wish.url, result)
+                result = await self._worker.fetcher.fetch(request)
+            session.robots.on_response(subrequest.url, result)
             if isinstance(result, Failure) or not is_challenge(result):
-                entrance.host.hear(result, is_retry=True)
-        finally:
-            end_turn()
-        self._keep_copy(wish, result)
+                session.host.on_response(result, is_retry=True)
+        self._keep_copy(subrequest, result)
         if isinstance(result, Failure):
-            self._note(wish, result)
+            self._note(subrequest, result)
             return result.detail or result.reason
         if result.is_success and not result.whole:
             self._bytes += result.exchange.size if result.exchange else 0
             return f"it is {one_line(result.headers.media_type, 100)}"
-        return self._noted(wish, replace(result, exchange=None))
+        return self._noted(subrequest, replace(result, exchange=None))
 
-    def _keep_copy(self, wish: Subrequest, result: Response | Failure) -> None:
+    def _keep_copy(self, subrequest: Subrequest, result: Response | Failure) -> None:
         if result.exchange and isinstance(result, Response) and self._may_copy(result):
-            page = None if wish.is_code else self._page.id  # code is shared with other pages
-            self.copies.append(replace(result.exchange, page=page))
+            page = None if subrequest.is_code else self._page.id  # code is shared with other pages
+            self.exchanges.append(replace(result.exchange, page=page))
         elif result.exchange:
             result.exchange.payload.close()
 
-    def _noted(self, wish: Subrequest, response: Response) -> Response:
+    def _may_copy(self, response: Response) -> bool:
+        ignores_robots = self._worker.link_filter.rules.ignores_robots(
+            response.url, self._page.seed
+        )
+        name = None if ignores_robots else self._worker.options.robot_name
+        return not (self._is_probe or Page(self._page, response, name).robots.noarchive)
+
+    def _noted(self, subrequest: Subrequest, response: Response) -> Response:
         if response.status >= 400:
-            self._note(wish, failure_of(response))
+            self._note(subrequest, failure_of(response))
             self.missed.setdefault(response.url, response.wording)
         return response
 
-    def _note(self, wish: Subrequest, failure: Failure) -> None:
+    def _note(self, subrequest: Subrequest, failure: Failure) -> None:
         if failure.reason in _MAY_PASS:
-            detail = f"{one_line(wish.url, 200)}: {failure.detail}"
+            detail = f"{one_line(subrequest.url, 200)}: {failure.detail}"
             self.fault = self.fault or Failure(failure.reason, detail)
-            self._lacks(wish)
+            self._lacks(subrequest)
 
-    def _lacks(self, wish: Subrequest) -> None:
-        self.lacks_its_own |= not wish.is_code or host_of(wish.url) == host_of(self._page.url)
+    def _lacks(self, subrequest: Subrequest) -> None:
+        self.lacks_its_own |= not subrequest.is_code or host_of(subrequest.url) == host_of(
+            self._page.url
+        )
 
 
 def _wording(verdict: Verdict) -> str:

@@ -1,22 +1,16 @@
-"""Reading the stored pages again, when the selectors have changed."""
+"""Building the search index again from the store."""
 
-import threading
 from collections.abc import Mapping
-from contextlib import suppress
 from dataclasses import replace
 
-from spinrag.extract.html.reader import read_html
+from spinrag.crawl.run.reparse import reparse
 from spinrag.extract.html.selectors import check
 from spinrag.fetch.ca_bundle import read_authority
-from spinrag.maintenance.reindex import queries
-from spinrag.model.document import Selection, UnreadableError
 from spinrag.model.errors import UsageError
 from spinrag.model.options import flag, read_options
 from spinrag.search.index import indexer
 from spinrag.store import backup, settings
-from spinrag.store.db.database import Database
 from spinrag.store.location import CollectionLocation
-from spinrag.store.read import urls
 
 REINDEX_OPTIONS = ("content_selector", "drop_selector", "index_to", "ca_cert", "proxy")
 INDEX_SECONDS = 10  # of waiting for a search that is bringing the index up to date
@@ -42,29 +36,8 @@ def reindex(folder: CollectionLocation, given: Mapping[str, object]) -> None:
             with folder.sole("crawl"):
                 settings.save_options(db, options)
                 backup.save(db)
-                apply(db, options.selection)
+                reparse(db, options.selection)
         if feeder:
             feeder.settle()
         else:
             indexer.rebuild(folder, INDEX_SECONDS)
-
-
-def apply(db: Database, selection: Selection, stop: threading.Event | None = None) -> int:
-    """Bring the stored text in line with `selection`, and count the contents that this changed.
-
-    Only for the holder of the crawl lock. It costs nothing if the text is in line already. After
-    a kill, or when `stop` is set, the next call goes on from the last commit.
-    """
-    total = 0
-    while not (stop and stop.is_set()):
-        if (digests := queries.next_digests(db, selection)) is None:
-            break
-        changed = {}
-        for digest in digests:
-            with suppress(UnreadableError):  # it keeps the text that it has
-                document = read_html(*urls.source(db, digest), selection).document
-                if document != urls.document(db, digest):
-                    changed[digest] = document
-        queries.commit(db, selection, digests, changed)
-        total += len(changed)
-    return total

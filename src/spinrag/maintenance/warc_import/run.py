@@ -11,7 +11,7 @@ from io import BytesIO
 from pathlib import Path
 from shutil import copyfileobj
 
-from spinrag.crawl.run.indexers import indexer_for
+from spinrag.crawl.run.runner import indexer_for
 from spinrag.extensions.archive.cleanup import clean_archive
 from spinrag.fetch.fetcher import run_loop
 from spinrag.maintenance.warc_import import pending_revisits

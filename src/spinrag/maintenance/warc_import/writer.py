@@ -1,17 +1,20 @@
 """Holding imported answers against the store, and committing those that are news."""
 
 import time
+from collections.abc import Iterable
 from dataclasses import replace
 
 from spinrag.crawl.frontier.frontier import BATCH_BYTES, BATCH_JOBS
 from spinrag.crawl.hosts.robots_fetcher import GOPHER_PATHS
+from spinrag.crawl.pipeline.page import Page
 from spinrag.maintenance.warc_import.queries import DEPTH, LEFT, SAME_SECONDS, Imports, KnownUrl
-from spinrag.maintenance.warc_import.responses import CUT_SHORT, ImportReader, Read
-from spinrag.model.job import DiscoveredLink, Job, JobKind
+from spinrag.maintenance.warc_import.responses import CUT_SHORT, ImportReader
+from spinrag.model.document import Link
+from spinrag.model.job import DiscoveredLink, Job, JobKind, Via
 from spinrag.model.network.exchange import Exchange
 from spinrag.model.options import Options
 from spinrag.model.schemes.gopher import is_gopher
-from spinrag.model.url import MAX_URL_CHARACTERS, SCHEMES, scheme_of, split
+from spinrag.model.url import MAX_URL_CHARACTERS, SCHEMES, is_web, scheme_of, split
 from spinrag.model.verdict import Reason, State, Verdict
 from spinrag.model.visit import Outcome
 from spinrag.policy.recrawl.change_detection import is_missing, is_present
@@ -20,6 +23,7 @@ from spinrag.store.census import write as census_write
 from spinrag.store.db.database import Database, Row
 from spinrag.store.write.batch import Batch
 from spinrag.store.write.commit import committing
+from spinrag.system.bounded import BoundedCache
 
 BATCH_SECONDS = 1
 REMEMBERED_URLS = 100_000  # spares the store the links that every page repeats
@@ -32,7 +36,7 @@ class ImportWriter:
         self._imports = Imports(db)
         self._reader = ImportReader(options)
         self._writer = ArchiveWriter(db, options.warc_size)
-        self._linked: set[str] = set()
+        self._linked = BoundedCache[str, None](REMEMBERED_URLS)
         self.taken = self.copied = 0
         self._begin()
 
@@ -71,41 +75,43 @@ class ImportWriter:
             return lacks_copy
         if not (lacks_copy or _beats(stored, exchange.at, is_sure=True, has_text=True)):
             return False
-        read = await self._reader.read(exchange)
-        if _beats(stored, exchange.at, _is_sure(read.verdict), bool(read.visit.content)):
-            self._take_in(read, stored, is_archived=copies and not read.visit.noarchive)
-        return lacks_copy and not read.visit.noarchive
+        page, verdict = await self._reader.read(exchange)
+        if _beats(stored, exchange.at, _is_sure(verdict), bool(page.visit.content)):
+            self._take_in(page, verdict, stored, is_archived=copies and not page.visit.noarchive)
+        return lacks_copy and not page.visit.noarchive
 
-    def _take_in(self, read: Read, stored: KnownUrl | None, is_archived: bool) -> None:
-        url, verdict, kind, batch = read.response.url, read.verdict, read.kind, self._batch
-        if stored and stored.answered_at and kind is JobKind.REQUISITE:
-            kind = stored.kind
+    def _take_in(
+        self, page: Page, verdict: Verdict, stored: KnownUrl | None, is_archived: bool
+    ) -> None:
+        url, batch = page.job.url, self._batch
+        kind = JobKind.SITEMAP if verdict.reason is Reason.SITEMAP else JobKind.PAGE
+        if page.is_file and is_web(url):
+            kind = stored.kind if stored and stored.answered_at else JobKind.REQUISITE
         if stored and is_missing(verdict):
             if is_present(stored.verdict) or stored.verdict.state is State.GONE:
                 verdict = replace(verdict, state=State.GONE)
         if is_archived and verdict.reason is Reason.BINARY:
             verdict = Verdict(State.FETCHED, Reason.COPIED, verdict.detail)
         job = self._imports.job_for(url, kind)
-        batch.add_outcome(Outcome(job, verdict, replace(read.visit, was_archived=is_archived)))
-        batch.add_items(job, read.items)
+        batch.add_outcome(Outcome(job, verdict, replace(page.visit, was_archived=is_archived)))
+        batch.add_items(job, page.entries or ())
         batch.contacts.hear(
-            url, read.response, url.startswith(("https:", "ftps:")), is_imported=True
+            url, page.response, url.startswith(("https:", "ftps:")), is_imported=True
         )
-        self._note_links(job, read)
+        via = Via.FEED if verdict.reason is Reason.FEED else Via.SITEMAP
+        self._note_links(job, page.visit.links)
+        self._note_links(job, (Link(entry.url, via) for entry in page.sitemap or ()))
         if stored and stored.errand:
             self._errands.append(stored.errand)
         self.taken += 1
 
-    def _note_links(self, page: Job, read: Read) -> None:
-        if len(self._linked) > REMEMBERED_URLS:
-            self._linked.clear()
-        for url, via, _ in (*read.visit.links, *read.entries):
-            if url not in self._linked:
-                self._linked.add(url)
-                way = (via, DEPTH + 1, self._imports.seed, page.id)
-                self._batch.add_sighting(
-                    DiscoveredLink(url, JobKind.PAGE, *way, _verdict_on_link(url))
-                )
+    def _note_links(self, page: Job, links: Iterable[Link]) -> None:
+        seed, depth = self._imports.seed, DEPTH + 1
+        for url, via, _ in links:
+            if (url := url[: MAX_URL_CHARACTERS + 1]) not in self._linked:
+                self._linked[url], verdict = None, _verdict_on_link(url)
+                link = DiscoveredLink(url, JobKind.PAGE, via, depth, seed, page.id, verdict)
+                self._batch.add_sighting(link)
 
     def commit(self) -> None:
         batch = self._batch

@@ -20,7 +20,7 @@ STYLES = "text/css"
 
 
 class AuditMode(CrawlMode):
-    is_witness = True
+    sees_responses = True
 
     def __init__(self, folder: Path, may_guess: bool) -> None:
         """Sitemaps and feeds wait in `folder`, as they can be large."""
@@ -32,7 +32,7 @@ class AuditMode(CrawlMode):
         self.feeds: dict[str, Path] = {}
         self._folder = folder
 
-    def witness(self, outcome: Outcome, result: Response | Failure) -> None:
+    def on_response(self, outcome: Outcome, result: Response | Failure) -> None:
         url = outcome.job.url
         if not (isinstance(result, Response) and is_web(url)):
             return

@@ -1,0 +1,131 @@
+"""One exchange between a worker and the store. It runs on the store's thread."""
+
+import time
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from spinrag.crawl.frontier.scheduler import Choice, Demand, Scheduler
+from spinrag.crawl.hosts.host_queue import HostQueue
+from spinrag.model.host import HostState, Lease
+from spinrag.model.job import JobKind
+from spinrag.model.seed import Seed
+from spinrag.store import settings
+from spinrag.store.archive.writer import ArchiveWriter
+from spinrag.store.db.database import Database
+from spinrag.store.frontier import leases, queue, workers
+from spinrag.store.frontier.liveness import LivenessMonitor
+from spinrag.store.frontier.workers import QuotaRequest, RunStatus, WorkerStatus
+from spinrag.store.write.batch import Batch
+from spinrag.store.write.commit import committing
+
+LEASED_AT_ONCE = 200  # as many hosts as a worker has connections
+FULL_LOAD = 0.95  # at which a worker takes no more hosts
+TOLERATED_SHARE = 1.1  # of a fair share of the hosts, since one that moves loses its connections
+
+
+class RefillRequest(NamedTuple):
+    held: Collection[int]
+    """The ids of the host's jobs that the worker has already."""
+    limit: int
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class SyncRequest:
+    batch: Batch
+    states: Sequence[HostState]
+    status: WorkerStatus
+    quota: QuotaRequest
+    hosts: Sequence[HostQueue]
+    idle: Sequence[str]
+    """The hosts whose leases the worker gives up."""
+    refills: Mapping[str, RefillRequest]
+    vacancies: int
+    """How many more hosts the worker has room for."""
+
+
+@dataclass(slots=True)
+class SyncResult:
+    released: Sequence[str]
+    leases: Sequence[Lease] = ()
+    leased_until: float = 0.0
+    surplus: Sequence[str] = ()
+    """The hosts that the worker should leave to others."""
+    woken: Collection[str] = ()
+    """The hosts that the scheduler has given work."""
+    refills: dict[str, queue.Refill] = field(default_factory=dict)
+    seeds: Sequence[Seed] = ()
+    """The seeds that are new or have changed."""
+    run: RunStatus = field(default_factory=RunStatus)
+    has_work: bool = True
+    awaits_uploads: bool = False
+
+
+class StoreSync:
+    """Commits a batch, renews and exchanges leases, and takes the next jobs from the queue."""
+
+    def __init__(
+        self, db: Database, archive: ArchiveWriter, worker: int, only: JobKind | None
+    ) -> None:
+        """With `only`, no other kind of job is taken, and the scheduler chooses nothing."""
+        self.db = db
+        self.archive = archive
+        self.worker = worker
+        self.only = only
+        self._liveness = LivenessMonitor()
+        self._seeds_version = 0
+
+    def run(self, request: SyncRequest, scheduler: Scheduler) -> SyncResult:
+        db, batch, result = self.db, request.batch, SyncResult(request.idle)
+        with committing(db, self.archive, batch, request.states):
+            result.leased_until = time.monotonic() + leases.LEASE_SECONDS - leases.MARGIN_SECONDS
+            leases.renew(db, self.worker, db.now())
+            result.awaits_uploads = self.archive.awaits_others(db)
+            result.woken = scheduler.after_commit(db, batch.hosts | request.refills.keys())
+            self._exchange_leases(request, result)
+            wanted = {name: len(held) + limit for name, (held, limit) in request.refills.items()}
+            leased = [lease.state.name for lease in result.leases]
+            demand = Demand(wanted, request.hosts, leased, len(batch.job_ids))
+            choice = Choice(wanted.keys()) if self.only else scheduler.choose(db, demand)
+            result.has_work = queue.has_work(db, self.only)
+        for name in choice.hosts:
+            held, limit = request.refills[name]
+            result.refills[name] = queue.refill(
+                db, name, held, limit, time.time(), self.only, choice.threshold
+            )
+        if (version := settings.seeds_version(db)) != self._seeds_version:
+            result.seeds = settings.load_seeds(db, self._seeds_version)
+            self._seeds_version = version
+        return result
+
+    def _exchange_leases(self, request: SyncRequest, result: SyncResult) -> None:
+        """Release the idle hosts, and lease more up to this worker's share of them."""
+        db, status, room = self.db, request.status, request.vacancies
+        leases.release(db, request.idle)
+        result.run = workers.check_in(db, self.worker, status, request.quota)
+        if result.run.workers != 1:
+            owned = sorted(leases.owned(db, self.worker))
+            share = workers.fair_share(db, self.worker, result.run)
+            if len(owned) > share * TOLERATED_SHARE:
+                result.surplus = owned[share:]
+            is_full = status.load > FULL_LOAD and status.hosts >= LEASED_AT_ONCE
+            room = 0 if is_full else max(0, min(share - len(owned), LEASED_AT_ONCE, room))
+        for silent in self._liveness.silent_workers(db):
+            leases.unregister(db, silent, db.now())
+        result.leases = leases.take(db, self.worker, room, self.only)
+
+    def finish(self, batch: Batch, states: Sequence[HostState], quota: QuotaRequest) -> None:
+        """Commit the last batch, and free the hosts for other workers."""
+        db = self.db
+        with committing(db, self.archive, batch, states):
+            leases.renew(db, self.worker, db.now())
+            workers.check_in(db, self.worker, WorkerStatus(), quota)
+            leases.release_all(db, self.worker)
+
+    def save_pauses(self, states: Sequence[HostState]) -> None:
+        with self.db.transaction():
+            leases.prolong_rests(self.db, self.worker, states)
+
+    def renew_from_another_thread(self) -> None:
+        with self.db.another() as db:
+            leases.renew(db, self.worker, db.now())

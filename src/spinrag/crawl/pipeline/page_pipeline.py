@@ -1,0 +1,236 @@
+"""The page pipeline: the steps from a response to its verdict, its text and its links.
+
+A crawl, an import and a reindex all read pages here. The pipeline queues and stores nothing: it
+fills in a `Page`, and the caller decides what to do with that.
+"""
+
+import asyncio
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+
+from spinrag.crawl.parsing.parser_pool import ParserPool
+from spinrag.crawl.pipeline.page import Page
+from spinrag.extract.formats import Reader, reader_for
+from spinrag.extract.html.links import links_at, refresh_target
+from spinrag.extract.html.reader import read_html, skim_html
+from spinrag.extract.rewrite.requisites import read_html_with_requisites
+from spinrag.extract.sitemap.reader import Sitemap, sniff_listing
+from spinrag.model.document import Link, ParseResult, Selection, UnreadableError
+from spinrag.model.job import JobKind, Via
+from spinrag.model.network.response import Failure, Response
+from spinrag.model.options import Options
+from spinrag.model.schemes.ftp import is_ftp
+from spinrag.model.text import count, one_line
+from spinrag.model.url import MAX_URL_CHARACTERS, Base
+from spinrag.model.verdict import Reason, State, Verdict
+from spinrag.model.visit import Content, Visit
+from spinrag.policy.pages.indexable import why_not_indexable
+from spinrag.policy.politeness.block_detection import CHALLENGE, is_challenge, reads_as_challenge
+from spinrag.policy.politeness.retries import failure_of
+from spinrag.policy.recrawl.change_detection import NOT_MODIFIED
+from spinrag.policy.robots.meta_tags import may_restrict
+
+ENTRIES_AT_A_TIME = 1_000  # of a sitemap, between which other tasks get their turn
+
+
+class PagePipeline:
+    def __init__(
+        self,
+        options: Options,
+        parsers: ParserPool,
+        *,
+        link_entries: Callable[[Page], tuple[Link, ...]] = lambda page: (),
+        may_skim: bool = False,
+        reads_partial: bool = False,
+    ) -> None:
+        """`link_entries` returns those entries of a directory or a menu that count as its links.
+
+        With `may_skim`, --links-only parses HTML in a quicker way that gets its text only roughly.
+        With `reads_partial`, the start of a body that was cut short is read as a page.
+        """
+        self._options = options
+        self._parsers = parsers
+        self._link_entries = link_entries
+        self._may_skim = may_skim
+        self._reads_partial = reads_partial
+        self._selecting_reader: Reader | None = None
+        if options.selection != Selection():
+            self._selecting_reader = partial(read_html, selection=options.selection)
+
+    async def run(self, page: Page, at: float) -> Verdict:
+        """Take a page through the steps. The first that gives a verdict ends them."""
+        page.visit = visit_of(page.response, at)
+        return (
+            self._check_status(page)
+            or await self._choose_reader(page)
+            or await self._parse(page)
+            or self._extract_links(page)
+            or self._apply_robots_meta(page)
+            or await self._extract_content(page)
+        )
+
+    def _check_status(self, page: Page) -> Verdict | None:
+        """Settle a response that has no body to read: a 304, a redirect or an error."""
+        response = page.response
+        if response.status == 304 and page.is_conditional:
+            robots = page.robots
+            page.visit = replace(page.visit, snippet_limit=robots.snippet_limit)
+            noindex = Verdict(State.FETCHED, Reason.NOINDEX, one_line(robots.noindex))
+            return noindex if robots.noindex else NOT_MODIFIED
+        if is_challenge(response):
+            return _challenged(page)
+        if page.rendering and page.rendering.moved_to:
+            page.visit = replace(page.visit, noarchive=bool(page.robots.noarchive))
+            return _redirected(page, page.rendering.moved_to)
+        if response.is_redirect:
+            return _redirected(page, response.headers.get("location"))
+        return None if response.is_success else failed(page, failure_of(response))
+
+    async def _choose_reader(self, page: Page) -> Verdict | None:
+        """Find the reader for a page. A sitemap, a feed or any other file is settled here."""
+        response, kind = page.response, page.job.kind
+        page.reader = reader = reader_for(response.headers.media_type, response.body, page.job.url)
+        if kind is JobKind.REQUISITE and not (reader and page.may_be_page):
+            return await self._note_file(page)
+        is_ftp_file = kind is not JobKind.SITEMAP and is_ftp(page.job.url)
+        root = None if is_ftp_file else sniff_listing(response.body)
+        if kind is not JobKind.SITEMAP or (reader is read_html and page.may_be_page and not root):
+            page.treat_as_page()
+        if page.job.kind is JobKind.SITEMAP or (root and response.whole):
+            return await _read_sitemap(page, is_feed=root == "feed")
+        if reader is None or not (response.whole or self._reads_partial):
+            return await self._note_file(page)
+        return None
+
+    async def _note_file(self, page: Page) -> Verdict:
+        page.is_file = True
+        if page.reader is read_html and page.response.whole:  # a frame has requisites of its own
+            page.parsed = await parse_html(self._parsers, page.response)
+        return Verdict(State.NOTED, Reason.BINARY, page.visit.content_type)
+
+    async def _parse(self, page: Page) -> Verdict | None:
+        assert page.reader
+        reader, response, charset = page.reader, page.response, page.response.headers.charset
+        if reader is read_html:
+            is_skimmed = self._may_skim and self._is_only_noted(page)
+            reader = skim_html if is_skimmed else _html_reader(response)
+        try:
+            page.digest, page.parsed = await self._parsers.parse(reader, response.body, charset)
+        except UnreadableError as error:
+            state = State.NOTED if error.reason is Reason.BINARY else State.FAILED
+            return Verdict(state, error.reason, str(error))
+        return None
+
+    def _extract_links(self, page: Page) -> Verdict | None:
+        assert page.parsed
+        url, refresh = page.job.url, refresh_target(page.response.headers.get("refresh"))
+        page.links = links_at(url, page.parsed) + _header_link(url, refresh, Via.REFRESH)
+        if page.parsed.items:
+            page.links += self._link_entries(page)
+        is_challenge = reads_as_challenge(url, page.parsed.document, page.links)
+        return _challenged(page) if is_challenge else None
+
+    def _apply_robots_meta(self, page: Page) -> Verdict | None:
+        """Apply nofollow and the other directives. Settle a page that is not to be indexed."""
+        assert page.parsed
+        job, robots = page.job, page.robots
+        page.links, page.is_read = robots.applied_to(page.links), True
+        page.visit = replace(
+            page.visit,
+            links=page.links,
+            snippet_limit=robots.snippet_limit,
+            noarchive=bool(robots.noarchive),
+            expires=robots.expires,
+        )
+        may_be_soft_404 = bool(job.depth) and not is_ftp(job.url)
+        return why_not_indexable(page.sample, page.parsed, robots, may_be_soft_404)
+
+    async def _extract_content(self, page: Page) -> Verdict:
+        assert page.parsed
+        if self._is_only_noted(page):
+            return Verdict(State.NOTED, Reason.LINKS_ONLY)
+        response, parsed, charset = page.response, page.parsed, page.response.headers.charset
+        if self._selecting_reader and parsed.document.filetype == "html":
+            parsed = await self.select_content(response.body, charset) or parsed
+        content = Content(page.digest, response.body, parsed.document, charset)
+        page.visit = replace(page.visit, content=content)
+        return Verdict(State.INDEXED, detail=parsed.remark or response.reply)
+
+    async def select_content(self, body: bytes, charset: str) -> ParseResult | None:
+        """Parse what the selectors leave of an HTML page. Links and traps go by the whole page."""
+        with suppress(UnreadableError):
+            reader = self._selecting_reader or read_html
+            return (await self._parsers.parse(reader, body, charset))[1]
+        return None
+
+    def _is_only_noted(self, page: Page) -> bool:
+        return self._options.links_only and page.job.is_only_noted
+
+
+async def parse_html(parsers: ParserPool, response: Response) -> ParseResult | None:
+    """Parse HTML as the pipeline does, so that both share the cached result."""
+    with suppress(UnreadableError):
+        reader = _html_reader(response)
+        return (await parsers.parse(reader, response.body, response.headers.charset))[1]
+    return None
+
+
+def _html_reader(response: Response) -> Reader:
+    """A page that is being copied is also searched for the files that it needs to display."""
+    return read_html_with_requisites if response.exchange else read_html
+
+
+def visit_of(response: Response, at: float) -> Visit:
+    headers = response.headers
+    robots_header = one_line(", ".join(headers.all("x-robots-tag")))
+    return Visit(
+        at=at,
+        status=response.status,
+        content_type=one_line(headers.media_type, 100),
+        size=response.size,
+        etag=headers.get("etag")[:500],
+        last_modified=headers.get("last-modified")[:100],
+        robots_header=robots_header if robots_header and may_restrict(robots_header) else "",
+    )
+
+
+def failed(page: Page, failure: Failure) -> Verdict:
+    page.failure = failure
+    return Verdict(State.FAILED, failure.reason, failure.detail)
+
+
+def _challenged(page: Page) -> Verdict:
+    return failed(page, Failure(Reason.BLOCKED, f"{CHALLENGE}, HTTP {page.response.status}"))
+
+
+def _redirected(page: Page, location: str) -> Verdict:
+    if not (links := _header_link(page.job.url, location, Via.REDIRECT)):
+        detail = (
+            f"its Location, {location[:200]!r}, is no URL" if location else "it has no Location"
+        )
+        return Verdict(State.FAILED, Reason.BAD_REDIRECT, detail)
+    page.links, page.visit = links, replace(page.visit, links=links)
+    return Verdict(State.REDIRECT, Reason.MOVED, links[0].url)
+
+
+def _header_link(base: str, href: str | None, via: Via) -> tuple[Link, ...]:
+    url = href and Base(base).resolve(href)
+    return (Link(url[: MAX_URL_CHARACTERS + 1], via),) if url else ()
+
+
+async def _read_sitemap(page: Page, is_feed: bool) -> Verdict:
+    sitemap, entries = Sitemap(page.response.body, page.job.url), []
+    for entry in sitemap:
+        entries.append(entry)
+        if len(entries) % ENTRIES_AT_A_TIME == 0:
+            await asyncio.sleep(0)
+    problem = one_line(sitemap.problem)
+    if problem and not entries:
+        if page.job.via is Via.CONVENTION:
+            return Verdict(State.SKIPPED, Reason.NO_SITEMAP, problem)
+        return Verdict(State.FAILED, Reason.BAD_LISTING, problem)
+    page.sitemap = entries
+    detail = f"lists {count(len(entries), 'URL')}. {problem}".rstrip(". ")
+    return Verdict(State.FETCHED, Reason.FEED if is_feed else Reason.SITEMAP, detail)

@@ -1,0 +1,48 @@
+"""Parsing the stored pages again, after the selectors have changed."""
+
+import threading
+from contextlib import closing
+
+from spinrag.crawl.parsing.parser_pool import ParserPool
+from spinrag.crawl.pipeline.page_pipeline import PagePipeline
+from spinrag.fetch.fetcher import run_loop
+from spinrag.maintenance.reindex import queries
+from spinrag.model.document import Selection
+from spinrag.model.options import Options
+from spinrag.store.db.database import Database
+from spinrag.store.read import urls
+from spinrag.system.process import in_thread
+
+
+def reparse(db: Database, selection: Selection, stop: threading.Event | None = None) -> int:
+    """Bring the stored text in line with `selection`. Return how many contents that changed.
+
+    Only the holder of the crawl lock may call this. It costs nothing if the text is in line
+    already. After a kill, or when `stop` is set, the next call goes on from the last commit.
+    """
+    options = Options(content_selector=selection.content, drop_selector=selection.drop)
+    stop = stop or threading.Event()
+
+    async def parse_all() -> int:
+        total = 0
+        with closing(ParserPool(options.timeout)) as parsers:
+            pipeline = PagePipeline(options, parsers)
+            while (
+                not stop.is_set() and (digests := queries.next_digests(db, selection)) is not None
+            ):
+                changed = {}
+                for digest in digests:  # a page that cannot be read keeps the text that it has
+                    parsed = await pipeline.select_content(*urls.source(db, digest))
+                    if parsed and parsed.document != urls.document(db, digest):
+                        changed[digest] = parsed.document
+                queries.commit(db, selection, digests, changed)
+                total += len(changed)
+        return total
+
+    result = in_thread(lambda: run_loop(parse_all()))  # the caller may be in an event loop
+    try:
+        return result.result()
+    except KeyboardInterrupt:
+        stop.set()
+        result.exception()  # the thread must be done with the database before that is closed
+        raise

@@ -1,0 +1,62 @@
+"""--survey: counting servers, with a few pages from each host and new hosts first."""
+
+import time
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
+
+from spinrag.crawl.extension import Extension
+from spinrag.crawl.frontier.scheduler import Scheduler
+from spinrag.crawl.run.setup import RunSetup
+from spinrag.crawl.workers.context import WorkerContext
+from spinrag.extensions.survey.priority import OutlinkPriority
+from spinrag.extensions.survey.scheduler import SurveyScheduler
+from spinrag.model.errors import UsageError
+from spinrag.model.options import Options
+from spinrag.model.seed import Seed
+from spinrag.store.db.database import Database
+
+
+class _Scheduler(Scheduler):
+    is_exhaustive = False
+
+    def __init__(self, delay: float) -> None:
+        self._sift = SurveyScheduler(delay)
+
+    def priority_of(self, url: str, text: str, unproductive: int) -> int:
+        return OutlinkPriority().priority_of(url, text, unproductive)
+
+    def after_commit(self, db: Database, hosts: Collection[str]) -> Collection[str]:
+        return self._sift(db, hosts, time.monotonic())
+
+
+class Survey(Extension):
+    @classmethod
+    def validate(cls, options: Options, seeds: Sequence[str]) -> None:
+        if seeds:  # else the collection may remember a limit
+            _require_limit(options, is_remembered=False)
+
+    @classmethod
+    def needs_single_worker(cls, options: Options, seeds: Sequence[Seed]) -> str:
+        return "survey"
+
+    @classmethod
+    def on_start(cls, db: Database, run: RunSetup) -> None:
+        """Give the seeds --scope any, unless the user has chosen a scope for them."""
+        _require_limit(run.options, is_remembered="survey" not in run.given)
+        for number, seed in enumerate(run.seeds):
+            is_new = "survey" in run.given or seed.url not in run.stored_seeds
+            if is_new and "scope" not in run.given:
+                run.seeds[number] = replace(seed, options=replace(seed.options, scope="any"))
+
+    def __init__(self, worker: WorkerContext, saved: Mapping[str, str]) -> None:
+        super().__init__(worker, saved)
+        self.scheduler = _Scheduler(worker.options.delay)
+
+
+def _require_limit(options: Options, is_remembered: bool) -> None:
+    if not (options.max_pages or options.max_time):
+        subject = "this collection is a survey, which" if is_remembered else "--survey"
+        way_out = ", or --reset survey" if is_remembered else ""
+        raise UsageError(
+            f"{subject} has no end of its own: give --max-pages or --max-time{way_out}"
+        )
