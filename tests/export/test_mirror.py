@@ -210,7 +210,7 @@ def test_a_folder_that_cannot_take_the_mirror_is_refused(archived, collection, o
         collection.mirror(tmp_path / "file/sub")
     collection.mirror(out)
     with (
-        manifest.opened(out / ".spinrag-mirror"),
+        manifest.open_manifest(out / ".spinrag-mirror"),
         pytest.raises(spinrag.SpinragError, match="busy"),
     ):
         collection.mirror(out)

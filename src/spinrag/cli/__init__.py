@@ -1,4 +1,4 @@
-"""The `spinrag` command."""
+"""The command line. `commands.py` lists the commands and the module that defines each."""
 
 import os
 import sys
@@ -6,7 +6,7 @@ from contextlib import suppress
 from typing import NoReturn
 
 from spinrag.cli import output
-from spinrag.cli.commands import COMPLETING, overview
+from spinrag.cli.commands import COMPLETION_VARIABLE, overview
 from spinrag.model.version import VERSION
 
 
@@ -16,10 +16,10 @@ def main() -> NoReturn:
             reconfigure(errors="replace")
     code = 0
     try:
-        code = _answer(sys.argv[1:])
+        code = _dispatch(sys.argv[1:])
         output.flush()
     except (output.ClosedPipeError, OSError) as error:
-        # Or the interpreter would complain as it tries to write the rest.
+        # Otherwise the interpreter reports another error when it flushes the rest at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         if not (code or isinstance(error, output.ClosedPipeError | BrokenPipeError)):
             output.tell(f"spinrag: cannot write the result: {error}")
@@ -33,12 +33,12 @@ def main() -> NoReturn:
     sys.exit(code)
 
 
-def _answer(arguments: list[str]) -> int:
-    """The commonest questions are answered without Typer, which takes a while to load."""
-    if arguments in ([], ["-h"], ["--help"]) and not os.environ.get(COMPLETING):
-        output.show(overview())
+def _dispatch(arguments: list[str]) -> int:
+    """Run the command. Help and version are printed without Typer, which is slow to import."""
+    if arguments in ([], ["-h"], ["--help"]) and not os.environ.get(COMPLETION_VARIABLE):
+        output.echo(overview())
     elif arguments == ["--version"]:
-        output.show(f"spinrag {VERSION}")
+        output.echo(f"spinrag {VERSION}")
     else:
         from spinrag.cli.application import run
 

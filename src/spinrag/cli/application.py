@@ -1,35 +1,34 @@
-"""From the arguments to a command, and from its end to an exit code."""
+"""Build the Typer application, run a command, and turn its outcome into an exit code."""
 
 import gc
 import os
 import re
 from collections.abc import Container
 from importlib import import_module
-from keyword import iskeyword
 from typing import Annotated
 
 import typer
 
-from spinrag.cli.commands import COMMANDS, COMPLETING, overview
+from spinrag.cli.commands import COMMANDS, COMPLETION_VARIABLE, overview
 from spinrag.cli.help import PlainCommand, PlainGroup
-from spinrag.cli.output import flush, show, tell
-from spinrag.cli.shared_options import CollectionOption, with_place
+from spinrag.cli.output import echo, flush, tell
+from spinrag.cli.shared_options import CollectionOption, with_store_options
 from spinrag.model.errors import SpinragError, UsageError
 from spinrag.model.text import one_line
 from spinrag.model.version import VERSION
 from spinrag.system.process import tune_interpreter
 
-# Typer quotes an argument that is in the wrong place.
+# Typer quotes a misplaced argument in its error message, and that may hold a password.
 _PASSWORD = re.compile(r"(?<=://)\S*@|(?<=password=)[^&\s)]*")
-_SETTINGS = {  # in a query, -word is no option
+_CONTEXT_SETTINGS = {  # in a query, -word excludes a word and is not an option
     "search": {"ignore_unknown_options": True, "help_option_names": ["--help"]}
 }
-# On Windows, Typer expands * and $NAME in the shell's stead. That would spoil queries and patterns.
-_TAKING_FILES = {"import", "logs"}
+# On Windows, Typer expands * and $NAME itself, which would corrupt queries and patterns.
+_COMMANDS_WITH_FILE_ARGUMENTS = {"import", "logs"}
 
 
 def application(loaded: Container[str] = COMMANDS) -> typer.Typer:
-    """With all commands. Those that are not in `loaded` have only a name and a summary."""
+    """Build the application. Commands that are not in `loaded` get only a name and a summary."""
     app = typer.Typer(
         name="spinrag",
         cls=PlainGroup,
@@ -38,19 +37,22 @@ def application(loaded: Container[str] = COMMANDS) -> typer.Typer:
         pretty_exceptions_enable=False,
         rich_markup_mode=None,
     )
-    app.callback(invoke_without_command=True)(with_place(_before_any_command))
+    app.callback(invoke_without_command=True)(with_store_options(_before_any_command))
     for name, (module, summary) in COMMANDS.items():
         if name not in loaded:
             app.command(name, short_help=summary)(lambda: None)
             continue
-        function = module if iskeyword(name) else name
+        function = "import_warc" if name == "import" else name
         command = getattr(import_module(f"spinrag.cli.{module}"), function)
         if isinstance(command, typer.Typer):
             app.add_typer(command, name=name, short_help=summary)
         else:
             app.command(
-                name, cls=PlainCommand, short_help=summary, context_settings=_SETTINGS.get(name)
-            )(with_place(command))
+                name,
+                cls=PlainCommand,
+                short_help=summary,
+                context_settings=_CONTEXT_SETTINGS.get(name),
+            )(with_store_options(command))
     return app
 
 
@@ -60,23 +62,23 @@ def _before_any_command(
     version: Annotated[bool, typer.Option("--version", help="Show the version.")] = False,
 ) -> None:
     if version or context.invoked_subcommand is None:
-        show(f"spinrag {VERSION}" if version else overview())
+        echo(f"spinrag {VERSION}" if version else overview())
         raise typer.Exit
-    if collection:  # as if it stood after the command
-        given = {"collection": collection}
-        context.default_map = dict.fromkeys(COMMANDS, given) | {"cluster": {"crawl": given}}
+    if collection:  # treat it as if it came after the command
+        defaults = {"collection": collection}
+        context.default_map = dict.fromkeys(COMMANDS, defaults) | {"cluster": {"crawl": defaults}}
 
 
 def run(arguments: list[str]) -> int:
-    """Gives 0 when done, 1 when the job could not be done, 2 for wrong usage, 130 on Ctrl-C."""
+    """Return 0 on success, 1 if the command failed, 2 for wrong usage, and 130 on Ctrl-C."""
     tune_interpreter()
-    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")  # or Typer has every package searched
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")  # looking for plugins is slow
     named = _commands_named(arguments)
     try:
         code = application(named)(
             prog_name="spinrag",
             standalone_mode=False,
-            windows_expand_args=bool(named & _TAKING_FILES),
+            windows_expand_args=bool(named & _COMMANDS_WITH_FILE_ARGUMENTS),
         )
         flush()
     except typer.TyperException as error:
@@ -92,13 +94,13 @@ def run(arguments: list[str]) -> int:
         raise
     except OSError as error:
         return _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error), 1)
-    gc.freeze()  # spares the interpreter a last walk over all objects
+    gc.freeze()  # skips the garbage collection at exit
     return code or 0
 
 
 def _commands_named(arguments: list[str]) -> set[str]:
-    """Those that may be called or completed. Loading all would double the time to start."""
-    if os.environ.get(COMPLETING):
+    """Return the commands that may be run or completed. Loading all doubles the start-up time."""
+    if os.environ.get(COMPLETION_VARIABLE):
         typed = os.environ.get("COMP_WORDS", "") + " " + os.environ.get("_TYPER_COMPLETE_ARGS", "")
         return COMMANDS.keys() & re.findall(r"\w+", typed)
     return COMMANDS.keys() & arguments[:1] or COMMANDS.keys() & arguments

@@ -1,4 +1,4 @@
-"""The `audit` command."""
+"""The `audit` command reports how a site protects its pages."""
 
 import os
 from difflib import get_close_matches
@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from spinrag.cli import progress
-from spinrag.cli.flags import given, with_flags
-from spinrag.cli.output import Styled, show, show_json, tell
+from spinrag.cli.flags import options_from, with_flags
+from spinrag.cli.output import Styled, echo, echo_json, tell
 from spinrag.cli.shared_options import JsonOption
 from spinrag.model.errors import UsageError
 from spinrag.model.text import count, duration, one_line
@@ -20,12 +20,11 @@ if TYPE_CHECKING:
 LISTED_FINDINGS = 10  # of each kind
 LISTED_PARTS = 12
 LISTED_EXAMPLES = 3
+_EXCLUDED_OPTIONS = """Strategies Content Keeping names_only survey ignore_robots ftp_tls
+    user bearer header cookies allow_plain_ftp browser_without_sandbox""".split()
 
 
-@with_flags(
-    *("Strategies", "Content", "Keeping", "names_only", "survey", "ignore_robots", "ftp_tls"),
-    *("user", "bearer", "header", "cookies", "allow_plain_ftp", "browser_without_sandbox"),
-)
+@with_flags(*_EXCLUDED_OPTIONS)
 def audit(
     url: Annotated[
         str, typer.Argument(metavar="URL", help="The site. Without a path, --scope is host.")
@@ -60,20 +59,20 @@ def audit(
     """
     from spinrag.siteowner.audit import run
 
-    fatal = _kinds(fail_on or [])
+    fatal = _parse_finding_kinds(fail_on or [])
     if html:
         _check_writable(html)
     progress.stop_on_sigterm()
     with progress.display() as on_progress:
-        report = run.audit(url, probe=probe, on_progress=on_progress, **given(flags, None))
+        report = run.audit(url, probe=probe, on_progress=on_progress, **options_from(flags, None))
     if html:  # first, as a closed pipe ends the command
         from spinrag.siteowner.audit.page import page_of
 
         html.write_text(page_of(report), "utf-8")
     if json:
-        show_json(report)
+        echo_json(report)
     else:
-        _show(report)
+        _show_report(report)
     if html:
         tell("The report is in ", Styled(str(html), "link"))
     if report.ending == "interrupted":
@@ -83,7 +82,7 @@ def audit(
         raise typer.Exit(1)
 
 
-def _kinds(texts: list[str]) -> set[str]:
+def _parse_finding_kinds(texts: list[str]) -> set[str]:
     from spinrag.siteowner.audit.report import FindingKind
 
     known = [kind.value for kind in FindingKind]
@@ -95,7 +94,7 @@ def _kinds(texts: list[str]) -> set[str]:
 
 
 def _check_writable(file: Path) -> None:
-    """Before the crawl, which may take long."""
+    """Fail now if the report cannot be saved, because the crawl may take long."""
     if file.is_dir():
         raise UsageError(f"--html wants a file, and {file} is a folder")
     if not file.parent.is_dir():
@@ -104,26 +103,26 @@ def _check_writable(file: Path) -> None:
         raise UsageError(f"--html: {file} may not be written")
 
 
-def _show(report: "Audit") -> None:
+def _show_report(report: "Audit") -> None:
     from spinrag.siteowner.audit.report import MEANINGS
 
     for kind, total in report.counts.items():
-        show(Styled(f"{kind} ({total:,})", "bold"), "  ", Styled(MEANINGS[kind], "dim"))
+        echo(Styled(f"{kind} ({total:,})", "bold"), "  ", Styled(MEANINGS[kind], "dim"))
         _show_findings(report.of_kind(kind))
-        show()
+        echo()
     _show_access(report)
     if report.unchecked:
-        show(Styled("Not checked", "bold"))
+        echo(Styled("Not checked", "bold"))
         for gap in report.unchecked:
-            show(f"  {gap.message}")
+            echo(f"  {gap.message}")
             for example in gap.examples[:LISTED_EXAMPLES]:
-                show("    ", Styled(example, "dim"))
+                echo("    ", Styled(example, "dim"))
             if gap.count > LISTED_EXAMPLES:
-                show("    ", Styled(f"and {gap.count - LISTED_EXAMPLES:,} more", "dim"))
-        show()
+                echo("    ", Styled(f"and {gap.count - LISTED_EXAMPLES:,} more", "dim"))
+        echo()
     endings = {"finished": "", "interrupted": " It was interrupted."}
     kinds = ", ".join(f"{total:,} {kind}" for kind, total in report.counts.items())
-    show(
+    echo(
         Styled(f"{count(len(report.findings), 'finding')} on {report.url}", "bold"),
         f" ({count(report.answers, 'URL')} in {duration(report.seconds)})",
         f": {kinds}." if kinds else ".",
@@ -132,37 +131,39 @@ def _show(report: "Audit") -> None:
 
 
 def _show_findings(findings: list["Finding"]) -> None:
-    """Findings in a row that have one remedy share it."""
+    """Print findings. Consecutive ones with the same remedy share one line for it."""
     listed = findings[:LISTED_FINDINGS]
     for finding, following in zip(listed, [*listed[1:], None], strict=True):
-        show("  ", Styled(finding.url, "link"), "  ", one_line(finding.message))
+        echo("  ", Styled(finding.url, "link"), "  ", one_line(finding.message))
         for line in finding.evidence:
-            show("    ", Styled(one_line(line), "dim"))
+            echo("    ", Styled(one_line(line), "dim"))
         if following is None or following.remedy != finding.remedy:
-            show("    Remedy: ", one_line(finding.remedy))
+            echo("    Remedy: ", one_line(finding.remedy))
     if len(findings) > len(listed):
-        show(f"  and {len(findings) - len(listed):,} more, which --json and --html give")
+        echo(f"  and {len(findings) - len(listed):,} more, which --json and --html give")
 
 
 def _show_access(report: "Audit") -> None:
     if report.access:
-        show(Styled("Who may read and index what", "bold"))
+        echo(Styled("Who may read and index what", "bold"))
     for group in report.access:
         who = group.who if len(report.access) > 1 else "Every robot"
         known = ", ".join(robot.token for robot in group.robots[:LISTED_EXAMPLES])
-        show("  ", who, f", such as {known}" if group.includes_others and known else "")
+        echo("  ", who, f", such as {known}" if group.includes_others and known else "")
         parts: dict[str, list[str]] = {}
         for permission in group.parts:
-            parts.setdefault(permission.in_words, []).append(_short(permission.part, report.url))
+            parts.setdefault(permission.in_words, []).append(
+                _strip_origin(permission.part, report.url)
+            )
         for words, names in parts.items():
             more = f" and {len(names) - LISTED_PARTS:,} more" * (len(names) > LISTED_PARTS)
             names = ["the whole site"] if len(parts) == 1 else names
-            show(f"    {words}: ", " ".join(names[:LISTED_PARTS]), more * (len(parts) > 1))
+            echo(f"    {words}: ", " ".join(names[:LISTED_PARTS]), more * (len(parts) > 1))
     if report.access:
-        show()
+        echo()
 
 
-def _short(part: str, start: str) -> str:
+def _strip_origin(part: str, start: str) -> str:
     from spinrag.model.url import origin_of, split
 
     origin, path = split(part)

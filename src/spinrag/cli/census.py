@@ -1,18 +1,19 @@
-"""The `census` command."""
+"""The `census` command prints statistics on the servers that a crawl has seen."""
 
 import sys
 from collections.abc import Iterable, Sequence
+from dataclasses import astuple
 from enum import StrEnum
 from typing import Annotated
 
 import typer
 
 import spinrag
-from spinrag.cli.output import Styled, into_a_pipe, show, show_json, show_table
+from spinrag.cli.output import Styled, detect_closed_pipe, echo, echo_json, echo_omitted, echo_table
 from spinrag.cli.shared_options import CollectionOption, JsonOption
 from spinrag.model.errors import UsageError
 from spinrag.model.text import count, one_line
-from spinrag.report.census import Census, Group, Growth
+from spinrag.report.census import Census, CensusServer, Group, Growth
 
 ROWS = 10
 GROWTH_ROWS = 8
@@ -21,6 +22,8 @@ NAME_CHARACTERS = 40
 
 
 class CensusTable(StrEnum):
+    """Names a table that `--csv` can print."""
+
     SERVERS = "servers"
     GROWTH = "growth"
 
@@ -49,80 +52,69 @@ def census(
     """
     if json and csv:
         raise UsageError("--json does not go with --csv")
-    pages = spinrag.Collection(collection)
+    opened = spinrag.Collection(collection)
     if json:
-        show_json(pages.census(limit))
+        echo_json(opened.census(limit))
     elif csv is CensusTable.SERVERS:
-        _write(pages.census(limit).servers_csv())
+        _write_csv(opened.census(limit).servers_csv())
     elif csv is CensusTable.GROWTH:
-        _write(pages.census(0).growth_csv())
+        _write_csv(opened.census(0).growth_csv())
     else:
         rows = ROWS if limit is None else limit
-        _show_report(pages.census(rows), max(rows, ROWS))
+        _show_report(opened.census(rows), max(rows, ROWS))
 
 
-def _write(lines: Iterable[str]) -> None:
-    with into_a_pipe():
+def _write_csv(lines: Iterable[str]) -> None:
+    with detect_closed_pipe():
         sys.stdout.buffer.writelines(map(str.encode, lines))
 
 
-def _show_report(found: Census, rows: int) -> None:
-    total = found.total
-    show(Styled(count(total.servers, "server"), "bold"), f": {total.in_words()}")
+def _show_report(report: Census, rows: int) -> None:
+    total = report.total
+    echo(Styled(count(total.servers, "server"), "bold"), f": {total.in_words()}")
     if not total.servers:
         return
-    _show_groups("protocol", found.by_protocol, rows)
-    _show_groups("software", found.by_software, rows, nameless="(unknown)")
-    _show_groups("top-level domain", found.by_tld, rows, nameless="(none)")
-    _show_groups("TLS", found.by_tls, rows)
-    _show_growth(found.growth)
-    if found.servers:
-        show()
-        show_table(
-            ("server", "state", "software", "pages", "first seen", "last seen (UTC)"),
-            (
-                (
-                    s.origin,
-                    f"{s.state} ({s.reason})" if s.reason else s.state,
-                    one_line(f"{s.software} {s.version}", NAME_CHARACTERS),
-                    *(s.pages, _time(s.first_seen)[:-3], _time(s.last_seen)[:-3]),
-                )
-                for s in found.servers
-            ),
-        )
-        _show_rest(total.servers - len(found.servers))
+    _show_groups("protocol", report.by_protocol, rows)
+    _show_groups("software", report.by_software, rows, unnamed="(unknown)")
+    _show_groups("top-level domain", report.by_tld, rows, unnamed="(none)")
+    _show_groups("TLS", report.by_tls, rows)
+    _show_growth(report.growth)
+    if report.servers:
+        echo()
+        header = ("server", "state", "software", "pages", "first seen", "last seen (UTC)")
+        echo_table(header, map(_server_row, report.servers))
+        echo_omitted(total.servers - len(report.servers))
 
 
-def _show_groups(title: str, groups: Sequence[Group], rows: int, nameless: str = "") -> None:
-    show()
-    show_table(
+def _server_row(server: CensusServer) -> tuple[str | int, ...]:
+    state = f"{server.state} ({server.reason})" if server.reason else server.state
+    software = one_line(f"{server.software} {server.version}", NAME_CHARACTERS)
+    first, last = (_format_time(at)[:-3] for at in (server.first_seen, server.last_seen))
+    return server.origin, state, software, server.pages, first, last
+
+
+def _show_groups(title: str, groups: Sequence[Group], rows: int, unnamed: str = "") -> None:
+    echo()
+    echo_table(
         (title.ljust(16), "servers", "answering", "dead", "linked", "pages"),
-        (
-            (
-                one_line(g.name, NAME_CHARACTERS) or nameless,
-                *(g.servers, g.answering, g.dead, g.linked, g.pages),
-            )
-            for g in groups[:rows]
-        ),
+        ((one_line(g.name, NAME_CHARACTERS) or unnamed, *astuple(g)[1:]) for g in groups[:rows]),
     )
-    _show_rest(len(groups) - rows)
+    echo_omitted(len(groups) - rows)
 
 
 def _show_growth(growth: Sequence[Growth]) -> None:
     last = len(growth) - 1
-    spread = dict.fromkeys(growth[last * n // (GROWTH_ROWS - 1)] for n in range(GROWTH_ROWS))
+    samples = dict.fromkeys(growth[last * n // (GROWTH_ROWS - 1)] for n in range(GROWTH_ROWS))
     scale = BAR_CHARACTERS / growth[last].servers
-    show()
-    show_table(
+    echo()
+    echo_table(
         ("by (UTC)", "servers", "answered", ""),
-        ((_time(g.at), g.servers, g.answered, "#" * round(g.servers * scale)) for g in spread),
+        (
+            (_format_time(g.at), g.servers, g.answered, "#" * round(g.servers * scale))
+            for g in samples
+        ),
     )
 
 
-def _show_rest(number: int) -> None:
-    if number > 0:
-        show(Styled(f"and {number:,} more; --limit N lists more, and --json all", "dim"))
-
-
-def _time(iso: str) -> str:
+def _format_time(iso: str) -> str:
     return iso.replace("T", " ").removesuffix("Z")

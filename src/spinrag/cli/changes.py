@@ -1,4 +1,4 @@
-"""The `changes` command."""
+"""The `changes` command prints what recrawls found, with coloured diffs."""
 
 from datetime import datetime
 from typing import TYPE_CHECKING, Annotated
@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 import spinrag
-from spinrag.cli.output import Styled, show, show_json, tell
+from spinrag.cli.output import Styled, echo, echo_json, tell
 from spinrag.cli.shared_options import CollectionOption, JsonOption, collection_flag
 from spinrag.model.text import count
 from spinrag.report.diff import marked
@@ -37,41 +37,43 @@ def changes(
     """
     from spinrag.report.changes import coverage
 
-    found = spinrag.Collection(collection).changes(since, limit)
-    where = collection_flag(collection)
+    result = spinrag.Collection(collection).changes(since, limit)
+    flag = collection_flag(collection)
     if json:
-        show_json(found)
+        echo_json(result)
     else:
-        for change in found.changes:
-            _show(change, with_time=since is not None)
-    if found.recrawled_at is None:
-        tell(f"There has been no recrawl yet: `spinrag recrawl --all{where}` looks for changes.")
+        for change in result.changes:
+            _show_change(change, with_time=since is not None)
+    if result.recrawled_at is None:
+        tell(f"There has been no recrawl yet: `spinrag recrawl --all{flag}` looks for changes.")
         return
-    when = f"since {since}" if since else f"in the recrawl of {_local(found.recrawled_at)}"
-    shown = f"; these are the newest {len(found.changes):,}" * (len(found.changes) < found.total)
-    tell(f"{count(found.total, 'change') if found.total else 'No changes'} {when}{shown}.")
-    tell(f"URLs in the latest recrawl: {coverage(found)}.")
-    for site in found.held_sites:
+    when = f"since {since}" if since else f"in the recrawl of {_local_time(result.recrawled_at)}"
+    shown = f"; these are the newest {len(result.changes):,}" * (len(result.changes) < result.total)
+    tell(f"{count(result.total, 'change') if result.total else 'No changes'} {when}{shown}.")
+    tell(f"URLs in the latest recrawl: {coverage(result)}.")
+    for site in result.held_sites:
         tell(f"Held back: {site.message}")
-    if found.check_only and found.total:
-        tell(f"The latest recrawl only checked: `spinrag recrawl{where}` takes its changes in.")
+    if result.check_only and result.total:
+        tell(f"The latest recrawl only checked: `spinrag recrawl{flag}` takes its changes in.")
 
 
-def _show(change: "Change", with_time: bool) -> None:
-    show(Styled(f"{change.kind:8}", "bold"), Styled(change.url, "link"))
-    facts = filter(None, (change.title, change.detail, _local(change.at) * with_time))
+def _show_change(change: "Change", with_time: bool) -> None:
+    echo(Styled(f"{change.kind:8}", "bold"), Styled(change.url, "link"))
+    facts = filter(None, (change.title, change.detail, _local_time(change.at) * with_time))
     if about := " | ".join(facts):
-        show(f"{'':8}{about}")
+        echo(f"{'':8}{about}")
     for sign, parts in marked(change.diff):
-        show("  ", *(_styled(sign, text, is_changed) for text, is_changed in parts if text))
-    show()
+        echo(
+            "  ", *(_style_diff_part(sign, text, is_changed) for text, is_changed in parts if text)
+        )
+    echo()
 
 
-def _styled(sign: str, text: str, is_changed: bool) -> str | Styled:
+def _style_diff_part(sign: str, text: str, is_changed: bool) -> str | Styled:
     if is_changed:
         return Styled(text, "old" if sign == "-" else "new")
     return text if sign in "-+" else Styled(text, "link" if sign == "@" else "dim")
 
 
-def _local(moment: str) -> str:
+def _local_time(moment: str) -> str:
     return f"{datetime.fromisoformat(moment).astimezone():%Y-%m-%d %H:%M}"

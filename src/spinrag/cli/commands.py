@@ -1,11 +1,13 @@
-"""The list of the commands. It loads nothing, so that `spinrag --help` appears at once."""
+"""The list of commands. It imports none of them, so that `spinrag --help` appears at once."""
 
 from typing import NamedTuple
 
-COMPLETING = "_SPINRAG_COMPLETE"  # the variable by which a shell asks for completions
+COMPLETION_VARIABLE = "_SPINRAG_COMPLETE"  # a shell sets it to ask for completions
 
 
 class Command(NamedTuple):
+    """Names the module of cli/ that defines a command, and gives its line in the overview."""
+
     module: str
     summary: str
 
@@ -14,18 +16,18 @@ GROUPS = {
     "Gather": {
         "crawl": Command("crawl", "Crawl sites and index them, or resume"),
         "recrawl": Command("recrawl", "Visit again the pages that are due"),
-        "index": Command("index", "Fetch and index what --links-only noted"),
-        "import": Command("import_warc", "Index the pages in WARC files"),
-        "forget": Command("forget", "Remove pages, and keep later crawls from them"),
-        "prune": Command("prune", "Free the space of old visits, versions and captures"),
-        "cluster": Command("cluster", "Crawl on the machines of a Ray cluster"),
-        "reindex": Command("reindex", "Build the search index again from the store"),
+        "index": Command("crawl", "Fetch and index what --links-only noted"),
+        "import": Command("maintenance", "Index the pages in WARC files"),
+        "forget": Command("maintenance", "Remove pages, and keep later crawls from them"),
+        "prune": Command("maintenance", "Free the space of old visits, versions and captures"),
+        "cluster": Command("crawl", "Crawl on the machines of a Ray cluster"),
+        "reindex": Command("maintenance", "Build the search index again from the store"),
     },
     "Search": {
         "search": Command("search", "Search the collection"),
-        "similar": Command("similar", "List the pages that belong together with one"),
+        "similar": Command("search", "List the pages that belong together with one"),
         "serve": Command("serve", "Serve a search page, a dashboard and a JSON API"),
-        "mcp": Command("mcp", "Let a language model search and read it"),
+        "mcp": Command("serve", "Let a language model search and read it"),
     },
     "Inspect": {
         "status": Command("status", "Count what became of the URLs, and why"),
@@ -34,12 +36,12 @@ GROUPS = {
         "words": Command("words", "List the commonest and the most telling words"),
         "changes": Command("changes", "List what a recrawl found added, changed or gone"),
         "census": Command("census", "Count the servers seen"),
-        "verify": Command("verify", "Check the collection for damage, and repair it"),
+        "verify": Command("maintenance", "Check the collection for damage, and repair it"),
     },
     "Hand on": {
         "export": Command("export", "Write the pages in a format for other programs"),
-        "mirror": Command("mirror", "Write the archive as files that browse offline"),
-        "copy": Command("copy", "Copy the collection to PostgreSQL, or back"),
+        "mirror": Command("export", "Write the archive as files that browse offline"),
+        "copy": Command("maintenance", "Copy the collection to PostgreSQL, or back"),
     },
     "Your own site": {
         "audit": Command("audit", "See which parts have a lock, and which only a sign"),

@@ -1,8 +1,9 @@
-"""The `crawl` command. Its flags are made from the declarations of the options."""
+"""The commands `crawl`, `cluster crawl` and `index`, which fetch pages for the first time."""
 
 import os
+import sys
 from collections.abc import Callable
-from contextlib import ExitStack
+from contextlib import ExitStack, redirect_stdout
 from functools import cache, partial
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -10,11 +11,17 @@ import typer
 
 import spinrag
 from spinrag.cli import progress
-from spinrag.cli.flags import ResetOption, given, with_flags
+from spinrag.cli.flags import CRAWL_ONLY_OPTIONS, ResetOption, options_from, with_flags
+from spinrag.cli.help import PlainCommand, PlainGroup
 from spinrag.cli.inputs import read_config, read_seeds
-from spinrag.cli.output import Styled, show_json, tell, tell_notes
+from spinrag.cli.output import Styled, echo_json, echo_notes, tell
 from spinrag.cli.serve import DEFAULT_HOST, DEFAULT_PORT, keep_serving, start_server
-from spinrag.cli.shared_options import CollectionOption, JsonOption, collection_flag
+from spinrag.cli.shared_options import (
+    CollectionOption,
+    JsonOption,
+    collection_flag,
+    with_store_options,
+)
 from spinrag.model.errors import UsageError
 from spinrag.model.text import count, duration
 
@@ -22,12 +29,12 @@ if TYPE_CHECKING:
     from spinrag.crawl.run.progress import Progress
     from spinrag.report.summary import Summary
 
-_NEXT_AFTER = {
+_RESUME_HINTS = {
     "interrupted": ("crawl", "goes on from here"),
     "max-pages": ("crawl --reset max-pages", "fetches the rest"),
     "max-time": ("crawl --reset max-time", "fetches the rest"),
 }
-_serving = partial(typer.Option, rich_help_panel="Serving")
+_serving_option = partial(typer.Option, rich_help_panel="Serving")
 
 SeedsArgument = Annotated[
     list[str] | None,
@@ -50,18 +57,18 @@ def crawl(
     reset: ResetOption = None,
     serve: Annotated[
         bool,
-        _serving("--serve", help="Serve the search page, during the crawl and after it."),
+        _serving_option("--serve", help="Serve the search page, during the crawl and after it."),
     ] = False,
     host: Annotated[
         str | None,
-        _serving(
+        _serving_option(
             metavar="ADDRESS",
             help=f"Serve here. Default: {DEFAULT_HOST}; any but loopback needs $SPINRAG_TOKEN.",
         ),
     ] = None,
     port: Annotated[
         int | None,
-        _serving(min=0, max=65535, metavar="N", help=f"0 is any. Default: {DEFAULT_PORT}."),
+        _serving_option(min=0, max=65535, metavar="N", help=f"0 is any. Default: {DEFAULT_PORT}."),
     ] = None,
     json: JsonOption = False,
     collection: CollectionOption = None,
@@ -80,12 +87,12 @@ def crawl(
       # Your own site, at full speed
       spinrag crawl localhost:8000 --delay 0 --per-host 8
     """
-    starts, options = read_request(urls, seeds, config, reset, flags)
+    seed_urls, options = _read_seeds_and_options(urls, seeds, config, reset, flags)
     if not serve and (host, port) != (None, None):
         raise UsageError("--host and --port say where to serve, so they need --serve")
-    pages = spinrag.Collection(collection)
+    opened = spinrag.Collection(collection)
     with ExitStack() as stack:
-        server = stack.enter_context(start_server(pages, host, port)) if serve else None
+        server = stack.enter_context(start_server(opened, host, port)) if serve else None
 
         @cache
         def announce(link: str) -> None:
@@ -95,15 +102,15 @@ def crawl(
             if server:
                 announce(server.link())  # it gains a token when logged-in content arrives
 
-        summary = run_crawl(pages.crawl, starts, options, while_running)
+        summary = run_crawl(opened.crawl, seed_urls, options, while_running)
         if json:
-            show_json(summary)
+            echo_json(summary)
         if server and summary.ending != "interrupted":
             keep_serving(server)
-    conclude(summary, collection, options)
+    _finish(summary, collection, options)
 
 
-def read_request(
+def _read_seeds_and_options(
     urls: list[str] | None,
     files: list[str] | None,
     config: str | None,
@@ -111,14 +118,8 @@ def read_request(
     flags: dict[str, Any],
 ) -> tuple[list[str], dict[str, Any]]:
     configured_seeds, options = read_config(config) if config else ([], {})
-    starts = [*(urls or ()), *(url for file in files or () for url in read_seeds(file))]
-    return starts or configured_seeds, options | given(flags, reset)
-
-
-def conclude(summary: "Summary", collection: str | None, options: dict[str, Any]) -> None:
-    _suggest(summary, collection_flag(collection), bool(options.get("archive")))
-    if summary.ending == "interrupted":
-        raise typer.Exit(130)
+    seed_urls = [*(urls or ()), *(url for file in files or () for url in read_seeds(file))]
+    return seed_urls or configured_seeds, options | options_from(flags, reset)
 
 
 def run_crawl(
@@ -127,12 +128,13 @@ def run_crawl(
     options: dict[str, Any],
     while_running: Callable[[], None] = lambda: None,
 ) -> "Summary":
+    """Call `crawl` with a progress display, and print its summary."""
     progress.stop_on_sigterm()
-    with progress.display() as show:
+    with progress.display() as update_display:
 
         def on_progress(now: "Progress") -> None:
             while_running()
-            show(now)
+            update_display(now)
 
         summary = crawl(seeds, on_progress=on_progress, **options)
     states = ", ".join(f"{n:,} {state}" for state, n in summary.status.states.items() if n)
@@ -142,7 +144,7 @@ def run_crawl(
     if (harvest := summary.harvest) and harvest.pages:
         share = f"{harvest.relevant:,} of the {count(harvest.pages, 'page')} read"
         tell(Styled(f"Harvest {harvest.rate:.0%}", "bold"), f": on the topic are {share}.")
-    tell_notes(summary.notes)
+    echo_notes(summary.notes)
     return summary
 
 
@@ -157,27 +159,110 @@ def _headline(summary: "Summary") -> str:
     return "Nothing to fetch: this crawl is finished. `spinrag recrawl` looks for changes."
 
 
-def _suggest(summary: "Summary", where: str, archived: bool) -> None:
+def _finish(summary: "Summary", collection: str | None, options: dict[str, Any]) -> None:
+    """Suggest the next commands, and exit with 130 if the crawl was interrupted."""
     reasons = {group.reason for group in summary.status.reasons}
     steps = [("census", "counts the servers")] if summary.survey else []
     if summary.status.states["indexed"]:
         steps += [("search WORDS", "searches it"), ("serve", "gives it a search page")]
     if "names-only" in reasons:
         steps.append(('search "name:*.pdf"', "finds files by name"))
-    if archived or "copied" in reasons:
+    if options.get("archive") or "copied" in reasons:
         steps.append(("mirror DIR", "writes a copy that browses offline"))
     if "links-only" in reasons:
         steps.append(("index", "fetches and indexes what was noted"))
     if summary.survey and summary.ending != "finished":
         steps.append(("crawl", "goes on with the survey, up to the same limit"))
     elif summary.status.states["queued"]:
-        steps.append(_NEXT_AFTER.get(summary.ending, ("crawl", "tries again what is left")))
+        steps.append(_RESUME_HINTS.get(summary.ending, ("crawl", "tries again what is left")))
     steps += [("status", "counts what was left out"), ("why URL", "explains one URL")]
     width = max(len(command) for command, _ in steps)
     tell("\nNext, with the same database:" if os.environ.get("SPINRAG_DATABASE") else "\nNext:")
     for command, effect in steps:
+        padding = " " * (width - len(command))
         tell(
-            f"  spinrag {command}{where}",
-            " " * (width - len(command)),
+            f"  spinrag {command}{collection_flag(collection)}{padding}",
             Styled(f"  # {effect}", "dim"),
         )
+    if summary.ending == "interrupted":
+        raise typer.Exit(130)
+
+
+cluster = typer.Typer(
+    cls=PlainGroup,
+    help="""Crawl on the machines of a Ray cluster.
+
+    Examples:
+      spinrag cluster crawl --database postgresql://db/crawl --seeds sites.txt
+    """,
+)
+
+
+@cluster.command("crawl", cls=PlainCommand)
+@with_store_options
+@with_flags()
+def cluster_crawl(
+    urls: SeedsArgument = None,
+    address: Annotated[
+        str,
+        typer.Option(
+            metavar="HOST:PORT",
+            envvar="RAY_ADDRESS",
+            help="Of the cluster's head, or $RAY_ADDRESS.",
+        ),
+    ] = "auto",
+    seeds: SeedsOption = None,
+    config: ConfigOption = None,
+    reset: ResetOption = None,
+    json: JsonOption = False,
+    collection: CollectionOption = None,
+    **flags: Any,
+) -> None:
+    """As `spinrag crawl`, with --workers spread over the nodes: by default one a processor.
+
+    Examples:
+      spinrag cluster crawl --database postgresql://db/crawl --seeds sites.txt
+    """
+    seed_urls, options = _read_seeds_and_options(urls, seeds, config, reset, flags)
+    on_cluster = partial(spinrag.Collection(collection).cluster_crawl, address=address)
+    with redirect_stdout(sys.stderr):  # Ray reports dead nodes and actors on standard output
+        summary = run_crawl(on_cluster, seed_urls, options)
+    if json:
+        echo_json(summary)
+    _finish(summary, collection, options)
+
+
+@with_flags(*CRAWL_ONLY_OPTIONS, "interval")
+def index(
+    include: Annotated[
+        list[str] | None,
+        typer.Option(metavar="REGEX", help="Only the URLs that match. May be repeated."),
+    ] = None,
+    reset: ResetOption = None,
+    json: JsonOption = False,
+    collection: CollectionOption = None,
+    **flags: Any,
+) -> None:
+    """Fetch and index the pages that `crawl --links-only` noted.
+
+    Examples:
+      spinrag index
+      spinrag index --include /manual/
+    """
+    progress.stop_on_sigterm()
+    with progress.display() as update_display:
+        summary = spinrag.Collection(collection).index(
+            include or (), on_progress=update_display, **options_from(flags, reset)
+        )
+    if json:
+        echo_json(summary)
+    states = summary.status.states
+    done = f"Fetched {count(summary.pages, 'page')} in {duration(summary.seconds)}."
+    if not summary.pages and summary.ending == "finished":
+        done = f"No page was left to index{' that matches --include' * bool(include)}."
+    tell(Styled(done, "bold"), f" The collection has {states['indexed']:,} indexed.")
+    echo_notes(summary.notes)
+    if summary.ending != "finished":
+        tell(progress.STOPPED_EARLY)
+    if summary.ending == "interrupted":
+        raise typer.Exit(130)

@@ -1,4 +1,4 @@
-"""The `demo` command."""
+"""The `demo` command crawls and searches a sample site on this machine."""
 
 import time
 from contextlib import ExitStack
@@ -14,7 +14,7 @@ from spinrag.cli.search import show_results
 from spinrag.cli.shared_options import CollectionOption, collection_flag
 from spinrag.model.errors import UsageError
 
-DEMO_PAGES = 50  # of somebody's real site: enough to search, and over in seconds
+DEMO_PAGES = 50  # for a real site: enough to search, and fetched in seconds
 
 
 def demo(
@@ -54,18 +54,18 @@ def demo(
             while True:
                 time.sleep(3600)
         folder = collection or stack.enter_context(TemporaryDirectory())
-        pages = spinrag.Collection(folder, database=None if collection else "")
+        opened = spinrag.Collection(folder, database=None if collection else "")
         tell(Styled(f"$ {command}", "dim"))
-        run_crawl(pages.crawl, seeds, {"max_pages": DEMO_PAGES} if url else {"delay": 0})
-        for words in [query or _first_title(pages)] if query or url else QUERIES:
+        run_crawl(opened.crawl, seeds, {"max_pages": DEMO_PAGES} if url else {"delay": 0})
+        for words in [query or _first_title(opened)] if query or url else QUERIES:
             tell(Styled(f"\n$ spinrag search {words}\n", "dim"))
-            show_results(pages.search(words, limit=5))
+            show_results(opened.search(words, limit=5))
     if collection:
         tell(f"\nNext: `spinrag serve{collection_flag(collection)}` gives it a search page.")
     else:
         tell("\nNothing was kept. For a site of your choice: spinrag crawl URL --serve")
 
 
-def _first_title(pages: "spinrag.Collection") -> str:
-    first = next(pages.export(), None)
+def _first_title(opened: "spinrag.Collection") -> str:
+    first = next(opened.export(), None)
     return " ".join((first.title or first.text).split()[:3]) if first else ""

@@ -1,4 +1,4 @@
-"""The `export` command."""
+"""The commands `export` and `mirror`, which write a collection out for use elsewhere."""
 
 import sys
 from pathlib import Path
@@ -9,13 +9,14 @@ import typer
 import spinrag
 from spinrag.cli.help import GENERAL
 from spinrag.cli.inputs.text_file import read_text
-from spinrag.cli.output import into_a_pipe, tell
-from spinrag.cli.shared_options import CollectionOption
+from spinrag.cli.output import detect_closed_pipe, echo, echo_json, tell
+from spinrag.cli.shared_options import CollectionOption, JsonOption
 from spinrag.export.output import replacing
 from spinrag.export.request import CHUNK_CHARACTERS
 from spinrag.model.errors import UsageError
+from spinrag.model.text import count
 
-_NEWS = "Only what changed"
+_INCREMENTAL = "Only what changed"
 
 
 def export(
@@ -46,7 +47,7 @@ def export(
         typer.Option(
             metavar="CURSOR",
             help="Only what changed or went since that export.",
-            rich_help_panel=_NEWS,
+            rich_help_panel=_INCREMENTAL,
         ),
     ] = None,
     cursor_file: Annotated[
@@ -54,7 +55,7 @@ def export(
         typer.Option(
             metavar="FILE",
             help="Take --since from here, and keep the new cursor here.",
-            rich_help_panel=_NEWS,
+            rich_help_panel=_INCREMENTAL,
         ),
     ] = None,
     json: Annotated[
@@ -78,7 +79,7 @@ def export(
         if since is not None or cursor_file.resolve() == Path(output).expanduser().resolve():
             raise UsageError("--cursor-file takes the place of --since, and is not the --output")
         since = (cursor_file.exists() and read_text(str(cursor_file)).strip()) or "0"
-    with into_a_pipe():
+    with detect_closed_pipe():
         cursor = spinrag.Collection(collection).export_to(
             sys.stdout.buffer if output == "-" else output,
             format or ("jsonl" if json else None),
@@ -93,3 +94,36 @@ def export(
     if output != "-":
         tell(f"Wrote {output}.")
     tell(f"cursor: {cursor}")
+
+
+def mirror(
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="Where the tree goes.")],
+    json: JsonOption = False,
+    collection: CollectionOption = None,
+) -> None:
+    """Write the archive as a tree of files that browses offline. A second run updates it.
+
+    Examples:
+      spinrag crawl https://example.org/docs/ --archive
+      spinrag mirror offline-docs
+    """
+    result = spinrag.Collection(collection).mirror(folder)
+    if json:
+        echo_json(result)
+    else:
+        tell(
+            f"Mirrored {count(result.files, 'file')} ({count(result.pages, 'page')}):"
+            f" {result.written:,} written, {result.removed:,} removed. Start at:"
+        )
+        echo(result.front_page)
+    if result.incomplete:
+        files = count(result.incomplete, "file")
+        tell(f"Cut short, or too large to have links rewritten: {files}.")
+    if result.kept:
+        tell(
+            f"Left alone, as changed by someone else: {count(result.kept, 'file')}, such as"
+            f" {result.kept_paths[0]}. Remove one to have it written again."
+        )
+    if result.credentialed:
+        files = count(result.credentialed, "file")
+        tell(f"The mirror holds {files} fetched with credentials, so only you can read it.")

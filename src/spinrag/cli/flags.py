@@ -1,4 +1,4 @@
-"""Flags, made from the declarations of the options."""
+"""Generate command-line flags from the option declarations in `model/options.py`."""
 
 import inspect
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
@@ -6,53 +6,52 @@ from typing import Annotated, Any
 
 import typer
 
-from spinrag.cli.shared_options import Command
+from spinrag.cli.shared_options import CommandFunction
 from spinrag.model.options import DECLARATIONS, Declaration, flag, option_named
 
-OF_CRAWL_ALONE = (
-    *("Reach", "Content", "survey", "ignore_robots", "links_only"),
-    *("ascend", "backlinks", "topic", "like", "forms", "max_submissions"),
-)
+CRAWL_ONLY_OPTIONS = """Reach Content survey ignore_robots links_only
+    ascend backlinks topic like forms max_submissions""".split()
 ResetOption = Annotated[
     list[str] | None,
     typer.Option(metavar="OPTION", help="Put a remembered option back to its default."),
 ]
 
 
-def with_flags(*left_out: str, only: Collection[str] = ()) -> Callable[[Command], Command]:
-    """Put a flag for each option in the place of a command's `**flags`.
+def with_flags(
+    *excluded: str, only: Collection[str] = ()
+) -> Callable[[CommandFunction], CommandFunction]:
+    """Replace a command's `**flags` by one flag for each crawl option.
 
-    `left_out` names options, or groups of them. `only` names the sole options to take.
+    `excluded` names options, or groups of them, to leave out. `only` names the only ones to add.
     """
 
-    def decorate(command: Command) -> Command:
+    def decorate(command: CommandFunction) -> CommandFunction:
         fixed = list(inspect.signature(command).parameters.values())[:-1]
         chosen = {
             name: option
             for name, option in DECLARATIONS.items()
-            if (not only or name in only) and not {name, option.group} & set(left_out)
+            if (not only or name in only) and not {name, option.group} & set(excluded)
         }
-        command.__signature__ = inspect.Signature([*fixed, *_flags(chosen)])  # type: ignore[attr-defined]
+        command.__signature__ = inspect.Signature([*fixed, *_flag_parameters(chosen)])  # type: ignore[attr-defined]
         return command
 
     return decorate
 
 
-def given(flags: Mapping[str, Any], reset: Iterable[str] | None) -> dict[str, Any]:
+def options_from(flags: Mapping[str, Any], reset: Iterable[str] | None) -> dict[str, Any]:
+    """Return the options that the user gave. Each option in `reset` gets the value None."""
     chosen = {name: value for name, value in flags.items() if value not in (None, False, [], ())}
     return dict.fromkeys(map(option_named, reset or ())) | chosen
 
 
-def _flags(options: Mapping[str, Declaration]) -> Iterator[inspect.Parameter]:
+def _flag_parameters(options: Mapping[str, Declaration]) -> Iterator[inspect.Parameter]:
     for name, option in options.items():
-        kind: Any = (
-            bool if option.default is False else list[str] | None if option.repeats else str | None
-        )
-        note = (
-            " May be repeated."
-            if option.repeats
-            else f" Default: {option.shown_default}." * bool(option.default)
-        )
+        kind: Any = list[str] | None if option.repeats else str | None
+        if option.default is False:
+            kind = bool
+        note = f" Default: {option.shown_default}." if option.default else ""
+        if option.repeats:
+            note = " May be repeated."
         info = typer.Option(
             flag(name),
             metavar=option.metavar,

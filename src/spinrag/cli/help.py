@@ -1,7 +1,7 @@
-"""The pages of `--help`, as plain text.
+"""Format `--help` as plain text.
 
-Typer's own pages wrap the examples, which then cannot be pasted. Here a paragraph of a docstring
-that has indented lines stays as it is.
+Typer's own help wraps the examples, so that they cannot be pasted. Here a paragraph of a docstring
+is left unwrapped if it has indented lines.
 """
 
 import shutil
@@ -13,7 +13,7 @@ import typer
 from typer.core import TyperArgument, TyperCommand, TyperGroup, TyperOption
 
 from spinrag.cli.commands import overview
-from spinrag.cli.output import into_a_pipe, show
+from spinrag.cli.output import detect_closed_pipe, echo
 
 GENERAL = "General"  # the group of options that comes last
 MAX_COLUMNS = 100
@@ -23,29 +23,33 @@ NAME_COLUMNS = 26  # a longer name gets a line of its own
 Row = tuple[str, str]
 
 
-# Typer keeps the class of these contexts private.
+# The contexts have the type Any, because Typer keeps their class private.
 class PlainCommand(TyperCommand):
+    """A command whose help is plain text."""
+
     def get_help(self, ctx: Any) -> str:
-        return _page(self, ctx)
+        return _format_help(self, ctx)
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
-        with into_a_pipe():  # help is printed while parsing
+        with detect_closed_pipe():  # help is printed while parsing
             return super().parse_args(ctx, args)
 
 
 class PlainGroup(TyperGroup):
+    """A group of commands whose help is plain text."""
+
     def get_help(self, ctx: Any) -> str:
-        return _page(self, ctx) if ctx.parent else overview()
+        return _format_help(self, ctx) if ctx.parent else overview()
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         if not args and not ctx.resilient_parsing:
-            show(self.get_help(ctx))
+            echo(self.get_help(ctx))
             raise typer.Exit
-        with into_a_pipe():
+        with detect_closed_pipe():
             return super().parse_args(ctx, args)
 
 
-def _page(command: TyperCommand | TyperGroup, context: Any) -> str:
+def _format_help(command: TyperCommand | TyperGroup, context: Any) -> str:
     width = max(MIN_COLUMNS, min(MAX_COLUMNS, shutil.get_terminal_size().columns))
     usage = ["Usage:", context.command_path]
     groups: dict[str, list[Row]] = {"Arguments": [], "Commands": [], "Options": []}
@@ -66,10 +70,11 @@ def _page(command: TyperCommand | TyperGroup, context: Any) -> str:
             )
     groups[GENERAL] = [*groups.pop(GENERAL, ()), ("-h, --help", "Show this.")]
     paragraphs = (
-        text if "\n " in text else _filled(text, width)
-        for text in (command.help or "").split("\n\n")
+        text if "\n " in text else _wrap(text, width) for text in (command.help or "").split("\n\n")
     )
-    return "\n\n".join([" ".join([*usage, "[OPTIONS]"]), *paragraphs, *_tables(groups, width)])
+    return "\n\n".join(
+        [" ".join([*usage, "[OPTIONS]"]), *paragraphs, *_format_tables(groups, width)]
+    )
 
 
 def option_row(option: TyperOption) -> Row:
@@ -79,20 +84,20 @@ def option_row(option: TyperOption) -> Row:
     return names + value, f"{option.help}{default}"
 
 
-def _tables(groups: dict[str, list[Row]], width: int) -> Iterator[str]:
+def _format_tables(groups: dict[str, list[Row]], width: int) -> Iterator[str]:
     lengths = (len(name) for rows in groups.values() for name, _ in rows)
     indent = " " * (max(length for length in lengths if length <= NAME_COLUMNS) + 4)
     for title, rows in groups.items():
         lines = [title]
         for name, text in rows:
-            filled = _filled(text, width, indent)
+            wrapped = _wrap(text, width, indent)
             fits = len(name) <= NAME_COLUMNS
-            lines.append(f"  {name}" + (filled[len(name) + 2 :] if fits else f"\n{filled}"))
+            lines.append(f"  {name}" + (wrapped[len(name) + 2 :] if fits else f"\n{wrapped}"))
         if rows:
             yield "\n".join(lines)
 
 
-def _filled(text: str, width: int, indent: str = "") -> str:
+def _wrap(text: str, width: int, indent: str = "") -> str:
     return textwrap.fill(
         text,
         width,

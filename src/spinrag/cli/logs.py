@@ -1,4 +1,4 @@
-"""The `logs` command."""
+"""The `logs` command reports on the robots in a web server's access logs."""
 
 import sys
 from dataclasses import replace
@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from spinrag.cli.output import Styled, show, show_json, show_table, tell
+from spinrag.cli.output import Styled, echo, echo_json, echo_omitted, echo_table, tell
 from spinrag.cli.shared_options import JsonOption
 from spinrag.model.errors import UsageError
 from spinrag.model.text import count, one_line
@@ -15,8 +15,9 @@ if TYPE_CHECKING:
     from spinrag.siteowner.logs.check import LogReport, Visitor
 
 ROWS = 30
-RULES = 5
+LISTED_RULES = 5
 NAME_CHARACTERS = 40
+_COLUMNS = ("robot", "kind", "requests", "peak/s", "peak/min", "robots.txt", "disallowed", "trap")
 
 
 def logs(
@@ -68,7 +69,7 @@ def logs(
     elif source.is_absent:
         report.notes.append(f"{source.name} answers {source.status}, so no rule can be broken")
     if json:
-        show_json(replace(report, robots=report.robots[:limit]))
+        echo_json(replace(report, robots=report.robots[:limit]))
     else:
         _show_report(report, ROWS if limit is None else limit)
     for note in report.notes:
@@ -76,46 +77,42 @@ def logs(
 
 
 def _show_report(report: "LogReport", rows: int) -> None:
-    show(
+    echo(
         Styled(count(len(report.robots), "robot"), "bold"),
         f" made {report.requests - report.other_requests:,} of {count(report.requests, 'request')}",
     )
     if listed := report.robots[:rows]:
-        show()
-        show_table(
-            ("robot", "kind", "requests", "peak/s", "peak/min", "robots.txt", "disallowed", "trap"),
-            (
-                (
-                    *(one_line(r.name, NAME_CHARACTERS), r.kind, r.requests),
-                    *(r.peak_per_second, r.peak_per_minute),
-                    *("read" if r.read_robots else "not read", r.disallowed, r.trap_visits),
-                )
-                for r in listed
-            ),
-        )
-    if (rest := len(report.robots) - rows) > 0:
-        show(Styled(f"and {rest:,} more; --limit N lists more, and --json all", "dim"))
+        echo()
+        echo_table(_COLUMNS, map(_robot_row, listed))
+    echo_omitted(len(report.robots) - rows)
     for robot in listed:
         if robot.offenders:
-            _show_offences(robot, report.trap)
+            _show_violations(robot, report.trap)
     if report.unread:
-        show(f"\n{count(report.unread, 'line')} could not be read:")
+        echo(f"\n{count(report.unread, 'line')} could not be read:")
         for line in report.unread_lines:
-            show(f"  {one_line(line.file)}:{line.line_number}: {line.text}")
+            echo(f"  {one_line(line.file)}:{line.line_number}: {line.text}")
         if rest := report.unread - len(report.unread_lines):
-            show(Styled(f"  and {rest:,} more", "dim"))
+            echo(Styled(f"  and {rest:,} more", "dim"))
 
 
-def _show_offences(robot: "Visitor", trap: str) -> None:
-    show("\n", Styled(robot.name, "bold"), f", from {', '.join(robot.offenders)}")
+def _robot_row(robot: "Visitor") -> tuple[str | int, ...]:
+    name = one_line(robot.name, NAME_CHARACTERS)
+    peaks = robot.peak_per_second, robot.peak_per_minute
+    robots_txt = "read" if robot.read_robots else "not read"
+    return name, robot.kind, robot.requests, *peaks, robots_txt, robot.disallowed, robot.trap_visits
+
+
+def _show_violations(robot: "Visitor", trap: str) -> None:
+    echo("\n", Styled(robot.name, "bold"), f", from {', '.join(robot.offenders)}")
     if robot.agent not in ("", "-"):
-        show(Styled(f"  {robot.agent}", "dim"))
+        echo(Styled(f"  {robot.agent}", "dim"))
     if robot.trap_visits:
-        show(f"  {count(robot.trap_visits, 'visit')} to the trap at {trap}")
-    for broken in robot.broken_rules[:RULES]:
-        show(
+        echo(f"  {count(robot.trap_visits, 'visit')} to the trap at {trap}")
+    for broken in robot.broken_rules[:LISTED_RULES]:
+        echo(
             f"  line {broken.line_number}, {broken.rule}: {count(broken.requests, 'request')},"
             f" such as {broken.example}"
         )
-    if (rest := len(robot.broken_rules) - RULES) > 0:
-        show(Styled(f"  and {count(rest, 'more rule')}; --json lists all", "dim"))
+    if (rest := len(robot.broken_rules) - LISTED_RULES) > 0:
+        echo(Styled(f"  and {count(rest, 'more rule')}; --json lists all", "dim"))

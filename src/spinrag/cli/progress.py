@@ -1,4 +1,4 @@
-"""Showing a running crawl: live on a terminal, and a line now and then in a log."""
+"""Show a crawl's progress: live on a terminal, and otherwise as a line every few seconds."""
 
 import signal
 import sys
@@ -19,79 +19,79 @@ HINT_SECONDS = 15  # with less than this to go, a faster crawl is not worth a re
 STOPPED_EARLY = "It was stopped early, and nothing is lost: the same command goes on from here."
 
 
-class _Meter:
+class _ProgressFormatter:
     def __init__(self) -> None:
         self._samples: deque[tuple[float, int]] = deque([(0.0, 0)], maxlen=RATE_SAMPLES)
 
-    def read(self, now: "Progress") -> tuple[str, str]:
-        """The figures, and a remark on them."""
-        self._samples.append((now.seconds, now.pages))
+    def format(self, progress: "Progress") -> tuple[str, str]:
+        """Return the line of figures, and a remark to show beside it."""
+        self._samples.append((progress.seconds, progress.pages))
         since, pages_then = self._samples[0]
-        rate = (now.pages - pages_then) / max(now.seconds - since, 0.001)
-        left = _pages_to_go(now) / rate if rate else 0.0
-        if now.options.max_time:
-            left = min(left, max(0.0, now.options.max_time - now.seconds))
+        rate = (progress.pages - pages_then) / max(progress.seconds - since, 0.001)
+        seconds_left = _pages_left(progress) / rate if rate else 0.0
+        if progress.options.max_time:
+            seconds_left = min(seconds_left, max(0.0, progress.options.max_time - progress.seconds))
         figures = [
-            f"{now.pages:,} done",
-            f"{now.queued:,} queued",
+            f"{progress.pages:,} done",
+            f"{progress.queued:,} queued",
             f"{rate:,.{0 if rate >= 10 else 1}f} pages/s",
-            f"{duration(round(left))} left" if rate else "waiting",
-            count(now.hosts, "host"),
-            count(now.failed, "error"),
+            f"{duration(round(seconds_left))} left" if rate else "waiting",
+            count(progress.hosts, "host"),
+            count(progress.failed, "error"),
         ]
-        if now.harvest and now.harvest.pages:
-            figures.insert(1, f"harvest {now.harvest.rate:.0%}")
-        remark = now.note
-        if not remark and now.options.delay and left > HINT_SECONDS:
+        if progress.harvest and progress.harvest.pages:
+            figures.insert(1, f"harvest {progress.harvest.rate:.0%}")
+        remark = progress.note
+        if not remark and progress.options.delay and seconds_left > HINT_SECONDS:
             remark = "On a site of your own, --delay 0 --per-host 8 goes much faster."
         return ", ".join(figures), printable(remark)
 
 
-def _pages_to_go(now: "Progress") -> int:
-    limit = now.options.max_pages
-    return min(now.queued, limit - now.pages) if limit else now.queued
+def _pages_left(progress: "Progress") -> int:
+    limit = progress.options.max_pages
+    return min(progress.queued, limit - progress.pages) if limit else progress.queued
 
 
 @contextmanager
 def display() -> Iterator[Callable[["Progress"], None]]:
-    with _live() if sys.stderr.isatty() else _log() as show:
-        yield show
+    with _live_display() if sys.stderr.isatty() else _log_display() as update:
+        yield update
 
 
 @contextmanager
-def _log() -> Iterator[Callable[["Progress"], None]]:
-    meter, due, told = _Meter(), LOG_SECONDS, ""
+def _log_display() -> Iterator[Callable[["Progress"], None]]:
+    formatter, due, last_remark = _ProgressFormatter(), LOG_SECONDS, ""
 
-    def show(now: "Progress") -> None:
-        nonlocal due, told
-        figures, remark = meter.read(now)
-        if now.seconds >= due:
-            tell(figures, f". {remark}" if remark and remark != told else "")
-            due, told = due + LOG_SECONDS, remark
+    def update(progress: "Progress") -> None:
+        nonlocal due, last_remark
+        figures, remark = formatter.format(progress)
+        if progress.seconds >= due:
+            tell(figures, f". {remark}" if remark and remark != last_remark else "")
+            due, last_remark = due + LOG_SECONDS, remark
 
-    yield show
+    yield update
 
 
 @contextmanager
-def _live() -> Iterator[Callable[["Progress"], None]]:
+def _live_display() -> Iterator[Callable[["Progress"], None]]:
     from rich.console import Console, Group
     from rich.live import Live
     from rich.progress_bar import ProgressBar
     from rich.text import Text
 
-    meter = _Meter()
+    formatter = _ProgressFormatter()
     with Live(
         console=Console(stderr=True), transient=True, auto_refresh=False, redirect_stdout=False
     ) as live:
 
-        def show(now: "Progress") -> None:
-            figures, remark = meter.read(now)
-            bar = ProgressBar(now.pages + _pages_to_go(now) or 1, now.pages, width=60)
+        def update(progress: "Progress") -> None:
+            figures, remark = formatter.format(progress)
+            bar = ProgressBar(progress.pages + _pages_left(progress) or 1, progress.pages, width=60)
             live.update(Group(bar, Text(), Text(figures), Text(remark, style="dim")), refresh=True)
 
-        yield show
+        yield update
 
 
 def stop_on_sigterm() -> None:
-    """As cleanly as on Ctrl-C."""
+    """Make SIGTERM stop the command as cleanly as Ctrl-C does."""
     signal.signal(signal.SIGTERM, signal.default_int_handler)

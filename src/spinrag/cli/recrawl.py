@@ -1,4 +1,4 @@
-"""The `recrawl` command."""
+"""The `recrawl` command visits stored pages again, once or continuously."""
 
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -6,8 +6,8 @@ import typer
 
 import spinrag
 from spinrag.cli import progress
-from spinrag.cli.flags import OF_CRAWL_ALONE, ResetOption, given, with_flags
-from spinrag.cli.output import Styled, flush, show_json, tell, tell_notes
+from spinrag.cli.flags import CRAWL_ONLY_OPTIONS, ResetOption, options_from, with_flags
+from spinrag.cli.output import Styled, echo_json, echo_notes, flush, tell
 from spinrag.cli.shared_options import CollectionOption, JsonOption, collection_flag
 from spinrag.model.errors import SpinragError, UsageError
 from spinrag.model.text import count, duration
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from spinrag.report.recrawl import Recrawled
 
 
-@with_flags(*OF_CRAWL_ALONE)
+@with_flags(*CRAWL_ONLY_OPTIONS)
 def recrawl(
     all: Annotated[bool, typer.Option("--all", help="Visit every page, due or not.")] = False,
     check_only: Annotated[
@@ -41,22 +41,22 @@ def recrawl(
       # Keep a collection current
       spinrag recrawl --watch --interval 6h
     """
-    pages = spinrag.Collection(collection)
-    where = collection_flag(collection)
-    options: dict[str, Any] = {"all": all, "check_only": check_only, **given(flags, reset)}
+    opened = spinrag.Collection(collection)
+    flag = collection_flag(collection)
+    options: dict[str, Any] = {"all": all, "check_only": check_only, **options_from(flags, reset)}
     progress.stop_on_sigterm()
     if watch and accept:
         raise UsageError("--accept is for one recrawl: with --watch it would accept every accident")
     if watch:
         tell("Watching for changes. Ctrl-C stops it.")
-        for result in pages.watch(**options):
+        for result in opened.watch(**options):
             if result.added or result.changed or result.gone or result.unanswered or result.held:
-                _report(result, json, where, " --since 1d")
+                _show_result(result, json, flag, " --since 1d")
                 flush()
         raise typer.Exit(130)
-    with progress.display() as show:
-        result = pages.recrawl(accept=accept, on_progress=show, **options)
-    _report(result, json, where)
+    with progress.display() as update_display:
+        result = opened.recrawl(accept=accept, on_progress=update_display, **options)
+    _show_result(result, json, flag)
     if result.ending == "interrupted":
         raise typer.Exit(130)
     if result.unanswered and not result.checked:
@@ -66,20 +66,18 @@ def recrawl(
             f"{count(len(result.held_sites), 'site')} held back; the stored pages stay"
         )
     if not (all or result.added or result.changed or result.gone):
-        tell(f"Only what was due was visited; `spinrag recrawl --all{where}` visits every page.")
+        tell(f"Only what was due was visited; `spinrag recrawl --all{flag}` visits every page.")
 
 
-def _report(result: "Recrawled", json: bool, where: str, since: str = "") -> None:
+def _show_result(result: "Recrawled", json: bool, flag: str, since: str = "") -> None:
     if json:
-        show_json(result)
+        echo_json(result)
+    checked = f"Checked {count(result.checked, 'URL')} in {duration(result.seconds)}: "
     found = f"{result.added:,} added, {result.changed:,} changed, {result.gone:,} gone."
-    tell(
-        Styled(f"Checked {count(result.checked, 'URL')} in {duration(result.seconds)}: ", "bold"),
-        found,
-    )
-    tell_notes(result.notes)
+    tell(Styled(checked, "bold"), found)
+    echo_notes(result.notes)
     if result.ending != "finished":
         tell(progress.STOPPED_EARLY)
     if result.added or result.changed or result.gone:
-        also = f", and `spinrag recrawl{where}` takes them in" * result.check_only
-        tell(f"`spinrag changes{since}{where}` shows them{also}.")
+        also = f", and `spinrag recrawl{flag}` takes them in" * result.check_only
+        tell(f"`spinrag changes{since}{flag}` shows them{also}.")

@@ -1,13 +1,14 @@
-"""The `robots` commands."""
+"""The commands `robots test`, `robots lint` and `robots write`."""
 
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
 from spinrag.cli.help import PlainCommand, PlainGroup
-from spinrag.cli.output import Styled, show, show_json, show_table, tell
-from spinrag.cli.shared_options import JsonOption, with_place
+from spinrag.cli.output import Styled, echo, echo_json, echo_table, tell
+from spinrag.cli.shared_options import JsonOption, with_store_options
 from spinrag.model.errors import SpinragError, UsageError
 from spinrag.model.text import count
 
@@ -35,15 +36,13 @@ SourceArgument = Annotated[
 CaCertOption = Annotated[
     str | None, typer.Option(metavar="FILE", help="Trust the authority in this PEM file too.")
 ]
-_PATHS, _ROBOTS, _TAGS = "Paths", "Robots", "Meta tag and header, instead of a robots.txt"
-
-
-def _many(flag: str, metavar: str, help: str, panel: str | None = None) -> Any:
-    return typer.Option(flag, metavar=metavar, help=help, rich_help_panel=panel)
+_path_option = partial(typer.Option, rich_help_panel="Paths")
+_robot_option = partial(typer.Option, rich_help_panel="Robots")
+_tag_option = partial(typer.Option, rich_help_panel="Meta tag and header, instead of a robots.txt")
 
 
 @robots.command(cls=PlainCommand)
-@with_place
+@with_store_options
 def test(
     source: SourceArgument,
     paths: Annotated[
@@ -52,7 +51,11 @@ def test(
     ] = None,
     agents: Annotated[
         list[str] | None,
-        _many("--agent", "NAME", "A robot, a kind or a User-Agent header. Default: spinrag."),
+        typer.Option(
+            "--agent",
+            metavar="NAME",
+            help="A robot, a kind or a User-Agent header. Default: spinrag.",
+        ),
     ] = None,
     expect: Annotated[
         Literal["allowed", "disallowed"] | None,
@@ -70,14 +73,14 @@ def test(
     from spinrag.siteowner.robots.source import names_robots_file
     from spinrag.siteowner.robots.verdicts import rulings
 
-    loaded = _load(source, ca_cert)
+    loaded = _load_robots(source, ca_cert)
     if not paths and (loaded.status is None or names_robots_file(source)):
         raise UsageError(f"name a path to test, as in: spinrag robots test {source} /docs/")
     found = rulings(loaded, paths or [source], agents or ["spinrag"])
     if json:
-        show_json(found)
+        echo_json(found)
     else:
-        show_table(("verdict", "robot", "path", "decided by"), map(_row, found.results))
+        echo_table(("verdict", "robot", "path", "decided by"), map(_ruling_row, found.results))
     for warning in found.warnings:
         tell(warning)
     if expect and (wrong := [r for r in found.results if r.allowed != (expect == "allowed")]):
@@ -85,7 +88,7 @@ def test(
         raise SpinragError(f"{wrong[0].path} is not {expect} for {wrong[0].agent}{more}")
 
 
-def _row(ruling: "Ruling") -> tuple[str, ...]:
+def _ruling_row(ruling: "Ruling") -> tuple[str, ...]:
     if ruling.line:
         cause = f"line {ruling.line_number}: {ruling.line}"
     else:
@@ -94,15 +97,20 @@ def _row(ruling: "Ruling") -> tuple[str, ...]:
 
 
 @robots.command(cls=PlainCommand)
-@with_place
+@with_store_options
 def lint(
     source: SourceArgument,
     fail_on: Annotated[
         list[str] | None,
-        _many("--fail-on", "KIND", "Exit with 1 on a problem of this kind, on error, or on any."),
+        typer.Option(
+            "--fail-on",
+            metavar="KIND",
+            help="Exit with 1 on a problem of this kind, on error, or on any.",
+        ),
     ] = None,
     ignore: Annotated[
-        list[str] | None, _many("--ignore", "KIND", "Leave out problems of this kind.")
+        list[str] | None,
+        typer.Option("--ignore", metavar="KIND", help="Leave out problems of this kind."),
     ] = None,
     ca_cert: CaCertOption = None,
     json: JsonOption = False,
@@ -117,23 +125,23 @@ def lint(
     from spinrag.siteowner.robots.problem import kinds_named
 
     fatal, ignored = kinds_named(fail_on or ()), kinds_named(ignore or ())
-    loaded = _load(source, ca_cert)
+    loaded = _load_robots(source, ca_cert)
     problems = [problem for problem in lint_source(loaded) if problem.kind not in ignored]
     if json:
-        show_json({"source": loaded.name, "status": loaded.status, "problems": problems})
+        echo_json({"source": loaded.name, "status": loaded.status, "problems": problems})
     else:
         for problem in problems:
             place = f"{loaded.name}:{problem.line_number}" if problem.line_number else loaded.name
-            show(Styled(f"{place}: {problem.severity}: {problem.kind}", "bold"))
+            echo(Styled(f"{place}: {problem.severity}: {problem.kind}", "bold"))
             if problem.line:
-                show(Styled(f"  > {problem.line}", "dim"))
-            show(f"  {problem.message}\n  {problem.remedy}\n")
-        show(f"{loaded.name}: {count(len(problems), 'problem') if problems else 'no problems'}")
+                echo(Styled(f"  > {problem.line}", "dim"))
+            echo(f"  {problem.message}\n  {problem.remedy}\n")
+        echo(f"{loaded.name}: {count(len(problems), 'problem') if problems else 'no problems'}")
     if any(problem.kind in fatal for problem in problems):
         raise typer.Exit(1)
 
 
-def _load(source: str, ca_cert: str | None) -> "RobotsSource":
+def _load_robots(source: str, ca_cert: str | None) -> "RobotsSource":
     from spinrag.model.options import Options, read_options
     from spinrag.siteowner.robots.source import load
 
@@ -141,54 +149,56 @@ def _load(source: str, ca_cert: str | None) -> "RobotsSource":
 
 
 @robots.command(cls=PlainCommand)
-@with_place
+@with_store_options
 def write(
     close_folders: Annotated[
-        list[str] | None, _many("--close-folder", "PATH", "Close it, with all it holds.", _PATHS)
+        list[str] | None,
+        _path_option("--close-folder", metavar="PATH", help="Close it, with all it holds."),
     ] = None,
     close_files: Annotated[
-        list[str] | None, _many("--close-file", "PATH", "Close this one file or page.", _PATHS)
+        list[str] | None,
+        _path_option("--close-file", metavar="PATH", help="Close this one file or page."),
     ] = None,
-    close_site: Annotated[
-        bool, typer.Option("--close-site", help="Close everything.", rich_help_panel=_PATHS)
-    ] = False,
+    close_site: Annotated[bool, _path_option("--close-site", help="Close everything.")] = False,
     open_folders: Annotated[
-        list[str] | None, _many("--open-folder", "PATH", "An exception to what is closed.", _PATHS)
+        list[str] | None,
+        _path_option("--open-folder", metavar="PATH", help="An exception to what is closed."),
     ] = None,
     open_files: Annotated[
-        list[str] | None, _many("--open-file", "PATH", "Likewise, for one file.", _PATHS)
+        list[str] | None,
+        _path_option("--open-file", metavar="PATH", help="Likewise, for one file."),
     ] = None,
     shut_out: Annotated[
         list[str] | None,
-        _many(
-            "--shut-out", "NAME", "A robot, or a kind: search, ai, archive, seo, preview.", _ROBOTS
+        _robot_option(
+            "--shut-out",
+            metavar="NAME",
+            help="A robot, or a kind: search, ai, archive, seo, preview.",
         ),
     ] = None,
     admit: Annotated[
         list[str] | None,
-        _many("--admit", "NAME", "Let it in despite --close-site, or despite its kind.", _ROBOTS),
+        _robot_option(
+            "--admit", metavar="NAME", help="Let it in despite --close-site, or despite its kind."
+        ),
     ] = None,
     crawl_delay: Annotated[
         float | None,
-        typer.Option(metavar="SECONDS", help="Ask for a pause.", rich_help_panel=_ROBOTS),
+        _robot_option(metavar="SECONDS", help="Ask for a pause."),
     ] = None,
     sitemaps: Annotated[
-        list[str] | None, _many("--sitemap", "URL", "Point to a sitemap.", _ROBOTS)
+        list[str] | None, _robot_option("--sitemap", metavar="URL", help="Point to a sitemap.")
     ] = None,
     index: Annotated[
         bool | None,
-        typer.Option("--index/--noindex", help="May the page be listed?", rich_help_panel=_TAGS),
+        _tag_option("--index/--noindex", help="May the page be listed?"),
     ] = None,
     follow: Annotated[
         bool | None,
-        typer.Option("--follow/--nofollow", help="May its links be used?", rich_help_panel=_TAGS),
+        _tag_option("--follow/--nofollow", help="May its links be used?"),
     ] = None,
-    tags: Annotated[
-        bool, typer.Option("--tags", help="Show every combination.", rich_help_panel=_TAGS)
-    ] = False,
-    agent: Annotated[
-        str | None, typer.Option(metavar="NAME", help="For this robot only.", rich_help_panel=_TAGS)
-    ] = None,
+    tags: Annotated[bool, _tag_option("--tags", help="Show every combination.")] = False,
+    agent: Annotated[str | None, _tag_option(metavar="NAME", help="For this robot only.")] = None,
     output: Annotated[
         Path | None, typer.Option("--output", "-o", metavar="FILE", help="Save the robots.txt.")
     ] = None,
@@ -204,7 +214,7 @@ def write(
     """
     from spinrag.siteowner.robots.writer import RobotsSpec, write_robots
 
-    wishes = RobotsSpec(
+    spec = RobotsSpec(
         close_folders=close_folders or (),
         close_files=close_files or (),
         open_folders=open_folders or (),
@@ -216,19 +226,19 @@ def write(
         sitemaps=sitemaps or (),
     )
     if tags or index is not None or follow is not None:
-        if wishes != RobotsSpec() or output:
+        if spec != RobotsSpec() or output:
             raise UsageError("tags go in a page, not in robots.txt; ask for one or the other")
         _show_tags(index, follow, tags, agent, json)
         return
     if agent is not None:
         raise UsageError("--agent is for tags; a robots.txt takes --shut-out and --admit")
-    draft = write_robots(wishes)
+    draft = write_robots(spec)
     if output:
-        _save(draft.text, output, force)
+        _save_robots(draft.text, output, force)
     if json:
-        show_json(draft)
+        echo_json(draft)
     elif not output:
-        show(draft.text.removesuffix("\n"))
+        echo(draft.text.removesuffix("\n"))
     for warning in draft.warnings:
         tell(warning)
 
@@ -238,21 +248,21 @@ def _show_tags(
 ) -> None:
     from spinrag.siteowner.robots.tags import tags_for
 
-    unsaid = (True, False) if show_all else (True,)
+    unspecified = (True, False) if show_all else (True,)
     found = [
         tags_for(may_index, may_follow, agent)
-        for may_index in (unsaid if index is None else (index,))
-        for may_follow in (unsaid if follow is None else (follow,))
+        for may_index in (unspecified if index is None else (index,))
+        for may_follow in (unspecified if follow is None else (follow,))
     ]
     if json:
-        show_json({"tags": found})
+        echo_json({"tags": found})
         return
-    show("\n\n".join(f"{tags.meta}\n{tags.header}" for tags in found))
+    echo("\n\n".join(f"{tags.meta}\n{tags.header}" for tags in found))
     if not all(tags.index for tags in found):
         tell("A robot sees noindex only on a page that robots.txt lets it fetch.")
 
 
-def _save(text: str, path: Path, force: bool) -> None:
+def _save_robots(text: str, path: Path, force: bool) -> None:
     path = path / "robots.txt" if path.is_dir() else path
     try:
         with path.open("wb" if force else "xb") as file:

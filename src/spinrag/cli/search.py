@@ -1,4 +1,4 @@
-"""The `search` command."""
+"""The commands `search` and `similar`, and the printing of their hits."""
 
 import re
 import sys
@@ -9,8 +9,8 @@ import typer
 
 import spinrag
 from spinrag.cli.help import GENERAL
-from spinrag.cli.output import Styled, show, show_json, tell
-from spinrag.cli.shared_options import FOLDER_HELP, JsonOption
+from spinrag.cli.output import Styled, echo, echo_json, tell
+from spinrag.cli.shared_options import COLLECTION_HELP, CollectionOption, JsonOption
 from spinrag.model.errors import UsageError
 from spinrag.model.text import byte_size, count
 
@@ -28,7 +28,7 @@ def search(
     json: JsonOption = False,
     collection: Annotated[
         str | None,
-        typer.Option(metavar="DIR", help=f"Or -C DIR. {FOLDER_HELP}", rich_help_panel=GENERAL),
+        typer.Option(metavar="DIR", help=f"Or -C DIR. {COLLECTION_HELP}", rich_help_panel=GENERAL),
     ] = None,
 ) -> None:
     """Search the collection.
@@ -42,21 +42,23 @@ def search(
       spinrag search '"dragline silk" -egg site:example.org'
       spinrag search 'name:*.tar.gz'
     """
-    words, folder = _without_options(context, query)
+    words, folder = _split_query_and_folder(context, query)
     results = spinrag.Collection(folder or collection).search(" ".join(words), limit, offset)
     if json:
-        show_json(results)
+        echo_json(results)
     else:
         show_results(results, offset)
 
 
-def _without_options(context: typer.Context, arguments: list[str]) -> tuple[list[str], str | None]:
-    """The query, and the folder after -C. Typer would take -CSS and -html for short options."""
+def _split_query_and_folder(
+    context: typer.Context, arguments: list[str]
+) -> tuple[list[str], str | None]:
+    """Return the query words and the folder after -C. Typer would read -CSS as a short option."""
     literal = sys.argv[sys.argv.index("--") + 1 :] if "--" in sys.argv else []
     words, folder, rest = [], None, iter(arguments[: len(arguments) - len(literal)])
     for word in rest:
         if word == "-h":
-            show(context.get_help())
+            echo(context.get_help())
             raise typer.Exit
         if _OPTION.fullmatch(word):
             raise UsageError(
@@ -82,20 +84,40 @@ def show_results(results: "Results", offset: int = 0) -> None:
             notes += filter(None, (kind, "" if hit.size is None else byte_size(hit.size), hit.date))
         notes += [count(hit.copies, "similar page")] if hit.copies else []
         aside = Styled("".join(f" \u00b7 {note}" for note in notes), "dim")
-        show(f"{rank:2}. ", Styled(hit.title or hit.page, "bold"), aside)
-        show("    ", Styled(hit.url, "link"))
+        echo(f"{rank:2}. ", Styled(hit.title or hit.page, "bold"), aside)
+        echo("    ", Styled(hit.url, "link"))
         if hit.snippet:
-            show("    ", *_highlighted(hit))
-        show()
+            echo("    ", *_highlight_snippet(hit))
+        echo()
     tell(f"{count(results.total, 'page')} found." if results.total else "No page has these words.")
     if results.correction:
         tell("Did you mean: ", Styled(results.correction, "bold"))
 
 
-def _highlighted(hit: "Hit") -> Iterator[str | Styled]:
+def _highlight_snippet(hit: "Hit") -> Iterator[str | Styled]:
     position = 0
     for start, end in hit.highlights:
         yield hit.snippet[position:start]
         yield Styled(hit.snippet[start:end], "match")
         position = end
     yield hit.snippet[position:]
+
+
+def similar(
+    url: Annotated[str, typer.Argument(help="The URL of an indexed page.")],
+    limit: Annotated[int, typer.Option(min=1, metavar="N", help="Show this many pages.")] = 10,
+    json: JsonOption = False,
+    collection: CollectionOption = None,
+) -> None:
+    """List the pages that belong together with one.
+
+    Examples:
+      spinrag similar https://example.org/docs/install.html --limit 5
+    """
+    results = spinrag.Collection(collection).similar(url, limit)
+    if json:
+        echo_json(results)
+    elif results.hits:
+        show_results(results)
+    else:
+        tell("No other page shares its telling words.")

@@ -1,9 +1,10 @@
-"""The `serve` command."""
+"""The commands `serve` and `mcp`, which answer requests about a collection."""
 
 import os
 import signal
 import sys
 from collections.abc import Sequence
+from importlib.util import find_spec
 from typing import TYPE_CHECKING, Annotated, NoReturn
 
 import typer
@@ -18,7 +19,7 @@ if TYPE_CHECKING:
 
 DEFAULT_HOST = "127.0.0.1"
 DEFAULT_PORT = 7746  # "spin" on a telephone; the site that is being crawled may well have 8000
-CHECK_SECONDS = 1.0  # between two looks at whether the collection has come to need a token
+CHECK_SECONDS = 1.0  # how often to check whether the collection now needs a token
 
 
 def serve(
@@ -62,9 +63,9 @@ def serve(
       # Search alone, for everybody
       spinrag serve --host 0.0.0.0 --public --name search.example.org
     """
-    pages = spinrag.Collection(collection)
-    with start_server(pages, host, port, token, public, name or (), publish or ()) as server:
-        pages.status()  # fails if there is no collection
+    opened = spinrag.Collection(collection)
+    with start_server(opened, host, port, token, public, name or (), publish or ()) as server:
+        opened.status()  # fails if there is no collection
         keep_serving(server)
 
 
@@ -105,3 +106,20 @@ def _announce(server: "WebServer") -> str:
         audience = "those who have this link, because the collection holds logged-in content"
     tell("Serving at ", Styled(link, "link"), f" for {audience}. Ctrl-C stops.")
     return link
+
+
+def mcp(collection: CollectionOption = None) -> None:
+    """Let a language model search and read the collection, over MCP on standard input and output.
+
+    The model's program starts this command, so give it the collection's full path.
+
+    Examples:
+      spinrag mcp -C /home/me/spinrag-data
+    """
+    opened = spinrag.Collection(collection)
+    opened.status()  # report a missing collection now, and not at the model's first request
+    if not (find_spec("mcp") and find_spec("mcp.server.mcpserver")):
+        raise SpinragError("this needs version 2 of the MCP library: pip install 'spinrag[mcp]'")
+    from spinrag.mcp import server_for
+
+    server_for(opened).run("stdio")

@@ -1,4 +1,4 @@
-"""The options that nearly every command has."""
+"""The options that nearly every command has: --collection, --database and --json."""
 
 import inspect
 import os
@@ -12,16 +12,16 @@ import typer
 
 from spinrag.cli.help import GENERAL
 
-Command = TypeVar("Command", bound=Callable[..., None])
+CommandFunction = TypeVar("CommandFunction", bound=Callable[..., None])
 
-FOLDER_HELP = "Default: $SPINRAG_COLLECTION, else ./spinrag-data."
+COLLECTION_HELP = "Default: $SPINRAG_COLLECTION, else ./spinrag-data."
 CollectionOption = Annotated[
     str | None,
     typer.Option(
         "--collection",
         "-C",
         metavar="DIR",
-        help=f"The collection's folder. {FOLDER_HELP}",
+        help=f"The collection's folder. {COLLECTION_HELP}",
         rich_help_panel=GENERAL,
     ),
 ]
@@ -40,11 +40,11 @@ _IgnoredCollection = Annotated[str | None, typer.Option("--collection", "-C", hi
 _IgnoredDatabase = Annotated[str | None, typer.Option(hidden=True)]
 
 
-def with_place(command: Command) -> Command:
-    """Add --database, which `Collection` finds by itself.
+def with_store_options(command: CommandFunction) -> CommandFunction:
+    """Add --database to a command. Its value reaches `Collection` through the environment.
 
-    A command without a collection ignores it and --collection, so that a script can give them to
-    every command.
+    A command without a collection accepts and ignores it and --collection, so that a script can
+    pass them to every command.
     """
     parameters = inspect.signature(command).parameters
     added: dict[str, Any] = (
@@ -64,11 +64,11 @@ def with_place(command: Command) -> Command:
         for name, kind in added.items()
     )
     extended.__signature__ = inspect.Signature([*parameters.values(), *extra])  # type: ignore[attr-defined]
-    return cast(Command, extended)
+    return cast(CommandFunction, extended)
 
 
 def collection_flag(collection: str | None) -> str:
-    """What a suggested command needs at its end to work on the same collection."""
+    """Return the ` -C DIR` that a suggested command needs to work on the same collection."""
     if not collection:
         return ""
     join = subprocess.list2cmdline if os.name == "nt" else shlex.join

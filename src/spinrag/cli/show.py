@@ -1,4 +1,4 @@
-"""The `show` command."""
+"""The `show` command prints what the collection holds about one page."""
 
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Annotated
@@ -6,8 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 import spinrag
-from spinrag.cli import output
-from spinrag.cli.output import Styled, show_json, show_table
+from spinrag.cli.output import Styled, echo, echo_json, echo_table
 from spinrag.cli.shared_options import CollectionOption, JsonOption
 from spinrag.model.text import byte_size, count
 
@@ -33,21 +32,21 @@ def show(
     """
     page = spinrag.Collection(collection).show(url)
     if json:
-        show_json(page)
+        echo_json(page)
         return
     _show_facts(page)
     if versions := page.versions[:limit]:
-        output.show(f"\n{count(len(page.versions), 'version')}:")
-        show_table(("fetched (UTC)", "size", "type", "copy"), map(_version_row, versions))
+        echo(f"\n{count(len(page.versions), 'version')}:")
+        echo_table(("fetched (UTC)", "size", "type", "copy"), map(_version_row, versions))
     if items := page.items[:limit]:
-        output.show(f"\n{count(len(page.items), 'item')}:")
+        echo(f"\n{count(len(page.items), 'item')}:")
         rows = (
             (i.type, "" if i.size is None else byte_size(i.size), i.date, i.name) for i in items
         )
-        show_table(("type", "size", "date", "name"), rows)
+        echo_table(("type", "size", "date", "name"), rows)
     if words := page.words[:limit]:
-        output.show(f"\n{count(page.word_count, 'word')}, {len(page.words):,} different:")
-        show_table(
+        echo(f"\n{count(page.word_count, 'word')}, {len(page.words):,} different:")
+        echo_table(
             ("word", "count", "of page", "pages", "TF-IDF"),
             ((w.word, w.count, f"{w.frequency:7.2%}", w.pages, f"{w.tf_idf:.4f}") for w in words),
         )
@@ -56,8 +55,8 @@ def show(
 
 
 def _show_facts(page: "PageReport") -> None:
-    output.show(Styled(page.title or page.url, "bold"))
-    output.show(Styled(page.url, "link"))
+    echo(Styled(page.title or page.url, "bold"))
+    echo(Styled(page.url, "link"))
     facts = {
         "state": f"{page.state} ({page.reason})" if page.reason else page.state,
         "status": page.status,
@@ -72,20 +71,20 @@ def _show_facts(page: "PageReport") -> None:
     }
     for name, value in facts.items():
         if value:
-            output.show(Styled(f"  {name}: ", "dim"), str(value))
+            echo(Styled(f"  {name}: ", "dim"), str(value))
 
 
 def _version_row(version: "Version") -> tuple[str, ...]:
-    kept = "archived" if version.archived else "stored"
-    return (
-        *(version.at[:19].replace("T", " "), byte_size(version.size), version.content_type),
-        f"{kept}, cut short" if version.truncated else kept,
-    )
+    fetched = version.at[:19].replace("T", " ")
+    storage = "archived" if version.archived else "stored"
+    if version.truncated:
+        storage += ", cut short"
+    return fetched, byte_size(version.size), version.content_type, storage
 
 
-def _show_links(way: str, links: Sequence["PageLink"], total: int) -> None:
-    output.show(f"\n{count(total, 'link')} {way}{':' if links else '.'}")
+def _show_links(direction: str, links: Sequence["PageLink"], total: int) -> None:
+    echo(f"\n{count(total, 'link')} {direction}{':' if links else '.'}")
     for link in links:
-        output.show("  ", Styled(link.url, "link"), f'  "{link.text}"' if link.text else "")
+        echo("  ", Styled(link.url, "link"), f'  "{link.text}"' if link.text else "")
     if 0 < len(links) < total:
-        output.show(Styled(f"  and {total - len(links):,} more", "dim"))
+        echo(Styled(f"  and {total - len(links):,} more", "dim"))

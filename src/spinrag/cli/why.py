@@ -1,11 +1,11 @@
-"""The `why` command."""
+"""The `why` command explains what happened to one URL."""
 
 from typing import Annotated
 
 import typer
 
 import spinrag
-from spinrag.cli.output import Styled, show, show_json
+from spinrag.cli.output import Styled, echo, echo_json
 from spinrag.cli.shared_options import CollectionOption, JsonOption
 from spinrag.model.text import count
 
@@ -22,25 +22,29 @@ def why(
     Examples:
       spinrag why https://example.org/docs/missing.html
     """
-    answer = spinrag.Collection(collection).why(url)
+    explanation = spinrag.Collection(collection).why(url)
     if json:
-        show_json(answer)
+        echo_json(explanation)
         return
-    show(Styled(answer.url, "link"))
-    label = f"{answer.state} ({answer.reason})" if answer.state and answer.reason else answer.state
-    show(Styled(label or "unknown", "bold"), f": {answer.meaning}")
-    for name, text in (("evidence", answer.detail), ("to change that", answer.remedy)):
+    echo(Styled(explanation.url, "link"))
+    label = (
+        f"{explanation.state} ({explanation.reason})"
+        if explanation.state and explanation.reason
+        else explanation.state
+    )
+    echo(Styled(label or "unknown", "bold"), f": {explanation.meaning}")
+    for name, text in (("evidence", explanation.detail), ("to change that", explanation.remedy)):
         if text:
-            show(Styled(f"  {name}: ", "dim"), text)
-    if answer.relevance is not None:
-        show(Styled("  relevance: ", "dim"), f"{answer.relevance:.2f}")
-    if answer.chain:
-        show()
-    hidden = range(CHAIN_ENDS, len(answer.chain) - CHAIN_ENDS)
-    for number, step in enumerate(answer.chain):
+            echo(Styled(f"  {name}: ", "dim"), text)
+    if explanation.relevance is not None:
+        echo(Styled("  relevance: ", "dim"), f"{explanation.relevance:.2f}")
+    if explanation.chain:
+        echo()
+    hidden = range(CHAIN_ENDS, len(explanation.chain) - CHAIN_ENDS)
+    for number, step in enumerate(explanation.chain):
         if number not in hidden:
-            show(Styled(f"{step.via:>10}  ", "dim"), step.url, f'  "{step.text}"' * bool(step.text))
+            echo(Styled(f"{step.via:>10}  ", "dim"), step.url, f'  "{step.text}"' * bool(step.text))
             if step.note:
-                show(Styled(f"{'':12}{step.note}", "dim"))
+                echo(Styled(f"{'':12}{step.note}", "dim"))
         elif number == hidden.start:
-            show(Styled(f"{'':12}{count(len(hidden), 'more step')}; --json has them all", "dim"))
+            echo(Styled(f"{'':12}{count(len(hidden), 'more step')}; --json has them all", "dim"))

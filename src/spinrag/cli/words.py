@@ -1,11 +1,11 @@
-"""The `words` command."""
+"""The `words` command prints word statistics."""
 
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 import spinrag
-from spinrag.cli.output import show_json, show_table, tell
+from spinrag.cli.output import echo_json, echo_table, tell
 from spinrag.cli.shared_options import CollectionOption, JsonOption
 from spinrag.model.text import count, one_line
 
@@ -30,31 +30,30 @@ def words(
       spinrag words --site example.org
       spinrag words silk
     """
-    pages = spinrag.Collection(collection)
+    opened = spinrag.Collection(collection)
     if word is None:
-        vocabulary = pages.words(site=site, limit=limit)
-        (show_json if json else _show_vocabulary)(vocabulary)
+        vocabulary = opened.words(site=site, limit=limit)
+        (echo_json if json else _show_vocabulary)(vocabulary)
     else:
-        usage = pages.words(word, site=site, limit=limit)
-        (show_json if json else _show_usage)(usage)
+        usage = opened.words(word, site=site, limit=limit)
+        (echo_json if json else _show_usage)(usage)
 
 
-def _show_vocabulary(found: "Vocabulary") -> None:
-    if found.commonest:
-        show_table(
+def _show_vocabulary(result: "Vocabulary") -> None:
+    if result.commonest:
+        echo_table(
             ("commonest", "count", "pages", "  most telling", "count", "pages"),
             (
                 (a.word, a.count, a.pages, f"  {b.word}", b.count, b.pages)
-                for a, b in zip(found.commonest, found.telling, strict=True)
+                for a, b in zip(result.commonest, result.telling, strict=True)
             ),
         )
-    tell(
-        f"{count(found.words, 'word')} on {count(found.pages, 'page')}; stop words are not listed."
-    )
+    totals = f"{count(result.words, 'word')} on {count(result.pages, 'page')}"
+    tell(f"{totals}; stop words are not listed.")
 
 
-def _show_usage(found: "Usage") -> None:
-    if found.where:
-        rows = ((place.count, place.url, one_line(place.title, 60)) for place in found.where)
-        show_table(("count", "page", "title"), rows)
-    tell(f"{found.word}: {count(found.count, 'time')} on {count(found.pages, 'page')}.")
+def _show_usage(result: "Usage") -> None:
+    if result.where:
+        rows = ((place.count, place.url, one_line(place.title, 60)) for place in result.where)
+        echo_table(("count", "page", "title"), rows)
+    tell(f"{result.word}: {count(result.count, 'time')} on {count(result.pages, 'page')}.")

@@ -1,5 +1,5 @@
-"""The collection in formats for other programs. `formats.py` lists them."""
+"""Export a collection in formats for other programs. `formats.py` lists the formats."""
 
-from spinrag.export.record import Record, records
+from spinrag.export.record import Record
 
-__all__ = ["Record", "records"]
+__all__ = ["Record"]

@@ -1,4 +1,4 @@
-"""Pages in pieces of a bounded size, for language models."""
+"""Split pages into chunks of a bounded size, for language models."""
 
 import hashlib
 import re
@@ -8,9 +8,8 @@ from dataclasses import dataclass
 from itertools import zip_longest
 from urllib.parse import quote
 
-from spinrag.export import jsonl
-from spinrag.export.cursor import entries
-from spinrag.export.pages import MarkdownPage, sections_of, with_text
+from spinrag.export.cursor import selected_urls
+from spinrag.export.pages import MarkdownPage, load_page_with_text, sections_of
 from spinrag.export.request import ExportRequest
 from spinrag.extract.markdown.blocks import MarkdownSection, packed
 from spinrag.model.document import TERM, Heading
@@ -26,51 +25,51 @@ class Chunk:
     """A section of a page, or a part of a long one."""
 
     id: str
-    """From the page's URL and the headings, so it outlasts edits elsewhere and a new crawl."""
+    """It is a hash of the URL and the headings, so other edits and new crawls do not change it."""
     url: str
-    """With the fragment of the section."""
+    """The page's URL with the fragment of the section."""
     page: str
     title: str
     headings: tuple[str, ...]
-    """From the top of the page down to the section."""
+    """The headings from the top of the page down to the section."""
     text: str
-    """Markdown, with links as plain text."""
+    """The text is Markdown, with links reduced to their text."""
     language: str
     digest: str
-    """Changes when the text does."""
+    """It changes when the text changes."""
     state: str
-    """Of the page. With `since`, one that has no chunks left gets a line without id or text."""
+    """The page's state. With `since`, a page without chunks gets one that has no id or text."""
     cursor: str
 
 
-def write(db: Database, request: ExportRequest) -> Iterator[str]:
-    return map(jsonl.line, chunks(db, request))
-
-
 def chunks(db: Database, request: ExportRequest) -> Iterator[Chunk]:
-    for entry in entries(db, request):
-        page = with_text(db, entry)
-        own = list(_of_page(page, sections_of(db, page, with_links=False), request)) if page else []
-        yield from own
-        if request.since and not own:
+    for entry in selected_urls(db, request):
+        page = load_page_with_text(db, entry)
+        page_chunks = (
+            list(_chunk_page(page, sections_of(db, page, with_links=False), request))
+            if page
+            else []
+        )
+        yield from page_chunks
+        if request.since and not page_chunks:
             state = entry.verdict.state.value
             yield Chunk("", entry.url, entry.url, "", (), "", "", "", state, request.cursor)
 
 
-def _of_page(
+def _chunk_page(
     page: MarkdownPage, sections: list[MarkdownSection], request: ExportRequest
 ) -> Iterator[Chunk]:
     seen: Counter[str] = Counter()
-    for path, blocks in _with_paths(sections):
+    for path, blocks in _with_heading_paths(sections):
         headings = tuple(heading.text for heading in path if heading.text)
         fragment = next((heading.fragment for heading in reversed(path) if heading.fragment), "")
         url = f"{page.url}#{quote(fragment, _SAFE_IN_A_FRAGMENT)}" if fragment else page.url
         # A new section renumbers the later ones, and some generators their fragments too.
-        place = "\n".join([page.url, *(_NUMBERING.sub("", words) for words in headings)])
-        seen[place] += 1
+        key = "\n".join([page.url, *(_NUMBERING.sub("", words) for words in headings)])
+        seen[key] += 1
         for number, text in enumerate(packed(blocks, request.chunk_size)):
             yield Chunk(
-                id=_digest(f"{seen[place]} {number} {place}"),
+                id=_digest(f"{seen[key]} {number} {key}"),
                 url=url,
                 page=page.url,
                 title=page.document.title,
@@ -83,17 +82,19 @@ def _of_page(
             )
 
 
-def _with_paths(sections: list[MarkdownSection]) -> Iterator[tuple[list[Heading], list[str]]]:
-    """The headings above each section, and its blocks."""
+def _with_heading_paths(
+    sections: list[MarkdownSection],
+) -> Iterator[tuple[list[Heading], list[str]]]:
+    """Yield, for each section, the headings that lead to it and its blocks."""
     path: list[Heading] = []
     carried: list[str] = []
     for section, following in zip_longest(sections, [s.heading for s in sections[1:]]):
         if heading := section.heading:
             path = [*(above for above in path if above.level < heading.level), heading]
         carried += section.blocks
-        # A bare heading goes with its first subsection, and a bare term with the next.
-        leads_on = heading and following and following.level >= min(heading.level + 1, TERM)
-        if not (section.is_bare and leads_on):
+        # A heading without text joins its first subsection, and such a term joins the next term.
+        joins_next = heading and following and following.level >= min(heading.level + 1, TERM)
+        if not (section.is_bare and joins_next):
             yield path, carried
             carried = []
 

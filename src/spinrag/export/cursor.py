@@ -1,4 +1,4 @@
-"""Where an export ended, so that the next can go on from there."""
+"""A cursor records where an export ended, so that the next one can give only the changes."""
 
 import hashlib
 import re
@@ -19,50 +19,50 @@ START = "0"
 
 # The letter keeps a spreadsheet from taking it for a number or a date.
 _CURSOR = re.compile(r"(?P<collection>c[0-9a-f]{8})-(?P<sequence>[0-9]{1,18})")
-_WAY_OUT = f"--since {START} gives everything"
+_FULL_EXPORT_HINT = f"--since {START} gives everything"
 _TABLES_READ = ("urls", "visits", "revisions", "servers", "boilerplate", "settings")
 
 
-def cursor_of(db: Database) -> str:
+def _current_cursor(db: Database) -> str:
     sequence = export_log.latest(db)
-    return f"{_collection(db)}-{sequence}" if sequence else START
+    return f"{_collection_id(db)}-{sequence}" if sequence else START
 
 
 @contextmanager
 def reading(db: Database, request: ExportRequest, since: str | None) -> Iterator[ExportRequest]:
-    """`request`, from `since` up to the store as it is now. Later writes stay out of view."""
+    """Open a snapshot of the store, and yield `request` with its `since` and `cursor` filled in."""
     if since is not None and request.everything:
         raise UsageError("--all does not go with --since, which follows only the indexed pages")
     with db.snapshot():
         require_whole_tables(db, *_TABLES_READ)
-        start = None if since is None else _sequence_in(db, unwrapped(str(since)))
-        yield replace(request, since=start, cursor=cursor_of(db))
+        start = None if since is None else _parse_cursor(db, unwrapped(str(since)))
+        yield replace(request, since=start, cursor=_current_cursor(db))
 
 
-def entries(db: Database, request: ExportRequest) -> Iterator[urls.UrlRecord]:
-    """Those that `request` is about."""
+def selected_urls(db: Database, request: ExportRequest) -> Iterator[urls.UrlRecord]:
+    """Return the URLs that `request` asks for."""
     if request.since:
         return export_log.after(db, request.since)
     return urls.entries(db, None if request.everything else State.INDEXED)
 
 
-def _sequence_in(db: Database, cursor: str) -> int:
+def _parse_cursor(db: Database, cursor: str) -> int:
     if cursor == START:
         return 0
     if not (parts := _CURSOR.fullmatch(cursor)):
         raise UsageError(
             f"{one_line(cursor, 60)!r} is not a cursor: --since wants the one that an earlier"
-            f" export told, such as c1a2b3c4d-120, and {_WAY_OUT}"
+            f" export told, such as c1a2b3c4d-120, and {_FULL_EXPORT_HINT}"
         )
-    if parts["collection"] != _collection(db):
-        raise UsageError(f"the cursor {cursor} is of another collection; {_WAY_OUT}")
+    if parts["collection"] != _collection_id(db):
+        raise UsageError(f"the cursor {cursor} is of another collection; {_FULL_EXPORT_HINT}")
     if int(parts["sequence"]) > export_log.latest(db):
         raise UsageError(
-            f"the cursor {cursor} is ahead of this collection, which is at {cursor_of(db)}."
-            f" If it was put back from a backup, {_WAY_OUT}"
+            f"the cursor {cursor} is ahead of this collection, which is at {_current_cursor(db)}."
+            f" If it was put back from a backup, {_FULL_EXPORT_HINT}"
         )
     return int(parts["sequence"])
 
 
-def _collection(db: Database) -> str:
+def _collection_id(db: Database) -> str:
     return "c" + hashlib.sha256(export_log.birth(db).encode()).hexdigest()[:8]

@@ -1,4 +1,4 @@
-"""The pages and their links, as GraphML. A node's id is its URL."""
+"""Export the pages and their links as GraphML. A node's id is its URL."""
 
 import re
 from collections.abc import Iterator
@@ -18,8 +18,8 @@ from spinrag.store.read.redirects import destination, original_of
 _NODE_KEYS = dict.fromkeys("url title state reason language filetype".split(), "string")
 _NODE_KEYS |= {"status": "int", "depth": "int", "relevance": "double"}
 _EDGE_KEYS = {"via": "string", "text": "string"}
-_NOT_IN_XML = re.compile("[\ufffe\uffff]")  # beside what is not printable
-_REMEMBERED_TARGETS = 20_000  # most links are in the menus of a site
+_NOT_IN_XML = re.compile("[\ufffe\uffff]")  # XML forbids these, as well as control characters
+_CACHED_TARGETS = 20_000  # most links are in the menus of a site
 
 
 def write(db: Database, request: ExportRequest) -> Iterator[str]:
@@ -37,7 +37,7 @@ def write(db: Database, request: ExportRequest) -> Iterator[str]:
 
 
 def _edges(db: Database, everything: bool) -> Iterator[str]:
-    @lru_cache(_REMEMBERED_TARGETS)
+    @lru_cache(_CACHED_TARGETS)
     def node_at(url: str) -> urls.UrlRecord | None:
         entry = urls.by_url(db, url)
         return destination(db, entry) if entry and not everything else entry

@@ -1,10 +1,11 @@
-"""Pages as Markdown with front matter."""
+"""Export pages as Markdown with YAML front matter."""
 
 import json
 from collections.abc import Iterator
 from urllib.parse import unquote
 
-from spinrag.export.pages import MarkdownPage, page_of, pages, sections_of
+from spinrag.export.cursor import selected_urls
+from spinrag.export.pages import MarkdownPage, load_page, load_page_with_text, sections_of
 from spinrag.export.request import ExportRequest
 from spinrag.extract.markdown.blocks import GAP, MarkdownSection
 from spinrag.extract.markdown.convert import as_served
@@ -21,43 +22,44 @@ from spinrag.store.read.redirects import destination
 def write(db: Database, request: ExportRequest) -> Iterator[str]:
     if request.since:
         raise UsageError("--since with --format markdown updates a folder: name one with --output")
-    return (markdown_of(db, page) + "\n" for page in pages(db))
+    pages = (load_page_with_text(db, entry) for entry in selected_urls(db, request))
+    return (render_markdown(db, page) + "\n" for page in pages if page)
 
 
 def markdown_at(db: Database, text: str) -> str:
-    """Of the page that a URL leads to, or of the section that its fragment names."""
+    """Return the Markdown of the page that a URL leads to, or of the section in its fragment."""
     if (known := urls.by_typed_url(db, text)) and (entry := destination(db, known)):
-        return markdown_of(db, page_of(db, entry), unwrapped(text).partition("#")[2])
-    fate = why.why(db, text)
-    raise SpinragError(f"{fate.url} is not among the indexed pages: {fate.meaning}")
+        return render_markdown(db, load_page(db, entry), unwrapped(text).partition("#")[2])
+    explanation = why.why(db, text)
+    raise SpinragError(f"{explanation.url} is not among the indexed pages: {explanation.meaning}")
 
 
-def markdown_of(db: Database, page: MarkdownPage, fragment: str = "") -> str:
+def render_markdown(db: Database, page: MarkdownPage, fragment: str = "") -> str:
     if page.document.filetype == "md" and not fragment:
         body = as_served(page.source, page.charset)
     else:
         sections = sections_of(db, page, with_links=True)
-        sections = _below(fragment, sections) or sections
+        sections = _sections_under(fragment, sections) or sections
         body = GAP.join(block for section in sections for block in section.blocks)
     document = page.document
     facts = {"title": document.title, "language": document.language, "date": document.date}
-    front = "".join(f"{name}: {_quoted(value)}\n" for name, value in facts.items() if value)
-    return f"{signature(page.url)}{front}---\n\n{body}\n"
+    front = "".join(f"{name}: {_quote_yaml(value)}\n" for name, value in facts.items() if value)
+    return f"{front_matter_prefix(page.url)}{front}---\n\n{body}\n"
 
 
-def signature(url: str) -> str:
-    """How the Markdown of a page starts."""
-    return f"---\ngenerator: spinrag\nurl: {_quoted(url)}\n"
+def front_matter_prefix(url: str) -> str:
+    """Return the first lines of a page's Markdown, by which we recognise our own files."""
+    return f"---\ngenerator: spinrag\nurl: {_quote_yaml(url)}\n"
 
 
-def _quoted(value: str) -> str:
-    """A JSON string is a YAML string, but for the two characters that YAML forbids."""
+def _quote_yaml(value: str) -> str:
+    """Quote a value as JSON, which is valid YAML once the two forbidden characters are gone."""
     text = printable(value).replace("\ufffe", " ").replace("\uffff", " ")
     return json.dumps(text, ensure_ascii=False)
 
 
-def _below(fragment: str, sections: list[MarkdownSection]) -> list[MarkdownSection]:
-    """The section with that fragment, and its subsections."""
+def _sections_under(fragment: str, sections: list[MarkdownSection]) -> list[MarkdownSection]:
+    """Return the section that has this fragment, followed by its subsections."""
     names = {fragment, unquote(fragment)} - {""}
     found: list[MarkdownSection] = []
     level = 0

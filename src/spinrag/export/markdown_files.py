@@ -1,4 +1,4 @@
-"""A file of Markdown for each page, in folders that follow its URL."""
+"""Export each page as a Markdown file, in folders that follow its URL."""
 
 import hashlib
 import re
@@ -7,10 +7,10 @@ from contextlib import suppress
 from pathlib import Path
 from urllib.parse import unquote
 
-from spinrag.export.cursor import entries
-from spinrag.export.markdown import markdown_of, signature
+from spinrag.export.cursor import selected_urls
+from spinrag.export.markdown import front_matter_prefix, render_markdown
 from spinrag.export.output import replacing
-from spinrag.export.pages import with_text
+from spinrag.export.pages import load_page_with_text
 from spinrag.export.request import ExportRequest
 from spinrag.model.errors import SpinragError, UsageError
 from spinrag.model.url import split
@@ -34,26 +34,28 @@ def write(db: Database, request: ExportRequest, folder: Path) -> None:
     is_private = holds_private_content(db)
     make_folders(folder, Path(), is_private)
     prepared: set[Path] = set()
-    chosen = entries(db, request) if request.since is None else export_log.after(db, request.since)
+    chosen = (
+        selected_urls(db, request) if request.since is None else export_log.after(db, request.since)
+    )
     for entry in chosen:
-        if page := with_text(db, entry):
-            path = _place(folder, page.url)
+        if page := load_page_with_text(db, entry):
+            path = _choose_path(folder, page.url)
             make_folders(folder, path.parent.relative_to(folder), is_private)
             is_first = path.parent not in prepared
             prepared.add(path.parent)
             with replacing(path, is_private, removes_stale_drafts=is_first) as file:
-                file.write(markdown_of(db, page).encode())
+                file.write(render_markdown(db, page).encode())
         else:
-            _remove(folder, entry.url)
+            _remove_page(folder, entry.url)
     if request.since is None:  # an earlier export may have written pages that have left since
         for entry in export_log.after(db, 0):
             if entry.verdict.state is not State.INDEXED:
-                _remove(folder, entry.url)
+                _remove_page(folder, entry.url)
 
 
-def _remove(folder: Path, url: str) -> None:
-    """Its file, and the folders that this leaves empty."""
-    for path in _paths(folder, url):
+def _remove_page(folder: Path, url: str) -> None:
+    """Remove the page's file, and the folders that this leaves empty."""
+    for path in _candidate_paths(folder, url):
         if _is_export_of(url, path):
             path.unlink()
             with suppress(OSError):
@@ -61,15 +63,15 @@ def _remove(folder: Path, url: str) -> None:
                     (folder / parent).rmdir()
 
 
-def _paths(folder: Path, url: str) -> list[Path]:
-    *folders, name = _names(url)
+def _candidate_paths(folder: Path, url: str) -> list[Path]:
+    *folders, name = _path_segments(url)
     digest = hashlib.sha256(url.encode()).hexdigest()[:12]
     return [folder.joinpath(*folders, f"{stem}.md") for stem in (name, f"{name}-{digest}")]
 
 
-def _place(folder: Path, url: str) -> Path:
-    """The page's own file of an earlier export, else a free name. The disk is the only memory."""
-    paths = _paths(folder, url)
+def _choose_path(folder: Path, url: str) -> Path:
+    """Return the page's file from an earlier export, or else a free path. No manifest is kept."""
+    paths = _candidate_paths(folder, url)
     ours = (path for path in paths if _is_export_of(url, path))
     free = (path for path in paths if not path.exists() and not path.is_symlink())
     if path := next(ours, None) or next(free, None):
@@ -80,27 +82,27 @@ def _place(folder: Path, url: str) -> Path:
 def _is_export_of(url: str, path: Path) -> bool:
     if path.is_symlink() or not path.is_file():
         return False
-    start = signature(url)
+    start = front_matter_prefix(url)
     with path.open(encoding="utf-8", errors="replace") as file:
         return file.read(len(start)) == start
 
 
-def _names(url: str) -> list[str]:
-    """Of the folders and, without its suffix, of the file."""
+def _path_segments(url: str) -> list[str]:
+    """Return the names of a URL's folders, followed by that of its file without a suffix."""
     origin, rest = split(url)
     path, _, query = rest.partition("?")
     *steps, last = path.split("/")
     folders, room = [], MAX_FOLDER_CHARACTERS
     for step in filter(None, (origin.partition("//")[2], *steps)):
-        name = _safe(step)
+        name = _sanitize(step)
         if (room := room - len(name) - 1) < 0:
             break
-        folders.append(name + "_" if name.endswith(".md") else name)  # no file is named so
-    return [*folders, _safe(f"{_PAGE_SUFFIX.sub('', last) or 'index'}-{query}")]
+        folders.append(name + "_" if name.endswith(".md") else name)  # so no file collides
+    return [*folders, _sanitize(f"{_PAGE_SUFFIX.sub('', last) or 'index'}-{query}")]
 
 
-def _safe(step: str) -> str:
-    """In lower case and one normal form, as some file systems tell neither apart."""
+def _sanitize(step: str) -> str:
+    """Return a safe name. Case and Unicode form are folded, as some file systems ignore them."""
     name = _UNSAFE.sub("-", unicodedata.normalize("NFKC", unquote(step)).casefold())
     name = name.encode()[:MAX_NAME_BYTES].decode(errors="ignore").strip(".-")
     return _DEVICE.sub("_", name) or "_"

@@ -1,9 +1,9 @@
-"""Writing a file so that a failed or killed export leaves the old one as it was."""
+"""Open an export's output so that a failed or killed export leaves the old file as it was."""
 
 import os
 import stat
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import BinaryIO
 
@@ -15,7 +15,7 @@ from spinrag.system.permissions import GROUP_AND_OTHERS
 def replacing(
     path: Path, is_private: bool = False, *, removes_stale_drafts: bool = True
 ) -> Iterator[BinaryIO]:
-    """Give a file that takes the place of `path` when the block ends without an error.
+    """Yield a file that replaces `path` when the block ends without an error.
 
     It keeps the mode of the file that it replaces. If `is_private`, only its owner can read it.
     """
@@ -23,7 +23,7 @@ def replacing(
     if path.is_symlink() or (path.exists() and not path.is_file()):  # such as /dev/stdout
         with open(path, "wb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
             if is_private:
-                restrict_stream(file)
+                _restrict_stream(file)
             yield file
         return
     try:
@@ -38,8 +38,17 @@ def replacing(
         raise OSError(error.errno, error.strerror, str(path)) from None
 
 
-def restrict_stream(stream: BinaryIO) -> None:
-    """Close the file behind `stream` to other accounts. A pipe or a terminal stays as it is."""
+def open_output(target: Path | BinaryIO, is_private: bool) -> AbstractContextManager[BinaryIO]:
+    """Open a path for replacement, or pass on a stream that the caller has opened."""
+    if isinstance(target, Path):
+        return replacing(target, is_private)
+    if is_private:
+        _restrict_stream(target)
+    return nullcontext(target)
+
+
+def _restrict_stream(stream: BinaryIO) -> None:
+    """Deny other accounts access to the file behind `stream`. Pipes and terminals are skipped."""
     with suppress(OSError, AttributeError):  # it may have no file, or one of another account
         if stat.S_ISREG(mode := os.fstat(stream.fileno()).st_mode):
             _set_mode(stream, mode, is_private=True)

@@ -1,7 +1,6 @@
-"""The indexed pages as sections of Markdown, less what their site repeats."""
+"""Load indexed pages and convert them to sections of Markdown, without their boilerplate."""
 
 import re
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -20,25 +19,23 @@ _NO_LETTER = re.compile(r"[\W_]+")
 
 @dataclass(frozen=True, slots=True)
 class MarkdownPage:
+    """A page's extracted text together with the source that its Markdown is made from."""
+
     url: str
     document: Document
     source: bytes
     charset: str
 
 
-def pages(db: Database) -> Iterator[MarkdownPage]:
-    return filter(None, (with_text(db, entry) for entry in urls.entries(db, State.INDEXED)))
-
-
-def with_text(db: Database, entry: urls.UrlRecord) -> MarkdownPage | None:
-    """If it is indexed and has any: a folder has none, nor a file that was only named."""
+def load_page_with_text(db: Database, entry: urls.UrlRecord) -> MarkdownPage | None:
+    """Load an indexed page. Return None for a folder, or a file that was listed but not fetched."""
     if entry.verdict.state is not State.INDEXED or not entry.digest:
         return None
-    page = page_of(db, entry)
+    page = load_page(db, entry)
     return None if page.document.filetype == "folder" else page
 
 
-def page_of(db: Database, entry: urls.UrlRecord) -> MarkdownPage:
+def load_page(db: Database, entry: urls.UrlRecord) -> MarkdownPage:
     source = urls.source(db, entry.digest) if entry.digest else (b"", "")
     return MarkdownPage(entry.url, urls.page_at(db, entry), *source)
 
@@ -57,22 +54,24 @@ def sections_of(db: Database, page: MarkdownPage, with_links: bool) -> list[Mark
         case "html":
             selection, url = settings.load_options(db).selection, page.url if with_links else ""
             sections = convert.from_html(page.source, page.charset, selection, url)
-    repeated = _keys(boilerplate.lines_for(db, page.url))
-    return [_own(s, repeated) for s in sections or convert.from_text(page.document)]
+    boilerplate_keys = _line_keys(boilerplate.lines_for(db, page.url))
+    return [
+        _strip_section(s, boilerplate_keys) for s in sections or convert.from_text(page.document)
+    ]
 
 
-def _own(section: MarkdownSection, repeated: frozenset[str]) -> MarkdownSection:
+def _strip_section(section: MarkdownSection, boilerplate_keys: frozenset[str]) -> MarkdownSection:
     kept = 1 if section.heading and section.heading.text else 0
-    rest = (_without(repeated, block) for block in section.blocks[kept:])
+    rest = (_strip_block(boilerplate_keys, block) for block in section.blocks[kept:])
     return MarkdownSection(section.heading, [*section.blocks[:kept], *filter(None, rest)])
 
 
-def _without(repeated: frozenset[str], block: str) -> str:
-    """Code stays whole, and so does a table with anything of its own."""
-    if not repeated or has_code(block):
+def _strip_block(boilerplate_keys: frozenset[str], block: str) -> str:
+    """Remove boilerplate lines. Code is kept whole, and so is a table that has other lines too."""
+    if not boilerplate_keys or has_code(block):
         return block
-    lines = [(line, _key(_MARKUP.sub("", line))) for line in block.split("\n")]
-    own = [(line, key) for line, key in lines if key not in repeated]
+    lines = [(line, _line_key(_MARKUP.sub("", line))) for line in block.split("\n")]
+    own = [(line, key) for line, key in lines if key not in boilerplate_keys]
     if len(own) == len(lines):
         return block
     if not any(key for _, key in own):
@@ -81,10 +80,10 @@ def _without(repeated: frozenset[str], block: str) -> str:
 
 
 @lru_cache(maxsize=16)
-def _keys(lines: frozenset[str]) -> frozenset[str]:
-    return frozenset(map(_key, lines)) - {""}
+def _line_keys(lines: frozenset[str]) -> frozenset[str]:
+    return frozenset(map(_line_key, lines)) - {""}
 
 
-def _key(line: str) -> str:
-    """What a line of text and its Markdown have in common."""
+def _line_key(line: str) -> str:
+    """Reduce a line to its letters and digits, which are the same in text and in Markdown."""
     return _NO_LETTER.sub("", line)

@@ -1,23 +1,22 @@
-"""The collection as records, for other programs."""
+"""Turn stored URLs into the records that the JSON Lines, CSV and GraphML exports write."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from email.utils import format_datetime
 
-from spinrag.export.cursor import entries
+from spinrag.export.cursor import selected_urls
 from spinrag.export.request import ExportRequest
 from spinrag.model.dates import iso
-from spinrag.model.document import Document, Heading
+from spinrag.model.document import Heading
 from spinrag.model.verdict import State
 from spinrag.store.db.database import Database
 from spinrag.store.read import urls
 from spinrag.store.read.listed_files import moment_of
-from spinrag.store.read.urls import UrlRecord
 
 
 @dataclass(frozen=True, slots=True)
 class Record:
-    """A URL. Text and what goes with it are filled in for indexed pages alone."""
+    """One exported URL. The text and the fields taken from it are empty unless it is indexed."""
 
     url: str
     state: str
@@ -40,44 +39,40 @@ class Record:
     fetched_at: str | None
     depth: int
     relevance: float | None
-    """To the topic of the crawl, from 0 to 1."""
+    """How relevant the page is to the crawl's topic, from 0 to 1."""
     cursor: str
-    """Of the whole export, for the `since` of the next."""
+    """The cursor of the whole export, to pass as `since` to the next one."""
 
 
 def records(db: Database, request: ExportRequest) -> Iterator[Record]:
-    for entry in entries(db, request):
-        is_shown = entry.verdict.state is State.INDEXED
-        page = urls.page_at(db, entry if is_shown else replace(entry, digest=None))
-        yield _record(entry, page, request.cursor)
+    for entry in selected_urls(db, request):
+        is_indexed = entry.verdict.state is State.INDEXED
+        page = urls.page_at(db, entry if is_indexed else replace(entry, digest=None))
+        yield Record(
+            url=entry.url,
+            state=entry.verdict.state.value,
+            reason=entry.verdict.reason.value,
+            detail=entry.verdict.detail,
+            status=entry.status,
+            title=page.title,
+            description=page.description,
+            text=page.text,
+            language=page.language,
+            filetype=page.filetype,
+            date=page.date,
+            headings=page.headings,
+            meta=dict(page.meta),
+            content_type=entry.content_type or None,
+            size=entry.size,
+            digest=entry.digest.hex() if entry.digest else None,
+            etag=entry.etag or None,
+            last_modified=entry.last_modified or _http_date(entry.listed_time),
+            fetched_at=iso(entry.fetched_at) if entry.fetched_at else None,
+            depth=entry.depth,
+            relevance=entry.relevance,
+            cursor=request.cursor,
+        )
 
 
-def _record(entry: UrlRecord, page: Document, cursor: str) -> Record:
-    return Record(
-        url=entry.url,
-        state=entry.verdict.state.value,
-        reason=entry.verdict.reason.value,
-        detail=entry.verdict.detail,
-        status=entry.status,
-        title=page.title,
-        description=page.description,
-        text=page.text,
-        language=page.language,
-        filetype=page.filetype,
-        date=page.date,
-        headings=page.headings,
-        meta=dict(page.meta),
-        content_type=entry.content_type or None,
-        size=entry.size,
-        digest=entry.digest.hex() if entry.digest else None,
-        etag=entry.etag or None,
-        last_modified=entry.last_modified or _as_header(entry.listed_time),
-        fetched_at=iso(entry.fetched_at) if entry.fetched_at else None,
-        depth=entry.depth,
-        relevance=entry.relevance,
-        cursor=cursor,
-    )
-
-
-def _as_header(time: float | None) -> str | None:
+def _http_date(time: float | None) -> str | None:
     return None if time is None else format_datetime(moment_of(time), usegmt=True)

@@ -1,4 +1,4 @@
-"""What an export is asked for."""
+"""The parameters of an export. The command line imports this, so it must load quickly."""
 
 from dataclasses import dataclass
 
@@ -10,13 +10,15 @@ MIN_CHUNK_CHARACTERS = 100
 
 @dataclass(frozen=True, slots=True)
 class ExportRequest:
+    """Says which URLs an export covers and how large its chunks are."""
+
     everything: bool = False
-    """Every known URL, and not just the indexed pages."""
+    """If true, export every known URL and not only the indexed pages."""
     chunk_size: int = CHUNK_CHARACTERS
     since: int | None = None
-    """Only what changed or went after this revision."""
+    """If set, export only what changed or was removed after this revision."""
     cursor: str = ""
-    """Of the moment that the export shows."""
+    """The cursor of the snapshot that is being exported."""
 
     def __post_init__(self) -> None:
         if self.chunk_size < MIN_CHUNK_CHARACTERS:

@@ -1,9 +1,11 @@
-"""The archive as one WACZ 1.1.1 file, which ReplayWeb.page and pywb open."""
+"""Export the archive as one WACZ 1.1.1 file, which ReplayWeb.page and pywb can open."""
 
+import io
 import json
 import time
 from collections.abc import Generator, Iterable, Iterator
 from hashlib import sha256
+from typing import Any
 from zipfile import ZIP_DEFLATED, ZIP_STORED, ZipFile, ZipInfo
 
 from spinrag.export.request import ExportRequest
@@ -18,23 +20,19 @@ from spinrag.store.db.database import Database
 from spinrag.warc.write import PIECE_BYTES, date
 
 
-class _Outlet:
-    """Takes what ZipFile writes. Since it cannot seek, nothing that has left is ever patched."""
+class _StreamBuffer(io.RawIOBase):
+    """Collects what ZipFile writes. It cannot seek, so ZipFile never patches bytes already sent."""
 
     def __init__(self) -> None:
-        self.held = bytearray()
+        self.pending = bytearray()
 
-    def write(self, data: bytes, /) -> int:
-        self.held += data
+    def write(self, data: Any, /) -> int:
+        self.pending += data
         return len(data)
 
     def take(self) -> bytes:
-        data, self.held = bytes(self.held), bytearray()
+        data, self.pending = bytes(self.pending), bytearray()
         return data
-
-    def flush(self) -> None: ...
-
-    def close(self) -> None: ...
 
 
 def write(db: Database, request: ExportRequest) -> Iterator[bytes]:
@@ -47,17 +45,17 @@ def write(db: Database, request: ExportRequest) -> Iterator[bytes]:
             "this collection has no archive to export: `spinrag crawl --archive` makes one"
         )
     require_whole_files(db, stored_files(db))
-    return _package(db, extent)
+    return _write_package(db, extent)
 
 
-def _package(db: Database, extent: cdxj.CdxjExtent) -> Iterator[bytes]:
-    parts = {f"archive/{warc.name}": _committed(db, warc) for warc in extent.files}
+def _write_package(db: Database, extent: cdxj.CdxjExtent) -> Iterator[bytes]:
+    parts = {f"archive/{warc.name}": _read_committed(db, warc) for warc in extent.files}
     parts["indexes/index.cdx"] = cdxj.lines(db, extent.last_capture)
-    parts["pages/pages.jsonl"] = _pages(db, extent.last_capture)
-    outlet, resources = _Outlet(), []
-    with ZipFile(outlet, "w") as package:
+    parts["pages/pages.jsonl"] = _page_list(db, extent.last_capture)
+    buffer, resources = _StreamBuffer(), []
+    with ZipFile(buffer, "w") as package:
         for path, pieces in parts.items():
-            resources.append((yield from _add(package, outlet, path, pieces)))
+            resources.append((yield from _add_member(package, buffer, path, pieces)))
         about = {
             "profile": "data-package",
             "wacz_version": "1.1.1",
@@ -66,16 +64,16 @@ def _package(db: Database, extent: cdxj.CdxjExtent) -> Iterator[bytes]:
             "software": f"spinrag {VERSION}",
             "resources": resources,
         }
-        manifest = yield from _add(package, outlet, "datapackage.json", [_line(about)])
+        manifest = yield from _add_member(package, buffer, "datapackage.json", [_json_line(about)])
         digest = {"path": manifest["path"], "hash": manifest["hash"]}
-        yield from _add(package, outlet, "datapackage-digest.json", [_line(digest)])
-    yield outlet.take()
+        yield from _add_member(package, buffer, "datapackage-digest.json", [_json_line(digest)])
+    yield buffer.take()
 
 
-def _add(
-    package: ZipFile, outlet: _Outlet, path: str, pieces: Iterable[bytes]
+def _add_member(
+    package: ZipFile, buffer: _StreamBuffer, path: str, pieces: Iterable[bytes]
 ) -> Generator[bytes, None, dict[str, object]]:
-    """Returns its entry for datapackage.json."""
+    """Stream one file into the package, and return its entry for datapackage.json."""
     entry, digest = ZipInfo(path, time.localtime()[:6]), sha256()
     entry.compress_type = ZIP_STORED if path.endswith(".gz") else ZIP_DEFLATED  # for range requests
     entry.external_attr = 0o644 << 16
@@ -83,33 +81,29 @@ def _add(
         for piece in pieces:
             member.write(piece)
             digest.update(piece)
-            if len(outlet.held) >= PIECE_BYTES:
-                yield outlet.take()
+            if len(buffer.pending) >= PIECE_BYTES:
+                yield buffer.take()
     name, hash = path.rpartition("/")[2], f"sha256:{digest.hexdigest()}"
     return {"name": name, "path": path, "hash": hash, "bytes": entry.file_size}
 
 
-def _committed(db: Database, warc: Warc) -> Iterator[bytes]:
+def _read_committed(db: Database, warc: Warc) -> Iterator[bytes]:
     with warc.open(db) as file:
         while left := warc.size - file.tell():
             if not (piece := file.read(min(left, PIECE_BYTES))):
-                raise _cut_short(db, warc)
+                raise SpinragError(
+                    f"{warc.place(db)} is damaged: it should have {warc.size:,} bytes, and has"
+                    f" fewer. {VERIFY_ADVICE}"
+                )
             yield piece
 
 
-def _cut_short(db: Database, warc: Warc) -> SpinragError:
-    return SpinragError(
-        f"{warc.place(db)} is damaged: it should have {warc.size:,} bytes, and has fewer."
-        f" {VERIFY_ADVICE}"
-    )
-
-
-def _pages(db: Database, last_capture: int) -> Iterator[bytes]:
-    yield _line({"format": "json-pages-1.0", "id": "pages", "title": "All Pages"})
+def _page_list(db: Database, last_capture: int) -> Iterator[bytes]:
+    yield _json_line({"format": "json-pages-1.0", "id": "pages", "title": "All Pages"})
     for record, url, at, title in pages(db, last_capture):
         id = record.strip("<>").removeprefix("urn:uuid:")
-        yield _line({"id": id, "url": url, "ts": date(at), "title": title or url})
+        yield _json_line({"id": id, "url": url, "ts": date(at), "title": title or url})
 
 
-def _line(value: object) -> bytes:
+def _json_line(value: object) -> bytes:
     return json.dumps(value).encode() + b"\n"

@@ -1,1 +1,1 @@
-"""The results of `status`, `why`, `show`, `changes`, `census` and `words`, as records."""
+"""Build the records that `status`, `why`, `show`, `changes`, `census` and `words` return."""

@@ -1,4 +1,4 @@
-"""The servers that a collection has seen, counted."""
+"""Count the servers that a collection has seen, by protocol, software, domain and time."""
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
@@ -16,15 +16,17 @@ GROWTH_STEPS_SECONDS = (1, 10, 60, 600, 3600, 6 * 3600, 24 * 3600, 7 * 24 * 3600
 
 @dataclass(frozen=True, slots=True)
 class CensusServer:
+    """What the collection knows about one server."""
+
     origin: str
     state: str
-    """linked (and never asked), answering or dead."""
+    """It is "linked" (and never contacted), "answering" or "dead"."""
     reason: str
     """Why the latest request got no response, if it got none."""
     protocol: str
     tls: bool
     tld: str
-    """Empty for an address, and for a name without a dot."""
+    """It is empty for an IP address, and for a host name without a dot."""
     software: str
     version: str
     banner: str
@@ -37,6 +39,8 @@ class CensusServer:
 
 @dataclass(frozen=True, slots=True)
 class Group:
+    """The counts for the servers that share one property, such as a protocol."""
+
     name: str
     servers: int
     answering: int
@@ -50,41 +54,44 @@ class Group:
 
 @dataclass(frozen=True, slots=True)
 class Growth:
+    """The number of servers that had been seen by a given time."""
+
     at: str
     servers: int
-    """Seen until then."""
     answered: int
-    """Those of them that had ever answered."""
+    """How many of them had answered at least once."""
 
 
 @dataclass(frozen=True, slots=True)
 class Census:
+    """The result of `census`."""
+
     total: Group
     by_protocol: tuple[Group, ...]
     by_software: tuple[Group, ...]
     by_tld: tuple[Group, ...]
     by_tls: tuple[Group, ...]
-    """yes, no, or untrusted."""
+    """The groups are named "yes", "no" and "untrusted"."""
     growth: tuple[Growth, ...]
     servers: tuple[CensusServer, ...]
-    """Those with the most pages first."""
+    """The servers with the most pages come first."""
 
     def servers_csv(self) -> Iterator[str]:
-        return _csv(CensusServer, self.servers)
+        return _to_csv(CensusServer, self.servers)
 
     def growth_csv(self) -> Iterator[str]:
-        return _csv(Growth, self.growth)
+        return _to_csv(Growth, self.growth)
 
 
 def census(db: Database, limit: int | None) -> Census:
     with db.snapshot():  # so that the figures agree while a crawl runs
-        tallies = stored.tallies(db)
+        rows = stored.tallies(db)
         return Census(
-            total=_group("all", tallies),
-            by_protocol=_groups(tallies, lambda tally: tally.protocol),
-            by_software=_groups(tallies, lambda tally: tally.software),
-            by_tld=_groups(tallies, lambda tally: tally.tld),
-            by_tls=_groups(tallies, lambda tally: tally.tls),
+            total=_sum_rows("all", rows),
+            by_protocol=_group_by(rows, lambda row: row.protocol),
+            by_software=_group_by(rows, lambda row: row.software),
+            by_tld=_group_by(rows, lambda row: row.tld),
+            by_tls=_group_by(rows, lambda row: row.tls),
             growth=_growth(db),
             servers=tuple(
                 CensusServer(origin, state, reason, protocol, bool(tls), *rest)
@@ -94,20 +101,20 @@ def census(db: Database, limit: int | None) -> Census:
 
 
 def total(db: Database) -> Group:
-    return _group("all", stored.tallies(db))
+    return _sum_rows("all", stored.tallies(db))
 
 
-def _groups(tallies: list[ServerGroup], name_of: Callable[[ServerGroup], str]) -> tuple[Group, ...]:
-    """The largest first."""
-    alike = groupby(sorted(tallies, key=name_of), name_of)
-    return tuple(sorted(starmap(_group, alike), key=lambda group: -group.servers))
+def _group_by(rows: list[ServerGroup], name_of: Callable[[ServerGroup], str]) -> tuple[Group, ...]:
+    """Sum the rows for each name, and return the largest group first."""
+    grouped = groupby(sorted(rows, key=name_of), name_of)
+    return tuple(sorted(starmap(_sum_rows, grouped), key=lambda group: -group.servers))
 
 
-def _group(name: str, tallies: Iterable[ServerGroup]) -> Group:
+def _sum_rows(name: str, rows: Iterable[ServerGroup]) -> Group:
     states, pages = Counter[str](), 0
-    for tally in tallies:
-        states[tally.state] += tally.servers
-        pages += tally.pages
+    for row in rows:
+        states[row.state] += row.servers
+        pages += row.pages
     return Group(name, states.total(), states["answering"], states["dead"], states["linked"], pages)
 
 
@@ -117,6 +124,6 @@ def _growth(db: Database) -> tuple[Growth, ...]:
     return tuple(Growth(*row) for row in stored.growth(db, step))
 
 
-def _csv(kind: type[CensusServer | Growth], rows: tuple[object, ...]) -> Iterator[str]:
+def _to_csv(kind: type[CensusServer | Growth], rows: tuple[object, ...]) -> Iterator[str]:
     columns = [field.name for field in fields(kind)]
     return spreadsheet.table(columns, ([getattr(row, name) for name in columns] for row in rows))

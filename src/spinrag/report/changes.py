@@ -1,4 +1,4 @@
-"""The pages that recrawls found added, changed or gone."""
+"""Report the pages that recrawls found added, changed or gone."""
 
 import re
 import time
@@ -25,10 +25,11 @@ _UTC = re.compile(r"(?<=:\d\d)\s*(?:UTC|GMT)$")
 
 @dataclass(frozen=True, slots=True)
 class Change:
+    """One page that a recrawl found added, changed or gone, as `kind` says."""
+
     id: int
     url: str
     kind: str
-    """added, changed or gone."""
     title: str
     at: str
     detail: str
@@ -38,40 +39,38 @@ class Change:
 
 @dataclass(frozen=True, slots=True)
 class Changes:
+    """The result of `changes`, newest first. From `checked` on, it describes the latest recrawl."""
+
     changes: tuple[Change, ...]
-    """Newest first."""
     total: int
     recrawled_at: str | None
     """When the latest recrawl began, if there was one."""
     check_only: bool
     checked: int = 0
-    """This and the rest count the URLs of the latest recrawl. These gave an answer."""
+    """The URLs that were requested and answered."""
     not_due: int = 0
     unanswered: int = 0
     held: int = 0
-    """Pages that stay as they were stored, as their new answer may be an accident."""
+    """Pages whose stored version was kept, because the new response may be a site failure."""
     noise: int = 0
-    """Pages whose new text is stored and not reported, as it differs only in noise."""
+    """Pages whose new text was stored but not reported, because the difference is insignificant."""
     held_sites: tuple[HeldSite, ...] = ()
 
 
 def changes(
-    db: Database,
-    since: str | datetime | None,
-    limit: int | None,
-    offset: int = 0,
+    db: Database, since: str | datetime | None, limit: int | None, offset: int = 0
 ) -> Changes:
     start = 0 if since is None else time_of_since(since)
     with db.snapshot():
         if not (latest := runs.latest(db)):
             return Changes((), 0, None, False)
-        choice = recrawl_changes.ChangeFilter(latest.id if since is None else None, start)
+        change_filter = recrawl_changes.ChangeFilter(latest.id if since is None else None, start)
         found = recrawl_changes.newest(
-            db, choice, limit and min(limit, MAX_COUNT), min(offset, MAX_COUNT)
+            db, change_filter, limit and min(limit, MAX_COUNT), min(offset, MAX_COUNT)
         )
         return Changes(
-            tuple(_change(db, finding) for finding in found),
-            recrawl_changes.count(db, choice),
+            tuple(_to_change(db, change) for change in found),
+            recrawl_changes.count(db, change_filter),
             iso(latest.started),
             bool(latest.check_only),
             checked=latest.checked,
@@ -84,24 +83,22 @@ def changes(
 
 
 def coverage(found: Changes) -> str:
-    """Say how many URLs the latest recrawl has seen, and how many it has not."""
+    """Describe how many URLs the latest recrawl checked, and how many it did not."""
+    noise = f", {found.noise:,} with only noise" if found.noise else ""
     return (
         f"{found.checked:,} checked, {found.not_due:,} not due,"
-        f" {found.unanswered:,} unanswered, {found.held:,} held back"
-        + f", {found.noise:,} with only noise"
-        * bool(found.noise)
+        f" {found.unanswered:,} unanswered, {found.held:,} held back{noise}"
     )
 
 
-def _change(db: Database, finding: recrawl_changes.PageChange) -> Change:
-    old, new = (urls.document(db, d) if d else None for d in (finding.old, finding.new))
-    title = (page.title if (page := new or old) else "") or finding.name or ""
-    if finding.kind == "changed" and not old:  # `prune` has removed the earlier version
+def _to_change(db: Database, change: recrawl_changes.PageChange) -> Change:
+    old, new = (urls.document(db, d) if d else None for d in (change.old, change.new))
+    title = (page.title if (page := new or old) else "") or change.name or ""
+    if change.kind == "changed" and not old:  # `prune` has removed the earlier version
         new = None
-    return Change(
-        *(finding.id, finding.url, finding.kind, one_line(title), iso(finding.at)),
-        *(one_line(finding.detail.removesuffix(": ")), diff(old, new, finding.link_diff)),
-    )
+    detail = one_line(change.detail.removesuffix(": "))
+    text = diff(old, new, change.link_diff)
+    return Change(change.id, change.url, change.kind, one_line(title), iso(change.at), detail, text)
 
 
 def time_of_since(since: str | datetime, zone: tzinfo | None = None) -> float:

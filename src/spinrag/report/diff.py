@@ -1,4 +1,4 @@
-"""Two versions of a page as a diff for people: unified in style, under the page's own headings."""
+"""Compare two versions of a page in the style of a unified diff, under the page's headings."""
 
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
@@ -12,16 +12,18 @@ from spinrag.system.diff import changed_words, edits
 MAX_CHARACTERS = 8_000
 MAX_BLOCK_LINES = 20  # in a row, so that there is room left for what came in their place
 LINE_CHARACTERS = 240  # a longer line is cut down
-AROUND = 60  # characters on each side of a changed word
-MAX_STRETCHES = 8  # of one line
-CUT = "…"
+CONTEXT_CHARACTERS = 60  # characters on each side of a changed word
+MAX_EXCERPTS = 8  # of one line
+ELLIPSIS = "…"
 
 
 class DiffLine(NamedTuple):
+    """One line of a diff, split up for colouring."""
+
     sign: str
-    """-, +, a space for context, @ for a heading, or … for what was left out."""
+    """It is - or +, a space for context, @ for a heading, or … for omitted lines."""
     parts: list[tuple[str, bool]]
-    """Its text, sign and all, and for each part whether these are changed words."""
+    """The pieces of the line, including its sign, each with whether its words changed."""
 
 
 class _Version(NamedTuple):
@@ -31,21 +33,21 @@ class _Version(NamedTuple):
 
 
 def diff(old: Document | None, new: Document | None, link_diff: str = "") -> str:
-    """Without an old or a new version, it shows how the other begins.
+    """Return the diff as text. If one version is missing, it shows how the other begins.
 
     `link_diff` holds the lines for the links and images that changed.
     """
     lines, size = [], 0
     links = ["@@ (links and images) @@", *link_diff.split("\n")] if link_diff else []
-    for line in chain(_lines(old, new), links):
+    for line in chain(_diff_lines(old, new), links):
         if (size := size + len(line) + 1) > MAX_CHARACTERS:
-            lines.append(f"{CUT} and more")
+            lines.append(f"{ELLIPSIS} and more")
             break
         lines.append(line)
     return printable("\n".join(lines))
 
 
-def _lines(old: Document | None, new: Document | None) -> Iterator[str]:
+def _diff_lines(old: Document | None, new: Document | None) -> Iterator[str]:
     if old and new:
         for name, was, now in (
             ("(title)", old.title, new.title),
@@ -53,26 +55,26 @@ def _lines(old: Document | None, new: Document | None) -> Iterator[str]:
         ):
             if was != now:
                 yield f"@@ {name} @@"
-                yield from _replaced(was.splitlines(), now.splitlines())
-    before, after = _version(old), _version(new)
-    shown = -1  # the lines of the old version before this one are behind us
+                yield from _replacement_lines(was.splitlines(), now.splitlines())
+    before, after = _split_lines(old), _split_lines(new)
+    shown = -1  # the first line of the old version that has not been dealt with
     section = None
     for a, b in edits(before.lines, after.lines):
-        heading = _heading(after, b.start) if b else _heading(before, a.start)
+        heading = _heading_at(after, b.start) if b else _heading_at(before, a.start)
         if 0 <= shown < a.start:
-            yield _context(before.lines[shown], from_end=False)
+            yield _context_line(before.lines[shown], from_end=False)
             shown += 1
         if (shown < a.start - 1 or heading != section) and old and new:
             yield f"@@ {heading} @@" if heading else "@@"
         if max(shown, 0) < a.start:
-            yield _context(before.lines[a.start - 1], from_end=True)
-        yield from _replaced(before.lines[a.start : a.stop], after.lines[b.start : b.stop])
+            yield _context_line(before.lines[a.start - 1], from_end=True)
+        yield from _replacement_lines(before.lines[a.start : a.stop], after.lines[b.start : b.stop])
         shown, section = a.stop, heading
     if 0 <= shown < len(before.lines):
-        yield _context(before.lines[shown], from_end=False)
+        yield _context_line(before.lines[shown], from_end=False)
 
 
-def _version(page: Document | None) -> _Version:
+def _split_lines(page: Document | None) -> _Version:
     page = page or Document("")
     lines = page.text.split("\n")
     offsets = accumulate((len(line) + 1 for line in lines), initial=0)
@@ -80,50 +82,51 @@ def _version(page: Document | None) -> _Version:
     return _Version(page, [line for line in lines if line.strip()], kept)
 
 
-def _heading(version: _Version, line: int) -> str:
+def _heading_at(version: _Version, line: int) -> str:
     headings = version.page.headings
     count = bisect_right(headings, version.offsets[line], key=lambda heading: heading.offset)
-    return one_line(headings[count - 1].text, 2 * AROUND) if count else ""
+    return one_line(headings[count - 1].text, 2 * CONTEXT_CHARACTERS) if count else ""
 
 
-def _context(line: str, from_end: bool) -> str:
-    if len(line) <= 2 * AROUND:
+def _context_line(line: str, from_end: bool) -> str:
+    if len(line) <= 2 * CONTEXT_CHARACTERS:
         return f" {line}"
     at = len(line) if from_end else 0
-    return f" {_around(line, [range(at, at)], 2 * AROUND)}"
+    return f" {_excerpt(line, [range(at, at)], 2 * CONTEXT_CHARACTERS)}"
 
 
-def _replaced(old: Sequence[str], new: Sequence[str]) -> Iterator[str]:
+def _replacement_lines(old: Sequence[str], new: Sequence[str]) -> Iterator[str]:
     shown = old[:MAX_BLOCK_LINES], new[:MAX_BLOCK_LINES]
-    for sign, lines, some, marks in zip("-+", (old, new), shown, _marks(*shown), strict=True):
+    for sign, lines, some, marks in zip(
+        "-+", (old, new), shown, _changed_ranges(*shown), strict=True
+    ):
         for line, changed in zip(some, marks, strict=True):
             is_short = len(line) <= LINE_CHARACTERS
-            yield sign + (line if is_short else _around(line, changed or [range(len(line))]))
+            yield sign + (line if is_short else _excerpt(line, changed or [range(len(line))]))
         if left := len(lines) - len(some):
-            yield f"{CUT} and {left:,} more {'added' if sign == '+' else 'removed'}"
+            yield f"{ELLIPSIS} and {left:,} more {'added' if sign == '+' else 'removed'}"
 
 
-def _marks(old: Sequence[str], new: Sequence[str]) -> list[list[list[range]]]:
-    """For each side, and each of its lines, where it changed. Words may move between lines."""
+def _changed_ranges(old: Sequence[str], new: Sequence[str]) -> list[list[list[range]]]:
+    """Return the changed ranges of each line, for old and for new. Words may move between lines."""
     if not (old and new):
         return [[[] for _ in old], [[] for _ in new]]
-    sides = changed_words("\n".join(old), "\n".join(new))
-    return [
-        [
-            [
-                range(max(mark.start - start, 0), min(mark.stop - start, len(line)))
-                for mark in marks
-                if mark.start <= start + len(line) and (mark.stop > start or mark.start == start)
-            ]
-            for line, start in zip(
-                lines, accumulate((len(line) + 1 for line in lines), initial=0), strict=False
-            )
+    old_marks, new_marks = changed_words("\n".join(old), "\n".join(new))
+    return [list(_ranges_by_line(old, old_marks)), list(_ranges_by_line(new, new_marks))]
+
+
+def _ranges_by_line(lines: Sequence[str], marks: Sequence[range]) -> Iterator[list[range]]:
+    start = 0
+    for line in lines:
+        yield [
+            range(max(mark.start - start, 0), min(mark.stop - start, len(line)))
+            for mark in marks
+            if mark.start <= start + len(line) and (mark.stop > start or mark.start == start)
         ]
-        for lines, marks in zip((old, new), sides, strict=True)
-    ]
+        start += len(line) + 1
 
 
-def _around(line: str, marks: list[range], reach: int = AROUND) -> str:
+def _excerpt(line: str, marks: list[range], reach: int = CONTEXT_CHARACTERS) -> str:
     kept: list[range] = []
     for mark in marks:
         start = max(mark.start - reach, 0)
@@ -131,22 +134,27 @@ def _around(line: str, marks: list[range], reach: int = AROUND) -> str:
         if kept and start <= kept[-1].stop + reach // 2:
             start = kept.pop().start
         kept.append(range(start, min(stop, start + 4 * LINE_CHARACTERS)))
-    kept = kept[:MAX_STRETCHES]
-    text = f" {CUT} ".join(_whole_words(line, part) for part in kept)
-    return f"{CUT} " * (kept[0].start > 0) + text + f" {CUT}" * (kept[-1].stop < len(line))
+    kept = kept[:MAX_EXCERPTS]
+    text = f" {ELLIPSIS} ".join(_trim_to_words(line, part) for part in kept)
+    return (
+        f"{ELLIPSIS} " * (kept[0].start > 0) + text + f" {ELLIPSIS}" * (kept[-1].stop < len(line))
+    )
 
 
-def _whole_words(line: str, part: range) -> str:
+def _trim_to_words(line: str, part: range) -> str:
     start, stop = part.start, part.stop
-    if start and (space := line.find(" ", start - 1, start + AROUND // 3)) >= 0:
+    if start and (space := line.find(" ", start - 1, start + CONTEXT_CHARACTERS // 3)) >= 0:
         start = space + 1
-    if stop < len(line) and (space := line.rfind(" ", stop - AROUND // 3, stop + 1)) > start:
+    if (
+        stop < len(line)
+        and (space := line.rfind(" ", stop - CONTEXT_CHARACTERS // 3, stop + 1)) > start
+    ):
         stop = space
     return line[start:stop]
 
 
 def marked(text: str) -> Iterator[DiffLine]:
-    """The lines of a diff, with the changed words told apart, for showing in colour."""
+    """Yield the lines of a diff with the changed words marked, for showing in colour."""
     rows = text.split("\n") if text else []
     for is_edit, group in groupby(rows, key=lambda row: row[:1] in "-+"):
         block = list(group)
@@ -154,12 +162,12 @@ def marked(text: str) -> Iterator[DiffLine]:
             yield from (DiffLine(row[0], [(row, False)]) for row in block)
             continue
         sides = [[row[1:] for row in block if row[:1] == sign] for sign in "-+"]
-        for sign, lines, marks in zip("-+", sides, _marks(*sides), strict=True):
+        for sign, lines, marks in zip("-+", sides, _changed_ranges(*sides), strict=True):
             for line, changed in zip(lines, marks, strict=True):
-                yield DiffLine(sign, [(sign, False), *_parts(line, changed)])
+                yield DiffLine(sign, [(sign, False), *_split_at_changes(line, changed)])
 
 
-def _parts(line: str, marks: list[range]) -> Iterator[tuple[str, bool]]:
+def _split_at_changes(line: str, marks: list[range]) -> Iterator[tuple[str, bool]]:
     done = 0
     for mark in marks:
         if words := line[mark.start : mark.stop].rstrip():

@@ -1,4 +1,4 @@
-"""The sites whose stored pages are kept, because most of them were lost at once."""
+"""Report the sites whose stored pages are kept because most of them failed at once."""
 
 from dataclasses import dataclass
 
@@ -8,7 +8,7 @@ from spinrag.policy.recrawl.site_failures import LASTING_SECONDS, Symptom
 from spinrag.store.db.database import Database
 from spinrag.store.recrawl import sites
 
-_WHAT_THEY_DO = {
+_SYMPTOM_WORDINGS = {
     Symptom.REPLACED: "show one and the same page",
     Symptom.DEAD_END: "show one and the same page",
     Symptom.NOTICE: "show a notice, a file or nothing",
@@ -24,6 +24,8 @@ _WHAT_THEY_DO = {
 
 @dataclass(frozen=True, slots=True)
 class HeldSite:
+    """A site whose recrawl results are held back, with the problem and its remedy in words."""
+
     origin: str
     since: str
     lost: int
@@ -49,7 +51,7 @@ def _problem(site: sites.HeldSiteRow) -> str:
     example = f", such as {site.example}{detail}" if site.example else ""
     return (
         f"{site.lost:,} of the {count(site.pages, 'page')} of {site.origin}"
-        f" {_WHAT_THEY_DO[site.symptom]}{example}."
+        f" {_SYMPTOM_WORDINGS[site.symptom]}{example}."
         " That looks like an accident, so the stored pages stay in search."
     )
 

@@ -1,4 +1,4 @@
-"""All that the collection knows of one page."""
+"""Report everything that the collection knows about one page."""
 
 from collections import Counter
 from dataclasses import dataclass
@@ -26,17 +26,21 @@ MAX_LINKS_IN = 1000
 
 @dataclass(frozen=True, slots=True)
 class PageWord:
+    """The statistics of one word on a page."""
+
     word: str
     count: int
     frequency: float
     """Its share of the page's words."""
     pages: int
-    """Of the collection, that have it."""
+    """The number of pages in the collection that have the word."""
     tf_idf: float
 
 
 @dataclass(frozen=True, slots=True)
 class PageLink:
+    """A link to or from the page, with the state of the URL at its other end."""
+
     url: str
     text: str
     state: str
@@ -44,6 +48,8 @@ class PageLink:
 
 @dataclass(frozen=True, slots=True)
 class PageReport:
+    """The result of `show`."""
+
     url: str
     state: str
     reason: str
@@ -61,14 +67,14 @@ class PageReport:
     text: str
     word_count: int
     words: tuple[PageWord, ...]
-    """The most telling first."""
+    """The words with the highest TF-IDF come first."""
     links_out: tuple[PageLink, ...]
     links_in: tuple[PageLink, ...]
     links_in_total: int
     pagerank: float
-    """1 for a page that nothing links to."""
+    """It is 1 for a page that nothing links to."""
     relevance: float | None
-    """To the topic of the crawl, from 0 to 1."""
+    """How relevant the page is to the crawl's topic, from 0 to 1."""
     items: tuple[PageItem, ...]
     """The lines of an FTP listing or of a Gopher menu."""
     verbatim: str
@@ -78,7 +84,7 @@ class PageReport:
 
 
 def entry_for(db: Database, text: str) -> UrlRecord:
-    """The URL that `text` names or, if that redirects, where it ends."""
+    """Look up the URL that the user typed, and follow its redirects."""
     entry = urls.by_typed_url(db, text)
     if entry is None:
         raise SpinragError(f"{parse_url(text)} is not in this collection; `spinrag why` says more")
@@ -110,7 +116,7 @@ def report(
         headings=page.headings,
         text=page.text,
         word_count=counts.total(),
-        words=_words(reader, counts)[:limit] if reader else (),
+        words=_score_words(reader, counts)[:limit] if reader else (),
         links_out=_links_out(db, entry),
         links_in=tuple(_link_in(db, id, names) for id in sources[:MAX_LINKS_IN]),
         links_in_total=len(sources),
@@ -122,7 +128,7 @@ def report(
     )
 
 
-def _words(reader: IndexSearcher, counts: Counter[str]) -> tuple[PageWord, ...]:
+def _score_words(reader: IndexSearcher, counts: Counter[str]) -> tuple[PageWord, ...]:
     words, total = [], counts.total()
     for word, count in counts.most_common():
         pages = max(1, reader.pages_with(*words_of(word)))

@@ -1,4 +1,4 @@
-"""How a crawl has come along, and what it did last."""
+"""Report a crawl's progress over time, and its latest fetches."""
 
 from dataclasses import dataclass
 
@@ -12,20 +12,22 @@ MOMENTS = 60
 
 @dataclass(frozen=True, slots=True)
 class Moment:
+    """The number of requests that all runs had made by the Unix time `at`."""
+
     at: float
-    """In seconds since 1970."""
     requests: int
-    """Made until then, in all runs together."""
 
 
 @dataclass(frozen=True, slots=True)
 class Fetch:
+    """A recently fetched URL and its outcome."""
+
     url: str
     state: str
     reason: str
     detail: str
     found_on: str
-    """The page that led to it, unless it is a seed."""
+    """The page that linked to it. It is empty for a seed."""
 
 
 def timeline(db: Database) -> tuple[Moment, ...]:

@@ -1,4 +1,4 @@
-"""Reading a copy back: what kind of thing it is, and its bytes."""
+"""Read a stored copy of a URL back, for showing it as a cached page."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -23,6 +23,8 @@ SNIFF_BYTES = 4096
 
 
 class ReplayKind(StrEnum):
+    """Says how a copy is shown. A drawing is an SVG image, and a file is only downloaded."""
+
     PAGE = "page"
     STYLE = "style"
     DRAWING = "drawing"
@@ -33,61 +35,63 @@ class ReplayKind(StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class Replay:
+    """A copy's kind and content."""
+
     form: ReplayKind
     body: bytes | None
-    """Unpacked. If it is None, `pieces` gives the payload."""
+    """The decompressed body. If it is None, the payload has to be streamed instead."""
     charset: str = ""
     content_encoding: str = ""
-    """Of those pieces."""
+    """The encoding of the streamed payload."""
 
 
-def replay(db: Database, kept: Kept) -> Replay:
-    """Raises SpinragError if the archive has lost it."""
-    if isinstance(kept, StoredSource):
-        body, charset = urls.source(db, kept.digest)
-        return Replay(_form(kept, body), body, charset)
-    with captures.opened(db, kept) as copy:
-        headers, payload = copy.headers, captures.checked(db, kept, copy.payload)
+def replay(db: Database, copy: Kept) -> Replay:
+    """Read a copy. Raise SpinragError if the archive has lost it."""
+    if isinstance(copy, StoredSource):
+        body, charset = urls.source(db, copy.digest)
+        return Replay(_detect_kind(copy, body), body, charset)
+    with captures.opened(db, copy) as response:
+        headers, payload = response.headers, captures.checked(db, copy, response.payload)
         start = next(payload, b"")
-        packing = ",".join(headers.all("content-encoding"))
-        form = _form(kept, start)
-        streamed = Replay(form if form is ReplayKind.IMAGE else ReplayKind.FILE, None, "", packing)
-        is_plain_file = form is streamed.form and not packing and len(start) < kept.size
-        if is_plain_file or kept.size > MAX_WHOLE_BYTES:
+        encoding = ",".join(headers.all("content-encoding"))
+        kind = _detect_kind(copy, start)
+        streamed = Replay(kind if kind is ReplayKind.IMAGE else ReplayKind.FILE, None, "", encoding)
+        is_plain_file = kind is streamed.form and not encoding and len(start) < copy.size
+        if is_plain_file or copy.size > MAX_WHOLE_BYTES:
             return streamed
         body = b"".join([start, *payload])
     try:
-        data = unpack(body, packing, MAX_WHOLE_BYTES).data
+        data = unpack(body, encoding, MAX_WHOLE_BYTES).data
     except DecompressionError:  # as it was served
         return Replay(ReplayKind.FILE, body)
     if len(data) > MAX_WHOLE_BYTES:
         return streamed
-    return Replay(_form(kept, data), data, headers.charset)
+    return Replay(_detect_kind(copy, data), data, headers.charset)
 
 
-def pieces(folder: CollectionLocation, kept: Kept) -> Iterator[bytes]:
-    assert isinstance(kept, Capture)  # a source is always whole
-    with folder.open() as db, captures.opened(db, kept) as copy:
-        yield from captures.checked(db, kept, copy.payload)
+def pieces(location: CollectionLocation, copy: Kept) -> Iterator[bytes]:
+    assert isinstance(copy, Capture)  # a source is always whole
+    with location.open() as db, captures.opened(db, copy) as response:
+        yield from captures.checked(db, copy, response.payload)
 
 
-def items_in(db: Database, kept: Kept) -> tuple[PageItem, ...]:
-    """The lines of an FTP listing or of a Gopher menu."""
-    if not (isinstance(kept, StoredSource) and (entry := urls.by_url(db, kept.url))):
+def items_in(db: Database, copy: Kept) -> tuple[PageItem, ...]:
+    """Return the entries of a copy that is an FTP listing or a Gopher menu."""
+    if not (isinstance(copy, StoredSource) and (entry := urls.by_url(db, copy.url))):
         return ()
-    then = replace(entry, digest=kept.digest, content_type=kept.media_type)
-    return items_of(db, then, urls.document(db, kept.digest))
+    past_entry = replace(entry, digest=copy.digest, content_type=copy.media_type)
+    return items_of(db, past_entry, urls.document(db, copy.digest))
 
 
-def _form(kept: Kept, body: bytes) -> ReplayKind:
-    media_type, start = kept.media_type, body[:SNIFF_BYTES]
+def _detect_kind(copy: Kept, body: bytes) -> ReplayKind:
+    media_type, start = copy.media_type, body[:SNIFF_BYTES]
     if media_type == "text/css":
         return ReplayKind.STYLE
     if media_type == "image/svg+xml":
         return ReplayKind.DRAWING
     if media_type.startswith("image/"):
         return ReplayKind.IMAGE
-    reader = reader_for(media_type, start, kept.url)
+    reader = reader_for(media_type, start, copy.url)
     if reader is read_html:
         return ReplayKind.PAGE
     is_code = is_xml(media_type) or media_type.endswith(("json", "script"))

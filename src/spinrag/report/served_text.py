@@ -1,4 +1,4 @@
-"""Listings, menus and texts from FTP and Gopher as they were served, for want of a browser."""
+"""Read FTP listings, Gopher menus and plain texts as served, since browsers cannot open them."""
 
 from dataclasses import dataclass
 
@@ -13,8 +13,9 @@ from spinrag.store.read.urls import UrlRecord
 
 @dataclass(frozen=True, slots=True)
 class PageItem:
+    """One entry of a listing or menu. Its URL is empty if it is not a link."""
+
     url: str
-    """Empty for a line that leads nowhere."""
     name: str
     type: str
     size: int | None

@@ -1,4 +1,4 @@
-"""The versions of a page, and which copy stands for a URL at a given time."""
+"""List the versions of a page, and find the copy of a URL that is nearest to a given time."""
 
 import time
 from dataclasses import dataclass, replace
@@ -19,46 +19,47 @@ Kept = Capture | StoredSource
 
 @dataclass(frozen=True, slots=True)
 class Version:
+    """One version of a page. `at` is the time at which it was first fetched."""
+
     at: str
-    """When it was first fetched."""
     content_type: str
     size: int
     archived: bool
-    """If not, the store has its source alone, without images or styles."""
+    """If false, the store has only the page's source, without images or style sheets."""
     truncated: bool
 
 
 def versions_of(db: Database, url: str) -> tuple[Version, ...]:
-    """The newest first. A page that goes back to what it was has one more."""
-    bodies = [kept for kept in _history(db, url) if not _is_redirect(kept)]
-    runs = groupby(bodies, key=lambda kept: kept.digest)
-    return tuple(version_of(next(run)) for _, run in runs)[::-1]
+    """Return the versions, newest first. A return to earlier content counts as a new version."""
+    bodies = [copy for copy in _history(db, url) if not _is_redirect(copy)]
+    runs = groupby(bodies, key=lambda copy: copy.digest)
+    return tuple(_to_version(next(run)) for _, run in runs)[::-1]
 
 
-def version_of(kept: Kept) -> Version:
-    is_archived = isinstance(kept, Capture)
-    is_cut = isinstance(kept, Capture) and bool(kept.truncated)
-    return Version(stamp(kept.at), kept.media_type, kept.size, is_archived, is_cut)
+def _to_version(copy: Kept) -> Version:
+    is_archived = isinstance(copy, Capture)
+    is_truncated = isinstance(copy, Capture) and bool(copy.truncated)
+    return Version(stamp(copy.at), copy.media_type, copy.size, is_archived, is_truncated)
 
 
 def stamp(at: float) -> str:
-    """Exact enough to tell any two versions apart."""
+    """Format a time precisely enough to tell any two versions apart."""
     return datetime.fromtimestamp(at, UTC).isoformat(timespec="microseconds")
 
 
 def nearest(db: Database, url: str, at: float) -> Kept | None:
-    """The copy nearest in time, at the end of any redirects."""
+    """Return the copy that is nearest in time to `at`, after following any redirects."""
     followed: set[Kept] = set()
     for _ in range(MAX_HOPS):
         # A redirect may come back to its URL with a cookie, and only then get the page.
-        left = [kept for kept in _with_confirmations(db, url) if kept not in followed]
-        kept = _nearest_of(left, at)
-        if isinstance(kept, Capture) and _is_redirect(kept):
-            followed.add(kept)
-            with captures.opened(db, kept) as copy:
-                url = Base(url).resolve(copy.headers.get("location")) or url
-        elif kept:
-            return kept
+        left = [copy for copy in _with_confirmations(db, url) if copy not in followed]
+        copy = _nearest_of(left, at)
+        if isinstance(copy, Capture) and _is_redirect(copy):
+            followed.add(copy)
+            with captures.opened(db, copy) as response:
+                url = Base(url).resolve(response.headers.get("location")) or url
+        elif copy:
+            return copy
         elif (entry := urls.by_url(db, url)) and entry.verdict.state == "redirect":
             url = entry.verdict.detail
         else:
@@ -70,9 +71,9 @@ def _nearest_of(copies: list[Kept], at: float) -> Kept | None:
     """A copy that is dated in the future counts as made now, unless `at` is in the future too."""
     now = time.time()
     if at > now:
-        return min(copies, key=lambda kept: abs(kept.at - at), default=None)
+        return min(copies, key=lambda copy: abs(copy.at - at), default=None)
     return min(
-        copies, key=lambda kept: (abs(min(kept.at, now) - at), -max(kept.at, now)), default=None
+        copies, key=lambda copy: (abs(min(copy.at, now) - at), -max(copy.at, now)), default=None
     )
 
 
@@ -81,18 +82,18 @@ def _history(db: Database, url: str) -> list[Kept]:
     if not is_web(url) and (sources := versions.sources(db, url, also_archived=True)):
         return [*sources]
     both: list[Kept] = [*versions.sources(db, url), *versions.answers(db, url)]
-    return sorted(both, key=lambda kept: kept.at)
+    return sorted(both, key=lambda copy: copy.at)
 
 
 def _with_confirmations(db: Database, url: str) -> list[Kept]:
-    """An answer of "not modified" counts as one more copy of the body before it."""
+    """Return the URL's copies. Each "not modified" response counts as a copy of the last body."""
     history = _history(db, url)
-    bodies = [kept for kept in reversed(history) if not _is_redirect(kept)]
+    bodies = [copy for copy in reversed(history) if not _is_redirect(copy)]
     for at in versions.confirmations(db, url):
-        if before := next((kept for kept in bodies if kept.at < at), None):
+        if before := next((copy for copy in bodies if copy.at < at), None):
             history.append(replace(before, at=at))
     return history
 
 
-def _is_redirect(kept: Kept) -> bool:
-    return isinstance(kept, Capture) and kept.status >= 300
+def _is_redirect(copy: Kept) -> bool:
+    return isinstance(copy, Capture) and copy.status >= 300

@@ -1,4 +1,4 @@
-"""Word statistics. They count a page's own text, as it is written, without its boilerplate."""
+"""Compute word statistics. They count words as written, and leave out boilerplate."""
 
 import math
 import re
@@ -26,31 +26,37 @@ from spinrag.store.location import CollectionLocation
 from spinrag.store.read import urls
 
 MAX_VOCABULARY = 500_000  # past this, the rarer half is forgotten
-CANDIDATES = 5000  # of the commonest words, among which the most telling are sought
+CANDIDATES = 5000  # the most distinctive words are chosen from this many of the commonest
 
 _HIRAGANA = re.compile("[\u3041-\u309f]")  # the endings and particles of Japanese
 
 
 @dataclass(frozen=True, slots=True)
 class WordCount:
+    """How often a word occurs, and on how many pages."""
+
     word: str
     count: int
     pages: int
     score: float
-    """How telling it is: its count, weighed down by the pages that it does not set apart."""
+    """How distinctive the word is: its count, weighted by inverse document frequency."""
 
 
 @dataclass(frozen=True, slots=True)
 class Vocabulary:
+    """The commonest words of a site or collection, and the most distinctive ones (`telling`)."""
+
     pages: int
     words: int
-    """In all, stop words included."""
+    """The total number of words, including stop words."""
     commonest: tuple[WordCount, ...]
     telling: tuple[WordCount, ...]
 
 
 @dataclass(frozen=True, slots=True)
 class WordPlace:
+    """A page that uses a word, and how often it does."""
+
     url: str
     title: str
     count: int
@@ -58,49 +64,50 @@ class WordPlace:
 
 @dataclass(frozen=True, slots=True)
 class Usage:
+    """How often one word occurs. `where` lists the pages that use it most."""
+
     word: str
     count: int
     pages: int
     where: tuple[WordPlace, ...]
-    """The pages that use it most."""
 
 
 def words_on(db: Database, url: str, page: Document) -> list[str]:
     text = boilerplate.own_text(page, boilerplate.lines_for(db, url))
-    return AS_WRITTEN.analyze(prepared(text, _in_pairs))
+    return AS_WRITTEN.analyze(prepared(text, _bigrams))
 
 
-def _in_pairs(run: str) -> str:
-    """Without a dictionary, two characters are the nearest thing to a word."""
+def _bigrams(run: str) -> str:
+    """Split unspaced text into pairs of characters, which approximate its words."""
     return " ".join(map("".join, pairwise(run))) or run
 
 
-def idf(pages: int, having: int) -> float:
-    """The inverse document frequency, smoothed so that a word on every page keeps some weight."""
-    return math.log((1 + max(pages, having)) / max(having, 1))
+def idf(pages: int, pages_with_word: int) -> float:
+    """Return the inverse document frequency, smoothed so that no word has zero weight."""
+    return math.log((1 + max(pages, pages_with_word)) / max(pages_with_word, 1))
 
 
 def statistics(
-    folder: CollectionLocation, db: Database, word: str | None, site: str | None, limit: int
+    location: CollectionLocation, db: Database, word: str | None, site: str | None, limit: int
 ) -> Vocabulary | Usage:
-    def count(reader: IndexSearcher) -> Vocabulary | Usage:
-        if site and not reader.count(_within(site)):
-            known = ", ".join(name for name, _ in reader.tally("origin:")[:5])
+    def count(index: IndexSearcher) -> Vocabulary | Usage:
+        if site and not index.count(_site_query(site)):
+            known = ", ".join(name for name, _ in index.tally("origin:")[:5])
             raise SpinragError(f"no page of {site} is indexed; the largest sites are {known}")
         if word is None:
-            return _vocabulary(db, reader, site, limit)
-        return _usage(db, reader, word, site, limit)
+            return _vocabulary(db, index, site, limit)
+        return _usage(db, index, word, site, limit)
 
     empty = Vocabulary(0, 0, (), ()) if word is None else Usage(word, 0, 0, ())
-    return with_index(folder, db, count) or empty
+    return with_index(location, db, count) or empty
 
 
-def _vocabulary(db: Database, reader: IndexSearcher, site: str | None, limit: int) -> Vocabulary:
+def _vocabulary(db: Database, index: IndexSearcher, site: str | None, limit: int) -> Vocabulary:
     counts: Counter[str] = Counter()
     pages_with: Counter[str] = Counter()
     languages: Counter[str] = Counter()
     total = 0
-    for url, page in _pages(db, reader, _within(site)):
+    for url, page in _matching_pages(db, index, _site_query(site)):
         words = words_on(db, url, page)
         total += len(words)
         languages[page.language] += 1
@@ -110,27 +117,33 @@ def _vocabulary(db: Database, reader: IndexSearcher, site: str | None, limit: in
             counts = Counter(dict(counts.most_common(MAX_VOCABULARY // 2)))
             pages_with = Counter({word: pages_with[word] for word in counts})
     pages = languages.total()
-    elsewhere = reader.searcher.num_docs - pages if site else 0
-    spoken = [language for language, n in languages.items() if n >= pages / 20]
+    elsewhere = index.searcher.num_docs - pages if site else 0
+    main_languages = [language for language, n in languages.items() if n >= pages / 20]
 
-    def counted(word: str, count: int) -> WordCount:
+    def score_word(word: str, count: int) -> WordCount:
         rarity = idf(pages, pages_with[word])
-        if elsewhere:  # a site's telling words are those that the other sites lack
-            others = reader.pages_with(*words_of(word)) - pages_with[word]
+        if elsewhere:  # a site's distinctive words are those that the other sites lack
+            others = index.pages_with(*words_of(word)) - pages_with[word]
             rarity = idf(elsewhere, max(0, others) + 1) ** 2
         return WordCount(word, count, pages_with[word], round(count * rarity, 2))
 
-    found = (counted(*item) for item in counts.most_common() if _says_something(item[0], spoken))
+    found = (
+        score_word(*item)
+        for item in counts.most_common()
+        if _is_content_word(item[0], main_languages)
+    )
     commonest = list(islice(found, max(limit, CANDIDATES)))
     telling = nlargest(limit, commonest, key=lambda word: word.score)
     return Vocabulary(pages, total, tuple(commonest[:limit]), tuple(telling))
 
 
-def _usage(db: Database, reader: IndexSearcher, word: str, site: str | None, limit: int) -> Usage:
-    """Of a word, or of several side by side, whatever their case and accents."""
+def _usage(db: Database, index: IndexSearcher, word: str, site: str | None, limit: int) -> Usage:
+    """Count a word or a phrase, ignoring case and accents."""
     wanted = words_of(cleaned(word))
     places = []
-    for url, page in _pages(db, reader, all_of([_within(site), phrase("words", wanted)])):
+    for url, page in _matching_pages(
+        db, index, all_of([_site_query(site), phrase("words", wanted)])
+    ):
         words = words_of(boilerplate.own_text(page, boilerplate.lines_for(db, url)))
         runs = zip(*(words[start:] for start in range(len(wanted))), strict=False)
         if count := sum(map(tuple(wanted).__eq__, runs)):
@@ -139,17 +152,19 @@ def _usage(db: Database, reader: IndexSearcher, word: str, site: str | None, lim
     return Usage(word, sum(place.count for place in places), len(places), tuple(most))
 
 
-def _within(site: str | None) -> Query:
+def _site_query(site: str | None) -> Query:
     return one_of("tags", [tag_for("site", cleaned(site))]) if site else Query.all_query()
 
 
-def _pages(db: Database, reader: IndexSearcher, query: Query) -> Iterator[tuple[str, Document]]:
-    ids = sorted(ids_of(reader.searcher, reader.best(query, reader.searcher.num_docs)[1]))
+def _matching_pages(
+    db: Database, index: IndexSearcher, query: Query
+) -> Iterator[tuple[str, Document]]:
+    ids = sorted(ids_of(index.searcher, index.best(query, index.searcher.num_docs)[1]))
     for start in range(0, len(ids), urls.PAGE_ROWS):
         for entry, page in urls.searchable(db, ids[start : start + urls.PAGE_ROWS]):
             yield entry.url, page
 
 
-def _says_something(word: str, languages: list[str]) -> bool:
+def _is_content_word(word: str, languages: list[str]) -> bool:
     is_word = len(word) > 1 and any(map(str.isalpha, word)) and not _HIRAGANA.search(word)
     return is_word and not any(is_stop_word(word, language) for language in languages)

@@ -1,4 +1,4 @@
-"""The archive as a tree of files that browses offline."""
+"""Write the archive as a tree of files that can be browsed offline."""
 
 from spinrag.export.mirror.run import Mirrored, mirror
 

@@ -1,4 +1,4 @@
-"""Names that every file system accepts, and that tell a browser what a file holds."""
+"""Make file names that every file system accepts, and that tell a browser the file's type."""
 
 import hashlib
 import re
@@ -11,7 +11,7 @@ from spinrag.extract.rewrite.requisites import SCRIPT_TYPES
 from spinrag.model.url import is_web, scheme_of
 
 MAX_NAME_BYTES = 140  # an encrypted home folder allows 143
-MAX_TRIES = 100  # at a name with a digest, which only someone else's file can have taken
+MAX_TRIES = 100  # names with a digest to try; only a file of someone else's can have taken one
 
 _MAX_EXTENSION = 10
 _UNSAFE = re.compile(
@@ -33,65 +33,65 @@ EXTENSIONS = {
     **dict.fromkeys(LISTING_TYPES, (".html",)),
     "application/pdf": (".pdf",),
 }
-_PICTURES = (".png", ".jpg", ".jpeg", ".gif", ".webp", ".avif", ".bmp", ".ico")
-_MARKUP = (".html", ".htm", ".shtml", ".xhtml", ".xht", ".svg", ".mht", ".mhtml")
+_IMAGE_EXTENSIONS = (".png", ".jpg", ".jpeg", ".gif", ".webp", ".avif", ".bmp", ".ico")
+_MARKUP_EXTENSIONS = (".html", ".htm", ".shtml", ".xhtml", ".xht", ".svg", ".mht", ".mhtml")
 
 
 def suffix_for(name: str, media_type: str) -> str:
-    """What `name` lacks. On disk, a browser has only the name to go by."""
+    """Return the suffix to add to `name`. A browser tells a local file's type by its name alone."""
     name = name.lower()
     if extensions := EXTENSIONS.get(media_type):
         return "" if name.endswith(extensions) else extensions[0]
-    if (picture := media_type.replace("image/", ".")) in _PICTURES:
-        return "" if name.endswith(_PICTURES) else picture
-    if name.endswith(_MARKUP):
+    if (picture := media_type.replace("image/", ".")) in _IMAGE_EXTENSIONS:
+        return "" if name.endswith(_IMAGE_EXTENSIONS) else picture
+    if name.endswith(_MARKUP_EXTENSIONS):
         return ".txt" if media_type.startswith("text/") else ".bin"
     return ""
 
 
 def server_name(origin: str) -> str:
     name = origin.partition("//")[2].replace("[", "").replace("]", "")
-    return safe(name if is_web(origin) else f"{scheme_of(origin)}_{name}")
+    return sanitize(name if is_web(origin) else f"{scheme_of(origin)}_{name}")
 
 
 def file_name(segment: str, query: str | None) -> str:
-    """Without a suffix. A query goes before the extension."""
+    """Return the name for a URL's last segment and query. The query goes before the extension."""
     name = unquote(segment) or "index"
     if query is not None:
-        stem, extension = _parted(name)
+        stem, extension = _split_extension(name)
         name = f"{stem}@{unquote(query)}{extension}"
-    return safe(name)
+    return sanitize(name)
 
 
-def safe(name: str) -> str:
-    """Some systems refuse the characters that cannot be printed, and others ignore them."""
+def sanitize(name: str) -> str:
+    """Replace the characters that some file system refuses or ignores, and avoid device names."""
     if not name.isprintable():
         name = "".join(c if c.isprintable() else "_" for c in name)
     return _DEVICE.sub("_", _UNSAFE.sub("_", name)) or "_"
 
 
-def choices(name: str, url: str, room: int) -> Iterator[str]:
-    """The name itself if it fits in `room` characters, then shorter ones that only `url` has."""
-    if width(name) <= room and len(name.encode()) <= MAX_NAME_BYTES:
+def candidate_names(name: str, url: str, room: int) -> Iterator[str]:
+    """Yield `name` if it fits in `room` characters, then shorter names that are unique to `url`."""
+    if windows_length(name) <= room and len(name.encode()) <= MAX_NAME_BYTES:
         yield name
-    stem, extension = _parted(name)
+    stem, extension = _split_extension(name)
     for attempt in range(MAX_TRIES):
         ending = f"-{hashlib.sha256(f'{attempt}{url}'.encode()).hexdigest()[:8]}{extension}"
         start = stem.encode()[: min(room, MAX_NAME_BYTES) - len(ending)].decode(errors="ignore")
-        yield safe(start + ending)
+        yield sanitize(start + ending)
 
 
-def width(path: str) -> int:
-    """As Windows counts."""
+def windows_length(path: str) -> int:
+    """Return the length of a path in UTF-16 units, which is how Windows counts."""
     return len(path.encode("utf-16-le")) // 2
 
 
-def key_for(path: str) -> str:
-    """The same for all paths that some file system takes for one."""
+def collision_key(path: str) -> str:
+    """Return a key that is equal for paths which some file system treats as the same."""
     return unicodedata.normalize("NFD", unicodedata.normalize("NFD", path).upper().casefold())
 
 
-def _parted(name: str) -> tuple[str, str]:
+def _split_extension(name: str) -> tuple[str, str]:
     stem, _, ending = name.rpartition(".")
     is_extension = stem and ending.isascii() and ending.isalnum() and len(ending) < _MAX_EXTENSION
     return (stem, f".{ending}") if is_extension else (name, "")

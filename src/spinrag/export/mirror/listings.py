@@ -1,4 +1,4 @@
-"""The pages that a mirror makes itself: FTP folders, Gopher menus and the front page."""
+"""Generate a mirror's own HTML pages: FTP folders, Gopher menus and the front page."""
 
 from collections.abc import Callable, Iterable
 from html import escape
@@ -30,16 +30,16 @@ td {{ padding: .15em 2em .15em 0 }}
 {content}
 """
 
-Place = Callable[[str], str]
+LinkResolver = Callable[[str], str]
 
 
-def listing_page(media_type: str, body: bytes, url: str, place: Place) -> bytes:
+def listing_page(media_type: str, body: bytes, url: str, href_for: LinkResolver) -> bytes:
     resolve = Base(url).resolve
 
     def link(href: str, name: str) -> str:
         target = resolve(href) if href else None
         is_link = target and scheme_of(target) in _LINKED_SCHEMES
-        return _anchor(place(target), name) if target and is_link else _text(name)
+        return _anchor(href_for(target), name) if target and is_link else _escape(name)
 
     if media_type == MENU_MEDIA_TYPE:
         lines = (link(item.href, item.name) for item in read_menu(body, "").items)
@@ -47,25 +47,25 @@ def listing_page(media_type: str, body: bytes, url: str, place: Place) -> bytes:
     try:
         items = read_ftp_listing(body, "").items
     except UnreadableError:
-        return _page(unquote(url), _pre([_text(decode(body, ""))]))
+        return _page(unquote(url), _pre([_escape(decode(body, ""))]))
     up = [DirectoryEntry("../", "..", "folder")] if split(url)[1] != "/" else []
     rows = (
-        (link(item.href, item.name + "/" * (item.type == "folder")), *_facts(item))
+        (link(item.href, item.name + "/" * (item.type == "folder")), *_size_and_date(item))
         for item in (*up, *items)
     )
     return _page(unquote(url), _table(rows))
 
 
-def front_page(starts: Iterable[str], place: Place, missing: int) -> bytes:
-    """`missing` counts the URLs that have no file because the archive could not be read."""
-    table = _table([_anchor(place(url), unquote(url))] for url in starts)
+def front_page(start_urls: Iterable[str], href_for: LinkResolver, missing: int) -> bytes:
+    """Return the front page. `missing` counts the URLs that could not be read from the archive."""
+    table = _table([_anchor(href_for(url), unquote(url))] for url in start_urls)
     if not missing:
         return _page("A copy of these sites", table)
     notice = f"<p>It lacks {count(missing, 'URL')} that could not be read from the archive.</p>"
     return _page("An incomplete copy of these sites", f"{notice}\n{table}")
 
 
-def _facts(item: DirectoryEntry) -> tuple[str, str]:
+def _size_and_date(item: DirectoryEntry) -> tuple[str, str]:
     has_size = item.size is not None and item.type != "folder"
     return (
         byte_size(item.size or 0) if has_size else "",
@@ -74,7 +74,7 @@ def _facts(item: DirectoryEntry) -> tuple[str, str]:
 
 
 def _page(title: str, content: str) -> bytes:
-    return _PAGE.format(title=_text(title), content=content).encode()
+    return _PAGE.format(title=_escape(title), content=content).encode()
 
 
 def _table(rows: Iterable[Iterable[str]]) -> str:
@@ -86,8 +86,8 @@ def _pre(lines: Iterable[str]) -> str:
 
 
 def _anchor(href: str, name: str) -> str:
-    return f'<a href="{escape(href)}">{_text(name)}</a>'
+    return f'<a href="{escape(href)}">{_escape(name)}</a>'
 
 
-def _text(text: str) -> str:
+def _escape(text: str) -> str:
     return escape(printable(text))

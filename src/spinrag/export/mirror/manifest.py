@@ -1,7 +1,7 @@
-"""What a mirror remembers in its own folder: the name of each URL, and which files it wrote.
+"""The manifest is an SQLite file in a mirror that records each URL's path and the files written.
 
-Invariant: a file's digest is in here before the file is in its place. So after a kill, the mirror
-still knows every file of its own.
+Invariant: a file's digest is saved here before the file is put in place. So after a kill, the
+mirror still recognises every file that it wrote.
 """
 
 from collections.abc import Iterator
@@ -36,33 +36,37 @@ _SETUP = f"""
     CREATE TEMP TABLE redirects (url TEXT PRIMARY KEY, target TEXT);
     COMMIT;
 """
-_FILE = "url, path, suffix, digest, former, stamp, source"
+_FILE_COLUMNS = "url, path, suffix, digest, former, stamp, source"
 
 
-class Wanted(NamedTuple):
+class PlannedFile(NamedTuple):
+    """A URL that this run will write, and the capture to write it from."""
+
     url: str
     capture: int | None
-    """None if it cannot be read: an earlier file then stays as it is."""
+    """It is None if the capture cannot be read. An earlier file is then left as it is."""
     media_type: str
 
 
-class File(NamedTuple):
+class MirrorFile(NamedTuple):
+    """The manifest's row for one file."""
+
     url: str
     path: str
     suffix: str
-    """What was added to its name, for a browser to tell its type."""
+    """The suffix that was added to the name, so that a browser can tell its type."""
     digest: bytes
     former: bytes
-    """The digest before the latest write, which a kill may have prevented."""
+    """The digest before the latest write. The file still has it if a kill prevented that write."""
     stamp: str
-    """Its size and time, which spare us reading it."""
+    """The file's size and modification time. If they match, it need not be read."""
     source: bytes
     """The digest of the payload that it was made from."""
 
 
 @contextmanager
-def opened(path: Path) -> Iterator["Manifest"]:
-    """No other mirror can write to the folder meanwhile."""
+def open_manifest(path: Path) -> Iterator["Manifest"]:
+    """Open the manifest and lock it, so that no other run can write to the mirror."""
     try:
         with closing(connect(path, wait=0)) as connection:
             connection.execute("PRAGMA locking_mode = EXCLUSIVE").fetchall()
@@ -80,81 +84,85 @@ def opened(path: Path) -> Iterator["Manifest"]:
 
 
 class Manifest:
+    """Reads and writes the tables of the manifest."""
+
     def __init__(self, connection: apsw.Connection) -> None:
-        self._run = connection.execute
+        self._execute = connection.execute
 
     @contextmanager
     def batch(self) -> Iterator[None]:
-        self._run("BEGIN")
+        self._execute("BEGIN")
         yield
-        self._run("COMMIT")
+        self._execute("COMMIT")
 
-    def belongs_to(self, marks: set[str]) -> bool:
-        """Whether it is new, or knows its owner by any of these. They then replace the old."""
-        known = {mark for (mark,) in self._run("SELECT mark FROM owner")}
-        if known and known.isdisjoint(marks):
+    def claim_ownership(self, owner_ids: set[str]) -> bool:
+        """Store the ids of the collection. Return False if the mirror belongs to another one."""
+        known = {mark for (mark,) in self._execute("SELECT mark FROM owner")}
+        if known and known.isdisjoint(owner_ids):
             return False
         with self.batch():
-            self._run("DELETE FROM owner")
-            for mark in marks:
-                self._run("INSERT INTO owner VALUES (?)", (mark,))
+            self._execute("DELETE FROM owner")
+            for mark in owner_ids:
+                self._execute("INSERT INTO owner VALUES (?)", (mark,))
         return True
 
-    def want(self, wanted: Wanted) -> None:
-        self._run("INSERT INTO wanted VALUES (?, ?, ?)", wanted)
+    def plan(self, planned: PlannedFile) -> None:
+        self._execute("INSERT INTO wanted VALUES (?, ?, ?)", planned)
 
-    def wanted(self) -> Iterator[Wanted]:
-        """Backwards, so that https comes before http, and lower case before upper."""
-        return map(Wanted._make, self._run("SELECT * FROM wanted ORDER BY url DESC"))
+    def planned_files(self) -> Iterator[PlannedFile]:
+        """Return those with a capture, in reverse: https before http, lower case before upper."""
+        sql = "SELECT * FROM wanted WHERE capture IS NOT NULL ORDER BY url DESC"
+        return map(PlannedFile._make, self._execute(sql))
 
     def add_redirect(self, url: str, target: str) -> None:
-        self._run("INSERT INTO redirects VALUES (?, ?)", (url, target))
+        self._execute("INSERT INTO redirects VALUES (?, ?)", (url, target))
 
     def redirect(self, url: str) -> str | None:
-        return self._text("SELECT target FROM redirects WHERE url = ?", url)
+        return self._select_text("SELECT target FROM redirects WHERE url = ?", url)
 
     def is_taken(self, key: str) -> bool:
         sql = "SELECT key FROM files WHERE key = ?1 UNION SELECT key FROM folders WHERE key = ?1"
-        return self._text(sql, key) is not None
+        return self._select_text(sql, key) is not None
 
     def folder(self, url: str) -> str | None:
-        return self._text("SELECT path FROM folders WHERE url = ?", url)
+        return self._select_text("SELECT path FROM folders WHERE url = ?", url)
 
     def add_folder(self, url: str, path: str, key: str) -> None:
-        self._run("INSERT INTO folders VALUES (?, ?, ?)", (url, path, key))
+        self._execute("INSERT INTO folders VALUES (?, ?, ?)", (url, path, key))
 
     def drop_empty_folders(self) -> list[str]:
-        """Their paths, the deepest first."""
-        rows = self._run(
+        """Forget the folders that hold no file, and return their paths, the deepest first."""
+        rows = self._execute(
             """DELETE FROM folders WHERE NOT EXISTS (
                    SELECT 1 FROM files WHERE key > folders.key || '/' AND key < folders.key || '0')
                RETURNING path"""
         )
         return sorted((path for (path,) in rows), reverse=True)
 
-    def file(self, url: str) -> File | None:
-        rows = self._run(f"SELECT {_FILE} FROM files WHERE url = ?", (url,)).fetchall()
-        return File._make(rows[0]) if rows else None
+    def file_for(self, url: str) -> MirrorFile | None:
+        rows = self._execute(f"SELECT {_FILE_COLUMNS} FROM files WHERE url = ?", (url,)).fetchall()
+        return MirrorFile._make(rows[0]) if rows else None
 
     def add_file(self, url: str, path: str, key: str, suffix: str) -> None:
         sql = "INSERT INTO files (url, path, key, suffix) VALUES (?, ?, ?, ?)"
-        self._run(sql, (url, path, key, suffix))
+        self._execute(sql, (url, path, key, suffix))
 
-    def save(self, file: File) -> None:
+    def save(self, file: MirrorFile) -> None:
         sql = "UPDATE files SET (digest, former, stamp, source) = (?, ?, ?, ?) WHERE url = ?"
-        self._run(sql, (file.digest, file.former, file.stamp, file.source, file.url))
+        self._execute(sql, (file.digest, file.former, file.stamp, file.source, file.url))
 
     def drop_file(self, url: str) -> None:
-        self._run("DELETE FROM files WHERE url = ?", (url,))
+        self._execute("DELETE FROM files WHERE url = ?", (url,))
 
-    def unwanted(self) -> Iterator[File]:
-        """The caller may drop them meanwhile."""
-        sql = f"""SELECT {_FILE} FROM files WHERE url > ? AND url NOT IN (SELECT url FROM wanted)
+    def obsolete_files(self) -> Iterator[MirrorFile]:
+        """Yield the files that this run has not planned. The caller may drop them meanwhile."""
+        sql = f"""SELECT {_FILE_COLUMNS} FROM files
+                  WHERE url > ? AND url NOT IN (SELECT url FROM wanted)
                   ORDER BY url LIMIT {PAGE_ROWS}"""
         rows: list[Row] = [("",)]
-        while rows := self._run(sql, rows[-1][:1]).fetchall():
-            yield from map(File._make, rows)
+        while rows := self._execute(sql, rows[-1][:1]).fetchall():
+            yield from map(MirrorFile._make, rows)
 
-    def _text(self, sql: str, parameter: str) -> str | None:
-        rows: list[Row] = self._run(sql, (parameter,)).fetchall()
+    def _select_text(self, sql: str, parameter: str) -> str | None:
+        rows: list[Row] = self._execute(sql, (parameter,)).fetchall()
         return rows[0][0] if rows else None
