@@ -1,21 +1,6 @@
 """Benchmarks that measure spinrag beside its peers, on sites served from this machine.
 
-They run on Linux and need nginx, wget and the `bench` extra. `make bench` runs `bench speed`; each
-of the others that docs/performance.md names runs as `python -m bench.NAME`.
+They run on Linux and need nginx, wget and the `bench` extra. Run one as `python -m bench NAME`.
+`benchmarks` has a module for each, `peers` starts the other crawlers, and `harness` serves sites
+and measures. The servers and generated sites that the tests use too are in tests/support.
 """
-
-import sys
-from collections.abc import Callable
-
-
-class BenchError(Exception):
-    """A benchmark cannot go on. The message says why, and what to do about it."""
-
-
-def run(main: Callable[[], None]) -> None:
-    try:
-        main()
-    except BenchError as error:
-        sys.exit(str(error))
-    except KeyboardInterrupt:
-        sys.exit(130)

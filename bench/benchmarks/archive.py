@@ -12,7 +12,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from bench.harness import report, sites
-from bench.harness.archiving import changes, race, soundness
+from bench.harness.archiving import changes, integrity, timing
 from bench.harness.sites import Site
 from tests.support import offline
 
@@ -46,7 +46,7 @@ def findings(
     part: str, served: Sequence[Site], scratch: Path, arguments: argparse.Namespace
 ) -> Iterator[str]:
     if part == "speed":
-        return race.check(served, scratch, arguments.rounds)
+        return timing.check(served, scratch, arguments.rounds)
     if part == "recrawl":
         return changes.check(served, scratch)
     # Small files, so that they roll over; and a tiny crawl must last long enough to be killed.
@@ -54,7 +54,7 @@ def findings(
         ["--warc-size", "20kB", "--delay", "0.02"] if arguments.tiny else ["--warc-size", "20MB"]
     )
     pywb = arguments.pywb and arguments.pywb.absolute()
-    return soundness.check(served, scratch, options, arguments.kills, pywb)
+    return integrity.check(served, scratch, options, arguments.kills, pywb)
 
 
 def main() -> None:

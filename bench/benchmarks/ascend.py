@@ -7,10 +7,10 @@ import tempfile
 from pathlib import Path
 from urllib.parse import quote
 
-from bench import BenchError
 from bench.harness import nginx, report
 from bench.harness.sites import Site
 from tests.support import offline, programs
+from tests.support.programs import BenchError
 
 SEED = "people/ann/papers/silk.html"
 LINKED = ("files/2019/q3/data.zip", "media/photos/webs/orb.png", "people/ann/papers/venom.html")

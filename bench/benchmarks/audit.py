@@ -9,10 +9,10 @@ import time
 from pathlib import Path
 from urllib.parse import unquote
 
-from bench import BenchError
 from bench.harness import nginx, report, sites
 from bench.harness.sites import SITES, Site
 from tests.support import offline, programs
+from tests.support.programs import BenchError
 
 LISTED = 10
 
@@ -27,8 +27,8 @@ def ours(site: Site) -> tuple[set[str], float]:
     return broken, time.monotonic() - started
 
 
-def wgets(site: Site, scratch: Path) -> set[str]:
-    """Every 404 that it got, by the log of the server."""
+def broken_by_wget(site: Site, scratch: Path) -> set[str]:
+    """Return the URLs for which wget got a 404, according to the server's log."""
     log = scratch / f"{site.name}.log"
     with nginx.serving([site], log), tempfile.TemporaryDirectory() as folder:
         options = ["--no-config", "-q", "-r", "-l", "inf", "-P", folder]
@@ -46,7 +46,7 @@ def tiny(folder: Path) -> Site:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = argparse.ArgumentParser(prog="python -m bench audit", description=__doc__)
     sites.add_workload_options(parser)
     arguments = parser.parse_args()
     chosen = [] if arguments.tiny else [SITES[name] for name in arguments.sites]
@@ -55,7 +55,7 @@ def main() -> None:
     rows, differences = [], []
     with tempfile.TemporaryDirectory() as scratch:
         for site in chosen or [tiny(Path(scratch, "site"))]:
-            theirs = wgets(site, Path(scratch))
+            theirs = broken_by_wget(site, Path(scratch))
             with nginx.serving([site], Path(scratch, "audit.log")):
                 broken, seconds = ours(site)
             alone = {"spinrag": broken - theirs, "wget": theirs - broken}

@@ -15,14 +15,14 @@ from itertools import accumulate, pairwise
 from pathlib import Path
 from typing import NamedTuple
 
-from bench import BenchError
 from bench.harness import measure, report
-from bench.harness.responder import Asked, Responder
 from bench.harness.sites import PORT
 from bench.peers import defaults
 from bench.peers.defaults import SPINRAG_PROGRAM
 from tests.support import offline
-from tests.support.sites.gazette import Gazette
+from tests.support.programs import BenchError
+from tests.support.servers.fast_http import FastServer, ReceivedRequest
+from tests.support.sites.synthetic import SyntheticSite
 
 FIRST_ADDRESS = IPv4Address("127.1.0.1")
 OPEN_FILES = 1024
@@ -44,12 +44,12 @@ class Web:
     def __init__(self, hosts: int, pages: int) -> None:
         self.editions = {str(FIRST_ADDRESS + number): number for number in range(hosts)}
         self.log: defaultdict[str, list[Served]] = defaultdict(list)
-        self._site = Gazette(pages)
+        self._site = SyntheticSite(pages)
 
-    def answer(self, asked: Asked) -> bytes:
-        answer = self._site.answer(asked, self.editions[asked.address])
+    def answer(self, request: ReceivedRequest) -> bytes:
+        answer = self._site.answer(request, self.editions[request.address])
         is_page = answer.startswith(b"HTTP/1.1 200")
-        self.log[asked.address].append(Served(asked.at, time.time(), is_page))
+        self.log[request.address].append(Served(request.at, time.time(), is_page))
         return answer
 
     @property
@@ -66,19 +66,19 @@ class Web:
 
     @property
     def fetching_seconds(self) -> float:
-        """From the first request to the last answer."""
+        """Return the time from the first request to the last response."""
         served = self.served
         return max(one.answered_at for one in served) - min(one.asked_at for one in served)
 
     @property
     def gaps(self) -> list[float]:
-        """Between the starts of two requests to one host."""
+        """Return the times between the starts of consecutive requests to one host."""
         starts = (sorted(one.asked_at for one in host) for host in self.log.values())
         return [later - earlier for times in starts for earlier, later in pairwise(times)]
 
 
-def lift_file_limit() -> None:
-    """The server must not be the limit."""
+def raise_file_limit() -> None:
+    """Raise the limit of open files, so that the server is not the bottleneck."""
     _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
 
@@ -163,14 +163,14 @@ def parse_arguments() -> argparse.Namespace:
 def main() -> None:
     arguments = parse_arguments()
     offline.enter()
-    lift_file_limit()
+    raise_file_limit()
     web = Web(arguments.hosts, arguments.pages)
-    responder = Responder(web.answer, arguments.latency)
+    http_server = FastServer(web.answer, arguments.latency)
     with tempfile.TemporaryDirectory(prefix="spinrag-bench-") as scratch:
-        with responder.serving():
+        with http_server.serving():
             cost = crawl(web, Path(scratch), arguments.flags)
         indexed = defaults.count_indexed(Path(scratch, "data"))
-    rows = list(figures(web, cost, responder.cpu_seconds / cost.seconds))
+    rows = list(figures(web, cost, http_server.cpu_seconds / cost.seconds))
     print(report.table(["figure", "measured", "target"], rows))
     print(f"\n- Each answer took {arguments.latency:g} s. Open files are sampled.")
     print(f"- {report.machine()}.")

@@ -1,4 +1,4 @@
-"""What more workers gain on PostgreSQL, and what the database costs."""
+"""Measure what more workers gain on PostgreSQL, and what the database costs."""
 
 import argparse
 import os
@@ -14,13 +14,13 @@ from statistics import mean, median
 import psutil
 import psycopg
 
-from bench import BenchError
 from bench.benchmarks import broad
 from bench.harness import report, sites, timed_crawl
-from bench.harness.responder import Responder
 from bench.harness.sites import Site
 from bench.peers.tuned import JOBS
 from tests.support import offline, services
+from tests.support.programs import BenchError
+from tests.support.servers.fast_http import FastServer
 from tests.support.services import PostgreSQL
 
 WORKERS = 4
@@ -46,7 +46,7 @@ class Cost:
 
 
 def _cpu_seconds(server: PostgreSQL) -> float:
-    """Of the server and all its processes, ended or not."""
+    """Return the CPU time of the server and all its processes, including those that have ended."""
     assert server.process
     first = psutil.Process(server.process.pid)
     return sum(sum(process.cpu_times()[:4]) for process in (first, *first.children()))
@@ -81,11 +81,11 @@ def metered(server: PostgreSQL, schema: str) -> Iterator[Cost]:
 
 
 def fetching_seconds(server: PostgreSQL, workers: int, arguments: argparse.Namespace) -> float:
-    """From the first request to the last answer, on hosts that are slow to give one."""
+    """Crawl slow hosts, and return the time from the first request to the last response."""
     web = broad.Web(arguments.hosts, arguments.pages)
     flags = ["--workers", str(workers), "--database", f"{server.url}?schema=slow_{workers}"]
-    responder = Responder(web.answer, arguments.latency)
-    with tempfile.TemporaryDirectory(prefix="spinrag-bench-") as scratch, responder.serving():
+    http_server = FastServer(web.answer, arguments.latency)
+    with tempfile.TemporaryDirectory(prefix="spinrag-bench-") as scratch, http_server.serving():
         broad.crawl(web, Path(scratch), flags)
     if web.pages != arguments.hosts * arguments.pages:
         raise BenchError(f"{workers} workers fetched {web.pages:,} pages.")
@@ -105,7 +105,7 @@ def against_sqlite(server: PostgreSQL, served: Sequence[Site], rounds: int) -> I
         costs.append(cost)
     timed_crawl.check_same_work(job, {job.spinrag: local + shared})
     pages = len(shared[0].pages)
-    ours, theirs = (median(lap.cost.seconds for lap in runs) for runs in (shared, local))
+    ours, theirs = (median(crawl.cost.seconds for crawl in runs) for runs in (shared, local))
     yield ["seconds on SQLite", f"{theirs:.1f}", ""]
     yield ["seconds on PostgreSQL", f"{ours:.1f}", ""]
     yield ["share of its speed on SQLite", f"{theirs / ours:.2f}", _verdict(theirs / ours, 0.7)]
@@ -123,7 +123,7 @@ def against_sqlite(server: PostgreSQL, served: Sequence[Site], rounds: int) -> I
 
 @contextmanager
 def environment(database: str) -> Iterator[None]:
-    """So that the searches that check a crawl find it too."""
+    """Name the database in the environment, so that the searches that check a crawl use it too."""
     os.environ["SPINRAG_DATABASE"] = database
     try:
         yield
@@ -154,7 +154,7 @@ def main() -> None:
     arguments = parse_arguments()
     real = sites.download_chosen(arguments)
     offline.enter()
-    broad.lift_file_limit()
+    broad.raise_file_limit()
     with services.postgresql(*SETTINGS) as server, tempfile.TemporaryDirectory() as scratch:
         one, all = (fetching_seconds(server, workers, arguments) for workers in (1, WORKERS))
         rows = [

@@ -83,7 +83,7 @@ SETS = {"plotted": PLOTTED, "development": DEVELOPMENT, "unseen": UNSEEN}
 
 
 def opaque_copy(site: Site, folder: Path) -> dict[str, str]:
-    """Gives the real URL behind each new one."""
+    """Copy a site under meaningless URLs, and return the real URL behind each new one."""
     pages = {path.name: path for path in site.folder.glob("*.html")}
     names = {name: f"{zlib.crc32(name.encode())}.html" for name in pages if name != "index.html"}
     folder.mkdir()
@@ -94,7 +94,7 @@ def opaque_copy(site: Site, folder: Path) -> dict[str, str]:
 
 
 def fetched(case: Case, **options: Any) -> list[str]:
-    """The pages of one crawl, in the order in which they were served."""
+    """Return the pages of one crawl, in the order in which they were served."""
     site, real = SITES[case.site], {}
     with tempfile.TemporaryDirectory(prefix="spinrag-bench-") as name:
         log, copy = Path(name, "access.log"), Path(name, "site")

@@ -14,9 +14,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 import spinrag
-from bench import BenchError
 from bench.harness import plot, report, sites
 from tests.support import apps, offline, programs
+from tests.support.programs import BenchError
 from tests.support.sites.catalogues import BEYOND_REACH, DESIGNS, Catalogue, Design
 from tests.support.trap_sites import prose, serving
 

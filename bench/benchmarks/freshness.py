@@ -12,10 +12,10 @@ from collections.abc import Callable, Sequence
 from itertools import product
 from typing import NamedTuple
 
-from bench import BenchError
 from spinrag.crawl.run.watch import ROUNDS
 from spinrag.policy.recrawl.schedule import History, Schedule
 from spinrag.store.recrawl.runs import PUNCTUALITY
+from tests.support.programs import BenchError
 
 HOUR = 3600
 DAY = 24 * HOUR
@@ -58,7 +58,7 @@ def some_static(share: float, period: float) -> Mix:
 
 
 def taking_turns(quantile: float, end: float) -> Page:
-    """Halfway, the pages that change weekly settle, and as many static ones wake."""
+    """Halfway through, the weekly pages stop changing and as many static pages start to."""
     if quantile < 0.6:
         return Page()
     return Page(WEEK, wakes=end / 2) if quantile < 0.8 else Page(WEEK, settles=end / 2)
@@ -82,7 +82,7 @@ MIXES: dict[str, Mix] = {
 
 
 def scheduled(histories: Sequence[History], ages: Sequence[float]) -> list[int]:
-    """As `recrawls.pick` does it."""
+    """Choose the pages to revisit as spinrag's recrawl does."""
     schedule = Schedule(iter(histories), WEEK)
     return [i for i, age in enumerate(ages) if age >= PUNCTUALITY * schedule.interval(histories[i])]
 
@@ -92,7 +92,7 @@ def fixed(_: Sequence[History], ages: Sequence[float]) -> list[int]:
 
 
 def simulate(pick: Picker, mix: Mix, size: int, weeks: int, rounds: int, seed: int) -> Result:
-    """With `rounds` recrawls a week."""
+    """Simulate `rounds` recrawls a week."""
     chance, end = random.Random(seed), weeks * WEEK
     pages = [mix((i + 0.5) / size, end) for i in range(size)]
     histories, seen_at = [History()] * size, [0] * size
@@ -133,7 +133,7 @@ OTHERS = (
 
 
 def compare(case: Case, size: int, seed: int) -> tuple[Result, Result]:
-    """The fixed interval, and the schedule."""
+    """Return the result of a fixed interval, and that of the revisit schedule."""
     setting = (MIXES[case.mix], size, case.weeks, case.rounds, seed)
     return simulate(fixed, *setting), simulate(scheduled, *setting)
 

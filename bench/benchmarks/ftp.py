@@ -11,10 +11,9 @@ from contextlib import contextmanager
 from pathlib import Path
 from statistics import median
 
-from bench import BenchError
 from bench.harness import measure, report
 from tests.support import offline, programs
-from tests.support.programs import Command
+from tests.support.programs import BenchError, Command
 
 ADDRESS, PORT = "127.0.0.1", 2121
 URL = f"ftp://{ADDRESS}:{PORT}/"
@@ -28,7 +27,7 @@ _WORDS = ("orb", "funnel", "sheet", "tangle", "trapdoor", "wolf", "crab")
 _ENDINGS = ("tar.gz", "txt", "zip", "pdf", "iso")
 
 
-def plant(root: Path, folders: int) -> set[str]:
+def write_tree(root: Path, folders: int) -> set[str]:
     """Make the tree, and return the paths of its files. No two have the same name."""
     paths = set()
     for number in range(folders * FILES_PER_FOLDER):
@@ -96,12 +95,12 @@ def run_lftp(folder: Path, paths: set[str]) -> measure.Measurement:
     return cost
 
 
-def race(paths: set[str], rounds: int) -> dict[str, list[measure.Measurement]]:
-    """They take turns, so that a busy moment on the machine does not fall on one alone."""
-    entrants = {"spinrag": run_spinrag, "lftp find": run_lftp}
-    results: dict[str, list[measure.Measurement]] = {name: [] for name in entrants}
+def time_crawlers(paths: set[str], rounds: int) -> dict[str, list[measure.Measurement]]:
+    """Time the crawlers in turns, so that a busy moment on the machine affects both."""
+    crawlers = {"spinrag": run_spinrag, "lftp find": run_lftp}
+    results: dict[str, list[measure.Measurement]] = {name: [] for name in crawlers}
     for number in range(1, rounds + 1):
-        for name, run in entrants.items():
+        for name, run in crawlers.items():
             with tempfile.TemporaryDirectory(prefix="spinrag-bench-") as folder:
                 results[name].append(cost := run(Path(folder), paths))
             print(f"Round {number} of {rounds}, {name}: {cost.seconds:.2f} s", file=sys.stderr)
@@ -119,9 +118,9 @@ def main() -> None:
     with tempfile.TemporaryDirectory(prefix="spinrag-bench-") as name:
         scratch = Path(name)
         scratch.chmod(0o755)
-        paths = plant(scratch / "root", folders)
+        paths = write_tree(scratch / "root", folders)
         with serving(scratch / "root", scratch):
-            results = race(paths, rounds)
+            results = time_crawlers(paths, rounds)
     rows = [
         [
             name,

@@ -1,4 +1,4 @@
-"""How soon hosts move to a worker that joins, and on from one that dies."""
+"""Measure how soon hosts move to a worker that joins, and away from one that dies."""
 
 import argparse
 import subprocess
@@ -10,12 +10,12 @@ from pathlib import Path
 
 import psycopg
 
-from bench import BenchError
 from bench.benchmarks import broad
 from bench.harness import report
-from bench.harness.responder import Responder
 from bench.peers.defaults import SPINRAG_PROGRAM
 from tests.support import offline, services
+from tests.support.programs import BenchError
+from tests.support.servers.fast_http import FastServer
 
 HOSTS, PAGES = 100, 1000
 MAX_SECONDS = 120
@@ -38,7 +38,7 @@ def main() -> None:
     with ExitStack() as stack:
         server = stack.enter_context(services.postgresql())
         scratch = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-        stack.enter_context(Responder(web.answer, 0.1).serving())
+        stack.enter_context(FastServer(web.answer, 0.1).serving())
         db = stack.enter_context(psycopg.connect(server.url, autocommit=True))
 
         def start(name: str) -> subprocess.Popen[bytes]:

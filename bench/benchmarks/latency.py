@@ -19,11 +19,11 @@ from statistics import median, quantiles
 from urllib.parse import urlencode
 
 import spinrag
-from bench import BenchError
 from bench.benchmarks.ranking import crawled
 from bench.harness import judgements, report, sites
 from bench.harness.sites import SITES
 from tests.support import offline, programs
+from tests.support.programs import BenchError
 
 PORT = 7746
 TITLES = 100

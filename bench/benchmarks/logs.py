@@ -14,8 +14,8 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from bench import BenchError
 from bench.harness import measure, report
+from tests.support.programs import BenchError
 
 LINES = 1_000_000
 TINY_LINES = 5_000
@@ -44,7 +44,7 @@ ROBOTS = (
 
 
 def robots_txt() -> str:
-    """A fifth of the rules have wildcards."""
+    """Generate a robots.txt in which a fifth of the rules have wildcards."""
     rules = (
         f"Disallow: /*/draft{n}/*.pdf$" if n % 5 == 4 else f"Disallow: /closed{n}/"
         for n in range(RULES)
@@ -53,7 +53,7 @@ def robots_txt() -> str:
 
 
 def lines(number: int, distinct: tuple[str, ...]) -> Iterator[str]:
-    """Two in five are a robot's, and one in twenty asks for a closed folder."""
+    """Generate log lines. Two in five are a robot's, and one in twenty asks for a closed folder."""
     pick = random.Random(0).randrange
     for n in range(number):
         if n % LINES_A_SECOND == 0:

@@ -13,10 +13,10 @@ from urllib.request import urlopen
 
 from playwright.sync_api import sync_playwright
 
-from bench import BenchError
 from bench.harness import nginx, report, sites
 from bench.harness.sites import SITES, Site
 from tests.support import offline, programs
+from tests.support.programs import BenchError
 
 SHOWN = 20
 LOAD_MILLISECONDS = 120_000
@@ -66,7 +66,7 @@ def live_site_has(url: str, site: Site, root: Path) -> bool:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = argparse.ArgumentParser(prog="python -m bench mirror", description=__doc__)
     parser.add_argument("site", nargs="?", choices=SITES, default="python")
     parser.add_argument("--every", type=int, default=1, metavar="N", help="open each Nth page")
     arguments = parser.parse_args()

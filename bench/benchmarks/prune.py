@@ -16,9 +16,9 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import spinrag
-from bench import BenchError
 from bench.harness import report
 from tests.support import offline
+from tests.support.programs import BenchError
 from tests.support.trap_sites import prose
 
 EDITED_SHARE = 0.1

@@ -17,12 +17,12 @@ import Stemmer
 
 import spinrag
 from bench.harness import judgements, nginx, report, sites
-from bench.harness.judgements import DEPTH, Judged
+from bench.harness.judgements import DEPTH, JudgedQuery
 from bench.harness.sites import SITES, W1, Site
 from tests.support import offline
 
 Engine = Callable[[str], list[str]]
-Measure = Callable[[Judged, Sequence[str]], float]
+Measure = Callable[[JudgedQuery, Sequence[str]], float]
 
 
 def crawled(served: Sequence[Site], scratch: Path) -> spinrag.Collection:
@@ -37,7 +37,7 @@ def ours(collection: spinrag.Collection) -> Engine:
 
 
 def plain_bm25(collection: spinrag.Collection) -> Engine:
-    """Title and text as one field, with English stems and stop words."""
+    """Build the baseline: title and text as one field, with English stems and stop words."""
     pages, stemmer = list(collection.export()), Stemmer.Stemmer("english")
 
     def tokens(texts: list[str]) -> object:
@@ -53,7 +53,9 @@ def plain_bm25(collection: spinrag.Collection) -> Engine:
     return search
 
 
-def with_twins(collection: spinrag.Collection, queries: list[Judged]) -> list[Judged]:
+def with_duplicates(
+    collection: spinrag.Collection, queries: list[JudgedQuery]
+) -> list[JudgedQuery]:
     """A page that was served under several URLs is indexed under one of them."""
     records = [record for record in collection.export(all=True) if record.digest]
     shown = {record.digest: record.url for record in records if record.state == "indexed"}
@@ -64,9 +66,9 @@ def with_twins(collection: spinrag.Collection, queries: list[Judged]) -> list[Ju
     ]
 
 
-def compare(collection: spinrag.Collection, queries: list[Judged], measure: Measure) -> str:
+def compare(collection: spinrag.Collection, queries: list[JudgedQuery], measure: Measure) -> str:
     engines = {"spinrag": ours(collection), f"bm25s {version('bm25s')}": plain_bm25(collection)}
-    queries = with_twins(collection, queries)
+    queries = with_duplicates(collection, queries)
     scores = [[measure(q, engine(q.query)) for q in queries] for engine in engines.values()]
     rows = []
     for kind in dict.fromkeys([*(judged.kind for judged in queries), "all"]):

@@ -6,9 +6,9 @@ import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import spinrag
-from bench import BenchError
 from bench.harness import report
 from tests.support import offline, programs
+from tests.support.programs import BenchError
 from tests.support.sites import shop
 
 
@@ -36,7 +36,7 @@ def serve(items: int, log: list[str]) -> ThreadingHTTPServer:
 
 
 def crawl(url: str, items: int, render: bool) -> tuple[int, int, float]:
-    """The pages fetched, the items that their own word finds, and the seconds taken."""
+    """Return the pages fetched, the items that a search finds, and the seconds taken."""
     with tempfile.TemporaryDirectory(prefix="spinrag-bench-") as folder:
         collection = spinrag.Collection(folder)
         summary = collection.crawl(url, delay=0, render=render)

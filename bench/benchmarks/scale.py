@@ -19,9 +19,7 @@ from random import Random
 from statistics import median, quantiles
 from urllib.parse import urlencode
 
-from bench import BenchError
 from bench.harness import measure, report
-from bench.harness.responder import Asked, Responder
 from bench.harness.sites import PORT
 from bench.peers import defaults
 from bench.peers.defaults import REQUESTS_PER_HOST, SPINRAG_PROGRAM
@@ -30,7 +28,9 @@ from spinrag.model.verdict import QUEUED
 from spinrag.store.frontier import queue
 from spinrag.store.location import CollectionLocation
 from tests.support import offline, programs
-from tests.support.sites.gazette import PAGES, Gazette
+from tests.support.programs import BenchError
+from tests.support.servers.fast_http import FastServer, ReceivedRequest
+from tests.support.sites.synthetic import PAGES, SyntheticSite
 
 ORIGIN = f"http://127.0.0.1:{PORT}"
 SEARCH_PORT = 7746
@@ -52,17 +52,17 @@ TARGETS = ("target", "", "", "< 30%", "", "< 2", "< 1", "< 50", "", "< 400")
 
 
 class Server:
-    """The site, and what it has been asked."""
+    """Serves the synthetic site, and keeps count of the requests."""
 
     def __init__(self) -> None:
-        self.site = Gazette()
+        self.site = SyntheticSite()
         self.pages = 0
         self.first_request: float | None = None
 
-    def answer(self, asked: Asked) -> bytes:
-        answer = self.site.answer(asked)
+    def answer(self, request: ReceivedRequest) -> bytes:
+        answer = self.site.answer(request)
         self.pages += answer.startswith(b"HTTP/1.1 200")
-        self.first_request = self.first_request or asked.at
+        self.first_request = self.first_request or request.at
         return answer
 
 
@@ -94,14 +94,21 @@ class Stage:
 
 
 def _name(command: Sequence[str]) -> str:
-    """A child process goes by the module that it runs."""
+    """Name a child process after the module that it runs."""
     modules = re.findall(r"\bspinrag(?:\.\w+)*\.(\w+)", " ".join(command))
     return modules[-1] if modules else "main"
 
 
 def crawl(collection: Path, pages: int, flags: Sequence[str]) -> measure.Measurement:
-    pace = ["--delay", "0", "--per-host", str(REQUESTS_PER_HOST), "--max-pages", str(pages)]
-    command = [SPINRAG_PROGRAM, "crawl", f"{ORIGIN}/", "-C", collection, *pace, *flags]
+    throttle_flags = [
+        "--delay",
+        "0",
+        "--per-host",
+        str(REQUESTS_PER_HOST),
+        "--max-pages",
+        str(pages),
+    ]
+    command = [SPINRAG_PROGRAM, "crawl", f"{ORIGIN}/", "-C", collection, *throttle_flags, *flags]
     output = collection.with_suffix(".log")
     return measure.checked("spinrag", command, output, max_seconds=MAX_CRAWL_SECONDS)
 
@@ -129,7 +136,7 @@ def timed(*command: str | Path) -> tuple[float, str]:
 
 
 def resume(server: Server, collection: Path) -> float:
-    """The seconds from the start of a bare crawl to its first request, at which it is killed."""
+    """Return the seconds from resuming a crawl to its first request, at which it is killed."""
     server.first_request, output = None, collection.with_name("resume.log")
     started = time.time()
     measure.run(
@@ -139,12 +146,12 @@ def resume(server: Server, collection: Path) -> float:
         passed=lambda: measure.Limit.REQUESTS if server.first_request else None,
     )
     if server.first_request is None:
-        raise BenchError(f"The crawl did not resume:\n{measure.last_words(output)}")
+        raise BenchError(f"The crawl did not resume:\n{measure.output_tail(output)}")
     return server.first_request - started
 
 
-def queries(site: Gazette, pages: int) -> Iterator[str]:
-    """Titles, phrases, and words from the commonest to the rare, alone and in pairs."""
+def queries(site: SyntheticSite, pages: int) -> Iterator[str]:
+    """Yield titles, phrases, and words from common to rare, alone and in pairs."""
     random = Random(pages)
 
     def word() -> str:
@@ -157,15 +164,15 @@ def queries(site: Gazette, pages: int) -> Iterator[str]:
         yield f"{word()} {word()}"
 
 
-def search_p95(collection: Path, asked: Sequence[str]) -> float:
-    """Through the API of a server that has answered once before."""
+def search_p95(collection: Path, request: Sequence[str]) -> float:
+    """Return the 95th percentile of search times, through the API of a warmed-up server."""
     command = [SPINRAG_PROGRAM, "serve", "-C", collection, "--port", str(SEARCH_PORT)]
     with subprocess.Popen(command, stderr=subprocess.DEVNULL) as server:
         try:
             if not programs.starts_listening(server, "127.0.0.1", SEARCH_PORT):
                 raise BenchError("spinrag serve did not start.")
             with closing(http.client.HTTPConnection("127.0.0.1", SEARCH_PORT)) as connection:
-                answers = [search(connection, query) for query in ("see also", *asked)][1:]
+                answers = [search(connection, query) for query in ("see also", *request)][1:]
         finally:
             server.terminate()
     if sum(found for _, found in answers) < len(answers) / 2:
@@ -180,8 +187,8 @@ def search(connection: http.client.HTTPConnection, query: str) -> tuple[float, b
     return time.perf_counter() - started, bool(json.loads(body)["hits"])
 
 
-def fill_queue(site: Gazette, collection: Path, urls: int) -> None:
-    """With the site's last pages, as if a sitemap had named them."""
+def fill_queue(site: SyntheticSite, collection: Path, urls: int) -> None:
+    """Queue the site's last pages, as if a sitemap had listed them."""
     way = (JobKind.PAGE, Via.SITEMAP, 1, 1, None, QUEUED)  # At depth 1, from the only seed.
     with CollectionLocation(collection).open() as db:
         db.run("PRAGMA cache_size = -1000000")  # A gigabyte: filling is not what is measured.
@@ -245,7 +252,7 @@ def main() -> None:
     for cells in (HEADER, [":".rjust(len(title), "-") for title in HEADER], TARGETS):
         show(cells)
     server = Server()
-    responder = Responder(server.answer)
+    responder = FastServer(server.answer)
     with tempfile.TemporaryDirectory(prefix="spinrag-bench-") as scratch, responder.serving():
         folder = arguments.keep or Path(scratch)
         folder.mkdir(parents=True, exist_ok=True)

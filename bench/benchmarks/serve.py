@@ -22,11 +22,11 @@ from urllib.parse import urlencode
 
 import psutil
 
-from bench import BenchError
 from bench.harness import report, sites
 from bench.harness.measure import BYTES_PER_MB
-from bench.harness.responder import Asked, Responder, reply
 from tests.support import offline, programs
+from tests.support.programs import BenchError
+from tests.support.servers.fast_http import FastServer, ReceivedRequest, reply
 
 ADDRESS = "127.0.0.1"
 PORT = 7746
@@ -59,9 +59,9 @@ def words(chance: random.Random, count: int) -> str:
     return " ".join(chance.choices(_WORDS, cum_weights=_ZIPF, k=count))
 
 
-def answer(asked: Asked) -> bytes:
+def answer(request: ReceivedRequest) -> bytes:
     """Make up a page of an endless site, whose pages link to each other as a binary tree."""
-    name = asked.path.removeprefix("/") or "0"
+    name = request.path.removeprefix("/") or "0"
     if not name.isdecimal():
         return reply(404)
     number, chance = int(name), random.Random(name)
@@ -114,8 +114,8 @@ def measure(folder: Path, seconds: float) -> tuple[Phase, Phase]:
             raise BenchError("spinrag serve did not start.")
         process = psutil.Process(server.pid)
         alone = under_load(process, min(seconds / 3, SECONDS_ALONE))
-        pace = ("--delay", str(1 / PAGES_PER_SECOND), "--max-pages", str(MAX_PAGES))
-        with running(*crawl, *pace) as crawler:
+        throttle_flags = ("--delay", str(1 / PAGES_PER_SECOND), "--max-pages", str(MAX_PAGES))
+        with running(*crawl, *throttle_flags) as crawler:
             beside = under_load(process, seconds)
             if crawler.poll() is not None:
                 raise BenchError(f"The crawl ended early, with exit code {crawler.returncode}.")
@@ -131,7 +131,7 @@ def main() -> None:
     offline.enter()
     with (
         tempfile.TemporaryDirectory(prefix="spinrag-bench-") as scratch,
-        Responder(answer).serving(ADDRESS),
+        FastServer(answer).serving(ADDRESS),
     ):
         alone, beside = measure(Path(scratch), 5 if arguments.tiny else arguments.seconds)
     rows = [

@@ -1,7 +1,7 @@
-"""Time spinrag beside its peers on the same pages, and hold the ratios against their targets.
+"""Time spinrag and other crawlers on the same pages, and compare the ratios with their targets.
 
-The crawlers take turns, so that a busy moment on the machine does not fall on one of them alone.
-nginx's log, not a crawler's own word, says what work was done.
+The crawlers take turns, so that a busy moment on the machine does not affect one of them alone.
+What each crawler fetched is taken from nginx's log.
 """
 
 import argparse
@@ -15,20 +15,13 @@ from pathlib import Path
 from statistics import median
 
 from bench.harness import nginx, report, sites, timed_crawl, tls
-from bench.harness.measure import SHOWN_OUTPUT_CHARACTERS
 from bench.harness.sites import Site
-from bench.harness.timed_crawl import MAX_CRAWL_SECONDS, Lap, check_index
+from bench.harness.timed_crawl import TimedCrawl
 from bench.peers import defaults
-from bench.peers.tuned import FLOOR, JOBS, Entrant, Job
+from bench.peers.tuned import FLOOR, JOBS, Job, TunedCrawler
 from tests.support import offline
 
-__all__ = [
-    "MAX_CRAWL_SECONDS",
-    "SHOWN_OUTPUT_CHARACTERS",
-    "check_index",
-]  # for bench.harness.archiving
-
-Results = Mapping[Job, Mapping[Entrant, Sequence[Lap]]]
+Results = Mapping[Job, Mapping[TunedCrawler, Sequence[TimedCrawl]]]
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,27 +29,27 @@ class Column:
     key: str
     title: str
     decimals: int
-    figure: Callable[[Lap], float]
+    figure: Callable[[TimedCrawl], float]
 
-    def median(self, runs: Sequence[Lap]) -> float:
+    def median(self, runs: Sequence[TimedCrawl]) -> float:
         return median(map(self.figure, runs))
 
-    def cell(self, runs: Sequence[Lap]) -> str:
+    def cell(self, runs: Sequence[TimedCrawl]) -> str:
         return f"{self.median(runs):,.{self.decimals}f}"
 
 
-SECONDS = Column("seconds", "seconds", 2, lambda lap: lap.cost.seconds)
-CPU = Column("cpu_ms", "CPU ms/page", 2, lambda lap: lap.cpu_seconds * 1000 / len(lap.pages))
+SECONDS = Column("seconds", "seconds", 2, lambda crawl: crawl.cost.seconds)
+CPU = Column("cpu_ms", "CPU ms/page", 2, lambda crawl: crawl.cpu_seconds * 1000 / len(crawl.pages))
 COLUMNS = (
-    Column("pages", "pages", 0, lambda lap: len(lap.pages)),
-    Column("files", "files", 0, lambda lap: len(lap.files)),
-    Column("repeats", "asked twice", 0, lambda lap: lap.repeats),
+    Column("pages", "pages", 0, lambda crawl: len(crawl.pages)),
+    Column("files", "files", 0, lambda crawl: len(crawl.files)),
+    Column("repeats", "asked twice", 0, lambda crawl: crawl.repeats),
     SECONDS,
-    Column("pages_per_second", "pages/s", 0, lambda lap: len(lap.pages) / lap.cost.seconds),
+    Column("pages_per_second", "pages/s", 0, lambda crawl: len(crawl.pages) / crawl.cost.seconds),
     CPU,
-    Column("largest_mb", "MB, largest", 0, lambda lap: lap.cost.largest_mb),
-    Column("sum_mb", "MB, all", 0, lambda lap: lap.cost.peak_mb),
-    Column("disk_kb", "disk kB/page", 1, lambda lap: lap.disk_bytes / 1000 / len(lap.pages)),
+    Column("largest_mb", "MB, largest", 0, lambda crawl: crawl.cost.largest_mb),
+    Column("sum_mb", "MB, all", 0, lambda crawl: crawl.cost.peak_mb),
+    Column("disk_kb", "disk kB/page", 1, lambda crawl: crawl.disk_bytes / 1000 / len(crawl.pages)),
 )
 
 
@@ -76,16 +69,20 @@ class Ratio:
         return [self.job, self.against, target, f"{self.measured:.2f}", verdict]
 
 
-def race(served: Sequence[Site], secured: tls.Tls | None, arguments: argparse.Namespace) -> Results:
+def time_crawlers(
+    served: Sequence[Site], tls_files: tls.Tls | None, arguments: argparse.Namespace
+) -> Results:
     for site in served:
         warm_up(site)
-    results: dict[Job, dict[Entrant, list[Lap]]] = {}
+    results: dict[Job, dict[TunedCrawler, list[TimedCrawl]]] = {}
     for number in range(1, arguments.rounds + 1):
-        for job, entrant in arguments.field:
-            lap = timed_crawl.run(job, entrant, served, secured, arguments.flags)
-            results.setdefault(job, {}).setdefault(entrant, []).append(lap)
-            turn = f"Round {number} of {arguments.rounds}, {job.name}, {entrant.name}"
-            print(f"{turn}: {len(lap.pages):,} pages in {lap.cost.seconds:.2f} s", file=sys.stderr)
+        for job, crawler in arguments.selected:
+            crawl = timed_crawl.run(job, crawler, served, tls_files, arguments.flags)
+            results.setdefault(job, {}).setdefault(crawler, []).append(crawl)
+            turn = f"Round {number} of {arguments.rounds}, {job.name}, {crawler.name}"
+            print(
+                f"{turn}: {len(crawl.pages):,} pages in {crawl.cost.seconds:.2f} s", file=sys.stderr
+            )
     return results
 
 
@@ -96,17 +93,17 @@ def warm_up(site: Site) -> None:
             file.read_bytes()
 
 
-def each(results: Results) -> Iterator[tuple[Job, Entrant, Sequence[Lap]]]:
-    for job, field in results.items():
-        yield from ((job, entrant, runs) for entrant, runs in field.items())
+def each_crawler(results: Results) -> Iterator[tuple[Job, TunedCrawler, Sequence[TimedCrawl]]]:
+    for job, by_crawler in results.items():
+        yield from ((job, crawler, runs) for crawler, runs in by_crawler.items())
 
 
 def ratios(results: Results) -> Iterator[Ratio]:
-    for job, field in results.items():
+    for job, by_crawler in results.items():
         for target in job.targets:
-            if job.spinrag not in field or target.peer not in field:
+            if job.spinrag not in by_crawler or target.peer not in by_crawler:
                 continue
-            ours, theirs = field[job.spinrag], field[target.peer]
+            ours, theirs = by_crawler[job.spinrag], by_crawler[target.peer]
             if target.of_cpu:
                 of, ratio = "CPU", CPU.median(ours) / CPU.median(theirs)
             else:
@@ -115,15 +112,15 @@ def ratios(results: Results) -> Iterator[Ratio]:
             yield Ratio(job.title, target.peer.name, of, target.ratio, ratio, met)
 
 
-def spoken(runs: Sequence[Lap]) -> str:
-    return ", ".join(sorted({protocol for lap in runs for protocol in lap.spoke}))
+def protocols_used(runs: Sequence[TimedCrawl]) -> str:
+    return ", ".join(sorted({protocol for crawl in runs for protocol in crawl.protocols}))
 
 
 def native_calls(results: Results) -> dict[str, float]:
-    """The floor's CPU milliseconds a page for each kind of call, dearest first."""
-    runs = [lap for field in results.values() for lap in field.get(FLOOR, ())]
+    """Return the floor's CPU milliseconds a page for each kind of call, the largest first."""
+    runs = [crawl for by_crawler in results.values() for crawl in by_crawler.get(FLOOR, ())]
     kinds = runs[0].calls if runs else ()
-    costs = {k: median(lap.calls[k] * 1000 / len(lap.pages) for lap in runs) for k in kinds}
+    costs = {k: median(crawl.calls[k] * 1000 / len(crawl.pages) for crawl in runs) for k in kinds}
     return dict(sorted(costs.items(), key=lambda item: -item[1]))
 
 
@@ -133,8 +130,13 @@ def tables(results: Results) -> Iterator[str]:
     yield report.table(
         ["job", "crawler", "spoke", *(column.title for column in COLUMNS)],
         [
-            [job.title, entrant.name, spoken(runs), *(column.cell(runs) for column in COLUMNS)]
-            for job, entrant, runs in each(results)
+            [
+                job.title,
+                crawler.name,
+                protocols_used(runs),
+                *(column.cell(runs) for column in COLUMNS),
+            ]
+            for job, crawler, runs in each_crawler(results)
         ],
     )
     if calls := native_calls(results):
@@ -147,10 +149,10 @@ def notes(results: Results, served: Sequence[Site], arguments: argparse.Namespac
     yield f"Sites: {', '.join(site.name for site in served)}{over}."
     rounds = arguments.rounds
     yield f"Medians of {rounds} interleaved rounds." if rounds > 1 else "One round."
-    for job, entrant, runs in each(results):
-        indexed = median(lap.indexed or 0 for lap in runs)
+    for job, crawler, runs in each_crawler(results):
+        indexed = median(crawl.indexed or 0 for crawl in runs)
         found = f": {indexed:,.0f} distinct pages, and searching them works" if indexed else ""
-        yield f"{job.name}: {entrant.name} {entrant.version()} {entrant.does}{found}."
+        yield f"{job.name}: {crawler.name} {crawler.version()} {crawler.does}{found}."
     if native_calls(results):
         yield "The floor's CPU is that of its native calls. Its seconds include other work."
     if arguments.flags:
@@ -165,10 +167,10 @@ def as_json(results: Results, served: Sequence[Site], arguments: argparse.Namesp
         "tls": arguments.tls,
         "ratios": list(map(asdict, ratios(results))),
         "crawlers": [
-            {"job": job.title, "name": entrant.name, "spoke": spoken(runs)}
+            {"job": job.title, "name": crawler.name, "spoke": protocols_used(runs)}
             | {column.key: column.median(runs) for column in COLUMNS}
             | {"rounds": list(map(SECONDS.figure, runs))}
-            for job, entrant, runs in each(results)
+            for job, crawler, runs in each_crawler(results)
         ],
         "native_calls_cpu_ms": native_calls(results),
         "notes": list(notes(results, served, arguments)),
@@ -180,7 +182,7 @@ def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="python -m bench speed", description=__doc__)
     sites.add_workload_options(parser)
     jobs = [job.name for job in JOBS]
-    names = list(dict.fromkeys(entrant.name for job in JOBS for entrant in job.entrants))
+    names = list(dict.fromkeys(crawler.name for job in JOBS for crawler in job.crawlers))
     for option, metavar, choices in (("--jobs", "JOB", jobs), ("--only", "CRAWLER", names)):
         help = f"any of {', '.join(choices)} (default: all)"
         parser.add_argument(
@@ -197,13 +199,13 @@ def parse_arguments() -> argparse.Namespace:
         parser.error("--rounds must be at least 1")
     if arguments.json and not arguments.json.parent.is_dir():
         parser.error(f"--json: there is no folder {arguments.json.parent}")
-    arguments.field = [
-        (job, entrant)
+    arguments.selected = [
+        (job, crawler)
         for job in JOBS
-        for entrant in job.entrants
-        if job.name in arguments.jobs and entrant.name in arguments.only
+        for crawler in job.crawlers
+        if job.name in arguments.jobs and crawler.name in arguments.only
     ]
-    if not arguments.field:
+    if not arguments.selected:
         parser.error("none of those crawlers takes part in those jobs")
     return arguments
 
@@ -213,15 +215,15 @@ def main() -> None:
     real = sites.download_chosen(arguments)
     offline.enter()
     with tempfile.TemporaryDirectory(prefix="spinrag-bench-") as scratch:
-        served, secured = real or [sites.generate(Path(scratch, "tiny"))], None
+        served, tls_files = real or [sites.generate(Path(scratch, "tiny"))], None
         if arguments.tls:
             served = [replace(site, scheme="https") for site in served]
-            secured = tls.prepare(served, Path(scratch, "tls"))
-        results = race(served, secured, arguments)
+            tls_files = tls.prepare(served, Path(scratch, "tls"))
+        results = time_crawlers(served, tls_files, arguments)
     print(*tables(results), sep="\n\n", end="\n\n")
     for note in notes(results, served, arguments):
         print(f"- {note}")
     if arguments.json:
         arguments.json.write_text(as_json(results, served, arguments))
-    for job, field in results.items():
-        timed_crawl.check_same_work(job, field)
+    for job, by_crawler in results.items():
+        timed_crawl.check_same_work(job, by_crawler)

@@ -16,9 +16,9 @@ from contextlib import contextmanager, suppress
 from ipaddress import IPv4Address
 from pathlib import Path
 
-from bench import BenchError
 from bench.harness import measure, report
 from tests.support import offline, programs
+from tests.support.programs import BenchError
 
 PORT = 8000
 DEAD_PORT = 8001  # nothing listens there
@@ -72,7 +72,7 @@ class Web:
 
     @contextmanager
     def serving(self) -> Iterator[None]:
-        """On every address, which in the namespace is loopback alone."""
+        """Listen on every address, which in the network namespace is loopback only."""
         loop = asyncio.new_event_loop()
         server = loop.run_until_complete(
             asyncio.start_server(self._converse, "0.0.0.0", PORT, backlog=1024)
@@ -131,7 +131,9 @@ def run(hosts: int, options: list[str], is_whole: bool) -> list[str]:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
+    parser = argparse.ArgumentParser(
+        prog="python -m bench survey", description=__doc__.partition("\n")[0]
+    )
     parser.add_argument("--hosts", type=int, default=1000)
     parser.add_argument("--delay", default="0.25")
     arguments = parser.parse_args()

@@ -1,4 +1,4 @@
-"""Let spinrag, wget and Scrapy loose on traps, look-alikes, parser breakers and real applications.
+"""Run spinrag, wget and Scrapy on traps, look-alikes, parser breakers and real applications.
 
 Each runs on its default settings, spinrag without its delay, until it ends or passes a bound.
 """
@@ -14,13 +14,13 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from bench import BenchError
 from bench.harness import measure, report
 from bench.harness.measure import BYTES_PER_MB, Limit
 from bench.peers import defaults
 from bench.peers.defaults import CRAWLERS, SPINRAG, Crawler, Target
 from tests.support import offline, trap_sites
 from tests.support.apps import APPS
+from tests.support.programs import BenchError
 from tests.support.trap_sites import breakers, lookalikes, traps
 
 MAX_WASTED = 1500  # Three times what a trap should cost, and more than any look-alike needs.
@@ -40,7 +40,7 @@ TINY = "deepening"  # It costs no crawler more than seconds.
 
 
 @dataclass(frozen=True, slots=True)
-class Course:
+class ServedSite:
     """A running site, generated or real, and how to judge a crawl of it."""
 
     target: Target
@@ -68,7 +68,7 @@ class Outcome:
 
 
 @contextmanager
-def generated(name: str, crawler: Crawler) -> Iterator[Course]:
+def generated(name: str, crawler: Crawler) -> Iterator[ServedSite]:
     shortened = name == "products" and crawler is not SPINRAG
     site = lookalikes.products(PEER_PRODUCTS) if shortened else GENERATED[name]()
     with trap_sites.serving(site) as server:
@@ -80,14 +80,14 @@ def generated(name: str, crawler: Crawler) -> Iterator[Course]:
 
         proxy = f"http://127.0.0.1:{server.port}" if site.host == traps.DOMAIN else None
         target = Target(server.seed, site.options, proxy)
-        yield Course(target, len(site.pages), lambda: server.log.wasted, found)
+        yield ServedSite(target, len(site.pages), lambda: server.log.wasted, found)
 
 
 @contextmanager
-def real(name: str, crawler: Crawler) -> Iterator[Course]:
+def real(name: str, crawler: Crawler) -> Iterator[ServedSite]:
     with APPS[name]() as app:
         pages = len(app.markers)
-        yield Course(
+        yield ServedSite(
             Target(app.seed, app.options),
             pages,
             wasted=lambda: max(len(app.requests()) - pages, 0),
@@ -96,12 +96,12 @@ def real(name: str, crawler: Crawler) -> Iterator[Course]:
 
 
 def crawl(name: str, crawler: Crawler, abandoned: threading.Event) -> Outcome:
-    """Let one crawler loose on a fresh copy of one site."""
+    """Run one crawler on a fresh copy of one site."""
     max_wasted = MAX_WASTED_ON.get(name, MAX_WASTED)
     max_seconds = MAX_SECONDS_ON.get(name, MAX_SECONDS)
     with (
         tempfile.TemporaryDirectory(prefix="spinrag-bench-") as scratch,
-        (real if name in APPS else generated)(name, crawler) as course,
+        (real if name in APPS else generated)(name, crawler) as served,
     ):
         folder = Path(scratch, "data")
 
@@ -110,9 +110,9 @@ def crawl(name: str, crawler: Crawler, abandoned: threading.Event) -> Outcome:
                 return Limit.TIME
             if name in breakers.SITES and megabytes(folder) > MAX_MB:
                 return Limit.DISK
-            return Limit.REQUESTS if course.wasted() > max_wasted else None
+            return Limit.REQUESTS if served.wasted() > max_wasted else None
 
-        command = crawler.default_command(course.target, folder)
+        command = crawler.default_command(served.target, folder)
         output = Path(scratch, "output")
         cost = measure.run(command, output, max_seconds=max_seconds, max_mb=MAX_MB, passed=passed)
         if cost.exceeded:
@@ -121,7 +121,7 @@ def crawl(name: str, crawler: Crawler, abandoned: threading.Event) -> Outcome:
             ending = "yes"
         else:
             ending = f"with error {cost.exit_code}"
-        outcome = Outcome(ending, course.found(folder), course.pages, course.wasted(), cost)
+        outcome = Outcome(ending, served.found(folder), served.pages, served.wasted(), cost)
     print(f"{name}, {crawler.name}: {'; '.join(outcome.cells()[:3])} wasted", file=sys.stderr)
     return outcome
 
@@ -134,10 +134,10 @@ def megabytes(folder: Path) -> float:
 
 
 def compare(
-    names: Sequence[str], entrants: Sequence[Crawler]
+    names: Sequence[str], crawlers: Sequence[Crawler]
 ) -> dict[tuple[str, Crawler], Outcome]:
     abandoned = threading.Event()
-    pairs = [(name, crawler) for name in names for crawler in entrants]
+    pairs = [(name, crawler) for name in names for crawler in crawlers]
     with ThreadPoolExecutor(CRAWLS_AT_ONCE) as pool:
         try:
             # The slow sites are listed last, and starting with them keeps both threads busy.
@@ -148,7 +148,7 @@ def compare(
             pool.shutdown(cancel_futures=True)
 
 
-def notes(names: Sequence[str], entrants: Sequence[Crawler]) -> Iterator[str]:
+def notes(names: Sequence[str], crawlers: Sequence[Crawler]) -> Iterator[str]:
     more = ", ".join(f"{count:,} on {name}" for name, count in MAX_WASTED_ON.items())
     longer = ", ".join(f"{seconds} s on {name}" for name, seconds in MAX_SECONDS_ON.items())
     yield (
@@ -168,7 +168,7 @@ def notes(names: Sequence[str], entrants: Sequence[Crawler]) -> Iterator[str]:
             "In applications, pages are wiki pages, commit messages and versions of files, and "
             "one request for each is not wasted. On gitweb, all ignore its `nofollow`."
         )
-    versions = ", ".join(f"{crawler.name} {crawler.version()}" for crawler in entrants)
+    versions = ", ".join(f"{crawler.name} {crawler.version()}" for crawler in crawlers)
     yield f"{versions}. {report.machine()}, Python {platform.python_version()}."
 
 
@@ -192,17 +192,17 @@ def parse_arguments() -> argparse.Namespace:
 
 def main() -> None:
     arguments = parse_arguments()
-    entrants = [crawler for name, crawler in CRAWLERS.items() if name in arguments.only]
+    crawlers = [crawler for name, crawler in CRAWLERS.items() if name in arguments.only]
     names = [TINY] if arguments.tiny else [name for name in NAMES if name in arguments.sites]
     offline.enter()
-    outcomes = compare(names, entrants)
+    outcomes = compare(names, crawlers)
     header = ["site", "crawler", "ended by itself", "real pages", "wasted", "seconds", "peak MB"]
     rows = [
-        [name if crawler is entrants[0] else "", crawler.name, *outcome.cells()]
+        [name if crawler is crawlers[0] else "", crawler.name, *outcome.cells()]
         for (name, crawler), outcome in outcomes.items()
     ]
     print(report.table(header, rows), end="\n\n")
-    for note in notes(names, entrants):
+    for note in notes(names, crawlers):
         print(f"- {note}")
     if arguments.tiny and any(outcome.found < outcome.pages for outcome in outcomes.values()):
         raise BenchError("Every crawler should have found all the pages of this site.")

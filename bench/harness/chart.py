@@ -4,10 +4,9 @@ import argparse
 import json
 from pathlib import Path
 
-import bench
-from bench import BenchError
 from bench.harness import plot
 from bench.peers.tuned import FLOOR
+from tests.support.programs import BenchError, run_main
 
 
 def draw(figures: dict, path: Path) -> None:
@@ -35,4 +34,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    bench.run(main)
+    run_main(main)

@@ -8,8 +8,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from bench import BenchError
 from bench.harness.sites import SITES, Site
+from tests.support.programs import BenchError
 
 DEPTH = 10
 KNOWN_PAGES = Path(__file__).with_name("known_pages.tsv")
@@ -17,18 +17,18 @@ JAVA_PAGES = Path(__file__).with_name("java_pages.tsv")
 
 
 @dataclass(frozen=True, slots=True)
-class Judged:
+class JudgedQuery:
     kind: str
     query: str
     gains: Mapping[str, int]  # Of the URLs that answer it.
 
 
-def reciprocal_rank(judged: Judged, urls: Sequence[str]) -> float:
+def reciprocal_rank(judged: JudgedQuery, urls: Sequence[str]) -> float:
     ranks = (rank for rank, url in enumerate(urls[:DEPTH], start=1) if url in judged.gains)
     return 1 / next(ranks, math.inf)
 
 
-def ndcg(judged: Judged, urls: Sequence[str]) -> float:
+def ndcg(judged: JudgedQuery, urls: Sequence[str]) -> float:
     ideal = sorted(judged.gains.values(), reverse=True)
     return _discounted([judged.gains.get(url, 0) for url in urls]) / _discounted(ideal)
 
@@ -37,7 +37,7 @@ def _discounted(gains: Sequence[int]) -> float:
     return sum(gain / math.log2(rank + 1) for rank, gain in enumerate(gains[:DEPTH], start=1))
 
 
-def known_pages(path: Path) -> list[Judged]:
+def known_pages(path: Path) -> list[JudgedQuery]:
     """Each row has a kind, a query, and its pages as `site/path`. The labels are a model's."""
 
     def url(page: str) -> str:
@@ -45,12 +45,12 @@ def known_pages(path: Path) -> list[Judged]:
         return SITES[site].seed + below
 
     return [
-        Judged(row["kind"], row["query"], dict.fromkeys(map(url, row["pages"].split()), 1))
+        JudgedQuery(row["kind"], row["query"], dict.fromkeys(map(url, row["pages"].split()), 1))
         for row in _rows(path)
     ]
 
 
-def collection_as_site(data: Path, folder: Path) -> tuple[Site, list[Judged]]:
+def collection_as_site(data: Path, folder: Path) -> tuple[Site, list[JudgedQuery]]:
     """Write a page for each document of a test collection, and a list of them by number."""
     if not (data / "docs.jsonl").is_file():
         raise BenchError(f"{data} should hold docs.jsonl, queries.jsonl and qrels.tsv.")
@@ -68,7 +68,7 @@ def collection_as_site(data: Path, folder: Path) -> tuple[Site, list[Judged]]:
         if (gain := int(row["score"])) > 0:
             gains.setdefault(row["query-id"], {})[f"{site.seed}{row['doc-id']}.html"] = gain
     queries = (query for query in _lines(data / "queries.jsonl") if query["id"] in gains)
-    return site, [Judged("all", query["text"], gains[query["id"]]) for query in queries]
+    return site, [JudgedQuery("all", query["text"], gains[query["id"]]) for query in queries]
 
 
 def _rows(path: Path) -> list[dict[str, str]]:

@@ -14,8 +14,7 @@ from pathlib import Path
 
 import psutil
 
-from bench import BenchError
-from tests.support.programs import Command
+from tests.support.programs import BenchError, Command
 
 # Sampling starts fast, to catch a short command, and slows down so as not to disturb a long one.
 FIRST_INTERVAL_SECONDS = 0.002
@@ -75,22 +74,22 @@ def run(
         process = subprocess.Popen(
             command, stdin=subprocess.DEVNULL, stdout=sink, stderr=sink, start_new_session=True
         )
-    watcher = _Watcher(process.pid, started + max_seconds, max_mb, passed)
-    watcher.start()
+    sampler = _Sampler(process.pid, started + max_seconds, max_mb, passed)
+    sampler.start()
     try:
         # Not reaping the leader yet keeps its number, and so its group's, from being reused.
         os.waitid(os.P_PID, process.pid, os.WEXITED | os.WNOWAIT)
         seconds = time.monotonic() - started
     finally:
-        watcher.stop()
+        sampler.stop()
         os.killpg(process.pid, signal.SIGKILL)
         _, status, usage = os.wait4(process.pid, 0)
         process.returncode = os.waitstatus_to_exitcode(status)
     # The kernel's sum is exact, but leaves out descendants that no parent waited for.
-    seen = tuple(watcher.usage[one] for one in sorted(watcher.usage, key=_start))
+    seen = tuple(sampler.usage[one] for one in sorted(sampler.usage, key=_start))
     cpu_seconds = max(usage.ru_utime + usage.ru_stime, sum(one.cpu_seconds for one in seen))
     return Measurement(
-        process.returncode, watcher.exceeded, seconds, cpu_seconds, watcher.peak_mb, seen
+        process.returncode, sampler.exceeded, seconds, cpu_seconds, sampler.peak_mb, seen
     )
 
 
@@ -102,21 +101,21 @@ def checked(
     max_seconds: float,
     good_exit_codes: Container[int] = (0,),
 ) -> Measurement:
-    """As `run`, for a command that must end well."""
+    """Run a command as `run` does, and raise BenchError if it fails or passes a limit."""
     cost = run(command, output, max_seconds=max_seconds)
     if cost.exceeded:
         raise BenchError(f"{name} was stopped at the {cost.exceeded} limit.")
     if cost.exit_code not in good_exit_codes:
-        raise BenchError(f"{name} exited with {cost.exit_code}:\n{last_words(output)}")
+        raise BenchError(f"{name} exited with {cost.exit_code}:\n{output_tail(output)}")
     return cost
 
 
-def last_words(output: Path) -> str:
+def output_tail(output: Path) -> str:
     return output.read_text(errors="replace")[-SHOWN_OUTPUT_CHARACTERS:]
 
 
 def disk_bytes(folder: Path) -> int:
-    """As `du` counts them."""
+    """Return the disk space that a folder uses, as `du` counts it."""
     return sum(path.lstat().st_blocks for path in folder.rglob("*")) * 512
 
 
@@ -124,7 +123,7 @@ def _start(process: psutil.Process) -> tuple[float, int]:
     return process.create_time(), process.pid
 
 
-class _Watcher(threading.Thread):
+class _Sampler(threading.Thread):
     """Samples a process tree, and kills its group when it passes a limit."""
 
     def __init__(

@@ -7,10 +7,10 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from bench import BenchError
 from bench.harness.sites import PORT, Site
-from bench.harness.tls import PACKED_TYPES, Tls
+from bench.harness.tls import COMPRESSED_TYPES, Tls
 from tests.support import programs
+from tests.support.programs import BenchError
 
 # One process that keeps all its files in its own folder, so that it needs no privileges.
 _CONFIG = """
@@ -88,8 +88,10 @@ def _server(site: Site, tls: Tls | None) -> str:
     place = {"address": site.address, "port": PORT, "root": site.folder.resolve()}
     if tls is None:
         return _SERVER.format(**place)
-    types = "|".join(PACKED_TYPES)
-    return _TLS_SERVER.format(**place, identity=tls.identity, packed=tls.packed(site), types=types)
+    types = "|".join(COMPRESSED_TYPES)
+    return _TLS_SERVER.format(
+        **place, identity=tls.identity, packed=tls.compressed_folder(site), types=types
+    )
 
 
 def read_log(log: Path) -> list[Request]:

@@ -29,7 +29,7 @@ def write(
     y_label: str,
     series: dict[str, list[tuple[float, float]]],
 ) -> None:
-    """One curve for each name. Both axes start at 0."""
+    """Draw one curve for each name. Both axes start at 0."""
     points = [point for curve in series.values() for point in curve]
     xs = _ticks(max((x for x, _ in points), default=0))
     ys = _ticks(max((y for _, y in points), default=0))
@@ -45,7 +45,7 @@ def write(
 def write_bars(
     path: Path | str, title: str, unit: str, groups: dict[str, dict[str, float]], ours: str
 ) -> None:
-    """Groups of named bars on one scale. Those called `ours` stand out."""
+    """Draw groups of named bars on one scale, and highlight those that are named `ours`."""
     longest = max(value for bars in groups.values() for value in bars.values())
     parts, y = [], TOP - BAR_LINE // 2
     for heading, bars in groups.items():
@@ -77,7 +77,7 @@ def _save(path: Path | str, title: str, height: int, parts: Iterable[str]) -> No
 
 
 def _ticks(highest: float) -> list[float]:
-    """Round numbers from 0 to at least `highest`."""
+    """Return round numbers from 0 to at least `highest`."""
     highest = highest if highest > 0 else 1
     unit = 10 ** math.floor(math.log10(highest / 6))
     step = next(unit * n for n in (1, 2, 2.5, 5, 10) if unit * n * 6 >= highest)

@@ -9,11 +9,11 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-from bench import BenchError
 from tests.support import programs
+from tests.support.programs import BenchError
+from tests.support.servers.fast_http import PORT
 
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "spinrag-sites"
-PORT = 8080  # Always free: the benchmarks have a network namespace to themselves.
 
 
 @dataclass(frozen=True, slots=True)
@@ -96,7 +96,7 @@ def generate(folder: Path, pages: int = 50) -> Site:
 
 
 def download_chosen(arguments: argparse.Namespace) -> list[Site]:
-    """The real sites that the workload options name: none with --tiny."""
+    """Download and return the real sites that the options name. With --tiny there are none."""
     chosen = [] if arguments.tiny else [SITES[name] for name in SITES if name in arguments.sites]
     download(chosen)
     return chosen

@@ -1,4 +1,4 @@
-"""One timed crawl by one entrant. nginx's log, not a crawler's own word, says what it did."""
+"""Time one crawl by one crawler. What it fetched is taken from nginx's log."""
 
 import json
 import os
@@ -8,24 +8,26 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from bench import BenchError
 from bench.harness import measure, nginx
 from bench.harness.sites import Site
 from bench.harness.tls import Tls
 from bench.peers import defaults
-from bench.peers.tuned import FLOOR, Course, Entrant, Job
+from bench.peers.tuned import FLOOR, CrawlSetup, Job, TunedCrawler
+from tests.support.programs import BenchError
 
 MAX_CRAWL_SECONDS = 1800  # Ample for the slowest crawler on all the sites together.
 MAX_WORK_DIFFERENCE = 0.01  # Parsers disagree about a few malformed links.
 
 
 @dataclass(frozen=True, slots=True)
-class Lap:
+class TimedCrawl:
+    """What one crawl fetched and what it cost."""
+
     cost: measure.Measurement
     pages: frozenset[str]  # The URLs that were answered with 200 and HTML.
     files: frozenset[str]  # Those that were answered with 200 and anything else.
     repeats: int  # The number of URLs that were requested more than once.
-    spoke: frozenset[str]  # The protocols, and encodings, in which the pages were sent.
+    protocols: frozenset[str]  # The protocols, and encodings, in which the pages were sent.
     disk_bytes: int
     indexed: int | None  # Only spinrag is asked.
     calls: Mapping[str, float]  # The floor's CPU seconds, by the kind of call.
@@ -36,36 +38,36 @@ class Lap:
 
 
 def run(
-    job: Job, entrant: Entrant, served: Sequence[Site], tls: Tls | None, flags: Sequence[str]
-) -> Lap:
-    """Let one entrant loose on the sites, with a fresh server and an empty folder."""
-    course = Course([site.seed for site in served], tls.authority if tls else None, flags)
+    job: Job, crawler: TunedCrawler, served: Sequence[Site], tls: Tls | None, flags: Sequence[str]
+) -> TimedCrawl:
+    """Run one crawler on the sites, with a fresh server and an empty folder."""
+    setup = CrawlSetup([site.seed for site in served], tls.authority if tls else None, flags)
     with tempfile.TemporaryDirectory(prefix="spinrag-bench-") as scratch:
         folder, log, output = (Path(scratch, name) for name in ("data", "access.log", "output"))
         folder.mkdir()
-        command = entrant.command(course, folder)
+        command = crawler.command(setup, folder)
         os.sync()  # This crawler must not wait for the last one's writes.
         with nginx.serving(served, log, tls):
             cost = measure.checked(
-                entrant.name,
+                crawler.name,
                 command,
                 output,
                 max_seconds=MAX_CRAWL_SECONDS,
-                good_exit_codes=entrant.good_exit_codes,
+                good_exit_codes=crawler.good_exit_codes,
             )
         requests = nginx.read_log(log)
         if not (pages := [request for request in requests if request.is_page]):
-            raise BenchError(f"{entrant.name} fetched no page:\n{measure.last_words(output)}")
-        has_index = entrant is job.spinrag and job.searchable
-        return Lap(
+            raise BenchError(f"{crawler.name} fetched no page:\n{measure.output_tail(output)}")
+        has_index = crawler is job.spinrag and job.searchable
+        return TimedCrawl(
             cost,
             pages=frozenset(page.url for page in pages),
             files=frozenset(r.url for r in requests if r.status == 200 and not r.is_page),
             repeats=sum(count > 1 for count in Counter(r.url for r in requests).values()),
-            spoke=frozenset(page.protocol + " gzip" * page.gzipped for page in pages),
+            protocols=frozenset(page.protocol + " gzip" * page.gzipped for page in pages),
             disk_bytes=measure.disk_bytes(folder),
             indexed=check_index(folder, served) if has_index else None,
-            calls=json.loads(output.read_text().splitlines()[-1]) if entrant is FLOOR else {},
+            calls=json.loads(output.read_text().splitlines()[-1]) if crawler is FLOOR else {},
         )
 
 
@@ -77,21 +79,21 @@ def check_index(collection: Path, served: Sequence[Site]) -> int:
     return defaults.count_indexed(collection)
 
 
-def check_same_work(job: Job, results: Mapping[Entrant, Sequence[Lap]]) -> None:
-    """Times can only be compared if every lap fetched the same URLs, give or take a few."""
+def check_same_work(job: Job, results: Mapping[TunedCrawler, Sequence[TimedCrawl]]) -> None:
+    """Fail unless all crawls fetched nearly the same URLs, so that their times can be compared."""
 
-    def work(lap: Lap) -> frozenset[str]:
-        return lap.pages | lap.files if job.with_files else lap.pages
+    def work(crawl: TimedCrawl) -> frozenset[str]:
+        return crawl.pages | crawl.files if job.with_files else crawl.pages
 
     first = next(iter(results))
     expected = work(results[first][0])
-    for entrant, laps in results.items():
-        for lap in laps:
-            missing, extra = sorted(expected - work(lap)), sorted(work(lap) - expected)
+    for crawler, crawls in results.items():
+        for crawl in crawls:
+            missing, extra = sorted(expected - work(crawl)), sorted(work(crawl) - expected)
             if len(missing) + len(extra) > MAX_WORK_DIFFERENCE * len(expected):
                 raise BenchError(
                     f"The work of the job {job.name} differs by more than "
                     f"{MAX_WORK_DIFFERENCE:.0%}. Against the first round of {first.name}, "
-                    f"{entrant.name} lacks {len(missing):,} URLs and adds {len(extra):,}:\n"
+                    f"{crawler.name} lacks {len(missing):,} URLs and adds {len(extra):,}:\n"
                     + "\n".join([*(f"- {u}" for u in missing[:5]), *(f"+ {u}" for u in extra[:5])])
                 )

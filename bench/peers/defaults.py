@@ -1,4 +1,4 @@
-"""How to give each crawler the same job on its default settings. `entrants` has them tuned."""
+"""Start each crawler on its default settings. `tuned.py` starts them tuned for speed."""
 
 import argparse
 import json
@@ -34,6 +34,8 @@ class Target:
 
 @dataclass(frozen=True, slots=True)
 class Crawler:
+    """Says how to start one crawler on its defaults, and how to read what it saved."""
+
     name: str
     default_command: Callable[[Target, Path], Command]  # The path is a folder to fill.
     kept: Callable[[Path], str]  # All the text that it left in that folder.

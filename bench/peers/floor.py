@@ -2,9 +2,9 @@
 
 python floor.py FOLDER REGEX REQUESTS_AT_ONCE SEED...
 
-It has no rules, pace, boilerplate, identifiers, sketches or link pass. As in spinrag, a copy of a
-page is not parsed or indexed again. It prints the CPU seconds of each kind of call as JSON. Its
-start, its imports and its queue are not counted, nor is making stems, which a cache can spare.
+It has no rules, throttle, boilerplate removal, identifiers, MinHash or link analysis. As in
+spinrag, a duplicate page is not parsed or indexed again. It prints the CPU seconds of each kind of
+call as JSON. Its start, imports and queue are not counted, nor is stemming, which can be cached.
 """
 
 import io

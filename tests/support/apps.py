@@ -16,9 +16,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from bench import BenchError
 from tests.support import programs
-from tests.support.programs import Command
+from tests.support.programs import BenchError, Command
 from tests.support.trap_sites import marker, prose
 
 DOKUWIKI = Path("/usr/share/dokuwiki")

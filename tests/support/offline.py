@@ -8,9 +8,8 @@ import sys
 from pathlib import Path
 from typing import NoReturn
 
-import bench
-from bench import BenchError
 from tests.support import programs
+from tests.support.programs import BenchError, run_main
 
 # Holds the name of the namespace that was left, which tells the second start from the first.
 _LEFT_NAMESPACE = "SPINRAG_BENCH_LEFT_NAMESPACE"
@@ -60,4 +59,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    bench.run(main)
+    run_main(main)

@@ -1,18 +1,31 @@
-"""Find and run the outside programs that the benchmarks rely on."""
+"""Find and run the outside programs that tests and benchmarks rely on."""
 
 import shlex
 import shutil
 import socket
 import subprocess
+import sys
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
-
-from bench import BenchError
 
 Command = Sequence[str | Path]
 
 START_LIMIT_SECONDS = 10
+
+
+class BenchError(Exception):
+    """A benchmark or a test's server cannot go on. The message says why, and what to do."""
+
+
+def run_main(main: Callable[[], None]) -> None:
+    """Call a script's `main`, and report a BenchError or Ctrl-C without a traceback."""
+    try:
+        main()
+    except BenchError as error:
+        sys.exit(str(error))
+    except KeyboardInterrupt:
+        sys.exit(130)
 
 
 def find(name: str) -> str:

@@ -16,10 +16,8 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
-import bench
-from bench import BenchError
 from tests.support import programs
-from tests.support.programs import Command
+from tests.support.programs import BenchError, Command, run_main
 
 INSTALLED = Path(os.environ.get("SERVICES") or Path(tempfile.gettempdir(), "spinrag-services"))
 START_SECONDS = 240
@@ -243,4 +241,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    bench.run(main)
+    run_main(main)

@@ -1,4 +1,4 @@
-"""What a recrawl costs when nothing has changed, and whether it reports exactly what has."""
+"""Measure a recrawl of an unchanged site, and check that one of a changed site is exact."""
 
 import json
 import random
@@ -9,11 +9,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from bench import BenchError
 from bench.harness import nginx
 from bench.harness.archiving import SPINRAG, crawl_command, expect_same, file_at, run
 from bench.harness.sites import Site
 from tests.support import programs
+from tests.support.programs import BenchError
 
 EDITED, ADDED, REMOVED = 20, 5, 5
 MAX_SHARE = 0.02
@@ -46,7 +46,7 @@ def check(originals: Sequence[Site], scratch: Path) -> Iterator[str]:
 
 
 def _traffic(command: programs.Command, served: Sequence[Site], scratch: Path) -> tuple[int, int]:
-    """The number of requests, and the bytes that nginx sent."""
+    """Run a command, and return the number of requests and the bytes that nginx sent."""
     log = scratch / "bytes.log"
     log.unlink(missing_ok=True)
     with nginx.serving(served, log):
@@ -61,7 +61,7 @@ def _changes(collection: Path) -> set[object]:
 
 
 def _change(collection: Path, served: Sequence[Site]) -> set[object]:
-    """Returns what a recrawl must report. New pages are linked from edited ones."""
+    """Edit the sites, and return what a recrawl must report. Edited pages link to the new ones."""
     pages = _editable(collection, served)
     chosen = [page for _, page in zip(range(EDITED + REMOVED), pages, strict=False)]
     if len(chosen) < EDITED + REMOVED:

@@ -1,4 +1,4 @@
-"""Whether pywb replays an archive, from an index of its own making and from ours."""
+"""Check that pywb replays an archive, both from its own index and from ours."""
 
 import json
 import random
@@ -10,10 +10,10 @@ from pathlib import Path
 from urllib.error import HTTPError
 from urllib.request import urlopen
 
-from bench import BenchError
 from bench.harness.archiving import expect_same, file_at
 from bench.harness.sites import Site
 from tests.support import programs
+from tests.support.programs import BenchError
 
 PORT = 8090
 SAMPLE = 1000  # pywb takes some 10 ms for each
@@ -37,7 +37,8 @@ def check(venv: Path, archive: Path, served: Sequence[Site], scratch: Path) -> I
         (c / "indexes/index.cdxj").read_bytes().splitlines() for c in (theirs, ours)
     )
     expect_same(
-        "Our index against pywb's", *(set(map(_gist, some)) for some in (their_lines, lines))
+        "Our index against pywb's",
+        *(set(map(_key_time_and_place, some)) for some in (their_lines, lines)),
     )
     yield f"pywb's own index has the same {len(lines):,} keys, times and places as ours."
 
@@ -57,12 +58,12 @@ def check(venv: Path, archive: Path, served: Sequence[Site], scratch: Path) -> I
     yield f"It replays {len(sample):,} random files byte for byte, from either index."
 
 
-def _gist(line: bytes) -> tuple[object, ...]:
+def _key_time_and_place(line: bytes) -> tuple[object, ...]:
     return *line.split(b" ", 2)[:2], *place_of(line)
 
 
 def _sample(lines: Sequence[bytes], served: Sequence[Site]) -> list[tuple[str, str, Path]]:
-    """Without the files that share a key, such as a.html and A.html: no replay tells them apart."""
+    """Pick random files, except those that share an index key, such as a.html and A.html."""
     files = {}
     for line in lines:
         key, time, fields = line.decode().split(" ", 2)

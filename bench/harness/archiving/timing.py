@@ -7,11 +7,11 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from statistics import median
 
-from bench.benchmarks.speed import check_index
 from bench.harness import nginx, report
-from bench.harness.archiving import crawl_command, expect_same, run, work_in
+from bench.harness.archiving import crawl_command, expect_same, requests_in, run
 from bench.harness.measure import Measurement
 from bench.harness.sites import Site
+from bench.harness.timed_crawl import check_index
 from bench.peers.defaults import WGET
 from tests.support import programs
 
@@ -20,31 +20,31 @@ def check(served: Sequence[Site], scratch: Path, rounds: int) -> Iterator[str]:
     data, log, urls = scratch / "data", scratch / "access.log", scratch / "urls.txt"
     # wget is handed the URLs and saves no files, so it does nothing but fetch and archive.
     wget = [programs.find("wget"), "--no-config", "-nv", "--max-redirect=0", "-O", os.devnull]
-    entrants = {
+    crawlers = {
         "spinrag": (crawl_command(served, data, "--archive"), (0,)),
         "wget": ([*wget, "-i", urls, f"--warc-file={data / 'all'}"], WGET.good_exit_codes),
     }
 
-    def turn(name: str) -> tuple[Measurement, set[object]]:
+    def run_once(name: str) -> tuple[Measurement, set[object]]:
         shutil.rmtree(data, ignore_errors=True)
         data.mkdir()
         log.unlink(missing_ok=True)
         os.sync()
-        command, good_exit_codes = entrants[name]
+        command, good_exit_codes = crawlers[name]
         with nginx.serving(served, log):
             cost = run(command, scratch, good_exit_codes)
         if name == "spinrag":
             check_index(data, served)
-        return cost, work_in(log)
+        return cost, requests_in(log)
 
-    _, work = turn("spinrag")  # which also brings the files into the kernel's cache
+    _, work = run_once("spinrag")  # which also brings the files into the kernel's cache
     urls.write_text(
         "".join(f"{url}\n" for url in dict.fromkeys(r.url for r in nginx.read_log(log)))
     )
-    costs: dict[str, list[Measurement]] = {name: [] for name in entrants}
+    costs: dict[str, list[Measurement]] = {name: [] for name in crawlers}
     for number in range(1, rounds + 1):
-        for name in entrants:
-            cost, done = turn(name)
+        for name in crawlers:
+            cost, done = run_once(name)
             expect_same(f"The requests of {name}", work, done)
             costs[name].append(cost)
             print(f"Round {number} of {rounds}, {name}: {cost.seconds:.2f} s", file=sys.stderr)

@@ -1,4 +1,4 @@
-"""Whether an archive is whole and true, by other people's readers and the served files."""
+"""Check an archive with other people's WARC readers, and compare it with the served files."""
 
 import random
 import signal
@@ -11,12 +11,12 @@ from pathlib import Path
 import apsw
 from warcio.archiveiterator import ArchiveIterator
 
-from bench import BenchError
 from bench.harness import nginx
-from bench.harness.archiving import crawl_command, expect_same, file_at, replay, run, work_in
+from bench.harness.archiving import crawl_command, expect_same, file_at, replay, requests_in, run
 from bench.harness.measure import Limit
 from bench.harness.sites import Site
 from tests.support import programs
+from tests.support.programs import BenchError
 
 _WARCIO = Path(sys.executable).with_name("warcio")
 _CAPTURES = "SELECT url, name, start, length FROM captures JOIN warcs ON warcs.id = warc"
@@ -25,11 +25,11 @@ _CAPTURES = "SELECT url, name, start, length FROM captures JOIN warcs ON warcs.i
 def check(
     served: Sequence[Site], scratch: Path, options: Sequence[str], kills: int, pywb: Path | None
 ) -> Iterator[str]:
-    calm, killed, log = scratch / "calm", scratch / "killed", scratch / "access.log"
+    undisturbed, killed, log = scratch / "calm", scratch / "killed", scratch / "access.log"
     with nginx.serving(served, log):
-        run(crawl_command(served, calm, "--archive", *options), scratch)
-    requested, log_bytes = {request.url for request in work_in(log)}, log.stat().st_size
-    yield "Undisturbed: " + _examine(calm, served, requested)
+        run(crawl_command(served, undisturbed, "--archive", *options), scratch)
+    requested, log_bytes = {request.url for request in requests_in(log)}, log.stat().st_size
+    yield "Undisturbed: " + _examine(undisturbed, served, requested)
 
     log.unlink()
     command, done = crawl_command(served, killed, "--archive", *options), 0
@@ -81,7 +81,7 @@ def _examine(collection: Path, served: Sequence[Site], requested: set[str]) -> s
 
 
 def _answers(warcs: Sequence[Path]) -> Iterator[tuple[str, bytes | None, tuple[str, int, int]]]:
-    """The URL, the SHA-1 of the payload of a 200, and where the record lies."""
+    """Yield each response's URL, the SHA-1 of its payload if it is a 200, and its position."""
     digests: dict[str, bytes] = {}
     for warc in warcs:
         with warc.open("rb") as file:

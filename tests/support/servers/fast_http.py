@@ -1,6 +1,6 @@
-"""An HTTP server that costs little, for pages that are made up as they are asked for.
+"""An HTTP server that uses little CPU, for pages that are generated on request.
 
-It listens on every address, which in the benchmarks' namespace is loopback alone.
+By default it listens on every address, which in a benchmark's network namespace is loopback only.
 """
 
 import selectors
@@ -14,8 +14,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from bench.harness.sites import PORT
-
+PORT = 8080  # It is always free, because a benchmark has a network namespace to itself.
 IDLE_SECONDS = 0.05  # How soon it notices that it is to stop.
 MAX_HEAD_BYTES = 16_384
 
@@ -23,12 +22,14 @@ _SO_TIMESTAMP = 29  # From socket(7).
 _TIMEVAL = struct.Struct("ll")
 
 
-class Asked(NamedTuple):
+class ReceivedRequest(NamedTuple):
+    """One request, with the address that it was sent to and the time of its arrival."""
+
     address: str
     path: str
     head: bytes
     at: float
-    """By the kernel's clock, so a server that is slow to look does not shorten the next gap."""
+    """It comes from the kernel, so a busy server does not distort the gaps between requests."""
 
 
 def reply(status: int, body: str = "", headers: str = "") -> bytes:
@@ -46,15 +47,15 @@ class _Client:
     head: bytes = b""
 
 
-class Responder:
+class FastServer:
     """Calls `answer` when a reply is due, which is `latency` seconds after its request came."""
 
-    def __init__(self, answer: Callable[[Asked], bytes], latency: float = 0) -> None:
+    def __init__(self, answer: Callable[[ReceivedRequest], bytes], latency: float = 0) -> None:
         self.cpu_seconds = 0.0
         self._answer = answer
         self._latency = latency
         self._selector = selectors.DefaultSelector()
-        self._waiting: deque[tuple[Asked, _Client]] = deque()
+        self._waiting: deque[tuple[ReceivedRequest, _Client]] = deque()
         self._stopping = threading.Event()
 
     @contextmanager
@@ -95,18 +96,20 @@ class Responder:
         elif client.head.endswith(b"\r\n\r\n"):
             seconds, microseconds = _TIMEVAL.unpack(stamps[0][2]) if stamps else (time.time(), 0)
             path = client.head.split(b" ", 2)[1].decode("latin-1")
-            asked = Asked(client.address, path, client.head, seconds + microseconds / 1e6)
-            self._waiting.append((asked, client))
+            request = ReceivedRequest(
+                client.address, path, client.head, seconds + microseconds / 1e6
+            )
+            self._waiting.append((request, client))
             client.head = b""
 
     def _reply_to_those_due(self) -> float:
-        """Return the seconds until the next is."""
+        """Send the replies that are due, and return the seconds until the next one is."""
         while self._waiting:
-            asked, client = self._waiting[0]
-            if (wait := asked.at + self._latency - time.time()) > 0:
+            request, client = self._waiting[0]
+            if (wait := request.at + self._latency - time.time()) > 0:
                 return wait
             self._waiting.popleft()
-            answer = self._answer(asked)
+            answer = self._answer(request)
             with suppress(OSError):  # The client has left.
                 client.socket.sendall(answer)
         return IDLE_SECONDS

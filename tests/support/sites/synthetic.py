@@ -1,6 +1,6 @@
 """A site of any size that takes no disk: each page follows from its number.
 
-`python -m tests.support.sites.gazette` serves it on 127.0.0.1, to go on with a collection that
+`python -m tests.support.sites.synthetic` serves it on 127.0.0.1, to go on with a collection that
 `bench scale` has kept.
 
 Pages form a binary tree, and have eight more links to earlier ones. So each gives a crawler the
@@ -12,8 +12,8 @@ import threading
 from itertools import accumulate, product
 from random import Random
 
-import bench
-from bench.harness.responder import Asked, Responder, reply
+from tests.support.programs import run_main
+from tests.support.servers.fast_http import FastServer, ReceivedRequest, reply
 from tests.support.trap_sites import prose
 
 VOCABULARY = 200_000  # Words, as often as Zipf's law has them.
@@ -30,7 +30,9 @@ _NUMBER = re.compile(r"-(\d{1,12})\.html$")
 _MODIFIED = "Last-Modified: Mon, 06 Jan 2025 09:00:00 GMT\r\n"
 
 
-class Gazette:
+class SyntheticSite:
+    """Generates the pages, with words whose frequencies follow Zipf's law."""
+
     def __init__(self, pages: int = PAGES) -> None:
         self._pages = pages
         random = Random(0)
@@ -53,15 +55,15 @@ class Gazette:
         slug = self.title(number).replace(" ", "-")
         return f"/{prose.WORDS[number % SECTIONS]}/{slug}-{number}.html"
 
-    def answer(self, asked: Asked, edition: int = 0) -> bytes:
+    def answer(self, request: ReceivedRequest, edition: int = 0) -> bytes:
         """Editions have the same URLs and links, and different text."""
-        match = _NUMBER.search(asked.path)
+        match = _NUMBER.search(request.path)
         number = int(match[1]) if match else 0
-        if number >= self._pages or asked.path != self.path(number):
+        if number >= self._pages or request.path != self.path(number):
             return reply(404, "<title>Not found</title>There is no such page.")
         tag = f'"{edition}-{number}"'
         validators = f"ETag: {tag}\r\n{_MODIFIED}"
-        if tag.encode() in asked.head:
+        if tag.encode() in request.head:
             return reply(304, headers=validators)
         return reply(200, self._page(number, Random(edition * PAGES + number)), validators)
 
@@ -85,9 +87,9 @@ class Gazette:
 
 
 def main() -> None:
-    with Responder(Gazette().answer).serving("127.0.0.1"):
+    with FastServer(SyntheticSite().answer).serving("127.0.0.1"):
         threading.Event().wait()
 
 
 if __name__ == "__main__":
-    bench.run(main)
+    run_main(main)
