@@ -164,7 +164,7 @@ def queries(site: SyntheticSite, pages: int) -> Iterator[str]:
         yield f"{word()} {word()}"
 
 
-def search_p95(collection: Path, request: Sequence[str]) -> float:
+def search_p95(collection: Path, texts: Sequence[str]) -> float:
     """Return the 95th percentile of search times, through the API of a warmed-up server."""
     command = [SPINRAG_PROGRAM, "serve", "-C", collection, "--port", str(SEARCH_PORT)]
     with subprocess.Popen(command, stderr=subprocess.DEVNULL) as server:
@@ -172,7 +172,7 @@ def search_p95(collection: Path, request: Sequence[str]) -> float:
             if not programs.starts_listening(server, "127.0.0.1", SEARCH_PORT):
                 raise BenchError("spinrag serve did not start.")
             with closing(http.client.HTTPConnection("127.0.0.1", SEARCH_PORT)) as connection:
-                answers = [search(connection, query) for query in ("see also", *request)][1:]
+                answers = [search(connection, query) for query in ("see also", *texts)][1:]
         finally:
             server.terminate()
     if sum(found for _, found in answers) < len(answers) / 2:
@@ -252,15 +252,15 @@ def main() -> None:
     for cells in (HEADER, [":".rjust(len(title), "-") for title in HEADER], TARGETS):
         show(cells)
     server = Server()
-    responder = FastServer(server.answer)
-    with tempfile.TemporaryDirectory(prefix="spinrag-bench-") as scratch, responder.serving():
+    http_server = FastServer(server.answer)
+    with tempfile.TemporaryDirectory(prefix="spinrag-bench-") as scratch, http_server.serving():
         folder = arguments.keep or Path(scratch)
         folder.mkdir(parents=True, exist_ok=True)
         done: list[Stage] = []
         for stage in stages(server, folder, arguments):
             done.append(stage)
             show(stage.cells(done[0]))
-    served = responder.cpu_seconds * 1000 / sum(stage.fetched for stage in done)
+    served = http_server.cpu_seconds * 1000 / sum(stage.fetched for stage in done)
     print("\n- Time and memory are those of the crawl since the line above, link pass included.")
     print("- Growth is that of the time per page, over the first line.")
     print(f"- The server took {served:.2f} ms of CPU a page. {report.machine()}.")

@@ -47,7 +47,7 @@ def requests_in(log: Path) -> set[nginx.Request]:
 
 
 def file_at(url: str, served: Sequence[Site]) -> Path | None:
-    """Return the file that nginx sends for `url`, or None for a generated page such as a listing."""
+    """Return the file that nginx sends for `url`, or None if it generates the page."""
     (site,) = (site for site in served if url.startswith(site.seed))
     path = site.folder / unquote(urlsplit(url).path).lstrip("/")
     path = path / "index.html" if path.is_dir() else path
