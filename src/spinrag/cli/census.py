@@ -3,8 +3,7 @@
 import sys
 from collections.abc import Iterable, Sequence
 from dataclasses import astuple
-from enum import StrEnum
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -21,13 +20,6 @@ BAR_CHARACTERS = 30
 NAME_CHARACTERS = 40
 
 
-class CensusTable(StrEnum):
-    """Names a table that `--csv` can print."""
-
-    SERVERS = "servers"
-    GROWTH = "growth"
-
-
 def census(
     limit: Annotated[
         int | None,
@@ -38,7 +30,8 @@ def census(
         ),
     ] = None,
     csv: Annotated[
-        CensusTable | None, typer.Option(metavar="servers|growth", help="Print this table as CSV.")
+        Literal["servers", "growth"] | None,
+        typer.Option(metavar="servers|growth", help="Print this table as CSV."),
     ] = None,
     json: JsonOption = False,
     collection: CollectionOption = None,
@@ -55,9 +48,9 @@ def census(
     opened = spinrag.Collection(collection)
     if json:
         echo_json(opened.census(limit))
-    elif csv is CensusTable.SERVERS:
+    elif csv == "servers":
         _write_csv(opened.census(limit).servers_csv())
-    elif csv is CensusTable.GROWTH:
+    elif csv == "growth":
         _write_csv(opened.census(0).growth_csv())
     else:
         rows = ROWS if limit is None else limit

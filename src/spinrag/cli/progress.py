@@ -4,7 +4,7 @@ import signal
 import sys
 from collections import deque
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from typing import TYPE_CHECKING
 
 from spinrag.cli.output import tell
@@ -52,10 +52,8 @@ def _pages_left(progress: "Progress") -> int:
     return min(progress.queued, limit - progress.pages) if limit else progress.queued
 
 
-@contextmanager
-def display() -> Iterator[Callable[["Progress"], None]]:
-    with _live_display() if sys.stderr.isatty() else _log_display() as update:
-        yield update
+def display() -> AbstractContextManager[Callable[["Progress"], None]]:
+    return _live_display() if sys.stderr.isatty() else _log_display()
 
 
 @contextmanager
