@@ -1,4 +1,4 @@
-"""A collection as tools for a language model, by the Model Context Protocol."""
+"""This module offers a collection to a language model, through the Model Context Protocol."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -17,7 +17,7 @@ from spinrag.model.version import VERSION
 from spinrag.search.search import Results
 
 MAX_HITS = 50
-PART_CHARACTERS = 16_000  # some 4,000 tokens
+PART_CHARACTERS = 16_000  # this is about 4,000 tokens
 
 _INSTRUCTIONS = """A search engine over sites that the user has crawled. Call `search`, then \
 `read_page` with the url of a hit, and cite that url. All tools work on stored copies and fetch \
@@ -46,6 +46,8 @@ _READ_ONLY = ToolAnnotations(read_only_hint=True, idempotent_hint=True, open_wor
 
 @dataclass(frozen=True)
 class ToolHit:
+    """A page that was found, with the fields that a model needs to choose and cite it."""
+
     url: str
     title: str
     section: str
@@ -54,12 +56,15 @@ class ToolHit:
 
 @dataclass(frozen=True)
 class ToolResult:
+    """The result of the `search` and `similar` tools."""
+
     total: int
     hits: list[ToolHit]
     correction: str | None
 
 
 def server_for(collection: Collection) -> MCPServer:
+    """Build an MCP server whose tools search and read the collection."""
     server = MCPServer("spinrag", instructions=_INSTRUCTIONS, version=VERSION, log_level="WARNING")
 
     @server.tool(title="Search", description=_SEARCH, annotations=_READ_ONLY)
@@ -68,9 +73,9 @@ def server_for(collection: Collection) -> MCPServer:
         limit: Annotated[int, Field(ge=1, le=MAX_HITS, description="How many hits.")] = 10,
         offset: Annotated[int, Field(ge=0, description="Hits to skip, for the next page.")] = 0,
     ) -> ToolResult:
-        with _told_to_the_model():
+        with _as_tool_error():
             results = collection.search(query, limit, offset)
-        return _answer(results)
+        return _to_tool_result(results)
 
     @server.tool(
         title="Read a page", description=_READ_PAGE, annotations=_READ_ONLY, structured_output=False
@@ -79,14 +84,14 @@ def server_for(collection: Collection) -> MCPServer:
         url: Annotated[str, Field(description="From a hit or a link, with or without #fragment.")],
         part: Annotated[int, Field(ge=1, description="Which part of a long text.")] = 1,
     ) -> str:
-        with _told_to_the_model():
+        with _as_tool_error():
             parts = list(packed(blocks_of(collection.markdown(url)), PART_CHARACTERS))
         if part > len(parts):
             raise ToolError(f"there is no part {part}: the last is {len(parts)}")
         if len(parts) == 1:
             return parts[0]
-        onward = f" Call read_page again with part={part + 1}." if part < len(parts) else ""
-        return f"{parts[part - 1]}\n\n[Part {part} of {len(parts)}.{onward}]"
+        next_hint = f" Call read_page again with part={part + 1}." if part < len(parts) else ""
+        return f"{parts[part - 1]}\n\n[Part {part} of {len(parts)}.{next_hint}]"
 
     @server.tool(title="What changed", description=_CHANGES, annotations=_READ_ONLY)
     def changes(
@@ -94,7 +99,7 @@ def server_for(collection: Collection) -> MCPServer:
         limit: Annotated[int, Field(ge=1, le=MAX_HITS, description="How many pages.")] = 10,
         offset: Annotated[int, Field(ge=0, description="Pages to skip.")] = 0,
     ) -> dict[str, Any]:
-        with _told_to_the_model():
+        with _as_tool_error():
             return asdict(collection.changes(since, limit, offset=offset))
 
     @server.tool(title="Similar pages", description=_SIMILAR, annotations=_READ_ONLY)
@@ -102,20 +107,20 @@ def server_for(collection: Collection) -> MCPServer:
         url: Annotated[str, Field(description="From a hit or a link.")],
         limit: Annotated[int, Field(ge=1, le=MAX_HITS, description="How many pages.")] = 10,
     ) -> ToolResult:
-        with _told_to_the_model():
-            return _answer(collection.similar(url, limit))
+        with _as_tool_error():
+            return _to_tool_result(collection.similar(url, limit))
 
     return server
 
 
-def _answer(results: Results) -> ToolResult:
+def _to_tool_result(results: Results) -> ToolResult:
     hits = [ToolHit(hit.url, hit.title, hit.section, hit.snippet) for hit in results.hits]
     return ToolResult(results.total, hits, results.correction or None)
 
 
 @contextmanager
-def _told_to_the_model() -> Iterator[None]:
-    """The SDK hides the message of any other error."""
+def _as_tool_error() -> Iterator[None]:
+    """Turn a SpinragError into a ToolError, because the SDK hides the message of other errors."""
     try:
         yield
     except SpinragError as error:

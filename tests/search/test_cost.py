@@ -9,7 +9,7 @@ from mcp import Client as McpClient
 from spinrag import UsageError
 from spinrag.mcp import server_for
 from spinrag.search import search
-from spinrag.search.highlight.highlighter import LONG_CHARACTERS, folded
+from spinrag.search.highlight.highlighter import LONG_CHARACTERS, fold_text
 from spinrag.search.query import filename_queries
 from spinrag.search.query.cost import MAX_COST, cost_of
 from spinrag.search.query.parser import parse
@@ -136,4 +136,4 @@ def test_long_pages_past_the_limit_get_a_snippet_from_their_start(find, monkeypa
 
 def test_a_text_with_many_rare_characters_is_folded_as_its_parts_are():
     text = "Café ÀÉÎÕÜ Привет ДОМ “∀∂∃∅∇∈” 東京"
-    assert folded(text) == "".join(map(folded, text))
+    assert fold_text(text) == "".join(map(fold_text, text))

@@ -6,6 +6,7 @@ import shutil
 import signal
 import subprocess
 import sys
+import tempfile
 
 import pytest
 
@@ -198,3 +199,28 @@ def test_an_error_that_is_no_damage_starts_no_rebuild(site, collection):
     with collection._folder.open() as db, pytest.raises(SpinragError, match="unforeseen query"):
         indexer.with_index(collection._folder, db, fail)
     assert index_files(collection) == before
+
+
+def test_a_lock_file_that_tantivy_makes_late_leaves_no_temporary_folder(
+    site, collection, monkeypatch, tmp_path
+):
+    temporary = tmp_path / "temporary"
+    temporary.mkdir()
+    rmdir, locks = os.rmdir, []
+
+    def lock_and_remove(path, **options):
+        """Do what tantivy's thread does when it runs just before the folder is removed."""
+        if not locks:
+            locks.append(temporary / path / ".tantivy-meta.lock")
+            locks[0].touch()
+        rmdir(path, **options)
+
+    index = collection.path / "index"
+    read_only.close_searchers(index)
+    with monkeypatch.context() as patch:
+        patch.setattr(tempfile, "tempdir", str(temporary))
+        patch.setattr(os, "access", lambda *_: False)
+        patch.setattr(os, "rmdir", lock_and_remove)
+        assert read_only.searcher_of(index).num_docs == PAGES
+    assert locks
+    assert list(temporary.iterdir()) == []

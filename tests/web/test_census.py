@@ -2,7 +2,7 @@
 
 from spinrag.report.census import Growth
 from spinrag.web.access import AccessPolicy
-from spinrag.web.growth import draw
+from spinrag.web.chart import growth_chart
 from spinrag.web.server import WebServer
 from tests.support.servers.http import Reply, page
 from tests.web.client import Client
@@ -25,5 +25,6 @@ def test_the_dashboard_has_a_chart_and_shows_a_banner_as_text(serve, crawl, coll
 
 
 def test_the_lines_rise_from_zero_even_if_all_happened_in_one_second():
-    assert draw([]) is None
-    assert draw([Growth("2030-01-01T00:00:00Z", 4, 2)]).answered == "0,100 2.0,50.0 100,50.0"
+    assert growth_chart([]) is None
+    chart = growth_chart([Growth("2030-01-01T00:00:00Z", 4, 2)])
+    assert chart.answered == "0,100 2.0,50.0 100,50.0"

@@ -3,21 +3,21 @@
 import pytest
 
 from spinrag.report.progress import Moment
-from spinrag.web.chart import draw
+from spinrag.web.chart import progress_chart
 
 STEADY = [Moment(1000.0 + second, 1 + 5 * second) for second in range(31)]
 
 
 def test_a_night_between_two_runs_takes_no_room():
     next_day = [Moment(moment.at + 86_400, moment.requests + 155) for moment in STEADY]
-    chart = draw([*STEADY, *next_day], now=None)
-    assert (chart.seconds, chart.rate, len(chart.rests)) == (61, 5, 1)
+    chart = progress_chart([*STEADY, *next_day], now=None)
+    assert (chart.seconds, chart.rate, len(chart.pauses)) == (61, 5, 1)
 
 
 @pytest.mark.parametrize(("idle", "rate"), [(0, 5), (5, 2.5), (20, 0), (500, 0)])
 def test_the_pace_of_a_running_crawl_falls_when_it_stalls(idle, rate):
-    assert draw(STEADY, now=STEADY[-1].at + idle).rate == rate
+    assert progress_chart(STEADY, now=STEADY[-1].at + idle).rate == rate
 
 
 def test_one_request_makes_no_chart():
-    assert draw(STEADY[:1], now=None) is None
+    assert progress_chart(STEADY[:1], now=None) is None

@@ -6,4 +6,4 @@ from tests.web.client import NAME
 
 def test_a_host_to_listen_on_states_the_public_name():
     access = read_access(NAME, [], None, public=True)
-    assert [access.answers_to(name) for name in (NAME, "other.example")] == [True, False]
+    assert [access.allows_host(name) for name in (NAME, "other.example")] == [True, False]

@@ -1,1 +1,1 @@
-"""The search engine: building the index from the store, and answering queries from it."""
+"""This package builds the search index from the store, and answers queries from it."""

@@ -1,4 +1,4 @@
-"""Answering a query."""
+"""This module runs a query and builds its results: hits, facets and a spelling correction."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -11,8 +11,8 @@ from spinrag.model.errors import UsageError
 from spinrag.model.url import is_web
 from spinrag.search.highlight.best_section import best_section
 from spinrag.search.highlight.highlighter import LONG_CHARACTERS, Highlighter, HighlightTerm, Span
-from spinrag.search.highlight.snippets import Snippets
-from spinrag.search.highlight.terms import needles_of
+from spinrag.search.highlight.snippets import SnippetBuilder
+from spinrag.search.highlight.terms import highlight_terms
 from spinrag.search.index.indexer import with_index
 from spinrag.search.index.page_document import day_of
 from spinrag.search.index.searcher import IndexSearcher
@@ -20,8 +20,8 @@ from spinrag.search.query import term_queries
 from spinrag.search.query.builder import QueryBuilder
 from spinrag.search.query.cost import MAX_OFFSET, parse_within_limit
 from spinrag.search.query.parser import Clause
-from spinrag.search.query.rerank import Ranked, Reranker
-from spinrag.search.query.suggest import completions_of, correction_of
+from spinrag.search.query.rerank import RankedPage, Reranker
+from spinrag.search.query.suggest import complete_query, correct_spelling
 from spinrag.store.db.database import Database
 from spinrag.store.derived import boilerplate
 from spinrag.store.location import CollectionLocation
@@ -29,37 +29,40 @@ from spinrag.store.read import urls
 from spinrag.store.read.urls import UrlRecord
 
 MAX_FACETS = 12
-LONG_PAGES_CHARACTERS = 6_000_000  # of all the long pages that one answer reads for its snippets
+LONG_PAGES_CHARACTERS = 6_000_000  # one search reads at most this much of long pages for snippets
 
 
 @dataclass(frozen=True, slots=True)
 class Hit:
+    """A page that matches a query. Its title and snippet are plain text."""
+
     url: str
-    """With the fragment of the section that matches best, unless that is the top of the page."""
+    """The URL has the fragment of the best section, unless that is the top of the page."""
     title: str
     snippet: str
-    """Plain text."""
     score: float
     highlights: tuple[Span, ...]
-    """Start and end, in characters, of each word of the query in `snippet`."""
+    """The start and the end, in characters, of each word of the query in `snippet`."""
     page: str
     """The URL without a fragment."""
     section: str
-    """Its heading."""
+    """The heading of the section that matches best."""
     filetype: str
     language: str
     date: str
-    """When the page last changed, if it or its server says so."""
+    """The day on which the page last changed, if the page or its server gives one."""
     copies: int
-    """How many near-copies of it also match."""
+    """The number of near-duplicates of this page that also match."""
     size: int | None
-    """In bytes."""
+    """The size in bytes."""
     type: str
-    """What an FTP listing or a Gopher menu calls it, such as folder or image."""
+    """The type that an FTP listing or a Gopher menu gives it, such as folder or image."""
 
 
 @dataclass(frozen=True, slots=True)
 class Facet:
+    """A value of a filter, and the number of matching pages that have it."""
+
     value: str
     count: int
 
@@ -75,15 +78,19 @@ class Facets:
 
 @dataclass(frozen=True, slots=True)
 class Results:
+    """The number of matches of a query, and the hits that were asked for."""
+
     total: int
     hits: tuple[Hit, ...]
     correction: str | None = None
-    """What may have been meant, if a word is on no page."""
+    """The query with its spelling corrected, if one of its words is on no page."""
     facets: Facets | None = None
 
 
 @dataclass(frozen=True, slots=True)
 class SearchRequest:
+    """A query and its options. With `public`, pages that needed a login are left out."""
+
     text: str
     limit: int
     offset: int
@@ -91,94 +98,93 @@ class SearchRequest:
     facets: bool
 
 
-def search(folder: CollectionLocation, db: Database, request: SearchRequest) -> Results:
+def search(location: CollectionLocation, db: Database, request: SearchRequest) -> Results:
     clauses = parse_within_limit(request.text)
-    found = with_index(folder, db, lambda r: _search(db, r, request, clauses), request.public)
+    found = with_index(location, db, lambda s: _search(db, s, request, clauses), request.public)
     return found or Results(0, (), facets=Facets() if request.facets else None)
 
 
 def suggest(
-    folder: CollectionLocation, db: Database, text: str, limit: int, public: bool
+    location: CollectionLocation, db: Database, text: str, limit: int, public: bool
 ) -> list[str]:
+    """Return queries that complete the last word of `text`."""
     parse_within_limit(text)
-    return with_index(folder, db, lambda r: completions_of(db, r, text, limit), public) or []
+    return with_index(location, db, lambda s: complete_query(db, s, text, limit), public) or []
 
 
 def _search(
-    db: Database, reader: IndexSearcher, request: SearchRequest, clauses: list[Clause]
+    db: Database, searcher: IndexSearcher, request: SearchRequest, clauses: list[Clause]
 ) -> Results:
-    matcher = QueryBuilder(db, reader, clauses)
+    builder = QueryBuilder(db, searcher, clauses)
+    reranker = Reranker(db, searcher, builder.content_words, builder.language)
     end = request.offset + request.limit
     for fields in (term_queries.PAGE, term_queries.REPEATED):  # boilerplate is the last resort
-        query = matcher.query(fields)
-        if request.offset > MAX_OFFSET and reader.count(query) > MAX_OFFSET:
+        query = builder.query(fields)
+        if request.offset > MAX_OFFSET and searcher.count(query) > MAX_OFFSET:
             raise UsageError(
                 f"this query is too expensive: the limit of an offset is {MAX_OFFSET:,}. Narrow"
                 " the query, or get all pages from `spinrag export`"
             )
-        total, pages = Reranker(db, reader, matcher.telling, matcher.language).best(query, end)
+        total, pages = reranker.top_hits(query, end)
         if total:
             break
     shown = pages[request.offset : end]
-    needles = needles_of(reader, clauses, matcher.telling)
-    hits = tuple(hits_on(db, shown, needles, request.public))
-    facets = _facets(reader, query) if request.facets else None
-    return Results(total, hits, correction_of(reader, request.text), facets)
+    terms = highlight_terms(searcher, clauses, builder.content_words)
+    hits = tuple(build_hits(db, shown, terms, request.public))
+    facets = _count_facets(searcher, query) if request.facets else None
+    return Results(total, hits, correct_spelling(searcher, request.text), facets)
 
 
-def hits_on(
-    db: Database, pages: list[Ranked], needles: list[HighlightTerm], public: bool
+def build_hits(
+    db: Database, pages: list[RankedPage], terms: list[HighlightTerm], public: bool
 ) -> Iterator[Hit]:
     """Yield a hit for each of the ranked pages that may still be shown."""
-    stored, left = urls.found(db, [one.id for one in pages]), LONG_PAGES_CHARACTERS
-    for one in pages:
-        if one.id not in stored:  # it left search a moment ago
+    stored, budget = urls.found(db, [match.id for match in pages]), LONG_PAGES_CHARACTERS
+    for match in pages:
+        if match.id not in stored:  # it was removed after the index was opened
             continue
-        entry, page = stored[one.id]
-        if public and entry.credentialed:  # it went behind a login a moment ago
+        record, page = stored[match.id]
+        if public and record.credentialed:  # it has needed a login since it was indexed
             continue
         if len(page.text) > LONG_CHARACTERS:
-            if len(page.text) <= left:
-                left -= len(page.text)
+            if len(page.text) <= budget:
+                budget -= len(page.text)
             else:
-                page = _start_of(page)
-        yield _hit_on(db, entry, page, one, needles)
+                headings = tuple(h for h in page.headings if h.offset < LONG_CHARACTERS)
+                page = replace(page, text=page.text[:LONG_CHARACTERS], headings=headings)
+        yield _build_hit(db, record, page, match, terms)
 
 
-def _start_of(page: Document) -> Document:
-    headings = tuple(one for one in page.headings if one.offset < LONG_CHARACTERS)
-    return replace(page, text=page.text[:LONG_CHARACTERS], headings=headings)
-
-
-def _hit_on(
-    db: Database, entry: UrlRecord, page: Document, rank: Ranked, needles: list[HighlightTerm]
+def _build_hit(
+    db: Database, record: UrlRecord, page: Document, match: RankedPage, terms: list[HighlightTerm]
 ) -> Hit:
-    finder = Highlighter(page.text, page.language, needles)
-    section = best_section(page, finder, needles)
-    snippets = Snippets(page, finder, needles, boilerplate.lines_for(db, entry.url))
-    snippet = snippets.of(section, entry.snippet_limit)
+    highlighter = Highlighter(page.text, page.language, terms)
+    section = best_section(page, highlighter, terms)
+    builder = SnippetBuilder(page, highlighter, terms, boilerplate.lines_for(db, record.url))
+    snippet = builder.build(section, record.snippet_limit)
     fragment = quote(section.fragment, safe="!$&'()*+,/:;=?@")
-    may_quote = entry.snippet_limit != 0
-    day = day_of(entry, page)
+    may_quote = record.snippet_limit != 0
+    day = day_of(record, page)
     return Hit(
-        url=f"{entry.url}#{fragment}" if fragment else entry.url,
-        title=page.title or ("" if is_web(entry.url) else unquote(entry.url)),
+        url=f"{record.url}#{fragment}" if fragment else record.url,
+        title=page.title or ("" if is_web(record.url) else unquote(record.url)),
         snippet=snippet.text,
-        score=round(rank.score, 4),
+        score=round(match.score, 4),
         highlights=snippet.highlights,
-        page=entry.url,
+        page=record.url,
         section=section.heading.text if section.heading and may_quote else "",
         filetype=page.filetype,
         language=page.language,
         date=day.isoformat() if day else "",
-        copies=rank.copies,
-        size=entry.size,
-        type=entry.type or "",
+        copies=match.copies,
+        size=record.size,
+        type=record.type or "",
     )
 
 
-def _facets(reader: IndexSearcher, query: Query) -> Facets:
-    tallies = (reader.tally(kind, query) for kind in ("origin:", "filetype:", "lang:"))
-    return Facets(
-        *(tuple(Facet(value, n) for value, n in tally if value)[:MAX_FACETS] for tally in tallies)
-    )
+def _count_facets(searcher: IndexSearcher, query: Query) -> Facets:
+    def count(prefix: str) -> tuple[Facet, ...]:
+        facets = (Facet(value, n) for value, n in searcher.tally(prefix, query) if value)
+        return tuple(facets)[:MAX_FACETS]
+
+    return Facets(sites=count("origin:"), filetypes=count("filetype:"), languages=count("lang:"))

@@ -1,1 +1,1 @@
-"""The search page, the dashboard and the JSON API: a read-only front over `Collection`."""
+"""This package serves the search page, the dashboard and the JSON API. It changes nothing."""

@@ -1,4 +1,4 @@
-"""The JSON API. Each route gives what the command of that name prints with --json."""
+"""This module defines the JSON API. Each route returns what its command prints with --json."""
 
 import json
 from collections.abc import Iterator
@@ -30,31 +30,34 @@ WordLimit = Annotated[int, Query(ge=1, le=MAX_LIMIT, description="How many to li
 
 @dataclass(frozen=True, slots=True)
 class ApiProblem:
+    """The body of an error response."""
+
     detail: str
 
 
 def add_search(app: FastAPI, collection: Collection, public: bool) -> None:
-    most = MAX_PUBLIC_LIMIT if public else MAX_LIMIT
+    max_limit = MAX_PUBLIC_LIMIT if public else MAX_LIMIT
 
-    @app.get("/api/search", **_gives(Results))
+    @app.get("/api/search", **_schema(Results))
     def search(
         q: Annotated[str, Query(description="The query.")],
-        limit: Annotated[int, Query(ge=0, le=most, description="How many hits.")] = 10,
+        limit: Annotated[int, Query(ge=0, le=max_limit, description="How many hits.")] = 10,
         offset: Annotated[int, Query(ge=0, le=MAX_OFFSET, description="Hits to skip.")] = 0,
         facets: Annotated[bool, Query(description="Count by site, type and language.")] = False,
     ) -> Response:
         """The best pages for a query. Titles and snippets are plain text, not HTML."""
         return _json(collection.search(q, limit, offset, public=public, facets=facets))
 
-    @app.get("/api/similar", **_gives(Results))
+    @app.get("/api/similar", **_schema(Results))
     def similar(
-        url: Url, limit: Annotated[int, Query(ge=1, le=most, description="How many pages.")] = 10
+        url: Url,
+        limit: Annotated[int, Query(ge=1, le=max_limit, description="How many pages.")] = 10,
     ) -> Response:
         """The pages that belong together with one, in the shape of a search."""
-        with looking_up(collection):
+        with not_found_as_404(collection):
             return _json(collection.similar(url, limit, public=public))
 
-    @app.get("/api/suggest", **_gives(list[str]))
+    @app.get("/api/suggest", **_schema(list[str]))
     def suggest(
         q: Annotated[str, Query(description="What has been typed so far.")],
         limit: Annotated[int, Query(ge=1, le=MAX_PUBLIC_LIMIT, description="How many.")] = 8,
@@ -68,35 +71,35 @@ def add_search(app: FastAPI, collection: Collection, public: bool) -> None:
 
 
 def add_reports(app: FastAPI, collection: Collection) -> None:
-    @app.get("/api/show", **_gives(PageReport))
+    @app.get("/api/show", **_schema(PageReport))
     def show(url: Url, words: WordLimit = 30) -> Response:
         """What a page holds: its text, its most telling words, and its links out and in."""
-        with looking_up(collection):
+        with not_found_as_404(collection):
             return _json(collection.show(url, words))
 
-    @app.get("/api/words", **_gives(Vocabulary | Usage))
+    @app.get("/api/words", **_schema(Vocabulary | Usage))
     def words(
         word: Annotated[str, Query(description="Where this word stands.")] = "",
         site: Annotated[str, Query(description="Count on this site alone.")] = "",
         limit: WordLimit = 20,
     ) -> Response:
         """The commonest and the most telling words, or the use of one word."""
-        with looking_up(collection):
+        with not_found_as_404(collection):
             return _json(collection.words(word or None, site=site or None, limit=limit))
 
-    @app.get("/api/status", **_gives(Status))
+    @app.get("/api/status", **_schema(Status))
     def status() -> Response:
         """How far the crawl is, and what became of the URLs."""
         return _json(collection.status())
 
-    @app.get("/api/census", **_gives(Census))
+    @app.get("/api/census", **_schema(Census))
     def census(
         limit: Annotated[int | None, Query(ge=0, description="How many servers. Else all.")] = None,
     ) -> Response:
         """The servers seen, by protocol, software, top-level domain and TLS, and over time."""
         return _json(collection.census(limit))
 
-    @app.get("/api/changes", **_gives(Changes))
+    @app.get("/api/changes", **_schema(Changes))
     def changes(
         since: Annotated[str, Query(description="A date, or a time ago such as 7d.")] = "",
         limit: Annotated[int, Query(ge=0, le=MAX_LIMIT, description="How many.")] = 100,
@@ -105,15 +108,15 @@ def add_reports(app: FastAPI, collection: Collection) -> None:
         """What the latest recrawl found added, changed or gone, or all of them since a time."""
         return _json(collection.changes(since.strip() or None, limit, offset=offset))
 
-    @app.get("/api/why", **_gives(Explanation))
+    @app.get("/api/why", **_schema(Explanation))
     def why(url: Url) -> Response:
         """What became of a URL, by which rule, and the links that led to it."""
         return _json(collection.why(url))
 
 
 @contextmanager
-def looking_up(collection: Collection) -> Iterator[None]:
-    """Makes a 404 of asking for a page or a site that the collection does not have."""
+def not_found_as_404(collection: Collection) -> Iterator[None]:
+    """Respond with 404 if the block asks for a page or a site that the collection lacks."""
     try:
         yield
     except (UsageError, IndexUnavailableError):
@@ -123,10 +126,10 @@ def looking_up(collection: Collection) -> Iterator[None]:
         raise HTTPException(404, str(error)) from None
 
 
-def _gives(model: object) -> dict[str, Any]:
-    """For OpenAPI alone: a route that makes its own Response is not held up by validation."""
-    refusal = {"model": ApiProblem, "description": "The request is wrong, and `detail` says how."}
-    return {"response_model": model, "responses": {"4XX": refusal}}
+def _schema(model: object) -> dict[str, Any]:
+    """Describe a response for OpenAPI. Routes build their own, which skips slow validation."""
+    error = {"model": ApiProblem, "description": "The request is wrong, and `detail` says how."}
+    return {"response_model": model, "responses": {"4XX": error}}
 
 
 def _json(value: object, media_type: str = "application/json") -> Response:

@@ -1,10 +1,10 @@
-"""The application: its routes, and its answers to errors."""
+"""This module assembles the web application from its routes and its error handlers."""
 
 import logging
 import mimetypes
 from pathlib import Path
 
-from fastapi import FastAPI, Request, Response
+from fastapi import APIRouter, FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 from starlette.staticfiles import StaticFiles
@@ -16,7 +16,7 @@ from spinrag.model.version import VERSION
 from spinrag.store.location import CollectionLocation
 from spinrag.web import api, cached_pages, changes, pages
 from spinrag.web.access import AccessPolicy
-from spinrag.web.guard import Guard
+from spinrag.web.guard import SecurityMiddleware
 from spinrag.web.templating import TemplateRenderer
 
 log = logging.getLogger("spinrag")
@@ -25,32 +25,36 @@ log = logging.getLogger("spinrag")
 _STATIC_TYPES = {".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
 
 
-def create_app(collection: Collection, folder: CollectionLocation, access: AccessPolicy) -> ASGIApp:
+def create_app(
+    collection: Collection, location: CollectionLocation, access: AccessPolicy
+) -> ASGIApp:
     renderer = TemplateRenderer(access)
     # FastAPI's own documentation pages load their scripts from another host.
     app = FastAPI(title="spinrag", version=VERSION, docs_url=None, redoc_url=None)
     for suffix, media_type in _STATIC_TYPES.items():
         mimetypes.add_type(media_type, suffix)
     app.mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))
+    html_routes = APIRouter(include_in_schema=False)
     api.add_search(app, collection, access.public)
-    pages.add_search(app, collection, folder, renderer, access.public)
+    pages.add_search(html_routes, collection, location, renderer, access.public)
     if not access.public:
         api.add_reports(app, collection)
-        pages.add_reports(app, collection, renderer)
-        changes.add_changes(app, collection, renderer)
-        cached_pages.add_copies(app, folder, renderer)
+        pages.add_reports(html_routes, collection, renderer)
+        changes.add_changes(html_routes, collection, renderer)
+        cached_pages.add_copies(html_routes, location, renderer)
+    app.include_router(html_routes)
 
     @app.exception_handler(HTTPException)
-    def refused(request: Request, error: HTTPException) -> Response:
+    def on_http_error(request: Request, error: HTTPException) -> Response:
         return renderer.error(request, error.status_code, error.detail)
 
     @app.exception_handler(RequestValidationError)
-    def invalid(request: Request, error: RequestValidationError) -> Response:
-        faults = (f"{fault['loc'][-1]}: {fault['msg']}" for fault in error.errors())
-        return renderer.error(request, 400, "; ".join(faults))
+    def on_invalid_request(request: Request, error: RequestValidationError) -> Response:
+        problems = (f"{problem['loc'][-1]}: {problem['msg']}" for problem in error.errors())
+        return renderer.error(request, 400, "; ".join(problems))
 
     @app.exception_handler(SpinragError)
-    def failed(request: Request, error: SpinragError) -> Response:
+    def on_spinrag_error(request: Request, error: SpinragError) -> Response:
         if isinstance(error, UsageError):
             return renderer.error(request, 400, str(error))
         if access.public:  # the message may name a folder
@@ -59,8 +63,8 @@ def create_app(collection: Collection, folder: CollectionLocation, access: Acces
         return renderer.error(request, 503, str(error))
 
     @app.exception_handler(Exception)
-    def crashed(request: Request, error: Exception) -> Response:
-        """The server logs the traceback after this."""
+    def on_crash(request: Request, error: Exception) -> Response:
+        """Respond with 500. The server logs the traceback afterwards."""
         return renderer.error(request, 500, "This is a fault in spinrag; its log has the details.")
 
-    return Guard(app, access, renderer)
+    return SecurityMiddleware(app, access, renderer)

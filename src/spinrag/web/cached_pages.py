@@ -1,4 +1,4 @@
-"""Cached copies: the view with its banner, and the bytes that stand in its frame."""
+"""This module serves cached copies: a page with a banner, and the content of its frame."""
 
 import re
 import secrets
@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from functools import partial
 from urllib.parse import quote, unquote
 
-from fastapi import APIRouter, FastAPI, Request, Response
+from fastapi import APIRouter, Request, Response
 from fastapi.responses import StreamingResponse
 
 from spinrag.extract.charset import decode
@@ -15,9 +15,8 @@ from spinrag.extract.rewrite.links import rewrite
 from spinrag.model.errors import SpinragError, UsageError
 from spinrag.model.text import one_line
 from spinrag.model.url import parse_url, split
-from spinrag.report import versions as report_versions
 from spinrag.report.replay import Replay, ReplayKind, items_in, pieces, replay
-from spinrag.report.versions import Kept
+from spinrag.report.versions import Kept, nearest, stamp, versions_of
 from spinrag.store.location import CollectionLocation
 from spinrag.store.read import urls
 from spinrag.web import guard, outline, sandbox
@@ -25,83 +24,75 @@ from spinrag.web.templating import TemplateRenderer, link
 
 MAX_NAME_CHARACTERS = 100
 
-_PACKINGS = re.compile(r"\b(?:gzip|deflate|br|zstd)\b")
+_CONTENT_CODINGS = re.compile(r"\b(?:gzip|deflate|br|zstd)\b")
 # With `nosniff`, no browser takes any of these for a script.
 _PASSIVE_TYPE = re.compile(r"(?:image|audio|video|font)/[a-z0-9.-]+")
-_BYTES = "application/octet-stream"
+_OCTET_STREAM = "application/octet-stream"
 _EXPIRED = "This address is from before the server was started. Open the copy from its page again."
 
 
-def add_copies(app: FastAPI, folder: CollectionLocation, render: TemplateRenderer) -> None:
-    routes = APIRouter(include_in_schema=False)
-    addresses = sandbox.Addresses()
+def add_copies(routes: APIRouter, location: CollectionLocation, render: TemplateRenderer) -> None:
+    signer = sandbox.UrlSigner()
 
     @routes.get("/copy")
     def view(request: Request, url: str, at: str = "") -> Response:
-        with folder.borrow() as db:
-            entry = urls.by_typed_url(db, url)
-            url, moment = entry.url if entry else parse_url(url), _time_of(at)
-            kept, shown, fault = None, None, ""
+        with location.borrow() as db:
+            record = urls.by_typed_url(db, url)
+            url, timestamp = record.url if record else parse_url(url), _parse_time(at)
+            version, content, read_error = None, None, ""
             try:
-                kept = report_versions.nearest(db, url, moment)
-                shown = kept and replay(db, kept)
+                version = nearest(db, url, timestamp)
+                content = version and replay(db, version)
             except SpinragError as error:
-                fault = str(error)
-            url = kept.url if kept else url
-            versions = report_versions.versions_of(db, url)
-            items = items_in(db, kept) if kept else ()
+                read_error = str(error)
+            url = version.url if version else url
+            versions = versions_of(db, url)
+            items = items_in(db, version) if version else ()
+        current = version and next((v for v in versions if v.at <= stamp(version.at)), None)
         response = render(
             request,
             "copy.html",
-            200 if shown else 503 if fault else 404,
+            200 if content else 503 if read_error else 404,
             url=url,
             versions=versions,
-            current=kept
-            and next((v for v in versions if v.at <= report_versions.stamp(kept.at)), None),
-            form=shown and shown.form,
-            fault=fault,
+            current=current,
+            form=content and content.form,
+            read_error=read_error,
             items=items,
-            text=_text_of(shown) if shown else None,
-            raw=kept and addresses.of(kept.url, kept.at),
+            text=_plain_text(content) if content else None,
+            raw=version and signer.sign(version.url, version.at),
         )
-        frames = sandbox.copies_at(request.headers["host"])
-        response.headers["Content-Security-Policy"] = f"{guard.POLICY}; frame-src {frames}"
+        frames = sandbox.csp_source(request.headers["host"])
+        response.headers["Content-Security-Policy"] = f"{guard.APP_CSP}; frame-src {frames}"
         return response
 
-    @routes.get(sandbox.RAW + "{seal}/{ticket}")
-    def raw(request: Request, seal: str, ticket: str, save: bool = False) -> Response:
-        if not (wanted := addresses.read(seal, ticket)):
+    @routes.get(sandbox.RAW + "{signature}/{payload}")
+    def raw(request: Request, signature: str, payload: str, save: bool = False) -> Response:
+        if not (wanted := signer.verify(signature, payload)):
             return render.error(request, 404, _EXPIRED)
-        with folder.borrow() as db:
-            kept = report_versions.nearest(db, *wanted)
-            shown = kept and replay(db, kept)
-        if not (kept and shown):
+        with location.borrow() as db:
+            version = nearest(db, *wanted)
+            content = version and replay(db, version)
+        if not (version and content):
             return render.error(request, 404, f"There is no copy of {wanted[0]}")
-        if save or shown.form in (ReplayKind.IMAGE, ReplayKind.FILE):
-            return _as_served(folder, kept, shown, save)
-        return _rewritten(kept, shown, addresses)
+        if save or content.form in (ReplayKind.IMAGE, ReplayKind.FILE):
+            return _serve_original(location, version, content, save)
+        return _serve_rewritten(version, content, signer)
 
-    @routes.get(sandbox.RELAY + "{seal}/{ticket}")
-    def relay(request: Request, seal: str, ticket: str) -> Response:
-        if not (wanted := addresses.read(seal, ticket)):
+    @routes.get(sandbox.RELAY + "{signature}/{payload}")
+    def relay(request: Request, signature: str, payload: str) -> Response:
+        if not (wanted := signer.verify(signature, payload)):
             return render.error(request, 404, _EXPIRED)
         url, at = wanted
         nonce = secrets.token_hex(16)
-        response = render(
-            request,
-            "relay.html",
-            view=link("/copy", url=url, at=report_versions.stamp(at)),
-            raw=addresses.of(url, at),
-            nonce=nonce,
-        )
+        view = link("/copy", url=url, at=stamp(at))
+        response = render(request, "relay.html", view=view, raw=signer.sign(url, at), nonce=nonce)
         policy = f"sandbox allow-scripts; default-src 'none'; script-src 'nonce-{nonce}'"
         response.headers["Content-Security-Policy"] = policy
         return response
 
-    app.include_router(routes)
 
-
-def _time_of(text: str) -> float:
+def _parse_time(text: str) -> float:
     if not text.strip():
         return time.time()
     try:
@@ -113,39 +104,44 @@ def _time_of(text: str) -> float:
         ) from None
 
 
-def _text_of(shown: Replay) -> str | None:
-    if shown.form not in (ReplayKind.TEXT, ReplayKind.STYLE) or shown.body is None:
+def _plain_text(content: Replay) -> str | None:
+    if content.form not in (ReplayKind.TEXT, ReplayKind.STYLE) or content.body is None:
         return None
-    if len(shown.body) > outline.MAX_CHARACTERS:
+    if len(content.body) > outline.MAX_CHARACTERS:
         return None
-    return decode(shown.body, shown.charset).replace("\r\n", "\n")
+    return decode(content.body, content.charset).replace("\r\n", "\n")
 
 
-def _rewritten(kept: Kept, shown: Replay, addresses: sandbox.Addresses) -> Response:
-    """Under a type of our own choice. No archived header is passed on."""
-    body, place = shown.body or b"", partial(addresses.of, at=kept.at)
-    if shown.form is ReplayKind.TEXT:
-        return Response(decode(body, shown.charset), media_type="text/plain")
-    media_type = "text/html" if shown.form is ReplayKind.PAGE else kept.media_type
-    body = rewrite(media_type, body, shown.charset, kept.url, place)
-    if shown.form is ReplayKind.PAGE:
-        return Response(sandbox.confined(body.decode("utf-8-sig")), media_type=media_type)
-    is_image_only = shown.form is ReplayKind.DRAWING and sandbox.may_hold_html(body)
-    return Response(body, 200, _to_save(kept.url) if is_image_only else None, media_type)
+def _serve_rewritten(version: Kept, content: Replay, signer: sandbox.UrlSigner) -> Response:
+    """Serve a copy with its links rewritten. We choose its type, and send no archived header."""
+    body, rewrite_url = content.body or b"", partial(signer.sign, at=version.at)
+    if content.form is ReplayKind.TEXT:
+        return Response(decode(body, content.charset), media_type="text/plain")
+    media_type = "text/html" if content.form is ReplayKind.PAGE else version.media_type
+    body = rewrite(media_type, body, content.charset, version.url, rewrite_url)
+    if content.form is ReplayKind.PAGE:
+        return Response(sandbox.confine(body.decode("utf-8-sig")), media_type=media_type)
+    is_image_only = content.form is ReplayKind.DRAWING and sandbox.may_hold_html(body)
+    headers = _download_headers(version.url) if is_image_only else None
+    return Response(body, 200, headers, media_type)
 
 
-def _as_served(folder: CollectionLocation, kept: Kept, shown: Replay, save: bool) -> Response:
-    is_passive = not save and _PASSIVE_TYPE.fullmatch(kept.media_type)
-    media_type, headers = (kept.media_type, {}) if is_passive else (_BYTES, _to_save(kept.url))
-    if shown.body is not None:
-        return Response(shown.body, 200, headers, media_type)
-    if packings := _PACKINGS.findall(shown.content_encoding.lower()):
-        headers["Content-Encoding"] = ", ".join(packings)
-    headers["Content-Length"] = str(kept.size)
-    return StreamingResponse(pieces(folder, kept), 200, headers, media_type)
+def _serve_original(
+    location: CollectionLocation, version: Kept, content: Replay, save: bool
+) -> Response:
+    """Serve the original bytes. Anything but an image, sound, video or font is a download."""
+    is_passive = not save and _PASSIVE_TYPE.fullmatch(version.media_type)
+    media_type = version.media_type if is_passive else _OCTET_STREAM
+    headers = {} if is_passive else _download_headers(version.url)
+    if content.body is not None:
+        return Response(content.body, 200, headers, media_type)
+    if codings := _CONTENT_CODINGS.findall(content.content_encoding.lower()):
+        headers["Content-Encoding"] = ", ".join(codings)
+    headers["Content-Length"] = str(version.size)
+    return StreamingResponse(pieces(location, version), 200, headers, media_type)
 
 
-def _to_save(url: str) -> dict[str, str]:
+def _download_headers(url: str) -> dict[str, str]:
     last = unquote(split(url)[1].partition("?")[0]).rpartition("/")[2]
     name = re.sub(r"[^\w.+-]+", "_", last)[-MAX_NAME_CHARACTERS:].strip("._") or "copy"
     return {"Content-Disposition": f"attachment; filename*=UTF-8''{quote(name)}"}

@@ -1,11 +1,11 @@
-"""The filters beside the results. A filter is a word of the query, so a link can toggle it."""
+"""This module builds the filters beside the results. Each is a link that toggles a query word."""
 
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
 
 from spinrag.search.search import Facets
-from spinrag.web.languages import language_name
+from spinrag.web.templating import language_name
 
 LISTED_CHOICES = 8
 
@@ -19,18 +19,20 @@ _KINDS: tuple[tuple[str, str, str, Callable[[str], str]], ...] = (
 
 @dataclass(frozen=True, slots=True)
 class FilterChoice:
+    """One value of a filter, with the link that switches it on or off."""
+
     label: str
     count: int | None
-    """Unknown for a filter that was typed, such as a site with a folder."""
+    """It is None for a filter that is no facet value, such as a site with a path."""
     is_on: bool
     query: str
-    """With this filter toggled."""
+    """The query with this filter toggled."""
 
 
 def groups(
     query: str, facets: Facets | None, facets_of: Callable[[str], Facets | None]
 ) -> dict[str, list[FilterChoice]]:
-    """By title, the kinds of filter that are in use or that offer a choice."""
+    """Return the choices under each title, for the filters that are on or have several values."""
     words = _WORD.findall(query + '"' * (query.count('"') % 2))
     found = {}
     for title, prefix, field, label in _KINDS:
@@ -42,12 +44,12 @@ def groups(
         if chosen or len(counts) > 1:
             values = dict.fromkeys([*list(counts)[:LISTED_CHOICES], *chosen[:LISTED_CHOICES]])
             found[title] = [
-                FilterChoice(label(v), counts.get(v), v in chosen, _toggled(words, prefix + v))
+                FilterChoice(label(v), counts.get(v), v in chosen, _toggle(words, prefix + v))
                 for v in values
             ]
     return found
 
 
-def _toggled(words: list[str], filter: str) -> str:
+def _toggle(words: list[str], filter: str) -> str:
     rest = [word for word in words if word.lower() != filter]
     return " ".join([*rest, filter] if rest == words else rest)

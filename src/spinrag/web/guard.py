@@ -1,4 +1,4 @@
-"""What every request must pass, and what every response carries."""
+"""This module checks the host, token and method of each request, and adds security headers."""
 
 from urllib.parse import parse_qsl, quote, unquote, urlencode
 
@@ -8,24 +8,24 @@ from starlette.responses import PlainTextResponse, RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from spinrag.web import sandbox
-from spinrag.web.access import FEED, AccessPolicy
+from spinrag.web.access import FEED_PATH, AccessPolicy
 from spinrag.web.templating import TemplateRenderer
 
 COOKIE_SECONDS = 30 * 24 * 3600
 MAX_FORM_BYTES = 4096
 
-POLICY = (
+APP_CSP = (
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self';"
     " connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
 )
 
-_OWN_HEADERS = {
-    "Content-Security-Policy": POLICY,
+_APP_HEADERS = {
+    "Content-Security-Policy": APP_CSP,
     "Cross-Origin-Opener-Policy": "same-origin",
     "Cross-Origin-Resource-Policy": "same-origin",
     "X-Frame-Options": "DENY",
 }
-_HEADERS = {
+_COMMON_HEADERS = {
     "Permissions-Policy": "camera=(), geolocation=(), microphone=()",
     "Referrer-Policy": "no-referrer",
     "X-Content-Type-Options": "nosniff",
@@ -39,25 +39,25 @@ _PUBLIC_HEADERS = {
 }
 
 
-class Guard:
-    """Plain ASGI around the whole application, so that even a crash gets the headers."""
+class SecurityMiddleware:
+    """ASGI middleware around the whole application, so that even a crash gets the headers."""
 
     def __init__(self, app: ASGIApp, access: AccessPolicy, renderer: TemplateRenderer) -> None:
         self._app = app
         self._access = access
         self._renderer = renderer
-        self._headers = _OWN_HEADERS | (_PUBLIC_HEADERS if access.public else {})
+        self._headers = _APP_HEADERS | (_PUBLIC_HEADERS if access.public else {})
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         request = Request(scope, receive)
         is_static = scope["path"].startswith("/static/")
-        is_copy = scope["path"].startswith(sandbox.RAW)  # its address is its own proof
+        is_copy = scope["path"].startswith(sandbox.RAW)  # a signed URL needs no token
         added = sandbox.headers(request.headers.get("host", "")) if is_copy else self._headers
 
         async def send_with_headers(message: Message) -> None:
             if message["type"] == "http.response.start":
                 headers = MutableHeaders(scope=message)
-                for name, value in (_HEADERS | added).items():
+                for name, value in (_COMMON_HEADERS | added).items():
                     headers.setdefault(name, value)
                 headers["Cache-Control"] = "max-age=3600" if is_static else "private, no-cache"
             await send(message)
@@ -66,12 +66,12 @@ class Guard:
         # The server leaves out the body of an answer to HEAD.
         await app({**scope, "method": "GET"}, receive, send_with_headers)
 
-    async def _intercept(self, request: Request, is_open: bool) -> Response | None:
-        if not self._access.answers_to(request.headers.get("host", "")):
+    async def _intercept(self, request: Request, is_exempt: bool) -> Response | None:
+        if not self._access.allows_host(request.headers.get("host", "")):
             return PlainTextResponse("This server does not go by that name; --name adds one.", 400)
-        if self._access.token and not is_open:
-            if answer := await self._check_token(request):
-                return answer
+        if self._access.token and not is_exempt:
+            if response := await self._check_token(request):
+                return response
         if request.method == "OPTIONS" and self._access.public:
             return Response(status_code=204)
         if request.method not in ("GET", "HEAD"):
@@ -80,25 +80,25 @@ class Guard:
 
     async def _check_token(self, request: Request) -> Response | None:
         offered = await _offered_tokens(request)
-        is_feed = request.scope["path"] == FEED  # a feed reader keeps no cookie
+        is_feed = request.scope["path"] == FEED_PATH  # a feed reader keeps no cookie
         if any(map(self._access.is_token, offered)):
-            return None if is_feed and request.method != "POST" else self._let_in(request)
+            return None if is_feed and request.method != "POST" else self._log_in(request)
         if is_feed and self._access.is_feed_key(request.query_params.get("key", "")):
             return None
-        if self._is_known(request):  # an old link does not shut out somebody who is let in
-            return self._let_in(request) if offered and not is_feed else None
+        if self._is_authenticated(request):  # an old token in a link does not override the cookie
+            return self._log_in(request) if offered and not is_feed else None
         message = "That is not the token." if offered else "This collection needs a token."
-        refusal = self._renderer.error(request, 401, message, template="token.html")
-        refusal.headers["WWW-Authenticate"] = 'Bearer realm="spinrag"'
-        return refusal
+        response = self._renderer.error(request, 401, message, template="token.html")
+        response.headers["WWW-Authenticate"] = 'Bearer realm="spinrag"'
+        return response
 
-    def _is_known(self, request: Request) -> bool:
+    def _is_authenticated(self, request: Request) -> bool:
         scheme, _, bearer = request.headers.get("authorization", "").partition(" ")
         if scheme.lower() == "bearer":
             return self._access.is_token(bearer.strip())
         return self._access.is_cookie(request.cookies.get(_cookie_name(request), ""))
 
-    def _let_in(self, request: Request) -> Response:
+    def _log_in(self, request: Request) -> Response:
         """Trade the token for a cookie, and take it out of the address bar."""
         path = "/" + quote(request.scope["path"].lstrip("/"))  # two slashes would start a host
         query = urlencode([item for item in request.query_params.items() if item[0] != "token"])

@@ -1,4 +1,4 @@
-"""The sites that a public server must not show, because they lie on a private network."""
+"""This module finds the sites that a public server must hide, as they are on a private network."""
 
 import shlex
 import threading
@@ -64,16 +64,16 @@ class IntranetSites:
         """Return the origins that have pages to show and may be private, each with the reason."""
         networks = census_write.not_known_as_public(db)
         if Network.UNRECORDED in networks.values():
-            networks |= dict.fromkeys(_never_vetted(db, networks), Network.PROXIED)
+            networks |= dict.fromkeys(_unchecked_origins(db, networks), Network.PROXIED)
         found = {}
         for origin, network in networks.items():
-            why = "" if site_of(origin) in self._published else self._doubt(origin, network)
+            why = "" if site_of(origin) in self._published else self._why_private(origin, network)
             for spelling in _spellings(origin) if why else ():
                 if census_write.has_pages_without_login(db, spelling):
                     found[spelling] = why
         return found
 
-    def _doubt(self, origin: str, network: Network) -> str:
+    def _why_private(self, origin: str, network: Network) -> str:
         """Return why the server may be private, or "" if nothing suggests that."""
         name = hostname_of(origin)
         if network is Network.PRIVATE:
@@ -84,7 +84,7 @@ class IntranetSites:
         return _NOT_SHOWN_PUBLIC if is_unknown else ""
 
 
-def _never_vetted(db: Database, networks: dict[str, Network]) -> list[str]:
+def _unchecked_origins(db: Database, networks: dict[str, Network]) -> list[str]:
     """Return the servers from format 1 that the address guard would have let have any address."""
     hosts = {
         host_of(url)
@@ -100,6 +100,6 @@ def _never_vetted(db: Database, networks: dict[str, Network]) -> list[str]:
 
 
 def _spellings(origin: str) -> set[str]:
-    """The census counts `host` and `host.` as one server, but their pages keep their own URLs."""
+    """Return the origin with and without a final dot, which the census counts as one server."""
     name = hostname_of(origin)
     return {origin, origin.replace(f"//{name}", f"//{name}.", 1)}

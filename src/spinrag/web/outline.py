@@ -1,17 +1,18 @@
-"""A page's stored text, as headings and paragraphs again."""
+"""This module splits the stored text of a page into headings and paragraphs for display."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from spinrag.model.document import Heading
 
-MAX_CHARACTERS = 300_000  # a hundred printed pages; more would only make a browser slow
+MAX_CHARACTERS = 300_000  # this is a hundred printed pages, and more would make a browser slow
 
 
 class OutlineBlock(NamedTuple):
+    """A heading with its level, or a paragraph, which has level 0."""
+
     text: str
     level: int
-    """That of its heading, or 0 for a paragraph."""
 
 
 def blocks(text: str, headings: Sequence[Heading]) -> list[OutlineBlock]:

@@ -1,10 +1,11 @@
-"""The routes that people see. Each asks the collection, and hands the answer to a template."""
+"""This module defines the HTML pages. Each route asks the collection and fills in a template."""
 
+import math
 import time
 from contextlib import suppress
 from typing import Annotated
 
-from fastapi import APIRouter, FastAPI, Query, Request, Response
+from fastapi import APIRouter, Query, Request, Response
 from fastapi.responses import PlainTextResponse, RedirectResponse
 
 from spinrag.collection import Collection
@@ -14,8 +15,8 @@ from spinrag.search.query.parser import parse
 from spinrag.search.search import Facets, Hit, Results
 from spinrag.store.archive import versions
 from spinrag.store.location import CollectionLocation
-from spinrag.web import chart, filters, growth, outline
-from spinrag.web.api import looking_up
+from spinrag.web import chart, filters, outline
+from spinrag.web.api import not_found_as_404
 from spinrag.web.templating import TemplateRenderer, link
 
 PAGE_HITS = 10
@@ -25,13 +26,19 @@ MAX_RECOUNT_COST = MAX_COST // 4  # a page searches once, and once more for each
 
 
 def add_search(
-    app: FastAPI,
+    routes: APIRouter,
     collection: Collection,
-    folder: CollectionLocation,
+    location: CollectionLocation,
     render: TemplateRenderer,
     public: bool,
 ) -> None:
-    routes = APIRouter(include_in_schema=False)
+    """Add the pages that a public server has too."""
+
+    def urls_with_copies(results: Results) -> set[str]:
+        if public:
+            return set()
+        with location.borrow() as db:
+            return versions.with_copies(db, [hit.page for hit in results.hits])
 
     @routes.get("/")
     def search(
@@ -43,24 +50,23 @@ def add_search(
             return render(request, "home.html", status=None if public else collection.status())
         offset = (page - 1) * PAGE_HITS
         results = collection.search(q, PAGE_HITS, offset, public=public, facets=True)
-        last_page = max(1, -(-min(results.total, MAX_OFFSET) // PAGE_HITS))
+        last_page = max(1, math.ceil(min(results.total, MAX_OFFSET) / PAGE_HITS))
         if page > last_page:
             return RedirectResponse(link("/", q=q, page=last_page), 303)
 
-        def facets_of(wider: str) -> Facets | None:
+        def facets_of(wider_query: str) -> Facets | None:
             """Count without one kind of filter, unless that would multiply an expensive query."""
-            if cost_of(parse(wider)) > MAX_RECOUNT_COST:
+            if cost_of(parse(wider_query)) > MAX_RECOUNT_COST:
                 return results.facets
-            return collection.search(wider, 0, public=public, facets=True).facets
+            return collection.search(wider_query, 0, public=public, facets=True).facets
 
-        groups = filters.groups(q, results.facets, facets_of)
         return render(
             request,
             "results.html",
             query=q,
             results=results,
-            groups=groups,
-            cached=() if public else _cached(folder, results),
+            groups=filters.groups(q, results.facets, facets_of),
+            cached=urls_with_copies(results),
             page=page,
             last_page=last_page,
             is_crawling=not (public or results.hits) and collection.status().running,
@@ -68,35 +74,26 @@ def add_search(
 
     @routes.get("/similar")
     def similar(request: Request, url: str) -> Response:
-        with looking_up(collection):
+        with not_found_as_404(collection):
             results = collection.similar(url, PAGE_HITS, public=public)
-        cached = () if public else _cached(folder, results)
+        cached = urls_with_copies(results)
         return render(request, "similar.html", url=url, results=results, cached=cached)
 
     @routes.get("/connect")
     def connect(request: Request) -> Response:
-        return render(request, "connect.html", paths=app.openapi()["paths"])
+        return render(request, "connect.html", paths=request.app.openapi()["paths"])
 
     @routes.get("/opensearch.xml")
     def opensearch(request: Request) -> Response:
-        response = render(request, "opensearch.xml")
-        response.headers["Content-Type"] = "application/opensearchdescription+xml; charset=utf-8"
-        return response
+        return render(request, "opensearch.xml")
 
     @routes.get("/robots.txt")
     def robots() -> Response:
         return PlainTextResponse("User-agent: *\nDisallow: /\n")  # search results are a trap
 
-    app.include_router(routes)
 
-
-def _cached(folder: CollectionLocation, results: Results) -> set[str]:
-    with folder.borrow() as db:
-        return versions.with_copies(db, [hit.page for hit in results.hits])
-
-
-def add_reports(app: FastAPI, collection: Collection, render: TemplateRenderer) -> None:
-    routes = APIRouter(include_in_schema=False)
+def add_reports(routes: APIRouter, collection: Collection, render: TemplateRenderer) -> None:
+    """Add the pages that a public server does not have."""
 
     @routes.get("/page")
     def page(request: Request, url: str) -> Response:
@@ -116,7 +113,7 @@ def add_reports(app: FastAPI, collection: Collection, render: TemplateRenderer) 
     @routes.get("/words")
     def words(request: Request, word: str = "", site: str = "") -> Response:
         word = word.strip()
-        with looking_up(collection):
+        with not_found_as_404(collection):
             found = collection.words(word or None, site=site or None, limit=LISTED_WORDS)
         hosts = collection.status().hosts
         return render(request, "words.html", word=word, site=site, found=found, hosts=hosts)
@@ -124,9 +121,9 @@ def add_reports(app: FastAPI, collection: Collection, render: TemplateRenderer) 
     @routes.get("/dashboard")
     def dashboard(request: Request) -> Response:
         status = collection.status()
-        progress = chart.draw(status.timeline, time.time() if status.running else None)
+        progress = chart.progress_chart(status.timeline, time.time() if status.running else None)
         census = collection.census(limit=0)
-        servers = growth.draw(census.growth)
+        servers = chart.growth_chart(census.growth)
         return render(
             request, "dashboard.html", status=status, chart=progress, census=census, growth=servers
         )
@@ -136,7 +133,5 @@ def add_reports(app: FastAPI, collection: Collection, render: TemplateRenderer) 
         try:
             answer = collection.why(url) if url.strip() else None
         except UsageError as error:
-            return render(request, "why.html", 400, url=url, answer=None, mistake=str(error))
+            return render(request, "why.html", 400, url=url, answer=None, input_error=str(error))
         return render(request, "why.html", url=url, answer=answer)
-
-    app.include_router(routes)

@@ -1,4 +1,4 @@
-"""Requiring a token from the moment that a collection holds logged-in content."""
+"""This module requires a token from the moment that a collection holds logged-in content."""
 
 from starlette.concurrency import run_in_threadpool
 from starlette.responses import PlainTextResponse
@@ -15,16 +15,18 @@ class PrivacyGate:
     The two are separate applications, so no signed address of the first is valid in the second.
     """
 
-    def __init__(self, folder: CollectionLocation, open_app: ASGIApp, locked_app: ASGIApp) -> None:
-        self._folder = folder
+    def __init__(
+        self, location: CollectionLocation, open_app: ASGIApp, locked_app: ASGIApp
+    ) -> None:
+        self._location = location
         self._open_app = open_app
         self._locked_app = locked_app
         self.is_locked = False
 
     def lock_if_private(self) -> None:
-        """Raises SpinragError if the store cannot be read. A lock lasts until the server stops."""
+        """Lock for good if the collection is private. An unreadable store raises SpinragError."""
         if not self.is_locked:
-            with self._folder.borrow() as db:
+            with self._location.borrow() as db:
                 if holds_private_content(db):
                     self.is_locked = True
 

@@ -1,4 +1,4 @@
-"""Running the application on a port, in a thread of its own."""
+"""This module runs the web application on a port, in a thread of its own."""
 
 import socket
 import threading
@@ -18,11 +18,11 @@ from spinrag.web.app import create_app
 from spinrag.web.intranet import IntranetSites
 from spinrag.web.privacy_gate import PrivacyGate
 
-GRACE_SECONDS = 2  # for the requests that are under way at the end
+GRACE_SECONDS = 2  # requests that are under way at shutdown get this long to finish
 
 
 class WebServer:
-    """It holds its port from the start, and answers inside a `with` block.
+    """A web server that binds its port when it is created, and answers inside a `with` block.
 
     Signals are left to the main thread, which may be running a crawl.
     """
@@ -31,12 +31,12 @@ class WebServer:
         self.access = access
         if access.public and access.exposed_names:
             collection = _without_intranet(collection, access)
-        folder = copy(collection._folder)
-        app = create_app(collection, folder, access)
+        location = copy(collection._folder)
+        app = create_app(collection, location, access)
         self._gate = None
         if access.reserve_token:
-            locked = create_app(collection, folder, replace(access, token=access.reserve_token))
-            app = self._gate = PrivacyGate(folder, app, locked)
+            locked = create_app(collection, location, replace(access, token=access.reserve_token))
+            app = self._gate = PrivacyGate(location, app, locked)
         config = uvicorn.Config(
             app,
             lifespan="off",
@@ -50,7 +50,7 @@ class WebServer:
         self._listener = _listen(access.host, port)
         self._uvicorn = uvicorn.Server(config)
         self._thread = threading.Thread(
-            target=self._run, args=(collection, folder), name="spinrag-web", daemon=True
+            target=self._run, args=(collection, location), name="spinrag-web", daemon=True
         )
         address, self.port = self._listener.getsockname()[:2]
         address = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(address, address)
@@ -64,8 +64,8 @@ class WebServer:
             self._gate.lock_if_private()
         return f"{self.url}?token={self.access.reserve_token}" if self._gate.is_locked else self.url
 
-    def _run(self, collection: Collection, folder: CollectionLocation) -> None:
-        with collection.kept_open(), folder.kept_open(), watching_for_forget(folder):
+    def _run(self, collection: Collection, location: CollectionLocation) -> None:
+        with collection.kept_open(), location.kept_open(), watching_for_forget(location):
             self._uvicorn.run([self._listener])
 
     def __enter__(self) -> Self:

@@ -1,4 +1,4 @@
-"""Filling in the templates. All that goes in is escaped: nothing is ever marked as safe."""
+"""This module renders the templates. Every value is escaped, and none is ever marked as safe."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -12,20 +12,36 @@ from starlette.responses import HTMLResponse, JSONResponse, Response
 from spinrag.model.text import byte_size, count, duration, printable
 from spinrag.model.url import SCHEMES, scheme_of
 from spinrag.model.version import VERSION
-from spinrag.web.access import FEED, AccessPolicy
-from spinrag.web.languages import language_name
+from spinrag.web.access import FEED_PATH, AccessPolicy
 from spinrag.web.sandbox import RAW
 
 _NOT_IN_XML = re.compile("[\ufffe\uffff]")
+_XML_TYPES = {
+    "changes.xml": "application/atom+xml; charset=utf-8",
+    "opensearch.xml": "application/opensearchdescription+xml; charset=utf-8",
+}
+_LANGUAGES = dict(
+    pair.split(":")
+    for pair in """
+    ar:Arabic bg:Bulgarian ca:Catalan cs:Czech da:Danish de:German el:Greek en:English es:Spanish
+    et:Estonian fa:Persian fi:Finnish fr:French fy:Frisian he:Hebrew hi:Hindi hr:Croatian
+    hu:Hungarian id:Indonesian it:Italian ja:Japanese ko:Korean lt:Lithuanian lv:Latvian
+    nb:Norwegian nl:Dutch no:Norwegian pl:Polish pt:Portuguese ro:Romanian ru:Russian sk:Slovak
+    sl:Slovenian sr:Serbian sv:Swedish ta:Tamil th:Thai tr:Turkish uk:Ukrainian vi:Vietnamese
+    zh:Chinese
+    """.split()
+)
 
 
 class TemplateRenderer:
+    """Renders pages and errors with the filters and globals that all templates share."""
+
     def __init__(self, access: AccessPolicy) -> None:
         self._templates = Environment(
             loader=PackageLoader("spinrag.web"),
             autoescape=True,
             undefined=StrictUndefined,
-            finalize=lambda value: _showable(value) if type(value) is str else value,
+            finalize=lambda value: _sanitize(value) if type(value) is str else value,
             auto_reload=False,
             trim_blocks=True,
             lstrip_blocks=True,
@@ -33,7 +49,7 @@ class TemplateRenderer:
         self._templates.globals.update(
             link=link,
             version=VERSION,
-            feed=link(FEED, key=access.feed_key),
+            feed=link(FEED_PATH, key=access.feed_key),
             public=access.public,
             has_token=bool(access.token),
             name=access.names[0] if access.names else "",
@@ -45,7 +61,7 @@ class TemplateRenderer:
             language=language_name,
             minute=lambda at: at[:16].replace("T", " ") + " UTC",
             number="{:,}".format,
-            pieces=_pieces,
+            split_at_spans=_split_at_spans,
             readable=_readable,
             second=lambda at: at[:19].replace("T", " ") + " UTC",
             uri=lambda url: quote(url, safe="%/:?#[]@!$&'()*+,;="),
@@ -54,13 +70,12 @@ class TemplateRenderer:
         self._templates.tests["stored_url"] = lambda url: scheme_of(url) in SCHEMES
 
     def __call__(
-        self, request: Request, template: str, code: int = 200, **facts: object
+        self, request: Request, template: str, code: int = 200, **context: object
     ) -> Response:
         origin = f"{request.scope['scheme']}://{request.headers['host']}"
-        html = self._templates.get_template(template).render(
-            facts, origin=origin, path=request.scope["path"]
-        )
-        return HTMLResponse(html, code)
+        path = request.scope["path"]
+        html = self._templates.get_template(template).render(context, origin=origin, path=path)
+        return HTMLResponse(html, code, media_type=_XML_TYPES.get(template))
 
     def error(
         self, request: Request, code: int, message: str, template: str = "error.html"
@@ -73,16 +88,21 @@ class TemplateRenderer:
 
 
 def link(path: str, **parameters: object) -> str:
+    """Build a URL from a path and those parameters that have a value."""
     query = urlencode({name: value for name, value in parameters.items() if value})
     return f"{path}?{query}" if query else path
 
 
-def _showable(text: str) -> str:
+def language_name(code: str) -> str:
+    return _LANGUAGES.get(code, code)
+
+
+def _sanitize(text: str) -> str:
     return printable(text if text.isascii() else _NOT_IN_XML.sub(" ", text))
 
 
-def _pieces(text: str, spans: Sequence[tuple[int, int]]) -> Iterator[tuple[str, bool]]:
-    """`text` in pieces, each with whether it is one of the spans."""
+def _split_at_spans(text: str, spans: Sequence[tuple[int, int]]) -> Iterator[tuple[str, bool]]:
+    """Split `text` at the spans, and yield each piece with whether it is one of them."""
     position = 0
     for start, end in spans:
         yield text[position:start], False
@@ -92,5 +112,5 @@ def _pieces(text: str, spans: Sequence[tuple[int, int]]) -> Iterator[tuple[str, 
 
 
 def _readable(url: str) -> str:
-    """As an address bar shows it."""
+    """Return a URL as an address bar shows it."""
     return unquote(url.removeprefix("https://").removeprefix("http://"))

@@ -1,1 +1,1 @@
-"""Turning text into the terms of the index."""
+"""This package turns text into the terms of the index."""

@@ -1,4 +1,4 @@
-"""From text to the terms of the index. Pages and queries pass through the same functions."""
+"""This module defines the analyzers that turn text into terms, for pages and queries alike."""
 
 import re
 import unicodedata
@@ -8,8 +8,9 @@ from functools import cache
 from tantivy import Filter, TextAnalyzer, TextAnalyzerBuilder, Tokenizer
 
 MAX_WORD_BYTES = 80
-DEFAULT_LANGUAGE = "en"  # for a page that is too short to tell
-AS_DEFAULT = ("", DEFAULT_LANGUAGE, "ja", "ko", "th", "zh")  # their Latin words are mostly English
+DEFAULT_LANGUAGE = "en"  # it is assumed for a page that is too short to detect its language
+# These use the default stemmer, because their words in Latin letters are mostly English.
+USES_DEFAULT_STEMMER = ("", DEFAULT_LANGUAGE, "ja", "ko", "th", "zh")
 
 STEMMED = dict(
     pair.split(":")
@@ -24,14 +25,14 @@ UNSPACED = re.compile(  # Thai, Lao, Burmese, Khmer, kana, Han and Hangul
     "[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3005-\u3007\u3041-\u30fa\u30fc-\u30ff"
     "\u3400-\u9fff\uac00-\ud7af\uf900-\ufaff\U00020000-\U0003ffff]+"
 )
-"""Scripts that do not set words apart. Each character is a term, and a word is a phrase."""
+"""These scripts put no spaces between words. Each character is a term, and a word is a phrase."""
 
 PULLI = "\u0bcd"
-"""A mark in most Tamil words. It is no letter, so the usual tokenizer parts them there."""
+"""Most Tamil words have this mark. It is no letter, so the simple tokenizer would split there."""
 
 _ASCII = bytes(range(128))
 _INVISIBLE = "\u00ad\u200b\u200c\u200d\u2060\ufeff"  # they say where a word may break
-_RESPELT = {"\u0130": "I", "\u0451": "\u0435", "\u0401": "\u0415", **dict.fromkeys(_INVISIBLE, "")}
+_CHAR_MAP = {"\u0130": "I", "\u0451": "\u0435", "\u0401": "\u0415", **dict.fromkeys(_INVISIBLE, "")}
 
 
 def analyzer(*filters: Filter, tokenizer: Tokenizer | None = None) -> TextAnalyzer:
@@ -48,7 +49,8 @@ NAMES = analyzer(tokenizer=Tokenizer.whitespace())
 
 @cache
 def stemmer(language: str) -> TextAnalyzer:
-    name = STEMMED.get(DEFAULT_LANGUAGE if language in AS_DEFAULT else language)
+    """Return the analyzer that stems a language, or one that only folds if it has no stemmer."""
+    name = STEMMED.get(DEFAULT_LANGUAGE if language in USES_DEFAULT_STEMMER else language)
     if name is None:
         return WORDS
     if name in ("english", "dutch"):  # their stemmers have no use for accents
@@ -60,27 +62,27 @@ def tokenizer_for(name: str) -> Tokenizer | None:
     return Tokenizer.regex(rf"[\p{{Alphabetic}}\p{{N}}{PULLI}]+") if name == "tamil" else None
 
 
-def beyond_ascii(utf8: bytes) -> set[str]:
-    """The characters that are not ASCII, found far sooner than by looking at each."""
+def non_ascii_in(utf8: bytes) -> set[str]:
+    """Return the characters that are not ASCII. This is far faster than testing each character."""
     return set(utf8.translate(None, _ASCII).decode())
 
 
-def normalised(text: str) -> str:
-    """One spelling for ligatures, wide letters and loose accents."""
-    return _normalised(text, beyond_ascii(text.encode()))
+def normalise(text: str) -> str:
+    """Give ligatures, full-width letters and combining accents their standard spelling."""
+    return _normalise(text, non_ascii_in(text.encode()))
 
 
-def _normalised(text: str, rare: set[str]) -> str:
-    for character in rare.intersection(_RESPELT):
-        text = text.replace(character, _RESPELT[character])
-    if any(map(_has_other_form, rare)):  # seldom, and normalising is slow
-        text = unicodedata.normalize("NFKC", text.replace("\u2122", " "))  # not glued on as TM
+def _normalise(text: str, non_ascii: set[str]) -> str:
+    for character in non_ascii.intersection(_CHAR_MAP):
+        text = text.replace(character, _CHAR_MAP[character])
+    if any(map(_needs_nfkc, non_ascii)):  # this is rare, and normalising is slow
+        text = unicodedata.normalize("NFKC", text.replace("\u2122", " "))  # TM must not join a word
     return text
 
 
 @cache
-def _has_other_form(character: str) -> bool:
-    """Spaces and punctuation do not matter: no term holds them."""
+def _needs_nfkc(character: str) -> bool:
+    """Return whether NFKC may change it. Spaces and punctuation are in no term, so do not count."""
     kind = unicodedata.category(character)
     is_jamo = "\u1100" <= character <= "\u11ff"
     return (
@@ -91,15 +93,21 @@ def _has_other_form(character: str) -> bool:
 
 
 def prepared(text: str, spaced: Callable[[str], str] = " ".join) -> str:
-    """`text`, ready for an analyzer."""
+    """Normalise text for an analyzer, and split runs of unspaced characters with `spaced`."""
     if text.isascii():
         return text
-    rare = beyond_ascii(text.encode())
-    text = _normalised(text, rare)
-    if UNSPACED.search(unicodedata.normalize("NFKC", "".join(rare))):
+    non_ascii = non_ascii_in(text.encode())
+    text = _normalise(text, non_ascii)
+    if UNSPACED.search(unicodedata.normalize("NFKC", "".join(non_ascii))):
         return UNSPACED.sub(lambda run: f" {spaced(run[0])} ", text)
     return text
 
 
 def words_of(text: str) -> list[str]:
+    """Split text into words in lower case and without accents."""
     return WORDS.analyze(prepared(text))
+
+
+def unfolded_words(text: str) -> list[str]:
+    """Split text into words in lower case, which keep their accents."""
+    return AS_WRITTEN.analyze(prepared(text))

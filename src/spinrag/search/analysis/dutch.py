@@ -1,4 +1,4 @@
-"""The Dutch stemmer parts everyday pairs, such as fiets and fietsen. So a query asks for both."""
+"""The Dutch stemmer gives fiets and fietsen different stems, so queries ask for both forms."""
 
 import re
 
@@ -11,7 +11,7 @@ _ENDINGS = (
     (r"([aeou])\1([^aeiou])$", r"\1\2e"),  # groot, grote
     (r"(?<=e[lr])en$", "d"),  # verwijderen, verwijderd
     (r"(?<=e[lr])en$", "t"),
-    # And back.
+    # The remaining rules reverse those above.
     (r"(?<=...)en?$", ""),
     (r"(?<=...)eren$", ""),
     (r"(?<=..[aiouy])s$", ""),
@@ -21,8 +21,8 @@ _ENDINGS = (
 )
 
 
-def other_forms(word: str) -> set[str]:
-    """What may be forms of `word`, which is in lower case. Most are no words, and match nothing."""
+def guess_inflections(word: str) -> set[str]:
+    """Guess the inflections of a lower-case word. Most guesses are no words, and match nothing."""
     if len(word) < 3:
         return set()
     return {re.sub(ending, other, word, count=1) for ending, other in _ENDINGS} - {word}

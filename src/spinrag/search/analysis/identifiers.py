@@ -1,7 +1,7 @@
-"""Names from code and file systems, which are found whole and by their parts.
+"""This module finds identifiers and file names, so that they match both whole and by their parts.
 
-The analyzers part `max_depth` and `httpd.conf` but not `HashMap`. So the first kind is also kept
-whole, and the second also in parts.
+The analyzers split `max_depth` and `httpd.conf` but not `HashMap`. So the first kind is also
+indexed whole, and the second kind is also indexed in parts. A joiner is one of `_.+#`.
 """
 
 import re
@@ -11,10 +11,10 @@ _SEPARATORS = bytes(b for b in range(128) if not (chr(b).isalnum() or b in _JOIN
 _TO_TOKENS = bytes.maketrans(_SEPARATORS, b" " * len(_SEPARATORS))
 _TO_WORDS = bytes.maketrans(_JOINERS, b" " * len(_JOINERS))
 _HAS_JOINER = re.compile(rb"[_.+#]").search
-_IS_NO_NUMBER = b"A".__le__
+_IS_NOT_NUMBER = b"A".__le__
 _TYPOGRAPHY = re.compile("[\u00a0-\u00bf\u2000-\u2bff\u3000-\u3004\u3008-\u3020\uff01-\uff65]")
 
-_HUMP = re.compile(
+_CASE_BOUNDARY = re.compile(
     r"""(?=[A-Z\d])
         (?: (?<=[a-z\d]) (?=[A-Z][a-zA-Z])   # hash|Map
           | (?<=[A-Z]) (?=[A-Z][a-z]{2})     # HTTP|Server
@@ -25,35 +25,35 @@ _HUMP = re.compile(
 
 
 def tokens_of(text: str) -> list[bytes]:
-    """Words and identifiers, without the full stops after them."""
+    """Split text into words and identifiers, without the full stops after them."""
     return (text.encode().translate(_TO_TOKENS) + b" ").replace(b". ", b"  ").split()
 
 
-def names_in(token: bytes) -> tuple[bytes, ...]:
-    """Those with a joiner, and the words with humps or digits. Most tokens hold neither."""
+def identifiers_in(token: bytes) -> tuple[bytes, ...]:
+    """Return the identifiers in a token: those with a joiner, in camel case or with digits."""
     if token.isalnum():
-        return (token,) if _is_humped(token) else ()
+        return (token,) if _is_camel_case(token) else ()
     bare = tokens_of(_TYPOGRAPHY.sub(" ", token.decode()))
-    joined = [name for name in bare if _HAS_JOINER(name) and _IS_NO_NUMBER(name)]
+    joined = [name for name in bare if _HAS_JOINER(name) and _IS_NOT_NUMBER(name)]
     words = {*bare, *b" ".join(joined).translate(_TO_WORDS).split()}
-    return (*joined, *filter(_is_humped, filter(bytes.isalnum, words)))
+    return (*joined, *filter(_is_camel_case, filter(bytes.isalnum, words)))
 
 
-def _is_humped(word: bytes) -> bool:
+def _is_camel_case(word: bytes) -> bool:
     is_plain = word.isalpha() and (word.islower() or word.istitle() or word.isupper())
-    return not is_plain and _IS_NO_NUMBER(word)
+    return not is_plain and _IS_NOT_NUMBER(word)
 
 
-def parts_of(name: bytes) -> list[bytes]:
-    """The humps of a name. One with a joiner has none of its own."""
-    return _HUMP.sub(" ", name.decode()).encode().split() if name.isalnum() else []
+def identifier_parts(name: bytes) -> list[bytes]:
+    """Return the camel-case parts of an identifier, or nothing if it has a joiner."""
+    return _CASE_BOUNDARY.sub(" ", name.decode()).encode().split() if name.isalnum() else []
 
 
-def name_in(text: str) -> str | None:
-    """The first name in `text` that holds a joiner, as the index spells it."""
-    names = filter(_IS_NO_NUMBER, filter(_HAS_JOINER, tokens_of(text.lower())))
+def first_identifier(text: str) -> str | None:
+    """Return the first identifier in `text` that has a joiner, spelt as in the index."""
+    names = filter(_IS_NOT_NUMBER, filter(_HAS_JOINER, tokens_of(text.lower())))
     return next(map(bytes.decode, names), None)
 
 
-def humps_of(word: str) -> list[str]:
-    return _HUMP.split(word)
+def split_camel_case(word: str) -> list[str]:
+    return _CASE_BOUNDARY.split(word)

@@ -1,4 +1,4 @@
-"""Words that say nothing of what a page is about. They are indexed, so phrases can hold them."""
+"""This module recognises stop words. They are still indexed, so that phrases can contain them."""
 
 # ruff: noqa: RUF001
 
@@ -9,7 +9,7 @@ from tantivy import Filter, TextAnalyzer
 from spinrag.search.analysis.analyzers import DEFAULT_LANGUAGE, STEMMED, analyzer, tokenizer_for
 
 # tantivy's English list lacks the words that questions are made of, and some languages have none.
-_OWN = {
+_CUSTOM_LISTS = {
     "english": """
         a about also am an and any are as at be because been being but by can could did do does
         doing for from had has have having he her here him his how i if in into is it its me might
@@ -33,26 +33,29 @@ _OWN = {
 
 
 @cache
-def _sieve(language: str) -> TextAnalyzer:
+def _stop_filter(language: str) -> TextAnalyzer:
     name = STEMMED.get(language or DEFAULT_LANGUAGE)
     if name is None:
         return analyzer()
-    own = _OWN.get(name)
-    stops = Filter.custom_stopword(own.split()) if own else Filter.stopword(name)
+    custom = _CUSTOM_LISTS.get(name)
+    stops = Filter.custom_stopword(custom.split()) if custom else Filter.stopword(name)
     return analyzer(stops, tokenizer=tokenizer_for(name))
 
 
 @lru_cache(maxsize=4096)
 def is_stop_word(word: str, language: str) -> bool:
-    return not _sieve(language).analyze(word)
+    return not _stop_filter(language).analyze(word)
 
 
-def language_of(words: list[str], languages: list[str]) -> tuple[str, set[str]]:
-    """The language that a query seems to have, and its stop words. The likeliest comes first.
+def guess_language(words: list[str], languages: list[str]) -> tuple[str, set[str]]:
+    """Guess the language of a query, and return it with the query's stop words in that language.
 
-    One word is no evidence against that: "door" is a stop word in Dutch alone.
+    The first of `languages` is the default. One stop word is not enough to choose another: "door"
+    is a stop word in Dutch alone.
     """
-    stops = {one: {w for w in words if w.isalpha() and is_stop_word(w, one)} for one in languages}
-    likely = [languages[0], *(one for one in languages if len(stops[one]) > 1)]
-    language = max(likely, key=lambda one: len(stops[one]))
+    stops = {
+        code: {w for w in words if w.isalpha() and is_stop_word(w, code)} for code in languages
+    }
+    likely = [languages[0], *(code for code in languages if len(stops[code]) > 1)]
+    language = max(likely, key=lambda code: len(stops[code]))
     return language, stops[language]

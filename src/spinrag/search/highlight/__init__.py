@@ -1,1 +1,1 @@
-"""Showing why a page matched: highlighted terms, snippets and the best section."""
+"""This package shows why a page matched, with highlighted terms, a snippet and its best section."""

@@ -1,4 +1,4 @@
-"""The section of a page that answers a query best."""
+"""This module finds the section of a page that matches a query best."""
 
 from bisect import bisect_right
 from collections.abc import Iterator
@@ -8,43 +8,47 @@ from typing import NamedTuple
 from spinrag.model.document import Document, Heading
 from spinrag.search.highlight.highlighter import Highlighter, HighlightTerm
 
-MAX_CANDIDATES = 30  # sections, those with the rarest words first
-MAX_NEEDLES = 6
-USUAL_CHARACTERS = 1500
+MAX_CANDIDATES = 30  # so many sections are scored, starting with those that have the rarest words
+MAX_TERMS = 6
+AVERAGE_CHARACTERS = 1500
 HEADING_WEIGHT = 1.0
 
 
 class BestSection(NamedTuple):
+    """A range of a page's text, with its heading and the URL fragment that leads to it."""
+
     start: int
     end: int
     heading: Heading | None = None
-    """None at the top of the page."""
+    """It is None for the top of the page."""
     fragment: str = ""
 
 
-def best_section(page: Document, finder: Highlighter, needles: list[HighlightTerm]) -> BestSection:
+def best_section(
+    page: Document, highlighter: Highlighter, terms: list[HighlightTerm]
+) -> BestSection:
     title = Highlighter(page.title, page.language)
-    # The words of the title hold for the whole page, so the others choose.
-    needles = [n for n in needles if not title.has(n, 0, len(page.title))][:MAX_NEEDLES]
-    if not (page.headings and needles):
+    # Words in the title apply to the whole page, so only the other words can choose a section.
+    terms = [n for n in terms if not title.has(n, 0, len(page.title))][:MAX_TERMS]
+    if not (page.headings and terms):
         return BestSection(0, len(page.text))
     starts = [0, *[heading.offset for heading in page.headings], len(page.text)]
 
     def score(number: int) -> float:
         start, end = starts[number : number + 2]
-        damping = 0.6 + 0.6 * (end - start) / USUAL_CHARACTERS
+        damping = 0.6 + 0.6 * (end - start) / AVERAGE_CHARACTERS
         heading = len(page.headings[number - 1].text) if number else 0
         total = 0.0
-        for needle in needles:
-            if count := finder.count(needle, start, end):
-                total += needle.weight * (1 + count / (count + damping))
-                if heading and finder.has(needle, start, start + heading):
-                    filled = min(1, sum(map(len, needle.words)) / heading)
-                    total += needle.weight * HEADING_WEIGHT * (1 + filled)
+        for term in terms:
+            if count := highlighter.count(term, start, end):
+                total += term.weight * (1 + count / (count + damping))
+                if heading and highlighter.has(term, start, start + heading):
+                    coverage = min(1, sum(map(len, term.words)) / heading)
+                    total += term.weight * HEADING_WEIGHT * (1 + coverage)
         return total
 
-    holding = (number for needle in needles for number in _holding(needle, finder, starts))
-    candidates = set(islice(holding, MAX_CANDIDATES))
+    matching = (number for term in terms for number in _sections_with(term, highlighter, starts))
+    candidates = set(islice(matching, MAX_CANDIDATES))
     if not candidates:
         return BestSection(0, len(page.text))
     best = max(sorted(candidates), key=score)
@@ -54,16 +58,19 @@ def best_section(page: Document, finder: Highlighter, needles: list[HighlightTer
     return BestSection(start, end, page.headings[best - 1], _fragment(page.headings[:best]))
 
 
-def _holding(needle: HighlightTerm, finder: Highlighter, starts: list[int]) -> Iterator[int]:
-    place = finder.next(needle, 0)
-    while place is not None and place < starts[-1]:
-        following = bisect_right(starts, place)
+def _sections_with(
+    term: HighlightTerm, highlighter: Highlighter, starts: list[int]
+) -> Iterator[int]:
+    """Yield the number of each section that contains the term."""
+    offset = highlighter.find_next(term, 0)
+    while offset is not None and offset < starts[-1]:
+        following = bisect_right(starts, offset)
         yield following - 1
-        place = finder.next(needle, starts[following])
+        offset = highlighter.find_next(term, starts[following])
 
 
 def _fragment(headings: tuple[Heading, ...]) -> str:
-    """That of the last heading, or else of the nearest that it lies under."""
+    """Return the fragment of the last heading, or else that of its nearest parent heading."""
     level = headings[-1].level + 1
     for heading in reversed(headings):
         if heading.fragment and (heading.level < level or not heading.text):

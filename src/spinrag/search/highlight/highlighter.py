@@ -1,7 +1,7 @@
-"""Finding the words of a query in the text of a hit.
+"""This module finds the words of a query in the text of a hit.
 
-Analysing a long page again would take longer than the search did. So its text is folded a
-character for a character, searched for the starts of words, and only those words are analysed.
+Analysing a long page again would take longer than the search did. So its text is folded without
+changing its length and searched for the starts of words, and only those words are analysed.
 """
 
 import re
@@ -9,94 +9,100 @@ from collections.abc import Iterator, Sequence
 from functools import cache, lru_cache
 from typing import NamedTuple
 
-from spinrag.search.analysis.analyzers import UNSPACED, WORDS, beyond_ascii, normalised, stemmer
+from spinrag.search.analysis.analyzers import UNSPACED, WORDS, non_ascii_in, normalise, stemmer
 
 Span = tuple[int, int]
 
 LONG_CHARACTERS = 50_000
 MAX_REPLACEMENTS = 12  # each reads the whole text; for more, one slower pass is quicker
-MAX_TRIES = 200  # for one needle in one stretch of text
+MAX_TRIES = 200  # so many occurrences of one term are checked in one range of text
 
 _TO_FOLDED = bytes(
     b if b > 127 else ord(chr(b).lower()) if chr(b).isalnum() else 32 for b in range(256)
 )
 _DUTCH_VOWEL = re.compile(r"([aeou])\1(?=[^aeiou]$)")
 _DUTCH_CONSONANTS = {"f": "v", "s": "z"}
-_JOINT = re.compile(rf" (?={UNSPACED.pattern})|(?<={UNSPACED.pattern[:-1]}) ")
+_UNSPACED_GAP = re.compile(rf" (?={UNSPACED.pattern})|(?<={UNSPACED.pattern[:-1]}) ")
 
 
 class HighlightTerm(NamedTuple):
+    """A word or a phrase to highlight, with a weight that is higher if it is rare."""
+
     words: tuple[str, ...]
-    """One word in any of its forms, or several as they are."""
+    """A single word matches in any inflection, and several words match only as they are."""
     weight: float
     is_prefix: bool = False
 
 
 class Highlighter:
-    def __init__(self, text: str, language: str, needles: Sequence[HighlightTerm] = ()) -> None:
-        """`needles` are all that will be looked for, if that is known."""
+    """Finds the occurrences of query terms in one text."""
+
+    def __init__(self, text: str, language: str, terms: Sequence[HighlightTerm] = ()) -> None:
+        """Pass all `terms` that will be looked for, if known: that speeds up a long text."""
         self.text = text
-        are_plain = needles and all(word.isascii() for needle in needles for word in needle.words)
-        fold = _roughly_folded if are_plain and len(text) > LONG_CHARACTERS else folded
+        are_ascii = terms and all(word.isascii() for term in terms for word in term.words)
+        fold = _fold_latin1 if are_ascii and len(text) > LONG_CHARACTERS else fold_text
         self._folded = f" {fold(text)} "  # so a word at `n` has its space at `n`
         self._language = language
 
-    def has(self, needle: HighlightTerm, start: int, end: int) -> bool:
-        """Roughly, and at once: any word that starts like it will do."""
-        for key in _keys(needle, self._language):
-            if self._folded.find(key, start, end + 1) >= 0:
+    def has(self, term: HighlightTerm, start: int, end: int) -> bool:
+        """Return whether a word in the range starts like the term. This is fast but inexact."""
+        for prefix in _prefixes(term, self._language):
+            if self._folded.find(prefix, start, end + 1) >= 0:
                 return True
         return False
 
-    def count(self, needle: HighlightTerm, start: int, end: int) -> int:
-        """As roughly."""
+    def count(self, term: HighlightTerm, start: int, end: int) -> int:
+        """Count the words in the range that start like the term."""
         total = 0
-        for key in _keys(needle, self._language):
-            total += self._folded.count(key, start, end + 1)
+        for prefix in _prefixes(term, self._language):
+            total += self._folded.count(prefix, start, end + 1)
         return total
 
-    def next(self, needle: HighlightTerm, start: int) -> int | None:
-        """Where it may stand next."""
-        keys = _keys(needle, self._language)
-        places = (self._folded.find(k, start + (k[0] != " ")) - (k[0] != " ") for k in keys)
-        return min((place for place in places if place >= 0), default=None)
+    def find_next(self, term: HighlightTerm, start: int) -> int | None:
+        """Return the offset of the next word that starts like the term, if there is one."""
+        prefixes = _prefixes(term, self._language)
+        offsets = (self._folded.find(k, start + (k[0] != " ")) - (k[0] != " ") for k in prefixes)
+        return min((offset for offset in offsets if offset >= 0), default=None)
 
-    def spans(self, needle: HighlightTerm, start: int, end: int) -> Iterator[Span]:
-        for key in _keys(needle, self._language):
-            body, place = key.lstrip(), start
+    def spans(self, term: HighlightTerm, start: int, end: int) -> Iterator[Span]:
+        """Yield the start and the end of each true occurrence of the term in the range."""
+        for prefix in _prefixes(term, self._language):
+            body, offset = prefix.lstrip(), start
             for _ in range(MAX_TRIES):
-                if (place := self._folded.find(body, place + 1, end + 1)) < 0:
+                if (offset := self._folded.find(body, offset + 1, end + 1)) < 0:
                     break
-                if span := self._span(needle, place - 1, place - 1 + len(body), body != key):
+                if span := self._verify(term, offset - 1, offset - 1 + len(body), body != prefix):
                     yield span
 
-    def _span(self, needle: HighlightTerm, start: int, end: int, is_spaced: bool) -> Span | None:
+    def _verify(self, term: HighlightTerm, start: int, end: int, is_spaced: bool) -> Span | None:
+        """Extend a prefix to the end of its word. Return None if that is no form of the term."""
         if not is_spaced:
             return start, end
-        if not self._is_edge(start):
+        if not self._is_boundary(start):
             return None
         word_end = min(self._folded.find(" ", end + 1) - 1, end + 40)
-        hump_end = next((place for place in range(end, word_end) if self._is_edge(place)), word_end)
-        if needle.is_prefix or len(needle.words) > 1:
+        part_end = next(filter(self._is_boundary, range(end, word_end)), word_end)
+        if term.is_prefix or len(term.words) > 1:
             return start, word_end
-        stem = _stem(needle.words[0], self._language)
-        for stop in (word_end, hump_end):
+        stem = _stem(term.words[0], self._language)
+        for stop in (word_end, part_end):
             word = self.text[start:stop]
-            if _stem(word, self._language) == stem or folded(word) == folded(needle.words[0]):
+            if _stem(word, self._language) == stem or fold_text(word) == fold_text(term.words[0]):
                 return start, stop
         return None
 
-    def _is_edge(self, place: int) -> bool:
-        """Whether a word, or a hump of one, may start here."""
-        before, here = self._folded[place], self.text[place]
+    def _is_boundary(self, offset: int) -> bool:
+        """Return whether a word, or a camel-case part of one, may start here."""
+        before, here = self._folded[offset], self.text[offset]
         return before == " " or here.isupper() or bool(UNSPACED.search(before + here))
 
 
-def folded(text: str) -> str:
-    """As long as `text`: in lower case, without accents, and with spaces for its punctuation."""
+def fold_text(text: str) -> str:
+    """Lower the case, drop accents and turn punctuation into spaces, keeping the same length."""
     data = text.encode()
-    rare = beyond_ascii(data) if len(data) > len(text) else ()
-    changes = {one: plain for one in rare if (plain := _plain(one)) != one}
+    non_ascii = non_ascii_in(data) if len(data) > len(text) else ()
+    changes = {old: new for old in non_ascii if (new := _fold_character(old)) != old}
     if len(changes) > MAX_REPLACEMENTS:
         data = text.translate(str.maketrans(changes)).encode()
     else:
@@ -105,19 +111,19 @@ def folded(text: str) -> str:
     return data.translate(_TO_FOLDED).decode()
 
 
-def _roughly_folded(text: str) -> str:
-    """Three times as fast, as all that is not in Latin-1 becomes a space."""
+def _fold_latin1(text: str) -> str:
+    """Fold three times as fast, by turning all that is not in Latin-1 into a space."""
     return text.encode("latin-1", "replace").translate(_latin_table()).decode("latin-1")
 
 
 @cache
 def _latin_table() -> bytes:
-    return bytes(ord(folded(chr(code)).encode("latin-1", "replace")) for code in range(256))
+    return bytes(ord(fold_text(chr(code)).encode("latin-1", "replace")) for code in range(256))
 
 
 @lru_cache(maxsize=20_000)
-def _plain(character: str) -> str:
-    terms = WORDS.analyze(normalised(character))
+def _fold_character(character: str) -> str:
+    terms = WORDS.analyze(normalise(character))
     if not terms:
         return " "
     return terms[0] if len(terms[0]) == 1 else character.lower()[0]
@@ -125,21 +131,23 @@ def _plain(character: str) -> str:
 
 @lru_cache(maxsize=4096)
 def _stem(word: str, language: str) -> list[str]:
-    return stemmer(language).analyze(normalised(word))
+    return stemmer(language).analyze(normalise(word))
 
 
 @lru_cache(maxsize=1024)
-def _keys(needle: HighlightTerm, language: str) -> tuple[str, ...]:
-    """What its forms start with in folded text."""
-    typed = _JOINT.sub("", folded(" ".join(needle.words)))
+def _prefixes(term: HighlightTerm, language: str) -> tuple[str, ...]:
+    """Return the prefixes with which the forms of a term start in folded text."""
+    typed = _UNSPACED_GAP.sub("", fold_text(" ".join(term.words)))
     if UNSPACED.match(typed):
         return (typed,)
-    stem = "".join(_stem(needle.words[0], language))
-    if needle.is_prefix or len(needle.words) > 1 or not stem:
+    stem = "".join(_stem(term.words[0], language))
+    if term.is_prefix or len(term.words) > 1 or not stem:
         return (f" {typed}",)
     root = stem[:-1] if len(stem) > 3 and stem[-1] in "eiy" else stem  # hope, hoping
-    keys = {root, _other_spelling(root, language)}
-    return tuple(f" {key}" for key in sorted(keys if typed.startswith(root) else {*keys, typed}))
+    prefixes = {root, _other_spelling(root, language)}
+    if not typed.startswith(root):
+        prefixes.add(typed)
+    return tuple(f" {prefix}" for prefix in sorted(prefixes))
 
 
 def _other_spelling(root: str, language: str) -> str:

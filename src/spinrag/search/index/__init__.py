@@ -1,1 +1,1 @@
-"""The tantivy index, and the indexer that keeps it in step with the store."""
+"""This package holds the tantivy index, and the indexer that keeps it in step with the store."""

@@ -1,4 +1,4 @@
-"""Writing the index in a draft folder, and publishing each commit to the folder that is searched.
+"""This module lets tantivy write in a draft folder, and publishes each commit for searching.
 
 tantivy never writes in `index/`. It would replace `meta.json` there with a file that only its owner
 can read, and delete segments at moments of its own choice. It writes in a draft folder instead,
@@ -13,21 +13,14 @@ import shutil
 from contextlib import suppress
 from pathlib import Path
 
+from spinrag.search.index import schema
 from spinrag.search.index.read_only import close_searchers
-from spinrag.search.index.schema import (
-    ANCHORS,
-    CURSOR,
-    MANAGED,
-    META,
-    META_LOCK,
-    STANDINGS,
-    segment_files,
-)
+from spinrag.search.index.schema import ANCHORS, CHECKPOINT, MANAGED, META, META_LOCK, STATIC_SCORES
 from spinrag.system.atomic_file import atomic_replace
 
-MAX_ATTEMPTS = 100  # at linking a commit; each fails only if a merge ends at that very moment
+MAX_ATTEMPTS = 100  # linking a commit fails only if a merge ends at that very moment
 
-_NEVER_STALE = {META, MANAGED, META_LOCK, CURSOR, STANDINGS, ANCHORS}
+_NEVER_STALE = {META, MANAGED, META_LOCK, CHECKPOINT, STATIC_SCORES, ANCHORS}
 
 
 class IndexDraft:
@@ -45,7 +38,7 @@ class IndexDraft:
     def start_from_published(self) -> None:
         """Fill the draft with the published pages, so that a writer can go on from them."""
         meta = _link_last_commit(self._index, self.path)
-        files = segment_files(meta)
+        files = schema.segment_files(meta)
         (self.path / META).write_bytes(meta)
         (self.path / MANAGED).write_text(json.dumps([META, *files]))
         # A killed writer may have left a file of deletions, under a name that will be used again.
@@ -57,24 +50,24 @@ class IndexDraft:
         """Let searches see the last commit of the pages."""
         _publish(self.path, self._index)
 
-    def publish_link_pass(self) -> None:
-        """Let searches see the anchor text and the standings that a link pass has written."""
+    def publish_link_analysis(self) -> None:
+        """Let searches see the anchor text and the static scores that link analysis wrote."""
         _publish(self.path / ANCHORS, self._index / ANCHORS)
-        _replace(self._index / STANDINGS, (self.path / STANDINGS).read_bytes())
+        _replace(self._index / STATIC_SCORES, (self.path / STATIC_SCORES).read_bytes())
 
     def discard(self) -> None:
-        shutil.rmtree(self._parent, ignore_errors=True)
+        schema.delete_index_folder(self._parent)
 
 
 def _publish(source: Path, target: Path) -> None:
     """Make `target` a tantivy index that holds the last commit of `source`, and nothing else."""
     target.mkdir(exist_ok=True)
     meta = _link_last_commit(source, target)
-    files = segment_files(meta)
+    files = schema.segment_files(meta)
     if not (target / META_LOCK).exists():
         (target / META_LOCK).touch()
     _replace(target / MANAGED, json.dumps([META, *files]).encode())
-    _replace(target / META, meta, is_durable=True)  # or a power cut could leave the cursor ahead
+    _replace(target / META, meta, is_durable=True)  # or a power cut could lose indexed pages
     _delete_stale(target, files)
 
 
@@ -83,7 +76,7 @@ def _link_last_commit(source: Path, target: Path) -> bytes:
     for _ in range(MAX_ATTEMPTS):
         meta = (source / META).read_bytes()
         try:
-            for name in segment_files(meta):
+            for name in schema.segment_files(meta):
                 if not (target / name).exists():
                     _link_or_copy(source / name, target / name)
             return meta

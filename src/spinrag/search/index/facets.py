@@ -1,4 +1,4 @@
-"""What a search can be narrowed by. A tag reads as the operator that asks for it."""
+"""This module makes the tags that filter a search. A tag is spelt like its query operator."""
 
 import mimetypes
 from collections.abc import Iterator
@@ -13,7 +13,7 @@ from spinrag.store.read.urls import UrlRecord
 
 PRIVATE = "private"
 UNREAD = "unread"
-MAX_FOLDERS = 12
+MAX_DIRECTORY_DEPTH = 12
 
 _FILETYPES = {"htm": "html", "xhtml": "html", "markdown": "md", "text": "txt"}
 _TYPES_OF_MEDIA = {"image": "image", "audio": "sound", "video": "video", "text": "text"}
@@ -31,27 +31,29 @@ _TYPE_NAMES = dict(  # Gopher's characters, and other words for the same
 )
 
 
-def tags_of(entry: UrlRecord, page: Document) -> Iterator[str]:
-    yield from place_tags(entry.url)
-    yield from type_tags(entry.type or "", page.filetype)
+def tags_of(record: UrlRecord, page: Document) -> Iterator[str]:
+    """Yield all tags of a page that was fetched and parsed."""
+    yield from url_tags(record.url)
+    yield from type_tags(record.type or "", page.filetype)
     yield f"lang:{page.language}"
-    if entry.credentialed:
+    if record.credentialed:
         yield PRIVATE
 
 
-def place_tags(url: str) -> Iterator[str]:
+def url_tags(url: str) -> Iterator[str]:
+    """Yield the tags for a URL's site, its parent domains and its parent directories."""
     site, host = site_of(url), host_of(url)
-    yield f"origin:{site}"  # one a page, to count by
+    yield f"origin:{site}"  # each page has exactly one, so that facets can count it
     labels = host.split(".")
     domains = [".".join(labels[start:]) for start in range(len(labels))]
     yield from (f"site:{name}" for name in {site, *domains[: 1 if host[-1].isdigit() else None]})
-    steps = [f"/{step}" for step in _path(url).split("/")[1:]]
-    for folder in accumulate(steps[:MAX_FOLDERS]):
-        yield from (f"site:{name}{folder}" for name in {site, host})
+    segments = [f"/{segment}" for segment in _path(url).split("/")[1:]]
+    for directory in accumulate(segments[:MAX_DIRECTORY_DEPTH]):
+        yield from (f"site:{name}{directory}" for name in {site, host})
 
 
 def type_tags(listed: str, filetype: str) -> set[str]:
-    """Beside what its listing calls it, an item has the type that its format suggests."""
+    """Return the tags for the type that a listing gives, and for that of the file's format."""
     media = (_media_types().get(f".{filetype}") or "").partition("/")[0]
     types = {listed, _TYPES_OF_FORMATS.get(filetype) or _TYPES_OF_MEDIA.get(media, "")}
     return {f"filetype:{filetype}", *(f"type:{type}" for type in types if type)}
@@ -59,12 +61,12 @@ def type_tags(listed: str, filetype: str) -> set[str]:
 
 @cache
 def _media_types() -> dict[str, str]:
-    """Python's own. The module's table takes in the system's, once anybody has used it."""
+    """Return Python's built-in table. The module's global one also takes in the system's."""
     return mimetypes.MimeTypes().types_map[True]
 
 
 def tag_for(operator: str, value: str) -> str:
-    """The tag that `operator:value` asks for."""
+    """Return the tag that `operator:value` in a query asks for."""
     if operator == "site":
         with suppress(UsageError):
             url = parse_url(value.lstrip("*."))

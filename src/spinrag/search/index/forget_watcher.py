@@ -1,4 +1,4 @@
-"""Removing from this machine's index what `forget` has removed on another machine.
+"""This module removes from the local index the pages that another machine has forgotten.
 
 A search does that by itself. A server that nobody searches would keep the text on disk meanwhile.
 """
@@ -18,25 +18,25 @@ POLL_SECONDS = 2
 
 
 @contextmanager
-def watching_for_forget(folder: CollectionLocation) -> Iterator[None]:
+def watching_for_forget(location: CollectionLocation) -> Iterator[None]:
     """During the block, build the index again whenever pages are forgotten in a shared store."""
     stop = threading.Event()
-    if folder.address:
+    if location.address:
         name = "spinrag-forget-watcher"
-        threading.Thread(target=_watch, args=(folder, stop), name=name, daemon=True).start()
+        threading.Thread(target=_watch, args=(location, stop), name=name, daemon=True).start()
     try:
         yield
     finally:
         stop.set()
 
 
-def _watch(folder: CollectionLocation, stop: threading.Event) -> None:
+def _watch(location: CollectionLocation, stop: threading.Event) -> None:
     reported = ""
     while not stop.wait(POLL_SECONDS):
         try:
-            if folder.index.exists():
-                with folder.borrow() as db:
-                    drop_forgotten(folder, db)
+            if location.index.exists():
+                with location.borrow() as db:
+                    drop_forgotten(location, db)
         except (SpinragError, OSError) as error:
             if str(error) != reported:
                 log.warning(f"Cannot check the index for pages that were forgotten: {error}")

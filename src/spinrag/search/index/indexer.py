@@ -1,4 +1,4 @@
-"""Keeping the index in step with the store. Replaying a change is harmless."""
+"""This module keeps the index in step with the store's change log. Replaying a change is safe."""
 
 import logging
 import os
@@ -11,19 +11,18 @@ from typing import TypeVar
 
 from spinrag.model.errors import CollectionBusyError, SpinragError
 from spinrag.search.index.draft import IndexDraft
-from spinrag.search.index.file_document import fields_of_name
 from spinrag.search.index.integrity import index_damage, passes_quick_check
-from spinrag.search.index.page_document import fields_of
+from spinrag.search.index.page_document import build_file_document, build_page_document
 from spinrag.search.index.schema import (
     HEAP_BYTES,
     DamagedIndexError,
     IndexCheckpoint,
     IndexUnavailableError,
-    damage_detected,
+    detect_damage,
     open_index,
 )
 from spinrag.search.index.searcher import IndexSearcher
-from spinrag.search.signals.link_analysis import link_pass
+from spinrag.search.signals.link_analysis import analyse_links
 from spinrag.search.signals.static_scores import standings
 from spinrag.store import settings
 from spinrag.store.db.database import Database
@@ -31,15 +30,15 @@ from spinrag.store.derived import boilerplate
 from spinrag.store.location import CollectionLocation
 from spinrag.store.read import listed_files, urls
 
-COMMIT_SECONDS = 2  # how far search lags behind a running crawl
-BEHIND_SECONDS = 6  # between commits while it catches up: each makes a segment, to be merged later
-AREAS = 256  # whose boilerplate is kept at hand
+COMMIT_SECONDS = 2  # search lags this far behind a running crawl
+BACKLOG_COMMIT_SECONDS = 6  # commits are this far apart during a backlog, as each makes a segment
+CACHED_SECTIONS = 256  # the boilerplate of so many site sections is cached
 LEARNING_GROWTH = 1.3  # boilerplate is learnt again whenever the change log has grown by this
-LOCK_SECONDS = 600  # that a rebuild waits for a search that is bringing the index up to date
-BUILD_SECONDS = 10  # that a search waits for an index that another process is building
+LOCK_SECONDS = 600  # a rebuild waits this long for a search that is updating the index
+BUILD_SECONDS = 10  # a search waits this long for an index that another process is building
 POLL_SECONDS = 0.1
 
-DAMAGED = (
+DAMAGE_WARNING = (
     "The search index is damaged, and is being built again from the store."
     " `spinrag verify` checks the rest of the collection."
 )
@@ -56,13 +55,13 @@ class Indexer:
     complete, and searches use the old one until that moment.
     """
 
-    def __init__(self, index: Path, draft: IndexDraft, db: Database, afresh: bool) -> None:
+    def __init__(self, index: Path, draft: IndexDraft, db: Database, fresh: bool) -> None:
         self._db = db
         self._path = index
         self._draft = draft
-        self._cursor = IndexCheckpoint(index, db.identity)
+        self._checkpoint = IndexCheckpoint(index, db.identity)
         self._last_forget = settings.last_forget(db)  # first, so that it never runs ahead
-        position = None if afresh else _position_to_resume_at(self._cursor, db)
+        position = None if fresh else _position_to_resume_at(self._checkpoint, db)
         is_first = not (urls.last_change(db) or any(index.iterdir()))
         self._is_rebuilding = position is None and not is_first
         if position is not None:
@@ -73,7 +72,7 @@ class Indexer:
             self.publish()
         self._committed_at = 0.0
         self._learnt_at = 0
-        self._lines_of = lru_cache(AREAS)(partial(boilerplate.lines_of, db))
+        self._boilerplate_of = lru_cache(CACHED_SECTIONS)(partial(boilerplate.lines_of, db))
         self.added = 0
 
     @property
@@ -81,7 +80,7 @@ class Indexer:
         return urls.last_change(self._db) - self.position
 
     def catch_up(self) -> None:
-        """With the store as it is now, or a fast crawl would keep the caller waiting."""
+        """Index the changes that the store has now. A fast crawl cannot prolong this."""
         if self._is_rebuilding:
             self.settle()
         else:
@@ -93,49 +92,48 @@ class Indexer:
             self.position, ids = changes
             has_grown = urls.last_change(self._db) > self._learnt_at * LEARNING_GROWTH
             if self.position > self._learnt_at and has_grown:
-                self._learn()  # first, so that few pages have to be added twice
+                self._learn_boilerplate()  # first, so that few pages have to be added twice
             for id in ids:
                 self._writer.delete_documents_by_term("id", id)
-            for entry, page in urls.searchable(self._db, ids):
-                repeated = self._lines_of(boilerplate.areas_of(entry.url))
-                self._writer.add_document(fields_of(entry, page, repeated))
+            for record, page in urls.searchable(self._db, ids):
+                repeated = self._boilerplate_of(boilerplate.areas_of(record.url))
+                self._writer.add_document(build_page_document(record, page, repeated))
                 self.added += 1
             for name in listed_files.unread(self._db, ids):
-                self._writer.add_document(fields_of_name(name))
+                self._writer.add_document(build_file_document(name))
                 self.added += 1
-            self.commit(unless_within=BEHIND_SECONDS)
+            self.commit(unless_within=BACKLOG_COMMIT_SECONDS)
 
     def settle(self) -> None:
-        """Catch up, and then do all that depends on the collection as a whole."""
-        if self._is_settled():
+        """Catch up, and then run what needs all pages: boilerplate and link analysis."""
+        if self._is_finalized():
             return
-        self._learn()
+        self._learn_boilerplate()
         self._add_changes()
         self.commit()
-        if self._is_settled():
+        if self._is_finalized():
             return
-        link_pass(self._draft.path, self._db)
+        analyse_links(self._draft.path, self._db)
         if self._is_rebuilding:
             self._draft.publish_pages()
-        self._draft.publish_link_pass()
+        self._draft.publish_link_analysis()
         if self._is_rebuilding:
-            # The cursor comes last, so that a kill leads to another rebuild.
-            self._cursor.write(self._committed, self._last_forget)
+            # The checkpoint comes last, so that a kill leads to another rebuild.
+            self._checkpoint.write(self._committed, self._last_forget)
             self._is_rebuilding = False
 
-    def _is_settled(self) -> bool:
-        return not self._is_rebuilding and _is_settled(self._path, self._db)
+    def _is_finalized(self) -> bool:
+        return not self._is_rebuilding and _is_finalized(self._path, self._db)
 
-    def _learn(self) -> None:
+    def _learn_boilerplate(self) -> None:
         boilerplate.learn(self._db)
-        self._lines_of.cache_clear()
+        self._boilerplate_of.cache_clear()
         self._learnt_at = urls.last_change(self._db)
 
     def commit(self, unless_within: float = 0) -> None:
-        if (
-            self.position > self._committed
-            and time.monotonic() - self._committed_at >= unless_within
-        ):
+        """Commit and publish, unless the last commit was less than so many seconds ago."""
+        is_due = time.monotonic() - self._committed_at >= unless_within
+        if is_due and self.position > self._committed:
             self._writer.commit()
             self._committed, self._committed_at = self.position, time.monotonic()
             self.publish()
@@ -144,23 +142,23 @@ class Indexer:
         """Let searches see the last commit, unless it is part of an unfinished rebuild."""
         if not self._is_rebuilding:
             self._draft.publish_pages()
-            self._cursor.write(self._committed, self._last_forget)
+            self._checkpoint.write(self._committed, self._last_forget)
 
     def close(self) -> None:
         self._writer.wait_merging_threads()
 
 
-def _position_to_resume_at(cursor: IndexCheckpoint, db: Database) -> int | None:
+def _position_to_resume_at(checkpoint: IndexCheckpoint, db: Database) -> int | None:
     """Return the last change that the published index holds, or None if it must be rebuilt."""
-    position = cursor.read()
+    position = checkpoint.read()
     if position is None:
         return None
     is_ahead = position > urls.last_change(db)  # as after a power cut
-    if is_ahead or not passes_quick_check(cursor.path):
-        log.warning(DAMAGED)
+    if is_ahead or not passes_quick_check(checkpoint.path):
+        log.warning(DAMAGE_WARNING)
         return None
     # tantivy only marks a page as deleted, and would keep the words of a forgotten one on disk.
-    is_stale = _has_missed_forget(cursor.path, db) or urls.forgotten_since(db, position)
+    is_stale = _has_missed_forget(checkpoint.path, db) or urls.forgotten_since(db, position)
     return None if is_stale else position
 
 
@@ -168,29 +166,29 @@ def _has_missed_forget(index: Path, db: Database) -> bool:
     return IndexCheckpoint(index, db.identity).last_forget() != settings.last_forget(db)
 
 
-def _is_settled(index: Path, db: Database) -> bool:
+def _is_finalized(index: Path, db: Database) -> bool:
     with standings(index) as table:
         position = IndexCheckpoint(index, db.identity).read()
         return table.are_current(db) and position == urls.last_change(db)
 
 
 @contextmanager
-def indexing(folder: CollectionLocation, wait: float, afresh: bool = False) -> Iterator[Indexer]:
+def indexing(location: CollectionLocation, wait: float, fresh: bool = False) -> Iterator[Indexer]:
     """Hold the index lock, waiting for it at most `wait` seconds, and write to the index."""
     with (
-        folder.open() as db,
-        _write_errors_explained(folder),
-        folder.sole("index", wait),
-        _writing(folder, db, afresh) as indexer,
+        location.open() as db,
+        _explain_write_errors(location),
+        location.sole("index", wait),
+        _open_writer(location, db, fresh) as indexer,
     ):
         yield indexer
 
 
 @contextmanager
-def _writing(folder: CollectionLocation, db: Database, afresh: bool) -> Iterator[Indexer]:
-    draft = IndexDraft(folder.index)
+def _open_writer(location: CollectionLocation, db: Database, fresh: bool) -> Iterator[Indexer]:
+    draft = IndexDraft(location.index)
     try:
-        with closing(Indexer(folder.index, draft, db, afresh)) as indexer:
+        with closing(Indexer(location.index, draft, db, fresh)) as indexer:
             yield indexer
             indexer.commit()
         indexer.publish()  # the merges have ended now
@@ -199,25 +197,25 @@ def _writing(folder: CollectionLocation, db: Database, afresh: bool) -> Iterator
 
 
 @contextmanager
-def _write_errors_explained(folder: CollectionLocation) -> Iterator[None]:
+def _explain_write_errors(location: CollectionLocation) -> Iterator[None]:
     try:
-        with damage_detected():
+        with detect_damage():
             yield
     except DamagedIndexError as error:
         raise SpinragError(
-            f"cannot write the index in {folder.name}: {error}. What was stored is safe; make"
+            f"cannot write the index in {location.name}: {error}. What was stored is safe; make"
             " room on the disk and run the command again, or else `spinrag verify`"
         ) from error
 
 
-def rebuild(folder: CollectionLocation, wait: float = LOCK_SECONDS) -> None:
+def rebuild(location: CollectionLocation, wait: float = LOCK_SECONDS) -> None:
     """Build a new index beside the published one, swap it in, and delete the old one."""
-    with indexing(folder, wait, afresh=True) as indexer:
+    with indexing(location, wait, fresh=True) as indexer:
         indexer.settle()
 
 
 def with_index(
-    folder: CollectionLocation,
+    location: CollectionLocation,
     db: Database,
     task: Callable[[IndexSearcher], T],
     public: bool = False,
@@ -229,90 +227,89 @@ def with_index(
     """
 
     def attempt() -> T | None:
-        position = IndexCheckpoint(folder.index, db.identity).read() or 0
-        with closing(
-            IndexSearcher(folder.index, public, urls.forgotten_since(db, position))
-        ) as reader:
-            if folder.hidden_sites:  # asked second, so that it covers all that the reader can see
-                reader.hide_sites(folder.hidden_sites(db))
-            return task(reader) if reader.languages else None
+        position = IndexCheckpoint(location.index, db.identity).read() or 0
+        forgotten = urls.forgotten_since(db, position)
+        with closing(IndexSearcher(location.index, public, forgotten)) as searcher:
+            if location.hidden_sites:  # it is asked after opening, so it covers all that is open
+                searcher.hide_sites(location.hidden_sites(db))
+            return task(searcher) if searcher.languages else None
 
-    if IndexCheckpoint(folder.index, db.identity).read() is None:
+    if IndexCheckpoint(location.index, db.identity).read() is None:
         if not urls.last_change(db):
             return None
-        _build_missing(folder, db)
-    elif _may_write(folder):
-        _bring_up_to_date(folder, db)
-    with suppress(DamagedIndexError), damage_detected():
+        _build_missing(location, db)
+    elif _may_write(location):
+        _bring_up_to_date(location, db)
+    with suppress(DamagedIndexError), detect_damage():
         return attempt()
-    if index_damage(folder, db):
-        _repair(folder, db)
+    if index_damage(location, db):
+        _repair(location, db)
     try:
-        with damage_detected():
+        with detect_damage():
             return attempt()
     except DamagedIndexError as error:
         raise IndexUnavailableError(
-            f"cannot search the index in {folder.path}: {error}. `spinrag verify` checks it for"
+            f"cannot search the index in {location.path}: {error}. `spinrag verify` checks it for"
             " damage, and `spinrag reindex` builds it again"
         ) from error
 
 
-def _may_write(folder: CollectionLocation) -> bool:
+def _may_write(location: CollectionLocation) -> bool:
     """Return whether this account may change all that an update of the index changes."""
-    locks = (folder.path / "index.lock", folder.path / "crawl.lock")
-    paths = (folder.path, folder.index, folder.store, *locks)
+    locks = (location.path / "index.lock", location.path / "crawl.lock")
+    paths = (location.path, location.index, location.store, *locks)
     return all(os.access(path, os.W_OK) or not path.exists() for path in paths)
 
 
-def drop_forgotten(folder: CollectionLocation, db: Database) -> None:
+def drop_forgotten(location: CollectionLocation, db: Database) -> None:
     """Build the index again if pages were forgotten since it was built, and this account may."""
-    if _has_missed_forget(folder.index, db) and _may_write(folder):
-        _bring_up_to_date(folder, db)
+    if _has_missed_forget(location.index, db) and _may_write(location):
+        _bring_up_to_date(location, db)
 
 
-def _bring_up_to_date(folder: CollectionLocation, db: Database) -> None:
-    """Index what a killed crawl left or another machine fetched, unless somebody is at it."""
-    if _is_settled(folder.index, db) and not _has_missed_forget(folder.index, db):
+def _bring_up_to_date(location: CollectionLocation, db: Database) -> None:
+    """Index what a killed crawl left or another machine fetched, unless another process is."""
+    if _is_finalized(location.index, db) and not _has_missed_forget(location.index, db):
         return
-    is_crawling = folder.is_crawling()
-    if folder.address or not is_crawling:
-        with suppress(CollectionBusyError), indexing(folder, wait=0) as indexer:
+    is_crawling = location.is_crawling()
+    if location.address or not is_crawling:
+        with suppress(CollectionBusyError), indexing(location, wait=0) as indexer:
             if is_crawling:
                 indexer.catch_up()
             else:
                 indexer.settle()
 
 
-def _build_missing(folder: CollectionLocation, db: Database) -> None:
+def _build_missing(location: CollectionLocation, db: Database) -> None:
     """Build the index, or wait a little for the process that is building it."""
-    if not _may_write(folder):
+    if not _may_write(location):
         raise IndexUnavailableError(
-            f"{folder.path} has no search index that this release can use, and this account may"
+            f"{location.path} has no search index that this release can use, and this account may"
             " not write there to build one. Run `spinrag reindex` as the collection's owner;"
             " `spinrag verify` checks the rest of the collection"
         )
     for _ in range(round(BUILD_SECONDS / POLL_SECONDS)):
-        with suppress(CollectionBusyError), indexing(folder, POLL_SECONDS) as indexer:
+        with suppress(CollectionBusyError), indexing(location, POLL_SECONDS) as indexer:
             indexer.settle()
-        if IndexCheckpoint(folder.index, db.identity).read() is not None:
+        if IndexCheckpoint(location.index, db.identity).read() is not None:
             return
     raise IndexUnavailableError(
-        f"the search index in {folder.path} is still being built. Try again in a moment"
+        f"the search index in {location.path} is still being built. Try again in a moment"
     )
 
 
-def _repair(folder: CollectionLocation, db: Database) -> None:
-    damaged = f"the search index in {folder.path} is damaged"
-    if not _may_write(folder):
+def _repair(location: CollectionLocation, db: Database) -> None:
+    damaged = f"the search index in {location.path} is damaged"
+    if not _may_write(location):
         raise IndexUnavailableError(
             f"{damaged}, and this account may not write there to build it again. Run"
             " `spinrag verify --repair` as the collection's owner"
         )
     try:
-        with _write_errors_explained(folder), folder.sole("index", BUILD_SECONDS):
-            if index_damage(folder, db):  # another search may have repaired it while we waited
-                log.warning(DAMAGED)
-                with _writing(folder, db, afresh=True) as indexer:
+        with _explain_write_errors(location), location.sole("index", BUILD_SECONDS):
+            if index_damage(location, db):  # another search may have repaired it while we waited
+                log.warning(DAMAGE_WARNING)
+                with _open_writer(location, db, fresh=True) as indexer:
                     indexer.settle()
     except CollectionBusyError:
         raise IndexUnavailableError(

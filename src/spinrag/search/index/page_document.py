@@ -1,4 +1,4 @@
-"""A page as the index sees it."""
+"""This module builds the tantivy documents for pages, and for files known only by name."""
 
 from contextlib import suppress
 from datetime import UTC, date, datetime
@@ -11,76 +11,114 @@ import tantivy
 from spinrag.model.document import Document
 from spinrag.model.url import site_of, split
 from spinrag.search.analysis.analyzers import prepared
-from spinrag.search.analysis.identifiers import names_in, tokens_of
-from spinrag.search.analysis.stem_cache import analysed, stems_of
-from spinrag.search.index.facets import tags_of
+from spinrag.search.analysis.identifiers import identifiers_in, tokens_of
+from spinrag.search.analysis.stem_cache import analyse, stems_of
+from spinrag.search.index.facets import PRIVATE, UNREAD, tags_of, type_tags, url_tags
 from spinrag.search.query.filename_queries import name_in_url, name_key
 from spinrag.search.signals.near_duplicates import MinHash
 from spinrag.store.derived.boilerplate import own_text
+from spinrag.store.read.listed_files import ListedFile, filetype_of
 from spinrag.store.read.urls import UrlRecord
 
-BULK_SHARE = 0.85  # what fills this much of a page may be its content, however often it is repeated
+BULK_SHARE = 0.85  # boilerplate that fills this share of a page may really be its content
+
+_EPOCH = date(1970, 1, 1).toordinal()
 
 
-def fields_of(entry: UrlRecord, page: Document, boilerplate: frozenset[str]) -> tantivy.Document:
-    own = own_text(page, boilerplate)
-    text, title = prepared(own), prepared(page.title)
-    path = prepared(unquote(split(entry.url)[1]))
+def build_page_document(
+    record: UrlRecord, page: Document, boilerplate: frozenset[str]
+) -> tantivy.Document:
+    """Build the document for a page that was fetched and parsed."""
+    content = own_text(page, boilerplate)
+    text, title = prepared(content), prepared(page.title)
+    path = prepared(unquote(split(record.url)[1]))
     others = (h.text for h in page.headings if h.text not in boilerplate and h.text != page.title)
     headings = prepared("\n".join(others))
     tokens = tokens_of(text)
-    body = analysed(tokens, page.language)
-    labels = {
-        name: analysed(tokens_of(value), page.language)
-        for name, value in (("title", title), ("url", _telling_part(path)), ("headings", headings))
-    }
+    body = analyse(tokens, page.language)
+    texts = {"title": title, "url": _strip_suffixes(path), "headings": headings}
+    labels = {name: analyse(tokens_of(value), page.language) for name, value in texts.items()}
     label_names = labels["title"].names | labels["headings"].names
-    label_names.update(*map(names_in, tokens_of(path)))
+    label_names.update(*map(identifiers_in, tokens_of(path)))
 
-    fields = tantivy.Document()
-    fields.add_integer("id", entry.id)
-    fields.add_integer("day", (day_of(entry, page) or _fetched_on(entry)).toordinal())
-    fields.add_bytes("sketch", MinHash.of(page.title, tokens).packed())
-    for name in {entry.name or "", name_in_url(entry.url)} - {""}:
-        fields.add_text("name", name_key(name))
+    day = day_of(record, page) or datetime.fromtimestamp(record.fetched_at or 0, UTC).date()
+    document = tantivy.Document()
+    document.add_integer("id", record.id)
+    document.add_integer("day", day.toordinal())
+    document.add_bytes("sketch", MinHash.of(page.title, tokens).to_bytes())
+    for name in {record.name or "", name_in_url(record.url)} - {""}:
+        document.add_text("name", name_key(name))
     for name, value in (
-        ("tags", " ".join(tags_of(entry, page))),
+        ("tags", " ".join(tags_of(record, page))),
         ("names", b" ".join(body.names).decode()),
         ("label_names", b" ".join(label_names).decode()),
         ("words", title),
         ("words", text),
         ("title_words", title),
         ("heading_words", headings),
-        ("url_words", f"{site_of(entry.url)} {path}"),
+        ("url_words", f"{site_of(record.url)} {path}"),
         ("text", body.stems),
         *((name, label.stems) for name, label in labels.items()),
         ("description", stems_of(prepared(page.description), page.language)),
     ):
-        fields.add_text(name, value)
-    if len(own) < (1 - BULK_SHARE) * len(page.text):
-        fields.add_text("repeated", stems_of(prepared(page.text), page.language))
-    return fields
+        document.add_text(name, value)
+    if len(content) < (1 - BULK_SHARE) * len(page.text):
+        document.add_text("repeated", stems_of(prepared(page.text), page.language))
+    return document
 
 
-def day_of(entry: UrlRecord, page: Document) -> date | None:
-    """When the page says that it changed, or else when its server says so."""
+def day_of(record: UrlRecord, page: Document) -> date | None:
+    """Return the date that the page gives, or else that of its Last-Modified header."""
     with suppress(ValueError):
         return date.fromisoformat(page.date)
-    return _day_in(entry.last_modified or "")
+    return _parse_http_date(record.last_modified or "")
 
 
-@lru_cache(maxsize=256)  # a site's files were mostly written together
-def _day_in(header: str) -> date | None:
+@lru_cache(maxsize=256)  # many files of a site have the same date
+def _parse_http_date(header: str) -> date | None:
     with suppress(ValueError, OverflowError):
         return parsedate_to_datetime(header).date()
     return None
 
 
-def _fetched_on(entry: UrlRecord) -> date:
-    return datetime.fromtimestamp(entry.fetched_at or 0, UTC).date()
-
-
-def _telling_part(path: str) -> str:
-    for ending in (".html", ".htm", ".php", "/index"):
-        path = path.removesuffix(ending)
+def _strip_suffixes(path: str) -> str:
+    for suffix in (".html", ".htm", ".php", "/index"):
+        path = path.removesuffix(suffix)
     return path
+
+
+def build_file_document(file: ListedFile) -> tantivy.Document:
+    """Build the document for a file that a listing names, and that was not parsed."""
+    id, url, name, type, time, credentialed = file
+    directory, _, last = url.removesuffix("/").rpartition("/")
+    tags, site, path = _directory_fields(directory + "/" if directory.count("/") > 1 else url)
+    title = prepared(name)
+    document = tantivy.Document()
+    document.add_integer("id", id)
+    document.add_integer("day", _EPOCH + time // 86400)
+    file_tags = _file_tags(type, filetype_of(url, name, type), credentialed)
+    document.add_text("tags", f"{tags} {file_tags}")
+    document.add_text("name", name_key(name))
+    document.add_text("title", stems_of(title, ""))
+    document.add_text("words", title)
+    document.add_text("title_words", title)
+    if url.startswith("gopher:"):  # its name is a title, and its selector may end in a file name
+        last = unquote(last)
+        document.add_text("name", name_key(last))
+        path = f"{path} {prepared(last)}"
+        title = ""
+    document.add_text("url", stems_of(path, ""))
+    document.add_text("url_words", f"{site} {path} {title}")
+    return document
+
+
+@lru_cache(maxsize=64)
+def _directory_fields(url: str) -> tuple[str, str, str]:
+    """Return the tags, the site and the path that all files in a directory share."""
+    return " ".join(url_tags(url)), site_of(url), prepared(unquote(split(url)[1]))
+
+
+@lru_cache(maxsize=1024)
+def _file_tags(type: str, filetype: str, credentialed: bool) -> str:
+    tags = [*type_tags(type, filetype), "lang:", UNREAD]
+    return " ".join([*tags, PRIVATE] if credentialed else tags)

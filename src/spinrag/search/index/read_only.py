@@ -1,34 +1,22 @@
-"""Opening a published index for searching, which needs no permission to write in its folder."""
+"""This module opens a published index for searching, without needing to write in its folder."""
 
 import os
 import threading
 from pathlib import Path
-from typing import NamedTuple
+from tempfile import mkdtemp
 
 import tantivy
 
-from spinrag.search.index.schema import (
-    MANAGED,
-    META,
-    META_LOCK,
-    IndexUnavailableError,
-    open_index,
-    segment_files,
-)
+from spinrag.search.index import schema
+from spinrag.search.index.schema import META, IndexUnavailableError
+from spinrag.system.bounded import BoundedCache
 
-KEPT_SEARCHERS = 4  # pages and anchors, of two collections
-MAX_ATTEMPTS = 20  # at opening; each fails only if a commit is published at that very moment
+CACHED_SEARCHERS = 4  # enough for the page index and the anchor index of two collections
+MAX_ATTEMPTS = 20  # opening fails only if a commit is published at that very moment
 
+_FileStates = dict[str, tuple[int, int]]
 
-class _Commit(NamedTuple):
-    """The state of an index on disk. It differs when any of its files has changed."""
-
-    meta: bytes
-    files: dict[str, tuple[int, int]]
-    """The size and the time of the last change of each file of its segments."""
-
-
-_kept: dict[Path, tuple[_Commit, tantivy.Searcher]] = {}
+_searchers = BoundedCache[Path, tuple[bytes, _FileStates, tantivy.Searcher]](CACHED_SEARCHERS)
 _lock = threading.Lock()
 
 
@@ -39,54 +27,54 @@ def searcher_of(path: Path) -> tantivy.Searcher:
     all searches share until a file changes.
     """
     with _lock:
-        kept = _kept.pop(path, None)
-        for attempts_left in reversed(range(MAX_ATTEMPTS)):
+        cached, attempts = _searchers.pop(path, None), 0
+        while True:
             meta = (path / META).read_bytes()
             try:
-                commit = _commit_in(path, meta)
-                if kept is None or kept[0] != commit:
-                    searcher = _open(path, commit)
-                    _commit_in(path, meta)  # tantivy does not notice if the positions are gone
-                    kept = commit, searcher
-                break
+                files = _stat_segments(path, meta)
+                if cached is None or cached[:2] != (meta, files):
+                    searcher = _open(path, meta)
+                    _stat_segments(path, meta)  # tantivy does not notice if the positions are gone
+                    cached = meta, files, searcher
+                _searchers[path] = cached
+                return cached[2]
             except (OSError, ValueError):
-                if not attempts_left or (path / META).read_bytes() == meta:
+                attempts += 1
+                if attempts == MAX_ATTEMPTS or (path / META).read_bytes() == meta:
                     raise
-        assert kept
-        _kept[path] = kept
-        if len(_kept) > KEPT_SEARCHERS:
-            del _kept[next(iter(_kept))]
-        return kept[1]
 
 
 def close_searchers(path: Path) -> None:
-    """Drop the searcher that is kept for `path`, as Windows cannot delete a file that is mapped."""
+    """Drop the cached searcher for `path`, as Windows cannot delete a file that is mapped."""
     with _lock:
-        _kept.pop(path, None)
+        _searchers.pop(path, None)
 
 
-def _commit_in(path: Path, meta: bytes) -> _Commit:
-    facts = {name: (path / name).stat() for name in segment_files(meta)}
-    return _Commit(meta, {name: (one.st_size, one.st_mtime_ns) for name, one in facts.items()})
+def _stat_segments(path: Path, meta: bytes) -> _FileStates:
+    """Return the size and the modification time of each file of a commit."""
+    stats = {name: (path / name).stat() for name in schema.segment_files(meta)}
+    return {name: (stat.st_size, stat.st_mtime_ns) for name, stat in stats.items()}
 
 
-def _open(path: Path, commit: _Commit) -> tantivy.Searcher:
-    for name in commit.files:
+def _open(path: Path, meta: bytes) -> tantivy.Searcher:
+    for name in schema.segment_files(meta):
         (path / name).open("rb").close()  # tantivy would report a PermissionError as a bad file
-    may_lock = os.access(path / META_LOCK, os.W_OK) and os.access(path / MANAGED, os.R_OK)
-    return open_index(path).searcher() if may_lock else _open_without_writing(path, commit)
+    if os.access(path / schema.META_LOCK, os.W_OK) and os.access(path / schema.MANAGED, os.R_OK):
+        return schema.open_index(path).searcher()
+    return _open_without_writing(path, meta)
 
 
-def _open_without_writing(path: Path, commit: _Commit) -> tantivy.Searcher:
+def _open_without_writing(path: Path, meta: bytes) -> tantivy.Searcher:
     """Open the index through links in a temporary folder, where tantivy can make its lock file."""
-    from tempfile import TemporaryDirectory  # slow to load, and seldom needed
-
     try:
-        with TemporaryDirectory() as links:
-            Path(links, META).write_bytes(commit.meta)
-            for name in commit.files:
-                Path(links, name).symlink_to(path / name)
-            return open_index(Path(links)).searcher()
+        links = Path(mkdtemp())
+        try:
+            (links / META).write_bytes(meta)
+            for name in schema.segment_files(meta):
+                (links / name).symlink_to(path / name)
+            return schema.open_index(links).searcher()
+        finally:
+            schema.delete_index_folder(links)
     except OSError as error:
         raise IndexUnavailableError(
             f"cannot open the search index in {path}: an account that may only read it needs a"

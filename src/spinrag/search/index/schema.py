@@ -1,7 +1,8 @@
-"""The tantivy index: its fields, its files, and how far it has followed the change log."""
+"""This module defines the fields and the files of the tantivy index, and its checkpoint."""
 
 import errno
 import json
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -18,27 +19,31 @@ LAYOUT = 4
 """Raise it when fields or analysis change: an index of another layout is built again."""
 
 HEAP_BYTES = 40_000_000
+DELETE_ATTEMPTS = 3
 
 # These three files are tantivy's: the last commit, the files that it may delete, and a lock.
 META, MANAGED, META_LOCK = "meta.json", ".managed.json", ".tantivy-meta.lock"
-CURSOR, STANDINGS, ANCHORS = "cursor.json", "standings", "anchors"
+# These are ours: the checkpoint, the table of static scores, and the index of anchor text.
+CHECKPOINT, STATIC_SCORES, ANCHORS = "cursor.json", "standings", "anchors"
 
 _SEGMENT_PARTS = ("fast", "fieldnorm", "idx", "pos", "store", "term")
 _NOT_DAMAGE = (errno.EACCES, errno.EPERM, errno.EROFS, errno.EMFILE, errno.ENFILE, errno.ENOMEM)
+_NO_PERMISSION = ". Give this account access to it, or run the command as the collection's owner"
 
-Scored = list[tuple[float, tantivy.DocAddress]]
+ScoredDocs = list[tuple[float, tantivy.DocAddress]]
 
 
-def _schema() -> tantivy.Schema:
-    """Nothing is stored here that the store has: a hit is the id of a URL.
+def _build_schema() -> tantivy.Schema:
+    """Build the schema. It stores nothing that the store has, so a hit is only the id of a URL.
 
-    Stems rank, and come ready-made, since a field has one analyzer and a page any language. Words,
-    as they are spelt and with their positions, serve phrases and prefixes.
+    The stemmed fields are for ranking. They get stems instead of text, because a field has only one
+    analyzer and a page may have any language. The `words` fields hold unstemmed words with their
+    positions, for phrases and prefixes.
     """
     builder = tantivy.SchemaBuilder()
     builder.add_integer_field("id", indexed=True, fast=True)
     builder.add_integer_field("day", fast=True)
-    builder.add_bytes_field("sketch", stored=True)
+    builder.add_bytes_field("sketch", stored=True)  # the MinHash signature
     for name in ("text", "title", "url", "headings", "description", "repeated"):
         builder.add_text_field(name, tokenizer_name="whitespace", index_option="freq")
     for name in ("words", "title_words", "heading_words", "url_words"):
@@ -50,7 +55,7 @@ def _schema() -> tantivy.Schema:
     return builder.build()
 
 
-SCHEMA = _schema()
+SCHEMA = _build_schema()
 
 
 def open_index(path: Path, create: bool = False) -> tantivy.Index:
@@ -59,6 +64,19 @@ def open_index(path: Path, create: bool = False) -> tantivy.Index:
     index.register_tokenizer("names", NAMES)
     index.config_reader("manual")
     return index
+
+
+def delete_index_folder(path: Path) -> None:
+    """Delete a folder in which tantivy has opened an index, as far as the system allows.
+
+    Opening an index starts a thread that reloads it once, a moment later, and thereby creates the
+    lock file. That thread cannot be stopped or awaited. If it creates the file while the folder
+    is being emptied, the folder stays and has to be deleted again.
+    """
+    for _ in range(DELETE_ATTEMPTS):
+        shutil.rmtree(path, ignore_errors=True)
+        if not path.exists():
+            return
 
 
 def segment_files(meta: bytes) -> list[str]:
@@ -75,37 +93,35 @@ def segment_files(meta: bytes) -> list[str]:
     return names
 
 
-def ids_of(searcher: tantivy.Searcher, hits: Scored) -> list[int]:
+def ids_of(searcher: tantivy.Searcher, hits: ScoredDocs) -> list[int]:
     return cast(list[int], searcher.fast_field_values("id", [address for _, address in hits]))
 
 
 class DamagedIndexError(Exception):
-    pass
+    """A file of the index is missing or corrupt."""
 
 
 class IndexUnavailableError(SpinragError):
     """The index cannot be used now, or not by this account."""
 
 
-def no_access(error: OSError) -> IndexUnavailableError:
-    """Explain an error of the system that says nothing about the state of the index."""
-    remedy = ""
-    if isinstance(error, PermissionError):
-        remedy = ". Give this account access to it, or run the command as the collection's owner"
-    file = error.filename or "a file"
-    return IndexUnavailableError(f"cannot use {file} of the search index: {error.strerror}{remedy}")
-
-
 @contextmanager
-def damage_detected() -> Iterator[None]:
-    """tantivy reports a bad file as a ValueError, or panics, which is not even an Exception."""
+def detect_damage() -> Iterator[None]:
+    """Turn the errors that a bad index file causes into DamagedIndexError.
+
+    tantivy raises a ValueError for such a file, or panics, which is not even an Exception. An error
+    of the system that says nothing about the index becomes IndexUnavailableError.
+    """
     try:
         yield
     except SpinragError:  # a UsageError is a ValueError too
         raise
     except BaseException as error:
         if isinstance(error, OSError) and error.errno in _NOT_DAMAGE:
-            raise no_access(error) from error
+            remedy = _NO_PERMISSION if isinstance(error, PermissionError) else ""
+            file = error.filename or "a file"
+            message = f"cannot use {file} of the search index: {error.strerror}"
+            raise IndexUnavailableError(message + remedy) from error
         if isinstance(error, ValueError | OSError) or type(error).__name__ == "PanicException":
             raise DamagedIndexError(str(error)) from error
         raise
@@ -113,28 +129,28 @@ def damage_detected() -> Iterator[None]:
 
 @dataclass(frozen=True, slots=True)
 class IndexCheckpoint:
-    """The last change that the index holds. It is written after the commit, so it never leads."""
+    """Records the last change in the index. It is written after a commit, so is never ahead."""
 
     path: Path
     store: str
-    """The identity of the store that it follows."""
+    """The identity of the store from which the index was built."""
 
     def read(self) -> int | None:
-        """Return None if there is no index that this release can use."""
-        match self._content():
+        """Return the last indexed change, or None if this release cannot use the index."""
+        match self._load():
             case [layout, self.store, int(sequence), *_] if layout == LAYOUT:
                 return sequence
         return None
 
     def last_forget(self) -> str:
         """Return the id of the latest `forget` that had run when the index was built, or ""."""
-        match self._content():
+        match self._load():
             case [_, _, _, str(id)]:
                 return id
         return ""
 
     def is_of_another_layout(self) -> bool:
-        match self._content():
+        match self._load():
             case [int(layout), *_]:
                 return layout != LAYOUT
         return False
@@ -142,11 +158,11 @@ class IndexCheckpoint:
     def write(self, sequence: int, last_forget: str = "") -> None:
         draft = self.path / "cursor.new"
         draft.write_bytes(json.dumps([LAYOUT, self.store, sequence, last_forget]).encode())
-        atomic_replace(draft, self.path / CURSOR)
+        atomic_replace(draft, self.path / CHECKPOINT)
 
-    def _content(self) -> object:
+    def _load(self) -> object:
         try:
-            with damage_detected():
-                return json.loads((self.path / CURSOR).read_bytes())
+            with detect_damage():
+                return json.loads((self.path / CHECKPOINT).read_bytes())
         except DamagedIndexError:
             return None

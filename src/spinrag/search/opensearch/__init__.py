@@ -1,1 +1,1 @@
-"""Keeping an index in OpenSearch in step with the store, for --index-to."""
+"""This package keeps an index in OpenSearch in step with the store, for --index-to."""

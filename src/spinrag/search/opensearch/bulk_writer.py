@@ -1,4 +1,4 @@
-"""Writing pages to OpenSearch in bulk requests, so that no single page can block the others."""
+"""This module writes pages to OpenSearch in bulk, so that no single page can block the others."""
 
 import hashlib
 import json
@@ -10,14 +10,14 @@ from http import HTTPStatus
 from typing import Any
 
 from spinrag.model.text import count, one_line
-from spinrag.search.opensearch.client import OpenSearch, Result
+from spinrag.search.opensearch.client import BulkResult, OpenSearch
 from spinrag.search.opensearch.http_client import RefusedError
 
 log = logging.getLogger("spinrag")
 
 BULK_BYTES = 5_000_000  # the smallest hosted servers take 10 MB in a request
-MIN_CUT_CHARACTERS = 200  # a server that refuses even this much has another objection
-MAX_WARNINGS = 20  # about single pages; the rest are only counted
+MIN_TRUNCATED_CHARACTERS = 200  # a server that refuses even this much has another reason than size
+MAX_WARNINGS = 20  # so many pages are named in warnings, and the rest are only counted
 
 _LONG_FIELDS = ("text", "headings", "description", "title")
 
@@ -29,7 +29,7 @@ def document_id(url: str) -> str:
 
 @dataclass(frozen=True)
 class Operation:
-    """An order to store or to delete one page. OpenSearch refuses it if it has a later version."""
+    """Stores or deletes one page. OpenSearch refuses it if it has a later version."""
 
     url: str
     version: int
@@ -38,7 +38,7 @@ class Operation:
 
     @cached_property
     def encoded(self) -> bytes:
-        """Its lines in a bulk request."""
+        """The lines of this operation in a bulk request."""
         head = {"_id": document_id(self.url), "version": self.version}
         head["version_type"] = "external_gte"
         lines = [{"index": head}, self.document] if self.document else [{"delete": head}]
@@ -47,13 +47,15 @@ class Operation:
 
 
 class BulkWriter:
+    """Sends operations in batches, which it makes smaller if the server finds them too large."""
+
     def __init__(self, index: OpenSearch) -> None:
         self._index = index
         self._max_bytes = BULK_BYTES
         self._warnings = 0
 
     def write(self, operations: Iterable[Operation]) -> list[Operation]:
-        """Carry these out. Return those for which OpenSearch has a later version."""
+        """Send the operations. Return those for which OpenSearch has a later version."""
         conflicts: list[Operation] = []
         bulk: list[Operation] = []
         size = 0
@@ -71,14 +73,15 @@ class BulkWriter:
         self._warnings = 0
 
     def _send(self, bulk: Sequence[Operation]) -> list[Operation]:
-        if results := self._results_unless_too_large(bulk):
-            return self._follow_up(bulk, results)
+        if results := self._try_bulk(bulk):
+            return self._handle_results(bulk, results)
         if len(bulk) == 1:
-            return self._send_cut(bulk[0])
-        self._max_bytes = min(self._max_bytes, sum(len(one.encoded) for one in bulk) // 2)
+            return self._send_truncated(bulk[0])
+        size = sum(len(operation.encoded) for operation in bulk)
+        self._max_bytes = min(self._max_bytes, size // 2)
         return self.write(bulk)
 
-    def _results_unless_too_large(self, bulk: Sequence[Operation]) -> list[Result] | None:
+    def _try_bulk(self, bulk: Sequence[Operation]) -> list[BulkResult] | None:
         try:
             return self._index.bulk([operation.encoded for operation in bulk])
         except RefusedError as error:
@@ -87,24 +90,26 @@ class BulkWriter:
                 return None
             raise
 
-    def _send_cut(self, operation: Operation) -> list[Operation]:
+    def _send_truncated(self, operation: Operation) -> list[Operation]:
         """Halve the text of a page that is too large for one request, until the server takes it."""
         document = operation.document
         assert document
         limit = max(_characters(document[name]) for name in _LONG_FIELDS)
-        while (limit := limit // 2) >= MIN_CUT_CHARACTERS:
-            fields = {name: _cut(document[name], limit) for name in _LONG_FIELDS}
+        while (limit := limit // 2) >= MIN_TRUNCATED_CHARACTERS:
+            fields = {name: _truncate(document[name], limit) for name in _LONG_FIELDS}
             shorter = [replace(operation, document=document | fields)]
-            if results := self._results_unless_too_large(shorter):
+            if results := self._try_bulk(shorter):
                 if not results[0].error:
                     self._warn(
                         f"{one_line(operation.url, 300)} is too large for one request to OpenSearch"
                         f" (413), so its text there is cut to the first {limit:,} characters."
                     )
-                return self._follow_up(shorter, results)
-        return self.write([self._leave_out(operation, "it is too large for one request (413)")])
+                return self._handle_results(shorter, results)
+        return self.write([self._skip_page(operation, "it is too large for one request (413)")])
 
-    def _follow_up(self, bulk: Sequence[Operation], results: Sequence[Result]) -> list[Operation]:
+    def _handle_results(
+        self, bulk: Sequence[Operation], results: Sequence[BulkResult]
+    ) -> list[Operation]:
         conflicts, deletions = [], []
         for operation, (status, error) in zip(bulk, results, strict=True):
             if not error or (status == HTTPStatus.NOT_FOUND and not operation.document):
@@ -112,12 +117,12 @@ class BulkWriter:
             if status == HTTPStatus.CONFLICT:
                 conflicts.append(operation)
             elif status == HTTPStatus.BAD_REQUEST and operation.document:
-                deletions.append(self._leave_out(operation, f"{error} (400)"))
+                deletions.append(self._skip_page(operation, f"{error} (400)"))
             else:
-                raise self._index.transport.refusal(status, error)
+                raise self._index.transport.make_error(status, error)
         return conflicts + self.write(deletions)
 
-    def _leave_out(self, operation: Operation, cause: str) -> Operation:
+    def _skip_page(self, operation: Operation, cause: str) -> Operation:
         """Report a refused page, and return the operation that deletes its earlier version."""
         self._warn(
             f"OpenSearch refused {one_line(operation.url, 300)}, which is left out of that index:"
@@ -135,5 +140,5 @@ def _characters(field: str | list[str]) -> int:
     return len(field if isinstance(field, str) else "\n".join(field))
 
 
-def _cut(field: str | list[str], limit: int) -> str | list[str]:
+def _truncate(field: str | list[str], limit: int) -> str | list[str]:
     return field[:limit] if isinstance(field, str) else "\n".join(field)[:limit].splitlines()

@@ -1,16 +1,22 @@
-"""Just enough of OpenSearch's REST interface: one index, its mapping, and its documents."""
+"""This module wraps the parts of OpenSearch's REST API that one index and its documents need."""
 
 import json
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from spinrag.model.errors import SpinragError
 from spinrag.model.options import Options
 from spinrag.model.text import one_line
-from spinrag.search.opensearch.http_client import BUSY_STATUSES, HttpClient, RefusedError
+from spinrag.search.opensearch.http_client import (
+    BUSY_STATUSES,
+    Body,
+    HttpClient,
+    Json,
+    RefusedError,
+)
 
 SCROLL_DOCUMENTS = 1_000
 SCROLL_TIME = "5m"
@@ -19,7 +25,7 @@ POLL_SECONDS = 0.5
 
 _KEYWORD = {"type": "keyword", "ignore_above": 4096}
 _WORDS = {"type": "text", "analyzer": "words"}
-_PROSE = _WORDS | {"fields": {"english": {"type": "text", "analyzer": "english"}}}
+_STEMMED = _WORDS | {"fields": {"english": {"type": "text", "analyzer": "english"}}}
 DEFINITION = {
     "settings": {
         "index.query.default_field": ["title", "headings", "description", "text", "url.words"],
@@ -34,7 +40,7 @@ DEFINITION = {
         "properties": {
             "url": _KEYWORD | {"fields": {"words": {"type": "text", "analyzer": "simple"}}},
             **dict.fromkeys(("host", "language", "filetype", "content_type"), _KEYWORD),
-            **dict.fromkeys(("title", "text"), _PROSE),
+            **dict.fromkeys(("title", "text"), _STEMMED),
             **dict.fromkeys(("headings", "description"), _WORDS),
             **{name: {"type": "date"} for name in ("date", "fetched_at")},
             **{name: {"type": "long"} for name in ("size", "depth")},
@@ -45,25 +51,27 @@ DEFINITION = {
 
 
 class Checkpoint(NamedTuple):
-    """How far an index may have been fed. The index keeps it in the `_meta` of its mapping."""
+    """Records how far changes may have been sent. The index keeps it in its mapping's `_meta`."""
 
     generation: int = 0
-    """It rises whenever the feed starts over. It is 0 until the first feed."""
+    """It rises whenever indexing starts over, and is 0 before the first time."""
     sequence: int = 0
     """No later entry of the change log has been sent in this generation."""
 
 
 @dataclass(frozen=True, slots=True)
 class IndexInfo:
+    """The identity and the checkpoint of an index."""
+
     id: str
     """An index that is deleted and made again gets another."""
     checkpoint: Checkpoint
     is_new: bool
-    """Whether it was made just now, and so is empty."""
+    """It is True if the index was created just now, and so is empty."""
 
 
-class Result(NamedTuple):
-    """What became of one operation in a bulk request."""
+class BulkResult(NamedTuple):
+    """The outcome of one operation in a bulk request."""
 
     status: int
     error: str
@@ -71,22 +79,26 @@ class Result(NamedTuple):
 
 
 class StoredDocument(NamedTuple):
+    """The id, the version and the URL of a document in the index."""
+
     id: str
     version: int
     url: str
 
 
 class OpenSearch:
-    def __init__(self, options: Options, patience: float = 0) -> None:
-        """It waits `patience` seconds for a server that is away or overloaded."""
-        self.transport = HttpClient(options, patience)
+    """A client for the one index that --index-to names."""
+
+    def __init__(self, options: Options, retry_seconds: float = 0) -> None:
+        """Retry for `retry_seconds` seconds when the server is unreachable or overloaded."""
+        self.transport = HttpClient(options, retry_seconds)
         self.url = self.transport.index_url
-        self._meta: dict[str, Any] = {}
+        self._meta: Json = {}
 
     def prepare(self, owner: str) -> IndexInfo:
         """Make the index unless it is there, and describe it.
 
-        It takes one collection: the versions of another's pages would keep ours out.
+        An index serves one collection, since the versions of another's pages would block ours.
         """
         is_new = False
         if (found := self._request_unless("index_not_found", "GET")) is None:
@@ -108,24 +120,24 @@ class OpenSearch:
         return IndexInfo(" ".join(ids), checkpoint, is_new)
 
     def set_checkpoint(self, checkpoint: Checkpoint) -> None:
-        """Call `prepare` first, so that what others have put in `_meta` is kept."""
+        """Store the checkpoint. Call `prepare` first, so that the rest of `_meta` is kept."""
         meta = self._meta | {"spinrag_checkpoint": checkpoint}
         self._request("PUT", "/_mapping", {"_meta": meta})
 
-    def bulk(self, operations: Sequence[bytes]) -> list[Result]:
-        """Send these in one request, and repeat it while the server is too busy for any of them."""
+    def bulk(self, operations: Sequence[bytes]) -> list[BulkResult]:
+        """Send operations in one request, and repeat it while the server is too busy for any."""
         started = time.monotonic()
         while True:
-            answer = self._request("POST", "/_bulk", b"".join(operations))
+            response = self._request("POST", "/_bulk", b"".join(operations))
             try:
-                results = [_result(*item.values()) for item in answer["items"]]
+                results = [_parse_result(*item.values()) for item in response["items"]]
             except (AttributeError, KeyError, TypeError):
                 raise self.transport.not_opensearch() from None
             if len(results) != len(operations):
                 raise self.transport.not_opensearch()
             if not (busy := [result for result in results if result.status in BUSY_STATUSES]):
                 return results
-            self.transport.pause(started, f"it answers {busy[0].status}: {busy[0].error}")
+            self.transport.wait_to_retry(started, f"it answers {busy[0].status}: {busy[0].error}")
 
     def refresh(self) -> None:
         """Make all that was written show in searches."""
@@ -136,21 +148,16 @@ class OpenSearch:
         self.refresh()
         query = {"size": SCROLL_DOCUMENTS, "sort": ["_doc"], "version": True, "_source": ["url"]}
         search = f"/_search?scroll={SCROLL_TIME}&allow_partial_search_results=false"
-        answer = self._request("POST", search, query)
+        response = self._request("POST", search, query)
         scroll_url = self.url.rpartition("/")[0] + "/_search/scroll"
-        total, seen = answer["hits"]["total"]["value"], 0
-        while hits := answer["hits"]["hits"]:
+        total, seen = response["hits"]["total"]["value"], 0
+        while hits := response["hits"]["hits"]:
             seen += len(hits)
-            yield [
-                StoredDocument(
-                    hit["_id"], hit["_version"], str(hit.get("_source", {}).get("url", ""))
-                )
-                for hit in hits
-            ]
-            onward = {"scroll": SCROLL_TIME, "scroll_id": answer["_scroll_id"]}
-            answer = self.transport.request("POST", scroll_url, onward)
+            yield [_stored_document(hit) for hit in hits]
+            next_page = {"scroll": SCROLL_TIME, "scroll_id": response["_scroll_id"]}
+            response = self.transport.request("POST", scroll_url, next_page)
         with suppress(RefusedError):  # it also expires by itself
-            self.transport.request("DELETE", scroll_url, {"scroll_id": answer.get("_scroll_id")})
+            self.transport.request("DELETE", scroll_url, {"scroll_id": response.get("_scroll_id")})
         if seen < total:  # a shard failed, or an answer was lost and the scroll went on without it
             raise SpinragError(f"{self.url} listed only a part of its pages; run the command again")
 
@@ -181,20 +188,16 @@ class OpenSearch:
             for lease in shard.get("retention_leases", {}).get("leases", ())
         )
 
-    def _primary_shards(self) -> Iterator[tuple[str, dict[str, Any]]]:
+    def _primary_shards(self) -> Iterator[tuple[str, Json]]:
         indices = self._request("GET", "/_stats/docs?level=shards").get("indices", {})
         for name, index in indices.items():
             for number, copies in index["shards"].items():
                 yield from ((f"{name}/{number}", c) for c in copies if c["routing"]["primary"])
 
-    def _request(
-        self, method: str, path: str = "", body: bytes | dict[str, Any] = b""
-    ) -> dict[str, Any]:
+    def _request(self, method: str, path: str = "", body: Body = b"") -> Json:
         return self.transport.request(method, self.url + path, body)
 
-    def _request_unless(
-        self, error_type: str, method: str, body: bytes | dict[str, Any] = b""
-    ) -> dict[str, Any] | None:
+    def _request_unless(self, error_type: str, method: str, body: Body = b"") -> Json | None:
         """Make a request about the index itself. Return None for an error of this type."""
         try:
             return self._request(method, "", body)
@@ -204,8 +207,12 @@ class OpenSearch:
             raise
 
 
-def _result(item: dict[str, Any]) -> Result:
+def _stored_document(hit: Json) -> StoredDocument:
+    return StoredDocument(hit["_id"], hit["_version"], str(hit.get("_source", {}).get("url", "")))
+
+
+def _parse_result(item: Json) -> BulkResult:
     error = item.get("error", "")
     if isinstance(error, dict):
         error = error.get("reason") or json.dumps(error)
-    return Result(item["status"], one_line(str(error), 300))
+    return BulkResult(item["status"], one_line(str(error), 300))

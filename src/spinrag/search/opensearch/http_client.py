@@ -1,10 +1,10 @@
-"""Requests to an OpenSearch server: its login, certificate authority and proxy, and retries."""
+"""This module sends requests to OpenSearch, with its login, CA certificate, proxy and retries."""
 
 import base64
 import json
 import os
 import time
-from contextlib import closing
+from contextlib import closing, suppress
 from io import BytesIO
 from typing import Any
 from urllib.parse import unquote, urlsplit
@@ -23,6 +23,9 @@ REQUEST_SECONDS = 120
 MAX_PAUSE_SECONDS = 5
 BUSY_STATUSES = (429, 502, 503, 504)
 
+Json = dict[str, Any]
+Body = bytes | Json
+
 
 class RefusedError(SpinragError):
     """The server answered with an error that asking again would not change."""
@@ -33,18 +36,18 @@ class RefusedError(SpinragError):
 
 
 class _UnavailableError(Exception):
-    """The server is away or overloaded."""
+    """The server is unreachable or overloaded."""
 
 
 class HttpClient:
-    """Follows no redirect, because that could take the login to another host or to plain HTTP."""
+    """An HTTP client that follows no redirect, since that could leak the login."""
 
-    def __init__(self, options: Options, patience: float) -> None:
-        """It waits `patience` seconds for a server that is away or overloaded."""
+    def __init__(self, options: Options, retry_seconds: float) -> None:
+        """Retry for `retry_seconds` seconds when the server is unreachable or overloaded."""
         url = options.index_to
         assert url
         self.index_url = without_logins(url)
-        self.patience = patience
+        self.retry_seconds = retry_seconds
         self._ca_cert = options.ca_cert
         self._proxy = Proxies(options.proxy, os.environ).proxy_for(self.index_url)
         self._headers = ["Content-Type: application/json"]
@@ -53,7 +56,7 @@ class HttpClient:
             encoded = base64.b64encode(login.encode(errors="surrogateescape")).decode()
             self._headers.append(f"Authorization: Basic {encoded}")
 
-    def request(self, method: str, url: str, body: bytes | dict[str, Any] = b"") -> dict[str, Any]:
+    def request(self, method: str, url: str, body: Body = b"") -> Json:
         """Return the JSON object that the server answers. The request may be sent many times."""
         data = body if isinstance(body, bytes) else json.dumps(body).encode()
         started = time.monotonic()
@@ -61,24 +64,24 @@ class HttpClient:
             try:
                 return self._parse(*self._send(method, url, data))
             except _UnavailableError as error:
-                self.pause(started, str(error))
+                self.wait_to_retry(started, str(error))
 
-    def pause(self, started: float, cause: str) -> None:
+    def wait_to_retry(self, started: float, cause: str) -> None:
         """Wait before the next attempt at a request, or raise SpinragError if time has run out."""
-        if (waited := time.monotonic() - started) >= self.patience:
+        if (waited := time.monotonic() - started) >= self.retry_seconds:
             raise SpinragError(f"cannot reach {self.index_url}: {cause}") from None
         if waited > MAX_PAUSE_SECONDS:
-            tell_of_waiting(self.index_url, cause, self.patience)
+            tell_of_waiting(self.index_url, cause, self.retry_seconds)
         time.sleep(min(MAX_PAUSE_SECONDS, 0.1 + waited))
 
     def _send(self, method: str, url: str, data: bytes) -> tuple[int, bytes]:
-        answer = BytesIO()
+        response = BytesIO()
         with closing(pycurl.Curl()) as curl, authorities(self._ca_cert) as bundle:
             settings: dict[int, object] = {
                 pycurl.URL: url,
                 pycurl.CUSTOMREQUEST: method,
                 pycurl.HTTPHEADER: self._headers,
-                pycurl.WRITEDATA: answer,
+                pycurl.WRITEDATA: response,
                 pycurl.CAINFO: bundle,
                 pycurl.PROXY_CAINFO: bundle,
                 pycurl.PROXY: str(self._proxy or ""),
@@ -100,7 +103,7 @@ class HttpClient:
                 curl.perform()
             except pycurl.error as error:
                 raise _UnavailableError(self._explain(*error.args)) from None
-            return curl.getinfo(pycurl.RESPONSE_CODE), answer.getvalue()
+            return curl.getinfo(pycurl.RESPONSE_CODE), response.getvalue()
 
     def _explain(self, code: int, message: str) -> str:
         cause = one_line(message, 300)
@@ -110,20 +113,17 @@ class HttpClient:
             cause += ". If it has an authority of its own, give that with --ca-cert"
         return cause
 
-    def _parse(self, status: int, body: bytes) -> dict[str, Any]:
+    def _parse(self, status: int, body: bytes) -> Json:
         if status in BUSY_STATUSES:
             raise _UnavailableError(f"it answers {status}")
         if status >= 300:
-            raise self.refusal(status, body[:2000].decode(errors="replace"))
-        try:
-            answer = json.loads(body)
-        except ValueError:
-            answer = None
-        if not isinstance(answer, dict):
-            raise self.not_opensearch()
-        return answer
+            raise self.make_error(status, body[:2000].decode(errors="replace"))
+        with suppress(ValueError):
+            if isinstance(response := json.loads(body), dict):
+                return response
+        raise self.not_opensearch()
 
-    def refusal(self, status: int, body: str) -> RefusedError:
+    def make_error(self, status: int, body: str) -> RefusedError:
         message = f"{self.index_url} answered {status}: {one_line(body, 400)}"
         if status == 401:
             message = f"{self.index_url} wants a login: set $SPINRAG_INDEX_LOGIN=NAME:PASSWORD"

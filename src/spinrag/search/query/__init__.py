@@ -1,1 +1,1 @@
-"""Turning the text of a query into a tantivy query, and ranking what it matches."""
+"""This package turns the text of a query into a tantivy query, and ranks what it matches."""

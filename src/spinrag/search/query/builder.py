@@ -1,4 +1,4 @@
-"""From the clauses of a query to the pages that match them, scored by BM25."""
+"""This module builds the tantivy query for the parsed clauses of a query, scored by BM25."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -8,163 +8,147 @@ from tantivy import FieldType, Query
 
 from spinrag.model.errors import UsageError
 from spinrag.search.analysis.analyzers import words_of
-from spinrag.search.analysis.stopwords import language_of
+from spinrag.search.analysis.stopwords import guess_language
 from spinrag.search.index.facets import tag_for
 from spinrag.search.index.schema import SCHEMA, ids_of
 from spinrag.search.index.searcher import IndexSearcher
-from spinrag.search.query import term_queries
-from spinrag.search.query.combinators import (
-    NOTHING,
-    all_of,
-    any_of,
-    best_of,
-    flat,
-    one_of,
-    phrase,
-    term,
-    weighed,
-)
+from spinrag.search.query import combinators, parser, term_queries
+from spinrag.search.query.combinators import MATCH_NONE, all_of, any_of, boost, constant, one_of
 from spinrag.search.query.cost import within_plain_limit
-from spinrag.search.query.filename_queries import by_name
-from spinrag.search.query.parser import (
-    FILTERS,
-    MAX_ITEMS,
-    TEXT_OPERATORS,
-    Clause,
-    Occur,
-    QueryTerm,
-    day_in,
-)
-from spinrag.search.query.term_queries import SIGNS, Fields, Terms, pieces_of
+from spinrag.search.query.filename_queries import filename_query
+from spinrag.search.query.parser import MAX_TERMS, Clause, Occur, QueryTerm
+from spinrag.search.query.term_queries import FieldBoosts, TermQueryFactory, split_tokens
 from spinrag.store.db.database import Database
 from spinrag.store.derived import link_graph
 from spinrag.store.read import urls
 
-PAIR_WEIGHT = 0.1  # on top, for two words of the query side by side
-NEAR_WEIGHT = 0.05  # and for two that are near each other
+PAIR_WEIGHT = 0.1  # this is added for two words of the query side by side
+NEAR_WEIGHT = 0.05  # this is added for two words within NEAR_WORDS of each other
 NEAR_WORDS = 10
 MAX_PAIRS = 16
-COMMON_PAGES = 2000  # or a third of all, if more: a pair of such words is slow, and says little
-WHOLE_WEIGHTS = {"title_words": (1.0, 2), "heading_words": (1.0, 2), "words": (0.8, 4)}
-"""For the whole query as a phrase, if it has so many words."""
+COMMON_PAGES = 2000  # pairs of words on more pages (and on a third of all) are slow and useless
+FULL_PHRASE_WEIGHTS = {"title_words": (1.0, 2), "heading_words": (1.0, 2), "words": (0.8, 4)}
+"""Each field has a weight for the whole query as a phrase, and the fewest words that earn it."""
 ANCHOR_WEIGHT = 0.2
-ANCHORED_PAGES = 50  # the best by their anchor text get its score
+MAX_ANCHOR_HITS = 50  # so many of the best matches by anchor text get a score for it
 
 _FIELDS = {"title": term_queries.TITLE, "inurl": term_queries.URL}
 
 
 class QueryBuilder:
-    def __init__(self, db: Database, reader: IndexSearcher, clauses: list[Clause]) -> None:
+    """Builds the tantivy queries for one parsed query."""
+
+    def __init__(self, db: Database, searcher: IndexSearcher, clauses: list[Clause]) -> None:
         self._db = db
-        self._reader = reader
+        self._searcher = searcher
         self._clauses = clauses
-        wanted = [item for clause in self._with(Occur.WANTED) for item in clause.items]
-        self._prefixes = [item for item in wanted if item.is_prefix]
-        self.pieces = [p for item in wanted if item.is_plain for p in pieces_of(item.text)]
-        """The words that are wanted, as they were typed."""
-        if len(self.pieces) > 1:  # in a sentence, a hyphen hardly binds
-            self.pieces = [part for piece in self.pieces for part in _unhyphenated(piece)]
-        self.pieces = within_plain_limit(self.pieces)
-        self.language, stops = language_of(self.pieces, reader.languages)
-        telling = [piece for piece in self.pieces if piece not in stops]
-        self._may_stop = len(self.pieces) > 1 and bool(telling)
-        self._narrows = bool(telling or self._prefixes or self._with(Occur.REQUIRED))
-        self.telling = list(dict.fromkeys(telling or self.pieces))
-        """Those that say something, each once."""
+        optional = [term for clause in self._clauses_with(Occur.SHOULD) for term in clause.terms]
+        self._prefixes = [term for term in optional if term.is_prefix]
+        self.tokens = [t for term in optional if term.is_plain for t in split_tokens(term.text)]
+        """The optional plain words of the query, as they were typed."""
+        if len(self.tokens) > 1:  # in a sentence, hyphenated words count as separate words
+            self.tokens = [part for token in self.tokens for part in _split_hyphens(token)]
+        self.tokens = within_plain_limit(self.tokens)
+        self.language, stops = guess_language(self.tokens, searcher.languages)
+        content_words = [token for token in self.tokens if token not in stops]
+        self._skips_stop_words = len(self.tokens) > 1 and bool(content_words)
+        self._is_selective = bool(content_words or self._prefixes or self._clauses_with(Occur.MUST))
+        self.content_words = list(dict.fromkeys(content_words or self.tokens))
+        """The distinct words that are not stop words, or all words if there are no others."""
 
-    def query(self, fields: Fields = term_queries.PAGE) -> Query:
-        required = self._with(Occur.REQUIRED)
-        musts = [any_of(self._item(item, fields) for item in clause.items) for clause in required]
-        unwanted = [item for clause in self._with(Occur.BARRED) for item in clause.items]
-        barred = [self._item(item, term_queries.PAGE) for item in unwanted]
+    def query(self, fields: FieldBoosts = term_queries.PAGE) -> Query:
+        required = self._clauses_with(Occur.MUST)
+        must = [any_of(self._term_query(t, fields) for t in clause.terms) for clause in required]
+        excluded = [term for clause in self._clauses_with(Occur.MUST_NOT) for term in clause.terms]
+        must_not = [self._term_query(term, term_queries.PAGE) for term in excluded]
         if fields is not term_queries.PAGE:
-            barred += [self._item(item, fields) for item in unwanted]
-        bonuses = [*self._pairs(Terms(self._reader, fields)), *self._whole(fields)]
-        if wanted := self._wanted(fields):
-            wanted = any_of([wanted, *self._anchored()])
+            must_not += [self._term_query(term, fields) for term in excluded]
+        should = [*self._proximity_boosts(fields), *self._full_phrase_boost(fields)]
+        if optional := self._optional_query(fields):
+            optional = any_of([optional, *self._anchor_queries()])
             # Beside +word or a phrase, other words only rank. Beside a filter, one must match.
-            only_ranks = any(not item.operator for clause in required for item in clause.items)
-            (bonuses if only_ranks else musts).append(wanted)
-        return all_of(musts, bonuses, barred) if musts else NOTHING
+            only_ranks = any(not term.operator for clause in required for term in clause.terms)
+            (should if only_ranks else must).append(optional)
+        return all_of(must, should, must_not) if must else MATCH_NONE
 
-    def narrowest(self) -> Query | None:
-        """The pages that have all the words. None if those are only stop words."""
-        if not self._narrows:
+    def require_all(self) -> Query | None:
+        """Match the pages that have all the words. Return None if all are stop words."""
+        if not self._is_selective:
             return None
-        where = Terms(self._reader, term_queries.PAGE)
-        return all_of([self.query(), *map(where.piece, self.telling)])
+        factory = TermQueryFactory(self._searcher, term_queries.PAGE)
+        return all_of([self.query(), *map(factory.token, self.content_words)])
 
-    def _with(self, need: Occur) -> list[Clause]:
-        return [clause for clause in self._clauses if clause.need is need]
+    def _clauses_with(self, occur: Occur) -> list[Clause]:
+        return [clause for clause in self._clauses if clause.occur is occur]
 
-    def _wanted(self, fields: Fields) -> Query | None:
-        where = Terms(self._reader, fields)
-        queries = [where.piece(piece, self._may_stop) for piece in self.telling]
-        queries += [where.prefix(words_of(item.text)) for item in self._prefixes]
+    def _optional_query(self, fields: FieldBoosts) -> Query | None:
+        factory = TermQueryFactory(self._searcher, fields)
+        queries = [factory.token(token, self._skips_stop_words) for token in self.content_words]
+        queries += [factory.prefix(words_of(term.text)) for term in self._prefixes]
         return any_of(queries) if queries else None
 
-    def _pairs(self, where: Terms) -> Iterator[Query]:
-        """Each two telling words, with what was typed between them."""
-        places = [place for place, piece in enumerate(self.pieces) if piece in self.telling]
-        common = max(COMMON_PAGES, self._reader.searcher.num_docs / 3)
-        for start, end in pairwise(places[: MAX_PAIRS + 1]):
-            first, *between, last = map(words_of, self.pieces[start : end + 1])
-            words = [first[-1], *(word for some in between for word in some), last[0]]
-            if min(self._reader.pages("words", word) for word in words) > common:
+    def _proximity_boosts(self, fields: FieldBoosts) -> Iterator[Query]:
+        """Yield proximity boosts for each two content words, with the stop words between."""
+        factory = TermQueryFactory(self._searcher, fields)
+        positions = [n for n, token in enumerate(self.tokens) if token in self.content_words]
+        common = max(COMMON_PAGES, self._searcher.num_docs / 3)
+        for start, end in pairwise(positions[: MAX_PAIRS + 1]):
+            first, *between, last = map(words_of, self.tokens[start : end + 1])
+            words = [first[-1], *(word for stop in between for word in stop), last[0]]
+            if min(self._searcher.doc_freq("words", word) for word in words) > common:
                 continue
-            yield weighed(where.phrase(words), PAIR_WEIGHT)
-            yield weighed(where.phrase([first[-1], last[0]], NEAR_WORDS), NEAR_WEIGHT)
+            yield boost(factory.phrase(words), PAIR_WEIGHT)
+            yield boost(factory.phrase([first[-1], last[0]], NEAR_WORDS), NEAR_WEIGHT)
 
-    def _whole(self, fields: Fields) -> Iterator[Query]:
-        """For a question that is a heading, or a message that was pasted: stop words and all."""
-        words = words_of(" ".join(self.pieces))[:MAX_ITEMS]
+    def _full_phrase_boost(self, fields: FieldBoosts) -> Iterator[Query]:
+        """Yield a boost for the whole query as a phrase, such as a heading or a pasted error."""
+        words = words_of(" ".join(self.tokens))[:MAX_TERMS]
         if len(words) > 1 and fields is term_queries.PAGE:
-            idf = sum(self._reader.idf(self._reader.pages("words", word)) for word in words)
-            yield best_of(
-                flat(phrase(field, words), weight * idf)
-                for field, (weight, least) in WHOLE_WEIGHTS.items()
-                if len(words) >= least
+            idf = sum(self._searcher.idf(self._searcher.doc_freq("words", word)) for word in words)
+            yield combinators.dis_max(
+                constant(combinators.phrase(field, words), weight * idf)
+                for field, (weight, min_words) in FULL_PHRASE_WEIGHTS.items()
+                if len(words) >= min_words
             )
 
-    def _anchored(self) -> Iterator[Query]:
-        """Anchor text has an index of its own, whose scores are carried over page by page."""
-        anchors, wanted = self._reader.anchors, self._wanted(term_queries.ANCHORS)
-        if anchors and wanted:
-            query = all_of([wanted], self._pairs(Terms(self._reader, term_queries.ANCHORS)))
-            hits = anchors.search(query, ANCHORED_PAGES, count=False).hits
+    def _anchor_queries(self) -> Iterator[Query]:
+        """Search the index of anchor text, and yield each page's score there as a query."""
+        anchors, optional = self._searcher.anchors, self._optional_query(term_queries.ANCHORS)
+        if anchors and optional:
+            query = all_of([optional], self._proximity_boosts(term_queries.ANCHORS))
+            hits = anchors.search(query, MAX_ANCHOR_HITS, count=False).hits
             for (score, _), id in zip(hits, ids_of(anchors, hits), strict=True):
-                yield flat(term("id", id), ANCHOR_WEIGHT * score)
+                yield constant(combinators.term("id", id), ANCHOR_WEIGHT * score)
 
-    def _item(self, item: QueryTerm, fields: Fields) -> Query:
-        if item.operator in TEXT_OPERATORS:
-            return self._text(item, _FIELDS.get(item.operator, fields))
-        if item.operator == "name":
-            return by_name(item.text, item.is_exact_name)
-        if item.operator in FILTERS:
-            return one_of("tags", [tag_for(item.operator, item.text)])
-        if day := item.operator != "link" and day_in(item.text):
-            bounds = (
-                (day.toordinal(), None) if item.operator == "after" else (0, day.toordinal() - 1)
-            )
-            return flat(Query.range_query(SCHEMA, "day", FieldType.Integer, *bounds), 0)
+    def _term_query(self, term: QueryTerm, fields: FieldBoosts) -> Query:
+        if term.operator in parser.TEXT_OPERATORS:
+            return self._text_query(term, _FIELDS.get(term.operator, fields))
+        if term.operator == "name":
+            return filename_query(term.text, term.is_exact_name)
+        if term.operator in parser.FILTERS:
+            return one_of("tags", [tag_for(term.operator, term.text)])
+        if day := term.operator != "link" and parser.parse_day(term.text):
+            ordinal = day.toordinal()
+            bounds = (ordinal, None) if term.operator == "after" else (0, ordinal - 1)
+            return constant(Query.range_query(SCHEMA, "day", FieldType.Integer, *bounds), 0)
         with suppress(UsageError):
-            if entry := urls.by_typed_url(self._db, item.text):
-                ids, _ = link_graph.pages_linking_to(self._db, entry, self._reader.public)
+            if record := urls.by_typed_url(self._db, term.text):
+                ids, _ = link_graph.pages_linking_to(self._db, record, self._searcher.public)
                 return one_of("id", ids)
-        return NOTHING
+        return MATCH_NONE
 
-    def _text(self, item: QueryTerm, fields: Fields) -> Query:
-        where, words = Terms(self._reader, fields), words_of(item.text)
-        if item.is_prefix:
-            return where.prefix(words)
-        pieces = pieces_of(item.text)[:MAX_ITEMS]
-        if item.is_phrase or (item.operator == "inurl" and len(words) > 1):
-            signed = [where.piece(piece) for piece in pieces if piece.endswith(SIGNS)]
-            return all_of([where.phrase(words), *signed], map(where.piece, pieces))
-        return all_of(map(where.demand, pieces))
+    def _text_query(self, term: QueryTerm, fields: FieldBoosts) -> Query:
+        factory, words = TermQueryFactory(self._searcher, fields), words_of(term.text)
+        if term.is_prefix:
+            return factory.prefix(words)
+        tokens = split_tokens(term.text)[:MAX_TERMS]
+        if term.is_phrase or (term.operator == "inurl" and len(words) > 1):
+            names = [factory.token(t) for t in tokens if t.endswith(term_queries.NAME_SUFFIXES)]
+            return all_of([factory.phrase(words), *names], map(factory.token, tokens))
+        return all_of(map(factory.exact_token, tokens))
 
 
-def _unhyphenated(piece: str) -> list[str]:
-    parts = piece.split("-")
+def _split_hyphens(token: str) -> list[str]:
+    parts = token.split("-")
     are_words = len(parts) > 1 and all(p.isalpha() and len(p) > 1 and words_of(p) for p in parts)
-    return parts if are_words else [piece]
+    return parts if are_words else [token]

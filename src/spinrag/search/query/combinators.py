@@ -1,4 +1,4 @@
-"""Short names for putting tantivy's queries together."""
+"""This module gives short names to the constructors of tantivy's queries."""
 
 from collections.abc import Iterable
 
@@ -6,32 +6,34 @@ from tantivy import Occur, Query
 
 from spinrag.search.index.schema import SCHEMA
 
-NOTHING = Query.empty_query()
+MATCH_NONE = Query.empty_query()
 
 
-def any_of(queries: Iterable[Query], least: int = 1) -> Query:
-    """The score is the sum of those that match."""
+def any_of(queries: Iterable[Query], minimum: int = 1) -> Query:
+    """Match at least `minimum` of the queries. The score is the sum of those that match."""
     parts = [(Occur.Should, query) for query in queries]
-    return parts[0][1] if len(parts) == 1 else Query.boolean_query(parts, least)
+    return parts[0][1] if len(parts) == 1 else Query.boolean_query(parts, minimum)
 
 
-def best_of(queries: Iterable[Query], others: float = 0.0) -> Query:
-    """The score is the highest, and that share of the `others`."""
-    return Query.disjunction_max_query([*queries], others)
+def dis_max(queries: Iterable[Query], tie_breaker: float = 0.0) -> Query:
+    """Match any query. The score is the highest, plus the share `tie_breaker` of the rest."""
+    return Query.disjunction_max_query([*queries], tie_breaker)
 
 
 def all_of(
-    musts: Iterable[Query], bonuses: Iterable[Query] = (), barred: Iterable[Query] = ()
+    must: Iterable[Query], should: Iterable[Query] = (), must_not: Iterable[Query] = ()
 ) -> Query:
-    kinds = ((Occur.Must, musts), (Occur.Should, bonuses), (Occur.MustNot, barred))
-    return Query.boolean_query([(occur, query) for occur, some in kinds for query in some])
+    """Build a Boolean query, in which the `should` clauses only add to the score."""
+    groups = ((Occur.Must, must), (Occur.Should, should), (Occur.MustNot, must_not))
+    return Query.boolean_query([(occur, query) for occur, group in groups for query in group])
 
 
-def weighed(query: Query, weight: float) -> Query:
+def boost(query: Query, weight: float) -> Query:
     return query if weight == 1 else Query.boost_query(query, weight)
 
 
-def flat(query: Query, score: float) -> Query:
+def constant(query: Query, score: float) -> Query:
+    """Give every match of the query the same score."""
     return Query.const_score_query(query, score)
 
 
@@ -41,9 +43,10 @@ def term(field: str, value: str | int) -> Query:
 
 def phrase(field: str, words: list[str], slop: int = 0) -> Query:
     if len(words) < 2:  # tantivy would panic
-        return term(field, words[0]) if words else NOTHING
+        return term(field, words[0]) if words else MATCH_NONE
     return Query.phrase_query(SCHEMA, field, [*words], slop)
 
 
 def one_of(field: str, values: Iterable[str] | Iterable[int]) -> Query:
-    return flat(Query.term_set_query(SCHEMA, field, [*values]), 0)
+    """Match the pages that have any of these terms, with a score of 0."""
+    return constant(Query.term_set_query(SCHEMA, field, [*values]), 0)

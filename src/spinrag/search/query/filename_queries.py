@@ -1,4 +1,4 @@
-"""Finding files by name, as Archie did: whole, by a part, by a glob or by a regular expression.
+"""This module finds files by name: whole, by a part, by a glob or by a regular expression.
 
 All become automata over the index's names, so no pattern can take more than linear time. The
 work of building an automaton is limited by `cost.py`.
@@ -12,9 +12,9 @@ from urllib.parse import unquote
 from tantivy import Query
 
 from spinrag.model.errors import UsageError
-from spinrag.search.analysis.analyzers import normalised
+from spinrag.search.analysis.analyzers import normalise
 from spinrag.search.index.schema import SCHEMA
-from spinrag.search.query.combinators import best_of, flat, term
+from spinrag.search.query.combinators import constant, dis_max, term
 
 _SPECIAL = re.compile(r"[\\.+*?()|\[\]{}^$]")
 _GLOB = re.compile(r"\*+|\?|\[!?[^\]]+\]|.", re.DOTALL)
@@ -25,25 +25,26 @@ _CLASSES = {r"\d": "[0-9]", r"\D": "[^0-9]", r"\w": "[a-z0-9_]", r"\W": "[^a-z0-
 
 
 def name_key(name: str) -> str:
-    return (name if name.isascii() else normalised(name)).lower()
+    """Return a file name as the index spells it."""
+    return (name if name.isascii() else normalise(name)).lower()
 
 
 def name_in_url(url: str) -> str:
     return unquote(url.partition("?")[0].rstrip("/").rpartition("/")[2])
 
 
-def by_name(text: str, is_exact: bool) -> Query:
-    """The exact name comes first, then the names that start so."""
+def filename_query(text: str, is_exact: bool) -> Query:
+    """Build the query for `name:`. The exact name scores highest, and then names that start so."""
     key = name_key(text)
-    queries = [flat(term("name", key), 3)]
+    queries = [constant(term("name", key), 3)]
     if is_exact:
-        return best_of(queries)
-    for pattern, score in ((f"{_literal(key)}.*", 2), (f".*{_literal(key)}.*", 1)):
+        return dis_max(queries)
+    for pattern, score in ((f"{_escape(key)}.*", 2), (f".*{_escape(key)}.*", 1)):
         with suppress(ValueError):  # the name is too long for an automaton
-            queries.append(flat(Query.regex_query(SCHEMA, "name", pattern), score))
+            queries.append(constant(Query.regex_query(SCHEMA, "name", pattern), score))
     for pattern in patterns_in(text):
         try:
-            queries.append(flat(Query.regex_query(SCHEMA, "name", pattern), 1))
+            queries.append(constant(Query.regex_query(SCHEMA, "name", pattern), 1))
         except ValueError as error:  # any other error means that it was no pattern after all
             if "exceeds size limit" in str(error):
                 raise UsageError(
@@ -51,45 +52,45 @@ def by_name(text: str, is_exact: bool) -> Query:
                     " 1,000 states. Use fewer wildcards and repetitions, or put a name in quotes"
                     " to find just that name"
                 ) from None
-    return best_of(queries)
+    return dis_max(queries)
 
 
 def patterns_in(text: str) -> Iterator[str]:
     """Yield the regular expressions that `text` may stand for, besides being a name like `g++`."""
-    key, typed = name_key(text), normalised(text)
+    key, typed = name_key(text), normalise(text)
     if len(typed) > 2 and typed[0] == typed[-1] == "/":
-        yield _anywhere(typed[1:-1])
+        yield _unanchor(typed[1:-1])
     elif _REGEX_MARKS.search(typed):
-        yield _anywhere(typed)
+        yield _unanchor(typed)
     elif any(mark in key for mark in "*?["):
-        yield _GLOB.sub(lambda part: _from_glob(part[0]), key)
+        yield _GLOB.sub(lambda part: _translate_glob(part[0]), key)
         if ".*" in key[:-1] or "]+" in key:
             yield key
 
 
-def _literal(text: str) -> str:
+def _escape(text: str) -> str:
     return _SPECIAL.sub(r"\\\g<0>", text)
 
 
-def _from_glob(part: str) -> str:
+def _translate_glob(part: str) -> str:
     if part[0] == "[" and len(part) > 1:
         return part.replace("[!", "[^", 1)
-    return {"*": ".*", "?": "."}.get(part[0]) or _literal(part)
+    return {"*": ".*", "?": "."}.get(part[0]) or _escape(part)
 
 
-def _anywhere(regex: str) -> str:
-    """tantivy matches whole names, and knows neither ^ nor $."""
+def _unanchor(regex: str) -> str:
+    """Make a regex match inside a name. tantivy matches whole names, and knows neither ^ nor $."""
     regex = _ESCAPE.sub(lambda escape: _CLASSES.get(escape[0], escape[0]), regex)
     branches = []
-    for branch in _branches(regex.removeprefix("(?i)")):
+    for branch in _split_alternatives(regex.removeprefix("(?i)")):
         start = "" if branch.startswith("^") else ".*"
         end = "" if branch.endswith("$") and not branch.endswith("\\$") else ".*"
         branches.append(start + branch[not start : None if end else -1] + end)
     return f"(?i)(?:{'|'.join(branches)})"
 
 
-def _branches(regex: str) -> Iterator[str]:
-    """What stands between the bars that are in no group."""
+def _split_alternatives(regex: str) -> Iterator[str]:
+    """Split a regex into its top-level alternatives."""
     depth = start = 0
     for mark in re.finditer(r"\\.|\[[^\]]*\]|[()|]", regex):
         depth += (mark[0] == "(") - (mark[0] == ")")

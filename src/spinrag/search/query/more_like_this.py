@@ -1,4 +1,4 @@
-"""The pages that belong together with one: they share its telling words."""
+"""This module finds the pages that share the most distinctive words of a given page."""
 
 import math
 from collections import Counter
@@ -14,9 +14,9 @@ from spinrag.search.analysis.stopwords import is_stop_word
 from spinrag.search.index.indexer import with_index
 from spinrag.search.index.schema import ids_of
 from spinrag.search.index.searcher import IndexSearcher
-from spinrag.search.query.combinators import any_of, term, weighed
-from spinrag.search.query.rerank import Ranked, collapsed
-from spinrag.search.search import Results, hits_on
+from spinrag.search.query.combinators import any_of, boost, term
+from spinrag.search.query.rerank import RankedPage, collapse_duplicates
+from spinrag.search.search import Results, build_hits
 from spinrag.search.signals.near_duplicates import MinHash
 from spinrag.search.signals.static_scores import standings
 from spinrag.store.db.database import Database
@@ -26,102 +26,103 @@ from spinrag.store.read import urls
 from spinrag.store.read.redirects import original_of, redirect_chain
 from spinrag.store.read.urls import UrlRecord
 
-READ_CHARACTERS = 100_000
-CANDIDATES = 400  # of its commonest words, among which the most telling are sought
-WORDS = 30
+MAX_CHARACTERS = 100_000
+MAX_CANDIDATES = 400  # the query terms are chosen from so many of the most frequent stems
+MAX_QUERY_TERMS = 30
 TITLE_REPEATS = 3
-WINDOW = 200  # matches that are looked at, unless more are wanted
-USUAL_WORDS = 1_000
-LENGTH_POWER = 0.25  # against far longer pages: an index or a table of contents has every word
-LINK_FACTOR = 1.3  # for two pages that link to each other; one way, it may be a menu
+WINDOW = 200  # so many matches are reranked, unless more are asked for
+AVERAGE_WORDS = 1_000
+LENGTH_POWER = 0.25  # this penalises far longer pages, as a table of contents has every word
+LINK_FACTOR = 1.3  # this rewards pages that link to each other; a one-way link may be a menu
 MAX_SOURCES = 5_000
 
 
 def similar(
-    folder: CollectionLocation, db: Database, url: str, limit: int, public: bool
+    location: CollectionLocation, db: Database, url: str, limit: int, public: bool
 ) -> Results:
-    hidden = folder.hidden_sites(db) if folder.hidden_sites else frozenset()
-    entry, page = _indexed(db, url, public, hidden)
+    """Return the pages most like the one at `url`, without its near-duplicates."""
+    hidden = location.hidden_sites(db) if location.hidden_sites else frozenset()
+    record, page = _resolve_page(db, url, public, hidden)
 
-    def task(reader: IndexSearcher) -> Results:
-        pages = _ranked(db, reader, entry, page, max(WINDOW, 2 * limit))[:limit]
-        hits = tuple(hits_on(db, pages, [], public))
+    def task(searcher: IndexSearcher) -> Results:
+        pages = _rank_similar(db, searcher, record, page, max(WINDOW, 2 * limit))[:limit]
+        hits = tuple(build_hits(db, pages, [], public))
         return Results(len(hits), hits)
 
-    return with_index(folder, db, task, public) or Results(0, ())
+    return with_index(location, db, task, public) or Results(0, ())
 
 
-def _indexed(
+def _resolve_page(
     db: Database, text: str, public: bool, hidden: frozenset[str]
 ) -> tuple[UrlRecord, Document]:
-    """The page that a URL leads to, or is a copy of."""
+    """Return the indexed page that a URL redirects to or duplicates, or raise SpinragError."""
     named = urls.by_typed_url(db, text)
     hops = list(redirect_chain(db, named))
     if hops and (original := original_of(db, hops[-1])):
         hops.append(original)
-    if hops and not (
-        public and any(hop.credentialed or site_of(hop.url) in hidden for hop in hops)
-    ):
-        if found := urls.found(db, [hops[-1].id]):
-            return found[hops[-1].id]
-    if public:  # one answer for all, or it would tell which private pages there are
+    is_hidden = public and any(hop.credentialed or site_of(hop.url) in hidden for hop in hops)
+    if hops and not is_hidden and (found := urls.found(db, [hops[-1].id])):
+        return found[hops[-1].id]
+    if public:  # all cases get one message, or it would reveal which private pages exist
         raise SpinragError(f"{parse_url(text)} is not among the indexed pages")
-    fault = (
-        f"{named.url} is not indexed" if named else f"{parse_url(text)} is not in this collection"
-    )
-    raise SpinragError(f"{fault}; `spinrag why` says more")
+    if named:
+        raise SpinragError(f"{named.url} is not indexed; `spinrag why` says more")
+    raise SpinragError(f"{parse_url(text)} is not in this collection; `spinrag why` says more")
 
 
-def _ranked(
-    db: Database, reader: IndexSearcher, entry: UrlRecord, page: Document, room: int
-) -> list[Ranked]:
-    stems = _stems_on(db, entry, page)
-    with standings(reader.path) as table:
-        group = table[entry.id].original or entry.id
-        scores = _matches(reader, stems, 1, room)
-        own = {id for id in scores if group in (id, table[id].original)}
-        if len(own) > 1:  # its most telling words may be those that only its copies share
-            scores = _matches(reader, stems, len(own), room + len(own))
-        for id in _neighbours(db, entry, reader.public) & scores.keys():
+def _rank_similar(
+    db: Database, searcher: IndexSearcher, record: UrlRecord, page: Document, size: int
+) -> list[RankedPage]:
+    stems = _count_stems(db, record, page)
+    with standings(searcher.path) as table:
+        group = table[record.id].original or record.id
+        scores = _score_pages(searcher, stems, 1, size)
+        duplicates = {id for id in scores if group in (id, table[id].original)}
+        if len(duplicates) > 1:  # only they may share its most distinctive words
+            scores = _score_pages(searcher, stems, len(duplicates), size + len(duplicates))
+        for id in _mutual_links(db, record, searcher.public) & scores.keys():
             scores[id] *= LINK_FACTOR
         others = (id for id in scores if group not in (id, table[id].original))
         best = sorted(others, key=lambda id: (-scores[id], id))
-        return collapsed([Ranked(id, scores[id]) for id in best], table)
+        return collapse_duplicates([RankedPage(id, scores[id]) for id in best], table)
 
 
-def _stems_on(db: Database, entry: UrlRecord, page: Document) -> Counter[str]:
-    text = boilerplate.own_text(page, boilerplate.lines_for(db, entry.url))[:READ_CHARACTERS]
+def _count_stems(db: Database, record: UrlRecord, page: Document) -> Counter[str]:
+    text = boilerplate.own_text(page, boilerplate.lines_for(db, record.url))[:MAX_CHARACTERS]
     text = prepared(f"{page.title}\n" * TITLE_REPEATS + text)
     analyze = stemmer(page.language).analyze
     stops = (word for word in set(words_of(text)) if is_stop_word(word, page.language or "en"))
-    idle = set(analyze(" ".join(stops)))
-    return Counter(stem for stem in analyze(text) if stem not in idle and not stem.isdecimal())
+    stop_stems = set(analyze(" ".join(stops)))
+    return Counter(s for s in analyze(text) if s not in stop_stems and not s.isdecimal())
 
 
-def _matches(reader: IndexSearcher, stems: Counter[str], own: int, room: int) -> dict[int, float]:
-    """By the most telling of the stems that more than `own` pages have."""
-    stress = {stem: 1 + math.log(count) for stem, count in stems.most_common(CANDIDATES)}
-    shared = [stem for stem in stress if reader.pages("text", stem) > own]
-    telling = nlargest(WORDS, shared, key=lambda s: stress[s] * reader.idf(reader.pages("text", s)))
-    if not telling:
+def _score_pages(
+    searcher: IndexSearcher, stems: Counter[str], duplicates: int, size: int
+) -> dict[int, float]:
+    """Score pages by the most distinctive of the stems that more than `duplicates` pages have."""
+    tf = {stem: 1 + math.log(count) for stem, count in stems.most_common(MAX_CANDIDATES)}
+    doc_freqs = {stem: searcher.doc_freq("text", stem) for stem in tf}
+    tf_idf = {stem: tf[stem] * searcher.idf(n) for stem, n in doc_freqs.items() if n > duplicates}
+    top_terms = nlargest(MAX_QUERY_TERMS, tf_idf, key=tf_idf.__getitem__)
+    if not top_terms:
         return {}
-    parts = (weighed(term(field, s), stress[s]) for s in telling for field in ("text", "title"))
-    _, hits = reader.best(any_of(parts), room)
-    usual = max(USUAL_WORDS, stems.total())
+    parts = (boost(term(field, s), tf[s]) for s in top_terms for field in ("text", "title"))
+    _, hits = searcher.best(any_of(parts), size)
+    length = max(AVERAGE_WORDS, stems.total())
     scores = (
-        score * min(1, usual / max(1, _length(reader, address))) ** LENGTH_POWER
+        score * min(1, length / max(1, _word_count(searcher, address))) ** LENGTH_POWER
         for score, address in hits
     )
-    return dict(zip(ids_of(reader.searcher, hits), scores, strict=True))
+    return dict(zip(ids_of(searcher.searcher, hits), scores, strict=True))
 
 
-def _length(reader: IndexSearcher, address: DocAddress) -> int:
-    sketch = reader.searcher.doc(address).get_first("sketch")
-    return MinHash.unpacked(bytes(sketch)).words if sketch else 0
+def _word_count(searcher: IndexSearcher, address: DocAddress) -> int:
+    signature = searcher.searcher.doc(address).get_first("sketch")
+    return MinHash.from_bytes(bytes(signature)).words if signature else 0
 
 
-def _neighbours(db: Database, entry: UrlRecord, public: bool) -> set[int]:
-    """The pages that it links to, and that link back."""
-    targets = {link.url for link in urls.links(db, entry.id)}
-    sources = urls.titles(db, link_graph.pages_linking_to(db, entry, public)[0][:MAX_SOURCES])
+def _mutual_links(db: Database, record: UrlRecord, public: bool) -> set[int]:
+    """Return the ids of the pages that this page links to and that link back."""
+    targets = {link.url for link in urls.links(db, record.id)}
+    sources = urls.titles(db, link_graph.pages_linking_to(db, record, public)[0][:MAX_SOURCES])
     return {id for id, (url, _, _) in sources.items() if url in targets}

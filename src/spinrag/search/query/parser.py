@@ -1,4 +1,4 @@
-"""Reading a query. Whatever is not well-formed is taken for words, so nothing is an error."""
+"""This module parses a query. Malformed syntax is taken as plain words, so nothing is an error."""
 
 import re
 import unicodedata
@@ -8,10 +8,10 @@ from enum import Enum, auto
 from typing import NamedTuple
 
 from spinrag.model.text import printable
-from spinrag.search.analysis.analyzers import normalised, words_of
+from spinrag.search.analysis.analyzers import normalise, words_of
 
 MAX_CHARACTERS = 3000
-MAX_ITEMS = 64
+MAX_TERMS = 64
 
 TEXT_OPERATORS = ("", "title", "inurl")
 FILTERS = ("site", "filetype", "type", "lang")
@@ -20,7 +20,7 @@ _SYNONYMS = {"intitle": "title", "url": "inurl", "ext": "filetype", "language": 
 _OPERATORS = "|".join(
     [*TEXT_OPERATORS[1:], *FILTERS, "after", "before", "link", "name", *_SYNONYMS]
 )
-_ITEM = re.compile(
+_TERM = re.compile(
     rf"""[(]*(?P<sign>[+-](?=[\w"]))?(?:(?P<operator>{_OPERATORS}):(?=[^\s:]))?
          (?:"(?P<phrase>[^"]*)"|"?(?P<bare>[^\s"]+))""",
     re.IGNORECASE | re.VERBOSE,
@@ -30,12 +30,16 @@ _DAY = re.compile(r"(\d{4})(?:[-/.](\d\d?)(?:[-/.](\d\d?))?)?(?:T.*)?", re.ASCII
 
 
 class Occur(Enum):
-    WANTED = auto()
-    REQUIRED = auto()
-    BARRED = auto()
+    """Says whether a clause should, must or must not match, as in Lucene."""
+
+    SHOULD = auto()
+    MUST = auto()
+    MUST_NOT = auto()
 
 
 class QueryTerm(NamedTuple):
+    """A word, a phrase or a prefix in a query, with its operator if it has one."""
+
     text: str
     operator: str = ""
     is_phrase: bool = False
@@ -51,83 +55,85 @@ class QueryTerm(NamedTuple):
 
 
 class Clause(NamedTuple):
-    need: Occur
-    items: tuple[QueryTerm, ...]
-    """Any one of them will do."""
+    """One or more terms joined by OR, and whether they have to match."""
+
+    occur: Occur
+    terms: tuple[QueryTerm, ...]
 
 
 def parse(query: str) -> list[Clause]:
     clauses: list[Clause] = []
     is_alternative = False
-    for match in _ITEM.finditer(cleaned(query)):
+    for match in _TERM.finditer(cleaned(query)):
         if match[0] == "OR" and clauses:
             is_alternative = True
-        elif match[0] != "AND" and (item := _item(match)):
-            need = _need(match["sign"], item)
-            if is_alternative and Occur.BARRED not in (need, clauses[-1].need):
+        elif match[0] != "AND" and (term := _parse_term(match)):
+            occur = _occur_of(match["sign"], term)
+            if is_alternative and Occur.MUST_NOT not in (occur, clauses[-1].occur):
                 before = clauses.pop()
-                need = Occur.REQUIRED if Occur.REQUIRED in (need, before.need) else need
-                clauses.append(Clause(need, (*before.items, item)[:MAX_ITEMS]))
+                occur = Occur.MUST if Occur.MUST in (occur, before.occur) else occur
+                clauses.append(Clause(occur, (*before.terms, term)[:MAX_TERMS]))
             else:
-                clauses.append(Clause(need, (item,)))
+                clauses.append(Clause(occur, (term,)))
             is_alternative = False
-    return _without_repeats(_with_filters_joined(clauses))[:MAX_ITEMS]
+    return _drop_repeats(_join_filters(clauses))[:MAX_TERMS]
 
 
 def cleaned(query: str) -> str:
+    """Normalise the characters and the quotation marks of a query, and limit its length."""
     text = unicodedata.normalize("NFKC", printable(query[:MAX_CHARACTERS]))
-    return normalised(text)[:MAX_CHARACTERS].translate(_QUOTES)  # one ligature may be 18 letters
+    return normalise(text)[:MAX_CHARACTERS].translate(_QUOTES)  # one ligature may be 18 letters
 
 
-def day_in(text: str) -> date | None:
-    """The first day of 2024, of 2024-03 or of 2024-03-15."""
+def parse_day(text: str) -> date | None:
+    """Parse a date such as 2024, 2024-03 or 2024-03-15 as the first day of that period."""
     if match := _DAY.fullmatch(text):
         with suppress(ValueError):
             return date(*(int(part or 1) for part in match.groups()))
     return None
 
 
-def _item(match: re.Match[str]) -> QueryTerm | None:
+def _parse_term(match: re.Match[str]) -> QueryTerm | None:
     operator = (match["operator"] or "").lower()
     operator = _SYNONYMS.get(operator, operator)
     text = match["phrase"] if match["bare"] is None else match["bare"]
     if text.count(")") > text.count("("):  # brackets group nothing, but people type them
         text = text.rstrip(")")
-    if operator in ("after", "before") and not day_in(text):
+    if operator in ("after", "before") and not parse_day(text):
         operator, text = "", f"{operator} {text}"
     if operator not in TEXT_OPERATORS:
         return QueryTerm(text, operator, match["bare"] is None)
     is_prefix = text.endswith("*") and text.rstrip("*")[-1:] not in ("", " ", ".")
-    item = QueryTerm(text.rstrip("*"), operator, match["bare"] is None, is_prefix)
-    return item if words_of(text) else None
+    term = QueryTerm(text.rstrip("*"), operator, match["bare"] is None, is_prefix)
+    return term if words_of(text) else None
 
 
-def _need(sign: str | None, item: QueryTerm) -> Occur:
+def _occur_of(sign: str | None, term: QueryTerm) -> Occur:
     if sign == "-":
-        return Occur.BARRED
-    return Occur.REQUIRED if sign or item.operator or item.is_phrase else Occur.WANTED
+        return Occur.MUST_NOT
+    return Occur.MUST if sign or term.operator or term.is_phrase else Occur.SHOULD
 
 
-def _without_repeats(clauses: list[Clause]) -> list[Clause]:
+def _drop_repeats(clauses: list[Clause]) -> list[Clause]:
     """Drop the clauses that were typed before. Plain words stay, as their order counts."""
     kept: dict[Clause | int, Clause] = {}
     for number, clause in enumerate(clauses):
-        is_plain = clause.need is Occur.WANTED and all(item.is_plain for item in clause.items)
+        is_plain = clause.occur is Occur.SHOULD and all(term.is_plain for term in clause.terms)
         kept.setdefault(number if is_plain else clause, clause)
     return list(kept.values())
 
 
-def _with_filters_joined(clauses: list[Clause]) -> list[Clause]:
-    """No page has two types or two languages, so `lang:nl lang:en` can only mean either.
+def _join_filters(clauses: list[Clause]) -> list[Clause]:
+    """Join filters of one kind with OR, since no page has two types or two languages.
 
     Filters come first, so that a query which is cut short keeps them.
     """
     filters: dict[str, list[QueryTerm]] = {}
     rest = []
     for clause in clauses:
-        operator, *others = {item.operator for item in clause.items}
-        if clause.need is Occur.REQUIRED and operator in FILTERS and not others:
-            filters.setdefault(operator, []).extend(clause.items)
+        operator, *others = {term.operator for term in clause.terms}
+        if clause.occur is Occur.MUST and operator in FILTERS and not others:
+            filters.setdefault(operator, []).extend(clause.terms)
         else:
             rest.append(clause)
-    return [*(Clause(Occur.REQUIRED, tuple(items)) for items in filters.values()), *rest]
+    return [*(Clause(Occur.MUST, tuple(terms)) for terms in filters.values()), *rest]

@@ -1,4 +1,4 @@
-"""Estimating the work of compiling a regular expression, without compiling it.
+"""This module estimates the work of compiling a regular expression, without compiling it.
 
 tantivy builds a whole automaton before it matches anything. It stops at 1,000 states, but the work
 for each state grows with the size of the expression once its repetitions are written out:
@@ -8,7 +8,7 @@ for each state grows with the size of the expression once its repetitions are wr
 import re
 
 ANY_CHARACTER = 10  # UTF-8 has about that many kinds of byte sequence
-OPTIONAL = 2  # on top of what it follows, as the automaton must track both ways
+OPTIONAL = 2  # a question mark adds this, as the automaton must track both ways
 UNICODE_CLASS = 1000  # such as \pL, which is hundreds of ranges and alone takes a second
 MAX_SIZE = 1_000_000  # a larger size is reported as this one
 

@@ -1,4 +1,4 @@
-"""What a typed word asks for: a stem in each language, an identifier, or unspaced characters."""
+"""This module builds the query for one token: a word, an identifier or unspaced characters."""
 
 import re
 from collections import defaultdict
@@ -8,198 +8,197 @@ from itertools import pairwise
 
 from tantivy import Query
 
-from spinrag.search.analysis.analyzers import (
-    AS_WRITTEN,
-    PULLI,
-    UNSPACED,
-    prepared,
-    stemmer,
-    words_of,
-)
-from spinrag.search.analysis.identifiers import humps_of, name_in
+from spinrag.search.analysis.analyzers import PULLI, UNSPACED, stemmer, unfolded_words, words_of
+from spinrag.search.analysis.identifiers import first_identifier, split_camel_case
 from spinrag.search.analysis.stopwords import is_stop_word
 from spinrag.search.index.schema import SCHEMA
 from spinrag.search.index.searcher import IndexSearcher
-from spinrag.search.query.combinators import all_of, any_of, best_of, flat, phrase, term, weighed
+from spinrag.search.query.combinators import all_of, any_of, boost, constant, dis_max, phrase, term
 
-SECOND_LABELS = 0.2  # title, URL and first heading mostly say the same: the best counts in full
-JOINED_WEIGHT = 0.3  # on top, for the parts of a compound side by side
-HUMPS_WEIGHT = 0.2  # of hash and map, for HashMap
-FORM_WEIGHT = 0.7  # of a form that is only guessed
-PAIRS_WEIGHT = 0.5  # each unspaced character is in two of them
+TIE_BREAKER = 0.2  # title, URL and heading mostly agree, so only the best counts in full
+JOINED_WEIGHT = 0.3  # this is added for the parts of a compound side by side
+PARTS_WEIGHT = 0.2  # this weighs hash and map in a search for HashMap
+INFLECTION_WEIGHT = 0.7  # this weighs an inflection that is only guessed
+BIGRAM_WEIGHT = 0.5  # each unspaced character is in two bigrams
 
 SHORT_RUN = 3  # so many unspaced characters are one word
-PARTICLES = "은는이가을를의에와과로도"  # Korean writes them on to the word
-SIGNS = ("+", "#")  # that end a name
+PARTICLES = "은는이가을를의에와과로도"  # Korean attaches these to the end of a word
+NAME_SUFFIXES = ("+", "#")  # an identifier may end in these, as C++ and C# do
 MAX_PARTS = 24
-MAX_EXPANSIONS = 20  # of a prefix, that count for the score; all of them match
+MAX_EXPANSIONS = 20  # so many completions of a prefix are scored, though all of them match
 MAX_PHRASE_ENDINGS = 10_000  # tantivy fails on a phrase whose patterns fit over 16,384 words
 
-_PIECE = re.compile(rf"{UNSPACED.pattern}|(?:(?!{UNSPACED.pattern[:-1]})[^\s,;!?()\[\]{{}}<>=|&])+")
+_TOKEN = re.compile(rf"{UNSPACED.pattern}|(?:(?!{UNSPACED.pattern[:-1]})[^\s,;!?()\[\]{{}}<>=|&])+")
 _APOSTROPHE = re.compile("['\u2019]")
 
 Weights = Mapping[str, float]
 
 
 @dataclass(frozen=True, slots=True)
-class Fields:
-    """Where to look, and what a match there is worth."""
+class FieldBoosts:
+    """The fields to search, each with its boost. Labels are short fields such as the title."""
 
     body: str
     labels: Weights = field(default_factory=dict)
-    flat_labels: Weights = field(default_factory=dict)
-    """However long the field is: one heading is worth no less for standing among hundreds."""
-    spelling: Weights = field(default_factory=dict)
-    """On top, for a word in just the form that was typed."""
+    constant_labels: Weights = field(default_factory=dict)
+    """These ignore the field's length, so a heading counts as much among hundreds."""
+    exact: Weights = field(default_factory=dict)
+    """These add to the score of a word that is in exactly the form that was typed."""
     phrases: Weights = field(default_factory=dict)
     names: Weights = field(default_factory=dict)
 
 
-PAGE = Fields(
+PAGE = FieldBoosts(
     "text",
     labels={"title": 0.8, "url": 0.5, "headings": 0.3, "description": 0.2},
-    flat_labels={"headings": 0.3},
-    spelling={"words": 0.2, "title_words": 0.1},
+    constant_labels={"headings": 0.3},
+    exact={"words": 0.2, "title_words": 0.1},
     phrases={"words": 1, "title_words": 1, "heading_words": 0.5, "url_words": 0.3},
     names={"names": 0.5, "label_names": 1},
 )
-ANCHORS = Fields("text", spelling={"words": 0.1}, phrases={"words": 1})
-TITLE = Fields("title", spelling={"title_words": 0.2}, phrases={"title_words": 1})
-URL = Fields("url", spelling={"url_words": 0.2}, phrases={"url_words": 1})
-REPEATED = Fields("repeated")
+ANCHORS = FieldBoosts("text", exact={"words": 0.1}, phrases={"words": 1})
+TITLE = FieldBoosts("title", exact={"title_words": 0.2}, phrases={"title_words": 1})
+URL = FieldBoosts("url", exact={"url_words": 0.2}, phrases={"url_words": 1})
+REPEATED = FieldBoosts("repeated")
 
 
-def pieces_of(text: str) -> list[str]:
-    """The words, identifiers and runs of unspaced characters in `text`."""
-    return [piece for piece in _PIECE.findall(text) if words_of(piece)]
+def split_tokens(text: str) -> list[str]:
+    """Split text into words, identifiers and runs of unspaced characters."""
+    return [token for token in _TOKEN.findall(text) if words_of(token)]
 
 
-class Terms:
-    def __init__(self, reader: IndexSearcher, fields: Fields) -> None:
-        self._reader = reader
+class TermQueryFactory:
+    """Builds queries for tokens, phrases and prefixes in one set of fields."""
+
+    def __init__(self, searcher: IndexSearcher, fields: FieldBoosts) -> None:
+        self._searcher = searcher
         self._fields = fields
 
-    def piece(self, text: str, may_stop: bool = False) -> Query:
-        """With `may_stop`, it matches no page in whose language it is a stop word."""
-        parts = AS_WRITTEN.analyze(prepared(text))[:MAX_PARTS]
+    def token(self, text: str, skip_stops: bool = False) -> Query:
+        """Match a token. With `skip_stops`, skip the languages in which it is a stop word."""
+        parts = unfolded_words(text)[:MAX_PARTS]
         if UNSPACED.match(text):
-            return self._run(parts)
+            return self._unspaced_run(parts)
         if PULLI in text:
-            others = [language for language in self._reader.languages if language != "ta"]
-            return any_of([self._word(text, may_stop), self._among(others, self.whole(text))])
+            others = [language for language in self._searcher.languages if language != "ta"]
+            as_phrase = self._in_languages(others, self.whole(text))
+            return any_of([self._word(text, skip_stops), as_phrase])
         if len(parts) > 1:
             return self._compound(text, parts)
-        word, name = parts[0], name_in(text)
-        if name and name.endswith(SIGNS) and self._fields.names:  # C++ is not C
-            return all_of([any_of(self._name(name))], [self._word(word)])
+        word, name = parts[0], first_identifier(text)
+        if name and name.endswith(NAME_SUFFIXES) and self._fields.names:  # C++ is not C
+            return all_of([any_of(self._identifier(name))], [self._word(word)])
         if name:
-            return all_of([self._word(word)], self._name(name))
-        if len(humps := AS_WRITTEN.analyze(" ".join(humps_of(text)))) > 1:
-            whole = all_of([self._word(word)], self._name(word))
-            return best_of([whole, weighed(all_of(map(self._word, humps)), HUMPS_WEIGHT)])
-        return self._word(word, may_stop)
+            return all_of([self._word(word)], self._identifier(name))
+        if len(pieces := unfolded_words(" ".join(split_camel_case(text)))) > 1:
+            whole = all_of([self._word(word)], self._identifier(word))
+            return dis_max([whole, boost(all_of(map(self._word, pieces)), PARTS_WEIGHT)])
+        return self._word(word, skip_stops)
 
-    def demand(self, text: str) -> Query:
-        """As `piece`, but its parts will not do: -max_depth spares a page with max and depth."""
+    def exact_token(self, text: str) -> Query:
+        """Match a token only as a whole, so that -max_depth spares a page with max and depth."""
         if PULLI in text or _APOSTROPHE.search(text):
-            return self.piece(text)
+            return self.token(text)
         if len(words := words_of(text)) > 1:
             forms = [self.whole(text), *([self._word("".join(words))] if "-" in text else [])]
-        elif len(humps := humps_of(text)) > 1:
-            forms = [self._word(text), self.whole(" ".join(humps))]
+        elif len(parts := split_camel_case(text)) > 1:
+            forms = [self._word(text), self.whole(" ".join(parts))]
         else:
-            return self.piece(text)
-        return all_of([flat(any_of(forms), 0)], [self.piece(text)])
+            return self.token(text)
+        return all_of([constant(any_of(forms), 0)], [self.token(text)])
 
     def whole(self, text: str) -> Query:
+        """Match the words of `text` as a phrase."""
         return self.phrase(words_of(text)[:MAX_PARTS])
 
     def phrase(self, words: list[str], slop: int = 0) -> Query:
-        """Just these words, in this order, or `slop` steps from that."""
-        return any_of(weighed(phrase(f, words, slop), w) for f, w in self._fields.phrases.items())
+        """Match these words in this order, or at most `slop` moves away from that."""
+        return any_of(boost(phrase(f, words, slop), w) for f, w in self._fields.phrases.items())
 
     def prefix(self, words: list[str]) -> Query:
-        """As `phrase`, with the last word unfinished."""
+        """Match a phrase whose last word is a prefix."""
         if len(words) == 1:
             return any_of(self._completions(words[0]))
         fields = self._fields.phrases.items()
-        return any_of(weighed(self._open_phrase(name, words), weight) for name, weight in fields)
+        return any_of(boost(self._phrase_prefix(name, words), weight) for name, weight in fields)
 
-    def _open_phrase(self, name: str, words: list[str]) -> Query:
-        """tantivy's own prefix query tries only the first 50 words that start so."""
-        if self._reader.has_more_terms(name, words[-1], MAX_PHRASE_ENDINGS):
+    def _phrase_prefix(self, name: str, words: list[str]) -> Query:
+        """Use a regex if possible, as tantivy's prefix query tries only 50 completions."""
+        if self._searcher.has_more_terms(name, words[-1], MAX_PHRASE_ENDINGS):
             return Query.phrase_prefix_query(SCHEMA, name, [*words])
         *before, last = map(re.escape, words)
         return Query.regex_phrase_query(SCHEMA, name, [*before, f"{last}.*"])
 
     def _completions(self, start: str) -> Iterator[Query]:
-        """They score as one word would, or the rarest would win."""
+        """Give all completions of a prefix the same IDF, or the rarest would win."""
         for name, weight in self._fields.phrases.items():
-            if commonest := self._reader.terms(name, start, limit=MAX_EXPANSIONS + 1):
-                idf, pages = self._reader.idf, sum(count for _, count in commonest)
-                alike = (weighed(term(name, word), idf(pages) / idf(n)) for word, n in commonest)
-                yield weighed(best_of(alike, SECOND_LABELS), weight)
-            if len(commonest) > MAX_EXPANSIONS:
-                yield flat(Query.regex_query(SCHEMA, name, f"{re.escape(start)}.*"), 0.01)
+            if frequent := self._searcher.terms(name, start, limit=MAX_EXPANSIONS + 1):
+                idf, pages = self._searcher.idf, sum(count for _, count in frequent)
+                scaled = (boost(term(name, word), idf(pages) / idf(n)) for word, n in frequent)
+                yield boost(dis_max(scaled, TIE_BREAKER), weight)
+            if len(frequent) > MAX_EXPANSIONS:
+                yield constant(Query.regex_query(SCHEMA, name, f"{re.escape(start)}.*"), 0.01)
 
-    def _word(self, word: str, may_stop: bool = False) -> Query:
+    def _word(self, word: str, skip_stops: bool = False) -> Query:
         languages: defaultdict[str, list[str]] = defaultdict(list)
-        for language in self._reader.languages:
-            if not (may_stop and is_stop_word(word, language)):
+        for language in self._searcher.languages:
+            if not (skip_stops and is_stop_word(word, language)):
                 if len(stems := stemmer(language).analyze(word)) == 1:
                     languages[stems[0]].append(language)
         # A stem that only a small language uses is rare, though the word is not.
-        idf = self._reader.idf(sum(self._reader.pages("text", stem) for stem in languages))
+        idf = self._searcher.idf(sum(self._searcher.doc_freq("text", stem) for stem in languages))
         typed = any_of(
-            self._among(some, self._stem(word, stem, idf)) for stem, some in languages.items()
+            self._in_languages(codes, self._stem(word, stem, idf))
+            for stem, codes in languages.items()
         )
-        if not any("nl" in some for some in languages.values()):
+        if not any("nl" in codes for codes in languages.values()):
             return typed
-        kin = {*stemmer("nl").analyze(" ".join(self._reader.dutch_forms(word)))}
-        kin.difference_update(stemmer("nl").analyze(word))
-        others = (self._among(["nl"], self._stem("", stem, idf)) for stem in sorted(kin))
-        return best_of([typed, *(weighed(other, FORM_WEIGHT) for other in others)], SECOND_LABELS)
+        forms = {*stemmer("nl").analyze(" ".join(self._searcher.dutch_forms(word)))}
+        forms.difference_update(stemmer("nl").analyze(word))
+        others = (self._in_languages(["nl"], self._stem("", stem, idf)) for stem in sorted(forms))
+        return dis_max([typed, *(boost(other, INFLECTION_WEIGHT) for other in others)], TIE_BREAKER)
 
     def _stem(self, word: str, stem: str, idf: float) -> Query:
-        """Few titles say "how", which makes it no rarer a word: `idf` tempers each field's own."""
+        """Match a stem. `idf` tempers each field's own, as "how" is rare only in titles."""
 
-        def against(name: str) -> float:
-            return idf / self._reader.idf(self._reader.pages(name, stem))
+        def idf_ratio(name: str) -> float:
+            return idf / self._searcher.idf(self._searcher.doc_freq(name, stem))
 
         fields = self._fields
-        labels = [weighed(term(f, stem), w * against(f) ** 0.5) for f, w in fields.labels.items()]
-        labels += [flat(term(f, stem), w * idf) for f, w in fields.flat_labels.items()]
-        spelt = (weighed(phrase(f, words_of(word)), w) for f, w in fields.spelling.items())
-        body = weighed(term(fields.body, stem), against("text"))
-        return any_of([body, best_of(labels, SECOND_LABELS), *spelt])
+        labels = [boost(term(f, stem), w * idf_ratio(f) ** 0.5) for f, w in fields.labels.items()]
+        labels += [constant(term(f, stem), w * idf) for f, w in fields.constant_labels.items()]
+        exact = (boost(phrase(f, words_of(word)), w) for f, w in fields.exact.items())
+        body = boost(term(fields.body, stem), idf_ratio("text"))
+        return any_of([body, dis_max(labels, TIE_BREAKER), *exact])
 
-    def _among(self, languages: list[str], query: Query) -> Query:
-        if len(languages) == len(self._reader.languages):
+    def _in_languages(self, languages: list[str], query: Query) -> Query:
+        if len(languages) == len(self._searcher.languages):
             return query
         tags = any_of(term("tags", f"lang:{language}") for language in languages)
-        return all_of([query, flat(tags, 0)])
+        return all_of([query, constant(tags, 0)])
 
-    def _name(self, name: str) -> list[Query]:
-        idf = self._reader.idf(self._reader.pages("names", name))
-        return [flat(term(f, name), w * idf) for f, w in self._fields.names.items()]
+    def _identifier(self, name: str) -> list[Query]:
+        idf = self._searcher.idf(self._searcher.doc_freq("names", name))
+        return [constant(term(f, name), w * idf) for f, w in self._fields.names.items()]
 
     def _compound(self, text: str, parts: list[str]) -> Query:
-        """All its parts must be there, and it is best if they stand together."""
+        """Require all parts of a compound, and score it higher if they are side by side."""
         together = self.whole(text)
         if all(map(str.isdigit, parts)):  # 3.11 is not 11 and 3
             return together
-        bonuses = [weighed(together, JOINED_WEIGHT)]
-        if name := name_in(text):
-            return all_of(map(self._word, parts), bonuses + self._name(name))
+        should = [boost(together, JOINED_WEIGHT)]
+        if name := first_identifier(text):
+            return all_of(map(self._word, parts), should + self._identifier(name))
         if _APOSTROPHE.search(text):  # as in l'eau and in John's
             parts = [part for part in parts if len(part) > 2] or parts
-        apart = all_of(map(self._word, parts), bonuses)
+        apart = all_of(map(self._word, parts), should)
         return any_of([apart, self._word("".join(parts))]) if "-" in text else apart
 
-    def _run(self, characters: list[str]) -> Query:
-        """A short run is a word. A long one may hold several, so some of its pairs will do."""
+    def _unspaced_run(self, characters: list[str]) -> Query:
+        """Match a short unspaced run as one word, and a long one by some of its bigrams."""
         whole = self.phrase(characters)
         if len(characters) < SHORT_RUN + (characters[-1] not in PARTICLES):
             return whole
-        pairs = [self.phrase([*pair]) for pair in pairwise(characters)]
-        return weighed(all_of([any_of(pairs, least=1 + len(pairs) // 8)], [whole]), PAIRS_WEIGHT)
+        bigrams = [self.phrase([*pair]) for pair in pairwise(characters)]
+        enough = any_of(bigrams, minimum=1 + len(bigrams) // 8)
+        return boost(all_of([enough], [whole]), BIGRAM_WEIGHT)

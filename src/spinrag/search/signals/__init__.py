@@ -1,1 +1,1 @@
-"""Ranking signals that come from other pages: anchor text, PageRank and near-duplicates."""
+"""This package computes signals from other pages: anchor text, PageRank and near-duplicates."""

@@ -1,4 +1,7 @@
-"""Working out every page's standing, a page at a time. What must wait lies in scratch files."""
+"""This module computes each page's anchor text, PageRank and near-duplicate group.
+
+It handles one page at a time, and keeps the links and the MinHash signatures in temporary files.
+"""
 
 import math
 from array import array
@@ -15,18 +18,18 @@ from spinrag.search.analysis.stem_cache import stems_of
 from spinrag.search.index.facets import UNREAD
 from spinrag.search.index.schema import ANCHORS, HEAP_BYTES, SCHEMA, ids_of, open_index
 from spinrag.search.query.combinators import all_of, term
-from spinrag.search.signals import near_duplicates
-from spinrag.search.signals.pagerank import Graph, pagerank
-from spinrag.search.signals.static_scores import StaticScore, made_from, write_standings
+from spinrag.search.signals.near_duplicates import find_near_duplicates
+from spinrag.search.signals.pagerank import LinkGraph, pagerank
+from spinrag.search.signals.static_scores import StaticScore, store_version, write_static_scores
 from spinrag.store.db.database import Database
 from spinrag.store.derived import link_graph
 from spinrag.store.read import scans
 
-MAX_ANCHORS = 12  # different texts for one page
-MAX_REPEATS = 4  # of one text: a menu on every page is one opinion, not thousands
-STRETCH_IDS = 50_000  # whose sketches are looked up at once
+MAX_ANCHORS = 12  # so many different anchor texts are indexed for one page
+MAX_REPEATS = 4  # one text counts at most so often, or a menu on every page would dominate
+BATCH_IDS = 50_000  # the signatures of so many ids are read at once
 
-_POINTERS = frozenset(  # links in these words alone show the way, on however few pages
+_NAVIGATION_WORDS = frozenset(  # anchors made only of these words say nothing about their target
     """
     back click continue details here learn link more next page prev previous read see this top up
     hier klik lees meer naar pagina terug verder volgende vorige mehr weiter zuruck ici precedent
@@ -35,32 +38,34 @@ _POINTERS = frozenset(  # links in these words alone show the way, on however fe
 )
 
 
-def link_pass(draft: Path, db: Database) -> None:
-    """Write the anchor text and the standings into the draft of an index that has its pages."""
-    stamp = made_from(db)
+def analyse_links(draft: Path, db: Database) -> None:
+    """Write the anchor text and the static scores into a draft that has all its pages."""
+    version = store_version(db)
     link_graph.invert(db)
     size = 1 + scans.last_visited(db)
-    with TemporaryFile(dir=draft) as links, TemporaryFile(dir=draft) as sketches:
-        graph = Graph(links, size)
-        _write_anchors(draft / ANCHORS, _gathered(db, graph))
+    with TemporaryFile(dir=draft) as links, TemporaryFile(dir=draft) as scratch:
+        graph = LinkGraph(links, size)
+        _write_anchors(draft / ANCHORS, _collect_inlinks(db, graph))
         searcher, originals = open_index(draft).searcher(), array("I", [0]) * size
-        for id, original in near_duplicates.originals(
-            _sketches(searcher, size), searcher.num_docs, sketches
-        ):
+        stored = _read_signatures(searcher, size)
+        for id, original in find_near_duplicates(stored, searcher.num_docs, scratch):
             originals[id] = original
         rows = ((id, StaticScore(rank, originals[id])) for id, rank in pagerank(graph))
-        write_standings(draft, stamp, size, rows)
+        write_static_scores(draft, version, size, rows)
 
 
-def _gathered(db: Database, graph: Graph) -> Iterator[tuple[scans.Label, Counter[str]]]:
-    """A link to a copy or to a redirect counts for the page behind it."""
+def _collect_inlinks(db: Database, graph: LinkGraph) -> Iterator[tuple[scans.Label, Counter[str]]]:
+    """Add each page to the graph, and yield it with the counts of its anchor texts.
+
+    A link to a duplicate or to a redirect counts for the page behind it.
+    """
     aliases = link_graph.aliases(db)
     for page in scans.labels(db):
-        if page.id >= len(graph.votes):  # the crawl has gone on
+        if page.id >= len(graph.out_degrees):  # the crawl has added it since the analysis began
             break
-        voters, anchors = link_graph.of_targets(db, [page.id, *aliases.get(page.id, ())])
-        voters.discard(page.id)
-        graph.add(page.id, voters)
+        sources, anchors = link_graph.of_targets(db, [page.id, *aliases.get(page.id, ())])
+        sources.discard(page.id)
+        graph.add(page.id, sources)
         texts = Counter[str]()
         # What a private page says must not show in public.
         for text, pages, public_pages in anchors:
@@ -75,36 +80,36 @@ def _write_anchors(path: Path, anchors: Iterator[tuple[scans.Label, Counter[str]
     try:
         writer.delete_all_documents()
         for page, texts in anchors:
-            fields = tantivy.Document()
-            fields.add_integer("id", page.id)
-            fields.add_text("tags", f"lang:{page.language}")
-            if texts and (text := prepared("".join(_beyond(page.title, texts)))):
-                fields.add_text("words", text)
-                fields.add_text("text", stems_of(text, page.language))
-            writer.add_document(fields)
+            document = tantivy.Document()
+            document.add_integer("id", page.id)
+            document.add_text("tags", f"lang:{page.language}")
+            if texts and (text := prepared("".join(_informative_anchors(page.title, texts)))):
+                document.add_text("words", text)
+                document.add_text("text", stems_of(text, page.language))
+            writer.add_document(document)
         writer.commit()
     finally:
         writer.wait_merging_threads()
 
 
-def _beyond(title: str, anchors: Counter[str]) -> Iterator[str]:
-    """Most links repeat the title, which counts already. What helps is another name for a page."""
-    said = set(words_of(title))
+def _informative_anchors(title: str, anchors: Counter[str]) -> Iterator[str]:
+    """Yield the anchor texts that add to the title. Most repeat it, and it counts already."""
+    title_words = set(words_of(title))
 
     def is_new(text: str) -> bool:
         words = words_of(text)
-        return not (said.issuperset(words) or _POINTERS.issuperset(words))
+        return not (title_words.issuperset(words) or _NAVIGATION_WORDS.issuperset(words))
 
     others = (item for item in anchors.most_common() if is_new(item[0]))
     for text, count in islice(others, MAX_ANCHORS):
         yield f"{text}\n" * min(MAX_REPEATS, 1 + int(math.log(count, 3)))
 
 
-def _sketches(searcher: tantivy.Searcher, size: int) -> Iterator[tuple[int, bytes]]:
-    for start in range(0, size, STRETCH_IDS):
-        last = min(start + STRETCH_IDS, size) - 1
-        stretch = tantivy.Query.range_query(SCHEMA, "id", tantivy.FieldType.Integer, start, last)
-        pages = all_of([stretch], barred=[term("tags", UNREAD)])
+def _read_signatures(searcher: tantivy.Searcher, size: int) -> Iterator[tuple[int, bytes]]:
+    for start in range(0, size, BATCH_IDS):
+        last = min(start + BATCH_IDS, size) - 1
+        batch = tantivy.Query.range_query(SCHEMA, "id", tantivy.FieldType.Integer, start, last)
+        pages = all_of([batch], must_not=[term("tags", UNREAD)])
         hits = searcher.search(pages, last + 1 - start, count=False).hits
         for id, (_, address) in sorted(zip(ids_of(searcher, hits), hits, strict=True)):
             yield id, bytes(searcher.doc(address)["sketch"][0])

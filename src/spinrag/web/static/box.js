@@ -1,4 +1,4 @@
-// Suggestions under every form.spinrag-box, from the server that the form submits to.
+// This shows suggestions under every form.spinrag-box, from the server that the form submits to.
 // Other sites load this file too, so it leaves no global name behind.
 (() => {
   "use strict";
@@ -63,7 +63,7 @@
       }
     }
 
-    // One step past either end is what was typed.
+    // Moving past either end of the list restores what was typed.
     function move(step) {
       cancel();
       const items = [...list.children];

@@ -1,9 +1,9 @@
-// Keeps the dashboard up to date: fetches the page again, and swaps in the parts that changed.
+// This keeps the dashboard up to date: it fetches the page again, and swaps in the parts that changed.
 "use strict";
 
 const RUNNING_MS = 1000;
 const IDLE_MS = 3000;
-const PATIENCE_MS = 10000;
+const TIMEOUT_MS = 10000;
 
 // A part is left alone while somebody is on one of its links, or selects text in it.
 function isInUse(part) {
@@ -13,7 +13,7 @@ function isInUse(part) {
 }
 
 async function refresh() {
-  const response = await fetch(location.pathname, { signal: AbortSignal.timeout(PATIENCE_MS) });
+  const response = await fetch(location.pathname, { signal: AbortSignal.timeout(TIMEOUT_MS) });
   if (!response.ok) throw new Error(response.statusText);
   const fresh = new DOMParser().parseFromString(await response.text(), "text/html");
   document.title = fresh.title;
@@ -23,14 +23,14 @@ async function refresh() {
   }
 }
 
-function follow() {
+function scheduleRefresh() {
   setTimeout(async () => {
     if (!document.hidden) {
       const isAnswered = await refresh().then(() => true, () => false);
       document.getElementById("offline").hidden = isAnswered;
     }
-    follow();
+    scheduleRefresh();
   }, document.querySelector("[data-running]") ? RUNNING_MS : IDLE_MS);
 }
 
-follow();
+scheduleRefresh();
