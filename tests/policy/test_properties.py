@@ -20,7 +20,6 @@ from spinrag.policy.traps.pattern_stats import HostPatternStats, PatternStats, S
 from spinrag.policy.traps.session_params import IrrelevantParams
 from spinrag.policy.traps.state import TrapState
 from spinrag.policy.urls import destructive_links
-from spinrag.system.bounded import GenerationalMap
 
 ORIGIN = "http://example.org:8080"
 NOW = 1_700_000_000.0
@@ -56,19 +55,19 @@ tags = joined("noindex", "none", "max-snippet", "spinrag", "other", ":", ",", " 
 tags |= dates.map("unavailable_after: {}".format)
 
 
-def hold(trial, replies):
-    """Run a trial against these replies. Gives the URLs that it asked for, and its result."""
+def run_probe(probe, replies):
+    """Run a probe against these replies. Return the URLs that it asked for, and its result."""
     asked = []
     try:
-        url = next(trial)
+        url = next(probe)
         for turn in count():
             asked.append(url)
             assert turn < 10
             reply = replies[turn % len(replies)]
             if reply is probes.UnanswerableError:
-                url = trial.throw(reply())
+                url = probe.throw(reply())
             else:
-                url = trial.send(reply and PageSample(url, reply.title, reply.text, reply.links))
+                url = probe.send(reply and PageSample(url, reply.title, reply.text, reply.links))
     except StopIteration as end:
         return asked, end.value
 
@@ -93,11 +92,11 @@ def test_any_retry_after_is_a_wait_or_nothing(value, date):
 
 @seeded
 @given(urls, urls, texts)
-def test_any_url_has_a_shape_that_is_one_word(url, referrer, text):
-    """A cut is stored as its pattern, a space, and the evidence."""
+def test_any_url_has_a_pattern_that_is_one_word(url, referrer, text):
+    """A trap verdict is stored as its pattern, a space, and the evidence."""
     assert " " not in "".join([*url_pattern.shape_of(url), *url_pattern.shape_of(url).generic])
     assert not url_pattern.refines(url, referrer) or "?" in url
-    assert not url_pattern.is_plain(url, referrer) or not url_pattern.repeats_itself(url)
+    assert not url_pattern.is_plain_path(url, referrer) or not url_pattern.repeats_itself(url)
     assert all(url_pattern.echo_of(url))
     assert {block_detection.looks_like_login(url), destructive_links.is_destructive(url, text)} <= {
         True,
@@ -109,38 +108,38 @@ def test_any_url_has_a_shape_that_is_one_word(url, referrer, text):
 @given(urls, st.lists(urls, max_size=2), answers, pages)
 @example(f"{ORIGIN}/", [], [None], PageSample(ORIGIN))
 @example(f"{ORIGIN}/{'9' * 5000}", [], [None], PageSample(ORIGIN))
-def test_any_trial_ends_after_a_few_urls_on_the_same_origin(url, others, replies, member):
-    invent = probe_urls.sibling_of(url, others, 2026)
-    for trial in (
-        probes.extent_of(url, others, probes.own_words(member), 2026),
-        probes.is_maze(invent, member, lambda _: Novelty.TEXT, lambda _: True),
+def test_any_probe_ends_after_a_few_urls_on_the_same_origin(url, others, replies, real_page):
+    make_url = probe_urls.sibling_maker(url, others, 2026)
+    for probe in (
+        probes.probe_boundedness(url, others, probes.content_words(real_page), 2026),
+        probes.probe_maze(make_url, real_page, lambda _: Novelty.TEXT, lambda _: True),
     ):
-        asked, _ = hold(trial, replies)
+        asked, _ = run_probe(probe, replies)
         assert len(asked) <= 3
-        assert {origin_of(made_up) for made_up in asked} <= {ORIGIN}
+        assert {origin_of(probed) for probed in asked} <= {ORIGIN}
 
 
 @seeded
 @given(st.lists(pages, max_size=4), st.sets(st.sampled_from(["page", "sid", "(segment 1)"])))
-def test_the_job_that_stands_for_a_page_is_never_redundant(read, idle):
-    parameters = IrrelevantParams(idle, GenerationalMap(100), GenerationalMap(100))
+def test_the_job_that_stands_for_a_page_is_never_redundant(read, irrelevant):
+    parameters = IrrelevantParams(irrelevant, TrapState(lambda _: True, (), 2026))
     for page in read:
         parameters.learn(page)
-        assert not parameters.redundant(page.url, job_id=1)
+        assert not parameters.duplicating_param(page.url, job_id=1)
 
 
 @seeded
 @given(st.lists(st.tuples(pages, st.sampled_from([0, 1, 500])), max_size=4), answers)
-def test_any_pages_leave_a_ledger_that_survives_the_store(visits, replies):
-    knowledge = TrapState(is_new=lambda _: True, lifted=(), this_year=2026)
-    ledger, referrer = HostPatternStats(), ""
-    watch = HostTrapRules("example.org", "example.org", ledger, knowledge)
+def test_any_pages_leave_statistics_that_survive_the_store(visits, replies):
+    state = TrapState(is_new=lambda _: True, allowed=(), this_year=2026)
+    host_stats, referrer = HostPatternStats(), ""
+    rules = HostTrapRules("example.org", "example.org", host_stats, state)
     for id, (page, barren) in enumerate(visits * 2):
         job = Job(id, page.url, JobKind.PAGE, Via.LINK, 1, 1, barren=barren, referrer=referrer)
-        hold(watch.judge(job), replies)
-        watch.read(job, page, (link.url for link in page.links))
+        run_probe(rules.judge(job), replies)
+        rules.read(job, page, (link.url for link in page.links))
         referrer = page.url
-    assert HostPatternStats.parse(str(ledger)) == ledger
+    assert HostPatternStats.parse(str(host_stats)) == host_stats
 
 
 names, numbers = st.text(max_size=5), st.floats(allow_nan=False)
@@ -166,5 +165,5 @@ sections = st.builds(SectionStats, st.integers(), numbers, st.booleans())
         st.sets(names, max_size=2),
     )
 )
-def test_any_ledger_reads_back_as_it_was_written(ledger):
-    assert HostPatternStats.parse(str(ledger)) == ledger
+def test_any_statistics_read_back_as_they_were_written(host_stats):
+    assert HostPatternStats.parse(str(host_stats)) == host_stats

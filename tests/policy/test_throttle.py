@@ -13,75 +13,75 @@ def response(status: int = 200, latency: float = 0.05, **headers: str) -> Respon
     return Response("http://a.example/", status, fields, b"", True, "", latency, latency)
 
 
-def hear(pace: Throttle, *latencies: float, status: int = 200) -> None:
+def hear(throttle: Throttle, *latencies: float, status: int = 200) -> None:
     for latency in latencies:
-        pace.answered(response(status, latency), NOON)
+        throttle.answered(response(status, latency), NOON)
 
 
 @pytest.fixture
-def pace() -> Throttle:
-    pace = Throttle(delay=0.25, connections=2, last_start=0, rest_until=0)
-    hear(pace, *[0.05] * 5)
-    return pace
+def throttle() -> Throttle:
+    throttle = Throttle(delay=0.25, connections=2, last_start=0, rest_until=0)
+    hear(throttle, *[0.05] * 5)
+    return throttle
 
 
-def test_the_delay_counts_from_the_start_of_the_last_request(pace):
-    pace.started(NOON + 10)
-    assert pace.ready_at == NOON + 10.25
+def test_the_delay_counts_from_the_start_of_the_last_request(throttle):
+    throttle.started(NOON + 10)
+    assert throttle.ready_at == NOON + 10.25
 
 
 @pytest.mark.parametrize(("crawl_delay", "interval"), [(0.1, 0.25), (5, 5)])
-def test_crawl_delay_can_only_slow_a_crawl_down(pace, crawl_delay, interval):
-    pace.crawl_delay = crawl_delay
-    assert (pace.interval, pace.connections) == (interval, 1)
+def test_crawl_delay_can_only_slow_a_crawl_down(throttle, crawl_delay, interval):
+    throttle.crawl_delay = crawl_delay
+    assert (throttle.interval, throttle.connections) == (interval, 1)
 
 
-def test_a_slowing_host_gets_fewer_requests_until_it_recovers(pace):
-    hear(pace, 2, 2, 2)
-    assert pace.interval >= 2
-    assert pace.connections == 1
-    hear(pace, 0.05, 0.05, 0.05)
-    assert (pace.interval, pace.connections) == (0.25, 2)
+def test_a_slowing_host_gets_fewer_requests_until_it_recovers(throttle):
+    hear(throttle, 2, 2, 2)
+    assert throttle.interval >= 2
+    assert throttle.connections == 1
+    hear(throttle, 0.05, 0.05, 0.05)
+    assert (throttle.interval, throttle.connections) == (0.25, 2)
 
 
-def test_one_heavy_page_slows_nothing_down(pace):
-    hear(pace, 10)
-    assert (pace.interval, pace.connections) == (0.25, 2)
+def test_one_heavy_page_slows_nothing_down(throttle):
+    hear(throttle, 10)
+    assert (throttle.interval, throttle.connections) == (0.25, 2)
 
 
-def test_a_host_that_was_always_far_away_is_not_under_strain():
-    pace = Throttle(delay=0.25, connections=2, last_start=0, rest_until=0)
-    hear(pace, *[1.5] * 10)
-    assert (pace.interval, pace.connections) == (0.25, 2)
+def test_a_host_that_was_always_far_away_is_not_overloaded():
+    throttle = Throttle(delay=0.25, connections=2, last_start=0, rest_until=0)
+    hear(throttle, *[1.5] * 10)
+    assert (throttle.interval, throttle.connections) == (0.25, 2)
 
 
-def test_quick_errors_do_not_speed_a_crawl_up(pace):
-    hear(pace, 2, 2, 2)
-    slowed = pace.interval
-    hear(pace, *[0.001] * 10, status=500)
-    assert pace.interval == slowed
+def test_quick_errors_do_not_speed_a_crawl_up(throttle):
+    hear(throttle, 2, 2, 2)
+    slowed = throttle.interval
+    hear(throttle, *[0.001] * 10, status=500)
+    assert throttle.interval == slowed
 
 
-def test_being_told_too_many_halves_the_rate_which_then_creeps_back(pace):
-    pace.throttle()
-    assert pace.interval == 0.5
-    hear(pace, 0.05)
-    assert 0.25 < pace.interval < 0.5
-    hear(pace, *[0.05] * 100)
-    assert pace.interval == 0.25
+def test_being_told_too_many_halves_the_rate_which_then_creeps_back(throttle):
+    throttle.throttle()
+    assert throttle.interval == 0.5
+    hear(throttle, 0.05)
+    assert 0.25 < throttle.interval < 0.5
+    hear(throttle, *[0.05] * 100)
+    assert throttle.interval == 0.25
 
 
-def test_a_shorter_rest_does_not_cut_a_longer_one(pace):
-    pace.rest(60, NOON)
-    pace.rest(1, NOON + 1)
-    assert pace.ready_at == NOON + 60
-    assert (pace.is_resting(NOON + 59), pace.is_resting(NOON + 60)) == (True, False)
+def test_a_shorter_back_off_does_not_end_a_longer_one(throttle):
+    throttle.rest(60, NOON)
+    throttle.rest(1, NOON + 1)
+    assert throttle.ready_at == NOON + 60
+    assert (throttle.is_resting(NOON + 59), throttle.is_resting(NOON + 60)) == (True, False)
 
 
 @pytest.mark.parametrize(("seconds", "too_long"), [(300, False), (301, True)])
-def test_a_wait_above_five_minutes_is_too_long(pace, seconds, too_long):
-    pace.rest(seconds, NOON)
-    assert pace.is_too_long_to_wait(NOON) is too_long
+def test_a_wait_above_five_minutes_is_too_long(throttle, seconds, too_long):
+    throttle.rest(seconds, NOON)
+    assert throttle.is_too_long_to_wait(NOON) is too_long
 
 
 def test_a_long_delay_that_the_user_chose_is_not_too_long():
@@ -109,10 +109,10 @@ def test_a_retry_after_date_is_measured_on_the_clock_of_the_server():
     assert retry_after(response(503, **dates), NOON) == 60
 
 
-@pytest.mark.parametrize("slow_down", [Throttle.throttle, lambda pace: hear(pace, 2, 2, 2)])
-def test_the_next_owner_of_a_host_asks_no_more_often(pace, slow_down):
-    assert not pace.slowdown
-    slow_down(pace)
+@pytest.mark.parametrize("slow_down", [Throttle.throttle, lambda throttle: hear(throttle, 2, 2, 2)])
+def test_the_next_owner_of_a_host_asks_no_more_often(throttle, slow_down):
+    assert not throttle.slowdown
+    slow_down(throttle)
     heir = Throttle(delay=0.25, connections=2, last_start=0, rest_until=0)
-    heir.take_over(pace.slowdown)
-    assert heir.interval == pace.interval > 0.25
+    heir.take_over(throttle.slowdown)
+    assert heir.interval == throttle.interval > 0.25

@@ -6,7 +6,7 @@ import pytest
 import turbohtml
 
 from spinrag import SpinragError, UsageError
-from spinrag.siteowner.audit.checks import BEHIND_A_RULE
+from spinrag.siteowner.audit.checks import MAX_LINKS_PER_RULE
 from spinrag.siteowner.audit.page import page_of
 from spinrag.siteowner.audit.run import audit
 from spinrag.siteowner.trap.robots_txt import with_trap
@@ -149,7 +149,7 @@ def test_a_probe_follows_barred_links_only_so_far_and_stays_out_of_our_own_trap(
 
     report = audit(site.url, probe=True, delay=0)
 
-    assert len(site.pages) == len(set(site.pages)) == BEHIND_A_RULE + 2
+    assert len(site.pages) == len(set(site.pages)) == MAX_LINKS_PER_RULE + 2
     assert len(gaps(report)["behind-probe"]) == 1
     assert gaps(report)["spider-trap"] == (site / "pit/", site / "pit/in")
     assert "broken-link /maze/gone" in found(report, site)

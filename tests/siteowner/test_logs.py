@@ -8,7 +8,7 @@ import pytest
 from spinrag import Robots, UsageError
 from spinrag.siteowner.logs import client_stats
 from spinrag.siteowner.logs.check import check
-from spinrag.siteowner.logs.rules import Rules
+from spinrag.siteowner.logs.rules import DisallowMatcher
 from spinrag.siteowner.trap.robots_txt import with_trap
 
 RULES = b"User-agent: *\nDisallow: /private/\n\nUser-agent: Googlebot\nDisallow: /*.pdf$\n"
@@ -144,12 +144,14 @@ def test_a_flood_of_names_does_not_push_out_those_that_matter(read, monkeypatch)
     assert "make room" in report.notes[0]
 
 
-def test_the_quick_look_agrees_with_the_matcher():
+def test_the_prefilter_agrees_with_the_matcher():
     patterns = ("/a", "/a$", "*", "/*b", "/%61/", "/é", "a", "/*?b=*$", "/a'", "/%2A", "/*%2f")
     paths = ("/", "/a", "/%61", "/a/b", "/é", "/%c3%a9", "/?b=", "/a'", "/*", "/b%2F", "/a#b")
     for pattern, path in itertools.product(patterns, paths):
         text = f"User-agent: *\nAllow: /a/b\nDisallow: {pattern}".encode()
-        assert (Rules(text).broken_by(path, "*") is None) == Robots.parse(text).allows(path, "x")
+        assert (DisallowMatcher(text).broken_by(path, "*") is None) == Robots.parse(text).allows(
+            path, "x"
+        )
 
 
 @pytest.mark.slow

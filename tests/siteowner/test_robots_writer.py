@@ -16,9 +16,9 @@ from spinrag.siteowner.robots.tags import tags_for
 from spinrag.siteowner.robots.writer import RobotsSpec, write_robots
 
 
-def reader(wishes: RobotsSpec):
+def reader(spec: RobotsSpec):
     """`allows(path, agent)`, which insists that both parsers agree."""
-    text = write_robots(wishes).text
+    text = write_robots(spec).text
     assert text.isascii()
     assert lint(text.encode()) == []
     ours, theirs = Robots.parse(text.encode()), Protego.parse(text)
@@ -32,7 +32,7 @@ def reader(wishes: RobotsSpec):
     return allows
 
 
-def test_no_wishes_leave_the_site_open():
+def test_an_empty_spec_leaves_the_site_open():
     assert write_robots(RobotsSpec()).text == "User-agent: *\nDisallow:\n"
 
 
@@ -84,7 +84,7 @@ def test_a_name_overrules_its_kind_and_takes_its_relatives_along():
 
 
 @pytest.mark.parametrize(
-    ("wishes", "cause"),
+    ("spec", "cause"),
     [
         (RobotsSpec(close_folders=["/a\nAllow: /"]), "line break"),
         (RobotsSpec(open_files=["/a\rAllow: /"]), "line break"),
@@ -104,13 +104,13 @@ def test_a_name_overrules_its_kind_and_takes_its_relatives_along():
         (RobotsSpec(crawl_delay=float("nan")), "seconds"),
     ],
 )
-def test_what_cannot_be_written_is_refused_with_its_cause(wishes, cause):
+def test_what_cannot_be_written_is_refused_with_its_cause(spec, cause):
     with pytest.raises(UsageError, match=cause):
-        write_robots(wishes)
+        write_robots(spec)
 
 
 @pytest.mark.parametrize(
-    ("wishes", "words"),
+    ("spec", "words"),
     [
         (RobotsSpec(close_files=["/*.pdf"]), "not as wildcards"),
         (RobotsSpec(close_folders=["/backups"]), "looks like a secret"),
@@ -121,8 +121,8 @@ def test_what_cannot_be_written_is_refused_with_its_cause(wishes, cause):
         (RobotsSpec(close_site=True, sitemaps=["https://example.org/s.xml"]), "closed to search"),
     ],
 )
-def test_a_wish_that_may_disappoint_gets_a_warning(wishes, words):
-    [warning] = write_robots(wishes).warnings
+def test_a_spec_that_may_disappoint_gets_a_warning(spec, words):
+    [warning] = write_robots(spec).warnings
     assert words in warning
 
 

@@ -194,7 +194,7 @@ def test_a_robot_that_goes_on_is_blocked_for_the_time_but_not_from_robots_txt(wr
     assert ask("/")[0] == 200
 
 
-def test_by_default_it_only_logs_and_each_deed_once(wrap, caplog):
+def test_by_default_it_only_logs_and_each_event_once(wrap, caplog):
     ask = wrap(home)
     for _ in range(3):
         walk_in(ask, user_agent="Rude\x1b[2J")
@@ -229,7 +229,7 @@ def test_a_forger_blocks_only_itself(wrap, proxies):
 
 @pytest.mark.parametrize("proxies", [None, ["10.0.0.0/8"]])
 @pytest.mark.parametrize("proxy", [PROXY, ""])
-def test_behind_a_proxy_the_last_stranger_takes_the_blame(wrap, proxies, proxy):
+def test_behind_a_proxy_the_last_untrusted_hop_is_blocked(wrap, proxies, proxy):
     ask = wrap(home, block_for=60, proxies=proxies)
     walk_in(ask, proxy, x_forwarded_for=f"{PERSON}, {ROBOT}:4711")
     assert ask("/", proxy, x_forwarded_for=ROBOT)[0] == 429
@@ -256,12 +256,12 @@ def test_processes_with_one_secret_know_each_others_links():
     assert other("/")[0] == 429
 
 
-def test_the_roll_stays_bounded_under_many_threads(monkeypatch):
+def test_the_set_of_clients_stays_bounded_under_many_threads(monkeypatch):
     monkeypatch.setattr(blocklist, "MAX_CLIENTS", 50)
-    roll, clients = blocklist.Roll(600), [Client(str(n)) for n in range(1000)]
+    blocked, clients = blocklist.ExpiringClients(600), [Client(str(n)) for n in range(1000)]
     with ThreadPoolExecutor(8) as pool:
-        assert all(pool.map(roll.add, clients))
-    assert sum(roll.seconds_left(client) > 0 for client in clients) == 50
+        assert all(pool.map(blocked.add, clients))
+    assert sum(blocked.seconds_left(client) > 0 for client in clients) == 50
 
 
 @pytest.mark.parametrize(

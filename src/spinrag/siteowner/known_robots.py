@@ -9,18 +9,22 @@ from importlib.resources import files
 
 
 class RobotKind(StrEnum):
+    """What a robot is for."""
+
     SEARCH = "search"
     AI = "ai"
     ARCHIVE = "archive"
     SEO = "seo"
     PREVIEW = "preview"
-    """Fetches a link that somebody shared, to show its title."""
+    """A preview robot fetches a link that somebody shared, to show its title."""
 
 
 @dataclass(frozen=True, slots=True)
 class Robot:
+    """A well-known robot and the organisation that runs it."""
+
     token: str
-    """Its name in robots.txt, where case does not matter."""
+    """The robot's name in robots.txt, where case does not matter."""
     owner: str
     kind: RobotKind
 
@@ -34,14 +38,14 @@ ROBOTS: tuple[Robot, ...] = tuple(
 )
 
 _BY_TOKEN = {robot.token.lower(): robot for robot in ROBOTS}
-_ENGINE = _BY_TOKEN["heritrix"]  # its users give their own name after it
+_HERITRIX = _BY_TOKEN["heritrix"]  # its users give their own name after it
 _KINDS = {kind.value: kind for kind in RobotKind} | {
     "search-engines": RobotKind.SEARCH,
     "ai-crawlers": RobotKind.AI,
     "archives": RobotKind.ARCHIVE,
     "archivers": RobotKind.ARCHIVE,
 }
-_SLIP = 0.93  # about a letter too many or too few; real names such as Googlebot-Mobile differ more
+_TYPO_SIMILARITY = 0.93  # about one letter; real names such as Googlebot-Mobile differ more
 _WORD = re.compile(r"[\w.-]+", re.ASCII)
 _ADDRESS = re.compile(r"https?://[^\s;)]*|@[\w.-]*")
 
@@ -51,7 +55,7 @@ def robot_named(token: str) -> Robot | None:
 
 
 def robots_of_kind(word: str) -> list[Robot]:
-    """None at all if `word` names no kind."""
+    """Return the robots of the kind that `word` names, or none if it names no kind."""
     kind = _KINDS.get(word.lower().replace(" ", "-"))
     return [robot for robot in ROBOTS if robot.kind is kind]
 
@@ -59,16 +63,16 @@ def robots_of_kind(word: str) -> list[Robot]:
 def robot_misspelt_as(token: str) -> Robot | None:
     if robot_named(token):
         return None
-    close = get_close_matches(token.lower(), _BY_TOKEN, 1, _SLIP)
+    close = get_close_matches(token.lower(), _BY_TOKEN, 1, _TYPO_SIMILARITY)
     return _BY_TOKEN[close[0]] if close else None
 
 
 def words_in(user_agent: str) -> list[str]:
-    """What may be a robot's name in a User-Agent header. The addresses in it are not."""
+    """Return the words of a User-Agent header that may be a robot's name, without addresses."""
     return [word.rstrip(".") for word in _WORD.findall(_ADDRESS.sub(" ", user_agent))]
 
 
 def robot_in(user_agent: str) -> Robot | None:
-    """The robot that a User-Agent header claims to be: the first, as in "A (like B)"."""
+    """Return the robot that a User-Agent header claims to be: the first, as in "A (like B)"."""
     named = [robot for word in words_in(user_agent) if (robot := robot_named(word))]
-    return min(named, key=lambda robot: robot is _ENGINE, default=None)
+    return min(named, key=lambda robot: robot is _HERITRIX, default=None)

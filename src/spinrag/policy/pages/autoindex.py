@@ -1,4 +1,4 @@
-"""The directory listings that web servers make."""
+"""Recognises the directory listings that web servers generate."""
 
 import re
 from collections import Counter
@@ -7,6 +7,7 @@ from spinrag.model.document import Link
 from spinrag.model.url import host_of
 from spinrag.model.visit import Seen
 from spinrag.policy.traps.budget import MAX_COPIES
+from spinrag.system.bounded import BoundedCache
 
 REMEMBERED_LISTINGS = 100_000
 
@@ -21,46 +22,43 @@ _SORTING = re.compile(r"(?:(?:[CONMSDFV]|sort|order|layout)=\w+(?:[;&]|$))+")
 
 def is_listing(url: str, page: Seen) -> bool:
     return url.endswith("/") and bool(
-        _TITLE.match(page.document.title) or _views(url, page, _COLUMN)
+        _TITLE.match(page.document.title) or _query_links(url, page, _COLUMN)
     )
 
 
 def sort_links(url: str, page: Seen) -> list[Link]:
-    """Those that show the same listing in another order."""
+    """Return the links that show the same listing in another order."""
     if not url.endswith("/"):
         return []
-    more = _views(url, page, _SORTING) if _TITLE.match(page.document.title) else []
-    return _views(url, page, _COLUMN) + more
+    more = _query_links(url, page, _SORTING) if _TITLE.match(page.document.title) else []
+    return _query_links(url, page, _COLUMN) + more
 
 
-def _views(url: str, page: Seen, query: re.Pattern[str]) -> list[Link]:
+def _query_links(url: str, page: Seen, query: re.Pattern[str]) -> list[Link]:
     start = url + "?"
     return [k for k in page.links if k.url.startswith(start) and query.fullmatch(k.url, len(start))]
 
 
 class Branches:
-    """Tells the copies of one branch, as for each language or release, from a loop.
+    """Tells the copies of a directory tree, such as one per language or release, from a loop.
 
-    Neither has anything new to say, so the trap rules would cut both.
+    Neither has anything new to say, so the trap rules would block both.
     """
 
     def __init__(self) -> None:
-        self._entries: dict[str, int | None] = {}
-        self._kinds: set[int] = set()
+        self._by_url = BoundedCache[str, int | None](REMEMBERED_LISTINGS)
+        self._digests = BoundedCache[int, None](REMEMBERED_LISTINGS)
         self._copies = Counter[str]()
 
     def is_copy(self, url: str, page: Seen, above: list[str]) -> bool:
-        """Whether the listing at `url` repeats one elsewhere, and the way to it has no loop."""
-        if len(self._entries) > REMEMBERED_LISTINGS:
-            self._entries.clear()
-            self._kinds.clear()
+        """Return whether the listing at `url` repeats one elsewhere, with no loop on its path."""
         beneath = (link.url.removeprefix(url) for link in page.links if link.url.startswith(url))
         names = frozenset(name for name in beneath if name and "?" not in name)
-        is_known = hash(names) in self._kinds
-        self._kinds.add(hash(names))
-        self._entries[url] = hash(names) if len(names) > 1 else None  # src/ may hold only src/
-        way = [kind for folder in (*above, url) if (kind := self._entries.get(folder))]
-        if not is_known or len(set(way)) < len(way):
+        is_known = hash(names) in self._digests
+        self._digests[hash(names)] = None
+        self._by_url[url] = hash(names) if len(names) > 1 else None  # src/ may hold only src/
+        on_path = [digest for folder in (*above, url) if (digest := self._by_url.get(folder))]
+        if not is_known or len(set(on_path)) < len(on_path):
             return False
         self._copies[host_of(url)] += 1
         return self._copies[host_of(url)] <= MAX_COPIES

@@ -1,4 +1,4 @@
-"""Whether a page that was read belongs in search."""
+"""Decides whether a fetched page belongs in the search index."""
 
 from spinrag.model.document import ParseResult
 from spinrag.model.text import one_line
@@ -9,12 +9,12 @@ from spinrag.policy.traps.novelty import PageSample
 
 
 def why_not_indexable(
-    page: PageSample, reading: ParseResult, directives: RobotsMeta, may_be_missing: bool = True
+    page: PageSample, parsed: ParseResult, directives: RobotsMeta, may_be_missing: bool = True
 ) -> Verdict | None:
     if directives.noindex:
         return Verdict(State.FETCHED, Reason.NOINDEX, one_line(directives.noindex))
-    if not (page.text or page.title or reading.items):
-        return Verdict(State.FETCHED, Reason.EMPTY, reading.remark)
+    if not (page.text or page.title or parsed.items):
+        return Verdict(State.FETCHED, Reason.EMPTY, parsed.remark)
     if may_be_missing and is_soft_404(page):
         return Verdict(State.FETCHED, Reason.SOFT_404, page.title)
     return None

@@ -1,4 +1,4 @@
-"""Recognising a "not found" that is served as a success."""
+"""Recognises soft 404s: "not found" pages that are served with a success status."""
 
 import re
 
@@ -18,7 +18,7 @@ def says_missing(text: str) -> bool:
 
 
 def is_soft_404(page: PageSample) -> bool:
-    """An error served as a success. A page about errors is longer, or says so in its URL."""
+    """Return whether a page is an error. A page about errors is longer, or says so in its URL."""
     is_short = len(page.text) < SOFT_404_CHARACTERS and not page.is_static
     return (
         is_short

@@ -1,4 +1,4 @@
-"""How long to keep knocking at a server that gives no answer."""
+"""Decides how long to keep trying a server that gives no answer."""
 
 MAX_BACKOFF_SECONDS = 15
 OUTAGE_SECONDS = 75  # rides out a restart, or a network that drops for a minute
@@ -6,7 +6,7 @@ FIRST_CONTACT_SECONDS = 0.5  # a server that has never answered gets one more tr
 
 
 class Backoff:
-    """One unbroken run of failures."""
+    """Doubles the wait with each failure in an unbroken run of failures."""
 
     def __init__(self) -> None:
         self._since: float | None = None
@@ -20,7 +20,7 @@ class Backoff:
         self._since, self._failures = None, 0
 
     def next_rest(self, now: float, limit: float) -> float | None:
-        """Count a failure. Gives the seconds to rest, or None once `limit` seconds have passed."""
+        """Count a failure. Return the seconds to wait, or None once `limit` seconds have passed."""
         if self._since is None:
             self._since = now
         if now - self._since >= limit:

@@ -1,4 +1,4 @@
-"""Recognising that a site wants us out, or wants a login. We never try to get round it."""
+"""Recognises that a site blocks the crawler or wants a login. We never try to get round it."""
 
 import re
 from collections.abc import Iterable
@@ -36,7 +36,7 @@ _CHALLENGE_MARKUP = re.compile(
 
 
 def looks_like_login(url: str) -> bool:
-    """Meant for the target of a redirect: a page that is merely about logins is none."""
+    """Return whether a redirect target is a login page. A page about logins is not one."""
     host = host_of(url)
     is_login_host = host.count(".") > 1 and _LOGIN_HOST.match(host)
     return is_web(url) and bool(is_login_host or _LOGIN_PATH.search(split(url)[1]))
@@ -54,7 +54,7 @@ def is_challenge(response: Response) -> bool:
 
 
 def reads_as_challenge(url: str, page: Document, links: Iterable[Link]) -> bool:
-    """Some challenges come with a 200. They have no links into the site."""
+    """Return whether a page is a bot challenge with status 200. Those have no internal links."""
     if len(page.text) >= CHALLENGE_CHARACTERS or not is_web(url):
         return False
     targets = (link.url for link in links if link.via is Via.LINK and link.url != url)
@@ -63,35 +63,34 @@ def reads_as_challenge(url: str, page: Document, links: Iterable[Link]) -> bool:
 
 
 def _folders_of(url: str) -> list[str]:
-    """Those that it lies in, from the root down."""
+    """Return the folders that a URL lies in, from the root down."""
     origin, target = split(url)
     names = target.partition("?")[0].split("/")[:-1]
     return [origin + "/".join(names[:depth]) + "/" for depth in range(1, len(names) + 1)]
 
 
 class BlockDetector:
-    """Of one host. A members' folder that refuses us says nothing about the rest."""
+    """Counts the refusals of one host. A members' folder that refuses us closes only itself."""
 
     def __init__(self) -> None:
         self._refused: list[str] = []
-        self._front = ""
-        """The first page that was served."""
-        self._closed: dict[str, Verdict] = {}
+        self._first_served = ""
+        self._blocked: dict[str, Verdict] = {}
 
     def around(self, url: str) -> Verdict | None:
-        return next((v for folder, v in self._closed.items() if url.startswith(folder)), None)
+        return next((v for folder, v in self._blocked.items() if url.startswith(folder)), None)
 
     def hear(self, url: str, verdict: Verdict, has_failed_before: bool = False) -> Verdict | None:
-        """Note the fate of a page. Gives the reason to pause the whole host, once there is one.
+        """Record a page's verdict. Return the reason to suspend the whole host, if there is one.
 
         Some hosts answer 403 for every missing file. So while other pages are served, a URL that
-        has failed before is no sign of a wall.
+        has failed before is no sign of a block.
         """
         if verdict.state in (State.INDEXED, State.FETCHED) or verdict.reason is Reason.LINKS_ONLY:
-            self._refused, self._front = [], self._front or url
+            self._refused, self._first_served = [], self._first_served or url
         if verdict.reason not in (Reason.BLOCKED, Reason.LOGIN) or self.around(url):
             return None
-        if has_failed_before and self._front:
+        if has_failed_before and self._first_served:
             return None
         if verdict.reason is Reason.BLOCKED and not is_web(url):
             return None  # the permissions of a file are about that file
@@ -101,15 +100,14 @@ class BlockDetector:
             return None
         refused, self._refused = set(self._refused), []
         detail = f"{len(refused)} pages in a row were refused, the last with: {verdict.detail}"
-        wall = Verdict(State.QUEUED, verdict.reason, detail)
-        folders = {self._side_folder(url) for url in refused}
+        block = Verdict(State.QUEUED, verdict.reason, detail)
+        folders = {self._diverging_folder(url) for url in refused}
         if is_challenge or "" in folders or len(folders) > MAX_FOLDERS:
-            return wall
-        self._closed |= dict.fromkeys(folders, wall)
+            return block
+        self._blocked |= dict.fromkeys(folders, block)
         return None
 
-    def _side_folder(self, url: str) -> str:
-        """Where the path of `url` parts from that of the front page, if it does."""
-        return next(
-            (f for f in _folders_of(url) if not self._front.startswith(f) and f.count("/") > 3), ""
-        )
+    def _diverging_folder(self, url: str) -> str:
+        """Return the first folder of `url` that the first served page is not in, if any."""
+        folders = (f for f in _folders_of(url) if not self._first_served.startswith(f))
+        return next((folder for folder in folders if folder.count("/") > 3), "")

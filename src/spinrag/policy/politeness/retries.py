@@ -1,4 +1,4 @@
-"""What a failed fetch means for its URL: try again soon, in a later run, or never."""
+"""Decides whether a failed fetch is tried again soon, in a later run, or never."""
 
 from spinrag.model.job import NEXT_RUN, Job
 from spinrag.model.network.response import Failure, Response
@@ -7,7 +7,7 @@ from spinrag.model.visit import Outcome, Visit
 
 FIRST_BACKOFF_SECONDS = 1  # doubles with each attempt
 
-# Faults that may pass, and how many attempts one run makes.
+# The failures that may be temporary, and how many attempts one run makes.
 _ATTEMPTS = {
     Reason.SERVER_ERROR: 4,
     Reason.DISCONNECTED: 4,
@@ -29,7 +29,7 @@ _REASONS = {
 
 
 def failure_of(response: Response) -> Failure:
-    """The meaning of a status that is neither a success nor a redirect."""
+    """Return the failure for a status that is neither a success nor a redirect."""
     status = response.status
     other = Reason.SERVER_ERROR if 500 <= status < 600 else Reason.HTTP_ERROR
     return Failure(_REASONS.get(status, other), response.wording)

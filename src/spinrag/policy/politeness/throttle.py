@@ -1,4 +1,4 @@
-"""When a host may get its next request."""
+"""Decides when a host may get its next request."""
 
 from collections import deque
 
@@ -7,10 +7,10 @@ from spinrag.model.network.response import Response
 
 MAX_WAIT_SECONDS = 300  # a host that asks for more is left for a later run
 
-# A host is under strain when its usual latency has grown both this many times and by this much.
-STRAIN_FACTOR = 3
-STRAIN_SECONDS = 0.2
-MAX_STRAIN_INTERVAL_SECONDS = 30
+# A host counts as overloaded when its median latency has grown by this factor and these seconds.
+OVERLOAD_FACTOR = 3
+OVERLOAD_SECONDS = 0.2
+MAX_LATENCY_INTERVAL_SECONDS = 30
 LATENCY_SAMPLES = 5  # their median, so that one heavy page slows nothing down
 
 THROTTLED_INTERVAL_SECONDS = 0.1  # the least interval after a host has said "too many"
@@ -31,7 +31,7 @@ def retry_after(response: Response, now: float) -> float | None:
 
 
 class Throttle:
-    """Spaces the requests to one host. Its times are of one clock, which should be monotonic."""
+    """Spaces the requests to one host. All times come from one clock, which should be monotonic."""
 
     def __init__(
         self, delay: float, connections: int, last_start: float, rest_until: float
@@ -43,29 +43,29 @@ class Throttle:
         self.last_start = last_start
         self._latencies: deque[float] = deque(maxlen=LATENCY_SAMPLES)
         self._best_latency = float("inf")
-        self._strain_interval = 0.0
+        self._latency_interval = 0.0
         self._throttled_interval = 0.0
 
     @property
     def interval(self) -> float:
-        """The least seconds between the starts of two requests."""
-        return max(self._delay, self.crawl_delay, self._strain_interval, self._throttled_interval)
+        """The minimum number of seconds between the starts of two requests."""
+        return max(self._delay, self.crawl_delay, self._latency_interval, self._throttled_interval)
 
     @property
     def slowdown(self) -> str:
-        """What the host's next owner must know, so as to ask no more often than this one."""
-        if not self._strain_interval and self._throttled_interval <= self._delay:
+        """The learnt slowdown as text, so that the host's next worker asks no more often."""
+        if not self._latency_interval and self._throttled_interval <= self._delay:
             return ""
-        return f"{self._throttled_interval} {self._strain_interval} {self._best_latency}"
+        return f"{self._throttled_interval} {self._latency_interval} {self._best_latency}"
 
     def take_over(self, slowdown: str) -> None:
         if slowdown:
             learnt = map(float, slowdown.split())
-            self._throttled_interval, self._strain_interval, self._best_latency = learnt
+            self._throttled_interval, self._latency_interval, self._best_latency = learnt
 
     @property
     def connections(self) -> int:
-        return 1 if self.crawl_delay or self._strain_interval else self._connections
+        return 1 if self.crawl_delay or self._latency_interval else self._connections
 
     @property
     def ready_at(self) -> float:
@@ -83,10 +83,10 @@ class Throttle:
             return  # an error is quick to make, and must not speed the crawl up
         self._throttled_interval *= THROTTLE_DECAY
         self._latencies.append(response.latency)
-        usual = sorted(self._latencies)[(len(self._latencies) - 1) // 2]
-        best = self._best_latency = min(self._best_latency, usual)
-        strained = usual > best * STRAIN_FACTOR and usual > best + STRAIN_SECONDS
-        self._strain_interval = min(2 * usual, MAX_STRAIN_INTERVAL_SECONDS) if strained else 0.0
+        median = sorted(self._latencies)[(len(self._latencies) - 1) // 2]
+        best = self._best_latency = min(self._best_latency, median)
+        is_slow = median > best * OVERLOAD_FACTOR and median > best + OVERLOAD_SECONDS
+        self._latency_interval = min(2 * median, MAX_LATENCY_INTERVAL_SECONDS) if is_slow else 0.0
 
     def rest(self, seconds: float, now: float) -> None:
         self.rest_until = max(self.rest_until, now + seconds)
@@ -95,10 +95,10 @@ class Throttle:
         return now < self.rest_until
 
     def make_room(self, in_flight: int) -> None:
-        """One of these requests found the server full: use fewer connections from now on."""
+        """Use fewer connections from now on, as one of the requests found the server full."""
         self._connections = max(1, min(self._connections, in_flight) - 1)
 
     def throttle(self) -> None:
-        """The host said that we ask too much: halve the rate, and creep back up from there."""
+        """Halve the rate after a "too many requests". It recovers with each good answer."""
         doubled = max(THROTTLED_INTERVAL_SECONDS, 2 * max(self._delay, self._throttled_interval))
         self._throttled_interval = min(doubled, MAX_THROTTLED_INTERVAL_SECONDS)

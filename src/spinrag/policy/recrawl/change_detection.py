@@ -1,4 +1,4 @@
-"""What a second visit needs to know about verdicts and validators."""
+"""Interprets verdicts and validators for a second visit to a URL."""
 
 from spinrag.model.dates import time_of
 from spinrag.model.job import KnownResponse
@@ -7,14 +7,14 @@ from spinrag.model.verdict import Reason, State, Verdict
 DAY_SECONDS = 86400
 
 NOT_MODIFIED = Verdict(State.FETCHED, detail="not modified")
-"""Never stored: it stands for whatever is."""
+"""This verdict is never stored. It means that the stored one still holds."""
 
 _MISSING = (Reason.NOT_FOUND, Reason.SOFT_404)
 _COPIED = (Reason.COPIED, Reason.TOO_LARGE)
 
 
 def is_present(verdict: Verdict) -> bool:
-    """Whether there is a page or a file that could go."""
+    """Return whether the verdict stands for a page or a file, which could later disappear."""
     has_text = verdict.state in (State.INDEXED, State.DUPLICATE)
     is_copied = verdict.state is State.FETCHED and verdict.reason in _COPIED
     return has_text or is_copied or verdict.reason is Reason.LINKS_ONLY
@@ -35,5 +35,5 @@ def telling_date(last: KnownResponse) -> str:
 
 
 def is_same_time(old: float | None, new: float | None) -> bool:
-    """Of a listing, which after half a year gives only the day."""
+    """Compare two times from directory listings, which after half a year give only the day."""
     return old == new or (old is not None and new == old - old % DAY_SECONDS)

@@ -1,4 +1,4 @@
-"""Telling the edits of a page from noise, such as a clock, a counter or a random quotation.
+"""Tells the edits of a page from noise, such as a clock, a counter or a random quotation.
 
 Noise is recognised by evidence alone. It differs between two requests that are a moment apart, or
 it changes in the same place on most pages of a site. (Text that its markup calls a time is the
@@ -19,26 +19,26 @@ from spinrag.system import diff
 
 MAX_EDITS = 100  # a page with more was rewritten, whatever they are
 TEMPLATE_SHARE = 0.5  # of its words that a page keeps, at least, when only its template changes
-MAX_PLACE_WORDS = 8  # that change in one line of a template
+MAX_TEMPLATE_EDIT_WORDS = 8  # that change in one line of a template
 MAX_LINK_LINES = 20  # in a diff
 SECOND_REQUEST_SECONDS = 1.1  # after the first, so that a clock which shows seconds has moved on
 
 _WORD = re.compile(rf"[{diff.UNSPACED}]|[^\s{diff.UNSPACED}]+")
 _DATE = re.compile(r"\W?\d+([-/.])\d+\1\d+\W?")  # beside a clock it is a part of that clock
-_FIGURES = re.compile(r"\d+")
+_DIGITS = re.compile(r"\d+")
 
 
 class Edit(NamedTuple):
     """A changed line or run of lines, as hashes by which it is recognised on other pages."""
 
     text: str
-    """Of the old and the new lines."""
+    """The hash of the old and the new lines."""
     value: str = ""
-    """Of the new lines alone, if there are any."""
+    """The hash of the new lines alone, if there are any."""
     places: Sequence[str] = ()
-    """Of the words around it that stayed. Other pages may have other values in that place."""
+    """Hashes of the unchanged words around the edit, where other pages may have other values."""
     is_volatile: bool | None = None
-    """Whether a second request gave other words there. None while that is worth finding out."""
+    """Whether a second request gave other words there. None if one is still worth making."""
 
     @property
     def keys(self) -> set[str]:
@@ -76,7 +76,7 @@ def edits_between(
     kept, rewrite = share_kept(_words(before), _words(after)), Edit(_hash(*before, "", *after))
     if len(blocks) > MAX_EDITS or not kept:
         return [rewrite._replace(is_volatile=False)]
-    volatile = _Volatile(before, after, _lines(again)) if again else None
+    volatile = _VolatileWords(before, after, _lines(again)) if again else None
     edits = [
         _edit(before, after, block)._replace(
             is_volatile=volatile.covers(block) if volatile else None
@@ -141,30 +141,30 @@ def _edit(old: Sequence[str], new: Sequence[str], block: _Block) -> Edit:
     text = _hash(*(old[i] for i in block.old), "", *(new[j] for j in block.new))
     value = _hash("+", *(new[j] for j in block.new)) if block.new else ""
     is_one_line = len(block.old) == len(block.new) == 1
-    return Edit(text, value, _places(old[block.old[0]], new, block.new[0]) if is_one_line else ())
+    return Edit(text, value, _contexts(old[block.old[0]], new, block.new[0]) if is_one_line else ())
 
 
-def _places(old_line: str, new: Sequence[str], at: int) -> Sequence[str]:
+def _contexts(old_line: str, new: Sequence[str], at: int) -> Sequence[str]:
     words = words_of(new[at])
     changes = list(diff.edits(words_of(old_line), words))
-    if sum(max(len(a), len(b)) for a, b in changes) > MAX_PLACE_WORDS:
+    if sum(max(len(a), len(b)) for a, b in changes) > MAX_TEMPLATE_EDIT_WORDS:
         return ()
     if not any(map(str.isalpha, new[at])):  # a bare figure is known by the lines around it
-        shape = _FIGURES.sub("0", new[at])
+        shape = _DIGITS.sub("0", new[at])
         return _hash(*new[at - 1 : at], shape), _hash(shape, *new[at + 1 : at + 2])
     for _, changed in reversed(changes):
         words[changed.start : changed.stop] = [""]
     return (_hash(*words),) if any(words) else ()
 
 
-class _Volatile:
+class _VolatileWords:
     """The words of a page that differed between two requests."""
 
     def __init__(self, old: Sequence[str], new: Sequence[str], again: Sequence[str]) -> None:
         self._old, self._new = old, new
         self._whole_lines: set[int] = set()
         self._words: dict[int, set[int]] = {}
-        """By line of the new version, the positions of its volatile words."""
+        """The positions of the volatile words, for each line of the new version."""
         for block in _blocks(new, again):
             if len(block.old) == len(block.new):
                 self._compare_line(block.old.start, again[block.new.start])

@@ -1,10 +1,10 @@
-"""When a page is worth another visit.
+"""Decides when a page is worth another visit.
 
 A page is taken to change at random, at a rate estimated from its history. Freshness, the share of
 the time that copies equal their pages, is highest when one more visit would gain the same on every
 page (Cho and Garcia-Molina). That gain is the price of a visit, and the budget sets it.
 
-Where it does not say seconds, a time is in mean intervals, and a rate in changes a mean interval.
+Unless seconds are named, times are in mean intervals, and rates in changes per mean interval.
 """
 
 import math
@@ -15,10 +15,10 @@ from typing import NamedTuple
 
 PUNCTUALITY = 0.9  # of an interval, or a daily run would find a daily page not quite due
 
-SHORTEST = 1 / 24
-LONGEST = 8  # so long may the first change of a static page go unseen
+MIN_INTERVAL = 1 / 24
+MAX_INTERVAL = 8  # the longest that the first change of a static page may go unseen
 
-FADE = 0.85  # of the evidence, with each change: a rate rests on the last seven or so
+DECAY = 0.85  # of the evidence, with each change: a rate rests on the last seven or so
 MAX_QUIET_SPANS = 8  # kept for each change, or years of quiet would outweigh months of changes
 MIN_SPAN_SECONDS = 0.001  # a clock may be set back
 
@@ -27,12 +27,12 @@ MIN_SPAN_SECONDS = 0.001  # a clock may be set back
 PRIOR_CHANGES = 0.15
 PRIOR_QUIET = 0.5
 
-# Rates are rounded to grades, so that any number of pages makes one small histogram.
-GRADES_PER_DOUBLING = 4
+# Rates are rounded into bins, so that any number of pages makes one small histogram.
+BINS_PER_DOUBLING = 4
 MIN_RATE, MAX_RATE = 2**-12, 2**8
 
 MIN_PRICE = 0.02  # of fresh time: a visit that gains less is saved, though the budget has room
-MAX_PRICE = LONGEST  # no visit gains more
+MAX_PRICE = MAX_INTERVAL  # no visit gains more
 PRICE_STEPS = 12
 
 
@@ -40,34 +40,36 @@ class History(NamedTuple):
     """What the visits to a page have shown. Its fields are numbers, stored as a JSON list."""
 
     changes: float = 0
-    """How many visits found one."""
+    """How many visits found a change."""
     span: float = 0
-    """Their seconds since the visit before: the geometric mean, which one long gap moves little."""
+    """The seconds before those visits, as a geometric mean, which one long gap moves little."""
     quiet: float = 0
     """The seconds in which the page is known not to have changed."""
 
     def after(self, elapsed: float, has_changed: bool) -> "History":
-        """With one more visit, `elapsed` seconds after the last."""
+        """Return the history with one more visit, `elapsed` seconds after the last."""
         elapsed = max(elapsed, MIN_SPAN_SECONDS)
         if not has_changed:
             return History(self.changes, self.span, self.quiet + elapsed)
-        changes = FADE * self.changes + 1
+        changes = DECAY * self.changes + 1
         span = self.span ** (1 - 1 / changes) * elapsed ** (1 / changes)
-        return History(changes, span, min(FADE * self.quiet, MAX_QUIET_SPANS * changes * span))
+        return History(changes, span, min(DECAY * self.quiet, MAX_QUIET_SPANS * changes * span))
 
 
 class Schedule:
+    """Shares a budget of visits among pages: on average, one a page in each `mean_interval`."""
+
     def __init__(self, histories: Iterable[History], mean_interval: float) -> None:
-        """Spends, on pages with these histories, one visit a page in `mean_interval` seconds."""
+        """`mean_interval` is in seconds."""
         self._mean_interval = mean_interval
         self._price = _price(Counter(map(self._rate, histories)))
 
     def interval(self, history: History) -> float:
-        """Seconds from the last visit to the next."""
+        """Return the seconds from the last visit to the next."""
         return self._mean_interval * _interval(self._rate(history), self._price)
 
     def _rate(self, history: History) -> float | None:
-        """None if the history covers too short a time: it is new, or all from a burst."""
+        """Return the change rate, or None if the history is too short: new, or all one burst."""
         changes = history.changes
         span, quiet = history.span / self._mean_interval, history.quiet / self._mean_interval
         if quiet + changes * span < PRIOR_QUIET:
@@ -76,12 +78,12 @@ class Schedule:
         rate = (changes + PRIOR_CHANGES) / (quiet + PRIOR_QUIET / (1 + changes))
         if span:  # a visit sees one change, however many there were: this is the likeliest rate
             rate = math.log1p(rate * span) / span
-        grade = round(math.log2(min(max(rate, MIN_RATE), MAX_RATE)) * GRADES_PER_DOUBLING)
-        return math.exp2(grade / GRADES_PER_DOUBLING)
+        rate_bin = round(math.log2(min(max(rate, MIN_RATE), MAX_RATE)) * BINS_PER_DOUBLING)
+        return math.exp2(rate_bin / BINS_PER_DOUBLING)
 
 
 def _price(pages_by_rate: Counter[float | None]) -> float:
-    """The lowest that keeps to the budget, even if every visit is as early as it may be."""
+    """Return the lowest price that keeps to the budget, even if every visit comes early."""
     budget = PUNCTUALITY * pages_by_rate.total()
     low, high = MIN_PRICE, float(MAX_PRICE)
     for _ in range(PRICE_STEPS):
@@ -93,14 +95,17 @@ def _price(pages_by_rate: Counter[float | None]) -> float:
 
 @lru_cache(maxsize=4096)
 def _interval(rate: float | None, price: float) -> float:
-    """At which one more visit gains `price`: (1 - (1 + x) exp(-x)) / rate, x = rate * interval."""
+    """Return the interval at which one more visit gains `price`.
+
+    The gain is (1 - (1 + x) exp(-x)) / rate, where x = rate * interval.
+    """
     if rate is None:
         return 1
     # A page too busy to keep fresh is not chased. Nor is it given up, as freshness alone would
     # have it: front pages are of this kind, and they link to what is new.
-    longest = min(max(1 / rate, 1), LONGEST)
+    longest = min(max(1 / rate, 1), MAX_INTERVAL)
     if price * rate >= 1:
         return longest
     z = -math.log1p(-price * rate)
     x = math.sqrt(2 * z) + 2 * z / 3  # the start of the series that solves x - log(1 + x) = z
-    return min(max(x / rate, SHORTEST), longest)
+    return min(max(x / rate, MIN_INTERVAL), longest)

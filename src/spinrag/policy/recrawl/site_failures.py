@@ -1,4 +1,4 @@
-"""Telling a site that has changed from one that has had an accident.
+"""Tells a site that has changed from one that has a site-wide failure.
 
 An answer that would remove or replace a page is *pending* until the rest of its site has been
 asked. If most of the site is lost at once, the answers are *held back*, and the stored pages stay.
@@ -25,8 +25,8 @@ from spinrag.policy.recrawl.change_detection import is_missing
 from spinrag.policy.recrawl.noise import share_kept, words_of
 from spinrag.policy.recrawl.placeholder_pages import TextSketch
 
-MOST = 0.6  # of the pages of a site
-FEW_PAGES = 3  # fewer are no sign of an accident, unless the site has no others
+MAJORITY_SHARE = 0.6  # of the pages of a site
+FEW_PAGES = 3  # fewer are no sign of a site failure, unless the site has no others
 MIN_LIVING_PAGES = 2  # a front page alone may be a placeholder
 LASTING_SECONDS = 7 * 86400  # an outage over a long holiday is shorter
 NOTICE_CHARACTERS = 1_000
@@ -42,11 +42,11 @@ _NOTICE = re.compile(
     r"|database (?:error|connection)|internal server error|bad gateway",
     re.IGNORECASE | re.MULTILINE,
 )
-"""Only for a notice on a single page, and it costs one recrawl. Many pages need no words."""
+"""This only delays a single page by one recrawl. A notice on many pages is found without words."""
 
 
 class Symptom(StrEnum):
-    """What a pending answer shows. These words are stored."""
+    """What is suspicious about a pending answer. The values are stored."""
 
     REPLACED = "replaced"  # another text, or a page where there was none
     DEAD_END = "dead-end"  # another text, without the links that the page had
@@ -61,7 +61,7 @@ class Symptom(StrEnum):
 
     @property
     def is_fault(self) -> bool:
-        """Whether it says nothing about the page itself."""
+        """Whether the server failed, which says nothing about the page itself."""
         return self in (Symptom.ERROR, Symptom.NO_ANSWER)
 
     @property
@@ -75,7 +75,7 @@ class Symptom(StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class Pending:
-    """An answer that waits for the judgement of its site."""
+    """An answer that is not applied until the rest of its site has been fetched."""
 
     symptom: Symptom
     sketch: TextSketch | None
@@ -97,7 +97,7 @@ class Pending:
 
 
 def is_most(part: float, whole: float) -> bool:
-    return part > 0 and part >= MOST * whole
+    return part > 0 and part >= MAJORITY_SHARE * whole
 
 
 def fewest_of(pages: int) -> int:
@@ -125,8 +125,8 @@ def symptom_of_failure(outcome: Outcome, was_credentialed: bool) -> Symptom | No
     if verdict.reason is Reason.LOGIN or status == _UNAVAILABLE_FOR_LEGAL_REASONS:
         return Symptom.REFUSED if was_credentialed else Symptom.LOCKED  # a session may expire
     if verdict.state in (State.FAILED, State.QUEUED):
-        may_pass = outcome.due is not None and verdict.reason is not Reason.BLOCKED
-        return Symptom.ERROR if may_pass else Symptom.REFUSED
+        may_be_temporary = outcome.due is not None and verdict.reason is not Reason.BLOCKED
+        return Symptom.ERROR if may_be_temporary else Symptom.REFUSED
     if verdict.state is State.REDIRECT:
         return Symptom.TEMPORARY_REDIRECT if status in _TEMPORARY_STATUSES else Symptom.REDIRECT
     is_blank = verdict.reason is Reason.EMPTY or (
@@ -145,7 +145,7 @@ def symptom_of_text(
         return None
     if kept < REWRITE_SHARE and _is_notice(new) and not _is_notice(old):
         return Symptom.NOTICE
-    if _leads_on(url, old_links) and not _leads_on(url, new_links):
+    if _has_internal_links(url, old_links) and not _has_internal_links(url, new_links):
         return Symptom.DEAD_END
     return Symptom.REPLACED
 
@@ -163,7 +163,7 @@ def _is_notice(content: Content) -> bool:
     )
 
 
-def _leads_on(url: str, links: Iterable[Link]) -> bool:
+def _has_internal_links(url: str, links: Iterable[Link]) -> bool:
     followed = (link.url for link in links if link.via not in (*WEAK, Via.CANONICAL))
     return any(target != url and host_of(target) == host_of(url) for target in followed)
 
@@ -174,7 +174,7 @@ def is_believed(answer: Pending, is_loss: bool, now: float, has_network: bool) -
     `has_network` says that some server has answered, so that silence is not our own fault.
     """
     if answer.symptom.is_fault:
-        is_theirs = has_network or answer.symptom is Symptom.ERROR
-        return is_theirs and has_lasted(answer.since, now)
-    is_plain = answer.symptom in (Symptom.MISSING, Symptom.LOCKED, Symptom.REDIRECT)
-    return is_plain or not is_loss or answer.recrawls > 1
+        is_server_fault = has_network or answer.symptom is Symptom.ERROR
+        return is_server_fault and has_lasted(answer.since, now)
+    is_definite = answer.symptom in (Symptom.MISSING, Symptom.LOCKED, Symptom.REDIRECT)
+    return is_definite or not is_loss or answer.recrawls > 1

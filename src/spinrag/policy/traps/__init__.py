@@ -1,4 +1,5 @@
-"""Telling the endless from the merely large, by what a pattern of URLs yields.
+"""Rules that tell a crawler trap from a large site, by what each pattern of URLs yields.
 
-No list of names is involved. `docs/traps.md` describes the method as a whole.
+A page is productive if it has words that its site has not used before. A pattern with too many
+unproductive pages is blocked. No list of known traps is involved. See `docs/traps.md`.
 """

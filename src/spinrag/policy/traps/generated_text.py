@@ -1,70 +1,71 @@
-"""Finding mazes of generated text, where every page looks new and no budget ever runs out."""
+"""Detects mazes: sites of generated text, where every page looks new and no budget runs out."""
 
 from spinrag.model.job import Job
 from spinrag.model.url import host_of
 from spinrag.policy.traps.novelty import PageSample
 from spinrag.policy.traps.pattern_stats import HostPatternStats, PatternRef
-from spinrag.policy.traps.probe_urls import sibling_of
-from spinrag.policy.traps.probes import Probe, clipped, is_maze
+from spinrag.policy.traps.probe_urls import sibling_maker
+from spinrag.policy.traps.probes import Probe, clipped, probe_maze
 from spinrag.policy.traps.state import TrapState
 
-# Inbred pages before a trial.
-IN_PATTERN = 120  # and four times as many for each further trial
-IN_SECTION = 200
-BESIDE_MAZE = 8
+# How many productive pages, linked from their own section, it takes to start a probe.
+PAGES_IN_PATTERN = 120  # and four times as many for each further probe
+PAGES_IN_SECTION = 200
+PAGES_BESIDE_MAZE = 8
 STATIC_WEIGHT = 0.02  # files are seldom generated, so they take far longer to raise suspicion
 
 
 class GeneratedTextDetector:
-    """Of one host."""
+    """Probes the patterns of one host whose productive pages mostly link to each other."""
 
     def __init__(
-        self, host: str, site: str, ledger: HostPatternStats, knowledge: TrapState
+        self, host: str, site: str, host_stats: HostPatternStats, state: TrapState
     ) -> None:
         self._host = host
         self._site = site
-        self._ledger = ledger
-        self._knowledge = knowledge
-        self._members: dict[str, PageSample] = {}
+        self._host_stats = host_stats
+        self._state = state
+        self._real_pages: dict[str, PageSample] = {}
 
-    def note_find(self, job: Job, page: PageSample, place: PatternRef) -> None:
-        if not self._is_within(job.referrer, place):
+    def on_productive_page(self, job: Job, page: PageSample, ref: PatternRef) -> None:
+        if not self._is_in_section(job.referrer, ref):
             return
         weight = STATIC_WEIGHT if page.is_static else 1
-        place.record.inbred += weight
-        place.section.inbred += 0 if place.record.maze_trials else weight
-        if place.record.inbred >= BESIDE_MAZE:
-            self._members[place.pattern] = PageSample(page.url, text=clipped(page))
+        ref.stats.inbred += weight
+        ref.section.inbred += 0 if ref.stats.maze_trials else weight
+        if ref.stats.inbred >= PAGES_BESIDE_MAZE:
+            self._real_pages[ref.pattern] = PageSample(page.url, text=clipped(page))
 
-    def holds(self, job: Job, place: PatternRef) -> Probe[bool]:
-        """Whether the job leads from a maze into a maze. A link from outside is still followed."""
-        if self._is_due(place):
-            yield from self._try(job, place)
-        if not (place.record.is_maze and host_of(job.referrer) == self._host):
+    def is_inside_maze(self, job: Job, ref: PatternRef) -> Probe[bool]:
+        """Return whether a job leads from a maze into a maze. Links from outside are followed."""
+        if self._is_probe_due(ref):
+            yield from self._probe(job, ref)
+        if not (ref.stats.is_maze and host_of(job.referrer) == self._host):
             return False
-        _, _, _, source, section = self._ledger.place(job.referrer)
+        referrer = self._host_stats.place(job.referrer)
+        source, section = referrer.stats, referrer.section
         return source.is_maze or (section.has_maze and not source.maze_trials and source.inbred > 1)
 
-    def _is_within(self, url: str, place: PatternRef) -> bool:
-        return host_of(url) == self._host and self._ledger.place(url).top == place.top
+    def _is_in_section(self, url: str, ref: PatternRef) -> bool:
+        return host_of(url) == self._host and self._host_stats.place(url).top == ref.top
 
-    def _is_due(self, place: PatternRef) -> bool:
-        record, section = place.record, place.section
-        if record.is_maze or place.pattern not in self._members:
+    def _is_probe_due(self, ref: PatternRef) -> bool:
+        stats, section = ref.stats, ref.section
+        if stats.is_maze or ref.pattern not in self._real_pages:
             return False
-        is_beside = not record.maze_trials and (section.has_maze or section.inbred >= IN_SECTION)
-        return is_beside or record.inbred >= IN_PATTERN * 4**record.maze_trials
+        is_near = not stats.maze_trials and (section.has_maze or section.inbred >= PAGES_IN_SECTION)
+        return is_near or stats.inbred >= PAGES_IN_PATTERN * 4**stats.maze_trials
 
-    def _try(self, job: Job, place: PatternRef) -> Probe[None]:
-        record, knowledge = place.record, self._knowledge
-        record.is_maze = yield from is_maze(
-            sibling_of(job.url, record.examples, knowledge.this_year),
-            self._members.pop(place.pattern),
-            lambda page: knowledge.novelties.of(page, self._site, ""),
-            lambda url: self._is_within(url, place) and knowledge.is_new(url),
+    def _probe(self, job: Job, ref: PatternRef) -> Probe[None]:
+        stats, state = ref.stats, self._state
+        stats.is_maze = yield from probe_maze(
+            sibling_maker(job.url, stats.examples, state.this_year),
+            self._real_pages.pop(ref.pattern),
+            lambda page: state.detector.rate(page, self._site, ""),
+            lambda url: self._is_in_section(url, ref) and state.is_new(url),
         )
-        record.maze_trials += 1
-        place.section.has_maze |= record.is_maze
-        place.section.inbred = 0
-        if record.is_maze and self._ledger.has_maze_at_root:
-            self._ledger.drop_chance_sections()
+        stats.maze_trials += 1
+        ref.section.has_maze |= stats.is_maze
+        ref.section.inbred = 0
+        if stats.is_maze and self._host_stats.has_maze_at_root:
+            self._host_stats.drop_maze_sections()

@@ -1,7 +1,7 @@
-"""Telling an endless Gopher hole from a large one. URLs here are in their guise.
+"""Tells an endless Gopher server from a large one. URLs are in the web form of `gopher_urls`.
 
-Real menus are so terse and so alike that their text proves little, and a server may know just
-which selectors its trap hands out. But a real hole has a bottom, and following a few of its own
+Real menus are so terse and so alike that their text proves little, and a server may know just which
+selectors its trap hands out. But a real tree of menus has a bottom, and following a few of its own
 links straight down will find it.
 """
 
@@ -12,22 +12,22 @@ from enum import Enum, auto
 from spinrag.model.job import Job
 from spinrag.model.url import origin_of, split
 from spinrag.model.verdict import Reason, Verdict
-from spinrag.policy.traps.gopher_urls import may_lead_on
+from spinrag.policy.traps.gopher_urls import may_have_links
 from spinrag.policy.traps.novelty import PageSample
 from spinrag.policy.traps.probes import Probe, UnanswerableError
-from spinrag.policy.traps.state import TrapState, cut
+from spinrag.policy.traps.state import TrapState, trap_verdict
 from spinrag.policy.traps.url_pattern import repeats_itself
 
-BETWEEN = 100  # menus of one pattern, from sounding to sounding; ever more while all looks well
-LEVELS = 16  # below a menu: more than people nest their folders
-TRIES = 12  # among the menus of one level, to find one that leads on
+PROBE_INTERVAL = 100  # menus of one pattern; the interval grows while all looks well
+PROBE_LEVELS = 16  # below a menu: more than people nest their folders
+TRIES_PER_LEVEL = 12  # among the menus of one level, to find one that leads on
 # The last resort, for a trap that passes for a long series: this many menus without new text,
 # of one pattern, further than this from the seed.
 MAX_DEEP_MENUS = 5_000
-DEEP = 8
+DEEP_LEVEL = 8
 
 
-class _Below(Enum):
+class _Descent(Enum):
     BOTTOM = auto()
     MORE = auto()  # which a long series of pages has too
     EVER_LONGER = auto()
@@ -35,70 +35,76 @@ class _Below(Enum):
 
 @dataclass(slots=True)
 class _MenuStats:
-    """The menus of one pattern."""
+    """What is known about the menus of one pattern."""
 
     menus: int = 0
     deep_menus: int = 0
-    due: int = BETWEEN
-    below: _Below | None = None
-    sounded_at: int = 0
-    """A depth."""
+    probe_at: int = PROBE_INTERVAL
+    descent: _Descent | None = None
+    probe_depth: int = 0
 
 
 class DepthProbe:
-    """Of one host."""
+    """Follows the menus of one host downwards now and then, to see whether they end."""
 
-    def __init__(self, knowledge: TrapState) -> None:
-        self._is_new = knowledge.is_new
-        self._shafts = defaultdict[str, _MenuStats](_MenuStats)
+    def __init__(self, state: TrapState) -> None:
+        self._is_new = state.is_new
+        self._stats = defaultdict[str, _MenuStats](_MenuStats)
 
     def review(self, job: Job, label: str, verdict: Verdict | None) -> Probe[Verdict | None]:
-        """The last word on a job, after that of the rules for the web."""
+        """Return the final verdict on a job, given the `verdict` of the rules for the web."""
         if verdict and (verdict.reason is Reason.MAZE or repeats_itself(job.url)):
             return verdict
-        if not may_lead_on(job.url):
+        if not may_have_links(job.url):
             return None
-        shaft = self._shafts[label]
-        if shaft.menus >= shaft.due or (verdict and not shaft.below):
-            shaft.below, shaft.sounded_at = (yield from self._sound(job.url)), job.depth
-            shaft.due = shaft.menus + (BETWEEN if verdict else max(BETWEEN, shaft.menus))
-        if verdict and (shaft.below is not _Below.BOTTOM or job.barren > LEVELS):
+        stats = self._stats[label]
+        if stats.menus >= stats.probe_at or (verdict and not stats.descent):
+            stats.descent = yield from self._descend(job.url)
+            stats.probe_depth = job.depth
+            stats.probe_at = stats.menus + max(PROBE_INTERVAL, 0 if verdict else stats.menus)
+        if verdict and (stats.descent is not _Descent.BOTTOM or job.barren > PROBE_LEVELS):
             return verdict
-        if shaft.below is _Below.EVER_LONGER and _extends(job.url, job.referrer):
-            if job.depth >= shaft.sounded_at:
-                return cut(Reason.TRAP, label, "has menus in menus, under ever longer selectors")
-        if job.barren and job.depth > DEEP:
-            if shaft.deep_menus >= MAX_DEEP_MENUS:
-                return cut(Reason.TRAP, label, f"has over {MAX_DEEP_MENUS:,} menus that say little")
-            shaft.deep_menus += 1
-        shaft.menus += 1
+        if stats.descent is _Descent.EVER_LONGER and _extends(job.url, job.referrer):
+            if job.depth >= stats.probe_depth:
+                return trap_verdict(
+                    Reason.TRAP, label, "has menus in menus, under ever longer selectors"
+                )
+        if job.barren and job.depth > DEEP_LEVEL:
+            if stats.deep_menus >= MAX_DEEP_MENUS:
+                return trap_verdict(
+                    Reason.TRAP, label, f"has over {MAX_DEEP_MENUS:,} menus that say little"
+                )
+            stats.deep_menus += 1
+        stats.menus += 1
         return None
 
-    def _sound(self, start: str) -> Probe[_Below]:
-        level, seen, lucky, has_grown = [start], {start}, 0, True
-        for _ in range(LEVELS):
-            for turn in range(min(len(level), TRIES)):
-                place = (lucky - turn) % len(level)  # what leads on tends to keep its place
+    def _descend(self, start: str) -> Probe[_Descent]:
+        level, seen, last_index, has_grown = [start], {start}, 0, True
+        for _ in range(PROBE_LEVELS):
+            for attempt in range(min(len(level), TRIES_PER_LEVEL)):
+                index = (last_index - attempt) % len(
+                    level
+                )  # the way down tends to keep its position
                 try:
-                    page = yield level[place]
+                    page = yield level[index]
                 except UnanswerableError:
                     continue
-                if page and (onward := self._onward(page, seen)):
+                if page and (onward := self._onward_menus(page, seen)):
                     break
             else:
-                return _Below.BOTTOM
-            has_grown &= _extends(onward[0], level[place])
-            level, lucky = onward, place
+                return _Descent.BOTTOM
+            has_grown &= _extends(onward[0], level[index])
+            level, last_index = onward, index
             seen.update(onward)
-        return _Below.EVER_LONGER if has_grown else _Below.MORE
+        return _Descent.EVER_LONGER if has_grown else _Descent.MORE
 
-    def _onward(self, page: PageSample, seen: set[str]) -> list[str]:
-        """Its new menus: those beneath it, if it has any, and never those above it."""
+    def _onward_menus(self, page: PageSample, seen: set[str]) -> list[str]:
+        """Return a menu's new menus: those beneath it, if it has any, and never those above it."""
         server = origin_of(page.url).partition(":")[2]
         menus = [
             url
             for url in dict.fromkeys(link.url for link in page.links)
-            if may_lead_on(url) and origin_of(url).endswith(server)
+            if may_have_links(url) and origin_of(url).endswith(server)
             if url not in seen and self._is_new(url) and not _extends(page.url, url)
         ]
         return [url for url in menus if _extends(url, page.url)] or menus

@@ -1,8 +1,8 @@
-"""Showing Gopher URLs to the trap rules, which know paths and queries.
+"""Converts Gopher URLs to and from a web form, because the trap rules know paths and queries.
 
-In its guise, gopher://host/1/log%3Fpage=2 is gopher-31s://host/log?page=2. The type, and whether
-the selector starts with a slash, have moved into the scheme, where no rule takes them for a folder
-or varies them.
+In web form, gopher://host/1/log%3Fpage=2 is gopher-31s://host/log?page=2. The type, and whether the
+selector starts with a slash, move into the scheme, where no rule takes them for a folder or varies
+them.
 """
 
 import re
@@ -15,7 +15,7 @@ from spinrag.model.url import split
 from spinrag.policy.traps.novelty import PageSample
 
 _LEFT_AS_IS = "/?#[]{}<>|\\^`\"!$&'()*,;=:@ "  # the digits of an escape would pass for a number
-_GUISE = re.compile(r"gopher-(?P<type>[0-9a-f]{2})(?P<slash>s?):(?P<server>//[^/]*)/(?P<rest>.*)")
+_AS_WEB = re.compile(r"gopher-(?P<type>[0-9a-f]{2})(?P<slash>s?):(?P<server>//[^/]*)/(?P<rest>.*)")
 
 
 def as_web_url(url: str) -> str:
@@ -26,19 +26,19 @@ def as_web_url(url: str) -> str:
     return f"gopher-{item[0]:02x}{'s' * item.startswith(b'/', 1)}:{server}/{rest}"
 
 
-def as_gopher_url(guise: str) -> str:
-    if not (parts := _GUISE.match(guise)):
-        return guise
+def as_gopher_url(web_url: str) -> str:
+    if not (parts := _AS_WEB.match(web_url)):
+        return web_url
     selector = b"/" * len(parts["slash"]) + unquote_to_bytes(parts["rest"].replace("+", " "))
     return f"gopher:{parts['server']}{path_for(bytes.fromhex(parts['type']) + selector)}"
 
 
-def is_guise(url: str) -> bool:
+def is_web_form(url: str) -> bool:
     return url.startswith("gopher-")
 
 
-def may_lead_on(guise: str) -> bool:
-    parts = _GUISE.match(guise)
+def may_have_links(web_url: str) -> bool:
+    parts = _AS_WEB.match(web_url)
     return parts is not None and type_of(bytes.fromhex(parts["type"])) in ("menu", "html")
 
 

@@ -1,4 +1,4 @@
-"""The trap rules of one host, together: what a page adds to the ledger, and which jobs are cut."""
+"""The trap rules for one host: they count what each page yields, and decide which jobs to block."""
 
 from collections import deque
 from collections.abc import Iterable
@@ -6,165 +6,192 @@ from collections.abc import Iterable
 from spinrag.model.job import Job, JobKind
 from spinrag.model.url import host_of
 from spinrag.model.verdict import Reason, Verdict
-from spinrag.policy.traps.budget import may_go_on
-from spinrag.policy.traps.empty_pages import brings_codes, is_more_than_blank, learn_blank
+from spinrag.policy.traps.budget import is_within_budget
 from spinrag.policy.traps.generated_text import GeneratedTextDetector
 from spinrag.policy.traps.gopher_depth import DepthProbe
-from spinrag.policy.traps.gopher_urls import is_guise
-from spinrag.policy.traps.novelty import Novelty, PageSample
-from spinrag.policy.traps.pattern_stats import HostPatternStats, PatternRef
-from spinrag.policy.traps.probes import Boundedness, Probe, extent_of, own_words
+from spinrag.policy.traps.gopher_urls import is_web_form
+from spinrag.policy.traps.novelty import Novelty, PageSample, tokens_of
+from spinrag.policy.traps.pattern_stats import HostPatternStats, PatternRef, PatternStats
+from spinrag.policy.traps.probes import (
+    Boundedness,
+    Probe,
+    clipped,
+    content_words,
+    probe_boundedness,
+)
 from spinrag.policy.traps.session_params import IrrelevantParams
-from spinrag.policy.traps.state import TrapState, cut
-from spinrag.policy.traps.url_pattern import is_plain, segments_of, shape_of
+from spinrag.policy.traps.state import TrapState, trap_verdict
+from spinrag.policy.traps.url_pattern import is_plain_path, segments_of, shape_of
 
-MAX_WORDS = 1_000  # remembered of the barren pages of one pattern
-EARLY_TRIAL = 100  # terse pages are vouched for before the list that leads to them can be cut
+MAX_WORDS = 1_000  # remembered from the unproductive pages of one pattern
+EARLY_PROBE_PAGES = 100  # terse pages are probed before their list page can be blocked
 FEW_PAGES = 10
 SAMPLED_CHARACTERS = 500  # a shorter text is always read
+SAMPLED_LINKS = 100
+
+_NEGATIONS = {"no", "not", "nothing", "none", "empty", "sorry", "geen", "niet", "niets"}
 
 
 class HostTrapRules:
+    """Applies all rules that look at a single host. `wildcard_dns` covers whole domains."""
+
     def __init__(
-        self, host: str, site: str, ledger: HostPatternStats, knowledge: TrapState
+        self, host: str, site: str, host_stats: HostPatternStats, state: TrapState
     ) -> None:
-        """Text is new if `site`, the domain of `host`, has not shown it."""
+        """`site` is the domain of `host`. Text is new if no page of that domain has shown it."""
         self._host = host
         self._site = site
-        self._ledger = ledger
-        self._knowledge = knowledge
-        self._parameters = IrrelevantParams(
-            ledger.idle_parameters, knowledge.pairs, knowledge.claims
-        )
-        self._mazes = GeneratedTextDetector(host, site, ledger, knowledge)
-        self._soundings = DepthProbe(knowledge)
+        self._host_stats = host_stats
+        self._state = state
+        self._parameters = IrrelevantParams(host_stats.idle_parameters, state)
+        self._mazes = GeneratedTextDetector(host, site, host_stats, state)
+        self._depth_probe = DepthProbe(state)
         self._words: dict[str, set[str]] = {}
-        self._credit: dict[str, int] = {}
-        self._folders: deque[str] = deque(maxlen=20)
+        self._pages_to_skip: dict[str, int] = {}
+        self._recent_folders: deque[str] = deque(maxlen=20)
         self._evidence: dict[str, str] = {}
-        """As it stood at the first cut, so that all URLs of one cut share it."""
+        """The evidence when each pattern was first blocked, so that all its URLs share it."""
 
     def judge(self, job: Job) -> Probe[Verdict | None]:
-        """The verdict that cuts this job, if any. It may first ask for a few made-up URLs."""
-        if name := self._parameters.redundant(job.url, job.id):
+        """Return the verdict that blocks this job, if any. This may first probe a few URLs."""
+        if name := self._parameters.duplicating_param(job.url, job.id):
             label = f"{self._host}:{name}"
             evidence = "makes no difference, and the page was fetched with another value"
-            if not self._knowledge.lifts(label):
-                return cut(Reason.IDLE_PARAMETER, label, evidence)
-        place = self._ledger.place(job.url)
-        label = self._host + place.pattern
-        kin = self._host + (f"{place.template}?*" if "?" in job.url else f"/{place.top}/...")
-        if self._knowledge.lifts(label, kin):
+            if not self._state.is_allowed(label):
+                return trap_verdict(Reason.IDLE_PARAMETER, label, evidence)
+        ref = self._host_stats.place(job.url)
+        label = self._host + ref.pattern
+        group_label = self._host + (f"{ref.template}?*" if "?" in job.url else f"/{ref.top}/...")
+        if self._state.is_allowed(label, group_label):
             return None
-        verdict = yield from self._judge_by_yield(job, place, label, kin)
-        if is_guise(job.url):
-            return (yield from self._soundings.review(job, label, verdict))
+        verdict = yield from self._check_yield(job, ref, label, group_label)
+        if is_web_form(job.url):
+            return (yield from self._depth_probe.review(job, label, verdict))
         return verdict
 
-    def _judge_by_yield(
-        self, job: Job, place: PatternRef, label: str, kin: str
+    def _check_yield(
+        self, job: Job, ref: PatternRef, label: str, group_label: str
     ) -> Probe[Verdict | None]:
-        if (yield from self._mazes.holds(job, place)):
-            return cut(Reason.MAZE, label, "gives new text and new links for URLs that we made up")
-        if place.record.details >= EARLY_TRIAL or not may_go_on(job, place):
-            yield from self._try_extent(job, place)
-        return None if may_go_on(job, place) else self._cut(place, label, kin)
+        if (yield from self._mazes.is_inside_maze(job, ref)):
+            return trap_verdict(
+                Reason.MAZE, label, "gives new text and new links for URLs that we made up"
+            )
+        if ref.stats.details >= EARLY_PROBE_PAGES or not is_within_budget(job, ref):
+            yield from self._probe_boundedness(job, ref)
+        return None if is_within_budget(job, ref) else self._block(ref, label, group_label)
 
-    def _try_extent(self, job: Job, place: PatternRef) -> Probe[None]:
-        """Before the first cut, see whether the pattern ends by itself."""
-        record, words = place.record, self._words.get(place.pattern)
+    def _probe_boundedness(self, job: Job, ref: PatternRef) -> Probe[None]:
+        """Before a pattern is first blocked, probe whether it ends by itself."""
+        stats, words = ref.stats, self._words.get(ref.pattern)
         # Mere copies under composed URLs are not worth having, whether they end or not.
-        is_worth_having = record.details * 2 > record.barren or is_plain(job.url, job.referrer)
-        if (
-            record.extent is not Boundedness.UNTRIED
-            or job.kind is not JobKind.PAGE
-            or words is None
-        ):
+        is_worth_having = stats.details * 2 > stats.barren or is_plain_path(job.url, job.referrer)
+        may_probe = stats.extent is Boundedness.UNTRIED and job.kind is JobKind.PAGE
+        if words is None or not may_probe or not (is_worth_having or stats.let_down):
             return
-        if is_worth_having or record.let_down:
-            trial = extent_of(job.url, record.examples, words, self._knowledge.this_year)
-            record.extent, record.proof, blank = yield from trial
-            if blank:
-                learn_blank(blank, words, place, self._site, self._knowledge.novelties)
-            if record.is_vouched_for and is_worth_having:
-                place.forgive()
+        probe = probe_boundedness(job.url, stats.examples, words, self._state.this_year)
+        stats.extent, stats.proof, empty_page = yield from probe
+        if empty_page:
+            stats.is_blank_bare = not self._has_new_codes(empty_page, ref)
+            stats.denial = min((content_words(empty_page) - words) & _NEGATIONS, default="")
+        if stats.is_bounded and is_worth_having:
+            ref.clear_debt()
 
-    def _cut(self, place: PatternRef, label: str, kin: str) -> Verdict:
-        record = place.record
-        wasted = record.barren + record.let_down
-        if record.proof:
-            evidence = f"gave nothing new in {wasted} requests, and {record.proof}"
-        elif "&" in place.pattern or wasted < FEW_PAGES:
-            label = kin
-            evidence = f"has many forms, which gave nothing new in {place.section.debt} requests"
+    def _block(self, ref: PatternRef, label: str, group_label: str) -> Verdict:
+        stats = ref.stats
+        wasted = stats.barren + stats.let_down
+        if stats.proof:
+            evidence = f"gave nothing new in {wasted} requests, and {stats.proof}"
+        elif "&" in ref.pattern or wasted < FEW_PAGES:
+            label = group_label
+            evidence = f"has many forms, which gave nothing new in {ref.section.debt} requests"
         else:
             evidence = f"gave nothing new in {wasted} requests"
-        return cut(Reason.TRAP, label, self._evidence.setdefault(label, evidence))
+        return trap_verdict(Reason.TRAP, label, self._evidence.setdefault(label, evidence))
 
     def recall(self, page: PageSample) -> None:
-        """Take in a page of an earlier run, so that its like is not taken for new."""
-        place = self._ledger.place(page.url)
-        if self._knowledge.novelties.of(page, self._site, place.template) < Novelty.TEXT:
-            self._note_words(place, page)
+        """Remember a page of an earlier run, so that similar pages do not count as new."""
+        ref = self._host_stats.place(page.url)
+        if self._state.detector.rate(page, self._site, ref.template) < Novelty.TEXT:
+            self._remember_words(ref, page)
 
     def read(self, job: Job, page: PageSample, new_links: Iterable[str]) -> Novelty:
-        """Enter a page in the ledger."""
-        if not is_guise(page.url):  # menus that differ only in their numbers are the rule
+        """Count a fetched page in the statistics, and return how new it was."""
+        if not is_web_form(page.url):  # menus that differ only in their numbers are the rule
             self._parameters.learn(page)
-        place = self._ledger.place(job.url)
-        novelty = self._novelty_of(page, place)
+        ref = self._host_stats.place(job.url)
+        novelty = self._novelty_of(page, ref)
         if novelty:
-            self._note_names(job, novelty)
-            place = self._ledger.place(job.url)
+            self._add_path_names(job, novelty)
+            ref = self._host_stats.place(job.url)
         if novelty >= Novelty.WORD:
-            self._mazes.note_find(job, page, place)
+            self._mazes.on_productive_page(job, page, ref)
         elif job.barren:
-            self._note_words(place, page)
-            has_codes = brings_codes(page, place, self._site, self._knowledge.novelties)
-            is_entry = novelty is Novelty.DETAIL and is_more_than_blank(page, has_codes, place)
-            if is_entry or self._leads_to_real_pages(place, new_links):
+            self._remember_words(ref, page)
+            has_codes = self._has_new_codes(page, ref)
+            is_entry = novelty is Novelty.DETAIL and _has_content(page, has_codes, ref.stats)
+            if is_entry or self._leads_to_real_pages(ref, new_links):
                 novelty = Novelty.WORD
-        return place.enter(job, novelty)
+        return ref.enter(job, novelty)
 
-    def _novelty_of(self, page: PageSample, place: PatternRef) -> Novelty:
-        """Reading for novelty is dear, so files in a pattern that keeps giving are only sampled."""
-        novelties, credit = self._knowledge.novelties, self._credit.get(place.pattern, 0)
-        if credit > 0 and page.is_static and len(page.text) > SAMPLED_CHARACTERS:
-            self._credit[place.pattern] = credit - 1
-            return Novelty.NOTHING if novelties.is_copy(page, self._site) else Novelty.TEXT
-        novelty = novelties.of(page, self._site, place.template)
-        if novelty is Novelty.TEXT and place.record.finds >= FEW_PAGES and not credit:
-            self._credit[place.pattern] = FEW_PAGES
+    def _novelty_of(self, page: PageSample, ref: PatternRef) -> Novelty:
+        """Rate a page. That is costly, so files in a productive pattern are only sampled."""
+        detector, to_skip = self._state.detector, self._pages_to_skip.get(ref.pattern, 0)
+        if to_skip > 0 and page.is_static and len(page.text) > SAMPLED_CHARACTERS:
+            self._pages_to_skip[ref.pattern] = to_skip - 1
+            return Novelty.NOTHING if detector.is_copy(page, self._site) else Novelty.TEXT
+        novelty = detector.rate(page, self._site, ref.template)
+        if novelty is Novelty.TEXT and ref.stats.finds >= FEW_PAGES and not to_skip:
+            self._pages_to_skip[ref.pattern] = FEW_PAGES
         return novelty
 
-    def _note_names(self, job: Job, novelty: Novelty) -> None:
-        """A folder whose pages lead to each other earns its name: /a/item/7 is no /a/day/7.
+    def _add_path_names(self, job: Job, novelty: Novelty) -> None:
+        """Give a folder whose pages link to each other its own patterns.
 
-        So do the sections that the seed links to. The made-up names of a maze do not.
+        That keeps /a/item/7 apart from /a/day/7. Sections that the seed links to get their own
+        patterns too. The made-up names of a maze do not.
         """
-        shape = shape_of(job.url)
+        parts = shape_of(job.url)
         is_inner = segments_of(job.url)[:1] == segments_of(job.referrer)[:1]
-        is_series = "{" in shape.folder + shape.rest or shape.query
+        is_series = "{" in parts.folder + parts.rest or parts.query
         if (job.depth <= 1 or is_inner) and (novelty >= Novelty.WORD or is_series):
-            self._ledger.name_section(job.url)
-        folder = shape.folder
+            self._host_stats.add_section(job.url)
+        folder = parts.folder
         if folder and segments_of(job.url)[:2] == segments_of(job.referrer)[:2]:
-            name = f"{self._ledger.place(job.url).top}/{folder}"
-            if name in self._folders:
-                self._ledger.name_folder(name)
-            self._folders.append(name)
+            name = f"{self._host_stats.place(job.url).top}/{folder}"
+            if name in self._recent_folders:
+                self._host_stats.add_folder(name)
+            self._recent_folders.append(name)
 
-    def _note_words(self, place: PatternRef, page: PageSample) -> None:
-        words = self._words.setdefault(place.pattern, set())
+    def _remember_words(self, ref: PatternRef, page: PageSample) -> None:
+        words = self._words.setdefault(ref.pattern, set())
         if len(words) < MAX_WORDS:
-            words |= own_words(page)
+            words |= content_words(page)
 
-    def _leads_to_real_pages(self, place: PatternRef, new_links: Iterable[str]) -> bool:
-        """A list of terse products has no new words, but it is how they are found."""
-        records = (self._ledger.place(u).record for u in new_links if host_of(u) == self._host)
-        return any(
-            record is not place.record
-            and record.extent is Boundedness.FINITE
-            and record.barren < FEW_PAGES
-            for record in records
+    def _has_new_codes(self, page: PageSample, ref: PatternRef) -> bool:
+        """Return whether a page has a new image, number or code that is no date and in no URL."""
+        urls = " ".join((page.url, *(link.url for link in page.links[:SAMPLED_LINKS])))
+        tokens = set(tokens_of(clipped(page))).difference(tokens_of(urls))
+        codes = (t for t in tokens if not (t.isalpha() or (t.isdecimal() and len(t) in (1, 2, 4))))
+        scope = self._site, ref.pattern, "codes"
+        return self._state.detector.add_tokens(scope, (*codes, *page.images))
+
+    def _leads_to_real_pages(self, ref: PatternRef, new_links: Iterable[str]) -> bool:
+        """Return whether a page links into a finite pattern, as a list of terse products does."""
+        link_stats = (
+            self._host_stats.place(u).stats for u in new_links if host_of(u) == self._host
         )
+        return any(
+            stats is not ref.stats
+            and stats.extent is Boundedness.FINITE
+            and stats.barren < FEW_PAGES
+            for stats in link_stats
+        )
+
+
+def _has_content(page: PageSample, has_codes: bool, stats: PatternStats) -> bool:
+    """Return whether a terse page plainly has more than the empty page that a probe fetched.
+
+    A list may have a thousand short entries before its endless, empty tail.
+    """
+    lacks_negation = bool(stats.denial) and stats.denial not in content_words(page)
+    return lacks_negation or (has_codes and stats.is_blank_bare)

@@ -1,4 +1,4 @@
-"""How much a page adds to what its site has said before.
+"""Measures how much a page adds to what its site has said before.
 
 A new digest proves nothing: filters reshuffle old text, and calendars renumber it.
 """
@@ -16,17 +16,17 @@ from spinrag.system.bounded import GenerationalSet
 
 NEW_TEXT_WORDS = 8  # that lie in no run of three words seen before
 NEW_PROSE_WORDS = 40  # in sentences not seen before: more than a template has
-# Reading stops at the first stretch that proves a page new, which keeps the cost of a real site
+# Reading stops at the first chunk that proves a page new, which keeps the cost of a real site
 # low. What was skipped may pass for new once more, and is remembered then.
-STRETCH_CHARACTERS = 400
-MAX_STRETCHES = 200
+CHUNK_CHARACTERS = 400
+MAX_CHUNKS = 200
 STATIC_LINES = 16  # of a file, remembered at a time
-REMEMBERED = 75_000  # of each kind, in each of two generations: under 30 MB in all
+MAX_HASHES = 75_000  # of each kind, in each of two generations: under 30 MB in all
 
 # Chinese and Japanese have no spaces, so there each character is a word.
 _TOKEN = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]|[^\W_\u3040-\u30ff\u3400-\u9fff]+")
 _LIST = re.compile(r"[&,|+]|%2C|%7C", re.IGNORECASE)  # filters combine their numbers
-_STRETCH = re.compile(rf".{{1,{STRETCH_CHARACTERS}}}\b|.{{1,{STRETCH_CHARACTERS}}}")
+_CHUNK = re.compile(rf".{{1,{CHUNK_CHARACTERS}}}\b|.{{1,{CHUNK_CHARACTERS}}}")
 DATE_WORDS = frozenset(  # they count as little as the digits of a date
     """
     january february march april may june july august september october november december
@@ -39,6 +39,8 @@ DATE_WORDS = frozenset(  # they count as little as the digits of a date
 
 
 class Novelty(IntEnum):
+    """How much a page adds, from least to most. From WORD on, the page is productive."""
+
     NOTHING = 0
     DETAIL = 1  # a number, a code or an image: a terse product, but also the next empty month
     WORD = 2  # a word, or a paragraph, that the site has not used
@@ -47,12 +49,14 @@ class Novelty(IntEnum):
 
 @record
 class PageSample:
+    """The parts of a fetched page that the trap and soft 404 rules look at."""
+
     url: str
     title: str = ""
     text: str = ""
     links: tuple[Link, ...] = ()
     is_static: bool = False
-    """Whether it was served like a file, with both validators."""
+    """Whether the page was served like a file, with both an ETag and a Last-Modified header."""
 
     @property
     def images(self) -> Iterator[str]:
@@ -64,60 +68,60 @@ def tokens_of(text: str) -> list[str]:
 
 
 class NoveltyDetector:
-    """One for each worker: its memory is shared by all hosts."""
+    """Remembers recent lines, phrases and words. All hosts of a worker share one detector."""
 
     def __init__(self) -> None:
-        self._lines = GenerationalSet(REMEMBERED)
-        self._phrases = GenerationalSet(REMEMBERED)
-        self._tokens = GenerationalSet(REMEMBERED)
+        self._lines = GenerationalSet(MAX_HASHES)
+        self._phrases = GenerationalSet(MAX_HASHES)
+        self._tokens = GenerationalSet(MAX_HASHES)
 
     def is_copy(self, page: PageSample, site: str) -> bool:
         return not self._lines.add([hash((page.title, page.text, site))])
 
-    def of(self, page: PageSample, site: str, template: str) -> Novelty:
-        """Judge a page, and remember it. Details count as new once in each `template`."""
-        salt, here = hash(site), (site, template)
-        has_detail = self.are_new(here, page.images)
+    def rate(self, page: PageSample, site: str, template: str) -> Novelty:
+        """Rate a page and remember it. A detail counts as new once in each `template`."""
+        salt, scope = hash(site), (site, template)
+        has_detail = self.add_tokens(scope, page.images)
         if self.is_copy(page, site):
             return Novelty.DETAIL if has_detail else Novelty.NOTHING
         # Its number may have come up before, as a link on its neighbours.
         if not (_LIST.search(page.url) or repeats_itself(page.url)):
-            has_detail |= self.are_new(here, [" ".join(NUMBER.findall(page.url))])
+            has_detail |= self.add_tokens(scope, [" ".join(NUMBER.findall(page.url))])
 
-        echo, anchors = echo_of(page.url) | DATE_WORDS, {link.text for link in page.links}
+        ignored, anchors = echo_of(page.url) | DATE_WORDS, {link.text for link in page.links}
         new_words, new_prose, has_word = 0, 0, False
-        for stretch in islice(self._new_stretches(page, salt), MAX_STRETCHES):
-            tokens = tokens_of(stretch)
+        for chunk in islice(self._new_chunks(page, salt), MAX_CHUNKS):
+            tokens = tokens_of(chunk)
             words = list(filter(str.isalpha, tokens))
-            own = tuple(filterfalse(echo.__contains__, words))
-            has_word |= self.are_new(site, own)
-            if stretch not in anchors:  # the names of links are cheap to make up
-                new_words += sum(w not in echo for w in self._outside_old_phrases(words, salt))
+            own = tuple(filterfalse(ignored.__contains__, words))
+            has_word |= self.add_tokens(site, own)
+            if chunk not in anchors:  # the names of links are cheap to make up
+                new_words += sum(w not in ignored for w in self._in_new_phrases(words, salt))
                 if new_words >= NEW_TEXT_WORDS:
                     return Novelty.TEXT
                 # Formulaic writing runs out of new phrases, but not out of new sentences.
-                if len(own) >= NEW_TEXT_WORDS and "." in stretch and "&" not in page.url:
-                    new_prose += len(own) * self.are_new(site, [" ".join(own)])
-            has_detail |= self.are_new(here, tokens)
+                if len(own) >= NEW_TEXT_WORDS and "." in chunk and "&" not in page.url:
+                    new_prose += len(own) * self.add_tokens(site, [" ".join(own)])
+            has_detail |= self.add_tokens(scope, tokens)
         if has_word or new_prose >= NEW_PROSE_WORDS:
             return Novelty.WORD
         return Novelty.DETAIL if has_detail else Novelty.NOTHING
 
-    def are_new(self, where: object, tokens: Iterable[str]) -> bool:
-        return bool(self._tokens.add(map(hash(where).__xor__, map(hash, tokens))))
+    def add_tokens(self, scope: object, tokens: Iterable[str]) -> bool:
+        return bool(self._tokens.add(map(hash(scope).__xor__, map(hash, tokens))))
 
-    def _new_stretches(self, page: PageSample, salt: int) -> Iterator[str]:
-        """A generated page has all its lines remembered, as variants of it are likely to come."""
-        text = page.text[: STRETCH_CHARACTERS * MAX_STRETCHES]
+    def _new_chunks(self, page: PageSample, salt: int) -> Iterator[str]:
+        """Yield unseen lines in chunks. A dynamic page is remembered whole, as variants follow."""
+        text = page.text[: CHUNK_CHARACTERS * MAX_CHUNKS]
         lines = [page.title, *text.split("\n")]
         step = STATIC_LINES if page.is_static else len(lines)
         for start in range(0, len(lines), step):
             by_hash = {hash(line) ^ salt: line for line in lines[start : start + step]}
             new = self._lines.add(by_hash)
             for line in (line for key, line in by_hash.items() if key in new):
-                yield from _STRETCH.findall(line) if len(line) > STRETCH_CHARACTERS else (line,)
+                yield from _CHUNK.findall(line) if len(line) > CHUNK_CHARACTERS else (line,)
 
-    def _outside_old_phrases(self, words: list[str], salt: int) -> Iterator[str]:
+    def _in_new_phrases(self, words: list[str], salt: int) -> Iterator[str]:
         padded = ["", *words, ""]  # so that a line of one or two words makes a phrase too
         phrases = list(map(hash, zip(padded, padded[1:], padded[2:], repeat(salt), strict=False)))
         new = self._phrases.add(phrases)

@@ -1,4 +1,4 @@
-"""What each pattern of one host has yielded. It is stored with the host."""
+"""Statistics on what each URL pattern of one host has yielded. They are stored with the host."""
 
 import json
 from dataclasses import dataclass, field
@@ -7,7 +7,7 @@ from typing import NamedTuple, Self
 from spinrag.model.job import Job
 from spinrag.policy.traps.novelty import Novelty
 from spinrag.policy.traps.probes import Boundedness
-from spinrag.policy.traps.url_pattern import is_plain, shape_of, unnamed
+from spinrag.policy.traps.url_pattern import is_plain_path, shape_of, to_wildcard
 
 MAX_SECTIONS = 50
 MAX_FOLDERS = 60
@@ -16,89 +16,95 @@ MAX_PATTERNS = 400
 
 @dataclass(slots=True)
 class PatternStats:
-    """Of one pattern."""
+    """What the pages of one URL pattern have yielded. The field names are stored as JSON keys."""
 
-    finds: int = 0
+    finds: int = 0  # productive pages
     barren: int = 0
-    """Suspect pages since the last one that was a find."""
+    """The unproductive pages behind untrusted links, since the last productive one."""
     details: int = 0
-    """Those of them that at least had a new number or image."""
+    """How many of those at least had a new number or image."""
     longest_barren: int = 0
-    """The longest such run that did end in a find."""
+    """The longest such run that ended in a productive page."""
     let_down: int = 0
-    """Barren pages behind trusted links, since the last find."""
+    """The unproductive pages behind trusted links, since the last productive page."""
     extent: Boundedness = Boundedness.UNTRIED
     proof: str = ""
     is_blank_bare: bool = False
-    """Whether a blank page of it has no images or codes of its own."""
+    """Whether an empty page of the pattern has no images or codes of its own."""
     denial: str = ""
-    """A word such as "no" that only its blank pages have."""
+    """A word such as "no" that only the pattern's empty pages have."""
     inbred: float = 0.0
-    """Finds that were reached from their own section, as those of a maze are."""
+    """The productive pages that were linked from their own section, as in a maze."""
     maze_trials: int = 0
     is_maze: bool = False
     examples: list[str] = field(default_factory=list)
-    """Its first URL and its latest, which show what varies."""
+    """The pattern's first URL and its latest, which show what varies."""
 
     @property
-    def is_vouched_for(self) -> bool:
+    def is_bounded(self) -> bool:
         return self.extent in (Boundedness.FINITE, Boundedness.OPEN)
 
     def is_known_name(self, job: Job) -> bool:
-        """Whether the job is one of a fixed set of names, such as the files of a manual."""
-        return self.extent is Boundedness.FINITE and is_plain(job.url, job.referrer)
+        """Return whether the job is one of a fixed set of names, such as a manual's files."""
+        return self.extent is Boundedness.FINITE and is_plain_path(job.url, job.referrer)
 
 
 @dataclass(slots=True)
 class SectionStats:
-    """The patterns under one first segment. They share a budget, as one trap has many patterns."""
+    """The budget that all patterns under one first path segment share, as a trap has many.
+
+    The field names are stored as JSON keys.
+    """
 
     debt: int = 0
-    """Barren suspects that no find has made up for."""
+    """The unproductive pages behind untrusted links that no productive page has made up for."""
     inbred: float = 0.0
-    """In untried patterns, since the last maze trial."""
+    """As in `PatternStats`, but for the unprobed patterns, and since the last maze probe."""
     has_maze: bool = False
 
 
 class PatternRef(NamedTuple):
-    """Where a URL stands in the ledger."""
+    """The pattern and the section that a URL belongs to, with their statistics."""
 
     top: str
     template: str
-    """The pattern of its path."""
+    """The pattern of the path alone, without the query."""
     pattern: str
-    record: PatternStats
+    stats: PatternStats
     section: SectionStats
 
-    def forgive(self) -> None:
-        self.section.debt = max(0, self.section.debt - self.record.barren)
-        self.record.barren = self.record.details = 0
+    def clear_debt(self) -> None:
+        self.section.debt = max(0, self.section.debt - self.stats.barren)
+        self.stats.barren = self.stats.details = 0
 
     def enter(self, job: Job, novelty: Novelty) -> Novelty:
-        """Enter what a request brought. A detail is a find in a pattern that is known to end."""
-        record, section = self.record, self.section
-        record.examples = [*record.examples[:1], job.url]
-        if novelty is Novelty.DETAIL and record.is_vouched_for:
-            self.forgive()
+        """Count a request and return its novelty. A detail is productive in a bounded pattern."""
+        stats, section = self.stats, self.section
+        stats.examples = [*stats.examples[:1], job.url]
+        if novelty is Novelty.DETAIL and stats.is_bounded:
+            self.clear_debt()
             return Novelty.WORD
         if novelty >= Novelty.WORD:
-            record.finds, record.let_down = record.finds + 1, 0
+            stats.finds, stats.let_down = stats.finds + 1, 0
             section.debt = max(0, section.debt - 1)
             if job.barren:
-                record.longest_barren = max(record.longest_barren, record.barren)
-                self.forgive()
+                stats.longest_barren = max(stats.longest_barren, stats.barren)
+                self.clear_debt()
         elif job.barren:
-            record.barren += 1
-            record.details += novelty is Novelty.DETAIL
-            section.debt += not record.is_known_name(job)
+            stats.barren += 1
+            stats.details += novelty is Novelty.DETAIL
+            section.debt += not stats.is_known_name(job)
         else:
-            record.let_down += 1
+            stats.let_down += 1
         return novelty
 
 
 @dataclass(slots=True)
 class HostPatternStats:
-    """A name in a path stays masked until it has earned its place, so no trap can flood this."""
+    """The statistics of all URL patterns and sections of one host.
+
+    A name in a path stays masked until it is added here, so that no trap can flood the tables.
+    """
 
     patterns: dict[str, PatternStats] = field(default_factory=dict)
     sections: dict[str, SectionStats] = field(default_factory=dict)
@@ -111,33 +117,35 @@ class HostPatternStats:
         return any(section.debt for section in self.sections.values())
 
     def place(self, url: str) -> PatternRef:
-        shape = shape_of(url)
-        top = shape.top if shape.top in self.sections else unnamed(shape.top)
-        folder = shape.folder if f"{top}/{shape.folder}" in self.folders else unnamed(shape.folder)
-        template = f"/{top}{'/' * bool(folder)}{folder}{shape.rest}"
-        pattern = template + shape.query
+        parts = shape_of(url)
+        top = parts.top if parts.top in self.sections else to_wildcard(parts.top)
+        folder = (
+            parts.folder if f"{top}/{parts.folder}" in self.folders else to_wildcard(parts.folder)
+        )
+        template = f"/{top}{'/' * bool(folder)}{folder}{parts.rest}"
+        pattern = template + parts.query
         if pattern not in self.patterns and len(self.patterns) >= MAX_PATTERNS:
             pattern = f"/{top}/**"
-        record = self.patterns.get(pattern) or self.patterns.setdefault(pattern, PatternStats())
+        stats = self.patterns.get(pattern) or self.patterns.setdefault(pattern, PatternStats())
         section = self.sections.get(top) or self.sections.setdefault("*", SectionStats())
-        return PatternRef(top, template, pattern, record, section)
+        return PatternRef(top, template, pattern, stats, section)
 
     @property
     def has_maze_at_root(self) -> bool:
         return "*" in self.sections and self.sections["*"].has_maze
 
-    def drop_chance_sections(self) -> None:
-        """With a maze at the root, a name whose pages seldom lead to each other is one of its."""
+    def drop_maze_sections(self) -> None:
+        """Drop the sections whose pages seldom link to each other: a root maze made them up."""
         for top in [top for top in self.sections if top not in ("", "*")]:
             own = [r for name, r in self.patterns.items() if name.startswith(f"/{top}/")]
             if 3 * sum(r.inbred for r in own) < sum(r.finds for r in own):
                 del self.sections[top]
 
-    def name_section(self, url: str) -> None:
+    def add_section(self, url: str) -> None:
         if len(self.sections) < MAX_SECTIONS and not self.has_maze_at_root:
             self.sections.setdefault(shape_of(url).top, SectionStats())
 
-    def name_folder(self, name: str) -> None:
+    def add_folder(self, name: str) -> None:
         if len(self.folders) < MAX_FOLDERS:
             self.folders.add(name)
 
@@ -159,12 +167,12 @@ class HostPatternStats:
 
 
 def _changed_fields(row: PatternStats | SectionStats) -> dict[str, object]:
-    blank = _BLANK[type(row)]
+    default = _DEFAULTS[type(row)]
     return {
         name: value
         for name in row.__slots__
-        if (value := getattr(row, name)) != getattr(blank, name)
+        if (value := getattr(row, name)) != getattr(default, name)
     }
 
 
-_BLANK = {PatternStats: PatternStats(), SectionStats: SectionStats()}
+_DEFAULTS = {PatternStats: PatternStats(), SectionStats: SectionStats()}

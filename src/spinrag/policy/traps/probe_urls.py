@@ -1,4 +1,4 @@
-"""Making up URLs of the same form as a real one."""
+"""Makes up URLs of the same form as a real one, for probes to fetch."""
 
 import re
 from collections.abc import Callable
@@ -30,7 +30,7 @@ class UrlSlot(NamedTuple):
 
 
 def slots_of(url: str, others: list[str]) -> list[UrlSlot]:
-    """The numbers that vary among the URLs of a pattern, else the last field that does."""
+    """Return the numbers that vary among a pattern's URLs, or else the last field that varies."""
     fields = [UrlSlot(*m.span(), m[0]) for m in _FIELD.finditer(url, len(split(url)[0]))]
     seen = [set(_FIELD.findall(split(other)[1])) for other in others if other != url]
     varying = [f for f in fields if any(f.text not in other for other in seen)] or fields[-1:]
@@ -43,12 +43,12 @@ def slots_of(url: str, others: list[str]) -> list[UrlSlot]:
     return sorted(numbers, key=lambda slot: -len(slot.text))[:MAX_SLOTS] or varying[-1:]
 
 
-def replaced(url: str, slot: UrlSlot, text: str) -> str:
+def replace_slot(url: str, slot: UrlSlot, text: str) -> str:
     return url[: slot.start] + text + url[slot.end :]
 
 
-def made_up(text: str, attempt: int) -> str:
-    """Another name of the same form, so that it gets past a route that checks the form."""
+def fake_name(text: str, attempt: int) -> str:
+    """Return another name of the same form, so that it passes a route that checks the form."""
     noise = blake2b(f"{text}{attempt}".encode()).digest()
     if text.isdecimal():
         return str(int(text[:18]) * 1000 + FAR_OFF + 7919 * attempt)
@@ -71,7 +71,7 @@ def numbers_of(url: str) -> list[int]:
 
 
 def year_in(url: str) -> int | None:
-    """2010 is a year beside a month, and a mere number in /product/2010."""
+    """Return the year in a URL. 2010 is a year beside a month, but not in /product/2010."""
     target = split(url)[1]
     year = _YEAR.search(target)
     if year and (len(year[0]) > 4 or _DATE_HINT.search(target.replace(year[0], ""))):
@@ -83,15 +83,15 @@ def is_dated(url: str) -> bool:
     return year_in(url) is not None
 
 
-def in_year(url: str, year: int, other: int) -> str:
-    """In the middle of a year and a month, the next date is larger in any order of its parts."""
+def with_year(url: str, year: int, other: int) -> str:
+    """Move a URL to 6 June of another year, where the next date is larger in any field order."""
     origin, target = split(url)
     target = _SMALL_NUMBER.sub(lambda number: "6".zfill(len(number[0])), target)
     return origin + target.replace(str(year), str(other))
 
 
-def sibling_of(url: str, others: list[str], this_year: int) -> Callable[[int], str]:
+def sibling_maker(url: str, others: list[str], this_year: int) -> Callable[[int], str]:
     if year := year_in(url):
-        return lambda attempt: in_year(url, year, max(year, this_year) + YEARS_AHEAD + attempt)
+        return lambda attempt: with_year(url, year, max(year, this_year) + YEARS_AHEAD + attempt)
     slots = slots_of(url, others) or [UrlSlot(len(url), len(url), "")]
-    return lambda attempt: replaced(url, slots[0], made_up(slots[0].text, attempt))
+    return lambda attempt: replace_slot(url, slots[0], fake_name(slots[0].text, attempt))

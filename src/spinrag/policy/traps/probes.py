@@ -1,7 +1,7 @@
-"""Settling a suspicion by asking for a few URLs that no page links to. The last resort.
+"""Probes test a suspected trap by fetching a few URLs that no page links to, as a last resort.
 
-A trial is a generator: it yields a URL and is sent the page, or None if the server has none.
-A 200 alone proves nothing, since real sites ignore slugs and dress up their error pages.
+A probe is a generator: it yields a URL and is sent the page, or None if the server has none. A 200
+alone proves nothing, since real sites ignore slugs and serve error pages as successes.
 """
 
 import re
@@ -17,12 +17,12 @@ from spinrag.policy.traps.probe_urls import (
     FAR_OFF,
     YEARS_AHEAD,
     UrlSlot,
-    in_year,
+    fake_name,
     is_dated,
-    made_up,
     numbers_of,
-    replaced,
+    replace_slot,
     slots_of,
+    with_year,
     year_in,
 )
 from spinrag.policy.traps.url_pattern import NUMBER, echo_of, shape_of
@@ -42,10 +42,12 @@ _DATE = re.compile(
 
 
 class UnanswerableError(Exception):
-    """Thrown into a trial whose URL may not, or cannot, be fetched."""
+    """Thrown into a probe whose URL may not, or cannot, be fetched."""
 
 
 class Boundedness(StrEnum):
+    """Whether the URLs of a pattern come to an end. The values are stored."""
+
     UNTRIED = "untried"
     FINITE = "finite"  # the server knows which members exist
     OPEN = "open"  # it answers to anything, but a made-up member leads nowhere
@@ -54,10 +56,12 @@ class Boundedness(StrEnum):
 
 
 class ProbeResult(NamedTuple):
-    extent: Boundedness
-    proof: str = ""
-    blank: PageSample | None = None
-    """What an endless pattern gives where it has nothing to say."""
+    """What a probe found out about a pattern, with the evidence in words."""
+
+    boundedness: Boundedness
+    evidence: str = ""
+    empty_page: PageSample | None = None
+    """The page that an endless pattern serves where it has no content."""
 
 
 def clipped(page: PageSample) -> str:
@@ -67,11 +71,11 @@ def clipped(page: PageSample) -> str:
     return f"{page.title}\n{text}"
 
 
-def own_words(page: PageSample) -> set[str]:
+def content_words(page: PageSample) -> set[str]:
     return set(filter(str.isalpha, tokens_of(clipped(page)))) - echo_of(page.url) - DATE_WORDS
 
 
-def _onward(page: PageSample, is_new: Callable[[str], bool]) -> list[str]:
+def _new_links(page: PageSample, is_new: Callable[[str], bool]) -> list[str]:
     return [
         link.url
         for link in page.links
@@ -80,38 +84,42 @@ def _onward(page: PageSample, is_new: Callable[[str], bool]) -> list[str]:
 
 
 def _siblings(page: PageSample) -> list[str]:
-    """Its links to other members of its pattern."""
+    """Return the page's links to other URLs of its own pattern."""
     shape, host = shape_of(page.url), host_of(page.url)
-    return _onward(page, lambda url: host_of(url) == host and shape_of(url) == shape)
+    return _new_links(page, lambda url: host_of(url) == host and shape_of(url) == shape)
 
 
-def extent_of(url: str, others: list[str], words: set[str], this_year: int) -> Probe[ProbeResult]:
-    """Does the pattern of `url` come to an end? `words` are those that its barren pages use."""
+def probe_boundedness(
+    url: str, others: list[str], words: set[str], this_year: int
+) -> Probe[ProbeResult]:
+    """Probe whether the pattern of `url` ends. `words` are those of its unproductive pages."""
     try:
         if year := year_in(url):
-            return (yield from _extent_of_dates(url, year, words, this_year))
-        return (yield from _extent_of_series(url, others, words, this_year))
+            return (yield from _probe_dates(url, year, words, this_year))
+        return (yield from _probe_series(url, others, words, this_year))
     except UnanswerableError:
         return ProbeResult(Boundedness.ENDLESS)
 
 
-def _extent_of_series(
+def _probe_series(
     url: str, others: list[str], words: set[str], this_year: int
 ) -> Probe[ProbeResult]:
     extent = Boundedness.OPEN
     slots = slots_of(url, others)
     for slot in slots:
-        invented = made_up(slot.text, 0)
-        page = yield replaced(url, slot, invented)
+        invented = fake_name(slot.text, 0)
+        page = yield replace_slot(url, slot, invented)
         if page is None:
-            if slot is slots[0] and (calendar := (yield from _counts_days(url, slot, this_year))):
+            if slot is slots[0] and (
+                calendar := (yield from _probe_timestamp(url, slot, this_year))
+            ):
                 return calendar
             extent = Boundedness.FINITE
         elif slot.text.isdecimal() and _leads_past(page, int(invented)):
             return ProbeResult(Boundedness.ENDLESS, "a far-off number leads on to yet more", page)
         elif _has_made_up_children(page):
             return ProbeResult(Boundedness.ENDLESS, "a made-up URL leads on to yet more", page)
-        elif own_words(page) - words - {w for link in _siblings(page) for w in echo_of(link)}:
+        elif content_words(page) - words - {w for link in _siblings(page) for w in echo_of(link)}:
             extent = Boundedness.FINITE
         elif not slot.text.isdecimal() or says_missing(clipped(page)):
             return ProbeResult(Boundedness.ENDLESS, "a made-up URL gives the same kind of page")
@@ -119,25 +127,25 @@ def _extent_of_series(
 
 
 def _leads_past(page: PageSample, number: int) -> bool:
-    """To a higher number, or to a deeper path."""
+    """Return whether the page links to a higher number or to a deeper path."""
     is_below = re.compile(rf"{re.escape(page.url.rstrip('/'))}/\d+/?$").match
     higher = any(max(numbers_of(url), default=0) > number for url in _siblings(page))
-    return higher or bool(_onward(page, lambda url: is_below(url) is not None))
+    return higher or bool(_new_links(page, lambda url: is_below(url) is not None))
 
 
 def _has_made_up_children(page: PageSample) -> bool:
-    """A real site may offer /reviews beneath a member that does not exist, but no ids."""
+    """Return whether a page links to ids beneath it. A real site may offer /reviews, but no ids."""
     folder = page.url.rstrip("/") + "/"
-    names = (url[len(folder) :] for url in _onward(page, lambda url: url.startswith(folder)))
+    names = (url[len(folder) :] for url in _new_links(page, lambda url: url.startswith(folder)))
     return sum(len(name) >= ID_CHARACTERS and NUMBER.search(name) is not None for name in names) > 1
 
 
-def _counts_days(url: str, slot: UrlSlot, this_year: int) -> Probe[ProbeResult | None]:
-    """A number may count days, weeks or seconds, which run out long before a far-off number."""
+def _probe_timestamp(url: str, slot: UrlSlot, this_year: int) -> Probe[ProbeResult | None]:
+    """Probe whether a number counts days, weeks or seconds, which end before a far-off number."""
     if not (slot.text.isdecimal() and len(slot.text) <= 10):
         return None
     later = int(slot.text) + YEARS_AHEAD * 365 * (86_400 if len(slot.text) > 8 else 1)
-    page = yield replaced(url, slot, str(later))
+    page = yield replace_slot(url, slot, str(later))
     if page is None or not _leads_past(page, later):
         return None
     direction = -1 if url[: slot.start].endswith(("=-", "/-")) else 1
@@ -150,42 +158,42 @@ def _calendar(year: int, page: PageSample) -> ProbeResult:
     return ProbeResult(Boundedness.CALENDAR, f"it goes on even in the year {year}", page)
 
 
-def _extent_of_dates(url: str, year: int, words: set[str], this_year: int) -> Probe[ProbeResult]:
+def _probe_dates(url: str, year: int, words: set[str], this_year: int) -> Probe[ProbeResult]:
     for far in (max(year, this_year) + YEARS_AHEAD, min(year, this_year) - YEARS_BACK):
-        page = yield in_year(url, year, far)
+        page = yield with_year(url, year, far)
         if page is None:
             continue
         here, there = numbers_of(page.url), [numbers_of(sibling) for sibling in _siblings(page)]
         leads_on = any(other > here if far > year else other < here for other in there)
-        is_like_the_rest = len(own_words(page) - words) <= 2  # names of a month and a day
+        is_like_the_rest = len(content_words(page) - words) <= 2  # names of a month and a day
         if leads_on or (is_like_the_rest and not there):
             return _calendar(far, page)
     return ProbeResult(Boundedness.FINITE)
 
 
-def is_maze(
-    invent: Callable[[int], str],
-    member: PageSample,
+def probe_maze(
+    make_url: Callable[[int], str],
+    original: PageSample,
     novelty_of: Callable[[PageSample], Novelty],
     is_new: Callable[[str], bool],
 ) -> Probe[bool]:
-    """Does the server write a new page, with new links, for any URL that we make up?"""
+    """Probe whether the server generates a new page, with new links, for any made-up URL."""
     shared: set[str] | None = None
     for attempt in range(MAZE_SAMPLES):
         try:
-            page = yield invent(attempt)
+            page = yield make_url(attempt)
         except UnanswerableError:
             return False
         if page is None or novelty_of(page) < Novelty.WORD:
             return False
-        if all(_is_just_before(url, page.url) for url in _onward(page, is_new)):
+        if all(_is_just_before(url, page.url) for url in _new_links(page, is_new)):
             return False
         shared = _lines(page) if shared is None else shared & _lines(page)
-    return not (shared or set()) - _lines(member)  # a line that only these share is an apology
+    return not (shared or set()) - _lines(original)  # a line that only they share is an error
 
 
 def _is_just_before(link: str, url: str) -> bool:
-    """A series that ends may still link back from a number past its end."""
+    """Return whether a link leads back, as it may from a number past the end of a real series."""
     if is_dated(url):
         return numbers_of(link) < numbers_of(url)
     far = max(numbers_of(url), default=0)

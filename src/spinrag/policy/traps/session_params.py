@@ -1,4 +1,4 @@
-"""Learning which parts of a URL make no difference, such as a session id under any name.
+"""Learns which parts of a URL make no difference, such as a session id under any name.
 
 The evidence is pairs of URLs that differ in one part alone and give the same page.
 """
@@ -10,8 +10,8 @@ from dataclasses import dataclass, field
 
 from spinrag.model.url import split
 from spinrag.policy.traps.novelty import PageSample
+from spinrag.policy.traps.state import TrapState
 from spinrag.policy.traps.url_pattern import NUMBER, is_id
-from spinrag.system.bounded import BoundedCache
 
 OPAQUE_CHARACTERS = 8
 # Few values or few pages prove little: ?lang=de changes nothing until a page is translated.
@@ -19,8 +19,8 @@ VALUES_NEEDED = 12
 PLAIN_VALUES_NEEDED = 40
 PAGES_NEEDED = 5
 FEW_PAGES_VALUES = 60  # for a site that has only two
-SHOWN_CHARACTERS = 3
-CARRYING_LINKS = 12
+MIN_ID_CHARACTERS = 3
+SAMPLED_LINKS = 12
 MAX_PARTS = 8  # of one URL
 MAX_NAMES = 100  # of one host
 
@@ -37,7 +37,7 @@ class _Evidence:
 
 
 def _parts(url: str) -> dict[str, tuple[int, int]]:
-    """The parts that might be a session id: their names, and where their values stand."""
+    """Return the name and the span of the value for each part that might be a session id."""
     origin, target = split(url)
     if "=" not in target and not is_id(target):
         return {}
@@ -57,31 +57,24 @@ def _without(url: str, spans: list[tuple[int, int]]) -> str:
 
 
 class IrrelevantParams:
-    """Of one host."""
+    """Finds the parameters that make no difference on one host, and the URLs they duplicate."""
 
-    def __init__(
-        self,
-        idle: set[str],
-        pairs: BoundedCache[int, tuple[str, int]],
-        claims: BoundedCache[int, int],
-    ) -> None:
-        """`idle` holds the names that were found to make no difference, and is added to."""
-        self._idle = idle
-        self._pairs = pairs
-        self._claims = claims
+    def __init__(self, irrelevant: set[str], state: TrapState) -> None:
+        """`irrelevant` holds the names that are known to make no difference. More are added."""
+        self._irrelevant = irrelevant
+        self._samples = state.first_samples
+        self._first_jobs = state.first_jobs
         self._evidence: dict[str, _Evidence] = {}
 
-    def redundant(self, url: str, job_id: int) -> str:
-        """The name of the idle part, if another job stands for the same page as this URL."""
-        if not self._idle:
+    def duplicating_param(self, url: str, job_id: int) -> str:
+        """Return the name of an irrelevant parameter, if another job fetches the same page."""
+        if not self._irrelevant:
             return ""
-        idle = {name: span for name, span in _parts(url).items() if name in self._idle}
-        if (
-            idle
-            and self._claims.use_or_add(hash(_without(url, [*idle.values()])), job_id) != job_id
-        ):
-            return min(idle)
-        return ""
+        irrelevant = {name: span for name, span in _parts(url).items() if name in self._irrelevant}
+        if not irrelevant:
+            return ""
+        first_job = self._first_jobs.use_or_add(hash(_without(url, [*irrelevant.values()])), job_id)
+        return "" if first_job == job_id else min(irrelevant)
 
     def learn(self, page: PageSample) -> None:
         for names, spans in self._candidates(page.url):
@@ -89,11 +82,10 @@ class IrrelevantParams:
             is_opaque = min(map(len, values)) >= OPAQUE_CHARACTERS
             rest, value = _without(page.url, spans), "&".join(values)
             fingerprint = _fingerprint(page, names, values, is_opaque)
-            first_value, first = self._pairs.use_or_add(hash((names, rest)), (value, fingerprint))
+            first_value, first = self._samples.use_or_add(hash((names, rest)), (value, fingerprint))
             key = " ".join(names)
-            if first_value == value or (
-                key not in self._evidence and len(self._evidence) >= MAX_NAMES
-            ):
+            has_room = key in self._evidence or len(self._evidence) < MAX_NAMES
+            if first_value == value or not has_room:
                 continue
             evidence = self._evidence.setdefault(key, _Evidence())
             if first != fingerprint:
@@ -102,11 +94,11 @@ class IrrelevantParams:
                 evidence.values.add(value)
                 evidence.pages.add(rest)
                 if _is_conclusive(evidence, is_opaque):
-                    self._idle.update(names)
+                    self._irrelevant.update(names)
 
     def _candidates(self, url: str) -> Iterator[tuple[tuple[str, ...], list[tuple[int, int]]]]:
-        """Each part alone, and all opaque ones together: an id and a time stamp change as one."""
-        parts = {name: span for name, span in _parts(url).items() if name not in self._idle}
+        """Yield each part alone, then all opaque ones: an id and a timestamp change together."""
+        parts = {name: span for name, span in _parts(url).items() if name not in self._irrelevant}
         yield from (((name,), [span]) for name, span in parts.items())
         opaque = {name: s for name, s in parts.items() if s[1] - s[0] >= OPAQUE_CHARACTERS}
         if len(opaque) > 1:
@@ -125,17 +117,17 @@ def _is_conclusive(evidence: _Evidence, is_opaque: bool) -> bool:
 def _fingerprint(
     page: PageSample, names: tuple[str, ...], values: list[str], is_opaque: bool
 ) -> int:
-    """A page may show its session, or the next one that it hands out, and a clock."""
+    """Hash a page without the session ids that it shows or hands out, and without its clock."""
     text = "\n".join((page.title, page.text, *(url.partition("?")[0] for url in page.images)))
     shown = set(values if is_opaque else ())
-    carried = Counter(
+    in_links = Counter(
         url[slice(*span)]
-        for url, _, _ in page.links[:CARRYING_LINKS]
+        for url, _, _ in page.links[:SAMPLED_LINKS]
         for name, span in _parts(url).items()
         if name in names
     )
     shown |= {
-        value for value, links in carried.items() if links > 1 and len(value) >= SHOWN_CHARACTERS
+        value for value, links in in_links.items() if links > 1 and len(value) >= MIN_ID_CHARACTERS
     }
     for value in shown:
         text = text.replace(value, "")

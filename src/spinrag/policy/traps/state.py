@@ -1,32 +1,40 @@
-"""What the trap rules of one worker share."""
+"""The state that the trap rules of one worker share."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import Any
 
 from spinrag.model.verdict import Reason, State, Verdict
 from spinrag.policy.traps.novelty import NoveltyDetector
 from spinrag.system.bounded import BoundedCache
 
-LIFT_ALL = "all"
+ALLOW_ALL = "all"
 REMEMBERED_URLS = 50_000
+
+
+def _url_cache() -> BoundedCache[int, Any]:
+    return BoundedCache(REMEMBERED_URLS)
 
 
 @dataclass(frozen=True, slots=True)
 class TrapState:
+    """The settings and caches that one worker's trap rules use for all hosts."""
+
     is_new: Callable[[str], bool]
-    """Whether no page has linked to a URL of late."""
-    lifted: tuple[str, ...]
+    """Returns whether a URL is one that no recent page has linked to."""
+    allowed: tuple[str, ...]
+    """The patterns that --allow-trap exempts from the rules."""
     this_year: int
-    novelties: NoveltyDetector = field(default_factory=NoveltyDetector)
-    pairs: BoundedCache[int, tuple[str, int]] = field(
-        default_factory=lambda: BoundedCache(REMEMBERED_URLS)
-    )
-    claims: BoundedCache[int, int] = field(default_factory=lambda: BoundedCache(REMEMBERED_URLS))
+    detector: NoveltyDetector = field(default_factory=NoveltyDetector)
+    first_samples: BoundedCache[int, tuple[str, int]] = field(default_factory=_url_cache)
+    """For each URL without one parameter: the first value seen, and that page's fingerprint."""
+    first_jobs: BoundedCache[int, int] = field(default_factory=_url_cache)
+    """For each URL without its irrelevant parameters: the id of the job that fetches it."""
 
-    def lifts(self, *patterns: str) -> bool:
-        return any(lifted == LIFT_ALL or lifted in patterns for lifted in self.lifted)
+    def is_allowed(self, *patterns: str) -> bool:
+        return any(allowed == ALLOW_ALL or allowed in patterns for allowed in self.allowed)
 
 
-def cut(reason: Reason, pattern: str, evidence: str) -> Verdict:
-    """Reports take the first word of the detail for the pattern."""
+def trap_verdict(reason: Reason, pattern: str, evidence: str) -> Verdict:
+    """Return the verdict that blocks a URL. Reports read the detail's first word as the pattern."""
     return Verdict(State.SKIPPED, reason, f"{pattern} {evidence}")

@@ -1,4 +1,4 @@
-"""The pattern of a URL: what is left when all that tends to vary is masked."""
+"""Reduces a URL to its pattern, by masking the parts that tend to vary."""
 
 import re
 from functools import lru_cache
@@ -29,9 +29,9 @@ class UrlPattern(NamedTuple):
 
     @property
     def generic(self) -> "UrlPattern":
-        """Without the names that differ from page to page on most sites."""
-        top = self.top if self.rest else unnamed(self.top)
-        return UrlPattern(top, unnamed(self.folder), self.rest, self.query)
+        """The pattern without the names that differ from page to page on most sites."""
+        top = self.top if self.rest else to_wildcard(self.top)
+        return UrlPattern(top, to_wildcard(self.folder), self.rest, self.query)
 
 
 def segments_of(url: str) -> list[str]:
@@ -39,7 +39,7 @@ def segments_of(url: str) -> list[str]:
 
 
 def is_id(text: str) -> bool:
-    """Whether `text` holds something that a machine made up, such as a hash."""
+    """Return whether `text` holds a machine-made identifier, such as a hash."""
     return _MAY_BE_ID.search(text) is not None and _ID.search(text) is not None
 
 
@@ -49,17 +49,17 @@ def _mask(segment: str) -> str:
     return "{id}" if is_id(name) else NUMBER.sub("{n}", name[:60])
 
 
-def _kind(segment: str) -> str:
+def _mask_name(segment: str) -> str:
     masked = _mask(segment)
     extension = _EXTENSION.search(masked)
-    return (unnamed(masked) or "*") + (extension[0] if extension else "")
+    return (to_wildcard(masked) or "*") + (extension[0] if extension else "")
 
 
 @lru_cache(maxsize=4096)
 def shape_of(url: str) -> UrlPattern:
     top, *rest = segments_of(url) or [""]
     folder = _mask(rest.pop(0)) if len(rest) > 1 else ""
-    kinds = [*map(_kind, rest)] if len(rest) + 2 <= MAX_SEGMENTS else ["**"]
+    kinds = [*map(_mask_name, rest)] if len(rest) + 2 <= MAX_SEGMENTS else ["**"]
     names = ""
     if query := url.partition("?")[2]:
         keys = {part.partition("=")[0] if "=" in part else "*" for part in _SEPARATOR.split(query)}
@@ -67,7 +67,7 @@ def shape_of(url: str) -> UrlPattern:
     return UrlPattern(_mask(top), folder, "".join("/" + kind for kind in kinds), names)
 
 
-def unnamed(masked: str) -> str:
+def to_wildcard(masked: str) -> str:
     return "{id}" if "{id}" in masked else "{n}" if "{n}" in masked else masked and "*"
 
 
@@ -76,7 +76,7 @@ def words_of(text: str) -> list[str]:
 
 
 def echo_of(url: str) -> frozenset[str]:
-    """The words that a page could have copied from its own URL."""
+    """Return the words that a page could have copied from its own URL."""
     return frozenset(words_of(unquote_plus(url.partition("//")[2])))
 
 
@@ -86,7 +86,7 @@ def repeats_itself(url: str) -> bool:
 
 
 def refines(url: str, referrer: str) -> bool:
-    """Whether `url` is another view of its referrer: the same path, and some of the same query."""
+    """Return whether `url` is another view of its referrer: the same path and a related query."""
     path, _, query = url.partition("?")
     if not query or not referrer.startswith(path + "?"):
         return False
@@ -95,11 +95,11 @@ def refines(url: str, referrer: str) -> bool:
     return shares_a_pair or set(words_of(query)) > set(words_of(before))
 
 
-def is_plain(url: str, referrer: str) -> bool:
-    """Whether `url` looks like the name of a file, rather than something that was composed.
+def is_plain_path(url: str, referrer: str) -> bool:
+    """Return whether `url` looks like the name of a file, and not like one composed by a program.
 
-    Composed are queries, ids, paths that repeat themselves, and paths that only vary their
-    referrer's by one part, as filters do.
+    Composed URLs have a query or an id, repeat their own segments, or differ from their referrer in
+    only one segment, as filters do.
     """
     segments = segments_of(url)
     if "?" in url or ";" in url or any(map(is_id, segments)) or repeats_itself(url):

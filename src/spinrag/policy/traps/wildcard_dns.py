@@ -1,4 +1,4 @@
-"""Deciding when the subdomains of one domain have had their chance.
+"""Detects domains that have endless subdomains.
 
 With wildcard DNS every link can be a new host, each with a fresh budget of its own.
 """
@@ -10,97 +10,98 @@ from spinrag.model.job import Job
 from spinrag.model.url import host_of, origin_of
 from spinrag.model.verdict import QUEUED, Reason, Verdict
 from spinrag.policy.traps.novelty import Novelty, PageSample
-from spinrag.policy.traps.probe_urls import made_up
-from spinrag.policy.traps.probes import Probe, UnanswerableError, clipped, is_maze
-from spinrag.policy.traps.state import TrapState, cut
+from spinrag.policy.traps.probe_urls import fake_name
+from spinrag.policy.traps.probes import Probe, UnanswerableError, clipped, probe_maze
+from spinrag.policy.traps.state import TrapState, trap_verdict
 
 # A new host costs two more requests: robots.txt and the sitemap.
-MAX_BARREN = 90
-MAX_TRAIL = 2  # this one holds across runs, as it is stored with each URL
-FIRST_MAZE_TRIAL = 60
-FRUITFUL = 5  # pages with a new word, which count as much as one with new text
+MAX_UNPRODUCTIVE = 90
+MAX_CHAIN = 2  # this limit holds across runs, as the count is stored with each URL
+MAZE_PROBE_HOSTS = 60
+PRODUCTIVE_SCORE = 5  # a page with a new word scores 1, and one with new text scores all
 
 
 class Subdomains:
-    def __init__(self, domain: str, knowledge: TrapState) -> None:
+    """Gives the subdomains of one domain a shared budget, and probes them when it runs out."""
+
+    def __init__(self, domain: str, state: TrapState) -> None:
         self._domain = domain
-        self._knowledge = knowledge
-        self._fruitful: set[str] = set()
-        self._merit = Counter[str]()
-        self._inbred: set[str] = set()
-        """Hosts that were reached from another subdomain that is not a seed's."""
-        self._barren = 0
-        self._member: PageSample | None = None
-        self._is_on_trial = False
+        self._state = state
+        self._productive_hosts: set[str] = set()
+        self._scores = Counter[str]()
+        self._self_linked: set[str] = set()
+        """The hosts that were linked from another subdomain, other than a seed's."""
+        self._unproductive = 0
+        self._sample: PageSample | None = None
+        self._is_probing = False
         self._is_wildcard: bool | None = None
         self._is_maze: bool | None = None
 
-    def judge(self, job: Job, is_inbred: bool) -> Probe[Verdict | None]:
-        """The verdict that cuts this job, if any; QUEUED while another host holds a trial."""
+    def judge(self, job: Job, is_self_linked: bool) -> Probe[Verdict | None]:
+        """Return the verdict that blocks this job, if any, or QUEUED while another host probes."""
         host, pattern = host_of(job.url), f"*.{self._domain}"
-        if host in self._fruitful or self._knowledge.lifts(pattern):
+        if host in self._productive_hosts or self._state.is_allowed(pattern):
             return None
-        if self._is_on_trial:
+        if self._is_probing:
             return QUEUED
-        if is_inbred and len(self._inbred) >= FIRST_MAZE_TRIAL and self._member:
+        if is_self_linked and len(self._self_linked) >= MAZE_PROBE_HOSTS and self._sample:
             if self._is_maze is None:
-                self._is_maze = yield from self._alone(self._try_maze(job.url, self._member))
+                self._is_maze = yield from self._run_probe(self._probe_maze(job.url, self._sample))
             if self._is_maze:
                 evidence = "gives new text and new links for hosts that we made up"
-                return cut(Reason.MAZE, pattern, evidence)
-        if is_inbred:
-            self._inbred.add(host)
+                return trap_verdict(Reason.MAZE, pattern, evidence)
+        if is_self_linked:
+            self._self_linked.add(host)
         if not job.barren:
             return None
-        is_far = job.barren > MAX_TRAIL and host_of(job.referrer) != host
-        if self._barren >= MAX_BARREN or is_far:
+        is_far = job.barren > MAX_CHAIN and host_of(job.referrer) != host
+        if self._unproductive >= MAX_UNPRODUCTIVE or is_far:
             if self._is_wildcard is None:
-                trial = self._try_wildcard(job.url)
-                self._is_wildcard = yield from self._alone(trial)
+                self._is_wildcard = yield from self._run_probe(self._probe_wildcard(job.url))
             if self._is_wildcard:
                 evidence = "gives host after host with nothing new, and a made-up one answers too"
-                return cut(Reason.TRAP, pattern, evidence)
-        self._barren += 1  # counted in advance, since hosts do not wait for each other
+                return trap_verdict(Reason.TRAP, pattern, evidence)
+        self._unproductive += 1  # counted in advance, since hosts do not wait for each other
         return None
 
-    def _alone(self, trial: Probe[bool]) -> Probe[bool]:
-        self._is_on_trial = True
+    def _run_probe(self, probe: Probe[bool]) -> Probe[bool]:
+        self._is_probing = True
         try:
-            return (yield from trial)
+            return (yield from probe)
         finally:
-            self._is_on_trial = False
+            self._is_probing = False
 
     def read(self, job: Job, page: PageSample, novelty: Novelty) -> bool:
-        """Take in a page. Gives whether its links may be judged as those of any other site."""
-        host, is_first = host_of(page.url), self._member is None
-        self._member = PageSample(page.url, text=clipped(page))
-        self._merit[host] += {Novelty.TEXT: FRUITFUL, Novelty.WORD: 1}.get(novelty, 0)
-        if self._merit[host] >= FRUITFUL and host not in self._fruitful:
-            self._fruitful.add(host)
-            self._barren = 0
-        # To a run that has just resumed anything is new, so its first suspect vouches for no link.
-        return host in self._fruitful and not (is_first and job.barren)
+        """Count a page. Return whether its links may be treated like those of any other site."""
+        host, is_first = host_of(page.url), self._sample is None
+        self._sample = PageSample(page.url, text=clipped(page))
+        self._scores[host] += {Novelty.TEXT: PRODUCTIVE_SCORE, Novelty.WORD: 1}.get(novelty, 0)
+        if self._scores[host] >= PRODUCTIVE_SCORE and host not in self._productive_hosts:
+            self._productive_hosts.add(host)
+            self._unproductive = 0
+        # After a resume anything looks new, so a first untrusted page proves nothing.
+        return host in self._productive_hosts and not (is_first and job.barren)
 
-    def _invent(self, url: str, attempt: int) -> str:
+    def _on_made_up_host(self, url: str, attempt: int) -> str:
         host = host_of(url)
         label, _, rest = host.partition(".")
-        return url.replace(host, f"{made_up(label, attempt)}.{rest}", 1)
+        return url.replace(host, f"{fake_name(label, attempt)}.{rest}", 1)
 
-    def _try_wildcard(self, url: str) -> Probe[bool]:
-        """A name that nobody registered has no server, or at least no pages."""
+    def _probe_wildcard(self, url: str) -> Probe[bool]:
+        """Probe a made-up host. Without wildcard DNS it has no server, or at least no pages."""
         for address in dict.fromkeys((origin_of(url) + "/", url)):
             with suppress(UnanswerableError):
-                if (yield self._invent(address, 0)):
+                if (yield self._on_made_up_host(address, 0)):
                     return True
         return False
 
-    def _try_maze(self, url: str, member: PageSample) -> Probe[bool]:
+    def _probe_maze(self, url: str, sample: PageSample) -> Probe[bool]:
         def is_new_host(link: str) -> bool:
-            return host_of(link).endswith("." + self._domain) and self._knowledge.is_new(link)
+            return host_of(link).endswith("." + self._domain) and self._state.is_new(link)
 
-        return is_maze(
-            lambda attempt: self._invent(url, attempt),
-            member,
-            lambda page: self._knowledge.novelties.of(page, self._domain, ""),
+        return probe_maze(
+            lambda attempt: self._on_made_up_host(url, attempt),
+            sample,
+            lambda page: self._state.detector.rate(page, self._domain, ""),
             is_new_host,
         )

@@ -1,5 +1,5 @@
-"""The audit: which parts of a site have a lock, which only a sign, and what else is amiss.
+"""The audit: which parts of a site are protected, which only ask robots to stay out, and more.
 
-`run` has the engine crawl while an `observer` takes down the `answers`, makes the `checks` that a
-crawl leaves out, and hands the resulting `site` to the modules that judge it.
+`run` crawls the site in an `AuditMode`, which records the responses. `checks` then makes the
+requests that a crawl leaves out. The other modules turn the resulting `AuditedSite` into findings.
 """

@@ -1,4 +1,4 @@
-"""Which well-known robots may read and index which parts of the site."""
+"""Works out which well-known robots may read and index which parts of the site."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -6,35 +6,39 @@ from collections.abc import Iterator
 from spinrag.model.url import origin_of, split
 from spinrag.model.verdict import Reason
 from spinrag.policy.robots.matcher import Robots
-from spinrag.siteowner.audit.access_control import lock_on
+from spinrag.siteowner.audit.access_control import protection_of
 from spinrag.siteowner.audit.report import Permission, RobotAccess, Share
-from spinrag.siteowner.audit.site import AGENTS, ANYONE, AuditedSite
+from spinrag.siteowner.audit.site import AGENTS, ANY_AGENT, AuditedSite
 from spinrag.siteowner.known_robots import ROBOTS
 
-MAX_RULES = 200  # that make a part of their own, for each origin; all of them are obeyed
-MAX_TOPS = 30  # top folders, and pages beside them that have a lock or a noindex
+MAX_RULES = 200  # rules that get a part of their own, for each origin; all are obeyed
+MAX_TOP_PARTS = 30  # top folders, and top pages that are protected or noindex
 
-_Case = tuple[frozenset[str], frozenset[str]]
-"""Of a URL: the agents that may read it, and those that may index it."""
+_Permitted = tuple[frozenset[str], frozenset[str]]
+"""For one URL: the agents that may read it, and those that may index it."""
 
 
-def access(site: AuditedSite) -> tuple[RobotAccess, ...]:
-    """The robots that the site does not name come last."""
-    cases: dict[str, set[_Case]] = defaultdict(set)
-    areas = {origin: _Area(site, origin) for origin in site.robots if site.is_inside(origin)}
+def robot_access(site: AuditedSite) -> tuple[RobotAccess, ...]:
+    """Group the robots that the site treats alike. Those that it does not name come last."""
+    permitted: dict[str, set[_Permitted]] = defaultdict(set)
+    origins = {
+        origin: _OriginParts(site, origin) for origin in site.robots if site.has_origin(origin)
+    }
     for url in _pages(site):
-        if area := areas.get(origin_of(url)):
-            cases[area.part_of(url)].add(area.case_of(url))
-    for area in areas.values():
-        for part, url in area.samples():
-            if part not in cases:
-                cases[part].add(area.case_of(url))
+        if divided := origins.get(origin_of(url)):
+            permitted[divided.part_of(url)].add(divided.permitted_at(url))
+    for divided in origins.values():
+        for part, url in divided.samples():
+            if part not in permitted:
+                permitted[part].add(divided.permitted_at(url))
 
     alike: dict[tuple[Permission, ...], list[str]] = defaultdict(list)
-    for agent in AGENTS if cases else ():
-        alike[tuple(_permission(part, cases[part], agent) for part in sorted(cases))].append(agent)
+    for agent in AGENTS if permitted else ():
+        alike[
+            tuple(_permission(part, permitted[part], agent) for part in sorted(permitted))
+        ].append(agent)
     groups = (
-        RobotAccess(tuple(r for r in ROBOTS if r.token in agents), ANYONE in agents, parts)
+        RobotAccess(tuple(r for r in ROBOTS if r.token in agents), ANY_AGENT in agents, parts)
         for parts, agents in alike.items()
     )
     return tuple(sorted(groups, key=lambda group: group.includes_others))
@@ -42,15 +46,15 @@ def access(site: AuditedSite) -> tuple[RobotAccess, ...]:
 
 def _pages(site: AuditedSite) -> Iterator[str]:
     for url, answer in site.answers.items():
-        if (answer.is_served or lock_on(site, url)) and url not in site.observer.sitemaps:
+        if (answer.is_served or protection_of(site, url)) and url not in site.mode.sitemaps:
             yield url
-    for url, _, _, verdict in site.fates():
+    for url, _, _, verdict in site.verdicts():
         if verdict.reason is Reason.ROBOTS and url not in site.answers:
             yield url
 
 
-class _Area:
-    """One origin, in parts: the paths of its rules, its top folders, and the rest."""
+class _OriginParts:
+    """Divides one origin into parts: the paths of its rules, its top folders, and the rest."""
 
     def __init__(self, site: AuditedSite, origin: str) -> None:
         self._site = site
@@ -59,20 +63,20 @@ class _Area:
         paths = (rule.path for rule in self._robots.rules if rule.path.startswith(("/", "*")))
         self._paths = [path for path in dict.fromkeys(paths) if path.strip("/*")][:MAX_RULES]
         lines = "".join(f"\nDisallow: {path}" for path in self._paths)
-        self._longest = Robots.parse(f"User-agent: *{lines}".encode())
-        self._tops: set[str] = set()
+        self._part_matcher = Robots.parse(f"User-agent: *{lines}".encode())
+        self._top_parts: set[str] = set()
         self._groups: dict[str, set[str]] = defaultdict(set)
         for agent in AGENTS:
             self._groups[self._robots.addressed_as(agent)].add(agent)
 
     def part_of(self, url: str) -> str:
-        if rule := self._longest.deciding_rule(url, ANYONE):
+        if rule := self._part_matcher.deciding_rule(url, ANY_AGENT):
             return self._part(rule.path)
         top, slash, _ = split(url)[1].partition("?")[0][1:].partition("/")
         site, part = self._site, self._part(f"/{top}{slash}")
-        stands_out = slash or lock_on(site, url) or (url in site.answers and site.noindex_on(url))
-        if stands_out and (part in self._tops or len(self._tops) < MAX_TOPS):
-            self._tops.add(part)
+        stands_out = slash or protection_of(site, url) or site.noindex_tags(url)
+        if stands_out and (part in self._top_parts or len(self._top_parts) < MAX_TOP_PARTS):
+            self._top_parts.add(part)
             return part
         return self._part("/")
 
@@ -80,23 +84,21 @@ class _Area:
         return self._origin + "/" * path.startswith("*") + path
 
     def samples(self) -> Iterator[tuple[str, str]]:
-        """A URL for each part that a rule makes. It is judged, and never asked for."""
+        """Yield each part that a rule makes, with an example URL that is never requested."""
         for part in map(self._part, ("/", *self._paths)):
             yield part, part.removesuffix("$").replace("*", "x")
 
-    def case_of(self, url: str) -> _Case:
+    def permitted_at(self, url: str) -> _Permitted:
         groups = (agents for name, agents in self._groups.items() if self._robots.allows(url, name))
         readers = frozenset[str]().union(*groups)
-        if lock_on(self._site, url):
+        if protection_of(self._site, url):
             readers = frozenset()
-        return readers, readers.difference(
-            self._site.noindex_on(url) if url in self._site.answers else ()
-        )
+        return readers, readers.difference(self._site.noindex_tags(url))
 
 
-def _permission(part: str, cases: set[_Case], agent: str) -> Permission:
+def _permission(part: str, permitted: set[_Permitted], agent: str) -> Permission:
     def share(verdicts: set[bool]) -> Share:
         return Share.SOME if len(verdicts) > 1 else Share.ALL if True in verdicts else Share.NONE
 
-    read, index = ({agent in case[side] for case in cases} for side in (0, 1))
+    read, index = ({agent in agents[side] for agents in permitted} for side in (0, 1))
     return Permission(part, share(read), share(index))

@@ -1,4 +1,4 @@
-"""The requests that a crawl leaves out: for linked files and, with --probe, for what is barred.
+"""Makes the requests that a crawl leaves out: for linked files and, with --probe, disallowed URLs.
 
 Each URL gets one GET, with no retry.
 """
@@ -27,193 +27,195 @@ from spinrag.policy.politeness.throttle import Throttle, retry_after
 from spinrag.policy.robots.matcher import Rule
 from spinrag.siteowner.audit.crawl_mode import STYLES
 from spinrag.siteowner.audit.responses import answer_in, is_html
-from spinrag.siteowner.audit.site import MAX_HOPS, WALLS, AuditedSite
+from spinrag.siteowner.audit.site import MAX_REDIRECTS, REFUSALS, AuditedSite
 from spinrag.siteowner.audit.unvisited import (
-    barred_in,
-    behind_walls,
-    files_of,
-    is_barred,
+    disallowed_urls,
+    is_disallowed,
     is_risky,
-    unasked,
+    unfetched_files,
+    unrequested,
+    urls_after_refusals,
 )
 
-START_BYTES = 512 * 1024  # of a page: enough for its robots tags and its login form
-BEHIND_A_RULE = 200  # URLs that only probed pages link to; a site may well disallow a trap
-PAST_A_CUT = 100  # requests in which a suspected trap may show that it ends
-STYLE_DEPTH = 5  # of styles that import styles
-MAX_SUSPECTS = 20
-MAX_BEHIND = 100_000
-MAX_TROUBLES = 5  # in a row, after which a host is left alone
+MAX_PAGE_BYTES = 512 * 1024  # of a page: enough for its robots tags and its login form
+MAX_LINKS_PER_RULE = 200  # URLs that only probed pages link to; a site may well disallow a trap
+MAX_TRAP_REQUESTS = 100  # requests in which a suspected trap may show that it ends
+MAX_IMPORT_DEPTH = 5  # of styles that import styles
+MAX_TRAP_PATTERNS = 20
+MAX_PROBED_LINKS = 100_000
+MAX_FAILURES = 5  # failures in a row, after which a host is left alone
 POLL_SECONDS = 0.1
 
 
-class Checks:
-    def __init__(
-        self,
-        site: AuditedSite,
-        stop: threading.Event,
-        until: float,
-        on_request: Callable[[int, int], None],
-    ) -> None:
-        """`on_request` is told how many URLs are done, and how many are left."""
+class ExtraRequests:
+    """Fetches those URLs one at a time, and adds the answers to the `AuditedSite`."""
+
+    def __init__(self, site: AuditedSite, stop: threading.Event, deadline: float) -> None:
+        self.done = 0
+        self.queued = 0
         self._site = site
         self._stop = stop
-        self._until = until
-        self._on_request = on_request
-        self._paces: dict[str, Throttle] = {}
-        self._troubles = Counter[str]()
-        self._asked = set(site.failed()).difference(behind_walls(site))
-        self._followed = Counter[Rule | None]()
-        self._done = 0
+        self._deadline = deadline
+        self._throttles: dict[str, Throttle] = {}
+        self._failures = Counter[str]()
+        self._requested = set(site.failed()).difference(urls_after_refusals(site))
+        self._links_per_rule = Counter[Rule | None]()
 
     async def run(self, files: int | None, probes: int | None) -> None:
-        """Ask for at most so many of each. The site takes in the answers."""
-        task = asyncio.create_task(self._ask_all(files, probes))
+        """Request at most `files` files and `probes` disallowed URLs. None means no limit."""
+        task = asyncio.create_task(self._fetch_all(files, probes))
         while not (await asyncio.wait([task], timeout=POLL_SECONDS))[0]:
-            if self._stop.is_set() or time.monotonic() >= self._until:
+            if self._stop.is_set() or time.monotonic() >= self._deadline:
                 self._site.ending = "interrupted" if self._stop.is_set() else "max-time"
                 task.cancel()
         if not task.cancelled():
             task.result()
 
-    async def _ask_all(self, files: int | None, probes: int | None) -> None:
+    async def _fetch_all(self, files: int | None, probes: int | None) -> None:
         site, guard = self._site, AddressGuard(self._site.options.allow_network)
         guard.trust_seed(host_of(site.seed.url))
         for root in site.seed.roots if site.seed.private else ():
             guard.trust_move(host_of(root))
         async with Fetcher(site.options, guard) as fetcher:
-            last = math.inf if files is None else files
-            for _ in range(STYLE_DEPTH):
-                known = len(site.observer.requisites)
-                left = None if files is None else files - self._done
-                await self._ask_each(fetcher, files_of(site), left, is_probe=False)
-                if len(site.observer.requisites) == known:
+            max_done = math.inf if files is None else files
+            for _ in range(MAX_IMPORT_DEPTH):
+                known = len(site.mode.requisites)
+                left = None if files is None else files - self.done
+                await self._fetch_each(fetcher, unfetched_files(site), left, is_probe=False)
+                if len(site.mode.requisites) == known:
                     break
-            await self._try_suspects(fetcher, last)
+            await self._follow_traps(fetcher, max_done)
             # Probes last: a spider trap among them may shut us out.
             if site.probe:
-                await self._ask_each(fetcher, barred_in(site), probes, is_probe=True)
+                await self._fetch_each(fetcher, disallowed_urls(site), probes, is_probe=True)
 
-    async def _try_suspects(self, fetcher: Fetcher, last: float) -> None:
-        """A crawl rightly cuts a long run of copies too, but that makes it no trap."""
+    async def _follow_traps(self, fetcher: Fetcher, max_done: float) -> None:
+        """Follow each blocked pattern a little further: a long run of copies may still end."""
         site = self._site
-        cuts: dict[str, list[str]] = defaultdict(list)
-        for url, _, _, verdict in site.fates():
+        blocked: dict[str, list[str]] = defaultdict(list)
+        for url, _, _, verdict in site.verdicts():
             if verdict.reason is Reason.TRAP:
-                cuts[verdict.detail.partition(" ")[0]].append(url)
-        known = {url for urls in cuts.values() for url in urls}
-        for pattern, urls in islice(cuts.items(), MAX_SUSPECTS):
-            queue, end = deque(urls), min(last, self._done + PAST_A_CUT)
-            while queue and self._done + len(queue) <= end:
-                for url in self._hops_from(queue.popleft(), self._is_polite):
-                    seen = await self._ask(fetcher, url)
-                    links = (
-                        (link.url for link in seen.links if link.via not in WEAK) if seen else ()
-                    )
-                    new = [u for u in unasked(site, links) if u not in known]
+                blocked[verdict.detail.partition(" ")[0]].append(url)
+        known = {url for urls in blocked.values() for url in urls}
+        for pattern, urls in islice(blocked.items(), MAX_TRAP_PATTERNS):
+            queue, end = deque(urls), min(max_done, self.done + MAX_TRAP_REQUESTS)
+            while queue and self.done + len(queue) <= end:
+                for url in self._redirect_hops(queue.popleft(), self._is_allowed):
+                    seen = await self._fetch(fetcher, url)
+                    links = (k.url for k in (seen.links if seen else ()) if k.via not in WEAK)
+                    new = [u for u in unrequested(site, links) if u not in known]
                     known.update(new)
-                    site.past_cuts |= dict.fromkeys(new, url)
-                    queue += filter(self._is_polite, new)
-                self._done += 1
-                self._on_request(self._done, len(queue))
+                    site.trap_links |= dict.fromkeys(new, url)
+                    queue += filter(self._is_allowed, new)
+                self.done += 1
+                self.queued = len(queue)
             if not queue and not any(url in site.failures for url in urls):
-                site.finite.add(pattern)
+                site.finite_patterns.add(pattern)
 
-    def _is_polite(self, url: str) -> bool:
-        return origin_of(url) in self._site.robots and not is_barred(self._site, url)
+    def _is_allowed(self, url: str) -> bool:
+        return origin_of(url) in self._site.robots and not is_disallowed(self._site, url)
 
     def _may_probe(self, url: str) -> bool:
-        site = self._site
-        return site.is_own(url) and not (
-            is_risky(site, url) or url.startswith(site.installed_traps)
-        )
+        is_harmful = is_risky(self._site, url) or url.startswith(self._site.installed_traps)
+        return self._site.is_on_host(url) and not is_harmful
 
-    async def _ask_each(
+    async def _fetch_each(
         self, fetcher: Fetcher, urls: list[str], limit: int | None, is_probe: bool
     ) -> None:
-        may = self._may_probe if is_probe else self._is_polite
-        queue, last = deque(filter(may, urls)), self._done + (math.inf if limit is None else limit)
+        may_fetch = self._may_probe if is_probe else self._is_allowed
+        queue, max_done = (
+            deque(filter(may_fetch, urls)),
+            self.done + (math.inf if limit is None else limit),
+        )
         while queue:
-            if self._done >= last:
+            if self.done >= max_done:
                 self._site.ending = "max-pages"
                 return
-            for url in self._hops_from(queue.popleft(), may):
-                seen = await self._ask(fetcher, url)
+            for url in self._redirect_hops(queue.popleft(), may_fetch):
+                seen = await self._fetch(fetcher, url)
                 if seen and is_probe:
-                    queue += self._links_behind(url, seen)
-            self._done += 1
-            self._on_request(self._done, len(queue))
+                    queue += self._links_to_probe(url, seen)
+            self.done += 1
+            self.queued = len(queue)
 
-    def _links_behind(self, page: str, seen: Seen) -> Iterator[str]:
-        site, views = self._site, sort_links(page, seen)
+    def _links_to_probe(self, page: str, seen: Seen) -> Iterator[str]:
+        site, sorted_views = self._site, sort_links(page, seen)
         for link in seen.links:
             url = link.url
-            if url in site.behind or link in views or len(site.behind) >= MAX_BEHIND:
+            if (
+                url in site.probed_links
+                or link in sorted_views
+                or len(site.probed_links) >= MAX_PROBED_LINKS
+            ):
                 continue
-            site.behind[url] = page
-            if url not in site.answers and self._may_probe(url) and site.covers(url):
-                rule = site.sign_on(url)
-                self._followed[rule] += 1
-                if self._followed[rule] <= BEHIND_A_RULE:
+            site.probed_links[url] = page
+            if url not in site.answers and self._may_probe(url) and site.in_scope(url):
+                rule = site.hiding_rule(url)
+                self._links_per_rule[rule] += 1
+                if self._links_per_rule[rule] <= MAX_LINKS_PER_RULE:
                     yield url
 
-    def _hops_from(self, url: str, may: Callable[[str], bool]) -> Iterator[str]:
+    def _redirect_hops(self, url: str, may_fetch: Callable[[str], bool]) -> Iterator[str]:
         site = self._site
-        for _ in range(MAX_HOPS):
-            if url in self._asked or url in site.answers or not (may(url) and site.covers(url)):
+        for _ in range(MAX_REDIRECTS):
+            if (
+                url in self._requested
+                or url in site.answers
+                or not (may_fetch(url) and site.in_scope(url))
+            ):
                 return
-            self._asked.add(url)
+            self._requested.add(url)
             yield url
             if not (answer := site.answers.get(url)) or not (url := answer.location):
                 return
 
-    async def _ask(self, fetcher: Fetcher, url: str) -> Seen | None:
-        site, host, pace = self._site, host_of(url), self._pace_at(url)
-        parked = site.parked.get(host)
-        is_unwelcome = parked and parked.reason not in WALLS
-        is_given_up = self._troubles[host] >= MAX_TROUBLES or pace.is_too_long_to_wait(
-            time.monotonic()
-        )
-        if is_unwelcome or is_given_up:
+    async def _fetch(self, fetcher: Fetcher, url: str) -> Seen | None:
+        site, host, throttle = self._site, host_of(url), self._throttle_for(url)
+        suspension = site.suspended_hosts.get(host)
+        is_suspended = suspension and suspension.reason not in REFUSALS
+        keeps_failing = self._failures[host] >= MAX_FAILURES
+        if is_suspended or keeps_failing or throttle.is_too_long_to_wait(time.monotonic()):
             site.failures[url] = Verdict(State.QUEUED, Reason.RATE_LIMITED)
             return None
-        await asyncio.sleep(max(0.0, pace.ready_at - time.monotonic()))
-        pace.started(time.monotonic())
-        result = await fetcher.fetch(Request(url, START_BYTES, _has_links, truncate=True))
+        await asyncio.sleep(max(0.0, throttle.ready_at - time.monotonic()))
+        throttle.started(time.monotonic())
+        result = await fetcher.fetch(Request(url, MAX_PAGE_BYTES, _has_links, truncate=True))
         if isinstance(result, Failure):
             site.failures[url] = Verdict(State.FAILED, result.reason, result.detail)
-            self._troubles[host] += result.reason is not Reason.CERTIFICATE
+            self._failures[host] += result.reason is not Reason.CERTIFICATE
             return None
-        seen = _read(result)
-        site.observer.note_styles(result)
+        seen = _parse_html(result)
+        site.mode.note_styles(result)
         answer = site.answers[url] = answer_in(result, seen)
-        pace.answered(result, time.monotonic())
-        self._troubles[host] = self._troubles[host] + 1 if answer.is_busy else 0
+        throttle.answered(result, time.monotonic())
+        self._failures[host] = self._failures[host] + 1 if answer.is_busy else 0
         if answer.is_busy:
-            pace.throttle()
-            pace.rest(retry_after(result, time.time()) or 0, time.monotonic())
+            throttle.throttle()
+            throttle.rest(retry_after(result, time.time()) or 0, time.monotonic())
         return seen
 
-    def _pace_at(self, url: str) -> Throttle:
+    def _throttle_for(self, url: str) -> Throttle:
         host, options = host_of(url), self._site.options
-        if host not in self._paces:  # the crawl's last request may have been just now
-            self._paces[host] = Throttle(options.delay, 1, time.monotonic(), 0)
-        pace = self._paces[host]
+        if host not in self._throttles:  # the crawl's last request may have been just now
+            self._throttles[host] = Throttle(options.delay, 1, time.monotonic(), 0)
+        throttle = self._throttles[host]
         if robots := self._site.robots.get(origin_of(url)):
-            pace.crawl_delay = max(pace.crawl_delay, robots.crawl_delay(options.robot_name) or 0)
-        return pace
+            throttle.crawl_delay = max(
+                throttle.crawl_delay, robots.crawl_delay(options.robot_name) or 0
+            )
+        return throttle
 
 
 def _has_links(media_type: str, start: bytes) -> bool:
     return media_type == STYLES or is_html(media_type, start)
 
 
-def _read(response: Response) -> Seen | None:
+def _parse_html(response: Response) -> Seen | None:
     body, charset = response.body, response.headers.charset
     if not (response.is_success and is_html(response.headers.media_type, body)):
         return None
     try:
-        reading = read_html(body, charset)
+        parsed = read_html(body, charset)
     except UnreadableError:
         return None
-    return Seen(reading.document, links_at(response.url, reading), body, charset, 0, False)
+    return Seen(parsed.document, links_at(response.url, parsed), body, charset, 0, False)

@@ -1,4 +1,4 @@
-"""Findings on signs: robots.txt, robots tags and sitemaps."""
+"""Findings on robots directives: robots.txt, robots tags and sitemaps."""
 
 from collections.abc import Iterator
 
@@ -7,87 +7,78 @@ from spinrag.model.text import one_line
 from spinrag.model.url import origin_of, split
 from spinrag.model.verdict import Reason
 from spinrag.siteowner.audit import queries
-from spinrag.siteowner.audit.access_control import lock_on
+from spinrag.siteowner.audit.access_control import protection_of
 from spinrag.siteowner.audit.crawl_mode import entries_of
 from spinrag.siteowner.audit.report import Finding, FindingKind, Severity
-from spinrag.siteowner.audit.site import ANYONE, AuditedSite, quoted
+from spinrag.siteowner.audit.site import ANY_AGENT, AuditedSite, quote_rule
 from spinrag.siteowner.known_robots import ROBOTS, RobotKind
 from spinrag.siteowner.robots.lint import lint
 
 _SEARCH_ENGINES = tuple(robot.token for robot in ROBOTS if robot.kind is RobotKind.SEARCH)
-_NOT_ABOUT_READING = ("secret-path",)
-"""Problems of a file that robots read as it was meant. A probe shows whether they matter."""
-_LOCK_IT = (
+_IGNORED_LINT_KINDS = ("secret-path",)
+"""These lint problems do not change how robots read the file. A probe shows if they matter."""
+_PROTECT_REMEDY = (
     "If it is private, put it behind a password over HTTPS (auth_basic in nginx, Require"
     " valid-user in Apache). If it is only to stay out of search, the sign is enough."
 )
 
 
-def signs_without_locks(site: AuditedSite) -> Iterator[Finding]:
+def unprotected_urls(site: AuditedSite) -> Iterator[Finding]:
     for url, answer in site.answers.items():
-        if not answer.is_served or url in site.observer.sitemaps or site.is_catch_all(url):
+        if not answer.is_served or url in site.mode.sitemaps or site.is_catch_all(url):
             continue
-        rule, tags = site.sign_on(url), site.noindex_on(url)
-        signs = [*([quoted(rule)] if rule else []), *dict.fromkeys(tags.values())]
-        if not signs:
+        rule, tags = site.hiding_rule(url), site.noindex_tags(url)
+        directives = [*([quote_rule(rule)] if rule else []), *dict.fromkeys(tags.values())]
+        if not directives:
             continue
-        sign = " and ".join(["disallowed"] * bool(rule) + ["noindex"] * bool(tags))
-        message = f"It is {sign}, yet served to anyone."
-        severity, remedy = Severity.HIGH if rule else Severity.MEDIUM, _LOCK_IT
+        status = " and ".join(["disallowed"] * bool(rule) + ["noindex"] * bool(tags))
+        message = f"It is {status}, yet served to anyone."
+        severity, remedy = Severity.HIGH if rule else Severity.MEDIUM, _PROTECT_REMEDY
         if answer.is_login_page:
-            message = f"It is {sign}, and shows anyone a login form."
+            message = f"It is {status}, and shows anyone a login form."
             severity, remedy = Severity.LOW, "None, if it holds nothing but the form."
-        yield Finding(
-            FindingKind.SIGN_ONLY, url, message, severity, (*signs, site.said(url)), remedy
-        )
+        evidence = (*directives, site.describe(url))
+        yield Finding(FindingKind.SIGN_ONLY, url, message, severity, evidence, remedy)
 
 
 def hidden_noindexes(site: AuditedSite) -> Iterator[Finding]:
     for url, answer in site.answers.items():
-        tags = site.noindex_on(url) if answer.is_served and not site.is_catch_all(url) else {}
-        bars = {agent: rule for agent in tags if (rule := site.bar(url, agent))}
-        if bars and (ANYONE in bars or len(bars) == len(tags)):
-            agent = next(iter(bars))
+        tags = site.noindex_tags(url) if answer.is_served and not site.is_catch_all(url) else {}
+        rules = {agent: rule for agent in tags if (rule := site.disallow_rule(url, agent))}
+        if rules and (ANY_AGENT in rules or len(rules) == len(tags)):
+            agent = next(iter(rules))
             yield Finding(
                 FindingKind.HIDDEN_NOINDEX,
                 url,
                 "No polite robot sees its noindex, because robots.txt bars the page.",
                 Severity.MEDIUM,
-                (tags[agent], quoted(bars[agent])),
+                (tags[agent], quote_rule(rules[agent])),
                 "Allow the page in robots.txt, so that robots read its noindex. Until then a search"
                 " engine may list its URL from the links to it.",
             )
 
 
-def robots_faults(site: AuditedSite) -> Iterator[Finding]:
-    linted: set[bytes] = set()  # after a redirect, one file speaks for two origins
-    for origin, body in site.files.items():
-        if not body.strip() or body in linted or not site.is_inside(origin):
+def robots_txt_problems(site: AuditedSite) -> Iterator[Finding]:
+    def finding(origin: str, message: str, severity: Severity, quote: str, remedy: str) -> Finding:
+        url = f"{origin}/robots.txt"
+        return Finding(FindingKind.ROBOTS_SYNTAX, url, message, severity, (quote,), remedy)
+
+    linted: set[bytes] = set()  # after a redirect, one file serves two origins
+    for origin, body in site.robots_files.items():
+        if not body.strip() or body in linted or not site.has_origin(origin):
             continue
         linted.add(body)
         for problem in lint(body):
-            if problem.kind not in _NOT_ABOUT_READING:
+            if problem.kind not in _IGNORED_LINT_KINDS:
                 line = f"line {problem.line_number}: {one_line(problem.line, 300)}"
                 evidence = line if problem.line_number else f"it starts with: {_start_of(body)}"
-                yield Finding(
-                    FindingKind.ROBOTS_SYNTAX,
-                    f"{origin}/robots.txt",
-                    problem.message,
-                    Severity.MEDIUM,
-                    (evidence,),
-                    problem.remedy,
-                )
-    erring = queries.origins_in_error(site.db)
-    for origin, status in erring.items():
-        if origin not in site.robots and site.is_inside(origin):
-            yield Finding(
-                FindingKind.ROBOTS_SYNTAX,
-                f"{origin}/robots.txt",
-                "It gives an error, which tells polite robots to stay out of the whole site.",
-                Severity.HIGH,
-                (f"GET {origin}/robots.txt: HTTP {status}",),
-                "Serve the file, or answer 404 if there is none.",
-            )
+                yield finding(origin, problem.message, Severity.MEDIUM, evidence, problem.remedy)
+    for origin, status in queries.origins_in_error(site.db).items():
+        if origin not in site.robots and site.has_origin(origin):
+            message = "It gives an error, which tells polite robots to stay out of the whole site."
+            evidence = f"GET {origin}/robots.txt: HTTP {status}"
+            remedy = "Serve the file, or answer 404 if there is none."
+            yield finding(origin, message, Severity.HIGH, evidence, remedy)
 
 
 def _start_of(body: bytes) -> str:
@@ -96,40 +87,39 @@ def _start_of(body: bytes) -> str:
 
 def sitemap_conflicts(site: AuditedSite) -> Iterator[Finding]:
     def conflict(url: str, message: str, remedy: str, *evidence: str) -> Finding:
-        return Finding(
-            FindingKind.SITEMAP_CONFLICT, url, message, Severity.MEDIUM, evidence, remedy
-        )
+        kind = FindingKind.SITEMAP_CONFLICT
+        return Finding(kind, url, message, Severity.MEDIUM, evidence, remedy)
 
     reported: set[str] = set()
-    for sitemap, url in entries_of(site.observer.sitemaps):
-        if url not in reported and (objection := _objection_to(site, url)):
+    for sitemap, url in entries_of(site.mode.sitemaps):
+        if url not in reported and (reason := _why_not_for_sitemap(site, url)):
             reported.add(url)
-            fault, evidence = objection
+            fault, evidence = reason
             message = f"The sitemap lists it, but it is {fault}."
             remedy = "Take it out of the sitemap, which anyone can read, or open it to robots."
             yield conflict(url, message, remedy, f"listed in {sitemap}", evidence)
-    for url, kind, via, verdict in site.fates():
+    for url, kind, via, verdict in site.verdicts():
         if kind is not JobKind.SITEMAP or url in reported:
             continue
         if verdict.reason is Reason.BAD_LISTING:
             remedy = "Serve a valid sitemap there, or stop naming it."
             yield conflict(url, "It is named as a sitemap, and is none.", remedy, verdict.detail)
-        elif via is Via.ROBOTS and (rule := site.bar(url, ANYONE)):
+        elif via is Via.ROBOTS and (rule := site.disallow_rule(url, ANY_AGENT)):
             message = "robots.txt names this sitemap, and disallows it."
             remedy = f"Add Allow: {split(url)[1]} to {origin_of(url)}/robots.txt."
-            yield conflict(url, message, remedy, quoted(rule))
+            yield conflict(url, message, remedy, quote_rule(rule))
 
 
-def _objection_to(site: AuditedSite, url: str) -> tuple[str, str] | None:
-    if rule := site.bar(url, ANYONE):
+def _why_not_for_sitemap(site: AuditedSite, url: str) -> tuple[str, str] | None:
+    if rule := site.disallow_rule(url, ANY_AGENT):
         # A site that is closed to all but a few search engines has its sitemap for those.
-        is_closed = site.bar(origin_of(url) + "/", ANYONE)
-        if not is_closed or all(site.bar(url, engine) for engine in _SEARCH_ENGINES):
-            return "disallowed", quoted(rule)
-    if lock_on(site, url):
-        return "locked", site.said(url)
-    if url in site.answers and url not in site.observer.sitemaps and site.answers[url].is_served:
-        tags = site.noindex_on(url)
-        if tag := next((tags[a] for a in (ANYONE, *_SEARCH_ENGINES) if a in tags), None):
+        is_closed = site.disallow_rule(origin_of(url) + "/", ANY_AGENT)
+        if not is_closed or all(site.disallow_rule(url, engine) for engine in _SEARCH_ENGINES):
+            return "disallowed", quote_rule(rule)
+    if protection_of(site, url):
+        return "locked", site.describe(url)
+    if url in site.answers and url not in site.mode.sitemaps and site.answers[url].is_served:
+        tags = site.noindex_tags(url)
+        if tag := next((tags[a] for a in (ANY_AGENT, *_SEARCH_ENGINES) if a in tags), None):
             return "noindex", tag
     return None

@@ -10,7 +10,7 @@ from spinrag.policy.politeness.block_detection import looks_like_login
 from spinrag.siteowner.audit.report import Finding, FindingKind, Severity
 from spinrag.siteowner.audit.site import AuditedSite
 
-_GO_SECURE = "Serve it over HTTPS, and let plain HTTP do nothing but redirect there."
+_HTTPS_REMEDY = "Serve it over HTTPS, and let plain HTTP do nothing but redirect there."
 _CERTIFICATE_REMEDIES = {
     "expired": "Renew the certificate, and let a program do so from now on.",
     "not yet valid": "Check the dates of the certificate, and the clock of this machine.",
@@ -21,18 +21,18 @@ _CERTIFICATE_REMEDIES = {
 
 
 def plain_logins(site: AuditedSite) -> Iterator[Finding]:
-    """One finding for each login, however many pages lead to it."""
+    """Yield one finding for each login over plain HTTP, however many pages lead to it."""
     logins: dict[tuple[str, str], list[str]] = defaultdict(list)
     for url, answer in site.answers.items():
-        target, is_plain = answer.password_to, url.startswith("http:")
+        target, is_plain = answer.password_target, url.startswith("http:")
         if answer.status == 401 and is_plain:
-            logins[origin_of(url), answer.demand].append(url)
+            logins[origin_of(url), answer.challenge].append(url)
         elif target and (is_plain or target.startswith("http:")):
             logins["", target.partition("?")[0]].append(url)
     for urls in logins.values():
         url = min(urls, key=lambda url: (not site.answers[url].is_login_page, len(url), url))
-        message, evidence = "It asks for a password over plain HTTP.", [site.said(url)]
-        if target := site.answers[url].password_to:
+        message, evidence = "It asks for a password over plain HTTP.", [site.describe(url)]
+        if target := site.answers[url].password_target:
             evidence.append(f"a form with a password field is sent to {target}")
             if not url.startswith("http:"):
                 message = "Its form sends a password over plain HTTP."
@@ -50,58 +50,56 @@ def plain_logins(site: AuditedSite) -> Iterator[Finding]:
         and ("", answer.location.partition("?")[0]) not in logins
     }
     for login, url in unseen.items():
-        yield _plain_login(login, "Visitors are sent to log in over plain HTTP.", site.said(url))
+        yield _plain_login(
+            login, "Visitors are sent to log in over plain HTTP.", site.describe(url)
+        )
 
 
 def _plain_login(url: str, message: str, *evidence: str) -> Finding:
-    remedy = f"{_GO_SECURE} Then change the passwords, which have travelled in the clear."
+    remedy = f"{_HTTPS_REMEDY} Then change the passwords, which have travelled in the clear."
     return Finding(FindingKind.UNENCRYPTED, url, message, Severity.HIGH, evidence, remedy)
 
 
 def plain_sites(site: AuditedSite) -> Iterator[Finding]:
-    """One finding for each origin, as one setting mends all its pages."""
+    """Yield one finding for each origin on plain HTTP, as one setting mends all its pages."""
     served: dict[str, list[str]] = defaultdict(list)
     for url, answer in site.answers.items():
-        if url.startswith("http:") and answer.is_served and site.is_inside(origin_of(url)):
+        if url.startswith("http:") and answer.is_served and site.has_origin(origin_of(url)):
             served[origin_of(url)].append(url)
     for urls in served.values():
         url = min(urls, key=lambda url: (url != site.seed.url, len(url), url))
         message = f"The site serves {count(len(urls), 'URL')} over plain HTTP."
-        evidence = (site.said(url),)
-        yield Finding(FindingKind.UNENCRYPTED, url, message, Severity.MEDIUM, evidence, _GO_SECURE)
-    for origin, body in site.files.items():
-        has_secure_twin = any(o.startswith("https:") and b == body for o, b in site.files.items())
-        is_unseen = not any(origin_of(url) == origin for url in site.answers)
-        if origin.startswith("http:") and body and is_unseen and not has_secure_twin:
-            if site.is_inside(origin):
-                message = "The site answers over plain HTTP."
-                evidence = (f"{origin}/robots.txt was served without a redirect to HTTPS",)
-                yield Finding(
-                    FindingKind.UNENCRYPTED,
-                    origin + "/",
-                    message,
-                    Severity.MEDIUM,
-                    evidence,
-                    _GO_SECURE,
-                )
+        yield _plain_site(url, message, site.describe(url))
+    secure_files = {
+        body for origin, body in site.robots_files.items() if origin.startswith("https:")
+    }
+    for origin, body in site.robots_files.items():
+        is_plain = origin.startswith("http:") and body and body not in secure_files
+        if is_plain and site.has_origin(origin) and origin not in map(origin_of, site.answers):
+            evidence = f"{origin}/robots.txt was served without a redirect to HTTPS"
+            yield _plain_site(origin + "/", "The site answers over plain HTTP.", evidence)
+
+
+def _plain_site(url: str, message: str, *evidence: str) -> Finding:
+    return Finding(FindingKind.UNENCRYPTED, url, message, Severity.MEDIUM, evidence, _HTTPS_REMEDY)
 
 
 def is_bad_certificate(verdict: Verdict) -> bool:
-    """A plain site whose robots.txt redirects to a bad one gets no further than that."""
+    """Return whether a URL, or a redirect of its robots.txt, failed on a certificate."""
     if verdict.reason is Reason.ROBOTS_UNREACHABLE:
         return "certificate" in verdict.detail.partition("/robots.txt: ")[2]
     return verdict.reason is Reason.CERTIFICATE
 
 
 def bad_certificates(site: AuditedSite) -> Iterator[Finding]:
-    """One finding for each origin."""
+    """Yield one finding for each origin with a certificate that cannot be trusted."""
     bad = {
         origin_of(url): (url, verdict.detail)
         for url, verdict in reversed(site.failed().items())
         if is_bad_certificate(verdict)
     }
     for url, detail in bad.values():
-        remedy = next(text for sign, text in _CERTIFICATE_REMEDIES.items() if sign in detail)
+        remedy = next(text for phrase, text in _CERTIFICATE_REMEDIES.items() if phrase in detail)
         subject = "It redirects to a certificate that" if url.startswith("http:") else ""
         message = f"{subject or 'Its certificate'} cannot be trusted, so it was not read."
         yield Finding(FindingKind.BAD_CERTIFICATE, url, message, Severity.HIGH, (detail,), remedy)

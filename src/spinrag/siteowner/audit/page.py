@@ -1,4 +1,4 @@
-"""An audit as one HTML page, which needs no other file and runs no script."""
+"""Renders an audit as one HTML page, which needs no other file and runs no script."""
 
 from importlib.resources import files
 

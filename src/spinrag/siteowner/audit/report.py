@@ -1,4 +1,4 @@
-"""What an audit gives."""
+"""The records that make up the result of an audit."""
 
 from dataclasses import dataclass
 from enum import StrEnum
@@ -7,7 +7,7 @@ from spinrag.siteowner.known_robots import Robot
 
 
 class FindingKind(StrEnum):
-    """In the order of the report."""
+    """The kinds of findings, in the order of the report."""
 
     BAD_CERTIFICATE = "bad-certificate"
     SIGN_ONLY = "sign-only"
@@ -38,6 +38,8 @@ MEANINGS = {
 
 
 class Severity(StrEnum):
+    """How urgent a finding is. NONE marks something that works as it should."""
+
     HIGH = "high"
     MEDIUM = "medium"
     LOW = "low"
@@ -46,26 +48,30 @@ class Severity(StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class Finding:
+    """One thing that the audit found at a URL, with its evidence and a remedy."""
+
     kind: FindingKind
     url: str
     message: str
     severity: Severity
     evidence: tuple[str, ...]
-    """It quotes the site: treat it as text."""
+    """These lines quote the site, so treat them as untrusted text."""
     remedy: str
 
 
 @dataclass(frozen=True, slots=True)
 class Unchecked:
+    """The URLs that the audit left unchecked for one reason."""
+
     reason: str
-    """A short, stable word."""
+    """A short, stable word for programs to read."""
     message: str
     count: int
     examples: tuple[str, ...]
 
 
 class Share(StrEnum):
-    """Of the URLs of a part."""
+    """For how many of the URLs in a part of the site something holds."""
 
     ALL = "all"
     SOME = "some"
@@ -74,6 +80,8 @@ class Share(StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class Permission:
+    """What a robot may read and index in one part of the site."""
+
     part: str
     """An origin with a path of its robots.txt, a top folder or page, or / for the rest."""
     read: Share
@@ -91,28 +99,29 @@ class Permission:
 
 @dataclass(frozen=True, slots=True)
 class RobotAccess:
-    """Of the robots that the site treats alike."""
+    """The permissions of a group of robots that the site treats alike."""
 
     robots: tuple[Robot, ...]
     includes_others: bool
-    """Whether it also holds for any robot that the site does not name."""
+    """Whether they also hold for any robot that the site does not name."""
     parts: tuple[Permission, ...]
 
     @property
     def who(self) -> str:
-        return (
-            "Any other robot" if self.includes_others else ", ".join(r.token for r in self.robots)
-        )
+        names = ", ".join(robot.token for robot in self.robots)
+        return "Any other robot" if self.includes_others else names
 
 
 @dataclass(frozen=True, slots=True)
 class Audit:
+    """The result of an audit."""
+
     url: str
     started: str
-    """In UTC, as 2024-12-31T23:59:59+00:00."""
+    """The start time in UTC, as in 2024-12-31T23:59:59+00:00."""
     seconds: float
     ending: str
-    """finished, max-pages, max-time or interrupted."""
+    """Why the audit ended: finished, max-pages, max-time or interrupted."""
     probed: bool
     answers: int
     """The number of URLs that the site answered for."""

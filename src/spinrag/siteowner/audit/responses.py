@@ -24,26 +24,28 @@ MAX_FORMS = 20
 MAX_TAGS = 20
 
 _LISTED_PATH = re.compile(r"(?:of|for|:|-) \[?/", re.IGNORECASE)  # "Index of birds" is an article
-_AGAINST_INDEXING = re.compile(r"noindex|none|unavailable_after", re.IGNORECASE)
+_MAY_FORBID_INDEXING = re.compile(r"noindex|none|unavailable_after", re.IGNORECASE)
 
 
 @dataclass(frozen=True, slots=True)
 class AuditedResponse:
+    """The status of a response and what the findings need to know of its headers and body."""
+
     status: int
     media_type: str = ""
     size: int | None = None
     location: str = ""
-    """Where a redirect leads."""
-    demand: str = ""
-    """Of a refusal: its WWW-Authenticate header, or that it is a challenge."""
+    """The target, if the response is a redirect."""
+    challenge: str = ""
+    """For a refusal: its WWW-Authenticate header, or a note that it is a bot challenge."""
     meta: tuple[tuple[str, str], ...] = ()
     headers: tuple[str, ...] = ()
-    """These two are the meta tags and X-Robots-Tag values that may forbid indexing."""
+    """`meta` and `headers` hold the meta tags and X-Robots-Tag values that may forbid indexing."""
     digest: int = 0
     is_listing: bool = False
     is_soft_404: bool = False
-    password_to: str = ""
-    """Where a form on it sends a password: to a plain HTTP address, if any does."""
+    password_target: str = ""
+    """The URL to which a form on the page sends a password. A plain HTTP one is preferred."""
     is_login_page: bool = False
 
     @property
@@ -68,9 +70,7 @@ class AuditedResponse:
         return is_error or self.is_soft_404
 
     def noindex_for(self, robot: str, now: float) -> str:
-        """The tag or header that says so, if any."""
-        if not (self.meta or self.headers):
-            return ""
+        """Return the tag or header that forbids `robot` to index the page, if there is one."""
         return one_line(directives_for(robot, self.meta, self.headers, now).noindex, 300)
 
     def __str__(self) -> str:
@@ -81,7 +81,7 @@ class AuditedResponse:
             words.append('with a page titled "not found"')
         elif self.is_served:
             words += [self.media_type, "" if self.size is None else byte_size(self.size)]
-        return ", ".join(filter(None, (*words, self.demand)))
+        return ", ".join(filter(None, (*words, self.challenge)))
 
 
 def is_html(media_type: str, start: bytes) -> bool:
@@ -89,24 +89,26 @@ def is_html(media_type: str, start: bytes) -> bool:
 
 
 def answer_in(response: Response, seen: Seen | None) -> AuditedResponse:
-    """`seen` is its body as it was read, if it was."""
+    """Summarise a response. `seen` is its parsed body, if it was parsed."""
     url, headers = response.url, response.headers
     location = headers.get("location") if response.is_redirect else ""
-    demand = one_line(headers.get("www-authenticate"), 200) if response.status == 401 else ""
-    tags = filter(_AGAINST_INDEXING.search, headers.all("x-robots-tag"))
+    challenge = one_line(headers.get("www-authenticate"), 200) if response.status == 401 else ""
+    tags = filter(_MAY_FORBID_INDEXING.search, headers.all("x-robots-tag"))
     answer = AuditedResponse(
         response.status,
         one_line(headers.media_type, 100),
         response.size,
         location=((location and Base(url).resolve(location)) or "")[: MAX_URL_CHARACTERS + 1],
-        demand=CHALLENGE if is_challenge(response) else demand and f"WWW-Authenticate: {demand}",
+        challenge=CHALLENGE
+        if is_challenge(response)
+        else challenge and f"WWW-Authenticate: {challenge}",
         headers=tuple(one_line(tag) for tag in islice(tags, MAX_TAGS)),
     )
     if seen is None:
         return answer
     document = seen.document
-    meta = (tag for tag in document.meta if _AGAINST_INDEXING.search(tag[1]))
-    password_to = _password_target(response)
+    meta = (tag for tag in document.meta if _MAY_FORBID_INDEXING.search(tag[1]))
+    password_target = _find_password_target(response)
     return replace(
         answer,
         meta=tuple(islice(meta, MAX_TAGS)),
@@ -114,12 +116,12 @@ def answer_in(response: Response, seen: Seen | None) -> AuditedResponse:
         is_listing=is_listing(url, seen)
         and bool(_LISTED_PATH.search(document.title) or sort_links(url, seen)),
         is_soft_404=is_soft_404(PageSample(url, document.title, document.text)),
-        password_to=password_to,
-        is_login_page=bool(password_to) and len(document.text) < LOGIN_CHARACTERS,
+        password_target=password_target,
+        is_login_page=bool(password_target) and len(document.text) < LOGIN_CHARACTERS,
     )
 
 
-def _password_target(response: Response) -> str:
+def _find_password_target(response: Response) -> str:
     body = response.body
     if not (has_password_field(body) and is_html(response.headers.media_type, body)):
         return ""

@@ -1,10 +1,10 @@
-"""One audit: a crawl into a folder that is removed afterwards, the checks, and the verdicts."""
+"""Runs one audit: a crawl into a temporary folder, some further requests, and the findings."""
 
 import math
 import threading
 import time
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import replace
 from pathlib import Path
@@ -22,34 +22,21 @@ from spinrag.model.options import flag, read_options
 from spinrag.model.url import is_web, parse_url, split
 from spinrag.model.verdict import Reason
 from spinrag.siteowner.audit import access_control, directives, encryption, site_health
-from spinrag.siteowner.audit.access import access
-from spinrag.siteowner.audit.checks import Checks
+from spinrag.siteowner.audit.access import robot_access
+from spinrag.siteowner.audit.checks import ExtraRequests
 from spinrag.siteowner.audit.crawl_mode import AuditMode
 from spinrag.siteowner.audit.report import Audit, Finding, FindingKind, Severity
 from spinrag.siteowner.audit.site import AuditedSite
 from spinrag.siteowner.audit.unchecked import unchecked
 from spinrag.store.location import CollectionLocation
 
-OPTIONS = (
-    *("scope", "include", "exclude", "max_depth", "max_pages", "max_time", "max_size", "timeout"),
-    *("allow_trap", "delay", "per_host", "user_agent", "contact", "robot_name"),
-    *("allow_network", "ca_cert", "proxy"),
+OPTIONS = frozenset(
+    "scope include exclude max_depth max_pages max_time max_size timeout allow_trap delay per_host"
+    " user_agent contact robot_name allow_network ca_cert proxy".split()
 )
-"""Those of a crawl that suit a polite stranger."""
+"""The crawl options that an audit accepts. None of them logs in or ignores robots.txt."""
 PROBE_PAGES = 10_000  # only made-up URLs expose a maze of generated text, so this must end one
 CRAWL_SHARE = 0.75  # of --max-time, when probes are to follow
-
-_JUDGES = (
-    *(encryption.bad_certificates, encryption.plain_logins, encryption.plain_sites),
-    *(directives.signs_without_locks, directives.hidden_noindexes, access_control.locks),
-    *(directives.robots_faults, directives.sitemap_conflicts),
-    *(
-        site_health.open_listings,
-        site_health.traps,
-        site_health.broken_links,
-        site_health.redirect_chains,
-    ),
-)
 
 OnProgress = Callable[[Progress], None] | None
 
@@ -57,77 +44,87 @@ OnProgress = Callable[[Progress], None] | None
 def audit(
     url: str, *, probe: bool = False, on_progress: OnProgress = None, **options: object
 ) -> Audit:
-    """Crawl a site as a polite stranger, and report on its defences. No collection is touched.
+    """Crawl a site as a polite, anonymous robot and report on its defences. No collection is used.
 
     `probe` states that the site is yours, and asks once for each disallowed path that it names.
     `options` are the flags of `spinrag audit`. Ctrl-C gives what was found so far.
     """
-    given = _settled(url, probe, read_options(options))
-    started, clock = time.time(), time.monotonic()
-    until = clock + (given.get("max_time") or math.inf)
-    if probe and given.get("max_time"):
-        given["max_time"] *= CRAWL_SHARE
+    overrides = _crawl_options(url, probe, read_options(options))
+    started, start_clock = time.time(), time.monotonic()
+    deadline = start_clock + (overrides.get("max_time") or math.inf)
+    if probe and overrides.get("max_time"):
+        overrides["max_time"] *= CRAWL_SHARE
     with TemporaryDirectory(prefix="spinrag-audit-", ignore_cleanup_errors=True) as scratch:
-        folder, observer = (
-            CollectionLocation(Path(scratch, "crawl")),
-            AuditMode(Path(scratch), not probe),
-        )
-        run = crawl(folder, [url], given, threading.Event(), on_progress, observer)
-        with folder.open() as db:
-            site = AuditedSite(db, observer, run.options, probe)
+        location = CollectionLocation(Path(scratch, "crawl"))
+        mode = AuditMode(Path(scratch), not probe)
+        run = crawl(location, [url], overrides, threading.Event(), on_progress, mode)
+        with location.open() as db:
+            site = AuditedSite(db, mode, run.options, probe)
             if run.ending is not StopReason.INTERRUPTED:
-                _check(site, run, until, on_progress)
-            findings = sorted((f for judge in _JUDGES for f in judge(site)), key=_place)
+                _run_checks(site, run, deadline, on_progress)
+            findings = sorted(_findings(site), key=_report_order)
             if run.ending is StopReason.FINISHED:
                 _require_a_site(site, findings)
-            broken = {
-                finding.url for finding in findings if finding.kind is FindingKind.BROKEN_LINK
-            }
+            broken = {f.url for f in findings if f.kind is FindingKind.BROKEN_LINK}
             return Audit(
                 url=site.seed.url,
                 started=iso(started),
-                seconds=round(time.monotonic() - clock, 3),
+                seconds=round(time.monotonic() - start_clock, 3),
                 ending=site.ending or run.ending.value,
                 probed=probe,
                 answers=len(site.answers),
                 counts=dict(Counter(finding.kind for finding in findings)),
                 findings=tuple(findings),
-                access=access(site),
+                access=robot_access(site),
                 unchecked=unchecked(site, broken),
             )
 
 
-def _settled(url: str, probe: bool, given: dict[str, Any]) -> dict[str, Any]:
-    if foreign := sorted(given.keys() - set(OPTIONS)):
-        raise UsageError(f"an audit sees a site as a polite stranger does: no {flag(foreign[0])}")
+def _findings(site: AuditedSite) -> Iterator[Finding]:
+    yield from encryption.bad_certificates(site)
+    yield from encryption.plain_logins(site)
+    yield from encryption.plain_sites(site)
+    yield from directives.unprotected_urls(site)
+    yield from directives.hidden_noindexes(site)
+    yield from directives.robots_txt_problems(site)
+    yield from directives.sitemap_conflicts(site)
+    yield from access_control.protected_urls(site)
+    yield from site_health.open_listings(site)
+    yield from site_health.traps(site)
+    yield from site_health.broken_links(site)
+    yield from site_health.redirect_chains(site)
+
+
+def _crawl_options(url: str, probe: bool, overrides: dict[str, Any]) -> dict[str, Any]:
+    if unsupported := sorted(overrides.keys() - OPTIONS):
+        raise UsageError(
+            f"an audit sees a site as a polite stranger does: no {flag(unsupported[0])}"
+        )
     if not is_web(start := parse_url(url)):
         raise UsageError(f"cannot audit {start}: give an http:// or https:// URL")
     if login_in([url]):
         raise UsageError("an audit sees a site as a stranger does: take the login out of the URL")
     # A whole site includes its TLS part, on whichever port.
     defaults: dict[str, Any] = {"scope": "host"} if split(start)[1] == "/" else {}
-    if probe and not (given.get("max_time") or given.get("max_pages")):
-        given = given | {"max_pages": PROBE_PAGES}
-    return defaults | given | {"links_only": True}
+    if probe and not (overrides.get("max_time") or overrides.get("max_pages")):
+        overrides = overrides | {"max_pages": PROBE_PAGES}
+    return defaults | overrides | {"links_only": True}
 
 
-def _check(site: AuditedSite, run: CrawlResult, until: float, on_progress: OnProgress) -> None:
-    """In a thread, which leaves this one to Ctrl-C and to the caller's own event loop."""
+def _run_checks(
+    site: AuditedSite, run: CrawlResult, deadline: float, on_progress: OnProgress
+) -> None:
+    """Make the further requests in a thread, so that this one is free for Ctrl-C or an event loop."""
     started, stop, limit = time.monotonic(), threading.Event(), run.options.max_pages
     unlimited = replace(run.options, max_pages=None, max_time=None)
-    counts = [(0, 0)]
-
-    def count(done: int, left: int) -> None:
-        counts[0] = done, left
-
-    checks = Checks(site, stop, until, count)
+    checks = ExtraRequests(site, stop, deadline)
     with ThreadPoolExecutor(1) as thread:
         task = thread.submit(lambda: run_loop(checks.run(limit and limit - run.pages, limit)))
         try:
             while wait([task], PROGRESS_SECONDS).not_done:
-                (done, left), seconds = counts[0], run.seconds + time.monotonic() - started
+                pages, seconds = run.pages + checks.done, run.seconds + time.monotonic() - started
                 if on_progress:
-                    on_progress(Progress(run.pages + done, left, 0, 1, seconds, "", unlimited))
+                    on_progress(Progress(pages, checks.queued, 0, 1, seconds, "", unlimited))
         except KeyboardInterrupt:
             pass
         finally:
@@ -136,10 +133,10 @@ def _check(site: AuditedSite, run: CrawlResult, until: float, on_progress: OnPro
 
 
 def _require_a_site(site: AuditedSite, findings: list[Finding]) -> None:
-    """A mistyped URL must not pass for a site without faults."""
-    start = site.way_from(site.seed.url)[-1]
-    telling = (FindingKind.BAD_CERTIFICATE, FindingKind.LOCKED)
-    if any(f.kind in telling or f.severity is Severity.HIGH for f in findings):
+    """Raise an error if nothing was served: a mistyped URL must not pass for a faultless site."""
+    start = site.redirect_chain(site.seed.url)[-1]
+    proves_site = (FindingKind.BAD_CERTIFICATE, FindingKind.LOCKED)
+    if any(f.kind in proves_site or f.severity is Severity.HIGH for f in findings):
         return
     if any(answer.is_served for answer in site.answers.values()):
         return
@@ -150,9 +147,6 @@ def _require_a_site(site: AuditedSite, findings: list[Finding]) -> None:
         raise SpinragError(f"cannot audit {start}: {verdict.detail}{hint}")
 
 
-def _place(finding: Finding) -> tuple[int, int, str]:
-    return (
-        list(FindingKind).index(finding.kind),
-        list(Severity).index(finding.severity),
-        finding.url,
-    )
+def _report_order(finding: Finding) -> tuple[int, int, str]:
+    kind, severity = list(FindingKind).index(finding.kind), list(Severity).index(finding.severity)
+    return kind, severity, finding.url

@@ -1,4 +1,4 @@
-"""Findings on what wastes a robot's visits, or shows it too much."""
+"""Findings on broken links, redirect chains, open directory listings and crawler traps."""
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator
@@ -10,25 +10,25 @@ from spinrag.model.verdict import Reason
 from spinrag.siteowner.audit import queries
 from spinrag.siteowner.audit.crawl_mode import entries_of
 from spinrag.siteowner.audit.report import Finding, FindingKind, Severity
-from spinrag.siteowner.audit.site import MAX_HOPS, AuditedSite
+from spinrag.siteowner.audit.site import MAX_REDIRECTS, AuditedSite
 from spinrag.store.read import urls
 
 LISTED_SOURCES = 5
 MAX_TRAPS = 100
 
-NOT_THERE = (Reason.DNS, Reason.UNREACHABLE, Reason.TLS)
-"""On an origin that never answered, these make a link broken."""
+_NO_SERVER = (Reason.DNS, Reason.UNREACHABLE, Reason.TLS)
+"""On an origin that never answered, these failures make a link broken."""
 
 
 def broken_links(site: AuditedSite) -> Iterator[Finding]:
-    broken = {url: site.said(url) for url, answer in site.answers.items() if answer.is_broken}
+    broken = {url: site.describe(url) for url, answer in site.answers.items() if answer.is_broken}
     for url, verdict in site.failed().items():
-        if verdict.reason in NOT_THERE and origin_of(url) not in site.robots:
+        if verdict.reason in _NO_SERVER and origin_of(url) not in site.robots:
             broken[url] = f"GET {url}: {verdict.detail}"
     redirects = {
         url: end
         for url, answer in site.answers.items()
-        if answer.location and (end := site.way_from(url)[-1]) in broken
+        if answer.location and (end := site.redirect_chain(url)[-1]) in broken
     }
     sources = _sources_of(site, broken.keys() | redirects.keys())
     for url, end in redirects.items():
@@ -37,22 +37,18 @@ def broken_links(site: AuditedSite) -> Iterator[Finding]:
     for url, answer in broken.items():
         if sources.get(url):  # a path that only a Disallow names is no link
             is_missing = url in site.answers and site.answers[url].status < 500
-            yield Finding(
-                FindingKind.BROKEN_LINK,
-                url,
-                f"The site links to it, but it {'is missing' if is_missing else 'fails'}.",
-                Severity.LOW,
-                (answer, *sources[url]),
-                "Mend or remove the links, or redirect this URL to where its content went.",
-            )
+            message = f"The site links to it, but it {'is missing' if is_missing else 'fails'}."
+            evidence = (answer, *sources[url])
+            remedy = "Mend or remove the links, or redirect this URL to where its content went."
+            yield Finding(FindingKind.BROKEN_LINK, url, message, Severity.LOW, evidence, remedy)
 
 
 def _sources_of(site: AuditedSite, targets: Collection[str]) -> defaultdict[str, list[str]]:
-    """What names each target, in words: a few places, and how many more."""
+    """Describe where each target is linked or named: a few places, and how many more."""
     sources: defaultdict[str, list[str]] = defaultdict(list)
     totals = Counter[str]()
 
-    def note(url: str, source: str) -> None:
+    def add_source(url: str, source: str) -> None:
         totals[url] += 1
         if totals[url] <= LISTED_SOURCES:
             sources[url].append(source)
@@ -60,19 +56,19 @@ def _sources_of(site: AuditedSite, targets: Collection[str]) -> defaultdict[str,
     for page, links in queries.pages_with_links(site.db) if targets else ():
         for url, _, text in links:
             if url in targets and url != page:
-                note(url, f"linked from {page}" + f' as "{one_line(text, 80)}"' * bool(text))
-    for url, page in site.observer.requisites.items():
+                add_source(url, f"linked from {page}" + f' as "{one_line(text, 80)}"' * bool(text))
+    for url, page in site.mode.requisites.items():
         if url in targets and url not in totals:
-            note(url, f"needed by {page}")
-    for url, page in (site.behind | site.past_cuts).items():
+            add_source(url, f"needed by {page}")
+    for url, page in (site.probed_links | site.trap_links).items():
         if url in targets and url != page:
-            note(url, f"linked from {page}")
-    for listing, url in entries_of(site.observer.sitemaps | site.observer.feeds):
+            add_source(url, f"linked from {page}")
+    for listing, url in entries_of(site.mode.sitemaps | site.mode.feeds):
         if url in targets:
-            note(url, f"listed in {listing}")
-    for url, _, via, _ in site.fates():
+            add_source(url, f"listed in {listing}")
+    for url, _, via, _ in site.verdicts():
         if url in targets and via is Via.ROBOTS:
-            note(url, "named as a sitemap in robots.txt")
+            add_source(url, "named as a sitemap in robots.txt")
     for url, total in totals.items():
         if total > LISTED_SOURCES:
             sources[url].append(f"and from {count(total - LISTED_SOURCES, 'more place')}")
@@ -80,48 +76,52 @@ def _sources_of(site: AuditedSite, targets: Collection[str]) -> defaultdict[str,
 
 
 def redirect_chains(site: AuditedSite) -> Iterator[Finding]:
-    ways = {url: site.way_from(url) for url, answer in site.answers.items() if answer.location}
-    chains = {url: way for url, way in ways.items() if len(way) > 2 or way[0] == way[-1]}
+    all_chains = {
+        url: site.redirect_chain(url) for url, answer in site.answers.items() if answer.location
+    }
+    chains = {
+        url: chain for url, chain in all_chains.items() if len(chain) > 2 or chain[0] == chain[-1]
+    }
     sources = _sources_of(site, chains.keys())
-    for url, way in chains.items():
-        if url not in sources and url != site.seed.url and url not in site.named:
+    for url, chain in chains.items():
+        if url not in sources and url != site.seed.url and url not in site.named_urls:
             continue  # the middle of another
-        message = f"It takes {len(way) - 1} redirects to reach {way[-1]}."
+        message = f"It takes {len(chain) - 1} redirects to reach {chain[-1]}."
         severity, remedy = Severity.LOW, "Redirect in one step, and link to where it ends."
-        if way[-1] in way[:-1] or len(way) > MAX_HOPS:
+        if chain[-1] in chain[:-1] or len(chain) > MAX_REDIRECTS:
             message, severity = "Its redirects never end.", Severity.MEDIUM
             remedy = "Let one of these URLs serve the page."
-        evidence = (*map(site.said, way[:-1]), *sources.get(url, ()))
+        evidence = (*map(site.describe, chain[:-1]), *sources.get(url, ()))
         yield Finding(FindingKind.REDIRECT_CHAIN, url, message, severity, evidence, remedy)
 
 
 def open_listings(site: AuditedSite) -> Iterator[Finding]:
-    """One finding for a tree of listings."""
-    tops: dict[str, int] = {}
-    top = None
+    """Yield one finding for each tree of directory listings."""
+    roots: dict[str, int] = {}
+    root = None
     for url in sorted(url for url, answer in site.answers.items() if answer.is_listing):
-        top = top if top and url.startswith(top) else url
-        tops[top] = tops.get(top, -1) + 1
-    for url, beneath in tops.items():
+        root = root if root and url.startswith(root) else url
+        roots[root] = roots.get(root, -1) + 1
+    for url, beneath in roots.items():
         more = [f"and {count(beneath, 'listing')} beneath it"] * bool(beneath)
         yield Finding(
             FindingKind.OPEN_LISTING,
             url,
             "The server lists the files of this folder for anyone.",
             Severity.MEDIUM,
-            (f"{site.said(url)}, a directory listing", *more),
+            (f"{site.describe(url)}, a directory listing", *more),
             "Unless that is meant, turn listings off (autoindex off in nginx, Options -Indexes in"
             " Apache). The files stay open to whoever knows their names.",
         )
 
 
 def traps(site: AuditedSite) -> Iterator[Finding]:
-    settled = set(site.finite)
+    handled = set(site.finite_patterns)
     for reason, detail, total, url in urls.trap_summaries(site.db, MAX_TRAPS):
         pattern = detail.partition(" ")[0]
-        if pattern in settled:
+        if pattern in handled:
             continue
-        settled.add(pattern)
+        handled.add(pattern)
         message = f"The URLs of {pattern} go on without bringing anything new."
         remedy = "Stop linking past the last real page, or disallow the pattern in robots.txt."
         if reason is Reason.IDLE_PARAMETER:

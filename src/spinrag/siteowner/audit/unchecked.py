@@ -1,4 +1,4 @@
-"""What an audit did not look at, lest silence be taken for safety."""
+"""Lists what an audit did not look at, so that nobody takes silence for safety."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
@@ -7,11 +7,11 @@ from urllib.parse import urlsplit
 from spinrag.model.job import JobKind, Via
 from spinrag.model.url import origin_of
 from spinrag.model.verdict import Reason, State, Verdict
-from spinrag.siteowner.audit.checks import BEHIND_A_RULE
+from spinrag.siteowner.audit.checks import MAX_LINKS_PER_RULE
 from spinrag.siteowner.audit.encryption import is_bad_certificate
 from spinrag.siteowner.audit.report import Unchecked
-from spinrag.siteowner.audit.site import WALLS, AuditedSite, quoted, url_in
-from spinrag.siteowner.audit.unvisited import barred_in, files_of, is_risky
+from spinrag.siteowner.audit.site import REFUSALS, AuditedSite, quote_rule, url_named_by
+from spinrag.siteowner.audit.unvisited import disallowed_urls, is_risky, unfetched_files
 
 EXAMPLES = 10
 
@@ -30,7 +30,7 @@ _MESSAGES = {
     "risky": "A GET for these might delete something or log somebody out, so none was sent.",
     "wildcard": "These rules name no one path, so only the URLs that the site links to count.",
     "behind-probe": "Only probed pages link to these, and a probe follows no more than"
-    f" {BEHIND_A_RULE} such links for each rule.",
+    f" {MAX_LINKS_PER_RULE} such links for each rule.",
     "spider-trap": "This is the site's own spider trap, which would shut the audit out.",
     "sitemap": "--probe guesses no path. A Sitemap line in robots.txt would have this one read.",
     "barred-sitemap": "robots.txt disallows these sitemaps, so they were not read.",
@@ -42,17 +42,17 @@ _BY_REASON = {
     Reason.NONE: "limit",
     Reason.ROBOTS_UNREACHABLE: "no-robots",
     **dict.fromkeys((Reason.RATE_LIMITED, Reason.CRAWL_DELAY, Reason.SERVER_ERROR), "busy"),
-    **dict.fromkeys(WALLS, "refused"),
+    **dict.fromkeys(REFUSALS, "refused"),
     **dict.fromkeys((Reason.EXCLUDED, Reason.NOT_INCLUDED, Reason.DEPTH), "filtered"),
     **dict.fromkeys((Reason.SCOPE, Reason.PRIVATE_ADDRESS), "out-of-scope"),
 }
 
 
 def unchecked(site: AuditedSite, reported: set[str]) -> tuple[Unchecked, ...]:
-    """`reported` are the URLs that a finding shows to be broken."""
+    """Group the unchecked URLs by reason. `reported` are those already shown to be broken."""
     totals = Counter[str]()
     examples: dict[str, list[str]] = defaultdict(list)
-    for reason, example in _gaps(site):
+    for reason, example in _unchecked_urls(site):
         if example not in reported:
             totals[reason] += 1
             if totals[reason] <= EXAMPLES:
@@ -64,19 +64,23 @@ def unchecked(site: AuditedSite, reported: set[str]) -> tuple[Unchecked, ...]:
     )
 
 
-def _gaps(site: AuditedSite) -> Iterator[tuple[str, str]]:
-    left = dict.fromkeys(files_of(site), "limit")
-    left |= {url: _why_unprobed(site, url) for url in barred_in(site)}
-    left |= {url: "out-of-scope" for url in site.named if site.is_own(url) and not site.covers(url)}
-    left |= {url: _why(site, url, verdict) for url, verdict in site.failures.items()}
-    for url, kind, via, verdict in site.fates():
-        if url in site.answers or url in left or via is Via.CONVENTION:
+def _unchecked_urls(site: AuditedSite) -> Iterator[tuple[str, str]]:
+    reasons = dict.fromkeys(unfetched_files(site), "limit")
+    reasons |= {url: _why_unprobed(site, url) for url in disallowed_urls(site)}
+    reasons |= {
+        url: "out-of-scope"
+        for url in site.named_urls
+        if site.is_on_host(url) and not site.in_scope(url)
+    }
+    reasons |= {url: _why_unanswered(site, url, verdict) for url, verdict in site.failures.items()}
+    for url, kind, via, verdict in site.verdicts():
+        if url in site.answers or url in reasons or via is Via.CONVENTION:
             continue
         if verdict.state in (State.QUEUED, State.FAILED) or verdict.reason in _BY_REASON:
-            yield _why(site, url, verdict), url
+            yield _why_unanswered(site, url, verdict), url
         elif kind is JobKind.SITEMAP and verdict.reason is Reason.ROBOTS:
             yield "barred-sitemap", url
-    yield from ((reason, url) for url, reason in left.items() if url not in site.answers)
+    yield from ((reason, url) for url, reason in reasons.items() if url not in site.answers)
 
     for url, answer in site.answers.items():
         if answer.is_busy:
@@ -84,26 +88,28 @@ def _gaps(site: AuditedSite) -> Iterator[tuple[str, str]]:
         elif answer.is_served and site.is_catch_all(url):
             yield "catch-all", url
     for origin, robots in site.robots.items():
-        if site.is_inside(origin):
+        if site.has_origin(origin):
             rules = (rule for rule in robots.rules if not rule.allow and "*" in rule.path)
-            yield from (("wildcard", quoted(rule)) for rule in rules if not url_in(origin, rule))
-    front = origin_of(site.way_from(site.seed.url)[-1])
+            yield from (
+                ("wildcard", quote_rule(rule)) for rule in rules if not url_named_by(origin, rule)
+            )
+    front = origin_of(site.redirect_chain(site.seed.url)[-1])
     if site.probe and front in site.robots and not site.robots[front].sitemaps:
         if f"{front}/sitemap.xml" not in site.answers:
             yield "sitemap", f"{front}/sitemap.xml"
-    twin = front.replace("https:", "http:", 1)
-    if twin != front and twin not in site.robots and urlsplit(front).port is None:
-        yield "plain-twin", twin + "/"
+    http_origin = front.replace("https:", "http:", 1)
+    if http_origin != front and http_origin not in site.robots and urlsplit(front).port is None:
+        yield "plain-twin", http_origin + "/"
 
 
-def _why(site: AuditedSite, url: str, verdict: Verdict) -> str:
+def _why_unanswered(site: AuditedSite, url: str, verdict: Verdict) -> str:
     if is_bad_certificate(verdict):
         return "certificate"
-    return _BY_REASON.get(site.holdup(url, verdict), "no-answer")
+    return _BY_REASON.get(site.failure_reason(url, verdict), "no-answer")
 
 
 def _why_unprobed(site: AuditedSite, url: str) -> str:
-    if not site.is_own(url):
+    if not site.is_on_host(url):
         return "other-host"
     if url.startswith(site.installed_traps):
         return "spider-trap"
@@ -111,4 +117,4 @@ def _why_unprobed(site: AuditedSite, url: str) -> str:
         return "not-probed"
     if is_risky(site, url):
         return "risky"
-    return "behind-probe" if url in site.behind and not site.ending else "limit"
+    return "behind-probe" if url in site.probed_links and not site.ending else "limit"

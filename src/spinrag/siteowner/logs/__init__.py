@@ -1,1 +1,1 @@
-"""Holding access logs against a robots.txt, to see who ignores it."""
+"""Checks access logs against a robots.txt, to see which robots ignore it."""

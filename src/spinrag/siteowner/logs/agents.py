@@ -1,4 +1,4 @@
-"""Which robot a User-Agent header names, and which group of robots.txt binds it."""
+"""Works out which robot a User-Agent header names, and which group of robots.txt applies to it."""
 
 import re
 from functools import lru_cache
@@ -11,18 +11,18 @@ from spinrag.siteowner.known_robots import ROBOTS, robot_in, words_in
 
 MAX_AGENT_CHARACTERS = 400
 MAX_NAME_CHARACTERS = 60
-CACHED_SHAPES = 4096
+CACHED_AGENTS = 4096
 
 _BROWSERS = ("Mozilla/", "Opera/", "Lynx/", "Links ", "ELinks/", "w3m/", "Dillo/", "NetSurf/")
 _BROWSER_WORDS = frozenset(
     "mozilla compatible windows linux android iphone mobile applewebkit khtml like gecko chrome"
     " safari firefox opera msie version".split()
 )
-_HINTS = ("bot", "crawl", "spider", "scrap", "fetch", "headless", "httrack")
+_ROBOT_WORDS = ("bot", "crawl", "spider", "scrap", "fetch", "headless", "httrack")
 _PHONES = ("cubot",)
 _COMPATIBLE = re.compile(r"compatible; ?(?!MSIE|Konqueror)([A-Za-z][\w.-]*)", re.ASCII)
 _CONTACT = re.compile(r"https?://(?:www\.)?([\w.-]+)", re.ASCII)
-_TO_SHAPE = bytes.maketrans(b"123456789", b"0" * 9)
+_ZERO_DIGITS = bytes.maketrans(b"123456789", b"0" * 9)
 _TO_WORDS = bytes(
     ord(character.lower() if re.match(r"[\w-]", character, re.ASCII) else " ")
     for character in map(chr, range(256))
@@ -30,29 +30,35 @@ _TO_WORDS = bytes(
 
 
 class AgentIdentity(NamedTuple):
+    """The robot behind a User-Agent header, and its group in robots.txt."""
+
     name: str
-    """Empty for a browser, and where there is no header."""
+    """This is empty for a browser, and where there is no header."""
     kind: str
     owner: str
     group: str
 
 
-NAMELESS = AgentIdentity("", "unnamed", "", "*")
+UNNAMED = AgentIdentity("", "unnamed", "", "*")
 
 
-class Agents:
+class AgentClassifier:
+    """Identifies robots by the well-known names, the names in robots.txt, or their own wording."""
+
     def __init__(self, robots_txt: bytes) -> None:
         self._robots = Robots.parse(robots_txt)
         records = filter(None, map(record_on, lines_of(robots_txt)))
         named = {token_of(value) for field, value in records if field == "user-agent"}
         self._named = named - _BROWSER_WORDS
         tokens = (*self._named, *(robot.token for robot in ROBOTS))
-        self._telltales = {word for token in tokens for word in _rough_words(_shape(token))[:1]}
-        self._sort = lru_cache(CACHED_SHAPES)(self._sort_of)
+        self._name_words = {
+            word for token in tokens for word in _rough_words(_mask_digits(token))[:1]
+        }
+        self._prefilter = lru_cache(CACHED_AGENTS)(self._find_hints)
 
     def identify(self, agent: str) -> AgentIdentity:
         name = ""
-        may_be_listed, has_own_name = self._sort(_shape(agent))
+        may_be_listed, has_own_name = self._prefilter(_mask_digits(agent))
         if may_be_listed:
             if robot := robot_in(agent):
                 token = robot.token
@@ -60,11 +66,13 @@ class Agents:
             name = next((word for word in words_in(agent) if word.lower() in self._named), "")
         if name := name or (_own_name(agent) if has_own_name else ""):
             return AgentIdentity(name[:MAX_NAME_CHARACTERS], "other", "", self._group(name))
-        return NAMELESS
+        return UNNAMED
 
-    def _sort_of(self, shape: bytes) -> tuple[bool, bool]:
-        """Whether an agent of this shape may hold a name that we know, and one that we do not."""
-        return not self._telltales.isdisjoint(_rough_words(shape)), bool(_own_name(shape.decode()))
+    def _find_hints(self, masked: bytes) -> tuple[bool, bool]:
+        """Return whether such a header may hold a known name, and whether an unknown one."""
+        return not self._name_words.isdisjoint(_rough_words(masked)), bool(
+            _own_name(masked.decode())
+        )
 
     def _group(self, name: str) -> str:
         token = name.lower()
@@ -75,21 +83,21 @@ class Agents:
         return "*"
 
 
-def _shape(text: str) -> bytes:
-    """With 0 for every digit, as most agents differ only in their version numbers."""
-    return text.encode("ascii", "replace").translate(_TO_SHAPE)
+def _mask_digits(text: str) -> bytes:
+    """Replace every digit by 0, as most agents differ only in their version numbers."""
+    return text.encode("ascii", "replace").translate(_ZERO_DIGITS)
 
 
-def _rough_words(shape: bytes) -> list[bytes]:
-    return shape.translate(_TO_WORDS).split()
+def _rough_words(masked: bytes) -> list[bytes]:
+    return masked.translate(_TO_WORDS).split()
 
 
 def _own_name(agent: str) -> str:
-    """Of a robot that no list has. Empty for a browser."""
+    """Return the name of a robot that no list has, or "" for a browser."""
     if agent in ("", "-"):
         return ""
     lower = agent.lower()
-    for hint in _HINTS:
+    for hint in _ROBOT_WORDS:
         if hint in lower:
             for word in words_in(agent):
                 if hint in word.lower() and not word.lower().startswith(_PHONES):

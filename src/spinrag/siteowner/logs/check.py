@@ -1,30 +1,24 @@
-"""What `spinrag logs` reports."""
+"""Builds the report of `spinrag logs`."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from spinrag.model.dates import iso
 from spinrag.model.errors import UsageError
 from spinrag.model.text import count, one_line
-from spinrag.siteowner.logs.client_stats import ClientCounter, ClientStats
-from spinrag.siteowner.logs.merge import Logs, UnreadLine
-from spinrag.siteowner.trap.marker import DEFAULT_PATH, traps_noted_in
+from spinrag.siteowner.logs.client_stats import BrokenRule, ClientCounter, ClientStats
+from spinrag.siteowner.logs.merge import MergedLogs, UnreadLine
+from spinrag.siteowner.trap.robots_txt import DEFAULT_TRAP_PATH, traps_noted_in
 
 MAX_HOSTS = 5  # named in a remark
 
 
 @dataclass(frozen=True, slots=True)
-class BrokenRule:
-    line_number: int
-    rule: str
-    requests: int
-    example: str
-
-
-@dataclass(frozen=True, slots=True)
 class Visitor:
+    """What one robot did, according to the logs."""
+
     name: str
-    """What it calls itself, or its address if it poses as a browser or the log does not say."""
+    """The robot's own name, or its address if it poses as a browser or the log does not say."""
     kind: str
     owner: str
     agent: str
@@ -44,12 +38,14 @@ class Visitor:
 
 @dataclass(frozen=True, slots=True)
 class LogReport:
+    """The robots in a set of logs, and how much of the logs could be read."""
+
     robots: list[Visitor]
-    """The worst first."""
+    """The worst robot comes first."""
     lines: int
     requests: int
     other_requests: int
-    """Of those who are not listed: people, mostly."""
+    """The requests of clients that are not listed, which are mostly people."""
     unread: int
     unread_lines: list[UnreadLine]
     trap: str
@@ -59,27 +55,27 @@ class LogReport:
 def check(
     names: Sequence[str], robots_txt: bytes, trap: str | None = None, hosts: Sequence[str] = ()
 ) -> LogReport:
-    """`-` is standard input. With `hosts`, requests that name another host are left out."""
+    """Report on log files, or `-` for standard input. With `hosts`, other hosts are left out."""
     if trap is None:
-        trap = next(iter(traps_noted_in(robots_txt)), DEFAULT_PATH)
+        trap = next(iter(traps_noted_in(robots_txt)), DEFAULT_TRAP_PATH)
     if not trap.startswith("/") or trap == "/":
-        raise UsageError(f"--trap takes a path such as {DEFAULT_PATH}, not {trap!r}")
+        raise UsageError(f"--trap takes a path such as {DEFAULT_TRAP_PATH}, not {trap!r}")
     trap = trap.removesuffix("/") + "/"
-    logs, tallies = Logs(names), ClientCounter(robots_txt, trap)
-    wanted = set(map(_site, hosts))
+    logs, counter = MergedLogs(names), ClientCounter(robots_txt, trap)
+    wanted = set(map(_site_name, hosts))
     seen: set[str] = set()
     requests = left_out = 0
-    for hit, second in logs:
-        if hit.host:
-            site = _site(hit.host)
+    for entry, second in logs:
+        if entry.host:
+            site = _site_name(entry.host)
             if wanted and site not in wanted:
                 left_out += 1
                 continue
             if len(seen) < MAX_HOSTS:
                 seen.add(site)
         requests += 1
-        tallies.add(hit, second)
-    robots = [_visitor(tally) for tally in tallies.clients.values() if tally.is_robot]
+        counter.add(entry, second)
+    robots = [_summarise(stats) for stats in counter.clients.values() if stats.is_robot]
     robots.sort(key=lambda r: (-r.trap_visits, -r.disallowed, -r.requests, r.name))
     notes = logs.notes
     if left_out:
@@ -91,40 +87,39 @@ def check(
             f"the log has several hosts ({one_line(', '.join(sorted(seen)), 200)}), and all were"
             " held against one robots.txt; --host picks one"
         )
-    if tallies.forgotten:
+    if counter.evicted_robots:
         notes.append(
-            f"too many clients to keep: {count(tallies.forgotten, 'minor robot')} had to make"
+            f"too many clients to keep: {count(counter.evicted_robots, 'minor robot')} had to make"
             " room, and any that came back is counted from then on"
         )
     others = requests - sum(robot.requests for robot in robots)
     return LogReport(robots, logs.lines, requests, others, logs.unread, logs.examples, trap, notes)
 
 
-def _site(host: str) -> str:
+def _site_name(host: str) -> str:
     name, colon, port = host.lower().rpartition(":")
     return (name if colon and port.isdigit() else host.lower()).removeprefix("www.")
 
 
-def _visitor(tally: ClientStats) -> Visitor:
-    identity, addresses = tally.identity, [one_line(address) for address in tally.addresses]
-    breaches = sorted(tally.breaches.values(), key=lambda breach: -breach.requests)
+def _summarise(stats: ClientStats) -> Visitor:
+    identity, addresses = stats.identity, [one_line(address) for address in stats.addresses]
+    rules = sorted(stats.broken_rules.values(), key=lambda rule: -rule.requests)
     return Visitor(
         name=identity.name or addresses[0] or "unknown",
         kind=identity.kind,
         owner=identity.owner,
-        agent=one_line(tally.agent),
+        agent=one_line(stats.agent),
         addresses=addresses,
-        requests=tally.requests,
-        peak_per_second=tally.peak_second,
-        peak_per_minute=tally.peak_minute,
-        first_seen=iso(tally.first) if tally.peak_second else None,
-        last_seen=iso(tally.last) if tally.peak_second else None,
-        read_robots=tally.robots_requests > 0,
-        disallowed=tally.disallowed,
+        requests=stats.requests,
+        peak_per_second=stats.peak_second,
+        peak_per_minute=stats.peak_minute,
+        first_seen=iso(stats.first) if stats.peak_second else None,
+        last_seen=iso(stats.last) if stats.peak_second else None,
+        read_robots=stats.robots_requests > 0,
+        disallowed=stats.disallowed,
         broken_rules=[
-            BrokenRule(b.rule.line_number, one_line(b.rule.line), b.requests, one_line(b.example))
-            for b in breaches
+            replace(b, rule=one_line(b.rule), example=one_line(b.example)) for b in rules
         ],
-        trap_visits=tally.trap_visits,
-        offenders=[one_line(address) for address in tally.offenders],
+        trap_visits=stats.trap_visits,
+        offenders=[one_line(address) for address in stats.offenders],
     )

@@ -1,4 +1,4 @@
-"""Counting what each client did, in memory that does not grow with the log."""
+"""Counts what each client did, in memory that does not grow with the log."""
 
 from dataclasses import dataclass, field
 from functools import lru_cache
@@ -6,28 +6,33 @@ from itertools import count
 
 from spinrag.logs.parser import LogEntry
 from spinrag.policy.robots.matcher import Rule
-from spinrag.siteowner.logs.agents import MAX_AGENT_CHARACTERS, AgentIdentity, Agents
-from spinrag.siteowner.logs.rules import Rules
+from spinrag.siteowner.logs.agents import MAX_AGENT_CHARACTERS, AgentClassifier, AgentIdentity
+from spinrag.siteowner.logs.rules import DisallowMatcher
 
 MAX_CLIENTS = 20_000
 MAX_ADDRESSES = 5  # of each robot
 MAX_RULES = 100_000  # broken ones, of all robots together
-MAX_RECENT = 30_000  # counts of a client's second or minute
+MAX_RECENT = 30_000  # counts of one client's requests in one second or minute
 MAX_TEXT_CHARACTERS = 200
-CACHED = 4096
+CACHED_AGENTS = 4096
 
-_CLOCK = 1 << 40  # more than any second
+_HUGE = 1 << 40  # more than any timestamp or count
 
 
 @dataclass(slots=True)
-class Violation:
-    rule: Rule
+class BrokenRule:
+    """A rule of robots.txt that a robot broke, and how often."""
+
+    line_number: int
+    rule: str
+    requests: int
     example: str
-    requests: int = 0
 
 
 @dataclass(slots=True)
 class ClientStats:
+    """The running counts for one client."""
+
     identity: AgentIdentity
     agent: str
     serial: int
@@ -38,20 +43,20 @@ class ClientStats:
     trap_visits: int = 0
     peak_second: int = 0
     peak_minute: int = 0
-    first: int = _CLOCK
+    first: int = _HUGE
     last: int = -1
     offenders: tuple[str, ...] = ()
-    breaches: dict[int, Violation] = field(default_factory=dict)
+    broken_rules: dict[int, BrokenRule] = field(default_factory=dict)
 
     @property
     def is_robot(self) -> bool:
-        """People are not bound by robots.txt, but neither do they read it or find the trap."""
+        """Whether this is a robot. People neither read robots.txt nor find the trap."""
         is_suspect = self.disallowed and self.agent in ("", "-")
         return bool(self.identity.name or self.robots_requests or self.trap_visits or is_suspect)
 
 
-class _Recent:
-    """Counts, of which the oldest are dropped. Logs are only roughly in order of time."""
+class _RecentCounts:
+    """Counts by key, and drops the oldest counts. Logs are only roughly in order of time."""
 
     def __init__(self) -> None:
         self._new: dict[int, int] = {}
@@ -65,82 +70,80 @@ class _Recent:
 
 
 class ClientCounter:
-    """One for each robot by its name, and one for each other client by its address and agent."""
+    """Keeps counts for each robot by its name, and for other clients by address and agent."""
 
     def __init__(self, robots_txt: bytes, trap: str) -> None:
         self.clients: dict[str | tuple[str, str], ClientStats] = {}
-        self.forgotten = 0
-        """Robots that had to make room."""
+        self.evicted_robots = 0
         self._trap = trap
-        self._identify = lru_cache(CACHED)(Agents(robots_txt).identify)
-        self._broken_by = Rules(robots_txt).broken_by
-        self._serials = count(0, _CLOCK)
-        self._seconds, self._minutes = _Recent(), _Recent()
-        self._breaches = 0
+        self._identify = lru_cache(CACHED_AGENTS)(AgentClassifier(robots_txt).identify)
+        self._broken_by = DisallowMatcher(robots_txt).broken_by
+        self._serials = count(0, _HUGE)
+        self._seconds, self._minutes = _RecentCounts(), _RecentCounts()
+        self._rule_count = 0
 
-    def add(self, hit: LogEntry, second: int | None) -> None:
-        address, agent = hit.address[:64], (hit.agent or "")[:MAX_AGENT_CHARACTERS]
+    def add(self, entry: LogEntry, second: int | None) -> None:
+        address, agent = entry.address[:64], (entry.agent or "")[:MAX_AGENT_CHARACTERS]
         identity = self._identify(agent)
         key = identity.name or (address, agent)
-        tally = self.clients.get(key)
-        if tally is None:
+        stats = self.clients.get(key)
+        if stats is None:
             if len(self.clients) >= MAX_CLIENTS:
-                self._make_room()
-            tally = self.clients[key] = ClientStats(identity, agent, next(self._serials), [address])
-        elif len(tally.addresses) < MAX_ADDRESSES and address not in tally.addresses:
-            tally.addresses.append(address)
-        tally.requests += 1
+                self._evict_half()
+            stats = self.clients[key] = ClientStats(identity, agent, next(self._serials), [address])
+        elif len(stats.addresses) < MAX_ADDRESSES and address not in stats.addresses:
+            stats.addresses.append(address)
+        stats.requests += 1
         if second is not None:
-            self._time(tally, second)
-        target = hit.target
+            self._count_time(stats, second)
+        target = entry.target
         if not target.startswith("/"):
             if not target.startswith(("http://", "https://")):
                 return  # `*`, or not HTTP at all
             target = "/" + "".join(target.split("/", 3)[3:])
         if target.startswith("/robots.txt") and target[11:12] in "?":
-            tally.robots_requests += hit.method == "GET"
+            stats.robots_requests += entry.method == "GET"
             return
         is_trapped = target.startswith(self._trap)
-        tally.trap_visits += is_trapped
+        stats.trap_visits += is_trapped
         if rule := self._broken_by(target, identity.group):
-            self._breach(tally, rule, target)
+            self._count_violation(stats, rule, target)
         elif not is_trapped:
             return
-        if len(tally.offenders) < MAX_ADDRESSES and address not in tally.offenders:
-            tally.offenders += (address,)
+        if len(stats.offenders) < MAX_ADDRESSES and address not in stats.offenders:
+            stats.offenders += (address,)
 
-    def _time(self, tally: ClientStats, second: int) -> None:
-        if second < tally.first:
-            tally.first = second
-        if second > tally.last:
-            tally.last = second
-        if (number := self._seconds.add(tally.serial + second)) > tally.peak_second:
-            tally.peak_second = number
-        if (number := self._minutes.add(tally.serial + second // 60)) > tally.peak_minute:
-            tally.peak_minute = number
+    def _count_time(self, stats: ClientStats, second: int) -> None:
+        if second < stats.first:
+            stats.first = second
+        if second > stats.last:
+            stats.last = second
+        if (number := self._seconds.add(stats.serial + second)) > stats.peak_second:
+            stats.peak_second = number
+        if (number := self._minutes.add(stats.serial + second // 60)) > stats.peak_minute:
+            stats.peak_minute = number
 
-    def _breach(self, tally: ClientStats, rule: Rule, target: str) -> None:
-        tally.disallowed += 1
-        breach = tally.breaches.get(rule.line_number)
-        if breach is None:
-            if self._breaches >= MAX_RULES and tally.breaches:
+    def _count_violation(self, stats: ClientStats, rule: Rule, target: str) -> None:
+        stats.disallowed += 1
+        broken = stats.broken_rules.get(rule.line_number)
+        if broken is None:
+            if self._rule_count >= MAX_RULES and stats.broken_rules:
                 return
-            self._breaches += 1
-            breach = tally.breaches[rule.line_number] = Violation(
-                rule, target[:MAX_TEXT_CHARACTERS]
-            )
-        breach.requests += 1
+            self._rule_count += 1
+            broken = BrokenRule(rule.line_number, rule.line, 0, target[:MAX_TEXT_CHARACTERS])
+            stats.broken_rules[rule.line_number] = broken
+        broken.requests += 1
 
-    def _make_room(self) -> None:
-        """Keeps the half that matters most, and of equals the latest, which may still be busy."""
-        keys, weights = list(self.clients), list(map(_weight, self.clients.values()))
-        for place in sorted(range(len(keys)), key=weights.__getitem__)[: len(keys) // 2]:
-            self.forgotten += weights[place] > _CLOCK
-            self._breaches -= len(self.clients.pop(keys[place]).breaches)
+    def _evict_half(self) -> None:
+        """Keep the half that matters most, and of equals the latest, which may still be active."""
+        keys, weights = list(self.clients), list(map(_importance, self.clients.values()))
+        for index in sorted(range(len(keys)), key=weights.__getitem__)[: len(keys) // 2]:
+            self.evicted_robots += weights[index] > _HUGE
+            self._rule_count -= len(self.clients.pop(keys[index]).broken_rules)
 
 
-def _weight(tally: ClientStats) -> int:
-    if not tally.is_robot:
-        return tally.requests
-    is_notable = tally.trap_visits or tally.identity.owner
-    return tally.requests + _CLOCK * (3 if is_notable else 2 if tally.disallowed else 1)
+def _importance(stats: ClientStats) -> int:
+    if not stats.is_robot:
+        return stats.requests
+    is_notable = stats.trap_visits or stats.identity.owner
+    return stats.requests + _HUGE * (3 if is_notable else 2 if stats.disallowed else 1)

@@ -1,4 +1,4 @@
-"""The requests in several logs, as one stream in order of time."""
+"""Reads the requests in several logs as one stream, in order of time."""
 
 import heapq
 import stat
@@ -19,21 +19,25 @@ STANDARD_INPUT = "-"
 MAX_EXAMPLES = 10
 MAX_OPEN_FILES = 100
 
-_OTHER_PACKINGS = {b"BZh": "bzcat", b"\xfd7zXZ": "xzcat", b"\x28\xb5\x2f\xfd": "zstdcat"}
+_OTHER_COMPRESSIONS = {b"BZh": "bzcat", b"\xfd7zXZ": "xzcat", b"\x28\xb5\x2f\xfd": "zstdcat"}
 
 _Timed = tuple[LogEntry, int | None]
 
 
 @dataclass(frozen=True, slots=True)
 class UnreadLine:
+    """A line of a log that could not be parsed."""
+
     file: str
     line_number: int
     text: str
 
 
-class Logs:
+class MergedLogs:
+    """Iterates over the entries of log files, and counts the lines that it cannot parse."""
+
     def __init__(self, names: Sequence[str]) -> None:
-        """Raises UsageError now, rather than after the other files have been read."""
+        """Raise UsageError for an unusable file now, and not after the others have been read."""
         self._names = list(dict.fromkeys(names))
         self.lines = 0
         self.unread = 0
@@ -41,29 +45,29 @@ class Logs:
         self.notes: list[str] = []
         for name in self._names:
             if name != STANDARD_INPUT:
-                _check(Path(name))
+                _require_readable(Path(name))
 
     def __iter__(self) -> Iterator[_Timed]:
-        """Merged, so that a robot's rate adds up over the logs of servers that ran side by side."""
+        """Merge the logs, so that a robot's rate adds up over servers that ran side by side."""
         if len(self._names) == 1:
-            return self._hits(self._names[0])
+            return self._entries(self._names[0])
         return chain.from_iterable(
             heapq.merge(
-                *map(self._hits, self._names[start : start + MAX_OPEN_FILES]),
+                *map(self._entries, self._names[start : start + MAX_OPEN_FILES]),
                 key=lambda timed: timed[1] or 0,
             )
             for start in range(0, len(self._names), MAX_OPEN_FILES)
         )
 
-    def _hits(self, name: str) -> Iterator[_Timed]:
+    def _entries(self, name: str) -> Iterator[_Timed]:
         is_piped = name == STANDARD_INPUT
         label = "standard input" if is_piped else name
-        hit_in, number = LogParser().hit_in, 0
+        parse_line, number = LogParser().hit_in, 0
         with nullcontext(sys.stdin.buffer) if is_piped else Path(name).open("rb") as file:
             try:
                 for number, line in enumerate(lines_in(file), start=1):
-                    if hit := hit_in(line):
-                        yield hit, seconds_at(hit.time[:64])
+                    if entry := parse_line(line):
+                        yield entry, seconds_at(entry.time[:64])
                     elif line and not line.startswith("#"):
                         self.unread += 1
                         if len(self.examples) < MAX_EXAMPLES:
@@ -75,7 +79,7 @@ class Logs:
         self.lines += number
 
 
-def _check(path: Path) -> None:
+def _require_readable(path: Path) -> None:
     try:
         mode = path.stat().st_mode
         if stat.S_ISDIR(mode):
@@ -86,6 +90,6 @@ def _check(path: Path) -> None:
             start = file.read(8)
     except OSError as error:
         raise UsageError(f"cannot read {path}: {error.strerror}") from None
-    for magic, program in _OTHER_PACKINGS.items():
+    for magic, program in _OTHER_COMPRESSIONS.items():
         if start.startswith(magic):
             raise UsageError(f"{path} is packed, but not by gzip; pipe it in with {program}")

@@ -1,4 +1,4 @@
-"""The faults of a robots.txt that lie in how its groups and rules bear on each other."""
+"""Finds the faults of a robots.txt that lie in how its groups and rules affect each other."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -10,42 +10,42 @@ from spinrag.policy.robots.matcher import Pattern, Rule
 from spinrag.siteowner.robots.problem import Problem
 
 MAX_COMPARISONS = 2_000_000
-"""Of one rule with another: a few seconds' worth, which only thousands of wildcards need."""
+"""This many comparisons of rules take a few seconds. Only thousands of wildcards need more."""
 _NAMES_SHOWN = 3
-_IGNORE_THE_STAR = ("adsbot-google", "mediapartners-google")  # so they have nothing to drop
-_OF_A_GROUP = ("crawl-delay", "request-rate", "visit-time")
+_IGNORE_DEFAULT_GROUP = ("adsbot-google", "mediapartners-google")  # so they have nothing to drop
+_GROUP_FIELDS = ("crawl-delay", "request-rate", "visit-time")
 
 
 def group_problems(lines: Sequence[str], rules: Sequence[Rule]) -> Iterator[Problem]:
-    yield from _joined(lines)
-    yield from _Comparison(lines, rules).problems()
+    yield from _joined_groups(lines)
+    yield from _RuleComparer(lines, rules).problems()
 
 
-def _joined(lines: Sequence[str]) -> Iterator[Problem]:
-    """Only an Allow or a Disallow ends a group (RFC 9309, 2.2.4), which surprises people."""
-    opener = 0
+def _joined_groups(lines: Sequence[str]) -> Iterator[Problem]:
+    """Find groups that run together: only Allow or Disallow ends a group (RFC 9309, 2.2.4)."""
+    first_agent_line = 0
     seems_ended = False
-    joiner = None
+    joined_line = None
     for number, line in enumerate(lines, 1):
         field, _ = record_on(line) or (line.partition(":")[0].strip().lower(), "")
         if field == "user-agent":
-            joiner = joiner or (number if seems_ended else None)
-            opener = opener or number
-        elif field in _OF_A_GROUP:
-            seems_ended = bool(opener)
+            joined_line = joined_line or (number if seems_ended else None)
+            first_agent_line = first_agent_line or number
+        elif field in _GROUP_FIELDS:
+            seems_ended = bool(first_agent_line)
         elif field in ("allow", "disallow"):
-            if joiner:
+            if joined_line:
                 message = (
-                    f"This starts no new group, as the one of line {opener} has no rule yet. "
+                    f"This starts no new group, as the one of line {first_agent_line} has no rule yet. "
                     "The rules below bind the robots above too."
                 )
                 remedy = 'End the group above with its own rules, or with an empty "Disallow:".'
-                yield Problem("joined-groups", joiner, lines[joiner - 1], message, remedy)
-            opener, seems_ended, joiner = 0, False, None
+                yield Problem("joined-groups", joined_line, lines[joined_line - 1], message, remedy)
+            first_agent_line, seems_ended, joined_line = 0, False, None
 
 
-class _Comparison:
-    """Robots that are named in the same groups are one audience, and are looked at once."""
+class _RuleComparer:
+    """Compares rules with each other, once for each set of robots that share the same groups."""
 
     def __init__(self, lines: Sequence[str], rules: Sequence[Rule]) -> None:
         self._lines = lines
@@ -61,18 +61,18 @@ class _Comparison:
             for token in patterns[0].rule.agents:
                 memberships[token].append(len(self._groups))
             self._groups.append([p for p in patterns if p.rule.path.startswith(("/", "*"))])
-        self._common = self._patterns(memberships["*"])
-        self._audiences: dict[tuple[int, ...], list[str]] = defaultdict(list)
+        self._default_patterns = self._patterns(memberships["*"])
+        self._tokens_by_groups: dict[tuple[int, ...], list[str]] = defaultdict(list)
         for token in self._named_at:
-            self._audiences[tuple(memberships[token])].append(token)
+            self._tokens_by_groups[tuple(memberships[token])].append(token)
 
     def problems(self) -> Iterator[Problem]:
-        closed = [pattern for pattern in self._common if not pattern.rule.allow]
-        if any(map(_is_blanket, closed)):  # then named groups are there to let robots in
-            closed = []
+        disallowed = [pattern for pattern in self._default_patterns if not pattern.rule.allow]
+        if any(map(_matches_all, disallowed)):  # then named groups are there to let robots in
+            disallowed = []
         reported: set[int] = set()
-        for groups, tokens in self._audiences.items():
-            if self._is_spent:
+        for groups, tokens in self._tokens_by_groups.items():
+            if self._is_over_limit:
                 break
             patterns = self._patterns(groups)
             for loser, winner in self._overruled(patterns):
@@ -81,15 +81,15 @@ class _Comparison:
                 if is_for_all and loser.line_number not in reported:
                     reported.add(loser.line_number)
                     yield _never_applies(loser, winner)
-            named = [token for token in tokens if not token.startswith(_IGNORE_THE_STAR)]
-            if named and "*" not in tokens and (lost := self._dropped(closed, patterns)):
-                yield self._drops(named, lost)
-        if self._is_spent:
+            named = [token for token in tokens if not token.startswith(_IGNORE_DEFAULT_GROUP)]
+            if named and "*" not in tokens and (lost := self._lost_rules(disallowed, patterns)):
+                yield self._lost_rules_problem(named, lost)
+        if self._is_over_limit:
             message = "There are too many rules to hold each against all the others."
             yield Problem("too-large", None, "", message, "Use fewer groups and wildcards.")
 
     @property
-    def _is_spent(self) -> bool:
+    def _is_over_limit(self) -> bool:
         return self._comparisons > MAX_COMPARISONS
 
     def _patterns(self, groups: Sequence[int]) -> list[Pattern]:
@@ -98,45 +98,52 @@ class _Comparison:
         return patterns
 
     def _overruled(self, patterns: list[Pattern]) -> Iterator[tuple[Rule, Rule]]:
-        """A plain rule can cover a weaker one only by being the same, which spares most pairs."""
-        allowing = {_shape(p): p for p in patterns if p.rule.allow}
+        """Yield each rule that never applies, with the rule that overrules it.
+
+        A rule without wildcards covers a weaker one only by being the same, which spares most
+        pairs.
+        """
+        allowing = {_match_key(p): p for p in patterns if p.rule.allow}
         wild = {
             allow: [p for p in patterns if p.rule.allow is allow and len(p.pieces) > 1]
             for allow in (True, False)
         }
         for pattern in patterns:
             rivals = wild[not pattern.rule.allow]
-            if not pattern.rule.allow and (twin := allowing.get(_shape(pattern))):
-                rivals = [twin]
+            if not pattern.rule.allow and (same := allowing.get(_match_key(pattern))):
+                rivals = [same]
             self._comparisons += len(rivals) + len(pattern.rule.agents)
-            if self._is_spent:
+            if self._is_over_limit:
                 return
             for rival in rivals:
-                if _strength(rival) > _strength(pattern) and rival.covers(pattern):
+                if _precedence(rival) > _precedence(pattern) and rival.covers(pattern):
                     yield pattern.rule, rival.rule
                     break
 
-    def _dropped(self, closed: list[Pattern], patterns: list[Pattern]) -> list[Rule]:
-        """An Allow for the very path is no accident, but one for everything often is."""
-        if any(_is_blanket(p) and not p.rule.allow for p in patterns):
+    def _lost_rules(self, disallowed: list[Pattern], patterns: list[Pattern]) -> list[Rule]:
+        """Return the rules for * that a group loses. An Allow for that very path is deliberate.
+
+        An Allow for everything is often an accident, so it does not count.
+        """
+        if any(_matches_all(p) and not p.rule.allow for p in patterns):
             return []
-        repeated = {_shape(p) for p in patterns}
-        deliberate = [p for p in patterns if not _is_blanket(p)]
-        self._comparisons += len(closed)
+        repeated = {_match_key(p) for p in patterns}
+        deliberate = [p for p in patterns if not _matches_all(p)]
+        self._comparisons += len(disallowed)
         lost = []
-        for pattern in closed:
-            if _shape(pattern) not in repeated and not self._is_spent:
+        for pattern in disallowed:
+            if _match_key(pattern) not in repeated and not self._is_over_limit:
                 self._comparisons += len(deliberate)
                 if not any(own.covers(pattern) for own in deliberate):
                     lost.append(pattern.rule)
         return lost
 
-    def _drops(self, tokens: list[str], lost: list[Rule]) -> Problem:
+    def _lost_rules_problem(self, tokens: list[str], lost: list[Rule]) -> Problem:
         number = self._named_at[tokens[0]]
         message = (
-            f"A robot with a group of its own ignores the one for *. That opens to {_some(tokens)} "
+            f"A robot with a group of its own ignores the one for *. That opens to {_abbreviate(tokens)} "
             f"what {count(len(lost), 'rule')} there close{'s' * (len(lost) == 1)}: "
-            f"{_some([f'{rule.path} (line {rule.line_number})' for rule in lost])}."
+            f"{_abbreviate([f'{rule.path} (line {rule.line_number})' for rule in lost])}."
         )
         remedy = "Repeat those rules in this group, or Allow each path if it is meant to be open."
         return Problem("drops-rules", number, self._lines[number - 1], message, remedy)
@@ -150,18 +157,18 @@ def _never_applies(loser: Rule, winner: Rule) -> Problem:
     return Problem("never-applies", loser.line_number, loser.line, message, "Remove one of them.")
 
 
-def _shape(pattern: Pattern) -> tuple[tuple[str, ...], bool]:
+def _match_key(pattern: Pattern) -> tuple[tuple[str, ...], bool]:
     return pattern.pieces, pattern.anchored
 
 
-def _strength(pattern: Pattern) -> tuple[int, bool]:
+def _precedence(pattern: Pattern) -> tuple[int, bool]:
     return pattern.octets, pattern.rule.allow
 
 
-def _is_blanket(pattern: Pattern) -> bool:
+def _matches_all(pattern: Pattern) -> bool:
     return "".join(pattern.pieces) in ("", "/") and pattern.matches("/x")
 
 
-def _some(names: Sequence[str]) -> str:
+def _abbreviate(names: Sequence[str]) -> str:
     rest = len(names) - _NAMES_SHOWN
     return ", ".join(names[:_NAMES_SHOWN]) + (f" and {rest:,} more" if rest > 0 else "")

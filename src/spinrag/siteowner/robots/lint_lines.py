@@ -1,4 +1,4 @@
-"""The faults of a robots.txt that show in one line, and in where it stands."""
+"""Finds the faults of a robots.txt that show in a single line and its position."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -10,17 +10,17 @@ from spinrag.siteowner.known_robots import robot_in, robot_misspelt_as, robot_na
 from spinrag.siteowner.robots.problem import Problem
 
 _Fault = tuple[str, str, str]
-"""Kind, message and remedy."""
+"""The kind, the message and the remedy of a problem."""
 
 _FIELDS = ("user-agent", "allow", "disallow", "sitemap", "crawl-delay")
-_IN_A_GROUP = ("allow", "disallow", "crawl-delay")
+_GROUP_FIELDS = ("allow", "disallow", "crawl-delay")
 _EXTENSIONS = re.compile(
     r"host|clean-param|request-rate|visit-time|robot-version|comment|cache-delay|license|schemamap"
     r"|content-(?:signals?|usage)|llms?(?:-[a-z]+)?|disallowaitraining|acap-[\w-]+"
 )
-"""Fields that some robots read, and RFC 9309 lets the others skip."""
-_FOR_PAGES = ("noindex", "no-index", "nofollow", "noarchive", "nosnippet", "x-robots-tag")
-_ALIKE = 0.75
+"""Some robots read these fields, and RFC 9309 lets the others skip them."""
+_META_DIRECTIVES = ("noindex", "no-index", "nofollow", "noarchive", "nosnippet", "x-robots-tag")
+_TYPO_SIMILARITY = 0.75
 _MAX_NAME_CHARACTERS = 40
 
 _NAME = re.compile(r"[\w -]+")
@@ -41,18 +41,18 @@ def line_problems(lines: Sequence[str]) -> Iterator[Problem]:
         if record := record_on(line):
             field, value = record
             has_group = has_group or field == "user-agent"
-            faults = [_spelling(text, field), _value(field, value, line)]
-            if field in _IN_A_GROUP and value and not has_group:
+            faults = [_check_spelling(text, field), _check_value(field, value, line)]
+            if field in _GROUP_FIELDS and value and not has_group:
                 message = "No User-agent line stands above this, so no robot heeds it."
                 faults.append(("outside-group", message, 'Put "User-agent: *" above it.'))
         else:
-            faults = [_unread(text)]
+            faults = [_check_unparsed(text)]
         for kind, message, remedy in filter(None, faults):
             yield Problem(kind, number, line, message, remedy)
 
 
-def _spelling(text: str, field: str) -> _Fault | None:
-    """Of a line that we can read, being more lenient than others."""
+def _check_spelling(text: str, field: str) -> _Fault | None:
+    """Check the field name of a line that our parser accepts but a stricter one may skip."""
     name, colon, _ = text.lower().partition(":")
     if colon and name.rstrip(" \t") == field:
         return None
@@ -66,16 +66,16 @@ def _spelling(text: str, field: str) -> _Fault | None:
     return "misspelt-field", f"{field.capitalize()} is misspelt, so some robots skip it.", remedy
 
 
-def _unread(text: str) -> _Fault | None:
+def _check_unparsed(text: str) -> _Fault | None:
     name, colon, _ = text.lower().partition(":")
     name = name.strip() if colon else name.split()[0]
     if colon and _EXTENSIONS.fullmatch(name):
         return None
-    if colon and name in _FOR_PAGES:
+    if colon and name in _META_DIRECTIVES:
         message = "This is no field of robots.txt, and search engines ignore it."
         remedy = "Say it in the page's meta tag or header: spinrag robots write --tags"
         return "unknown-field", message, remedy
-    if len(name) <= _MAX_NAME_CHARACTERS and (field := _field_like(name)):
+    if len(name) <= _MAX_NAME_CHARACTERS and (field := _closest_field(name)):
         remedy = f'Start the line with "{field.capitalize()}:".'
         if not name.isascii():
             message = f"{name!a} has a character that does not belong, so robots skip the line."
@@ -84,32 +84,29 @@ def _unread(text: str) -> _Fault | None:
     if colon and _NAME.fullmatch(name) and name not in ("http", "https"):
         message = f'"{name}" is no field that robots are known to read.'
         return "unknown-field", message, "Remove the line, unless you know a robot that does."
-    return (
-        "syntax",
-        'This is not "Field: value", so robots skip it.',
-        "Mend it, or put # before it.",
-    )
+    message = 'This is not "Field: value", so robots skip it.'
+    return "syntax", message, "Mend it, or put # before it."
 
 
 @lru_cache(maxsize=256)
-def _field_like(name: str) -> str | None:
-    return next(iter(get_close_matches(name, _FIELDS, 1, _ALIKE)), None)
+def _closest_field(name: str) -> str | None:
+    return next(iter(get_close_matches(name, _FIELDS, 1, _TYPO_SIMILARITY)), None)
 
 
-def _value(field: str, value: str, line: str) -> _Fault | None:
+def _check_value(field: str, value: str, line: str) -> _Fault | None:
     if _ANOTHER_RECORD.search(" " + value):
         return "syntax", "Robots read only one field on a line.", "Give each a line of its own."
     if field == "user-agent":
-        return _agent(value)
+        return _check_agent(value)
     if field == "crawl-delay" and (seconds_in(value) is None or "," in value):
         return "bad-value", "The delay is not a number.", 'Give seconds, as in "Crawl-delay: 2".'
     if field == "sitemap" and not _URL.match(value):
         message = "Most robots need the full URL of a sitemap."
         return "relative-sitemap", message, "Start it with https:// and the name of the site."
-    return _path(field, value, line) if field in ("allow", "disallow") and value else None
+    return _check_path(field, value, line) if field in ("allow", "disallow") and value else None
 
 
-def _agent(value: str) -> _Fault | None:
+def _check_agent(value: str) -> _Fault | None:
     token = token_of(value)
     if not token and (value.isascii() or value.startswith(("\u201c", "\u2018"))):
         return "bad-value", "This names no robot.", "Give one name, or a lone * for all robots."
@@ -127,7 +124,7 @@ def _agent(value: str) -> _Fault | None:
     return None
 
 
-def _path(field: str, path: str, line: str) -> _Fault | None:
+def _check_path(field: str, path: str, line: str) -> _Fault | None:
     if url := _URL.match(path):
         message = "Rules are held against paths, so a full URL matches nothing."
         return "never-applies", message, f"Write /{url[1].removeprefix('/')}"

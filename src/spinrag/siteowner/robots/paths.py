@@ -1,29 +1,31 @@
-"""From a folder or a file, as a person names it, to the patterns that match it and no other."""
+"""Turns a folder or a file, as a person names it, into the patterns that match it and no other."""
 
 import re
 from urllib.parse import quote, unquote_to_bytes
 
 from spinrag.model.errors import UsageError
 
-_KEPT = ("!&'()+,:;=@[]", "!&'()+,:;=@", "!'()", "")
-"""What links leave unescaped, as written by hand, by encodeURI, by encodeURIComponent and by the
-strictest. To RFC 9309 these are different paths, and to a server one file. `*` and `$` are always
-escaped: bare, they would be wildcards."""
-_KEPT_IN_QUERY = _KEPT[0] + "/?%"
+_UNESCAPED = ("!&'()+,:;=@[]", "!&'()+,:;=@", "!'()", "")
+"""The characters that links leave unescaped, in four styles of escaping.
+
+They are: by hand, encodeURI, encodeURIComponent and the strictest. To RFC 9309 these give different
+paths, and to a server one file. `*` and `$` are always escaped, as they would be wildcards.
+"""
+_QUERY_SAFE = _UNESCAPED[0] + "/?%"
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f]")
 _URL = re.compile(r"(?:https?|ftps?)://[^/?#]*([^#]*)", re.IGNORECASE)
 _ON_A_DRIVE = re.compile(r"[A-Za-z]:[\\/]")
 
 
-def single_line(text: str) -> str:
+def require_one_line(text: str) -> str:
     if _CONTROL.search(text):
         raise UsageError(f"{text!r} holds a line break or another control character")
     return text
 
 
 def folder_patterns(text: str) -> list[str]:
-    """With the final slash, or /shop would close /shopping too."""
+    """Return patterns that end in a slash, since /shop would disallow /shopping too."""
     spellings, query = _parse(text)
     if query is not None:
         raise UsageError(f"{text!r} has a query, and a folder has none; a ? in its name is %3F")
@@ -31,7 +33,7 @@ def folder_patterns(text: str) -> list[str]:
 
 
 def file_patterns(text: str) -> list[str]:
-    """The file, and the file with any further parameters, but nothing that only starts alike."""
+    """Return patterns for the file, with any further parameters, but not for longer names."""
     spellings, query = _parse(text)
     if spellings == ["/robots.txt"]:
         raise UsageError("/robots.txt takes no rule: robots may always fetch it")
@@ -40,8 +42,11 @@ def file_patterns(text: str) -> list[str]:
 
 
 def _parse(text: str) -> tuple[list[str], str | None]:
-    """Escapes are read as in a URL. A `#` is part of the name, unless `text` is a full URL."""
-    if not single_line(text).strip():
+    """Return a path's spellings and its query. Escapes are read as in a URL.
+
+    A `#` is part of the name, unless `text` is a full URL.
+    """
+    if not require_one_line(text).strip():
         raise UsageError("a path is empty; the whole site is /")
     if _ON_A_DRIVE.match(text):
         raise UsageError(f"{text!r} is on a disk; give the path as it is in a URL, such as /docs/")
@@ -51,8 +56,8 @@ def _parse(text: str) -> tuple[list[str], str | None]:
     if b".." in names:
         raise UsageError(f"{text!r} has .. in it; give the path from the root of the site")
     names = [name for name in names if name != b"."]
-    spellings = ("/" + "/".join(quote(name, kept) for name in names) for kept in _KEPT)
-    return list(dict.fromkeys(spellings)), quote(_octets(query), _KEPT_IN_QUERY) if mark else None
+    spellings = ("/" + "/".join(quote(name, safe) for name in names) for safe in _UNESCAPED)
+    return list(dict.fromkeys(spellings)), quote(_octets(query), _QUERY_SAFE) if mark else None
 
 
 def _octets(text: str) -> bytes:

@@ -1,4 +1,4 @@
-"""A fault in a robots.txt."""
+"""The record for a fault in a robots.txt, and the kinds of faults."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -8,10 +8,12 @@ from spinrag.model.errors import UsageError
 
 
 class LintSeverity(StrEnum):
+    """How sure it is that a problem is a mistake."""
+
     ERROR = "error"
-    """Some robots, or all, will not read it as it is meant."""
+    """Some robots, or all, will not read the file as it is meant."""
     WARNING = "warning"
-    """It may be meant so, but seldom is."""
+    """The file may be meant this way, but seldom is."""
 
 
 SEVERITIES = {
@@ -31,14 +33,16 @@ SEVERITIES = {
     "relative-sitemap": LintSeverity.WARNING,
     "absent": LintSeverity.WARNING,
 }
-"""Every kind of problem."""
+"""Every kind of problem, with its severity."""
 
 
 @dataclass(frozen=True, slots=True)
 class Problem:
+    """One fault in a robots.txt, with a remedy."""
+
     kind: str
     line_number: int | None
-    """None if it concerns the whole file."""
+    """This is None if the problem concerns the whole file."""
     line: str
     message: str
     remedy: str
@@ -49,7 +53,7 @@ class Problem:
 
 
 def kinds_named(texts: Iterable[str]) -> set[str]:
-    """Each text is a list, with commas, of kinds, severities or `any`."""
+    """Return the kinds that comma-separated lists of kinds, severities or `any` select."""
     kinds: set[str] = set()
     for word in (part.strip().lower() for text in texts for part in text.split(",")):
         named = {kind for kind, severity in SEVERITIES.items() if word in (kind, severity, "any")}

@@ -1,4 +1,4 @@
-"""The rules of a robots.txt that tell its readers where to look.
+"""Finds the rules of a robots.txt that give away where a secret is.
 
 /admin/, /private/ and /login are on every site, and naming them gives nothing away.
 """
@@ -20,24 +20,24 @@ _FILE = re.compile(
     r"|[^/*]\.(?:sql|sqlite3?|db|mdb|dump|bak|pem|key|p12|pfx|kdbx))(?![\w-])"
 )
 _FORM = re.compile(r"forgot|reset|change|recover|lost|/users?/|/accounts?/")
-"""Around "passwords", these mean a page for visitors."""
+"""Beside a word such as "passwords", these mean a form for visitors."""
 _CAMEL = re.compile(r"(?<=[a-z])(?=[A-Z])")
 
 
 def secret_problems(rules: Iterable[Rule]) -> Iterator[Problem]:
     seen: set[str] = set()
     for rule in rules:
-        if not rule.allow and rule.path not in seen and _is_telling(rule.path):
+        if not rule.allow and rule.path not in seen and _looks_secret(rule.path):
             seen.add(rule.path)
             message = "Anyone can read robots.txt, and this points at what looks like a secret."
             remedy = "Take it off the site or put it behind a login, and then remove the rule."
             yield Problem("secret-path", rule.line_number, rule.line, message, remedy)
 
 
-def _is_telling(path: str) -> bool:
-    """What follows a wildcard, as in /*.sql$, names no place."""
-    place = "/" + _CAMEL.sub("-", unquote(path.partition("*")[0])).lower()
-    words = set(_WORD.findall(place))
-    if _FORM.search(place):
+def _looks_secret(path: str) -> bool:
+    """Return whether a path looks secret. What follows a wildcard, as in /*.sql$, is ignored."""
+    prefix = "/" + _CAMEL.sub("-", unquote(path.partition("*")[0])).lower()
+    words = set(_WORD.findall(prefix))
+    if _FORM.search(prefix):
         words -= {"passwords", "passwd", "credentials"}
-    return bool(words or _FILE.search(place))
+    return bool(words or _FILE.search(prefix))

@@ -1,4 +1,4 @@
-"""Getting a robots.txt from a file, from standard input or from a site."""
+"""Loads a robots.txt from a file, from standard input or from a site."""
 
 import os
 import re
@@ -24,36 +24,39 @@ _HOST = re.compile(r"(?!robots\.)(?:localhost|[\w-]+(?:\.[\w-]+)+(?<!\.txt))(?::
 
 @dataclass(frozen=True, slots=True)
 class RobotsSource:
+    """The content of a robots.txt and where it came from."""
+
     data: bytes
-    """Empty if the site has no robots.txt."""
+    """This is empty if the site has no robots.txt."""
     name: str
     """The file, or the URL that was asked for."""
     status: int | None = None
-    """Of the last response. None for a file."""
+    """The HTTP status of the last response, or None for a file."""
 
     @property
     def is_absent(self) -> bool:
-        """A 4xx, or redirects that lead nowhere: robots may fetch anything (RFC 9309, 2.3.1)."""
+        """Whether a 4xx or endless redirects let robots fetch anything (RFC 9309, 2.3.1)."""
         return self.status is not None and self.status >= 300
 
     @property
     def absence(self) -> str:
-        """What robots make of it, if it is absent."""
+        """A sentence that explains what the absence of the file means to robots."""
         is_redirect = self.status is not None and self.status < 400
         answer = "redirects without arriving" if is_redirect else f"answers HTTP {self.status}"
         return f"{self.name} {answer}, which tells robots that they may fetch anything."
 
 
 def names_robots_file(url: str) -> bool:
-    """Such as /robots.txt, or /drafts/robots-new.txt."""
+    """Return whether a URL names a file such as /robots.txt or /drafts/robots-new.txt."""
     name = url.partition("?")[0].rpartition("/")[2].lower()
     return "robots" in name and name.endswith(".txt")
 
 
 def load(file_or_url: str, options: Options | None = None) -> RobotsSource:
-    """`-` is standard input. A URL stands for its site's /robots.txt, unless it names a draft.
+    """Read a file, a URL, or `-` for standard input.
 
-    A site that fails or answers 5xx or 429 has no rules to read, and raises SpinragError.
+    A URL stands for its site's /robots.txt, unless it names a draft. A site that fails or answers
+    5xx or 429 has no rules to read, and raises SpinragError.
     """
     if file_or_url == "-":
         return RobotsSource(sys.stdin.buffer.read(_MAX_BYTES), "standard input")
@@ -84,7 +87,7 @@ async def _fetch(text: str, options: Options) -> RobotsSource:
             url = parse_url(text, "http")
         if not names_robots_file(url):
             url = origin_of(url) + "/robots.txt"
-        result = await _follow(url, fetcher, guard)
+        result = await _follow_redirects(url, fetcher, guard)
     if isinstance(result, Failure):
         no_file = "" if FULL_URL.match(text) else f"there is no file {text}, and "
         raise SpinragError(f"{no_file}cannot fetch {url}: {result.detail}")
@@ -95,7 +98,7 @@ async def _fetch(text: str, options: Options) -> RobotsSource:
     return RobotsSource(result.body if result.is_success else b"", url, result.status)
 
 
-async def _follow(url: str, fetcher: Fetcher, guard: AddressGuard) -> Response | Failure:
+async def _follow_redirects(url: str, fetcher: Fetcher, guard: AddressGuard) -> Response | Failure:
     is_private = True
     for _ in range(MAX_REDIRECTS + 1):
         result = await fetcher.fetch(Request(url, _MAX_BYTES, truncate=True))

@@ -1,4 +1,4 @@
-"""Asking a robots.txt about paths and robots, as a person names them."""
+"""Tests paths and robots, as a person names them, against a robots.txt."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -18,19 +18,23 @@ _ANY_ORIGIN = "http://site.invalid"  # lets a path be read as a browser reads it
 
 @dataclass(frozen=True, slots=True)
 class Ruling:
+    """Whether one robot may fetch one path, and which line decides that."""
+
     path: str
-    """As it was given."""
+    """The path as the user gave it."""
     agent: str
     allowed: bool
     group: str
-    """The name, in lower case, whose groups bind this robot: its own or `*`."""
+    """The lower-case name whose groups apply to this robot: its own or `*`."""
     line_number: int | None
     line: str | None
-    """The deciding line. None if no rule matches."""
+    """The deciding line, or None if no rule matches."""
 
 
 @dataclass(frozen=True, slots=True)
 class Rulings:
+    """The results of testing paths against one robots.txt."""
+
     source: str
     status: int | None
     results: list[Ruling]
@@ -38,13 +42,13 @@ class Rulings:
 
 
 def rulings(source: RobotsSource, paths: Sequence[str], agents: Sequence[str]) -> Rulings:
-    """A path may be a full URL. An agent is a name, a kind or a whole User-Agent header."""
+    """Test each path or full URL for each agent: a name, a kind or a User-Agent header."""
     robots = Robots.parse(source.data)
     origin = origin_of(source.name) if source.status else ""
-    urls = [_url(path, origin) for path in paths]
-    names = dict.fromkeys(name for agent in agents for name in _names(agent, robots))
+    urls = [_url_for(path, origin) for path in paths]
+    names = dict.fromkeys(name for agent in agents for name in _robot_names(agent, robots))
     results = [
-        _ruling(robots, path, url, name)
+        _test_url(robots, path, url, name)
         for name in names
         for path, url in zip(paths, urls, strict=True)
     ]
@@ -61,14 +65,14 @@ def rulings(source: RobotsSource, paths: Sequence[str], agents: Sequence[str]) -
     return Rulings(source.name, source.status, results, warnings)
 
 
-def _ruling(robots: Robots, path: str, url: str, agent: str) -> Ruling:
+def _test_url(robots: Robots, path: str, url: str, agent: str) -> Ruling:
     group = robots.addressed_as(agent)
     if rule := robots.deciding_rule(url, agent):
         return Ruling(path, agent, rule.allow, group, rule.line_number, rule.line.strip())
     return Ruling(path, agent, True, group, None, None)
 
 
-def _url(text: str, origin: str) -> str:
+def _url_for(text: str, origin: str) -> str:
     if FULL_URL.match(unwrapped(text)):
         return parse_url(text)
     if not text.strip():
@@ -80,8 +84,8 @@ def _url(text: str, origin: str) -> str:
     return (origin or _ANY_ORIGIN) + split(parse_url(f"{_ANY_ORIGIN}/{path}"))[1]
 
 
-def _names(agent: str, robots: Robots) -> list[str]:
-    """A header seldom starts with the name that its robot answers to."""
+def _robot_names(agent: str, robots: Robots) -> list[str]:
+    """Return the robot names that `agent` stands for. A header seldom starts with its name."""
     agent = agent.strip()
     if not token_of(agent):
         raise UsageError(f"{agent!r} names no robot; a name is a word, such as Googlebot")

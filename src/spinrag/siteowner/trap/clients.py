@@ -1,4 +1,4 @@
-"""Who made a request. In doubt a robot goes free, rather than somebody else taking the blame."""
+"""Identifies the client of a request. In doubt a robot goes free, so that no other is blocked."""
 
 import re
 from collections.abc import Iterable
@@ -19,16 +19,20 @@ _Address = IPv4Address | IPv6Address
 
 
 class Client(NamedTuple):
+    """The identity by which a client is logged and blocked."""
+
     address: str
-    """For IPv6 the /64, within which one machine can pick any address."""
+    """The IP address. For IPv6 it is the /64, within which one machine can pick any address."""
     detail: str = ""
-    """What tells it from others who may share the address. Nobody vouches for it."""
+    """Unverified text that tells the client from others who may share the address."""
 
 
-class Clients:
+class ClientResolver:
+    """Finds the client of a request, trusting only the proxies that the owner has named."""
+
     def __init__(self, proxies: Iterable[str] | None, header: str) -> None:
         """`proxies` is None if the owner has not said whether there are any."""
-        self._is_told = proxies is not None
+        self._knows_proxies = proxies is not None
         self._header = header.lower()
         self._forwarding = dict.fromkeys((self._header, *_FORWARDING))
         names = [proxies] if isinstance(proxies, str) else proxies or ()
@@ -37,34 +41,34 @@ class Clients:
         except ValueError as error:
             raise UsageError(f"proxies takes addresses and networks: {error}") from None
 
-    def behind(self, call: TrapRequest) -> Client | None:
-        """None if a proxy does not say for whom it asks."""
-        peer = _address(call.peer)
+    def client_of(self, request: TrapRequest) -> Client | None:
+        """Return the client, or None if a proxy does not say for whom it asks."""
+        peer = _parse_address(request.peer)
         if self._proxies and (peer is None or self._is_proxy(peer)):
-            client = _address(self._last_stranger(call))
-            return Client(_name(client)) if client else None
-        name = _name(peer) if peer else "unknown"
-        if self._is_told and peer:
+            client = _parse_address(self._last_untrusted_hop(request))
+            return Client(_address_key(client)) if client else None
+        name = _address_key(peer) if peer else "unknown"
+        if self._knows_proxies and peer:
             # A server may have put a header's claim in the peer's place, as uvicorn does.
-            claims = call.header("x-forwarded-for")
-            if call.peer not in claims:
+            claims = request.header("x-forwarded-for")
+            if request.peer not in claims:
                 return Client(name)
-            hop = self._last_stranger(call) or claims
+            hop = self._last_untrusted_hop(request) or claims
             return Client(name, f"for {hop[-MAX_DETAIL_CHARACTERS:]}")
         # The peer may be a proxy or a forger. Peer and claim together are right for both.
-        hops = [_hop(key, call.header(key).rpartition(",")[2]) for key in self._forwarding]
+        hops = [_parse_hop(key, request.header(key).rpartition(",")[2]) for key in self._forwarding]
         if any(hops):
             return Client(name, "for " + " ".join(filter(None, hops)))
         if peer and peer.is_global:
             return Client(name)
         # It may be a proxy that says nothing, and then all visitors have this address.
-        return Client(name, f"as {call.header('user-agent')[:MAX_DETAIL_CHARACTERS]}")
+        return Client(name, f"as {request.header('user-agent')[:MAX_DETAIL_CHARACTERS]}")
 
-    def _last_stranger(self, call: TrapRequest) -> str:
-        """Each proxy appends its peer. What stands before the first stranger may be forged."""
-        for text in reversed(call.header(self._header).rsplit(",", MAX_HOPS)):
-            hop = _hop(self._header, text)
-            if not ((address := _address(hop)) and self._is_proxy(address)):
+    def _last_untrusted_hop(self, request: TrapRequest) -> str:
+        """Return the last hop that is no trusted proxy. The hops before it may be forged."""
+        for text in reversed(request.header(self._header).rsplit(",", MAX_HOPS)):
+            hop = _parse_hop(self._header, text)
+            if not ((address := _parse_address(hop)) and self._is_proxy(address)):
                 return hop
         return ""
 
@@ -72,8 +76,8 @@ class Clients:
         return any(address in network for network in self._proxies)
 
 
-def _hop(header: str, text: str) -> str:
-    """One entry of a forwarding header, less the port, which changes with each connection."""
+def _parse_hop(header: str, text: str) -> str:
+    """Return an entry of a forwarding header without its port, which changes per connection."""
     text = text[-MAX_DETAIL_CHARACTERS:].strip()
     if header == "forwarded" and (named := _FOR.search(text)):  # RFC 7239
         text = named[1]
@@ -81,7 +85,7 @@ def _hop(header: str, text: str) -> str:
     return (parts[1] or parts[2] or "") if parts else text
 
 
-def _address(text: str) -> _Address | None:
+def _parse_address(text: str) -> _Address | None:
     try:
         address = ip_address(text)
     except ValueError:
@@ -89,5 +93,5 @@ def _address(text: str) -> _Address | None:
     return (address.ipv4_mapped or address) if isinstance(address, IPv6Address) else address
 
 
-def _name(address: _Address) -> str:
+def _address_key(address: _Address) -> str:
     return str(address if address.version == 4 else IPv6Network((int(address), 64), strict=False))

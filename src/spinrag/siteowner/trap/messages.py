@@ -1,20 +1,24 @@
-"""A request and a reply, whether they came by WSGI or by ASGI."""
+"""The request and the response of the trap, independent of WSGI and ASGI."""
 
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 
 class TrapRequest(NamedTuple):
+    """The parts of a request that the trap looks at."""
+
     method: str
     path: str
-    """From the root of the site, without escapes or a query."""
+    """The path from the root of the site, without escapes or a query."""
     peer: str
-    """The address that the server gives. Empty on a Unix socket."""
+    """The client address that the server gives, which is empty on a Unix socket."""
     header: Callable[[str], str]
-    """By its name in lower case. Empty if it was not sent."""
+    """Returns a header by its lower-case name, or "" if it was not sent."""
 
 
 class TrapResponse(NamedTuple):
+    """A complete response, held in memory."""
+
     status: int
     headers: Sequence[tuple[str, str]]
     body: bytes
@@ -22,15 +26,15 @@ class TrapResponse(NamedTuple):
     def header(self, name: str) -> str:
         return ", ".join(value for key, value in self.headers if key.lower() == name)
 
-    def sent_to(self, call: TrapRequest) -> "TrapResponse":
-        """With its true length, and no body for HEAD."""
+    def framed_for(self, request: TrapRequest) -> "TrapResponse":
+        """Return the response with its true Content-Length, and with no body for HEAD."""
         framing = ("content-length", "transfer-encoding")
         headers = [(key, value) for key, value in self.headers if key.lower() not in framing]
         headers.append(("Content-Length", str(len(self.body))))
-        return TrapResponse(self.status, headers, b"" if call.method == "HEAD" else self.body)
+        return TrapResponse(self.status, headers, b"" if request.method == "HEAD" else self.body)
 
 
-def plain(status: int, text: str, *headers: tuple[str, str]) -> TrapResponse:
-    """No cache may keep it: it would be shown to others."""
+def text_response(status: int, text: str, *headers: tuple[str, str]) -> TrapResponse:
+    """Return a plain text response that no cache may keep, as it is for one client only."""
     fixed = [("Content-Type", "text/plain; charset=utf-8"), ("Cache-Control", "no-store")]
     return TrapResponse(status, [*fixed, *headers], f"{text}\n".encode())

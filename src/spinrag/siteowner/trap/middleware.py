@@ -1,4 +1,4 @@
-"""`SpiderTrap`, and its two forms."""
+"""The `SpiderTrap` middleware, for WSGI and for ASGI."""
 
 import inspect
 import io
@@ -13,14 +13,13 @@ from urllib.parse import quote
 
 from spinrag.model.errors import UsageError
 from spinrag.siteowner.trap import robots_txt
-from spinrag.siteowner.trap.blocklist import Keeper, log
-from spinrag.siteowner.trap.clients import Clients
-from spinrag.siteowner.trap.marker import DEFAULT_PATH
+from spinrag.siteowner.trap.blocklist import TrapHandler, log
+from spinrag.siteowner.trap.clients import ClientResolver
 from spinrag.siteowner.trap.messages import TrapRequest, TrapResponse
+from spinrag.siteowner.trap.robots_txt import DEFAULT_TRAP_PATH
 
 _PATH = re.compile(r"(?:/(?!\.\.?/)[\w.~-]+)+/", re.ASCII)
 _PHRASES = {status.value: status.phrase for status in HTTPStatus}
-_FAILED = TrapResponse(500, (), b"")
 
 _Message = MutableMapping[str, Any]
 _Receive = Callable[[], Awaitable[_Message]]
@@ -32,7 +31,7 @@ class SpiderTrap:
 
         app = spinrag.SpiderTrap(app, block_for=3600)
 
-    It serves endless pages beneath `path`, closes that in the site's robots.txt, and logs those
+    It serves endless pages beneath `path`, disallows that in the site's robots.txt, and logs those
     who enter to the logger `spinrag.trap`. Put its `link` in a page, so that robots find it.
 
     - `block_for`: the seconds for which a client that enters the trap is answered 429.
@@ -45,7 +44,7 @@ class SpiderTrap:
     def __new__(
         cls, app: Callable[..., Any], *_: Any, interface: str | None = None, **__: Any
     ) -> "SpiderTrap":
-        """Servers tell ASGI by `__call__` being a coroutine function, so each form is a class."""
+        """Pick the subclass. Servers recognise ASGI by `__call__` being a coroutine function."""
         if not callable(app):
             raise UsageError(f"SpiderTrap wraps a WSGI or ASGI application, not {app!r}")
         if interface not in (None, "wsgi", "asgi"):
@@ -56,7 +55,7 @@ class SpiderTrap:
     def __init__(
         self,
         app: Callable[..., Any],
-        path: str = DEFAULT_PATH,
+        path: str = DEFAULT_TRAP_PATH,
         *,
         block_for: float = 0,
         lenient: bool = False,
@@ -69,7 +68,7 @@ class SpiderTrap:
         self.path = str(path).removesuffix("/") + "/"
         if not _PATH.fullmatch(self.path):
             raise UsageError(
-                f"path must be a folder such as {DEFAULT_PATH}, named with ASCII letters, digits"
+                f"path must be a folder such as {DEFAULT_TRAP_PATH}, named with ASCII letters, digits"
                 f" and -._~ only, not {path!r}"
             )
         if not isinstance(block_for, int | float) or not 0 <= block_for < math.inf:
@@ -77,8 +76,8 @@ class SpiderTrap:
         self.link = f'<a href="{self.path}" rel="nofollow" hidden></a>'
         """HTML for a link to the trap, which people neither see nor hear."""
         key = os.fsencode(secret) if secret else os.urandom(32)
-        clients = Clients(proxies, forwarded_header)
-        self._keeper = Keeper(self.path, block_for, lenient, clients, key)
+        resolver = ClientResolver(proxies, forwarded_header)
+        self._handler = TrapHandler(self.path, block_for, lenient, resolver, key)
 
     if TYPE_CHECKING:
 
@@ -104,12 +103,12 @@ def _signature(app: Callable[..., Any]) -> inspect.Signature:
     return inspect.signature(app)
 
 
-class _EnoughError(Exception):
+class _TooLargeError(Exception):
     """Stops a site that sends more of its robots.txt than any robot reads."""
 
 
-class _Recording:
-    """The site's answer to a request for robots.txt."""
+class _ResponseBuffer:
+    """Collects the site's own response to a request for robots.txt."""
 
     def __init__(self) -> None:
         self.status = 500
@@ -119,77 +118,78 @@ class _Recording:
     def write(self, data: bytes) -> None:
         self._body += data[: robots_txt.MAX_BYTES - len(self._body)]
         if len(self._body) == robots_txt.MAX_BYTES:
-            raise _EnoughError
+            raise _TooLargeError
 
-    def reply(self, error: Exception | None = None) -> TrapResponse:
-        if error and len(self._body) < robots_txt.MAX_BYTES:  # half a file would close too little
+    def response(self, error: Exception | None = None) -> TrapResponse:
+        if error and len(self._body) < robots_txt.MAX_BYTES:  # half a file allows too much
             log.error("the site failed to serve robots.txt", exc_info=error)
-            return _FAILED
+            return TrapResponse(500, (), b"")
         return TrapResponse(self.status, self.headers, bytes(self._body))
 
 
 class _WsgiTrap(SpiderTrap):
     def __call__(self, environ: dict[str, Any], start_response: Callable[..., Any]) -> Any:
-        call = TrapRequest(
+        request = TrapRequest(
             environ["REQUEST_METHOD"],
             environ.get("SCRIPT_NAME", "").rstrip("/") + environ.get("PATH_INFO", ""),
             environ.get("REMOTE_ADDR") or "",
-            lambda name: environ.get(_variable(name), ""),
+            lambda name: environ.get(_environ_key(name), ""),
         )
-        if call.path != robots_txt.PATH:
-            reply = self._keeper.answer(call)
+        if request.path != robots_txt.ROBOTS_PATH:
+            response = self._handler.handle(request)
         else:
-            reply = self._robots(call, environ) if call.method in ("GET", "HEAD") else None
-        if reply is None:
+            response = (
+                self._serve_robots_txt(request, environ)
+                if request.method in ("GET", "HEAD")
+                else None
+            )
+        if response is None:
             return self.app(environ, start_response)
-        status, headers, body = reply.sent_to(call)
+        status, headers, body = response.framed_for(request)
         start_response(f"{status} {_PHRASES.get(status, 'Unknown')}", list(headers))
         return [body]
 
-    def _robots(self, call: TrapRequest, environ: dict[str, Any]) -> TrapResponse:
-        unasked = {
-            *map(_variable, robots_txt.UNASKED_HEADERS),
-            "CONTENT_LENGTH",
-            "wsgi.file_wrapper",
-        }
-        whole = {key: value for key, value in environ.items() if key not in unasked}
-        path, query = robots_txt.PATH, environ.get("QUERY_STRING", "")
+    def _serve_robots_txt(self, request: TrapRequest, environ: dict[str, Any]) -> TrapResponse:
+        dropped = set(map(_environ_key, robots_txt.DROPPED_HEADERS))
+        dropped |= {"CONTENT_LENGTH", "wsgi.file_wrapper"}
+        base = {key: value for key, value in environ.items() if key not in dropped}
+        path, query = robots_txt.ROBOTS_PATH, environ.get("QUERY_STRING", "")
         for _ in range(robots_txt.MAX_REQUESTS):
-            request = whole | {
+            inner = base | {
                 "REQUEST_METHOD": "GET",
                 "PATH_INFO": path.encode().decode("latin-1"),
                 "QUERY_STRING": query,
                 "wsgi.input": io.BytesIO(),
             }
-            reply = self._ask(request)
-            if not (target := robots_txt.moved_to(call, path, reply)):
+            response = self._call_app(inner)
+            if not (target := robots_txt.local_redirect(request, path, response)):
                 break
             path, query = target
-        return robots_txt.signed(reply, self.path)
+        return robots_txt.amend_response(response, self.path)
 
-    def _ask(self, environ: dict[str, Any]) -> TrapResponse:
-        recording = _Recording()
+    def _call_app(self, environ: dict[str, Any]) -> TrapResponse:
+        buffer = _ResponseBuffer()
 
         def start_response(
             status: str, headers: list[tuple[str, str]], exc_info: object = None
         ) -> Callable[[bytes], None]:
-            recording.status, recording.headers = int(status[:3]), headers
-            return recording.write
+            buffer.status, buffer.headers = int(status[:3]), headers
+            return buffer.write
 
         try:
             chunks = self.app(environ, start_response)
             try:
                 for chunk in chunks:
-                    recording.write(chunk)
+                    buffer.write(chunk)
             finally:
                 if hasattr(chunks, "close"):
                     chunks.close()
         except Exception as error:
-            return recording.reply(error)
-        return recording.reply()
+            return buffer.response(error)
+        return buffer.response()
 
 
-def _variable(header: str) -> str:
+def _environ_key(header: str) -> str:
     return "HTTP_" + header.upper().replace("-", "_")
 
 
@@ -204,28 +204,29 @@ class _AsgiTrap(SpiderTrap):
             values = (value for key, value in scope["headers"] if key.lower() == wanted)
             return b",".join(values).decode("latin-1")
 
-        call = TrapRequest(
-            scope["method"], scope["path"], (scope.get("client") or [""])[0] or "", header
-        )
-        if call.path != robots_txt.PATH:
-            reply = self._keeper.answer(call)
+        peer = (scope.get("client") or [""])[0] or ""
+        request = TrapRequest(scope["method"], scope["path"], peer, header)
+        if request.path != robots_txt.ROBOTS_PATH:
+            response = self._handler.handle(request)
         else:
-            is_read = call.method in ("GET", "HEAD")
-            reply = await self._robots(call, scope, receive) if is_read else None
-        if reply is None:
+            is_read = request.method in ("GET", "HEAD")
+            response = await self._serve_robots_txt(request, scope, receive) if is_read else None
+        if response is None:
             await self.app(scope, receive, send)
             return
-        status, headers, body = reply.sent_to(call)
+        status, headers, body = response.framed_for(request)
         raw = [(key.lower().encode("latin-1"), value.encode("latin-1")) for key, value in headers]
         await send({"type": "http.response.start", "status": status, "headers": raw})
         await send({"type": "http.response.body", "body": body})
 
-    async def _robots(self, call: TrapRequest, scope: _Message, receive: _Receive) -> TrapResponse:
-        unasked = {name.encode() for name in robots_txt.UNASKED_HEADERS}
-        headers = [(key, value) for key, value in scope["headers"] if key.lower() not in unasked]
-        path, query = robots_txt.PATH, scope.get("query_string", b"").decode("latin-1")
+    async def _serve_robots_txt(
+        self, request: TrapRequest, scope: _Message, receive: _Receive
+    ) -> TrapResponse:
+        dropped = {name.encode() for name in robots_txt.DROPPED_HEADERS}
+        headers = [(key, value) for key, value in scope["headers"] if key.lower() not in dropped]
+        path, query = robots_txt.ROBOTS_PATH, scope.get("query_string", b"").decode("latin-1")
         for _ in range(robots_txt.MAX_REQUESTS):
-            request: _Message = {
+            inner: _Message = {
                 **scope,
                 "method": "GET",
                 "path": path,
@@ -234,36 +235,36 @@ class _AsgiTrap(SpiderTrap):
                 "headers": list(headers),
                 "extensions": {},  # they let a file go past us to the server
             }
-            reply = await self._ask(request, receive)
-            if not (target := robots_txt.moved_to(call, path, reply)):
+            response = await self._call_app(inner, receive)
+            if not (target := robots_txt.local_redirect(request, path, response)):
                 break
             path, query = target
-        return robots_txt.signed(reply, self.path)
+        return robots_txt.amend_response(response, self.path)
 
-    async def _ask(self, scope: _Message, receive: _Receive) -> TrapResponse:
-        recording = _Recording()
+    async def _call_app(self, scope: _Message, receive: _Receive) -> TrapResponse:
+        buffer = _ResponseBuffer()
         unread: list[_Message] = [{"type": "http.request", "body": b""}]
 
-        async def replay() -> _Message:
-            """Each request has its own empty body. Only the client's leaving is real."""
+        async def inner_receive() -> _Message:
+            """Give each inner request an empty body, and pass on only the client's disconnect."""
             if unread:
                 return unread.pop()
             while (message := await receive())["type"] == "http.request":
                 pass
             return message
 
-        async def record(message: _Message) -> None:
+        async def inner_send(message: _Message) -> None:
             if message["type"] == "http.response.start":
-                recording.status = message["status"]
-                recording.headers = [
+                buffer.status = message["status"]
+                buffer.headers = [
                     (key.decode("latin-1"), value.decode("latin-1"))
                     for key, value in message.get("headers", ())
                 ]
             elif message["type"] == "http.response.body":
-                recording.write(message.get("body", b""))
+                buffer.write(message.get("body", b""))
 
         try:
-            await self.app(scope, replay, record)
+            await self.app(scope, inner_receive, inner_send)
         except Exception as error:
-            return recording.reply(error)
-        return recording.reply()
+            return buffer.response(error)
+        return buffer.response()

@@ -1,4 +1,4 @@
-"""The pages of the trap: endless in number, but each small and well-formed, with a short URL."""
+"""Generates the pages of the trap: endless in number, but each small and with a short URL."""
 
 import re
 from hashlib import blake2s
@@ -37,20 +37,20 @@ coming here may shut you out of the site for a while.</p>
 """
 
 
-def page(base: str, place: str) -> TrapResponse:
-    """The page at `place`, with links beneath `base`. Any unknown place is the entrance."""
-    if date := _MONTH.fullmatch(place):
+def page(base: str, subpath: str) -> TrapResponse:
+    """Return the page at `subpath`, with links beneath `base`. An unknown path is the entrance."""
+    if date := _MONTH.fullmatch(subpath):
         month = int(date[1]) * 12 + int(date[2]) - 1
         title = f"Calendar for {_month(month)}"
-        places = [f"calendar/{_month(month + step)}/" for step in (-1, 1)]
-    elif _FOLDER.fullmatch(place):
-        title = f"Contents of {place}"
-        if place.count("/") > MAX_DEPTH:
-            place = f"folders/{blake2s(place.encode(), digest_size=8).hexdigest()}/"
-        places = [f"{place}{name}/" for name in FOLDERS]
+        links = [f"calendar/{_month(month + step)}/" for step in (-1, 1)]
+    elif _FOLDER.fullmatch(subpath):
+        title = f"Contents of {subpath}"
+        if subpath.count("/") > MAX_DEPTH:
+            subpath = f"folders/{blake2s(subpath.encode(), digest_size=8).hexdigest()}/"
+        links = [f"{subpath}{name}/" for name in FOLDERS]
     else:
-        title, places = "Archive", [f"calendar/{FIRST_MONTH}/", "folders/"]
-    items = "".join(f'<li><a href="{base}{one}">{one}</a></li>\n' for one in places)
+        title, links = "Archive", [f"calendar/{FIRST_MONTH}/", "folders/"]
+    items = "".join(f'<li><a href="{base}{link}">{link}</a></li>\n' for link in links)
     return TrapResponse(200, _HEADERS, _PAGE.format(title=title, items=items).encode())
 
 

@@ -1,4 +1,4 @@
-"""Adding the trap to the site's robots.txt, without changing what that says of anything else."""
+"""Adds the trap to the site's robots.txt, without changing what that says of anything else."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -6,76 +6,88 @@ from urllib.parse import quote, unquote, urljoin, urlsplit
 
 from spinrag.policy.robots.lexer import MAX_ROBOTS_BYTES, lines_of, record_on, token_of
 from spinrag.siteowner.trap.blocklist import log
-from spinrag.siteowner.trap.marker import NOTE
 from spinrag.siteowner.trap.messages import TrapRequest, TrapResponse
 
-PATH = "/robots.txt"
+ROBOTS_PATH = "/robots.txt"
+DEFAULT_TRAP_PATH = "/spider-trap/"
+NOTE = "# spider trap: "  # tells an audit and the log check where the trap is
 MAX_BYTES = MAX_ROBOTS_BYTES + 1  # one byte past the limit tells the parser that there is more
 MAX_REQUESTS = 6  # robots follow five redirects (RFC 9309, 2.3.1.2)
 
-UNASKED_HEADERS = frozenset(
+DROPPED_HEADERS = frozenset(
     "accept-encoding range if-range if-match if-none-match if-modified-since if-unmodified-since"
     " content-length transfer-encoding".split()
 )
-"""Left out when the site is asked, so that it gives the whole file, as it is."""
+"""These are left out of the request to the site, so that it sends the whole, unencoded file."""
 
-_OF_THE_OLD_BODY = re.compile(
+_BODY_HEADERS = re.compile(
     r"content-(?:type|encoding|range|md5|digest|disposition)|etag|last-modified|accept-ranges"
     r"|(?:repr-)?digest|trailer",
     re.IGNORECASE,
 )
-_SENT_BY_THE_SERVER = ("x-accel-redirect", "x-sendfile", "x-lighttpd-send-file")
+_SENDFILE_HEADERS = ("x-accel-redirect", "x-sendfile", "x-lighttpd-send-file")
 _TEXT = ("Content-Type", "text/plain; charset=utf-8")
 
 
-def moved_to(call: TrapRequest, asked: str, reply: TrapResponse) -> tuple[str, str] | None:
-    """The path and query, if `reply` redirects to another file of the same site."""
-    if not (300 <= reply.status < 400 and reply.header("location")):
+def traps_noted_in(robots_txt: bytes) -> list[str]:
+    notes = (line for line in lines_of(robots_txt) if line.startswith(NOTE + "/"))
+    return [note.removeprefix(NOTE).strip() for note in notes]
+
+
+def local_redirect(
+    request: TrapRequest, current: str, response: TrapResponse
+) -> tuple[str, str] | None:
+    """Return the path and query, if `response` redirects to another file of the same site."""
+    if not (300 <= response.status < 400 and response.header("location")):
         return None
     try:
-        target = urlsplit(urljoin(quote(asked), reply.header("location")))
+        target = urlsplit(urljoin(quote(current), response.header("location")))
     except ValueError:
         return None
-    is_here = target.netloc.lower() in ("", call.header("host").lower())
+    is_here = target.netloc.lower() in ("", request.header("host").lower())
     path = unquote(target.path)
-    return (path, target.query) if is_here and path not in (asked, PATH) else None
+    return (path, target.query) if is_here and path not in (current, ROBOTS_PATH) else None
 
 
-def signed(reply: TrapResponse, trap: str) -> TrapResponse:
-    """What robots get in place of the site's own `reply`."""
-    if 300 <= reply.status < 400 and (location := reply.header("location")):
+def amend_response(response: TrapResponse, trap: str) -> TrapResponse:
+    """Return the robots.txt that robots get in place of the site's own `response`."""
+    if 300 <= response.status < 400 and (location := response.header("location")):
         # To https or to www, a robot comes back here. From elsewhere it does not.
-        return reply if location.endswith(PATH) else _unsigned(reply, trap, "is a redirect")
-    if reply.status >= 500 or reply.status == 429:
-        # This closes the whole site (2.3.1.4), where a 200 would open what the real file closes.
-        later = [(key, value) for key, value in reply.headers if key.lower() == "retry-after"]
-        return TrapResponse(reply.status, [_TEXT, *later], with_trap(b"", trap))
-    if reply.status >= 300:
-        return TrapResponse(200, [_TEXT], with_trap(b"", trap))
-    if any(map(reply.header, _SENT_BY_THE_SERVER)):
-        return _unsigned(reply, trap, "is sent by the web server")
-    body = reply.body
-    if encoding := reply.header("content-encoding"):
-        from spinrag.system.decompress import (  # rarely needed, and not light
-            DecompressionError,
-            unpack,
+        return (
+            response
+            if location.endswith(ROBOTS_PATH)
+            else _unchanged(response, trap, "is a redirect")
         )
+    if response.status >= 500 or response.status == 429:
+        # This closes the whole site (2.3.1.4), where a 200 would open what the real file closes.
+        retry_after = [
+            (key, value) for key, value in response.headers if key.lower() == "retry-after"
+        ]
+        return TrapResponse(response.status, [_TEXT, *retry_after], with_trap(b"", trap))
+    if response.status >= 300:
+        return TrapResponse(200, [_TEXT], with_trap(b"", trap))
+    if any(map(response.header, _SENDFILE_HEADERS)):
+        return _unchanged(response, trap, "is sent by the web server")
+    body = response.body
+    if encoding := response.header("content-encoding"):
+        # This is rarely needed, and slow to import.
+        from spinrag.system.decompress import DecompressionError, unpack
 
         try:
             body = unpack(body, encoding, MAX_BYTES).data
         except DecompressionError:
-            return _unsigned(reply, trap, "cannot be unpacked")
-    kept = [(key, value) for key, value in reply.headers if not _OF_THE_OLD_BODY.fullmatch(key)]
+            return _unchanged(response, trap, "cannot be unpacked")
+    kept = [(key, value) for key, value in response.headers if not _BODY_HEADERS.fullmatch(key)]
     return TrapResponse(200, [_TEXT, *kept], with_trap(body, trap))
 
 
-def _unsigned(reply: TrapResponse, trap: str, why: str) -> TrapResponse:
+def _unchanged(response: TrapResponse, trap: str, why: str) -> TrapResponse:
     log.warning("robots.txt %s; add `Disallow: %s` to each of its groups yourself", why, trap)
-    return reply
+    return response
 
 
 def with_trap(data: bytes, trap: str) -> bytes:
-    """A robot obeys only the groups that name it, so every group gets the rule."""
+    """Add a Disallow for the trap to every group, as a robot obeys only those that name it."""
     lines = list(lines_of(data))
     records = [record_on(line) or ("", "") for line in lines]
     groups = list(_groups(records))
@@ -85,10 +97,10 @@ def with_trap(data: bytes, trap: str) -> bytes:
     lacking: list[str] = []
     has_default = False
     for agents, allowed in groups:
-        # First in the group, for the readers that take the first match and not the longest.
-        additions[agents[-1]] = [f"Disallow: {path}" for path in _closing(trap, allowed)]
+        # First in the group, for the parsers that take the first match and not the longest.
+        additions[agents[-1]] = [f"Disallow: {path}" for path in _paths_to_disallow(trap, allowed)]
         has_default = has_default or any(token_of(records[n][1]) == "*" for n in agents)
-        # Some readers let a Crawl-delay end a group, and would leave those above it without.
+        # Some parsers let a Crawl-delay end a group, and would leave those above it without.
         fields = range(agents[0], agents[-1])
         split = max((n for n in fields if records[n][0] in ("crawl-delay", "sitemap")), default=-1)
         lacking += [lines[n] for n in agents if n < split]
@@ -104,7 +116,7 @@ def with_trap(data: bytes, trap: str) -> bytes:
 
 
 def _groups(records: Sequence[tuple[str, str]]) -> Iterator[tuple[list[int], list[str]]]:
-    """Where each group's User-agent lines are, and the paths that it allows."""
+    """Yield the indexes of each group's User-agent lines, and the paths that it allows."""
     agents: list[int] = []
     allowed: list[str] = []
     in_rules = False
@@ -122,8 +134,8 @@ def _groups(records: Sequence[tuple[str, str]]) -> Iterator[tuple[list[int], lis
         yield agents, allowed
 
 
-def _closing(trap: str, allowed: Sequence[str]) -> list[str]:
-    """The longest match wins, so wildcards pad a second rule past any Allow that reaches in."""
+def _paths_to_disallow(trap: str, allowed: Sequence[str]) -> list[str]:
+    """Return the paths to disallow. The longest match wins, so one is padded past any Allow."""
     longest = 0
     for path in allowed:
         start, wildcard, _ = path.removesuffix("$").partition("*")
