@@ -111,7 +111,7 @@ def test_any_url_has_a_pattern_that_is_one_word(url, referrer, text):
 def test_any_probe_ends_after_a_few_urls_on_the_same_origin(url, others, replies, real_page):
     make_url = probe_urls.sibling_maker(url, others, 2026)
     for probe in (
-        probes.probe_boundedness(url, others, probes.content_words(real_page), 2026),
+        probes.probe_pattern(url, others, probes.content_words(real_page), 2026),
         probes.probe_maze(make_url, real_page, lambda _: Novelty.TEXT, lambda _: True),
     ):
         asked, _ = run_probe(probe, replies)

@@ -45,11 +45,9 @@ def is_within_budget(job: Job, ref: PatternRef) -> bool:
 
 
 def _extra_budget(stats: PatternStats) -> int:
-    by_yield = 2 * stats.longest_barren + min(stats.finds, MAX_CHAIN)
-    return max(
-        by_yield * (stats.finds >= MIN_PRODUCTIVE_PAGES),
-        MAX_TRUSTED_UNPRODUCTIVE * stats.is_bounded,
-    )
+    is_productive = stats.finds >= MIN_PRODUCTIVE_PAGES
+    by_yield = 2 * stats.longest_barren + min(stats.finds, MAX_CHAIN) if is_productive else 0
+    return max(by_yield, MAX_TRUSTED_UNPRODUCTIVE if stats.is_bounded else 0)
 
 
 def _may_be_calendar(job: Job, stats: PatternStats) -> bool:

@@ -66,14 +66,12 @@ class DepthProbe:
             return verdict
         if stats.descent is _Descent.EVER_LONGER and _extends(job.url, job.referrer):
             if job.depth >= stats.probe_depth:
-                return trap_verdict(
-                    Reason.TRAP, label, "has menus in menus, under ever longer selectors"
-                )
+                evidence = "has menus in menus, under ever longer selectors"
+                return trap_verdict(Reason.TRAP, label, evidence)
         if job.barren and job.depth > DEEP_LEVEL:
             if stats.deep_menus >= MAX_DEEP_MENUS:
-                return trap_verdict(
-                    Reason.TRAP, label, f"has over {MAX_DEEP_MENUS:,} menus that say little"
-                )
+                evidence = f"has over {MAX_DEEP_MENUS:,} menus that say little"
+                return trap_verdict(Reason.TRAP, label, evidence)
             stats.deep_menus += 1
         stats.menus += 1
         return None
@@ -82,9 +80,7 @@ class DepthProbe:
         level, seen, last_index, has_grown = [start], {start}, 0, True
         for _ in range(PROBE_LEVELS):
             for attempt in range(min(len(level), TRIES_PER_LEVEL)):
-                index = (last_index - attempt) % len(
-                    level
-                )  # the way down tends to keep its position
+                index = (last_index - attempt) % len(level)  # the way down seldom moves
                 try:
                     page = yield level[index]
                 except UnanswerableError:

@@ -12,13 +12,7 @@ from spinrag.policy.traps.gopher_depth import DepthProbe
 from spinrag.policy.traps.gopher_urls import is_web_form
 from spinrag.policy.traps.novelty import Novelty, PageSample, tokens_of
 from spinrag.policy.traps.pattern_stats import HostPatternStats, PatternRef, PatternStats
-from spinrag.policy.traps.probes import (
-    Boundedness,
-    Probe,
-    clipped,
-    content_words,
-    probe_boundedness,
-)
+from spinrag.policy.traps.probes import Boundedness, Probe, clipped, content_words, probe_pattern
 from spinrag.policy.traps.session_params import IrrelevantParams
 from spinrag.policy.traps.state import TrapState, trap_verdict
 from spinrag.policy.traps.url_pattern import is_plain_path, segments_of, shape_of
@@ -73,14 +67,13 @@ class HostTrapRules:
         self, job: Job, ref: PatternRef, label: str, group_label: str
     ) -> Probe[Verdict | None]:
         if (yield from self._mazes.is_inside_maze(job, ref)):
-            return trap_verdict(
-                Reason.MAZE, label, "gives new text and new links for URLs that we made up"
-            )
+            evidence = "gives new text and new links for URLs that we made up"
+            return trap_verdict(Reason.MAZE, label, evidence)
         if ref.stats.details >= EARLY_PROBE_PAGES or not is_within_budget(job, ref):
-            yield from self._probe_boundedness(job, ref)
+            yield from self._probe_pattern(job, ref)
         return None if is_within_budget(job, ref) else self._block(ref, label, group_label)
 
-    def _probe_boundedness(self, job: Job, ref: PatternRef) -> Probe[None]:
+    def _probe_pattern(self, job: Job, ref: PatternRef) -> Probe[None]:
         """Before a pattern is first blocked, probe whether it ends by itself."""
         stats, words = ref.stats, self._words.get(ref.pattern)
         # Mere copies under composed URLs are not worth having, whether they end or not.
@@ -88,7 +81,7 @@ class HostTrapRules:
         may_probe = stats.extent is Boundedness.UNTRIED and job.kind is JobKind.PAGE
         if words is None or not may_probe or not (is_worth_having or stats.let_down):
             return
-        probe = probe_boundedness(job.url, stats.examples, words, self._state.this_year)
+        probe = probe_pattern(job.url, stats.examples, words, self._state.this_year)
         stats.extent, stats.proof, empty_page = yield from probe
         if empty_page:
             stats.is_blank_bare = not self._has_new_codes(empty_page, ref)
@@ -177,15 +170,9 @@ class HostTrapRules:
 
     def _leads_to_real_pages(self, ref: PatternRef, new_links: Iterable[str]) -> bool:
         """Return whether a page links into a finite pattern, as a list of terse products does."""
-        link_stats = (
-            self._host_stats.place(u).stats for u in new_links if host_of(u) == self._host
-        )
-        return any(
-            stats is not ref.stats
-            and stats.extent is Boundedness.FINITE
-            and stats.barren < FEW_PAGES
-            for stats in link_stats
-        )
+        targets = (self._host_stats.place(u).stats for u in new_links if host_of(u) == self._host)
+        others = (stats for stats in targets if stats is not ref.stats)
+        return any(s.extent is Boundedness.FINITE and s.barren < FEW_PAGES for s in others)
 
 
 def _has_content(page: PageSample, has_codes: bool, stats: PatternStats) -> bool:

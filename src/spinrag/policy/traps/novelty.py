@@ -108,6 +108,7 @@ class NoveltyDetector:
         return Novelty.DETAIL if has_detail else Novelty.NOTHING
 
     def add_tokens(self, scope: object, tokens: Iterable[str]) -> bool:
+        """Remember tokens within a scope, and return whether any of them was new."""
         return bool(self._tokens.add(map(hash(scope).__xor__, map(hash, tokens))))
 
     def _new_chunks(self, page: PageSample, salt: int) -> Iterator[str]:

@@ -119,9 +119,8 @@ class HostPatternStats:
     def place(self, url: str) -> PatternRef:
         parts = shape_of(url)
         top = parts.top if parts.top in self.sections else to_wildcard(parts.top)
-        folder = (
-            parts.folder if f"{top}/{parts.folder}" in self.folders else to_wildcard(parts.folder)
-        )
+        is_named = f"{top}/{parts.folder}" in self.folders
+        folder = parts.folder if is_named else to_wildcard(parts.folder)
         template = f"/{top}{'/' * bool(folder)}{folder}{parts.rest}"
         pattern = template + parts.query
         if pattern not in self.patterns and len(self.patterns) >= MAX_PATTERNS:
@@ -135,7 +134,7 @@ class HostPatternStats:
         return "*" in self.sections and self.sections["*"].has_maze
 
     def drop_maze_sections(self) -> None:
-        """Drop the sections whose pages seldom link to each other: a root maze made them up."""
+        """Drop sections that a maze at the root made up: their pages seldom link to each other."""
         for top in [top for top in self.sections if top not in ("", "*")]:
             own = [r for name, r in self.patterns.items() if name.startswith(f"/{top}/")]
             if 3 * sum(r.inbred for r in own) < sum(r.finds for r in own):

@@ -89,7 +89,7 @@ def _siblings(page: PageSample) -> list[str]:
     return _new_links(page, lambda url: host_of(url) == host and shape_of(url) == shape)
 
 
-def probe_boundedness(
+def probe_pattern(
     url: str, others: list[str], words: set[str], this_year: int
 ) -> Probe[ProbeResult]:
     """Probe whether the pattern of `url` ends. `words` are those of its unproductive pages."""
@@ -110,9 +110,7 @@ def _probe_series(
         invented = fake_name(slot.text, 0)
         page = yield replace_slot(url, slot, invented)
         if page is None:
-            if slot is slots[0] and (
-                calendar := (yield from _probe_timestamp(url, slot, this_year))
-            ):
+            if slot is slots[0] and (calendar := (yield from _probe_days(url, slot, this_year))):
                 return calendar
             extent = Boundedness.FINITE
         elif slot.text.isdecimal() and _leads_past(page, int(invented)):
@@ -140,7 +138,7 @@ def _has_made_up_children(page: PageSample) -> bool:
     return sum(len(name) >= ID_CHARACTERS and NUMBER.search(name) is not None for name in names) > 1
 
 
-def _probe_timestamp(url: str, slot: UrlSlot, this_year: int) -> Probe[ProbeResult | None]:
+def _probe_days(url: str, slot: UrlSlot, this_year: int) -> Probe[ProbeResult | None]:
     """Probe whether a number counts days, weeks or seconds, which end before a far-off number."""
     if not (slot.text.isdecimal() and len(slot.text) <= 10):
         return None

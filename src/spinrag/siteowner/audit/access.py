@@ -21,22 +21,19 @@ _Permitted = tuple[frozenset[str], frozenset[str]]
 def robot_access(site: AuditedSite) -> tuple[RobotAccess, ...]:
     """Group the robots that the site treats alike. Those that it does not name come last."""
     permitted: dict[str, set[_Permitted]] = defaultdict(set)
-    origins = {
-        origin: _OriginParts(site, origin) for origin in site.robots if site.has_origin(origin)
-    }
+    origins = {o: _OriginParts(site, o) for o in site.robots if site.has_origin(o)}
     for url in _pages(site):
-        if divided := origins.get(origin_of(url)):
-            permitted[divided.part_of(url)].add(divided.permitted_at(url))
-    for divided in origins.values():
-        for part, url in divided.samples():
+        if origin_parts := origins.get(origin_of(url)):
+            permitted[origin_parts.part_of(url)].add(origin_parts.permitted_at(url))
+    for origin_parts in origins.values():
+        for part, url in origin_parts.samples():
             if part not in permitted:
-                permitted[part].add(divided.permitted_at(url))
+                permitted[part].add(origin_parts.permitted_at(url))
 
     alike: dict[tuple[Permission, ...], list[str]] = defaultdict(list)
     for agent in AGENTS if permitted else ():
-        alike[
-            tuple(_permission(part, permitted[part], agent) for part in sorted(permitted))
-        ].append(agent)
+        parts = tuple(_permission(part, permitted[part], agent) for part in sorted(permitted))
+        alike[parts].append(agent)
     groups = (
         RobotAccess(tuple(r for r in ROBOTS if r.token in agents), ANY_AGENT in agents, parts)
         for parts, agents in alike.items()

@@ -48,7 +48,7 @@ POLL_SECONDS = 0.1
 
 
 class ExtraRequests:
-    """Fetches those URLs one at a time, and adds the answers to the `AuditedSite`."""
+    """Makes the requests after the crawl, and adds the answers to the `AuditedSite`."""
 
     def __init__(self, site: AuditedSite, stop: threading.Event, deadline: float) -> None:
         self.done = 0
@@ -123,10 +123,8 @@ class ExtraRequests:
         self, fetcher: Fetcher, urls: list[str], limit: int | None, is_probe: bool
     ) -> None:
         may_fetch = self._may_probe if is_probe else self._is_allowed
-        queue, max_done = (
-            deque(filter(may_fetch, urls)),
-            self.done + (math.inf if limit is None else limit),
-        )
+        queue = deque(filter(may_fetch, urls))
+        max_done = self.done + (math.inf if limit is None else limit)
         while queue:
             if self.done >= max_done:
                 self._site.ending = "max-pages"
@@ -142,11 +140,8 @@ class ExtraRequests:
         site, sorted_views = self._site, sort_links(page, seen)
         for link in seen.links:
             url = link.url
-            if (
-                url in site.probed_links
-                or link in sorted_views
-                or len(site.probed_links) >= MAX_PROBED_LINKS
-            ):
+            is_full = len(site.probed_links) >= MAX_PROBED_LINKS
+            if is_full or url in site.probed_links or link in sorted_views:
                 continue
             site.probed_links[url] = page
             if url not in site.answers and self._may_probe(url) and site.in_scope(url):
@@ -158,11 +153,8 @@ class ExtraRequests:
     def _redirect_hops(self, url: str, may_fetch: Callable[[str], bool]) -> Iterator[str]:
         site = self._site
         for _ in range(MAX_REDIRECTS):
-            if (
-                url in self._requested
-                or url in site.answers
-                or not (may_fetch(url) and site.in_scope(url))
-            ):
+            is_done = url in self._requested or url in site.answers
+            if is_done or not (may_fetch(url) and site.in_scope(url)):
                 return
             self._requested.add(url)
             yield url
@@ -200,9 +192,8 @@ class ExtraRequests:
             self._throttles[host] = Throttle(options.delay, 1, time.monotonic(), 0)
         throttle = self._throttles[host]
         if robots := self._site.robots.get(origin_of(url)):
-            throttle.crawl_delay = max(
-                throttle.crawl_delay, robots.crawl_delay(options.robot_name) or 0
-            )
+            delay = robots.crawl_delay(options.robot_name) or 0
+            throttle.crawl_delay = max(throttle.crawl_delay, delay)
         return throttle
 
 

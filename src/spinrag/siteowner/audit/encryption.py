@@ -50,9 +50,8 @@ def plain_logins(site: AuditedSite) -> Iterator[Finding]:
         and ("", answer.location.partition("?")[0]) not in logins
     }
     for login, url in unseen.items():
-        yield _plain_login(
-            login, "Visitors are sent to log in over plain HTTP.", site.describe(url)
-        )
+        message = "Visitors are sent to log in over plain HTTP."
+        yield _plain_login(login, message, site.describe(url))
 
 
 def _plain_login(url: str, message: str, *evidence: str) -> Finding:
@@ -70,9 +69,7 @@ def plain_sites(site: AuditedSite) -> Iterator[Finding]:
         url = min(urls, key=lambda url: (url != site.seed.url, len(url), url))
         message = f"The site serves {count(len(urls), 'URL')} over plain HTTP."
         yield _plain_site(url, message, site.describe(url))
-    secure_files = {
-        body for origin, body in site.robots_files.items() if origin.startswith("https:")
-    }
+    secure_files = {body for o, body in site.robots_files.items() if o.startswith("https:")}
     for origin, body in site.robots_files.items():
         is_plain = origin.startswith("http:") and body and body not in secure_files
         if is_plain and site.has_origin(origin) and origin not in map(origin_of, site.answers):

@@ -61,7 +61,7 @@ def audit(
         with location.open() as db:
             site = AuditedSite(db, mode, run.options, probe)
             if run.ending is not StopReason.INTERRUPTED:
-                _run_checks(site, run, deadline, on_progress)
+                _check_site(site, run, deadline, on_progress)
             findings = sorted(_findings(site), key=_report_order)
             if run.ending is StopReason.FINISHED:
                 _require_a_site(site, findings)
@@ -96,10 +96,8 @@ def _findings(site: AuditedSite) -> Iterator[Finding]:
 
 
 def _crawl_options(url: str, probe: bool, overrides: dict[str, Any]) -> dict[str, Any]:
-    if unsupported := sorted(overrides.keys() - OPTIONS):
-        raise UsageError(
-            f"an audit sees a site as a polite stranger does: no {flag(unsupported[0])}"
-        )
+    if others := sorted(overrides.keys() - OPTIONS):
+        raise UsageError(f"an audit sees a site as a polite stranger does: no {flag(others[0])}")
     if not is_web(start := parse_url(url)):
         raise UsageError(f"cannot audit {start}: give an http:// or https:// URL")
     if login_in([url]):
@@ -111,10 +109,10 @@ def _crawl_options(url: str, probe: bool, overrides: dict[str, Any]) -> dict[str
     return defaults | overrides | {"links_only": True}
 
 
-def _run_checks(
+def _check_site(
     site: AuditedSite, run: CrawlResult, deadline: float, on_progress: OnProgress
 ) -> None:
-    """Make the further requests in a thread, so that this one is free for Ctrl-C or an event loop."""
+    """Make the further requests in a thread, leaving this one to Ctrl-C or an event loop."""
     started, stop, limit = time.monotonic(), threading.Event(), run.options.max_pages
     unlimited = replace(run.options, max_pages=None, max_time=None)
     checks = ExtraRequests(site, stop, deadline)

@@ -96,12 +96,10 @@ class AuditedSite:
 
         A rule that shuts one robot out of the whole site marks no page as private.
         """
-        rule = self.disallow_rule(url, ANY_AGENT) or self.disallow_rule(
-            url, self.options.robot_name
-        )
-        if rule is None and (named := self.named_urls.get(url)) and url != origin_of(url) + "/":
-            return named
-        return rule
+        for agent in (ANY_AGENT, self.options.robot_name):
+            if rule := self.disallow_rule(url, agent):
+                return rule
+        return None if url == origin_of(url) + "/" else self.named_urls.get(url)
 
     def noindex_tags(self, url: str) -> dict[str, str]:
         """Return the agents that may not index a URL, each with the tag or header that says so."""
@@ -138,11 +136,9 @@ class AuditedSite:
     def redirect_chain(self, url: str) -> list[str]:
         """Return `url` and the targets of its redirects. In a loop, the last repeats another."""
         chain = [url]
-        while (
-            (answer := self.answers.get(chain[-1]))
-            and answer.location
-            and len(chain) <= MAX_REDIRECTS
-        ):
+        while len(chain) <= MAX_REDIRECTS and (answer := self.answers.get(chain[-1])):
+            if not answer.location:
+                break
             chain.append(answer.location)
             if answer.location in chain[:-1]:
                 break
@@ -151,11 +147,8 @@ class AuditedSite:
     def is_catch_all(self, url: str) -> bool:
         """Return whether a URL that robots.txt names gave the front page, as in many apps."""
         front = self.redirect_chain(self.seed.url)[-1]
-        if (
-            url not in self.named_urls
-            or url == front
-            or url.rpartition("/")[2].startswith("index.")
-        ):
+        is_front = url == front or url.rpartition("/")[2].startswith("index.")
+        if is_front or url not in self.named_urls:
             return False
         digest = self.answers[url].digest
         return bool(digest) and front in self.answers and digest == self.answers[front].digest

@@ -76,12 +76,8 @@ def _sources_of(site: AuditedSite, targets: Collection[str]) -> defaultdict[str,
 
 
 def redirect_chains(site: AuditedSite) -> Iterator[Finding]:
-    all_chains = {
-        url: site.redirect_chain(url) for url, answer in site.answers.items() if answer.location
-    }
-    chains = {
-        url: chain for url, chain in all_chains.items() if len(chain) > 2 or chain[0] == chain[-1]
-    }
+    redirects = (site.redirect_chain(url) for url, a in site.answers.items() if a.location)
+    chains = {chain[0]: chain for chain in redirects if len(chain) > 2 or chain[0] == chain[-1]}
     sources = _sources_of(site, chains.keys())
     for url, chain in chains.items():
         if url not in sources and url != site.seed.url and url not in site.named_urls:

@@ -67,11 +67,8 @@ def unchecked(site: AuditedSite, reported: set[str]) -> tuple[Unchecked, ...]:
 def _unchecked_urls(site: AuditedSite) -> Iterator[tuple[str, str]]:
     reasons = dict.fromkeys(unfetched_files(site), "limit")
     reasons |= {url: _why_unprobed(site, url) for url in disallowed_urls(site)}
-    reasons |= {
-        url: "out-of-scope"
-        for url in site.named_urls
-        if site.is_on_host(url) and not site.in_scope(url)
-    }
+    own_urls = filter(site.is_on_host, site.named_urls)
+    reasons |= {url: "out-of-scope" for url in own_urls if not site.in_scope(url)}
     reasons |= {url: _why_unanswered(site, url, verdict) for url, verdict in site.failures.items()}
     for url, kind, via, verdict in site.verdicts():
         if url in site.answers or url in reasons or via is Via.CONVENTION:
@@ -90,9 +87,7 @@ def _unchecked_urls(site: AuditedSite) -> Iterator[tuple[str, str]]:
     for origin, robots in site.robots.items():
         if site.has_origin(origin):
             rules = (rule for rule in robots.rules if not rule.allow and "*" in rule.path)
-            yield from (
-                ("wildcard", quote_rule(rule)) for rule in rules if not url_named_by(origin, rule)
-            )
+            yield from (("wildcard", quote_rule(r)) for r in rules if not url_named_by(origin, r))
     front = origin_of(site.redirect_chain(site.seed.url)[-1])
     if site.probe and front in site.robots and not site.robots[front].sitemaps:
         if f"{front}/sitemap.xml" not in site.answers:

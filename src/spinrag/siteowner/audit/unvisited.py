@@ -32,11 +32,8 @@ def disallowed_urls(site: AuditedSite) -> list[str]:
 def urls_after_refusals(site: AuditedSite) -> Iterator[str]:
     """Yield the pages that the crawl left alone after the server refused page after page."""
     for url, kind, _, verdict in site.verdicts():
-        if (
-            kind is JobKind.PAGE
-            and site.failure_reason(url, verdict) in REFUSALS
-            and site.is_on_host(url)
-        ):
+        is_refused = site.failure_reason(url, verdict) in REFUSALS
+        if is_refused and kind is JobKind.PAGE and site.is_on_host(url):
             yield url
 
 

@@ -51,9 +51,7 @@ class AgentClassifier:
         named = {token_of(value) for field, value in records if field == "user-agent"}
         self._named = named - _BROWSER_WORDS
         tokens = (*self._named, *(robot.token for robot in ROBOTS))
-        self._name_words = {
-            word for token in tokens for word in _rough_words(_mask_digits(token))[:1]
-        }
+        self._name_words = {word for t in tokens for word in _rough_words(_mask_digits(t))[:1]}
         self._prefilter = lru_cache(CACHED_AGENTS)(self._find_hints)
 
     def identify(self, agent: str) -> AgentIdentity:
@@ -70,9 +68,8 @@ class AgentClassifier:
 
     def _find_hints(self, masked: bytes) -> tuple[bool, bool]:
         """Return whether such a header may hold a known name, and whether an unknown one."""
-        return not self._name_words.isdisjoint(_rough_words(masked)), bool(
-            _own_name(masked.decode())
-        )
+        may_be_listed = not self._name_words.isdisjoint(_rough_words(masked))
+        return may_be_listed, bool(_own_name(masked.decode()))
 
     def _group(self, name: str) -> str:
         token = name.lower()

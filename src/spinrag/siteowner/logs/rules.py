@@ -7,9 +7,7 @@ from spinrag.policy.robots.matcher import Pattern, Robots, Rule
 
 MAX_CACHED_GROUPS = 256
 
-_MAY_BE_ESCAPED = re.compile(
-    r"[^\w.~:/?@!&()+,;=-]", re.ASCII
-)  # the matcher may spell it otherwise
+_MAY_BE_ESCAPED = re.compile(r"[^\w.~:/?@!&()+,;=-]", re.ASCII)  # by the full matcher
 
 
 class DisallowMatcher:

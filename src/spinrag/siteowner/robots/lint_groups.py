@@ -23,25 +23,25 @@ def group_problems(lines: Sequence[str], rules: Sequence[Rule]) -> Iterator[Prob
 
 def _joined_groups(lines: Sequence[str]) -> Iterator[Problem]:
     """Find groups that run together: only Allow or Disallow ends a group (RFC 9309, 2.2.4)."""
-    first_agent_line = 0
+    group_line = 0
     seems_ended = False
     joined_line = None
     for number, line in enumerate(lines, 1):
         field, _ = record_on(line) or (line.partition(":")[0].strip().lower(), "")
         if field == "user-agent":
             joined_line = joined_line or (number if seems_ended else None)
-            first_agent_line = first_agent_line or number
+            group_line = group_line or number
         elif field in _GROUP_FIELDS:
-            seems_ended = bool(first_agent_line)
+            seems_ended = bool(group_line)
         elif field in ("allow", "disallow"):
             if joined_line:
                 message = (
-                    f"This starts no new group, as the one of line {first_agent_line} has no rule yet. "
+                    f"This starts no new group, as the one of line {group_line} has no rule yet. "
                     "The rules below bind the robots above too."
                 )
                 remedy = 'End the group above with its own rules, or with an empty "Disallow:".'
                 yield Problem("joined-groups", joined_line, lines[joined_line - 1], message, remedy)
-            first_agent_line, seems_ended, joined_line = 0, False, None
+            group_line, seems_ended, joined_line = 0, False, None
 
 
 class _RuleComparer:
@@ -141,9 +141,10 @@ class _RuleComparer:
     def _lost_rules_problem(self, tokens: list[str], lost: list[Rule]) -> Problem:
         number = self._named_at[tokens[0]]
         message = (
-            f"A robot with a group of its own ignores the one for *. That opens to {_abbreviate(tokens)} "
+            f"A robot with a group of its own ignores the one for *. "
+            f"That opens to {_list_some(tokens)} "
             f"what {count(len(lost), 'rule')} there close{'s' * (len(lost) == 1)}: "
-            f"{_abbreviate([f'{rule.path} (line {rule.line_number})' for rule in lost])}."
+            f"{_list_some([f'{rule.path} (line {rule.line_number})' for rule in lost])}."
         )
         remedy = "Repeat those rules in this group, or Allow each path if it is meant to be open."
         return Problem("drops-rules", number, self._lines[number - 1], message, remedy)
@@ -169,6 +170,6 @@ def _matches_all(pattern: Pattern) -> bool:
     return "".join(pattern.pieces) in ("", "/") and pattern.matches("/x")
 
 
-def _abbreviate(names: Sequence[str]) -> str:
+def _list_some(names: Sequence[str]) -> str:
     rest = len(names) - _NAMES_SHOWN
     return ", ".join(names[:_NAMES_SHOWN]) + (f" and {rest:,} more" if rest > 0 else "")

@@ -60,15 +60,15 @@ def write_robots(spec: RobotsSpec) -> GeneratedRobots:
     rules = _ordered_rules(closed, opened)
     common = _ordered_rules(dict.fromkeys([*closed, *everything]), opened)
     is_admitted, unaffected = _assign_robots(spec)
+    admitted = [name for name in is_admitted if is_admitted[name]]
+    shut_out = [name for name in is_admitted if not is_admitted[name]]
     delay = _delay_lines(spec.crawl_delay)
     sitemaps = list(dict.fromkeys(map(_sitemap_url, spec.sitemaps)))
     # A robot with a group of its own reads no other, so each group is complete. Some parsers take
     # the first group that fits, so the one for everybody comes last.
     blocks = [
-        _group_lines(
-            [name for name, is_in in is_admitted.items() if not is_in], [("Disallow", "/")], []
-        ),
-        _group_lines([name for name, is_in in is_admitted.items() if is_in], rules, delay),
+        _group_lines(shut_out, [("Disallow", "/")], []),
+        _group_lines(admitted, rules, delay),
         _group_lines([*unaffected, "*"], common, delay),
         [f"Sitemap: {url}" for url in sitemaps],
     ]

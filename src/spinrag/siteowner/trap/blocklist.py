@@ -86,7 +86,7 @@ class TrapHandler:
             return text_response(405, "Only GET and HEAD are served here.", ("Allow", "GET, HEAD"))
         shown, _, subpath = request.path.removeprefix(self._path).partition("/")
         token = self._token(client)
-        self._record_visit(request, client, shown.isascii() and hmac.compare_digest(shown, token))
+        self._log_visit(request, client, shown.isascii() and hmac.compare_digest(shown, token))
         return pages.page(f"{self._path}{token}/", subpath)
 
     def _seconds_blocked(self, client: Client) -> float:
@@ -97,9 +97,8 @@ class TrapHandler:
     def _token(self, client: Client | None) -> str:
         return hmac.digest(self._secret, ascii(client).encode(), "sha256").hex()[:TOKEN_CHARACTERS]
 
-    def _record_visit(
-        self, request: TrapRequest, client: Client | None, has_followed: bool
-    ) -> None:
+    def _log_visit(self, request: TrapRequest, client: Client | None, has_followed: bool) -> None:
+        """Log a visit to the trap, and block the client if the settings call for it."""
         group, event = self._entered, "entered the trap"
         if client is None:
             client = Client(request.peer, "for somebody it does not name")
@@ -129,7 +128,7 @@ def _host_in(text: str) -> str:
 
 
 def _is_automatic(request: TrapRequest) -> bool:
-    """Return whether a browser says that it prefetches, or loads for another site or a page part."""
+    """Return whether a browser says that it prefetches, or loads for another site or an embed."""
     return (
         any(map(request.header, _PREFETCH_HEADERS))
         or request.header("sec-fetch-site") in ("cross-site", "same-site")

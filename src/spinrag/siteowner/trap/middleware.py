@@ -68,8 +68,8 @@ class SpiderTrap:
         self.path = str(path).removesuffix("/") + "/"
         if not _PATH.fullmatch(self.path):
             raise UsageError(
-                f"path must be a folder such as {DEFAULT_TRAP_PATH}, named with ASCII letters, digits"
-                f" and -._~ only, not {path!r}"
+                f"path must be a folder such as {DEFAULT_TRAP_PATH}, named with ASCII letters,"
+                f" digits and -._~ only, not {path!r}"
             )
         if not isinstance(block_for, int | float) or not 0 <= block_for < math.inf:
             raise UsageError(f"block_for is a number of seconds, 0 or more, not {block_for!r}")
@@ -138,11 +138,8 @@ class _WsgiTrap(SpiderTrap):
         if request.path != robots_txt.ROBOTS_PATH:
             response = self._handler.handle(request)
         else:
-            response = (
-                self._serve_robots_txt(request, environ)
-                if request.method in ("GET", "HEAD")
-                else None
-            )
+            is_read = request.method in ("GET", "HEAD")
+            response = self._serve_robots_txt(request, environ) if is_read else None
         if response is None:
             return self.app(environ, start_response)
         status, headers, body = response.framed_for(request)

@@ -53,16 +53,11 @@ def amend_response(response: TrapResponse, trap: str) -> TrapResponse:
     """Return the robots.txt that robots get in place of the site's own `response`."""
     if 300 <= response.status < 400 and (location := response.header("location")):
         # To https or to www, a robot comes back here. From elsewhere it does not.
-        return (
-            response
-            if location.endswith(ROBOTS_PATH)
-            else _unchanged(response, trap, "is a redirect")
-        )
+        comes_back = location.endswith(ROBOTS_PATH)
+        return response if comes_back else _unchanged(response, trap, "is a redirect")
     if response.status >= 500 or response.status == 429:
         # This closes the whole site (2.3.1.4), where a 200 would open what the real file closes.
-        retry_after = [
-            (key, value) for key, value in response.headers if key.lower() == "retry-after"
-        ]
+        retry_after = [header for header in response.headers if header[0].lower() == "retry-after"]
         return TrapResponse(response.status, [_TEXT, *retry_after], with_trap(b"", trap))
     if response.status >= 300:
         return TrapResponse(200, [_TEXT], with_trap(b"", trap))
