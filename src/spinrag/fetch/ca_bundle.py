@@ -1,4 +1,4 @@
-"""The certificate authorities that a crawl believes."""
+"""The certificate authorities that a crawl trusts."""
 
 import ssl
 from collections.abc import Iterator
@@ -13,7 +13,7 @@ from spinrag.model.errors import UsageError
 
 @contextmanager
 def authorities(extra: str | None) -> Iterator[str]:
-    """The path of a PEM bundle: the system's, joined with the file `extra` if there is one."""
+    """Yield the path of the system's PEM bundle, joined with the file `extra` if there is one."""
     system = ssl.get_default_verify_paths().cafile or certifi.where()
     if extra is None:
         yield system

@@ -1,4 +1,4 @@
-"""Host names, and where they lead. Only a proxy makes us look: else libcurl does."""
+"""Looking up host names. This is needed only with a proxy, as libcurl does it otherwise."""
 
 import asyncio
 import socket
@@ -9,14 +9,17 @@ from functools import lru_cache
 from ipaddress import ip_address
 
 from spinrag.model.url import origin_of
+from spinrag.system.bounded import BoundedCache
 
 NAME_SECONDS = 60  # how long an answer is kept, as libcurl does by default
 MAX_NAMES = 4096  # far more than are crawled at once
-LOOKUPS_AT_ONCE = 32  # threads that only wait
+LOOKUPS_AT_ONCE = 32  # these threads only wait
+
+_Answer = tuple[float, asyncio.Future[list[str]]]  # when it expires, and the addresses
 
 
 def hostname_of(url: str) -> str:
-    """The exact name or address, with no port, brackets or final dot."""
+    """Return the exact host name or address, with no port, brackets or final dot."""
     return _hostname(origin_of(url))
 
 
@@ -44,23 +47,24 @@ def addresses_without_lookup(hostname: str) -> list[str]:
 
 
 class Resolver:
+    """Looks up host names in threads, and caches the answers."""
+
     def __init__(self) -> None:
         self._threads = ThreadPoolExecutor(LOOKUPS_AT_ONCE, "spinrag-dns")
-        self._answers: dict[str, tuple[float, asyncio.Future[list[str]]]] = {}  # oldest first
+        self._answers: BoundedCache[str, _Answer] = BoundedCache(MAX_NAMES)
 
     async def addresses_of(self, hostname: str) -> list[str]:
-        """IPv4 first. Empty if the name does not resolve here."""
+        """Return the addresses with IPv4 first, or none if the name does not resolve."""
         if addresses := addresses_without_lookup(hostname):
             return addresses
-        if hostname.rpartition(".")[2] == "onion":  # RFC 7686: even the question would give it away
+        if (
+            hostname.rpartition(".")[2] == "onion"
+        ):  # RFC 7686: even a DNS query would reveal the name
             return []
         expires, answer = self._answers.get(hostname, (0.0, None))
         if answer is None or expires < time.monotonic():
             answer = asyncio.wrap_future(self._threads.submit(_look_up, hostname))
-            self._answers.pop(hostname, None)
             self._answers[hostname] = time.monotonic() + NAME_SECONDS, answer
-            if len(self._answers) > MAX_NAMES:
-                del self._answers[next(iter(self._answers))]
         return await asyncio.shield(answer)  # other fetches may be waiting for it
 
     def close(self) -> None:

@@ -1,4 +1,4 @@
-"""libcurl's errors, in our words."""
+"""Translating libcurl's errors into `Failure` records."""
 
 import re
 
@@ -17,17 +17,17 @@ _E_TOO_LARGE = 100
 # general failure, no host, no network, out of time, and the one failure that SOCKS4 has.
 _SOCKS_TARGET_DOWN = (17, 19, 20, 21, 22, 24, 26)
 
-SLOPPY_HEAD_ERRORS = (
+MALFORMED_HEAD_ERRORS = (
     pycurl.E_UNSUPPORTED_PROTOCOL,  # no status line, or an unknown version in it
     pycurl.E_FTP_WEIRD_SERVER_REPLY,  # of any protocol, despite its name
     pycurl.E_BAD_CONTENT_ENCODING,  # an unknown Transfer-Encoding
     _E_TOO_LARGE,  # one header over 100 kB
 )
-"""How libcurl refuses a response head that a browser may well accept."""
+"""With these errors libcurl refuses a response head that a browser may well accept."""
 
 HEAD_TOO_LARGE = Failure(Reason.BAD_RESPONSE, "the headers are too large")
 HEAD_CUT_SHORT = Failure(Reason.DISCONNECTED, "the server hung up before the end of the headers")
-NO_TLS_GOODBYE = Failure(Reason.DISCONNECTED, "the server hung up without closing TLS")
+NO_CLOSE_NOTIFY = Failure(Reason.DISCONNECTED, "the server hung up without closing TLS")
 
 _REASONS = {
     pycurl.E_COULDNT_RESOLVE_HOST: Reason.DNS,
@@ -37,7 +37,7 @@ _REASONS = {
     pycurl.E_SSL_CONNECT_ERROR: Reason.TLS,
     pycurl.E_USE_SSL_FAILED: Reason.TLS,
     pycurl.E_URL_MALFORMAT: Reason.DNS,  # a host name that WHATWG allows and no resolver would
-} | dict.fromkeys(SLOPPY_HEAD_ERRORS, Reason.BAD_RESPONSE)
+} | dict.fromkeys(MALFORMED_HEAD_ERRORS, Reason.BAD_RESPONSE)
 
 
 class FailureError(Exception):
@@ -53,14 +53,14 @@ def failure_from(code: int, message: str) -> Failure:
     if code == _E_TOO_LARGE or "Too large response headers" in message:
         return HEAD_TOO_LARGE
     if "missing close_notify" in message:
-        return NO_TLS_GOODBYE
+        return NO_CLOSE_NOTIFY
     return Failure(_REASONS.get(code, Reason.DISCONNECTED), _detail(code, message))
 
 
 def failure_before_tunnel(
     curl: pycurl.Curl, proxy: Proxy, code: int, message: str
 ) -> Failure | None:
-    """Why `proxy` gave no way through, or None if the error is not about the proxy."""
+    """Return why `proxy` opened no tunnel, or None if the error is not about the proxy."""
     status = curl.getinfo(pycurl.HTTP_CONNECTCODE)
     if status >= 300:
         return failure_of_proxy(proxy, status)
@@ -76,7 +76,7 @@ def failure_before_tunnel(
 
 
 def failure_of_proxy(proxy: Proxy, status: int) -> Failure:
-    """The meaning of an HTTP status that is the proxy's own."""
+    """Return the failure for an HTTP status that the proxy itself sent."""
     if status >= 500 and status != 501:
         return Failure(Reason.UNREACHABLE, f"the proxy cannot reach it (HTTP {status})")
     complaint = "wants a valid name and password" if status == 407 else "refuses to connect"

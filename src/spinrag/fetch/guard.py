@@ -22,7 +22,7 @@ _METADATA_NAMES = ("metadata", "instance-data")  # what clouds call their link-l
 
 
 def _destination(address: str) -> IPv4Address | IPv6Address:
-    """Where packets end up: an IPv6 address may only wrap an IPv4 one."""
+    """Return the address that packets really reach, as IPv6 may wrap an IPv4 address."""
     ip = ip_address(address.partition("%")[0])
     if isinstance(ip, IPv4Address):
         return ip
@@ -48,17 +48,22 @@ def has_private_name(hostname: str) -> bool:
 
 
 class AddressGuard:
+    """Permits public addresses, and private ones only for seeds and allowed networks."""
+
     def __init__(self, allowed_networks: Iterable[str] = ()) -> None:
         self._allowed = [ip_network(network) for network in allowed_networks]
         self._seed_hosts: set[str] = set()
         self._moved_hosts: set[str] = set()
 
     def trust_seed(self, host: str) -> None:
-        """The user named this host, so it may be anywhere."""
+        """Permit any address for a host that the user named."""
         self._seed_hosts.add(host)
 
     def trust_move(self, host: str) -> None:
-        """A private seed redirected here. That never opens link-local (cloud metadata) space."""
+        """Permit a host that a private seed redirected to, except at link-local addresses.
+
+        Cloud metadata services have such addresses.
+        """
         self._moved_hosts.add(host)
 
     def permits(self, host: str, address: str) -> bool:
@@ -70,9 +75,9 @@ class AddressGuard:
         return any(ip in network for network in self._allowed)
 
     def permits_name(self, host: str, hostname: str) -> bool:
-        """As `permits`, where only a proxy will learn the address.
+        """Decide as `permits` does, for a name whose address only the proxy will learn.
 
-        Nobody can tell here which private network a name leads to, so allowing any allows it.
+        The name does not show which private network it leads to, so any allowed network permits it.
         """
         if host in self._seed_hosts or not has_private_name(hostname):
             return True

@@ -1,4 +1,4 @@
-"""What a request says about us: our name, our cookies and, to a login origin, our credentials."""
+"""The user agent, the cookies and the credentials that a request carries."""
 
 import os
 from base64 import b64encode
@@ -36,13 +36,13 @@ def check(options: Options) -> None:
 def user_agent(options: Options) -> str:
     name = options.user_agent
     if name is None:
-        ours = f"spinrag/{VERSION}"
-        name = ours if options.robot_name == "spinrag" else f"{options.robot_name} {ours}"
+        defaults = f"spinrag/{VERSION}"
+        name = defaults if options.robot_name == "spinrag" else f"{options.robot_name} {defaults}"
     return f"{name} (+{options.contact})" if options.contact else name
 
 
 class Identity:
-    """Header lines, and the cookies that go with them."""
+    """A set of request headers, with its own cookie jar."""
 
     def __init__(self, lines: Iterable[str], jar: CookieJar) -> None:
         self._lines = tuple(line.encode() for line in lines)
@@ -53,39 +53,39 @@ class Identity:
             return (*self._lines, b"Cookie: " + cookies.encode("latin-1"))
         return self._lines
 
-    def take_cookies(self, url: str, set_cookie_headers: Iterable[str]) -> None:
+    def store_cookies(self, url: str, set_cookie_headers: Iterable[str]) -> None:
         for header in set_cookie_headers:
             if cookie := parse_set_cookie(header, url):
                 self._jar.add(cookie)
 
 
 class RequestIdentities:
-    """A member to the login origins, and a stranger to all others.
+    """Holds an authenticated identity for the login origins and an anonymous one for the rest.
 
-    The two share no cookies, so a session that the credentials opened stays where they do.
+    The two share no cookies, so a session cookie goes only where the credentials go.
     """
 
     def __init__(self, options: Options, logins: frozenset[str]) -> None:
         self._logins = logins if options.credentials else frozenset()
-        self._stranger = Identity(_default_lines(options), CookieJar(MAX_COOKIE_DOMAINS))
+        self._anonymous = Identity(_default_lines(options), CookieJar(MAX_COOKIE_DOMAINS))
         jar = CookieJar()
         for cookie in _given_cookies(options, set(map(hostname_of, self._logins))):
             jar.add(cookie)
-        self._member = Identity(_member_lines(options), jar)
+        self._authenticated = Identity(_authenticated_lines(options), jar)
         self._user = options.user
 
     def login_at(self, url: str) -> tuple[str, str] | None:
-        """The name and password, for a protocol that asks for them itself."""
+        """Return the name and password for `url`, for a protocol that has its own login."""
         if not self._user or origin_of(url) not in self._logins:
             return None
         name, _, password = self._user.partition(":")
         return name, password
 
-    def is_member(self, url: str) -> bool:
+    def has_credentials(self, url: str) -> bool:
         return bool(self._logins) and origin_of(url) in self._logins
 
     def identity_at(self, url: str) -> Identity:
-        return self._member if self.is_member(url) else self._stranger
+        return self._authenticated if self.has_credentials(url) else self._anonymous
 
 
 def _default_lines(options: Options) -> list[str]:
@@ -96,19 +96,19 @@ def _default_lines(options: Options) -> list[str]:
     ]
 
 
-def _member_lines(options: Options) -> list[str]:
-    ours = _default_lines(options)
+def _authenticated_lines(options: Options) -> list[str]:
+    defaults = _default_lines(options)
     if options.user:
-        ours.append(f"Authorization: Basic {b64encode(options.user.encode()).decode()}")
+        defaults.append(f"Authorization: Basic {b64encode(options.user.encode()).decode()}")
     elif options.bearer:
-        ours.append(f"Authorization: Bearer {options.bearer}")
-    theirs = [line for line in options.header if _name_of(line) != "cookie"]
-    overridden = set(map(_name_of, theirs))
-    return [line for line in ours if _name_of(line) not in overridden] + theirs
+        defaults.append(f"Authorization: Bearer {options.bearer}")
+    given = [line for line in options.header if _name_of(line) != "cookie"]
+    overridden = set(map(_name_of, given))
+    return [line for line in defaults if _name_of(line) not in overridden] + given
 
 
 def _given_cookies(options: Options, hostnames: set[str]) -> Iterator[Cookie]:
-    """Those of a Cookie header go into the jar too, where the server can renew them."""
+    """Yield the user's cookies, also those of a Cookie header, so that servers can renew them."""
     if options.cookies and hostnames:
         yield from (c for c in read_cookie_file(options.cookies) if any(map(c.is_for, hostnames)))
     for line in options.header:

@@ -1,4 +1,4 @@
-"""Which proxy, if any, a URL goes through."""
+"""Choosing the proxy for a URL."""
 
 import re
 from collections.abc import Mapping
@@ -8,14 +8,17 @@ from ipaddress import ip_address, ip_network
 from spinrag.fetch.dns import hostname_of, is_address
 from spinrag.model.errors import UsageError
 from spinrag.model.network.proxy import Proxy, parse_proxy
-from spinrag.model.url import DEFAULT_PORTS, SCHEMES, origin_of, scheme_of
+from spinrag.model.schemes.registry import SCHEMES
+from spinrag.model.url import host_and_port, scheme_of
 
 _WITH_PORT = re.compile(r"(\[.*\]|[^:]*):(\d+)")
 
 
 class Proxies:
+    """The proxies that --proxy or the environment variables name."""
+
     def __init__(self, chosen: str | None, environment: Mapping[str, str]) -> None:
-        """The `chosen` proxy carries everything, whatever the environment says."""
+        """The `chosen` proxy is used for every URL, whatever the environment says."""
         self._by_scheme: dict[str, Proxy] = {}
         self._exemptions: list[str] = []
         if chosen:
@@ -46,10 +49,10 @@ def _parse(text: str, source: str) -> Proxy:
 
 
 def _exempts(entry: str, url: str) -> bool:
-    """An entry of no_proxy is `*`, a domain, an address or a network, perhaps with a port."""
+    """Match a no_proxy entry: `*`, a domain, an address or a network, perhaps with a port."""
     if with_port := _WITH_PORT.fullmatch(entry):
         entry, port = with_port.groups()
-        if int(port) != _port_of(url):
+        if int(port) != host_and_port(url)[1]:
             return False
     if entry == "*":
         return True
@@ -59,8 +62,3 @@ def _exempts(entry: str, url: str) -> bool:
             return ip_address(hostname) in ip_network(entry.strip("[]"), strict=False)
         return False
     return f".{hostname}".endswith("." + entry.lstrip("*").strip("."))
-
-
-def _port_of(url: str) -> int | None:
-    with_port = _WITH_PORT.fullmatch(origin_of(url).partition("//")[2])
-    return int(with_port[2]) if with_port else DEFAULT_PORTS.get(scheme_of(url))

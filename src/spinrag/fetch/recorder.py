@@ -1,4 +1,4 @@
-"""The exact copy of a transfer: its payload as it arrives, and its heads as an archive has them."""
+"""Recording a request and its response exactly, for the archive."""
 
 import time
 from collections.abc import Collection, Sequence
@@ -16,8 +16,14 @@ from spinrag.model.verdict import Reason
 REDACTED = b"[redacted]"
 
 _PHRASES = {status.value: status.phrase for status in HTTPStatus}
-_HARMLESS = (b"user-agent", b"accept", b"accept-encoding", b"if-none-match", b"if-modified-since")
-_GRANTS = (b"set-cookie", b"set-cookie2", b"authentication-info", b"authorization")
+_PUBLIC_HEADERS = (
+    b"user-agent",
+    b"accept",
+    b"accept-encoding",
+    b"if-none-match",
+    b"if-modified-since",
+)
+_SESSION_HEADERS = (b"set-cookie", b"set-cookie2", b"authentication-info", b"authorization")
 _TRUNCATIONS = {
     Reason.TIMEOUT: "time",
     Reason.TOO_SLOW: "time",
@@ -26,6 +32,8 @@ _TRUNCATIONS = {
 
 
 class Recorder:
+    """Writes a payload to a file as it arrives, and computes its digest."""
+
     def __init__(self, url: str, payload: IO[bytes]) -> None:
         self._url = url
         self._payload = payload
@@ -44,28 +52,37 @@ class Recorder:
     def exchange(
         self,
         sent: Sequence[bytes],
-        heard: Sequence[bytes],
+        received: Sequence[bytes],
         head: tuple[int, Headers],
         address: str,
-        broken: Failure | None,
+        failure: Failure | None,
         is_member: bool,
     ) -> Exchange:
-        """`sent` and `heard` are header lines. What a member is sent may open a session."""
+        """Return the record, given the header lines. Session headers are redacted after a login."""
         status, headers = head
-        heads = (b"", b"")
+        request_head = response_head = b""
         if is_web(self._url):
-            heads = _request(self._url, sent), _response(status, heard, _GRANTS * is_member)
-        truncated = _TRUNCATIONS.get(broken.reason, "unspecified") if broken else ""
+            request_head = _request_head(self._url, sent)
+            response_head = _response_head(status, received, _SESSION_HEADERS if is_member else ())
+        truncated = _TRUNCATIONS.get(failure.reason, "unspecified") if failure else ""
         return Exchange(
-            *(self._url, self._at, address, *heads, status, one_line(headers.media_type, 100)),
-            *(self._payload, self._size, self._digest.digest()),
+            url=self._url,
+            at=self._at,
+            address=address,
+            request=request_head,
+            head=response_head,
+            status=status,
+            media_type=one_line(headers.media_type, 100),
+            payload=self._payload,
+            size=self._size,
+            digest=self._digest.digest(),
             truncated="length" if self.is_full else truncated,
             credentialed=is_member,
         )
 
 
-def _request(url: str, sent: Sequence[bytes]) -> bytes:
-    """Any header that the user gave may be a secret."""
+def _request_head(url: str, sent: Sequence[bytes]) -> bytes:
+    """Return the request head, with the user's headers redacted, as any may be a secret."""
     origin, target = split(url)
     lines = [f"GET {target} HTTP/1.1".encode(), b"Host: " + origin.partition("//")[2].encode()]
     for line in sent:
@@ -73,14 +90,14 @@ def _request(url: str, sent: Sequence[bytes]) -> bytes:
         if name.lower() == b"host":
             lines[1] = line
         else:
-            lines.append(line if name.lower() in _HARMLESS else name + b": " + REDACTED)
+            lines.append(line if name.lower() in _PUBLIC_HEADERS else name + b": " + REDACTED)
     return b"\r\n".join([*lines, b"", b""])
 
 
-def _response(status: int, heard: Sequence[bytes], secret: Collection[bytes]) -> bytes:
-    """The last head in `heard`, without trailers. Earlier ones are interim."""
-    starts = [index for index, line in enumerate(heard) if STATUS_LINE.match(line)]
-    first, *fields = heard[starts[-1] :] if starts else [b""]
+def _response_head(status: int, received: Sequence[bytes], secret: Collection[bytes]) -> bytes:
+    """Return the last head in `received`, without trailers. Earlier heads are interim."""
+    starts = [index for index, line in enumerate(received) if STATUS_LINE.match(line)]
+    first, *fields = received[starts[-1] :] if starts else [b""]
     if not first.startswith((b"HTTP/1.1 %d" % status, b"HTTP/1.0 %d" % status)):
         first = f"HTTP/1.1 {status} {_PHRASES.get(status, 'Unknown')}".encode()
     lines = [first.rstrip(b"\r\n")]

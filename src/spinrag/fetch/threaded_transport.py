@@ -1,4 +1,4 @@
-"""A wire whose transfers run in threads, each handle with a connection of its own.
+"""A transport whose transfers run in threads.
 
 At the end of an FTP transfer libcurl blocks until the server confirms it. On the event loop, one
 slow server would stop every other host, and every deadline too.
@@ -6,14 +6,13 @@ slow server would stop every other host, and every deadline too.
 
 import asyncio
 import threading
-from collections.abc import Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
+from functools import cached_property
 
 import pycurl
 
 from spinrag.fetch.curl_handle import CurlHandle
-from spinrag.fetch.guard import AddressGuard
 from spinrag.fetch.transport import Transport
 from spinrag.model.url import origin_of
 
@@ -22,14 +21,14 @@ MAX_IDLE = 50  # connections that are kept open
 
 
 class ThreadedTransport(Transport):
-    def __init__(
-        self, multi: pycurl.AsyncCurlMulti, guard: AddressGuard, settings: Mapping[int, object]
-    ) -> None:
-        super().__init__(multi, guard, {**settings, pycurl.NOPROGRESS: False})
-        self._threads = ThreadPoolExecutor(MAX_THREADS, "spinrag-wire")
+    """Runs each transfer in a thread. Each handle keeps a connection of its own."""
 
-    def _take(self, url: str) -> CurlHandle:
-        """One that is connected there, if any is: a full server would refuse another."""
+    @cached_property
+    def _threads(self) -> ThreadPoolExecutor:
+        return ThreadPoolExecutor(MAX_THREADS, "spinrag-transport")
+
+    def _acquire(self, url: str) -> CurlHandle:
+        """Prefer a handle that is connected there, as a full server would refuse another."""
         origin = origin_of(url)
         for handle in reversed(self._idle):
             if origin_of(handle.url) == origin:
@@ -37,16 +36,17 @@ class ThreadedTransport(Transport):
                 return handle
         return CurlHandle(self._guard, self._settings)
 
-    def _put_back(self, handle: CurlHandle) -> None:
+    def _release(self, handle: CurlHandle) -> None:
         if handle.curl.getinfo(pycurl.ACTIVESOCKET) < 0:
             handle.curl.close()
             return
         self._idle.append(handle)
         if len(self._idle) > MAX_IDLE:
-            self._threads.submit(self._idle.pop(0).curl.close)  # saying goodbye blocks too
+            self._threads.submit(self._idle.pop(0).curl.close)  # closing a connection blocks too
 
     async def _perform(self, curl: pycurl.Curl) -> None:
         is_unwanted = threading.Event()
+        curl.setopt(pycurl.NOPROGRESS, False)
         curl.setopt(pycurl.XFERINFOFUNCTION, lambda *progress: is_unwanted.is_set())
         running = self._threads.submit(curl.perform)
         try:
@@ -63,7 +63,7 @@ class ThreadedTransport(Transport):
 
 
 async def _end_of(running: Future[None]) -> None:
-    """Until then the thread owns the handle and the transfer, however often we are cancelled."""
+    """Wait for the thread, even if cancelled again, as it still uses the handle and transfer."""
     while not running.done():
         with suppress(asyncio.CancelledError, pycurl.error):
             await asyncio.wrap_future(running)

@@ -1,4 +1,4 @@
-"""What a recrawl finds."""
+"""The records of the changes that a recrawl finds."""
 
 from dataclasses import dataclass
 from enum import StrEnum
@@ -6,15 +6,17 @@ from typing import NamedTuple
 
 
 class ChangeKind(StrEnum):
+    """What happened to a page between two crawls."""
+
     ADDED = "added"
     CHANGED = "changed"
     GONE = "gone"
 
 
 class FindingStatus(StrEnum):
-    """How far a difference has come on its way to `changes`."""
+    """The stages that a difference passes through before `spinrag changes` reports it."""
 
-    WAITING = "waiting"  # its answer is pending
+    WAITING = "waiting"  # the response has not been accepted yet
     ACCEPTED = "accepted"  # it has yet to be told from noise
     REPORTED = "reported"
     REPEATED = "repeated"  # a recrawl that only checked has reported it before
@@ -34,8 +36,8 @@ class ShownLink(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class ComparedVersion:
-    """What a page says to a reader, in the form in which two versions of it are compared."""
+    """The content of a page, in the form in which two versions of it are compared."""
 
     lines: tuple[str, ...]
-    """Its title, its description and the lines of its text."""
+    """These are its title, its description and the lines of its text."""
     links: tuple[ShownLink, ...] = ()

@@ -1,4 +1,4 @@
-"""Dates as others write them, and as we do."""
+"""Reading and writing dates."""
 
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
@@ -7,12 +7,12 @@ LAST_TIME = 32_503_679_999  # the end of 2999: Windows cannot write out a time m
 
 
 def is_plausible(time: float) -> bool:
-    """Whether a time that a server gives is one that every system can write out."""
+    """Return whether every system can format this time, which a server gave."""
     return 0 <= time <= LAST_TIME
 
 
 def time_of(date: str) -> float | None:
-    """Of a date in ISO 8601 or as in a header. Without a zone it is UTC."""
+    """Return the timestamp of an ISO 8601 or HTTP date. A date without a zone is in UTC."""
     for parse in (datetime.fromisoformat, parsedate_to_datetime):
         try:
             moment = parse(date.strip())

@@ -1,4 +1,4 @@
-"""What a body says."""
+"""The records that describe a parsed page or document."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -9,6 +9,8 @@ from spinrag.model.verdict import Reason
 
 
 class Link(NamedTuple):
+    """A resolved link, with the way in which the page refers to it and its anchor text."""
+
     url: str
     via: Via
     text: str = ""
@@ -19,38 +21,38 @@ Reference = tuple[str, Via, str]
 
 
 TERM = 7
-"""The level of a term with an anchor of its own, such as a function in a reference manual."""
+"""This heading level marks a term with its own anchor, such as a function in a manual."""
 
 
 class DirectoryEntry(NamedTuple):
     """A line of an FTP listing or of a Gopher menu."""
 
     href: str
-    """Empty for a line that leads nowhere."""
+    """It is empty for a line that is not a link."""
     name: str
     type: str
-    """One word: folder, file, link, menu, text, html, document, image, sound, binary, search..."""
+    """It is one word, such as folder, file, link, menu, text, html, image or search."""
     size: int | None = None
     modified: float | None = None
     identity: str = ""
-    """What shows two paths to be one thing: MLSD's `unique`, or where a symbolic link leads."""
+    """Two paths to one file share this value: MLSD's `unique`, or a symbolic link's target."""
 
 
 class Heading(NamedTuple):
-    """The start of a section."""
+    """A heading, which starts a section of a document."""
 
     level: int
-    """1 to 6, or TERM."""
+    """It is 1 to 6, or TERM."""
     text: str
     fragment: str = ""
-    """What takes a browser there, not yet percent-encoded: an id, or `page=3` in a PDF."""
+    """The URL fragment is not yet percent-encoded. It is an id, or `page=3` in a PDF."""
     offset: int = 0
-    """Where its line starts in the document's text. Offsets never decrease."""
+    """This is where its line starts in the document's text. Offsets never decrease."""
 
 
 @dataclass(frozen=True, slots=True)
 class Selection:
-    """CSS selectors that overrule our idea of which part of a page counts."""
+    """The user's CSS selectors for the parts of a page to index and to leave out."""
 
     content: tuple[str, ...] = ()
     drop: tuple[str, ...] = ()
@@ -58,7 +60,7 @@ class Selection:
 
 @record
 class Document:
-    """Everything that follows from the bytes alone, so that identical pages can share it."""
+    """The text and metadata of a body. It does not depend on the URL, so duplicates share it."""
 
     text: str
     title: str = ""
@@ -66,28 +68,28 @@ class Document:
     language: str = ""
     headings: tuple[Heading, ...] = ()
     meta: tuple[tuple[str, str], ...] = ()
-    """Name, in lower case, and content of each meta tag."""
+    """Each pair is the name of a meta tag, in lower case, and its content."""
     filetype: str = "html"
-    """By its content: html, txt, md, pdf, docx, odt, pptx, xlsx, folder or menu."""
+    """The content decides this: html, txt, md, pdf, docx, odt, pptx, xlsx, folder or menu."""
     date: str = ""
-    """The day on which it says that it last changed or else appeared, as 2024-12-31."""
+    """This is the day of the last change, or else of publication, written as 2024-12-31."""
 
 
 @record
 class ParseResult:
-    """All that a body says. It holds at any URL, as its links are still unresolved."""
+    """The result of parsing a body. It is valid for any URL, as its links are still unresolved."""
 
     document: Document
     references: tuple[Reference, ...] = ()
     base: str = ""
-    """The href that they are relative to."""
+    """The references are relative to this href."""
     query_codec: str = "utf-8"
     remark: str = ""
-    """What had to be left out, if anything."""
+    """It says what had to be left out, if anything."""
     items: tuple[DirectoryEntry, ...] = ()
-    """Of a listing or a menu. They are not repeated in `references`."""
+    """These are the entries of a listing or a menu. They are not repeated in `references`."""
     requisites: tuple[str, ...] = ()
-    """The hrefs of what it needs in order to display, if they were asked for."""
+    """These are the hrefs that the page needs in order to display, if they were asked for."""
 
 
 class UnreadableError(Exception):

@@ -23,10 +23,11 @@ class DamagedStoreError(SpinragError):
 VERIFY_ADVICE = (
     "Run `spinrag verify` to see what is affected, and `spinrag verify --repair` to repair it"
 )
-"""The end of every message about damage."""
+"""Every message about a damaged store ends with this advice."""
 
 
 def out_of_room(failure: str) -> SpinragError:
+    """Return the error for a full disk. `failure` says what could not be done."""
     return SpinragError(
         f"{failure}. What was stored is safe; make room on the disk and run the command again"
     )
@@ -34,7 +35,7 @@ def out_of_room(failure: str) -> SpinragError:
 
 @contextmanager
 def cluster_extra(feature: str) -> Iterator[None]:
-    """Around the import of a package that the base install lacks."""
+    """Turn a failed import into an error that says how to install the `cluster` extra."""
     try:
         yield
     except ImportError as error:

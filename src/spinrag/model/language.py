@@ -1,4 +1,4 @@
-"""The codes of languages."""
+"""Language codes, and the language that a URL path suggests."""
 
 import re
 
@@ -17,6 +17,6 @@ _FOLDER = re.compile(r"/([a-z]{2})(?:[-_][A-Za-z]{2,4})?(?=/)")
 
 
 def is_misfiled(url: str, language: str) -> bool:
-    """Whether a page lies in the folder of another language, as untranslated copies do."""
+    """Return whether a page lies in the folder of another language, as untranslated copies do."""
     folders = _KNOWN.intersection(_FOLDER.findall(url))
     return bool(folders and language) and language not in folders

@@ -8,4 +8,4 @@ OFFICE_TYPES = {
     "xlsx": _OOXML + "spreadsheetml.sheet",
     "odt": "application/vnd.oasis.opendocument.text",
 }
-"""By the extension of their names."""
+"""The keys are file extensions."""

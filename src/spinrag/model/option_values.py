@@ -12,7 +12,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from spinrag.model.network.proxy import parse_proxy
-from spinrag.model.url import SCHEMES, parse_url, scheme_of
+from spinrag.model.schemes.registry import SCHEMES
+from spinrag.model.url import parse_url, scheme_of
 
 _SECONDS = {"": 1, "ms": 0.001, "s": 1, "m": 60, "min": 60, "h": 3600, "d": 86400, "w": 604800}
 _BYTES = {"": 1, "b": 1} | {

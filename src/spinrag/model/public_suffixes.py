@@ -1,4 +1,4 @@
-"""The Public Suffix List: under which names anybody can register one."""
+"""The Public Suffix List, which names the domains under which anybody can register a name."""
 
 from functools import cache
 from typing import Any

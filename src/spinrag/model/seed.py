@@ -1,4 +1,4 @@
-"""A start URL, with the reach that it came with."""
+"""The record of a seed."""
 
 from dataclasses import dataclass
 
@@ -7,17 +7,19 @@ from spinrag.model.options import Options
 
 @dataclass(frozen=True, slots=True)
 class Seed:
+    """A start URL, with the options and the scope that apply to the links found from it."""
+
     id: int
     url: str
     options: Options
     """Only the options that belong to a seed mean anything here."""
     roots: tuple[str, ...]
-    """The URLs that its scope is drawn around: itself, and where it redirected or climbed to."""
+    """Its scope is drawn around these URLs: itself, its redirect targets and parent folders."""
     private: bool = True
-    """Whether the hosts of its later roots may have private addresses, as its own host may."""
+    """If true, the hosts of its later roots may have private addresses, as its own host may."""
     credentials: tuple[str, ...] = ()
-    """The names of the options that it needs to log in. Never their values."""
+    """These are the names of the options that it needs to log in, and never their values."""
     login: int = 0
-    """The same for all seeds that were given one set of credentials."""
+    """All seeds that were given one set of credentials have the same number here."""
     is_http_guessed: bool = False
-    """Whether its URL starts with http:// although the user never wrote that."""
+    """It is true if the URL starts with http:// although the user never wrote that."""

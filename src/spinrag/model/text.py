@@ -1,4 +1,4 @@
-"""Making text from outside safe to keep and to show."""
+"""Making untrusted text safe to store and to show, and formatting quantities."""
 
 import re
 
@@ -9,12 +9,12 @@ _LOGIN = re.compile(r"(?<=://)[^/\s]*@")
 
 
 def without_logins(text: str) -> str:
-    """Of the URLs in it."""
+    """Return `text` with the user names and passwords removed from its URLs."""
     return _LOGIN.sub("", text)
 
 
 def printable(text: str) -> str:
-    """`text` with a space for each control character other than tab and newline."""
+    """Return `text` with a space for each control character other than tab and newline."""
     suspects = text.encode("utf-8", "surrogatepass").translate(None, _HARMLESS_BYTES)
     if not suspects or not _UNSAFE.search(suspects.decode("utf-8", "surrogatepass")):
         return text  # nearly always, and ten times sooner than by searching all of it
@@ -22,7 +22,7 @@ def printable(text: str) -> str:
 
 
 def one_line(text: str, limit: int = 1000) -> str:
-    """At most `limit` printable characters of `text`, with single spaces."""
+    """Return at most `limit` printable characters of `text`, with single spaces."""
     line = " ".join(text[: limit * 8].split())[:limit]
     return line if line.isprintable() else " ".join(printable(line).split())
 

@@ -1,26 +1,24 @@
 """URLs, as plain strings in WHATWG form, with no fragment and no credentials.
 
 A URL is requested as it was linked. Nothing here sorts, decodes or drops a part of it.
-WHATWG knows neither ftps: nor gopher:, which get their one form here.
+The schemes that WHATWG does not know are normalised as their `Scheme` records say.
 """
 
 import re
 from functools import lru_cache
-from urllib.parse import quote, unquote_to_bytes
+from urllib.parse import quote
 
 import can_ada
 
 from spinrag.model.errors import UsageError
-from spinrag.model.schemes.gopher import OUTWARD_LINK, path_for, type_of
+from spinrag.model.schemes.registry import NOT_FOLLOWED, scheme_for
+from spinrag.model.schemes.registry import SCHEMES as SCHEMES
 
 WEB_SCHEMES = ("http", "https")
 FTP_SCHEMES = ("ftp", "ftps")
-SCHEMES = (*WEB_SCHEMES, *FTP_SCHEMES, "gopher")
-"""The protocols that are followed."""
-DEFAULT_PORTS = {"http": 80, "https": 443, "ftp": 21, "ftps": 990, "gopher": 70}
 
 MAX_URL_CHARACTERS = 2048
-"""The limit of sitemaps. Of a longer link, just enough is kept to see that it is too long."""
+"""Sitemaps have this limit too. A longer link is cut to one character more than this."""
 
 _SCHEME = re.compile(  # neither host:port nor name:password@host
     r"(?:https?|mailto):|[a-z][a-z0-9+.-]*:(?!\d+(?:[/?#]|$)|[^/].*@)", re.IGNORECASE
@@ -31,13 +29,12 @@ _FILE = re.compile(
 _WRAPPERS = ('""', "''", "<>", "``", "\u201c\u201d", "\u2018\u2019", "\u201e\u201c", "«»")
 _NO_DESTINATION = ("javascript:", "data:", "blob:", "about:")
 _MAX_HOST_CHARACTERS = 260  # DNS allows 253, and a port may follow; Punycode takes quadratic time
-_ENDLESS_HOST = re.compile(
+_OVERLONG_HOST = re.compile(
     rf"\s*+(?:[a-z]++:)?[/\\]{{2}}(?:[^/?#@]*+@)*+[^/?#]{{{_MAX_HOST_CHARACTERS}}}", re.IGNORECASE
 )
 _USERINFO = re.compile(r"^(\w+://)?.*@", re.DOTALL)  # generous: a password may hold anything
 _AUTHORITY = re.compile(r"(?:.*@)?(?P<host>[^\\]+?)(?::(?P<port>[0-9]{0,5}))?")
-_GOPHER = re.compile(r"(?:gopher:)?//(?P<authority>[^/?#]*)(?:/(?P<item>.*))?", re.IGNORECASE)
-_IGNORED = dict.fromkeys(b"\t\r\n")  # anywhere in a link
+_NORMALIZED_BY_WHATWG = ("http:", "https:", "ftp:")
 
 
 class Base:
@@ -49,8 +46,8 @@ class Base:
         self._encoding = encoding
 
     def resolve(self, href: str) -> str | None:
-        """The URL that `href` leads to, or None if it is broken or leads nowhere."""
-        if len(href) > _MAX_HOST_CHARACTERS and _ENDLESS_HOST.match(href):
+        """Return the URL that `href` leads to, or None if it is broken or leads nowhere."""
+        if len(href) > _MAX_HOST_CHARACTERS and _OVERLONG_HOST.match(href):
             return None
         if self._encoding != "utf-8" and not href.isascii():
             path, mark, query = href.partition("?")
@@ -60,10 +57,10 @@ class Base:
             parsed = self._base + href
             url: str = parsed.href
             if "@" in url or "#" in url:
-                url = _plain(parsed)
+                url = _strip_login_and_fragment(parsed)
             if url.startswith("http"):
                 return url
-            url = _settled(url, href)
+            url = _normalize(url, href)
         except (ValueError, TypeError):  # TypeError: a lone surrogate
             return None
         return None if url.startswith(_NO_DESTINATION) else url
@@ -74,7 +71,7 @@ def _escape(character: str, encoding: str) -> str:
     return quote(character.encode(encoding, "xmlcharrefreplace"), safe="")
 
 
-def _plain(parsed: can_ada.URL) -> str:
+def _strip_login_and_fragment(parsed: can_ada.URL) -> str:
     url = parsed.href
     if "@" in url and parsed.has_credentials():
         parsed.username = parsed.password = ""
@@ -82,53 +79,37 @@ def _plain(parsed: can_ada.URL) -> str:
     return url.partition("#")[0]
 
 
-def _settled(url: str, href: str) -> str:
-    """Finish what WHATWG made of `href`. Raises ValueError."""
-    if url.startswith("ftps:"):
-        origin, target = split(url)
-        return _origin("ftps", origin.removeprefix("ftps://")) + target
-    if not url.startswith("gopher:"):
+def _normalize(url: str, href: str) -> str:
+    """Return the normal form of `url`, which WHATWG made of `href`. Raises ValueError."""
+    if url.startswith(_NORMALIZED_BY_WHATWG) or (scheme := scheme_for(url)) is NOT_FOLLOWED:
         return url
-    href = href.strip().translate(_IGNORED)
-    if href.startswith("/") and not href.startswith("//"):
-        href = origin_of(url) + href
-    return _gopher(href if _GOPHER.match(href) else url)
-
-
-def _gopher(text: str) -> str:
-    """Raises ValueError. A `#` belongs to the selector, unless the item can have fragments."""
-    if not (parts := _GOPHER.match(text)):
-        raise ValueError(text)
-    written = (parts["item"] or "").encode("utf-8", "surrogateescape")
-    item = unquote_to_bytes(written) or b"1"
-    if item.startswith(b"#") or type_of(item) in ("html", "document"):
-        item = unquote_to_bytes(written.partition(b"#")[0]) or b"1"
-    if link := OUTWARD_LINK.match(item, 1):
-        target = item[link.end() :]
-        if OUTWARD_LINK.search(target):
-            raise ValueError(text)
-        return _absolute(target.decode(errors="replace"))
-    return _origin("gopher", parts["authority"]) + path_for(item)
+    if scheme.normalize:
+        return scheme.normalize(url, href)
+    origin, target = split(url)
+    return normalize_origin(origin) + target
 
 
 @lru_cache(maxsize=1024)
-def _origin(scheme: str, authority: str) -> str:
-    """With the host as the web would write it, and no default port. Raises ValueError."""
+def normalize_origin(origin: str) -> str:
+    """Write the host as in a web URL, and leave out a default port. Raises ValueError."""
+    name, _, authority = origin.partition("://")
+    default_port = scheme_for(origin).default_port
     parts = len(authority) <= _MAX_HOST_CHARACTERS and _AUTHORITY.fullmatch(authority)
-    if not parts or (port := int(parts["port"] or DEFAULT_PORTS[scheme])) > 0xFFFF:
+    if not parts or (port := int(parts["port"] or default_port)) > 0xFFFF:
         raise ValueError(authority)
     host = can_ada.parse(f"http://{parts['host']}:80/").hostname
-    return f"{scheme}://{host}" if port == DEFAULT_PORTS[scheme] else f"{scheme}://{host}:{port}"
+    return f"{name}://{host}" if port == default_port else f"{name}://{host}:{port}"
 
 
-def _absolute(text: str) -> str:
-    if text.lower().startswith("gopher:"):  # it may hold bytes that are no characters
-        return _gopher(text.translate(_IGNORED))
-    return _settled(_plain(can_ada.parse(text)), text)
+def normalize_absolute(text: str) -> str:
+    """Return the normal form of an absolute URL. Raises ValueError or TypeError."""
+    if normalize := scheme_for(text.lower()).normalize:
+        return normalize(text, "")  # the WHATWG parser would refuse bytes that are no characters
+    return _normalize(_strip_login_and_fragment(can_ada.parse(text)), text)
 
 
 def unwrapped(text: str) -> str:
-    """`text` without the spaces, quotes and angle brackets that people put around a URL."""
+    """Return `text` without the spaces, quotes and angle brackets that people put around a URL."""
     text = text.strip()
     while len(text) > 1 and text[0] + text[-1] in _WRAPPERS:
         text = text[1:-1].strip()
@@ -145,7 +126,7 @@ def parse_url(text: str, default_scheme: str = "https") -> str:
     if _FILE.match(text):
         raise _not_a_url(text, "it looks like a file, and a list of URLs goes after --seeds")
     try:
-        return _absolute(text if has_scheme(text) else f"{default_scheme}://{text}")
+        return normalize_absolute(text if has_scheme(text) else f"{default_scheme}://{text}")
     except (ValueError, TypeError):
         raise _not_a_url(text, "one looks like https://example.org/") from None
 
@@ -164,7 +145,7 @@ def is_web(url: str) -> bool:
 
 
 def split(url: str) -> tuple[str, str]:
-    """The origin, and the path with its query. A URL such as mailto: has an empty origin."""
+    """Return the origin, and the path with its query. A URL such as mailto: has an empty origin."""
     colon = url.find(":")
     if not url.startswith("//", colon + 1):
         return "", url
@@ -176,14 +157,29 @@ def origin_of(url: str) -> str:
     return split(url)[0]
 
 
+def host_and_port(url: str) -> tuple[str, int]:
+    """Return the host as the URL writes it, and its port or else the scheme's default port."""
+    authority = origin_of(url).partition("//")[2]
+    host, colon, port = authority.rpartition(":")
+    if colon and port.isdecimal():
+        return host, int(port)
+    return authority, scheme_for(url).default_port
+
+
+def rule_paths_of(url: str) -> list[str]:
+    """Return the paths, with their query, that scope and robots.txt see in a URL."""
+    rule_paths = scheme_for(url).rule_paths
+    return rule_paths(url) if rule_paths else [split(url)[1]]
+
+
 def site_of(url: str) -> str:
-    """Name and port, with the `www.` and http/https twins as one."""
+    """Return the host name and port without `www.`. The scheme makes no difference."""
     return _site(split(url)[0])
 
 
 @lru_cache(maxsize=2048)  # one URL is asked about many times in a row
 def host_of(url: str) -> str:
-    """The unit of politeness: a hostname with its `www.` twin and all its ports."""
+    """Return the host name without `www.` and port. Politeness rules apply to this name."""
     return _host(split(url)[0])
 
 

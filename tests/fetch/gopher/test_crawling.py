@@ -145,7 +145,7 @@ def test_the_port_of_another_service_hears_nothing_until_a_seed_names_it(
     dig, serve, crawl, fate, monkeypatch
 ):
     hole = dig({"": ["0Text\ttext"], "text": "silk"})
-    monkeypatch.setattr(blocked_ports, "_OF_OTHERS", {hole.port})
+    monkeypatch.setattr(blocked_ports, "_OTHER_SERVICE_PORTS", {hole.port})
     crawl(serve({"/": page("web", hole / "0text")}).url, scope="host")
     assert (fate(hole / "0text"), hole.requests) == ("skipped unsafe", [])
     crawl(hole.url)

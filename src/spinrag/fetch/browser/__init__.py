@@ -1,1 +1,1 @@
-"""What does a page hold once its scripts have run? The browser fetches nothing by itself."""
+"""Running the scripts of a page in a browser. The browser fetches nothing by itself."""

@@ -1,7 +1,7 @@
-"""A Chromium that has no way onto the network, and shows one page at a time.
+"""A Chromium that has no access to the network, and renders one page at a time.
 
-Whatever a page does to it is then that page's loss alone. It is driven through a pipe, and ends
-when that closes, so it cannot outlive a killed crawl.
+A page that crashes it therefore harms no other page. It is driven through a pipe, and ends when
+that closes, so it cannot outlive a killed crawl.
 """
 
 import asyncio
@@ -45,7 +45,7 @@ _UNWANTED_DEFAULTS = ("--disable-popup-blocking", "--disable-ipc-flooding-protec
 
 
 class Chromium:
-    """It starts when it is first needed, and again after a page that it did not survive."""
+    """A browser that starts when it is first needed, and again after a page has crashed it."""
 
     def __init__(self, user_agent: str, is_sandboxed: bool) -> None:
         self._user_agent = user_agent
@@ -55,14 +55,14 @@ class Chromium:
         self._browser: Browser | None = None
         self._pid = self._pages = 0
 
-    async def render(self, order: RenderRequest) -> Rendered:
-        """Raises SpinragError if no browser starts, which is no verdict on any page."""
+    async def render(self, render_request: RenderRequest) -> Rendered:
+        """Render a page. If no browser starts, raise SpinragError, as no page is at fault."""
         if self._pages >= PAGES_PER_START or (self._browser and not self._browser.is_connected()):
             await self.close()
         self._starting = self._starting or asyncio.create_task(self._start())
         browser, session = await asyncio.shield(self._starting)  # half a start cannot be closed
         self._pages += 1
-        tab = Tab(order)
+        tab = Tab(render_request)
         showing = asyncio.create_task(tab.show(browser, self._user_agent))
         watches = [asyncio.create_task(w) for w in (tab.until_stuck(), _until_too_large(session))]
         try:
@@ -130,7 +130,7 @@ async def _launch(driver: Playwright, is_sandboxed: bool) -> Browser:
 
 
 async def _processes(session: CDPSession) -> list[int]:
-    """Their ids, with the browser's own first."""
+    """Return the ids of the browser's processes, with the main one first."""
     found = (await session.send("SystemInfo.getProcessInfo"))["processInfo"]
     return [process["id"] for process in sorted(found, key=lambda p: p["type"] != "browser")]
 
@@ -144,7 +144,7 @@ async def _until_too_large(session: CDPSession) -> str:
 
 
 def _memory_of(pid: int) -> int:
-    """Only Linux tells. Elsewhere Chromium's own limit on a page has to do."""
+    """Return a process's private memory on Linux. Elsewhere only Chromium's own limit applies."""
     try:
         _, resident, shared, *_ = Path(f"/proc/{pid}/statm").read_text().split()
     except OSError:

@@ -1,4 +1,4 @@
-"""The time that a page has had, less what it spent waiting for our own pace."""
+"""Measuring the time that a page has had to render, without the delays of our own throttle."""
 
 import time
 from collections.abc import Iterator
@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 
 class Clock:
-    """It stands still while a request waits for its turn and none is at a server."""
+    """A stopwatch that pauses while requests wait for the throttle and none is at a server."""
 
     def __init__(self) -> None:
         self._seconds = 0.0

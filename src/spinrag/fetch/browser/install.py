@@ -1,4 +1,4 @@
-"""Whether this machine can render."""
+"""Checking that this machine has what rendering needs."""
 
 import os
 import shutil

@@ -19,12 +19,12 @@ MAX_EVENTS = 3_000  # requests of any kind, refused or not: past this a page is 
 
 _CODE = ("Script", "Stylesheet")
 _DATA = ("XHR", "Fetch", "Other")
-# Ours to say, or a way to make a GET mean something else.
+# The crawler sets these headers itself, or they could make a GET mean something else.
 _NOT_SENT = (
     *("user-agent", "accept-encoding", "cookie", "host", "connection", "content-length", "range"),
     *("transfer-encoding", "if-", "sec-", "proxy-", "upgrade", "x-http-method", "x-method"),
 )
-# True of the wire alone, or an order that the browser is not to get.
+# These headers describe only the transfer, or give orders that the browser must not follow.
 _NOT_SHOWN = (
     *("content-encoding", "content-length", "transfer-encoding", "content-disposition"),
     *("set-cookie", "refresh", "alt-svc", "report-to", "reporting-endpoints", "nel"),
@@ -33,21 +33,23 @@ _NOT_SHOWN = (
 
 
 class Interception:
-    def __init__(self, order: RenderRequest) -> None:
+    """Answers the requests of one page with responses that the crawler fetches."""
+
+    def __init__(self, render_request: RenderRequest) -> None:
         self.moved_to = ""
         self.events = 0
         self.pending: set[asyncio.Task[None]] = set()
         self.error: BaseException | None = None
-        """Raised by the engine's function, and so no fault of the page."""
-        self._order = order
+        """The crawler's fetch function raised this, so it is no fault of the page."""
+        self._render_request = render_request
         self._frame = ""
         self._is_served = self._is_refreshing = self._is_closed = False
 
     async def begin(self, session: CDPSession) -> None:
         self._session = session
         self._frame = (await session.send("Page.getFrameTree"))["frameTree"]["frame"]["id"]
-        session.on("Fetch.requestPaused", self._take)
-        session.on("Page.frameRequestedNavigation", self._note_cause)
+        session.on("Fetch.requestPaused", self._on_request)
+        session.on("Page.frameRequestedNavigation", self._on_navigation)
         await session.send("Fetch.enable")
 
     async def end(self) -> None:
@@ -56,17 +58,17 @@ class Interception:
             task.cancel()
         await asyncio.gather(*self.pending, return_exceptions=True)
 
-    def _note_cause(self, event: dict[str, Any]) -> None:
+    def _on_navigation(self, event: dict[str, Any]) -> None:
         if event["frameId"] == self._frame:  # a meta refresh is a link, with or without a browser
             self._is_refreshing = event["reason"] == "metaTagRefresh"
 
-    def _take(self, event: dict[str, Any]) -> None:
+    def _on_request(self, event: dict[str, Any]) -> None:
         self.events += 1
         if self.events <= MAX_EVENTS and not self._is_closed:
             self.pending.add(task := asyncio.create_task(self._answer(event)))
-            task.add_done_callback(self._answered)
+            task.add_done_callback(self._on_answered)
 
-    def _answered(self, task: asyncio.Task[None]) -> None:
+    def _on_answered(self, task: asyncio.Task[None]) -> None:
         self.pending.discard(task)
         if not task.cancelled():
             self.error = self.error or task.exception()
@@ -80,32 +82,34 @@ class Interception:
             await self._session.send(command, {"requestId": event["requestId"], **answer})
 
     async def _answer_to(self, event: dict[str, Any]) -> dict[str, Any] | None:
-        kind, request, source = event["resourceType"], event["request"], self._order.source
+        kind, request, source = event["resourceType"], event["request"], self._render_request.source
         url, method = Base(source.url).resolve(request["url"]), request["method"]
         headers = {name.lower(): value for name, value in request["headers"].items()}
         if kind == "Document" and event["frameId"] == self._frame:
             if not self._is_served:
                 self._is_served = True
-                return _fulfilment(source) | {"responseCode": 200}
+                return _to_cdp_response(source) | {"responseCode": 200}
             if url and url != source.url and method == "GET" and not self._is_refreshing:
-                self.moved_to = self.moved_to or ("" if self._order.is_download(url) else url)
+                self.moved_to = self.moved_to or (
+                    "" if self._render_request.is_download(url) else url
+                )
             return None
         if method == "OPTIONS" and "access-control-request-method" in headers:
-            return _consent(headers)
-        if not url or kind not in (*_CODE, *_DATA) or _is_ahead_of_need(headers):
+            return _preflight_response(headers)
+        if not url or kind not in (*_CODE, *_DATA) or _is_unneeded(headers):
             return None
         sent = tuple(field for field in headers.items() if not field[0].startswith(_NOT_SENT))
-        response = await self._order.fetch(Subrequest(url, method, sent, kind in _CODE))
-        return _fulfilment(response) if response else None
+        response = await self._render_request.fetch(Subrequest(url, method, sent, kind in _CODE))
+        return _to_cdp_response(response) if response else None
 
 
-def _is_ahead_of_need(headers: dict[str, str]) -> bool:
+def _is_unneeded(headers: dict[str, str]) -> bool:
     purpose = headers.get("sec-purpose") or headers.get("purpose") or ""
     is_stream_or_icon = headers.get("accept", "").startswith(("image/", "text/event-stream"))
     return "prefetch" in purpose or is_stream_or_icon or "next-router-prefetch" in headers
 
 
-def _fulfilment(response: Response) -> dict[str, Any]:
+def _to_cdp_response(response: Response) -> dict[str, Any]:
     fields = [
         {"name": name, "value": value}
         for name, values in response.headers.fields.items()
@@ -120,8 +124,8 @@ def _fulfilment(response: Response) -> dict[str, Any]:
     }
 
 
-def _consent(headers: dict[str, str]) -> dict[str, Any]:
-    """To a preflight. The answer itself must still say that the page may read it."""
+def _preflight_response(headers: dict[str, str]) -> dict[str, Any]:
+    """Allow a CORS preflight. The real response must still say that the page may read it."""
     allowed = {
         "origin": headers.get("origin", "*"),
         "methods": headers["access-control-request-method"],

@@ -1,4 +1,4 @@
-"""What passes between the engine and a browser."""
+"""The records that pass between the crawler and the browser."""
 
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
@@ -14,28 +14,32 @@ class Subrequest:
     url: str
     method: str
     headers: tuple[tuple[str, str], ...]
-    """Names are in lower case."""
+    """Their names are in lower case."""
     is_code: bool
-    """Whether it is for a script or a style sheet, which pages share."""
+    """It is true for a script or a style sheet, which pages share."""
 
 
 @dataclass(frozen=True, slots=True)
 class RenderRequest:
+    """A page to render, with its limits and the function that fetches for it."""
+
     source: Response
     fetch: Callable[[Subrequest], Awaitable[Response | None]]
-    """None fails the request. A redirect comes back as a wish for its target."""
+    """Returning None fails the request. After a redirect it is called again for the target."""
     is_download: Callable[[str], bool]
-    """Whether going to a URL would leave the page where it is."""
+    """It returns whether going to a URL would download a file and leave the page as it is."""
     clock: Clock
     seconds: float
-    """By that clock."""
+    """This is the time limit, as `clock` measures it."""
     max_size: int
 
 
 @dataclass(frozen=True, slots=True)
 class Rendered:
+    """The result of rendering a page."""
+
     html: bytes = b""
-    """In UTF-8. Empty if the page was lost."""
+    """It is in UTF-8, and empty if rendering failed."""
     moved_to: str = ""
     trouble: str = ""
-    """Why it was lost, or taken before it was done."""
+    """It says why rendering failed, or why the page was taken before it was done."""

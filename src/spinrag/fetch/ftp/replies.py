@@ -1,4 +1,4 @@
-"""What an FTP server says on its control connection, and what that means in HTTP's numbers."""
+"""Reading the replies on an FTP control connection, and translating them into HTTP statuses."""
 
 import re
 from typing import NamedTuple
@@ -17,7 +17,7 @@ _SOFTWARE = re.compile(
     r"(?:(?: FTP Server| version)?[ /-]v?(?P<version>\d+(?:\.\w+)+))?",
     re.IGNORECASE,
 )
-_CROWDED = re.compile(
+_BUSY = re.compile(
     rb"too many|max(?:imum|\.)? |limit|(?:try|come) (?:again|back)|later|busy|\bfull\b|already",
     re.IGNORECASE,
 )
@@ -30,9 +30,11 @@ _LOGGED_IN = (227, 229, 230, 250, 257)
 
 
 class FtpReply(NamedTuple):
+    """One reply of an FTP server."""
+
     code: int
     text: bytes
-    """All its lines, as they came."""
+    """It holds all the lines of the reply, unchanged."""
 
     def __str__(self) -> str:
         return one_line("FTP " + name_from(self.text), 200)
@@ -46,29 +48,29 @@ class FtpReply(NamedTuple):
         return _FORBIDDEN.search(self.text) is not None and not self.says_missing
 
     @property
-    def says_crowded(self) -> bool:
-        return _CROWDED.search(self.text) is not None and not _BAD_PASSWORD.search(self.text)
+    def says_busy(self) -> bool:
+        return _BUSY.search(self.text) is not None and not _BAD_PASSWORD.search(self.text)
 
 
 class FtpReplies:
-    """Those that one request drew, the greeting and the login too if it had to connect."""
+    """The replies to one request, including the greeting and the login if it had to connect."""
 
     def __init__(self) -> None:
         self._all: list[FtpReply] = []
-        self._is_open = False
+        self._is_multiline = False
 
     def __bool__(self) -> bool:
         return bool(self._all)
 
-    def hear(self, line: bytes) -> None:
+    def add_line(self, line: bytes) -> None:
         start = _CODE.match(line)
-        if self._is_open:
+        if self._is_multiline:
             code, text = self._all[-1]
             self._all[-1] = FtpReply(code, (text + line)[:MAX_REPLY_BYTES])
-            self._is_open = not start or bool(start[2])
+            self._is_multiline = not start or bool(start[2])
         elif start:
             self._all[MAX_REPLIES:] = [FtpReply(int(start[1]), line[:MAX_REPLY_BYTES])]
-            self._is_open = bool(start[2])
+            self._is_multiline = bool(start[2])
 
     @property
     def last(self) -> FtpReply:
@@ -83,13 +85,13 @@ class FtpReplies:
 
     @property
     def software(self) -> str:
-        """As a web server would name it. A greeting that names none is only a welcome."""
+        """Return the software that the greeting names, in the form of a Server header, or ""."""
         match = _SOFTWARE.search(name_from(self.text_of(220)))
         return "/".join(filter(None, match.group("name", "version"))) if match else ""
 
     @property
     def working_folder(self) -> bytes:
-        """With a final slash. Empty if the server did not say, or has no Unix paths."""
+        """Return the folder with a final slash, or b"" if the server gave no Unix path."""
         match = _QUOTED_PATH.search(self.text_of(257))
         path = match[1].replace(b'""', b'"') if match else b""
         return path.rstrip(b"/") + b"/" if path.startswith(b"/") and min(path) >= 0x20 else b""
@@ -99,13 +101,13 @@ class FtpReplies:
 
 
 def status_at_login(refusal: FtpReply) -> int:
-    """Servers that are full say 421, or else 530 as for a wrong password."""
-    return 503 if refusal.code < 500 or refusal.says_crowded else 401
+    """Return the status for a refused login. A full server says 421, or even 530."""
+    return 503 if refusal.code < 500 or refusal.says_busy else 401
 
 
 def status_of(refusal: FtpReply, exists: bool) -> int:
-    """550 is for both missing and forbidden, so its words decide, or else what we know."""
-    if refusal.code in (421, 425, 530) and refusal.says_crowded:
+    """Return the status for a refusal. 550 means missing or forbidden, so its text decides."""
+    if refusal.code in (421, 425, 530) and refusal.says_busy:
         return 429
     if refusal.says_forbidden or refusal.code in (521, 522, 530, 532, 534):
         return 403

@@ -1,4 +1,4 @@
-"""What a Gopher reply is. It has no status and no media type, and the item's type may be wrong."""
+"""Recognising the media type of a Gopher reply, and errors. Gopher states neither reliably."""
 
 import re
 from typing import NamedTuple
@@ -7,7 +7,7 @@ from spinrag.model.schemes.gopher import MENU_MEDIA_TYPE
 from spinrag.model.text import one_line
 
 TELLING_BYTES = 4096
-"""The start of a reply tells what it is, and no error is longer."""
+"""This many bytes are enough to recognise a reply, and no error message is longer."""
 
 _MEDIA_TYPES = {"menu": "text/plain", "text": "text/plain", "html": "text/html"}
 _HTML = re.compile(rb"(?:\xef\xbb\xbf)?\s*<(?:!doctype html|html)", re.IGNORECASE)
@@ -23,27 +23,28 @@ _MISSING = (
 )
 _FORBIDDEN = rb"denied|forbidden|not (?:allowed|permitted|authori[sz]ed)"
 _BUSY = rb"too many|too busy|server (?:is )?busy|try (?:again )?later|overloaded"
-_COMPLAINT = rb"(?:%b|%b|%b)" % (_MISSING, _FORBIDDEN, _BUSY)
+_ANY_ERROR = rb"(?:%b|%b|%b)" % (_MISSING, _FORBIDDEN, _BUSY)
 _ERROR_IN_WORDS = re.compile(
     rb"(?:3 ?)?(?:error\b[:!]|error [45]\d\d|[45]\d\d\b).{0,200}%b.*"
     rb"|3.{0,200}%b.{0,40}"
     rb"|(?:(?:file|item|selector|resource|access|permission) )?%b(?: file or directory)?[.!]?"
-    % (_COMPLAINT, _COMPLAINT, _COMPLAINT),
+    % (_ANY_ERROR, _ANY_ERROR, _ANY_ERROR),
     re.IGNORECASE,
 )
-_SIGNATURE = re.compile(rb"\W*$|_+$|\s*Gophered by ")  # what may follow an error in words
+_SIGNATURE = re.compile(rb"\W*$|_+$|\s*Gophered by ")  # what may follow an error message
 _ERROR_IN_HTML = re.compile(rb"<TITLE>(Error: [^<]*)</TITLE>.*<STRONG>\1</STRONG>", re.DOTALL)
 _ERROR_IN_A_GIF = b"GIF89a0\x000\x00\xe3\x08\x00\xcf\x00\x00\xfe\x00\x00\xfe%&"  # gophernicus
 
 
-class Complaint(NamedTuple):
+class GopherError(NamedTuple):
+    """An error that a Gopher server reported, with the HTTP status that corresponds to it."""
+
     status: int
-    """As HTTP would have put it."""
-    words: str
+    message: str
 
 
 def media_type_of(type: str, start: bytes) -> str:
-    """Of a reply to an item of this type. Readers recognise binary files for themselves."""
+    """Return the media type of a reply to an item of this type. Parsers recognise binary files."""
     lines = _lines(start)
     if type == "menu":
         is_menu = any(map(_ITEM.fullmatch, lines)) or all(line[:1] == b"i" for line in lines)
@@ -56,21 +57,21 @@ def media_type_of(type: str, start: bytes) -> str:
     return _MEDIA_TYPES.get(type, "application/octet-stream")
 
 
-def complaint_in(type: str, reply: bytes) -> Complaint | None:
-    """The error that a whole reply amounts to, if it does."""
-    words = _error_words(type, reply)
-    if words is None:
+def find_error(type: str, reply: bytes) -> GopherError | None:
+    """Return the error that a complete reply reports, or None if it is content."""
+    message = _error_message(type, reply)
+    if message is None:
         return None
     status = 404
-    if not re.search(_MISSING, words, re.IGNORECASE):
-        if re.search(_BUSY, words, re.IGNORECASE):
+    if not re.search(_MISSING, message, re.IGNORECASE):
+        if re.search(_BUSY, message, re.IGNORECASE):
             status = 503
-        elif re.search(_FORBIDDEN, words, re.IGNORECASE):
+        elif re.search(_FORBIDDEN, message, re.IGNORECASE):
             status = 403
-    return Complaint(status, one_line(words.decode(errors="replace"), 200) or "an error item")
+    return GopherError(status, one_line(message.decode(errors="replace"), 200) or "an error item")
 
 
-def _error_words(type: str, reply: bytes) -> bytes | None:
+def _error_message(type: str, reply: bytes) -> bytes | None:
     if reply.startswith(_ERROR_IN_A_GIF):
         return b"a picture that says: error"
     if _HTML.match(reply):
@@ -90,19 +91,19 @@ def _error_words(type: str, reply: bytes) -> bytes | None:
 
 
 def _error_item(type: str, lines: list[bytes]) -> bytes | None:
-    """An error item stands for the whole menu if it is all that the menu has to offer."""
+    """Return the message of an error item, if the menu has nothing else to offer."""
     errors = [line for line in lines if line.startswith(b"3") and b"\t" in line]
-    if not errors or any(map(_leads_somewhere, lines)):
+    if not errors or any(map(_is_link, lines)):
         return None
-    words = errors[0][1:].partition(b"\t")[0]
-    is_plain = re.search(_COMPLAINT, words, re.IGNORECASE) is not None
+    message = errors[0][1:].partition(b"\t")[0]
+    is_plain = re.search(_ANY_ERROR, message, re.IGNORECASE) is not None
     if type == "menu":  # after a banner at most
-        return words if lines.index(errors[0]) <= is_plain else None
-    return words if is_plain or all(map(_WHOLE_ITEM.fullmatch, lines)) else None
+        return message if lines.index(errors[0]) <= is_plain else None
+    return message if is_plain or all(map(_WHOLE_ITEM.fullmatch, lines)) else None
 
 
-def _leads_somewhere(line: bytes) -> bool:
-    """A way back to the root menu is no more than an error page may have."""
+def _is_link(line: bytes) -> bool:
+    """Return whether a line is a link, other than one to the root, which error pages have too."""
     if line.startswith((b"i", b"3")):
         return False
     item = _ITEM.fullmatch(line)

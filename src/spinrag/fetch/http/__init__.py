@@ -1,1 +1,1 @@
-"""The parts of HTTP that libcurl leaves to us: cookies, headers and malformed responses."""
+"""The HTTP client, with cookies, request headers and the reading of malformed responses."""

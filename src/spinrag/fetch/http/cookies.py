@@ -6,9 +6,9 @@ Names and values are bytes read as Latin-1, so that each goes back exactly as it
 
 import math
 import re
+import sys
 import time
 from calendar import timegm
-from collections import OrderedDict
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from email.utils import parsedate
@@ -17,6 +17,7 @@ from functools import lru_cache
 from spinrag.fetch.dns import hostname_of, is_address
 from spinrag.model.public_suffixes import public_suffixes
 from spinrag.model.url import split
+from spinrag.system.bounded import BoundedCache
 
 MAX_COOKIE_BYTES = 4096  # RFC 6265, 6.1
 MAX_DOMAIN_COOKIES = 50  # likewise
@@ -27,6 +28,8 @@ CONTROL_CHARACTER = re.compile(r"[\x00-\x08\x0a-\x1f\x7f]")
 
 @dataclass(frozen=True, slots=True, repr=False)
 class Cookie:
+    """One cookie, with the domain and the path that it applies to."""
+
     name: str
     value: str
     domain: str
@@ -35,7 +38,7 @@ class Cookie:
     secure: bool = False
     expires: float = math.inf
     given: bool = False
-    """It is the user's, or an update of one, and never makes way for others."""
+    """If true, the user gave it or it updates one that the user gave, so it is never evicted."""
 
     @property
     def pair(self) -> str:
@@ -50,27 +53,27 @@ class Cookie:
         return path == self.path or path.startswith(self.path.removesuffix("/") + "/")
 
 
-_Shelf = dict[tuple[str, str], Cookie]
-"""The cookies of one domain by name and path, the oldest first."""
+_DomainCookies = dict[tuple[str, str], Cookie]
+"""It holds the cookies of one domain by name and path, the oldest first."""
 
 
 class CookieJar:
-    def __init__(self, max_domains: float = math.inf) -> None:
-        self._max_domains = max_domains
-        self._shelves: OrderedDict[str, _Shelf] = OrderedDict()  # the longest unused first
+    """Stores cookies by domain, and forgets the domain that has gone unused the longest."""
+
+    def __init__(self, max_domains: int = sys.maxsize) -> None:
+        self._by_domain: BoundedCache[str, _DomainCookies] = BoundedCache(max_domains)
 
     def header_for(self, url: str) -> str:
-        """The value of the Cookie header, or "" for none."""
-        if not self._shelves:
+        """Return the value of the Cookie header, or "" for none."""
+        if not self._by_domain:
             return ""
         hostname, path, now = hostname_of(url), _path_of(url), time.time()
         cookies: list[Cookie] = []
         for domain in _domains_of(hostname):
-            if shelf := self._shelves.get(domain):
-                self._shelves.move_to_end(domain)
+            if stored := self._by_domain.use(domain):
                 cookies += (
                     cookie
-                    for cookie in shelf.values()
+                    for cookie in stored.values()
                     if cookie.is_for(hostname)
                     and cookie.covers(path)
                     and cookie.expires > now
@@ -80,32 +83,29 @@ class CookieJar:
         return "; ".join(cookie.pair for cookie in cookies)
 
     def add(self, cookie: Cookie) -> None:
-        shelf, key = self._shelves.setdefault(cookie.domain, {}), (cookie.name, cookie.path)
-        self._shelves.move_to_end(cookie.domain)
-        if (old := shelf.pop(key, None)) and old.given:
+        stored, key = self._by_domain.use_or_add(cookie.domain, {}), (cookie.name, cookie.path)
+        if (old := stored.pop(key, None)) and old.given:
             cookie = replace(cookie, given=True)
         if cookie.expires > time.time():
-            shelf[key] = cookie
-            _trim(shelf)
-        if len(self._shelves) > self._max_domains:
-            self._shelves.popitem(last=False)
+            stored[key] = cookie
+            _trim(stored)
 
 
-def _trim(shelf: _Shelf) -> None:
-    sizes = {key: len(c.pair) + len(c.path) for key, c in shelf.items() if not c.given}
+def _trim(stored: _DomainCookies) -> None:
+    sizes = {key: len(c.pair) + len(c.path) for key, c in stored.items() if not c.given}
     while len(sizes) > MAX_DOMAIN_COOKIES or sum(sizes.values()) > MAX_DOMAIN_BYTES:
         oldest = next(iter(sizes))
-        del sizes[oldest], shelf[oldest]
+        del sizes[oldest], stored[oldest]
 
 
 def split_pair(pair: str) -> tuple[str, str]:
-    """Name and value. As in browsers, a lone word is a value with no name."""
+    """Return the name and the value. As in browsers, a lone word is a value with no name."""
     name, equals, value = pair.partition("=")
     return (name.strip(" \t"), value.strip(" \t")) if equals else ("", pair.strip(" \t"))
 
 
 def parse_set_cookie(header: str, url: str) -> Cookie | None:
-    """The cookie that `url` sets, or None if it is malformed or not that URL's to set."""
+    """Return the cookie that `url` sets, or None if it is malformed or not that URL's to set."""
     pair, *rest = header.split(";")
     name, value = split_pair(pair)
     if not (name or value) or len(pair) > MAX_COOKIE_BYTES or CONTROL_CHARACTER.search(header):
@@ -115,7 +115,7 @@ def parse_set_cookie(header: str, url: str) -> Cookie | None:
     }
     hostname = hostname_of(url)
     domain = attributes.get("domain", "").removeprefix(".").lower()
-    if domain and (domain not in _domains_of(hostname) or _is_public_suffix(domain)):
+    if domain and (domain not in _domains_of(hostname) or public_suffixes().is_public(domain)):
         if domain != hostname:
             return None
         domain = ""
@@ -143,12 +143,8 @@ def _path_of(url: str) -> str:
 
 @lru_cache(maxsize=4096)
 def _domains_of(hostname: str) -> tuple[str, ...]:
-    """The name itself and all that it lies under."""
+    """Return the name itself and all its parent domains."""
     if is_address(hostname):
         return (hostname,)
     labels = hostname.split(".")
     return tuple(".".join(labels[start:]) for start in range(len(labels)))
-
-
-def _is_public_suffix(domain: str) -> bool:
-    return bool(public_suffixes().is_public(domain))

@@ -1,4 +1,4 @@
-"""Where a head and a body end in the bytes of an HTTP/1 response. No I/O."""
+"""Finding where the head and the body end in the bytes of an HTTP/1 response. It does no I/O."""
 
 import re
 from typing import Protocol
@@ -25,7 +25,7 @@ _CHUNK_SIZE = re.compile(rb"\s*([0-9a-fA-F]{1,16})\s*(?:;.*)?", re.DOTALL)
 
 
 def split_head(data: bytes, is_all: bool) -> tuple[list[bytes], bytes] | None:
-    """The lines of the final head and the bytes after it, or None if more must come first."""
+    """Return the lines of the final head and the bytes after it, or None if it is incomplete."""
     room, line_room = MAX_HEAD_BYTES, MAX_HEAD_LINES
     while True:
         padding = _PADDING.match(data)
@@ -49,7 +49,7 @@ def split_head(data: bytes, is_all: bool) -> tuple[list[bytes], bytes] | None:
 
 
 def _without_false_lengths(lines: list[bytes]) -> list[bytes]:
-    """Of lengths that disagree or are no numbers none can be believed, so the close decides."""
+    """Drop Content-Length headers that disagree or are no numbers, so the close ends the body."""
     if _length(parse_head(lines)[1]) is not None:
         return lines
     return [line for line in lines if line.partition(b":")[0].strip().lower() != b"content-length"]
@@ -61,11 +61,13 @@ def _length(headers: Headers) -> int | None:
 
 
 class BodyFraming(Protocol):
+    """A way of telling where a body ends."""
+
     @property
     def has_ended(self) -> bool: ...
 
     def feed(self, data: bytes) -> bytes:
-        """The content among these next bytes. Empty `data` says that the server has closed."""
+        """Return the content in the next bytes. Empty `data` means that the server has closed."""
 
 
 def body_after(status: int, headers: Headers) -> BodyFraming:
@@ -78,6 +80,8 @@ def body_after(status: int, headers: Headers) -> BodyFraming:
 
 
 class UntilClosed:
+    """A body that ends when the server closes the connection."""
+
     has_ended = False
 
     def feed(self, data: bytes) -> bytes:
@@ -86,6 +90,8 @@ class UntilClosed:
 
 
 class Counted:
+    """A body that ends after the number of bytes that Content-Length gives."""
+
     def __init__(self, length: int) -> None:
         self._missing = length
 
@@ -100,7 +106,7 @@ class Counted:
 
 
 class Chunked:
-    """RFC 9112, 7.1. It ends at the last chunk: trailers are of no use to us."""
+    """A chunked body (RFC 9112, 7.1). It ends at the last chunk, as trailers are not needed."""
 
     def __init__(self) -> None:
         self.has_ended = False

@@ -9,7 +9,7 @@ STATUS_LINE = re.compile(rb"\s*HTTP/\S+[ \t]+(\d{3})", re.IGNORECASE)
 
 
 def parse_head(lines: Iterable[bytes]) -> tuple[int, Headers]:
-    """The last status in `lines` and its fields. Earlier ones are interim, or a proxy's."""
+    """Return the last status in `lines` and its fields. Earlier ones are interim, or a proxy's."""
     status = 0
     fields: dict[str, list[str]] = {}
     for line in lines:
@@ -30,7 +30,7 @@ def is_chunked(headers: Headers) -> bool:
 
 
 def _text(value: bytes) -> str:
-    """Bytes that are not UTF-8 are escaped, so that a Location asks for those very bytes."""
+    """Decode a value. Bytes that are not UTF-8 are escaped, so that a Location keeps them."""
     try:
         return value.strip().decode()
     except UnicodeDecodeError:

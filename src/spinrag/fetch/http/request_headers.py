@@ -8,12 +8,12 @@ _COMPRESSED_ETAG = re.compile(r'((?:W/)?"[^"]+)-(?:gzip|br)"')
 
 
 def headers_of(request: Request, identity: tuple[bytes, ...]) -> tuple[bytes, ...]:
-    ours = (*identity, *_conditions(request))
-    return _with_theirs(ours, request) if request.headers else ours
+    own_headers = (*identity, *_conditional_headers(request))
+    return _add_script_headers(own_headers, request) if request.headers else own_headers
 
 
-def _conditions(request: Request) -> list[bytes]:
-    """A server may have put anything in its validators."""
+def _conditional_headers(request: Request) -> list[bytes]:
+    """Return the conditional headers, except those whose value is not printable."""
     etags = _etags_to_match(request.etag)
     fields = {"If-None-Match": etags, "If-Modified-Since": request.last_modified}
     return [
@@ -32,13 +32,13 @@ def _etags_to_match(etag: str) -> str:
     return f'{match[1]}", {etag}' if match else etag
 
 
-def _with_theirs(ours: tuple[bytes, ...], request: Request) -> tuple[bytes, ...]:
-    """A script may say what it accepts, and add to our headers. It replaces no other."""
-    lines = {line.partition(b":")[0].lower(): line for line in ours}
-    theirs = [
+def _add_script_headers(own_headers: tuple[bytes, ...], request: Request) -> tuple[bytes, ...]:
+    """Add the headers that a script asked for. Of our own, it may replace only Accept."""
+    lines = {line.partition(b":")[0].lower(): line for line in own_headers}
+    script_headers = [
         f"{name}: {value}".encode()
         for name, value in request.headers
         if (name == "accept" or name.encode() not in lines) and (name + value).isprintable()
     ]
-    replaced = {lines.get(line.partition(b":")[0]) for line in theirs}
-    return (*(line for line in ours if line not in replaced), *theirs)
+    replaced = {lines.get(line.partition(b":")[0]) for line in script_headers}
+    return (*(line for line in own_headers if line not in replaced), *script_headers)

@@ -1,4 +1,4 @@
-"""A request and its answer as they went over the wire, for the archive."""
+"""The record of a request and its response, for the archive."""
 
 from typing import IO
 
@@ -7,23 +7,25 @@ from spinrag.model.records import record
 
 @record
 class Exchange:
+    """A request and its response, as they were sent and received."""
+
     url: str
     at: float
     address: str
     request: bytes
     head: bytes
-    """This and `request` are in the form of HTTP/1.1, and empty for FTP and Gopher."""
+    """This and `request` are in the form of HTTP/1.1, and empty for other protocols."""
     status: int
     media_type: str
     payload: IO[bytes]
-    """Without chunking, and still under its Content-Encoding. Whoever archives it closes it."""
+    """It is not chunked, but still has its Content-Encoding. The archiver closes it."""
     size: int
     digest: bytes
-    """The SHA-1 of the payload."""
+    """This is the SHA-1 of the payload."""
     truncated: str = ""
-    """Why the payload stops short: length, time, disconnect or unspecified."""
+    """If the payload is incomplete, this says why: length, time, disconnect or unspecified."""
     credentialed: bool = False
     only_if_changed: bool = False
-    """Whether it needs no record of its own if the latest capture of its URL says the same."""
+    """If true, it is not archived when the latest capture of its URL has the same content."""
     page: int | None = None
-    """The id of the rendered page whose scripts requested it as data."""
+    """This is the id of the rendered page whose scripts requested it as data."""

@@ -1,4 +1,4 @@
-"""What a fetch is asked for."""
+"""The record of a request to the fetcher."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -13,29 +13,33 @@ def _anything(media_type: str, start: bytes) -> bool:
 
 @dataclass(frozen=True, slots=True)
 class Copying:
+    """The settings for recording a response for the archive."""
+
     folder: Path
-    """Where a large body waits: the folder for temporary files may be in memory."""
+    """Large bodies are buffered here, as the folder for temporary files may be in memory."""
     max_size: int
-    """For a body whose size is known. Any other is copied up to the limit of its request."""
+    """This limits a body of known size. Any other body has the limit of its request."""
 
 
 @record
 class Request:
+    """A URL to fetch, with the limits and the conditions of the request."""
+
     url: str
     max_size: int
-    """The most bytes to receive, and the most to unpack them to."""
+    """This limits both the bytes received and their size after decompression."""
     wanted: Callable[[str, bytes], bool] = _anything
-    """Given the media type and the first bytes of a body: is the rest worth downloading?"""
+    """Given the media type and the first bytes, it returns whether to download the rest."""
     truncate: bool = False
-    """Whether the start of a body that is too large will do."""
+    """If true, a body that is too large is cut off, and is no failure."""
     is_listed: bool = False
-    """Whether a listing showed this folder, so that a refusal cannot mean that it is missing."""
+    """If true, a listing showed this folder, so a refusal cannot mean that it is missing."""
     is_link: bool = False
-    """Whether it is a symbolic link, so that it is worth asking where it leads."""
+    """If true, the URL is a symbolic link, so the client asks where it leads."""
     copying: Copying | None = None
     """With this, an unwanted body is downloaded too, and the result has an exchange."""
     etag: str = ""
     last_modified: str = ""
     """This and `etag` make the request conditional."""
     headers: tuple[tuple[str, str], ...] = ()
-    """That a script asks for, with their names in lower case."""
+    """A page's script asked for these headers. Their names are in lower case."""

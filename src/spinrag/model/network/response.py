@@ -1,18 +1,20 @@
-"""What a fetch gives."""
+"""The results of a fetch: a response or a failure."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
 
 from spinrag.model.network.exchange import Exchange
 from spinrag.model.records import record
-from spinrag.model.schemes.ftp import is_ftp
+from spinrag.model.schemes.registry import scheme_for
 from spinrag.model.verdict import Reason
 
 
 @record
 class Headers:
+    """The header fields of a response."""
+
     fields: Mapping[str, list[str]]
-    """Every value of each field, under its name in lower case."""
+    """It holds every value of each field, under the field's name in lower case."""
 
     def get(self, name: str) -> str:
         values = self.fields.get(name)
@@ -33,20 +35,22 @@ class Headers:
 
 @record
 class Response:
+    """The answer of a server. Other protocols are translated into HTTP's status and headers."""
+
     url: str
     status: int
     headers: Headers
     body: bytes
-    """Unpacked. Only its first bytes, or none, unless `whole`."""
+    """It is decompressed. Unless `whole` is true, it holds only the first bytes, or none."""
     whole: bool
     address: str
-    """The IP address that answered."""
+    """This is the IP address that answered."""
     latency: float
-    """Seconds from the request to the first byte."""
+    """It counts the seconds from the request to the first byte."""
     duration: float
-    """Seconds from the request to the last byte."""
+    """It counts the seconds from the request to the last byte."""
     reply: str = ""
-    """The server's own words, where `status` only translates those of another protocol."""
+    """This is the server's own message, if `status` is translated from another protocol."""
     exchange: Exchange | None = None
 
     @property
@@ -59,8 +63,8 @@ class Response:
 
     @property
     def is_full_house(self) -> bool:
-        """Whether the server would not have another connection, whatever it was for."""
-        return self.status == 503 and is_ftp(self.url)
+        """Return whether the server refused the connection because it has too many."""
+        return self.status == 503 and scheme_for(self.url).limits_connections
 
     @property
     def is_redirect(self) -> bool:
@@ -81,4 +85,4 @@ class Failure:
     reason: Reason
     detail: str
     exchange: Exchange | None = None
-    """What had arrived, if it was to be copied."""
+    """It holds what had arrived, if the response was being recorded."""

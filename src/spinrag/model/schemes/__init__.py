@@ -1,1 +1,1 @@
-"""What each URL scheme means: HTTP, FTP and Gopher."""
+"""The protocols that spinrag follows, each described by a `Scheme` record."""

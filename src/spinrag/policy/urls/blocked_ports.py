@@ -4,12 +4,12 @@ A Gopher request is a line of the link's own choosing, and so is an FTP path. A 
 cache would take it for a command.
 """
 
-from spinrag.model.url import is_web, origin_of, scheme_of
+from spinrag.model.schemes.registry import scheme_for
+from spinrag.model.url import host_and_port, origin_of
 from spinrag.model.verdict import Reason, State, Verdict
 
 _SYSTEM_PORTS = range(1024)
-_OWN = {"gopher": range(70, 79), "ftp": (21, 990), "ftps": (21, 990)}
-_OF_OTHERS = frozenset(
+_OTHER_SERVICE_PORTS = frozenset(
     {
         *(1433, 1521, 3306, 5432, 5984, 6379, 9042, 9200, 9300, 11211, 26379, 27017),  # data
         *(1883, 4222, 4369, 5060, 5061, 5222, 5672, 9092, *range(6665, 6670), 6697),  # messages
@@ -20,12 +20,12 @@ _OF_OTHERS = frozenset(
 
 
 def port_refusal(url: str, seed_url: str) -> Verdict | None:
-    """Who names a server as a seed knows what listens there."""
-    if is_web(url) or (origin := origin_of(url)) == origin_of(seed_url):
+    """Refuse a URL on another service's port, unless the user named that server as a seed."""
+    scheme, port = scheme_for(url), host_and_port(url)[1]
+    is_usual = port == scheme.default_port or port in scheme.usual_ports
+    if is_usual or origin_of(url) == origin_of(seed_url):
         return None
-    if not (port := origin.rpartition(":")[2]).isdecimal() or int(port) in _OWN[scheme_of(url)]:
-        return None
-    if int(port) in _SYSTEM_PORTS or int(port) in _OF_OTHERS:
+    if port in _SYSTEM_PORTS or port in _OTHER_SERVICE_PORTS:
         detail = f"port {port} is another service's; a seed may name it"
         return Verdict(State.SKIPPED, Reason.UNSAFE, detail)
     return None

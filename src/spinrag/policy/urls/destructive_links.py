@@ -51,13 +51,13 @@ def is_destructive(url: str, text: str = "") -> bool:
     if not is_web(url):
         return False
     patterns, written = _patterns(), unquote(split(url)[1])
-    target, says_so = _folded(written), _is_harmful_text(_folded(text))
+    target, text_matches = _fold(written), _is_destructive_text(_fold(text))
     if _is_article(target):  # such as how-to-delete-a-file, or sql-delete.html
         name = target.rpartition("/")[2].partition(".")[0]
-        is_button = says_so and patterns.verb.fullmatch(name)
+        is_button = text_matches and patterns.verb.fullmatch(name)
         return bool(is_button or patterns.in_article_url.search(target))
-    in_words = _folded(re.sub(r"(?<=[a-z])(?=[A-Z])", "-", written))  # as in deleteUser
-    return says_so or any(map(patterns.in_url.search, {target, in_words}))
+    in_words = _fold(re.sub(r"(?<=[a-z])(?=[A-Z])", "-", written))  # as in deleteUser
+    return text_matches or any(map(patterns.in_url.search, {target, in_words}))
 
 
 def has_csrf_token(url: str) -> bool:
@@ -78,15 +78,15 @@ def _is_article(target: str) -> bool:
     return bool(has_its_shape) and not _UUID.search(target)
 
 
-def _is_harmful_text(text: str) -> bool:
+def _is_destructive_text(text: str) -> bool:
     if _patterns().button.fullmatch(text):
         return True
-    is_title = any(_folded(word) in text for word in destructive_words.UNSPACED_TITLE_WORDS if text)
+    is_title = any(_fold(word) in text for word in destructive_words.UNSPACED_TITLE_WORDS if text)
     is_short = len(text) <= MAX_UNSPACED_CHARACTERS
     return is_short and not is_title and _patterns().unspaced_button.search(text) is not None
 
 
-def _folded(text: str) -> str:
+def _fold(text: str) -> str:
     """Return the text in lower case and without Latin accents, as URLs often spell it."""
     if text.isascii():
         return text.lower()
@@ -95,7 +95,7 @@ def _folded(text: str) -> str:
 
 
 def _any_of(words: Iterable[str]) -> str:
-    return "(?:{})".format("|".join(_folded(word).replace("-", "[-_ ]?") for word in words))
+    return "(?:{})".format("|".join(_fold(word).replace("-", "[-_ ]?") for word in words))
 
 
 @cache

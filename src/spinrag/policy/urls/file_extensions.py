@@ -1,7 +1,6 @@
-"""Recognising, without a request, files that hold no text for us."""
+"""Recognising from its URL a file that holds no text, so that no request is needed."""
 
-from spinrag.model.schemes.ftp import is_folder, is_ftp, media_type_of
-from spinrag.model.schemes.gopher import is_gopher, item_at, type_of
+from spinrag.model.schemes.registry import scheme_for
 
 # Not doc, ppt and xls: files of that name are often of a newer format. Nor bin, which says nothing.
 _EXTENSIONS = frozenset(
@@ -18,16 +17,14 @@ _EXTENSIONS = frozenset(
 
 
 def has_no_links(url: str) -> bool:
-    """Whether the URL shows it to be a file that leads nowhere, as on FTP and Gopher it can."""
-    if is_ftp(url):
-        return not is_folder(url) and media_type_of(url) != "text/html"
-    return is_gopher(url) and type_of(item_at(url)) not in ("menu", "html")
+    """Return whether the URL alone shows that its content cannot have links."""
+    return scheme_for(url).is_leaf(url)
 
 
 def binary_extension(url: str) -> str:
-    """The extension that gives `url` away, if any.
+    """Return the extension of `url` if it is that of a binary file, and otherwise "".
 
-    A query or a colon means that a program answers, as for a wiki's File:Web.png, so then the
+    A query or a colon suggests that a program answers, as for a wiki's File:Web.png, so then the
     response decides.
     """
     name = url[url.rfind("/") + 1 :]

@@ -1,4 +1,4 @@
-"""A URL with gaps: `*` stands for anything, and every other character for itself."""
+"""URL patterns in which `*` matches anything, and every other character matches itself."""
 
 import fnmatch
 import re
@@ -13,7 +13,7 @@ _ORIGIN = re.compile(r"(?P<scheme>[a-z*]+://)?(?P<host>[^/*]+)(?=/)", re.IGNOREC
 
 
 def matcher(pattern: str) -> Callable[[str], bool]:
-    """As with a URL that a person types, the scheme may be left out, and escapes are optional."""
+    """Return a test for URLs. The pattern may leave out the scheme and percent-encoding."""
     literal = re.sub(r"[?[]", r"[\g<0>]", _with_plain_origin(pattern))
     matches = re.compile(fnmatch.translate(literal)).match  # which never backtracks far
 

@@ -1,15 +1,15 @@
-"""The part of the net that belongs to a seed."""
+"""The scope of a seed, which is the set of URLs that a crawl from it may fetch."""
 
 import re
 from collections.abc import Iterator
 from functools import lru_cache
 from ipaddress import ip_address
-from urllib.parse import unquote, unquote_to_bytes
+from urllib.parse import unquote
 
 from spinrag.model.public_suffixes import public_suffixes
-from spinrag.model.schemes.gopher import is_gopher, path_for, selector_paths
+from spinrag.model.schemes.registry import scheme_for
 from spinrag.model.seed import Seed
-from spinrag.model.url import host_of, is_web, origin_of, scheme_of, site_of, split
+from spinrag.model.url import host_of, is_web, origin_of, rule_paths_of, scheme_of, site_of
 
 Place = tuple[str, str, str]
 
@@ -17,17 +17,16 @@ _FILE_NAME = re.compile(r"\.[a-z][a-z0-9]{1,4}$", re.IGNORECASE)  # intro.html, 
 
 
 def _path(url: str) -> str:
-    """On Gopher it is the selector, whatever the type of the item."""
-    return (selector_paths(url)[0] if is_gopher(url) else split(url)[1]).partition("?")[0]
+    return rule_paths_of(url)[0].partition("?")[0]
 
 
 def service_of(url: str) -> tuple[str, str]:
-    """A site in one protocol, with or without TLS."""
+    """Return the protocol and the site of a URL. A protocol is the same with or without TLS."""
     return scheme_of(url).removesuffix("s"), site_of(url)
 
 
 def folder_of(root: str) -> str:
-    """The path that `root` stands for: /docs means /docs/, and /docs/a.html does too."""
+    """Return the folder that `root` stands for. Both /docs and /docs/a.html give /docs/."""
     path = _path(root)
     if path.endswith("/"):
         return path
@@ -35,16 +34,13 @@ def folder_of(root: str) -> str:
 
 
 def may_be_a_leaf(root: str) -> bool:
-    """Whether only its links can tell if `root` is a folder, as with /docs/intro."""
+    """Return whether `root` could be a page or a folder, like /docs/intro."""
     return folder_of(root) == _path(root) + "/"
 
 
 def parent_of(root: str) -> str:
     path = _path(root)
-    parent = path[: path.rfind("/") + 1]
-    if is_gopher(root):
-        parent = path_for(b"1" + unquote_to_bytes(parent))
-    return origin_of(root) + parent
+    return origin_of(root) + scheme_for(root).folder_path(path[: path.rfind("/") + 1])
 
 
 def lies_beneath(url: str, root: str) -> bool:
@@ -53,20 +49,18 @@ def lies_beneath(url: str, root: str) -> bool:
 
 @lru_cache(maxsize=4096)
 def domain_of(host: str) -> str:
-    """The name that somebody registered: example.co.uk for docs.example.co.uk."""
+    """Return the registered domain, such as example.co.uk for docs.example.co.uk."""
     try:
         ip_address(host.strip("[]"))
     except ValueError:
-        return "localhost" if host.endswith(".localhost") else _registered(host)
+        if host.endswith(".localhost"):
+            return "localhost"
+        return str(public_suffixes().privatesuffix(host) or host)
     return host
 
 
-def _registered(host: str) -> str:
-    return str(public_suffixes().privatesuffix(host) or host)
-
-
 def places_of(url: str, with_domain: bool) -> Iterator[Place]:
-    """Its host, its domain, and every folder that it lies in."""
+    """Yield the index keys of a URL: its host, its domain and every folder that it lies in."""
     host, site, path = host_of(url), service_of(url), unquote(_path(url)) + "/"
     yield "host", host, ""
     if with_domain:
@@ -75,10 +69,13 @@ def places_of(url: str, with_domain: bool) -> Iterator[Place]:
 
 
 def kind_of(seed: Seed) -> str:
+    """Return the --scope in effect for a seed. --ascend widens a prefix to the host."""
     return "host" if seed.options.ascend and seed.options.scope == "prefix" else seed.options.scope
 
 
 class Scope:
+    """The URLs that belong to one seed: those under a prefix, on a host, in a domain, or all."""
+
     def __init__(self, seed: Seed) -> None:
         self._kind = kind_of(seed)
         self.hosts = frozenset(map(host_of, seed.roots))
@@ -87,12 +84,12 @@ class Scope:
         for root in seed.roots:
             site = service_of(root)
             self._folders[site] = (*self._folders.get(site, ()), unquote(folder_of(root)))
-        self._surely = tuple(
+        self._root_prefixes = tuple(
             origin_of(root) + folder_of(root) for root in seed.roots if is_web(root)
         )
 
     def contains(self, url: str) -> bool:
-        if url.startswith(self._surely):  # as most links do
+        if url.startswith(self._root_prefixes):  # as most links do
             return True
         match self._kind:
             case "prefix":
@@ -106,7 +103,7 @@ class Scope:
 
     @property
     def places(self) -> list[Place]:
-        """On its hosts and domains, it contains the URLs with one of these in `places_of`."""
+        """Return its index keys. A URL is in scope if `places_of` yields one of them."""
         if self._kind == "prefix":
             return [(*site, path) for site, paths in self._folders.items() for path in paths]
         if self._kind == "domain":
@@ -114,7 +111,7 @@ class Scope:
         return [("host", host, "") for host in self.hosts]
 
     def narrowest_for(self, url: str) -> str:
-        """The --scope that would take `url` in."""
+        """Return the narrowest --scope that would contain `url`."""
         host = host_of(url)
         if host in self.hosts:
             return "host"

@@ -1,0 +1,123 @@
+"""The HTTP client. It uses libcurl, or its own HTTP/1.1 where libcurl refuses a response head."""
+
+from base64 import b64encode
+
+import pycurl
+
+from spinrag.fetch.client import ProtocolClient
+from spinrag.fetch.curl_handle import ProxyRoute
+from spinrag.fetch.failures import (
+    HEAD_CUT_SHORT,
+    MALFORMED_HEAD_ERRORS,
+    FailureError,
+    failure_of_proxy,
+)
+from spinrag.fetch.http.framing import body_after, split_head
+from spinrag.fetch.http.request_headers import headers_of
+from spinrag.fetch.identity import RequestIdentities
+from spinrag.fetch.tcp import TcpConnection
+from spinrag.fetch.transfer import Transfer
+from spinrag.fetch.transport import Transport
+from spinrag.model.network.response import Failure
+from spinrag.model.options import Options
+from spinrag.model.url import origin_of, split
+from spinrag.model.verdict import Reason
+from spinrag.system.bounded import BoundedCache
+
+MAX_MALFORMED_ORIGINS = 10_000  # forgetting one costs a single request
+
+_CURL_SETTINGS = {pycurl.PIPEWAIT: True}  # wait to learn if one HTTP/2 connection can carry all
+
+
+class HttpClient(ProtocolClient):
+    """Fetches HTTP and HTTPS, and accepts the same malformed responses as browsers do."""
+
+    curl_settings = _CURL_SETTINGS
+    calls_on_sent = True
+
+    def __init__(self, transport: Transport, options: Options, identities: RequestIdentities):
+        super().__init__(transport, options, identities)
+        self._malformed_origins: BoundedCache[str, None] = BoundedCache(MAX_MALFORMED_ORIGINS)
+
+    async def perform(self, transfer: Transfer, route: ProxyRoute | None) -> Failure | None:
+        url = transfer.request.url
+        identity = self.identities.identity_at(url)
+        transfer.request_headers = headers_of(transfer.request, identity.headers_for(url))
+        try:
+            if not (self._malformed_origins and origin_of(url) in self._malformed_origins):
+                return await self._perform_with_libcurl(transfer, route)
+            if transfer.on_sent:
+                transfer.on_sent()
+            return await self._perform_leniently(transfer, route)
+        finally:
+            identity.store_cookies(url, transfer.head[1].all("set-cookie"))
+
+    async def _perform_with_libcurl(
+        self, transfer: Transfer, route: ProxyRoute | None
+    ) -> Failure | None:
+        with self.transport.handle(transfer.request.url, route, transfer.request_headers) as handle:
+            handle.call_when_sent(transfer.on_sent)
+            add_line = handle.skipping_proxy_lines(transfer.head_lines.append)
+            handle.curl.setopt(pycurl.HEADERFUNCTION, add_line)
+            if not (error := await self.transport.run(handle, transfer)):
+                return _proxy_failure(transfer, route)
+            failure = handle.explain(error)
+        is_malformed = error.args[0] in MALFORMED_HEAD_ERRORS and not transfer.received
+        if is_malformed and failure.reason is Reason.BAD_RESPONSE:
+            transfer.reset_head()
+            return await self._perform_leniently(transfer, route)
+        return failure
+
+    async def _perform_leniently(
+        self, transfer: Transfer, route: ProxyRoute | None
+    ) -> Failure | None:
+        try:
+            async with self.transport.connect(transfer, route) as connection:
+                await connection.send(_format_request(transfer, route))
+                failure = await _read_response(connection, transfer)
+        except FailureError as error:
+            failure = error.failure
+        if transfer.head_lines:
+            self._malformed_origins[origin_of(transfer.request.url)] = None
+        return _proxy_failure(transfer, route) or failure
+
+
+def _proxy_failure(transfer: Transfer, route: ProxyRoute | None) -> Failure | None:
+    """Return a failure if the response is the proxy's request for a password."""
+    if route and transfer.head[0] == 407 and route.proxy.relays(transfer.request.url):
+        return failure_of_proxy(route.proxy, 407)
+    return None
+
+
+def _format_request(transfer: Transfer, route: ProxyRoute | None) -> bytes:
+    url, headers = transfer.request.url, transfer.request_headers
+    origin, target = split(url)
+    lines = [line for line in headers if not line.lower().startswith(b"connection:")]
+    if not any(line.lower().startswith(b"host:") for line in lines):
+        lines.insert(0, b"Host: " + origin.partition("//")[2].encode())
+    if route and (proxy := route.proxy).relays(url):
+        target = url
+        if proxy.user or proxy.password:
+            login = b64encode(proxy.user + b":" + proxy.password)
+            lines.append(b"Proxy-Authorization: Basic " + login)
+    return b"\r\n".join([f"GET {target} HTTP/1.1".encode(), *lines, b"Connection: close\r\n\r\n"])
+
+
+async def _read_response(connection: TcpConnection, transfer: Transfer) -> Failure | None:
+    data = more = await connection.read()
+    while not (head := split_head(data, is_all=not more)):
+        if not more:
+            return HEAD_CUT_SHORT
+        more = await connection.read()
+        data += more
+    lines, data = head
+    transfer.head_lines += [*lines, b""]
+    body = body_after(*transfer.head)
+    data = data or (b"" if body.has_ended else await connection.read())
+    while True:
+        content = body.feed(data)
+        if (content and transfer.receive(content) < len(content)) or body.has_ended:
+            return None
+        if not data:
+            return Failure(Reason.DISCONNECTED, "the server hung up before the end of the body")
+        data = await connection.read()
