@@ -17,7 +17,7 @@ def fetch_all(
     guard: AddressGuard | None = None,
     **options: Any,
 ) -> list[Any]:
-    """The results of one Fetcher, in turn. Loopback is allowed unless a guard is given."""
+    """Fetch the requests in turn with one Fetcher. Loopback is allowed unless a guard is given."""
 
     async def main() -> list[Any]:
         permits = guard or AddressGuard(["127.0.0.0/8", "::1"])

@@ -1,4 +1,4 @@
-"""No way in: over sockets for loopback, and on the decision alone for every other range."""
+"""The address guard. Loopback is tested over sockets, and other ranges without connecting."""
 
 import socket
 

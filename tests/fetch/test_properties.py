@@ -1,4 +1,4 @@
-"""What holds for all input to the parsers of a fetch."""
+"""Property tests of the parsers that a fetch uses."""
 
 import gzip
 import zlib

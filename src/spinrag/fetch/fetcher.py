@@ -33,7 +33,7 @@ from spinrag.system.open_files import allow_open_files
 
 T = TypeVar("T")
 
-MAX_CONNECTIONS = 200  # in use, and as many kept open: together well within OPEN_FILES
+MAX_CONNECTIONS = 200  # as many again may be idle, which is still well within OPEN_FILES
 CONNECT_SECONDS = 10
 DNS_CACHE_SECONDS = 10  # libcurl keeps a failed lookup for half of this, prolonging an outage
 

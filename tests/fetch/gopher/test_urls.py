@@ -1,4 +1,4 @@
-"""One form for each URL, and what may be asked of which server."""
+"""Normalising Gopher URLs, and the rules that apply to them."""
 
 import pytest
 

@@ -18,11 +18,11 @@ from spinrag.fetch.browser.tab import Tab
 from spinrag.model.errors import SpinragError
 from spinrag.model.text import byte_size, one_line
 
-MEMORY_BYTES = 1_000_000_000  # of all its processes, less what they share
-START_SECONDS = 60  # on a machine that is overloaded
+MEMORY_BYTES = 1_000_000_000  # this limits the private memory of all its processes together
+START_SECONDS = 60  # this is enough even on an overloaded machine
 END_SECONDS = 5
 WATCH_SECONDS = 0.2
-PAGES_PER_START = 500  # so that what it leaks is never held against a page
+PAGES_PER_START = 500  # it is restarted so that its own leaks do not count against a page
 
 _ARGUMENTS = (
     # What is not intercepted goes to a proxy that has no address, and no name has one.

@@ -15,7 +15,7 @@ from spinrag.fetch.browser.messages import RenderRequest, Subrequest
 from spinrag.model.network.response import Response
 from spinrag.model.url import Base
 
-MAX_EVENTS = 3_000  # requests of any kind, refused or not: past this a page is in a loop
+MAX_EVENTS = 3_000  # a page that makes more requests than this, refused or not, is in a loop
 
 _CODE = ("Script", "Stylesheet")
 _DATA = ("XHR", "Fetch", "Other")

@@ -14,13 +14,13 @@ from spinrag.fetch.browser.messages import Rendered, RenderRequest
 from spinrag.model.text import byte_size, duration
 
 POLL_SECONDS = 0.05
-QUIET_SECONDS = 0.2  # without a request, a timer or a change: the page is done
+QUIET_SECONDS = 0.2  # a page is done after this long without a request, a timer or a change
 # The most to wait, in all, for the timers and changes of a page with text, and of one without.
 TEXT_PAGE_WAIT_SECONDS = 2
 EMPTY_PAGE_WAIT_SECONDS = 6
 TEXT_CHARACTERS = 500
-STUCK_SECONDS = 10  # without an answer from the page
-GRACE_SECONDS = 3  # past its time, for taking what it shows
+STUCK_SECONDS = 10  # a page that does not answer for this long has hung
+GRACE_SECONDS = 3  # this is allowed past the time limit, for reading the page's HTML
 MAX_VIEWS = 50
 
 _WINDOW = ViewportSize(width=1280, height=4000)  # tall, for what loads when it comes into view

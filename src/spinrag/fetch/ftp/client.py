@@ -42,7 +42,7 @@ _CURL_SETTINGS: _Settings = {
     pycurl.PROTOCOLS: pycurl.PROTO_FTP | pycurl.PROTO_FTPS,
     pycurl.FTP_SKIP_PASV_IP: True,  # data comes from the server itself, whatever it says
 }
-_DEFAULTS: _Settings = {  # for all that one exchange may set, as handles are used again
+_DEFAULTS: _Settings = {  # handles are reused, so this resets all that one run may set
     pycurl.NOBODY: False,
     pycurl.CUSTOMREQUEST: None,
     pycurl.PREQUOTE: None,

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from spinrag.model.schemes.ftp import name_from
 from spinrag.model.text import one_line
 
-MAX_REPLIES = 100  # to the commands of one request: a deep path takes one for each folder
+MAX_REPLIES = 100  # one request may need this many, as each folder of a path takes a command
 MAX_REPLY_BYTES = 8000
 
 _CODE = re.compile(rb"([1-5]\d\d)(-?)")

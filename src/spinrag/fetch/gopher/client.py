@@ -13,7 +13,7 @@ from spinrag.fetch.transfer import Transfer
 from spinrag.model.network.response import Failure
 from spinrag.model.schemes.gopher import MENU_MEDIA_TYPE, item_at, type_of
 
-LINGER_SECONDS = 2  # of silence after a dot, before a text is taken to have ended there
+LINGER_SECONDS = 2  # a text has ended if this much silence follows a line with only a dot
 MAX_BUFFER_BYTES = 1_000_000
 
 _CURL_SETTINGS = {**ProtocolClient.curl_settings, pycurl.PROTOCOLS: pycurl.PROTO_GOPHER}
@@ -87,7 +87,7 @@ class _ReplyDecoder(Transfer):
             self._buffer = self._buffer[: dot.start()]
             if self._media_type != MENU_MEDIA_TYPE:
                 self._buffer = self._buffer.replace(b"\n..", b"\n.")
-            failure = None  # it is whole, however rudely the server hung up
+            failure = None  # the dot shows that it is complete, even if the connection broke
         if not transfer.was_stopped:
             self._forward(len(self._buffer))
         is_short = len(self._first_bytes) < TELLING_BYTES

@@ -110,7 +110,7 @@ class Chunked:
 
     def __init__(self) -> None:
         self.has_ended = False
-        self._missing = 0  # of the chunk at hand
+        self._missing = 0  # bytes of the current chunk
         self._is_after_chunk = False
         self._unread = b""  # the start of a line
 

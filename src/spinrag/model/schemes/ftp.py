@@ -12,7 +12,7 @@ from spinrag.model.verdict import Reason, State, Verdict
 
 LIST_TYPE = "application/ftp-list"
 MLSD_TYPE = "application/ftp-mlsd"
-MAX_LISTING_BYTES = 32_000_000  # some 400,000 names. --max-size is about files
+MAX_LISTING_BYTES = 32_000_000  # this is about 400,000 names; --max-size limits only files
 
 _TEXT = "1st asc csv diz doc faq log lsm me message msg nfo readme rst tex text tsv txt".split()
 _MEDIA_TYPES = {

@@ -14,7 +14,7 @@ from urllib.parse import parse_qsl, unquote
 from spinrag.model.url import is_web, split
 from spinrag.policy.urls import destructive_words
 
-MAX_UNSPACED_CHARACTERS = 10  # of the text on a button, in a script without spaces
+MAX_UNSPACED_CHARACTERS = 10  # a button's text is no longer, in a script without spaces
 
 _TOKEN_NAME = re.compile(
     r".*(?:[cx]srf|nonce|authenticity|verificationtoken).*|_token|sess(?:ion)?_?key|sesc|sectok"
