@@ -50,7 +50,7 @@ def copy(source: CollectionLocation, target: CollectionLocation) -> Copied:
                 privacy.make_private(target.path)
             with new.transaction(is_alone=True):
                 counts = dict(_copy_tables(old, new))
-                new.continue_ids()
+                new.reset_sequences()
                 ownership.record_copy(new)
             backup.save(new)
     notes = [

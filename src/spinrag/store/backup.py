@@ -20,11 +20,11 @@ _SETTINGS = ["options", "feeds_as", "collection_ids"]  # the last two name it to
 
 
 class Backup(NamedTuple):
+    """Rows of the tables `settings` and `seeds`, and the id and URL of each forgotten URL."""
+
     settings: list[Row]
-    """Rows of the table of that name, as `seeds` are."""
     seeds: list[Row]
     forgotten: list[Row]
-    """The id and the URL of each."""
 
 
 def save(db: Database) -> None:
@@ -33,7 +33,7 @@ def save(db: Database) -> None:
         return
     has_forgotten = db.rows("SELECT 1 FROM tallies WHERE reason = 'forgotten' AND count > 0")
     backup = Backup(
-        db.rows("SELECT name, value FROM settings WHERE name IN ?", _SETTINGS),
+        db.rows("SELECT name, value FROM settings WHERE name {in_list}", _SETTINGS),
         db.rows("SELECT * FROM seeds ORDER BY id"),
         db.rows("SELECT id, url FROM urls WHERE reason = 'forgotten'") if has_forgotten else [],
     )

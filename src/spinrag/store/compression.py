@@ -1,4 +1,4 @@
-"""The blobs of the store. Each is a Zstandard frame, whose checksum reveals any damage."""
+"""Compressing the store's blobs. Each is a Zstandard frame, whose checksum reveals any damage."""
 
 import threading
 from collections.abc import Iterable
@@ -13,12 +13,12 @@ from spinrag.model.job import Via
 LEVEL = 1  # on real pages, level 3 saves a further 4% for 16% more time
 MAX_GROWTH = 2**15  # Zstandard spends at least 4 bytes on a block of 128 KiB
 
-# A build that links to the system's library, as conda's does, lacks it.
-_PACKS_MANY = "multi_compress_to_buffer" in zstandard.backend_features
+# A build that links to the system's library, as conda's does, lacks this function.
+_HAS_MULTI_COMPRESS = "multi_compress_to_buffer" in zstandard.backend_features
 
 
 class _Codec(threading.local):
-    """Zstandard contexts are dear to make and not safe to share."""
+    """Zstandard contexts are expensive to create and not safe to share."""
 
     def __init__(self) -> None:
         self.compressor = zstandard.ZstdCompressor(level=LEVEL, write_checksum=True)
@@ -29,10 +29,10 @@ _codec = _Codec()
 
 
 def pack_all(items: list[bytes]) -> list[bytes]:
-    """Pack each item, in one call that leaves the interpreter to other threads throughout."""
+    """Compress each item, in one call that releases the interpreter lock throughout."""
     if not any(items):
         return items
-    if not _PACKS_MANY:
+    if not _HAS_MULTI_COMPRESS:
         return list(map(_codec.compressor.compress, items))
     packed = _codec.compressor.multi_compress_to_buffer([*items])
     return [packed[number].tobytes() for number in range(len(items))]
@@ -44,7 +44,7 @@ def damaged(cause: str) -> DamagedStoreError:
 
 
 def unpack(blob: bytes) -> bytes:
-    """Return what was packed. Raises DamagedStoreError if the blob has changed since."""
+    """Decompress a blob. Raises DamagedStoreError if the blob is damaged."""
     if not blob:
         return b""
     try:
@@ -72,7 +72,7 @@ def unpack_source(blob: bytes, digest: bytes) -> bytes:
 
 
 def link_lines(links: tuple[Link, ...]) -> bytes:
-    """A line for each link. Neither a URL nor anchor text can hold a tab or a newline."""
+    """Return a line for each link. Neither a URL nor anchor text can hold a tab or a newline."""
     return "\n".join(map("\t".join, links)).encode()
 
 
@@ -85,7 +85,7 @@ def unpack_links(blob: bytes | None) -> tuple[Link, ...]:
 
 
 def text_of_link(blob: bytes | None, targets: Iterable[str]) -> str:
-    """Without taking the other links apart."""
+    """Return the anchor text of a link to one of `targets`, without parsing the other links."""
     lines = "\n" + unpack_text(blob or b"")
     rests = (lines.partition(f"\n{url}\t")[2].partition("\n")[0] for url in sorted(targets))
     return next(filter(None, (rest.partition("\t")[2] for rest in rests)), "")

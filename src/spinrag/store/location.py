@@ -1,4 +1,4 @@
-"""Where a collection keeps what."""
+"""Finding, opening and locking a collection's store and files."""
 
 import os
 from collections.abc import Callable, Iterator
@@ -30,8 +30,8 @@ if TYPE_CHECKING:
     from spinrag.store.db.postgres.connection import Postgres
 
 DEFAULT_FOLDER = "spinrag-data"
-MAX_IDLE = 4
-GLANCE_SECONDS = 0.3  # longer than anyone holds a lock only to see whether it is free
+MAX_POOLED = 4
+LOCK_WAIT_SECONDS = 0.3  # longer than anyone holds a lock only to see whether it is free
 
 
 def archive_of(db: Database) -> Path:
@@ -39,7 +39,7 @@ def archive_of(db: Database) -> Path:
 
 
 class CollectionLocation:
-    """With a `database`, the store is there, and the folder holds only this machine's files."""
+    """Where a collection is. With a `database`, the folder holds only this machine's files."""
 
     def __init__(
         self, path: str | os.PathLike[str] | None = None, database: str | None = None
@@ -47,10 +47,10 @@ class CollectionLocation:
         self.name = os.fspath(path or os.environ.get("SPINRAG_COLLECTION") or DEFAULT_FOLDER)
         if is_address(self.name):
             raise UsageError("--collection wants a folder; a URL of PostgreSQL goes in --database")
-        if "://" in self.name:  # which is not repeated, as it may hold a password
+        if "://" in self.name:  # the message does not repeat it, as it may hold a password
             raise UsageError("a collection is a folder or a postgresql:// URL, and no other URL")
         self.address = Dsn.parse(database) if database else None
-        self._settle_in(Path(self.name).expanduser().absolute())
+        self._set_paths(Path(self.name).expanduser().absolute())
         if self.address:
             self.name = self.address.shown
         self.hidden_sites: Callable[[Database], frozenset[str]] | None = None
@@ -58,20 +58,20 @@ class CollectionLocation:
         self._patience = 0.0
         self._is_private = False
         """Whether the store held logged-in content when it was last opened."""
-        self._idle: list[tuple[int, Database]] | None = None
+        self._pool: list[tuple[int, Database]] | None = None
 
-    def _settle_in(self, path: Path) -> None:
+    def _set_paths(self, path: Path) -> None:
         self.path, self.store = path, path / "store.sqlite"
         self.index, self.archive = path / "index", path / "archive"
 
     def for_a_run(self, path: Path | None = None) -> Self:
-        """A copy that waits for a database that is away. It can be sent to another process."""
-        twin = copy(self)
-        twin._patience, twin._idle = OUTAGE_SECONDS, None
-        twin._settle_in(path or self.path)
-        return twin
+        """Return a copy that waits out database outages. It can be sent to another process."""
+        location = copy(self)
+        location._patience, location._pool = OUTAGE_SECONDS, None
+        location._set_paths(path or self.path)
+        return location
 
-    def _postgres(self, address: Dsn) -> "Postgres":
+    def _connect_postgres(self, address: Dsn) -> "Postgres":
         with cluster_extra("--database"):
             from spinrag.store.db.postgres.connection import Postgres
 
@@ -80,7 +80,7 @@ class CollectionLocation:
     def exists(self) -> bool:
         if not self.address:
             return self._has_store()
-        with self._postgres(self.address) as db:
+        with self._connect_postgres(self.address) as db:
             return bool(db.identity)
 
     def _has_store(self) -> bool:
@@ -105,12 +105,12 @@ class CollectionLocation:
     def open(self) -> Database:
         """Connect to the store, and upgrade it first if it has an older format."""
         if self.address:
-            with ExitStack() as unless_opened:
-                db = unless_opened.enter_context(self._postgres(self.address))
+            with ExitStack() as on_error:
+                db = on_error.enter_context(self._connect_postgres(self.address))
                 if db.identity:
                     self._migrate_postgres(db)
-                    self._notice_privacy(db)
-                    unless_opened.pop_all()
+                    self._check_privacy(db)
+                    on_error.pop_all()
                     return db
         elif self._has_store() or self._has_lost_store():
             return self._open_sqlite()
@@ -131,15 +131,15 @@ class CollectionLocation:
                 f"{self.store} is empty or missing, although the folder held a collection."
                 f" {VERIFY_ADVICE}. To start over, remove the whole folder"
             )
-        sqlite_migration.check_writable(self.store, self._lock("crawl"), self.name)
-        with ExitStack() as unless_opened:
-            db = unless_opened.enter_context(Sqlite(self.store))
+        sqlite_migration.check_writable(self.store, self._lock_path("crawl"), self.name)
+        with ExitStack() as on_error:
+            db = on_error.enter_context(Sqlite(self.store))
             sqlite_migration.migrate(db, self.name, lambda: self.sole("crawl"))
-            self._notice_privacy(db)
-            unless_opened.pop_all()
+            self._check_privacy(db)
+            on_error.pop_all()
             return db
 
-    def _notice_privacy(self, db: Database) -> None:
+    def _check_privacy(self, db: Database) -> None:
         self._is_private = privacy.holds_private_content(db)
         if self._is_private and os.path.lexists(self.path) and not is_allowed(self.path, os.X_OK):
             raise self._no_access_error()
@@ -161,48 +161,54 @@ class CollectionLocation:
 
     @contextmanager
     def kept_open(self) -> Iterator[None]:
-        """Meanwhile, `borrow` hands out connections that have their pages cached."""
-        idle = self._idle = []
+        """Keep a pool of connections during the block, so that their page caches stay warm."""
+        pool = self._pool = []
         try:
             yield
         finally:
-            self._idle = None
-            for _, db in idle:
+            self._pool = None
+            for _, db in pool:
                 db.close()
 
     @contextmanager
     def borrow(self) -> Iterator[Database]:
-        """As `open`."""
+        """Yield a connection from the pool of `kept_open`, or else a new one."""
         with ExitStack() as stack:
             inode = self.store.stat().st_ino if not self.address and self._has_store() else 0
             opened_on, db = inode, None
             with suppress(IndexError):
-                opened_on, db = (self._idle or []).pop()
+                opened_on, db = (self._pool or []).pop()
                 stack.enter_context(db)
             if db is None or opened_on != inode:  # it may have been deleted and crawled anew
                 stack.close()
                 db = stack.enter_context(self.open())
             yield db
-            if (idle := self._idle) is not None and len(idle) < MAX_IDLE:
+            if (pool := self._pool) is not None and len(pool) < MAX_POOLED:
                 stack.pop_all()
-                idle.append((inode, db))
+                pool.append((inode, db))
 
     def create(self) -> Database:
-        with ExitStack() as unless_made:
-            db = unless_made.enter_context(self._postgres(self.address)) if self.address else None
+        """Connect to the store, and create it first if there is none."""
+        with ExitStack() as on_error:
+            db = (
+                on_error.enter_context(self._connect_postgres(self.address))
+                if self.address
+                else None
+            )
             self.make()
             if db is None:
                 return self._open_sqlite()
             db.create()
             self._migrate_postgres(db)
-            self._notice_privacy(db)
-            unless_made.pop_all()
+            self._check_privacy(db)
+            on_error.pop_all()
             return db
 
     def make(self) -> None:
+        """Create the collection's folder."""
         if not self.address:
             check_local(self.path)
-        if not self._has_store() and self.index.exists() and not self._lock("index").exists():
+        if not self._has_store() and self.index.exists() and not self._lock_path("index").exists():
             raise SpinragError(
                 f"{self.index} is not ours, and would be lost; choose another folder"
             )
@@ -211,37 +217,22 @@ class CollectionLocation:
         except OSError as error:
             raise SpinragError(f"cannot make the folder {self.path}: {error.strerror}") from None
 
-    def _lock(self, task: str) -> Path:
+    def _lock_path(self, task: str) -> Path:
         return self.path / f"{task}.lock"
 
     @contextmanager
-    def sole(self, task: str, wait: float = GLANCE_SECONDS) -> Iterator[None]:
-        """Be the only one at `task`: at a crawl on any machine, at an index in this folder."""
+    def sole(self, task: str, wait: float = LOCK_WAIT_SECONDS) -> Iterator[None]:
+        """Hold the lock for `task`. "crawl" holds on all machines, and "index" in this folder."""
         if self.address and task == "crawl":
-            with self._postgres(self.address) as db, db.locks.sole():
+            with self._connect_postgres(self.address) as db, db.locks.exclude_crawls():
                 yield
             return
         if self.address:
             self.make()
-        with self._sole_here(task, wait):
-            yield
-
-    def starting(self, db: Database, held: ExitStack) -> AbstractContextManager[bool]:
-        """Take the crawl lock for as long as `held` lasts, and say if no other crawl shares it.
-
-        Only in a database can one. None starts until the block has ended.
-        """
-        if self.address:
-            return cast("Postgres", db).locks.starting(held)
-        held.enter_context(self.sole("crawl"))
-        return nullcontext(True)
-
-    @contextmanager
-    def _sole_here(self, task: str, wait: float) -> Iterator[None]:
         with ExitStack() as held:
             original = self.store if self.store.exists() else self.path
             try:
-                held.enter_context(lock_files.holding(self._lock(task), wait, original))
+                held.enter_context(lock_files.holding(self._lock_path(task), wait, original))
             except Timeout:
                 raise CollectionBusyError(
                     f"{self.name} is busy: another {task} run is using it."
@@ -249,7 +240,7 @@ class CollectionLocation:
                 ) from None
             except PermissionError:
                 raise SpinragError(
-                    f"this account may not write to {self._lock(task)}."
+                    f"this account may not write to {self._lock_path(task)}."
                     " Run the command as the collection's owner"
                 ) from None
             if self._is_private:
@@ -257,8 +248,18 @@ class CollectionLocation:
             held.callback(self._keep_private)  # for systems on which new files follow the umask
             yield
 
+    def starting(self, db: Database, held: ExitStack) -> AbstractContextManager[bool]:
+        """Take the crawl lock for as long as `held` lasts, and say if no other crawl shares it.
+
+        Crawls can share it only in PostgreSQL. No other crawl starts until the block has ended.
+        """
+        if self.address:
+            return cast("Postgres", db).locks.starting(held)
+        held.enter_context(self.sole("crawl"))
+        return nullcontext(True)
+
     def is_crawling(self) -> bool:
         if self.address:
-            with self._postgres(self.address) as db:
+            with self._connect_postgres(self.address) as db:
                 return db.locks.is_crawling()
-        return lock_files.is_held(self._lock("crawl"))
+        return lock_files.is_held(self._lock_path("crawl"))

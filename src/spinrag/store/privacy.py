@@ -1,4 +1,4 @@
-"""Whether a collection holds logged-in content, and closing it to other accounts if it does."""
+"""Closing a collection to other accounts when it holds logged-in content."""
 
 import re
 import sys

@@ -1,4 +1,4 @@
-"""What a collection remembers of the commands that it was given."""
+"""Reading and writing a collection's settings, options and seeds."""
 
 import json
 import secrets
@@ -7,20 +7,17 @@ from typing import Any
 
 from spinrag.model.options import Options, non_defaults, read_options
 from spinrag.model.seed import Seed
-from spinrag.store.db.database import Database
+from spinrag.store.db.database import Database, Row
 
 
 def recall(db: Database, name: str) -> Any:
+    """Return the value of a setting, or None if it was never set."""
     return json.loads(db.value("SELECT value FROM settings WHERE name = ?", name) or "null")
 
 
 def remember(db: Database, name: str, value: object) -> None:
-    db.run(
-        """INSERT INTO settings VALUES (?, ?)
-           ON CONFLICT (name) DO UPDATE SET value = excluded.value""",
-        name,
-        json.dumps(value),
-    )
+    sql = "INSERT INTO settings VALUES (?1, ?2) ON CONFLICT (name) DO UPDATE SET value = ?2"
+    db.run(sql, name, json.dumps(value))
 
 
 def record_forget(db: Database) -> None:
@@ -45,12 +42,10 @@ def save_options(db: Database, options: Options) -> None:
 
 
 def load_seeds(db: Database, after_version: int = 0) -> list[Seed]:
-    rows = db.rows(
-        """SELECT id, url, options, roots, private, credentials, login, is_http_guessed
-           FROM seeds WHERE version > ?""",
-        after_version,
-    )
-    return [_seed(*row) for row in sorted(rows)]
+    """Return the seeds that were added or changed after a `seeds_version`, ordered by id."""
+    sql = """SELECT id, url, options, roots, private, credentials, login, is_http_guessed
+             FROM seeds WHERE version > ?"""
+    return [_seed(*row) for row in sorted(db.rows(sql, after_version))]
 
 
 def _seed(
@@ -64,21 +59,20 @@ def _seed(
 def save_seeds(db: Database, seeds: Iterable[Seed]) -> None:
     """Store new or changed seeds. Other workers notice by `seeds_version`."""
     version = seeds_version(db) + 1
-    values = [
-        (
-            *(seed.id, seed.url, json.dumps(non_defaults(seed.options)), " ".join(seed.roots)),
-            *(seed.private, " ".join(seed.credentials), seed.login, version, seed.is_http_guessed),
-        )
-        for seed in seeds
-    ]
-    if values:
-        db.with_values(
-            """INSERT INTO seeds {values} ON CONFLICT (id) DO UPDATE
-               SET (options, roots, private, credentials, login, version, is_http_guessed) =
-                   (excluded.options, excluded.roots, excluded.private, excluded.credentials,
-                    excluded.login, excluded.version, excluded.is_http_guessed)""",
-            values,
-        )
+    db.with_values(
+        """INSERT INTO seeds {values} ON CONFLICT (id) DO UPDATE
+           SET (options, roots, private, credentials, login, version, is_http_guessed) =
+               (excluded.options, excluded.roots, excluded.private, excluded.credentials,
+                excluded.login, excluded.version, excluded.is_http_guessed)""",
+        [_seed_row(seed, version) for seed in seeds],
+        key_columns=1,
+    )
+
+
+def _seed_row(seed: Seed, version: int) -> Row:
+    options, roots = json.dumps(non_defaults(seed.options)), " ".join(seed.roots)
+    access = (seed.private, " ".join(seed.credentials), seed.login)
+    return seed.id, seed.url, options, roots, *access, version, seed.is_http_guessed
 
 
 def seeds_version(db: Database) -> int:

@@ -35,7 +35,7 @@ def not_yet_seen(db: Database) -> Iterator[list[Known]]:
             """SELECT id, url, seed, depth, barren FROM urls WHERE id > ? AND id <= ?
                  AND (state NOT IN ('queued', 'skipped', 'gone') OR reason = 'robots')
                  AND via NOT IN ('ascent', 'convention')
-                 AND NOT (via = 'image' AND url GLOB '*/icons/*.gif')""",
+                 AND NOT (via = 'image' AND url {glob:*/icons/*.gif})""",
             *(start, stop),
         )
         yield [Known(*row) for row in rows]

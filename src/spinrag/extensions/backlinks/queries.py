@@ -31,7 +31,7 @@ def adopt(db: Database, urls: Sequence[str], seed: int, note: str) -> None:
     """Bring the imported among `urls` under `seed`: that of imports follows no link."""
     db.run(
         """UPDATE urls SET (seed, parent, via, depth, note) = (?, NULL, 'backlink', 1, ?)
-           WHERE url IN ?
+           WHERE url {in_list}
              AND seed IN (SELECT id FROM seeds WHERE roots = '')""",
         *(seed, note, list(urls)),
     )

@@ -9,8 +9,9 @@ from typing import NamedTuple
 
 from spinrag.crawl.extension import QueueScorer
 from spinrag.model.job import AT_ONCE, BECAUSE, FIRST, NEXT_RUN, JobKind, Rating, Via, Waiting
+from spinrag.model.verdict import Reason, State
 from spinrag.store.db.database import Database, Row
-from spinrag.store.frontier import queue
+from spinrag.store.frontier import queue, states
 
 SHARE = 0.5  # of the best promise anywhere, which a URL needs in order to be drawn
 BETTER = 0.01  # by which a new link must beat the one that is stored
@@ -20,7 +21,7 @@ SWEEP_ROWS = 2_000  # the most at a time
 
 _OPEN = f"due = {AT_ONCE} AND visit IS NULL"
 _OURS = "kind != 'requisite' AND (clues != '' OR priority = 0 OR kind = 'page' AND priority > 0)"
-_OWN_NOTE = f"note = '' OR note GLOB '{BECAUSE}'"
+_OWN_NOTE = f"note = '' OR note {{glob:{BECAUSE}}}"
 _WAITING = "id, url, kind, via, depth, barren, priority, clues"
 
 
@@ -36,14 +37,18 @@ def _write(db: Database, ratings: Sequence[Rating], condition: str) -> set[str]:
     )
     changed = {url for (url,) in hosts if url}
     hosts = db.with_values(
-        f"""WITH new (link, refusal) AS ({{values}})
-            UPDATE urls SET state = iif(refusal = '', 'queued', 'skipped'),
-                            reason = iif(refusal = '', '', 'off-topic'), detail = refusal,
-                            due = iif(refusal = '', {AT_ONCE}, NULL)
-            FROM new WHERE url = link AND state IN ('queued', 'skipped') RETURNING host""",
-        list({r.url: (r.url, r.refusal) for r in ratings if r.url in changed}.values()),
+        f"""WITH new (link, state, reason, detail) AS ({{values}})
+            UPDATE urls SET {states.rejudge("new")}
+            FROM new WHERE url = link AND urls.state IN ('queued', 'skipped') RETURNING host""",
+        list({r.url: _verdict_row(r) for r in ratings if r.url in changed}.values()),
     )
     return {host for (host,) in hosts}
+
+
+def _verdict_row(rating: Rating) -> Row:
+    if rating.refusal:
+        return rating.url, State.SKIPPED.value, Reason.OFF_TOPIC.value, rating.refusal
+    return rating.url, State.QUEUED.value, "", ""
 
 
 def offer(db: Database, ratings: Sequence[Rating]) -> set[str]:
@@ -54,8 +59,13 @@ def offer(db: Database, ratings: Sequence[Rating]) -> set[str]:
         list(best.values()),
         f"""(state = 'queued' OR reason IN ('off-topic', 'scope')) AND {_OURS}
             AND (clues = '' OR priority = 0 OR new.rank < priority - {BETTER})
-            AND (reason != 'off-topic' OR {queue.CURRENT_PURPOSE} = '')""",
+            AND (reason != 'off-topic' OR {states.CURRENT_PURPOSE} = '')""",
     )
+
+
+def save_ratings(db: Database, ratings: Sequence[Rating]) -> None:
+    """Store the ratings of a batch, of which the best for each URL counts."""
+    queue.update_host_flags(db, offer(db, ratings))
 
 
 def clear(db: Database) -> None:
@@ -70,7 +80,7 @@ def clear(db: Database) -> None:
 
 def score(db: Database, relevances: Sequence[tuple[int, float | None]]) -> None:
     db.with_values(
-        """WITH new (id, relevance) AS ({values})
+        """WITH new AS ({values:id, relevance REAL})
            UPDATE urls SET relevance = new.relevance FROM new WHERE urls.id = new.id""",
         relevances,
     )
@@ -79,9 +89,8 @@ def score(db: Database, relevances: Sequence[tuple[int, float | None]]) -> None:
 def hasten(db: Database, examples: Sequence[int]) -> None:
     """Have these fetched first, whatever became of them before."""
     hosts = db.with_values(
-        f"""UPDATE urls SET state = 'queued', reason = '', detail = '', attempts = 0, errand = '',
-                            via = iif(depth = 0, via, 'example'),
-                            due = {AT_ONCE}, priority = {FIRST}
+        f"""UPDATE urls SET {states.QUEUE}, attempts = 0, errand = '', priority = {FIRST},
+                            via = iif(depth = 0, via, 'example')
             WHERE id IN ({{values}}) AND reason != 'forgotten' RETURNING host""",
         [(id,) for id in examples],
     )
@@ -92,7 +101,7 @@ def beyond_scope(db: Database, least_promise: float, limit: int) -> list[int]:
     """The best of the URLs that lie out of scope, and whose own words speak for them."""
     rows = db.rows(
         """SELECT id FROM urls
-           WHERE reason = 'scope' AND clues != '' AND priority <= ? AND note GLOB '* says "*'
+           WHERE reason = 'scope' AND clues != '' AND priority <= ? AND note {glob:* says "*}
            ORDER BY priority LIMIT ?""",
         *(1 - least_promise, limit),
     )
@@ -156,10 +165,10 @@ class FocusScheduler:
         names = list(hosts)
         db.run(  # what an earlier run left competes with the rest
             f"""UPDATE urls SET due = {AT_ONCE}
-                WHERE host IN ? AND due = {queue.AFTER_NEW_URLS} AND visit IS NULL""",
+                WHERE host {{in_list}} AND due = {states.AFTER_NEW_URLS} AND visit IS NULL""",
             names,
         )
-        unrated = f"host IN ? AND {_OPEN} AND priority = 0 AND kind != 'requisite'"
+        unrated = f"host {{in_list}} AND {_OPEN} AND priority = 0 AND kind != 'requisite'"
         while rows := _rows(db, f"{unrated} LIMIT {UNRATED_ROWS}", names):  # none stays at 0
             self._rate(db, rows)
 
@@ -204,7 +213,7 @@ def _heads(db: Database, hosts: Collection[str]) -> dict[str, _Head]:
     lowest = f"SELECT min(priority) FROM urls WHERE host = hosts.name AND due = {AT_ONCE}"
     heads = db.rows_at_once(
         f"name, coalesce(({lowest}), 0), coalesce(({lowest} AND priority > 0), 0)",
-        "hosts WHERE name IN ?",
+        "hosts WHERE name {in_list}",
         list(hosts),
     )
     return {host: _Head(*head) for host, *head in heads}
@@ -212,8 +221,8 @@ def _heads(db: Database, hosts: Collection[str]) -> dict[str, _Head]:
 
 def _give_up(db: Database, hosts: Sequence[str], above: float, detail: str) -> None:
     db.run(
-        f"""UPDATE urls SET state = 'skipped', reason = 'off-topic', detail = ?, due = NULL
-            WHERE host IN ? AND {_OPEN} AND priority > ?
+        f"""UPDATE urls SET {states.skip(Reason.OFF_TOPIC, detail="?")}
+            WHERE host {{in_list}} AND {_OPEN} AND priority > ?
               AND clues != '' AND depth > 0 AND kind != 'submission' """,
         *(detail, list(hosts), above),
     )

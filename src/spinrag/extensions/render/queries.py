@@ -1,12 +1,9 @@
 """The pages that scripts make."""
 
-from spinrag.model.host import HostState, Lease, RobotsFile
 from spinrag.model.options import Options
-from spinrag.model.verdict import Reason, State, Verdict
 from spinrag.model.visit import NEEDS_SCRIPTS, NOT_RENDERED, RENDERED
 from spinrag.store.db.database import Database
-from spinrag.store.frontier import host_times
-from spinrag.store.frontier.queue import AGAIN
+from spinrag.store.frontier import states
 
 SAMPLE_PAGES = 20_000  # the latest, so that a summary costs the same at any size
 
@@ -17,20 +14,17 @@ def reopen(db: Database, before: Options, after: Options) -> None:
     They are no recrawl's, so that no validator spares them the request.
     """
     if after.render_all and not before.render_all:
-        chosen = """kind = 'page' AND urls.url GLOB 'http*' AND state != 'redirect'
-                    AND (instr(detail, ?1) != 1 OR instr(detail, ?2) > 0) AND EXISTS (
+        chosen = """kind = 'page' AND urls.url {glob:http*} AND state != 'redirect'
+                    AND ({instr}(detail, ?1) != 1 OR {instr}(detail, ?2) > 0) AND EXISTS (
                         SELECT 1 FROM visits WHERE id = urls.visit
-                          AND status BETWEEN 200 AND 299 AND content_type GLOB '*html*')"""
+                          AND status BETWEEN 200 AND 299 AND content_type {glob:*html*})"""
         marks = [RENDERED, NOT_RENDERED]
     elif after.render and not (before.render or before.render_all):
-        chosen, marks = "instr(detail, ?) > 0", [NEEDS_SCRIPTS]
+        chosen, marks = "{instr}(detail, ?) > 0", [NEEDS_SCRIPTS]
     else:
         return
-    db.run(
-        f"""UPDATE urls SET {AGAIN}, errand = iif(content IS NULL, '', 'index')
-            WHERE visit IS NOT NULL AND {chosen}""",
-        *marks,
-    )
+    again = states.queue_again("iif(content IS NULL, '', 'index')")
+    db.run(f"UPDATE urls SET {again} WHERE visit IS NOT NULL AND {chosen}", *marks)
 
 
 def marked(db: Database, mark: str) -> list[tuple[int, int, bool, str, str]]:
@@ -43,8 +37,8 @@ def marked(db: Database, mark: str) -> list[tuple[int, int, bool, str, str]]:
            FROM (SELECT count(*) FILTER (WHERE is_marked) AS found, count(*) AS pages,
                         count(*) FILTER (WHERE is_marked AND depth = 0) > 0 AS has_seed,
                         min(iif(is_marked, id, NULL)) AS first
-                 FROM (SELECT id, host, depth, instr(detail, ?) > 0 AS is_marked
-                       FROM urls INDEXED BY urls_visited
+                 FROM (SELECT id, host, depth, {instr}(detail, ?) > 0 AS is_marked
+                       FROM urls {sqlite:INDEXED BY urls_visited}
                        WHERE visit IS NOT NULL AND kind = 'page'
                          AND state IN ('indexed', 'duplicate', 'fetched', 'noted')
                        ORDER BY id DESC LIMIT ?) AS latest
@@ -52,16 +46,3 @@ def marked(db: Database, mark: str) -> list[tuple[int, int, bool, str, str]]:
            JOIN urls ON urls.id = first ORDER BY found DESC""",
         *(mark, SAMPLE_PAGES),
     )
-
-
-def known_of(db: Database, host: str) -> Lease:
-    """What manners need to know of a host that a page loads from, without leasing its queue."""
-    rows = db.rows(
-        "SELECT last_start, rest_until, parked_reason, parked_detail FROM hosts WHERE name = ?",
-        host,
-    )
-    start, rest, reason, detail = rows[0] if rows else (0.0, 0.0, "", "")
-    start, rest = host_times.from_stored(db, start, rest)
-    parked = Verdict(State.QUEUED, Reason(reason), detail) if reason else None
-    robots = db.rows("SELECT origin, fetched_at, body FROM robots WHERE host = ?", host)
-    return Lease(HostState(host, start, rest, parked), tuple(RobotsFile(*row) for row in robots))

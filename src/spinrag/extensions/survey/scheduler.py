@@ -7,11 +7,12 @@ for a host at a time, when new servers have run out. The count of both is stored
 from collections.abc import Collection
 
 from spinrag.extensions.survey.priority import SPARE_PAGES, DomainQuota
-from spinrag.model.job import AT_ONCE, NEXT_RUN
+from spinrag.model.job import NEXT_RUN
 from spinrag.model.url import host_of
+from spinrag.model.verdict import Reason
 from spinrag.store.census.write import server_of
 from spinrag.store.db.database import Database
-from spinrag.store.frontier import queue
+from spinrag.store.frontier import queue, states
 
 PICKED = -1  # as a priority
 BUSY_HOSTS = 100  # spare pages are picked until this many hosts have work
@@ -57,7 +58,7 @@ class SurveyScheduler:
             new.discard(server)
         _pick(db, picks)
         set_aside = db.with_values(
-            f"""UPDATE urls SET state = 'skipped', reason = 'surveyed', detail = '', due = NULL
+            f"""UPDATE urls SET {states.skip(Reason.SURVEYED)}
                 WHERE host IN ({{values}}) AND due < {NEXT_RUN}
                   AND priority != {PICKED} AND visit IS NULL
                 RETURNING host""",
@@ -69,7 +70,7 @@ class SurveyScheduler:
             list(set(set_aside)),
         )
         db.with_values(  # an error is an answer too, so a retry would count nothing new
-            f"""UPDATE urls SET due = {NEXT_RUN}
+            f"""UPDATE urls SET {states.DEFER}
                 WHERE host IN ({{values}}) AND due < {NEXT_RUN} AND attempts > 0""",
             names,
         )
@@ -121,8 +122,7 @@ def _servers_where(db: Database, condition: str, urls: list[str]) -> set[str]:
 
 def _pick(db: Database, servers_by_url: dict[int, str]) -> None:
     db.with_values(
-        f"""UPDATE urls SET state = 'queued', reason = '', due = {AT_ONCE}, priority = {PICKED}
-            WHERE id IN ({{values}})""",
+        f"UPDATE urls SET {states.QUEUE}, priority = {PICKED} WHERE id IN ({{values}})",
         [(id,) for id in servers_by_url],
     )
     db.with_values(

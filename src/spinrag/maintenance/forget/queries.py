@@ -16,7 +16,7 @@ from spinrag.store.census.write import server_of
 from spinrag.store.db.database import Database, Row
 from spinrag.store.derived import boilerplate
 from spinrag.store.derived.link_graph import BLOCK_IDS
-from spinrag.store.frontier import queue
+from spinrag.store.frontier import queue, states
 from spinrag.store.write.batch import pick_canonical
 
 PAGE_ROWS = 5_000
@@ -40,7 +40,7 @@ class ForgetExtent(NamedTuple):
 
 
 def begin(db: Database) -> None:
-    db.begin_erasing()
+    db.enable_secure_delete()
     db.run("CREATE TEMP TABLE chosen (id BIGINT PRIMARY KEY)")
 
 
@@ -97,12 +97,7 @@ def erase(db: Database) -> None:
         _drop_derived(db)
         for rows in _paged(db, "SELECT id, content FROM chosen JOIN urls USING (id) WHERE TRUE"):
             db.with_values(
-                """UPDATE urls
-                   SET state = 'gone', reason = 'forgotten', detail = '', trail = '', errand = '',
-                       visit = NULL, content = NULL, rank = NULL, due = NULL, shortened = FALSE,
-                       hidden_visit = NULL,
-                       name = NULL, type = NULL, listed_size = NULL, listed_time = NULL
-                   WHERE id IN ({values})""",
+                f"UPDATE urls SET {states.FORGET} WHERE id IN ({{values}})",
                 [(id,) for id, _ in rows],
             )
             pick_canonical(db, [(digest,) for _, digest in rows if digest])
@@ -115,7 +110,7 @@ def erase(db: Database) -> None:
         _drop_topic_model(db)
         drop_unused_contents(db)
         removal.mark_forgotten(db)
-        db.run(queue.REVIEW)
+        queue.update_all_host_flags(db)
 
 
 def _clear_troubles(db: Database) -> None:
@@ -131,7 +126,7 @@ def _clear_link_contexts(db: Database) -> None:
     for rows in _paged(db, "SELECT id, clues FROM urls WHERE clues != ''"):
         clues = {id: LinkFeatures.parse(line) for id, line in rows}
         pages = list({one.page for one in clues.values()})
-        chosen = {id for (id,) in db.rows("SELECT id FROM chosen WHERE id IN ?", pages)}
+        chosen = {id for (id,) in db.rows("SELECT id FROM chosen WHERE id {in_list}", pages)}
         db.with_values(
             """WITH cleared (id, clues) AS ({values})
                UPDATE urls SET clues = cleared.clues, note = ''
@@ -160,14 +155,10 @@ def _release_items(db: Database) -> None:
         f"""UPDATE visits SET credentialed = TRUE
             WHERE url IN (SELECT id FROM urls WHERE {_LISTED} AND {_FROM_BEHIND_A_LOGIN})"""
     )
-    db.run(
-        f"""UPDATE urls SET state = 'noted', reason = 'unlisted',
-                            detail = 'the listing or menu that named it was forgotten'
-            WHERE {_ONLY_NAMED}"""
-    )
+    db.run(f"UPDATE urls SET {states.UNLIST} WHERE {_ONLY_NAMED}")
     db.run(
         f"""UPDATE urls SET name = NULL, type = NULL, listed_size = NULL, listed_time = NULL
-            WHERE {_LISTED} AND (state != 'indexed' OR url NOT GLOB 'ftp*'
+            WHERE {_LISTED} AND (state != 'indexed' OR url NOT {{glob:ftp*}}
                                  OR {_FROM_BEHIND_A_LOGIN})"""
     )
     db.run(f"UPDATE urls SET listed_time = NULL WHERE {_LISTED}")
@@ -187,14 +178,14 @@ def _drop_derived(db: Database) -> None:
         db.with_values("DELETE FROM boilerplate WHERE area IN ({values})", [*areas])
         db.with_values(
             """WITH lost (origin, pages) AS ({values})
-               UPDATE servers SET pages = greatest(servers.pages - lost.pages, 0)
+               UPDATE servers SET pages = {greatest}(servers.pages - lost.pages, 0)
                FROM lost WHERE servers.origin = lost.origin""",
             list(Counter(server_of(url) for _, url, is_page in rows if is_page).items()),
         )
     for rows in _paged(db, "SELECT id, samples FROM hosts WHERE samples != '[]'"):
         for host, samples in rows:
             ids = json.loads(samples)
-            if gone := {id for (id,) in db.rows("SELECT id FROM chosen WHERE id IN ?", ids)}:
+            if gone := {id for (id,) in db.rows("SELECT id FROM chosen WHERE id {in_list}", ids)}:
                 kept = json.dumps([id for id in ids if id not in gone])
                 db.run("UPDATE hosts SET samples = ? WHERE id = ?", kept, host)
 

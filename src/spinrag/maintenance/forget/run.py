@@ -62,7 +62,7 @@ def forget(folder: CollectionLocation, patterns: Sequence[str], dry_run: bool) -
             backup.save(db)
             notes += _update_indexes(folder, db, options.index_to)
             failures = removal.finish(db)
-            notes += db.overwrite()
+            notes += db.scrub()
             if options.index_to:  # after the rest, as it raises an error if OpenSearch is away
                 from spinrag.search.opensearch.indexer import remove_forgotten
 

@@ -191,7 +191,7 @@ def _captures(db: Database, urls: list[str]) -> dict[str, list[PastCapture]]:
     rows = db.with_values(
         f"""WITH wanted (url, key) AS ({{values}})
             SELECT wanted.url, {_CAPTURE}
-            FROM wanted CROSS JOIN captures ON captures.key = wanted.key
+            FROM wanted {{sqlite:CROSS}} JOIN captures ON captures.key = wanted.key
             WHERE captures.url = wanted.url AND page IS NULL AND NOT is_removed ORDER BY 1""",
         [(url, surt(url)) for url in urls],
     )

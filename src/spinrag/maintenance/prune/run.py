@@ -47,7 +47,7 @@ def prune(
                 totals = queries.prune(db, retention, dry_run=True)
         else:
             with folder.sole("crawl"):
-                db.begin_erasing()
+                db.enable_secure_delete()
                 removal.recover_from_crawl(db)
                 removal.mark_noarchive(db)
                 totals = queries.prune(db, retention, dry_run=False)
@@ -55,7 +55,7 @@ def prune(
                 if settings.recall(db, queries.INDEX_HAS_PRUNED_TEXT) and folder.index.exists():
                     indexer.rebuild(folder)  # the index keeps the words of deleted documents
                     settings.remember(db, queries.INDEX_HAS_PRUNED_TEXT, False)
-                notes += db.overwrite()
+                notes += db.scrub()
             if failures:
                 raise removal.unfinished(failures)
     if retention == Retention():

@@ -97,7 +97,7 @@ def _add_capture(
     is_held = db.rows(  # it is the answer that waits, as no accepted visit came after it
         """SELECT 1 FROM pending JOIN urls ON urls.id = pending.url
            LEFT JOIN checks ON checks.url = urls.id
-           JOIN visits ON visits.id = greatest(urls.visit, coalesce(checks.visit, 0))
+           JOIN visits ON visits.id = {greatest}(urls.visit, coalesce(checks.visit, 0))
            WHERE urls.url = ? AND visits.at < ?""",
         *(url, at.timestamp()),
     )

@@ -13,7 +13,7 @@ from spinrag.maintenance.verify.result import RepairLog
 from spinrag.maintenance.verify.salvage import Salvage
 from spinrag.maintenance.warc_import import queries as warc_import_queries
 from spinrag.model.document import Link
-from spinrag.model.job import WEAK, JobKind, Via
+from spinrag.model.job import JobKind, Via
 from spinrag.model.text import count
 from spinrag.model.url import MAX_URL_CHARACTERS, host_of
 from spinrag.model.verdict import Reason, State
@@ -21,6 +21,7 @@ from spinrag.policy.urls.filter import UrlFilter
 from spinrag.store import settings
 from spinrag.store.compression import unpack_links, unpack_text
 from spinrag.store.db.database import Database, Row
+from spinrag.store.frontier import states
 from spinrag.store.write.batch import pick_canonical
 from spinrag.warc.surt import surt
 
@@ -28,7 +29,6 @@ PAGE_ROWS = 500
 
 _URL_INDEX = "sqlite_autoindex_urls_1"
 _RECOVERED = "id IN (SELECT id FROM recovered)"
-_WEAK = repr(tuple(via.value for via in WEAK))
 
 
 class _Recovered(NamedTuple):
@@ -57,7 +57,7 @@ class LostUrls:
         self._last_id = max(db.value(f"SELECT max({c}) FROM {table}") or 0 for table, c in named)
         self._add_new(url for (url,) in db.rows("SELECT url FROM seeds"))
         if _URL_INDEX in self._salvage.incomplete:
-            sql = """SELECT id, url FROM captures WHERE id > ? AND url NOT GLOB '*/robots.txt'
+            sql = """SELECT id, url FROM captures WHERE id > ? AND url NOT {glob:*/robots.txt}
                      ORDER BY id"""
             self._add_new(url for _, url in db.walk(sql, size=PAGE_ROWS))
         self._restore_visits()
@@ -101,7 +101,7 @@ class LostUrls:
             db.with_values(
                 f"""WITH kept (digest, place, url) AS ({{values}})
                     UPDATE urls
-                    SET state = 'duplicate', reason = 'identical', content = digest, rank = place,
+                    SET {states.MARK_DUPLICATE}, content = digest, rank = place,
                         visit = (SELECT max(id) FROM visits
                                  WHERE url = urls.id AND content = digest)
                     FROM kept WHERE urls.id = kept.url AND {_RECOVERED} AND EXISTS (
@@ -131,8 +131,9 @@ class LostUrls:
                     UPDATE urls
                     SET (parent, via, depth, seed) = (way.parent, way.via, way.depth, way.seed)
                     FROM way WHERE urls.url = way.url AND urls.id != way.parent AND {_RECOVERED}
-                      AND (urls.via = 'recovered' OR (way.via IN {_WEAK}, way.depth)
-                                                     < (urls.via IN {_WEAK}, urls.depth))""",
+                      AND (urls.via = 'recovered' OR (way.via IN {states.WEAK_VIAS}, way.depth)
+                                                     < (urls.via IN {states.WEAK_VIAS}, urls.depth))
+                    """,
                 ways,
             )
 
@@ -176,13 +177,13 @@ class LostUrls:
                 pick_canonical(db, db.rows("SELECT content FROM urls WHERE id = ?", found.id))
                 requeue.refetch(db, [found.id], self._log)
             elif verdict.state is not State.QUEUED:
-                db.run(
-                    """UPDATE urls SET (state, reason, detail) = (?, ?, ?), hidden_visit = visit,
-                                       visit = NULL WHERE id = ?""",
-                    *(verdict.state.value, verdict.reason.value, verdict.detail, found.id),
+                db.with_values(
+                    f"""WITH new (id, state, reason, detail) AS ({{values}})
+                        UPDATE urls SET {states.hide("new")} FROM new WHERE urls.id = new.id""",
+                    [(found.id, verdict.state.value, verdict.reason.value, verdict.detail)],
                 )
             else:
-                db.run(f"UPDATE urls SET {requeue.AS_UNREAD} WHERE id = ?", found.id)
+                db.run(f"UPDATE urls SET {states.QUEUE_AS_NEW} WHERE id = ?", found.id)
                 if leaves_unvisited and not (found.visit or found.has_capture):
                     db.run("UPDATE urls SET errand = '' WHERE id = ?", found.id)
                 else:
@@ -194,7 +195,7 @@ class LostUrls:
     def _refetch_listings(self) -> None:
         """Only its FTP listing or its Gopher menu has the name, size and date of a lost item."""
         sql = """SELECT id FROM urls WHERE id > ? AND visit IS NOT NULL
-                   AND (url GLOB 'ftp*/' OR url GLOB 'gopher:*') ORDER BY id"""
+                   AND (url {glob:ftp*/} OR url {glob:gopher:*}) ORDER BY id"""
         for rows in self._db.paged(sql, size=PAGE_ROWS):
             requeue.refetch(self._db, [id for (id,) in rows], self._log)
 

@@ -7,7 +7,7 @@ from spinrag.maintenance.verify.result import RepairLog
 from spinrag.maintenance.verify.store_check import COUNTED_TALLIES, REFERENCES
 from spinrag.store.census import write as census_write
 from spinrag.store.db.database import Database
-from spinrag.store.frontier import queue
+from spinrag.store.frontier import queue, states
 from spinrag.store.privacy import holds_private_content
 
 PAGE_ROWS = 5_000
@@ -32,10 +32,10 @@ def repair_references(db: Database, log: RepairLog) -> None:
     )
     db.run(f"UPDATE visits SET content = NULL WHERE {_DANGLING['visits.content']}")
     unread = db.rows(
-        f"UPDATE urls SET {requeue.AS_UNREAD} WHERE {_DANGLING['urls.content']} RETURNING id"
+        f"UPDATE urls SET {states.QUEUE_AS_NEW} WHERE {_DANGLING['urls.content']} RETURNING id"
     )
     unread += db.rows(
-        f"""UPDATE urls SET {requeue.AS_UNREAD}, visit = NULL
+        f"""UPDATE urls SET {states.QUEUE_AS_NEW}, visit = NULL
             WHERE content IS NULL AND {_DANGLING["urls.visit"]} RETURNING id"""
     )
     log.queued.update(id for (id,) in unread)
@@ -59,7 +59,7 @@ def _replace_lost_visits(db: Database, log: RepairLog) -> None:
             size=PAGE_ROWS,
         ):
             db.with_values(
-                f"""WITH lost (url, id, content, at) AS ({{values}})
+                f"""WITH lost AS ({{values:url, id, content BLOB, at}})
                     INSERT INTO visits (url, id, content, at, content_type, etag, last_modified,
                                         snippet_limit, credentialed, archived, noarchive)
                     SELECT *, '', '', '', 0, {is_private}, FALSE, TRUE FROM lost""",
@@ -83,7 +83,7 @@ def rebuild_derived_tables(db: Database) -> None:
            SELECT DISTINCT host FROM urls WHERE due IS NOT NULL OR visit IS NOT NULL
            EXCEPT SELECT name FROM hosts"""
     )
-    db.run(queue.REVIEW)
+    queue.update_all_host_flags(db)
     db.run(  # or the next recrawl would take a lost one's number, and think that its work is done
         """INSERT INTO recrawls (id, started, ended, check_only)
            SELECT recrawl, ?1, ?1, FALSE

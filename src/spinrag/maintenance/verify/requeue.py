@@ -3,13 +3,8 @@
 from collections.abc import Iterable
 
 from spinrag.maintenance.verify.result import RepairLog
-from spinrag.model.job import NEXT_RUN
 from spinrag.store.db.database import Database
 from spinrag.store.recrawl import runs
-
-AS_UNREAD = f"""state = 'queued', reason = '', detail = '', content = NULL, rank = NULL,
-                due = {NEXT_RUN}, errand = 'recrawl', attempts = 0, recrawl = 0"""
-"""The assignments that queue a URL which has no text. Its next answer is stored as a first one."""
 
 
 def refetch(db: Database, ids: Iterable[int], log: RepairLog) -> None:

@@ -59,8 +59,7 @@ _PARSERS: Mapping[str, Mapping[str, Callable[[Any], object]]] = {
 
 @cache
 def allowed_types(column: schema.Column) -> tuple[type, ...]:
-    is_required = "NOT NULL" in column.constraints or "PRIMARY KEY" in column.constraints
-    return _TYPES[column.type] + (() if is_required else (NoneType,))
+    return _TYPES[column.type] + (() if column.is_required else (NoneType,))
 
 
 def is_whole(table: str, columns: Sequence[schema.Column], row: Row) -> bool:

@@ -1,6 +1,5 @@
 """Finding damage in the store: in its file, in single rows, and in how the rows name each other."""
 
-import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import NamedTuple
@@ -98,9 +97,8 @@ def file_damage(db: Database, pragma: str = "integrity_check") -> Iterator[str]:
 def _schema_damage(db: Database) -> Iterator[str]:
     if not isinstance(db, Sqlite) or db.stored_format() != FORMAT:
         return
-    script = schema.script("schema.sql") + schema.script("sqlite", "triggers.sql")
-    expected = set(re.findall(r"CREATE (?:UNIQUE )?\w+ (\w+)", script))
-    if missing := expected - {name for (name,) in db.rows("SELECT name FROM sqlite_schema")}:
+    present = {name for (name,) in db.rows("SELECT name FROM sqlite_schema")}
+    if missing := schema.object_names() - present:
         yield f"The schema of {db.path.name} lacks {', '.join(sorted(missing))}."
     elif not db.rows("SELECT 1 FROM seeds LIMIT 1") and backup.load(db.folder).seeds:
         yield f"{db.path.name} has no seeds any more, although the collection had some."

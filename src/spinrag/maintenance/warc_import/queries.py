@@ -17,7 +17,8 @@ from spinrag.model.verdict import Reason, State, Verdict
 from spinrag.store import settings
 from spinrag.store.db.database import Database, Row
 from spinrag.store.frontier import queue
-from spinrag.store.frontier.queue import LAST_ANSWER, REFUSED
+from spinrag.store.frontier.queue import LAST_ANSWER
+from spinrag.store.frontier.states import REFUSED
 from spinrag.store.read import urls
 from spinrag.warc.surt import surt
 
@@ -76,7 +77,8 @@ class Imports:
         self._db.run(
             f"""INSERT INTO urls (id, url, host, kind, seed, parent, via, depth, trail, barren,
                                   state, reason, detail)
-                VALUES (url_id(?1), ?1, ?2, ?3, ?4, ?5, 'link', ?6, '', 0, 'noted', 'imported', '')
+                VALUES ({{url_id:?1}}, ?1, ?2, ?3, ?4, ?5, 'link', ?6, '', 0,
+                        'noted', 'imported', '')
                 ON CONFLICT (url) DO UPDATE
                 SET (seed, parent, via, depth) = (excluded.seed, excluded.parent, 'link', {DEPTH})
                 WHERE {REFUSED} AND urls.state != 'indexed' AND urls.via != 'seed'""",

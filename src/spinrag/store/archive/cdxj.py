@@ -90,7 +90,8 @@ def _rows(db: Database, last_capture: int) -> Iterator[Row]:
     while rows := db.rows(
         f"""SELECT key, at, captures.id, url, iif(original IS NULL, media_type, 'warc/revisit'),
                    status, digest, length, start, name
-            FROM captures INDEXED BY captures_of_url CROSS JOIN warcs ON warcs.id = warc
+            FROM captures {{sqlite:INDEXED BY captures_of_url}}
+            {{sqlite:CROSS}} JOIN warcs ON warcs.id = warc
             WHERE (key, at, captures.id) > (?, ?, ?) AND captures.id <= ? AND {_IS_LISTED}
             ORDER BY key, at, captures.id LIMIT ?""",
         *(*after, last_capture, PAGE_ROWS),

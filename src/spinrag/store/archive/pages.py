@@ -22,7 +22,7 @@ def pages(db: Database, last_capture: int) -> Iterator[ArchivedPage]:
                    EXISTS (SELECT 1 FROM captures AS other
                            WHERE other.key = captures.key AND other.url = captures.url
                              AND other.id > captures.id AND other.status BETWEEN 200 AND 299)
-            FROM captures CROSS JOIN urls AS page ON page.url = captures.url
+            FROM captures {{sqlite:CROSS}} JOIN urls AS page ON page.url = captures.url
             LEFT JOIN contents ON contents.digest = page.content
             WHERE captures.id > ?1 AND captures.id <= ?2 AND status BETWEEN 200 AND 299
               AND (page.content IS NOT NULL OR page.reason = 'links-only') AND {SHOWN}

@@ -28,7 +28,7 @@ MAX_OBSOLETE_BYTES = 1_000_000_000  # of old files that wait for the index to be
 
 _WITH_REVISITS_TO_KEEP = """
     SELECT DISTINCT revisit.warc FROM captures AS removed
-    CROSS JOIN captures AS revisit ON revisit.original = removed.record
+    {sqlite:CROSS} JOIN captures AS revisit ON revisit.original = removed.record
     WHERE removed.is_removed AND NOT revisit.is_removed ORDER BY 1"""
 _WITH_REMOVABLE_RECORDS = """
     SELECT 1 FROM captures AS removed WHERE is_removed AND warc = ? AND NOT EXISTS (
@@ -61,8 +61,8 @@ def mark_noarchive(db: Database) -> None:
     An answer that is held back does not count, and neither does an error page that says so.
     """
     for pages in db.paged(
-        """SELECT urls.id, urls.url FROM visits INDEXED BY visits_noarchive
-           CROSS JOIN urls ON urls.id = visits.url
+        """SELECT urls.id, urls.url FROM visits {sqlite:INDEXED BY visits_noarchive}
+           {sqlite:CROSS} JOIN urls ON urls.id = visits.url
            WHERE noarchive AND visits.url > ? AND visits.id = coalesce(urls.visit, hidden_visit)
              AND (status BETWEEN 200 AND 299 OR status = 304)
            ORDER BY visits.url""",
@@ -81,10 +81,10 @@ def _captures_of(db: Database, pages: Sequence[Row]) -> list[int]:
     """Return the unmarked captures of pages, given by id and URL, and of their scripts' data."""
     rows = db.with_values(
         """WITH wanted (id, url, key) AS ({values})
-           SELECT captures.id FROM wanted CROSS JOIN captures ON captures.key = wanted.key
+           SELECT captures.id FROM wanted {sqlite:CROSS} JOIN captures ON captures.key = wanted.key
            WHERE captures.url = wanted.url AND NOT is_removed
            UNION
-           SELECT captures.id FROM wanted CROSS JOIN captures ON captures.page = wanted.id
+           SELECT captures.id FROM wanted {sqlite:CROSS} JOIN captures ON captures.page = wanted.id
            WHERE NOT is_removed""",
         [(id, url, surt(url)) for id, url in pages],
     )

@@ -191,7 +191,7 @@ class _Copier:
         rows = self._db.rows(
             """SELECT record, url, at, digest, size FROM captures
                WHERE digest = ? AND original IS NULL AND NOT is_removed AND status = 200
-                 AND truncated = '' AND (? OR NOT credentialed) AND warc NOT IN ?
+                 AND truncated = '' AND (? OR NOT credentialed) AND warc {not_in_list}
                ORDER BY id LIMIT 1""",
             *(capture.digest, bool(capture.credentialed), [0, *self._lost]),
         )

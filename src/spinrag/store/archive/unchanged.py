@@ -81,8 +81,8 @@ def _latest_captures(
     rows = db.with_values(
         f"""WITH asked (url, key, page) AS ({{values}})
             SELECT asked.url, asked.page, id, status, digest, head_hash, credentialed
-            FROM asked CROSS JOIN captures AS latest ON latest.id = CASE asked.page
-                WHEN 0 THEN (SELECT max(id) FROM captures INDEXED BY captures_of_url
+            FROM asked {{sqlite:CROSS}} JOIN captures AS latest ON latest.id = CASE asked.page
+                WHEN 0 THEN (SELECT max(id) FROM captures {{sqlite:INDEXED BY captures_of_url}}
                              WHERE key = asked.key AND url = asked.url AND page IS NULL)
                 ELSE (SELECT max(id) FROM captures WHERE page = asked.page AND url = asked.url) END
             WHERE NOT (is_held OR is_removed) AND truncated = '' AND {is_safe}

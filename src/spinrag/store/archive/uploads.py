@@ -11,7 +11,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from spinrag.store.archive.s3 import Bucket
 from spinrag.store.archive.writer import ArchiveWriter
 from spinrag.store.db.database import Database, with_retry
-from spinrag.store.frontier import queue
+from spinrag.store.frontier import queue, states
 from spinrag.store.location import archive_of
 
 MAX_OPEN_SECONDS = 600  # the most crawling that a worker's death can cost
@@ -93,19 +93,18 @@ def reclaim(db: Database) -> None:
     orphans = "SELECT id FROM warcs WHERE state = 'open' AND writer NOT IN (SELECT id FROM workers)"
     if not (lost := [id for (id,) in db.rows(orphans)]):
         return
-    urls = db.rows("DELETE FROM captures WHERE warc IN ? RETURNING url", lost)
+    urls = db.rows("DELETE FROM captures WHERE warc {in_list} RETURNING url", lost)
     # A worker may have died after its upload, and before it could record that.
-    db.run("INSERT INTO obsolete_warcs SELECT name, bucket FROM warcs WHERE id IN ?", lost)
-    for (name,) in db.rows("DELETE FROM warcs WHERE id IN ? RETURNING name", lost):
+    db.run("INSERT INTO obsolete_warcs SELECT name, bucket FROM warcs WHERE id {in_list}", lost)
+    for (name,) in db.rows("DELETE FROM warcs WHERE id {in_list} RETURNING name", lost):
         (archive_of(db) / name).unlink(missing_ok=True)  # if it was on this machine
+    purpose = f"coalesce(nullif({states.CURRENT_PURPOSE}, ''), iif(content IS NULL, '', 'index'))"
     pages = db.with_values(
-        f"""UPDATE urls SET {queue.AGAIN},
-                errand = coalesce(nullif({queue.CURRENT_PURPOSE}, ''),
-                                  iif(content IS NULL, '', 'index'))
+        f"""UPDATE urls SET {states.queue_again(purpose)}
             WHERE url IN ({{values}}) AND visit IS NOT NULL RETURNING id, host""",
         urls,
     )
     ids, hosts = [row[:1] for row in pages], {host for _, host in pages}
     db.with_values("UPDATE visits SET archived = FALSE WHERE url IN ({values})", ids)
-    db.run("UPDATE robots SET fetched_at = 0 WHERE host IN ?", list(hosts))
+    db.run("UPDATE robots SET fetched_at = 0 WHERE host {in_list}", list(hosts))
     queue.update_host_flags(db, hosts)

@@ -58,7 +58,7 @@ def growth(db: Database, step: int) -> list[tuple[str, int, int]]:
                UNION ALL SELECT first_answer, 0, 1 FROM servers WHERE first_answer IS NOT NULL
            )
            SELECT max(at), sum(sum(seen)) OVER so_far, sum(sum(heard)) OVER so_far
-           FROM event GROUP BY CAST(at / ? AS INTEGER)
+           FROM event GROUP BY {to_integer:at / ?}
            WINDOW so_far AS (ORDER BY max(at)) ORDER BY max(at)""",
         step,
     )

@@ -58,7 +58,7 @@ def see(db: Database, urls: Iterable[str]) -> None:
     db.with_values(
         """INSERT INTO servers (origin, protocol, tld, tls, first_seen, last_seen) {values}
            ON CONFLICT (origin)
-           DO UPDATE SET last_seen = greatest(servers.last_seen, excluded.last_seen)""",
+           DO UPDATE SET last_seen = {greatest}(servers.last_seen, excluded.last_seen)""",
         [
             (name, scheme, _top_level_domain(name), scheme in ("https", "ftps"), now, now)
             for name in dict.fromkeys(map(server_of, filterfalse(_OTHER_SERVICE.match, urls)))
@@ -123,14 +123,14 @@ class ServerObservations:
         )
         now = time.time()
         db.with_values(
-            """WITH new (origin, first_answer, is_gone, tls, status, reason, banner, software,
-                         version, network) AS ({values})
+            """WITH new AS ({values:origin, first_answer REAL, is_gone, tls, status INTEGER, reason,
+                                    banner, software, version, network})
                UPDATE servers
                SET state = CASE WHEN new.is_gone THEN 'dead'
                                 WHEN new.first_answer IS NOT NULL THEN 'answering'
                                 WHEN state = 'linked' THEN 'dead' ELSE state END,
                    first_answer = coalesce(servers.first_answer, new.first_answer),
-                   last_seen = greatest(last_seen, coalesce(new.first_answer, 0)),
+                   last_seen = {greatest}(last_seen, coalesce(new.first_answer, 0)),
                    (tls, status, reason) = (servers.tls OR new.tls, new.status, new.reason),
                    banner = coalesce(new.banner, servers.banner),
                    software = coalesce(new.software, servers.software),

@@ -1,20 +1,9 @@
-"""The one way to the store, be it a SQLite file or a schema in PostgreSQL.
+"""The interface to the store, which is either a SQLite file or a schema in PostgreSQL.
 
-The rest of the store speaks SQL that both understand, with these few additions:
+Callers write SQL that both databases understand. `fragments.py` has the few pieces that differ.
 
-| Written                     | Means                                                          |
-|-----------------------------|----------------------------------------------------------------|
-| `?`, `?2`                   | a parameter                                                    |
-| `x IN ?`                    | one of a list                                                  |
-| `{values}`                  | a SELECT of the rows that are given to `with_values`           |
-| `url_id(url)`               | the id to insert with a URL that may be known already          |
-| `iif`, `instr`, `GLOB`      | as in SQLite, like `json_array` and `CAST(x AS INTEGER)`       |
-| `greatest`                  | as in PostgreSQL, of values that are not NULL                  |
-| `server_start()`            | when the server was last started; 0 for a file                 |
-| `INDEXED BY`, `+column`     | hints to SQLite's planner, like `CROSS JOIN ... ON`            |
-
-Invariant: transactions that write take turns, on both. So none has to think of another, and the
-change log is in the order of commits.
+Invariant: on both databases, only one write transaction runs at a time. So no statement has to
+allow for another writer, and the change log is in the order of commits.
 """
 
 import math
@@ -29,7 +18,7 @@ from typing import Any, Self, TypeVar
 from spinrag.model.errors import SpinragError
 
 FORMAT = 2
-MAX_LOST_CONNECTIONS = 10  # in one piece of work
+MAX_LOST_CONNECTIONS = 10  # before one piece of work is given up
 
 T = TypeVar("T")
 Row = tuple[Any, ...]
@@ -40,7 +29,7 @@ class ConnectionLostError(SpinragError):
 
 
 def with_retry(work: Callable[[], T]) -> T:
-    """For work that can be done twice."""
+    """Call `work`, and call it again if the connection is lost. It must be safe to repeat."""
     for _ in range(MAX_LOST_CONNECTIONS):
         with suppress(ConnectionLostError):
             return work()
@@ -48,6 +37,7 @@ def with_retry(work: Callable[[], T]) -> T:
 
 
 def check_format(version: int, name: object) -> None:
+    """Raise SpinragError if the store is of a newer format than this release reads."""
     if version > FORMAT:
         raise SpinragError(
             f"{name} was made by a newer spinrag (format {version}; this one reads"
@@ -56,12 +46,12 @@ def check_format(version: int, name: object) -> None:
 
 
 class Database(ABC):
-    """One connection, for one thread at a time."""
+    """A connection to the store, which one thread may use at a time."""
 
     folder: Path
-    """Of the collection, on this machine."""
+    """The collection's folder on this machine."""
     identity = ""
-    """Tells this store from the others that the folder may have served."""
+    """This tells the store from others that may have been used with the same folder."""
 
     def __enter__(self) -> Self:
         return self
@@ -74,25 +64,28 @@ class Database(ABC):
         return time.time()
 
     def value(self, sql: str, *parameters: object) -> Any:
+        """Return the first value of the first row, or None if there is no row."""
         rows = self.rows(sql, *parameters)
         return rows[0][0] if rows else None
 
     def spare_connections(self) -> float:
+        """Return how many more connections the database would accept."""
         return math.inf
 
     def paged(
         self, sql: str, *parameters: object, size: int, after: object = 0
     ) -> Iterator[list[Row]]:
-        """So many rows at a time. No statement is open in between, so the caller may write.
+        """Yield `size` rows at a time. No statement is open in between, so the caller may write.
 
-        `sql` is ordered by its first column, which is unique and above its first parameter.
+        `sql` must order by its first column, which is unique, and select only the rows in which
+        that column is greater than its first parameter.
         """
         while rows := self.rows(f"{sql} LIMIT {size}", after, *parameters):
             after = rows[-1][0]
             yield rows
 
     def walk(self, sql: str, *parameters: object, size: int, after: object = 0) -> Iterator[Row]:
-        """As `paged`, row by row."""
+        """Yield the rows of `paged` one by one."""
         return chain.from_iterable(self.paged(sql, *parameters, size=size, after=after))
 
     @abstractmethod
@@ -100,7 +93,7 @@ class Database(ABC):
 
     @abstractmethod
     def another(self) -> "Database":
-        """A connection for another thread."""
+        """Open a second connection, for another thread."""
 
     @abstractmethod
     def stored_format(self) -> int:
@@ -108,9 +101,10 @@ class Database(ABC):
 
     @abstractmethod
     def transaction(self, is_alone: bool = False) -> AbstractContextManager[None]:
-        """All or nothing. It takes the write lock at once, so keep it short.
+        """Run a block as one transaction. It takes the write lock at once, so keep it short.
 
-        One that falls silent may be broken off for the workers' sake, unless it `is_alone`.
+        An idle transaction may be aborted so that the workers can go on. Set `is_alone` to prevent
+        that when no worker can be waiting.
         """
 
     @abstractmethod
@@ -126,31 +120,33 @@ class Database(ABC):
 
     @abstractmethod
     def rows_at_once(self, columns: str, source: str, *parameters: object) -> list[Row]:
-        """SELECT `columns` FROM `source`, without a wait for the interpreter lock at every row.
+        """Run SELECT `columns` FROM `source`, without taking the interpreter lock for each row.
 
-        Only for text and numbers, of which 15 digits are kept.
+        It returns only text and numbers, and numbers keep 15 digits.
         """
 
     @abstractmethod
     def stream(self, sql: str, size: int) -> Iterator[list[Row]]:
-        """So many rows at a time, inside a snapshot."""
+        """Yield `size` rows at a time. Call it inside a snapshot."""
 
     @abstractmethod
-    def with_values(self, sql: str, values: Sequence[Row]) -> list[Row]:
-        """Execute `sql` with `values` in the place of its `{values}`, many rows to a call.
+    def with_values(self, sql: str, values: Sequence[Row], key_columns: int = 0) -> list[Row]:
+        """Execute `sql` with a SELECT of `values` in the place of its `{values}`.
 
-        A column of `values` that may be NULL must be named after one of the schema, and the
-        columns by which an upsert finds its conflicts must come first.
+        PostgreSQL cannot tell the type of a column that holds only NULL. In a WITH clause, declare
+        the columns and give the type of any that may be NULL and is not text:
+        `WITH new AS ({values:id, due REAL}) UPDATE ...`.
+
+        For an upsert whose rows may repeat a key, put the key first and say how many
+        `key_columns` it has.
         """
 
-    @abstractmethod
-    def continue_ids(self) -> None:
-        """After rows were inserted with ids of their own."""
+    def reset_sequences(self) -> None:  # noqa: B027
+        """Continue after the highest ids, once rows have been inserted with ids of their own."""
+
+    def enable_secure_delete(self) -> None:  # noqa: B027
+        """Overwrite whatever is deleted from now on, if the database can do that."""
 
     @abstractmethod
-    def begin_erasing(self) -> None:
-        """From now on, what is deleted should leave no traces."""
-
-    @abstractmethod
-    def overwrite(self) -> Iterator[str]:
-        """Remove the traces of deleted rows, and tell of any that may be left."""
+    def scrub(self) -> Iterator[str]:
+        """Remove the traces of deleted rows, and yield a warning about any that may be left."""

@@ -1,4 +1,4 @@
-"""Waiting for a server of the user's own: the database, or the search server."""
+"""Warning the user while a run waits for the database or the search server."""
 
 import logging
 import time
@@ -8,15 +8,16 @@ from spinrag.model.text import duration
 
 log = logging.getLogger("spinrag")
 
-OUTAGE_SECONDS = 600  # that a crawl waits
+OUTAGE_SECONDS = 600  # how long a crawl waits for such a server
 
 
 def tell_of_waiting(name: str, cause: str, patience: float) -> None:
-    _tell(name, cause, patience, int(time.time() / 60))
+    """Log the warning at most once a minute, however many connections are waiting."""
+    _warn_once(name, cause, patience, int(time.time() / 60))
 
 
-@lru_cache(maxsize=8)  # once a minute, however many connections are waiting
-def _tell(name: str, cause: str, patience: float, minute: int) -> None:
+@lru_cache(maxsize=8)
+def _warn_once(name: str, cause: str, patience: float, minute: int) -> None:
     log.warning(
         f"Waiting up to {duration(patience)} for {name}: {cause}."
         " Ctrl-C twice gives up, and what was stored is safe."

@@ -1,48 +1,69 @@
-"""The tables and their columns, as schema.sql has them."""
+"""Reading the SQL scripts of this package, and listing what schema.sql defines."""
 
-import re
 from collections.abc import Iterator
+from contextlib import closing
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
 import apsw
 
-_TABLE = re.compile(r"CREATE TABLE (\w+) \((.*?)\)(?: WITHOUT ROWID)?;", re.DOTALL)
-_COLUMN = re.compile(r"(\w+) (INTEGER|REAL|TEXT|BLOB|BOOLEAN)\b([^,]*)")
+from spinrag.store.db import fragments
+from spinrag.store.db.database import Row
 
 
 class Column(NamedTuple):
+    """A column of a table, with its type as SQLite names it."""
+
     name: str
     type: str
-    constraints: str
-
-    @property
-    def is_counter(self) -> bool:
-        return self.type == "INTEGER" and "PRIMARY KEY" in self.constraints
+    is_required: bool
+    is_counter: bool
+    """Whether it is an integer primary key, which the database numbers by itself."""
 
 
 def script(*path: str) -> str:
-    """A file of SQL in this package, without its comments."""
-    return re.sub(r"--.*", "", Path(__file__).parent.joinpath(*path).read_text("utf-8"))
+    """Return a SQL file of this package, without its comments."""
+    lines = Path(__file__).parent.joinpath(*path).read_text("utf-8").split("\n")
+    return "\n".join(line.partition("--")[0] for line in lines)
+
+
+def creation_script(dialect: fragments.Dialect) -> str:
+    """Return the statements that create an empty store."""
+    return fragments.fill(script("schema.sql"), dialect) + script(dialect, "triggers.sql")
 
 
 def statements(sql: str) -> Iterator[str]:
-    """Split a script into its statements, each of which must end a line."""
+    """Split a script into its statements, each of which must end a line with a semicolon."""
     statement = ""
     for line in sql.splitlines(True):
         statement += line
         if apsw.complete(statement):
             yield statement
             statement = ""
-    if statement.strip():
-        yield statement
+
+
+def _query_empty_store(sql: str) -> list[Row]:
+    with closing(apsw.Connection(":memory:")) as connection:
+        connection.execute(creation_script("sqlite"))
+        return connection.execute(sql).fetchall()
+
+
+def object_names() -> set[str]:
+    """Return the names of the tables, indexes and triggers of a SQLite store."""
+    sql = "SELECT name FROM sqlite_schema WHERE name NOT GLOB 'sqlite_*'"
+    return {name for (name,) in _query_empty_store(sql)}
 
 
 @cache
 def tables() -> dict[str, list[Column]]:
-    """Without the columns that follow from others."""
-    return {
-        table: [Column(*column) for column in _COLUMN.findall(body) if "GENERATED" not in column[2]]
-        for table, body in _TABLE.findall(script("schema.sql"))
-    }
+    """Return the columns of each table, in order. Generated columns are left out."""
+    found: dict[str, list[Column]] = {}
+    for table, name, type, is_required, is_counter in _query_empty_store(
+        """SELECT t.name, c.name, c.type, c."notnull" OR c.pk,
+                  c.type = 'INTEGER' AND c.pk AND sum(c.pk) OVER (PARTITION BY t.name) = 1
+           FROM sqlite_schema AS t, pragma_table_info(t.name) AS c
+           WHERE t.type = 'table' AND t.name NOT GLOB 'sqlite_*' ORDER BY t.rowid, c.cid"""
+    ):
+        found.setdefault(table, []).append(Column(name, type, bool(is_required), bool(is_counter)))
+    return found

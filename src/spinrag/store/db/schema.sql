@@ -1,16 +1,19 @@
 -- Format 2, for both stores. Times are seconds since 1970, UTC.
+--
+-- fragments.py fills in the names in braces for each database. In SQLite every index ends in the
+-- id, and queries rely on that order, so some indexes get the id added for PostgreSQL.
 
-CREATE TABLE settings (name TEXT PRIMARY KEY, value TEXT NOT NULL);  -- values are JSON
+CREATE TABLE settings (name {TEXT} PRIMARY KEY, value {TEXT} NOT NULL);  -- values are JSON
 
 CREATE TABLE seeds (
-    id INTEGER PRIMARY KEY,
-    url TEXT NOT NULL UNIQUE,
-    options TEXT NOT NULL,
-    roots TEXT NOT NULL,
+    id {INTEGER_KEY},
+    url {TEXT} NOT NULL UNIQUE,
+    options {TEXT} NOT NULL,
+    roots {TEXT} NOT NULL,
     private BOOLEAN NOT NULL,
-    credentials TEXT NOT NULL,  -- names of options, never their values
-    login INTEGER NOT NULL,
-    version INTEGER NOT NULL,  -- rises with every change to any seed
+    credentials {TEXT} NOT NULL,  -- names of options, never their values
+    login {INTEGER} NOT NULL,
+    version {INTEGER} NOT NULL,  -- rises with every change to any seed
     is_http_guessed BOOLEAN NOT NULL DEFAULT FALSE  -- the user never wrote its http://
 );
 CREATE INDEX seeds_by_version ON seeds (version);
@@ -18,33 +21,33 @@ CREATE INDEX seeds_with_credentials ON seeds (id) WHERE credentials != '';
 
 -- Every URL ever seen. The frontier is the rows that have a due time.
 CREATE TABLE urls (
-    id INTEGER PRIMARY KEY,
-    url TEXT NOT NULL UNIQUE,
-    host TEXT NOT NULL,
-    kind TEXT NOT NULL,
+    id {INTEGER_KEY},
+    url {TEXT} NOT NULL UNIQUE,
+    host {TEXT} NOT NULL,
+    kind {TEXT} NOT NULL,
     -- Where it came from.
-    seed INTEGER NOT NULL,
-    parent INTEGER,
-    via TEXT NOT NULL,
-    depth INTEGER NOT NULL,
-    trail TEXT NOT NULL,
-    barren INTEGER NOT NULL,
-    note TEXT NOT NULL DEFAULT '',  -- why a strategy chose it, in words
-    memo TEXT NOT NULL DEFAULT '',  -- what that strategy wants to know when it is fetched
-    clues TEXT NOT NULL DEFAULT '',  -- by which a focused crawl rates it, and rates it again
+    seed {INTEGER} NOT NULL,
+    parent {INTEGER},
+    via {TEXT} NOT NULL,
+    depth {INTEGER} NOT NULL,
+    trail {TEXT} NOT NULL,
+    barren {INTEGER} NOT NULL,
+    note {TEXT} NOT NULL DEFAULT '',  -- why a strategy chose it, in words
+    memo {TEXT} NOT NULL DEFAULT '',  -- what that strategy wants to know when it is fetched
+    clues {TEXT} NOT NULL DEFAULT '',  -- by which a focused crawl rates it, and rates it again
     -- What became of it.
-    state TEXT NOT NULL,
-    reason TEXT NOT NULL,
-    detail TEXT NOT NULL,
-    visit INTEGER,  -- the latest; NULL for a URL that was never requested
-    content BLOB,  -- its digest, while the page may be searched
-    relevance REAL,  -- to the topic, from 0 to 1
-    rank INTEGER,  -- of the URLs with one content, the lowest stands for all
+    state {TEXT} NOT NULL,
+    reason {TEXT} NOT NULL,
+    detail {TEXT} NOT NULL,
+    visit {INTEGER},  -- the latest; NULL for a URL that was never requested
+    content {BLOB},  -- its digest, while the page may be searched
+    relevance {REAL},  -- to the topic, from 0 to 1
+    rank {INTEGER},  -- of the URLs with one content, the lowest stands for all
     -- What an FTP listing or a Gopher menu says of it. A sitemap gives only the time.
-    name TEXT,
-    type TEXT,
-    listed_size INTEGER,
-    listed_time REAL,
+    name {TEXT},
+    type {TEXT},
+    listed_size {INTEGER},
+    listed_time {REAL},
     -- A listed URL is found by its name, whatever came of reading it.
     findable BOOLEAN GENERATED ALWAYS AS (
         state = 'indexed' OR (
@@ -52,138 +55,140 @@ CREATE TABLE urls (
             AND state IN ('duplicate', 'fetched', 'noted', 'failed')
             AND reason NOT IN ('noindex', 'not-found', 'soft-404', 'links-only')
         )
-    ) VIRTUAL,
+    ) {sqlite:VIRTUAL}{postgres:STORED},
     -- When it is next to be fetched.
-    due REAL,
-    errand TEXT NOT NULL DEFAULT '',  -- what for, unless it is a crawl's first visit
-    priority REAL NOT NULL DEFAULT 0,  -- lowest first
-    attempts INTEGER NOT NULL DEFAULT 0,
-    crashes INTEGER NOT NULL DEFAULT 0,
+    due {REAL},
+    errand {TEXT} NOT NULL DEFAULT '',  -- what for, unless it is a crawl's first visit
+    priority {REAL} NOT NULL DEFAULT 0,  -- lowest first
+    attempts {INTEGER} NOT NULL DEFAULT 0,
+    crashes {INTEGER} NOT NULL DEFAULT 0,
     shortened BOOLEAN NOT NULL DEFAULT FALSE,  -- found nearer to a seed than its links were told
-    recrawl INTEGER NOT NULL DEFAULT 0,  -- the latest that has dealt with it
-    hidden_visit INTEGER  -- its latest, while an option or the lack of a link leaves it out
+    recrawl {INTEGER} NOT NULL DEFAULT 0,  -- the latest that has dealt with it
+    hidden_visit {INTEGER}  -- its latest, while an option or the lack of a link leaves it out
 );
-CREATE INDEX urls_queue ON urls (host, due, priority) WHERE due IS NOT NULL;
-CREATE INDEX urls_requisites ON urls (host) WHERE due IS NOT NULL AND kind = 'requisite';
+CREATE INDEX urls_queue ON urls (host, due, priority{postgres:, id}) WHERE due IS NOT NULL;
+CREATE INDEX urls_requisites ON urls (host{postgres:, id}) WHERE due IS NOT NULL AND kind = 'requisite';
 CREATE INDEX urls_rated ON urls (id) WHERE clues != '' AND due IS NOT NULL;
-CREATE INDEX urls_listed ON urls (parent) WHERE name IS NOT NULL;
-CREATE INDEX urls_copies ON urls (content, rank) WHERE content IS NOT NULL;
-CREATE INDEX urls_shown ON urls (content) WHERE state = 'indexed' AND content IS NOT NULL;
+CREATE INDEX urls_listed ON urls (parent{postgres:, id}) WHERE name IS NOT NULL;
+CREATE INDEX urls_copies ON urls (content, rank{postgres:, id}) WHERE content IS NOT NULL;
+CREATE INDEX urls_shown ON urls (content{postgres:, id}) WHERE state = 'indexed' AND content IS NOT NULL;
 CREATE INDEX urls_visited ON urls (id) WHERE visit IS NOT NULL;  -- most are only links or names
-CREATE INDEX urls_shortened ON urls (depth) WHERE shortened;
-CREATE INDEX urls_cut ON urls (reason, detail) WHERE reason IN ('trap', 'maze', 'idle-parameter');
-CREATE INDEX urls_spare ON urls (host, priority) WHERE reason = 'surveyed';
+CREATE INDEX urls_shortened ON urls (depth{postgres:, id}) WHERE shortened;
+-- A detail can quote any text of a site, and so be too long for an index row in PostgreSQL.
+CREATE INDEX urls_cut ON urls (reason{sqlite:, detail}{postgres:, id})
+    WHERE reason IN ('trap', 'maze', 'idle-parameter');
+CREATE INDEX urls_spare ON urls (host, priority{postgres:, id}) WHERE reason = 'surveyed';
 CREATE INDEX urls_hidden ON urls (id) WHERE hidden_visit IS NOT NULL;
 
 -- The requests for a URL. Of those in a row that find it unchanged, only the latest is kept.
 CREATE TABLE visits (
-    id INTEGER PRIMARY KEY,
-    url INTEGER NOT NULL,
-    at REAL NOT NULL,
-    status INTEGER,
-    content_type TEXT NOT NULL,
-    size INTEGER,
-    etag TEXT NOT NULL,
-    last_modified TEXT NOT NULL,
-    snippet_limit INTEGER,
+    id {INTEGER_KEY},
+    url {INTEGER} NOT NULL,
+    at {REAL} NOT NULL,
+    status {INTEGER},
+    content_type {TEXT} NOT NULL,
+    size {INTEGER},
+    etag {TEXT} NOT NULL,
+    last_modified {TEXT} NOT NULL,
+    snippet_limit {INTEGER},
     credentialed BOOLEAN NOT NULL,
     archived BOOLEAN NOT NULL,  -- the archive has this answer
     noarchive BOOLEAN NOT NULL,  -- the page forbids copies
-    content BLOB,
-    links BLOB,
-    robots_header TEXT NOT NULL DEFAULT '',  -- its X-Robots-Tag, or ? if that is not known
-    expires REAL  -- the time in its unavailable_after
+    content {BLOB},
+    links {BLOB},
+    robots_header {TEXT} NOT NULL DEFAULT '',  -- its X-Robots-Tag, or ? if that is not known
+    expires {REAL}  -- the time in its unavailable_after
 );
-CREATE INDEX visits_of_url ON visits (url);
+CREATE INDEX visits_of_url ON visits (url{postgres:, id});
 CREATE INDEX visits_credentialed ON visits (id) WHERE credentialed;
-CREATE INDEX visits_noarchive ON visits (url) WHERE noarchive;
+CREATE INDEX visits_noarchive ON visits (url{postgres:, id}) WHERE noarchive;
 
--- Every different body that was worth keeping. Text and source are packed with Zstandard.
+-- Every different body that was worth keeping. Text and source are compressed with Zstandard.
 CREATE TABLE contents (
-    digest BLOB NOT NULL UNIQUE,
-    title TEXT NOT NULL,
-    description TEXT NOT NULL,
-    language TEXT NOT NULL,
-    filetype TEXT NOT NULL,
-    date TEXT NOT NULL,
-    charset TEXT NOT NULL,
-    headings TEXT NOT NULL,
-    meta TEXT NOT NULL,
-    text BLOB NOT NULL,
-    source BLOB NOT NULL
+    digest {BLOB} NOT NULL UNIQUE,
+    title {TEXT} NOT NULL,
+    description {TEXT} NOT NULL,
+    language {TEXT} NOT NULL,
+    filetype {TEXT} NOT NULL,
+    date {TEXT} NOT NULL,
+    charset {TEXT} NOT NULL,
+    headings {TEXT} NOT NULL,
+    meta {TEXT} NOT NULL,
+    text {BLOB} NOT NULL,
+    source {BLOB} NOT NULL
 );
 
 -- The files of the archive. What lies past `size` was never committed.
 CREATE TABLE warcs (
-    id INTEGER PRIMARY KEY,
-    name TEXT NOT NULL UNIQUE,
-    size INTEGER NOT NULL,
-    writer INTEGER NOT NULL,  -- the worker that made it, or 0
-    bucket TEXT NOT NULL,  -- its s3:// prefix, if it is not to stay in the folder
-    state TEXT NOT NULL  -- local, or for a bucket open and then uploaded
+    id {INTEGER_KEY},
+    name {TEXT} NOT NULL UNIQUE,
+    size {INTEGER} NOT NULL,
+    writer {INTEGER} NOT NULL,  -- the worker that made it, or 0
+    bucket {TEXT} NOT NULL,  -- its s3:// prefix, if it is not to stay in the folder
+    state {TEXT} NOT NULL  -- local, or for a bucket open and then uploaded
 );
 CREATE INDEX warcs_open ON warcs (writer) WHERE state = 'open';
 
 -- WARC files that are to be deleted: those that were replaced, and unfinished replacements.
-CREATE TABLE obsolete_warcs (name TEXT PRIMARY KEY, bucket TEXT NOT NULL);
+CREATE TABLE obsolete_warcs (name {TEXT} PRIMARY KEY, bucket {TEXT} NOT NULL);
 
 -- Every response, resource and revisit record in the files of the archive.
 CREATE TABLE captures (
-    id INTEGER PRIMARY KEY,
-    key TEXT NOT NULL,  -- the URL as CDXJ sorts it, cut short if it is very long
-    url TEXT NOT NULL,  -- as text, since robots.txt is not among the urls
-    at REAL NOT NULL,
-    status INTEGER NOT NULL,
-    media_type TEXT NOT NULL,
-    digest BLOB NOT NULL,  -- SHA-1 of the payload
-    size INTEGER NOT NULL,  -- of the payload
-    truncated TEXT NOT NULL,
+    id {INTEGER_KEY},
+    key {TEXT} NOT NULL,  -- the URL as CDXJ sorts it, cut short if it is very long
+    url {TEXT} NOT NULL,  -- as text, since robots.txt is not among the urls
+    at {REAL} NOT NULL,
+    status {INTEGER} NOT NULL,
+    media_type {TEXT} NOT NULL,
+    digest {BLOB} NOT NULL,  -- SHA-1 of the payload
+    size {INTEGER} NOT NULL,  -- of the payload
+    truncated {TEXT} NOT NULL,
     credentialed BOOLEAN NOT NULL,
-    record TEXT NOT NULL,  -- its WARC-Record-ID
-    original TEXT,  -- for a revisit: that of the record which holds the payload
-    warc INTEGER NOT NULL,
-    start INTEGER NOT NULL,
-    length INTEGER NOT NULL,
+    record {TEXT} NOT NULL,  -- its WARC-Record-ID
+    original {TEXT},  -- for a revisit: that of the record which holds the payload
+    warc {INTEGER} NOT NULL,
+    start {INTEGER} NOT NULL,
+    length {INTEGER} NOT NULL,
     is_held BOOLEAN NOT NULL DEFAULT FALSE,  -- it was held back, and does not stand for the page
     is_removed BOOLEAN NOT NULL DEFAULT FALSE,  -- it stays only until its file is rewritten
-    confirmed_at REAL,  -- when a later request last got the same answer, or "not modified"
-    head_hash INTEGER,  -- of the headers that say what the payload means; NULL in format 1
-    page INTEGER  -- the id of the URL whose scripts requested it as data, under --render
+    confirmed_at {REAL},  -- when a later request last got the same answer, or "not modified"
+    head_hash {INTEGER},  -- of the headers that say what the payload means; NULL in format 1
+    page {INTEGER}  -- the id of the URL whose scripts requested it as data, under --render
 );
-CREATE INDEX captures_of_url ON captures (key, at);
-CREATE INDEX captures_of_warc ON captures (warc);
+CREATE INDEX captures_of_url ON captures (key, at{postgres:, id});
+CREATE INDEX captures_of_warc ON captures (warc{postgres:, id});
 CREATE INDEX captures_credentialed ON captures (id) WHERE credentialed;
-CREATE INDEX captures_of_payload ON captures (digest) WHERE original IS NULL;
-CREATE INDEX captures_of_original ON captures (original) WHERE original IS NOT NULL;
-CREATE INDEX captures_of_page ON captures (page) WHERE page IS NOT NULL;
-CREATE INDEX captures_removed ON captures (warc) WHERE is_removed;
+CREATE INDEX captures_of_payload ON captures (digest{postgres:, id}) WHERE original IS NULL;
+CREATE INDEX captures_of_original ON captures (original{postgres:, id}) WHERE original IS NOT NULL;
+CREATE INDEX captures_of_page ON captures (page{postgres:, id}) WHERE page IS NOT NULL;
+CREATE INDEX captures_removed ON captures (warc{postgres:, id}) WHERE is_removed;
 
 -- Every recrawl. One that was interrupted has not ended, and the next goes on with it.
 CREATE TABLE recrawls (
-    id INTEGER PRIMARY KEY,
-    started REAL NOT NULL,
-    ended REAL,
+    id {INTEGER_KEY},
+    started {REAL} NOT NULL,
+    ended {REAL},
     check_only BOOLEAN NOT NULL,
-    checked INTEGER NOT NULL DEFAULT 0,  -- URLs that gave an answer
-    unanswered INTEGER NOT NULL DEFAULT 0,
-    trouble TEXT NOT NULL DEFAULT '',  -- JSON: one of those, its reason and the detail
-    not_due INTEGER NOT NULL DEFAULT 0,  -- URLs that it had no reason to visit
-    held INTEGER NOT NULL DEFAULT 0  -- pages whose new answer it held back
+    checked {INTEGER} NOT NULL DEFAULT 0,  -- URLs that gave an answer
+    unanswered {INTEGER} NOT NULL DEFAULT 0,
+    trouble {TEXT} NOT NULL DEFAULT '',  -- JSON: one of those, its reason and the detail
+    not_due {INTEGER} NOT NULL DEFAULT 0,  -- URLs that it had no reason to visit
+    held {INTEGER} NOT NULL DEFAULT 0  -- pages whose new answer it held back
 );
 
 -- What recrawls found.
 CREATE TABLE findings (
-    id INTEGER PRIMARY KEY AUTOINCREMENT,
-    recrawl INTEGER NOT NULL,
-    url TEXT NOT NULL,  -- as text, since a check adds no row to urls for a file that it sees listed
-    at REAL NOT NULL,
-    kind TEXT NOT NULL,  -- added, changed or gone
-    old BLOB,  -- this and `new` are digests of contents, or NULL where there is no text
-    new BLOB,
-    detail TEXT NOT NULL,  -- why it is gone, or how the size or date of a file changed
-    status TEXT NOT NULL DEFAULT 'reported',  -- see model.change.FindingStatus
-    edits TEXT NOT NULL DEFAULT '[]',  -- JSON: hashes of what changed, and of where
-    link_diff TEXT NOT NULL DEFAULT ''  -- the links and images that changed, as lines of a diff
+    id {AUTOINCREMENT_KEY},
+    recrawl {INTEGER} NOT NULL,
+    url {TEXT} NOT NULL,  -- as text, since a check adds no row to urls for a file that it sees listed
+    at {REAL} NOT NULL,
+    kind {TEXT} NOT NULL,  -- added, changed or gone
+    old {BLOB},  -- this and `new` are digests of contents, or NULL where there is no text
+    new {BLOB},
+    detail {TEXT} NOT NULL,  -- why it is gone, or how the size or date of a file changed
+    status {TEXT} NOT NULL DEFAULT 'reported',  -- see model.change.FindingStatus
+    edits {TEXT} NOT NULL DEFAULT '[]',  -- JSON: hashes of what changed, and of where
+    link_diff {TEXT} NOT NULL DEFAULT ''  -- the links and images that changed, as lines of a diff
 );
 CREATE UNIQUE INDEX findings_of_recrawl ON findings (recrawl, url);
 CREATE INDEX findings_of_url ON findings (url);
@@ -192,112 +197,112 @@ CREATE INDEX findings_unjudged ON findings (id) WHERE status IN ('waiting', 'acc
 -- The answers that would remove or replace a page. Each waits here until its site is judged, and
 -- longer if it is held back. Its visit is the latest of its URL.
 CREATE TABLE pending (
-    url INTEGER PRIMARY KEY,
-    origin TEXT NOT NULL,
-    recrawl INTEGER NOT NULL,  -- the latest that got such an answer
-    recrawls INTEGER NOT NULL,  -- how many did, in a row
-    since REAL NOT NULL,  -- when the first of those did
-    symptom TEXT NOT NULL,  -- see policy.accidents.Symptom
-    fingerprint TEXT NOT NULL,  -- the same for answers that show one page
-    sketch TEXT NOT NULL,  -- JSON: see policy.stand_ins.Sketch
+    url {INTEGER_KEY},
+    origin {TEXT} NOT NULL,
+    recrawl {INTEGER} NOT NULL,  -- the latest that got such an answer
+    recrawls {INTEGER} NOT NULL,  -- how many did, in a row
+    since {REAL} NOT NULL,  -- when the first of those did
+    symptom {TEXT} NOT NULL,  -- see policy.recrawl.site_failures.Symptom
+    fingerprint {TEXT} NOT NULL,  -- the same for answers that show one page
+    sketch {TEXT} NOT NULL,  -- JSON: see policy.recrawl.placeholder_pages.TextSketch
     -- What its row in urls becomes if it is accepted.
-    kind TEXT NOT NULL,
-    state TEXT NOT NULL,
-    reason TEXT NOT NULL,
-    detail TEXT NOT NULL,
-    content BLOB,
-    rank INTEGER,
-    relevance REAL
+    kind {TEXT} NOT NULL,
+    state {TEXT} NOT NULL,
+    reason {TEXT} NOT NULL,
+    detail {TEXT} NOT NULL,
+    content {BLOB},
+    rank {INTEGER},
+    relevance {REAL}
 );
 CREATE INDEX pending_of_origin ON pending (origin);
 
 -- The sites that seem to have had an accident, so that their stored pages are kept.
 CREATE TABLE held_sites (
-    origin TEXT NOT NULL,
-    seed INTEGER NOT NULL,  -- 0 for the pages of all seeds that have only a few there
-    recrawl INTEGER NOT NULL,  -- the first that held it
-    since REAL NOT NULL,
-    symptom TEXT NOT NULL,  -- the commonest
-    example TEXT NOT NULL,  -- the URL of a page that shows it
-    detail TEXT NOT NULL,  -- of the answer of that page
-    lost INTEGER NOT NULL,  -- the pages that were found missing or replaced
-    pages INTEGER NOT NULL,
+    origin {TEXT} NOT NULL,
+    seed {INTEGER} NOT NULL,  -- 0 for the pages of all seeds that have only a few there
+    recrawl {INTEGER} NOT NULL,  -- the first that held it
+    since {REAL} NOT NULL,
+    symptom {TEXT} NOT NULL,  -- the commonest
+    example {TEXT} NOT NULL,  -- the URL of a page that shows it
+    detail {TEXT} NOT NULL,  -- of the answer of that page
+    lost {INTEGER} NOT NULL,  -- the pages that were found missing or replaced
+    pages {INTEGER} NOT NULL,
     PRIMARY KEY (origin, seed)
 );
 
 -- The latest edits that most pages of an origin had. Its other pages show them when they are due.
-CREATE TABLE template_edits (origin TEXT PRIMARY KEY, edits TEXT NOT NULL);  -- JSON: hashes
+CREATE TABLE template_edits (origin {TEXT} PRIMARY KEY, edits {TEXT} NOT NULL);  -- JSON: hashes
 
 -- How often the URLs that were visited again had changed.
 CREATE TABLE checks (
-    url INTEGER PRIMARY KEY,
-    visit INTEGER NOT NULL,  -- the latest that gave an answer: its validators are the ones to send
-    history TEXT NOT NULL,
+    url {INTEGER_KEY},
+    visit {INTEGER} NOT NULL,  -- the latest that gave an answer: its validators are the ones to send
+    history {TEXT} NOT NULL,
     is_stale BOOLEAN NOT NULL DEFAULT FALSE,  -- the next recrawl is to visit it, due or not
-    unlinked_in INTEGER  -- the recrawl since which no link has led to it
+    unlinked_in {INTEGER}  -- the recrawl since which no link has led to it
 );
 
--- The URLs that a sitemap or a feed listed when it was last read, a line each, packed.
-CREATE TABLE sitemap_entries (url INTEGER PRIMARY KEY, entries BLOB NOT NULL);
+-- The URLs that a sitemap or a feed listed when it was last read, a line each, compressed.
+CREATE TABLE sitemap_entries (url {INTEGER_KEY}, entries {BLOB} NOT NULL);
 
 -- The links of the visits, turned round. A block is a run of ids of the pages that they stand on.
 CREATE TABLE backlinks (
-    target INTEGER NOT NULL,
-    block INTEGER NOT NULL,
-    sources TEXT NOT NULL,  -- JSON: ids, negative where the link vouches for nothing
-    anchors TEXT NOT NULL,  -- JSON: text, number of pages, and how many of those are public
+    target {INTEGER} NOT NULL,
+    block {INTEGER} NOT NULL,
+    sources {TEXT} NOT NULL,  -- JSON: ids, negative where the link vouches for nothing
+    anchors {TEXT} NOT NULL,  -- JSON: text, number of pages, and how many of those are public
     PRIMARY KEY (target, block)
-) WITHOUT ROWID;
+) {sqlite:WITHOUT ROWID};
 CREATE INDEX backlinks_of_block ON backlinks (block);
 
 -- The blocks that are in backlinks. A stamp changes when a page of the block does.
-CREATE TABLE blocks (id INTEGER PRIMARY KEY, stamp TEXT NOT NULL);
+CREATE TABLE blocks (id {INTEGER_KEY}, stamp {TEXT} NOT NULL);
 
 -- The lines that a site, or one of its top folders, repeats on page after page.
 CREATE TABLE boilerplate (
-    area TEXT PRIMARY KEY,
-    stamp INTEGER NOT NULL,  -- of the pages that they were learnt from
-    lines TEXT NOT NULL
+    area {TEXT} PRIMARY KEY,
+    stamp {INTEGER} NOT NULL,  -- of the pages that they were learnt from
+    lines {TEXT} NOT NULL
 );
 
 CREATE TABLE strategies (
-    strategy TEXT NOT NULL,
-    key TEXT NOT NULL,
-    value TEXT NOT NULL,
+    strategy {TEXT} NOT NULL,
+    key {TEXT} NOT NULL,
+    value {TEXT} NOT NULL,
     PRIMARY KEY (strategy, key)
 );
 
 CREATE TABLE robots (
-    origin TEXT PRIMARY KEY,
-    host TEXT NOT NULL,
-    fetched_at REAL NOT NULL,
-    body BLOB NOT NULL  -- empty if the site has none
+    origin {TEXT} PRIMARY KEY,
+    host {TEXT} NOT NULL,
+    fetched_at {REAL} NOT NULL,
+    body {BLOB} NOT NULL  -- empty if the site has none
 );
 CREATE INDEX robots_of_host ON robots (host);
 
 -- A worker may commit only while its row exists.
 CREATE TABLE workers (
-    id INTEGER PRIMARY KEY AUTOINCREMENT,
-    alive_until REAL NOT NULL,
-    quota INTEGER NOT NULL DEFAULT 0,  -- the pages that it may yet fetch, under --max-pages
-    hosts INTEGER NOT NULL DEFAULT 0,
-    note TEXT NOT NULL DEFAULT '',
-    load REAL NOT NULL DEFAULT 0
+    id {AUTOINCREMENT_KEY},
+    alive_until {REAL} NOT NULL,
+    quota {INTEGER} NOT NULL DEFAULT 0,  -- the pages that it may yet fetch, under --max-pages
+    hosts {INTEGER} NOT NULL DEFAULT 0,
+    note {TEXT} NOT NULL DEFAULT '',
+    load {REAL} NOT NULL DEFAULT 0
 );
 
 CREATE TABLE hosts (
-    id INTEGER PRIMARY KEY,
-    name TEXT NOT NULL UNIQUE,
-    owner INTEGER,
+    id {INTEGER_KEY},
+    name {TEXT} NOT NULL UNIQUE,
+    owner {INTEGER},
     waiting BOOLEAN NOT NULL DEFAULT FALSE,  -- has URLs for this run, and is not parked
-    last_start REAL NOT NULL DEFAULT 0,
-    rest_until REAL NOT NULL DEFAULT 0,
-    slowdown TEXT NOT NULL DEFAULT '',  -- why this run asks it less often than the options allow
-    parked_reason TEXT NOT NULL DEFAULT '',
-    parked_detail TEXT NOT NULL DEFAULT '',
-    ledger TEXT NOT NULL DEFAULT '',
-    samples TEXT NOT NULL DEFAULT '[]',
-    spares_picked INTEGER NOT NULL DEFAULT 0,  -- by a survey, beyond its servers' first pages
+    last_start {REAL} NOT NULL DEFAULT 0,
+    rest_until {REAL} NOT NULL DEFAULT 0,
+    slowdown {TEXT} NOT NULL DEFAULT '',  -- why this run asks it less often than the options allow
+    parked_reason {TEXT} NOT NULL DEFAULT '',
+    parked_detail {TEXT} NOT NULL DEFAULT '',
+    ledger {TEXT} NOT NULL DEFAULT '',
+    samples {TEXT} NOT NULL DEFAULT '[]',
+    spares_picked {INTEGER} NOT NULL DEFAULT 0,  -- by a survey, beyond its servers' first pages
     has_spares BOOLEAN NOT NULL DEFAULT FALSE
 );
 CREATE INDEX hosts_waiting ON hosts (owner) WHERE waiting;
@@ -305,39 +310,39 @@ CREATE INDEX hosts_spare ON hosts (spares_picked) WHERE has_spares;
 
 -- The census: every origin that a URL names, of the protocols that are followed.
 CREATE TABLE servers (
-    id INTEGER PRIMARY KEY,
-    origin TEXT NOT NULL UNIQUE,
-    protocol TEXT NOT NULL,
-    tld TEXT NOT NULL,
+    id {INTEGER_KEY},
+    origin {TEXT} NOT NULL UNIQUE,
+    protocol {TEXT} NOT NULL,
+    tld {TEXT} NOT NULL,
     tls BOOLEAN NOT NULL,
-    first_seen REAL NOT NULL,
-    last_seen REAL NOT NULL,
-    first_answer REAL,
-    state TEXT NOT NULL DEFAULT 'linked',  -- or answering, or dead
+    first_seen {REAL} NOT NULL,
+    last_seen {REAL} NOT NULL,
+    first_answer {REAL},
+    state {TEXT} NOT NULL DEFAULT 'linked',  -- or answering, or dead
     -- The latest request got a status, or there is a reason why not.
-    status INTEGER,
-    reason TEXT NOT NULL DEFAULT '',
-    banner TEXT NOT NULL DEFAULT '',
-    software TEXT NOT NULL DEFAULT '',
-    version TEXT NOT NULL DEFAULT '',
-    pages INTEGER NOT NULL DEFAULT 0,
+    status {INTEGER},
+    reason {TEXT} NOT NULL DEFAULT '',
+    banner {TEXT} NOT NULL DEFAULT '',
+    software {TEXT} NOT NULL DEFAULT '',
+    version {TEXT} NOT NULL DEFAULT '',
+    pages {INTEGER} NOT NULL DEFAULT 0,
     is_picked BOOLEAN NOT NULL DEFAULT FALSE,  -- a survey has chosen its first page
-    network TEXT NOT NULL DEFAULT ''  -- see store.servers.Network
+    network {TEXT} NOT NULL DEFAULT ''  -- see store.census.write.Network
 );
 
 -- The URLs whose place in search may have changed. Each index follows it with its own cursor.
 -- Only the last change of a URL is kept, so the log never outgrows the collection.
-CREATE TABLE changes (sequence INTEGER PRIMARY KEY AUTOINCREMENT, url INTEGER NOT NULL);
+CREATE TABLE changes (sequence {AUTOINCREMENT_KEY}, url {INTEGER} NOT NULL);
 CREATE INDEX changes_of_url ON changes (url);
 
 -- The URLs whose record in an export differs from what it was, each at its latest revision.
-CREATE TABLE revisions (sequence INTEGER PRIMARY KEY AUTOINCREMENT, url INTEGER NOT NULL UNIQUE);
+CREATE TABLE revisions (sequence {AUTOINCREMENT_KEY}, url {INTEGER} NOT NULL UNIQUE);
 
 -- Running counts of urls, so that a status costs the same at any size.
 CREATE TABLE tallies (
-    state TEXT NOT NULL,
-    reason TEXT NOT NULL,
-    host TEXT NOT NULL,
-    count INTEGER NOT NULL,
+    state {TEXT} NOT NULL,
+    reason {TEXT} NOT NULL,
+    host {TEXT} NOT NULL,
+    count {INTEGER} NOT NULL,
     PRIMARY KEY (state, reason, host)
-) WITHOUT ROWID;
+) {sqlite:WITHOUT ROWID};

@@ -156,7 +156,7 @@ def pages_linking_to(
         )
         sources = {id for (ids,) in rows for id in json.loads(ids)}
         redirects = db.with_values(
-            known + " AND id IN ({values}) AND +state = 'redirect'",
+            known + " AND id IN ({values}) AND {sqlite:+}state = 'redirect'",
             [(-id,) for id in sources if id < 0 and -id not in names],
         )
         pages.update(map(abs, sources))

@@ -1,1 +1,1 @@
-"""The queue in the database, and the leases that give each host to one worker."""
+"""This package holds the stored queue, and the leases that give each host to one worker."""

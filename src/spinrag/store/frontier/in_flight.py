@@ -1,4 +1,4 @@
-"""Which jobs were under way when a worker died.
+"""Recording which jobs are in flight, in case their worker dies.
 
 The page that kills a worker can never be committed, so it is noted beforehand, in a file that is
 mapped into memory: writing costs nothing, and the system keeps it when the process is gone.
@@ -16,6 +16,8 @@ _PREFIX = "flights-"
 
 
 class InFlightLog:
+    """A worker's file with the ids of up to `capacity` jobs in flight."""
+
     def __init__(self, folder: Path, worker: int, capacity: int) -> None:
         descriptor, name = mkstemp(prefix=f"{_PREFIX}{worker}-", dir=folder)
         self._path = Path(name)
@@ -43,7 +45,7 @@ class InFlightLog:
 
 
 def recover_in_flight(folder: Path, worker: int | None = None) -> set[int]:
-    """The jobs that a dead worker left, or all of them. Only for the holder of the crawl lock."""
+    """Return the jobs that one dead worker, or all, had in flight. It needs the crawl lock."""
     ids: set[int] = set()
     for path in folder.glob(f"{_PREFIX}{worker or '*'}-*"):
         data = path.read_bytes()

@@ -1,4 +1,4 @@
-"""Which worker owns which host.
+"""The leases that say which worker owns which host.
 
 A host has at most one owner, and only its owner fetches from it, so politeness needs no
 coordination. A worker that stays silent too long loses all its hosts at once, and with them the
@@ -13,39 +13,40 @@ from collections.abc import Collection
 from spinrag.model.errors import SpinragError
 from spinrag.model.host import HostState, Lease, RobotsFile
 from spinrag.model.job import JobKind
+from spinrag.model.verdict import Reason, State, Verdict
 from spinrag.store.db.database import Database
 from spinrag.store.frontier import host_times
-from spinrag.store.frontier.queue import with_work
+from spinrag.store.frontier.queue import host_has_work
 from spinrag.store.read import urls
 
 LEASE_SECONDS = 15
-MARGIN_SECONDS = 2  # before its lease ends, a worker stops making requests
+MARGIN_SECONDS = 2  # a worker stops making requests this long before its lease ends
 SAMPLE_CHARACTERS = 10_000
 
 
 class LeaseLostError(SpinragError):
-    pass
+    """A worker was silent for too long, and may no longer commit."""
 
 
 def register(db: Database, now: float) -> int:
-    return int(
-        db.value("INSERT INTO workers (alive_until) VALUES (?) RETURNING id", now + LEASE_SECONDS)
-    )
+    """Add a worker, and return its id."""
+    sql = "INSERT INTO workers (alive_until) VALUES (?) RETURNING id"
+    return int(db.value(sql, now + LEASE_SECONDS))
 
 
 def renew(db: Database, worker: int, now: float) -> None:
-    """Every transaction of a worker begins with this."""
+    """Renew a worker's lease. Every transaction of a worker must call this."""
     if not db.run("UPDATE workers SET alive_until = ? WHERE id = ?", now + LEASE_SECONDS, worker):
         raise LeaseLostError("this worker was silent for too long, and another took its hosts")
 
 
 def take(db: Database, worker: int, limit: int, only: JobKind | None = None) -> list[Lease]:
-    """Lease up to `limit` hosts that have work, `only` of one kind, and no owner."""
+    """Lease up to `limit` hosts that have no owner, and have jobs, or jobs of `only` one kind."""
     rows = db.rows(
         f"""UPDATE hosts SET owner = ?
             WHERE id IN (WITH free AS MATERIALIZED (
-                             SELECT id FROM hosts WHERE {with_work(only)} AND owner IS NULL
-                             LIMIT ? FOR UPDATE SKIP LOCKED)
+                             SELECT id FROM hosts WHERE {host_has_work(only)} AND owner IS NULL
+                             LIMIT ? {{postgres:FOR UPDATE SKIP LOCKED}})
                          SELECT id FROM free)
             RETURNING name, last_start, rest_until, ledger, samples, slowdown""",
         worker,
@@ -55,13 +56,13 @@ def take(db: Database, worker: int, limit: int, only: JobKind | None = None) -> 
 
 
 def _lease(
-    db: Database, name: str, start: float, rest: float, ledger: str, samples: str, slowdown: str
+    db: Database, name: str, start: float, rest: float, patterns: str, samples: str, slowdown: str
 ) -> Lease:
     start, rest = host_times.from_stored(db, start, rest)
-    state = HostState(name, start, rest, None, ledger, tuple(json.loads(samples)), slowdown)
+    state = HostState(name, start, rest, None, patterns, tuple(json.loads(samples)), slowdown)
     pages = tuple(
-        (entry.url, page.title, page.text[:SAMPLE_CHARACTERS])
-        for entry, page in urls.searchable(db, state.samples)
+        (record.url, page.title, page.text[:SAMPLE_CHARACTERS])
+        for record, page in urls.searchable(db, state.samples)
     )
     return Lease(state, _robots_files(db, name), pages)
 
@@ -78,22 +79,33 @@ def _robots_files(db: Database, host: str) -> tuple[RobotsFile, ...]:
     return tuple(RobotsFile(origin, min(at, now), body) for origin, at, body in rows)
 
 
+def known_of(db: Database, host: str) -> Lease:
+    """Return what politeness needs to know of a host, without leasing its queue."""
+    sql = "SELECT last_start, rest_until, parked_reason, parked_detail FROM hosts WHERE name = ?"
+    [(start, rest, reason, detail)] = db.rows(sql, host) or [(0.0, 0.0, "", "")]
+    start, rest = host_times.from_stored(db, start, rest)
+    suspension = Verdict(State.QUEUED, Reason(reason), detail) if reason else None
+    robots = db.rows("SELECT origin, fetched_at, body FROM robots WHERE host = ?", host)
+    files = tuple(RobotsFile(*row) for row in robots)
+    return Lease(HostState(host, start, rest, suspension), files)
+
+
 def living(db: Database, now: float) -> set[int]:
     """Return the workers whose leases have not ended by the store's wall clock.
 
     This is an estimate for a caller that looks only once, and a jump of the clock misleads it.
-    Never take hosts from a worker on its word: use `LivenessMonitor` for that.
+    Never take hosts from a worker because of it: use `LivenessMonitor` for that.
     """
-    sql = "SELECT id FROM workers WHERE greatest(alive_until, server_start() + ?) >= ?"
+    sql = "SELECT id FROM workers WHERE {greatest}(alive_until, {server_start} + ?) >= ?"
     return {id for (id,) in db.rows(sql, LEASE_SECONDS, now)}
 
 
 def prolong_rests(db: Database, worker: int, states: Collection[HostState]) -> None:
-    """All that is saved of a batch that broke off: the next owner must not end a pause early."""
+    """Save the back-offs of a batch that was aborted, so that the next owner keeps to them."""
     db.with_values(
-        """WITH heard (name, owner, last_start, rest_until) AS ({values})
-           UPDATE hosts SET (last_start, rest_until) = (heard.last_start, heard.rest_until)
-           FROM heard WHERE (hosts.name, hosts.owner) = (heard.name, heard.owner)""",
+        """WITH new (name, owner, last_start, rest_until) AS ({values})
+           UPDATE hosts SET (last_start, rest_until) = (new.last_start, new.rest_until)
+           FROM new WHERE (hosts.name, hosts.owner) = (new.name, new.owner)""",
         [(state.name, worker, *host_times.to_stored(db, state)) for state in states],
     )
 
@@ -107,26 +119,26 @@ def release_all(db: Database, worker: int) -> None:
 
 
 def owned(db: Database, worker: int) -> list[str]:
-    """Those of its hosts that have work."""
+    """Return those of a worker's hosts that have work."""
     rows = db.rows("SELECT name FROM hosts WHERE waiting AND owner = ?", worker)
     return [name for (name,) in rows]
 
 
 def unregister(db: Database, worker: int, now: float) -> None:
     db.run("DELETE FROM workers WHERE id = ?", worker)
-    _free_orphans(db, now)
+    _release_unowned(db, now)
 
 
 def dismiss_all(db: Database, now: float) -> None:
-    """For the holder of the crawl lock, who knows that every earlier worker is dead."""
+    """Unregister every worker. Only the holder of the crawl lock knows that they are dead."""
     if db.run("DELETE FROM workers"):
-        _free_orphans(db, now)
+        _release_unowned(db, now)
 
 
-def _free_orphans(db: Database, now: float) -> None:
-    """A worker that ends well releases its hosts. Any other may have asked them a moment ago.
+def _release_unowned(db: Database, now: float) -> None:
+    """Release the hosts of dead workers, which may have sent them a request a moment ago.
 
-    If the clock was set back since a host's last request, its rest moves back by as much.
+    If the clock was set back since a host's last request, its back-off moves back by as much.
     """
     db.run(
         """UPDATE hosts SET owner = NULL, last_start = ?1,

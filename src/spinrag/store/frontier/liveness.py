@@ -32,9 +32,9 @@ class LivenessMonitor:
         self._first_seen: dict[int, tuple[_Heartbeat, float]] = {}
 
     def silent_workers(self, db: Database) -> set[int]:
-        """Return the ids of the enrolled workers that have let their leases run out."""
+        """Return the ids of the registered workers that have let their leases run out."""
         asked_at = self._clock()  # the time that the query takes is no proof of silence
-        rows = db.rows("SELECT id, alive_until, server_start() FROM workers")
+        rows = db.rows("SELECT id, alive_until, {server_start} FROM workers")
         answered_at, before = self._clock(), self._first_seen
         self._first_seen = {}
         for id, alive_until, server_start in rows:
@@ -44,6 +44,6 @@ class LivenessMonitor:
         return {id for id, (_, at) in self._first_seen.items() if asked_at - at > LEASE_SECONDS}
 
     def living_workers(self, db: Database) -> set[int]:
-        """Return the ids of the enrolled workers that are not silent."""
+        """Return the ids of the registered workers that are not silent."""
         silent = self.silent_workers(db)
         return self._first_seen.keys() - silent

@@ -1,6 +1,6 @@
-"""The workers of a run: what each is doing, and its share of the hosts and of --max-pages.
+"""Recording what each worker of a run is doing, and its share of the hosts and of --max-pages.
 
-They never speak to each other. All that one knows of the rest, it reads here when it commits.
+Workers never talk to each other. Each reads the status of the others here when it commits.
 """
 
 from dataclasses import dataclass
@@ -10,10 +10,16 @@ from spinrag.store.db.database import Database
 
 COUNTED_HOSTS = 50_000  # with more, no worker runs short of them
 
+_WAITING = f"SELECT count(*) FROM (SELECT 1 FROM hosts WHERE waiting LIMIT {COUNTED_HOSTS}) AS w"
+_PAGES = "SELECT value FROM settings WHERE name = 'pages'"
+
 
 @dataclass(frozen=True, slots=True)
 class QuotaRequest:
-    """Invariant: the pages of a run and the quotas of its workers add up to at most its limit."""
+    """A worker's request for a further share of --max-pages.
+
+    Invariant: the pages of a run and the quotas of its workers add up to at most its limit.
+    """
 
     spent: int = 0
     """The pages in this commit."""
@@ -25,8 +31,10 @@ class QuotaRequest:
 
 @dataclass(frozen=True, slots=True)
 class WorkerStatus:
+    """What a worker reports about itself at each commit."""
+
     hosts: int = 0
-    """Those that have work now."""
+    """How many of its hosts have work now."""
     note: str = ""
     """What it is waiting for, if that needs saying."""
     load: float = 0.0
@@ -35,62 +43,57 @@ class WorkerStatus:
 
 @dataclass(frozen=True, slots=True)
 class RunStatus:
+    """What a worker learns about the whole run at each commit."""
+
     workers: int = 1
     hosts: int = 0
-    """Those that have work, owned or not. They are not counted for a worker that is alone."""
+    """How many hosts have work, owned or not. They are not counted for a worker that is alone."""
     pages: int = 0
-    """Of the whole run."""
     granted: int = 0
+    """The pages that were added to this worker's quota."""
 
 
 def begin_run(db: Database) -> None:
     settings.remember(db, "pages", 0)
 
 
-def check_in(db: Database, worker: int, report: WorkerStatus, claim: QuotaRequest) -> RunStatus:
-    """In the transaction of the worker's batch."""
+def check_in(db: Database, worker: int, status: WorkerStatus, request: QuotaRequest) -> RunStatus:
+    """Store a worker's status, and grant it pages. Call it in the transaction of its batch."""
     [(workers, quotas, hosts, pages)] = db.rows(
         f"""SELECT count(*), sum(CASE WHEN id = ? THEN 0 ELSE quota END),
                    CASE count(*) WHEN 1 THEN 1 ELSE ({_WAITING}) END, ({_PAGES})
             FROM workers""",
         worker,
     )
-    pages, granted = int(pages or 0) + claim.spent, 0
-    if claim.spent:
+    pages, granted = int(pages or 0) + request.spent, 0
+    if request.spent:
         settings.remember(db, "pages", pages)
-    if claim.limit is not None:
-        room = claim.limit - pages - quotas - claim.kept
-        granted = room if workers == 1 else min(room, claim.wanted)
-    db.run(
-        "UPDATE workers SET (quota, hosts, note, load) = (?, ?, ?, ?) WHERE id = ?",
-        *(claim.kept + granted, report.hosts, report.note, report.load, worker),
-    )
+    if request.limit is not None:
+        room = request.limit - pages - quotas - request.kept
+        granted = room if workers == 1 else min(room, request.wanted)
+    sql = "UPDATE workers SET (quota, hosts, note, load) = (?, ?, ?, ?) WHERE id = ?"
+    db.run(sql, request.kept + granted, status.hosts, status.note, status.load, worker)
     return RunStatus(workers, hosts, pages, granted)
 
 
-_WAITING = f"SELECT count(*) FROM (SELECT 1 FROM hosts WHERE waiting LIMIT {COUNTED_HOSTS}) AS w"
-_PAGES = "SELECT value FROM settings WHERE name = 'pages'"
+def fair_share(db: Database, worker: int, run: RunStatus) -> int:
+    """Return how many hosts a worker should own.
 
-
-def fair_share(db: Database, worker: int, roster: RunStatus) -> int:
-    """Of the hosts. Those that are left over go to the workers that have most, so few move."""
-    owned: dict[int, int] = dict(
-        db.rows(
-            """SELECT id, (SELECT count(*) FROM hosts WHERE waiting AND owner = workers.id)
-               FROM workers"""
-        )
-    )
-    each, left_over = divmod(roster.hosts, len(owned))
+    The remainder goes to the workers that have the most, so that few hosts move.
+    """
+    count = "SELECT count(*) FROM hosts WHERE waiting AND owner = workers.id"
+    owned: dict[int, int] = dict(db.rows(f"SELECT id, ({count}) FROM workers"))
+    each, left_over = divmod(run.hosts, len(owned))
     return each + (worker in sorted(owned, key=lambda id: (-owned[id], id))[:left_over])
 
 
 def reports(db: Database) -> dict[int, WorkerStatus]:
     rows = db.rows("SELECT id, hosts, note, load FROM workers")
-    return {id: WorkerStatus(*report) for id, *report in rows}
+    return {id: WorkerStatus(*status) for id, *status in rows}
 
 
 def pages(db: Database) -> int:
-    """How many this run, or else the last, has committed."""
+    """Return how many pages this run, or else the last run, has committed."""
     return int(db.value(_PAGES) or 0)
 
 

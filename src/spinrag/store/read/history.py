@@ -22,7 +22,7 @@ def samples(db: Database, limit: int) -> list[tuple[int, float]]:
 def latest(db: Database, limit: int, state: State | None = None) -> list[int]:
     """The ids of the URLs that were visited last, or of those that it left in one state."""
     rows = db.rows(
-        """SELECT urls.id FROM visits CROSS JOIN urls ON urls.id = visits.url
+        """SELECT urls.id FROM visits {sqlite:CROSS} JOIN urls ON urls.id = visits.url
            WHERE visits.id > (SELECT max(id) FROM visits) - ?
              AND urls.visit = visits.id AND state = coalesce(?, state)
            ORDER BY visits.id DESC LIMIT ?""",

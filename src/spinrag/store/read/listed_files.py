@@ -37,11 +37,11 @@ def unread(db: Database, ids: Sequence[int]) -> list[ListedFile]:
     """Those of `ids` that belong in search, though their text does not."""
     rows = db.rows_at_once(
         """item.id, item.url, item.name, item.type,
-           CAST(coalesce(item.listed_time, at, 0) AS INTEGER), credentialed""",
-        """urls AS item CROSS JOIN urls AS listing ON listing.id = item.parent
+           {to_integer:coalesce(item.listed_time, at, 0)}, credentialed""",
+        """urls AS item {sqlite:CROSS} JOIN urls AS listing ON listing.id = item.parent
            LEFT JOIN visits ON visits.id = coalesce(listing.visit, listing.hidden_visit)
-           WHERE item.id IN ? AND item.findable
-             AND (item.content IS NULL OR +item.state != 'indexed')""",
+           WHERE item.id {in_list} AND item.findable
+             AND (item.content IS NULL OR {sqlite:+}item.state != 'indexed')""",
         list(ids),
     )
     return list(map(ListedFile._make, rows))

@@ -7,7 +7,7 @@ from spinrag.store.compression import unpack_text
 from spinrag.store.db.database import Database, Row
 from spinrag.store.read.urls import PAGE_ROWS
 
-VISITED = "urls INDEXED BY urls_visited"
+VISITED = "urls {sqlite:INDEXED BY urls_visited}"
 
 
 def indexed(db: Database) -> Iterator[tuple[int, str, int]]:
@@ -35,8 +35,8 @@ def last_visited(db: Database) -> int:
 
 def _walk(db: Database, selection: str) -> Iterator[Row]:
     sql = f"""SELECT urls.id, {selection}
-              WHERE urls.id > ? AND visit IS NOT NULL AND +state = 'indexed'
-                AND +urls.content IS NOT NULL
+              WHERE urls.id > ? AND visit IS NOT NULL AND {{sqlite:+}}state = 'indexed'
+                AND {{sqlite:+}}urls.content IS NOT NULL
               ORDER BY urls.id"""
     return db.walk(sql, size=50 * PAGE_ROWS)
 
@@ -45,6 +45,6 @@ def texts_under(db: Database, prefix: str) -> Iterator[tuple[int, str]]:
     """Id and text of the indexed pages whose URLs start with `prefix`, which ends in a slash."""
     start, end = prefix[:-1] + ".\x7f", prefix[:-1] + "0"  # the neighbours of the slash
     sql = """SELECT url, id, text FROM urls JOIN contents ON digest = content
-             WHERE url > ? AND url < ? AND +state = 'indexed' ORDER BY url"""
+             WHERE url > ? AND url < ? AND {sqlite:+}state = 'indexed' ORDER BY url"""
     for _, id, text in db.walk(sql, end, size=PAGE_ROWS, after=start):
         yield id, unpack_text(text)

@@ -64,7 +64,7 @@ class StateCount:
 
 
 _COLUMNS = f"""urls.id, urls.url, host, kind, seed, parent, via, depth, state, reason, detail, due,
-    at, status, content_type, iif(urls.url GLOB 'ftp*/', NULL, coalesce(listed_size, size)),
+    at, status, content_type, iif(urls.url {{glob:ftp*/}}, NULL, coalesce(listed_size, size)),
     etag, last_modified, snippet_limit,
     visits.credentialed OR (name IS NOT NULL AND {listed_files.LISTING.format("credentialed")}),
     urls.content, name, type, listed_time, note, relevance"""
@@ -172,7 +172,7 @@ def searchable(db: Database, ids: Sequence[int]) -> Iterator[tuple[UrlRecord, Do
     rows = db.rows(
         f"""SELECT {_COLUMNS}, {_DOCUMENT}
             FROM urls JOIN visits ON visits.id = urls.visit JOIN contents ON digest = urls.content
-            WHERE urls.id IN ? AND +state = 'indexed' """,
+            WHERE urls.id {{in_list}} AND {{sqlite:+}}state = 'indexed' """,
         list(ids),
     )
     columns = len(fields(UrlRecord)) + 2  # a verdict takes three
@@ -217,7 +217,7 @@ def states(db: Database, urls: Sequence[str]) -> dict[str, str]:
 
 
 def urls(db: Database, ids: Sequence[int]) -> list[Row]:
-    return db.rows_at_once("id, url", "urls WHERE id IN ?", list(ids))
+    return db.rows_at_once("id, url", "urls WHERE id {in_list}", list(ids))
 
 
 def changes(db: Database, after: int) -> tuple[int, list[int]] | None:

@@ -67,7 +67,7 @@ class PageChange(NamedTuple):
 def add(db: Database, recrawl: int, status: FindingStatus, found: Sequence[Difference]) -> None:
     """Record differences. Of two for one URL in one recrawl, the first stays."""
     db.with_values(
-        f"""WITH found (url, kind, old, new, detail, edits, link_diff) AS ({{values}})
+        f"""WITH found AS ({{values:url, kind, old BLOB, new BLOB, detail, edits, link_diff}})
             INSERT INTO findings (recrawl, at, status, url, kind, old, new, detail, edits,
                                   link_diff)
             SELECT {recrawl}, {time.time()}, '{status}', * FROM found WHERE TRUE
@@ -91,7 +91,7 @@ def replace(db: Database, recrawl: int, status: FindingStatus, found: Sequence[D
 def withdraw(db: Database, urls: Sequence[str]) -> None:
     """Drop the findings of pending answers, now that these URLs have given newer ones."""
     db.with_values(
-        "DELETE FROM findings WHERE url IN ({values}) AND +status = 'waiting'",
+        "DELETE FROM findings WHERE url IN ({values}) AND {sqlite:+}status = 'waiting'",
         [(url,) for url in urls],
     )
 
@@ -99,7 +99,7 @@ def withdraw(db: Database, urls: Sequence[str]) -> None:
 def revise(db: Database, found: Sequence[Unjudged]) -> None:
     """Store what second requests have shown."""
     db.with_values(
-        """WITH revised (id, new, edits) AS ({values})
+        """WITH revised AS ({values:id, new BLOB, edits})
            UPDATE findings SET (new, edits) = (revised.new, revised.edits)
            FROM revised WHERE findings.id = revised.id""",
         [(one.id, one.new, json.dumps(one.edits)) for one in found],
@@ -144,7 +144,7 @@ def only_checked(db: Database, finding: Unjudged) -> list[Edit] | None:
     rows = db.rows(
         """SELECT check_only, kind, old, detail, edits
            FROM findings JOIN recrawls ON recrawls.id = recrawl
-           WHERE url = ? AND +status IN ('reported', 'repeated')
+           WHERE url = ? AND {sqlite:+}status IN ('reported', 'repeated')
            ORDER BY findings.id DESC LIMIT 1""",
         finding.url,
     )

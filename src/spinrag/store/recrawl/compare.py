@@ -178,8 +178,8 @@ class Comparison:
             return None
         rows = self._db.rows(
             """SELECT url, content FROM urls
-               WHERE (url = ?1 OR url BETWEEN ?1 || '?' AND ?1 || '@') AND +state = 'indexed'
-                 AND +content IS NOT NULL
+               WHERE (url = ?1 OR url BETWEEN ?1 || '?' AND ?1 || '@')
+                 AND {sqlite:+}state = 'indexed' AND {sqlite:+}content IS NOT NULL
                ORDER BY content = ?2 DESC LIMIT ?3""",
             *(path, content.digest, NAMESAKES),
         )

@@ -90,7 +90,7 @@ class ListingDiff:
             f"""WITH RECURSIVE tree (id) AS (
                     SELECT CAST(? AS BIGINT)
                     UNION SELECT urls.id FROM urls JOIN tree ON parent = tree.id
-                    WHERE name IS NOT NULL AND url GLOB 'ftp*' AND ?)
+                    WHERE name IS NOT NULL AND url {{glob:ftp*}} AND ?)
                 SELECT id, url, kind, content, visit IS NOT NULL FROM urls
                 WHERE id IN (SELECT id FROM tree) AND {_NAMED}""",
             *(id, is_in_folder),

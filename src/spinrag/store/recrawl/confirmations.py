@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from spinrag.store.db.database import Database, Row
 
-_PREVIOUS = """urls CROSS JOIN checks ON checks.url = urls.id
-               CROSS JOIN visits AS previous ON previous.id = checks.visit
+_PREVIOUS = """urls {sqlite:CROSS} JOIN checks ON checks.url = urls.id
+               {sqlite:CROSS} JOIN visits AS previous ON previous.id = checks.visit
                WHERE urls.id IN ({values}) AND checks.visit > urls.visit
                  AND previous.content IS NULL
                  AND EXISTS (SELECT 1 FROM visits AS later

@@ -8,7 +8,8 @@ from spinrag.policy.robots.matcher import Robots
 from spinrag.policy.robots.meta_tags import may_restrict
 from spinrag.store import settings
 from spinrag.store.db.database import Database
-from spinrag.store.frontier.queue import AGAIN, LAST_ANSWER
+from spinrag.store.frontier import requeue
+from spinrag.store.frontier.queue import LAST_ANSWER
 from spinrag.store.recrawl import runs
 
 PAGE_ROWS = 1_000
@@ -57,14 +58,15 @@ def under_new_terms(db: Database) -> None:
     files = {
         origin: Robots.parse(body) for origin, body in db.rows("SELECT origin, body FROM robots")
     }
-    sql = """SELECT urls.id, urls.url, robots_header, meta FROM urls INDEXED BY urls_visited
+    sql = """SELECT urls.id, urls.url, robots_header, meta
+             FROM urls {sqlite:INDEXED BY urls_visited}
              JOIN visits ON visits.id = urls.visit JOIN contents ON digest = urls.content
              WHERE urls.id > ? AND urls.visit IS NOT NULL ORDER BY urls.id"""
     for rows in db.paged(sql, size=PAGE_ROWS):
-        db.with_values(
-            f"UPDATE urls SET {AGAIN}, errand = 'index' WHERE id IN ({{values}})",
+        requeue.queue_to_index(
+            db,
             [
-                (id,)
+                id
                 for id, url, header, meta in rows
                 if header
                 or may_restrict(meta)

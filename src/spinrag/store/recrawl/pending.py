@@ -12,11 +12,12 @@ from typing import NamedTuple
 
 from spinrag.model.job import Via
 from spinrag.model.url import origin_of
-from spinrag.model.verdict import State
+from spinrag.model.verdict import Reason, State
 from spinrag.policy.recrawl.placeholder_pages import TextSketch
 from spinrag.policy.recrawl.site_failures import Pending, Symptom
 from spinrag.store.compression import unpack_links
 from spinrag.store.db.database import Database
+from spinrag.store.frontier import states
 from spinrag.store.read.redirects import MAX_HOPS
 from spinrag.store.recrawl.sites import IS_PAGE
 from spinrag.store.write.batch import UrlUpdate, update_urls
@@ -55,7 +56,8 @@ def add(db: Database, recrawl: int, answers: Sequence[NewPending]) -> None:
     goes_on = f"(pending.symptom IN {faults}) = (excluded.symptom IN {faults})"
     new = ", ".join(f"excluded.{column}" for column in _UPDATE.split(", "))
     db.with_values(
-        f"""WITH answer (url, {_UPDATE}, origin, symptom, fingerprint, sketch) AS ({{values}})
+        f"""WITH answer AS ({{values:url, kind, state, reason, detail, content BLOB, rank INTEGER,
+                                    relevance REAL, origin, symptom, fingerprint, sketch}})
             INSERT INTO pending (recrawl, recrawls, since, url, {_UPDATE}, origin, symptom,
                                  fingerprint, sketch)
             SELECT {recrawl}, 1, {time.time()}, * FROM answer WHERE TRUE
@@ -70,6 +72,7 @@ def add(db: Database, recrawl: int, answers: Sequence[NewPending]) -> None:
             (*a.update[:8], origin_of(a.url), a.symptom.value, a.fingerprint, json.dumps(a.sketch))
             for a in answers
         ],
+        key_columns=1,
     )
 
 
@@ -91,7 +94,8 @@ def accept(db: Database, ids: Sequence[int], check_only: bool) -> None:
     rows = [(id,) for id in ids]
     db.with_values(
         """UPDATE findings SET status = 'accepted'
-           WHERE url IN (SELECT url FROM urls WHERE id IN ({values})) AND +status = 'waiting'""",
+           WHERE url IN (SELECT url FROM urls WHERE id IN ({values}))
+             AND {sqlite:+}status = 'waiting'""",
         rows,
     )
     if check_only:
@@ -104,7 +108,7 @@ def accept(db: Database, ids: Sequence[int], check_only: bool) -> None:
         rows,
     )
     copied = db.with_values(
-        """SELECT urls.url FROM urls CROSS JOIN visits ON visits.id = urls.visit
+        """SELECT urls.url FROM urls {sqlite:CROSS} JOIN visits ON visits.id = urls.visit
            WHERE urls.id IN ({values}) AND archived""",
         rows,
     )
@@ -144,16 +148,18 @@ def leads_elsewhere(db: Database, id: int) -> bool:
 
 
 def has_url(db: Database, url: str) -> bool:
-    sql = "SELECT 1 FROM urls CROSS JOIN pending ON pending.url = urls.id WHERE urls.url = ?"
+    sql = (
+        "SELECT 1 FROM urls {sqlite:CROSS} JOIN pending ON pending.url = urls.id WHERE urls.url = ?"
+    )
     return bool(db.rows(sql, url))
 
 
 def withdraw_new_pages(db: Database, ids: Sequence[int]) -> None:
     """Leave out the new pages that only a held answer leads to, until something does again."""
     withdrawn = db.with_values(
-        """UPDATE urls SET state = 'skipped', reason = 'unlinked', due = NULL, errand = ''
-           WHERE id IN ({values}) AND visit IS NULL AND (state = 'queued' OR reason = 'checked')
-           RETURNING id""",
+        f"""UPDATE urls SET {states.skip(Reason.UNLINKED, detail="detail")}, errand = ''
+            WHERE id IN ({{values}}) AND visit IS NULL AND (state = 'queued' OR reason = 'checked')
+            RETURNING id""",
         [(id,) for id in ids],
     )
     drop(db, [id for (id,) in withdrawn])
@@ -188,7 +194,7 @@ def count_held(db: Database, recrawl: int) -> int:
     return int(
         db.value(
             f"""SELECT count(*) FROM pending JOIN urls ON urls.id = pending.url
-                WHERE {IS_PAGE} AND symptom NOT IN ? AND NOT EXISTS (
+                WHERE {IS_PAGE} AND symptom {{not_in_list}} AND NOT EXISTS (
                     SELECT 1 FROM findings
                     WHERE findings.url = urls.url AND findings.recrawl = ?
                       AND status != 'waiting')""",

@@ -5,11 +5,11 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from spinrag.model.job import AT_ONCE, WEAK, Via
+from spinrag.model.job import WEAK, Via
 from spinrag.model.url import origin_of
 from spinrag.store.compression import unpack
 from spinrag.store.db.database import Database, Row
-from spinrag.store.frontier import queue
+from spinrag.store.frontier import queue, states
 
 PAGE_ROWS = 5_000
 PAGES_AT_A_TIME = 200  # whose links are taken apart
@@ -19,7 +19,7 @@ _BY_LINK = "link frame refresh canonical next alternate redirect sitemap nofollo
 # as the entries of a feed do. The search for links starts from those.
 _NEEDS_A_LINK = f"""(
     urls.url NOT IN (SELECT url FROM seeds UNION SELECT url || '/' FROM seeds)
-    AND urls.kind IN ('page', 'sitemap') AND urls.url GLOB 'http*'
+    AND urls.kind IN ('page', 'sitemap') AND urls.url {{glob:http*}}
     AND urls.via IN {tuple(_BY_LINK)!r}
     AND urls.seed NOT IN (SELECT id FROM seeds WHERE roots = '')
     AND NOT EXISTS (SELECT 1 FROM urls AS source WHERE source.id = urls.parent
@@ -61,7 +61,7 @@ def reach(db: Database, follows_nofollow: Collection[int], past_pending: bool = 
     Unless `past_pending`, the links of a page whose answer is pending are taken to be gone.
     """
     found, levels = Reach(), defaultdict[int, list[int]](list)
-    sql = f"""SELECT id, depth FROM urls INDEXED BY urls_visited
+    sql = f"""SELECT id, depth FROM urls {{sqlite:INDEXED BY urls_visited}}
               WHERE id > ? AND visit IS NOT NULL AND NOT {_NEEDS_A_LINK} ORDER BY id"""
     for id, depth in db.walk(sql, size=PAGE_ROWS):
         levels[depth].append(id)
@@ -125,7 +125,7 @@ def needing_a_link(db: Database) -> Iterator[Linked]:
                    (SELECT id FROM urls AS target
                     WHERE urls.state = 'redirect' AND target.url = urls.detail),
                    unlinked_in, (SELECT started FROM recrawls WHERE id = unlinked_in)
-            FROM urls INDEXED BY urls_visited LEFT JOIN checks ON checks.url = urls.id
+            FROM urls {{sqlite:INDEXED BY urls_visited}} LEFT JOIN checks ON checks.url = urls.id
             WHERE urls.id > ? AND urls.visit IS NOT NULL AND {_LEADS_ON} AND {_NEEDS_A_LINK}
             ORDER BY urls.id""",
         size=PAGE_ROWS,
@@ -136,7 +136,8 @@ def needing_a_link(db: Database) -> Iterator[Linked]:
 def origins_without_their_sitemap(db: Database) -> set[str]:
     """Return the origins with a sitemap that was read before and is not there now."""
     rows = db.rows(
-        """SELECT urls.url FROM sitemap_entries CROSS JOIN urls ON urls.id = sitemap_entries.url
+        """SELECT urls.url FROM sitemap_entries
+           {sqlite:CROSS} JOIN urls ON urls.id = sitemap_entries.url
            WHERE kind = 'sitemap' AND visit IS NOT NULL AND state IN ('failed', 'skipped')"""
     )
     return {origin_of(url) for (url,) in rows}
@@ -165,8 +166,7 @@ def note_unlinked(db: Database, ids: Sequence[int], recrawl: int) -> None:
 def read_anew(db: Database, ids: Sequence[int], recrawl: int) -> bool:
     """Queue the URLs of `Reach.to_read`, unless this recrawl has read them. Say if any was."""
     hosts = db.with_values(
-        f"""UPDATE urls SET state = 'queued', reason = '', detail = '', due = {AT_ONCE},
-                            errand = {queue.CURRENT_PURPOSE}
+        f"""UPDATE urls SET {states.QUEUE}, errand = {states.CURRENT_PURPOSE}
             WHERE id IN ({{values}}) AND recrawl != {recrawl} RETURNING host""",
         [(id,) for id in ids],
     )
@@ -176,7 +176,8 @@ def read_anew(db: Database, ids: Sequence[int], recrawl: int) -> bool:
 
 def correct_depths(db: Database, found: Reach, seeds: Sequence[int]) -> bool:
     """Store the depths under these seeds, which have a limit. Return whether any was wrong."""
-    sql = f"SELECT id, depth FROM urls WHERE id > ? AND seed IN ? AND {_NEEDS_A_LINK} ORDER BY id"
+    sql = f"""SELECT id, depth FROM urls
+              WHERE id > ? AND seed {{in_list}} AND {_NEEDS_A_LINK} ORDER BY id"""
     wrong = [
         (id, found.depths[id])
         for id, depth in db.walk(sql, list(seeds), size=PAGE_ROWS)

@@ -16,15 +16,17 @@ from spinrag.policy.politeness.block_detection import WALL_REFUSALS
 from spinrag.policy.recrawl.schedule import PUNCTUALITY, History, Schedule
 from spinrag.store.db.database import Database, Row
 from spinrag.store.frontier import queue
-from spinrag.store.frontier.queue import CURRENT_PURPOSE, HAS_FAILED, LAST_ANSWER
+from spinrag.store.frontier.queue import HAS_FAILED, LAST_ANSWER
+from spinrag.store.frontier.states import CURRENT_PURPOSE, DEFER
 
 PAGE_ROWS = 5_000
 LAST_PRIORITY = 1_000  # behind the links that a recrawl finds
 
 _RUNNING = "(SELECT id FROM recrawls WHERE ended IS NULL)"
 # The listing of its folder tells whether such a file has changed.
-_DATED_FILE = """(urls.url GLOB 'ftp*[^/]' AND name IS NOT NULL AND listed_time IS NOT NULL AND
-                 (SELECT url FROM urls AS folder WHERE folder.id = urls.parent) GLOB 'ftp*/')"""
+_DATED_FILE = """(urls.url {glob:ftp*} AND urls.url NOT {glob:*/}
+                 AND name IS NOT NULL AND listed_time IS NOT NULL AND
+                 (SELECT url FROM urls AS folder WHERE folder.id = urls.parent) {glob:ftp*/})"""
 _HAD_NO_ANSWER = "(urls.state = 'queued' OR (urls.state = 'failed' AND due IS NOT NULL))"
 _IS_REVISITED = "urls.visit IS NOT NULL AND urls.reason NOT IN ('robots', 'unlisted')"
 CAN_BE_ASKED = f"({_IS_REVISITED} AND NOT {_DATED_FILE})"
@@ -37,7 +39,7 @@ _PRIORITY = f"""CASE WHEN clues != '' THEN priority
                      ELSE iif({HAS_FAILED}, {LAST_PRIORITY}, 0)
                           + (1 + (id + {_RUNNING}) * 40503 % 65536) / 65537.0 END"""
 # A page that has moved away and back would pass for a loop of redirects.
-_TRAIL = "iif(instr(' ' || trail || ' ', ' ' || url || ' ') > 0, '', trail)"
+_TRAIL = "iif({instr}(' ' || trail || ' ', ' ' || url || ' ') > 0, '', trail)"
 
 
 class Recrawl(NamedTuple):
@@ -100,20 +102,20 @@ def end(db: Database, now: float) -> None:
               AND (visit IS NOT NULL OR state = 'skipped') RETURNING id"""
     )
     mark_stale(db, left)
-    new = db.run(f"UPDATE urls SET due = {NEXT_RUN}, errand = 'recrawl' WHERE {on_errand}")
+    new = db.run(f"UPDATE urls SET {DEFER}, errand = 'recrawl' WHERE {on_errand}")
     # Each reading of a listing says anew what it lacks.
     db.run("DELETE FROM pending WHERE reason = 'unlisted' AND recrawl != ?", running)
     db.run(
         "UPDATE recrawls SET ended = ?, unanswered = unanswered + ? WHERE ended IS NULL",
         *(now, len(left) + new),
     )
-    db.run(queue.REVIEW)
+    queue.update_all_host_flags(db)
 
 
 def record_counts(db: Database, recrawl: int, held: int) -> None:
     db.run(
         f"""UPDATE recrawls SET held = ?1, not_due = (
-                SELECT count(*) FROM urls INDEXED BY urls_visited
+                SELECT count(*) FROM urls {{sqlite:INDEXED BY urls_visited}}
                 WHERE {_IS_REVISITED} AND recrawl != ?2 AND due IS NULL
                   AND id NOT IN (SELECT url FROM pending))
             WHERE id = ?2""",
@@ -152,7 +154,7 @@ def _candidates(db: Database, now: float) -> Iterator[Row]:
                         AND (SELECT expires FROM visits WHERE id = urls.visit) < ?2)"""
     return db.walk(
         f"""SELECT urls.id, (SELECT at FROM visits WHERE id = {LAST_ANSWER}), history, {is_urgent}
-            FROM urls INDEXED BY urls_visited LEFT JOIN checks ON checks.url = urls.id
+            FROM urls {{sqlite:INDEXED BY urls_visited}} LEFT JOIN checks ON checks.url = urls.id
             WHERE urls.id > ?1 AND {_IS_REVISITED} AND ({is_urgent} OR NOT {_DATED_FILE})
             ORDER BY urls.id""",
         now,
@@ -172,7 +174,7 @@ def _one_refusal_of_each_origin(db: Database) -> Iterator[int]:
     origins = set()
     for id, url, reason in db.walk(
         f"""SELECT id, url, reason FROM urls
-            WHERE id > ? AND {refused} AND (visit IS NOT NULL OR depth = 0 OR url GLOB 'http*')
+            WHERE id > ? AND {refused} AND (visit IS NOT NULL OR depth = 0 OR url {{glob:http*}})
             ORDER BY id""",
         size=PAGE_ROWS,
     ):

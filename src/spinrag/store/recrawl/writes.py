@@ -11,6 +11,7 @@ from spinrag.model.visit import Outcome, Visit
 from spinrag.policy.recrawl.placeholder_pages import TextSketch
 from spinrag.policy.recrawl.site_failures import Symptom
 from spinrag.store.db.database import Database, Row
+from spinrag.store.frontier import states
 from spinrag.store.recrawl import changes, confirmations, pending, runs
 from spinrag.store.recrawl.changes import Difference, Unjudged
 from spinrag.store.recrawl.compare import StoredPage
@@ -113,11 +114,7 @@ class RecrawlWrites:
     def before_batch(self) -> None:
         """Write what the links and items of the batch must already see."""
         db = self._db
-        db.with_values(  # what has come back is to be taken for new
-            """UPDATE urls SET state = 'noted', reason = '', visit = NULL, name = NULL
-               WHERE id IN ({values})""",
-            self.relisted,
-        )
+        db.with_values(f"UPDATE urls SET {states.RELIST} WHERE id IN ({{values}})", self.relisted)
         self._write_dues([row for row in self._dues if row[1] is None])
         pending.drop(db, self._settled)
         pending.add(db, self.recrawl, self._pending)
@@ -153,7 +150,7 @@ class RecrawlWrites:
 
     def _write_dues(self, rows: list[Row]) -> None:
         self._db.with_values(
-            """WITH next (id, due, attempts, errand) AS ({values})
+            """WITH next AS ({values:id, due REAL, attempts, errand})
                UPDATE urls SET (due, attempts, errand) = (next.due, next.attempts, next.errand)
                FROM next WHERE urls.id = next.id""",
             rows,
@@ -167,14 +164,15 @@ class RecrawlWrites:
                       history
                FROM seen WHERE TRUE
                ON CONFLICT (url) DO UPDATE
-               SET visit = greatest(checks.visit, excluded.visit), history = excluded.history,
+               SET visit = {greatest}(checks.visit, excluded.visit), history = excluded.history,
                    is_stale = FALSE""",
             self._histories,
+            key_columns=1,
         )
 
     def _write_snippet_limits(self) -> None:
         self._db.with_values(
-            """WITH new (id, snippet_limit, robots_header) AS ({values})
+            """WITH new AS ({values:id, snippet_limit INTEGER, robots_header})
                UPDATE visits
                SET robots_header = new.robots_header,
                    snippet_limit = iif(visits.snippet_limit < new.snippet_limit,

@@ -1,13 +1,12 @@
 """Committing what a worker has done. A visit, its links and its log entry land together."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple, Self
 
-from spinrag.extensions.focus import scheduler as focus_scheduler
 from spinrag.model.host import HostState, RobotsFile
-from spinrag.model.job import DiscoveredLink, Job, JobKind, Listed, Rating, Via
+from spinrag.model.job import DiscoveredLink, Job, JobKind, Listed, Via
 from spinrag.model.language import is_misfiled
 from spinrag.model.network.exchange import Exchange
 from spinrag.model.seed import Seed
@@ -18,8 +17,9 @@ from spinrag.store import settings
 from spinrag.store.census.write import ServerObservations
 from spinrag.store.compression import link_lines, pack_all
 from spinrag.store.db.database import Database, Row
-from spinrag.store.frontier import host_times, queue, requeue
+from spinrag.store.frontier import host_times, queue, requeue, states
 from spinrag.store.write import directory_entries, extension_state
+from spinrag.store.write.directory_entries import ListingEntries
 
 NOT_CANONICAL_RANK = 1_000_000  # behind a canonical URL of any length
 
@@ -55,15 +55,35 @@ class UrlUpdate(NamedTuple):
         )
 
 
+class VisitRow(NamedTuple):
+    """A row for the table `visits`."""
+
+    url: int
+    at: float
+    status: int | None
+    content_type: str
+    size: int | None
+    etag: str
+    last_modified: str
+    snippet_limit: int | None
+    credentialed: bool
+    archived: bool
+    noarchive: bool
+    robots_header: str
+    expires: float | None
+    content: bytes | None
+    links: bytes
+    """The commit compresses them."""
+
+
 @dataclass(slots=True)
 class Batch:
     job_ids: set[int] = field(default_factory=set)
     outcomes: list[UrlUpdate] = field(default_factory=list)
-    visits: list[Row] = field(default_factory=list)
+    visits: list[VisitRow] = field(default_factory=list)
     contents: dict[bytes, Content] = field(default_factory=dict)
     sightings: list[DiscoveredLink] = field(default_factory=list)
-    ratings: list[Rating] = field(default_factory=list)
-    items: list[Row] = field(default_factory=list)
+    listings: list[ListingEntries] = field(default_factory=list)
     robots: list[RobotsFile] = field(default_factory=list)
     seeds: list[Seed] = field(default_factory=list)
     contacts: ServerObservations = field(default_factory=ServerObservations)
@@ -77,6 +97,8 @@ class Batch:
     """These two are of a recrawl, and have yet to be held against what is stored."""
     learnt: Sequence[Row] = ()
     """By the strategies."""
+    extra_writes: list[Callable[[Database], None]] = field(default_factory=list)
+    """These run in the commit's transaction, after the links and the listings are written."""
     hosts: set[str] = field(default_factory=set)
     """Those whose queues this batch changes."""
     size: int = 0
@@ -113,12 +135,22 @@ class Batch:
         content, exchange = visit.content, visit.exchange
         self.has_private_content |= visit.credentialed
         self.visits.append(
-            (
-                *(job.id, visit.at, visit.status, visit.content_type, visit.size, visit.etag),
-                *(visit.last_modified, visit.snippet_limit, visit.credentialed),
-                *(bool(exchange or visit.was_archived), visit.noarchive),
-                *(visit.robots_header, visit.expires),
-                *(content and content.digest, link_lines(visit.links)),
+            VisitRow(
+                url=job.id,
+                at=visit.at,
+                status=visit.status,
+                content_type=visit.content_type,
+                size=visit.size,
+                etag=visit.etag,
+                last_modified=visit.last_modified,
+                snippet_limit=visit.snippet_limit,
+                credentialed=visit.credentialed,
+                archived=bool(exchange or visit.was_archived),
+                noarchive=visit.noarchive,
+                robots_header=visit.robots_header,
+                expires=visit.expires,
+                content=content.digest if content else None,
+                links=link_lines(visit.links),
             )
         )
         if content:
@@ -139,10 +171,6 @@ class Batch:
         if sighting.verdict.state is State.QUEUED:
             self.hosts.add(host_of(sighting.url))
 
-    def add_ratings(self, ratings: Sequence[Rating]) -> None:
-        self.ratings += ratings
-        self.size += 600 * len(ratings)
-
     def add_items(self, listing: Job, found: Sequence[Listed]) -> None:
         self.size += 400 * len(found)
         if listing.is_recrawled:
@@ -151,7 +179,7 @@ class Batch:
             self.take_in_items(listing, found)
 
     def take_in_items(self, listing: Job, found: Sequence[Listed]) -> None:
-        self.items += directory_entries.rows_of(listing, found)
+        self.listings.append(ListingEntries(listing, found))
 
 
 def _rank(url: str, visit: Visit | None) -> int | None:
@@ -194,19 +222,16 @@ def write_contents(db: Database, batch: Batch) -> None:
     db.with_values("INSERT INTO contents {values} ON CONFLICT DO NOTHING", new)
 
 
-def write(db: Database, batch: Batch, states: Sequence[HostState]) -> list[RobotsFile]:
+def write(db: Database, batch: Batch, hosts: Sequence[HostState]) -> list[RobotsFile]:
     """Write the rest of a batch, and the states of its hosts, in the caller's transaction.
 
     Returns the robots.txt files that have changed.
     """
     batch.contacts.write(db)
-    links = pack_all([visit[-1] for visit in batch.visits])
+    links = pack_all([visit.links for visit in batch.visits])
     db.with_values(
-        """INSERT INTO visits (url, at, status, content_type, size, etag, last_modified,
-                               snippet_limit, credentialed, archived, noarchive, robots_header,
-                               expires, content, links)
-           {values}""",
-        [(*visit[:-1], packed) for visit, packed in zip(batch.visits, links, strict=True)],
+        f"INSERT INTO visits ({', '.join(VisitRow._fields)}) {{values}}",
+        [visit._replace(links=packed) for visit, packed in zip(batch.visits, links, strict=True)],
     )
     update_urls(db, batch.outcomes)
     db.with_values(
@@ -215,11 +240,12 @@ def write(db: Database, batch: Batch, states: Sequence[HostState]) -> list[Robot
         list(zip(batch.entries, pack_all(list(batch.entries.values())), strict=True)),
     )
     queue.add(db, batch.sightings)
-    directory_entries.write(db, batch.items)
-    batch.hosts |= focus_scheduler.offer(db, batch.ratings)
+    directory_entries.write(db, batch.listings)
+    for extra_write in batch.extra_writes:
+        extra_write(db)
     settings.save_seeds(db, batch.seeds)
     extension_state.save(db, batch.learnt)
-    _write_states(db, states)
+    _write_host_states(db, hosts)
     return [file for file in batch.robots if _write_robots(db, file)]
 
 
@@ -245,17 +271,10 @@ def update_urls(db: Database, updates: Sequence[UrlUpdate]) -> None:
     )
     replacing = [update for update in updates if update.id not in kept]
     db.with_values(
-        """WITH outcome (id, kind, state, reason, detail, content, rank, relevance, due, attempts)
-             AS ({values})
-           UPDATE urls
-           SET (kind, state, reason, detail, due, attempts, content, rank) =
-               (outcome.kind, outcome.state, outcome.reason, outcome.detail, outcome.due,
-                outcome.attempts, outcome.content, outcome.rank),
-               relevance = coalesce(outcome.relevance, urls.relevance),
-               errand = iif(outcome.due IS NULL, '', errand),
-               visit = (SELECT max(id) FROM visits WHERE url = outcome.id),
-               hidden_visit = NULL
-           FROM outcome WHERE urls.id = outcome.id""",
+        f"""WITH outcome AS ({{values:id, kind, state, reason, detail, content BLOB, rank INTEGER,
+                                     relevance REAL, due REAL, attempts}})
+            UPDATE urls SET {states.record_outcome("outcome")}
+            FROM outcome WHERE urls.id = outcome.id""",
         replacing,
     )
     db.with_values(  # a check leaves the answer that it got pending
@@ -270,14 +289,14 @@ def pick_canonical(db: Database, digests: list[Row]) -> None:
     """Of the URLs that share one of these contents, leave exactly the best one `indexed`."""
     best = "(SELECT id FROM urls AS copy WHERE copy.content = {} ORDER BY rank, url LIMIT 1)"
     db.with_values(
-        f"""UPDATE urls INDEXED BY urls_shown SET state = 'duplicate', reason = 'identical'
+        f"""UPDATE urls {{sqlite:INDEXED BY urls_shown}} SET {states.MARK_DUPLICATE}
             WHERE state = 'indexed' AND content IN ({{values}})
               AND id != {best.format("urls.content")}""",
         digests,
     )
     db.with_values(
         f"""WITH touched (content) AS ({{values}})
-            UPDATE urls SET state = 'indexed', reason = ''
+            UPDATE urls SET {states.MARK_CANONICAL}
             WHERE id IN (SELECT {best.format("touched.content")} FROM touched)
               AND state = 'duplicate' """,
         digests,
@@ -297,7 +316,7 @@ def _write_robots(db: Database, file: RobotsFile) -> bool:
     return has_changed
 
 
-def _write_states(db: Database, states: Sequence[HostState]) -> None:
+def _write_host_states(db: Database, hosts: Sequence[HostState]) -> None:
     db.with_values(
         """WITH new (name, last_start, rest_until, reason, detail, ledger, samples, slowdown)
              AS ({values})
@@ -312,6 +331,6 @@ def _write_states(db: Database, states: Sequence[HostState]) -> None:
                 *((state.parked.reason.value, state.parked.detail) if state.parked else ("", "")),
                 *(state.ledger, json.dumps(state.samples), state.slowdown),
             )
-            for state in states
+            for state in hosts
         ],
     )

@@ -18,6 +18,7 @@ def save(db: Database, parts: Sequence[Row]) -> None:
         """INSERT INTO strategies {values}
            ON CONFLICT (strategy, key) DO UPDATE SET value = excluded.value""",
         parts,
+        key_columns=2,
     )
 
 

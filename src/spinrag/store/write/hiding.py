@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from spinrag.model.job import Job
 from spinrag.model.verdict import Verdict
 from spinrag.store.db.database import Database
-from spinrag.store.frontier import queue
+from spinrag.store.frontier import queue, states
 from spinrag.store.recrawl import pending
 from spinrag.store.write.batch import pick_canonical
 
@@ -18,7 +18,7 @@ PAGE_ROWS = 5_000
 
 def visited(db: Database) -> Iterator[list[Job]]:
     """Yield the URLs that were requested and are not left out, some at a time."""
-    sql = f"""SELECT {queue.JOB} FROM urls INDEXED BY urls_visited
+    sql = f"""SELECT {queue.JOB} FROM urls {{sqlite:INDEXED BY urls_visited}}
               WHERE id > ? AND visit IS NOT NULL AND state != 'skipped' ORDER BY id"""
     return (list(map(queue.job_from, rows)) for rows in db.paged(sql, size=PAGE_ROWS))
 
@@ -30,13 +30,9 @@ def hide(db: Database, verdicts: Sequence[tuple[int, Verdict]]) -> None:
         "SELECT host, content FROM urls WHERE id IN ({values})", [(id,) for id in ids]
     )
     db.with_values(
-        """WITH ruling (id, reason, detail) AS ({values})
-           UPDATE urls
-           SET state = 'skipped', reason = ruling.reason, detail = ruling.detail,
-               hidden_visit = visit, visit = NULL, content = NULL,
-               due = NULL, errand = ''
-           FROM ruling WHERE urls.id = ruling.id""",
-        [(id, verdict.reason.value, verdict.detail) for id, verdict in verdicts],
+        f"""WITH new (id, state, reason, detail) AS ({{values}})
+            UPDATE urls SET {states.hide("new")} FROM new WHERE urls.id = new.id""",
+        [(id, "skipped", verdict.reason.value, verdict.detail) for id, verdict in verdicts],
     )
     pending.drop(db, ids)
     pick_canonical(db, list({(digest,) for _, digest in before if digest}))
@@ -49,11 +45,8 @@ def restore(db: Database) -> None:
     A URL has a rank only if its latest answer had a text.
     """
     restored = db.rows(
-        """UPDATE urls
-           SET state = 'duplicate', reason = 'identical', visit = hidden_visit, hidden_visit = NULL,
-               content = (SELECT content FROM visits WHERE visits.id = hidden_visit),
-               errand = iif(errand = '', 'index', errand)
-           WHERE hidden_visit IS NOT NULL AND state = 'queued' AND rank IS NOT NULL
-           RETURNING content"""
+        f"""UPDATE urls SET {states.UNHIDE}
+            WHERE hidden_visit IS NOT NULL AND state = 'queued' AND rank IS NOT NULL
+            RETURNING content"""
     )
     pick_canonical(db, restored)

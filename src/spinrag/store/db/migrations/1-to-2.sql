@@ -4,90 +4,91 @@
 -- explains the columns. Put a new column last in its table there, because ADD COLUMN does so here.
 -- tests/released/test_migration.py fails when the two files give different schemas.
 
-ALTER TABLE urls ADD COLUMN recrawl INTEGER NOT NULL DEFAULT 0;
-ALTER TABLE urls ADD COLUMN hidden_visit INTEGER;
+ALTER TABLE urls ADD COLUMN recrawl {INTEGER} NOT NULL DEFAULT 0;
+ALTER TABLE urls ADD COLUMN hidden_visit {INTEGER};
 CREATE INDEX urls_hidden ON urls (id) WHERE hidden_visit IS NOT NULL;
 
 -- In PostgreSQL this index no longer holds the detail, which may be too long for an index row.
 DROP INDEX urls_cut;
-CREATE INDEX urls_cut ON urls (reason, detail) WHERE reason IN ('trap', 'maze', 'idle-parameter');
+CREATE INDEX urls_cut ON urls (reason{sqlite:, detail}{postgres:, id})
+    WHERE reason IN ('trap', 'maze', 'idle-parameter');
 
--- The number is MAX_KEY_CHARACTERS of archive/keys.py.
+-- The number is MAX_KEY_CHARACTERS of warc/surt.py.
 UPDATE captures SET key = substr(key, 1, 2500) WHERE length(key) > 2500;
 
-ALTER TABLE visits ADD COLUMN robots_header TEXT NOT NULL DEFAULT '';
-ALTER TABLE visits ADD COLUMN expires REAL;
+ALTER TABLE visits ADD COLUMN robots_header {TEXT} NOT NULL DEFAULT '';
+ALTER TABLE visits ADD COLUMN expires {REAL};
 
 -- Format 1 did not record who chose http://. A seed that has had credentials goes on with them.
 ALTER TABLE seeds ADD COLUMN is_http_guessed BOOLEAN NOT NULL DEFAULT FALSE;
 UPDATE seeds SET is_http_guessed = TRUE WHERE substr(url, 1, 5) = 'http:' AND credentials = '';
 
-ALTER TABLE servers ADD COLUMN network TEXT NOT NULL DEFAULT '';
+ALTER TABLE servers ADD COLUMN network {TEXT} NOT NULL DEFAULT '';
 UPDATE servers SET network = 'unrecorded' WHERE state != 'linked';
 
 ALTER TABLE captures ADD COLUMN is_held BOOLEAN NOT NULL DEFAULT FALSE;
 ALTER TABLE captures ADD COLUMN is_removed BOOLEAN NOT NULL DEFAULT FALSE;
-ALTER TABLE captures ADD COLUMN confirmed_at REAL;
-ALTER TABLE captures ADD COLUMN head_hash INTEGER;
-ALTER TABLE captures ADD COLUMN page INTEGER;
-CREATE INDEX captures_of_original ON captures (original) WHERE original IS NOT NULL;
-CREATE INDEX captures_of_page ON captures (page) WHERE page IS NOT NULL;
-CREATE INDEX captures_removed ON captures (warc) WHERE is_removed;
-CREATE INDEX visits_noarchive ON visits (url) WHERE noarchive;
-CREATE TABLE obsolete_warcs (name TEXT PRIMARY KEY, bucket TEXT NOT NULL);
+ALTER TABLE captures ADD COLUMN confirmed_at {REAL};
+ALTER TABLE captures ADD COLUMN head_hash {INTEGER};
+ALTER TABLE captures ADD COLUMN page {INTEGER};
+CREATE INDEX captures_of_original ON captures (original{postgres:, id}) WHERE original IS NOT NULL;
+CREATE INDEX captures_of_page ON captures (page{postgres:, id}) WHERE page IS NOT NULL;
+CREATE INDEX captures_removed ON captures (warc{postgres:, id}) WHERE is_removed;
+CREATE INDEX visits_noarchive ON visits (url{postgres:, id}) WHERE noarchive;
+CREATE TABLE obsolete_warcs (name {TEXT} PRIMARY KEY, bucket {TEXT} NOT NULL);
 
 CREATE INDEX seeds_with_credentials ON seeds (id) WHERE credentials != '';
 CREATE INDEX visits_credentialed ON visits (id) WHERE credentialed;
 CREATE INDEX captures_credentialed ON captures (id) WHERE credentialed;
 
-ALTER TABLE recrawls ADD COLUMN not_due INTEGER NOT NULL DEFAULT 0;
-ALTER TABLE recrawls ADD COLUMN held INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE recrawls ADD COLUMN not_due {INTEGER} NOT NULL DEFAULT 0;
+ALTER TABLE recrawls ADD COLUMN held {INTEGER} NOT NULL DEFAULT 0;
 
-ALTER TABLE findings ADD COLUMN status TEXT NOT NULL DEFAULT 'reported';
-ALTER TABLE findings ADD COLUMN edits TEXT NOT NULL DEFAULT '[]';
-ALTER TABLE findings ADD COLUMN link_diff TEXT NOT NULL DEFAULT '';
+ALTER TABLE findings ADD COLUMN status {TEXT} NOT NULL DEFAULT 'reported';
+ALTER TABLE findings ADD COLUMN edits {TEXT} NOT NULL DEFAULT '[]';
+ALTER TABLE findings ADD COLUMN link_diff {TEXT} NOT NULL DEFAULT '';
 DROP INDEX findings_of_content;
 CREATE INDEX findings_of_url ON findings (url);
 CREATE INDEX findings_unjudged ON findings (id) WHERE status IN ('waiting', 'accepted');
 
 ALTER TABLE checks DROP COLUMN doubted_at;
-ALTER TABLE checks ADD COLUMN unlinked_in INTEGER;
+ALTER TABLE checks ADD COLUMN unlinked_in {INTEGER};
 
 CREATE TABLE pending (
-    url INTEGER PRIMARY KEY,
-    origin TEXT NOT NULL,
-    recrawl INTEGER NOT NULL,
-    recrawls INTEGER NOT NULL,
-    since REAL NOT NULL,
-    symptom TEXT NOT NULL,
-    fingerprint TEXT NOT NULL,
-    sketch TEXT NOT NULL,
-    kind TEXT NOT NULL,
-    state TEXT NOT NULL,
-    reason TEXT NOT NULL,
-    detail TEXT NOT NULL,
-    content BLOB,
-    rank INTEGER,
-    relevance REAL
+    url {INTEGER_KEY},
+    origin {TEXT} NOT NULL,
+    recrawl {INTEGER} NOT NULL,
+    recrawls {INTEGER} NOT NULL,
+    since {REAL} NOT NULL,
+    symptom {TEXT} NOT NULL,
+    fingerprint {TEXT} NOT NULL,
+    sketch {TEXT} NOT NULL,
+    kind {TEXT} NOT NULL,
+    state {TEXT} NOT NULL,
+    reason {TEXT} NOT NULL,
+    detail {TEXT} NOT NULL,
+    content {BLOB},
+    rank {INTEGER},
+    relevance {REAL}
 );
 CREATE INDEX pending_of_origin ON pending (origin);
 
 CREATE TABLE held_sites (
-    origin TEXT NOT NULL,
-    seed INTEGER NOT NULL,
-    recrawl INTEGER NOT NULL,
-    since REAL NOT NULL,
-    symptom TEXT NOT NULL,
-    example TEXT NOT NULL,
-    detail TEXT NOT NULL,
-    lost INTEGER NOT NULL,
-    pages INTEGER NOT NULL,
+    origin {TEXT} NOT NULL,
+    seed {INTEGER} NOT NULL,
+    recrawl {INTEGER} NOT NULL,
+    since {REAL} NOT NULL,
+    symptom {TEXT} NOT NULL,
+    example {TEXT} NOT NULL,
+    detail {TEXT} NOT NULL,
+    lost {INTEGER} NOT NULL,
+    pages {INTEGER} NOT NULL,
     PRIMARY KEY (origin, seed)
 );
 
-CREATE TABLE sitemap_entries (url INTEGER PRIMARY KEY, entries BLOB NOT NULL);
+CREATE TABLE sitemap_entries (url {INTEGER_KEY}, entries {BLOB} NOT NULL);
 
-CREATE TABLE template_edits (origin TEXT PRIMARY KEY, edits TEXT NOT NULL);
+CREATE TABLE template_edits (origin {TEXT} PRIMARY KEY, edits {TEXT} NOT NULL);
 
 -- Format 1 did not record the X-Robots-Tag header. Where a page shows signs of a robots directive,
 -- mark the header of its current visit as unknown, so that the next recrawl fetches it in full.
@@ -97,7 +98,7 @@ UPDATE visits SET robots_header = '?' WHERE id IN (
     LEFT JOIN contents ON contents.digest = latest.content
     WHERE latest.snippet_limit IS NOT NULL
        OR latest.noarchive
-       OR instr(lower(contents.meta), 'unavailable_after') > 0
+       OR {instr}(lower(contents.meta), 'unavailable_after') > 0
     UNION
     SELECT page.visit FROM urls AS link
     JOIN urls AS page ON page.id = link.parent

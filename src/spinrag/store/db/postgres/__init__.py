@@ -1,1 +1,1 @@
-"""The store in PostgreSQL. Only `address` works without the extra `cluster`."""
+"""This package keeps the store in PostgreSQL. Only `dsn` and `dialect` work without psycopg."""

@@ -1,4 +1,4 @@
-"""A collection's schema in PostgreSQL: making it, and speaking to it."""
+"""The store in a PostgreSQL schema: creating it, and running statements."""
 
 import secrets
 from collections.abc import Iterator, Sequence
@@ -22,31 +22,32 @@ _SPARE_CONNECTIONS = """
 
 
 class Postgres(Database):
+    """A connection to a PostgreSQL store. `identity` is empty while the schema holds no store."""
+
     def __init__(self, address: Dsn, folder: Path, patience: float = 0) -> None:
-        """Its `identity` is empty while the schema holds no store."""
         self.folder = folder
-        self._session = PostgresSession(address, patience)
+        self.session = PostgresSession(address, patience)
         self._name = address.shown
-        self.locks = Locks(self._session)
+        self.locks = Locks(self.session)
         try:
-            self._look()
+            self._read_identity()
         except BaseException:
             self.close()
             raise
 
     def now(self) -> float:
-        return self._session.now()
+        return self.session.now()
 
     def close(self) -> None:
-        self._session.connection.close()
+        self.session.connection.close()
 
     def another(self) -> "Postgres":
-        return Postgres(self._session.address, self.folder, self._session.patience)
+        return Postgres(self.session.address, self.folder, self.session.patience)
 
     def stored_format(self) -> int:
         return int(self.value("SELECT format FROM spinrag"))
 
-    def _look(self) -> None:
+    def _read_identity(self) -> None:
         if "spinrag" in self.table_names():
             [(version, self.identity)] = self.rows("SELECT format, identity FROM spinrag")
             check_format(version, self._name)
@@ -54,12 +55,13 @@ class Postgres(Database):
     def table_names(self) -> set[str]:
         """Return the names of all tables in the collection's schema."""
         sql = "SELECT tablename FROM pg_tables WHERE schemaname = ?"
-        return {name for (name,) in self.rows(sql, self._session.address.schema)}
+        return {name for (name,) in self.rows(sql, self.session.address.schema)}
 
     def create(self) -> None:
+        """Create the store, unless it exists."""
         if self.identity:
             return
-        server = self._session.connection.info
+        server = self.session.connection.info
         if server.server_version < OLDEST_SERVER * 10_000:
             raise SpinragError(f"{self._name} is too old: it takes PostgreSQL {OLDEST_SERVER}")
         if (encoding := server.parameter_status("server_encoding")) not in ("UTF8", "SQL_ASCII"):
@@ -71,13 +73,13 @@ class Postgres(Database):
                 raise SpinragError(
                     f"{self._name} has tables of another program; choose another ?schema=NAME"
                 )
-        self._look()
+        self._read_identity()
 
     def _create_schema(self) -> None:
-        name = self._session.address.schema
+        name = self.session.address.schema
         if not self.rows("SELECT 1 FROM pg_namespace WHERE nspname = ?", name):
-            self._session.execute(f'CREATE SCHEMA "{name}"')
-        self._session.execute(dialect.creation())
+            self.session.execute(f'CREATE SCHEMA "{name}"')
+        self.session.execute(schema.creation_script("postgres"))
         self.run("INSERT INTO spinrag VALUES (?, ?)", FORMAT, secrets.token_hex(8))
 
     def spare_connections(self) -> int:
@@ -85,24 +87,22 @@ class Postgres(Database):
 
     def transaction(self, is_alone: bool = False) -> AbstractContextManager[None]:
         idle = 0 if is_alone else IDLE_MILLISECONDS
-        return self._session.begun(
+        return self.session.transaction(
             f"""BEGIN; SET LOCAL idle_in_transaction_session_timeout = {idle};
-                {self.locks.to_write}"""
+                {self.locks.write_lock_statement}"""
         )
 
     def snapshot(self) -> AbstractContextManager[None]:
-        return self._session.begun("BEGIN ISOLATION LEVEL REPEATABLE READ")
+        return self.session.transaction("BEGIN ISOLATION LEVEL REPEATABLE READ")
 
     def run(self, sql: str, *parameters: object) -> int:
-        return self._session.execute(
-            dialect.statement(sql), dialect.parameters(parameters)
-        ).rowcount
+        return self.session.execute(dialect.statement(sql), dialect.parameters(parameters)).rowcount
 
     def rows(self, sql: str, *parameters: object) -> list[Row]:
         return self._rows(dialect.statement(sql), dialect.parameters(parameters))
 
     def _rows(self, statement: str, parameters: dict[str, object]) -> list[Row]:
-        cursor = self._session.execute(statement, parameters)
+        cursor = self.session.execute(statement, parameters)
         return [] if cursor.rownumber is None else cursor.fetchall()
 
     def rows_at_once(self, columns: str, source: str, *parameters: object) -> list[Row]:
@@ -114,12 +114,15 @@ class Postgres(Database):
             yield rows
         self.run("CLOSE stream")
 
-    def with_values(self, sql: str, values: Sequence[Row]) -> list[Row]:
+    def with_values(self, sql: str, values: Sequence[Row], key_columns: int = 0) -> list[Row]:
+        if values and len(values[0]) == 1:  # a lone NULL has no type, and matches nothing
+            values = [row for row in values if row[0] is not None]
         if not values:
             return []
-        return [row for call in dialect.with_values(sql, values) for row in self._rows(*call)]
+        groups = dialect.split_repeated_keys(values, key_columns) if key_columns else [values]
+        return [row for rows in groups for row in self._rows(*dialect.with_values(sql, rows))]
 
-    def continue_ids(self) -> None:
+    def reset_sequences(self) -> None:
         for table, columns in schema.tables().items():
             for name in (column.name for column in columns if column.is_counter):
                 self.run(
@@ -127,10 +130,7 @@ class Postgres(Database):
                                       coalesce(max({name}), 0) + 1, FALSE) FROM {table}"""
                 )
 
-    def begin_erasing(self) -> None:
-        """`overwrite` does it all."""
-
-    def overwrite(self) -> Iterator[str]:
+    def scrub(self) -> Iterator[str]:
         try:
             self.run("SET lock_timeout = '3s'")
             self.run(f"VACUUM FULL {', '.join(schema.tables())}")

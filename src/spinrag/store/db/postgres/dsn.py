@@ -1,4 +1,4 @@
-"""Where in PostgreSQL a collection is."""
+"""Parsing the URL that says where in PostgreSQL a collection is."""
 
 import re
 from dataclasses import dataclass, field
@@ -24,16 +24,18 @@ def is_address(text: str) -> bool:
 
 @dataclass(frozen=True, slots=True)
 class Dsn:
+    """The server, the database and the schema of a collection."""
+
     shown: str
-    """Without a password."""
+    """The URL to show in messages, which has no password."""
     schema: str
     url: str = field(repr=False)
-    """For libpq."""
+    """The URL to give to libpq."""
     passwords: tuple[str, ...] = field(repr=False)
 
     @classmethod
     def parse(cls, text: str) -> "Dsn":
-        """No error repeats `text`, in which the password may stand anywhere."""
+        """Parse a URL. No error message repeats it, since the password could be anywhere in it."""
         if not (parts := _URL.fullmatch(text.strip())):
             raise UsageError(
                 "--database wants a URL such as postgresql://user:password@host:5432/name. In the"
@@ -58,7 +60,7 @@ class Dsn:
         )
 
     def scrubbed(self, message: str) -> str:
-        """libpq quotes the parts of a URL that it cannot read."""
+        """Hide the passwords in a message. libpq quotes the parts of a URL that it cannot read."""
         for password in self.passwords:
             if password not in self.shown:  # or its absence would give it away
                 message = re.sub(rf"(?<!\w){re.escape(password)}(?!\w)", "***", message)

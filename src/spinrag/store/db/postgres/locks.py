@@ -1,4 +1,4 @@
-"""Who may use a collection, from any machine. PostgreSQL frees the locks of a process that dies."""
+"""The advisory locks on a collection. PostgreSQL frees the locks of a process that dies."""
 
 import time
 import zlib
@@ -8,17 +8,19 @@ from contextlib import ExitStack, contextmanager, suppress
 from spinrag.model.errors import CollectionBusyError, SpinragError
 from spinrag.store.db.postgres.session import PostgresSession
 
-START_SECONDS = 600  # that a crawl waits for another to finish starting
+START_SECONDS = 600  # how long a crawl waits for another to finish starting
 POLL_SECONDS = 0.05
 
 _WRITE, _START, _CRAWL = 1, 2, 3
 
 
 class Locks:
+    """The write lock, the start lock and the crawl lock, which hold across all machines."""
+
     def __init__(self, session: PostgresSession) -> None:
         self._session = session
         self._key = zlib.crc32(b"spinrag " + session.address.schema.encode()) >> 1
-        self.to_write = f"SELECT pg_advisory_xact_lock({self._key}, {_WRITE})"
+        self.write_lock_statement = f"SELECT pg_advisory_xact_lock({self._key}, {_WRITE})"
 
     def is_crawling(self) -> bool:
         held = self._session.execute(
@@ -29,11 +31,11 @@ class Locks:
         return bool(held.fetchall())
 
     @contextmanager
-    def sole(self) -> Iterator[None]:
+    def exclude_crawls(self) -> Iterator[None]:
         """Keep all crawls out. If the lock is lost, the caller's next commit is refused."""
         with ExitStack() as held:
-            if not self._take(held, _CRAWL):
-                raise self._busy()
+            if not self._try_lock(held, _CRAWL):
+                raise self._busy_error()
             with self._session.required():
                 yield
 
@@ -45,34 +47,37 @@ class Locks:
 
     @contextmanager
     def starting(self, held: ExitStack) -> Iterator[bool]:
-        """Whether no other crawl runs. None starts during the block; `held` shows that one runs."""
+        """Share the crawl lock until `held` is closed, and yield whether no other crawl has it.
+
+        No other crawl can start during the block.
+        """
         with ExitStack() as start:
             deadline = time.monotonic() + START_SECONDS
-            while not self._take(start, _START):
+            while not self._try_lock(start, _START):
                 if time.monotonic() > deadline:
-                    raise self._busy()
+                    raise self._busy_error()
                 time.sleep(POLL_SECONDS)
-            with ExitStack() as trial:
-                is_first = self._take(trial, _CRAWL)
-                if not self._take(held, _CRAWL, "_shared"):
-                    raise self._busy()
+            with ExitStack() as probe:
+                is_first = self._try_lock(probe, _CRAWL)
+                if not self._try_lock(held, _CRAWL, "_shared"):
+                    raise self._busy_error()
             yield is_first
 
-    def _take(self, held: ExitStack, lock: int, kind: str = "") -> bool:
+    def _try_lock(self, held: ExitStack, lock: int, kind: str = "") -> bool:
         take = f"SELECT pg_try_advisory_lock{kind}({self._key}, {lock})"
         [(is_taken,)] = self._session.execute(take)
         if is_taken:
             self._session.held_locks.append(take)
-            held.callback(self._free, take)
+            held.callback(self._unlock, take)
         return bool(is_taken)
 
-    def _free(self, take: str) -> None:
+    def _unlock(self, take: str) -> None:
         self._session.held_locks.remove(take)
         if not self._session.connection.closed:
-            with suppress(SpinragError), self._session.explained():
+            with suppress(SpinragError), self._session.translate_errors():
                 self._session.connection.execute(take.replace("try_advisory_", "advisory_un"))
 
-    def _busy(self) -> CollectionBusyError:
+    def _busy_error(self) -> CollectionBusyError:
         return CollectionBusyError(
             f"{self._session.address.shown} is busy: another run is using it."
             " Searching works meanwhile"

@@ -1,11 +1,10 @@
-"""Upgrading a PostgreSQL store to the current format. `store/migrations/` lists the steps."""
+"""Upgrading a PostgreSQL store to the current format. `store/db/migrations/` lists the steps."""
 
 from psycopg import errors
 
 from spinrag.model.errors import SpinragError
 from spinrag.store.db import migrations
 from spinrag.store.db.database import FORMAT, check_format
-from spinrag.store.db.postgres import dialect
 from spinrag.store.db.postgres.connection import Postgres
 
 # ALTER TABLE waits for everyone who is reading the table, and new readers queue up behind it.
@@ -70,13 +69,13 @@ def _run_scripts(db: Postgres, version: int) -> None:
         db.run(f"SET LOCAL enable_{plan} = on")
     old_tables = db.table_names()
     for statement in migrations.statements_from(version):
-        db.run(dialect.definitions(statement))
+        db.run(statement)
     for table in sorted(db.table_names() - old_tables):
         _copy_privileges(db, table)
 
 
 def _copy_privileges(db: Postgres, table: str) -> None:
     """Give a new table the owner and the grants of `urls`, so that no role loses its access."""
-    db.run(f"ALTER TABLE {table} OWNER TO {db.value(_OWNER)}")
+    db.session.execute(f"ALTER TABLE {table} OWNER TO {db.value(_OWNER)}")
     for privilege, role in db.rows(_GRANTS):
-        db.run(f"GRANT {privilege} ON {table} TO {role}")
+        db.session.execute(f"GRANT {privilege} ON {table} TO {role}")

@@ -12,7 +12,7 @@ from spinrag.store.db.database import Row
 
 Connection = psycopg.Connection[Row]
 
-# An idle pool gives itself away in the first round. A busy one could look like two sessions by
+# An idle pool is detected in the first round. A busy one could look like two sessions by
 # chance, but not for this many rounds.
 PROBE_ROUNDS = 8
 

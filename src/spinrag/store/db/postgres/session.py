@@ -1,4 +1,4 @@
-"""A connection to PostgreSQL that comes back when the server does, and its errors in our words."""
+"""A connection to PostgreSQL that reconnects after an outage, and translates its errors."""
 
 import math
 import time
@@ -24,7 +24,7 @@ RETRY_SECONDS = 0.25
 RELOCK_ATTEMPTS = 4  # a crawl that is starting holds the crawl lock alone for a moment
 CLOCK_SECONDS = 1  # the server's clock is read again after this long, as it may have been set
 
-# So that both ends soon notice a machine that is gone. The URL may say otherwise.
+# These let both ends soon notice a machine that is gone. The URL can override them.
 _CLIENT = {
     "connect_timeout": 10,
     "keepalives_idle": 10,
@@ -42,25 +42,29 @@ _SETTINGS = """
 # A connection that only holds a lock is idle, and the server must not close it for that.
 _STAY_CONNECTED = "SET idle_session_timeout = 0"
 _STAY_CONNECTED_SINCE = 14_00_00  # the first version of the server that has this setting
-_REFUSALS = (
-    *(psycopg.OperationalError, psycopg.DataError),
-    *(errors.InsufficientPrivilege, errors.ReadOnlySqlTransaction, errors.UndefinedTable),
+_EXPECTED_ERRORS = (
+    psycopg.OperationalError,
+    psycopg.DataError,
+    errors.InsufficientPrivilege,
+    errors.ReadOnlySqlTransaction,
+    errors.UndefinedTable,
 )
 
 _required: ContextVar[tuple["PostgresSession", ...]] = ContextVar("required", default=())
 """The sessions whose locks this thread relies on. See `PostgresSession.required`."""
 
 
-class _Sum(NumericBinaryLoader):
-    """Of integers, which PostgreSQL gives as a decimal."""
+class _IntegerLoader(NumericBinaryLoader):
+    """Loads a decimal as an int, because PostgreSQL returns a sum of integers as a decimal."""
 
     def load(self, data: Buffer) -> Any:
         return int(super().load(data))
 
 
 class PostgresSession:
+    """A connection that waits up to `patience` seconds for a server that is unreachable."""
+
     def __init__(self, address: Dsn, patience: float) -> None:
-        """It waits `patience` seconds for a server that is away."""
         self.address = address
         self.patience = patience
         self._clock_offset = 0.0
@@ -95,7 +99,7 @@ class PostgresSession:
                     " where one collection could write into another. Connect to PostgreSQL"
                     " directly, or through a pool with pool_mode=session"
                 )
-            connection.adapters.register_loader("numeric", _Sum)
+            connection.adapters.register_loader("numeric", _IntegerLoader)
             setup = [f'SET search_path = "{self.address.schema}"', _SETTINGS]
             if connection.info.server_version >= _STAY_CONNECTED_SINCE:
                 setup.append(_STAY_CONNECTED)
@@ -151,30 +155,32 @@ class PostgresSession:
 
     def _read_clock(self) -> None:
         asked_at = time.monotonic()
-        [(theirs,)] = self.execute("SELECT date_part('epoch', clock_timestamp())")
-        self._clock_read_at, ours = time.monotonic(), time.time()
+        [(server_time,)] = self.execute("SELECT date_part('epoch', clock_timestamp())")
+        self._clock_read_at, local_time = time.monotonic(), time.time()
         round_trip = self._clock_read_at - asked_at
         # Where the two clocks agree as far as one can tell, ours is the more exact reading.
-        now = ours if theirs <= ours <= theirs + round_trip else theirs
+        agree = server_time <= local_time <= server_time + round_trip
+        now = local_time if agree else server_time
         self._clock_offset = now - self._clock_read_at
 
     def execute(self, sql: str, parameters: dict[str, object] | None = None) -> psycopg.Cursor[Row]:
-        """Outside a transaction, a statement that broke off is sent again."""
+        """Execute a statement. Outside a transaction, resend it if the connection is lost."""
         attempts_left = 0 if self._is_in_transaction else MAX_LOST_CONNECTIONS
         while True:
             if self.connection.broken and not self._is_in_transaction:
                 self.connection = self._connect()
             try:
-                with self.explained():
+                with self.translate_errors():
                     return self.connection.execute(sql, parameters, binary=parameters is not None)
             except ConnectionLostError:
                 if (attempts_left := attempts_left - 1) < 0:
                     raise
 
     @contextmanager
-    def begun(self, beginning: str) -> Iterator[None]:
+    def transaction(self, begin: str) -> Iterator[None]:
+        """Run a block in the transaction that the statement `begin` starts."""
         try:
-            self.execute(beginning)
+            self.execute(begin)
             self._is_in_transaction = True
             yield
             self._check_required_sessions()
@@ -182,11 +188,11 @@ class PostgresSession:
         finally:
             self._is_in_transaction = False
             if not self.connection.closed:
-                with self.explained():
+                with self.translate_errors():
                     self.connection.rollback()  # does nothing after a commit
 
     @contextmanager
-    def explained(self) -> Iterator[None]:
+    def translate_errors(self) -> Iterator[None]:
         name = self.address.shown
         try:
             yield
@@ -195,7 +201,7 @@ class PostgresSession:
                 raise ConnectionLostError(f"lost {name}: {self._cause(error)}") from None
             if isinstance(error, errors.DiskFull):
                 raise out_of_room(f"cannot write to {name}: {self._cause(error)}") from None
-            if isinstance(error, _REFUSALS):
+            if isinstance(error, _EXPECTED_ERRORS):
                 raise SpinragError(f"{name} says: {self._cause(error)}") from None
             raise
 

@@ -1,11 +1,11 @@
--- What sqlite/triggers.sql does, and what SQLite has built in.
+-- This does what sqlite/triggers.sql does, and adds what SQLite has built in.
 
 CREATE TABLE spinrag (format BIGINT NOT NULL, identity TEXT NOT NULL);
 
 CREATE FUNCTION iif(BOOLEAN, ANYCOMPATIBLE, ANYCOMPATIBLE) RETURNS ANYCOMPATIBLE
 LANGUAGE sql IMMUTABLE AS 'SELECT CASE WHEN $1 THEN $2 ELSE $3 END';
 
--- These are packed already.
+-- These are compressed already.
 ALTER TABLE contents ALTER text SET STORAGE EXTERNAL, ALTER source SET STORAGE EXTERNAL;
 ALTER TABLE visits ALTER links SET STORAGE EXTERNAL;
 
@@ -48,7 +48,7 @@ FOR EACH ROW WHEN ('indexed' IN (old.state, new.state) AND
     (new.state, new.content, new.name, new.listed_size, iif(new.name NOTNULL, new.listed_time, 0)))
 EXECUTE FUNCTION log_revision();
 
--- Once for a statement: each update of a count would leave a dead row behind.
+-- These run once for a statement, because each update of a count would leave a dead row behind.
 CREATE FUNCTION tally_new() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
     INSERT INTO tallies SELECT state, reason, host, count(*) FROM added GROUP BY 1, 2, 3
     ON CONFLICT (state, reason, host) DO UPDATE SET count = tallies.count + excluded.count;

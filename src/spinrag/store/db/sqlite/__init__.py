@@ -1,1 +1,1 @@
-"""The store in a file."""
+"""This package keeps the store in a SQLite file."""

@@ -1,7 +1,6 @@
-"""The SQLite file: opening it, its format version, transactions, and its errors in our words."""
+"""The store in a SQLite file: opening it, running statements, and translating its errors."""
 
 import json
-import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import lru_cache
@@ -17,7 +16,7 @@ from spinrag.model.errors import (
     UsageError,
     out_of_room,
 )
-from spinrag.store.db import schema
+from spinrag.store.db import fragments, schema
 from spinrag.store.db.database import FORMAT, Database, Row, check_format
 from spinrag.store.db.sqlite.driver import CACHED_STATEMENTS
 from spinrag.store.db.sqlite.network_disks import check_local
@@ -26,7 +25,7 @@ from spinrag.store.db.sqlite.session import SqliteSession
 MAGIC = b"SQLite format 3\0"
 APPLICATION_ID = 0x5370696E  # "Spin"
 BUSY_SECONDS = 60
-READER_SECONDS = 3  # of waiting for those who still read what was erased
+READER_SECONDS = 3  # how long `scrub` waits for readers of the deleted rows
 PAGE_BYTES = 8192
 CHECKPOINT_PAGES = 4000  # each checkpoint waits for the disk
 CACHE_KIB = 8_000
@@ -34,34 +33,22 @@ LOG_BYTES = 64 << 20  # twice its usual size; with a limit, SQLite also empties 
 MAX_ROWS = 256  # in one statement
 
 _SIGNS_OF_DAMAGE = (TypeError, ValueError, LookupError, AttributeError)
-_REWRITES = [
-    (r"IN \?", "IN (SELECT value FROM json_each(?))"),
-    (r"\burl_id\(.*?\)", "NULL"),
-    (r"\bgreatest\(", "max("),
-    (r"\bserver_start\(\)", "0"),
-    ("IS DISTINCT FROM", "IS NOT"),
-    (" FOR UPDATE SKIP LOCKED", ""),
-    # SQLite plans with the value of a bare parameter here, and so compiles anew for each call.
-    (r"LIMIT \?", "LIMIT 0 + ?"),
-]
 
 
 @lru_cache(2 * CACHED_STATEMENTS)
 def _statement(sql: str) -> str:
-    for pattern, replacement in _REWRITES:
-        sql = re.sub(pattern, replacement, sql)
-    return sql
+    # SQLite plans with the value of a bare LIMIT parameter, and so would compile for each call.
+    return fragments.fill(sql, "sqlite").replace("LIMIT ?", "LIMIT 0 + ?")
 
 
 @lru_cache(CACHED_STATEMENTS)
-def _with_rows(sql: str, width: int, size: int) -> str:
+def _statement_with_values(sql: str, width: int, size: int) -> str:
+    """Return `sql` with parameters for `size` rows, and a last one for how many of them count."""
+    before, declared, after = fragments.split_at_values(sql)
+    columns = ", ".join(f"column{n} AS {column.name}" for n, column in enumerate(declared, 1))
     rows = ",".join([f"({','.join('?' * width)})"] * size)
-    values = _statement("SELECT * FROM (VALUES {rows}) WHERE TRUE LIMIT ?").format(rows=rows)
-    return _statement(sql).replace("{values}", values)
-
-
-def _plain(parameters: Sequence[object]) -> list[object]:
-    return [json.dumps(one) if isinstance(one, list) else one for one in parameters]
+    values = f"SELECT {columns or '*'} FROM (VALUES {rows}) WHERE TRUE LIMIT 0 + ?"
+    return _statement(before) + values + _statement(after)
 
 
 def _settings() -> str:
@@ -74,14 +61,14 @@ def _settings() -> str:
 
 
 class Sqlite(Database):
-    """The store in a file. An account that may not write to it can still read it."""
+    """A connection to a SQLite store. An account that may not write to it can still read it."""
 
     _is_read_only = False
 
     def __init__(self, path: Path) -> None:
         self.path, self.folder = path, path.parent
         check_local(path.resolve().parent)
-        with self._explained():
+        with self._translate_errors():
             self._session = SqliteSession(
                 path, BUSY_SECONDS, _settings(), is_read_only=self._is_read_only
             )
@@ -95,11 +82,11 @@ class Sqlite(Database):
         self._session.connection.close()
 
     def __exit__(self, *exception: object) -> None:
-        """SQLite reads some damaged rows as NULLs, on which the code that uses them then fails."""
+        """Report damage if it caused the error. SQLite reads some damaged rows as NULLs."""
         try:
             error = exception[1] if exception else None
             if isinstance(error, _SIGNS_OF_DAMAGE) and not isinstance(error, SpinragError):
-                with self._explained():
+                with self._translate_errors():
                     if self.value("PRAGMA quick_check(1)") != "ok":
                         raise apsw.CorruptError("it fails SQLite's integrity check") from error
         finally:
@@ -137,9 +124,7 @@ class Sqlite(Database):
         return bool(tables)
 
     def _create_schema(self) -> None:
-        script = schema.script("schema.sql") + schema.script("sqlite", "triggers.sql")
-        for statement in schema.statements(script):
-            self._execute(statement, ())
+        self._execute(schema.creation_script("sqlite"), ())
         self.run(f"PRAGMA application_id = {APPLICATION_ID}")
         self.run(f"PRAGMA user_version = {FORMAT}")
 
@@ -162,51 +147,49 @@ class Sqlite(Database):
 
     def _roll_back(self) -> None:
         if self._session.connection.in_transaction:  # a commit ends it, and so do some errors
-            with self._explained():
+            with self._translate_errors():
                 self._session.connection.execute("ROLLBACK")
 
     def _execute(self, statement: str, parameters: Sequence[object]) -> list[Row]:
-        with self._explained():
+        with self._translate_errors():
             return self._session.execute(statement, parameters)
 
     def run(self, sql: str, *parameters: object) -> int:
-        self._execute(_statement(sql), _plain(parameters))
+        self.rows(sql, *parameters)
         return self._session.connection.changes()
 
     def rows(self, sql: str, *parameters: object) -> list[Row]:
-        return self._execute(_statement(sql), _plain(parameters))
+        values = [json.dumps(one) if isinstance(one, list) else one for one in parameters]
+        return self._execute(_statement(sql), values)
 
     def rows_at_once(self, columns: str, source: str, *parameters: object) -> list[Row]:
         sql = f"SELECT json_group_array(json_array({columns})) FROM {source}"
         return list(json.loads(self.value(sql, *parameters)))
 
     def stream(self, sql: str, size: int) -> Iterator[list[Row]]:
-        with self._explained():
-            yield from self._session.stream(sql, size)
+        with self._translate_errors():
+            yield from self._session.stream(_statement(sql), size)
 
-    def with_values(self, sql: str, values: Sequence[Row]) -> list[Row]:
-        """executemany would take the interpreter lock back from the event loop for every row.
+    def with_values(self, sql: str, values: Sequence[Row], key_columns: int = 0) -> list[Row]:
+        """Send many rows in each statement, as executemany takes the interpreter lock for each.
 
         Compiling such a statement takes as long as running it, so the rows are padded to a few
-        sizes, whose statements are kept.
+        sizes, whose statements are cached.
         """
         found: list[Row] = []
         for start in range(0, len(values), MAX_ROWS):
             some = values[start : start + MAX_ROWS]
             width, size = len(some[0]), 1 << (len(some) - 1).bit_length()
             padding = [0] * (width * (size - len(some)))
-            statement = _with_rows(sql, width, size)
+            statement = _statement_with_values(sql, width, size)
             found += self._execute(statement, [*chain.from_iterable(some), *padding, len(some)])
         return found
 
-    def continue_ids(self) -> None:
-        """SQLite goes on from the highest by itself."""
-
-    def begin_erasing(self) -> None:
+    def enable_secure_delete(self) -> None:
         self.run("PRAGMA temp_store = FILE")
         self.run("PRAGMA secure_delete = ON")
 
-    def overwrite(self) -> Iterator[str]:
+    def scrub(self) -> Iterator[str]:
         try:
             self.run("VACUUM")  # rows that were moved or replaced earlier left traces in the gaps
         except SpinragError as error:
@@ -221,7 +204,7 @@ class Sqlite(Database):
             )
 
     @contextmanager
-    def _explained(self) -> Iterator[None]:
+    def _translate_errors(self) -> Iterator[None]:
         try:
             yield
         except (apsw.FullError, apsw.IOError) as error:
@@ -242,9 +225,9 @@ class Sqlite(Database):
 
 
 class ReadOnly(Sqlite):
-    """A store that is only read, whoever owns it. Raises SpinragError if `path` is none.
+    """A connection that only reads. It raises SpinragError if `path` is not a store.
 
-    It is never migrated, so ask it only for tables and columns that every format has.
+    The store is never migrated, so ask it only for tables and columns that every format has.
     """
 
     _is_read_only = True

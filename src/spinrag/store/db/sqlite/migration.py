@@ -1,4 +1,4 @@
-"""Upgrading a SQLite store to the current format. `store/migrations/` lists the steps."""
+"""Upgrading a SQLite store to the current format. `store/db/migrations/` lists the steps."""
 
 import os
 from collections.abc import Callable, Iterator

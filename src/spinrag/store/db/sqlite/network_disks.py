@@ -22,12 +22,12 @@ _NETWORK_TYPES = frozenset(
     "afpfs afs beegfs ceph cifs coda davfs drvfs gfs2 glusterfs gpfs lustre ncpfs nfs nfs4 ocfs2"
     " orangefs panfs prl_fs pvfs2 smb3 smbfs vboxsf vmhgfs webdav wekafs".split()
 )
-# Most FUSE file systems reach over a network, and new ones keep coming. So the local are listed.
+# Most FUSE file systems reach over a network, and new ones keep coming. These are the local ones.
 _LOCAL_FUSE_TYPES = frozenset(
     "fuseblk fuse.bindfs fuse.cryfs fuse.encfs fuse.ext4 fuse.fuse-overlayfs fuse.gocryptfs"
     " fuse.mergerfs fuse.ntfs-3g fuse.shfs fuse.squashfuse fuse.unionfs fuse.zfs".split()
 )
-_DRIVE_REMOTE = 4  # what GetDriveTypeW says of a share
+_DRIVE_REMOTE = 4  # GetDriveTypeW returns this for a network share
 
 
 def check_local(folder: Path) -> None:

@@ -50,24 +50,27 @@ def may_write(store: Path) -> bool:
     )
 
 
-class _Stamp(NamedTuple):
-    """What changes when a file is written or replaced. It is all zeros for a missing file."""
+class _FileState(NamedTuple):
+    """These values change when a file is written or replaced. A missing file has zeros."""
 
     inode: int = 0
     size: int = 0
     modified: int = 0
 
 
-def _stamp(path: Path) -> _Stamp:
+def _file_state(path: Path) -> _FileState:
     try:
         status = path.stat()
     except FileNotFoundError:
-        return _Stamp()
-    return _Stamp(status.st_ino, status.st_size, status.st_mtime_ns)
+        return _FileState()
+    return _FileState(status.st_ino, status.st_size, status.st_mtime_ns)
 
 
 class SqliteSession:
-    """`settings` are the pragmas to run whenever it connects. It raises the errors of apsw."""
+    """A connection that runs the pragmas in `settings` each time it connects.
+
+    It raises the errors of apsw.
+    """
 
     def __init__(self, path: Path, wait: float, settings: str, *, is_read_only: bool) -> None:
         self._path = Path(os.path.realpath(path))  # SQLite keeps the log beside the real file
@@ -78,8 +81,8 @@ class SqliteSession:
 
     def _connect(self) -> None:
         self.is_writable = not self._is_read_only and may_write(self._path)
-        self._stamps: dict[Path, _Stamp] = {}
-        """If it reads without locks, the files as they were when it connected."""
+        self._file_states: dict[Path, _FileState] = {}
+        """When reading without locks, this holds the state of the files on connecting."""
         self._has_settings = False
         wal, shm = log_files(self._path)
         has_log = self._has_log()
@@ -88,8 +91,8 @@ class SqliteSession:
             if has_log:
                 self._persist_log()
             return
-        self._stamps = {file: _stamp(file) for file in (self._path, wal, shm)}
-        if self._stamps[wal].size and os.name == "posix":
+        self._file_states = {file: _file_state(file) for file in (self._path, wal, shm)}
+        if self._file_states[wal].size and os.name == "posix":
             # The log holds commits. In exclusive mode, SQLite indexes it in private memory.
             self.connection = connect(self._path, self._wait, "mode=ro&vfs=unix-none")
             self.connection.config(apsw.SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1)
@@ -152,13 +155,15 @@ class SqliteSession:
 
     def _is_outdated(self) -> bool:
         """Return whether it reads without locks, and a writer has been here since it connected."""
-        if not self._stamps:
+        if not self._file_states:
             return False
-        return self._has_log() or any(_stamp(file) != was for file, was in self._stamps.items())
+        return self._has_log() or any(
+            _file_state(file) != was for file, was in self._file_states.items()
+        )
 
     def _may_be_torn(self) -> bool:
         """Return whether a file that it reads without locks has changed since it connected."""
-        return any(was.size and _stamp(file) != was for file, was in self._stamps.items())
+        return any(was.size and _file_state(file) != was for file, was in self._file_states.items())
 
     def _changed_error(self) -> CollectionBusyError:
         return CollectionBusyError(
