@@ -7,8 +7,8 @@ from weakref import WeakValueDictionary
 from spinrag.crawl.frontier.frontier import Frontier
 from spinrag.crawl.hosts.host_queue import HostQueue
 from spinrag.crawl.hosts.robots_cache import RobotsCache
-from spinrag.extensions.render.queries import known_of
 from spinrag.model.host import Lease
+from spinrag.store.frontier.leases import known_of
 from spinrag.system.bounded import BoundedCache
 
 REMEMBERED_HOSTS = 500  # that were looked up, and that may have no lease to keep them

@@ -11,7 +11,7 @@ from spinrag.crawl.workers.context import WorkerContext
 from spinrag.extensions.focus import rescore, summary
 from spinrag.extensions.focus.harvest_rate import STATE_NAME
 from spinrag.extensions.focus.page_scorer import PageScorer
-from spinrag.extensions.focus.scheduler import FocusScheduler
+from spinrag.extensions.focus.scheduler import FocusScheduler, save_ratings
 from spinrag.extensions.focus.tokenizer import TermExtractor
 from spinrag.model.errors import UsageError
 from spinrag.model.job import Via
@@ -88,6 +88,6 @@ class Focus(Extension):
 
     def checkpoint(self) -> Mapping[str, str]:
         frontier, ratings = self.worker.frontier, self._scorer.take_ratings()
-        if frontier.scheduler is self.scheduler:  # a survey keeps its own order
-            frontier.batch.add_ratings(ratings)
+        if ratings and frontier.scheduler is self.scheduler:  # a survey keeps its own order
+            frontier.batch.extra_writes.append(lambda db: save_ratings(db, ratings))
         return self._scorer.checkpoint()

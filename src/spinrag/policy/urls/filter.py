@@ -1,6 +1,5 @@
 """Applying the URL rules of `rules.py` to the links of a crawl, which may have many seeds."""
 
-import json
 from collections.abc import Callable, Iterable
 from urllib.parse import parse_qsl
 
@@ -9,15 +8,11 @@ from spinrag.model.schemes.ftp import is_folder
 from spinrag.model.schemes.registry import scheme_for
 from spinrag.model.seed import Seed
 from spinrag.model.url import host_of, origin_of
-from spinrag.model.verdict import QUEUED, Reason, State, Verdict
+from spinrag.model.verdict import QUEUED, Verdict
 from spinrag.policy.traps.ftp_loops import FtpLoopDetector
 from spinrag.policy.urls import rules
 from spinrag.policy.urls.link_facts import LinkFacts, SeedLimits
 from spinrag.policy.urls.scope import Place, places_of
-
-
-def _skipped(reason: Reason, detail: str = "") -> Verdict:
-    return Verdict(State.SKIPPED, reason, detail)
 
 
 def _first_verdict(url_rules: Iterable[rules.UrlRule], link: LinkFacts) -> Verdict:
@@ -81,10 +76,6 @@ class UrlFilter:
 
     def verdict_on(self, job: Job) -> Verdict:
         """Check a queued URL again, just before it is fetched."""
-        if job.kind is JobKind.SUBMISSION and job.memo and job.last is None:
-            budget = self.seed(job.seed).options.max_submissions
-            if json.loads(job.memo)[0] > budget:  # its number: see forms.harvest.Ticket
-                return _skipped(Reason.RESULT_LIST, f"--max-submissions is {budget}")
         kind = JobKind.PAGE if job.kind is JobKind.SUBMISSION and _has_left_form(job) else job.kind
         verdict, _ = self.judge(job.url, kind, job.via, job.depth, job.seed)
         return (verdict is QUEUED and self.loops.refusal(job)) or verdict
