@@ -5,9 +5,9 @@ import pytest
 from spinrag.store import compression
 
 
-@pytest.mark.parametrize("packs_many", sorted({False, compression._PACKS_MANY}))
+@pytest.mark.parametrize("packs_many", sorted({False, compression._HAS_MULTI_COMPRESS}))
 def test_every_build_of_zstandard_gives_back_what_was_packed(monkeypatch, packs_many):
-    monkeypatch.setattr(compression, "_PACKS_MANY", packs_many)
+    monkeypatch.setattr(compression, "_HAS_MULTI_COMPRESS", packs_many)
     items = [b"silk " * 100, b"", b"web"]
     packed = compression.pack_all(items)
     assert list(map(compression.unpack, packed)) == items

@@ -59,7 +59,7 @@ def invert(db: Database) -> None:
 def _inverted(db: Database, block: int) -> list[Row]:
     pages = db.rows(
         f"""SELECT urls.id, credentialed, links FROM urls JOIN visits ON visits.id = visit
-            WHERE urls.id BETWEEN ? AND ? AND +{_SOURCES}""",
+            WHERE urls.id BETWEEN ? AND ? AND {{sqlite:+}}{_SOURCES}""",
         *(block * BLOCK_IDS, (block + 1) * BLOCK_IDS - 1),
     )
     # Most links stand on many pages, so they are gathered before they are taken apart.
