@@ -107,6 +107,8 @@ def test_a_dash_stands_for_standard_input(monkeypatch):
         (f"{A}\nsftp://jo:secret@b.example/", ", line 2: cannot crawl sftp"),
         ("https://jo:secret@[oops/", ", line 1: this is not a valid URL"),
         ("url\n# none yet\n", ": there is no URL in it"),
+        (f"{A}\n".encode() + f"{A}\n".encode("cp1252"), ": only a part of this is in UTF-8"),
+        (f"{A}\n{B}".encode("utf-16")[:-1], ", line 2: .* unknown encoding"),
         (b"PK\x03\x04\x14\x00", ": this is a spreadsheet"),
         (gzip.compress(A.encode(), mtime=0), ", line 1: this is binary data"),
     ],

@@ -56,6 +56,7 @@ def test_the_sitemaps_and_delays_of_crawler_commons_are_found():
         b"User-agent: *\rDisallow: /\r",
         "\ufeffUser-agent: *\r\nDisallow: /".encode("utf-16-le"),
         "\ufeffUser-agent: *\r\nDisallow: /".encode("utf-16-be"),
+        "User-agent: *\nDisallow: /\n#".encode("utf-16")[:-1],
         b"user agent : *\n\n\tDISSALOW /  # all of it",
         "User-agent:\xa0*\nDisallow:\xa0/".encode(),
     ],

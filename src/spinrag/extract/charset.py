@@ -1,15 +1,14 @@
-"""From bytes to characters, by the WHATWG Encoding standard and a little more leniency."""
+"""Decodes pages by the WHATWG Encoding standard, with a little more leniency."""
 
 import codecs
 import re
 from functools import lru_cache
 
 import turbohtml
+import webencodings
 from turbohtml.detect import detect
 
 from spinrag.extract.dos_text import is_dos_text
-
-UTF16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 
 _ANY_DECLARATION = re.compile(
     rb"""<(?:meta|\?xml)[^>]{0,200}?(?:charset|encoding)=["']?([\w-]+)""", re.I
@@ -23,30 +22,39 @@ _CHANCE_CHARACTERS = 8  # this many, in a multibyte encoding, may be valid UTF-8
 
 @lru_cache(maxsize=256)
 def standard_name(label: str) -> str | None:
-    """The WHATWG name of an encoding, or None for a label that browsers pass over."""
+    """Return the WHATWG name of an encoding, or None for a label that browsers ignore."""
     try:
         return turbohtml.parse(b" ", encoding=label).encoding if label else None
     except (LookupError, ValueError):
         return None
 
 
+def bom_encoding(body: bytes) -> str:
+    """Return the encoding that a byte-order mark names, such as `utf-16le`, or else nothing."""
+    name: str = webencodings.decode(body[:3], "windows-1252")[1].name
+    return name if name.startswith("utf") else ""
+
+
+def has_utf16_bom(body: bytes) -> bool:
+    return bom_encoding(body).startswith("utf-16")
+
+
 def ascii_compatible(body: bytes, charset: str) -> tuple[bytes, str]:
-    """The body without NULs and in UTF-8 if it was in UTF-16, and the charset that now holds."""
-    name = standard_name(charset) or ""
-    if body.startswith(codecs.BOM_UTF8):
-        charset = "utf-8"
-    elif body.startswith(UTF16_MARKS):
-        body, charset = body.decode("utf-16", "replace").encode("utf-8-sig"), "utf-8"
-    elif name.startswith("UTF-16"):
-        if 0 in body:
-            body, charset = body.decode(name, "replace").encode("utf-8-sig"), "utf-8"
-        else:  # not even a space or a tag in that encoding: the label is wrong
+    """Return the body without NULs, in UTF-8 if it was in UTF-16, and the charset it now has."""
+    bom = bom_encoding(body)
+    name = bom or (standard_name(charset) or "").lower()
+    if name.startswith("utf-16"):
+        if bom or 0 in body:
+            body, charset = webencodings.decode(body, name)[0].encode("utf-8-sig"), "utf-8"
+        else:  # it has not even a space or a tag in that encoding, so the label is wrong
             charset = ""
+    elif bom:
+        charset = bom
     return body.replace(b"\0", b"") if 0 in body else body, charset
 
 
 def parse_html(body: bytes, charset: str) -> turbohtml.Document:
-    """Decode by the byte-order mark, else `charset`, else a meta tag, else a guess."""
+    """Parse a page, decoded by its byte-order mark, else `charset`, a meta tag or a guess."""
 
     def parse(encoding: str | None) -> turbohtml.Document:
         return turbohtml.parse(
@@ -64,27 +72,33 @@ def parse_html(body: bytes, charset: str) -> turbohtml.Document:
     encoding = tree.encoding or "UTF-8"
     if tree.encoding_confidence == "tentative" and encoding != "UTF-8":
         # A misspelt declaration still knows better than a guess from a few words.
-        encoding = _loosely_declared(body) or encoding
+        encoding = _find_loose_declaration(body) or encoding
     if charset or encoding not in _MULTIBYTE:  # a page that names one of those means it
-        encoding = _corrected(encoding, body)
+        encoding = _correct_encoding(encoding, body)
     return tree if encoding == tree.encoding else parse(encoding)
 
 
 def html_encoding(body: bytes, charset: str) -> str:
-    """What `parse_html` would choose, without the cost of parsing it all."""
+    """Return the encoding that `parse_html` would choose, without parsing the whole page."""
     head, rest = body[:_SAMPLE_BYTES], body[_SAMPLE_BYTES:]
-    excerpt = head + _sample(rest) if head.isascii() else head
+    excerpt = head + _non_ascii_sample(rest) if head.isascii() else head
     return parse_html(excerpt, charset).encoding or "UTF-8"
 
 
 def decode(body: bytes, charset: str) -> str:
-    """Text that is not HTML, so it may also be in code page 437, which browsers do not know."""
+    """Decode text that is not HTML. It may also be in code page 437, which browsers lack."""
     body, charset = ascii_compatible(body, charset)
     named = standard_name(charset)
-    encoding = _corrected(named or "UTF-8", body)
-    if not named and encoding != "UTF-8" and is_dos_text(_sample(body)):
+    encoding = _correct_encoding(named or "UTF-8", body)
+    if not named and encoding != "UTF-8" and is_dos_text(_non_ascii_sample(body)):
         return body.decode("cp437")
     return decode_as(encoding, body)
+
+
+def decode_declared(body: bytes, charset: str, declaration: re.Pattern[str]) -> str:
+    """Decode CSS or XML, in which `declaration` finds the encoding that the file itself names."""
+    declared = declaration.match(body[:200].decode("latin-1"))
+    return decode(body, charset or (declared[1] if declared else ""))
 
 
 def decode_as(encoding: str, body: bytes) -> str:
@@ -93,7 +107,7 @@ def decode_as(encoding: str, body: bytes) -> str:
 
 @lru_cache(maxsize=64)
 def query_codec(encoding: str | None) -> str:
-    """The Python codec in which a page of this encoding writes the queries of its links."""
+    """Return the Python codec in which a page of this encoding writes the queries of links."""
     name = {"Shift_JIS": "cp932", "EUC-KR": "cp949", "windows-874": "cp874"}.get(encoding or "")
     try:
         codec = codecs.lookup(name or encoding or "utf-8").name
@@ -102,17 +116,17 @@ def query_codec(encoding: str | None) -> str:
     return "utf-8" if codec.startswith("utf") else codec
 
 
-def _loosely_declared(body: bytes) -> str | None:
+def _find_loose_declaration(body: bytes) -> str | None:
     hint = _ANY_DECLARATION.search(body, 0, _PRESCAN_BYTES)
     name = standard_name(hint[1].decode()) if hint else None
     return None if name is None or name.startswith("UTF") else name
 
 
-def _corrected(encoding: str, body: bytes) -> str:
-    """`encoding`, unless the bytes plainly are UTF-8 when it is not, or the reverse."""
-    if body.startswith((codecs.BOM_UTF8, *UTF16_MARKS)):
+def _correct_encoding(encoding: str, body: bytes) -> str:
+    """Return `encoding`, unless the bytes plainly are UTF-8 when it is not, or the reverse."""
+    if bom_encoding(body):
         return encoding
-    sample = _sample(body)
+    sample = _non_ascii_sample(body)
     text, _ = codecs.utf_8_decode(sample, "replace", False)  # it may end within a character
     invalid = text.count("\ufffd") - sample.count("\ufffd".encode())
     if encoding == "UTF-8" and not invalid:
@@ -123,12 +137,12 @@ def _corrected(encoding: str, body: bytes) -> str:
         return "UTF-8" if valid > by_chance and not invalid else encoding
     if valid >= invalid:  # UTF-8 with a few stray bytes
         return encoding
-    guess = _loosely_declared(body) or standard_name(detect(sample).encoding or "")
+    guess = _find_loose_declaration(body) or standard_name(detect(sample).encoding or "")
     return guess or "windows-1252"
 
 
-def _sample(body: bytes) -> bytes:
-    """The stretch where the bytes that are not ASCII begin."""
+def _non_ascii_sample(body: bytes) -> bytes:
+    """Return the part of the body where the bytes that are not ASCII begin."""
     try:
         body.decode("ascii")
     except UnicodeDecodeError as error:

@@ -1,4 +1,4 @@
-"""Recognising code page 437, in which DOS wrote. No browser knows it, but old archives do."""
+"""Recognises code page 437, which DOS used. No browser knows it, but old archives hold it."""
 
 import re
 

@@ -1,4 +1,4 @@
-"""The language of a page, as a two-letter code where there is one."""
+"""Finds the language of a page, as a two-letter code where there is one."""
 
 import re
 
@@ -17,7 +17,7 @@ _ENGLISH = (" the ", " and ", " with ", " that ", " this ", " which ", " from ",
 
 
 def language_of(declared: str, text: str) -> str:
-    """What the page declares, else what its text shows, else nothing."""
+    """Return the declared language, else the one detected in the text, else nothing."""
     if tag := _TAG.match(declared.strip().lower()):
         return TWO_LETTERS.get(tag[1], tag[1])
     start = max(0, (len(text) - SAMPLE_CHARACTERS) // 2)  # the middle has the least navigation

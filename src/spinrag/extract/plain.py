@@ -1,4 +1,4 @@
-"""Reading plain text."""
+"""Reads plain text."""
 
 from spinrag.extract.charset import decode
 from spinrag.extract.language import language_of

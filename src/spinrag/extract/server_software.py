@@ -1,4 +1,4 @@
-"""Which program a server runs, by its Server header."""
+"""Tells from a Server header which program a server runs."""
 
 import re
 from typing import NamedTuple
@@ -10,6 +10,8 @@ _PRODUCT = re.compile(
 
 
 class Software(NamedTuple):
+    """The name and version of a server program. Either may be empty."""
+
     name: str = ""
     version: str = ""
 

@@ -1,8 +1,10 @@
-"""What the first bytes of a body look like."""
+"""Recognises file formats by the first bytes of a body."""
 
 import re
 
-from spinrag.extract.charset import UTF16_MARKS
+import webencodings
+
+from spinrag.extract.charset import has_utf16_bom
 
 OLE_MAGIC = b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1"  # of old office files, and encrypted new ones
 ZIP_MAGIC = b"PK\x03\x04"
@@ -42,24 +44,24 @@ _MARKDOWN_SIGNS = [  # each starts with a literal, which makes the search far qu
 
 
 def is_office_zip(start: bytes) -> bool:
-    """Whether its first entry is one that an office file may begin with."""
+    """Return whether this is a ZIP file whose first entry is usual for an office file."""
     return start.startswith(ZIP_MAGIC) and bool(_OFFICE_PART.match(start, _FIRST_NAME_OFFSET))
 
 
 def is_binary(start: bytes) -> bool:
     has_codes = len(_BINARY_BYTE.findall(start)) > len(start) / 20 + 1
-    return has_codes and not start.startswith(UTF16_MARKS) and not start.lstrip().startswith(b"<")
+    return has_codes and not has_utf16_bom(start) and not start.lstrip().startswith(b"<")
 
 
 def is_prose(start: bytes) -> bool:
-    """Whether it is text for people, and not just free of control codes."""
-    text = start.decode("utf-16" if start.startswith(UTF16_MARKS) else "utf-8", "replace")
+    """Return whether this is text for people, and not just free of control codes."""
+    text, _ = webencodings.decode(start, "utf-8")
     is_data = text.lstrip().startswith(("<", "{", "%!", "/*")) or _BINARY_BYTE.search(text.encode())
     return not is_data and bool(_WORDS.search(text))
 
 
 def is_markdown(start: bytes) -> bool:
-    """One sign proves little: scripts have comments that look like headings."""
+    """Return whether this is Markdown. One sign is too few, as comments look like headings."""
     lines = b"\n" + start
     signs = [_FRONT_MATTER.match(start), *(sign.search(lines) for sign in _MARKDOWN_SIGNS)]
     looks_like_it = bool(_TITLE_FIRST.match(start)) or sum(map(bool, signs)) > 1

@@ -1,4 +1,4 @@
-"""The text that is kept of a page, in any format."""
+"""Limits and tidies the text that is kept of a page in any format."""
 
 from spinrag.model.text import printable
 
@@ -12,7 +12,7 @@ FRAGMENT_CHARACTERS = 200  # of the id of a heading
 
 
 def tidy(text: str) -> tuple[str, str]:
-    """One paragraph, row or item a line, and a remark if there was too much."""
+    """Return the text with one paragraph, row or item a line, and a remark if it was cut."""
     remark = TOO_MUCH_TEXT if len(text) > MAX_TEXT_CHARACTERS else ""
     lines = filter(None, map(str.strip, printable(text[:MAX_TEXT_CHARACTERS]).split("\n")))
     return "\n".join([_single_spaced(line) if "  " in line else line for line in lines]), remark

@@ -1,1 +1,1 @@
-"""Reading the access logs of web servers."""
+"""Reads the access logs of web servers."""

@@ -1,24 +1,24 @@
-"""The lines of a log file, gzipped or not."""
+"""Reads the lines of a log file, which may be gzipped."""
 
-import codecs
 import io
 from collections.abc import Iterator
 from typing import IO
 
-from spinrag.warc.files import BUFFER_BYTES, GzipStream
+import webencodings
+
+from spinrag.system.decompress import GzipStream
 
 MAX_LINE_CHARACTERS = 20_000
 
 
 def lines_in(file: IO[bytes]) -> Iterator[str]:
-    """A longer line is cut. Raises one of `files.FAULTS` where the file is damaged."""
-    stream = io.BufferedReader(GzipStream(file), BUFFER_BYTES)
-    is_wide = stream.peek(2).startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    decoder = codecs.getincrementaldecoder("utf-16" if is_wide else "utf-8-sig")("replace")
-    decode, rest = io.IncrementalNewlineDecoder(decoder, translate=True).decode, ""
-    while block := stream.read1(MAX_LINE_CHARACTERS):
+    """Yield the lines, and cut long ones. Damage raises one of the errors in `warc.files`."""
+    stream = GzipStream(file)
+    decoder = io.IncrementalNewlineDecoder(webencodings.IncrementalDecoder("utf-8"), translate=True)
+    rest = ""
+    while block := stream.read(MAX_LINE_CHARACTERS):
         # A client wrote what is cut off, and may mimic a line in it.
-        *lines, rest = (rest[:MAX_LINE_CHARACTERS] + decode(block)).split("\n")
+        *lines, rest = (rest[:MAX_LINE_CHARACTERS] + decoder.decode(block)).split("\n")
         if lines:
             lines[0] = lines[0][:MAX_LINE_CHARACTERS]
         yield from map(str.strip, lines)

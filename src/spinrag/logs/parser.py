@@ -1,4 +1,4 @@
-"""The formats of access logs. One file may mix them."""
+"""Parses the lines of access logs. One file may mix several formats."""
 
 import json
 import re
@@ -13,18 +13,18 @@ _COMBINED = re.compile(
     rf'\] (?![^"[]{{0,100}}+\[\d\d/)[^"]{{0,100}}+"(?P<request>{_QUOTED})" (?P<status>\d{{3}}) \S++'
     rf'(?: "(?P<referrer>{_QUOTED})"(?: "(?P<agent>{_QUOTED})")?)?'
 )
-_USUAL = re.compile(
+_FAST_PATH = re.compile(
     r"(?:([\w.-]++)(?::\d++)? )??([^\s-]\S*+) - \S++ \[([^]]++)\]"
     r' "([A-Z]++) ([^ "]++) HTTP/[\d.]++" (\d{3}) \S++(?: "([^"]*+)" "([^"]*+)"|$)'
 )
-"""Nearly every line without an escape, in one quick step. `_COMBINED` would read it the same."""
+"""This reads nearly every line without an escape, as `_COMBINED` would, but faster."""
 _UVICORN = re.compile(r'INFO: ++(\S*):\d++ - "([^"]*+)" (\d{3})\b')
 _CLIENT = re.compile(r"(?<!\S)([^\s-]\S*+) - ")
 _VIRTUAL_HOST = re.compile(r"([\w.-]++|\[[\w:]++\])(?::\d++)? [^\s-]\S*+ - \S++ \[")
 _ESCAPE = re.compile(r"\\(?:x([0-9a-fA-F]{2})|(.))")
 
 # In lower case, without punctuation: Caddy, nginx, Apache, Traefik, then W3C (IIS and CloudFront).
-_NAMES = {
+_FIELD_NAMES = {
     "host": "host httphost vhost servername requesthost xhostheader cshost",
     "target": "requesturi uri url requestpath path csuristem csuri",
     "query": "csuriquery",
@@ -37,7 +37,7 @@ _NAMES = {
     "date": "date",
     "agent": "useragent httpuseragent requestuseragent csuseragent agent",
 }
-_UNSENT = {"referer": "", "user-agent": ""}
+_ABSENT_HEADERS = {"referer": "", "user-agent": ""}
 _MONTHS = {
     name: n for n, name in enumerate("Jan Feb Mar Apr May Jun Jul Aug Sep Oct Nov Dec".split(), 1)
 }
@@ -45,21 +45,22 @@ _LAST_SECOND = 10**10  # in the year 2286
 
 
 class LogEntry(NamedTuple):
+    """One request in an access log."""
+
     host: str
-    """Empty if the log does not say."""
+    """It is empty if the log does not say."""
     method: str
     target: str
     status: str
     referrer: str | None
-    """None if the format has no place for one."""
+    """It is None if the format has no place for one, and so is `agent`."""
     address: str
     time: str
-    """As written. See `seconds_at`."""
+    """It is as the log wrote it. This module has a function to parse it."""
     agent: str | None
-    """None if the format has no place for one."""
 
 
-_hit = partial(tuple.__new__, LogEntry)  # thrice as fast as Hit(...)
+_new_entry = partial(tuple.__new__, LogEntry)  # this is three times as fast as LogEntry(...)
 
 
 class LogParser:
@@ -69,34 +70,36 @@ class LogParser:
         self._fields: list[str] = []
 
     def hit_in(self, line: str) -> LogEntry | None:
-        if "\\" not in line and (usual := _USUAL.match(line)):
-            host, address, time, method, target, status, referrer, agent = usual.groups()
-            return _hit((host or "", method, target, status, referrer, address, time, agent))
+        if "\\" not in line and (common := _FAST_PATH.match(line)):
+            host, address, time, method, target, status, referrer, agent = common.groups()
+            return _new_entry((host or "", method, target, status, referrer, address, time, agent))
         if line.startswith("#"):
             if line.startswith("#Fields:"):
                 self._fields = line.split()[1:]
             return None
-        if line.endswith("}") and (hit := _from_json(line[line.find("{") :])):
-            return hit
-        if hit := _from_combined(line):
-            return hit
-        if brief := _UVICORN.match(line):
-            return LogEntry("", *_request(brief[2]), brief[3], None, brief[1], "", None)
+        if line.endswith("}") and (parsed := _from_json(line[line.find("{") :])):
+            return parsed
+        if parsed := _from_combined(line):
+            return parsed
+        if uvicorn := _UVICORN.match(line):
+            return LogEntry("", *_split_request(uvicorn[2]), uvicorn[3], None, uvicorn[1], "", None)
         values = line.split("\t" if "\t" in line else None)
         if len(values) != len(self._fields):
             return None
-        hit = _from_fields(dict(zip(self._fields, (v.strip('"') for v in values), strict=True)))
-        return hit._replace(agent=unquote_plus(hit.agent)) if hit and hit.agent else hit
+        parsed = _from_fields(dict(zip(self._fields, (v.strip('"') for v in values), strict=True)))
+        return (
+            parsed._replace(agent=unquote_plus(parsed.agent)) if parsed and parsed.agent else parsed
+        )
 
 
 @lru_cache(maxsize=1024)
 def seconds_at(time: str) -> int | None:
-    """Since 1970, for a time in any of the formats. One that names no zone is in UTC."""
+    """Return the Unix time for a time in any of the formats. Without a zone it is in UTC."""
     try:
         if time[2:3] == "/":  # 25/Dec/2026:17:00:00 +0100
-            return _minute_at(time[:17], time[-5:] if " " in time else "") + int(time[18:20])
+            return _parse_minute(time[:17], time[-5:] if " " in time else "") + int(time[18:20])
         if time[4:5] == "-":
-            return _seconds(time)
+            return _parse_iso(time)
         seconds = float(time)
         while _LAST_SECOND < seconds < 1e20:  # milliseconds, or finer
             seconds /= 1000
@@ -106,11 +109,11 @@ def seconds_at(time: str) -> int | None:
 
 
 @lru_cache(maxsize=64)
-def _minute_at(time: str, zone: str) -> int:
-    return _seconds(f"{time[7:11]}-{_MONTHS[time[3:6]]:02}-{time[:2]}T{time[12:]}{zone}")
+def _parse_minute(time: str, zone: str) -> int:
+    return _parse_iso(f"{time[7:11]}-{_MONTHS[time[3:6]]:02}-{time[:2]}T{time[12:]}{zone}")
 
 
-def _seconds(iso: str) -> int:
+def _parse_iso(iso: str) -> int:
     moment = datetime.fromisoformat(iso)
     seconds = int((moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp())
     if not 0 <= seconds <= _LAST_SECOND:
@@ -124,25 +127,25 @@ def _from_combined(line: str) -> LogEntry | None:
     host, referrer, agent = _VIRTUAL_HOST.match(line), parts["referrer"], parts["agent"]
     start, _, time = line[: parts.start()].rpartition("[")
     client = _CLIENT.search(start)
-    method, target = _request(_unescaped(parts["request"]))
+    method, target = _split_request(_unescape(parts["request"]))
     return LogEntry(
         host[1] if host else "",
         method,
         target,
         parts["status"],
-        referrer and _unescaped(referrer),
+        referrer and _unescape(referrer),
         client[1] if client else start.partition(" ")[0],
         time,
-        agent and _unescaped(agent),
+        agent and _unescape(agent),
     )
 
 
-def _request(line: str) -> tuple[str, str]:
+def _split_request(line: str) -> tuple[str, str]:
     method, _, rest = line.partition(" ")
     return method, rest.rpartition(" HTTP/")[0] or rest
 
 
-def _unescaped(text: str) -> str:
+def _unescape(text: str) -> str:
     return _ESCAPE.sub(lambda escape: escape[2] or f"%{escape[1].upper()}", text)
 
 
@@ -155,7 +158,7 @@ def _from_json(text: str) -> LogEntry | None:
         return None
     if isinstance(request := entry.get("request"), dict):  # Caddy, which omits what was not sent
         headers = request.get("headers")
-        entry |= request | (_UNSENT | headers if isinstance(headers, dict) else {})
+        entry |= request | (_ABSENT_HEADERS | headers if isinstance(headers, dict) else {})
     return _from_fields(entry)
 
 
@@ -168,11 +171,11 @@ def _from_fields(fields: Mapping[str, Any]) -> LogEntry | None:
     }
     found = {
         meaning: "" if plain[name] in ("-", "None") else plain[name]
-        for meaning, names in _NAMES.items()
+        for meaning, names in _FIELD_NAMES.items()
         for name in reversed(names.split())
         if name in plain
     }
-    method, target = _request(found.get("request", ""))
+    method, target = _split_request(found.get("request", ""))
     if not (target := target or found.get("target", "")):
         return None
     target += f"?{query}" if (query := found.get("query")) else ""

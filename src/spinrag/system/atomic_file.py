@@ -1,7 +1,7 @@
-"""Writing a file aside, and putting it in the place of one that others may be reading.
+"""Writes a temporary file, and then puts it in the place of one that others may be reading.
 
-On Linux a draft has no name until it is finished, so a kill leaves nothing behind. Elsewhere it
-has a name and a lock, and the next run removes the drafts whose locks are free.
+On Linux a temporary file has no name until it is finished, so a kill leaves nothing behind. Elsewhere it
+has a name and a lock, and the next run removes those whose locks are free.
 """
 
 import os
@@ -25,13 +25,13 @@ _NAME_BYTES = 4
 _DESCRIPTORS = Path("/proc/self/fd")
 
 
-def atomic_replace(draft: Path, path: Path) -> None:
+def atomic_replace(temporary: Path, path: Path) -> None:
     for _ in range(RETRIES):
         with suppress(PermissionError):
-            draft.replace(path)
+            temporary.replace(path)
             return
         time.sleep(PAUSE_SECONDS)
-    draft.replace(path)
+    temporary.replace(path)
 
 
 class AtomicFile:
@@ -59,7 +59,7 @@ class AtomicFile:
                 self._name.unlink(missing_ok=True)
 
     def publish(self, path: Path) -> None:
-        """Make the draft the file at `path` in one step, replacing any that is there."""
+        """Make this the file at `path` in one step, replacing any that is there."""
         self.file.flush()
         if self._name is None:
             with suppress(FileExistsError):
@@ -110,7 +110,7 @@ def _lock(descriptor: int) -> None:
 
 
 def remove_stale_drafts(folder: Path) -> None:
-    """Remove the drafts that killed runs left in `folder`. Those of running ones stay."""
+    """Remove the temporary files that killed runs left in `folder`, but none that is in use."""
     for path in folder.glob(_PREFIX + "[0-9a-f]" * (2 * _NAME_BYTES)):
         with suppress(OSError):
             if path.is_symlink() or not path.is_file():

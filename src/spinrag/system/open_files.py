@@ -1,4 +1,4 @@
-"""Room for our sockets. macOS starts a process with 256 open files at most."""
+"""Raises the limit on open files, which on macOS starts at 256 and is too low for our sockets."""
 
 import sys
 from contextlib import suppress
@@ -7,7 +7,7 @@ OPEN_FILES = 1024  # what Linux gives
 
 
 def allow_open_files() -> None:
-    """A socket that cannot be opened would be held against the server."""
+    """Raise the limit, since a socket that cannot be opened would count as the server's failure."""
     if sys.platform != "win32":  # which has no such limit
         import resource
 

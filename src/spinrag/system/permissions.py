@@ -1,4 +1,4 @@
-"""File modes and owners: closing a file to other accounts, and keeping one open to its owner.
+"""Sets file modes and owners, to close a file to other accounts or keep it open to its owner.
 
 Everything here works on paths and opens no file. Closing a descriptor of the store would release
 the POSIX locks that SQLite holds on it in this process.
@@ -36,7 +36,7 @@ def restrict(path: Path) -> None:
 
 
 def restrict_with_future_files(path: Path) -> None:
-    """As `restrict`. On Linux, a folder also passes its restriction on to every new file in it.
+    """Do as `restrict` does. On Linux, a folder also restricts every new file in it.
 
     That covers the files that libraries create, without a change to the umask of the process.
     """

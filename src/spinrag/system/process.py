@@ -1,4 +1,4 @@
-"""Facts about this process, and its threads."""
+"""Counts the cores of this process, tunes its interpreter and runs tasks in threads."""
 
 import gc
 import os

@@ -1,4 +1,4 @@
-"""CSV that is safe to open in a spreadsheet."""
+"""Writes CSV that is safe to open in a spreadsheet."""
 
 import csv
 import io
@@ -24,30 +24,30 @@ _FORMULA = re.compile(
 
 
 def write(db: Database, request: ExportRequest) -> Iterator[str]:
-    yield _BYTE_ORDER_MARK + _row([*COLUMNS, "truncated"])
+    yield _BYTE_ORDER_MARK + _format_row([*COLUMNS, "truncated"])
     for record in records(db, request):
         values = (getattr(record, column) for column in COLUMNS)
-        whole = ["" if value is None else _inert(str(value)) for value in values]
-        cells = [_fitted(cell) for cell in whole]
-        yield _row([*cells, "yes" if cells != whole else "no"])
+        whole = ["" if value is None else _escape_formulas(str(value)) for value in values]
+        cells = [_truncate_cell(cell) for cell in whole]
+        yield _format_row([*cells, "yes" if cells != whole else "no"])
 
 
 def table(header: Iterable[str], rows: Iterable[Iterable[object]]) -> Iterator[str]:
-    """For cells that are short."""
-    yield _BYTE_ORDER_MARK + _row(header)
+    """Yield the lines of a table whose cells are too short to need truncating."""
+    yield _BYTE_ORDER_MARK + _format_row(header)
     for row in rows:
-        yield _row(_inert(str(value)) for value in row)
+        yield _format_row(_escape_formulas(str(value)) for value in row)
 
 
-def _inert(text: str) -> str:
+def _escape_formulas(text: str) -> str:
     return _FORMULA.sub("'", printable(text))
 
 
-def _fitted(text: str) -> str:
+def _truncate_cell(text: str) -> str:
     return text.encode("utf-16-le")[: 2 * MAX_CELL].decode("utf-16-le", "ignore")
 
 
-def _row(cells: Iterable[str]) -> str:
+def _format_row(cells: Iterable[str]) -> str:
     row = io.StringIO()
     csv.writer(row).writerow(cells)
     return row.getvalue()

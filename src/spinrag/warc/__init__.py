@@ -1,1 +1,1 @@
-"""Reading and writing WARC files, with no database."""
+"""Reads and writes WARC files, without using the database."""

@@ -1,11 +1,12 @@
-"""The records of a WARC file, up to where it is damaged."""
+"""Reads the records of a WARC file, up to where it is damaged."""
 
 from collections.abc import Iterator
 from io import BufferedReader
 
 from warcio.statusandheaders import StatusAndHeadersParser  # type: ignore[import-untyped]
 
-from spinrag.warc.files import BUFFER_BYTES, FAULTS, GzipStream
+from spinrag.system.decompress import GzipStream
+from spinrag.warc.files import BUFFER_BYTES, FAULTS
 
 MAX_HEAD_BYTES = 1_000_000
 
@@ -13,23 +14,23 @@ _PARSER = StatusAndHeadersParser(["WARC/"])
 
 
 class MalformedError(Exception):
-    """The bytes unpack, and are no record."""
+    """The bytes can be decompressed, but they are not a WARC record."""
 
 
 class RecordBlock:
-    """The next `left` bytes of a stream. Raises EOFError if the stream has fewer."""
+    """Reads the next `left` bytes of a stream, and raises EOFError if the stream has fewer."""
 
     def __init__(self, stream: "BufferedReader[GzipStream]", left: int) -> None:
         self._stream = stream
         self.left = left
 
     def read(self, size: int = BUFFER_BYTES) -> bytes:
-        return self._counted(self._stream.read1(min(size, self.left)))
+        return self._consume(self._stream.read1(min(size, self.left)))
 
     def readline(self, size: int = MAX_HEAD_BYTES) -> bytes:
-        return self._counted(self._stream.readline(min(size, self.left)))
+        return self._consume(self._stream.readline(min(size, self.left)))
 
-    def _counted(self, data: bytes) -> bytes:
+    def _consume(self, data: bytes) -> bytes:
         if self.left and not data:
             raise EOFError
         self.left -= len(data)
@@ -37,6 +38,8 @@ class RecordBlock:
 
 
 class WarcRecord:
+    """A record whose header has been read, and whose block is read on demand."""
+
     def __init__(self, stream: "BufferedReader[GzipStream]", first_line: bytes) -> None:
         if not first_line.startswith(b"WARC/"):
             if b"WARC/".startswith(first_line):
@@ -52,12 +55,12 @@ class WarcRecord:
         self._is_finished = False
 
     def __getitem__(self, name: str) -> str:
-        """Without the angle brackets that ids have, and that wget puts around a URI too."""
+        """Return a field without the angle brackets that ids have, and that wget gives URIs too."""
         value = self._fields.get(name, "").strip()
         return value[1:-1] if value.startswith("<") and value.endswith(">") else value
 
     def finish(self) -> None:
-        """Go to its end. Raises if what was read of it cannot be trusted."""
+        """Read to the end of the record, and raise if what was read cannot be trusted."""
         if self._is_finished:
             return
         self._is_finished = True
@@ -65,29 +68,29 @@ class WarcRecord:
             pass
         if self._stream.readline(2).strip():
             raise MalformedError("a record is longer than its Content-Length")
-        if self._next_byte() in (b"\r", b"\n"):
+        if self._peek_byte() in (b"\r", b"\n"):
             self._stream.readline(2)
-        if self._next_byte() not in b"W\r\n" and not self._is_vouched_for:
+        if self._peek_byte() not in b"W\r\n" and not self._is_verified:
             raise MalformedError("a record does not end where it should")
 
     @property
-    def _is_vouched_for(self) -> bool:
-        return self._stream.raw.vouched >= self._stream.tell()
+    def _is_verified(self) -> bool:
+        return self._stream.raw.verified_size >= self._stream.tell()
 
-    def _next_byte(self) -> bytes:
-        """Looking ahead has gzip check its sum. A fault further on will come again."""
+    def _peek_byte(self) -> bytes:
+        """Look ahead, which has gzip verify its checksum. A later error will be raised again."""
         try:
             return self._stream.peek(1)[:1]
         except EOFError:
             return b""
         except FAULTS:
-            if not self._is_vouched_for:
+            if not self._is_verified:
                 raise
             return b""
 
 
 def records(stream: "BufferedReader[GzipStream]") -> Iterator[WarcRecord]:
-    """Raises MalformedError, or one of FAULTS."""
+    """Yield the records. Damage raises MalformedError, or one of the errors in `warc.files`."""
     while line := stream.readline(MAX_HEAD_BYTES):
         if line.strip(b"\0\r\n\t "):
             record = WarcRecord(stream, line)

@@ -1,4 +1,4 @@
-"""From the records of a WARC file to the answers that servers gave."""
+"""Turns the records of a WARC file into the responses that servers gave."""
 
 import re
 import time
@@ -23,7 +23,7 @@ from spinrag.warc.read import MAX_HEAD_BYTES, MalformedError, RecordBlock, WarcR
 
 SPOOL_BYTES = 1 << 20  # a larger payload waits on disk
 MAX_INTERIM_HEADS = 10
-REMEMBERED_REQUESTS = 1000  # more than a crawler has under way between a request and its answer
+REMEMBERED_REQUESTS = 1000  # more than a crawler has under way between a request and its reply
 
 _TARGET = re.compile(rf"(?:{'|'.join(SCHEMES)})://(?P<login>[^/?#]*:[^/?#]*@)?", re.IGNORECASE)
 _CHUNK = re.compile(rb"([0-9a-fA-F]{1,15})[ \t]*(?:;.*)?\r?\n")
@@ -35,7 +35,7 @@ _TRUNCATIONS = ("", "length", "time", "disconnect")
 
 
 class Names(NamedTuple):
-    """The ways in which a revisit can name a record. Each may be empty."""
+    """The ways in which a revisit record can refer to another record. Each may be empty."""
 
     id: str
     digest: str
@@ -45,85 +45,85 @@ class Names(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class WarcResponse:
+    """A response, resource or revisit record, together with its request."""
+
     exchange: Exchange
-    """As our own archive would have it."""
+    """It is in the form in which our own archive would hold it."""
     names: Names
-    """Its own or, if it is a revisit, those of the record that holds its payload."""
+    """They identify this record or, for a revisit, the record that holds its payload."""
     is_revisit: bool
-    """Then it has no payload yet, and a status of 0 if it has no head either."""
+    """A revisit has no payload yet, and a status of 0 if it has no head either."""
 
 
-class _Asked(NamedTuple):
-    """A request record."""
-
+class _RequestRecord(NamedTuple):
     id: str
-    partner: str
+    concurrent_to: str
     url: str
     lines: list[bytes]
 
 
 class DamagedWarcError(Exception):
-    """The message says where, and what is wrong."""
+    """A WARC file is damaged. The message says where, and what is wrong."""
 
 
 class WarcResponses:
-    """Those of one file. Whoever takes an answer closes its payload."""
+    """Iterates over the responses in one file. The caller must close each payload."""
 
     def __init__(self, source: WarcSource, scratch: Path, max_size: int) -> None:
         self._source = source
         self._scratch = scratch
         self._max_size = max_size
         self._fallback_time = min(source.path.stat().st_mtime, time.time())
-        self._asked_with_login: deque[str] = deque(maxlen=REMEMBERED_REQUESTS)
+        self._urls_with_login: deque[str] = deque(maxlen=REMEMBERED_REQUESTS)
 
     def __iter__(self) -> Iterator[WarcResponse]:
-        """Raises DamagedError after the last that is whole.
+        """Yield every whole response, and then raise DamagedWarcError if the file is damaged.
 
-        A request stands just before or after its answer, which therefore waits for one record.
+        A request stands just before or after its response, which therefore waits for one record.
         """
-        held: tuple[WarcResponse, WarcRecord] | None = None
-        asked, whole, last, damage = None, 0, "", ""
+        pending: tuple[WarcResponse, WarcRecord] | None = None
+        candidate, whole, last, damage = None, 0, "", ""
         with opened(self._source) as stream:
             try:
                 for record in records(stream):
                     is_request = record["warc-type"] == "request"
-                    request = _request_in(record) if is_request else None
+                    request = _read_request(record) if is_request else None
                     if request and any(map(_is_login, request.lines[1:])):
-                        self._asked_with_login.append(request.url)
-                    if held:
-                        (answer, its_record), held = held, None
-                        yield from _with_request(
-                            answer, its_record, (asked, request), self._asked_with_login
+                        self._urls_with_login.append(request.url)
+                    if pending:
+                        (response, its_record), pending = pending, None
+                        yield from _attach_request(
+                            response, its_record, (candidate, request), self._urls_with_login
                         )
                     if is_request:
-                        asked = request
-                    elif found := self._answer_in(record):
-                        held, last = (found, record), found.exchange.url
+                        candidate = request
+                    elif found := self._read_response(record):
+                        pending, last = (found, record), found.exchange.url
                     record.finish()
                     whole += 1
             except (*FAULTS, MalformedError) as error:
-                fault = "is cut short" if isinstance(error, EOFError) else "is damaged"
-                damage = f"{self._source} {fault} near byte {stream.raw.offset:,}"
+                problem = "is cut short" if isinstance(error, EOFError) else "is damaged"
+                damage = f"{self._source} {problem} near byte {stream.raw.offset:,}"
                 damage += f", after {count(whole, 'record')}"
                 damage += f" (the last of {last})" if last else ""
                 damage += f": {error}" if str(error) else ""
-        if held:
-            yield from _with_request(*held, (asked,), self._asked_with_login)
+        if pending:
+            yield from _attach_request(*pending, (candidate,), self._urls_with_login)
         if damage:
             raise DamagedWarcError(damage)
 
-    def _answer_in(self, record: WarcRecord) -> WarcResponse | None:
-        type, url = record["warc-type"], _url_from(record["warc-target-uri"])
+    def _read_response(self, record: WarcRecord) -> WarcResponse | None:
+        type, url = record["warc-type"], _parse_target(record["warc-target-uri"])
         if type not in ("response", "resource", "revisit") or not url:
             return None
         is_revisit = type == "revisit"
-        lines = _head_in(record, url, is_revisit)
+        lines = _read_head(record, url, is_revisit)
         status, headers = parse_head(lines)
         if not (is_revisit or (200 <= status < 600 and status != 304)):
             return None
         payload = spool_in(self._scratch)
         try:
-            exchange = self._copied(record, url, lines, payload)
+            exchange = self._read_exchange(record, url, lines, payload)
             record.finish()
         except BaseException:
             payload.close()
@@ -133,25 +133,26 @@ class WarcResponses:
             return None
         digest = record["warc-payload-digest"]
         if not is_revisit:
-            return WarcResponse(
-                exchange, Names(record["warc-record-id"], digest, url, exchange.at), False
-            )
-        original = _url_from(record["warc-refers-to-target-uri"]) or url
+            names = Names(record["warc-record-id"], digest, url, exchange.at)
+            return WarcResponse(exchange, names, False)
+        original = _parse_target(record["warc-refers-to-target-uri"]) or url
         at = time_of(record["warc-refers-to-date"])
         return WarcResponse(exchange, Names(record["warc-refers-to"], digest, original, at), True)
 
-    def _copied(
+    def _read_exchange(
         self, record: WarcRecord, url: str, lines: list[bytes], payload: IO[bytes]
     ) -> Exchange:
         status, headers = head = parse_head(lines)
-        copy = Recorder(url, payload)
-        pieces = _unchunked(record.block) if is_chunked(headers) else iter(record.block.read, b"")
+        recorder = Recorder(url, payload)
+        pieces = (
+            _decode_chunks(record.block) if is_chunked(headers) else iter(record.block.read, b"")
+        )
         for piece in pieces:
-            copy.write(piece, self._max_size)
-            if copy.is_full:
+            recorder.write(piece, self._max_size)
+            if recorder.is_full:
                 break
         # Nothing tells whose session a cookie opens, so each is taken for a secret.
-        exchange = copy.exchange((), lines, head, _address(record), None, is_member=True)
+        exchange = recorder.exchange((), lines, head, _address(record), None, is_member=True)
         truncated, length = record["warc-truncated"], headers.get("content-length")
         is_short = length.isdecimal() and len(length) < 19 and exchange.size < int(length)
         if truncated not in _TRUNCATIONS or (is_short and not (truncated or is_chunked(headers))):
@@ -172,8 +173,8 @@ def spool_in(folder: Path) -> IO[bytes]:
     return SpooledTemporaryFile(SPOOL_BYTES, dir=str(folder))
 
 
-def _url_from(uri: str) -> str:
-    """Empty for dns:, metadata: and all else that no crawl could fetch."""
+def _parse_target(uri: str) -> str:
+    """Return the URL, or nothing for dns:, metadata: and all else that no crawl could fetch."""
     try:
         url = parse_url(uri) if _TARGET.match(uri) else ""
     except UsageError:
@@ -188,13 +189,13 @@ def _address(record: WarcRecord) -> str:
         return ""
 
 
-def _head_in(record: WarcRecord, url: str, is_revisit: bool) -> list[bytes]:
-    """What has no head of HTTP gets one, as our clients give it to FTP and Gopher."""
+def _read_head(record: WarcRecord, url: str, is_revisit: bool) -> list[bytes]:
+    """Return the HTTP head. A record without one gets the head that we give FTP and Gopher."""
     if record["warc-type"] == "resource" or not (is_web(url) or is_revisit):
         media_type = one_line(record["content-type"], 200).encode()
         return [b"HTTP/1.1 200 OK", b"Content-Type: " + media_type]
     for _ in range(MAX_INTERIM_HEADS if is_web(url) else 0):
-        lines = _lines(record.block)
+        lines = _read_header_lines(record.block)
         if not (lines and (status := STATUS_LINE.match(lines[0]))):
             break
         if not status[1].startswith(b"1"):
@@ -202,8 +203,8 @@ def _head_in(record: WarcRecord, url: str, is_revisit: bool) -> list[bytes]:
     return []
 
 
-def _lines(block: RecordBlock) -> list[bytes]:
-    """Up to a blank one, and unfolded."""
+def _read_header_lines(block: RecordBlock) -> list[bytes]:
+    """Return the lines up to a blank one, with folded lines joined."""
     lines: list[bytes] = []
     end = block.left - MAX_HEAD_BYTES
     while block.left > end and (line := block.readline().rstrip()):
@@ -214,8 +215,8 @@ def _lines(block: RecordBlock) -> list[bytes]:
     return lines
 
 
-def _unchunked(block: RecordBlock) -> Iterator[bytes]:
-    """Some tools take the chunks out, and leave the header in."""
+def _decode_chunks(block: RecordBlock) -> Iterator[bytes]:
+    """Undo chunked transfer coding. Some tools have done so already, but left the header in."""
     line = block.readline(BUFFER_BYTES)
     if not _CHUNK.fullmatch(line):
         yield line
@@ -233,37 +234,48 @@ def _is_whole_range(headers: Headers, size: int) -> bool:
     return bool(whole and int(whole[1]) == size)
 
 
-def _request_in(record: WarcRecord) -> _Asked:
-    id, partner = record["warc-record-id"], record["warc-concurrent-to"]
-    return _Asked(id, partner, _url_from(record["warc-target-uri"]), _lines(record.block))
+def _read_request(record: WarcRecord) -> _RequestRecord:
+    id, concurrent_to = record["warc-record-id"], record["warc-concurrent-to"]
+    return _RequestRecord(
+        id,
+        concurrent_to,
+        _parse_target(record["warc-target-uri"]),
+        _read_header_lines(record.block),
+    )
 
 
-def _with_request(
-    answer: WarcResponse,
+def _attach_request(
+    response: WarcResponse,
     record: WarcRecord,
-    neighbours: tuple[_Asked | None, ...],
-    asked_with_login: Container[str],
+    neighbours: tuple[_RequestRecord | None, ...],
+    urls_with_login: Container[str],
 ) -> Iterator[WarcResponse]:
-    """Nothing if it answers a POST or a HEAD, since that is not the page at its URL.
+    """Yield the response with its request, unless that was not a GET for the page at its URL.
 
-    An answer that no request refers to counts as logged in if a recent request for its URL was.
+    A response that no request refers to counts as logged in if a recent request for its URL was.
     """
-    id, partner, exchange = record["warc-record-id"], record["warc-concurrent-to"], answer.exchange
-    for asked in filter(None, neighbours):
-        is_its = (id and asked.partner == id) or (partner and asked.id == partner)
-        if is_its and asked.lines and is_web(exchange.url):
-            if not asked.lines[0].startswith(b"GET "):
+    id, concurrent_to, exchange = (
+        record["warc-record-id"],
+        record["warc-concurrent-to"],
+        response.exchange,
+    )
+    for candidate in filter(None, neighbours):
+        is_pair = (id and candidate.partner == id) or (
+            concurrent_to and candidate.id == concurrent_to
+        )
+        if is_pair and candidate.lines and is_web(exchange.url):
+            if not candidate.lines[0].startswith(b"GET "):
                 exchange.payload.close()
                 return
-            sent = [line for line in asked.lines[1:] if b":" in line]
+            sent = [line for line in candidate.lines[1:] if b":" in line]
             redacted = Recorder(exchange.url, exchange.payload).exchange(
                 sent, (), (200, Headers({})), "", None, is_member=True
             )
             has_login = exchange.credentialed or any(map(_is_login, sent))
             exchange = replace(exchange, request=redacted.request, credentialed=has_login)
-    if not exchange.request and exchange.url in asked_with_login:
+    if not exchange.request and exchange.url in urls_with_login:
         exchange = replace(exchange, credentialed=True)
-    yield replace(answer, exchange=exchange)
+    yield replace(response, exchange=exchange)
 
 
 def _is_login(line: bytes) -> bool:

@@ -1,4 +1,4 @@
-"""Reading a WARC file record by record, and checking each against its checksum and its digests."""
+"""Reads a WARC file record by record, and checks each against its checksum and its digests."""
 
 from collections.abc import Callable, Iterator
 from hashlib import sha1
@@ -17,19 +17,21 @@ _BLANK_LINE = b"\r\n\r\n"
 
 
 class ScannedRecord(NamedTuple):
-    """A record that is whole."""
+    """A record that passed every check."""
 
     start: int
     length: int
     fields: Headers
     status: int
-    """The status of the HTTP response in it, or 0 if it has none."""
+    """This is the status of the HTTP response in it, or 0 if it has none."""
     headers: Headers
     payload_digest: bytes
     payload_size: int
 
 
 class DamagedRange(NamedTuple):
+    """A range of bytes in which no valid record starts."""
+
     start: int
     length: int
 
@@ -77,45 +79,45 @@ def read_record(file: BinaryIO, start: int, end: int) -> ScannedRecord | None:
 
 
 class _Member:
-    """One gzip member, unpacked in pieces of bounded size. It raises ValueError on damage."""
+    """Decompresses one gzip member in pieces of bounded size, and raises ValueError on damage."""
 
     def __init__(self, file: BinaryIO, start: int, end: int) -> None:
         self._file, self._start, self._position, self._end = file, start, start, end
         self._stream = igzip_lib.IgzipDecompressor(flag=igzip_lib.DECOMP_GZIP)
-        self._held = b""
+        self._buffer = b""
         file.seek(start)
 
-    def _unpack_more(self) -> None:
-        packed = b""
+    def _decompress_more(self) -> None:
+        compressed = b""
         if self._stream.eof:
             raise ValueError("the record ends too soon")
         if self._stream.needs_input:
-            if not (packed := self._file.read(min(READ_BYTES, self._end - self._position))):
+            if not (compressed := self._file.read(min(READ_BYTES, self._end - self._position))):
                 raise ValueError("the file ends too soon")
-            self._position += len(packed)
-        self._held += self._stream.decompress(packed, PIECE_BYTES)
+            self._position += len(compressed)
+        self._buffer += self._stream.decompress(compressed, PIECE_BYTES)
 
     def head(self) -> bytes:
         """Return the lines up to the next blank one, and that one too."""
-        while _BLANK_LINE not in self._held:
-            if len(self._held) > MAX_HEAD_BYTES:
+        while _BLANK_LINE not in self._buffer:
+            if len(self._buffer) > MAX_HEAD_BYTES:
                 raise ValueError("the head does not end")
-            self._unpack_more()
-        head, blank, self._held = self._held.partition(_BLANK_LINE)
+            self._decompress_more()
+        head, blank, self._buffer = self._buffer.partition(_BLANK_LINE)
         return head + blank
 
     def pieces(self, size: int) -> Iterator[bytes]:
         while size > 0:
-            if not self._held:
-                self._unpack_more()
-            piece, self._held = self._held[:size], self._held[size:]
+            if not self._buffer:
+                self._decompress_more()
+            piece, self._buffer = self._buffer[:size], self._buffer[size:]
             size -= len(piece)
             yield piece
 
     def finish(self) -> int:
-        """Read on to the checksum, and return the packed length of the member."""
-        while not self._stream.eof and len(self._held) <= len(_BLANK_LINE):
-            self._unpack_more()
-        if self._held != _BLANK_LINE:
+        """Read on to the checksum, and return the compressed length of the member."""
+        while not self._stream.eof and len(self._buffer) <= len(_BLANK_LINE):
+            self._decompress_more()
+        if self._buffer != _BLANK_LINE:
             raise ValueError("the record does not have its stated length")
         return self._position - len(self._stream.unused_data) - self._start

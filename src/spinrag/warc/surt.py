@@ -1,4 +1,4 @@
-"""The key under which CDXJ sorts a URL.
+"""Makes the SURT key under which a CDXJ index sorts a URL.
 
 Replay tools look a URL up by a key of their own making, so ours must be the same to the byte. The
 rules are those of the Wayback Machine, as pywb applies them.
@@ -42,16 +42,16 @@ def may_be_cut(key: str) -> bool:
 
 
 def full_key_of(url: str) -> str:
-    """`org,example)/a?b=1&c=2` for https://www.example.org/A/?c=2&b=1. It holds no space."""
+    """Return `org,example)/a?b=1&c=2` for https://www.example.org/A/?c=2&b=1, without spaces."""
     origin, target = split(url)
     path, _, query = target.partition("?")
-    query = query and _query(query)
-    return f"{_server(origin)}){_path(path)}{query and '?'}{query}"
+    query = query and _canonical_query(query)
+    return f"{_reverse_host(origin)}){_canonical_path(path)}{query and '?'}{query}"
 
 
 @lru_cache(maxsize=4096)
-def _server(origin: str) -> str:
-    """Even an IP address is turned round."""
+def _reverse_host(origin: str) -> str:
+    """Return the labels of the host in reverse order, even those of an IP address."""
     parts = _AUTHORITY.fullmatch(origin.partition("//")[2])
     assert parts
     name = _WWW.sub("", parts["name"].replace("..", ".").strip("."))
@@ -59,16 +59,16 @@ def _server(origin: str) -> str:
     return ",".join(reversed(name.split("."))) + port
 
 
-def _path(path: str) -> str:
-    path = _escaped_once(path)
+def _canonical_path(path: str) -> str:
+    path = _normalise_escapes(path)
     if "/." in path or "//" in path:
-        path = _resolved(path)
+        path = _resolve_dots(path)
     if "/(" in path:
-        path = _without(_PATH_SESSIONS, path)
+        path = _strip_sessions(_PATH_SESSIONS, path)
     return path.removesuffix("/") or "/"
 
 
-def _resolved(path: str) -> str:
+def _resolve_dots(path: str) -> str:
     kept: list[str] = []
     for segment in path.split("/")[1:]:
         if segment == ".." and kept:
@@ -78,22 +78,22 @@ def _resolved(path: str) -> str:
     return "/" + "/".join([*filter(None, kept[:-1]), *kept[-1:]])
 
 
-def _query(query: str) -> str:
-    query = _escaped_once(query)
+def _canonical_query(query: str) -> str:
+    query = _normalise_escapes(query)
     if "id" in query:
-        query = _without(_QUERY_SESSIONS, query)
+        query = _strip_sessions(_QUERY_SESSIONS, query)
     return "&".join(sorted(query.split("&"), key=lambda pair: pair.split("=", 1)))
 
 
-def _without(sessions: list[re.Pattern[str]], text: str) -> str:
+def _strip_sessions(sessions: list[re.Pattern[str]], text: str) -> str:
     for session in sessions:
         if around := session.fullmatch(text):
             text = around[1] + (around[2] or "")
     return text
 
 
-def _escaped_once(text: str) -> str:
-    """And in lower case."""
+def _normalise_escapes(text: str) -> str:
+    """Return `text` in lower case, and percent-encoded exactly once."""
     if _NEEDS_ESCAPING.search(text):
         raw = text.encode()
         while (plainer := unquote_to_bytes(raw)) != raw:  # each turn shortens it

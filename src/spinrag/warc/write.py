@@ -1,4 +1,4 @@
-"""WARC 1.1 records, each in a gzip member of its own."""
+"""Writes WARC 1.1 records, each in a gzip member of its own."""
 
 import os
 from base64 import b32decode, b32encode
@@ -25,7 +25,7 @@ Fields = Mapping[str, str]
 
 
 class Original(NamedTuple):
-    """A record that holds a payload, as a revisit names it."""
+    """The record that holds a payload, as a revisit record refers to it."""
 
     record: str
     url: str
@@ -54,29 +54,34 @@ def warcinfo(record: str, name: str, at: float) -> bytes:
     fields = {"WARC-Type": "warcinfo", "WARC-Record-ID": record, "WARC-Date": date(at)}
     fields |= {"WARC-Filename": name, "Content-Type": "application/warc-fields"}
     about = {"software": f"spinrag/{VERSION}", "format": "WARC File Format 1.1"}
-    return _whole(fields, _lines(about))
+    return _compress_record(fields, _format_fields(about))
 
 
 def request(exchange: Exchange, response: str) -> bytes:
-    fields = _about(exchange, "request", new_id())
+    fields = _common_fields(exchange, "request", new_id())
     fields |= {"WARC-Concurrent-To": response, "Content-Type": "application/http;msgtype=request"}
-    return _whole(fields, exchange.request)
+    return _compress_record(fields, exchange.request)
 
 
 def answer(exchange: Exchange, record: str) -> Iterable[bytes]:
-    """A response record or, for FTP and Gopher, a resource record."""
-    fields = _about(exchange, "response" if exchange.head else "resource", record)
-    fields |= {"WARC-Payload-Digest": labelled(exchange.digest), "Content-Type": _type(exchange)}
+    """Return a response record or, for FTP and Gopher, a resource record."""
+    fields = _common_fields(exchange, "response" if exchange.head else "resource", record)
+    fields |= {
+        "WARC-Payload-Digest": labelled(exchange.digest),
+        "Content-Type": _content_type(exchange),
+    }
     if exchange.truncated:
         fields["WARC-Truncated"] = exchange.truncated
     if exchange.size <= PIECE_BYTES:
-        return [_whole(fields, b"".join([exchange.head, *_pieces(exchange.payload)]))]
-    return _streamed(fields, exchange)
+        return [
+            _compress_record(fields, b"".join([exchange.head, *_read_pieces(exchange.payload)]))
+        ]
+    return _stream_record(fields, exchange)
 
 
 def revisit(exchange: Exchange, record: str, original: Original) -> bytes:
     profile = "server-not-modified" if exchange.status == 304 else "identical-payload-digest"
-    fields = _about(exchange, "revisit", record) | {
+    fields = _common_fields(exchange, "revisit", record) | {
         "WARC-Profile": _PROFILE + profile,
         "WARC-Payload-Digest": labelled(original.digest),
         "WARC-Refers-To": original.record,
@@ -84,11 +89,11 @@ def revisit(exchange: Exchange, record: str, original: Original) -> bytes:
         "WARC-Refers-To-Date": date(original.at),
     }
     if exchange.status == 304:  # given its head, replay tools would serve a blank page
-        return _whole(fields, b"")
-    return _whole(fields | {"Content-Type": _type(exchange)}, exchange.head)
+        return _compress_record(fields, b"")
+    return _compress_record(fields | {"Content-Type": _content_type(exchange)}, exchange.head)
 
 
-def _about(exchange: Exchange, type: str, record: str) -> dict[str, str]:
+def _common_fields(exchange: Exchange, type: str, record: str) -> dict[str, str]:
     fields = {"WARC-Type": type, "WARC-Record-ID": record, "WARC-Date": date(exchange.at)}
     fields["WARC-Target-URI"] = exchange.url
     if exchange.address:
@@ -96,38 +101,38 @@ def _about(exchange: Exchange, type: str, record: str) -> dict[str, str]:
     return fields
 
 
-def _type(exchange: Exchange) -> str:
+def _content_type(exchange: Exchange) -> str:
     if exchange.head:
         return "application/http;msgtype=response"
     return exchange.media_type or "application/octet-stream"
 
 
-def _lines(fields: Fields) -> bytes:
+def _format_fields(fields: Fields) -> bytes:
     return "".join([f"{name}: {value}\r\n" for name, value in fields.items()]).encode()
 
 
-def _opening(fields: Fields, digest: bytes, length: int) -> bytes:
+def _format_header(fields: Fields, digest: bytes, length: int) -> bytes:
     block = {"WARC-Block-Digest": labelled(digest), "Content-Length": str(length)}
-    return b"WARC/1.1\r\n%b%b\r\n" % (_lines(fields), _lines(block))
+    return b"WARC/1.1\r\n%b%b\r\n" % (_format_fields(fields), _format_fields(block))
 
 
-def _whole(fields: Fields, block: bytes) -> bytes:
-    opening = _opening(fields, sha1(block).digest(), len(block))
-    return isal_zlib.compress(b"".join((opening, block, _END)), LEVEL, _GZIP)
+def _compress_record(fields: Fields, block: bytes) -> bytes:
+    header = _format_header(fields, sha1(block).digest(), len(block))
+    return isal_zlib.compress(b"".join((header, block, _END)), LEVEL, _GZIP)
 
 
-def _streamed(fields: Fields, exchange: Exchange) -> Iterator[bytes]:
+def _stream_record(fields: Fields, exchange: Exchange) -> Iterator[bytes]:
     block = sha1(exchange.head)
-    for piece in _pieces(exchange.payload):
+    for piece in _read_pieces(exchange.payload):
         block.update(piece)
-    opening = _opening(fields, block.digest(), len(exchange.head) + exchange.size)
-    packer = isal_zlib.compressobj(LEVEL, wbits=_GZIP)
-    for piece in chain([opening, exchange.head], _pieces(exchange.payload), [_END]):
-        yield packer.compress(piece)
-    yield packer.flush()
+    header = _format_header(fields, block.digest(), len(exchange.head) + exchange.size)
+    compressor = isal_zlib.compressobj(LEVEL, wbits=_GZIP)
+    for piece in chain([header, exchange.head], _read_pieces(exchange.payload), [_END]):
+        yield compressor.compress(piece)
+    yield compressor.flush()
 
 
-def _pieces(payload: IO[bytes]) -> Iterator[bytes]:
+def _read_pieces(payload: IO[bytes]) -> Iterator[bytes]:
     payload.seek(0)
     while piece := payload.read(PIECE_BYTES):
         yield piece

@@ -1,4 +1,4 @@
-"""Reading the seeds and options in a TOML file."""
+"""Reads the seeds and options in a TOML file."""
 
 import re
 import tomllib
@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from spinrag.cli.inputs.seed_line import checked
-from spinrag.cli.inputs.text_file import line_at, mistake, read_text
+from spinrag.cli.inputs.text_file import file_error, line_at, read_text
 from spinrag.model import option_values
 from spinrag.model.errors import UsageError
 from spinrag.model.options import DECLARATIONS, flag, option_named, read_options
@@ -15,25 +15,27 @@ from spinrag.model.options import DECLARATIONS, flag, option_named, read_options
 _SECTION = "crawl"
 _SEED_KEYS = ("seeds", "seed")
 _POSITION = re.compile(r" \(at (?:line (\d+), column \d+|end of document)\)$")
-_AS_TYPED = str.maketrans("\u201c\u201d\u2018\u2019\xa0", "\"\"'' ")  # undoes a word processor
+_PLAIN_PUNCTUATION = str.maketrans(
+    "\u201c\u201d\u2018\u2019\xa0", "\"\"'' "
+)  # undoes a word processor
 
 
 def read_config(file: str) -> tuple[list[str], dict[str, Any]]:
-    """The seeds and the options, checked."""
+    """Return the seeds and the options in a file, after validating them."""
     text = read_text(file)
     settings: dict[str, Any] = {}
-    for key, value in _entries(_parse(file, text)):
+    for key, value in _flatten_table(_parse(file, text)):
         setting: object
         try:
             if key.lower() in _SEED_KEYS:
-                name, setting = "seeds", _seeds(value)
+                name, setting = "seeds", _parse_seeds(value)
             else:
-                name = _name(key, value)
-                setting = _option(name, value, Path(file).parent)
+                name = _option_name(key, value)
+                setting = _parse_option(name, value, Path(file).parent)
             if name in settings:
                 raise UsageError(f"{key} is set twice")
         except UsageError as error:
-            raise mistake(file, _line_of(key, text), str(error)) from None
+            raise file_error(file, _find_line(key, text), str(error)) from None
         settings[name] = setting
     return settings.pop("seeds", []), settings
 
@@ -42,13 +44,13 @@ def _parse(file: str, text: str) -> dict[str, Any]:
     try:
         return tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
-        if (typed := text.translate(_AS_TYPED)) != text:
+        if (typed := text.translate(_PLAIN_PUNCTUATION)) != text:
             return _parse(file, typed)
         position = _POSITION.search(str(error))
         line = int(position[1]) if position and position[1] else line_at(text, len(text.rstrip()))
         problem = _POSITION.sub("", str(error))
         hint = _hint(problem, text.split("\n")[line - 1])
-        raise mistake(file, line, f"this is not valid TOML: {problem}{hint}") from None
+        raise file_error(file, line, f"this is not valid TOML: {problem}{hint}") from None
 
 
 def _hint(problem: str, line: str) -> str:
@@ -59,7 +61,7 @@ def _hint(problem: str, line: str) -> str:
     return ""
 
 
-def _entries(table: dict[str, Any]) -> Iterator[tuple[str, Any]]:
+def _flatten_table(table: dict[str, Any]) -> Iterator[tuple[str, Any]]:
     for key, value in table.items():
         if key.lower() == _SECTION and isinstance(value, dict):
             yield from value.items()
@@ -67,11 +69,11 @@ def _entries(table: dict[str, Any]) -> Iterator[tuple[str, Any]]:
             yield key, value
 
 
-def _seeds(value: object) -> list[str]:
-    several: list[Any] = value if isinstance(value, list) else [value]
-    if not all(isinstance(one, str) for one in several):
+def _parse_seeds(value: object) -> list[str]:
+    values: list[Any] = value if isinstance(value, list) else [value]
+    if not all(isinstance(item, str) for item in values):
         raise UsageError("seeds wants a URL in quotes, or a list of them")
-    seeds = [seed for one in several for line in one.split("\n") if (seed := line.strip())]
+    seeds = [seed for item in values for line in item.split("\n") if (seed := line.strip())]
     for number, seed in enumerate(seeds, start=1):
         try:
             checked(seed)
@@ -80,14 +82,14 @@ def _seeds(value: object) -> list[str]:
     return seeds
 
 
-def _name(key: str, value: object) -> str:
-    several = value if isinstance(value, list) else [value]
-    if any(isinstance(one, dict) for one in several):
+def _option_name(key: str, value: object) -> str:
+    values = value if isinstance(value, list) else [value]
+    if any(isinstance(item, dict) for item in values):
         raise UsageError(f"{key!r} is a table, and the only table is [{_SECTION}]")
     return option_named(key)
 
 
-def _option(name: str, value: object, folder: Path) -> Any:
+def _parse_option(name: str, value: object, folder: Path) -> Any:
     if DECLARATIONS[name].read is option_values.file:
         if not isinstance(value, str) or not value.strip():
             raise UsageError(f"{flag(name)} wants the name of a file, in quotes")
@@ -95,8 +97,8 @@ def _option(name: str, value: object, folder: Path) -> Any:
     return read_options({name: value})[name]
 
 
-def _line_of(key: str, text: str) -> int | None:
-    """tomllib keeps no positions."""
+def _find_line(key: str, text: str) -> int | None:
+    """Return the line on which a key is set, since tomllib keeps no positions."""
     written = rf"""^[ \t\[]*(?:{_SECTION}\.)?["']?{re.escape(key)}["']?[ \t]*[=.\]]"""
-    found = re.search(written, text.translate(_AS_TYPED), re.MULTILINE)
+    found = re.search(written, text.translate(_PLAIN_PUNCTUATION), re.MULTILINE)
     return line_at(text, found.start()) if found else None

@@ -1,4 +1,4 @@
-"""The URLs in one line of a list, or in one cell of a table.
+"""Finds the URLs in one line of a list, or in one cell of a table.
 
 A message never quotes the line, which may hold a password.
 """
@@ -24,12 +24,12 @@ _HOST = re.compile(
 
 
 def is_url(word: str) -> bool:
-    """Whether `word` is meant as one: it starts with a scheme, or with the name of a host."""
+    """Return whether `word` is meant as a URL: it starts with a scheme or a host name."""
     return bool(_SCHEME_AND_SLASH.match(word) or _HOST.match(word))
 
 
 def words_of(line: str) -> list[str]:
-    """Without bullet, comment, quotes and separators."""
+    """Return the words of a line, without its bullet, comment, quotes and separators."""
     line = _COMMENT.sub("", _BULLET.sub("", line.strip())).strip()
     line = _MARKDOWN_LINK.sub(r"\1", line)
     inner = unwrapped(line)
@@ -40,7 +40,7 @@ def words_of(line: str) -> list[str]:
 
 
 def seeds_in(line: str) -> list[str]:
-    """As they are written: a bare host name gets its scheme when its server is asked."""
+    """Return the seeds as written. A bare host name gets its scheme when its server is asked."""
     words = words_of(line)
     if not all(map(is_url, words)):
         if any(map(is_url, words)):
@@ -65,7 +65,7 @@ def checked(seed: str) -> str:
 
 
 def _split(word: str) -> list[str]:
-    """A comma or a semicolon is part of a URL, unless it plainly stands between two."""
+    """Split a word at a comma or a semicolon, but only where that stands between two URLs."""
     if "/" not in word and "@" not in word:
         return re.split("[,;|]", word)
     parts = _NEXT_URL.split(word)

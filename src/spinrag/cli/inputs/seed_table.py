@@ -1,4 +1,4 @@
-"""Telling a CSV or TSV file from a plain list, and finding its column of URLs."""
+"""Tells a CSV or TSV file from a plain list, and finds its column of URLs."""
 
 import csv
 import re
@@ -7,14 +7,14 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from spinrag.cli.inputs.seed_line import is_url, words_of
-from spinrag.cli.inputs.text_file import mistake
+from spinrag.cli.inputs.text_file import file_error
 from spinrag.model.url import has_scheme
 
 _DELIMITERS = "\t;,|"  # the least likely to be in a cell comes first
 _DECLARATION = re.compile(r'\s*"?sep=([^\w\n])"?[,;\t ]*$', re.IGNORECASE | re.MULTILINE)  # Excel's
 _TABLE_SUFFIXES = (".csv", ".tsv")
-_SURE_NAME = re.compile(r"(?:(?:seed|start) ?)?ur[li]s?|seeds?")
-_LIKELY_NAME = re.compile(
+_CERTAIN_HEADER = re.compile(r"(?:(?:seed|start) ?)?ur[li]s?|seeds?")
+_LIKELY_HEADER = re.compile(
     r"\b(?:ur[li]|seed|link|href|loc|(?:web ?)?site|(?:home|web)? ?page|domain|host(?:name)?"
     r"|address(?:e(?=s))?)s?\b"
 )
@@ -28,29 +28,29 @@ class Row(NamedTuple):
 @dataclass(frozen=True, slots=True)
 class Table:
     header: list[str]
-    """Empty if there is none."""
+    """It is empty if the table has no header."""
     rows: list[Row]
-    """From the first that holds a URL."""
+    """They start at the first row that holds a URL."""
 
 
 def telling(name: str) -> int:
-    """How surely a column of this name holds the seeds, from 0 to 3."""
+    """Return how likely a column of this name is to hold the seeds, from 0 to 3."""
     name = " ".join(re.findall(r"[^\W_]+", name.lower()))
-    if _SURE_NAME.fullmatch(name):
+    if _CERTAIN_HEADER.fullmatch(name):
         return 3
-    return 2 if _LIKELY_NAME.fullmatch(name) else 1 if _LIKELY_NAME.search(name) else 0
+    return 2 if _LIKELY_HEADER.fullmatch(name) else 1 if _LIKELY_HEADER.search(name) else 0
 
 
 def url_cells(file: str, text: str) -> list[tuple[int, str]] | None:
-    """The line and the URL cell of each row, or None if `text` is not a table."""
+    """Return the line number and the URL cell of each row, or None if `text` is no table."""
     declared = _DECLARATION.match(text)
-    is_named_so = bool(declared) or file.lower().endswith(_TABLE_SUFFIXES)
+    has_table_name = bool(declared) or file.lower().endswith(_TABLE_SUFFIXES)
     if declared:
         text = "\n" * declared[0].count("\n") + text[declared.end() :]
     for delimiter in declared[1] if declared else _DELIMITERS:
         table = _parse(text, delimiter)
-        if table and (declared or _is_plausible(table, delimiter, is_named_so)):
-            return list(_column(file, table))
+        if table and (declared or _is_plausible(table, delimiter, has_table_name)):
+            return list(_read_url_column(file, table))
     return None
 
 
@@ -87,8 +87,8 @@ def _holds_url(cell: str) -> bool:
     return bool(words) and (is_url(words[0]) or "://" in words[0])
 
 
-def _is_plausible(table: Table, delimiter: str, is_named_so: bool) -> bool:
-    """URLs may hold commas and semicolons, so finding some does not make a table."""
+def _is_plausible(table: Table, delimiter: str, has_table_name: bool) -> bool:
+    """Return whether this is a table. Delimiters prove little, as URLs may hold them too."""
     widths = [len(row.cells) for row in table.rows]
     if max(widths) == 1:
         return False
@@ -96,7 +96,7 @@ def _is_plausible(table: Table, delimiter: str, is_named_so: bool) -> bool:
         return True
     if min(widths) == 1 and delimiter != "\t":
         return False
-    if is_named_so:
+    if has_table_name:
         return True
     cells = (cell for row in table.rows for cell in row.cells)
     if all(_holds_url(cell) or not words_of(cell) for cell in cells):
@@ -113,8 +113,8 @@ def _is_more_than_a_url(cells: list[str]) -> bool:
     return not _holds_url(first) or ends_with_its_host or has_spaces
 
 
-def _column(file: str, table: Table) -> Iterator[tuple[int, str]]:
-    def merit(column: int) -> tuple[int, bool]:
+def _read_url_column(file: str, table: Table) -> Iterator[tuple[int, str]]:
+    def rank(column: int) -> tuple[int, bool]:
         name = table.header[column] if column < len(table.header) else ""
         return telling(name), any(has_scheme(url) for url in urls[column])
 
@@ -123,21 +123,23 @@ def _column(file: str, table: Table) -> Iterator[tuple[int, str]]:
         for column, cell in enumerate(row.cells):
             if _holds_url(cell):
                 urls.setdefault(column, []).append(words_of(cell)[0])
-    best = max(map(merit, urls))
-    chosen, *rivals = sorted(column for column in urls if merit(column) == best)
-    if rivals:
-        raise mistake(
+    best = max(map(rank, urls))
+    chosen, *tied = sorted(column for column in urls if rank(column) == best)
+    if tied:
+        raise file_error(
             file,
             table.rows[0].line,
-            f"columns {chosen + 1} and {rivals[0] + 1} both hold URLs;"
+            f"columns {chosen + 1} and {tied[0] + 1} both hold URLs;"
             ' name the one to crawl "url" in a header row',
         )
     for line, cells in table.rows:
         if cells == table.header:  # files were joined
             continue
         if len(table.header) > 1 and any(cells[len(table.header) :]):
-            raise mistake(file, line, "there are more cells than in the header; quote the URL")
+            raise file_error(file, line, "there are more cells than in the header; quote the URL")
         if chosen < len(cells) and cells[chosen]:
             yield line, cells[chosen]
         elif any("://" in cell for i, cell in enumerate(cells) if i != chosen):
-            raise mistake(file, line, f"the URL is not in column {chosen + 1}, as the others are")
+            raise file_error(
+                file, line, f"the URL is not in column {chosen + 1}, as the others are"
+            )

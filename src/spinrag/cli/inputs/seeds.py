@@ -1,4 +1,4 @@
-"""Reading a list of seeds: plain, or a table with a column of URLs."""
+"""Reads a list of seeds, which is plain or a table with a column of URLs."""
 
 import re
 from collections import Counter
@@ -6,81 +6,85 @@ from itertools import dropwhile
 
 from spinrag.cli.inputs.seed_line import is_url, seeds_in, words_of
 from spinrag.cli.inputs.seed_table import telling, url_cells
-from spinrag.cli.inputs.text_file import mistake, read_text
+from spinrag.cli.inputs.text_file import file_error, read_text
 from spinrag.cli.output import tell
 from spinrag.model.errors import UsageError
 from spinrag.model.text import count
 from spinrag.model.url import parse_url, scheme_of
 from spinrag.model.url_list import has_sound_host, is_familiar, is_followed, is_foreign, is_too_long
 
-LISTED = 5  # kinds of URL that were passed over
+MAX_LISTED = 5  # kinds of URL that were passed over
 
 _INVISIBLE = re.compile("[\u200b\u200e\u200f\u2060]")  # they come along with a paste
 _WEB_URL = re.compile(r"\s(?:https?://|www\.)", re.IGNORECASE)  # which must not be passed over
-_TRACE_OF_A_URL = re.compile(r"//|www\.|https?:", re.IGNORECASE)
+_URL_FRAGMENT = re.compile(r"//|www\.|https?:", re.IGNORECASE)
 
 
 def read_seeds(file: str) -> list[str]:
     text = _INVISIBLE.sub("", read_text(file))
     cells = url_cells(file, text)
-    entries = _after_titles(text) if cells is None else cells
-    is_exact = cells is None and _is_exact([entry for _, entry in entries])
+    entries = _skip_titles(text) if cells is None else cells
+    is_verbatim = cells is None and _is_machine_written([entry for _, entry in entries])
     seeds: list[str] = []
-    passed: Counter[str] = Counter()
+    skipped: Counter[str] = Counter()
     for line, entry in entries:
-        if why := _why_passed_over(entry.strip(), is_exact):
-            passed[why] += 1
-        elif is_exact and is_followed(entry):
+        if why := _skip_reason(entry.strip(), is_verbatim):
+            skipped[why] += 1
+        elif is_verbatim and is_followed(entry):
             seeds.append(entry)
         else:
             try:
                 seeds += seeds_in(entry)
             except UsageError as error:
-                raise mistake(file, line, str(error)) from None
-    kinds = ", ".join(f"{number:,} {why}" for why, number in passed.most_common(LISTED))
-    kinds += ", and others" * (len(passed) > LISTED)
+                raise file_error(file, line, str(error)) from None
+    kinds = ", ".join(f"{number:,} {why}" for why, number in skipped.most_common(MAX_LISTED))
+    kinds += ", and others" * (len(skipped) > MAX_LISTED)
     if not seeds:
-        fault = f"none of its URLs can be crawled ({kinds})" if passed else "there is no URL in it"
-        raise mistake(file, None, fault)
-    if passed:
-        tell(f"Passed over {count(passed.total(), 'URL')} that cannot be crawled ({kinds}).")
+        problem = (
+            f"none of its URLs can be crawled ({kinds})" if skipped else "there is no URL in it"
+        )
+        raise file_error(file, None, problem)
+    if skipped:
+        tell(f"Passed over {count(skipped.total(), 'URL')} that cannot be crawled ({kinds}).")
     return seeds
 
 
-def _why_passed_over(entry: str, is_exact: bool) -> str:
-    if is_too_long(entry) and len(entry.split()) == 1 and (is_exact or entry.count("://") == 1):
+def _skip_reason(entry: str, is_verbatim: bool) -> str:
+    if is_too_long(entry) and len(entry.split()) == 1 and (is_verbatim or entry.count("://") == 1):
         return "too long"
-    is_other = is_foreign(entry) if is_exact else is_familiar(entry) and not _WEB_URL.search(entry)
+    is_other = (
+        is_foreign(entry) if is_verbatim else is_familiar(entry) and not _WEB_URL.search(entry)
+    )
     return f"{scheme_of(entry).lower()}:" if is_other else ""
 
 
-def _is_exact(lines: list[str]) -> bool:
-    """Whether a program wrote them, a URL a line. Then a comma or a quote is part of its URL.
+def _is_machine_written(lines: list[str]) -> bool:
+    """Return whether a program wrote one URL a line, so that commas and quotes belong to the URLs.
 
     A person's list of URLs that end in commas, or stand side by side, shows it on its first line.
     """
     lines = [line for line in lines if line and not line.startswith("#")]
-    if not all(is_foreign(line) or is_too_long(line) or _is_settled(line) for line in lines):
+    if not all(is_foreign(line) or is_too_long(line) or _is_canonical(line) for line in lines):
         return False
     first = next(filter(is_followed, lines), "")
     return words_of(first) == [first]
 
 
-def _is_settled(line: str) -> bool:
+def _is_canonical(line: str) -> bool:
     try:
         return is_followed(line) and parse_url(line) == line and has_sound_host(line)
     except UsageError:
         return False
 
 
-def _after_titles(text: str) -> list[tuple[int, str]]:
+def _skip_titles(text: str) -> list[tuple[int, str]]:
     lines = enumerate(text.split("\n"), start=1)
     return list(dropwhile(lambda numbered: _is_title(numbered[1]), lines))
 
 
 def _is_title(line: str) -> bool:
-    """A lone word may be the name of a host, so it must be a usual header to pass as one."""
+    """Return whether a line is a title. A lone word may be a host, so it must be a usual header."""
     words = words_of(line)
-    if is_familiar(line) or any(is_url(word) or _TRACE_OF_A_URL.search(word) for word in words):
+    if is_familiar(line) or any(is_url(word) or _URL_FRAGMENT.search(word) for word in words):
         return False
     return len(words) != 1 or telling(words[0]) > 0 or not words[0][-1].isalnum()

@@ -1,1 +1,1 @@
-"""Readers that may be slow, greedy or fatal. A crawl imports them only in a process apart."""
+"""Holds the readers that may hang, crash or take much memory. A crawl runs them in isolation."""

@@ -1,6 +1,11 @@
-"""A reading in the making: what the readers of all document formats write to."""
+"""Collects the text, headings, links and properties that the reader of a document finds."""
 
-from spinrag.extract.documents.properties import Properties, is_title
+import re
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import date
+from itertools import filterfalse
+
 from spinrag.extract.language import language_of
 from spinrag.extract.text import (
     ANCHOR_CHARACTERS,
@@ -18,19 +23,53 @@ from spinrag.model.url import MAX_URL_CHARACTERS
 MAX_SECTIONS = 20_000  # more than a web page may have, since each page of a PDF is one
 MAX_LINKS = 10_000
 MAX_COLUMNS = 64  # all rows of a table are padded to its widest
-TELLING_CHARACTERS = 200  # of text, to know its language by
+MIN_DETECTION_CHARACTERS = 200  # of text, to know its language by
 
 _INVISIBLE = dict.fromkeys(map(ord, "\N{SOFT HYPHEN}\ufeff\ufffe"))
+_DAY = re.compile(r"(?:D:)?(\d{4})-?(\d\d)-?(\d\d)")  # ISO 8601, or as PDF writes it
+_NO_TITLE = re.compile(  # such as "Untitled 1" or "Microsoft Word - draft.doc"
+    r"""[\W\d_]*
+      | \(? (?: untitled(?:\ document|\ presentation|\ spreadsheet)? | no\ title | title | unknown
+              | none | anonymous | unspecified | (?:word\ )?document | slide | sheet | book
+              | (?:powerpoint[ -])?presentati(?:on|e) | naamloos | dia | blad ) [\W\d_]*
+      | microsoft\ (?:word|powerpoint|excel)\ -\ .*
+      | .+ \. (?:docx?|rtf|od[tps]|pptx?|xlsx?|pdf|e?ps|dvi|tex|txt|indd|qx[dp]|fm|tmp|jpe?g|tiff?)
+      | [a-z]:\\.*""",
+    re.IGNORECASE | re.VERBOSE,
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Properties:
+    """The metadata that a file declares about itself."""
+
+    title: str = ""
+    author: str = ""
+    description: str = ""
+    keywords: str = ""
+    language: str = ""
+    modified: str = ""
+    created: str = ""
+
+    @property
+    def day(self) -> str:
+        for moment in (self.modified, self.created):
+            if found := _DAY.match(moment.strip()):
+                with suppress(ValueError):
+                    return date(*map(int, found.groups())).isoformat()
+        return ""
 
 
 class DocumentBuilder:
+    """Builds a ParseResult a paragraph at a time, within the limits on text and links."""
+
     def __init__(self, keeps_rows: bool = False) -> None:
         self._keeps_rows = keeps_rows
         self.title = ""
-        """A paragraph that is styled as the title, if there is one."""
+        """This is the paragraph that is styled as the title, if there is one."""
         self.remark = ""
         self.rows: dict[int, list[str]] = {}
-        """The cells of the lines that are rows of a table, by their offset in the text."""
+        """These are the cells of the lines that are table rows, by their offset in the text."""
         self._lines: list[str] = []
         self._length = 0
         self._headings: list[Heading] = []
@@ -43,7 +82,7 @@ class DocumentBuilder:
         return self._length > MAX_TEXT_CHARACTERS
 
     def turn_page(self, fragment: str) -> None:
-        """What follows is a section of its own, and `fragment` takes a browser there."""
+        """Start a new section, to which `fragment` takes a browser."""
         self._page, self._is_page_new = fragment, True
 
     def add(self, text: str, level: int = 0) -> None:
@@ -82,31 +121,30 @@ class DocumentBuilder:
             text=text,
             title=title_of(text, properties.title, self.title),
             description=dict(meta).get("description", ""),
-            language=_language(properties.language, text),
+            language=_choose_language(properties.language, text),
             headings=tuple(heading for heading in self._headings if heading.offset < len(text)),
             meta=meta,
             filetype=filetype,
             date=properties.day,
         )
         links: list[Reference] = [(href, Via.LINK, words) for href, words in self._links.items()]
-        return ParseResult(
-            document, tuple(links), remark=TOO_MUCH_TEXT if self.is_full else self.remark
-        )
+        remark = TOO_MUCH_TEXT if self.is_full else self.remark
+        return ParseResult(document, tuple(links), remark=remark)
 
 
-def _language(declared: str, text: str) -> str:
-    """A file declares the language of its author's software as often as that of its text."""
-    shown = language_of("", text) if len(text) >= TELLING_CHARACTERS else ""
-    return shown or language_of(declared, text)
+def _choose_language(declared: str, text: str) -> str:
+    """Prefer the detected language, since a file often declares that of its author's software."""
+    detected = language_of("", text) if len(text) >= MIN_DETECTION_CHARACTERS else ""
+    return detected or language_of(declared, text)
 
 
 def title_of(text: str, *declared: str) -> str:
-    """The first declared title that is one, else the first such line of the text."""
+    """Return the first declared title that is no placeholder, else the first such line."""
     titles = [one_line(title, TITLE_CHARACTERS) for title in declared]
     lines = [one_line(line, FIRST_LINE_CHARACTERS) for line in text[:2000].split("\n")]
-    return next(filter(is_title, titles + lines), "")
+    return next(filterfalse(_NO_TITLE.fullmatch, titles + lines), "")
 
 
 def meta_of(properties: Properties) -> tuple[tuple[str, str], ...]:
     names = ("author", "description", "keywords")
-    return tuple((name, said) for name in names if (said := one_line(getattr(properties, name))))
+    return tuple((name, value) for name in names if (value := one_line(getattr(properties, name))))

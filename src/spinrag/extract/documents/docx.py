@@ -1,11 +1,10 @@
-"""The text of a Word document: its body, then its notes, headers and footers."""
+"""Reads the text of a Word document: its body, then its notes, headers and footers."""
 
 import re
 from xml.etree.ElementTree import Element
 
 from spinrag.extract.documents.builder import DocumentBuilder
-from spinrag.extract.documents.package import Package, Relationships
-from spinrag.extract.documents.runs import text_of
+from spinrag.extract.documents.package import Package, Relationships, text_of
 
 MAX_INHERITANCE = 10  # styles may be based on each other in a circle
 
@@ -14,41 +13,41 @@ _SPAN = re.compile(r"[0-9]{1,2}")  # Word allows 63 columns
 _HYPERLINK_FIELD = re.compile(r'HYPERLINK\s+"([^"]+)"')
 
 
-def write(package: Package, main: str, draft: DocumentBuilder) -> None:
+def write(package: Package, main: str, builder: DocumentBuilder) -> None:
     related = package.relationships(main)
     styles = _Styles(package, related.target("styles", "word/styles.xml"))
     for part in (main, *related.targets("footnotes", "endnotes", "header", "footer")):
         links = package.relationships(part)
         for block in package.elements(part, "p", "tr"):
-            if draft.is_full:
+            if builder.is_full:
                 return
             if block.tag == "tr":
-                draft.add_row(_cells(block))
+                builder.add_row(_cells(block))
             else:
-                text, style = text_of(block), _setting(block, "pPr/pStyle")
+                text, style = text_of(block), _property_value(block, "pPr/pStyle")
                 if styles.name_of(style) == "title":
-                    draft.title = draft.title or text.strip()
-                draft.add(text, styles.level_of(block) if part == main else 0)
-            _write_links(block, links, draft)
+                    builder.title = builder.title or text.strip()
+                builder.add(text, styles.level_of(block) if part == main else 0)
+            _write_links(block, links, builder)
 
 
 def _cells(row: Element) -> list[str]:
-    """A merged cell is followed by an empty one for each further column that it spans."""
+    """Return the cells of a row. A merged cell is followed by an empty one for each column more."""
     cells = []
     for cell in row:
         if cell.find(".//p") is not None:
-            span = _setting(cell, "tcPr/gridSpan")
+            span = _property_value(cell, "tcPr/gridSpan")
             cells += [text_of(cell), *[""] * (int(span) - 1 if _SPAN.fullmatch(span) else 0)]
     return cells
 
 
-def _write_links(block: Element, links: Relationships, draft: DocumentBuilder) -> None:
+def _write_links(block: Element, links: Relationships, builder: DocumentBuilder) -> None:
     for link in block.iter("hyperlink"):
-        draft.link(links.target_of(link, "hyperlink"), text_of(link))
+        builder.link(links.target_of(link, "hyperlink"), text_of(link))
     fields = [code.text or "" for code in block.iter("instrText")]
     fields += [field.get("instr", "") for field in block.iter("fldSimple")]
     for href in _HYPERLINK_FIELD.findall("".join(fields)):
-        draft.link(href, "")
+        builder.link(href, "")
 
 
 class _Styles:
@@ -57,13 +56,13 @@ class _Styles:
 
     def name_of(self, id: str) -> str:
         style = self._by_id.get(id)
-        return (id if style is None else _setting(style, "name")).lower()
+        return (id if style is None else _property_value(style, "name")).lower()
 
     def level_of(self, paragraph: Element) -> int:
-        """As a heading, by its own outline level or that of its style. Body text has 0."""
-        holder, id = paragraph, _setting(paragraph, "pPr/pStyle")
+        """Return the heading level that a paragraph or its style sets. Body text has 0."""
+        holder, id = paragraph, _property_value(paragraph, "pPr/pStyle")
         for _ in range(MAX_INHERITANCE):
-            if (outline := _setting(holder, "pPr/outlineLvl")).isdecimal():
+            if (outline := _property_value(holder, "pPr/outlineLvl")).isdecimal():
                 return int(outline) + 1 if int(outline) < 9 else 0
             name = self.name_of(id)
             if heading := _HEADING.fullmatch(name):
@@ -73,10 +72,10 @@ class _Styles:
             if id not in self._by_id:
                 break
             holder = self._by_id[id]
-            id = _setting(holder, "basedOn")
+            id = _property_value(holder, "basedOn")
         return 0
 
 
-def _setting(element: Element, path: str) -> str:
+def _property_value(element: Element, path: str) -> str:
     setting = element.find(path)
     return "" if setting is None else setting.get("val", "")

@@ -1,4 +1,4 @@
-"""Reading Markdown, as the page that it would make."""
+"""Reads Markdown as the HTML page that it would make."""
 
 import re
 from dataclasses import replace
@@ -6,8 +6,7 @@ from dataclasses import replace
 from markdown_it import MarkdownIt
 
 from spinrag.extract.charset import decode
-from spinrag.extract.documents.builder import meta_of, title_of
-from spinrag.extract.documents.properties import Properties
+from spinrag.extract.documents.builder import Properties, meta_of, title_of
 from spinrag.extract.html.reader import read_html
 from spinrag.extract.language import language_of
 from spinrag.extract.text import MAX_TEXT_CHARACTERS, TITLE_CHARACTERS
@@ -30,8 +29,8 @@ def read(body: bytes, charset: str) -> ParseResult:
     if front := FRONT_MATTER.match(source):
         properties, start = _properties(front[2]), front.end()
     html = _HEADING_ID.sub("", _RENDERER.render(source[start:MAX_TEXT_CHARACTERS]))
-    reading = read_html(f"<body>{html}".encode(), "utf-8")
-    page, meta = reading.document, meta_of(properties)
+    result = read_html(f"<body>{html}".encode(), "utf-8")
+    page, meta = result.document, meta_of(properties)
     first_chapter = next((heading.text for heading in page.headings if heading.level == 1), "")
     # No program filled these in, so even "Title" or "requirements.txt" is meant.
     title = one_line(properties.title or first_chapter, TITLE_CHARACTERS)
@@ -47,12 +46,12 @@ def read(body: bytes, charset: str) -> ParseResult:
         date=properties.day,
     )
     if len(source) > MAX_TEXT_CHARACTERS:
-        reading = replace(reading, remark=f"only {MAX_TEXT_CHARACTERS:,} characters are read")
-    return replace(reading, document=document)
+        result = replace(result, remark=f"only {MAX_TEXT_CHARACTERS:,} characters are read")
+    return replace(result, document=document)
 
 
 def _properties(front_matter: str) -> Properties:
-    fields = {name.lower(): _plain(value) for name, value in _FIELD.findall(front_matter)}
+    fields = {name.lower(): _parse_value(value) for name, value in _FIELD.findall(front_matter)}
 
     def first(*names: str) -> str:
         return next(filter(None, map(fields.get, names)), "")
@@ -68,8 +67,8 @@ def _properties(front_matter: str) -> Properties:
     )
 
 
-def _plain(value: str) -> str:
-    """A string without its quotes, or a list with commas."""
+def _parse_value(value: str) -> str:
+    """Return a string without its quotes, or the items of a list joined by commas."""
     value = _NEXT_ITEM.sub(", ", value).strip(", \n")
     for opening, closing in ("[]", '""', "''"):
         if value.startswith(opening) and value.endswith(closing):

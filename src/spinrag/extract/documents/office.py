@@ -1,4 +1,4 @@
-"""Reading an office file. Its parts tell which kind it is."""
+"""Reads an office file. The parts in it tell which format it has."""
 
 import zlib
 from collections.abc import Callable
@@ -8,9 +8,8 @@ from xml.parsers.expat import ExpatError
 from zipfile import BadZipFile
 
 from spinrag.extract.documents import docx, odt, pptx, xlsx
-from spinrag.extract.documents.builder import DocumentBuilder
+from spinrag.extract.documents.builder import DocumentBuilder, Properties
 from spinrag.extract.documents.package import Package
-from spinrag.extract.documents.properties import Properties
 from spinrag.extract.signatures import OLE_MAGIC
 from spinrag.model.document import Document, ParseResult, UnreadableError
 from spinrag.model.media_types import OFFICE_TYPES
@@ -20,7 +19,7 @@ from spinrag.model.verdict import Reason
 class _Format(NamedTuple):
     filetype: str
     main: str
-    """The usual name of its main part."""
+    """This is the usual name of its main part."""
     write: Callable[[Package, str, DocumentBuilder], None]
 
 
@@ -40,29 +39,29 @@ def read(body: bytes, charset: str) -> ParseResult:
 
 
 def read_with_rows(body: bytes) -> tuple[Document, dict[int, list[str]]]:
-    """For a file that a crawl has read within its limits. The store keeps no cells."""
-    draft = DocumentBuilder(keeps_rows=True)
-    return _read(body, draft).document, draft.rows
+    """Read a file again with its table cells, which the store lacks. A crawl must have read it."""
+    builder = DocumentBuilder(keeps_rows=True)
+    return _read(body, builder).document, builder.rows
 
 
-def _read(body: bytes, draft: DocumentBuilder) -> ParseResult:
+def _read(body: bytes, builder: DocumentBuilder) -> ParseResult:
     if body.startswith(OLE_MAGIC):
         if _ENCRYPTED_STREAM in body:
             raise UnreadableError("an office file with a password", Reason.ENCRYPTED)
         raise UnreadableError("an office file in a format from before 2007", Reason.BINARY)
     try:
         package = Package(body)
-        kind, main = _format_of(package)
-        kind.write(package, main, draft)
-        return draft.finish(kind.filetype, _properties(package))
+        kind, main = _detect_format(package)
+        kind.write(package, main, builder)
+        return builder.finish(kind.filetype, _properties(package))
     except (BadZipFile, zlib.error, EOFError, UnicodeDecodeError) as error:
         raise UnreadableError("its ZIP file is damaged or cut short", Reason.BROKEN) from error
     except ExpatError as error:
         raise UnreadableError(f"its XML is malformed: {error}", Reason.BROKEN) from error
 
 
-def _format_of(package: Package) -> tuple[_Format, str]:
-    """Its format and its main part."""
+def _detect_format(package: Package) -> tuple[_Format, str]:
+    """Return the format of a file and the name of its main part."""
     named = package.relationships("").targets("officeDocument")
     for main in (*named, *(kind.main for kind in _BY_FOLDER.values())):
         kind = _BY_FOLDER.get(main.partition("/")[0])
@@ -86,7 +85,7 @@ def _is_odt(package: Package) -> bool:
 
 
 def _properties(package: Package) -> Properties:
-    """Both families use Dublin Core, with a few names of their own."""
+    """Read the metadata. OOXML and OpenDocument use Dublin Core, and a few names of their own."""
     fields: dict[str, list[str]] = {}
     core = package.relationships("").target("core-properties", "docProps/core.xml")
     for part in (core, "meta.xml"):

@@ -1,4 +1,4 @@
-"""An office file: a ZIP of XML parts. They are unpacked and parsed as streams, under limits."""
+"""Reads the XML parts in the ZIP of an office file, as streams and under limits."""
 
 import posixpath
 import re
@@ -20,54 +20,62 @@ HARMLESS_BYTES = 10_000_000  # at any ratio
 MAX_DEPTH = 200
 CHUNK_BYTES = 64 * 1024
 
+_CHARACTERS = {"tab": " ", "ptab": " ", "br": "\n", "cr": "\n", "noBreakHyphen": "-"}
+# Formatting, tracked removals, pronunciation guides, and copies for older programs.
+_SKIPPED_TAGS = frozenset(("pPr", "rPr", "del", "moveFrom", "rt", "rPh", "Fallback"))
+
 
 class Relationship(NamedTuple):
+    """A reference from one part to another part or to a URL."""
+
     kind: str
-    """The last word of its type, such as `hyperlink` or `footnotes`."""
+    """This is the last word of its type, such as `hyperlink` or `footnotes`."""
     target: str
-    """The name of a part, or an external href."""
+    """This is the name of a part, or an external href."""
 
 
 class Relationships(dict[str, Relationship]):
-    """Those of one part, by id."""
+    """The relationships of one part, by id."""
 
     def targets(self, *kinds: str) -> list[str]:
         return [target for wanted in kinds for kind, target in self.values() if kind == wanted]
 
     def target(self, kind: str, usual: str) -> str:
-        """Files that scripts write may leave the relationship out, and rely on the usual name."""
+        """Return the first target of a kind, or its usual name, on which generated files may rely."""
         return next(iter(self.targets(kind)), usual)
 
     def target_of(self, element: Element, kind: str) -> str:
-        """What `element` refers to, if that is of this kind."""
+        """Return what `element` refers to, if that is of this kind."""
         found = self.get(element.get("id", ""))
         return found.target if found and found.kind == kind else ""
 
 
 class Package:
+    """An office file, whose parts are looked up by name in any case."""
+
     def __init__(self, body: bytes) -> None:
         self._zip = ZipFile(BytesIO(body))
         self._parts = {i.filename.replace("\\", "/").lower(): i for i in self._zip.infolist()}
-        self._room = MAX_UNPACKED_BYTES
+        self._bytes_left = MAX_UNPACKED_BYTES
 
     def __contains__(self, part: str) -> bool:
         return part.lower() in self._parts
 
     def numbered(self, stem: str) -> list[str]:
-        """The parts that are named as `stem`1.xml is, in the order of their numbers."""
+        """Return the parts that are named like `stem`1.xml, in the order of their numbers."""
         name = re.compile(rf"{re.escape(stem)}\d+\.xml")
         return sorted(filter(name.fullmatch, self._parts), key=lambda part: (len(part), part))
 
     def elements(self, part: str, *names: str) -> Iterator[Element]:
-        """The outermost elements that have these names, one at a time. None if there is no part.
+        """Yield the outermost elements that have these names. A missing part has none.
 
         Tags and attributes go by their local names, which all editions of a format share.
         """
-        picker = _Picker(names)
+        parser = _ElementParser(names)
         for chunk in self.chunks(part):
-            yield from picker.feed(chunk)
+            yield from parser.feed(chunk)
         if part in self:
-            yield from picker.feed(b"")
+            yield from parser.feed(b"")
 
     def chunks(self, part: str) -> Iterator[bytes]:
         if (info := self._parts.get(part.lower())) is None:
@@ -76,15 +84,17 @@ class Package:
             raise UnreadableError("its ZIP file has a password", Reason.ENCRYPTED)
         if info.compress_type not in (ZIP_STORED, ZIP_DEFLATED):  # others unpack without bound
             raise UnreadableError("it is packed as no office file is", Reason.BROKEN)
-        self._room -= info.file_size  # zipfile gives no more than a part declares
-        if self._room < 0 or info.file_size > max(HARMLESS_BYTES, MAX_RATIO * info.compress_size):
+        self._bytes_left -= info.file_size  # zipfile gives no more than a part declares
+        if self._bytes_left < 0 or info.file_size > max(
+            HARMLESS_BYTES, MAX_RATIO * info.compress_size
+        ):
             raise UnreadableError(f"it unpacks to {byte_size(MAX_UNPACKED_BYTES - self._room)}")
         with self._zip.open(info) as stream:
             while chunk := stream.read(CHUNK_BYTES):
                 yield chunk
 
     def relationships(self, part: str) -> Relationships:
-        """What a part refers to. The package itself is the part without a name."""
+        """Return what a part refers to. The package itself is the part without a name."""
         folder, name = posixpath.split(part)
         found = Relationships()
         for entry in self.elements(posixpath.join(folder, "_rels", f"{name}.rels"), "Relationship"):
@@ -95,7 +105,17 @@ class Package:
         return found
 
 
-class _Picker:
+def text_of(element: Element) -> str:
+    """Return the text of a paragraph or a cell, which DOCX, PPTX and XLSX all write as runs."""
+    if element.tag == "t":
+        return element.text or ""
+    if element.tag in _SKIPPED_TAGS:
+        return ""
+    text = _CHARACTERS.get(element.tag) or "".join(map(text_of, element))
+    return f"\n{text}\n" if element.tag == "p" else text
+
+
+class _ElementParser:
     """Builds the elements that are wanted, and keeps nothing of the rest."""
 
     def __init__(self, names: tuple[str, ...]) -> None:
@@ -108,10 +128,10 @@ class _Picker:
         self._parser.StartElementHandler = self._start
         self._parser.EndElementHandler = self._end
         self._parser.CharacterDataHandler = self._data
-        self._parser.EntityDeclHandler = self._refuse
+        self._parser.EntityDeclHandler = self._reject_entity
 
     def feed(self, chunk: bytes) -> list[Element]:
-        """The elements that `chunk` completes. An empty one ends the part."""
+        """Return the elements that `chunk` completes. An empty chunk ends the part."""
         self._parser.Parse(chunk, not chunk)
         done, self._done = self._done, []
         return done
@@ -140,5 +160,5 @@ class _Picker:
         if self._depth:
             self._tree.data(text)
 
-    def _refuse(self, *declaration: object) -> None:
+    def _reject_entity(self, *declaration: object) -> None:
         raise UnreadableError("it declares XML entities, as no office file does", Reason.BROKEN)

@@ -1,4 +1,4 @@
-"""Reading a PDF, with PDFium. Each page is a section, so that a hit can link to it."""
+"""Reads a PDF with PDFium. Each page is a section, so that a search hit can link to it."""
 
 import ctypes
 import math
@@ -11,8 +11,7 @@ from itertools import islice
 
 from pypdfium2 import PdfDocument, PdfiumError, PdfPage, PdfTextPage, raw
 
-from spinrag.extract.documents.builder import MAX_LINKS, MAX_SECTIONS, DocumentBuilder
-from spinrag.extract.documents.properties import Properties
+from spinrag.extract.documents.builder import MAX_LINKS, MAX_SECTIONS, DocumentBuilder, Properties
 from spinrag.extract.documents.reflow import BREAK, PrintedLine, Reflow
 from spinrag.extract.text import MAX_TEXT_CHARACTERS
 from spinrag.model.document import ParseResult, UnreadableError
@@ -26,18 +25,18 @@ _LIGATURE = re.compile(r"[\ufb00-\ufb06]")
 
 def read(body: bytes, charset: str) -> ParseResult:
     with closing(_open(body)) as pdf:
-        draft = DocumentBuilder()
-        pages, bookmarks = _pages(pdf, draft), _bookmarks(pdf)
+        builder = DocumentBuilder()
+        pages, bookmarks = _read_pages(pdf, builder), _bookmarks(pdf)
         reflow = Reflow(pages)
         for index, lines in enumerate(pages):
-            draft.turn_page(f"page={index + 1}")
+            builder.turn_page(f"page={index + 1}")
             for paragraph in reflow.paragraphs(lines, bookmarks[index]):
-                draft.add(paragraph.text, paragraph.level)
-        return draft.finish("pdf", _properties(pdf))
+                builder.add(paragraph.text, paragraph.level)
+        return builder.finish("pdf", _properties(pdf))
 
 
 def _open(body: bytes) -> PdfDocument:
-    """A file that has only an owner's password opens without one."""
+    """Open a PDF. One that has only an owner's password opens without it."""
     try:
         return PdfDocument(body)
     except PdfiumError as error:
@@ -46,39 +45,39 @@ def _open(body: bytes) -> PdfDocument:
         raise UnreadableError("it is no PDF, or is cut short", Reason.BROKEN) from None
 
 
-def _pages(pdf: PdfDocument, draft: DocumentBuilder) -> list[list[PrintedLine]]:
-    """The lines of each page. Links and remarks go to `draft`."""
+def _read_pages(pdf: PdfDocument, builder: DocumentBuilder) -> list[list[PrintedLine]]:
+    """Return the lines of each page, and give links and remarks to `builder`."""
     pages: list[list[PrintedLine]] = []
     room, damaged = MAX_TEXT_CHARACTERS, 0
     for index in range(len(pdf)):
         if room < 0:
-            draft.remark = f"only the first {count(index, 'page')} are kept"
+            builder.remark = f"only the first {count(index, 'page')} are kept"
             break
         try:
             with closing(pdf[index]) as page, closing(page.get_textpage()) as text:
                 lines = list(_lines(text))
                 for href, words in islice(_links(pdf, page, text), MAX_LINKS):
-                    draft.link(href, words)
+                    builder.link(href, words)
         except PdfiumError:
             lines, damaged = [], damaged + 1
-            draft.remark = f"{count(damaged, 'page')} could not be read"
+            builder.remark = f"{count(damaged, 'page')} could not be read"
         pages.append(lines)
         room -= sum(len(line.text) for line in lines)
     if not any(pages):
         if damaged:
-            raise UnreadableError(draft.remark, Reason.BROKEN)
-        draft.remark = "its pages hold only pictures, as those of a scan do"
+            raise UnreadableError(builder.remark, Reason.BROKEN)
+        builder.remark = "its pages hold only pictures, as those of a scan do"
     return pages
 
 
 def _lines(page: PdfTextPage) -> Iterator[PrintedLine]:
     for found in _LINE.finditer(page.get_text_range().replace("\x02", BREAK)):
         text = _LIGATURE.sub(lambda letters: unicodedata.normalize("NFKC", letters[0]), found[0])
-        yield PrintedLine(_LAST_HYPHEN.sub(BREAK, text.rstrip()), _type_size(page, found.start()))
+        yield PrintedLine(_LAST_HYPHEN.sub(BREAK, text.rstrip()), _font_size(page, found.start()))
 
 
-def _type_size(page: PdfTextPage, position: int) -> float:
-    """Some programs set all type in one point, and scale it."""
+def _font_size(page: PdfTextPage, position: int) -> float:
+    """Return the size as it is shown. Some programs set all text in one point, and scale it."""
     index, matrix = raw.FPDFText_GetCharIndexFromTextIndex(page, position), raw.FS_MATRIX()
     raw.FPDFText_GetMatrix(page, index, matrix)
     return float(raw.FPDFText_GetFontSize(page, index)) * math.hypot(matrix.c, matrix.d)
@@ -98,11 +97,11 @@ def _links(pdf: PdfDocument, page: PdfPage, text: PdfTextPage) -> Iterator[tuple
 
 
 def _bookmarks(pdf: PdfDocument) -> defaultdict[int, list[PrintedLine]]:
-    """The outline, by the index of the page."""
+    """Return the entries of the outline, by the index of their page."""
     by_page = defaultdict(list)
     for bookmark in islice(pdf.get_toc(), MAX_SECTIONS):
         destination = bookmark.get_dest()
-        title = one_line(_string(raw.FPDFBookmark_GetTitle, bookmark))
+        title = one_line(_read_string(raw.FPDFBookmark_GetTitle, bookmark))
         if destination and title:
             by_page[destination.get_index()].append(PrintedLine(title, level=bookmark.level + 1))
     return by_page
@@ -110,7 +109,7 @@ def _bookmarks(pdf: PdfDocument) -> defaultdict[int, list[PrintedLine]]:
 
 def _properties(pdf: PdfDocument) -> Properties:
     def field(name: bytes) -> str:
-        return _string(raw.FPDF_GetMetaText, pdf, name)
+        return _read_string(raw.FPDF_GetMetaText, pdf, name)
 
     return Properties(
         title=field(b"Title"),
@@ -122,8 +121,8 @@ def _properties(pdf: PdfDocument) -> Properties:
     )
 
 
-def _string(getter: Callable[..., int], *arguments: object) -> str:
-    """pypdfium2's own getters raise at half a surrogate pair, which would cost the whole file."""
+def _read_string(getter: Callable[..., int], *arguments: object) -> str:
+    """Call a getter of PDFium. Those of pypdfium2 raise at half a surrogate pair."""
     size = getter(*arguments, None, 0)
     buffer = ctypes.create_string_buffer(size)
     getter(*arguments, buffer, size)

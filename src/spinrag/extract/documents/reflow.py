@@ -1,4 +1,4 @@
-"""From the lines of a printed page back to its paragraphs and headings."""
+"""Joins the lines of a printed page back into paragraphs and headings."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -6,7 +6,7 @@ from statistics import median
 from typing import NamedTuple
 
 BREAK = "\ufffe"
-"""Stands for the hyphen at the end of a line."""
+"""This character stands for the hyphen at the end of a line."""
 FULL_LINE = 0.7  # of the length of a page's long lines: a shorter one ends its paragraph
 NARROWEST_COLUMN = 25  # characters
 DISPLAY_SIZE = 1.4  # times that of the body; such type wraps after a few words
@@ -22,15 +22,17 @@ _NOT_A_LETTER = re.compile(r"[\W_]+")
 
 
 class PrintedLine(NamedTuple):
+    """A line of a page, or a paragraph that was joined from several."""
+
     text: str
     size: float = 0.0
-    """Of its type, in points."""
+    """This is its font size in points."""
     level: int = 0
-    """As a heading, if it is one."""
+    """This is its level as a heading, or 0 if it is none."""
 
 
 class Reflow:
-    """Knows the habits of one document: the size of its type, and the words that it hyphenates."""
+    """Joins the lines of one document, knowing its font size and the words that it hyphenates."""
 
     def __init__(self, pages: Sequence[Sequence[PrintedLine]]) -> None:
         lines = [line for page in pages for line in page]
@@ -46,17 +48,17 @@ class Reflow:
     def paragraphs(
         self, lines: Sequence[PrintedLine], bookmarks: Sequence[PrintedLine]
     ) -> Iterator[PrintedLine]:
-        """Those of one page, with a heading for each of its bookmarks."""
+        """Yield the paragraphs of one page, with a heading for each of its bookmarks."""
         lengths = sorted(len(line.text) for line in lines) or [0]
         full = max(NARROWEST_COLUMN, FULL_LINE * lengths[len(lengths) * 4 // 5])
         run: list[PrintedLine] = []
         for line in _with_headings(lines, bookmarks):
             if run and not self._continues(run[-1], line, full):
-                yield self._joined(run)
+                yield self._join_lines(run)
                 run = []
             run.append(line)
         if run:
-            yield self._joined(run)
+            yield self._join_lines(run)
 
     def _continues(self, above: PrintedLine, line: PrintedLine, full: float) -> bool:
         if above.level or line.level:
@@ -68,12 +70,14 @@ class Reflow:
         is_wrapped = len(above.text) >= full or above.size >= self._display_size
         return is_wrapped and (line.text[0].islower() or not _SENTENCE_END.search(above.text[-12:]))
 
-    def _joined(self, run: Sequence[PrintedLine]) -> PrintedLine:
+    def _join_lines(self, run: Sequence[PrintedLine]) -> PrintedLine:
         text = _text_of(run)
-        return run[0]._replace(text=_BROKEN_WORD.sub(self._mended, text) if BREAK in text else text)
+        return run[0]._replace(
+            text=_BROKEN_WORD.sub(self._dehyphenate, text) if BREAK in text else text
+        )
 
-    def _mended(self, word: re.Match[str]) -> str:
-        """A hyphen stays in Anglo-Saxon, and in a compound that also occurs within a line."""
+    def _dehyphenate(self, word: re.Match[str]) -> str:
+        """Join a broken word. Keep the hyphen in Anglo-Saxon, and in a compound seen elsewhere."""
         head, tail = word.groups()
         is_one_word = tail[:1].islower() or (head + tail).isupper()
         is_compound = (head.lower(), tail.lower()) in self._compounds
@@ -91,11 +95,11 @@ def _text_of(lines: Sequence[PrintedLine]) -> str:
 def _with_headings(
     lines: Sequence[PrintedLine], bookmarks: Sequence[PrintedLine]
 ) -> Iterator[PrintedLine]:
-    """A bookmark makes a heading of the lines that spell it, or else is a line of its own."""
+    """Make a heading of the lines that spell a bookmark, or else add the bookmark as a line."""
     keys = [_key(line.text) for line in lines] if bookmarks else []
     done = 0
     for bookmark in bookmarks:
-        places = _places(_key(bookmark.text), keys, done)
+        places = _find_title(_key(bookmark.text), keys, done)
         # A running head may spell it too, in smaller type.
         if place := max(places, key=lambda place: lines[place[0]].size, default=None):
             start, end = place
@@ -107,13 +111,13 @@ def _with_headings(
     yield from lines[done:]
 
 
-def _places(title: str, keys: Sequence[str], first: int) -> Iterator[tuple[int, int]]:
-    """The runs of lines that say `title`, perhaps after a number. The shortest come first."""
+def _find_title(title: str, keys: Sequence[str], first: int) -> Iterator[tuple[int, int]]:
+    """Yield the runs of lines that say `title`, perhaps after a number, the shortest first."""
     for length in range(1, HEADING_LINES + 1):
         for start in range(first, len(keys) - length + 1):
-            said = "".join(keys[start : start + length])
-            if title and said.endswith(title):
-                number = said.removesuffix(title)
+            joined = "".join(keys[start : start + length])
+            if title and joined.endswith(title):
+                number = joined.removesuffix(title)
                 if len(number) < len(keys[start]) and _NUMBERING.fullmatch(number):
                     yield start, start + length
 

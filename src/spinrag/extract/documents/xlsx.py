@@ -1,4 +1,4 @@
-"""The text of a workbook: the name of each visible sheet, and then its rows."""
+"""Reads the text of a workbook: the name of each visible sheet, and then its rows."""
 
 import re
 from contextlib import suppress
@@ -8,8 +8,7 @@ from string import ascii_uppercase, digits
 from xml.etree.ElementTree import Element
 
 from spinrag.extract.documents.builder import DocumentBuilder
-from spinrag.extract.documents.package import Package
-from spinrag.extract.documents.runs import text_of
+from spinrag.extract.documents.package import Package, text_of
 
 SHEETS = "xl/worksheets/sheet"
 
@@ -21,18 +20,18 @@ _LITERAL = re.compile(r'"[^"]*"|\[[^\]]*\]|\\.')
 _ESCAPE = re.compile(r"_x00([01][0-9A-F])_")  # of a control character
 
 
-def write(package: Package, main: str, draft: DocumentBuilder) -> None:
-    cells = _Cells(package, main)
+def write(package: Package, main: str, builder: DocumentBuilder) -> None:
+    cells = _CellReader(package, main)
     for name, part in _visible_sheets(package, main):
-        draft.add(name, level=1)
+        builder.add(name, level=1)
         for row in package.elements(part, "row"):
-            if draft.is_full:
+            if builder.is_full:
                 return
-            draft.add_row(cells.of_row(row))
+            builder.add_row(cells.of_row(row))
 
 
 def _visible_sheets(package: Package, main: str) -> list[tuple[str, str]]:
-    """The name and the part of each."""
+    """Return the name and the part of each visible sheet."""
     related, sheets = package.relationships(main), list(package.elements(main, "sheet"))
     parts = [related.target_of(sheet, "worksheet") for sheet in sheets]
     if not any(parts):
@@ -44,8 +43,8 @@ def _visible_sheets(package: Package, main: str) -> list[tuple[str, str]]:
     ]
 
 
-class _Cells:
-    """What it takes to read the cells of one workbook."""
+class _CellReader:
+    """Reads the cells of one workbook, with its shared strings and date styles."""
 
     def __init__(self, package: Package, main: str) -> None:
         related = package.relationships(main)
@@ -58,7 +57,10 @@ class _Cells:
         self._epoch = datetime(1904, 1, 1) if is_1904 else datetime(1899, 12, 30)
 
     def of_row(self, row: Element) -> list[str]:
-        """A file leaves empty cells out, and names the column of the others."""
+        """Return the text in each column.
+
+        A file omits empty cells, and names the others' columns.
+        """
         texts: list[str] = []
         for cell in row:
             column = _COLUMNS.get(cell.get("r", "").rstrip(digits), 0)
@@ -83,7 +85,7 @@ class _Cells:
 
 
 def _date_styles(package: Package, part: str) -> set[str]:
-    """The numbers of the cell styles that show a number as a date."""
+    """Return the numbers of the cell styles that show a number as a date."""
     formats = set(_BUILT_IN_DATE_FORMATS)
     styles: list[Element] = []
     for element in package.elements(part, "numFmt", "cellXfs"):

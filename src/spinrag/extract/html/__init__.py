@@ -1,1 +1,1 @@
-"""Reading an HTML page: its text, sections, links, forms and date."""
+"""Reads an HTML page: its text, sections, links, forms and date."""

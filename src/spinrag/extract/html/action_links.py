@@ -1,4 +1,4 @@
-"""The links of an HTML page whose markup shows that they perform an action.
+"""Finds the links of an HTML page whose markup shows that they perform an action.
 
 Such markup is written for programs, so it is the same in every language.
 """

@@ -1,4 +1,4 @@
-"""Whether a page is a shell: a frame whose text its scripts have yet to make."""
+"""Recognises an app shell, which is a page whose text its scripts have yet to make."""
 
 import re
 
@@ -7,11 +7,11 @@ from turbohtml import Document, Element, Text
 from spinrag.extract.html.tree import parse_page
 from spinrag.model.document import ParseResult
 
-# Of the text that was read. A page with more is not looked at, nor one with less unless it names
-# a mount, so that an ordinary page costs two comparisons or one search.
-MOST_CHARACTERS = 2_000
+# A page with more text than the first limit is not examined, nor one with more than the second
+# unless it names a mount point. So an ordinary page costs two comparisons or one search.
+MAX_SHELL_CHARACTERS = 2_000
 FEW_CHARACTERS = 300
-# Of the text that is neither frame nor placeholder, beside an empty mount and any empty box.
+# A shell has less real text than this beside an empty mount point, or another empty container.
 BESIDE_MOUNT_CHARACTERS = 300
 BESIDE_BOX_CHARACTERS = 40
 MENU_CHARACTERS = 100  # of links; more of them are an index
@@ -38,41 +38,55 @@ _PLACEHOLDER = re.compile(
 )
 _TEMPLATE = re.compile(r"\{\{[^{}]{1,100}\}\}")
 _BINDINGS = "[ng-app], [v-cloak], [v-for], [v-if], #app"
-_UNREAD = "script, style, noscript, template, svg, select, button, label"
-_FRAME = "nav, header, footer, aside, [role=navigation], [role=banner], [role=contentinfo]"
-_BOXES = ("div", "section", "article", "main", "ul", "ol", "table", "tbody", "p", "span", "pre")
-_EXHIBITS = ("img", "video", "audio", "iframe", "frame", "object", "embed", "form")
+_IGNORED = "script, style, noscript, template, svg, select, button, label"
+_BOILERPLATE = "nav, header, footer, aside, [role=navigation], [role=banner], [role=contentinfo]"
+_CONTAINERS = (
+    "div",
+    "section",
+    "article",
+    "main",
+    "ul",
+    "ol",
+    "table",
+    "tbody",
+    "p",
+    "span",
+    "pre",
+)
+_MEDIA = ("img", "video", "audio", "iframe", "frame", "object", "embed", "form")
 
 
-def is_shell(body: bytes, charset: str, reading: ParseResult) -> bool:
-    """`reading` is what `read_html` made of `body`."""
-    length = len(reading.document.text)
-    if length > MOST_CHARACTERS or (length > FEW_CHARACTERS and not _MAY_HAVE_MOUNT.search(body)):
+def is_shell(body: bytes, charset: str, result: ParseResult) -> bool:
+    """Return whether a page is an app shell. `result` is what `read_html` made of `body`."""
+    length = len(result.document.text)
+    if length > MAX_SHELL_CHARACTERS or (
+        length > FEW_CHARACTERS and not _MAY_HAVE_MOUNT.search(body)
+    ):
         return False
-    return _SCRIPT.search(body) is not None and _awaits_text(parse_page(body, charset).tree)
+    return _SCRIPT.search(body) is not None and _lacks_content(parse_page(body, charset).tree)
 
 
-def _awaits_text(tree: Document) -> bool:
+def _lacks_content(tree: Document) -> bool:
     if (body := tree.find("body")) is None:
         return False
-    _cut(body, _UNREAD)
+    _remove_elements(body, _IGNORED)
     if any(_TEMPLATE.search(element.text) for element in tree.select(_BINDINGS)[:MAX_MARKED]):
         return True
-    _cut(body, _FRAME)
-    has_exhibit = next(body.iter_elements(_EXHIBITS), None) is not None
+    _remove_elements(body, _BOILERPLATE)
+    has_media = next(body.iter_elements(_MEDIA), None) is not None
     elements = body.select("*")[:MAX_ELEMENTS]
-    boxes = [e for e in elements if (e.tag in _BOXES or "-" in e.tag) and not _length(e)]
+    boxes = [e for e in elements if (e.tag in _CONTAINERS or "-" in e.tag) and not _text_length(e)]
     marked = body.select(_MOUNT_ATTRIBUTES)[:MAX_MARKED]
     has_mount = any(_is_mount(box) or box in marked for box in boxes)
     has_box = any(box.attr("id") or "-" in box.tag or box.text.strip() for box in boxes)
-    links = _cut(body, "a[href]")
-    _cut(body, "h1")
-    length = _length(body) + (links if links > MENU_CHARACTERS else 0)
+    links = _remove_elements(body, "a[href]")
+    _remove_elements(body, "h1")
+    length = _text_length(body) + (links if links > MENU_CHARACTERS else 0)
     if has_mount:
         return length < BESIDE_MOUNT_CHARACTERS
     if has_box:
         return length < BESIDE_BOX_CHARACTERS
-    return not (length or links or has_exhibit)
+    return not (length or links or has_media)
 
 
 def _is_mount(box: Element) -> bool:
@@ -81,7 +95,7 @@ def _is_mount(box: Element) -> bool:
     return is_named or box.tag == "main" or ("-" in box.tag and bool(_MOUNT_ID.fullmatch(box.tag)))
 
 
-def _cut(body: Element, selector: str) -> int:
+def _remove_elements(body: Element, selector: str) -> int:
     """Take these elements out, and count the characters that go with them."""
     length = 0
     for element in reversed(body.select(selector)):
@@ -90,5 +104,5 @@ def _cut(body: Element, selector: str) -> int:
     return length
 
 
-def _length(element: Element) -> int:
+def _text_length(element: Element) -> int:
     return sum(len(text) for text in element.stripped_strings if not _PLACEHOLDER.fullmatch(text))

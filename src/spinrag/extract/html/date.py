@@ -1,4 +1,4 @@
-"""The day on which a page says that it last changed, or else appeared."""
+"""Finds the day on which a page says that it was last changed, or else published."""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -8,9 +8,9 @@ from itertools import islice
 
 import turbohtml
 
-_CHANGED = """article:modified_time og:updated_time dcterms.modified dc.date.modified
+_MODIFIED_TAGS = """article:modified_time og:updated_time dcterms.modified dc.date.modified
     last-modified revised""".split()
-_APPEARED = """article:published_time dcterms.issued dc.date.issued dcterms.date dc.date
+_PUBLISHED_TAGS = """article:published_time dcterms.issued dc.date.issued dcterms.date dc.date
     dcterms.created dc.date.created citation_publication_date citation_date date pubdate""".split()
 _IN_JSON_LD = re.compile(r'"(dateModified|datePublished)"\s*+:\s*+"([^"]{8,40})"')
 _MAX_ELEMENTS = 200
@@ -25,13 +25,13 @@ _WITH_WORDS = (
 
 
 def date_of(tree: turbohtml.Document, meta: Mapping[str, str]) -> str:
-    """As 2024-12-31, or empty."""
-    return next(filter(None, map(_day, _claims(tree, meta))), "")
+    """Return the day in the form 2024-12-31, or nothing."""
+    return next(filter(None, map(_parse_day, _candidates(tree, meta))), "")
 
 
-def _claims(tree: turbohtml.Document, meta: Mapping[str, str]) -> Iterator[str]:
-    """The best first."""
-    yield from (meta[name] for name in _CHANGED if name in meta)
+def _candidates(tree: turbohtml.Document, meta: Mapping[str, str]) -> Iterator[str]:
+    """Yield the dates that a page states, the most reliable first."""
+    yield from (meta[name] for name in _MODIFIED_TAGS if name in meta)
     stated: dict[str, str] = {}
     times = set()
     for element in islice(tree.iter_elements(("script", "time")), _MAX_ELEMENTS):
@@ -41,17 +41,17 @@ def _claims(tree: turbohtml.Document, meta: Mapping[str, str]) -> Iterator[str]:
         elif element.attr("type") == "application/ld+json":
             stated = dict(reversed(_IN_JSON_LD.findall(element.text))) | stated
     yield stated.get("dateModified", "")
-    yield from (meta[name] for name in _APPEARED if name in meta)
+    yield from (meta[name] for name in _PUBLISHED_TAGS if name in meta)
     yield stated.get("datePublished", "")
     if len(times) == 1:  # several are those of comments, events or other pages
         yield from times
 
 
-def _day(claim: str) -> str:
-    if not claim:
+def _parse_day(text: str) -> str:
+    if not text:
         return ""
-    words = (form.search(claim.lower()) for form in _WITH_WORDS)
-    if match := _YEAR_FIRST.match(claim) or next(filter(None, words), None):
+    words = (form.search(text.lower()) for form in _WITH_WORDS)
+    if match := _YEAR_FIRST.match(text) or next(filter(None, words), None):
         month = match["month"]
         number = _MONTHS.index(month) + 1 if month in _MONTHS else int(month)
         with suppress(ValueError):

@@ -1,14 +1,14 @@
-"""What the elements of HTML mean for the text of a page."""
+"""Groups the elements of HTML by what they mean for the text of a page."""
 
 HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
 CELLS = ("td", "th", "button", "option")
-"""They stand side by side on a line."""
+"""These elements stand side by side on a line."""
 PREFORMATTED = ("pre", "listing", "xmp")
 
 RARE_BLOCKS = tuple(
     "table caption tr center form fieldset legend dialog dir hgroup search marquee".split()
 )
-"""Blocks that turbohtml runs into their neighbours or, in a table, pads to a grid of any size."""
+"""turbohtml runs these blocks into their neighbours or, in a table, pads them to any size."""
 
 BLOCKS = (
     *RARE_BLOCKS,

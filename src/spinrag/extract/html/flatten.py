@@ -1,4 +1,4 @@
-"""Rewriting any page as a small, shallow one with the same text, links, headings and landmarks.
+"""Rewrites any page as a small, shallow one with the same text, links, headings and landmarks.
 
 The page passes through as tokens, so no tree is built. The result is one `<pre>`, with a newline
 wherever a block began or ended.
@@ -16,11 +16,8 @@ from spinrag.extract.charset import decode_as
 from spinrag.extract.html.elements import BLOCKS, CELLS, HEADINGS, NAVIGATION_ROLES, NEVER_SHOWN
 from spinrag.extract.text import FRAGMENT_CHARACTERS, MAX_TEXT_CHARACTERS
 
-MAX_OF_A_KIND = 100_000
-"""Links, images or meta tags: twice the links that are kept, as they repeat."""
-
-MAX_ATTRIBUTE_CHARACTERS = 8_000_000
-"""Of all those together."""
+MAX_OF_A_KIND = 100_000  # links, images or meta tags: twice the links that are kept, as they repeat
+MAX_ATTRIBUTE_CHARACTERS = 8_000_000  # in the attributes of all those tags together
 
 _MAX_VALUE_CHARACTERS = 10_000  # more than is read of any attribute
 _MAX_SOURCE_CHARACTERS = MAX_TEXT_CHARACTERS * 5 // 4  # of text, before its spaces are closed up
@@ -48,25 +45,21 @@ _LANDMARKS = dict.fromkeys(("nav", *NAVIGATION_ROLES), "nav") | {"main": "main"}
 
 
 def flatten(body: bytes, encoding: str) -> tuple[str, str]:
-    """The new markup, and a remark if anything was left out."""
+    """Return the new markup, and a remark if anything was left out."""
     writer = _Writer()
-    writer.write(_tokens(_chunks(body, encoding)))
+    writer.write(tokens_in(body, encoding))
     return writer.markup(), writer.remark
 
 
 def tokens_in(body: bytes, encoding: str) -> Iterator[Token]:
     """Yield the tokens of a page, without building a tree."""
-    return _tokens(_chunks(body, encoding))
-
-
-def _chunks(body: bytes, encoding: str) -> Iterable[str]:
     if encoding != "UTF-8":
-        return _pieces(decode_as(encoding, body))
+        return _tokens(_split_text(decode_as(encoding, body)))
     chunks = (body[i : i + _CHUNK_BYTES] for i in range(0, len(body), _CHUNK_BYTES))
-    return codecs.iterdecode(chunks, "utf-8-sig", "replace")
+    return _tokens(codecs.iterdecode(chunks, "utf-8-sig", "replace"))
 
 
-def _pieces(text: str) -> Iterator[str]:
+def _split_text(text: str) -> Iterator[str]:
     return (text[i : i + _CHUNK_BYTES] for i in range(0, len(text), _CHUNK_BYTES))
 
 
@@ -83,7 +76,7 @@ def _tokens(chunks: Iterable[str]) -> Iterator[Token]:
 
 @dataclass(slots=True)
 class _Landmark:
-    """It counts once it is closed, so that one left open cannot swallow the page."""
+    """An open `nav` or `main`. It counts once it is closed, so it cannot take in the whole page."""
 
     tag: str
     written_as: str
@@ -96,9 +89,9 @@ class _Writer:
         self.remark = ""
         self._parts: list[str] = []
         self._title = ""
-        self._text_room = _MAX_SOURCE_CHARACTERS
-        self._attribute_room = MAX_ATTRIBUTE_CHARACTERS
-        self._outline_room = _MAX_OUTLINE
+        self._text_left = _MAX_SOURCE_CHARACTERS
+        self._attributes_left = MAX_ATTRIBUTE_CHARACTERS
+        self._outline_left = _MAX_OUTLINE
         self._written: Counter[str] = Counter()
         self._landmarks: list[_Landmark] = []
         self._hidden_by = ""
@@ -122,14 +115,14 @@ class _Writer:
     def _text(self, token: Token) -> None:
         if self._hidden_by:
             self._hidden_text(token)
-        elif self._text_room:
+        elif self._text_left:
             text = token.data or ""
             if not self._in_pre:
                 text = " " if text.isspace() else text.replace("\n", " ").replace("\t", " ")
-            if len(text) >= self._text_room:
-                text = text[: self._text_room]
+            if len(text) >= self._text_left:
+                text = text[: self._text_left]
                 self.remark = "only the start of the text is kept"
-            self._text_room -= len(text)
+            self._text_left -= len(text)
             self._parts.append(escape(text, quote=False))
 
     def _hidden_text(self, token: Token) -> None:
@@ -137,7 +130,7 @@ class _Writer:
             self._title = self._title or (token.data or "")[:_MAX_VALUE_CHARACTERS]
         elif self._hidden_by in _FALLBACKS and not self._in_fallback:
             self._hidden_by, self._in_fallback = "", True
-            self.write(_tokens(_pieces(token.data or "")))
+            self.write(_tokens(_split_text(token.data or "")))
             self._hidden_by, self._in_fallback = "", False
 
     def _start(self, tag: str, token: Token) -> None:
@@ -156,7 +149,7 @@ class _Writer:
             self._in_pre |= tag == "pre"
         for landmark in self._landmarks:
             landmark.depth += landmark.tag == tag
-        if self._outline_room:
+        if self._outline_left:
             self._outline(tag, token)
 
     def _end(self, tag: str) -> None:
@@ -179,7 +172,7 @@ class _Writer:
             self._end_link()
             if (token.attr("href") or "#").startswith("#"):
                 return
-        if self._written[tag] == MAX_OF_A_KIND or self._attribute_room <= 0:
+        if self._written[tag] == MAX_OF_A_KIND or self._attributes_left <= 0:
             self.remark = self.remark or f"only the first {self._written[tag]:,} <{tag}> are read"
             return
         attributes = "".join(
@@ -188,7 +181,7 @@ class _Writer:
             if (value := token.attr(name)) and not value.startswith("data:")
         )
         self._written[tag] += 1
-        self._attribute_room -= len(attributes)
+        self._attributes_left -= len(attributes)
         self._in_link |= tag == "a"
         is_frame = tag in ("frame", "iframe")
         self._parts.append(f"<iframe{attributes}></iframe>" if is_frame else f"<{tag}{attributes}>")
@@ -202,12 +195,12 @@ class _Writer:
         if tag in HEADINGS:
             fragment = escape((token.attr("id") or "")[:FRAGMENT_CHARACTERS])
             self._parts.append(f'</h1><{tag} id="{fragment}">')
-            self._outline_room -= 1
+            self._outline_left -= 1
         elif name := _LANDMARKS.get(token.attr("role") or tag):
             if len(self._landmarks) < _MAX_OPEN_LANDMARKS:
                 self._landmarks.append(_Landmark(tag, name, len(self._parts)))
                 self._parts.append("")
-                self._outline_room -= 1
+                self._outline_left -= 1
 
     def _close_landmarks(self, tag: str) -> None:
         for index, landmark in enumerate(self._landmarks):

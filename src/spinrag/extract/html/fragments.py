@@ -1,4 +1,4 @@
-"""What takes a browser to a heading. Every generator of pages has its own way to say it."""
+"""Finds the URL fragment that leads to a heading. Every site generator writes it differently."""
 
 from itertools import islice
 from urllib.parse import unquote
@@ -7,43 +7,45 @@ from turbohtml import Element, Node, Text
 
 from spinrag.extract.html.main_content import has_text
 
-_SIGNS = frozenset("¶#§🔗⚓\u200b\uf0c1")  # the last two: Docusaurus, and Font Awesome's chain
+_PERMALINK_SIGNS = frozenset(
+    "¶#§🔗⚓\u200b\uf0c1"
+)  # the last two: Docusaurus, and Font Awesome's chain
 _WRAPPERS = frozenset(("section", "div", "article", "header", "hgroup", "aside", "li", "a"))
 _MAX_LEVELS = 5  # DocBook has three divs between a section and its heading
 _MAX_NEIGHBOURS = 8
 
 
 def fragment_of(heading: Element) -> str:
-    """That of a heading or a `dt`, if any. A permalink sign in it is taken out of the tree."""
+    """Return the fragment of a heading or a `dt`, and take its permalink sign out of the tree."""
     permalink = _take_permalink(heading)
     if fragment := heading.attr("id") or permalink:
         return fragment
-    inner = next(filter(_name, heading.iter_elements(("a", "span"))), None)
-    if inner and not _is_for_index(inner):
-        return _name(inner)
-    outer = "" if heading.tag == "dt" else _leading_up_to(heading)
-    return outer or (_name(inner) if inner else "")
+    inner = next(filter(_anchor_name, heading.iter_elements(("a", "span"))), None)
+    if inner and not _is_index_term(inner):
+        return _anchor_name(inner)
+    outer = "" if heading.tag == "dt" else _preceding_anchor(heading)
+    return outer or (_anchor_name(inner) if inner else "")
 
 
 def _take_permalink(heading: Element) -> str:
     for anchor in heading.iter_elements("a"):
-        if anchor.text.strip() in _SIGNS and "#" in (href := anchor.attr("href") or ""):
+        if anchor.text.strip() in _PERMALINK_SIGNS and "#" in (href := anchor.attr("href") or ""):
             anchor.clear()
             return unquote(href.partition("#")[2])
     return ""
 
 
-def _name(element: Element) -> str:
+def _anchor_name(element: Element) -> str:
     return element.attr("id") or (element.tag == "a" and element.attr("name")) or ""
 
 
-def _is_for_index(anchor: Element) -> bool:
-    """DocBook numbers these afresh for every edition."""
+def _is_index_term(anchor: Element) -> bool:
+    """Return whether this is an index anchor, which DocBook numbers anew for every edition."""
     return anchor.has_class("indexterm")
 
 
-def _leading_up_to(heading: Element) -> str:
-    """The nearest name with no text between it and `heading`: an anchor's, or a section's."""
+def _preceding_anchor(heading: Element) -> str:
+    """Return the name of the nearest anchor or section with no text between it and `heading`."""
     node = heading
     for _ in range(_MAX_LEVELS):
         for sibling in islice(node.previous_siblings, _MAX_NEIGHBOURS):
@@ -57,20 +59,20 @@ def _leading_up_to(heading: Element) -> str:
         parent = node.parent
         if not isinstance(parent, Element) or parent.tag not in _WRAPPERS:
             break
-        if name := _name(parent):
+        if name := _anchor_name(parent):
             return name
         node = parent
     return ""
 
 
 def _anchor_at_end(element: Element) -> str:
-    """An anchor before a heading often falls inside the paragraph that was left open."""
+    """Return the name of an empty anchor, which may be at the end of a paragraph left open."""
     last: Node | None = element
     if element.tag == "p" and len(element):
         last = element[-1]
         if isinstance(last, Text) and last.data.isspace():
             last = last.previous_sibling
     if isinstance(last, Element) and last.tag in ("a", "span"):
-        if not has_text(last) and not _is_for_index(last):
-            return _name(last)
+        if not has_text(last) and not _is_index_term(last):
+            return _anchor_name(last)
     return ""

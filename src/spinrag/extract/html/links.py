@@ -1,4 +1,4 @@
-"""The links of an HTML page. Only markup counts: URLs are never guessed from scripts."""
+"""Finds the links of an HTML page. Only markup counts: URLs are never guessed from scripts."""
 
 import re
 from collections.abc import Iterator
@@ -23,12 +23,12 @@ _MAX_READ_CHARACTERS = 50_000_000  # more than a page holds, but an unclosed lin
 _REFRESH = re.compile(
     r"\s*+[\d.]*+(?:\s*+[;,]|\s)\s*+(?:url\s*+=\s*+)?+(?P<quote>['\"]?)(?P<url>.+)", re.I | re.S
 )
-_link = partial(tuple.__new__, Link)  # twice as fast as Link, and a page has hundreds
+_new_link = partial(tuple.__new__, Link)  # twice as fast as Link, and a page has hundreds
 _RELATIONS = {"canonical": Via.CANONICAL, "next": Via.NEXT, "alternate": Via.ALTERNATE}
 
 
 def refresh_target(content: str) -> str:
-    """The href in a Refresh header or meta tag, such as `0; url=next.html`."""
+    """Return the href in a Refresh header or meta tag, such as `0; url=next.html`."""
     match = _REFRESH.match(content[:10_000])
     if not match:
         return ""
@@ -41,7 +41,7 @@ def base_of(tree: turbohtml.Document) -> str:
 
 
 def references_of(tree: turbohtml.Document) -> tuple[tuple[Reference, ...], str]:
-    """The links as they are written, and a remark if there were too many."""
+    """Return the links as they are written, and a remark if there were too many."""
     references: dict[Reference, None] = {}
     room = MAX_LINK_CHARACTERS
     for reference in chain(_from_head(tree), _from_anchors(tree), _from_embeds(tree)):
@@ -57,31 +57,31 @@ def references_of(tree: turbohtml.Document) -> tuple[tuple[Reference, ...], str]
     return tuple(references), ""
 
 
-def links_at(url: str, reading: ParseResult) -> tuple[Link, ...]:
-    """Where a body's references lead when it is served at `url`: one link for each target."""
-    resolve = Base(rebased(url, reading.base), reading.query_codec).resolve
+def links_at(url: str, result: ParseResult) -> tuple[Link, ...]:
+    """Resolve the references of a body that was served at `url`, to one link for each target."""
+    resolve = Base(rebased(url, result.base), result.query_codec).resolve
     links: dict[str, Link] = {}
-    for href, via, text in reading.references:
+    for href, via, text in result.references:
         if (target := resolve(href)) is None:
             continue
         target = target[: MAX_URL_CHARACTERS + 1]
         if known := links.get(target):
-            via = _stronger(known.via, via)
+            via = _stronger_via(known.via, via)
             text = known.text or text
-        links[target] = _link((target, via, text))
+        links[target] = _new_link((target, via, text))
     return tuple(links.values())
 
 
 def rebased(url: str, href: str) -> str:
-    """The base that `href` declares at `url`, or `url` if no link could be followed from it."""
+    """Return the base that `href` declares at `url`, or `url` if no link could use that base."""
     base = Base(url).resolve(href) if href else None
-    return (
-        base if base and len(base) <= MAX_URL_CHARACTERS and scheme_of(base) in WEB_SCHEMES else url
-    )
+    if base and len(base) <= MAX_URL_CHARACTERS and scheme_of(base) in WEB_SCHEMES:
+        return base
+    return url
 
 
-def _stronger(first: Via, second: Via) -> Via:
-    """A page may link to one URL in several ways: canonical counts, else one that is followed."""
+def _stronger_via(first: Via, second: Via) -> Via:
+    """Choose between two links to one URL: the canonical one, else one that is followed."""
     is_stronger = second is Via.CANONICAL or (first in WEAK and second is not Via.IMAGE)
     return second if is_stronger else first
 
@@ -109,14 +109,14 @@ def _from_head(tree: turbohtml.Document) -> Iterator[Reference]:
 
 def _from_anchors(tree: turbohtml.Document) -> Iterator[Reference]:
     followed, room = Via.LINK, _MAX_READ_CHARACTERS
-    settled = {""}  # most hrefs of a page repeat but for their fragment, and resolving is dear
+    seen = {""}  # most hrefs of a page repeat but for their fragment, and resolving is slow
     for element in tree.iter_elements(("a", "area")):
         href = element.attr("href") or ""
         if (room := room - len(href)) < 0:
             raise UnreadableError(f"more than {_MAX_READ_CHARACTERS:,} characters in its links")
         if "#" in href and href[:7].lower() != "gopher:":  # where it may be part of a selector
             href = href.partition("#")[0]
-        if href in settled:
+        if href in seen:
             continue
         if not (text := line_of(element, ANCHOR_CHARACTERS)):
             label = _label(element)
@@ -127,11 +127,11 @@ def _from_anchors(tree: turbohtml.Document) -> Iterator[Reference]:
                 yield href, Via.NOFOLLOW, text
                 continue
         if text:
-            settled.add(href)
+            seen.add(href)
         yield href, followed, text
 
 
 def _label(anchor: turbohtml.Element) -> str:
-    """For a link that shows no words. Its text may yet hold the title of an icon."""
+    """Return a label for a link that shows no words. Its text may hold the title of an icon."""
     image = anchor.find("img") or anchor
     return image.attr("alt") or anchor.attr("aria-label") or anchor.attr("title") or anchor.text

@@ -1,4 +1,4 @@
-"""Which part of a page is its own, rather than the site's frame around it."""
+"""Separates the main content of a page from the navigation around it."""
 
 from collections.abc import Sequence
 
@@ -17,10 +17,10 @@ _NAMED_NAVIGATION = "div.navheader, div.navfooter, div.navbar, .breadcrumb, .bre
 
 
 def main_parts(tree: turbohtml.Document, chosen: Matches) -> Sequence[Node]:
-    """The parts of the page that count. What does not is cut out of them.
+    """Return the main content, with everything else cut out of it.
 
-    They are the chosen elements. Failing those it is the page's `main`, if it has one with any
-    text, less navigation unless there is nothing else.
+    It is the chosen elements. Failing those it is the page's `main`, if it has one with any text,
+    less navigation unless there is nothing else.
     """
     for element in reversed(list(tree.iter_elements(NEVER_SHOWN))):
         element.replace_with(Text(" "))
@@ -47,7 +47,7 @@ def main_parts(tree: turbohtml.Document, chosen: Matches) -> Sequence[Node]:
 
 
 def _is_only_navigation(element: Element) -> bool:
-    """A class is only a hint, and a forgotten end tag can put the whole page inside it."""
+    """Check the size too, since a forgotten end tag can put the whole page inside the element."""
     return element.tag in BLOCKS and len(element.text) < _MAX_NAMED_CHARACTERS
 
 

@@ -1,4 +1,4 @@
-"""Reading an HTML page."""
+"""Reads an HTML page into a ParseResult."""
 
 import re
 from collections.abc import Callable
@@ -41,15 +41,13 @@ def read_html(
     base = base_of(tree)
     meta = _meta_tags(tree)
     named = dict(reversed(meta))
-    title = _title(tree)
+    title = _title(tree) or named.get("og:title", "")[:TITLE_CHARACTERS]
     date = date_of(tree, named)
     declared = tree.root and (tree.root.attr("lang") or tree.root.attr("xml:lang"))
     text, headings, too_much_text = sectioned_text(main_parts(tree, chosen))
     document = Document(
         text=text,
-        title=title
-        or named.get("og:title", "")[:TITLE_CHARACTERS]
-        or next((heading.text for heading in headings if heading.level != TERM), ""),
+        title=title or next((h.text for h in headings if h.level != TERM), ""),
         description=named.get("description") or named.get("og:description", ""),
         language=language_of(declared or named.get("content-language", ""), text),
         headings=headings,
@@ -61,7 +59,7 @@ def read_html(
 
 
 def skim_html(body: bytes, charset: str) -> ParseResult:
-    """What the rules of a crawl need of a page whose text is not kept: no sections, no language."""
+    """Read only what a crawl needs of a page whose text is not kept: no sections or language."""
     tree, encoding, too_large = parse_page(body, charset)
     mend(tree)
     references, too_many_links = references_of(tree)

@@ -1,4 +1,4 @@
-"""The text of a page, and where its sections start."""
+"""Extracts the text of a page, and finds where its sections start."""
 
 from collections.abc import Iterator, Sequence
 from itertools import islice
@@ -22,13 +22,13 @@ MAX_HEADINGS = 5_000
 MAX_OUTLINE_CHARACTERS = 300_000  # of all headings and their ids: 60 for each
 
 MARK = "\0"
-"""Around a heading's number, it shows where the heading went. No parsed page holds one."""
+"""It surrounds a heading's number in the text, to show its place. No parsed page holds one."""
 
 _LEVELS = {tag: int(tag[1]) for tag in HEADINGS} | {"dt": TERM}
 
 
 def headings_in(parts: Sequence[Node]) -> list[tuple[Element, Heading]]:
-    """Each heading, without an offset as yet, and each term that can be linked to."""
+    """Return the headings, still without offsets, and the terms that can be linked to."""
     found = []
     room = MAX_OUTLINE_CHARACTERS
     for element, fragment in islice(_candidates(parts), MAX_HEADINGS):
@@ -48,7 +48,7 @@ def _candidates(parts: Sequence[Node]) -> Iterator[tuple[Element, str]]:
 
 
 def sectioned_text(parts: Sequence[Node]) -> tuple[str, tuple[Heading, ...], str]:
-    """The text of `parts`, the headings in it, and a remark if there was too much."""
+    """Return the text of `parts`, the headings in it, and a remark if there was too much."""
     found = headings_in(parts)
     for number, (element, _) in enumerate(found):
         element.insert(0, Text(f"{MARK}{number}{MARK}"))

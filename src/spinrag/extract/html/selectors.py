@@ -1,4 +1,4 @@
-"""The user's own word on which part of a page counts."""
+"""Applies the CSS selectors with which a user says which part of a page is its content."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -32,7 +32,7 @@ def check(selection: Selection) -> None:
 
 
 def matches(tree: turbohtml.Document, selection: Selection | None) -> Matches:
-    """Ask this first, while the tree is still as the page's author wrote it."""
+    """Return the selected elements. Call this before anything changes the tree."""
     if selection is None or not (selection.content or selection.drop):
         return Matches()
     if is_flat(tree):
@@ -41,7 +41,7 @@ def matches(tree: turbohtml.Document, selection: Selection | None) -> Matches:
 
 
 def is_flat(tree: turbohtml.Document) -> bool:
-    """Whether it was parsed from the text that `flatten` writes, and not from the page's bytes."""
+    """Return whether the tree was parsed from the output of `flatten`, and not from the page."""
     return tree.encoding is None
 
 

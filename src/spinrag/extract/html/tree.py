@@ -1,4 +1,4 @@
-"""From the bytes of a page to a tree that is safe to walk.
+"""Parses the bytes of a page into a tree that is safe to walk.
 
 Nearly every page is parsed as it is. One that is very large or deep, or whose content the parser
 would hide, is flattened first.
@@ -26,6 +26,8 @@ _MAX_SELF_CLOSED = 10_000  # each that is mended costs memory
 
 
 class Parsed(NamedTuple):
+    """A tree, the encoding of its page, and a remark if anything was left out."""
+
     tree: turbohtml.Document
     encoding: str | None
     remark: str = ""
@@ -37,12 +39,12 @@ def parse_page(body: bytes, charset: str) -> Parsed:
     if tags > MAX_TAGS:
         raise UnreadableError(f"more than {MAX_TAGS:,} tags")
     if len(body) > _MAX_PLAIN_BYTES or tags > _MAX_PLAIN_TAGS:
-        return _flattened(body, html_encoding(body, charset))
+        return _parse_flattened(body, html_encoding(body, charset))
     tree = parse_html(body, charset)
     if _hides_content(tree, body) or _TOO_DEEP(tree):
         encoding = tree.encoding or "UTF-8"
         del tree  # one tree at a time
-        return _flattened(body, encoding)
+        return _parse_flattened(body, encoding)
     return Parsed(tree, tree.encoding)
 
 
@@ -56,6 +58,6 @@ def _hides_content(tree: turbohtml.Document, body: bytes) -> bool:
     return has_tags_as_text and _SELF_CLOSED.search(body) is not None
 
 
-def _flattened(body: bytes, encoding: str) -> Parsed:
+def _parse_flattened(body: bytes, encoding: str) -> Parsed:
     markup, remark = flatten(_SELF_CLOSED.sub(rb"<\1\2></\1>", body, _MAX_SELF_CLOSED), encoding)
     return Parsed(turbohtml.parse(markup, positions=False), encoding, remark)

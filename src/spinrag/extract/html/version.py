@@ -1,4 +1,4 @@
-"""Reading a stored page in order to compare it with another version of itself."""
+"""Reads a stored page in order to compare it with another version of itself."""
 
 import re
 from collections.abc import Iterator, Sequence

@@ -1,1 +1,1 @@
-"""Reading FTP directory listings and Gopher menus."""
+"""Reads FTP directory listings and Gopher menus."""

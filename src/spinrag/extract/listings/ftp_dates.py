@@ -1,4 +1,4 @@
-"""The dates of FTP listings. LIST gives no time zone, so all are taken as UTC."""
+"""Parses the dates in FTP listings. LIST gives no time zone, so all are taken as UTC."""
 
 import re
 import time
@@ -21,7 +21,7 @@ _CLOCK = re.compile(r"(\d\d?):(\d\d)(?::(\d\d))?\S*?(?: ?([ap])m|$| .*)", re.IGN
 
 
 def compact_date(text: bytes) -> float | None:
-    """MLSD's 20241231235959."""
+    """Parse a date as MLSD writes it, such as 20241231235959."""
     try:
         return datetime.fromisoformat(f"{text[:8].decode()}T{text[8:14].decode()}Z").timestamp()
     except ValueError:
@@ -29,7 +29,7 @@ def compact_date(text: bytes) -> float | None:
 
 
 def written_date(text: bytes) -> float | None:
-    """Such as `Mar 2 15:13`, `2 Mar 2001`, `2005-04-08 11:22` or `05-26-95 10:57AM`."""
+    """Parse a date like `Mar 2 15:13`, `2 Mar 2001`, `2005-04-08 11:22` or `05-26-95 10:57AM`."""
     return _written_date(text, int(time.time() // DAY_SECONDS))
 
 

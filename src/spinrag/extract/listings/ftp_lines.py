@@ -1,4 +1,4 @@
-"""One line of an FTP listing, in each of the dialects that servers speak."""
+"""Parses one line of an FTP listing, in each of the formats that servers use."""
 
 import re
 from collections.abc import Callable
@@ -6,7 +6,7 @@ from collections.abc import Callable
 from spinrag.extract.listings.ftp_dates import compact_date, written_date
 
 Entry = tuple[bytes, str, int | None, float | None, bytes]
-"""Name, type, size, date, and where a link leads or else what the server identifies it by."""
+"""It holds the name, type, size, date, and a link's target or else the server's id for it."""
 
 VMS_BLOCK_BYTES = 512
 
@@ -39,8 +39,8 @@ def _number(digits: bytes) -> int | None:
     return int(digits) if digits.isdigit() and len(digits) < 19 else None
 
 
-def unix(line: bytes) -> Entry | None:
-    """That of `ls -l`, and NetWare's."""
+def _parse_unix(line: bytes) -> Entry | None:
+    """Parse a line of `ls -l` or of NetWare."""
     if not (match := _UNIX.match(line)):
         return None
     letter, is_netware, size, date, name = match.groups()
@@ -51,7 +51,7 @@ def unix(line: bytes) -> Entry | None:
     return name, type, int(size) if type == "file" else None, written_date(date), target
 
 
-def dos(line: bytes) -> Entry | None:
+def _parse_dos(line: bytes) -> Entry | None:
     if not (match := _DOS.match(line)):
         return None
     date, folder, size, name = match.groups()
@@ -60,8 +60,8 @@ def dos(line: bytes) -> Entry | None:
     return name, "file", int(size.translate(None, b",.")), written_date(date), b""
 
 
-def eplf(line: bytes) -> Entry | None:
-    """https://cr.yp.to/ftp/list/eplf.html"""
+def _parse_eplf(line: bytes) -> Entry | None:
+    """Parse a line of EPLF (https://cr.yp.to/ftp/list/eplf.html)."""
     head, tab, name = line.partition(b"\t")
     if not (tab and head.startswith(b"+")):
         return None
@@ -71,7 +71,7 @@ def eplf(line: bytes) -> Entry | None:
     return name, type, size, _number(facts.get(b"m", b"")[:11]), facts.get(b"i", b"")
 
 
-def vms(line: bytes) -> Entry | None:
+def _parse_vms(line: bytes) -> Entry | None:
     if not (match := _VMS.match(line)):
         return None
     name, blocks, date = match.groups()
@@ -80,8 +80,8 @@ def vms(line: bytes) -> Entry | None:
     return name, "file", int(blocks) * VMS_BLOCK_BYTES, written_date(date), b""
 
 
-def mlsd(line: bytes) -> Entry | None:
-    """RFC 3659, 7.2. The folder itself and its parent come out as `.`."""
+def _parse_mlsd(line: bytes) -> Entry | None:
+    """Parse a line of MLSD (RFC 3659, 7.2). The folder itself and its parent are named `.`."""
     head, space, name = line.partition(b"; ")
     if not space or b"=" not in head.partition(b" ")[0]:
         return None
@@ -96,4 +96,10 @@ def mlsd(line: bytes) -> Entry | None:
     return name if type else b".", type, size, modified, facts.get(b"unique", b"")
 
 
-DIALECTS: tuple[Callable[[bytes], Entry | None], ...] = (unix, dos, eplf, vms, mlsd)
+DIALECTS: tuple[Callable[[bytes], Entry | None], ...] = (
+    _parse_unix,
+    _parse_dos,
+    _parse_eplf,
+    _parse_vms,
+    _parse_mlsd,
+)

@@ -1,4 +1,4 @@
-"""Reading the listing of an FTP folder."""
+"""Reads the listing of an FTP folder."""
 
 import re
 
@@ -21,9 +21,9 @@ _NO_ENTRY = re.compile(
 
 
 def read_ftp_listing(body: bytes, charset: str) -> ParseResult:
-    """Each line tells its own dialect, whichever command was answered."""
+    """Read a listing. The format is detected for each line, whichever command was answered."""
     entries: dict[bytes, Entry] = {}
-    strange: list[bytes] = []
+    unparsed: list[bytes] = []
     dialect = DIALECTS[0]
     for line in _WRAPPED.sub(rb"\1", body).split(b"\n"):
         line = line[:MAX_LINE_BYTES].rstrip(b"\r")
@@ -33,19 +33,18 @@ def read_ftp_listing(body: bytes, charset: str) -> ParseResult:
         if entry:
             entries.setdefault(entry[0], entry)  # of the versions of a VMS file, the latest
         elif not _NO_ENTRY.match(line):
-            strange.append(line)
+            unparsed.append(line)
     remark = ""
-    if strange:
-        example = one_line(name_from(strange[0]), 100)
-        remark = f"{count(len(strange), 'line')} in no known form, such as: {example}"
+    if unparsed:
+        example = one_line(name_from(unparsed[0]), 100)
+        remark = f"{count(len(unparsed), 'line')} in no known form, such as: {example}"
         if not entries:
             raise UnreadableError(remark, Reason.BAD_LISTING)
-    return ParseResult(
-        _FOLDER, remark=remark, items=tuple(filter(None, map(_item, entries.values())))
-    )
+    items = tuple(filter(None, map(_to_directory_entry, entries.values())))
+    return ParseResult(_FOLDER, remark=remark, items=items)
 
 
-def _item(entry: Entry) -> DirectoryEntry | None:
+def _to_directory_entry(entry: Entry) -> DirectoryEntry | None:
     raw, type, size, modified, identity = entry
     if modified and not is_plausible(modified):
         modified = None

@@ -1,4 +1,4 @@
-"""Reading a Gopher menu (RFC 1436), as servers really write one."""
+"""Reads a Gopher menu (RFC 1436) as servers really write one."""
 
 import re
 from collections.abc import Iterator
@@ -31,7 +31,7 @@ def read_menu(body: bytes, charset: str) -> ParseResult:
     lines = body.split(b"\n" if b"\n" in body else b"\r", MAX_LINES)
     remark = f"only the first {MAX_LINES:,} lines are kept" if any(lines[MAX_LINES:]) else ""
     entries = list(_entries([line.strip(b"\r") for line in lines[:MAX_LINES]]))
-    names = _decoded([label for _, label, _ in entries], charset)
+    names = _decode_labels([label for _, label, _ in entries], charset)
     items = tuple(
         DirectoryEntry(href, _COLUMNS.sub("", name).strip() if href else name, type)
         for (href, _, type), name in zip(entries, names, strict=True)
@@ -43,7 +43,7 @@ def read_menu(body: bytes, charset: str) -> ParseResult:
 
 
 def _entries(lines: list[bytes]) -> Iterator[tuple[str, bytes, str]]:
-    """The href, the label and the type of each line. Gopher+ adds fields, which are ignored."""
+    """Yield the href, label and type of each line. The fields that Gopher+ adds are ignored."""
     code = b"1"
     for line in lines:
         if line.strip() == b".":
@@ -79,19 +79,19 @@ def _destination(
     return f"gopher://{server}{path_for(code + selector)}", type
 
 
-def _decoded(labels: list[bytes], charset: str) -> list[str]:
-    """A menu is often put together from file names of any age, so each line may be UTF-8."""
+def _decode_labels(labels: list[bytes], charset: str) -> list[str]:
+    """Decode each label as UTF-8 if it can be, since a menu often mixes old and new file names."""
     labels = [_COLOUR.sub(b"", label[:LABEL_BYTES]).replace(b"\0", b"") for label in labels]
     names = [label.decode(errors="replace") for label in labels]
-    if older := [number for number, name in enumerate(names) if "\ufffd" in name]:
-        block = b"\n".join(labels[number] for number in older)
-        for number, name in zip(older, _guessed(block, charset).split("\n"), strict=False):
+    if not_utf8 := [number for number, name in enumerate(names) if "\ufffd" in name]:
+        block = b"\n".join(labels[number] for number in not_utf8)
+        for number, name in zip(not_utf8, _decode_legacy(block, charset).split("\n"), strict=False):
             names[number] = name
     return [printable(name).rstrip() for name in names]
 
 
-def _guessed(text: bytes, charset: str) -> str:
-    """Where there is too little to judge by, Latin-1 is what RFC 1436 names."""
+def _decode_legacy(text: bytes, charset: str) -> str:
+    """Guess the encoding. With too little to judge by, use Latin-1, which RFC 1436 names."""
     if is_dos_text(text):
         return text.decode("cp437")
     return text.decode("latin-1") if _FEW_ACCENTS.fullmatch(text) else decode(text + b"\n", charset)

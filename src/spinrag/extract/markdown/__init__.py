@@ -1,1 +1,1 @@
-"""Converting a stored page to Markdown."""
+"""Converts a stored page to Markdown."""

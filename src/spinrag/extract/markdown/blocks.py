@@ -1,4 +1,4 @@
-"""Markdown as a row of blocks (paragraphs, lists, tables, code), and cutting it to size."""
+"""Splits Markdown into blocks (paragraphs, lists, tables and code), and groups those by size."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -10,23 +10,25 @@ GAP = "\n\n"
 
 _FENCE = re.compile(r"(?:[ >]|[-*+] |\d{1,9}[.)] )*+(`{3,}+(?!.*`)|~{3,}+)")
 _TABLE_HEAD = re.compile(r" *\|.*\n *\|[-:| ]+\n")
-_PLACES_TO_CUT = (GAP, "\n", ". ", "。", " ")  # the best first
+_SEPARATORS = (GAP, "\n", ". ", "。", " ")  # the best first
 
 
 class MarkdownSection(NamedTuple):
+    """A heading and the blocks up to the next one."""
+
     heading: Heading | None
-    """None for what comes before the first."""
+    """It is None for what comes before the first heading."""
     blocks: list[str]
     """The heading's own line comes first, if it has any text."""
 
     @property
     def is_bare(self) -> bool:
-        """Whether it is a heading and no more."""
+        """Whether the section has only a heading."""
         return bool(self.heading and self.heading.text) and len(self.blocks) == 1
 
 
 def blocks_of(markdown: str) -> list[str]:
-    """What stands between blank lines, outside code."""
+    """Split Markdown at the blank lines that are outside code."""
     blocks: list[list[str]] = [[]]
     fence = ""
     for line in markdown.split("\n"):
@@ -56,7 +58,10 @@ def is_table(block: str) -> bool:
 
 
 def packed(blocks: Iterable[str], size: int) -> Iterator[str]:
-    """`blocks` in parts of at most `size` characters, with tables and code whole if they fit."""
+    """Join `blocks` into parts of at most `size` characters.
+
+    Tables and code that fit stay whole.
+    """
     part = ""
     for block in blocks:
         room = size - len(part) - len(GAP) if part else size
@@ -65,7 +70,7 @@ def packed(blocks: Iterable[str], size: int) -> Iterator[str]:
             # A part that holds little more than a heading is of no use on its own.
             fills_up = room > size * 3 // 4
             if len(block) > size or (fills_up and not has_code(block) and not is_table(block)):
-                pieces = _pieces(block, room if fills_up else size)
+                pieces = _split_block(block, room if fills_up else size)
         for piece in pieces:
             if part and len(part) + len(GAP) + len(piece) > size:
                 yield part
@@ -75,8 +80,11 @@ def packed(blocks: Iterable[str], size: int) -> Iterator[str]:
         yield part
 
 
-def _pieces(block: str, size: int) -> list[str]:
-    """Each piece of a table repeats its header, and each piece of code its fences."""
+def _split_block(block: str, size: int) -> list[str]:
+    """Split a block.
+
+    Each piece of a table repeats its header, and each piece of code its fences.
+    """
     head = foot = ""
     if table := _TABLE_HEAD.match(block):
         head = table[0]
@@ -85,19 +93,19 @@ def _pieces(block: str, size: int) -> list[str]:
     if len(head) + len(foot) > size // 2:
         head = foot = ""
     body = block[len(head) : len(block) - len(foot)]
-    return [head + piece + foot for piece in _cut(body, size - len(head) - len(foot))]
+    return [head + piece + foot for piece in _split_text(body, size - len(head) - len(foot))]
 
 
-def _cut(text: str, size: int) -> Iterator[str]:
+def _split_text(text: str, size: int) -> Iterator[str]:
     start = 0
     while start < len(text):
         end = start + size
         if end < len(text):
             # A line is never cut if it fits; other places must not leave a mere scrap.
             ends = (
-                at + len(place)
-                for place in _PLACES_TO_CUT
-                if (at := text.rfind(place, start + (place != "\n") * size // 2, end)) >= 0
+                at + len(separator)
+                for separator in _SEPARATORS
+                if (at := text.rfind(separator, start + (separator != "\n") * size // 2, end)) >= 0
             )
             end = next(ends, end)
         if piece := text[start:end].rstrip().lstrip("\n"):

@@ -1,4 +1,4 @@
-"""Any stored page as sections of Markdown."""
+"""Converts any stored page to sections of Markdown."""
 
 import re
 from collections.abc import Iterable, Iterator, Mapping
@@ -24,32 +24,32 @@ from spinrag.model.url import Base
 # In a word it needs no escape, and `max\_size` would be lost on a search for the name.
 _INNER_UNDERSCORE = re.compile(r"_(?<=[^\W_]_)(?=[^\W_])")
 _LINE = re.compile(r".+")
-_STAND_IN = "\x01"
+_UNDERSCORE_PLACEHOLDER = "\x01"
 _EMPHASIS = {"b": "**", "strong": "**", "i": "*", "em": "*"}
 
 
-def _emphasised(element: Element, words: str) -> str:
-    """Marks cannot say `<b>a:</b>b`, and turbohtml would then write all emphasis as HTML."""
+def _convert_emphasis(element: Element, words: str) -> str:
+    """Drop emphasis like `<b>a:</b>b`, or turbohtml would write all emphasis as HTML."""
     before, after = element.previous_sibling, element.next_sibling
     edges = [(words[:1], before and before.text[-1:]), (words[-1:], after and after.text[:1])]
-    is_stuck = any(
+    touches_word = any(
         outside and outside.isalnum() and not inside.isalnum() for inside, outside in edges
     )
-    mark = _EMPHASIS[element.tag] if words and not is_stuck else ""
+    mark = _EMPHASIS[element.tag] if words and not touches_word else ""
     return mark + words + mark
 
 
 _STYLE = Markdown(
     inline=Markdown.Inline(sup="^"),
     tables=Markdown.Tables(header="detect", cell_blocks="text"),
-    converters=dict.fromkeys(_EMPHASIS, _emphasised),
+    converters=dict.fromkeys(_EMPHASIS, _convert_emphasis),
 )
 
 
 def from_html(
     body: bytes, charset: str, selection: Selection, url: str = ""
 ) -> list[MarkdownSection]:
-    """The main part, with links if its `url` is given. Empty for a page without a usable tree."""
+    """Convert the main content, with links if `url` is given. A flattened page gives nothing."""
     tree, encoding, _ = parse_page(body, charset)
     if is_flat(tree):
         return []
@@ -79,7 +79,7 @@ def from_office(body: bytes) -> list[MarkdownSection]:
 def from_text(
     document: Document, rows: Mapping[int, list[str]] | None = None
 ) -> list[MarkdownSection]:
-    """For documents such as PDF. `rows` has the cells of the lines at some offsets."""
+    """Convert a document such as a PDF. `rows` has the cells of the lines at some offsets."""
     starts = [0, *(heading.offset for heading in document.headings), len(document.text)]
     sections = []
     for heading, (start, end) in zip([None, *document.headings], pairwise(starts), strict=True):
@@ -96,7 +96,7 @@ def from_text(
 
 
 def from_plain(body: bytes, charset: str) -> list[MarkdownSection]:
-    """Plain text is laid out with spaces, which only a block of code keeps."""
+    """Put plain text in a block of code, since only that keeps a layout made with spaces."""
     return [MarkdownSection(None, [fenced(as_served(body, charset))])]
 
 
@@ -117,7 +117,7 @@ def as_served(body: bytes, charset: str) -> str:
 
 
 def _markdown_headings(text: str) -> Iterator[tuple[int, Heading]]:
-    """Each heading and its line. None has a fragment, since a browser shows the source."""
+    """Yield each heading with its line. None has a fragment, since a browser shows the source."""
     for opening, inline in pairwise(MarkdownIt().parse(text)):
         if opening.type == "heading_open" and opening.map and not opening.level:
             spans = (s.content for s in inline.children or () if s.type in ("text", "code_inline"))
@@ -149,9 +149,9 @@ def _prepare_text(root: Element) -> None:
     for node in root.descendants:
         if isinstance(node, Text):
             text = printable(node.data).replace("\xa0", " ")
-            node.data = _INNER_UNDERSCORE.sub(_STAND_IN, text)
+            node.data = _INNER_UNDERSCORE.sub(_UNDERSCORE_PLACEHOLDER, text)
 
 
 def _blocks(markdown: str) -> list[str]:
-    blocks = blocks_of(printable(markdown.replace(_STAND_IN, "_")))
+    blocks = blocks_of(printable(markdown.replace(_UNDERSCORE_PLACEHOLDER, "_")))
     return [block for block in blocks if block.strip("\\# \n")]  # breaks and headings left empty

@@ -1,4 +1,4 @@
-"""Reshaping HTML into what Markdown can say."""
+"""Reshapes HTML into what Markdown can express."""
 
 import re
 from urllib.parse import quote
@@ -18,11 +18,11 @@ _MAX_COLUMNS = 64  # spans are written out this far
 
 
 def simplify(root: Element, base: Base | None) -> None:
-    """Links are resolved against `base`. Without one, only their text is kept."""
+    """Simplify `root` in place. Links are resolved against `base`, or without one become text."""
     if base is None:
         root.remove("a img")  # arrows and logos, which say nothing without their link
     for element in list(root.iter_elements(("a", "img"))):
-        _link(element, base)
+        _simplify_link(element, base)
     for element in list(root.iter_elements(_PLAIN_BLOCKS)):
         element.tag = "div"
     for element in list(root.iter_elements(("tt", "samp"))):
@@ -35,37 +35,37 @@ def simplify(root: Element, base: Base | None) -> None:
         element.clear()
         element.append(Element("code", children=[Text(signature)]))
     for element in list(root.iter_elements(PREFORMATTED)):
-        _code(element)
+        _simplify_code(element)
     for table in list(root.iter_elements("table")):
         if table.select_one("table, pre") or len(table.select("td, th")) < 2:
-            _unroll(table)  # a cell in Markdown is one line
+            _convert_to_div(table)  # a cell in Markdown is one line
         else:
-            _write_out_spans(table)
+            _expand_spans(table)
             _widen_header(table)
 
 
 def lift(heading: Element) -> None:
-    """Free it from the lists, tables and links around it, so that it starts a section."""
+    """Free a heading from the lists, tables and links around it, so that it starts a section."""
     for ancestor in list(heading.ancestors):
         if isinstance(ancestor, Element):
             if ancestor.tag == "a" and (href := ancestor.attr("href")):
                 heading.wrap_children(Element("a", {"href": href}))
-            _unroll(ancestor)
+            _convert_to_div(ancestor)
 
 
-def _unroll(element: Element) -> None:
+def _convert_to_div(element: Element) -> None:
     if element.tag != "div":
         element.tag = "div"
         for part in _children(element):
             if part.tag in _PARTS:
-                _unroll(part)
+                _convert_to_div(part)
 
 
 def _children(node: Node) -> list[Element]:
     return [child for child in node.children if isinstance(child, Element)]
 
 
-def _link(element: Element, base: Base | None) -> None:
+def _simplify_link(element: Element, base: Base | None) -> None:
     name = "href" if element.tag == "a" else "src"
     href, alt = element.attr(name), element.attr("alt") or ""
     url = base.resolve(href) if base and href else None
@@ -88,7 +88,7 @@ def _link(element: Element, base: Base | None) -> None:
             code.attrs["href"] = element.attrs["href"]
 
 
-def _code(pre: Element) -> None:
+def _simplify_code(pre: Element) -> None:
     for line in list(pre.iter_elements(("div", "p"))):
         if not line.text.endswith("\n") and not line.find("br"):
             line.append(Text("\n"))
@@ -97,7 +97,7 @@ def _code(pre: Element) -> None:
         pre.add_class(f"language-{language[1]}")
 
 
-def _write_out_spans(table: Element) -> None:
+def _expand_spans(table: Element) -> None:
     """Put an empty cell wherever another reaches, so that the columns stay in line."""
     covered_until = [0] * _MAX_COLUMNS  # the number of the first row that is free
     for number, row in enumerate(list(table.iter_elements("tr"))):
@@ -113,7 +113,7 @@ def _write_out_spans(table: Element) -> None:
 
 
 def _widen_header(table: Element) -> None:
-    """Markdown drops the cells that lie past the end of the first row."""
+    """Pad the first row, since Markdown drops the cells that lie past its end."""
     if rows := table.select("tr"):
         header = _children(rows[0])
         missing = max(len(_children(row)) for row in rows) - len(header)

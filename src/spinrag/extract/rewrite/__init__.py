@@ -1,1 +1,1 @@
-"""Finding and replacing the URLs in HTML and CSS source, for the archive and the mirror."""
+"""Finds and replaces the URLs in HTML and CSS source, for the archive and the mirror."""

@@ -1,10 +1,8 @@
-"""The URLs in CSS, by the tokenizer of CSS Syntax 3: `url()`, `@import` and `image-set()`."""
+"""Finds the URLs in `url()`, `@import` and `image-set()`, by the tokenizer of CSS Syntax 3."""
 
 import re
 from collections.abc import Iterator
 from typing import NamedTuple
-
-from spinrag.extract.charset import decode
 
 MAX_TOKENS = 1_000_000  # strings, brackets and at-rules: a hundred times what a framework has
 
@@ -35,45 +33,40 @@ _TAKE_STRINGS = ("url(", "image-set(", "-webkit-image-set(")
 
 
 class Spot(NamedTuple):
-    """Where in a text an href is written, and what it says once its escapes are undone."""
+    """The place of an href in a text, and its value once its escapes are undone."""
 
     start: int
     end: int
     href: str
 
 
-def decode_css(body: bytes, charset: str) -> str:
-    declared = CHARSET_RULE.match(body[:200].decode("latin-1"))
-    return decode(body, charset or (declared[1] if declared else ""))
-
-
 def spots_in_css(text: str) -> Iterator[Spot]:
-    """Each takes in its quotes, if it has any."""
+    """Yield the place of each URL, including its quotes if it has any."""
     functions: list[str] = []
     prelude, position = "", 0  # a URL in that of @namespace or @supports is not fetched
     for _ in range(MAX_TOKENS):
         token = (_NEXT_IN_PRELUDE if prelude else _NEXT).match(text, position)
         if not token or not (kind := token.lastgroup):
             return
-        position, spot = token.end(), None
+        position, span = token.end(), None
         if kind == "string":
             is_url = functions[-1] in _TAKE_STRINGS if functions else prelude == "@import"
             if is_url and token["closed"] is not None:
-                spot = Spot(*token.span(kind), _unescaped(token["text"]))
+                span = Spot(*token.span(kind), _unescape(token["text"]))
         elif kind == "open":
-            name = _unescaped(token[kind]).lower()
+            name = _unescape(token[kind]).lower()
             if name == "url(" and (bare := _BARE_URL.match(text, position)):
                 position = bare.end()
                 if not bare["rubbish"]:
-                    spot = Spot(*bare.span("url"), _unescaped(bare["url"]))
+                    span = Spot(*bare.span("url"), _unescape(bare["url"]))
             else:
                 functions.append(name)
         elif kind == "close":
             del functions[-1:]
         else:
-            prelude = _unescaped(token[kind]).lower() if kind == "rule" else ""
-        if spot and prelude in ("", "@import"):
-            yield spot
+            prelude = _unescape(token[kind]).lower() if kind == "rule" else ""
+        if span and prelude in ("", "@import"):
+            yield span
             prelude = prelude and "@supports"  # only conditions may follow
 
 
@@ -81,7 +74,7 @@ def css_string(href: str) -> str:
     return '"' + _UNSAFE.sub(lambda found: f"\\{ord(found[0]):x} ", href) + '"'
 
 
-def _unescaped(text: str) -> str:
+def _unescape(text: str) -> str:
     return _ESCAPES.sub(_character, text) if "\\" in text else text
 
 

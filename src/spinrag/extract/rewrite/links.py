@@ -1,4 +1,4 @@
-"""Making the links of a page or a style sheet lead somewhere else, and changing little besides."""
+"""Rewrites the links of a page or a style sheet, and changes little else."""
 
 import re
 from collections.abc import Callable, Iterable, Iterator
@@ -6,9 +6,9 @@ from functools import lru_cache
 
 from turbohtml import escape
 
-from spinrag.extract.charset import query_codec
+from spinrag.extract.charset import decode_declared, query_codec
 from spinrag.extract.html.links import rebased
-from spinrag.extract.rewrite.css import CHARSET_RULE, decode_css
+from spinrag.extract.rewrite.css import CHARSET_RULE
 from spinrag.extract.rewrite.tags import (
     ATTRIBUTE,
     FALLBACKS,
@@ -16,7 +16,6 @@ from spinrag.extract.rewrite.tags import (
     XML_ENCODING,
     Tag,
     decode_html,
-    decode_xml,
     html_tags,
     with_newlines,
     xml_name,
@@ -26,12 +25,12 @@ from spinrag.extract.rewrite.url_attributes import CSS, Syntax, url_attributes
 from spinrag.model.url import SCHEMES, Base, scheme_of
 
 REWRITTEN = ("text/html", "application/xhtml+xml", "image/svg+xml", "text/css")
-"""The media types that `rewrite` changes. They come out in UTF-8, and say so themselves."""
+"""`rewrite` changes these media types. They come out in UTF-8, and declare that themselves."""
 
-REMEMBERED_HREFS = 4096
+CACHED_HREFS = 4096
 
 # A rewritten file has another digest, and one on disk has no origin to pass a check with.
-_CHECKS = ("integrity", "crossorigin")
+_CHECK_ATTRIBUTES = ("integrity", "crossorigin")
 _POLICIES = ("content-security-policy", "content-security-policy-report-only")
 _HAS_BASE = re.compile(r"<base[\s/]", re.I)
 _TAG_NAME = re.compile(r"<[^\s/>]*+", re.A)
@@ -40,49 +39,49 @@ Edit = tuple[int, int, str]
 
 
 def rewrite(
-    media_type: str, body: bytes, charset: str, url: str, place: Callable[[str], str]
+    media_type: str, body: bytes, charset: str, url: str, map_url: Callable[[str], str]
 ) -> bytes:
-    """`body`, as served at `url`, with `place(target)` for each link and requisite.
+    """Return `body`, as served at `url`, with `map_url(target)` for each link and requisite.
 
     A target is an absolute URL of the web, FTP or Gopher. Its fragment is kept apart.
     """
     if media_type == "text/css":
-        css = CHARSET_RULE.sub('@charset "UTF-8";', decode_css(body, charset))
-        css = _Rewriter(Base(url), place).value(css, CSS)
+        css = CHARSET_RULE.sub('@charset "UTF-8";', decode_declared(body, charset, CHARSET_RULE))
+        css = _Rewriter(Base(url), map_url).value(css, CSS)
         return css.encode("utf-8" if css.isascii() else "utf-8-sig", "replace")
     if media_type not in REWRITTEN:
         return body
     source, encoding = decode_html(body, charset) if "html" in media_type else ("", None)
     tags = html_tags
     if media_type != "text/html":
-        source, tags = decode_xml(body, charset), xml_tags
+        source, tags = decode_declared(body, charset, XML_ENCODING), xml_tags
         if declared := XML_ENCODING.match(source):
-            source = _edited(source, [(*declared.span(1), "UTF-8")])
+            source = _apply_edits(source, [(*declared.span(1), "UTF-8")])
     bases = (tag for tag in tags(source) if tag.name == "base") if _HAS_BASE.search(source) else ()
     href = next(filter(None, (tag.attributes.get("href") for tag in bases)), "")
-    rewriter = _Rewriter(Base(rebased(url, href), query_codec(encoding)), place)
-    source = _edited(source, rewriter.edits(source, tags(source)))
+    rewriter = _Rewriter(Base(rebased(url, href), query_codec(encoding)), map_url)
+    source = _apply_edits(source, rewriter.edits(source, tags(source)))
     # A byte-order mark outranks every other word on the encoding. XML is in UTF-8 without one.
     return source.encode("utf-8-sig" if media_type == "text/html" else "utf-8", "replace")
 
 
 class _Rewriter:
-    def __init__(self, base: Base, place: Callable[[str], str]) -> None:
-        @lru_cache(REMEMBERED_HREFS)
-        def placed(href: str) -> str | None:
+    def __init__(self, base: Base, map_url: Callable[[str], str]) -> None:
+        @lru_cache(CACHED_HREFS)
+        def mapped(href: str) -> str | None:
             target = base.resolve(href)
-            return place(target) if target and scheme_of(target) in SCHEMES else None
+            return map_url(target) if target and scheme_of(target) in SCHEMES else None
 
         self._base = base
-        self._placed = placed
+        self._map_href = mapped
 
     def value(self, text: str, syntax: Syntax) -> str:
         edits = (
             (start, end, syntax.written(new))
             for start, end, href in syntax.spots(text)
-            if (new := self._href(href.strip())) is not None
+            if (new := self._rewrite_href(href.strip())) is not None
         )
-        return _edited(text, edits)
+        return _apply_edits(text, edits)
 
     def edits(self, source: str, tags: Iterable[Tag], depth: int = 0) -> Iterator[Edit]:
         for tag in tags:
@@ -92,26 +91,30 @@ class _Rewriter:
             if changes := self._changes(tag, depth):
                 yield from _attribute_edits(source, tag, changes)
             if tag.name in FALLBACKS and tag.text:
-                yield tag.end, tag.text_end, self._inner(source[tag.end : tag.text_end], depth)
+                yield (
+                    tag.end,
+                    tag.text_end,
+                    self._rewrite_nested(source[tag.end : tag.text_end], depth),
+                )
             elif tag.name == "style" and (css := self.value(tag.text, CSS)) != tag.text:
                 is_raw = source[tag.end : tag.text_end] == tag.text
                 yield tag.end, tag.text_end, css if is_raw else escape(css, quote=False)
 
-    def _href(self, href: str) -> str | None:
+    def _rewrite_href(self, href: str) -> str | None:
         address, mark, fragment = href.partition("#")
         if href[:7].lower() == "gopher:" and "%23" in (self._base.resolve(href) or ""):
             address, mark, fragment = href, "", ""  # it is part of the selector
-        placed = self._placed(address) if address else None
-        return None if placed is None else placed + mark + fragment
+        mapped = self._map_href(address) if address else None
+        return None if mapped is None else mapped + mark + fragment
 
     def _changes(self, tag: Tag, depth: int) -> dict[str, str | None]:
-        """The new values of attributes, with None for one that goes."""
+        """Return the new values of attributes, with None for one that is removed."""
         old = tag.attributes
         new: dict[str, str | None] = {
             name: self.value(old[name], syntax) for name, syntax, _ in url_attributes(tag.name, old)
         }
         if new:
-            new |= dict.fromkeys(_CHECKS)
+            new |= dict.fromkeys(_CHECK_ATTRIBUTES)
         if tag.name == "base":
             new["href"] = None
         elif tag.name == "meta":
@@ -119,13 +122,13 @@ class _Rewriter:
             if old.get("http-equiv", "").strip().lower() == "content-type":
                 new["content"] = "text/html; charset=utf-8"
         elif "srcdoc" in old:
-            new["srcdoc"] = self._inner(with_newlines(old["srcdoc"]), depth)
+            new["srcdoc"] = self._rewrite_nested(with_newlines(old["srcdoc"]), depth)
         return {name: value for name, value in new.items() if old.get(name, value) != value}
 
-    def _inner(self, source: str, depth: int) -> str:
+    def _rewrite_nested(self, source: str, depth: int) -> str:
         if depth == MAX_NESTING:
             return source
-        return _edited(source, self.edits(source, html_tags(source), depth + 1))
+        return _apply_edits(source, self.edits(source, html_tags(source), depth + 1))
 
 
 def _is_dropped(tag: Tag) -> bool:
@@ -135,7 +138,7 @@ def _is_dropped(tag: Tag) -> bool:
 
 
 def _removal(source: str, tag: Tag) -> Edit:
-    """XHTML may give it an end tag. A comment keeps the text around it from joining into a tag."""
+    """Replace a tag and any XHTML end tag by a comment, so the text around it forms no new tag."""
     closed = re.compile(rf"\s*+</{tag.name}\s*+>").match(source, tag.end)
     return tag.start, closed.end() if closed else tag.end, "<!---->"
 
@@ -148,7 +151,7 @@ def _attribute_edits(source: str, tag: Tag, changes: dict[str, str | None]) -> I
             yield *found.span(), "" if value is None else f'{found["name"]}="{escape(value)}"'
 
 
-def _edited(text: str, edits: Iterable[Edit]) -> str:
+def _apply_edits(text: str, edits: Iterable[Edit]) -> str:
     parts, done = [], 0
     for start, end, new in edits:
         parts += [text[done:start], new]

@@ -1,4 +1,4 @@
-"""What a page needs in order to display."""
+"""Finds the requisites of a page: the images, style sheets and scripts that it needs to display."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -6,16 +6,16 @@ from itertools import chain, islice
 
 import turbohtml
 
-from spinrag.extract.charset import decode
+from spinrag.extract.charset import decode, decode_declared
 from spinrag.extract.html.reader import read_html
 from spinrag.extract.html.selectors import is_flat
-from spinrag.extract.rewrite.css import decode_css, spots_in_css
+from spinrag.extract.rewrite.css import CHARSET_RULE, spots_in_css
 from spinrag.extract.rewrite.tags import (
     FALLBACKS,
     MAX_NESTING,
+    XML_ENCODING,
     Tag,
     decode_html,
-    decode_xml,
     html_tags,
     with_newlines,
     xml_tags,
@@ -25,14 +25,17 @@ from spinrag.model.document import ParseResult
 from spinrag.model.url import MAX_URL_CHARACTERS
 
 SCRIPT_TYPES = (
-    *("text/javascript", "application/javascript", "application/x-javascript"),
-    *("text/ecmascript", "application/ecmascript"),
+    "text/javascript",
+    "text/ecmascript",
+    "application/javascript",
+    "application/x-javascript",
+    "application/ecmascript",
 )
 CARRIERS = ("text/css", "image/svg+xml", *SCRIPT_TYPES)
-"""The media types that `requisites_of` reads."""
+"""Files of these media types can have requisites of their own."""
 
 MAX_REQUISITES = 10_000  # different ones of one file: a long gallery, with every size of its images
-MAX_LOOKED_AT = 200_000  # tags, and hrefs: they repeat
+MAX_EXAMINED = 200_000  # tags, and hrefs: they repeat
 MAX_GUESSES = 20  # at the pictures of one script: a wrong one costs the site a request
 
 _TAGS = (*NEEDY_TAGS, "feImage", "style", "noembed")  # a tree has SVG's own case
@@ -60,11 +63,11 @@ def read_html_with_requisites(body: bytes, charset: str) -> ParseResult:
 
 
 def requisites_of(media_type: str, body: bytes, charset: str) -> tuple[str, ...]:
-    """The hrefs in a file that is no page, such as a style sheet."""
+    """Return the hrefs that a file other than a page needs, such as a style sheet."""
     if media_type == "text/css":
-        return _distinct(_in_css(decode_css(body, charset)))
+        return _distinct(_in_css(decode_declared(body, charset, CHARSET_RULE)))
     if media_type == "image/svg+xml":
-        return _distinct(_in_tags(xml_tags(decode_xml(body, charset))))
+        return _distinct(_in_tags(xml_tags(decode_declared(body, charset, XML_ENCODING))))
     if media_type in SCRIPT_TYPES:
         text = decode(body, charset)
         # Scripts swap icons that no markup names, and those mostly lie beside the script.
@@ -83,7 +86,7 @@ def _tags_of(tree: turbohtml.Document) -> Iterator[Tag]:
 
 
 def _in_tags(tags: Iterable[Tag], depth: int = 0) -> Iterator[str]:
-    for tag in islice(tags, MAX_LOOKED_AT):
+    for tag in islice(tags, MAX_EXAMINED):
         for name, syntax, is_needed in url_attributes(tag.name, tag.attributes):
             if is_needed:
                 yield from (spot.href for spot in syntax.spots(tag.attributes[name]))
@@ -106,7 +109,7 @@ def _in_module(text: str) -> Iterator[str]:
 
 def _distinct(hrefs: Iterable[str]) -> tuple[str, ...]:
     kept: dict[str, None] = {}
-    for href in map(str.strip, islice(hrefs, MAX_LOOKED_AT)):
+    for href in map(str.strip, islice(hrefs, MAX_EXAMINED)):
         if href and not href[:20].lower().startswith(_NO_FILE):
             kept[href.partition("#")[0][: MAX_URL_CHARACTERS + 1]] = None
             if len(kept) == MAX_REQUISITES:

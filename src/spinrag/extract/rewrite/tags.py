@@ -1,4 +1,4 @@
-"""The start tags of HTML or XML, with their places in the source. No tree is built."""
+"""Finds the start tags of HTML or XML, with their places in the source. It builds no tree."""
 
 import re
 from collections.abc import Iterator
@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from turbohtml import Token, TokenType, tokenize, unescape
 
-from spinrag.extract.charset import ascii_compatible, decode, decode_as, html_encoding
+from spinrag.extract.charset import ascii_compatible, decode_as, html_encoding
 
 FALLBACKS = ("noscript", "noframes", "noembed")
 """In HTML their content is markup that the tokenizer gives as text."""
@@ -27,26 +27,23 @@ _XML_TEXT = re.compile(rf"{_CDATA}|{_COMMENT}|([^<]++)", re.S)
 
 
 class Tag(NamedTuple):
+    """A start tag, and its place in the source."""
+
     name: str
-    """In lower case, as are the names of its attributes, and with no XML prefix."""
+    """It is in lower case, as are the names of the attributes, and has no XML prefix."""
     attributes: dict[str, str]
     start: int
     end: int
     text: str = ""
-    """What a style, a script or a fallback holds. In the source it runs from `end`."""
+    """This is the content of a style, script or fallback. In the source it starts at `end`."""
     text_end: int = 0
 
 
 def decode_html(body: bytes, charset: str) -> tuple[str, str]:
-    """The source, with its line ends as `html_tags` needs them, and the encoding that it had."""
+    """Return the source with plain newlines, as `html_tags` needs it, and its encoding."""
     body, charset = ascii_compatible(body, charset)
     encoding = html_encoding(body, charset)
     return with_newlines(decode_as(encoding, body)), encoding
-
-
-def decode_xml(body: bytes, charset: str) -> str:
-    declared = XML_ENCODING.match(body[:200].decode("latin-1"))
-    return decode(body, charset or (declared[1] if declared else ""))
 
 
 def with_newlines(source: str) -> str:
@@ -54,7 +51,7 @@ def with_newlines(source: str) -> str:
 
 
 def html_tags(source: str) -> Iterator[Tag]:
-    """Those with attributes or text. `source` holds no carriage returns."""
+    """Yield the tags that have attributes or text. `source` must hold no carriage returns."""
     line, line_start = 1, 0
 
     def offset(token: Token) -> int:
@@ -88,7 +85,7 @@ def html_tags(source: str) -> Iterator[Tag]:
 
 
 def xml_tags(source: str) -> Iterator[Tag]:
-    """Processing instructions count as tags, with a name that starts with `?`."""
+    """Yield the tags. A processing instruction counts as one whose name starts with `?`."""
     for found in _XML_TAG.finditer(source):
         if not found["name"]:
             continue
@@ -108,6 +105,6 @@ def xml_tags(source: str) -> Iterator[Tag]:
 
 
 def xml_name(attribute: str) -> str:
-    """A file may give XLink any prefix."""
+    """Return the name of an attribute in lower case, with `xlink` for any prefix of XLink."""
     name = attribute.lower()
     return "xlink:href" if name.endswith(":href") and not name.startswith("xmlns:") else name

@@ -1,4 +1,4 @@
-"""Which attributes of HTML and SVG hold URLs, how they are written, and which a page needs."""
+"""Lists the attributes of HTML and SVG that hold URLs, their syntax, and which a page needs."""
 
 import re
 from collections.abc import Callable, Iterator, Mapping
@@ -14,9 +14,11 @@ _ENDS_CANDIDATE = re.compile(r"\s|^,|,$", re.A)
 
 @dataclass(frozen=True, slots=True)
 class Syntax:
+    """A way in which URLs are written in the value of an attribute."""
+
     spots: Callable[[str], Iterator[Spot]]
     written: Callable[[str], str] = str
-    """What takes the place of a spot, given its new href."""
+    """This returns the text that replaces a URL, given its new href."""
 
 
 def _whole(value: str) -> Iterator[Spot]:
@@ -44,7 +46,7 @@ _LAZY = {
     **dict.fromkeys(("src", "data-src", "data-lazy-src", "data-original"), URL),
     **dict.fromkeys(("srcset", "data-srcset", "data-lazy-srcset"), SRCSET),
 }
-_NEEDED: dict[str, dict[str, Syntax]] = {
+_REQUISITE_ATTRIBUTES: dict[str, dict[str, Syntax]] = {
     **dict.fromkeys(("img", "source", "audio", "iframe"), _LAZY),
     **dict.fromkeys(("frame", "embed", "track", "input"), _SRC),
     **{tag: {"background": URL} for tag in ("body", "table", "thead", "tbody", "tr", "td", "th")},
@@ -56,7 +58,7 @@ _NEEDED: dict[str, dict[str, Syntax]] = {
     "link": {"href": URL, "imagesrcset": SRCSET},
     "?xml-stylesheet": {"href": URL},
 }
-_LINKED: dict[str, dict[str, Syntax]] = {
+_LINK_ATTRIBUTES: dict[str, dict[str, Syntax]] = {
     **dict.fromkeys(("a", "area"), _HREF),
     **{tag: {"cite": URL} for tag in ("blockquote", "q", "ins", "del")},
     **{tag: {"formaction": URL} for tag in ("button", "input")},
@@ -64,8 +66,8 @@ _LINKED: dict[str, dict[str, Syntax]] = {
     "meta": {"content": REFRESH},
 }
 STYLING = ("style", "fill", "stroke", "filter", "mask", "clip-path")
-"""They hold CSS, on any element."""
-NEEDY_TAGS = tuple(_NEEDED)
+"""These attributes hold CSS, on any element."""
+NEEDY_TAGS = tuple(_REQUISITE_ATTRIBUTES)
 
 _NEEDED_RELATIONS = frozenset(
     """stylesheet icon apple-touch-icon apple-touch-icon-precomposed mask-icon manifest preload
@@ -74,15 +76,15 @@ _NEEDED_RELATIONS = frozenset(
 
 
 def url_attributes(tag: str, attributes: Mapping[str, str]) -> Iterator[tuple[str, Syntax, bool]]:
-    """The name and syntax of each that holds URLs, and whether the page needs them to display."""
+    """Yield the name and syntax of each attribute with URLs, and whether they are requisites."""
     for name, value in attributes.items():
         if name in STYLING:
             if "(" in value:
                 yield name, CSS, True
-        elif syntax := _NEEDED.get(tag, {}).get(name):
+        elif syntax := _REQUISITE_ATTRIBUTES.get(tag, {}).get(name):
             if tag != "param" or _word(attributes, "name") in ("movie", "src"):
                 yield name, syntax, _is_loaded(tag, attributes)
-        elif syntax := _LINKED.get(tag, {}).get(name):
+        elif syntax := _LINK_ATTRIBUTES.get(tag, {}).get(name):
             if tag != "meta" or _word(attributes, "http-equiv") == "refresh":
                 yield name, syntax, False
 

@@ -1,1 +1,1 @@
-"""Reading sitemaps and feeds."""
+"""Reads sitemaps and feeds."""

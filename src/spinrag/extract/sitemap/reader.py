@@ -1,4 +1,4 @@
-"""The URLs in a sitemap (XML, index or plain text) or a feed (RSS or Atom).
+"""Reads the URLs in a sitemap (XML, index or plain text) or a feed (RSS or Atom).
 
 What a file is follows from its bytes alone: names and media types are too often wrong.
 """
@@ -10,24 +10,25 @@ from itertools import chain
 from typing import Literal, NamedTuple
 
 from spinrag.extract.html.links import rebased
-from spinrag.extract.sitemap.text import chunks_of, opening_of
+from spinrag.extract.sitemap.text import read_chunks, read_start
 from spinrag.extract.sitemap.xml_records import MAX_GAP_BYTES, XmlRecordReader
 from spinrag.model.document import UnreadableError
 from spinrag.model.url import Base
 
-MAX_SITEMAP_ENTRIES = 200_000
-"""The protocol allows 50,000, but real files overrun."""
+MAX_SITEMAP_ENTRIES = 200_000  # the protocol allows 50,000, but real files have more
 
 _MAX_URL_CHARACTERS = 8192  # the protocol allows 2,048; few servers take more than this
 _MAX_LABEL_CHARACTERS = 1024  # of a title or a date; more is not one
 
 
 class SitemapEntry(NamedTuple):
+    """One URL in a sitemap or a feed."""
+
     url: str
     is_sitemap: bool = False
-    """Whether it is the child of an index, and not a page."""
+    """This is true for the child of a sitemap index, and false for a page."""
     modified: str = ""
-    """The date as written, in whatever form."""
+    """This is the date as written, in whatever form."""
     title: str = ""
     """Only feeds have titles."""
 
@@ -38,8 +39,8 @@ class _Format(NamedTuple):
     kind: Literal["sitemap", "feed"]
     records: tuple[str, ...]
     link: str
-    spare_link: str
-    """Used for want of a link, if it holds a full URL."""
+    fallback_link: str
+    """This element is used where the link is missing, if it holds a full URL."""
     dates: tuple[str, ...]
 
 
@@ -47,7 +48,7 @@ _SITEMAP = _Format("sitemap", ("url", "sitemap"), "loc", "", ("lastmod",))
 _RSS = _Format("feed", ("item",), "link", "guid", ("pubdate", "dc:date", "atom:updated"))
 _ATOM = _Format("feed", ("entry",), "link", "id", ("updated", "modified", "published", "issued"))
 _FORMATS = {"urlset": _SITEMAP, "sitemapindex": _SITEMAP, "rss": _RSS, "rdf": _RSS, "feed": _ATOM}
-"""By the name of the root element."""
+"""The key is the name of the root element."""
 
 _ROOT = rf"<(?:[\w.-]{{1,32}}:)?(?P<root>{'|'.join(_FORMATS)})(?=[\s/>])"
 _FLAGS = re.IGNORECASE | re.DOTALL | re.ASCII
@@ -57,7 +58,7 @@ _PROLOG_AND_ROOT = re.compile(
     _FLAGS,
 )
 _PLAINLY_HTML = re.compile(rb"\s*+<(?:!doctype html|html)", re.IGNORECASE)
-_LANDMARK = re.compile(rf"<!--.*?(?:-->|\Z)|(?P<html><(?:!doctype\s+)?html\b)|{_ROOT}", _FLAGS)
+_ROOT_OR_HTML = re.compile(rf"<!--.*?(?:-->|\Z)|(?P<html><(?:!doctype\s+)?html\b)|{_ROOT}", _FLAGS)
 _RSS_NAMESPACE = re.compile(r"purl\.org/rss/1\.0|netscape\.com/rdf/simple")
 _ENTITY_NAME = re.compile(r"<!ENTITY\s+([^\s<]+)")
 _ENTITY_USE = re.compile(r"&([^\s&;]+);")
@@ -65,10 +66,10 @@ _FULL_URL = re.compile(r"(?:https?|ftp|gopher)://", re.IGNORECASE)
 
 
 def sniff_listing(body: bytes) -> Literal["sitemap", "feed"] | None:
-    """What the root element says that `body` is. The first few KB of a file are enough."""
+    """Return what the root element says that `body` is. The first few KB are enough."""
     if _PLAINLY_HTML.match(body):
         return None
-    text = opening_of(body)
+    text = read_start(body)
     found = _PROLOG_AND_ROOT.match(text)
     if found is None:
         return None
@@ -79,7 +80,7 @@ def sniff_listing(body: bytes) -> Literal["sitemap", "feed"] | None:
 
 
 class Sitemap:
-    """The entries of a sitemap or feed: all that can be saved, however bad the file is.
+    """Iterates over all the entries that can be saved from a sitemap or feed, however bad it is.
 
     They are not filtered by host or folder, nor are repeats dropped.
     """
@@ -90,12 +91,12 @@ class Sitemap:
         self._base = Base(url)
         self._count = 0
         self.problem = ""
-        """After iterating: a sentence on what was wrong with the file, or nothing."""
+        """After iterating, this is a sentence on what was wrong with the file, or empty."""
 
     def __iter__(self) -> Iterator[SitemapEntry]:
         self.problem, self._count = "", 0
         try:
-            for link, is_sitemap, modified, title in self._as_written():
+            for link, is_sitemap, modified, title in self._raw_entries():
                 if self._count == MAX_SITEMAP_ENTRIES:
                     raise UnreadableError(f"It has over {MAX_SITEMAP_ENTRIES:,} entries.")
                 self._count += 1
@@ -104,29 +105,29 @@ class Sitemap:
         except UnreadableError as error:
             self.problem = str(error)
 
-    def _as_written(self) -> Iterator[SitemapEntry]:
-        chunks = chunks_of(self._body)
+    def _raw_entries(self) -> Iterator[SitemapEntry]:
+        chunks = read_chunks(self._body)
         head = next(chunks, "")
-        for landmark in _LANDMARK.finditer(head):  # a search, as junk may come before the root
-            if landmark["html"]:
+        for found_tag in _ROOT_OR_HTML.finditer(head):  # a search, as junk may come before the root
+            if found_tag["html"]:
                 raise UnreadableError("It is an HTML page, not a sitemap or feed.")
-            if landmark["root"]:
-                prolog, rest = head[: landmark.start()], head[landmark.start() :]
-                yield from self._read_xml(landmark["root"].lower(), prolog, chain([rest], chunks))
+            if found_tag["root"]:
+                prolog, rest = head[: found_tag.start()], head[found_tag.start() :]
+                yield from self._read_xml(found_tag["root"].lower(), prolog, chain([rest], chunks))
                 return
         yield from _read_text(chain([head], chunks))
         if not self._count:
             self.problem = "It is not a sitemap or feed." if head.strip() else "The file is empty."
 
     def _read_xml(self, root: str, prolog: str, chunks: Iterator[str]) -> Iterator[SitemapEntry]:
-        kind, records, link_field, spare_link, dates = _FORMATS[root]
-        wanted = {link_field, spare_link, *dates, "title" if kind == "feed" else ""} - {""}
+        kind, records, link_field, fallback_link, dates = _FORMATS[root]
+        wanted = {link_field, fallback_link, *dates, "title" if kind == "feed" else ""} - {""}
         reader = XmlRecordReader(records, wanted, first_line=prolog.count("\n") + 1)
         entities = set(_ENTITY_NAME.findall(prolog))
         for name, fields, bases in reader.read(chunks):
             link = fields.get(link_field) or fields.get("href", "")
-            if not link and _FULL_URL.match(fields.get(spare_link, "")):
-                link = fields[spare_link]
+            if not link and _FULL_URL.match(fields.get(fallback_link, "")):
+                link = fields[fallback_link]
             if entities and not entities.isdisjoint(_ENTITY_USE.findall(link)):
                 link = ""  # we do not know what it stands for
             if bases and 0 < len(link) <= _MAX_URL_CHARACTERS:
@@ -140,7 +141,7 @@ class Sitemap:
 
 
 def _read_text(chunks: Iterator[str]) -> Iterator[SitemapEntry]:
-    """One full URL a line. Other lines are skipped."""
+    """Yield each line that is a full URL, and skip the others."""
     unfinished, gap = "", 0
     for chunk in chain(chunks, ["\n"]):
         lines, _, unfinished = (unfinished + chunk).replace("\r", "\n").rpartition("\n")

@@ -1,4 +1,4 @@
-"""The records in a stream of sloppy or hostile XML. No tree is built.
+"""Reads the records in a stream of sloppy or hostile XML, without building a tree.
 
 expat does the parsing, and three measures make it lenient and safe:
 
@@ -19,39 +19,33 @@ from spinrag.model.document import UnreadableError
 from spinrag.model.url import MAX_URL_CHARACTERS
 
 MAX_GAP_BYTES = 4 * 1024 * 1024
-"""The most that may pass without a new record. It ends an endless text, attribute or comment,
-and leaves room for a feed that carries whole articles."""
+"""Reading stops after this many bytes without a new record.
 
-_MAX_MARKUP = 4_000_000
-"""Tags and references, each of which costs a call: 80 for every record of a full sitemap."""
+That ends an endless text, attribute or comment, and leaves room for a feed that carries whole
+articles.
+"""
 
-_MAX_DEPTH = 256
-"""Open elements. A sitemap needs 5, and XHTML inside a feed a few dozen."""
-
-_MAX_NAMES = 10_000
-"""Different names of elements and attributes. expat remembers each of them."""
-
-_MAX_FAULTS = 60_000
-"""Each costs a new parser. This is enough for one in every record of a full sitemap."""
-
-_MAX_FIELD_CHARACTERS = 128 * 1024
-"""Kept of a field as written: far more than any URL or title, however it is escaped."""
-
-_MAX_TAG_BYTES = 64
-"""Kept of each chunk while looking for a tag to resume at, since the chunk may end inside one."""
+_MAX_MARKUP = 4_000_000  # tags and references, each of which costs a call; 80 for each record
+_MAX_DEPTH = 256  # of open elements; a sitemap needs 5, and XHTML inside a feed a few dozen
+_MAX_NAMES = 10_000  # different names of elements and attributes, all of which expat remembers
+_MAX_ERRORS = 60_000  # each costs a new parser; this allows one in every record of a full sitemap
+_MAX_FIELD_CHARACTERS = 128 * 1024  # far more than any URL or title takes, however it is escaped
+_MAX_TAG_BYTES = 64  # kept from a skipped chunk, since it may end inside the tag to resume at
 
 _FORBIDDEN_BYTES = bytes(set(range(32)) - set(b"\t\n\r"))  # XML 1.0, section 2.2
 _REFERENCE = re.compile(r"&(#\d{1,8}|#[xX][0-9a-fA-F]{1,8}|\w{1,32});", re.ASCII)
 
 
 class XmlRecord(NamedTuple):
+    """One entry of a sitemap or feed, as its XML has it."""
+
     name: str
-    """In lower case, without a prefix."""
+    """It is in lower case, without a prefix."""
     fields: dict[str, str]
     """The text of the first child of each name. `""` holds the text before any child, and
     `"href"` the target of Atom's link to the page."""
     bases: list[str]
-    """The `xml:base` of the root, the record and that link, for those that have one."""
+    """These are the `xml:base` of the root, the record and that link, where they have one."""
 
 
 class XmlRecordReader:
@@ -71,28 +65,28 @@ class XmlRecordReader:
         )
 
         self._ready: list[XmlRecord] = []
-        self._record: XmlRecord | None = None  # the open one, of which the next three tell more
+        self._record: XmlRecord | None = None  # the open one, which the next three describe
         self._tag = self._prefix = ""
         self._record_depth = 0
         self._field = ""
         self._text: list[str] = []
         self._root_bases: list[str] = []
 
-        self._depth = self._gap_bytes = self._markup = self._faults = 0
+        self._depth = self._gap_bytes = self._markup = self._errors = 0
         self._names: dict[str, str] = {}
         self._parser: expat.XMLParserType | None = self._new_parser("")
         self._parsed_bytes = 0
         self._skipped = b""
-        self._fault_line = 0
+        self._error_line = 0
         self._is_damaged = False
 
     @property
     def problem(self) -> str:
-        """What was wrong but did not stop the reading. Junk after the end is not worth a word."""
+        """What was wrong but did not stop the reading. Junk after the end is not reported."""
         return f"The XML is malformed at line {self._fault_line}." if self._is_damaged else ""
 
     def read(self, chunks: Iterable[str]) -> Iterator[XmlRecord]:
-        """`chunks` start at the root element. All that was read is given before any error."""
+        """Yield the records in text that starts at the root element. They come before any error."""
         try:
             for chunk in chunks:
                 data = chunk.replace("&", "&amp;").encode("utf-8", "replace")
@@ -104,9 +98,9 @@ class XmlRecordReader:
                 self._check_limits()
             self._finish()
         except UnreadableError:
-            yield from self._rest()
+            yield from self._flush_records()
             raise
-        yield from self._rest()
+        yield from self._flush_records()
 
     def _check_limits(self) -> None:
         if self._gap_bytes > MAX_GAP_BYTES:
@@ -116,7 +110,7 @@ class XmlRecordReader:
         if len(self._names) > _MAX_NAMES:
             raise UnreadableError(f"It has over {_MAX_NAMES:,} different names in tags.")
 
-    def _rest(self) -> list[XmlRecord]:
+    def _flush_records(self) -> list[XmlRecord]:
         self._close_record()
         return self._ready
 
@@ -150,7 +144,7 @@ class XmlRecordReader:
             except expat.ExpatError as error:
                 # At least one byte on, or a tag that is itself the fault would be tried for ever.
                 data = data[max(1, self._parser.ErrorByteIndex - self._parsed_bytes) :]
-                self._note_fault(error)
+                self._record_error(error)
             else:
                 self._parsed_bytes += len(data)
                 return
@@ -163,16 +157,16 @@ class XmlRecordReader:
                 if self._depth and not self._is_damaged:
                     raise UnreadableError("The file is cut short.") from None
 
-    def _note_fault(self, error: expat.ExpatError) -> None:
+    def _record_error(self, error: expat.ExpatError) -> None:
         self._parser = None
-        self._fault_line = self._fault_line or self._first_line + error.lineno - 1
+        self._error_line = self._error_line or self._first_line + error.lineno - 1
         self._is_damaged |= self._depth > 0
-        self._faults += 1
-        if self._faults > _MAX_FAULTS:
+        self._errors += 1
+        if self._errors > _MAX_ERRORS:
             raise UnreadableError(f"The XML is malformed from line {self._fault_line} on.")
 
     def _resume(self, *, at_record: bool) -> expat.XMLParserType:
-        """A parser that stands between records, or between the fields of the open record."""
+        """Return a new parser that stands between records, or between the open record's fields."""
         if at_record:
             self._is_damaged = True
             self._close_record()
@@ -238,7 +232,10 @@ class XmlRecordReader:
                 record.bases.extend(_bases(attributes))
 
     def _take_text(self) -> str:
-        """In CDATA our own escaping of `&` is still there, so unescaping once restores it too."""
+        """Return the collected text.
+
+        Unescaping it once also undoes our escaping of `&` in CDATA.
+        """
         return _unescape("".join(self._text).strip()[:_MAX_FIELD_CHARACTERS]).strip()
 
 
@@ -248,7 +245,7 @@ def _bases(attributes: dict[str, str]) -> list[str]:
 
 
 def _unescape(text: str) -> str:
-    """Unlike `html.unescape`, this wants the semicolon: `?a=1&copy=2` holds no reference."""
+    """Resolve references, but only with a semicolon: `?a=1&copy=2` holds no reference."""
     return _REFERENCE.sub(_resolve, text) if "&" in text else text
 
 

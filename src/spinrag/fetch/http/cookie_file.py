@@ -1,12 +1,13 @@
-"""Reading a Netscape cookies file, as browsers, curl, wget and editors leave it.
+"""Reads a Netscape cookies file, as browsers, curl, wget and editors save it.
 
 No message quotes the file or its name: a cookie is easily typed where the name belongs.
 """
 
-import codecs
 import math
 import re
 from pathlib import Path
+
+import webencodings
 
 from spinrag.fetch.http.cookies import CONTROL_CHARACTER, Cookie
 from spinrag.model.errors import UsageError
@@ -30,16 +31,20 @@ def read_cookie_file(path: str) -> list[Cookie]:
 
 
 def parse_cookie_file(data: bytes) -> list[Cookie]:
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        data = data.decode("utf-16", "replace").encode()
+    try:
+        text, _ = webencodings.decode(data, "utf-8", "surrogateescape")
+    except UnicodeDecodeError:
+        raise UsageError("--cookies: the file is damaged UTF-16; save it as UTF-8") from None
     cookies = []
-    for number, raw in enumerate(data.removeprefix(codecs.BOM_UTF8).splitlines(), start=1):
+    # A cookie goes back to its server byte for byte, so bytes that are not UTF-8 are kept.
+    for number, raw in enumerate(text.encode("utf-8", "surrogateescape").splitlines(), start=1):
         line = raw.strip().decode("latin-1").removeprefix(_HTTP_ONLY)
         if not line or line.startswith("#"):
             continue
-        if not (
-            cookie := _cookie(line.split("\t", 6)) or _cookie(re.split("[ \t]+", line, maxsplit=6))
-        ):
+        cookie = _parse_fields(line.split("\t", 6)) or _parse_fields(
+            re.split("[ \t]+", line, maxsplit=6)
+        )
+        if not cookie:
             raise UsageError(
                 f"--cookies: line {number} is not a cookie in Netscape form"
                 " (domain, TRUE or FALSE, path, TRUE or FALSE, expiry, name, value)"
@@ -48,7 +53,7 @@ def parse_cookie_file(data: bytes) -> list[Cookie]:
     return cookies
 
 
-def _cookie(fields: list[str]) -> Cookie | None:
+def _parse_fields(fields: list[str]) -> Cookie | None:
     if len(fields) < 6 or any(map(CONTROL_CHARACTER.search, fields)):
         return None
     domain, subdomains, path, secure, expiry, name, value = [*fields, ""][:7]

@@ -1,1 +1,1 @@
-"""The Robots Exclusion Protocol: robots.txt, meta tags and X-Robots-Tag headers."""
+"""Implements the Robots Exclusion Protocol: robots.txt, meta tags and X-Robots-Tag headers."""

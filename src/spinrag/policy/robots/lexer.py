@@ -1,4 +1,4 @@
-"""The lines of a robots.txt, read leniently: with typos, a missing colon, or in any encoding.
+"""Reads the lines of a robots.txt leniently: with typos, a missing colon, or in any encoding.
 
 Section numbers are those of RFC 9309.
 """
@@ -6,10 +6,11 @@ Section numbers are those of RFC 9309.
 import codecs
 import math
 import re
-from collections.abc import Iterator
+
+import webencodings
 
 MAX_ROBOTS_BYTES = 512 * 1024
-"""What lies past this is ignored. Section 2.5 asks for at least 500 KiB."""
+"""The rest of a longer file is ignored. Section 2.5 asks for at least 500 KiB."""
 
 _SPELLINGS = {
     "user-agent": ("useragent", "user agent", "user_agent", "useg-agent"),
@@ -18,30 +19,35 @@ _SPELLINGS = {
     "crawl-delay": ("crawldelay", "crawl delay", "crawl_delay"),
     "sitemap": ("site-map", "sitemaps"),
 }
-"""The fields that we read, each with the typos that are met in the wild."""
+"""These are the fields that we read, each with the typos that real files have."""
 _FIELDS = {word: name for name, typos in _SPELLINGS.items() for word in (name, *typos)}
 
 _RECORD = re.compile(rf"({'|'.join(_FIELDS)})(?:\s*+:|\s)(.*)", re.IGNORECASE | re.ASCII)
 _BLANKS = " \t\f\v\0\xa0"
 _TOKEN = re.compile(r"\*(?!\S)|[\w.-]*", re.ASCII)
+_LINE_END = re.compile(r"\r\n?|\n")
 
 
-def lines_of(data: bytes) -> Iterator[str]:
-    """Bytes that are not UTF-8 become surrogates, so that a path keeps its octets."""
-    is_cut = len(data) > MAX_ROBOTS_BYTES
-    data = data[:MAX_ROBOTS_BYTES]
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        data = data.decode("utf-16", "replace").encode()
-    for byte in (b"\xef", b"\xbb", b"\xbf"):  # the UTF-8 BOM, or as much of it as is there
-        data = data.removeprefix(byte)
-    lines = data.splitlines()
-    if is_cut and not data.endswith((b"\r", b"\n")):
-        del lines[-1:]  # half a path would match more than its writer meant
-    return (line.decode("utf-8", "surrogateescape") for line in lines)
+def _escape_bytes(error: UnicodeError) -> tuple[str, int]:
+    """Do as `surrogateescape` does, but for any byte, since that handler fails on bad UTF-16."""
+    assert isinstance(error, UnicodeDecodeError)
+    return "".join(chr(0xDC00 + byte) for byte in error.object[error.start : error.end]), error.end
+
+
+codecs.register_error("spinrag-escape", _escape_bytes)
+
+
+def lines_of(data: bytes) -> list[str]:
+    """Return the lines. Bytes that are not UTF-8 become surrogates, so a path keeps its octets."""
+    text, _ = webencodings.decode(data[:MAX_ROBOTS_BYTES], "utf-8", "spinrag-escape")
+    lines = _LINE_END.split(text.removeprefix("\udcef").removeprefix("\udcbb"))  # a broken BOM
+    if len(data) > MAX_ROBOTS_BYTES or not lines[-1]:
+        lines.pop()  # half a path would match more than its writer meant
+    return lines
 
 
 def record_on(line: str) -> tuple[str, str] | None:
-    """The field and the value on a line."""
+    """Return the field and the value on a line, or None if it has no field that we read."""
     text = line.partition("#")[0].strip(_BLANKS)
     if record := _RECORD.match(text):
         return _FIELDS[record[1].lower()], record[2].strip(_BLANKS)
@@ -51,6 +57,7 @@ def record_on(line: str) -> tuple[str, str] | None:
 
 
 def quotable(text: str) -> str:
+    """Return `text` fit for showing, with U+FFFD for each byte that was not UTF-8."""
     return text if text.isascii() else octets_of(text).decode("utf-8", "replace")
 
 
@@ -63,7 +70,7 @@ def seconds_in(text: str) -> float | None:
 
 
 def token_of(agent: str) -> str:
-    """`Foobot/1.0 (...)` is `foobot`. The RFC has no digits or dots, but real names do."""
+    """Return `foobot` for `Foobot/1.0 (...)`. The RFC has no digits or dots, but real names do."""
     token = _TOKEN.match(agent.strip())
     return token[0].lower() if token else ""
 

@@ -1,4 +1,4 @@
-"""What a page asks of robots, in meta tags and X-Robots-Tag headers. Restrictions add up."""
+"""Reads the robots directives in meta tags and X-Robots-Tag headers. Restrictions add up."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -22,13 +22,15 @@ _UNAVAILABLE = re.compile(r"unavailable_after\s*:\s*((?:[a-z]+,)?[^,]+)")
 
 @dataclass(frozen=True, slots=True)
 class RobotsMeta:
+    """The restrictions that a page puts on our robot."""
+
     noindex: str = ""
-    """The tag or header that says so, as evidence; empty if none does."""
+    """This quotes the tag or header that says so, and is empty if none does."""
     nofollow: str = ""
     snippet_limit: int | None = None
     noarchive: str = ""
     expires: float | None = None
-    """The time of its `unavailable_after`."""
+    """This is the time that `unavailable_after` names."""
 
     def applied_to(self, links: tuple[Link, ...]) -> tuple[Link, ...]:
         if not self.nofollow:
@@ -50,7 +52,10 @@ def directives_for(
         for key, content in meta
         if key in ("robots", name)
     ]
-    sources += [(f"X-Robots-Tag: {value}", ",".join(_meant_for(name, value))) for value in headers]
+    sources += [
+        (f"X-Robots-Tag: {value}", ",".join(_directives_in_header(name, value)))
+        for value in headers
+    ]
     if not sources:
         return UNRESTRICTED
 
@@ -59,7 +64,7 @@ def directives_for(
     expiries: list[float] = []
     for evidence, text in sources:
         words = set(re.split(r"[\s,;]+", _VALUED.sub(" ", text)))
-        if (expiry := _expiry(text)) is not None:
+        if (expiry := _parse_expiry(text)) is not None:
             expiries.append(expiry)
         if words & {"noindex", "none"} or (expiry is not None and expiry < now):
             noindex = noindex or evidence
@@ -83,16 +88,16 @@ def only_limits_snippets(header: str) -> bool:
     return _SNIPPET_LIMIT.fullmatch(header) is not None
 
 
-def _meant_for(name: str, header: str) -> Iterator[str]:
-    """The parts of a header that bind us: `otherbot:` scopes everything after it."""
-    binds = True
+def _directives_in_header(name: str, header: str) -> Iterator[str]:
+    """Yield the parts of a header that apply to us. `otherbot:` scopes everything after it."""
+    applies = True
     for part in header.lower().split(","):
         if (scoped := _SCOPED.match(part)) and scoped[1] not in _WITH_VALUE:
-            binds, part = scoped[1] in ("robots", name), scoped[2]
-        if binds:
+            applies, part = scoped[1] in ("robots", name), scoped[2]
+        if applies:
             yield part
 
 
-def _expiry(text: str) -> float | None:
+def _parse_expiry(text: str) -> float | None:
     match = _UNAVAILABLE.search(text)
     return time_of(match[1].upper()) if match else None

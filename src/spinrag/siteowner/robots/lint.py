@@ -1,11 +1,11 @@
-"""What is wrong with a robots.txt."""
+"""Finds the mistakes in a robots.txt."""
 
-import codecs
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
+from spinrag.extract.charset import has_utf16_bom
 from spinrag.model.text import one_line
 from spinrag.policy.robots.lexer import MAX_ROBOTS_BYTES, lines_of, quotable, record_on
 from spinrag.policy.robots.matcher import Robots
@@ -17,33 +17,32 @@ from spinrag.siteowner.robots.source import RobotsSource
 
 MAX_OF_A_KIND = 100
 SURE_BYTES = 500 * 1024
-"""What every robot has to read (RFC 9309, 2.5)."""
+"""Every robot has to read at least this much (RFC 9309, 2.5)."""
 _QUOTED_CHARACTERS = 300
 
 _PAGE = re.compile(r"<(?:!doctype\s+html|html|head|body|title|meta|script|div|h1)\b", re.IGNORECASE)
 _TAG = re.compile(r"\s*<[a-z!?]", re.IGNORECASE)
 _NOT_TEXT = (b"{\\rtf", b"%PDF-", b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"\x1f\x8b")
-_UTF_16 = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 _SAVE_AS_TEXT = "Save it as plain text in UTF-8."
 
 
 def lint(data: bytes) -> list[Problem]:
-    """In the order of the file. What is no robots.txt at all has that one problem."""
-    is_utf_16 = data.startswith(_UTF_16)
+    """Return the problems in file order. A file that is no robots.txt has only that problem."""
+    is_utf_16 = has_utf16_bom(data)
     if data.startswith(_NOT_TEXT) or (not is_utf_16 and data[:1024].count(0) > 4):
         return [Problem("encoding", None, "", "This is not plain text in UTF-8.", _SAVE_AS_TEXT)]
     if is_html(data):
         message = "This is an HTML page, not a robots.txt. Robots skip what they cannot read in it."
         remedy = "Serve a plain text file at /robots.txt, or answer 404 there."
         return [Problem("html", None, "", message, remedy)]
-    lines, robots = list(lines_of(data)), Robots.parse(data)
+    lines, robots = lines_of(data), Robots.parse(data)
     problems = [
         *_file_problems(data, is_utf_16),
         *line_problems(lines),
         *group_problems(lines, robots.rules),
         *secret_problems(robots.rules),
     ]
-    return list(_abridged(sorted(problems, key=lambda problem: problem.line_number or 0)))
+    return list(_limit_per_kind(sorted(problems, key=lambda problem: problem.line_number or 0)))
 
 
 def lint_source(source: RobotsSource) -> list[Problem]:
@@ -54,7 +53,7 @@ def lint_source(source: RobotsSource) -> list[Problem]:
 
 
 def is_html(data: bytes) -> bool:
-    """Whether markup comes before any record. A comment may well quote some."""
+    """Return whether markup comes before any record. Markup in a comment does not count."""
     starts_with_tag = False
     for line in lines_of(data):
         text = line.partition("#")[0]
@@ -78,16 +77,16 @@ def _file_problems(data: bytes, is_utf_16: bool) -> Iterator[Problem]:
         yield Problem("too-large", None, "", message, "Close folders rather than single files.")
 
 
-def _abridged(problems: Iterable[Problem]) -> Iterator[Problem]:
+def _limit_per_kind(problems: Iterable[Problem]) -> Iterator[Problem]:
     counts: Counter[str] = Counter()
     for problem in problems:
         counts[problem.kind] += 1
         if counts[problem.kind] <= MAX_OF_A_KIND:
             yield replace(
                 problem,
-                line=_fit(problem.line, _QUOTED_CHARACTERS),
-                message=_fit(problem.message),
-                remedy=_fit(problem.remedy),
+                line=_shorten(problem.line, _QUOTED_CHARACTERS),
+                message=_shorten(problem.message),
+                remedy=_shorten(problem.remedy),
             )
     for kind, number in counts.items():
         if number > MAX_OF_A_KIND:
@@ -95,5 +94,5 @@ def _abridged(problems: Iterable[Problem]) -> Iterator[Problem]:
             yield Problem(kind, None, "", message, "Mend those above, and check again.")
 
 
-def _fit(text: str, limit: int = 2 * _QUOTED_CHARACTERS) -> str:
+def _shorten(text: str, limit: int = 2 * _QUOTED_CHARACTERS) -> str:
     return one_line(quotable(text), limit)
