@@ -44,7 +44,12 @@ def test_a_file_of_a_new_format_is_crawled_and_found(
 
 
 def test_a_file_that_the_reader_refuses_is_reported(serve, crawl, fate):
-    site = serve({"/": '<a href="a.srt">Subtitles</a>', "/a.srt": Reply(200, {}, b"No cues.")})
+    site = serve(
+        {
+            "/": '<a href="a.srt">Subtitles</a>',
+            "/a.srt": Reply(200, {"Content-Type": "text/plain"}, b"No cues."),
+        }
+    )
     crawl(site.url)
     assert fate(site.url + "a.srt").endswith(" broken")
 

@@ -68,7 +68,7 @@ _LISTING_READERS: dict[str, Reader] = {
     MLSD_TYPE: read_ftp_listing,
     MENU_MEDIA_TYPE: read_menu,
 }
-_VAGUE_TYPES = frozenset(  # servers give these types when they do not know
+_VAGUE = frozenset(  # servers give these types when they do not know
     """application/octet-stream binary/octet-stream application/unknown unknown/unknown */* text/*
     application/download application/x-download application/force-download""".split()
 )
@@ -116,7 +116,7 @@ def _sniff_reader(
         return None
     if media_type == "text/plain":
         return _text_reader(body, name)
-    if "/" not in media_type or media_type in _VAGUE_TYPES:
+    if "/" not in media_type or media_type in _VAGUE:
         return _unlabelled_reader(media_type, body, name)
     return labelled
 
@@ -139,9 +139,7 @@ def _unlabelled_reader(media_type: str, body: bytes, name: str) -> Reader | None
     if html and (html["root"] or not name.endswith(_MARKDOWN_NAMES)):  # a README may open with tags
         return read_html
     reader = _text_reader(body, name)
-    is_text = (
-        media_type not in _VAGUE_TYPES or name.endswith(_TEXT_NAMES) or signatures.is_prose(start)
-    )
+    is_text = media_type not in _VAGUE or name.endswith(_TEXT_NAMES) or signatures.is_prose(start)
     return reader if is_text or reader is read_markdown else None
 
 
@@ -154,4 +152,4 @@ def is_worth_reading(media_type: str, start: bytes, url: str = "") -> bool:
     if reader_for(media_type, start, url) or is_xml(media_type):
         return True
     too_early_to_tell = not start.strip() or start.lstrip().startswith(b"<")
-    return media_type in _VAGUE_TYPES and too_early_to_tell
+    return media_type in _VAGUE and too_early_to_tell

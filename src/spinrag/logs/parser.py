@@ -87,9 +87,9 @@ class LogParser:
         if len(values) != len(self._fields):
             return None
         parsed = _from_fields(dict(zip(self._fields, (v.strip('"') for v in values), strict=True)))
-        return (
-            parsed._replace(agent=unquote_plus(parsed.agent)) if parsed and parsed.agent else parsed
-        )
+        if parsed and parsed.agent:
+            return parsed._replace(agent=unquote_plus(parsed.agent))
+        return parsed
 
 
 @lru_cache(maxsize=1024)

@@ -1,7 +1,7 @@
 """Writes a temporary file, and then puts it in the place of one that others may be reading.
 
-On Linux a temporary file has no name until it is finished, so a kill leaves nothing behind. Elsewhere it
-has a name and a lock, and the next run removes those whose locks are free.
+On Linux the file has no name until it is finished, so a kill leaves nothing behind. Elsewhere it
+has a name and a lock, and the next run removes the files whose locks are free.
 """
 
 import os

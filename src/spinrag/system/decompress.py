@@ -18,7 +18,8 @@ MAX_MEMBERS = 4096  # block compressors write one for each 64 KiB, and empty one
 UNLIMITED = sys.maxsize
 
 _MAX_LAYERS = 3
-_INPUT_BYTES = 1 << 14  # what is left of this is copied after each call of a library
+_INPUT_BYTES = 1 << 16  # what is left of this is copied after each call of a library
+_FILE_READ_BYTES = 1 << 14  # this is less, because a WARC file has many small members
 _OUTPUT_BYTES = 1 << 18
 _ZSTD_INPUT_BYTES = 128  # zstandard cannot limit its output, but this much gives 4 MiB at most
 _GZIP_TRAILER_BYTES = 8
@@ -147,8 +148,8 @@ class GzipStream(io.RawIOBase):
 
     def __init__(self, file: IO[bytes]) -> None:
         self._file = file
-        start = file.read(_INPUT_BYTES)
-        chunks = chain([start], iter(partial(file.read, _INPUT_BYTES), b""))
+        start = file.read(_FILE_READ_BYTES)
+        chunks = chain([start], iter(partial(file.read, _FILE_READ_BYTES), b""))
         self._gzip = Decompressor(chunks, "gzip", max_members=UNLIMITED, is_strict=True)
         self._is_gzipped = start.startswith(GZIP_MAGIC)
         self._pieces = iter(self._gzip) if self._is_gzipped else chunks
@@ -224,7 +225,7 @@ def _unpack_layer(data: bytes, coding: str, limit: int) -> Unpacked:
     try:
         result = _read_all(data, coding, limit)
     except DecompressionError:
-        if not data.startswith(GZIP_MAGIC):
+        if coding in ("br", "zstd") or not data.startswith(GZIP_MAGIC):
             raise
         # Perhaps only the checksum is wrong, which browsers let pass.
         return _read_all(data[:-_GZIP_TRAILER_BYTES], coding, limit)
@@ -239,17 +240,18 @@ def _unpack_layer(data: bytes, coding: str, limit: int) -> Unpacked:
 
 
 def _read_all(data: bytes, coding: str, limit: int) -> Unpacked:
-    output = io.BytesIO()
+    pieces: list[bytes] = []
     try:
-        output.writelines(Decompressor([data], coding, limit=limit))
+        for piece in Decompressor([data], coding, limit=limit):
+            pieces.append(piece)
     except EOFError:
-        return Unpacked(output.getvalue(), False)
-    return Unpacked(output.getvalue(), output.tell() <= limit)
+        return Unpacked(b"".join(pieces), False)
+    return Unpacked(b"".join(pieces), sum(map(len, pieces)) <= limit)
 
 
 def _choose_window(start: bytes) -> int:
     """Return zlib's `wbits` for data that starts so. Servers confuse gzip, zlib and raw deflate."""
-    if GZIP_MAGIC.startswith(start[:2]):
+    if len(start) < 2 or start.startswith(GZIP_MAGIC):
         return _GZIP_WINDOW
     has_zlib_header = start[0] & 0x8F == 8 and int.from_bytes(start[:2]) % 31 == 0  # RFC 1950
     return zlib.MAX_WBITS if has_zlib_header else -zlib.MAX_WBITS

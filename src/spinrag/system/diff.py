@@ -36,14 +36,14 @@ def _edits(
     elif len(a) * len(b) <= MAX_PAIRS:
         matcher = SequenceMatcher(None, old[a.start : a.stop], new[b.start : b.stop], False)
         yield from ((a[i:j], b[k:m]) for op, i, j, k, m in matcher.get_opcodes() if op != "equal")
-    elif depth and (anchors := _find_anchors(old, new, a, b)):
+    elif depth and (anchors := _anchors(old, new, a, b)):
         i, j = a.start, b.start
         for next_i, next_j in [*anchors, (a.stop, b.stop)]:
             if i < next_i or j < next_j:
                 yield from _edits(old, new, range(i, next_i), range(j, next_j), depth - 1)
             i, j = next_i + 1, next_j + 1
     elif len(a) == len(b):
-        yield from _edits_by_position(old, new, a, b)
+        yield from _pair_up(old, new, a, b)
     else:
         yield a, b
 
@@ -59,9 +59,7 @@ def _trim_common_ends(old: Sequence[str], new: Sequence[str], a: range, b: range
     return a[: len(a) - tail], b[: len(b) - tail]
 
 
-def _edits_by_position(
-    old: Sequence[str], new: Sequence[str], a: range, b: range
-) -> Iterator[Edit]:
+def _pair_up(old: Sequence[str], new: Sequence[str], a: range, b: range) -> Iterator[Edit]:
     start = 0
     for end in range(len(a) + 1):
         if end == len(a) or old[a[end]] == new[b[end]]:
@@ -70,9 +68,7 @@ def _edits_by_position(
             start = end + 1
 
 
-def _find_anchors(
-    old: Sequence[str], new: Sequence[str], a: range, b: range
-) -> list[tuple[int, int]]:
+def _anchors(old: Sequence[str], new: Sequence[str], a: range, b: range) -> list[tuple[int, int]]:
     """Return the longest series of items that are unique on both sides and in the same order."""
     in_old, in_new = Counter(old[a.start : a.stop]), Counter(new[b.start : b.stop])
     places = {new[j]: j for j in b if in_new[new[j]] == 1 == in_old[new[j]]}

@@ -86,8 +86,7 @@ class WarcResponses:
         with opened(self._source) as stream:
             try:
                 for record in records(stream):
-                    is_request = record["warc-type"] == "request"
-                    request = _read_request(record) if is_request else None
+                    request = _read_request(record) if record["warc-type"] == "request" else None
                     if request and any(map(_is_login, request.lines[1:])):
                         self._urls_with_login.append(request.url)
                     if pending:
@@ -95,7 +94,7 @@ class WarcResponses:
                         yield from _attach_request(
                             response, its_record, (candidate, request), self._urls_with_login
                         )
-                    if is_request:
+                    if request:
                         candidate = request
                     elif found := self._read_response(record):
                         pending, last = (found, record), found.exchange.url
@@ -254,13 +253,10 @@ def _attach_request(
 
     A response that no request refers to counts as logged in if a recent request for its URL was.
     """
-    id, concurrent_to, exchange = (
-        record["warc-record-id"],
-        record["warc-concurrent-to"],
-        response.exchange,
-    )
+    id, concurrent_to = record["warc-record-id"], record["warc-concurrent-to"]
+    exchange = response.exchange
     for candidate in filter(None, neighbours):
-        is_pair = (id and candidate.partner == id) or (
+        is_pair = (id and candidate.concurrent_to == id) or (
             concurrent_to and candidate.id == concurrent_to
         )
         if is_pair and candidate.lines and is_web(exchange.url):

@@ -15,9 +15,8 @@ from spinrag.model.options import DECLARATIONS, flag, option_named, read_options
 _SECTION = "crawl"
 _SEED_KEYS = ("seeds", "seed")
 _POSITION = re.compile(r" \(at (?:line (\d+), column \d+|end of document)\)$")
-_PLAIN_PUNCTUATION = str.maketrans(
-    "\u201c\u201d\u2018\u2019\xa0", "\"\"'' "
-)  # undoes a word processor
+# This undoes the curly quotes and no-break spaces of a word processor.
+_PLAIN_PUNCTUATION = str.maketrans("\u201c\u201d\u2018\u2019\xa0", "\"\"'' ")
 
 
 def read_config(file: str) -> tuple[list[str], dict[str, Any]]:

@@ -140,6 +140,5 @@ def _read_url_column(file: str, table: Table) -> Iterator[tuple[int, str]]:
         if chosen < len(cells) and cells[chosen]:
             yield line, cells[chosen]
         elif any("://" in cell for i, cell in enumerate(cells) if i != chosen):
-            raise file_error(
-                file, line, f"the URL is not in column {chosen + 1}, as the others are"
-            )
+            problem = f"the URL is not in column {chosen + 1}, as the others are"
+            raise file_error(file, line, problem)

@@ -24,13 +24,13 @@ def read_seeds(file: str) -> list[str]:
     text = _INVISIBLE.sub("", read_text(file))
     cells = url_cells(file, text)
     entries = _skip_titles(text) if cells is None else cells
-    is_verbatim = cells is None and _is_machine_written([entry for _, entry in entries])
+    verbatim = cells is None and _is_machine_written([entry for _, entry in entries])
     seeds: list[str] = []
     skipped: Counter[str] = Counter()
     for line, entry in entries:
-        if why := _skip_reason(entry.strip(), is_verbatim):
+        if why := _skip_reason(entry.strip(), verbatim):
             skipped[why] += 1
-        elif is_verbatim and is_followed(entry):
+        elif verbatim and is_followed(entry):
             seeds.append(entry)
         else:
             try:
@@ -40,21 +40,17 @@ def read_seeds(file: str) -> list[str]:
     kinds = ", ".join(f"{number:,} {why}" for why, number in skipped.most_common(MAX_LISTED))
     kinds += ", and others" * (len(skipped) > MAX_LISTED)
     if not seeds:
-        problem = (
-            f"none of its URLs can be crawled ({kinds})" if skipped else "there is no URL in it"
-        )
-        raise file_error(file, None, problem)
+        cause = f"none of its URLs can be crawled ({kinds})" if skipped else "there is no URL in it"
+        raise file_error(file, None, cause)
     if skipped:
         tell(f"Passed over {count(skipped.total(), 'URL')} that cannot be crawled ({kinds}).")
     return seeds
 
 
-def _skip_reason(entry: str, is_verbatim: bool) -> str:
-    if is_too_long(entry) and len(entry.split()) == 1 and (is_verbatim or entry.count("://") == 1):
+def _skip_reason(entry: str, verbatim: bool) -> str:
+    if is_too_long(entry) and len(entry.split()) == 1 and (verbatim or entry.count("://") == 1):
         return "too long"
-    is_other = (
-        is_foreign(entry) if is_verbatim else is_familiar(entry) and not _WEB_URL.search(entry)
-    )
+    is_other = is_foreign(entry) if verbatim else is_familiar(entry) and not _WEB_URL.search(entry)
     return f"{scheme_of(entry).lower()}:" if is_other else ""
 
 

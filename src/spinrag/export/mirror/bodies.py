@@ -39,9 +39,8 @@ class MirrorBodies:
     def start(self, capture: Capture, size: int) -> bytes:
         with captures.opened(self._db, capture) as response:
             first = next(response.payload, b"")
-            return _decompress_or_keep(first, _content_encoding(capture, response, first), size)[
-                :size
-            ]
+            encoding = _codings_to_undo(capture, response, first)
+            return _try_unpack(first, encoding, size)[:size]
 
     @contextmanager
     def opened(self, capture: Capture) -> Iterator[MirrorBody]:
@@ -49,21 +48,19 @@ class MirrorBodies:
             compressed = captures.checked(self._db, capture, response.payload)
             first = next(compressed, b"")
             body = MirrorBody(response.headers.charset, chain([first], compressed))
-            if encoding := _content_encoding(capture, response, first):
+            encoding = _codings_to_undo(capture, response, first)
+            if decompress.parse_codings(encoding):
                 body.pieces = self._decompress(body, body.pieces, encoding, capture.size)
             yield body
 
     def _decompress(self, body: MirrorBody, compressed: Pieces, encoding: str, size: int) -> Pieces:
         start, is_whole = gathered(compressed)
-        if (
-            is_whole
-            and len(data := _decompress_or_keep(start, encoding, IN_MEMORY_BYTES))
-            <= IN_MEMORY_BYTES
-        ):
+        data = _try_unpack(start, encoding, IN_MEMORY_BYTES) if is_whole else start
+        if len(data) <= IN_MEMORY_BYTES:
             yield data
             return
         pieces: Pieces = chain([start], compressed)
-        for coding in reversed(encoding.split(",")):
+        for coding in reversed(decompress.parse_codings(encoding)):
             pieces = iter(decompress.Decompressor(pieces, coding, max_members=UNLIMITED))
         room = MAX_GROWTH * size
         try:
@@ -88,22 +85,17 @@ def gathered(pieces: Pieces) -> tuple[bytes, bool]:
     return held.getvalue(), True
 
 
-def _content_encoding(capture: Capture, response: captures.CapturedResponse, start: bytes) -> str:
+def _codings_to_undo(capture: Capture, response: captures.CapturedResponse, start: bytes) -> str:
     """Return the codings to undo. A .tar.gz that is served as a gzipped .tar stays gzipped."""
-    encoding = ",".join(
-        decompress.parse_codings(",".join(response.headers.all("content-encoding")))
-    )
+    encoding = ",".join(response.headers.all("content-encoding"))
     has_gzip_name = capture.url.partition("?")[0].lower().endswith((".gz", ".tgz"))
-    if (
-        has_gzip_name
-        and start.startswith(GZIP_MAGIC)
-        and not capture.media_type.startswith("text/")
-    ):
-        return encoding if _decompress_or_keep(start, encoding, 2).startswith(GZIP_MAGIC) else ""
+    is_text = capture.media_type.startswith("text/")
+    if has_gzip_name and start.startswith(GZIP_MAGIC) and not is_text:
+        return encoding if _try_unpack(start, encoding, 2).startswith(GZIP_MAGIC) else ""
     return encoding
 
 
-def _decompress_or_keep(data: bytes, encoding: str, limit: int) -> bytes:
+def _try_unpack(data: bytes, encoding: str, limit: int) -> bytes:
     try:
         return decompress.unpack(data, encoding, limit).data
     except DecompressionError:

@@ -41,7 +41,7 @@ class Relationships(dict[str, Relationship]):
         return [target for wanted in kinds for kind, target in self.values() if kind == wanted]
 
     def target(self, kind: str, usual: str) -> str:
-        """Return the first target of a kind, or its usual name, on which generated files may rely."""
+        """Return the first target of a kind, or its usual name, on which some files rely."""
         return next(iter(self.targets(kind)), usual)
 
     def target_of(self, element: Element, kind: str) -> str:
@@ -56,7 +56,7 @@ class Package:
     def __init__(self, body: bytes) -> None:
         self._zip = ZipFile(BytesIO(body))
         self._parts = {i.filename.replace("\\", "/").lower(): i for i in self._zip.infolist()}
-        self._bytes_left = MAX_UNPACKED_BYTES
+        self._left = MAX_UNPACKED_BYTES
 
     def __contains__(self, part: str) -> bool:
         return part.lower() in self._parts
@@ -84,11 +84,9 @@ class Package:
             raise UnreadableError("its ZIP file has a password", Reason.ENCRYPTED)
         if info.compress_type not in (ZIP_STORED, ZIP_DEFLATED):  # others unpack without bound
             raise UnreadableError("it is packed as no office file is", Reason.BROKEN)
-        self._bytes_left -= info.file_size  # zipfile gives no more than a part declares
-        if self._bytes_left < 0 or info.file_size > max(
-            HARMLESS_BYTES, MAX_RATIO * info.compress_size
-        ):
-            raise UnreadableError(f"it unpacks to {byte_size(MAX_UNPACKED_BYTES - self._room)}")
+        self._left -= info.file_size  # zipfile gives no more than a part declares
+        if self._left < 0 or info.file_size > max(HARMLESS_BYTES, MAX_RATIO * info.compress_size):
+            raise UnreadableError(f"it unpacks to {byte_size(MAX_UNPACKED_BYTES - self._left)}")
         with self._zip.open(info) as stream:
             while chunk := stream.read(CHUNK_BYTES):
                 yield chunk

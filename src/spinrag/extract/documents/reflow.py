@@ -73,10 +73,10 @@ class Reflow:
     def _join_lines(self, run: Sequence[PrintedLine]) -> PrintedLine:
         text = _text_of(run)
         return run[0]._replace(
-            text=_BROKEN_WORD.sub(self._dehyphenate, text) if BREAK in text else text
+            text=_BROKEN_WORD.sub(self._join_word, text) if BREAK in text else text
         )
 
-    def _dehyphenate(self, word: re.Match[str]) -> str:
+    def _join_word(self, word: re.Match[str]) -> str:
         """Join a broken word. Keep the hyphen in Anglo-Saxon, and in a compound seen elsewhere."""
         head, tail = word.groups()
         is_one_word = tail[:1].islower() or (head + tail).isupper()

@@ -57,10 +57,7 @@ class _CellReader:
         self._epoch = datetime(1904, 1, 1) if is_1904 else datetime(1899, 12, 30)
 
     def of_row(self, row: Element) -> list[str]:
-        """Return the text in each column.
-
-        A file omits empty cells, and names the others' columns.
-        """
+        """Return the text in each column, including the empty cells that a file omits."""
         texts: list[str] = []
         for cell in row:
             column = _COLUMNS.get(cell.get("r", "").rstrip(digits), 0)

@@ -9,7 +9,7 @@ from spinrag.model.document import ParseResult
 
 # A page with more text than the first limit is not examined, nor one with more than the second
 # unless it names a mount point. So an ordinary page costs two comparisons or one search.
-MAX_SHELL_CHARACTERS = 2_000
+MAX_CHARACTERS = 2_000
 FEW_CHARACTERS = 300
 # A shell has less real text than this beside an empty mount point, or another empty container.
 BESIDE_MOUNT_CHARACTERS = 300
@@ -40,28 +40,14 @@ _TEMPLATE = re.compile(r"\{\{[^{}]{1,100}\}\}")
 _BINDINGS = "[ng-app], [v-cloak], [v-for], [v-if], #app"
 _IGNORED = "script, style, noscript, template, svg, select, button, label"
 _BOILERPLATE = "nav, header, footer, aside, [role=navigation], [role=banner], [role=contentinfo]"
-_CONTAINERS = (
-    "div",
-    "section",
-    "article",
-    "main",
-    "ul",
-    "ol",
-    "table",
-    "tbody",
-    "p",
-    "span",
-    "pre",
-)
+_CONTAINERS = "div section article main ul ol table tbody p span pre".split()
 _MEDIA = ("img", "video", "audio", "iframe", "frame", "object", "embed", "form")
 
 
 def is_shell(body: bytes, charset: str, result: ParseResult) -> bool:
     """Return whether a page is an app shell. `result` is what `read_html` made of `body`."""
     length = len(result.document.text)
-    if length > MAX_SHELL_CHARACTERS or (
-        length > FEW_CHARACTERS and not _MAY_HAVE_MOUNT.search(body)
-    ):
+    if length > MAX_CHARACTERS or (length > FEW_CHARACTERS and not _MAY_HAVE_MOUNT.search(body)):
         return False
     return _SCRIPT.search(body) is not None and _lacks_content(parse_page(body, charset).tree)
 

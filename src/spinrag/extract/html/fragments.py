@@ -7,9 +7,8 @@ from turbohtml import Element, Node, Text
 
 from spinrag.extract.html.main_content import has_text
 
-_PERMALINK_SIGNS = frozenset(
-    "¶#§🔗⚓\u200b\uf0c1"
-)  # the last two: Docusaurus, and Font Awesome's chain
+# The last two are those of Docusaurus and of Font Awesome.
+_PERMALINK_SIGNS = frozenset("¶#§🔗⚓\u200b\uf0c1")
 _WRAPPERS = frozenset(("section", "div", "article", "header", "hgroup", "aside", "li", "a"))
 _MAX_LEVELS = 5  # DocBook has three divs between a section and its heading
 _MAX_NEIGHBOURS = 8

@@ -1,7 +1,6 @@
 """Parses one line of an FTP listing, in each of the formats that servers use."""
 
 import re
-from collections.abc import Callable
 
 from spinrag.extract.listings.ftp_dates import compact_date, written_date
 
@@ -96,10 +95,4 @@ def _parse_mlsd(line: bytes) -> Entry | None:
     return name if type else b".", type, size, modified, facts.get(b"unique", b"")
 
 
-DIALECTS: tuple[Callable[[bytes], Entry | None], ...] = (
-    _parse_unix,
-    _parse_dos,
-    _parse_eplf,
-    _parse_vms,
-    _parse_mlsd,
-)
+DIALECTS = (_parse_unix, _parse_dos, _parse_eplf, _parse_vms, _parse_mlsd)

@@ -58,10 +58,7 @@ def is_table(block: str) -> bool:
 
 
 def packed(blocks: Iterable[str], size: int) -> Iterator[str]:
-    """Join `blocks` into parts of at most `size` characters.
-
-    Tables and code that fit stay whole.
-    """
+    """Join blocks into parts of up to `size` characters. Tables and code that fit stay whole."""
     part = ""
     for block in blocks:
         room = size - len(part) - len(GAP) if part else size
@@ -81,10 +78,7 @@ def packed(blocks: Iterable[str], size: int) -> Iterator[str]:
 
 
 def _split_block(block: str, size: int) -> list[str]:
-    """Split a block.
-
-    Each piece of a table repeats its header, and each piece of code its fences.
-    """
+    """Split a block, and repeat a table's header or a code block's fences in each piece."""
     head = foot = ""
     if table := _TABLE_HEAD.match(block):
         head = table[0]

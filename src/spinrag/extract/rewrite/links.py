@@ -91,11 +91,8 @@ class _Rewriter:
             if changes := self._changes(tag, depth):
                 yield from _attribute_edits(source, tag, changes)
             if tag.name in FALLBACKS and tag.text:
-                yield (
-                    tag.end,
-                    tag.text_end,
-                    self._rewrite_nested(source[tag.end : tag.text_end], depth),
-                )
+                nested = self._rewrite_nested(source[tag.end : tag.text_end], depth)
+                yield tag.end, tag.text_end, nested
             elif tag.name == "style" and (css := self.value(tag.text, CSS)) != tag.text:
                 is_raw = source[tag.end : tag.text_end] == tag.text
                 yield tag.end, tag.text_end, css if is_raw else escape(css, quote=False)

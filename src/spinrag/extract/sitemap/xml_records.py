@@ -83,7 +83,7 @@ class XmlRecordReader:
     @property
     def problem(self) -> str:
         """What was wrong but did not stop the reading. Junk after the end is not reported."""
-        return f"The XML is malformed at line {self._fault_line}." if self._is_damaged else ""
+        return f"The XML is malformed at line {self._error_line}." if self._is_damaged else ""
 
     def read(self, chunks: Iterable[str]) -> Iterator[XmlRecord]:
         """Yield the records in text that starts at the root element. They come before any error."""
@@ -163,7 +163,7 @@ class XmlRecordReader:
         self._is_damaged |= self._depth > 0
         self._errors += 1
         if self._errors > _MAX_ERRORS:
-            raise UnreadableError(f"The XML is malformed from line {self._fault_line} on.")
+            raise UnreadableError(f"The XML is malformed from line {self._error_line} on.")
 
     def _resume(self, *, at_record: bool) -> expat.XMLParserType:
         """Return a new parser that stands between records, or between the open record's fields."""
@@ -232,10 +232,7 @@ class XmlRecordReader:
                 record.bases.extend(_bases(attributes))
 
     def _take_text(self) -> str:
-        """Return the collected text.
-
-        Unescaping it once also undoes our escaping of `&` in CDATA.
-        """
+        """Return the text, unescaped once, which also undoes our escaping of `&` in CDATA."""
         return _unescape("".join(self._text).strip()[:_MAX_FIELD_CHARACTERS]).strip()
 
 

@@ -41,10 +41,8 @@ def parse_cookie_file(data: bytes) -> list[Cookie]:
         line = raw.strip().decode("latin-1").removeprefix(_HTTP_ONLY)
         if not line or line.startswith("#"):
             continue
-        cookie = _parse_fields(line.split("\t", 6)) or _parse_fields(
-            re.split("[ \t]+", line, maxsplit=6)
-        )
-        if not cookie:
+        by_tabs, by_blanks = line.split("\t", 6), re.split("[ \t]+", line, maxsplit=6)
+        if not (cookie := _parse_fields(by_tabs) or _parse_fields(by_blanks)):
             raise UsageError(
                 f"--cookies: line {number} is not a cookie in Netscape form"
                 " (domain, TRUE or FALSE, path, TRUE or FALSE, expiry, name, value)"

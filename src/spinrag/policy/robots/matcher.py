@@ -52,7 +52,7 @@ class Pattern(NamedTuple):
         return cls(rule, octets, tuple(pieces), anchored)
 
     def matches(self, path: str) -> bool:
-        """Match without backtracking: the first place of each piece leaves most room for the rest."""
+        """Match without backtracking: the first place of each piece leaves the most room."""
         first, *rest = self.pieces
         if not path.startswith(first):
             return False
@@ -152,9 +152,8 @@ class Robots:
         for_selectors = is_gopher(url)
         ranking = self._rankings.get((agent, for_selectors))
         if ranking is None:
-            ranking = self._rankings[agent, for_selectors] = self._rank_patterns(
-                agent, for_selectors
-            )
+            ranking = self._rank_patterns(agent, for_selectors)
+            self._rankings[agent, for_selectors] = ranking
         if not ranking:
             return None
         if for_selectors:

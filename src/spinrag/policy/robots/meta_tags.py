@@ -52,10 +52,7 @@ def directives_for(
         for key, content in meta
         if key in ("robots", name)
     ]
-    sources += [
-        (f"X-Robots-Tag: {value}", ",".join(_directives_in_header(name, value)))
-        for value in headers
-    ]
+    sources += [(f"X-Robots-Tag: {value}", ",".join(_parts_for(name, value))) for value in headers]
     if not sources:
         return UNRESTRICTED
 
@@ -88,7 +85,7 @@ def only_limits_snippets(header: str) -> bool:
     return _SNIPPET_LIMIT.fullmatch(header) is not None
 
 
-def _directives_in_header(name: str, header: str) -> Iterator[str]:
+def _parts_for(name: str, header: str) -> Iterator[str]:
     """Yield the parts of a header that apply to us. `otherbot:` scopes everything after it."""
     applies = True
     for part in header.lower().split(","):
