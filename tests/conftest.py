@@ -10,7 +10,7 @@ import pytest
 import trustme
 
 import spinrag
-from spinrag.export import Record
+from spinrag.export.record import Record
 from spinrag.report.summary import Summary
 from tests.support.cli import Cli
 from tests.support.corpus import Corpus

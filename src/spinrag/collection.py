@@ -26,13 +26,13 @@ if TYPE_CHECKING:
     from spinrag.crawl.run.runner import WorkerBackend
     from spinrag.export.chunks import Chunk
     from spinrag.export.formats import Output
-    from spinrag.export.mirror import Mirrored
+    from spinrag.export.mirror.run import Mirrored
     from spinrag.export.record import Record
     from spinrag.maintenance.copy_store import Copied
     from spinrag.maintenance.forget.run import Forgotten
     from spinrag.maintenance.prune.run import Pruned
     from spinrag.maintenance.verify.result import Verified
-    from spinrag.maintenance.warc_import import Imported
+    from spinrag.maintenance.warc_import.run import Imported
     from spinrag.report.census import Census
     from spinrag.report.changes import Changes
     from spinrag.report.page import PageReport
@@ -242,7 +242,7 @@ class Collection:
 
     def mirror(self, target: str | os.PathLike[str]) -> "Mirrored":
         """Write the archive as a tree of files that browses offline."""
-        from spinrag.export.mirror import mirror
+        from spinrag.export.mirror.run import mirror
 
         with self._folder.open() as db:
             self._folder.make()  # with a database, this machine may not have one yet
@@ -250,7 +250,7 @@ class Collection:
 
     def import_warc(self, *files: str | os.PathLike[str], archive: bool = False) -> "Imported":
         """Index the pages in WARC files, with no network. `archive` also keeps their copies."""
-        from spinrag.maintenance.warc_import import import_warc
+        from spinrag.maintenance.warc_import.run import import_warc
 
         return import_warc(self._folder, [Path(file).expanduser() for file in files], archive)
 

@@ -5,7 +5,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 import spinrag
-from spinrag.cli.inputs import read_seeds
+from spinrag.cli.inputs.seeds import read_seeds
 from spinrag.model.errors import UsageError
 from spinrag.model.url import Base
 from spinrag.model.url_list import has_sound_host, is_followed, line_for

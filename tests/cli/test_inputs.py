@@ -7,7 +7,8 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from spinrag.cli.inputs import read_config, read_seeds
+from spinrag.cli.inputs.config import read_config
+from spinrag.cli.inputs.seeds import read_seeds
 from spinrag.model.errors import UsageError
 from spinrag.model.url import SCHEMES, parse_url, scheme_of
 

@@ -13,7 +13,8 @@ import spinrag
 from spinrag.cli import progress
 from spinrag.cli.flags import CRAWL_ONLY_OPTIONS, ResetOption, options_from, with_flags
 from spinrag.cli.help import PlainCommand, PlainGroup
-from spinrag.cli.inputs import read_config, read_seeds
+from spinrag.cli.inputs.config import read_config
+from spinrag.cli.inputs.seeds import read_seeds
 from spinrag.cli.output import Styled, echo_json, echo_notes, tell
 from spinrag.cli.serve import DEFAULT_HOST, DEFAULT_PORT, keep_serving, start_server
 from spinrag.cli.shared_options import (

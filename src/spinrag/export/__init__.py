@@ -1,5 +1,1 @@
-"""Export a collection in formats for other programs. `formats.py` lists the formats."""
-
-from spinrag.export.record import Record
-
-__all__ = ["Record"]
+"""Writing the collection in formats for other programs. `formats.py` lists them."""

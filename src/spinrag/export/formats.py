@@ -7,7 +7,7 @@ from contextlib import closing
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
-from spinrag.export import graphml, markdown, markdown_files, wacz
+from spinrag.export import csv_table, graphml, markdown, markdown_files, wacz
 from spinrag.export.chunks import chunks
 from spinrag.export.cursor import reading, selected_urls
 from spinrag.export.output import open_output
@@ -22,7 +22,6 @@ from spinrag.model.verdict import State
 from spinrag.store.db.database import Database
 from spinrag.store.location import CollectionLocation
 from spinrag.store.privacy import holds_private_content
-from spinrag.system import spreadsheet
 
 
 class ExportFormat(NamedTuple):
@@ -49,7 +48,7 @@ def _url_lines(db: Database, request: ExportRequest) -> Iterator[str]:
 
 FORMATS = {
     "jsonl": ExportFormat(lambda db, request: map(_json_line, records(db, request))),
-    "csv": ExportFormat(spreadsheet.write, ".csv"),
+    "csv": ExportFormat(csv_table.write, ".csv"),
     "markdown": ExportFormat(
         markdown.write, ".md", takes_all=False, to_folder=markdown_files.write
     ),

@@ -56,14 +56,16 @@ class Recorder:
         head: tuple[int, Headers],
         address: str,
         failure: Failure | None,
-        is_member: bool,
+        has_credentials: bool,
     ) -> Exchange:
         """Return the record, given the header lines. Session headers are redacted after a login."""
         status, headers = head
         request_head = response_head = b""
         if is_web(self._url):
             request_head = _request_head(self._url, sent)
-            response_head = _response_head(status, received, _SESSION_HEADERS if is_member else ())
+            response_head = _response_head(
+                status, received, _SESSION_HEADERS if has_credentials else ()
+            )
         truncated = _TRUNCATIONS.get(failure.reason, "unspecified") if failure else ""
         return Exchange(
             url=self._url,
@@ -77,7 +79,7 @@ class Recorder:
             size=self._size,
             digest=self._digest.digest(),
             truncated="length" if self.is_full else truncated,
-            credentialed=is_member,
+            credentialed=has_credentials,
         )
 
 

@@ -159,35 +159,6 @@ class Candidate:
     """A guess lies no deeper than its page, and a real link to its URL later takes its place."""
 
 
-BECAUSE = "priority * because *"
-"""The pattern of a rating's note, which replaces no other kind of note."""
-
-
-class Rating(NamedTuple):
-    """The place that a focused crawl gives a URL in the queue."""
-
-    url: str
-    priority: float
-    """Above 0, and at most 1 unless it is refused. An example has FIRST."""
-    note: str
-    clues: str
-    """All that is needed to rate it again."""
-    refusal: str = ""
-    """Why it is given up."""
-
-
-class Waiting(NamedTuple):
-    """A queued URL that is to be rated, for the first time if it has no clues."""
-
-    url: str
-    kind: JobKind
-    via: Via
-    depth: int
-    barren: int
-    priority: float
-    clues: str
-
-
 class Listed(NamedTuple):
     """A URL as a listing or a menu describes it."""
 

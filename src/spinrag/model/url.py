@@ -12,10 +12,8 @@ import can_ada
 
 from spinrag.model.errors import UsageError
 from spinrag.model.schemes.registry import NOT_FOLLOWED, scheme_for
-from spinrag.model.schemes.registry import SCHEMES as SCHEMES
 
 WEB_SCHEMES = ("http", "https")
-FTP_SCHEMES = ("ftp", "ftps")
 
 MAX_URL_CHARACTERS = 2048
 """Sitemaps have this limit too. A longer link is cut to one character more than this."""

@@ -16,8 +16,9 @@ from spinrag.model.dates import time_of
 from spinrag.model.errors import UsageError
 from spinrag.model.network.exchange import Exchange
 from spinrag.model.network.response import Headers
+from spinrag.model.schemes.registry import SCHEMES
 from spinrag.model.text import count, one_line
-from spinrag.model.url import MAX_URL_CHARACTERS, SCHEMES, is_web, parse_url
+from spinrag.model.url import MAX_URL_CHARACTERS, is_web, parse_url
 from spinrag.warc.files import BUFFER_BYTES, FAULTS, WarcSource, opened
 from spinrag.warc.read import MAX_HEAD_BYTES, MalformedError, RecordBlock, WarcRecord, records
 
@@ -151,7 +152,7 @@ class WarcResponses:
             if recorder.is_full:
                 break
         # Nothing tells whose session a cookie opens, so each is taken for a secret.
-        exchange = recorder.exchange((), lines, head, _address(record), None, is_member=True)
+        exchange = recorder.exchange((), lines, head, _address(record), None, has_credentials=True)
         truncated, length = record["warc-truncated"], headers.get("content-length")
         is_short = length.isdecimal() and len(length) < 19 and exchange.size < int(length)
         if truncated not in _TRUNCATIONS or (is_short and not (truncated or is_chunked(headers))):
@@ -265,7 +266,7 @@ def _attach_request(
                 return
             sent = [line for line in candidate.lines[1:] if b":" in line]
             redacted = Recorder(exchange.url, exchange.payload).exchange(
-                sent, (), (200, Headers({})), "", None, is_member=True
+                sent, (), (200, Headers({})), "", None, has_credentials=True
             )
             has_login = exchange.credentialed or any(map(_is_login, sent))
             exchange = replace(exchange, request=redacted.request, credentialed=has_login)

@@ -9,8 +9,9 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from starlette.requests import Request
 from starlette.responses import HTMLResponse, JSONResponse, Response
 
+from spinrag.model.schemes.registry import SCHEMES, scheme_for
 from spinrag.model.text import byte_size, count, duration, printable
-from spinrag.model.url import SCHEMES, scheme_of
+from spinrag.model.url import scheme_of
 from spinrag.model.version import VERSION
 from spinrag.web.access import FEED_PATH, AccessPolicy
 from spinrag.web.sandbox import RAW
@@ -66,7 +67,7 @@ class TemplateRenderer:
             second=lambda at: at[:19].replace("T", " ") + " UTC",
             uri=lambda url: quote(url, safe="%/:?#[]@!$&'()*+,;="),
         )
-        self._templates.tests["web_url"] = lambda url: url.startswith(("http://", "https://"))
+        self._templates.tests["web_url"] = lambda url: scheme_for(url).opens_in_browser
         self._templates.tests["stored_url"] = lambda url: scheme_of(url) in SCHEMES
 
     def __call__(

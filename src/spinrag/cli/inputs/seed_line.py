@@ -6,13 +6,14 @@ A message never quotes the line, which may hold a password.
 import re
 
 from spinrag.model.errors import UsageError
-from spinrag.model.url import SCHEMES, has_scheme, parse_url, scheme_of, unwrapped
+from spinrag.model.schemes.registry import SCHEMES
+from spinrag.model.url import has_scheme, parse_url, scheme_of, unwrapped
 from spinrag.model.url_list import has_sound_host
 
 _BULLET = re.compile(r"^(?:[-*+>\u2013\u2014]\s+|[•◦▪‣·●]\s*|\d{1,6}[.)]\s+)(?:\[[ xX]\]\s+)?")
 _COMMENT = re.compile(r"(?:^|\s)(?:#|//\s).*", re.DOTALL)  # within a word, # starts a fragment
 _MARKDOWN_LINK = re.compile(r"\[[^\[\]]*\]\((\S+)\)")
-_NEXT_URL = re.compile(r"""[,;|](?=["'<\u201c\u2018]?(?:https?|ftps?|gopher)://)""", re.IGNORECASE)
+_NEXT_URL = re.compile(rf"""[,;|](?=["'<\u201c\u2018]?(?:{"|".join(SCHEMES)})://)""", re.IGNORECASE)
 _SCHEME_AND_SLASH = re.compile(r"[a-z][a-z0-9+-]+:/|mailto:", re.IGNORECASE)
 _HOST = re.compile(
     r"""(?://)?(?:[^\s/:@,;]+:[^\s/@]*@)?

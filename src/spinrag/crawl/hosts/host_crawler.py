@@ -16,11 +16,11 @@ from spinrag.crawl.workers.context import WorkerContext
 from spinrag.model.job import NEXT_RUN, Candidate, Job
 from spinrag.model.network.request import Request
 from spinrag.model.network.response import Failure, Response
+from spinrag.model.schemes.registry import scheme_for
 from spinrag.model.verdict import QUEUED, Reason, State, Verdict
 from spinrag.model.visit import Outcome
 from spinrag.policy.pages.autoindex import sort_links
 from spinrag.policy.politeness.block_detection import BlockDetector, is_challenge
-from spinrag.policy.urls.file_extensions import has_no_links
 
 _SORT_LINK = Verdict(State.SKIPPED, Reason.SORT_LINK)
 
@@ -80,7 +80,7 @@ class HostCrawler:
     def _links_only_refusal(self, job: Job) -> Outcome | None:
         """Spare --links-only the request for a file that can have no links."""
         if self._worker.options.links_only and not self._worker.copying:
-            if job.is_only_noted and job.depth and has_no_links(job.url):
+            if job.is_only_noted and job.depth and scheme_for(job.url).is_leaf(job.url):
                 return Outcome(job, Verdict(State.NOTED, Reason.LINKS_ONLY))
         return None
 

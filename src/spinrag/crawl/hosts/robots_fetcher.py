@@ -8,15 +8,13 @@ from spinrag.crawl.hosts.host_queue import HostQueue
 from spinrag.fetch.fetcher import Fetcher
 from spinrag.model.network.exchange import Exchange
 from spinrag.model.network.request import Copying, Request
-from spinrag.model.network.response import Failure, Response
-from spinrag.model.schemes.gopher import is_gopher
+from spinrag.model.network.response import Failure, Headers, Response
+from spinrag.model.schemes.registry import scheme_for
 from spinrag.model.url import WEB_SCHEMES, Base, host_of, scheme_of
 from spinrag.model.verdict import Reason
 from spinrag.policy.robots.lexer import MAX_ROBOTS_BYTES
 
 MAX_REDIRECTS = 10  # RFC 9309, 2.3.1.2 asks for five or more; past that the file counts as absent
-GOPHER_PATHS = ("/0robots.txt", "/0/robots.txt", "/00/robots.txt")
-"""The selector that Veronica-2 asks for, and its spellings on servers that do not know that one."""
 
 _GROUP = re.compile(rb"(?:\A|[\r\n])(?:\xef\xbb\xbf)?[ \t]*user[- ]?agent\b", re.IGNORECASE)
 
@@ -42,7 +40,9 @@ class RobotsFetcher:
 
     async def fetch(self, origin: str, should_retry: ShouldRetry) -> Response | Failure:
         """Return the response for robots.txt. A 5xx or a 429 counts as a failure."""
-        path, *others = GOPHER_PATHS if is_gopher(origin) else ("/robots.txt",)
+        if not (paths := scheme_for(origin).robots_paths):  # its protocol has no robots.txt
+            return Response(origin + "/", 404, Headers({}), b"", True, "", 0, 0)
+        path, *others = paths
         result = await self._fetch_with_retries(origin + path, should_retry)
         for path in others:
             if isinstance(result, Response) and not _has_rules(result):

@@ -16,7 +16,7 @@ from spinrag.model.text import byte_size, printable
 from spinrag.model.url import MAX_URL_CHARACTERS, Base, is_web, origin_of
 from spinrag.model.verdict import QUEUED, Reason, State, Verdict
 from spinrag.policy.traps.ftp_loops import SCOUTING_DEPTH, same_as
-from spinrag.policy.urls.ftp import may_be_a_folder
+from spinrag.policy.urls.file_extensions import may_be_a_folder
 
 _HIDDEN = Verdict(State.SKIPPED, Reason.ROBOTS, "robots.txt forbids it, so its name is not shown")
 

@@ -21,7 +21,7 @@ from spinrag.model.document import Link, ParseResult, Selection, UnreadableError
 from spinrag.model.job import JobKind, Via
 from spinrag.model.network.response import Failure, Response
 from spinrag.model.options import Options
-from spinrag.model.schemes.ftp import is_ftp
+from spinrag.model.schemes.registry import scheme_for
 from spinrag.model.text import count, one_line
 from spinrag.model.url import MAX_URL_CHARACTERS, Base
 from spinrag.model.verdict import Reason, State, Verdict
@@ -94,8 +94,8 @@ class PagePipeline:
         page.reader = reader = reader_for(response.headers.media_type, response.body, page.job.url)
         if kind is JobKind.REQUISITE and not (reader and page.may_be_page):
             return await self._note_file(page)
-        is_ftp_file = kind is not JobKind.SITEMAP and is_ftp(page.job.url)
-        root = None if is_ftp_file else sniff_listing(response.body)
+        is_plain_file = kind is not JobKind.SITEMAP and scheme_for(page.job.url).serves_files
+        root = None if is_plain_file else sniff_listing(response.body)
         if kind is not JobKind.SITEMAP or (reader is read_html and page.may_be_page and not root):
             page.treat_as_page()
         if page.job.kind is JobKind.SITEMAP or (root and response.whole):
@@ -144,7 +144,7 @@ class PagePipeline:
             noarchive=bool(robots.noarchive),
             expires=robots.expires,
         )
-        may_be_soft_404 = bool(job.depth) and not is_ftp(job.url)
+        may_be_soft_404 = bool(job.depth) and not scheme_for(job.url).serves_files
         return why_not_indexable(page.sample, page.parsed, robots, may_be_soft_404)
 
     async def _extract_content(self, page: Page) -> Verdict:

@@ -24,7 +24,8 @@ from spinrag.model.document import ParseResult
 from spinrag.model.job import Job, JobKind, Via
 from spinrag.model.network.request import Request
 from spinrag.model.network.response import Failure, Response
-from spinrag.model.schemes.ftp import is_folder, is_ftp
+from spinrag.model.schemes.ftp import is_folder
+from spinrag.model.schemes.registry import scheme_for
 from spinrag.model.url import Base, is_web
 from spinrag.model.verdict import QUEUED, Reason, State, Verdict
 from spinrag.model.visit import NEEDS_SCRIPTS, Outcome, Seen, Visit
@@ -133,7 +134,7 @@ class ResponseHandler:
         if self._links.rules.has_logins:
             page.links = self._links.mark_destructive(page.links, _actions_in(response, parsed))
             visit = replace(visit, links=page.links)
-        if job.depth == 0 and not is_ftp(job.url):
+        if job.depth == 0 and not scheme_for(job.url).serves_files:
             self._adjust_scope(page, parsed)
         self._directories.look_ahead(page)
         unproductive, charset = self._traps.on_page(job, page.sample), response.headers.charset

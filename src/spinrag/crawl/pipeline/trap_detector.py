@@ -15,7 +15,7 @@ from spinrag.model.document import Link, UnreadableError
 from spinrag.model.job import WEAK, Job, JobKind, Via
 from spinrag.model.network.request import Request
 from spinrag.model.network.response import Failure, Response
-from spinrag.model.schemes.ftp import is_ftp
+from spinrag.model.schemes.registry import scheme_for
 from spinrag.model.url import Base, host_of
 from spinrag.model.verdict import QUEUED, Verdict
 from spinrag.model.visit import Outcome
@@ -180,4 +180,4 @@ def _is_exempt(job: Job) -> bool:
     An FTP server shows only files that exist, and its loops have their own rule. A page that is
     visited again was judged the first time.
     """
-    return is_ftp(job.url) or job.kind in _SELF_LIMITING or job.last is not None
+    return scheme_for(job.url).serves_files or job.kind in _SELF_LIMITING or job.last is not None

@@ -10,8 +10,9 @@ from spinrag.extract.html import selectors
 from spinrag.fetch import identity
 from spinrag.model.errors import UsageError
 from spinrag.model.options import Options, read_options
+from spinrag.model.schemes.registry import SCHEMES
 from spinrag.model.text import one_line
-from spinrag.model.url import SCHEMES, parse_url, scheme_of
+from spinrag.model.url import parse_url, scheme_of
 from spinrag.store.archive import ownership
 from spinrag.store.archive.s3 import Bucket
 from spinrag.store.db.database import Database
@@ -41,9 +42,8 @@ def check_command(
 def check_seed(text: str) -> None:
     url = parse_url(text)
     if scheme_of(url) not in SCHEMES:
-        raise UsageError(
-            f"cannot crawl {url}: a seed starts with http://, https://, ftp://, ftps:// or gopher://"
-        )
+        *others, last = (f"{name}://" for name in SCHEMES)
+        raise UsageError(f"cannot crawl {url}: a seed starts with {', '.join(others)} or {last}")
 
 
 def storable_seeds(

@@ -11,7 +11,7 @@ from spinrag.export.mirror import file_names
 from spinrag.export.mirror.manifest import Manifest, PlannedFile
 from spinrag.export.mirror.tree import MirrorTree
 from spinrag.model.errors import SpinragError
-from spinrag.model.schemes.ftp import is_ftp
+from spinrag.model.schemes.registry import scheme_for
 from spinrag.model.url import is_web, split
 
 FRONT_PAGE = "about:mirror"
@@ -74,7 +74,7 @@ class MirrorLayout:
     def _path_of(self, url: str) -> str | None:
         for _ in range(MAX_HOPS + 1):
             file = self._manifest.file_for(url)
-            if not file and is_ftp(url):  # a symbolic link may be a file or a folder
+            if not file and scheme_for(url).serves_files:  # a link may be a file or a folder
                 file = self._manifest.file_for(url[:-1] if url.endswith("/") else url + "/")
             if file or not (url := self._manifest.redirect(url) or ""):
                 return file.path if file else None

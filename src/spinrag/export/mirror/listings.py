@@ -10,8 +10,9 @@ from spinrag.extract.listings.gopher_menu import read_menu
 from spinrag.model.document import DirectoryEntry, UnreadableError
 from spinrag.model.schemes.ftp import LIST_TYPE, MLSD_TYPE
 from spinrag.model.schemes.gopher import MENU_MEDIA_TYPE
+from spinrag.model.schemes.registry import SCHEMES
 from spinrag.model.text import byte_size, count, printable
-from spinrag.model.url import SCHEMES, Base, scheme_of, split
+from spinrag.model.url import Base, scheme_of, split
 from spinrag.store.read.listed_files import moment_of
 
 LISTING_TYPES = (LIST_TYPE, MLSD_TYPE, MENU_MEDIA_TYPE)

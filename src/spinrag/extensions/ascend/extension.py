@@ -14,7 +14,6 @@ from spinrag.extensions.ascend.parents import MAX_LEVELS, directories_above, gue
 from spinrag.model.job import WEAK, Candidate, DiscoveredLink, JobKind, Via
 from spinrag.model.options import Options
 from spinrag.model.schemes.ftp import is_folder
-from spinrag.model.schemes.gopher import is_gopher
 from spinrag.model.seed import Seed
 from spinrag.model.url import host_of, is_web
 from spinrag.model.verdict import QUEUED, Reason, State, Verdict
@@ -24,6 +23,7 @@ from spinrag.policy.urls.filter import UrlFilter
 from spinrag.store import settings
 from spinrag.store.db.database import Database
 from spinrag.store.frontier import queue
+from spinrag.store.frontier.states import may_be_guessed
 from spinrag.store.read import urls
 from spinrag.system.bounded import BoundedCache
 
@@ -122,7 +122,7 @@ class Ascend(Extension):
                 event.seen = replace(seen, barren=0)
         elif seen and job.via is Via.ASCENT and is_web(job.url) and len(above) > 1:
             self._propose(event, probe_in(top_folder(job.url)))
-        self._linked.update({url: None for url in followed if url[-1] == "/" or is_gopher(url)})
+        self._linked.update(dict.fromkeys(filter(may_be_guessed, followed)))
         # A page ascends when it is fetched, so that the links of a trap add nothing.
         for url in (job.url, *(url for url, via, _ in links if _is_file(url, via, is_index))):
             if self._rules.in_scope(url, job.seed) and not self._catch_alls.are_all_under(url):

@@ -7,9 +7,8 @@ from urllib.parse import unquote
 
 from spinrag.model.document import Link
 from spinrag.model.job import Via
-from spinrag.model.schemes.gopher import is_gopher, selector_paths
 from spinrag.model.seed import Seed
-from spinrag.model.url import split
+from spinrag.model.url import rule_paths_of, split
 from spinrag.policy.urls.scope import folder_of, may_be_a_leaf, service_of
 
 STATE_NAME = "backlinks"  # under which the extension's state is stored
@@ -30,7 +29,7 @@ class Verification(StrEnum):
 
 
 def _target(url: str) -> str:
-    return unquote(selector_paths(url)[0] if is_gopher(url) else split(url)[1])
+    return unquote(rule_paths_of(url)[0])
 
 
 class Targets:

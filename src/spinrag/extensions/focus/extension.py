@@ -1,10 +1,8 @@
 """--topic and --like: fetching first what is about a topic, and giving up on the rest."""
 
-import time
 from collections.abc import Mapping, Sequence
 
 from spinrag.crawl.extension import Explain, Extension, PageEvent
-from spinrag.crawl.frontier.scheduler import Choice, Demand, Scheduler
 from spinrag.crawl.run.seeds import enqueue_first
 from spinrag.crawl.run.setup import RunSetup
 from spinrag.crawl.workers.context import WorkerContext
@@ -19,37 +17,7 @@ from spinrag.model.options import Options
 from spinrag.model.seed import Seed
 from spinrag.store.db.database import Database
 
-# A job that is taken from the queue early misses what the pages before it teach.
-BUFFER_JOBS = 2
-BUFFER_SHARE = 0.05  # of the jobs done, without a delay: by then each page teaches less
-STALL_SECONDS = 2  # past its delay, a host that starts no request holds up no others,
-EXAMPLE_SECONDS = 20  # unless they have only begun, and it may have an example
-
-
-class _Scheduler(Scheduler):
-    def __init__(self, scorer: PageScorer, delay: float) -> None:
-        self._inner = FocusScheduler(scorer)
-        self._delay = delay
-        self._done = 0
-
-    def priority_of(self, url: str, text: str, unproductive: int) -> int:
-        return 0
-
-    def buffer_size(self, usual: int) -> int:
-        return min(usual, BUFFER_JOBS + (0 if self._delay else int(BUFFER_SHARE * self._done)))
-
-    def choose(self, db: Database, demand: Demand) -> Choice:
-        since = time.monotonic() - self._delay - (STALL_SECONDS if self._done else EXAMPLE_SECONDS)
-        leaders = [
-            host.name
-            for host in demand.hosts
-            if not host.suspension
-            and not (host.held and max(host.refilled_at, host.throttle.last_start) < since)
-        ]
-        self._done += demand.jobs_done
-        leaders += demand.newly_leased
-        bar, hosts = self._inner.renew(db, demand.wanted, leaders, demand.jobs_done)
-        return Choice(hosts, bar)
+RATING_BYTES = 600  # in memory, roughly
 
 
 class Focus(Extension):
@@ -81,7 +49,7 @@ class Focus(Extension):
     def __init__(self, worker: WorkerContext, saved: Mapping[str, str]) -> None:
         super().__init__(worker, saved)
         self._scorer = PageScorer(worker.options, saved)
-        self.scheduler = _Scheduler(self._scorer, worker.options.delay)
+        self.scheduler = FocusScheduler(self._scorer, worker.options.delay)
 
     def on_page(self, event: PageEvent) -> None:
         self._scorer.on_page(event)
@@ -89,5 +57,6 @@ class Focus(Extension):
     def checkpoint(self) -> Mapping[str, str]:
         frontier, ratings = self.worker.frontier, self._scorer.take_ratings()
         if ratings and frontier.scheduler is self.scheduler:  # a survey keeps its own order
+            frontier.batch.size += RATING_BYTES * len(ratings)
             frontier.batch.extra_writes.append(lambda db: save_ratings(db, ratings))
         return self._scorer.checkpoint()

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Mapping
 from dataclasses import replace
+from typing import NamedTuple
 
 from spinrag.crawl.extension import PageEvent
 from spinrag.extensions.focus.feature_stats import FeatureStats
@@ -12,7 +13,7 @@ from spinrag.extensions.focus.link_scorer import LinkScorer, promise_of, readabl
 from spinrag.extensions.focus.term_vectors import bag_of
 from spinrag.extensions.focus.topic_model import RELEVANT, TopicModel
 from spinrag.model.document import Link
-from spinrag.model.job import FIRST, WEAK, Job, JobKind, Rating, Via, Waiting
+from spinrag.model.job import FIRST, WEAK, Job, JobKind, Via
 from spinrag.model.options import Options
 from spinrag.model.text import one_line
 from spinrag.model.verdict import Reason
@@ -33,6 +34,35 @@ _LEAST = {
 }
 _UNLINKED = LinkFeatures(tunnel=TUNNEL_PAGES)  # a sitemap's entry leads on only if it is relevant
 _FETCHED = (0, -1, 2.0)  # a way that none can better
+
+
+BECAUSE = "priority * because *"
+"""The pattern of a rating's note, which replaces no other kind of note."""
+
+
+class Rating(NamedTuple):
+    """The place that a focused crawl gives a URL in the queue."""
+
+    url: str
+    priority: float
+    """Above 0, and at most 1 unless it is refused. An example has FIRST."""
+    note: str
+    clues: str
+    """All that is needed to rate it again."""
+    refusal: str = ""
+    """Why it is given up."""
+
+
+class Waiting(NamedTuple):
+    """A queued URL that is to be rated, for the first time if it has no clues."""
+
+    url: str
+    kind: JobKind
+    via: Via
+    depth: int
+    barren: int
+    priority: float
+    clues: str
 
 
 class PageScorer:

@@ -4,11 +4,13 @@ A rated URL has clues, and a priority between 0 and 1: one less what it promises
 """
 
 import math
-from collections.abc import Collection, Mapping, Sequence
+import time
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
-from spinrag.extensions.focus.page_scorer import PageScorer
-from spinrag.model.job import AT_ONCE, BECAUSE, FIRST, NEXT_RUN, JobKind, Rating, Via, Waiting
+from spinrag.crawl.frontier.scheduler import Choice, Demand, Scheduler
+from spinrag.extensions.focus.page_scorer import BECAUSE, PageScorer, Rating, Waiting
+from spinrag.model.job import AT_ONCE, FIRST, NEXT_RUN, JobKind, Via
 from spinrag.model.verdict import Reason, State
 from spinrag.store.db.database import Database, Row
 from spinrag.store.frontier import queue, states
@@ -18,6 +20,11 @@ BETTER = 0.01  # by which a new link must beat the one that is stored
 UNRATED_ROWS = 5_000  # at a time
 HEAD_ROUNDS = 10
 SWEEP_ROWS = 2_000  # the most at a time
+# A job that is taken from the queue early misses what the pages before it teach.
+BUFFER_JOBS = 2
+BUFFER_SHARE = 0.05  # of the jobs done, without a delay: by then each page teaches less
+STALL_SECONDS = 2  # past its delay, a host that starts no request holds up no others,
+EXAMPLE_SECONDS = 20  # unless they have only begun, and it may have an example
 
 _OPEN = f"due = {AT_ONCE} AND visit IS NULL"
 _OURS = "kind != 'requisite' AND (clues != '' OR priority = 0 OR kind = 'page' AND priority > 0)"
@@ -108,13 +115,6 @@ def beyond_scope(db: Database, least_promise: float, limit: int) -> list[int]:
     return [id for (id,) in rows]
 
 
-class Draw(NamedTuple):
-    bar: float
-    """No URL with a priority above it is to be drawn now."""
-    hosts: set[str]
-    """Those that may have one."""
-
-
 class _Head(NamedTuple):
     """The lowest priorities among the new URLs of a host, or 0."""
 
@@ -129,20 +129,37 @@ class _Head(NamedTuple):
         return 1 - SHARE * (1 - self.best) if 0 < self.best < 1 else math.inf
 
 
-class FocusScheduler:
-    def __init__(self, ranker: PageScorer) -> None:
-        self._ranker = ranker
+class FocusScheduler(Scheduler):
+    """Takes jobs a few at a time, the best rated of all hosts first."""
+
+    def __init__(self, scorer: PageScorer, delay: float) -> None:
+        self._ranker = scorer
+        self._delay = delay
         self._pages = 0
         self._swept = 0
         self._fresh: set[int] = set()
 
-    def renew(
-        self, db: Database, wanted: Mapping[str, int], leaders: Collection[str], pages: int
-    ) -> Draw:
-        """Bring the order up to date, after so many more pages, for hosts that want so many jobs.
+    def priority_of(self, url: str, text: str, unproductive: int) -> int:
+        """A rating replaces this 0."""
+        return 0
 
-        `leaders` are the hosts that others should wait for, if they have better links.
-        """
+    def buffer_size(self, usual: int) -> int:
+        return min(usual, BUFFER_JOBS + (0 if self._delay else int(BUFFER_SHARE * self._pages)))
+
+    def _leaders(self, demand: Demand) -> list[str]:
+        """Return the hosts that get on with their work. Worse links wait for theirs."""
+        since = time.monotonic() - self._delay - (STALL_SECONDS if self._pages else EXAMPLE_SECONDS)
+        return [
+            host.name
+            for host in demand.hosts
+            if not host.suspension
+            and not (host.held and max(host.refilled_at, host.throttle.last_start) < since)
+        ]
+
+    def choose(self, db: Database, demand: Demand) -> Choice:
+        """Bring the ratings up to date, and choose the hosts that have the best links."""
+        wanted, pages = demand.wanted, demand.jobs_done
+        leaders = [*self._leaders(demand), *demand.newly_leased]
         self._fresh.clear()
         self._pages += pages
         self._rate_new(db, wanted)
@@ -159,7 +176,7 @@ class FocusScheduler:
             done |= hosts
         if cutoff := self._ranker.cutoff():
             _give_up(db, [host for host in hosts if heads[host].best > cutoff[0]], *cutoff)
-        return Draw(bar, hosts)
+        return Choice(hosts, bar)
 
     def _rate_new(self, db: Database, hosts: Collection[str]) -> None:
         names = list(hosts)

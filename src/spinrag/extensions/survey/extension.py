@@ -1,32 +1,16 @@
 """--survey: counting servers, with a few pages from each host and new hosts first."""
 
-import time
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from spinrag.crawl.extension import Extension
-from spinrag.crawl.frontier.scheduler import Scheduler
 from spinrag.crawl.run.setup import RunSetup
 from spinrag.crawl.workers.context import WorkerContext
-from spinrag.extensions.survey.priority import OutlinkPriority
 from spinrag.extensions.survey.scheduler import SurveyScheduler
 from spinrag.model.errors import UsageError
 from spinrag.model.options import Options
 from spinrag.model.seed import Seed
 from spinrag.store.db.database import Database
-
-
-class _Scheduler(Scheduler):
-    is_exhaustive = False
-
-    def __init__(self, delay: float) -> None:
-        self._sift = SurveyScheduler(delay)
-
-    def priority_of(self, url: str, text: str, unproductive: int) -> int:
-        return OutlinkPriority().priority_of(url, text, unproductive)
-
-    def after_commit(self, db: Database, hosts: Collection[str]) -> Collection[str]:
-        return self._sift(db, hosts, time.monotonic())
 
 
 class Survey(Extension):
@@ -50,7 +34,7 @@ class Survey(Extension):
 
     def __init__(self, worker: WorkerContext, saved: Mapping[str, str]) -> None:
         super().__init__(worker, saved)
-        self.scheduler = _Scheduler(worker.options.delay)
+        self.scheduler = SurveyScheduler(worker.options.delay)
 
 
 def _require_limit(options: Options, is_remembered: bool) -> None:

@@ -24,16 +24,12 @@ _INWARD = re.compile(
 )
 
 
-class OutlinkPriority:
-    """The course that takes first the pages that are likeliest to name other servers."""
-
-    reads_sitemaps = False
-
-    def priority_of(self, url: str, text: str, barren: int) -> int:
-        path, _, query = split(url)[1].partition("?")
-        words = f"{path} {text}"
-        depth = min(9, len(list(filter(None, path.split("/")))) + 2 * bool(query))
-        return depth + (20 if _INWARD.search(words) else 0 if _OUTWARD.search(words) else 10)
+def outlink_priority(url: str, text: str) -> int:
+    """Return a priority that is lowest for the pages likeliest to link to other servers."""
+    path, _, query = split(url)[1].partition("?")
+    words = f"{path} {text}"
+    depth = min(9, len(list(filter(None, path.split("/")))) + 2 * bool(query))
+    return depth + (20 if _INWARD.search(words) else 0 if _OUTWARD.search(words) else 10)
 
 
 class DomainQuota:

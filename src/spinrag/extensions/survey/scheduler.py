@@ -4,9 +4,11 @@ A server's first page is picked at once. Spare pages come back from those that w
 for a host at a time, when new servers have run out. The count of both is stored with the batch.
 """
 
+import time
 from collections.abc import Collection
 
-from spinrag.extensions.survey.priority import SPARE_PAGES, DomainQuota
+from spinrag.crawl.frontier.scheduler import Scheduler
+from spinrag.extensions.survey.priority import SPARE_PAGES, DomainQuota, outlink_priority
 from spinrag.model.job import NEXT_RUN
 from spinrag.model.url import host_of
 from spinrag.model.verdict import Reason
@@ -23,14 +25,20 @@ _SPARES = f"""(SELECT id, url FROM urls WHERE host = ? AND reason = 'surveyed' A
                ORDER BY priority, id LIMIT {CANDIDATES}) AS spares"""
 
 
-class SurveyScheduler:
+class SurveyScheduler(Scheduler):
+    is_exhaustive = False
+
     def __init__(self, delay: float) -> None:
         self._lull = LULL_SECONDS + delay
         self._domains = DomainQuota()
         self._quiet_at = 0.0
 
-    def __call__(self, db: Database, hosts: Collection[str], now: float) -> Collection[str]:
-        """Sift the queues of `hosts`. Gives the hosts that got a spare page."""
+    def priority_of(self, url: str, text: str, unproductive: int) -> int:
+        return outlink_priority(url, text)
+
+    def after_commit(self, db: Database, hosts: Collection[str]) -> Collection[str]:
+        """Sift the queues of `hosts`. Return the hosts that got a spare page."""
+        now = time.monotonic()
         if self._sift(db, hosts) or not self._quiet_at:
             self._quiet_at = now + self._lull
         busy = db.value(

@@ -11,6 +11,7 @@ from spinrag.extract.html.visible_text import line_of
 from spinrag.extract.text import ANCHOR_CHARACTERS
 from spinrag.model.document import Link, ParseResult, Reference, UnreadableError
 from spinrag.model.job import WEAK, Via
+from spinrag.model.schemes.registry import scheme_for
 from spinrag.model.text import one_line
 from spinrag.model.url import MAX_URL_CHARACTERS, WEB_SCHEMES, Base, scheme_of
 
@@ -114,7 +115,7 @@ def _from_anchors(tree: turbohtml.Document) -> Iterator[Reference]:
         href = element.attr("href") or ""
         if (room := room - len(href)) < 0:
             raise UnreadableError(f"more than {_MAX_READ_CHARACTERS:,} characters in its links")
-        if "#" in href and href[:7].lower() != "gopher:":  # where it may be part of a selector
+        if "#" in href and not scheme_for(href[:16].lower()).has_opaque_paths:
             href = href.partition("#")[0]
         if href in seen:
             continue

@@ -7,9 +7,10 @@ from turbohtml import Element, Node, Text
 
 from spinrag.extract.html.elements import PREFORMATTED, RARE_BLOCKS
 from spinrag.extract.html.main_content import has_text
+from spinrag.model.schemes.registry import SCHEMES
 from spinrag.model.url import Base, scheme_of
 
-_LINKED_SCHEMES = ("http", "https", "ftp", "gopher", "mailto", "tel")
+_LINKED_SCHEMES = (*SCHEMES, "mailto", "tel")
 _SAFE_IN_A_LINK = "%/:?#@!$&'*+,;=~[]"  # no parenthesis, bar or backslash: Markdown needs those
 _PARTS = frozenset(("li", "caption", "thead", "tbody", "tfoot", "tr", "td", "th"))
 _PLAIN_BLOCKS = tuple(set(RARE_BLOCKS) - _PARTS - {"table"})

@@ -22,7 +22,8 @@ from spinrag.extract.rewrite.tags import (
     xml_tags,
 )
 from spinrag.extract.rewrite.url_attributes import CSS, Syntax, url_attributes
-from spinrag.model.url import SCHEMES, Base, scheme_of
+from spinrag.model.schemes.registry import SCHEMES, scheme_for
+from spinrag.model.url import Base, scheme_of
 
 REWRITTEN = ("text/html", "application/xhtml+xml", "image/svg+xml", "text/css")
 """`rewrite` changes these media types. They come out in UTF-8, and declare that themselves."""
@@ -99,7 +100,8 @@ class _Rewriter:
 
     def _rewrite_href(self, href: str) -> str | None:
         address, mark, fragment = href.partition("#")
-        if href[:7].lower() == "gopher:" and "%23" in (self._base.resolve(href) or ""):
+        is_opaque = scheme_for(href[:16].lower()).has_opaque_paths
+        if is_opaque and "%23" in (self._base.resolve(href) or ""):
             address, mark, fragment = href, "", ""  # it is part of the selector
         mapped = self._map_href(address) if address else None
         return None if mapped is None else mapped + mark + fragment

@@ -13,6 +13,7 @@ from spinrag.extract.html.links import rebased
 from spinrag.extract.sitemap.text import read_chunks, read_start
 from spinrag.extract.sitemap.xml_records import MAX_GAP_BYTES, XmlRecordReader
 from spinrag.model.document import UnreadableError
+from spinrag.model.schemes.registry import SCHEMES
 from spinrag.model.url import Base
 
 MAX_SITEMAP_ENTRIES = 200_000  # the protocol allows 50,000, but real files have more
@@ -62,7 +63,7 @@ _ROOT_OR_HTML = re.compile(rf"<!--.*?(?:-->|\Z)|(?P<html><(?:!doctype\s+)?html\b
 _RSS_NAMESPACE = re.compile(r"purl\.org/rss/1\.0|netscape\.com/rdf/simple")
 _ENTITY_NAME = re.compile(r"<!ENTITY\s+([^\s<]+)")
 _ENTITY_USE = re.compile(r"&([^\s&;]+);")
-_FULL_URL = re.compile(r"(?:https?|ftp|gopher)://", re.IGNORECASE)
+_FULL_URL = re.compile(f"(?:{'|'.join(SCHEMES)})://", re.IGNORECASE)
 
 
 def sniff_listing(body: bytes) -> Literal["sitemap", "feed"] | None:

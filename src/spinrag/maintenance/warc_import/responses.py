@@ -15,6 +15,7 @@ from spinrag.model.network.exchange import Exchange
 from spinrag.model.network.response import Failure, Headers, Response
 from spinrag.model.options import Options
 from spinrag.model.schemes import ftp, gopher
+from spinrag.model.schemes.registry import scheme_for
 from spinrag.model.text import byte_size
 from spinrag.model.url import MAX_URL_CHARACTERS, Base, is_web
 from spinrag.model.verdict import Reason, State, Verdict
@@ -86,6 +87,8 @@ def _media_type(exchange: Exchange, body: bytes) -> str:
     if gopher.is_gopher(url):
         type = gopher.type_of(gopher.item_at(url))
         return reply.media_type_of(type, body[: reply.TELLING_BYTES])
+    if not scheme_for(url).serves_files:
+        return written
     if ftp.is_folder(url):
         return written if written in (ftp.MLSD_TYPE, "text/html") else ftp.LIST_TYPE
     promised = ftp.media_type_of(url)

@@ -5,7 +5,6 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from spinrag.crawl.frontier.frontier import BATCH_BYTES, BATCH_JOBS
-from spinrag.crawl.hosts.robots_fetcher import GOPHER_PATHS
 from spinrag.crawl.pipeline.page import Page
 from spinrag.maintenance.warc_import.queries import DEPTH, LEFT, SAME_SECONDS, Imports, KnownUrl
 from spinrag.maintenance.warc_import.responses import CUT_SHORT, ImportReader
@@ -13,8 +12,8 @@ from spinrag.model.document import Link
 from spinrag.model.job import DiscoveredLink, Job, JobKind, Via
 from spinrag.model.network.exchange import Exchange
 from spinrag.model.options import Options
-from spinrag.model.schemes.gopher import is_gopher
-from spinrag.model.url import MAX_URL_CHARACTERS, SCHEMES, is_web, scheme_of, split
+from spinrag.model.schemes.registry import SCHEMES, scheme_for
+from spinrag.model.url import MAX_URL_CHARACTERS, is_web, scheme_of, split
 from spinrag.model.verdict import Reason, State, Verdict
 from spinrag.model.visit import Outcome
 from spinrag.policy.recrawl.change_detection import is_missing, is_present
@@ -95,9 +94,7 @@ class ImportWriter:
         job = self._imports.job_for(url, kind)
         batch.add_outcome(Outcome(job, verdict, replace(page.visit, was_archived=is_archived)))
         batch.add_items(job, page.entries or ())
-        batch.contacts.hear(
-            url, page.response, url.startswith(("https:", "ftps:")), is_imported=True
-        )
+        batch.contacts.hear(url, page.response, scheme_for(url).uses_tls, is_imported=True)
         via = Via.FEED if verdict.reason is Reason.FEED else Via.SITEMAP
         self._note_links(job, page.visit.links)
         self._note_links(job, (Link(entry.url, via) for entry in page.sitemap or ()))
@@ -136,7 +133,7 @@ def _is_sure(verdict: Verdict) -> bool:
 
 
 def _is_robots_file(url: str) -> bool:
-    return split(url)[1] in (GOPHER_PATHS if is_gopher(url) else ("/robots.txt",))
+    return split(url)[1] in scheme_for(url).robots_paths
 
 
 def _verdict_on_link(url: str) -> Verdict:

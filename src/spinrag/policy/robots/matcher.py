@@ -5,7 +5,8 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from typing import NamedTuple, Self
 
-from spinrag.model.schemes.gopher import is_gopher, selector_paths
+from spinrag.model.schemes.registry import scheme_for
+from spinrag.model.url import rule_paths_of
 from spinrag.policy.robots import lexer
 from spinrag.system.bounded import BoundedCache
 
@@ -149,7 +150,7 @@ class Robots:
 
     def deciding_rule(self, url: str, agent: str) -> Rule | None:
         """Return the rule that allows or forbids `url`, or None if no rule applies to it."""
-        for_selectors = is_gopher(url)
+        for_selectors = scheme_for(url).has_opaque_paths
         ranking = self._rankings.get((agent, for_selectors))
         if ranking is None:
             ranking = self._rank_patterns(agent, for_selectors)
@@ -188,7 +189,7 @@ class Robots:
 
 def _rule_for_selector(url: str, ranking: _Ranking) -> Rule | None:
     """Match a Gopher URL as Veronica-2 does: its type is ignored, and /docs/ covers /docs."""
-    paths = [_normalise(path) for path in selector_paths(url)]
+    paths = [_normalise(path) for path in rule_paths_of(url)]
     paths += [path + "/" for path in paths if not path.endswith("/")]
     matching = (pattern for _, pattern in ranking if any(map(pattern.matches, paths)))
     return next((pattern.rule for pattern in matching), None)

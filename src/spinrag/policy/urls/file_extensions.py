@@ -1,6 +1,7 @@
 """Recognising from its URL a file that holds no text, so that no request is needed."""
 
-from spinrag.model.schemes.registry import scheme_for
+from spinrag.extract.formats import FORMATS
+from spinrag.model.schemes.ftp import is_ftp, media_type_of
 
 # Not doc, ppt and xls: files of that name are often of a newer format. Nor bin, which says nothing.
 _EXTENSIONS = frozenset(
@@ -16,11 +17,6 @@ _EXTENSIONS = frozenset(
 )
 
 
-def has_no_links(url: str) -> bool:
-    """Return whether the URL alone shows that its content cannot have links."""
-    return scheme_for(url).is_leaf(url)
-
-
 def binary_extension(url: str) -> str:
     """Return the extension of `url` if it is that of a binary file, and otherwise "".
 
@@ -29,6 +25,12 @@ def binary_extension(url: str) -> str:
     """
     name = url[url.rfind("/") + 1 :]
     stem, dot, extension = name.rpartition(".")
-    if not dot or (extension := extension.lower()) not in _EXTENSIONS:
+    if not dot or (extension := extension.lower()) not in _EXTENSIONS or extension in FORMATS:
         return ""
     return "" if "?" in url or ":" in stem or "%3a" in stem.lower() else extension
+
+
+def may_be_a_folder(url: str) -> bool:
+    """Return whether an FTP name could be a file or a folder, like `latest` or `conf.d`."""
+    lacks_slash = is_ftp(url) and not url.endswith("/")
+    return lacks_slash and not (media_type_of(url) or binary_extension(url))

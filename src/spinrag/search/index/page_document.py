@@ -9,6 +9,7 @@ from urllib.parse import unquote
 import tantivy
 
 from spinrag.model.document import Document
+from spinrag.model.schemes.registry import scheme_for
 from spinrag.model.url import site_of, split
 from spinrag.search.analysis.analyzers import prepared
 from spinrag.search.analysis.identifiers import identifiers_in, tokens_of
@@ -102,7 +103,7 @@ def build_file_document(file: ListedFile) -> tantivy.Document:
     document.add_text("title", stems_of(title, ""))
     document.add_text("words", title)
     document.add_text("title_words", title)
-    if url.startswith("gopher:"):  # its name is a title, and its selector may end in a file name
+    if scheme_for(url).has_titled_entries:  # the URL may still end in a file name
         last = unquote(last)
         document.add_text("name", name_key(last))
         path = f"{path} {prepared(last)}"

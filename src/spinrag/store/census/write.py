@@ -12,8 +12,9 @@ from itertools import filterfalse
 from spinrag.extract.server_software import software_in
 from spinrag.fetch.guard import is_public
 from spinrag.model.network.response import Failure, Response
+from spinrag.model.schemes.registry import SCHEMES, scheme_for
 from spinrag.model.text import one_line
-from spinrag.model.url import SCHEMES, origin_of, scheme_of
+from spinrag.model.url import origin_of, scheme_of
 from spinrag.model.verdict import Reason
 from spinrag.store.db.database import Database, Row
 
@@ -60,7 +61,7 @@ def see(db: Database, urls: Iterable[str]) -> None:
            ON CONFLICT (origin)
            DO UPDATE SET last_seen = {greatest}(servers.last_seen, excluded.last_seen)""",
         [
-            (name, scheme, _top_level_domain(name), scheme in ("https", "ftps"), now, now)
+            (name, scheme, _top_level_domain(name), scheme_for(name).uses_tls, now, now)
             for name in dict.fromkeys(map(server_of, filterfalse(_OTHER_SERVICE.match, urls)))
             if name
             for scheme in [scheme_of(name)]

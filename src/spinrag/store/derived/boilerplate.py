@@ -12,7 +12,8 @@ from itertools import chain
 from typing import NamedTuple
 
 from spinrag.model.document import Document, Selection
-from spinrag.model.url import SCHEMES, site_of, split
+from spinrag.model.schemes.registry import SCHEMES
+from spinrag.model.url import site_of, split
 from spinrag.store.db.database import Database
 from spinrag.store.read import scans, urls
 

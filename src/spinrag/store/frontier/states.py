@@ -29,6 +29,7 @@ After a change of due times, call `queue.update_host_flags`.
 """
 
 from spinrag.model.job import AT_ONCE, INVITED, NEXT_RUN, WEAK, Via
+from spinrag.model.schemes.registry import scheme_for
 from spinrag.model.verdict import Reason
 from spinrag.store.db.fragments import literal_list
 
@@ -57,12 +58,10 @@ TRAP_REASONS = literal_list((Reason.TRAP, Reason.MAZE, Reason.IDLE_PARAMETER))
 SCHEDULER_REASONS = literal_list((Reason.OFF_TOPIC,))
 """Only a scheduler, or a link of the `REQUESTED_VIAS`, lifts these verdicts."""
 
-_SCHEMES_WITHOUT_FOLDER_SLASH = ("gopher:",)
-
 
 def may_be_guessed(url: str) -> bool:
     """Return whether a URL could have been guessed. Only folders are."""
-    return url[-1] == "/" or url.startswith(_SCHEMES_WITHOUT_FOLDER_SLASH)
+    return url[-1] == "/" or scheme_for(url).has_opaque_paths
 
 
 def _verdict_of(source: str) -> str:

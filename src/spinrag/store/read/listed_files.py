@@ -6,6 +6,7 @@ from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 
 from spinrag.model.document import Document
+from spinrag.model.schemes.registry import scheme_for
 from spinrag.store.db.database import Database
 
 MAX_EXTENSION = 8
@@ -57,7 +58,7 @@ def filetype_of(url: str, name: str, type: str) -> str:
     """Of what was not read. A Gopher item has a title where a file has its name."""
     if type in ("folder", "menu"):
         return type
-    return extension_of(url.rpartition("/")[2] if url.startswith("gopher:") else name)
+    return extension_of(url.rpartition("/")[2] if scheme_for(url).has_titled_entries else name)
 
 
 def moment_of(time: float) -> datetime:
@@ -70,6 +71,7 @@ def as_listed(
 ) -> Document:
     """`page` with the title and date that its listing gives it, unless it has better ones."""
     page = page or Document("", filetype=filetype_of(url, name, type))
-    has_title = page.title and page.filetype in _SELF_TITLED and not url.startswith("gopher:")
+    is_titled = scheme_for(url).has_titled_entries
+    has_title = page.title and page.filetype in _SELF_TITLED and not is_titled
     day = moment_of(time).date().isoformat() if time is not None else page.date
     return replace(page, title=page.title if has_title else name, date=day)

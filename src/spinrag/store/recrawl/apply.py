@@ -15,7 +15,7 @@ from dataclasses import replace
 
 from spinrag.model.change import ChangeKind, FindingStatus
 from spinrag.model.job import NEXT_RUN, Job, JobKind, Purpose, Via
-from spinrag.model.schemes.ftp import is_ftp
+from spinrag.model.schemes.registry import scheme_for
 from spinrag.model.verdict import Reason, State, Verdict
 from spinrag.model.visit import Outcome, Visit
 from spinrag.policy.recrawl import noise
@@ -228,7 +228,7 @@ class RecrawlWriter:
         if before == after:
             return None
         edits = noise.edits_between(before, after)
-        if is_ftp(url) or _is_another_static_file(visit, stored):
+        if scheme_for(url).serves_files or _is_another_static_file(visit, stored):
             edits = noise.as_stable(edits)
         link_diff = noise.link_diff(before, after)
         return Difference(url, ChangeKind.CHANGED, stored.content, new.digest, "", edits, link_diff)
