@@ -10,7 +10,7 @@ import pytest
 import trustme
 
 import spinrag
-from spinrag.export.record import Record
+from spinrag.export.record import ExportRecord
 from spinrag.report.summary import Summary
 from tests.support.cli import Cli
 from tests.support.corpus import Corpus
@@ -101,13 +101,13 @@ def crawl(collection: spinrag.Collection) -> Callable[..., Summary]:
 
 
 @pytest.fixture
-def records(collection: spinrag.Collection) -> Callable[[], dict[str, Record]]:
+def records(collection: spinrag.Collection) -> Callable[[], dict[str, ExportRecord]]:
     """`records()[url]` is what `export --all` says of a URL now."""
     return lambda: {record.url: record for record in collection.export(all=True)}
 
 
 @pytest.fixture
-def fate(records: Callable[[], dict[str, Record]]) -> Callable[[str], str]:
+def fate(records: Callable[[], dict[str, ExportRecord]]) -> Callable[[str], str]:
     """`fate(url)` is its state and reason, such as "indexed" or "skipped robots"."""
 
     def of(url: str) -> str:

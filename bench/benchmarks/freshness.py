@@ -13,8 +13,8 @@ from itertools import product
 from typing import NamedTuple
 
 from spinrag.crawl.run.watch import ROUNDS
-from spinrag.policy.recrawl.schedule import History, Schedule
-from spinrag.store.recrawl.runs import PUNCTUALITY
+from spinrag.policy.recrawl.schedule import ChangeHistory, RecrawlSchedule
+from spinrag.store.recrawl.runs import DUE_FRACTION
 from tests.support.programs import BenchError
 
 HOUR = 3600
@@ -45,7 +45,7 @@ class Result(NamedTuple):
 
 Mix = Callable[[float, float], Page]
 """The page at a quantile of a collection, in a simulation of so many seconds."""
-Picker = Callable[[Sequence[History], Sequence[float]], list[int]]
+Picker = Callable[[Sequence[ChangeHistory], Sequence[float]], list[int]]
 """Which pages to visit, given their histories and the ages of their copies."""
 
 
@@ -81,13 +81,15 @@ MIXES: dict[str, Mix] = {
 }
 
 
-def scheduled(histories: Sequence[History], ages: Sequence[float]) -> list[int]:
+def scheduled(histories: Sequence[ChangeHistory], ages: Sequence[float]) -> list[int]:
     """Choose the pages to revisit as spinrag's recrawl does."""
-    schedule = Schedule(iter(histories), WEEK)
-    return [i for i, age in enumerate(ages) if age >= PUNCTUALITY * schedule.interval(histories[i])]
+    schedule = RecrawlSchedule(iter(histories), WEEK)
+    return [
+        i for i, age in enumerate(ages) if age >= DUE_FRACTION * schedule.interval(histories[i])
+    ]
 
 
-def fixed(_: Sequence[History], ages: Sequence[float]) -> list[int]:
+def fixed(_: Sequence[ChangeHistory], ages: Sequence[float]) -> list[int]:
     return [i for i, age in enumerate(ages) if age >= WEEK]
 
 
@@ -95,7 +97,7 @@ def simulate(pick: Picker, mix: Mix, size: int, weeks: int, rounds: int, seed: i
     """Simulate `rounds` recrawls a week."""
     chance, end = random.Random(seed), weeks * WEEK
     pages = [mix((i + 0.5) / size, end) for i in range(size)]
-    histories, seen_at = [History()] * size, [0] * size
+    histories, seen_at = [ChangeHistory()] * size, [0] * size
     stale_from = [page.next_change(0, chance) for page in pages]
     stale_seconds, visits = 0.0, 0
     for number in range(1, weeks * rounds + 1):

@@ -26,8 +26,8 @@ if TYPE_CHECKING:
     from spinrag.crawl.run.runner import WorkerBackend
     from spinrag.export.chunks import Chunk
     from spinrag.export.formats import Output
-    from spinrag.export.mirror.run import Mirrored
-    from spinrag.export.record import Record
+    from spinrag.export.mirror.run import MirrorResult
+    from spinrag.export.record import ExportRecord
     from spinrag.maintenance.copy_store import Copied
     from spinrag.maintenance.forget.run import Forgotten
     from spinrag.maintenance.prune.run import Pruned
@@ -40,7 +40,7 @@ if TYPE_CHECKING:
     from spinrag.report.status import Status
     from spinrag.report.summary import Summary
     from spinrag.report.why import Explanation
-    from spinrag.report.words import Usage, Vocabulary
+    from spinrag.report.words import Vocabulary, WordUsage
 
 Seeds = str | Iterable[str]
 OnProgress = Callable[["Progress"], None] | None
@@ -62,16 +62,16 @@ class Collection:
     def __init__(
         self, path: str | os.PathLike[str] | None = None, *, database: str | None = None
     ) -> None:
-        self._folder = CollectionLocation(
+        self._location = CollectionLocation(
             path, os.environ.get("SPINRAG_DATABASE") if database is None else database
         )
 
     def __repr__(self) -> str:
-        return f"Collection({self._folder.name!r})"
+        return f"Collection({self._location.name!r})"
 
     @property
     def path(self) -> Path:
-        return self._folder.path
+        return self._location.path
 
     def crawl(self, *seeds: Seeds, on_progress: OnProgress = None, **options: object) -> "Summary":
         """Crawl from `seeds`, or resume without them. It also works inside a running event loop.
@@ -105,7 +105,7 @@ class Collection:
         **options: object,
     ) -> "Summary":
         """As `crawl`, with the `workers` on the Ray cluster at `address`. It needs a `database`."""
-        if not self._folder.address:
+        if not self._location.dsn:
             raise UsageError("the workers of a cluster share a store: give --database URL")
         from spinrag.crawl.workers.ray_backend import connected
 
@@ -128,10 +128,10 @@ class Collection:
         from spinrag.report.summary import summarise, with_harvest
 
         urls = [url for some in seeds for url in ([some] if isinstance(some, str) else some)]
-        report, mode = with_harvest(self._folder, on_progress), mode or CrawlMode()
-        run = crawl(self._folder, urls, options, stop, report, mode, EXTENSIONS, cluster)
-        with self._folder.open() as db:
-            return summarise(self._folder, db, run)
+        report, mode = with_harvest(self._location, on_progress), mode or CrawlMode()
+        run = crawl(self._location, urls, options, stop, report, mode, EXTENSIONS, cluster)
+        with self._location.open() as db:
+            return summarise(self._location, db, run)
 
     def index(
         self,
@@ -145,7 +145,7 @@ class Collection:
 
         patterns = [include] if isinstance(include, str) else list(include)
         mode = IndexMode(read_options({"include": patterns})["include"])
-        self._folder.open().close()
+        self._location.open().close()
         options = options if patterns else {"links_only": None, **options}
         return self._crawl((), options, threading.Event(), on_progress, mode)
 
@@ -171,10 +171,10 @@ class Collection:
 
         if accept and check_only:
             raise UsageError("--check-only changes nothing, so it does not go with --accept")
-        with self._folder.open() as db:
+        with self._location.open() as db:
             mode = RecrawlMode(all, check_only, accept)
-            report = with_harvest(self._folder, on_progress)
-            run = crawl(self._folder, (), options, threading.Event(), report, mode, EXTENSIONS)
+            report = with_harvest(self._location, on_progress)
+            run = crawl(self._location, (), options, threading.Event(), report, mode, EXTENSIONS)
             return summarise(db, run)
 
     def watch(
@@ -186,7 +186,7 @@ class Collection:
         once = partial(
             self.recrawl, all=all, check_only=check_only, accept=False, on_progress=None, **options
         )
-        return watch(self._folder, once, all)
+        return watch(self._location, once, all)
 
     def changes(
         self,
@@ -199,14 +199,14 @@ class Collection:
         from spinrag.report.changes import changes
 
         _check_counts(limit=limit or 0, offset=offset)
-        with self._folder.open() as db:
+        with self._location.open() as db:
             return changes(db, since, limit, offset)
 
     def forget(self, *patterns: str, dry_run: bool = False) -> "Forgotten":
         """Remove pages from store, index and archive. In a pattern, `*` stands for anything."""
         from spinrag.maintenance.forget.run import forget
 
-        return forget(self._folder, patterns, dry_run)
+        return forget(self._location, patterns, dry_run)
 
     def prune(
         self,
@@ -223,36 +223,34 @@ class Collection:
         """
         from spinrag.maintenance.prune.run import prune
 
-        return prune(self._folder, keep_versions, older_than, dry_run)
+        return prune(self._location, keep_versions, older_than, dry_run)
 
     def copy(self, target: str | os.PathLike[str]) -> "Copied":
         """Copy the collection to an empty folder or postgresql:// URL. This one stays as it is."""
         from spinrag.maintenance.copy_store import copy
         from spinrag.maintenance.verify.preconditions import require_whole_collection
-        from spinrag.store.db.postgres.dsn import is_address
+        from spinrag.store.db.postgres.dsn import is_dsn
 
-        require_whole_collection(self._folder)
+        require_whole_collection(self._location)
         place = os.fspath(target)
         return copy(
-            self._folder,
-            CollectionLocation(self.path, place)
-            if is_address(place)
-            else CollectionLocation(place),
+            self._location,
+            CollectionLocation(self.path, place) if is_dsn(place) else CollectionLocation(place),
         )
 
-    def mirror(self, target: str | os.PathLike[str]) -> "Mirrored":
+    def mirror(self, target: str | os.PathLike[str]) -> "MirrorResult":
         """Write the archive as a tree of files that browses offline."""
         from spinrag.export.mirror.run import mirror
 
-        with self._folder.open() as db:
-            self._folder.make()  # with a database, this machine may not have one yet
-            return mirror(self._folder, db, Path(target).expanduser())
+        with self._location.open() as db:
+            self._location.make_folder()  # with a database, this machine may not have one yet
+            return mirror(self._location, db, Path(target).expanduser())
 
     def import_warc(self, *files: str | os.PathLike[str], archive: bool = False) -> "Imported":
         """Index the pages in WARC files, with no network. `archive` also keeps their copies."""
         from spinrag.maintenance.warc_import.run import import_warc
 
-        return import_warc(self._folder, [Path(file).expanduser() for file in files], archive)
+        return import_warc(self._location, [Path(file).expanduser() for file in files], archive)
 
     def search(
         self,
@@ -270,40 +268,40 @@ class Collection:
         """
         _check_counts(limit=limit, offset=offset)
         request = SearchRequest(query, limit, offset, public, facets)
-        with self._folder.borrow() as db:
-            return search(self._folder, db, request)
+        with self._location.pooled() as db:
+            return search(self._location, db, request)
 
     def similar(self, url: str, limit: int = 10, *, public: bool = False) -> Results:
         """The pages that belong together with the one at `url`, and are no copies of it."""
         from spinrag.search.query.more_like_this import similar
 
         _check_counts(limit=limit)
-        with self._folder.borrow() as db:
-            return similar(self._folder, db, url, limit, public)
+        with self._location.pooled() as db:
+            return similar(self._location, db, url, limit, public)
 
     def kept_open(self) -> AbstractContextManager[None]:
         """Inside this `with` block searches share their connections, and are a little quicker."""
-        return self._folder.kept_open()
+        return self._location.kept_open()
 
     def suggest(self, text: str, limit: int = 8, *, public: bool = False) -> list[str]:
         """Queries that finish the last word of `text`."""
         _check_counts(limit=limit)
-        with self._folder.borrow() as db:
-            return suggest(self._folder, db, text, limit, public)
+        with self._location.pooled() as db:
+            return suggest(self._location, db, text, limit, public)
 
     def show(self, url: str, words: int | None = None) -> "PageReport":
         """What a page holds: meta information, text, links, and all its words or so many."""
         from spinrag.report import page
 
         _check_counts(words=words or 0)
-        with self._folder.open() as db:
-            report = partial(page.report, db, entry=page.entry_for(db, url), limit=words)
+        with self._location.open() as db:
+            report = partial(page.report, db, entry=page.find_url(db, url), limit=words)
             with suppress(IndexUnavailableError):  # only its list of words needs the index
-                return with_index(self._folder, db, report) or report(None)
+                return with_index(self._location, db, report) or report(None)
             return report(None)
 
     @overload
-    def words(self, word: str, *, site: str | None = None, limit: int = 20) -> "Usage": ...
+    def words(self, word: str, *, site: str | None = None, limit: int = 20) -> "WordUsage": ...
     @overload
     def words(
         self, word: None = None, *, site: str | None = None, limit: int = 20
@@ -311,26 +309,26 @@ class Collection:
 
     def words(
         self, word: str | None = None, *, site: str | None = None, limit: int = 20
-    ) -> "Vocabulary | Usage":
+    ) -> "Vocabulary | WordUsage":
         """The commonest and the most telling words, or where one `word` is used."""
-        from spinrag.report.words import statistics
+        from spinrag.report.words import word_statistics
 
         _check_counts(limit=limit)
-        with self._folder.open() as db:
-            return statistics(self._folder, db, word, site, limit)
+        with self._location.open() as db:
+            return word_statistics(self._location, db, word, site, limit)
 
     def status(self) -> "Status":
         """How many URLs ended in each state, and why."""
         from spinrag.report.status import status
 
-        with self._folder.open() as db:
-            return status(self._folder, db)
+        with self._location.open() as db:
+            return status(self._location, db)
 
     def why(self, url: str) -> "Explanation":
         """What became of `url`, by which rule, and the links that led to it."""
         from spinrag.report.why import why
 
-        with self._folder.open() as db:
+        with self._location.open() as db:
             return why(db, url)
 
     def verify(self, repair: bool = False) -> "Verified":
@@ -340,26 +338,26 @@ class Collection:
         """
         from spinrag.maintenance.verify.run import verify
 
-        return verify(self._folder, repair)
+        return verify(self._location, repair)
 
     def census(self, limit: int | None = None) -> "Census":
         """The servers seen, counted and over time. `limit` shortens the list, not the counts."""
         from spinrag.report.census import census
 
         _check_counts(limit=limit or 0)
-        with self._folder.open() as db:
+        with self._location.open() as db:
             return census(db, limit)
 
-    def export(self, all: bool = False, *, since: str | None = None) -> Iterator["Record"]:
+    def export(self, all: bool = False, *, since: str | None = None) -> Iterator["ExportRecord"]:
         """The indexed pages, or with `all` every known URL.
 
         `since` is the `cursor` of an earlier export, and gives only what changed or went after it.
         """
-        from spinrag.export.cursor import reading
+        from spinrag.export.cursor import open_snapshot
         from spinrag.export.record import records
         from spinrag.export.request import ExportRequest
 
-        with self._folder.open() as db, reading(db, ExportRequest(all), since) as request:
+        with self._location.open() as db, open_snapshot(db, ExportRequest(all), since) as request:
             yield from records(db, request)
 
     def export_to(
@@ -378,25 +376,25 @@ class Collection:
         """
         from spinrag.export import formats
 
-        return formats.export(self._folder, output, format, all, chunk_size, since)
+        return formats.export(self._location, output, format, all, chunk_size, since)
 
     def chunks(
         self, chunk_size: int | None = None, *, since: str | None = None
     ) -> Iterator["Chunk"]:
         """The indexed pages in sections of at most `chunk_size` characters, for language models."""
         from spinrag.export.chunks import chunks
-        from spinrag.export.cursor import reading
+        from spinrag.export.cursor import open_snapshot
         from spinrag.export.request import CHUNK_CHARACTERS, ExportRequest
 
         asked = ExportRequest(chunk_size=CHUNK_CHARACTERS if chunk_size is None else chunk_size)
-        with self._folder.open() as db, reading(db, asked, since) as request:
+        with self._location.open() as db, open_snapshot(db, asked, since) as request:
             yield from chunks(db, request)
 
     def markdown(self, url: str) -> str:
         """The indexed page that `url` leads to or, if it has a fragment, that section of it."""
         from spinrag.export.markdown import markdown_at
 
-        with self._folder.open() as db:
+        with self._location.open() as db:
             return markdown_at(db, url)
 
     def reindex(self, **options: object) -> int:
@@ -405,12 +403,12 @@ class Collection:
         `content_selector`, `drop_selector` and `index_to` replace what the collection remembers.
         `ca_cert` and `proxy` are for the connection to OpenSearch.
         """
-        from spinrag.extensions.archive.cleanup import clean_archive
-        from spinrag.maintenance.reindex.run import reindex
+        from spinrag.maintenance.reindex import reindex
+        from spinrag.store.archive.cleanup import clean_archive
 
-        reindex(self._folder, options)
-        with self._folder.open() as db:
-            clean_archive(self._folder, db)
+        reindex(self._location, options)
+        with self._location.open() as db:
+            clean_archive(self._location, db)
             return sum(tally.count for tally in urls.tallies(db) if tally.state == "indexed")
 
 

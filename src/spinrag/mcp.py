@@ -11,7 +11,7 @@ from mcp.types import ToolAnnotations
 from pydantic import Field
 
 from spinrag.collection import Collection
-from spinrag.extract.markdown.blocks import blocks_of, packed
+from spinrag.extract.markdown.blocks import group_blocks, split_blocks
 from spinrag.model.errors import SpinragError
 from spinrag.model.version import VERSION
 from spinrag.search.search import Results
@@ -63,7 +63,7 @@ class ToolResult:
     correction: str | None
 
 
-def server_for(collection: Collection) -> MCPServer:
+def create_server(collection: Collection) -> MCPServer:
     """Build an MCP server whose tools search and read the collection."""
     server = MCPServer("spinrag", instructions=_INSTRUCTIONS, version=VERSION, log_level="WARNING")
 
@@ -85,7 +85,7 @@ def server_for(collection: Collection) -> MCPServer:
         part: Annotated[int, Field(ge=1, description="Which part of a long text.")] = 1,
     ) -> str:
         with _as_tool_error():
-            parts = list(packed(blocks_of(collection.markdown(url)), PART_CHARACTERS))
+            parts = list(group_blocks(split_blocks(collection.markdown(url)), PART_CHARACTERS))
         if part > len(parts):
             raise ToolError(f"there is no part {part}: the last is {len(parts)}")
         if len(parts) == 1:

@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 import spinrag
 from spinrag.cli.inputs.seeds import read_seeds
 from spinrag.model.errors import UsageError
-from spinrag.model.url import Base
-from spinrag.model.url_list import has_sound_host, is_followed, line_for
+from spinrag.model.url import UrlResolver
+from spinrag.model.url_list import has_valid_host, is_followed, line_for
 from tests.support.servers.http import page
 
 SEED = "https://a.example/"
@@ -49,10 +49,10 @@ hrefs = st.tuples(st.sampled_from(STARTS), st.lists(st.sampled_from(PIECES), max
 )
 @given(st.lists(hrefs, max_size=5))
 def test_any_links_survive_the_list(tmp_path, links):
-    found = (Base(SEED).resolve(start + "".join(rest)) for start, rest in links)
+    found = (UrlResolver(SEED).resolve(start + "".join(rest)) for start, rest in links)
     urls = [SEED, *filter(None, found)]
     (file := tmp_path / "urls.txt").write_text("".join(f"{line_for(url)}\n" for url in urls))
-    assert read_seeds(str(file)) == [u for u in urls if is_followed(u) and has_sound_host(u)]
+    assert read_seeds(str(file)) == [u for u in urls if is_followed(u) and has_valid_host(u)]
 
 
 @pytest.mark.parametrize("typo", ["htp://b.example/", "htps://b.example/", "gofer://b.example/"])

@@ -110,7 +110,7 @@ def owners(collection):
     """`owners()` is the ids of the workers that have a host."""
 
     def ids():
-        with collection._folder.open() as db:
+        with collection._location.open() as db:
             return {id for (id,) in db.rows("SELECT owner FROM hosts WHERE owner IS NOT NULL")}
 
     return ids

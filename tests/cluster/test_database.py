@@ -105,7 +105,7 @@ def test_no_message_holds_the_password(machine, database, dead_url, arguments, c
 def test_an_address_keeps_its_parameters_for_libpq_and_its_password_to_itself():
     address = Dsn.parse("postgresql://u:p%40ss@db:5/x?sslmode=require&schema=news")
     assert (address.url, address.schema) == ("postgresql://u:p%40ss@db:5/x?sslmode=require", "news")
-    assert address.shown == "postgresql://u@db:5/x?schema=news"
+    assert address.display_url == "postgresql://u@db:5/x?schema=news"
     assert "p%40ss" not in repr(address)
 
 
@@ -117,7 +117,7 @@ def test_more_workers_than_the_database_can_take_are_refused(serve, crawl):
 
 
 def test_a_nul_in_a_text_stops_nothing(collection):
-    with collection._folder.create() as db:
+    with collection._location.create() as db:
         assert db.with_values("{values}", [("a\0b",)]) == [("a\ufffdb",)]
 
 
@@ -129,5 +129,5 @@ def test_known_links_use_up_no_ids(serve, crawl, collection):
     crawl(site.url, max_pages=5)
     site.routes["/19"] = page("last", "/new")
     crawl(max_pages=None)
-    with collection._folder.open() as db:
+    with collection._location.open() as db:
         assert db.value("SELECT max(id) - count(*) FROM urls") == 0

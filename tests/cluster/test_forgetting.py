@@ -3,8 +3,8 @@
 import pytest
 
 import spinrag
-from spinrag.search.index.indexer import indexing
-from spinrag.search.index.read_only import searcher_of
+from spinrag.search.index.indexer import open_indexer
+from spinrag.search.index.read_only import cached_searcher
 from spinrag.web.access import AccessPolicy
 from spinrag.web.server import WebServer
 from tests.support.servers.http import page, wait_until
@@ -12,7 +12,7 @@ from tests.support.servers.http import page, wait_until
 
 def holds_secret(collection):
     """tantivy counts the pages that have a word in its files, even those marked as deleted."""
-    return searcher_of(collection.path / "index").doc_freq("words", "zqxjkvbw") > 0
+    return cached_searcher(collection.path / "index").doc_freq("words", "zqxjkvbw") > 0
 
 
 @pytest.fixture
@@ -47,9 +47,9 @@ def test_a_search_removes_the_text_even_if_the_url_has_been_crawled_again(
 def test_a_search_removes_the_text_that_an_update_has_only_marked_as_deleted(
     site, collection, other
 ):
-    with indexing(other._folder, wait=0) as indexer:
+    with open_indexer(other._location, wait=0) as indexer:
         collection.forget(site / "a")
-        indexer.settle()
+        indexer.finalize()
     assert other.search("dew").total == 1
     assert not holds_secret(other)
 

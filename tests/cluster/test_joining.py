@@ -52,7 +52,7 @@ def test_a_writer_that_freezes_does_not_hold_the_others_up(web, machine, collect
     crawling = machine("a").start("crawl", *web.arguments)
     web.wait_for_more()
     is_cut_off = pytest.raises(spinrag.SpinragError, match="lost")
-    with collection._folder.open() as db, is_cut_off, db.transaction():
+    with collection._location.open() as db, is_cut_off, db.transaction():
         db.run("DELETE FROM visits")
         web.summary_of(crawling)
     web.check(collection, most_requests=1)

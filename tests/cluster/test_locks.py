@@ -22,34 +22,34 @@ def disconnect(postgresql):
 
 
 def test_a_command_that_has_lost_its_lock_commits_nothing_more(collection, disconnect):
-    folder = collection._folder
+    folder = collection._location
     with folder.create() as db:
-        with folder.sole("crawl"):
+        with folder.lock("crawl"):
             disconnect(db)
             with (
                 pytest.raises(spinrag.SpinragError, match="Run this command again"),
                 db.transaction(),
             ):
-                settings.remember(db, "late", True)
+                settings.put(db, "late", True)
             with pytest.raises(spinrag.SpinragError, match="Run this command again"):
                 folder.open()
-        assert settings.recall(db, "late") is None
+        assert settings.get(db, "late") is None
 
 
 def test_a_crawl_stops_if_another_command_took_the_collection_meanwhile(
     collection, disconnect, monkeypatch
 ):
     monkeypatch.setattr("spinrag.store.db.postgres.session.RETRY_SECONDS", 0)
-    folder = collection._folder
+    folder = collection._location
     with folder.create() as db, ExitStack() as held:
-        with folder.starting(db, held):
+        with folder.start_crawl(db, held):
             pass
         disconnect(db)
-        with folder.sole("crawl"), pytest.raises(spinrag.SpinragError, match="took the collection"):
+        with folder.lock("crawl"), pytest.raises(spinrag.SpinragError, match="took the collection"):
             db.value("SELECT 1")
 
 
 def test_an_idle_lock_outlasts_the_servers_timeout_for_idle_sessions(database, tmp_path):
     impatient = f"{database}&options=-cidle_session_timeout%3D60000"
-    with spinrag.Collection(tmp_path, database=impatient)._folder.create() as db:
+    with spinrag.Collection(tmp_path, database=impatient)._location.create() as db:
         assert db.value("SHOW idle_session_timeout") == "0"

@@ -7,7 +7,7 @@ import string
 import pytest
 
 import spinrag
-from spinrag.warc.surt import MAX_KEY_CHARACTERS, full_key_of
+from spinrag.warc.surt import MAX_KEY_CHARACTERS, full_surt
 from tests.released.stores import load
 from tests.support.servers.http import page, redirect
 
@@ -23,13 +23,13 @@ def test_urls_that_grow_in_their_keys_are_archived_and_indexed_in_order(serve, c
     stem = "/" + noise(1990, "ghijklmnopqrstuvwxyz%%%%%%")
     paths = [stem + end for end in ("b", "c", "a", "")] + ["/a", "/z"]
     site = serve({"/": page("home", *paths)}, lambda request: page(f"silk {request.path[-3:]}"))
-    assert len(full_key_of(site / stem)) > 2_704
+    assert len(full_surt(site / stem)) > 2_704
     crawl(site.url, archive=True, allow_trap="all")
     collection.recrawl(all=True)
     lines = (collection.path / "archive/index.cdxj").read_text().splitlines()
     assert lines == sorted(lines)
     keys = {json.loads(line.split(" ", 2)[2])["url"]: line.split()[0] for line in lines}
-    assert keys.items() >= {site / path: full_key_of(site / path) for path in paths}.items()
+    assert keys.items() >= {site / path: full_surt(site / path) for path in paths}.items()
 
 
 def test_long_links_folders_and_redirects_stop_neither_a_crawl_nor_a_recrawl(
@@ -55,7 +55,7 @@ def test_long_links_folders_and_redirects_stop_neither_a_crawl_nor_a_recrawl(
 def test_the_detail_of_a_trap_may_have_any_length(serve, crawl, collection):
     crawl(serve({"/": page("silk")}).url)
     detail = noise(5000, CYRILLIC)
-    with collection._folder.open() as db:
+    with collection._location.open() as db:
         db.run("UPDATE urls SET state = 'skipped', reason = 'trap', detail = ?", detail)
     assert {record.detail for record in collection.export(all=True)} == {detail}
 
@@ -75,5 +75,5 @@ def test_an_older_collection_with_a_long_key_can_be_copied(tmp_path, database, c
     old = load(1, tmp_path / "old")
     assert old.sql(f"UPDATE captures SET key = key || '{noise(5000)}' RETURNING id")
     old.collection.copy(database)
-    with collection._folder.open() as db:
+    with collection._location.open() as db:
         assert db.value("SELECT max(length(key)) FROM captures") == MAX_KEY_CHARACTERS

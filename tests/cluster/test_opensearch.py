@@ -152,7 +152,7 @@ def test_a_feeder_that_is_overtaken_does_not_start_over(
     site, on_sqlite, index, monkeypatch, no_expunging_wait
 ):
     on_sqlite.crawl(site.url, delay=0)
-    with on_sqlite._folder.open() as db:
+    with on_sqlite._location.open() as db:
         slow = indexer.OpenSearchIndexer(db, Options(index_to=index))
         bulk = slow._index.bulk
 

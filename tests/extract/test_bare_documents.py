@@ -3,7 +3,7 @@
 import pytest
 
 from spinrag.extract.formats import read_markdown, read_office
-from spinrag.extract.language import language_of
+from spinrag.extract.language import choose_language
 from tests.support.documents import zipped
 from tests.support.servers.http import Reply, page
 
@@ -43,7 +43,7 @@ def test_any_heading_is_a_title_in_markdown(title):
 
 
 def test_a_few_words_show_a_language_only_by_their_script():
-    assert [language_of("", t) for t in ("Sheet1 Name Price silk", "Привет мир")] == ["", "ru"]
+    assert [choose_language("", t) for t in ("Sheet1 Name Price silk", "Привет мир")] == ["", "ru"]
 
 
 def test_a_document_named_bin_is_read(serve, crawl, found):
@@ -56,7 +56,7 @@ def test_a_document_named_bin_is_read(serve, crawl, found):
 def test_a_list_of_identifiers_is_in_no_language():
     names = "Objects Observable Optional OptionalDouble OptionalInt OptionalLong Permission".split()
     assert (
-        language_of(
+        choose_language(
             "", "\n".join(f"java.util.{name} (implements Serializable)" for name in names * 2)
         )
         == ""

@@ -3,7 +3,7 @@
 import pytest
 
 from spinrag.extract.formats import reader_for
-from spinrag.extract.html.links import links_at
+from spinrag.extract.html.links import resolve_links
 from spinrag.extract.html.reader import read_html
 from spinrag.extract.plain import read_plain
 from spinrag.model.job import Via
@@ -19,7 +19,8 @@ def read(request):
 
 def links(reading) -> dict[str, str]:
     return {
-        link.url.removeprefix("http://a.example"): link.text for link in links_at(PAGE, reading)
+        link.url.removeprefix("http://a.example"): link.text
+        for link in resolve_links(PAGE, reading)
     }
 
 
@@ -95,13 +96,13 @@ def test_a_base_that_leads_nowhere_is_ignored(read, base):
 def test_the_same_links_lead_elsewhere_from_another_page_of_the_folder():
     reading = read_html(b"<a href=x>x</a><a href=?q>q</a><a href=http:?r>r</a>", "")
     for name in ("one", "two"):
-        found = [link.url for link in links_at(f"http://a.example/{name}?to=/b/", reading)]
+        found = [link.url for link in resolve_links(f"http://a.example/{name}?to=/b/", reading)]
         assert found == [f"http://a.example/{path}" for path in ("x", f"{name}?q", f"{name}?r")]
 
 
 def test_canonical_outranks_other_ways_to_the_same_url(read):
     page = "<link rel=alternate href=/x><link rel=canonical href=../x><a href=/x>silk</a>"
-    assert links_at(PAGE, read(page)) == (("http://a.example/x", Via.CANONICAL, "silk"),)
+    assert resolve_links(PAGE, read(page)) == (("http://a.example/x", Via.CANONICAL, "silk"),)
 
 
 def test_tags_that_are_acted_on_count_after_hundreds_of_others(read):

@@ -6,12 +6,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from spinrag.extract.html.links import MAX_LINKS, links_at, refresh_target
+from spinrag.extract.html.links import MAX_LINKS, refresh_target, resolve_links
 from spinrag.extract.html.reader import MAX_META_TAGS, read_html
 from spinrag.extract.html.sections import MAX_OUTLINE_CHARACTERS
 from spinrag.extract.html.tree import MAX_TAGS
 from spinrag.extract.plain import read_plain
-from spinrag.extract.text import MAX_TEXT_CHARACTERS, tidy
+from spinrag.extract.text import MAX_TEXT_CHARACTERS, normalise_text
 from spinrag.model.document import UnreadableError
 from spinrag.model.url import MAX_URL_CHARACTERS
 
@@ -62,7 +62,7 @@ def test_links_are_limited_in_size_each_and_together():
     reading = read(numbered("<a href=/{}" + "x" * 9000 + ">", 800))
     assert len(reading.references) < 800
     assert "links" in reading.remark
-    assert {len(link.url) for link in links_at(PAGE, reading)} == {MAX_URL_CHARACTERS + 1}
+    assert {len(link.url) for link in resolve_links(PAGE, reading)} == {MAX_URL_CHARACTERS + 1}
 
 
 def test_a_huge_link_that_is_reopened_in_every_paragraph_is_unreadable():
@@ -117,7 +117,7 @@ def test_any_page_gives_text_and_links_that_are_safe_to_store_and_show(body, cha
     lines = [document.title, document.description, document.language]
     lines += [part for tag in document.meta for part in tag]
     lines += [part for heading in document.headings for part in heading[1:3]]
-    lines += [part for link in links_at(PAGE, reading) for part in link]
+    lines += [part for link in resolve_links(PAGE, reading) for part in link]
     assert not UNSAFE_IN_A_LINE.search("".join(lines))
     assert not UNSAFE_IN_TEXT.search(document.text + read_plain(body, charset).document.text)
 
@@ -140,8 +140,8 @@ def test_the_target_of_a_refresh_is_found_however_it_is_written(form, href):
 @seeded
 @given(st.text(st.sampled_from(" \n\t\r\0\x1b\xa0\ud800ab")))
 def test_tidy_text_has_the_same_letters_and_no_gaps_and_stays_as_it_is(text):
-    tidied, _ = tidy(text)
+    tidied, _ = normalise_text(text)
     assert re.findall("[ab]+", tidied) == re.findall("[ab]+", text)
     assert not UNSAFE_IN_TEXT.search(tidied)
     assert not re.search(r"  |^\s|\s$|\s\n|\n\s", tidied)
-    assert tidy(tidied) == (tidied, "")
+    assert normalise_text(tidied) == (tidied, "")

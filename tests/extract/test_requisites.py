@@ -3,8 +3,8 @@ import pytest
 from spinrag.extract.html.reader import read_html
 from spinrag.extract.rewrite.requisites import (
     MAX_REQUISITES,
+    find_requisites,
     read_html_with_requisites,
-    requisites_of,
 )
 
 PAGE = """<!doctype html><title>t</title>
@@ -55,7 +55,7 @@ def test_a_frameset_needs_its_frames_and_what_stands_in_for_them():
     ],
 )
 def test_a_style_sheet_is_read_as_a_browser_reads_it(css, hrefs):
-    assert list(requisites_of("text/css", css.encode(), "")) == hrefs
+    assert list(find_requisites("text/css", css.encode(), "")) == hrefs
 
 
 @pytest.mark.parametrize(
@@ -67,7 +67,7 @@ def test_a_style_sheet_is_read_as_a_browser_reads_it(css, hrefs):
     ],
 )
 def test_a_style_sheet_is_decoded_by_its_mark_else_its_header_else_its_rule(start, codec, header):
-    assert requisites_of("text/css", f"{start}a{{b:url(фон)}}".encode(codec), header) == ("фон",)
+    assert find_requisites("text/css", f"{start}a{{b:url(фон)}}".encode(codec), header) == ("фон",)
 
 
 def test_an_svg_file_needs_its_styles_and_images():
@@ -75,23 +75,23 @@ def test_an_svg_file_needs_its_styles_and_images():
     <s:svg xmlns:s="http://www.w3.org/2000/svg" xmlns:l="http://www.w3.org/1999/xlink">
     <s:style/><s:style>@import "b?1&amp;2"; <![CDATA[ a > b { fill: url(c?1&2) } ]]></s:style>
     <!-- <image href="n"/> --><s:a l:href="n"><s:image l:href="d" mask="url(e#m)"/></s:a></s:svg>"""
-    assert requisites_of("image/svg+xml", body, "") == ("a.css", "b?1&2", "c?1&2", "d", "e")
+    assert find_requisites("image/svg+xml", body, "") == ("a.css", "b?1&2", "c?1&2", "d", "e")
 
 
 def test_a_module_needs_what_it_imports_by_url():
     body = b"""import a, {\n b as c } from './a.js';import"/b.js";export*from"../c.js"
     import lit from "lit"; // import "./n.js"
     const text = 'we import "./n.js"'"""
-    assert requisites_of("text/javascript", body, "") == ("./a.js", "/b.js", "../c.js")
+    assert find_requisites("text/javascript", body, "") == ("./a.js", "/b.js", "../c.js")
 
 
 def test_a_script_needs_the_first_few_pictures_that_it_names():
     body = b"""a.src = `${dir}plus.png`; b = 'i/on.gif' + ".png" + "//far/n.png" + "see n.png" """
-    assert requisites_of("text/javascript", body, "") == ("plus.png", "i/on.gif")
+    assert find_requisites("text/javascript", body, "") == ("plus.png", "i/on.gif")
     many = ",".join(f"'{n}.png'" for n in range(1000)).encode()
-    assert len(requisites_of("text/javascript", many, "")) == 20
+    assert len(find_requisites("text/javascript", many, "")) == 20
 
 
 def test_the_requisites_of_one_file_are_bounded():
     css = "".join(f"a{{b:url({n})}}" for n in range(MAX_REQUISITES + 5))
-    assert len(requisites_of("text/css", css.encode(), "")) == MAX_REQUISITES
+    assert len(find_requisites("text/css", css.encode(), "")) == MAX_REQUISITES

@@ -4,7 +4,7 @@ import pytest
 
 from spinrag import UsageError
 from spinrag.extract.html.reader import read_html
-from spinrag.extract.html.selectors import check
+from spinrag.extract.html.selectors import validate_selectors
 from spinrag.model.document import TERM, Selection
 
 
@@ -86,9 +86,9 @@ def test_a_page_that_selectors_cannot_be_applied_to_says_so():
 
 @pytest.mark.parametrize("selector", ["", "div >", "a[href", "..x", "p:nonsense", "a,", "\ud800["])
 def test_a_bad_selector_is_named_with_its_flag(selector):
-    check(Selection(("main > p, #a",), ("a[href^='#']",)))
+    validate_selectors(Selection(("main > p, #a",), ("a[href^='#']",)))
     with pytest.raises(UsageError, match="--drop-selector") as error:
-        check(Selection(("main",), (selector,)))
+        validate_selectors(Selection(("main",), (selector,)))
     assert repr(selector) in str(error.value)
 
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from spinrag.extract.html.app_shell import is_shell
+from spinrag.extract.html.app_shell import is_app_shell
 from spinrag.extract.html.reader import read_html
 
 SCRIPT = '<script src="/a.js"></script>'
@@ -13,7 +13,7 @@ PROSE = "Orb weavers rebuild their webs each night, and eat the old silk first. 
 
 def judged(body: str) -> bool:
     source = f"<!doctype html><title>Spiders</title>{body}".encode()
-    return is_shell(source, "", read_html(source, ""))
+    return is_app_shell(source, "", read_html(source, ""))
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from spinrag.extract.sitemap import reader, text
-from spinrag.extract.sitemap.reader import Sitemap, SitemapEntry, sniff_listing
+from spinrag.extract.sitemap.reader import Sitemap, SitemapEntry, sniff_sitemap
 from tests.support.cases import CASES, load
 
 seeded = settings(derandomize=True, deadline=None, database=None)
@@ -53,7 +53,7 @@ def test_the_files_of_crawler_commons_give_their_urls():
         return (
             [entry.is_sitemap for entry in listing] == [case["kind"] == "index"] * case["count"]
             and not listing.problem
-            and sniff_listing(body) == kinds[case["kind"]]
+            and sniff_sitemap(body) == kinds[case["kind"]]
         )
 
     assert [case["file"] for case in load("sitemaps/expected.json") if not passes(case)] == []
@@ -106,7 +106,7 @@ def test_a_text_file_gives_the_lines_that_are_urls():
     ids=["rss-0.91", "rss-2.0", "rss-1.0", "atom"],
 )
 def test_a_feed_gives_its_items_with_title_and_date(body):
-    assert sniff_listing(body.encode()) == "feed"
+    assert sniff_sitemap(body.encode()) == "feed"
     assert entries(body) == ([SitemapEntry(f"{SITE}/post", False, "today", "Café & bar")], "")
 
 
@@ -128,7 +128,7 @@ WRAPPED = {
 
 @pytest.mark.parametrize("wrapping", WRAPPED)
 def test_wrapping_makes_no_difference(wrapping):
-    assert sniff_listing(WRAPPED[wrapping]) == "sitemap"
+    assert sniff_sitemap(WRAPPED[wrapping]) == "sitemap"
     assert read(WRAPPED[wrapping]) == (["/1", "/2"], "")
 
 
@@ -173,7 +173,7 @@ def test_the_declared_encoding_is_used_if_it_can_be_right(declared, actual, word
     ids=lambda value: value if isinstance(value, str) else "",
 )
 def test_a_file_that_gives_nothing_says_why(body, problem):
-    assert sniff_listing(body) is None
+    assert sniff_sitemap(body) is None
     assert read(body)[0] == []
     assert problem in read(body)[1]
 
@@ -189,14 +189,14 @@ def test_a_file_that_gives_nothing_says_why(body, problem):
     ],
 )
 def test_other_documents_are_not_taken_for_listings(body):
-    assert sniff_listing(body) is None
+    assert sniff_sitemap(body) is None
 
 
 @pytest.mark.parametrize("layers", [0, 1, 2])
 def test_a_file_cut_short_is_recognised_and_gives_its_whole_entries(layers):
     paths = [f"/{n * 7919}/end" for n in range(2000)]
     body = pack(urlset(*paths).encode(), layers)
-    assert sniff_listing(body[:1000]) == "sitemap"
+    assert sniff_sitemap(body[:1000]) == "sitemap"
     found, problem = read(body[: len(body) // 2])
     assert len(found) > 500
     assert (found, problem) == (paths[: len(found)], "The file is cut short.")
@@ -314,7 +314,7 @@ FRAGMENTS = [
 def test_no_input_raises(fragments, layers):
     body = pack(b"".join(fragments), layers)
     for data in (body, body[:-9]):
-        assert sniff_listing(data) in ("sitemap", "feed", None)
+        assert sniff_sitemap(data) in ("sitemap", "feed", None)
         assert all(entry.url.isascii() for entry in entries(data)[0])
 
 

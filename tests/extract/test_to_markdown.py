@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from spinrag.extract.markdown.blocks import blocks_of, packed
+from spinrag.extract.markdown.blocks import group_blocks, split_blocks
 from spinrag.extract.markdown.convert import from_html, from_text
 from spinrag.model.document import TERM, Document, Heading, Selection
 from tests.extract.test_limits import bodies
@@ -78,21 +78,25 @@ def test_any_page_gives_markdown_that_is_safe_to_show(body, content):
 
 def test_a_long_table_repeats_its_header_and_long_code_its_fences():
     head, rows = "| a | b |\n| --- | --- |\n", [f"| {n} | x |" for n in range(40)]
-    tables = list(packed([head + "\n".join(rows)], 100))
+    tables = list(group_blocks([head + "\n".join(rows)], 100))
     assert [row for table in tables for row in table.split("\n")[2:]] == rows
     assert all(table.startswith(head) for table in tables)
-    for code in packed(["```py\n" + "  x = 1\n" * 40 + "```"], 100):
+    for code in group_blocks(["```py\n" + "  x = 1\n" * 40 + "```"], 100):
         assert re.fullmatch(r"```py\n(  x = 1\n)+```", code)
 
 
 def test_code_that_fits_in_a_part_is_not_cut():
     code = "```\n" + "a\n\n" * 30 + "```"
-    assert list(packed(blocks_of(f"# Title\n\n{code}\n\nend"), 100)) == ["# Title", code, "end"]
+    assert list(group_blocks(split_blocks(f"# Title\n\n{code}\n\nend"), 100)) == [
+        "# Title",
+        code,
+        "end",
+    ]
 
 
 @seeded
 @given(st.lists(st.sampled_from([*"\n |-é", "\n\n", "```\n", "~~~", "| - |\n", "é" * 70, ". "])))
 def test_parts_are_within_their_size_and_lose_nothing(pieces):
-    parts = list(packed(blocks_of("".join(pieces)), 40))
+    parts = list(group_blocks(split_blocks("".join(pieces)), 40))
     assert all(0 < len(part) <= 40 for part in parts)
     assert "".join(parts).count("é") >= "".join(pieces).count("é")

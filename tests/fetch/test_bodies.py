@@ -29,7 +29,7 @@ def test_a_part_that_nobody_asked_for_is_no_page(serve, extent):
 
 def test_a_part_that_is_the_whole_is_a_page(serve):
     response = fetch(serve({"/": Reply(206, {"Content-Range": "bytes 0-3/4"}, "silk")}).url)
-    assert (response.body, response.whole) == (b"silk", True)
+    assert (response.body, response.is_complete) == (b"silk", True)
 
 
 @pytest.mark.parametrize("fault", [b"", b"no colon\r\n"])
@@ -51,7 +51,7 @@ def test_tls_that_just_hangs_up_ends_only_a_body_of_unstated_length(serve, ca_ce
     }
     site = serve(routes, tls=True)
     whole, *halves = fetch_all(*(site / path for path in routes), ca_cert=ca_cert)
-    assert (whole.body, whole.whole) == (b"silk", True)
+    assert (whole.body, whole.is_complete) == (b"silk", True)
     assert [half.reason for half in halves] == [Reason.DISCONNECTED] * 2
 
 
@@ -63,8 +63,10 @@ def test_a_first_chunk_of_one_byte_does_not_decide_what_a_body_is(serve, body):
         yield body[1:]
 
     url = serve({"/": answer}).url
-    assert fetch(Request(url, MAX_SIZE, lambda _, start: start.startswith(b"<!doctype"))).whole
-    assert not fetch(Request(url, MAX_SIZE, lambda _, start: len(start) < 2)).whole
+    assert fetch(
+        Request(url, MAX_SIZE, lambda _, start: start.startswith(b"<!doctype"))
+    ).is_complete
+    assert not fetch(Request(url, MAX_SIZE, lambda _, start: len(start) < 2)).is_complete
 
 
 @pytest.mark.parametrize("layers", [1, 2])
@@ -85,7 +87,7 @@ def test_a_stream_is_dropped_by_its_type_alone(serve):
 
     response = fetch(Request(serve({"/": answer}).url, MAX_SIZE, is_worth_reading), timeout=5)
     gate.open()
-    assert not response.whole
+    assert not response.is_complete
 
 
 def test_a_zstd_body_is_whole_only_with_its_end(serve):

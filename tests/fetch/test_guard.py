@@ -61,7 +61,7 @@ def test_an_allowed_network_is_open_in_every_wrapping_and_no_wider():
 
 def test_a_seeds_move_never_opens_link_local_space():
     guard = AddressGuard()
-    guard.trust_move("a.test")
+    guard.trust_redirect("a.test")
     assert guard.permits("a.test", "10.0.0.1")
     assert not guard.permits("a.test", "169.254.169.254") and not guard.permits("a.test", "fe80::1")
 

@@ -43,7 +43,7 @@ def test_a_sloppy_head_is_read_to_its_end(serve, ca_cert, fault, tls):
     site = serve({"/": STARTS[fault] + b"ETag: 1\r\n\r\n" + SILK}, tls=tls)
     response = fetch(site.url, ca_cert=ca_cert)
     assert (response.status, response.headers.get("etag")) == (200, "1")
-    assert (response.body, response.whole, response.address) == (SILK, True, "127.0.0.1")
+    assert (response.body, response.is_complete, response.address) == (SILK, True, "127.0.0.1")
 
 
 def test_html_with_no_head_at_all_is_a_page(serve):

@@ -110,7 +110,7 @@ def test_only_a_star_is_special_in_a_pattern(serve, crawl, collection, fate):
     }.items():
         with pytest.raises(spinrag.SpinragError, match=hint):
             collection.forget(site / "sun", pattern)
-    with pytest.raises(spinrag.CollectionBusyError), collection._folder.sole("crawl"):
+    with pytest.raises(spinrag.CollectionBusyError), collection._location.lock("crawl"):
         collection.forget(site / "sun")
     assert {fate(site / path) for path in paths} == {"indexed"}
 

@@ -22,7 +22,7 @@ WORDS = ("zzone", "zztwo", "zzthree", "zzfour")
 
 
 def row_counts(collection):
-    with collection._folder.open() as db:
+    with collection._location.open() as db:
         tables = ("visits", "captures", "contents", "findings", "recrawls", "warcs")
         return {table: db.value(f"SELECT count(*) FROM {table}") for table in tables}
 
@@ -55,9 +55,9 @@ def test_an_unchanged_site_adds_no_row_and_no_record(serve, crawl, recrawl, coll
     assert recrawl() == recrawl(check_only=True) == recrawl() == {}
     assert (row_counts(collection), archive_files(collection)) == (counts, files)
     assert len(site.requests_for("/plain")) == 5
-    with collection._folder.open() as db:  # the copy is known to have been current since
-        first = versions.nearest(db, site / "tagged", 0)
-        assert versions.nearest(db, site / "tagged", 1e11).at > first.at
+    with collection._location.open() as db:  # the copy is known to have been current since
+        first = versions.find_nearest_copy(db, site / "tagged", 0)
+        assert versions.find_nearest_copy(db, site / "tagged", 1e11).at > first.at
 
 
 def test_the_same_body_gets_a_record_if_its_headers_mean_something_else(
@@ -109,7 +109,7 @@ def test_all_that_reads_the_current_pages_works_as_before(
     assert mirrored("fresh") == before[2]
     assert list(collection.export(since=cursor)) == []
     assert [(c.kind, c.title) for c in collection.changes().changes] == [("changed", "On /p0")]
-    with collection._folder.open() as db:
+    with collection._location.open() as db:
         assert len(versions.versions_of(db, history / "p0")) == 1
     assert recrawl() == {}
     assert "if-none-match" in history.requests_for("/p0")[-1].headers
@@ -181,7 +181,7 @@ def test_the_time_since_which_a_page_has_no_link_is_kept(serve, crawl, recrawl, 
     site = serve(articles(2))
     crawl(site.url)
     recrawl()
-    with collection._folder.open() as db:
+    with collection._location.open() as db:
         [page] = [url for url in reachability.needing_a_link(db) if url.url == site / "p0"]
         uneventful = runs.latest(db)
         reachability.note_unlinked(db, [page.id], uneventful.id)
@@ -197,7 +197,7 @@ def test_bad_limits_and_a_running_crawl_are_refused(serve, crawl, collection):
     ]:
         with pytest.raises(spinrag.UsageError, match=r"--keep-versions|--older-than"):
             collection.prune(**limits)
-    with collection._folder.sole("crawl"):
+    with collection._location.lock("crawl"):
         assert collection.prune(dry_run=True).versions == 0
         with pytest.raises(spinrag.CollectionBusyError):
             collection.prune()

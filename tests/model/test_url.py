@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from spinrag.model.errors import UsageError
-from spinrag.model.url import Base, has_scheme, host_of, origin_of, parse_url, site_of, split
+from spinrag.model.url import UrlResolver, has_scheme, host_of, origin_of, parse_url, site_of, split
 from tests.support.cases import load
 
 seeded = settings(derandomize=True, deadline=None, database=None, max_examples=300)
@@ -48,7 +48,7 @@ def test_links_resolve_as_the_whatwg_cases_say():
     def passes(case: dict) -> bool:
         url = expected(case)
         # Nothing can be relative to about:blank, so it stands in for no base.
-        found = Base(case["base"] or "about:blank").resolve(case["input"])
+        found = UrlResolver(case["base"] or "about:blank").resolve(case["input"])
         return found == (None if url is None or url.startswith(NO_DESTINATION) else url)
 
     assert [(case["input"], case["base"]) for case in whatwg_cases() if not passes(case)] == []
@@ -78,18 +78,18 @@ def test_typed_urls_parse_as_the_whatwg_cases_say():
     ],
 )
 def test_a_link_resolves_as_in_a_browser(href, url):
-    assert Base(PAGE).resolve(href) == url
+    assert UrlResolver(PAGE).resolve(href) == url
 
 
 @pytest.mark.parametrize(
     "href", ["http://[oops", "//" + "蛛" * 300, " JavaScript:go()", "data:,a", "about:blank"]
 )
 def test_a_link_that_is_broken_or_leads_nowhere_gives_none(href):
-    assert Base(PAGE).resolve(href) is None
+    assert UrlResolver(PAGE).resolve(href) is None
 
 
 def test_a_query_is_written_in_the_encoding_of_the_page_and_a_path_in_utf8():
-    url = Base(PAGE, "cp1252").resolve("/é?é=新")
+    url = UrlResolver(PAGE, "cp1252").resolve("/é?é=新")
     assert url == "https://a.example/%C3%A9?%E9=%26%2326032%3B"
 
 
@@ -147,7 +147,7 @@ hrefs = st.lists(st.sampled_from(PARTS) | st.text(max_size=3), max_size=10).map(
 @seeded
 @given(hrefs, st.sampled_from(["utf-8", "cp1252", "shift_jis"]))
 def test_resolving_never_raises_and_resolving_again_changes_nothing(href, encoding):
-    base = Base(PAGE, encoding)
+    base = UrlResolver(PAGE, encoding)
     url = base.resolve(href)
     if url is not None and url.startswith(("http:", "https:")):
         assert base.resolve(url) == parse_url(url) == "".join(split(url)) == url

@@ -9,10 +9,10 @@ from hypothesis import strategies as st
 from spinrag.model.document import Link
 from spinrag.model.job import Job, JobKind, Via
 from spinrag.model.network.response import Headers, Response
-from spinrag.model.url import Base, origin_of
+from spinrag.model.url import UrlResolver, origin_of
 from spinrag.policy.politeness import block_detection
 from spinrag.policy.politeness.throttle import retry_after
-from spinrag.policy.robots.meta_tags import directives_for
+from spinrag.policy.robots.meta_tags import parse_robots_meta
 from spinrag.policy.traps import probe_urls, probes, url_pattern
 from spinrag.policy.traps.host_rules import HostTrapRules
 from spinrag.policy.traps.novelty import Novelty, PageSample
@@ -37,11 +37,11 @@ targets = joined(
     *"/ / / ? & = ; . - % %2F .html ?page= ;sid= 2024 /06/ 20240601 cal 0a1b2c3d4e5f".split(),
     "9" * 40,
 )
-urls = targets.map(lambda target: Base(ORIGIN).resolve(f"{ORIGIN}/{target}") or f"{ORIGIN}/")
+urls = targets.map(lambda target: UrlResolver(ORIGIN).resolve(f"{ORIGIN}/{target}") or f"{ORIGIN}/")
 texts = joined("silk ", "web\n", "not found ", "404 ", "\u8718\u86db", "\u0663", "\u00b2")
 links = st.lists(st.builds(Link, urls | st.just("mailto:a@b"), st.sampled_from(Via)), max_size=3)
 pages = st.builds(PageSample, urls, texts, texts, links.map(tuple), st.booleans())
-answers = st.lists(st.none() | st.just(probes.UnanswerableError) | pages, min_size=1, max_size=3)
+answers = st.lists(st.none() | st.just(probes.ProbeFailedError) | pages, min_size=1, max_size=3)
 dates = st.builds(
     "{}{} {} {} {}:00:00 {}".format,
     st.sampled_from(["", "Wed, "]),
@@ -64,7 +64,7 @@ def run_probe(probe, replies):
             asked.append(url)
             assert turn < 10
             reply = replies[turn % len(replies)]
-            if reply is probes.UnanswerableError:
+            if reply is probes.ProbeFailedError:
                 url = probe.throw(reply())
             else:
                 url = probe.send(reply and PageSample(url, reply.title, reply.text, reply.links))
@@ -76,8 +76,8 @@ def run_probe(probe, replies):
 @given(st.lists(tags, max_size=2), st.lists(tags, max_size=2))
 def test_any_robots_tags_are_read_and_never_undo_a_noindex(contents, headers):
     meta = [("robots", content) for content in contents]
-    assert (directives_for("spinrag", meta, headers, NOW).snippet_limit or 0) >= 0
-    assert directives_for("spinrag", [("robots", "noindex"), *meta], headers, NOW).noindex
+    assert (parse_robots_meta("spinrag", meta, headers, NOW).snippet_limit or 0) >= 0
+    assert parse_robots_meta("spinrag", [("robots", "noindex"), *meta], headers, NOW).noindex
 
 
 @seeded
@@ -94,10 +94,12 @@ def test_any_retry_after_is_a_wait_or_nothing(value, date):
 @given(urls, urls, texts)
 def test_any_url_has_a_pattern_that_is_one_word(url, referrer, text):
     """A trap verdict is stored as its pattern, a space, and the evidence."""
-    assert " " not in "".join([*url_pattern.shape_of(url), *url_pattern.shape_of(url).generic])
-    assert not url_pattern.refines(url, referrer) or "?" in url
+    assert " " not in "".join(
+        [*url_pattern.url_pattern_of(url), *url_pattern.url_pattern_of(url).generic]
+    )
+    assert not url_pattern.is_view_of(url, referrer) or "?" in url
     assert not url_pattern.is_plain_path(url, referrer) or not url_pattern.repeats_itself(url)
-    assert all(url_pattern.echo_of(url))
+    assert all(url_pattern.words_from_url(url))
     assert {block_detection.looks_like_login(url), destructive_links.is_destructive(url, text)} <= {
         True,
         False,
@@ -135,9 +137,11 @@ def test_any_pages_leave_statistics_that_survive_the_store(visits, replies):
     host_stats, referrer = HostPatternStats(), ""
     rules = HostTrapRules("example.org", "example.org", host_stats, state)
     for id, (page, barren) in enumerate(visits * 2):
-        job = Job(id, page.url, JobKind.PAGE, Via.LINK, 1, 1, barren=barren, referrer=referrer)
-        run_probe(rules.judge(job), replies)
-        rules.read(job, page, (link.url for link in page.links))
+        job = Job(
+            id, page.url, JobKind.PAGE, Via.LINK, 1, 1, unproductive=barren, referrer=referrer
+        )
+        run_probe(rules.check(job), replies)
+        rules.on_page(job, page, (link.url for link in page.links))
         referrer = page.url
     assert HostPatternStats.parse(str(host_stats)) == host_stats
 
@@ -145,7 +149,7 @@ def test_any_pages_leave_statistics_that_survive_the_store(visits, replies):
 names, numbers = st.text(max_size=5), st.floats(allow_nan=False)
 records = st.builds(
     PatternStats,
-    barren=...,
+    unproductive=...,
     extent=...,
     proof=names,
     inbred=numbers,

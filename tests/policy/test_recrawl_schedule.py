@@ -9,13 +9,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bench.benchmarks.freshness import DAY, MOSTLY_STATIC, WEEK, WIDE, YEAR, Case, compare
-from spinrag.policy.recrawl.schedule import History, Schedule
-from spinrag.store.recrawl.runs import PUNCTUALITY, history_of
+from spinrag.policy.recrawl.schedule import ChangeHistory, RecrawlSchedule
+from spinrag.store.recrawl.runs import DUE_FRACTION, history_of
 
-UNKNOWN = History()
+UNKNOWN = ChangeHistory()
 
 
-def seen(visits: str, apart: float = WEEK, history: History = UNKNOWN) -> History:
+def seen(visits: str, apart: float = WEEK, history: ChangeHistory = UNKNOWN) -> ChangeHistory:
     """An x is a visit that found a change, and a dot is one that did not."""
     for visit in visits:
         history = history.after(apart, visit == "x")
@@ -29,14 +29,14 @@ HOURLY = seen("x" * 50, DAY)
 SITE = [STATIC] * 70 + [MONTHLY] * 10 + [WEEKLY] * 20
 
 
-def weeks(history: History, others: list[History] = SITE) -> float:
-    return Schedule(iter([*others, history]), WEEK).interval(history) / WEEK
+def weeks(history: ChangeHistory, others: list[ChangeHistory] = SITE) -> float:
+    return RecrawlSchedule(iter([*others, history]), WEEK).interval(history) / WEEK
 
 
-def spent(histories: list[History]) -> float:
+def spent(histories: list[ChangeHistory]) -> float:
     """Visits a page a week."""
-    schedule = Schedule(iter(histories), WEEK)
-    return sum(WEEK / (PUNCTUALITY * schedule.interval(h)) for h in histories) / len(histories)
+    schedule = RecrawlSchedule(iter(histories), WEEK)
+    return sum(WEEK / (DUE_FRACTION * schedule.interval(h)) for h in histories) / len(histories)
 
 
 @pytest.mark.parametrize("others", [[], SITE, [STATIC] * 100, [HOURLY] * 100])
@@ -46,7 +46,7 @@ def test_a_page_seen_only_for_seconds_gets_the_mean_interval(visits, others):
 
 
 def test_a_schedule_of_no_pages_still_answers():
-    schedule = Schedule(iter([]), WEEK)
+    schedule = RecrawlSchedule(iter([]), WEEK)
     assert schedule.interval(WEEKLY) < schedule.interval(UNKNOWN) == WEEK
 
 
@@ -105,13 +105,13 @@ def test_any_stored_history_gives_an_interval_within_the_limits(visits, mean):
     for visit in visits:
         history = history_of(json.dumps(history.after(*visit), allow_nan=False))
     for others in ([], [STATIC] * 100):
-        assert 0.999 / 24 <= Schedule([history, *others], mean).interval(history) / mean <= 8
+        assert 0.999 / 24 <= RecrawlSchedule([history, *others], mean).interval(history) / mean <= 8
 
 
 def test_memory_does_not_grow_with_the_number_of_pages():
     tracemalloc.start()
     try:
-        Schedule((History(1, DAY, 100 * i) for i in range(30_000)), WEEK)
+        RecrawlSchedule((ChangeHistory(1, DAY, 100 * i) for i in range(30_000)), WEEK)
         assert tracemalloc.get_traced_memory()[1] < 400_000
     finally:
         tracemalloc.stop()

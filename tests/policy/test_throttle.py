@@ -15,7 +15,7 @@ def response(status: int = 200, latency: float = 0.05, **headers: str) -> Respon
 
 def hear(throttle: Throttle, *latencies: float, status: int = 200) -> None:
     for latency in latencies:
-        throttle.answered(response(status, latency), NOON)
+        throttle.on_response(response(status, latency), NOON)
 
 
 @pytest.fixture
@@ -26,7 +26,7 @@ def throttle() -> Throttle:
 
 
 def test_the_delay_counts_from_the_start_of_the_last_request(throttle):
-    throttle.started(NOON + 10)
+    throttle.on_sent(NOON + 10)
     assert throttle.ready_at == NOON + 10.25
 
 
@@ -63,7 +63,7 @@ def test_quick_errors_do_not_speed_a_crawl_up(throttle):
 
 
 def test_being_told_too_many_halves_the_rate_which_then_creeps_back(throttle):
-    throttle.throttle()
+    throttle.slow_down()
     assert throttle.interval == 0.5
     hear(throttle, 0.05)
     assert 0.25 < throttle.interval < 0.5
@@ -72,15 +72,15 @@ def test_being_told_too_many_halves_the_rate_which_then_creeps_back(throttle):
 
 
 def test_a_shorter_back_off_does_not_end_a_longer_one(throttle):
-    throttle.rest(60, NOON)
-    throttle.rest(1, NOON + 1)
+    throttle.back_off(60, NOON)
+    throttle.back_off(1, NOON + 1)
     assert throttle.ready_at == NOON + 60
-    assert (throttle.is_resting(NOON + 59), throttle.is_resting(NOON + 60)) == (True, False)
+    assert (throttle.is_backing_off(NOON + 59), throttle.is_backing_off(NOON + 60)) == (True, False)
 
 
 @pytest.mark.parametrize(("seconds", "too_long"), [(300, False), (301, True)])
 def test_a_wait_above_five_minutes_is_too_long(throttle, seconds, too_long):
-    throttle.rest(seconds, NOON)
+    throttle.back_off(seconds, NOON)
     assert throttle.is_too_long_to_wait(NOON) is too_long
 
 
@@ -109,10 +109,12 @@ def test_a_retry_after_date_is_measured_on_the_clock_of_the_server():
     assert retry_after(response(503, **dates), NOON) == 60
 
 
-@pytest.mark.parametrize("slow_down", [Throttle.throttle, lambda throttle: hear(throttle, 2, 2, 2)])
+@pytest.mark.parametrize(
+    "slow_down", [Throttle.slow_down, lambda throttle: hear(throttle, 2, 2, 2)]
+)
 def test_the_next_owner_of_a_host_asks_no_more_often(throttle, slow_down):
     assert not throttle.slowdown
     slow_down(throttle)
     heir = Throttle(delay=0.25, connections=2, last_start=0, rest_until=0)
-    heir.take_over(throttle.slowdown)
+    heir.restore_slowdown(throttle.slowdown)
     assert heir.interval == throttle.interval > 0.25

@@ -22,11 +22,11 @@ import spinrag
 from spinrag.crawl.run.progress import Progress
 from spinrag.crawl.workers.config import StopReason
 from spinrag.export.formats import FORMATS
-from spinrag.mcp import server_for
+from spinrag.mcp import create_server
 from spinrag.model.verdict import Reason, State
 from spinrag.siteowner.audit.report import FindingKind
 from spinrag.store.location import CollectionLocation
-from spinrag.web.access import read_access
+from spinrag.web.access import build_access_policy
 from spinrag.web.app import create_app
 from spinrag.web.sandbox import RAW
 from tests.manual.reference import commands
@@ -150,7 +150,9 @@ def _json_keys(value: object) -> Iterator[str]:
 
 def served(collection: spinrag.Collection) -> Iterator[str]:
     app = create_app(
-        collection, CollectionLocation(collection.path), read_access("127.0.0.1", (), None, False)
+        collection,
+        CollectionLocation(collection.path),
+        build_access_policy("127.0.0.1", (), None, False),
     )
     for route in iter_route_contexts(app._app.routes):
         if route.path.startswith(RAW):  # such an address lasts only as long as its server
@@ -158,7 +160,7 @@ def served(collection: spinrag.Collection) -> Iterator[str]:
         yield f"route {route.path}"
         for parameter in route.dependant.query_params if getattr(route, "dependant", None) else ():
             yield f"route {route.path} {parameter.alias}"
-    for tool in asyncio.run(server_for(collection).list_tools()):
+    for tool in asyncio.run(create_server(collection).list_tools()):
         yield from (f"mcp {tool.name} {name}" for name in tool.input_schema["properties"])
         result = tool.output_schema or {}
         for record in (result, *result.get("$defs", {}).values()):

@@ -99,7 +99,7 @@ def test_the_search_index_and_export_cursors_stay_valid(old):
 
 def test_the_next_run_is_told_to_filter_the_stored_pages_again(old):
     with CollectionLocation(old.path, old.database).open() as db:
-        assert settings.recall(db, "must_refilter") is True
+        assert settings.get(db, "must_refilter") is True
 
 
 def test_the_robots_header_is_unknown_only_where_a_directive_may_have_been_missed(old):
@@ -197,7 +197,7 @@ def test_of_two_processes_that_open_at_once_one_migrates_and_the_other_waits(old
 def test_a_crawl_of_the_new_release_is_not_taken_for_an_old_one(old, start_paused):
     late = start_paused(old, "BEGIN")
     folder = CollectionLocation(old.path, old.database)
-    with folder.open(), folder.sole("crawl"):
+    with folder.open(), folder.lock("crawl"):
         assert late.communicate("\n", timeout=PATIENCE_SECONDS) == ("", "")
     assert late.returncode == 0
 
@@ -207,10 +207,10 @@ def test_nothing_is_migrated_under_a_crawl_of_the_older_release(old, caplog):
     with ExitStack() as crawl:
         if old.database:
             db = crawl.enter_context(Postgres(Dsn.parse(old.database), old.path))
-            with db.locks.starting(crawl) as is_first:
+            with db.locks.start_crawl(crawl) as is_first:
                 assert is_first
         else:
-            crawl.enter_context(CollectionLocation(old.path).sole("crawl"))
+            crawl.enter_context(CollectionLocation(old.path).lock("crawl"))
         for command in (old.collection.status, old.collection.crawl):
             with pytest.raises(spinrag.CollectionBusyError, match=r"older release .* still crawl"):
                 command()

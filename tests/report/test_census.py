@@ -8,7 +8,7 @@ from datetime import datetime
 
 import pytest
 
-from spinrag.extract.server_software import software_in
+from spinrag.extract.server_software import parse_server_header
 from tests.support.servers.gopher import Hole
 from tests.support.servers.http import Reply, page, redirect
 
@@ -103,7 +103,7 @@ def test_a_server_that_has_gone_is_dead_and_keeps_its_history(serve, crawl, coll
 
 def test_growth_adds_up_over_time_in_a_bounded_number_of_points(serve, crawl, collection):
     crawl(serve({"/": page("home", *(f"http://{n}.example/" for n in range(999)))}).url)
-    with collection._folder.open() as db:
+    with collection._location.open() as db:
         db.run("UPDATE servers SET first_seen = first_seen - 3600 * id")
     growth = collection.census().growth
     assert 100 < len(growth) <= 200
@@ -148,4 +148,4 @@ def test_the_command_prints_a_report_json_and_csv_in_which_a_banner_is_text(serv
     ],
 )
 def test_the_name_of_the_software_is_apart_from_its_version(banner, name, version):
-    assert software_in(banner) == (name, version)
+    assert parse_server_header(banner) == (name, version)

@@ -7,14 +7,16 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from spinrag.model.document import Document, Heading
-from spinrag.report.diff import MAX_CHARACTERS, diff, marked
+from spinrag.report.diff import MAX_CHARACTERS, diff, highlight_diff
 from spinrag.system.diff import edits
 
 seeded = settings(derandomize=True, deadline=None, database=None, max_examples=60)
 
 
 def changed_words(text: str) -> list[str]:
-    return [words for line in marked(text) for words, is_changed in line.parts if is_changed]
+    return [
+        words for line in highlight_diff(text) for words, is_changed in line.parts if is_changed
+    ]
 
 
 def test_a_change_stands_under_its_heading_between_its_neighbours():
@@ -75,6 +77,6 @@ texts = st.lists(st.sampled_from(["a", " ", "\n", "-", "\x1b", "é " * 130, "b" 
 @given(texts.map("".join), texts.map("".join))
 def test_marking_a_diff_keeps_its_text_and_no_control_character(old, new):
     text = diff(Document(old), Document(new))
-    lines = ["".join(part for part, _ in line.parts) for line in marked(text)]
+    lines = ["".join(part for part, _ in line.parts) for line in highlight_diff(text)]
     assert sorted(lines) == sorted(text.splitlines())
     assert "\x1b" not in text

@@ -7,7 +7,7 @@ import pytest
 from mcp import Client as McpClient
 
 from spinrag import UsageError
-from spinrag.mcp import server_for
+from spinrag.mcp import create_server
 from spinrag.search import search
 from spinrag.search.highlight.highlighter import LONG_CHARACTERS, fold_text
 from spinrag.search.query import filename_queries
@@ -111,7 +111,7 @@ def test_every_front_end_gives_the_same_refusal(find, cli, query):
         assert (page.status, "query is too expensive" in page.text) == (400, True)
 
     async def ask_as_a_model():
-        async with McpClient(server_for(find.collection)) as client:
+        async with McpClient(create_server(find.collection)) as client:
             return await client.call_tool("search", {"query": query})
 
     result = asyncio.run(ask_as_a_model())

@@ -120,7 +120,7 @@ def search_without_writing(collection, query: str) -> subprocess.CompletedProces
 
 @pytest.mark.sqlite
 def test_one_who_may_only_read_can_search_a_collection_that_its_owner_has_open(site, collection):
-    with collection._folder.open():
+    with collection._location.open():
         done = search_without_writing(collection, "payslips")
     assert (done.returncode, done.stderr) == (0, "2 pages found.\n")
 

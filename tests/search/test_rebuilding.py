@@ -47,8 +47,8 @@ def site(serve, crawl):
 @pytest.fixture
 def damage(collection):
     def check() -> list[str]:
-        with collection._folder.open() as db:
-            return indexer.index_damage(collection._folder, db)
+        with collection._location.open() as db:
+            return indexer.index_damage(collection._location, db)
 
     return check
 
@@ -133,7 +133,7 @@ def test_a_kill_during_the_swap_leaves_a_whole_index(site, collection, damage, s
     done = subprocess.run([*command, "-C", collection.path], capture_output=True)
     assert done.returncode == -signal.SIGKILL
     assert damage() == []
-    assert IndexSearcher(collection.path / "index").searcher.num_docs in (PAGES, PAGES - 1)
+    assert IndexSearcher(collection.path / "index").raw.num_docs in (PAGES, PAGES - 1)
     assert collection.search("silk").total == PAGES - 1
     assert not old & segments(collection)
 
@@ -150,7 +150,7 @@ def test_a_file_system_without_hard_links_gets_copies(site, crawl, collection, d
 
 def test_a_search_keeps_no_searcher_waiting_for_the_garbage_collector(site, collection):
     def references() -> int:
-        searcher = read_only.searcher_of(collection.path / "index")
+        searcher = read_only.cached_searcher(collection.path / "index")
         return sys.getrefcount(searcher)
 
     gc.collect()
@@ -196,8 +196,8 @@ def test_an_error_that_is_no_damage_starts_no_rebuild(site, collection):
         raise ValueError("an unforeseen query")
 
     before = index_files(collection)
-    with collection._folder.open() as db, pytest.raises(SpinragError, match="unforeseen query"):
-        indexer.with_index(collection._folder, db, fail)
+    with collection._location.open() as db, pytest.raises(SpinragError, match="unforeseen query"):
+        indexer.with_index(collection._location, db, fail)
     assert index_files(collection) == before
 
 
@@ -221,6 +221,6 @@ def test_a_lock_file_that_tantivy_makes_late_leaves_no_temporary_folder(
         patch.setattr(tempfile, "tempdir", str(temporary))
         patch.setattr(os, "access", lambda *_: False)
         patch.setattr(os, "rmdir", lock_and_remove)
-        assert read_only.searcher_of(index).num_docs == PAGES
+        assert read_only.cached_searcher(index).num_docs == PAGES
     assert locks
     assert list(temporary.iterdir()) == []

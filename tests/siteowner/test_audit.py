@@ -7,7 +7,7 @@ import turbohtml
 
 from spinrag import SpinragError, UsageError
 from spinrag.siteowner.audit.checks import MAX_LINKS_PER_RULE
-from spinrag.siteowner.audit.page import page_of
+from spinrag.siteowner.audit.page import render_audit
 from spinrag.siteowner.audit.run import audit
 from spinrag.siteowner.trap.robots_txt import with_trap
 from tests.support.servers.http import Gate, Reply, page, redirect, sitemap
@@ -277,7 +277,7 @@ def test_the_page_is_self_contained_and_what_a_site_says_stays_text(serve):
     site = serve({"/": page(f'<a href="/x">{attack.replace("<", "&lt;")}</a>')})
     site.routes["/robots.txt"] = rules
 
-    html = page_of(audit(site.url, delay=0))
+    html = render_audit(audit(site.url, delay=0))
 
     tree = turbohtml.parse(html)
     assert not list(tree.iter_elements(("script", "img", "link", "iframe")))

@@ -2,7 +2,7 @@
 
 import pytest
 
-from spinrag.policy.robots.lexer import token_of
+from spinrag.policy.robots.lexer import product_token
 from spinrag.siteowner.known_robots import ROBOTS, robot_in
 
 
@@ -24,4 +24,4 @@ def test_a_robot_is_known_by_a_whole_word_of_its_header(header, token):
 
 def test_each_known_name_is_one_token_and_is_listed_once():
     names = [robot.token.lower() for robot in ROBOTS]
-    assert list(dict.fromkeys(map(token_of, names))) == names
+    assert list(dict.fromkeys(map(product_token, names))) == names

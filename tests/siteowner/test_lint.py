@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from spinrag.siteowner.robots import lint_groups
-from spinrag.siteowner.robots.lint import MAX_OF_A_KIND, lint
+from spinrag.siteowner.robots.lint import MAX_PROBLEMS_PER_KIND, lint
 from tests.support.cases import CASES
 
 ALL = "User-agent: *\n"
@@ -159,8 +159,8 @@ def test_a_file_that_robots_may_cut_short_is_too_large():
 
 
 def test_a_flood_of_one_kind_is_counted():
-    problems = lint(b"?\n" * (MAX_OF_A_KIND + 7))
-    assert len(problems) == MAX_OF_A_KIND + 1
+    problems = lint(b"?\n" * (MAX_PROBLEMS_PER_KIND + 7))
+    assert len(problems) == MAX_PROBLEMS_PER_KIND + 1
     assert "7 more" in problems[-1].message
 
 

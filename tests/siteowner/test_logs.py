@@ -7,7 +7,7 @@ import pytest
 
 from spinrag import Robots, UsageError
 from spinrag.siteowner.logs import client_stats
-from spinrag.siteowner.logs.check import check
+from spinrag.siteowner.logs.check import check_logs
 from spinrag.siteowner.logs.rules import DisallowMatcher
 from spinrag.siteowner.trap.robots_txt import with_trap
 
@@ -29,7 +29,7 @@ def read(tmp_path):
         paths = [tmp_path / f"{n}.log" for n in range(len(logs))]
         for path, log in zip(paths, logs, strict=True):
             path.write_bytes(log if isinstance(log, bytes) else "".join(log).encode())
-        return check(list(map(str, paths)), rules, **options)
+        return check_logs(list(map(str, paths)), rules, **options)
 
     return report
 
@@ -131,9 +131,9 @@ def test_a_file_that_cannot_be_used_is_named(read, tmp_path):
     with pytest.raises(UsageError, match="bzcat"):
         read(bz2.compress(b"log"))
     with pytest.raises(UsageError, match="is a folder"):
-        check([str(tmp_path)], b"")
+        check_logs([str(tmp_path)], b"")
     with pytest.raises(UsageError, match=r"cannot read .*missing"):
-        check([str(tmp_path / "missing")], b"")
+        check_logs([str(tmp_path / "missing")], b"")
 
 
 def test_a_flood_of_names_does_not_push_out_those_that_matter(read, monkeypatch):

@@ -7,7 +7,7 @@ from typer.testing import CliRunner
 
 from spinrag.cli.robots import robots
 from spinrag.model.errors import SpinragError, UsageError
-from spinrag.siteowner.robots.source import load
+from spinrag.siteowner.robots.source import load_robots_txt
 from tests.support.servers.http import Reply, page, redirect
 
 RULES = "User-agent: *\nDisallow: /a/\nAllow: /a/b\n\nUser-agent: GPTBot\nDisallow: /\n"
@@ -67,7 +67,7 @@ def test_a_site_is_reached_without_a_scheme_over_tls_and_through_redirects(serve
 def test_a_url_without_a_scheme_need_not_be_fit_for_a_file_name(serve):
     site = serve({"/robots.txt": RULES})
     url = site.origin.removeprefix("http://") + "/a?" + "x" * 5000
-    assert load(url).data == RULES.encode()
+    assert load_robots_txt(url).data == RULES.encode()
 
 
 @pytest.mark.parametrize("answer", [Reply(404, body=RULES), Reply(403), redirect("/robots.txt")])
@@ -82,14 +82,14 @@ def test_a_site_without_one_allows_everything_and_that_is_said(serve, answer):
 @pytest.mark.parametrize("status", [429, 503])
 def test_a_failing_site_is_an_error_that_says_what_robots_do(serve, status):
     with pytest.raises(SpinragError, match=f"HTTP {status}.*keep off the whole site"):
-        load(serve({"/robots.txt": Reply(status)}).url)
+        load_robots_txt(serve({"/robots.txt": Reply(status)}).url)
 
 
 def test_a_missing_file_and_a_dead_site_are_named(tmp_path, dead_url):
     with pytest.raises(UsageError, match=r"robots\.txt: No such file"):
-        load(str(tmp_path))
+        load_robots_txt(str(tmp_path))
     with pytest.raises(SpinragError, match=f"cannot fetch {dead_url}robots.txt"):
-        load(dead_url)
+        load_robots_txt(dead_url)
 
 
 def test_a_page_served_in_its_place_is_noticed(serve):

@@ -9,7 +9,7 @@ from protego import Protego
 
 from spinrag import Robots
 from spinrag.model.errors import UsageError
-from spinrag.policy.robots.meta_tags import directives_for
+from spinrag.policy.robots.meta_tags import parse_robots_meta
 from spinrag.siteowner.known_robots import ROBOTS, RobotKind
 from spinrag.siteowner.robots.lint import lint
 from spinrag.siteowner.robots.tags import tags_for
@@ -201,7 +201,7 @@ def test_the_tag_and_the_header_each_say_what_was_asked(index, follow, robot):
     _, name, _, content, _ = tags.meta.split('"')
     header = tags.header.removeprefix("X-Robots-Tag: ")
     for meta, headers in (([(name, content)], []), ([], [header])):
-        read = directives_for("spinrag", meta, headers, 0)
+        read = parse_robots_meta("spinrag", meta, headers, 0)
         meant = (True, True) if robot == "otherbot" else (index, follow)
         assert (not read.noindex, not read.nofollow) == meant
 

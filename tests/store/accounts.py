@@ -28,7 +28,7 @@ folder = CollectionLocation(sys.argv[1])
 collection = spinrag.Collection(sys.argv[1], database="")
 
 def borrowed(sql):
-    with folder.borrow() as db:
+    with folder.pooled() as db:
         return db.value(sql)
 
 for line in sys.stdin:

@@ -20,7 +20,7 @@ POOL = "pool = folder.kept_open(); pool.__enter__()"
 
 def store_number(folder, number):
     with folder.create() as db:
-        settings.remember(db, "number", number)
+        settings.put(db, "number", number)
 
 
 def remove_log(folder):
@@ -39,13 +39,13 @@ def test_a_pooled_reader_sees_each_update_and_whether_a_crawl_runs(folder, becom
     assert reader.ask(f"borrowed({NUMBER!r})") == "1"
     store_number(folder, 2)
     assert reader.ask(f"borrowed({NUMBER!r})") == "2"
-    with folder.open() as db, folder.sole("crawl"):
-        settings.remember(db, "number", 3)
+    with folder.open() as db, folder.lock("crawl"):
+        settings.put(db, "number", 3)
         assert reader.ask(f"borrowed({NUMBER!r}), collection.status().running") == ["3", True]
     assert reader.ask("collection.status().running") is False
     refusal = reader.run("folder.open().run('DELETE FROM settings')")
     assert "Run the command as the collection's owner" in refusal
-    assert "may not write" in reader.run("folder.sole('crawl').__enter__()")
+    assert "may not write" in reader.run("folder.lock('crawl').__enter__()")
 
 
 def test_a_reader_never_sees_half_of_a_transaction(folder, become):
@@ -86,7 +86,7 @@ def test_a_snapshot_without_locks_fails_when_a_writer_changes_the_file(folder, b
 def test_a_copy_with_a_log_but_without_its_index_is_read_whole(folder, become):
     copy = folder.path.with_name("copy")
     with folder.create() as db:
-        settings.remember(db, "number", 7)
+        settings.put(db, "number", 7)
         shutil.copytree(folder.path, copy, ignore=shutil.ignore_patterns("*-shm"))
     copy.chmod(0o777)
     before = {file: file.read_bytes() for file in copy.iterdir()}
@@ -111,7 +111,7 @@ def test_no_visitor_locks_the_owner_out(folder, become, account, group, store_mo
     for path, mode in ((folder.path, 0o775), (folder.store, store_mode)):
         os.chown(path, OWNER, group)
         path.chmod(mode)
-    take_locks = "with folder.sole('crawl'), folder.sole('index'): "
+    take_locks = "with folder.lock('crawl'), folder.sole('index'): "
     visitor = become(account, group)
     assert visitor.ask(f"borrowed({NUMBER!r}), collection.status().running") == ["1", False]
     assert visitor.run(take_locks + "pass") is None

@@ -69,7 +69,7 @@ def test_the_index_follows_the_archive_and_has_no_line_for_a_304(site, collectio
     collection.recrawl(all=True)
     assert (urls().count(site.url), urls().count(site / "b")) == (1, 2)
     current, inode = path.read_bytes(), path.stat().st_ino
-    with collection._folder.open() as db:
+    with collection._location.open() as db:
         cdxj.refresh(db)
         assert path.stat().st_ino == inode
         path.write_bytes(stale)

@@ -9,6 +9,6 @@ from spinrag.store import compression
 def test_every_build_of_zstandard_gives_back_what_was_packed(monkeypatch, packs_many):
     monkeypatch.setattr(compression, "_HAS_MULTI_COMPRESS", packs_many)
     items = [b"silk " * 100, b"", b"web"]
-    packed = compression.pack_all(items)
-    assert list(map(compression.unpack, packed)) == items
+    packed = compression.compress_all(items)
+    assert list(map(compression.decompress, packed)) == items
     assert len(packed[0]) < len(items[0])

@@ -107,7 +107,7 @@ class FrontierMachine(RuleBasedStateMachine):
     def sight(self, found):
         batch = Batch()
         for sighting in found:
-            batch.add_sighting(sighting)
+            batch.add_link(sighting)
         self.commit(batch)
         admitted = {s.url for s in found if s.verdict is QUEUED}
         assert not admitted & self.urls_where("due IS NULL AND visit IS NULL AND crashes = 0")
@@ -139,7 +139,7 @@ class FrontierMachine(RuleBasedStateMachine):
     @rule(reason=st.sampled_from([Reason.TRAP, Reason.NOT_FOUND, Reason.IDENTICAL]))
     def reopen(self, reason):
         self.settled -= self.urls_where(f"reason = '{reason}'")
-        requeue.reopen(self.db, [reason])
+        requeue.requeue_by_reason(self.db, [reason])
 
     @rule(url=urls)
     def name_as_seed(self, url):
@@ -148,13 +148,13 @@ class FrontierMachine(RuleBasedStateMachine):
 
     @rule(verdict=st.just(QUEUED) | refusals)
     def change_options(self, verdict):
-        for refused in requeue.refusals(self.db):
+        for refused in requeue.refused_urls(self.db):
             requeue.update_verdicts(self.db, [(job, verdict) for job, *_ in refused])
 
     @rule(host=hosts, crashes=st.integers(0, requeue.MAX_CRASHES))
     def begin_run(self, host, crashes):
         under_way = [job.id for job in self.handed_out(host)[:1]]
-        leases.dismiss_all(self.db, self.now)
+        leases.unregister_all(self.db, self.now)
         for _ in range(crashes):
             requeue.record_crashes(self.db, under_way, self.now)
         requeue.resume_deferred(self.db)
@@ -168,7 +168,7 @@ class FrontierMachine(RuleBasedStateMachine):
         worker = self.workers[number]
         leases.renew(self.db, worker, self.now)
         free = self.db.value("SELECT count(*) FROM hosts WHERE waiting AND owner IS NULL")
-        names = [lease.state.name for lease in leases.take(self.db, worker, limit)]
+        names = [lease.state.name for lease in leases.acquire(self.db, worker, limit)]
         assert len(names) == min(limit, free)
         assert not set(names) & set(self.owners)
         self.owners |= dict.fromkeys(names, worker)

@@ -11,7 +11,7 @@ from zlib import crc32
 import zstandard
 from warcio.archiveiterator import ArchiveIterator
 
-from spinrag.store.compression import unpack
+from spinrag.store.compression import decompress
 from tests.support.cli import require
 from tests.support.sites.changing import article, tagged
 
@@ -62,9 +62,9 @@ def traces(collection, *words, bucket=None):
     paths = [path for path in collection.path.rglob("*") if path.is_file()]
     places = {str(path.relative_to(collection.path)): path.read_bytes() for path in paths}
     places |= {f"bucket/{name}": data for name, data in (bucket or {}).items()}
-    with collection._folder.open() as db:
+    with collection._location.open() as db:
         blobs = db.rows("SELECT text, source FROM contents")
-        places["contents"] = b"".join(unpack(blob) for row in blobs for blob in row)
+        places["contents"] = b"".join(decompress(blob) for row in blobs for blob in row)
         has_archive = db.rows("SELECT 1 FROM warcs")
     if has_archive:
         collection.export_to(output := io.BytesIO(), "wacz")

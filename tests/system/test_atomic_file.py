@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from spinrag.export.output import replacing
+from spinrag.export.output import replace_file
 from spinrag.system import atomic_file
 
 WRITE_AND_WAIT = """
@@ -34,12 +34,12 @@ def test_a_killed_export_leaves_the_old_file_and_no_draft(monkeypatch, tmp_path,
     command = [sys.executable, "-c", WRITE_AND_WAIT, old, kind]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as export:
         assert export.stdout.readline().strip() == b"writing"
-        with replacing(other) as file:  # which must leave the draft of a running export alone
+        with replace_file(other) as file:  # which must leave the draft of a running export alone
             file.write(b"first")
         export.kill()
         export.wait()
     assert len(list(tmp_path.iterdir())) == (3 if kind == "named" else 2)
-    with replacing(other) as file:
+    with replace_file(other) as file:
         file.write(b"second")
     assert {path: path.read_bytes() for path in tmp_path.iterdir()} == {
         old: b"old",

@@ -3,7 +3,7 @@
 import pytest
 
 from spinrag import Collection, UsageError
-from spinrag.web.access import AccessPolicy, read_access
+from spinrag.web.access import AccessPolicy, build_access_policy
 from spinrag.web.server import WebServer
 from tests.web.client import NAME, TOKEN, Client
 
@@ -27,7 +27,7 @@ REPORTS += "/copy /changes /changes.atom /api/changes".split()
 )
 def test_a_collection_is_never_opened_to_others_by_accident(host, names, token, is_public, advice):
     with pytest.raises(UsageError, match=advice):
-        read_access(host, names, token, is_public)
+        build_access_policy(host, names, token, is_public)
 
 
 @pytest.mark.parametrize(

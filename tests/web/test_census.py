@@ -1,6 +1,6 @@
 """The census on the dashboard and in the API."""
 
-from spinrag.report.census import Growth
+from spinrag.report.census import GrowthPoint
 from spinrag.web.access import AccessPolicy
 from spinrag.web.chart import growth_chart
 from spinrag.web.server import WebServer
@@ -26,5 +26,5 @@ def test_the_dashboard_has_a_chart_and_shows_a_banner_as_text(serve, crawl, coll
 
 def test_the_lines_rise_from_zero_even_if_all_happened_in_one_second():
     assert growth_chart([]) is None
-    chart = growth_chart([Growth("2030-01-01T00:00:00Z", 4, 2)])
+    chart = growth_chart([GrowthPoint("2030-01-01T00:00:00Z", 4, 2)])
     assert chart.answered == "0,100 2.0,50.0 100,50.0"

@@ -2,14 +2,14 @@
 
 import pytest
 
-from spinrag.report.progress import Moment
+from spinrag.report.progress import TimelinePoint
 from spinrag.web.chart import progress_chart
 
-STEADY = [Moment(1000.0 + second, 1 + 5 * second) for second in range(31)]
+STEADY = [TimelinePoint(1000.0 + second, 1 + 5 * second) for second in range(31)]
 
 
 def test_a_night_between_two_runs_takes_no_room():
-    next_day = [Moment(moment.at + 86_400, moment.requests + 155) for moment in STEADY]
+    next_day = [TimelinePoint(moment.at + 86_400, moment.requests + 155) for moment in STEADY]
     chart = progress_chart([*STEADY, *next_day], now=None)
     assert (chart.seconds, chart.rate, len(chart.pauses)) == (61, 5, 1)
 

@@ -6,7 +6,7 @@ import pytest
 
 from spinrag import UsageError
 from spinrag.model.url import site_of
-from spinrag.web.access import read_access
+from spinrag.web.access import build_access_policy
 from spinrag.web.server import WebServer
 from tests.maintenance.warc_import.warcs import packed, response
 from tests.support.servers.http import page
@@ -15,7 +15,9 @@ from tests.web.client import NAME, Client
 
 
 def public_server(collection, *published, name=NAME) -> WebServer:
-    return WebServer(collection, read_access("127.0.0.1", [name], None, True, published), port=0)
+    return WebServer(
+        collection, build_access_policy("127.0.0.1", [name], None, True, published), port=0
+    )
 
 
 def refusal(collection, *published) -> str:
@@ -95,7 +97,7 @@ def test_a_site_whose_address_is_unknown_must_resolve_to_a_public_one(
     finally:
         proxy.close()
     if is_from_format_1:
-        with collection._folder.open() as db, db.transaction():
+        with collection._location.open() as db, db.transaction():
             db.run("UPDATE servers SET network = 'unrecorded'")
     assert "--publish wiki.example:" in refusal(collection)
     dns["wiki.example"] = "10.1.2.3"

@@ -5,7 +5,7 @@ from html import escape, unescape
 from re import findall
 from urllib.request import ProxyHandler, build_opener
 
-from spinrag.web.access import read_access
+from spinrag.web.access import build_access_policy
 from spinrag.web.server import WebServer
 from tests.support.servers.ftp import RealFtp
 from tests.support.servers.gopher import Hole
@@ -21,7 +21,7 @@ def test_hits_lead_to_stored_menus_listings_and_texts(collection):
         ftp.start_pyftpdlib()
         collection.crawl(ftp.url, hole.url, delay=0)
 
-    with WebServer(collection, read_access("127.0.0.1", (), None, False), 0) as server:
+    with WebServer(collection, build_access_policy("127.0.0.1", (), None, False), 0) as server:
 
         def get(path: str) -> str:
             with build_opener(ProxyHandler({})).open(server.url + path.lstrip("/")) as response:

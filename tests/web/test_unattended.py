@@ -12,7 +12,7 @@ from tempfile import TemporaryDirectory
 import pytest
 
 import spinrag
-from spinrag.system.process import in_thread
+from spinrag.system.process import run_in_thread
 from tests.support.servers.http import PATIENCE_SECONDS, Gate, page, wait_until
 from tests.web.client import Client, announced
 
@@ -77,7 +77,7 @@ def test_a_reader_sees_each_update_and_never_a_partial_index(site, collection, g
             collection.reindex()
 
     (collection.path / "index.lock").chmod(0o600)
-    updating, answers = in_thread(update), []
+    updating, answers = run_in_thread(update), []
     while not updating.done():
         answer = get("/api/search", q="silk")
         answers.append((answer.status, answer.json.get("total", answer.text)))
@@ -148,7 +148,7 @@ def test_the_index_has_the_modes_of_the_umask_at_every_moment(serve, crawl, coll
                     gate.open()
         return writing.done()
 
-    writing = in_thread(lambda: (crawl(site.url), collection.reindex()))
+    writing = run_in_thread(lambda: (crawl(site.url), collection.reindex()))
     wait_until(has_ended)
     writing.result(PATIENCE_SECONDS)
     assert modes == {0o777 & ~umask}

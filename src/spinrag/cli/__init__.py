@@ -22,7 +22,7 @@ def main() -> NoReturn:
         # Otherwise the interpreter reports another error when it flushes the rest at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         if not (code or isinstance(error, output.ClosedPipeError | BrokenPipeError)):
-            output.tell(f"spinrag: cannot write the result: {error}")
+            output.echo_err(f"spinrag: cannot write the result: {error}")
             code = 1
     except KeyboardInterrupt:
         code = 130

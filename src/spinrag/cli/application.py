@@ -11,7 +11,7 @@ import typer
 
 from spinrag.cli.commands import COMMANDS, COMPLETION_VARIABLE, overview
 from spinrag.cli.help import PlainCommand, PlainGroup
-from spinrag.cli.output import echo, flush, tell
+from spinrag.cli.output import echo, echo_err, flush
 from spinrag.cli.shared_options import CollectionOption, with_store_options
 from spinrag.model.errors import SpinragError, UsageError
 from spinrag.model.text import one_line
@@ -107,5 +107,5 @@ def _commands_named(arguments: list[str]) -> set[str]:
 
 
 def _fail(message: str, code: int) -> int:
-    tell(f"spinrag: {one_line(message, 4000)}")
+    echo_err(f"spinrag: {one_line(message, 4000)}")
     return code

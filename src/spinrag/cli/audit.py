@@ -9,7 +9,7 @@ import typer
 
 from spinrag.cli import progress
 from spinrag.cli.flags import options_from, with_flags
-from spinrag.cli.output import Styled, echo, echo_json, tell
+from spinrag.cli.output import Styled, echo, echo_err, echo_json
 from spinrag.cli.shared_options import JsonOption
 from spinrag.model.errors import UsageError
 from spinrag.model.text import count, duration, one_line
@@ -66,19 +66,19 @@ def audit(
     with progress.display() as on_progress:
         report = run.audit(url, probe=probe, on_progress=on_progress, **options_from(flags, None))
     if html:  # first, as a closed pipe ends the command
-        from spinrag.siteowner.audit.page import page_of
+        from spinrag.siteowner.audit.page import render_audit
 
-        html.write_text(page_of(report), "utf-8")
+        html.write_text(render_audit(report), "utf-8")
     if json:
         echo_json(report)
     else:
         _show_report(report)
     if html:
-        tell("The report is in ", Styled(str(html), "link"))
+        echo_err("The report is in ", Styled(str(html), "link"))
     if report.ending == "interrupted":
         raise typer.Exit(130)
     if failed := [f"{n:,} {kind}" for kind, n in report.counts.items() if kind in fatal]:
-        tell(f"spinrag: --fail-on: found {', '.join(failed)}")
+        echo_err(f"spinrag: --fail-on: found {', '.join(failed)}")
         raise typer.Exit(1)
 
 

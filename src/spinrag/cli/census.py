@@ -12,7 +12,7 @@ from spinrag.cli.output import Styled, detect_closed_pipe, echo, echo_json, echo
 from spinrag.cli.shared_options import CollectionOption, JsonOption
 from spinrag.model.errors import UsageError
 from spinrag.model.text import count, one_line
-from spinrag.report.census import Census, CensusServer, Group, Growth
+from spinrag.report.census import Census, CensusGroup, CensusServer, GrowthPoint
 
 ROWS = 10
 GROWTH_ROWS = 8
@@ -86,7 +86,7 @@ def _server_row(server: CensusServer) -> tuple[str | int, ...]:
     return server.origin, state, software, server.pages, first, last
 
 
-def _show_groups(title: str, groups: Sequence[Group], rows: int, unnamed: str = "") -> None:
+def _show_groups(title: str, groups: Sequence[CensusGroup], rows: int, unnamed: str = "") -> None:
     echo()
     echo_table(
         (title.ljust(16), "servers", "answering", "dead", "linked", "pages"),
@@ -95,7 +95,7 @@ def _show_groups(title: str, groups: Sequence[Group], rows: int, unnamed: str = 
     echo_omitted(len(groups) - rows)
 
 
-def _show_growth(growth: Sequence[Growth]) -> None:
+def _show_growth(growth: Sequence[GrowthPoint]) -> None:
     last = len(growth) - 1
     samples = dict.fromkeys(growth[last * n // (GROWTH_ROWS - 1)] for n in range(GROWTH_ROWS))
     scale = BAR_CHARACTERS / growth[last].servers

@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 import spinrag
-from spinrag.cli.output import Styled, echo, echo_json, tell
+from spinrag.cli.output import Styled, echo, echo_err, echo_json
 from spinrag.cli.shared_options import CollectionOption, JsonOption, collection_flag
 from spinrag.model.text import count
-from spinrag.report.diff import marked
+from spinrag.report.diff import highlight_diff
 
 if TYPE_CHECKING:
     from spinrag.report.changes import Change
@@ -35,7 +35,7 @@ def changes(
       spinrag changes
       spinrag changes --since 7d
     """
-    from spinrag.report.changes import coverage
+    from spinrag.report.changes import describe_coverage
 
     result = spinrag.Collection(collection).changes(since, limit)
     flag = collection_flag(collection)
@@ -45,16 +45,16 @@ def changes(
         for change in result.changes:
             _show_change(change, with_time=since is not None)
     if result.recrawled_at is None:
-        tell(f"There has been no recrawl yet: `spinrag recrawl --all{flag}` looks for changes.")
+        echo_err(f"There has been no recrawl yet: `spinrag recrawl --all{flag}` looks for changes.")
         return
     when = f"since {since}" if since else f"in the recrawl of {_local_time(result.recrawled_at)}"
     shown = f"; these are the newest {len(result.changes):,}" * (len(result.changes) < result.total)
-    tell(f"{count(result.total, 'change') if result.total else 'No changes'} {when}{shown}.")
-    tell(f"URLs in the latest recrawl: {coverage(result)}.")
+    echo_err(f"{count(result.total, 'change') if result.total else 'No changes'} {when}{shown}.")
+    echo_err(f"URLs in the latest recrawl: {describe_coverage(result)}.")
     for site in result.held_sites:
-        tell(f"Held back: {site.message}")
+        echo_err(f"Held back: {site.message}")
     if result.check_only and result.total:
-        tell(f"The latest recrawl only checked: `spinrag recrawl{flag}` takes its changes in.")
+        echo_err(f"The latest recrawl only checked: `spinrag recrawl{flag}` takes its changes in.")
 
 
 def _show_change(change: "Change", with_time: bool) -> None:
@@ -62,7 +62,7 @@ def _show_change(change: "Change", with_time: bool) -> None:
     facts = filter(None, (change.title, change.detail, _local_time(change.at) * with_time))
     if about := " | ".join(facts):
         echo(f"{'':8}{about}")
-    for sign, parts in marked(change.diff):
+    for sign, parts in highlight_diff(change.diff):
         echo(
             "  ", *(_style_diff_part(sign, text, is_changed) for text, is_changed in parts if text)
         )

@@ -15,7 +15,7 @@ from spinrag.cli.flags import CRAWL_ONLY_OPTIONS, ResetOption, options_from, wit
 from spinrag.cli.help import PlainCommand, PlainGroup
 from spinrag.cli.inputs.config import read_config
 from spinrag.cli.inputs.seeds import read_seeds
-from spinrag.cli.output import Styled, echo_json, echo_notes, tell
+from spinrag.cli.output import Styled, echo_err, echo_json, echo_notes
 from spinrag.cli.serve import DEFAULT_HOST, DEFAULT_PORT, keep_serving, start_server
 from spinrag.cli.shared_options import (
     CollectionOption,
@@ -97,7 +97,7 @@ def crawl(
 
         @cache
         def announce(link: str) -> None:
-            tell("Search, and watch the crawl, at ", Styled(link, "link"))
+            echo_err("Search, and watch the crawl, at ", Styled(link, "link"))
 
         def while_running() -> None:
             if server:
@@ -139,12 +139,12 @@ def run_crawl(
 
         summary = crawl(seeds, on_progress=on_progress, **options)
     states = ", ".join(f"{n:,} {state}" for state, n in summary.status.states.items() if n)
-    tell(Styled(_headline(summary), "bold"), f" The collection's URLs: {states}.")
+    echo_err(Styled(_headline(summary), "bold"), f" The collection's URLs: {states}.")
     if servers := summary.survey:
-        tell(Styled(count(servers.servers, "server"), "bold"), f": {servers.in_words()}.")
+        echo_err(Styled(count(servers.servers, "server"), "bold"), f": {servers.in_words()}.")
     if (harvest := summary.harvest) and harvest.pages:
         share = f"{harvest.relevant:,} of the {count(harvest.pages, 'page')} read"
-        tell(Styled(f"Harvest {harvest.rate:.0%}", "bold"), f": on the topic are {share}.")
+        echo_err(Styled(f"Harvest {harvest.rate:.0%}", "bold"), f": on the topic are {share}.")
     echo_notes(summary.notes)
     return summary
 
@@ -178,10 +178,10 @@ def _finish(summary: "Summary", collection: str | None, options: dict[str, Any])
         steps.append(_RESUME_HINTS.get(summary.ending, ("crawl", "tries again what is left")))
     steps += [("status", "counts what was left out"), ("why URL", "explains one URL")]
     width = max(len(command) for command, _ in steps)
-    tell("\nNext, with the same database:" if os.environ.get("SPINRAG_DATABASE") else "\nNext:")
+    echo_err("\nNext, with the same database:" if os.environ.get("SPINRAG_DATABASE") else "\nNext:")
     for command, effect in steps:
         padding = " " * (width - len(command))
-        tell(
+        echo_err(
             f"  spinrag {command}{collection_flag(collection)}{padding}",
             Styled(f"  # {effect}", "dim"),
         )
@@ -261,9 +261,9 @@ def index(
     done = f"Fetched {count(summary.pages, 'page')} in {duration(summary.seconds)}."
     if not summary.pages and summary.ending == "finished":
         done = f"No page was left to index{' that matches --include' * bool(include)}."
-    tell(Styled(done, "bold"), f" The collection has {states['indexed']:,} indexed.")
+    echo_err(Styled(done, "bold"), f" The collection has {states['indexed']:,} indexed.")
     echo_notes(summary.notes)
     if summary.ending != "finished":
-        tell(progress.STOPPED_EARLY)
+        echo_err(progress.STOPPED_EARLY)
     if summary.ending == "interrupted":
         raise typer.Exit(130)

@@ -9,7 +9,7 @@ import typer
 
 import spinrag
 from spinrag.cli.crawl import run_crawl
-from spinrag.cli.output import Styled, tell
+from spinrag.cli.output import Styled, echo_err
 from spinrag.cli.search import show_results
 from spinrag.cli.shared_options import CollectionOption, collection_flag
 from spinrag.model.errors import UsageError
@@ -50,20 +50,20 @@ def demo(
         seeds = [url] if url else [*map(stack.enter_context, (sample_site(port), sample_hole()))]
         command = f"spinrag crawl {' '.join(seeds)}"
         if site_only:
-            tell(f"Serving the sample site. In another terminal, try: {command}")
+            echo_err(f"Serving the sample site. In another terminal, try: {command}")
             while True:
                 time.sleep(3600)
         folder = collection or stack.enter_context(TemporaryDirectory())
         opened = spinrag.Collection(folder, database=None if collection else "")
-        tell(Styled(f"$ {command}", "dim"))
+        echo_err(Styled(f"$ {command}", "dim"))
         run_crawl(opened.crawl, seeds, {"max_pages": DEMO_PAGES} if url else {"delay": 0})
         for words in [query or _first_title(opened)] if query or url else QUERIES:
-            tell(Styled(f"\n$ spinrag search {words}\n", "dim"))
+            echo_err(Styled(f"\n$ spinrag search {words}\n", "dim"))
             show_results(opened.search(words, limit=5))
     if collection:
-        tell(f"\nNext: `spinrag serve{collection_flag(collection)}` gives it a search page.")
+        echo_err(f"\nNext: `spinrag serve{collection_flag(collection)}` gives it a search page.")
     else:
-        tell("\nNothing was kept. For a site of your choice: spinrag crawl URL --serve")
+        echo_err("\nNothing was kept. For a site of your choice: spinrag crawl URL --serve")
 
 
 def _first_title(opened: "spinrag.Collection") -> str:

@@ -9,9 +9,9 @@ import typer
 import spinrag
 from spinrag.cli.help import GENERAL
 from spinrag.cli.inputs.text_file import read_text
-from spinrag.cli.output import detect_closed_pipe, echo, echo_json, tell
+from spinrag.cli.output import detect_closed_pipe, echo, echo_err, echo_json
 from spinrag.cli.shared_options import CollectionOption, JsonOption
-from spinrag.export.output import replacing
+from spinrag.export.output import replace_file
 from spinrag.export.request import CHUNK_CHARACTERS
 from spinrag.model.errors import UsageError
 from spinrag.model.text import count
@@ -89,11 +89,11 @@ def export(
         )
         sys.stdout.flush()
     if cursor_file:
-        with replacing(cursor_file) as file:
+        with replace_file(cursor_file) as file:
             file.write(f"{cursor}\n".encode())
     if output != "-":
-        tell(f"Wrote {output}.")
-    tell(f"cursor: {cursor}")
+        echo_err(f"Wrote {output}.")
+    echo_err(f"cursor: {cursor}")
 
 
 def mirror(
@@ -111,19 +111,19 @@ def mirror(
     if json:
         echo_json(result)
     else:
-        tell(
+        echo_err(
             f"Mirrored {count(result.files, 'file')} ({count(result.pages, 'page')}):"
             f" {result.written:,} written, {result.removed:,} removed. Start at:"
         )
         echo(result.front_page)
     if result.incomplete:
         files = count(result.incomplete, "file")
-        tell(f"Cut short, or too large to have links rewritten: {files}.")
+        echo_err(f"Cut short, or too large to have links rewritten: {files}.")
     if result.kept:
-        tell(
+        echo_err(
             f"Left alone, as changed by someone else: {count(result.kept, 'file')}, such as"
             f" {result.kept_paths[0]}. Remove one to have it written again."
         )
     if result.credentialed:
         files = count(result.credentialed, "file")
-        tell(f"The mirror holds {files} fetched with credentials, so only you can read it.")
+        echo_err(f"The mirror holds {files} fetched with credentials, so only you can read it.")

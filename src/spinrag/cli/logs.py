@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from spinrag.cli.output import Styled, echo, echo_json, echo_omitted, echo_table, tell
+from spinrag.cli.output import Styled, echo, echo_err, echo_json, echo_omitted, echo_table
 from spinrag.cli.shared_options import JsonOption
 from spinrag.model.errors import UsageError
 from spinrag.model.text import count, one_line
 
 if TYPE_CHECKING:
-    from spinrag.siteowner.logs.check import LogReport, Visitor
+    from spinrag.siteowner.logs.check import LogReport, RobotActivity
 
 ROWS = 30
 LISTED_RULES = 5
@@ -54,16 +54,16 @@ def logs(
     Examples:
       spinrag logs /var/log/nginx/access.log* --robots https://example.org/
     """
-    from spinrag.siteowner.logs.check import check
-    from spinrag.siteowner.robots.source import load
+    from spinrag.siteowner.logs.check import check_logs
+    from spinrag.siteowner.robots.source import load_robots_txt
 
     if not files and sys.stdin.isatty():
         raise UsageError("name an access log, or pipe one in")
     files = files or ["-"]
     if robots == "-" and "-" in files:
         raise UsageError("the log and robots.txt cannot both come from standard input")
-    source = None if robots is None else load(robots)
-    report = check(files, source.data if source else b"", trap, host or ())
+    source = None if robots is None else load_robots_txt(robots)
+    report = check_logs(files, source.data if source else b"", trap, host or ())
     if source is None:
         report.notes.append("no rules were checked; --robots FILE-or-URL gives them")
     elif source.is_absent:
@@ -73,7 +73,7 @@ def logs(
     else:
         _show_report(report, ROWS if limit is None else limit)
     for note in report.notes:
-        tell(one_line(note))
+        echo_err(one_line(note))
 
 
 def _show_report(report: "LogReport", rows: int) -> None:
@@ -96,14 +96,14 @@ def _show_report(report: "LogReport", rows: int) -> None:
             echo(Styled(f"  and {rest:,} more", "dim"))
 
 
-def _robot_row(robot: "Visitor") -> tuple[str | int, ...]:
+def _robot_row(robot: "RobotActivity") -> tuple[str | int, ...]:
     name = one_line(robot.name, NAME_CHARACTERS)
     peaks = robot.peak_per_second, robot.peak_per_minute
     robots_txt = "read" if robot.read_robots else "not read"
     return name, robot.kind, robot.requests, *peaks, robots_txt, robot.disallowed, robot.trap_visits
 
 
-def _show_violations(robot: "Visitor", trap: str) -> None:
+def _show_violations(robot: "RobotActivity", trap: str) -> None:
     echo("\n", Styled(robot.name, "bold"), f", from {', '.join(robot.offenders)}")
     if robot.agent not in ("", "-"):
         echo(Styled(f"  {robot.agent}", "dim"))

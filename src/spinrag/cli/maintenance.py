@@ -7,11 +7,11 @@ import typer
 import spinrag
 from spinrag.cli import progress
 from spinrag.cli.flags import ResetOption, options_from, with_flags
-from spinrag.cli.output import Styled, echo, echo_json, echo_notes, tell
+from spinrag.cli.output import Styled, echo, echo_err, echo_json, echo_notes
 from spinrag.cli.shared_options import CollectionOption, JsonOption, collection_flag
 from spinrag.model.errors import SpinragError, UsageError
 from spinrag.model.text import byte_size, count, duration
-from spinrag.store.db.postgres.dsn import is_address
+from spinrag.store.db.postgres.dsn import is_dsn
 
 
 def import_warc(
@@ -34,7 +34,7 @@ def import_warc(
     try:
         result = spinrag.Collection(collection).import_warc(*files, archive=archive)
     except KeyboardInterrupt:
-        tell("It was stopped early, and nothing is lost: the same command reads the rest.")
+        echo_err("It was stopped early, and nothing is lost: the same command reads the rest.")
         raise
     if json:
         echo_json(result)
@@ -44,12 +44,12 @@ def import_warc(
         )
     done = f"Read {count(result.records, 'record')} in {duration(result.seconds)}: "
     added = f"{result.taken:,} new" + f", {result.copied:,} copied" * archive
-    tell(Styled(done, "bold"), f"{added}. The collection has {result.indexed:,} indexed.")
+    echo_err(Styled(done, "bold"), f"{added}. The collection has {result.indexed:,} indexed.")
     for damage in result.damage:
-        tell(f"- {damage}. What came before is kept.")
+        echo_err(f"- {damage}. What came before is kept.")
     echo_notes(result.notes)
     if result.indexed:
-        tell(f"Next: spinrag search{collection_flag(collection)} WORDS")
+        echo_err(f"Next: spinrag search{collection_flag(collection)} WORDS")
 
 
 LISTED_URLS = 20  # a dry run lists more
@@ -80,10 +80,10 @@ def forget(
         for url in listed:
             echo(url)
         if left := result.total - len(listed):
-            tell(f"and {left:,} more")
+            echo_err(f"and {left:,} more")
     done = f"{'Would forget' if dry_run else 'Forgot'} {count(result.total, 'URL')}"
     already = f", {result.already:,} forgotten before" * bool(result.already)
-    tell(Styled(done, "bold"), f": {result.pages:,} in search{already}.")
+    echo_err(Styled(done, "bold"), f": {result.pages:,} in search{already}.")
     echo_notes(result.notes)
 
 
@@ -122,7 +122,7 @@ def prune(
     if json:
         echo_json(result)
     done = f"{'Would remove' if dry_run else 'Removed'} {count(result.versions, 'old version')}"
-    tell(
+    echo_err(
         Styled(done, "bold"),
         f", and in all {count(result.visits, 'visit')}, {count(result.captures, 'capture')} and"
         f" {count(result.changes, 'reported change')}, about {byte_size(result.bytes)}.",
@@ -147,7 +147,7 @@ def reindex(
     if json:
         echo_json({"indexed": pages})
     else:
-        tell(f"Indexed {count(pages, 'page')}.")
+        echo_err(f"Indexed {count(pages, 'page')}.")
 
 
 def verify(
@@ -171,14 +171,14 @@ def verify(
         for damage in result.damage:
             echo(damage.message)
     if not result.damage:
-        tell("Nothing is damaged.")
+        echo_err("Nothing is damaged.")
     elif not result.repaired:
-        tell(Styled("The collection is damaged.", "bold"), " Run `spinrag verify --repair`.")
+        echo_err(Styled("The collection is damaged.", "bold"), " Run `spinrag verify --repair`.")
     elif result.queued:
         lost = count(result.queued, "URL")
-        tell(Styled("Repaired.", "bold"), f" Run `spinrag recrawl` to fetch {lost} again.")
+        echo_err(Styled("Repaired.", "bold"), f" Run `spinrag recrawl` to fetch {lost} again.")
     else:
-        tell(Styled("Repaired.", "bold"), " Nothing has to be fetched again.")
+        echo_err(Styled("Repaired.", "bold"), " Nothing has to be fetched again.")
     echo_notes([*(f"A damaged file is kept as {path}" for path in result.set_aside), *result.notes])
     if not result.ok:
         raise typer.Exit(1)
@@ -202,12 +202,12 @@ def copy(
         raise UsageError("copy wants a source and a target, and no more")
     if len(places) == 1:
         source = spinrag.Collection(collection)
-    elif is_address(places[0]):
+    elif is_dsn(places[0]):
         source = spinrag.Collection(collection, database=places[0])
     else:
         source = spinrag.Collection(places[0], database="")
     result = source.copy(places[-1])
     if json:
         echo_json(result)
-    tell(Styled(f"Copied {count(result.urls, 'URL')}", "bold"), f" to {result.target}.")
+    echo_err(Styled(f"Copied {count(result.urls, 'URL')}", "bold"), f" to {result.target}.")
     echo_notes(result.notes)

@@ -68,7 +68,7 @@ def echo(*parts: str | Styled) -> None:
     _write_styled(sys.stdout, parts)
 
 
-def tell(*parts: str | Styled) -> None:
+def echo_err(*parts: str | Styled) -> None:
     with suppress(ClosedPipeError, OSError):  # the message may be about that very error
         flush()
     _write_styled(sys.stderr, parts)
@@ -76,7 +76,7 @@ def tell(*parts: str | Styled) -> None:
 
 def echo_notes(notes: Iterable[str]) -> None:
     for note in notes:
-        tell(f"- {note}")
+        echo_err(f"- {note}")
 
 
 def echo_table(header: Sequence[str], rows: Iterable[Sequence[str | int]]) -> None:

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from typing import TYPE_CHECKING
 
-from spinrag.cli.output import tell
+from spinrag.cli.output import echo_err
 from spinrag.model.text import count, duration, printable
 
 if TYPE_CHECKING:
@@ -64,7 +64,7 @@ def _log_display() -> Iterator[Callable[["Progress"], None]]:
         nonlocal due, last_remark
         figures, remark = formatter.format(progress)
         if progress.seconds >= due:
-            tell(figures, f". {remark}" if remark and remark != last_remark else "")
+            echo_err(figures, f". {remark}" if remark and remark != last_remark else "")
             due, last_remark = due + LOG_SECONDS, remark
 
     yield update

@@ -7,7 +7,7 @@ import typer
 import spinrag
 from spinrag.cli import progress
 from spinrag.cli.flags import CRAWL_ONLY_OPTIONS, ResetOption, options_from, with_flags
-from spinrag.cli.output import Styled, echo_json, echo_notes, flush, tell
+from spinrag.cli.output import Styled, echo_err, echo_json, echo_notes, flush
 from spinrag.cli.shared_options import CollectionOption, JsonOption, collection_flag
 from spinrag.model.errors import SpinragError, UsageError
 from spinrag.model.text import count, duration
@@ -48,7 +48,7 @@ def recrawl(
     if watch and accept:
         raise UsageError("--accept is for one recrawl: with --watch it would accept every accident")
     if watch:
-        tell("Watching for changes. Ctrl-C stops it.")
+        echo_err("Watching for changes. Ctrl-C stops it.")
         for result in opened.watch(**options):
             if result.added or result.changed or result.gone or result.unanswered or result.held:
                 _show_result(result, json, flag, " --since 1d")
@@ -66,7 +66,7 @@ def recrawl(
             f"{count(len(result.held_sites), 'site')} held back; the stored pages stay"
         )
     if not (all or result.added or result.changed or result.gone):
-        tell(f"Only what was due was visited; `spinrag recrawl --all{flag}` visits every page.")
+        echo_err(f"Only what was due was visited; `spinrag recrawl --all{flag}` visits every page.")
 
 
 def _show_result(result: "Recrawled", json: bool, flag: str, since: str = "") -> None:
@@ -74,10 +74,10 @@ def _show_result(result: "Recrawled", json: bool, flag: str, since: str = "") ->
         echo_json(result)
     checked = f"Checked {count(result.checked, 'URL')} in {duration(result.seconds)}: "
     found = f"{result.added:,} added, {result.changed:,} changed, {result.gone:,} gone."
-    tell(Styled(checked, "bold"), found)
+    echo_err(Styled(checked, "bold"), found)
     echo_notes(result.notes)
     if result.ending != "finished":
-        tell(progress.STOPPED_EARLY)
+        echo_err(progress.STOPPED_EARLY)
     if result.added or result.changed or result.gone:
         also = f", and `spinrag recrawl{flag}` takes them in" * result.check_only
-        tell(f"`spinrag changes{since}{flag}` shows them{also}.")
+        echo_err(f"`spinrag changes{since}{flag}` shows them{also}.")

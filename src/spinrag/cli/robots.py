@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from spinrag.cli.help import PlainCommand, PlainGroup
-from spinrag.cli.output import Styled, echo, echo_json, echo_table, tell
+from spinrag.cli.output import Styled, echo, echo_err, echo_json, echo_table
 from spinrag.cli.shared_options import JsonOption, with_store_options
 from spinrag.model.errors import SpinragError, UsageError
 from spinrag.model.text import count
@@ -71,18 +71,18 @@ def test(
       spinrag robots test robots.txt /articles/ --agent ai --expect disallowed
     """
     from spinrag.siteowner.robots.source import names_robots_file
-    from spinrag.siteowner.robots.verdicts import rulings
+    from spinrag.siteowner.robots.verdicts import check_paths
 
     loaded = _load_robots(source, ca_cert)
     if not paths and (loaded.status is None or names_robots_file(source)):
         raise UsageError(f"name a path to test, as in: spinrag robots test {source} /docs/")
-    found = rulings(loaded, paths or [source], agents or ["spinrag"])
+    found = check_paths(loaded, paths or [source], agents or ["spinrag"])
     if json:
         echo_json(found)
     else:
         echo_table(("verdict", "robot", "path", "decided by"), map(_ruling_row, found.results))
     for warning in found.warnings:
-        tell(warning)
+        echo_err(warning)
     if expect and (wrong := [r for r in found.results if r.allowed != (expect == "allowed")]):
         more = f", and {len(wrong) - 1:,} more are not" if len(wrong) > 1 else ""
         raise SpinragError(f"{wrong[0].path} is not {expect} for {wrong[0].agent}{more}")
@@ -143,9 +143,9 @@ def lint(
 
 def _load_robots(source: str, ca_cert: str | None) -> "RobotsSource":
     from spinrag.model.options import Options, read_options
-    from spinrag.siteowner.robots.source import load
+    from spinrag.siteowner.robots.source import load_robots_txt
 
-    return load(source, Options(**read_options({"ca_cert": ca_cert} if ca_cert else {})))
+    return load_robots_txt(source, Options(**read_options({"ca_cert": ca_cert} if ca_cert else {})))
 
 
 @robots.command(cls=PlainCommand)
@@ -240,7 +240,7 @@ def write(
     elif not output:
         echo(draft.text.removesuffix("\n"))
     for warning in draft.warnings:
-        tell(warning)
+        echo_err(warning)
 
 
 def _show_tags(
@@ -259,7 +259,7 @@ def _show_tags(
         return
     echo("\n\n".join(f"{tags.meta}\n{tags.header}" for tags in found))
     if not all(tags.index for tags in found):
-        tell("A robot sees noindex only on a page that robots.txt lets it fetch.")
+        echo_err("A robot sees noindex only on a page that robots.txt lets it fetch.")
 
 
 def _save_robots(text: str, path: Path, force: bool) -> None:
@@ -269,4 +269,4 @@ def _save_robots(text: str, path: Path, force: bool) -> None:
             file.write(text.encode())
     except FileExistsError:
         raise UsageError(f"{path} exists; --force replaces it") from None
-    tell(f"Wrote {path}.")
+    echo_err(f"Wrote {path}.")

@@ -9,7 +9,7 @@ import typer
 
 import spinrag
 from spinrag.cli.help import GENERAL
-from spinrag.cli.output import Styled, echo, echo_json, tell
+from spinrag.cli.output import Styled, echo, echo_err, echo_json
 from spinrag.cli.shared_options import COLLECTION_HELP, CollectionOption, JsonOption
 from spinrag.model.errors import UsageError
 from spinrag.model.text import byte_size, count
@@ -89,9 +89,11 @@ def show_results(results: "Results", offset: int = 0) -> None:
         if hit.snippet:
             echo("    ", *_highlight_snippet(hit))
         echo()
-    tell(f"{count(results.total, 'page')} found." if results.total else "No page has these words.")
+    echo_err(
+        f"{count(results.total, 'page')} found." if results.total else "No page has these words."
+    )
     if results.correction:
-        tell("Did you mean: ", Styled(results.correction, "bold"))
+        echo_err("Did you mean: ", Styled(results.correction, "bold"))
 
 
 def _highlight_snippet(hit: "Hit") -> Iterator[str | Styled]:
@@ -120,4 +122,4 @@ def similar(
     elif results.hits:
         show_results(results)
     else:
-        tell("No other page shares its telling words.")
+        echo_err("No other page shares its telling words.")

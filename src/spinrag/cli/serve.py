@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated, NoReturn
 import typer
 
 import spinrag
-from spinrag.cli.output import Styled, tell
+from spinrag.cli.output import Styled, echo_err
 from spinrag.cli.shared_options import CollectionOption
 from spinrag.model.errors import SpinragError
 
@@ -79,12 +79,14 @@ def start_server(
     published: Sequence[str] = (),
 ) -> "WebServer":
     # Imported here, so that no other command waits for FastAPI to load.
-    from spinrag.web.access import read_access
+    from spinrag.web.access import build_access_policy
     from spinrag.web.server import WebServer
 
     if token is None and not public:
         token = os.environ.get("SPINRAG_TOKEN") or None
-    access = read_access(DEFAULT_HOST if host is None else host, names, token, public, published)
+    access = build_access_policy(
+        DEFAULT_HOST if host is None else host, names, token, public, published
+    )
     return WebServer(collection, access, DEFAULT_PORT if port is None else port)
 
 
@@ -92,8 +94,8 @@ def keep_serving(server: "WebServer") -> NoReturn:
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))  # how a service is meant to end
     link = _announce(server)
     if server.access.public:  # its pages do not link there
-        tell("A search box to paste into your own site is at /connect.")
-    while server.keeps_running(CHECK_SECONDS):
+        echo_err("A search box to paste into your own site is at /connect.")
+    while server.is_running_after(CHECK_SECONDS):
         if server.link() != link:  # a crawl or an import has added logged-in content
             link = _announce(server)
     raise SpinragError("the server stopped by itself")
@@ -104,7 +106,7 @@ def _announce(server: "WebServer") -> str:
     link, audience = server.link(), server.access.audience
     if link != server.url:
         audience = "those who have this link, because the collection holds logged-in content"
-    tell("Serving at ", Styled(link, "link"), f" for {audience}. Ctrl-C stops.")
+    echo_err("Serving at ", Styled(link, "link"), f" for {audience}. Ctrl-C stops.")
     return link
 
 
@@ -120,6 +122,6 @@ def mcp(collection: CollectionOption = None) -> None:
     opened.status()  # report a missing collection now, and not at the model's first request
     if not (find_spec("mcp") and find_spec("mcp.server.mcpserver")):
         raise SpinragError("this needs version 2 of the MCP library: pip install 'spinrag[mcp]'")
-    from spinrag.mcp import server_for
+    from spinrag.mcp import create_server
 
-    server_for(opened).run("stdio")
+    create_server(opened).run("stdio")

@@ -5,12 +5,12 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 import spinrag
-from spinrag.cli.output import echo_json, echo_table, tell
+from spinrag.cli.output import echo_err, echo_json, echo_table
 from spinrag.cli.shared_options import CollectionOption, JsonOption
 from spinrag.model.text import count, one_line
 
 if TYPE_CHECKING:
-    from spinrag.report.words import Usage, Vocabulary
+    from spinrag.report.words import Vocabulary, WordUsage
 
 ROWS = 20
 
@@ -49,11 +49,11 @@ def _show_vocabulary(result: "Vocabulary") -> None:
             ),
         )
     totals = f"{count(result.words, 'word')} on {count(result.pages, 'page')}"
-    tell(f"{totals}; stop words are not listed.")
+    echo_err(f"{totals}; stop words are not listed.")
 
 
-def _show_usage(result: "Usage") -> None:
+def _show_usage(result: "WordUsage") -> None:
     if result.where:
         rows = ((place.count, place.url, one_line(place.title, 60)) for place in result.where)
         echo_table(("count", "page", "title"), rows)
-    tell(f"{result.word}: {count(result.count, 'time')} on {count(result.pages, 'page')}.")
+    echo_err(f"{result.word}: {count(result.count, 'time')} on {count(result.pages, 'page')}.")

@@ -19,7 +19,7 @@ from spinrag.model.network.request import Request
 from spinrag.model.options import Options
 from spinrag.model.seed import Seed
 from spinrag.model.verdict import State, Verdict
-from spinrag.model.visit import Outcome, Seen, Visit
+from spinrag.model.visit import Outcome, ParsedPage, Visit
 from spinrag.store import settings
 from spinrag.store.db.database import Database
 
@@ -35,7 +35,7 @@ class PageEvent:
     verdict: Verdict
     visit: Visit | None
     """This is None if no request was made."""
-    seen: Seen | None
+    parsed: ParsedPage | None
     """The text and links of the page. This is None unless a page was read."""
     is_final: bool = True
     """This is False if the job will be tried again in this run."""
@@ -60,7 +60,7 @@ class PageEvent:
 
     def reject(self, verdict: Verdict) -> None:
         """Keep the page out of the index, and follow none of its links."""
-        self.verdict, self.seen = verdict, None
+        self.verdict, self.parsed = verdict, None
         self.candidates.clear()
 
 
@@ -146,7 +146,7 @@ def load_extensions(
         for path, names, setting in registry
         if not names
         or any(getattr(some, name) for name in names for some in all_options)
-        or (db and setting and settings.recall(db, setting) is not None)
+        or (db and setting and settings.get(db, setting) is not None)
     ]
 
 

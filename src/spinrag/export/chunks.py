@@ -11,7 +11,7 @@ from urllib.parse import quote
 from spinrag.export.cursor import selected_urls
 from spinrag.export.pages import MarkdownPage, load_page_with_text, sections_of
 from spinrag.export.request import ExportRequest
-from spinrag.extract.markdown.blocks import MarkdownSection, packed
+from spinrag.extract.markdown.blocks import MarkdownSection, group_blocks
 from spinrag.model.document import TERM, Heading
 from spinrag.model.verdict import State
 from spinrag.store.db.database import Database
@@ -67,7 +67,7 @@ def _chunk_page(
         # A new section renumbers the later ones, and some generators their fragments too.
         key = "\n".join([page.url, *(_NUMBERING.sub("", words) for words in headings)])
         seen[key] += 1
-        for number, text in enumerate(packed(blocks, request.chunk_size)):
+        for number, text in enumerate(group_blocks(blocks, request.chunk_size)):
             yield Chunk(
                 id=_digest(f"{seen[key]} {number} {key}"),
                 url=url,
@@ -94,7 +94,7 @@ def _with_heading_paths(
         carried += section.blocks
         # A heading without text joins its first subsection, and such a term joins the next term.
         joins_next = heading and following and following.level >= min(heading.level + 1, TERM)
-        if not (section.is_bare and joins_next):
+        if not (section.is_heading_only and joins_next):
             yield path, carried
             carried = []
 

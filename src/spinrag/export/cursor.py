@@ -10,7 +10,7 @@ from spinrag.export.request import ExportRequest
 from spinrag.maintenance.verify.preconditions import require_whole_tables
 from spinrag.model.errors import UsageError
 from spinrag.model.text import one_line
-from spinrag.model.url import unwrapped
+from spinrag.model.url import strip_wrappers
 from spinrag.model.verdict import State
 from spinrag.store.db.database import Database
 from spinrag.store.read import export_log, urls
@@ -29,13 +29,15 @@ def _current_cursor(db: Database) -> str:
 
 
 @contextmanager
-def reading(db: Database, request: ExportRequest, since: str | None) -> Iterator[ExportRequest]:
+def open_snapshot(
+    db: Database, request: ExportRequest, since: str | None
+) -> Iterator[ExportRequest]:
     """Open a snapshot of the store, and yield `request` with its `since` and `cursor` filled in."""
     if since is not None and request.everything:
         raise UsageError("--all does not go with --since, which follows only the indexed pages")
     with db.snapshot():
         require_whole_tables(db, *_TABLES_READ)
-        start = None if since is None else _parse_cursor(db, unwrapped(str(since)))
+        start = None if since is None else _parse_cursor(db, strip_wrappers(str(since)))
         yield replace(request, since=start, cursor=_current_cursor(db))
 
 

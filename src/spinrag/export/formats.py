@@ -9,7 +9,7 @@ from typing import BinaryIO, NamedTuple
 
 from spinrag.export import csv_table, graphml, markdown, markdown_files, wacz
 from spinrag.export.chunks import chunks
-from spinrag.export.cursor import reading, selected_urls
+from spinrag.export.cursor import open_snapshot, selected_urls
 from spinrag.export.output import open_output
 from spinrag.export.pages import load_page
 from spinrag.export.record import records
@@ -87,7 +87,7 @@ def export(
     if isinstance(target, Path) and _is_in_collection(location, target.resolve()):
         raise UsageError(f"{target} is a part of the collection; choose another --output")
     wanted = ExportRequest(everything, CHUNK_CHARACTERS if chunk_size is None else chunk_size)
-    with location.open() as db, reading(db, wanted, since) as request:
+    with location.open() as db, open_snapshot(db, wanted, since) as request:
         if format.has_page_texts:
             _check_pages_readable(db, request)
         if format.to_folder and isinstance(target, Path):

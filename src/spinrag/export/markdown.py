@@ -8,11 +8,11 @@ from spinrag.export.cursor import selected_urls
 from spinrag.export.pages import MarkdownPage, load_page, load_page_with_text, sections_of
 from spinrag.export.request import ExportRequest
 from spinrag.extract.markdown.blocks import GAP, MarkdownSection
-from spinrag.extract.markdown.convert import as_served
+from spinrag.extract.markdown.convert import decode_source
 from spinrag.model.document import TERM
 from spinrag.model.errors import SpinragError, UsageError
 from spinrag.model.text import printable
-from spinrag.model.url import unwrapped
+from spinrag.model.url import strip_wrappers
 from spinrag.report import why
 from spinrag.store.db.database import Database
 from spinrag.store.read import urls
@@ -29,14 +29,14 @@ def write(db: Database, request: ExportRequest) -> Iterator[str]:
 def markdown_at(db: Database, text: str) -> str:
     """Return the Markdown of the page that a URL leads to, or of the section in its fragment."""
     if (known := urls.by_typed_url(db, text)) and (entry := destination(db, known)):
-        return render_markdown(db, load_page(db, entry), unwrapped(text).partition("#")[2])
+        return render_markdown(db, load_page(db, entry), strip_wrappers(text).partition("#")[2])
     explanation = why.why(db, text)
     raise SpinragError(f"{explanation.url} is not among the indexed pages: {explanation.meaning}")
 
 
 def render_markdown(db: Database, page: MarkdownPage, fragment: str = "") -> str:
     if page.document.filetype == "md" and not fragment:
-        body = as_served(page.source, page.charset)
+        body = decode_source(page.source, page.charset)
     else:
         sections = sections_of(db, page, with_links=True)
         sections = _sections_under(fragment, sections) or sections
@@ -70,7 +70,7 @@ def _sections_under(fragment: str, sections: list[MarkdownSection]) -> list[Mark
             level = min(level or TERM, heading.level)
         elif not found:
             continue
-        elif heading.level <= level and not (level == TERM and found[-1].is_bare):
+        elif heading.level <= level and not (level == TERM and found[-1].is_heading_only):
             break  # unless terms share one definition
         found.append(section)
     return found

@@ -9,7 +9,7 @@ from urllib.parse import unquote
 
 from spinrag.export.cursor import selected_urls
 from spinrag.export.markdown import front_matter_prefix, render_markdown
-from spinrag.export.output import replacing
+from spinrag.export.output import replace_file
 from spinrag.export.pages import load_page_with_text
 from spinrag.export.request import ExportRequest
 from spinrag.model.errors import SpinragError, UsageError
@@ -43,7 +43,7 @@ def write(db: Database, request: ExportRequest, folder: Path) -> None:
             make_folders(folder, path.parent.relative_to(folder), is_private)
             is_first = path.parent not in prepared
             prepared.add(path.parent)
-            with replacing(path, is_private, removes_stale_drafts=is_first) as file:
+            with replace_file(path, is_private, removes_stale_drafts=is_first) as file:
                 file.write(render_markdown(db, page).encode())
         else:
             _remove_page(folder, entry.url)

@@ -7,12 +7,12 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext, supp
 from pathlib import Path
 from typing import BinaryIO
 
-from spinrag.system.atomic_file import AtomicFile, remove_stale_drafts
+from spinrag.system.atomic_file import AtomicFile, remove_stale_temporary_files
 from spinrag.system.permissions import GROUP_AND_OTHERS
 
 
 @contextmanager
-def replacing(
+def replace_file(
     path: Path, is_private: bool = False, *, removes_stale_drafts: bool = True
 ) -> Iterator[BinaryIO]:
     """Yield a file that replaces `path` when the block ends without an error.
@@ -28,7 +28,7 @@ def replacing(
         return
     try:
         if removes_stale_drafts:
-            remove_stale_drafts(path.parent)
+            remove_stale_temporary_files(path.parent)
         with AtomicFile(path.parent, mode) as draft:
             if path.exists():
                 _set_mode(draft.file, path.stat().st_mode, is_private)
@@ -41,7 +41,7 @@ def replacing(
 def open_output(target: Path | BinaryIO, is_private: bool) -> AbstractContextManager[BinaryIO]:
     """Open a path for replacement, or pass on a stream that the caller has opened."""
     if isinstance(target, Path):
-        return replacing(target, is_private)
+        return replace_file(target, is_private)
     if is_private:
         _restrict_stream(target)
     return nullcontext(target)

@@ -15,7 +15,7 @@ from spinrag.store.read.listed_files import moment_of
 
 
 @dataclass(frozen=True, slots=True)
-class Record:
+class ExportRecord:
     """One exported URL. The text and the fields taken from it are empty unless it is indexed."""
 
     url: str
@@ -44,11 +44,11 @@ class Record:
     """The cursor of the whole export, to pass as `since` to the next one."""
 
 
-def records(db: Database, request: ExportRequest) -> Iterator[Record]:
+def records(db: Database, request: ExportRequest) -> Iterator[ExportRecord]:
     for entry in selected_urls(db, request):
         is_indexed = entry.verdict.state is State.INDEXED
         page = urls.page_at(db, entry if is_indexed else replace(entry, digest=None))
-        yield Record(
+        yield ExportRecord(
             url=entry.url,
             state=entry.verdict.state.value,
             reason=entry.verdict.reason.value,

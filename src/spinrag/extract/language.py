@@ -4,7 +4,7 @@ import re
 
 from turbohtml.detect import detect_language
 
-from spinrag.model.language import TWO_LETTERS
+from spinrag.model.language import TWO_LETTER_CODES
 
 SAMPLE_CHARACTERS = 500
 MIN_CONFIDENCE = 0.5
@@ -16,10 +16,10 @@ _TAG = re.compile(r"([a-z]{2,3})(?:[-_,]|$)")
 _ENGLISH = (" the ", " and ", " with ", " that ", " this ", " which ", " from ", " are ")
 
 
-def language_of(declared: str, text: str) -> str:
+def choose_language(declared: str, text: str) -> str:
     """Return the declared language, else the one detected in the text, else nothing."""
     if tag := _TAG.match(declared.strip().lower()):
-        return TWO_LETTERS.get(tag[1], tag[1])
+        return TWO_LETTER_CODES.get(tag[1], tag[1])
     start = max(0, (len(text) - SAMPLE_CHARACTERS) // 2)  # the middle has the least navigation
     sample = text[start : start + SAMPLE_CHARACTERS]
     if sample.count(" the ") >= 3 or sum(word in sample for word in _ENGLISH) >= 3:
@@ -29,7 +29,7 @@ def language_of(declared: str, text: str) -> str:
         return ""
     if match.script == "Latin" and not _is_prose(sample):
         return ""
-    return TWO_LETTERS.get(match.language, match.language)
+    return TWO_LETTER_CODES.get(match.language, match.language)
 
 
 def _is_prose(sample: str) -> bool:

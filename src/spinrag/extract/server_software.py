@@ -16,6 +16,6 @@ class Software(NamedTuple):
     version: str = ""
 
 
-def software_in(banner: str) -> Software:
+def parse_server_header(banner: str) -> Software:
     match = _PRODUCT.match(banner)
     return Software(match["name"], match["version"] or "") if match else Software()

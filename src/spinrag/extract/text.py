@@ -11,7 +11,7 @@ ANCHOR_CHARACTERS = 200  # of the text of a link
 FRAGMENT_CHARACTERS = 200  # of the id of a heading
 
 
-def tidy(text: str) -> tuple[str, str]:
+def normalise_text(text: str) -> tuple[str, str]:
     """Return the text with one paragraph, row or item a line, and a remark if it was cut."""
     remark = TOO_MUCH_TEXT if len(text) > MAX_TEXT_CHARACTERS else ""
     lines = filter(None, map(str.strip, printable(text[:MAX_TEXT_CHARACTERS]).split("\n")))

@@ -12,7 +12,7 @@ from spinrag.model.errors import UsageError
 
 
 @contextmanager
-def authorities(extra: str | None) -> Iterator[str]:
+def ca_bundle_path(extra: str | None) -> Iterator[str]:
     """Yield the path of the system's PEM bundle, joined with the file `extra` if there is one."""
     system = ssl.get_default_verify_paths().cafile or certifi.where()
     if extra is None:
@@ -20,11 +20,11 @@ def authorities(extra: str | None) -> Iterator[str]:
         return
     with TemporaryDirectory(prefix="spinrag-") as scratch:
         bundle = Path(scratch, "authorities.pem")
-        bundle.write_bytes(Path(system).read_bytes() + b"\n" + read_authority(extra))
+        bundle.write_bytes(Path(system).read_bytes() + b"\n" + read_ca_cert(extra))
         yield str(bundle)
 
 
-def read_authority(path: str) -> bytes:
+def read_ca_cert(path: str) -> bytes:
     try:
         context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
         context.load_verify_locations(path)

@@ -10,7 +10,7 @@ from typing import Self, TypeVar
 
 import pycurl
 
-from spinrag.fetch.ca_bundle import authorities
+from spinrag.fetch.ca_bundle import ca_bundle_path
 from spinrag.fetch.client import ProtocolClient
 from spinrag.fetch.curl_handle import CurlHandle, ProxyRoute, private_address_failure
 from spinrag.fetch.deadline import deadline
@@ -21,7 +21,7 @@ from spinrag.fetch.identity import RequestIdentities, user_agent
 from spinrag.fetch.proxies import Proxies
 from spinrag.fetch.tcp import TcpConnector
 from spinrag.fetch.transfer import Transfer
-from spinrag.model.errors import out_of_room
+from spinrag.model.errors import disk_full_error
 from spinrag.model.network.proxy import Proxy
 from spinrag.model.network.request import Request
 from spinrag.model.network.response import Failure, Response
@@ -29,7 +29,7 @@ from spinrag.model.options import Options
 from spinrag.model.schemes.registry import SCHEMES, scheme_for
 from spinrag.model.url import host_of, scheme_of
 from spinrag.model.verdict import Reason
-from spinrag.system.open_files import allow_open_files
+from spinrag.system.open_files import raise_open_file_limit
 
 T = TypeVar("T")
 
@@ -51,7 +51,7 @@ class Fetcher:
         self, options: Options, guard: AddressGuard, logins: frozenset[str] = frozenset()
     ) -> None:
         """The credentials in `options` are for the origins in `logins` alone."""
-        allow_open_files()
+        raise_open_file_limit()
         self._timeout = options.timeout
         self._guard = guard
         self._identities = RequestIdentities(options, logins)
@@ -59,7 +59,7 @@ class Fetcher:
         self._resolver = Resolver()
         self._exit_stack = ExitStack()
         self._settings = _settings(
-            options, self._exit_stack.enter_context(authorities(options.ca_cert))
+            options, self._exit_stack.enter_context(ca_bundle_path(options.ca_cert))
         )
         self._multi = pycurl.AsyncCurlMulti()
         self._multi.setopt(pycurl.M_MAXCONNECTS, 2 * MAX_CONNECTIONS)
@@ -97,7 +97,7 @@ class Fetcher:
             except FailureError as error:
                 failure = error.failure
             if local_error := transfer.local_error:
-                raise out_of_room(
+                raise disk_full_error(
                     f"cannot keep the body of {url}: {local_error.strerror}"
                 ) from local_error
             result = transfer.finish(failure)
@@ -106,7 +106,7 @@ class Fetcher:
         finally:
             transfer.close()
 
-    def uses_ftp_tls(self, url: str) -> bool:
+    def uses_tls(self, url: str) -> bool:
         """Return whether requests for `url` are encrypted."""
         return self._clients[scheme_of(url)].uses_tls(url)
 

@@ -59,7 +59,7 @@ class AddressGuard:
         """Permit any address for a host that the user named."""
         self._seed_hosts.add(host)
 
-    def trust_move(self, host: str) -> None:
+    def trust_redirect(self, host: str) -> None:
         """Permit a host that a private seed redirected to, except at link-local addresses.
 
         Cloud metadata services have such addresses.

@@ -4,7 +4,7 @@ import os
 from base64 import b64encode
 from collections.abc import Iterable, Iterator
 
-from spinrag.fetch.ca_bundle import read_authority
+from spinrag.fetch.ca_bundle import read_ca_cert
 from spinrag.fetch.dns import hostname_of
 from spinrag.fetch.http.cookie_file import read_cookie_file
 from spinrag.fetch.http.cookies import Cookie, CookieJar, parse_set_cookie, split_pair
@@ -29,7 +29,7 @@ def check(options: Options) -> None:
     if options.cookies:
         read_cookie_file(options.cookies)
     if options.ca_cert:
-        read_authority(options.ca_cert)
+        read_ca_cert(options.ca_cert)
     Proxies(options.proxy, os.environ)
 
 

@@ -49,9 +49,9 @@ class Transfer:
         self._head: tuple[int, Headers] | None = None
         self._is_head_set = False
         self._reply = ""
-        folder = str(request.copying.folder) if request.copying else None
+        folder = str(request.recording.folder) if request.recording else None
         self._body = SpooledTemporaryFile(IN_MEMORY_BYTES, dir=folder)  # noqa: SIM115 (see close)
-        self._recorder = Recorder(request.url, self._body) if request.copying else None
+        self._recorder = Recorder(request.url, self._body) if request.recording else None
         self._is_handed_over = False
         self._start = b""
         self._is_sniffed = False
@@ -127,7 +127,7 @@ class Transfer:
 
     @property
     def _recording_limit(self) -> int:
-        limit, copying = self.request.max_size, self.request.copying
+        limit, copying = self.request.max_size, self.request.recording
         is_past_it = copying and self.received > limit and self.is_recording_finite_body
         return max(limit, copying.max_size) if copying and is_past_it else limit
 
@@ -199,7 +199,7 @@ class Transfer:
             status=status,
             headers=headers,
             body=content,
-            whole=is_whole,
+            is_complete=is_whole,
             address=self.address,
             latency=self.latency,
             duration=self.duration,

@@ -11,7 +11,7 @@ from spinrag.system.decompress import GzipStream
 MAX_LINE_CHARACTERS = 20_000
 
 
-def lines_in(file: IO[bytes]) -> Iterator[str]:
+def read_log_lines(file: IO[bytes]) -> Iterator[str]:
     """Yield the lines, and cut long ones. Damage raises one of the errors in `warc.files`."""
     stream = GzipStream(file)
     decoder = io.IncrementalNewlineDecoder(webencodings.IncrementalDecoder("utf-8"), translate=True)

@@ -69,7 +69,7 @@ class LogParser:
     def __init__(self) -> None:
         self._fields: list[str] = []
 
-    def hit_in(self, line: str) -> LogEntry | None:
+    def parse_line(self, line: str) -> LogEntry | None:
         if "\\" not in line and (common := _FAST_PATH.match(line)):
             host, address, time, method, target, status, referrer, agent = common.groups()
             return _new_entry((host or "", method, target, status, referrer, address, time, agent))
@@ -93,7 +93,7 @@ class LogParser:
 
 
 @lru_cache(maxsize=1024)
-def seconds_at(time: str) -> int | None:
+def parse_log_time(time: str) -> int | None:
     """Return the Unix time for a time in any of the formats. Without a zone it is in UTC."""
     try:
         if time[2:3] == "/":  # 25/Dec/2026:17:00:00 +0100

@@ -32,10 +32,10 @@ class Copied:
 
 def copy(source: CollectionLocation, target: CollectionLocation) -> Copied:
     """All or nothing. The source loses nothing, and the index is built again on first use."""
-    with source.open() as old, source.sole("crawl"), target.create() as new:
+    with source.open() as old, source.lock("crawl"), target.create() as new:
         if new.rows("SELECT 1 FROM urls LIMIT 1"):
             raise SpinragError(f"{target.name} holds a collection already; choose an empty place")
-        with target.sole("crawl"), old.snapshot():
+        with target.lock("crawl"), old.snapshot():
             if is_private := privacy.holds_private_content(old):
                 privacy.make_private(target.path)
             names = [name for (name,) in old.rows("SELECT name FROM warcs WHERE state = 'local'")]
@@ -58,7 +58,7 @@ def copy(source: CollectionLocation, target: CollectionLocation) -> Copied:
         f" Put them in {target.archive}, or the next crawl copies their pages anew"
         for name in missing[:1]
     ]
-    if names and target.address:
+    if names and target.dsn:
         notes.append(f"The archive stays in its folder, so give -C {target.path} with --database")
     files = len(names) - len(missing)
     return Copied(source.name, target.name, counts["urls"], counts["visits"], files, tuple(notes))

@@ -26,7 +26,7 @@ VERIFY_ADVICE = (
 """Every message about a damaged store ends with this advice."""
 
 
-def out_of_room(failure: str) -> SpinragError:
+def disk_full_error(failure: str) -> SpinragError:
     """Return the error for a full disk. `failure` says what could not be done."""
     return SpinragError(
         f"{failure}. What was stored is safe; make room on the disk and run the command again"

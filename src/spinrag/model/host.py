@@ -13,9 +13,9 @@ class HostState:
     last_start: float = 0.0
     rest_until: float = 0.0
     """Both times are by `time.monotonic()`. `store/frontier/host_times.py` converts them."""
-    parked: Verdict | None = None
+    suspension: Verdict | None = None
     """If the host is suspended, this says why its URLs are left for a later run."""
-    ledger: str = ""
+    pattern_stats: str = ""
     """The trap detector keeps its statistics on the host's URL patterns here, as JSON."""
     samples: tuple[int, ...] = ()
     """These are the ids of its latest pages, if the trap detector will need them again."""

@@ -21,7 +21,7 @@ class JobKind(StrEnum):
     SUBMISSION = "submission"  # of a search form, or a further page of its results
 
     @property
-    def counts(self) -> bool:
+    def is_page(self) -> bool:
         """For --max-pages."""
         return self in (JobKind.PAGE, JobKind.SUBMISSION)
 
@@ -64,9 +64,9 @@ class Via(StrEnum):
 
 WEAK = (Via.NOFOLLOW, Via.IMAGE, Via.HARMFUL)
 """Ways that are recorded but not followed."""
-INVITED = (Via.BACKLINK, Via.EXAMPLE)
+SCOPE_EXEMPT = (Via.BACKLINK, Via.EXAMPLE)
 """Ways that need not lie in scope."""
-LASTING = (*INVITED, Via.ASCENT)
+KEPT_BY_REDIRECTS = (*SCOPE_EXEMPT, Via.ASCENT)
 """Ways that hold for the target of a redirect too."""
 
 
@@ -94,28 +94,28 @@ class Job:
     depth: int
     seed: int
     attempts: int = 0
-    trail: tuple[str, ...] = ()
+    redirects: tuple[str, ...] = ()
     """The redirects and sitemap indexes that led here since the last page."""
-    barren: int = 0
+    unproductive: int = 0
     """How many pages in a row on the way here had no new text."""
     crashes: int = 0
     """How often a worker died while this was under way."""
     referrer: str = ""
     memo: str = ""
-    errand: Purpose = Purpose.CRAWL
+    purpose: Purpose = Purpose.CRAWL
     last: KnownResponse | None = None
     """None if this is the first visit, or one that a crawl has to make again."""
-    clues: str = ""
+    features: str = ""
     """Of its rating."""
 
     @property
     def is_only_noted(self) -> bool:
         """Under --links-only. A page that has text keeps it current."""
-        return self.errand is not Purpose.INDEX and not (self.last and self.last.has_text)
+        return self.purpose is not Purpose.INDEX and not (self.last and self.last.has_text)
 
     @property
     def is_recrawled(self) -> bool:
-        return self.errand in (Purpose.RECRAWL, Purpose.CHECK)
+        return self.purpose in (Purpose.RECRAWL, Purpose.CHECK)
 
 
 @record
@@ -129,8 +129,8 @@ class DiscoveredLink:
     seed: int
     parent: int | None
     verdict: Verdict
-    trail: tuple[str, ...] = ()
-    barren: int = 0
+    redirects: tuple[str, ...] = ()
+    unproductive: int = 0
     priority: float = 0
     """Lowest first."""
     again: bool = False
@@ -159,7 +159,7 @@ class Candidate:
     """A guess lies no deeper than its page, and a real link to its URL later takes its place."""
 
 
-class Listed(NamedTuple):
+class ListedEntry(NamedTuple):
     """A URL as a listing or a menu describes it."""
 
     url: str

@@ -10,13 +10,13 @@ _CODES = """
     slk:sk slv:sl sna:sn spa:es srp:sr swe:sv tam:ta tel:te tgl:tl tha:th tuk:tk tur:tr ukr:uk
     urd:ur uzb:uz vie:vi yid:yi zul:zu
 """
-TWO_LETTERS = dict(pair.split(":") for pair in _CODES.split())
+TWO_LETTER_CODES = dict(pair.split(":") for pair in _CODES.split())
 
-_KNOWN = frozenset(TWO_LETTERS.values())
+_KNOWN = frozenset(TWO_LETTER_CODES.values())
 _FOLDER = re.compile(r"/([a-z]{2})(?:[-_][A-Za-z]{2,4})?(?=/)")
 
 
-def is_misfiled(url: str, language: str) -> bool:
+def is_in_other_language_folder(url: str, language: str) -> bool:
     """Return whether a page lies in the folder of another language, as untranslated copies do."""
     folders = _KNOWN.intersection(_FOLDER.findall(url))
     return bool(folders and language) and language not in folders

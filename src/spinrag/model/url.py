@@ -35,7 +35,7 @@ _AUTHORITY = re.compile(r"(?:.*@)?(?P<host>[^\\]+?)(?::(?P<port>[0-9]{0,5}))?")
 _NORMALIZED_BY_WHATWG = ("http:", "https:", "ftp:")
 
 
-class Base:
+class UrlResolver:
     """Resolves the links of one page as a browser does."""
 
     def __init__(self, url: str, encoding: str = "utf-8") -> None:
@@ -106,7 +106,7 @@ def normalize_absolute(text: str) -> str:
     return _normalize(_strip_login_and_fragment(can_ada.parse(text)), text)
 
 
-def unwrapped(text: str) -> str:
+def strip_wrappers(text: str) -> str:
     """Return `text` without the spaces, quotes and angle brackets that people put around a URL."""
     text = text.strip()
     while len(text) > 1 and text[0] + text[-1] in _WRAPPERS:
@@ -115,12 +115,12 @@ def unwrapped(text: str) -> str:
 
 
 def has_scheme(text: str) -> bool:
-    return _SCHEME.match(unwrapped(text)) is not None
+    return _SCHEME.match(strip_wrappers(text)) is not None
 
 
 def parse_url(text: str, default_scheme: str = "https") -> str:
     """Read a URL as a person types it."""
-    text = unwrapped(text)
+    text = strip_wrappers(text)
     if _FILE.match(text):
         raise _not_a_url(text, "it looks like a file, and a list of URLs goes after --seeds")
     try:

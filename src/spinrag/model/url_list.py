@@ -23,7 +23,7 @@ def is_followed(line: str) -> bool:
     return bool(separator) and scheme in SCHEMES
 
 
-def has_sound_host(url: str) -> bool:
+def has_valid_host(url: str) -> bool:
     """Return whether the host is free of commas, semicolons and quotes, which WHATWG allows."""
     return bool(_VALID_AUTHORITY.match(url))
 
@@ -32,14 +32,14 @@ def is_too_long(line: str) -> bool:
     return is_followed(line) and len(line) > MAX_URL_CHARACTERS
 
 
-def is_familiar(line: str) -> bool:
+def has_common_unfollowed_scheme(line: str) -> bool:
     """Return whether the line starts with a scheme that is common in links but not followed."""
     return bool(_COMMON_SCHEMES.match(line)) and not is_followed(line)
 
 
-def is_foreign(line: str) -> bool:
+def is_other_protocol(line: str) -> bool:
     """Return whether the line is a URL of another protocol, and not a typo or a host and port."""
-    if is_familiar(line):
+    if has_common_unfollowed_scheme(line):
         return True
     scheme = _SCHEME.match(line)
     return bool(scheme and has_scheme(line) and not _looks_like_typo(scheme[1]))
@@ -52,5 +52,5 @@ def _looks_like_typo(scheme: str) -> bool:
 
 def line_for(url: str) -> str:
     """Return the line for a URL. A broken link becomes a comment, so that it is not misread."""
-    is_plain = has_sound_host(url) if is_followed(url) else is_foreign(url)
+    is_plain = has_valid_host(url) if is_followed(url) else is_other_protocol(url)
     return url if is_plain else f"# {url}"

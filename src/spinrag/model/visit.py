@@ -52,14 +52,14 @@ class Visit:
 
 
 @record
-class Seen:
+class ParsedPage:
     """A page that was read, until its links are followed."""
 
     document: Document
     links: tuple[Link, ...]
     body: bytes
     charset: str
-    barren: int
+    unproductive: int
     """For the links on it."""
     may_follow: bool
     """False if it says nofollow."""
@@ -89,5 +89,5 @@ class Outcome:
     due: float | None = None
     """When to try again."""
     attempts: int = 0
-    seen: Seen | None = None
+    parsed: ParsedPage | None = None
     relevance: float | None = None

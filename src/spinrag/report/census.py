@@ -38,7 +38,7 @@ class CensusServer:
 
 
 @dataclass(frozen=True, slots=True)
-class Group:
+class CensusGroup:
     """The counts for the servers that share one property, such as a protocol."""
 
     name: str
@@ -53,7 +53,7 @@ class Group:
 
 
 @dataclass(frozen=True, slots=True)
-class Growth:
+class GrowthPoint:
     """The number of servers that had been seen by a given time."""
 
     at: str
@@ -66,13 +66,13 @@ class Growth:
 class Census:
     """The result of `census`."""
 
-    total: Group
-    by_protocol: tuple[Group, ...]
-    by_software: tuple[Group, ...]
-    by_tld: tuple[Group, ...]
-    by_tls: tuple[Group, ...]
+    total: CensusGroup
+    by_protocol: tuple[CensusGroup, ...]
+    by_software: tuple[CensusGroup, ...]
+    by_tld: tuple[CensusGroup, ...]
+    by_tls: tuple[CensusGroup, ...]
     """The groups are named "yes", "no" and "untrusted"."""
-    growth: tuple[Growth, ...]
+    growth: tuple[GrowthPoint, ...]
     servers: tuple[CensusServer, ...]
     """The servers with the most pages come first."""
 
@@ -80,7 +80,7 @@ class Census:
         return _to_csv(CensusServer, self.servers)
 
     def growth_csv(self) -> Iterator[str]:
-        return _to_csv(Growth, self.growth)
+        return _to_csv(GrowthPoint, self.growth)
 
 
 def census(db: Database, limit: int | None) -> Census:
@@ -100,30 +100,34 @@ def census(db: Database, limit: int | None) -> Census:
         )
 
 
-def total(db: Database) -> Group:
+def total(db: Database) -> CensusGroup:
     return _sum_rows("all", stored.tallies(db))
 
 
-def _group_by(rows: list[ServerGroup], name_of: Callable[[ServerGroup], str]) -> tuple[Group, ...]:
+def _group_by(
+    rows: list[ServerGroup], name_of: Callable[[ServerGroup], str]
+) -> tuple[CensusGroup, ...]:
     """Sum the rows for each name, and return the largest group first."""
     grouped = groupby(sorted(rows, key=name_of), name_of)
     return tuple(sorted(starmap(_sum_rows, grouped), key=lambda group: -group.servers))
 
 
-def _sum_rows(name: str, rows: Iterable[ServerGroup]) -> Group:
+def _sum_rows(name: str, rows: Iterable[ServerGroup]) -> CensusGroup:
     states, pages = Counter[str](), 0
     for row in rows:
         states[row.state] += row.servers
         pages += row.pages
-    return Group(name, states.total(), states["answering"], states["dead"], states["linked"], pages)
+    return CensusGroup(
+        name, states.total(), states["answering"], states["dead"], states["linked"], pages
+    )
 
 
-def _growth(db: Database) -> tuple[Growth, ...]:
+def _growth(db: Database) -> tuple[GrowthPoint, ...]:
     least = stored.span(db) / (GROWTH_POINTS - 1)
     step = next((s for s in GROWTH_STEPS_SECONDS if s >= least), GROWTH_STEPS_SECONDS[-1])
-    return tuple(Growth(*row) for row in stored.growth(db, step))
+    return tuple(GrowthPoint(*row) for row in stored.growth(db, step))
 
 
-def _to_csv(kind: type[CensusServer | Growth], rows: tuple[object, ...]) -> Iterator[str]:
+def _to_csv(kind: type[CensusServer | GrowthPoint], rows: tuple[object, ...]) -> Iterator[str]:
     columns = [field.name for field in fields(kind)]
     return spreadsheet.table(columns, ([getattr(row, name) for name in columns] for row in rows))

@@ -60,7 +60,7 @@ class Changes:
 def changes(
     db: Database, since: str | datetime | None, limit: int | None, offset: int = 0
 ) -> Changes:
-    start = 0 if since is None else time_of_since(since)
+    start = 0 if since is None else parse_since(since)
     with db.snapshot():
         if not (latest := runs.latest(db)):
             return Changes((), 0, None, False)
@@ -82,7 +82,7 @@ def changes(
         )
 
 
-def coverage(found: Changes) -> str:
+def describe_coverage(found: Changes) -> str:
     """Describe how many URLs the latest recrawl checked, and how many it did not."""
     noise = f", {found.noise:,} with only noise" if found.noise else ""
     return (
@@ -101,7 +101,7 @@ def _to_change(db: Database, change: recrawl_changes.PageChange) -> Change:
     return Change(change.id, change.url, change.kind, one_line(title), iso(change.at), detail, text)
 
 
-def time_of_since(since: str | datetime, zone: tzinfo | None = None) -> float:
+def parse_since(since: str | datetime, zone: tzinfo | None = None) -> float:
     """Return the time that `since` names. One without a zone is in `zone`, or else is local."""
     with suppress(ValueError, OverflowError, OSError):
         if isinstance(since, datetime):

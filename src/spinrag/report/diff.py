@@ -153,7 +153,7 @@ def _trim_to_words(line: str, part: range) -> str:
     return line[start:stop]
 
 
-def marked(text: str) -> Iterator[DiffLine]:
+def highlight_diff(text: str) -> Iterator[DiffLine]:
     """Yield the lines of a diff with the changed words marked, for showing in colour."""
     rows = text.split("\n") if text else []
     for is_edit, group in groupby(rows, key=lambda row: row[:1] in "-+"):

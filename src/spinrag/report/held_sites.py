@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from spinrag.model.dates import iso
 from spinrag.model.text import count, one_line
-from spinrag.policy.recrawl.site_failures import LASTING_SECONDS, Symptom
+from spinrag.policy.recrawl.site_failures import GRACE_PERIOD_SECONDS, Symptom
 from spinrag.store.db.database import Database
 from spinrag.store.recrawl import sites
 
@@ -57,7 +57,7 @@ def _problem(site: sites.HeldSiteRow) -> str:
 
 
 def _remedy(site: sites.HeldSiteRow) -> str:
-    day = iso(site.since + LASTING_SECONDS)[:10]
+    day = iso(site.since + GRACE_PERIOD_SECONDS)[:10]
     proviso = " and another server answers" * (site.symptom is Symptom.NO_ANSWER)
     return (
         f"The next recrawl asks again. If this lasts until {day}{proviso}, it is accepted;"

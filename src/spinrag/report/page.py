@@ -12,9 +12,9 @@ from spinrag.report.served_text import PageItem, items_of, verbatim_of
 from spinrag.report.versions import Version, versions_of
 from spinrag.report.words import idf, words_on
 from spinrag.search.analysis.analyzers import words_of
-from spinrag.search.index.page_document import day_of
+from spinrag.search.index.documents import page_date
 from spinrag.search.index.searcher import IndexSearcher
-from spinrag.search.signals.static_scores import standings
+from spinrag.search.signals.static_scores import open_scores
 from spinrag.store.db.database import Database
 from spinrag.store.derived import link_graph
 from spinrag.store.read import urls
@@ -83,7 +83,7 @@ class PageReport:
     """Its cached copies, the newest first."""
 
 
-def entry_for(db: Database, text: str) -> UrlRecord:
+def find_url(db: Database, text: str) -> UrlRecord:
     """Look up the URL that the user typed, and follow its redirects."""
     entry = urls.by_typed_url(db, text)
     if entry is None:
@@ -98,7 +98,7 @@ def report(
     shown = (entry.digest and urls.representative(db, entry.digest)) or entry
     counts = Counter(words_on(db, entry.url, page))
     sources, names = link_graph.pages_linking_to(db, entry)
-    day = day_of(entry, page)
+    day = page_date(entry, page)
     return PageReport(
         url=entry.url,
         state=entry.verdict.state.value,
@@ -131,8 +131,8 @@ def report(
 def _score_words(reader: IndexSearcher, counts: Counter[str]) -> tuple[PageWord, ...]:
     words, total = [], counts.total()
     for word, count in counts.most_common():
-        pages = max(1, reader.pages_with(*words_of(word)))
-        tf_idf = count / total * idf(reader.searcher.num_docs, pages)
+        pages = max(1, reader.count_phrase(*words_of(word)))
+        tf_idf = count / total * idf(reader.raw.num_docs, pages)
         words.append(PageWord(word, count, round(count / total, 6), pages, round(tf_idf, 6)))
     return tuple(sorted(words, key=lambda word: -word.tf_idf))
 
@@ -150,5 +150,5 @@ def _link_in(db: Database, id: int, names: set[str]) -> PageLink:
 
 
 def _pagerank(reader: IndexSearcher, id: int) -> float:
-    with standings(reader.path) as table:
+    with open_scores(reader.path) as table:
         return round(table[id].pagerank, 3)

@@ -11,7 +11,7 @@ MOMENTS = 60
 
 
 @dataclass(frozen=True, slots=True)
-class Moment:
+class TimelinePoint:
     """The number of requests that all runs had made by the Unix time `at`."""
 
     at: float
@@ -19,7 +19,7 @@ class Moment:
 
 
 @dataclass(frozen=True, slots=True)
-class Fetch:
+class RecentFetch:
     """A recently fetched URL and its outcome."""
 
     url: str
@@ -30,21 +30,23 @@ class Fetch:
     """The page that linked to it. It is empty for a seed."""
 
 
-def timeline(db: Database) -> tuple[Moment, ...]:
+def timeline(db: Database) -> tuple[TimelinePoint, ...]:
     moments, latest = [], 0.0
     for requests, at in history.samples(db, MOMENTS):
         latest = max(latest, at)  # visits are not stored quite in the order of their times
-        moments.append(Moment(round(latest, 3), requests))
+        moments.append(TimelinePoint(round(latest, 3), requests))
     return tuple(moments)
 
 
-def latest_fetches(db: Database, limit: int, state: State | None = None) -> tuple[Fetch, ...]:
+def latest_fetches(db: Database, limit: int, state: State | None = None) -> tuple[RecentFetch, ...]:
     entries = (urls.by_id(db, id) for id in history.latest(db, limit, state))
     return tuple(_fetch(db, entry) for entry in entries if entry)
 
 
-def _fetch(db: Database, entry: UrlRecord) -> Fetch:
+def _fetch(db: Database, entry: UrlRecord) -> RecentFetch:
     verdict = entry.verdict
     parent = urls.by_id(db, entry.parent) if entry.parent else None
     found_on = parent.url if parent else ""
-    return Fetch(entry.url, verdict.state.value, verdict.reason.value, verdict.detail, found_on)
+    return RecentFetch(
+        entry.url, verdict.state.value, verdict.reason.value, verdict.detail, found_on
+    )

@@ -109,10 +109,10 @@ WORDINGS: dict[Reason, Wording] = {
 }
 
 
-CUTS = (Reason.TRAP, Reason.MAZE, Reason.IDLE_PARAMETER)
+TRAP_REASONS = (Reason.TRAP, Reason.MAZE, Reason.IDLE_PARAMETER)
 
 
-def how_to_lift(detail: str) -> str:
+def how_to_allow(detail: str) -> str:
     """The detail of a cut starts with its pattern."""
     return f"--allow-trap {shlex.quote(detail.partition(' ')[0])} lifts the cut"
 

@@ -9,7 +9,7 @@ from spinrag.extract.html.reader import read_html
 from spinrag.extract.plain import read_plain
 from spinrag.extract.signatures import is_binary
 from spinrag.report.served_text import PageItem, items_of
-from spinrag.report.versions import Kept
+from spinrag.report.versions import StoredCopy
 from spinrag.store.archive import captures
 from spinrag.store.archive.captures import Capture
 from spinrag.store.archive.versions import StoredSource
@@ -37,7 +37,7 @@ class ReplayKind(StrEnum):
 class Replay:
     """A copy's kind and content."""
 
-    form: ReplayKind
+    kind: ReplayKind
     body: bytes | None
     """The decompressed body. If it is None, the payload has to be streamed instead."""
     charset: str = ""
@@ -45,7 +45,7 @@ class Replay:
     """The encoding of the streamed payload."""
 
 
-def replay(db: Database, copy: Kept) -> Replay:
+def replay(db: Database, copy: StoredCopy) -> Replay:
     """Read a copy. Raise SpinragError if the archive has lost it."""
     if isinstance(copy, StoredSource):
         body, charset = urls.source(db, copy.digest)
@@ -56,7 +56,7 @@ def replay(db: Database, copy: Kept) -> Replay:
         encoding = ",".join(headers.all("content-encoding"))
         kind = _detect_kind(copy, start)
         streamed = Replay(kind if kind is ReplayKind.IMAGE else ReplayKind.FILE, None, "", encoding)
-        is_plain_file = kind is streamed.form and not encoding and len(start) < copy.size
+        is_plain_file = kind is streamed.kind and not encoding and len(start) < copy.size
         if is_plain_file or copy.size > MAX_WHOLE_BYTES:
             return streamed
         body = b"".join([start, *payload])
@@ -69,13 +69,13 @@ def replay(db: Database, copy: Kept) -> Replay:
     return Replay(_detect_kind(copy, data), data, headers.charset)
 
 
-def pieces(location: CollectionLocation, copy: Kept) -> Iterator[bytes]:
+def stream_payload(location: CollectionLocation, copy: StoredCopy) -> Iterator[bytes]:
     assert isinstance(copy, Capture)  # a source is always whole
     with location.open() as db, captures.opened(db, copy) as response:
         yield from captures.checked(db, copy, response.payload)
 
 
-def items_in(db: Database, copy: Kept) -> tuple[PageItem, ...]:
+def listing_items(db: Database, copy: StoredCopy) -> tuple[PageItem, ...]:
     """Return the entries of a copy that is an FTP listing or a Gopher menu."""
     if not (isinstance(copy, StoredSource) and (entry := urls.by_url(db, copy.url))):
         return ()
@@ -83,7 +83,7 @@ def items_in(db: Database, copy: Kept) -> tuple[PageItem, ...]:
     return items_of(db, past_entry, urls.document(db, copy.digest))
 
 
-def _detect_kind(copy: Kept, body: bytes) -> ReplayKind:
+def _detect_kind(copy: StoredCopy, body: bytes) -> ReplayKind:
     media_type, start = copy.media_type, body[:SNIFF_BYTES]
     if media_type == "text/css":
         return ReplayKind.STYLE

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from spinrag.model.document import Document
 from spinrag.model.text import printable
-from spinrag.model.url import Base, is_web
+from spinrag.model.url import UrlResolver, is_web
 from spinrag.store.db.database import Database
 from spinrag.store.read import urls
 from spinrag.store.read.listed_files import moment_of
@@ -28,7 +28,7 @@ def items_of(db: Database, entry: UrlRecord, page: Document) -> tuple[PageItem, 
     from spinrag.extract.formats import reader_for  # slow to load
 
     source, charset = urls.source(db, entry.digest)
-    reader, resolve = reader_for(entry.content_type or "", source), Base(entry.url).resolve
+    reader, resolve = reader_for(entry.content_type or "", source), UrlResolver(entry.url).resolve
     return tuple(
         PageItem((href and resolve(href)) or "", name, type, size, _day(modified))
         for href, name, type, size, modified, _ in (reader(source, charset).items if reader else ())

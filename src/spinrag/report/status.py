@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 
 from spinrag.model.verdict import Reason, State
 from spinrag.report.held_sites import HeldSite, held_sites
-from spinrag.report.progress import Fetch, Moment, latest_fetches, timeline
-from spinrag.report.reasons import WORDINGS, how_to_lift
+from spinrag.report.progress import RecentFetch, TimelinePoint, latest_fetches, timeline
+from spinrag.report.reasons import WORDINGS, how_to_allow
 from spinrag.report.why import say_why
 from spinrag.store import settings
 from spinrag.store.db.database import Database
@@ -42,7 +42,7 @@ class HostCount:
 
 
 @dataclass(frozen=True, slots=True)
-class ParkedHost:
+class SuspendedHost:
     """A host whose URLs are left for a later run."""
 
     host: str
@@ -52,7 +52,7 @@ class ParkedHost:
 
 
 @dataclass(frozen=True, slots=True)
-class Cut:
+class BlockedPattern:
     """A pattern of URLs that the trap rules stopped."""
 
     pattern: str
@@ -73,17 +73,17 @@ class Status:
     reasons: tuple[ReasonCount, ...]
     hosts: tuple[HostCount, ...]
     """The largest of those that were, or are to be, crawled."""
-    parked: tuple[ParkedHost, ...]
-    traps: tuple[Cut, ...]
+    parked: tuple[SuspendedHost, ...]
+    traps: tuple[BlockedPattern, ...]
     forms: tuple["FormReport", ...]
-    timeline: tuple[Moment, ...]
-    latest: tuple[Fetch, ...]
+    timeline: tuple[TimelinePoint, ...]
+    latest: tuple[RecentFetch, ...]
     """The last first."""
-    latest_errors: tuple[Fetch, ...]
+    latest_errors: tuple[RecentFetch, ...]
     held_sites: tuple[HeldSite, ...]
 
 
-def status(folder: CollectionLocation, db: Database) -> Status:
+def status(location: CollectionLocation, db: Database) -> Status:
     by_host: dict[str, Counter[State]] = {}
     by_reason = Counter[tuple[State, Reason]]()
     states = dict.fromkeys((state.value for state in State), 0)
@@ -94,8 +94,8 @@ def status(folder: CollectionLocation, db: Database) -> Status:
             by_host.setdefault(tally.host, Counter())[tally.state] += tally.count
     largest = sorted(by_host.items(), key=lambda item: -item[1].total())[:LISTED_HOSTS]
     return Status(
-        collection=folder.name if folder.address else str(folder.path),
-        running=folder.is_crawling(),
+        collection=location.name if location.dsn else str(location.path),
+        running=location.is_crawling(),
         seeds=tuple(seed.url for seed in settings.load_seeds(db)),
         urls=sum(states.values()),
         states=states,
@@ -109,7 +109,9 @@ def status(folder: CollectionLocation, db: Database) -> Status:
             for host, n in largest
         ),
         parked=tuple(
-            ParkedHost(host, verdict.reason.value, verdict.detail, WORDINGS[verdict.reason].remedy)
+            SuspendedHost(
+                host, verdict.reason.value, verdict.detail, WORDINGS[verdict.reason].remedy
+            )
             for host, verdict in read_urls.parked_hosts(db).items()
         ),
         traps=_cuts(db),
@@ -129,11 +131,11 @@ def _forms(db: Database) -> tuple["FormReport", ...]:
     return forms(db, partial(say_why, db))
 
 
-def _cuts(db: Database) -> tuple[Cut, ...]:
-    cuts: dict[str, Cut] = {}
+def _cuts(db: Database) -> tuple[BlockedPattern, ...]:
+    cuts: dict[str, BlockedPattern] = {}
     for reason, detail, skipped, example in read_urls.trap_summaries(db, LISTED_CUTS):
         pattern, _, evidence = detail.partition(" ")
-        cut = Cut(pattern, reason.value, evidence, 0, example, how_to_lift(detail))
+        cut = BlockedPattern(pattern, reason.value, evidence, 0, example, how_to_allow(detail))
         cut = cuts.get(pattern, cut)  # each run words its evidence anew
         cuts[pattern] = replace(cut, skipped=cut.skipped + skipped)
     return tuple(cuts.values())

@@ -55,15 +55,15 @@ class Summary:
     notes: tuple[str, ...]
     """What was left out that the user may not expect, and what would change that."""
     status: Status
-    survey: census.Group | None = None
+    survey: census.CensusGroup | None = None
     """The servers of the collection, if the run was a survey."""
     harvest: Harvest | None = None
     """If the crawl has a topic."""
 
 
-def summarise(folder: CollectionLocation, db: Database, run: CrawlResult) -> Summary:
+def summarise(location: CollectionLocation, db: Database, run: CrawlResult) -> Summary:
     """Raises SpinragError if the run could not do its job."""
-    now = status(folder, db)
+    now = status(location, db)
     starts = [_landing(db, seed.url) for seed in run.seeds]
     unread = [entry for entry in starts if not _was_read(entry)]
     is_finished = run.ending is StopReason.FINISHED
@@ -162,7 +162,7 @@ def with_harvest(
     def report(progress: Progress) -> None:
         assert on_progress
         if progress.options.has_topic:
-            with location.borrow() as db:
+            with location.pooled() as db:
                 progress = replace(progress, harvest=_harvest(db, progress.options))
         on_progress(progress)
 

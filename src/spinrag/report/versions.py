@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from itertools import groupby
 
-from spinrag.model.url import Base, is_web
+from spinrag.model.url import UrlResolver, is_web
 from spinrag.store.archive import captures, versions
 from spinrag.store.archive.captures import Capture
 from spinrag.store.archive.versions import StoredSource
@@ -14,7 +14,7 @@ from spinrag.store.read import urls
 
 MAX_HOPS = 20  # as in browsers
 
-Kept = Capture | StoredSource
+StoredCopy = Capture | StoredSource
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,20 +36,20 @@ def versions_of(db: Database, url: str) -> tuple[Version, ...]:
     return tuple(_to_version(next(run)) for _, run in runs)[::-1]
 
 
-def _to_version(copy: Kept) -> Version:
+def _to_version(copy: StoredCopy) -> Version:
     is_archived = isinstance(copy, Capture)
     is_truncated = isinstance(copy, Capture) and bool(copy.truncated)
-    return Version(stamp(copy.at), copy.media_type, copy.size, is_archived, is_truncated)
+    return Version(format_timestamp(copy.at), copy.media_type, copy.size, is_archived, is_truncated)
 
 
-def stamp(at: float) -> str:
+def format_timestamp(at: float) -> str:
     """Format a time precisely enough to tell any two versions apart."""
     return datetime.fromtimestamp(at, UTC).isoformat(timespec="microseconds")
 
 
-def nearest(db: Database, url: str, at: float) -> Kept | None:
+def find_nearest_copy(db: Database, url: str, at: float) -> StoredCopy | None:
     """Return the copy that is nearest in time to `at`, after following any redirects."""
-    followed: set[Kept] = set()
+    followed: set[StoredCopy] = set()
     for _ in range(MAX_HOPS):
         # A redirect may come back to its URL with a cookie, and only then get the page.
         left = [copy for copy in _with_confirmations(db, url) if copy not in followed]
@@ -57,7 +57,7 @@ def nearest(db: Database, url: str, at: float) -> Kept | None:
         if isinstance(copy, Capture) and _is_redirect(copy):
             followed.add(copy)
             with captures.opened(db, copy) as response:
-                url = Base(url).resolve(response.headers.get("location")) or url
+                url = UrlResolver(url).resolve(response.headers.get("location")) or url
         elif copy:
             return copy
         elif (entry := urls.by_url(db, url)) and entry.verdict.state == "redirect":
@@ -67,7 +67,7 @@ def nearest(db: Database, url: str, at: float) -> Kept | None:
     return None
 
 
-def _nearest_of(copies: list[Kept], at: float) -> Kept | None:
+def _nearest_of(copies: list[StoredCopy], at: float) -> StoredCopy | None:
     """A copy that is dated in the future counts as made now, unless `at` is in the future too."""
     now = time.time()
     if at > now:
@@ -77,15 +77,15 @@ def _nearest_of(copies: list[Kept], at: float) -> Kept | None:
     )
 
 
-def _history(db: Database, url: str) -> list[Kept]:
+def _history(db: Database, url: str) -> list[StoredCopy]:
     # What was read from FTP or Gopher is shown as the store has it.
     if not is_web(url) and (sources := versions.sources(db, url, also_archived=True)):
         return [*sources]
-    both: list[Kept] = [*versions.sources(db, url), *versions.answers(db, url)]
+    both: list[StoredCopy] = [*versions.sources(db, url), *versions.answers(db, url)]
     return sorted(both, key=lambda copy: copy.at)
 
 
-def _with_confirmations(db: Database, url: str) -> list[Kept]:
+def _with_confirmations(db: Database, url: str) -> list[StoredCopy]:
     """Return the URL's copies. Each "not modified" response counts as a copy of the last body."""
     history = _history(db, url)
     bodies = [copy for copy in reversed(history) if not _is_redirect(copy)]
@@ -95,5 +95,5 @@ def _with_confirmations(db: Database, url: str) -> list[Kept]:
     return history
 
 
-def _is_redirect(copy: Kept) -> bool:
+def _is_redirect(copy: StoredCopy) -> bool:
     return isinstance(copy, Capture) and copy.status >= 300

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from spinrag.model.job import Via
 from spinrag.model.verdict import Reason, State
 from spinrag.policy.urls.filter import UrlFilter
-from spinrag.policy.urls.scope import Scope, folder_of, kind_of
-from spinrag.report.reasons import CUTS, WORDINGS, how_to_lift, sentence
+from spinrag.policy.urls.scope import Scope, effective_scope, folder_of
+from spinrag.report.reasons import TRAP_REASONS, WORDINGS, how_to_allow, sentence
 from spinrag.store import settings
 from spinrag.store.db.database import Database
 from spinrag.store.read import urls as read_urls
@@ -66,11 +66,11 @@ def explain(db: Database, entry: UrlRecord) -> Explanation:
     if verdict.reason is Reason.SCOPE:
         seed = next(seed for seed in settings.load_seeds(db) if seed.id == entry.seed)
         folders = " and ".join(dict.fromkeys(map(folder_of, seed.roots)))
-        detail = f"--scope {kind_of(seed)} of {seed.url}"
-        detail += f" covers {folders}" if kind_of(seed) == "prefix" else ""
+        detail = f"--scope {effective_scope(seed)} of {seed.url}"
+        detail += f" covers {folders}" if effective_scope(seed) == "prefix" else ""
         remedy = f"--scope {Scope(seed).narrowest_for(entry.url)} takes it in"
-    elif verdict.reason in CUTS:
-        remedy = how_to_lift(detail)
+    elif verdict.reason in TRAP_REASONS:
+        remedy = how_to_allow(detail)
     elif twin := original_of(db, entry):
         detail = twin.url
     return Explanation(

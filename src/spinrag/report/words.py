@@ -12,14 +12,14 @@ from tantivy import Query
 
 from spinrag.model.document import Document
 from spinrag.model.errors import SpinragError
-from spinrag.search.analysis.analyzers import AS_WRITTEN, prepared, words_of
+from spinrag.search.analysis.analyzers import UNFOLDED_WORDS, prepare_text, words_of
 from spinrag.search.analysis.stopwords import is_stop_word
 from spinrag.search.index.facets import tag_for
 from spinrag.search.index.indexer import with_index
 from spinrag.search.index.schema import ids_of
 from spinrag.search.index.searcher import IndexSearcher
-from spinrag.search.query.combinators import all_of, one_of, phrase
-from spinrag.search.query.parser import cleaned
+from spinrag.search.query.combinators import all_of, phrase, term_set
+from spinrag.search.query.parser import clean_query
 from spinrag.store.db.database import Database
 from spinrag.store.derived import boilerplate
 from spinrag.store.location import CollectionLocation
@@ -63,7 +63,7 @@ class WordPlace:
 
 
 @dataclass(frozen=True, slots=True)
-class Usage:
+class WordUsage:
     """How often one word occurs. `where` lists the pages that use it most."""
 
     word: str
@@ -74,7 +74,7 @@ class Usage:
 
 def words_on(db: Database, url: str, page: Document) -> list[str]:
     text = boilerplate.own_text(page, boilerplate.lines_for(db, url))
-    return AS_WRITTEN.analyze(prepared(text, _bigrams))
+    return UNFOLDED_WORDS.analyze(prepare_text(text, _bigrams))
 
 
 def _bigrams(run: str) -> str:
@@ -87,18 +87,18 @@ def idf(pages: int, pages_with_word: int) -> float:
     return math.log((1 + max(pages, pages_with_word)) / max(pages_with_word, 1))
 
 
-def statistics(
+def word_statistics(
     location: CollectionLocation, db: Database, word: str | None, site: str | None, limit: int
-) -> Vocabulary | Usage:
-    def count(index: IndexSearcher) -> Vocabulary | Usage:
+) -> Vocabulary | WordUsage:
+    def count(index: IndexSearcher) -> Vocabulary | WordUsage:
         if site and not index.count(_site_query(site)):
-            known = ", ".join(name for name, _ in index.tally("origin:")[:5])
+            known = ", ".join(name for name, _ in index.count_tags("origin:")[:5])
             raise SpinragError(f"no page of {site} is indexed; the largest sites are {known}")
         if word is None:
             return _vocabulary(db, index, site, limit)
         return _usage(db, index, word, site, limit)
 
-    empty = Vocabulary(0, 0, (), ()) if word is None else Usage(word, 0, 0, ())
+    empty = Vocabulary(0, 0, (), ()) if word is None else WordUsage(word, 0, 0, ())
     return with_index(location, db, count) or empty
 
 
@@ -117,13 +117,13 @@ def _vocabulary(db: Database, index: IndexSearcher, site: str | None, limit: int
             counts = Counter(dict(counts.most_common(MAX_VOCABULARY // 2)))
             pages_with = Counter({word: pages_with[word] for word in counts})
     pages = languages.total()
-    elsewhere = index.searcher.num_docs - pages if site else 0
+    elsewhere = index.raw.num_docs - pages if site else 0
     main_languages = [language for language, n in languages.items() if n >= pages / 20]
 
     def score_word(word: str, count: int) -> WordCount:
         rarity = idf(pages, pages_with[word])
         if elsewhere:  # a site's distinctive words are those that the other sites lack
-            others = index.pages_with(*words_of(word)) - pages_with[word]
+            others = index.count_phrase(*words_of(word)) - pages_with[word]
             rarity = idf(elsewhere, max(0, others) + 1) ** 2
         return WordCount(word, count, pages_with[word], round(count * rarity, 2))
 
@@ -137,9 +137,11 @@ def _vocabulary(db: Database, index: IndexSearcher, site: str | None, limit: int
     return Vocabulary(pages, total, tuple(commonest[:limit]), tuple(telling))
 
 
-def _usage(db: Database, index: IndexSearcher, word: str, site: str | None, limit: int) -> Usage:
+def _usage(
+    db: Database, index: IndexSearcher, word: str, site: str | None, limit: int
+) -> WordUsage:
     """Count a word or a phrase, ignoring case and accents."""
-    wanted = words_of(cleaned(word))
+    wanted = words_of(clean_query(word))
     places = []
     for url, page in _matching_pages(
         db, index, all_of([_site_query(site), phrase("words", wanted)])
@@ -149,17 +151,17 @@ def _usage(db: Database, index: IndexSearcher, word: str, site: str | None, limi
         if count := sum(map(tuple(wanted).__eq__, runs)):
             places.append(WordPlace(url, page.title, count))
     most = nlargest(limit, places, key=lambda place: place.count)
-    return Usage(word, sum(place.count for place in places), len(places), tuple(most))
+    return WordUsage(word, sum(place.count for place in places), len(places), tuple(most))
 
 
 def _site_query(site: str | None) -> Query:
-    return one_of("tags", [tag_for("site", cleaned(site))]) if site else Query.all_query()
+    return term_set("tags", [tag_for("site", clean_query(site))]) if site else Query.all_query()
 
 
 def _matching_pages(
     db: Database, index: IndexSearcher, query: Query
 ) -> Iterator[tuple[str, Document]]:
-    ids = sorted(ids_of(index.searcher, index.best(query, index.searcher.num_docs)[1]))
+    ids = sorted(ids_of(index.raw, index.top_docs(query, index.raw.num_docs)[1]))
     for start in range(0, len(ids), urls.PAGE_ROWS):
         for entry, page in urls.searchable(db, ids[start : start + urls.PAGE_ROWS]):
             yield entry.url, page

@@ -13,8 +13,8 @@ from spinrag.search.highlight.best_section import best_section
 from spinrag.search.highlight.highlighter import LONG_CHARACTERS, Highlighter, HighlightTerm, Span
 from spinrag.search.highlight.snippets import SnippetBuilder
 from spinrag.search.highlight.terms import highlight_terms
+from spinrag.search.index.documents import page_date
 from spinrag.search.index.indexer import with_index
-from spinrag.search.index.page_document import day_of
 from spinrag.search.index.searcher import IndexSearcher
 from spinrag.search.query import term_queries
 from spinrag.search.query.builder import QueryBuilder
@@ -164,7 +164,7 @@ def _build_hit(
     snippet = builder.build(section, record.snippet_limit)
     fragment = quote(section.fragment, safe="!$&'()*+,/:;=?@")
     may_quote = record.snippet_limit != 0
-    day = day_of(record, page)
+    day = page_date(record, page)
     return Hit(
         url=f"{record.url}#{fragment}" if fragment else record.url,
         title=page.title or ("" if is_web(record.url) else unquote(record.url)),
@@ -184,7 +184,7 @@ def _build_hit(
 
 def _count_facets(searcher: IndexSearcher, query: Query) -> Facets:
     def count(prefix: str) -> tuple[Facet, ...]:
-        facets = (Facet(value, n) for value, n in searcher.tally(prefix, query) if value)
+        facets = (Facet(value, n) for value, n in searcher.count_tags(prefix, query) if value)
         return tuple(facets)[:MAX_FACETS]
 
     return Facets(sites=count("origin:"), filetypes=count("filetype:"), languages=count("lang:"))

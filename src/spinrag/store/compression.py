@@ -28,7 +28,7 @@ class _Codec(threading.local):
 _codec = _Codec()
 
 
-def pack_all(items: list[bytes]) -> list[bytes]:
+def compress_all(items: list[bytes]) -> list[bytes]:
     """Compress each item, in one call that releases the interpreter lock throughout."""
     if not any(items):
         return items
@@ -38,54 +38,54 @@ def pack_all(items: list[bytes]) -> list[bytes]:
     return [packed[number].tobytes() for number in range(len(items))]
 
 
-def damaged(cause: str) -> DamagedStoreError:
+def damage_error(cause: str) -> DamagedStoreError:
     """Return the error for a value in the store that cannot be what was written."""
     return DamagedStoreError(f"the store is damaged: {cause}. {VERIFY_ADVICE}")
 
 
-def unpack(blob: bytes) -> bytes:
+def decompress(blob: bytes) -> bytes:
     """Decompress a blob. Raises DamagedStoreError if the blob is damaged."""
     if not blob:
         return b""
     try:
         # A garbled header could ask for more memory than there is.
         if zstandard.frame_content_size(blob) > MAX_GROWTH * len(blob):
-            raise damaged("a packed value states an impossible size")
+            raise damage_error("a packed value states an impossible size")
         return _codec.decompressor.decompress(blob)
     except (zstandard.ZstdError, TypeError) as error:
-        raise damaged(f"a packed value cannot be unpacked ({error})") from None
+        raise damage_error(f"a packed value cannot be unpacked ({error})") from None
 
 
-def unpack_text(blob: bytes) -> str:
+def decompress_text(blob: bytes) -> str:
     try:
-        return unpack(blob).decode()
+        return decompress(blob).decode()
     except UnicodeDecodeError:  # the frames of older releases have no checksum
-        raise damaged("a stored text is garbled") from None
+        raise damage_error("a stored text is garbled") from None
 
 
-def unpack_source(blob: bytes, digest: bytes) -> bytes:
+def decompress_source(blob: bytes, digest: bytes) -> bytes:
     """Return the body of a page, after checking it against the digest that it is stored under."""
-    body = unpack(blob)
+    body = decompress(blob)
     if sha256(body).digest()[: len(digest)] != digest:
-        raise damaged("a stored page does not match its digest")
+        raise damage_error("a stored page does not match its digest")
     return body
 
 
-def link_lines(links: tuple[Link, ...]) -> bytes:
+def serialize_links(links: tuple[Link, ...]) -> bytes:
     """Return a line for each link. Neither a URL nor anchor text can hold a tab or a newline."""
     return "\n".join(map("\t".join, links)).encode()
 
 
-def unpack_links(blob: bytes | None) -> tuple[Link, ...]:
-    fields = (line.split("\t") for line in unpack_text(blob or b"").split("\n") if line)
+def decompress_links(blob: bytes | None) -> tuple[Link, ...]:
+    fields = (line.split("\t") for line in decompress_text(blob or b"").split("\n") if line)
     try:
         return tuple(Link(url, Via(via), text) for url, via, text in fields)
     except ValueError:
-        raise damaged("the stored links of a page are garbled") from None
+        raise damage_error("the stored links of a page are garbled") from None
 
 
-def text_of_link(blob: bytes | None, targets: Iterable[str]) -> str:
+def anchor_text(blob: bytes | None, targets: Iterable[str]) -> str:
     """Return the anchor text of a link to one of `targets`, without parsing the other links."""
-    lines = "\n" + unpack_text(blob or b"")
+    lines = "\n" + decompress_text(blob or b"")
     rests = (lines.partition(f"\n{url}\t")[2].partition("\n")[0] for url in sorted(targets))
     return next(filter(None, (rest.partition("\t")[2] for rest in rests)), "")

@@ -49,7 +49,7 @@ def _free_path(collection: Path, name: str) -> Path:
     return next(path for path in paths if not path.exists())
 
 
-def all_in(collection: Path) -> list[Path]:
+def list_files(collection: Path) -> list[Path]:
     """Return the files that were set aside, and any that a killed repair has left."""
     kept = (path for path in (collection / FOLDER).glob("*") if not path.is_dir())
     return sorted([*kept, *collection.glob(f"{NEW_STORE}*")])

@@ -19,7 +19,7 @@ from spinrag.model.errors import (
 )
 from spinrag.store import backup, lock_files, privacy
 from spinrag.store.db.database import Database
-from spinrag.store.db.postgres.dsn import Dsn, is_address
+from spinrag.store.db.postgres.dsn import Dsn, is_dsn
 from spinrag.store.db.retry import OUTAGE_SECONDS
 from spinrag.store.db.sqlite import migration as sqlite_migration
 from spinrag.store.db.sqlite.connection import Sqlite
@@ -34,7 +34,7 @@ MAX_POOLED = 4
 LOCK_WAIT_SECONDS = 0.3  # longer than anyone holds a lock only to see whether it is free
 
 
-def archive_of(db: Database) -> Path:
+def archive_folder(db: Database) -> Path:
     return db.folder / "archive"
 
 
@@ -45,14 +45,14 @@ class CollectionLocation:
         self, path: str | os.PathLike[str] | None = None, database: str | None = None
     ) -> None:
         self.name = os.fspath(path or os.environ.get("SPINRAG_COLLECTION") or DEFAULT_FOLDER)
-        if is_address(self.name):
+        if is_dsn(self.name):
             raise UsageError("--collection wants a folder; a URL of PostgreSQL goes in --database")
         if "://" in self.name:  # the message does not repeat it, as it may hold a password
             raise UsageError("a collection is a folder or a postgresql:// URL, and no other URL")
-        self.address = Dsn.parse(database) if database else None
+        self.dsn = Dsn.parse(database) if database else None
         self._set_paths(Path(self.name).expanduser().absolute())
-        if self.address:
-            self.name = self.address.shown
+        if self.dsn:
+            self.name = self.dsn.display_url
         self.hidden_sites: Callable[[Database], frozenset[str]] | None = None
         """A public server sets this on its own copy, to name the sites that it must not show."""
         self._patience = 0.0
@@ -64,7 +64,7 @@ class CollectionLocation:
         self.path, self.store = path, path / "store.sqlite"
         self.index, self.archive = path / "index", path / "archive"
 
-    def for_a_run(self, path: Path | None = None) -> Self:
+    def for_crawl(self, path: Path | None = None) -> Self:
         """Return a copy that waits out database outages. It can be sent to another process."""
         location = copy(self)
         location._patience, location._pool = OUTAGE_SECONDS, None
@@ -78,9 +78,9 @@ class CollectionLocation:
         return Postgres(address, self.path, self._patience)
 
     def exists(self) -> bool:
-        if not self.address:
+        if not self.dsn:
             return self._has_store()
-        with self._connect_postgres(self.address) as db:
+        with self._connect_postgres(self.dsn) as db:
             return bool(db.identity)
 
     def _has_store(self) -> bool:
@@ -99,14 +99,14 @@ class CollectionLocation:
         return SpinragError(
             f"this account has no permission to read the collection in {self.path}. A collection"
             " that holds logged-in content is private to its owner. Run the command as the owner"
-            + (", or choose a folder of your own with -C" if self.address else "")
+            + (", or choose a folder of your own with -C" if self.dsn else "")
         )
 
     def open(self) -> Database:
         """Connect to the store, and upgrade it first if it has an older format."""
-        if self.address:
+        if self.dsn:
             with ExitStack() as on_error:
-                db = on_error.enter_context(self._connect_postgres(self.address))
+                db = on_error.enter_context(self._connect_postgres(self.dsn))
                 if db.identity:
                     self._migrate_postgres(db)
                     self._check_privacy(db)
@@ -134,7 +134,7 @@ class CollectionLocation:
         sqlite_migration.check_writable(self.store, self._lock_path("crawl"), self.name)
         with ExitStack() as on_error:
             db = on_error.enter_context(Sqlite(self.store))
-            sqlite_migration.migrate(db, self.name, lambda: self.sole("crawl"))
+            sqlite_migration.migrate(db, self.name, lambda: self.lock("crawl"))
             self._check_privacy(db)
             on_error.pop_all()
             return db
@@ -171,10 +171,10 @@ class CollectionLocation:
                 db.close()
 
     @contextmanager
-    def borrow(self) -> Iterator[Database]:
+    def pooled(self) -> Iterator[Database]:
         """Yield a connection from the pool of `kept_open`, or else a new one."""
         with ExitStack() as stack:
-            inode = self.store.stat().st_ino if not self.address and self._has_store() else 0
+            inode = self.store.stat().st_ino if not self.dsn and self._has_store() else 0
             opened_on, db = inode, None
             with suppress(IndexError):
                 opened_on, db = (self._pool or []).pop()
@@ -190,12 +190,8 @@ class CollectionLocation:
     def create(self) -> Database:
         """Connect to the store, and create it first if there is none."""
         with ExitStack() as on_error:
-            db = (
-                on_error.enter_context(self._connect_postgres(self.address))
-                if self.address
-                else None
-            )
-            self.make()
+            db = on_error.enter_context(self._connect_postgres(self.dsn)) if self.dsn else None
+            self.make_folder()
             if db is None:
                 return self._open_sqlite()
             db.create()
@@ -204,9 +200,9 @@ class CollectionLocation:
             on_error.pop_all()
             return db
 
-    def make(self) -> None:
+    def make_folder(self) -> None:
         """Create the collection's folder."""
-        if not self.address:
+        if not self.dsn:
             check_local(self.path)
         if not self._has_store() and self.index.exists() and not self._lock_path("index").exists():
             raise SpinragError(
@@ -221,18 +217,18 @@ class CollectionLocation:
         return self.path / f"{task}.lock"
 
     @contextmanager
-    def sole(self, task: str, wait: float = LOCK_WAIT_SECONDS) -> Iterator[None]:
+    def lock(self, task: str, wait: float = LOCK_WAIT_SECONDS) -> Iterator[None]:
         """Hold the lock for `task`. "crawl" holds on all machines, and "index" in this folder."""
-        if self.address and task == "crawl":
-            with self._connect_postgres(self.address) as db, db.locks.exclude_crawls():
+        if self.dsn and task == "crawl":
+            with self._connect_postgres(self.dsn) as db, db.locks.exclude_crawls():
                 yield
             return
-        if self.address:
-            self.make()
+        if self.dsn:
+            self.make_folder()
         with ExitStack() as held:
             original = self.store if self.store.exists() else self.path
             try:
-                held.enter_context(lock_files.holding(self._lock_path(task), wait, original))
+                held.enter_context(lock_files.hold(self._lock_path(task), wait, original))
             except Timeout:
                 raise CollectionBusyError(
                     f"{self.name} is busy: another {task} run is using it."
@@ -248,18 +244,18 @@ class CollectionLocation:
             held.callback(self._keep_private)  # for systems on which new files follow the umask
             yield
 
-    def starting(self, db: Database, held: ExitStack) -> AbstractContextManager[bool]:
+    def start_crawl(self, db: Database, held: ExitStack) -> AbstractContextManager[bool]:
         """Take the crawl lock for as long as `held` lasts, and say if no other crawl shares it.
 
         Crawls can share it only in PostgreSQL. No other crawl starts until the block has ended.
         """
-        if self.address:
-            return cast("Postgres", db).locks.starting(held)
-        held.enter_context(self.sole("crawl"))
+        if self.dsn:
+            return cast("Postgres", db).locks.start_crawl(held)
+        held.enter_context(self.lock("crawl"))
         return nullcontext(True)
 
     def is_crawling(self) -> bool:
-        if self.address:
-            with self._connect_postgres(self.address) as db:
+        if self.dsn:
+            with self._connect_postgres(self.dsn) as db:
                 return db.locks.is_crawling()
         return lock_files.is_held(self._lock_path("crawl"))

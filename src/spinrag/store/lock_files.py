@@ -11,7 +11,7 @@ from spinrag.system.permissions import can_create_for_owner, copy_access
 
 
 @contextmanager
-def holding(path: Path, wait: float, original: Path) -> Iterator[None]:
+def hold(path: Path, wait: float, original: Path) -> Iterator[None]:
     """Hold the lock at `path`, or raise filelock.Timeout after `wait` seconds.
 
     The file gets the owner and the mode of `original`, so that a lock file which root or a group

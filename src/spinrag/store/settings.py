@@ -10,12 +10,12 @@ from spinrag.model.seed import Seed
 from spinrag.store.db.database import Database, Row
 
 
-def recall(db: Database, name: str) -> Any:
+def get(db: Database, name: str) -> Any:
     """Return the value of a setting, or None if it was never set."""
     return json.loads(db.value("SELECT value FROM settings WHERE name = ?", name) or "null")
 
 
-def remember(db: Database, name: str, value: object) -> None:
+def put(db: Database, name: str, value: object) -> None:
     sql = "INSERT INTO settings VALUES (?1, ?2) ON CONFLICT (name) DO UPDATE SET value = ?2"
     db.run(sql, name, json.dumps(value))
 
@@ -25,20 +25,20 @@ def record_forget(db: Database) -> None:
 
     The id is random, because a counter would repeat itself after a restore from a backup.
     """
-    remember(db, "last_forget", secrets.token_hex(8))
+    put(db, "last_forget", secrets.token_hex(8))
 
 
 def last_forget(db: Database) -> str:
     """Return the id of the latest `forget`, or "" if there has been none."""
-    return recall(db, "last_forget") or ""
+    return get(db, "last_forget") or ""
 
 
 def load_options(db: Database) -> Options:
-    return Options(**read_options(recall(db, "options") or {}))
+    return Options(**read_options(get(db, "options") or {}))
 
 
 def save_options(db: Database, options: Options) -> None:
-    remember(db, "options", non_defaults(options))
+    put(db, "options", non_defaults(options))
 
 
 def load_seeds(db: Database, after_version: int = 0) -> list[Seed]:

@@ -109,7 +109,7 @@ def _lock(descriptor: int) -> None:
             fcntl.flock(descriptor, fcntl.LOCK_EX)
 
 
-def remove_stale_drafts(folder: Path) -> None:
+def remove_stale_temporary_files(folder: Path) -> None:
     """Remove the temporary files that killed runs left in `folder`, but none that is in use."""
     for path in folder.glob(_PREFIX + "[0-9a-f]" * (2 * _NAME_BYTES)):
         with suppress(OSError):

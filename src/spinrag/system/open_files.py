@@ -6,7 +6,7 @@ from contextlib import suppress
 OPEN_FILES = 1024  # what Linux gives
 
 
-def allow_open_files() -> None:
+def raise_open_file_limit() -> None:
     """Raise the limit, since a socket that cannot be opened would count as the server's failure."""
     if sys.platform != "win32":  # which has no such limit
         import resource

@@ -10,7 +10,7 @@ from typing import TypeVar
 T = TypeVar("T")
 
 
-def cores() -> int:
+def count_cores() -> int:
     usable = getattr(os, "sched_getaffinity", None)
     return len(usable(0)) if usable else os.cpu_count() or 1
 
@@ -20,7 +20,7 @@ def tune_interpreter() -> None:
     gc.set_threshold(200_000)  # crawling makes many objects and few cycles
 
 
-def in_thread(task: Callable[[], T]) -> Future[T]:
+def run_in_thread(task: Callable[[], T]) -> Future[T]:
     """Run `task` in a daemon thread, so that a second Ctrl-C can end the process."""
     future: Future[T] = Future()
 

@@ -14,7 +14,7 @@ from spinrag.system.decompress import DecompressionError, GzipStream
 
 BUFFER_BYTES = 1 << 16
 
-FAULTS = (OSError, EOFError, DecompressionError, zlib.error, BadZipFile)
+READ_ERRORS = (OSError, EOFError, DecompressionError, zlib.error, BadZipFile)
 """Reading a damaged file raises one of these. EOFError means that it is only cut short."""
 
 
@@ -30,7 +30,7 @@ class WarcSource(NamedTuple):
 
 
 @contextmanager
-def opened(source: WarcSource) -> Iterator["io.BufferedReader[GzipStream]"]:
+def open_warc(source: WarcSource) -> Iterator["io.BufferedReader[GzipStream]"]:
     with ExitStack() as stack:
         file: IO[bytes] = stack.enter_context(source.path.open("rb"))
         if source.member:
@@ -38,7 +38,7 @@ def opened(source: WarcSource) -> Iterator["io.BufferedReader[GzipStream]"]:
         yield io.BufferedReader(GzipStream(file), BUFFER_BYTES)
 
 
-def sources_in(path: Path) -> list[WarcSource]:
+def find_warc_sources(path: Path) -> list[WarcSource]:
     """Return the WARC files at `path`. Raise UsageError unless it is one, or a WACZ with some."""
     if path.is_dir():
         raise UsageError(f"{path} is a folder; name the files in it, as in {path / '*.warc.gz'}")
@@ -49,11 +49,14 @@ def sources_in(path: Path) -> list[WarcSource]:
             is_zip = file.read(len(ZIP_MAGIC)) == ZIP_MAGIC
         sources = _list_wacz_members(path) if is_zip else [WarcSource(path)]
         for source in sources:
-            with opened(source) as stream:
+            with open_warc(source) as stream:
                 _check_start(source, stream.read(16))
     except OSError as error:
         raise UsageError(f"cannot read {path}: {error.strerror or error}") from None
-    except (*FAULTS, RuntimeError) as error:  # RuntimeError: a zip that is encrypted, or too new
+    except (
+        *READ_ERRORS,
+        RuntimeError,
+    ) as error:  # RuntimeError: a zip that is encrypted, or too new
         raise UsageError(f"cannot unpack {path}: {str(error) or 'it is cut short'}") from None
     return sources
 

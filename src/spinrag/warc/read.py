@@ -6,7 +6,7 @@ from io import BufferedReader
 from warcio.statusandheaders import StatusAndHeadersParser  # type: ignore[import-untyped]
 
 from spinrag.system.decompress import GzipStream
-from spinrag.warc.files import BUFFER_BYTES, FAULTS
+from spinrag.warc.files import BUFFER_BYTES, READ_ERRORS
 
 MAX_HEAD_BYTES = 1_000_000
 
@@ -83,13 +83,13 @@ class WarcRecord:
             return self._stream.peek(1)[:1]
         except EOFError:
             return b""
-        except FAULTS:
+        except READ_ERRORS:
             if not self._is_verified:
                 raise
             return b""
 
 
-def records(stream: "BufferedReader[GzipStream]") -> Iterator[WarcRecord]:
+def read_warc_records(stream: "BufferedReader[GzipStream]") -> Iterator[WarcRecord]:
     """Yield the records. Damage raises MalformedError, or one of the errors in `warc.files`."""
     while line := stream.readline(MAX_HEAD_BYTES):
         if line.strip(b"\0\r\n\t "):

@@ -12,15 +12,21 @@ from typing import IO, NamedTuple
 
 from spinrag.fetch.http.head import STATUS_LINE, is_chunked, parse_head
 from spinrag.fetch.recorder import REDACTED, Recorder
-from spinrag.model.dates import time_of
+from spinrag.model.dates import parse_timestamp
 from spinrag.model.errors import UsageError
 from spinrag.model.network.exchange import Exchange
 from spinrag.model.network.response import Headers
 from spinrag.model.schemes.registry import SCHEMES
 from spinrag.model.text import count, one_line
 from spinrag.model.url import MAX_URL_CHARACTERS, is_web, parse_url
-from spinrag.warc.files import BUFFER_BYTES, FAULTS, WarcSource, opened
-from spinrag.warc.read import MAX_HEAD_BYTES, MalformedError, RecordBlock, WarcRecord, records
+from spinrag.warc.files import BUFFER_BYTES, READ_ERRORS, WarcSource, open_warc
+from spinrag.warc.read import (
+    MAX_HEAD_BYTES,
+    MalformedError,
+    RecordBlock,
+    WarcRecord,
+    read_warc_records,
+)
 
 SPOOL_BYTES = 1 << 20  # a larger payload waits on disk
 MAX_INTERIM_HEADS = 10
@@ -35,7 +41,7 @@ _LOGIN_HEADER = re.compile(  # a name that is not for a proxy, and a value that 
 _TRUNCATIONS = ("", "length", "time", "disconnect")
 
 
-class Names(NamedTuple):
+class RecordReference(NamedTuple):
     """The ways in which a revisit record can refer to another record. Each may be empty."""
 
     id: str
@@ -50,7 +56,7 @@ class WarcResponse:
 
     exchange: Exchange
     """It is in the form in which our own archive would hold it."""
-    names: Names
+    names: RecordReference
     """They identify this record or, for a revisit, the record that holds its payload."""
     is_revisit: bool
     """A revisit has no payload yet, and a status of 0 if it has no head either."""
@@ -84,9 +90,9 @@ class WarcResponses:
         """
         pending: tuple[WarcResponse, WarcRecord] | None = None
         candidate, whole, last, damage = None, 0, "", ""
-        with opened(self._source) as stream:
+        with open_warc(self._source) as stream:
             try:
-                for record in records(stream):
+                for record in read_warc_records(stream):
                     request = _read_request(record) if record["warc-type"] == "request" else None
                     if request and any(map(_is_login, request.lines[1:])):
                         self._urls_with_login.append(request.url)
@@ -101,7 +107,7 @@ class WarcResponses:
                         pending, last = (found, record), found.exchange.url
                     record.finish()
                     whole += 1
-            except (*FAULTS, MalformedError) as error:
+            except (*READ_ERRORS, MalformedError) as error:
                 problem = "is cut short" if isinstance(error, EOFError) else "is damaged"
                 damage = f"{self._source} {problem} near byte {stream.raw.offset:,}"
                 damage += f", after {count(whole, 'record')}"
@@ -121,7 +127,7 @@ class WarcResponses:
         status, headers = parse_head(lines)
         if not (is_revisit or (200 <= status < 600 and status != 304)):
             return None
-        payload = spool_in(self._scratch)
+        payload = new_spool_file(self._scratch)
         try:
             exchange = self._read_exchange(record, url, lines, payload)
             record.finish()
@@ -133,11 +139,13 @@ class WarcResponses:
             return None
         digest = record["warc-payload-digest"]
         if not is_revisit:
-            names = Names(record["warc-record-id"], digest, url, exchange.at)
+            names = RecordReference(record["warc-record-id"], digest, url, exchange.at)
             return WarcResponse(exchange, names, False)
         original = _parse_target(record["warc-refers-to-target-uri"]) or url
-        at = time_of(record["warc-refers-to-date"])
-        return WarcResponse(exchange, Names(record["warc-refers-to"], digest, original, at), True)
+        at = parse_timestamp(record["warc-refers-to-date"])
+        return WarcResponse(
+            exchange, RecordReference(record["warc-refers-to"], digest, original, at), True
+        )
 
     def _read_exchange(
         self, record: WarcRecord, url: str, lines: list[bytes], payload: IO[bytes]
@@ -157,7 +165,7 @@ class WarcResponses:
         is_short = length.isdecimal() and len(length) < 19 and exchange.size < int(length)
         if truncated not in _TRUNCATIONS or (is_short and not (truncated or is_chunked(headers))):
             truncated = "unspecified"
-        at = time_of(record["warc-date"])
+        at = parse_timestamp(record["warc-date"])
         login = _TARGET.match(record["warc-target-uri"])
         return replace(
             exchange,
@@ -169,7 +177,7 @@ class WarcResponses:
         )
 
 
-def spool_in(folder: Path) -> IO[bytes]:
+def new_spool_file(folder: Path) -> IO[bytes]:
     return SpooledTemporaryFile(SPOOL_BYTES, dir=str(folder))
 
 

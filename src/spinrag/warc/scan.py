@@ -8,7 +8,7 @@ from isal import igzip_lib, isal_zlib
 
 from spinrag.fetch.http.head import parse_head
 from spinrag.model.network.response import Headers
-from spinrag.warc.write import PIECE_BYTES, labelled
+from spinrag.warc.write import PIECE_BYTES, format_digest
 
 READ_BYTES = 1 << 14  # at a time; most records are smaller
 MAX_HEAD_BYTES = 4 << 20  # of the fields of a record, and of the HTTP head in it
@@ -69,10 +69,10 @@ def read_record(file: BinaryIO, start: int, end: int) -> ScannedRecord | None:
         length = member.finish()
     except (ValueError, OSError, isal_zlib.error):  # type: ignore[misc]  # a wrong stub
         return None
-    if fields.get("warc-block-digest") != labelled(block.digest()):
+    if fields.get("warc-block-digest") != format_digest(block.digest()):
         return None
     if fields.get("warc-type") in ("response", "resource"):
-        if fields.get("warc-payload-digest") != labelled(payload.digest()):
+        if fields.get("warc-payload-digest") != format_digest(payload.digest()):
             return None
     status, headers = parse_head(head.splitlines())
     return ScannedRecord(start, length, fields, status, headers, payload.digest(), size - len(head))

@@ -33,15 +33,15 @@ _QUERY_SESSIONS = [
 
 def surt(url: str) -> str:
     """Return the key that the store keeps for `url`. Several URLs can have the same one."""
-    return full_key_of(url)[:MAX_KEY_CHARACTERS]
+    return full_surt(url)[:MAX_KEY_CHARACTERS]
 
 
-def may_be_cut(key: str) -> bool:
+def may_be_truncated(key: str) -> bool:
     """Return whether a stored key may be only the start of the key that CDXJ needs."""
     return len(key) >= MAX_KEY_CHARACTERS
 
 
-def full_key_of(url: str) -> str:
+def full_surt(url: str) -> str:
     """Return `org,example)/a?b=1&c=2` for https://www.example.org/A/?c=2&b=1, without spaces."""
     origin, target = split(url)
     path, _, query = target.partition("?")

@@ -24,7 +24,7 @@ _PROFILE = "http://netpreserve.org/warc/1.1/revisit/"
 Fields = Mapping[str, str]
 
 
-class Original(NamedTuple):
+class OriginalRecord(NamedTuple):
     """The record that holds a payload, as a revisit record refers to it."""
 
     record: str
@@ -38,11 +38,11 @@ def new_id() -> str:
     return f"<urn:uuid:{UUID(bytes=os.urandom(16), version=4)}>"
 
 
-def labelled(digest: bytes) -> str:
+def format_digest(digest: bytes) -> str:
     return "sha1:" + b32encode(digest).decode()
 
 
-def unlabelled(label: str) -> bytes:
+def parse_digest(label: str) -> bytes:
     return b32decode(label.removeprefix("sha1:"))
 
 
@@ -63,11 +63,11 @@ def request(exchange: Exchange, response: str) -> bytes:
     return _compress_record(fields, exchange.request)
 
 
-def answer(exchange: Exchange, record: str) -> Iterable[bytes]:
+def response_record(exchange: Exchange, record: str) -> Iterable[bytes]:
     """Return a response record or, for FTP and Gopher, a resource record."""
     fields = _common_fields(exchange, "response" if exchange.head else "resource", record)
     fields |= {
-        "WARC-Payload-Digest": labelled(exchange.digest),
+        "WARC-Payload-Digest": format_digest(exchange.digest),
         "Content-Type": _content_type(exchange),
     }
     if exchange.truncated:
@@ -79,11 +79,11 @@ def answer(exchange: Exchange, record: str) -> Iterable[bytes]:
     return _stream_record(fields, exchange)
 
 
-def revisit(exchange: Exchange, record: str, original: Original) -> bytes:
+def revisit(exchange: Exchange, record: str, original: OriginalRecord) -> bytes:
     profile = "server-not-modified" if exchange.status == 304 else "identical-payload-digest"
     fields = _common_fields(exchange, "revisit", record) | {
         "WARC-Profile": _PROFILE + profile,
-        "WARC-Payload-Digest": labelled(original.digest),
+        "WARC-Payload-Digest": format_digest(original.digest),
         "WARC-Refers-To": original.record,
         "WARC-Refers-To-Target-URI": original.url,
         "WARC-Refers-To-Date": date(original.at),
@@ -112,7 +112,7 @@ def _format_fields(fields: Fields) -> bytes:
 
 
 def _format_header(fields: Fields, digest: bytes, length: int) -> bytes:
-    block = {"WARC-Block-Digest": labelled(digest), "Content-Length": str(length)}
+    block = {"WARC-Block-Digest": format_digest(digest), "Content-Length": str(length)}
     return b"WARC/1.1\r\n%b%b\r\n" % (_format_fields(fields), _format_fields(block))
 
 

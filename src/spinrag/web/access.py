@@ -71,7 +71,7 @@ class AccessPolicy:
         return _sign(self.token, b"spinrag feed")[:32] if self.token else ""
 
 
-def read_access(
+def build_access_policy(
     host: str, names: Sequence[str], token: str | None, public: bool, published: Sequence[str] = ()
 ) -> AccessPolicy:
     """Check the options of `serve`. Raise UsageError if they expose a collection unasked."""

@@ -16,7 +16,7 @@ from spinrag.report.changes import Changes
 from spinrag.report.page import PageReport
 from spinrag.report.status import Status
 from spinrag.report.why import Explanation
-from spinrag.report.words import Usage, Vocabulary
+from spinrag.report.words import Vocabulary, WordUsage
 from spinrag.search.index.schema import IndexUnavailableError
 from spinrag.search.query.cost import MAX_OFFSET
 from spinrag.search.search import Results
@@ -77,7 +77,7 @@ def add_reports(app: FastAPI, collection: Collection) -> None:
         with not_found_as_404(collection):
             return _json(collection.show(url, words))
 
-    @app.get("/api/words", **_schema(Vocabulary | Usage))
+    @app.get("/api/words", **_schema(Vocabulary | WordUsage))
     def words(
         word: Annotated[str, Query(description="Where this word stands.")] = "",
         site: Annotated[str, Query(description="Count on this site alone.")] = "",

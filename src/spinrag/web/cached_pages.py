@@ -15,8 +15,8 @@ from spinrag.extract.rewrite.links import rewrite
 from spinrag.model.errors import SpinragError, UsageError
 from spinrag.model.text import one_line
 from spinrag.model.url import parse_url, split
-from spinrag.report.replay import Replay, ReplayKind, items_in, pieces, replay
-from spinrag.report.versions import Kept, nearest, stamp, versions_of
+from spinrag.report.replay import Replay, ReplayKind, listing_items, replay, stream_payload
+from spinrag.report.versions import StoredCopy, find_nearest_copy, format_timestamp, versions_of
 from spinrag.store.location import CollectionLocation
 from spinrag.store.read import urls
 from spinrag.web import guard, outline, sandbox
@@ -36,19 +36,21 @@ def add_copies(routes: APIRouter, location: CollectionLocation, render: Template
 
     @routes.get("/copy")
     def view(request: Request, url: str, at: str = "") -> Response:
-        with location.borrow() as db:
+        with location.pooled() as db:
             record = urls.by_typed_url(db, url)
             url, timestamp = record.url if record else parse_url(url), _parse_time(at)
             version, content, read_error = None, None, ""
             try:
-                version = nearest(db, url, timestamp)
+                version = find_nearest_copy(db, url, timestamp)
                 content = version and replay(db, version)
             except SpinragError as error:
                 read_error = str(error)
             url = version.url if version else url
             versions = versions_of(db, url)
-            items = items_in(db, version) if version else ()
-        current = version and next((v for v in versions if v.at <= stamp(version.at)), None)
+            items = listing_items(db, version) if version else ()
+        current = version and next(
+            (v for v in versions if v.at <= format_timestamp(version.at)), None
+        )
         response = render(
             request,
             "copy.html",
@@ -56,7 +58,7 @@ def add_copies(routes: APIRouter, location: CollectionLocation, render: Template
             url=url,
             versions=versions,
             current=current,
-            form=content and content.form,
+            form=content and content.kind,
             read_error=read_error,
             items=items,
             text=_plain_text(content) if content else None,
@@ -70,12 +72,12 @@ def add_copies(routes: APIRouter, location: CollectionLocation, render: Template
     def raw(request: Request, signature: str, payload: str, save: bool = False) -> Response:
         if not (wanted := signer.verify(signature, payload)):
             return render.error(request, 404, _EXPIRED)
-        with location.borrow() as db:
-            version = nearest(db, *wanted)
+        with location.pooled() as db:
+            version = find_nearest_copy(db, *wanted)
             content = version and replay(db, version)
         if not (version and content):
             return render.error(request, 404, f"There is no copy of {wanted[0]}")
-        if save or content.form in (ReplayKind.IMAGE, ReplayKind.FILE):
+        if save or content.kind in (ReplayKind.IMAGE, ReplayKind.FILE):
             return _serve_original(location, version, content, save)
         return _serve_rewritten(version, content, signer)
 
@@ -85,7 +87,7 @@ def add_copies(routes: APIRouter, location: CollectionLocation, render: Template
             return render.error(request, 404, _EXPIRED)
         url, at = wanted
         nonce = secrets.token_hex(16)
-        view = link("/copy", url=url, at=stamp(at))
+        view = link("/copy", url=url, at=format_timestamp(at))
         response = render(request, "relay.html", view=view, raw=signer.sign(url, at), nonce=nonce)
         policy = f"sandbox allow-scripts; default-src 'none'; script-src 'nonce-{nonce}'"
         response.headers["Content-Security-Policy"] = policy
@@ -105,29 +107,29 @@ def _parse_time(text: str) -> float:
 
 
 def _plain_text(content: Replay) -> str | None:
-    if content.form not in (ReplayKind.TEXT, ReplayKind.STYLE) or content.body is None:
+    if content.kind not in (ReplayKind.TEXT, ReplayKind.STYLE) or content.body is None:
         return None
     if len(content.body) > outline.MAX_CHARACTERS:
         return None
     return decode(content.body, content.charset).replace("\r\n", "\n")
 
 
-def _serve_rewritten(version: Kept, content: Replay, signer: sandbox.UrlSigner) -> Response:
+def _serve_rewritten(version: StoredCopy, content: Replay, signer: sandbox.UrlSigner) -> Response:
     """Serve a copy with its links rewritten. We choose its type, and send no archived header."""
     body, rewrite_url = content.body or b"", partial(signer.sign, at=version.at)
-    if content.form is ReplayKind.TEXT:
+    if content.kind is ReplayKind.TEXT:
         return Response(decode(body, content.charset), media_type="text/plain")
-    media_type = "text/html" if content.form is ReplayKind.PAGE else version.media_type
+    media_type = "text/html" if content.kind is ReplayKind.PAGE else version.media_type
     body = rewrite(media_type, body, content.charset, version.url, rewrite_url)
-    if content.form is ReplayKind.PAGE:
+    if content.kind is ReplayKind.PAGE:
         return Response(sandbox.confine(body.decode("utf-8-sig")), media_type=media_type)
-    is_image_only = content.form is ReplayKind.DRAWING and sandbox.may_hold_html(body)
+    is_image_only = content.kind is ReplayKind.DRAWING and sandbox.may_hold_html(body)
     headers = _download_headers(version.url) if is_image_only else None
     return Response(body, 200, headers, media_type)
 
 
 def _serve_original(
-    location: CollectionLocation, version: Kept, content: Replay, save: bool
+    location: CollectionLocation, version: StoredCopy, content: Replay, save: bool
 ) -> Response:
     """Serve the original bytes. Anything but an image, sound, video or font is a download."""
     is_passive = not save and _PASSIVE_TYPE.fullmatch(version.media_type)
@@ -138,7 +140,7 @@ def _serve_original(
     if codings := _CONTENT_CODINGS.findall(content.content_encoding.lower()):
         headers["Content-Encoding"] = ", ".join(codings)
     headers["Content-Length"] = str(version.size)
-    return StreamingResponse(pieces(location, version), 200, headers, media_type)
+    return StreamingResponse(stream_payload(location, version), 200, headers, media_type)
 
 
 def _download_headers(url: str) -> dict[str, str]:

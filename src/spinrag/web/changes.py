@@ -9,10 +9,10 @@ from fastapi import APIRouter, Query, Request, Response
 from fastapi.responses import RedirectResponse
 
 from spinrag.collection import Collection
-from spinrag.model.dates import LAST_TIME
+from spinrag.model.dates import MAX_TIMESTAMP
 from spinrag.model.errors import UsageError
-from spinrag.report.changes import coverage, time_of_since
-from spinrag.report.diff import marked
+from spinrag.report.changes import describe_coverage, parse_since
+from spinrag.report.diff import highlight_diff
 from spinrag.search.query.cost import MAX_OFFSET
 from spinrag.web.access import FEED_PATH
 from spinrag.web.templating import TemplateRenderer, link
@@ -33,8 +33,8 @@ def add_changes(routes: APIRouter, collection: Collection, render: TemplateRende
         page: Annotated[int, Query(ge=1, le=MAX_OFFSET // PAGE_CHANGES)] = 1,
     ) -> Response:
         since = since.strip()
-        context = {"since": since, "periods": _PERIODS, "marked": marked, "page": page}
-        context["coverage"] = coverage
+        context = {"since": since, "periods": _PERIODS, "marked": highlight_diff, "page": page}
+        context["coverage"] = describe_coverage
         try:
             offset = (page - 1) * PAGE_CHANGES
             start = _parse_since(since) if since else None
@@ -59,13 +59,13 @@ def add_changes(routes: APIRouter, collection: Collection, render: TemplateRende
             updated=max((change.at for change in found.changes), default=_EPOCH.isoformat()),
             folder=collection.path,
             urn=_urn,
-            marked=marked,
+            marked=highlight_diff,
         )
 
 
 def _parse_since(since: str) -> datetime:
     """Parse `since` as a time in UTC, because the page prints its times in UTC."""
-    return _EPOCH + timedelta(seconds=min(max(time_of_since(since, UTC), 0), LAST_TIME))
+    return _EPOCH + timedelta(seconds=min(max(parse_since(since, UTC), 0), MAX_TIMESTAMP))
 
 
 def _urn(*parts: object) -> str:

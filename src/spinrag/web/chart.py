@@ -7,8 +7,8 @@ from datetime import datetime
 from itertools import accumulate, pairwise
 from statistics import median_low
 
-from spinrag.report.census import Growth
-from spinrag.report.progress import Moment
+from spinrag.report.census import GrowthPoint
+from spinrag.report.progress import TimelinePoint
 
 PAUSE_SECONDS = 60
 PAUSE_FACTOR = 20  # a gap is a pause only if it is also this many times as long as the median
@@ -31,7 +31,7 @@ class ProgressChart:
     """The requests a second: the recent rate while the crawl runs, or else the average."""
 
 
-def progress_chart(timeline: Sequence[Moment], now: float | None) -> ProgressChart | None:
+def progress_chart(timeline: Sequence[TimelinePoint], now: float | None) -> ProgressChart | None:
     """Plot a crawl. Pass `now` while it runs, so that a stall shows as a level line."""
     if len(timeline) < 2:
         return None
@@ -65,7 +65,7 @@ class GrowthChart:
     labels: tuple[str, str]
 
 
-def growth_chart(growth: Sequence[Growth]) -> GrowthChart | None:
+def growth_chart(growth: Sequence[GrowthPoint]) -> GrowthChart | None:
     if not growth:
         return None
     times = [datetime.fromisoformat(point.at) for point in growth]

@@ -37,7 +37,7 @@ def add_search(
     def urls_with_copies(results: Results) -> set[str]:
         if public:
             return set()
-        with location.borrow() as db:
+        with location.pooled() as db:
             return versions.with_copies(db, [hit.page for hit in results.hits])
 
     @routes.get("/")

@@ -26,7 +26,7 @@ class PrivacyGate:
     def lock_if_private(self) -> None:
         """Lock for good if the collection is private. An unreadable store raises SpinragError."""
         if not self.is_locked:
-            with self._location.borrow() as db:
+            with self._location.pooled() as db:
                 if holds_private_content(db):
                     self.is_locked = True
 

@@ -31,7 +31,7 @@ class WebServer:
         self.access = access
         if access.public and access.exposed_names:
             collection = _without_intranet(collection, access)
-        location = copy(collection._folder)
+        location = copy(collection._location)
         app = create_app(collection, location, access)
         self._gate = None
         if access.reserve_token:
@@ -77,7 +77,7 @@ class WebServer:
         self._thread.join(GRACE_SECONDS + 1)
         self._listener.close()
 
-    def keeps_running(self, seconds: float) -> bool:
+    def is_running_after(self, seconds: float) -> bool:
         """Wait for so long, and return whether the server still runs."""
         self._thread.join(seconds)
         return self._thread.is_alive()
@@ -89,10 +89,10 @@ def _without_intranet(collection: Collection, access: AccessPolicy) -> Collectio
     Raises UsageError if it has some already that --publish does not name.
     """
     intranet, view = IntranetSites(access.published), copy(collection)
-    view._folder = copy(collection._folder)
-    view._folder.hidden_sites = intranet.hidden
-    if view._folder.exists():
-        with view._folder.open() as db:
+    view._location = copy(collection._location)
+    view._location.hidden_sites = intranet.hidden
+    if view._location.exists():
+        with view._location.open() as db:
             intranet.refuse_unpublished(db)
     return view
 

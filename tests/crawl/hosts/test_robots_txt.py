@@ -13,7 +13,7 @@ NOTHING = b"User-agent: *\nDisallow: /\n"
 
 
 def age_robots_files(collection, hours: float) -> None:
-    with collection._folder.open() as db:
+    with collection._location.open() as db:
         db.run("UPDATE robots SET fetched_at = fetched_at - ?", hours * 3600)
 
 

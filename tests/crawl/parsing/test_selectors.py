@@ -3,9 +3,9 @@
 import pytest
 
 from spinrag.crawl.run.reparse import reparse
-from spinrag.maintenance.reindex import queries as reindex_queries
 from spinrag.model.document import Selection
 from spinrag.model.errors import UsageError
+from spinrag.store.write import reparse as reindex_queries
 from tests.support.servers.http import Reply, page
 
 ARTICLE = "<div class=story>silk {}</div><div class=ad>bargain <a href=/next>on</a></div>"
@@ -43,7 +43,7 @@ def test_a_rereading_that_was_cut_short_is_finished_or_undone(
         commit(*arguments)
         raise KeyboardInterrupt
 
-    with collection._folder.open() as db:
+    with collection._location.open() as db:
         with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
             patch.setattr(reindex_queries, "PAGES_AT_A_TIME", 1)
             patch.setattr(reindex_queries, "commit", commit_and_die)

@@ -9,7 +9,7 @@ from tests.support.servers.http import Reply, page, redirect
 @pytest.fixture
 def credentialed(collection):
     def of(*urls):
-        with collection._folder.open() as db:
+        with collection._location.open() as db:
             return [bool(read_urls.by_url(db, url).credentialed) for url in urls]
 
     return of

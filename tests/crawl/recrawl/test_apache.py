@@ -9,7 +9,7 @@ from tempfile import TemporaryDirectory
 
 import pytest
 
-from spinrag.fetch.http.request_headers import headers_of
+from spinrag.fetch.http.request_headers import build_request_headers
 from spinrag.model.network.request import Request
 from tests.support.cli import require
 from tests.support.programs import starts_listening
@@ -113,4 +113,4 @@ def test_unchanged_pages_get_304_and_an_edit_is_still_seen(apache, crawl, recraw
 )
 def test_an_etag_with_a_compression_suffix_is_sent_in_both_forms(etag, sent):
     request = Request("http://a.example/", 1000, etag=etag)
-    assert headers_of(request, ()) == (f"If-None-Match: {sent}".encode(),)
+    assert build_request_headers(request, ()) == (f"If-None-Match: {sent}".encode(),)

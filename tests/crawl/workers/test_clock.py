@@ -138,7 +138,7 @@ def test_a_run_follows_one_whose_clock_was_a_day_ahead(serve, crawl, clock, coll
     assert (summary.ending, summary.pages) == ("finished", 3)
     assert min(gaps(site.requests)) > SHORTEST_GAP
     assert len(site.requests_for("/robots.txt")) == 1
-    with collection._folder.open() as db:  # so it will be fetched again in 24 hours
+    with collection._location.open() as db:  # so it will be fetched again in 24 hours
         assert db.value("SELECT fetched_at FROM robots") <= time.time()
 
 
@@ -160,7 +160,7 @@ def test_a_long_retry_after_from_a_clock_that_was_ahead_keeps_its_length(serve, 
 def test_what_a_killed_run_left_in_the_future_holds_up_nothing(serve, crawl, collection):
     site = serve(chain(3))
     crawl(site.url, max_pages=1)
-    with collection._folder.open() as db:
+    with collection._location.open() as db:
         ahead = db.now() + DAY
         owner = leases.register(db, ahead)
         db.run(
@@ -175,7 +175,7 @@ def test_what_a_killed_run_left_in_the_future_holds_up_nothing(serve, crawl, col
 def test_a_worker_is_silent_after_one_lease_whatever_its_clock_said(collection, offset):
     seconds = 0
     monitor = LivenessMonitor(lambda: seconds)
-    with collection._folder.create() as db:
+    with collection._location.create() as db:
         dead, alive = (leases.register(db, db.now() + offset) for _ in range(2))
         assert monitor.living_workers(db) == {dead, alive}
         seconds = leases.LEASE_SECONDS - 1
@@ -205,7 +205,7 @@ def test_a_command_keeps_its_workers_and_its_pace(
     assert sites[1].pages == sorted([*sites[1].routes, "/2"])
     if not flags:
         assert min(gap for site in sites for gap in gaps(site.requests)) > SHORTEST_GAP
-    with collection._folder.open() as db:
+    with collection._location.open() as db:
         assert leases.register(db, db.now()) == workers + 1  # no worker was replaced
         last_visit = db.value(
             "SELECT at FROM visits JOIN urls ON visit = visits.id WHERE urls.url = ?",
@@ -224,15 +224,15 @@ def test_the_copy_that_was_really_made_last_is_the_newest(
     crawl(site.url, archive=archive)
     site.routes["/"] = new
     clock.set(offsets[1])
-    with collection._folder.open() as db:
-        requeue.read_again(db, [site.url])
+    with collection._location.open() as db:
+        requeue.requeue_fetched(db, [site.url])
     crawl()
 
-    with collection._folder.open() as db:
+    with collection._location.open() as db:
         assert [v.size for v in versions.versions_of(db, site.url)] == [len(new), len(page("old"))]
         for offset in (0, 2 * DAY):
             clock.set(offset)
-            assert versions.nearest(db, site.url, time.time()).size == len(new)
+            assert versions.find_nearest_copy(db, site.url, time.time()).size == len(new)
         if archive:
             newest = db.value("SELECT record FROM captures WHERE size = ?", len(new))
             assert [page.record for page in archived_pages(db, 1000)] == [newest]

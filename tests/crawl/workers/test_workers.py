@@ -23,7 +23,7 @@ OPTIONS = Options(delay=0)
 
 
 def prepare(collection, seeds: list[str]) -> CollectionLocation:
-    folder = collection._folder
+    folder = collection._location
     with folder.create() as db:
         begin_run(db, plan_run(db, seeds, {}, OPTIONS, CrawlMode()))
     return folder
@@ -74,8 +74,8 @@ def test_a_worker_that_lost_its_lease_commits_nothing(serve, collection, crawl, 
         worker = pool.submit(be_a_worker, store, "silent")
         gate.wait_for_request()
         with db.transaction():
-            leases.dismiss_all(db, db.now())
-            taken = leases.take(db, leases.register(db, db.now()), 1)
+            leases.unregister_all(db, db.now())
+            taken = leases.acquire(db, leases.register(db, db.now()), 1)
         gate.open()
         wait_until(worker.done)
 
@@ -90,10 +90,10 @@ def test_a_worker_that_lost_its_lease_commits_nothing(serve, collection, crawl, 
 def test_a_host_is_not_leased_while_its_owner_lives(collection, dead_url):
     with prepare(collection, [dead_url]).open() as db, db.transaction():
         owner, rival = leases.register(db, 0), leases.register(db, 0)
-        assert len(leases.take(db, owner, 1)) == 1
-        assert leases.take(db, rival, 1) == []
+        assert len(leases.acquire(db, owner, 1)) == 1
+        assert leases.acquire(db, rival, 1) == []
         leases.unregister(db, owner, 0)
-        assert len(leases.take(db, rival, 1)) == 1
+        assert len(leases.acquire(db, rival, 1)) == 1
 
 
 @pytest.mark.parametrize("was_read", [False, True])
@@ -105,7 +105,7 @@ def test_a_page_that_kills_its_workers_ends_the_work_of_its_host(
     if was_read:
         crawl()
     with store.open() as db:
-        requeue.read_again(db, [site.url])
+        requeue.requeue_fetched(db, [site.url])
         assert queue.has_work(db)
         set_aside = [requeue.record_crashes(db, [1], 0) for _ in range(requeue.MAX_CRASHES)]
         assert (set_aside[-2:], queue.has_work(db)) == ([0, 1], False)

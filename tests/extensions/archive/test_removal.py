@@ -128,7 +128,7 @@ def test_files_that_refer_to_each_other_lose_all_their_removed_records(serve, cr
 
     site = serve({"/": page("home")})
     crawl(site.url, archive=True)
-    with collection._folder.open() as db:
+    with collection._location.open() as db:
         one, other = ArchiveWriter(db, 10**6), ArchiveWriter(db, 10**6)
         turns = [(one, b"zzx"), (other, b"zzy"), (one, b"zzy"), (other, b"zzx")]
         for number, (writer, body) in enumerate(turns):
@@ -142,7 +142,7 @@ def test_files_that_refer_to_each_other_lose_all_their_removed_records(serve, cr
 
 
 def test_a_reader_follows_a_record_that_moves_while_it_is_opened(edited, collection, monkeypatch):
-    with collection._folder.open() as db:
+    with collection._location.open() as db:
         [home], doomed = captures.of_url(db, edited.url), captures.of_url(db, edited / "p0")
         look_up = captures._places
 

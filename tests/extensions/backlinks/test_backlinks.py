@@ -82,7 +82,7 @@ def follow(crawl, home, collection):
     def run(*sources, **options):
         options = {"allow_network": LOOPBACK, **options}
         crawl(home / "docs/", backlinks=list(sources), **options)
-        with collection._folder.open() as db:
+        with collection._location.open() as db:
             return backlinks_summary.notes(db, Options(backlinks=sources), partial(say_why, db))
 
     return run
@@ -113,7 +113,7 @@ def test_search_engines_and_mail_are_no_referrers(log, collection):
     engines = ["www.google.co.uk/", "duckduckgo.com/?q=a", "r.search.yahoo.com/x", "mail.aol.com/"]
     path = log(*(combined(f"https://{url}") for url in [*engines, "sites.google.com/view/a"]))
     seed = Seed(1, "http://a.test/docs/", Options(), ("http://a.test/docs/",))
-    with collection._folder.create() as db:
+    with collection._location.create() as db:
         pages = collect.gather(db, [str(path)], [seed]).pages
     assert list(pages.values()) == [["https://sites.google.com/view/a"]]
 

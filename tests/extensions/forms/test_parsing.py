@@ -5,7 +5,7 @@ import pytest
 from spinrag.extensions.forms.classifier import vetted
 from spinrag.extensions.forms.inputs import menus_of, readied
 from spinrag.extensions.forms.pagination import lists_results
-from spinrag.extract.html.forms import forms_at
+from spinrag.extensions.forms.parser import forms_at
 
 PAGE = "http://example.org/a/page?x=1"
 BOX = '<input name="q">'

@@ -66,7 +66,7 @@ def started(network, tmp_path, monkeypatch):
 
 @pytest.fixture
 def store(collection):
-    return lambda: collection._folder.open()
+    return lambda: collection._location.open()
 
 
 def survivors(browsers: list[int]) -> list[str]:

@@ -7,7 +7,7 @@ from spinrag.model.errors import UsageError
 from spinrag.model.options import Options
 from spinrag.model.schemes.gopher import item_at, path_for
 from spinrag.model.seed import Seed
-from spinrag.model.url import Base, parse_url
+from spinrag.model.url import UrlResolver, parse_url
 from spinrag.policy.traps.gopher_urls import as_gopher_url, as_web_url
 from spinrag.policy.urls.blocked_ports import port_refusal
 from spinrag.policy.urls.scope import Scope
@@ -29,20 +29,20 @@ from spinrag.policy.urls.scope import Scope
     ],
 )
 def test_a_url_has_one_form_typed_or_linked(written, url):
-    assert parse_url(written) == Base("https://a.example/").resolve(written) == url
+    assert parse_url(written) == UrlResolver("https://a.example/").resolve(written) == url
     assert parse_url(url) == url
 
 
 @pytest.mark.parametrize("url", ["gopher:", "gopher:///1", "gopher://h:70000/", "gopher://a b/"])
 def test_a_url_without_a_sound_server_is_none(url):
-    assert Base("https://a.example/").resolve(url) is None
+    assert UrlResolver("https://a.example/").resolve(url) is None
     with pytest.raises(UsageError):
         parse_url(url)
 
 
 def test_every_byte_of_a_selector_survives():
     item = b"0" + bytes(range(256))
-    url = Base("gopher://h/1/menu").resolve(path_for(item))
+    url = UrlResolver("gopher://h/1/menu").resolve(path_for(item))
     assert item_at(url) == item
     assert as_gopher_url(as_web_url(url)) == url
 

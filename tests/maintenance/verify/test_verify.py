@@ -45,10 +45,10 @@ def recovers(site, collection, holdings):
 
 
 def test_packed_values_have_a_checksum():
-    for blob in compression.pack_all([b"one", b"two"]):
+    for blob in compression.compress_all([b"one", b"two"]):
         assert zstandard.get_frame_parameters(blob).has_checksum
         with pytest.raises(spinrag.SpinragError, match="spinrag verify"):
-            compression.unpack(blob.replace(b"o", b"x"))
+            compression.decompress(blob.replace(b"o", b"x"))
 
 
 def test_a_whole_collection_passes_and_a_repair_leaves_it_alone(site, collection):
@@ -87,7 +87,10 @@ def test_a_garbled_text_stops_every_export_before_it_writes(site, collection, sq
 
 
 def test_a_page_that_differs_from_its_digest_is_fetched_in_full(site, sql, recovers):
-    sql("UPDATE contents SET source = ? WHERE title = 'On /p3'", *compression.pack_all([b"other"]))
+    sql(
+        "UPDATE contents SET source = ? WHERE title = 'On /p3'",
+        *compression.compress_all([b"other"]),
+    )
     assert recovers("store").queued == 1
     assert ["if-none-match" in r.headers for r in site.requests_for("/p3")] == [False]
     assert not site.requests_for("/p2")

@@ -138,7 +138,7 @@ def test_copies_are_kept_once_without_secrets_and_not_against_a_pages_will(warc,
     assert b"SECRET" not in gzip.decompress(ours.read_bytes())
     assert [hit.url for hit in collection.search("silk", public=True).hits] == [SITE + "a"]
     assert len((collection.path / "archive/index.cdxj").read_bytes().splitlines()) == 4
-    with collection._folder.open() as db:
+    with collection._location.open() as db:
         for capture, body in zip(
             captures.of_url(db, SITE + "a"), (b"first", b"<p>second silk"), strict=True
         ):

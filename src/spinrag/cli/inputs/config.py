@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from spinrag.cli.inputs.seed_line import checked
+from spinrag.cli.inputs.seed_line import validate_seed
 from spinrag.cli.inputs.text_file import file_error, line_at, read_text
 from spinrag.model import option_values
 from spinrag.model.errors import UsageError
@@ -75,7 +75,7 @@ def _parse_seeds(value: object) -> list[str]:
     seeds = [seed for item in values for line in item.split("\n") if (seed := line.strip())]
     for number, seed in enumerate(seeds, start=1):
         try:
-            checked(seed)
+            validate_seed(seed)
         except UsageError as error:
             raise UsageError(f"seed {number}: {error}") from None
     return seeds

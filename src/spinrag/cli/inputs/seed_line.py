@@ -7,8 +7,8 @@ import re
 
 from spinrag.model.errors import UsageError
 from spinrag.model.schemes.registry import SCHEMES
-from spinrag.model.url import has_scheme, parse_url, scheme_of, unwrapped
-from spinrag.model.url_list import has_sound_host
+from spinrag.model.url import has_scheme, parse_url, scheme_of, strip_wrappers
+from spinrag.model.url_list import has_valid_host
 
 _BULLET = re.compile(r"^(?:[-*+>\u2013\u2014]\s+|[•◦▪‣·●]\s*|\d{1,6}[.)]\s+)(?:\[[ xX]\]\s+)?")
 _COMMENT = re.compile(r"(?:^|\s)(?:#|//\s).*", re.DOTALL)  # within a word, # starts a fragment
@@ -29,30 +29,30 @@ def is_url(word: str) -> bool:
     return bool(_SCHEME_AND_SLASH.match(word) or _HOST.match(word))
 
 
-def words_of(line: str) -> list[str]:
+def split_words(line: str) -> list[str]:
     """Return the words of a line, without its bullet, comment, quotes and separators."""
     line = _COMMENT.sub("", _BULLET.sub("", line.strip())).strip()
     line = _MARKDOWN_LINK.sub(r"\1", line)
-    inner = unwrapped(line)
+    inner = strip_wrappers(line)
     if inner != line and is_url(inner) and inner.count("//") == 1 and '"' not in inner:
         return [inner]  # quotes keep a URL whole, spaces and all
     parts = (part for word in line.split() for part in _split(word))
-    return [word for part in parts if (word := unwrapped(part.strip(",;|")))]
+    return [word for part in parts if (word := strip_wrappers(part.strip(",;|")))]
 
 
-def seeds_in(line: str) -> list[str]:
+def parse_seed_line(line: str) -> list[str]:
     """Return the seeds as written. A bare host name gets its scheme when its server is asked."""
-    words = words_of(line)
+    words = split_words(line)
     if not all(map(is_url, words)):
         if any(map(is_url, words)):
             raise UsageError("there is text beside the URL; put # before a comment")
         raise UsageError("this is not a URL such as https://example.org/; put # before a comment")
     if len(words) > 1 and has_scheme(words[0]) and not all(map(has_scheme, words)):
         raise UsageError("is this one URL or several? Write a space as %20, or use a line for each")
-    return [checked(word) for word in words]
+    return [validate_seed(word) for word in words]
 
 
-def checked(seed: str) -> str:
+def validate_seed(seed: str) -> str:
     try:
         url = parse_url(seed)
     except UsageError:
@@ -60,7 +60,7 @@ def checked(seed: str) -> str:
     if scheme_of(url) not in SCHEMES:
         known = " or ".join(f"{scheme}://" for scheme in SCHEMES)
         raise UsageError(f"cannot crawl {scheme_of(url)}: URLs; a seed starts with {known}")
-    if not has_sound_host(url):
+    if not has_valid_host(url):
         raise UsageError("the host name has a comma, a semicolon or a quote in it")
     return seed
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from spinrag.cli.inputs.seed_line import is_url, words_of
+from spinrag.cli.inputs.seed_line import is_url, split_words
 from spinrag.cli.inputs.text_file import file_error
 from spinrag.model.url import has_scheme
 
@@ -33,7 +33,7 @@ class Table:
     """They start at the first row that holds a URL."""
 
 
-def telling(name: str) -> int:
+def rank_header(name: str) -> int:
     """Return how likely a column of this name is to hold the seeds, from 0 to 3."""
     name = " ".join(re.findall(r"[^\W_]+", name.lower()))
     if _CERTAIN_HEADER.fullmatch(name):
@@ -41,7 +41,7 @@ def telling(name: str) -> int:
     return 2 if _LIKELY_HEADER.fullmatch(name) else 1 if _LIKELY_HEADER.search(name) else 0
 
 
-def url_cells(file: str, text: str) -> list[tuple[int, str]] | None:
+def find_url_cells(file: str, text: str) -> list[tuple[int, str]] | None:
     """Return the line number and the URL cell of each row, or None if `text` is no table."""
     declared = _DECLARATION.match(text)
     has_table_name = bool(declared) or file.lower().endswith(_TABLE_SUFFIXES)
@@ -83,7 +83,7 @@ def _is_comment(line: str, delimiter: str) -> bool:
 
 
 def _holds_url(cell: str) -> bool:
-    words = words_of(cell)
+    words = split_words(cell)
     return bool(words) and (is_url(words[0]) or "://" in words[0])
 
 
@@ -92,14 +92,16 @@ def _is_plausible(table: Table, delimiter: str, has_table_name: bool) -> bool:
     widths = [len(row.cells) for row in table.rows]
     if max(widths) == 1:
         return False
-    if len(table.header) > 1 and (any(map(telling, table.header)) or len(table.header) in widths):
+    if len(table.header) > 1 and (
+        any(map(rank_header, table.header)) or len(table.header) in widths
+    ):
         return True
     if min(widths) == 1 and delimiter != "\t":
         return False
     if has_table_name:
         return True
     cells = (cell for row in table.rows for cell in row.cells)
-    if all(_holds_url(cell) or not words_of(cell) for cell in cells):
+    if all(_holds_url(cell) or not split_words(cell) for cell in cells):
         return False  # several URLs on a line
     return delimiter == "\t" or all(_is_more_than_a_url(row.cells) for row in table.rows)
 
@@ -116,13 +118,13 @@ def _is_more_than_a_url(cells: list[str]) -> bool:
 def _read_url_column(file: str, table: Table) -> Iterator[tuple[int, str]]:
     def rank(column: int) -> tuple[int, bool]:
         name = table.header[column] if column < len(table.header) else ""
-        return telling(name), any(has_scheme(url) for url in urls[column])
+        return rank_header(name), any(has_scheme(url) for url in urls[column])
 
     urls: dict[int, list[str]] = {}
     for row in table.rows:
         for column, cell in enumerate(row.cells):
             if _holds_url(cell):
-                urls.setdefault(column, []).append(words_of(cell)[0])
+                urls.setdefault(column, []).append(split_words(cell)[0])
     best = max(map(rank, urls))
     chosen, *tied = sorted(column for column in urls if rank(column) == best)
     if tied:

@@ -4,14 +4,20 @@ import re
 from collections import Counter
 from itertools import dropwhile
 
-from spinrag.cli.inputs.seed_line import is_url, seeds_in, words_of
-from spinrag.cli.inputs.seed_table import telling, url_cells
+from spinrag.cli.inputs.seed_line import is_url, parse_seed_line, split_words
+from spinrag.cli.inputs.seed_table import find_url_cells, rank_header
 from spinrag.cli.inputs.text_file import file_error, read_text
-from spinrag.cli.output import tell
+from spinrag.cli.output import echo_err
 from spinrag.model.errors import UsageError
 from spinrag.model.text import count
 from spinrag.model.url import parse_url, scheme_of
-from spinrag.model.url_list import has_sound_host, is_familiar, is_followed, is_foreign, is_too_long
+from spinrag.model.url_list import (
+    has_common_unfollowed_scheme,
+    has_valid_host,
+    is_followed,
+    is_other_protocol,
+    is_too_long,
+)
 
 MAX_LISTED = 5  # kinds of URL that were passed over
 
@@ -22,7 +28,7 @@ _URL_FRAGMENT = re.compile(r"//|www\.|https?:", re.IGNORECASE)
 
 def read_seeds(file: str) -> list[str]:
     text = _INVISIBLE.sub("", read_text(file))
-    cells = url_cells(file, text)
+    cells = find_url_cells(file, text)
     entries = _skip_titles(text) if cells is None else cells
     verbatim = cells is None and _is_machine_written([entry for _, entry in entries])
     seeds: list[str] = []
@@ -34,7 +40,7 @@ def read_seeds(file: str) -> list[str]:
             seeds.append(entry)
         else:
             try:
-                seeds += seeds_in(entry)
+                seeds += parse_seed_line(entry)
             except UsageError as error:
                 raise file_error(file, line, str(error)) from None
     kinds = ", ".join(f"{number:,} {why}" for why, number in skipped.most_common(MAX_LISTED))
@@ -43,14 +49,18 @@ def read_seeds(file: str) -> list[str]:
         cause = f"none of its URLs can be crawled ({kinds})" if skipped else "there is no URL in it"
         raise file_error(file, None, cause)
     if skipped:
-        tell(f"Passed over {count(skipped.total(), 'URL')} that cannot be crawled ({kinds}).")
+        echo_err(f"Passed over {count(skipped.total(), 'URL')} that cannot be crawled ({kinds}).")
     return seeds
 
 
 def _skip_reason(entry: str, verbatim: bool) -> str:
     if is_too_long(entry) and len(entry.split()) == 1 and (verbatim or entry.count("://") == 1):
         return "too long"
-    is_other = is_foreign(entry) if verbatim else is_familiar(entry) and not _WEB_URL.search(entry)
+    is_other = (
+        is_other_protocol(entry)
+        if verbatim
+        else has_common_unfollowed_scheme(entry) and not _WEB_URL.search(entry)
+    )
     return f"{scheme_of(entry).lower()}:" if is_other else ""
 
 
@@ -60,15 +70,17 @@ def _is_machine_written(lines: list[str]) -> bool:
     A person's list of URLs that end in commas, or stand side by side, shows it on its first line.
     """
     lines = [line for line in lines if line and not line.startswith("#")]
-    if not all(is_foreign(line) or is_too_long(line) or _is_canonical(line) for line in lines):
+    if not all(
+        is_other_protocol(line) or is_too_long(line) or _is_canonical(line) for line in lines
+    ):
         return False
     first = next(filter(is_followed, lines), "")
-    return words_of(first) == [first]
+    return split_words(first) == [first]
 
 
 def _is_canonical(line: str) -> bool:
     try:
-        return is_followed(line) and parse_url(line) == line and has_sound_host(line)
+        return is_followed(line) and parse_url(line) == line and has_valid_host(line)
     except UsageError:
         return False
 
@@ -80,7 +92,9 @@ def _skip_titles(text: str) -> list[tuple[int, str]]:
 
 def _is_title(line: str) -> bool:
     """Return whether a line is a title. A lone word may be a host, so it must be a usual header."""
-    words = words_of(line)
-    if is_familiar(line) or any(is_url(word) or _URL_FRAGMENT.search(word) for word in words):
+    words = split_words(line)
+    if has_common_unfollowed_scheme(line) or any(
+        is_url(word) or _URL_FRAGMENT.search(word) for word in words
+    ):
         return False
-    return len(words) != 1 or telling(words[0]) > 0 or not words[0][-1].isalnum()
+    return len(words) != 1 or rank_header(words[0]) > 0 or not words[0][-1].isalnum()

@@ -76,7 +76,7 @@ class Frontier:
 
     @property
     def has_unsaved_work(self) -> bool:
-        return bool(self.batch.job_ids or self.batch.sightings or self.batch.seeds)
+        return bool(self.batch.job_ids or self.batch.links or self.batch.seeds)
 
     def add_host(self, host: HostQueue) -> None:
         self._leased[host.name] = _LeasedHost(host, time.monotonic())
@@ -89,7 +89,7 @@ class Frontier:
 
     def add_links(self, links: Iterable[DiscoveredLink]) -> None:
         for link in links:
-            self.batch.add_sighting(link)
+            self.batch.add_link(link)
 
     async def add_many_links(self, links: Iterable[DiscoveredLink]) -> None:
         """Add links that may be too many for one batch."""
@@ -137,7 +137,7 @@ class Frontier:
         return task.result()
 
     async def rotate_archive(self) -> None:
-        await self.in_store_renewing(lambda _: self._store.archive.seal())
+        await self.in_store_renewing(lambda _: self._store.archive.rotate())
 
     async def sync(self, status: WorkerStatus, quota: QuotaRequest) -> SyncResult:
         """Commit the batch, give up idle hosts, lease new ones, and refill the buffers."""
@@ -202,7 +202,7 @@ class Frontier:
 
     def _take_batch(self) -> tuple[Batch, list[HostState]]:
         """Start a new batch. Return the old one, and the states of the hosts that it touches."""
-        self.batch.learnt = self.checkpoint()
+        self.batch.extension_state = self.checkpoint()
         batch, self.batch = self.batch, Batch()
         self._sync_requested.clear()
         self._has_room.set()

@@ -14,13 +14,13 @@ from spinrag.fetch.guard import AddressGuard, has_private_name, is_public
 from spinrag.model.document import Link
 from spinrag.model.job import WEAK, Candidate, DiscoveredLink, Job, JobKind, Via
 from spinrag.model.seed import Seed
-from spinrag.model.url import MAX_URL_CHARACTERS, Base, host_of, is_web, origin_of
+from spinrag.model.url import MAX_URL_CHARACTERS, UrlResolver, host_of, is_web, origin_of
 from spinrag.model.verdict import QUEUED, Reason, State, Verdict
 from spinrag.policy.politeness.block_detection import looks_like_login
-from spinrag.policy.traps.url_pattern import refines
+from spinrag.policy.traps.url_pattern import is_view_of
 from spinrag.policy.urls.destructive_links import is_destructive
 from spinrag.policy.urls.filter import UrlFilter
-from spinrag.policy.urls.scope import lies_beneath, may_be_a_leaf, parent_of
+from spinrag.policy.urls.scope import is_under, may_be_page_or_folder, parent_of
 from spinrag.system.bounded import BoundedCache
 
 REMEMBERED_URLS = 100_000
@@ -66,7 +66,7 @@ class LinkFilter:
             self.rules.update(seed)
             self._guard.trust_seed(host_of(seed.url))
             for root in seed.roots if seed.private else ():
-                self._guard.trust_move(host_of(root))
+                self._guard.trust_redirect(host_of(root))
 
     @property
     def depth_limit(self) -> int:
@@ -86,10 +86,10 @@ class LinkFilter:
 
         That does not hold for the many URLs that only filter or sort the list on such a page.
         """
-        best = self._seen.get(job.url) if job.barren else None
-        unproductive = min(job.barren, best.unproductive) if best else job.barren
-        unproductive = unproductive or int(refines(job.url, job.referrer))
-        return job if unproductive == job.barren else replace(job, barren=unproductive)
+        best = self._seen.get(job.url) if job.unproductive else None
+        unproductive = min(job.unproductive, best.unproductive) if best else job.unproductive
+        unproductive = unproductive or int(is_view_of(job.url, job.referrer))
+        return job if unproductive == job.unproductive else replace(job, unproductive=unproductive)
 
     def mark_destructive(
         self, links: Iterable[Link], actions: Container[str] = ()
@@ -136,15 +136,15 @@ class LinkFilter:
         *,
         kind: JobKind = JobKind.PAGE,
         unproductive: int = 0,
-        trail: tuple[str, ...] = (),
+        redirects: tuple[str, ...] = (),
         text: str = "",
     ) -> DiscoveredLink:
         url = url[: MAX_URL_CHARACTERS + 1]  # enough to refuse it, and to recognise it
-        verdict, seed = self.rules.judge(url, kind, via, depth, parent.seed)
+        verdict, seed = self.rules.check(url, kind, via, depth, parent.seed)
         priority = REQUISITE_PRIORITY if kind is JobKind.REQUISITE else 0
         if verdict is QUEUED and not priority:
             priority = self._frontier.scheduler.priority_of(url, text, unproductive)
-        memo = parent.memo if trail else ""  # past a redirect it is still the same job
+        memo = parent.memo if redirects else ""  # past a redirect it is still the same job
         return DiscoveredLink(
             url,
             kind,
@@ -153,7 +153,7 @@ class LinkFilter:
             seed,
             parent.id,
             verdict,
-            trail,
+            redirects,
             unproductive,
             priority,
             memo=memo,
@@ -163,7 +163,7 @@ class LinkFilter:
         url, kind, via = candidate.url[: MAX_URL_CHARACTERS + 1], candidate.kind, candidate.via
         parent, depth = candidate.origin or (page.id, page.depth)
         depth = max(1, depth) if candidate.is_guess else depth + 1
-        verdict, seed = self.rules.judge(url, kind, via, depth, page.seed)
+        verdict, seed = self.rules.check(url, kind, via, depth, page.seed)
         if verdict is QUEUED:
             verdict = candidate.refusal or QUEUED
         priority = candidate.priority
@@ -171,12 +171,14 @@ class LinkFilter:
             priority = self._frontier.scheduler.priority_of(url, "", unproductive)
         if not candidate.is_guess and url not in self._seen:  # a link to a guess is still news
             self._seen[url] = _BestLink(seed, verdict is not QUEUED, depth, unproductive)
-        link = DiscoveredLink(url, kind, via, depth, seed, parent, verdict, barren=unproductive)
+        link = DiscoveredLink(
+            url, kind, via, depth, seed, parent, verdict, unproductive=unproductive
+        )
         return replace(link, priority=priority or 0, note=candidate.note, memo=candidate.memo)
 
     def check_sitemaps(self, page: Job, named: tuple[str, ...]) -> Iterator[DiscoveredLink]:
         """Check the sitemaps that the robots.txt of a page's origin names, and /sitemap.xml."""
-        base = Base(origin_of(page.url) + "/robots.txt")
+        base = UrlResolver(origin_of(page.url) + "/robots.txt")
         found = {base.resolve(href): Via.ROBOTS for href in named[:MAX_SITEMAP_LINES]}
         if self.may_guess:
             found.setdefault(base.resolve("/sitemap.xml"), Via.CONVENTION)
@@ -200,9 +202,9 @@ class LinkFilter:
         """Let a seed such as /docs/intro, with nothing beneath it, stand for its directory."""
         seed = self._seeds[job.seed]
         leaf = seed.url if job.url == seed.url + "/" else job.url  # the server added the slash
-        if seed.options.scope == "prefix" and may_be_a_leaf(leaf):
+        if seed.options.scope == "prefix" and may_be_page_or_folder(leaf):
             pages = (url for url, via, _ in links if via is not Via.IMAGE and url != job.url)
-            if not any(lies_beneath(url, leaf) for url in pages):
+            if not any(is_under(url, leaf) for url in pages):
                 self._widen_scope(job.seed, parent_of(leaf), private=True)
 
     def _widen_scope(self, seed_id: int, root: str, private: bool) -> None:

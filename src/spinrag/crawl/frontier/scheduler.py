@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from spinrag.crawl.hosts.host_queue import HostQueue
 from spinrag.model.url import host_of
-from spinrag.policy.traps.url_pattern import UrlPattern, shape_of
+from spinrag.policy.traps.url_pattern import UrlPattern, url_pattern_of
 from spinrag.store.db.database import Database
 from spinrag.system.bounded import BoundedCache
 
@@ -27,7 +27,7 @@ class Demand(NamedTuple):
     """The number of jobs in the batch."""
 
 
-class Choice(NamedTuple):
+class HostChoice(NamedTuple):
     """Which hosts get jobs now. A new URL with a priority above `threshold` has to wait."""
 
     hosts: Collection[str]
@@ -52,7 +52,7 @@ class Scheduler:
 
         Priorities below 0 are kept for what has to go before any link, such as a page's images.
         """
-        key = (host_of(url), shape_of(url).generic)
+        key = (host_of(url), url_pattern_of(url).generic)
         self._queued[key] = queued = self._queued.get(key, 0) + 1
         return queued // ROUND_URLS + UNPRODUCTIVE_ROUNDS * bool(unproductive)
 
@@ -64,5 +64,5 @@ class Scheduler:
         """Change the queues of `hosts`, which the batch has touched. Return any that got work."""
         return ()
 
-    def choose(self, db: Database, demand: Demand) -> Choice:
-        return Choice(demand.wanted.keys())
+    def choose(self, db: Database, demand: Demand) -> HostChoice:
+        return HostChoice(demand.wanted.keys())

@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from spinrag.crawl.frontier.scheduler import Choice, Demand, Scheduler
+from spinrag.crawl.frontier.scheduler import Demand, HostChoice, Scheduler
 from spinrag.crawl.hosts.host_queue import HostQueue
 from spinrag.model.host import HostState, Lease
 from spinrag.model.job import JobKind
@@ -86,7 +86,7 @@ class StoreSync:
             wanted = {name: len(held) + limit for name, (held, limit) in request.refills.items()}
             leased = [lease.state.name for lease in result.leases]
             demand = Demand(wanted, request.hosts, leased, len(batch.job_ids))
-            choice = Choice(wanted.keys()) if self.only else scheduler.choose(db, demand)
+            choice = HostChoice(wanted.keys()) if self.only else scheduler.choose(db, demand)
             result.has_work = queue.has_work(db, self.only)
         for name in choice.hosts:
             held, limit = request.refills[name]
@@ -102,9 +102,9 @@ class StoreSync:
         """Release the idle hosts, and lease more up to this worker's share of them."""
         db, status, room = self.db, request.status, request.vacancies
         leases.release(db, request.idle)
-        result.run = workers.check_in(db, self.worker, status, request.quota)
+        result.run = workers.record_status(db, self.worker, status, request.quota)
         if result.run.workers != 1:
-            owned = sorted(leases.owned(db, self.worker))
+            owned = sorted(leases.owned_hosts(db, self.worker))
             share = workers.fair_share(db, self.worker, result.run)
             if len(owned) > share * TOLERATED_SHARE:
                 result.surplus = owned[share:]
@@ -112,19 +112,19 @@ class StoreSync:
             room = 0 if is_full else max(0, min(share - len(owned), LEASED_AT_ONCE, room))
         for silent in self._liveness.silent_workers(db):
             leases.unregister(db, silent, db.now())
-        result.leases = leases.take(db, self.worker, room, self.only)
+        result.leases = leases.acquire(db, self.worker, room, self.only)
 
     def finish(self, batch: Batch, states: Sequence[HostState], quota: QuotaRequest) -> None:
         """Commit the last batch, and free the hosts for other workers."""
         db = self.db
         with committing(db, self.archive, batch, states):
             leases.renew(db, self.worker, db.now())
-            workers.check_in(db, self.worker, WorkerStatus(), quota)
+            workers.record_status(db, self.worker, WorkerStatus(), quota)
             leases.release_all(db, self.worker)
 
     def save_pauses(self, states: Sequence[HostState]) -> None:
         with self.db.transaction():
-            leases.prolong_rests(self.db, self.worker, states)
+            leases.save_back_offs(self.db, self.worker, states)
 
     def renew_from_another_thread(self) -> None:
         with self.db.another() as db:

@@ -56,7 +56,9 @@ class HostCrawler:
                     continue
                 if job.crashes:  # it runs alone, so that another crash is blamed on no other job
                     await host.wait_until_idle()
-                permit = await host.acquire(worker.page_limit.semaphores if job.kind.counts else ())
+                permit = await host.acquire(
+                    worker.page_limit.semaphores if job.kind.is_page else ()
+                )
                 permit.hold_others_until_sent()
                 start(self._visit(job, request, permit))
                 if job.crashes:
@@ -66,9 +68,11 @@ class HostCrawler:
     async def _refusal(self, job: Job) -> Outcome | None:
         """Apply the rules that come before a request, the cheapest first."""
         link_filter = self._worker.link_filter
-        if (verdict := link_filter.rules.verdict_on(job)) is not QUEUED:
+        if (verdict := link_filter.rules.check_job(job)) is not QUEUED:
             return Outcome(job, verdict)  # the options have changed since it was queued
-        if blocked := link_filter.missing_credentials(job.url) or self._blocks.around(job.url):
+        if blocked := link_filter.missing_credentials(job.url) or self._blocks.folder_block(
+            job.url
+        ):
             return Outcome(job, blocked, due=NEXT_RUN)
         return (
             await self._traps.host_refusal(job)
@@ -79,7 +83,7 @@ class HostCrawler:
 
     def _links_only_refusal(self, job: Job) -> Outcome | None:
         """Spare --links-only the request for a file that can have no links."""
-        if self._worker.options.links_only and not self._worker.copying:
+        if self._worker.options.links_only and not self._worker.recording:
             if job.is_only_noted and job.depth and scheme_for(job.url).is_leaf(job.url):
                 return Outcome(job, Verdict(State.NOTED, Reason.LINKS_ONLY))
         return None
@@ -96,7 +100,7 @@ class HostCrawler:
         worker = self._worker
         with ExitStack() as held:
             held.enter_context(permit)
-            held.enter_context(worker.in_flight.noting(job.id))
+            held.enter_context(worker.in_flight.track(job.id))
             on_sent = permit.on_sent if self._host.unsent is permit else None
             result = await worker.fetcher.fetch(request, on_sent)
             self._robots.on_response(job.url, result)
@@ -106,7 +110,7 @@ class HostCrawler:
                 worker.frontier.add_outcome(self._host, outcome)
             else:
                 outcome = await self._handle(job, request, result, held)
-        if job.kind.counts:
+        if job.kind.is_page:
             is_settled = outcome.verdict.state not in (State.QUEUED, State.REDIRECT)
             worker.page_limit.settle(is_settled and outcome.visit is not None)
 
@@ -124,14 +128,14 @@ class HostCrawler:
             page = self._handler.page_for(job, request, result)
             page.release = held.close
             if not (early := await self._run_response_hooks(page)) and page.rendering:
-                held.enter_context(worker.in_flight.noting(job.id))
+                held.enter_context(worker.in_flight.track(job.id))
             outcome = early or await self._handler.on_response(page)
         worker.mode.on_response(outcome, result)
         if is_credentialed and outcome.visit:
             outcome = replace(outcome, visit=replace(outcome.visit, credentialed=True))
         outcome = self._store(outcome, result, page)
         has_failed_before = bool(job.last and job.last.has_failed)
-        if block := self._blocks.hear(job.url, outcome.verdict, has_failed_before):
+        if block := self._blocks.on_verdict(job.url, outcome.verdict, has_failed_before):
             self._host.suspend(block.reason, block.detail)
         return outcome
 
@@ -149,10 +153,10 @@ class HostCrawler:
         Nothing here awaits, so all of it and the extensions' state land in the same commit.
         """
         job, is_final = outcome.job, outcome.due in (None, NEXT_RUN)
-        event = PageEvent(job, outcome.verdict, outcome.visit, outcome.seen, is_final, page)
+        event = PageEvent(job, outcome.verdict, outcome.visit, outcome.parsed, is_final, page)
         event.exchange = result.exchange if result else None
         event.discovered = page.discovered if page else []
-        for url, via, _ in sort_links(job.url, outcome.seen) if outcome.seen else ():
+        for url, via, _ in sort_links(job.url, outcome.parsed) if outcome.parsed else ():
             event.candidates[url] = Candidate(url, via, refusal=_SORT_LINK)
         for extension in self._extensions:
             extension.on_page(event)
@@ -165,13 +169,13 @@ class HostCrawler:
         outcome = Outcome(job, event.verdict, visit, due, attempts, relevance=event.relevance)
         self._worker.frontier.add_outcome(self._host, outcome)
         if page and page.entries is not None:
-            self._worker.frontier.batch.add_items(page.listing, page.entries)
+            self._worker.frontier.batch.add_entries(page.listing, page.entries)
         return outcome
 
     def _queue_links(self, event: PageEvent) -> None:
         frontier, link_filter = self._worker.frontier, self._worker.link_filter
-        job, seen, candidates = event.job, event.seen, event.candidates
-        unproductive = seen.barren if seen else job.barren
+        job, seen, candidates = event.job, event.parsed, event.candidates
+        unproductive = seen.unproductive if seen else job.unproductive
         frontier.add_links(event.discovered)
         if seen:
             rest = (link for link in seen.links if link.url not in candidates)

@@ -48,7 +48,7 @@ class Permit:
         self._host = host
         self._slots = slots
         host.in_flight += 1
-        host.throttle.started(time.monotonic())
+        host.throttle.on_sent(time.monotonic())
 
     def __enter__(self) -> Self:
         return self
@@ -68,7 +68,7 @@ class Permit:
     def on_sent(self) -> None:
         if self._host.unsent is self:
             self._host.unsent = None
-            self._host.throttle.started(time.monotonic())
+            self._host.throttle.on_sent(time.monotonic())
             self._host.changed.set()
 
 
@@ -82,8 +82,8 @@ class HostQueue:
             options.delay, options.per_host, state.last_start, state.rest_until
         )
         self.adopt(lease)
-        self.suspension = state.parked
-        self.is_closed = bool(state.parked)
+        self.suspension = state.suspension
+        self.is_closed = bool(state.suspension)
         self.note = ""
         self.buffer: deque[Job] = deque()
         self.held: set[int] = set()
@@ -103,19 +103,19 @@ class HostQueue:
         """Take in what the store knows of the host. Requests made before the lease still count."""
         state = lease.state
         self.robots_files = {file.origin: file for file in lease.robots}
-        self.pattern_stats = HostPatternStats.parse(state.ledger)
+        self.pattern_stats = HostPatternStats.parse(state.pattern_stats)
         self.sample_ids = deque(state.samples, maxlen=SAMPLES)
         self.stored_samples = lease.samples
-        self.throttle.started(state.last_start)
-        self.throttle.rest(0, state.rest_until)
-        self.throttle.take_over(state.slowdown)
+        self.throttle.on_sent(state.last_start)
+        self.throttle.back_off(0, state.rest_until)
+        self.throttle.restore_slowdown(state.slowdown)
 
     @property
     def state(self) -> HostState:
         return HostState(
             self.name,
             self.throttle.last_start,
-            self.throttle.rest_until,
+            self.throttle.back_off_until,
             self.suspension,
             str(self.pattern_stats),
             tuple(self.sample_ids if self.pattern_stats.has_debt else ()),
@@ -198,20 +198,20 @@ class HostQueue:
         now = time.monotonic()
         if isinstance(result, Response):
             self._address = result.address
-            self.throttle.answered(result, now)
+            self.throttle.on_response(result, now)
             asked = retry_after(result, time.time()) if result.status >= 300 else None
-            if result.is_full_house:
-                self.throttle.make_room(self.in_flight)
+            if result.is_connection_refusal:
+                self.throttle.reduce_connections(self.in_flight)
             if result.status in (429, 503):
-                self._on_rate_limit(result.wording, asked, now)
+                self._on_rate_limit(result.status_text, asked, now)
                 return
-            self._backoff.restore()
+            self._backoff.reset()
             if asked and (result.is_redirect or result.status >= 500):
                 self.back_off(asked, "asked for a pause")
             if result.status < 500:
                 self._errors_in_a_row = 0
                 return
-            result = Failure(Reason.SERVER_ERROR, result.wording)
+            result = Failure(Reason.SERVER_ERROR, result.status_text)
         if not is_retry:
             self._errors_in_a_row += _ERROR_WEIGHTS.get(result.reason, 0)
             if self._errors_in_a_row >= MAX_ERRORS_IN_A_ROW:
@@ -219,15 +219,17 @@ class HostQueue:
 
     def _on_rate_limit(self, status: str, asked: float | None, now: float) -> None:
         seconds: float | None = 0.0
-        if not self.throttle.is_resting(now):  # else it was sent before the pause, and is no news
-            self.throttle.throttle()
-            seconds = self._backoff.next_rest(now, MAX_WAIT_SECONDS if asked else OUTAGE_SECONDS)
+        if not self.throttle.is_backing_off(
+            now
+        ):  # else it was sent before the pause, and is no news
+            self.throttle.slow_down()
+            seconds = self._backoff.next_wait(now, MAX_WAIT_SECONDS if asked else OUTAGE_SECONDS)
         if seconds is None:
             self.suspend(Reason.RATE_LIMITED, f"it keeps answering {status}")
         self.back_off(asked or seconds or 0.0, f"answered {status}")
 
     def back_off(self, seconds: float, note: str) -> None:
-        self.throttle.rest(seconds, time.monotonic())
+        self.throttle.back_off(seconds, time.monotonic())
         self.note = note
         if seconds > MAX_WAIT_SECONDS:
             self._suspend_if_wait_is_too_long()
@@ -238,8 +240,8 @@ class HostQueue:
             return
         ready_at = time.time() + throttle.ready_at - now  # by the wall clock, for the message
         until = time.strftime("%Y-%m-%d %H:%M", time.localtime(min(ready_at + 59, 2**33)))
-        if throttle.rest_until == throttle.ready_at:
-            wait = duration(throttle.rest_until - now)
+        if throttle.back_off_until == throttle.ready_at:
+            wait = duration(throttle.back_off_until - now)
             detail = f"its Retry-After asks us to wait {wait}, until {until}"
             self.suspend(Reason.RATE_LIMITED, detail)
         else:

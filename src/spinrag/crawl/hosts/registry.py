@@ -8,7 +8,7 @@ from spinrag.crawl.frontier.frontier import Frontier
 from spinrag.crawl.hosts.host_queue import HostQueue
 from spinrag.crawl.hosts.robots_cache import RobotsCache
 from spinrag.model.host import Lease
-from spinrag.store.frontier.leases import known_of
+from spinrag.store.frontier.leases import read_host
 from spinrag.system.bounded import BoundedCache
 
 REMEMBERED_HOSTS = 500  # that were looked up, and that may have no lease to keep them
@@ -39,7 +39,7 @@ class HostRegistry:
     async def look_up(self, name: str) -> HostSession:
         """Return the session of any host, for a request that is no job, such as for a script."""
         if (session := self._in_use.get(name)) is None:
-            known = await self._frontier.in_store(lambda db: known_of(db, name))
+            known = await self._frontier.in_store(lambda db: read_host(db, name))
             session = self._in_use.setdefault(name, self._make_session(known))
         self._looked_up[name] = session
         return session

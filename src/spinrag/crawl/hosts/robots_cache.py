@@ -13,7 +13,7 @@ from spinrag.crawl.hosts.robots_fetcher import RobotsFetcher
 from spinrag.fetch.fetcher import Fetcher
 from spinrag.model.host import RobotsFile
 from spinrag.model.job import NEXT_RUN, Job, JobKind, Via
-from spinrag.model.network.request import Copying
+from spinrag.model.network.request import RecordingSettings
 from spinrag.model.network.response import Failure, Response
 from spinrag.model.text import one_line
 from spinrag.model.url import host_of, is_web, origin_of
@@ -58,7 +58,7 @@ class RobotsCache:
         frontier: Frontier,
         links: LinkFilter,
         robot_name: str,
-        copying: Copying | None,
+        recording: RecordingSettings | None,
     ) -> None:
         self._host = host
         self._fetcher = fetcher
@@ -66,7 +66,7 @@ class RobotsCache:
         self._links = links
         self._robot_name = robot_name
         self._robots_fetcher = RobotsFetcher(
-            host, fetcher, self.on_response, copying, frontier.add_exchange
+            host, fetcher, self.on_response, recording, frontier.add_exchange
         )
         self._asks_once = not frontier.scheduler.is_exhaustive  # the next server is worth more
         self._origins: dict[str, _Origin] = {}
@@ -115,19 +115,19 @@ class RobotsCache:
 
     def on_response(self, url: str, result: Response | Failure) -> None:
         """Tell the census. Back off while an origin is down, and in the end give that origin up."""
-        self._frontier.batch.contacts.hear(url, result, self._fetcher.uses_ftp_tls(url))
+        self._frontier.batch.observations.on_response(url, result, self._fetcher.uses_tls(url))
         origin, now = self._origin_of(url), time.monotonic()
         if isinstance(result, Response):
             origin.has_answered = True
-            origin.outage.restore()
+            origin.outage.reset()
         elif result.reason is Reason.PRIVATE_ADDRESS:
             origin.refusal = Verdict(State.SKIPPED, result.reason, result.detail)
         elif result.reason in NO_CONNECTION and self._asks_once:
             origin.refusal = Verdict(State.FAILED, result.reason, result.detail)
-        elif result.reason in NO_CONNECTION and not self._host.throttle.is_resting(now):
+        elif result.reason in NO_CONNECTION and not self._host.throttle.is_backing_off(now):
             limit = OUTAGE_SECONDS if origin.has_answered else FIRST_CONTACT_SECONDS
             is_lasting = result.reason is Reason.CERTIFICATE
-            if pause := origin.outage.next_rest(now, 0 if is_lasting else limit):
+            if pause := origin.outage.next_wait(now, 0 if is_lasting else limit):
                 self._host.back_off(pause, "cannot be reached")
             else:
                 state = State.FAILED if origin.robots is None else State.QUEUED
@@ -146,7 +146,7 @@ class RobotsCache:
         limit = ROBOTS_ATTEMPTS if obeys and not self._asks_once else 1
 
         def should_retry(failure: Failure, attempts: int) -> bool:
-            is_down = failure.reason in NO_CONNECTION and origin.outage.is_tried
+            is_down = failure.reason in NO_CONNECTION and origin.outage.has_failed
             return not origin.refusal and (attempts < limit or is_down)
 
         last_start = self._host.throttle.last_start

@@ -7,10 +7,10 @@ from dataclasses import replace
 from spinrag.crawl.hosts.host_queue import HostQueue
 from spinrag.fetch.fetcher import Fetcher
 from spinrag.model.network.exchange import Exchange
-from spinrag.model.network.request import Copying, Request
+from spinrag.model.network.request import RecordingSettings, Request
 from spinrag.model.network.response import Failure, Headers, Response
 from spinrag.model.schemes.registry import scheme_for
-from spinrag.model.url import WEB_SCHEMES, Base, host_of, scheme_of
+from spinrag.model.url import WEB_SCHEMES, UrlResolver, host_of, scheme_of
 from spinrag.model.verdict import Reason
 from spinrag.policy.robots.lexer import MAX_ROBOTS_BYTES
 
@@ -28,14 +28,14 @@ class RobotsFetcher:
         host: HostQueue,
         fetcher: Fetcher,
         on_response: Callable[[str, Response | Failure], None],
-        copying: Copying | None,
+        recording: RecordingSettings | None,
         add_exchange: Callable[[Exchange], None],
     ) -> None:
         """`on_response` is told the URL and the result of each request to this host."""
         self._host = host
         self._fetcher = fetcher
         self._on_response = on_response
-        self._copying = copying and replace(copying, max_size=MAX_ROBOTS_BYTES)
+        self._recording = recording and replace(recording, max_size=MAX_ROBOTS_BYTES)
         self._add_exchange = add_exchange
 
     async def fetch(self, origin: str, should_retry: ShouldRetry) -> Response | Failure:
@@ -57,7 +57,7 @@ class RobotsFetcher:
             if isinstance(result, Response):
                 if result.status < 500 and result.status != 429:
                     return result
-                result = Failure(Reason.SERVER_ERROR, result.wording)
+                result = Failure(Reason.SERVER_ERROR, result.status_text)
             attempts += 2 if result.reason in (Reason.TIMEOUT, Reason.TOO_SLOW) else 1
             if not should_retry(result, attempts):
                 return result
@@ -67,7 +67,7 @@ class RobotsFetcher:
         last = None
         for _ in range(MAX_REDIRECTS + 1):
             # One byte past the limit tells the parser that the last line may be cut.
-            request = Request(url, MAX_ROBOTS_BYTES + 1, truncate=True, copying=self._copying)
+            request = Request(url, MAX_ROBOTS_BYTES + 1, truncate=True, recording=self._recording)
             with await self._host.acquire():
                 result = await self._fetcher.fetch(request)
             if result.exchange:
@@ -80,7 +80,7 @@ class RobotsFetcher:
             if isinstance(result, Failure) or not result.is_redirect:
                 break
             last = result
-            target = Base(url).resolve(result.headers.get("location"))
+            target = UrlResolver(url).resolve(result.headers.get("location"))
             if target is None or scheme_of(target) not in WEB_SCHEMES:
                 break
             url = target

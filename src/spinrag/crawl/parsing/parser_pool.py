@@ -11,7 +11,7 @@ from spinrag.extract.formats import Isolated, Reader
 from spinrag.model.document import ParseResult, UnreadableError
 from spinrag.model.text import one_line
 from spinrag.system.bounded import BoundedCache
-from spinrag.system.process import cores
+from spinrag.system.process import count_cores
 
 DIGEST_BYTES = 16
 REMEMBERED_BYTES = 12_000_000  # of the bodies; what is kept of them is about as large
@@ -27,7 +27,7 @@ class ParserPool:
         self._cache = BoundedCache[tuple[bytes, Reader, str], tuple[ParseResult, int]](
             REMEMBERED_BYTES, size_of=itemgetter(1)
         )
-        self.has_spare_core = cores() > 1
+        self.has_spare_core = count_cores() > 1
         self._process: ParserProcess | None = None
         self._since, self._spent = time.monotonic(), 0.0
 

@@ -24,7 +24,7 @@ class CredentialTaint:
         if self._rules.has_login(job.url):  # its cookies are in a jar of their own
             return True
         domain = domain_of(host_of(job.url))
-        if self._rules.seed(job.seed).credentials or any(map(self._rules.has_login, job.trail)):
+        if self._rules.seed(job.seed).credentials or any(map(self._rules.has_login, job.redirects)):
             if isinstance(result, Failure) or result.headers.get("set-cookie"):
                 self._domains_with_sessions.add(domain)
             return True

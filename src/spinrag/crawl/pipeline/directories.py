@@ -6,16 +6,16 @@ from dataclasses import replace
 from spinrag.crawl.frontier.link_filter import LinkFilter
 from spinrag.crawl.hosts.robots_cache import RobotsCache
 from spinrag.crawl.pipeline.page import Page
-from spinrag.model.dates import time_of
+from spinrag.model.dates import parse_timestamp
 from spinrag.model.document import DirectoryEntry, Link
-from spinrag.model.job import DiscoveredLink, Job, JobKind, Listed, Via
+from spinrag.model.job import DiscoveredLink, Job, JobKind, ListedEntry, Via
 from spinrag.model.network.request import Request
 from spinrag.model.options import Options
-from spinrag.model.schemes.ftp import MAX_LISTING_BYTES, is_folder, name_from, path_of
+from spinrag.model.schemes.ftp import MAX_LISTING_BYTES, decode_name, is_folder, path_of
 from spinrag.model.text import byte_size, printable
-from spinrag.model.url import MAX_URL_CHARACTERS, Base, is_web, origin_of
+from spinrag.model.url import MAX_URL_CHARACTERS, UrlResolver, is_web, origin_of
 from spinrag.model.verdict import QUEUED, Reason, State, Verdict
-from spinrag.policy.traps.ftp_loops import SCOUTING_DEPTH, same_as
+from spinrag.policy.traps.ftp_loops import DEPTH_FIRST_LEVEL, alias_verdict
 from spinrag.policy.urls.file_extensions import may_be_a_folder
 
 _HIDDEN = Verdict(State.SKIPPED, Reason.ROBOTS, "robots.txt forbids it, so its name is not shown")
@@ -24,7 +24,7 @@ _HIDDEN = Verdict(State.SKIPPED, Reason.ROBOTS, "robots.txt forbids it, so its n
 def directory_request(job: Job) -> Request:
     is_child = is_folder(job.referrer) and job.url.startswith(job.referrer)
     is_listed, is_link = is_child and job.via is Via.LINK, job.via is Via.SYMLINK
-    return Request(job.url, MAX_LISTING_BYTES, is_listed=is_listed, is_link=is_link)
+    return Request(job.url, MAX_LISTING_BYTES, is_listed=is_listed, is_symlink=is_link)
 
 
 class DirectoryWalker:
@@ -45,15 +45,17 @@ class DirectoryWalker:
         """Name a file that was tried as a directory, of which no listing has told the size."""
         if is_folder(page.job.url):
             url, headers = page.response.headers.get("location"), page.response.headers
-            name = printable(name_from(path_of(url).rpartition(b"/")[2]))
+            name = printable(decode_name(path_of(url).rpartition(b"/")[2]))
             size, date = headers.get("content-length"), headers.get("last-modified")
-            entry = DirectoryEntry(url, name, "file", int(size) if size else None, time_of(date))
+            entry = DirectoryEntry(
+                url, name, "file", int(size) if size else None, parse_timestamp(date)
+            )
             self._sort_entries(page, replace(page.job, depth=page.job.depth - 1), [entry])
 
     def _sort_entries(
         self, page: Page, listing: Job, entries: Sequence[DirectoryEntry]
     ) -> tuple[Link, ...]:
-        check, resolve = self._rules.judge_for(listing), _resolver(listing.url)
+        check, resolve = self._rules.checker_for_listing(listing), _resolver(listing.url)
         origin, allows = origin_of(listing.url) + "/", self._robots.rule_for(listing)
         noted = State.NOTED  # looked up once: this loop runs for every file of a server
         max_size, depth = self._options.file_bytes, listing.depth + 1
@@ -75,7 +77,7 @@ class DirectoryWalker:
             if verdict.state is not noted or not url.startswith(origin):
                 links.setdefault(url, Link(url, Via.SYMLINK if is_symlink else Via.LINK, name))
             elif (is_allowed := allows(url)) and not only_notes:
-                page.entries.append(Listed(url, name, type, size, modified, verdict))
+                page.entries.append(ListedEntry(url, name, type, size, modified, verdict))
                 continue
             else:
                 verdict = verdict if is_allowed else _HIDDEN
@@ -83,7 +85,7 @@ class DirectoryWalker:
                     DiscoveredLink(url, JobKind.PAGE, Via.LINK, depth, seed, listing.id, verdict)
                 )
             if verdict is not _HIDDEN and not is_web(url):  # a web page has a title of its own
-                page.entries.append(Listed(url, name, type, size, modified, None))
+                page.entries.append(ListedEntry(url, name, type, size, modified, None))
         return tuple(links.values())
 
     def check_for_loop(self, page: Page) -> Verdict | None:
@@ -95,10 +97,13 @@ class DirectoryWalker:
         loop: Verdict | None
         instead = []
         if is_alias and job.url.startswith(real):
-            loop = same_as(real)
+            loop = alias_verdict(real)
         elif is_alias and self._rules.in_scope(real, job.seed):
-            loop, instead = same_as(real), [self._links.check(job, real, Via.REDIRECT, job.depth)]
-        elif not (loop := self._rules.loops.hear(job, page.parsed.items)):
+            loop, instead = (
+                alias_verdict(real),
+                [self._links.check(job, real, Via.REDIRECT, job.depth)],
+            )
+        elif not (loop := self._rules.loops.on_listing(job, page.parsed.items)):
             return None
         page.entries, page.discovered = None, instead
         return loop
@@ -111,16 +116,16 @@ class DirectoryWalker:
             return
         for url, via, _ in page.links:  # a link to a directory may lack its closing slash
             if may_be_a_folder(url) and via is Via.LINK and self._links.is_new(url):
-                verdict, _ = self._rules.judge(url, JobKind.PAGE, via, depth, job.seed)
+                verdict, _ = self._rules.check(url, JobKind.PAGE, via, depth, job.seed)
                 if verdict.state is State.NOTED:
                     page.discovered.append(self._links.check(job, url + "/", Via.REDIRECT, depth))
 
     def _probe_depth(self, page: Page) -> None:
         """In a deep tree, send one subdirectory ahead of the rest, to find out if the tree ends."""
         job, depth = page.job, page.job.depth + 1
-        for url, via, _ in page.links if depth >= SCOUTING_DEPTH else ():
+        for url, via, _ in page.links if depth >= DEPTH_FIRST_LEVEL else ():
             if is_folder(url):
-                verdict, seed = self._rules.judge(url, JobKind.PAGE, via, depth, job.seed)
+                verdict, seed = self._rules.check(url, JobKind.PAGE, via, depth, job.seed)
                 if verdict is QUEUED:
                     link = DiscoveredLink(url, JobKind.PAGE, via, depth, seed, job.id, verdict)
                     page.discovered.append(replace(link, priority=-depth))
@@ -128,7 +133,7 @@ class DirectoryWalker:
 
 
 def _resolver(url: str) -> Callable[[str], str | None]:
-    resolve = Base(url).resolve
+    resolve = UrlResolver(url).resolve
     if not is_folder(url):
         return resolve
     return lambda href: resolve(href) if ":" in href else url + href  # a name, already escaped

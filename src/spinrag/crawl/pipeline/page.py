@@ -7,10 +7,10 @@ from dataclasses import dataclass, field, replace
 from spinrag.extract.formats import Reader
 from spinrag.extract.sitemap.reader import SitemapEntry
 from spinrag.model.document import Link, ParseResult
-from spinrag.model.job import DiscoveredLink, Job, JobKind, Listed
+from spinrag.model.job import DiscoveredLink, Job, JobKind, ListedEntry
 from spinrag.model.network.response import Failure, Response
 from spinrag.model.visit import Rendering, Visit
-from spinrag.policy.robots.meta_tags import UNRESTRICTED, RobotsMeta, directives_for
+from spinrag.policy.robots.meta_tags import UNRESTRICTED, RobotsMeta, parse_robots_meta
 from spinrag.policy.traps.novelty import PageSample
 
 
@@ -46,7 +46,7 @@ class Page:
     sitemap: list[SitemapEntry] | None = None
     """The entries of a sitemap or a feed that could be read."""
     listing: Job = field(init=False)
-    entries: list[Listed] | None = None
+    entries: list[ListedEntry] | None = None
     """The entries of an FTP directory or a Gopher menu, and in `listing` the job of that."""
     discovered: list[DiscoveredLink] = field(default_factory=list)
     """The URLs to store beside `links`, such as the target of a redirect."""
@@ -60,7 +60,7 @@ class Page:
         if self.rendering:
             meta += self.rendering.source.document.meta
         headers = self.response.headers.all("x-robots-tag")
-        return directives_for(self.robot_name, meta, headers, time.time())
+        return parse_robots_meta(self.robot_name, meta, headers, time.time())
 
     @property
     def sample(self) -> PageSample:
@@ -70,5 +70,5 @@ class Page:
 
     def treat_as_page(self) -> None:
         """Make a page of a requisite or a sitemap, or the links to it would find its URL taken."""
-        if not self.job.kind.counts:
+        if not self.job.kind.is_page:
             self.job = replace(self.job, kind=JobKind.PAGE)

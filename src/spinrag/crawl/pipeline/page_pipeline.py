@@ -13,21 +13,21 @@ from functools import partial
 from spinrag.crawl.parsing.parser_pool import ParserPool
 from spinrag.crawl.pipeline.page import Page
 from spinrag.extract.formats import Reader, reader_for
-from spinrag.extract.html.links import links_at, refresh_target
+from spinrag.extract.html.links import refresh_target, resolve_links
 from spinrag.extract.html.reader import read_html, skim_html
 from spinrag.extract.rewrite.requisites import read_html_with_requisites
-from spinrag.extract.sitemap.reader import Sitemap, sniff_listing
+from spinrag.extract.sitemap.reader import Sitemap, sniff_sitemap
 from spinrag.model.document import Link, ParseResult, Selection, UnreadableError
 from spinrag.model.job import JobKind, Via
 from spinrag.model.network.response import Failure, Response
 from spinrag.model.options import Options
 from spinrag.model.schemes.registry import scheme_for
 from spinrag.model.text import count, one_line
-from spinrag.model.url import MAX_URL_CHARACTERS, Base
+from spinrag.model.url import MAX_URL_CHARACTERS, UrlResolver
 from spinrag.model.verdict import Reason, State, Verdict
 from spinrag.model.visit import Content, Visit
 from spinrag.policy.pages.indexable import why_not_indexable
-from spinrag.policy.politeness.block_detection import CHALLENGE, is_challenge, reads_as_challenge
+from spinrag.policy.politeness.block_detection import CHALLENGE, is_challenge, is_challenge_page
 from spinrag.policy.politeness.retries import failure_of
 from spinrag.policy.recrawl.change_detection import NOT_MODIFIED
 from spinrag.policy.robots.meta_tags import may_restrict
@@ -95,18 +95,20 @@ class PagePipeline:
         if kind is JobKind.REQUISITE and not (reader and page.may_be_page):
             return await self._note_file(page)
         is_plain_file = kind is not JobKind.SITEMAP and scheme_for(page.job.url).serves_files
-        root = None if is_plain_file else sniff_listing(response.body)
+        root = None if is_plain_file else sniff_sitemap(response.body)
         if kind is not JobKind.SITEMAP or (reader is read_html and page.may_be_page and not root):
             page.treat_as_page()
-        if page.job.kind is JobKind.SITEMAP or (root and response.whole):
+        if page.job.kind is JobKind.SITEMAP or (root and response.is_complete):
             return await _read_sitemap(page, is_feed=root == "feed")
-        if reader is None or not (response.whole or self._reads_partial):
+        if reader is None or not (response.is_complete or self._reads_partial):
             return await self._note_file(page)
         return None
 
     async def _note_file(self, page: Page) -> Verdict:
         page.is_file = True
-        if page.reader is read_html and page.response.whole:  # a frame has requisites of its own
+        if (
+            page.reader is read_html and page.response.is_complete
+        ):  # a frame has requisites of its own
             page.parsed = await parse_html(self._parsers, page.response)
         return Verdict(State.NOTED, Reason.BINARY, page.visit.content_type)
 
@@ -126,17 +128,17 @@ class PagePipeline:
     def _extract_links(self, page: Page) -> Verdict | None:
         assert page.parsed
         url, refresh = page.job.url, refresh_target(page.response.headers.get("refresh"))
-        page.links = links_at(url, page.parsed) + _header_link(url, refresh, Via.REFRESH)
+        page.links = resolve_links(url, page.parsed) + _header_link(url, refresh, Via.REFRESH)
         if page.parsed.items:
             page.links += self._link_entries(page)
-        is_challenge = reads_as_challenge(url, page.parsed.document, page.links)
+        is_challenge = is_challenge_page(url, page.parsed.document, page.links)
         return _challenged(page) if is_challenge else None
 
     def _apply_robots_meta(self, page: Page) -> Verdict | None:
         """Apply nofollow and the other directives. Settle a page that is not to be indexed."""
         assert page.parsed
         job, robots = page.job, page.robots
-        page.links, page.is_read = robots.applied_to(page.links), True
+        page.links, page.is_read = robots.apply_nofollow(page.links), True
         page.visit = replace(
             page.visit,
             links=page.links,
@@ -216,7 +218,7 @@ def _redirected(page: Page, location: str) -> Verdict:
 
 
 def _header_link(base: str, href: str | None, via: Via) -> tuple[Link, ...]:
-    url = href and Base(base).resolve(href)
+    url = href and UrlResolver(base).resolve(href)
     return (Link(url[: MAX_URL_CHARACTERS + 1], via),) if url else ()
 
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from spinrag.crawl.frontier.link_filter import LinkFilter
 from spinrag.crawl.pipeline.page import Page
-from spinrag.model.job import LASTING, NEXT_RUN, JobKind, Via
+from spinrag.model.job import KEPT_BY_REDIRECTS, NEXT_RUN, JobKind, Via
 from spinrag.model.url import split
 from spinrag.model.verdict import Reason, State, Verdict
 from spinrag.model.visit import Outcome
@@ -30,16 +30,16 @@ def follow_redirect(page: Page, moved: Verdict, links: LinkFilter) -> Outcome:
         return Outcome(job, verdict, visit, NEXT_RUN)
 
     # Coming back to a URL once is no loop: a cookie may have been set on the way.
-    chain = (*job.trail, job.url)
+    chain = (*job.redirects, job.url)
     if chain.count(target) > 1 or len(chain) > MAX_HOPS:
         detail = f"still redirecting after {len(chain)} hops"
         return Outcome(job, Verdict(State.FAILED, Reason.REDIRECT_LOOP, detail), visit)
     if is_seed:
         links.on_seed_moved(job, target, response.address)
-    via = job.via if job.via in LASTING else Via.REDIRECT
-    unproductive = job.barren + (len(chain) > TRUSTED_HOPS)
+    via = job.via if job.via in KEPT_BY_REDIRECTS else Via.REDIRECT
+    unproductive = job.unproductive + (len(chain) > TRUSTED_HOPS)
     link = links.check(
-        job, target, via, job.depth, kind=job.kind, unproductive=unproductive, trail=chain
+        job, target, via, job.depth, kind=job.kind, unproductive=unproductive, redirects=chain
     )
     sets_cookie = is_temporary and not page.rendering and response.headers.get("set-cookie")
     page.discovered.append(replace(link, again=target in chain or bool(sets_cookie)))

@@ -15,10 +15,10 @@ from spinrag.crawl.pipeline.trap_detector import TrapDetector
 from spinrag.crawl.workers.context import WorkerContext
 from spinrag.extract.formats import is_worth_reading
 from spinrag.extract.html.action_links import action_links
-from spinrag.extract.html.app_shell import is_shell
-from spinrag.extract.html.links import rebased
+from spinrag.extract.html.app_shell import is_app_shell
+from spinrag.extract.html.links import resolve_base
 from spinrag.extract.html.reader import read_html
-from spinrag.extract.sitemap.reader import sniff_listing
+from spinrag.extract.sitemap.reader import sniff_sitemap
 from spinrag.extract.sitemap.text import MAX_SITEMAP_BYTES
 from spinrag.model.document import ParseResult
 from spinrag.model.job import Job, JobKind, Via
@@ -26,13 +26,13 @@ from spinrag.model.network.request import Request
 from spinrag.model.network.response import Failure, Response
 from spinrag.model.schemes.ftp import is_folder
 from spinrag.model.schemes.registry import scheme_for
-from spinrag.model.url import Base, is_web
+from spinrag.model.url import UrlResolver, is_web
 from spinrag.model.verdict import QUEUED, Reason, State, Verdict
-from spinrag.model.visit import NEEDS_SCRIPTS, Outcome, Seen, Visit
+from spinrag.model.visit import NEEDS_SCRIPTS, Outcome, ParsedPage, Visit
 from spinrag.policy.politeness.block_detection import is_challenge
 from spinrag.policy.politeness.retries import after_failure
-from spinrag.policy.recrawl.change_detection import telling_date
-from spinrag.policy.urls.scope import may_be_a_leaf
+from spinrag.policy.recrawl.change_detection import usable_last_modified
+from spinrag.policy.urls.scope import may_be_page_or_folder
 
 REDIRECT_PAGE_CHARACTERS = 300  # a seed with a meta refresh and less text than this is a redirect
 
@@ -66,7 +66,9 @@ class ResponseHandler:
             wanted = is_worth_reading if job.depth else _is_worth_reading_as_seed
             request = Request(job.url, self._options.page_bytes, partial(wanted, url=job.url))
         if job.last and job.is_recrawled and not job.attempts:
-            return replace(request, etag=job.last.etag, last_modified=telling_date(job.last))
+            return replace(
+                request, etag=job.last.etag, last_modified=usable_last_modified(job.last)
+            )
         return request
 
     def page_for(self, job: Job, request: Request, response: Response) -> Page:
@@ -75,22 +77,22 @@ class ResponseHandler:
             job,
             response,
             robot_name=None if ignores_robots else self._options.robot_name,
-            may_be_page=job.kind.counts or self._is_allowed_as_page(job),
+            may_be_page=job.kind.is_page or self._is_allowed_as_page(job),
             is_conditional=bool(request.etag or request.last_modified),
         )
 
     def _is_allowed_as_page(self, job: Job) -> bool:
         if job.via is Via.CONVENTION or _CODE.search(job.url):
             return False
-        return self._links.rules.verdict_on(replace(job, kind=JobKind.PAGE)) is QUEUED
+        return self._links.rules.check_job(replace(job, kind=JobKind.PAGE)) is QUEUED
 
     def on_failure(self, job: Job, failure: Failure) -> Outcome:
         return self._counted(after_failure(job, failure, Visit(time.time())))
 
     async def on_response(self, page: Page) -> Outcome:
         response, now = page.response, time.time()
-        if response.is_full_house:  # the host backs off, and in the end is suspended
-            verdict = Verdict(State.QUEUED, Reason.RATE_LIMITED, response.wording)
+        if response.is_connection_refusal:  # the host backs off, and in the end is suspended
+            verdict = Verdict(State.QUEUED, Reason.RATE_LIMITED, response.status_text)
             return Outcome(page.job, verdict, due=now, attempts=page.job.attempts)
         verdict = await self._pipeline.run(page, now)
         if page.is_read:
@@ -110,7 +112,9 @@ class ResponseHandler:
     def _counted(self, outcome: Outcome) -> Outcome:
         """Tell trap detection of a request that gave no page, unless the job is not over."""
         job = outcome.job
-        is_just_moved = outcome.verdict.state is State.REDIRECT and len(job.trail) < TRUSTED_HOPS
+        is_just_moved = (
+            outcome.verdict.state is State.REDIRECT and len(job.redirects) < TRUSTED_HOPS
+        )
         if outcome.due is None and not is_just_moved:
             self._traps.on_other_response(job, is_productive=False)
         return outcome
@@ -121,7 +125,7 @@ class ResponseHandler:
         if job.via is Via.CONVENTION and not is_refused:
             verdict = Verdict(State.SKIPPED, Reason.NO_SITEMAP, failure.detail)
             return Outcome(job, verdict, page.visit)
-        if job.via is Via.SEED and page.response.status == 404 and may_be_a_leaf(job.url):
+        if job.via is Via.SEED and page.response.status == 404 and may_be_page_or_folder(job.url):
             if "?" not in job.url and is_web(job.url):  # /docs means /docs/, also with no redirect
                 page.discovered.append(self._links.check(job, job.url + "/", Via.REDIRECT, 0))
         return after_failure(job, failure, page.visit)
@@ -141,13 +145,15 @@ class ResponseHandler:
         if page.rendering:
             verdict = _with_remark(verdict, page.rendering.remark)
         elif page.reader is read_html and is_web(job.url):
-            if is_shell(response.body, charset, parsed):
+            if is_app_shell(response.body, charset, parsed):
                 verdict = _with_remark(verdict, NEEDS_SCRIPTS)
         if job.is_recrawled and not visit.content:
             visit = replace(visit, unindexed=parsed.document)
         may_follow = not page.robots.nofollow
-        seen = Seen(parsed.document, page.links, response.body, charset, unproductive, may_follow)
-        return Outcome(job, verdict, visit, seen=seen)
+        seen = ParsedPage(
+            parsed.document, page.links, response.body, charset, unproductive, may_follow
+        )
+        return Outcome(job, verdict, visit, parsed=seen)
 
     def _adjust_scope(self, seed: Page, parsed: ParseResult) -> None:
         refresh = next((link.url for link in seed.links if link.via is Via.REFRESH), None)
@@ -162,7 +168,7 @@ def _actions_in(response: Response, parsed: ParseResult) -> set[str]:
     """Return the URLs that the markup of a page shows to be actions, such as "Delete"."""
     if parsed.document.filetype != "html":
         return set()
-    base = Base(rebased(response.url, parsed.base), parsed.query_codec)
+    base = UrlResolver(resolve_base(response.url, parsed.base), parsed.query_codec)
     return action_links(response.body, response.headers.charset, base)
 
 
@@ -172,4 +178,4 @@ def _with_remark(verdict: Verdict, remark: str) -> Verdict:
 
 def _is_worth_reading_as_seed(media_type: str, start: bytes, url: str = "") -> bool:
     """A seed may also be a compressed sitemap."""
-    return is_worth_reading(media_type, start, url) or sniff_listing(start) is not None
+    return is_worth_reading(media_type, start, url) or sniff_sitemap(start) is not None

@@ -6,7 +6,7 @@ from spinrag.crawl.frontier.frontier import Frontier
 from spinrag.crawl.frontier.link_filter import LinkFilter
 from spinrag.crawl.pipeline.page import Page
 from spinrag.extract.sitemap.reader import SitemapEntry
-from spinrag.model.dates import time_of
+from spinrag.model.dates import parse_timestamp
 from spinrag.model.document import Link
 from spinrag.model.job import DiscoveredLink, Job, JobKind, Via
 
@@ -18,16 +18,16 @@ async def queue_sitemap(page: Page, is_feed: bool, links: LinkFilter, frontier: 
     """Queue the entries, and store them and their dates. Return True if any page is new."""
     job, entries = page.job, page.sitemap or []
     is_linked_feed = is_feed and job.kind is JobKind.PAGE
-    is_trusted = is_linked_feed or len(job.trail) <= TRUSTED_NESTING
+    is_trusted = is_linked_feed or len(job.redirects) <= TRUSTED_NESTING
     has_new = is_trusted and any(links.is_new(e.url) for e in entries if not e.is_sitemap)
     if is_linked_feed:  # these count as its links, since many feeds list the same pages
-        found = links.check_links(job, (Link(e.url, Via.FEED) for e in entries), job.barren)
+        found = links.check_links(job, (Link(e.url, Via.FEED) for e in entries), job.unproductive)
     else:
         found = _check_entries(job, entries, Via.FEED if is_feed else Via.SITEMAP, links)
     await frontier.add_many_links(found)
     frontier.batch.entries[job.id] = "\n".join(entry.url for entry in entries).encode()
     for entry in entries:
-        if entry.modified and (modified := time_of(entry.modified)):
+        if entry.modified and (modified := parse_timestamp(entry.modified)):
             frontier.batch.dates[entry.url] = modified
     return has_new
 
@@ -36,7 +36,7 @@ def _check_entries(
     job: Job, entries: Sequence[SitemapEntry], via: Via, links: LinkFilter
 ) -> Iterator[DiscoveredLink]:
     # A sitemap that nothing links to stands in for links from the page that led to it.
-    depth, chain = job.depth + (job.kind is JobKind.PAGE), (*job.trail, job.url)
+    depth, chain = job.depth + (job.kind is JobKind.PAGE), (*job.redirects, job.url)
     excess = len(chain) - TRUSTED_NESTING
     for entry in entries:
         if not entry.is_sitemap:
@@ -44,5 +44,11 @@ def _check_entries(
         elif len(chain) <= MAX_NESTING:
             nested = max(0, excess + 1)
             yield links.check(
-                job, entry.url, via, depth, kind=JobKind.SITEMAP, unproductive=nested, trail=chain
+                job,
+                entry.url,
+                via,
+                depth,
+                kind=JobKind.SITEMAP,
+                unproductive=nested,
+                redirects=chain,
             )

@@ -10,21 +10,26 @@ from spinrag.crawl.hosts.robots_cache import NO_CONNECTION
 from spinrag.crawl.pipeline.page import Page
 from spinrag.crawl.workers.context import WorkerContext
 from spinrag.extract.formats import is_worth_reading, reader_for
-from spinrag.extract.html.links import links_at
+from spinrag.extract.html.links import resolve_links
 from spinrag.model.document import Link, UnreadableError
 from spinrag.model.job import WEAK, Job, JobKind, Via
 from spinrag.model.network.request import Request
 from spinrag.model.network.response import Failure, Response
 from spinrag.model.schemes.registry import scheme_for
-from spinrag.model.url import Base, host_of
+from spinrag.model.url import UrlResolver, host_of
 from spinrag.model.verdict import QUEUED, Verdict
 from spinrag.model.visit import Outcome
-from spinrag.policy.traps.gopher_urls import as_gopher_url, as_web_url, job_in_guise, page_in_guise
+from spinrag.policy.traps.gopher_urls import (
+    as_gopher_url,
+    as_web_url,
+    job_in_web_form,
+    page_in_web_form,
+)
 from spinrag.policy.traps.host_rules import HostTrapRules
 from spinrag.policy.traps.novelty import Novelty, PageSample
-from spinrag.policy.traps.probes import Probe, UnanswerableError
+from spinrag.policy.traps.probes import Probe, ProbeFailedError
 from spinrag.policy.traps.state import TrapState
-from spinrag.policy.traps.wildcard_dns import Subdomains
+from spinrag.policy.traps.wildcard_dns import WildcardDnsDetector
 from spinrag.policy.urls.scope import domain_of
 from spinrag.system.bounded import BoundedCache
 
@@ -48,11 +53,11 @@ class TrapContext:
         self.state = TrapState(
             lambda url: is_new(as_gopher_url(url)), allowed, time.gmtime().tm_year
         )
-        self._domains = BoundedCache[str, Subdomains](REMEMBERED_DOMAINS)
+        self._domains = BoundedCache[str, WildcardDnsDetector](REMEMBERED_DOMAINS)
 
-    def subdomains_of(self, domain: str) -> Subdomains:
+    def subdomains_of(self, domain: str) -> WildcardDnsDetector:
         if domain not in self._domains:
-            self._domains[domain] = Subdomains(domain, self.state)
+            self._domains[domain] = WildcardDnsDetector(domain, self.state)
         return self._domains[domain]
 
 
@@ -75,7 +80,7 @@ class TrapDetector:
         self._domain = domain_of(host.name)
         self._rules = HostTrapRules(host.name, self._domain, host.pattern_stats, shared.state)
         for url, title, text in host.stored_samples:
-            self._rules.recall(PageSample(as_web_url(url), title, text))
+            self._rules.restore_page(PageSample(as_web_url(url), title, text))
         host.stored_samples = ()
 
     async def host_refusal(self, job: Job) -> Outcome | None:
@@ -85,35 +90,35 @@ class TrapDetector:
             return None
         subdomains = self._shared.subdomains_of(self._domain)
         is_from_sibling = self._is_subdomain(host_of(job.referrer))
-        return await self._run_probe(job, subdomains.judge(job, is_from_sibling))
+        return await self._run_probe(job, subdomains.check(job, is_from_sibling))
 
     async def refusal(self, job: Job) -> Outcome | None:
         if _is_exempt(job):
             return None
-        return await self._run_probe(job, self._rules.judge(job_in_guise(job)))
+        return await self._run_probe(job, self._rules.check(job_in_web_form(job)))
 
     def on_page(self, job: Job, page: PageSample) -> int:
         """Learn from a page. Return how many pages in a row, up to it, were unproductive."""
         if _is_exempt(job):
-            return job.barren + 1 if job.last and job.barren else 0
-        job, page = job_in_guise(job), page_in_guise(page)
+            return job.unproductive + 1 if job.last and job.unproductive else 0
+        job, page = job_in_web_form(job), page_in_web_form(page)
         is_new = self._shared.state.is_new
         new_links = (url for url, via, _ in page.links if via not in WEAK and is_new(url))
-        novelty = self._rules.read(job, page, new_links)
+        novelty = self._rules.on_page(job, page, new_links)
         if not page.is_static:
             self._host.sample_ids.append(job.id)
         if self._is_subdomain(self._host.name):
-            if not self._shared.subdomains_of(self._domain).read(job, page, novelty):
-                return job.barren + 1
+            if not self._shared.subdomains_of(self._domain).on_page(job, page, novelty):
+                return job.unproductive + 1
         if novelty is Novelty.TEXT or job.depth == 0:
             return 0
-        return 1 if novelty is Novelty.WORD else job.barren + 1
+        return 1 if novelty is Novelty.WORD else job.unproductive + 1
 
     def on_other_response(self, job: Job, is_productive: bool) -> None:
         """Learn from a request that gave no page: an error, a redirect, a sitemap or a file."""
         if not _is_exempt(job):
-            job, novelty = job_in_guise(job), Novelty.WORD if is_productive else Novelty.NOTHING
-            self._host.pattern_stats.place(job.url).enter(job, novelty)
+            job, novelty = job_in_web_form(job), Novelty.WORD if is_productive else Novelty.NOTHING
+            self._host.pattern_stats.locate(job.url).count_request(job, novelty)
 
     def _is_subdomain(self, host: str) -> bool:
         is_below = host.endswith("." + self._domain)
@@ -126,7 +131,7 @@ class TrapDetector:
             while True:
                 try:
                     page = await self._fetch(replace(job, url=as_gopher_url(url)))
-                except UnanswerableError as error:
+                except ProbeFailedError as error:
                     url = probe.throw(error)
                 else:
                     url = probe.send(page)
@@ -142,9 +147,9 @@ class TrapDetector:
     async def _fetch(self, job: Job) -> PageSample | None:
         """Fetch a made-up URL as politely as a real one. Nothing of it is stored."""
         links = self._worker.link_filter
-        is_allowed = links.may_guess and links.rules.verdict_on(job) is QUEUED
+        is_allowed = links.may_guess and links.rules.check_job(job) is QUEUED
         if not (is_allowed and await self._robots.allows(job)):
-            raise UnanswerableError
+            raise ProbeFailedError
         request = Request(job.url, PROBE_BYTES, partial(is_worth_reading, url=job.url), True)
         with await self._host.acquire():
             result = await self._worker.fetcher.fetch(request)
@@ -152,7 +157,7 @@ class TrapDetector:
         if isinstance(result, Failure) or result.status in (429, 503):
             may_pass = isinstance(result, Response) or result.reason in NO_CONNECTION
             raise (
-                _TryLaterError if may_pass and job.attempts < PROBE_ATTEMPTS else UnanswerableError
+                _TryLaterError if may_pass and job.attempts < PROBE_ATTEMPTS else ProbeFailedError
             )
         await self._on_response(page := Page(job, result, is_probe=True))
         return await self._sample_of(page.response)
@@ -166,12 +171,12 @@ class TrapDetector:
                 reader, response.body, response.headers.charset
             )
         except UnreadableError:
-            raise UnanswerableError from None
-        document, resolve = parsed.document, Base(response.url).resolve
+            raise ProbeFailedError from None
+        document, resolve = parsed.document, UrlResolver(response.url).resolve
         entries = ((resolve(entry.href), entry.name) for entry in parsed.items if entry.href)
-        links = links_at(response.url, parsed)
+        links = resolve_links(response.url, parsed)
         links += tuple(Link(url, Via.LINK, name) for url, name in entries if url)
-        return page_in_guise(PageSample(response.url, document.title, document.text, links))
+        return page_in_web_form(PageSample(response.url, document.title, document.text, links))
 
 
 def _is_exempt(job: Job) -> bool:

@@ -14,7 +14,12 @@ from spinrag.crawl.review.orphans import reach_of
 from spinrag.crawl.review.sites import POOLED, ReviewedSites
 from spinrag.model.url import is_web, origin_of
 from spinrag.policy.recrawl import site_failures
-from spinrag.policy.recrawl.site_failures import MIN_LIVING_PAGES, Pending, Symptom, is_accident
+from spinrag.policy.recrawl.site_failures import (
+    MIN_HEALTHY_PAGES,
+    PendingAnswer,
+    Symptom,
+    is_site_failure,
+)
 from spinrag.store.db.database import Database
 from spinrag.store.recrawl import changes, pending, sites
 from spinrag.store.recrawl.runs import Recrawl
@@ -25,7 +30,7 @@ ACCEPTED_AT_A_TIME = 1_000
 
 class _Decision(NamedTuple):
     evidence: Evidence
-    accepted: list[Pending]
+    accepted: list[PendingAnswer]
     hold: HeldSiteRow | None = None
     is_waiting: bool = False
     """Whether more answers have been asked for."""
@@ -54,7 +59,7 @@ class Acceptance:
     def _evidence(self, recrawl: Recrawl) -> Iterator[Evidence]:
         for origin in pending.origins(self._db):
             by_seed = self._sites.of_origin(origin, recrawl.id)
-            answers = defaultdict[int, list[Pending]](list)
+            answers = defaultdict[int, list[PendingAnswer]](list)
             for answer in pending.of_origin(self._db, origin, recrawl.id):
                 answers[answer.seed if answer.seed in by_seed else POOLED].append(answer)
             for seed, site in by_seed.items():
@@ -86,7 +91,7 @@ class Acceptance:
                 answer
                 for answer in evidence.fresh
                 if (self._accepts_all and not answer.symptom.is_fault)
-                or site_failures.is_believed(
+                or site_failures.should_accept(
                     answer, answer.id in evidence.losses, now, has_network=recrawl.checked > 0
                 )
             ]
@@ -108,7 +113,7 @@ class Acceptance:
             and answer.url not in targets
         ]
         site, typical = evidence.site, evidence.typical_loss
-        if not before and len(lost) < site_failures.fewest_of(len(site.pages)):
+        if not before and len(lost) < site_failures.min_affected_pages(len(site.pages)):
             return _Decision(evidence, accepted)  # the run was stopped too early to tell
         hold = HeldSiteRow(
             origin=site.origin,
@@ -134,7 +139,9 @@ class Acceptance:
             for answer in evidence.fresh
             if answer.fingerprint
         )
-        return is_accident(site.estimate({answer.id for answer in lost}), len(site.pages) + added)
+        return is_site_failure(
+            site.estimate({answer.id for answer in lost}), len(site.pages) + added
+        )
 
     def _is_over(self, evidence: Evidence, before: HeldSiteRow | None, recrawl: Recrawl) -> bool:
         """Return whether what looks like an accident is to be accepted after all."""
@@ -143,7 +150,7 @@ class Acceptance:
             return self._accepts_all and not symptom.is_fault
         has_network = symptom is not Symptom.NO_ANSWER or recrawl.checked > 0
         if self._accepts_all or (
-            has_network and site_failures.has_lasted(before.since, time.time())
+            has_network and site_failures.is_past_grace_period(before.since, time.time())
         ):
             return True
         # A listing shows only what is on the disk, so it cannot say that a loss is intended.
@@ -155,10 +162,10 @@ class Acceptance:
         lost = {answer.id for answer in evidence.lost_pages}
         doubted = lost.union(answer.id for answer in evidence.earlier)
         living = {page.id for page in evidence.site.pages} - doubted
-        if len(living) < MIN_LIVING_PAGES:
+        if len(living) < MIN_HEALTHY_PAGES:
             return False
         reached = reach_of(self._db).depths.keys()
-        return len(living & reached) >= MIN_LIVING_PAGES and 2 * len(lost & reached) < len(lost)
+        return len(living & reached) >= MIN_HEALTHY_PAGES and 2 * len(lost & reached) < len(lost)
 
     def _carry_out(self, decisions: list[_Decision], check_only: bool, is_last: bool) -> None:
         db, withheld = self._db, _new_pages_behind_losses(decisions)

@@ -8,11 +8,11 @@ from spinrag.model.verdict import State
 from spinrag.policy.recrawl import site_failures
 from spinrag.policy.recrawl.placeholder_pages import (
     PlaceholderCandidate,
+    find_placeholders,
     fingerprint_of,
     sketch_of,
-    stand_ins,
 )
-from spinrag.policy.recrawl.site_failures import Pending, Symptom
+from spinrag.policy.recrawl.site_failures import PendingAnswer, Symptom
 from spinrag.store.db.database import Database
 from spinrag.store.read import urls
 from spinrag.store.recrawl import pending
@@ -23,9 +23,9 @@ _DEAD = (State.FAILED, State.GONE, State.QUEUED, State.REDIRECT)
 @dataclass(frozen=True, slots=True)
 class Evidence:
     site: ReviewedSite
-    fresh: list[Pending]
+    fresh: list[PendingAnswer]
     """The pending answers that this recrawl got."""
-    earlier: list[Pending]
+    earlier: list[PendingAnswer]
     stand_ins: set[int]
     """The ids of the fresh answers that show, or lead to, what several others do."""
     losses: set[int]
@@ -34,18 +34,18 @@ class Evidence:
     """By the id of a fresh redirect, the URL at which it ends."""
 
     @property
-    def lost_pages(self) -> list[Pending]:
+    def lost_pages(self) -> list[PendingAnswer]:
         return [answer for answer in self.fresh if answer.is_page and answer.id in self.losses]
 
     @property
-    def typical_loss(self) -> Pending:
+    def typical_loss(self) -> PendingAnswer:
         """The first lost page with the commonest symptom."""
         lost = self.lost_pages
         [(symptom, _)] = Counter(answer.symptom for answer in lost).most_common(1)
         return next(answer for answer in lost if answer.symptom is symptom)
 
 
-def evidence_of(db: Database, site: ReviewedSite, answers: list[Pending]) -> Evidence:
+def evidence_of(db: Database, site: ReviewedSite, answers: list[PendingAnswer]) -> Evidence:
     fresh = [answer for answer in answers if answer.is_fresh]
     candidates, destinations, moved = {}, {}, set()
     for answer in fresh:
@@ -66,7 +66,7 @@ def evidence_of(db: Database, site: ReviewedSite, answers: list[Pending]) -> Evi
             is_move |= end.is_new and (not old or site_failures.is_recognisable(old, new))
         if is_move and not (end and end.state in _DEAD):
             moved.add(answer.id)
-    shared = stand_ins(candidates, site_failures.fewest_of(len(site.pages)))
+    shared = find_placeholders(candidates, site_failures.min_affected_pages(len(site.pages)))
     losses = shared.union(a.id for a in fresh if not (a.symptom.is_text or a.id in moved))
     earlier = [answer for answer in answers if not answer.is_fresh]
     return Evidence(site, fresh, earlier, shared, losses, destinations)

@@ -7,7 +7,7 @@ from spinrag.crawl.review.evidence import Evidence
 from spinrag.crawl.review.sites import ReviewedSites
 from spinrag.model.job import AT_ONCE
 from spinrag.model.url import is_web
-from spinrag.policy.recrawl.site_failures import FEW_PAGES, is_most
+from spinrag.policy.recrawl.site_failures import FEW_PAGES, is_majority
 from spinrag.store.db.database import Database
 from spinrag.store.recrawl import pending, runs, sites
 
@@ -32,7 +32,7 @@ class FollowupRequests:
         site = evidence.site
         differing = {answer.id for answer in evidence.fresh if answer.is_page}
         asked = differing.union(page.id for page in site.pages if page.is_asked)
-        return (is_held or is_most(len(differing), len(asked))) and self._sites.ask_sample(site)
+        return (is_held or is_majority(len(differing), len(asked))) and self._sites.ask_sample(site)
 
     def follow_seeds(self, evidence: Evidence, to_any_place: bool) -> bool:
         """Ask again for the seeds that lead to a place of their own. Their scope then widens."""
@@ -54,7 +54,7 @@ class FollowupRequests:
         ids = [answer.id for answer in evidence.earlier]
         ids += sites.revisitable(db, [a.detail for a in fresh if a.symptom.is_redirect])
         differing = {answer.id for answer in fresh if answer.is_page}
-        if is_held or is_most(site.estimate(differing), len(site.pages)):
+        if is_held or is_majority(site.estimate(differing), len(site.pages)):
             ids += site.unasked()
         if any(a.depth == 0 and a.symptom.is_text and not a.is_page for a in fresh):
             ids += sites.left_out(db, site.origin)  # the seed is back, and so may the rest be

@@ -11,7 +11,11 @@ from spinrag.crawl.run.refilter import demand_refilter, refilter_skipped
 from spinrag.model.change import ChangeKind, FindingStatus
 from spinrag.model.url import origin_of
 from spinrag.model.verdict import Reason, State, Verdict
-from spinrag.policy.recrawl.site_failures import MIN_LIVING_PAGES, has_lasted, is_accident
+from spinrag.policy.recrawl.site_failures import (
+    MIN_HEALTHY_PAGES,
+    is_past_grace_period,
+    is_site_failure,
+)
 from spinrag.store import settings
 from spinrag.store.db.database import Database
 from spinrag.store.recrawl import changes, pending, reachability, sites
@@ -71,12 +75,16 @@ def _cut_off(db: Database, orphans: list[Linked], reach: Reach, recrawl: int) ->
     then likelier to be a placeholder, or to have its links made by a script.
     """
     now = time.time()
-    recent = (url for url in orphans if url.is_page and not has_lasted(url.unlinked_at or now, now))
+    recent = (
+        url
+        for url in orphans
+        if url.is_page and not is_past_grace_period(url.unlinked_at or now, now)
+    )
     crawled = reach.oldest_recrawl.keys() | {origin_of(s.url) for s in settings.load_seeds(db)}
     without_sitemap, cut_off = reachability.origins_without_their_sitemap(db), set()
     for origin, lost in Counter(origin_of(url.url) for url in recent).items():
         pages = sum(1 for _ in sites.pages_of(db, origin, recrawl))
-        is_suspect = origin in without_sitemap or pages - lost < MIN_LIVING_PAGES
-        if origin in crawled and is_suspect and is_accident(lost, pages):
+        is_suspect = origin in without_sitemap or pages - lost < MIN_HEALTHY_PAGES
+        if origin in crawled and is_suspect and is_site_failure(lost, pages):
             cut_off.add(origin)
     return cut_off

@@ -12,7 +12,7 @@ from spinrag.crawl.review.sites import ReviewedSite, ReviewedSites
 from spinrag.model.change import ChangeKind, FindingStatus
 from spinrag.model.url import origin_of
 from spinrag.policy.recrawl.noise import SECOND_REQUEST_SECONDS, Edit, real_edits
-from spinrag.policy.recrawl.site_failures import FEW_PAGES, is_most
+from spinrag.policy.recrawl.site_failures import FEW_PAGES, is_majority
 from spinrag.store.db.database import Database
 from spinrag.store.recrawl import changes, runs, sites
 from spinrag.store.recrawl.changes import Unjudged
@@ -97,14 +97,14 @@ class Reporting:
                     for key in edit.keys:
                         having[key].add(page.id)
             common = {
-                k: ids for k, ids in having.items() if len(ids) > 1 and is_most(len(ids), asked)
+                k: ids for k, ids in having.items() if len(ids) > 1 and is_majority(len(ids), asked)
             }
             noise.unsure.extend([site] if common else ())
             noise.keys.update(
                 key
                 for key, ids in common.items()
                 if len({edited[id].old for id in ids}) >= FEW_PAGES  # copies of one page count once
-                and is_most(site.estimate(ids), len(pages) + gone)
+                and is_majority(site.estimate(ids), len(pages) + gone)
             )
         return noise
 

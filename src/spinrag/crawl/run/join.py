@@ -22,11 +22,11 @@ _OWN_OPTIONS = ("workers", "max_time", "ca_cert")  # each command has its own, l
 def announce(db: Database, run: RunSetup) -> None:
     """Store what the first command runs with, for the commands that join it."""
     facts = {"mission": _name(run.mode), "options": non_defaults(run.options), "home": _home(db)}
-    settings.remember(db, "run", facts)
+    settings.put(db, "run", facts)
 
 
 def options_to_join(db: Database, given: Mapping[str, Any], mode: CrawlMode) -> Options:
-    run = settings.recall(db, "run")
+    run = settings.get(db, "run")
     if not run or run["mission"] != _name(mode):
         raise _busy("is of another kind")
     running = Options(**read_options(run["options"]))

@@ -92,7 +92,7 @@ def _store_options(db: Database, run: RunSetup) -> None:
 
 def _clear_up_after_last_run(db: Database) -> None:
     """The last run may have been killed."""
-    leases.dismiss_all(db, db.now())
+    leases.unregister_all(db, db.now())
     truncate_uncommitted(db)
     workers.begin_run(db)
     requeue.record_crashes(db, recover_in_flight(db.folder), time.time())
@@ -100,10 +100,12 @@ def _clear_up_after_last_run(db: Database) -> None:
 
 def _apply_option_changes(db: Database, changed: frozenset[str]) -> None:
     """Queue again, or have judged again, the stored URLs that the changed options bear on."""
-    requeue.reopen(db, [reason for reason, names in LIFTED_BY.items() if changed & set(names)])
+    requeue.requeue_by_reason(
+        db, [reason for reason, names in LIFTED_BY.items() if changed & set(names)]
+    )
     if changed & {"scope", "include", "exclude", "max_depth"}:
         demand_refilter(db)
     if changed & {"robot_name", "ignore_robots"}:
         invalidate.under_new_terms(db)
     if "robot_name" in changed:
-        requeue.reread_referrers(db, Reason.NOFOLLOW)
+        requeue.requeue_referrers(db, Reason.NOFOLLOW)

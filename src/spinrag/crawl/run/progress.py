@@ -44,7 +44,7 @@ def progress_of(
     if not mode.is_crawl:  # a page that waits for another visit keeps its state
         queued = queue.size(db)
     failed = sum(row.count for row in counts if row.state is State.FAILED)
-    busy = [report for report in workers.reports(db).values() if report.hosts]
+    busy = [report for report in workers.statuses(db).values() if report.hosts]
     note = busy[0].note if busy and all(report.note for report in busy) else activity
     hosts = sum(report.hosts for report in busy)
-    return Progress(workers.pages(db), queued, failed, hosts, seconds, note, options)
+    return Progress(workers.committed_pages(db), queued, failed, hosts, seconds, note, options)

@@ -25,13 +25,13 @@ _MUST_REFILTER = "must_refilter"
 
 def demand_refilter(db: Database) -> None:
     """Have the next `refilter_skipped` look at the fetched pages too, also after a kill."""
-    settings.remember(db, _MUST_REFILTER, True)
+    settings.put(db, _MUST_REFILTER, True)
 
 
 def refilter_skipped(db: Database) -> bool:
     """Bring the stored verdicts in line with the seeds. Return False if they already were."""
-    version, must_refilter = settings.seeds_version(db), settings.recall(db, _MUST_REFILTER)
-    if settings.recall(db, "judged_version") == version and not must_refilter:
+    version, must_refilter = settings.seeds_version(db), settings.get(db, _MUST_REFILTER)
+    if settings.get(db, "judged_version") == version and not must_refilter:
         return False
     options = settings.load_options(db)
     rules = UrlFilter(settings.load_seeds(db), options.archive)
@@ -40,15 +40,15 @@ def refilter_skipped(db: Database) -> bool:
     _judge_refusals(db, rules, options)
     with db.transaction():
         hiding.restore(db)
-        settings.remember(db, "judged_version", version)
-        settings.remember(db, _MUST_REFILTER, False)
+        settings.put(db, "judged_version", version)
+        settings.put(db, _MUST_REFILTER, False)
     return True
 
 
 def _hide_refused_pages(db: Database, rules: UrlFilter) -> None:
     for jobs in hiding.visited(db):
         verdicts = (
-            (job.id, rules.judge(job.url, job.kind, job.via, job.depth, job.seed)[0])
+            (job.id, rules.check(job.url, job.kind, job.via, job.depth, job.seed)[0])
             for job in jobs
         )
         refused = [(id, verdict) for id, verdict in verdicts if verdict.reason in _OUT_OF_SCOPE]
@@ -58,10 +58,10 @@ def _hide_refused_pages(db: Database, rules: UrlFilter) -> None:
 
 def _judge_refusals(db: Database, rules: UrlFilter, options: Options) -> None:
     held = {reason for reason, option in HELD_BY.items() if getattr(options, option)}
-    for refusals in requeue.refusals(db):
+    for refusals in requeue.refused_urls(db):
         changed, listed = [], []
         for job, before, has_name in refusals:
-            verdict, seed = rules.judge(job.url, job.kind, job.via, job.depth, job.seed)
+            verdict, seed = rules.check(job.url, job.kind, job.via, job.depth, job.seed)
             if before.reason in held and verdict.state is State.QUEUED:
                 continue
             stays_unread = verdict.state is State.NOTED or before.reason is Reason.TOO_LARGE
@@ -79,4 +79,4 @@ def _judge_refusals(db: Database, rules: UrlFilter, options: Options) -> None:
                 changed.append((replace(job, seed=seed), verdict))
         with db.transaction():
             requeue.update_verdicts(db, changed)
-            requeue.relist(db, listed)
+            requeue.requeue_listings(db, listed)

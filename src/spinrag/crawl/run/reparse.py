@@ -6,12 +6,12 @@ from contextlib import closing
 from spinrag.crawl.parsing.parser_pool import ParserPool
 from spinrag.crawl.pipeline.page_pipeline import PagePipeline
 from spinrag.fetch.fetcher import run_loop
-from spinrag.maintenance.reindex import queries
 from spinrag.model.document import Selection
 from spinrag.model.options import Options
 from spinrag.store.db.database import Database
 from spinrag.store.read import urls
-from spinrag.system.process import in_thread
+from spinrag.store.write import reparse as write_reparse
+from spinrag.system.process import run_in_thread
 
 
 def reparse(db: Database, selection: Selection, stop: threading.Event | None = None) -> int:
@@ -28,18 +28,19 @@ def reparse(db: Database, selection: Selection, stop: threading.Event | None = N
         with closing(ParserPool(options.timeout)) as parsers:
             pipeline = PagePipeline(options, parsers)
             while (
-                not stop.is_set() and (digests := queries.next_digests(db, selection)) is not None
+                not stop.is_set()
+                and (digests := write_reparse.next_digests(db, selection)) is not None
             ):
                 changed = {}
                 for digest in digests:  # a page that cannot be read keeps the text that it has
                     parsed = await pipeline.select_content(*urls.source(db, digest))
                     if parsed and parsed.document != urls.document(db, digest):
                         changed[digest] = parsed.document
-                queries.commit(db, selection, digests, changed)
+                write_reparse.commit(db, selection, digests, changed)
                 total += len(changed)
         return total
 
-    result = in_thread(lambda: run_loop(parse_all()))  # the caller may be in an event loop
+    result = run_in_thread(lambda: run_loop(parse_all()))  # the caller may be in an event loop
     try:
         return result.result()
     except KeyboardInterrupt:

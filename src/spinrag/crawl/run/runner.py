@@ -18,19 +18,19 @@ from spinrag.crawl.run.progress import PROGRESS_SECONDS, Progress, progress_of
 from spinrag.crawl.run.seeds import with_schemes, written_with_scheme
 from spinrag.crawl.workers.config import StopReason, WorkerConfig
 from spinrag.crawl.workers.supervisor import work_here
-from spinrag.extensions.archive.cleanup import clean_archive
 from spinrag.fetch.fetcher import run_loop
 from spinrag.model.errors import UsageError
 from spinrag.model.options import Options
 from spinrag.model.seed import Seed
-from spinrag.search.index.background import follow
+from spinrag.search.index.background import index_in_background
 from spinrag.store import backup, settings
 from spinrag.store.archive import cdxj
+from spinrag.store.archive.cleanup import clean_archive
 from spinrag.store.archive.repair import truncate_uncommitted
 from spinrag.store.db.database import Database, with_retry
 from spinrag.store.frontier import leases, workers
 from spinrag.store.location import CollectionLocation
-from spinrag.system.process import in_thread
+from spinrag.system.process import run_in_thread
 
 log = logging.getLogger("spinrag")
 
@@ -69,9 +69,9 @@ def crawl(
     seeds = validate.storable_seeds(location, seeds, given)
     if not location.exists() and not seeds:  # it also tells at once of a database that is down
         raise _nothing_to_resume(location)
-    started, location = time.monotonic(), location.for_a_run()
+    started, location = time.monotonic(), location.for_crawl()
     with location.create() as db, ExitStack() as locks:
-        with location.starting(db, locks) as is_first:
+        with location.start_crawl(db, locks) as is_first:
             if is_first:
                 options = prepare.merged_options(db, given, bool(seeds) or not mode.is_crawl)
             else:
@@ -80,11 +80,11 @@ def crawl(
             if not seeds and not known:
                 raise _nothing_to_resume(location)
             validate.check_outputs(db, options, is_cluster=bool(cluster))
-            urls = in_thread(lambda: run_loop(with_schemes(seeds, known, options))).result()
+            urls = run_in_thread(lambda: run_loop(with_schemes(seeds, known, options))).result()
             run = prepare.plan_run(db, urls, given, options, mode, written_with_scheme(seeds))
             if is_first:
                 prepare.begin_run(db, run, registry)
-                if location.address:
+                if location.dsn:
                     join.announce(db, run)
             else:
                 join.join_run(db, run, registry)
@@ -97,7 +97,9 @@ def crawl(
             if on_progress:
                 on_progress(progress_of(db, activity, time.monotonic() - started, options, mode))
             else:
-                workers.pages(db)  # after a restart of the database, this takes the lock again
+                workers.committed_pages(
+                    db
+                )  # after a restart of the database, this takes the lock again
 
         def work() -> StopReason:
             nonlocal activity
@@ -115,7 +117,7 @@ def crawl(
             with_retry(lambda: mode.finish(db))
         backup.save(db)  # the scope of a seed may have grown
         _close_archive(location, db, options)
-        pages = workers.pages(db)
+        pages = workers.committed_pages(db)
         locks.close()
         clean_archive(location, db)
         return CrawlResult(
@@ -128,7 +130,7 @@ def indexer_for(
 ) -> BackgroundIndexer:
     """The first command of a crawl indexes. One that joins builds its index when it is searched."""
     if not options.index_to:
-        return partial(follow, location) if is_first else threading.Event.wait
+        return partial(index_in_background, location) if is_first else threading.Event.wait
     from spinrag.search.opensearch.indexer import feed
 
     index = partial(feed, location, options)
@@ -154,8 +156,8 @@ def _nothing_to_resume(location: CollectionLocation) -> UsageError:
 
 def _close_archive(location: CollectionLocation, db: Database, options: Options) -> None:
     truncate_uncommitted(db)  # of the workers that died
-    if cdxj.extent(db).files and not leases.living(db, db.now()):  # the last to end does it
-        with location.sole("cdxj", CDXJ_SECONDS):
+    if cdxj.extent(db).files and not leases.live_workers(db, db.now()):  # the last to end does it
+        with location.lock("cdxj", CDXJ_SECONDS):
             cdxj.refresh(db, options.bucket)
 
 
@@ -167,8 +169,8 @@ def _supervise(
 ) -> StopReason:
     """Run the workers and the indexer in threads, and report progress until both have ended."""
     crawled = threading.Event()
-    worker = in_thread(work)
-    indexer = in_thread(lambda: index(crawled))
+    worker = run_in_thread(work)
+    indexer = run_in_thread(lambda: index(crawled))
     worker.add_done_callback(lambda _: crawled.set())
     indexer.add_done_callback(lambda _: stop.set())  # it ends first only if it fails
     both: list[Future[Any]] = [worker, indexer]

@@ -33,7 +33,7 @@ def check_command(
         given["user"] = login
     options = Options(**given)
     identity.check(options)
-    selectors.check(options.selection)
+    selectors.validate_selectors(options.selection)
     for extension in load_extensions(registry, options):
         extension.validate(options, seeds)
     return given
@@ -54,7 +54,7 @@ def storable_seeds(
     Links are cut to a length that fits when they are found. Seeds and examples are the only URLs
     that are stored as they are given.
     """
-    if not location.address:
+    if not location.dsn:
         return seeds
     named = Options(**given).named_urls
     too_long = [text for text in (*seeds, *named) if len(parse_url(text)) > MAX_INDEXED_BYTES]

@@ -11,7 +11,7 @@ from spinrag.crawl.parsing.parser_pool import ParserPool
 from spinrag.crawl.pipeline.credential_taint import CredentialTaint
 from spinrag.crawl.run.modes import CrawlMode
 from spinrag.fetch.fetcher import Fetcher
-from spinrag.model.network.request import Copying
+from spinrag.model.network.request import RecordingSettings
 from spinrag.model.options import Options
 from spinrag.store.frontier.in_flight import InFlightLog
 
@@ -28,7 +28,7 @@ class WorkerContext:
     page_limit: PageLimit
     in_flight: InFlightLog
     taint: CredentialTaint
-    copying: Copying | None
+    recording: RecordingSettings | None
     """What a request needs in order to be recorded. This is None if the crawl keeps no copies."""
     cleanup: AsyncExitStack
     """What is added to this is closed when the worker ends."""

@@ -10,7 +10,7 @@ from spinrag.crawl.workers.worker import work
 from spinrag.store.db.database import ConnectionLostError
 from spinrag.store.frontier.leases import LeaseLostError
 from spinrag.system.child_process import STOP_REQUESTED, ChildLostError, ChildProcess
-from spinrag.system.process import in_thread
+from spinrag.system.process import run_in_thread
 
 
 class WorkerHandle(Protocol):
@@ -34,7 +34,7 @@ def _work(
 class ThreadWorker:
     def __init__(self, config: WorkerConfig, worker: int) -> None:
         self._stop = threading.Event()
-        self.ending = in_thread(lambda: _work(config, worker, self._stop))
+        self.ending = run_in_thread(lambda: _work(config, worker, self._stop))
 
     def stop(self) -> None:
         self._stop.set()
@@ -46,7 +46,7 @@ class ThreadWorker:
 class ProcessWorker:
     def __init__(self, config: WorkerConfig, worker: int) -> None:
         self._child = ChildProcess(__name__)
-        self.ending = in_thread(lambda: self._wait(config, worker))
+        self.ending = run_in_thread(lambda: self._wait(config, worker))
 
     def stop(self) -> None:
         self._child.stop()

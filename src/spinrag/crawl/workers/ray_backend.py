@@ -61,7 +61,7 @@ class RayWorker:
 
     def work(self, config: WorkerConfig, scratch: str) -> StopReason:
         """Ray calls it anew after a restart, and it then registers as a new worker."""
-        location = config.location.for_a_run(Path(tempfile.gettempdir(), scratch))
+        location = config.location.for_crawl(Path(tempfile.gettempdir(), scratch))
         location.path.mkdir(0o700, exist_ok=True)
         with location.open() as db:
             record_end(db, None)  # for the jobs under way when it last died on this node

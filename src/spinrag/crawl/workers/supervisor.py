@@ -21,7 +21,7 @@ from spinrag.store.frontier import leases, requeue, workers
 from spinrag.store.frontier.in_flight import recover_in_flight
 from spinrag.store.frontier.liveness import LivenessMonitor
 from spinrag.store.read import urls
-from spinrag.system.process import cores
+from spinrag.system.process import count_cores
 
 log = logging.getLogger("spinrag")
 
@@ -58,7 +58,7 @@ def worker_count(db: Database, config: WorkerConfig) -> WorkerCount:
         return WorkerCount(1, 1)
     room = room_for_workers(db)
     if not options.workers:
-        return WorkerCount(1, min(cores(), MAX_DEFAULT_WORKERS, room))
+        return WorkerCount(1, min(count_cores(), MAX_DEFAULT_WORKERS, room))
     if options.workers > room:
         raise SpinragError(
             f"the database has connections left for {count(room, 'worker')}, not"
@@ -140,7 +140,7 @@ class WorkerSupervisor:
         return vacant
 
     def _count_death(self) -> None:
-        pages = workers.pages(self._db)
+        pages = workers.committed_pages(self._db)
         self._deaths = 1 if pages > self._pages_at_death else self._deaths + 1
         self._pages_at_death = pages
         if self._deaths > MAX_DEATHS_IN_A_ROW * self._count.first:
@@ -157,18 +157,20 @@ class WorkerSupervisor:
     def _needs_another(self) -> bool:
         if self._endings or len(self._workers) >= self._count.most:
             return False
-        reports = workers.reports(self._db)
+        reports = workers.statuses(self._db)
         load = min((reports[id].load for id in self._workers.keys() & reports.keys()), default=0)
         if load < LAST_CORE_LOAD:
             self._saturated_since = time.monotonic()
         is_saturated = time.monotonic() - self._saturated_since > LAST_CORE_SECONDS
-        needs_last_core = len(self._workers) + 1 == cores() and not self._config.options.links_only
+        needs_last_core = (
+            len(self._workers) + 1 == count_cores() and not self._config.options.links_only
+        )
         if not (is_saturated if needs_last_core else load > BUSY_LOAD):
             return False
         if workers.waiting_hosts(self._db) <= len(reports):
             return False
         queued = sum(t.count for t in urls.tallies(self._db) if t.state is State.QUEUED)
-        left = (self._config.options.max_pages or math.inf) - workers.pages(self._db)
+        left = (self._config.options.max_pages or math.inf) - workers.committed_pages(self._db)
         return min(queued, left) >= WORTHWHILE_URLS
 
     def _stop_all(self) -> None:

@@ -25,7 +25,7 @@ from spinrag.fetch.fetcher import MAX_CONNECTIONS, Fetcher, run_loop
 from spinrag.fetch.guard import AddressGuard
 from spinrag.model.host import Lease
 from spinrag.model.job import JobKind, Via
-from spinrag.model.network.request import Copying
+from spinrag.model.network.request import RecordingSettings
 from spinrag.model.options import Options
 from spinrag.model.text import duration
 from spinrag.model.url import host_of
@@ -37,7 +37,7 @@ from spinrag.store.frontier import requeue
 from spinrag.store.frontier.in_flight import InFlightLog
 from spinrag.store.frontier.workers import WorkerStatus
 from spinrag.store.write import extension_state
-from spinrag.system.process import cores
+from spinrag.system.process import count_cores
 
 GRACE_SECONDS = 1  # for the requests under way when a run is stopped
 LOST_COMMIT_GRACE_SECONDS = 5  # and when a commit was lost, as a response may ask for a pause
@@ -100,7 +100,7 @@ class _Worker:
             parsers=cleanup.enter_context(closing(ParserPool(options.timeout))),
             page_limit=PageLimit(None if store.only else options.max_pages),
             taint=CredentialTaint(rules),
-            copying=Copying(folder, options.file_bytes) if options.archive else None,
+            recording=RecordingSettings(folder, options.file_bytes) if options.archive else None,
             cleanup=cleanup,
         )
         saved = extension_state.load(store.db)
@@ -127,7 +127,7 @@ class _Worker:
             context.frontier,
             context.link_filter,
             context.options.robot_name,
-            context.copying,
+            context.recording,
         )
         return HostSession(host, robots)
 
@@ -193,7 +193,7 @@ class _Worker:
         self._page_limit.receive_quota(run)
         self._limits.leased_until = result.leased_until
         self._limits.share_among(run.workers)
-        context.parsers.has_spare_core = cores() > min(run.workers, run.hosts)
+        context.parsers.has_spare_core = count_cores() > min(run.workers, run.hosts)
 
     async def _on_idle(self) -> bool:
         """With the queue empty, see whether what was learnt admits URLs that were refused."""
@@ -201,11 +201,11 @@ class _Worker:
         if await frontier.in_store_renewing(lambda db: find_more_work(db, self._config.extensions)):
             return True
         within = links.depth_limit
-        shortened = await frontier.in_store(lambda db: requeue.take_shortened(db, within))
+        shortened = await frontier.in_store(lambda db: requeue.take_shallower_pages(db, within))
         for page, its_links in shortened:
             if page.depth == 0 and its_links and its_links[0].via is not Via.REDIRECT:
                 links.on_seed_read(page, its_links)
-            frontier.add_links(links.check_links(page, its_links, page.barren))
+            frontier.add_links(links.check_links(page, its_links, page.unproductive))
         return bool(shortened)
 
     def _start_visit(self, visit: Coroutine[None, None, None]) -> None:
@@ -250,8 +250,8 @@ async def _cancel(tasks: set[asyncio.Task[None]]) -> None:
 def _waiting_note(busy: list[HostQueue]) -> str:
     """Return what the progress line says while all hosts with work are backing off."""
     now = time.monotonic()
-    if not busy or not all(host.throttle.is_resting(now) for host in busy):
+    if not busy or not all(host.throttle.is_backing_off(now) for host in busy):
         return ""
-    host = min(busy, key=lambda host: host.throttle.rest_until)
-    wait = duration(host.throttle.rest_until - now)
+    host = min(busy, key=lambda host: host.throttle.back_off_until)
+    wait = duration(host.throttle.back_off_until - now)
     return f"{host.name} {host.note or 'asked for a pause'}; asking again in {wait}"

@@ -25,7 +25,7 @@ class MirrorBody:
 
     charset: str
     pieces: Pieces
-    is_cut: bool = False
+    is_truncated: bool = False
     """This is known only once the pieces have been read."""
 
 
@@ -36,14 +36,14 @@ class MirrorBodies:
         self._db = db
         self._spare_bytes = SPARE_BYTES
 
-    def start(self, capture: Capture, size: int) -> bytes:
+    def read_start(self, capture: Capture, size: int) -> bytes:
         with captures.opened(self._db, capture) as response:
             first = next(response.payload, b"")
             encoding = _codings_to_undo(capture, response, first)
             return _try_unpack(first, encoding, size)[:size]
 
     @contextmanager
-    def opened(self, capture: Capture) -> Iterator[MirrorBody]:
+    def open_body(self, capture: Capture) -> Iterator[MirrorBody]:
         with captures.opened(self._db, capture) as response:
             compressed = captures.checked(self._db, capture, response.payload)
             first = next(compressed, b"")
@@ -54,7 +54,7 @@ class MirrorBodies:
             yield body
 
     def _decompress(self, body: MirrorBody, compressed: Pieces, encoding: str, size: int) -> Pieces:
-        start, is_whole = gathered(compressed)
+        start, is_whole = read_into_memory(compressed)
         data = _try_unpack(start, encoding, IN_MEMORY_BYTES) if is_whole else start
         if len(data) <= IN_MEMORY_BYTES:
             yield data
@@ -68,14 +68,14 @@ class MirrorBodies:
                 self._spare_bytes -= max(0, len(piece) - room)
                 room = max(0, room - len(piece))
                 if not room and self._spare_bytes < 0:
-                    body.is_cut = True
+                    body.is_truncated = True
                     return
                 yield piece
         except (OSError, EOFError, DecompressionError):
-            body.is_cut = True  # the server sent it so, and a browser shows what it can
+            body.is_truncated = True  # the server sent it so, and a browser shows what it can
 
 
-def gathered(pieces: Pieces) -> tuple[bytes, bool]:
+def read_into_memory(pieces: Pieces) -> tuple[bytes, bool]:
     """Return as many pieces as may be held in memory, joined, and whether that was all."""
     held = io.BytesIO()
     for piece in pieces:

@@ -4,7 +4,7 @@ from spinrag.export.mirror.listings import LISTING_TYPES
 from spinrag.extract import signatures
 from spinrag.extract.formats import reader_for
 from spinrag.extract.html.reader import read_html
-from spinrag.model.url import Base, is_web
+from spinrag.model.url import UrlResolver, is_web
 from spinrag.policy.politeness.block_detection import looks_like_login
 from spinrag.store.archive import captures
 from spinrag.store.archive.captures import Capture
@@ -74,4 +74,4 @@ def _is_success(capture: Capture) -> bool:
 def _redirect_target(db: Database, capture: Capture) -> str | None:
     with captures.opened(db, capture) as copy:
         location = copy.headers.get("location")
-    return Base(capture.url).resolve(location) if location else None
+    return UrlResolver(capture.url).resolve(location) if location else None

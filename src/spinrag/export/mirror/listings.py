@@ -12,7 +12,7 @@ from spinrag.model.schemes.ftp import LIST_TYPE, MLSD_TYPE
 from spinrag.model.schemes.gopher import MENU_MEDIA_TYPE
 from spinrag.model.schemes.registry import SCHEMES
 from spinrag.model.text import byte_size, count, printable
-from spinrag.model.url import Base, scheme_of, split
+from spinrag.model.url import UrlResolver, scheme_of, split
 from spinrag.store.read.listed_files import moment_of
 
 LISTING_TYPES = (LIST_TYPE, MLSD_TYPE, MENU_MEDIA_TYPE)
@@ -35,7 +35,7 @@ LinkResolver = Callable[[str], str]
 
 
 def listing_page(media_type: str, body: bytes, url: str, href_for: LinkResolver) -> bytes:
-    resolve = Base(url).resolve
+    resolve = UrlResolver(url).resolve
 
     def link(href: str, name: str) -> str:
         target = resolve(href) if href else None

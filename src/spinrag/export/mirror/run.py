@@ -9,14 +9,14 @@ from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
 
-from spinrag.export.mirror.bodies import IN_MEMORY_BYTES, MirrorBodies, MirrorBody, gathered
+from spinrag.export.mirror.bodies import IN_MEMORY_BYTES, MirrorBodies, MirrorBody, read_into_memory
 from spinrag.export.mirror.choice import SNIFF_BYTES, choose_capture, media_type_of
 from spinrag.export.mirror.layout import FRONT_PAGE, MirrorLayout
 from spinrag.export.mirror.listings import LISTING_TYPES, front_page, listing_page
 from spinrag.export.mirror.manifest import Manifest, MirrorFile, PlannedFile, open_manifest
 from spinrag.export.mirror.tree import MANIFEST_NAME, MirrorTree
 from spinrag.extract.charset import decode
-from spinrag.extract.rewrite.links import REWRITTEN, rewrite
+from spinrag.extract.rewrite.links import REWRITTEN_TYPES, rewrite
 from spinrag.extract.rewrite.requisites import SCRIPT_TYPES
 from spinrag.maintenance.verify.preconditions import require_whole_tables
 from spinrag.model.errors import DamagedStoreError, SpinragError, UsageError
@@ -31,11 +31,11 @@ from spinrag.store.settings import load_seeds
 from spinrag.system.permissions import make_folders, restrict
 
 _PAGE_TYPES = ("text/html", "application/xhtml+xml", *LISTING_TYPES)
-_TYPES_WITH_LINKS = (*REWRITTEN, *LISTING_TYPES)
+_TYPES_WITH_LINKS = (*REWRITTEN_TYPES, *LISTING_TYPES)
 
 
 @dataclass(frozen=True, slots=True)
-class Mirrored:
+class MirrorResult:
     """The result of a run of `mirror`."""
 
     front_page: str
@@ -56,7 +56,7 @@ class Mirrored:
     """The paths of the first of those files."""
 
 
-def mirror(location: CollectionLocation, db: Database, target: Path) -> Mirrored:
+def mirror(location: CollectionLocation, db: Database, target: Path) -> MirrorResult:
     require_whole_tables(db, "urls", "visits", "warcs", "captures")
     if (first_record := captures.first_record(db)) is None:
         raise SpinragError(
@@ -106,7 +106,7 @@ class _MirrorRun:
         self._entry_pages: dict[str, str] = {}
         self._first_error = ""
 
-    def run(self) -> Mirrored:
+    def run(self) -> MirrorResult:
         self._plan()
         self._layout.assign_paths()
         for url, id, media_type in self._manifest.planned_files():
@@ -121,7 +121,7 @@ class _MirrorRun:
                 f" {tree.root}"
                 + (", with copies made with credentials" if counts["credentialed"] else "")
             )
-        return Mirrored(
+        return MirrorResult(
             front_page=str(front),
             files=counts["files"],
             pages=counts["pages"],
@@ -147,7 +147,7 @@ class _MirrorRun:
     def _plan_url(self, url: str) -> PlannedFile | str | None:
         if not isinstance(capture := choose_capture(self._db, url), Capture):
             return capture
-        start = self._bodies.start(capture, SNIFF_BYTES)
+        start = self._bodies.read_start(capture, SNIFF_BYTES)
         return PlannedFile(url, capture.id, media_type_of(capture, start))
 
     @contextmanager
@@ -166,9 +166,9 @@ class _MirrorRun:
         is_truncated = False
         # Where links lead depends on what else is in the mirror.
         if media_type in _TYPES_WITH_LINKS or not self._tree.is_current(file, capture.digest):
-            with self._bodies.opened(capture) as body:
+            with self._bodies.open_body(capture) as body:
                 self._tree.write(file, self._content(file, body, media_type), capture.digest)
-            is_truncated = body.is_cut
+            is_truncated = body.is_truncated
         self._counts.update(
             files=1,
             pages=media_type in _PAGE_TYPES,
@@ -182,10 +182,10 @@ class _MirrorRun:
     def _content(self, file: MirrorFile, body: MirrorBody, media_type: str) -> Iterator[bytes]:
         if media_type not in _TYPES_WITH_LINKS and media_type not in SCRIPT_TYPES:
             return body.pieces
-        data, is_whole = gathered(body.pieces)
+        data, is_whole = read_into_memory(body.pieces)
         href_for = self._layout.link_resolver(file.path)
         if not is_whole:
-            body.is_cut |= media_type in _TYPES_WITH_LINKS
+            body.is_truncated |= media_type in _TYPES_WITH_LINKS
         if media_type in LISTING_TYPES:
             return iter([listing_page(media_type, data[:IN_MEMORY_BYTES], file.url, href_for)])
         if not is_whole:

@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from spinrag.export.mirror.manifest import Manifest, MirrorFile
-from spinrag.system.atomic_file import AtomicFile, remove_stale_drafts
+from spinrag.system.atomic_file import AtomicFile, remove_stale_temporary_files
 from spinrag.system.permissions import GROUP_AND_OTHERS, make_folders, restrict
 
 MANIFEST_NAME = ".spinrag-mirror"
@@ -24,7 +24,7 @@ class MirrorTree:
         self.written = self.removed = self.kept = 0
         self.kept_paths: list[str] = []
         self._is_private = is_private
-        remove_stale_drafts(root)
+        remove_stale_temporary_files(root)
 
     def is_free(self, path: str) -> bool:
         return not os.path.lexists(self.root / path)

@@ -9,13 +9,13 @@ from spinrag.crawl.extension import Extension, PageEvent
 from spinrag.crawl.pipeline.page import Page
 from spinrag.crawl.run.setup import RunSetup
 from spinrag.crawl.workers.context import WorkerContext
-from spinrag.extract.html.links import rebased
-from spinrag.extract.rewrite.requisites import CARRIERS, requisites_of
+from spinrag.extract.html.links import resolve_base
+from spinrag.extract.rewrite.requisites import TYPES_WITH_REQUISITES, find_requisites
 from spinrag.model.job import DiscoveredLink, Job, JobKind, Via
 from spinrag.model.network.exchange import Exchange
 from spinrag.model.network.request import Request
 from spinrag.model.text import byte_size, one_line
-from spinrag.model.url import Base, host_of
+from spinrag.model.url import UrlResolver, host_of
 from spinrag.model.verdict import Reason, State, Verdict
 from spinrag.store.archive.repair import disown_lost
 from spinrag.store.db.database import Database
@@ -48,7 +48,7 @@ class Archive(Extension):
         if job.last and job.last.lacks_copy:  # a 304 would bring nothing to copy
             request = replace(request, etag="", last_modified="")
         wanted = partial(_is_wanted, request.wanted)
-        return replace(request, copying=self.worker.copying, wanted=wanted)
+        return replace(request, recording=self.worker.recording, wanted=wanted)
 
     def on_page(self, event: PageEvent) -> None:
         page, exchange, visit = event.page, event.exchange, event.visit
@@ -67,7 +67,7 @@ class Archive(Extension):
             event.discovered += self._check_requisites(page.job, _requisites_of(page))
 
     def _check_requisites(self, carrier: Job, urls: Iterable[str]) -> Iterator[DiscoveredLink]:
-        chain = (*carrier.trail, carrier.url) if carrier.kind is JobKind.REQUISITE else ()
+        chain = (*carrier.redirects, carrier.url) if carrier.kind is JobKind.REQUISITE else ()
         host, depth = host_of(carrier.url), carrier.depth + 1
         for url in urls:
             if url in self._queued:
@@ -79,12 +79,12 @@ class Archive(Extension):
                 self._nested_by_host[host] = nested + 1
             self._queued[url] = None
             yield self.worker.link_filter.check(
-                carrier, url, Via.REQUISITE, depth, kind=JobKind.REQUISITE, trail=chain
+                carrier, url, Via.REQUISITE, depth, kind=JobKind.REQUISITE, redirects=chain
             )
 
 
 def _is_wanted(otherwise: Callable[[str, bytes], bool], media_type: str, start: bytes) -> bool:
-    return media_type in CARRIERS or otherwise(media_type, start)
+    return media_type in TYPES_WITH_REQUISITES or otherwise(media_type, start)
 
 
 def _verdict_on_file(page: Page, exchange: Exchange, noarchive: str) -> Verdict:
@@ -93,7 +93,7 @@ def _verdict_on_file(page: Page, exchange: Exchange, noarchive: str) -> Verdict:
     if exchange.truncated:
         reason = Reason.TOO_LARGE if exchange.truncated == "length" else Reason.COPIED
         return Verdict(State.FETCHED, reason, f"its copy ends at {byte_size(exchange.size)}")
-    if page.reader and not page.response.whole:
+    if page.reader and not page.response.is_complete:
         return Verdict(State.FETCHED, Reason.TOO_LARGE, "it is copied, and not read")
     return Verdict(State.FETCHED, Reason.COPIED, page.visit.content_type)
 
@@ -103,8 +103,8 @@ def _requisites_of(page: Page) -> Iterator[str]:
     url, response = page.job.url, page.response
     for parsed in (page.parsed, page.rendering and page.rendering.source):
         if parsed and parsed.requisites:
-            base = Base(rebased(url, parsed.base), parsed.query_codec)
+            base = UrlResolver(resolve_base(url, parsed.base), parsed.query_codec)
             yield from filter(None, map(base.resolve, parsed.requisites))
-    if response.whole and not page.parsed:
-        hrefs = requisites_of(page.visit.content_type, response.body, response.headers.charset)
-        yield from filter(None, map(Base(url).resolve, hrefs))
+    if response.is_complete and not page.parsed:
+        hrefs = find_requisites(page.visit.content_type, response.body, response.headers.charset)
+        yield from filter(None, map(UrlResolver(url).resolve, hrefs))

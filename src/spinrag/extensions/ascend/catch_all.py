@@ -9,11 +9,11 @@ from urllib.parse import unquote
 
 from spinrag.model.job import FIRST, Candidate, Job, Via
 from spinrag.model.url import is_web, site_of, split
-from spinrag.model.visit import Seen
+from spinrag.model.visit import ParsedPage
 from spinrag.policy.pages.autoindex import is_listing
 from spinrag.policy.pages.soft_404 import SOFT_404_CHARACTERS, says_missing
 from spinrag.policy.traps.novelty import PageSample, tokens_of
-from spinrag.policy.traps.probes import clipped
+from spinrag.policy.traps.probes import head_and_tail
 
 MADE_UP = "spinrag-probe"
 MAX_HOPS = 3
@@ -46,11 +46,11 @@ def _area(folder: str) -> str:
 
 def sends_away(job: Job, target: str, is_temporary: bool) -> bool:
     """Whether the redirect of a guess leads neither into that folder, nor to where it has moved."""
-    folder, path = split(job.trail[0] if job.trail else job.url)[1], split(target)[1]
+    folder, path = split(job.redirects[0] if job.redirects else job.url)[1], split(target)[1]
     stays = site_of(target) == site_of(job.url) and (path + "/").startswith(folder)
     has_moved = not is_temporary and path.endswith("/") and "?" not in path
     is_followed = _is_probe(target) if _is_probe(folder) else stays or has_moved
-    return len(job.trail) >= MAX_HOPS or not is_followed
+    return len(job.redirects) >= MAX_HOPS or not is_followed
 
 
 class CatchAllDetector:
@@ -69,12 +69,12 @@ class CatchAllDetector:
         """Whether guesses in the top folder of `url` have proved to give nothing else."""
         return self._strangers[_area(top_folder(url))] > MAX_STRANGERS
 
-    def sign_in(self, guess: Job, page: Seen) -> str:
+    def sign_in(self, guess: Job, page: ParsedPage) -> str:
         """What shows that `page` is not the folder that was asked for. Empty if nothing does."""
         url, path = guess.url, split(guess.url)[1]
         if not is_web(url) or path == "/":
             return ""
-        text = clipped(PageSample(url, page.document.title, page.document.text))
+        text = head_and_tail(PageSample(url, page.document.title, page.document.text))
         echo = set(tokens_of(f"{url} {unquote(path)} {MADE_UP}"))
         title, words = (set(tokens_of(some)) - echo for some in (page.document.title, text))
         root, top = f"{site_of(url)}/", _area(top_folder(url))

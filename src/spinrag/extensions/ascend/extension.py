@@ -17,7 +17,7 @@ from spinrag.model.schemes.ftp import is_folder
 from spinrag.model.seed import Seed
 from spinrag.model.url import host_of, is_web
 from spinrag.model.verdict import QUEUED, Reason, State, Verdict
-from spinrag.policy.pages.autoindex import Branches, is_listing
+from spinrag.policy.pages.autoindex import TreeCopyDetector, is_listing
 from spinrag.policy.urls.file_extensions import binary_extension
 from spinrag.policy.urls.filter import UrlFilter
 from spinrag.store import settings
@@ -75,7 +75,7 @@ class Ascend(Extension):
         super().__init__(worker, saved)
         self._rules = worker.link_filter.rules
         self._catch_alls = CatchAllDetector(saved)
-        self._branches = Branches()
+        self._branches = TreeCopyDetector()
         self._guessed = BoundedCache[str, None](REMEMBERED_DIRECTORIES)
         self._linked = BoundedCache[str, None](REMEMBERED_DIRECTORIES)
         """Directories that a page links to. The job of a guess may be older than such a link."""
@@ -101,7 +101,7 @@ class Ascend(Extension):
                 return
         if job.url in self._linked:
             return
-        if event.seen and (evidence := self._catch_alls.sign_in(job, event.seen)):
+        if event.parsed and (evidence := self._catch_alls.sign_in(job, event.parsed)):
             event.reject(_no_listing(evidence))
         elif verdict.reason is Reason.SOFT_404:
             event.reject(_no_listing(verdict.detail))
@@ -109,7 +109,7 @@ class Ascend(Extension):
             event.verdict = _no_listing(verdict.detail)
 
     def _ascend(self, event: PageEvent) -> None:
-        job, seen = event.job, event.seen
+        job, seen = event.job, event.parsed
         above, links = directories_above(job.url), seen.links if seen else ()
         followed = {url for url, via, _ in links if via not in WEAK}
         is_index = seen is not None and (is_folder(job.url) or is_listing(job.url, seen))
@@ -119,7 +119,7 @@ class Ascend(Extension):
                 event.candidates[url] = guess(url, job.url)
                 followed.remove(url)
             if len(above) <= MAX_LEVELS and self._branches.is_copy(job.url, seen, above):
-                event.seen = replace(seen, barren=0)
+                event.parsed = replace(seen, unproductive=0)
         elif seen and job.via is Via.ASCENT and is_web(job.url) and len(above) > 1:
             self._propose(event, probe_in(top_folder(job.url)))
         self._linked.update(dict.fromkeys(filter(may_be_guessed, followed)))
@@ -145,10 +145,10 @@ def _guesses_from_stored(known: list[queries.Known], rules: UrlFilter) -> dict[s
             link = DiscoveredLink(
                 new.url, JobKind.PAGE, new.via, max(1, depth - 1), seed, id, QUEUED
             )
-            verdict, _ = rules.judge(link.url, link.kind, link.via, link.depth, seed)
+            verdict, _ = rules.check(link.url, link.kind, link.via, link.depth, seed)
             if new.url not in guesses and verdict is QUEUED:
                 guesses[new.url] = replace(
-                    link, barren=unproductive, priority=new.priority or 0, note=new.note
+                    link, unproductive=unproductive, priority=new.priority or 0, note=new.note
                 )
     return guesses
 

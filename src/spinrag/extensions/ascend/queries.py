@@ -20,7 +20,7 @@ class Known(NamedTuple):
 
 
 def start_over(db: Database) -> None:
-    settings.remember(db, _CURSOR, 0)
+    settings.put(db, _CURSOR, 0)
 
 
 def not_yet_seen(db: Database) -> Iterator[list[Known]]:
@@ -28,7 +28,7 @@ def not_yet_seen(db: Database) -> Iterator[list[Known]]:
 
     What is queued ascends when it is fetched, and the images of a listing are the server's icons.
     """
-    last, end = settings.recall(db, _CURSOR) or 0, db.value("SELECT max(id) FROM urls") or 0
+    last, end = settings.get(db, _CURSOR) or 0, db.value("SELECT max(id) FROM urls") or 0
     for start in range(last, end, PAGE_ROWS):
         stop = min(start + PAGE_ROWS, end)
         rows = db.rows(
@@ -39,4 +39,4 @@ def not_yet_seen(db: Database) -> Iterator[list[Known]]:
             *(start, stop),
         )
         yield [Known(*row) for row in rows]
-        settings.remember(db, _CURSOR, stop)
+        settings.put(db, _CURSOR, stop)

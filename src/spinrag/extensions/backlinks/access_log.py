@@ -9,13 +9,13 @@ from itertools import islice
 from pathlib import Path
 
 from spinrag.extensions.backlinks.source_context import Page, SourceContext
-from spinrag.logs.files import lines_in
+from spinrag.logs.files import read_log_lines
 from spinrag.logs.parser import LogEntry, LogParser
 from spinrag.model.document import Link
 from spinrag.model.errors import UsageError
 from spinrag.model.job import Via
 from spinrag.model.text import count, one_line
-from spinrag.model.url import Base, host_of, is_web, origin_of, site_of
+from spinrag.model.url import UrlResolver, host_of, is_web, origin_of, site_of
 from spinrag.policy.politeness.block_detection import looks_like_login
 from spinrag.policy.urls.destructive_links import is_destructive
 from spinrag.warc import files
@@ -24,7 +24,7 @@ TELLING_LINES = 1_000
 RECENT_REDIRECTS = 20
 
 _REDIRECTS = ("301", "302", "303", "307", "308")
-_RESOLVE = Base("http://log.invalid/").resolve
+_RESOLVE = UrlResolver("http://log.invalid/").resolve
 # Search engines and mail: what they showed one visitor is no page.
 _NO_PAGE = re.compile(
     r"""https?://(?:
@@ -41,7 +41,7 @@ _NO_PAGE = re.compile(
 def is_one(path: Path) -> bool:
     """Raises UsageError if it is one that names no referrers."""
     with closing(_lines(path)) as lines:
-        hits = list(filter(None, map(LogParser().hit_in, islice(_whole(lines), TELLING_LINES))))
+        hits = list(filter(None, map(LogParser().parse_line, islice(_whole(lines), TELLING_LINES))))
     if hits and all(hit.referrer is None for hit in hits):
         raise UsageError(
             f"{path} is an access log without referrers; have the server write the combined"
@@ -99,11 +99,11 @@ def _hits(path: Path, witness: SourceContext) -> Iterator[LogEntry]:
     reader, unread, first, number = LogParser(), 0, 0, 0
     try:
         for number, line in enumerate(_lines(path), start=1):
-            if hit := reader.hit_in(line):
+            if hit := reader.parse_line(line):
                 yield hit
             elif line and not line.startswith("#"):
                 unread, first = unread + 1, first or number
-    except files.FAULTS:
+    except files.READ_ERRORS:
         witness.remark(f"{path} is damaged after line {number:,}. What stands before was used")
     if unread:
         witness.remark(f"{path}: {count(unread, 'line')} not understood, first line {first:,}")
@@ -113,10 +113,10 @@ def _whole(lines: Iterator[str]) -> Iterator[str]:
     """Up to any damage, which is told when the log is read."""
     try:
         yield from lines
-    except files.FAULTS:
+    except files.READ_ERRORS:
         return
 
 
 def _lines(path: Path) -> Generator[str, None, None]:
     with path.open("rb") as file:
-        yield from lines_in(file)
+        yield from read_log_lines(file)

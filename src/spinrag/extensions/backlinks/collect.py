@@ -49,13 +49,13 @@ class Candidates:
             note = f"{source} says that it links to {seed.url}"
             enqueue_first(db, urls, Via.BACKLINK, seed, note)
             queries.adopt(db, urls, seed.id, note)
-            requeue.read_again(db, urls)
+            requeue.requeue_fetched(db, urls)
         parts = {ALIAS + url: str(seed) for url, seed in self.aliases.items()}
         parts |= {
             PAGE + url: Verification.SAID.value for urls in self.pages.values() for url in urls
         }
         extension_state.save(db, [(STATE_NAME, *part) for part in parts.items()])
-        settings.remember(db, REMARKS, list(self.remarks))
+        settings.put(db, REMARKS, list(self.remarks))
 
 
 def gather(db: Database, paths: Sequence[str], seeds: Sequence[Seed]) -> Candidates:

@@ -66,7 +66,7 @@ class Backlinks(Extension):
         denied = queries.denied(db, list(saved_as(PAGE, saved)))
         again = [url for url, links in denied if LINKED + url in saved or targets.are_among(links)]
         with db.transaction():
-            requeue.read_again(db, again)
+            requeue.requeue_fetched(db, again)
         return bool(again)
 
     @classmethod
@@ -92,9 +92,9 @@ class Backlinks(Extension):
 
     def on_page(self, event: PageEvent) -> None:
         job = event.job
-        if names := self._pages.intersection((*job.trail, job.url)):
+        if names := self._pages.intersection((*job.redirects, job.url)):
             self._verify(event, names)
-        for url, via, _ in event.seen.links if event.seen else ():
+        for url, via, _ in event.parsed.links if event.parsed else ():
             if url in self._pages and via not in WEAK and self._rules.in_scope(url, job.seed):
                 if url not in self._linked and url not in names:
                     self._linked.add(url)
@@ -102,7 +102,7 @@ class Backlinks(Extension):
 
     def _verify(self, event: PageEvent, names: set[str]) -> None:
         """Record whether a page links to a seed. `names` are its URLs in the sources."""
-        job, seen, target = event.job, event.seen, event.redirect_target
+        job, seen, target = event.job, event.parsed, event.redirect_target
         self._targets.add_seed(self._rules.seed(job.seed))  # it may have moved
         onward = [Link(target, Via.REDIRECT)] if target else []
         if self._targets.are_among(seen.links if seen else onward):

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from spinrag.model.document import Link
-from spinrag.store.compression import unpack_links
+from spinrag.store.compression import decompress_links
 from spinrag.store.db.database import Database
 
 PAGE_ROWS = 200
@@ -13,7 +13,7 @@ def public_links(db: Database) -> Iterator[tuple[str, tuple[Link, ...]]]:
     """Each URL that was fetched without credentials, with its links."""
     sql = """SELECT urls.id, urls.url, links FROM urls JOIN visits ON visits.id = urls.visit
              WHERE urls.id > ? AND NOT credentialed AND state != 'gone' ORDER BY urls.id"""
-    return ((url, unpack_links(links)) for _, url, links in db.walk(sql, size=PAGE_ROWS))
+    return ((url, decompress_links(links)) for _, url, links in db.walk(sql, size=PAGE_ROWS))
 
 
 def denied(db: Database, urls: Sequence[str]) -> Iterator[tuple[str, tuple[Link, ...]]]:
@@ -24,7 +24,7 @@ def denied(db: Database, urls: Sequence[str]) -> Iterator[tuple[str, tuple[Link,
                WHERE urls.url IN ({values}) AND reason = 'no-backlink' AND due IS NULL""",
             [(url,) for url in urls[start : start + PAGE_ROWS]],
         )
-        yield from ((url, unpack_links(links)) for url, links in rows)
+        yield from ((url, decompress_links(links)) for url, links in rows)
 
 
 def adopt(db: Database, urls: Sequence[str], seed: int, note: str) -> None:

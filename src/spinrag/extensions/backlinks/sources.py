@@ -9,7 +9,7 @@ from tempfile import gettempdir
 from spinrag.extensions.backlinks import access_log, queries
 from spinrag.extensions.backlinks.source_context import Page, Source, SourceContext
 from spinrag.extract.formats import reader_for
-from spinrag.extract.html.links import links_at
+from spinrag.extract.html.links import resolve_links
 from spinrag.extract.html.reader import read_html
 from spinrag.extract.signatures import ZIP_MAGIC
 from spinrag.fetch.http.head import parse_head
@@ -18,7 +18,7 @@ from spinrag.model.errors import SpinragError, UsageError
 from spinrag.model.job import Via
 from spinrag.model.network.exchange import Exchange
 from spinrag.model.options import PAGE_BYTES
-from spinrag.model.url import Base
+from spinrag.model.url import UrlResolver
 from spinrag.store.db.sqlite.connection import MAGIC, ReadOnly
 from spinrag.store.location import CollectionLocation
 from spinrag.system import decompress
@@ -34,7 +34,7 @@ def source_at(path: Path) -> Source:
         return _recognised(path.resolve())
     except SpinragError as error:
         raise UsageError(f"--backlinks: {error}") from None
-    except (*files.FAULTS, RuntimeError) as error:
+    except (*files.READ_ERRORS, RuntimeError) as error:
         cause = getattr(error, "strerror", "") or str(error) or "it is cut short"
         raise UsageError(f"--backlinks: cannot read {path}: {cause}") from None
 
@@ -48,14 +48,14 @@ def _recognised(path: Path) -> Source:
     # Closing a store that was opened as a plain file would drop the locks that we hold on it.
     if path.is_dir() or path == store:
         return _collection(store)
-    with files.opened(files.WarcSource(path)) as stream:
+    with files.open_warc(files.WarcSource(path)) as stream:
         start = stream.read(len(MAGIC))
     if not start:
         raise UsageError(f"{path} is empty")
     if start == MAGIC:
         return _collection(path)
     if start.lstrip().startswith((b"WARC/", b"filedesc:", ZIP_MAGIC)):
-        return partial(_pages_in_warcs, files.sources_in(path))
+        return partial(_pages_in_warcs, files.find_warc_sources(path))
     if access_log.is_one(path):
         return partial(access_log.pages, path)
     raise UsageError(
@@ -87,7 +87,7 @@ def _pages_in_warcs(warcs: list[files.WarcSource], witness: SourceContext) -> It
 def _links_in(exchange: Exchange) -> tuple[Link, ...]:
     url, headers = exchange.url, parse_head(exchange.head.splitlines())[1]
     if 300 <= exchange.status < 400 and (location := headers.get("location")):
-        target = Base(url).resolve(location)
+        target = UrlResolver(url).resolve(location)
         return (Link(target, Via.REDIRECT),) if target else ()
     if 200 <= exchange.status < 300:
         exchange.payload.seek(0)
@@ -95,5 +95,5 @@ def _links_in(exchange: Exchange) -> tuple[Link, ...]:
             encodings = ",".join(headers.all("content-encoding"))
             body, _ = decompress.unpack(exchange.payload.read(), encodings, PAGE_BYTES)
             if reader_for(headers.media_type, body, url) is read_html:
-                return links_at(url, read_html(body, headers.charset))
+                return resolve_links(url, read_html(body, headers.charset))
     return ()

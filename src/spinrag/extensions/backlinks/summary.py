@@ -22,7 +22,7 @@ from spinrag.store.write import extension_state
 
 def notes(db: Database, options: Options, explain: Explain) -> list[str]:
     """For the summary of a crawl. The counts are of all runs together."""
-    if (remarks := settings.recall(db, REMARKS)) is None:
+    if (remarks := settings.get(db, REMARKS)) is None:
         return []
     saved = saved_as(PAGE, extension_state.load(db)[STATE_NAME])
     fates = {url: _fate_of(db, url, saved) for url in saved}

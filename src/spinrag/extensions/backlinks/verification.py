@@ -9,7 +9,7 @@ from spinrag.model.document import Link
 from spinrag.model.job import Via
 from spinrag.model.seed import Seed
 from spinrag.model.url import rule_paths_of, split
-from spinrag.policy.urls.scope import folder_of, may_be_a_leaf, service_of
+from spinrag.policy.urls.scope import folder_of, may_be_page_or_folder, service_of
 
 STATE_NAME = "backlinks"  # under which the extension's state is stored
 
@@ -43,7 +43,9 @@ class Targets:
         for root in seed.roots:
             self.add_alias(root, seed.id)
             name = split(root)[1].rpartition("/")[2]
-            if "?" not in root and (not name or name.startswith("index.") or may_be_a_leaf(root)):
+            if "?" not in root and (
+                not name or name.startswith("index.") or may_be_page_or_folder(root)
+            ):
                 self._folders[service_of(root)].setdefault(unquote(folder_of(root)), seed.id)
 
     def add_alias(self, url: str, seed: int) -> None:

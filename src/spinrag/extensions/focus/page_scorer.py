@@ -17,7 +17,7 @@ from spinrag.model.job import FIRST, WEAK, Job, JobKind, Via
 from spinrag.model.options import Options
 from spinrag.model.text import one_line
 from spinrag.model.verdict import Reason
-from spinrag.model.visit import Seen
+from spinrag.model.visit import ParsedPage
 
 TUNNEL_PAGES = 3  # off the topic in a row, past which a link is not followed,
 SPOKEN_TUNNEL_PAGES = 2  # or this many more, if its own words are about the topic
@@ -100,10 +100,10 @@ class PageScorer:
         return {"topic": json.dumps(self._topic.state), "yields": json.dumps(self._yields.traits)}
 
     def on_page(self, event: PageEvent) -> None:
-        job, seen = event.job, event.seen
-        if not (job.kind.counts and event.is_final):
+        job, seen = event.job, event.parsed
+        if not (job.kind.is_page and event.is_final):
             return
-        clues = self._clues_of(job.url, job.via, job.clues)
+        clues = self._clues_of(job.url, job.via, job.features)
         if target := event.redirect_target:
             self._rate(event, target, clues)
             return
@@ -128,12 +128,14 @@ class PageScorer:
             )
 
     def _read(
-        self, job: Job, seen: Seen, clues: LinkFeatures, is_news: bool
+        self, job: Job, parsed: ParsedPage, clues: LinkFeatures, is_news: bool
     ) -> tuple[float, float]:
         """The merit of a page, which its links inherit, and its relevance, which is no less."""
-        topic, lexicon = self._topic, self._topic.lexicon(seen.document.language)
-        menu = [link.text for link in seen.links if link.text and link.url in self._ways]
-        bag = bag_of(lexicon, seen.document, readable(job.url), menu[:MENU_LINKS], clues.is_example)
+        topic, lexicon = self._topic, self._topic.lexicon(parsed.document.language)
+        menu = [link.text for link in parsed.links if link.text and link.url in self._ways]
+        bag = bag_of(
+            lexicon, parsed.document, readable(job.url), menu[:MENU_LINKS], clues.is_example
+        )
         if clues.is_example:
             if is_news:
                 topic.learn_example(bag)
@@ -154,7 +156,7 @@ class PageScorer:
             tally.refresh(self._topic.is_strong(merit))
 
     def _rate_links(self, event: PageEvent, way: LinkFeatures) -> None:
-        seen, ways = event.seen, self._ways
+        seen, ways = event.parsed, self._ways
         links = [link for link in seen.links if link.via not in WEAK] if seen else []
         around = AnchorContext(seen.document.text if seen else "", links)
         language = one_line(seen.document.language, 10) if seen else ""

@@ -12,7 +12,7 @@ from spinrag.extensions.focus.page_scorer import PageScorer
 from spinrag.model.job import Job, JobKind
 from spinrag.model.options import Options
 from spinrag.model.verdict import Reason
-from spinrag.model.visit import Seen, Visit
+from spinrag.model.visit import ParsedPage, Visit
 from spinrag.store import settings
 from spinrag.store.db.database import Database
 from spinrag.store.frontier import requeue
@@ -33,11 +33,11 @@ def examples_of(db: Database, options: Options) -> dict[str, urls.UrlRecord]:
 def forget_old_topic(db: Database, options: Options) -> None:
     """If the topic has changed, remove all scores and queue again what was off the topic."""
     topic, examples = _topic_of(options), examples_of(db, options).values()
-    has_changed = settings.recall(db, _SETTING) != topic
+    has_changed = settings.get(db, _SETTING) != topic
     if has_changed or any(example.due is not None for example in examples):  # it may answer now
-        requeue.reopen(db, [Reason.OFF_TOPIC])
+        requeue.requeue_by_reason(db, [Reason.OFF_TOPIC])
     if has_changed:
-        settings.remember(db, _SETTING, "changing" if topic else None)
+        settings.put(db, _SETTING, "changing" if topic else None)
         scheduler.clear(db)
         extension_state.forget(db, STATE_NAME)
         scheduler.hasten(db, [example.id for example in examples if not example.digest])
@@ -48,7 +48,7 @@ def score_stored_pages(db: Database, options: Options, stop: threading.Event) ->
 
     If this is stopped, the next run does it again.
     """
-    if settings.recall(db, _SETTING) == _topic_of(options):
+    if settings.get(db, _SETTING) == _topic_of(options):
         return
     examples = tuple(example.url for example in examples_of(db, options).values())
     scorer, events = PageScorer(replace(options, like=examples), {}), _stored_pages(db, examples)
@@ -62,7 +62,7 @@ def score_stored_pages(db: Database, options: Options, stop: threading.Event) ->
                 scheduler.offer(db, ratings)
     extension_state.save(db, [(STATE_NAME, *part) for part in scorer.whole_state().items()])
     if not stop.is_set():
-        settings.remember(db, _SETTING, _topic_of(options))
+        settings.put(db, _SETTING, _topic_of(options))
 
 
 def _topic_of(options: Options) -> list[str | None] | None:
@@ -75,5 +75,7 @@ def _stored_pages(db: Database, examples: tuple[str, ...]) -> Iterator[PageEvent
     for entry in chain(first, rest):
         if entry.digest:
             job = Job(entry.id, entry.url, JobKind.PAGE, entry.via, entry.depth, entry.seed)
-            seen = Seen(urls.document(db, entry.digest), urls.links(db, entry.id), b"", "", 0, True)
+            seen = ParsedPage(
+                urls.document(db, entry.digest), urls.links(db, entry.id), b"", "", 0, True
+            )
             yield PageEvent(job, entry.verdict, Visit(0, entry.status), seen)

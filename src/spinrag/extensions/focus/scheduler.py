@@ -8,7 +8,7 @@ import time
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
-from spinrag.crawl.frontier.scheduler import Choice, Demand, Scheduler
+from spinrag.crawl.frontier.scheduler import Demand, HostChoice, Scheduler
 from spinrag.extensions.focus.page_scorer import BECAUSE, PageScorer, Rating, Waiting
 from spinrag.model.job import AT_ONCE, FIRST, NEXT_RUN, JobKind, Via
 from spinrag.model.verdict import Reason, State
@@ -156,7 +156,7 @@ class FocusScheduler(Scheduler):
             and not (host.held and max(host.refilled_at, host.throttle.last_start) < since)
         ]
 
-    def choose(self, db: Database, demand: Demand) -> Choice:
+    def choose(self, db: Database, demand: Demand) -> HostChoice:
         """Bring the ratings up to date, and choose the hosts that have the best links."""
         wanted, pages = demand.wanted, demand.jobs_done
         leaders = [*self._leaders(demand), *demand.newly_leased]
@@ -176,7 +176,7 @@ class FocusScheduler(Scheduler):
             done |= hosts
         if cutoff := self._ranker.cutoff():
             _give_up(db, [host for host in hosts if heads[host].best > cutoff[0]], *cutoff)
-        return Choice(hosts, bar)
+        return HostChoice(hosts, bar)
 
     def _rate_new(self, db: Database, hosts: Collection[str]) -> None:
         names = list(hosts)

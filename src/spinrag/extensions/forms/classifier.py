@@ -7,7 +7,7 @@ from functools import lru_cache
 
 from spinrag.extensions.forms import keywords
 from spinrag.extensions.forms.keywords import plain
-from spinrag.model.form import Control, Form, Part
+from spinrag.extensions.forms.model import Control, Form, Part
 from spinrag.model.text import one_line
 from spinrag.model.url import is_web, split
 

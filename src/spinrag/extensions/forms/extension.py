@@ -19,21 +19,21 @@ from spinrag.extensions.forms.form_crawler import (
     FormCrawler,
     SubmissionInfo,
 )
+from spinrag.extensions.forms.model import Form
+from spinrag.extensions.forms.parser import forms_at
 from spinrag.extensions.forms.registry import FormRegistry
 from spinrag.extensions.forms.result_page import RECORD_WORDS, ResultPage
 from spinrag.extensions.forms.state import Memory
 from spinrag.extensions.forms.stats import MAX_FAILURES
 from spinrag.extensions.forms.term_stats import SiteTermStats
-from spinrag.extract.html.forms import forms_at
 from spinrag.model.document import Link
-from spinrag.model.form import Form
 from spinrag.model.job import WEAK, Candidate, Job, JobKind, Via
 from spinrag.model.network.request import Request
 from spinrag.model.options import Options
 from spinrag.model.seed import Seed
 from spinrag.model.url import host_of, is_web
 from spinrag.model.verdict import Reason, State, Verdict
-from spinrag.model.visit import Seen
+from spinrag.model.visit import ParsedPage
 from spinrag.policy.urls.destructive_links import is_destructive
 from spinrag.store.db.database import Database
 from spinrag.store.frontier import requeue
@@ -56,7 +56,7 @@ class Forms(Extension):
     @classmethod
     def on_start(cls, db: Database, run: RunSetup) -> None:
         if run.changed & {"forms", "max_depth", "scope"}:
-            run.writes.append(lambda: requeue.reread_entrances(db))
+            run.writes.append(lambda: requeue.requeue_entry_pages(db))
 
     @classmethod
     def summary(cls, db: Database, options: Options, explain: Explain) -> list[str]:
@@ -82,7 +82,7 @@ class Forms(Extension):
 
     def on_page(self, event: PageEvent) -> None:
         job, hosts = event.job, {host_of(event.job.url)}
-        if not (event.is_final and is_web(job.url) and job.kind.counts):
+        if not (event.is_final and is_web(job.url) and job.kind.is_page):
             return
         if "?" in job.url:
             self._forms.asked.add(job.url)
@@ -94,8 +94,8 @@ class Forms(Extension):
             hosts.add(host_of(harvest.form.action))
         else:
             self._met.add(job.url)
-            if event.seen:
-                hosts |= self._after_page(event, event.seen)
+            if event.parsed:
+                hosts |= self._after_page(event, event.parsed)
         for harvest in (one for host in hosts for one in self._forms.on_host.get(host, ())):
             self._go_on(event, harvest)
 
@@ -112,28 +112,28 @@ class Forms(Extension):
     def _budget(self, seed: int) -> int:
         return self._rules.seed(seed).options.max_submissions
 
-    def _after_page(self, event: PageEvent, seen: Seen) -> set[str]:
+    def _after_page(self, event: PageEvent, parsed: ParsedPage) -> set[str]:
         """Gives the hosts of the forms that are new."""
         job, hosts = event.job, set()
         if not (harvest := self._forms.listing(job.url)):
-            for form in _forms_on(job.url, seen):
-                if new := self._forms.meet(form, job, self._bar(event, seen, form)):
+            for form in _forms_on(job.url, parsed):
+                if new := self._forms.meet(form, job, self._bar(event, parsed, form)):
                     if not self._forms.listing(job.url):
-                        new.look.learn_frame(job.url, seen)
+                        new.look.learn_frame(job.url, parsed)
                     hosts.add(host_of(new.form.action))
             harvest = self._forms.listing(job.url)
         if harvest:  # it was queued before its form was known
-            self._read(event, seen, harvest, SubmissionInfo(0, harvest.key, f"{LINKED}/0", {}))
+            self._read(event, parsed, harvest, SubmissionInfo(0, harvest.key, f"{LINKED}/0", {}))
             return hosts
         for host in hosts | ({host_of(job.url)} & self._forms.on_host.keys()):
-            self._lexicons.add(host, _text_of(seen), is_record=job.memo == RECORD)
-        self._take_links(event, seen)
+            self._lexicons.add(host, _text_of(parsed), is_record=job.memo == RECORD)
+        self._take_links(event, parsed)
         return hosts
 
-    def _bar(self, event: PageEvent, seen: Seen, form: Form) -> str:
+    def _bar(self, event: PageEvent, parsed: ParsedPage, form: Form) -> str:
         """What keeps a form from being submitted, whatever it is for."""
         job, seed = event.job, self._rules.seed(event.job.seed)
-        if not self._may_follow(event, seen):
+        if not self._may_follow(event, parsed):
             return "its page says nofollow"
         is_near = host_of(form.action) in map(host_of, seed.roots)
         if not (is_near or self._rules.in_scope(form.action, seed.id)):
@@ -142,9 +142,9 @@ class Forms(Extension):
             return f"its records lie {job.depth + 2} links from the seed, past --max-depth"
         return ""
 
-    def _take_links(self, event: PageEvent, seen: Seen) -> None:
+    def _take_links(self, event: PageEvent, parsed: ParsedPage) -> None:
         """Of a page that is no list."""
-        for link in seen.links:
+        for link in parsed.links:
             if link.via in WEAK:
                 continue
             if harvest := self._forms.listing(link.url):
@@ -171,13 +171,13 @@ class Forms(Extension):
         harvest.settle(ticket)
         if verdict.reason is Reason.RESULT_LIST:  # it lies past the budget
             return
-        if event.status and not (job.trail or job.last):
+        if event.status and not (job.redirects or job.last):
             tally.submissions += 1
             if ticket.kind == BOOKMARK:
                 self._wake(harvest)
-        if event.seen:
+        if event.parsed:
             tally.failures = 0
-            self._read(event, event.seen, harvest, ticket)
+            self._read(event, event.parsed, harvest, ticket)
         elif target := event.redirect_target:
             tally.failures = 0
             if target in self._met or target in self._forms.asked:
@@ -189,7 +189,7 @@ class Forms(Extension):
             harvest.learn(ticket, [], 0, None)
             if verdict.state is State.FAILED:
                 event.verdict = replace(_LIST, detail=verdict.detail)
-        elif job.trail and verdict.state is State.SKIPPED:
+        elif job.redirects and verdict.state is State.SKIPPED:
             harvest.learn(ticket, [], 0, None)
         elif not job.last:
             is_barred = ticket.kind == BLANK and verdict.state is State.SKIPPED
@@ -204,41 +204,41 @@ class Forms(Extension):
             tally.outside, tally.outside_example, tally.dry, tally.recent = 0, "", 0, []
 
     def _read(
-        self, event: PageEvent, seen: Seen, harvest: FormCrawler, ticket: SubmissionInfo
+        self, event: PageEvent, parsed: ParsedPage, harvest: FormCrawler, ticket: SubmissionInfo
     ) -> None:
         job, look = event.job, harvest.look
         self._forms.touch(harvest)
         if ticket.kind == BLANK:
-            harvest.learn_blank(job.url, seen, has_moved=bool(job.trail))
-            for form in _forms_on(job.url, seen):
+            harvest.learn_blank(job.url, parsed, has_moved=bool(job.redirects))
+            for form in _forms_on(job.url, parsed):
                 self._forms.extend(harvest, form)
-        results = look.read(job.url, seen, lambda url: bool(self._forms.listing(url)))
-        is_away = job.trail and not self._forms.listing(job.url)
+        results = look.read(job.url, parsed, lambda url: bool(self._forms.listing(url)))
+        is_away = job.redirects and not self._forms.listing(job.url)
         is_question = ticket.kind not in (BLANK, BOOKMARK)
         if is_question and look.is_record(
             results, job.url if is_away else None, bool(harvest.boxes)
         ):
             if is_away:
-                self._read_record(event, seen, harvest, ticket)
+                self._read_record(event, parsed, harvest, ticket)
                 return
             shown, new = self._read_in_full(event, harvest, results)
         else:
             event.verdict = _LIST
-            shown, new = list(results.records), self._read_list(event, seen, harvest, results)
-        for link in seen.links:
+            shown, new = list(results.records), self._read_list(event, parsed, harvest, results)
+        for link in parsed.links:
             if link.via not in WEAK:
                 self._met.add(link.url)
-        onward = self._turn(event, seen, harvest, results, ticket.page)
+        onward = self._turn(event, parsed, harvest, results, ticket.page)
         if not job.last or new:
             harvest.learn(ticket, shown, new, onward)
 
     def _read_record(
-        self, event: PageEvent, seen: Seen, harvest: FormCrawler, ticket: SubmissionInfo
+        self, event: PageEvent, parsed: ParsedPage, harvest: FormCrawler, ticket: SubmissionInfo
     ) -> None:
         """The only match, to which the form has redirected."""
         new = self._count_new(harvest, [event.job.url])
-        self._lexicons.add(host_of(harvest.form.action), _text_of(seen), is_record=True)
-        self._take_links(event, seen)
+        self._lexicons.add(host_of(harvest.form.action), _text_of(parsed), is_record=True)
+        self._take_links(event, parsed)
         if not event.job.last:
             harvest.learn(ticket, [event.job.url], new, None)
 
@@ -259,7 +259,7 @@ class Forms(Extension):
         return list(results.lines), len(long) if new else 0
 
     def _read_list(
-        self, event: PageEvent, seen: Seen, harvest: FormCrawler, results: ResultPage
+        self, event: PageEvent, parsed: ParsedPage, harvest: FormCrawler, results: ResultPage
     ) -> int:
         """Gives the number of new records."""
         followed = {
@@ -284,29 +284,34 @@ class Forms(Extension):
         return len(new) - len(outside)
 
     def _turn(
-        self, event: PageEvent, seen: Seen, harvest: FormCrawler, results: ResultPage, page: int
+        self,
+        event: PageEvent,
+        parsed: ParsedPage,
+        harvest: FormCrawler,
+        results: ResultPage,
+        page: int,
     ) -> str | None:
         """Hold back the other views of a list. Gives its next page."""
         url, views = event.job.url, [v for v in results.views if self._is_followed(event, v)]
         onward = pagination.next_link(views, url, page)
-        if not onward and results.lines and self._may_follow(event, seen):
-            onward = pagination.next_button(_forms_on(url, seen), url, page)
+        if not onward and results.lines and self._may_follow(event, parsed):
+            onward = pagination.next_button(_forms_on(url, parsed), url, page)
         is_cut_short = not onward and page == 1 and len(results.records) >= harvest.plan.longest > 0
         for link in views:
             is_selection = is_cut_short and self._forms.listing(link.url)
             self._hold_back(event, link, harvest, FACET if is_selection else None)
         return onward
 
-    def _may_follow(self, event: PageEvent, seen: Seen) -> bool:
-        return seen.may_follow or self._rules.seed(event.job.seed).options.ignore_robots
+    def _may_follow(self, event: PageEvent, parsed: ParsedPage) -> bool:
+        return parsed.may_follow or self._rules.seed(event.job.seed).options.ignore_robots
 
     def _is_followed(self, event: PageEvent, link: Link) -> bool:
         return link.via not in WEAK or self._rules.seed(event.job.seed).options.ignore_robots
 
 
-def _forms_on(url: str, seen: Seen) -> list[Form]:
-    return forms_at(url, seen.body, seen.charset) if seen.document.filetype == "html" else []
+def _forms_on(url: str, parsed: ParsedPage) -> list[Form]:
+    return forms_at(url, parsed.body, parsed.charset) if parsed.document.filetype == "html" else []
 
 
-def _text_of(seen: Seen) -> str:
-    return f"{seen.document.title}\n{seen.document.text}"
+def _text_of(parsed: ParsedPage) -> str:
+    return f"{parsed.document.title}\n{parsed.document.text}"

@@ -7,18 +7,18 @@ from random import Random
 from typing import NamedTuple, Self
 
 from spinrag.extensions.forms.inputs import boxes_of, is_sorting, menus_of
+from spinrag.extensions.forms.model import Form, Part
 from spinrag.extensions.forms.pagination import landing_of, pairs_of
 from spinrag.extensions.forms.query_selection import Query, QuerySelector, QueryYields
 from spinrag.extensions.forms.result_page import Look
 from spinrag.extensions.forms.state import Memory, digest
 from spinrag.extensions.forms.stats import MAX_FAILURES, FormStats
 from spinrag.extensions.forms.term_stats import TermStats
-from spinrag.model.form import Form, Part
 from spinrag.model.job import Candidate, JobKind, Via
 from spinrag.model.text import one_line
 from spinrag.model.url import MAX_URL_CHARACTERS
 from spinrag.model.verdict import Reason, State, Verdict
-from spinrag.model.visit import Seen
+from spinrag.model.visit import ParsedPage
 
 AFTER_LINKS = 1e5  # a priority: only then is it known what the form adds to them
 UNDER_WAY = 3
@@ -115,8 +115,8 @@ class FormCrawler:
         self._changed.clear()
         return {f"{name}/{self.key}": json.dumps(part) for name, part in parts.items()}
 
-    def learn_blank(self, url: str, seen: Seen, has_moved: bool) -> None:
-        self.look.learn_frame(url, seen)
+    def learn_blank(self, url: str, parsed: ParsedPage, has_moved: bool) -> None:
+        self.look.learn_frame(url, parsed)
         self.look.landing = landing_of(url) if has_moved else ""
         self._changed.add("shape")
 

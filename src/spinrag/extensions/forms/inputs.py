@@ -4,7 +4,7 @@ import re
 
 from spinrag.extensions.forms import keywords
 from spinrag.extensions.forms.keywords import plain
-from spinrag.model.form import Control, Form, Part
+from spinrag.extensions.forms.model import Control, Form, Part
 
 MAX_BOXES = 3
 MAX_MENUS = 8

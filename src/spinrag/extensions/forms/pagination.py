@@ -7,8 +7,8 @@ from urllib.parse import parse_qsl, unquote_plus
 from spinrag.extensions.forms import keywords
 from spinrag.extensions.forms.classifier import danger_in, is_harmful_pair
 from spinrag.extensions.forms.keywords import plain
+from spinrag.extensions.forms.model import Form, Pair, Part
 from spinrag.model.document import Link
-from spinrag.model.form import Form, Pair, Part
 from spinrag.model.job import Via
 from spinrag.model.url import host_of, split
 

@@ -8,10 +8,10 @@ from dataclasses import asdict
 from spinrag.extensions.forms.classifier import vetted
 from spinrag.extensions.forms.form_crawler import FormCrawler
 from spinrag.extensions.forms.inputs import boxes_of, identity_of, menus_of, readied
+from spinrag.extensions.forms.model import Form, Part
 from spinrag.extensions.forms.pagination import address_of, lists_results
 from spinrag.extensions.forms.state import Memory, digest
 from spinrag.extensions.forms.stats import FormStats
-from spinrag.model.form import Form, Part
 from spinrag.model.job import Job
 from spinrag.model.url import host_of, origin_of
 

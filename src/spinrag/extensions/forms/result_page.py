@@ -10,8 +10,8 @@ from spinrag.extensions.forms.term_stats import words_in
 from spinrag.model.document import Link
 from spinrag.model.job import Via
 from spinrag.model.url import is_web
-from spinrag.model.visit import Seen
-from spinrag.policy.traps.url_pattern import NUMBER, echo_of, shape_of
+from spinrag.model.visit import ParsedPage
+from spinrag.policy.traps.url_pattern import NUMBER, url_pattern_of, words_from_url
 
 MAX_FRAME = 1_000  # links, and as many lines
 MAX_LINES = 2_000
@@ -41,21 +41,21 @@ class Look:
     shapes: dict[str, int] = field(default_factory=dict)
     """How often the links on its lists have had each."""
 
-    def learn_frame(self, url: str, seen: Seen) -> None:
-        links = (record_behind(link.url, url) for link in seen.links[:MAX_FRAME])
-        lines = (_gist(line, frozenset()) for line in _lines(seen)[:MAX_FRAME])
-        echo = echo_of("//" + url.partition("?")[2])
-        gists = (_gist(line, echo) for line in _lines(seen)[:MAX_FRAME])
+    def learn_frame(self, url: str, parsed: ParsedPage) -> None:
+        links = (record_behind(link.url, url) for link in parsed.links[:MAX_FRAME])
+        lines = (_gist(line, frozenset()) for line in _lines(parsed)[:MAX_FRAME])
+        echo = words_from_url("//" + url.partition("?")[2])
+        gists = (_gist(line, echo) for line in _lines(parsed)[:MAX_FRAME])
         self.frame = sorted({*map(digest, links), *map(digest, lines), *map(digest, gists)})
 
     def learn_shapes(self, records: Iterable[Link]) -> None:
         shapes = Counter(self.shapes) + Counter(_shape(link.url) for link in records)
         self.shapes = dict(shapes.most_common(MAX_SHAPES))
 
-    def read(self, url: str, seen: Seen, is_list: Callable[[str], bool]) -> ResultPage:
-        frame, echo = set(self.frame), echo_of("//" + url.partition("?")[2])
+    def read(self, url: str, parsed: ParsedPage, is_list: Callable[[str], bool]) -> ResultPage:
+        frame, echo = set(self.frame), words_from_url("//" + url.partition("?")[2])
         results = ResultPage({}, [], {})
-        for link in seen.links:
+        for link in parsed.links:
             if link.via is Via.IMAGE or link.url == url:
                 continue
             if is_web(link.url) and (is_list(link.url) or is_view(link, url)):
@@ -63,7 +63,7 @@ class Look:
             elif link.via in (Via.LINK, Via.NOFOLLOW):
                 if digest(record := record_behind(link.url, url)) not in frame:
                     results.records.setdefault(record, link)
-        for line in _lines(seen):
+        for line in _lines(parsed):
             if frame.isdisjoint(digest(_gist(line, words)) for words in (echo, frozenset())):
                 results.lines[line] = len(words_in(line))
         return results
@@ -81,8 +81,8 @@ class Look:
         return sum(results.lines.values()) >= RECORD_WORDS + listed * SNIPPET_WORDS
 
 
-def _lines(seen: Seen) -> list[str]:
-    return seen.document.text.split("\n", MAX_LINES)[:MAX_LINES]
+def _lines(parsed: ParsedPage) -> list[str]:
+    return parsed.document.text.split("\n", MAX_LINES)[:MAX_LINES]
 
 
 def _gist(line: str, echo: frozenset[str]) -> str:
@@ -92,5 +92,5 @@ def _gist(line: str, echo: frozenset[str]) -> str:
 def _shape(url: str) -> str:
     """The pages of one folder are alike, whatever their names."""
     folder = url.rpartition("/")[0]
-    shape = shape_of(f"{folder}/page" if folder.count("/") > 2 and "?" not in url else url)
+    shape = url_pattern_of(f"{folder}/page" if folder.count("/") > 2 and "?" not in url else url)
     return " ".join(shape if shape.query else shape.generic)

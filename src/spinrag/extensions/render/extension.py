@@ -14,8 +14,8 @@ from spinrag.extensions.render.browser_pool import BrowserPool
 from spinrag.extensions.render.subrequests import PageRequests, ScriptCache
 from spinrag.extract.charset import html_encoding
 from spinrag.extract.formats import reader_for
-from spinrag.extract.html.app_shell import FEW_CHARACTERS, is_shell
-from spinrag.extract.html.links import links_at
+from spinrag.extract.html.app_shell import FEW_CHARACTERS, is_app_shell
+from spinrag.extract.html.links import resolve_links
 from spinrag.extract.html.reader import read_html
 from spinrag.fetch.browser import install
 from spinrag.fetch.browser.messages import Rendered, RenderRequest
@@ -29,7 +29,7 @@ from spinrag.model.text import one_line
 from spinrag.model.url import is_web
 from spinrag.model.verdict import Reason, State, Verdict
 from spinrag.model.visit import NOT_RENDERED, RENDERED, Outcome, Rendering, Visit
-from spinrag.policy.politeness.block_detection import is_challenge, reads_as_challenge
+from spinrag.policy.politeness.block_detection import is_challenge, is_challenge_page
 from spinrag.policy.politeness.retries import after_failure
 from spinrag.policy.urls.file_extensions import binary_extension
 from spinrag.store.db.database import Database
@@ -100,7 +100,7 @@ class Render(Extension):
         """Archive what the page loaded, if the page itself may be archived."""
         visit, rendering = event.visit, event.page and event.page.rendering
         for exchange in rendering.exchanges if rendering else ():
-            if visit and not visit.noarchive and event.job.errand is not Purpose.CHECK:
+            if visit and not visit.noarchive and event.job.purpose is not Purpose.CHECK:
                 self.worker.frontier.add_exchange(
                     replace(exchange, credentialed=visit.credentialed)
                 )
@@ -109,7 +109,7 @@ class Render(Extension):
 
     async def _source_to_render(self, response: Response) -> ParseResult | None:
         """Return the parsed source, if the response is a page for the browser."""
-        if not (response.is_success and response.whole and is_web(response.url)):
+        if not (response.is_success and response.is_complete and is_web(response.url)):
             return None
         if reader_for(response.headers.media_type, response.body, response.url) is not read_html:
             return None
@@ -118,10 +118,12 @@ class Render(Extension):
         ):
             return None
         if not self.worker.options.render_all:
-            if not is_shell(response.body, response.headers.charset, source):
+            if not is_app_shell(response.body, response.headers.charset, source):
                 return None
-        links = links_at(response.url, source)  # a browser might pass a challenge, and must not try
-        return None if reads_as_challenge(response.url, source.document, links) else source
+        links = resolve_links(
+            response.url, source
+        )  # a browser might pass a challenge, and must not try
+        return None if is_challenge_page(response.url, source.document, links) else source
 
 
 def _is_nearly_empty(parsed: ParseResult, source: ParseResult, requests: PageRequests) -> bool:

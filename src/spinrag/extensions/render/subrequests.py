@@ -10,7 +10,7 @@ from spinrag.crawl.hosts.host_queue import HostSuspendedError
 from spinrag.crawl.hosts.registry import HostSession
 from spinrag.crawl.pipeline.page import Page
 from spinrag.crawl.workers.context import WorkerContext
-from spinrag.fetch.browser.clock import Clock
+from spinrag.fetch.browser.clock import RenderClock
 from spinrag.fetch.browser.messages import Subrequest
 from spinrag.model.job import JobKind, Via
 from spinrag.model.network.exchange import Exchange
@@ -65,7 +65,7 @@ class PageRequests:
     """Answers the requests of one page, within the limits above, and notes what it did not get."""
 
     def __init__(self, worker: WorkerContext, scripts: ScriptCache, page: Page) -> None:
-        self.clock = Clock()
+        self.clock = RenderClock()
         self.exchanges: list[Exchange] = []
         self.missed: dict[str, str] = {}
         """The URLs that the page did not get, and why."""
@@ -98,7 +98,7 @@ class PageRequests:
         if links.rules.has_login(url) and not links.rules.has_login(page.url):
             return "the credentials are not for this page"
         # As for an example, scope and depth do not count.
-        verdict, _ = links.rules.judge(url, JobKind.PAGE, Via.EXAMPLE, 1, page.seed)
+        verdict, _ = links.rules.check(url, JobKind.PAGE, Via.EXAMPLE, 1, page.seed)
         refusal = links.missing_credentials(url) or verdict
         return "" if refusal is QUEUED else _wording(refusal)
 
@@ -141,10 +141,10 @@ class PageRequests:
         if self._asked.total() == MAX_REQUESTS:
             return f"the page has had {MAX_REQUESTS} requests"
         self._asked[subrequest] += 1
-        limit, copying = self._worker.options.page_bytes, self._worker.copying
-        copying = copying and replace(copying, max_size=limit)
+        limit, recording = self._worker.options.page_bytes, self._worker.recording
+        recording = recording and replace(recording, max_size=limit)
         request = Request(
-            subrequest.url, limit, _is_of_use, copying=copying, headers=subrequest.headers
+            subrequest.url, limit, _is_of_use, recording=recording, headers=subrequest.headers
         )
         if excess := self._over_budget():
             return excess
@@ -160,7 +160,7 @@ class PageRequests:
         if isinstance(result, Failure):
             self._note(subrequest, result)
             return result.detail or result.reason
-        if result.is_success and not result.whole:
+        if result.is_success and not result.is_complete:
             self._bytes += result.exchange.size if result.exchange else 0
             return f"it is {one_line(result.headers.media_type, 100)}"
         return self._noted(subrequest, replace(result, exchange=None))
@@ -182,7 +182,7 @@ class PageRequests:
     def _noted(self, subrequest: Subrequest, response: Response) -> Response:
         if response.status >= 400:
             self._note(subrequest, failure_of(response))
-            self.missed.setdefault(response.url, response.wording)
+            self.missed.setdefault(response.url, response.status_text)
         return response
 
     def _note(self, subrequest: Subrequest, failure: Failure) -> None:

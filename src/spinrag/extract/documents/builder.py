@@ -6,14 +6,14 @@ from dataclasses import dataclass
 from datetime import date
 from itertools import filterfalse
 
-from spinrag.extract.language import language_of
+from spinrag.extract.language import choose_language
 from spinrag.extract.text import (
     ANCHOR_CHARACTERS,
     FIRST_LINE_CHARACTERS,
     MAX_TEXT_CHARACTERS,
     TITLE_CHARACTERS,
     TOO_MUCH_TEXT,
-    tidy,
+    normalise_text,
 )
 from spinrag.model.document import TERM, Document, Heading, ParseResult, Reference
 from spinrag.model.job import Via
@@ -81,7 +81,7 @@ class DocumentBuilder:
     def is_full(self) -> bool:
         return self._length > MAX_TEXT_CHARACTERS
 
-    def turn_page(self, fragment: str) -> None:
+    def start_page(self, fragment: str) -> None:
         """Start a new section, to which `fragment` takes a browser."""
         self._page, self._is_page_new = fragment, True
 
@@ -90,7 +90,7 @@ class DocumentBuilder:
         if self.is_full:
             return
         text = text.translate(_INVISIBLE)
-        text, _ = tidy(text.replace("\n", " ") if level else text)
+        text, _ = normalise_text(text.replace("\n", " ") if level else text)
         if not text:
             return
         if len(self._headings) < MAX_SECTIONS:
@@ -109,17 +109,17 @@ class DocumentBuilder:
         if self._keeps_rows and self._length > offset and len(cells) <= MAX_COLUMNS:
             self.rows[offset] = [" ".join(cell.translate(_INVISIBLE).split()) for cell in cells]
 
-    def link(self, href: str, text: str) -> None:
+    def add_link(self, href: str, text: str) -> None:
         href = href.partition("#")[0].strip()[: MAX_URL_CHARACTERS + 1]
         if href and len(self._links) < MAX_LINKS and not self._links.get(href):
             self._links[href] = one_line(text, ANCHOR_CHARACTERS)
 
     def finish(self, filetype: str, properties: Properties) -> ParseResult:
         text = "\n".join(self._lines)[:MAX_TEXT_CHARACTERS]
-        meta = meta_of(properties)
+        meta = meta_tags_from(properties)
         document = Document(
             text=text,
-            title=title_of(text, properties.title, self.title),
+            title=choose_title(text, properties.title, self.title),
             description=dict(meta).get("description", ""),
             language=_choose_language(properties.language, text),
             headings=tuple(heading for heading in self._headings if heading.offset < len(text)),
@@ -134,17 +134,17 @@ class DocumentBuilder:
 
 def _choose_language(declared: str, text: str) -> str:
     """Prefer the detected language, since a file often declares that of its author's software."""
-    detected = language_of("", text) if len(text) >= MIN_DETECTION_CHARACTERS else ""
-    return detected or language_of(declared, text)
+    detected = choose_language("", text) if len(text) >= MIN_DETECTION_CHARACTERS else ""
+    return detected or choose_language(declared, text)
 
 
-def title_of(text: str, *declared: str) -> str:
+def choose_title(text: str, *declared: str) -> str:
     """Return the first declared title that is no placeholder, else the first such line."""
     titles = [one_line(title, TITLE_CHARACTERS) for title in declared]
     lines = [one_line(line, FIRST_LINE_CHARACTERS) for line in text[:2000].split("\n")]
     return next(filterfalse(_NO_TITLE.fullmatch, titles + lines), "")
 
 
-def meta_of(properties: Properties) -> tuple[tuple[str, str], ...]:
+def meta_tags_from(properties: Properties) -> tuple[tuple[str, str], ...]:
     names = ("author", "description", "keywords")
     return tuple((name, value) for name in names if (value := one_line(getattr(properties, name))))

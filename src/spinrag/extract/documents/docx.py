@@ -43,11 +43,11 @@ def _cells(row: Element) -> list[str]:
 
 def _write_links(block: Element, links: Relationships, builder: DocumentBuilder) -> None:
     for link in block.iter("hyperlink"):
-        builder.link(links.target_of(link, "hyperlink"), text_of(link))
+        builder.add_link(links.target_of(link, "hyperlink"), text_of(link))
     fields = [code.text or "" for code in block.iter("instrText")]
     fields += [field.get("instr", "") for field in block.iter("fldSimple")]
     for href in _HYPERLINK_FIELD.findall("".join(fields)):
-        builder.link(href, "")
+        builder.add_link(href, "")
 
 
 class _Styles:

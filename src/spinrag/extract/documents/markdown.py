@@ -6,9 +6,9 @@ from dataclasses import replace
 from markdown_it import MarkdownIt
 
 from spinrag.extract.charset import decode
-from spinrag.extract.documents.builder import Properties, meta_of, title_of
+from spinrag.extract.documents.builder import Properties, choose_title, meta_tags_from
 from spinrag.extract.html.reader import read_html
-from spinrag.extract.language import language_of
+from spinrag.extract.language import choose_language
 from spinrag.extract.text import MAX_TEXT_CHARACTERS, TITLE_CHARACTERS
 from spinrag.model.document import ParseResult
 from spinrag.model.text import one_line
@@ -30,15 +30,15 @@ def read(body: bytes, charset: str) -> ParseResult:
         properties, start = _properties(front[2]), front.end()
     html = _HEADING_ID.sub("", _RENDERER.render(source[start:MAX_TEXT_CHARACTERS]))
     result = read_html(f"<body>{html}".encode(), "utf-8")
-    page, meta = result.document, meta_of(properties)
+    page, meta = result.document, meta_tags_from(properties)
     first_chapter = next((heading.text for heading in page.headings if heading.level == 1), "")
     # No program filled these in, so even "Title" or "requirements.txt" is meant.
     title = one_line(properties.title or first_chapter, TITLE_CHARACTERS)
     document = replace(
         page,
-        title=title or title_of(page.text),
+        title=title or choose_title(page.text),
         description=dict(meta).get("description", ""),
-        language=language_of(properties.language, page.text),
+        language=choose_language(properties.language, page.text),
         # A browser shows the source, which has no anchors.
         headings=tuple(heading._replace(fragment="") for heading in page.headings),
         meta=meta,

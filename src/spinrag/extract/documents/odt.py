@@ -27,7 +27,7 @@ def write(package: Package, main: str, builder: DocumentBuilder) -> None:
             builder.add(_text_of(note))
         for link in block.iter("a"):
             # Its hrefs are relative to the file as if that were a folder.
-            builder.link(link.get("href", "").removeprefix("../"), _text_of(link))
+            builder.add_link(link.get("href", "").removeprefix("../"), _text_of(link))
 
 
 def _columns(cell: Element) -> list[str]:

@@ -29,7 +29,7 @@ def read(body: bytes, charset: str) -> ParseResult:
         pages, bookmarks = _read_pages(pdf, builder), _bookmarks(pdf)
         reflow = Reflow(pages)
         for index, lines in enumerate(pages):
-            builder.turn_page(f"page={index + 1}")
+            builder.start_page(f"page={index + 1}")
             for paragraph in reflow.paragraphs(lines, bookmarks[index]):
                 builder.add(paragraph.text, paragraph.level)
         return builder.finish("pdf", _properties(pdf))
@@ -57,7 +57,7 @@ def _read_pages(pdf: PdfDocument, builder: DocumentBuilder) -> list[list[Printed
             with closing(pdf[index]) as page, closing(page.get_textpage()) as text:
                 lines = list(_lines(text))
                 for href, words in islice(_links(pdf, page, text), MAX_LINKS):
-                    builder.link(href, words)
+                    builder.add_link(href, words)
         except PdfiumError:
             lines, damaged = [], damaged + 1
             builder.remark = f"{count(damaged, 'page')} could not be read"

@@ -32,7 +32,7 @@ def _write_part(package: Package, part: str, builder: DocumentBuilder) -> None:
             builder.add(text_of(shape), level=1 if role in _TITLES else 0)
         for run in shape.iter("r"):
             for link in run.iter("hlinkClick"):
-                builder.link(links.target_of(link, "hyperlink"), text_of(run))
+                builder.add_link(links.target_of(link, "hyperlink"), text_of(run))
 
 
 def _role(shape: Element) -> str:

@@ -10,8 +10,8 @@ from dataclasses import dataclass, field
 from turbohtml import Token, TokenType
 
 from spinrag.extract.charset import ascii_compatible, html_encoding
-from spinrag.extract.html.flatten import tokens_in
-from spinrag.model.url import Base
+from spinrag.extract.html.flatten import iter_tokens
+from spinrag.model.url import UrlResolver
 
 MAX_BUTTON_WORDS = 3  # a link with more text is a title, whatever its class says
 
@@ -41,7 +41,7 @@ class _Anchor:
     words: list[str] = field(default_factory=list)
 
 
-def action_links(body: bytes, charset: str, base: Base) -> set[str]:
+def action_links(body: bytes, charset: str, base: UrlResolver) -> set[str]:
     """Return the URLs that the page links to as actions.
 
     An application may delete a record by DELETE at the URL that shows it by GET. So a method
@@ -68,7 +68,7 @@ def _anchors(body: bytes, charset: str) -> Iterator[_Anchor]:
     """Read tokens, because the tree of a very large or deep page keeps few attributes."""
     body, charset = ascii_compatible(body, charset)
     anchor = None
-    for token in tokens_in(body, html_encoding(body, charset)):
+    for token in iter_tokens(body, html_encoding(body, charset)):
         if token.type is TokenType.TEXT:
             if anchor and len(anchor.words) <= MAX_BUTTON_WORDS:
                 anchor.words += (token.data or "").split(maxsplit=MAX_BUTTON_WORDS)

@@ -44,7 +44,7 @@ _CONTAINERS = "div section article main ul ol table tbody p span pre".split()
 _MEDIA = ("img", "video", "audio", "iframe", "frame", "object", "embed", "form")
 
 
-def is_shell(body: bytes, charset: str, result: ParseResult) -> bool:
+def is_app_shell(body: bytes, charset: str, result: ParseResult) -> bool:
     """Return whether a page is an app shell. `result` is what `read_html` made of `body`."""
     length = len(result.document.text)
     if length > MAX_CHARACTERS or (length > FEW_CHARACTERS and not _MAY_HAVE_MOUNT.search(body)):

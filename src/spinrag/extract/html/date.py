@@ -24,7 +24,7 @@ _WITH_WORDS = (
 )
 
 
-def date_of(tree: turbohtml.Document, meta: Mapping[str, str]) -> str:
+def find_page_date(tree: turbohtml.Document, meta: Mapping[str, str]) -> str:
     """Return the day in the form 2024-12-31, or nothing."""
     return next(filter(None, map(_parse_day, _candidates(tree, meta))), "")
 

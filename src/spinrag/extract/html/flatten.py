@@ -47,11 +47,11 @@ _LANDMARKS = dict.fromkeys(("nav", *NAVIGATION_ROLES), "nav") | {"main": "main"}
 def flatten(body: bytes, encoding: str) -> tuple[str, str]:
     """Return the new markup, and a remark if anything was left out."""
     writer = _Writer()
-    writer.write(tokens_in(body, encoding))
+    writer.write(iter_tokens(body, encoding))
     return writer.markup(), writer.remark
 
 
-def tokens_in(body: bytes, encoding: str) -> Iterator[Token]:
+def iter_tokens(body: bytes, encoding: str) -> Iterator[Token]:
     """Yield the tokens of a page, without building a tree."""
     if encoding != "UTF-8":
         return _tokens(_split_text(decode_as(encoding, body)))

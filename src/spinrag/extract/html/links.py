@@ -7,13 +7,13 @@ from itertools import chain
 
 import turbohtml
 
-from spinrag.extract.html.visible_text import line_of
+from spinrag.extract.html.visible_text import element_line
 from spinrag.extract.text import ANCHOR_CHARACTERS
 from spinrag.model.document import Link, ParseResult, Reference, UnreadableError
 from spinrag.model.job import WEAK, Via
 from spinrag.model.schemes.registry import scheme_for
 from spinrag.model.text import one_line
-from spinrag.model.url import MAX_URL_CHARACTERS, WEB_SCHEMES, Base, scheme_of
+from spinrag.model.url import MAX_URL_CHARACTERS, WEB_SCHEMES, UrlResolver, scheme_of
 
 MAX_LINKS = 50_000  # different ones on a page: as many as a sitemap may list
 MAX_LINK_CHARACTERS = 6_000_000  # of all their hrefs and texts: 120 for each
@@ -36,12 +36,12 @@ def refresh_target(content: str) -> str:
     return match["url"].partition(match["quote"])[0] if match["quote"] else match["url"]
 
 
-def base_of(tree: turbohtml.Document) -> str:
+def find_base_href(tree: turbohtml.Document) -> str:
     hrefs = (element.attr("href") for element in tree.iter_elements("base"))
     return next(filter(None, hrefs), "")[:_MAX_HREF_CHARACTERS]
 
 
-def references_of(tree: turbohtml.Document) -> tuple[tuple[Reference, ...], str]:
+def extract_references(tree: turbohtml.Document) -> tuple[tuple[Reference, ...], str]:
     """Return the links as they are written, and a remark if there were too many."""
     references: dict[Reference, None] = {}
     room = MAX_LINK_CHARACTERS
@@ -58,9 +58,9 @@ def references_of(tree: turbohtml.Document) -> tuple[tuple[Reference, ...], str]
     return tuple(references), ""
 
 
-def links_at(url: str, result: ParseResult) -> tuple[Link, ...]:
+def resolve_links(url: str, result: ParseResult) -> tuple[Link, ...]:
     """Resolve the references of a body that was served at `url`, to one link for each target."""
-    resolve = Base(rebased(url, result.base), result.query_codec).resolve
+    resolve = UrlResolver(resolve_base(url, result.base), result.query_codec).resolve
     links: dict[str, Link] = {}
     for href, via, text in result.references:
         if (target := resolve(href)) is None:
@@ -73,9 +73,9 @@ def links_at(url: str, result: ParseResult) -> tuple[Link, ...]:
     return tuple(links.values())
 
 
-def rebased(url: str, href: str) -> str:
+def resolve_base(url: str, href: str) -> str:
     """Return the base that `href` declares at `url`, or `url` if no link could use that base."""
-    base = Base(url).resolve(href) if href else None
+    base = UrlResolver(url).resolve(href) if href else None
     if base and len(base) <= MAX_URL_CHARACTERS and scheme_of(base) in WEB_SCHEMES:
         return base
     return url
@@ -119,7 +119,7 @@ def _from_anchors(tree: turbohtml.Document) -> Iterator[Reference]:
             href = href.partition("#")[0]
         if href in seen:
             continue
-        if not (text := line_of(element, ANCHOR_CHARACTERS)):
+        if not (text := element_line(element, ANCHOR_CHARACTERS)):
             label = _label(element)
             text, room = one_line(label, ANCHOR_CHARACTERS), room - len(label)
         if relations := element.attr("rel"):

@@ -6,7 +6,7 @@ import turbohtml
 from turbohtml import Element, Node, Text
 
 from spinrag.extract.html.elements import BLOCKS, CELLS, NAVIGATION_ROLES, NEVER_SHOWN
-from spinrag.extract.html.selectors import Matches
+from spinrag.extract.html.selectors import SelectedElements
 
 _MAX_MAINS = 10  # nested in each other; a page with more has no one main part
 _MAX_NAMED_CHARACTERS = 1000
@@ -16,7 +16,7 @@ _LANDMARKS = f"nav, main, [role]:not({_FORMATTING})"  # the parser copies those,
 _NAMED_NAVIGATION = "div.navheader, div.navfooter, div.navbar, .breadcrumb, .breadcrumbs, ul.docnav"
 
 
-def main_parts(tree: turbohtml.Document, chosen: Matches) -> Sequence[Node]:
+def main_parts(tree: turbohtml.Document, chosen: SelectedElements) -> Sequence[Node]:
     """Return the main content, with everything else cut out of it.
 
     It is the chosen elements. Failing those it is the page's `main`, if it has one with any text,

@@ -7,14 +7,14 @@ from itertools import islice
 import turbohtml
 
 from spinrag.extract.charset import query_codec
-from spinrag.extract.html.date import date_of
-from spinrag.extract.html.links import base_of, references_of
+from spinrag.extract.html.date import find_page_date
+from spinrag.extract.html.links import extract_references, find_base_href
 from spinrag.extract.html.main_content import main_parts
-from spinrag.extract.html.sections import headings_in, sectioned_text
-from spinrag.extract.html.selectors import matches
+from spinrag.extract.html.sections import find_headings, sectioned_text
+from spinrag.extract.html.selectors import apply_selectors
 from spinrag.extract.html.tree import parse_page
-from spinrag.extract.html.visible_text import mend, text_of
-from spinrag.extract.language import language_of
+from spinrag.extract.html.visible_text import fix_word_breaks, text_of
+from spinrag.extract.language import choose_language
 from spinrag.extract.text import MAX_TEXT_CHARACTERS, TITLE_CHARACTERS
 from spinrag.model.document import TERM, Document, ParseResult, Selection
 from spinrag.model.text import one_line
@@ -35,21 +35,21 @@ def read_html(
 ) -> ParseResult:
     tree, encoding, too_large = parse_page(body, charset)
     requisites = requisites_in(tree) if requisites_in else ()  # before the tree is pruned
-    chosen = matches(tree, selection)
-    mend(tree)
-    references, too_many_links = references_of(tree)
-    base = base_of(tree)
+    chosen = apply_selectors(tree, selection)
+    fix_word_breaks(tree)
+    references, too_many_links = extract_references(tree)
+    base = find_base_href(tree)
     meta = _meta_tags(tree)
     named = dict(reversed(meta))
     title = _title(tree) or named.get("og:title", "")[:TITLE_CHARACTERS]
-    date = date_of(tree, named)
+    date = find_page_date(tree, named)
     declared = tree.root and (tree.root.attr("lang") or tree.root.attr("xml:lang"))
     text, headings, too_much_text = sectioned_text(main_parts(tree, chosen))
     document = Document(
         text=text,
         title=title or next((h.text for h in headings if h.level != TERM), ""),
         description=named.get("description") or named.get("og:description", ""),
-        language=language_of(declared or named.get("content-language", ""), text),
+        language=choose_language(declared or named.get("content-language", ""), text),
         headings=headings,
         meta=meta,
         date=date,
@@ -61,12 +61,12 @@ def read_html(
 def skim_html(body: bytes, charset: str) -> ParseResult:
     """Read only what a crawl needs of a page whose text is not kept: no sections or language."""
     tree, encoding, too_large = parse_page(body, charset)
-    mend(tree)
-    references, too_many_links = references_of(tree)
-    base, meta, title = base_of(tree), _meta_tags(tree), _title(tree)
-    parts = main_parts(tree, matches(tree, None))
+    fix_word_breaks(tree)
+    references, too_many_links = extract_references(tree)
+    base, meta, title = find_base_href(tree), _meta_tags(tree), _title(tree)
+    parts = main_parts(tree, apply_selectors(tree, None))
     title = title or dict(reversed(meta)).get("og:title", "")[:TITLE_CHARACTERS]
-    title = title or next((h.text for _, h in headings_in(parts) if h.level != TERM), "")
+    title = title or next((h.text for _, h in find_headings(parts) if h.level != TERM), "")
     lines = "\n".join(map(text_of, parts))[:MAX_TEXT_CHARACTERS].split("\n")
     document = Document("\n".join(filter(None, map(str.strip, lines))), title, meta=meta)
     return ParseResult(

@@ -7,13 +7,13 @@ from turbohtml import Element, Node, Text
 
 from spinrag.extract.html.elements import HEADINGS
 from spinrag.extract.html.fragments import fragment_of
-from spinrag.extract.html.visible_text import line_of, text_of
+from spinrag.extract.html.visible_text import element_line, text_of
 from spinrag.extract.text import (
     FRAGMENT_CHARACTERS,
     MAX_TEXT_CHARACTERS,
     TITLE_CHARACTERS,
     TOO_MUCH_TEXT,
-    tidy,
+    normalise_text,
 )
 from spinrag.model.document import TERM, Heading
 from spinrag.model.text import one_line
@@ -27,12 +27,12 @@ MARK = "\0"
 _LEVELS = {tag: int(tag[1]) for tag in HEADINGS} | {"dt": TERM}
 
 
-def headings_in(parts: Sequence[Node]) -> list[tuple[Element, Heading]]:
+def find_headings(parts: Sequence[Node]) -> list[tuple[Element, Heading]]:
     """Return the headings, still without offsets, and the terms that can be linked to."""
     found = []
     room = MAX_OUTLINE_CHARACTERS
     for element, fragment in islice(_candidates(parts), MAX_HEADINGS):
-        if text := line_of(element, TITLE_CHARACTERS).rstrip("¶ "):
+        if text := element_line(element, TITLE_CHARACTERS).rstrip("¶ "):
             fragment = one_line(fragment, FRAGMENT_CHARACTERS)
             if (room := room - len(text) - len(fragment)) < 0:
                 break
@@ -49,7 +49,7 @@ def _candidates(parts: Sequence[Node]) -> Iterator[tuple[Element, str]]:
 
 def sectioned_text(parts: Sequence[Node]) -> tuple[str, tuple[Heading, ...], str]:
     """Return the text of `parts`, the headings in it, and a remark if there was too much."""
-    found = headings_in(parts)
+    found = find_headings(parts)
     for number, (element, _) in enumerate(found):
         element.insert(0, Text(f"{MARK}{number}{MARK}"))
     pieces = "\n".join(map(text_of, parts)).split(MARK)
@@ -60,7 +60,7 @@ def sectioned_text(parts: Sequence[Node]) -> tuple[str, tuple[Heading, ...], str
         if mark and offset < MAX_TEXT_CHARACTERS:
             level, words, fragment, _ = found[int(mark)][1]
             headings.append(Heading(level, words, fragment, offset))
-        if section := tidy(piece)[0]:
+        if section := normalise_text(piece)[0]:
             sections.append(section)
             offset += len(section) + 1
     text = "\n".join(sections)

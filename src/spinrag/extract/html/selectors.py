@@ -10,7 +10,7 @@ from spinrag.model.document import Selection
 from spinrag.model.errors import UsageError
 
 
-class Matches(NamedTuple):
+class SelectedElements(NamedTuple):
     """The elements that a Selection names, in document order."""
 
     content: Sequence[Element] = ()
@@ -18,7 +18,7 @@ class Matches(NamedTuple):
     remark: str = ""
 
 
-def check(selection: Selection) -> None:
+def validate_selectors(selection: Selection) -> None:
     """Raise UsageError for the first selector that is not CSS."""
     for flag, selectors in (("content", selection.content), ("drop", selection.drop)):
         for selector in selectors:
@@ -31,16 +31,16 @@ def check(selection: Selection) -> None:
                 ) from None
 
 
-def matches(tree: turbohtml.Document, selection: Selection | None) -> Matches:
+def apply_selectors(tree: turbohtml.Document, selection: Selection | None) -> SelectedElements:
     """Return the selected elements. Call this before anything changes the tree."""
     if selection is None or not (selection.content or selection.drop):
-        return Matches()
-    if is_flat(tree):
-        return Matches(remark="the page is too large or too irregular for selectors")
-    return Matches(_outermost(tree, selection.content), _outermost(tree, selection.drop))
+        return SelectedElements()
+    if is_flattened(tree):
+        return SelectedElements(remark="the page is too large or too irregular for selectors")
+    return SelectedElements(_outermost(tree, selection.content), _outermost(tree, selection.drop))
 
 
-def is_flat(tree: turbohtml.Document) -> bool:
+def is_flattened(tree: turbohtml.Document) -> bool:
     """Return whether the tree was parsed from the output of `flatten`, and not from the page."""
     return tree.encoding is None
 

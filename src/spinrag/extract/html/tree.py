@@ -25,7 +25,7 @@ _SELF_CLOSED = re.compile(rb"""<(%b)((?:\s[^<>]*["'\s])?\s?)/>""" % "|".join(_RA
 _MAX_SELF_CLOSED = 10_000  # each that is mended costs memory
 
 
-class Parsed(NamedTuple):
+class ParsedHtml(NamedTuple):
     """A tree, the encoding of its page, and a remark if anything was left out."""
 
     tree: turbohtml.Document
@@ -33,7 +33,7 @@ class Parsed(NamedTuple):
     remark: str = ""
 
 
-def parse_page(body: bytes, charset: str) -> Parsed:
+def parse_page(body: bytes, charset: str) -> ParsedHtml:
     body, charset = ascii_compatible(body, charset)
     tags = body.count(b"<") if len(body) > len("<p>") * _MAX_PLAIN_TAGS else 0
     if tags > MAX_TAGS:
@@ -45,7 +45,7 @@ def parse_page(body: bytes, charset: str) -> Parsed:
         encoding = tree.encoding or "UTF-8"
         del tree  # one tree at a time
         return _parse_flattened(body, encoding)
-    return Parsed(tree, tree.encoding)
+    return ParsedHtml(tree, tree.encoding)
 
 
 def _hides_content(tree: turbohtml.Document, body: bytes) -> bool:
@@ -58,6 +58,6 @@ def _hides_content(tree: turbohtml.Document, body: bytes) -> bool:
     return has_tags_as_text and _SELF_CLOSED.search(body) is not None
 
 
-def _parse_flattened(body: bytes, encoding: str) -> Parsed:
+def _parse_flattened(body: bytes, encoding: str) -> ParsedHtml:
     markup, remark = flatten(_SELF_CLOSED.sub(rb"<\1\2></\1>", body, _MAX_SELF_CLOSED), encoding)
-    return Parsed(turbohtml.parse(markup, positions=False), encoding, remark)
+    return ParsedHtml(turbohtml.parse(markup, positions=False), encoding, remark)

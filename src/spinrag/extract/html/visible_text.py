@@ -13,7 +13,7 @@ _BLOCK_PARENTS = frozenset((*BLOCKS, "body", "tbody", "thead"))
 _TAGS_TO_FIX = tuple(_MISREAD.union(BLOCKS) - {"br", "li", "dt", "dd"})
 
 
-def mend(tree: turbohtml.Document) -> None:
+def fix_word_breaks(tree: turbohtml.Document) -> None:
     """Drop templates, and change the elements whose words `to_text` would run together."""
     templates = []
     for element in tree.iter_elements(_TAGS_TO_FIX):
@@ -37,7 +37,7 @@ def mend(tree: turbohtml.Document) -> None:
         template.extract()
 
 
-def line_of(element: Element, limit: int) -> str:
+def element_line(element: Element, limit: int) -> str:
     """Return the text of a link or a heading as one line of at most `limit` characters."""
     text = element.to_text()
     is_one_already = len(text) <= limit and text.isprintable() and "  " not in text

@@ -20,7 +20,7 @@ _MONTHS = {
 _CLOCK = re.compile(r"(\d\d?):(\d\d)(?::(\d\d))?\S*?(?: ?([ap])m|$| .*)", re.IGNORECASE)
 
 
-def compact_date(text: bytes) -> float | None:
+def parse_mlsd_date(text: bytes) -> float | None:
     """Parse a date as MLSD writes it, such as 20241231235959."""
     try:
         return datetime.fromisoformat(f"{text[:8].decode()}T{text[8:14].decode()}Z").timestamp()
@@ -28,7 +28,7 @@ def compact_date(text: bytes) -> float | None:
         return None
 
 
-def written_date(text: bytes) -> float | None:
+def parse_list_date(text: bytes) -> float | None:
     """Parse a date like `Mar 2 15:13`, `2 Mar 2001`, `2005-04-08 11:22` or `05-26-95 10:57AM`."""
     return _written_date(text, int(time.time() // DAY_SECONDS))
 

@@ -2,7 +2,7 @@
 
 import re
 
-from spinrag.extract.listings.ftp_dates import compact_date, written_date
+from spinrag.extract.listings.ftp_dates import parse_list_date, parse_mlsd_date
 
 Entry = tuple[bytes, str, int | None, float | None, bytes]
 """It holds the name, type, size, date, and a link's target or else the server's id for it."""
@@ -47,7 +47,7 @@ def _parse_unix(line: bytes) -> Entry | None:
     if type == "link":
         name, _, target = name.partition(b" -> ")
     name = name.lstrip(b" ") if is_netware else name
-    return name, type, int(size) if type == "file" else None, written_date(date), target
+    return name, type, int(size) if type == "file" else None, parse_list_date(date), target
 
 
 def _parse_dos(line: bytes) -> Entry | None:
@@ -55,8 +55,8 @@ def _parse_dos(line: bytes) -> Entry | None:
         return None
     date, folder, size, name = match.groups()
     if folder:
-        return name, "folder", None, written_date(date), b""
-    return name, "file", int(size.translate(None, b",.")), written_date(date), b""
+        return name, "folder", None, parse_list_date(date), b""
+    return name, "file", int(size.translate(None, b",.")), parse_list_date(date), b""
 
 
 def _parse_eplf(line: bytes) -> Entry | None:
@@ -75,8 +75,8 @@ def _parse_vms(line: bytes) -> Entry | None:
         return None
     name, blocks, date = match.groups()
     if name.upper().endswith(b".DIR"):
-        return name[:-4], "folder", None, written_date(date), b""
-    return name, "file", int(blocks) * VMS_BLOCK_BYTES, written_date(date), b""
+        return name[:-4], "folder", None, parse_list_date(date), b""
+    return name, "file", int(blocks) * VMS_BLOCK_BYTES, parse_list_date(date), b""
 
 
 def _parse_mlsd(line: bytes) -> Entry | None:
@@ -88,7 +88,7 @@ def _parse_mlsd(line: bytes) -> Entry | None:
         key.lower(): value for key, _, value in (fact.partition(b"=") for fact in head.split(b";"))
     }
     type = _MLSD_TYPES.get(facts.get(b"type", b"file").lower(), "special")
-    modified = compact_date(facts.get(b"modify", b""))
+    modified = parse_mlsd_date(facts.get(b"modify", b""))
     if type == "special" and (link := _MLSD_LINK.search(head)):
         return name, "link", None, modified, link[1]
     size = _number(facts.get(b"size", b"")) if type == "file" else None

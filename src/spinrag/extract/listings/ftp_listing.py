@@ -3,9 +3,9 @@
 import re
 
 from spinrag.extract.listings.ftp_lines import DIALECTS, Entry
-from spinrag.model.dates import is_plausible
+from spinrag.model.dates import is_plausible_time
 from spinrag.model.document import DirectoryEntry, Document, ParseResult, UnreadableError
-from spinrag.model.schemes.ftp import name_from, segment_for
+from spinrag.model.schemes.ftp import decode_name, segment_for
 from spinrag.model.text import count, one_line, printable
 from spinrag.model.verdict import Reason
 
@@ -36,7 +36,7 @@ def read_ftp_listing(body: bytes, charset: str) -> ParseResult:
             unparsed.append(line)
     remark = ""
     if unparsed:
-        example = one_line(name_from(unparsed[0]), 100)
+        example = one_line(decode_name(unparsed[0]), 100)
         remark = f"{count(len(unparsed), 'line')} in no known form, such as: {example}"
         if not entries:
             raise UnreadableError(remark, Reason.BAD_LISTING)
@@ -46,7 +46,7 @@ def read_ftp_listing(body: bytes, charset: str) -> ParseResult:
 
 def _to_directory_entry(entry: Entry) -> DirectoryEntry | None:
     raw, type, size, modified, identity = entry
-    if modified and not is_plausible(modified):
+    if modified and not is_plausible_time(modified):
         modified = None
     if _PLAIN_NAME.fullmatch(raw):
         href = name = raw.decode()
@@ -54,7 +54,9 @@ def _to_directory_entry(entry: Entry) -> DirectoryEntry | None:
         raw = raw.rstrip(b"/").rpartition(b"/")[2]  # some servers give the path, or mark a folder
         if raw in (b"", b".", b".."):
             return None
-        href, name = segment_for(raw), printable(name_from(raw))
+        href, name = segment_for(raw), printable(decode_name(raw))
         href = "./" + href if ":" in href else href  # or it would be a scheme
     href = href + "/" if type == "folder" else href
-    return DirectoryEntry(href, name, type, size, modified, name_from(identity) if identity else "")
+    return DirectoryEntry(
+        href, name, type, size, modified, decode_name(identity) if identity else ""
+    )

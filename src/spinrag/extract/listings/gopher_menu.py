@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from spinrag.extract.charset import decode
 from spinrag.extract.dos_text import is_dos_text
 from spinrag.extract.html.links import MAX_LINKS
-from spinrag.extract.language import language_of
-from spinrag.extract.text import tidy
+from spinrag.extract.language import choose_language
+from spinrag.extract.text import normalise_text
 from spinrag.model.document import DirectoryEntry, Document, ParseResult
 from spinrag.model.schemes.gopher import OUTWARD_LINK, path_for, type_of
 from spinrag.model.text import one_line, printable
@@ -36,9 +36,9 @@ def read_menu(body: bytes, charset: str) -> ParseResult:
         DirectoryEntry(href, _COLUMNS.sub("", name).strip() if href else name, type)
         for (href, _, type), name in zip(entries, names, strict=True)
     )
-    text, too_long = tidy("\n".join(item.name for item in items))
+    text, too_long = normalise_text("\n".join(item.name for item in items))
     title = one_line(names[0]) if _TITLE.match(body[:LABEL_BYTES]) and names else ""
-    document = Document(text, title, language=language_of("", text), filetype="menu")
+    document = Document(text, title, language=choose_language("", text), filetype="menu")
     return ParseResult(document, remark=remark or too_long, items=items)
 
 

@@ -22,12 +22,12 @@ class MarkdownSection(NamedTuple):
     """The heading's own line comes first, if it has any text."""
 
     @property
-    def is_bare(self) -> bool:
+    def is_heading_only(self) -> bool:
         """Whether the section has only a heading."""
         return bool(self.heading and self.heading.text) and len(self.blocks) == 1
 
 
-def blocks_of(markdown: str) -> list[str]:
+def split_blocks(markdown: str) -> list[str]:
     """Split Markdown at the blank lines that are outside code."""
     blocks: list[list[str]] = [[]]
     fence = ""
@@ -44,7 +44,7 @@ def blocks_of(markdown: str) -> list[str]:
     return ["\n".join(lines).rstrip() for lines in blocks if lines]
 
 
-def fenced(text: str) -> str:
+def fence_code(text: str) -> str:
     fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
     return f"{fence}\n{text}\n{fence}"
 
@@ -57,7 +57,7 @@ def is_table(block: str) -> bool:
     return _TABLE_HEAD.match(block + "\n") is not None
 
 
-def packed(blocks: Iterable[str], size: int) -> Iterator[str]:
+def group_blocks(blocks: Iterable[str], size: int) -> Iterator[str]:
     """Join blocks into parts of up to `size` characters. Tables and code that fit stay whole."""
     part = ""
     for block in blocks:

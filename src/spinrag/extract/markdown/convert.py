@@ -10,16 +10,16 @@ from turbohtml import Element, Markdown, Text
 from spinrag.extract.charset import decode, query_codec
 from spinrag.extract.documents import office
 from spinrag.extract.documents.markdown import FRONT_MATTER
-from spinrag.extract.html.links import base_of, rebased
+from spinrag.extract.html.links import find_base_href, resolve_base
 from spinrag.extract.html.main_content import main_parts
-from spinrag.extract.html.sections import MARK, headings_in
-from spinrag.extract.html.selectors import is_flat, matches
+from spinrag.extract.html.sections import MARK, find_headings
+from spinrag.extract.html.selectors import apply_selectors, is_flattened
 from spinrag.extract.html.tree import parse_page
-from spinrag.extract.markdown.blocks import MarkdownSection, blocks_of, fenced
-from spinrag.extract.markdown.simplify import lift, simplify
+from spinrag.extract.markdown.blocks import MarkdownSection, fence_code, split_blocks
+from spinrag.extract.markdown.simplify import lift_heading, simplify
 from spinrag.model.document import TERM, Document, Heading, Selection
 from spinrag.model.text import one_line, printable
-from spinrag.model.url import Base
+from spinrag.model.url import UrlResolver
 
 # In a word it needs no escape, and `max\_size` would be lost on a search for the name.
 _INNER_UNDERSCORE = re.compile(r"_(?<=[^\W_]_)(?=[^\W_])")
@@ -51,19 +51,21 @@ def from_html(
 ) -> list[MarkdownSection]:
     """Convert the main content, with links if `url` is given. A flattened page gives nothing."""
     tree, encoding, _ = parse_page(body, charset)
-    if is_flat(tree):
+    if is_flattened(tree):
         return []
-    chosen = matches(tree, selection)
+    chosen = apply_selectors(tree, selection)
     tree.remove("template")
-    base = Base(rebased(url, base_of(tree)), query_codec(encoding)) if url else None
+    base = (
+        UrlResolver(resolve_base(url, find_base_href(tree)), query_codec(encoding)) if url else None
+    )
     parts = main_parts(tree, chosen)
-    found = [pair for pair in headings_in(parts) if not pair[0].closest("pre, dt.sig *")]
+    found = [pair for pair in find_headings(parts) if not pair[0].closest("pre, dt.sig *")]
     roots = [part.wrap(Element("div")) for part in parts if isinstance(part, Element)]
     for root in roots:
         simplify(root, base)
         _prepare_text(root)
     for number, (element, _) in enumerate(found):
-        lift(element)
+        lift_heading(element)
         element.insert_before(Element("p", children=[Text(f"{MARK}{number}{MARK}")]))
     pieces = "\n\n".join(root.to_markdown(_STYLE) for root in roots).split(MARK)
     headings = [None, *(found[int(number)][1] for number in pieces[1::2])]
@@ -97,22 +99,22 @@ def from_text(
 
 def from_plain(body: bytes, charset: str) -> list[MarkdownSection]:
     """Put plain text in a block of code, since only that keeps a layout made with spaces."""
-    return [MarkdownSection(None, [fenced(as_served(body, charset))])]
+    return [MarkdownSection(None, [fence_code(decode_source(body, charset))])]
 
 
 def from_markdown(body: bytes, charset: str) -> list[MarkdownSection]:
-    text = FRONT_MATTER.sub("", as_served(body, charset))
+    text = FRONT_MATTER.sub("", decode_source(body, charset))
     lines = text.split("\n")
     marks = list(_markdown_headings(text))
     starts = [0, *(line for line, _ in marks), len(lines)]
     headings = [None, *(heading for _, heading in marks)]
     return [
-        MarkdownSection(heading, blocks_of("\n".join(lines[start:end])))
+        MarkdownSection(heading, split_blocks("\n".join(lines[start:end])))
         for heading, (start, end) in zip(headings, pairwise(starts), strict=True)
     ]
 
 
-def as_served(body: bytes, charset: str) -> str:
+def decode_source(body: bytes, charset: str) -> str:
     return printable(re.sub("\r\n?", "\n", decode(body, charset))).strip("\n")
 
 
@@ -153,5 +155,5 @@ def _prepare_text(root: Element) -> None:
 
 
 def _blocks(markdown: str) -> list[str]:
-    blocks = blocks_of(printable(markdown.replace(_UNDERSCORE_PLACEHOLDER, "_")))
+    blocks = split_blocks(printable(markdown.replace(_UNDERSCORE_PLACEHOLDER, "_")))
     return [block for block in blocks if block.strip("\\# \n")]  # breaks and headings left empty

@@ -8,7 +8,7 @@ from turbohtml import Element, Node, Text
 from spinrag.extract.html.elements import PREFORMATTED, RARE_BLOCKS
 from spinrag.extract.html.main_content import has_text
 from spinrag.model.schemes.registry import SCHEMES
-from spinrag.model.url import Base, scheme_of
+from spinrag.model.url import UrlResolver, scheme_of
 
 _LINKED_SCHEMES = (*SCHEMES, "mailto", "tel")
 _SAFE_IN_A_LINK = "%/:?#@!$&'*+,;=~[]"  # no parenthesis, bar or backslash: Markdown needs those
@@ -18,7 +18,7 @@ _HIGHLIGHTED = re.compile(r"\bhighlight-(?!default|none)([\w+]+)")  # Sphinx
 _MAX_COLUMNS = 64  # spans are written out this far
 
 
-def simplify(root: Element, base: Base | None) -> None:
+def simplify(root: Element, base: UrlResolver | None) -> None:
     """Simplify `root` in place. Links are resolved against `base`, or without one become text."""
     if base is None:
         root.remove("a img")  # arrows and logos, which say nothing without their link
@@ -45,7 +45,7 @@ def simplify(root: Element, base: Base | None) -> None:
             _widen_header(table)
 
 
-def lift(heading: Element) -> None:
+def lift_heading(heading: Element) -> None:
     """Free a heading from the lists, tables and links around it, so that it starts a section."""
     for ancestor in list(heading.ancestors):
         if isinstance(ancestor, Element):
@@ -66,7 +66,7 @@ def _children(node: Node) -> list[Element]:
     return [child for child in node.children if isinstance(child, Element)]
 
 
-def _simplify_link(element: Element, base: Base | None) -> None:
+def _simplify_link(element: Element, base: UrlResolver | None) -> None:
     name = "href" if element.tag == "a" else "src"
     href, alt = element.attr(name), element.attr("alt") or ""
     url = base.resolve(href) if base and href else None

@@ -32,7 +32,7 @@ _UNSAFE = re.compile(r"""["'\\<>&\x00-\x1f]""")  # in a string, or in the markup
 _TAKE_STRINGS = ("url(", "image-set(", "-webkit-image-set(")
 
 
-class Spot(NamedTuple):
+class UrlSpan(NamedTuple):
     """The place of an href in a text, and its value once its escapes are undone."""
 
     start: int
@@ -40,7 +40,7 @@ class Spot(NamedTuple):
     href: str
 
 
-def spots_in_css(text: str) -> Iterator[Spot]:
+def find_css_urls(text: str) -> Iterator[UrlSpan]:
     """Yield the place of each URL, including its quotes if it has any."""
     functions: list[str] = []
     prelude, position = "", 0  # a URL in that of @namespace or @supports is not fetched
@@ -52,13 +52,13 @@ def spots_in_css(text: str) -> Iterator[Spot]:
         if kind == "string":
             is_url = functions[-1] in _TAKE_STRINGS if functions else prelude == "@import"
             if is_url and token["closed"] is not None:
-                span = Spot(*token.span(kind), _unescape(token["text"]))
+                span = UrlSpan(*token.span(kind), _unescape(token["text"]))
         elif kind == "open":
             name = _unescape(token[kind]).lower()
             if name == "url(" and (bare := _BARE_URL.match(text, position)):
                 position = bare.end()
                 if not bare["rubbish"]:
-                    span = Spot(*bare.span("url"), _unescape(bare["url"]))
+                    span = UrlSpan(*bare.span("url"), _unescape(bare["url"]))
             else:
                 functions.append(name)
         elif kind == "close":

@@ -7,7 +7,7 @@ from functools import lru_cache
 from turbohtml import escape
 
 from spinrag.extract.charset import decode_declared, query_codec
-from spinrag.extract.html.links import rebased
+from spinrag.extract.html.links import resolve_base
 from spinrag.extract.rewrite.css import CHARSET_RULE
 from spinrag.extract.rewrite.tags import (
     ATTRIBUTE,
@@ -17,15 +17,15 @@ from spinrag.extract.rewrite.tags import (
     Tag,
     decode_html,
     html_tags,
-    with_newlines,
+    normalise_newlines,
     xml_name,
     xml_tags,
 )
 from spinrag.extract.rewrite.url_attributes import CSS, Syntax, url_attributes
 from spinrag.model.schemes.registry import SCHEMES, scheme_for
-from spinrag.model.url import Base, scheme_of
+from spinrag.model.url import UrlResolver, scheme_of
 
-REWRITTEN = ("text/html", "application/xhtml+xml", "image/svg+xml", "text/css")
+REWRITTEN_TYPES = ("text/html", "application/xhtml+xml", "image/svg+xml", "text/css")
 """`rewrite` changes these media types. They come out in UTF-8, and declare that themselves."""
 
 CACHED_HREFS = 4096
@@ -48,9 +48,9 @@ def rewrite(
     """
     if media_type == "text/css":
         css = CHARSET_RULE.sub('@charset "UTF-8";', decode_declared(body, charset, CHARSET_RULE))
-        css = _Rewriter(Base(url), map_url).value(css, CSS)
+        css = _Rewriter(UrlResolver(url), map_url).value(css, CSS)
         return css.encode("utf-8" if css.isascii() else "utf-8-sig", "replace")
-    if media_type not in REWRITTEN:
+    if media_type not in REWRITTEN_TYPES:
         return body
     source, encoding = decode_html(body, charset) if "html" in media_type else ("", None)
     tags = html_tags
@@ -60,14 +60,14 @@ def rewrite(
             source = _apply_edits(source, [(*declared.span(1), "UTF-8")])
     bases = (tag for tag in tags(source) if tag.name == "base") if _HAS_BASE.search(source) else ()
     href = next(filter(None, (tag.attributes.get("href") for tag in bases)), "")
-    rewriter = _Rewriter(Base(rebased(url, href), query_codec(encoding)), map_url)
+    rewriter = _Rewriter(UrlResolver(resolve_base(url, href), query_codec(encoding)), map_url)
     source = _apply_edits(source, rewriter.edits(source, tags(source)))
     # A byte-order mark outranks every other word on the encoding. XML is in UTF-8 without one.
     return source.encode("utf-8-sig" if media_type == "text/html" else "utf-8", "replace")
 
 
 class _Rewriter:
-    def __init__(self, base: Base, map_url: Callable[[str], str]) -> None:
+    def __init__(self, base: UrlResolver, map_url: Callable[[str], str]) -> None:
         @lru_cache(CACHED_HREFS)
         def mapped(href: str) -> str | None:
             target = base.resolve(href)
@@ -78,8 +78,8 @@ class _Rewriter:
 
     def value(self, text: str, syntax: Syntax) -> str:
         edits = (
-            (start, end, syntax.written(new))
-            for start, end, href in syntax.spots(text)
+            (start, end, syntax.format_url(new))
+            for start, end, href in syntax.find_urls(text)
             if (new := self._rewrite_href(href.strip())) is not None
         )
         return _apply_edits(text, edits)
@@ -121,7 +121,7 @@ class _Rewriter:
             if old.get("http-equiv", "").strip().lower() == "content-type":
                 new["content"] = "text/html; charset=utf-8"
         elif "srcdoc" in old:
-            new["srcdoc"] = self._rewrite_nested(with_newlines(old["srcdoc"]), depth)
+            new["srcdoc"] = self._rewrite_nested(normalise_newlines(old["srcdoc"]), depth)
         return {name: value for name, value in new.items() if old.get(name, value) != value}
 
     def _rewrite_nested(self, source: str, depth: int) -> str:

@@ -8,8 +8,8 @@ import turbohtml
 
 from spinrag.extract.charset import decode, decode_declared
 from spinrag.extract.html.reader import read_html
-from spinrag.extract.html.selectors import is_flat
-from spinrag.extract.rewrite.css import CHARSET_RULE, spots_in_css
+from spinrag.extract.html.selectors import is_flattened
+from spinrag.extract.rewrite.css import CHARSET_RULE, find_css_urls
 from spinrag.extract.rewrite.tags import (
     FALLBACKS,
     MAX_NESTING,
@@ -17,10 +17,10 @@ from spinrag.extract.rewrite.tags import (
     Tag,
     decode_html,
     html_tags,
-    with_newlines,
+    normalise_newlines,
     xml_tags,
 )
-from spinrag.extract.rewrite.url_attributes import NEEDY_TAGS, STYLING, url_attributes
+from spinrag.extract.rewrite.url_attributes import CSS_ATTRIBUTES, REQUISITE_TAGS, url_attributes
 from spinrag.model.document import ParseResult
 from spinrag.model.url import MAX_URL_CHARACTERS
 
@@ -31,15 +31,15 @@ SCRIPT_TYPES = (
     "application/x-javascript",
     "application/ecmascript",
 )
-CARRIERS = ("text/css", "image/svg+xml", *SCRIPT_TYPES)
+TYPES_WITH_REQUISITES = ("text/css", "image/svg+xml", *SCRIPT_TYPES)
 """Files of these media types can have requisites of their own."""
 
 MAX_REQUISITES = 10_000  # different ones of one file: a long gallery, with every size of its images
 MAX_EXAMINED = 200_000  # tags, and hrefs: they repeat
 MAX_GUESSES = 20  # at the pictures of one script: a wrong one costs the site a request
 
-_TAGS = (*NEEDY_TAGS, "feImage", "style", "noembed")  # a tree has SVG's own case
-_STYLED = ", ".join(f"[{name}*='(']" for name in STYLING)
+_TAGS = (*REQUISITE_TAGS, "feImage", "style", "noembed")  # a tree has SVG's own case
+_STYLED = ", ".join(f"[{name}*='(']" for name in CSS_ATTRIBUTES)
 _NO_FILE = ("#", "data:", "blob:", "about:", "javascript:")
 # A bare name, as in `import "lit"`, is no URL.
 _IMPORT = re.compile(
@@ -56,13 +56,13 @@ _PICTURE = re.compile(r"""["'`}]((?!//)[\w./][\w./-]{0,200}\.(?:png|gif|jpe?g|sv
 def read_html_with_requisites(body: bytes, charset: str) -> ParseResult:
     def requisites(tree: turbohtml.Document) -> tuple[str, ...]:
         # Flattening keeps only what is searched.
-        tags = html_tags(decode_html(body, charset)[0]) if is_flat(tree) else _tags_of(tree)
+        tags = html_tags(decode_html(body, charset)[0]) if is_flattened(tree) else _tags_of(tree)
         return _distinct(_in_tags(tags))
 
     return read_html(body, charset, requisites_in=requisites)
 
 
-def requisites_of(media_type: str, body: bytes, charset: str) -> tuple[str, ...]:
+def find_requisites(media_type: str, body: bytes, charset: str) -> tuple[str, ...]:
     """Return the hrefs that a file other than a page needs, such as a style sheet."""
     if media_type == "text/css":
         return _distinct(_in_css(decode_declared(body, charset, CHARSET_RULE)))
@@ -89,18 +89,18 @@ def _in_tags(tags: Iterable[Tag], depth: int = 0) -> Iterator[str]:
     for tag in islice(tags, MAX_EXAMINED):
         for name, syntax, is_needed in url_attributes(tag.name, tag.attributes):
             if is_needed:
-                yield from (spot.href for spot in syntax.spots(tag.attributes[name]))
+                yield from (spot.href for spot in syntax.find_urls(tag.attributes[name]))
         inner = tag.text if tag.name in FALLBACKS else tag.attributes.get("srcdoc")
         if tag.name == "style":
             yield from _in_css(tag.text)
         elif tag.name == "script" and tag.attributes.get("type", "").lower() == "module":
             yield from _in_module(tag.text)
         elif inner and depth < MAX_NESTING:
-            yield from _in_tags(html_tags(with_newlines(inner)), depth + 1)
+            yield from _in_tags(html_tags(normalise_newlines(inner)), depth + 1)
 
 
 def _in_css(text: str) -> Iterator[str]:
-    return (spot.href for spot in spots_in_css(text))
+    return (spot.href for spot in find_css_urls(text))
 
 
 def _in_module(text: str) -> Iterator[str]:

@@ -43,10 +43,10 @@ def decode_html(body: bytes, charset: str) -> tuple[str, str]:
     """Return the source with plain newlines, as `html_tags` needs it, and its encoding."""
     body, charset = ascii_compatible(body, charset)
     encoding = html_encoding(body, charset)
-    return with_newlines(decode_as(encoding, body)), encoding
+    return normalise_newlines(decode_as(encoding, body)), encoding
 
 
-def with_newlines(source: str) -> str:
+def normalise_newlines(source: str) -> str:
     return source.replace("\r\n", "\n").replace("\r", "\n")
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from urllib.parse import quote
 
 from spinrag.extract.html.links import refresh_target
-from spinrag.extract.rewrite.css import Spot, css_string, spots_in_css
+from spinrag.extract.rewrite.css import UrlSpan, css_string, find_css_urls
 
 _CANDIDATE = re.compile(r"[\s,]*+(\S*[^\s,])(?:,++|(?:[^,(]++|\([^)]*+\)?)*+)|[\s,]++", re.A)
 _ENDS_CANDIDATE = re.compile(r"\s|^,|,$", re.A)
@@ -16,28 +16,28 @@ _ENDS_CANDIDATE = re.compile(r"\s|^,|,$", re.A)
 class Syntax:
     """A way in which URLs are written in the value of an attribute."""
 
-    spots: Callable[[str], Iterator[Spot]]
-    written: Callable[[str], str] = str
+    find_urls: Callable[[str], Iterator[UrlSpan]]
+    format_url: Callable[[str], str] = str
     """This returns the text that replaces a URL, given its new href."""
 
 
-def _whole(value: str) -> Iterator[Spot]:
-    yield Spot(0, len(value), value)
+def _whole(value: str) -> Iterator[UrlSpan]:
+    yield UrlSpan(0, len(value), value)
 
 
-def _candidates(srcset: str) -> Iterator[Spot]:
-    return (Spot(*found.span(1), found[1]) for found in _CANDIDATE.finditer(srcset) if found[1])
+def _candidates(srcset: str) -> Iterator[UrlSpan]:
+    return (UrlSpan(*found.span(1), found[1]) for found in _CANDIDATE.finditer(srcset) if found[1])
 
 
-def _refreshed(content: str) -> Iterator[Spot]:
+def _refreshed(content: str) -> Iterator[UrlSpan]:
     if href := refresh_target(content):
         start = content.rindex(href)
-        yield Spot(start, start + len(href), href)
+        yield UrlSpan(start, start + len(href), href)
 
 
 URL = Syntax(_whole)
 SRCSET = Syntax(_candidates, lambda href: _ENDS_CANDIDATE.sub(lambda c: quote(c[0]), href))
-CSS = Syntax(spots_in_css, css_string)
+CSS = Syntax(find_css_urls, css_string)
 REFRESH = Syntax(_refreshed, lambda href: href.replace("'", "%27").replace('"', "%22"))
 
 _HREF = {"href": URL, "xlink:href": URL}
@@ -65,9 +65,9 @@ _LINK_ATTRIBUTES: dict[str, dict[str, Syntax]] = {
     "form": {"action": URL},
     "meta": {"content": REFRESH},
 }
-STYLING = ("style", "fill", "stroke", "filter", "mask", "clip-path")
+CSS_ATTRIBUTES = ("style", "fill", "stroke", "filter", "mask", "clip-path")
 """These attributes hold CSS, on any element."""
-NEEDY_TAGS = tuple(_REQUISITE_ATTRIBUTES)
+REQUISITE_TAGS = tuple(_REQUISITE_ATTRIBUTES)
 
 _NEEDED_RELATIONS = frozenset(
     """stylesheet icon apple-touch-icon apple-touch-icon-precomposed mask-icon manifest preload
@@ -78,7 +78,7 @@ _NEEDED_RELATIONS = frozenset(
 def url_attributes(tag: str, attributes: Mapping[str, str]) -> Iterator[tuple[str, Syntax, bool]]:
     """Yield the name and syntax of each attribute with URLs, and whether they are requisites."""
     for name, value in attributes.items():
-        if name in STYLING:
+        if name in CSS_ATTRIBUTES:
             if "(" in value:
                 yield name, CSS, True
         elif syntax := _REQUISITE_ATTRIBUTES.get(tag, {}).get(name):

@@ -9,12 +9,12 @@ from functools import reduce
 from itertools import chain
 from typing import Literal, NamedTuple
 
-from spinrag.extract.html.links import rebased
+from spinrag.extract.html.links import resolve_base
 from spinrag.extract.sitemap.text import read_chunks, read_start
 from spinrag.extract.sitemap.xml_records import MAX_GAP_BYTES, XmlRecordReader
 from spinrag.model.document import UnreadableError
 from spinrag.model.schemes.registry import SCHEMES
-from spinrag.model.url import Base
+from spinrag.model.url import UrlResolver
 
 MAX_SITEMAP_ENTRIES = 200_000  # the protocol allows 50,000, but real files have more
 
@@ -66,7 +66,7 @@ _ENTITY_USE = re.compile(r"&([^\s&;]+);")
 _FULL_URL = re.compile(f"(?:{'|'.join(SCHEMES)})://", re.IGNORECASE)
 
 
-def sniff_listing(body: bytes) -> Literal["sitemap", "feed"] | None:
+def sniff_sitemap(body: bytes) -> Literal["sitemap", "feed"] | None:
     """Return what the root element says that `body` is. The first few KB are enough."""
     if _PLAINLY_HTML.match(body):
         return None
@@ -89,7 +89,7 @@ class Sitemap:
     def __init__(self, body: bytes, url: str) -> None:
         self._body = body
         self._url = url
-        self._base = Base(url)
+        self._base = UrlResolver(url)
         self._count = 0
         self.problem = ""
         """After iterating, this is a sentence on what was wrong with the file, or empty."""
@@ -132,7 +132,7 @@ class Sitemap:
             if entities and not entities.isdisjoint(_ENTITY_USE.findall(link)):
                 link = ""  # we do not know what it stands for
             if bases and 0 < len(link) <= _MAX_URL_CHARACTERS:
-                link = Base(reduce(rebased, bases, self._url)).resolve(link) or ""
+                link = UrlResolver(reduce(resolve_base, bases, self._url)).resolve(link) or ""
             modified = next(filter(None, map(fields.get, dates)), "")[:_MAX_LABEL_CHARACTERS]
             title = " ".join(fields.get("title", "")[:_MAX_LABEL_CHARACTERS].split())
             yield SitemapEntry(link, root == "sitemapindex" or name == "sitemap", modified, title)

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from playwright.async_api import Browser, CDPSession, Playwright, async_playwright
 
-from spinrag.fetch.browser.install import program
+from spinrag.fetch.browser.install import find_chromium
 from spinrag.fetch.browser.messages import Rendered, RenderRequest
 from spinrag.fetch.browser.tab import Tab
 from spinrag.model.errors import SpinragError
@@ -105,13 +105,13 @@ class Chromium:
             raise
         except Exception as error:
             cause = one_line(str(error).partition("\n")[0], 200) or "it does not answer"
-            raise SpinragError(f"cannot start {program()}: {cause}") from error
+            raise SpinragError(f"cannot start {find_chromium()}: {cause}") from error
 
 
 async def _launch(driver: Playwright, is_sandboxed: bool) -> Browser:
     try:
         return await driver.chromium.launch(
-            executable_path=program(),
+            executable_path=find_chromium(),
             args=_ARGUMENTS,
             ignore_default_args=_UNWANTED_DEFAULTS,
             chromium_sandbox=is_sandboxed,
@@ -121,7 +121,7 @@ async def _launch(driver: Playwright, is_sandboxed: bool) -> Browser:
         cause = str(error).lower().replace("no-sandbox", "")
         if is_sandboxed and ("sandbox" in cause or "namespace" in cause):  # as in most containers
             raise SpinragError(
-                f"cannot start {program()}: this system does not allow its sandbox. Allow"
+                f"cannot start {find_chromium()}: this system does not allow its sandbox. Allow"
                 " unprivileged user namespaces or install Chromium's setuid sandbox"
                 " (apt install chromium-sandbox). For sites that you trust,"
                 " --browser-without-sandbox goes on without it"

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 
-class Clock:
+class RenderClock:
     """A stopwatch that pauses while requests wait for the throttle and none is at a server."""
 
     def __init__(self) -> None:

@@ -18,7 +18,7 @@ _WANTED = "Chromium on the PATH (apt install chromium)"
 _WANTED_ON_MACOS = "Chrome or Chromium (brew install --cask google-chrome)"
 
 
-def program() -> str | None:
+def find_chromium() -> str | None:
     return next(filter(None, map(shutil.which, _NAMES)), None)
 
 
@@ -39,7 +39,7 @@ def check(options: Options) -> None:
     lacking = []
     if not find_spec("playwright"):
         lacking.append("Playwright (pip install 'spinrag[render]')")
-    if not program():
+    if not find_chromium():
         lacking.append(_WANTED_ON_MACOS if sys.platform == "darwin" else _WANTED)
     if lacking:
         needs = " and ".join(lacking)

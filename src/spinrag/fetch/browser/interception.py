@@ -13,7 +13,7 @@ from playwright.async_api import CDPSession
 
 from spinrag.fetch.browser.messages import RenderRequest, Subrequest
 from spinrag.model.network.response import Response
-from spinrag.model.url import Base
+from spinrag.model.url import UrlResolver
 
 MAX_EVENTS = 3_000  # a page that makes more requests than this, refused or not, is in a loop
 
@@ -83,7 +83,7 @@ class Interception:
 
     async def _answer_to(self, event: dict[str, Any]) -> dict[str, Any] | None:
         kind, request, source = event["resourceType"], event["request"], self._render_request.source
-        url, method = Base(source.url).resolve(request["url"]), request["method"]
+        url, method = UrlResolver(source.url).resolve(request["url"]), request["method"]
         headers = {name.lower(): value for name, value in request["headers"].items()}
         if kind == "Document" and event["frameId"] == self._frame:
             if not self._is_served:

@@ -3,7 +3,7 @@
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
-from spinrag.fetch.browser.clock import Clock
+from spinrag.fetch.browser.clock import RenderClock
 from spinrag.model.network.response import Response
 
 
@@ -28,7 +28,7 @@ class RenderRequest:
     """Returning None fails the request. After a redirect it is called again for the target."""
     is_download: Callable[[str], bool]
     """It returns whether going to a URL would download a file and leave the page as it is."""
-    clock: Clock
+    clock: RenderClock
     seconds: float
     """This is the time limit, as `clock` measures it."""
     max_size: int

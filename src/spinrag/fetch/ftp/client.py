@@ -15,13 +15,13 @@ from spinrag.fetch.identity import RequestIdentities
 from spinrag.fetch.threaded_transport import ThreadedTransport
 from spinrag.fetch.transfer import Transfer
 from spinrag.fetch.transport import Transport
-from spinrag.model.dates import is_plausible
+from spinrag.model.dates import is_plausible_time
 from spinrag.model.network.response import Failure
 from spinrag.model.options import Options
 from spinrag.model.schemes.ftp import (
     LIST_TYPE,
     MLSD_TYPE,
-    has_control_code,
+    has_control_character,
     media_type_of,
     path_of,
     url_for,
@@ -114,7 +114,7 @@ class _Outcome:
 
     @property
     def header_fields(self) -> dict[str, str]:
-        is_dated = is_plausible(self.modified)
+        is_dated = is_plausible_time(self.modified)
         return {
             "content-length": str(self.size) if self.size >= 0 else "",
             "last-modified": formatdate(self.modified, usegmt=True) if is_dated else "",
@@ -133,7 +133,7 @@ class FtpClient(ProtocolClient):
 
     async def perform(self, transfer: Transfer, route: ProxyRoute | None) -> Failure | None:
         url = transfer.request.url
-        if has_control_code(url):
+        if has_control_character(url):
             return Failure(Reason.UNSAFE, "its path holds a control character")
         origin, settings = origin_of(url), self._settings_for(url)
         known = self._servers.get(origin)
@@ -229,12 +229,12 @@ class _FtpRequest:
         return self.finish(result, exists=result.size >= 0)
 
     async def _fetch_folder(self, path: bytes) -> Failure | None:
-        if self._request.is_link:
+        if self._request.is_symlink:
             self._fields["content-location"] = await self._locate(path)
         result = await self._list(path)
         if result.is_denied and path.strip(b"/") and not self._request.is_listed:
             file = await self._run_curl(path[:-1], {**_NO_DATA, pycurl.OPT_FILETIME: True})
-            if file.succeeded and (file.size >= 0 or self._request.is_link):
+            if file.succeeded and (file.size >= 0 or self._request.is_symlink):
                 self._fields = file.header_fields
                 return self._redirect(path[:-1])
         if result.is_denied and _NO_FILES.search(result.replies.last.text):

@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from spinrag.model.schemes.ftp import name_from
+from spinrag.model.schemes.ftp import decode_name
 from spinrag.model.text import one_line
 
 MAX_REPLIES = 100  # one request may need this many, as each folder of a path takes a command
@@ -37,7 +37,7 @@ class FtpReply(NamedTuple):
     """It holds all the lines of the reply, unchanged."""
 
     def __str__(self) -> str:
-        return one_line("FTP " + name_from(self.text), 200)
+        return one_line("FTP " + decode_name(self.text), 200)
 
     @property
     def says_missing(self) -> bool:
@@ -86,7 +86,7 @@ class FtpReplies:
     @property
     def software(self) -> str:
         """Return the software that the greeting names, in the form of a Server header, or ""."""
-        match = _SOFTWARE.search(name_from(self.text_of(220)))
+        match = _SOFTWARE.search(decode_name(self.text_of(220)))
         return "/".join(filter(None, match.group("name", "version"))) if match else ""
 
     @property

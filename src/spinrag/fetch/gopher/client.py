@@ -8,7 +8,7 @@ import pycurl
 
 from spinrag.fetch.client import ProtocolClient
 from spinrag.fetch.curl_handle import ProxyRoute
-from spinrag.fetch.gopher.reply import TELLING_BYTES, find_error, media_type_of
+from spinrag.fetch.gopher.reply import SNIFF_BYTES, find_error, media_type_of
 from spinrag.fetch.transfer import Transfer
 from spinrag.model.network.response import Failure
 from spinrag.model.schemes.gopher import MENU_MEDIA_TYPE, item_at, type_of
@@ -62,8 +62,8 @@ class _ReplyDecoder(Transfer):
         return self._has_ended or self._transfer.was_stopped
 
     def receive(self, chunk: bytes) -> int:
-        if len(self._first_bytes) < TELLING_BYTES:
-            self._first_bytes = (self._first_bytes + chunk)[:TELLING_BYTES]
+        if len(self._first_bytes) < SNIFF_BYTES:
+            self._first_bytes = (self._first_bytes + chunk)[:SNIFF_BYTES]
             self._media_type = media_type_of(self._type, self._first_bytes)
             self._transfer.declare(200, {"content-type": self._media_type})
         buffer = self._buffer
@@ -90,7 +90,7 @@ class _ReplyDecoder(Transfer):
             failure = None  # the dot shows that it is complete, even if the connection broke
         if not transfer.was_stopped:
             self._forward(len(self._buffer))
-        is_short = len(self._first_bytes) < TELLING_BYTES
+        is_short = len(self._first_bytes) < SNIFF_BYTES
         if is_short and (error := find_error(self._type, self._first_bytes)):
             transfer.declare(error.status, {}, error.message)
             return None

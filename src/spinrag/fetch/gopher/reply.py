@@ -6,7 +6,7 @@ from typing import NamedTuple
 from spinrag.model.schemes.gopher import MENU_MEDIA_TYPE
 from spinrag.model.text import one_line
 
-TELLING_BYTES = 4096
+SNIFF_BYTES = 4096
 """This many bytes are enough to recognise a reply, and no error message is longer."""
 
 _MEDIA_TYPES = {"menu": "text/plain", "text": "text/plain", "html": "text/html"}

@@ -13,7 +13,7 @@ from spinrag.fetch.failures import (
     failure_of_proxy,
 )
 from spinrag.fetch.http.framing import body_after, split_head
-from spinrag.fetch.http.request_headers import headers_of
+from spinrag.fetch.http.request_headers import build_request_headers
 from spinrag.fetch.identity import RequestIdentities
 from spinrag.fetch.tcp import TcpConnection
 from spinrag.fetch.transfer import Transfer
@@ -42,7 +42,9 @@ class HttpClient(ProtocolClient):
     async def perform(self, transfer: Transfer, route: ProxyRoute | None) -> Failure | None:
         url = transfer.request.url
         identity = self.identities.identity_at(url)
-        transfer.request_headers = headers_of(transfer.request, identity.headers_for(url))
+        transfer.request_headers = build_request_headers(
+            transfer.request, identity.headers_for(url)
+        )
         try:
             if not (self._malformed_origins and origin_of(url) in self._malformed_origins):
                 return await self._perform_with_libcurl(transfer, route)

@@ -7,7 +7,7 @@ from spinrag.model.network.request import Request
 _COMPRESSED_ETAG = re.compile(r'((?:W/)?"[^"]+)-(?:gzip|br)"')
 
 
-def headers_of(request: Request, identity: tuple[bytes, ...]) -> tuple[bytes, ...]:
+def build_request_headers(request: Request, identity: tuple[bytes, ...]) -> tuple[bytes, ...]:
     own_headers = (*identity, *_conditional_headers(request))
     return _add_script_headers(own_headers, request) if request.headers else own_headers
 

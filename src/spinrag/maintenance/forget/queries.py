@@ -142,7 +142,7 @@ def _clear_link_contexts(db: Database) -> None:
 def _drop_topic_model(db: Database) -> None:
     """Drop the words that a focused crawl has learnt. Its next run learns them anew."""
     if db.run("DELETE FROM strategies WHERE strategy = 'focus' AND key IN ('topic', 'yields')"):
-        settings.remember(db, "topic", "changing")
+        settings.put(db, "topic", "changing")
 
 
 def _release_items(db: Database) -> None:

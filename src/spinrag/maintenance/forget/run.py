@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from spinrag.maintenance.forget import queries
 from spinrag.model.errors import SpinragError, UsageError
 from spinrag.model.text import count, one_line
-from spinrag.model.url import unwrapped
+from spinrag.model.url import strip_wrappers
 from spinrag.policy.urls.glob import matcher
 from spinrag.search.index import indexer
 from spinrag.store import backup, damaged_files, settings
@@ -42,25 +42,25 @@ class Forgotten:
     notes: tuple[str, ...]
 
 
-def forget(folder: CollectionLocation, patterns: Sequence[str], dry_run: bool) -> Forgotten:
+def forget(location: CollectionLocation, patterns: Sequence[str], dry_run: bool) -> Forgotten:
     """Raises SpinragError, and removes nothing, if any of `patterns` has no match."""
-    texts = [unwrapped(pattern) for pattern in patterns]
+    texts = [strip_wrappers(pattern) for pattern in patterns]
     if not (texts and all(texts)):
         raise UsageError("forget wants a URL, or a pattern such as 'https://example.org/old/*'")
-    with folder.open() as db, nullcontext() if dry_run else folder.sole("crawl"):
+    with location.open() as db, nullcontext() if dry_run else location.lock("crawl"):
         queries.begin(db)
         _choose(db, texts)
         extent = queries.extent(db)
         urls, copies = queries.urls(db, MAX_LISTED), queries.copies(db, MAX_LISTED)
         options = settings.load_options(db)
         notes = list(_notes(extent, copies, queries.redirected_to(db, MAX_LISTED)))
-        notes += _delete_damaged_files(folder, dry_run)
+        notes += _delete_damaged_files(location, dry_run)
         if not dry_run:
             removal.recover_from_crawl(db)
-            with folder.sole("index", INDEX_SECONDS):
+            with location.lock("index", INDEX_SECONDS):
                 queries.erase(db)
             backup.save(db)
-            notes += _update_indexes(folder, db, options.index_to)
+            notes += _update_indexes(location, db, options.index_to)
             failures = removal.finish(db)
             notes += db.scrub()
             if options.index_to:  # after the rest, as it raises an error if OpenSearch is away
@@ -75,9 +75,9 @@ def forget(folder: CollectionLocation, patterns: Sequence[str], dry_run: bool) -
     )
 
 
-def _delete_damaged_files(folder: CollectionLocation, dry_run: bool) -> Iterator[str]:
+def _delete_damaged_files(location: CollectionLocation, dry_run: bool) -> Iterator[str]:
     """A damaged file cannot be searched reliably, so any of them may still hold the pages."""
-    paths = damaged_files.all_in(folder.path)
+    paths = damaged_files.list_files(location.path)
     for path in () if dry_run else paths:
         path.unlink(missing_ok=True)
     if paths:
@@ -138,8 +138,10 @@ def _notes(extent: queries.ForgetExtent, copies: list[str], targets: list[str]) 
         yield f"Out of search with the listing that named them: {count(extent.items, 'URL')}"
 
 
-def _update_indexes(folder: CollectionLocation, db: Database, remote: str | None) -> Iterator[str]:
-    if folder.index.exists() or not (remote or folder.address):
-        indexer.rebuild(folder)
-    if folder.address:
+def _update_indexes(
+    location: CollectionLocation, db: Database, remote: str | None
+) -> Iterator[str]:
+    if location.index.exists() or not (remote or location.dsn):
+        indexer.rebuild(location)
+    if location.dsn:
         yield "Any other machine removes them from its index when it next searches or serves"

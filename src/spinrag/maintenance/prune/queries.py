@@ -246,4 +246,4 @@ def _apply(db: Database, deletions: _Deletions) -> None:
         unchanged.confirm(db, list(deletions.confirmed.items()))
         removal.mark(db, [capture.id for capture in deletions.captures])
         if deletions.texts:
-            settings.remember(db, INDEX_HAS_PRUNED_TEXT, True)
+            settings.put(db, INDEX_HAS_PRUNED_TEXT, True)

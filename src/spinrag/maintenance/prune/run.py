@@ -36,25 +36,25 @@ class Pruned:
 
 
 def prune(
-    folder: CollectionLocation, keep_versions: int | None, older_than: Age | None, dry_run: bool
+    location: CollectionLocation, keep_versions: int | None, older_than: Age | None, dry_run: bool
 ) -> Pruned:
     """Remove what the limits do not keep, and shrink the files that held it."""
     retention = Retention(_versions(keep_versions), _cutoff(older_than))
     notes: list[str] = []
-    with folder.open() as db:
+    with location.open() as db:
         if dry_run:
             with db.snapshot():
                 totals = queries.prune(db, retention, dry_run=True)
         else:
-            with folder.sole("crawl"):
+            with location.lock("crawl"):
                 db.enable_secure_delete()
                 removal.recover_from_crawl(db)
                 removal.mark_noarchive(db)
                 totals = queries.prune(db, retention, dry_run=False)
                 failures = removal.finish(db)
-                if settings.recall(db, queries.INDEX_HAS_PRUNED_TEXT) and folder.index.exists():
-                    indexer.rebuild(folder)  # the index keeps the words of deleted documents
-                    settings.remember(db, queries.INDEX_HAS_PRUNED_TEXT, False)
+                if settings.get(db, queries.INDEX_HAS_PRUNED_TEXT) and location.index.exists():
+                    indexer.rebuild(location)  # the index keeps the words of deleted documents
+                    settings.put(db, queries.INDEX_HAS_PRUNED_TEXT, False)
                 notes += db.scrub()
             if failures:
                 raise removal.unfinished(failures)

@@ -10,9 +10,9 @@ from spinrag.model.text import byte_size, count, one_line
 from spinrag.store.archive import files
 from spinrag.store.archive.files import Warc
 from spinrag.store.db.database import Database
-from spinrag.store.location import archive_of
+from spinrag.store.location import archive_folder
 from spinrag.warc.scan import DamagedRange, ScannedRecord, scan
-from spinrag.warc.write import labelled
+from spinrag.warc.write import format_digest
 
 PAGE_ROWS = 2_000
 
@@ -38,7 +38,7 @@ class CaptureRow(NamedTuple):
             and self.record == fields.get("warc-record-id")
             and self.url == fields.get("warc-target-uri")
             and (self.original or "") == fields.get("warc-refers-to")
-            and labelled(self.digest) == fields.get("warc-payload-digest")
+            and format_digest(self.digest) == fields.get("warc-payload-digest")
             and found.status in (0, self.status)
         )
 
@@ -108,7 +108,7 @@ def finished_files(db: Database) -> list[tuple[int, Warc]]:
 def actual_size(db: Database, warc: Warc) -> int | None:
     """Return None if the file is missing. A bucket that cannot be reached raises SpinragError."""
     try:
-        return (archive_of(db) / warc.name).stat().st_size
+        return (archive_folder(db) / warc.name).stat().st_size
     except FileNotFoundError:
         if warc.state == "open":
             raise SpinragError(f"{warc.name} has yet to reach {warc.bucket}") from None

@@ -13,7 +13,7 @@ from spinrag.store.archive import cdxj, removal
 from spinrag.store.archive.repair import lost_files
 from spinrag.store.archive.rewrite import rewrite
 from spinrag.store.db.database import Database
-from spinrag.store.location import archive_of
+from spinrag.store.location import archive_folder
 
 
 def repair_archive(db: Database, files: list[FileDamage], log: RepairLog) -> None:
@@ -37,7 +37,7 @@ def repair_archive(db: Database, files: list[FileDamage], log: RepairLog) -> Non
 
 
 def _set_aside(db: Database, file: FileDamage, log: RepairLog) -> None:
-    if (path := archive_of(db) / file.warc.name).exists():
+    if (path := archive_folder(db) / file.warc.name).exists():
         kept = damaged_files.set_aside(db.folder, path)
     else:
         with file.warc._replace(size=file.actual_size or 0).open(db) as source:

@@ -7,7 +7,7 @@ from typing import BinaryIO
 from spinrag.store import settings
 from spinrag.store.archive import cdxj, files
 from spinrag.store.db.database import Database
-from spinrag.store.location import archive_of
+from spinrag.store.location import archive_folder
 
 MAX_LINE_BYTES = 1 << 20
 
@@ -19,12 +19,12 @@ def cdxj_damage(db: Database) -> Iterator[str]:
     at this moment. So it must have all that the store said it had before it was opened, and
     nothing that the store lacks afterwards.
     """
-    match settings.recall(db, "cdxj"):
+    match settings.get(db, "cdxj"):
         case [int(last), int(), None | str() as bucket]:
             pass
         case _:
             return
-    path = archive_of(db) / cdxj.NAME
+    path = archive_folder(db) / cdxj.NAME
     with ExitStack() as opened:
         copies: dict[str, BinaryIO | None] = {}
         if path.exists() or not bucket:

@@ -9,11 +9,11 @@ from spinrag.model.text import one_line
 from spinrag.store import settings
 from spinrag.store.archive.files import Warc
 from spinrag.store.db.database import Database
-from spinrag.store.location import archive_of
+from spinrag.store.location import archive_folder
 from spinrag.store.privacy import holds_private_content
 from spinrag.warc.scan import ScannedRecord, read_record
 from spinrag.warc.surt import surt
-from spinrag.warc.write import unlabelled
+from spinrag.warc.write import parse_digest
 
 _OUR_FILE = re.compile(r"spinrag-\d{14}-(\d+)(?:-[0-9a-f]+)*\.warc\.gz")
 _IS_KNOWN = """SELECT 1 FROM warcs WHERE id = ?1 OR name = ?2
@@ -27,7 +27,7 @@ def restore_files(db: Database, salvage: Salvage | None) -> None:
         return
     ids = {
         path.name: int(found[1])
-        for path in sorted(archive_of(db).glob("*.warc.gz"))
+        for path in sorted(archive_folder(db).glob("*.warc.gz"))
         if (found := _OUR_FILE.fullmatch(path.name))
     }
     if salvage:  # its index also names the files in a bucket, and has the first say
@@ -38,7 +38,7 @@ def restore_files(db: Database, salvage: Salvage | None) -> None:
         is_used = salvage or db.rows("SELECT 1 FROM captures WHERE warc = ? LIMIT 1", id)
         if not is_used or db.rows(_IS_KNOWN, id, name):
             continue
-        is_uploaded = bucket and not (archive_of(db) / name).exists()
+        is_uploaded = bucket and not (archive_folder(db) / name).exists()
         warc = Warc(name, 0, *((bucket, "uploaded") if is_uploaded else ("", "local")))
         if size := archive_check.actual_size(db, warc):
             db.run(
@@ -83,7 +83,7 @@ def _add_capture(
     key, original = surt(url), fields.get("warc-refers-to") or None
     sql = "SELECT max(id) FROM captures WHERE key = ? AND url = ? AND at < ?"
     id = _free_id(db, max(after, db.value(sql, key, url, at.timestamp()) or 0))
-    digest, size = unlabelled(fields.get("warc-payload-digest")), record.payload_size
+    digest, size = parse_digest(fields.get("warc-payload-digest")), record.payload_size
     if original:
         sql = "SELECT max(size) FROM captures WHERE digest = ? AND original IS NULL"
         size = db.value(sql, digest) or 0

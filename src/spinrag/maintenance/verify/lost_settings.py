@@ -33,7 +33,7 @@ def restore_from_backup(db: Database) -> None:
 def guess_options(db: Database, log: RepairLog) -> None:
     """Without a backup, the WARC files still tell whether pages were archived, and where."""
     is_only_imported = db.rows("SELECT url FROM seeds LIMIT 2") == [(warc_import_queries.SEED_URL,)]
-    if is_only_imported or settings.recall(db, "options") is not None:
+    if is_only_imported or settings.get(db, "options") is not None:
         return
     options = Options()
     for (bucket,) in db.rows("SELECT bucket FROM warcs ORDER BY id DESC LIMIT 1"):

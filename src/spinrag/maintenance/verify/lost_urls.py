@@ -19,7 +19,7 @@ from spinrag.model.url import MAX_URL_CHARACTERS, host_of
 from spinrag.model.verdict import Reason, State
 from spinrag.policy.urls.filter import UrlFilter
 from spinrag.store import settings
-from spinrag.store.compression import unpack_links, unpack_text
+from spinrag.store.compression import decompress_links, decompress_text
 from spinrag.store.db.database import Database, Row
 from spinrag.store.frontier import states
 from spinrag.store.write.batch import pick_canonical
@@ -119,10 +119,10 @@ class LostUrls:
             size=20,
         ):
             [(depth, seed)] = db.rows("SELECT depth, seed FROM urls WHERE id = ?", id)
-            listed = (Link(url, Via.SITEMAP, "") for url in unpack_text(entries).split())
+            listed = (Link(url, Via.SITEMAP, "") for url in decompress_text(entries).split())
             ways = [
                 (url[: MAX_URL_CHARACTERS + 1], id, via.value, depth + (via != Via.REDIRECT), seed)
-                for url, via, _ in (*unpack_links(links), *listed)
+                for url, via, _ in (*decompress_links(links), *listed)
             ]
             if _URL_INDEX in self._salvage.incomplete:
                 self._add_new(way[0] for way in ways)
@@ -165,10 +165,10 @@ class LostUrls:
                 continue
             kind, via = _kind_and_via(found, is_archived)
             depth = found.depth
-            verdict, seed = admission.judge(found.url, kind, via, depth, found.seed)
+            verdict, seed = admission.check(found.url, kind, via, depth, found.seed)
             if imported and via is Via.RECOVERED and verdict.reason is Reason.SCOPE:
                 depth = warc_import_queries.DEPTH
-                verdict, seed = admission.judge(found.url, kind, via, depth, imported)
+                verdict, seed = admission.check(found.url, kind, via, depth, imported)
             db.run(
                 "UPDATE urls SET (kind, via, depth, seed) = (?, ?, ?, ?) WHERE id = ?",
                 *(kind.value, via.value, depth, seed, found.id),

@@ -27,10 +27,10 @@ def require_whole_files(db: Database, files: Iterable[tuple[int, Warc]]) -> None
         raise SpinragError(f"the archive is damaged. A copy of {url} is lost. {VERIFY_ADVICE}")
 
 
-def require_whole_collection(folder: CollectionLocation) -> None:
+def require_whole_collection(location: CollectionLocation) -> None:
     """Check the store, and the WARC files that are in the folder."""
-    with folder.open() as db, db.snapshot():
+    with location.open() as db, db.snapshot():
         if faults := list(store_damage(db)):
             raise DamagedStoreError(f"the store is damaged. {faults[0]} {VERIFY_ADVICE}")
         files = archive_check.finished_files(db)
-        require_whole_files(db, (one for one in files if (folder.archive / one[1].name).exists()))
+        require_whole_files(db, (one for one in files if (location.archive / one[1].name).exists()))

@@ -12,7 +12,12 @@ from spinrag.model.errors import DamagedStoreError
 from spinrag.model.job import JobKind, Purpose, Via
 from spinrag.model.verdict import Reason, State
 from spinrag.policy.recrawl.site_failures import Symptom
-from spinrag.store.compression import unpack, unpack_links, unpack_source, unpack_text
+from spinrag.store.compression import (
+    decompress,
+    decompress_links,
+    decompress_source,
+    decompress_text,
+)
 from spinrag.store.db import schema
 from spinrag.store.db.database import Row
 
@@ -40,8 +45,8 @@ _PARSERS: Mapping[str, Mapping[str, Callable[[Any], object]]] = {
     "settings": {"name": _plain_text, "value": json.loads},
     "seeds": {"url": _plain_text, "options": json.loads, "roots": _plain_text},
     "urls": {**_VERDICT, "host": _plain_text, "via": Via, "errand": Purpose},
-    "visits": {"links": unpack_links},
-    "contents": {"headings": json.loads, "meta": json.loads, "text": unpack_text},
+    "visits": {"links": decompress_links},
+    "contents": {"headings": json.loads, "meta": json.loads, "text": decompress_text},
     "warcs": {"name": _plain_text, "state": ("local", "open", "uploaded").index},
     "captures": {"record": _plain_text},
     "findings": {"kind": ChangeKind, "status": FindingStatus, "edits": json.loads},
@@ -49,7 +54,7 @@ _PARSERS: Mapping[str, Mapping[str, Callable[[Any], object]]] = {
     "held_sites": {"symptom": Symptom},
     "template_edits": {"edits": json.loads},
     "checks": {"history": json.loads},
-    "sitemap_entries": {"entries": unpack},
+    "sitemap_entries": {"entries": decompress},
     "backlinks": {"sources": json.loads, "anchors": json.loads},
     "hosts": {"name": _plain_text, "ledger": _json_or_empty, "samples": json.loads},
     "servers": {"origin": _plain_text, "reason": Reason},
@@ -73,7 +78,7 @@ def is_whole(table: str, columns: Sequence[schema.Column], row: Row) -> bool:
                 parsers[column.name](value)
         if table == "contents":
             named = {column.name: value for column, value in zip(columns, row, strict=True)}
-            unpack_source(named["source"], named["digest"])
+            decompress_source(named["source"], named["digest"])
     except (ValueError, DamagedStoreError):
         return False
     return True

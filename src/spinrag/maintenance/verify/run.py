@@ -27,17 +27,17 @@ _ELSEWHERE = (
 )
 
 
-def verify(folder: CollectionLocation, repair: bool) -> Verified:
+def verify(location: CollectionLocation, repair: bool) -> Verified:
     log = RepairLog()
-    damage = [Damage("store", message) for message in _check_store(folder)]
+    damage = [Damage("store", message) for message in _check_store(location)]
     if damage and not repair:
         return Verified(False, tuple(damage), False, 0, (), (_NOT_CHECKED,))
     if repair:
-        _repair(folder, damage, log)
+        _repair(location, damage, log)
     else:
-        with _opened_unchanged(folder) as db:
-            damage += _check_archive(folder, db, log)[0]
-            damage += (Damage("index", message) for message in integrity.index_damage(folder, db))
+        with _opened_unchanged(location) as db:
+            damage += _check_archive(location, db, log)[0]
+            damage += (Damage("index", message) for message in integrity.index_damage(location, db))
     return Verified(
         ok=repair or not damage,
         damage=tuple(damage),
@@ -48,57 +48,57 @@ def verify(folder: CollectionLocation, repair: bool) -> Verified:
     )
 
 
-def _repair(folder: CollectionLocation, damage: list[Damage], log: RepairLog) -> None:
+def _repair(location: CollectionLocation, damage: list[Damage], log: RepairLog) -> None:
     """Repair the store, then check and repair the rest. Add what is found to `damage`."""
     is_store_damaged = bool(damage)
     if not is_store_damaged:
-        folder.open().close()  # an upgrade takes the crawl lock itself
-    with folder.sole("crawl"):
+        location.open().close()  # an upgrade takes the crawl lock itself
+    with location.lock("crawl"):
         if is_store_damaged:
-            with folder.sole("index", INDEX_SECONDS):
-                repair_store(folder, log)
-        with folder.open() as db:
-            found, files = _check_archive(folder, db, log)
+            with location.lock("index", INDEX_SECONDS):
+                repair_store(location, log)
+        with location.open() as db:
+            found, files = _check_archive(location, db, log)
             if found:
                 repair_archive(db, files, log)
             if found or is_store_damaged:
                 rewrite_cdxj(db)
                 backup.save(db)
             # After a repair of the store the index is out of date, which is no damage of its own.
-            faults = [] if is_store_damaged else integrity.index_damage(folder, db)
+            faults = [] if is_store_damaged else integrity.index_damage(location, db)
             damage += [*found, *(Damage("index", message) for message in faults)]
-            has_index = folder.index.exists() or not settings.load_options(db).index_to
+            has_index = location.index.exists() or not settings.load_options(db).index_to
         if faults or (is_store_damaged and has_index):
-            indexer.rebuild(folder)
+            indexer.rebuild(location)
 
 
-def _opened_unchanged(folder: CollectionLocation) -> Database:
+def _opened_unchanged(location: CollectionLocation) -> Database:
     """Open the store, without making a schema in an empty file or upgrading an older format."""
-    if not folder.address and folder.exists():
-        db = ReadOnly(folder.store)
+    if not location.dsn and location.exists():
+        db = ReadOnly(location.store)
         with suppress(DamagedStoreError):
             if db.stored_format() < FORMAT:
                 return db
         db.close()
-    return folder.open()
+    return location.open()
 
 
-def _check_store(folder: CollectionLocation) -> list[str]:
+def _check_store(location: CollectionLocation) -> list[str]:
     try:
-        with unreadable_as_damage(), _opened_unchanged(folder) as db, db.snapshot():
+        with unreadable_as_damage(), _opened_unchanged(location) as db, db.snapshot():
             return list(store_damage(db))
     except DamagedStoreError as error:
         return [unreadable(error)]
     except UsageError:
-        if folder.address:
+        if location.dsn:
             raise
-        return [f"{folder.store.name} is empty."]
+        return [f"{location.store.name} is empty."]
 
 
 def _check_archive(
-    folder: CollectionLocation, db: Database, log: RepairLog
+    location: CollectionLocation, db: Database, log: RepairLog
 ) -> tuple[list[Damage], list[FileDamage]]:
-    is_elsewhere = bool(folder.address) and not folder.archive.exists()
+    is_elsewhere = bool(location.dsn) and not location.archive.exists()
     with db.snapshot():
         files = archive_check.finished_files(db)
         if is_elsewhere and any(warc.state == "local" for _, warc in files):

@@ -79,7 +79,7 @@ def unreadable_as_damage() -> Iterator[None]:
     try:
         yield
     except (apsw.SQLError, apsw.TooBigError) as error:
-        raise compression.damaged(one_line(str(error), 200)) from error
+        raise compression.damage_error(one_line(str(error), 200)) from error
 
 
 def unreadable(error: DamagedStoreError) -> str:

@@ -23,15 +23,15 @@ from spinrag.system.permissions import copy_access
 _KEY_WIDTHS = {"held_sites": 2, "strategies": 2, "backlinks": 2, "tallies": 3}  # others have one
 
 
-def repair_store(folder: CollectionLocation, log: RepairLog) -> None:
+def repair_store(location: CollectionLocation, log: RepairLog) -> None:
     """Only the holder of the crawl lock and of the index lock may call this."""
-    if not folder.address:
-        if not folder.store.exists():  # it is repaired like one that is empty
-            folder.store.touch(0o600)
-            copy_access(folder.path / backup.NAME, folder.store)
-        _replace_file(folder.store, log)
+    if not location.dsn:
+        if not location.store.exists():  # it is repaired like one that is empty
+            location.store.touch(0o600)
+            copy_access(location.path / backup.NAME, location.store)
+        _replace_file(location.store, log)
         return
-    with folder.open() as db, db.transaction(is_alone=True):
+    with location.open() as db, db.transaction(is_alone=True):
         _delete_damaged_rows(db)
         lost_settings.guess_options(db, log)
         lost_settings.guess_seeds(db, log)

@@ -9,10 +9,10 @@ from pathlib import Path
 
 import apsw
 
-from spinrag.model.errors import out_of_room
+from spinrag.model.errors import disk_full_error
 from spinrag.store.db.database import Row
 from spinrag.store.db.sqlite.driver import connect
-from spinrag.warc.responses import Names, WarcResponse
+from spinrag.warc.responses import RecordReference, WarcResponse
 
 PAGE_ROWS = 100
 
@@ -35,7 +35,7 @@ class PendingRevisits:
             (id, digest, None if digest else moment, pickle.dumps(kept)),
         )
 
-    def take(self, names: Names) -> Iterator[WarcResponse]:
+    def take(self, names: RecordReference) -> Iterator[WarcResponse]:
         """Those that refer to this record."""
         return self._take("id = ? OR digest = ? OR moment = ?", *_keys(names))
 
@@ -51,7 +51,7 @@ class PendingRevisits:
             yield from (pickle.loads(answer) for _, answer in rows)
 
 
-def _keys(names: Names) -> tuple[str | None, ...]:
+def _keys(names: RecordReference) -> tuple[str | None, ...]:
     moment = f"{int(names.at)} {names.url}" if names.at else None
     return names.id or None, names.digest.lower() or None, moment
 
@@ -71,6 +71,6 @@ def waiting(folder: Path) -> Iterator[PendingRevisits]:
                 scratch.execute(f"CREATE INDEX revisits_by_{key} ON revisits ({key})")
             yield PendingRevisits(scratch)
     except (apsw.FullError, apsw.IOError, apsw.CantOpenError, apsw.ReadOnlyError) as error:
-        raise out_of_room(f"cannot write to {path}: {error}") from error
+        raise disk_full_error(f"cannot write to {path}: {error}") from error
     finally:
         path.unlink(missing_ok=True)

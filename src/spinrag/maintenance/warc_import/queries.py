@@ -87,10 +87,10 @@ class Imports:
         id = self._db.value("SELECT id FROM urls WHERE url = ?", url)
         return Job(id, url, kind, Via.LINK, DEPTH, self.seed)
 
-    def unknown(self, sightings: Sequence[DiscoveredLink]) -> list[DiscoveredLink]:
+    def unknown(self, links: Sequence[DiscoveredLink]) -> list[DiscoveredLink]:
         """An imported link leaves the fate of a known URL alone."""
-        known = urls.states(self._db, [sighting.url for sighting in sightings])
-        return [sighting for sighting in sightings if sighting.url not in known]
+        known = urls.states(self._db, [sighting.url for sighting in links])
+        return [sighting for sighting in links if sighting.url not in known]
 
     def requeue(self, errands: Sequence[Row]) -> None:
         """An import calls off no fetch, or a crawl that was stopped would lose its way on."""

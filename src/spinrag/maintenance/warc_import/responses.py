@@ -10,14 +10,14 @@ from spinrag.fetch.gopher import reply
 from spinrag.fetch.http.head import parse_head
 from spinrag.maintenance.warc_import.queries import DEPTH
 from spinrag.model.document import Link
-from spinrag.model.job import Job, JobKind, Listed, Via
+from spinrag.model.job import Job, JobKind, ListedEntry, Via
 from spinrag.model.network.exchange import Exchange
 from spinrag.model.network.response import Failure, Headers, Response
 from spinrag.model.options import Options
 from spinrag.model.schemes import ftp, gopher
 from spinrag.model.schemes.registry import scheme_for
 from spinrag.model.text import byte_size
-from spinrag.model.url import MAX_URL_CHARACTERS, Base, is_web
+from spinrag.model.url import MAX_URL_CHARACTERS, UrlResolver, is_web
 from spinrag.model.verdict import Reason, State, Verdict
 from spinrag.system.decompress import DecompressionError, unpack
 
@@ -53,7 +53,7 @@ class ImportReader:
             credentialed=exchange.credentialed,
             noarchive=bool(page.robots.noarchive),
         )
-        if not response.whole:
+        if not response.is_complete:
             # With these a server would confirm the page, and the rest would never be read.
             page.visit = replace(page.visit, etag="", last_modified="")
             if verdict.state is State.INDEXED or verdict.reason is Reason.EMPTY:
@@ -86,7 +86,7 @@ def _media_type(exchange: Exchange, body: bytes) -> str:
     url, written = exchange.url, exchange.media_type
     if gopher.is_gopher(url):
         type = gopher.type_of(gopher.item_at(url))
-        return reply.media_type_of(type, body[: reply.TELLING_BYTES])
+        return reply.media_type_of(type, body[: reply.SNIFF_BYTES])
     if not scheme_for(url).serves_files:
         return written
     if ftp.is_folder(url):
@@ -98,9 +98,9 @@ def _media_type(exchange: Exchange, body: bytes) -> str:
 def _link_entries(page: Page) -> tuple[Link, ...]:
     """In an import every entry of a directory or a menu is a link, as nothing is followed."""
     assert page.parsed
-    resolve = Base(page.job.url).resolve
+    resolve = UrlResolver(page.job.url).resolve
     entries = [
-        Listed(url[: MAX_URL_CHARACTERS + 1], name, type, size, modified, None)
+        ListedEntry(url[: MAX_URL_CHARACTERS + 1], name, type, size, modified, None)
         for href, name, type, size, modified, _ in page.parsed.items
         if href and (url := resolve(href))
     ]

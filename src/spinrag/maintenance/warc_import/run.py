@@ -12,7 +12,6 @@ from pathlib import Path
 from shutil import copyfileobj
 
 from spinrag.crawl.run.runner import indexer_for
-from spinrag.extensions.archive.cleanup import clean_archive
 from spinrag.fetch.fetcher import run_loop
 from spinrag.maintenance.warc_import import pending_revisits
 from spinrag.maintenance.warc_import.writer import ImportWriter
@@ -21,15 +20,16 @@ from spinrag.model.network.exchange import Exchange
 from spinrag.model.text import count, one_line
 from spinrag.store import privacy, settings
 from spinrag.store.archive import cdxj
+from spinrag.store.archive.cleanup import clean_archive
 from spinrag.store.archive.repair import truncate_uncommitted
 from spinrag.store.db.database import Database
 from spinrag.store.frontier import leases
 from spinrag.store.location import CollectionLocation
 from spinrag.store.read import urls
 from spinrag.store.recrawl import runs
-from spinrag.warc.files import WarcSource, sources_in
-from spinrag.warc.responses import DamagedWarcError, WarcResponse, WarcResponses, spool_in
-from spinrag.warc.write import labelled
+from spinrag.warc.files import WarcSource, find_warc_sources
+from spinrag.warc.responses import DamagedWarcError, WarcResponse, WarcResponses, new_spool_file
+from spinrag.warc.write import format_digest
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,15 +47,15 @@ class Imported:
     notes: tuple[str, ...]
 
 
-def import_warc(folder: CollectionLocation, files: Sequence[Path], archive: bool) -> Imported:
+def import_warc(location: CollectionLocation, files: Sequence[Path], archive: bool) -> Imported:
     """Ctrl-C keeps what was read, and is raised again."""
     if not files:
         raise UsageError("name the WARC files to import")
-    sources = [source for file in dict.fromkeys(files) for source in sources_in(file)]
+    sources = [source for file in dict.fromkeys(files) for source in find_warc_sources(file)]
     stop, ended = threading.Event(), threading.Event()
-    with folder.create() as db, folder.sole("crawl"), ThreadPoolExecutor(2) as threads:
+    with location.create() as db, location.lock("crawl"), ThreadPoolExecutor(2) as threads:
         run = _Import(db, sources, archive, stop)
-        follow = indexer_for(folder, settings.load_options(db))
+        follow = indexer_for(location, settings.load_options(db))
         reader = threads.submit(lambda: run_loop(run.read()))
         reader.add_done_callback(lambda _: ended.set())
         indexer = threads.submit(follow, ended)
@@ -64,7 +64,7 @@ def import_warc(folder: CollectionLocation, files: Sequence[Path], archive: bool
         finally:
             stop.set()
         reader.result()
-        clean_archive(folder, db, has_lock=True)
+        clean_archive(location, db, has_lock=True)
         if privacy.holds_private_content(db):  # the indexer began before that was known
             privacy.make_private(db.folder)
         return run.result()
@@ -79,7 +79,7 @@ class _Import:
         self._stop = stop
         self._started = time.monotonic()
         with db.transaction():
-            leases.dismiss_all(db, db.now())
+            leases.unregister_all(db, db.now())
             truncate_uncommitted(db)
             runs.end(db, time.time())
         options = replace(settings.load_options(db), archive=archive)
@@ -134,7 +134,7 @@ class _Import:
                 self._orphans, self._orphan = self._orphans + 1, revisit.exchange.url
 
     def _completed(self, revisit: Exchange, original: Exchange) -> Exchange:
-        payload = spool_in(self._db.folder)
+        payload = new_spool_file(self._db.folder)
         original.payload.seek(0)
         copyfileobj(original.payload, payload)
         told = original if revisit.status in (0, 304) else revisit
@@ -160,7 +160,10 @@ class _Import:
         if (original := urls.by_url(self._db, revisit.names.url)) and original.digest:
             body, _ = urls.source(self._db, original.digest)
             digest = sha1(body).digest()
-            if revisit.names.digest.lower() in (labelled(digest).lower(), f"sha1:{digest.hex()}"):
+            if revisit.names.digest.lower() in (
+                format_digest(digest).lower(),
+                f"sha1:{digest.hex()}",
+            ):
                 return replace(exchange, payload=BytesIO(body), size=len(body), digest=digest)
         return None
 

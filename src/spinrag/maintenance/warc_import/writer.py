@@ -93,8 +93,10 @@ class ImportWriter:
             verdict = Verdict(State.FETCHED, Reason.COPIED, verdict.detail)
         job = self._imports.job_for(url, kind)
         batch.add_outcome(Outcome(job, verdict, replace(page.visit, was_archived=is_archived)))
-        batch.add_items(job, page.entries or ())
-        batch.contacts.hear(url, page.response, scheme_for(url).uses_tls, is_imported=True)
+        batch.add_entries(job, page.entries or ())
+        batch.observations.on_response(
+            url, page.response, scheme_for(url).uses_tls, is_imported=True
+        )
         via = Via.FEED if verdict.reason is Reason.FEED else Via.SITEMAP
         self._note_links(job, page.visit.links)
         self._note_links(job, (Link(entry.url, via) for entry in page.sitemap or ()))
@@ -108,11 +110,11 @@ class ImportWriter:
             if (url := url[: MAX_URL_CHARACTERS + 1]) not in self._linked:
                 self._linked[url], verdict = None, _verdict_on_link(url)
                 link = DiscoveredLink(url, JobKind.PAGE, via, depth, seed, page.id, verdict)
-                self._batch.add_sighting(link)
+                self._batch.add_link(link)
 
     def commit(self) -> None:
         batch = self._batch
-        batch.sightings = self._imports.unknown(batch.sightings)
+        batch.links = self._imports.unknown(batch.links)
         census_write.see(self._db, self._urls)
         with committing(self._db, self._writer, batch):
             self._imports.requeue(self._errands)

@@ -12,7 +12,7 @@ def _anything(media_type: str, start: bytes) -> bool:
 
 
 @dataclass(frozen=True, slots=True)
-class Copying:
+class RecordingSettings:
     """The settings for recording a response for the archive."""
 
     folder: Path
@@ -34,9 +34,9 @@ class Request:
     """If true, a body that is too large is cut off, and is no failure."""
     is_listed: bool = False
     """If true, a listing showed this folder, so a refusal cannot mean that it is missing."""
-    is_link: bool = False
+    is_symlink: bool = False
     """If true, the URL is a symbolic link, so the client asks where it leads."""
-    copying: Copying | None = None
+    recording: RecordingSettings | None = None
     """With this, an unwanted body is downloaded too, and the result has an exchange."""
     etag: str = ""
     last_modified: str = ""

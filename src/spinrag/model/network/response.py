@@ -42,7 +42,7 @@ class Response:
     headers: Headers
     body: bytes
     """It is decompressed. Unless `whole` is true, it holds only the first bytes, or none."""
-    whole: bool
+    is_complete: bool
     address: str
     """This is the IP address that answered."""
     latency: float
@@ -54,7 +54,7 @@ class Response:
     exchange: Exchange | None = None
 
     @property
-    def wording(self) -> str:
+    def status_text(self) -> str:
         return self.reply or f"HTTP {self.status}"
 
     @property
@@ -62,7 +62,7 @@ class Response:
         return 200 <= self.status < 300
 
     @property
-    def is_full_house(self) -> bool:
+    def is_connection_refusal(self) -> bool:
         """Return whether the server refused the connection because it has too many."""
         return self.status == 503 and scheme_for(self.url).limits_connections
 
@@ -72,7 +72,7 @@ class Response:
 
     @property
     def size(self) -> int | None:
-        if self.whole:
+        if self.is_complete:
             return len(self.body)
         length = self.headers.get("content-length")
         return int(length) if length.isdecimal() and len(length) < 19 else None

@@ -53,7 +53,7 @@ def path_of(url: str) -> bytes:
     return unquote_to_bytes(_TYPE_CODE.sub("", split(url)[1][1:]))
 
 
-def name_from(raw: bytes) -> str:
+def decode_name(raw: bytes) -> str:
     """Decode a file name. A server names no encoding, and one folder may hold several."""
     try:
         return raw.decode()
@@ -61,7 +61,7 @@ def name_from(raw: bytes) -> str:
         return raw.decode("cp1252", "replace")
 
 
-def has_control_code(url: str) -> bool:
+def has_control_character(url: str) -> bool:
     """Return whether the path holds a control character, which could inject an FTP command."""
     return "%" in url and _CONTROL.search(url) is not None
 
@@ -82,7 +82,7 @@ def media_type_of(url: str) -> str | None:
 
 def _refusal(url: str, names_only: bool) -> Verdict | None:
     """Refuse all but folders, texts and documents."""
-    if has_control_code(url):
+    if has_control_character(url):
         return Verdict(State.NOTED, Reason.UNSAFE, "its path holds a control character")
     if url.endswith("/"):
         return None

@@ -5,7 +5,7 @@ from collections import Counter
 
 from spinrag.model.document import Link
 from spinrag.model.url import host_of
-from spinrag.model.visit import Seen
+from spinrag.model.visit import ParsedPage
 from spinrag.policy.traps.budget import MAX_COPIES
 from spinrag.system.bounded import BoundedCache
 
@@ -20,13 +20,13 @@ _COLUMN = re.compile(r"C=[NMSD][;&]O=[AD](?:[;&][FVP]=[^;&]*)*")
 _SORTING = re.compile(r"(?:(?:[CONMSDFV]|sort|order|layout)=\w+(?:[;&]|$))+")
 
 
-def is_listing(url: str, page: Seen) -> bool:
+def is_listing(url: str, page: ParsedPage) -> bool:
     return url.endswith("/") and bool(
         _TITLE.match(page.document.title) or _query_links(url, page, _COLUMN)
     )
 
 
-def sort_links(url: str, page: Seen) -> list[Link]:
+def sort_links(url: str, page: ParsedPage) -> list[Link]:
     """Return the links that show the same listing in another order."""
     if not url.endswith("/"):
         return []
@@ -34,12 +34,12 @@ def sort_links(url: str, page: Seen) -> list[Link]:
     return _query_links(url, page, _COLUMN) + more
 
 
-def _query_links(url: str, page: Seen, query: re.Pattern[str]) -> list[Link]:
+def _query_links(url: str, page: ParsedPage, query: re.Pattern[str]) -> list[Link]:
     start = url + "?"
     return [k for k in page.links if k.url.startswith(start) and query.fullmatch(k.url, len(start))]
 
 
-class Branches:
+class TreeCopyDetector:
     """Tells the copies of a directory tree, such as one per language or release, from a loop.
 
     Neither has anything new to say, so the trap rules would block both.
@@ -50,7 +50,7 @@ class Branches:
         self._digests = BoundedCache[int, None](REMEMBERED_LISTINGS)
         self._copies = Counter[str]()
 
-    def is_copy(self, url: str, page: Seen, above: list[str]) -> bool:
+    def is_copy(self, url: str, page: ParsedPage, above: list[str]) -> bool:
         """Return whether the listing at `url` repeats one elsewhere, with no loop on its path."""
         beneath = (link.url.removeprefix(url) for link in page.links if link.url.startswith(url))
         names = frozenset(name for name in beneath if name and "?" not in name)

@@ -13,13 +13,13 @@ class Backoff:
         self._failures = 0
 
     @property
-    def is_tried(self) -> bool:
+    def has_failed(self) -> bool:
         return self._since is not None
 
-    def restore(self) -> None:
+    def reset(self) -> None:
         self._since, self._failures = None, 0
 
-    def next_rest(self, now: float, limit: float) -> float | None:
+    def next_wait(self, now: float, limit: float) -> float | None:
         """Count a failure. Return the seconds to wait, or None once `limit` seconds have passed."""
         if self._since is None:
             self._since = now

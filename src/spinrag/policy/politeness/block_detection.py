@@ -9,7 +9,7 @@ from spinrag.model.network.response import Response
 from spinrag.model.url import host_of, is_web, split
 from spinrag.model.verdict import Reason, State, Verdict
 
-WALL_REFUSALS = 15  # in a row; fewer are just some closed pages
+MAX_REFUSALS = 15  # in a row; fewer are just some closed pages
 MAX_FOLDERS = 3  # refusals in more are about us, not about the folders
 CHALLENGE_WEIGHT = 5
 CHALLENGE = "a bot challenge"
@@ -53,7 +53,7 @@ def is_challenge(response: Response) -> bool:
     return is_refusal and bool(_CHALLENGE_MARKUP.search(response.body.decode(errors="replace")))
 
 
-def reads_as_challenge(url: str, page: Document, links: Iterable[Link]) -> bool:
+def is_challenge_page(url: str, page: Document, links: Iterable[Link]) -> bool:
     """Return whether a page is a bot challenge with status 200. Those have no internal links."""
     if len(page.text) >= CHALLENGE_CHARACTERS or not is_web(url):
         return False
@@ -77,10 +77,12 @@ class BlockDetector:
         self._first_served = ""
         self._blocked: dict[str, Verdict] = {}
 
-    def around(self, url: str) -> Verdict | None:
+    def folder_block(self, url: str) -> Verdict | None:
         return next((v for folder, v in self._blocked.items() if url.startswith(folder)), None)
 
-    def hear(self, url: str, verdict: Verdict, has_failed_before: bool = False) -> Verdict | None:
+    def on_verdict(
+        self, url: str, verdict: Verdict, has_failed_before: bool = False
+    ) -> Verdict | None:
         """Record a page's verdict. Return the reason to suspend the whole host, if there is one.
 
         Some hosts answer 403 for every missing file. So while other pages are served, a URL that
@@ -88,7 +90,7 @@ class BlockDetector:
         """
         if verdict.state in (State.INDEXED, State.FETCHED) or verdict.reason is Reason.LINKS_ONLY:
             self._refused, self._first_served = [], self._first_served or url
-        if verdict.reason not in (Reason.BLOCKED, Reason.LOGIN) or self.around(url):
+        if verdict.reason not in (Reason.BLOCKED, Reason.LOGIN) or self.folder_block(url):
             return None
         if has_failed_before and self._first_served:
             return None
@@ -96,7 +98,7 @@ class BlockDetector:
             return None  # the permissions of a file are about that file
         is_challenge = verdict.detail.startswith(CHALLENGE)
         self._refused += [url] * (CHALLENGE_WEIGHT if is_challenge else 1)
-        if len(self._refused) < WALL_REFUSALS:
+        if len(self._refused) < MAX_REFUSALS:
             return None
         refused, self._refused = set(self._refused), []
         detail = f"{len(refused)} pages in a row were refused, the last with: {verdict.detail}"

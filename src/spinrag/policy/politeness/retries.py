@@ -32,7 +32,7 @@ def failure_of(response: Response) -> Failure:
     """Return the failure for a status that is neither a success nor a redirect."""
     status = response.status
     other = Reason.SERVER_ERROR if 500 <= status < 600 else Reason.HTTP_ERROR
-    return Failure(_REASONS.get(status, other), response.wording)
+    return Failure(_REASONS.get(status, other), response.status_text)
 
 
 def after_failure(job: Job, failure: Failure, visit: Visit) -> Outcome:

@@ -2,7 +2,7 @@
 
 from collections import deque
 
-from spinrag.model.dates import time_of
+from spinrag.model.dates import parse_timestamp
 from spinrag.model.network.response import Response
 
 MAX_WAIT_SECONDS = 300  # a host that asks for more is left for a later run
@@ -24,10 +24,10 @@ def retry_after(response: Response, now: float) -> float | None:
     whole = value.partition(".")[0]
     if whole.isdecimal():
         return float(whole[:9]) + (whole != value)
-    if (date := time_of(value)) is None:
+    if (date := parse_timestamp(value)) is None:
         return None
     # The server's clock may be off, but the distance between its two dates is not.
-    return min(max(0.0, date - (time_of(response.headers.get("date")) or now)), 1e9)
+    return min(max(0.0, date - (parse_timestamp(response.headers.get("date")) or now)), 1e9)
 
 
 class Throttle:
@@ -39,7 +39,7 @@ class Throttle:
         self.crawl_delay = 0.0
         self._delay = delay
         self._connections = connections
-        self.rest_until = rest_until
+        self.back_off_until = rest_until
         self.last_start = last_start
         self._latencies: deque[float] = deque(maxlen=LATENCY_SAMPLES)
         self._best_latency = float("inf")
@@ -58,7 +58,7 @@ class Throttle:
             return ""
         return f"{self._throttled_interval} {self._latency_interval} {self._best_latency}"
 
-    def take_over(self, slowdown: str) -> None:
+    def restore_slowdown(self, slowdown: str) -> None:
         if slowdown:
             learnt = map(float, slowdown.split())
             self._throttled_interval, self._latency_interval, self._best_latency = learnt
@@ -69,16 +69,16 @@ class Throttle:
 
     @property
     def ready_at(self) -> float:
-        return max(self.rest_until, self.last_start + self.interval)
+        return max(self.back_off_until, self.last_start + self.interval)
 
     def is_too_long_to_wait(self, now: float) -> bool:
         return self.ready_at - now > max(MAX_WAIT_SECONDS, self._delay)
 
-    def started(self, now: float) -> None:
+    def on_sent(self, now: float) -> None:
         self.last_start = max(self.last_start, now)
 
-    def answered(self, response: Response, now: float) -> None:
-        self.started(now - response.duration)  # connecting delayed it: count from its arrival
+    def on_response(self, response: Response, now: float) -> None:
+        self.on_sent(now - response.duration)  # connecting delayed it: count from its arrival
         if response.status >= 400:
             return  # an error is quick to make, and must not speed the crawl up
         self._throttled_interval *= THROTTLE_DECAY
@@ -88,17 +88,17 @@ class Throttle:
         is_slow = median > best * OVERLOAD_FACTOR and median > best + OVERLOAD_SECONDS
         self._latency_interval = min(2 * median, MAX_LATENCY_INTERVAL_SECONDS) if is_slow else 0.0
 
-    def rest(self, seconds: float, now: float) -> None:
-        self.rest_until = max(self.rest_until, now + seconds)
+    def back_off(self, seconds: float, now: float) -> None:
+        self.back_off_until = max(self.back_off_until, now + seconds)
 
-    def is_resting(self, now: float) -> bool:
-        return now < self.rest_until
+    def is_backing_off(self, now: float) -> bool:
+        return now < self.back_off_until
 
-    def make_room(self, in_flight: int) -> None:
+    def reduce_connections(self, in_flight: int) -> None:
         """Use fewer connections from now on, as one of the requests found the server full."""
         self._connections = max(1, min(self._connections, in_flight) - 1)
 
-    def throttle(self) -> None:
+    def slow_down(self) -> None:
         """Halve the rate after a "too many requests". It recovers with each good answer."""
         doubled = max(THROTTLED_INTERVAL_SECONDS, 2 * max(self._delay, self._throttled_interval))
         self._throttled_interval = min(doubled, MAX_THROTTLED_INTERVAL_SECONDS)

@@ -1,6 +1,6 @@
 """Interprets verdicts and validators for a second visit to a URL."""
 
-from spinrag.model.dates import time_of
+from spinrag.model.dates import parse_timestamp
 from spinrag.model.job import KnownResponse
 from spinrag.model.verdict import Reason, State, Verdict
 
@@ -24,13 +24,13 @@ def is_missing(verdict: Verdict) -> bool:
     return verdict.reason in _MISSING
 
 
-def telling_date(last: KnownResponse) -> str:
+def usable_last_modified(last: KnownResponse) -> str:
     """Return the Last-Modified to send, unless the server could hide a change behind it.
 
     It counts seconds, so it hides a second change in the second of our visit. And a date that lay
     in the future hides every change until then.
     """
-    modified = time_of(last.last_modified)
+    modified = parse_timestamp(last.last_modified)
     return "" if modified and last.at - modified < 1 else last.last_modified
 
 

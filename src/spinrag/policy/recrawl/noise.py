@@ -35,14 +35,14 @@ class Edit(NamedTuple):
     """The hash of the old and the new lines."""
     value: str = ""
     """The hash of the new lines alone, if there are any."""
-    places: Sequence[str] = ()
+    contexts: Sequence[str] = ()
     """Hashes of the unchanged words around the edit, where other pages may have other values."""
     is_volatile: bool | None = None
     """Whether a second request gave other words there. None if one is still worth making."""
 
     @property
     def keys(self) -> set[str]:
-        return {self.text, self.value, *self.places} - {""}
+        return {self.text, self.value, *self.contexts} - {""}
 
 
 class _Block(NamedTuple):

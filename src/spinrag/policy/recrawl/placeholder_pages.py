@@ -80,7 +80,7 @@ class PlaceholderCandidate(NamedTuple):
     """A value that identifies the page that was there before, or None if there was none."""
 
 
-def stand_ins(answers: Mapping[int, PlaceholderCandidate], min_pages: int) -> set[int]:
+def find_placeholders(answers: Mapping[int, PlaceholderCandidate], min_pages: int) -> set[int]:
     """Return the keys of the answers whose content has replaced at least `min_pages` pages."""
     replaced = defaultdict[str, set[object]](set)
     sketches = {}

@@ -13,7 +13,7 @@ from collections.abc import Iterable
 from functools import lru_cache
 from typing import NamedTuple
 
-PUNCTUALITY = 0.9  # of an interval, or a daily run would find a daily page not quite due
+DUE_FRACTION = 0.9  # of an interval, or a daily run would find a daily page not quite due
 
 MIN_INTERVAL = 1 / 24
 MAX_INTERVAL = 8  # the longest that the first change of a static page may go unseen
@@ -36,7 +36,7 @@ MAX_PRICE = MAX_INTERVAL  # no visit gains more
 PRICE_STEPS = 12
 
 
-class History(NamedTuple):
+class ChangeHistory(NamedTuple):
     """What the visits to a page have shown. Its fields are numbers, stored as a JSON list."""
 
     changes: float = 0
@@ -46,29 +46,31 @@ class History(NamedTuple):
     quiet: float = 0
     """The seconds in which the page is known not to have changed."""
 
-    def after(self, elapsed: float, has_changed: bool) -> "History":
+    def after(self, elapsed: float, has_changed: bool) -> "ChangeHistory":
         """Return the history with one more visit, `elapsed` seconds after the last."""
         elapsed = max(elapsed, MIN_SPAN_SECONDS)
         if not has_changed:
-            return History(self.changes, self.span, self.quiet + elapsed)
+            return ChangeHistory(self.changes, self.span, self.quiet + elapsed)
         changes = DECAY * self.changes + 1
         span = self.span ** (1 - 1 / changes) * elapsed ** (1 / changes)
-        return History(changes, span, min(DECAY * self.quiet, MAX_QUIET_SPANS * changes * span))
+        return ChangeHistory(
+            changes, span, min(DECAY * self.quiet, MAX_QUIET_SPANS * changes * span)
+        )
 
 
-class Schedule:
+class RecrawlSchedule:
     """Shares a budget of visits among pages: on average, one a page in each `mean_interval`."""
 
-    def __init__(self, histories: Iterable[History], mean_interval: float) -> None:
+    def __init__(self, histories: Iterable[ChangeHistory], mean_interval: float) -> None:
         """`mean_interval` is in seconds."""
         self._mean_interval = mean_interval
         self._price = _price(Counter(map(self._rate, histories)))
 
-    def interval(self, history: History) -> float:
+    def interval(self, history: ChangeHistory) -> float:
         """Return the seconds from the last visit to the next."""
         return self._mean_interval * _interval(self._rate(history), self._price)
 
-    def _rate(self, history: History) -> float | None:
+    def _rate(self, history: ChangeHistory) -> float | None:
         """Return the change rate, or None if the history is too short: new, or all one burst."""
         changes = history.changes
         span, quiet = history.span / self._mean_interval, history.quiet / self._mean_interval
@@ -84,7 +86,7 @@ class Schedule:
 
 def _price(pages_by_rate: Counter[float | None]) -> float:
     """Return the lowest price that keeps to the budget, even if every visit comes early."""
-    budget = PUNCTUALITY * pages_by_rate.total()
+    budget = DUE_FRACTION * pages_by_rate.total()
     low, high = MIN_PRICE, float(MAX_PRICE)
     for _ in range(PRICE_STEPS):
         price = math.sqrt(low * high)

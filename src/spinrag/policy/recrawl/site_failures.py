@@ -27,8 +27,8 @@ from spinrag.policy.recrawl.placeholder_pages import TextSketch
 
 MAJORITY_SHARE = 0.6  # of the pages of a site
 FEW_PAGES = 3  # fewer are no sign of a site failure, unless the site has no others
-MIN_LIVING_PAGES = 2  # a front page alone may be a placeholder
-LASTING_SECONDS = 7 * 86400  # an outage over a long holiday is shorter
+MIN_HEALTHY_PAGES = 2  # a front page alone may be a placeholder
+GRACE_PERIOD_SECONDS = 7 * 86400  # an outage over a long holiday is shorter
 NOTICE_CHARACTERS = 1_000
 MINOR_EDIT_SHARE = 0.9  # of its words that a page keeps
 REWRITE_SHARE = 0.5
@@ -74,7 +74,7 @@ class Symptom(StrEnum):
 
 
 @dataclass(frozen=True, slots=True)
-class Pending:
+class PendingAnswer:
     """An answer that is not applied until the rest of its site has been fetched."""
 
     symptom: Symptom
@@ -96,22 +96,22 @@ class Pending:
     detail: str
 
 
-def is_most(part: float, whole: float) -> bool:
+def is_majority(part: float, whole: float) -> bool:
     return part > 0 and part >= MAJORITY_SHARE * whole
 
 
-def fewest_of(pages: int) -> int:
+def min_affected_pages(pages: int) -> int:
     """Return how many pages of a site must show one thing before that is taken for a sign."""
     return min(FEW_PAGES, max(pages, 2))
 
 
-def is_accident(lost: float, pages: int) -> bool:
+def is_site_failure(lost: float, pages: int) -> bool:
     """Return whether so many of the pages of a site are too many to lose at once."""
-    return is_most(lost, pages) and lost >= fewest_of(pages)
+    return is_majority(lost, pages) and lost >= min_affected_pages(pages)
 
 
-def has_lasted(since: float, now: float) -> bool:
-    return now - since >= LASTING_SECONDS
+def is_past_grace_period(since: float, now: float) -> bool:
+    return now - since >= GRACE_PERIOD_SECONDS
 
 
 def symptom_of_failure(outcome: Outcome, was_credentialed: bool) -> Symptom | None:
@@ -168,13 +168,13 @@ def _has_internal_links(url: str, links: Iterable[Link]) -> bool:
     return any(target != url and host_of(target) == host_of(url) for target in followed)
 
 
-def is_believed(answer: Pending, is_loss: bool, now: float, has_network: bool) -> bool:
+def should_accept(answer: PendingAnswer, is_loss: bool, now: float, has_network: bool) -> bool:
     """Return whether to accept an answer of a site that is otherwise well.
 
     `has_network` says that some server has answered, so that silence is not our own fault.
     """
     if answer.symptom.is_fault:
         is_server_fault = has_network or answer.symptom is Symptom.ERROR
-        return is_server_fault and has_lasted(answer.since, now)
+        return is_server_fault and is_past_grace_period(answer.since, now)
     is_definite = answer.symptom in (Symptom.MISSING, Symptom.LOCKED, Symptom.REDIRECT)
     return is_definite or not is_loss or answer.recrawls > 1

@@ -37,7 +37,7 @@ def _escape_bytes(error: UnicodeError) -> tuple[str, int]:
 codecs.register_error("spinrag-escape", _escape_bytes)
 
 
-def lines_of(data: bytes) -> list[str]:
+def split_robots_lines(data: bytes) -> list[str]:
     """Return the lines. Bytes that are not UTF-8 become surrogates, so a path keeps its octets."""
     text, _ = webencodings.decode(data[:MAX_ROBOTS_BYTES], "utf-8", "spinrag-escape")
     lines = _LINE_END.split(text.removeprefix("\udcef").removeprefix("\udcbb"))  # a broken BOM
@@ -46,7 +46,7 @@ def lines_of(data: bytes) -> list[str]:
     return lines
 
 
-def record_on(line: str) -> tuple[str, str] | None:
+def parse_robots_line(line: str) -> tuple[str, str] | None:
     """Return the field and the value on a line, or None if it has no field that we read."""
     text = line.partition("#")[0].strip(_BLANKS)
     if record := _RECORD.match(text):
@@ -56,12 +56,12 @@ def record_on(line: str) -> tuple[str, str] | None:
     return None
 
 
-def quotable(text: str) -> str:
+def replace_surrogates(text: str) -> str:
     """Return `text` fit for showing, with U+FFFD for each byte that was not UTF-8."""
-    return text if text.isascii() else octets_of(text).decode("utf-8", "replace")
+    return text if text.isascii() else encode_octets(text).decode("utf-8", "replace")
 
 
-def seconds_in(text: str) -> float | None:
+def parse_crawl_delay(text: str) -> float | None:
     try:
         seconds = float(text.replace(",", "."))
     except ValueError:
@@ -69,13 +69,13 @@ def seconds_in(text: str) -> float | None:
     return seconds if 0 <= seconds < math.inf else None
 
 
-def token_of(agent: str) -> str:
+def product_token(agent: str) -> str:
     """Return `foobot` for `Foobot/1.0 (...)`. The RFC has no digits or dots, but real names do."""
     token = _TOKEN.match(agent.strip())
     return token[0].lower() if token else ""
 
 
-def octets_of(text: str) -> bytes:
+def encode_octets(text: str) -> bytes:
     try:
         return text.encode("utf-8", "surrogateescape")
     except UnicodeEncodeError:  # a surrogate that stands for no byte

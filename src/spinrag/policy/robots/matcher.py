@@ -114,12 +114,12 @@ class Robots:
         agents: tuple[str, ...] = ()
         without_delay: list[str] = []
         in_rules = False
-        for number, line in enumerate(lexer.lines_of(data), 1):
-            match lexer.record_on(line):
+        for number, line in enumerate(lexer.split_robots_lines(data), 1):
+            match lexer.parse_robots_line(line):
                 case "user-agent", name:
                     if in_rules:  # only a rule ends the list of a group's agents (2.2.4)
                         group, tokens, without_delay, in_rules = [], [], [], False
-                    token = lexer.token_of(name)
+                    token = lexer.product_token(name)
                     groups = robots._groups[token]
                     if not groups or groups[-1] is not group:
                         groups.append(group)
@@ -130,15 +130,17 @@ class Robots:
                         agents, in_rules = tuple(tokens), True
                     if path and agents:
                         path = path if path.isascii() else _STRAY_BYTE.sub(_normalise_escape, path)
-                        rule = Rule(verb == "allow", number, lexer.quotable(line), path, agents)
+                        rule = Rule(
+                            verb == "allow", number, lexer.replace_surrogates(line), path, agents
+                        )
                         group.append(rule)
                         rules.append(rule)
-                case "crawl-delay", text if (seconds := lexer.seconds_in(text)) is not None:
+                case "crawl-delay", text if (seconds := lexer.parse_crawl_delay(text)) is not None:
                     # Not in the RFC. Writers mean it for the agents above it, not those below.
                     while without_delay:
                         robots._delays.setdefault(without_delay.pop(), seconds)
                 case "sitemap", url if url:
-                    sitemaps.append(lexer.quotable(url))
+                    sitemaps.append(lexer.replace_surrogates(url))
         robots.rules = tuple(rules)
         robots.sitemaps = tuple(dict.fromkeys(sitemaps))
         return robots
@@ -172,7 +174,7 @@ class Robots:
 
     def addressed_as(self, agent: str) -> str:
         """Return the token whose groups bind `agent`: its own, or else `*` (2.2.1)."""
-        token = lexer.token_of(agent)
+        token = lexer.product_token(agent)
         return token if token and token in self._groups else "*"
 
     def _rank_patterns(self, agent: str, for_selectors: bool) -> _Ranking:
@@ -210,6 +212,6 @@ def _normalise(text: str) -> str:
 def _normalise_escape(found: re.Match[str]) -> str:
     text = found[0]
     if not text.startswith("%"):
-        return "%" + lexer.octets_of(text).hex("%").upper()
+        return "%" + lexer.encode_octets(text).hex("%").upper()
     character = chr(int(text[1:], 16))
     return character if _UNRESERVED.match(character) else text.upper()

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-from spinrag.model.dates import time_of
+from spinrag.model.dates import parse_timestamp
 from spinrag.model.document import Link
 from spinrag.model.job import Via
 
@@ -32,7 +32,7 @@ class RobotsMeta:
     expires: float | None = None
     """This is the time that `unavailable_after` names."""
 
-    def applied_to(self, links: tuple[Link, ...]) -> tuple[Link, ...]:
+    def apply_nofollow(self, links: tuple[Link, ...]) -> tuple[Link, ...]:
         if not self.nofollow:
             return links
         return tuple(
@@ -43,7 +43,7 @@ class RobotsMeta:
 UNRESTRICTED = RobotsMeta()
 
 
-def directives_for(
+def parse_robots_meta(
     robot_name: str, meta: Iterable[tuple[str, str]], headers: Iterable[str], now: float
 ) -> RobotsMeta:
     name = robot_name.lower()
@@ -97,4 +97,4 @@ def _parts_for(name: str, header: str) -> Iterator[str]:
 
 def _parse_expiry(text: str) -> float | None:
     match = _UNAVAILABLE.search(text)
-    return time_of(match[1].upper()) if match else None
+    return parse_timestamp(match[1].upper()) if match else None

@@ -27,13 +27,13 @@ MIN_PRODUCTIVE_PAGES = 3  # from this many on, a pattern may exceed its section'
 
 def is_within_budget(job: Job, ref: PatternRef) -> bool:
     stats, debt = ref.stats, ref.section.debt
-    if not job.barren:  # a month with one event is new text, but its thirty days are not
+    if not job.unproductive:  # a month with one event is new text, but its thirty days are not
         return stats.let_down < MAX_TRUSTED_UNPRODUCTIVE or not _may_be_calendar(job, stats)
     if stats.is_known_name(job):
         return stats.barren < MAX_COPIES
-    if stats.barren >= MAX_UNPRODUCTIVE or (job.barren > MAX_CHAIN and not stats.is_bounded):
+    if stats.barren >= MAX_UNPRODUCTIVE or (job.unproductive > MAX_CHAIN and not stats.is_bounded):
         return False
-    is_narrow = stats.barren < 3 * job.barren + 10 and not repeats_itself(job.url)
+    is_narrow = stats.barren < 3 * job.unproductive + 10 and not repeats_itself(job.url)
     is_new_pattern = stats.barren < NEW_PATTERN_PAGES
     return (
         debt < FREE_DEBT

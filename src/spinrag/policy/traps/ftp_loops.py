@@ -24,7 +24,7 @@ MAX_FORKS = 20  # folders in a row that have several subfolders
 MAX_LEVELS = 100
 LONG_URL_CHARACTERS = MAX_URL_CHARACTERS * 3 // 4
 
-SCOUTING_DEPTH = 4
+DEPTH_FIRST_LEVEL = 4
 """From this depth on, one subfolder of each goes first, as breadth-first never finds a bottom."""
 
 
@@ -50,7 +50,7 @@ class _EndlessSubtree(NamedTuple):
         return Verdict(State.SKIPPED, Reason.LOOP, detail)
 
 
-def same_as(url: str) -> Verdict:
+def alias_verdict(url: str) -> Verdict:
     """Return the verdict for an alias of the folder `url`. The alias stays searchable by name."""
     return Verdict(State.NOTED, Reason.LOOP, f"the same folder as {url}")
 
@@ -64,7 +64,7 @@ class FtpLoopDetector:
         """For each origin and fingerprint: the first URL that had it, and how many have."""
         self._subtrees = deque[_EndlessSubtree](maxlen=MAX_SUBTREES)
 
-    def refusal(self, job: Job) -> Verdict | None:
+    def check(self, job: Job) -> Verdict | None:
         """Return the verdict for a folder not yet listed, if it lies in an endless subtree."""
         if not self._subtrees or not job.url.endswith("/"):
             return None
@@ -72,7 +72,7 @@ class FtpLoopDetector:
         subtrees = (t for t in self._subtrees if len(above) == 2 and all(map(t.contains, above)))
         return next((subtree.verdict for subtree in subtrees), None)
 
-    def hear(self, job: Job, items: Sequence[DirectoryEntry]) -> Verdict | None:
+    def on_listing(self, job: Job, items: Sequence[DirectoryEntry]) -> Verdict | None:
         """Record a listing. Return the reason not to follow its entries, if there is one."""
         onward = [item for item in items if item.type in ("folder", "link")]
         if not onward:
@@ -83,7 +83,7 @@ class FtpLoopDetector:
         ancestors = self._ancestors(job)
         equal = [above for above in ancestors if above.fingerprint == folder.fingerprint]
         if identities or job.via is Via.SYMLINK:
-            if verdict := same_as(equal[-1].url) if equal else self._count_alias(folder):
+            if verdict := alias_verdict(equal[-1].url) if equal else self._count_alias(folder):
                 return verdict
         self._folders[job.url] = folder
         is_repetitive = len(equal) >= MAX_REPEATS and len(items) > 1
@@ -97,7 +97,7 @@ class FtpLoopDetector:
         key = origin_of(folder.url), folder.fingerprint
         first_url, aliases = self._aliases.get(key, (folder.url, 0))
         self._aliases[key] = first_url, aliases + 1
-        return same_as(first_url) if aliases >= MAX_ALIASES else None
+        return alias_verdict(first_url) if aliases >= MAX_ALIASES else None
 
     def _ancestors(self, job: Job) -> list[_Folder]:
         """Return the folders above, nearest first. They stop at the seed, so a new one unblocks."""

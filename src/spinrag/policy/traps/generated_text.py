@@ -5,7 +5,7 @@ from spinrag.model.url import host_of
 from spinrag.policy.traps.novelty import PageSample
 from spinrag.policy.traps.pattern_stats import HostPatternStats, PatternRef
 from spinrag.policy.traps.probe_urls import sibling_maker
-from spinrag.policy.traps.probes import Probe, clipped, probe_maze
+from spinrag.policy.traps.probes import Probe, head_and_tail, probe_maze
 from spinrag.policy.traps.state import TrapState
 
 # How many productive pages, linked from their own section, it takes to start a probe.
@@ -34,7 +34,7 @@ class GeneratedTextDetector:
         ref.stats.inbred += weight
         ref.section.inbred += 0 if ref.stats.maze_trials else weight
         if ref.stats.inbred >= PAGES_BESIDE_MAZE:
-            self._real_pages[ref.pattern] = PageSample(page.url, text=clipped(page))
+            self._real_pages[ref.pattern] = PageSample(page.url, text=head_and_tail(page))
 
     def is_inside_maze(self, job: Job, ref: PatternRef) -> Probe[bool]:
         """Return whether a job leads from a maze into a maze. Links from outside are followed."""
@@ -42,12 +42,12 @@ class GeneratedTextDetector:
             yield from self._probe(job, ref)
         if not (ref.stats.is_maze and host_of(job.referrer) == self._host):
             return False
-        referrer = self._host_stats.place(job.referrer)
+        referrer = self._host_stats.locate(job.referrer)
         source, section = referrer.stats, referrer.section
         return source.is_maze or (section.has_maze and not source.maze_trials and source.inbred > 1)
 
     def _is_in_section(self, url: str, ref: PatternRef) -> bool:
-        return host_of(url) == self._host and self._host_stats.place(url).top == ref.top
+        return host_of(url) == self._host and self._host_stats.locate(url).top == ref.top
 
     def _is_probe_due(self, ref: PatternRef) -> bool:
         stats, section = ref.stats, ref.section

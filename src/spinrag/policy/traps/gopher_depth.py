@@ -14,7 +14,7 @@ from spinrag.model.url import origin_of, split
 from spinrag.model.verdict import Reason, Verdict
 from spinrag.policy.traps.gopher_urls import may_have_links
 from spinrag.policy.traps.novelty import PageSample
-from spinrag.policy.traps.probes import Probe, UnanswerableError
+from spinrag.policy.traps.probes import Probe, ProbeFailedError
 from spinrag.policy.traps.state import TrapState, trap_verdict
 from spinrag.policy.traps.url_pattern import repeats_itself
 
@@ -62,13 +62,13 @@ class DepthProbe:
             stats.descent = yield from self._descend(job.url)
             stats.probe_depth = job.depth
             stats.probe_at = stats.menus + max(PROBE_INTERVAL, 0 if verdict else stats.menus)
-        if verdict and (stats.descent is not _Descent.BOTTOM or job.barren > PROBE_LEVELS):
+        if verdict and (stats.descent is not _Descent.BOTTOM or job.unproductive > PROBE_LEVELS):
             return verdict
         if stats.descent is _Descent.EVER_LONGER and _extends(job.url, job.referrer):
             if job.depth >= stats.probe_depth:
                 evidence = "has menus in menus, under ever longer selectors"
                 return trap_verdict(Reason.TRAP, label, evidence)
-        if job.barren and job.depth > DEEP_LEVEL:
+        if job.unproductive and job.depth > DEEP_LEVEL:
             if stats.deep_menus >= MAX_DEEP_MENUS:
                 evidence = f"has over {MAX_DEEP_MENUS:,} menus that say little"
                 return trap_verdict(Reason.TRAP, label, evidence)
@@ -83,7 +83,7 @@ class DepthProbe:
                 index = (last_index - attempt) % len(level)  # the way down seldom moves
                 try:
                     page = yield level[index]
-                except UnanswerableError:
+                except ProbeFailedError:
                     continue
                 if page and (onward := self._onward_menus(page, seen)):
                     break

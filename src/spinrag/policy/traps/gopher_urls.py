@@ -42,13 +42,13 @@ def may_have_links(web_url: str) -> bool:
     return parts is not None and type_of(bytes.fromhex(parts["type"])) in ("menu", "html")
 
 
-def job_in_guise(job: Job) -> Job:
+def job_in_web_form(job: Job) -> Job:
     if not is_gopher(job.url):
         return job
     return replace(job, url=as_web_url(job.url), referrer=as_web_url(job.referrer))
 
 
-def page_in_guise(page: PageSample) -> PageSample:
+def page_in_web_form(page: PageSample) -> PageSample:
     if not is_gopher(page.url):
         return page
     links = tuple(link._replace(url=as_web_url(link.url)) for link in page.links)

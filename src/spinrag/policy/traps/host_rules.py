@@ -12,10 +12,16 @@ from spinrag.policy.traps.gopher_depth import DepthProbe
 from spinrag.policy.traps.gopher_urls import is_web_form
 from spinrag.policy.traps.novelty import Novelty, PageSample, tokens_of
 from spinrag.policy.traps.pattern_stats import HostPatternStats, PatternRef, PatternStats
-from spinrag.policy.traps.probes import Boundedness, Probe, clipped, content_words, probe_pattern
+from spinrag.policy.traps.probes import (
+    Boundedness,
+    Probe,
+    content_words,
+    head_and_tail,
+    probe_pattern,
+)
 from spinrag.policy.traps.session_params import IrrelevantParams
 from spinrag.policy.traps.state import TrapState, trap_verdict
-from spinrag.policy.traps.url_pattern import is_plain_path, segments_of, shape_of
+from spinrag.policy.traps.url_pattern import is_plain_path, segments_of, url_pattern_of
 
 MAX_WORDS = 1_000  # remembered from the unproductive pages of one pattern
 EARLY_PROBE_PAGES = 100  # terse pages are probed before their list page can be blocked
@@ -37,7 +43,7 @@ class HostTrapRules:
         self._site = site
         self._host_stats = host_stats
         self._state = state
-        self._parameters = IrrelevantParams(host_stats.idle_parameters, state)
+        self._parameters = IrrelevantParams(host_stats.irrelevant_params, state)
         self._mazes = GeneratedTextDetector(host, site, host_stats, state)
         self._depth_probe = DepthProbe(state)
         self._words: dict[str, set[str]] = {}
@@ -46,14 +52,14 @@ class HostTrapRules:
         self._evidence: dict[str, str] = {}
         """The evidence when each pattern was first blocked, so that all its URLs share it."""
 
-    def judge(self, job: Job) -> Probe[Verdict | None]:
+    def check(self, job: Job) -> Probe[Verdict | None]:
         """Return the verdict that blocks this job, if any. This may first probe a few URLs."""
         if name := self._parameters.duplicating_param(job.url, job.id):
             label = f"{self._host}:{name}"
             evidence = "makes no difference, and the page was fetched with another value"
             if not self._state.is_allowed(label):
                 return trap_verdict(Reason.IDLE_PARAMETER, label, evidence)
-        ref = self._host_stats.place(job.url)
+        ref = self._host_stats.locate(job.url)
         label = self._host + ref.pattern
         group_label = self._host + (f"{ref.template}?*" if "?" in job.url else f"/{ref.top}/...")
         if self._state.is_allowed(label, group_label):
@@ -101,30 +107,30 @@ class HostTrapRules:
             evidence = f"gave nothing new in {wasted} requests"
         return trap_verdict(Reason.TRAP, label, self._evidence.setdefault(label, evidence))
 
-    def recall(self, page: PageSample) -> None:
+    def restore_page(self, page: PageSample) -> None:
         """Remember a page of an earlier run, so that similar pages do not count as new."""
-        ref = self._host_stats.place(page.url)
+        ref = self._host_stats.locate(page.url)
         if self._state.detector.rate(page, self._site, ref.template) < Novelty.TEXT:
             self._remember_words(ref, page)
 
-    def read(self, job: Job, page: PageSample, new_links: Iterable[str]) -> Novelty:
+    def on_page(self, job: Job, page: PageSample, new_links: Iterable[str]) -> Novelty:
         """Count a fetched page in the statistics, and return how new it was."""
         if not is_web_form(page.url):  # menus that differ only in their numbers are the rule
             self._parameters.learn(page)
-        ref = self._host_stats.place(job.url)
+        ref = self._host_stats.locate(job.url)
         novelty = self._novelty_of(page, ref)
         if novelty:
             self._add_path_names(job, novelty)
-            ref = self._host_stats.place(job.url)
+            ref = self._host_stats.locate(job.url)
         if novelty >= Novelty.WORD:
             self._mazes.on_productive_page(job, page, ref)
-        elif job.barren:
+        elif job.unproductive:
             self._remember_words(ref, page)
             has_codes = self._has_new_codes(page, ref)
             is_entry = novelty is Novelty.DETAIL and _has_content(page, has_codes, ref.stats)
             if is_entry or self._leads_to_real_pages(ref, new_links):
                 novelty = Novelty.WORD
-        return ref.enter(job, novelty)
+        return ref.count_request(job, novelty)
 
     def _novelty_of(self, page: PageSample, ref: PatternRef) -> Novelty:
         """Rate a page. That is costly, so files in a productive pattern are only sampled."""
@@ -143,14 +149,14 @@ class HostTrapRules:
         That keeps /a/item/7 apart from /a/day/7. Sections that the seed links to get their own
         patterns too. The made-up names of a maze do not.
         """
-        parts = shape_of(job.url)
+        parts = url_pattern_of(job.url)
         is_inner = segments_of(job.url)[:1] == segments_of(job.referrer)[:1]
         is_series = "{" in parts.folder + parts.rest or parts.query
         if (job.depth <= 1 or is_inner) and (novelty >= Novelty.WORD or is_series):
             self._host_stats.add_section(job.url)
         folder = parts.folder
         if folder and segments_of(job.url)[:2] == segments_of(job.referrer)[:2]:
-            name = f"{self._host_stats.place(job.url).top}/{folder}"
+            name = f"{self._host_stats.locate(job.url).top}/{folder}"
             if name in self._recent_folders:
                 self._host_stats.add_folder(name)
             self._recent_folders.append(name)
@@ -163,14 +169,14 @@ class HostTrapRules:
     def _has_new_codes(self, page: PageSample, ref: PatternRef) -> bool:
         """Return whether a page has a new image, number or code that is no date and in no URL."""
         urls = " ".join((page.url, *(link.url for link in page.links[:SAMPLED_LINKS])))
-        tokens = set(tokens_of(clipped(page))).difference(tokens_of(urls))
+        tokens = set(tokens_of(head_and_tail(page))).difference(tokens_of(urls))
         codes = (t for t in tokens if not (t.isalpha() or (t.isdecimal() and len(t) in (1, 2, 4))))
         scope = self._site, ref.pattern, "codes"
         return self._state.detector.add_tokens(scope, (*codes, *page.images))
 
     def _leads_to_real_pages(self, ref: PatternRef, new_links: Iterable[str]) -> bool:
         """Return whether a page links into a finite pattern, as a list of terse products does."""
-        targets = (self._host_stats.place(u).stats for u in new_links if host_of(u) == self._host)
+        targets = (self._host_stats.locate(u).stats for u in new_links if host_of(u) == self._host)
         others = (stats for stats in targets if stats is not ref.stats)
         return any(s.extent is Boundedness.FINITE and s.barren < FEW_PAGES for s in others)
 

@@ -11,7 +11,7 @@ from itertools import chain, compress, filterfalse, islice, repeat
 from spinrag.model.document import Link
 from spinrag.model.job import Via
 from spinrag.model.records import record
-from spinrag.policy.traps.url_pattern import NUMBER, echo_of, repeats_itself
+from spinrag.policy.traps.url_pattern import NUMBER, repeats_itself, words_from_url
 from spinrag.system.bounded import GenerationalSet
 
 NEW_TEXT_WORDS = 8  # that lie in no run of three words seen before
@@ -88,7 +88,7 @@ class NoveltyDetector:
         if not (_LIST.search(page.url) or repeats_itself(page.url)):
             has_detail |= self.add_tokens(scope, [" ".join(NUMBER.findall(page.url))])
 
-        ignored, anchors = echo_of(page.url) | DATE_WORDS, {link.text for link in page.links}
+        ignored, anchors = words_from_url(page.url) | DATE_WORDS, {link.text for link in page.links}
         new_words, new_prose, has_word = 0, 0, False
         for chunk in islice(self._new_chunks(page, salt), MAX_CHUNKS):
             tokens = tokens_of(chunk)

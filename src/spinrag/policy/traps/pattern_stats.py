@@ -7,7 +7,7 @@ from typing import NamedTuple, Self
 from spinrag.model.job import Job
 from spinrag.policy.traps.novelty import Novelty
 from spinrag.policy.traps.probes import Boundedness
-from spinrag.policy.traps.url_pattern import is_plain_path, shape_of, to_wildcard
+from spinrag.policy.traps.url_pattern import is_plain_path, to_wildcard, url_pattern_of
 
 MAX_SECTIONS = 50
 MAX_FOLDERS = 60
@@ -77,7 +77,7 @@ class PatternRef(NamedTuple):
         self.section.debt = max(0, self.section.debt - self.stats.barren)
         self.stats.barren = self.stats.details = 0
 
-    def enter(self, job: Job, novelty: Novelty) -> Novelty:
+    def count_request(self, job: Job, novelty: Novelty) -> Novelty:
         """Count a request and return its novelty. A detail is productive in a bounded pattern."""
         stats, section = self.stats, self.section
         stats.examples = [*stats.examples[:1], job.url]
@@ -87,10 +87,10 @@ class PatternRef(NamedTuple):
         if novelty >= Novelty.WORD:
             stats.finds, stats.let_down = stats.finds + 1, 0
             section.debt = max(0, section.debt - 1)
-            if job.barren:
+            if job.unproductive:
                 stats.longest_barren = max(stats.longest_barren, stats.barren)
                 self.clear_debt()
-        elif job.barren:
+        elif job.unproductive:
             stats.barren += 1
             stats.details += novelty is Novelty.DETAIL
             section.debt += not stats.is_known_name(job)
@@ -110,14 +110,14 @@ class HostPatternStats:
     sections: dict[str, SectionStats] = field(default_factory=dict)
     folders: set[str] = field(default_factory=set)
     """The folders within sections that have patterns of their own."""
-    idle_parameters: set[str] = field(default_factory=set)
+    irrelevant_params: set[str] = field(default_factory=set)
 
     @property
     def has_debt(self) -> bool:
         return any(section.debt for section in self.sections.values())
 
-    def place(self, url: str) -> PatternRef:
-        parts = shape_of(url)
+    def locate(self, url: str) -> PatternRef:
+        parts = url_pattern_of(url)
         top = parts.top if parts.top in self.sections else to_wildcard(parts.top)
         is_named = f"{top}/{parts.folder}" in self.folders
         folder = parts.folder if is_named else to_wildcard(parts.folder)
@@ -142,7 +142,7 @@ class HostPatternStats:
 
     def add_section(self, url: str) -> None:
         if len(self.sections) < MAX_SECTIONS and not self.has_maze_at_root:
-            self.sections.setdefault(shape_of(url).top, SectionStats())
+            self.sections.setdefault(url_pattern_of(url).top, SectionStats())
 
     def add_folder(self, name: str) -> None:
         if len(self.folders) < MAX_FOLDERS:
@@ -161,7 +161,7 @@ class HostPatternStats:
         )
 
     def __str__(self) -> str:
-        parts = [self.patterns, self.sections, sorted(self.folders), sorted(self.idle_parameters)]
+        parts = [self.patterns, self.sections, sorted(self.folders), sorted(self.irrelevant_params)]
         return json.dumps(parts, default=_changed_fields)
 
 

@@ -25,7 +25,7 @@ from spinrag.policy.traps.probe_urls import (
     with_year,
     year_in,
 )
-from spinrag.policy.traps.url_pattern import NUMBER, echo_of, shape_of
+from spinrag.policy.traps.url_pattern import NUMBER, url_pattern_of, words_from_url
 
 T = TypeVar("T")
 Probe = Generator[str, PageSample | None, T]
@@ -41,7 +41,7 @@ _DATE = re.compile(
 )
 
 
-class UnanswerableError(Exception):
+class ProbeFailedError(Exception):
     """Thrown into a probe whose URL may not, or cannot, be fetched."""
 
 
@@ -64,7 +64,7 @@ class ProbeResult(NamedTuple):
     """The page that an endless pattern serves where it has no content."""
 
 
-def clipped(page: PageSample) -> str:
+def head_and_tail(page: PageSample) -> str:
     text = page.text
     if len(text) > 2 * CLIP_CHARACTERS:
         text = f"{text[:CLIP_CHARACTERS]}\n{text[-CLIP_CHARACTERS:]}"
@@ -72,7 +72,11 @@ def clipped(page: PageSample) -> str:
 
 
 def content_words(page: PageSample) -> set[str]:
-    return set(filter(str.isalpha, tokens_of(clipped(page)))) - echo_of(page.url) - DATE_WORDS
+    return (
+        set(filter(str.isalpha, tokens_of(head_and_tail(page))))
+        - words_from_url(page.url)
+        - DATE_WORDS
+    )
 
 
 def _new_links(page: PageSample, is_new: Callable[[str], bool]) -> list[str]:
@@ -85,8 +89,8 @@ def _new_links(page: PageSample, is_new: Callable[[str], bool]) -> list[str]:
 
 def _siblings(page: PageSample) -> list[str]:
     """Return the page's links to other URLs of its own pattern."""
-    shape, host = shape_of(page.url), host_of(page.url)
-    return _new_links(page, lambda url: host_of(url) == host and shape_of(url) == shape)
+    shape, host = url_pattern_of(page.url), host_of(page.url)
+    return _new_links(page, lambda url: host_of(url) == host and url_pattern_of(url) == shape)
 
 
 def probe_pattern(
@@ -97,7 +101,7 @@ def probe_pattern(
         if year := year_in(url):
             return (yield from _probe_dates(url, year, words, this_year))
         return (yield from _probe_series(url, others, words, this_year))
-    except UnanswerableError:
+    except ProbeFailedError:
         return ProbeResult(Boundedness.ENDLESS)
 
 
@@ -117,9 +121,13 @@ def _probe_series(
             return ProbeResult(Boundedness.ENDLESS, "a far-off number leads on to yet more", page)
         elif _has_made_up_children(page):
             return ProbeResult(Boundedness.ENDLESS, "a made-up URL leads on to yet more", page)
-        elif content_words(page) - words - {w for link in _siblings(page) for w in echo_of(link)}:
+        elif (
+            content_words(page)
+            - words
+            - {w for link in _siblings(page) for w in words_from_url(link)}
+        ):
             extent = Boundedness.FINITE
-        elif not slot.text.isdecimal() or says_missing(clipped(page)):
+        elif not slot.text.isdecimal() or says_missing(head_and_tail(page)):
             return ProbeResult(Boundedness.ENDLESS, "a made-up URL gives the same kind of page")
     return ProbeResult(extent if slots else Boundedness.ENDLESS)
 
@@ -147,7 +155,7 @@ def _probe_days(url: str, slot: UrlSlot, this_year: int) -> Probe[ProbeResult | 
     if page is None or not _leads_past(page, later):
         return None
     direction = -1 if url[: slot.start].endswith(("=-", "/-")) else 1
-    years = (int(match[1] or match[2]) for match in _DATE.finditer(clipped(page)))
+    years = (int(match[1] or match[2]) for match in _DATE.finditer(head_and_tail(page)))
     far = [year for year in years if (year - this_year) * direction > 5 and year != later]
     return _calendar(far[0], page) if far else None
 
@@ -180,7 +188,7 @@ def probe_maze(
     for attempt in range(MAZE_SAMPLES):
         try:
             page = yield make_url(attempt)
-        except UnanswerableError:
+        except ProbeFailedError:
             return False
         if page is None or novelty_of(page) < Novelty.WORD:
             return False
@@ -199,6 +207,6 @@ def _is_just_before(link: str, url: str) -> bool:
 
 
 def _lines(page: PageSample) -> set[str]:
-    echo = echo_of(page.url)
-    lines = (tokens_of(line) for line in clipped(page).split("\n"))
+    echo = words_from_url(page.url)
+    lines = (tokens_of(line) for line in head_and_tail(page).split("\n"))
     return {" ".join(t for t in line if t.isalpha() and t not in echo) for line in lines} - {""}

@@ -56,7 +56,7 @@ def _mask_name(segment: str) -> str:
 
 
 @lru_cache(maxsize=4096)
-def shape_of(url: str) -> UrlPattern:
+def url_pattern_of(url: str) -> UrlPattern:
     top, *rest = segments_of(url) or [""]
     folder = _mask(rest.pop(0)) if len(rest) > 1 else ""
     kinds = [*map(_mask_name, rest)] if len(rest) + 2 <= MAX_SEGMENTS else ["**"]
@@ -75,7 +75,7 @@ def words_of(text: str) -> list[str]:
     return _WORD.findall(text.lower())
 
 
-def echo_of(url: str) -> frozenset[str]:
+def words_from_url(url: str) -> frozenset[str]:
     """Return the words that a page could have copied from its own URL."""
     return frozenset(words_of(unquote_plus(url.partition("//")[2])))
 
@@ -85,7 +85,7 @@ def repeats_itself(url: str) -> bool:
     return len(names) - len(set(names)) > 1
 
 
-def refines(url: str, referrer: str) -> bool:
+def is_view_of(url: str, referrer: str) -> bool:
     """Return whether `url` is another view of its referrer: the same path and a related query."""
     path, _, query = url.partition("?")
     if not query or not referrer.startswith(path + "?"):

@@ -11,7 +11,7 @@ from spinrag.model.url import host_of, origin_of
 from spinrag.model.verdict import QUEUED, Reason, Verdict
 from spinrag.policy.traps.novelty import Novelty, PageSample
 from spinrag.policy.traps.probe_urls import fake_name
-from spinrag.policy.traps.probes import Probe, UnanswerableError, clipped, probe_maze
+from spinrag.policy.traps.probes import Probe, ProbeFailedError, head_and_tail, probe_maze
 from spinrag.policy.traps.state import TrapState, trap_verdict
 
 # A new host costs two more requests: robots.txt and the sitemap.
@@ -21,7 +21,7 @@ MAZE_PROBE_HOSTS = 60
 PRODUCTIVE_SCORE = 5  # a page with a new word scores 1, and one with new text scores all
 
 
-class Subdomains:
+class WildcardDnsDetector:
     """Gives the subdomains of one domain a shared budget, and probes them when it runs out."""
 
     def __init__(self, domain: str, state: TrapState) -> None:
@@ -37,7 +37,7 @@ class Subdomains:
         self._is_wildcard: bool | None = None
         self._is_maze: bool | None = None
 
-    def judge(self, job: Job, is_self_linked: bool) -> Probe[Verdict | None]:
+    def check(self, job: Job, is_self_linked: bool) -> Probe[Verdict | None]:
         """Return the verdict that blocks this job, if any, or QUEUED while another host probes."""
         host, pattern = host_of(job.url), f"*.{self._domain}"
         if host in self._productive_hosts or self._state.is_allowed(pattern):
@@ -52,9 +52,9 @@ class Subdomains:
                 return trap_verdict(Reason.MAZE, pattern, evidence)
         if is_self_linked:
             self._self_linked.add(host)
-        if not job.barren:
+        if not job.unproductive:
             return None
-        is_far = job.barren > MAX_CHAIN and host_of(job.referrer) != host
+        is_far = job.unproductive > MAX_CHAIN and host_of(job.referrer) != host
         if self._unproductive >= MAX_UNPRODUCTIVE or is_far:
             if self._is_wildcard is None:
                 self._is_wildcard = yield from self._run_probe(self._probe_wildcard(job.url))
@@ -71,16 +71,16 @@ class Subdomains:
         finally:
             self._is_probing = False
 
-    def read(self, job: Job, page: PageSample, novelty: Novelty) -> bool:
+    def on_page(self, job: Job, page: PageSample, novelty: Novelty) -> bool:
         """Count a page. Return whether its links may be treated like those of any other site."""
         host, is_first = host_of(page.url), self._sample is None
-        self._sample = PageSample(page.url, text=clipped(page))
+        self._sample = PageSample(page.url, text=head_and_tail(page))
         self._scores[host] += {Novelty.TEXT: PRODUCTIVE_SCORE, Novelty.WORD: 1}.get(novelty, 0)
         if self._scores[host] >= PRODUCTIVE_SCORE and host not in self._productive_hosts:
             self._productive_hosts.add(host)
             self._unproductive = 0
         # After a resume anything looks new, so a first untrusted page proves nothing.
-        return host in self._productive_hosts and not (is_first and job.barren)
+        return host in self._productive_hosts and not (is_first and job.unproductive)
 
     def _on_made_up_host(self, url: str, attempt: int) -> str:
         host = host_of(url)
@@ -90,7 +90,7 @@ class Subdomains:
     def _probe_wildcard(self, url: str) -> Probe[bool]:
         """Probe a made-up host. Without wildcard DNS it has no server, or at least no pages."""
         for address in dict.fromkeys((origin_of(url) + "/", url)):
-            with suppress(UnanswerableError):
+            with suppress(ProbeFailedError):
                 if (yield self._on_made_up_host(address, 0)):
                     return True
         return False

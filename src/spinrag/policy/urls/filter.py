@@ -24,9 +24,9 @@ def _first_verdict(url_rules: Iterable[rules.UrlRule], link: LinkFacts) -> Verdi
 
 def _has_left_form(job: Job) -> bool:
     """Return whether a submission was redirected to a record, and not to its results."""
-    if not job.trail:
+    if not job.redirects:
         return False
-    asked, landed = (dict(parse_qsl(url.partition("?")[2])) for url in (job.trail[0], job.url))
+    asked, landed = (dict(parse_qsl(url.partition("?")[2])) for url in (job.redirects[0], job.url))
     return bool(asked) and set(asked.values()).isdisjoint(landed.values())
 
 
@@ -74,13 +74,13 @@ class UrlFilter:
     def is_seed_host(self, host: str) -> bool:
         return host in self._hosts
 
-    def verdict_on(self, job: Job) -> Verdict:
+    def check_job(self, job: Job) -> Verdict:
         """Check a queued URL again, just before it is fetched."""
         kind = JobKind.PAGE if job.kind is JobKind.SUBMISSION and _has_left_form(job) else job.kind
-        verdict, _ = self.judge(job.url, kind, job.via, job.depth, job.seed)
-        return (verdict is QUEUED and self.loops.refusal(job)) or verdict
+        verdict, _ = self.check(job.url, kind, job.via, job.depth, job.seed)
+        return (verdict is QUEUED and self.loops.check(job)) or verdict
 
-    def judge(
+    def check(
         self, url: str, kind: JobKind, via: Via, depth: int, seed_id: int
     ) -> tuple[Verdict, int]:
         """Return the verdict on a link, and the id of the seed whose limits decided it.
@@ -95,11 +95,11 @@ class UrlFilter:
             return _first_verdict(rules.RULES, self._facts(url, kind, via, depth, other)), other
         return verdict, seed_id
 
-    def judge_for(self, listing: Job) -> Callable[[str], tuple[Verdict, int]]:
+    def checker_for_listing(self, listing: Job) -> Callable[[str], tuple[Verdict, int]]:
         """Return a form of `judge` for the entries of a listing."""
         depth, seed = listing.depth + 1, listing.seed
         if not (is_folder(listing.url) and self.in_scope(listing.url, seed)):
-            return lambda url: self.judge(url, JobKind.PAGE, Via.LINK, depth, seed)
+            return lambda url: self.check(url, JobKind.PAGE, Via.LINK, depth, seed)
         # The scope rule is the slowest, and all entries of a folder lie in its scope.
         other_rules = [rule for rule in rules.RULES if rule is not rules.refuse_out_of_scope]
 

@@ -6,7 +6,7 @@ next rule. Every new link passes through the rules, so each must be quick and mu
 
 from collections.abc import Callable
 
-from spinrag.model.job import INVITED, JobKind, Via
+from spinrag.model.job import SCOPE_EXEMPT, JobKind, Via
 from spinrag.model.schemes.ftp import is_folder
 from spinrag.model.schemes.registry import NOT_FOLLOWED
 from spinrag.model.url import MAX_URL_CHARACTERS, host_of, scheme_of
@@ -58,7 +58,7 @@ def accept_seed(link: LinkFacts) -> Verdict | None:
 
 def accept_invited(link: LinkFacts) -> Verdict | None:
     """Accept a backlink or an example wherever it lies, unless it is excluded."""
-    if link.via in INVITED:
+    if link.via in SCOPE_EXEMPT:
         return refuse_excluded(link) or refuse_by_protocol(link) or QUEUED
     return None
 

@@ -33,7 +33,7 @@ def folder_of(root: str) -> str:
     return path[: path.rfind("/") + 1] if _FILE_NAME.search(path) else path + "/"
 
 
-def may_be_a_leaf(root: str) -> bool:
+def may_be_page_or_folder(root: str) -> bool:
     """Return whether `root` could be a page or a folder, like /docs/intro."""
     return folder_of(root) == _path(root) + "/"
 
@@ -43,7 +43,7 @@ def parent_of(root: str) -> str:
     return origin_of(root) + scheme_for(root).folder_path(path[: path.rfind("/") + 1])
 
 
-def lies_beneath(url: str, root: str) -> bool:
+def is_under(url: str, root: str) -> bool:
     return service_of(url) == service_of(root) and _path(url).startswith(folder_of(root))
 
 
@@ -68,7 +68,7 @@ def places_of(url: str, with_domain: bool) -> Iterator[Place]:
     yield from ((*site, path[: slash.end()]) for slash in re.finditer("/", path))
 
 
-def kind_of(seed: Seed) -> str:
+def effective_scope(seed: Seed) -> str:
     """Return the --scope in effect for a seed. --ascend widens a prefix to the host."""
     return "host" if seed.options.ascend and seed.options.scope == "prefix" else seed.options.scope
 
@@ -77,7 +77,7 @@ class Scope:
     """The URLs that belong to one seed: those under a prefix, on a host, in a domain, or all."""
 
     def __init__(self, seed: Seed) -> None:
-        self._kind = kind_of(seed)
+        self._kind = effective_scope(seed)
         self.hosts = frozenset(map(host_of, seed.roots))
         self.domains = frozenset(map(domain_of, self.hosts) if self._kind == "domain" else ())
         self._folders: dict[tuple[str, str], tuple[str, ...]] = {}

@@ -42,7 +42,7 @@ def analyzer(*filters: Filter, tokenizer: Tokenizer | None = None) -> TextAnalyz
     return builder.build()
 
 
-AS_WRITTEN = analyzer()
+UNFOLDED_WORDS = analyzer()
 WORDS = analyzer(Filter.ascii_fold())
 NAMES = analyzer(tokenizer=Tokenizer.whitespace())
 
@@ -92,7 +92,7 @@ def _needs_nfkc(character: str) -> bool:
     )
 
 
-def prepared(text: str, spaced: Callable[[str], str] = " ".join) -> str:
+def prepare_text(text: str, spaced: Callable[[str], str] = " ".join) -> str:
     """Normalise text for an analyzer, and split runs of unspaced characters with `spaced`."""
     if text.isascii():
         return text
@@ -105,9 +105,9 @@ def prepared(text: str, spaced: Callable[[str], str] = " ".join) -> str:
 
 def words_of(text: str) -> list[str]:
     """Split text into words in lower case and without accents."""
-    return WORDS.analyze(prepared(text))
+    return WORDS.analyze(prepare_text(text))
 
 
 def unfolded_words(text: str) -> list[str]:
     """Split text into words in lower case, which keep their accents."""
-    return AS_WRITTEN.analyze(prepared(text))
+    return UNFOLDED_WORDS.analyze(prepare_text(text))

@@ -21,7 +21,7 @@ POLL_SECONDS = 2
 def watching_for_forget(location: CollectionLocation) -> Iterator[None]:
     """During the block, build the index again whenever pages are forgotten in a shared store."""
     stop = threading.Event()
-    if location.address:
+    if location.dsn:
         name = "spinrag-forget-watcher"
         threading.Thread(target=_watch, args=(location, stop), name=name, daemon=True).start()
     try:
@@ -35,7 +35,7 @@ def _watch(location: CollectionLocation, stop: threading.Event) -> None:
     while not stop.wait(POLL_SECONDS):
         try:
             if location.index.exists():
-                with location.borrow() as db:
+                with location.pooled() as db:
                     drop_forgotten(location, db)
         except (SpinragError, OSError) as error:
             if str(error) != reported:

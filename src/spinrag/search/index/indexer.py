@@ -10,9 +10,9 @@ from pathlib import Path
 from typing import TypeVar
 
 from spinrag.model.errors import CollectionBusyError, SpinragError
+from spinrag.search.index.documents import build_file_document, build_page_document
 from spinrag.search.index.draft import IndexDraft
 from spinrag.search.index.integrity import index_damage, passes_quick_check
-from spinrag.search.index.page_document import build_file_document, build_page_document
 from spinrag.search.index.schema import (
     HEAP_BYTES,
     DamagedIndexError,
@@ -23,7 +23,7 @@ from spinrag.search.index.schema import (
 )
 from spinrag.search.index.searcher import IndexSearcher
 from spinrag.search.signals.link_analysis import analyse_links
-from spinrag.search.signals.static_scores import standings
+from spinrag.search.signals.static_scores import open_scores
 from spinrag.store import settings
 from spinrag.store.db.database import Database
 from spinrag.store.derived import boilerplate
@@ -82,7 +82,7 @@ class Indexer:
     def catch_up(self) -> None:
         """Index the changes that the store has now. A fast crawl cannot prolong this."""
         if self._is_rebuilding:
-            self.settle()
+            self.finalize()
         else:
             self._add_changes()
 
@@ -104,7 +104,7 @@ class Indexer:
                 self.added += 1
             self.commit(unless_within=BACKLOG_COMMIT_SECONDS)
 
-    def settle(self) -> None:
+    def finalize(self) -> None:
         """Catch up, and then run what needs all pages: boilerplate and link analysis."""
         if self._is_finalized():
             return
@@ -167,18 +167,20 @@ def _has_missed_forget(index: Path, db: Database) -> bool:
 
 
 def _is_finalized(index: Path, db: Database) -> bool:
-    with standings(index) as table:
+    with open_scores(index) as table:
         position = IndexCheckpoint(index, db.identity).read()
         return table.are_current(db) and position == urls.last_change(db)
 
 
 @contextmanager
-def indexing(location: CollectionLocation, wait: float, fresh: bool = False) -> Iterator[Indexer]:
+def open_indexer(
+    location: CollectionLocation, wait: float, fresh: bool = False
+) -> Iterator[Indexer]:
     """Hold the index lock, waiting for it at most `wait` seconds, and write to the index."""
     with (
         location.open() as db,
         _explain_write_errors(location),
-        location.sole("index", wait),
+        location.lock("index", wait),
         _open_writer(location, db, fresh) as indexer,
     ):
         yield indexer
@@ -210,8 +212,8 @@ def _explain_write_errors(location: CollectionLocation) -> Iterator[None]:
 
 def rebuild(location: CollectionLocation, wait: float = LOCK_SECONDS) -> None:
     """Build a new index beside the published one, swap it in, and delete the old one."""
-    with indexing(location, wait, fresh=True) as indexer:
-        indexer.settle()
+    with open_indexer(location, wait, fresh=True) as indexer:
+        indexer.finalize()
 
 
 def with_index(
@@ -272,12 +274,12 @@ def _bring_up_to_date(location: CollectionLocation, db: Database) -> None:
     if _is_finalized(location.index, db) and not _has_missed_forget(location.index, db):
         return
     is_crawling = location.is_crawling()
-    if location.address or not is_crawling:
-        with suppress(CollectionBusyError), indexing(location, wait=0) as indexer:
+    if location.dsn or not is_crawling:
+        with suppress(CollectionBusyError), open_indexer(location, wait=0) as indexer:
             if is_crawling:
                 indexer.catch_up()
             else:
-                indexer.settle()
+                indexer.finalize()
 
 
 def _build_missing(location: CollectionLocation, db: Database) -> None:
@@ -289,8 +291,8 @@ def _build_missing(location: CollectionLocation, db: Database) -> None:
             " `spinrag verify` checks the rest of the collection"
         )
     for _ in range(round(BUILD_SECONDS / POLL_SECONDS)):
-        with suppress(CollectionBusyError), indexing(location, POLL_SECONDS) as indexer:
-            indexer.settle()
+        with suppress(CollectionBusyError), open_indexer(location, POLL_SECONDS) as indexer:
+            indexer.finalize()
         if IndexCheckpoint(location.index, db.identity).read() is not None:
             return
     raise IndexUnavailableError(
@@ -306,11 +308,11 @@ def _repair(location: CollectionLocation, db: Database) -> None:
             " `spinrag verify --repair` as the collection's owner"
         )
     try:
-        with _explain_write_errors(location), location.sole("index", BUILD_SECONDS):
+        with _explain_write_errors(location), location.lock("index", BUILD_SECONDS):
             if index_damage(location, db):  # another search may have repaired it while we waited
                 log.warning(DAMAGE_WARNING)
                 with _open_writer(location, db, fresh=True) as indexer:
-                    indexer.settle()
+                    indexer.finalize()
     except CollectionBusyError:
         raise IndexUnavailableError(
             f"{damaged}, and another process is writing it. If this lasts, run"

@@ -9,9 +9,9 @@ from functools import partial
 from pathlib import Path
 
 from spinrag.search.index import schema
-from spinrag.search.index.read_only import close_searchers, searcher_of
+from spinrag.search.index.read_only import cached_searcher, close_searchers
 from spinrag.search.index.schema import ANCHORS, CHECKPOINT, META, STATIC_SCORES, DamagedIndexError
-from spinrag.search.signals.static_scores import standings
+from spinrag.search.signals.static_scores import open_scores
 from spinrag.store.db.database import Database
 from spinrag.store.location import CollectionLocation
 from spinrag.store.read import urls
@@ -78,7 +78,7 @@ def _check_segments(path: Path, max_bytes: float) -> list[str]:
             faults += [f"{file} is missing." for file in missing if file.name in current]
             if not faults:
                 close_searchers(path)
-                searcher_of(path)
+                cached_searcher(path)
     except DamagedIndexError as error:
         faults.append(f"{path} cannot be opened: {error}")
     return faults
@@ -112,7 +112,7 @@ def _has_right_checksum(path: Path, max_bytes: float) -> bool:
 
 def _check_static_scores(index: Path) -> Iterator[str]:
     if (index / STATIC_SCORES).exists():
-        with standings(index) as table:
+        with open_scores(index) as table:
             if not table.are_intact():
                 yield f"{index / STATIC_SCORES} is cut short or garbled."
     elif (index / ANCHORS / META).exists():

@@ -20,7 +20,7 @@ _searchers = BoundedCache[Path, tuple[bytes, _FileStates, tantivy.Searcher]](CAC
 _lock = threading.Lock()
 
 
-def searcher_of(path: Path) -> tantivy.Searcher:
+def cached_searcher(path: Path) -> tantivy.Searcher:
     """Return a searcher for the commit that is published in `path` now.
 
     Each searcher has a thread, and maps the segments again. So there is one for each folder, which

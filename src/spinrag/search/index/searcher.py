@@ -10,9 +10,9 @@ from tantivy import Query
 
 from spinrag.search.analysis import dutch
 from spinrag.search.index.facets import PRIVATE
-from spinrag.search.index.read_only import searcher_of
+from spinrag.search.index.read_only import cached_searcher
 from spinrag.search.index.schema import ANCHORS, STATIC_SCORES, ScoredDocs
-from spinrag.search.query.combinators import all_of, one_of, phrase, term
+from spinrag.search.query.combinators import all_of, phrase, term, term_set
 
 _MAX_TERMS = 100_000  # tantivy fails on a limit that is too large
 
@@ -27,12 +27,12 @@ class IndexSearcher:
         """
         self.path = path
         self.public = public
-        self.searcher = searcher_of(path)
-        self.doc_freq = cache(self.searcher.doc_freq)
+        self.raw = cached_searcher(path)
+        self.doc_freq = cache(self.raw.doc_freq)
         """Counts the pages with a term in a field, including hidden and lately deleted ones."""
-        self.num_docs = self.searcher.num_docs
+        self.num_docs = self.raw.num_docs
         self._hidden = [term("tags", PRIVATE)] if public else []
-        self._hidden += [one_of("id", forgotten)] if forgotten else []
+        self._hidden += [term_set("id", forgotten)] if forgotten else []
 
     def close(self) -> None:
         """Release the index now, even if something still refers to this object.
@@ -45,13 +45,15 @@ class IndexSearcher:
     def hide_sites(self, sites: frozenset[str]) -> None:
         """Leave out the pages of these sites. Call it before the first query."""
         if sites:
-            self._hidden.append(one_of("tags", [f"origin:{site}" for site in sites]))
+            self._hidden.append(term_set("tags", [f"origin:{site}" for site in sites]))
             self.anchors = None  # anchor text does not record which site wrote it
 
     @cached_property
     def anchors(self) -> tantivy.Searcher | None:
         """The searcher for anchor text. It is None until link analysis has run."""
-        return searcher_of(self.path / ANCHORS) if (self.path / STATIC_SCORES).exists() else None
+        return (
+            cached_searcher(self.path / ANCHORS) if (self.path / STATIC_SCORES).exists() else None
+        )
 
     @cached_property
     def languages(self) -> list[str]:
@@ -66,18 +68,18 @@ class IndexSearcher:
 
     @cached_property
     def _pages_by_language(self) -> dict[str, int]:
-        return dict(self.tally("lang:"))
+        return dict(self.count_tags("lang:"))
 
-    def best(self, query: Query, limit: int) -> tuple[int, ScoredDocs]:
+    def top_docs(self, query: Query, limit: int) -> tuple[int, ScoredDocs]:
         """Return the number of matching pages, and the `limit` best of them."""
         size = min(limit, self.num_docs) or 1  # tantivy allocates this many, and refuses 0
-        found = self.searcher.search(self._exclude_hidden(query), size)
+        found = self.raw.search(self._exclude_hidden(query), size)
         return found.count, found.hits  # type: ignore[attr-defined]
 
     def count(self, query: Query) -> int:
-        return self.best(query, 1)[0]
+        return self.top_docs(query, 1)[0]
 
-    def pages_with(self, *words: str) -> int:
+    def count_phrase(self, *words: str) -> int:
         """Count the pages that have these words in a row. They must be analysed already."""
         may_have = all(self.doc_freq("words", word) for word in words)
         return self.count(phrase("words", [*words])) if may_have else 0
@@ -87,7 +89,7 @@ class IndexSearcher:
         forms = dutch.guess_inflections(word) if "nl" in self.languages else ()
         return sorted(form for form in forms if self.doc_freq("words", form))
 
-    def tally(self, kind: str, within: Query | None = None) -> list[tuple[str, int]]:
+    def count_tags(self, kind: str, within: Query | None = None) -> list[tuple[str, int]]:
         """Return the values of one kind of tag, each with its number of pages."""
         return [(tag.removeprefix(kind), n) for tag, n in self.terms("tags", kind, within)]
 
@@ -98,12 +100,12 @@ class IndexSearcher:
         if within or self._hidden:
             within = self._exclude_hidden(within or Query.all_query())
         limit = limit and min(limit, _MAX_TERMS)
-        found = self.searcher.terms_with_prefix(field, prefix, within, limit)
+        found = self.raw.terms_with_prefix(field, prefix, within, limit)
         return [(text, pages) for text, pages in found if pages]
 
     def has_more_terms(self, field: str, prefix: str, than: int) -> bool:
         """Return whether more than so many terms start with `prefix`, hidden ones included."""
-        return len(self.searcher.terms_with_prefix(field, prefix, None, than + 1)) > than
+        return len(self.raw.terms_with_prefix(field, prefix, None, than + 1)) > than
 
     def idf(self, pages: int) -> float:
         """Return BM25's inverse document frequency for a term that is on so many pages."""

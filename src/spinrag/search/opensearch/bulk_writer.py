@@ -10,7 +10,7 @@ from http import HTTPStatus
 from typing import Any
 
 from spinrag.model.text import count, one_line
-from spinrag.search.opensearch.client import BulkResult, OpenSearch
+from spinrag.search.opensearch.client import BulkResult, OpenSearchClient
 from spinrag.search.opensearch.http_client import RefusedError
 
 log = logging.getLogger("spinrag")
@@ -49,7 +49,7 @@ class Operation:
 class BulkWriter:
     """Sends operations in batches, which it makes smaller if the server finds them too large."""
 
-    def __init__(self, index: OpenSearch) -> None:
+    def __init__(self, index: OpenSearchClient) -> None:
         self._index = index
         self._max_bytes = BULK_BYTES
         self._warnings = 0

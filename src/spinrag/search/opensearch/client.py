@@ -86,7 +86,7 @@ class StoredDocument(NamedTuple):
     url: str
 
 
-class OpenSearch:
+class OpenSearchClient:
     """A client for the one index that --index-to names."""
 
     def __init__(self, options: Options, retry_seconds: float = 0) -> None:

@@ -11,12 +11,12 @@ from urllib.parse import unquote, urlsplit
 
 import pycurl
 
-from spinrag.fetch.ca_bundle import authorities
+from spinrag.fetch.ca_bundle import ca_bundle_path
 from spinrag.fetch.proxies import Proxies
 from spinrag.model.errors import SpinragError
 from spinrag.model.options import Options
 from spinrag.model.text import one_line, without_logins
-from spinrag.store.db.retry import tell_of_waiting
+from spinrag.store.db.retry import warn_of_outage
 
 CONNECT_SECONDS = 30
 REQUEST_SECONDS = 120
@@ -71,12 +71,12 @@ class HttpClient:
         if (waited := time.monotonic() - started) >= self.retry_seconds:
             raise SpinragError(f"cannot reach {self.index_url}: {cause}") from None
         if waited > MAX_PAUSE_SECONDS:
-            tell_of_waiting(self.index_url, cause, self.retry_seconds)
+            warn_of_outage(self.index_url, cause, self.retry_seconds)
         time.sleep(min(MAX_PAUSE_SECONDS, 0.1 + waited))
 
     def _send(self, method: str, url: str, data: bytes) -> tuple[int, bytes]:
         response = BytesIO()
-        with closing(pycurl.Curl()) as curl, authorities(self._ca_cert) as bundle:
+        with closing(pycurl.Curl()) as curl, ca_bundle_path(self._ca_cert) as bundle:
             settings: dict[int, object] = {
                 pycurl.URL: url,
                 pycurl.CUSTOMREQUEST: method,

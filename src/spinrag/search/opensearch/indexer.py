@@ -19,9 +19,9 @@ from functools import lru_cache, partial
 from spinrag.model.document import Document
 from spinrag.model.errors import SpinragError
 from spinrag.model.options import Options
-from spinrag.search.index.page_document import day_of
+from spinrag.search.index.documents import page_date
 from spinrag.search.opensearch.bulk_writer import BulkWriter, Operation, document_id
-from spinrag.search.opensearch.client import Checkpoint, IndexInfo, OpenSearch
+from spinrag.search.opensearch.client import Checkpoint, IndexInfo, OpenSearchClient
 from spinrag.store import settings
 from spinrag.store.db.database import Database, Row, with_retry
 from spinrag.store.db.retry import OUTAGE_SECONDS
@@ -54,17 +54,17 @@ class FeedState:
 
 def claim(db: Database, options: Options) -> IndexInfo:
     """Make the index this collection's, and describe it. This does not wait for the server."""
-    return _prepare(db, OpenSearch(options))
+    return _prepare(db, OpenSearchClient(options))
 
 
-def _prepare(db: Database, index: OpenSearch) -> IndexInfo:
-    if not (owner := settings.recall(db, "feeds_as")):
+def _prepare(db: Database, index: OpenSearchClient) -> IndexInfo:
+    if not (owner := settings.get(db, "feeds_as")):
         with db.transaction():
-            owner = settings.recall(db, "feeds_as") or secrets.token_hex(8)
-            settings.remember(db, "feeds_as", owner)
+            owner = settings.get(db, "feeds_as") or secrets.token_hex(8)
+            settings.put(db, "feeds_as", owner)
     info = index.prepare(owner)
     if info.is_new:
-        settings.remember(db, _setting_for(info), asdict(FeedState(1, has_leftovers=False)))
+        settings.put(db, _setting_for(info), asdict(FeedState(1, has_leftovers=False)))
     return info
 
 
@@ -78,7 +78,7 @@ class OpenSearchIndexer:
         """With `afresh`, it sends every page again."""
         self._db = db
         self._setting = _setting_for(claim(db, options))
-        self._index = OpenSearch(options, OUTAGE_SECONDS)
+        self._index = OpenSearchClient(options, OUTAGE_SECONDS)
         self._writer = BulkWriter(self._index)
         self._distrusted = self._state().generation if afresh else 0
         """The latest generation that has to be replaced, whatever the checkpoints say."""
@@ -93,7 +93,7 @@ class OpenSearchIndexer:
         if end > self._state().position:
             self._synchronize()
 
-    def settle(self) -> None:
+    def finalize(self) -> None:
         """Bring the index fully in line with the store, or raise SpinragError."""
         self._learn()
         self._synchronize()
@@ -126,7 +126,7 @@ class OpenSearchIndexer:
             if state.generation <= self._distrusted or not _agree(before, theirs, state):
                 state = FeedState(max(state.generation, theirs.generation) + 1)
             state = replace(state, announced=max(state.announced, urls.last_change(self._db)))
-            settings.remember(self._db, self._setting, asdict(state))
+            settings.put(self._db, self._setting, asdict(state))
         if (ours := Checkpoint(state.generation, state.announced)) != theirs:
             self._index.set_checkpoint(ours)
         return state
@@ -166,7 +166,7 @@ class OpenSearchIndexer:
         return self._state().generation == state.generation
 
     def _state(self) -> FeedState:
-        return FeedState(**settings.recall(self._db, self._setting) or {})
+        return FeedState(**settings.get(self._db, self._setting) or {})
 
     def _record_progress(
         self, generation: int, position: int, has_deleted_leftovers: bool = False
@@ -179,7 +179,7 @@ class OpenSearchIndexer:
                         position=max(state.position, position),
                         has_leftovers=state.has_leftovers and not has_deleted_leftovers,
                     )
-                    settings.remember(self._db, self._setting, asdict(state))
+                    settings.put(self._db, self._setting, asdict(state))
 
         with_retry(record)
 
@@ -190,7 +190,7 @@ class OpenSearchIndexer:
             yield Operation(url, _version(generation, sequence), document)
 
     def _document(self, entry: urls.UrlRecord, page: Document) -> dict[str, object]:
-        repeated, day = self._lines_of(boilerplate.areas_of(entry.url)), day_of(entry, page)
+        repeated, day = self._lines_of(boilerplate.areas_of(entry.url)), page_date(entry, page)
         return {
             "url": entry.url,
             "host": entry.host,
@@ -221,13 +221,13 @@ def _agree(before: FeedState, theirs: Checkpoint, after: FeedState) -> bool:
     return arrived <= theirs.sequence <= after.announced
 
 
-def feed(folder: CollectionLocation, options: Options, until: threading.Event) -> None:
+def feed(location: CollectionLocation, options: Options, until: threading.Event) -> None:
     """Feed the index behind a running crawl."""
-    with folder.open() as db:
+    with location.open() as db:
         feeder = OpenSearchIndexer(db, options)
         while not until.wait(POLL_SECONDS):
             feeder.catch_up()
-        feeder.settle()
+        feeder.finalize()
 
 
 def remove_forgotten(db: Database, options: Options) -> list[str]:
@@ -235,7 +235,7 @@ def remove_forgotten(db: Database, options: Options) -> list[str]:
 
     Raises SpinragError if a search of the index might still find them.
     """
-    index, notes = OpenSearch(options), []
+    index, notes = OpenSearchClient(options), []
     traces = "OpenSearch no longer finds these pages, but its files may still hold their text"
     try:
         feeder = OpenSearchIndexer(db, options)
@@ -243,7 +243,7 @@ def remove_forgotten(db: Database, options: Options) -> list[str]:
             written_before = index.last_operations()
         except SpinragError:  # a login may lack the right to monitor, and can still delete
             written_before = {}
-        feeder.settle()
+        feeder.finalize()
     except SpinragError as error:
         raise SpinragError(
             f"the pages are gone from the store, but OpenSearch may still have them: {error}."

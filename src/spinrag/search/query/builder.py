@@ -13,7 +13,7 @@ from spinrag.search.index.facets import tag_for
 from spinrag.search.index.schema import SCHEMA, ids_of
 from spinrag.search.index.searcher import IndexSearcher
 from spinrag.search.query import combinators, parser, term_queries
-from spinrag.search.query.combinators import MATCH_NONE, all_of, any_of, boost, constant, one_of
+from spinrag.search.query.combinators import MATCH_NONE, all_of, any_of, boost, constant, term_set
 from spinrag.search.query.cost import within_plain_limit
 from spinrag.search.query.filename_queries import filename_query
 from spinrag.search.query.parser import MAX_TERMS, Clause, Occur, QueryTerm
@@ -126,7 +126,7 @@ class QueryBuilder:
         if term.operator == "name":
             return filename_query(term.text, term.is_exact_name)
         if term.operator in parser.FILTERS:
-            return one_of("tags", [tag_for(term.operator, term.text)])
+            return term_set("tags", [tag_for(term.operator, term.text)])
         if day := term.operator != "link" and parser.parse_day(term.text):
             ordinal = day.toordinal()
             bounds = (ordinal, None) if term.operator == "after" else (0, ordinal - 1)
@@ -134,7 +134,7 @@ class QueryBuilder:
         with suppress(UsageError):
             if record := urls.by_typed_url(self._db, term.text):
                 ids, _ = link_graph.pages_linking_to(self._db, record, self._searcher.public)
-                return one_of("id", ids)
+                return term_set("id", ids)
         return MATCH_NONE
 
     def _text_query(self, term: QueryTerm, fields: FieldBoosts) -> Query:

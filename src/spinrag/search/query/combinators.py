@@ -47,6 +47,6 @@ def phrase(field: str, words: list[str], slop: int = 0) -> Query:
     return Query.phrase_query(SCHEMA, field, [*words], slop)
 
 
-def one_of(field: str, values: Iterable[str] | Iterable[int]) -> Query:
+def term_set(field: str, values: Iterable[str] | Iterable[int]) -> Query:
     """Match the pages that have any of these terms, with a score of 0."""
     return constant(Query.term_set_query(SCHEMA, field, [*values]), 0)

@@ -9,7 +9,7 @@ from tantivy import DocAddress
 from spinrag.model.document import Document
 from spinrag.model.errors import SpinragError
 from spinrag.model.url import parse_url, site_of
-from spinrag.search.analysis.analyzers import prepared, stemmer, words_of
+from spinrag.search.analysis.analyzers import prepare_text, stemmer, words_of
 from spinrag.search.analysis.stopwords import is_stop_word
 from spinrag.search.index.indexer import with_index
 from spinrag.search.index.schema import ids_of
@@ -18,7 +18,7 @@ from spinrag.search.query.combinators import any_of, boost, term
 from spinrag.search.query.rerank import RankedPage, collapse_duplicates
 from spinrag.search.search import Results, build_hits
 from spinrag.search.signals.near_duplicates import MinHash
-from spinrag.search.signals.static_scores import standings
+from spinrag.search.signals.static_scores import open_scores
 from spinrag.store.db.database import Database
 from spinrag.store.derived import boilerplate, link_graph
 from spinrag.store.location import CollectionLocation
@@ -74,7 +74,7 @@ def _rank_similar(
     db: Database, searcher: IndexSearcher, record: UrlRecord, page: Document, size: int
 ) -> list[RankedPage]:
     stems = _count_stems(db, record, page)
-    with standings(searcher.path) as table:
+    with open_scores(searcher.path) as table:
         group = table[record.id].original or record.id
         scores = _score_pages(searcher, stems, 1, size)
         duplicates = {id for id in scores if group in (id, table[id].original)}
@@ -89,7 +89,7 @@ def _rank_similar(
 
 def _count_stems(db: Database, record: UrlRecord, page: Document) -> Counter[str]:
     text = boilerplate.own_text(page, boilerplate.lines_for(db, record.url))[:MAX_CHARACTERS]
-    text = prepared(f"{page.title}\n" * TITLE_REPEATS + text)
+    text = prepare_text(f"{page.title}\n" * TITLE_REPEATS + text)
     analyze = stemmer(page.language).analyze
     stops = (word for word in set(words_of(text)) if is_stop_word(word, page.language or "en"))
     stop_stems = set(analyze(" ".join(stops)))
@@ -107,17 +107,17 @@ def _score_pages(
     if not top_terms:
         return {}
     parts = (boost(term(field, s), tf[s]) for s in top_terms for field in ("text", "title"))
-    _, hits = searcher.best(any_of(parts), size)
+    _, hits = searcher.top_docs(any_of(parts), size)
     length = max(AVERAGE_WORDS, stems.total())
     scores = (
         score * min(1, length / max(1, _word_count(searcher, address))) ** LENGTH_POWER
         for score, address in hits
     )
-    return dict(zip(ids_of(searcher.searcher, hits), scores, strict=True))
+    return dict(zip(ids_of(searcher.raw, hits), scores, strict=True))
 
 
 def _word_count(searcher: IndexSearcher, address: DocAddress) -> int:
-    signature = searcher.searcher.doc(address).get_first("sketch")
+    signature = searcher.raw.doc(address).get_first("sketch")
     return MinHash.from_bytes(bytes(signature)).words if signature else 0
 
 

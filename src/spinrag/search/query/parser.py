@@ -64,7 +64,7 @@ class Clause(NamedTuple):
 def parse(query: str) -> list[Clause]:
     clauses: list[Clause] = []
     is_alternative = False
-    for match in _TERM.finditer(cleaned(query)):
+    for match in _TERM.finditer(clean_query(query)):
         if match[0] == "OR" and clauses:
             is_alternative = True
         elif match[0] != "AND" and (term := _parse_term(match)):
@@ -79,7 +79,7 @@ def parse(query: str) -> list[Clause]:
     return _drop_repeats(_join_filters(clauses))[:MAX_TERMS]
 
 
-def cleaned(query: str) -> str:
+def clean_query(query: str) -> str:
     """Normalise the characters and the quotation marks of a query, and limit its length."""
     text = unicodedata.normalize("NFKC", printable(query[:MAX_CHARACTERS]))
     return normalise(text)[:MAX_CHARACTERS].translate(_QUOTES)  # one ligature may be 18 letters

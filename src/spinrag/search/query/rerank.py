@@ -9,12 +9,12 @@ from functools import cache, partial
 
 from tantivy import Query
 
-from spinrag.model.language import is_misfiled
-from spinrag.search.analysis.analyzers import prepared, stemmer
+from spinrag.model.language import is_in_other_language_folder
+from spinrag.search.analysis.analyzers import prepare_text, stemmer
 from spinrag.search.analysis.identifiers import split_camel_case
 from spinrag.search.index.schema import ids_of
 from spinrag.search.index.searcher import IndexSearcher
-from spinrag.search.signals.static_scores import StaticScores, standings
+from spinrag.search.signals.static_scores import StaticScores, open_scores
 from spinrag.store.db.database import Database
 from spinrag.store.read import urls
 
@@ -53,13 +53,13 @@ class Reranker:
     def top_hits(self, query: Query, wanted: int) -> tuple[int, list[RankedPage]]:
         """Return the number of hits, and at least the `wanted` best if there are so many."""
         size = WINDOW
-        with standings(self._searcher.path) as table:
+        with open_scores(self._searcher.path) as table:
             while True:
-                matches, hits = self._searcher.best(query, size)
+                matches, hits = self._searcher.top_docs(query, size)
                 if size < matches <= COUNTED_MATCHES:
-                    matches, hits = self._searcher.best(query, size := matches)
+                    matches, hits = self._searcher.top_docs(query, size := matches)
                 scores = (score or 1 for score, _ in hits)  # a bare filter scores 0
-                scored = dict(zip(ids_of(self._searcher.searcher, hits), scores, strict=True))
+                scored = dict(zip(ids_of(self._searcher.raw, hits), scores, strict=True))
                 pages = collapse_duplicates(self._rescore(scored, table), table)
                 if size >= matches or len(pages) >= wanted:
                     return matches - len(hits) + len(pages), pages
@@ -71,7 +71,7 @@ class Reranker:
         window = LANGUAGE_WINDOW if self._searcher.is_multilingual else TITLE_WINDOW
         for id, (url, title, language) in urls.titles(self._db, ids[:window]).items():
             scored[id] *= LANGUAGE_FACTOR if language in (self._language, "") else 1
-            scored[id] *= 1 if is_misfiled(url, language) else LANGUAGE_PATH_FACTOR
+            scored[id] *= 1 if is_in_other_language_folder(url, language) else LANGUAGE_PATH_FACTOR
             if id in best:
                 scored[id] *= 1 + (TITLE_FACTOR - 1) * self._title_match(title, language)
         for id in ids[:WINDOW]:
@@ -94,7 +94,7 @@ class Reranker:
 
 
 def _stems(text: str, language: str) -> set[str]:
-    return set(stemmer(language).analyze(prepared(text)))
+    return set(stemmer(language).analyze(prepare_text(text)))
 
 
 def collapse_duplicates(pages: list[RankedPage], table: StaticScores) -> list[RankedPage]:

@@ -11,7 +11,7 @@ from spinrag.search.analysis.stopwords import is_stop_word
 from spinrag.search.index.searcher import IndexSearcher
 from spinrag.search.query.builder import QueryBuilder
 from spinrag.search.query.cost import parse_within_limit
-from spinrag.search.query.parser import MAX_TERMS, cleaned
+from spinrag.search.query.parser import MAX_TERMS, clean_query
 from spinrag.search.query.term_queries import PAGE, REPEATED, TermQueryFactory
 from spinrag.store.db.database import Database
 
@@ -29,7 +29,7 @@ _UNFINISHED = re.compile(r"(?P<before>.*?(?:^|[\s\"])[+-]?)(?P<start>\w[\w.]*)",
 
 def correct_spelling(searcher: IndexSearcher, query: str) -> str | None:
     """Replace the words that are on no page with similar ones. Return None if none changes."""
-    query = cleaned(query)
+    query = clean_query(query)
     words = islice(dict.fromkeys(_WORD.findall(query)), MAX_TERMS)
     unknown = (word for word in words if not (UNSPACED.search(word) or _is_known(searcher, word)))
     fixes = {
@@ -42,7 +42,7 @@ def correct_spelling(searcher: IndexSearcher, query: str) -> str | None:
 
 def _is_known(searcher: IndexSearcher, word: str) -> bool:
     as_typed = "".join(words_of(word))
-    if not as_typed or searcher.pages_with(as_typed):
+    if not as_typed or searcher.count_phrase(as_typed):
         return True
     if any(is_stop_word(word, language) for language in searcher.languages):
         return True  # though a small site may lack "what", nobody means "chat"
@@ -52,7 +52,7 @@ def _is_known(searcher: IndexSearcher, word: str) -> bool:
 
 
 def _nearest_word(searcher: IndexSearcher, word: str) -> str | None:
-    pages = {edit: searcher.pages_with(edit) for edit in _single_edits(word)}
+    pages = {edit: searcher.count_phrase(edit) for edit in _single_edits(word)}
     best = max(pages, key=pages.__getitem__)
     if pages[best]:
         return best
@@ -81,7 +81,7 @@ def _alphabet_of(word: str) -> str:
 
 def complete_query(db: Database, searcher: IndexSearcher, typed: str, limit: int) -> list[str]:
     """Complete the last word of `typed` with words from the pages that match the rest."""
-    match = _UNFINISHED.fullmatch(cleaned(typed).lstrip())
+    match = _UNFINISHED.fullmatch(clean_query(typed).lstrip())
     if not match or len(match["start"]) < MIN_TYPED:
         return []
     before, start = match["before"], match["start"].lower()

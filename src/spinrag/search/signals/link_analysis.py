@@ -13,7 +13,7 @@ from tempfile import TemporaryFile
 
 import tantivy
 
-from spinrag.search.analysis.analyzers import prepared, words_of
+from spinrag.search.analysis.analyzers import prepare_text, words_of
 from spinrag.search.analysis.stem_cache import stems_of
 from spinrag.search.index.facets import UNREAD
 from spinrag.search.index.schema import ANCHORS, HEAP_BYTES, SCHEMA, ids_of, open_index
@@ -83,7 +83,7 @@ def _write_anchors(path: Path, anchors: Iterator[tuple[scans.Label, Counter[str]
             document = tantivy.Document()
             document.add_integer("id", page.id)
             document.add_text("tags", f"lang:{page.language}")
-            if texts and (text := prepared("".join(_informative_anchors(page.title, texts)))):
+            if texts and (text := prepare_text("".join(_informative_anchors(page.title, texts)))):
                 document.add_text("words", text)
                 document.add_text("text", stems_of(text, page.language))
             writer.add_document(document)

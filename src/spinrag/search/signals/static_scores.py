@@ -72,7 +72,7 @@ class StaticScores:
 
 
 @contextmanager
-def standings(index: Path) -> Iterator[StaticScores]:
+def open_scores(index: Path) -> Iterator[StaticScores]:
     """Map the table of an index into memory. A missing or unreadable one counts as empty."""
     table = None
     with suppress(DamagedIndexError), detect_damage(), (index / STATIC_SCORES).open("rb") as file:

@@ -11,7 +11,7 @@ from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Iterator
 from itertools import islice
 
-from spinrag.extract.html.links import links_at
+from spinrag.extract.html.links import resolve_links
 from spinrag.extract.html.reader import read_html
 from spinrag.fetch.fetcher import Fetcher
 from spinrag.fetch.guard import AddressGuard
@@ -21,12 +21,12 @@ from spinrag.model.network.request import Request
 from spinrag.model.network.response import Failure, Response
 from spinrag.model.url import host_of, origin_of
 from spinrag.model.verdict import Reason, State, Verdict
-from spinrag.model.visit import Seen
+from spinrag.model.visit import ParsedPage
 from spinrag.policy.pages.autoindex import sort_links
 from spinrag.policy.politeness.throttle import Throttle, retry_after
 from spinrag.policy.robots.matcher import Rule
 from spinrag.siteowner.audit.crawl_mode import STYLES
-from spinrag.siteowner.audit.responses import answer_in, is_html
+from spinrag.siteowner.audit.responses import is_html, summarise_response
 from spinrag.siteowner.audit.site import MAX_REDIRECTS, REFUSALS, AuditedSite
 from spinrag.siteowner.audit.unvisited import (
     disallowed_urls,
@@ -75,7 +75,7 @@ class ExtraRequests:
         site, guard = self._site, AddressGuard(self._site.options.allow_network)
         guard.trust_seed(host_of(site.seed.url))
         for root in site.seed.roots if site.seed.private else ():
-            guard.trust_move(host_of(root))
+            guard.trust_redirect(host_of(root))
         async with Fetcher(site.options, guard) as fetcher:
             max_done = math.inf if files is None else files
             for _ in range(MAX_IMPORT_DEPTH):
@@ -136,9 +136,9 @@ class ExtraRequests:
             self.done += 1
             self.queued = len(queue)
 
-    def _links_to_probe(self, page: str, seen: Seen) -> Iterator[str]:
-        site, sorted_views = self._site, sort_links(page, seen)
-        for link in seen.links:
+    def _links_to_probe(self, page: str, parsed: ParsedPage) -> Iterator[str]:
+        site, sorted_views = self._site, sort_links(page, parsed)
+        for link in parsed.links:
             url = link.url
             is_full = len(site.probed_links) >= MAX_PROBED_LINKS
             if is_full or url in site.probed_links or link in sorted_views:
@@ -161,7 +161,7 @@ class ExtraRequests:
             if not (answer := site.answers.get(url)) or not (url := answer.location):
                 return
 
-    async def _fetch(self, fetcher: Fetcher, url: str) -> Seen | None:
+    async def _fetch(self, fetcher: Fetcher, url: str) -> ParsedPage | None:
         site, host, throttle = self._site, host_of(url), self._throttle_for(url)
         suspension = site.suspended_hosts.get(host)
         is_suspended = suspension and suspension.reason not in REFUSALS
@@ -170,7 +170,7 @@ class ExtraRequests:
             site.failures[url] = Verdict(State.QUEUED, Reason.RATE_LIMITED)
             return None
         await asyncio.sleep(max(0.0, throttle.ready_at - time.monotonic()))
-        throttle.started(time.monotonic())
+        throttle.on_sent(time.monotonic())
         result = await fetcher.fetch(Request(url, MAX_PAGE_BYTES, _has_links, truncate=True))
         if isinstance(result, Failure):
             site.failures[url] = Verdict(State.FAILED, result.reason, result.detail)
@@ -178,12 +178,12 @@ class ExtraRequests:
             return None
         seen = _parse_html(result)
         site.mode.note_styles(result)
-        answer = site.answers[url] = answer_in(result, seen)
-        throttle.answered(result, time.monotonic())
+        answer = site.answers[url] = summarise_response(result, seen)
+        throttle.on_response(result, time.monotonic())
         self._failures[host] = self._failures[host] + 1 if answer.is_busy else 0
         if answer.is_busy:
-            throttle.throttle()
-            throttle.rest(retry_after(result, time.time()) or 0, time.monotonic())
+            throttle.slow_down()
+            throttle.back_off(retry_after(result, time.time()) or 0, time.monotonic())
         return seen
 
     def _throttle_for(self, url: str) -> Throttle:
@@ -201,7 +201,7 @@ def _has_links(media_type: str, start: bytes) -> bool:
     return media_type == STYLES or is_html(media_type, start)
 
 
-def _parse_html(response: Response) -> Seen | None:
+def _parse_html(response: Response) -> ParsedPage | None:
     body, charset = response.body, response.headers.charset
     if not (response.is_success and is_html(response.headers.media_type, body)):
         return None
@@ -209,4 +209,4 @@ def _parse_html(response: Response) -> Seen | None:
         parsed = read_html(body, charset)
     except UnreadableError:
         return None
-    return Seen(parsed.document, links_at(response.url, parsed), body, charset, 0, False)
+    return ParsedPage(parsed.document, resolve_links(response.url, parsed), body, charset, 0, False)

@@ -5,15 +5,15 @@ from contextlib import suppress
 from pathlib import Path
 
 from spinrag.crawl.run.modes import CrawlMode
-from spinrag.extract.html.links import rebased
-from spinrag.extract.rewrite.requisites import read_html_with_requisites, requisites_of
+from spinrag.extract.html.links import resolve_base
+from spinrag.extract.rewrite.requisites import find_requisites, read_html_with_requisites
 from spinrag.extract.sitemap.reader import Sitemap
 from spinrag.model.document import UnreadableError
 from spinrag.model.network.response import Failure, Response
-from spinrag.model.url import MAX_URL_CHARACTERS, Base, is_web
+from spinrag.model.url import MAX_URL_CHARACTERS, UrlResolver, is_web
 from spinrag.model.verdict import Reason
 from spinrag.model.visit import Outcome
-from spinrag.siteowner.audit.responses import AuditedResponse, answer_in, is_html
+from spinrag.siteowner.audit.responses import AuditedResponse, is_html, summarise_response
 
 MAX_REQUISITES = 200_000
 STYLES = "text/css"
@@ -36,29 +36,33 @@ class AuditMode(CrawlMode):
         url = outcome.job.url
         if not (isinstance(result, Response) and is_web(url)):
             return
-        self.answers[url] = answer_in(result, outcome.seen)
+        self.answers[url] = summarise_response(result, outcome.parsed)
         self.note_styles(result)
         if outcome.verdict.reason in (Reason.SITEMAP, Reason.FEED):
             kept = self.feeds if outcome.verdict.reason is Reason.FEED else self.sitemaps
             kept[url] = self._folder / f"listing-{len(self.sitemaps) + len(self.feeds)}"
             kept[url].write_bytes(result.body)
-        elif outcome.seen and is_html(result.headers.media_type, result.body):
+        elif outcome.parsed and is_html(result.headers.media_type, result.body):
             with suppress(UnreadableError):
                 self._note_requisites(result)
 
     def _note_requisites(self, page: Response) -> None:
         reading = read_html_with_requisites(page.body, page.headers.charset)
         self._note(
-            page, Base(rebased(page.url, reading.base), reading.query_codec), reading.requisites
+            page,
+            UrlResolver(resolve_base(page.url, reading.base), reading.query_codec),
+            reading.requisites,
         )
 
     def note_styles(self, sheet: Response) -> None:
         if sheet.is_success and sheet.headers.media_type == STYLES:
             self._note(
-                sheet, Base(sheet.url), requisites_of(STYLES, sheet.body, sheet.headers.charset)
+                sheet,
+                UrlResolver(sheet.url),
+                find_requisites(STYLES, sheet.body, sheet.headers.charset),
             )
 
-    def _note(self, page: Response, base: Base, hrefs: Iterable[str]) -> None:
+    def _note(self, page: Response, base: UrlResolver, hrefs: Iterable[str]) -> None:
         for url in filter(None, map(base.resolve, hrefs)):
             if len(url) <= MAX_URL_CHARACTERS and len(self.requisites) < MAX_REQUISITES:
                 self.requisites.setdefault(url, page.url)

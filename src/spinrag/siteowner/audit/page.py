@@ -11,7 +11,7 @@ from spinrag.siteowner.audit.report import MEANINGS, Audit, FindingKind
 OPEN_FINDINGS = 20  # of each kind; the others are folded away
 
 
-def page_of(audit: Audit) -> str:
+def render_audit(audit: Audit) -> str:
     templates = Environment(
         autoescape=True,
         undefined=StrictUndefined,

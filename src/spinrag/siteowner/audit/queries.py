@@ -6,7 +6,7 @@ from typing import NamedTuple
 from spinrag.model.document import Link
 from spinrag.model.job import JobKind, Via
 from spinrag.model.verdict import Reason, State, Verdict
-from spinrag.store.compression import unpack_links
+from spinrag.store.compression import decompress_links
 from spinrag.store.db.database import Database
 
 PAGE_ROWS = 500
@@ -19,7 +19,7 @@ class UrlVerdict(NamedTuple):
     verdict: Verdict
 
 
-def fates(db: Database) -> Iterator[UrlVerdict]:
+def url_verdicts(db: Database) -> Iterator[UrlVerdict]:
     """Of every URL, in the order in which they were found."""
     sql = "SELECT id, url, kind, via, state, reason, detail FROM urls WHERE id > ? ORDER BY id"
     for _, url, kind, via, state, reason, detail in db.walk(sql, size=PAGE_ROWS):
@@ -31,7 +31,7 @@ def fates(db: Database) -> Iterator[UrlVerdict]:
 def pages_with_links(db: Database) -> Iterator[tuple[str, tuple[Link, ...]]]:
     sql = """SELECT urls.id, urls.url, links FROM urls JOIN visits ON visits.id = urls.visit
              WHERE urls.id > ? AND status BETWEEN 200 AND 299 ORDER BY urls.id"""
-    return ((url, unpack_links(links)) for _, url, links in db.walk(sql, size=PAGE_ROWS))
+    return ((url, decompress_links(links)) for _, url, links in db.walk(sql, size=PAGE_ROWS))
 
 
 def robots_files(db: Database) -> dict[str, bytes]:

@@ -5,18 +5,18 @@ from dataclasses import dataclass, replace
 from itertools import islice
 
 from spinrag.extract.formats import reader_for
-from spinrag.extract.html.links import base_of, rebased
+from spinrag.extract.html.links import find_base_href, resolve_base
 from spinrag.extract.html.reader import read_html
 from spinrag.extract.html.tree import parse_page
 from spinrag.model.document import UnreadableError
 from spinrag.model.network.response import Response
 from spinrag.model.text import byte_size, one_line
-from spinrag.model.url import MAX_URL_CHARACTERS, Base
-from spinrag.model.visit import Seen
+from spinrag.model.url import MAX_URL_CHARACTERS, UrlResolver
+from spinrag.model.visit import ParsedPage
 from spinrag.policy.pages.autoindex import is_listing, sort_links
 from spinrag.policy.pages.soft_404 import is_soft_404
 from spinrag.policy.politeness.block_detection import CHALLENGE, has_password_field, is_challenge
-from spinrag.policy.robots.meta_tags import directives_for
+from spinrag.policy.robots.meta_tags import parse_robots_meta
 from spinrag.policy.traps.novelty import PageSample
 
 LOGIN_CHARACTERS = 1_500  # a page with more text has a login box, and is not a login page
@@ -71,7 +71,7 @@ class AuditedResponse:
 
     def noindex_for(self, robot: str, now: float) -> str:
         """Return the tag or header that forbids `robot` to index the page, if there is one."""
-        return one_line(directives_for(robot, self.meta, self.headers, now).noindex, 300)
+        return one_line(parse_robots_meta(robot, self.meta, self.headers, now).noindex, 300)
 
     def __str__(self) -> str:
         words = [f"HTTP {self.status}"]
@@ -88,7 +88,7 @@ def is_html(media_type: str, start: bytes) -> bool:
     return reader_for(media_type, start) is read_html
 
 
-def answer_in(response: Response, seen: Seen | None) -> AuditedResponse:
+def summarise_response(response: Response, parsed: ParsedPage | None) -> AuditedResponse:
     """Summarise a response. `seen` is its parsed body, if it was parsed."""
     url, headers = response.url, response.headers
     location = headers.get("location") if response.is_redirect else ""
@@ -98,23 +98,25 @@ def answer_in(response: Response, seen: Seen | None) -> AuditedResponse:
         response.status,
         one_line(headers.media_type, 100),
         response.size,
-        location=((location and Base(url).resolve(location)) or "")[: MAX_URL_CHARACTERS + 1],
+        location=((location and UrlResolver(url).resolve(location)) or "")[
+            : MAX_URL_CHARACTERS + 1
+        ],
         challenge=CHALLENGE
         if is_challenge(response)
         else challenge and f"WWW-Authenticate: {challenge}",
         headers=tuple(one_line(tag) for tag in islice(tags, MAX_TAGS)),
     )
-    if seen is None:
+    if parsed is None:
         return answer
-    document = seen.document
+    document = parsed.document
     meta = (tag for tag in document.meta if _MAY_FORBID_INDEXING.search(tag[1]))
     password_target = _find_password_target(response)
     return replace(
         answer,
         meta=tuple(islice(meta, MAX_TAGS)),
         digest=hash(response.body),
-        is_listing=is_listing(url, seen)
-        and bool(_LISTED_PATH.search(document.title) or sort_links(url, seen)),
+        is_listing=is_listing(url, parsed)
+        and bool(_LISTED_PATH.search(document.title) or sort_links(url, parsed)),
         is_soft_404=is_soft_404(PageSample(url, document.title, document.text)),
         password_target=password_target,
         is_login_page=bool(password_target) and len(document.text) < LOGIN_CHARACTERS,
@@ -129,7 +131,7 @@ def _find_password_target(response: Response) -> str:
         tree = parse_page(body, response.headers.charset).tree
     except UnreadableError:
         return ""
-    base = Base(rebased(response.url, base_of(tree)))
+    base = UrlResolver(resolve_base(response.url, find_base_href(tree)))
     inputs = tree.iter_elements("input")
     fields = (field for field in inputs if (field.attr("type") or "").lower() == "password")
     targets = []

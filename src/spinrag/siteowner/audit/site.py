@@ -7,7 +7,7 @@ from functools import cached_property
 from spinrag.model.job import JobKind, Via
 from spinrag.model.options import Options
 from spinrag.model.text import one_line
-from spinrag.model.url import MAX_URL_CHARACTERS, Base, host_of, is_web, origin_of
+from spinrag.model.url import MAX_URL_CHARACTERS, UrlResolver, host_of, is_web, origin_of
 from spinrag.model.verdict import Reason, State, Verdict
 from spinrag.policy.robots.matcher import Robots, Rule
 from spinrag.policy.urls.filter import UrlFilter
@@ -52,7 +52,7 @@ class AuditedSite:
         self._url_filter = UrlFilter([self.seed])
 
     def verdicts(self) -> Iterator[queries.UrlVerdict]:
-        for row in queries.fates(self.db):
+        for row in queries.url_verdicts(self.db):
             if is_web(row.url):
                 yield row._replace(verdict=self.failures.get(row.url, row.verdict))
 
@@ -71,7 +71,7 @@ class AuditedSite:
 
     def in_scope(self, url: str) -> bool:
         """Return whether the scope and the filters accept a URL."""
-        verdict, _ = self._url_filter.judge(url, JobKind.PAGE, Via.LINK, 0, self.seed.id)
+        verdict, _ = self._url_filter.check(url, JobKind.PAGE, Via.LINK, 0, self.seed.id)
         return is_web(url) and verdict.state is not State.SKIPPED
 
     def has_origin(self, origin: str) -> bool:
@@ -162,7 +162,7 @@ def url_named_by(origin: str, rule: Rule) -> str | None:
     path = rule.path.removesuffix("$").rstrip("*")
     if "*" in path or not path.startswith("/") or len(path) > MAX_URL_CHARACTERS:
         return None
-    return Base(origin + "/").resolve(origin + path)  # with the origin, //host/ is a path
+    return UrlResolver(origin + "/").resolve(origin + path)  # with the origin, //host/ is a path
 
 
 def quote_rule(rule: Rule) -> str:

@@ -5,7 +5,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from spinrag.model.text import one_line
-from spinrag.policy.robots.lexer import lines_of, record_on, token_of
+from spinrag.policy.robots.lexer import parse_robots_line, product_token, split_robots_lines
 from spinrag.policy.robots.matcher import Robots
 from spinrag.siteowner.known_robots import ROBOTS, robot_in, words_in
 
@@ -47,8 +47,8 @@ class AgentClassifier:
 
     def __init__(self, robots_txt: bytes) -> None:
         self._robots = Robots.parse(robots_txt)
-        records = filter(None, map(record_on, lines_of(robots_txt)))
-        named = {token_of(value) for field, value in records if field == "user-agent"}
+        records = filter(None, map(parse_robots_line, split_robots_lines(robots_txt)))
+        named = {product_token(value) for field, value in records if field == "user-agent"}
         self._named = named - _BROWSER_WORDS
         tokens = (*self._named, *(robot.token for robot in ROBOTS))
         self._name_words = {word for t in tokens for word in _rough_words(_mask_digits(t))[:1]}

@@ -14,7 +14,7 @@ MAX_HOSTS = 5  # named in a remark
 
 
 @dataclass(frozen=True, slots=True)
-class Visitor:
+class RobotActivity:
     """What one robot did, according to the logs."""
 
     name: str
@@ -40,7 +40,7 @@ class Visitor:
 class LogReport:
     """The robots in a set of logs, and how much of the logs could be read."""
 
-    robots: list[Visitor]
+    robots: list[RobotActivity]
     """The worst robot comes first."""
     lines: int
     requests: int
@@ -52,7 +52,7 @@ class LogReport:
     notes: list[str]
 
 
-def check(
+def check_logs(
     names: Sequence[str], robots_txt: bytes, trap: str | None = None, hosts: Sequence[str] = ()
 ) -> LogReport:
     """Report on log files, or `-` for standard input. With `hosts`, other hosts are left out."""
@@ -101,10 +101,10 @@ def _site_name(host: str) -> str:
     return (name if colon and port.isdigit() else host.lower()).removeprefix("www.")
 
 
-def _summarise(stats: ClientStats) -> Visitor:
+def _summarise(stats: ClientStats) -> RobotActivity:
     identity, addresses = stats.identity, [one_line(address) for address in stats.addresses]
     rules = sorted(stats.broken_rules.values(), key=lambda rule: -rule.requests)
-    return Visitor(
+    return RobotActivity(
         name=identity.name or addresses[0] or "unknown",
         kind=identity.kind,
         owner=identity.owner,

@@ -9,11 +9,11 @@ from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
 
-from spinrag.logs.files import lines_in
-from spinrag.logs.parser import LogEntry, LogParser, seconds_at
+from spinrag.logs.files import read_log_lines
+from spinrag.logs.parser import LogEntry, LogParser, parse_log_time
 from spinrag.model.errors import UsageError
 from spinrag.model.text import one_line
-from spinrag.warc.files import FAULTS
+from spinrag.warc.files import READ_ERRORS
 
 STANDARD_INPUT = "-"
 MAX_EXAMPLES = 10
@@ -62,17 +62,17 @@ class MergedLogs:
     def _entries(self, name: str) -> Iterator[_Timed]:
         is_piped = name == STANDARD_INPUT
         label = "standard input" if is_piped else name
-        parse_line, number = LogParser().hit_in, 0
+        parse_line, number = LogParser().parse_line, 0
         with nullcontext(sys.stdin.buffer) if is_piped else Path(name).open("rb") as file:
             try:
-                for number, line in enumerate(lines_in(file), start=1):
+                for number, line in enumerate(read_log_lines(file), start=1):
                     if entry := parse_line(line):
-                        yield entry, seconds_at(entry.time[:64])
+                        yield entry, parse_log_time(entry.time[:64])
                     elif line and not line.startswith("#"):
                         self.unread += 1
                         if len(self.examples) < MAX_EXAMPLES:
                             self.examples.append(UnreadLine(label, number, one_line(line, 200)))
-            except FAULTS:
+            except READ_ERRORS:
                 self.notes.append(
                     f"{label} is damaged after line {number:,}. What stands before was used"
                 )

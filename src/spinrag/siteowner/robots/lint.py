@@ -7,16 +7,21 @@ from dataclasses import replace
 
 from spinrag.extract.charset import has_utf16_bom
 from spinrag.model.text import one_line
-from spinrag.policy.robots.lexer import MAX_ROBOTS_BYTES, lines_of, quotable, record_on
+from spinrag.policy.robots.lexer import (
+    MAX_ROBOTS_BYTES,
+    parse_robots_line,
+    replace_surrogates,
+    split_robots_lines,
+)
 from spinrag.policy.robots.matcher import Robots
 from spinrag.siteowner.robots.lint_groups import group_problems
 from spinrag.siteowner.robots.lint_lines import line_problems
-from spinrag.siteowner.robots.problem import Problem
+from spinrag.siteowner.robots.problem import LintProblem
 from spinrag.siteowner.robots.secret_paths import secret_problems
 from spinrag.siteowner.robots.source import RobotsSource
 
-MAX_OF_A_KIND = 100
-SURE_BYTES = 500 * 1024
+MAX_PROBLEMS_PER_KIND = 100
+GUARANTEED_BYTES = 500 * 1024
 """Every robot has to read at least this much (RFC 9309, 2.5)."""
 _QUOTED_CHARACTERS = 300
 
@@ -26,16 +31,18 @@ _NOT_TEXT = (b"{\\rtf", b"%PDF-", b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"\x1f\x8b
 _SAVE_AS_TEXT = "Save it as plain text in UTF-8."
 
 
-def lint(data: bytes) -> list[Problem]:
+def lint(data: bytes) -> list[LintProblem]:
     """Return the problems in file order. A file that is no robots.txt has only that problem."""
     is_utf_16 = has_utf16_bom(data)
     if data.startswith(_NOT_TEXT) or (not is_utf_16 and data[:1024].count(0) > 4):
-        return [Problem("encoding", None, "", "This is not plain text in UTF-8.", _SAVE_AS_TEXT)]
+        return [
+            LintProblem("encoding", None, "", "This is not plain text in UTF-8.", _SAVE_AS_TEXT)
+        ]
     if is_html(data):
         message = "This is an HTML page, not a robots.txt. Robots skip what they cannot read in it."
         remedy = "Serve a plain text file at /robots.txt, or answer 404 there."
-        return [Problem("html", None, "", message, remedy)]
-    lines, robots = lines_of(data), Robots.parse(data)
+        return [LintProblem("html", None, "", message, remedy)]
+    lines, robots = split_robots_lines(data), Robots.parse(data)
     problems = [
         *_file_problems(data, is_utf_16),
         *line_problems(lines),
@@ -45,19 +52,19 @@ def lint(data: bytes) -> list[Problem]:
     return list(_limit_per_kind(sorted(problems, key=lambda problem: problem.line_number or 0)))
 
 
-def lint_source(source: RobotsSource) -> list[Problem]:
+def lint_source(source: RobotsSource) -> list[LintProblem]:
     if not source.is_absent:
         return lint(source.data)
     remedy = "If any part of the site is not for robots, serve a robots.txt there to anyone."
-    return [Problem("absent", None, "", source.absence, remedy)]
+    return [LintProblem("absent", None, "", source.absence, remedy)]
 
 
 def is_html(data: bytes) -> bool:
     """Return whether markup comes before any record. Markup in a comment does not count."""
     starts_with_tag = False
-    for line in lines_of(data):
+    for line in split_robots_lines(data):
         text = line.partition("#")[0]
-        if record_on(text):
+        if parse_robots_line(text):
             return False
         if _PAGE.search(text):
             return True
@@ -65,23 +72,23 @@ def is_html(data: bytes) -> bool:
     return starts_with_tag
 
 
-def _file_problems(data: bytes, is_utf_16: bool) -> Iterator[Problem]:
+def _file_problems(data: bytes, is_utf_16: bool) -> Iterator[LintProblem]:
     if is_utf_16:
         message = "The file is in UTF-16, in which most robots find no rules."
-        yield Problem("encoding", None, "", message, _SAVE_AS_TEXT)
-    if len(data) > SURE_BYTES:
+        yield LintProblem("encoding", None, "", message, _SAVE_AS_TEXT)
+    if len(data) > GUARANTEED_BYTES:
         message = (
-            f"Robots may stop reading after {SURE_BYTES // 1024} KiB, "
+            f"Robots may stop reading after {GUARANTEED_BYTES // 1024} KiB, "
             f"and nothing past {MAX_ROBOTS_BYTES // 1024} KiB was checked."
         )
-        yield Problem("too-large", None, "", message, "Close folders rather than single files.")
+        yield LintProblem("too-large", None, "", message, "Close folders rather than single files.")
 
 
-def _limit_per_kind(problems: Iterable[Problem]) -> Iterator[Problem]:
+def _limit_per_kind(problems: Iterable[LintProblem]) -> Iterator[LintProblem]:
     counts: Counter[str] = Counter()
     for problem in problems:
         counts[problem.kind] += 1
-        if counts[problem.kind] <= MAX_OF_A_KIND:
+        if counts[problem.kind] <= MAX_PROBLEMS_PER_KIND:
             yield replace(
                 problem,
                 line=_shorten(problem.line, _QUOTED_CHARACTERS),
@@ -89,10 +96,10 @@ def _limit_per_kind(problems: Iterable[Problem]) -> Iterator[Problem]:
                 remedy=_shorten(problem.remedy),
             )
     for kind, number in counts.items():
-        if number > MAX_OF_A_KIND:
-            message = f"There are {number - MAX_OF_A_KIND:,} more of this kind."
-            yield Problem(kind, None, "", message, "Mend those above, and check again.")
+        if number > MAX_PROBLEMS_PER_KIND:
+            message = f"There are {number - MAX_PROBLEMS_PER_KIND:,} more of this kind."
+            yield LintProblem(kind, None, "", message, "Mend those above, and check again.")
 
 
 def _shorten(text: str, limit: int = 2 * _QUOTED_CHARACTERS) -> str:
-    return one_line(quotable(text), limit)
+    return one_line(replace_surrogates(text), limit)

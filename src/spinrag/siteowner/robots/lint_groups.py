@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 
 from spinrag.model.text import count
-from spinrag.policy.robots.lexer import record_on, token_of
+from spinrag.policy.robots.lexer import parse_robots_line, product_token
 from spinrag.policy.robots.matcher import Pattern, Rule
-from spinrag.siteowner.robots.problem import Problem
+from spinrag.siteowner.robots.problem import LintProblem
 
 MAX_COMPARISONS = 2_000_000
 """This many comparisons of rules take a few seconds. Only thousands of wildcards need more."""
@@ -16,18 +16,18 @@ _IGNORE_DEFAULT_GROUP = ("adsbot-google", "mediapartners-google")  # so they hav
 _GROUP_FIELDS = ("crawl-delay", "request-rate", "visit-time")
 
 
-def group_problems(lines: Sequence[str], rules: Sequence[Rule]) -> Iterator[Problem]:
+def group_problems(lines: Sequence[str], rules: Sequence[Rule]) -> Iterator[LintProblem]:
     yield from _joined_groups(lines)
     yield from _RuleComparer(lines, rules).problems()
 
 
-def _joined_groups(lines: Sequence[str]) -> Iterator[Problem]:
+def _joined_groups(lines: Sequence[str]) -> Iterator[LintProblem]:
     """Find groups that run together: only Allow or Disallow ends a group (RFC 9309, 2.2.4)."""
     group_line = 0
     seems_ended = False
     joined_line = None
     for number, line in enumerate(lines, 1):
-        field, _ = record_on(line) or (line.partition(":")[0].strip().lower(), "")
+        field, _ = parse_robots_line(line) or (line.partition(":")[0].strip().lower(), "")
         if field == "user-agent":
             joined_line = joined_line or (number if seems_ended else None)
             group_line = group_line or number
@@ -40,7 +40,9 @@ def _joined_groups(lines: Sequence[str]) -> Iterator[Problem]:
                     "The rules below bind the robots above too."
                 )
                 remedy = 'End the group above with its own rules, or with an empty "Disallow:".'
-                yield Problem("joined-groups", joined_line, lines[joined_line - 1], message, remedy)
+                yield LintProblem(
+                    "joined-groups", joined_line, lines[joined_line - 1], message, remedy
+                )
             group_line, seems_ended, joined_line = 0, False, None
 
 
@@ -52,8 +54,8 @@ class _RuleComparer:
         self._comparisons = 0
         self._groups: list[list[Pattern]] = []
         self._named_at: dict[str, int] = {}
-        for number, record in enumerate(map(record_on, lines), 1):
-            if record and record[0] == "user-agent" and (token := token_of(record[1])):
+        for number, record in enumerate(map(parse_robots_line, lines), 1):
+            if record and record[0] == "user-agent" and (token := product_token(record[1])):
                 self._named_at.setdefault(token, number)
         memberships: dict[str, list[int]] = defaultdict(list)
         for _, group in groupby(rules, lambda rule: id(rule.agents)):
@@ -66,7 +68,7 @@ class _RuleComparer:
         for token in self._named_at:
             self._tokens_by_groups[tuple(memberships[token])].append(token)
 
-    def problems(self) -> Iterator[Problem]:
+    def problems(self) -> Iterator[LintProblem]:
         disallowed = [pattern for pattern in self._default_patterns if not pattern.rule.allow]
         if any(map(_matches_all, disallowed)):  # then named groups are there to let robots in
             disallowed = []
@@ -86,7 +88,7 @@ class _RuleComparer:
                 yield self._lost_rules_problem(named, lost)
         if self._is_over_limit:
             message = "There are too many rules to hold each against all the others."
-            yield Problem("too-large", None, "", message, "Use fewer groups and wildcards.")
+            yield LintProblem("too-large", None, "", message, "Use fewer groups and wildcards.")
 
     @property
     def _is_over_limit(self) -> bool:
@@ -138,7 +140,7 @@ class _RuleComparer:
                     lost.append(pattern.rule)
         return lost
 
-    def _lost_rules_problem(self, tokens: list[str], lost: list[Rule]) -> Problem:
+    def _lost_rules_problem(self, tokens: list[str], lost: list[Rule]) -> LintProblem:
         number = self._named_at[tokens[0]]
         message = (
             f"A robot with a group of its own ignores the one for *. "
@@ -147,15 +149,17 @@ class _RuleComparer:
             f"{_list_some([f'{rule.path} (line {rule.line_number})' for rule in lost])}."
         )
         remedy = "Repeat those rules in this group, or Allow each path if it is meant to be open."
-        return Problem("drops-rules", number, self._lines[number - 1], message, remedy)
+        return LintProblem("drops-rules", number, self._lines[number - 1], message, remedy)
 
 
-def _never_applies(loser: Rule, winner: Rule) -> Problem:
+def _never_applies(loser: Rule, winner: Rule) -> LintProblem:
     message = (
         f'"{winner.line.strip()}" (line {winner.line_number}) matches all that this does, and '
         "wins: the longer rule decides, and Allow in a tie. The order plays no part."
     )
-    return Problem("never-applies", loser.line_number, loser.line, message, "Remove one of them.")
+    return LintProblem(
+        "never-applies", loser.line_number, loser.line, message, "Remove one of them."
+    )
 
 
 def _match_key(pattern: Pattern) -> tuple[tuple[str, ...], bool]:

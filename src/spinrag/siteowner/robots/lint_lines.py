@@ -5,9 +5,14 @@ from collections.abc import Iterator, Sequence
 from difflib import get_close_matches
 from functools import lru_cache
 
-from spinrag.policy.robots.lexer import quotable, record_on, seconds_in, token_of
+from spinrag.policy.robots.lexer import (
+    parse_crawl_delay,
+    parse_robots_line,
+    product_token,
+    replace_surrogates,
+)
 from spinrag.siteowner.known_robots import robot_in, robot_misspelt_as, robot_named
-from spinrag.siteowner.robots.problem import Problem
+from spinrag.siteowner.robots.problem import LintProblem
 
 _Fault = tuple[str, str, str]
 """The kind, the message and the remedy of a problem."""
@@ -32,13 +37,13 @@ _EARLY_END = re.compile(r"\.\w++\$.")
 _URL = re.compile(r"(?:https?|ftp)://[^/?\s]+(.*)", re.IGNORECASE)
 
 
-def line_problems(lines: Sequence[str]) -> Iterator[Problem]:
+def line_problems(lines: Sequence[str]) -> Iterator[LintProblem]:
     has_group = False
     for number, line in enumerate(lines, 1):
         text = line.partition("#")[0].strip(" \t")
         if not text.strip():
             continue
-        if record := record_on(line):
+        if record := parse_robots_line(line):
             field, value = record
             has_group = has_group or field == "user-agent"
             faults = [_check_spelling(text, field), _check_value(field, value, line)]
@@ -48,7 +53,7 @@ def line_problems(lines: Sequence[str]) -> Iterator[Problem]:
         else:
             faults = [_check_unparsed(text)]
         for kind, message, remedy in filter(None, faults):
-            yield Problem(kind, number, line, message, remedy)
+            yield LintProblem(kind, number, line, message, remedy)
 
 
 def _check_spelling(text: str, field: str) -> _Fault | None:
@@ -98,7 +103,7 @@ def _check_value(field: str, value: str, line: str) -> _Fault | None:
         return "syntax", "Robots read only one field on a line.", "Give each a line of its own."
     if field == "user-agent":
         return _check_agent(value)
-    if field == "crawl-delay" and (seconds_in(value) is None or "," in value):
+    if field == "crawl-delay" and (parse_crawl_delay(value) is None or "," in value):
         return "bad-value", "The delay is not a number.", 'Give seconds, as in "Crawl-delay: 2".'
     if field == "sitemap" and not _URL.match(value):
         message = "Most robots need the full URL of a sitemap."
@@ -107,7 +112,7 @@ def _check_value(field: str, value: str, line: str) -> _Fault | None:
 
 
 def _check_agent(value: str) -> _Fault | None:
-    token = token_of(value)
+    token = product_token(value)
     if not token and (value.isascii() or value.startswith(("\u201c", "\u2018"))):
         return "bad-value", "This names no robot.", "Give one name, or a lone * for all robots."
     if token == "*" and value != "*":
@@ -147,7 +152,7 @@ def _check_path(field: str, path: str, line: str) -> _Fault | None:
         message = f"A # starts a comment, so this is a rule for all that starts with {path}"
         remedy = "Write a # in a name as %23. A fragment cannot have a rule."
         return "bad-value", message, remedy
-    if quotable(path) != path:
+    if replace_surrogates(path) != path:
         message = "The path is not in UTF-8, so it matches no link that is."
         return "encoding", message, "Save the file in UTF-8."
     return None

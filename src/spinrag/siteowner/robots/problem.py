@@ -37,7 +37,7 @@ SEVERITIES = {
 
 
 @dataclass(frozen=True, slots=True)
-class Problem:
+class LintProblem:
     """One fault in a robots.txt, with a remedy."""
 
     kind: str

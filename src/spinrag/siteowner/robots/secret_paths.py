@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from urllib.parse import unquote
 
 from spinrag.policy.robots.matcher import Rule
-from spinrag.siteowner.robots.problem import Problem
+from spinrag.siteowner.robots.problem import LintProblem
 
 _WORD = re.compile(
     r"(?<![a-z])(?:(?:top|super)?secrets?(?![-_ ]?santa)|confidential|credentials|passwd|passwords"
@@ -24,14 +24,14 @@ _FORM = re.compile(r"forgot|reset|change|recover|lost|/users?/|/accounts?/")
 _CAMEL = re.compile(r"(?<=[a-z])(?=[A-Z])")
 
 
-def secret_problems(rules: Iterable[Rule]) -> Iterator[Problem]:
+def secret_problems(rules: Iterable[Rule]) -> Iterator[LintProblem]:
     seen: set[str] = set()
     for rule in rules:
         if not rule.allow and rule.path not in seen and _looks_secret(rule.path):
             seen.add(rule.path)
             message = "Anyone can read robots.txt, and this points at what looks like a secret."
             remedy = "Take it off the site or put it behind a login, and then remove the rule."
-            yield Problem("secret-path", rule.line_number, rule.line, message, remedy)
+            yield LintProblem("secret-path", rule.line_number, rule.line, message, remedy)
 
 
 def _looks_secret(path: str) -> bool:

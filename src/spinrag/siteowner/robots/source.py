@@ -12,7 +12,7 @@ from spinrag.model.errors import SpinragError, UsageError
 from spinrag.model.network.request import Request
 from spinrag.model.network.response import Failure, Response
 from spinrag.model.options import Options
-from spinrag.model.url import Base, host_of, is_web, origin_of, parse_url, unwrapped
+from spinrag.model.url import UrlResolver, host_of, is_web, origin_of, parse_url, strip_wrappers
 from spinrag.policy.robots.lexer import MAX_ROBOTS_BYTES
 
 MAX_REDIRECTS = 10  # as in a crawl
@@ -52,7 +52,7 @@ def names_robots_file(url: str) -> bool:
     return "robots" in name and name.endswith(".txt")
 
 
-def load(file_or_url: str, options: Options | None = None) -> RobotsSource:
+def load_robots_txt(file_or_url: str, options: Options | None = None) -> RobotsSource:
     """Read a file, a URL, or `-` for standard input.
 
     A URL stands for its site's /robots.txt, unless it names a draft. A site that fails or answers
@@ -60,7 +60,7 @@ def load(file_or_url: str, options: Options | None = None) -> RobotsSource:
     """
     if file_or_url == "-":
         return RobotsSource(sys.stdin.buffer.read(_MAX_BYTES), "standard input")
-    text = unwrapped(file_or_url)
+    text = strip_wrappers(file_or_url)
     if not text:
         raise UsageError("name a robots.txt: a file, a URL, or - for standard input")
     if not FULL_URL.match(text):
@@ -93,7 +93,7 @@ async def _fetch(text: str, options: Options) -> RobotsSource:
         raise SpinragError(f"{no_file}cannot fetch {url}: {result.detail}")
     if result.status >= 500 or result.status == 429:
         raise SpinragError(
-            f"{url} answers {result.wording}; while it does, polite robots keep off the whole site"
+            f"{url} answers {result.status_text}; while it does, polite robots keep off the whole site"
         )
     return RobotsSource(result.body if result.is_success else b"", url, result.status)
 
@@ -104,11 +104,11 @@ async def _follow_redirects(url: str, fetcher: Fetcher, guard: AddressGuard) -> 
         result = await fetcher.fetch(Request(url, _MAX_BYTES, truncate=True))
         if isinstance(result, Failure) or not result.is_redirect:
             break
-        target = Base(url).resolve(result.headers.get("location"))
+        target = UrlResolver(url).resolve(result.headers.get("location"))
         if target is None or not is_web(target):
             break
         is_private = is_private and bool(result.address) and not is_public(result.address)
         if is_private:  # a public site may not send us into our own network
-            guard.trust_move(host_of(target))
+            guard.trust_redirect(host_of(target))
         url = target
     return result

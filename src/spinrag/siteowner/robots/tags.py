@@ -8,7 +8,7 @@ from spinrag.siteowner.robots.writer import valid_robot_name
 
 
 @dataclass(frozen=True, slots=True)
-class Tags:
+class RobotsTags:
     """A meta tag and a header that both say whether to index a page and follow its links."""
 
     index: bool
@@ -17,7 +17,7 @@ class Tags:
     header: str
 
 
-def tags_for(index: bool, follow: bool, robot: str | None = None) -> Tags:
+def tags_for(index: bool, follow: bool, robot: str | None = None) -> RobotsTags:
     """Return the tags for one robot, or for all if none is named."""
     if robot and robots_of_kind(robot):
         raise UsageError(f"a tag is for all robots or for one, not for a kind such as {robot}")
@@ -25,4 +25,4 @@ def tags_for(index: bool, follow: bool, robot: str | None = None) -> Tags:
     content = f"{'index' if index else 'noindex'}, {'follow' if follow else 'nofollow'}"
     scope = "" if name == "robots" else f"{name}: "
     meta = f'<meta name="{name}" content="{content}">'
-    return Tags(index, follow, meta, f"X-Robots-Tag: {scope}{content}")
+    return RobotsTags(index, follow, meta, f"X-Robots-Tag: {scope}{content}")

@@ -6,8 +6,8 @@ from string import punctuation
 from urllib.parse import quote
 
 from spinrag.model.errors import UsageError
-from spinrag.model.url import origin_of, parse_url, split, unwrapped
-from spinrag.policy.robots.lexer import token_of
+from spinrag.model.url import origin_of, parse_url, split, strip_wrappers
+from spinrag.policy.robots.lexer import product_token
 from spinrag.policy.robots.matcher import Robots
 from spinrag.siteowner.known_robots import robot_in, robots_of_kind, words_in
 from spinrag.siteowner.robots.lint import is_html
@@ -41,7 +41,7 @@ class Rulings:
     warnings: list[str]
 
 
-def rulings(source: RobotsSource, paths: Sequence[str], agents: Sequence[str]) -> Rulings:
+def check_paths(source: RobotsSource, paths: Sequence[str], agents: Sequence[str]) -> Rulings:
     """Test each path or full URL for each agent: a name, a kind or a User-Agent header."""
     robots = Robots.parse(source.data)
     origin = origin_of(source.name) if source.status else ""
@@ -73,7 +73,7 @@ def _test_url(robots: Robots, path: str, url: str, agent: str) -> Ruling:
 
 
 def _url_for(text: str, origin: str) -> str:
-    if FULL_URL.match(unwrapped(text)):
+    if FULL_URL.match(strip_wrappers(text)):
         return parse_url(text)
     if not text.strip():
         raise UsageError("a path is empty; the home page is /")
@@ -87,11 +87,11 @@ def _url_for(text: str, origin: str) -> str:
 def _robot_names(agent: str, robots: Robots) -> list[str]:
     """Return the robot names that `agent` stands for. A header seldom starts with its name."""
     agent = agent.strip()
-    if not token_of(agent):
+    if not product_token(agent):
         raise UsageError(f"{agent!r} names no robot; a name is a word, such as Googlebot")
     if robots.addressed_as(agent) == "*" and (of_kind := robots_of_kind(agent)):
         return [robot.token for robot in of_kind]
-    if token_of(agent) == "mozilla":
+    if product_token(agent) == "mozilla":
         if robot := robot_in(agent):
             return [robot.token]
         addressed = (word for word in words_in(agent)[1:] if robots.addressed_as(word) != "*")

@@ -14,7 +14,7 @@ from spinrag.siteowner.known_robots import (
     robot_named,
     robots_of_kind,
 )
-from spinrag.siteowner.robots.lint import SURE_BYTES, lint
+from spinrag.siteowner.robots.lint import GUARANTEED_BYTES, lint
 from spinrag.siteowner.robots.paths import file_patterns, folder_patterns, require_one_line
 
 MAX_DELAY_SECONDS = 86_400
@@ -73,10 +73,10 @@ def write_robots(spec: RobotsSpec) -> GeneratedRobots:
         [f"Sitemap: {url}" for url in sitemaps],
     ]
     text = "\n\n".join("\n".join(block) for block in blocks if block) + "\n"
-    if len(text) > SURE_BYTES:
+    if len(text) > GUARANTEED_BYTES:
         raise UsageError(
             f"that takes {len(text) // 1024} KiB, and robots may stop reading after "
-            f"{SURE_BYTES // 1024}; close folders rather than single files"
+            f"{GUARANTEED_BYTES // 1024}; close folders rather than single files"
         )
     needless = [path for path in opened if not path.startswith((*everything, *closed))]
     warnings = [*_spec_warnings(spec, needless), *_text_warnings(text.encode(), sitemaps)]

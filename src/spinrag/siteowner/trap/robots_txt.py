@@ -4,7 +4,12 @@ import re
 from collections.abc import Iterator, Sequence
 from urllib.parse import quote, unquote, urljoin, urlsplit
 
-from spinrag.policy.robots.lexer import MAX_ROBOTS_BYTES, lines_of, record_on, token_of
+from spinrag.policy.robots.lexer import (
+    MAX_ROBOTS_BYTES,
+    parse_robots_line,
+    product_token,
+    split_robots_lines,
+)
 from spinrag.siteowner.trap.blocklist import log
 from spinrag.siteowner.trap.messages import TrapRequest, TrapResponse
 
@@ -30,7 +35,7 @@ _TEXT = ("Content-Type", "text/plain; charset=utf-8")
 
 
 def traps_noted_in(robots_txt: bytes) -> list[str]:
-    notes = (line for line in lines_of(robots_txt) if line.startswith(NOTE + "/"))
+    notes = (line for line in split_robots_lines(robots_txt) if line.startswith(NOTE + "/"))
     return [note.removeprefix(NOTE).strip() for note in notes]
 
 
@@ -83,8 +88,8 @@ def _unchanged(response: TrapResponse, trap: str, why: str) -> TrapResponse:
 
 def with_trap(data: bytes, trap: str) -> bytes:
     """Add a Disallow for the trap to every group, as a robot obeys only those that name it."""
-    lines = list(lines_of(data))
-    records = [record_on(line) or ("", "") for line in lines]
+    lines = list(split_robots_lines(data))
+    records = [parse_robots_line(line) or ("", "") for line in lines]
     groups = list(_groups(records))
     if not groups and "".join(lines).lstrip().startswith("<"):
         lines = []  # the page that some sites serve for every path
@@ -94,7 +99,7 @@ def with_trap(data: bytes, trap: str) -> bytes:
     for agents, allowed in groups:
         # First in the group, for the parsers that take the first match and not the longest.
         additions[agents[-1]] = [f"Disallow: {path}" for path in _paths_to_disallow(trap, allowed)]
-        has_default = has_default or any(token_of(records[n][1]) == "*" for n in agents)
+        has_default = has_default or any(product_token(records[n][1]) == "*" for n in agents)
         # Some parsers let a Crawl-delay end a group, and would leave those above it without.
         fields = range(agents[0], agents[-1])
         split = max((n for n in fields if records[n][0] in ("crawl-delay", "sitemap")), default=-1)

@@ -183,7 +183,7 @@ def urls(db: Database) -> Iterator[str]:
 
 def first_record(db: Database) -> str | None:
     """Its id tells this archive from any other. None if there is no archive."""
-    saved = settings.recall(db, "first_record")  # before any record was removed
+    saved = settings.get(db, "first_record")  # before any record was removed
     record: str | None = saved or db.value("SELECT record FROM captures ORDER BY id LIMIT 1")
     return record
 

@@ -7,17 +7,17 @@ from collections.abc import Iterator
 from itertools import groupby
 from typing import NamedTuple
 
-from spinrag.model.errors import out_of_room
+from spinrag.model.errors import disk_full_error
 from spinrag.store import settings
 from spinrag.store.archive import ownership
 from spinrag.store.archive.files import COLUMNS, Warc
 from spinrag.store.archive.s3 import Bucket
 from spinrag.store.archive.uploads import send_local_files
 from spinrag.store.db.database import Database, Row
-from spinrag.store.location import archive_of
-from spinrag.system.atomic_file import AtomicFile, remove_stale_drafts
-from spinrag.warc.surt import full_key_of, may_be_cut
-from spinrag.warc.write import labelled
+from spinrag.store.location import archive_folder
+from spinrag.system.atomic_file import AtomicFile, remove_stale_temporary_files
+from spinrag.warc.surt import full_surt, may_be_truncated
+from spinrag.warc.write import format_digest
 
 NAME = "index.cdxj"
 PAGE_ROWS = 2_000
@@ -43,7 +43,7 @@ def extent(db: Database) -> CdxjExtent:
 
 def refresh(db: Database, bucket: str | None = None) -> None:
     """Bring archive/index.cdxj in line with the store. Only for the holder of the crawl lock."""
-    path = archive_of(db) / NAME
+    path = archive_folder(db) / NAME
     last = db.value(f"SELECT id FROM captures WHERE {_IS_LISTED} ORDER BY id DESC LIMIT 1")
     if (last is None and not path.exists()) or not (bucket or path.parent.is_dir()):
         return
@@ -52,25 +52,25 @@ def refresh(db: Database, bucket: str | None = None) -> None:
     if bucket:
         ownership.claim(db, Bucket(bucket))
         send_local_files(db, bucket)
-    if path.exists() and settings.recall(db, "cdxj") == [last, path.stat().st_size, bucket]:
+    if path.exists() and settings.get(db, "cdxj") == [last, path.stat().st_size, bucket]:
         return
     try:
-        remove_stale_drafts(path.parent)
+        remove_stale_temporary_files(path.parent)
         with AtomicFile(path.parent) as draft:
             draft.file.writelines(lines(db, last))
             draft.file.flush()
             os.fsync(draft.file.fileno())
             draft.publish(path)
     except OSError as error:
-        raise out_of_room(f"cannot write {path}: {error.strerror}") from error
+        raise disk_full_error(f"cannot write {path}: {error.strerror}") from error
     if bucket:
         Bucket(bucket).put(NAME, path)
-    settings.remember(db, "cdxj", [last, path.stat().st_size, bucket])
+    settings.put(db, "cdxj", [last, path.stat().st_size, bucket])
 
 
 def invalidate(db: Database) -> None:
     """Make the next `refresh` write the index, since records have moved."""
-    settings.remember(db, "cdxj", None)
+    settings.put(db, "cdxj", None)
 
 
 def lines(db: Database, last_capture: int) -> Iterator[bytes]:
@@ -82,7 +82,7 @@ def lines(db: Database, last_capture: int) -> Iterator[bytes]:
 def _known_order(row: Row) -> tuple[str, int]:
     """Return the part of a line's order that the store has sorted: its key and its second."""
     key, at = row[:2]
-    return key, 0 if may_be_cut(key) else int(at)
+    return key, 0 if may_be_truncated(key) else int(at)
 
 
 def _rows(db: Database, last_capture: int) -> Iterator[Row]:
@@ -102,7 +102,12 @@ def _rows(db: Database, last_capture: int) -> Iterator[Row]:
 
 def _line(row: Row) -> bytes:
     key, at, _, url, mime, status, digest, length, offset, name = row
-    key = full_key_of(url) if may_be_cut(key) else key
-    fields = {"url": url, "mime": mime or "unk", "status": str(status), "digest": labelled(digest)}
+    key = full_surt(url) if may_be_truncated(key) else key
+    fields = {
+        "url": url,
+        "mime": mime or "unk",
+        "status": str(status),
+        "digest": format_digest(digest),
+    }
     fields |= {"length": str(length), "offset": str(offset), "filename": name}
     return f"{key} {time.strftime('%Y%m%d%H%M%S', time.gmtime(at))} {json.dumps(fields)}\n".encode()

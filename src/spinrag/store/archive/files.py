@@ -6,7 +6,7 @@ from typing import BinaryIO, NamedTuple
 from spinrag.model.errors import VERIFY_ADVICE, SpinragError
 from spinrag.store.archive.s3 import Bucket
 from spinrag.store.db.database import Database
-from spinrag.store.location import archive_of
+from spinrag.store.location import archive_folder
 
 COLUMNS = "warcs.name, warcs.size, bucket, warcs.state"
 
@@ -22,11 +22,11 @@ class Warc(NamedTuple):
 
     def place(self, db: Database) -> str:
         is_here = self.state != "uploaded"
-        return str(archive_of(db) / self.name) if is_here else f"{self.bucket}/{self.name}"
+        return str(archive_folder(db) / self.name) if is_here else f"{self.bucket}/{self.name}"
 
     def open(self, db: Database) -> BinaryIO:
         try:
-            return (archive_of(db) / self.name).open("rb")
+            return (archive_folder(db) / self.name).open("rb")
         except FileNotFoundError:
             if self.state == "uploaded":
                 return bucket_at(self.bucket).open(self.name, self.size)

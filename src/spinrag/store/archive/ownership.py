@@ -41,9 +41,9 @@ def claim(db: Database, bucket: Bucket) -> None:
         bucket.put_bytes(OWNER_OBJECT, own.encode())
     elif not bucket.create(OWNER_OBJECT, own.encode()):
         # Either another command was quicker, or these keys may write but not read.
-        if (_owner(bucket) or settings.recall(db, claimed)) not in (*sources, own):
+        if (_owner(bucket) or settings.get(db, claimed)) not in (*sources, own):
             raise _taken(bucket)
-    settings.remember(db, claimed, own)
+    settings.put(db, claimed, own)
 
 
 def record_copy(db: Database) -> None:
@@ -74,12 +74,12 @@ def shared_file_error(url: str, name: str) -> SpinragError:
 
 def _ids(db: Database) -> list[str]:
     with db.transaction():
-        return settings.recall(db, _IDS) or _add_id(db)
+        return settings.get(db, _IDS) or _add_id(db)
 
 
 def _add_id(db: Database) -> list[str]:
-    ids = [*(settings.recall(db, _IDS) or ()), secrets.token_hex(16)]
-    settings.remember(db, _IDS, ids)
+    ids = [*(settings.get(db, _IDS) or ()), secrets.token_hex(16)]
+    settings.put(db, _IDS, ids)
     return ids
 
 

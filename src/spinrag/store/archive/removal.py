@@ -20,7 +20,7 @@ from spinrag.store.archive.s3 import Bucket
 from spinrag.store.archive.uploads import reclaim
 from spinrag.store.db.database import Database, Row
 from spinrag.store.frontier import leases
-from spinrag.store.location import archive_of
+from spinrag.store.location import archive_folder
 from spinrag.warc.surt import surt
 
 PAGE_ROWS = 2_000
@@ -38,7 +38,7 @@ _WITH_REMOVABLE_RECORDS = """
 def mark(db: Database, ids: Sequence[int]) -> None:
     """Mark the captures with these ids as removed."""
     if ids:  # a mirror knows its collection by the first record, which may be among them
-        settings.remember(db, "first_record", captures.first_record(db))
+        settings.put(db, "first_record", captures.first_record(db))
     db.with_values(
         "UPDATE captures SET is_removed = TRUE WHERE id IN ({values})", [(id,) for id in ids]
     )
@@ -108,7 +108,7 @@ def check_finished(db: Database) -> None:
 def recover_from_crawl(db: Database) -> None:
     """Drop the records that a killed crawl never committed. The caller holds the crawl lock."""
     with db.transaction(is_alone=True):
-        leases.dismiss_all(db, db.now())
+        leases.unregister_all(db, db.now())
         truncate_uncommitted(db)
         reclaim(db)
 
@@ -119,9 +119,9 @@ def finish(db: Database) -> list[str]:
     A file that cannot be rewritten does not stop the others. Return the reasons for such failures.
     """
     lost, obsolete_bytes, failed = list(lost_files(db)), 0, {}
-    if lost and not any(archive_of(db).glob("*.warc.gz")) and is_unfinished(db):
+    if lost and not any(archive_folder(db).glob("*.warc.gz")) and is_unfinished(db):
         # With a shared store, the work is left to the machine whose folder has the files.
-        return [f"its files are not in {archive_of(db)}"]
+        return [f"its files are not in {archive_folder(db)}"]
     _delete_obsolete(db)  # whatever fails is tried again below
     for warc in _files_to_rewrite(db):
         if warc not in failed:
@@ -165,7 +165,7 @@ def _delete_obsolete(db: Database) -> list[str]:
     """Write the CDXJ index, and then delete the files that it no longer names. Return failures."""
     if not (obsolete := db.rows("SELECT name, bucket FROM obsolete_warcs ORDER BY name")):
         return []
-    folder, failures = archive_of(db), []
+    folder, failures = archive_folder(db), []
     for name, _ in obsolete:
         draft_path(db, name).unlink(missing_ok=True)  # first, as the disk may be full
     try:

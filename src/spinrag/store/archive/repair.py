@@ -5,7 +5,7 @@ import os
 
 from spinrag.model.text import count
 from spinrag.store.db.database import Database
-from spinrag.store.location import archive_of
+from spinrag.store.location import archive_folder
 
 log = logging.getLogger("spinrag")
 
@@ -16,7 +16,7 @@ def truncate_uncommitted(db: Database) -> None:
         """SELECT id, name, size FROM warcs
            WHERE state = 'local' AND writer NOT IN (SELECT id FROM workers)"""
     ):
-        path = archive_of(db) / name
+        path = archive_folder(db) / name
         if not size:
             path.unlink(missing_ok=True)
             db.run("DELETE FROM warcs WHERE id = ?", warc)
@@ -31,7 +31,7 @@ def lost_files(db: Database) -> dict[int, str]:
         for warc, name, size in db.rows(
             "SELECT id, name, size FROM warcs WHERE state = 'local' AND size > 0"
         )
-        for path in [archive_of(db) / name]
+        for path in [archive_folder(db) / name]
         if not path.exists() or path.stat().st_size < size
     }
 

@@ -26,15 +26,15 @@ from tempfile import SpooledTemporaryFile
 from typing import BinaryIO, NamedTuple
 
 from spinrag.fetch.http.head import parse_head
-from spinrag.model.errors import SpinragError, out_of_room
+from spinrag.model.errors import SpinragError, disk_full_error
 from spinrag.model.network.exchange import Exchange
 from spinrag.store.archive import captures, cdxj, files
 from spinrag.store.archive.captures import Capture
 from spinrag.store.archive.s3 import Bucket
 from spinrag.store.db.database import Database, Row
-from spinrag.store.location import archive_of
+from spinrag.store.location import archive_folder
 from spinrag.warc import write as warc_write
-from spinrag.warc.write import PIECE_BYTES, Original
+from spinrag.warc.write import PIECE_BYTES, OriginalRecord
 
 _NAME_ENDING = re.compile(r"(?<=\d{5})(-[0-9a-f]{8})?\.warc\.gz$|$")
 
@@ -56,7 +56,7 @@ class _Entry(NamedTuple):
 
 def draft_path(db: Database, name: str) -> Path:
     """Return where the file with this name lies while it is being written."""
-    return archive_of(db) / f".{name}.draft"
+    return archive_folder(db) / f".{name}.draft"
 
 
 def rewrite(db: Database, warc_id: int, lost: list[int], damaged_at: Sequence[int] = ()) -> int:
@@ -73,7 +73,7 @@ def rewrite(db: Database, warc_id: int, lost: list[int], damaged_at: Sequence[in
     try:
         moved, size = _write(db, old, name, entries, lost, damaged_at)
     except OSError as error:
-        raise out_of_room(f"cannot rewrite {old.place(db)}: {error.strerror}") from error
+        raise disk_full_error(f"cannot rewrite {old.place(db)}: {error.strerror}") from error
     left_out = {entry.capture.id for entry in entries} - {id for id, *_ in moved}
     with db.transaction(is_alone=True):
         db.with_values("DELETE FROM captures WHERE id IN ({values})", [(id,) for id in left_out])
@@ -118,7 +118,7 @@ def _write(
     damaged_at: Sequence[int],
 ) -> tuple[list[Row], int]:
     """Write the new file. Return its size, after the id, place and original of each capture."""
-    folder, draft, moved = archive_of(db), draft_path(db, name), []
+    folder, draft, moved = archive_folder(db), draft_path(db, name), []
     folder.mkdir(exist_ok=True)
     ends = [*(entry.start for entry in entries[1:]), old.size]
     with old.open(db) as source, draft.open("xb") as target:
@@ -164,7 +164,7 @@ class _Copier:
         self._source = source
         self._target = target
         self._lost = lost
-        self._promoted: dict[tuple[bytes, bool], Original] = {}
+        self._promoted: dict[tuple[bytes, bool], OriginalRecord] = {}
 
     def copy(self, entry: _Entry, end: int) -> Row | None:
         """Copy a capture and its request. Return its id, start, length and original."""
@@ -183,7 +183,7 @@ class _Copier:
         self._write(self._read(entry.start + entry.length, end))
         return capture.id, start, length, original
 
-    def _other_original(self, capture: Capture) -> Original | None:
+    def _other_original(self, capture: Capture) -> OriginalRecord | None:
         """Find a record that stays and has this payload. A public one never names a private one."""
         for credentialed in {False, bool(capture.credentialed)}:
             if promoted := self._promoted.get((capture.digest, credentialed)):
@@ -195,18 +195,18 @@ class _Copier:
                ORDER BY id LIMIT 1""",
             *(capture.digest, bool(capture.credentialed), [0, *self._lost]),
         )
-        return Original(*rows[0]) if rows else None
+        return OriginalRecord(*rows[0]) if rows else None
 
     def _promote(self, entry: _Entry) -> None:
         """Write a revisit as a full record, under the id that its request record names."""
         db, capture = self._db, entry.capture
-        with SpooledTemporaryFile(PIECE_BYTES, dir=str(archive_of(db))) as payload:
+        with SpooledTemporaryFile(PIECE_BYTES, dir=str(archive_folder(db))) as payload:
             with captures.opened(db, capture) as copy:
                 for piece in captures.checked(db, capture, copy.payload):
                     payload.write(piece)
             exchange = replace(self._exchange_of(entry), payload=payload)
-            self._write(warc_write.answer(exchange, entry.record))
-        self._promoted[capture.digest, bool(capture.credentialed)] = Original(
+            self._write(warc_write.response_record(exchange, entry.record))
+        self._promoted[capture.digest, bool(capture.credentialed)] = OriginalRecord(
             entry.record, capture.url, capture.at, capture.digest, capture.size
         )
 

@@ -12,7 +12,7 @@ from spinrag.store.archive.s3 import Bucket
 from spinrag.store.archive.writer import ArchiveWriter
 from spinrag.store.db.database import Database, with_retry
 from spinrag.store.frontier import queue, states
-from spinrag.store.location import archive_of
+from spinrag.store.location import archive_folder
 
 MAX_OPEN_SECONDS = 600  # the most crawling that a worker's death can cost
 
@@ -46,7 +46,7 @@ class Uploader(ArchiveWriter):
         while self._uploads and self._uploads[0].done():
             self._uploads.pop(0).result()
 
-    def seal(self) -> None:
+    def rotate(self) -> None:
         self._close_file()
         self.committed()
         while self._uploads:
@@ -82,7 +82,7 @@ def send_local_files(db: Database, url: str) -> None:
     """Those of an import, or from before there was a bucket. They also stay where they are."""
     rows = db.rows("SELECT id, name FROM warcs WHERE state = 'local' AND size > 0 ORDER BY id")
     for warc, name in rows:
-        if (path := archive_of(db) / name).exists():
+        if (path := archive_folder(db) / name).exists():
             Bucket(url).put(name, path)
             with db.transaction():
                 db.run("UPDATE warcs SET (bucket, state) = (?, 'uploaded') WHERE id = ?", url, warc)
@@ -97,7 +97,7 @@ def reclaim(db: Database) -> None:
     # A worker may have died after its upload, and before it could record that.
     db.run("INSERT INTO obsolete_warcs SELECT name, bucket FROM warcs WHERE id {in_list}", lost)
     for (name,) in db.rows("DELETE FROM warcs WHERE id {in_list} RETURNING name", lost):
-        (archive_of(db) / name).unlink(missing_ok=True)  # if it was on this machine
+        (archive_folder(db) / name).unlink(missing_ok=True)  # if it was on this machine
     purpose = f"coalesce(nullif({states.CURRENT_PURPOSE}, ''), iif(content IS NULL, '', 'index'))"
     pages = db.with_values(
         f"""UPDATE urls SET {states.queue_again(purpose)}

@@ -10,22 +10,22 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import BinaryIO
 
-from spinrag.model.errors import out_of_room
+from spinrag.model.errors import disk_full_error
 from spinrag.model.network.exchange import Exchange
 from spinrag.store import privacy
 from spinrag.store.archive import chronology, unchanged
 from spinrag.store.archive.captures import SHOWN
 from spinrag.store.archive.repair import lost_files
 from spinrag.store.db.database import Database, Row
-from spinrag.store.location import archive_of
+from spinrag.store.location import archive_folder
 from spinrag.warc import write as warc_write
 from spinrag.warc.surt import surt
-from spinrag.warc.write import Original
+from spinrag.warc.write import OriginalRecord
 
 BUFFER_BYTES = 1 << 20
 
 _ORIGINAL = "record, url, at, digest, size"
-_Originals = dict[tuple[bytes, bool], Original]
+_Originals = dict[tuple[bytes, bool], OriginalRecord]
 """By digest. A public record never names one from behind a login."""
 
 
@@ -58,7 +58,7 @@ class ArchiveWriter:
     def __init__(self, db: Database, file_bytes: int, worker: int = 0) -> None:
         self._db = db
         self._worker = worker
-        self._folder = archive_of(db)
+        self._folder = archive_folder(db)
         self._file_bytes = file_bytes
         self._file: BinaryIO | None = None
         self._warc = self._size = 0
@@ -81,7 +81,7 @@ class ArchiveWriter:
             if new:
                 self._sync()
         except OSError as error:
-            raise out_of_room(f"cannot write to {self._folder}: {error.strerror}") from error
+            raise disk_full_error(f"cannot write to {self._folder}: {error.strerror}") from error
         finally:
             for exchange in exchanges:
                 exchange.payload.close()
@@ -90,7 +90,7 @@ class ArchiveWriter:
     def committed(self) -> None:
         """All that was appended now counts."""
 
-    def seal(self) -> None:
+    def rotate(self) -> None:
         """Put all that counts beyond the reach of this worker's death. A local file is."""
 
     def awaits_others(self, db: Database) -> bool:
@@ -115,9 +115,9 @@ class ArchiveWriter:
                   AND {self._is_safe} AND {SHOWN}""",
             [(exchange.digest,) for exchange in exchanges if exchange.size],
         )
-        return {(row[3], bool(row[-1])): Original(*row[:-1]) for row in rows}
+        return {(row[3], bool(row[-1])): OriginalRecord(*row[:-1]) for row in rows}
 
-    def _unmodified(self, url: str) -> Original | None:
+    def _unmodified(self, url: str) -> OriginalRecord | None:
         """What a 304 for `url` stands for."""
         rows = self._db.rows(
             f"""WITH latest AS (SELECT digest, coalesce(original, record) AS record FROM captures
@@ -126,11 +126,11 @@ class ArchiveWriter:
                 WHERE original IS NULL AND {self._is_safe}""",
             chronology.newest_success(self._db, url) or 0,
         )
-        return Original(*rows[0]) if rows else None
+        return OriginalRecord(*rows[0]) if rows else None
 
     def _append(self, exchange: Exchange, originals: _Originals) -> Row:
         record, offset = warc_write.new_id(), self._size
-        this = Original(record, exchange.url, exchange.at, exchange.digest, exchange.size)
+        this = OriginalRecord(record, exchange.url, exchange.at, exchange.digest, exchange.size)
         original = None
         if exchange.status == 304:
             original = self._unmodified(exchange.url)
@@ -142,7 +142,7 @@ class ArchiveWriter:
         if original:
             self._write([warc_write.revisit(exchange, record, original)])
         else:
-            self._write(warc_write.answer(exchange, record))
+            self._write(warc_write.response_record(exchange, record))
         length, payload = self._size - offset, original or this
         if exchange.request:
             self._write([warc_write.request(exchange, record)])

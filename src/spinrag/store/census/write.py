@@ -9,7 +9,7 @@ from enum import StrEnum
 from functools import lru_cache
 from itertools import filterfalse
 
-from spinrag.extract.server_software import software_in
+from spinrag.extract.server_software import parse_server_header
 from spinrag.fetch.guard import is_public
 from spinrag.model.network.response import Failure, Response
 from spinrag.model.schemes.registry import SCHEMES, scheme_for
@@ -87,7 +87,7 @@ class ServerObservations:
     _servers: dict[str, _Contact] = field(default_factory=dict)
     _pages: dict[int, str] = field(default_factory=dict)
 
-    def hear(
+    def on_response(
         self, url: str, result: Response | Failure, asked_for_tls: bool, is_imported: bool = False
     ) -> None:
         if isinstance(result, Failure) and result.reason in _NOT_ASKED:
@@ -148,7 +148,7 @@ def _row(name: str, contact: _Contact, now: float) -> Row:
     return (
         *(name, now if contact.has_answered else None, contact.is_gone, contact.tls),
         *(contact.status, contact.reason.value),
-        *((banner, *software_in(banner)) if banner else (None, None, None)),
+        *((banner, *parse_server_header(banner)) if banner else (None, None, None)),
         contact.network.value if contact.network else "",
     )
 

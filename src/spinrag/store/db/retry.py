@@ -11,7 +11,7 @@ log = logging.getLogger("spinrag")
 OUTAGE_SECONDS = 600  # how long a crawl waits for such a server
 
 
-def tell_of_waiting(name: str, cause: str, patience: float) -> None:
+def warn_of_outage(name: str, cause: str, patience: float) -> None:
     """Log the warning at most once a minute, however many connections are waiting."""
     _warn_once(name, cause, patience, int(time.time() / 60))
 

@@ -89,12 +89,12 @@ def _samples(db: Database) -> defaultdict[str, list[tuple[int, int]]]:
 
 def _has(db: Database, entry: urls.UrlRecord, selectors: tuple[str, ...]) -> bool:
     """What a content selector picks is content, however often it is repeated."""
-    from spinrag.extract.html.selectors import matches
+    from spinrag.extract.html.selectors import apply_selectors
     from spinrag.extract.html.tree import parse_page
 
     assert entry.digest
     tree = parse_page(*urls.source(db, entry.digest)).tree
-    return bool(matches(tree, Selection(selectors)).content)
+    return bool(apply_selectors(tree, Selection(selectors)).content)
 
 
 def forget(db: Database) -> None:

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from spinrag.model.job import WEAK, Via
 from spinrag.model.url import host_of
-from spinrag.store.compression import unpack
+from spinrag.store.compression import decompress
 from spinrag.store.db.database import Database, Row
 from spinrag.store.read.scans import VISITED
 from spinrag.store.read.urls import UrlRecord
@@ -65,7 +65,7 @@ def _inverted(db: Database, block: int) -> list[Row]:
     # Most links stand on many pages, so they are gathered before they are taken apart.
     pages_with: defaultdict[bytes, list[int]] = defaultdict(list)
     for id, _, links in pages:
-        for line in unpack(links).split(b"\n"):
+        for line in decompress(links).split(b"\n"):
             pages_with[line].append(id)
     pages_with.pop(b"", None)
     private = {id for id, credentialed, _ in pages if credentialed}

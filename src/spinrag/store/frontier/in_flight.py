@@ -29,7 +29,7 @@ class InFlightLog:
         self._free = list(range(capacity))
 
     @contextmanager
-    def noting(self, job_id: int) -> Iterator[None]:
+    def track(self, job_id: int) -> Iterator[None]:
         slot = self._free.pop()
         self._ids[slot] = job_id
         try:

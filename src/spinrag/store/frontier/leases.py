@@ -40,7 +40,7 @@ def renew(db: Database, worker: int, now: float) -> None:
         raise LeaseLostError("this worker was silent for too long, and another took its hosts")
 
 
-def take(db: Database, worker: int, limit: int, only: JobKind | None = None) -> list[Lease]:
+def acquire(db: Database, worker: int, limit: int, only: JobKind | None = None) -> list[Lease]:
     """Lease up to `limit` hosts that have no owner, and have jobs, or jobs of `only` one kind."""
     rows = db.rows(
         f"""UPDATE hosts SET owner = ?
@@ -79,7 +79,7 @@ def _robots_files(db: Database, host: str) -> tuple[RobotsFile, ...]:
     return tuple(RobotsFile(origin, min(at, now), body) for origin, at, body in rows)
 
 
-def known_of(db: Database, host: str) -> Lease:
+def read_host(db: Database, host: str) -> Lease:
     """Return what politeness needs to know of a host, without leasing its queue."""
     sql = "SELECT last_start, rest_until, parked_reason, parked_detail FROM hosts WHERE name = ?"
     [(start, rest, reason, detail)] = db.rows(sql, host) or [(0.0, 0.0, "", "")]
@@ -90,7 +90,7 @@ def known_of(db: Database, host: str) -> Lease:
     return Lease(HostState(host, start, rest, suspension), files)
 
 
-def living(db: Database, now: float) -> set[int]:
+def live_workers(db: Database, now: float) -> set[int]:
     """Return the workers whose leases have not ended by the store's wall clock.
 
     This is an estimate for a caller that looks only once, and a jump of the clock misleads it.
@@ -100,7 +100,7 @@ def living(db: Database, now: float) -> set[int]:
     return {id for (id,) in db.rows(sql, LEASE_SECONDS, now)}
 
 
-def prolong_rests(db: Database, worker: int, states: Collection[HostState]) -> None:
+def save_back_offs(db: Database, worker: int, states: Collection[HostState]) -> None:
     """Save the back-offs of a batch that was aborted, so that the next owner keeps to them."""
     db.with_values(
         """WITH new (name, owner, last_start, rest_until) AS ({values})
@@ -118,7 +118,7 @@ def release_all(db: Database, worker: int) -> None:
     db.run("UPDATE hosts SET owner = NULL WHERE owner = ?", worker)
 
 
-def owned(db: Database, worker: int) -> list[str]:
+def owned_hosts(db: Database, worker: int) -> list[str]:
     """Return those of a worker's hosts that have work."""
     rows = db.rows("SELECT name FROM hosts WHERE waiting AND owner = ?", worker)
     return [name for (name,) in rows]
@@ -129,7 +129,7 @@ def unregister(db: Database, worker: int, now: float) -> None:
     _release_unowned(db, now)
 
 
-def dismiss_all(db: Database, now: float) -> None:
+def unregister_all(db: Database, now: float) -> None:
     """Unregister every worker. Only the holder of the crawl lock knows that they are dead."""
     if db.run("DELETE FROM workers"):
         _release_unowned(db, now)

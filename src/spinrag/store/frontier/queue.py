@@ -8,7 +8,7 @@ from itertools import takewhile
 
 from spinrag.model.job import (
     AT_ONCE,
-    LASTING,
+    KEPT_BY_REDIRECTS,
     NEXT_RUN,
     DiscoveredLink,
     Job,
@@ -137,7 +137,7 @@ def add(db: Database, links: Sequence[DiscoveredLink]) -> None:
         for link in links
         if link.verdict.state is State.QUEUED
         and link.kind is not JobKind.REQUISITE
-        and link.via not in LASTING  # such a way is not nearer to a seed
+        and link.via not in KEPT_BY_REDIRECTS  # such a way is not nearer to a seed
     ]
     folders = [link for link in followed if states.may_be_guessed(link.url)]
     db.with_values(_CONFIRM_GUESSES, [(link.url, link.parent, link.via.value) for link in folders])
@@ -153,14 +153,14 @@ def add(db: Database, links: Sequence[DiscoveredLink]) -> None:
         """WITH found (url, barren) AS ({values})
            UPDATE urls SET barren = found.barren
            FROM found WHERE urls.url = found.url AND found.barren < urls.barren""",
-        [(link.url, link.barren) for link in followed],
+        [(link.url, link.unproductive) for link in followed],
     )
     db.with_values(
         f"""WITH found (url, trail) AS ({{values}})
             UPDATE urls SET {states.queue_again()}, trail = found.trail
             FROM found WHERE urls.url = found.url AND 'redirect' IN (
                 state, (SELECT state FROM pending WHERE pending.url = urls.id))""",
-        [(link.url, " ".join(link.trail)) for link in followed if link.again],
+        [(link.url, " ".join(link.redirects)) for link in followed if link.again],
     )
 
 
@@ -168,8 +168,8 @@ def _link_row(link: DiscoveredLink, purpose: str) -> Row:
     verdict = link.verdict
     return (
         link.url, host_of(link.url), link.kind.value, link.seed, link.parent, link.via.value,
-        link.depth, " ".join(link.trail), verdict.state.value, verdict.reason.value, verdict.detail,
-        link.barren, link.priority, link.note, link.memo, purpose,
+        link.depth, " ".join(link.redirects), verdict.state.value, verdict.reason.value, verdict.detail,
+        link.unproductive, link.priority, link.note, link.memo, purpose,
         AT_ONCE if verdict.state is State.QUEUED else None,
     )  # fmt: skip
 

@@ -6,7 +6,7 @@ from spinrag.model.document import Link
 from spinrag.model.job import NEXT_RUN, Job
 from spinrag.model.url import host_of
 from spinrag.model.verdict import Reason, State, Verdict
-from spinrag.store.compression import unpack_links
+from spinrag.store.compression import decompress_links
 from spinrag.store.db.database import Database, Row
 from spinrag.store.db.fragments import literal_list
 from spinrag.store.frontier import queue, states
@@ -52,7 +52,7 @@ def begin_run(db: Database) -> None:
     queue.update_all_host_flags(db)
 
 
-def reopen(db: Database, reasons: Iterable[Reason], host: str | None = None) -> None:
+def requeue_by_reason(db: Database, reasons: Iterable[Reason], host: str | None = None) -> None:
     """Queue again the URLs that ended for one of these reasons."""
     chosen = "reason = ? AND host = coalesce(?, host)"
     for reason in reasons:
@@ -78,25 +78,25 @@ def retry(db: Database, urls: Iterable[str], also: Iterable[State] = ()) -> None
     db.with_values("UPDATE robots SET fetched_at = 0 WHERE host IN ({values})", hosts)
 
 
-def read_again(db: Database, urls: Sequence[str]) -> None:
+def requeue_fetched(db: Database, urls: Sequence[str]) -> None:
     """Queue those of `urls` that gave a page or a redirect."""
     answered = "visit IS NOT NULL AND state NOT IN ('failed', 'gone')"
     _update(db, f"{_QUEUE_AGAIN} WHERE url IN ({{values}}) AND {answered}", urls)
 
 
-def reread_referrers(db: Database, reason: Reason) -> None:
+def requeue_referrers(db: Database, reason: Reason) -> None:
     """Queue again the pages whose links were refused for this reason."""
     parents = "SELECT parent FROM urls WHERE reason = ?"
     db.run(f"{_QUEUE_AGAIN} WHERE id IN ({parents}) AND visit NOTNULL", reason.value)
 
 
-def reread_entrances(db: Database) -> None:
+def requeue_entry_pages(db: Database) -> None:
     """Queue again the seeds and the pages that they link to, where a site has its search forms."""
     is_web_page = "kind = 'page' AND content IS NOT NULL AND url {glob:http*}"
     db.run(f"{_QUEUE_TO_INDEX} WHERE depth <= 1 AND {is_web_page}")
 
 
-def relist(db: Database, ids: Sequence[int]) -> None:
+def requeue_listings(db: Database, ids: Sequence[int]) -> None:
     """Queue again the directory listings that named these URLs."""
     parents = "SELECT parent FROM urls WHERE id IN ({values})"
     _update(db, f"{_QUEUE_AGAIN} WHERE id IN ({parents})", ids)
@@ -119,7 +119,7 @@ def record_crashes(db: Database, ids: Iterable[int], now: float) -> int:
     return len(_update(db, f"UPDATE urls SET due = NULL, errand = '' WHERE {is_given_up}", ids))
 
 
-def refusals(db: Database) -> Iterator[list[tuple[Job, Verdict, bool]]]:
+def refused_urls(db: Database) -> Iterator[list[tuple[Job, Verdict, bool]]]:
     """Yield the URLs that were refused without a request, and whether a listing named each."""
     sql = f"""SELECT {queue.JOB}, state, reason, detail, name IS NOT NULL FROM urls
               WHERE id > ? AND {states.REFUSED} ORDER BY id"""
@@ -142,7 +142,7 @@ def update_verdicts(db: Database, verdicts: Sequence[tuple[Job, Verdict]]) -> No
     queue.update_host_flags(db, {host_of(j.url) for j, v in verdicts if v.state is State.QUEUED})
 
 
-def take_shortened(db: Database, within: int) -> list[tuple[Job, tuple[Link, ...]]]:
+def take_shallower_pages(db: Database, within: int) -> list[tuple[Job, tuple[Link, ...]]]:
     """Return some pages that were found nearer to a seed after they were read, with their links."""
     rows = db.rows(
         f"""SELECT {queue.JOB}, links FROM urls LEFT JOIN visits ON visits.id = urls.visit
@@ -151,4 +151,4 @@ def take_shortened(db: Database, within: int) -> list[tuple[Job, tuple[Link, ...
     )
     ids = [row[:1] for row in rows]
     db.with_values("UPDATE urls SET shortened = FALSE WHERE id IN ({values})", ids)
-    return [(queue.job_from(row), unpack_links(row[-1])) for row in rows]
+    return [(queue.job_from(row), decompress_links(row[-1])) for row in rows]

@@ -28,7 +28,7 @@ stays in search while it waits to be fetched again.
 After a change of due times, call `queue.update_host_flags`.
 """
 
-from spinrag.model.job import AT_ONCE, INVITED, NEXT_RUN, WEAK, Via
+from spinrag.model.job import AT_ONCE, NEXT_RUN, SCOPE_EXEMPT, WEAK, Via
 from spinrag.model.schemes.registry import scheme_for
 from spinrag.model.verdict import Reason
 from spinrag.store.db.fragments import literal_list
@@ -45,7 +45,7 @@ REFUSED = "urls.visit IS NULL AND urls.state IN ('skipped', 'noted', 'indexed')"
 # These lists decide whether a new link may change the verdict on a known URL. Each follows `IN`.
 WEAK_VIAS = literal_list(WEAK)
 """Links of these kinds are recorded, but not followed."""
-REQUESTED_VIAS = literal_list((Via.SEED, *INVITED))
+REQUESTED_VIAS = literal_list((Via.SEED, *SCOPE_EXEMPT))
 """The user asked for URLs that were found in these ways."""
 GUESSED_VIAS = literal_list((Via.ASCENT,))
 """No link led to URLs that were found in these ways."""

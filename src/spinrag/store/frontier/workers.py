@@ -54,10 +54,12 @@ class RunStatus:
 
 
 def begin_run(db: Database) -> None:
-    settings.remember(db, "pages", 0)
+    settings.put(db, "pages", 0)
 
 
-def check_in(db: Database, worker: int, status: WorkerStatus, request: QuotaRequest) -> RunStatus:
+def record_status(
+    db: Database, worker: int, status: WorkerStatus, request: QuotaRequest
+) -> RunStatus:
     """Store a worker's status, and grant it pages. Call it in the transaction of its batch."""
     [(workers, quotas, hosts, pages)] = db.rows(
         f"""SELECT count(*), sum(CASE WHEN id = ? THEN 0 ELSE quota END),
@@ -67,7 +69,7 @@ def check_in(db: Database, worker: int, status: WorkerStatus, request: QuotaRequ
     )
     pages, granted = int(pages or 0) + request.spent, 0
     if request.spent:
-        settings.remember(db, "pages", pages)
+        settings.put(db, "pages", pages)
     if request.limit is not None:
         room = request.limit - pages - quotas - request.kept
         granted = room if workers == 1 else min(room, request.wanted)
@@ -87,12 +89,12 @@ def fair_share(db: Database, worker: int, run: RunStatus) -> int:
     return each + (worker in sorted(owned, key=lambda id: (-owned[id], id))[:left_over])
 
 
-def reports(db: Database) -> dict[int, WorkerStatus]:
+def statuses(db: Database) -> dict[int, WorkerStatus]:
     rows = db.rows("SELECT id, hosts, note, load FROM workers")
     return {id: WorkerStatus(*status) for id, *status in rows}
 
 
-def pages(db: Database) -> int:
+def committed_pages(db: Database) -> int:
     """Return how many pages this run, or else the last run, has committed."""
     return int(db.value(_PAGES) or 0)
 

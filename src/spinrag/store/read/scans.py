@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from spinrag.store.compression import unpack_text
+from spinrag.store.compression import decompress_text
 from spinrag.store.db.database import Database, Row
 from spinrag.store.read.urls import PAGE_ROWS
 
@@ -47,4 +47,4 @@ def texts_under(db: Database, prefix: str) -> Iterator[tuple[int, str]]:
     sql = """SELECT url, id, text FROM urls JOIN contents ON digest = content
              WHERE url > ? AND url < ? AND {sqlite:+}state = 'indexed' ORDER BY url"""
     for _, id, text in db.walk(sql, end, size=PAGE_ROWS, after=start):
-        yield id, unpack_text(text)
+        yield id, decompress_text(text)

@@ -11,11 +11,11 @@ from spinrag.model.records import record
 from spinrag.model.url import MAX_URL_CHARACTERS, has_scheme, parse_url
 from spinrag.model.verdict import Reason, State, Verdict
 from spinrag.store.compression import (
-    damaged,
-    text_of_link,
-    unpack_links,
-    unpack_source,
-    unpack_text,
+    anchor_text,
+    damage_error,
+    decompress_links,
+    decompress_source,
+    decompress_text,
 )
 from spinrag.store.db.database import Database, Row
 from spinrag.store.read import listed_files
@@ -79,7 +79,7 @@ def _entry(row: Row) -> UrlRecord:
             id, url, host, JobKind(kind), seed, parent, Via(via), depth, verdict, *rest
         )
     except ValueError:
-        raise damaged("the row of a URL is garbled") from None
+        raise damage_error("the row of a URL is garbled") from None
 
 
 def _first(db: Database, condition: str, *parameters: object) -> UrlRecord | None:
@@ -130,19 +130,19 @@ def _document(row: Row) -> Document:
     text, title, description, language, headings, meta, filetype, date = row
     try:
         return Document(
-            *(unpack_text(text), title, description, language),
+            *(decompress_text(text), title, description, language),
             headings=tuple(map(_heading, json.loads(headings))),
             meta=tuple((name, content) for name, content in json.loads(meta)),
             filetype=filetype,
             date=date,
         )
     except (ValueError, TypeError):
-        raise damaged("the headings or the meta tags of a page are garbled") from None
+        raise damage_error("the headings or the meta tags of a page are garbled") from None
 
 
 def _content(db: Database, columns: str, digest: bytes) -> Row:
     if not (rows := db.rows(f"SELECT {columns} FROM contents WHERE digest = ?", digest)):
-        raise damaged("the text of a page is missing")
+        raise damage_error("the text of a page is missing")
     return rows[0]
 
 
@@ -164,7 +164,7 @@ def _titled(entry: UrlRecord, page: Document | None) -> Document:
 def source(db: Database, digest: bytes) -> tuple[bytes, str]:
     """The body as it was served, and the charset that its header named."""
     packed, charset = _content(db, "source, charset", digest)
-    return unpack_source(packed, digest), charset
+    return decompress_source(packed, digest), charset
 
 
 def searchable(db: Database, ids: Sequence[int]) -> Iterator[tuple[UrlRecord, Document]]:
@@ -203,12 +203,12 @@ _LINKS = "SELECT links FROM urls JOIN visits ON visits.id = urls.visit WHERE url
 
 
 def links(db: Database, id: int) -> tuple[Link, ...]:
-    return unpack_links(db.value(_LINKS, id))
+    return decompress_links(db.value(_LINKS, id))
 
 
 def link_text(db: Database, id: int, targets: Iterable[str]) -> str:
     """What a page says in its link to one of `targets`."""
-    return text_of_link(db.value(_LINKS, id), targets)
+    return anchor_text(db.value(_LINKS, id), targets)
 
 
 def states(db: Database, urls: Sequence[str]) -> dict[str, str]:

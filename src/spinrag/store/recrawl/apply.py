@@ -87,9 +87,9 @@ class RecrawlWriter:
 
     def _retry(self, outcome: Outcome, stored: StoredPage, due: float) -> None:
         if stored.is_unread:
-            self._batch.take_in(outcome)
+            self._batch.apply(outcome)
             return
-        if outcome.visit and outcome.job.errand is not Purpose.CHECK:
+        if outcome.visit and outcome.job.purpose is not Purpose.CHECK:
             self._batch.add_visit(outcome.job, replace(outcome.visit, links=(), content=None))
         self.writes.retry(outcome.job, due, outcome.attempts)
 
@@ -100,7 +100,7 @@ class RecrawlWriter:
             if not (is_all_that_is_new and only_limits_snippets(visit.robots_header)):
                 self.writes.retry(job, visit.at, job.attempts + 1)  # which asks for all of it
                 return
-            if job.errand is not Purpose.CHECK:
+            if job.purpose is not Purpose.CHECK:
                 self.writes.limit_snippets(job, visit)
         answer = stored.answer or visit
         completed = replace(  # a 304 need not repeat what the page said of itself
@@ -136,7 +136,7 @@ class RecrawlWriter:
         if was_tried and verdict.reason is not stored.verdict.reason:
             self.writes.count_unanswered(job, verdict)
         if stored.is_unread:
-            self._batch.take_in(outcome)
+            self._batch.apply(outcome)
             self.writes.mark_asked(job)
         elif stored.has_something_to_lose and (visit or verdict.reason in _SERVER_IS_SILENT):
             state = State.GONE if is_present(stored.verdict) else State.FAILED
@@ -147,7 +147,7 @@ class RecrawlWriter:
     def _after_answer(self, outcome: Outcome, visit: Visit, stored: StoredPage) -> None:
         job, comparison = outcome.job, self._comparison
         if twin := comparison.namesake_of(outcome):
-            self._batch.take_in(Outcome(job, Verdict(State.DUPLICATE, Reason.IDENTICAL, twin)))
+            self._batch.apply(Outcome(job, Verdict(State.DUPLICATE, Reason.IDENTICAL, twin)))
             self.writes.count_checked(job, stored)
             return
         is_lost = is_present(stored.verdict) and not is_present(outcome.verdict)
@@ -166,7 +166,7 @@ class RecrawlWriter:
         return job.via is Via.REDIRECT or is_in_batch or pending.has_url(self._db, job.referrer)
 
     def _confirm(self, job: Job, visit: Visit, stored: StoredPage) -> None:
-        if job.errand is Purpose.CHECK or visit.noarchive:
+        if job.purpose is Purpose.CHECK or visit.noarchive:
             was_archived = bool(stored.answer and stored.answer.was_archived)
             visit = replace(visit, exchange=None, was_archived=was_archived)
         elif visit.exchange and stored.answer and stored.answer.was_archived:
@@ -180,7 +180,7 @@ class RecrawlWriter:
     def _store(self, outcome: Outcome, stored: StoredPage, symptom: Symptom | None) -> None:
         """Let an outcome replace what is stored. With a `symptom`, it has to wait for that."""
         job, visit, writes = outcome.job, outcome.visit, self.writes
-        is_check = job.errand is Purpose.CHECK
+        is_check = job.purpose is Purpose.CHECK
         difference = self._difference(outcome, stored) if job.kind is JobKind.PAGE else None
         if difference:
             writes.find(difference, FindingStatus.WAITING if symptom else FindingStatus.ACCEPTED)
@@ -193,13 +193,13 @@ class RecrawlWriter:
         if symptom:
             writes.postpone(outcome, symptom, *self._comparison.marks_of(outcome))
         if not (symptom or is_check):
-            self._batch.take_in(outcome)
+            self._batch.apply(outcome)
             writes.mark_asked(job)
         elif stored.answer or stored.verdict.state is State.SKIPPED:
             writes.finish(job, is_stale=not symptom, is_pending=bool(symptom))
         else:  # it was never visited, so it has to stay queued for the next recrawl
             if is_check and not is_present(stored.verdict):
-                self._batch.take_in(Outcome(job, Verdict(State.NOTED, Reason.CHECKED)))
+                self._batch.apply(Outcome(job, Verdict(State.NOTED, Reason.CHECKED)))
             writes.leave_queued(job)
 
     def _difference(self, outcome: Outcome, stored: StoredPage) -> Difference | None:
@@ -247,10 +247,10 @@ class RecrawlWriter:
                     new=again.digest, edits=noise.edits_between(old, new, newer)
                 )
                 self._batch.add_content(again)
-                is_stored = job.errand is not Purpose.CHECK
+                is_stored = job.purpose is not Purpose.CHECK
         self.writes.revise(revised)
         if is_stored:
-            self._batch.take_in(outcome)
+            self._batch.apply(outcome)
         else:
             self.writes.end_second_request(job, is_stale=not again or again.digest != first.new)
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from hashlib import blake2b
 
-from spinrag.extract.html.version import version_of
+from spinrag.extract.html.version import read_version
 from spinrag.model.change import ComparedVersion
 from spinrag.model.document import Document, Selection
 from spinrag.model.verdict import Reason, State, Verdict
@@ -16,7 +16,7 @@ from spinrag.policy.recrawl.placeholder_pages import TextSketch, fingerprint_of,
 from spinrag.policy.recrawl.site_failures import Symptom
 from spinrag.store import settings
 from spinrag.store.archive import captures
-from spinrag.store.compression import link_lines, unpack, unpack_links
+from spinrag.store.compression import decompress, decompress_links, serialize_links
 from spinrag.store.db.database import Database, Row
 from spinrag.store.frontier.queue import LAST_ANSWER
 from spinrag.store.read import urls
@@ -60,7 +60,7 @@ class StoredPage:
         return bool(self.content) and self.expires is not None and self.expires < now
 
     def has_links_of(self, visit: Visit) -> bool:
-        return link_lines(visit.links) == unpack(self.links or b"")
+        return serialize_links(visit.links) == decompress(self.links or b"")
 
     def has_terms_of(self, visit: Visit) -> bool:
         """Return whether the page asks the same of robots, and is as public as it was."""
@@ -102,7 +102,7 @@ class Comparison:
         return self._contents[digest]
 
     def version(self, url: str, content: Content) -> ComparedVersion:
-        return version_of(url, content, self._selection)
+        return read_version(url, content, self._selection)
 
     def is_unchanged(self, outcome: Outcome, visit: Visit) -> bool:
         """Return whether the store already holds all that an answer says."""
@@ -144,7 +144,7 @@ class Comparison:
         """Return why an answer that is no failure has to wait. Return None if it need not."""
         job, stored = outcome.job, self.stored[outcome.job.id]
         if stored.content and visit.content:
-            old, old_links = self.content(stored.content), unpack_links(stored.links)
+            old, old_links = self.content(stored.content), decompress_links(stored.links)
             return site_failures.symptom_of_text(
                 job.url, old, old_links, visit.content, visit.links
             )

@@ -3,7 +3,7 @@
 from functools import cached_property
 
 from spinrag.model.change import ChangeKind, FindingStatus
-from spinrag.model.job import Listed, Purpose
+from spinrag.model.job import ListedEntry, Purpose
 from spinrag.model.schemes.ftp import is_folder
 from spinrag.model.url import is_web
 from spinrag.model.verdict import Reason, State
@@ -31,14 +31,14 @@ class ListingDiff:
 
     @cached_property
     def _hidden_by_robots(self) -> set[str]:
-        return {s.url for s in self._batch.sightings if s.verdict.reason is Reason.ROBOTS}
+        return {s.url for s in self._batch.links if s.verdict.reason is Reason.ROBOTS}
 
     def compare(self, outcome: Outcome, is_lost: bool = False) -> bool:
         """Whether a listing, if that is what `outcome` is about, names other things than it did."""
         job, verdict = outcome.job, outcome.verdict
         if is_web(job.url):
             return False
-        takes_in = job.errand is not Purpose.CHECK
+        takes_in = job.purpose is not Purpose.CHECK
         listed = {item.url: item for item in self._batch.relisted.get(job.id, ())}
         differs = self._compare_listed(listed, takes_in)
         is_forbidden = verdict.reason is Reason.ROBOTS
@@ -53,10 +53,10 @@ class ListingDiff:
                     )
                     self._writes.stale.append((job.id,))  # in case that is held back
         if takes_in:
-            self._batch.take_in_items(job, list(listed.values()))
+            self._batch.apply_entries(job, list(listed.values()))
         return differs
 
-    def _compare_listed(self, listed: dict[str, Listed], takes_in: bool) -> bool:
+    def _compare_listed(self, listed: dict[str, ListedEntry], takes_in: bool) -> bool:
         rows = self._db.with_values(
             """SELECT url, id, reason, findable, visit IS NOT NULL, listed_size, listed_time
                FROM urls WHERE url IN ({values})""",

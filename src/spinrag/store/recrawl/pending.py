@@ -14,8 +14,8 @@ from spinrag.model.job import Via
 from spinrag.model.url import origin_of
 from spinrag.model.verdict import Reason, State
 from spinrag.policy.recrawl.placeholder_pages import TextSketch
-from spinrag.policy.recrawl.site_failures import Pending, Symptom
-from spinrag.store.compression import unpack_links
+from spinrag.policy.recrawl.site_failures import PendingAnswer, Symptom
+from spinrag.store.compression import decompress_links
 from spinrag.store.db.database import Database
 from spinrag.store.frontier import states
 from spinrag.store.read.redirects import MAX_HOPS
@@ -121,7 +121,7 @@ def origins(db: Database) -> list[str]:
     return [origin for (origin,) in db.rows(sql)]
 
 
-def of_origin(db: Database, origin: str, recrawl: int) -> list[Pending]:
+def of_origin(db: Database, origin: str, recrawl: int) -> list[PendingAnswer]:
     rows = db.rows(
         f"""SELECT symptom, sketch, urls.id, urls.url, seed, parent, depth, {IS_PAGE},
                    urls.visit IS NULL,
@@ -129,7 +129,9 @@ def of_origin(db: Database, origin: str, recrawl: int) -> list[Pending]:
             FROM pending JOIN urls ON urls.id = pending.url WHERE origin = ? ORDER BY urls.id""",
         *(recrawl, origin),
     )
-    return [Pending(Symptom(symptom), _sketch(sketch), *rest) for symptom, sketch, *rest in rows]
+    return [
+        PendingAnswer(Symptom(symptom), _sketch(sketch), *rest) for symptom, sketch, *rest in rows
+    ]
 
 
 def _sketch(stored: str) -> TextSketch | None:
@@ -144,7 +146,7 @@ def of_running_recrawl(db: Database) -> set[int]:
 def leads_elsewhere(db: Database, id: int) -> bool:
     """Return whether the pending answer of a URL is a redirect, or has a meta refresh."""
     links = db.value("SELECT links FROM visits WHERE url = ? ORDER BY id DESC LIMIT 1", id)
-    return any(link.via in (Via.REDIRECT, Via.REFRESH) for link in unpack_links(links))
+    return any(link.via in (Via.REDIRECT, Via.REFRESH) for link in decompress_links(links))
 
 
 def has_url(db: Database, url: str) -> bool:

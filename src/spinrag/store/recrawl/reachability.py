@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from spinrag.model.job import WEAK, Via
 from spinrag.model.url import origin_of
-from spinrag.store.compression import unpack
+from spinrag.store.compression import decompress
 from spinrag.store.db.database import Database, Row
 from spinrag.store.frontier import queue, states
 
@@ -109,8 +109,8 @@ def _targets(pages: Iterator[Row], follows_nofollow: Collection[int]) -> list[li
     lines = {False: set[bytes](), True: set[bytes]()}  # most links stand on many pages
     for seed, twin, links, entries in pages:
         level.update([twin.encode()] if twin else ())
-        onward.update(unpack(entries).split(b"\n"))
-        lines[seed in follows_nofollow].update(unpack(links).split(b"\n"))
+        onward.update(decompress(entries).split(b"\n"))
+        lines[seed in follows_nofollow].update(decompress(links).split(b"\n"))
     for follows, some in lines.items():
         for url, via, _ in (line.split(b"\t") for line in some if line):
             if via not in _WEAK or (follows and via == Via.NOFOLLOW.encode()):

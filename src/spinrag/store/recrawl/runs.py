@@ -12,8 +12,8 @@ from typing import NamedTuple
 
 from spinrag.model.job import AT_ONCE, NEXT_RUN
 from spinrag.model.url import origin_of
-from spinrag.policy.politeness.block_detection import WALL_REFUSALS
-from spinrag.policy.recrawl.schedule import PUNCTUALITY, History, Schedule
+from spinrag.policy.politeness.block_detection import MAX_REFUSALS
+from spinrag.policy.recrawl.schedule import DUE_FRACTION, ChangeHistory, RecrawlSchedule
 from spinrag.store.db.database import Database, Row
 from spinrag.store.frontier import queue
 from spinrag.store.frontier.queue import HAS_FAILED, LAST_ANSWER
@@ -126,7 +126,7 @@ def record_counts(db: Database, recrawl: int, held: int) -> None:
 def pick(db: Database, mean_interval: float, everything: bool, now: float) -> None:
     """Queue what is due. Sitemaps and feeds always are, as they tell of the rest."""
     histories = () if everything else (history_of(row[2]) for row in _candidates(db, now))
-    schedule = Schedule(histories, mean_interval)
+    schedule = RecrawlSchedule(histories, mean_interval)
     # Of a site that is held, only a sample is asked: see `crawl/review/`.
     held = db.rows("SELECT url FROM pending WHERE origin IN (SELECT origin FROM held_sites)")
     spared = set() if everything else {id for (id,) in held}
@@ -135,15 +135,15 @@ def pick(db: Database, mean_interval: float, everything: bool, now: float) -> No
         for id, at, history, is_urgent in _candidates(db, now)
         if everything
         or is_urgent
-        or not 0 <= now - at < PUNCTUALITY * schedule.interval(history_of(history))
+        or not 0 <= now - at < DUE_FRACTION * schedule.interval(history_of(history))
     )
     ask(db, (id for id in due if id not in spared))
     ask(db, _one_refusal_of_each_origin(db))
     ask(db, _seeds_of_failing_hosts(db))
 
 
-def history_of(stored: str | None) -> History:
-    return History(*json.loads(stored or "[]"))
+def history_of(stored: str | None) -> ChangeHistory:
+    return ChangeHistory(*json.loads(stored or "[]"))
 
 
 def _candidates(db: Database, now: float) -> Iterator[Row]:
@@ -188,7 +188,7 @@ def _seeds_of_failing_hosts(db: Database) -> list[int]:
     rows = db.rows(
         f"""SELECT min(id) FROM urls WHERE depth = 0 AND content IS NOT NULL AND host IN (
                 SELECT host FROM urls WHERE due < {NEXT_RUN} AND priority >= {LAST_PRIORITY}
-                GROUP BY host HAVING count(*) >= {WALL_REFUSALS})
+                GROUP BY host HAVING count(*) >= {MAX_REFUSALS})
             GROUP BY host"""
     )
     return [id for (id,) in rows]

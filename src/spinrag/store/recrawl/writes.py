@@ -58,7 +58,7 @@ class RecrawlWrites:
         self._troubles.append((job.url, verdict.reason, verdict.detail))
 
     def retry(self, job: Job, due: float, attempts: int) -> None:
-        self._dues.append((job.id, due, attempts, job.errand.value))
+        self._dues.append((job.id, due, attempts, job.purpose.value))
 
     def finish(self, job: Job, is_stale: bool, is_pending: bool = False) -> None:
         """Take a URL out of the queue, and leave its row as it is otherwise."""
@@ -93,7 +93,7 @@ class RecrawlWrites:
     ) -> None:
         job, visit = outcome.job, outcome.visit
         self.add_pending(NewPending(job.url, symptom, UrlUpdate.of(outcome), fingerprint, sketch))
-        if visit and job.errand is not Purpose.CHECK:
+        if visit and job.purpose is not Purpose.CHECK:
             self._batch.add_answer(job, replace(visit, content=None))
             if visit.exchange:
                 self._held_captures.append(job.url)
@@ -138,7 +138,7 @@ class RecrawlWrites:
         for status, found in self._found.items():
             changes.add(db, self.recrawl, status, found)
         changes.revise(db, self._revised)
-        pending.accept(db, self.forbidden, self._batch.revisits[0].job.errand is Purpose.CHECK)
+        pending.accept(db, self.forbidden, self._batch.revisits[0].job.purpose is Purpose.CHECK)
         db.run(
             """UPDATE recrawls SET checked = checked + ?, unanswered = unanswered + ?,
                                    trouble = iif(trouble = '', ?, trouble)

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from typing import NamedTuple, Self
 
 from spinrag.model.host import HostState, RobotsFile
-from spinrag.model.job import DiscoveredLink, Job, JobKind, Listed, Via
-from spinrag.model.language import is_misfiled
+from spinrag.model.job import DiscoveredLink, Job, JobKind, ListedEntry, Via
+from spinrag.model.language import is_in_other_language_folder
 from spinrag.model.network.exchange import Exchange
 from spinrag.model.seed import Seed
 from spinrag.model.url import host_of
@@ -15,7 +15,7 @@ from spinrag.model.verdict import Reason, State
 from spinrag.model.visit import Content, Outcome, Visit
 from spinrag.store import settings
 from spinrag.store.census.write import ServerObservations
-from spinrag.store.compression import link_lines, pack_all
+from spinrag.store.compression import compress_all, serialize_links
 from spinrag.store.db.database import Database, Row
 from spinrag.store.frontier import host_times, queue, requeue, states
 from spinrag.store.write import directory_entries, extension_state
@@ -82,20 +82,20 @@ class Batch:
     outcomes: list[UrlUpdate] = field(default_factory=list)
     visits: list[VisitRow] = field(default_factory=list)
     contents: dict[bytes, Content] = field(default_factory=dict)
-    sightings: list[DiscoveredLink] = field(default_factory=list)
+    links: list[DiscoveredLink] = field(default_factory=list)
     listings: list[ListingEntries] = field(default_factory=list)
     robots: list[RobotsFile] = field(default_factory=list)
     seeds: list[Seed] = field(default_factory=list)
-    contacts: ServerObservations = field(default_factory=ServerObservations)
+    observations: ServerObservations = field(default_factory=ServerObservations)
     exchanges: list[Exchange] = field(default_factory=list)
     dates: dict[str, float] = field(default_factory=dict)
     """When URLs changed, as sitemaps and feeds have it."""
     entries: dict[int, bytes] = field(default_factory=dict)
     """By the id of a sitemap or a feed, the URLs that it lists."""
     revisits: list[Outcome] = field(default_factory=list)
-    relisted: dict[int, Sequence[Listed]] = field(default_factory=dict)
+    relisted: dict[int, Sequence[ListedEntry]] = field(default_factory=dict)
     """These two are of a recrawl, and have yet to be held against what is stored."""
-    learnt: Sequence[Row] = ()
+    extension_state: Sequence[Row] = ()
     """By the strategies."""
     extra_writes: list[Callable[[Database], None]] = field(default_factory=list)
     """These run in the commit's transaction, after the links and the listings are written."""
@@ -117,9 +117,9 @@ class Batch:
         if job.is_recrawled:
             self.revisits.append(outcome)
         else:
-            self.take_in(outcome)
+            self.apply(outcome)
 
-    def take_in(self, outcome: Outcome) -> None:
+    def apply(self, outcome: Outcome) -> None:
         """Let `outcome` replace what is stored."""
         self.outcomes.append(UrlUpdate.of(outcome))
         if outcome.visit:
@@ -129,7 +129,7 @@ class Batch:
         """Add a visit that counts for the census."""
         self.add_visit(job, visit)
         if job.kind is JobKind.PAGE and 200 <= (visit.status or 0) < 300:
-            self.contacts.add_page(job.id, job.url)
+            self.observations.add_page(job.id, job.url)
 
     def add_visit(self, job: Job, visit: Visit) -> None:
         content, exchange = visit.content, visit.exchange
@@ -150,7 +150,7 @@ class Batch:
                 robots_header=visit.robots_header,
                 expires=visit.expires,
                 content=content.digest if content else None,
-                links=link_lines(visit.links),
+                links=serialize_links(visit.links),
             )
         )
         if content:
@@ -165,20 +165,20 @@ class Batch:
         self.exchanges.append(exchange)
         self.has_private_content |= exchange.credentialed
 
-    def add_sighting(self, sighting: DiscoveredLink) -> None:
-        self.sightings.append(sighting)
-        self.size += len(sighting.url) + 400  # the objects around it
-        if sighting.verdict.state is State.QUEUED:
-            self.hosts.add(host_of(sighting.url))
+    def add_link(self, link: DiscoveredLink) -> None:
+        self.links.append(link)
+        self.size += len(link.url) + 400  # the objects around it
+        if link.verdict.state is State.QUEUED:
+            self.hosts.add(host_of(link.url))
 
-    def add_items(self, listing: Job, found: Sequence[Listed]) -> None:
+    def add_entries(self, listing: Job, found: Sequence[ListedEntry]) -> None:
         self.size += 400 * len(found)
         if listing.is_recrawled:
             self.relisted[listing.id] = found
         else:
-            self.take_in_items(listing, found)
+            self.apply_entries(listing, found)
 
-    def take_in_items(self, listing: Job, found: Sequence[Listed]) -> None:
+    def apply_entries(self, listing: Job, found: Sequence[ListedEntry]) -> None:
         self.listings.append(ListingEntries(listing, found))
 
 
@@ -191,14 +191,14 @@ def _rank(url: str, visit: Visit | None) -> int | None:
     if not (visit and visit.content):
         return None
     is_canonical = any(link.via is Via.CANONICAL and link.url == url for link in visit.links)
-    misfiled = is_misfiled(url, visit.content.document.language)
+    misfiled = is_in_other_language_folder(url, visit.content.document.language)
     behind = 2 * visit.credentialed + (not is_canonical)
     return behind * NOT_CANONICAL_RANK + 2 * len(url) + misfiled
 
 
 def _content_rows(contents: list[Content]) -> list[Row]:
-    texts = pack_all([content.document.text.encode() for content in contents])
-    sources = pack_all([content.source for content in contents])
+    texts = compress_all([content.document.text.encode() for content in contents])
+    sources = compress_all([content.source for content in contents])
     return [
         (
             *(content.digest, page.title, page.description, page.language, page.filetype),
@@ -227,8 +227,8 @@ def write(db: Database, batch: Batch, hosts: Sequence[HostState]) -> list[Robots
 
     Returns the robots.txt files that have changed.
     """
-    batch.contacts.write(db)
-    links = pack_all([visit.links for visit in batch.visits])
+    batch.observations.write(db)
+    links = compress_all([visit.links for visit in batch.visits])
     db.with_values(
         f"INSERT INTO visits ({', '.join(VisitRow._fields)}) {{values}}",
         [visit._replace(links=packed) for visit, packed in zip(batch.visits, links, strict=True)],
@@ -237,14 +237,14 @@ def write(db: Database, batch: Batch, hosts: Sequence[HostState]) -> list[Robots
     db.with_values(
         """INSERT INTO sitemap_entries (url, entries) {values}
            ON CONFLICT (url) DO UPDATE SET entries = excluded.entries""",
-        list(zip(batch.entries, pack_all(list(batch.entries.values())), strict=True)),
+        list(zip(batch.entries, compress_all(list(batch.entries.values())), strict=True)),
     )
-    queue.add(db, batch.sightings)
+    queue.add(db, batch.links)
     directory_entries.write(db, batch.listings)
     for extra_write in batch.extra_writes:
         extra_write(db)
     settings.save_seeds(db, batch.seeds)
-    extension_state.save(db, batch.learnt)
+    extension_state.save(db, batch.extension_state)
     _write_host_states(db, hosts)
     return [file for file in batch.robots if _write_robots(db, file)]
 
@@ -312,7 +312,7 @@ def _write_robots(db: Database, file: RobotsFile) -> bool:
         *(file.origin, host, file.fetched_at, file.body),
     )
     if has_changed := before not in (None, file.body):
-        requeue.reopen(db, [Reason.ROBOTS], host)
+        requeue.requeue_by_reason(db, [Reason.ROBOTS], host)
     return has_changed
 
 
@@ -328,8 +328,12 @@ def _write_host_states(db: Database, hosts: Sequence[HostState]) -> None:
         [
             (
                 *(state.name, *host_times.to_stored(db, state)),
-                *((state.parked.reason.value, state.parked.detail) if state.parked else ("", "")),
-                *(state.ledger, json.dumps(state.samples), state.slowdown),
+                *(
+                    (state.suspension.reason.value, state.suspension.detail)
+                    if state.suspension
+                    else ("", "")
+                ),
+                *(state.pattern_stats, json.dumps(state.samples), state.slowdown),
             )
             for state in hosts
         ],

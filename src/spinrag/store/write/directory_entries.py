@@ -6,7 +6,7 @@ A file that is only named costs one row: it has no visit and no content.
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from spinrag.model.job import Job, Listed
+from spinrag.model.job import Job, ListedEntry
 from spinrag.model.url import host_of
 from spinrag.store.db.database import Database, Row
 from spinrag.store.frontier import states
@@ -22,7 +22,7 @@ class ListingEntries(NamedTuple):
     """The entries of one listing or menu."""
 
     listing: Job
-    entries: Sequence[Listed]
+    entries: Sequence[ListedEntry]
 
 
 def write(db: Database, listings: Sequence[ListingEntries]) -> None:

@@ -27,7 +27,7 @@ class Postgres(Database):
     def __init__(self, address: Dsn, folder: Path, patience: float = 0) -> None:
         self.folder = folder
         self.session = PostgresSession(address, patience)
-        self._name = address.shown
+        self._name = address.display_url
         self.locks = Locks(self.session)
         try:
             self._read_identity()
@@ -42,7 +42,7 @@ class Postgres(Database):
         self.session.connection.close()
 
     def another(self) -> "Postgres":
-        return Postgres(self.session.address, self.folder, self.session.patience)
+        return Postgres(self.session.dsn, self.folder, self.session.patience)
 
     def stored_format(self) -> int:
         return int(self.value("SELECT format FROM spinrag"))
@@ -55,7 +55,7 @@ class Postgres(Database):
     def table_names(self) -> set[str]:
         """Return the names of all tables in the collection's schema."""
         sql = "SELECT tablename FROM pg_tables WHERE schemaname = ?"
-        return {name for (name,) in self.rows(sql, self.session.address.schema)}
+        return {name for (name,) in self.rows(sql, self.session.dsn.schema)}
 
     def create(self) -> None:
         """Create the store, unless it exists."""
@@ -76,7 +76,7 @@ class Postgres(Database):
         self._read_identity()
 
     def _create_schema(self) -> None:
-        name = self.session.address.schema
+        name = self.session.dsn.schema
         if not self.rows("SELECT 1 FROM pg_namespace WHERE nspname = ?", name):
             self.session.execute(f'CREATE SCHEMA "{name}"')
         self.session.execute(schema.creation_script("postgres"))

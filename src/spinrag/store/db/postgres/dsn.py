@@ -18,7 +18,7 @@ _URL = re.compile(
 _SCHEMA = re.compile(r"(?!pg_)[a-z_][a-z0-9_]{0,62}")
 
 
-def is_address(text: str) -> bool:
+def is_dsn(text: str) -> bool:
     return text.strip().lower().startswith(("postgresql:", "postgres:"))
 
 
@@ -26,7 +26,7 @@ def is_address(text: str) -> bool:
 class Dsn:
     """The server, the database and the schema of a collection."""
 
-    shown: str
+    display_url: str
     """The URL to show in messages, which has no password."""
     schema: str
     url: str = field(repr=False)
@@ -59,9 +59,9 @@ class Dsn:
             tuple(form for secret in secrets if secret for form in (secret, unquote(secret))),
         )
 
-    def scrubbed(self, message: str) -> str:
+    def redact(self, message: str) -> str:
         """Hide the passwords in a message. libpq quotes the parts of a URL that it cannot read."""
         for password in self.passwords:
-            if password not in self.shown:  # or its absence would give it away
+            if password not in self.display_url:  # or its absence would give it away
                 message = re.sub(rf"(?<!\w){re.escape(password)}(?!\w)", "***", message)
         return message

@@ -19,7 +19,7 @@ class Locks:
 
     def __init__(self, session: PostgresSession) -> None:
         self._session = session
-        self._key = zlib.crc32(b"spinrag " + session.address.schema.encode()) >> 1
+        self._key = zlib.crc32(b"spinrag " + session.dsn.schema.encode()) >> 1
         self.write_lock_statement = f"SELECT pg_advisory_xact_lock({self._key}, {_WRITE})"
 
     def is_crawling(self) -> bool:
@@ -46,7 +46,7 @@ class Locks:
         return bool(is_taken)
 
     @contextmanager
-    def starting(self, held: ExitStack) -> Iterator[bool]:
+    def start_crawl(self, held: ExitStack) -> Iterator[bool]:
         """Share the crawl lock until `held` is closed, and yield whether no other crawl has it.
 
         No other crawl can start during the block.
@@ -79,6 +79,6 @@ class Locks:
 
     def _busy_error(self) -> CollectionBusyError:
         return CollectionBusyError(
-            f"{self._session.address.shown} is busy: another run is using it."
+            f"{self._session.dsn.display_url} is busy: another run is using it."
             " Searching works meanwhile"
         )

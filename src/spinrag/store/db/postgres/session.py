@@ -13,12 +13,12 @@ from psycopg import errors
 from psycopg.abc import Buffer
 from psycopg.types.numeric import NumericBinaryLoader
 
-from spinrag.model.errors import CollectionBusyError, SpinragError, out_of_room
+from spinrag.model.errors import CollectionBusyError, SpinragError, disk_full_error
 from spinrag.model.text import one_line
 from spinrag.store.db.database import MAX_LOST_CONNECTIONS, ConnectionLostError, Row
 from spinrag.store.db.postgres.dsn import Dsn
 from spinrag.store.db.postgres.pooler import has_own_session
-from spinrag.store.db.retry import tell_of_waiting
+from spinrag.store.db.retry import warn_of_outage
 
 RETRY_SECONDS = 0.25
 RELOCK_ATTEMPTS = 4  # a crawl that is starting holds the crawl lock alone for a moment
@@ -65,7 +65,7 @@ class PostgresSession:
     """A connection that waits up to `patience` seconds for a server that is unreachable."""
 
     def __init__(self, address: Dsn, patience: float) -> None:
-        self.address = address
+        self.dsn = address
         self.patience = patience
         self._clock_offset = 0.0
         """The server's wall-clock time minus this machine's `time.monotonic()`."""
@@ -83,24 +83,24 @@ class PostgresSession:
             except psycopg.Error as error:
                 cause = self._cause(error)
             if time.monotonic() >= deadline:
-                raise SpinragError(f"cannot connect to {self.address.shown}: {cause}")
-            tell_of_waiting(self.address.shown, cause, self.patience)
+                raise SpinragError(f"cannot connect to {self.dsn.display_url}: {cause}")
+            warn_of_outage(self.dsn.display_url, cause, self.patience)
             time.sleep(RETRY_SECONDS)
 
     def _connect_once(self) -> psycopg.Connection[Row]:
-        given = psycopg.conninfo.conninfo_to_dict(self.address.url)
+        given = psycopg.conninfo.conninfo_to_dict(self.dsn.url)
         settings: dict[str, Any] = _CLIENT | given | {"client_encoding": "UTF8"}
         connect = partial(psycopg.connect, autocommit=True, prepare_threshold=None, **settings)
         connection = connect()
         try:
             if not has_own_session(connection, connect):
                 raise SpinragError(
-                    f"{self.address.shown} is a connection pooler in transaction or statement mode,"
+                    f"{self.dsn.display_url} is a connection pooler in transaction or statement mode,"
                     " where one collection could write into another. Connect to PostgreSQL"
                     " directly, or through a pool with pool_mode=session"
                 )
             connection.adapters.register_loader("numeric", _IntegerLoader)
-            setup = [f'SET search_path = "{self.address.schema}"', _SETTINGS]
+            setup = [f'SET search_path = "{self.dsn.schema}"', _SETTINGS]
             if connection.info.server_version >= _STAY_CONNECTED_SINCE:
                 setup.append(_STAY_CONNECTED)
             connection.execute(";".join(setup))
@@ -119,7 +119,7 @@ class PostgresSession:
                 return
             time.sleep(RETRY_SECONDS)
         raise CollectionBusyError(
-            f"the connection to {self.address.shown} broke, and another command took the collection"
+            f"the connection to {self.dsn.display_url} broke, and another command took the collection"
             " meanwhile. What was stored is safe; run this command again when that one has ended"
         )
 
@@ -138,12 +138,12 @@ class PostgresSession:
 
     def _check_required_sessions(self) -> None:
         for session in _required.get():
-            if session.address == self.address:
+            if session.dsn == self.dsn:
                 try:
                     session.connection.execute("SELECT 1")
                 except psycopg.Error:
                     raise SpinragError(
-                        f"the connection to {self.address.shown} broke, and with it the lock that"
+                        f"the connection to {self.dsn.display_url} broke, and with it the lock that"
                         " keeps crawls out. Run this command again to finish its work"
                     ) from None
 
@@ -193,18 +193,18 @@ class PostgresSession:
 
     @contextmanager
     def translate_errors(self) -> Iterator[None]:
-        name = self.address.shown
+        name = self.dsn.display_url
         try:
             yield
         except psycopg.Error as error:
             if self.connection.broken:
                 raise ConnectionLostError(f"lost {name}: {self._cause(error)}") from None
             if isinstance(error, errors.DiskFull):
-                raise out_of_room(f"cannot write to {name}: {self._cause(error)}") from None
+                raise disk_full_error(f"cannot write to {name}: {self._cause(error)}") from None
             if isinstance(error, _EXPECTED_ERRORS):
                 raise SpinragError(f"{name} says: {self._cause(error)}") from None
             raise
 
     def _cause(self, error: psycopg.Error) -> str:
-        first_line = self.address.scrubbed(str(error)).strip().partition("\n")[0]
+        first_line = self.dsn.redact(str(error)).strip().partition("\n")[0]
         return one_line(first_line.rpartition("failed: ")[2], 300)

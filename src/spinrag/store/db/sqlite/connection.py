@@ -14,7 +14,7 @@ from spinrag.model.errors import (
     DamagedStoreError,
     SpinragError,
     UsageError,
-    out_of_room,
+    disk_full_error,
 )
 from spinrag.store.db import fragments, schema
 from spinrag.store.db.database import FORMAT, Database, Row, check_format
@@ -208,7 +208,7 @@ class Sqlite(Database):
         try:
             yield
         except (apsw.FullError, apsw.IOError) as error:
-            raise out_of_room(f"cannot write to {self.folder}: {error}") from error
+            raise disk_full_error(f"cannot write to {self.folder}: {error}") from error
         except apsw.BusyError as error:
             raise CollectionBusyError(f"another program has locked {self.path}") from error
         except (apsw.CorruptError, apsw.NotADBError, UnicodeDecodeError) as error:

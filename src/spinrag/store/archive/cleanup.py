@@ -11,7 +11,7 @@ from spinrag.store.location import CollectionLocation
 log = logging.getLogger("spinrag")
 
 
-def clean_archive(folder: CollectionLocation, db: Database, has_lock: bool = False) -> None:
+def clean_archive(location: CollectionLocation, db: Database, has_lock: bool = False) -> None:
     """Remove the copies of pages that now say `noarchive`, and finish an interrupted removal.
 
     If another command is using the collection, that one does it when it ends. `has_lock` says
@@ -21,7 +21,7 @@ def clean_archive(folder: CollectionLocation, db: Database, has_lock: bool = Fal
         removal.mark_noarchive(db)
     if not removal.is_unfinished(db):
         return
-    with suppress(CollectionBusyError), nullcontext() if has_lock else folder.sole("crawl"):
+    with suppress(CollectionBusyError), nullcontext() if has_lock else location.lock("crawl"):
         removal.recover_from_crawl(db)
         if failures := removal.finish(db):
             log.warning(f"Warning: {removal.unfinished(failures)}.")

@@ -11,7 +11,7 @@ import tantivy
 from spinrag.model.document import Document
 from spinrag.model.schemes.registry import scheme_for
 from spinrag.model.url import site_of, split
-from spinrag.search.analysis.analyzers import prepared
+from spinrag.search.analysis.analyzers import prepare_text
 from spinrag.search.analysis.identifiers import identifiers_in, tokens_of
 from spinrag.search.analysis.stem_cache import analyse, stems_of
 from spinrag.search.index.facets import PRIVATE, UNREAD, tags_of, type_tags, url_tags
@@ -31,10 +31,10 @@ def build_page_document(
 ) -> tantivy.Document:
     """Build the document for a page that was fetched and parsed."""
     content = own_text(page, boilerplate)
-    text, title = prepared(content), prepared(page.title)
-    path = prepared(unquote(split(record.url)[1]))
+    text, title = prepare_text(content), prepare_text(page.title)
+    path = prepare_text(unquote(split(record.url)[1]))
     others = (h.text for h in page.headings if h.text not in boilerplate and h.text != page.title)
-    headings = prepared("\n".join(others))
+    headings = prepare_text("\n".join(others))
     tokens = tokens_of(text)
     body = analyse(tokens, page.language)
     texts = {"title": title, "url": _strip_suffixes(path), "headings": headings}
@@ -42,7 +42,7 @@ def build_page_document(
     label_names = labels["title"].names | labels["headings"].names
     label_names.update(*map(identifiers_in, tokens_of(path)))
 
-    day = day_of(record, page) or datetime.fromtimestamp(record.fetched_at or 0, UTC).date()
+    day = page_date(record, page) or datetime.fromtimestamp(record.fetched_at or 0, UTC).date()
     document = tantivy.Document()
     document.add_integer("id", record.id)
     document.add_integer("day", day.toordinal())
@@ -60,15 +60,15 @@ def build_page_document(
         ("url_words", f"{site_of(record.url)} {path}"),
         ("text", body.stems),
         *((name, label.stems) for name, label in labels.items()),
-        ("description", stems_of(prepared(page.description), page.language)),
+        ("description", stems_of(prepare_text(page.description), page.language)),
     ):
         document.add_text(name, value)
     if len(content) < (1 - BULK_SHARE) * len(page.text):
-        document.add_text("repeated", stems_of(prepared(page.text), page.language))
+        document.add_text("repeated", stems_of(prepare_text(page.text), page.language))
     return document
 
 
-def day_of(record: UrlRecord, page: Document) -> date | None:
+def page_date(record: UrlRecord, page: Document) -> date | None:
     """Return the date that the page gives, or else that of its Last-Modified header."""
     with suppress(ValueError):
         return date.fromisoformat(page.date)
@@ -93,7 +93,7 @@ def build_file_document(file: ListedFile) -> tantivy.Document:
     id, url, name, type, time, credentialed = file
     directory, _, last = url.removesuffix("/").rpartition("/")
     tags, site, path = _directory_fields(directory + "/" if directory.count("/") > 1 else url)
-    title = prepared(name)
+    title = prepare_text(name)
     document = tantivy.Document()
     document.add_integer("id", id)
     document.add_integer("day", _EPOCH + time // 86400)
@@ -106,7 +106,7 @@ def build_file_document(file: ListedFile) -> tantivy.Document:
     if scheme_for(url).has_titled_entries:  # the URL may still end in a file name
         last = unquote(last)
         document.add_text("name", name_key(last))
-        path = f"{path} {prepared(last)}"
+        path = f"{path} {prepare_text(last)}"
         title = ""
     document.add_text("url", stems_of(path, ""))
     document.add_text("url_words", f"{site} {path} {title}")
@@ -116,7 +116,7 @@ def build_file_document(file: ListedFile) -> tantivy.Document:
 @lru_cache(maxsize=64)
 def _directory_fields(url: str) -> tuple[str, str, str]:
     """Return the tags, the site and the path that all files in a directory share."""
-    return " ".join(url_tags(url)), site_of(url), prepared(unquote(split(url)[1]))
+    return " ".join(url_tags(url)), site_of(url), prepare_text(unquote(split(url)[1]))
 
 
 @lru_cache(maxsize=1024)

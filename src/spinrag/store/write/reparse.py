@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 
 from spinrag.model.document import Document, Selection
 from spinrag.store import settings
-from spinrag.store.compression import pack_all
+from spinrag.store.compression import compress_all
 from spinrag.store.db.database import Database
 from spinrag.store.derived import boilerplate
 
@@ -17,7 +17,7 @@ _SETTING = "selection"
 
 def next_digests(db: Database, selection: Selection) -> list[bytes] | None:
     """Some HTML contents that may not follow `selection`. None once it is recorded that all do."""
-    content, drop, reached = settings.recall(db, _SETTING) or ((), (), None)
+    content, drop, reached = settings.get(db, _SETTING) or ((), (), None)
     if Selection(tuple(content), tuple(drop)) != selection:
         reached = ""
     if reached is None:
@@ -33,7 +33,7 @@ def commit(
     db: Database, selection: Selection, digests: Sequence[bytes], changed: Mapping[bytes, Document]
 ) -> None:
     """Record that `digests` were read, or with none that all were, and store those that changed."""
-    texts = pack_all([page.text.encode() for page in changed.values()])
+    texts = compress_all([page.text.encode() for page in changed.values()])
     rows = [
         (
             *(digest, page.title, page.description, page.language, page.date),
@@ -60,4 +60,4 @@ def commit(
         if changed:
             boilerplate.forget(db)
         reached = digests[-1].hex() if digests else None
-        settings.remember(db, _SETTING, [selection.content, selection.drop, reached])
+        settings.put(db, _SETTING, [selection.content, selection.drop, reached])

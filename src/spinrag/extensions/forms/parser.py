@@ -7,14 +7,14 @@ from itertools import islice
 import turbohtml
 from turbohtml import Element
 
+from spinrag.extensions.forms.model import Control, Form, Pair, Part
 from spinrag.extract.charset import query_codec, standard_name
 from spinrag.extract.html.elements import HEADINGS
-from spinrag.extract.html.links import base_of, rebased
+from spinrag.extract.html.links import find_base_href, resolve_base
 from spinrag.extract.html.tree import parse_page
 from spinrag.model.document import UnreadableError
-from spinrag.model.form import Control, Form, Pair, Part
 from spinrag.model.text import one_line
-from spinrag.model.url import MAX_URL_CHARACTERS, Base
+from spinrag.model.url import MAX_URL_CHARACTERS, UrlResolver
 
 MAX_FORMS = 100  # of a page
 MAX_CONTROLS = 2_000  # of a page
@@ -66,7 +66,7 @@ def _with_fields(tree: turbohtml.Document) -> list[tuple[Element, list[Element]]
 class _Page:
     def __init__(self, url: str, tree: turbohtml.Document) -> None:
         self._url = url
-        self._base = Base(rebased(url, base_of(tree)))
+        self._base = UrlResolver(resolve_base(url, find_base_href(tree)))
         self._labels = {e.attr("for"): e for e in _first(tree, "label", MAX_CONTROLS)}
 
     def form(self, element: Element, fields: list[Element], encoding: str) -> Form | None:

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from spinrag.crawl.run.reparse import reparse
-from spinrag.extract.html.selectors import check
-from spinrag.fetch.ca_bundle import read_authority
+from spinrag.extract.html.selectors import validate_selectors
+from spinrag.fetch.ca_bundle import read_ca_cert
 from spinrag.model.errors import UsageError
 from spinrag.model.options import flag, read_options
 from spinrag.search.index import indexer
@@ -16,7 +16,7 @@ REINDEX_OPTIONS = ("content_selector", "drop_selector", "index_to", "ca_cert", "
 INDEX_SECONDS = 10  # of waiting for a search that is bringing the index up to date
 
 
-def reindex(folder: CollectionLocation, given: Mapping[str, object]) -> None:
+def reindex(location: CollectionLocation, given: Mapping[str, object]) -> None:
     """Build the index again, in the place and with the selectors that are now given."""
     from spinrag.search.opensearch.indexer import OpenSearchIndexer
 
@@ -26,18 +26,18 @@ def reindex(folder: CollectionLocation, given: Mapping[str, object]) -> None:
             f"{flag(min(others))} is an option of crawl; reindex takes only selectors, "
             "--index-to, --ca-cert and --proxy"
         )
-    with folder.open() as db:
+    with location.open() as db:
         options = replace(settings.load_options(db), **chosen)
-        check(options.selection)
+        validate_selectors(options.selection)
         if chosen.get("ca_cert"):
-            read_authority(chosen["ca_cert"])
+            read_ca_cert(chosen["ca_cert"])
         feeder = OpenSearchIndexer(db, options, afresh=True) if options.index_to else None
-        if chosen or not folder.address:  # a machine may index while others crawl
-            with folder.sole("crawl"):
+        if chosen or not location.dsn:  # a machine may index while others crawl
+            with location.lock("crawl"):
                 settings.save_options(db, options)
                 backup.save(db)
                 reparse(db, options.selection)
         if feeder:
-            feeder.settle()
+            feeder.finalize()
         else:
-            indexer.rebuild(folder, INDEX_SECONDS)
+            indexer.rebuild(location, INDEX_SECONDS)

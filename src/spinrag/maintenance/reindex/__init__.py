@@ -1,1 +1,0 @@
-"""`reindex`: parsing the stored pages again, without fetching them."""
