@@ -39,6 +39,7 @@ def finger():
 def test_its_pages_are_crawled_searched_and_reported(finger, crawl, collection, found, records):
     url = finger.url + "ann"
     crawl(url)
+    assert finger.queries == ["ann"]
     assert found("silk") == [url]
     assert records()[url].state == "indexed"
     assert collection.why(url).state == "indexed"

@@ -55,8 +55,7 @@ class PageEvent:
 
     @property
     def redirect_target(self) -> str | None:
-        is_redirect = self.verdict.state is State.REDIRECT
-        return self.page.links[0].url if self.page and is_redirect else None
+        return self.verdict.subject if self.verdict.state is State.REDIRECT else None
 
     def reject(self, verdict: Verdict) -> None:
         """Keep the page out of the index, and follow none of its links."""

@@ -7,7 +7,7 @@ import pycurl
 from spinrag.model.network.proxy import Proxy
 from spinrag.model.network.response import Failure
 from spinrag.model.text import one_line
-from spinrag.model.verdict import Reason
+from spinrag.model.verdict import Flag, Reason
 
 # pycurl has no names for these.
 _E_PROXY = 97
@@ -38,6 +38,8 @@ _REASONS = {
     pycurl.E_USE_SSL_FAILED: Reason.TLS,
     pycurl.E_URL_MALFORMAT: Reason.DNS,  # a host name that WHATWG allows and no resolver would
 } | dict.fromkeys(MALFORMED_HEAD_ERRORS, Reason.BAD_RESPONSE)
+# libcurl has one error code for all of these, so only its message tells them apart.
+_CERTIFICATE_FAULTS = {"expired": "expired", "not yet valid": "early", "subject name": "wrong-host"}
 
 
 class FailureError(Exception):
@@ -54,7 +56,11 @@ def failure_from(code: int, message: str) -> Failure:
         return HEAD_TOO_LARGE
     if "missing close_notify" in message:
         return NO_CLOSE_NOTIFY
-    return Failure(_REASONS.get(code, Reason.DISCONNECTED), _detail(code, message))
+    reason, detail = _REASONS.get(code, Reason.DISCONNECTED), _detail(code, message)
+    if reason is not Reason.CERTIFICATE:
+        return Failure(reason, detail)
+    fault = next((fault for words, fault in _CERTIFICATE_FAULTS.items() if words in message), "")
+    return Failure(reason, detail, subject=fault, flag=Flag.BAD_CERTIFICATE)
 
 
 def failure_before_tunnel(

@@ -1,7 +1,8 @@
 """What became of a URL, and by which rule."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
+from typing import Self
 
 
 class State(StrEnum):
@@ -90,12 +91,35 @@ class Reason(StrEnum):
     BROKEN = "broken"
 
 
+class Flag(StrEnum):
+    """A fact that a verdict's `detail` tells in words, for the code that has to act on it."""
+
+    NONE = ""
+    NEEDS_SCRIPTS = "needs-scripts"  # the page is an app shell, and was not rendered
+    RENDERED = "rendered"
+    RENDER_FAILED = "render-failed"
+    PARTIAL = "partial"  # the reader or the server left something out
+    TRUNCATED = "truncated"  # an imported archive held only the start of the body
+    CHALLENGE = "challenge"  # the server sent a bot challenge
+    BAD_CERTIFICATE = "bad-certificate"
+
+
 @dataclass(frozen=True, slots=True)
 class Verdict:
     state: State
     reason: Reason = Reason.NONE
     detail: str = ""
-    """The evidence, such as the robots.txt line. It may quote a page: treat it as text."""
+    """The evidence, for people, such as the robots.txt line. It may quote a page.
+
+    Code never parses it. What code needs is in `subject` and `flag`.
+    """
+    subject: str = field(default="", compare=False)
+    """A redirect's target, a duplicate's original, a trap's pattern, or the cause of a flag."""
+    flag: Flag = field(default=Flag.NONE, compare=False)
+
+    @classmethod
+    def from_row(cls, state: str, reason: str, detail: str, subject: str, flag: str) -> Self:
+        return cls(State(state), Reason(reason), detail, subject, Flag(flag))
 
 
 QUEUED = Verdict(State.QUEUED)

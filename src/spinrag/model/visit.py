@@ -9,11 +9,6 @@ from spinrag.model.network.exchange import Exchange
 from spinrag.model.records import record
 from spinrag.model.verdict import Verdict
 
-# How the detail of a page's verdict speaks of its scripts. The store finds pages by these words.
-NEEDS_SCRIPTS = "scripts seem to make its text, and --render runs them"
-RENDERED = "rendered in a browser"
-NOT_RENDERED = "read as served, since rendering failed: "
-
 
 @record
 class Content:
@@ -72,6 +67,8 @@ class Rendering:
     source: ParseResult
     """Of the page as it was served."""
     remark: str
+    failure: str = ""
+    """Why the page had to be read as it was served, if it had."""
     moved_to: str = ""
     """Where a script sent the browser."""
     exchanges: Sequence[Exchange] = ()

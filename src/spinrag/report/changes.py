@@ -96,7 +96,7 @@ def _to_change(db: Database, change: recrawl_changes.PageChange) -> Change:
     title = (page.title if (page := new or old) else "") or change.name or ""
     if change.kind == "changed" and not old:  # `prune` has removed the earlier version
         new = None
-    detail = one_line(change.detail.removesuffix(": "))
+    detail = one_line(change.detail)
     text = diff(old, new, change.link_diff)
     return Change(change.id, change.url, change.kind, one_line(title), iso(change.at), detail, text)
 

@@ -112,9 +112,8 @@ WORDINGS: dict[Reason, Wording] = {
 TRAP_REASONS = (Reason.TRAP, Reason.MAZE, Reason.IDLE_PARAMETER)
 
 
-def how_to_allow(detail: str) -> str:
-    """The detail of a cut starts with its pattern."""
-    return f"--allow-trap {shlex.quote(detail.partition(' ')[0])} lifts the cut"
+def how_to_allow(pattern: str) -> str:
+    return f"--allow-trap {shlex.quote(pattern)} lifts the cut"
 
 
 def sentence(meaning: str, detail: str, remedy: str) -> str:

@@ -133,9 +133,9 @@ def _forms(db: Database) -> tuple["FormReport", ...]:
 
 def _cuts(db: Database) -> tuple[BlockedPattern, ...]:
     cuts: dict[str, BlockedPattern] = {}
-    for reason, detail, skipped, example in read_urls.trap_summaries(db, LISTED_CUTS):
-        pattern, _, evidence = detail.partition(" ")
-        cut = BlockedPattern(pattern, reason.value, evidence, 0, example, how_to_allow(detail))
+    for reason, pattern, detail, skipped, example in read_urls.trap_summaries(db, LISTED_CUTS):
+        evidence = detail.removeprefix(f"{pattern} ")
+        cut = BlockedPattern(pattern, reason.value, evidence, 0, example, how_to_allow(pattern))
         cut = cuts.get(pattern, cut)  # each run words its evidence anew
         cuts[pattern] = replace(cut, skipped=cut.skipped + skipped)
     return tuple(cuts.values())

@@ -8,14 +8,13 @@ from functools import partial
 from spinrag.crawl.run.progress import Harvest, Progress
 from spinrag.crawl.run.runner import CrawlResult
 from spinrag.crawl.workers.config import StopReason
-from spinrag.extensions.render import summary as render_summary
 from spinrag.model.document import Link
 from spinrag.model.errors import SpinragError
 from spinrag.model.job import Via
 from spinrag.model.options import Options
 from spinrag.model.text import count
 from spinrag.model.url import host_of
-from spinrag.model.verdict import Reason, State
+from spinrag.model.verdict import Flag, Reason, State
 from spinrag.report import census
 from spinrag.report.reasons import sentence
 from spinrag.report.status import Status, status
@@ -28,6 +27,7 @@ from spinrag.store.read.urls import UrlRecord
 
 LISTED = 5  # of each kind of note; `status` has them all
 SAMPLED_LINKS = 200
+APP_SHELL_SHARE = 0.2  # of a host's pages; many an ordinary site has a search page that is one
 
 _READ = (State.INDEXED, State.DUPLICATE, State.FETCHED)
 # A run that meets these leaves pages behind, so the summary always mentions them.
@@ -86,7 +86,7 @@ def summarise(location: CollectionLocation, db: Database, run: CrawlResult) -> S
         for host in now.parked[:LISTED]
     ]
     if not (run.options.render or run.options.render_all):
-        notes += render_summary.notes(db, run.options)
+        notes += app_shell_notes(db)
     for extension in run.extensions:
         notes += extension.summary(db, run.options, partial(say_why, db))
     notes += _left_out(db, now, is_finished)
@@ -140,6 +140,15 @@ def _dead_end(db: Database, start: UrlRecord) -> str:
 def _nearest(links: list[Link], start: UrlRecord) -> list[Link]:
     """Links within the site tell most about why a crawl stopped."""
     return ([link for link in links if host_of(link.url) == start.host] or links)[:SAMPLED_LINKS]
+
+
+def app_shell_notes(db: Database) -> list[str]:
+    return [
+        f"Scripts seem to make the text of {count(host.flagged, 'page')}, such as {host.example};"
+        " --render runs them"
+        for host in urls.flagged_hosts(db, Flag.NEEDS_SCRIPTS)
+        if host.has_flagged_seed or host.flagged >= APP_SHELL_SHARE * host.pages
+    ][:LISTED]
 
 
 def _left_out(db: Database, now: Status, is_finished: bool) -> list[str]:

@@ -61,7 +61,7 @@ def find_nearest_copy(db: Database, url: str, at: float) -> StoredCopy | None:
         elif copy:
             return copy
         elif (entry := urls.by_url(db, url)) and entry.verdict.state == "redirect":
-            url = entry.verdict.detail
+            url = entry.verdict.subject
         else:
             break
     return None

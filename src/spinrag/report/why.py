@@ -70,7 +70,7 @@ def explain(db: Database, entry: UrlRecord) -> Explanation:
         detail += f" covers {folders}" if effective_scope(seed) == "prefix" else ""
         remedy = f"--scope {Scope(seed).narrowest_for(entry.url)} takes it in"
     elif verdict.reason in TRAP_REASONS:
-        remedy = how_to_allow(detail)
+        remedy = how_to_allow(verdict.subject)
     elif twin := original_of(db, entry):
         detail = twin.url
     return Explanation(

@@ -11,9 +11,10 @@ from types import SimpleNamespace
 import pytest
 from warcio import ArchiveIterator
 
-from spinrag.extensions.render.summary import notes
+from spinrag.extensions.render.extension import Render
 from spinrag.model.errors import SpinragError
 from spinrag.model.options import Options
+from spinrag.report.summary import app_shell_notes
 from tests.support.cli import require
 from tests.support.servers.http import Gate, Reply, in_turn, page, redirect, wait_until
 from tests.support.sites import shop
@@ -89,7 +90,7 @@ def test_an_application_is_searchable_with_render_and_not_without(
     crawl(site.url)
     assert (found(shop.word_of(1)), site.pages, started()) == ([], ["/"], [])
     with store() as db:
-        assert "--render" in notes(db, Options())[0]
+        assert "--render" in app_shell_notes(db)[0]
 
     summary = crawl(render=True, per_host=1, max_pages=3)
     assert [found(shop.word_of(n)) for n in (0, 1)] == [[site / "items/0"], [site / "items/1"]]
@@ -110,7 +111,7 @@ def test_one_shell_among_ordinary_pages_gets_no_hint(serve, crawl, store):
     pages = {f"/{n}": page(f"Page {n}") for n in range(6)} | {"/search": app()}
     crawl(serve({"/": page("Home", *pages), **pages}).url)
     with store() as db:
-        assert notes(db, Options()) == []
+        assert app_shell_notes(db) == []
 
 
 def test_one_line_says_what_to_install_before_any_request(serve, crawl, monkeypatch, tmp_path):
@@ -310,7 +311,7 @@ def test_a_page_that_runs_wild_is_read_as_served_and_costs_no_other(
     assert (found("wild"), found("unharmed")) == ([site.url], [site / "tame"])
     assert cause in collection.why(site.url).detail
     with store() as db:
-        assert cause in notes(db, Options(render=True))[0]
+        assert cause in Render.summary(db, Options(render=True), str)[0]
 
 
 @slow

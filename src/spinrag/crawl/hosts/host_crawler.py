@@ -105,7 +105,7 @@ class HostCrawler:
             result = await worker.fetcher.fetch(request, on_sent)
             self._robots.on_response(job.url, result)
             if isinstance(result, Failure) and result.reason in NO_CONNECTION:
-                verdict = Verdict(State.QUEUED, result.reason, result.detail)
+                verdict = result.verdict(State.QUEUED)
                 outcome = Outcome(job, verdict, due=time.time(), attempts=job.attempts)
                 worker.frontier.add_outcome(self._host, outcome)
             else:

@@ -121,9 +121,9 @@ class RobotsCache:
             origin.has_answered = True
             origin.outage.reset()
         elif result.reason is Reason.PRIVATE_ADDRESS:
-            origin.refusal = Verdict(State.SKIPPED, result.reason, result.detail)
+            origin.refusal = result.verdict(State.SKIPPED)
         elif result.reason in NO_CONNECTION and self._asks_once:
-            origin.refusal = Verdict(State.FAILED, result.reason, result.detail)
+            origin.refusal = result.verdict(State.FAILED)
         elif result.reason in NO_CONNECTION and not self._host.throttle.is_backing_off(now):
             limit = OUTAGE_SECONDS if origin.has_answered else FIRST_CONTACT_SECONDS
             is_lasting = result.reason is Reason.CERTIFICATE
@@ -131,7 +131,7 @@ class RobotsCache:
                 self._host.back_off(pause, "cannot be reached")
             else:
                 state = State.FAILED if origin.robots is None else State.QUEUED
-                origin.refusal = Verdict(state, result.reason, result.detail)
+                origin.refusal = result.verdict(state)
 
     def _origin_of(self, url: str) -> _Origin:
         name = origin_of(url)
@@ -165,7 +165,8 @@ class RobotsCache:
             origin.robots_expire = time.monotonic() + 3600
         elif not origin.refusal:
             detail = f"{origin.name}/robots.txt: {result.detail}"
-            origin.refusal = Verdict(State.QUEUED, Reason.ROBOTS_UNREACHABLE, detail)
+            failure = replace(result, reason=Reason.ROBOTS_UNREACHABLE, detail=detail)
+            origin.refusal = failure.verdict(State.QUEUED)
         if origin.robots and (origin.robots.crawl_delay(self._robot_name) or 0) > MAX_WAIT_SECONDS:
             self._host.throttle.last_start = (
                 last_start  # or reading the rule would use up every run

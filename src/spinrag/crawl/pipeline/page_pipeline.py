@@ -24,7 +24,7 @@ from spinrag.model.options import Options
 from spinrag.model.schemes.registry import scheme_for
 from spinrag.model.text import count, one_line
 from spinrag.model.url import MAX_URL_CHARACTERS, UrlResolver
-from spinrag.model.verdict import Reason, State, Verdict
+from spinrag.model.verdict import Flag, Reason, State, Verdict
 from spinrag.model.visit import Content, Visit
 from spinrag.policy.pages.indexable import why_not_indexable
 from spinrag.policy.politeness.block_detection import CHALLENGE, is_challenge, is_challenge_page
@@ -158,7 +158,8 @@ class PagePipeline:
             parsed = await self.select_content(response.body, charset) or parsed
         content = Content(page.digest, response.body, parsed.document, charset)
         page.visit = replace(page.visit, content=content)
-        return Verdict(State.INDEXED, detail=parsed.remark or response.reply)
+        remark = parsed.remark or response.reply
+        return Verdict(State.INDEXED, detail=remark, flag=Flag.PARTIAL if remark else Flag.NONE)
 
     async def select_content(self, body: bytes, charset: str) -> ParseResult | None:
         """Parse what the selectors leave of an HTML page. Links and traps go by the whole page."""
@@ -200,11 +201,12 @@ def visit_of(response: Response, at: float) -> Visit:
 
 def failed(page: Page, failure: Failure) -> Verdict:
     page.failure = failure
-    return Verdict(State.FAILED, failure.reason, failure.detail)
+    return failure.verdict(State.FAILED)
 
 
 def _challenged(page: Page) -> Verdict:
-    return failed(page, Failure(Reason.BLOCKED, f"{CHALLENGE}, HTTP {page.response.status}"))
+    detail = f"{CHALLENGE}, HTTP {page.response.status}"
+    return failed(page, Failure(Reason.BLOCKED, detail, flag=Flag.CHALLENGE))
 
 
 def _redirected(page: Page, location: str) -> Verdict:
@@ -214,7 +216,7 @@ def _redirected(page: Page, location: str) -> Verdict:
         )
         return Verdict(State.FAILED, Reason.BAD_REDIRECT, detail)
     page.links, page.visit = links, replace(page.visit, links=links)
-    return Verdict(State.REDIRECT, Reason.MOVED, links[0].url)
+    return Verdict(State.REDIRECT, Reason.MOVED, links[0].url, subject=links[0].url)
 
 
 def _header_link(base: str, href: str | None, via: Via) -> tuple[Link, ...]:

@@ -27,8 +27,8 @@ from spinrag.model.network.response import Failure, Response
 from spinrag.model.schemes.ftp import is_folder
 from spinrag.model.schemes.registry import scheme_for
 from spinrag.model.url import UrlResolver, is_web
-from spinrag.model.verdict import QUEUED, Reason, State, Verdict
-from spinrag.model.visit import NEEDS_SCRIPTS, Outcome, ParsedPage, Visit
+from spinrag.model.verdict import QUEUED, Flag, Reason, State, Verdict
+from spinrag.model.visit import Outcome, ParsedPage, Visit
 from spinrag.policy.politeness.block_detection import is_challenge
 from spinrag.policy.politeness.retries import after_failure
 from spinrag.policy.recrawl.change_detection import usable_last_modified
@@ -36,6 +36,7 @@ from spinrag.policy.urls.scope import may_be_page_or_folder
 
 REDIRECT_PAGE_CHARACTERS = 300  # a seed with a meta refresh and less text than this is a redirect
 
+_NEEDS_SCRIPTS = "scripts seem to make its text, and --render runs them"
 _CODE = re.compile(r"\.(?:css|m?js|json|map|vtt)(?:\?|$)", re.IGNORECASE)  # also if served as text
 
 
@@ -143,10 +144,12 @@ class ResponseHandler:
         self._directories.look_ahead(page)
         unproductive, charset = self._traps.on_page(job, page.sample), response.headers.charset
         if page.rendering:
-            verdict = _with_remark(verdict, page.rendering.remark)
+            remark, failure = page.rendering.remark, page.rendering.failure
+            flag = Flag.RENDER_FAILED if failure else Flag.RENDERED
+            verdict = _with_remark(replace(verdict, subject=failure), remark, flag)
         elif page.reader is read_html and is_web(job.url):
             if is_app_shell(response.body, charset, parsed):
-                verdict = _with_remark(verdict, NEEDS_SCRIPTS)
+                verdict = _with_remark(verdict, _NEEDS_SCRIPTS, Flag.NEEDS_SCRIPTS)
         if job.is_recrawled and not visit.content:
             visit = replace(visit, unindexed=parsed.document)
         may_follow = not page.robots.nofollow
@@ -172,8 +175,9 @@ def _actions_in(response: Response, parsed: ParseResult) -> set[str]:
     return action_links(response.body, response.headers.charset, base)
 
 
-def _with_remark(verdict: Verdict, remark: str) -> Verdict:
-    return replace(verdict, detail=f"{remark}; {verdict.detail}" if verdict.detail else remark)
+def _with_remark(verdict: Verdict, remark: str, flag: Flag) -> Verdict:
+    detail = f"{remark}; {verdict.detail}" if verdict.detail else remark
+    return replace(verdict, detail=detail, flag=flag)
 
 
 def _is_worth_reading_as_seed(media_type: str, start: bytes, url: str = "") -> bool:

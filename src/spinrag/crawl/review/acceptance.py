@@ -131,7 +131,7 @@ class Acceptance:
     def _is_accident(self, evidence: Evidence, recrawl: Recrawl) -> bool:
         """Pages that were added count for the site, also at the origin that its seed moved to."""
         site, lost = evidence.site, evidence.lost_pages
-        moves = (a.detail for a in evidence.fresh if a.depth == 0 and a.symptom.is_redirect)
+        moves = (a.target for a in evidence.fresh if a.depth == 0 and a.symptom.is_redirect)
         new_origins = set(map(origin_of, moves)) - {site.origin}
         added = sum(changes.count_added(self._db, recrawl.id, one) for one in new_origins)
         added += sum(  # those that were there before are still pending

@@ -55,8 +55,8 @@ def evidence_of(db: Database, site: ReviewedSite, answers: list[PendingAnswer]) 
             continue
         # A permanent redirect is a move unless it leads to an error. A temporary one has to lead
         # to a new URL, with the text that the page had.
-        end, is_move = pending.destination(db, answer.detail), answer.symptom is Symptom.REDIRECT
-        destinations[answer.id] = end.url if end else answer.detail
+        end, is_move = pending.destination(db, answer.target), answer.symptom is Symptom.REDIRECT
+        destinations[answer.id] = end.url if end else answer.target
         if end and end.content:
             new = urls.document(db, end.content)
             old = urls.document(db, answer.old_content) if answer.old_content else None

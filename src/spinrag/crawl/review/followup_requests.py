@@ -52,7 +52,7 @@ class FollowupRequests:
         """Ask for the other URLs of a site that the answers so far have put in doubt."""
         db, site, fresh = self._db, evidence.site, evidence.fresh
         ids = [answer.id for answer in evidence.earlier]
-        ids += sites.revisitable(db, [a.detail for a in fresh if a.symptom.is_redirect])
+        ids += sites.revisitable(db, [a.target for a in fresh if a.symptom.is_redirect])
         differing = {answer.id for answer in fresh if answer.is_page}
         if is_held or is_majority(site.estimate(differing), len(site.pages)):
             ids += site.unasked()

@@ -9,7 +9,7 @@ from spinrag.crawl.pipeline.page import Page
 from spinrag.crawl.pipeline.page_pipeline import parse_html
 from spinrag.crawl.run.setup import RunSetup
 from spinrag.crawl.workers.context import WorkerContext
-from spinrag.extensions.render import queries, summary
+from spinrag.extensions.render import queries
 from spinrag.extensions.render.browser_pool import BrowserPool
 from spinrag.extensions.render.subrequests import PageRequests, ScriptCache
 from spinrag.extract.charset import html_encoding
@@ -25,14 +25,17 @@ from spinrag.model.network.request import Request
 from spinrag.model.network.response import Headers, Response
 from spinrag.model.options import Options
 from spinrag.model.seed import Seed
-from spinrag.model.text import one_line
+from spinrag.model.text import count, one_line
 from spinrag.model.url import is_web
-from spinrag.model.verdict import Reason, State, Verdict
-from spinrag.model.visit import NOT_RENDERED, RENDERED, Outcome, Rendering, Visit
+from spinrag.model.verdict import Flag, Reason, State, Verdict
+from spinrag.model.visit import Outcome, Rendering, Visit
 from spinrag.policy.politeness.block_detection import is_challenge, is_challenge_page
 from spinrag.policy.politeness.retries import after_failure
 from spinrag.policy.urls.file_extensions import binary_extension
 from spinrag.store.db.database import Database
+from spinrag.store.read import urls
+
+LISTED = 3
 
 
 class Render(Extension):
@@ -47,11 +50,15 @@ class Render(Extension):
 
     @classmethod
     def on_start(cls, db: Database, run: RunSetup) -> None:
-        run.writes.append(lambda: queries.reopen(db, run.stored_options, run.options))
+        run.writes.append(lambda: queries.requeue_unrendered(db, run.stored_options, run.options))
 
     @classmethod
     def summary(cls, db: Database, options: Options, explain: Explain) -> list[str]:
-        return summary.notes(db, options)
+        return [
+            f"{count(host.flagged, 'page')} could be read only as served, such as {host.example}:"
+            f" {host.subject}"
+            for host in urls.flagged_hosts(db, Flag.RENDER_FAILED)[:LISTED]
+        ]
 
     def __init__(self, worker: WorkerContext, saved: Mapping[str, str]) -> None:
         super().__init__(worker, saved)
@@ -92,7 +99,9 @@ class Render(Extension):
                     exchange.payload.close()
                 return outcome
         page.response, remark = _without_validators(shown), _remark(rendered, requests)
-        page.rendering = Rendering(source, remark, rendered.moved_to, requests.exchanges)
+        page.rendering = Rendering(
+            source, remark, _failure(rendered), rendered.moved_to, requests.exchanges
+        )
         page.treat_as_page()
         return None
 
@@ -149,10 +158,16 @@ def _try_again(
     return None
 
 
+def _failure(rendered: Rendered) -> str:
+    return "" if rendered.html else rendered.trouble or "its scripts make too much to read"
+
+
 def _remark(rendered: Rendered, requests: PageRequests) -> str:
     if not rendered.html:
-        return NOT_RENDERED + (rendered.trouble or "its scripts make too much to read")
-    remark = f"{RENDERED}, as far as it got: {rendered.trouble}" if rendered.trouble else RENDERED
+        return f"read as served, since rendering failed: {_failure(rendered)}"
+    remark = "rendered in a browser"
+    if rendered.trouble:
+        remark += f", as far as it got: {rendered.trouble}"
     if missed := requests.missed:
         url = min(missed)  # the same one each time, whichever came first
         others = f" and {len(missed) - 1} more" if len(missed) > 1 else ""

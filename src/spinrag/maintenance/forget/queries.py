@@ -80,7 +80,7 @@ def copies(db: Database, limit: int) -> list[str]:
 
 def redirected_to(db: Database, limit: int) -> list[str]:
     """The other URLs with text that chosen ones redirect to."""
-    targets = f"SELECT detail FROM urls WHERE id IN {_CHOSEN} AND state = 'redirect'"
+    targets = f"SELECT subject FROM urls WHERE id IN {_CHOSEN} AND state = 'redirect'"
     return _urls(db, f"url IN ({targets}) AND content IS NOT NULL AND id NOT IN {_CHOSEN}", limit)
 
 

@@ -18,7 +18,7 @@ from spinrag.store import settings
 from spinrag.store.db.database import Database, Row
 from spinrag.store.frontier import queue
 from spinrag.store.frontier.queue import LAST_ANSWER
-from spinrag.store.frontier.states import REFUSED
+from spinrag.store.frontier.states import REFUSED, VERDICT
 from spinrag.store.read import urls
 from spinrag.warc.surt import surt
 
@@ -60,13 +60,13 @@ class Imports:
 
     def stored(self, url: str) -> KnownUrl | None:
         rows = self._db.rows(
-            f"""SELECT id, kind, state, reason, detail, content IS NOT NULL, due, errand,
-                       (SELECT at FROM visits WHERE id = {LAST_ANSWER})
+            f"""SELECT id, kind, content IS NOT NULL, due, errand,
+                       (SELECT at FROM visits WHERE id = {LAST_ANSWER}), {VERDICT}
                 FROM urls WHERE url = ?""",
             url,
         )
-        for id, kind, state, reason, detail, has_text, due, errand, at in rows:
-            verdict, pending = Verdict(State(state), Reason(reason), detail), (id, due, errand, url)
+        for id, kind, has_text, due, errand, at, *columns in rows:
+            verdict, pending = Verdict.from_row(*columns), (id, due, errand, url)
             return KnownUrl(
                 id, JobKind(kind), verdict, at, has_text, None if due is None else pending
             )

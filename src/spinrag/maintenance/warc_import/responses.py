@@ -18,10 +18,10 @@ from spinrag.model.schemes import ftp, gopher
 from spinrag.model.schemes.registry import scheme_for
 from spinrag.model.text import byte_size
 from spinrag.model.url import MAX_URL_CHARACTERS, UrlResolver, is_web
-from spinrag.model.verdict import Reason, State, Verdict
+from spinrag.model.verdict import Flag, Reason, State, Verdict
 from spinrag.system.decompress import DecompressionError, unpack
 
-CUT_SHORT = "the archive held only its start"
+_TRUNCATED = "the archive held only its start"
 
 
 class ImportReader:
@@ -57,7 +57,7 @@ class ImportReader:
             # With these a server would confirm the page, and the rest would never be read.
             page.visit = replace(page.visit, etag="", last_modified="")
             if verdict.state is State.INDEXED or verdict.reason is Reason.EMPTY:
-                verdict = replace(verdict, detail=CUT_SHORT)
+                verdict = replace(verdict, detail=_TRUNCATED, flag=Flag.TRUNCATED)
         return page, verdict
 
 

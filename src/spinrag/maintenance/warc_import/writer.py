@@ -7,14 +7,14 @@ from dataclasses import replace
 from spinrag.crawl.frontier.frontier import BATCH_BYTES, BATCH_JOBS
 from spinrag.crawl.pipeline.page import Page
 from spinrag.maintenance.warc_import.queries import DEPTH, LEFT, SAME_SECONDS, Imports, KnownUrl
-from spinrag.maintenance.warc_import.responses import CUT_SHORT, ImportReader
+from spinrag.maintenance.warc_import.responses import ImportReader
 from spinrag.model.document import Link
 from spinrag.model.job import DiscoveredLink, Job, JobKind, Via
 from spinrag.model.network.exchange import Exchange
 from spinrag.model.options import Options
 from spinrag.model.schemes.registry import SCHEMES, scheme_for
 from spinrag.model.url import MAX_URL_CHARACTERS, is_web, scheme_of, split
-from spinrag.model.verdict import Reason, State, Verdict
+from spinrag.model.verdict import Flag, Reason, State, Verdict
 from spinrag.model.visit import Outcome
 from spinrag.policy.recrawl.change_detection import is_missing, is_present
 from spinrag.store.archive.writer import ArchiveWriter
@@ -131,7 +131,7 @@ def _beats(stored: KnownUrl | None, at: float, is_sure: bool, has_text: bool) ->
 
 def _is_sure(verdict: Verdict) -> bool:
     has_failed = verdict.state in (State.FAILED, State.QUEUED) and not is_missing(verdict)
-    return not (has_failed or verdict.detail == CUT_SHORT)
+    return not (has_failed or verdict.flag is Flag.TRUNCATED)
 
 
 def _is_robots_file(url: str) -> bool:

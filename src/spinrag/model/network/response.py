@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from spinrag.model.network.exchange import Exchange
 from spinrag.model.records import record
 from spinrag.model.schemes.registry import scheme_for
-from spinrag.model.verdict import Reason
+from spinrag.model.verdict import Flag, Reason, State, Verdict
 
 
 @record
@@ -86,3 +86,8 @@ class Failure:
     detail: str
     exchange: Exchange | None = None
     """It holds what had arrived, if the response was being recorded."""
+    subject: str = ""
+    flag: Flag = Flag.NONE
+
+    def verdict(self, state: State) -> Verdict:
+        return Verdict(state, self.reason, self.detail, self.subject, self.flag)

@@ -7,7 +7,7 @@ from spinrag.model.document import Document, Link
 from spinrag.model.job import Via
 from spinrag.model.network.response import Response
 from spinrag.model.url import host_of, is_web, split
-from spinrag.model.verdict import Reason, State, Verdict
+from spinrag.model.verdict import Flag, Reason, State, Verdict
 
 MAX_REFUSALS = 15  # in a row; fewer are just some closed pages
 MAX_FOLDERS = 3  # refusals in more are about us, not about the folders
@@ -96,7 +96,7 @@ class BlockDetector:
             return None
         if verdict.reason is Reason.BLOCKED and not is_web(url):
             return None  # the permissions of a file are about that file
-        is_challenge = verdict.detail.startswith(CHALLENGE)
+        is_challenge = verdict.flag is Flag.CHALLENGE
         self._refused += [url] * (CHALLENGE_WEIGHT if is_challenge else 1)
         if len(self._refused) < MAX_REFUSALS:
             return None

@@ -1,8 +1,10 @@
 """Decides whether a failed fetch is tried again soon, in a later run, or never."""
 
+from dataclasses import replace
+
 from spinrag.model.job import NEXT_RUN, Job
 from spinrag.model.network.response import Failure, Response
-from spinrag.model.verdict import Reason, State, Verdict
+from spinrag.model.verdict import Reason, State
 from spinrag.model.visit import Outcome, Visit
 
 FIRST_BACKOFF_SECONDS = 1  # doubles with each attempt
@@ -38,11 +40,11 @@ def failure_of(response: Response) -> Failure:
 def after_failure(job: Job, failure: Failure, visit: Visit) -> Outcome:
     reason, attempts = failure.reason, job.attempts + 1
     if reason is Reason.PRIVATE_ADDRESS:
-        return Outcome(job, Verdict(State.SKIPPED, reason, failure.detail))
+        return Outcome(job, failure.verdict(State.SKIPPED))
     if reason not in _ATTEMPTS:
-        return Outcome(job, Verdict(State.FAILED, reason, failure.detail), visit)
+        return Outcome(job, failure.verdict(State.FAILED), visit)
     if attempts < _ATTEMPTS[reason]:
         due = visit.at + FIRST_BACKOFF_SECONDS * 2**job.attempts
-        return Outcome(job, Verdict(State.QUEUED, reason, failure.detail), visit, due, attempts)
+        return Outcome(job, failure.verdict(State.QUEUED), visit, due, attempts)
     detail = failure.detail + (f", after {attempts} attempts" if attempts > 1 else "")
-    return Outcome(job, Verdict(State.FAILED, reason, detail), visit, NEXT_RUN)
+    return Outcome(job, replace(failure, detail=detail).verdict(State.FAILED), visit, NEXT_RUN)

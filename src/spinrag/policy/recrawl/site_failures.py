@@ -94,6 +94,8 @@ class PendingAnswer:
     fingerprint: str
     old_content: bytes | None
     detail: str
+    target: str
+    """Where it redirects to, if it does."""
 
 
 def is_majority(part: float, whole: float) -> bool:

@@ -36,5 +36,4 @@ class TrapState:
 
 
 def trap_verdict(reason: Reason, pattern: str, evidence: str) -> Verdict:
-    """Return the verdict that blocks a URL. Reports read the detail's first word as the pattern."""
-    return Verdict(State.SKIPPED, reason, f"{pattern} {evidence}")
+    return Verdict(State.SKIPPED, reason, f"{pattern} {evidence}", subject=pattern)

@@ -95,7 +95,7 @@ class ExtraRequests:
         blocked: dict[str, list[str]] = defaultdict(list)
         for url, _, _, verdict in site.verdicts():
             if verdict.reason is Reason.TRAP:
-                blocked[verdict.detail.partition(" ")[0]].append(url)
+                blocked[verdict.subject].append(url)
         known = {url for urls in blocked.values() for url in urls}
         for pattern, urls in islice(blocked.items(), MAX_TRAP_PATTERNS):
             queue, end = deque(urls), min(max_done, self.done + MAX_TRAP_REQUESTS)
@@ -173,7 +173,7 @@ class ExtraRequests:
         throttle.on_sent(time.monotonic())
         result = await fetcher.fetch(Request(url, MAX_PAGE_BYTES, _has_links, truncate=True))
         if isinstance(result, Failure):
-            site.failures[url] = Verdict(State.FAILED, result.reason, result.detail)
+            site.failures[url] = result.verdict(State.FAILED)
             self._failures[host] += result.reason is not Reason.CERTIFICATE
             return None
         seen = _parse_html(result)

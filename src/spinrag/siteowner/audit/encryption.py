@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from spinrag.model.text import count
 from spinrag.model.url import origin_of
-from spinrag.model.verdict import Reason, Verdict
+from spinrag.model.verdict import Flag, Verdict
 from spinrag.policy.politeness.block_detection import looks_like_login
 from spinrag.siteowner.audit.report import Finding, FindingKind, Severity
 from spinrag.siteowner.audit.site import AuditedSite
@@ -13,8 +13,8 @@ from spinrag.siteowner.audit.site import AuditedSite
 _HTTPS_REMEDY = "Serve it over HTTPS, and let plain HTTP do nothing but redirect there."
 _CERTIFICATE_REMEDIES = {
     "expired": "Renew the certificate, and let a program do so from now on.",
-    "not yet valid": "Check the dates of the certificate, and the clock of this machine.",
-    "subject name": "Get a certificate that names this host.",
+    "early": "Check the dates of the certificate, and the clock of this machine.",
+    "wrong-host": "Get a certificate that names this host.",
     "": "Get a certificate from a public authority, and serve it with its intermediates."
     " If the authority is your own, give it to the audit with --ca-cert.",
 }
@@ -83,20 +83,18 @@ def _plain_site(url: str, message: str, *evidence: str) -> Finding:
 
 def is_bad_certificate(verdict: Verdict) -> bool:
     """Return whether a URL, or a redirect of its robots.txt, failed on a certificate."""
-    if verdict.reason is Reason.ROBOTS_UNREACHABLE:
-        return "certificate" in verdict.detail.partition("/robots.txt: ")[2]
-    return verdict.reason is Reason.CERTIFICATE
+    return verdict.flag is Flag.BAD_CERTIFICATE
 
 
 def bad_certificates(site: AuditedSite) -> Iterator[Finding]:
     """Yield one finding for each origin with a certificate that cannot be trusted."""
     bad = {
-        origin_of(url): (url, verdict.detail)
+        origin_of(url): (url, verdict)
         for url, verdict in reversed(site.failed().items())
         if is_bad_certificate(verdict)
     }
-    for url, detail in bad.values():
-        remedy = next(text for phrase, text in _CERTIFICATE_REMEDIES.items() if phrase in detail)
+    for url, verdict in bad.values():
+        remedy, detail = _CERTIFICATE_REMEDIES[verdict.subject], verdict.detail
         subject = "It redirects to a certificate that" if url.startswith("http:") else ""
         message = f"{subject or 'Its certificate'} cannot be trusted, so it was not read."
         yield Finding(FindingKind.BAD_CERTIFICATE, url, message, Severity.HIGH, (detail,), remedy)

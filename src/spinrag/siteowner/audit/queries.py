@@ -5,9 +5,10 @@ from typing import NamedTuple
 
 from spinrag.model.document import Link
 from spinrag.model.job import JobKind, Via
-from spinrag.model.verdict import Reason, State, Verdict
+from spinrag.model.verdict import Verdict
 from spinrag.store.compression import decompress_links
 from spinrag.store.db.database import Database
+from spinrag.store.frontier.states import VERDICT
 
 PAGE_ROWS = 500
 
@@ -21,11 +22,9 @@ class UrlVerdict(NamedTuple):
 
 def url_verdicts(db: Database) -> Iterator[UrlVerdict]:
     """Of every URL, in the order in which they were found."""
-    sql = "SELECT id, url, kind, via, state, reason, detail FROM urls WHERE id > ? ORDER BY id"
-    for _, url, kind, via, state, reason, detail in db.walk(sql, size=PAGE_ROWS):
-        yield UrlVerdict(
-            url, JobKind(kind), Via(via), Verdict(State(state), Reason(reason), detail)
-        )
+    sql = f"SELECT id, url, kind, via, {VERDICT} FROM urls WHERE id > ? ORDER BY id"
+    for _, url, kind, via, *verdict in db.walk(sql, size=PAGE_ROWS):
+        yield UrlVerdict(url, JobKind(kind), Via(via), Verdict.from_row(*verdict))
 
 
 def pages_with_links(db: Database) -> Iterator[tuple[str, tuple[Link, ...]]]:

@@ -113,8 +113,7 @@ def open_listings(site: AuditedSite) -> Iterator[Finding]:
 
 def traps(site: AuditedSite) -> Iterator[Finding]:
     handled = set(site.finite_patterns)
-    for reason, detail, total, url in urls.trap_summaries(site.db, MAX_TRAPS):
-        pattern = detail.partition(" ")[0]
+    for reason, pattern, detail, total, url in urls.trap_summaries(site.db, MAX_TRAPS):
         if pattern in handled:
             continue
         handled.add(pattern)

@@ -93,7 +93,8 @@ async def _fetch(text: str, options: Options) -> RobotsSource:
         raise SpinragError(f"{no_file}cannot fetch {url}: {result.detail}")
     if result.status >= 500 or result.status == 429:
         raise SpinragError(
-            f"{url} answers {result.status_text}; while it does, polite robots keep off the whole site"
+            f"{url} answers {result.status_text}; while it does, polite robots keep off the whole"
+            " site"
         )
     return RobotsSource(result.body if result.is_success else b"", url, result.status)
 

@@ -64,7 +64,10 @@ CREATE TABLE urls (
     crashes {INTEGER} NOT NULL DEFAULT 0,
     shortened BOOLEAN NOT NULL DEFAULT FALSE,  -- found nearer to a seed than its links were told
     recrawl {INTEGER} NOT NULL DEFAULT 0,  -- the latest that has dealt with it
-    hidden_visit {INTEGER}  -- its latest, while an option or the lack of a link leaves it out
+    hidden_visit {INTEGER},  -- its latest, while an option or the lack of a link leaves it out
+    -- What the detail says in words, for code to read: see model.verdict.Verdict.
+    subject {TEXT} NOT NULL DEFAULT '',
+    flag {TEXT} NOT NULL DEFAULT ''
 );
 CREATE INDEX urls_queue ON urls (host, due, priority{postgres:, id}) WHERE due IS NOT NULL;
 CREATE INDEX urls_requisites ON urls (host{postgres:, id}) WHERE due IS NOT NULL AND kind = 'requisite';
@@ -210,6 +213,8 @@ CREATE TABLE pending (
     state {TEXT} NOT NULL,
     reason {TEXT} NOT NULL,
     detail {TEXT} NOT NULL,
+    subject {TEXT} NOT NULL,
+    flag {TEXT} NOT NULL,
     content {BLOB},
     rank {INTEGER},
     relevance {REAL}

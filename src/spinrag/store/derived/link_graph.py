@@ -124,7 +124,7 @@ def aliases(db: Database) -> dict[int, list[int]]:
                 WHERE alias.state = 'duplicate' AND shown.state = 'indexed' AND {may_tell}
                 UNION ALL
                 SELECT alias.id, shown.id FROM urls AS alias
-                JOIN urls AS shown ON shown.url = alias.detail
+                JOIN urls AS shown ON shown.url = alias.subject
                 WHERE alias.state = 'redirect' AND alias.visit IS NOT NULL AND {may_tell}"""
         )
     )

@@ -168,8 +168,8 @@ def _link_row(link: DiscoveredLink, purpose: str) -> Row:
     verdict = link.verdict
     return (
         link.url, host_of(link.url), link.kind.value, link.seed, link.parent, link.via.value,
-        link.depth, " ".join(link.redirects), verdict.state.value, verdict.reason.value, verdict.detail,
-        link.unproductive, link.priority, link.note, link.memo, purpose,
+        link.depth, " ".join(link.redirects), verdict.state.value, verdict.reason.value,
+        verdict.detail, link.unproductive, link.priority, link.note, link.memo, purpose,
         AT_ONCE if verdict.state is State.QUEUED else None,
     )  # fmt: skip
 

@@ -39,6 +39,8 @@ AFTER_NEW_URLS = AT_ONCE + 1
 CURRENT_PURPOSE = """coalesce((SELECT iif(check_only, 'check', 'recrawl') FROM recrawls
                                WHERE ended IS NULL), '')"""
 """The SQL for the `Purpose` of a URL that is queued now."""
+VERDICT = "state, reason, detail, subject, flag"
+"""The columns that `Verdict.from_row` takes."""
 REFUSED = "urls.visit IS NULL AND urls.state IN ('skipped', 'noted', 'indexed')"
 """The condition for a refused URL. One that is indexed without a request has only its name."""
 
@@ -64,8 +66,11 @@ def may_be_guessed(url: str) -> bool:
     return url[-1] == "/" or scheme_for(url).has_opaque_paths
 
 
-def _verdict_of(source: str) -> str:
-    return f"state = {source}.state, reason = {source}.reason, detail = {source}.detail"
+_NO_FACTS = "subject = '', flag = ''"  # only the outcome of a job has these
+
+
+def _verdict_of(source: str, facts: str = _NO_FACTS) -> str:
+    return f"state = {source}.state, reason = {source}.reason, detail = {source}.detail, {facts}"
 
 
 def rejudge(source: str) -> str:
@@ -76,7 +81,7 @@ def rejudge(source: str) -> str:
 INDEX_BY_NAME = "state = 'indexed', reason = excluded.reason, detail = excluded.detail"
 """This is for an upsert."""
 
-QUEUE = f"state = 'queued', reason = '', detail = '', due = {AT_ONCE}"
+QUEUE = f"state = 'queued', reason = '', detail = '', {_NO_FACTS}, due = {AT_ONCE}"
 
 
 def queue_if(condition: str) -> str:
@@ -88,12 +93,12 @@ def queue_if(condition: str) -> str:
 def queue_again(purpose: str = CURRENT_PURPOSE) -> str:
     """Queue behind the new URLs. `purpose` is SQL. A page that has text keeps its state."""
     return f"""state = iif(content IS NULL, 'queued', state),
-               reason = iif(content IS NULL, '', reason),
-               detail = '', attempts = 0, due = {AFTER_NEW_URLS}, errand = {purpose}"""
+               reason = iif(content IS NULL, '', reason), detail = '', {_NO_FACTS},
+               attempts = 0, due = {AFTER_NEW_URLS}, errand = {purpose}"""
 
 
-QUEUE_AS_NEW = f"""state = 'queued', reason = '', detail = '', content = NULL, rank = NULL,
-                   due = {NEXT_RUN}, errand = 'recrawl', attempts = 0, recrawl = 0"""
+QUEUE_AS_NEW = f"""state = 'queued', reason = '', detail = '', {_NO_FACTS}, content = NULL,
+                   rank = NULL, due = {NEXT_RUN}, errand = 'recrawl', attempts = 0, recrawl = 0"""
 """The next recrawl fetches the URL, and stores its answer as a first one."""
 
 DEFER = f"due = {NEXT_RUN}"
@@ -101,7 +106,7 @@ DEFER = f"due = {NEXT_RUN}"
 
 def skip(reason: Reason, detail: str = "''") -> str:
     """Take a URL out of the frontier without a request. `detail` is SQL."""
-    return f"state = 'skipped', reason = '{reason}', detail = {detail}, due = NULL"
+    return f"state = 'skipped', reason = '{reason}', detail = {detail}, {_NO_FACTS}, due = NULL"
 
 
 def hide(source: str) -> str:
@@ -121,7 +126,8 @@ UNHIDE = f"""{MARK_DUPLICATE}, visit = hidden_visit, hidden_visit = NULL,
 
 def record_outcome(source: str) -> str:
     """Take the values of a `UrlUpdate` from the table `source`, and point to the latest visit."""
-    return f"""{_verdict_of(source)}, kind = {source}.kind,
+    facts = f"subject = {source}.subject, flag = {source}.flag"
+    return f"""{_verdict_of(source, facts)}, kind = {source}.kind,
                content = {source}.content, rank = {source}.rank,
                relevance = coalesce({source}.relevance, urls.relevance),
                due = {source}.due, attempts = {source}.attempts,
@@ -136,6 +142,7 @@ UNLIST = """state = 'noted', reason = 'unlisted',
 RELIST = "state = 'noted', reason = '', visit = NULL, name = NULL"
 """The URL then counts as refused, so that its listing can add it like a new one."""
 
-FORGET = """state = 'gone', reason = 'forgotten', detail = '', trail = '', errand = '',
+FORGET = f"""state = 'gone', reason = 'forgotten', detail = '', {_NO_FACTS},
+            trail = '', errand = '',
             visit = NULL, hidden_visit = NULL, content = NULL, rank = NULL, due = NULL,
             shortened = FALSE, name = NULL, type = NULL, listed_size = NULL, listed_time = NULL"""

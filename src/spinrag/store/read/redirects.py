@@ -17,7 +17,7 @@ def redirect_chain(db: Database, entry: UrlRecord | None) -> Iterator[UrlRecord]
             return
         yield entry
         is_moved = entry.verdict.state is State.REDIRECT
-        entry = urls.by_url(db, entry.verdict.detail) if is_moved else None
+        entry = urls.by_url(db, entry.verdict.subject) if is_moved else None
 
 
 def final_url(db: Database, entry: UrlRecord) -> UrlRecord:

@@ -4,12 +4,13 @@ import json
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, fields
 from functools import partial
+from typing import NamedTuple
 
 from spinrag.model.document import Document, Heading, Link
 from spinrag.model.job import JobKind, Via
 from spinrag.model.records import record
 from spinrag.model.url import MAX_URL_CHARACTERS, has_scheme, parse_url
-from spinrag.model.verdict import Reason, State, Verdict
+from spinrag.model.verdict import Flag, Reason, State, Verdict
 from spinrag.store.compression import (
     anchor_text,
     damage_error,
@@ -18,9 +19,11 @@ from spinrag.store.compression import (
     decompress_text,
 )
 from spinrag.store.db.database import Database, Row
+from spinrag.store.frontier.states import TRAP_REASONS, VERDICT
 from spinrag.store.read import listed_files
 
 PAGE_ROWS = 100
+SAMPLED_PAGES = 20_000  # the latest, so that a summary costs the same at any size
 
 
 @record
@@ -63,7 +66,7 @@ class StateCount:
     count: int
 
 
-_COLUMNS = f"""urls.id, urls.url, host, kind, seed, parent, via, depth, state, reason, detail, due,
+_COLUMNS = f"""urls.id, urls.url, host, kind, seed, parent, via, depth, {VERDICT}, due,
     at, status, content_type, iif(urls.url {{glob:ftp*/}}, NULL, coalesce(listed_size, size)),
     etag, last_modified, snippet_limit,
     visits.credentialed OR (name IS NOT NULL AND {listed_files.LISTING.format("credentialed")}),
@@ -72,11 +75,11 @@ _ENTRIES = f"SELECT {_COLUMNS} FROM urls LEFT JOIN visits ON visits.id = urls.vi
 
 
 def _entry(row: Row) -> UrlRecord:
-    id, url, host, kind, seed, parent, via, depth, state, reason, detail, *rest = row
+    id, url, host, kind, seed, parent, via, depth = row[:8]
     try:
-        verdict = Verdict(State(state), Reason(reason), detail)
+        verdict = Verdict.from_row(*row[8:13])
         return UrlRecord(
-            id, url, host, JobKind(kind), seed, parent, Via(via), depth, verdict, *rest
+            id, url, host, JobKind(kind), seed, parent, Via(via), depth, verdict, *row[13:]
         )
     except ValueError:
         raise damage_error("the row of a URL is garbled") from None
@@ -258,16 +261,52 @@ def tallies(db: Database, by_host: bool = False) -> list[StateCount]:
     return [StateCount(State(s), Reason(r), host, count) for s, r, host, count in rows]
 
 
-def trap_summaries(db: Database, limit: int) -> list[tuple[Reason, str, int, str]]:
-    """The largest cuts of the trap rules: reason, detail, number of URLs, and one of them."""
+class TrapSummary(NamedTuple):
+    reason: Reason
+    pattern: str
+    detail: str
+    skipped: int
+    example: str
+
+
+def trap_summaries(db: Database, limit: int) -> list[TrapSummary]:
+    """Return the patterns that the trap rules have blocked, the one with the most URLs first."""
     rows = db.rows(
-        """SELECT reason, detail, total, (SELECT url FROM urls WHERE id = first)
-           FROM (SELECT reason, detail, count(*) AS total, min(id) AS first FROM urls
-                 WHERE reason IN ('trap', 'maze', 'idle-parameter') GROUP BY 1, 2) AS cuts
-           ORDER BY total DESC LIMIT ?""",
+        f"""SELECT reason, subject, detail, total, url
+            FROM (SELECT count(*) AS total, min(id) AS first FROM urls
+                  WHERE reason IN {TRAP_REASONS} GROUP BY reason, detail) AS traps
+            JOIN urls ON id = first ORDER BY total DESC, first LIMIT ?""",
         limit,
     )
-    return [(Reason(reason), detail, total, url) for reason, detail, total, url in rows]
+    return [TrapSummary(Reason(reason), *rest) for reason, *rest in rows]
+
+
+class FlaggedHost(NamedTuple):
+    flagged: int
+    pages: int
+    has_flagged_seed: bool
+    example: str
+    subject: str
+
+
+def flagged_hosts(db: Database, flag: Flag) -> list[FlaggedHost]:
+    """Count the latest pages that have a flag, by host. The host with the most comes first."""
+    rows = db.rows(
+        """SELECT found, pages, has_seed, url, subject
+           FROM (SELECT count(*) FILTER (WHERE is_flagged) AS found, count(*) AS pages,
+                        count(*) FILTER (WHERE is_flagged AND depth = 0) > 0 AS has_seed,
+                        min(iif(is_flagged, id, NULL)) AS first
+                 FROM (SELECT id, host, depth, flag = ? AS is_flagged
+                       FROM urls {sqlite:INDEXED BY urls_visited}
+                       WHERE visit IS NOT NULL AND kind = 'page'
+                         AND state IN ('indexed', 'duplicate', 'fetched', 'noted')
+                       ORDER BY id DESC LIMIT ?) AS latest
+                 GROUP BY host) AS sites
+           JOIN urls ON urls.id = first ORDER BY found DESC""",
+        flag.value,
+        SAMPLED_PAGES,
+    )
+    return list(map(FlaggedHost._make, rows))
 
 
 def indexed_under(db: Database, seed: int) -> int:

@@ -147,7 +147,7 @@ class RecrawlWriter:
     def _after_answer(self, outcome: Outcome, visit: Visit, stored: StoredPage) -> None:
         job, comparison = outcome.job, self._comparison
         if twin := comparison.namesake_of(outcome):
-            self._batch.apply(Outcome(job, Verdict(State.DUPLICATE, Reason.IDENTICAL, twin)))
+            self._batch.apply(Outcome(job, Verdict(State.DUPLICATE, Reason.IDENTICAL, twin, twin)))
             self.writes.count_checked(job, stored)
             return
         is_lost = is_present(stored.verdict) and not is_present(outcome.verdict)
@@ -209,7 +209,9 @@ class RecrawlWriter:
         if is_present(stored.verdict) != is_present(verdict):
             if is_present(verdict):
                 return Difference(url, ChangeKind.ADDED, None, new.digest if new else None)
-            detail = f"{verdict.reason}: {verdict.detail}"
+            detail = (
+                f"{verdict.reason}: {verdict.detail}" if verdict.detail else verdict.reason.value
+            )
             return Difference(url, ChangeKind.GONE, stored.content, None, detail)
         if not (visit and is_present(verdict)):
             return None

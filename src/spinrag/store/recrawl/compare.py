@@ -163,7 +163,8 @@ class Comparison:
         """Return the fingerprint and the sketch by which a stand-in is recognised."""
         visit, digest = outcome.visit, self.stored[outcome.job.id].content
         if outcome.verdict.state is State.REDIRECT:
-            return blake2b(outcome.verdict.detail.partition("?")[0].encode()).hexdigest()[:16], None
+            target = outcome.verdict.subject.partition("?")[0]
+            return blake2b(target.encode()).hexdigest()[:16], None
         if not (new := visit and (visit.content.document if visit.content else visit.unindexed)):
             return "", None
         return fingerprint_of(new), sketch_of(

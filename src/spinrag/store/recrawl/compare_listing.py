@@ -6,7 +6,7 @@ from spinrag.model.change import ChangeKind, FindingStatus
 from spinrag.model.job import ListedEntry, Purpose
 from spinrag.model.schemes.ftp import is_folder
 from spinrag.model.url import is_web
-from spinrag.model.verdict import Reason, State
+from spinrag.model.verdict import Flag, Reason, State
 from spinrag.model.visit import Outcome
 from spinrag.policy.recrawl.change_detection import is_same_time
 from spinrag.policy.recrawl.site_failures import Symptom
@@ -42,7 +42,7 @@ class ListingDiff:
         listed = {item.url: item for item in self._batch.relisted.get(job.id, ())}
         differs = self._compare_listed(listed, takes_in)
         is_forbidden = verdict.reason is Reason.ROBOTS
-        is_whole = verdict.state is State.INDEXED and not verdict.detail
+        is_whole = verdict.state is State.INDEXED and verdict.flag is not Flag.PARTIAL
         if is_whole or is_lost or is_forbidden or verdict.reason is Reason.LINKS_ONLY:
             sql = f"SELECT id, url FROM urls WHERE parent = ? AND {_NAMED}"
             for id, url in self._db.rows(sql, job.id):

@@ -23,7 +23,7 @@ from spinrag.store.recrawl.sites import IS_PAGE
 from spinrag.store.write.batch import UrlUpdate, update_urls
 from spinrag.warc.surt import surt
 
-_UPDATE = "kind, state, reason, detail, content, rank, relevance"
+_UPDATE = "kind, state, reason, detail, subject, flag, content, rank, relevance"
 _LATEST_CAPTURE = """id IN (SELECT (SELECT max(id) FROM captures AS own
                                     WHERE own.key = wanted.key AND own.url = wanted.url)
                             FROM wanted)"""
@@ -56,8 +56,9 @@ def add(db: Database, recrawl: int, answers: Sequence[NewPending]) -> None:
     goes_on = f"(pending.symptom IN {faults}) = (excluded.symptom IN {faults})"
     new = ", ".join(f"excluded.{column}" for column in _UPDATE.split(", "))
     db.with_values(
-        f"""WITH answer AS ({{values:url, kind, state, reason, detail, content BLOB, rank INTEGER,
-                                    relevance REAL, origin, symptom, fingerprint, sketch}})
+        f"""WITH answer AS ({{values:url, kind, state, reason, detail, subject, flag, content BLOB,
+                                    rank INTEGER, relevance REAL, origin, symptom, fingerprint,
+                                    sketch}})
             INSERT INTO pending (recrawl, recrawls, since, url, {_UPDATE}, origin, symptom,
                                  fingerprint, sketch)
             SELECT {recrawl}, 1, {time.time()}, * FROM answer WHERE TRUE
@@ -69,7 +70,7 @@ def add(db: Database, recrawl: int, answers: Sequence[NewPending]) -> None:
                 since = iif({goes_on} AND pending.since < excluded.since,
                             pending.since, excluded.since)""",
         [
-            (*a.update[:8], origin_of(a.url), a.symptom.value, a.fingerprint, json.dumps(a.sketch))
+            (*a.update[:10], origin_of(a.url), a.symptom.value, a.fingerprint, json.dumps(a.sketch))
             for a in answers
         ],
         key_columns=1,
@@ -125,7 +126,8 @@ def of_origin(db: Database, origin: str, recrawl: int) -> list[PendingAnswer]:
     rows = db.rows(
         f"""SELECT symptom, sketch, urls.id, urls.url, seed, parent, depth, {IS_PAGE},
                    urls.visit IS NULL,
-                   pending.recrawl = ?, recrawls, since, fingerprint, urls.content, pending.detail
+                   pending.recrawl = ?, recrawls, since, fingerprint, urls.content,
+                   pending.detail, pending.subject
             FROM pending JOIN urls ON urls.id = pending.url WHERE origin = ? ORDER BY urls.id""",
         *(recrawl, origin),
     )
@@ -173,7 +175,7 @@ def destination(db: Database, url: str) -> Destination | None:
     for _ in range(MAX_HOPS):
         rows = db.rows(
             """SELECT coalesce(pending.state, iif(urls.reason = 'unlinked', 'gone', urls.state)),
-                      coalesce(pending.detail, urls.detail),
+                      coalesce(pending.subject, urls.subject),
                       iif(pending.url IS NULL, urls.content, pending.content),
                       EXISTS (SELECT 1 FROM findings
                               WHERE findings.url = urls.url AND findings.kind = 'added'
@@ -183,8 +185,8 @@ def destination(db: Database, url: str) -> Destination | None:
         )
         if not rows:
             break
-        [(state, detail, content, is_new)] = rows
-        found, url = Destination(url, State(state), content, is_new), detail
+        [(state, target, content, is_new)] = rows
+        found, url = Destination(url, State(state), content, is_new), target
         if found.state is not State.REDIRECT:
             break
     return found

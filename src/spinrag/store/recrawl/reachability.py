@@ -84,21 +84,21 @@ def _pages(db: Database, ids: Sequence[int], found: Reach, past_pending: bool) -
         f"""SELECT urls.id, urls.url, recrawl, visit IS NOT NULL AND {_LEADS_ON}, {_IS_UNREAD},
                    {_IS_NAMESAKE}, reason = 'unlinked',
                    EXISTS (SELECT 1 FROM pending WHERE pending.url = urls.id),
-                   seed, detail, links, iif(reason IN ('sitemap', 'feed'), entries, NULL)
+                   seed, subject, links, iif(reason IN ('sitemap', 'feed'), entries, NULL)
             FROM urls LEFT JOIN visits ON visits.id = urls.visit
             LEFT JOIN sitemap_entries ON sitemap_entries.url = urls.id
             WHERE urls.id IN ({{values}})""",
         [(id,) for id in ids],
     )
     for id, url, recrawl, leads_on, is_unread, is_namesake, is_unlinked, is_pending, *rest in rows:
-        seed, detail, links, entries = rest
+        seed, subject, links, entries = rest
         if leads_on or is_unread:
             origin, asked_in = origin_of(url), -1 if is_unread else recrawl
             found.oldest_recrawl[origin] = min(asked_in, found.oldest_recrawl.get(origin, asked_in))
         if is_namesake or is_unlinked:
             found.to_read.append(id)
         if is_namesake:
-            yield seed, detail, None, None
+            yield seed, subject, None, None
         elif leads_on and (past_pending or not is_pending):
             yield seed, None, links, entries
 
@@ -123,7 +123,7 @@ def needing_a_link(db: Database) -> Iterator[Linked]:
         f"""SELECT urls.id, urls.url, content,
                    content IS NOT NULL OR reason IN ('links-only', 'copied'),
                    (SELECT id FROM urls AS target
-                    WHERE urls.state = 'redirect' AND target.url = urls.detail),
+                    WHERE urls.state = 'redirect' AND target.url = urls.subject),
                    unlinked_in, (SELECT started FROM recrawls WHERE id = unlinked_in)
             FROM urls {{sqlite:INDEXED BY urls_visited}} LEFT JOIN checks ON checks.url = urls.id
             WHERE urls.id > ? AND urls.visit IS NOT NULL AND {_LEADS_ON} AND {_NEEDS_A_LINK}

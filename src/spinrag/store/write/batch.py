@@ -32,6 +32,8 @@ class UrlUpdate(NamedTuple):
     state: str
     reason: str
     detail: str
+    subject: str = ""
+    flag: str = ""
     content: bytes | None = None
     rank: int | None = None
     relevance: float | None = None
@@ -47,6 +49,8 @@ class UrlUpdate(NamedTuple):
             verdict.state.value,
             verdict.reason.value,
             verdict.detail,
+            verdict.subject,
+            verdict.flag.value,
             visit.content.digest if visit and visit.content else None,
             _rank(job.url, visit),
             outcome.relevance,
@@ -271,8 +275,8 @@ def update_urls(db: Database, updates: Sequence[UrlUpdate]) -> None:
     )
     replacing = [update for update in updates if update.id not in kept]
     db.with_values(
-        f"""WITH outcome AS ({{values:id, kind, state, reason, detail, content BLOB, rank INTEGER,
-                                     relevance REAL, due REAL, attempts}})
+        f"""WITH outcome AS ({{values:id, kind, state, reason, detail, subject, flag, content BLOB,
+                                     rank INTEGER, relevance REAL, due REAL, attempts}})
             UPDATE urls SET {states.record_outcome("outcome")}
             FROM outcome WHERE urls.id = outcome.id""",
         replacing,

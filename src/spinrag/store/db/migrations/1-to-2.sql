@@ -8,6 +8,19 @@ ALTER TABLE urls ADD COLUMN recrawl {INTEGER} NOT NULL DEFAULT 0;
 ALTER TABLE urls ADD COLUMN hidden_visit {INTEGER};
 CREATE INDEX urls_hidden ON urls (id) WHERE hidden_visit IS NOT NULL;
 
+-- Format 1 kept these facts only in the words of the detail.
+ALTER TABLE urls ADD COLUMN subject {TEXT} NOT NULL DEFAULT '';
+ALTER TABLE urls ADD COLUMN flag {TEXT} NOT NULL DEFAULT '';
+UPDATE urls SET subject = detail WHERE state = 'redirect' OR state = 'duplicate' AND content IS NULL;
+UPDATE urls SET subject = substr(detail, 1, CAST({instr}(detail || ' ', ' ') - 1 AS INTEGER))
+WHERE reason IN ('trap', 'maze', 'idle-parameter');
+UPDATE urls SET flag = 'needs-scripts' WHERE detail LIKE 'scripts seem to make its text%';
+UPDATE urls SET flag = 'rendered' WHERE detail LIKE 'rendered in a browser%';
+UPDATE urls SET flag = 'render-failed', subject = substr(detail, 41)
+WHERE detail LIKE 'read as served, since rendering failed: %';
+UPDATE urls SET flag = 'truncated' WHERE detail = 'the archive held only its start';
+UPDATE findings SET detail = rtrim(detail, ': ') WHERE detail LIKE '%: ';
+
 -- In PostgreSQL this index no longer holds the detail, which may be too long for an index row.
 DROP INDEX urls_cut;
 CREATE INDEX urls_cut ON urls (reason{sqlite:, detail}{postgres:, id})
@@ -67,6 +80,8 @@ CREATE TABLE pending (
     state {TEXT} NOT NULL,
     reason {TEXT} NOT NULL,
     detail {TEXT} NOT NULL,
+    subject {TEXT} NOT NULL,
+    flag {TEXT} NOT NULL,
     content {BLOB},
     rank {INTEGER},
     relevance {REAL}

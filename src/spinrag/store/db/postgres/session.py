@@ -95,8 +95,8 @@ class PostgresSession:
         try:
             if not has_own_session(connection, connect):
                 raise SpinragError(
-                    f"{self.dsn.display_url} is a connection pooler in transaction or statement mode,"
-                    " where one collection could write into another. Connect to PostgreSQL"
+                    f"{self.dsn.display_url} is a connection pooler in transaction or statement"
+                    " mode, where one collection could write into another. Connect to PostgreSQL"
                     " directly, or through a pool with pool_mode=session"
                 )
             connection.adapters.register_loader("numeric", _IntegerLoader)
@@ -119,8 +119,9 @@ class PostgresSession:
                 return
             time.sleep(RETRY_SECONDS)
         raise CollectionBusyError(
-            f"the connection to {self.dsn.display_url} broke, and another command took the collection"
-            " meanwhile. What was stored is safe; run this command again when that one has ended"
+            f"the connection to {self.dsn.display_url} broke, and another command took the"
+            " collection meanwhile. What was stored is safe; run this command again when that one"
+            " has ended"
         )
 
     @contextmanager
