@@ -64,3 +64,9 @@ def test_every_module_that_the_manual_names_exists():
     assert named
     places = (ROOT, ROOT / "src/spinrag")
     assert [name for name in named if not any((base / name).exists() for base in places)] == []
+
+
+def test_the_examples_of_extending_are_those_that_are_tested():
+    shown = re.findall(r"```python\n(.*?)```", (ROOT / "docs/extending.md").read_text(), re.DOTALL)
+    tested = [file.read_text() for file in ROOT.glob("tests/extending/examples/*.py")]
+    assert sorted(shown) == sorted(tested) != []
