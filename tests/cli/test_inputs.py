@@ -10,7 +10,8 @@ from hypothesis import strategies as st
 from spinrag.cli.inputs.config import read_config
 from spinrag.cli.inputs.seeds import read_seeds
 from spinrag.model.errors import UsageError
-from spinrag.model.url import SCHEMES, parse_url, scheme_of
+from spinrag.model.schemes.registry import SCHEMES
+from spinrag.model.url import parse_url, scheme_of
 
 seeded = settings(
     derandomize=True,

@@ -149,7 +149,7 @@ def test_any_pages_leave_statistics_that_survive_the_store(visits, replies):
 names, numbers = st.text(max_size=5), st.floats(allow_nan=False)
 records = st.builds(
     PatternStats,
-    unproductive=...,
+    barren=...,
     extent=...,
     proof=names,
     inbred=numbers,

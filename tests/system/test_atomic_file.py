@@ -13,10 +13,10 @@ from spinrag.system import atomic_file
 WRITE_AND_WAIT = """
 import os, sys
 from pathlib import Path
-from spinrag.export.output import replacing
+from spinrag.export.output import replace_file
 if sys.argv[2] == "named":
     vars(os).pop("O_TMPFILE", None)
-with replacing(Path(sys.argv[1])) as file:
+with replace_file(Path(sys.argv[1])) as file:
     file.write(b"half" * 10_000)
     print("writing", flush=True)
     sys.stdin.read()
