@@ -288,7 +288,7 @@ def test_the_command_shows_the_harvest(serve, cli):
     ],
 )
 def test_a_topic_is_recognised_in_other_forms_and_languages(language, topic, text):
-    lexicon = TermExtractor(language, topic)
-    assert lexicon.topic
-    assert set(lexicon.topic) <= lexicon.terms(text)
-    assert lexicon.terms("tulips in a garden").isdisjoint(lexicon.topic)
+    extractor = TermExtractor(language, topic)
+    assert extractor.topic
+    assert set(extractor.topic) <= extractor.terms(text)
+    assert extractor.terms("tulips in a garden").isdisjoint(extractor.topic)

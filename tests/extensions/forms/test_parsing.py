@@ -2,18 +2,18 @@
 
 import pytest
 
-from spinrag.extensions.forms.classifier import vetted
-from spinrag.extensions.forms.inputs import menus_of, readied
-from spinrag.extensions.forms.pagination import lists_results
-from spinrag.extensions.forms.parser import forms_at
+from spinrag.extensions.forms.classifier import vet_form
+from spinrag.extensions.forms.inputs import menus_of, prepare_form
+from spinrag.extensions.forms.pagination import is_result_list
+from spinrag.extensions.forms.parser import parse_forms
 
 PAGE = "http://example.org/a/page?x=1"
 BOX = '<input name="q">'
 
 
 def only(html: str, charset: str = "utf-8"):
-    (form,) = forms_at(PAGE, html.encode(charset), charset)
-    return vetted(form)
+    (form,) = parse_forms(PAGE, html.encode(charset), charset)
+    return vet_form(form)
 
 
 @pytest.mark.parametrize(
@@ -41,7 +41,7 @@ def only(html: str, charset: str = "utf-8"):
 def test_a_form_is_submitted_as_a_browser_would(html, target):
     form, objection = only(html)
     assert not objection
-    assert readied(form).url_for({"q": "é x"}) == "http://example.org" + target
+    assert prepare_form(form).url_for({"q": "é x"}) == "http://example.org" + target
 
 
 def test_words_are_sent_in_the_encoding_of_the_page():
@@ -141,4 +141,4 @@ def test_the_other_pages_of_a_program_that_also_searches_are_no_lists(query, is_
         f"""<form action=/index.php><input type=hidden name=do value=search>{BOX}
         <select name=cat><option>1<option>2</select>"""
     )
-    assert lists_results(f"{form.action}?{query}", form) is is_list
+    assert is_result_list(f"{form.action}?{query}", form) is is_list

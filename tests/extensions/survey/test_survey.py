@@ -12,7 +12,7 @@ pytestmark = pytest.mark.slow
 
 LOOPBACK = "127.0.0.0/8"
 INNER = [f"/{n}" for n in range(20)]
-FEW = 1 + rules.SPARE_PAGES
+FEW = 1 + rules.EXTRA_PAGES
 
 
 @pytest.fixture
@@ -61,14 +61,14 @@ def test_it_takes_a_few_pages_of_each_host_until_it_is_reset(hosts, survey, craw
 
 
 def test_new_hosts_go_before_second_pages(hosts, survey, monkeypatch):
-    monkeypatch.setattr("spinrag.extensions.survey.scheduler.LULL_SECONDS", 60)
+    monkeypatch.setattr("spinrag.extensions.survey.scheduler.GRACE_SECONDS", 60)
     sites = hosts(8)
     survey(sites[0].url, max_pages=8)
     assert [site.pages for site in sites] == [["/"]] * 8
 
 
 def test_a_host_that_stalls_holds_up_no_other(hosts, survey, monkeypatch):
-    monkeypatch.setattr("spinrag.extensions.survey.scheduler.LULL_SECONDS", 0)
+    monkeypatch.setattr("spinrag.extensions.survey.scheduler.GRACE_SECONDS", 0)
     first, slow = hosts(2)
 
     def late(request):
@@ -105,7 +105,7 @@ def test_a_failing_server_is_asked_once_and_a_dead_one_spoils_no_neighbour(serve
 
 def test_endless_subdomains_wait_behind_other_hosts(hosts, serve, survey, monkeypatch):
     monkeypatch.setattr(rules, "SERVERS_PER_DOMAIN", 2)
-    monkeypatch.setattr("spinrag.extensions.survey.scheduler.LULL_SECONDS", 60)
+    monkeypatch.setattr("spinrag.extensions.survey.scheduler.GRACE_SECONDS", 60)
     sites, maze = hosts(5), serve(name="maze.localhost")
     names = [f"http://n{n}.localhost:{maze.port}/" for n in range(30)]
     maze.routes["/"] = page("maze", *names)

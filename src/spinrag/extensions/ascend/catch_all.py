@@ -1,6 +1,6 @@
-"""What a server sends in the place of a folder that it does not have, if not an error status.
+"""Detecting catch-all pages, which a server sends instead of an error for a missing folder.
 
-A probe asks for a made-up folder: in the root, and in a top folder where a guess gave a page.
+A probe requests a made-up folder: in the root, and in a top folder where a guess gave a page.
 """
 
 from collections import Counter
@@ -14,38 +14,41 @@ from spinrag.policy.pages.autoindex import is_listing
 from spinrag.policy.pages.soft_404 import SOFT_404_CHARACTERS, says_missing
 from spinrag.policy.traps.novelty import PageSample, tokens_of
 from spinrag.policy.traps.probes import head_and_tail
+from spinrag.system.bounded import BoundedCache
 
-MADE_UP = "spinrag-probe"
+PROBE_NAME = "spinrag-probe"
 MAX_HOPS = 3
-OWN_SHARE = 0.1  # of its words: a page with more that the stand-in lacks is another page
-MAX_STRANGERS = 5  # under a top folder that answers anything; more are written to order
+MAX_OWN_SHARE = 0.1  # A page with more than this share of words of its own is no catch-all page.
+MAX_UNRELATED_PAGES = 5  # More such pages under a catch-all top folder are generated.
 REMEMBERED_PAGES = 100_000
 
-_NOTE = "made up, to learn what the server answers for a folder that is not there"
-_ANY = "the server gives a page for any folder there"
+_PROBE_NOTE = "made up, to learn what the server answers for a folder that is not there"
+_ANY_FOLDER = "the server gives a page for any folder there"
 
 
 def probe_in(folder: str) -> Candidate:
-    return Candidate(f"{folder}{MADE_UP}/", Via.ASCENT, priority=FIRST, note=_NOTE, is_guess=True)
+    return Candidate(
+        f"{folder}{PROBE_NAME}/", Via.ASCENT, priority=FIRST, note=_PROBE_NOTE, is_guess=True
+    )
 
 
 def top_folder(url: str) -> str:
-    """The first on the way to `url`, or the root if `url` lies no deeper."""
+    """Return the first folder in the path of `url`, or the root if `url` lies no deeper."""
     origin, target = split(url)
     top, _, rest = target.partition("?")[0][1:].partition("/")
     return f"{origin}/{top}/" if rest else f"{origin}/"
 
 
 def _is_probe(url: str) -> bool:
-    return url.partition("?")[0].rstrip("/").endswith(f"/{MADE_UP}")
+    return url.partition("?")[0].rstrip("/").endswith(f"/{PROBE_NAME}")
 
 
-def _area(folder: str) -> str:
+def _folder_key(folder: str) -> str:
     return site_of(folder) + split(folder)[1]
 
 
-def sends_away(job: Job, target: str, is_temporary: bool) -> bool:
-    """Whether the redirect of a guess leads neither into that folder, nor to where it has moved."""
+def redirects_away(job: Job, target: str, is_temporary: bool) -> bool:
+    """Return whether a guess redirects neither into its folder nor to the folder's new place."""
     folder, path = split(job.redirects[0] if job.redirects else job.url)[1], split(target)[1]
     stays = site_of(target) == site_of(job.url) and (path + "/").startswith(folder)
     has_moved = not is_temporary and path.endswith("/") and "?" not in path
@@ -55,55 +58,52 @@ def sends_away(job: Job, target: str, is_temporary: bool) -> bool:
 
 class CatchAllDetector:
     def __init__(self, saved: Mapping[str, str]) -> None:
-        self._blanks = dict(saved)
-        """By area, the title and the words of what its probe got, on a line each."""
+        self._probe_pages = dict(saved)
+        """Each probed folder has the title words and text words of its page, on a line each."""
         self._unsaved: dict[str, str] = {}
-        self._strangers = Counter[str]()
-        self._first_with: dict[int, str] = {}
+        self._unrelated_pages = Counter[str]()
+        self._first_url_by_text = BoundedCache[int, str](REMEMBERED_PAGES)
 
-    def unsaved(self) -> Mapping[str, str]:
+    def checkpoint(self) -> Mapping[str, str]:
         unsaved, self._unsaved = self._unsaved, {}
         return unsaved
 
-    def are_all_under(self, url: str) -> bool:
-        """Whether guesses in the top folder of `url` have proved to give nothing else."""
-        return self._strangers[_area(top_folder(url))] > MAX_STRANGERS
+    def is_catch_all_folder(self, url: str) -> bool:
+        """Return whether guesses in the top folder of `url` give only catch-all pages."""
+        return self._unrelated_pages[_folder_key(top_folder(url))] > MAX_UNRELATED_PAGES
 
-    def sign_in(self, guess: Job, page: ParsedPage) -> str:
-        """What shows that `page` is not the folder that was asked for. Empty if nothing does."""
+    def find_evidence(self, guess: Job, page: ParsedPage) -> str:
+        """Return the evidence that `page` is not the folder that was requested, or ""."""
         url, path = guess.url, split(guess.url)[1]
         if not is_web(url) or path == "/":
             return ""
         text = head_and_tail(PageSample(url, page.document.title, page.document.text))
-        echo = set(tokens_of(f"{url} {unquote(path)} {MADE_UP}"))
-        title, words = (set(tokens_of(some)) - echo for some in (page.document.title, text))
-        root, top = f"{site_of(url)}/", _area(top_folder(url))
+        url_words = set(tokens_of(f"{url} {unquote(path)} {PROBE_NAME}"))
+        title, words = (set(tokens_of(some)) - url_words for some in (page.document.title, text))
+        root, top = f"{site_of(url)}/", _folder_key(top_folder(url))
         if _is_probe(url):
-            blank = "\n".join(" ".join(sorted(some)) for some in (title, words))
-            self._blanks[top] = self._unsaved[top] = blank
-            return _ANY
+            probe_page = "\n".join(" ".join(sorted(some)) for some in (title, words))
+            self._probe_pages[top] = self._unsaved[top] = probe_page
+            return _ANY_FOLDER
         if is_listing(url, page):
             return ""
         links = {link.url for link in page.links} - {url}
-        is_stranger = guess.referrer not in links
-        if blank := self._blanks.get(top) or self._blanks.get(root, ""):
-            its_title, its_words = (set(line.split()) - echo for line in blank.split("\n"))
-            own = [word for word in words - its_words if word.isalpha()]
-            if (is_stranger and title == its_title) or len(own) <= OWN_SHARE * len(words):
+        is_unrelated = guess.referrer not in links
+        if probe_page := self._probe_pages.get(top) or self._probe_pages.get(root, ""):
+            probe_title, probe_words = (
+                set(line.split()) - url_words for line in probe_page.split("\n")
+            )
+            own = [word for word in words - probe_words if word.isalpha()]
+            if (is_unrelated and title == probe_title) or len(own) <= MAX_OWN_SHARE * len(words):
                 return "a made-up folder gives the same page"
-        if is_stranger and top != root and top in self._blanks:
-            self._strangers[top] += 1
-            if self.are_all_under(url):
-                return _ANY
+        if is_unrelated and top != root and top in self._probe_pages:
+            self._unrelated_pages[top] += 1
+            if self.is_catch_all_folder(url):
+                return _ANY_FOLDER
         if any(link.startswith(url) for link in links):
             return ""
         if len(text) < SOFT_404_CHARACTERS and says_missing(text.replace(path, "")):
             return "its page says that it is missing"
-        return self._twin_of(url, hash((root, frozenset(words))))
-
-    def _twin_of(self, url: str, gist: int) -> str:
-        """For the guesses that are answered before their probe is."""
-        if len(self._first_with) > REMEMBERED_PAGES:
-            self._first_with.clear()
-        first = self._first_with.setdefault(gist, url)
+        # A guess may be answered before its probe is, so compare it with the earlier guesses too.
+        first = self._first_url_by_text.use_or_add(hash((root, frozenset(words))), url)
         return "" if first == url else f"it gives the same page as {first}"

@@ -9,7 +9,12 @@ from spinrag.crawl.run.refilter import demand_refilter
 from spinrag.crawl.run.setup import RunSetup
 from spinrag.crawl.workers.context import WorkerContext
 from spinrag.extensions.ascend import queries
-from spinrag.extensions.ascend.catch_all import CatchAllDetector, probe_in, sends_away, top_folder
+from spinrag.extensions.ascend.catch_all import (
+    CatchAllDetector,
+    probe_in,
+    redirects_away,
+    top_folder,
+)
 from spinrag.extensions.ascend.parents import MAX_LEVELS, directories_above, guess, guesses_from
 from spinrag.model.job import WEAK, Candidate, DiscoveredLink, JobKind, Via
 from spinrag.model.options import Options
@@ -51,8 +56,8 @@ class Ascend(Extension):
 
     @classmethod
     def on_start(cls, db: Database, run: RunSetup) -> None:
-        if "ascend" in run.changed:  # which also changes the scope
-            run.writes += [lambda: queries.start_over(db), lambda: demand_refilter(db)]
+        if "ascend" in run.changed:  # This also changes the scope.
+            run.writes += [lambda: queries.reset_cursor(db), lambda: demand_refilter(db)]
 
     @classmethod
     def on_idle(cls, db: Database) -> bool:
@@ -61,7 +66,7 @@ class Ascend(Extension):
         if not any(seed.options.ascend for seed in seeds):
             return False
         rules, has_queued = UrlFilter(seeds), False
-        for known in queries.not_yet_seen(db):
+        for known in queries.unprocessed_urls(db):
             guesses = _guesses_from_stored(known, rules)
             states = urls.states(db, list(guesses))
             if new := [link for url, link in guesses.items() if url not in states]:
@@ -75,33 +80,33 @@ class Ascend(Extension):
         super().__init__(worker, saved)
         self._rules = worker.link_filter.rules
         self._catch_alls = CatchAllDetector(saved)
-        self._branches = TreeCopyDetector()
+        self._tree_copies = TreeCopyDetector()
         self._guessed = BoundedCache[str, None](REMEMBERED_DIRECTORIES)
         self._linked = BoundedCache[str, None](REMEMBERED_DIRECTORIES)
-        """Directories that a page links to. The job of a guess may be older than such a link."""
+        """Pages link to these directories. The job of a guess may be older than such a link."""
 
     def checkpoint(self) -> Mapping[str, str]:
-        return self._catch_alls.unsaved()
+        return self._catch_alls.checkpoint()
 
     def on_page(self, event: PageEvent) -> None:
         job = event.job
         if job.via is Via.ASCENT and event.status is not None:
-            self._judge_guess(event)
+            self._check_guess(event)
         if self._rules.seed(job.seed).options.ascend and _names_real_directories(event):
             self._ascend(event)
 
-    def _judge_guess(self, event: PageEvent) -> None:
+    def _check_guess(self, event: PageEvent) -> None:
         """Reject a guess for which the server sent anything but that directory."""
         job, verdict, target = event.job, event.verdict, event.redirect_target
         had_text = job.last and job.last.has_text
         if target and is_web(job.url) and not had_text:
-            if sends_away(job, target, is_temporary=event.status not in PERMANENT):
+            if redirects_away(job, target, is_temporary=event.status not in PERMANENT):
                 event.verdict = _no_listing(f"sent to {target}")
                 event.discovered.clear()
                 return
         if job.url in self._linked:
             return
-        if event.parsed and (evidence := self._catch_alls.sign_in(job, event.parsed)):
+        if event.parsed and (evidence := self._catch_alls.find_evidence(job, event.parsed)):
             event.reject(_no_listing(evidence))
         elif verdict.reason is Reason.SOFT_404:
             event.reject(_no_listing(verdict.detail))
@@ -109,23 +114,25 @@ class Ascend(Extension):
             event.verdict = _no_listing(verdict.detail)
 
     def _ascend(self, event: PageEvent) -> None:
-        job, seen = event.job, event.parsed
-        above, links = directories_above(job.url), seen.links if seen else ()
+        job, parsed = event.job, event.parsed
+        above, links = directories_above(job.url), parsed.links if parsed else ()
         followed = {url for url, via, _ in links if via not in WEAK}
-        is_index = seen is not None and (is_folder(job.url) or is_listing(job.url, seen))
-        if seen and is_index:
+        is_index = parsed is not None and (is_folder(job.url) or is_listing(job.url, parsed))
+        if parsed and is_index:
             # A listing names the directories around it, open or not, so those stay guesses.
             for url in [url for url in followed if url in above or url in self._guessed]:
                 event.candidates[url] = guess(url, job.url)
                 followed.remove(url)
-            if len(above) <= MAX_LEVELS and self._branches.is_copy(job.url, seen, above):
-                event.parsed = replace(seen, unproductive=0)
-        elif seen and job.via is Via.ASCENT and is_web(job.url) and len(above) > 1:
+            if len(above) <= MAX_LEVELS and self._tree_copies.is_copy(job.url, parsed, above):
+                event.parsed = replace(parsed, unproductive=0)
+        elif parsed and job.via is Via.ASCENT and is_web(job.url) and len(above) > 1:
             self._propose(event, probe_in(top_folder(job.url)))
         self._linked.update(dict.fromkeys(filter(may_be_guessed, followed)))
         # A page ascends when it is fetched, so that the links of a trap add nothing.
         for url in (job.url, *(url for url, via, _ in links if _is_file(url, via, is_index))):
-            if self._rules.in_scope(url, job.seed) and not self._catch_alls.are_all_under(url):
+            if self._rules.in_scope(url, job.seed) and not self._catch_alls.is_catch_all_folder(
+                url
+            ):
                 unlinked = [d for d in directories_above(url) if d not in followed and d != job.url]
                 for candidate in guesses_from(url, unlinked):
                     self._propose(event, candidate)
@@ -136,7 +143,9 @@ class Ascend(Extension):
             event.candidates[candidate.url] = candidate
 
 
-def _guesses_from_stored(known: list[queries.Known], rules: UrlFilter) -> dict[str, DiscoveredLink]:
+def _guesses_from_stored(
+    known: list[queries.AscentSource], rules: UrlFilter
+) -> dict[str, DiscoveredLink]:
     guesses: dict[str, DiscoveredLink] = {}
     for id, url, seed, depth, unproductive in known:
         if not (rules.seed(seed).options.ascend and rules.in_scope(url, seed)):

@@ -9,7 +9,7 @@ from spinrag.model.job import Candidate, Via
 from spinrag.model.schemes.gopher import is_gopher, item_at, path_for
 from spinrag.model.url import is_web, origin_of, split
 
-MAX_LEVELS = 40  # from the root: a deeper path is a trap, or has its data in its directories
+MAX_LEVELS = 40  # A deeper path is a trap, or has its data in its directory names.
 
 
 def directories_above(url: str) -> list[str]:

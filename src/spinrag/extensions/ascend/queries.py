@@ -1,4 +1,4 @@
-"""How far --ascend has looked through the URLs that are known."""
+"""Reading the stored URLs that --ascend has not yet ascended from."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -11,22 +11,22 @@ PAGE_ROWS = 5_000
 _CURSOR = "ascended_through"
 
 
-class Known(NamedTuple):
+class AscentSource(NamedTuple):
     id: int
     url: str
     seed: int
     depth: int
-    barren: int
+    unproductive: int
 
 
-def start_over(db: Database) -> None:
+def reset_cursor(db: Database) -> None:
     settings.put(db, _CURSOR, 0)
 
 
-def not_yet_seen(db: Database) -> Iterator[list[Known]]:
-    """A stretch counts as seen once the next is asked for.
+def unprocessed_urls(db: Database) -> Iterator[list[AscentSource]]:
+    """Yield the URLs in batches. A batch is marked as done when the next one is requested.
 
-    What is queued ascends when it is fetched, and the images of a listing are the server's icons.
+    Queued URLs are left out because they ascend when fetched, and so are the icons of listings.
     """
     last, end = settings.get(db, _CURSOR) or 0, db.value("SELECT max(id) FROM urls") or 0
     for start in range(last, end, PAGE_ROWS):
@@ -36,7 +36,8 @@ def not_yet_seen(db: Database) -> Iterator[list[Known]]:
                  AND (state NOT IN ('queued', 'skipped', 'gone') OR reason = 'robots')
                  AND via NOT IN ('ascent', 'convention')
                  AND NOT (via = 'image' AND url {glob:*/icons/*.gif})""",
-            *(start, stop),
+            start,
+            stop,
         )
-        yield [Known(*row) for row in rows]
+        yield [AscentSource(*row) for row in rows]
         settings.put(db, _CURSOR, stop)

@@ -9,23 +9,23 @@ from spinrag.crawl.extension import Explain, Extension, PageEvent
 from spinrag.crawl.run.setup import RunSetup
 from spinrag.crawl.workers.context import WorkerContext
 from spinrag.extensions.backlinks import queries, summary
-from spinrag.extensions.backlinks.collect import gather
-from spinrag.extensions.backlinks.sources import source_at
+from spinrag.extensions.backlinks.collect import collect_candidates
+from spinrag.extensions.backlinks.sources import open_source
 from spinrag.extensions.backlinks.verification import (
     LINKED,
     PAGE,
     STATE_NAME,
-    Targets,
+    BacklinkTargets,
     Verification,
-    saved_as,
-    targets_in,
+    load_targets,
+    with_prefix,
 )
 from spinrag.model.document import Link
 from spinrag.model.errors import UsageError
 from spinrag.model.job import WEAK, Job, Via
 from spinrag.model.options import Options
 from spinrag.model.seed import Seed
-from spinrag.model.url import host_of
+from spinrag.model.url import host_of, origin_of
 from spinrag.model.verdict import Reason, State, Verdict
 from spinrag.store import settings
 from spinrag.store.db.database import Database
@@ -42,7 +42,7 @@ class Backlinks(Extension):
     @classmethod
     def validate(cls, options: Options, seeds: Sequence[str]) -> None:
         for path in options.backlinks:
-            source_at(Path(path))
+            open_source(Path(path))
 
     @classmethod
     def needs_single_worker(cls, options: Options, seeds: Sequence[Seed]) -> str:
@@ -50,11 +50,17 @@ class Backlinks(Extension):
 
     @classmethod
     def on_start(cls, db: Database, run: RunSetup) -> None:
-        if run.options.backlinks:
-            if not run.mode.is_crawl:
-                raise UsageError("--backlinks goes with `crawl` alone")
-            found = gather(db, run.options.backlinks, run.seeds)  # too slow for a transaction
-            run.writes.append(lambda: found.queue(db))
+        if not run.options.backlinks:
+            return
+        if not run.mode.is_crawl:
+            raise UsageError("--backlinks goes with `crawl` alone")
+        sources = {path: open_source(Path(path)) for path in run.options.backlinks}
+        pages = with_prefix(PAGE, extension_state.load(db)[cls.name])
+        checked = {url for url, status in pages.items() if status != Verification.UNCHECKED}
+        logins = {origin_of(s.url) for s in (*settings.load_seeds(db), *run.seeds) if s.credentials}
+        # Reading the sources is too slow for the transaction that `run.writes` share.
+        found = collect_candidates(sources, run.seeds, checked, logins)
+        run.writes.append(lambda: queries.enqueue_candidates(db, found))
 
     @classmethod
     def on_idle(cls, db: Database) -> bool:
@@ -62,9 +68,13 @@ class Backlinks(Extension):
         if not any(row.reason is Reason.NO_BACKLINK for row in urls.tallies(db)):
             return False
         saved = extension_state.load(db)[cls.name]
-        targets = targets_in(saved, {seed.id: seed for seed in settings.load_seeds(db)}.__getitem__)
-        denied = queries.denied(db, list(saved_as(PAGE, saved)))
-        again = [url for url, links in denied if LINKED + url in saved or targets.are_among(links)]
+        targets = load_targets(
+            saved, {seed.id: seed for seed in settings.load_seeds(db)}.__getitem__
+        )
+        denied = queries.rejected_pages(db, list(with_prefix(PAGE, saved)))
+        again = [
+            url for url, links in denied if LINKED + url in saved or targets.is_linked_by(links)
+        ]
         with db.transaction():
             requeue.requeue_fetched(db, again)
         return bool(again)
@@ -77,14 +87,14 @@ class Backlinks(Extension):
         super().__init__(worker, saved)
         self._rules = worker.link_filter.rules
         self._saved = saved
-        self._pages = set(saved_as(PAGE, saved))
-        self._linked = set(saved_as(LINKED, saved))
+        self._pages = set(with_prefix(PAGE, saved))
+        self._linked = set(with_prefix(LINKED, saved))
         self._unsaved: dict[str, str] = {}
 
     @cached_property
-    def _targets(self) -> Targets:
+    def _targets(self) -> BacklinkTargets:
         """This is made late, because the seeds are not known before the first job."""
-        return targets_in(self._saved, self._rules.seed)
+        return load_targets(self._saved, self._rules.seed)
 
     def checkpoint(self) -> Mapping[str, str]:
         unsaved, self._unsaved = self._unsaved, {}
@@ -102,18 +112,23 @@ class Backlinks(Extension):
 
     def _verify(self, event: PageEvent, names: set[str]) -> None:
         """Record whether a page links to a seed. `names` are its URLs in the sources."""
-        job, seen, target = event.job, event.parsed, event.redirect_target
+        job, parsed, target = event.job, event.parsed, event.redirect_target
         self._targets.add_seed(self._rules.seed(job.seed))  # it may have moved
-        onward = [Link(target, Via.REDIRECT)] if target else []
-        if self._targets.are_among(seen.links if seen else onward):
+        redirect = [Link(target, Via.REDIRECT)] if target else []
+        if self._targets.is_linked_by(parsed.links if parsed else redirect):
             result = Verification.CONFIRMED
-        elif seen or event.verdict.reason is Reason.NOT_FOUND:
+        elif parsed or event.verdict.reason is Reason.NOT_FOUND:
             result = Verification.DENIED
         else:
             return
         self._unsaved |= {PAGE + name: result.value for name in names}
         is_only_claimed = job.via is Via.BACKLINK and self._linked.isdisjoint(names)
-        if seen and result is Verification.DENIED and is_only_claimed and not self._is_wanted(job):
+        if (
+            parsed
+            and result is Verification.DENIED
+            and is_only_claimed
+            and not self._is_wanted(job)
+        ):
             event.reject(replace(_UNCONFIRMED, detail=event.verdict.detail))
 
     def _is_wanted(self, job: Job) -> bool:

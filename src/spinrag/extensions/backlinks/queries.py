@@ -1,23 +1,35 @@
-"""Reading the links of a collection without touching it, and the pages that --backlinks denied."""
+"""Reading the links of a collection, and queueing the pages that may link to a seed."""
 
 from collections.abc import Iterator, Sequence
 
-from spinrag.model.document import Link
+from spinrag.crawl.run.seeds import enqueue_first
+from spinrag.extensions.backlinks.collect import BacklinkCandidates, SourcePage
+from spinrag.extensions.backlinks.verification import (
+    ALIAS,
+    PAGE,
+    STATE_NAME,
+    WARNINGS_SETTING,
+    Verification,
+)
+from spinrag.model.job import Via
+from spinrag.store import settings
 from spinrag.store.compression import decompress_links
 from spinrag.store.db.database import Database
+from spinrag.store.frontier import requeue
+from spinrag.store.write import extension_state
 
 PAGE_ROWS = 200
 
 
-def public_links(db: Database) -> Iterator[tuple[str, tuple[Link, ...]]]:
-    """Each URL that was fetched without credentials, with its links."""
+def public_links(db: Database) -> Iterator[SourcePage]:
+    """Yield each URL that was fetched without credentials, with its links."""
     sql = """SELECT urls.id, urls.url, links FROM urls JOIN visits ON visits.id = urls.visit
              WHERE urls.id > ? AND NOT credentialed AND state != 'gone' ORDER BY urls.id"""
     return ((url, decompress_links(links)) for _, url, links in db.walk(sql, size=PAGE_ROWS))
 
 
-def denied(db: Database, urls: Sequence[str]) -> Iterator[tuple[str, tuple[Link, ...]]]:
-    """Those of `urls` that were turned down for want of a backlink, with their links."""
+def rejected_pages(db: Database, urls: Sequence[str]) -> Iterator[SourcePage]:
+    """Yield those of `urls` that were rejected for lack of a backlink, with their links."""
     for start in range(0, len(urls), PAGE_ROWS):
         rows = db.with_values(
             """SELECT urls.url, links FROM urls JOIN visits ON visits.id = urls.visit
@@ -27,11 +39,20 @@ def denied(db: Database, urls: Sequence[str]) -> Iterator[tuple[str, tuple[Link,
         yield from ((url, decompress_links(links)) for url, links in rows)
 
 
-def adopt(db: Database, urls: Sequence[str], seed: int, note: str) -> None:
-    """Bring the imported among `urls` under `seed`: that of imports follows no link."""
-    db.run(
-        """UPDATE urls SET (seed, parent, via, depth, note) = (?, NULL, 'backlink', 1, ?)
-           WHERE url {in_list}
-             AND seed IN (SELECT id FROM seeds WHERE roots = '')""",
-        *(seed, note, list(urls)),
-    )
+def enqueue_candidates(db: Database, found: BacklinkCandidates) -> None:
+    for (seed, source), urls in found.pages.items():
+        note = f"{source} says that it links to {seed.url}"
+        enqueue_first(db, urls, Via.BACKLINK, seed, note)
+        db.run(  # An imported page moves to this seed, as the seed of an import follows no link.
+            """UPDATE urls SET (seed, parent, via, depth, note) = (?, NULL, 'backlink', 1, ?)
+               WHERE url {in_list} AND seed IN (SELECT id FROM seeds WHERE roots = '')""",
+            seed.id,
+            note,
+            urls,
+        )
+        requeue.requeue_fetched(db, urls)
+    parts = {ALIAS + url: str(seed) for url, seed in found.aliases.items()}
+    for urls in found.pages.values():
+        parts |= {PAGE + url: Verification.UNCHECKED.value for url in urls}
+    extension_state.save(db, [(STATE_NAME, *part) for part in parts.items()])
+    settings.put(db, WARNINGS_SETTING, list(found.warnings))

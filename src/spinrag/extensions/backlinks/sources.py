@@ -1,13 +1,13 @@
-"""The kinds of source, told apart by their content."""
+"""Opening the sources of --backlinks, whose kinds are recognised by their content."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from tempfile import gettempdir
 
 from spinrag.extensions.backlinks import access_log, queries
-from spinrag.extensions.backlinks.source_context import Page, Source, SourceContext
+from spinrag.extensions.backlinks.collect import Source, SourcePage, Warn
 from spinrag.extract.formats import reader_for
 from spinrag.extract.html.links import resolve_links
 from spinrag.extract.html.reader import read_html
@@ -18,6 +18,7 @@ from spinrag.model.errors import SpinragError, UsageError
 from spinrag.model.job import Via
 from spinrag.model.network.exchange import Exchange
 from spinrag.model.options import PAGE_BYTES
+from spinrag.model.seed import Seed
 from spinrag.model.url import UrlResolver
 from spinrag.store.db.sqlite.connection import MAGIC, ReadOnly
 from spinrag.store.location import CollectionLocation
@@ -28,10 +29,10 @@ from spinrag.warc.responses import DamagedWarcError, WarcResponses
 _KINDS = "a collection, a WARC or WACZ file, or an access log"
 
 
-def source_at(path: Path) -> Source:
-    """Raises UsageError unless `path` can be read as a source."""
+def open_source(path: Path) -> Source:
+    """Return a reader for `path`, or raise UsageError if it is no source."""
     try:
-        return _recognised(path.resolve())
+        return _detect_source(path.resolve())
     except SpinragError as error:
         raise UsageError(f"--backlinks: {error}") from None
     except (*files.READ_ERRORS, RuntimeError) as error:
@@ -39,7 +40,7 @@ def source_at(path: Path) -> Source:
         raise UsageError(f"--backlinks: cannot read {path}: {cause}") from None
 
 
-def _recognised(path: Path) -> Source:
+def _detect_source(path: Path) -> Source:
     store = CollectionLocation(path if path.is_dir() else path.parent).store
     if path.is_dir() and not store.is_file():
         raise UsageError(f"the folder {path} holds no collection; name {_KINDS}")
@@ -47,41 +48,43 @@ def _recognised(path: Path) -> Source:
         raise UsageError(f"{path} is no plain file; save it first, as it is read more than once")
     # Closing a store that was opened as a plain file would drop the locks that we hold on it.
     if path.is_dir() or path == store:
-        return _collection(store)
+        return _open_collection(store)
     with files.open_warc(files.WarcSource(path)) as stream:
         start = stream.read(len(MAGIC))
     if not start:
         raise UsageError(f"{path} is empty")
     if start == MAGIC:
-        return _collection(path)
+        return _open_collection(path)
     if start.lstrip().startswith((b"WARC/", b"filedesc:", ZIP_MAGIC)):
         return partial(_pages_in_warcs, files.find_warc_sources(path))
-    if access_log.is_one(path):
+    if access_log.is_access_log(path):
         return partial(access_log.pages, path)
     raise UsageError(
         f"{path} is not {_KINDS} (combined format, JSON lines or W3C; plain or gzipped)"
     )
 
 
-def _collection(store: Path) -> Source:
+def _open_collection(store: Path) -> Source:
     ReadOnly(store).close()
 
-    def pages(witness: SourceContext) -> Iterator[Page]:
+    def pages(seeds: Sequence[Seed], warn: Warn) -> Iterator[SourcePage]:
         with ReadOnly(store) as db:
             yield from queries.public_links(db)
 
     return pages
 
 
-def _pages_in_warcs(warcs: list[files.WarcSource], witness: SourceContext) -> Iterator[Page]:
+def _pages_in_warcs(
+    warcs: list[files.WarcSource], seeds: Sequence[Seed], warn: Warn
+) -> Iterator[SourcePage]:
     for warc in warcs:
         try:
-            for answer in WarcResponses(warc, Path(gettempdir()), PAGE_BYTES):
-                with answer.exchange.payload:
-                    if not answer.exchange.credentialed:
-                        yield answer.exchange.url, _links_in(answer.exchange)
+            for response in WarcResponses(warc, Path(gettempdir()), PAGE_BYTES):
+                with response.exchange.payload:
+                    if not response.exchange.credentialed:
+                        yield response.exchange.url, _links_in(response.exchange)
         except DamagedWarcError as damage:
-            witness.remark(f"{damage}. What stands before that was used")
+            warn(f"{damage}. What stands before that was used")
 
 
 def _links_in(exchange: Exchange) -> tuple[Link, ...]:

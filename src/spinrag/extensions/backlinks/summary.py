@@ -1,4 +1,4 @@
-"""What came of --backlinks."""
+"""What the summary of a crawl says about --backlinks."""
 
 from collections import Counter
 from itertools import chain
@@ -6,10 +6,10 @@ from itertools import chain
 from spinrag.crawl.extension import Explain
 from spinrag.extensions.backlinks.verification import (
     PAGE,
-    REMARKS,
     STATE_NAME,
+    WARNINGS_SETTING,
     Verification,
-    saved_as,
+    with_prefix,
 )
 from spinrag.model.options import Options
 from spinrag.model.text import count
@@ -21,29 +21,34 @@ from spinrag.store.write import extension_state
 
 
 def notes(db: Database, options: Options, explain: Explain) -> list[str]:
-    """For the summary of a crawl. The counts are of all runs together."""
-    if (remarks := settings.get(db, REMARKS)) is None:
+    """Return the notes for the summary. The counts cover all runs together."""
+    if (warnings := settings.get(db, WARNINGS_SETTING)) is None:
         return []
-    saved = saved_as(PAGE, extension_state.load(db)[STATE_NAME])
-    fates = {url: _fate_of(db, url, saved) for url in saved}
-    told: list[str] = remarks if options.backlinks else []
-    if not fates:
+    saved = with_prefix(PAGE, extension_state.load(db)[STATE_NAME])
+    statuses = {url: _status_of(db, url, saved) for url in saved}
+    shown: list[str] = warnings if options.backlinks else []
+    if not statuses:
         none = "Backlinks: the sources know no page that links to the seeds"
-        return [none, *told] if options.backlinks else []
-    totals = Counter(fates.values())
+        return [none, *shown] if options.backlinks else []
+    totals = Counter(statuses.values())
     confirmed = totals[Verification.CONFIRMED]
-    note = f"Backlinks: {count(len(fates), 'page')} found, {confirmed:,} confirmed"
+    note = f"Backlinks: {count(len(statuses), 'page')} found, {confirmed:,} confirmed"
     if totals[Verification.DENIED]:
         note += f", {totals[Verification.DENIED]:,} gone or without the link"
-    unchecked = (urls.by_url(db, url) for url, fate in fates.items() if fate is Verification.SAID)
+    unchecked = (
+        urls.by_url(db, url) for url, status in statuses.items() if status is Verification.UNCHECKED
+    )
     if entry := next(filter(None, unchecked), None):
-        note += f", {totals[Verification.SAID]:,} not checked, such as {entry.url}: "
+        note += f", {totals[Verification.UNCHECKED]:,} not checked, such as {entry.url}: "
         note += explain(entry.url)
-    return [note, *told]
+    return [note, *shown]
 
 
-def _fate_of(db: Database, url: str, saved: dict[str, str]) -> Verification:
-    """A redirect has the fate of its target, which may have been fetched under its own name."""
+def _status_of(db: Database, url: str, saved: dict[str, str]) -> Verification:
+    """Return a page's status. A redirect has that of its target, which may be listed itself."""
     hops = (entry.url for entry in redirect_chain(db, urls.by_url(db, url)))
-    fates = (Verification(saved[hop]) for hop in chain([url], hops) if hop in saved)
-    return next((fate for fate in fates if fate is not Verification.SAID), Verification.SAID)
+    statuses = (Verification(saved[hop]) for hop in chain([url], hops) if hop in saved)
+    return next(
+        (status for status in statuses if status is not Verification.UNCHECKED),
+        Verification.UNCHECKED,
+    )

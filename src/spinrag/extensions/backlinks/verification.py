@@ -11,19 +11,19 @@ from spinrag.model.seed import Seed
 from spinrag.model.url import rule_paths_of, split
 from spinrag.policy.urls.scope import folder_of, may_be_page_or_folder, service_of
 
-STATE_NAME = "backlinks"  # under which the extension's state is stored
+STATE_NAME = "backlinks"  # The extension's state is stored under this name.
 
 # A saved key is one of these, and a URL.
 PAGE = "page "  # with its Verification
 ALIAS = "alias "  # a seed, or a redirect to or from one, with the id of that seed
 LINKED = "linked "  # a page that the crawl would have come to anyway
 
-REMARKS = "backlink_remarks"
-"""The setting that holds what there is to say of the sources."""
+WARNINGS_SETTING = "backlink_remarks"
+"""This setting holds the warnings about the sources."""
 
 
 class Verification(StrEnum):
-    SAID = "said"
+    UNCHECKED = "said"
     CONFIRMED = "confirmed"
     DENIED = "denied"
 
@@ -32,8 +32,8 @@ def _target(url: str) -> str:
     return unquote(rule_paths_of(url)[0])
 
 
-class Targets:
-    """What a backlink may lead to: a seed, a redirect to it or, if it is a folder, a page in it."""
+class BacklinkTargets:
+    """The valid targets of a backlink: a seed, a redirect to it, or a page in a seed's folder."""
 
     def __init__(self) -> None:
         self._pages: defaultdict[tuple[str, str], dict[str, int]] = defaultdict(dict)
@@ -56,21 +56,23 @@ class Targets:
             return None
         target, folders = _target(url), self._folders[site]
         path = target.partition("?")[0]
-        above = (path[:end] + "/" for end, sign in enumerate(path + "/") if sign == "/")
+        above = (path[:end] + "/" for end, character in enumerate(path + "/") if character == "/")
         found = (pages.get(target), pages.get(path), *reversed([*map(folders.get, above)]))
         return next(filter(None, found), None)
 
-    def are_among(self, links: Iterable[Link]) -> bool:
+    def is_linked_by(self, links: Iterable[Link]) -> bool:
         return any(self.seed_at(url) for url, via, _ in links if via is not Via.IMAGE)
 
 
-def saved_as(kind: str, saved: Mapping[str, str]) -> dict[str, str]:
-    return {key.removeprefix(kind): value for key, value in saved.items() if key.startswith(kind)}
+def with_prefix(prefix: str, saved: Mapping[str, str]) -> dict[str, str]:
+    return {
+        key.removeprefix(prefix): value for key, value in saved.items() if key.startswith(prefix)
+    }
 
 
-def targets_in(saved: Mapping[str, str], seed: Callable[[int], Seed]) -> Targets:
-    targets = Targets()
-    for url, id in saved_as(ALIAS, saved).items():
+def load_targets(saved: Mapping[str, str], seed: Callable[[int], Seed]) -> BacklinkTargets:
+    targets = BacklinkTargets()
+    for url, id in with_prefix(ALIAS, saved).items():
         targets.add_seed(seed(int(id)))
         targets.add_alias(url, int(id))
     return targets

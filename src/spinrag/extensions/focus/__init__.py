@@ -1,1 +1,1 @@
-"""Focused crawling: the link that promises most goes first, and a barren branch is given up."""
+"""Focused crawling: the link with the best score goes first, and off-topic branches are dropped."""

@@ -1,23 +1,29 @@
 """--topic and --like: fetching first what is about a topic, and giving up on the rest."""
 
+import threading
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from itertools import islice
 
 from spinrag.crawl.extension import Explain, Extension, PageEvent
 from spinrag.crawl.run.seeds import enqueue_first
 from spinrag.crawl.run.setup import RunSetup
 from spinrag.crawl.workers.context import WorkerContext
-from spinrag.extensions.focus import rescore, summary
+from spinrag.extensions.focus import queries, summary
 from spinrag.extensions.focus.harvest_rate import STATE_NAME
 from spinrag.extensions.focus.page_scorer import PageScorer
-from spinrag.extensions.focus.scheduler import FocusScheduler, save_ratings
+from spinrag.extensions.focus.scheduler import FocusScheduler
 from spinrag.extensions.focus.tokenizer import TermExtractor
 from spinrag.model.errors import UsageError
 from spinrag.model.job import Via
 from spinrag.model.options import Options
 from spinrag.model.seed import Seed
 from spinrag.store.db.database import Database
+from spinrag.store.frontier import queue
+from spinrag.store.write import extension_state
 
-RATING_BYTES = 600  # in memory, roughly
+PAGES_AT_A_TIME = 100
+RATING_BYTES = 600  # This is roughly the size of a rating in memory.
 
 
 class Focus(Extension):
@@ -37,9 +43,9 @@ class Focus(Extension):
         options = run.options
         if "like" in run.changed:
             run.writes.append(lambda: enqueue_first(db, options.like, Via.EXAMPLE, run.seeds[0]))
-        run.writes.append(lambda: rescore.forget_old_topic(db, options))
+        run.writes.append(lambda: queries.forget_old_topic(db, options))
         run.tasks["holding the stored pages against the new topic"] = lambda db, stop: (
-            rescore.score_stored_pages(db, options, stop)
+            _score_stored_pages(db, options, stop)
         )
 
     @classmethod
@@ -56,7 +62,32 @@ class Focus(Extension):
 
     def checkpoint(self) -> Mapping[str, str]:
         frontier, ratings = self.worker.frontier, self._scorer.take_ratings()
-        if ratings and frontier.scheduler is self.scheduler:  # a survey keeps its own order
+        if ratings and frontier.scheduler is self.scheduler:  # A survey keeps its own order.
             frontier.batch.size += RATING_BYTES * len(ratings)
-            frontier.batch.extra_writes.append(lambda db: save_ratings(db, ratings))
+            frontier.batch.extra_writes.append(
+                lambda db: queue.update_host_flags(db, queries.save_ratings(db, ratings))
+            )
         return self._scorer.checkpoint()
+
+
+def _score_stored_pages(db: Database, options: Options, stop: threading.Event) -> None:
+    """Score the stored pages and their links by a new topic, as if they had just been fetched.
+
+    If this is stopped, the next run does it again.
+    """
+    if queries.has_scored_topic(db, options):
+        return
+    examples = tuple(example.url for example in queries.examples_of(db, options).values())
+    scorer = PageScorer(replace(options, like=examples), {})
+    events = queries.stored_pages(db, examples)
+    while not stop.is_set() and (batch := list(islice(events, PAGES_AT_A_TIME))):
+        for event in batch:
+            scorer.on_page(event)
+        ratings = scorer.take_ratings()
+        with db.transaction():
+            queries.save_relevance(db, [(event.job.id, event.relevance) for event in batch])
+            if not options.survey:
+                queries.save_ratings(db, ratings)
+    extension_state.save(db, [(STATE_NAME, *part) for part in scorer.whole_state().items()])
+    if not stop.is_set():
+        queries.mark_topic_scored(db, options)

@@ -1,55 +1,59 @@
-"""How a focused crawl is faring, and so how long it should persist."""
+"""The harvest rate of a focused crawl, which decides how long the crawl persists."""
 
 import json
-from dataclasses import asdict, dataclass
+from dataclasses import astuple, dataclass
 from typing import Self
 
-STATE_NAME = "focus"  # under which the extension's state is stored
+STATE_NAME = "focus"  # The extension's state is stored under this name.
 
-PATIENCE_PAGES = 60  # of drought, after which links must promise ever more,
-MOST_PATIENCE_PAGES = 300  # or up to this many, where there were many finds
-FINDS_PER_PAGE = 4
-PAGES_PER_FIND = 8  # a crawl that needs more than these for a find is drying up
-SEARCH_PAGES = 1_000  # the same, before the first find
+MIN_PATIENCE = 60  # After an off-topic streak this long, links need ever higher scores.
+MAX_PATIENCE = 300  # The patience grows up to this, by one page for every few relevant ones.
+RELEVANT_PER_EXTRA_PAGE = 4
+PAGES_PER_RELEVANT = 8  # A crawl that needs more pages for each relevant one is running out.
+SEARCH_PATIENCE = 1_000  # This applies until the first relevant page.
+
+_STORED_KEYS = ("pages", "finds", "drought", "is_searching")  # in the order of the fields
 
 
 @dataclass(slots=True)
 class HarvestStats:
     pages: int = 0
-    finds: int = 0
-    drought: int = 0
-    """Each answer adds one, and each find takes some away."""
+    relevant: int = 0
+    off_topic_streak: int = 0
+    """Each response adds one, and each relevant page takes some away."""
     is_searching: bool = True
-    """Whether nothing has been found since the last seed."""
+    """This is True if no relevant page has been found since the last seed."""
 
     def __str__(self) -> str:
-        return json.dumps(asdict(self))
+        return json.dumps(dict(zip(_STORED_KEYS, astuple(self), strict=True)))
 
     @classmethod
     def parse(cls, text: str | None) -> Self:
-        return cls(**json.loads(text or "{}"))
+        return cls(*map(json.loads(text).get, _STORED_KEYS)) if text else cls()
 
-    def count(self, is_page: bool, is_find: bool) -> None:
+    def count(self, is_page: bool, is_relevant: bool) -> None:
         self.pages += is_page
-        self.finds += is_find
-        self.drought += 1
+        self.relevant += is_relevant
+        self.off_topic_streak += 1
 
-    def refresh(self, is_strong: bool) -> None:
-        """After a find. A weak one only makes up for itself: common words bring those anywhere."""
+    def shorten_streak(self, is_strong: bool) -> None:
+        """Credit a relevant page. A weak one only cancels itself: common words occur anywhere."""
+        streak = self.off_topic_streak
         if self.is_searching:
-            self.drought, self.is_searching = 0, False
+            streak, self.is_searching = 0, False
         elif is_strong:
-            self.drought = max(0, min(self.drought, self._patience) - PAGES_PER_FIND)
+            streak = min(streak, self._patience) - PAGES_PER_RELEVANT
         else:
-            self.drought = max(0, self.drought - 1)
+            streak -= 1
+        self.off_topic_streak = max(0, streak)
 
     @property
-    def least_promise(self) -> float:
-        """That a link needs. It reaches 1 when the drought has lasted twice the patience."""
-        return max(0.0, self.drought / self._patience - 1)
+    def min_link_score(self) -> float:
+        """Return the score that a link needs. It is 1 when the streak is twice the patience."""
+        return max(0.0, self.off_topic_streak / self._patience - 1)
 
     @property
     def _patience(self) -> int:
         if self.is_searching:
-            return SEARCH_PAGES
-        return min(MOST_PATIENCE_PAGES, PATIENCE_PAGES + self.finds // FINDS_PER_PAGE)
+            return SEARCH_PATIENCE
+        return min(MAX_PATIENCE, MIN_PATIENCE + self.relevant // RELEVANT_PER_EXTRA_PAGE)

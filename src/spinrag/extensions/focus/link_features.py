@@ -1,4 +1,4 @@
-"""What is known of a URL before it is fetched. It is stored with the URL, as one line."""
+"""What is known of a link before its URL is fetched."""
 
 from collections import Counter
 from collections.abc import Iterable
@@ -9,22 +9,24 @@ from spinrag.model.document import Link
 from spinrag.model.text import one_line
 
 ANCHOR_CHARACTERS = 100
-NEAR_CHARACTERS = 120  # on either side of a link
-BARE_CHARACTERS = 12  # a line with no more than these beside its link says nothing about it
-SEARCHED_CHARACTERS = 3_000_000  # for all the links of a page together
+NEAR_CHARACTERS = 120  # This much context is taken on either side of a link.
+BARE_CHARACTERS = 12  # A line with no more than this beside its link says nothing about it.
+SEARCHED_CHARACTERS = 3_000_000  # This limits the search for all the links of a page together.
 MAX_LINES = 20_000
-MAX_TRIES = 20  # to find one link's text
+MAX_TRIES = 20  # This limits the search for one link's text.
 
 
 class LinkFeatures(NamedTuple):
+    """The features of a link. They are stored with its URL, as one line in the column `clues`."""
+
     tunnel: int = 0
-    """How many pages in a row on the way here were off the topic."""
+    """This counts the off-topic pages in a row on the way to the link."""
     page: int = 0
-    """The id of the page with the link, or 0."""
+    """This is the id of the page with the link, or 0."""
     relevance: float = 0.0
-    """Of that page."""
+    """This is the relevance of that page."""
     is_in_text: bool = False
-    """Rather than in a menu."""
+    """This is False for a link in a menu."""
     is_example: bool = False
     language: str = ""
     anchor: str = ""
@@ -38,8 +40,8 @@ class LinkFeatures(NamedTuple):
     @classmethod
     def parse(cls, line: str) -> Self:
         tunnel, page, relevance, in_text, example, language, anchor, near = line.split("\t", 7)
-        way = (int(tunnel), int(page), float(relevance), in_text == "1", example == "1")
-        return cls(*way, language, anchor, near)
+        source = (int(tunnel), int(page), float(relevance), in_text == "1", example == "1")
+        return cls(*source, language, anchor, near)
 
 
 class AnchorContext:
@@ -48,7 +50,7 @@ class AnchorContext:
     def __init__(self, text: str, links: Iterable[Link]) -> None:
         self._text = text
         self._anchors = Counter(link.text for link in links)
-        self._after: dict[str, int] = {}  # where the last link with this text ended
+        self._after: dict[str, int] = {}  # where the last link with each text ended
         lines = text[:SEARCHED_CHARACTERS].split("\n", MAX_LINES)
         starts = accumulate(map(len, lines), lambda start, size: start + size + 1, initial=0)
         self._lines = dict(zip(lines, starts, strict=False))
@@ -56,11 +58,11 @@ class AnchorContext:
         self._room = SEARCHED_CHARACTERS
 
     def is_shared(self, anchor: str) -> bool:
-        """Links with one text are told apart by their order, so each has to be asked for."""
+        """Return whether several links have this text. Call `near` for each of those, in order."""
         return self._anchors[anchor] > 1
 
     def near(self, anchor: str) -> str | None:
-        """The words around the next link with this text. None if the page's text lacks it."""
+        """Return the words around the next link with this text, or None if the page lacks it."""
         if not anchor or (start := self._find(anchor)) < 0:
             return None
         end = self._last = self._after[anchor] = start + len(anchor)
@@ -77,7 +79,7 @@ class AnchorContext:
     def _find(self, anchor: str) -> int:
         if self.is_shared(anchor):
             return self._search(anchor, self._after.get(anchor, 0), len(self._text))
-        if (start := self._lines.get(anchor)) is not None:  # rather than a mention in passing
+        if (start := self._lines.get(anchor)) is not None:  # Prefer a line of its own.
             return start
         found = self._search(anchor, self._last, len(self._text))
         return found if found >= 0 else self._search(anchor, 0, self._last)

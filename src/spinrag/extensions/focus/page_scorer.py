@@ -1,4 +1,4 @@
-"""Scoring each page that was read by its relevance, and rating the links on it."""
+"""Scoring the relevance of each page that is read, and rating the links on it."""
 
 import json
 from collections.abc import Mapping
@@ -6,38 +6,33 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from spinrag.crawl.extension import PageEvent
-from spinrag.extensions.focus.feature_stats import FeatureStats
 from spinrag.extensions.focus.harvest_rate import HarvestStats
 from spinrag.extensions.focus.link_features import ANCHOR_CHARACTERS, AnchorContext, LinkFeatures
-from spinrag.extensions.focus.link_scorer import LinkScorer, promise_of, readable
-from spinrag.extensions.focus.term_vectors import bag_of
-from spinrag.extensions.focus.topic_model import RELEVANT, TopicModel
+from spinrag.extensions.focus.link_scorer import FeatureStats, LinkScorer, decoded_path, link_score
+from spinrag.extensions.focus.topic_model import RELEVANT, TopicModel, term_vector
 from spinrag.model.document import Link
 from spinrag.model.job import FIRST, WEAK, Job, JobKind, Via
 from spinrag.model.options import Options
 from spinrag.model.text import one_line
 from spinrag.model.verdict import Reason
 from spinrag.model.visit import ParsedPage
+from spinrag.system.bounded import BoundedCache
 
-TUNNEL_PAGES = 3  # off the topic in a row, past which a link is not followed,
-SPOKEN_TUNNEL_PAGES = 2  # or this many more, if its own words are about the topic
-SEARCH_TUNNEL_PAGES = 12  # while no relevant page has been found
-NEAR_ENOUGH = 0.1  # a promise that changes by less than this share is not worth a write
+TUNNEL_PAGES = 3  # Tunnelling stops after this many off-topic pages in a row,
+EXTRA_TUNNEL_PAGES = 2  # or this many more if the link's own words are on the topic,
+SEARCH_TUNNEL_PAGES = 12  # or this many while no relevant page has been found.
+MIN_CHANGE = 0.1  # A score that changes by less than this share is not worth a write.
 REMEMBERED_URLS = 100_000
-SEED_PROMISE = 0.8  # a front page touches on every subject, so it is no sample of the others
+SEED_SCORE = 0.8  # A front page touches on every subject, so it is a poor off-topic sample.
 MENU_LINKS = 100
-UNSAVED_SHARE = 0.05  # of what was learnt, which a kill may cost: saving it all takes a while
+UNSAVED_SHARE = 0.05  # Saving the models is slow, so a kill may lose this share of them.
 
-_LEAST = {
+_MIN_SCORES = {
     JobKind.SITEMAP: (0.15, "it is a sitemap"),
     JobKind.SUBMISSION: (0.5, "it is a form's answer"),
 }
-_UNLINKED = LinkFeatures(tunnel=TUNNEL_PAGES)  # a sitemap's entry leads on only if it is relevant
-_FETCHED = (0, -1, 2.0)  # a way that none can better
-
-
-BECAUSE = "priority * because *"
-"""The pattern of a rating's note, which replaces no other kind of note."""
+_UNLINKED = LinkFeatures(tunnel=TUNNEL_PAGES)  # Its links count only if it is relevant.
+_FETCHED = (0, -1, 2.0)  # No link is better than this one.
 
 
 class Rating(NamedTuple):
@@ -45,36 +40,36 @@ class Rating(NamedTuple):
 
     url: str
     priority: float
-    """Above 0, and at most 1 unless it is refused. An example has FIRST."""
+    """This is above 0, and at most 1 unless the URL is refused. An example has FIRST."""
     note: str
-    clues: str
-    """All that is needed to rate it again."""
+    features: str
+    """These are the `LinkFeatures`, which are all that is needed to rate the URL again."""
     refusal: str = ""
-    """Why it is given up."""
+    """This is the reason why the URL is given up, if it is."""
 
 
-class Waiting(NamedTuple):
-    """A queued URL that is to be rated, for the first time if it has no clues."""
+class QueuedUrl(NamedTuple):
+    """A queued URL that is to be rated, for the first time if it has no features."""
 
     url: str
     kind: JobKind
     via: Via
     depth: int
-    barren: int
+    unproductive: int
     priority: float
-    clues: str
+    features: str
 
 
 class PageScorer:
     def __init__(self, options: Options, saved: Mapping[str, str]) -> None:
         self._ratings: list[Rating] = []
-        self._tally = HarvestStats.parse(saved.get("tally"))
+        self._stats = HarvestStats.parse(saved.get("tally"))
         self._topic = TopicModel(options.topic or "", json.loads(saved.get("topic", "{}")))
-        self._yields = FeatureStats(json.loads(saved.get("yields", "{}")))
-        self._promises = LinkScorer(self._topic, self._yields)
+        self._feature_stats = FeatureStats(json.loads(saved.get("yields", "{}")))
+        self._link_scorer = LinkScorer(self._topic, self._feature_stats)
         self._examples = frozenset(options.like)
-        self._ways: dict[str, tuple[int, int, float]] = {}
-        """The best so far to each URL: its anchor's hash, its tunnel, its page's relevance."""
+        self._best_links = BoundedCache[str, tuple[int, int, float]](REMEMBERED_URLS)
+        """Each URL has the anchor hash, tunnel length and page relevance of its best link."""
         self._is_saved = True
         self._save_at = 0.0
 
@@ -86,153 +81,160 @@ class PageScorer:
     def checkpoint(self) -> Mapping[str, str]:
         if self._is_saved:
             return {}
-        self._is_saved, parts = True, {"tally": str(self._tally)}
-        if self._tally.pages >= self._save_at:
-            self._save_at = self._tally.pages * (1 + UNSAVED_SHARE)
-            parts |= self._learnt()
+        self._is_saved, parts = True, {"tally": str(self._stats)}
+        if self._stats.pages >= self._save_at:
+            self._save_at = self._stats.pages * (1 + UNSAVED_SHARE)
+            parts |= self._models()
         return parts
 
     def whole_state(self) -> Mapping[str, str]:
-        """All its state, after it was shown stored pages. Those were not fetched in vain."""
-        return {"tally": str(replace(self._tally, drought=0)), **self._learnt()}
+        """Return all the state after scoring stored pages, which make no off-topic streak."""
+        return {"tally": str(replace(self._stats, off_topic_streak=0)), **self._models()}
 
-    def _learnt(self) -> dict[str, str]:
-        return {"topic": json.dumps(self._topic.state), "yields": json.dumps(self._yields.traits)}
+    def _models(self) -> dict[str, str]:
+        return {"topic": json.dumps(self._topic.state), "yields": json.dumps(self._feature_stats)}
 
     def on_page(self, event: PageEvent) -> None:
-        job, seen = event.job, event.parsed
+        job, parsed = event.job, event.parsed
         if not (job.kind.is_page and event.is_final):
             return
-        clues = self._clues_of(job.url, job.via, job.features)
+        features = self._features_of(job.url, job.via, job.features)
         if target := event.redirect_target:
-            self._rate(event, target, clues)
+            self._rate_link(event, target, features)
             return
         if event.status is None:
             return
-        if len(self._ways) > REMEMBERED_URLS:
-            self._ways.clear()
-        self._ways[job.url] = _FETCHED
+        self._best_links[job.url] = _FETCHED
         is_list = job.kind is JobKind.SUBMISSION or event.verdict.reason is Reason.RESULT_LIST
-        is_news = not (job.last or is_list)
-        merit, relevance = self._read(job, seen, clues, is_news) if seen else (0.0, 0.0)
-        if seen and not is_list:
-            event.relevance = relevance
-        if is_news:
-            self._promises.learn(job.url, clues, merit)
-            self._tally.count(bool(seen), relevance >= RELEVANT)
-        self._keep_hope(job, clues, merit, relevance)
-        if seen or event.candidates:
-            is_fresh = relevance >= RELEVANT or job.depth == 0 or is_list
-            self._rate_links(
-                event, LinkFeatures(0 if is_fresh else clues.tunnel + 1, job.id, merit)
-            )
-
-    def _read(
-        self, job: Job, parsed: ParsedPage, clues: LinkFeatures, is_news: bool
-    ) -> tuple[float, float]:
-        """The merit of a page, which its links inherit, and its relevance, which is no less."""
-        topic, lexicon = self._topic, self._topic.lexicon(parsed.document.language)
-        menu = [link.text for link in parsed.links if link.text and link.url in self._ways]
-        bag = bag_of(
-            lexicon, parsed.document, readable(job.url), menu[:MENU_LINKS], clues.is_example
+        is_first_visit = not (job.last or is_list)
+        inherited, relevance = (
+            self._score_page(job, parsed, features, is_first_visit) if parsed else (0.0, 0.0)
         )
-        if clues.is_example:
-            if is_news:
-                topic.learn_example(bag)
+        if parsed and not is_list:
+            event.relevance = relevance
+        if is_first_visit:
+            self._link_scorer.learn(job.url, features, inherited)
+            self._stats.count(bool(parsed), relevance >= RELEVANT)
+        self._update_streak(job, features, inherited, relevance)
+        if parsed or event.candidates:
+            ends_tunnel = relevance >= RELEVANT or job.depth == 0 or is_list
+            tunnel = 0 if ends_tunnel else features.tunnel + 1
+            self._rate_links(event, LinkFeatures(tunnel, job.id, inherited))
+
+    def _score_page(
+        self, job: Job, parsed: ParsedPage, features: LinkFeatures, is_first_visit: bool
+    ) -> tuple[float, float]:
+        """Return the score that a page's links inherit, and its relevance, which is no lower."""
+        topic, extractor = self._topic, self._topic.extractor(parsed.document.language)
+        menu = [link.text for link in parsed.links if link.text and link.url in self._best_links]
+        vector = term_vector(
+            extractor,
+            parsed.document,
+            decoded_path(job.url),
+            menu[:MENU_LINKS],
+            features.is_example,
+        )
+        if features.is_example:
+            if is_first_visit:
+                topic.learn_example(vector)
                 self._save_at = 0
             return 1.0, 1.0
-        merit, least = topic.relevance(lexicon, bag), topic.by_one_word(lexicon, bag)
-        if is_news and bag:
-            promise = promise_of(self._promises.signs(job.url, clues), clues)
-            is_stranger = job.depth > 0 and self._promises.is_first_of_folder(job.url)
-            topic.learn(lexicon, bag, promise if job.depth else SEED_PROMISE, is_stranger)
-        return merit, round(max(merit, least), 2)
+        inherited, minimum = (
+            topic.relevance(extractor, vector),
+            topic.one_word_relevance(extractor, vector),
+        )
+        if is_first_visit and vector:
+            score = link_score(self._link_scorer.feature_scores(job.url, features), features)
+            is_new_folder = job.depth > 0 and self._link_scorer.is_first_of_folder(job.url)
+            topic.learn(extractor, vector, score if job.depth else SEED_SCORE, is_new_folder)
+        return inherited, round(max(inherited, minimum), 2)
 
-    def _keep_hope(self, job: Job, clues: LinkFeatures, merit: float, relevance: float) -> None:
-        tally, self._is_saved = self._tally, False
-        if job.last is None and (job.depth == 0 or clues.is_example):
-            tally.drought, tally.is_searching = 0, True
-        if relevance >= RELEVANT and (job.depth == 0 or not clues.is_example):  # a seed may be far
-            tally.refresh(self._topic.is_strong(merit))
+    def _update_streak(
+        self, job: Job, features: LinkFeatures, inherited: float, relevance: float
+    ) -> None:
+        stats, self._is_saved = self._stats, False
+        if job.last is None and (job.depth == 0 or features.is_example):
+            stats.off_topic_streak, stats.is_searching = 0, True
+        if relevance >= RELEVANT and (
+            job.depth == 0 or not features.is_example
+        ):  # A seed may be far off.
+            stats.shorten_streak(self._topic.is_strong(inherited))
 
-    def _rate_links(self, event: PageEvent, way: LinkFeatures) -> None:
-        seen, ways = event.parsed, self._ways
-        links = [link for link in seen.links if link.via not in WEAK] if seen else []
-        around = AnchorContext(seen.document.text if seen else "", links)
-        language = one_line(seen.document.language, 10) if seen else ""
+    def _rate_links(self, event: PageEvent, source: LinkFeatures) -> None:
+        parsed, best_links = event.parsed, self._best_links
+        links = [link for link in parsed.links if link.via not in WEAK] if parsed else []
+        context = AnchorContext(parsed.document.text if parsed else "", links)
+        language = one_line(parsed.document.language, 10) if parsed else ""
         linked = {link.url for link in links}
-        links += [
-            Link(url, candidate.via)
-            for url, candidate in event.candidates.items()
-            if url not in linked
-        ]
+        links += [Link(url, new.via) for url, new in event.candidates.items() if url not in linked]
         for url, _, anchor in links:
-            near = around.near(anchor) if around.is_shared(anchor) else None
-            words, known = hash(anchor), ways.get(url)
+            near = context.near(anchor) if context.is_shared(anchor) else None
+            anchor_hash, known = hash(anchor), best_links.get(url)
             if known is _FETCHED:
                 continue
-            if known and known[0] == words and known[1] <= way.tunnel:
-                if known[2] > way.relevance - 0.2:
+            if known and known[0] == anchor_hash and known[1] <= source.tunnel:
+                if known[2] > source.relevance - 0.2:
                     continue
-            ways[url] = (words, way.tunnel, way.relevance)
-            near = near if around.is_shared(anchor) else around.near(anchor)
-            texts = (language, one_line(anchor, ANCHOR_CHARACTERS), near or "")
-            self._rate(event, url, LinkFeatures(*way[:3], near is not None, False, *texts))
+            best_links[url] = (anchor_hash, source.tunnel, source.relevance)
+            near = near if context.is_shared(anchor) else context.near(anchor)
+            text, is_in_text = one_line(anchor, ANCHOR_CHARACTERS), near is not None
+            features = LinkFeatures(*source[:3], is_in_text, False, language, text, near or "")
+            self._rate_link(event, url, features)
 
-    def _rate(self, event: PageEvent, url: str, clues: LinkFeatures) -> None:
+    def _rate_link(self, event: PageEvent, url: str, features: LinkFeatures) -> None:
         candidate = event.candidates.get(url)
         if not (candidate and candidate.refusal):
-            if rating := self._rating(url, candidate.kind if candidate else JobKind.PAGE, clues):
+            if rating := self._make_rating(
+                url, candidate.kind if candidate else JobKind.PAGE, features
+            ):
                 self._ratings.append(rating)
 
-    def _clues_of(self, url: str, via: Via, line: str) -> LinkFeatures:
-        clues = (
-            LinkFeatures.parse(line)
-            if line
-            else _UNLINKED
-            if via is Via.SITEMAP
-            else LinkFeatures()
-        )
-        return clues._replace(is_example=True) if url in self._examples else clues
+    def _features_of(self, url: str, via: Via, line: str) -> LinkFeatures:
+        default = _UNLINKED if via is Via.SITEMAP else LinkFeatures()
+        features = LinkFeatures.parse(line) if line else default
+        return features._replace(is_example=True) if url in self._examples else features
 
-    def rate(self, waiting: Waiting) -> Rating | None:
-        url, kind, via, depth, barren, priority, line = waiting
-        clues = self._clues_of(url, via, line)
-        if not clues.is_example and kind is JobKind.PAGE and depth == 0:
-            return None if priority else Rating(url, _priority(1), "", str(clues))
-        return self._rating(url, kind, clues, barren > 1, priority)
+    def rate(self, queued: QueuedUrl) -> Rating | None:
+        url, kind, via, depth, unproductive, priority, line = queued
+        features = self._features_of(url, via, line)
+        if not features.is_example and kind is JobKind.PAGE and depth == 0:
+            return None if priority else Rating(url, _priority(1), "", str(features))
+        return self._make_rating(url, kind, features, unproductive > 1, priority)
 
-    def _rating(
+    def _make_rating(
         self,
         url: str,
         kind: JobKind,
-        clues: LinkFeatures,
-        is_barren: bool = False,
+        features: LinkFeatures,
+        is_unproductive: bool = False,
         priority: float = 0,
     ) -> Rating | None:
-        """None if it is near the `priority` that the URL has."""
-        if clues.is_example:
-            return None if priority == FIRST else Rating(url, FIRST, "", str(clues))
-        signs = self._promises.signs(url, clues)
-        least, reasons = _LEAST.get(kind, (0.0, ""))
-        promise = max(least, promise_of(signs, clues) / (1 + is_barren))
-        limit = TUNNEL_PAGES + SPOKEN_TUNNEL_PAGES * signs.speak
-        limit = SEARCH_TUNNEL_PAGES if self._tally.is_searching else limit
+        """Rate a URL. Return None if the rating is close to the `priority` that it has."""
+        if features.is_example:
+            return None if priority == FIRST else Rating(url, FIRST, "", str(features))
+        scores = self._link_scorer.feature_scores(url, features)
+        minimum, reasons = _MIN_SCORES.get(kind, (0.0, ""))
+        score = max(minimum, link_score(scores, features) / (1 + is_unproductive))
+        limit = TUNNEL_PAGES + EXTRA_TUNNEL_PAGES * scores.is_on_topic
+        limit = SEARCH_TUNNEL_PAGES if self._stats.is_searching else limit
         refusal = ""
-        if clues.tunnel > limit and kind is JobKind.PAGE:
-            refusal = f"the last {clues.tunnel} pages on the way to it were off the topic"
-        elif priority and abs(_priority(promise) - priority) < NEAR_ENOUGH * min(promise, 0.2):
+        if features.tunnel > limit and kind is JobKind.PAGE:
+            refusal = f"the last {features.tunnel} pages on the way to it were off the topic"
+        elif priority and abs(_priority(score) - priority) < MIN_CHANGE * min(score, 0.2):
             return None
-        if promise > least:
-            reasons = self._promises.reasons(url, clues, signs)
-        note = f"priority {promise:.2f} because {reasons}"
-        return Rating(url, _priority(promise) + bool(refusal), note, str(clues), refusal)
+        if score > minimum:
+            reasons = self._link_scorer.explain(url, features, scores)
+        note = f"priority {score:.2f} because {reasons}"
+        return Rating(url, _priority(score) + bool(refusal), note, str(features), refusal)
 
     def cutoff(self) -> tuple[float, str] | None:
-        if not (least := self._tally.least_promise):
+        if not (minimum := self._stats.min_link_score):
             return None
-        return 1 - least, f"finds had become so rare that a link needed a priority of {least:.2f}"
+        return (
+            1 - minimum,
+            f"finds had become so rare that a link needed a priority of {minimum:.2f}",
+        )
 
 
-def _priority(promise: float) -> float:
-    return min(0.99999, max(0.00001, round(1 - promise, 5)))
+def _priority(score: float) -> float:
+    return min(0.99999, max(0.00001, round(1 - score, 5)))

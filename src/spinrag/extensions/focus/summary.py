@@ -1,10 +1,16 @@
-"""What the summary and the progress line say of a focused crawl."""
+"""What the summary and the progress line say about a focused crawl."""
+
+import json
+from collections.abc import Iterator
+from itertools import islice
 
 from spinrag.crawl.extension import Explain
 from spinrag.crawl.run.progress import Harvest
-from spinrag.extensions.focus import scheduler
+from spinrag.extensions.focus import queries
 from spinrag.extensions.focus.harvest_rate import STATE_NAME, HarvestStats
-from spinrag.extensions.focus.rescore import examples_of
+from spinrag.extensions.focus.link_features import LinkFeatures
+from spinrag.extensions.focus.link_scorer import FeatureStats, LinkScorer
+from spinrag.extensions.focus.topic_model import TopicModel
 from spinrag.model.options import Options
 from spinrag.model.text import count
 from spinrag.model.verdict import Reason
@@ -19,11 +25,11 @@ COUNTED_LINKS = 1_000
 
 def harvest_of(db: Database) -> Harvest:
     stats = HarvestStats.parse(extension_state.recall(db, STATE_NAME, "tally"))
-    return Harvest(stats.pages, stats.finds, round(stats.finds / (stats.pages or 1), 3))
+    return Harvest(stats.pages, stats.relevant, round(stats.relevant / (stats.pages or 1), 3))
 
 
 def notes(db: Database, options: Options, explain: Explain) -> list[str]:
-    examples, harvest = examples_of(db, options), harvest_of(db)
+    examples, harvest = queries.examples_of(db, options), harvest_of(db)
     unread = {url: entry.url for url, entry in examples.items() if entry.relevance is None}
     notes = [f"The example {url} was not read: {explain(end)}" for url, end in unread.items()]
     del notes[LISTED:]
@@ -35,9 +41,18 @@ def notes(db: Database, options: Options, explain: Explain) -> list[str]:
         resets = (f"--reset {name}" for name in ("topic", "like") if getattr(options, name))
         remedy = f"{' '.join(resets)} takes them in"
         notes.append(f"{count(given_up, 'URL')} left out as off-topic; {remedy}")
-    ids = scheduler.beyond_scope(db, GOOD_SCORE, COUNTED_LINKS)
-    if ids and (best := urls.by_id(db, ids[0])):
-        links = count(len(ids), "promising link") + " or more" * (len(ids) == COUNTED_LINKS)
+    if best := list(islice(_on_topic_out_of_scope(db, options), COUNTED_LINKS)):
+        links = count(len(best), "promising link") + " or more" * (len(best) == COUNTED_LINKS)
         remedy = "--scope any follows them, and still keeps to the topic"
-        notes.append(f"Out of scope: {links}, such as {best.url}; {remedy}")
+        notes.append(f"Out of scope: {links}, such as {best[0]}; {remedy}")
     return notes
+
+
+def _on_topic_out_of_scope(db: Database, options: Options) -> Iterator[str]:
+    """Yield the well-rated URLs out of scope whose anchor, context or path matches the topic."""
+    saved = json.loads(extension_state.recall(db, STATE_NAME, "topic") or "{}")
+    scorer = LinkScorer(TopicModel(options.topic or "", saved), FeatureStats({}))
+    for url, line in queries.out_of_scope_links(db, GOOD_SCORE):
+        features = LinkFeatures.parse(line)
+        if not features.is_example and scorer.feature_scores(url, features).has_topic_words:
+            yield url

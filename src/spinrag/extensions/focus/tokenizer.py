@@ -1,4 +1,4 @@
-"""From text to the terms by which pages and links are compared."""
+"""Turning text into the terms by which pages and links are compared."""
 
 import re
 import threading
@@ -10,12 +10,12 @@ from itertools import chain
 
 from tantivy import Filter, TextAnalyzer, TextAnalyzerBuilder, Tokenizer
 
-REMEMBERED_WORDS = 30_000  # of a language
-REMEMBERED_TERMS = 6  # of a word: with more it is a sentence, and will not come again
+REMEMBERED_WORDS = 30_000  # This limits the cache of one language.
+REMEMBERED_TERMS = 6  # A word with more terms is a sentence, and will not come again.
 MAX_WORD_CHARACTERS = 60
-KIN_LETTERS = 6  # that two words must share to count as one, where no stemmer says so
+PREFIX_LETTERS = 6  # Words that share this many letters count as one, whatever their stems.
 COGNATE = "~"
-"""Marks a word that only shares its stem with one of the topic: "relative" for "relational"."""
+"""This marks a word that shares only its stem with a topic word ("relative", "relational")."""
 
 _ENGLISH = "english"
 _STEMMED = dict(
@@ -38,9 +38,9 @@ _UNSPACED = re.compile(
 )
 _SEPARATORS = bytes(b for b in range(128) if not chr(b).isalnum())
 _TO_WORDS = bytes.maketrans(_SEPARATORS, b" " * len(_SEPARATORS))
-_HUMP = re.compile(r"(?<=[a-z\d])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
+_CAMEL_CASE = re.compile(r"(?<=[a-z\d])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
 _INFLECTION = re.compile(r"(?:ies|ied|ing|e[sd]?|s|y)$")
-_ONE_AT_A_TIME = threading.Lock()  # an analyzer is not for two threads
+_ANALYZER_LOCK = threading.Lock()  # An analyzer is not thread-safe.
 
 
 def stemmer_of(language: str) -> str:
@@ -48,20 +48,22 @@ def stemmer_of(language: str) -> str:
 
 
 class TermExtractor(dict[bytes, tuple[str, ...]]):
-    """The terms of each word of one language. Any form of a topic's word gives that word itself."""
+    """Maps the words of a language to terms. Any form of a topic word maps to that word itself."""
 
     def __init__(self, language: str, topic: str) -> None:
         self._language = stemmer_of(language)
         parts = [part for word in _words(topic) for part in _parts(word.decode())]
         stems = {part: self._stems_of(part) for part in parts}
-        telling = {both[0]: part for part, both in stems.items() if all(both)}
-        self.topic = tuple(telling.values() or stems)  # "IT" and "The Who" are stop words alone
+        content_words = {both[0]: part for part, both in stems.items() if all(both)}
+        self.topic = tuple(
+            content_words.values() or stems
+        )  # "IT" and "The Who" are stop words alone
         self._stems = {stem: word for word in self.topic for stem in stems[word] if stem}
 
     def __missing__(self, word: bytes) -> tuple[str, ...]:
         if len(self) > REMEMBERED_WORDS:
-            self.clear()
-        parts = _parts(word.decode(), with_humps=True)
+            self.clear()  # Two threads share this cache, and a BoundedCache is not thread-safe.
+        parts = _parts(word.decode(), split_camel_case=True)
         terms = tuple(chain.from_iterable(map(self._terms_of, parts)))
         if len(word) <= MAX_WORD_CHARACTERS and len(terms) <= REMEMBERED_TERMS:
             self[word] = terms
@@ -74,7 +76,7 @@ class TermExtractor(dict[bytes, tuple[str, ...]]):
         return Counter(chain.from_iterable(map(self.__getitem__, _words(text))))
 
     def spellings(self, text: str, terms: Set[str]) -> list[str]:
-        """The words of `text` that have one of `terms`."""
+        """Return the words of `text` that have one of `terms`."""
         words = (word for word in _words(text) if not terms.isdisjoint(self[word]))
         return [word.decode()[:MAX_WORD_CHARACTERS] for word in dict.fromkeys(words)]
 
@@ -87,12 +89,12 @@ class TermExtractor(dict[bytes, tuple[str, ...]]):
         if word := self._stems.get(native) or self._stems.get(english):
             return (word + COGNATE * (self._language == _ENGLISH and _root(part) != _root(word)),)
         # Not the native stem: a word must be one term also where a page's language is mistaken.
-        kin = [word for own, word in self._stems.items() if _is_kin(part, native, own)]
-        return kin or (english if english.isascii() else english[:KIN_LETTERS],)
+        related = [word for own, word in self._stems.items() if _is_related(part, native, own)]
+        return related or (english if english.isascii() else english[:PREFIX_LETTERS],)
 
     def _stems_of(self, part: str) -> tuple[str, str]:
-        """In the language, and in English, which most sites mix in. A stop word has none."""
-        with _ONE_AT_A_TIME:
+        """Return the native stem and the English one, as sites mix both. Stop words have none."""
+        with _ANALYZER_LOCK:
             english = "".join(_analyzer(_ENGLISH).analyze(part))
             if self._language == _ENGLISH:
                 return english, english
@@ -100,26 +102,26 @@ class TermExtractor(dict[bytes, tuple[str, ...]]):
 
 
 def _root(word: str) -> str:
-    """English stemmers take off much more than this, and with it some of the meaning."""
+    """Strip an English inflection. A stemmer strips much more, and with it some of the meaning."""
     return _INFLECTION.sub("", word)
 
 
-def _is_kin(word: str, stem: str, own: str) -> bool:
-    """Whether a word is a compound of `own`, short for it, or the same but for its ending."""
-    if len(own) < KIN_LETTERS:
-        return len(own) == KIN_LETTERS - 1 and len(stem) > len(own) + 3 and own in stem
+def _is_related(word: str, stem: str, own: str) -> bool:
+    """Return whether a word is a compound of `own`, short for it, or differs only in its ending."""
+    if len(own) < PREFIX_LETTERS:
+        return len(own) == PREFIX_LETTERS - 1 and len(stem) > len(own) + 3 and own in stem
     if word != stem and len(stem) < len(own) - 1:  # "directly" is not short for "directory"
         return False
-    shared = stem[: max(KIN_LETTERS, len(stem) - 2)]
-    return own in stem or (len(shared) >= KIN_LETTERS and own.startswith(shared))
+    shared = stem[: max(PREFIX_LETTERS, len(stem) - 2)]
+    return own in stem or (len(shared) >= PREFIX_LETTERS and own.startswith(shared))
 
 
 def _words(text: str) -> list[bytes]:
     return text.encode(errors="replace").translate(_TO_WORDS).split()
 
 
-def _parts(word: str, with_humps: bool = False) -> list[str]:
-    """In lower case. Beyond ASCII, what lies between two spaces may be a whole sentence."""
+def _parts(word: str, split_camel_case: bool = False) -> list[str]:
+    """Split a word into lower-case parts. Beyond ASCII, one "word" may be a whole sentence."""
     parts = []
     if not word.isascii():
         word = unicodedata.normalize("NFKC", word.replace("\u00ad", "").replace("\u0130", "I"))
@@ -130,8 +132,8 @@ def _parts(word: str, with_humps: bool = False) -> list[str]:
     for piece in word.split():
         if len(piece) > MAX_WORD_CHARACTERS:
             continue
-        humps = _HUMP.split(piece) if with_humps else ()
-        parts += [piece, *humps] if len(humps) > 1 else [piece]
+        subwords = _CAMEL_CASE.split(piece) if split_camel_case else ()
+        parts += [piece, *subwords] if len(subwords) > 1 else [piece]
     return [part.lower() for part in parts]
 
 

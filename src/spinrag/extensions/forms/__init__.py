@@ -1,1 +1,1 @@
-"""The deep web: pages that only a search form leads to. After Madhavan et al. (2008)."""
+"""--forms: crawling the deep web, the pages behind search forms. See Madhavan et al. (2008)."""

@@ -1,4 +1,4 @@
-"""Which forms may be submitted: those that show themselves to be searches, and nothing else.
+"""Deciding which forms may be submitted: only those that are evidently searches.
 
 A list of dangers is never complete, so a form that says nothing about itself is left alone too.
 """
@@ -6,35 +6,40 @@ A list of dangers is never complete, so a form that says nothing about itself is
 from functools import lru_cache
 
 from spinrag.extensions.forms import keywords
-from spinrag.extensions.forms.keywords import plain
-from spinrag.extensions.forms.model import Control, Form, Part
+from spinrag.extensions.forms.keywords import normalize
+from spinrag.extensions.forms.model import Control, ControlKind, Form
 from spinrag.model.text import one_line
 from spinrag.model.url import is_web, split
 
 MAX_CONTROLS = 60
 
 
-@lru_cache(maxsize=256)  # most forms stand on every page of their site
-def vetted(form: Form) -> tuple[Form, str]:
-    """The form with the button to press, and why it must be passed over, if it must."""
-    buttons = form.parts(Part.BUTTON)
-    searching = (button for button in buttons if keywords.SEARCHING.search(plain(button.label)))
-    pressed = form.pressing(next(searching, buttons[0] if buttons else None))
-    if objection := danger_in(pressed):
+@lru_cache(maxsize=256)  # Most forms are on every page of their site.
+def vet_form(form: Form) -> tuple[Form, str]:
+    """Return the form with the button to press, and the reason not to submit it, or ""."""
+    buttons = form.controls_of(ControlKind.BUTTON)
+    searching = (button for button in buttons if keywords.SEARCHING.search(normalize(button.label)))
+    pressed = form.with_button(next(searching, buttons[0] if buttons else None))
+    if objection := unsafe_reason(pressed):
         return pressed, objection
-    for button in buttons:  # one that leads elsewhere makes another form of it
-        is_own = not (button.action or button.method or keywords.SEARCHING.search(_said(button)))
-        if is_own and keywords.ACTING.search(_said(button)):
+    for button in buttons:  # A button with its own action or method makes a different form.
+        is_own = not (
+            button.action or button.method or keywords.SEARCHING.search(_button_words(button))
+        )
+        if is_own and keywords.ACTIONS.search(_button_words(button)):
             return pressed, f'it has a button "{button.label or one_line(button.name, 60)}"'
     if len(form.controls) > MAX_CONTROLS + len(buttons):
         return pressed, f"it has more than {MAX_CONTROLS} fields"
-    if not (form.parts(Part.BOX) or any(menu.options for menu in form.parts(Part.MENU))):
+    if not (
+        form.controls_of(ControlKind.BOX)
+        or any(menu.options for menu in form.controls_of(ControlKind.MENU))
+    ):
         return pressed, "it has no text box or menu"
     return pressed, "" if _is_search(pressed) else "nothing shows that it is a search form"
 
 
-def danger_in(form: Form) -> str:
-    """Of a form with one button at most. Empty if there is none to be seen."""
+def unsafe_reason(form: Form) -> str:
+    """Return the reason why a form with at most one button is unsafe to submit, or ""."""
     if form.method != "get":
         return f"it is sent by {form.method.upper()}"
     if not is_web(form.action):
@@ -42,66 +47,78 @@ def danger_in(form: Form) -> str:
     if form.is_nofollow:
         return "it says nofollow"
     for control in form.controls:
-        if control.part is Part.PERSONAL:
+        if control.kind is ControlKind.PERSONAL:
             return f"it has a field of type {control.type}"
         if _is_personal(control):
             return f'it asks for "{control.label or one_line(control.name, 60)}"'
     path = split(form.action)[1]
-    name, labels = path.rstrip("/").rpartition("/")[2], [box.label for box in form.parts(Part.BOX)]
-    words = [_act(form.label), _act(path), harm_in(plain(name))]
+    name, labels = (
+        path.rstrip("/").rpartition("/")[2],
+        [box.label for box in form.controls_of(ControlKind.BOX)],
+    )
+    words = [_action_word(form.label), _action_word(path), harmful_word(normalize(name))]
     button = "" if keywords.NEUTRAL.fullmatch(_button_of(form)) else _button_of(form)
-    if not keywords.SEARCHING.search(f"{plain(name)} {button}"):
+    if not keywords.SEARCHING.search(f"{normalize(name)} {button}"):
         # A search may lie under /posts/, have the class order-2, and give any word as an example.
-        words += (harm_in(plain(text)) for text in (form.label, path, form.heading, *labels))
-        words += (_act(menu.label) for menu in form.parts(Part.MENU) if menu.type == "select")
-    words += map(_harm_of, form.controls)
+        words += (
+            harmful_word(normalize(text)) for text in (form.label, path, form.heading, *labels)
+        )
+        words += (
+            _action_word(menu.label)
+            for menu in form.controls_of(ControlKind.MENU)
+            if menu.type == "select"
+        )
+    words += map(_harmful_word_of, form.controls)
     return next((f'it says "{word}"' for word in words if word), "")
 
 
-def harm_in(text: str) -> str:
-    """The word that shows a plain text to be about something other than looking."""
-    found = keywords.ACTING.search(text)
+def harmful_word(text: str) -> str:
+    """Return the word of a normalized text that suggests a side effect, or ""."""
+    found = keywords.ACTIONS.search(text)
     if not (found or keywords.SEARCHING.search(text) or " by" in text):  # as in "order by"
-        found = keywords.DEALINGS.search(text)
+        found = keywords.TRANSACTIONS.search(text)
     return found[0] if found else ""
 
 
 def is_harmful_pair(name: str, value: str) -> bool:
-    return bool(_act(name) or (keywords.COMMANDS.fullmatch(plain(name)) and harm_in(plain(value))))
+    return bool(
+        _action_word(name)
+        or (keywords.COMMANDS.fullmatch(normalize(name)) and harmful_word(normalize(value)))
+    )
 
 
-def _act(text: str) -> str:
-    found = keywords.ACTING.search(plain(text))
+def _action_word(text: str) -> str:
+    found = keywords.ACTIONS.search(normalize(text))
     return found[0] if found else ""
 
 
-def _harm_of(control: Control) -> str:
-    if control.part is Part.BUTTON:
-        return harm_in(plain(control.label)) or _act(_said(control))
-    if control.part is Part.BOX:
-        return _act(control.name)
+def _harmful_word_of(control: Control) -> str:
+    if control.kind is ControlKind.BUTTON:
+        return harmful_word(normalize(control.label)) or _action_word(_button_words(control))
+    if control.kind is ControlKind.BOX:
+        return _action_word(control.name)
     values = [*control.values, *(value for value, _ in control.options)]
-    if keywords.COMMANDS.fullmatch(plain(control.name)):
-        return next(filter(None, (harm_in(plain(value)) for value in values)), "")
-    acts = (value for value in control.values if keywords.ACTING.fullmatch(plain(value)))
+    if keywords.COMMANDS.fullmatch(normalize(control.name)):
+        return next(filter(None, (harmful_word(normalize(value)) for value in values)), "")
+    acts = (value for value in control.values if keywords.ACTIONS.fullmatch(normalize(value)))
     label = control.label if control.type == "checkbox" and len(control.options) == 1 else ""
-    return _act(control.name) or _act(label) or next(acts, "")
+    return _action_word(control.name) or _action_word(label) or next(acts, "")
 
 
 def _is_personal(control: Control) -> bool:
-    if control.part is Part.BUTTON or control.type in ("radio", "checkbox"):
+    if control.kind is ControlKind.BUTTON or control.type in ("radio", "checkbox"):
         return False
-    if keywords.PAGE_SIZE.search(plain(f"{control.name} {control.label}")) and control.options:
+    if keywords.PAGE_SIZE.search(normalize(f"{control.name} {control.label}")) and control.options:
         return False
-    label = plain(control.label) if control.part is Part.BOX else ""
+    label = normalize(control.label) if control.kind is ControlKind.BOX else ""
     is_asked = keywords.PERSONAL.search(label) and not keywords.SEARCHING.search(label)
-    return bool(is_asked or keywords.PERSONAL.search(plain(control.name)))
+    return bool(is_asked or keywords.PERSONAL.search(normalize(control.name)))
 
 
 def _is_search(form: Form) -> bool:
-    boxes, menus = form.parts(Part.BOX), form.parts(Part.MENU)
+    boxes, menus = form.controls_of(ControlKind.BOX), form.controls_of(ControlKind.MENU)
     button = _button_of(form)
-    itself = plain(f"{form.label} {split(form.action)[1]}")
+    itself = normalize(f"{form.label} {split(form.action)[1]}")
     is_typed = any(box.type == "search" for box in boxes)
     is_named = any(keywords.QUERY_NAMES.fullmatch(box.name.lower()) for box in boxes)
     if keywords.SEARCHING.search(f"{button} {itself}") or (is_typed and is_named):
@@ -109,16 +126,16 @@ def _is_search(form: Form) -> bool:
     # The other signs are weaker, and do not outweigh a button that we cannot read.
     if button and not (keywords.NEUTRAL.fullmatch(button) or keywords.SHOWING.search(button)):
         return False
-    said = plain(" ".join(f"{box.name} {box.label}" for box in boxes))
-    if is_typed or is_named or keywords.SEARCHING.search(said):
+    box_words = normalize(" ".join(f"{box.name} {box.label}" for box in boxes))
+    if is_typed or is_named or keywords.SEARCHING.search(box_words):
         return True
-    is_facet = any(keywords.FACETS.search(plain(f"{m.name} {m.label}")) for m in menus)
+    is_facet = any(keywords.FACETS.search(normalize(f"{m.name} {m.label}")) for m in menus)
     return bool(keywords.SHOWING.search(f"{button} {itself}")) or (is_facet and not boxes)
 
 
 def _button_of(form: Form) -> str:
-    return " ".join(plain(button.label) for button in form.parts(Part.BUTTON))
+    return " ".join(normalize(button.label) for button in form.controls_of(ControlKind.BUTTON))
 
 
-def _said(button: Control) -> str:
-    return plain(" ".join((button.label, button.name, *button.values)))
+def _button_words(button: Control) -> str:
+    return normalize(" ".join((button.label, button.name, *button.values)))

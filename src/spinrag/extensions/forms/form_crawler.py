@@ -1,4 +1,4 @@
-"""The work on one search form: what to ask next, and what to learn from each answer."""
+"""The crawl of one search form: what to submit next, and what to learn from each response."""
 
 import json
 from collections.abc import Iterator, Mapping
@@ -7,11 +7,11 @@ from random import Random
 from typing import NamedTuple, Self
 
 from spinrag.extensions.forms.inputs import boxes_of, is_sorting, menus_of
-from spinrag.extensions.forms.model import Form, Part
+from spinrag.extensions.forms.model import ControlKind, Form
 from spinrag.extensions.forms.pagination import landing_of, pairs_of
 from spinrag.extensions.forms.query_selection import Query, QuerySelector, QueryYields
-from spinrag.extensions.forms.result_page import Look
-from spinrag.extensions.forms.state import Memory, digest
+from spinrag.extensions.forms.result_page import ResultTemplate
+from spinrag.extensions.forms.state import DigestSet, digest
 from spinrag.extensions.forms.stats import MAX_FAILURES, FormStats
 from spinrag.extensions.forms.term_stats import TermStats
 from spinrag.model.job import Candidate, JobKind, Via
@@ -20,19 +20,23 @@ from spinrag.model.url import MAX_URL_CHARACTERS
 from spinrag.model.verdict import Reason, State, Verdict
 from spinrag.model.visit import ParsedPage
 
-AFTER_LINKS = 1e5  # a priority: only then is it known what the form adds to them
-UNDER_WAY = 3
-MAX_LINKED = 1_000  # lists that wait, of those that pages link to
-MAX_FACETS = 100  # and of those that other lists link to
-PROBES = 3  # without any effect, after which a menu is left alone
-PROBE_RESULTS = 3  # fewer are too easily the same by chance
-ENOUGH_PAGES = 20  # to take words from
+SUBMISSION_PRIORITY = 1e5  # Links go first, so that it is known which records the form adds.
+MAX_IN_FLIGHT = 3
+MAX_LINKED = 1_000  # At most this many result lists that pages link to may wait.
+MAX_FACETS = 100  # The same limit applies to those that other result lists link to.
+MAX_PROBES = 3  # After this many probes without effect, a menu is no longer varied.
+MIN_PROBE_RESULTS = 3  # Fewer results are too easily the same by chance.
+ENOUGH_PAGES = 20  # This many known pages give enough words for queries.
 
-BLANK, BOOKMARK, PROBE, LINKED, FACET = "blank", "bookmark", "probe", "linked", "facet"
+# These kinds of submission are stored. The others are named after their class of queries.
+BLANK = "blank"  # a nonsense word, which shows what a page without results looks like
+BOOKMARK = "bookmark"  # a refused submission, from which a later run can resume
+PROBE = "probe"  # a test of whether a menu changes the results
+LINKED, FACET = "linked", "facet"  # a result list that a page, or another list, links to
 
 
 class SubmissionInfo(NamedTuple):
-    """The memo of a submission."""
+    """What is known of a submission. It is stored as a JSON array in the memo of its job."""
 
     number: int
     form: str
@@ -40,9 +44,9 @@ class SubmissionInfo(NamedTuple):
     values: Mapping[str, str]
     page: int = 1
     patience: int = 1
-    """For how many more pages without a new record its list is followed."""
+    """Its result list is followed for this many more pages without a new record."""
     probe: tuple[str, int] | None = None
-    """The menu that it tests, and the results that it gave with another value."""
+    """A probe has the menu that it tests, and the digest of the results for another value."""
 
     @property
     def is_linked(self) -> bool:
@@ -53,211 +57,226 @@ class SubmissionInfo(NamedTuple):
         return cls(*json.loads(memo))
 
 
+_Submission = tuple[str, SubmissionInfo]  # The string is its URL.
+
+
 @dataclass(slots=True)
-class Plan:
+class SubmissionPlan:
+    """The pending work of a form. The field names are stored as JSON keys."""
+
     under_way: list[int] = field(default_factory=list)
-    """The numbers of the submissions that have yet to come back."""
+    """These are the numbers of the submissions that await a response."""
     anchor: int = 0
-    """The latest that is sure to. A URL that a page links to may be known, and is not queued."""
-    due: list[tuple[str, SubmissionInfo]] = field(default_factory=list)
-    """Further pages and probes, which go before new queries."""
+    """This is the latest one that is sure to get one. A linked URL may be known, and not queued."""
+    due: list[_Submission] = field(default_factory=list)
+    """These further pages and probes go before new queries."""
     probes: dict[str, list[int]] = field(default_factory=dict)
-    """For each menu: how many were sent, and how many had no effect, or -1 once one had."""
+    """Each menu has the probes sent, and how many had no effect, or -1 once one had an effect."""
     longest: int = 0
-    """The most results on one page."""
+    """This is the most results that one page has shown."""
     has_blank: bool = False
     has_bookmark: bool = False
 
 
 class FormCrawler:
-    def __init__(self, key: str, form: Form, tally: FormStats, asked: Memory) -> None:
-        """`asked` has the URLs that the store knows, and which would therefore never come back."""
+    """Chooses the submissions of one form, until they bring too few new records."""
+
+    def __init__(self, key: str, form: Form, stats: FormStats, requested: DigestSet) -> None:
+        """`requested` holds the URLs that the store knows, which it would not queue again."""
         self.key = key
-        self.tally = tally
-        self.look = Look()
-        self.plan = Plan()
+        self.stats = stats
+        self.template = ResultTemplate()
+        self.plan = SubmissionPlan()
         self._yields = QueryYields()
         self._links: dict[str, list[str]] = {LINKED: [], FACET: []}
-        self._asked = asked
+        self._requested = requested
         self._changed: set[str] = set()
-        self.adopt(form)
+        self.set_form(form)
 
-    def adopt(self, form: Form) -> None:
+    def set_form(self, form: Form) -> None:
         self.form, self.boxes, self._menus = form, boxes_of(form), menus_of(form)
-        self.tally.fields = [c.name for c in form.controls if c.part in (Part.BOX, Part.MENU)]
-        orders = [menu.name for menu in form.parts(Part.MENU) if is_sorting(menu)]
-        self.tally.idle_inputs = [*dict.fromkeys(self.tally.idle_inputs + orders)]
+        self.stats.fields = [
+            c.name for c in form.controls if c.kind in (ControlKind.BOX, ControlKind.MENU)
+        ]
+        orders = [menu.name for menu in form.controls_of(ControlKind.MENU) if is_sorting(menu)]
+        self.stats.idle_inputs = [*dict.fromkeys(self.stats.idle_inputs + orders)]
         self._changed.add("shape")
 
     @classmethod
-    def restore(cls, key: str, saved: Mapping[str, str], asked: Memory) -> Self:
-        tally, shape = json.loads(saved[f"form/{key}"]), json.loads(saved[f"shape/{key}"])
-        look, plan, yields = json.loads(saved[f"work/{key}"])
-        self = cls(key, Form.from_json(shape[0]), FormStats(**tally), asked)
-        self.look, self.plan, self._yields = (
-            Look(shape[1], **look),
-            Plan(**plan),
-            QueryYields(**yields),
-        )
-        self.plan.due = [(url, SubmissionInfo(*ticket)) for url, ticket in plan["due"]]
+    def restore(cls, key: str, saved: Mapping[str, str], requested: DigestSet) -> Self:
+        stats, shape = json.loads(saved[f"form/{key}"]), json.loads(saved[f"shape/{key}"])
+        template, plan, yields = json.loads(saved[f"work/{key}"])
+        self = cls(key, Form.from_json(shape[0]), FormStats(**stats), requested)
+        self.template = ResultTemplate(shape[1], **template)
+        self.plan, self._yields = SubmissionPlan(**plan), QueryYields(**yields)
+        self.plan.due = [(url, SubmissionInfo(*info)) for url, info in plan["due"]]
         self._links = json.loads(saved.get(f"links/{key}", "null")) or self._links
         self._changed.clear()
         return self
 
-    def unsaved(self) -> dict[str, str]:
-        look = {"landing": self.look.landing, "shapes": self.look.shapes}
+    def checkpoint(self) -> dict[str, str]:
+        template = {"landing": self.template.landing, "shapes": self.template.shapes}
         parts: dict[str, object] = {
-            "form": asdict(self.tally),
-            "work": (look, asdict(self.plan), asdict(self._yields)),
+            "form": asdict(self.stats),
+            "work": (template, asdict(self.plan), asdict(self._yields)),
         }
-        seldom = {"shape": (self.form, self.look.frame), "links": self._links}
-        parts |= {name: seldom[name] for name in self._changed}
+        rarely_changed = {"shape": (self.form, self.template.boilerplate), "links": self._links}
+        parts |= {name: rarely_changed[name] for name in self._changed}
         self._changed.clear()
         return {f"{name}/{self.key}": json.dumps(part) for name, part in parts.items()}
 
     def learn_blank(self, url: str, parsed: ParsedPage, has_moved: bool) -> None:
-        self.look.learn_frame(url, parsed)
-        self.look.landing = landing_of(url) if has_moved else ""
+        self.template.learn_boilerplate(url, parsed)
+        self.template.landing = landing_of(url) if has_moved else ""
         self._changed.add("shape")
 
-    def settle(self, ticket: SubmissionInfo) -> None:
-        """One that is overtaken by many had a URL that the store knew, or waits for a retry."""
-        plan, oldest = self.plan, ticket.number - 2 * UNDER_WAY
-        plan.under_way = [n for n in plan.under_way if n != ticket.number and n >= oldest]
-        plan.has_blank |= ticket.kind == BLANK
+    def mark_answered(self, info: SubmissionInfo) -> None:
+        """Stop waiting for a submission, and for much older ones, which are known or retried."""
+        plan, oldest = self.plan, info.number - 2 * MAX_IN_FLIGHT
+        plan.under_way = [n for n in plan.under_way if n != info.number and n >= oldest]
+        plan.has_blank |= info.kind == BLANK
 
-    def offer(self, url: str, source: str) -> None:
-        """Take note of a link to one of its lists."""
+    def add_list_link(self, url: str, source: str) -> None:
+        """Remember a link to one of the form's result lists, to submit it later."""
         waiting, room = self._links[source], MAX_LINKED if source == LINKED else MAX_FACETS
-        if len(waiting) < room and url not in waiting and url not in self._asked:
+        if len(waiting) < room and url not in waiting and url not in self._requested:
             waiting.append(url)
             self._changed.add("links")
 
-    def learn(
-        self, ticket: SubmissionInfo, results: list[str], new: int, onward: str | None
+    def learn_results(
+        self, info: SubmissionInfo, results: list[str], new: int, next_page: str | None
     ) -> None:
-        """`results` identify all that a page showed, and `onward` is the next page."""
-        plan, tally = self.plan, self.tally
-        if results and not tally.has_results:
-            tally.has_results, tally.dry, tally.recent = True, 0, []
-        if new or not ticket.probe:
-            tally.note(new)
-        if ticket.page == 1:
-            self._yields.note(ticket.kind, len(results), new, len(results) < plan.longest)
+        """Update the statistics with all the `results` of a page, and plan its `next_page`."""
+        plan, stats = self.plan, self.stats
+        if results and not stats.has_results:
+            stats.has_results, stats.dry, stats.recent = True, 0, []
+        if new or not info.probe:
+            stats.record_response(new)
+        if info.page == 1:
+            self._yields.record_response(info.kind, len(results), new, len(results) < plan.longest)
         signature = digest(" ".join(sorted(results)))
-        if ticket.probe:
-            self._judge(ticket.probe[0], has_effect=signature != ticket.probe[1])
-        elif PROBE_RESULTS <= len(results) < plan.longest and ticket.page == 1 and not onward:
-            self._probe(ticket, signature)  # cut short, even another order shows other records
+        if info.probe:
+            self._record_probe(info.probe[0], has_effect=signature != info.probe[1])
+        elif MIN_PROBE_RESULTS <= len(results) < plan.longest and info.page == 1 and not next_page:
+            self._plan_probes(info, signature)  # A cut-off list differs even with its order.
         plan.longest = max(plan.longest, len(results))
-        patience = min(ticket.patience + 1, 10) if new else ticket.patience - 1
-        is_open = results or (ticket.page == 1 and not ticket.probe)  # nonsense may show them too
-        if onward and is_open and patience >= 0 and ticket.kind not in (BLANK, BOOKMARK):
-            turned = ticket._replace(page=ticket.page + 1, patience=patience, probe=None)
-            plan.due.append((onward, turned))
+        patience = min(info.patience + 1, 10) if new else info.patience - 1
+        is_open = results or (
+            info.page == 1 and not info.probe
+        )  # The blank page may list them too.
+        if next_page and is_open and patience >= 0 and info.kind not in (BLANK, BOOKMARK):
+            following = info._replace(page=info.page + 1, patience=patience, probe=None)
+            plan.due.append((next_page, following))
 
-    def _probe(self, witness: SubmissionInfo, signature: int) -> None:
-        if not witness.values:
+    def _plan_probes(self, baseline: SubmissionInfo, signature: int) -> None:
+        if not baseline.values:
             return
-        for name, values in self._live_menus().items():
+        for name, values in self._effective_menus().items():
             counts = self.plan.probes.setdefault(name, [0, 0])
             value = values[-1 - counts[0] % len(values)]
-            if counts[0] < 2 * PROBES and counts[1] >= 0 and witness.values.get(name) != value:
+            if counts[0] < 2 * MAX_PROBES and counts[1] >= 0 and baseline.values.get(name) != value:
                 counts[0] += 1
-                chosen = {**witness.values, name: value}
-                ticket = SubmissionInfo(0, self.key, PROBE, chosen, probe=(name, signature))
-                self.plan.due.append((self.form.url_for(chosen), ticket))
+                chosen = {**baseline.values, name: value}
+                info = SubmissionInfo(0, self.key, PROBE, chosen, probe=(name, signature))
+                self.plan.due.append((self.form.url_for(chosen), info))
 
-    def _judge(self, menu: str, has_effect: bool) -> None:
+    def _record_probe(self, menu: str, has_effect: bool) -> None:
         counts = self.plan.probes[menu]
         counts[1] = -1 if has_effect or counts[1] < 0 else counts[1] + 1
-        if counts[1] == PROBES:
-            self.tally.idle_inputs.append(menu)
+        if counts[1] == MAX_PROBES:
+            self.stats.idle_inputs.append(menu)
 
-    def _live_menus(self) -> dict[str, list[str]]:
-        return {n: values for n, values in self._menus.items() if n not in self.tally.idle_inputs}
+    def _effective_menus(self) -> dict[str, list[str]]:
+        return {n: values for n, values in self._menus.items() if n not in self.stats.idle_inputs}
 
-    def leads(self, lexicon: TermStats, budget: int) -> Iterator[Candidate]:
-        """The submissions that are next."""
-        plan, tally, room = self.plan, self.tally, self._room()
-        for _ in range(UNDER_WAY):
-            tally.end = tally.reason_to_end(len(lexicon.pages) >= ENOUGH_PAGES, plan.longest)
-            if not tally.end and tally.issued >= budget:
-                tally.end = "budget"
+    def next_submissions(self, terms: TermStats, budget: int) -> Iterator[Candidate]:
+        """Yield the next submissions."""
+        plan, stats, room = self.plan, self.stats, self._max_in_flight()
+        for _ in range(MAX_IN_FLIGHT):
+            stats.end = stats.reason_to_end(len(terms.pages) >= ENOUGH_PAGES, plan.longest)
+            if not stats.end and stats.issued >= budget:
+                stats.end = "budget"
             is_anchored = plan.anchor in plan.under_way
-            if tally.end or len(plan.under_way) >= (room if is_anchored else 4 * UNDER_WAY):
+            if stats.end or len(plan.under_way) >= (room if is_anchored else 4 * MAX_IN_FLIGHT):
                 break
-            if not (way := self._next(lexicon, is_anchored)):
-                tally.end = "" if plan.under_way else "done" if tally.has_results else "no-results"
+            if not (submission := self._next_submission(terms, is_anchored)):
+                stats.end = "" if plan.under_way else "done" if stats.has_results else "no-results"
                 break
-            url, ticket = way
-            tally.issued += 1
-            self._asked.add(url)
-            plan.under_way.append(tally.issued)
-            plan.anchor = plan.anchor if ticket.is_linked else tally.issued
-            yield self._lead(url, ticket._replace(number=tally.issued))
-        if (tally.end == "budget" or (tally.end and tally.outside)) and not plan.has_bookmark:
+            url, info = submission
+            stats.issued += 1
+            self._requested.add(url)
+            plan.under_way.append(stats.issued)
+            plan.anchor = plan.anchor if info.is_linked else stats.issued
+            yield self._candidate(url, info._replace(number=stats.issued))
+        if (stats.end == "budget" or (stats.end and stats.outside)) and not plan.has_bookmark:
             plan.has_bookmark = True
             yield self._bookmark(budget)
 
-    def _room(self) -> int:
-        """Lists that are paged side by side may hold the same records: a long one goes alone."""
-        turned = (t for url, t in self.plan.due if not t.is_linked and url not in self._asked)
-        is_long = any(ticket.patience > 3 for ticket in turned)
-        is_failing = self.tally.failures >= MAX_FAILURES - UNDER_WAY
-        return 1 if is_long or is_failing or not self.plan.has_blank else UNDER_WAY
+    def _max_in_flight(self) -> int:
+        """Allow only one submission while a long list is paged, since lists may overlap."""
+        following = (
+            t for url, t in self.plan.due if not t.is_linked and url not in self._requested
+        )
+        is_long = any(info.patience > 3 for info in following)
+        is_failing = self.stats.failures >= MAX_FAILURES - MAX_IN_FLIGHT
+        return 1 if is_long or is_failing or not self.plan.has_blank else MAX_IN_FLIGHT
 
-    def _next(self, lexicon: TermStats, is_anchored: bool) -> tuple[str, SubmissionInfo] | None:
-        if not self.tally.issued:
-            return self._nonsense(BLANK)
-        due = self.plan.due = [way for way in self.plan.due if way[0] not in self._asked]
-        if ready := [way for way in due if is_anchored or not way[1].is_linked]:
+    def _next_submission(self, terms: TermStats, is_anchored: bool) -> _Submission | None:
+        if not self.stats.issued:
+            return self._nonsense_submission(BLANK)
+        due = self.plan.due = [
+            submission for submission in self.plan.due if submission[0] not in self._requested
+        ]
+        if ready := [
+            submission for submission in due if is_anchored or not submission[1].is_linked
+        ]:
             return ready[-1]
-        if self._is_fresh({}):
-            return self.form.url_for({}), SubmissionInfo(0, self.key, "empty", {})
-        random, menus = Random(self.tally.issued), self._live_menus()
-        composer = QuerySelector(
-            self.boxes, menus, lexicon, self.plan.longest, random, self._is_fresh
+        if self._is_untried({}):
+            return self._submission("empty", {})
+        random, menus = Random(self.stats.issued), self._effective_menus()
+        selector = QuerySelector(
+            self.boxes, menus, terms, self.plan.longest, random, self._is_untried
         )
         linked = [Query({}, source) for source, urls in self._links.items() if urls]
-        if self.tally.has_results:
-            query = composer.best(self._yields, linked * is_anchored) or composer.opening()
+        if self.stats.has_results:
+            query = selector.best(self._yields, linked * is_anchored) or selector.first_query()
         else:
-            query = linked[0] if linked and is_anchored else composer.opening()
+            query = linked[0] if linked and is_anchored else selector.first_query()
         if query and query.values:
-            return self.form.url_for(query.values), SubmissionInfo(
-                0, self.key, query.kind, query.values
-            )
+            return self._submission(query.kind, query.values)
         if query := query or next(iter(linked), None):
             self._changed.add("links")
-            return self._links[query.make].pop(0), SubmissionInfo(0, self.key, query.kind, {})
+            return self._links[query.template].pop(0), SubmissionInfo(0, self.key, query.kind, {})
         return due[-1] if due else None
 
-    def _is_fresh(self, values: Mapping[str, str]) -> bool:
+    def _is_untried(self, values: Mapping[str, str]) -> bool:
         url = self.form.url_for(values)
-        return len(url) <= MAX_URL_CHARACTERS and url not in self._asked
+        return len(url) <= MAX_URL_CHARACTERS and url not in self._requested
 
-    def _nonsense(self, kind: str) -> tuple[str, SubmissionInfo]:
-        word = "".join(Random(f"{self.key} {self.tally.issued}").choices("bcdfgjkqvwxz", k=12))
+    def _nonsense_submission(self, kind: str) -> _Submission:
+        word = "".join(Random(f"{self.key} {self.stats.issued}").choices("bcdfgjkqvwxz", k=12))
         values = dict.fromkeys((self.boxes or list(self._menus))[:1], word)
-        return self.form.url_for(values), SubmissionInfo(
-            self.tally.issued + 1, self.key, kind, values
-        )
+        return self._submission(kind, values, number=self.stats.issued + 1)
+
+    def _submission(self, kind: str, values: Mapping[str, str], number: int = 0) -> _Submission:
+        return self.form.url_for(values), SubmissionInfo(number, self.key, kind, values)
 
     def _bookmark(self, budget: int) -> Candidate:
-        """A refused submission. Other options queue it again, and its answer wakes the form."""
-        detail = f"--max-submissions is {budget}" if self.tally.end == "budget" else "it is done"
+        """Return a refused submission. New options queue it again, and that resumes the form."""
+        detail = f"--max-submissions is {budget}" if self.stats.end == "budget" else "it is done"
         refusal = Verdict(State.SKIPPED, Reason.RESULT_LIST, detail)
-        return self._lead(*self._nonsense(BOOKMARK), refusal)
+        return self._candidate(*self._nonsense_submission(BOOKMARK), refusal)
 
-    def _lead(self, url: str, ticket: SubmissionInfo, refusal: Verdict | None = None) -> Candidate:
-        pairs = ticket.values.items() or [pair for pair in pairs_of(url) if pair[1]]
+    def _candidate(
+        self, url: str, info: SubmissionInfo, refusal: Verdict | None = None
+    ) -> Candidate:
+        pairs = info.values.items() or [pair for pair in pairs_of(url) if pair[1]]
         values = ", ".join(f'{name}="{value}"' for name, value in pairs) or "no values"
         note = f"form {self.form.action} with {values}"
-        if ticket.kind == BLANK:
+        if info.kind == BLANK:
             note += ", to see what no results look like"
-        note = one_line(note + f", page {ticket.page}" * (ticket.page > 1))
-        memo, origin = json.dumps(ticket), (self.tally.page_id, self.tally.page_depth)
+        note = one_line(note + f", page {info.page}" * (info.page > 1))
+        memo, origin = json.dumps(info), (self.stats.page_id, self.stats.page_depth)
         return Candidate(
-            url, Via.FORM, JobKind.SUBMISSION, AFTER_LINKS, refusal, note, memo, origin
+            url, Via.FORM, JobKind.SUBMISSION, SUBMISSION_PRIORITY, refusal, note, memo, origin
         )

@@ -1,10 +1,10 @@
-"""Which inputs of a search form are worth varying, as far as the form itself tells."""
+"""Choosing the inputs of a search form that are worth varying, from its markup alone."""
 
 import re
 
 from spinrag.extensions.forms import keywords
-from spinrag.extensions.forms.keywords import plain
-from spinrag.extensions.forms.model import Control, Form, Part
+from spinrag.extensions.forms.keywords import normalize
+from spinrag.extensions.forms.model import Control, ControlKind, Form
 
 MAX_BOXES = 3
 MAX_MENUS = 8
@@ -14,19 +14,19 @@ _SCOPING = re.compile(r"type|db|collection|cat|section|scope|site|index|corpus|l
 _NOT_FOR_WORDS = re.compile(r"\b(?:min|max|from|to|van|tot|price|prijs|year|jaar|date|datum|zip)\b")
 
 
-def readied(form: Form) -> Form:
-    """With empty boxes, the largest pages, and no option that sounds like a command."""
-    return form._replace(controls=tuple(map(_readied, form.controls)))
+def prepare_form(form: Form) -> Form:
+    """Empty the text boxes, choose the largest page size, and drop options that name an action."""
+    return form._replace(controls=tuple(map(_prepare_control, form.controls)))
 
 
-def _readied(control: Control) -> Control:
-    if control.part is Part.BOX:
+def _prepare_control(control: Control) -> Control:
+    if control.kind is ControlKind.BOX:
         return control._replace(values=("",))
-    if control.part is not Part.MENU:
+    if control.kind is not ControlKind.MENU:
         return control
     if sizes := _page_sizes(control):
-        return control._replace(part=Part.FIXED, values=(max(sizes, key=int),), options=())
-    options = (o for o in control.options if not keywords.ACTING.fullmatch(plain(o[0])))
+        return control._replace(kind=ControlKind.FIXED, values=(max(sizes, key=int),), options=())
+    options = (o for o in control.options if not keywords.ACTIONS.fullmatch(normalize(o[0])))
     return control._replace(options=tuple(options))
 
 
@@ -34,37 +34,45 @@ def _page_sizes(menu: Control) -> list[str]:
     sizes = [value for value, _ in menu.options if re.fullmatch(r"[0-9]{1,4}", value)]
     if len(sizes) < max(2, len(menu.options) - 1):
         return []
-    is_named = keywords.PAGE_SIZE.search(plain(f"{menu.name} {menu.label} {menu.options[-1][1]}"))
+    is_named = keywords.PAGE_SIZE.search(
+        normalize(f"{menu.name} {menu.label} {menu.options[-1][1]}")
+    )
     shows_them = all(value in text for value, text in menu.options)
     return sizes if is_named or (shows_them and _USUAL_SIZES.issuperset(sizes)) else []
 
 
 def boxes_of(form: Form) -> list[str]:
-    """Their names, the likeliest first."""
-    boxes = [box for box in form.parts(Part.BOX) if not _NOT_FOR_WORDS.search(plain(box.name))]
+    """Return the names of the text boxes, with the likeliest search box first."""
+    boxes = [
+        box
+        for box in form.controls_of(ControlKind.BOX)
+        if not _NOT_FOR_WORDS.search(normalize(box.name))
+    ]
     return [box.name for box in sorted(boxes, key=lambda box: not _is_main(box))][:MAX_BOXES]
 
 
 def _is_main(box: Control) -> bool:
-    name = plain(box.name)
+    name = normalize(box.name)
     is_named = keywords.QUERY_NAMES.fullmatch(name) or keywords.SEARCHING.search(name)
     return box.type == "search" or bool(is_named)
 
 
 def menus_of(form: Form) -> dict[str, list[str]]:
-    """By name, the values that each does not have already."""
+    """Return the values of each menu that does not sort, other than its default."""
     menus = {
         menu.name: [*dict.fromkeys(value for value, _ in menu.options if (value,) != menu.values)]
-        for menu in form.parts(Part.MENU)
+        for menu in form.controls_of(ControlKind.MENU)
         if not is_sorting(menu)
     }
     return dict([(name, values) for name, values in menus.items() if values][:MAX_MENUS])
 
 
 def is_sorting(menu: Control) -> bool:
-    """A catalogue of beetles has a menu `order` too, but with more options, and others."""
-    orders = sum(bool(keywords.SORTING.search(plain(f"{v} {text}"))) for v, text in menu.options)
-    name = plain(f"{menu.name} {menu.label}")
+    """Return whether a menu sorts. A menu `order` of beetles has more options, and other ones."""
+    orders = sum(
+        bool(keywords.SORTING.search(normalize(f"{v} {text}"))) for v, text in menu.options
+    )
+    name = normalize(f"{menu.name} {menu.label}")
     is_named = keywords.SORTING.search(name) and (
         orders or len(menu.options) <= 8 or "sort" in name
     )
@@ -72,9 +80,9 @@ def is_sorting(menu: Control) -> bool:
 
 
 def identity_of(form: Form) -> tuple[str, str]:
-    """What it has in common with its like at other URLs, and with the same form on other pages.
+    """Return a key for the inputs of a form, and a key for the place that it searches.
 
-    Hidden fields often name the page that they stand on, so few of them count. A short and a long
+    Hidden fields often name the page that they are on, so few of them count. A short and a long
     form with the same box are one.
     """
     inputs = boxes_of(form)[:1] or sorted(menus_of(form))

@@ -1,22 +1,22 @@
-"""What the words on a form say that it does. All are without accents and in lower case."""
+"""The words that show what a form does. All are in lower case and without accents."""
 
 import re
 import unicodedata
 from urllib.parse import unquote
 
-_SEAM = re.compile(r"(?<=[a-z])(?=[A-Z])")
+_CAMEL_CASE = re.compile(r"(?<=[a-z])(?=[A-Z])")
 _WORD = re.compile(r"[^\W\d_]+")
 _ACCENT = re.compile("[\u0300-\u036f]")
 
 
-def plain(text: str) -> str:
-    """`addToCart`, `add_to_cart` and `Add to cart!` all give `add to cart`."""
-    bare = _ACCENT.sub("", unicodedata.normalize("NFKD", _SEAM.sub(" ", unquote(text))))
+def normalize(text: str) -> str:
+    """Return the words of a text: `addToCart` and `Add to cart!` both give `add to cart`."""
+    bare = _ACCENT.sub("", unicodedata.normalize("NFKD", _CAMEL_CASE.sub(" ", unquote(text))))
     return " ".join(_WORD.findall(unicodedata.normalize("NFC", bare).lower()))
 
 
 def _any_of(words: str, unspaced: str = "") -> re.Pattern[str]:
-    """`*` is for more letters, and `_` for a space or none."""
+    """Compile a list of words, in which `*` stands for more letters and `_` for a space or none."""
     spaced = "|".join(words.split()).replace("*", r"\w*").replace("_", " ?")
     return re.compile("|".join([rf"\b(?:{spaced})\b", *unspaced.split()]))
 
@@ -34,14 +34,14 @@ SHOWING = _any_of(
     zeigen katalog afficher voir mostrar mostra ver"""
 )
 NEUTRAL = _any_of("go ok submit submit_query apply enter ga start los toepassen valider ir vai")
-"""Says nothing either way."""
+"""These button labels say nothing about a form's purpose."""
 QUERY_NAMES = _any_of("q s k kw qs qt term terms words searchterm")
 FACETS = _any_of(
     """cat categor* kategor* genre* subject* topic* rubri* onderwerp* soort thema* collecti*
     department* brand merk author auteur year jaar"""
 )
 
-ACTING = _any_of(
+ACTIONS = _any_of(
     """log_in log_on log_out log_off sign_in sign_on sign_out sign_up subscribe* unsubscribe* join
     buy purchase pay check_out add_to_cart add_to_basket add_to_bag add place_order order_now
     book_now reserve donate vote reply upload del delete* remove* destroy erase purge trash revoke
@@ -63,8 +63,8 @@ ACTING = _any_of(
     """登录 登入 注册 订阅 购买 上传 删除 刪除 ログイン 登録 購読 購入 アップロード 削除
     로그인 구독 구매 업로드 삭제""",
 )
-"""Never said of a search."""
-DEALINGS = _any_of(
+"""These words never describe a search."""
+TRANSACTIONS = _any_of(
     """order ordering cart basket comment comments post newsletter* subscription register
     registration contact feedback guestbook poll booking password account update send
     bestelling winkelwagen* winkelmand* reactie nieuwsbrief* gastenboek wachtwoord verstuur
@@ -73,17 +73,17 @@ DEALINGS = _any_of(
     invia заказ корзина комментарий отправить""",
     "评论 订单 コメント 注文 댓글 주문",
 )
-"""Said of a search only beside a word for searching, as in "Search comments"."""
+"""These words describe a search only beside a word for searching, as in "Search comments"."""
 PERSONAL = _any_of(
     """e_mail* mail courriel correo pass passw* pwd pin wachtwoord user_name gebruikersnaam phone
     telefoon* telefon* telephone iban card_number qty quantity aantal menge quantite cantidad
     amount bedrag coupon voucher message bericht nachricht comment reactie captcha otp"""
 )
-"""Names of fields."""
+"""These are the names of fields for personal data."""
 COMMANDS = _any_of(
     "a act action actie aktion do cmd command op operation task method func route mode page"
 )
-"""Names of fields that say what the server is to do."""
+"""These are the names of fields that tell the server what to do."""
 
 SORTING = _any_of(
     """sort* order* ord orden* srt dir direction asc desc ascending descending newest oldest
@@ -96,7 +96,7 @@ PAGE_SIZE = _any_of(
 PAGING = _any_of(
     "page paged pg pag page_no page_num* pagina seite start offset from skip first topdoc cursor"
 )
-ONWARD = _any_of(
+NEXT_PAGE = _any_of(
     """next next_page next_results more more_results show_more load_more older older_posts
     older_entries volgende volgende_pagina verder meer meer_resultaten weiter nachste nachste_seite
     suivant suivante page_suivante siguiente successiv* avanti proxim* seguinte nasta neste næste

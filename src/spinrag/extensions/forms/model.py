@@ -1,4 +1,4 @@
-"""An HTML form, and the URLs that it can make."""
+"""An HTML form, and the URLs that submitting it can produce."""
 
 from collections.abc import Iterator, Mapping
 from enum import StrEnum
@@ -8,62 +8,66 @@ from urllib.parse import urlencode
 Pair = tuple[str, str]
 
 
-class Part(StrEnum):
-    BOX = "box"  # for words
+class ControlKind(StrEnum):
+    BOX = "box"  # a text box
     MENU = "menu"  # a select, a group of radio buttons, or a group of checkboxes
-    FIXED = "fixed"  # hidden, or for a number or a date: it is sent as it stands
+    FIXED = "fixed"  # a hidden, number or date field, which is sent as it stands
     BUTTON = "button"
     PERSONAL = "personal"  # for a password, an address, a file or a message
 
 
 class Control(NamedTuple):
-    part: Part
+    """One input of a form. It is stored as a JSON array, so the order of the fields is fixed."""
+
+    kind: ControlKind
     type: str
-    """As in HTML, or select or textarea."""
+    """This is the HTML input type, or "select" or "textarea"."""
     name: str
     values: tuple[str, ...]
-    """What it sends if it is left alone."""
+    """These are sent if the control is left alone."""
     label: str = ""
     options: tuple[Pair, ...] = ()
-    """The values that it may have, each with its text."""
+    """These are its possible values, each with its text."""
     action: str = ""
     method: str = ""
-    """These two are of a button that overrules its form."""
+    """A button that overrides its form has an action or a method."""
 
 
 class Form(NamedTuple):
     action: str
-    """Without the query, which a GET submission replaces."""
+    """This URL has no query, since a GET submission replaces that."""
     method: str
     codec: str
     label: str
-    """Its role, id, classes, name and legend."""
+    """This joins the form's role, id, classes, name and legend."""
     controls: tuple[Control, ...]
     is_nofollow: bool = False
     heading: str = ""
-    """In it, or right before it."""
+    """This is the heading in the form, or right before it."""
 
-    def parts(self, part: Part) -> list[Control]:
-        return [control for control in self.controls if control.part is part]
+    def controls_of(self, kind: ControlKind) -> list[Control]:
+        return [control for control in self.controls if control.kind is kind]
 
-    def pressing(self, button: Control | None) -> Self:
-        """The form as it is when this button submits it."""
-        controls = tuple(c for c in self.controls if c.part is not Part.BUTTON or c is button)
+    def with_button(self, button: Control | None) -> Self:
+        """Return the form as it is when this button submits it."""
+        controls = tuple(
+            c for c in self.controls if c.kind is not ControlKind.BUTTON or c is button
+        )
         if button is None:
             return self._replace(controls=controls)
         action, method = button.action or self.action, button.method or self.method
         return self._replace(action=action, method=method, controls=controls)
 
     def url_for(self, chosen: Mapping[str, str]) -> str:
-        """Of a form that has one button at most."""
+        """Return the URL that submits these values. The form must have at most one button."""
         query = urlencode([*self._entries(chosen)], False, "*", self.codec, "xmlcharrefreplace")
         return f"{self.action}?{query.replace('~', '%7E')}"
 
     def _entries(self, chosen: Mapping[str, str]) -> Iterator[Pair]:
-        for part, type, name, values, *_ in self.controls:
+        for kind, type, name, values, *_ in self.controls:
             if type == "image":
                 yield from ((f"{name}.{axis}".lstrip("."), "0") for axis in "xy")
-            elif name in chosen and part in (Part.BOX, Part.MENU):
+            elif name in chosen and kind in (ControlKind.BOX, ControlKind.MENU):
                 yield name, chosen[name]
             elif name:
                 yield from ((name, value) for value in values)
@@ -72,7 +76,15 @@ class Form(NamedTuple):
     def from_json(cls, row: list[Any]) -> Self:
         action, method, codec, label, rows, *more = row
         controls = tuple(
-            Control(Part(part), type, name, tuple(values), text, tuple(map(tuple, options)), *rest)
-            for part, type, name, values, text, options, *rest in rows
+            Control(
+                ControlKind(kind),
+                type,
+                name,
+                tuple(values),
+                text,
+                tuple(map(tuple, options)),
+                *rest,
+            )
+            for kind, type, name, values, text, options, *rest in rows
         )
         return cls(action, method, codec, label, controls, *more)

@@ -1,18 +1,19 @@
-"""Telling result lists by their URLs, and finding the way from one page of them to the next."""
+"""Recognising result lists by their URLs, and finding the next page of one."""
 
 import re
 from collections.abc import Iterable, Sequence
 from urllib.parse import parse_qsl, unquote_plus
 
 from spinrag.extensions.forms import keywords
-from spinrag.extensions.forms.classifier import danger_in, is_harmful_pair
-from spinrag.extensions.forms.keywords import plain
-from spinrag.extensions.forms.model import Form, Pair, Part
+from spinrag.extensions.forms.classifier import is_harmful_pair, unsafe_reason
+from spinrag.extensions.forms.keywords import normalize
+from spinrag.extensions.forms.model import ControlKind, Form, Pair
 from spinrag.model.document import Link
 from spinrag.model.job import Via
 from spinrag.model.url import host_of, split
 
 _ARROWS = (">", "\u203a", "→", "»", ">>")  # the last two may also mean the last page
+_DISPLAY_WORDS = (keywords.PAGING, keywords.SORTING, keywords.PAGE_SIZE)
 _NUMBER = re.compile(r"[0-9]{1,9}")
 _RECORD_NAME = re.compile(r"\b(?:id|item|record|doc|product|sku|isbn|nr|article|detail)\b|id$")
 _TRACKING = re.compile(
@@ -24,7 +25,7 @@ _FRONT_CONTROLLER = re.compile(r"(?://[^/]+/|/(?:index|default|main|doku)\.\w+)$
 
 
 def address_of(url: str) -> str:
-    """Without query, page number and final slash."""
+    """Return a URL without its query, page number and final slash."""
     return _PAGE_IN_PATH.sub("", url.partition("?")[0]).rstrip("/")
 
 
@@ -32,49 +33,47 @@ def pairs_of(url: str) -> list[Pair]:
     return parse_qsl(url.partition("?")[2], keep_blank_values=True, errors="surrogateescape")
 
 
-def lists_results(url: str, form: Form) -> bool:
-    """Of a URL at the form's address, where one program may serve every page of the site."""
+def is_result_list(url: str, form: Form) -> bool:
+    """Return whether a URL at a form's action is a result list. One script may serve all pages."""
     given = dict(pairs_of(url))
     hidden = {c.name: c.values[0] for c in form.controls if c.type == "hidden"}
     inputs = {control.name for control in form.controls} - hidden.keys()
-    strange = [name for name in given.keys() - inputs - hidden.keys() if not _is_display(name)]
-    if any(_RECORD_NAME.search(plain(name)) for name in strange):
+    unknown = [name for name in given.keys() - inputs - hidden.keys() if not _is_display(name)]
+    if any(_RECORD_NAME.search(normalize(name)) for name in unknown):
         return False
-    if any(box.name in given for box in form.parts(Part.BOX)):
-        return not strange or all(given.get(name, v) == v for name, v in hidden.items())
+    if any(box.name in given for box in form.controls_of(ControlKind.BOX)):
+        return not unknown or all(given.get(name, v) == v for name, v in hidden.items())
     is_shared = _FRONT_CONTROLLER.search(form.action) or hidden.keys() - given.keys()
-    if strange or any(given.get(name, value) != value for name, value in hidden.items()):
+    if unknown or any(given.get(name, value) != value for name, value in hidden.items()):
         return False
-    is_turned = any(
+    is_paged = any(
         _is_display(n) and (_NUMBER.fullmatch(v) or _is_order(n)) for n, v in given.items()
     )
-    return not inputs.isdisjoint(given) or (is_turned and not is_shared)
+    return not inputs.isdisjoint(given) or (is_paged and not is_shared)
 
 
 def _is_display(name: str) -> bool:
-    name = plain(name)
-    return any(
-        words.search(name) for words in (keywords.PAGING, keywords.SORTING, keywords.PAGE_SIZE)
-    )
+    name = normalize(name)
+    return any(words.search(name) for words in _DISPLAY_WORDS)
 
 
 def _is_order(name: str) -> bool:
-    return keywords.SORTING.search(plain(name)) is not None
+    return keywords.SORTING.search(normalize(name)) is not None
 
 
 def is_view(link: Link, url: str) -> bool:
-    """Whether a link on the list at `url` shows that list in another way."""
+    """Return whether a link on the result list at `url` pages, sorts or filters that list."""
     if host_of(link.url) != host_of(url):
         return False
     own, other = dict(pairs_of(url)), dict(pairs_of(link.url))
-    is_paging = link.via is Via.NEXT or _onwardness(link.text) or _NUMBER.fullmatch(link.text)
+    is_paging = link.via is Via.NEXT or _next_score(link.text) or _NUMBER.fullmatch(link.text)
     if address_of(link.url) == address_of(url):
         added = other.keys() - own.keys()
-        if any(_RECORD_NAME.search(plain(name)) and not _is_display(name) for name in added):
+        if any(_RECORD_NAME.search(normalize(name)) and not _is_display(name) for name in added):
             return bool(is_paging) and not _NUMBER.fullmatch(link.text)
         is_kept = all(other.get(name) == value for name, value in own.items() if value)
-        is_turned = is_paging and (not added or any(map(_is_display, added)))
-        return bool(is_turned or (is_kept and any(own.values())) or _PAGE_IN_PATH.search(link.url))
+        is_paged = is_paging and (not added or any(map(_is_display, added)))
+        return bool(is_paged or (is_kept and any(own.values())) or _PAGE_IN_PATH.search(link.url))
     if not is_paging:
         return False
     terms = {value for value in own.values() if value and not value.isdecimal()}
@@ -85,31 +84,31 @@ def is_view(link: Link, url: str) -> bool:
 
 
 def is_worth_following(link: str, url: str, is_list: bool) -> bool:
-    """Whether a link to a list, on the page at `url`, may select other records, and do no more."""
+    """Return whether a link to a result list is harmless and may select other records."""
     changed = set(pairs_of(link)).difference(pairs_of(url))
     if any(is_harmful_pair(*pair) for pair in changed):
         return False
     names = [name for name, value in changed if value]
-    if is_list:  # its paging is followed one page at a time
+    if is_list:  # Its paging is followed one page at a time.
         return any(name != "p" and not _is_display(name) for name in names)
     return not all(map(_is_order, names))
 
 
 def next_link(views: Sequence[Link], url: str, page: int) -> str | None:
-    """`page` is the number of the one at `url`."""
+    """Return the URL of the page that follows the one at `url`, whose number is `page`."""
     own = dict(pairs_of(url))
 
     def rank(link: Link) -> tuple[int, int]:
-        steps = [
+        increments = [
             int(value) - int(own.get(name) or 0)
             for name, value in pairs_of(link.url)
             if _NUMBER.fullmatch(value) and _NUMBER.fullmatch(own.get(name) or "0")
-            if value != own.get(name) and keywords.PAGING.search(plain(name))
+            if value != own.get(name) and keywords.PAGING.search(normalize(name))
             if name in own or value != "1"
         ]
-        step = min((step for step in steps if step > 0), default=0)
-        by_text = 6 if link.via is Via.NEXT else _onwardness(link.text, page)
-        return by_text or bool(step), -step
+        increment = min((increment for increment in increments if increment > 0), default=0)
+        by_text = 6 if link.via is Via.NEXT else _next_score(link.text, page)
+        return by_text or bool(increment), -increment
 
     safe = (v for v in views if not any(is_harmful_pair(*pair) for pair in pairs_of(v.url)))
     best = max(safe, key=rank, default=None)
@@ -117,42 +116,42 @@ def next_link(views: Sequence[Link], url: str, page: int) -> str | None:
 
 
 def next_button(forms: Iterable[Form], url: str, page: int) -> str | None:
-    """Where a submit button leads that turns the page."""
-    ways = [
+    """Return the URL of the next page, if a submit button leads to it."""
+    buttons = [
         (rank, form, button)
         for form in forms
-        for button in form.parts(Part.BUTTON)
-        if (rank := _onwardness(button.label, page))
+        for button in form.controls_of(ControlKind.BUTTON)
+        if (rank := _next_score(button.label, page))
     ]
-    for _, form, button in sorted(ways, key=lambda way: -way[0])[:3]:
-        pressed = form.pressing(button)
-        if address_of(pressed.action) == address_of(url) and not danger_in(pressed):
+    for _, form, button in sorted(buttons, key=lambda choice: -choice[0])[:3]:
+        pressed = form.with_button(button)
+        if address_of(pressed.action) == address_of(url) and not unsafe_reason(pressed):
             return pressed.url_for({})
     return None
 
 
-def _onwardness(text: str, page: int | None = None) -> int:
-    if keywords.ONWARD.fullmatch(plain(text)):
+def _next_score(text: str, page: int | None = None) -> int:
+    if keywords.NEXT_PAGE.fullmatch(normalize(text)):
         return 5
     if text in _ARROWS:
         return 4 if text in _ARROWS[:3] else 2
     return 3 if page and text.strip("[]() ") == str(page + 1) else 0
 
 
-def record_behind(link: str, url: str) -> str:
-    """A link on the list at `url`, less what it says only of the way to the record."""
+def record_key(link: str, url: str) -> str:
+    """Return a link on the result list at `url`, without its tracking and search parameters."""
     address, _, query = link.partition("?")
     if not query:
         return link
-    echo, pairs = set(pairs_of(url)), pairs_of(link)
-    terms = {value for _, value in echo if len(value) > 1 and not value.isdecimal()}
-    kept = [p for p in pairs if not (p in echo or p[1] in terms or _TRACKING.fullmatch(p[0]))]
+    list_pairs, pairs = set(pairs_of(url)), pairs_of(link)
+    terms = {value for _, value in list_pairs if len(value) > 1 and not value.isdecimal()}
+    kept = [p for p in pairs if not (p in list_pairs or p[1] in terms or _TRACKING.fullmatch(p[0]))]
     if len(kept) == len(pairs):
         return link
     return f"{address}?{'&'.join(map('='.join, kept))}".removesuffix("?")
 
 
 def landing_of(url: str) -> str:
-    """What the lists have in common where a form redirects to them."""
+    """Return the URL pattern that the result lists share when a form redirects to them."""
     top = split(url)[1].partition("?")[0].split("/")[1]
     return " ".join((_NUMBER.sub("", top), *sorted(dict(pairs_of(url)))))

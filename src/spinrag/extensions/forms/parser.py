@@ -1,4 +1,4 @@
-"""The forms of an HTML page, with the controls that a browser would submit."""
+"""Parsing the forms of an HTML page, with the controls that a browser would submit."""
 
 import re
 from collections.abc import Iterator
@@ -7,7 +7,7 @@ from itertools import islice
 import turbohtml
 from turbohtml import Element
 
-from spinrag.extensions.forms.model import Control, Form, Pair, Part
+from spinrag.extensions.forms.model import Control, ControlKind, Form, Pair
 from spinrag.extract.charset import query_codec, standard_name
 from spinrag.extract.html.elements import HEADINGS
 from spinrag.extract.html.links import find_base_href, resolve_base
@@ -25,10 +25,10 @@ _FORM = re.compile(rb"<\0?f\0?o\0?r\0?m\0?[\s>]", re.IGNORECASE)  # also in UTF-
 _PERSONAL = ("password", "file", "email", "tel", "url", "textarea")
 _FIXED = ("hidden", "number", "range", "color", "date", "datetime-local", "month", "week", "time")
 _ICON = re.compile(r"delete|remove|trash|cart|subscribe|upload")  # in the class of a bare button
-_TICKED = ("radio", "checkbox")
+_CHECKABLE = ("radio", "checkbox")
 
 
-def forms_at(url: str, body: bytes, charset: str) -> list[Form]:
+def parse_forms(url: str, body: bytes, charset: str) -> list[Form]:
     if not _FORM.search(body):
         return []
     try:
@@ -37,7 +37,7 @@ def forms_at(url: str, body: bytes, charset: str) -> list[Form]:
         return []
     for template in reversed(list(tree.iter_elements("template"))):
         template.extract()
-    page = _Page(url, tree)
+    page = _FormParser(url, tree)
     return [
         form
         for element, fields in _with_fields(tree)
@@ -51,7 +51,7 @@ def _with_fields(tree: turbohtml.Document) -> list[tuple[Element, list[Element]]
     unclosed = None
     tags = ("form", "input", "select", "textarea", "button")
     for element in islice(tree.iter_elements(tags), MAX_CONTROLS):
-        if element.tag == "form":  # between the rows of a table, the parser leaves it empty
+        if element.tag == "form":  # Between the rows of a table, the parser leaves it empty.
             is_in_table = getattr(element.parent, "tag", "") in ("table", "tbody", "thead", "tr")
             unclosed = element if is_in_table else None
             continue
@@ -63,7 +63,7 @@ def _with_fields(tree: turbohtml.Document) -> list[tuple[Element, list[Element]]
     return list(owned.items())
 
 
-class _Page:
+class _FormParser:
     def __init__(self, url: str, tree: turbohtml.Document) -> None:
         self._url = url
         self._base = UrlResolver(resolve_base(url, find_base_href(tree)))
@@ -75,7 +75,7 @@ class _Page:
         accepted = (element.attr("accept-charset") or "")[:200].replace(",", " ").split()
         encoding = next(filter(None, map(standard_name, accepted)), encoding)
         controls = _grouped(c for field in fields if (c := self._control(field, encoding)))
-        names = _said(element, "role", "id", "class", "name", "aria-label", "title")
+        names = _join_attributes(element, "role", "id", "class", "name", "aria-label", "title")
         legend = element.find("legend")
         role = "search" if element.closest("search, [role=search]") else ""
         return Form(
@@ -89,7 +89,7 @@ class _Page:
         )
 
     def _action(self, href: str) -> str:
-        """No action means the page itself, whatever its base."""
+        """Resolve an action. An empty one means the page itself, whatever its base URL."""
         url = self._base.resolve(href) if href.strip() else self._url
         return url.partition("?")[0] if url and len(url) <= MAX_URL_CHARACTERS else ""
 
@@ -102,24 +102,30 @@ class _Page:
             return self._button(field, type, name, value)
         label = self._label(field)
         if type in _PERSONAL:
-            return Control(Part.PERSONAL, type, name, (), label)
+            return Control(ControlKind.PERSONAL, type, name, (), label)
         if not name:
             return None
         if type == "select":
             return _select(field, name, label)
-        if type in _TICKED:
+        if type in _CHECKABLE:
             value = value if _has(field, "value") else "on"
             values = (value,) * _has(field, "checked")
-            return Control(Part.MENU, type, name, values, label, ((value, label),))
+            return Control(ControlKind.MENU, type, name, values, label, ((value, label),))
         if type == "hidden" and name.lower() == "_charset_":
             value = encoding
         is_fixed = type in _FIXED or _has(field, "readonly") or _has(field, "hidden")
-        return Control(Part.FIXED if is_fixed else Part.BOX, type, name, (value,), label)
+        return Control(
+            ControlKind.FIXED if is_fixed else ControlKind.BOX, type, name, (value,), label
+        )
 
     def _button(self, field: Element, type: str, name: str, value: str) -> Control | None:
         image = field.find("img")
         text = field.text.strip() if field.tag == "button" else value
-        label = text or _said(field, "aria-label", "title", "alt") or (image and image.attr("alt"))
+        label = (
+            text
+            or _join_attributes(field, "aria-label", "title", "alt")
+            or (image and image.attr("alt"))
+        )
         href, method = field.attr("formaction"), field.attr("formmethod")
         action = "" if href is None else self._action(href)
         if href is not None and not action:
@@ -127,12 +133,12 @@ class _Page:
         label = label or " ".join(_ICON.findall(field.attr("class") or ""))
         label = one_line(label, LABEL_CHARACTERS)
         method = "" if method is None else _method(method)
-        return Control(Part.BUTTON, type, name, (value,), label, (), action, method)
+        return Control(ControlKind.BUTTON, type, name, (value,), label, (), action, method)
 
     def _label(self, field: Element) -> str:
         element = self._labels.get(field.attr("id") or "") or field.closest("label")
         own = next(element.stripped_strings, "") if element else ""
-        hints = _said(field, "placeholder", "aria-label", "title")
+        hints = _join_attributes(field, "placeholder", "aria-label", "title")
         return one_line(f"{own} {hints}", LABEL_CHARACTERS)
 
 
@@ -157,14 +163,14 @@ def _select(field: Element, name: str, label: str) -> Control:
         values = tuple(value for one in selected for value in one)
     else:
         values = selected[-1] if selected else tuple(value for value, _ in options[:1])
-    return Control(Part.MENU, "select", name, values, label, tuple(options))
+    return Control(ControlKind.MENU, "select", name, values, label, tuple(options))
 
 
 def _grouped(controls: Iterator[Control]) -> tuple[Control, ...]:
-    """Radio buttons or checkboxes of one name become one menu."""
+    """Merge the radio buttons or checkboxes of one name into one menu."""
     groups: dict[object, Control] = {}
     for number, control in enumerate(controls):
-        key = (control.type, control.name) if control.type in _TICKED else number
+        key = (control.type, control.name) if control.type in _CHECKABLE else number
         if first := groups.get(key):
             is_radio = control.type == "radio"
             values = (control.values or first.values) if is_radio else first.values + control.values
@@ -183,7 +189,7 @@ def _type_of(field: Element) -> str:
 
 
 def _method(text: str) -> str:
-    """A browser takes any unknown word for GET, but who writes `delete` means a script to act."""
+    """Keep an unknown method. A browser would use GET, but `delete` is meant for a script."""
     return one_line(text, 10).lower() or "get"
 
 
@@ -195,5 +201,5 @@ def _has(element: Element, attribute: str) -> bool:
     return element.attr(attribute) is not None
 
 
-def _said(element: Element, *attributes: str) -> str:
+def _join_attributes(element: Element, *attributes: str) -> str:
     return " ".join(filter(None, map(element.attr, attributes)))

@@ -1,9 +1,9 @@
-"""Choosing the next query.
+"""Choosing the next query for a search form.
 
-A query that matches too little wastes its page, and one that matches too much shows the same first
-records as all the others. How many known pages match it tells which it will be. So queries are
-sorted into classes, by their make and by that number, and the class that has lately brought most
-unseen records goes next. That needs no knowledge of how the server matches or ranks.
+A query that matches too little wastes its request, and one that matches too much shows the same
+first records as all the others. The number of known pages that match it predicts which it will be.
+So queries are sorted into classes, by their template and by that number, and the class that has
+lately brought the most new records goes next. This needs no knowledge of how the server ranks.
 """
 
 import math
@@ -16,18 +16,18 @@ from spinrag.extensions.forms.term_stats import STEM_LETTERS, TermStats
 
 CANDIDATES = 40
 MAX_DRAWS = 400
-BAND_RATIO = 1.5  # between the numbers of matches of neighbouring classes
-REMEMBERED = 8  # about so many queries make up the worth of a class
-CURIOSITY = 0.25
-TRUST_IN_LENGTH = 0.8
-SHARE_RECORDS = 6  # so many new ones tell their share, or else
-SHARE_RESULTS = 200  # so many results
-MAX_BLANKS = 4  # after which it is plain that the server does not understand such words
+BAND_RATIO = 1.5  # Each class has this many times the matches of the one below.
+YIELD_WINDOW = 8  # The yield of a class is averaged over about this many queries.
+EXPLORATION = 0.25
+LENGTH_WEIGHT = 0.8
+SHARE_RECORDS = 6  # The share of new records is averaged over this many new records,
+SHARE_RESULTS = 200  # or over this many results if that is fewer.
+MAX_BLANKS = 4  # After this many empty lists, the server evidently lacks a query syntax.
 MAX_CLASSES = 400
 
-_MAKES = ("word", "word", "word", "pair", "pair", "triple", "either", "stem", "none")
-# For a site that shows no words of its own: common ones, and what may match inside a word.
-STARTERS = """* a e the de ing an er en in on ar te re ra ka la ma lo mi to o i s 1 and of het van
+_TEMPLATES = ("word", "word", "word", "pair", "pair", "triple", "either", "stem", "none")
+# A site without words of its own gets common words, and parts of words.
+COMMON_WORDS = """* a e the de ing an er en in on ar te re ra ka la ma lo mi to o i s 1 and of het van
     een der die und le el % ter ent ion ver sta con new all one water house time world red book man
     city tree river stone light green old day king garden huis boek ana ara ala ora ari ito ele
     ba da fa ga na pa sa ta va ko ri ne su ab or is ul 10 100 2000""".split()
@@ -35,60 +35,62 @@ STARTERS = """* a e the de ing an er en in on ar te re ra ka la ma lo mi to o i 
 
 class Query(NamedTuple):
     values: Mapping[str, str]
-    make: str
+    template: str
     band: int = 0
 
     @property
     def kind(self) -> str:
-        return f"{self.make}/{self.band}"
+        return f"{self.template}/{self.band}"
 
 
 @dataclass(slots=True)
 class QueryYields:
-    """What each class of queries has been worth."""
+    """The new records that each class of queries has brought. The field names are JSON keys."""
 
     classes: dict[str, list[float]] = field(default_factory=dict)
-    """How often each was tried, and its yield as a multiple of the usual one at the time."""
+    """Each class has its number of tries, and its yield as a multiple of the usual one."""
     blanks: dict[str, int] = field(default_factory=dict)
-    """For each way to choose words: by how much its empty lists outweigh the others."""
+    """For each way to choose words, this says how far its empty lists outweigh the others."""
     usual: float = 0.0
     unseen: float = 1.0
-    """The share of new records in the lists that were complete."""
+    """This is the share of new records in the lists that were complete."""
     luck: dict[str, tuple[float, float]] = field(default_factory=dict)
-    """Of each make: the new records of late, and how many that share would have given."""
+    """Each template has its recent new records, and how many `unseen` would have predicted."""
 
-    def note(self, kind: str, results: int, new: float, is_complete: bool) -> None:
-        make = kind.partition("/")[0]
+    def record_response(self, kind: str, results: int, new: float, is_complete: bool) -> None:
+        template = kind.partition("/")[0]
         if is_complete and results > 1:
-            # Late in a harvest it is luck which query meets a new record. Length tells more.
+            # Late in a crawl, chance decides which query meets a new record. Length says more.
             expected = self.unseen * (results - 1)
             span = max(results, min(SHARE_RECORDS / self.unseen, SHARE_RESULTS))
             self.unseen = max(self.unseen + (new - expected) / span, 0.001)
-            found, due = self.luck.get(make, (0, 0))
-            found, due = self.luck[make] = (0.95 * found + new, 0.95 * due + expected)
-            new += (expected * (found + 3) / (due + 3) - new) * TRUST_IN_LENGTH
+            found, due = self.luck.get(template, (0, 0))
+            found, due = self.luck[template] = (0.95 * found + new, 0.95 * due + expected)
+            new += (expected * (found + 3) / (due + 3) - new) * LENGTH_WEIGHT
         if self.usual:
-            words = make.partition(" ")[0]
+            words = template.partition(" ")[0]
             self.blanks[words] = max(self.blanks.get(words, 0) + (-3 if results else 1), -50)
         self.usual += (new - self.usual) / 20 if self.usual else new
         if self.usual and (kind in self.classes or len(self.classes) < MAX_CLASSES):
-            tries, worth = self.classes.get(kind, (0, 1.0))
-            worth += (min(new / self.usual, 4) - worth) / min(tries + 1.5, REMEMBERED)
-            self.classes[kind] = [tries + 1, round(worth, 3)]
+            tries, mean_yield = self.classes.get(kind, (0, 1.0))
+            mean_yield += (min(new / self.usual, 4) - mean_yield) / min(tries + 1.5, YIELD_WINDOW)
+            self.classes[kind] = [tries + 1, round(mean_yield, 3)]
 
-    def promise(self, query: Query, page_size: int) -> float:
-        """A class that was hardly tried is taken to be like those next to it."""
-        tries, worth = self.classes.get(query.kind, (0, 0))
-        near = [self.classes.get(f"{query.make}/{query.band + step}") for step in (-1, 1)]
+    def expected_yield(self, query: Query, page_size: int) -> float:
+        """Estimate a query's yield. A class with few tries is assumed to be like its neighbours."""
+        tries, mean_yield = self.classes.get(query.kind, (0, 0))
+        near = [self.classes.get(f"{query.template}/{query.band + offset}") for offset in (-1, 1)]
         fill = BAND_RATIO**query.band / max(page_size, 1)
         untried = min(2 * fill, 1) if fill < 1 else 0.5 / fill
         guess = max((known[1] for known in near if known), default=untried)
-        if " " not in query.make or query.make.startswith("none"):  # no matches were counted
+        if " " not in query.template or query.template.startswith(
+            "none"
+        ):  # No matches were counted.
             guess = 1.0
-        return (tries * worth + guess / 2) / (tries + 0.5) + CURIOSITY / math.sqrt(tries + 1)
+        return (tries * mean_yield + guess / 2) / (tries + 0.5) + EXPLORATION / math.sqrt(tries + 1)
 
-    def is_hopeless(self, make: str) -> bool:
-        return make != "word" and self.blanks.get(make, 0) >= MAX_BLANKS
+    def is_hopeless(self, template: str) -> bool:
+        return template != "word" and self.blanks.get(template, 0) >= MAX_BLANKS
 
 
 class QuerySelector:
@@ -96,38 +98,40 @@ class QuerySelector:
         self,
         boxes: Sequence[str],
         menus: Mapping[str, Sequence[str]],
-        lexicon: TermStats,
+        terms: TermStats,
         page_size: int,
         random: Random,
-        is_fresh: Callable[[Mapping[str, str]], bool],
+        is_untried: Callable[[Mapping[str, str]], bool],
     ) -> None:
         self._boxes = boxes
         self._menus = menus
-        self._lexicon = lexicon
+        self._terms = terms
         self._page_size = page_size
         self._random = random
-        self._is_fresh = is_fresh
+        self._is_untried = is_untried
 
-    def opening(self) -> Query | None:
-        """Until there is a first result: menus, the site's words and common words, in turns."""
-        words = (self._random.choice(self._lexicon.words or STARTERS) for _ in range(CANDIDATES))
-        sources = [self._options(), self._typed(words), self._typed(iter(STARTERS))]
+    def first_query(self) -> Query | None:
+        """Pick a menu option, a site word or a common word, for a form without any result yet."""
+        words = (self._random.choice(self._terms.words or COMMON_WORDS) for _ in range(CANDIDATES))
+        sources = [self._options(), self._typed(words), self._typed(iter(COMMON_WORDS))]
         self._random.shuffle(sources)
-        values = (one for source in sources for one in source if self._is_fresh(one))
+        values = (one for source in sources for one in source if self._is_untried(one))
         return next((Query(one, "opening") for one in values), None)
 
     def best(self, yields: QueryYields, others: Sequence[Query]) -> Query | None:
-        """Of `others` and some that are drawn at random."""
+        """Return the query with the best expected yield, among `others` and some random ones."""
         drawn = list(others)
         for _ in range(MAX_DRAWS):
-            if (query := self._draw(yields)) and self._is_fresh(query.values):
+            if (query := self._draw(yields)) and self._is_untried(query.values):
                 drawn.append(query)
             if len(drawn) >= CANDIDATES:
                 break
         if not yields.is_hopeless("menu"):
-            if option := next(filter(self._is_fresh, self._options()), None):
+            if option := next(filter(self._is_untried, self._options()), None):
                 drawn.append(Query(option, "menu"))
-        return max(drawn, key=lambda query: yields.promise(query, self._page_size), default=None)
+        return max(
+            drawn, key=lambda query: yields.expected_yield(query, self._page_size), default=None
+        )
 
     def _options(self) -> Iterator[dict[str, str]]:
         return ({name: value} for name, values in self._menus.items() for value in values)
@@ -137,36 +141,36 @@ class QuerySelector:
 
     def _draw(self, yields: QueryYields) -> Query | None:
         random, names = self._random, list(self._menus)
-        make = random.choice(_MAKES) if self._boxes and self._lexicon.pages else "none"
-        wanted = random.randint(2, 4) if make == "none" else random.choice((0, 0, 1, 1, 1, 2))
+        template = random.choice(_TEMPLATES) if self._boxes and self._terms.pages else "none"
+        wanted = random.randint(2, 4) if template == "none" else random.choice((0, 0, 1, 1, 1, 2))
         menus = sorted(random.sample(names, min(wanted, len(names))))
-        box = "" if make == "none" else random.choice(self._boxes)
-        label = " ".join((make, box, *menus)).replace("/", "")
-        if yields.is_hopeless(make) or not (box or len(menus) > 1):
+        box = "" if template == "none" else random.choice(self._boxes)
+        label = " ".join((template, box, *menus)).replace("/", "")
+        if yields.is_hopeless(template) or not (box or len(menus) > 1):
             return None
         values = {name: random.choice(self._menus[name]) for name in menus}
         if not box:
             return Query(values, label)
-        values[box], matches = self._words(make)
+        values[box], matches = self._words(template)
         share = matches / math.prod(len(self._menus[name]) + 1 for name in menus)
-        if share < 2 and make != "word" and len(self._lexicon.pages) > self._page_size:
+        if share < 2 and template != "word" and len(self._terms.pages) > self._page_size:
             return None
         return Query(values, label, round(math.log(max(share, 0.5), BAND_RATIO)))
 
-    def _words(self, make: str) -> tuple[str, int]:
-        """What to type, and how many known pages it matches."""
-        random, lexicon = self._random, self._lexicon
+    def _words(self, template: str) -> tuple[str, int]:
+        """Return the words to type, and the number of known pages that they match."""
+        random, terms = self._random, self._terms
         # What was found last lies nearest to what has not been found.
-        page = lexicon.pages[-1 - int(len(lexicon.pages) * random.random() ** 3)]
-        if make == "stem":
+        page = terms.pages[-1 - int(len(terms.pages) * random.random() ** 3)]
+        if template == "stem":
             stem = random.choice(page)[:STEM_LETTERS]
-            return stem, lexicon.stems[stem]
-        if make == "either":
-            some = random.choices(lexicon.words, k=random.choice((2, 4, 8)))
-            return " ".join(some), sum(lexicon.matches([word]) for word in some)
-        length = {"word": 1, "pair": 2, "triple": 3}[make]
+            return stem, terms.stems[stem]
+        if template == "either":
+            some = random.choices(terms.words, k=random.choice((2, 4, 8)))
+            return " ".join(some), sum(terms.matches([word]) for word in some)
+        length = {"word": 1, "pair": 2, "triple": 3}[template]
         start = random.randrange(max(1, len(page) - length + 1))
-        words = page[start : start + length]  # side by side, in case it looks for phrases
+        words = page[start : start + length]  # Adjacent words also match as a phrase.
         if length == 1 and random.random() < 0.3:
-            words = (random.choice(lexicon.words),)
-        return " ".join(words), lexicon.matches(words)
+            words = (random.choice(terms.words),)
+        return " ".join(words), terms.matches(words)

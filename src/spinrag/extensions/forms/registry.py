@@ -1,131 +1,134 @@
-"""The forms that were met, each once, and which of them are at work."""
+"""The forms that a crawl has found, and which of them are being submitted."""
 
 import json
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import asdict
 
-from spinrag.extensions.forms.classifier import vetted
+from spinrag.extensions.forms.classifier import vet_form
 from spinrag.extensions.forms.form_crawler import FormCrawler
-from spinrag.extensions.forms.inputs import boxes_of, identity_of, menus_of, readied
-from spinrag.extensions.forms.model import Form, Part
-from spinrag.extensions.forms.pagination import address_of, lists_results
-from spinrag.extensions.forms.state import Memory, digest
+from spinrag.extensions.forms.inputs import boxes_of, identity_of, menus_of, prepare_form
+from spinrag.extensions.forms.model import ControlKind, Form
+from spinrag.extensions.forms.pagination import address_of, is_result_list
+from spinrag.extensions.forms.state import DigestSet, digest
 from spinrag.extensions.forms.stats import FormStats
 from spinrag.model.job import Job
 from spinrag.model.url import host_of, origin_of
 
-MAX_FORMS = 2_000  # that are at work or done, and as many that were passed over
-MAX_HOST_FORMS = 50  # likewise
-MAX_BARREN_LIKES = 2
-ASKED_URLS = 200_000
+MAX_FORMS = 2_000  # This limits the crawled forms, and separately the rejected ones.
+MAX_HOST_FORMS = 50
+MAX_UNPRODUCTIVE_IN_FAMILY = 2
+MAX_REQUESTED_URLS = 200_000
 
 
 class FormRegistry:
-    """Forms that differ only in their URL are likes, and take turns.
+    """Holds each form once. Those that differ only in their URL are a family, and take turns.
 
     They may search ten collections, or be one form without an action on a thousand pages.
     """
 
     def __init__(self, saved: Mapping[str, str]) -> None:
-        self.asked = Memory("asked", saved, ASKED_URLS)
-        self.harvests: dict[str, FormCrawler] = {}
-        self.on_host: dict[str, list[FormCrawler]] = {}
-        self._at: dict[str, list[FormCrawler]] = {}
-        self._likes: dict[str, list[FormCrawler]] = {}
-        self._touched: set[str] = set()
-        self._passed: dict[str, FormStats] = {}
-        self._passed_on = Counter[str]()
+        self.requested = DigestSet("asked", saved, MAX_REQUESTED_URLS)
+        self.crawlers: dict[str, FormCrawler] = {}
+        self.by_host: dict[str, list[FormCrawler]] = {}
+        self._by_address: dict[str, list[FormCrawler]] = {}
+        self._families: dict[str, list[FormCrawler]] = {}
+        self._changed: set[str] = set()
+        self._rejected: dict[str, FormStats] = {}
+        self._rejected_per_host = Counter[str]()
         keys = (name.removeprefix("form/") for name in saved if name.startswith("form/"))
         for key in keys:
             if f"work/{key}" in saved:
-                self._enter(FormCrawler.restore(key, saved, self.asked))
+                self._add_crawler(FormCrawler.restore(key, saved, self.requested))
             else:
-                self._pass_over(key, FormStats(**json.loads(saved[f"form/{key}"])))
-        self._touched.clear()
+                self._add_rejected(key, FormStats(**json.loads(saved[f"form/{key}"])))
+        self._changed.clear()
 
-    def unsaved(self) -> dict[str, str]:
-        parts = self.asked.unsaved()
-        for key in self._touched:
-            if key in self.harvests:
-                parts |= self.harvests[key].unsaved()
+    def checkpoint(self) -> dict[str, str]:
+        parts = self.requested.checkpoint()
+        for key in self._changed:
+            if key in self.crawlers:
+                parts |= self.crawlers[key].checkpoint()
             else:
-                parts[f"form/{key}"] = json.dumps(asdict(self._passed[key]))
-        self._touched.clear()
+                parts[f"form/{key}"] = json.dumps(asdict(self._rejected[key]))
+        self._changed.clear()
         return parts
 
-    def touch(self, harvest: FormCrawler) -> None:
-        self._touched.add(harvest.key)
+    def mark_changed(self, crawler: FormCrawler) -> None:
+        self._changed.add(crawler.key)
 
-    def meet(self, found: Form, page: Job, bar: str) -> FormCrawler | None:
-        """Gives its harvest, if it is new. `bar` is what the page has against its forms."""
-        form, objection = vetted(found)
-        if not (objection or bar):
-            form = readied(form)
+    def register(self, found: Form, page: Job, page_objection: str) -> FormCrawler | None:
+        """Return a crawler for a form if it is new and safe. `page_objection` rejects it anyway."""
+        form, objection = vet_form(found)
+        objection = objection or page_objection
+        if not objection:
+            form = prepare_form(form)
             objection = "" if boxes_of(form) or menus_of(form) else "it only sorts or sizes a list"
-        if objection or bar:
+        if objection:
             names = [c.name[:60] for c in form.controls if c.name and c.type != "hidden"][:10]
-            key = f"{digest(f'{origin_of(page.url)} {names} {objection or bar}'):x}"
-            self._pass_over(
-                key, FormStats(form.action, page.url, names, page.seed, objection or bar)
-            )
+            key = f"{digest(f'{origin_of(page.url)} {names} {objection}'):x}"
+            self._add_rejected(key, FormStats(form.action, page.url, names, page.seed, objection))
             return None
         inputs, place = identity_of(form)
         key = f"{digest(f'{origin_of(form.action)} {inputs}'):x}-{digest(place):x}"
-        if key in self.harvests:
-            self.extend(self.harvests[key], found)
+        if key in self.crawlers:
+            self.extend(self.crawlers[key], found)
             return None
-        is_crowded = len(self.on_host.get(host_of(form.action), ())) >= MAX_HOST_FORMS
-        if is_crowded or len(self.harvests) >= MAX_FORMS:
+        is_crowded = len(self.by_host.get(host_of(form.action), ())) >= MAX_HOST_FORMS
+        if is_crowded or len(self.crawlers) >= MAX_FORMS:
             return None
-        tally = FormStats(
+        stats = FormStats(
             form.action, page.url, [], page.seed, page_id=page.id, page_depth=page.depth
         )
-        return self._enter(FormCrawler(key, form, tally, self.asked))
+        return self._add_crawler(FormCrawler(key, form, stats, self.requested))
 
-    def extend(self, harvest: FormCrawler, found: Form) -> None:
-        """Take a longer version of the same form in its place."""
-        form, objection = vetted(found)
-        if objection or _choices(form) <= _choices(harvest.form):
+    def extend(self, crawler: FormCrawler, found: Form) -> None:
+        """Replace a crawler's form with a version of it that has more inputs."""
+        form, objection = vet_form(found)
+        if objection or _count_inputs(form) <= _count_inputs(crawler.form):
             return
-        form = readied(form)
-        is_longer = _choices(form) > _choices(harvest.form)
-        if is_longer and identity_of(form) == identity_of(harvest.form):
-            harvest.adopt(form)
-            self.touch(harvest)
+        form = prepare_form(form)
+        is_longer = _count_inputs(form) > _count_inputs(crawler.form)
+        if is_longer and identity_of(form) == identity_of(crawler.form):
+            crawler.set_form(form)
+            self.mark_changed(crawler)
 
-    def listing(self, url: str) -> FormCrawler | None:
-        """The form whose results are at `url`."""
-        there = self._at.get(address_of(url), ()) if "?" in url else ()
-        return next((harvest for harvest in there if lists_results(url, harvest.form)), None)
+    def crawler_for_list(self, url: str) -> FormCrawler | None:
+        """Return the crawler of the form whose results are at `url`."""
+        there = self._by_address.get(address_of(url), ()) if "?" in url else ()
+        return next((crawler for crawler in there if is_result_list(url, crawler.form)), None)
 
-    def has_turn(self, harvest: FormCrawler) -> bool:
-        if harvest.tally.issued:
+    def has_turn(self, crawler: FormCrawler) -> bool:
+        if crawler.stats.issued:
             return True
-        begun = [like.tally for like in self._likes[_family(harvest)] if like.tally.issued]
-        is_hopeless = sum(not tally.records for tally in begun) >= MAX_BARREN_LIKES
-        return not is_hopeless and all(tally.end for tally in begun)
+        begun = [
+            sibling.stats for sibling in self._families[_family(crawler)] if sibling.stats.issued
+        ]
+        is_hopeless = sum(not stats.records for stats in begun) >= MAX_UNPRODUCTIVE_IN_FAMILY
+        return not is_hopeless and all(stats.end for stats in begun)
 
-    def _enter(self, harvest: FormCrawler) -> FormCrawler:
-        self.harvests[harvest.key] = harvest
-        self.on_host.setdefault(host_of(harvest.form.action), []).append(harvest)
-        self._at.setdefault(address_of(harvest.form.action), []).append(harvest)
-        self._likes.setdefault(_family(harvest), []).append(harvest)
-        self.touch(harvest)
-        return harvest
+    def _add_crawler(self, crawler: FormCrawler) -> FormCrawler:
+        self.crawlers[crawler.key] = crawler
+        self.by_host.setdefault(host_of(crawler.form.action), []).append(crawler)
+        self._by_address.setdefault(address_of(crawler.form.action), []).append(crawler)
+        self._families.setdefault(_family(crawler), []).append(crawler)
+        self.mark_changed(crawler)
+        return crawler
 
-    def _pass_over(self, key: str, tally: FormStats) -> None:
-        host = host_of(tally.page)
-        has_room = len(self._passed) < MAX_FORMS and self._passed_on[host] < MAX_HOST_FORMS
-        if has_room and key not in self._passed:
-            self._passed[key] = tally
-            self._passed_on[host] += 1
-            self._touched.add(key)
-
-
-def _family(harvest: FormCrawler) -> str:
-    return harvest.key.partition("-")[0]
+    def _add_rejected(self, key: str, stats: FormStats) -> None:
+        host = host_of(stats.page)
+        has_room = (
+            len(self._rejected) < MAX_FORMS and self._rejected_per_host[host] < MAX_HOST_FORMS
+        )
+        if has_room and key not in self._rejected:
+            self._rejected[key] = stats
+            self._rejected_per_host[host] += 1
+            self._changed.add(key)
 
 
-def _choices(form: Form) -> int:
-    return len(form.parts(Part.BOX)) + len(form.parts(Part.MENU))
+def _family(crawler: FormCrawler) -> str:
+    return crawler.key.partition("-")[0]
+
+
+def _count_inputs(form: Form) -> int:
+    return len(form.controls_of(ControlKind.BOX)) + len(form.controls_of(ControlKind.MENU))

@@ -1,4 +1,4 @@
-"""Bounded state that is saved a piece at a time, as a batch may end after any page."""
+"""Bounded state that is saved a chunk at a time, since a batch may end after any page."""
 
 import json
 from collections.abc import Iterator, Mapping
@@ -11,13 +11,13 @@ def digest(text: str) -> int:
 
 
 class Journal:
-    """A list that only grows, until its newest piece takes the place of its oldest."""
+    """An append-only list in which, once it is full, each new chunk replaces the oldest."""
 
-    def __init__(self, name: str, saved: Mapping[str, str], piece: int, pieces: int) -> None:
+    def __init__(self, name: str, saved: Mapping[str, str], chunk_size: int, chunks: int) -> None:
         self._name = name
-        self._piece = piece
-        self._pieces = pieces
-        keys = (f"{name}/{slot}" for slot in range(pieces))
+        self._chunk_size = chunk_size
+        self._chunks = chunks
+        keys = (f"{name}/{slot}" for slot in range(chunks))
         self._entries: dict[int, list[Any]] = dict(
             sorted(json.loads(saved[key]) for key in keys if key in saved)
         )
@@ -25,38 +25,38 @@ class Journal:
         self._changed: set[int] = set()
 
     def __iter__(self) -> Iterator[Any]:
-        return (entry for piece in self._entries.values() for entry in piece)
+        return (entry for chunk in self._entries.values() for entry in chunk)
 
     def append(self, entry: object) -> list[Any]:
-        """Gives the entries that had to go."""
-        self._last += len(self._entries.get(self._last, ())) >= self._piece
+        """Add an entry, and return the entries that were dropped to make room."""
+        self._last += len(self._entries.get(self._last, ())) >= self._chunk_size
         self._entries.setdefault(self._last, []).append(entry)
         self._changed.add(self._last)
-        return self._entries.pop(self._last - self._pieces, [])
+        return self._entries.pop(self._last - self._chunks, [])
 
-    def unsaved(self) -> dict[str, str]:
+    def checkpoint(self) -> dict[str, str]:
         changed, self._changed = self._changed & self._entries.keys(), set()
         return {
-            f"{self._name}/{number % self._pieces}": json.dumps([number, self._entries[number]])
+            f"{self._name}/{number % self._chunks}": json.dumps([number, self._entries[number]])
             for number in changed
         }
 
 
-class Memory:
-    """The latest texts that were added, by their digests."""
+class DigestSet:
+    """A set of the texts that were added last, stored as their digests."""
 
-    PIECE = 500
+    CHUNK_SIZE = 500
 
     def __init__(self, name: str, saved: Mapping[str, str], size: int) -> None:
-        self._journal = Journal(name, saved, self.PIECE, size // self.PIECE)
+        self._journal = Journal(name, saved, self.CHUNK_SIZE, size // self.CHUNK_SIZE)
         self._digests: set[int] = set(self._journal)
-        self.unsaved = self._journal.unsaved
+        self.checkpoint = self._journal.checkpoint
 
     def __contains__(self, text: str) -> bool:
         return digest(text) in self._digests
 
     def add(self, text: str) -> bool:
-        """Whether it is new."""
+        """Add a text, and return True if it is new."""
         if (key := digest(text)) in self._digests:
             return False
         self._digests.add(key)

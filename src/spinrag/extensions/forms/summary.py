@@ -1,9 +1,9 @@
-"""What became of each form."""
+"""What `status` and the summary of a crawl say about each form."""
 
 import json
-from collections.abc import Callable
 from dataclasses import dataclass
 
+from spinrag.crawl.extension import Explain
 from spinrag.extensions.forms.stats import FormStats
 from spinrag.model.text import count, one_line
 from spinrag.policy.urls.scope import Scope
@@ -13,7 +13,7 @@ from spinrag.store.write import extension_state
 
 LISTED = 5
 
-_ENDS = {
+_END_DETAILS = {
     "": "it has more to ask",
     "done": "little new came",
     "budget": "its budget is spent; a higher --max-submissions goes on",
@@ -25,28 +25,27 @@ _ENDS = {
 class FormReport:
     action: str
     page: str
-    """Where it was first seen."""
+    """The form was first seen at this URL."""
     fields: tuple[str, ...]
     state: str
-    """open, done, budget, no-results, failed or passed-over."""
+    """This is "open", "done", "budget", "no-results", "failed" or "passed-over"."""
     detail: str
     submissions: int
-    """With the further pages of their results."""
+    """This includes the requests for further pages of results."""
     records: int
-    """Those that no link had led to."""
+    """This counts the records that no link had led to."""
     records_per_submission: float
     out_of_scope: int
-    """Records that were listed, and not fetched."""
+    """This counts the records that were listed but not fetched."""
     idle_inputs: tuple[str, ...]
 
 
-def forms(db: Database, explain: Callable[[str], str]) -> tuple[FormReport, ...]:
-    """The most fruitful first, and those that were passed over last."""
-    return tuple(_report(db, tally, explain) for tally in _tallies(db))
+def forms(db: Database, explain: Explain) -> tuple[FormReport, ...]:
+    """Report on each form, those with the most records first and the rejected ones last."""
+    return tuple(_report(db, stats, explain) for stats in _load_stats(db))
 
 
-def notes(db: Database, explain: Callable[[str], str]) -> list[str]:
-    """For the summary of a crawl."""
+def notes(db: Database, explain: Explain) -> list[str]:
     reports = forms(db, explain)
     if not reports:
         return ["--forms met no form. If one stands on a page that was not read, give it as a seed"]
@@ -59,40 +58,38 @@ def notes(db: Database, explain: Callable[[str], str]) -> list[str]:
     return [f"Form {form.action} was passed over: {form.detail}" for form in reports[:LISTED]]
 
 
-def _tallies(db: Database) -> list[FormStats]:
-    """A form that never had its turn is the like of one that did, which stands for it."""
-    if not (saved := extension_state.under(db, "forms", "form")):
-        return []
-    found = (FormStats(**json.loads(text)) for text in saved)
+def _load_stats(db: Database) -> list[FormStats]:
+    """Load the statistics. A form that never had its turn is represented by one of its family."""
+    found = (FormStats(**json.loads(text)) for text in extension_state.under(db, "forms", "form"))
     return sorted(
-        (tally for tally in found if tally.issued or tally.passed_over),
-        key=lambda tally: (bool(tally.passed_over), -tally.records, -tally.outside, tally.action),
+        (stats for stats in found if stats.issued or stats.passed_over),
+        key=lambda stats: (bool(stats.passed_over), -stats.records, -stats.outside, stats.action),
     )
 
 
-def _report(db: Database, tally: FormStats, explain: Callable[[str], str]) -> FormReport:
+def _report(db: Database, stats: FormStats, explain: Explain) -> FormReport:
     return FormReport(
-        action=tally.action,
-        page=tally.page,
-        fields=tuple(one_line(name, 60) for name in tally.fields),
-        state="passed-over" if tally.passed_over else tally.end or "open",
-        detail=tally.passed_over or _detail(db, tally, explain),
-        submissions=tally.submissions,
-        records=tally.records,
-        records_per_submission=round(tally.records / max(tally.submissions, 1), 2),
-        out_of_scope=tally.outside,
-        idle_inputs=tuple(one_line(name, 60) for name in tally.idle_inputs),
+        action=stats.action,
+        page=stats.page,
+        fields=tuple(one_line(name, 60) for name in stats.fields),
+        state="passed-over" if stats.passed_over else stats.end or "open",
+        detail=stats.passed_over or _detail(db, stats, explain),
+        submissions=stats.submissions,
+        records=stats.records,
+        records_per_submission=round(stats.records / max(stats.submissions, 1), 2),
+        out_of_scope=stats.outside,
+        idle_inputs=tuple(one_line(name, 60) for name in stats.idle_inputs),
     )
 
 
-def _detail(db: Database, tally: FormStats, explain: Callable[[str], str]) -> str:
-    if tally.end == "failed":
-        return explain(tally.trouble)
-    if not tally.outside:
-        return _ENDS[tally.end]
-    seed = next(seed for seed in settings.load_seeds(db) if seed.id == tally.seed)
-    wider = Scope(seed).narrowest_for(tally.outside_example)
+def _detail(db: Database, stats: FormStats, explain: Explain) -> str:
+    if stats.end == "failed":
+        return explain(stats.trouble)
+    if not stats.outside:
+        return _END_DETAILS[stats.end]
+    seed = next(seed for seed in settings.load_seeds(db) if seed.id == stats.seed)
+    wider = Scope(seed).narrowest_for(stats.outside_example)
     return (
-        f"{_ENDS[tally.end]}. It listed {count(tally.outside, 'page')} outside the scope, "
-        f"such as {tally.outside_example}; --scope {wider} takes that in"
+        f"{_END_DETAILS[stats.end]}. It listed {count(stats.outside, 'page')} outside the scope, "
+        f"such as {stats.outside_example}; --scope {wider} takes that in"
     )

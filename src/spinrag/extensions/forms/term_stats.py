@@ -1,4 +1,4 @@
-"""The words of the pages that are known, which stand in for those of the pages that are not."""
+"""Term statistics of the known pages, which estimate those of the pages behind a form."""
 
 import re
 import sys
@@ -8,9 +8,9 @@ from collections.abc import Mapping, Sequence
 
 from spinrag.extensions.forms.state import Journal
 
-MAX_PAGES = 12_000  # of all hosts
-PIECE_PAGES = 20
-OTHER_PAGES = 300  # from which on a host adds only records
+MAX_PAGES = 12_000  # This counts the pages of all hosts together.
+CHUNK_PAGES = 20
+OTHER_PAGES = 300  # Once a host has this many pages, only records are added.
 FIRST_PAGES = 10
 PAGE_WORDS = 100
 READ_CHARACTERS = 20_000
@@ -21,17 +21,12 @@ _WORD = re.compile(rf"[{_UNSPACED}]{{2}}|(?<!\w)[^\W_{_UNSPACED}]{{2,30}}(?![^\W
 
 
 def words_in(text: str) -> list[str]:
-    """Each once, in the order in which they come."""
+    """Return the distinct words of a text, in order."""
     return [*dict.fromkeys(_WORD.findall(text[:READ_CHARACTERS].lower()))]
 
 
-def sample_of(text: str) -> list[str]:
-    words = words_in(text)
-    return words[:: len(words) // PAGE_WORDS + 1]
-
-
 class TermStats:
-    """Of one host."""
+    """An inverted index of the known pages of one host."""
 
     def __init__(self) -> None:
         self.pages: list[tuple[str, ...]] = []
@@ -50,33 +45,34 @@ class TermStats:
         self.pages.append(page)
 
     def matches(self, words: Sequence[str]) -> int:
-        """How many pages have them all."""
+        """Return the number of pages that have all these words."""
         rarest, *others = sorted((self._pages_with[word] for word in words), key=len)
         return len(set(rarest).intersection(*others) if others else rarest)
 
 
 class SiteTermStats:
-    """Of the hosts that have a form. When they hold too much, they start again from the latest."""
+    """The term statistics of each host with a form. They are rebuilt as old pages are dropped."""
 
     def __init__(self, saved: Mapping[str, str]) -> None:
-        self._journal = Journal("words", saved, PIECE_PAGES, MAX_PAGES // PIECE_PAGES)
+        self._journal = Journal("words", saved, CHUNK_PAGES, MAX_PAGES // CHUNK_PAGES)
         self._of: defaultdict[str, TermStats] = defaultdict(TermStats)
         self._dropped = 0
-        self.unsaved = self._journal.unsaved
+        self.checkpoint = self._journal.checkpoint
         self._rebuild()
 
     def of(self, host: str) -> TermStats:
         return self._of[host]
 
     def add(self, host: str, text: str, is_record: bool) -> None:
-        if (is_record or len(self._of[host].pages) < OTHER_PAGES) and (words := sample_of(text)):
+        if (is_record or len(self._of[host].pages) < OTHER_PAGES) and (words := words_in(text)):
+            words = words[:: len(words) // PAGE_WORDS + 1]
             self._of[host].add(words)
             self._dropped += len(self._journal.append((host, " ".join(words))))
             if self._dropped > MAX_PAGES // 4:
                 self._rebuild()
 
     def prime(self, host: str, text: str) -> None:
-        """With the text of a list, until its records have been read."""
+        """Add the text of a result list, if too few of the host's records have been read yet."""
         if len(self._of[host].pages) < FIRST_PAGES:
             self.add(host, text, is_record=False)
 

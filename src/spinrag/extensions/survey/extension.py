@@ -16,7 +16,7 @@ from spinrag.store.db.database import Database
 class Survey(Extension):
     @classmethod
     def validate(cls, options: Options, seeds: Sequence[str]) -> None:
-        if seeds:  # else the collection may remember a limit
+        if seeds:  # Without seeds, the collection may remember a limit.
             _require_limit(options, is_remembered=False)
 
     @classmethod
@@ -40,7 +40,5 @@ class Survey(Extension):
 def _require_limit(options: Options, is_remembered: bool) -> None:
     if not (options.max_pages or options.max_time):
         subject = "this collection is a survey, which" if is_remembered else "--survey"
-        way_out = ", or --reset survey" if is_remembered else ""
-        raise UsageError(
-            f"{subject} has no end of its own: give --max-pages or --max-time{way_out}"
-        )
+        remedy = ", or --reset survey" if is_remembered else ""
+        raise UsageError(f"{subject} has no end of its own: give --max-pages or --max-time{remedy}")
