@@ -12,6 +12,7 @@ import pytest
 import spinrag
 from spinrag.extensions.backlinks import collect
 from spinrag.extensions.backlinks import summary as backlinks_summary
+from spinrag.extensions.backlinks.sources import open_source
 from spinrag.model.options import Options
 from spinrag.model.seed import Seed
 from spinrag.report.why import say_why
@@ -109,12 +110,11 @@ def test_what_is_no_page_that_links_is_left_out_of_a_log(home, blog, log, follow
     assert {url.split("/", 3)[3] for url in records()} == {"docs/", "docs/a.html", "sitemap.xml"}
 
 
-def test_search_engines_and_mail_are_no_referrers(log, collection):
+def test_search_engines_and_mail_are_no_referrers(log):
     engines = ["www.google.co.uk/", "duckduckgo.com/?q=a", "r.search.yahoo.com/x", "mail.aol.com/"]
     path = log(*(combined(f"https://{url}") for url in [*engines, "sites.google.com/view/a"]))
     seed = Seed(1, "http://a.test/docs/", Options(), ("http://a.test/docs/",))
-    with collection._location.create() as db:
-        pages = collect.gather(db, [str(path)], [seed]).pages
+    pages = collect.collect_candidates({str(path): open_source(path)}, [seed], set(), set()).pages
     assert list(pages.values()) == [["https://sites.google.com/view/a"]]
 
 

@@ -177,7 +177,7 @@ def test_a_host_that_hangs_holds_up_no_other(serve, crawl):
 
 
 @pytest.mark.slow
-def test_a_sitemap_floods_nothing_and_its_telling_urls_are_found(serve, crawl):
+def test_a_sitemap_floods_nothing_and_its_on_topic_urls_are_found(serve, crawl):
     site = serve({"/": on(0, "/a1")}, lambda r: off(r.path))
     site.routes |= {f"/a{n}": on(n, f"/a{n + 1}") for n in range(1, 8)}
     site.routes["/sitemap.xml"] = sitemap(
@@ -228,6 +228,14 @@ def test_a_folder_that_was_ascended_to_keeps_its_note(serve, crawl, collection):
     crawl(site / "a/b", topic=TOPIC, ascend=True)
     assert collection.why(site / "a/").chain[-1].note.startswith("ascended from")
     assert collection.why(site / "a/c").chain[-1].note.startswith("priority")
+
+
+def test_the_redirect_of_a_guess_gets_the_note_of_its_rating(serve, crawl, collection):
+    site = serve({"/a/b": on(0), "/a/": redirect("/a/start"), "/a/start": on(1)})
+    crawl(site / "a/b", topic=TOPIC, ascend=True)
+    guess, target = collection.why(site / "a/start").chain[-2:]
+    assert guess.note.startswith("ascended from")
+    assert target.note.startswith("priority")
 
 
 @pytest.mark.parametrize("mode", ["archive", "links_only"])

@@ -22,13 +22,13 @@ MAX_OWN_SHARE = 0.1  # A page with more than this share of words of its own is n
 MAX_UNRELATED_PAGES = 5  # More such pages under a catch-all top folder are generated.
 REMEMBERED_PAGES = 100_000
 
-_PROBE_NOTE = "made up, to learn what the server answers for a folder that is not there"
+_NOTE = "made up, to learn what the server answers for a folder that is not there"
 _ANY_FOLDER = "the server gives a page for any folder there"
 
 
 def probe_in(folder: str) -> Candidate:
     return Candidate(
-        f"{folder}{PROBE_NAME}/", Via.ASCENT, priority=FIRST, note=_PROBE_NOTE, is_guess=True
+        f"{folder}{PROBE_NAME}/", Via.ASCENT, priority=FIRST, note=_NOTE, is_guess=True
     )
 
 
@@ -68,7 +68,7 @@ class CatchAllDetector:
         unsaved, self._unsaved = self._unsaved, {}
         return unsaved
 
-    def is_catch_all_folder(self, url: str) -> bool:
+    def covers(self, url: str) -> bool:
         """Return whether guesses in the top folder of `url` give only catch-all pages."""
         return self._unrelated_pages[_folder_key(top_folder(url))] > MAX_UNRELATED_PAGES
 
@@ -98,7 +98,7 @@ class CatchAllDetector:
                 return "a made-up folder gives the same page"
         if is_unrelated and top != root and top in self._probe_pages:
             self._unrelated_pages[top] += 1
-            if self.is_catch_all_folder(url):
+            if self.covers(url):
                 return _ANY_FOLDER
         if any(link.startswith(url) for link in links):
             return ""

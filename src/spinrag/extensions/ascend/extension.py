@@ -130,9 +130,7 @@ class Ascend(Extension):
         self._linked.update(dict.fromkeys(filter(may_be_guessed, followed)))
         # A page ascends when it is fetched, so that the links of a trap add nothing.
         for url in (job.url, *(url for url, via, _ in links if _is_file(url, via, is_index))):
-            if self._rules.in_scope(url, job.seed) and not self._catch_alls.is_catch_all_folder(
-                url
-            ):
+            if self._rules.in_scope(url, job.seed) and not self._catch_alls.covers(url):
                 unlinked = [d for d in directories_above(url) if d not in followed and d != job.url]
                 for candidate in guesses_from(url, unlinked):
                     self._propose(event, candidate)
@@ -144,7 +142,7 @@ class Ascend(Extension):
 
 
 def _guesses_from_stored(
-    known: list[queries.AscentSource], rules: UrlFilter
+    known: list[queries.SourceUrl], rules: UrlFilter
 ) -> dict[str, DiscoveredLink]:
     guesses: dict[str, DiscoveredLink] = {}
     for id, url, seed, depth, unproductive in known:

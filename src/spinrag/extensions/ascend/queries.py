@@ -11,7 +11,7 @@ PAGE_ROWS = 5_000
 _CURSOR = "ascended_through"
 
 
-class AscentSource(NamedTuple):
+class SourceUrl(NamedTuple):
     id: int
     url: str
     seed: int
@@ -23,7 +23,7 @@ def reset_cursor(db: Database) -> None:
     settings.put(db, _CURSOR, 0)
 
 
-def unprocessed_urls(db: Database) -> Iterator[list[AscentSource]]:
+def unprocessed_urls(db: Database) -> Iterator[list[SourceUrl]]:
     """Yield the URLs in batches. A batch is marked as done when the next one is requested.
 
     Queued URLs are left out because they ascend when fetched, and so are the icons of listings.
@@ -39,5 +39,5 @@ def unprocessed_urls(db: Database) -> Iterator[list[AscentSource]]:
             start,
             stop,
         )
-        yield [AscentSource(*row) for row in rows]
+        yield [SourceUrl(*row) for row in rows]
         settings.put(db, _CURSOR, stop)

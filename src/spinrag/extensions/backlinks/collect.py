@@ -5,9 +5,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from spinrag.extensions.backlinks.verification import (
-    BacklinkTargets,
-)
+from spinrag.extensions.backlinks.verification import LinkTargets
 from spinrag.model.document import Link
 from spinrag.model.job import Via
 from spinrag.model.seed import Seed
@@ -28,7 +26,9 @@ Source = Callable[[Sequence[Seed], Warn], Iterator[SourcePage]]
 
 
 @dataclass(slots=True)
-class BacklinkCandidates:
+class Referrers:
+    """The pages that the sources say link to a seed."""
+
     pages: dict[tuple[Seed, str], list[str]] = field(default_factory=dict)
     """The key is the seed that the pages link to, and the source that says so."""
     aliases: dict[str, int] = field(default_factory=dict)
@@ -37,7 +37,7 @@ class BacklinkCandidates:
 
 def collect_candidates(
     sources: Mapping[str, Source], seeds: Sequence[Seed], checked: set[str], logins: set[str]
-) -> BacklinkCandidates:
+) -> Referrers:
     """Find the pages that link to a seed, except `checked` URLs and the origins in `logins`."""
     collector = _Collector([seed for seed in seeds if seed.roots], checked, logins)
     for _ in range(MAX_PASSES):
@@ -52,16 +52,14 @@ def collect_candidates(
 
 class _Collector:
     def __init__(self, seeds: Sequence[Seed], excluded: set[str], logins: set[str]) -> None:
-        self.found = BacklinkCandidates(
-            aliases={root: seed.id for seed in seeds for root in seed.roots}
-        )
+        self.found = Referrers(aliases={root: seed.id for seed in seeds for root in seed.roots})
         self._seeds = {seed.id: seed for seed in seeds}
         self._roots = dict(self.found.aliases)
         self._excluded = excluded
         self._logins = logins
         self._hosts = Counter[str]()
         self._taken = 0
-        self._targets = BacklinkTargets()
+        self._targets = LinkTargets()
         for seed in seeds:
             self._targets.add_seed(seed)
 

@@ -15,7 +15,7 @@ from spinrag.extensions.backlinks.verification import (
     LINKED,
     PAGE,
     STATE_NAME,
-    BacklinkTargets,
+    LinkTargets,
     Verification,
     load_targets,
     with_prefix,
@@ -68,13 +68,10 @@ class Backlinks(Extension):
         if not any(row.reason is Reason.NO_BACKLINK for row in urls.tallies(db)):
             return False
         saved = extension_state.load(db)[cls.name]
-        targets = load_targets(
-            saved, {seed.id: seed for seed in settings.load_seeds(db)}.__getitem__
-        )
+        seeds = {seed.id: seed for seed in settings.load_seeds(db)}
+        targets = load_targets(saved, seeds.__getitem__)
         denied = queries.rejected_pages(db, list(with_prefix(PAGE, saved)))
-        again = [
-            url for url, links in denied if LINKED + url in saved or targets.is_linked_by(links)
-        ]
+        again = [url for url, links in denied if LINKED + url in saved or targets.linked_by(links)]
         with db.transaction():
             requeue.requeue_fetched(db, again)
         return bool(again)
@@ -92,7 +89,7 @@ class Backlinks(Extension):
         self._unsaved: dict[str, str] = {}
 
     @cached_property
-    def _targets(self) -> BacklinkTargets:
+    def _targets(self) -> LinkTargets:
         """This is made late, because the seeds are not known before the first job."""
         return load_targets(self._saved, self._rules.seed)
 
@@ -115,7 +112,7 @@ class Backlinks(Extension):
         job, parsed, target = event.job, event.parsed, event.redirect_target
         self._targets.add_seed(self._rules.seed(job.seed))  # it may have moved
         redirect = [Link(target, Via.REDIRECT)] if target else []
-        if self._targets.is_linked_by(parsed.links if parsed else redirect):
+        if self._targets.linked_by(parsed.links if parsed else redirect):
             result = Verification.CONFIRMED
         elif parsed or event.verdict.reason is Reason.NOT_FOUND:
             result = Verification.DENIED
@@ -123,12 +120,8 @@ class Backlinks(Extension):
             return
         self._unsaved |= {PAGE + name: result.value for name in names}
         is_only_claimed = job.via is Via.BACKLINK and self._linked.isdisjoint(names)
-        if (
-            parsed
-            and result is Verification.DENIED
-            and is_only_claimed
-            and not self._is_wanted(job)
-        ):
+        is_denied = parsed and result is Verification.DENIED
+        if is_denied and is_only_claimed and not self._is_wanted(job):
             event.reject(replace(_UNCONFIRMED, detail=event.verdict.detail))
 
     def _is_wanted(self, job: Job) -> bool:

@@ -3,12 +3,12 @@
 from collections.abc import Iterator, Sequence
 
 from spinrag.crawl.run.seeds import enqueue_first
-from spinrag.extensions.backlinks.collect import BacklinkCandidates, SourcePage
+from spinrag.extensions.backlinks.collect import Referrers, SourcePage
 from spinrag.extensions.backlinks.verification import (
     ALIAS,
     PAGE,
     STATE_NAME,
-    WARNINGS_SETTING,
+    WARNINGS,
     Verification,
 )
 from spinrag.model.job import Via
@@ -39,7 +39,7 @@ def rejected_pages(db: Database, urls: Sequence[str]) -> Iterator[SourcePage]:
         yield from ((url, decompress_links(links)) for url, links in rows)
 
 
-def enqueue_candidates(db: Database, found: BacklinkCandidates) -> None:
+def enqueue_candidates(db: Database, found: Referrers) -> None:
     for (seed, source), urls in found.pages.items():
         note = f"{source} says that it links to {seed.url}"
         enqueue_first(db, urls, Via.BACKLINK, seed, note)
@@ -55,4 +55,4 @@ def enqueue_candidates(db: Database, found: BacklinkCandidates) -> None:
     for urls in found.pages.values():
         parts |= {PAGE + url: Verification.UNCHECKED.value for url in urls}
     extension_state.save(db, [(STATE_NAME, *part) for part in parts.items()])
-    settings.put(db, WARNINGS_SETTING, list(found.warnings))
+    settings.put(db, WARNINGS, list(found.warnings))

@@ -7,7 +7,7 @@ from spinrag.crawl.extension import Explain
 from spinrag.extensions.backlinks.verification import (
     PAGE,
     STATE_NAME,
-    WARNINGS_SETTING,
+    WARNINGS,
     Verification,
     with_prefix,
 )
@@ -22,7 +22,7 @@ from spinrag.store.write import extension_state
 
 def notes(db: Database, options: Options, explain: Explain) -> list[str]:
     """Return the notes for the summary. The counts cover all runs together."""
-    if (warnings := settings.get(db, WARNINGS_SETTING)) is None:
+    if (warnings := settings.get(db, WARNINGS)) is None:
         return []
     saved = with_prefix(PAGE, extension_state.load(db)[STATE_NAME])
     statuses = {url: _status_of(db, url, saved) for url in saved}
@@ -35,10 +35,8 @@ def notes(db: Database, options: Options, explain: Explain) -> list[str]:
     note = f"Backlinks: {count(len(statuses), 'page')} found, {confirmed:,} confirmed"
     if totals[Verification.DENIED]:
         note += f", {totals[Verification.DENIED]:,} gone or without the link"
-    unchecked = (
-        urls.by_url(db, url) for url, status in statuses.items() if status is Verification.UNCHECKED
-    )
-    if entry := next(filter(None, unchecked), None):
+    unchecked = (url for url, status in statuses.items() if status is Verification.UNCHECKED)
+    if entry := next(filter(None, (urls.by_url(db, url) for url in unchecked)), None):
         note += f", {totals[Verification.UNCHECKED]:,} not checked, such as {entry.url}: "
         note += explain(entry.url)
     return [note, *shown]
@@ -47,8 +45,7 @@ def notes(db: Database, options: Options, explain: Explain) -> list[str]:
 def _status_of(db: Database, url: str, saved: dict[str, str]) -> Verification:
     """Return a page's status. A redirect has that of its target, which may be listed itself."""
     hops = (entry.url for entry in redirect_chain(db, urls.by_url(db, url)))
-    statuses = (Verification(saved[hop]) for hop in chain([url], hops) if hop in saved)
-    return next(
-        (status for status in statuses if status is not Verification.UNCHECKED),
-        Verification.UNCHECKED,
-    )
+    for hop in chain([url], hops):
+        if saved.get(hop, Verification.UNCHECKED) != Verification.UNCHECKED:
+            return Verification(saved[hop])
+    return Verification.UNCHECKED

@@ -18,7 +18,7 @@ PAGE = "page "  # with its Verification
 ALIAS = "alias "  # a seed, or a redirect to or from one, with the id of that seed
 LINKED = "linked "  # a page that the crawl would have come to anyway
 
-WARNINGS_SETTING = "backlink_remarks"
+WARNINGS = "backlink_remarks"
 """This setting holds the warnings about the sources."""
 
 
@@ -32,7 +32,7 @@ def _target(url: str) -> str:
     return unquote(rule_paths_of(url)[0])
 
 
-class BacklinkTargets:
+class LinkTargets:
     """The valid targets of a backlink: a seed, a redirect to it, or a page in a seed's folder."""
 
     def __init__(self) -> None:
@@ -60,18 +60,16 @@ class BacklinkTargets:
         found = (pages.get(target), pages.get(path), *reversed([*map(folders.get, above)]))
         return next(filter(None, found), None)
 
-    def is_linked_by(self, links: Iterable[Link]) -> bool:
+    def linked_by(self, links: Iterable[Link]) -> bool:
         return any(self.seed_at(url) for url, via, _ in links if via is not Via.IMAGE)
 
 
 def with_prefix(prefix: str, saved: Mapping[str, str]) -> dict[str, str]:
-    return {
-        key.removeprefix(prefix): value for key, value in saved.items() if key.startswith(prefix)
-    }
+    return {key.removeprefix(prefix): saved[key] for key in saved if key.startswith(prefix)}
 
 
-def load_targets(saved: Mapping[str, str], seed: Callable[[int], Seed]) -> BacklinkTargets:
-    targets = BacklinkTargets()
+def load_targets(saved: Mapping[str, str], seed: Callable[[int], Seed]) -> LinkTargets:
+    targets = LinkTargets()
     for url, id in with_prefix(ALIAS, saved).items():
         targets.add_seed(seed(int(id)))
         targets.add_alias(url, int(id))

@@ -19,7 +19,6 @@ from spinrag.model.job import Via
 from spinrag.model.options import Options
 from spinrag.model.seed import Seed
 from spinrag.store.db.database import Database
-from spinrag.store.frontier import queue
 from spinrag.store.write import extension_state
 
 PAGES_AT_A_TIME = 100
@@ -64,9 +63,7 @@ class Focus(Extension):
         frontier, ratings = self.worker.frontier, self._scorer.take_ratings()
         if ratings and frontier.scheduler is self.scheduler:  # A survey keeps its own order.
             frontier.batch.size += RATING_BYTES * len(ratings)
-            frontier.batch.extra_writes.append(
-                lambda db: queue.update_host_flags(db, queries.save_ratings(db, ratings))
-            )
+            frontier.batch.extra_writes.append(lambda db: queries.save_ratings(db, ratings))
         return self._scorer.checkpoint()
 
 

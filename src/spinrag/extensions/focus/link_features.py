@@ -45,7 +45,7 @@ class LinkFeatures(NamedTuple):
 
 
 class AnchorContext:
-    """Finds the links of a page in its text, which spares parsing the page again."""
+    """Finds the links of a page in its text, which avoids parsing the page again."""
 
     def __init__(self, text: str, links: Iterable[Link]) -> None:
         self._text = text
@@ -70,7 +70,7 @@ class AnchorContext:
         *above, before = text[max(0, start - NEAR_CHARACTERS) : start].split("\n")
         after, *below = text[end : end + NEAR_CHARACTERS].split("\n")
         near = f"{before} {after}"
-        if len(near) <= BARE_CHARACTERS:  # "Read more" follows its subject, and a name leads it
+        if len(near) <= BARE_CHARACTERS:  # "Read more" follows its subject; a name precedes it.
             lines = reversed(above) if self.is_shared(anchor) else below
             line = next(filter(None, lines), "")
             near += "" if line in self._anchors else f" {line}"

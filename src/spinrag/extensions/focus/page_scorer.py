@@ -24,14 +24,13 @@ SEARCH_TUNNEL_PAGES = 12  # or this many while no relevant page has been found.
 MIN_CHANGE = 0.1  # A score that changes by less than this share is not worth a write.
 REMEMBERED_URLS = 100_000
 SEED_SCORE = 0.8  # A front page touches on every subject, so it is a poor off-topic sample.
-MENU_LINKS = 100
 UNSAVED_SHARE = 0.05  # Saving the models is slow, so a kill may lose this share of them.
 
 _MIN_SCORES = {
     JobKind.SITEMAP: (0.15, "it is a sitemap"),
     JobKind.SUBMISSION: (0.5, "it is a form's answer"),
 }
-_UNLINKED = LinkFeatures(tunnel=TUNNEL_PAGES)  # Its links count only if it is relevant.
+_UNLINKED = LinkFeatures(tunnel=TUNNEL_PAGES)  # A sitemap entry starts no tunnel.
 _FETCHED = (0, -1, 2.0)  # No link is better than this one.
 
 
@@ -107,9 +106,9 @@ class PageScorer:
         self._best_links[job.url] = _FETCHED
         is_list = job.kind is JobKind.SUBMISSION or event.verdict.reason is Reason.RESULT_LIST
         is_first_visit = not (job.last or is_list)
-        inherited, relevance = (
-            self._score_page(job, parsed, features, is_first_visit) if parsed else (0.0, 0.0)
-        )
+        inherited = relevance = 0.0
+        if parsed:
+            inherited, relevance = self._score_page(job, parsed, features, is_first_visit)
         if parsed and not is_list:
             event.relevance = relevance
         if is_first_visit:
@@ -127,22 +126,15 @@ class PageScorer:
         """Return the score that a page's links inherit, and its relevance, which is no lower."""
         topic, extractor = self._topic, self._topic.extractor(parsed.document.language)
         menu = [link.text for link in parsed.links if link.text and link.url in self._best_links]
-        vector = term_vector(
-            extractor,
-            parsed.document,
-            decoded_path(job.url),
-            menu[:MENU_LINKS],
-            features.is_example,
-        )
+        path = decoded_path(job.url)
+        vector = term_vector(extractor, parsed.document, path, menu, features.is_example)
         if features.is_example:
             if is_first_visit:
                 topic.learn_example(vector)
                 self._save_at = 0
             return 1.0, 1.0
-        inherited, minimum = (
-            topic.relevance(extractor, vector),
-            topic.one_word_relevance(extractor, vector),
-        )
+        inherited = topic.relevance(extractor, vector)
+        minimum = topic.one_word_relevance(extractor, vector)
         if is_first_visit and vector:
             score = link_score(self._link_scorer.feature_scores(job.url, features), features)
             is_new_folder = job.depth > 0 and self._link_scorer.is_first_of_folder(job.url)
@@ -155,9 +147,8 @@ class PageScorer:
         stats, self._is_saved = self._stats, False
         if job.last is None and (job.depth == 0 or features.is_example):
             stats.off_topic_streak, stats.is_searching = 0, True
-        if relevance >= RELEVANT and (
-            job.depth == 0 or not features.is_example
-        ):  # A seed may be far off.
+        # An example does not end the search for the topic, since the seeds may be far from it.
+        if relevance >= RELEVANT and (job.depth == 0 or not features.is_example):
             stats.shorten_streak(self._topic.is_strong(inherited))
 
     def _rate_links(self, event: PageEvent, source: LinkFeatures) -> None:
@@ -183,10 +174,9 @@ class PageScorer:
 
     def _rate_link(self, event: PageEvent, url: str, features: LinkFeatures) -> None:
         candidate = event.candidates.get(url)
+        kind = candidate.kind if candidate else JobKind.PAGE
         if not (candidate and candidate.refusal):
-            if rating := self._make_rating(
-                url, candidate.kind if candidate else JobKind.PAGE, features
-            ):
+            if rating := self._make_rating(url, kind, features):
                 self._ratings.append(rating)
 
     def _features_of(self, url: str, via: Via, line: str) -> LinkFeatures:
@@ -228,12 +218,11 @@ class PageScorer:
         return Rating(url, _priority(score) + bool(refusal), note, str(features), refusal)
 
     def cutoff(self) -> tuple[float, str] | None:
+        """Return the priority above which URLs are given up, and the reason, if there is one."""
         if not (minimum := self._stats.min_link_score):
             return None
-        return (
-            1 - minimum,
-            f"finds had become so rare that a link needed a priority of {minimum:.2f}",
-        )
+        detail = f"finds had become so rare that a link needed a priority of {minimum:.2f}"
+        return 1 - minimum, detail
 
 
 def _priority(score: float) -> float:

@@ -33,24 +33,24 @@ _OWN_NOTE = """(note = '' OR via NOT IN ('ascent', 'backlink', 'form')
 _RATING_INPUTS = "id, url, kind, via, depth, barren, priority, clues"
 
 
-def _write_ratings(db: Database, ratings: Sequence[Rating], condition: str) -> set[str]:
-    """Store the ratings of URLs that meet a condition. Return the hosts whose queues changed."""
+def _write_ratings(db: Database, ratings: Sequence[Rating], condition: str) -> None:
+    """Store the ratings of the URLs that meet a SQL condition, and skip or queue them to match."""
     keeps_verdict = "reason NOT IN ('', 'off-topic')"
-    hosts = db.with_values(
+    rows = db.with_values(
         f"""WITH new (link, rank, words, line, refusal) AS ({{values}})
             UPDATE urls SET priority = new.rank, clues = line, note = iif({_OWN_NOTE}, words, note)
             FROM new WHERE url = link AND visit IS NULL AND ({condition})
             RETURNING iif({keeps_verdict} OR (reason = '') = (priority <= 1), NULL, url)""",
         ratings,
     )
-    changed = {url for (url,) in hosts if url}
+    changed = {url for (url,) in rows if url}
     hosts = db.with_values(
         f"""WITH new (link, state, reason, detail) AS ({{values}})
             UPDATE urls SET {states.rejudge("new")}
             FROM new WHERE url = link AND urls.state IN ('queued', 'skipped') RETURNING host""",
         list({r.url: _verdict_row(r) for r in ratings if r.url in changed}.values()),
     )
-    return {host for (host,) in hosts}
+    queue.update_host_flags(db, {host for (host,) in hosts})
 
 
 def _verdict_row(rating: Rating) -> Row:
@@ -59,10 +59,10 @@ def _verdict_row(rating: Rating) -> Row:
     return rating.url, State.QUEUED.value, "", ""
 
 
-def save_ratings(db: Database, ratings: Sequence[Rating]) -> set[str]:
+def save_ratings(db: Database, ratings: Sequence[Rating]) -> None:
     """Keep the best link to each URL, even out of scope. It may revive a URL that was given up."""
     best = {rating.url: rating for rating in sorted(ratings, key=lambda r: -r.priority)}
-    return _write_ratings(
+    _write_ratings(
         db,
         list(best.values()),
         f"""(state = 'queued' OR reason IN ('off-topic', 'scope')) AND {_RATABLE}
@@ -73,7 +73,7 @@ def save_ratings(db: Database, ratings: Sequence[Rating]) -> set[str]:
 
 def update_ratings(db: Database, ratings: Sequence[Rating]) -> None:
     """Replace the ratings of queued URLs, whether the new ones are better or worse."""
-    queue.update_host_flags(db, _write_ratings(db, ratings, f"due < {NEXT_RUN}"))
+    _write_ratings(db, ratings, f"due < {NEXT_RUN}")
 
 
 def _clear_scores(db: Database) -> None:

@@ -55,9 +55,8 @@ class TermExtractor(dict[bytes, tuple[str, ...]]):
         parts = [part for word in _words(topic) for part in _parts(word.decode())]
         stems = {part: self._stems_of(part) for part in parts}
         content_words = {both[0]: part for part, both in stems.items() if all(both)}
-        self.topic = tuple(
-            content_words.values() or stems
-        )  # "IT" and "The Who" are stop words alone
+        # A topic such as "IT" or "The Who" has only stop words.
+        self.topic = tuple(content_words.values() or stems)
         self._stems = {stem: word for word in self.topic for stem in stems[word] if stem}
 
     def __missing__(self, word: bytes) -> tuple[str, ...]:

@@ -5,7 +5,7 @@ is relevant by learnt words alone teaches none, so the topic cannot drift from w
 """
 
 import math
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from heapq import nlargest
 from operator import itemgetter
@@ -26,6 +26,7 @@ REFRESH_GROWTH = 1.1  # The distinctive terms are chosen again when a profile gr
 SAMPLE_CHARACTERS = 4_800  # Half comes from the start of a page, and half from the rest.
 EXAMPLE_CHARACTERS = 60_000
 SAMPLE_PIECES = 6
+MENU_LINKS = 100
 TITLE_MENTIONS = 3  # A word in the title counts as this many mentions.
 URL_MENTIONS = 2
 WORDS_PER_MENTION = 150  # At this rate of mentions, a word gets the weight 0.5.
@@ -35,11 +36,11 @@ TermVector = dict[str, float]
 
 
 def term_vector(
-    extractor: TermExtractor, page: Document, url_path: str, menu: Iterable[str], is_example: bool
+    extractor: TermExtractor, page: Document, url_path: str, menu: list[str], is_example: bool
 ) -> TermVector:
     """Build the vector of a sample of a page. `menu` has the link texts that other pages share."""
     text = _sample(page.text, EXAMPLE_CHARACTERS if is_example else SAMPLE_CHARACTERS)
-    for anchor in menu:
+    for anchor in menu[:MENU_LINKS]:
         text = text.replace(anchor, " ", 1)
     counts = extractor.counts(f"{page.description} {text}")
     half = 0.5 + counts.total() / WORDS_PER_MENTION
@@ -133,11 +134,10 @@ class TopicModel:
         return relevance >= max(RELEVANT, STRONG_SHARE * self._mean_relevance)
 
     def one_word_relevance(self, extractor: TermExtractor, vector: TermVector) -> float:
-        """Score a page by its best topic word. That keeps a branch alive, but trains nothing."""
+        """Score a page by its best topic word. That ends a tunnel, but trains nothing."""
         strengths = _topic_strengths(extractor, vector).items()
-        return ONE_WORD_RELEVANCE * max(
-            (self._rarity(word) * strength for word, strength in strengths), default=0
-        )
+        best = max((self._rarity(word) * strength for word, strength in strengths), default=0)
+        return ONE_WORD_RELEVANCE * best
 
     def learn(
         self, extractor: TermExtractor, vector: TermVector, score: float, is_new_folder: bool
@@ -209,9 +209,8 @@ class TopicModel:
         self._refresh_at = [REFRESH_GROWTH * side.pages + 0.05 for side in (self._on, self._off)]
         self._example_signature = _Signature(self._examples, self._off)
         self._learnt = _Signature(self._on, self._off, self.extractor("").topic)
-        self._confidence = (
-            math.sqrt(self._mean_relevance) * (self._off.pages + 4) / (self._off.pages + 5)
-        )
+        off_topic = self._off.pages
+        self._confidence = math.sqrt(self._mean_relevance) * (off_topic + 4) / (off_topic + 5)
         best = max(self._learnt.weights.values(), default=1.0)
         self._term_weights = {
             term: 0.25 * self._confidence * weight / best

@@ -17,23 +17,19 @@ MAX_CONTROLS = 60
 @lru_cache(maxsize=256)  # Most forms are on every page of their site.
 def vet_form(form: Form) -> tuple[Form, str]:
     """Return the form with the button to press, and the reason not to submit it, or ""."""
-    buttons = form.controls_of(ControlKind.BUTTON)
+    buttons = form.buttons
     searching = (button for button in buttons if keywords.SEARCHING.search(normalize(button.label)))
     pressed = form.with_button(next(searching, buttons[0] if buttons else None))
     if objection := unsafe_reason(pressed):
         return pressed, objection
     for button in buttons:  # A button with its own action or method makes a different form.
-        is_own = not (
-            button.action or button.method or keywords.SEARCHING.search(_button_words(button))
-        )
-        if is_own and keywords.ACTIONS.search(_button_words(button)):
+        words = _button_words(button)
+        is_own = not (button.action or button.method or keywords.SEARCHING.search(words))
+        if is_own and keywords.ACTIONS.search(words):
             return pressed, f'it has a button "{button.label or one_line(button.name, 60)}"'
     if len(form.controls) > MAX_CONTROLS + len(buttons):
         return pressed, f"it has more than {MAX_CONTROLS} fields"
-    if not (
-        form.controls_of(ControlKind.BOX)
-        or any(menu.options for menu in form.controls_of(ControlKind.MENU))
-    ):
+    if not (form.boxes or any(menu.options for menu in form.menus)):
         return pressed, "it has no text box or menu"
     return pressed, "" if _is_search(pressed) else "nothing shows that it is a search form"
 
@@ -52,28 +48,21 @@ def unsafe_reason(form: Form) -> str:
         if _is_personal(control):
             return f'it asks for "{control.label or one_line(control.name, 60)}"'
     path = split(form.action)[1]
-    name, labels = (
-        path.rstrip("/").rpartition("/")[2],
-        [box.label for box in form.controls_of(ControlKind.BOX)],
-    )
-    words = [_action_word(form.label), _action_word(path), harmful_word(normalize(name))]
+    name = path.rstrip("/").rpartition("/")[2]
+    words = [_action_word(form.label), _action_word(path), harmful_word(name)]
     button = "" if keywords.NEUTRAL.fullmatch(_button_of(form)) else _button_of(form)
     if not keywords.SEARCHING.search(f"{normalize(name)} {button}"):
         # A search may lie under /posts/, have the class order-2, and give any word as an example.
-        words += (
-            harmful_word(normalize(text)) for text in (form.label, path, form.heading, *labels)
-        )
-        words += (
-            _action_word(menu.label)
-            for menu in form.controls_of(ControlKind.MENU)
-            if menu.type == "select"
-        )
+        texts = (form.label, path, form.heading, *(box.label for box in form.boxes))
+        words += map(harmful_word, texts)
+        words += (_action_word(menu.label) for menu in form.menus if menu.type == "select")
     words += map(_harmful_word_of, form.controls)
     return next((f'it says "{word}"' for word in words if word), "")
 
 
 def harmful_word(text: str) -> str:
-    """Return the word of a normalized text that suggests a side effect, or ""."""
+    """Return the word of a text that suggests a side effect, or ""."""
+    text = normalize(text)
     found = keywords.ACTIONS.search(text)
     if not (found or keywords.SEARCHING.search(text) or " by" in text):  # as in "order by"
         found = keywords.TRANSACTIONS.search(text)
@@ -81,10 +70,8 @@ def harmful_word(text: str) -> str:
 
 
 def is_harmful_pair(name: str, value: str) -> bool:
-    return bool(
-        _action_word(name)
-        or (keywords.COMMANDS.fullmatch(normalize(name)) and harmful_word(normalize(value)))
-    )
+    is_command = keywords.COMMANDS.fullmatch(normalize(name))
+    return bool(_action_word(name) or (is_command and harmful_word(value)))
 
 
 def _action_word(text: str) -> str:
@@ -94,12 +81,12 @@ def _action_word(text: str) -> str:
 
 def _harmful_word_of(control: Control) -> str:
     if control.kind is ControlKind.BUTTON:
-        return harmful_word(normalize(control.label)) or _action_word(_button_words(control))
+        return harmful_word(control.label) or _action_word(_button_words(control))
     if control.kind is ControlKind.BOX:
         return _action_word(control.name)
     values = [*control.values, *(value for value, _ in control.options)]
     if keywords.COMMANDS.fullmatch(normalize(control.name)):
-        return next(filter(None, (harmful_word(normalize(value)) for value in values)), "")
+        return next(filter(None, map(harmful_word, values)), "")
     acts = (value for value in control.values if keywords.ACTIONS.fullmatch(normalize(value)))
     label = control.label if control.type == "checkbox" and len(control.options) == 1 else ""
     return _action_word(control.name) or _action_word(label) or next(acts, "")
@@ -116,7 +103,7 @@ def _is_personal(control: Control) -> bool:
 
 
 def _is_search(form: Form) -> bool:
-    boxes, menus = form.controls_of(ControlKind.BOX), form.controls_of(ControlKind.MENU)
+    boxes, menus = form.boxes, form.menus
     button = _button_of(form)
     itself = normalize(f"{form.label} {split(form.action)[1]}")
     is_typed = any(box.type == "search" for box in boxes)
@@ -134,7 +121,7 @@ def _is_search(form: Form) -> bool:
 
 
 def _button_of(form: Form) -> str:
-    return " ".join(normalize(button.label) for button in form.controls_of(ControlKind.BUTTON))
+    return " ".join(normalize(button.label) for button in form.buttons)
 
 
 def _button_words(button: Control) -> str:

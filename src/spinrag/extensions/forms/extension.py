@@ -10,9 +10,7 @@ from spinrag.crawl.extension import Explain, Extension, PageEvent
 from spinrag.crawl.run.setup import RunSetup
 from spinrag.crawl.workers.context import WorkerContext
 from spinrag.extensions.forms import summary
-from spinrag.extensions.forms.form_crawler import (
-    SubmissionInfo,
-)
+from spinrag.extensions.forms.form_crawler import SubmissionInfo
 from spinrag.extensions.forms.page_handler import FormPageHandler
 from spinrag.model.job import Job, JobKind
 from spinrag.model.network.request import Request

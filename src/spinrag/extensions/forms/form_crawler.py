@@ -20,10 +20,10 @@ from spinrag.model.url import MAX_URL_CHARACTERS
 from spinrag.model.verdict import Reason, State, Verdict
 from spinrag.model.visit import ParsedPage
 
-SUBMISSION_PRIORITY = 1e5  # Links go first, so that it is known which records the form adds.
+PRIORITY = 1e5  # Links go first, so that it is known which records the form adds.
 MAX_IN_FLIGHT = 3
 MAX_LINKED = 1_000  # At most this many result lists that pages link to may wait.
-MAX_FACETS = 100  # The same limit applies to those that other result lists link to.
+MAX_FACETS = 100  # This is the limit for those that other result lists link to.
 MAX_PROBES = 3  # After this many probes without effect, a menu is no longer varied.
 MIN_PROBE_RESULTS = 3  # Fewer results are too easily the same by chance.
 ENOUGH_PAGES = 20  # This many known pages give enough words for queries.
@@ -95,10 +95,9 @@ class FormCrawler:
 
     def set_form(self, form: Form) -> None:
         self.form, self.boxes, self._menus = form, boxes_of(form), menus_of(form)
-        self.stats.fields = [
-            c.name for c in form.controls if c.kind in (ControlKind.BOX, ControlKind.MENU)
-        ]
-        orders = [menu.name for menu in form.controls_of(ControlKind.MENU) if is_sorting(menu)]
+        inputs = (ControlKind.BOX, ControlKind.MENU)
+        self.stats.fields = [control.name for control in form.controls if control.kind in inputs]
+        orders = [menu.name for menu in form.menus if is_sorting(menu)]
         self.stats.idle_inputs = [*dict.fromkeys(self.stats.idle_inputs + orders)]
         self._changed.add("shape")
 
@@ -158,12 +157,11 @@ class FormCrawler:
         if info.probe:
             self._record_probe(info.probe[0], has_effect=signature != info.probe[1])
         elif MIN_PROBE_RESULTS <= len(results) < plan.longest and info.page == 1 and not next_page:
-            self._plan_probes(info, signature)  # A cut-off list differs even with its order.
+            self._plan_probes(info, signature)  # A truncated list would change with any order.
         plan.longest = max(plan.longest, len(results))
         patience = min(info.patience + 1, 10) if new else info.patience - 1
-        is_open = results or (
-            info.page == 1 and not info.probe
-        )  # The blank page may list them too.
+        # A first page may seem empty because the nonsense query showed the same records.
+        is_open = results or (info.page == 1 and not info.probe)
         if next_page and is_open and patience >= 0 and info.kind not in (BLANK, BOOKMARK):
             following = info._replace(page=info.page + 1, patience=patience, probe=None)
             plan.due.append((next_page, following))
@@ -190,7 +188,6 @@ class FormCrawler:
         return {n: values for n, values in self._menus.items() if n not in self.stats.idle_inputs}
 
     def next_submissions(self, terms: TermStats, budget: int) -> Iterator[Candidate]:
-        """Yield the next submissions."""
         plan, stats, room = self.plan, self.stats, self._max_in_flight()
         for _ in range(MAX_IN_FLIGHT):
             stats.end = stats.reason_to_end(len(terms.pages) >= ENOUGH_PAGES, plan.longest)
@@ -207,29 +204,25 @@ class FormCrawler:
             self._requested.add(url)
             plan.under_way.append(stats.issued)
             plan.anchor = plan.anchor if info.is_linked else stats.issued
-            yield self._candidate(url, info._replace(number=stats.issued))
+            yield self._propose(url, info._replace(number=stats.issued))
         if (stats.end == "budget" or (stats.end and stats.outside)) and not plan.has_bookmark:
             plan.has_bookmark = True
             yield self._bookmark(budget)
 
     def _max_in_flight(self) -> int:
         """Allow only one submission while a long list is paged, since lists may overlap."""
-        following = (
-            t for url, t in self.plan.due if not t.is_linked and url not in self._requested
-        )
-        is_long = any(info.patience > 3 for info in following)
+        is_long = any(info.patience > 3 and not info.is_linked for _, info in self._due())
         is_failing = self.stats.failures >= MAX_FAILURES - MAX_IN_FLIGHT
         return 1 if is_long or is_failing or not self.plan.has_blank else MAX_IN_FLIGHT
+
+    def _due(self) -> list[_Submission]:
+        return [(url, info) for url, info in self.plan.due if url not in self._requested]
 
     def _next_submission(self, terms: TermStats, is_anchored: bool) -> _Submission | None:
         if not self.stats.issued:
             return self._nonsense_submission(BLANK)
-        due = self.plan.due = [
-            submission for submission in self.plan.due if submission[0] not in self._requested
-        ]
-        if ready := [
-            submission for submission in due if is_anchored or not submission[1].is_linked
-        ]:
+        due = self.plan.due = self._due()
+        if ready := [(url, info) for url, info in due if is_anchored or not info.is_linked]:
             return ready[-1]
         if self._is_untried({}):
             return self._submission("empty", {})
@@ -265,11 +258,9 @@ class FormCrawler:
         """Return a refused submission. New options queue it again, and that resumes the form."""
         detail = f"--max-submissions is {budget}" if self.stats.end == "budget" else "it is done"
         refusal = Verdict(State.SKIPPED, Reason.RESULT_LIST, detail)
-        return self._candidate(*self._nonsense_submission(BOOKMARK), refusal)
+        return self._propose(*self._nonsense_submission(BOOKMARK), refusal)
 
-    def _candidate(
-        self, url: str, info: SubmissionInfo, refusal: Verdict | None = None
-    ) -> Candidate:
+    def _propose(self, url: str, info: SubmissionInfo, refusal: Verdict | None = None) -> Candidate:
         pairs = info.values.items() or [pair for pair in pairs_of(url) if pair[1]]
         values = ", ".join(f'{name}="{value}"' for name, value in pairs) or "no values"
         note = f"form {self.form.action} with {values}"
@@ -277,6 +268,4 @@ class FormCrawler:
             note += ", to see what no results look like"
         note = one_line(note + f", page {info.page}" * (info.page > 1))
         memo, origin = json.dumps(info), (self.stats.page_id, self.stats.page_depth)
-        return Candidate(
-            url, Via.FORM, JobKind.SUBMISSION, SUBMISSION_PRIORITY, refusal, note, memo, origin
-        )
+        return Candidate(url, Via.FORM, JobKind.SUBMISSION, PRIORITY, refusal, note, memo, origin)

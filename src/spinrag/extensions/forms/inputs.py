@@ -34,20 +34,15 @@ def _page_sizes(menu: Control) -> list[str]:
     sizes = [value for value, _ in menu.options if re.fullmatch(r"[0-9]{1,4}", value)]
     if len(sizes) < max(2, len(menu.options) - 1):
         return []
-    is_named = keywords.PAGE_SIZE.search(
-        normalize(f"{menu.name} {menu.label} {menu.options[-1][1]}")
-    )
+    words = normalize(f"{menu.name} {menu.label} {menu.options[-1][1]}")
+    is_named = keywords.PAGE_SIZE.search(words)
     shows_them = all(value in text for value, text in menu.options)
     return sizes if is_named or (shows_them and _USUAL_SIZES.issuperset(sizes)) else []
 
 
 def boxes_of(form: Form) -> list[str]:
     """Return the names of the text boxes, with the likeliest search box first."""
-    boxes = [
-        box
-        for box in form.controls_of(ControlKind.BOX)
-        if not _NOT_FOR_WORDS.search(normalize(box.name))
-    ]
+    boxes = [box for box in form.boxes if not _NOT_FOR_WORDS.search(normalize(box.name))]
     return [box.name for box in sorted(boxes, key=lambda box: not _is_main(box))][:MAX_BOXES]
 
 
@@ -61,7 +56,7 @@ def menus_of(form: Form) -> dict[str, list[str]]:
     """Return the values of each menu that does not sort, other than its default."""
     menus = {
         menu.name: [*dict.fromkeys(value for value, _ in menu.options if (value,) != menu.values)]
-        for menu in form.controls_of(ControlKind.MENU)
+        for menu in form.menus
         if not is_sorting(menu)
     }
     return dict([(name, values) for name, values in menus.items() if values][:MAX_MENUS])
@@ -69,9 +64,7 @@ def menus_of(form: Form) -> dict[str, list[str]]:
 
 def is_sorting(menu: Control) -> bool:
     """Return whether a menu sorts. A menu `order` of beetles has more options, and other ones."""
-    orders = sum(
-        bool(keywords.SORTING.search(normalize(f"{v} {text}"))) for v, text in menu.options
-    )
+    orders = sum(bool(keywords.SORTING.search(normalize(" ".join(o)))) for o in menu.options)
     name = normalize(f"{menu.name} {menu.label}")
     is_named = keywords.SORTING.search(name) and (
         orders or len(menu.options) <= 8 or "sort" in name

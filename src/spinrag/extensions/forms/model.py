@@ -45,14 +45,21 @@ class Form(NamedTuple):
     heading: str = ""
     """This is the heading in the form, or right before it."""
 
-    def controls_of(self, kind: ControlKind) -> list[Control]:
-        return [control for control in self.controls if control.kind is kind]
+    @property
+    def boxes(self) -> list[Control]:
+        return [control for control in self.controls if control.kind is ControlKind.BOX]
+
+    @property
+    def menus(self) -> list[Control]:
+        return [control for control in self.controls if control.kind is ControlKind.MENU]
+
+    @property
+    def buttons(self) -> list[Control]:
+        return [control for control in self.controls if control.kind is ControlKind.BUTTON]
 
     def with_button(self, button: Control | None) -> Self:
         """Return the form as it is when this button submits it."""
-        controls = tuple(
-            c for c in self.controls if c.kind is not ControlKind.BUTTON or c is button
-        )
+        controls = tuple(c for c in self.controls if c is button or c.kind != ControlKind.BUTTON)
         if button is None:
             return self._replace(controls=controls)
         action, method = button.action or self.action, button.method or self.method
@@ -75,16 +82,8 @@ class Form(NamedTuple):
     @classmethod
     def from_json(cls, row: list[Any]) -> Self:
         action, method, codec, label, rows, *more = row
-        controls = tuple(
-            Control(
-                ControlKind(kind),
-                type,
-                name,
-                tuple(values),
-                text,
-                tuple(map(tuple, options)),
-                *rest,
-            )
-            for kind, type, name, values, text, options, *rest in rows
-        )
-        return cls(action, method, codec, label, controls, *more)
+        controls = []
+        for kind, type, name, values, text, options, *rest in rows:
+            kind, pairs = ControlKind(kind), tuple(map(tuple, options))
+            controls.append(Control(kind, type, name, tuple(values), text, pairs, *rest))
+        return cls(action, method, codec, label, tuple(controls), *more)

@@ -37,13 +37,14 @@ _NOTHING_FOUND = (400, 404, 410, 422)  # Some servers answer these to a failed s
 
 
 class FormPageHandler:
+    """Turns each fetched page into new forms, records and submissions."""
+
     def __init__(self, rules: UrlFilter, saved: Mapping[str, str]) -> None:
         self._rules = rules
         self._forms = FormRegistry(saved)
         self._term_stats = SiteTermStats(saved)
         self._seen = DigestSet("met", saved, MAX_SEEN_URLS)
-        """This holds the links seen so far, and the lines of results without a page of their own.
-        """
+        """This holds the links seen so far, and the text lines of results without links."""
 
     def checkpoint(self) -> Mapping[str, str]:
         return self._forms.checkpoint() | self._term_stats.checkpoint() | self._seen.checkpoint()
@@ -72,11 +73,9 @@ class FormPageHandler:
             return
         end, terms = stats.end, self._term_stats.of(host_of(stats.action))
         budget = self._rules.seed(stats.seed).options.max_submissions
-        next_submissions = {
-            candidate.url: candidate for candidate in crawler.next_submissions(terms, budget)
-        }
-        event.candidates |= next_submissions
-        if next_submissions or end != stats.end:
+        proposed = {new.url: new for new in crawler.next_submissions(terms, budget)}
+        event.candidates |= proposed
+        if proposed or end != stats.end:
             self._forms.mark_changed(crawler)
 
     def _on_plain_page(self, event: PageEvent, parsed: ParsedPage) -> set[str]:
@@ -84,17 +83,15 @@ class FormPageHandler:
         job, hosts = event.job, set()
         if not (crawler := self._forms.crawler_for_list(job.url)):
             for form in _forms_on(job.url, parsed):
-                if new := self._forms.register(
-                    form, job, self._crawl_objection(event, parsed, form)
-                ):
+                objection = self._crawl_objection(event, parsed, form)
+                if new := self._forms.register(form, job, objection):
                     if not self._forms.crawler_for_list(job.url):
                         new.template.learn_boilerplate(job.url, parsed)
                     hosts.add(host_of(new.form.action))
             crawler = self._forms.crawler_for_list(job.url)
         if crawler:  # This result list was queued before its form was known.
-            self._read_results(
-                event, parsed, crawler, SubmissionInfo(0, crawler.key, f"{LINKED}/0", {})
-            )
+            info = SubmissionInfo(0, crawler.key, f"{LINKED}/0", {})
+            self._read_results(event, parsed, crawler, info)
             return hosts
         for host in hosts | ({host_of(job.url)} & self._forms.by_host.keys()):
             self._term_stats.add(host, _text_of(parsed), is_record=job.memo == RECORD)
@@ -128,9 +125,7 @@ class FormPageHandler:
     ) -> None:
         """Keep a link to a result list out of the queue, until its form's crawler submits it."""
         event.candidates.setdefault(link.url, Candidate(link.url, Via.LINK, JobKind.SUBMISSION))
-        if source and pagination.is_worth_following(
-            link.url, event.job.url, is_list=source == FACET
-        ):
+        if source and pagination.is_worth_following(link.url, event.job.url, source == FACET):
             crawler.add_list_link(link.url, source)
             self._forms.mark_changed(crawler)
 
@@ -181,15 +176,11 @@ class FormPageHandler:
             crawler.learn_blank(job.url, parsed, has_moved=bool(job.redirects))
             for form in _forms_on(job.url, parsed):
                 self._forms.extend(crawler, form)
-        results = template.read(
-            job.url, parsed, lambda url: bool(self._forms.crawler_for_list(url))
-        )
-        is_redirected = job.redirects and not self._forms.crawler_for_list(job.url)
+        results = template.read(job.url, parsed, self._forms.crawler_for_list)
+        landed_at = job.url if job.redirects and not self._forms.crawler_for_list(job.url) else None
         is_query = info.kind not in (BLANK, BOOKMARK)
-        if is_query and template.is_record(
-            results, job.url if is_redirected else None, bool(crawler.boxes)
-        ):
-            if is_redirected:
+        if is_query and template.is_record(results, landed_at, bool(crawler.boxes)):
+            if landed_at:
                 self._read_record(event, parsed, crawler, info)
                 return
             shown, new = self._read_inline_results(event, crawler, results)
@@ -267,9 +258,8 @@ class FormPageHandler:
         next_page = pagination.next_link(views, url, page)
         if not next_page and results.lines and self._may_follow(event, parsed):
             next_page = pagination.next_button(_forms_on(url, parsed), url, page)
-        is_cut_short = (
-            not next_page and page == 1 and len(results.records) >= crawler.plan.longest > 0
-        )
+        is_full = len(results.records) >= crawler.plan.longest > 0
+        is_cut_short = is_full and page == 1 and not next_page
         for link in views:
             is_selection = is_cut_short and self._forms.crawler_for_list(link.url)
             self._defer_list_link(event, link, crawler, FACET if is_selection else None)
@@ -283,9 +273,8 @@ class FormPageHandler:
 
 
 def _forms_on(url: str, parsed: ParsedPage) -> list[Form]:
-    return (
-        parse_forms(url, parsed.body, parsed.charset) if parsed.document.filetype == "html" else []
-    )
+    is_html = parsed.document.filetype == "html"
+    return parse_forms(url, parsed.body, parsed.charset) if is_html else []
 
 
 def _text_of(parsed: ParsedPage) -> str:

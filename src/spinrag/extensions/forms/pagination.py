@@ -7,7 +7,7 @@ from urllib.parse import parse_qsl, unquote_plus
 from spinrag.extensions.forms import keywords
 from spinrag.extensions.forms.classifier import is_harmful_pair, unsafe_reason
 from spinrag.extensions.forms.keywords import normalize
-from spinrag.extensions.forms.model import ControlKind, Form, Pair
+from spinrag.extensions.forms.model import Form, Pair
 from spinrag.model.document import Link
 from spinrag.model.job import Via
 from spinrag.model.url import host_of, split
@@ -41,7 +41,7 @@ def is_result_list(url: str, form: Form) -> bool:
     unknown = [name for name in given.keys() - inputs - hidden.keys() if not _is_display(name)]
     if any(_RECORD_NAME.search(normalize(name)) for name in unknown):
         return False
-    if any(box.name in given for box in form.controls_of(ControlKind.BOX)):
+    if any(box.name in given for box in form.boxes):
         return not unknown or all(given.get(name, v) == v for name, v in hidden.items())
     is_shared = _FRONT_CONTROLLER.search(form.action) or hidden.keys() - given.keys()
     if unknown or any(given.get(name, value) != value for name, value in hidden.items()):
@@ -120,7 +120,7 @@ def next_button(forms: Iterable[Form], url: str, page: int) -> str | None:
     buttons = [
         (rank, form, button)
         for form in forms
-        for button in form.controls_of(ControlKind.BUTTON)
+        for button in form.buttons
         if (rank := _next_score(button.label, page))
     ]
     for _, form, button in sorted(buttons, key=lambda choice: -choice[0])[:3]:

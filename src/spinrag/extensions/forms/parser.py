@@ -75,7 +75,7 @@ class _FormParser:
         accepted = (element.attr("accept-charset") or "")[:200].replace(",", " ").split()
         encoding = next(filter(None, map(standard_name, accepted)), encoding)
         controls = _grouped(c for field in fields if (c := self._control(field, encoding)))
-        names = _join_attributes(element, "role", "id", "class", "name", "aria-label", "title")
+        names = _attrs(element, "role", "id", "class", "name", "aria-label", "title")
         legend = element.find("legend")
         role = "search" if element.closest("search, [role=search]") else ""
         return Form(
@@ -114,18 +114,13 @@ class _FormParser:
         if type == "hidden" and name.lower() == "_charset_":
             value = encoding
         is_fixed = type in _FIXED or _has(field, "readonly") or _has(field, "hidden")
-        return Control(
-            ControlKind.FIXED if is_fixed else ControlKind.BOX, type, name, (value,), label
-        )
+        kind = ControlKind.FIXED if is_fixed else ControlKind.BOX
+        return Control(kind, type, name, (value,), label)
 
     def _button(self, field: Element, type: str, name: str, value: str) -> Control | None:
         image = field.find("img")
         text = field.text.strip() if field.tag == "button" else value
-        label = (
-            text
-            or _join_attributes(field, "aria-label", "title", "alt")
-            or (image and image.attr("alt"))
-        )
+        label = text or _attrs(field, "aria-label", "title", "alt") or (image and image.attr("alt"))
         href, method = field.attr("formaction"), field.attr("formmethod")
         action = "" if href is None else self._action(href)
         if href is not None and not action:
@@ -138,7 +133,7 @@ class _FormParser:
     def _label(self, field: Element) -> str:
         element = self._labels.get(field.attr("id") or "") or field.closest("label")
         own = next(element.stripped_strings, "") if element else ""
-        hints = _join_attributes(field, "placeholder", "aria-label", "title")
+        hints = _attrs(field, "placeholder", "aria-label", "title")
         return one_line(f"{own} {hints}", LABEL_CHARACTERS)
 
 
@@ -201,5 +196,5 @@ def _has(element: Element, attribute: str) -> bool:
     return element.attr(attribute) is not None
 
 
-def _join_attributes(element: Element, *attributes: str) -> str:
+def _attrs(element: Element, *attributes: str) -> str:
     return " ".join(filter(None, map(element.attr, attributes)))

@@ -27,9 +27,9 @@ MAX_CLASSES = 400
 
 _TEMPLATES = ("word", "word", "word", "pair", "pair", "triple", "either", "stem", "none")
 # A site without words of its own gets common words, and parts of words.
-COMMON_WORDS = """* a e the de ing an er en in on ar te re ra ka la ma lo mi to o i s 1 and of het van
-    een der die und le el % ter ent ion ver sta con new all one water house time world red book man
-    city tree river stone light green old day king garden huis boek ana ara ala ora ari ito ele
+COMMON_WORDS = """* a e the de ing an er en in on ar te re ra ka la ma lo mi to o i s 1 and of het
+    van een der die und le el % ter ent ion ver sta con new all one water house time world red book
+    man city tree river stone light green old day king garden huis boek ana ara ala ora ari ito ele
     ba da fa ga na pa sa ta va ko ri ne su ab or is ul 10 100 2000""".split()
 
 
@@ -83,83 +83,73 @@ class QueryYields:
         fill = BAND_RATIO**query.band / max(page_size, 1)
         untried = min(2 * fill, 1) if fill < 1 else 0.5 / fill
         guess = max((known[1] for known in near if known), default=untried)
-        if " " not in query.template or query.template.startswith(
-            "none"
-        ):  # No matches were counted.
-            guess = 1.0
+        if " " not in query.template or query.template.startswith("none"):
+            guess = 1.0  # No matches were counted.
         return (tries * mean_yield + guess / 2) / (tries + 0.5) + EXPLORATION / math.sqrt(tries + 1)
 
     def is_hopeless(self, template: str) -> bool:
         return template != "word" and self.blanks.get(template, 0) >= MAX_BLANKS
 
 
+@dataclass(frozen=True, slots=True)
 class QuerySelector:
-    def __init__(
-        self,
-        boxes: Sequence[str],
-        menus: Mapping[str, Sequence[str]],
-        terms: TermStats,
-        page_size: int,
-        random: Random,
-        is_untried: Callable[[Mapping[str, str]], bool],
-    ) -> None:
-        self._boxes = boxes
-        self._menus = menus
-        self._terms = terms
-        self._page_size = page_size
-        self._random = random
-        self._is_untried = is_untried
+    boxes: Sequence[str]
+    menus: Mapping[str, Sequence[str]]
+    terms: TermStats
+    page_size: int
+    random: Random
+    is_untried: Callable[[Mapping[str, str]], bool]
 
     def first_query(self) -> Query | None:
         """Pick a menu option, a site word or a common word, for a form without any result yet."""
-        words = (self._random.choice(self._terms.words or COMMON_WORDS) for _ in range(CANDIDATES))
+        words = (self.random.choice(self.terms.words or COMMON_WORDS) for _ in range(CANDIDATES))
         sources = [self._options(), self._typed(words), self._typed(iter(COMMON_WORDS))]
-        self._random.shuffle(sources)
-        values = (one for source in sources for one in source if self._is_untried(one))
+        self.random.shuffle(sources)
+        values = (one for source in sources for one in source if self.is_untried(one))
         return next((Query(one, "opening") for one in values), None)
 
     def best(self, yields: QueryYields, others: Sequence[Query]) -> Query | None:
         """Return the query with the best expected yield, among `others` and some random ones."""
         drawn = list(others)
         for _ in range(MAX_DRAWS):
-            if (query := self._draw(yields)) and self._is_untried(query.values):
+            if (query := self._draw(yields)) and self.is_untried(query.values):
                 drawn.append(query)
             if len(drawn) >= CANDIDATES:
                 break
         if not yields.is_hopeless("menu"):
-            if option := next(filter(self._is_untried, self._options()), None):
+            if option := next(filter(self.is_untried, self._options()), None):
                 drawn.append(Query(option, "menu"))
         return max(
-            drawn, key=lambda query: yields.expected_yield(query, self._page_size), default=None
+            drawn, key=lambda query: yields.expected_yield(query, self.page_size), default=None
         )
 
     def _options(self) -> Iterator[dict[str, str]]:
-        return ({name: value} for name, values in self._menus.items() for value in values)
+        return ({name: value} for name, values in self.menus.items() for value in values)
 
     def _typed(self, words: Iterator[str]) -> Iterator[dict[str, str]]:
-        return ({self._random.choice(self._boxes): word} for word in words if self._boxes)
+        return ({self.random.choice(self.boxes): word} for word in words if self.boxes)
 
     def _draw(self, yields: QueryYields) -> Query | None:
-        random, names = self._random, list(self._menus)
-        template = random.choice(_TEMPLATES) if self._boxes and self._terms.pages else "none"
+        random, names = self.random, list(self.menus)
+        template = random.choice(_TEMPLATES) if self.boxes and self.terms.pages else "none"
         wanted = random.randint(2, 4) if template == "none" else random.choice((0, 0, 1, 1, 1, 2))
         menus = sorted(random.sample(names, min(wanted, len(names))))
-        box = "" if template == "none" else random.choice(self._boxes)
+        box = "" if template == "none" else random.choice(self.boxes)
         label = " ".join((template, box, *menus)).replace("/", "")
         if yields.is_hopeless(template) or not (box or len(menus) > 1):
             return None
-        values = {name: random.choice(self._menus[name]) for name in menus}
+        values = {name: random.choice(self.menus[name]) for name in menus}
         if not box:
             return Query(values, label)
         values[box], matches = self._words(template)
-        share = matches / math.prod(len(self._menus[name]) + 1 for name in menus)
-        if share < 2 and template != "word" and len(self._terms.pages) > self._page_size:
+        share = matches / math.prod(len(self.menus[name]) + 1 for name in menus)
+        if share < 2 and template != "word" and len(self.terms.pages) > self.page_size:
             return None
         return Query(values, label, round(math.log(max(share, 0.5), BAND_RATIO)))
 
     def _words(self, template: str) -> tuple[str, int]:
         """Return the words to type, and the number of known pages that they match."""
-        random, terms = self._random, self._terms
+        random, terms = self.random, self.terms
         # What was found last lies nearest to what has not been found.
         page = terms.pages[-1 - int(len(terms.pages) * random.random() ** 3)]
         if template == "stem":

@@ -8,7 +8,7 @@ from dataclasses import asdict
 from spinrag.extensions.forms.classifier import vet_form
 from spinrag.extensions.forms.form_crawler import FormCrawler
 from spinrag.extensions.forms.inputs import boxes_of, identity_of, menus_of, prepare_form
-from spinrag.extensions.forms.model import ControlKind, Form
+from spinrag.extensions.forms.model import Form
 from spinrag.extensions.forms.pagination import address_of, is_result_list
 from spinrag.extensions.forms.state import DigestSet, digest
 from spinrag.extensions.forms.stats import FormStats
@@ -35,7 +35,7 @@ class FormRegistry:
         self._families: dict[str, list[FormCrawler]] = {}
         self._changed: set[str] = set()
         self._rejected: dict[str, FormStats] = {}
-        self._rejected_per_host = Counter[str]()
+        self._rejections = Counter[str]()
         keys = (name.removeprefix("form/") for name in saved if name.startswith("form/"))
         for key in keys:
             if f"work/{key}" in saved:
@@ -101,9 +101,7 @@ class FormRegistry:
     def has_turn(self, crawler: FormCrawler) -> bool:
         if crawler.stats.issued:
             return True
-        begun = [
-            sibling.stats for sibling in self._families[_family(crawler)] if sibling.stats.issued
-        ]
+        begun = [other.stats for other in self._families[_family(crawler)] if other.stats.issued]
         is_hopeless = sum(not stats.records for stats in begun) >= MAX_UNPRODUCTIVE_IN_FAMILY
         return not is_hopeless and all(stats.end for stats in begun)
 
@@ -117,12 +115,10 @@ class FormRegistry:
 
     def _add_rejected(self, key: str, stats: FormStats) -> None:
         host = host_of(stats.page)
-        has_room = (
-            len(self._rejected) < MAX_FORMS and self._rejected_per_host[host] < MAX_HOST_FORMS
-        )
+        has_room = len(self._rejected) < MAX_FORMS and self._rejections[host] < MAX_HOST_FORMS
         if has_room and key not in self._rejected:
             self._rejected[key] = stats
-            self._rejected_per_host[host] += 1
+            self._rejections[host] += 1
             self._changed.add(key)
 
 
@@ -131,4 +127,4 @@ def _family(crawler: FormCrawler) -> str:
 
 
 def _count_inputs(form: Form) -> int:
-    return len(form.controls_of(ControlKind.BOX)) + len(form.controls_of(ControlKind.MENU))
+    return len(form.boxes) + len(form.menus)

@@ -51,7 +51,7 @@ class ResultTemplate:
         shapes = Counter(self.shapes) + Counter(_pattern_of(link.url) for link in records)
         self.shapes = dict(shapes.most_common(MAX_PATTERNS))
 
-    def read(self, url: str, parsed: ParsedPage, is_list: Callable[[str], bool]) -> ResultPage:
+    def read(self, url: str, parsed: ParsedPage, is_list: Callable[[str], object]) -> ResultPage:
         boilerplate, query_words = set(self.boilerplate), _query_words(url)
         results = ResultPage({}, [], {})
         for link in parsed.links:

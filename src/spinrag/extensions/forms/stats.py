@@ -7,7 +7,7 @@ MAX_UNPRODUCTIVE = 25  # or this many requests if it has never brought a new rec
 MAX_WITHOUT_WORDS = 100  # or this many without any result, if the site shows too few words.
 # Any other form is judged by a window of its latest requests, which grows with its records.
 MIN_WINDOW, MAX_WINDOW = 45, 80
-RECORDS_PER_EXTRA_REQUEST = 50
+RECORDS_PER_TRY = 50
 FEW_REQUESTS = 200  # Until then, any new record is a reason to go on.
 FULL_PAGE = 20  # No more results are expected of a request, however long its list is.
 # A yield is the share of new records among the results that the requests had room for.
@@ -58,16 +58,9 @@ class FormStats:
         if self.failures >= MAX_FAILURES:
             return "failed"
         if not self.has_results:
-            return (
-                "no-results"
-                if self.dry >= (MAX_UNPRODUCTIVE if has_words else MAX_WITHOUT_WORDS)
-                else ""
-            )
-        span = (
-            MIN_WINDOW + self.records // RECORDS_PER_EXTRA_REQUEST
-            if self.records
-            else MAX_UNPRODUCTIVE
-        )
+            limit = MAX_UNPRODUCTIVE if has_words else MAX_WITHOUT_WORDS
+            return "no-results" if self.dry >= limit else ""
+        span = MIN_WINDOW + self.records // RECORDS_PER_TRY if self.records else MAX_UNPRODUCTIVE
         recent = self.recent[-span:]
         room = min(page_size, FULL_PAGE)
         share = sum(recent) / max(1, len(recent) * room)

@@ -13,8 +13,9 @@ from spinrag.store.frontier import queue, states
 PICKED = -1  # This priority marks a picked URL.
 CANDIDATES = 50  # A host is done if none of this many pages is on a server that answers.
 
-_SKIPPED_PAGES = f"""(SELECT id, url FROM urls WHERE host = ? AND reason = 'surveyed' AND kind = 'page'
-               ORDER BY priority, id LIMIT {CANDIDATES}) AS spares"""
+_SKIPPED_PAGES = f"""(SELECT id, url FROM urls
+                     WHERE host = ? AND reason = 'surveyed' AND kind = 'page'
+                     ORDER BY priority, id LIMIT {CANDIDATES}) AS skipped"""
 
 
 def count_busy_hosts(db: Database, limit: int) -> int:
