@@ -1,7 +1,8 @@
 """Progress where there is no terminal."""
 
 from spinrag.cli.progress import display
-from spinrag.crawl.run.progress import Harvest, Progress
+from spinrag.crawl.run.progress import Progress
+from spinrag.model.figures import Harvest
 from spinrag.model.options import Options
 
 

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from spinrag.crawl.run.modes import CrawlMode
+from spinrag.model.figures import Harvest
 from spinrag.model.options import Options
 from spinrag.model.verdict import State
 from spinrag.store.db.database import Database
@@ -10,15 +11,6 @@ from spinrag.store.frontier import queue, workers
 from spinrag.store.read import urls
 
 PROGRESS_SECONDS = 0.25
-
-
-@dataclass(frozen=True, slots=True)
-class Harvest:
-    """The harvest rate: the share of relevant pages among those read since the topic was set."""
-
-    pages: int
-    relevant: int
-    rate: float
 
 
 @dataclass(frozen=True, slots=True)

@@ -26,14 +26,12 @@ from spinrag.model.job import WEAK, Job, Via
 from spinrag.model.options import Options
 from spinrag.model.seed import Seed
 from spinrag.model.url import host_of, origin_of
-from spinrag.model.verdict import Reason, State, Verdict
+from spinrag.model.verdict import Reason, State
 from spinrag.store import settings
 from spinrag.store.db.database import Database
 from spinrag.store.frontier import requeue
 from spinrag.store.read import urls
 from spinrag.store.write import extension_state
-
-_UNCONFIRMED = Verdict(State.FETCHED, Reason.NO_BACKLINK)
 
 
 class Backlinks(Extension):
@@ -122,7 +120,7 @@ class Backlinks(Extension):
         is_only_claimed = job.via is Via.BACKLINK and self._linked.isdisjoint(names)
         is_denied = parsed and result is Verification.DENIED
         if is_denied and is_only_claimed and not self._is_wanted(job):
-            event.reject(replace(_UNCONFIRMED, detail=event.verdict.detail))
+            event.reject(replace(event.verdict, state=State.FETCHED, reason=Reason.NO_BACKLINK))
 
     def _is_wanted(self, job: Job) -> bool:
         """Return True if the user asked for the page's site. --scope any does not show that."""

@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from itertools import islice
 
 from spinrag.crawl.extension import Explain
-from spinrag.crawl.run.progress import Harvest
 from spinrag.extensions.focus import queries
 from spinrag.extensions.focus.harvest_rate import STATE_NAME, HarvestStats
 from spinrag.extensions.focus.link_features import LinkFeatures
 from spinrag.extensions.focus.link_scorer import FeatureStats, LinkScorer
 from spinrag.extensions.focus.topic_model import TopicModel
+from spinrag.model.figures import Harvest
 from spinrag.model.options import Options
 from spinrag.model.text import count
 from spinrag.model.verdict import Reason

@@ -1,10 +1,10 @@
 """What `status` and the summary of a crawl say about each form."""
 
 import json
-from dataclasses import dataclass
 
 from spinrag.crawl.extension import Explain
 from spinrag.extensions.forms.stats import FormStats
+from spinrag.model.figures import FormReport
 from spinrag.model.text import count, one_line
 from spinrag.policy.urls.scope import Scope
 from spinrag.store import settings
@@ -19,25 +19,6 @@ _END_DETAILS = {
     "budget": "its budget is spent; a higher --max-submissions goes on",
     "no-results": "no query gave a result that could be read",
 }
-
-
-@dataclass(frozen=True, slots=True)
-class FormReport:
-    action: str
-    page: str
-    """The form was first seen at this URL."""
-    fields: tuple[str, ...]
-    state: str
-    """This is "open", "done", "budget", "no-results", "failed" or "passed-over"."""
-    detail: str
-    submissions: int
-    """This includes the requests for further pages of results."""
-    records: int
-    """This counts the records that no link had led to."""
-    records_per_submission: float
-    out_of_scope: int
-    """This counts the records that were listed but not fetched."""
-    idle_inputs: tuple[str, ...]
 
 
 def forms(db: Database, explain: Explain) -> tuple[FormReport, ...]:
