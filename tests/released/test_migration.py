@@ -129,6 +129,28 @@ def test_the_robots_header_is_unknown_only_where_a_directive_may_have_been_misse
     assert sorted(marked) == [(HOME + path, "?", True) for path in paths]
 
 
+def test_subjects_and_flags_are_filled_in_from_the_details_of_format_1(old):
+    failure = "read as served, since rendering failed: it took too long"
+    cases = {
+        "later/1": ("skipped", "trap", "a.test/cal/* gave nothing new", "a.test/cal/*", ""),
+        "silk": ("indexed", "", "scripts seem to make its text, and so on", "", "needs-scripts"),
+        "nl": ("indexed", "", "rendered in a browser; a remark", "", "rendered"),
+        "new": ("indexed", "", f"{failure}; a remark", "it took too long", "render-failed"),
+        "notes.txt": ("indexed", "", "the archive held only its start", "", "truncated"),
+    }
+    expected = {HOME + "moved": (HOME + "silk", "")}  # the sample has this redirect
+    for path, (state, reason, detail, subject, flag) in cases.items():
+        old.sql(
+            f"""UPDATE urls SET state = '{state}', reason = '{reason}', detail = '{detail}'
+                WHERE url = '{HOME}{path}'"""
+        )
+        expected[HOME + path] = (subject, flag)
+    [trap] = old.collection.status().traps
+    assert (trap.pattern, trap.evidence) == ("a.test/cal/*", "gave nothing new")
+    rows = old.sql("SELECT url, subject, flag FROM urls WHERE subject != '' OR flag != ''")
+    assert {url: (subject, flag) for url, subject, flag in rows} == expected
+
+
 @pytest.mark.parametrize(
     ("name", "text"),
     [

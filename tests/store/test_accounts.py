@@ -111,7 +111,7 @@ def test_no_visitor_locks_the_owner_out(folder, become, account, group, store_mo
     for path, mode in ((folder.path, 0o775), (folder.store, store_mode)):
         os.chown(path, OWNER, group)
         path.chmod(mode)
-    take_locks = "with folder.lock('crawl'), folder.sole('index'): "
+    take_locks = "with folder.lock('crawl'), folder.lock('index'): "
     visitor = become(account, group)
     assert visitor.ask(f"borrowed({NUMBER!r}), collection.status().running") == ["1", False]
     assert visitor.run(take_locks + "pass") is None

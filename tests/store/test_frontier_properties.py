@@ -38,7 +38,7 @@ refusals = st.sampled_from(
 
 
 @st.composite
-def sightings(draw) -> DiscoveredLink:
+def discovered_links(draw) -> DiscoveredLink:
     via = draw(st.sampled_from([Via.LINK, Via.REDIRECT, Via.NOFOLLOW]))
     verdict = draw(refusals if via in WEAK else st.just(QUEUED) | refusals)
     depth, barren, priority = (draw(st.integers(0, 3)) for _ in range(3))
@@ -48,11 +48,11 @@ def sightings(draw) -> DiscoveredLink:
     )
 
 
-def outcome(job: Job, fate: str, now: float) -> Outcome:
+def outcome(job: Job, result_name: str, now: float) -> Outcome:
     visit = Visit(now)
-    match fate:
+    match result_name:
         case "silk" | "web":
-            content = Content(fate.encode(), fate.encode(), Document(fate))
+            content = Content(result_name.encode(), result_name.encode(), Document(result_name))
             return Outcome(job, Verdict(State.INDEXED), Visit(now, 200, content=content))
         case "moved":
             return Outcome(job, Verdict(State.REDIRECT, Reason.MOVED), visit)
@@ -65,7 +65,7 @@ def outcome(job: Job, fate: str, now: float) -> Outcome:
     return Outcome(job, Verdict(State.FAILED, Reason.BLOCKED), visit, NEXT_RUN)
 
 
-fates = st.sampled_from(["silk", "web", "moved", "missing", "cut", "retry", "blocked"])
+result_names = st.sampled_from(["silk", "web", "moved", "missing", "cut", "retry", "blocked"])
 
 
 class FrontierMachine(RuleBasedStateMachine):
@@ -103,11 +103,11 @@ class FrontierMachine(RuleBasedStateMachine):
             ]
         )
 
-    @rule(found=st.lists(sightings(), max_size=6))
+    @rule(found=st.lists(discovered_links(), max_size=6))
     def sight(self, found):
         batch = Batch()
-        for sighting in found:
-            batch.add_link(sighting)
+        for link in found:
+            batch.add_link(link)
         self.commit(batch)
         admitted = {s.url for s in found if s.verdict is QUEUED}
         assert not admitted & self.urls_where("due IS NULL AND visit IS NULL AND crashes = 0")
@@ -115,11 +115,11 @@ class FrontierMachine(RuleBasedStateMachine):
         again = {s.url for s in found if s.again}
         self.settled -= again & self.urls_where("state = 'queued'")
 
-    @rule(host=hosts, answers=st.lists(fates, min_size=1, max_size=4))
-    def fetch(self, host, answers):
+    @rule(host=hosts, names=st.lists(result_names, min_size=1, max_size=4))
+    def fetch(self, host, names):
         batch = Batch()
-        for job, fate in zip(self.handed_out(host), answers, strict=False):
-            batch.add_outcome(result := outcome(job, fate, self.now))
+        for job, result_name in zip(self.handed_out(host), names, strict=False):
+            batch.add_outcome(result := outcome(job, result_name, self.now))
             if result.visit and result.due is None:
                 self.settled.add(job.url)
         self.commit(batch)
@@ -134,7 +134,7 @@ class FrontierMachine(RuleBasedStateMachine):
 
     @rule(host=hosts)
     def park(self, host):
-        self.commit(Batch(), (HostState(host, parked=Verdict(State.QUEUED, Reason.BLOCKED)),))
+        self.commit(Batch(), (HostState(host, suspension=Verdict(State.QUEUED, Reason.BLOCKED)),))
 
     @rule(reason=st.sampled_from([Reason.TRAP, Reason.NOT_FOUND, Reason.IDENTICAL]))
     def reopen(self, reason):

@@ -1,9 +1,10 @@
-"""Each reason in plain words, with what would change it."""
+"""Describes each reason in plain words, and says what would change it."""
 
 import shlex
 from typing import NamedTuple
 
 from spinrag.model.verdict import Reason
+from spinrag.store.recrawl.changes import GONE_MEANINGS
 
 
 class Wording(NamedTuple):
@@ -12,7 +13,7 @@ class Wording(NamedTuple):
 
 
 _LATER = "`spinrag crawl` tries again"
-_LIFT = "--allow-trap PATTERN lifts the cut"
+_ALLOW_TRAP = "--allow-trap PATTERN lifts the cut"
 _OWN_SITE = "on a site of your own, --ignore-robots overrides that"
 
 WORDINGS: dict[Reason, Wording] = {
@@ -36,9 +37,9 @@ WORDINGS: dict[Reason, Wording] = {
     Reason.SURVEYED: Wording(
         "a survey takes only a few pages from each host", "--reset survey lifts that"
     ),
-    Reason.TRAP: Wording("it lies in a spider trap", _LIFT),
-    Reason.MAZE: Wording("it lies in a maze of generated pages", _LIFT),
-    Reason.IDLE_PARAMETER: Wording("it is another URL for a page that was fetched", _LIFT),
+    Reason.TRAP: Wording("it lies in a spider trap", _ALLOW_TRAP),
+    Reason.MAZE: Wording("it lies in a maze of generated pages", _ALLOW_TRAP),
+    Reason.IDLE_PARAMETER: Wording("it is another URL for a page that was fetched", _ALLOW_TRAP),
     Reason.HARMFUL: Wording(
         "it may log out or delete, and this crawl has credentials",
         "name it as a seed if it is safe",
@@ -48,16 +49,14 @@ WORDINGS: dict[Reason, Wording] = {
     Reason.PROXY: Wording("the proxy does not work", "check --proxy and the proxy variables"),
     Reason.NOINDEX: Wording("the page asks not to be indexed", _OWN_SITE),
     Reason.FORGOTTEN: Wording("`spinrag forget` removed it", "name it as a seed to fetch it again"),
-    Reason.UNLINKED: Wording(
-        "no link or sitemap leads to it any more", "link to it, or name it as a seed"
-    ),
+    Reason.UNLINKED: Wording(GONE_MEANINGS[Reason.UNLINKED], "link to it, or name it as a seed"),
     Reason.LINKS_ONLY: Wording("--links-only leaves it unread", "`spinrag index` reads it"),
     Reason.COPIED: Wording("it is in the archive, and has no text to search"),
     Reason.NOARCHIVE: Wording("it asks not to be copied", _OWN_SITE),
     Reason.CHECKED: Wording(
         "it is new, and --check-only left it unread", "`spinrag recrawl` reads it"
     ),
-    Reason.UNLISTED: Wording("its folder or menu no longer lists it"),
+    Reason.UNLISTED: Wording(GONE_MEANINGS[Reason.UNLISTED]),
     Reason.IMPORTED: Wording(
         "an imported page links to it, and the archive did not hold it",
         "name it as a seed to fetch it",

@@ -1,4 +1,4 @@
-"""How a recrawl went."""
+"""Summarises a recrawl."""
 
 import json
 from dataclasses import dataclass
@@ -18,24 +18,24 @@ LISTED = 5
 
 @dataclass(frozen=True, slots=True)
 class Recrawled:
-    """The counts include the earlier runs of a recrawl that was interrupted."""
+    """This sums up a recrawl. If it was interrupted, the counts include its earlier runs."""
 
     ending: str
-    """finished, max-pages, max-time or interrupted."""
+    """This is "finished", "max-pages", "max-time" or "interrupted"."""
     check_only: bool
     checked: int
     added: int
     changed: int
     gone: int
     unanswered: int
-    """URLs that gave a server error or no answer. They stay as they were, and are due again."""
+    """These URLs gave a server error or no response. They stay as stored, and are due again."""
     seconds: float
     notes: tuple[str, ...]
     not_due: int
     held: int
-    """Pages that stay as they were stored, as their new answer may be an accident."""
+    """These pages stay as stored, because their new response may come from a site failure."""
     noise: int
-    """Pages whose new text is stored and not reported, as it differs only in noise."""
+    """These pages have a new text that is stored but not reported, as only noise differs."""
     held_sites: tuple[HeldSite, ...]
 
 
@@ -45,7 +45,7 @@ def summarise(db: Database, run: CrawlResult) -> Recrawled:
     found, held = changes.counts(db, recrawl.id), held_sites(db)
     noise = found.get(FindingStatus.NOISE, 0)
     notes = [f"Held back: {site.message}" for site in held[:LISTED]]
-    notes += [_told(*json.loads(recrawl.trouble))] if recrawl.trouble else []
+    notes += [_describe_failure(*json.loads(recrawl.trouble))] if recrawl.trouble else []
     for host, verdict in list(urls.parked_hosts(db).items())[:LISTED]:
         notes.append(f"{host} is parked for a later run: {verdict.detail}")
     if recrawl.unanswered:
@@ -57,8 +57,8 @@ def summarise(db: Database, run: CrawlResult) -> Recrawled:
             f"Held back: {count(recrawl.held, 'page')} that may be lost only for a while. The"
             " stored text stays, and the next recrawl asks again; --accept does not wait for that"
         )
-    if barred := changes.count_gone(db, recrawl.id, Reason.NOINDEX):
-        notes.append(f"Out of search because of a new noindex: {count(barred, 'page')}")
+    if noindex := changes.count_gone(db, recrawl.id, Reason.NOINDEX):
+        notes.append(f"Out of search because of a new noindex: {count(noindex, 'page')}")
     if forbidden := changes.count_gone(db, recrawl.id, Reason.ROBOTS):
         notes.append(
             f"robots.txt now forbids {count(forbidden, 'page')}."
@@ -86,7 +86,7 @@ def summarise(db: Database, run: CrawlResult) -> Recrawled:
     )
 
 
-def _told(url: str, reason: str, detail: str) -> str:
+def _describe_failure(url: str, reason: str, detail: str) -> str:
     meaning, remedy = WORDINGS[Reason(reason)]
     remedy = remedy if remedy.startswith(("--", "give")) else ""  # the rest speak of `crawl`
     return f"No answer for {url}: {sentence(meaning, detail, remedy) if meaning else detail}"

@@ -1,4 +1,4 @@
-"""What a collection holds."""
+"""Reports what a collection holds."""
 
 from collections import Counter
 from dataclasses import dataclass, replace
@@ -13,14 +13,14 @@ from spinrag.report.why import say_why
 from spinrag.store import settings
 from spinrag.store.db.database import Database
 from spinrag.store.location import CollectionLocation
-from spinrag.store.read import urls as read_urls
+from spinrag.store.read import urls
 from spinrag.store.write import extension_state
 
 if TYPE_CHECKING:
     from spinrag.extensions.forms.summary import FormReport
 
 LISTED_HOSTS = 100
-LISTED_CUTS = 1000
+LISTED_TRAPS = 1000
 LISTED_FETCHES = 8
 
 
@@ -43,7 +43,7 @@ class HostCount:
 
 @dataclass(frozen=True, slots=True)
 class SuspendedHost:
-    """A host whose URLs are left for a later run."""
+    """This is a host whose URLs are left for a later run."""
 
     host: str
     reason: str
@@ -53,7 +53,7 @@ class SuspendedHost:
 
 @dataclass(frozen=True, slots=True)
 class BlockedPattern:
-    """A pattern of URLs that the trap rules stopped."""
+    """This is a URL pattern that the trap rules have blocked."""
 
     pattern: str
     reason: str
@@ -72,13 +72,13 @@ class Status:
     states: dict[str, int]
     reasons: tuple[ReasonCount, ...]
     hosts: tuple[HostCount, ...]
-    """The largest of those that were, or are to be, crawled."""
+    """These are the largest of the hosts that were crawled or are queued."""
     parked: tuple[SuspendedHost, ...]
     traps: tuple[BlockedPattern, ...]
     forms: tuple["FormReport", ...]
     timeline: tuple[TimelinePoint, ...]
     latest: tuple[RecentFetch, ...]
-    """The last first."""
+    """The most recent fetch comes first."""
     latest_errors: tuple[RecentFetch, ...]
     held_sites: tuple[HeldSite, ...]
 
@@ -87,11 +87,11 @@ def status(location: CollectionLocation, db: Database) -> Status:
     by_host: dict[str, Counter[State]] = {}
     by_reason = Counter[tuple[State, Reason]]()
     states = dict.fromkeys((state.value for state in State), 0)
-    for tally in read_urls.tallies(db, by_host=True):
-        states[tally.state] += tally.count
-        by_reason[tally.state, tally.reason] += tally.count
-        if tally.state in (State.INDEXED, State.QUEUED, State.FAILED):
-            by_host.setdefault(tally.host, Counter())[tally.state] += tally.count
+    for group in urls.tallies(db, by_host=True):
+        states[group.state] += group.count
+        by_reason[group.state, group.reason] += group.count
+        if group.state in (State.INDEXED, State.QUEUED, State.FAILED):
+            by_host.setdefault(group.host, Counter())[group.state] += group.count
     largest = sorted(by_host.items(), key=lambda item: -item[1].total())[:LISTED_HOSTS]
     return Status(
         collection=location.name if location.dsn else str(location.path),
@@ -109,12 +109,10 @@ def status(location: CollectionLocation, db: Database) -> Status:
             for host, n in largest
         ),
         parked=tuple(
-            SuspendedHost(
-                host, verdict.reason.value, verdict.detail, WORDINGS[verdict.reason].remedy
-            )
-            for host, verdict in read_urls.parked_hosts(db).items()
+            SuspendedHost(host, why.reason.value, why.detail, WORDINGS[why.reason].remedy)
+            for host, why in urls.parked_hosts(db).items()
         ),
-        traps=_cuts(db),
+        traps=_blocked_patterns(db),
         forms=_forms(db),
         timeline=timeline(db),
         latest=latest_fetches(db, LISTED_FETCHES),
@@ -131,11 +129,11 @@ def _forms(db: Database) -> tuple["FormReport", ...]:
     return forms(db, partial(say_why, db))
 
 
-def _cuts(db: Database) -> tuple[BlockedPattern, ...]:
-    cuts: dict[str, BlockedPattern] = {}
-    for reason, pattern, detail, skipped, example in read_urls.trap_summaries(db, LISTED_CUTS):
+def _blocked_patterns(db: Database) -> tuple[BlockedPattern, ...]:
+    traps: dict[str, BlockedPattern] = {}
+    for reason, pattern, detail, skipped, example in urls.trap_summaries(db, LISTED_TRAPS):
         evidence = detail.removeprefix(f"{pattern} ")
-        cut = BlockedPattern(pattern, reason.value, evidence, 0, example, how_to_allow(pattern))
-        cut = cuts.get(pattern, cut)  # each run words its evidence anew
-        cuts[pattern] = replace(cut, skipped=cut.skipped + skipped)
-    return tuple(cuts.values())
+        trap = BlockedPattern(pattern, reason.value, evidence, 0, example, how_to_allow(pattern))
+        trap = traps.get(pattern, trap)  # two rules may block one pattern
+        traps[pattern] = replace(trap, skipped=trap.skipped + skipped)
+    return tuple(traps.values())

@@ -1,4 +1,4 @@
-"""How a run went, and above all why, when it found little."""
+"""Summarises a crawl, and explains why it found little when it did."""
 
 from collections import Counter
 from collections.abc import Callable
@@ -8,7 +8,6 @@ from functools import partial
 from spinrag.crawl.run.progress import Harvest, Progress
 from spinrag.crawl.run.runner import CrawlResult
 from spinrag.crawl.workers.config import StopReason
-from spinrag.model.document import Link
 from spinrag.model.errors import SpinragError
 from spinrag.model.job import Via
 from spinrag.model.options import Options
@@ -31,7 +30,7 @@ APP_SHELL_SHARE = 0.2  # of a host's pages; many an ordinary site has a search p
 
 _READ = (State.INDEXED, State.DUPLICATE, State.FETCHED)
 # A run that meets these leaves pages behind, so the summary always mentions them.
-_ALWAYS_TOLD = (
+_ALWAYS_REPORTED = (
     Reason.PRIVATE_ADDRESS,
     Reason.BAD_LISTING,
     Reason.TOO_LARGE,
@@ -48,69 +47,67 @@ _ALWAYS_TOLD = (
 @dataclass(frozen=True, slots=True)
 class Summary:
     ending: str
-    """finished, max-pages, max-time or interrupted."""
+    """This is "finished", "max-pages", "max-time" or "interrupted"."""
     pages: int
-    """Fetched in this run."""
+    """This counts the pages that this run fetched."""
     seconds: float
     notes: tuple[str, ...]
-    """What was left out that the user may not expect, and what would change that."""
+    """These say what was left out that the user may not expect, and what would change that."""
     status: Status
     survey: census.CensusGroup | None = None
-    """The servers of the collection, if the run was a survey."""
+    """If the run was a survey, this counts the servers of the collection."""
     harvest: Harvest | None = None
-    """If the crawl has a topic."""
+    """If the crawl has a topic, this says how many pages were on it."""
 
 
 def summarise(location: CollectionLocation, db: Database, run: CrawlResult) -> Summary:
-    """Raises SpinragError if the run could not do its job."""
-    now = status(location, db)
-    starts = [_landing(db, seed.url) for seed in run.seeds]
-    unread = [entry for entry in starts if not _was_read(entry)]
+    """Summarise a run. Raise SpinragError if none of its seeds could be crawled."""
+    current = status(location, db)
+    starts = [_final_record(db, seed.url) for seed in run.seeds]
+    unread = [start for start in starts if not _was_read(start)]
     is_finished = run.ending is StopReason.FINISHED
-    failed = [entry for entry in unread if is_finished or entry.verdict.state is not State.QUEUED]
+    failed = [start for start in unread if is_finished or start.verdict.state is not State.QUEUED]
     if len(failed) == len(starts) and not any(urls.indexed_under(db, s.seed) for s in starts):
         others = f" (and {count(len(failed) - 1, 'more seed')})" if len(failed) > 1 else ""
         raise SpinragError(f"cannot crawl {failed[0].url}{others}: {say_why(db, failed[0].url)}")
-    notes = [f"{entry.url} was not read: {say_why(db, entry.url)}" for entry in failed[:LISTED]]
-    if is_finished:
-        read = [
-            entry for entry in starts if entry.verdict.state in _READ and not run.options.links_only
-        ]
-        notes += filter(None, (_dead_end(db, entry) for entry in read[:LISTED]))
+    notes = [f"{start.url} was not read: {say_why(db, start.url)}" for start in failed[:LISTED]]
+    if is_finished and not run.options.links_only:
+        read = [start for start in starts if start.verdict.state in _READ]
+        notes += filter(None, (_explain_dead_end(db, start) for start in read[:LISTED]))
     notes += [
-        f"Trap: {cut.pattern} {cut.evidence}. {count(cut.skipped, 'URL')} left out; {cut.remedy}"
-        for cut in now.traps[:LISTED]
+        f"Trap: {one.pattern} {one.evidence}. {count(one.skipped, 'URL')} left out; {one.remedy}"
+        for one in current.traps[:LISTED]
     ]
     notes += [
         f"{host.host} is parked for a later run: {sentence(host.detail, '', host.remedy)}"
-        for host in now.parked[:LISTED]
+        for host in current.parked[:LISTED]
     ]
     if not (run.options.render or run.options.render_all):
         notes += app_shell_notes(db)
     for extension in run.extensions:
         notes += extension.summary(db, run.options, partial(say_why, db))
-    notes += _left_out(db, now, is_finished)
+    notes += _notes_on_left_out(db, current, is_finished)
     harvest = _harvest(db, run.options)
     survey = census.total(db) if run.options.survey else None
     seconds = round(run.seconds, 3)
-    return Summary(run.ending.value, run.pages, seconds, tuple(notes), now, survey, harvest)
+    return Summary(run.ending.value, run.pages, seconds, tuple(notes), current, survey, harvest)
 
 
-def _was_read(entry: UrlRecord) -> bool:
-    return entry.verdict.state in _READ or entry.verdict.reason is Reason.LINKS_ONLY
+def _was_read(record: UrlRecord) -> bool:
+    return record.verdict.state in _READ or record.verdict.reason is Reason.LINKS_ONLY
 
 
-def _landing(db: Database, url: str) -> UrlRecord:
-    """Where a seed's redirects end."""
-    entry = urls.by_url(db, url)
-    assert entry is not None  # a seed is stored together with its URL
-    if entry.status == 404:
-        entry = urls.by_url(db, url + "/") or entry
-    return final_url(db, entry)
+def _final_record(db: Database, url: str) -> UrlRecord:
+    """Return the record at which the redirects of a stored URL end."""
+    record = urls.by_url(db, url)
+    assert record is not None  # a seed is stored together with its URL
+    if record.status == 404:
+        record = urls.by_url(db, url + "/") or record
+    return final_url(db, record)
 
 
-def _dead_end(db: Database, start: UrlRecord) -> str:
-    """Why a crawl got no further than this first page, if it did not."""
+def _explain_dead_end(db: Database, start: UrlRecord) -> str:
+    """Say why a crawl got no further than its first page. Return "" if it got further."""
     if urls.indexed_under(db, start.seed) > (start.verdict.state is State.INDEXED):
         return ""
     if start.verdict.reason in (Reason.SITEMAP, Reason.FEED):
@@ -119,12 +116,11 @@ def _dead_end(db: Database, start: UrlRecord) -> str:
     note = f"Only {start.url} was read"
     if start.verdict.state is State.FETCHED:
         note = f"{start.url} is not searchable, as {say_why(db, start.url)}. It led no further"
-    links = [
-        link
-        for link in urls.links(db, start.id)
-        if link.via is not Via.IMAGE and link.url != start.url
-    ]
-    targets = list(filter(None, (urls.by_url(db, link.url) for link in _nearest(links, start))))
+    links = urls.links(db, start.id)
+    links = tuple(link for link in links if link.via is not Via.IMAGE and link.url != start.url)
+    # Internal links tell most about why a crawl stopped.
+    sample = ([link for link in links if host_of(link.url) == start.host] or links)[:SAMPLED_LINKS]
+    targets = list(filter(None, (urls.by_url(db, link.url) for link in sample)))
     if not targets:
         return f"{note}: it has no links. --render follows scripts, and --forms search forms"
     if any(target.verdict.state is State.INDEXED for target in targets):
@@ -133,13 +129,8 @@ def _dead_end(db: Database, start: UrlRecord) -> str:
     reason, times = reasons.most_common(1)[0]
     target = next(target for target in targets if target.verdict.reason is reason)
     share = f"{times} of its {len(links):,} links" if len(links) > 1 else "its one link"
-    end = _landing(db, target.url)
+    end = _final_record(db, target.url)
     return f"{note}: {share} ended like {target.url}: {say_why(db, end.url)}"
-
-
-def _nearest(links: list[Link], start: UrlRecord) -> list[Link]:
-    """Links within the site tell most about why a crawl stopped."""
-    return ([link for link in links if host_of(link.url) == start.host] or links)[:SAMPLED_LINKS]
 
 
 def app_shell_notes(db: Database) -> list[str]:
@@ -151,15 +142,15 @@ def app_shell_notes(db: Database) -> list[str]:
     ][:LISTED]
 
 
-def _left_out(db: Database, now: Status, is_finished: bool) -> list[str]:
+def _notes_on_left_out(db: Database, current: Status, is_finished: bool) -> list[str]:
     notes = []
-    for group in now.reasons:
-        is_put_off = is_finished and group.state == State.QUEUED
-        if is_put_off or group.reason in _ALWAYS_TOLD:
-            if entry := urls.example(db, State(group.state), Reason(group.reason)):
-                fate = "left for a later run" if is_put_off else "left out"
-                reason = say_why(db, entry.url)
-                notes.append(f"{count(group.count, 'URL')} {fate}, such as {entry.url}: {reason}")
+    for group in current.reasons:
+        is_deferred = is_finished and group.state == State.QUEUED
+        if is_deferred or group.reason in _ALWAYS_REPORTED:
+            if record := urls.example(db, State(group.state), Reason(group.reason)):
+                outcome = "left for a later run" if is_deferred else "left out"
+                why = say_why(db, record.url)
+                notes.append(f"{count(group.count, 'URL')} {outcome}, such as {record.url}: {why}")
     return notes
 
 

@@ -1,4 +1,4 @@
-"""A recrawl is judged as a whole, so that an accident to a site takes nothing out of search."""
+"""A recrawl is judged as a whole, so that a site failure takes nothing out of search."""
 
 import json
 import shutil
@@ -12,7 +12,7 @@ from tests.support.sites.changing import article, articles, paths, prose, tagged
 
 PARKING = prose("parking", 400)
 _NUMBERS = count()
-ACCIDENTS = {
+FAILURES = {
     "404": None,
     "410": Reply(410),
     "403": Reply(403),
@@ -51,10 +51,10 @@ def site(serve, crawl):
     return site
 
 
-def have_accident(site, answer):
+def break_site(site, response):
     """Returns the function that ends it."""
     routes = site.routes
-    site.routes, site.fallback = {}, answer
+    site.routes, site.fallback = {}, response
 
     def recover():
         site.routes, site.fallback = routes, None
@@ -62,11 +62,11 @@ def have_accident(site, answer):
     return recover
 
 
-@pytest.mark.parametrize("answer", ACCIDENTS.values(), ids=ACCIDENTS)
+@pytest.mark.parametrize("response", FAILURES.values(), ids=FAILURES)
 @pytest.mark.slow
-def test_an_accident_takes_nothing_out_and_is_asked_about_again(answer, site, collection, texts):
+def test_a_site_failure_takes_nothing_out_and_is_fetched_again(response, site, collection, texts):
     before, cursor = texts(), next(collection.export()).cursor
-    recover = have_accident(site, answer)
+    recover = break_site(site, response)
     for everything in (True, True, False):
         result = collection.recrawl(all=everything)
         assert (result.changed, result.gone, result.held) == (0, 0, len(before))
@@ -83,22 +83,22 @@ def test_an_accident_takes_nothing_out_and_is_asked_about_again(answer, site, co
     assert collection.search("silk").total == len(before)
 
 
-@pytest.mark.parametrize("accident", ["parking", "to-a-notice", "refresh"])
-def test_the_pages_that_an_accident_links_to_are_not_indexed(accident, site, recrawl, texts):
+@pytest.mark.parametrize("failure", ["parking", "to-a-notice", "refresh"])
+def test_the_pages_that_a_site_failure_links_to_are_not_indexed(failure, site, recrawl, texts):
     before = texts()
-    have_accident(site, ACCIDENTS[accident])
+    break_site(site, FAILURES[failure])
     assert (recrawl(), texts()) == ({}, before)
 
 
 def test_a_redirect_to_a_parking_host_widens_no_scope(site, serve, recrawl, texts):
     before, parking = texts(), serve(fallback=page(PARKING), address="127.0.0.2")
-    have_accident(site, lambda r: redirect(f"{parking.url}?domain={r.path}", 301))
+    break_site(site, lambda r: redirect(f"{parking.url}?domain={r.path}", 301))
     assert (recrawl(), texts()) == ({}, before)
     assert parking.pages == []
 
 
-@pytest.mark.parametrize("accident", ["404", "parking"])
-def test_an_accident_is_seen_when_only_one_page_is_due(accident, serve, crawl, recrawl, texts):
+@pytest.mark.parametrize("failure", ["404", "parking"])
+def test_a_site_failure_is_seen_when_only_one_page_is_due(failure, serve, crawl, recrawl, texts):
     def sitemap(day):
         return f"<urlset><url><loc>{site / 'p1'}</loc><lastmod>{day}</lastmod></url></urlset>"
 
@@ -106,7 +106,7 @@ def test_an_accident_is_seen_when_only_one_page_is_due(accident, serve, crawl, r
     site.routes["/sitemap.xml"] = sitemap("2020-01-01")
     crawl(site.url)
     before = texts()
-    have_accident(site, ACCIDENTS[accident])
+    break_site(site, FAILURES[failure])
     site.routes["/sitemap.xml"] = sitemap("2020-01-02")
     site.requests.clear()
     assert (recrawl(all=False), recrawl(all=False), texts()) == ({}, {}, before)
@@ -115,22 +115,24 @@ def test_an_accident_is_seen_when_only_one_page_is_due(accident, serve, crawl, r
 
 def test_a_run_that_is_stopped_early_takes_nothing_out(site, collection, texts):
     before = texts()
-    have_accident(site, None)
+    break_site(site, None)
     for _ in range(3):
         assert collection.recrawl(all=True, max_pages=2, per_host=1).ending == "max-pages"
         assert texts() == before
 
 
 @pytest.mark.parametrize("pages", [2, 6])
-def test_a_run_that_goes_on_after_the_accident_takes_nothing_out(pages, site, collection, texts):
-    before, recover = texts(), have_accident(site, None)
+def test_a_run_that_goes_on_after_the_site_failure_takes_nothing_out(
+    pages, site, collection, texts
+):
+    before, recover = texts(), break_site(site, None)
     collection.recrawl(all=True, max_pages=pages)
     recover()
     assert (collection.recrawl(all=True).gone, texts()) == (0, before)
 
 
 @pytest.mark.parametrize("is_over", [True, False])
-def test_an_accident_in_half_of_a_run_takes_nothing_out(is_over, site, recrawl, texts):
+def test_a_site_failure_in_half_of_a_run_takes_nothing_out(is_over, site, recrawl, texts):
     def half(request):
         is_early = len(site.pages) < (6 if is_over else 9)
         return (
@@ -141,7 +143,7 @@ def test_an_accident_in_half_of_a_run_takes_nothing_out(is_over, site, recrawl, 
 
     before, routes = texts(), site.routes
     site.requests.clear()
-    have_accident(site, half)
+    break_site(site, half)
     assert (recrawl(per_host=1), texts()) == ({}, before)
 
 
@@ -154,7 +156,7 @@ def test_an_accident_in_half_of_a_run_takes_nothing_out(is_over, site, recrawl, 
     ],
     ids=["figures", "rewrite", "terse"],
 )
-def test_pages_that_all_change_in_their_own_way_are_no_accident(text, serve, crawl, collection):
+def test_pages_that_all_change_in_their_own_way_are_no_site_failure(text, serve, crawl, collection):
     def build(run):
         return {path: page(text(path, run)) for path in paths(8)}
 
@@ -167,7 +169,7 @@ def test_pages_that_all_change_in_their_own_way_are_no_accident(text, serve, cra
 
 def test_a_parking_host_that_keeps_the_paths_leaves_nothing_in_search(site, serve, recrawl, texts):
     before, parking = texts(), serve(fallback=page(PARKING), address="127.0.0.2")
-    recover = have_accident(site, lambda r: redirect(parking / r.path, 301))
+    recover = break_site(site, lambda r: redirect(parking / r.path, 301))
     assert (recrawl(), texts()) == ({}, before)
     recover()
     parking.requests.clear()
@@ -176,13 +178,13 @@ def test_a_parking_host_that_keeps_the_paths_leaves_nothing_in_search(site, serv
 
 def test_a_move_to_one_page_of_a_new_host_is_followed_once_accepted(site, serve, recrawl, found):
     new = serve(articles(20), address="127.0.0.2")
-    have_accident(site, redirect(new.url, 301))
+    break_site(site, redirect(new.url, 301))
     assert recrawl() == {}
     recrawl(all=False, accept=True)
     assert sorted(found("silk")) == sorted(new / path for path in articles(20))
 
 
-def test_an_accident_to_one_seed_is_seen_beside_a_larger_one(serve, crawl, recrawl, found):
+def test_a_site_failure_to_one_seed_is_seen_beside_a_larger_one(serve, crawl, recrawl, found):
     site = serve(articles(12, folder="/docs/") | articles(40, folder="/blog/"))
     crawl(site / "docs/", site / "blog/")
     site.routes = {path: text for path, text in site.routes.items() if "blog" in path}
@@ -198,7 +200,7 @@ def test_the_pages_that_are_left_are_kept_current(site, recrawl, found):
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    ("accident", "how"),
+    ("failure", "how"),
     [
         ("404", "lasts"),
         ("404", "accepted"),
@@ -207,8 +209,8 @@ def test_the_pages_that_are_left_are_kept_current(site, recrawl, found):
         ("to-the-front-page", "lasts"),
     ],
 )
-def test_an_accident_is_accepted_in_the_end(accident, how, site, collection, found, move_clock):
-    recover = have_accident(site, ACCIDENTS[accident])
+def test_a_site_failure_is_accepted_in_the_end(failure, how, site, collection, found, move_clock):
+    recover = break_site(site, FAILURES[failure])
     collection.recrawl(all=True)
     move_clock(6)
     assert collection.recrawl().held_sites
@@ -237,7 +239,7 @@ def test_a_few_pages_that_are_missing_leave_at_once(site, recrawl):
 @pytest.mark.parametrize("everything", [True, False])
 def test_a_move_to_a_new_host_is_followed_at_once(status, everything, site, serve, recrawl, found):
     new = serve(articles(12), address="127.0.0.2")
-    have_accident(site, lambda r: redirect(new / r.path, status))
+    break_site(site, lambda r: redirect(new / r.path, status))
     recrawl(all=everything, interval=0.001 if not everything else 86400)
     assert sorted(found("silk")) == sorted(new / path for path in articles(12))
 
@@ -275,7 +277,7 @@ def test_a_cookie_gate_before_a_page_is_passed_again(serve, crawl, recrawl, foun
 
 
 @pytest.mark.parametrize(
-    ("answer", "runs", "expected"),
+    ("response", "runs", "expected"),
     [
         (Reply(401), 1, "gone login"),
         (Reply(451), 1, "gone http-error"),
@@ -287,10 +289,10 @@ def test_a_cookie_gate_before_a_page_is_passed_again(serve, crawl, recrawl, foun
     ],
 )
 def test_a_page_that_is_locked_leaves_and_returns(
-    answer, runs, expected, site, recrawl, found, fate
+    response, runs, expected, site, recrawl, found, fate
 ):
     public = site.routes["/p0"]
-    site.routes |= {"/p0": answer, "/anmelden": page("<input type=password>Anmelden")}
+    site.routes |= {"/p0": response, "/anmelden": page("<input type=password>Anmelden")}
     for run in range(runs):
         assert site / "p0" in found("silk")
         recrawl(all=not run)
@@ -333,7 +335,7 @@ def test_a_held_answer_is_in_no_mirror(serve, crawl, recrawl, collection, tmp_pa
     routes = {path: tagged(text) for path, text in articles(4, "<img src=/a.png>").items()}
     site = serve(routes | {"/a.png": image})
     crawl(site.url, archive=True)
-    recover = have_accident(site, page("parked"))
+    recover = break_site(site, page("parked"))
     for folder in (tmp_path / "during", tmp_path / "after"):
         assert recrawl() == {}
         collection.mirror(folder)
@@ -359,8 +361,8 @@ def test_a_disk_that_is_not_mounted_takes_no_file_out(pyftpdlib, crawl, recrawl,
 
 
 @pytest.mark.slow
-def test_the_commands_tell_of_an_accident(site, cli):
-    have_accident(site, None)
+def test_the_commands_tell_of_a_site_failure(site, cli):
+    break_site(site, None)
     result = cli("recrawl", "--all", "--json")
     assert (result.returncode, json.loads(result.stdout)["held"]) == (1, 13)
     for output in (result.stderr, cli("status").stdout, cli("changes").stderr):

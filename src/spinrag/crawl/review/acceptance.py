@@ -1,4 +1,4 @@
-"""Deciding, site by site, which pending answers replace the stored pages.
+"""Decides, site by site, which pending responses replace the stored pages.
 
 `policy/recrawl/site_failures.py` has the rules. This module applies them.
 """
@@ -14,12 +14,7 @@ from spinrag.crawl.review.orphans import reach_of
 from spinrag.crawl.review.sites import POOLED, ReviewedSites
 from spinrag.model.url import is_web, origin_of
 from spinrag.policy.recrawl import site_failures
-from spinrag.policy.recrawl.site_failures import (
-    MIN_HEALTHY_PAGES,
-    PendingAnswer,
-    Symptom,
-    is_site_failure,
-)
+from spinrag.policy.recrawl.site_failures import MIN_HEALTHY_PAGES, PendingAnswer, Symptom
 from spinrag.store.db.database import Database
 from spinrag.store.recrawl import changes, pending, sites
 from spinrag.store.recrawl.runs import Recrawl
@@ -32,144 +27,119 @@ class _Decision(NamedTuple):
     evidence: Evidence
     accepted: list[PendingAnswer]
     hold: HeldSiteRow | None = None
-    is_waiting: bool = False
-    """Whether more answers have been asked for."""
 
 
 class Acceptance:
     def __init__(self, db: Database, sites: ReviewedSites, accepts_all: bool) -> None:
         self._db = db
         self._sites = sites
-        self._inquiry = FollowupRequests(db, sites)
+        self._followups = FollowupRequests(db, sites)
         self._accepts_all = accepts_all
 
-    def settle(self, recrawl: Recrawl, may_ask: bool) -> bool:
-        """Accept or hold what is pending. Return whether a site is waiting for more answers."""
+    def decide(self, recrawl: Recrawl, may_queue: bool) -> bool:
+        """Accept or hold what is pending. Return whether a site is waiting for more responses."""
         held = {(site.origin, site.seed): site for site in sites.held(self._db)}
-        decisions = []
+        decisions, is_waiting = [], False
         for evidence in self._evidence(recrawl):
             before = held.get((evidence.site.origin, evidence.site.seed))
-            if may_ask and self._ask_more(evidence, before, recrawl):
-                decisions.append(_Decision(evidence, [], before, is_waiting=True))
-            else:
-                decisions.append(self._decide(evidence, before, recrawl))
-        self._carry_out(decisions, recrawl.check_only, is_last=not may_ask)
-        return any(decision.is_waiting for decision in decisions)
+            decision = self._decide_site(evidence, before, recrawl, may_queue)
+            is_waiting |= decision is None
+            decisions.append(decision or _Decision(evidence, [], before))
+        self._apply_decisions(decisions, recrawl.check_only, is_last=not may_queue)
+        return is_waiting
 
     def _evidence(self, recrawl: Recrawl) -> Iterator[Evidence]:
         for origin in pending.origins(self._db):
             by_seed = self._sites.of_origin(origin, recrawl.id)
-            answers = defaultdict[int, list[PendingAnswer]](list)
-            for answer in pending.of_origin(self._db, origin, recrawl.id):
-                answers[answer.seed if answer.seed in by_seed else POOLED].append(answer)
+            responses = defaultdict[int, list[PendingAnswer]](list)
+            for response in pending.of_origin(self._db, origin, recrawl.id):
+                responses[response.seed if response.seed in by_seed else POOLED].append(response)
             for seed, site in by_seed.items():
-                yield evidence_of(self._db, site, answers[seed])
+                yield evidence_of(self._db, site, responses[seed])
 
-    def _ask_more(self, evidence: Evidence, before: HeldSiteRow | None, recrawl: Recrawl) -> bool:
-        """Queue what is needed to judge a site. Return whether anything was."""
-        inquiry, is_held = self._inquiry, before is not None
-        if inquiry.sample(evidence, is_held):
-            return True
-        is_accident = self._is_accident(evidence, recrawl)
-        if is_accident and not self._is_over(evidence, before, recrawl):
-            return inquiry.follow_seeds(evidence, to_any_place=False)
-        return (
-            inquiry.follow_seeds(evidence, to_any_place=True)
-            or inquiry.complete(evidence, is_held)
-            or (not is_accident and inquiry.confirm(evidence))
-        )
-
-    def _decide(
-        self, evidence: Evidence, before: HeldSiteRow | None, recrawl: Recrawl
-    ) -> _Decision:
-        now, lost = time.time(), evidence.lost_pages
-        if not self._is_accident(evidence, recrawl):
-            if evidence.site.has_queued_pages and len(lost) >= site_failures.FEW_PAGES:
-                rest = [answer for answer in evidence.fresh if answer.id not in evidence.losses]
-                return _Decision(evidence, rest, before)  # until the run can confirm the losses
-            accepted = [
-                answer
-                for answer in evidence.fresh
-                if (self._accepts_all and not answer.symptom.is_fault)
-                or site_failures.should_accept(
-                    answer, answer.id in evidence.losses, now, has_network=recrawl.checked > 0
-                )
-            ]
-            was_asked = any(page.is_asked for page in evidence.site.pages)
-            return _Decision(
-                evidence, accepted, before if evidence.earlier and not was_asked else None
-            )
-        if self._is_over(evidence, before, recrawl):
+    def _decide_site(
+        self, evidence: Evidence, before: HeldSiteRow | None, recrawl: Recrawl, may_queue: bool
+    ) -> _Decision | None:
+        """Decide on one site, which was held `before` or not. Return None if URLs were queued."""
+        followups, is_held = self._followups, before is not None
+        if may_queue and followups.sample(evidence, is_held):
+            return None
+        has_failed = self._is_site_failure(evidence, recrawl)
+        if has_failed and not self._should_accept_failure(evidence, before, recrawl):
+            if may_queue and followups.follow_seeds(evidence, to_placeholders=False):
+                return None
+            return _hold_site(evidence, before, recrawl)
+        if may_queue and (
+            followups.follow_seeds(evidence, to_placeholders=True)
+            or followups.complete(evidence, is_held)
+            or (not has_failed and followups.confirm(evidence))
+        ):
+            return None
+        if has_failed:
             is_done = not (recrawl.check_only or evidence.site.has_queued_pages)
             return _Decision(evidence, evidence.fresh, None if is_done else before)
-        # What all the rest redirects to is a part of the accident, and so is any file of a page.
-        targets = {evidence.destinations.get(answer.id) for answer in lost}
-        accepted = [
-            answer
-            for answer in evidence.fresh
-            if answer.id not in evidence.losses
-            and answer.symptom is not Symptom.DEAD_END
-            and answer.fingerprint
-            and answer.url not in targets
-        ]
-        site, typical = evidence.site, evidence.typical_loss
-        if not before and len(lost) < site_failures.min_affected_pages(len(site.pages)):
-            return _Decision(evidence, accepted)  # the run was stopped too early to tell
-        hold = HeldSiteRow(
-            origin=site.origin,
-            seed=site.seed,
-            recrawl=before.recrawl if before else recrawl.id,
-            since=min(before.since, now) if before else now,
-            symptom=typical.symptom,
-            example=typical.url,
-            detail=typical.detail,
-            lost=round(site.estimate({answer.id for answer in lost})),
-            pages=len(site.pages),
-        )
-        return _Decision(evidence, accepted, hold)
+        return self._decide_healthy_site(evidence, before, recrawl)
 
-    def _is_accident(self, evidence: Evidence, recrawl: Recrawl) -> bool:
-        """Pages that were added count for the site, also at the origin that its seed moved to."""
-        site, lost = evidence.site, evidence.lost_pages
-        moves = (a.target for a in evidence.fresh if a.depth == 0 and a.symptom.is_redirect)
+    def _decide_healthy_site(
+        self, evidence: Evidence, before: HeldSiteRow | None, recrawl: Recrawl
+    ) -> _Decision:
+        site, broken = evidence.site, evidence.broken
+        if site.has_queued_pages and len(evidence.broken_pages) >= site_failures.FEW_PAGES:
+            rest = [response for response in evidence.fresh if response.id not in broken]
+            return _Decision(evidence, rest, before)  # until a run can confirm the broken pages
+        now, has_network = time.time(), recrawl.checked > 0
+        accepted = [
+            response
+            for response in evidence.fresh
+            if (self._accepts_all and not response.symptom.is_fault)
+            or site_failures.should_accept(response, response.id in broken, now, has_network)
+        ]
+        stays_held = evidence.earlier and not any(page.is_done for page in site.pages)
+        return _Decision(evidence, accepted, before if stays_held else None)
+
+    def _is_site_failure(self, evidence: Evidence, recrawl: Recrawl) -> bool:
+        """Return whether too many pages broke. New pages count too, also at a seed's new origin."""
+        site = evidence.site
+        moves = (r.target for r in evidence.fresh if r.depth == 0 and r.symptom.is_redirect)
         new_origins = set(map(origin_of, moves)) - {site.origin}
         added = sum(changes.count_added(self._db, recrawl.id, one) for one in new_origins)
         added += sum(  # those that were there before are still pending
-            not answer.is_page and answer.symptom.is_text and answer.id not in evidence.losses
-            for answer in evidence.fresh
-            if answer.fingerprint
+            not response.is_page and response.symptom.is_text and response.id not in evidence.broken
+            for response in evidence.fresh
+            if response.fingerprint
         )
-        return is_site_failure(
-            site.estimate({answer.id for answer in lost}), len(site.pages) + added
-        )
+        broken = site.estimate(evidence.broken_page_ids)
+        return site_failures.is_site_failure(broken, len(site.pages) + added)
 
-    def _is_over(self, evidence: Evidence, before: HeldSiteRow | None, recrawl: Recrawl) -> bool:
-        """Return whether what looks like an accident is to be accepted after all."""
-        symptom = evidence.typical_loss.symptom
+    def _should_accept_failure(
+        self, evidence: Evidence, before: HeldSiteRow | None, recrawl: Recrawl
+    ) -> bool:
+        """Return whether what looks like a site failure is to be accepted after all."""
+        symptom = evidence.typical_failure.symptom
         if not before or before.recrawl == recrawl.id:
             return self._accepts_all and not symptom.is_fault
         has_network = symptom is not Symptom.NO_ANSWER or recrawl.checked > 0
-        if self._accepts_all or (
-            has_network and site_failures.is_past_grace_period(before.since, time.time())
-        ):
+        has_lasted = site_failures.is_past_grace_period(before.since, time.time())
+        if self._accepts_all or (has_network and has_lasted):
             return True
-        # A listing shows only what is on the disk, so it cannot say that a loss is intended.
+        # A listing shows only what is on the disk, so it cannot say that a removal is intended.
         may_say = is_web(evidence.site.origin) and not symptom.is_fault
         return may_say and self._is_intended(evidence)
 
     def _is_intended(self, evidence: Evidence) -> bool:
-        """Return whether the pages that are left have stopped linking to most of the lost ones."""
-        lost = {answer.id for answer in evidence.lost_pages}
-        doubted = lost.union(answer.id for answer in evidence.earlier)
-        living = {page.id for page in evidence.site.pages} - doubted
-        if len(living) < MIN_HEALTHY_PAGES:
+        """Return whether the pages that are left have stopped linking to most broken ones."""
+        broken = evidence.broken_page_ids
+        doubted = broken.union(response.id for response in evidence.earlier)
+        healthy = {page.id for page in evidence.site.pages} - doubted
+        if len(healthy) < MIN_HEALTHY_PAGES:
             return False
         reached = reach_of(self._db).depths.keys()
-        return len(living & reached) >= MIN_HEALTHY_PAGES and 2 * len(lost & reached) < len(lost)
+        are_most_unlinked = 2 * len(broken & reached) < len(broken)
+        return are_most_unlinked and len(healthy & reached) >= MIN_HEALTHY_PAGES
 
-    def _carry_out(self, decisions: list[_Decision], check_only: bool, is_last: bool) -> None:
-        db, withheld = self._db, _new_pages_behind_losses(decisions)
-        ids = [a.id for decision in decisions for a in decision.accepted if a.id not in withheld]
+    def _apply_decisions(self, decisions: list[_Decision], check_only: bool, is_last: bool) -> None:
+        db, withheld = self._db, _new_pages_behind_failures(decisions)
+        ids = [r.id for decision in decisions for r in decision.accepted if r.id not in withheld]
         for start in range(0, len(ids), ACCEPTED_AT_A_TIME):
             with db.transaction():
                 pending.accept(db, ids[start : start + ACCEPTED_AT_A_TIME], check_only)
@@ -179,21 +149,51 @@ class Acceptance:
                 pending.withdraw_new_pages(db, list(withheld))
 
 
-def _new_pages_behind_losses(decisions: list[_Decision]) -> set[int]:
-    """Return the ids of the new pages that only a loss which is not accepted leads to.
+def _hold_site(evidence: Evidence, before: HeldSiteRow | None, recrawl: Recrawl) -> _Decision:
+    """Accept only the pages of a failed site that still have a text of their own."""
+    site, broken, now = evidence.site, evidence.broken_pages, time.time()
+    # The page that the broken ones redirect to is a part of the failure, and so is any file.
+    targets = {evidence.destinations.get(response.id) for response in broken}
+    accepted = [
+        response
+        for response in evidence.fresh
+        if response.id not in evidence.broken
+        and response.symptom is not Symptom.DEAD_END
+        and response.fingerprint
+        and response.url not in targets
+    ]
+    if not before and len(broken) < site_failures.min_affected_pages(len(site.pages)):
+        return _Decision(evidence, accepted)  # the run was stopped too early to tell
+    typical = evidence.typical_failure
+    hold = HeldSiteRow(
+        origin=site.origin,
+        seed=site.seed,
+        recrawl=before.recrawl if before else recrawl.id,
+        since=min(before.since, now) if before else now,
+        symptom=typical.symptom,
+        example=typical.url,
+        detail=typical.detail,
+        lost=round(site.estimate(evidence.broken_page_ids)),
+        pages=len(site.pages),
+    )
+    return _Decision(evidence, accepted, hold)
+
+
+def _new_pages_behind_failures(decisions: list[_Decision]) -> set[int]:
+    """Return the ids of the new pages that only a broken page, which is held, leads to.
 
     Such a page is the notice that a site redirects to, or a page that its parking page links to.
     """
-    accepted = {answer.id for decision in decisions for answer in decision.accepted}
+    accepted = {response.id for decision in decisions for response in decision.accepted}
     sources, targets, new_pages = set[int | None](), set[str | None](), []
     for evidence in (decision.evidence for decision in decisions):
-        held = {answer.id for answer in evidence.lost_pages} - accepted
+        held = evidence.broken_page_ids - accepted
         sources |= held
         targets.update(evidence.destinations.get(id) for id in held)
-        new_pages += [a for a in evidence.fresh if not a.is_page and a.symptom.is_text]
+        new_pages += [r for r in evidence.fresh if not r.is_page and r.symptom.is_text]
     withheld = set()
-    for answer in sorted(new_pages, key=lambda answer: answer.id):  # each after its parent
-        if answer.is_first_visit and (answer.parent in sources or answer.url in targets):
-            withheld.add(answer.id)
-            sources.add(answer.id)
+    for response in sorted(new_pages, key=lambda response: response.id):  # each after its parent
+        if response.is_first_visit and (response.parent in sources or response.url in targets):
+            withheld.add(response.id)
+            sources.add(response.id)
     return withheld

@@ -1,4 +1,4 @@
-"""What one recrawl has seen of a site: which of its pending answers are losses."""
+"""Sorts the pending responses of a site into those that give a page and those that are broken."""
 
 from collections import Counter
 from dataclasses import dataclass
@@ -24,49 +24,52 @@ _DEAD = (State.FAILED, State.GONE, State.QUEUED, State.REDIRECT)
 class Evidence:
     site: ReviewedSite
     fresh: list[PendingAnswer]
-    """The pending answers that this recrawl got."""
+    """These are the pending responses that this recrawl got."""
     earlier: list[PendingAnswer]
-    stand_ins: set[int]
-    """The ids of the fresh answers that show, or lead to, what several others do."""
-    losses: set[int]
-    """The ids of the fresh answers that give no page of their own, here or elsewhere."""
+    placeholders: set[int]
+    """These ids are of fresh responses that show, or lead to, the same page as several others."""
+    broken: set[int]
+    """These ids are of fresh responses that give no page of their own, here or elsewhere."""
     destinations: dict[int, str]
-    """By the id of a fresh redirect, the URL at which it ends."""
+    """This maps the id of each fresh redirect to the URL at which it ends."""
 
     @property
-    def lost_pages(self) -> list[PendingAnswer]:
-        return [answer for answer in self.fresh if answer.is_page and answer.id in self.losses]
+    def broken_pages(self) -> list[PendingAnswer]:
+        return [one for one in self.fresh if one.is_page and one.id in self.broken]
 
     @property
-    def typical_loss(self) -> PendingAnswer:
-        """The first lost page with the commonest symptom."""
-        lost = self.lost_pages
-        [(symptom, _)] = Counter(answer.symptom for answer in lost).most_common(1)
-        return next(answer for answer in lost if answer.symptom is symptom)
+    def broken_page_ids(self) -> set[int]:
+        return {response.id for response in self.broken_pages}
+
+    @property
+    def typical_failure(self) -> PendingAnswer:
+        """This is the first broken page with the most common symptom."""
+        pages = self.broken_pages
+        [(symptom, _)] = Counter(response.symptom for response in pages).most_common(1)
+        return next(response for response in pages if response.symptom is symptom)
 
 
-def evidence_of(db: Database, site: ReviewedSite, answers: list[PendingAnswer]) -> Evidence:
-    fresh = [answer for answer in answers if answer.is_fresh]
+def evidence_of(db: Database, site: ReviewedSite, responses: list[PendingAnswer]) -> Evidence:
+    fresh = [response for response in responses if response.is_fresh]
+    earlier = [response for response in responses if not response.is_fresh]
     candidates, destinations, moved = {}, {}, set()
-    for answer in fresh:
-        replaces = (answer.old_content or answer.id) if answer.is_page else None
-        candidates[answer.id] = PlaceholderCandidate(answer.fingerprint, answer.sketch, replaces)
-        if not answer.symptom.is_redirect:
-            continue
-        # A permanent redirect is a move unless it leads to an error. A temporary one has to lead
-        # to a new URL, with the text that the page had.
-        end, is_move = pending.destination(db, answer.target), answer.symptom is Symptom.REDIRECT
-        destinations[answer.id] = end.url if end else answer.target
-        if end and end.content:
-            new = urls.document(db, end.content)
-            old = urls.document(db, answer.old_content) if answer.old_content else None
-            candidates[answer.id] = PlaceholderCandidate(
-                fingerprint_of(new), sketch_of(new, old), replaces
-            )
-            is_move |= end.is_new and (not old or site_failures.is_recognisable(old, new))
-        if is_move and not (end and end.state in _DEAD):
-            moved.add(answer.id)
-    shared = find_placeholders(candidates, site_failures.min_affected_pages(len(site.pages)))
-    losses = shared.union(a.id for a in fresh if not (a.symptom.is_text or a.id in moved))
-    earlier = [answer for answer in answers if not answer.is_fresh]
-    return Evidence(site, fresh, earlier, shared, losses, destinations)
+    for response in fresh:
+        fingerprint, sketch = response.fingerprint, response.sketch
+        if response.symptom.is_redirect:
+            # A permanent redirect is a move unless it leads to an error. A temporary one has to
+            # lead to a new URL, with the text that the page had.
+            is_move = response.symptom is Symptom.REDIRECT
+            end = pending.destination(db, response.target)
+            destinations[response.id] = end.url if end else response.target
+            if end and end.content:
+                new = urls.document(db, end.content)
+                old = urls.document(db, response.old_content) if response.old_content else None
+                fingerprint, sketch = fingerprint_of(new), sketch_of(new, old)
+                is_move |= end.is_new and (not old or site_failures.is_recognisable(old, new))
+            if is_move and not (end and end.state in _DEAD):
+                moved.add(response.id)
+        replaces = (response.old_content or response.id) if response.is_page else None
+        candidates[response.id] = PlaceholderCandidate(fingerprint, sketch, replaces)
+    placeholders = find_placeholders(candidates, site_failures.min_affected_pages(len(site.pages)))
+    broken = placeholders.union(r.id for r in fresh if not (r.symptom.is_text or r.id in moved))
+    return Evidence(site, fresh, earlier, placeholders, broken, destinations)

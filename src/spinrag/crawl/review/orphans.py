@@ -1,14 +1,14 @@
-"""Leaving out the pages that no link or sitemap leads to any more, as a fresh crawl would.
+"""Hides the pages that no link or sitemap leads to any more, which a fresh crawl would miss.
 
 A link may only have moved to a page that was not due. So an orphan stays until every page that can
-be reached on its origin has been asked in a later recrawl than the one that missed the link.
+be reached on its origin has been fetched in a later recrawl than the one that missed the link.
 """
 
 import time
 from collections import Counter
 
 from spinrag.crawl.run.refilter import demand_refilter, refilter_skipped
-from spinrag.model.change import ChangeKind, FindingStatus
+from spinrag.model.change import FindingStatus
 from spinrag.model.url import origin_of
 from spinrag.model.verdict import Reason, State, Verdict
 from spinrag.policy.recrawl.site_failures import (
@@ -19,12 +19,10 @@ from spinrag.policy.recrawl.site_failures import (
 from spinrag.store import settings
 from spinrag.store.db.database import Database
 from spinrag.store.recrawl import changes, pending, reachability, sites
-from spinrag.store.recrawl.changes import Difference
-from spinrag.store.recrawl.reachability import Linked, Reach
+from spinrag.store.recrawl.reachability import LinkedUrl, Reach
 from spinrag.store.write import hiding
 
 _UNLINKED = Verdict(State.SKIPPED, Reason.UNLINKED)
-_DETAIL = f"{Reason.UNLINKED}: no link or sitemap leads to it any more"
 
 
 def reach_of(db: Database, past_pending: bool = True) -> Reach:
@@ -32,59 +30,54 @@ def reach_of(db: Database, past_pending: bool = True) -> Reach:
     return reachability.reach(db, set(seeds), past_pending)
 
 
-def settle_orphans(db: Database, recrawl: int, accepts_all: bool) -> int:
+def hide_orphans(db: Database, recrawl: int, accepts_all: bool) -> int:
     """Hide the orphans, and queue what a link leads to again. Count the pages held back."""
     reach = reach_of(db)
-    surely = reach_of(db, past_pending=False) if pending.origins(db) else reach
-    unlinked = [url for url in reachability.needing_a_link(db) if url.id not in surely.depths]
+    certain = reach_of(db, past_pending=False) if pending.origins(db) else reach
+    unlinked = [url for url in reachability.needing_a_link(db) if url.id not in certain.depths]
+    held = {site.origin for site in sites.held(db)}
     orphans = [
         url
         for url in unlinked
         if url.id not in reach.depths
         and url.target not in reach.depths  # an old address of a page does no harm
+        and origin_of(url.url) not in held
         and url.unlinked_in is not None
         and url.unlinked_in < reach.oldest_recrawl.get(origin_of(url.url), recrawl)
     ]
-    held = {site.origin for site in sites.held(db)}
-    orphans = [url for url in orphans if origin_of(url.url) not in held]
-    cut_off = set() if accepts_all else _cut_off(db, orphans, reach, recrawl)
-    spared = sum(url.is_page and origin_of(url.url) in cut_off for url in orphans)
-    orphans = [url for url in orphans if origin_of(url.url) not in cut_off]
+    suspect = set() if accepts_all else _suspect_origins(db, orphans, reach, recrawl)
+    held_pages = sum(url.is_page and origin_of(url.url) in suspect for url in orphans)
+    orphans = [url for url in orphans if origin_of(url.url) not in suspect]
     limited = [seed.id for seed in settings.load_seeds(db) if seed.roots and seed.options.max_depth]
     with db.transaction(is_alone=True):
         hiding.hide(db, [(url.id, _UNLINKED) for url in orphans])
-        gone = [
-            Difference(u.url, ChangeKind.GONE, u.content, None, _DETAIL)
-            for u in orphans
-            if u.is_page
-        ]
+        gone = [changes.gone(u.url, u.content, Reason.UNLINKED) for u in orphans if u.is_page]
         changes.replace(db, recrawl, FindingStatus.ACCEPTED, gone)
         hidden = {url.id for url in orphans}
         reachability.note_unlinked(db, [u.id for u in unlinked if u.id not in hidden], recrawl)
-        reachability.read_anew(db, reach.to_read, recrawl)
+        reachability.requeue(db, reach.to_read, recrawl)
         if limited and reachability.correct_depths(db, reach, limited):
             demand_refilter(db)
     refilter_skipped(db)
-    return spared
+    return held_pages
 
 
-def _cut_off(db: Database, orphans: list[Linked], reach: Reach, recrawl: int) -> set[str]:
-    """Return the origins that have lost the links to most of their pages, by what may be a fault.
+def _suspect_origins(
+    db: Database, orphans: list[LinkedUrl], reach: Reach, recrawl: int
+) -> set[str]:
+    """Return the origins whose pages may have become orphans through a site failure.
 
-    That is so if their sitemap is missing, or if hardly a page would be left: the front page is
-    then likelier to be a placeholder, or to have its links made by a script.
+    Most of their pages are orphans, and their sitemap is missing or hardly a page would be left.
+    The front page is then likely to be a placeholder, or to have its links made by a script.
     """
     now = time.time()
-    recent = (
-        url
-        for url in orphans
-        if url.is_page and not is_past_grace_period(url.unlinked_at or now, now)
-    )
+    pages = (url for url in orphans if url.is_page)
+    recent = (url for url in pages if not is_past_grace_period(url.unlinked_at or now, now))
     crawled = reach.oldest_recrawl.keys() | {origin_of(s.url) for s in settings.load_seeds(db)}
-    without_sitemap, cut_off = reachability.origins_without_their_sitemap(db), set()
-    for origin, lost in Counter(origin_of(url.url) for url in recent).items():
-        pages = sum(1 for _ in sites.pages_of(db, origin, recrawl))
-        is_suspect = origin in without_sitemap or pages - lost < MIN_HEALTHY_PAGES
-        if origin in crawled and is_suspect and is_site_failure(lost, pages):
-            cut_off.add(origin)
-    return cut_off
+    without_sitemap, suspect = reachability.origins_without_their_sitemap(db), set()
+    for origin, unlinked in Counter(origin_of(url.url) for url in recent).items():
+        total = sum(1 for _ in sites.pages_of(db, origin, recrawl))
+        is_suspect = origin in without_sitemap or total - unlinked < MIN_HEALTHY_PAGES
+        if origin in crawled and is_suspect and is_site_failure(unlinked, total):
+            suspect.add(origin)
+    return suspect

@@ -1,11 +1,10 @@
-"""Deciding which of the accepted differences are worth a line in `changes`.
+"""Decides which of the accepted differences are reported in `changes`.
 
 The pages are stored by now, whatever comes of this. `policy/recrawl/noise.py` says what noise is.
 """
 
 import time
 from collections import defaultdict
-from collections.abc import Iterator
 from typing import NamedTuple
 
 from spinrag.crawl.review.sites import ReviewedSite, ReviewedSites
@@ -15,17 +14,17 @@ from spinrag.policy.recrawl.noise import SECOND_REQUEST_SECONDS, Edit, real_edit
 from spinrag.policy.recrawl.site_failures import FEW_PAGES, is_majority
 from spinrag.store.db.database import Database
 from spinrag.store.recrawl import changes, runs, sites
-from spinrag.store.recrawl.changes import Unjudged
+from spinrag.store.recrawl.changes import UnreviewedFinding
 from spinrag.store.recrawl.runs import Recrawl
 
 
 class _Noise(NamedTuple):
-    """What the findings of one origin have in common."""
+    """This is what the findings of one origin have in common."""
 
     keys: set[str]
-    """Of the edits that are noise."""
+    """These are the keys of the edits that are noise."""
     unsure: list[ReviewedSite]
-    """The sites on which the pages that were due share an edit, which the others may not."""
+    """On these sites, the pages that were due share an edit, but the other pages may not."""
 
 
 class Reporting:
@@ -33,12 +32,12 @@ class Reporting:
         self._db = db
         self._sites = sites
 
-    def ask_more(self, recrawl: Recrawl) -> bool:
+    def queue_followups(self, recrawl: Recrawl) -> bool:
         """Queue a sample of other pages, or else second requests. Return whether any was."""
         db, has_queued = self._db, False
-        for origin, found in self._by_origin():
+        for origin, found in self._by_origin().items():
             noise = self._noise_in(origin, found, recrawl)
-            if sum(map(self._sites.ask_sample, noise.unsure)):
+            if sum(map(self._sites.queue_sample, noise.unsure)):
                 has_queued = True
                 continue
             unexplained = [
@@ -50,36 +49,36 @@ class Reporting:
             ]
             with db.transaction():
                 soon = time.time() + SECOND_REQUEST_SECONDS
-                has_queued |= runs.ask_in_full(db, unexplained, soon)
+                has_queued |= runs.queue_unconditional(db, unexplained, soon)
         return has_queued
 
     def publish(self, recrawl: Recrawl) -> None:
         db = self._db
-        for origin, found in self._by_origin():
+        for origin, found in self._by_origin().items():
             noisy = self._noise_in(origin, found, recrawl).keys
             statuses = [(one.id, self._status_of(one, noisy)) for one in found]
             edits = (edit for one in found for edit in one.edits if not edit.is_volatile)
             shared = [edit.text for edit in edits if edit.text in noisy]
             with db.transaction():
-                changes.judge(db, statuses)
+                changes.set_statuses(db, statuses)
                 if shared:
                     sites.add_template_edits(db, origin, shared)
 
-    def _status_of(self, finding: Unjudged, noisy: set[str]) -> FindingStatus:
+    def _status_of(self, finding: UnreviewedFinding, noisy: set[str]) -> FindingStatus:
         edits = real_edits(finding.edits, noisy)
         if finding.edits and not edits:
             return FindingStatus.NOISE
-        checked = changes.only_checked(self._db, finding)
+        checked = changes.edits_found_by_check(self._db, finding)
         is_known = checked is not None and _texts(edits) <= _texts(checked)
         return FindingStatus.REPEATED if is_known else FindingStatus.REPORTED
 
-    def _by_origin(self) -> Iterator[tuple[str, list[Unjudged]]]:
-        grouped = defaultdict[str, list[Unjudged]](list)
-        for finding in changes.unjudged(self._db):
+    def _by_origin(self) -> dict[str, list[UnreviewedFinding]]:
+        grouped = defaultdict[str, list[UnreviewedFinding]](list)
+        for finding in changes.unreviewed(self._db):
             grouped[origin_of(finding.url)].append(finding)
-        return iter(grouped.items())
+        return grouped
 
-    def _noise_in(self, origin: str, found: list[Unjudged], recrawl: Recrawl) -> _Noise:
+    def _noise_in(self, origin: str, found: list[UnreviewedFinding], recrawl: Recrawl) -> _Noise:
         edited = {one.url_id: one for one in found if one.edits and one.url_id}
         noise = _Noise(set(sites.template_edits(self._db, origin) if edited else ()), [])
         # A page that draws from a few quotations may happen to show the same one twice.
@@ -90,22 +89,23 @@ class Reporting:
         gone = sum(one.kind is ChangeKind.GONE and one.old is not None for one in found)
         for site in self._sites.of_origin(origin, recrawl.id).values():
             pages = [page for page in site.pages if page.has_text and page.id not in added]
-            asked = sum(page.is_asked for page in pages)
-            having = defaultdict[str, set[int]](set)
+            fetched = sum(page.is_done for page in pages)
+            pages_by_key = defaultdict[str, set[int]](set)
             for page in pages:
                 for edit in edited[page.id].edits if page.id in edited else ():
                     for key in edit.keys:
-                        having[key].add(page.id)
-            common = {
-                k: ids for k, ids in having.items() if len(ids) > 1 and is_majority(len(ids), asked)
-            }
-            noise.unsure.extend([site] if common else ())
-            noise.keys.update(
-                key
-                for key, ids in common.items()
-                if len({edited[id].old for id in ids}) >= FEW_PAGES  # copies of one page count once
-                and is_majority(site.estimate(ids), len(pages) + gone)
-            )
+                        pages_by_key[key].add(page.id)
+            common = [
+                (key, ids)
+                for key, ids in pages_by_key.items()
+                if len(ids) > 1 and is_majority(len(ids), fetched)
+            ]
+            if common:
+                noise.unsure.append(site)
+            for key, ids in common:
+                distinct = len({edited[id].old for id in ids})  # duplicates count once
+                if distinct >= FEW_PAGES and is_majority(site.estimate(ids), len(pages) + gone):
+                    noise.keys.add(key)
         return noise
 
 

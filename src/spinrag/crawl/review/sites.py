@@ -1,6 +1,6 @@
-"""The sites that a recrawl is judged by, and how much of each shows something.
+"""Groups pages into the sites that a recrawl reviews, and estimates how far a symptom extends.
 
-A site is what one seed has on one origin, so that an accident to /docs/ is seen beside a healthy
+A site is what one seed has on one origin, so that a failure of /docs/ is seen beside a healthy
 /blog/. The seeds that have only a few pages there form one site together.
 """
 
@@ -24,32 +24,32 @@ class ReviewedSite:
     seed: int
     pages: list[SitePage]
     sample: Collection[int] | None
-    """The ids of the pages that were asked at random, once that has been done."""
+    """These are the ids of the pages that were picked at random, once that has been done."""
 
     @property
     def has_queued_pages(self) -> bool:
-        """Whether the run was stopped, or the host parked, before all that was queued was asked."""
-        return any(page.is_queued and not page.is_asked for page in self.pages)
+        """This is true if the run was stopped, or the host suspended, with pages still queued."""
+        return any(page.is_queued and not page.is_done for page in self.pages)
 
-    def unasked(self) -> list[int]:
-        return [page.id for page in self.pages if page.can_be_asked and not page.is_asked]
+    def unfetched(self) -> list[int]:
+        return [page.id for page in self.pages if page.can_be_fetched and not page.is_done]
 
     def estimate(self, ids: set[int]) -> float:
         """Estimate how many pages show what those with these `ids` have shown.
 
-        The pages that were due are no fair sample of the others, so they speak for them only in a
-        run that did not get to all that it had queued.
+        The pages that were due are no fair sample of the others, so they are used as one only in
+        a run that did not get to all that it had queued.
         """
-        asked = ids | {page.id for page in self.pages if page.is_asked}
-        rest = [page for page in self.pages if page.id not in asked]
-        sample = asked.intersection(self.sample or ())
+        fetched = ids | {page.id for page in self.pages if page.is_done}
+        rest = [page for page in self.pages if page.id not in fetched]
+        sample = fetched.intersection(self.sample or ())
         if not sample and self.has_queued_pages:
-            sample = asked
+            sample = fetched
         return len(ids) + (len(rest) * len(ids & sample) / len(sample) if sample else 0)
 
 
 class ReviewedSites:
-    """It remembers the samples of one run."""
+    """This loads sites, and remembers the samples of one run."""
 
     def __init__(self, db: Database) -> None:
         self._db = db
@@ -67,16 +67,16 @@ class ReviewedSites:
             for seed, own in grouped.items()
         }
 
-    def ask_sample(self, site: ReviewedSite) -> bool:
+    def queue_sample(self, site: ReviewedSite) -> bool:
         """Queue a sample of the pages that were not due, once. Return whether any was queued."""
         if site.sample is not None:
             return False
-        unasked = site.unasked()
-        sample = random.sample(unasked, min(SAMPLE_PAGES, len(unasked)))
+        unfetched = site.unfetched()
+        sample = random.sample(unfetched, min(SAMPLE_PAGES, len(unfetched)))
         self._samples[site.origin, site.seed] = sample
-        front = [page.id for page in site.pages if page.depth == 0 and page.can_be_asked][:1]
-        return self.ask([*front, *sample])
+        front = [page.id for page in site.pages if page.depth == 0 and page.can_be_fetched][:1]
+        return self.queue([*front, *sample])
 
-    def ask(self, ids: Iterable[int]) -> bool:
+    def queue(self, ids: Iterable[int]) -> bool:
         with self._db.transaction():
-            return runs.ask(self._db, ids)
+            return runs.queue_once(self._db, ids)

@@ -1,6 +1,6 @@
-"""Removing all that is stored of some URLs. The row of a URL stays, and keeps crawls from it.
+"""Removes all that is stored about some URLs. Their rows stay, so that crawls skip them.
 
-The URLs are first gathered in a temporary table, as there may be millions.
+The URLs are first gathered in the temporary table `chosen`, because there may be millions.
 """
 
 import json
@@ -25,17 +25,19 @@ _CHOSEN = "(SELECT id FROM chosen)"
 _CHOSEN_URLS = f"(SELECT url FROM urls WHERE id IN {_CHOSEN})"
 _LISTED = f"urls.parent IN {_CHOSEN} AND name IS NOT NULL AND urls.id NOT IN {_CHOSEN}"
 _ONLY_NAMED = f"{_LISTED} AND visit IS NULL AND state = 'indexed'"
-_FROM_BEHIND_A_LOGIN = "EXISTS (SELECT 1 FROM visits WHERE url = urls.parent AND credentialed)"
+_HAS_PRIVATE_LISTING = "EXISTS (SELECT 1 FROM visits WHERE url = urls.parent AND credentialed)"
 
 
 class ForgetExtent(NamedTuple):
+    """This counts what forgetting the chosen URLs would remove."""
+
     urls: int
     pages: int
-    """Those in search."""
+    """These are in search."""
     already: int
-    """Forgotten before."""
+    """These were forgotten before."""
     items: int
-    """Other URLs, known only from a listing or a menu among them."""
+    """These are other URLs, known only from a chosen FTP listing or Gopher menu."""
     captures: int
 
 
@@ -45,7 +47,7 @@ def begin(db: Database) -> None:
 
 
 def known(db: Database) -> Iterator[list[Row]]:
-    """Id and URL of every URL, some at a time."""
+    """Yield the id and URL of every row, in batches."""
     return _paged(db, "SELECT id, url FROM urls WHERE TRUE")
 
 
@@ -70,16 +72,16 @@ def urls(db: Database, limit: int) -> list[str]:
 
 
 def copies(db: Database, limit: int) -> list[str]:
-    """The other URLs of which some version is the very same as some version of a chosen one."""
-    held = f"SELECT content FROM visits WHERE url IN {_CHOSEN}"
-    holders = (
-        f"SELECT url FROM {table} WHERE content IN ({held})" for table in ("visits", "pending")
+    """Return the other URLs that have a version identical to a version of a chosen one."""
+    digests = f"SELECT content FROM visits WHERE url IN {_CHOSEN}"
+    sharing = (
+        f"SELECT url FROM {table} WHERE content IN ({digests})" for table in ("visits", "pending")
     )
-    return _urls(db, f"id IN ({' UNION '.join(holders)}) AND id NOT IN {_CHOSEN}", limit)
+    return _urls(db, f"id IN ({' UNION '.join(sharing)}) AND id NOT IN {_CHOSEN}", limit)
 
 
 def redirected_to(db: Database, limit: int) -> list[str]:
-    """The other URLs with text that chosen ones redirect to."""
+    """Return the other URLs with text that chosen ones redirect to."""
     targets = f"SELECT subject FROM urls WHERE id IN {_CHOSEN} AND state = 'redirect'"
     return _urls(db, f"url IN ({targets}) AND content IS NOT NULL AND id NOT IN {_CHOSEN}", limit)
 
@@ -90,10 +92,10 @@ def _urls(db: Database, condition: str, limit: int) -> list[str]:
 
 
 def erase(db: Database) -> None:
-    """Only for the holder of the crawl lock and of the index lock."""
+    """Remove the chosen URLs. The caller must hold the crawl lock and the index lock."""
     with db.transaction(is_alone=True):
         settings.record_forget(db)
-        _release_items(db)
+        _clear_listed_entries(db)
         _drop_derived(db)
         for rows in _paged(db, "SELECT id, content FROM chosen JOIN urls USING (id) WHERE TRUE"):
             db.with_values(
@@ -105,7 +107,7 @@ def erase(db: Database) -> None:
             db.run(f"DELETE FROM {table} WHERE url IN {_CHOSEN}")
         db.run(f"UPDATE held_sites SET example = '', detail = '' WHERE example IN {_CHOSEN_URLS}")
         db.run(f"DELETE FROM findings WHERE url IN {_CHOSEN_URLS}")
-        _clear_troubles(db)
+        _clear_failure_examples(db)
         _clear_link_contexts(db)
         _drop_topic_model(db)
         drop_unused_contents(db)
@@ -113,8 +115,8 @@ def erase(db: Database) -> None:
         queue.update_all_host_flags(db)
 
 
-def _clear_troubles(db: Database) -> None:
-    """Drop the failed answer that a recrawl keeps as an example, if a chosen URL gave it."""
+def _clear_failure_examples(db: Database) -> None:
+    """Drop the failed request that a recrawl keeps as an example, if its URL is chosen."""
     for id, trouble in db.rows("SELECT id, trouble FROM recrawls WHERE trouble != ''"):
         url = json.loads(trouble)[0]
         if db.rows("SELECT 1 FROM chosen JOIN urls USING (id) WHERE url = ?", url):
@@ -124,17 +126,16 @@ def _clear_troubles(db: Database) -> None:
 def _clear_link_contexts(db: Database) -> None:
     """Drop the words around the links of chosen pages, which a focused crawl has stored."""
     for rows in _paged(db, "SELECT id, clues FROM urls WHERE clues != ''"):
-        clues = {id: LinkFeatures.parse(line) for id, line in rows}
-        pages = list({one.page for one in clues.values()})
-        chosen = {id for (id,) in db.rows("SELECT id FROM chosen WHERE id {in_list}", pages)}
+        links = {id: LinkFeatures.parse(line) for id, line in rows}
+        chosen = _chosen_among(db, list({link.page for link in links.values()}))
         db.with_values(
             """WITH cleared (id, clues) AS ({values})
                UPDATE urls SET clues = cleared.clues, note = ''
                FROM cleared WHERE urls.id = cleared.id""",
             [
-                (id, str(one._replace(anchor="", near="")))
-                for id, one in clues.items()
-                if one.page in chosen
+                (id, str(link._replace(anchor="", near="")))
+                for id, link in links.items()
+                if link.page in chosen
             ],
         )
 
@@ -145,27 +146,27 @@ def _drop_topic_model(db: Database) -> None:
         settings.put(db, "topic", "changing")
 
 
-def _release_items(db: Database) -> None:
-    """What a listing said of its items goes with it, and so does the visit that made them private.
+def _clear_listed_entries(db: Database) -> None:
+    """Drop what chosen listings said of their entries. Private entries stay private.
 
-    An item that was only named comes back when the listing does. A file that was read keeps the
-    name that its URL gives away, and without a date it is recrawled for itself.
+    An entry that was only named comes back when its listing does. A file that was read keeps the
+    name that its URL reveals, and is recrawled by itself now that it has no listed date.
     """
     db.run(
         f"""UPDATE visits SET credentialed = TRUE
-            WHERE url IN (SELECT id FROM urls WHERE {_LISTED} AND {_FROM_BEHIND_A_LOGIN})"""
+            WHERE url IN (SELECT id FROM urls WHERE {_LISTED} AND {_HAS_PRIVATE_LISTING})"""
     )
     db.run(f"UPDATE urls SET {states.UNLIST} WHERE {_ONLY_NAMED}")
     db.run(
         f"""UPDATE urls SET name = NULL, type = NULL, listed_size = NULL, listed_time = NULL
             WHERE {_LISTED} AND (state != 'indexed' OR url NOT {{glob:ftp*}}
-                                 OR {_FROM_BEHIND_A_LOGIN})"""
+                                 OR {_HAS_PRIVATE_LISTING})"""
     )
     db.run(f"UPDATE urls SET listed_time = NULL WHERE {_LISTED}")
 
 
 def _drop_derived(db: Database) -> None:
-    """The next link pass makes these again. Their stamps go too, as ids of visits are reused."""
+    """Drop what link analysis can rebuild. The stamps go too, because visit ids are reused."""
     visited = "chosen JOIN urls USING (id) WHERE coalesce(visit, hidden_visit) IS NOT NULL"
     blocks = f"SELECT id / {BLOCK_IDS} FROM {visited}"
     db.run(f"DELETE FROM backlinks WHERE block IN ({blocks})")
@@ -182,12 +183,16 @@ def _drop_derived(db: Database) -> None:
                FROM lost WHERE servers.origin = lost.origin""",
             list(Counter(server_of(url) for _, url, is_page in rows if is_page).items()),
         )
-    for rows in _paged(db, "SELECT id, samples FROM hosts WHERE samples != '[]'"):
-        for host, samples in rows:
-            ids = json.loads(samples)
-            if gone := {id for (id,) in db.rows("SELECT id FROM chosen WHERE id {in_list}", ids)}:
-                kept = json.dumps([id for id in ids if id not in gone])
-                db.run("UPDATE hosts SET samples = ? WHERE id = ?", kept, host)
+    sql = "SELECT id, samples FROM hosts WHERE id > ? AND samples != '[]' ORDER BY id"
+    for host, samples in db.walk(sql, size=PAGE_ROWS):
+        ids = json.loads(samples)
+        if gone := _chosen_among(db, ids):
+            kept = json.dumps([id for id in ids if id not in gone])
+            db.run("UPDATE hosts SET samples = ? WHERE id = ?", kept, host)
+
+
+def _chosen_among(db: Database, ids: list[int]) -> set[int]:
+    return {id for (id,) in db.rows("SELECT id FROM chosen WHERE id {in_list}", ids)}
 
 
 def _paged(db: Database, selection: str) -> Iterator[list[Row]]:

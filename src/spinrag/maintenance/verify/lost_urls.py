@@ -1,4 +1,4 @@
-"""Making the lost rows of the table urls again, from what else names their URLs.
+"""Rebuilds the lost rows of the table `urls` from the other places that name their URLs.
 
 The unique index of the old file gives each URL its old id, and so its visits. Where that is lost
 too, the seeds, the stored links and the archive still name the URLs.
@@ -11,7 +11,7 @@ from typing import NamedTuple
 from spinrag.maintenance.verify import requeue
 from spinrag.maintenance.verify.result import RepairLog
 from spinrag.maintenance.verify.salvage import Salvage
-from spinrag.maintenance.warc_import import queries as warc_import_queries
+from spinrag.maintenance.warc_import import queries as warc_import
 from spinrag.model.document import Link
 from spinrag.model.job import JobKind, Via
 from spinrag.model.text import count
@@ -53,8 +53,8 @@ class LostUrls:
         """Give each lost URL a row again, with its visit, its text and the link that led to it."""
         db = self._db
         self._add(self._salvage.index_entries(_URL_INDEX, str, int))
-        named = (("urls", "id"), ("urls", "parent"), ("visits", "url"), ("changes", "url"))
-        self._last_id = max(db.value(f"SELECT max({c}) FROM {table}") or 0 for table, c in named)
+        id_columns = (("urls", "id"), ("urls", "parent"), ("visits", "url"), ("changes", "url"))
+        self._last_id = max(db.value(f"SELECT max({c}) FROM {t}") or 0 for t, c in id_columns)
         self._add_new(url for (url,) in db.rows("SELECT url FROM seeds"))
         if _URL_INDEX in self._salvage.incomplete:
             sql = """SELECT id, url FROM captures WHERE id > ? AND url NOT {glob:*/robots.txt}
@@ -69,14 +69,14 @@ class LostUrls:
         self._restore_parents()
 
     def _add(self, entries: Iterator[Row]) -> None:
-        while some := list(islice(entries, PAGE_ROWS)):
+        while rows := list(islice(entries, PAGE_ROWS)):
             added = self._db.with_values(
                 """INSERT INTO urls (id, url, host, kind, seed, via, depth, trail, barren, state,
                                      reason, detail)
                    {values} ON CONFLICT DO NOTHING RETURNING id""",
                 [
                     (id, url, host_of(url), "page", 1, "recovered", 1, "", 0, "noted", "", "")
-                    for url, id in some
+                    for url, id in rows
                 ],
             )
             self._db.with_values("INSERT INTO recovered {values}", added)
@@ -97,16 +97,16 @@ class LostUrls:
                 WHERE {_RECOVERED}"""
         )
         entries = self._salvage.index_entries("urls_copies", bytes, int, int)
-        while some := list(islice(entries, PAGE_ROWS)):
+        while rows := list(islice(entries, PAGE_ROWS)):
             db.with_values(
-                f"""WITH kept (digest, place, url) AS ({{values}})
+                f"""WITH kept (digest, old_rank, url) AS ({{values}})
                     UPDATE urls
-                    SET {states.MARK_DUPLICATE}, content = digest, rank = place,
+                    SET {states.MARK_DUPLICATE}, content = digest, rank = old_rank,
                         visit = (SELECT max(id) FROM visits
                                  WHERE url = urls.id AND content = digest)
                     FROM kept WHERE urls.id = kept.url AND {_RECOVERED} AND EXISTS (
                         SELECT 1 FROM visits WHERE url = urls.id AND content = digest)""",
-                some,
+                rows,
             )
 
     def _restore_parents(self) -> None:
@@ -120,33 +120,31 @@ class LostUrls:
         ):
             [(depth, seed)] = db.rows("SELECT depth, seed FROM urls WHERE id = ?", id)
             listed = (Link(url, Via.SITEMAP, "") for url in decompress_text(entries).split())
-            ways = [
+            found_links = [
                 (url[: MAX_URL_CHARACTERS + 1], id, via.value, depth + (via != Via.REDIRECT), seed)
                 for url, via, _ in (*decompress_links(links), *listed)
             ]
             if _URL_INDEX in self._salvage.incomplete:
-                self._add_new(way[0] for way in ways)
+                self._add_new(link[0] for link in found_links)
             db.with_values(
-                f"""WITH way (url, parent, via, depth, seed) AS ({{values}})
+                f"""WITH link (url, parent, via, depth, seed) AS ({{values}})
                     UPDATE urls
-                    SET (parent, via, depth, seed) = (way.parent, way.via, way.depth, way.seed)
-                    FROM way WHERE urls.url = way.url AND urls.id != way.parent AND {_RECOVERED}
-                      AND (urls.via = 'recovered' OR (way.via IN {states.WEAK_VIAS}, way.depth)
+                    SET (parent, via, depth, seed) = (link.parent, link.via, link.depth, link.seed)
+                    FROM link WHERE urls.url = link.url AND urls.id != link.parent AND {_RECOVERED}
+                      AND (urls.via = 'recovered' OR (link.via IN {states.WEAK_VIAS}, link.depth)
                                                      < (urls.via IN {states.WEAK_VIAS}, urls.depth))
                     """,
-                ways,
+                found_links,
             )
 
     def queue(self) -> None:
-        """Judge the restored URLs by the options again, and queue those that are to be fetched."""
+        """Check the restored URLs against the options, and queue those that are to be fetched."""
         db = self._db
         if not (seeds := settings.load_seeds(db)):
             return
         is_archived = settings.load_options(db).archive
-        admission = UrlFilter(seeds, is_archived)
-        imported = next(
-            (seed.id for seed in seeds if seed.url == warc_import_queries.SEED_URL), None
-        )
+        url_filter = UrlFilter(seeds, is_archived)
+        imported = next((seed.id for seed in seeds if seed.url == warc_import.SEED_URL), None)
         # What a crawl with a limit had left for later must not become the work of a recrawl.
         leaves_unvisited = "visits" not in self._salvage.incomplete and bool(
             db.rows("SELECT 1 FROM urls WHERE state = 'queued' AND errand = '' LIMIT 1")
@@ -165,14 +163,12 @@ class LostUrls:
                 continue
             kind, via = _kind_and_via(found, is_archived)
             depth = found.depth
-            verdict, seed = admission.check(found.url, kind, via, depth, found.seed)
+            verdict, seed = url_filter.check(found.url, kind, via, depth, found.seed)
             if imported and via is Via.RECOVERED and verdict.reason is Reason.SCOPE:
-                depth = warc_import_queries.DEPTH
-                verdict, seed = admission.check(found.url, kind, via, depth, imported)
-            db.run(
-                "UPDATE urls SET (kind, via, depth, seed) = (?, ?, ?, ?) WHERE id = ?",
-                *(kind.value, via.value, depth, seed, found.id),
-            )
+                depth = warc_import.DEPTH
+                verdict, seed = url_filter.check(found.url, kind, via, depth, imported)
+            sql = "UPDATE urls SET (kind, via, depth, seed) = (?, ?, ?, ?) WHERE id = ?"
+            db.run(sql, kind.value, via.value, depth, seed, found.id)
             if found.has_text:
                 pick_canonical(db, db.rows("SELECT content FROM urls WHERE id = ?", found.id))
                 requeue.refetch(db, [found.id], self._log)
@@ -193,7 +189,7 @@ class LostUrls:
             self._log.notes.append(f"The lost rows of {count(total, 'URL')} were made again.")
 
     def _refetch_listings(self) -> None:
-        """Only its FTP listing or its Gopher menu has the name, size and date of a lost item."""
+        """Queue the FTP listings and Gopher menus, which alone have the facts of lost entries."""
         sql = """SELECT id FROM urls WHERE id > ? AND visit IS NOT NULL
                    AND (url {glob:ftp*/} OR url {glob:gopher:*}) ORDER BY id"""
         for rows in self._db.paged(sql, size=PAGE_ROWS):
@@ -201,7 +197,7 @@ class LostUrls:
 
 
 def _kind_and_via(found: _Recovered, is_archived: bool) -> tuple[JobKind, Via]:
-    """A requisite or a sitemap that turns out to be a page becomes one when it is fetched."""
+    """Guess what a URL is. If it turns out to be a page, fetching it corrects the guess."""
     via = Via(found.via)
     if found.has_text or via not in (Via.RECOVERED, Via.IMAGE):
         return JobKind.PAGE, via

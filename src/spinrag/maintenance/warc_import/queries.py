@@ -1,8 +1,8 @@
-"""The place of imported URLs in the store.
+"""Gives imported URLs their rows in the store.
 
-They all stand under one seed, which names no host and so opens no private address. They lie at its
-greatest depth: a recrawl visits them again, and follows none of their links. And any real seed that
-leads to one has found a shorter way, so it takes the page over and follows its stored links.
+They all belong to one seed, which names no host and so allows no private address. They lie at its
+maximum depth, so a recrawl fetches them again and follows none of their links. A real seed that
+leads to one has found a shorter path, so it takes the page over and follows its stored links.
 """
 
 from collections.abc import Sequence
@@ -26,22 +26,21 @@ SEED_URL = "warc:imported"
 DEPTH = 1000  # further than links lead
 SAME_SECONDS = 0.00001  # a date in a WARC file is rounded
 
-LEFT = Verdict(State.NOTED, Reason.IMPORTED)
-"""Of a URL that is only linked to."""
+LINKED_ONLY = Verdict(State.NOTED, Reason.IMPORTED)
 
 
 class KnownUrl(NamedTuple):
     id: int
     kind: JobKind
     verdict: Verdict
-    answered_at: float | None
+    fetched_at: float | None
     has_text: bool
-    errand: Row | None
-    """When and why a crawl still means to fetch it."""
+    queue_row: Row | None
+    """If a crawl has queued the URL, this is the row for `ImportedUrls.requeue`."""
 
 
-class Imports:
-    """Only for the holder of the crawl lock."""
+class ImportedUrls:
+    """This reads and adds imported URLs. Its user must hold the crawl lock."""
 
     def __init__(self, db: Database) -> None:
         self._db = db
@@ -49,13 +48,11 @@ class Imports:
             seeds = settings.load_seeds(db)
             self.seed = next((seed.id for seed in seeds if seed.url == SEED_URL), len(seeds) + 1)
             if self.seed > len(seeds):
-                reach = Options(scope="any", max_depth=DEPTH)
-                settings.save_seeds(db, [Seed(self.seed, SEED_URL, reach, (), private=False)])
+                options = Options(scope="any", max_depth=DEPTH)
+                settings.save_seeds(db, [Seed(self.seed, SEED_URL, options, (), private=False)])
                 verdict = Verdict(State.FETCHED, detail="it stands for the imported WARC files")
-                queue.add(
-                    db,
-                    [DiscoveredLink(SEED_URL, JobKind.PAGE, Via.SEED, 0, self.seed, None, verdict)],
-                )
+                link = DiscoveredLink(SEED_URL, JobKind.PAGE, Via.SEED, 0, self.seed, None, verdict)
+                queue.add(db, [link])
         self._root: int = db.value("SELECT id FROM urls WHERE url = ?", SEED_URL)
 
     def stored(self, url: str) -> KnownUrl | None:
@@ -65,49 +62,42 @@ class Imports:
                 FROM urls WHERE url = ?""",
             url,
         )
-        for id, kind, has_text, due, errand, at, *columns in rows:
-            verdict, pending = Verdict.from_row(*columns), (id, due, errand, url)
-            return KnownUrl(
-                id, JobKind(kind), verdict, at, has_text, None if due is None else pending
-            )
-        return None
+        if not rows:
+            return None
+        [(id, kind, has_text, due, purpose, at, *verdict)] = rows
+        queue_row = None if due is None else (id, due, purpose, url)
+        return KnownUrl(id, JobKind(kind), Verdict.from_row(*verdict), at, has_text, queue_row)
 
-    def job_for(self, url: str, kind: JobKind) -> Job:
-        """A URL keeps the way by which a crawl reached it, unless that crawl refused it."""
-        self._db.run(
-            f"""INSERT INTO urls (id, url, host, kind, seed, parent, via, depth, trail, barren,
-                                  state, reason, detail)
-                VALUES ({{url_id:?1}}, ?1, ?2, ?3, ?4, ?5, 'link', ?6, '', 0,
-                        'noted', 'imported', '')
-                ON CONFLICT (url) DO UPDATE
-                SET (seed, parent, via, depth) = (excluded.seed, excluded.parent, 'link', {DEPTH})
-                WHERE {REFUSED} AND urls.state != 'indexed' AND urls.via != 'seed'""",
-            *(url, host_of(url), kind.value, self.seed, self._root, DEPTH),
-        )
+    def add_job(self, url: str, kind: JobKind) -> Job:
+        """Add a URL. One that a crawl has found keeps its seed and parent, unless refused."""
+        sql = f"""INSERT INTO urls (id, url, host, kind, seed, parent, via, depth, trail, barren,
+                                    state, reason, detail)
+                  VALUES ({{url_id:?1}}, ?1, ?2, ?3, ?4, ?5, 'link', ?6, '', 0,
+                          'noted', 'imported', '')
+                  ON CONFLICT (url) DO UPDATE
+                  SET (seed, parent, via, depth) = (excluded.seed, excluded.parent, 'link', {DEPTH})
+                  WHERE {REFUSED} AND urls.state != 'indexed' AND urls.via != 'seed'"""
+        self._db.run(sql, url, host_of(url), kind.value, self.seed, self._root, DEPTH)
         id = self._db.value("SELECT id FROM urls WHERE url = ?", url)
         return Job(id, url, kind, Via.LINK, DEPTH, self.seed)
 
-    def unknown(self, links: Sequence[DiscoveredLink]) -> list[DiscoveredLink]:
-        """An imported link leaves the fate of a known URL alone."""
-        known = urls.states(self._db, [sighting.url for sighting in links])
-        return [sighting for sighting in links if sighting.url not in known]
+    def new_links(self, links: Sequence[DiscoveredLink]) -> list[DiscoveredLink]:
+        """Drop the links to known URLs, so that an import does not change their verdicts."""
+        known = urls.states(self._db, [link.url for link in links])
+        return [link for link in links if link.url not in known]
 
-    def requeue(self, errands: Sequence[Row]) -> None:
-        """An import calls off no fetch, or a crawl that was stopped would lose its way on."""
+    def requeue(self, queued: Sequence[Row]) -> None:
+        """Queue again what a crawl had queued, so that the crawl can resume after the import."""
         self._db.with_values(
             """WITH pending (id, due, errand, url) AS ({values})
                UPDATE urls SET (due, errand) = (pending.due, pending.errand)
                FROM pending WHERE urls.id = pending.id""",
-            errands,
+            queued,
         )
-        queue.update_host_flags(self._db, {host_of(row[-1]) for row in errands})
+        queue.update_host_flags(self._db, {host_of(row[-1]) for row in queued})
 
-    def has_copy(self, exchange: Exchange) -> bool:
-        return bool(
-            self._db.rows(
-                """SELECT 1 FROM captures
-                   WHERE key = ? AND at BETWEEN ? AND ? AND url = ? AND digest = ?""",
-                *(surt(exchange.url), exchange.at - SAME_SECONDS, exchange.at + SAME_SECONDS),
-                *(exchange.url, exchange.digest),
-            )
-        )
+    def has_capture(self, exchange: Exchange) -> bool:
+        sql = """SELECT 1 FROM captures
+                 WHERE key = ? AND at BETWEEN ? AND ? AND url = ? AND digest = ?"""
+        url, start, end = exchange.url, exchange.at - SAME_SECONDS, exchange.at + SAME_SECONDS
+        return bool(self._db.rows(sql, surt(url), start, end, url, exchange.digest))

@@ -1,4 +1,4 @@
-"""Holding imported answers against the store, and committing those that are news."""
+"""Compares imported responses with the store, and commits those that are newer."""
 
 import time
 from collections.abc import Iterable
@@ -6,7 +6,13 @@ from dataclasses import replace
 
 from spinrag.crawl.frontier.frontier import BATCH_BYTES, BATCH_JOBS
 from spinrag.crawl.pipeline.page import Page
-from spinrag.maintenance.warc_import.queries import DEPTH, LEFT, SAME_SECONDS, Imports, KnownUrl
+from spinrag.maintenance.warc_import.queries import (
+    DEPTH,
+    LINKED_ONLY,
+    SAME_SECONDS,
+    ImportedUrls,
+    KnownUrl,
+)
 from spinrag.maintenance.warc_import.responses import ImportReader
 from spinrag.model.document import Link
 from spinrag.model.job import DiscoveredLink, Job, JobKind, Via
@@ -31,30 +37,30 @@ REMEMBERED_URLS = 100_000  # spares the store the links that every page repeats
 class ImportWriter:
     def __init__(self, db: Database, options: Options) -> None:
         self._db = db
-        self._copies = options.archive
-        self._imports = Imports(db)
+        self._is_archiving = options.archive
+        self._imports = ImportedUrls(db)
         self._reader = ImportReader(options)
-        self._writer = ArchiveWriter(db, options.warc_size)
+        self._archive = ArchiveWriter(db, options.warc_size)
         self._linked = BoundedCache[str, None](REMEMBERED_URLS)
         self.taken = self.copied = 0
-        self._begin()
+        self._start_batch()
 
-    def _begin(self) -> None:
+    def _start_batch(self) -> None:
         self._batch = Batch()
         self._urls: set[str] = set()
-        self._errands: list[Row] = []
+        self._queued: list[Row] = []
         self._since = time.monotonic()
 
     def close(self) -> None:
         self._reader.close()
-        self._writer.close()
+        self._archive.close()
 
-    async def take(self, exchange: Exchange, may_copy: bool = True) -> None:
-        """It closes the payload."""
+    async def take(self, exchange: Exchange, may_archive: bool = True) -> None:
+        """Import one response, and see to it that its payload is closed."""
         if exchange.url in self._urls:  # so that the store can say which of the two counts
             self.commit()
         self._urls.add(exchange.url)
-        if await self._take(exchange, may_copy and self._copies):
+        if await self._import(exchange, may_archive and self._is_archiving):
             self._batch.add_exchange(exchange)
             self._batch.size += exchange.size
             self.copied += 1
@@ -64,47 +70,49 @@ class ImportWriter:
         if is_full or time.monotonic() - self._since > BATCH_SECONDS:
             self.commit()
 
-    async def _take(self, exchange: Exchange, copies: bool) -> bool:
-        """Whether to copy it."""
+    async def _import(self, exchange: Exchange, is_archiving: bool) -> bool:
+        """Add a response to the batch if it is newer. Return whether to archive it."""
         stored = self._imports.stored(exchange.url)
         if stored and stored.verdict.reason is Reason.FORGOTTEN:
             return False
-        lacks_copy = copies and not self._imports.has_copy(exchange)
+        lacks_capture = is_archiving and not self._imports.has_capture(exchange)
         if _is_robots_file(exchange.url):
-            return lacks_copy
-        if not (lacks_copy or _beats(stored, exchange.at, is_sure=True, has_text=True)):
+            return lacks_capture
+        if not (lacks_capture or _supersedes(stored, exchange.at, is_definite=True, has_text=True)):
             return False
         page, verdict = await self._reader.read(exchange)
-        if _beats(stored, exchange.at, _is_sure(verdict), bool(page.visit.content)):
-            self._take_in(page, verdict, stored, is_archived=copies and not page.visit.noarchive)
-        return lacks_copy and not page.visit.noarchive
+        if _supersedes(stored, exchange.at, _is_definite(verdict), bool(page.visit.content)):
+            self._add_page(
+                page, verdict, stored, is_archived=is_archiving and not page.visit.noarchive
+            )
+        return lacks_capture and not page.visit.noarchive
 
-    def _take_in(
+    def _add_page(
         self, page: Page, verdict: Verdict, stored: KnownUrl | None, is_archived: bool
     ) -> None:
         url, batch = page.job.url, self._batch
         kind = JobKind.SITEMAP if verdict.reason is Reason.SITEMAP else JobKind.PAGE
         if page.is_file and is_web(url):
-            kind = stored.kind if stored and stored.answered_at else JobKind.REQUISITE
+            kind = stored.kind if stored and stored.fetched_at else JobKind.REQUISITE
         if stored and is_missing(verdict):
             if is_present(stored.verdict) or stored.verdict.state is State.GONE:
                 verdict = replace(verdict, state=State.GONE)
         if is_archived and verdict.reason is Reason.BINARY:
             verdict = Verdict(State.FETCHED, Reason.COPIED, verdict.detail)
-        job = self._imports.job_for(url, kind)
+        job = self._imports.add_job(url, kind)
         batch.add_outcome(Outcome(job, verdict, replace(page.visit, was_archived=is_archived)))
         batch.add_entries(job, page.entries or ())
         batch.observations.on_response(
             url, page.response, scheme_for(url).uses_tls, is_imported=True
         )
         via = Via.FEED if verdict.reason is Reason.FEED else Via.SITEMAP
-        self._note_links(job, page.visit.links)
-        self._note_links(job, (Link(entry.url, via) for entry in page.sitemap or ()))
-        if stored and stored.errand:
-            self._errands.append(stored.errand)
+        self._add_links(job, page.visit.links)
+        self._add_links(job, (Link(entry.url, via) for entry in page.sitemap or ()))
+        if stored and stored.queue_row:
+            self._queued.append(stored.queue_row)
         self.taken += 1
 
-    def _note_links(self, page: Job, links: Iterable[Link]) -> None:
+    def _add_links(self, page: Job, links: Iterable[Link]) -> None:
         seed, depth = self._imports.seed, DEPTH + 1
         for url, via, _ in links:
             if (url := url[: MAX_URL_CHARACTERS + 1]) not in self._linked:
@@ -114,22 +122,22 @@ class ImportWriter:
 
     def commit(self) -> None:
         batch = self._batch
-        batch.links = self._imports.unknown(batch.links)
+        batch.links = self._imports.new_links(batch.links)
         census_write.see(self._db, self._urls)
-        with committing(self._db, self._writer, batch):
-            self._imports.requeue(self._errands)
-        self._begin()
+        with committing(self._db, self._archive, batch):
+            self._imports.requeue(self._queued)
+        self._start_batch()
 
 
-def _beats(stored: KnownUrl | None, at: float, is_sure: bool, has_text: bool) -> bool:
-    """The newest answer counts, in whatever order they come. A passing fault never beats a page."""
-    if stored is None or stored.answered_at is None:
+def _supersedes(stored: KnownUrl | None, at: float, is_definite: bool, has_text: bool) -> bool:
+    """Return whether a response wins. The newest does, unless it is a temporary failure."""
+    if stored is None or stored.fetched_at is None:
         return True
-    lead = 0 if abs(at - stored.answered_at) < SAME_SECONDS else at - stored.answered_at
-    return (is_sure, lead, has_text) > (_is_sure(stored.verdict), 0, stored.has_text)
+    lead = 0 if abs(at - stored.fetched_at) < SAME_SECONDS else at - stored.fetched_at
+    return (is_definite, lead, has_text) > (_is_definite(stored.verdict), 0, stored.has_text)
 
 
-def _is_sure(verdict: Verdict) -> bool:
+def _is_definite(verdict: Verdict) -> bool:
     has_failed = verdict.state in (State.FAILED, State.QUEUED) and not is_missing(verdict)
     return not (has_failed or verdict.flag is Flag.TRUNCATED)
 
@@ -142,7 +150,6 @@ def _verdict_on_link(url: str) -> Verdict:
     if scheme_of(url) not in SCHEMES:
         return Verdict(State.SKIPPED, Reason.PROTOCOL, scheme_of(url) + ":")
     if len(url) > MAX_URL_CHARACTERS:
-        return Verdict(
-            State.SKIPPED, Reason.URL_TOO_LONG, f"over {MAX_URL_CHARACTERS:,} characters"
-        )
-    return LEFT
+        detail = f"over {MAX_URL_CHARACTERS:,} characters"
+        return Verdict(State.SKIPPED, Reason.URL_TOO_LONG, detail)
+    return LINKED_ONLY

@@ -1,4 +1,4 @@
-"""The mission of an audit's crawl: to take down what the store has no place for."""
+"""Defines the crawl mode of an audit, which records what the store has no columns for."""
 
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -23,11 +23,11 @@ class AuditMode(CrawlMode):
     sees_responses = True
 
     def __init__(self, folder: Path, may_guess: bool) -> None:
-        """Sitemaps and feeds wait in `folder`, as they can be large."""
+        """Sitemaps and feeds are saved in `folder`, because they can be large."""
         self.may_guess = may_guess
         self.answers: dict[str, AuditedResponse] = {}
         self.requisites: dict[str, str] = {}
-        """Style sheets, scripts and images, each with the first page or style that needs it."""
+        """This maps each style sheet, script and image to the first URL that needs it."""
         self.sitemaps: dict[str, Path] = {}
         self.feeds: dict[str, Path] = {}
         self._folder = folder
@@ -39,36 +39,30 @@ class AuditMode(CrawlMode):
         self.answers[url] = summarise_response(result, outcome.parsed)
         self.note_styles(result)
         if outcome.verdict.reason in (Reason.SITEMAP, Reason.FEED):
-            kept = self.feeds if outcome.verdict.reason is Reason.FEED else self.sitemaps
-            kept[url] = self._folder / f"listing-{len(self.sitemaps) + len(self.feeds)}"
-            kept[url].write_bytes(result.body)
+            files = self.feeds if outcome.verdict.reason is Reason.FEED else self.sitemaps
+            files[url] = self._folder / f"listing-{len(self.sitemaps) + len(self.feeds)}"
+            files[url].write_bytes(result.body)
         elif outcome.parsed and is_html(result.headers.media_type, result.body):
             with suppress(UnreadableError):
-                self._note_requisites(result)
+                self._add_page_requisites(result)
 
-    def _note_requisites(self, page: Response) -> None:
-        reading = read_html_with_requisites(page.body, page.headers.charset)
-        self._note(
-            page,
-            UrlResolver(resolve_base(page.url, reading.base), reading.query_codec),
-            reading.requisites,
-        )
+    def _add_page_requisites(self, page: Response) -> None:
+        parsed = read_html_with_requisites(page.body, page.headers.charset)
+        base = UrlResolver(resolve_base(page.url, parsed.base), parsed.query_codec)
+        self._add_requisites(page, base, parsed.requisites)
 
     def note_styles(self, sheet: Response) -> None:
         if sheet.is_success and sheet.headers.media_type == STYLES:
-            self._note(
-                sheet,
-                UrlResolver(sheet.url),
-                find_requisites(STYLES, sheet.body, sheet.headers.charset),
-            )
+            hrefs = find_requisites(STYLES, sheet.body, sheet.headers.charset)
+            self._add_requisites(sheet, UrlResolver(sheet.url), hrefs)
 
-    def _note(self, page: Response, base: UrlResolver, hrefs: Iterable[str]) -> None:
+    def _add_requisites(self, page: Response, base: UrlResolver, hrefs: Iterable[str]) -> None:
         for url in filter(None, map(base.resolve, hrefs)):
             if len(url) <= MAX_URL_CHARACTERS and len(self.requisites) < MAX_REQUISITES:
                 self.requisites.setdefault(url, page.url)
 
 
-def entries_of(listings: dict[str, Path]) -> Iterator[tuple[str, str]]:
-    """Each sitemap or feed, with each URL in it."""
-    for url, file in listings.items():
+def entries_of(files: dict[str, Path]) -> Iterator[tuple[str, str]]:
+    """Yield the URL of each sitemap or feed together with each URL that it lists."""
+    for url, file in files.items():
         yield from ((url, entry.url) for entry in Sitemap(file.read_bytes(), url))

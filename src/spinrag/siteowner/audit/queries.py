@@ -1,4 +1,4 @@
-"""What an audit reads from the store of its crawl."""
+"""Reads what an audit needs from the store of its crawl."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -21,7 +21,7 @@ class UrlVerdict(NamedTuple):
 
 
 def url_verdicts(db: Database) -> Iterator[UrlVerdict]:
-    """Of every URL, in the order in which they were found."""
+    """Yield the verdict on every URL, in the order of discovery."""
     sql = f"SELECT id, url, kind, via, {VERDICT} FROM urls WHERE id > ? ORDER BY id"
     for _, url, kind, via, *verdict in db.walk(sql, size=PAGE_ROWS):
         yield UrlVerdict(url, JobKind(kind), Via(via), Verdict.from_row(*verdict))
@@ -34,11 +34,11 @@ def pages_with_links(db: Database) -> Iterator[tuple[str, tuple[Link, ...]]]:
 
 
 def robots_files(db: Database) -> dict[str, bytes]:
-    """By origin. A site that has none has an empty one."""
+    """Return the robots.txt of each origin. It is empty if the site has none."""
     rows = db.rows("SELECT origin, body FROM robots ORDER BY fetched_at, origin")
     return {origin: bytes(body) for origin, body in rows}
 
 
 def origins_in_error(db: Database) -> dict[str, int]:
-    """Those whose latest answer was a server's error, with its status."""
+    """Return the origins whose latest response was a server error, with its status."""
     return dict(db.rows("SELECT origin, status FROM servers WHERE status >= 500 ORDER BY origin"))

@@ -1,7 +1,8 @@
-"""The links of the visits, turned round: who links to a URL, and in what words.
+"""Inverts the stored links, to tell which pages link to a URL and with what anchor text.
 
-The work goes a block of pages at a time, each in a transaction of its own. So it needs little
-memory, goes on where a kill left it, and leaves alone the blocks in which nothing has changed.
+Each block of pages has a transaction of its own. So the work needs little memory, resumes after a
+kill, and skips the blocks that have not changed. A link that does not count for ranking is stored
+with the negated id of its page.
 """
 
 import json
@@ -19,11 +20,12 @@ from spinrag.store.read.urls import UrlRecord
 
 BLOCK_IDS = 1024
 MAX_ANCHORS = 8  # different texts that one block gives one target
-MAX_NAMESAKES = 6  # a text that leads to more pages of one host, such as "Next", names none
+MAX_TARGETS_PER_ANCHOR = 6  # on one host; a text with more, such as "Next", is generic
 MAX_HOPS = 5  # of redirects, followed backwards
 
-_SOURCES = "state IN ('indexed', 'fetched', 'redirect')"  # a copy would repeat its twin's links
+_SOURCES = "state IN ('indexed', 'fetched', 'redirect')"  # a duplicate adds no new links
 _IS_PRIVATE = "(SELECT credentialed FROM visits WHERE visits.id = {}.visit) IS TRUE"
+_SET_STAMP = "INSERT INTO blocks VALUES (?, ?) ON CONFLICT (id) DO UPDATE SET stamp = ?2"
 _NO_VOTE = {via.value for via in (*WEAK, Via.REDIRECT)}
 
 
@@ -31,7 +33,7 @@ class Anchor(NamedTuple):
     text: str
     pages: int
     public_pages: int
-    """Those that were fetched without credentials."""
+    """These were fetched without credentials."""
 
 
 def invert(db: Database) -> None:
@@ -45,24 +47,21 @@ def invert(db: Database) -> None:
     done: dict[int, str] = dict(db.rows("SELECT id, stamp FROM blocks"))
     for block in sorted(stamps.keys() | done.keys()):
         if (stamp := stamps.get(block, "")) != done.get(block):
-            rows = _inverted(db, block)
+            rows = _invert_block(db, block)
             with db.transaction():
                 db.run("DELETE FROM backlinks WHERE block = ?", block)
                 db.with_values("INSERT INTO backlinks {values}", rows)
-                db.run(
-                    """INSERT INTO blocks VALUES (?, ?)
-                       ON CONFLICT (id) DO UPDATE SET stamp = excluded.stamp""",
-                    *(block, stamp),
-                )
+                db.run(_SET_STAMP, block, stamp)
 
 
-def _inverted(db: Database, block: int) -> list[Row]:
+def _invert_block(db: Database, block: int) -> list[Row]:
     pages = db.rows(
         f"""SELECT urls.id, credentialed, links FROM urls JOIN visits ON visits.id = visit
             WHERE urls.id BETWEEN ? AND ? AND {{sqlite:+}}{_SOURCES}""",
-        *(block * BLOCK_IDS, (block + 1) * BLOCK_IDS - 1),
+        block * BLOCK_IDS,
+        (block + 1) * BLOCK_IDS - 1,
     )
-    # Most links stand on many pages, so they are gathered before they are taken apart.
+    # Most links occur on many pages, so they are grouped before they are parsed.
     pages_with: defaultdict[bytes, list[int]] = defaultdict(list)
     for id, _, links in pages:
         for line in decompress(links).split(b"\n"):
@@ -92,64 +91,65 @@ def _inverted(db: Database, block: int) -> list[Row]:
 
 
 def _drop_generic(anchors: dict[str, list[Anchor]]) -> None:
-    uses = Counter((host_of(url), a.text) for url, some in anchors.items() for a in some)
-    for url, some in anchors.items():
+    uses = Counter((host_of(url), a.text) for url, texts in anchors.items() for a in texts)
+    for url, texts in anchors.items():
         host = host_of(url)
-        telling = [anchor for anchor in some if uses[host, anchor.text] <= MAX_NAMESAKES]
-        some[:] = sorted(telling, key=itemgetter(1), reverse=True)[:MAX_ANCHORS]
+        distinctive = [
+            anchor for anchor in texts if uses[host, anchor.text] <= MAX_TARGETS_PER_ANCHOR
+        ]
+        texts[:] = sorted(distinctive, key=itemgetter(1), reverse=True)[:MAX_ANCHORS]
 
 
 def of_targets(db: Database, targets: Iterable[int]) -> tuple[set[int], list[Anchor]]:
-    """The pages whose links vouch for any of these URLs, and what they call them."""
+    """Return the pages whose links to these URLs count for ranking, and their anchors."""
     voters: set[int] = set()
     anchors: list[Anchor] = []
+    sql = "SELECT sources, anchors FROM backlinks WHERE target = ?"
     for target in targets:
-        for ids, texts in db.rows(
-            "SELECT sources, anchors FROM backlinks WHERE target = ?", target
-        ):
+        for ids, texts in db.rows(sql, target):
             voters.update(filter((0).__lt__, json.loads(ids)))
             anchors += map(Anchor._make, json.loads(texts))
     return voters, anchors
 
 
 def aliases(db: Database) -> dict[int, list[int]]:
-    """For each page, the copies and redirects that stand for it.
+    """Return, for each page, the duplicates and the redirects that lead to it.
 
-    A private one stands for no public page, or a public search would tell where it leads.
+    A private URL is no alias of a public page, or a public search would reveal where it leads.
     """
-    may_tell = f"(NOT {_IS_PRIVATE.format('alias')} OR {_IS_PRIVATE.format('shown')})"
+    may_reveal = f"(NOT {_IS_PRIVATE.format('alias')} OR {_IS_PRIVATE.format('shown')})"
     steps: dict[int, int] = dict(
         db.rows(
             f"""SELECT alias.id, shown.id FROM urls AS alias JOIN urls AS shown USING (content)
-                WHERE alias.state = 'duplicate' AND shown.state = 'indexed' AND {may_tell}
+                WHERE alias.state = 'duplicate' AND shown.state = 'indexed' AND {may_reveal}
                 UNION ALL
                 SELECT alias.id, shown.id FROM urls AS alias
                 JOIN urls AS shown ON shown.url = alias.subject
-                WHERE alias.state = 'redirect' AND alias.visit IS NOT NULL AND {may_tell}"""
+                WHERE alias.state = 'redirect' AND alias.visit IS NOT NULL AND {may_reveal}"""
         )
     )
-    behind: defaultdict[int, list[int]] = defaultdict(list)
+    by_page: defaultdict[int, list[int]] = defaultdict(list)
     for id, end in steps.items():
         for _ in range(MAX_HOPS):
             end = steps.get(end, end)
-        behind[end].append(id)
-    return behind
+        by_page[end].append(id)
+    return by_page
 
 
 def pages_linking_to(
-    db: Database, entry: UrlRecord, public: bool = False
+    db: Database, record: UrlRecord, public: bool = False
 ) -> tuple[list[int], set[str]]:
-    """The ids of the pages that link to a URL, to a copy of it or to a redirect to it.
+    """Return the ids of the pages that link to a URL or its aliases, and all of those URLs.
 
-    With them, all those URLs. With `public`, what a private URL holds or leads to is unknown.
+    With `public`, the content and the redirect target of a private URL are treated as unknown.
     """
     is_hidden = _IS_PRIVATE.format("urls") if public else "FALSE"
     known = f"SELECT id, url FROM urls WHERE NOT {is_hidden}"
-    digest = None if public and entry.credentialed else entry.digest
-    names: dict[int, str] = {entry.id: entry.url}
-    names.update(db.rows(f"{known} AND content = ?", digest))
+    digest = None if public and record.credentialed else record.digest
+    aliases_by_id: dict[int, str] = {record.id: record.url}
+    aliases_by_id.update(db.rows(f"{known} AND content = ?", digest))
     pages: set[int] = set()
-    targets = list(names)
+    targets = list(aliases_by_id)
     for _ in range(MAX_HOPS):
         rows = db.with_values(
             "SELECT sources FROM backlinks WHERE target IN ({values})", [(id,) for id in targets]
@@ -157,9 +157,9 @@ def pages_linking_to(
         sources = {id for (ids,) in rows for id in json.loads(ids)}
         redirects = db.with_values(
             known + " AND id IN ({values}) AND {sqlite:+}state = 'redirect'",
-            [(-id,) for id in sources if id < 0 and -id not in names],
+            [(-id,) for id in sources if id < 0 and -id not in aliases_by_id],
         )
         pages.update(map(abs, sources))
-        names.update(redirects)
+        aliases_by_id.update(redirects)
         targets = [id for id, _ in redirects]
-    return sorted(pages - names.keys()), set(names.values())
+    return sorted(pages - aliases_by_id.keys()), set(aliases_by_id.values())

@@ -1,1 +1,1 @@
-"""Queries that look up URLs, pages and visits."""
+"""Looks up URLs, pages and visits."""

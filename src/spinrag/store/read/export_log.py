@@ -1,4 +1,4 @@
-"""Which URLs have changed in what an export says of them."""
+"""Reads the log of the URLs whose exported record has changed."""
 
 from collections.abc import Iterator
 
@@ -12,7 +12,7 @@ def latest(db: Database) -> int:
 
 
 def birth(db: Database) -> str:
-    """What tells this collection from others, also of the same site, and never changes."""
+    """Return a constant that tells this collection from any other, even of the same site."""
     return repr(db.rows("SELECT origin, first_seen FROM servers ORDER BY id LIMIT 1"))
 
 

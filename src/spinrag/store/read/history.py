@@ -1,4 +1,4 @@
-"""Looking back over the visits, at a cost that does not grow with the collection."""
+"""Samples the history of visits, at a cost that does not grow with the collection."""
 
 from spinrag.model.verdict import State
 from spinrag.store.db.database import Database
@@ -7,7 +7,7 @@ LOOKBACK_VISITS = 10_000
 
 
 def samples(db: Database, limit: int) -> list[tuple[int, float]]:
-    """Number and time of evenly spread visits, the first and the last among them."""
+    """Return the id and time of evenly spread visits, including the first and the last."""
     last = db.value("SELECT max(id) FROM visits") or 1
     ids = {(1 + (last - 1) * step // (limit - 1),) for step in range(limit)}
     return db.with_values(  # a visit that was deleted is represented by the next one
@@ -20,12 +20,14 @@ def samples(db: Database, limit: int) -> list[tuple[int, float]]:
 
 
 def latest(db: Database, limit: int, state: State | None = None) -> list[int]:
-    """The ids of the URLs that were visited last, or of those that it left in one state."""
+    """Return the ids of the URLs that were visited last, optionally only those in one state."""
     rows = db.rows(
         """SELECT urls.id FROM visits {sqlite:CROSS} JOIN urls ON urls.id = visits.url
            WHERE visits.id > (SELECT max(id) FROM visits) - ?
              AND urls.visit = visits.id AND state = coalesce(?, state)
            ORDER BY visits.id DESC LIMIT ?""",
-        *(LOOKBACK_VISITS, state and state.value, limit),
+        LOOKBACK_VISITS,
+        state and state.value,
+        limit,
     )
     return [id for (id,) in rows]

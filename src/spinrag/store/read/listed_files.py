@@ -1,4 +1,4 @@
-"""URLs that are found by their names: the files of FTP servers, and the items of Gopher menus."""
+"""Reads the URLs that are indexed by name: the files of FTP servers and Gopher menus."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -11,10 +11,10 @@ from spinrag.store.db.database import Database
 
 MAX_EXTENSION = 8
 
-LISTING = """(SELECT {} FROM urls AS listing JOIN visits AS reading
-              ON reading.id = coalesce(listing.visit, listing.hidden_visit)
+LISTING = """(SELECT {} FROM urls AS listing JOIN visits AS listed
+              ON listed.id = coalesce(listing.visit, listing.hidden_visit)
               WHERE listing.id = urls.parent)"""
-"""A column of the visit to the listing that named a URL."""
+"""This subquery selects a column of the visit to the listing that named a URL."""
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _LATEST_SECOND = 253_402_300_799  # of the year 9999
@@ -23,19 +23,19 @@ _SELF_TITLED = ("html", "pdf", "docx", "odt", "pptx", "xlsx", "md")
 
 
 class ListedFile(NamedTuple):
-    """Just what the index needs. There may be millions, so no more is read."""
+    """This holds only what the index needs, because there may be millions of files."""
 
     id: int
     url: str
     name: str
     type: str
     time: int
-    """When it changed, or else when it was listed."""
+    """This is when the file changed, or else when it was listed."""
     credentialed: bool
 
 
 def unread(db: Database, ids: Sequence[int]) -> list[ListedFile]:
-    """Those of `ids` that belong in search, though their text does not."""
+    """Return those of `ids` that are indexed by name, without their text."""
     rows = db.rows_at_once(
         """item.id, item.url, item.name, item.type,
            {to_integer:coalesce(item.listed_time, at, 0)}, credentialed""",
@@ -48,28 +48,28 @@ def unread(db: Database, ids: Sequence[int]) -> list[ListedFile]:
     return list(map(ListedFile._make, rows))
 
 
-def extension_of(name: str) -> str:
+def _extension_of(name: str) -> str:
     stem, _, extension = name.rpartition(".")
-    is_one = stem and extension.isalnum() and len(extension) <= MAX_EXTENSION
-    return extension.lower() if is_one else ""
+    is_extension = stem and extension.isalnum() and len(extension) <= MAX_EXTENSION
+    return extension.lower() if is_extension else ""
 
 
 def filetype_of(url: str, name: str, type: str) -> str:
-    """Of what was not read. A Gopher item has a title where a file has its name."""
+    """Return the type of an unread file. A Gopher item has a title instead of a file name."""
     if type in ("folder", "menu"):
         return type
-    return extension_of(url.rpartition("/")[2] if scheme_for(url).has_titled_entries else name)
+    return _extension_of(url.rpartition("/")[2] if scheme_for(url).has_titled_entries else name)
 
 
 def moment_of(time: float) -> datetime:
-    """Of a time in a listing or a sitemap, which may be any. On Windows, few are timestamps."""
+    """Convert a time from a listing or sitemap. It may be too extreme for `fromtimestamp`."""
     return _EPOCH + timedelta(seconds=min(max(time, _EARLIEST_SECOND), _LATEST_SECOND))
 
 
 def as_listed(
     page: Document | None, url: str, name: str, type: str, time: float | None
 ) -> Document:
-    """`page` with the title and date that its listing gives it, unless it has better ones."""
+    """Return `page` with the title and date from its listing, unless it has better ones."""
     page = page or Document("", filetype=filetype_of(url, name, type))
     is_titled = scheme_for(url).has_titled_entries
     has_title = page.title and page.filetype in _SELF_TITLED and not is_titled

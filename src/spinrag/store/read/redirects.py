@@ -1,4 +1,4 @@
-"""Where a URL leads, past redirects and copies."""
+"""Finds where a URL leads, through redirects and duplicates."""
 
 from collections.abc import Iterator
 
@@ -10,30 +10,29 @@ from spinrag.store.read.urls import UrlRecord
 MAX_HOPS = 25  # more than a crawl follows
 
 
-def redirect_chain(db: Database, entry: UrlRecord | None) -> Iterator[UrlRecord]:
-    """`entry`, and each URL that its redirects lead to, as far as is known."""
+def redirect_chain(db: Database, record: UrlRecord | None) -> Iterator[UrlRecord]:
+    """Yield `record` and each known URL that its redirects lead to."""
     for _ in range(MAX_HOPS):
-        if entry is None:
+        if record is None:
             return
-        yield entry
-        is_moved = entry.verdict.state is State.REDIRECT
-        entry = urls.by_url(db, entry.verdict.subject) if is_moved else None
+        yield record
+        is_moved = record.verdict.state is State.REDIRECT
+        record = urls.by_url(db, record.verdict.subject) if is_moved else None
 
 
-def final_url(db: Database, entry: UrlRecord) -> UrlRecord:
-    """The end of that way."""
-    *_, last = redirect_chain(db, entry)
+def final_url(db: Database, record: UrlRecord) -> UrlRecord:
+    *_, last = redirect_chain(db, record)
     return last
 
 
-def destination(db: Database, entry: UrlRecord) -> UrlRecord | None:
-    """The indexed page that stands for `entry`, if there is one."""
-    last = final_url(db, entry)
+def destination(db: Database, record: UrlRecord) -> UrlRecord | None:
+    """Return the indexed page that `record` is, redirects to or duplicates, if there is one."""
+    last = final_url(db, record)
     return last if last.verdict.state is State.INDEXED else original_of(db, last)
 
 
-def original_of(db: Database, entry: UrlRecord) -> UrlRecord | None:
-    """The indexed page that `entry` is identical to, if it is a duplicate."""
-    if entry.verdict.state is State.DUPLICATE and entry.digest:
-        return urls.representative(db, entry.digest)
+def original_of(db: Database, record: UrlRecord) -> UrlRecord | None:
+    """Return the indexed page that `record` is identical to, if it is a duplicate."""
+    if record.verdict.state is State.DUPLICATE and record.digest:
+        return urls.representative(db, record.digest)
     return None

@@ -1,17 +1,17 @@
-"""Going through all the pages whose text is in search, some rows at a time."""
+"""Scans all indexed pages, a few rows at a time."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from spinrag.store.compression import decompress_text
 from spinrag.store.db.database import Database, Row
-from spinrag.store.read.urls import PAGE_ROWS
+from spinrag.store.read.urls import PAGE_ROWS, range_under
 
 VISITED = "urls {sqlite:INDEXED BY urls_visited}"
 
 
 def indexed(db: Database) -> Iterator[tuple[int, str, int]]:
-    """Id, URL and latest visit of every indexed page."""
+    """Yield the id, URL and latest visit of every indexed page."""
     return _walk(db, f"url, visit FROM {VISITED}")
 
 
@@ -20,7 +20,7 @@ class Label(NamedTuple):
     title: str
     language: str
     is_private: bool
-    """Whether it was fetched with credentials."""
+    """This is true if the page was fetched with credentials."""
 
 
 def labels(db: Database) -> Iterator[Label]:
@@ -29,7 +29,7 @@ def labels(db: Database) -> Iterator[Label]:
 
 
 def last_visited(db: Database) -> int:
-    """The highest id of a URL that was requested."""
+    """Return the highest id of a URL that was requested."""
     return int(db.value(f"SELECT max(id) FROM {VISITED} WHERE visit IS NOT NULL") or 0)
 
 
@@ -42,8 +42,8 @@ def _walk(db: Database, selection: str) -> Iterator[Row]:
 
 
 def texts_under(db: Database, prefix: str) -> Iterator[tuple[int, str]]:
-    """Id and text of the indexed pages whose URLs start with `prefix`, which ends in a slash."""
-    start, end = prefix[:-1] + ".\x7f", prefix[:-1] + "0"  # the neighbours of the slash
+    """Yield the id and text of the indexed pages under `prefix`, which ends in a slash."""
+    start, end = range_under(prefix[:-1])
     sql = """SELECT url, id, text FROM urls JOIN contents ON digest = content
              WHERE url > ? AND url < ? AND {sqlite:+}state = 'indexed' ORDER BY url"""
     for _, id, text in db.walk(sql, end, size=PAGE_ROWS, after=start):

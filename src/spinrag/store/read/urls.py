@@ -1,8 +1,7 @@
-"""Looking things up in the store."""
+"""Looks up URLs, their pages and their counts in the store."""
 
 import json
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, fields
 from functools import partial
 from typing import NamedTuple
 
@@ -28,7 +27,7 @@ SAMPLED_PAGES = 20_000  # the latest, so that a summary costs the same at any si
 
 @record
 class UrlRecord:
-    """A URL with its latest visit."""
+    """This is a stored URL with its latest visit."""
 
     id: int
     url: str
@@ -50,15 +49,15 @@ class UrlRecord:
     credentialed: bool | None
     digest: bytes | None
     name: str | None
-    """This and the next two are what a listing or a menu says of it."""
+    """The name, type and listed time come from an FTP listing or a Gopher menu."""
     type: str | None
     listed_time: float | None
     note: str
-    """Why a strategy chose it."""
+    """An extension may say here why it chose the URL."""
     relevance: float | None
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class StateCount:
     state: State
     reason: Reason
@@ -71,10 +70,10 @@ _COLUMNS = f"""urls.id, urls.url, host, kind, seed, parent, via, depth, {VERDICT
     etag, last_modified, snippet_limit,
     visits.credentialed OR (name IS NOT NULL AND {listed_files.LISTING.format("credentialed")}),
     urls.content, name, type, listed_time, note, relevance"""
-_ENTRIES = f"SELECT {_COLUMNS} FROM urls LEFT JOIN visits ON visits.id = urls.visit"
+_RECORDS = f"SELECT {_COLUMNS} FROM urls LEFT JOIN visits ON visits.id = urls.visit"
 
 
-def _entry(row: Row) -> UrlRecord:
+def _record(row: Row) -> UrlRecord:
     id, url, host, kind, seed, parent, via, depth = row[:8]
     try:
         verdict = Verdict.from_row(*row[8:13])
@@ -86,22 +85,27 @@ def _entry(row: Row) -> UrlRecord:
 
 
 def _first(db: Database, condition: str, *parameters: object) -> UrlRecord | None:
-    rows = db.rows(f"{_ENTRIES} WHERE {condition} LIMIT 1", *parameters)
-    return _entry(rows[0]) if rows else None
+    rows = db.rows(f"{_RECORDS} WHERE {condition} LIMIT 1", *parameters)
+    return _record(rows[0]) if rows else None
 
 
 def by_url(db: Database, url: str) -> UrlRecord | None:
     return _first(db, "urls.url = ?", url)
 
 
+def range_under(origin: str) -> tuple[str, str]:
+    """Return the exclusive bounds of all URLs that start with `origin` and a slash."""
+    return origin + ".\x7f", origin + "0"  # "." sorts just before the slash, and "0" just after
+
+
 def spellings(text: str) -> list[str]:
-    """The URLs that a person may mean, who need not give the scheme."""
+    """Return the URLs that a user may mean by `text`, which need not have a scheme."""
     schemes = ("https",) if has_scheme(text) else ("https", "http")
     return [parse_url(text, scheme)[: MAX_URL_CHARACTERS + 1] for scheme in schemes]
 
 
 def by_typed_url(db: Database, text: str) -> UrlRecord | None:
-    """By any of its spellings, and perhaps without its last slash."""
+    """Look up a URL as a user typed it, perhaps without its scheme or its last slash."""
     urls = spellings(text)
     found = (by_url(db, url + slash) for slash in ("", "/") for url in urls)
     return next(filter(None, found), None)
@@ -120,20 +124,24 @@ def example(db: Database, state: State, reason: Reason) -> UrlRecord | None:
 
 
 def entries(db: Database, state: State | None = None) -> Iterator[UrlRecord]:
-    """Every URL, or those in one state, in the order of discovery."""
-    sql = f"{_ENTRIES} WHERE urls.id > ? AND state = coalesce(?, state) ORDER BY urls.id"
-    return map(_entry, db.walk(sql, state and state.value, size=PAGE_ROWS))
+    """Yield every URL, or those in one state, in the order of discovery."""
+    sql = f"{_RECORDS} WHERE urls.id > ? AND state = coalesce(?, state) ORDER BY urls.id"
+    return map(_record, db.walk(sql, state and state.value, size=PAGE_ROWS))
 
 
 _heading = partial(tuple.__new__, Heading)  # thrice as fast as _make, and a page may have thousands
 _DOCUMENT = "text, title, description, language, headings, meta, filetype, date"
+_DOCUMENT_WIDTH = len(_DOCUMENT.split(","))
 
 
 def _document(row: Row) -> Document:
     text, title, description, language, headings, meta, filetype, date = row
     try:
         return Document(
-            *(decompress_text(text), title, description, language),
+            text=decompress_text(text),
+            title=title,
+            description=description,
+            language=language,
             headings=tuple(map(_heading, json.loads(headings))),
             meta=tuple((name, content) for name, content in json.loads(meta)),
             filetype=filetype,
@@ -153,47 +161,46 @@ def document(db: Database, digest: bytes) -> Document:
     return _document(_content(db, _DOCUMENT, digest))
 
 
-def page_at(db: Database, entry: UrlRecord) -> Document:
-    """All that a URL is known to hold, if only by its name."""
-    return _titled(entry, document(db, entry.digest) if entry.digest else None)
+def page_at(db: Database, url: UrlRecord) -> Document:
+    """Return the page at a URL. It has no text if only the name is known."""
+    return _with_listed_title(url, document(db, url.digest) if url.digest else None)
 
 
-def _titled(entry: UrlRecord, page: Document | None) -> Document:
-    if entry.name is None:
+def _with_listed_title(url: UrlRecord, page: Document | None) -> Document:
+    if url.name is None:
         return page or Document("", filetype="")
-    return listed_files.as_listed(page, entry.url, entry.name, entry.type or "", entry.listed_time)
+    return listed_files.as_listed(page, url.url, url.name, url.type or "", url.listed_time)
 
 
 def source(db: Database, digest: bytes) -> tuple[bytes, str]:
-    """The body as it was served, and the charset that its header named."""
-    packed, charset = _content(db, "source, charset", digest)
-    return decompress_source(packed, digest), charset
+    """Return the body as it was served, and the charset that its header named."""
+    compressed, charset = _content(db, "source, charset", digest)
+    return decompress_source(compressed, digest), charset
 
 
 def searchable(db: Database, ids: Sequence[int]) -> Iterator[tuple[UrlRecord, Document]]:
-    """Those of `ids` whose text belongs in search, in no order."""
+    """Yield those of `ids` that are indexed with their text, in no order."""
     rows = db.rows(
         f"""SELECT {_COLUMNS}, {_DOCUMENT}
             FROM urls JOIN visits ON visits.id = urls.visit JOIN contents ON digest = urls.content
             WHERE urls.id {{in_list}} AND {{sqlite:+}}state = 'indexed' """,
         list(ids),
     )
-    columns = len(fields(UrlRecord)) + 2  # a verdict takes three
     for row in rows:
-        entry = _entry(row[:columns])
-        yield entry, _titled(entry, _document(row[columns:]))
+        url = _record(row[:-_DOCUMENT_WIDTH])
+        yield url, _with_listed_title(url, _document(row[-_DOCUMENT_WIDTH:]))
 
 
 def found(db: Database, ids: Sequence[int]) -> dict[int, tuple[UrlRecord, Document]]:
-    """Those of `ids` that belong in search, with their text or by their name."""
-    pages = {entry.id: (entry, page) for entry, page in searchable(db, ids)}
+    """Return those of `ids` that are indexed, with their text or by their name."""
+    pages = {url.id: (url, page) for url, page in searchable(db, ids)}
     rest = [(id,) for id in ids if id not in pages]
-    rows = db.with_values(f"{_ENTRIES} WHERE urls.id IN ({{values}}) AND findable", rest)
-    return pages | {entry.id: (entry, _titled(entry, None)) for entry in map(_entry, rows)}
+    rows = db.with_values(f"{_RECORDS} WHERE urls.id IN ({{values}}) AND findable", rest)
+    return pages | {url.id: (url, _with_listed_title(url, None)) for url in map(_record, rows)}
 
 
 def titles(db: Database, ids: Sequence[int]) -> dict[int, tuple[str, str, str]]:
-    """URL, title and language of those of `ids` that belong in search."""
+    """Return the URL, title and language of those of `ids` that are indexed."""
     rows = db.with_values(
         """SELECT id, url, coalesce(name, title), coalesce(language, '')
            FROM urls LEFT JOIN contents ON digest = content WHERE id IN ({values}) AND findable""",
@@ -210,7 +217,7 @@ def links(db: Database, id: int) -> tuple[Link, ...]:
 
 
 def link_text(db: Database, id: int, targets: Iterable[str]) -> str:
-    """What a page says in its link to one of `targets`."""
+    """Return the anchor text of a page's link to one of `targets`."""
     return anchor_text(db.value(_LINKS, id), targets)
 
 
@@ -224,12 +231,9 @@ def urls(db: Database, ids: Sequence[int]) -> list[Row]:
 
 
 def changes(db: Database, after: int) -> tuple[int, list[int]] | None:
-    """The next stretch of the change log: where it ends, and the ids of its URLs."""
-    rows = db.rows_at_once(
-        "sequence, url",
-        "(SELECT * FROM changes WHERE sequence > ? ORDER BY sequence LIMIT ?) AS stretch",
-        *(after, PAGE_ROWS),
-    )
+    """Read on in the change log. Return the last sequence number read, and the URL ids."""
+    source = "(SELECT * FROM changes WHERE sequence > ? ORDER BY sequence LIMIT ?) AS log"
+    rows = db.rows_at_once("sequence, url", source, after, PAGE_ROWS)
     return (rows[-1][0], [id for _, id in rows]) if rows else None
 
 
@@ -274,7 +278,7 @@ def trap_summaries(db: Database, limit: int) -> list[TrapSummary]:
     rows = db.rows(
         f"""SELECT reason, subject, detail, total, url
             FROM (SELECT count(*) AS total, min(id) AS first FROM urls
-                  WHERE reason IN {TRAP_REASONS} GROUP BY reason, detail) AS traps
+                  WHERE reason IN {TRAP_REASONS} GROUP BY reason, subject) AS traps
             JOIN urls ON id = first ORDER BY total DESC, first LIMIT ?""",
         limit,
     )
@@ -310,7 +314,7 @@ def flagged_hosts(db: Database, flag: Flag) -> list[FlaggedHost]:
 
 
 def indexed_under(db: Database, seed: int) -> int:
-    """Whether a seed has led to no page, to one, or to two or more."""
+    """Count the indexed pages of a seed, but stop at two."""
     return len(db.rows("SELECT 1 FROM urls WHERE state = 'indexed' AND seed = ? LIMIT 2", seed))
 
 

@@ -1,1 +1,1 @@
-"""What a recrawl reads and writes: due URLs, comparisons and changes."""
+"""Reads and writes the data of recrawls: due URLs, comparisons and changes."""

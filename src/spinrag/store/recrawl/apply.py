@@ -1,11 +1,11 @@
-"""What a recrawl stores of each outcome. Whether that is worth reporting is decided later.
+"""Decides what a recrawl stores of each outcome. The review later decides what is reported.
 
-| The outcome                                   | The stored page                              |
-|-----------------------------------------------|----------------------------------------------|
-| Not modified, or nothing new                  | stays, and its history grows                 |
-| A minor edit, a new page, a new Disallow      | is replaced                                  |
-| Any other difference, or a fault              | stays while the answer is pending            |
-| No request, as an option or a wall forbids it | stays                                        |
+| The outcome                                    | The stored page                     |
+|------------------------------------------------|-------------------------------------|
+| Not modified, or nothing new                   | stays, and its history grows        |
+| A minor edit, a new page, a new Disallow       | is replaced                         |
+| Any other difference, or a server failure      | stays while the response is pending |
+| No request, as an option or a block forbids it | stays                               |
 
 Under --check-only nothing is replaced, and a page that differs is due in the next recrawl.
 """
@@ -13,7 +13,7 @@ Under --check-only nothing is replaced, and a page that differs is due in the ne
 import time
 from dataclasses import replace
 
-from spinrag.model.change import ChangeKind, FindingStatus
+from spinrag.model.change import ChangeKind
 from spinrag.model.job import NEXT_RUN, Job, JobKind, Purpose, Via
 from spinrag.model.schemes.registry import scheme_for
 from spinrag.model.verdict import Reason, State, Verdict
@@ -24,14 +24,14 @@ from spinrag.policy.recrawl.site_failures import Symptom, symptom_of_failure
 from spinrag.policy.robots.meta_tags import only_limits_snippets
 from spinrag.store.db.database import Database
 from spinrag.store.recrawl import changes, pending
-from spinrag.store.recrawl.changes import Difference, Unjudged
+from spinrag.store.recrawl.changes import Difference, UnreviewedFinding
 from spinrag.store.recrawl.compare import Comparison, StoredPage
 from spinrag.store.recrawl.compare_listing import ListingDiff
 from spinrag.store.recrawl.writes import RecrawlWrites
 from spinrag.store.write.batch import Batch
 
 _EXPIRED = Verdict(State.FETCHED, Reason.NOINDEX, "the date in its unavailable_after has passed")
-_SERVER_IS_SILENT = (
+_NO_CONNECTION = (
     Reason.DNS,
     Reason.UNREACHABLE,
     Reason.TLS,
@@ -41,49 +41,45 @@ _SERVER_IS_SILENT = (
 
 
 class RecrawlWriter:
-    """Made outside the transaction of its batch. Its `writes` are done inside it."""
+    """This is built outside the transaction of its batch. Its `writes` run inside it."""
 
     def __init__(self, db: Database, batch: Batch) -> None:
         self._db = db
         self._batch = batch
         self.writes = RecrawlWrites(db, batch)
-        self._relisting = ListingDiff(db, batch, self.writes)
-        self._comparison = Comparison(db, batch.revisits)
-        asked_again = [outcome.job.url for outcome in batch.revisits if outcome.job.attempts]
-        first_findings = changes.unjudged_of(db, asked_again)
+        self._listings = ListingDiff(db, batch, self.writes)
+        self._comparison = Comparison(db, batch.recrawled)
+        retried = [outcome.job.url for outcome in batch.recrawled if outcome.job.attempts]
+        first_findings = changes.unreviewed_by_url(db, retried)
         # New pages come last, as they may only repeat what has replaced the known ones.
-        for outcome in sorted(batch.revisits, key=lambda outcome: outcome.job.last is None):
-            stored, first = (
-                self._comparison.stored[outcome.job.id],
-                first_findings.get(outcome.job.url),
-            )
+        for outcome in sorted(batch.recrawled, key=lambda outcome: outcome.job.last is None):
+            stored = self._comparison.stored[outcome.job.id]
+            first = first_findings.get(outcome.job.url)
             if first and first.edits and stored.recrawl == self.writes.recrawl:
                 self._after_second_request(outcome, first)
             else:
-                self._settle(outcome, stored)
+                self._apply(outcome, stored)
 
-    def _settle(self, outcome: Outcome, stored: StoredPage) -> None:
+    def _apply(self, outcome: Outcome, stored: StoredPage) -> None:
         job, verdict, visit, writes = outcome.job, outcome.verdict, outcome.visit, self.writes
-        is_unlisted = (stored.pending_reason, stored.pending_in) == (
-            Reason.UNLISTED,
-            writes.recrawl,
-        )
-        if is_unlisted or job.id in writes.unlisted:  # which says more than its own answer
+        is_unlisted = stored.pending_reason == Reason.UNLISTED
+        if job.id in writes.unlisted or (is_unlisted and stored.pending_in == writes.recrawl):
+            # Its listing has dropped it, which outweighs its own response.
             writes.finish(job, is_stale=False, is_pending=True)
             return
         if stored.pending_in:
-            writes.withdraw_finding(job)
+            writes.withdrawn_urls.append(job.url)
         if outcome.due is not None and outcome.due < NEXT_RUN:
             self._retry(outcome, stored, outcome.due)
         elif visit and verdict is NOT_MODIFIED:
             self._after_not_modified(job, visit, stored)
         elif verdict.reason is Reason.ROBOTS:
-            self._relisting.compare(outcome)
+            self._listings.compare(outcome)
             self._store(outcome, stored, None)
         elif symptom := symptom_of_failure(outcome, bool(stored.credentialed)):
             self._after_failure(outcome, stored, symptom)
         elif visit:
-            self._after_answer(outcome, visit, stored)
+            self._after_page(outcome, visit, stored)
 
     def _retry(self, outcome: Outcome, stored: StoredPage, due: float) -> None:
         if stored.is_unread:
@@ -94,26 +90,26 @@ class RecrawlWriter:
         self.writes.retry(outcome.job, due, outcome.attempts)
 
     def _after_not_modified(self, job: Job, visit: Visit, stored: StoredPage) -> None:
-        """A 304 speaks for the body. Its headers may still ask something new of robots."""
-        if visit.robots_header != stored.robots_header or stored.has_expired(visit.at):
-            is_all_that_is_new = not (stored.robots_header or stored.has_expired(visit.at))
-            if not (is_all_that_is_new and only_limits_snippets(visit.robots_header)):
-                self.writes.retry(job, visit.at, job.attempts + 1)  # which asks for all of it
+        """Handle a 304. The body is unchanged, but the X-Robots-Tag header may be new."""
+        header, has_expired = visit.robots_header, stored.has_expired(visit.at)
+        if header != stored.robots_header or has_expired:
+            if has_expired or stored.robots_header or not only_limits_snippets(header):
+                self.writes.retry(job, visit.at, job.attempts + 1)  # a retry is unconditional
                 return
             if job.purpose is not Purpose.CHECK:
-                self.writes.limit_snippets(job, visit)
-        answer = stored.answer or visit
+                self.writes.snippet_limits.append((job.id, visit.snippet_limit, header))
+        response = stored.response or visit
         completed = replace(  # a 304 need not repeat what the page said of itself
             visit,
-            etag=visit.etag or answer.etag,
-            last_modified=visit.last_modified or answer.last_modified,
-            was_archived=answer.was_archived,
+            etag=visit.etag or response.etag,
+            last_modified=visit.last_modified or response.last_modified,
+            was_archived=response.was_archived,
             noarchive=bool(stored.noarchive),
         )
         self._confirm(job, completed, stored)
 
     def _after_failure(self, outcome: Outcome, stored: StoredPage, symptom: Symptom) -> None:
-        """Deal with an error, a redirect, a blank, or a refusal without a request."""
+        """Handle an error, a redirect, an empty page, or a refusal without a request."""
         job, verdict, visit = outcome.job, outcome.verdict, outcome.visit
         if stored.has_expired(time.time()):
             self._store(Outcome(job, _EXPIRED, visit), stored, None)
@@ -122,80 +118,82 @@ class RecrawlWriter:
         elif visit and self._comparison.is_unchanged(outcome, visit):
             self._confirm(job, visit, stored)
         else:
-            is_doubted = symptom is not Symptom.MISSING and not stored.pending_in
-            if is_present(stored.verdict) and not (is_doubted or symptom.is_redirect):
-                self._relisting.compare(outcome, is_lost=True)
+            needs_confirmation = symptom is not Symptom.MISSING and not stored.pending_in
+            if is_present(stored.verdict) and not (needs_confirmation or symptom.is_redirect):
+                self._listings.compare(outcome, is_gone=True)
             has_failed = is_missing(verdict) or verdict.state is State.FAILED
             if has_failed and (is_present(stored.verdict) or stored.verdict.state is State.GONE):
                 outcome = Outcome(job, replace(verdict, state=State.GONE), visit)
-            self._store(outcome, stored, symptom if stored.has_something_to_lose else None)
+            self._store(outcome, stored, symptom if stored.is_worth_keeping else None)
 
     def _after_fault(self, outcome: Outcome, stored: StoredPage, symptom: Symptom) -> None:
         job, verdict, visit = outcome.job, outcome.verdict, outcome.visit
         was_tried = bool(outcome.due or visit) or verdict.reason is Reason.PRIVATE_ADDRESS
         if was_tried and verdict.reason is not stored.verdict.reason:
-            self.writes.count_unanswered(job, verdict)
+            self.writes.failures.append((job.url, verdict.reason, verdict.detail))
         if stored.is_unread:
             self._batch.apply(outcome)
-            self.writes.mark_asked(job)
-        elif stored.has_something_to_lose and (visit or verdict.reason in _SERVER_IS_SILENT):
+            self.writes.mark_done(job)
+        elif stored.is_worth_keeping and (visit or verdict.reason in _NO_CONNECTION):
             state = State.GONE if is_present(stored.verdict) else State.FAILED
             self._store(Outcome(job, replace(verdict, state=state), visit), stored, symptom)
         else:
-            self.writes.finish(job, is_stale=was_tried and stored.has_something_to_lose)
+            self.writes.finish(job, is_stale=was_tried and stored.is_worth_keeping)
 
-    def _after_answer(self, outcome: Outcome, visit: Visit, stored: StoredPage) -> None:
+    def _after_page(self, outcome: Outcome, visit: Visit, stored: StoredPage) -> None:
         job, comparison = outcome.job, self._comparison
-        if twin := comparison.namesake_of(outcome):
-            self._batch.apply(Outcome(job, Verdict(State.DUPLICATE, Reason.IDENTICAL, twin, twin)))
+        if original := comparison.duplicate_by_path(outcome):
+            verdict = Verdict(State.DUPLICATE, Reason.IDENTICAL, original, subject=original)
+            self._batch.apply(Outcome(job, verdict))
             self.writes.count_checked(job, stored)
             return
-        is_lost = is_present(stored.verdict) and not is_present(outcome.verdict)
-        lists_others = self._relisting.compare(outcome, is_lost)
+        is_gone = is_present(stored.verdict) and not is_present(outcome.verdict)
+        lists_others = self._listings.compare(outcome, is_gone)
         if not lists_others and comparison.is_unchanged(outcome, visit):
             self._confirm(job, visit, stored)
             return
         symptom = comparison.symptom_of(outcome, visit)
-        if visit.content and not stored.answer and self._may_be_a_stand_in(job):
+        if visit.content and not stored.response and self._may_be_placeholder(job):
             symptom = Symptom.REPLACED
         self._store(outcome, stored, symptom)
 
-    def _may_be_a_stand_in(self, job: Job) -> bool:
-        """Return whether a new page is known only from an answer that is itself in doubt."""
+    def _may_be_placeholder(self, job: Job) -> bool:
+        """Return whether a new page is known only from a redirect or a pending response."""
         is_in_batch = job.referrer in self.writes.pending_urls
         return job.via is Via.REDIRECT or is_in_batch or pending.has_url(self._db, job.referrer)
 
     def _confirm(self, job: Job, visit: Visit, stored: StoredPage) -> None:
         if job.purpose is Purpose.CHECK or visit.noarchive:
-            was_archived = bool(stored.answer and stored.answer.was_archived)
+            was_archived = bool(stored.response and stored.response.was_archived)
             visit = replace(visit, exchange=None, was_archived=was_archived)
-        elif visit.exchange and stored.answer and stored.answer.was_archived:
+        elif visit.exchange and stored.response and stored.response.was_archived:
             visit = replace(visit, exchange=replace(visit.exchange, only_if_changed=True))
         self._batch.add_visit(job, replace(visit, links=(), content=None))
         self.writes.confirmed.append((job.id,))
         self.writes.count_checked(job, stored)
-        self.writes.learn(job, visit, stored, has_changed=False, is_accepted=True)
+        self.writes.add_history(job, visit, stored, has_changed=False, is_accepted=True)
         self.writes.finish(job, is_stale=False)
 
     def _store(self, outcome: Outcome, stored: StoredPage, symptom: Symptom | None) -> None:
-        """Let an outcome replace what is stored. With a `symptom`, it has to wait for that."""
+        """Let an outcome replace what is stored. With a `symptom`, make it pending instead."""
         job, visit, writes = outcome.job, outcome.visit, self.writes
         is_check = job.purpose is Purpose.CHECK
         difference = self._difference(outcome, stored) if job.kind is JobKind.PAGE else None
         if difference:
-            writes.find(difference, FindingStatus.WAITING if symptom else FindingStatus.ACCEPTED)
+            writes.add_finding(difference, is_pending=bool(symptom))
         if visit and visit.content and (difference or symptom):
             self._batch.add_content(visit.content)  # for the diff, also if it is never accepted
         if visit and not (symptom and symptom.is_fault):
             writes.count_checked(job, stored)
             if not is_check and (not symptom or symptom is Symptom.REPLACED):
-                writes.learn(job, visit, stored, bool(difference), is_accepted=not symptom)
+                writes.add_history(job, visit, stored, bool(difference), is_accepted=not symptom)
         if symptom:
-            writes.postpone(outcome, symptom, *self._comparison.marks_of(outcome))
+            fingerprint, sketch = self._comparison.signature_of(outcome)
+            writes.postpone(outcome, symptom, fingerprint, sketch)
         if not (symptom or is_check):
             self._batch.apply(outcome)
-            writes.mark_asked(job)
-        elif stored.answer or stored.verdict.state is State.SKIPPED:
+            writes.mark_done(job)
+        elif stored.response or stored.verdict.state is State.SKIPPED:
             writes.finish(job, is_stale=not symptom, is_pending=bool(symptom))
         else:  # it was never visited, so it has to stay queued for the next recrawl
             if is_check and not is_present(stored.verdict):
@@ -209,19 +207,14 @@ class RecrawlWriter:
         if is_present(stored.verdict) != is_present(verdict):
             if is_present(verdict):
                 return Difference(url, ChangeKind.ADDED, None, new.digest if new else None)
-            detail = (
-                f"{verdict.reason}: {verdict.detail}" if verdict.detail else verdict.reason.value
-            )
-            return Difference(url, ChangeKind.GONE, stored.content, None, detail)
+            return changes.gone(url, stored.content, verdict.reason, verdict.detail)
         if not (visit and is_present(verdict)):
             return None
         if not (stored.content and new):
-            is_copy = verdict.reason is Reason.COPIED
-            differs = (
-                self._comparison.is_another_file(outcome)
-                if is_copy
-                else not stored.has_links_of(visit)
-            )
+            if verdict.reason is Reason.COPIED:
+                differs = self._comparison.is_another_file(outcome)
+            else:
+                differs = not stored.has_links_of(visit)
             return Difference(url, ChangeKind.CHANGED, stored.content) if differs else None
         if stored.content == new.digest:
             return None
@@ -235,8 +228,8 @@ class RecrawlWriter:
         link_diff = noise.link_diff(before, after)
         return Difference(url, ChangeKind.CHANGED, stored.content, new.digest, "", edits, link_diff)
 
-    def _after_second_request(self, outcome: Outcome, first: Unjudged) -> None:
-        """Learn which of the edits of a page are volatile. The newer answer is the one to keep."""
+    def _after_second_request(self, outcome: Outcome, first: UnreviewedFinding) -> None:
+        """Learn which edits of a page are volatile, and keep the newer response."""
         job, comparison = outcome.job, self._comparison
         again = outcome.visit and outcome.visit.content
         revised = first._replace(edits=noise.as_stable(first.edits))
@@ -245,12 +238,11 @@ class RecrawlWriter:
             contents = (comparison.content(first.old), comparison.content(first.new), again)
             old, new, newer = (comparison.version(job.url, content) for content in contents)
             if noise.is_same_page(old, new, newer):
-                revised = first._replace(
-                    new=again.digest, edits=noise.edits_between(old, new, newer)
-                )
+                edits = noise.edits_between(old, new, newer)
+                revised = first._replace(new=again.digest, edits=edits)
                 self._batch.add_content(again)
                 is_stored = job.purpose is not Purpose.CHECK
-        self.writes.revise(revised)
+        self.writes.revised.append(revised)
         if is_stored:
             self._batch.apply(outcome)
         else:
@@ -258,6 +250,6 @@ class RecrawlWriter:
 
 
 def _is_another_static_file(visit: Visit, stored: StoredPage) -> bool:
-    """A server gives both validators, and a new date, for a file that it does not make anew."""
-    has_new_date = visit.last_modified not in ("", stored.answer and stored.answer.last_modified)
-    return has_new_date and bool(visit.etag)
+    """Return whether there is an ETag and a new date, as for a changed static file."""
+    old_date = stored.response and stored.response.last_modified
+    return bool(visit.etag) and visit.last_modified not in ("", old_date)

@@ -1,4 +1,4 @@
-"""The differences that recrawls found: writing them, judging them, and reading those to report."""
+"""Writes and reads the table `findings`, which holds the differences that recrawls found."""
 
 import json
 import sys
@@ -10,12 +10,17 @@ from spinrag.model.change import ChangeKind, FindingStatus
 from spinrag.model.verdict import Reason
 from spinrag.policy.recrawl.noise import Edit
 from spinrag.store.db.database import Database, Row
+from spinrag.store.read.urls import range_under
 
 PAGE_ROWS = 1_000
+GONE_MEANINGS = {
+    Reason.UNLINKED: "no link or sitemap leads to it any more",
+    Reason.UNLISTED: "its folder or menu no longer lists it",
+}
 
 
 class Difference(NamedTuple):
-    """A finding as it is first written."""
+    """This is a finding as it is first written."""
 
     url: str
     kind: ChangeKind
@@ -26,8 +31,8 @@ class Difference(NamedTuple):
     link_diff: str = ""
 
 
-class Unjudged(NamedTuple):
-    """A finding whose answer was accepted, and that has yet to be told from noise."""
+class UnreviewedFinding(NamedTuple):
+    """This finding's response was accepted, but it may still turn out to be noise."""
 
     id: int
     url: str
@@ -40,7 +45,7 @@ class Unjudged(NamedTuple):
 
 
 class ChangeFilter(NamedTuple):
-    """Which findings to list: those of one recrawl, or those of all recrawls since a time."""
+    """This selects the findings of one recrawl, or those of all recrawls since a time."""
 
     recrawl: int | None
     since: float = 0
@@ -64,6 +69,12 @@ class PageChange(NamedTuple):
     name: str | None
 
 
+def gone(url: str, content: bytes | None, reason: Reason, detail: str = "") -> Difference:
+    detail = detail or GONE_MEANINGS.get(reason, "")
+    text = f"{reason}: {detail}" if detail else reason.value
+    return Difference(url, ChangeKind.GONE, content, detail=text)
+
+
 def add(db: Database, recrawl: int, status: FindingStatus, found: Sequence[Difference]) -> None:
     """Record differences. Of two for one URL in one recrawl, the first stays."""
     db.with_values(
@@ -80,7 +91,7 @@ def add(db: Database, recrawl: int, status: FindingStatus, found: Sequence[Diffe
 
 
 def replace(db: Database, recrawl: int, status: FindingStatus, found: Sequence[Difference]) -> None:
-    """As `add`, in the place of what this recrawl has found of these URLs so far."""
+    """Record differences in place of what this recrawl has found for these URLs so far."""
     db.with_values(
         f"DELETE FROM findings WHERE recrawl = {recrawl} AND url IN ({{values}})",
         [(difference.url,) for difference in found],
@@ -89,14 +100,14 @@ def replace(db: Database, recrawl: int, status: FindingStatus, found: Sequence[D
 
 
 def withdraw(db: Database, urls: Sequence[str]) -> None:
-    """Drop the findings of pending answers, now that these URLs have given newer ones."""
+    """Drop the findings of pending responses, because these URLs have given newer ones."""
     db.with_values(
         "DELETE FROM findings WHERE url IN ({values}) AND {sqlite:+}status = 'waiting'",
         [(url,) for url in urls],
     )
 
 
-def revise(db: Database, found: Sequence[Unjudged]) -> None:
+def revise(db: Database, found: Sequence[UnreviewedFinding]) -> None:
     """Store what second requests have shown."""
     db.with_values(
         """WITH revised AS ({values:id, new BLOB, edits})
@@ -106,31 +117,31 @@ def revise(db: Database, found: Sequence[Unjudged]) -> None:
     )
 
 
-_UNJUDGED = """SELECT findings.id, url, urls.id, findings.kind, old, new, findings.detail, edits
+_UNREVIEWED = """SELECT findings.id, url, urls.id, findings.kind, old, new, findings.detail, edits
                FROM findings LEFT JOIN urls USING (url)
                WHERE status IN ('waiting', 'accepted') AND status = 'accepted'"""
 
 
-def unjudged(db: Database) -> Iterator[Unjudged]:
-    sql = f"{_UNJUDGED} AND findings.id > ? ORDER BY findings.id"
-    return map(_unjudged, db.walk(sql, size=PAGE_ROWS))
+def unreviewed(db: Database) -> Iterator[UnreviewedFinding]:
+    sql = f"{_UNREVIEWED} AND findings.id > ? ORDER BY findings.id"
+    return map(_unreviewed, db.walk(sql, size=PAGE_ROWS))
 
 
-def unjudged_of(db: Database, urls: Sequence[str]) -> dict[str, Unjudged]:
-    rows = db.with_values(_UNJUDGED + " AND url IN ({values})", [(url,) for url in urls])
-    return {one.url: one for one in map(_unjudged, rows)}
+def unreviewed_by_url(db: Database, urls: Sequence[str]) -> dict[str, UnreviewedFinding]:
+    rows = db.with_values(_UNREVIEWED + " AND url IN ({values})", [(url,) for url in urls])
+    return {one.url: one for one in map(_unreviewed, rows)}
 
 
-def _unjudged(row: Row) -> Unjudged:
+def _unreviewed(row: Row) -> UnreviewedFinding:
     id, url, url_id, kind, old, new, detail, edits = row
-    return Unjudged(id, url, url_id, ChangeKind(kind), old, new, detail, _edits(edits))
+    return UnreviewedFinding(id, url, url_id, ChangeKind(kind), old, new, detail, _edits(edits))
 
 
 def _edits(stored: str) -> list[Edit]:
     return [Edit(*edit) for edit in json.loads(stored)]
 
 
-def any_unjudged(db: Database) -> bool:
+def any_unreviewed(db: Database) -> bool:
     return bool(db.rows("SELECT 1 FROM findings WHERE status IN ('waiting', 'accepted') LIMIT 1"))
 
 
@@ -139,8 +150,8 @@ def any_waiting(db: Database) -> bool:
     return bool(db.rows(f"{sql} LIMIT 1"))
 
 
-def only_checked(db: Database, finding: Unjudged) -> list[Edit] | None:
-    """Return the edits of the same difference, if the report before was a check that found it."""
+def edits_found_by_check(db: Database, finding: UnreviewedFinding) -> list[Edit] | None:
+    """Return the edits that --check-only found, if it last reported the same difference."""
     rows = db.rows(
         """SELECT check_only, kind, old, detail, edits
            FROM findings JOIN recrawls ON recrawls.id = recrawl
@@ -154,32 +165,28 @@ def only_checked(db: Database, finding: Unjudged) -> list[Edit] | None:
     return None
 
 
-def judge(db: Database, statuses: Sequence[tuple[int, FindingStatus]]) -> None:
-    """Give findings their last status. Their time is now, when they first show in `changes`."""
+def set_statuses(db: Database, statuses: Sequence[tuple[int, FindingStatus]]) -> None:
+    """Give findings their final status, and date them now, when they show in `changes`."""
     db.with_values(
-        f"""WITH judged (id, status) AS ({{values}})
-            UPDATE findings SET status = judged.status, at = {time.time()}
-            FROM judged WHERE findings.id = judged.id""",
+        f"""WITH reviewed (id, status) AS ({{values}})
+            UPDATE findings SET status = reviewed.status, at = {time.time()}
+            FROM reviewed WHERE findings.id = reviewed.id""",
         [(id, status.value) for id, status in statuses],
     )
 
 
 def counts(db: Database, recrawl: int) -> dict[str, int]:
     """Count the reported findings of a recrawl by kind, and its noise under "noise"."""
-    return dict(
-        db.rows(
-            """SELECT iif(status = 'noise', status, kind), count(*) FROM findings
-               WHERE recrawl = ? AND status NOT IN ('waiting', 'accepted') GROUP BY 1""",
-            recrawl,
-        )
-    )
+    sql = """SELECT iif(status = 'noise', status, kind), count(*) FROM findings
+             WHERE recrawl = ? AND status NOT IN ('waiting', 'accepted') GROUP BY 1"""
+    return dict(db.rows(sql, recrawl))
 
 
 def count_added(db: Database, recrawl: int, origin: str) -> int:
     """Count the different pages that a recrawl has added at an origin."""
     sql = """SELECT count(DISTINCT new) FROM findings
              WHERE recrawl = ? AND url > ? AND url < ? AND kind = 'added'"""
-    return int(db.value(sql, recrawl, origin + ".\x7f", origin + "0"))
+    return int(db.value(sql, recrawl, *range_under(origin)))
 
 
 def count_gone(db: Database, recrawl: int, reason: Reason) -> int:
@@ -198,6 +205,7 @@ def newest(db: Database, choice: ChangeFilter, limit: int | None, offset: int) -
         f"""SELECT findings.id, url, at, findings.kind, old, new, findings.detail, link_diff, name
             FROM findings LEFT JOIN urls USING (url)
             WHERE {choice.condition} ORDER BY findings.id DESC LIMIT ? OFFSET ?""",
-        *(sys.maxsize if limit is None else limit, offset),
+        sys.maxsize if limit is None else limit,
+        offset,
     )
     return list(map(PageChange._make, rows))

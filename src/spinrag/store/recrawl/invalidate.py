@@ -1,4 +1,4 @@
-"""What sitemaps and robots.txt say of pages that were visited before."""
+"""Marks stored pages as due when a sitemap, robots.txt or the robot's name has changed."""
 
 from collections.abc import Mapping
 
@@ -10,15 +10,17 @@ from spinrag.store import settings
 from spinrag.store.db.database import Database
 from spinrag.store.frontier import requeue
 from spinrag.store.frontier.queue import LAST_ANSWER
+from spinrag.store.read.urls import range_under
 from spinrag.store.recrawl import runs
 
 PAGE_ROWS = 1_000
 
 
-def write_dates(db: Database, dates: Mapping[str, float]) -> None:
-    """A date counts if it differs from the last that was given or, lacking one, is after our visit.
+def apply_sitemap_dates(db: Database, dates: Mapping[str, float]) -> None:
+    """Store the dates that sitemaps give, and mark the pages that have changed as due.
 
-    So a server's clock may be wrong, and a date may be just a day.
+    A date is compared with the previous one, so the server's clock may be wrong and a date may be
+    just a day. Only the first date of a page is compared with our latest visit.
     """
     rows = list(dates.items())
     changed = db.with_values(
@@ -37,13 +39,13 @@ def write_dates(db: Database, dates: Mapping[str, float]) -> None:
     )
 
 
-def after_new_rules(db: Database, file: RobotsFile) -> None:
-    """Have the pages judged again that robots.txt now forbids, and the listings that name any."""
+def apply_robots_change(db: Database, file: RobotsFile) -> None:
+    """Mark the pages that robots.txt now forbids as due, and the listings that name them."""
     robots, name = Robots.parse(file.body), settings.load_options(db).robot_name
     rows = db.rows(
         """SELECT id, url, parent, visit IS NOT NULL FROM urls
            WHERE url > ? AND url < ? AND (findable OR content IS NOT NULL)""",
-        *(file.origin + ".\x7f", file.origin + "0"),  # the neighbours of the slash
+        *range_under(file.origin),
     )
     forbidden = [row for row in rows if not robots.allows(row[1], name)]
     ids = {id for id, _, _, is_visited in forbidden if is_visited}
@@ -53,23 +55,18 @@ def after_new_rules(db: Database, file: RobotsFile) -> None:
 
 
 def under_new_terms(db: Database) -> None:
-    """Queue the pages that ask anything of robots, as another name or --ignore-robots is given."""
+    """Queue the pages with robots directives, after --robot-name or --ignore-robots changed."""
     name = settings.load_options(db).robot_name
-    files = {
-        origin: Robots.parse(body) for origin, body in db.rows("SELECT origin, body FROM robots")
-    }
+    bodies = db.rows("SELECT origin, body FROM robots")
+    files = {origin: Robots.parse(body) for origin, body in bodies}
     sql = """SELECT urls.id, urls.url, robots_header, meta
              FROM urls {sqlite:INDEXED BY urls_visited}
              JOIN visits ON visits.id = urls.visit JOIN contents ON digest = urls.content
              WHERE urls.id > ? AND urls.visit IS NOT NULL ORDER BY urls.id"""
     for rows in db.paged(sql, size=PAGE_ROWS):
-        requeue.queue_to_index(
-            db,
-            [
-                id
-                for id, url, header, meta in rows
-                if header
-                or may_restrict(meta)
-                or not files.get(origin_of(url), Robots()).allows(url, name)
-            ],
-        )
+        ids = []
+        for id, url, header, meta in rows:
+            robots = files.get(origin_of(url), Robots())
+            if header or may_restrict(meta) or not robots.allows(url, name):
+                ids.append(id)
+        requeue.queue_to_index(db, ids)

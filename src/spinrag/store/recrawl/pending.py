@@ -1,7 +1,7 @@
-"""The answers that wait until their site has been judged.
+"""Stores the responses that are pending until their site has been reviewed.
 
 The rules are in `policy/recrawl/site_failures.py`.
-Invariant: a pending answer is the latest visit of its URL, and nothing else of it is in use. Its
+Invariant: a pending response is the latest visit of its URL, and nothing else of it is in use. Its
 visit names no content, its capture is marked as held, and its finding is waiting.
 """
 
@@ -17,6 +17,7 @@ from spinrag.policy.recrawl.placeholder_pages import TextSketch
 from spinrag.policy.recrawl.site_failures import PendingAnswer, Symptom
 from spinrag.store.compression import decompress_links
 from spinrag.store.db.database import Database
+from spinrag.store.db.fragments import literal_list
 from spinrag.store.frontier import states
 from spinrag.store.read.redirects import MAX_HOPS
 from spinrag.store.recrawl.sites import IS_PAGE
@@ -24,9 +25,7 @@ from spinrag.store.write.batch import UrlUpdate, update_urls
 from spinrag.warc.surt import surt
 
 _UPDATE = "kind, state, reason, detail, subject, flag, content, rank, relevance"
-_LATEST_CAPTURE = """id IN (SELECT (SELECT max(id) FROM captures AS own
-                                    WHERE own.key = wanted.key AND own.url = wanted.url)
-                            FROM wanted)"""
+_FAULTS = literal_list(symptom for symptom in Symptom if symptom.is_fault)
 
 
 class NewPending(NamedTuple):
@@ -38,40 +37,38 @@ class NewPending(NamedTuple):
 
 
 class Destination(NamedTuple):
-    """Where a redirect ends, if all pending answers are believed."""
+    """This is where a redirect ends if all pending responses are accepted."""
 
     url: str
     state: State
     content: bytes | None
     is_new: bool
-    """Whether the latest recrawl found a page there, where there was none."""
+    """This is true if the latest recrawl found a page at a URL that had none."""
 
 
-def add(db: Database, recrawl: int, answers: Sequence[NewPending]) -> None:
-    """Record answers. One that follows another of its URL goes on with its count and its time.
+def add(db: Database, recrawl: int, responses: Sequence[NewPending]) -> None:
+    """Record responses. A later one for a URL continues the count and the time of the earlier.
 
-    A fault and an answer about the page itself do not confirm each other.
+    A server failure and a response about the page itself do not confirm each other.
     """
-    faults = repr(tuple(symptom.value for symptom in Symptom if symptom.is_fault))
-    goes_on = f"(pending.symptom IN {faults}) = (excluded.symptom IN {faults})"
+    continues = f"(pending.symptom IN {_FAULTS}) = (excluded.symptom IN {_FAULTS})"
     new = ", ".join(f"excluded.{column}" for column in _UPDATE.split(", "))
     db.with_values(
-        f"""WITH answer AS ({{values:url, kind, state, reason, detail, subject, flag, content BLOB,
-                                    rank INTEGER, relevance REAL, origin, symptom, fingerprint,
-                                    sketch}})
+        f"""WITH response AS ({{values:url, kind, state, reason, detail, subject, flag,
+                content BLOB, rank INTEGER, relevance REAL, origin, symptom, fingerprint, sketch}})
             INSERT INTO pending (recrawl, recrawls, since, url, {_UPDATE}, origin, symptom,
                                  fingerprint, sketch)
-            SELECT {recrawl}, 1, {time.time()}, * FROM answer WHERE TRUE
+            SELECT {recrawl}, 1, {time.time()}, * FROM response WHERE TRUE
             ON CONFLICT (url) DO UPDATE
             SET ({_UPDATE}, symptom, fingerprint, sketch, recrawl) =
                 ({new}, excluded.symptom, excluded.fingerprint, excluded.sketch, excluded.recrawl),
-                recrawls = iif({goes_on},
+                recrawls = iif({continues},
                                pending.recrawls + iif(pending.recrawl = {recrawl}, 0, 1), 1),
-                since = iif({goes_on} AND pending.since < excluded.since,
+                since = iif({continues} AND pending.since < excluded.since,
                             pending.since, excluded.since)""",
         [
-            (*a.update[:10], origin_of(a.url), a.symptom.value, a.fingerprint, json.dumps(a.sketch))
-            for a in answers
+            (*r.update[:10], origin_of(r.url), r.symptom.value, r.fingerprint, json.dumps(r.sketch))
+            for r in responses
         ],
         key_columns=1,
     )
@@ -85,13 +82,15 @@ def mark_captures(db: Database, urls: Sequence[str], is_held: bool) -> None:
     """Say whether the latest capture of each URL is held back from mirrors and cached copies."""
     db.with_values(
         f"""WITH wanted (url, key) AS ({{values}})
-            UPDATE captures SET is_held = {is_held} WHERE {_LATEST_CAPTURE}""",
+            UPDATE captures SET is_held = {is_held} WHERE id IN (
+                SELECT (SELECT max(id) FROM captures AS own
+                        WHERE own.key = wanted.key AND own.url = wanted.url) FROM wanted)""",
         [(url, surt(url)) for url in urls],
     )
 
 
 def accept(db: Database, ids: Sequence[int], check_only: bool) -> None:
-    """Let pending answers replace what is stored. A check only reports them."""
+    """Let pending responses replace what is stored. With `check_only`, only report them."""
     rows = [(id,) for id in ids]
     db.with_values(
         """UPDATE findings SET status = 'accepted'
@@ -108,31 +107,28 @@ def accept(db: Database, ids: Sequence[int], check_only: bool) -> None:
            WHERE urls.id IN ({values}) AND visits.id = urls.visit AND urls.content IS NOT NULL""",
         rows,
     )
-    copied = db.with_values(
+    archived_urls = db.with_values(
         """SELECT urls.url FROM urls {sqlite:CROSS} JOIN visits ON visits.id = urls.visit
            WHERE urls.id IN ({values}) AND archived""",
         rows,
     )
-    mark_captures(db, [url for (url,) in copied], is_held=False)
+    mark_captures(db, [url for (url,) in archived_urls], is_held=False)
 
 
 def origins(db: Database) -> list[str]:
-    """Return those that have pending answers, or are held."""
+    """Return the origins that have pending responses or are held."""
     sql = "SELECT origin FROM pending UNION SELECT origin FROM held_sites ORDER BY 1"
     return [origin for (origin,) in db.rows(sql)]
 
 
 def of_origin(db: Database, origin: str, recrawl: int) -> list[PendingAnswer]:
-    rows = db.rows(
-        f"""SELECT symptom, sketch, urls.id, urls.url, seed, parent, depth, {IS_PAGE},
-                   urls.visit IS NULL,
-                   pending.recrawl = ?, recrawls, since, fingerprint, urls.content,
-                   pending.detail, pending.subject
-            FROM pending JOIN urls ON urls.id = pending.url WHERE origin = ? ORDER BY urls.id""",
-        *(recrawl, origin),
-    )
+    sql = f"""SELECT symptom, sketch, urls.id, urls.url, seed, parent, depth, {IS_PAGE},
+                     urls.visit IS NULL, pending.recrawl = ?, recrawls, since, fingerprint,
+                     urls.content, pending.detail, pending.subject
+              FROM pending JOIN urls ON urls.id = pending.url WHERE origin = ? ORDER BY urls.id"""
     return [
-        PendingAnswer(Symptom(symptom), _sketch(sketch), *rest) for symptom, sketch, *rest in rows
+        PendingAnswer(Symptom(symptom), _sketch(sketch), *rest)
+        for symptom, sketch, *rest in db.rows(sql, recrawl, origin)
     ]
 
 
@@ -146,20 +142,19 @@ def of_running_recrawl(db: Database) -> set[int]:
 
 
 def leads_elsewhere(db: Database, id: int) -> bool:
-    """Return whether the pending answer of a URL is a redirect, or has a meta refresh."""
+    """Return whether the pending response of a URL is a redirect, or has a meta refresh."""
     links = db.value("SELECT links FROM visits WHERE url = ? ORDER BY id DESC LIMIT 1", id)
     return any(link.via in (Via.REDIRECT, Via.REFRESH) for link in decompress_links(links))
 
 
 def has_url(db: Database, url: str) -> bool:
-    sql = (
-        "SELECT 1 FROM urls {sqlite:CROSS} JOIN pending ON pending.url = urls.id WHERE urls.url = ?"
-    )
+    sql = """SELECT 1 FROM urls {sqlite:CROSS} JOIN pending ON pending.url = urls.id
+             WHERE urls.url = ?"""
     return bool(db.rows(sql, url))
 
 
 def withdraw_new_pages(db: Database, ids: Sequence[int]) -> None:
-    """Leave out the new pages that only a held answer leads to, until something does again."""
+    """Skip the new pages that only a held response links to, until another page does."""
     withdrawn = db.with_values(
         f"""UPDATE urls SET {states.skip(Reason.UNLINKED, detail="detail")}, errand = ''
             WHERE id IN ({{values}}) AND visit IS NULL AND (state = 'queued' OR reason = 'checked')
@@ -193,15 +188,9 @@ def destination(db: Database, url: str) -> Destination | None:
 
 
 def count_held(db: Database, recrawl: int) -> int:
-    """Count the pages that are kept in spite of an answer, which a fault is not."""
-    faults = [symptom.value for symptom in Symptom if symptom.is_fault]
-    return int(
-        db.value(
-            f"""SELECT count(*) FROM pending JOIN urls ON urls.id = pending.url
-                WHERE {IS_PAGE} AND symptom {{not_in_list}} AND NOT EXISTS (
-                    SELECT 1 FROM findings
-                    WHERE findings.url = urls.url AND findings.recrawl = ?
-                      AND status != 'waiting')""",
-            *(faults, recrawl),
-        )
-    )
+    """Count the pages that are kept despite a response, not counting server failures."""
+    sql = f"""SELECT count(*) FROM pending JOIN urls ON urls.id = pending.url
+              WHERE {IS_PAGE} AND symptom NOT IN {_FAULTS} AND NOT EXISTS (
+                  SELECT 1 FROM findings
+                  WHERE findings.url = urls.url AND findings.recrawl = ? AND status != 'waiting')"""
+    return int(db.value(sql, recrawl))

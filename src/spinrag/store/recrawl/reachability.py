@@ -1,4 +1,4 @@
-"""Which of the stored URLs a fresh crawl would reach, going by the links that are stored."""
+"""Finds the stored URLs that a fresh crawl would reach, going by the stored links."""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
@@ -9,23 +9,25 @@ from spinrag.model.job import WEAK, Via
 from spinrag.model.url import origin_of
 from spinrag.store.compression import decompress
 from spinrag.store.db.database import Database, Row
+from spinrag.store.db.fragments import literal_list
 from spinrag.store.frontier import queue, states
+from spinrag.store.recrawl.sites import IS_PAGE
 
 PAGE_ROWS = 5_000
-PAGES_AT_A_TIME = 200  # whose links are taken apart
+PAGES_AT_A_TIME = 200  # whose links are parsed together
 
 _BY_LINK = "link frame refresh canonical next alternate redirect sitemap nofollow".split()
-# Every other URL was found in a way that links cannot show, or lies in a window that moves on,
-# as the entries of a feed do. The search for links starts from those.
+# Every other URL was found in a way that links cannot show, or may lose its link and still
+# exist, as an old entry of a feed does. The search starts from those.
 _NEEDS_A_LINK = f"""(
     urls.url NOT IN (SELECT url FROM seeds UNION SELECT url || '/' FROM seeds)
     AND urls.kind IN ('page', 'sitemap') AND urls.url {{glob:http*}}
-    AND urls.via IN {tuple(_BY_LINK)!r}
+    AND urls.via IN {literal_list(_BY_LINK)}
     AND urls.seed NOT IN (SELECT id FROM seeds WHERE roots = '')
     AND NOT EXISTS (SELECT 1 FROM urls AS source WHERE source.id = urls.parent
                     AND (source.kind = 'submission' OR source.reason = 'forgotten')))"""
-_LEADS_ON = "state IN ('indexed', 'duplicate', 'fetched', 'noted', 'redirect')"
-_IS_NAMESAKE = "(state = 'duplicate' AND visit IS NULL)"
+_HAS_LINKS = "state IN ('indexed', 'duplicate', 'fetched', 'noted', 'redirect')"
+_IS_QUERY_VARIANT = "(state = 'duplicate' AND visit IS NULL)"
 _IS_UNREAD = """(state = 'queued' OR reason IN ('trap', 'maze', 'idle-parameter', 'surveyed',
                                                  'off-topic', 'checked'))"""
 _WEAK = {via.value.encode() for via in WEAK}
@@ -34,38 +36,37 @@ _WEAK = {via.value.encode() for via in WEAK}
 @dataclass(slots=True)
 class Reach:
     depths: dict[int, int] = field(default_factory=dict)
-    """By the id of each URL that is reached, the fewest links from a seed."""
+    """This maps the id of each URL that is reached to its fewest links from a seed."""
     oldest_recrawl: dict[str, int] = field(default_factory=dict)
-    """By origin, the recrawl since which all its reached pages were asked. -1 if one is unread."""
+    """For each origin, this is the oldest recrawl of a reached page, or -1 if one is unread."""
     to_read: list[int] = field(default_factory=list)
-    """The ids of the URLs that a link leads to, though they were left out as unlinked or as the
-    same page under another query."""
+    """These URLs are reached, but were left out as unlinked or as a query variant of a page."""
 
 
-class Linked(NamedTuple):
-    """A stored URL that stays only as long as a link leads to it."""
+class LinkedUrl(NamedTuple):
+    """This is a stored URL that stays only as long as a link leads to it."""
 
     id: int
     url: str
     content: bytes | None
     is_page: bool
     target: int | None
-    """The id of the URL that it redirects to, if it does."""
+    """If the URL redirects, this is the id of its target."""
     unlinked_in: int | None
     unlinked_at: float | None
 
 
 def reach(db: Database, follows_nofollow: Collection[int], past_pending: bool = True) -> Reach:
-    """Search breadth-first from the seeds. `follows_nofollow` are the ids of the seeds that do.
+    """Search breadth-first. The seeds in `follows_nofollow` also follow nofollow links.
 
-    Unless `past_pending`, the links of a page whose answer is pending are taken to be gone.
+    Unless `past_pending`, the links of a page whose response is pending are taken to be gone.
     """
     found, levels = Reach(), defaultdict[int, list[int]](list)
     sql = f"""SELECT id, depth FROM urls {{sqlite:INDEXED BY urls_visited}}
               WHERE id > ? AND visit IS NOT NULL AND NOT {_NEEDS_A_LINK} ORDER BY id"""
     for id, depth in db.walk(sql, size=PAGE_ROWS):
         levels[depth].append(id)
-    while levels:  # each URL leads on only once
+    while levels:  # each URL is expanded only once
         depth = min(levels)
         ids = [id for id in dict.fromkeys(levels.pop(depth)) if id not in found.depths]
         found.depths.update(dict.fromkeys(ids, depth))
@@ -79,10 +80,10 @@ def reach(db: Database, follows_nofollow: Collection[int], past_pending: bool = 
 
 
 def _pages(db: Database, ids: Sequence[int], found: Reach, past_pending: bool) -> Iterator[Row]:
-    """Yield the seed, twin, links and sitemap entries of those URLs that lead on."""
+    """Yield the seed, original, links and sitemap entries of the URLs that lead further."""
     rows = db.with_values(
-        f"""SELECT urls.id, urls.url, recrawl, visit IS NOT NULL AND {_LEADS_ON}, {_IS_UNREAD},
-                   {_IS_NAMESAKE}, reason = 'unlinked',
+        f"""SELECT urls.id, urls.url, recrawl, visit IS NOT NULL AND {_HAS_LINKS}, {_IS_UNREAD},
+                   {_IS_QUERY_VARIANT}, reason = 'unlinked',
                    EXISTS (SELECT 1 FROM pending WHERE pending.url = urls.id),
                    seed, subject, links, iif(reason IN ('sitemap', 'feed'), entries, NULL)
             FROM urls LEFT JOIN visits ON visits.id = urls.visit
@@ -90,25 +91,25 @@ def _pages(db: Database, ids: Sequence[int], found: Reach, past_pending: bool) -
             WHERE urls.id IN ({{values}})""",
         [(id,) for id in ids],
     )
-    for id, url, recrawl, leads_on, is_unread, is_namesake, is_unlinked, is_pending, *rest in rows:
+    for id, url, recrawl, has_links, is_unread, is_variant, is_unlinked, is_pending, *rest in rows:
         seed, subject, links, entries = rest
-        if leads_on or is_unread:
-            origin, asked_in = origin_of(url), -1 if is_unread else recrawl
-            found.oldest_recrawl[origin] = min(asked_in, found.oldest_recrawl.get(origin, asked_in))
-        if is_namesake or is_unlinked:
+        if has_links or is_unread:
+            origin, last = origin_of(url), -1 if is_unread else recrawl
+            found.oldest_recrawl[origin] = min(last, found.oldest_recrawl.get(origin, last))
+        if is_variant or is_unlinked:
             found.to_read.append(id)
-        if is_namesake:
+        if is_variant:
             yield seed, subject, None, None
-        elif leads_on and (past_pending or not is_pending):
+        elif has_links and (past_pending or not is_pending):
             yield seed, None, links, entries
 
 
 def _targets(pages: Iterator[Row], follows_nofollow: Collection[int]) -> list[list[Row]]:
-    """Return the URLs that are no further from a seed than these pages, and those one link on."""
+    """Return the URLs at the same depth as these pages, and those one link deeper."""
     level, onward = set[bytes](), set[bytes]()
-    lines = {False: set[bytes](), True: set[bytes]()}  # most links stand on many pages
-    for seed, twin, links, entries in pages:
-        level.update([twin.encode()] if twin else ())
+    lines = {False: set[bytes](), True: set[bytes]()}  # most links occur on many pages
+    for seed, original, links, entries in pages:
+        level.update([original.encode()] if original else ())
         onward.update(decompress(entries).split(b"\n"))
         lines[seed in follows_nofollow].update(decompress(links).split(b"\n"))
     for follows, some in lines.items():
@@ -118,19 +119,18 @@ def _targets(pages: Iterator[Row], follows_nofollow: Collection[int]) -> list[li
     return [[(url.decode(),) for url in urls if url] for urls in (level, onward)]
 
 
-def needing_a_link(db: Database) -> Iterator[Linked]:
+def needing_a_link(db: Database) -> Iterator[LinkedUrl]:
     rows = db.walk(
-        f"""SELECT urls.id, urls.url, content,
-                   content IS NOT NULL OR reason IN ('links-only', 'copied'),
+        f"""SELECT urls.id, urls.url, content, {IS_PAGE},
                    (SELECT id FROM urls AS target
                     WHERE urls.state = 'redirect' AND target.url = urls.subject),
                    unlinked_in, (SELECT started FROM recrawls WHERE id = unlinked_in)
             FROM urls {{sqlite:INDEXED BY urls_visited}} LEFT JOIN checks ON checks.url = urls.id
-            WHERE urls.id > ? AND urls.visit IS NOT NULL AND {_LEADS_ON} AND {_NEEDS_A_LINK}
+            WHERE urls.id > ? AND urls.visit IS NOT NULL AND {_HAS_LINKS} AND {_NEEDS_A_LINK}
             ORDER BY urls.id""",
         size=PAGE_ROWS,
     )
-    return map(Linked._make, rows)
+    return map(LinkedUrl._make, rows)
 
 
 def origins_without_their_sitemap(db: Database) -> set[str]:
@@ -163,15 +163,14 @@ def note_unlinked(db: Database, ids: Sequence[int], recrawl: int) -> None:
     )
 
 
-def read_anew(db: Database, ids: Sequence[int], recrawl: int) -> bool:
-    """Queue the URLs of `Reach.to_read`, unless this recrawl has read them. Say if any was."""
+def requeue(db: Database, ids: Sequence[int], recrawl: int) -> None:
+    """Queue the URLs of `Reach.to_read`, unless this recrawl has fetched them."""
     hosts = db.with_values(
         f"""UPDATE urls SET {states.QUEUE}, errand = {states.CURRENT_PURPOSE}
             WHERE id IN ({{values}}) AND recrawl != {recrawl} RETURNING host""",
         [(id,) for id in ids],
     )
     queue.update_host_flags(db, {host for (host,) in hosts})
-    return bool(hosts)
 
 
 def correct_depths(db: Database, found: Reach, seeds: Sequence[int]) -> bool:

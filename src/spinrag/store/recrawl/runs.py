@@ -1,8 +1,8 @@
-"""Recrawls, and which URLs they visit.
+"""Starts and ends recrawls, and queues the URLs that they fetch.
 
-Invariant: at most one recrawl has not ended, and no other run starts without ending it. So what
-joins the queue meanwhile is on its errand. A URL notes the recrawl that has dealt with it, so that
-no clock is needed to tell what is left.
+Invariant: at most one recrawl has not ended, and no other run starts without ending it. So every
+URL that is queued meanwhile belongs to it. A URL records the recrawl that has dealt with it, so no
+clock is needed to tell what is left.
 """
 
 import json
@@ -27,19 +27,19 @@ _RUNNING = "(SELECT id FROM recrawls WHERE ended IS NULL)"
 _DATED_FILE = """(urls.url {glob:ftp*} AND urls.url NOT {glob:*/}
                  AND name IS NOT NULL AND listed_time IS NOT NULL AND
                  (SELECT url FROM urls AS folder WHERE folder.id = urls.parent) {glob:ftp*/})"""
-_HAD_NO_ANSWER = "(urls.state = 'queued' OR (urls.state = 'failed' AND due IS NOT NULL))"
-_IS_REVISITED = "urls.visit IS NOT NULL AND urls.reason NOT IN ('robots', 'unlisted')"
-CAN_BE_ASKED = f"({_IS_REVISITED} AND NOT {_DATED_FILE})"
+_HAD_NO_RESPONSE = "(urls.state = 'queued' OR (urls.state = 'failed' AND due IS NOT NULL))"
+_IS_RECRAWLED = "urls.visit IS NOT NULL AND urls.reason NOT IN ('robots', 'unlisted')"
+CAN_BE_FETCHED = f"({_IS_RECRAWLED} AND NOT {_DATED_FILE})"
 
 # Seeds and sitemaps go first, and URLs that have failed go last. The rest are spread by the golden
-# ratio. So dead URLs do not come in a row, which would pass for a wall or an outage, and any part
+# ratio. So dead URLs do not come in a row, which would pass for a block or an outage, and any part
 # of a run is a fair sample of the site. A focused crawl keeps its own order.
 _PRIORITY = f"""CASE WHEN clues != '' THEN priority
                      WHEN depth = 0 OR kind = 'sitemap' THEN 0
                      ELSE iif({HAS_FAILED}, {LAST_PRIORITY}, 0)
                           + (1 + (id + {_RUNNING}) * 40503 % 65536) / 65537.0 END"""
 # A page that has moved away and back would pass for a loop of redirects.
-_TRAIL = "iif({instr}(' ' || trail || ' ', ' ' || url || ' ') > 0, '', trail)"
+_REDIRECTS = "iif({instr}(' ' || trail || ' ', ' ' || url || ' ') > 0, '', trail)"
 
 
 class Recrawl(NamedTuple):
@@ -68,13 +68,13 @@ def begin(db: Database, check_only: bool, now: float) -> None:
         db.run("UPDATE robots SET fetched_at = 0")
         db.run("DELETE FROM findings WHERE recrawl = ? AND status = 'noise'", last and last.id)
         drop_uneventful(db)
-    # The new pages that earlier recrawls left, and those that a fault kept from a crawl.
-    is_thwarted = "reason != '' OR host IN (SELECT name FROM hosts WHERE parked_reason != '')"
+    # Queue the new pages that earlier recrawls left, and those that a crawl failed to fetch.
+    was_prevented = "reason != '' OR host IN (SELECT name FROM hosts WHERE parked_reason != '')"
     db.run(
         f"""UPDATE urls SET due = {AT_ONCE}, errand = {CURRENT_PURPOSE}, attempts = 0,
                             priority = iif(visit IS NULL, priority, {_PRIORITY})
             WHERE due IS NOT NULL AND recrawl != {_RUNNING}
-              AND (errand IN ('recrawl', 'check') OR (errand = '' AND ({is_thwarted})))"""
+              AND (errand IN ('recrawl', 'check') OR (errand = '' AND ({was_prevented})))"""
     )
 
 
@@ -91,45 +91,41 @@ def drop_uneventful(db: Database) -> None:
 
 
 def end(db: Database, now: float) -> None:
-    """What the recrawl under way did not get to is first in line for the next."""
+    """End the running recrawl. The URLs that it did not get to come first in the next."""
     db.run("DELETE FROM findings WHERE status IN ('waiting', 'accepted') AND status = 'waiting'")
     if (running := db.value(f"SELECT {_RUNNING}")) is None:
         return
-    on_errand = f"due < {NEXT_RUN} AND errand IN ('recrawl', 'check')"
+    is_unfinished = f"due < {NEXT_RUN} AND errand IN ('recrawl', 'check')"
     left = db.rows(
         f"""UPDATE urls SET due = NULL, errand = '', attempts = 0
-            WHERE {on_errand} AND state NOT IN ('queued', 'failed')
+            WHERE {is_unfinished} AND state NOT IN ('queued', 'failed')
               AND (visit IS NOT NULL OR state = 'skipped') RETURNING id"""
     )
     mark_stale(db, left)
-    new = db.run(f"UPDATE urls SET {DEFER}, errand = 'recrawl' WHERE {on_errand}")
-    # Each reading of a listing says anew what it lacks.
+    new = db.run(f"UPDATE urls SET {DEFER}, errand = 'recrawl' WHERE {is_unfinished}")
+    # Each fetch of a listing tells anew which entries are missing.
     db.run("DELETE FROM pending WHERE reason = 'unlisted' AND recrawl != ?", running)
-    db.run(
-        "UPDATE recrawls SET ended = ?, unanswered = unanswered + ? WHERE ended IS NULL",
-        *(now, len(left) + new),
-    )
+    sql = "UPDATE recrawls SET ended = ?, unanswered = unanswered + ? WHERE ended IS NULL"
+    db.run(sql, now, len(left) + new)
     queue.update_all_host_flags(db)
 
 
 def record_counts(db: Database, recrawl: int, held: int) -> None:
-    db.run(
-        f"""UPDATE recrawls SET held = ?1, not_due = (
-                SELECT count(*) FROM urls {{sqlite:INDEXED BY urls_visited}}
-                WHERE {_IS_REVISITED} AND recrawl != ?2 AND due IS NULL
-                  AND id NOT IN (SELECT url FROM pending))
-            WHERE id = ?2""",
-        *(held, recrawl),
-    )
+    sql = f"""UPDATE recrawls SET held = ?1, not_due = (
+                  SELECT count(*) FROM urls {{sqlite:INDEXED BY urls_visited}}
+                  WHERE {_IS_RECRAWLED} AND recrawl != ?2 AND due IS NULL
+                    AND id NOT IN (SELECT url FROM pending))
+              WHERE id = ?2"""
+    db.run(sql, held, recrawl)
 
 
 def pick(db: Database, mean_interval: float, everything: bool, now: float) -> None:
-    """Queue what is due. Sitemaps and feeds always are, as they tell of the rest."""
+    """Queue the URLs that are due. Sitemaps and feeds always are, as they date the rest."""
     histories = () if everything else (history_of(row[2]) for row in _candidates(db, now))
     schedule = RecrawlSchedule(histories, mean_interval)
-    # Of a site that is held, only a sample is asked: see `crawl/review/`.
+    # Only a sample of a held site is fetched: see `crawl/review/`.
     held = db.rows("SELECT url FROM pending WHERE origin IN (SELECT origin FROM held_sites)")
-    spared = set() if everything else {id for (id,) in held}
+    held_ids = set() if everything else {id for (id,) in held}
     due = (
         id
         for id, at, history, is_urgent in _candidates(db, now)
@@ -137,9 +133,9 @@ def pick(db: Database, mean_interval: float, everything: bool, now: float) -> No
         or is_urgent
         or not 0 <= now - at < DUE_FRACTION * schedule.interval(history_of(history))
     )
-    ask(db, (id for id in due if id not in spared))
-    ask(db, _one_refusal_of_each_origin(db))
-    ask(db, _seeds_of_failing_hosts(db))
+    queue_once(db, (id for id in due if id not in held_ids))
+    queue_once(db, _one_refusal_of_each_origin(db))
+    queue_once(db, _seeds_of_failing_hosts(db))
 
 
 def history_of(stored: str | None) -> ChangeHistory:
@@ -147,37 +143,32 @@ def history_of(stored: str | None) -> ChangeHistory:
 
 
 def _candidates(db: Database, now: float) -> Iterator[Row]:
-    is_urgent = f"""is_stale OR kind = 'sitemap' OR reason = 'feed' OR {_HAD_NO_ANSWER}
+    is_urgent = f"""is_stale OR kind = 'sitemap' OR reason = 'feed' OR {_HAD_NO_RESPONSE}
                     OR EXISTS (SELECT 1 FROM pending WHERE pending.url = urls.id)
                     OR (depth = 0 AND (state IN ('gone', 'failed') OR reason = 'noindex'))
                     OR (content IS NOT NULL
                         AND (SELECT expires FROM visits WHERE id = urls.visit) < ?2)"""
-    return db.walk(
-        f"""SELECT urls.id, (SELECT at FROM visits WHERE id = {LAST_ANSWER}), history, {is_urgent}
-            FROM urls {{sqlite:INDEXED BY urls_visited}} LEFT JOIN checks ON checks.url = urls.id
-            WHERE urls.id > ?1 AND {_IS_REVISITED} AND ({is_urgent} OR NOT {_DATED_FILE})
-            ORDER BY urls.id""",
-        now,
-        size=PAGE_ROWS,
-    )
+    sql = f"""SELECT urls.id, (SELECT at FROM visits WHERE id = {LAST_ANSWER}), history, {is_urgent}
+              FROM urls {{sqlite:INDEXED BY urls_visited}} LEFT JOIN checks ON checks.url = urls.id
+              WHERE urls.id > ?1 AND {_IS_RECRAWLED} AND ({is_urgent} OR NOT {_DATED_FILE})
+              ORDER BY urls.id"""
+    return db.walk(sql, now, size=PAGE_ROWS)
 
 
 def _one_refusal_of_each_origin(db: Database) -> Iterator[int]:
     """Yield URLs that make a recrawl look at the robots.txt or the address that refused them.
 
-    If robots.txt has changed, all that it refused is judged again. An address has no such file, so
-    all its URLs are queued, at the cost of one look-up.
+    If robots.txt has changed, all that it refused is checked again. An address has no such file,
+    so all its URLs are queued, at the cost of one look-up.
     """
     refused = "reason IN ('robots', 'private-address')"
     if not db.rows(f"SELECT 1 FROM tallies WHERE {refused} AND count > 0 LIMIT 1"):
         return
     origins = set()
-    for id, url, reason in db.walk(
-        f"""SELECT id, url, reason FROM urls
-            WHERE id > ? AND {refused} AND (visit IS NOT NULL OR depth = 0 OR url {{glob:http*}})
-            ORDER BY id""",
-        size=PAGE_ROWS,
-    ):
+    sql = f"""SELECT id, url, reason FROM urls
+              WHERE id > ? AND {refused} AND (visit IS NOT NULL OR depth = 0 OR url {{glob:http*}})
+              ORDER BY id"""
+    for id, url, reason in db.walk(sql, size=PAGE_ROWS):
         if reason != "robots" or origin_of(url) not in origins:
             origins.add(origin_of(url))
             yield id
@@ -195,14 +186,14 @@ def _seeds_of_failing_hosts(db: Database) -> list[int]:
 
 
 def copy_all(db: Database, now: float) -> None:
-    """Queue what was fetched and has no copy. It is held against the store as in any recrawl."""
+    """Queue the fetched URLs that have no capture. They are compared as in any recrawl."""
     queued = db.run(
         f"""UPDATE urls SET due = {AT_ONCE}, errand = 'recrawl', attempts = 0
             WHERE visit IS NOT NULL AND state != 'gone' AND EXISTS (
                 SELECT 1 FROM visits WHERE id = {LAST_ANSWER} AND NOT (archived OR noarchive))"""
     )
     db.run("UPDATE robots SET fetched_at = 0")
-    if queued and not db.value(f"SELECT {CURRENT_PURPOSE}"):  # to hold what it finds
+    if queued and not db.value(f"SELECT {CURRENT_PURPOSE}"):  # its findings need a recrawl
         db.run("INSERT INTO recrawls (started, ended, check_only) VALUES (?1, ?1, FALSE)", now)
 
 
@@ -216,40 +207,37 @@ def mark_stale(db: Database, ids: Sequence[Row]) -> None:
 
 
 def mark_due(db: Database, ids: Iterable[int]) -> None:
-    """There is word that these have changed: visit them in this recrawl, or else in the next."""
+    """Have URLs that may have changed fetched in the running recrawl, or else in the next."""
     if db.value(f"SELECT {CURRENT_PURPOSE}"):
-        ask(db, ids)
+        queue_once(db, ids)
     else:
         mark_stale(db, [(id,) for id in ids])
 
 
-def ask(db: Database, ids: Iterable[int]) -> bool:
+def queue_once(db: Database, ids: Iterable[int]) -> bool:
     """Queue the URLs that this recrawl has not dealt with. Return whether there were any."""
-    return _queue(
-        db,
-        ids,
-        f"due = {AT_ONCE}, attempts = 0, priority = {_PRIORITY}, trail = {_TRAIL}",
-        f"recrawl != {_RUNNING} AND (due IS NULL OR due >= {NEXT_RUN})",
-    )
+    assignments = f"due = {AT_ONCE}, attempts = 0, priority = {_PRIORITY}, trail = {_REDIRECTS}"
+    is_waiting = f"recrawl != {_RUNNING} AND (due IS NULL OR due >= {NEXT_RUN})"
+    return _queue(db, ids, assignments, is_waiting)
 
 
-def ask_again(db: Database, ids: Iterable[int]) -> bool:
+def queue_again(db: Database, ids: Iterable[int]) -> bool:
     """Queue URLs that this recrawl has dealt with. Return whether there were any."""
     return _queue(db, ids, f"due = {AT_ONCE}, attempts = 0, priority = {_PRIORITY}", "due IS NULL")
 
 
-def ask_in_full(db: Database, ids: Iterable[int], not_before: float) -> bool:
+def queue_unconditional(db: Database, ids: Iterable[int], not_before: float) -> bool:
     """Queue a second attempt, which sends no validators. Return whether any URL was queued."""
     return _queue(db, ids, f"due = {not_before}, attempts = 1", "due IS NULL")
 
 
 def _queue(db: Database, ids: Iterable[int], assignments: str, condition: str) -> bool:
     rows, hosts = ((id,) for id in ids), set[str]()
-    while some := list(islice(rows, PAGE_ROWS)):
+    while batch := list(islice(rows, PAGE_ROWS)):
         queued = db.with_values(
             f"""UPDATE urls SET {assignments}, errand = {CURRENT_PURPOSE}
                 WHERE id IN ({{values}}) AND {condition} RETURNING host""",
-            some,
+            batch,
         )
         hosts.update(host for (host,) in queued)
     queue.update_host_flags(db, hosts)

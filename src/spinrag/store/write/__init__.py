@@ -1,1 +1,1 @@
-"""Committing the results of a crawl."""
+"""Commits the results of a crawl."""

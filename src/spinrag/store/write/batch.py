@@ -1,4 +1,4 @@
-"""Committing what a worker has done. A visit, its links and its log entry land together."""
+"""Collects a worker's results and writes them. A visit and its links are committed together."""
 
 import json
 from collections.abc import Callable, Sequence
@@ -21,11 +21,11 @@ from spinrag.store.frontier import host_times, queue, requeue, states
 from spinrag.store.write import directory_entries, extension_state
 from spinrag.store.write.directory_entries import ListingEntries
 
-NOT_CANONICAL_RANK = 1_000_000  # behind a canonical URL of any length
+NOT_CANONICAL_RANK = 1_000_000  # demotion a canonical URL of any length
 
 
 class UrlUpdate(NamedTuple):
-    """What an outcome makes of its row in `urls`."""
+    """These are the new values for a row of `urls`."""
 
     id: int
     kind: str
@@ -60,8 +60,6 @@ class UrlUpdate(NamedTuple):
 
 
 class VisitRow(NamedTuple):
-    """A row for the table `visits`."""
-
     url: int
     at: float
     status: int | None
@@ -76,8 +74,7 @@ class VisitRow(NamedTuple):
     robots_header: str
     expires: float | None
     content: bytes | None
-    links: bytes
-    """The commit compresses them."""
+    links: bytes  # not compressed until the commit
 
 
 @dataclass(slots=True)
@@ -93,22 +90,21 @@ class Batch:
     observations: ServerObservations = field(default_factory=ServerObservations)
     exchanges: list[Exchange] = field(default_factory=list)
     dates: dict[str, float] = field(default_factory=dict)
-    """When URLs changed, as sitemaps and feeds have it."""
+    """This holds the modification times that sitemaps and feeds give, by URL."""
     entries: dict[int, bytes] = field(default_factory=dict)
-    """By the id of a sitemap or a feed, the URLs that it lists."""
-    revisits: list[Outcome] = field(default_factory=list)
-    relisted: dict[int, Sequence[ListedEntry]] = field(default_factory=dict)
-    """These two are of a recrawl, and have yet to be held against what is stored."""
+    """This holds the URLs that a sitemap or a feed lists, by its id."""
+    recrawled: list[Outcome] = field(default_factory=list)
+    recrawled_listings: dict[int, Sequence[ListedEntry]] = field(default_factory=dict)
+    """These two come from a recrawl, and are yet to be compared with what is stored."""
     extension_state: Sequence[Row] = ()
-    """By the strategies."""
     extra_writes: list[Callable[[Database], None]] = field(default_factory=list)
     """These run in the commit's transaction, after the links and the listings are written."""
     hosts: set[str] = field(default_factory=set)
-    """Those whose queues this batch changes."""
+    """These are the hosts whose queues this batch changes."""
     size: int = 0
-    """Roughly, in bytes."""
+    """This estimates the memory that the batch takes, in bytes."""
     has_private_content: bool = False
-    """Whether any of its visits or exchanges was made with credentials."""
+    """This is true if any of its visits or exchanges was made with credentials."""
 
     def add_outcome(self, outcome: Outcome) -> None:
         job, visit = outcome.job, outcome.visit
@@ -119,7 +115,7 @@ class Batch:
         if visit and (content := visit.content) and content.digest not in self.contents:
             self.size += len(content.source) + len(content.document.text)
         if job.is_recrawled:
-            self.revisits.append(outcome)
+            self.recrawled.append(outcome)
         else:
             self.apply(outcome)
 
@@ -127,9 +123,9 @@ class Batch:
         """Let `outcome` replace what is stored."""
         self.outcomes.append(UrlUpdate.of(outcome))
         if outcome.visit:
-            self.add_answer(outcome.job, outcome.visit)
+            self.add_response(outcome.job, outcome.visit)
 
-    def add_answer(self, job: Job, visit: Visit) -> None:
+    def add_response(self, job: Job, visit: Visit) -> None:
         """Add a visit that counts for the census."""
         self.add_visit(job, visit)
         if job.kind is JobKind.PAGE and 200 <= (visit.status or 0) < 300:
@@ -178,7 +174,7 @@ class Batch:
     def add_entries(self, listing: Job, found: Sequence[ListedEntry]) -> None:
         self.size += 400 * len(found)
         if listing.is_recrawled:
-            self.relisted[listing.id] = found
+            self.recrawled_listings[listing.id] = found
         else:
             self.apply_entries(listing, found)
 
@@ -187,38 +183,36 @@ class Batch:
 
 
 def _rank(url: str, visit: Visit | None) -> int | None:
-    """Identical pages are shown under their canonical URL, else under the shortest.
+    """Rank a URL among those with identical content. The lowest rank is shown in search.
 
-    Of two as short, the one in the folder of the page's language. Any that anybody may see goes
-    before one from behind a login.
+    A public URL goes before one behind a login, then the canonical URL, then the shortest, and
+    then the one in the directory of the page's language.
     """
     if not (visit and visit.content):
         return None
     is_canonical = any(link.via is Via.CANONICAL and link.url == url for link in visit.links)
-    misfiled = is_in_other_language_folder(url, visit.content.document.language)
-    behind = 2 * visit.credentialed + (not is_canonical)
-    return behind * NOT_CANONICAL_RANK + 2 * len(url) + misfiled
+    is_misfiled = is_in_other_language_folder(url, visit.content.document.language)
+    demotion = 2 * visit.credentialed + (not is_canonical)
+    return demotion * NOT_CANONICAL_RANK + 2 * len(url) + is_misfiled
 
 
 def _content_rows(contents: list[Content]) -> list[Row]:
     texts = compress_all([content.document.text.encode() for content in contents])
     sources = compress_all([content.source for content in contents])
-    return [
-        (
-            *(content.digest, page.title, page.description, page.language, page.filetype),
-            *(page.date, content.charset, json.dumps(page.headings), json.dumps(page.meta)),
-            *(text, source),
-        )
-        for content, text, source in zip(contents, texts, sources, strict=True)
-        for page in [content.document]
-    ]
+    rows: list[Row] = []
+    for content, text, source in zip(contents, texts, sources, strict=True):
+        page = content.document
+        head = (page.title, page.description, page.language, page.filetype, page.date)
+        headings, meta = json.dumps(page.headings), json.dumps(page.meta)
+        rows.append((content.digest, *head, content.charset, headings, meta, text, source))
+    return rows
 
 
 def write_contents(db: Database, batch: Batch) -> None:
-    """Pack and store the bodies that are new. Call this first, and outside any transaction.
+    """Compress and store the new bodies. Call this first, and outside any transaction.
 
-    Packing is the slow part of a commit and needs no lock. Should the rest never land, the
-    refetched pages find their contents waiting.
+    Compression is the slow part of a commit and needs no lock. If the rest is never committed,
+    the bodies are already there when the pages are fetched again.
     """
     digests = [(digest,) for digest in sorted(batch.contents)]  # or two workers might deadlock
     known = set(db.with_values("SELECT digest FROM contents WHERE digest IN ({values})", digests))
@@ -229,13 +223,13 @@ def write_contents(db: Database, batch: Batch) -> None:
 def write(db: Database, batch: Batch, hosts: Sequence[HostState]) -> list[RobotsFile]:
     """Write the rest of a batch, and the states of its hosts, in the caller's transaction.
 
-    Returns the robots.txt files that have changed.
+    Return the robots.txt files that have changed.
     """
     batch.observations.write(db)
     links = compress_all([visit.links for visit in batch.visits])
     db.with_values(
         f"INSERT INTO visits ({', '.join(VisitRow._fields)}) {{values}}",
-        [visit._replace(links=packed) for visit, packed in zip(batch.visits, links, strict=True)],
+        [visit._replace(links=data) for visit, data in zip(batch.visits, links, strict=True)],
     )
     update_urls(db, batch.outcomes)
     db.with_values(
@@ -261,7 +255,7 @@ def update_urls(db: Database, updates: Sequence[UrlUpdate]) -> None:
             [(update.id,) for update in updates],
         )
     )
-    # A fault that may pass, such as an outage or a login page, never replaces stored text.
+    # A temporary failure, such as an outage or a login page, never replaces stored text.
     kept = {
         update.id: (update.id, update.due, update.attempts)
         for update in updates
@@ -281,7 +275,7 @@ def update_urls(db: Database, updates: Sequence[UrlUpdate]) -> None:
             FROM outcome WHERE urls.id = outcome.id""",
         replacing,
     )
-    db.with_values(  # a check leaves the answer that it got pending
+    db.with_values(  # the response that --check-only got stays pending
         "DELETE FROM pending WHERE url IN ({values})",
         [(update.id,) for update in replacing if update.reason != Reason.CHECKED],
     )
@@ -310,17 +304,21 @@ def pick_canonical(db: Database, digests: list[Row]) -> None:
 def _write_robots(db: Database, file: RobotsFile) -> bool:
     host = host_of(file.origin)
     before = db.value("SELECT body FROM robots WHERE origin = ?", file.origin)
-    db.run(
-        """INSERT INTO robots VALUES (?, ?, ?, ?) ON CONFLICT (origin)
-           DO UPDATE SET fetched_at = excluded.fetched_at, body = excluded.body""",
-        *(file.origin, host, file.fetched_at, file.body),
-    )
+    sql = """INSERT INTO robots VALUES (?, ?, ?, ?) ON CONFLICT (origin)
+             DO UPDATE SET fetched_at = excluded.fetched_at, body = excluded.body"""
+    db.run(sql, file.origin, host, file.fetched_at, file.body)
     if has_changed := before not in (None, file.body):
         requeue.requeue_by_reason(db, [Reason.ROBOTS], host)
     return has_changed
 
 
 def _write_host_states(db: Database, hosts: Sequence[HostState]) -> None:
+    rows: list[Row] = []
+    for host in hosts:
+        times, samples = host_times.to_stored(db, host), json.dumps(host.samples)
+        verdict = host.suspension
+        suspension = (verdict.reason.value, verdict.detail) if verdict else ("", "")
+        rows.append((host.name, *times, *suspension, host.pattern_stats, samples, host.slowdown))
     db.with_values(
         """WITH new (name, last_start, rest_until, reason, detail, ledger, samples, slowdown)
              AS ({values})
@@ -329,16 +327,5 @@ def _write_host_states(db: Database, hosts: Sequence[HostState]) -> None:
                (new.last_start, new.rest_until, new.reason, new.detail, new.ledger, new.samples,
                 new.slowdown)
            FROM new WHERE hosts.name = new.name""",
-        [
-            (
-                *(state.name, *host_times.to_stored(db, state)),
-                *(
-                    (state.suspension.reason.value, state.suspension.detail)
-                    if state.suspension
-                    else ("", "")
-                ),
-                *(state.pattern_stats, json.dumps(state.samples), state.slowdown),
-            )
-            for state in hosts
-        ],
+        rows,
     )

@@ -1,4 +1,4 @@
-"""The order in which a batch reaches the disk: first what is slow and harmless if left behind."""
+"""Commits a batch. What is slow, and harmless if left behind by a crash, is written first."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -17,24 +17,24 @@ from spinrag.store.write.batch import Batch, write, write_contents
 def committing(
     db: Database, archive: ArchiveWriter, batch: Batch, states: Sequence[HostState] = ()
 ) -> Iterator[None]:
-    """The block runs in the batch's transaction, and sees what it wrote."""
-    revisits = RecrawlWriter(db, batch).writes
-    # Once the store holds private content, the folder was closed when the store was opened.
+    """Commit a batch. The block runs in its transaction, and sees what it wrote."""
+    recrawl_writes = RecrawlWriter(db, batch).writes
+    # If the store already holds private content, its directory was made private on opening.
     if batch.has_private_content and not privacy.holds_private_content(db):
         privacy.make_private(db.folder)
     write_contents(db, batch)
     appended = archive.append(batch.exchanges)
-    for outcome in batch.revisits:  # also the copies that were not kept
+    for outcome in batch.recrawled:  # also the captures that were not kept
         if outcome.visit and outcome.visit.exchange:
             outcome.visit.exchange.payload.close()
     with db.transaction():
-        revisits.before_batch()
-        changed_rules = write(db, batch, states)
+        recrawl_writes.before_batch()
+        changed_robots = write(db, batch, states)
         appended.commit(db)
-        revisits.after_batch()
-        invalidate.write_dates(db, batch.dates)
-        for file in changed_rules:
-            invalidate.after_new_rules(db, file)
+        recrawl_writes.after_batch()
+        invalidate.apply_sitemap_dates(db, batch.dates)
+        for file in changed_robots:
+            invalidate.apply_robots_change(db, file)
         queue.update_host_flags(db, batch.hosts | {state.name for state in states})
         yield
     archive.committed()

@@ -1,4 +1,4 @@
-"""Storing what FTP listings and Gopher menus say of the URLs in them.
+"""Stores what FTP listings and Gopher menus say about the URLs in them.
 
 A file that is only named costs one row: it has no visit and no content.
 """
@@ -19,8 +19,6 @@ _OWN_FACTS, _NEW_FACTS = (
 
 
 class ListingEntries(NamedTuple):
-    """The entries of one listing or menu."""
-
     listing: Job
     entries: Sequence[ListedEntry]
 
@@ -30,18 +28,18 @@ def write(db: Database, listings: Sequence[ListingEntries]) -> None:
     unread: list[Row] = []
     to_fetch: list[Row] = []
     for listing, entries in listings:
-        way = (host_of(listing.url), listing.seed, listing.id, listing.depth + 1)
+        discovery = (host_of(listing.url), listing.seed, listing.id, listing.depth + 1)
         for entry in entries:
             facts = (entry.url, entry.name, entry.type, entry.size, entry.modified)
             if entry.unread:
-                unread.append((*facts, entry.unread.reason.value, entry.unread.detail, *way))
+                unread.append((*facts, entry.unread.reason.value, entry.unread.detail, *discovery))
             else:
                 to_fetch.append(facts)
-    _add(db, unread)
-    _describe(db, to_fetch)
+    _add_unread(db, unread)
+    _update_facts(db, to_fetch)
 
 
-def _add(db: Database, rows: list[Row]) -> None:
+def _add_unread(db: Database, rows: list[Row]) -> None:
     db.with_values(
         f"""WITH item AS ({{values:url, {_TYPED_FACTS}, reason, detail, host, seed, parent, depth}})
             INSERT INTO urls (id, url, {_FACTS}, reason, detail, host, seed, parent, depth,
@@ -58,7 +56,7 @@ def _add(db: Database, rows: list[Row]) -> None:
     )
 
 
-def _describe(db: Database, rows: list[Row]) -> None:
+def _update_facts(db: Database, rows: list[Row]) -> None:
     """Store the names, sizes and dates. Of two menus that name one item, the first is believed."""
     db.with_values(
         f"""WITH item AS ({{values:url, {_TYPED_FACTS}}})

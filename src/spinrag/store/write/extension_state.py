@@ -1,4 +1,4 @@
-"""What the strategies have learnt, each in a form of its own."""
+"""Stores the state of the extensions, as keys and values whose format each of them chooses."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -8,36 +8,35 @@ from spinrag.store.db.database import Database, Row
 
 def load(db: Database) -> dict[str, dict[str, str]]:
     saved: dict[str, dict[str, str]] = defaultdict(dict)
-    for strategy, key, value in db.rows("SELECT * FROM strategies"):
-        saved[strategy][key] = value
+    for extension, key, value in db.rows("SELECT * FROM strategies"):
+        saved[extension][key] = value
     return saved
 
 
-def save(db: Database, parts: Sequence[Row]) -> None:
+def save(db: Database, rows: Sequence[Row]) -> None:
     db.with_values(
         """INSERT INTO strategies {values}
            ON CONFLICT (strategy, key) DO UPDATE SET value = excluded.value""",
-        parts,
+        rows,
         key_columns=2,
     )
 
 
-def recall(db: Database, strategy: str, key: str) -> str | None:
-    value: str | None = db.value(
-        "SELECT value FROM strategies WHERE (strategy, key) = (?, ?)", strategy, key
-    )
+def recall(db: Database, extension: str, key: str) -> str | None:
+    sql = "SELECT value FROM strategies WHERE (strategy, key) = (?, ?)"
+    value: str | None = db.value(sql, extension, key)
     return value
 
 
-def under(db: Database, strategy: str, folder: str) -> list[str]:
-    """The values whose keys start with `folder` and a slash."""
+def under(db: Database, extension: str, prefix: str) -> list[str]:
+    """Return the values whose keys start with `prefix` and a slash."""
     sql = "SELECT value FROM strategies WHERE strategy = ? AND key > ? AND key < ?"
-    return [value for (value,) in db.rows(sql, strategy, f"{folder}/", f"{folder}0")]
+    return [value for (value,) in db.rows(sql, extension, f"{prefix}/", f"{prefix}0")]
 
 
-def has_any(db: Database, strategy: str) -> bool:
-    return bool(db.rows("SELECT 1 FROM strategies WHERE strategy = ? LIMIT 1", strategy))
+def has_any(db: Database, extension: str) -> bool:
+    return bool(db.rows("SELECT 1 FROM strategies WHERE strategy = ? LIMIT 1", extension))
 
 
-def forget(db: Database, strategy: str) -> None:
-    db.run("DELETE FROM strategies WHERE strategy = ?", strategy)
+def forget(db: Database, extension: str) -> None:
+    db.run("DELETE FROM strategies WHERE strategy = ?", extension)

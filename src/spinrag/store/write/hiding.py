@@ -1,4 +1,4 @@
-"""Leaving stored pages out of search and exports, and bringing them back. Nothing is deleted.
+"""Hides stored pages from search and exports, and restores them. Nothing is deleted.
 
 A hidden URL is like one that was refused without a request, so a wider option or a new link queues
 it in the usual way. It only remembers its latest visit, which has its text.
@@ -17,14 +17,14 @@ PAGE_ROWS = 5_000
 
 
 def visited(db: Database) -> Iterator[list[Job]]:
-    """Yield the URLs that were requested and are not left out, some at a time."""
+    """Yield the URLs that were requested and are not hidden, in batches."""
     sql = f"""SELECT {queue.JOB} FROM urls {{sqlite:INDEXED BY urls_visited}}
               WHERE id > ? AND visit IS NOT NULL AND state != 'skipped' ORDER BY id"""
     return (list(map(queue.job_from, rows)) for rows in db.paged(sql, size=PAGE_ROWS))
 
 
 def hide(db: Database, verdicts: Sequence[tuple[int, Verdict]]) -> None:
-    """Leave out the URLs with these ids, each for its own reason."""
+    """Hide the URLs with these ids, each for its own reason."""
     ids = [id for id, _ in verdicts]
     before = db.with_values(
         "SELECT host, content FROM urls WHERE id IN ({values})", [(id,) for id in ids]
@@ -42,7 +42,7 @@ def hide(db: Database, verdicts: Sequence[tuple[int, Verdict]]) -> None:
 def restore(db: Database) -> None:
     """Give the hidden pages that are queued again their text back. They stay queued.
 
-    A URL has a rank only if its latest answer had a text.
+    A URL has a rank only if its latest response had text.
     """
     restored = db.rows(
         f"""UPDATE urls SET {states.UNHIDE}

@@ -18,6 +18,8 @@ UPDATE urls SET flag = 'needs-scripts' WHERE detail LIKE 'scripts seem to make i
 UPDATE urls SET flag = 'rendered' WHERE detail LIKE 'rendered in a browser%';
 UPDATE urls SET flag = 'render-failed', subject = substr(detail, 41)
 WHERE detail LIKE 'read as served, since rendering failed: %';
+UPDATE urls SET subject = substr(subject, 1, CAST({instr}(subject || ';', ';') - 1 AS INTEGER))
+WHERE flag = 'render-failed';
 UPDATE urls SET flag = 'truncated' WHERE detail = 'the archive held only its start';
 UPDATE findings SET detail = rtrim(detail, ': ') WHERE detail LIKE '%: ';
 
