@@ -1,4 +1,4 @@
-"""This module offers a collection to a language model, through the Model Context Protocol."""
+"""Offers a collection to a language model, through the Model Context Protocol."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager

@@ -3,8 +3,8 @@
 from collections import Counter
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import TYPE_CHECKING
 
+from spinrag.model.figures import FormReport
 from spinrag.model.verdict import Reason, State
 from spinrag.report.held_sites import HeldSite, held_sites
 from spinrag.report.progress import RecentFetch, TimelinePoint, latest_fetches, timeline
@@ -15,9 +15,6 @@ from spinrag.store.db.database import Database
 from spinrag.store.location import CollectionLocation
 from spinrag.store.read import urls
 from spinrag.store.write import extension_state
-
-if TYPE_CHECKING:
-    from spinrag.extensions.forms.summary import FormReport
 
 LISTED_HOSTS = 100
 LISTED_TRAPS = 1000
@@ -75,7 +72,7 @@ class Status:
     """These are the largest of the hosts that were crawled or are queued."""
     parked: tuple[SuspendedHost, ...]
     traps: tuple[BlockedPattern, ...]
-    forms: tuple["FormReport", ...]
+    forms: tuple[FormReport, ...]
     timeline: tuple[TimelinePoint, ...]
     latest: tuple[RecentFetch, ...]
     """The most recent fetch comes first."""
@@ -121,7 +118,7 @@ def status(location: CollectionLocation, db: Database) -> Status:
     )
 
 
-def _forms(db: Database) -> tuple["FormReport", ...]:
+def _forms(db: Database) -> tuple[FormReport, ...]:
     if not extension_state.has_any(db, "forms"):
         return ()
     from spinrag.extensions.forms.summary import forms

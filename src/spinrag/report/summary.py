@@ -5,10 +5,11 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 
-from spinrag.crawl.run.progress import Harvest, Progress
+from spinrag.crawl.run.progress import Progress
 from spinrag.crawl.run.runner import CrawlResult
 from spinrag.crawl.workers.config import StopReason
 from spinrag.model.errors import SpinragError
+from spinrag.model.figures import Harvest
 from spinrag.model.job import Via
 from spinrag.model.options import Options
 from spinrag.model.text import count

@@ -1,1 +1,1 @@
-"""This package builds the search index from the store, and answers queries from it."""
+"""Builds the search index from the store, and answers queries from it."""

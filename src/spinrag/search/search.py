@@ -1,4 +1,4 @@
-"""This module runs a query and builds its results: hits, facets and a spelling correction."""
+"""Runs a query and builds its results: hits, facets and a spelling correction."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace

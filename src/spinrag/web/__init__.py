@@ -1,1 +1,1 @@
-"""This package serves the search page, the dashboard and the JSON API. It changes nothing."""
+"""Serves the search page, the dashboard and the JSON API. It changes nothing."""

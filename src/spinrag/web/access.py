@@ -1,4 +1,4 @@
-"""This module decides who may use the server, and under which host names."""
+"""Decides who may use the server, and under which host names."""
 
 import hmac
 import re

@@ -1,4 +1,4 @@
-"""This module defines the JSON API. Each route returns what its command prints with --json."""
+"""Defines the JSON API. Each route returns what its command prints with --json."""
 
 import json
 from collections.abc import Iterator

@@ -1,4 +1,4 @@
-"""This module assembles the web application from its routes and its error handlers."""
+"""Assembles the web application from its routes and its error handlers."""
 
 import logging
 import mimetypes

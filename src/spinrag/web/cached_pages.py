@@ -1,4 +1,4 @@
-"""This module serves cached copies: a page with a banner, and the content of its frame."""
+"""Serves cached copies: a page with a banner, and the content of its frame."""
 
 import re
 import secrets

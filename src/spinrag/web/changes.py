@@ -1,4 +1,4 @@
-"""This module shows the changes that recrawls found, as a page and as an Atom feed."""
+"""Shows the changes that recrawls found, as a page and as an Atom feed."""
 
 import math
 from datetime import UTC, datetime, timedelta

@@ -1,4 +1,4 @@
-"""This module computes the dashboard's charts. Coordinates run from 0 to 100, from the top left."""
+"""Computes the dashboard's charts. Coordinates run from 0 to 100, from the top left."""
 
 from bisect import bisect
 from collections.abc import Iterable, Sequence

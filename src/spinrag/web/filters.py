@@ -1,4 +1,4 @@
-"""This module builds the filters beside the results. Each is a link that toggles a query word."""
+"""Builds the filters beside the results. Each is a link that toggles a query word."""
 
 import re
 from collections.abc import Callable

@@ -1,4 +1,4 @@
-"""This module checks the host, token and method of each request, and adds security headers."""
+"""Checks the host, token and method of each request, and adds security headers."""
 
 from urllib.parse import parse_qsl, quote, unquote, urlencode
 

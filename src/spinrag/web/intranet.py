@@ -1,4 +1,4 @@
-"""This module finds the sites that a public server must hide, as they are on a private network."""
+"""Finds the sites that a public server must hide, as they are on a private network."""
 
 import shlex
 import threading

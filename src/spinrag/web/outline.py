@@ -1,4 +1,4 @@
-"""This module splits the stored text of a page into headings and paragraphs for display."""
+"""Splits the stored text of a page into headings and paragraphs for display."""
 
 from collections.abc import Sequence
 from typing import NamedTuple

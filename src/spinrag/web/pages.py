@@ -1,4 +1,4 @@
-"""This module defines the HTML pages. Each route asks the collection and fills in a template."""
+"""Defines the HTML pages. Each route asks the collection and fills in a template."""
 
 import math
 import time

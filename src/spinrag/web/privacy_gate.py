@@ -1,4 +1,4 @@
-"""This module requires a token from the moment that a collection holds logged-in content."""
+"""Requires a token from the moment that a collection holds logged-in content."""
 
 from starlette.concurrency import run_in_threadpool
 from starlette.responses import PlainTextResponse

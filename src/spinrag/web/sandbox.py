@@ -1,4 +1,4 @@
-"""This module isolates an archived page from the search page, from its API and from the network.
+"""Isolates an archived page from the search page, from its API and from the network.
 
 A copy runs no script, and has an origin that equals no other. A browser therefore sends no cookie
 for its images and styles, and they have to be open to every origin. So they are protected by signed

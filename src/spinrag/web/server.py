@@ -1,4 +1,4 @@
-"""This module runs the web application on a port, in a thread of its own."""
+"""Runs the web application on a port, in a thread of its own."""
 
 import socket
 import threading

@@ -1,4 +1,4 @@
-"""This module renders the templates. Every value is escaped, and none is ever marked as safe."""
+"""Renders the templates. Every value is escaped, and none is ever marked as safe."""
 
 import re
 from collections.abc import Iterator, Sequence

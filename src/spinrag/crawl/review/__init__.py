@@ -7,5 +7,3 @@ A step may need more responses. It then queues URLs, the workers run again, and 
 2. `orphans` hides the pages that no link leads to any more.
 3. `reporting` tells edits from noise, and publishes the edits in `changes`.
 """
-
-from spinrag.crawl.review.review import Review as Review

@@ -5,7 +5,7 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from spinrag.crawl.review import Review
+from spinrag.crawl.review.review import Review
 from spinrag.model.network.response import Failure, Response
 from spinrag.model.options import Options
 from spinrag.model.seed import Seed

@@ -17,7 +17,7 @@ from spinrag.store.db.database import Database, Row
 from spinrag.store.derived import boilerplate
 from spinrag.store.derived.link_graph import BLOCK_IDS
 from spinrag.store.frontier import queue, states
-from spinrag.store.write.batch import pick_canonical
+from spinrag.store.write.duplicates import pick_canonical
 
 PAGE_ROWS = 5_000
 

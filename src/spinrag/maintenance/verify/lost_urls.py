@@ -22,7 +22,7 @@ from spinrag.store import settings
 from spinrag.store.compression import decompress_links, decompress_text
 from spinrag.store.db.database import Database, Row
 from spinrag.store.frontier import states
-from spinrag.store.write.batch import pick_canonical
+from spinrag.store.write.duplicates import pick_canonical
 from spinrag.warc.surt import surt
 
 PAGE_ROWS = 500

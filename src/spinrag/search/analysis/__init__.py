@@ -1,1 +1,1 @@
-"""This package turns text into the terms of the index."""
+"""Turns text into the terms of the index."""

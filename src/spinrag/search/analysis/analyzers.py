@@ -1,4 +1,4 @@
-"""This module defines the analyzers that turn text into terms, for pages and queries alike."""
+"""Defines the analyzers that turn text into terms, for pages and queries alike."""
 
 import re
 import unicodedata

@@ -1,4 +1,4 @@
-"""This module finds identifiers and file names, so that they match both whole and by their parts.
+"""Finds identifiers and file names, so that they match both whole and by their parts.
 
 The analyzers split `max_depth` and `httpd.conf` but not `HashMap`. So the first kind is also
 indexed whole, and the second kind is also indexed in parts. A joiner is one of `_.+#`.

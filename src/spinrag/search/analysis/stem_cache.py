@@ -1,4 +1,4 @@
-"""This module computes the stems and the identifiers of a text, with a cache for each token.
+"""Computes the stems and the identifiers of a text, with a cache for each token.
 
 A crawl meets the same words again and again, and without the cache a third of indexing is stemming.
 """

@@ -1,4 +1,4 @@
-"""This module recognises stop words. They are still indexed, so that phrases can contain them."""
+"""Recognises stop words. They are still indexed, so that phrases can contain them."""
 
 # ruff: noqa: RUF001
 

@@ -1,1 +1,1 @@
-"""This package shows why a page matched, with highlighted terms, a snippet and its best section."""
+"""Shows why a page matched, with highlighted terms, a snippet and its best section."""

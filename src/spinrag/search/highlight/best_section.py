@@ -1,4 +1,4 @@
-"""This module finds the section of a page that matches a query best."""
+"""Finds the section of a page that matches a query best."""
 
 from bisect import bisect_right
 from collections.abc import Iterator

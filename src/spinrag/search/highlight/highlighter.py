@@ -1,4 +1,4 @@
-"""This module finds the words of a query in the text of a hit.
+"""Finds the words of a query in the text of a hit.
 
 Analysing a long page again would take longer than the search did. So its text is folded without
 changing its length and searched for the starts of words, and only those words are analysed.

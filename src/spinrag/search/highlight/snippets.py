@@ -1,4 +1,4 @@
-"""This module chooses the passage of a page that shows why it matched."""
+"""Chooses the passage of a page that shows why it matched."""
 
 import re
 from itertools import chain, islice

@@ -1,4 +1,4 @@
-"""This module derives from a query the terms to highlight in its hits."""
+"""Derives from a query the terms to highlight in its hits."""
 
 from collections.abc import Iterator
 from itertools import islice, pairwise

@@ -1,1 +1,1 @@
-"""This package holds the tantivy index, and the indexer that keeps it in step with the store."""
+"""Holds the tantivy index, and the indexer that keeps it in step with the store."""

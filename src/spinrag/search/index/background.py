@@ -1,4 +1,4 @@
-"""This module indexes pages in the background while a crawl runs.
+"""Indexes pages in the background while a crawl runs.
 
 Past a small size, the work moves to a child process, which has its own core and interpreter lock.
 If the child fails, the work returns to this process, where errors can be reported.

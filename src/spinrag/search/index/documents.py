@@ -1,4 +1,4 @@
-"""This module builds the tantivy documents for pages, and for files known only by name."""
+"""Builds the tantivy documents for pages, and for files known only by name."""
 
 from contextlib import suppress
 from datetime import UTC, date, datetime

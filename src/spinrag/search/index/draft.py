@@ -1,4 +1,4 @@
-"""This module lets tantivy write in a draft folder, and publishes each commit for searching.
+"""Lets tantivy write in a draft folder, and publishes each commit for searching.
 
 tantivy never writes in `index/`. It would replace `meta.json` there with a file that only its owner
 can read, and delete segments at moments of its own choice. It writes in a draft folder instead,

@@ -1,4 +1,4 @@
-"""This module makes the tags that filter a search. A tag is spelt like its query operator."""
+"""Makes the tags that filter a search. A tag is spelt like its query operator."""
 
 import mimetypes
 from collections.abc import Iterator

@@ -1,4 +1,4 @@
-"""This module removes from the local index the pages that another machine has forgotten.
+"""Removes from the local index the pages that another machine has forgotten.
 
 A search does that by itself. A server that nobody searches would keep the text on disk meanwhile.
 """

@@ -1,4 +1,4 @@
-"""This module keeps the index in step with the store's change log. Replaying a change is safe."""
+"""Keeps the index in step with the store's change log. Replaying a change is safe."""
 
 import logging
 import os

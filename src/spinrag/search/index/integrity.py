@@ -1,4 +1,4 @@
-"""This module checks the files of a published index, without changing any of them."""
+"""Checks the files of a published index, without changing any of them."""
 
 import json
 import math

@@ -1,4 +1,4 @@
-"""This module opens a published index for searching, without needing to write in its folder."""
+"""Opens a published index for searching, without needing to write in its folder."""
 
 import os
 import threading

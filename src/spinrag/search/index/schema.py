@@ -1,4 +1,4 @@
-"""This module defines the fields and the files of the tantivy index, and its checkpoint."""
+"""Defines the fields and the files of the tantivy index, and its checkpoint."""
 
 import errno
 import json

@@ -1,4 +1,4 @@
-"""This module runs queries on one commit of the index, and hides the pages that must not show."""
+"""Runs queries on one commit of the index, and hides the pages that must not show."""
 
 import math
 from collections.abc import Sequence

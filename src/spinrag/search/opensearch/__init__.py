@@ -1,1 +1,1 @@
-"""This package keeps an index in OpenSearch in step with the store, for --index-to."""
+"""Keeps an index in OpenSearch in step with the store, for --index-to."""

@@ -1,4 +1,4 @@
-"""This module writes pages to OpenSearch in bulk, so that no single page can block the others."""
+"""Writes pages to OpenSearch in bulk, so that no single page can block the others."""
 
 import hashlib
 import json

@@ -1,4 +1,4 @@
-"""This module wraps the parts of OpenSearch's REST API that one index and its documents need."""
+"""Wraps the parts of OpenSearch's REST API that one index and its documents need."""
 
 import json
 import time

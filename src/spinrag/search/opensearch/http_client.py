@@ -1,4 +1,4 @@
-"""This module sends requests to OpenSearch, with its login, CA certificate, proxy and retries."""
+"""Sends requests to OpenSearch, with its login, CA certificate, proxy and retries."""
 
 import base64
 import json

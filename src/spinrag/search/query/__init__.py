@@ -1,1 +1,1 @@
-"""This package turns the text of a query into a tantivy query, and ranks what it matches."""
+"""Turns the text of a query into a tantivy query, and ranks what it matches."""

@@ -1,4 +1,4 @@
-"""This module builds the tantivy query for the parsed clauses of a query, scored by BM25."""
+"""Builds the tantivy query for the parsed clauses of a query, scored by BM25."""
 
 from collections.abc import Iterator
 from contextlib import suppress

@@ -1,4 +1,4 @@
-"""This module gives short names to the constructors of tantivy's queries."""
+"""Gives short names to the constructors of tantivy's queries."""
 
 from collections.abc import Iterable
 

@@ -1,4 +1,4 @@
-"""This module limits what one query may cost.
+"""Limits what one query may cost.
 
 tantivy cannot be interrupted, so the cost is estimated from the text of the query before any work
 is done. A query therefore gets the same cost on every machine, and in every collection. The

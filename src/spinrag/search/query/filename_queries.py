@@ -1,4 +1,4 @@
-"""This module finds files by name: whole, by a part, by a glob or by a regular expression.
+"""Finds files by name: whole, by a part, by a glob or by a regular expression.
 
 All become automata over the index's names, so no pattern can take more than linear time. The
 work of building an automaton is limited by `cost.py`.

@@ -1,4 +1,4 @@
-"""This module finds the pages that share the most distinctive words of a given page."""
+"""Finds the pages that share the most distinctive words of a given page."""
 
 import math
 from collections import Counter

@@ -1,4 +1,4 @@
-"""This module parses a query. Malformed syntax is taken as plain words, so nothing is an error."""
+"""Parses a query. Malformed syntax is taken as plain words, so nothing is an error."""
 
 import re
 import unicodedata

@@ -1,4 +1,4 @@
-"""This module estimates the work of compiling a regular expression, without compiling it.
+"""Estimates the work of compiling a regular expression, without compiling it.
 
 tantivy builds a whole automaton before it matches anything. It stops at 1,000 states, but the work
 for each state grows with the size of the expression once its repetitions are written out:

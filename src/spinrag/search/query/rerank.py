@@ -1,4 +1,4 @@
-"""This module reorders the best BM25 matches by title, language and PageRank.
+"""Reorders the best BM25 matches by title, language and PageRank.
 
 Every factor here is 1 or more, and applies to a fixed number of the best matches. So a longer list
 starts as a shorter one does, and paging shows each hit once.

@@ -1,4 +1,4 @@
-"""This module corrects the spelling of a query, and completes a query that is being typed."""
+"""Corrects the spelling of a query, and completes a query that is being typed."""
 
 import re
 import string

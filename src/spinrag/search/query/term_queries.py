@@ -1,4 +1,4 @@
-"""This module builds the query for one token: a word, an identifier or unspaced characters."""
+"""Builds the query for one token: a word, an identifier or unspaced characters."""
 
 import re
 from collections import defaultdict

@@ -1,1 +1,1 @@
-"""This package computes signals from other pages: anchor text, PageRank and near-duplicates."""
+"""Computes signals from other pages: anchor text, PageRank and near-duplicates."""

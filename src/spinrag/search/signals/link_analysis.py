@@ -1,4 +1,4 @@
-"""This module computes each page's anchor text, PageRank and near-duplicate group.
+"""Computes each page's anchor text, PageRank and near-duplicate group.
 
 It handles one page at a time, and keeps the links and the MinHash signatures in temporary files.
 """

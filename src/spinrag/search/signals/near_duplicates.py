@@ -1,4 +1,4 @@
-"""This module finds near-duplicates, which are pages that differ in a date, a counter or a line.
+"""Finds near-duplicates, which are pages that differ in a date, a counter or a line.
 
 A page's MinHash signature is the lowest hashes of its three-word shingles. The share that two
 signatures have in common estimates the share of all shingles that the pages share (Broder 1997).

@@ -1,4 +1,4 @@
-"""This module computes PageRank (Brin and Page 1998) for a graph that need not fit in memory."""
+"""Computes PageRank (Brin and Page 1998) for a graph that need not fit in memory."""
 
 from array import array
 from collections.abc import Collection, Iterator

@@ -1,4 +1,4 @@
-"""This module stores each page's PageRank and near-duplicate group, which no query affects.
+"""Stores each page's PageRank and near-duplicate group, which no query affects.
 
 They change with every page that arrives, and tantivy cannot update a field. So they are kept in a
 table beside the index, which each link analysis writes anew.

@@ -77,8 +77,8 @@ CREATE INDEX urls_copies ON urls (content, rank{postgres:, id}) WHERE content IS
 CREATE INDEX urls_shown ON urls (content{postgres:, id}) WHERE state = 'indexed' AND content IS NOT NULL;
 CREATE INDEX urls_visited ON urls (id) WHERE visit IS NOT NULL;  -- most are only links or names
 CREATE INDEX urls_shortened ON urls (depth{postgres:, id}) WHERE shortened;
--- A detail can quote any text of a site, and so be too long for an index row in PostgreSQL.
-CREATE INDEX urls_cut ON urls (reason{sqlite:, detail}{postgres:, id})
+-- A subject can quote any URL of a site, and so be too long for an index row in PostgreSQL.
+CREATE INDEX urls_cut ON urls (reason{sqlite:, subject}{postgres:, id})
     WHERE reason IN ('trap', 'maze', 'idle-parameter');
 CREATE INDEX urls_spare ON urls (host, priority{postgres:, id}) WHERE reason = 'surveyed';
 CREATE INDEX urls_hidden ON urls (id) WHERE hidden_visit IS NOT NULL;

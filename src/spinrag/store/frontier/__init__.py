@@ -1,1 +1,1 @@
-"""This package holds the stored queue, and the leases that give each host to one worker."""
+"""Holds the stored queue, and the leases that give each host to one worker."""

@@ -6,8 +6,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple, Self
 
 from spinrag.model.host import HostState, RobotsFile
-from spinrag.model.job import DiscoveredLink, Job, JobKind, ListedEntry, Via
-from spinrag.model.language import is_in_other_language_folder
+from spinrag.model.job import DiscoveredLink, Job, JobKind, ListedEntry
 from spinrag.model.network.exchange import Exchange
 from spinrag.model.seed import Seed
 from spinrag.model.url import host_of
@@ -20,8 +19,7 @@ from spinrag.store.db.database import Database, Row
 from spinrag.store.frontier import host_times, queue, requeue, states
 from spinrag.store.write import directory_entries, extension_state
 from spinrag.store.write.directory_entries import ListingEntries
-
-NOT_CANONICAL_RANK = 1_000_000  # demotion a canonical URL of any length
+from spinrag.store.write.duplicates import duplicate_rank, pick_canonical
 
 
 class UrlUpdate(NamedTuple):
@@ -52,7 +50,7 @@ class UrlUpdate(NamedTuple):
             verdict.subject,
             verdict.flag.value,
             visit.content.digest if visit and visit.content else None,
-            _rank(job.url, visit),
+            duplicate_rank(job.url, visit),
             outcome.relevance,
             outcome.due,
             outcome.attempts,
@@ -182,20 +180,6 @@ class Batch:
         self.listings.append(ListingEntries(listing, found))
 
 
-def _rank(url: str, visit: Visit | None) -> int | None:
-    """Rank a URL among those with identical content. The lowest rank is shown in search.
-
-    A public URL goes before one behind a login, then the canonical URL, then the shortest, and
-    then the one in the directory of the page's language.
-    """
-    if not (visit and visit.content):
-        return None
-    is_canonical = any(link.via is Via.CANONICAL and link.url == url for link in visit.links)
-    is_misfiled = is_in_other_language_folder(url, visit.content.document.language)
-    demotion = 2 * visit.credentialed + (not is_canonical)
-    return demotion * NOT_CANONICAL_RANK + 2 * len(url) + is_misfiled
-
-
 def _content_rows(contents: list[Content]) -> list[Row]:
     texts = compress_all([content.document.text.encode() for content in contents])
     sources = compress_all([content.source for content in contents])
@@ -281,24 +265,6 @@ def update_urls(db: Database, updates: Sequence[UrlUpdate]) -> None:
     )
     digests = {*stored.values(), *(update.content for update in replacing)}
     pick_canonical(db, [(digest,) for digest in digests if digest])
-
-
-def pick_canonical(db: Database, digests: list[Row]) -> None:
-    """Of the URLs that share one of these contents, leave exactly the best one `indexed`."""
-    best = "(SELECT id FROM urls AS copy WHERE copy.content = {} ORDER BY rank, url LIMIT 1)"
-    db.with_values(
-        f"""UPDATE urls {{sqlite:INDEXED BY urls_shown}} SET {states.MARK_DUPLICATE}
-            WHERE state = 'indexed' AND content IN ({{values}})
-              AND id != {best.format("urls.content")}""",
-        digests,
-    )
-    db.with_values(
-        f"""WITH touched (content) AS ({{values}})
-            UPDATE urls SET {states.MARK_CANONICAL}
-            WHERE id IN (SELECT {best.format("touched.content")} FROM touched)
-              AND state = 'duplicate' """,
-        digests,
-    )
 
 
 def _write_robots(db: Database, file: RobotsFile) -> bool:

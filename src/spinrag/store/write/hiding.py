@@ -11,7 +11,7 @@ from spinrag.model.verdict import Verdict
 from spinrag.store.db.database import Database
 from spinrag.store.frontier import queue, states
 from spinrag.store.recrawl import pending
-from spinrag.store.write.batch import pick_canonical
+from spinrag.store.write.duplicates import pick_canonical
 
 PAGE_ROWS = 5_000
 

@@ -23,9 +23,9 @@ WHERE flag = 'render-failed';
 UPDATE urls SET flag = 'truncated' WHERE detail = 'the archive held only its start';
 UPDATE findings SET detail = rtrim(detail, ': ') WHERE detail LIKE '%: ';
 
--- In PostgreSQL this index no longer holds the detail, which may be too long for an index row.
+-- This index held the detail, which in PostgreSQL may be too long for an index row.
 DROP INDEX urls_cut;
-CREATE INDEX urls_cut ON urls (reason{sqlite:, detail}{postgres:, id})
+CREATE INDEX urls_cut ON urls (reason{sqlite:, subject}{postgres:, id})
     WHERE reason IN ('trap', 'maze', 'idle-parameter');
 
 -- The number is MAX_KEY_CHARACTERS of warc/surt.py.

@@ -1,1 +1,1 @@
-"""This package keeps the store in PostgreSQL. Only `dsn` and `dialect` work without psycopg."""
+"""Keeps the store in PostgreSQL. Only `dsn` and `dialect` work without psycopg."""

@@ -1,1 +1,1 @@
-"""This package keeps the store in a SQLite file."""
+"""Keeps the store in a SQLite file."""
