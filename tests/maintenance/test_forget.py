@@ -1,4 +1,4 @@
-"""`spinrag forget`."""
+"""Tests `spinrag forget`."""
 
 import json
 from contextlib import closing

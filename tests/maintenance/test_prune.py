@@ -1,4 +1,4 @@
-"""`spinrag prune`, and what an unchanged page costs."""
+"""Tests `spinrag prune`, and how much space an unchanged page takes."""
 
 import json
 import time

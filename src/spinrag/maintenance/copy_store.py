@@ -1,4 +1,4 @@
-"""A collection from one store into another, row for row."""
+"""Copies a collection from one store into another, row for row."""
 
 import os
 import shutil
@@ -14,7 +14,7 @@ from spinrag.store.db import schema
 from spinrag.store.db.database import Database, Row
 from spinrag.store.location import CollectionLocation
 
-ROWS = 200  # at a time: each may hold a page
+BATCH_ROWS = 200  # each may hold a page
 
 _KEPT_BY_TRIGGERS = ("changes", "revisions", "tallies")
 
@@ -26,12 +26,12 @@ class Copied:
     urls: int
     visits: int
     files: int
-    """Of the archive. Those in a bucket stay there, and both collections read them."""
+    """This counts WARC files. Those in a bucket stay target, and both collections read them."""
     notes: tuple[str, ...]
 
 
 def copy(source: CollectionLocation, target: CollectionLocation) -> Copied:
-    """All or nothing. The source loses nothing, and the index is built again on first use."""
+    """Copy everything or nothing. The source is kept, and the index is built on first use."""
     with source.open() as old, source.lock("crawl"), target.create() as new:
         if new.rows("SELECT 1 FROM urls LIMIT 1"):
             raise SpinragError(f"{target.name} holds a collection already; choose an empty place")
@@ -40,11 +40,11 @@ def copy(source: CollectionLocation, target: CollectionLocation) -> Copied:
                 privacy.make_private(target.path)
             names = [name for (name,) in old.rows("SELECT name FROM warcs WHERE state = 'local'")]
             if names:
-                _bring(source.archive / cdxj.NAME, target.archive, is_private, may_share=False)
+                _copy_file(source.archive / cdxj.NAME, target.archive, is_private, may_link=False)
             missing = [
                 name
                 for name in names
-                if not _bring(source.archive / name, target.archive, is_private)
+                if not _copy_file(source.archive / name, target.archive, is_private)
             ]
             if is_private:  # again, for the archive's files
                 privacy.make_private(target.path)
@@ -69,29 +69,29 @@ def _copy_tables(old: Database, new: Database) -> Iterator[tuple[str, int]]:
         columns, count = schema.tables()[table], 0
         names = ", ".join(column.name for column in columns)
         new.run(f"DELETE FROM {table}")
-        for rows in old.stream(f"SELECT {names} FROM {table}", ROWS):
-            typed = [_typed(row, columns) for row in rows]
+        for rows in old.stream(f"SELECT {names} FROM {table}", BATCH_ROWS):
+            typed = [_with_booleans(row, columns) for row in rows]
             new.with_values(f"INSERT INTO {table} ({names}) {{values}}", typed)
             count += len(rows)
         yield table, count
 
 
-def _typed(row: Row, columns: list[schema.Column]) -> Row:
-    """SQLite gives its booleans as numbers."""
+def _with_booleans(row: Row, columns: list[schema.Column]) -> Row:
+    """Convert the booleans of a row, which SQLite gives as numbers."""
     return tuple(
         bool(value) if column.type == "BOOLEAN" else value
         for value, column in zip(row, columns, strict=True)
     )
 
 
-def _bring(file: Path, folder: Path, is_private: bool, may_share: bool = True) -> bool:
-    """No later run adds to a WARC file, so two collections can share one."""
-    there = folder / file.name
-    if file.exists() and not (there.exists() and there.stat().st_size >= file.stat().st_size):
+def _copy_file(file: Path, folder: Path, is_private: bool, may_link: bool = True) -> bool:
+    """Return whether the file is in `folder` now. WARC files never change, so a link will do."""
+    target = folder / file.name
+    if file.exists() and not (target.exists() and target.stat().st_size >= file.stat().st_size):
         folder.mkdir(0o700 if is_private else 0o777, exist_ok=True)
-        if may_share:
+        if may_link:
             with suppress(OSError):
-                os.link(file, there)
+                os.link(file, target)
                 return True
-        shutil.copyfile(file, there)
-    return there.exists()
+        shutil.copyfile(file, target)
+    return target.exists()

@@ -1,4 +1,4 @@
-"""Building the search index again from the store."""
+"""Builds the search index again from the store."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -13,14 +13,14 @@ from spinrag.store import backup, settings
 from spinrag.store.location import CollectionLocation
 
 REINDEX_OPTIONS = ("content_selector", "drop_selector", "index_to", "ca_cert", "proxy")
-INDEX_SECONDS = 10  # of waiting for a search that is bringing the index up to date
+INDEX_SECONDS = 10  # how long to wait for a search that is bringing the index up to date
 
 
-def reindex(location: CollectionLocation, given: Mapping[str, object]) -> None:
+def reindex(location: CollectionLocation, overrides: Mapping[str, object]) -> None:
     """Build the index again, in the place and with the selectors that are now given."""
     from spinrag.search.opensearch.indexer import OpenSearchIndexer
 
-    chosen = read_options(given)
+    chosen = read_options(overrides)
     if others := chosen.keys() - set(REINDEX_OPTIONS):
         raise UsageError(
             f"{flag(min(others))} is an option of crawl; reindex takes only selectors, "
@@ -31,13 +31,13 @@ def reindex(location: CollectionLocation, given: Mapping[str, object]) -> None:
         validate_selectors(options.selection)
         if chosen.get("ca_cert"):
             read_ca_cert(chosen["ca_cert"])
-        feeder = OpenSearchIndexer(db, options, afresh=True) if options.index_to else None
+        opensearch = OpenSearchIndexer(db, options, afresh=True) if options.index_to else None
         if chosen or not location.dsn:  # a machine may index while others crawl
             with location.lock("crawl"):
                 settings.save_options(db, options)
                 backup.save(db)
                 reparse(db, options.selection)
-        if feeder:
-            feeder.finalize()
+        if opensearch:
+            opensearch.finalize()
         else:
             indexer.rebuild(location, INDEX_SECONDS)

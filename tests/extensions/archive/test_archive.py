@@ -1,4 +1,4 @@
-"""What a crawl with --archive writes."""
+"""Tests what a crawl with --archive writes."""
 
 import gzip
 import os

@@ -1,4 +1,4 @@
-"""Taking records out of the archive, by `forget` and for `noarchive`."""
+"""Tests the removal of records from the archive, by `forget` and for `noarchive`."""
 
 import gzip
 import os
@@ -144,7 +144,7 @@ def test_files_that_refer_to_each_other_lose_all_their_removed_records(serve, cr
 def test_a_reader_follows_a_record_that_moves_while_it_is_opened(edited, collection, monkeypatch):
     with collection._location.open() as db:
         [home], doomed = captures.of_url(db, edited.url), captures.of_url(db, edited / "p0")
-        look_up = captures._places
+        look_up = captures._locate_records
 
         def look_up_and_then_move(*arguments):
             places = look_up(*arguments)
@@ -152,7 +152,7 @@ def test_a_reader_follows_a_record_that_moves_while_it_is_opened(edited, collect
             assert removal.finish(db) == []
             return places
 
-        monkeypatch.setattr(captures, "_places", look_up_and_then_move)
+        monkeypatch.setattr(captures, "_locate_records", look_up_and_then_move)
         with captures.opened(db, home) as copy:
             assert b"".join(copy.payload).decode() == edited.routes["/"]
 

@@ -1,4 +1,4 @@
-"""A small archived site, ways to damage its collection, and what a whole collection holds."""
+"""Builds a small archived site, damages its collection, and lists what a collection holds."""
 
 import gzip
 import shutil

@@ -1,4 +1,4 @@
-"""Damage to store.sqlite, from which a repair and a plain recrawl bring everything back."""
+"""Tests that a repair and a plain recrawl restore everything after damage to store.sqlite."""
 
 import io
 import json
@@ -160,7 +160,7 @@ spinrag.Collection(sys.argv[1]).verify(repair=True)
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("step", ["_fill", "put_in_place"])
+@pytest.mark.parametrize("step", ["_fill", "atomic_replace"])
 def test_a_killed_repair_loses_nothing(collection, whole, holdings, step):
     zero_page(collection, pages_of(collection, "contents", "leaf")[0])
     killed = subprocess.run([sys.executable, "-c", _KILLED_REPAIR, collection.path, step])

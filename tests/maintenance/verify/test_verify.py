@@ -1,4 +1,4 @@
-"""Damage to single rows, to the archive and to the index, on both stores."""
+"""Tests damage to single rows, to the archive and to the index, on both stores."""
 
 import io
 import os

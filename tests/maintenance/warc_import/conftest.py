@@ -9,7 +9,7 @@ from tests.maintenance.warc_import.warcs import packed
 
 @pytest.fixture
 def warc(tmp_path: Path) -> Callable[..., Path]:
-    """`warc(*records)` is a new file with these, each in a gzip member."""
+    """Return a function that writes records to a new file, each in a gzip member."""
     numbers = count()
 
     def write(*records: bytes) -> Path:

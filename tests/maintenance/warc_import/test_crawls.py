@@ -1,4 +1,4 @@
-"""Importing what real crawlers wrote, and crawling on from there."""
+"""Tests importing what real crawlers wrote, and crawling on from there."""
 
 import gzip
 import subprocess

@@ -1,4 +1,4 @@
-"""Files that are packed in other ways, damaged, or no WARC at all."""
+"""Tests files that are compressed in other ways, damaged, or no WARC at all."""
 
 import gzip
 import json
@@ -16,7 +16,7 @@ PLAIN = b"".join(RECORDS)
 
 
 def read(folder, data):
-    """The bodies that come out of `data`, and what is said of its damage."""
+    """Return the bodies that are read from `data`, and the message about its damage."""
     (folder / "file").write_bytes(data)
     bodies = []
     try:

@@ -1,4 +1,4 @@
-"""What the records of a WARC file become."""
+"""Tests what an import makes of each kind of record."""
 
 import gzip
 

@@ -1,4 +1,4 @@
-"""WARC files as other tools write them."""
+"""Builds WARC files as other tools write them."""
 
 import gzip
 from base64 import b32encode

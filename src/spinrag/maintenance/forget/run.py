@@ -1,4 +1,4 @@
-"""Taking pages out of the store, the index and the archive, for good."""
+"""Removes pages from the store, the index and the archive, permanently."""
 
 import re
 from collections.abc import Callable, Iterator, Sequence
@@ -18,8 +18,9 @@ from spinrag.store.location import CollectionLocation
 from spinrag.store.read import urls as read_urls
 
 MAX_LISTED = 10_000
-INDEX_SECONDS = 30  # of waiting for a search that is bringing the index up to date
+INDEX_SECONDS = 30  # how long to wait for a search that is bringing the index up to date
 
+_OTHER_MACHINES = "Any other machine removes them from its index when it next searches or serves"
 _REGEX = re.compile(r"^\^|\$$|\.[*+]|\\[.dw]|\[\^?\w-\w|\(.*\|")
 _LOGIN = re.compile(r"(^|(?<=//))[^/]*@")
 
@@ -28,55 +29,64 @@ _LOGIN = re.compile(r"(^|(?<=//))[^/]*@")
 class Forgotten:
     dry_run: bool
     total: int
-    """URLs that match, whatever their state."""
+    """This counts the URLs that match, whatever their state."""
     pages: int
-    """Those that were in search."""
+    """This many of them could be found by a search."""
     already: int
-    """Those that had been forgotten before."""
+    """This many of them had been forgotten before."""
     urls: tuple[str, ...]
-    """The first 10,000."""
+    """These are the first 10,000 of them."""
     copies: tuple[str, ...]
-    """Other URLs with identical content, which stays."""
+    """These other URLs have identical content, which stays."""
     archived: int
-    """Their captures, which are removed from the WARC files."""
+    """This many captures are removed from the WARC files."""
     notes: tuple[str, ...]
 
 
 def forget(location: CollectionLocation, patterns: Sequence[str], dry_run: bool) -> Forgotten:
-    """Raises SpinragError, and removes nothing, if any of `patterns` has no match."""
+    """Remove the matching URLs. If a pattern has no match, raise SpinragError and remove none."""
     texts = [strip_wrappers(pattern) for pattern in patterns]
     if not (texts and all(texts)):
         raise UsageError("forget wants a URL, or a pattern such as 'https://example.org/old/*'")
     with location.open() as db, nullcontext() if dry_run else location.lock("crawl"):
         queries.begin(db)
-        _choose(db, texts)
+        _select_urls(db, texts)
         extent = queries.extent(db)
-        urls, copies = queries.urls(db, MAX_LISTED), queries.copies(db, MAX_LISTED)
+        urls, duplicates = queries.urls(db, MAX_LISTED), queries.copies(db, MAX_LISTED)
         options = settings.load_options(db)
-        notes = list(_notes(extent, copies, queries.redirected_to(db, MAX_LISTED)))
+        notes = list(_notes(extent, duplicates, queries.redirected_to(db, MAX_LISTED)))
         notes += _delete_damaged_files(location, dry_run)
         if not dry_run:
             removal.recover_from_crawl(db)
             with location.lock("index", INDEX_SECONDS):
                 queries.erase(db)
             backup.save(db)
-            notes += _update_indexes(location, db, options.index_to)
+            if location.index.exists() or not (options.index_to or location.dsn):
+                indexer.rebuild(location)
+            if location.dsn:
+                notes.append(_OTHER_MACHINES)
             failures = removal.finish(db)
             notes += db.scrub()
-            if options.index_to:  # after the rest, as it raises an error if OpenSearch is away
+            if options.index_to:  # after the rest, as it raises an error if OpenSearch is down
                 from spinrag.search.opensearch.indexer import remove_forgotten
 
                 notes += remove_forgotten(db, options)
             if failures:
                 raise removal.unfinished(failures)
     return Forgotten(
-        *(dry_run, extent.urls, extent.pages, extent.already),
-        *(tuple(urls), tuple(copies), extent.captures, tuple(notes)),
+        dry_run=dry_run,
+        total=extent.urls,
+        pages=extent.pages,
+        already=extent.already,
+        urls=tuple(urls),
+        copies=tuple(duplicates),
+        archived=extent.captures,
+        notes=tuple(notes),
     )
 
 
 def _delete_damaged_files(location: CollectionLocation, dry_run: bool) -> Iterator[str]:
-    """A damaged file cannot be searched reliably, so any of them may still hold the pages."""
+    """Delete every file that a repair set aside, since none can be searched for the pages."""
     paths = damaged_files.list_files(location.path)
     for path in () if dry_run else paths:
         path.unlink(missing_ok=True)
@@ -87,29 +97,29 @@ def _delete_damaged_files(location: CollectionLocation, dry_run: bool) -> Iterat
         )
 
 
-def _choose(db: Database, texts: list[str]) -> None:
-    tests: dict[str, Callable[[str], bool]] = {}
+def _select_urls(db: Database, texts: list[str]) -> None:
+    matchers: dict[str, Callable[[str], bool]] = {}
     for text in texts:
-        entry = None
+        record = None
         with suppress(UsageError):
-            entry = read_urls.by_typed_url(db, text)
-        if entry and entry.url.count("*") == text.count("*"):  # a URL may hold a * of its own
-            queries.choose(db, [entry.id])
+            record = read_urls.by_typed_url(db, text)
+        if record and record.url.count("*") == text.count("*"):  # a URL may hold a * of its own
+            queries.choose(db, [record.id])
         elif "*" in text:
-            tests[text] = matcher(text)
+            matchers[text] = matcher(text)
         else:
-            raise _no_match(db, text)
-    unmatched = dict(tests)
-    for rows in queries.known(db) if tests else ():
-        for text, is_match in tests.items():
+            raise _no_match_error(db, text)
+    unmatched = dict(matchers)
+    for rows in queries.known(db) if matchers else ():
+        for text, is_match in matchers.items():
             if ids := [id for id, url in rows if is_match(url)]:
                 queries.choose(db, ids)
                 unmatched.pop(text, None)
     if unmatched:
-        raise _no_match(db, next(iter(unmatched)))
+        raise _no_match_error(db, next(iter(unmatched)))
 
 
-def _no_match(db: Database, text: str) -> SpinragError:
+def _no_match_error(db: Database, text: str) -> SpinragError:
     shown = one_line(_LOGIN.sub("", text), 300)
     hint = ""
     if _REGEX.search(text):
@@ -136,12 +146,3 @@ def _notes(extent: queries.ForgetExtent, copies: list[str], targets: list[str]) 
         yield f"Only the redirect goes, and not the page that it leads to: {named(targets)}"
     if extent.items:
         yield f"Out of search with the listing that named them: {count(extent.items, 'URL')}"
-
-
-def _update_indexes(
-    location: CollectionLocation, db: Database, remote: str | None
-) -> Iterator[str]:
-    if location.index.exists() or not (remote or location.dsn):
-        indexer.rebuild(location)
-    if location.dsn:
-        yield "Any other machine removes them from its index when it next searches or serves"

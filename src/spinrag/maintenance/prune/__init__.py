@@ -1,1 +1,1 @@
-"""`prune`: removing old visits, versions and captures to free space."""
+"""Removes old visits, versions and captures to free space."""

@@ -1,4 +1,4 @@
-"""Removing the history that `maintenance/prune/retention.py` does not keep, some URLs at a time.
+"""Removes the history that the rules in `retention.py` do not keep, a batch of URLs at a time.
 
 The history of one URL is pruned in one transaction, so a kill leaves each URL whole.
 """
@@ -6,21 +6,13 @@ The history of one URL is pruned in one transaction, so a kill leaves each URL w
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import groupby
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from spinrag.maintenance.prune import retention as rules
-from spinrag.maintenance.prune.retention import (
-    PastCapture,
-    PastFinding,
-    PastVisit,
-    Retention,
-    VisitPlan,
-)
+from spinrag.maintenance.prune.retention import PastCapture, PastFinding, PastVisit, Retention
 from spinrag.store import settings
 from spinrag.store.archive import chronology, removal, unchanged
 from spinrag.store.db.database import Database, Row
-from spinrag.store.recrawl import runs
 from spinrag.warc.surt import surt
 
 PAGE_ROWS = 200  # URLs whose history is in memory at one time
@@ -29,22 +21,12 @@ EMPTY_FRAME_BYTES = 9  # what Zstandard makes of an empty list of links
 NO_DIFF = "the earlier version was pruned"
 
 _HAS_VISITS = "EXISTS (SELECT 1 FROM visits WHERE visits.url = urls.id)"
-_CAPTURE = """captures.id, at, (SELECT writer = 0 FROM warcs WHERE warcs.id = warc), confirmed_at,
-              status, digest, media_type, head_hash, truncated, credentialed, is_held, length"""
-
-
-@dataclass(slots=True)
-class Totals:
-    versions: int = 0
-    visits: int = 0
-    captures: int = 0
-    findings: int = 0
-    bytes: int = 0
+_CAPTURE = f"""captures.id, at, {chronology.IS_IMPORTED}, confirmed_at, status, digest,
+               media_type, head_hash, truncated, credentialed, is_held, length"""
 
 
 class _Page(NamedTuple):
-    id: int
-    """It is 0 for a URL without visits, such as robots.txt."""
+    id: int  # 0 for a URL without visits, such as robots.txt
     url: str
     current: int | None = None
     checked: int | None = None
@@ -52,8 +34,8 @@ class _Page(NamedTuple):
 
 
 @dataclass(slots=True)
-class _Deletions:
-    """What is to be removed of some URLs."""
+class Deletions:
+    """The rows that are to be removed for one batch of URLs."""
 
     versions: int = 0
     visits: list[int] = field(default_factory=list)
@@ -65,26 +47,8 @@ class _Deletions:
     findings_without_diff: list[int] = field(default_factory=list)
 
 
-def prune(db: Database, retention: Retention, dry_run: bool) -> Totals:
-    """Delete old rows, and mark old captures as removed. The caller holds the crawl lock."""
-    totals = Totals()
-    forgotten = removal.of_forgotten(db)  # which earlier releases left in the archive
-    totals.captures += len(forgotten)
-    for pages in _pages(db):
-        deletions = _plan(db, retention, pages)
-        totals.versions += deletions.versions
-        totals.visits += len(deletions.visits)
-        totals.captures += len(deletions.captures)
-        totals.findings += len(deletions.findings)
-        totals.bytes += _bytes_of(db, deletions)
-        if not dry_run:
-            _apply(db, deletions)
-    if not dry_run:
-        with db.transaction(is_alone=True):
-            removal.mark(db, forgotten)
-            runs.drop_uneventful(db)
-            drop_unused_contents(db)
-    return totals
+def plan_deletions(db: Database, retention: Retention) -> Iterator[Deletions]:
+    return (_plan_batch(db, retention, pages) for pages in _page_batches(db))
 
 
 def drop_unused_contents(db: Database) -> None:
@@ -98,7 +62,7 @@ def drop_unused_contents(db: Database) -> None:
     )
 
 
-def _pages(db: Database) -> Iterator[list[_Page]]:
+def _page_batches(db: Database) -> Iterator[list[_Page]]:
     for rows in db.paged(
         f"""SELECT id, urls.url, coalesce(urls.visit, hidden_visit), checks.visit,
                    state IN ('gone', 'redirect')
@@ -115,13 +79,14 @@ def _pages(db: Database) -> Iterator[list[_Page]]:
         yield [_Page(0, url) for (url,) in others[start : start + PAGE_ROWS]]
 
 
-def _plan(db: Database, retention: Retention, pages: Sequence[_Page]) -> _Deletions:
+def _plan_batch(db: Database, retention: Retention, pages: Sequence[_Page]) -> Deletions:
     ids, urls = [page.id for page in pages if page.id], [page.url for page in pages]
     visits, findings = _visits(db, ids), _findings(db, urls)
-    captures, data = _captures(db, urls), _data_captures(db, ids)
-    deletions = _Deletions()
+    captures, subrequests = _captures(db, urls), _subrequest_captures(db, ids)
+    deletions = Deletions()
     for page in pages:
-        plan = rules.plan_visits(retention, visits[page.id], page.current, page.checked)
+        own_visits = [PastVisit(*row) for row in visits[page.id]]
+        plan = rules.plan_visits(retention, own_visits, page.current, page.checked)
         deletions.visits += plan.removed
         deletions.emptied_visits += plan.emptied
         texts = {version.first.content for version in plan.removed_versions}
@@ -129,25 +94,24 @@ def _plan(db: Database, retention: Retention, pages: Sequence[_Page]) -> _Deleti
         removed_texts = set(filter(None, texts))
         deletions.texts |= removed_texts
 
-        expired = rules.expired_findings(retention, findings[page.url], removed_texts)
-        deletions.findings += expired
-        deletions.findings_without_diff += [
-            one.id for one in findings[page.url] if one.old in removed_texts
-        ]
+        changes = [PastFinding(*row) for row in findings[page.url]]
+        deletions.findings += rules.expired_findings(retention, changes, removed_texts)
+        deletions.findings_without_diff += [one.id for one in changes if one.old in removed_texts]
 
-        earlier = [version.first for version in plan.kept_versions[1:]]
-        times = [visit.at for visit in earlier if visit.archived]
-        own = rules.plan_captures(retention, captures[page.url], page.is_gone, times)
+        times = [version.first.at for version in plan.kept_versions[1:] if version.first.archived]
+        own = rules.plan_captures(
+            retention, _sort_captures(captures[page.url]), page.is_gone, times
+        )
         deletions.captures += own.removed
         deletions.confirmed |= own.confirmed
         deletions.versions += max(len(plan.removed_versions), own.removed_versions)
-        for of_one_url in data[page.id]:
-            _plan_data(retention, of_one_url, plan, deletions)
+        for rows in _group(subrequests[page.id]).values():
+            _plan_subrequests(retention, _sort_captures(rows), plan, deletions)
     return deletions
 
 
-def _plan_data(
-    retention: Retention, captures: list[PastCapture], page: VisitPlan, deletions: _Deletions
+def _plan_subrequests(
+    retention: Retention, captures: list[PastCapture], page: rules.VisitPlan, deletions: Deletions
 ) -> None:
     """Choose among the captures of one URL that the scripts of a rendered page requested.
 
@@ -163,56 +127,44 @@ def _plan_data(
     deletions.confirmed |= plan.confirmed
 
 
-def _visits(db: Database, ids: list[int]) -> dict[int, list[PastVisit]]:
-    found = defaultdict(list)
-    for url, *visit in db.with_values(
-        f"""SELECT url, id, at, coalesce(status, 0), content,
-                   coalesce(length(links), 0) > {EMPTY_FRAME_BYTES}, archived
-            FROM visits WHERE url IN ({{values}}) ORDER BY id""",
-        [(id,) for id in ids],
-    ):
-        found[url].append(PastVisit(*visit))
-    return found
+def _visits(db: Database, ids: list[int]) -> dict[int, list[Row]]:
+    sql = f"""SELECT url, id, at, coalesce(status, 0), content,
+                     coalesce(length(links), 0) > {EMPTY_FRAME_BYTES}, archived
+              FROM visits WHERE url IN ({{values}}) ORDER BY id"""
+    return _group(db.with_values(sql, [(id,) for id in ids]))
 
 
-def _findings(db: Database, urls: list[str]) -> dict[str, list[PastFinding]]:
+def _findings(db: Database, urls: list[str]) -> dict[str, list[Row]]:
     """Return the findings by URL, except those that a recrawl has yet to judge."""
-    found = defaultdict(list)
-    for url, *finding in db.with_values(
-        """SELECT url, id, at, old, new, recrawl = (SELECT max(id) FROM recrawls) FROM findings
-           WHERE url IN ({values}) AND status NOT IN ('waiting', 'accepted') ORDER BY id""",
-        [(url,) for url in urls],
-    ):
-        found[url].append(PastFinding(*finding))
-    return found
+    sql = """SELECT url, id, at, old, new, recrawl = (SELECT max(id) FROM recrawls) FROM findings
+             WHERE url IN ({values}) AND status NOT IN ('waiting', 'accepted') ORDER BY id"""
+    return _group(db.with_values(sql, [(url,) for url in urls]))
 
 
-def _captures(db: Database, urls: list[str]) -> dict[str, list[PastCapture]]:
-    rows = db.with_values(
-        f"""WITH wanted (url, key) AS ({{values}})
-            SELECT wanted.url, {_CAPTURE}
-            FROM wanted {{sqlite:CROSS}} JOIN captures ON captures.key = wanted.key
-            WHERE captures.url = wanted.url AND page IS NULL AND NOT is_removed ORDER BY 1""",
-        [(url, surt(url)) for url in urls],
-    )
-    groups = groupby(rows, key=lambda row: row[0])
-    return defaultdict(list, {url: _in_order([row[1:] for row in some]) for url, some in groups})
+def _captures(db: Database, urls: list[str]) -> dict[str, list[Row]]:
+    sql = f"""WITH wanted (url, key) AS ({{values}})
+              SELECT wanted.url, {_CAPTURE}
+              FROM wanted {{sqlite:CROSS}} JOIN captures ON captures.key = wanted.key
+              WHERE captures.url = wanted.url AND page IS NULL AND NOT is_removed"""
+    return _group(db.with_values(sql, [(url, surt(url)) for url in urls]))
 
 
-def _data_captures(db: Database, ids: list[int]) -> dict[int, list[list[PastCapture]]]:
-    """Return, by the id of a rendered page, the captures of each URL that its scripts requested."""
-    rows = db.with_values(
-        f"""SELECT page, url, {_CAPTURE} FROM captures
-            WHERE page IN ({{values}}) AND NOT is_removed ORDER BY page, url""",
-        [(id,) for id in ids],
-    )
-    found = defaultdict(list)
-    for (page, _), some in groupby(rows, key=lambda row: row[:2]):
-        found[page].append(_in_order([row[2:] for row in some]))
-    return found
+def _subrequest_captures(db: Database, ids: list[int]) -> dict[int, list[Row]]:
+    """Return, by the id of a rendered page, the captures that its scripts requested."""
+    sql = f"""SELECT page, url, {_CAPTURE} FROM captures
+              WHERE page IN ({{values}}) AND NOT is_removed"""
+    return _group(db.with_values(sql, [(id,) for id in ids]))
 
 
-def _in_order(rows: list[Row]) -> list[PastCapture]:
+def _group(rows: list[Row]) -> defaultdict[Any, list[Row]]:
+    """Group rows by their first column, which is left out."""
+    groups = defaultdict(list)
+    for row in rows:
+        groups[row[0]].append(row[1:])
+    return groups
+
+
+def _sort_captures(rows: list[Row]) -> list[PastCapture]:
     """Return the captures of one URL in their real order, also if the clock was wrong."""
     times = chronology.corrected_times([chronology.StoredTime(*row[:3]) for row in rows])
     captures = (
@@ -222,7 +174,7 @@ def _in_order(rows: list[Row]) -> list[PastCapture]:
     return sorted(captures, key=lambda capture: (capture.at, capture.id))
 
 
-def _bytes_of(db: Database, deletions: _Deletions) -> int:
+def estimate_bytes(db: Database, deletions: Deletions) -> int:
     texts = db.with_values(
         "SELECT length(text) + length(source) FROM contents WHERE digest IN ({values})",
         [(digest,) for digest in deletions.texts],
@@ -230,7 +182,7 @@ def _bytes_of(db: Database, deletions: _Deletions) -> int:
     return sum(size for (size,) in texts) + sum(one.bytes_used for one in deletions.captures)
 
 
-def _apply(db: Database, deletions: _Deletions) -> None:
+def delete(db: Database, deletions: Deletions) -> None:
     def for_ids(statement: str, ids: list[int]) -> None:
         db.with_values(f"{statement} WHERE id IN ({{values}})", [(id,) for id in ids])
 

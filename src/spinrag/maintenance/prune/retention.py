@@ -1,12 +1,12 @@
-"""Which of the visits, captures and findings of one URL `prune` removes.
+"""Decides which of the visits, captures and findings of one URL `prune` removes.
 
-A *version* is a run of successful answers with the same body. Its age is the time since it was
-last seen. Whatever stands for the URL now is never removed.
+A *version* is a run of successful responses with the same body. Its age is the time since it was
+last seen. The current state of the URL is never removed.
 """
 
 import math
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from itertools import groupby, pairwise
 from typing import NamedTuple
 
@@ -16,8 +16,7 @@ class Retention:
     """The limits that the user gave. A version stays if either of them keeps it."""
 
     keep_versions: int | None = None
-    cutoff: float | None = None
-    """What was last seen at this time or later stays."""
+    cutoff: float | None = None  # what was last seen at this time or later stays
 
     def is_expired(self, last_seen: float, newer: float = math.inf) -> bool:
         """Return whether something may go that has `newer` successors. Without limits nothing may.
@@ -33,8 +32,7 @@ class Retention:
 class PastVisit(NamedTuple):
     id: int
     at: float
-    status: int
-    """It is 0 if no answer came."""
+    status: int  # 0 if no response came
     content: bytes | None
     has_links: bool
     archived: bool
@@ -67,18 +65,16 @@ class PastFinding(NamedTuple):
     at: float
     old: bytes | None
     new: bytes | None
-    is_latest: bool
-    """Whether the latest recrawl found it."""
+    is_latest: bool  # the latest recrawl found it
 
 
 @dataclass(slots=True)
 class TextVersion:
-    first: PastVisit
-    confirmations: list[PastVisit] = field(default_factory=list)
+    visits: list[PastVisit]  # the one that stored the text, and those that confirmed it
 
     @property
-    def visits(self) -> list[PastVisit]:
-        return [self.first, *self.confirmations]
+    def first(self) -> PastVisit:
+        return self.visits[0]
 
     @property
     def last_seen(self) -> float:
@@ -96,7 +92,7 @@ class VisitPlan(NamedTuple):
 class CapturePlan(NamedTuple):
     removed: list[PastCapture]
     confirmed: dict[int, float]
-    """The new time of last confirmation, by the id of a capture whose repeats are removed."""
+    """This has the new time of last confirmation of each capture whose repeats are removed."""
     removed_versions: int
 
 
@@ -105,8 +101,8 @@ def plan_visits(
 ) -> VisitPlan:
     """Choose among the visits of a URL, which come in the order in which they were stored.
 
-    `current` is the visit that the URL's state rests on, and `checked` the one whose validators are
-    in use. The last visit stays as well, because it may be an answer that is pending.
+    `current` is the visit that gave the URL its state, and `checked` the one whose validators are
+    in use. The last visit stays as well, because it may be a response that is pending.
     """
     kept = {current, checked, *(visit.id for visit in visits[-1:])}
     kept_versions, removed_versions = [], []
@@ -114,8 +110,8 @@ def plan_visits(
         is_current = any(visit.content and visit.id in kept for visit in version.visits)
         if is_current or not retention.is_expired(version.last_seen, newer):
             kept_versions.append(version)
-            first_copy = [visit for visit in version.visits if visit.archived][:1]
-            kept |= {visit.id for visit in (version.first, version.visits[-1], *first_copy)}
+            first_archived = [visit for visit in version.visits if visit.archived][:1]
+            kept |= {visit.id for visit in (version.first, version.visits[-1], *first_archived)}
         else:
             removed_versions.append(version)
     removed = set()
@@ -136,15 +132,15 @@ def _text_versions(visits: Sequence[PastVisit], current: int | None) -> list[Tex
     has_text = False
     for visit in visits:
         if visit.content and not (versions and versions[-1].first.content == visit.content):
-            versions.append(TextVersion(visit))
+            versions.append(TextVersion([visit]))
             has_text = True
         elif visit.content:
-            versions[-1].confirmations.append(visit)
+            versions[-1].visits.append(visit)
             has_text = True
         elif visit.id == current:  # from here on the page has no text that could be confirmed
             has_text = False
         elif has_text and (visit.is_success or visit.status == 304) and not visit.has_links:
-            versions[-1].confirmations.append(visit)
+            versions[-1].visits.append(visit)
     return versions
 
 

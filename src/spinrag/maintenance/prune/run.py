@@ -1,8 +1,8 @@
-"""Freeing the space that old visits, versions and captures take in store, archive and index."""
+"""Frees the space that old visits, versions and captures take in store, archive and index."""
 
 import time
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
 from spinrag.maintenance.prune import queries
@@ -13,25 +13,27 @@ from spinrag.model.text import one_line
 from spinrag.search.index import indexer
 from spinrag.store import settings
 from spinrag.store.archive import removal
+from spinrag.store.db.database import Database
 from spinrag.store.location import CollectionLocation
+from spinrag.store.recrawl import runs
 
 Age = str | float | timedelta | datetime
 
 
 @dataclass(frozen=True, slots=True)
 class Pruned:
-    """What was removed or, in a dry run, would be."""
+    """Counts what was removed or, in a dry run, would be."""
 
     dry_run: bool
     versions: int
-    """Earlier versions of pages and files."""
+    """This counts earlier versions of pages and files."""
     visits: int
     captures: int
-    """Answers in the WARC files."""
+    """This counts responses in the WARC files."""
     changes: int
-    """Entries of `changes`."""
+    """This counts entries of `spinrag changes`."""
     bytes: int
-    """An estimate of the space that is freed: the compressed size of the texts and captures."""
+    """This estimates the freed space by the compressed size of the texts and captures."""
     notes: tuple[str, ...]
 
 
@@ -39,18 +41,18 @@ def prune(
     location: CollectionLocation, keep_versions: int | None, older_than: Age | None, dry_run: bool
 ) -> Pruned:
     """Remove what the limits do not keep, and shrink the files that held it."""
-    retention = Retention(_versions(keep_versions), _cutoff(older_than))
+    retention = Retention(_parse_versions(keep_versions), _parse_cutoff(older_than))
     notes: list[str] = []
     with location.open() as db:
         if dry_run:
             with db.snapshot():
-                totals = queries.prune(db, retention, dry_run=True)
+                pruned = _prune_rows(db, retention, dry_run=True)
         else:
             with location.lock("crawl"):
                 db.enable_secure_delete()
                 removal.recover_from_crawl(db)
                 removal.mark_noarchive(db)
-                totals = queries.prune(db, retention, dry_run=False)
+                pruned = _prune_rows(db, retention, dry_run=False)
                 failures = removal.finish(db)
                 if settings.get(db, queries.INDEX_HAS_PRUNED_TEXT) and location.index.exists():
                     indexer.rebuild(location)  # the index keeps the words of deleted documents
@@ -60,18 +62,31 @@ def prune(
                 raise removal.unfinished(failures)
     if retention == Retention():
         notes.append("Every version stays. To remove some, give --keep-versions or --older-than")
-    return Pruned(
-        dry_run=dry_run,
-        versions=totals.versions,
-        visits=totals.visits,
-        captures=totals.captures,
-        changes=totals.findings,
-        bytes=totals.bytes,
-        notes=tuple(notes),
-    )
+    return replace(pruned, notes=tuple(notes))
 
 
-def _versions(given: int | None) -> int | None:
+def _prune_rows(db: Database, retention: Retention, dry_run: bool) -> Pruned:
+    """Delete old rows, and mark old captures as removed."""
+    forgotten = removal.of_forgotten(db)  # earlier releases left these in the archive
+    versions = visits = changes = size = 0
+    captures = len(forgotten)
+    for deletions in queries.plan_deletions(db, retention):
+        versions += deletions.versions
+        visits += len(deletions.visits)
+        captures += len(deletions.captures)
+        changes += len(deletions.findings)
+        size += queries.estimate_bytes(db, deletions)
+        if not dry_run:
+            queries.delete(db, deletions)
+    if not dry_run:
+        with db.transaction(is_alone=True):
+            removal.mark(db, forgotten)
+            runs.drop_uneventful(db)
+            queries.drop_unused_contents(db)
+    return Pruned(dry_run, versions, visits, captures, changes, size, notes=())
+
+
+def _parse_versions(given: int | None) -> int | None:
     try:
         return None if given is None else option_values.whole_number(1)(given)
     except ValueError as wanted:
@@ -81,7 +96,7 @@ def _versions(given: int | None) -> int | None:
         ) from None
 
 
-def _cutoff(age: Age | None) -> float | None:
+def _parse_cutoff(age: Age | None) -> float | None:
     """Return the time that `--older-than` names. A date without a zone is local."""
     if age is None:
         return None

@@ -1,1 +1,1 @@
-"""Checking the store, the index and the archive of a collection, and repairing them."""
+"""Checks the store, the index and the archive of a collection, and repairs them."""

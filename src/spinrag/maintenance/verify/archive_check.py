@@ -1,13 +1,14 @@
-"""Finding damage in the WARC files, by holding each record against the table captures."""
+"""Finds damage in the WARC files and in index.cdxj, by comparing them with the table captures."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
+from contextlib import ExitStack
 from dataclasses import dataclass, field
 from typing import BinaryIO, NamedTuple
 
-from spinrag.model.errors import SpinragError
 from spinrag.model.text import byte_size, count, one_line
-from spinrag.store.archive import files
+from spinrag.store import settings
+from spinrag.store.archive import cdxj, files
 from spinrag.store.archive.files import Warc
 from spinrag.store.db.database import Database
 from spinrag.store.location import archive_folder
@@ -15,8 +16,7 @@ from spinrag.warc.scan import DamagedRange, ScannedRecord, scan
 from spinrag.warc.write import format_digest
 
 PAGE_ROWS = 2_000
-
-_CAPTURED_TYPES = ("response", "resource", "revisit")
+MAX_LINE_BYTES = 1 << 20
 
 
 class CaptureRow(NamedTuple):
@@ -43,34 +43,27 @@ class CaptureRow(NamedTuple):
         )
 
 
-class Match(NamedTuple):
+class RecordMatch(NamedTuple):
     """A record or a damaged range of a file, and the captures that point there."""
 
     found: ScannedRecord | DamagedRange
-    entry: CaptureRow | None
-    """The row that describes the record, if one does."""
+    capture: CaptureRow | None  # the one that describes the record
     wrong: list[CaptureRow]
 
     @property
     def is_unlisted(self) -> bool:
-        """Return whether it is a whole answer that the store knows nothing of."""
-        is_record = isinstance(self.found, ScannedRecord)
-        return is_record and not self.entry and self.type in _CAPTURED_TYPES
-
-    @property
-    def type(self) -> str:
-        return self.found.fields.get("warc-type") if isinstance(self.found, ScannedRecord) else ""
+        """Return whether it is an intact response that the store does not list."""
+        if self.capture or isinstance(self.found, DamagedRange):
+            return False
+        return self.found.fields.get("warc-type") in ("response", "resource", "revisit")
 
 
 @dataclass(slots=True)
 class FileDamage:
-    id: int
     warc: Warc
-    actual_size: int | None
-    """It is None if the file is missing."""
+    actual_size: int | None  # None if the file is missing
     ranges: list[DamagedRange] = field(default_factory=list)
-    lost: list[CaptureRow] = field(default_factory=list)
-    """The captures that have no whole record in the place that they name."""
+    lost: list[CaptureRow] = field(default_factory=list)  # these captures have no intact record
     unlisted: int = 0
 
     def describe(self, db: Database) -> str:
@@ -94,35 +87,24 @@ class FileDamage:
         return fault
 
 
-def stored_files(db: Database) -> list[tuple[int, Warc]]:
-    """Return each file that has committed bytes, with its id."""
-    sql = f"SELECT id, {files.COLUMNS} FROM warcs WHERE size > 0 ORDER BY id"
-    return [(id, Warc(*rest)) for id, *rest in db.rows(sql)]
+def stored_files(db: Database) -> list[Warc]:
+    """Return the files that have committed bytes."""
+    return files.where(db, "size > 0")
 
 
-def finished_files(db: Database) -> list[tuple[int, Warc]]:
-    """Leave out the files that are yet to be uploaded. A crawl copies those again if they go."""
-    return [(id, warc) for id, warc in stored_files(db) if warc.state != "open"]
+def finished_files(db: Database) -> list[Warc]:
+    """Return the stored files, except those not yet uploaded, which a crawl itself replaces."""
+    return files.where(db, "size > 0 AND state != 'open'")
 
 
-def actual_size(db: Database, warc: Warc) -> int | None:
-    """Return None if the file is missing. A bucket that cannot be reached raises SpinragError."""
-    try:
-        return (archive_folder(db) / warc.name).stat().st_size
-    except FileNotFoundError:
-        if warc.state == "open":
-            raise SpinragError(f"{warc.name} has yet to reach {warc.bucket}") from None
-        return files.bucket_at(warc.bucket).size(warc.name) if warc.state == "uploaded" else None
-
-
-def check_file(db: Database, id: int, warc: Warc) -> FileDamage | None:
+def check_file(db: Database, warc: Warc) -> FileDamage | None:
     """Read the committed bytes of a file, and return what is wrong with them, if anything is."""
-    damage = FileDamage(id, warc, size := actual_size(db, warc))
+    damage = FileDamage(warc, size := warc.actual_size(db))
     if size is None:
-        damage.lost += _entries(db, id)
+        damage.lost += _captures_in(db, warc)
         return damage
     with warc._replace(size=size).open(db) as file:
-        for match in matches(db, id, file, warc.size):
+        for match in match_records(db, warc, file):
             if isinstance(match.found, DamagedRange) and match.found.length:
                 damage.ranges.append(match.found)
             damage.lost += match.wrong
@@ -130,32 +112,33 @@ def check_file(db: Database, id: int, warc: Warc) -> FileDamage | None:
     return damage if damage.ranges or damage.lost or damage.unlisted else None
 
 
-def matches(db: Database, id: int, file: BinaryIO, size: int) -> Iterator[Match]:
-    """Go through a file and its captures side by side. Both are in the order of writing."""
-    entries, starts = _entries(db, id), (entry.start for entry in _entries(db, id))
-    waiting = next(entries, None)
-    readable = min(size, file.seek(0, os.SEEK_END))
+def match_records(db: Database, warc: Warc, file: BinaryIO) -> Iterator[RecordMatch]:
+    """Pair the records of a file with its captures. Both are in the order of writing."""
+    captures, starts = _captures_in(db, warc), (one.start for one in _captures_in(db, warc))
+    pending = next(captures, None)
+    readable = min(warc.size, file.seek(0, os.SEEK_END))
     end = 0
     for found in scan(file, readable, lambda at: next((s for s in starts if s > at), None)):
         end, right, wrong = found.start + found.length, None, []
-        while waiting and waiting.start < end:
-            if isinstance(found, ScannedRecord) and not right and waiting.describes(found):
-                right = waiting
+        while pending and pending.start < end:
+            if isinstance(found, ScannedRecord) and not right and pending.describes(found):
+                right = pending
             else:
-                wrong.append(waiting)
-            waiting = next(entries, None)
-        yield Match(found, right, wrong)
-    if waiting or end < size:
-        yield Match(DamagedRange(end, size - end), None, [waiting, *entries] if waiting else [])
+                wrong.append(pending)
+            pending = next(captures, None)
+        yield RecordMatch(found, right, wrong)
+    if pending or end < warc.size:
+        rest = [pending, *captures] if pending else []
+        yield RecordMatch(DamagedRange(end, warc.size - end), None, rest)
 
 
-def _entries(db: Database, warc: int) -> Iterator[CaptureRow]:
+def _captures_in(db: Database, warc: Warc) -> Iterator[CaptureRow]:
     columns = ", ".join(CaptureRow._fields)
     sql = f"SELECT {columns} FROM captures WHERE id > ? AND warc = ? ORDER BY id"
-    return map(CaptureRow._make, db.walk(sql, warc, size=PAGE_ROWS))
+    return map(CaptureRow._make, db.walk(sql, warc.id, size=PAGE_ROWS))
 
 
-def revisits_without_payload(db: Database, lost: set[str]) -> Iterator[tuple[int, str]]:
+def revisits_without_payload(db: Database, lost: Container[str] = ()) -> Iterator[tuple[int, str]]:
     """Yield the id and the URL of each revisit whose original is missing or `lost`."""
     for id, url, record, original, has_original in db.walk(
         """SELECT id, url, record, original, EXISTS (
@@ -167,3 +150,46 @@ def revisits_without_payload(db: Database, lost: set[str]) -> Iterator[tuple[int
     ):
         if record not in lost and (original in lost or not has_original):
             yield id, url
+
+
+def cdxj_damage(db: Database) -> Iterator[str]:
+    """Yield a sentence for each copy of the index that is damaged. Call it outside a snapshot.
+
+    The index is written when a crawl ends, so it may lack newer captures. It may also be replaced
+    at this moment. So it must have all that the store said it had before it was opened, and
+    nothing that the store lacks afterwards.
+    """
+    match settings.get(db, "cdxj"):
+        case [int(last), int(), None | str() as bucket]:
+            pass
+        case _:
+            return
+    path = archive_folder(db) / cdxj.NAME
+    with ExitStack() as opened:
+        copies: dict[str, BinaryIO | None] = {}
+        if path.exists() or not bucket:
+            copies[str(path)] = opened.enter_context(path.open("rb")) if path.exists() else None
+        if bucket:
+            remote = files.cached_bucket(bucket)
+            size = remote.size(cdxj.NAME)
+            file = None if size is None else opened.enter_context(remote.open(cdxj.NAME, size))
+            copies[f"{bucket}/{cdxj.NAME}"] = file
+        with db.snapshot():
+            newest = db.value("SELECT max(id) FROM captures") or 0
+            faults = [
+                f"{name} does not agree with the archive." if file else f"{name} is missing."
+                for name, file in copies.items()
+                if newest and not (file and _cdxj_agrees(db, file, last, newest))
+            ]
+    yield from faults
+
+
+def _cdxj_agrees(db: Database, file: BinaryIO, last: int, newest: int) -> bool:
+    required, allowed = cdxj.lines(db, last), cdxj.lines(db, newest)
+    wanted = next(required, None)
+    while line := file.readline(MAX_LINE_BYTES):
+        if line not in allowed:  # this consumes `allowed` up to the line, so order counts too
+            return False
+        if line == wanted:
+            wanted = next(required, None)
+    return wanted is None

@@ -1,4 +1,4 @@
-"""Making the lost rows of the tables warcs and captures again, from the WARC files."""
+"""Restores lost rows of the tables warcs and captures from the WARC files."""
 
 import re
 from datetime import datetime
@@ -18,11 +18,11 @@ from spinrag.warc.write import parse_digest
 _OUR_FILE = re.compile(r"spinrag-\d{14}-(\d+)(?:-[0-9a-f]+)*\.warc\.gz")
 _IS_KNOWN = """SELECT 1 FROM warcs WHERE id = ?1 OR name = ?2
                UNION ALL SELECT 1 FROM obsolete_warcs WHERE name = ?2"""
-_SOME_WORKER = -1  # as the writer of a file; 0 would say that it was imported
+_UNKNOWN_WORKER = -1  # the writer of a restored file, since 0 would mean an import
 
 
 def restore_files(db: Database, salvage: Salvage | None) -> None:
-    """Register the files again whose rows are lost. A name holds the id that it was given."""
+    """Register the files again whose rows are lost. A file's name holds its id."""
     if salvage and "warcs" not in salvage.incomplete and db.rows("SELECT 1 FROM warcs LIMIT 1"):
         return
     ids = {
@@ -30,7 +30,7 @@ def restore_files(db: Database, salvage: Salvage | None) -> None:
         for path in sorted(archive_folder(db).glob("*.warc.gz"))
         if (found := _OUR_FILE.fullmatch(path.name))
     }
-    if salvage:  # its index also names the files in a bucket, and has the first say
+    if salvage:  # its index also names the files in a bucket, and takes precedence
         indexed: dict[str, int] = dict(salvage.index_entries("sqlite_autoindex_warcs_1", str, int))
         ids = indexed | {name: id for name, id in ids.items() if name not in indexed}
     bucket = settings.load_options(db).bucket or ""
@@ -38,37 +38,32 @@ def restore_files(db: Database, salvage: Salvage | None) -> None:
         is_used = salvage or db.rows("SELECT 1 FROM captures WHERE warc = ? LIMIT 1", id)
         if not is_used or db.rows(_IS_KNOWN, id, name):
             continue
-        is_uploaded = bucket and not (archive_folder(db) / name).exists()
-        warc = Warc(name, 0, *((bucket, "uploaded") if is_uploaded else ("", "local")))
-        if size := archive_check.actual_size(db, warc):
-            db.run(
-                """INSERT INTO warcs (id, name, size, writer, bucket, state)
-                   VALUES (?, ?, ?, ?, ?, ?)""",
-                *(id, name, size, _SOME_WORKER, warc.bucket, warc.state),
-            )
+        if bucket and not (archive_folder(db) / name).exists():
+            warc = Warc(id, name, 0, bucket, "uploaded")
+        else:
+            warc = Warc(id, name, 0, "", "local")
+        if size := warc.actual_size(db):
+            sql = f"INSERT INTO warcs ({', '.join(Warc._fields)}, writer) VALUES (?, ?, ?, ?, ?, ?)"
+            db.run(sql, *warc._replace(size=size), _UNKNOWN_WORKER)
 
 
-def restore_captures(db: Database) -> None:
-    """Add a capture for each whole record that has none, in all files."""
-    for id, warc in archive_check.finished_files(db):
-        if (size := archive_check.actual_size(db, warc)) is not None:
-            restore_captures_of(db, id, warc, size)
-
-
-def restore_captures_of(db: Database, id: int, warc: Warc, actual_size: int) -> None:
+def restore_captures(db: Database, warc: Warc) -> None:
+    """Add a capture for each intact record of a file that has none."""
+    if (actual_size := warc.actual_size(db)) is None:
+        return
     is_private = holds_private_content(db)
     previous = 0
     missing: list[tuple[int, int]] = []  # where each starts, and the id of the capture before it
     with warc._replace(size=actual_size).open(db) as file:
-        for match in archive_check.matches(db, id, file, warc.size):
-            if match.entry:
-                previous = match.entry.id
+        for match in archive_check.match_records(db, warc, file):
+            if match.capture:
+                previous = match.capture.id
             elif match.is_unlisted:
                 missing.append((match.found.start, previous))
         previous = 0
         for start, before in missing:
             if record := read_record(file, start, warc.size):
-                previous = _add_capture(db, id, record, max(before, previous), is_private)
+                previous = _add_capture(db, warc.id, record, max(before, previous), is_private)
 
 
 def _add_capture(
@@ -76,13 +71,14 @@ def _add_capture(
 ) -> int:
     """Add the capture under the first free id above `after`, and return that id.
 
-    Ids say in which order the copies of a URL were made, so a new highest one would not do.
+    Ids say in which order the captures of a URL were made, so a new highest one would not do.
     """
     fields = record.fields
-    url, at = fields.get("warc-target-uri"), datetime.fromisoformat(fields.get("warc-date"))
+    url = fields.get("warc-target-uri")
+    at = datetime.fromisoformat(fields.get("warc-date")).timestamp()
     key, original = surt(url), fields.get("warc-refers-to") or None
     sql = "SELECT max(id) FROM captures WHERE key = ? AND url = ? AND at < ?"
-    id = _free_id(db, max(after, db.value(sql, key, url, at.timestamp()) or 0))
+    id = _free_id(db, max(after, db.value(sql, key, url, at) or 0))
     digest, size = parse_digest(fields.get("warc-payload-digest")), record.payload_size
     if original:
         sql = "SELECT max(size) FROM captures WHERE digest = ? AND original IS NULL"
@@ -90,26 +86,21 @@ def _add_capture(
     is_resource = fields.get("warc-type") == "resource" or not url.startswith("http")
     media_type = fields.media_type if is_resource else one_line(record.headers.media_type, 100)
     status = record.status or (200 if is_resource else 304)
-    logins = db.rows(
-        "SELECT DISTINCT credentialed FROM visits WHERE url = (SELECT id FROM urls WHERE url = ?)",
-        url,
-    )
-    is_held = db.rows(  # it is the answer that waits, as no accepted visit came after it
-        """SELECT 1 FROM pending JOIN urls ON urls.id = pending.url
-           LEFT JOIN checks ON checks.url = urls.id
-           JOIN visits ON visits.id = {greatest}(urls.visit, coalesce(checks.visit, 0))
-           WHERE urls.url = ? AND visits.at < ?""",
-        *(url, at.timestamp()),
-    )
-    db.run(
-        """INSERT INTO captures (id, key, url, at, status, media_type, digest, size, truncated,
-                                 credentialed, record, original, warc, start, length, is_held)
-           VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)""",
-        *(id, key, url, at.timestamp(), status, media_type, digest, size),
-        fields.get("warc-truncated"),
-        any(one for (one,) in logins) if logins else is_private,
-        *(fields.get("warc-record-id"), original, warc, record.start, record.length, bool(is_held)),
-    )
+    sql = "SELECT DISTINCT credentialed FROM visits WHERE url = (SELECT id FROM urls WHERE url = ?)"
+    logins = db.rows(sql, url)
+    credentialed = any(one for (one,) in logins) if logins else is_private
+    # The capture is held back if its URL has a pending answer, and no accepted visit came later.
+    sql = """SELECT 1 FROM pending JOIN urls ON urls.id = pending.url
+             LEFT JOIN checks ON checks.url = urls.id
+             JOIN visits ON visits.id = {greatest}(urls.visit, coalesce(checks.visit, 0))
+             WHERE urls.url = ? AND visits.at < ?"""
+    is_held = bool(db.rows(sql, url, at))
+    response = (key, url, at, status, media_type, digest, size, fields.get("warc-truncated"))
+    place = (fields.get("warc-record-id"), original, warc, record.start, record.length)
+    sql = """INSERT INTO captures (id, key, url, at, status, media_type, digest, size, truncated,
+                                   credentialed, record, original, warc, start, length, is_held)
+             VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"""
+    db.run(sql, id, *response, credentialed, *place, is_held)
     return id
 
 

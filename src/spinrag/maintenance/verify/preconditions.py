@@ -1,4 +1,4 @@
-"""Checks that come before an export, a mirror or a copy, so that none passes damage on."""
+"""Checks for damage before an export, a mirror or a copy, so that none of them passes it on."""
 
 from collections.abc import Iterable
 
@@ -11,19 +11,19 @@ from spinrag.store.location import CollectionLocation
 
 
 def require_whole_tables(db: Database, *tables: str) -> None:
-    """SQLite passes over some damaged rows without an error, so an export would just lack them."""
+    """Raise on damage, since SQLite skips some damaged rows and an export would just lack them."""
     with unreadable_as_damage():
         for table in tables:
             for fault in file_damage(db, f"quick_check({table})"):
                 raise DamagedStoreError(f"the store is damaged. {fault} {VERIFY_ADVICE}")
 
 
-def require_whole_files(db: Database, files: Iterable[tuple[int, Warc]]) -> None:
+def require_whole_files(db: Database, files: Iterable[Warc]) -> None:
     """Read every record of these WARC files, and raise SpinragError at the first damage."""
-    for id, warc in files:
-        if damage := archive_check.check_file(db, id, warc):
+    for warc in files:
+        if damage := archive_check.check_file(db, warc):
             raise SpinragError(f"the archive is damaged. {damage.describe(db)} {VERIFY_ADVICE}")
-    for _, url in archive_check.revisits_without_payload(db, set()):
+    for _, url in archive_check.revisits_without_payload(db):
         raise SpinragError(f"the archive is damaged. A copy of {url} is lost. {VERIFY_ADVICE}")
 
 
@@ -33,4 +33,4 @@ def require_whole_collection(location: CollectionLocation) -> None:
         if faults := list(store_damage(db)):
             raise DamagedStoreError(f"the store is damaged. {faults[0]} {VERIFY_ADVICE}")
         files = archive_check.finished_files(db)
-        require_whole_files(db, (one for one in files if (location.archive / one[1].name).exists()))
+        require_whole_files(db, (warc for warc in files if warc.path(db).exists()))

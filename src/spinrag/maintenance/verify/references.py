@@ -1,4 +1,4 @@
-"""Making the rows that are left agree with each other, and rebuilding what follows from them."""
+"""Makes the remaining rows agree with each other, and rebuilds the tables derived from them."""
 
 import time
 
@@ -23,7 +23,7 @@ def repair_references(db: Database, log: RepairLog) -> None:
     """Leave no row that names a missing one, and queue each URL that has lost something."""
     for name in _USELESS_IF_DANGLING:
         db.run(f"DELETE FROM {name.partition('.')[0]} WHERE {_DANGLING[name]}")
-    copies = db.rows(f"DELETE FROM captures WHERE {_DANGLING['captures.warc']} RETURNING url")
+    captures = db.rows(f"DELETE FROM captures WHERE {_DANGLING['captures.warc']} RETURNING url")
     db.run(f"UPDATE urls SET parent = NULL WHERE {_DANGLING['urls.parent']}")
     db.run(f"UPDATE checks SET visit = 0 WHERE {_DANGLING['checks.visit']}")
     db.run(  # without a rank, a hidden page is fetched again when it returns
@@ -31,21 +31,21 @@ def repair_references(db: Database, log: RepairLog) -> None:
             WHERE hidden_visit IN (SELECT id FROM visits WHERE {_DANGLING["visits.content"]})"""
     )
     db.run(f"UPDATE visits SET content = NULL WHERE {_DANGLING['visits.content']}")
-    unread = db.rows(
+    requeued = db.rows(
         f"UPDATE urls SET {states.QUEUE_AS_NEW} WHERE {_DANGLING['urls.content']} RETURNING id"
     )
-    unread += db.rows(
+    requeued += db.rows(
         f"""UPDATE urls SET {states.QUEUE_AS_NEW}, visit = NULL
             WHERE content IS NULL AND {_DANGLING["urls.visit"]} RETURNING id"""
     )
-    log.queued.update(id for (id,) in unread)
-    db.with_values("DELETE FROM pending WHERE url IN ({values})", unread)
+    log.queued.update(id for (id,) in requeued)
+    db.with_values("DELETE FROM pending WHERE url IN ({values})", requeued)
     _replace_lost_visits(db, log)
-    requeue.archive_again(db, (url for (url,) in copies), log)
+    requeue.archive_again(db, (url for (url,) in captures), log)
 
 
 def _replace_lost_visits(db: Database, log: RepairLog) -> None:
-    """Put a visit without a status in the place of each lost one that a text rests on.
+    """Put a visit without a status in the place of each lost one that a text belongs to.
 
     The page then keeps its text. What it asked of robots is unknown, so until it is fetched again
     it has no snippet and no cached copy, and it is private if the collection has any login.
@@ -74,7 +74,7 @@ def _replace_lost_visits(db: Database, log: RepairLog) -> None:
 
 
 def rebuild_derived_tables(db: Database) -> None:
-    """The backlinks are only emptied here, since building the index fills them."""
+    """Rebuild the derived tables. The backlinks are only emptied, since indexing fills them."""
     for table in ("tallies", "backlinks", "blocks"):
         db.run(f"DELETE FROM {table}")
     db.run(f"INSERT INTO tallies {COUNTED_TALLIES}")

@@ -1,4 +1,4 @@
-"""Having the next plain recrawl fetch URLs in full, because something of them was lost."""
+"""Makes the next plain recrawl fetch URLs in full, because some of their data was lost."""
 
 from collections.abc import Iterable
 
@@ -8,7 +8,7 @@ from spinrag.store.recrawl import runs
 
 
 def refetch(db: Database, ids: Iterable[int], log: RepairLog) -> None:
-    """Ask again without validators, and store the answer even if the page has not changed."""
+    """Have URLs fetched without validators, and stored even if the page has not changed."""
     rows = [(id,) for id in ids]
     db.with_values(  # an unknown X-Robots-Tag differs from that of any answer
         """UPDATE visits SET etag = '', last_modified = '', robots_header = '?'
@@ -20,7 +20,7 @@ def refetch(db: Database, ids: Iterable[int], log: RepairLog) -> None:
 
 
 def archive_again(db: Database, urls: Iterable[str], log: RepairLog) -> None:
-    """A URL that has no copy in the archive is asked for without validators."""
+    """Mark URLs as not archived, so that they are fetched again without validators."""
     rows = db.with_values("SELECT id FROM urls WHERE url IN ({values})", [(u,) for u in set(urls)])
     db.with_values("UPDATE visits SET archived = FALSE WHERE url IN ({values})", rows)
     _mark_due(db, rows, log)

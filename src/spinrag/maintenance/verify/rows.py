@@ -1,4 +1,4 @@
-"""Whether one row of the store is whole, judged without looking at any other."""
+"""Checks that one row of the store is intact, without looking at any other."""
 
 import json
 import re
@@ -31,7 +31,7 @@ _TYPES: Mapping[str, tuple[type, ...]] = {
 _NO_CONTROLS = re.compile(r"[^\x00-\x08]*")
 
 
-def _plain_text(text: str) -> None:
+def _check_text(text: str) -> None:
     if not _NO_CONTROLS.fullmatch(text):
         raise ValueError("it has control characters")
 
@@ -42,13 +42,13 @@ def _json_or_empty(text: str) -> None:
 
 _VERDICT = {"kind": JobKind, "state": State, "reason": Reason}
 _PARSERS: Mapping[str, Mapping[str, Callable[[Any], object]]] = {
-    "settings": {"name": _plain_text, "value": json.loads},
-    "seeds": {"url": _plain_text, "options": json.loads, "roots": _plain_text},
-    "urls": {**_VERDICT, "host": _plain_text, "via": Via, "errand": Purpose},
+    "settings": {"name": _check_text, "value": json.loads},
+    "seeds": {"url": _check_text, "options": json.loads, "roots": _check_text},
+    "urls": {**_VERDICT, "host": _check_text, "via": Via, "errand": Purpose},
     "visits": {"links": decompress_links},
     "contents": {"headings": json.loads, "meta": json.loads, "text": decompress_text},
-    "warcs": {"name": _plain_text, "state": ("local", "open", "uploaded").index},
-    "captures": {"record": _plain_text},
+    "warcs": {"name": _check_text, "state": ("local", "open", "uploaded").index},
+    "captures": {"record": _check_text},
     "findings": {"kind": ChangeKind, "status": FindingStatus, "edits": json.loads},
     "pending": {**_VERDICT, "symptom": Symptom},
     "held_sites": {"symptom": Symptom},
@@ -56,10 +56,10 @@ _PARSERS: Mapping[str, Mapping[str, Callable[[Any], object]]] = {
     "checks": {"history": json.loads},
     "sitemap_entries": {"entries": decompress},
     "backlinks": {"sources": json.loads, "anchors": json.loads},
-    "hosts": {"name": _plain_text, "ledger": _json_or_empty, "samples": json.loads},
-    "servers": {"origin": _plain_text, "reason": Reason},
+    "hosts": {"name": _check_text, "ledger": _json_or_empty, "samples": json.loads},
+    "servers": {"origin": _check_text, "reason": Reason},
 }
-"""For each table, the columns whose values have a form of their own. A parser raises if not."""
+"""These columns have a format of their own. Each parser raises for a value that breaks it."""
 
 
 @cache
@@ -67,7 +67,7 @@ def allowed_types(column: schema.Column) -> tuple[type, ...]:
     return _TYPES[column.type] + (() if column.is_required else (NoneType,))
 
 
-def is_whole(table: str, columns: Sequence[schema.Column], row: Row) -> bool:
+def is_intact(table: str, columns: Sequence[schema.Column], row: Row) -> bool:
     """Return whether each value has the type and the form of its column."""
     parsers = _PARSERS.get(table, {})
     try:

@@ -1,24 +1,27 @@
-"""One run of `verify`: check the store, the archive and the index, and repair them if asked."""
+"""Runs `verify`, which checks the store, the archive and the index, and repairs them if asked."""
 
-from collections.abc import Iterator
 from contextlib import suppress
 
 from spinrag.maintenance.verify import archive_check
 from spinrag.maintenance.verify.archive_check import FileDamage
-from spinrag.maintenance.verify.archive_repair import repair_archive, rewrite_cdxj
-from spinrag.maintenance.verify.cdxj_check import cdxj_damage
+from spinrag.maintenance.verify.archive_repair import repair_archive
 from spinrag.maintenance.verify.result import Damage, RepairLog, Verified
-from spinrag.maintenance.verify.store_check import store_damage, unreadable, unreadable_as_damage
+from spinrag.maintenance.verify.store_check import (
+    describe_unreadable,
+    store_damage,
+    unreadable_as_damage,
+)
 from spinrag.maintenance.verify.store_repair import repair_store
 from spinrag.model.errors import DamagedStoreError, UsageError
 from spinrag.model.text import count
 from spinrag.search.index import indexer, integrity
 from spinrag.store import backup, settings
+from spinrag.store.archive import cdxj
 from spinrag.store.db.database import FORMAT, Database
 from spinrag.store.db.sqlite.connection import ReadOnly
 from spinrag.store.location import CollectionLocation
 
-INDEX_SECONDS = 30  # of waiting for a search that is bringing the index up to date
+INDEX_SECONDS = 30  # how long to wait for a search that is bringing the index up to date
 
 _NOT_CHECKED = "The index and the archive can only be checked once the store is repaired."
 _ELSEWHERE = (
@@ -35,7 +38,7 @@ def verify(location: CollectionLocation, repair: bool) -> Verified:
     if repair:
         _repair(location, damage, log)
     else:
-        with _opened_unchanged(location) as db:
+        with _open_without_upgrade(location) as db:
             damage += _check_archive(location, db, log)[0]
             damage += (Damage("index", message) for message in integrity.index_damage(location, db))
     return Verified(
@@ -61,18 +64,19 @@ def _repair(location: CollectionLocation, damage: list[Damage], log: RepairLog) 
             found, files = _check_archive(location, db, log)
             if found:
                 repair_archive(db, files, log)
+            options = settings.load_options(db)
             if found or is_store_damaged:
-                rewrite_cdxj(db)
+                cdxj.invalidate(db)
+                cdxj.refresh(db, options.bucket)
                 backup.save(db)
             # After a repair of the store the index is out of date, which is no damage of its own.
             faults = [] if is_store_damaged else integrity.index_damage(location, db)
             damage += [*found, *(Damage("index", message) for message in faults)]
-            has_index = location.index.exists() or not settings.load_options(db).index_to
-        if faults or (is_store_damaged and has_index):
+        if faults or (is_store_damaged and (location.index.exists() or not options.index_to)):
             indexer.rebuild(location)
 
 
-def _opened_unchanged(location: CollectionLocation) -> Database:
+def _open_without_upgrade(location: CollectionLocation) -> Database:
     """Open the store, without making a schema in an empty file or upgrading an older format."""
     if not location.dsn and location.exists():
         db = ReadOnly(location.store)
@@ -85,10 +89,10 @@ def _opened_unchanged(location: CollectionLocation) -> Database:
 
 def _check_store(location: CollectionLocation) -> list[str]:
     try:
-        with unreadable_as_damage(), _opened_unchanged(location) as db, db.snapshot():
+        with unreadable_as_damage(), _open_without_upgrade(location) as db, db.snapshot():
             return list(store_damage(db))
     except DamagedStoreError as error:
-        return [unreadable(error)]
+        return [describe_unreadable(error)]
     except UsageError:
         if location.dsn:
             raise
@@ -101,22 +105,18 @@ def _check_archive(
     is_elsewhere = bool(location.dsn) and not location.archive.exists()
     with db.snapshot():
         files = archive_check.finished_files(db)
-        if is_elsewhere and any(warc.state == "local" for _, warc in files):
+        if is_elsewhere and any(warc.state == "local" for warc in files):
             log.notes.append(_ELSEWHERE)
-            files = [(id, warc) for id, warc in files if warc.state != "local"]
-        damaged = [one for file in files if (one := archive_check.check_file(db, *file))]
+            files = [warc for warc in files if warc.state != "local"]
+        damaged = [one for warc in files if (one := archive_check.check_file(db, warc))]
     # `prune` and `forget` may have replaced a file since the snapshot began.
     current = archive_check.finished_files(db)
-    damaged = [one for one in damaged if (one.id, one.warc) in current]
+    damaged = [one for one in damaged if one.warc in current]
     messages = [one.describe(db) for one in damaged]
+    lost = {capture.record for file in damaged for capture in file.lost}
     with db.snapshot():
-        messages += _lost_payloads(db, damaged)
+        if total := sum(1 for _ in archive_check.revisits_without_payload(db, lost)):
+            messages += [f"The archive has {count(total, 'revisit record')} whose payload is lost."]
     if _ELSEWHERE not in log.notes:
-        messages += cdxj_damage(db)
+        messages += archive_check.cdxj_damage(db)
     return [Damage("archive", message) for message in messages], damaged
-
-
-def _lost_payloads(db: Database, damaged: list[FileDamage]) -> Iterator[str]:
-    lost = {entry.record for file in damaged for entry in file.lost}
-    if total := sum(1 for _ in archive_check.revisits_without_payload(db, lost)):
-        yield f"The archive has {count(total, 'revisit record')} whose payload is lost."

@@ -1,10 +1,10 @@
-"""Copying every row that is whole from a damaged SQLite file into a new store."""
+"""Copies every intact row from a damaged SQLite file into a new store."""
 
 import re
 from collections.abc import Iterator
 from itertools import islice
 
-from spinrag.maintenance.verify.rows import allowed_types, is_whole
+from spinrag.maintenance.verify.rows import allowed_types, is_intact
 from spinrag.maintenance.verify.sqlite_file import TABLE_LEAF, BtreePage, Cell, SqliteFile
 from spinrag.store.db import migrations, schema
 from spinrag.store.db.database import Row
@@ -32,7 +32,7 @@ class Salvage:
         self._defaults = {table: self._defaults_of(table) for table in schema.tables()}
         self._is_format_1 = file.user_version == 1 or "findings_of_content" in self._roots
         self.incomplete: set[str] = set()
-        """The tables and indexes of which something could not be read."""
+        """These tables and indexes could not be read completely."""
 
     def copy_rows(self) -> None:
         """Fill the new store. Call it inside a transaction of that store."""
@@ -66,7 +66,7 @@ class Salvage:
                     case ("table" | "index", str(name), str(), int(root), _):
                         roots[name] = root
                     case tuple(values) if len(values) != _SCHEMA_WIDTH:
-                        break  # this page belongs to some other table
+                        break  # this page belongs to batch other table
         return roots
 
     def _leaves_in_use(self) -> Iterator[tuple[int, BtreePage]]:
@@ -86,7 +86,7 @@ class Salvage:
                 self._is_reached[number] = True
 
     def _copy_unreachable_rows(self) -> None:
-        """Copy the rows that lie below a damaged page. Their values tell which table they are of.
+        """Copy the rows that lie below a damaged page. Their values tell their table.
 
         A page that was freed can hold an older version of a row, so no row is replaced.
         """
@@ -128,13 +128,13 @@ class Salvage:
     def _insert(self, table: str, cells: Iterator[Cell]) -> None:
         columns = schema.tables()[table]
         names = ", ".join(column.name for column in columns)
-        while some := list(islice(cells, 1 if table == "contents" else 256)):
-            rows = (self._row(table, cell) for cell in some)
-            whole = [row for row in rows if row and is_whole(table, columns, row)]
-            if len(whole) < len(some):
+        while batch := list(islice(cells, 1 if table == "contents" else 256)):
+            rows = (self._row(table, cell) for cell in batch)
+            intact = [row for row in rows if row and is_intact(table, columns, row)]
+            if len(intact) < len(batch):
                 self.incomplete.add(table)
             self._new.with_values(
-                f"INSERT INTO {table} ({names}) {{values}} ON CONFLICT DO NOTHING", whole
+                f"INSERT INTO {table} ({names}) {{values}} ON CONFLICT DO NOTHING", intact
             )
 
     def _continue_sequences(self) -> None:

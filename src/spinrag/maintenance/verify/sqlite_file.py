@@ -1,4 +1,4 @@
-"""Reading the pages of a damaged SQLite file directly.
+"""Reads the pages of a damaged SQLite file directly.
 
 SQLite refuses a whole file whose header or schema is damaged, and cannot reach the rows below a
 damaged interior page. This module finds those rows. It follows "Database File Format" in SQLite's
@@ -25,16 +25,14 @@ _LOG_MAGIC = {0x377F0682: "<", 0x377F0683: ">"}  # it gives the byte order of th
 
 
 class Cell(NamedTuple):
-    rowid: int
-    """It is 0 in an index, whose entries have the rowid as their last value."""
+    rowid: int  # 0 in an index, whose entries have the rowid as their last value
     values: Row
 
 
 class BtreePage(NamedTuple):
     type: int
     data: bytes
-    offsets: tuple[int, ...]
-    """Where its cells start."""
+    offsets: tuple[int, ...]  # where its cells start
     children: tuple[int, ...]
 
 
@@ -85,13 +83,13 @@ class SqliteFile:
 
     def tree(self, root: int) -> Iterator[tuple[int, BtreePage | None]]:
         """Yield each page that can be reached from `root`, with None for one that is damaged."""
-        waiting, seen = [root], set[int]()
-        while waiting:
-            number = waiting.pop()
+        stack, seen = [root], set[int]()
+        while stack:
+            number = stack.pop()
             page = None if number in seen else self.page(number)
             seen.add(number)
             yield number, page
-            waiting += reversed(page.children) if page else ()
+            stack += reversed(page.children) if page else ()
 
     def cells(self, page: BtreePage) -> Iterator[Cell | None]:
         """Yield the rows or index entries of a page, with None for each that is damaged."""
@@ -103,22 +101,22 @@ class SqliteFile:
                 cell = self._cell(page, offset)
             except _MALFORMED:
                 cell = None
-            # Damage that began within the cell before this one may have left it looking whole.
+            # Damage that began within the cell before this one may have left it looking intact.
             yield from found if cell else [None] * len(found)
             found = [cell]
         yield from found
 
     def _cell(self, page: BtreePage, offset: int) -> Cell:
         size, offset = _varint(page.data, offset + 4 * (page.type == INDEX_INTERIOR))
-        rowid, most_local = 0, (PAGE_BYTES - 12) * 64 // 255 - 23
+        rowid, max_local = 0, (PAGE_BYTES - 12) * 64 // 255 - 23
         if page.type == TABLE_LEAF:
             rowid, offset = _varint(page.data, offset)
-            most_local = PAGE_BYTES - 35
-        if size <= most_local:
-            return Cell(rowid, _values(page.data[offset : offset + size], size))
-        least_local = (PAGE_BYTES - 12) * 32 // 255 - 23
-        local = least_local + (size - least_local) % (PAGE_BYTES - 4)
-        local = local if local <= most_local else least_local
+            max_local = PAGE_BYTES - 35
+        if size <= max_local:
+            return Cell(rowid, _decode_record(page.data[offset : offset + size], size))
+        min_local = (PAGE_BYTES - 12) * 32 // 255 - 23
+        local = min_local + (size - min_local) % (PAGE_BYTES - 4)
+        local = local if local <= max_local else min_local
         payload, seen = bytearray(page.data[offset : offset + local]), set[int]()
         [following] = struct.unpack_from(">I", page.data, offset + local)
         while len(payload) < size:
@@ -130,7 +128,7 @@ class SqliteFile:
             following = int.from_bytes(data[:4])
         if following:
             raise ValueError("the last overflow page is damaged")
-        return Cell(rowid, _values(bytes(payload), size))
+        return Cell(rowid, _decode_record(bytes(payload), size))
 
 
 def _varint(data: bytes, offset: int) -> tuple[int, int]:
@@ -143,8 +141,8 @@ def _varint(data: bytes, offset: int) -> tuple[int, int]:
     return (number << 8 | data[offset + 8]) & (1 << 63) - 1, offset + 9
 
 
-def _values(record: bytes, size: int) -> Row:
-    """Take a record apart. Its values must fill exactly `size` bytes."""
+def _decode_record(record: bytes, size: int) -> Row:
+    """Decode a record. Its values must fill exactly `size` bytes."""
     position, offset = _varint(record, 0)
     header_end, values = position, list[object]()
     while offset < header_end:

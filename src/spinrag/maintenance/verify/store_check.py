@@ -1,4 +1,4 @@
-"""Finding damage in the store: in its file, in single rows, and in how the rows name each other."""
+"""Finds damage in the store: in its file, in single rows, and in the references between rows."""
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import apsw
 
-from spinrag.maintenance.verify.rows import is_whole
+from spinrag.maintenance.verify.rows import is_intact
 from spinrag.model.errors import DamagedStoreError
 from spinrag.model.text import count, one_line
 from spinrag.store import backup, compression
@@ -14,7 +14,7 @@ from spinrag.store.db import schema
 from spinrag.store.db.database import FORMAT, Database, Row
 from spinrag.store.db.sqlite.connection import Sqlite
 
-ROWS = 20  # at a time, as each may hold a large page
+CONTENT_ROWS = 20  # how many are read at a time, as each may hold a large page
 
 Tables = Mapping[str, list[schema.Column]]
 
@@ -55,7 +55,7 @@ REFERENCES = (
 )
 
 COUNTED_TALLIES = "SELECT state, reason, host, count(*) FROM urls GROUP BY 1, 2, 3"
-_KEPT_TALLIES = "SELECT state, reason, host, count FROM tallies WHERE count != 0"
+_STORED_TALLIES = "SELECT state, reason, host, count FROM tallies WHERE count != 0"
 
 
 def store_damage(db: Database) -> Iterator[str]:
@@ -66,23 +66,25 @@ def store_damage(db: Database) -> Iterator[str]:
                 yield from faults
                 return  # what SQLite would read from such a file cannot be trusted
             tables = _tables_of(db)
-            yield from _row_damage(db, tables)
+            for table, columns in tables.items():
+                if total := sum(1 for _ in damaged_rows(db, table, columns)):
+                    yield f"The table {table} has {count(total, 'row')} with a garbled value."
             yield from _reference_damage(db, tables)
             yield from _tally_damage(db)
     except DamagedStoreError as error:
-        yield unreadable(error)
+        yield describe_unreadable(error)
 
 
 @contextmanager
 def unreadable_as_damage() -> Iterator[None]:
-    """Use it around statements that can fail only if the schema is garbled."""
+    """Report an SQL error as damage, for statements that fail only if the schema is garbled."""
     try:
         yield
     except (apsw.SQLError, apsw.TooBigError) as error:
         raise compression.damage_error(one_line(str(error), 200)) from error
 
 
-def unreadable(error: DamagedStoreError) -> str:
+def describe_unreadable(error: DamagedStoreError) -> str:
     return f"The store cannot be read: {one_line(str(error.__cause__ or error), 200)}."
 
 
@@ -116,15 +118,9 @@ def _tables_of(db: Database) -> Tables:
 
 
 def damaged_rows(db: Database, table: str, columns: list[schema.Column]) -> Iterator[Row]:
-    names = ", ".join(column.name for column in columns)
-    for rows in db.stream(f"SELECT {names} FROM {table}", ROWS if table == "contents" else 500):
-        yield from (row for row in rows if not is_whole(table, columns, row))
-
-
-def _row_damage(db: Database, tables: Tables) -> Iterator[str]:
-    for table, columns in tables.items():
-        if total := sum(1 for _ in damaged_rows(db, table, columns)):
-            yield f"The table {table} has {count(total, 'row')} with a garbled value."
+    sql = f"SELECT {', '.join(column.name for column in columns)} FROM {table}"
+    for rows in db.stream(sql, CONTENT_ROWS if table == "contents" else 500):
+        yield from (row for row in rows if not is_intact(table, columns, row))
 
 
 def _reference_damage(db: Database, tables: Tables) -> Iterator[str]:
@@ -139,7 +135,7 @@ def _reference_damage(db: Database, tables: Tables) -> Iterator[str]:
 
 
 def _tally_damage(db: Database) -> Iterator[str]:
-    for one, other in ((COUNTED_TALLIES, _KEPT_TALLIES), (_KEPT_TALLIES, COUNTED_TALLIES)):
+    for one, other in ((COUNTED_TALLIES, _STORED_TALLIES), (_STORED_TALLIES, COUNTED_TALLIES)):
         if db.rows(f"{one} EXCEPT {other} LIMIT 1"):
             yield "The counts that `status` shows do not agree with the URLs in the store."
             return

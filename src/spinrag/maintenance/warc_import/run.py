@@ -1,4 +1,4 @@
-"""One import: the files in turn, then the revisits in them, with an indexer behind."""
+"""Imports WARC files in turn and then resolves their revisits, while an indexer follows."""
 
 import threading
 import time
@@ -13,7 +13,7 @@ from shutil import copyfileobj
 
 from spinrag.crawl.run.runner import indexer_for
 from spinrag.fetch.fetcher import run_loop
-from spinrag.maintenance.warc_import import pending_revisits
+from spinrag.maintenance.warc_import.pending_revisits import PendingRevisits, open_scratch
 from spinrag.maintenance.warc_import.writer import ImportWriter
 from spinrag.model.errors import UsageError
 from spinrag.model.network.exchange import Exchange
@@ -35,20 +35,20 @@ from spinrag.warc.write import format_digest
 @dataclass(frozen=True, slots=True)
 class Imported:
     records: int
-    """The answers that the files hold, revisits among them."""
+    """This counts the responses in the files, including revisits."""
     taken: int
-    """Those that were news. The collection had the rest already, or something newer."""
+    """This many were stored. The collection had the rest already, or something newer."""
     copied: int
     indexed: int
-    """Pages in the whole collection."""
+    """This counts the pages of the whole collection."""
     seconds: float
     damage: tuple[str, ...]
-    """Where each file broke that could not be read to its end."""
+    """These say where reading stopped in each damaged file."""
     notes: tuple[str, ...]
 
 
 def import_warc(location: CollectionLocation, files: Sequence[Path], archive: bool) -> Imported:
-    """Ctrl-C keeps what was read, and is raised again."""
+    """Import the files. Ctrl-C keeps what was read so far, and is raised again."""
     if not files:
         raise UsageError("name the WARC files to import")
     sources = [source for file in dict.fromkeys(files) for source in find_warc_sources(file)]
@@ -83,75 +83,76 @@ class _Import:
             truncate_uncommitted(db)
             runs.end(db, time.time())
         options = replace(settings.load_options(db), archive=archive)
-        self._max_size = options.file_bytes + 1  # the one more shows that a page is too large
-        self._intake = ImportWriter(db, options)
+        self._max_size = options.file_bytes + 1  # one more byte shows that a page is too large
+        self._writer = ImportWriter(db, options)
         self._records = 0
         self._damage: list[str] = []
-        self._orphans, self._orphan = 0, ""
+        self._unresolved, self._example_url = 0, ""
 
     async def read(self) -> None:
-        with closing(self._intake) as intake, pending_revisits.waiting(self._db.folder) as waiting:
+        with closing(self._writer) as writer, open_scratch(self._db.folder) as pending:
             for source in self._sources:
                 try:
-                    for answer in self._answers(source):
+                    for response in self._read_responses(source):
                         self._records += 1
-                        if answer.is_revisit:
-                            waiting.add(answer)
+                        if response.is_revisit:
+                            pending.add(response)
                         else:
-                            await intake.take(answer.exchange)
+                            await writer.take(response.exchange)
                 except DamagedWarcError as damage:
                     self._damage.append(one_line(str(damage), 3000))
-            intake.commit()
-            for exchange, may_copy in self._revisited(waiting):
-                await intake.take(exchange, may_copy)
-            intake.commit()
+            writer.commit()
+            for exchange, may_archive in self._resolve_revisits(pending):
+                await writer.take(exchange, may_archive)
+            writer.commit()
         cdxj.refresh(self._db, settings.load_options(self._db).archive_to)
 
-    def _answers(self, source: WarcSource) -> Iterator[WarcResponse]:
-        for answer in WarcResponses(source, self._db.folder, self._max_size):
+    def _read_responses(self, source: WarcSource) -> Iterator[WarcResponse]:
+        for response in WarcResponses(source, self._db.folder, self._max_size):
             if self._stop.is_set():
-                answer.exchange.payload.close()
+                response.exchange.payload.close()
                 return
-            yield answer
+            yield response
 
-    def _revisited(
-        self, waiting: pending_revisits.PendingRevisits
-    ) -> Iterator[tuple[Exchange, bool]]:
-        """Each with whether it is fit to be copied. The files are read again, as few can seek."""
+    def _resolve_revisits(self, pending: PendingRevisits) -> Iterator[tuple[Exchange, bool]]:
+        """Yield each revisit with its payload, and whether it may be archived.
+
+        The files are read again from the start, because most cannot seek.
+        """
         for source in self._sources:
-            with suppress(DamagedWarcError):  # it was told the first time
-                for answer in self._answers(source) if waiting else ():
-                    with answer.exchange.payload:
-                        for revisit in () if answer.is_revisit else waiting.take(answer.names):
-                            whole = self._completed(revisit.exchange, answer.exchange)
+            with suppress(DamagedWarcError):  # it was reported the first time
+                for response in self._read_responses(source) if pending else ():
+                    with response.exchange.payload:
+                        for revisit in () if response.is_revisit else pending.take(response.names):
+                            whole = self._add_payload(revisit.exchange, response.exchange)
                             yield whole, revisit.exchange.status != 304
-                    if not waiting:
+                    if not pending:
                         break
-        for revisit in () if self._stop.is_set() else waiting.take_the_rest():
-            if exchange := self._from_store(revisit):
+        for revisit in () if self._stop.is_set() else pending.take_all():
+            if exchange := self._resolve_from_store(revisit):
                 yield exchange, exchange.size > 0
             else:
-                self._orphans, self._orphan = self._orphans + 1, revisit.exchange.url
+                self._unresolved, self._example_url = self._unresolved + 1, revisit.exchange.url
 
-    def _completed(self, revisit: Exchange, original: Exchange) -> Exchange:
+    def _add_payload(self, revisit: Exchange, original: Exchange) -> Exchange:
         payload = new_spool_file(self._db.folder)
         original.payload.seek(0)
         copyfileobj(original.payload, payload)
-        told = original if revisit.status in (0, 304) else revisit
+        source = original if revisit.status in (0, 304) else revisit
         return replace(
             revisit,
-            head=told.head,
-            status=told.status,
-            media_type=told.media_type,
+            head=source.head,
+            status=source.status,
+            media_type=source.media_type,
             payload=payload,
             size=original.size,
             digest=original.digest,
             truncated=original.truncated,
-            credentialed=revisit.credentialed or (told is original and original.credentialed),
+            credentialed=revisit.credentialed or (source is original and original.credentialed),
         )
 
-    def _from_store(self, revisit: WarcResponse) -> Exchange | None:
-        """An earlier import may have brought the payload. A redirect or an error needs none."""
+    def _resolve_from_store(self, revisit: WarcResponse) -> Exchange | None:
+        """Find the payload among those of earlier imports. A redirect or an error needs none."""
         exchange = replace(revisit.exchange, truncated="")
         if exchange.status in (0, 304):
             return None
@@ -160,24 +161,23 @@ class _Import:
         if (original := urls.by_url(self._db, revisit.names.url)) and original.digest:
             body, _ = urls.source(self._db, original.digest)
             digest = sha1(body).digest()
-            if revisit.names.digest.lower() in (
-                format_digest(digest).lower(),
-                f"sha1:{digest.hex()}",
-            ):
+            labels = (format_digest(digest).lower(), f"sha1:{digest.hex()}")
+            if revisit.names.digest.lower() in labels:
                 return replace(exchange, payload=BytesIO(body), size=len(body), digest=digest)
         return None
 
     def result(self) -> Imported:
         notes = []
-        if self._orphans:
+        if self._unresolved:
             notes.append(
-                f"{count(self._orphans, 'revisit record')} left out, such as that of"
-                f" {self._orphan}: name the files with the first captures in the same command"
+                f"{count(self._unresolved, 'revisit record')} left out, such as that of"
+                f" {self._example_url}: name the files with the first captures in the same command"
             )
-        tallies, intake = urls.tallies(self._db), self._intake
         return Imported(
-            *(self._records, intake.taken, intake.copied),
-            indexed=sum(tally.count for tally in tallies if tally.state == "indexed"),
+            records=self._records,
+            taken=self._writer.taken,
+            copied=self._writer.copied,
+            indexed=sum(one.count for one in urls.tallies(self._db) if one.state == "indexed"),
             seconds=round(time.monotonic() - self._started, 3),
             damage=tuple(self._damage),
             notes=tuple(notes),

@@ -1,1 +1,1 @@
-"""Exact copies: WARC files, and what the store knows of them."""
+"""Keeps captures in WARC files, and lists them in the tables warcs and captures."""

@@ -1,4 +1,4 @@
-"""The archive's index, for replay tools."""
+"""Writes archive/index.cdxj, the index through which replay tools find records."""
 
 import json
 import os
@@ -28,7 +28,7 @@ _IS_LISTED = "status != 304"
 
 
 class CdxjExtent(NamedTuple):
-    """The archive at one moment. A crawl that goes on only adds to it."""
+    """What the archive holds at one moment. A crawl that goes on only adds to it."""
 
     last_capture: int
     files: list[Warc]
@@ -42,7 +42,7 @@ def extent(db: Database) -> CdxjExtent:
 
 
 def refresh(db: Database, bucket: str | None = None) -> None:
-    """Bring archive/index.cdxj in line with the store. Only for the holder of the crawl lock."""
+    """Bring the index in line with the store. The caller holds the crawl lock."""
     path = archive_folder(db) / NAME
     last = db.value(f"SELECT id FROM captures WHERE {_IS_LISTED} ORDER BY id DESC LIMIT 1")
     if (last is None and not path.exists()) or not (bucket or path.parent.is_dir()):
@@ -56,11 +56,11 @@ def refresh(db: Database, bucket: str | None = None) -> None:
         return
     try:
         remove_stale_temporary_files(path.parent)
-        with AtomicFile(path.parent) as draft:
-            draft.file.writelines(lines(db, last))
-            draft.file.flush()
-            os.fsync(draft.file.fileno())
-            draft.publish(path)
+        with AtomicFile(path.parent) as temporary:
+            temporary.file.writelines(lines(db, last))
+            temporary.file.flush()
+            os.fsync(temporary.file.fileno())
+            temporary.publish(path)
     except OSError as error:
         raise disk_full_error(f"cannot write {path}: {error.strerror}") from error
     if bucket:
@@ -74,12 +74,12 @@ def invalidate(db: Database) -> None:
 
 
 def lines(db: Database, last_capture: int) -> Iterator[bytes]:
-    """Sorted by their bytes."""
-    for _, tied in groupby(_rows(db, last_capture), _known_order):
-        yield from sorted(map(_line, tied))
+    """Yield the lines of the index, sorted by their bytes."""
+    for _, tied in groupby(_rows(db, last_capture), _sort_key):
+        yield from sorted(map(_format_line, tied))
 
 
-def _known_order(row: Row) -> tuple[str, int]:
+def _sort_key(row: Row) -> tuple[str, int]:
     """Return the part of a line's order that the store has sorted: its key and its second."""
     key, at = row[:2]
     return key, 0 if may_be_truncated(key) else int(at)
@@ -87,20 +87,18 @@ def _known_order(row: Row) -> tuple[str, int]:
 
 def _rows(db: Database, last_capture: int) -> Iterator[Row]:
     after: Row = ("", 0, 0)
-    while rows := db.rows(
-        f"""SELECT key, at, captures.id, url, iif(original IS NULL, media_type, 'warc/revisit'),
-                   status, digest, length, start, name
-            FROM captures {{sqlite:INDEXED BY captures_of_url}}
-            {{sqlite:CROSS}} JOIN warcs ON warcs.id = warc
-            WHERE (key, at, captures.id) > (?, ?, ?) AND captures.id <= ? AND {_IS_LISTED}
-            ORDER BY key, at, captures.id LIMIT ?""",
-        *(*after, last_capture, PAGE_ROWS),
-    ):
+    sql = f"""SELECT key, at, captures.id, url, iif(original IS NULL, media_type, 'warc/revisit'),
+                     status, digest, length, start, name
+              FROM captures {{sqlite:INDEXED BY captures_of_url}}
+              {{sqlite:CROSS}} JOIN warcs ON warcs.id = warc
+              WHERE (key, at, captures.id) > (?, ?, ?) AND captures.id <= ? AND {_IS_LISTED}
+              ORDER BY key, at, captures.id LIMIT ?"""
+    while rows := db.rows(sql, *after, last_capture, PAGE_ROWS):
         after = rows[-1][:3]
         yield from rows
 
 
-def _line(row: Row) -> bytes:
+def _format_line(row: Row) -> bytes:
     key, at, _, url, mime, status, digest, length, offset, name = row
     key = full_surt(url) if may_be_truncated(key) else key
     fields = {

@@ -1,8 +1,8 @@
-"""Putting the copies of one URL in their real order, although the clock may have been wrong.
+"""Puts the captures of one URL in their real order, although the clock may have been wrong.
 
-Neither times nor ids give that order alone. A copy that was made while the clock was ahead has too
-late a time, and an imported copy may be much older than its id suggests. But whatever was stored
-before a crawl fetched a copy must be older than that copy, and its time is corrected to say so.
+Neither times nor ids give that order alone. A capture that was made while the clock was ahead has
+too late a time, and an imported one may be much older than its id suggests. But whatever was stored
+before a crawl made a capture must be older than that capture, and its time is corrected to say so.
 """
 
 import math
@@ -12,7 +12,9 @@ from typing import NamedTuple
 from spinrag.store.db.database import Database
 from spinrag.warc.surt import surt
 
-STEP_SECONDS = 0.001  # keeps corrected times apart, since a copy is addressed by its time
+STEP_SECONDS = 0.001  # keeps corrected times apart, since a capture is addressed by its time
+# Only an import writes a WARC file without being a worker.
+IS_IMPORTED = "(SELECT writer = 0 FROM warcs WHERE warcs.id = captures.warc)"
 
 
 class StoredTime(NamedTuple):
@@ -22,10 +24,7 @@ class StoredTime(NamedTuple):
 
 
 def corrected_times(stored: Sequence[StoredTime]) -> dict[int, float]:
-    """Return the time of each copy by its id.
-
-    A copy that is dated after one that was fetched later gets a time just before that one's.
-    """
+    """Return the times by id. One that follows that of a later fetch is moved just before it."""
     times, bound = {}, math.inf
     for id, at, is_imported in sorted(stored, reverse=True):
         times[id] = at if at <= bound else bound - STEP_SECONDS
@@ -47,9 +46,5 @@ def newest_success(db: Database, url: str, last_capture: int | None = None) -> i
 
 
 def _stored_times(db: Database, url: str, condition: str) -> list[StoredTime]:
-    rows = db.rows(  # only an import writes a WARC file without being a worker
-        f"""SELECT id, at, (SELECT writer = 0 FROM warcs WHERE warcs.id = captures.warc)
-            FROM captures WHERE key = ? AND url = ? AND {condition}""",
-        *(surt(url), url),
-    )
-    return [StoredTime(id, at, bool(is_imported)) for id, at, is_imported in rows]
+    sql = f"SELECT id, at, {IS_IMPORTED} FROM captures WHERE key = ? AND url = ? AND {condition}"
+    return [StoredTime(*row) for row in db.rows(sql, surt(url), url)]

@@ -1,4 +1,4 @@
-"""What every command that writes a collection does for the archive before it ends."""
+"""Finishes the removals from the archive. Every command that writes does this before it ends."""
 
 import logging
 from contextlib import nullcontext, suppress
@@ -12,7 +12,7 @@ log = logging.getLogger("spinrag")
 
 
 def clean_archive(location: CollectionLocation, db: Database, has_lock: bool = False) -> None:
-    """Remove the copies of pages that now say `noarchive`, and finish an interrupted removal.
+    """Remove the captures of pages that now say `noarchive`, and finish an interrupted removal.
 
     If another command is using the collection, that one does it when it ends. `has_lock` says
     that the caller already keeps all crawls out.

@@ -1,6 +1,7 @@
-"""The files of the archive, in the folder or in a bucket."""
+"""Finds and opens the WARC files of the archive, in the collection's folder or in a bucket."""
 
 from functools import lru_cache
+from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
 from spinrag.model.errors import VERIFY_ADVICE, SpinragError
@@ -8,30 +9,48 @@ from spinrag.store.archive.s3 import Bucket
 from spinrag.store.db.database import Database
 from spinrag.store.location import archive_folder
 
-COLUMNS = "warcs.name, warcs.size, bucket, warcs.state"
+COLUMNS = "warcs.id, warcs.name, warcs.size, bucket, warcs.state"
 
-bucket_at = lru_cache(maxsize=4)(Bucket)  # with its connections
+cached_bucket = lru_cache(maxsize=4)(Bucket)  # so that its connections are used again
 
 
 class Warc(NamedTuple):
+    """A row of the table warcs. Its `size` counts only the committed bytes."""
+
+    id: int
     name: str
     size: int
-    """Its committed bytes."""
     bucket: str
     state: str
 
+    def path(self, db: Database) -> Path:
+        return archive_folder(db) / self.name
+
     def place(self, db: Database) -> str:
-        is_here = self.state != "uploaded"
-        return str(archive_folder(db) / self.name) if is_here else f"{self.bucket}/{self.name}"
+        return f"{self.bucket}/{self.name}" if self.state == "uploaded" else str(self.path(db))
+
+    def actual_size(self, db: Database) -> int | None:
+        """Return None if the file is missing. An unreachable bucket raises SpinragError."""
+        try:
+            return self.path(db).stat().st_size
+        except FileNotFoundError:
+            return bucket.size(self.name) if (bucket := self._uploaded_to()) else None
 
     def open(self, db: Database) -> BinaryIO:
         try:
-            return (archive_folder(db) / self.name).open("rb")
+            return self.path(db).open("rb")
         except FileNotFoundError:
-            if self.state == "uploaded":
-                return bucket_at(self.bucket).open(self.name, self.size)
-            if self.state == "open":
-                raise SpinragError(f"{self.name} has yet to reach {self.bucket}") from None
-            raise SpinragError(
-                f"{self.place(db)} is missing from the archive. {VERIFY_ADVICE}"
-            ) from None
+            if bucket := self._uploaded_to():
+                return bucket.open(self.name, self.size)
+        raise SpinragError(f"{self.place(db)} is missing from the archive. {VERIFY_ADVICE}")
+
+    def _uploaded_to(self) -> Bucket | None:
+        if self.state == "open":
+            raise SpinragError(f"{self.name} has yet to reach {self.bucket}") from None
+        return cached_bucket(self.bucket) if self.state == "uploaded" else None
+
+
+def where(db: Database, condition: str, *parameters: object) -> list[Warc]:
+    """Return the files that meet an SQL condition, the oldest first."""
+    rows = db.rows(f"SELECT {COLUMNS} FROM warcs WHERE {condition} ORDER BY id", *parameters)
+    return [Warc(*row) for row in rows]

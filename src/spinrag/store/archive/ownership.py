@@ -1,4 +1,4 @@
-"""Which collection may write under a prefix of a bucket.
+"""Decides which collection may write under a prefix of a bucket.
 
 A prefix has one index.cdxj, so it takes one collection. A small object there holds the id of that
 collection. A copy that `spinrag copy` has made reads the same files as its source, and has an id of
@@ -21,7 +21,7 @@ MAX_OWNER_BYTES = 100
 _INDEX_OBJECT = "index.cdxj"
 _FILENAME = re.compile(rb'"filename": ?"([^"]*)"')
 _IDS = "collection_ids"
-"""The setting with the ids of the collections that this one was copied from, and last its own."""
+"""This setting has the ids of the collections that this one was copied from, and last its own."""
 
 
 class PrefixTakenError(SpinragError):
@@ -30,19 +30,20 @@ class PrefixTakenError(SpinragError):
 
 def claim(db: Database, bucket: Bucket) -> None:
     """Make the prefix this collection's, or raise PrefixTakenError if it is another's."""
-    *sources, own = _ids(db)
+    with db.transaction():
+        *sources, own = settings.get(db, _IDS) or _add_id(db)
     owner = _owner(bucket)
     if owner == own:
         return
     if (owner is not None and owner not in sources) or _indexes_unknown_files(db, bucket):
-        raise _taken(bucket)
+        raise _prefix_taken_error(bucket)
     claimed = f"claimed {bucket.url}"
     if owner is not None:
-        bucket.put_bytes(OWNER_OBJECT, own.encode())
+        bucket.put(OWNER_OBJECT, own.encode())
     elif not bucket.create(OWNER_OBJECT, own.encode()):
         # Either another command was quicker, or these keys may write but not read.
         if (_owner(bucket) or settings.get(db, claimed)) not in (*sources, own):
-            raise _taken(bucket)
+            raise _prefix_taken_error(bucket)
     settings.put(db, claimed, own)
 
 
@@ -56,7 +57,7 @@ def record_copy(db: Database) -> None:
         bucket = Bucket(url, retries=1)
         rows = db.rows("SELECT name FROM warcs WHERE state = 'uploaded' AND bucket = ?", url)
         names = shared_files(bucket) | {name for (name,) in rows}
-        bucket.put_bytes(SHARED_OBJECT, "".join(f"{name}\n" for name in sorted(names)).encode())
+        bucket.put(SHARED_OBJECT, "".join(f"{name}\n" for name in sorted(names)).encode())
 
 
 def shared_files(bucket: Bucket) -> set[str]:
@@ -70,11 +71,6 @@ def shared_file_error(url: str, name: str) -> SpinragError:
         f"{url}/{name} was not deleted, because `spinrag copy` has made two collections that read"
         f" it. If the other one is no longer needed, delete {url}/{SHARED_OBJECT}"
     )
-
-
-def _ids(db: Database) -> list[str]:
-    with db.transaction():
-        return settings.get(db, _IDS) or _add_id(db)
 
 
 def _add_id(db: Database) -> list[str]:
@@ -96,7 +92,7 @@ def _indexes_unknown_files(db: Database, bucket: Bucket) -> bool:
     return any(name not in known for line in lines for name in _FILENAME.findall(line))
 
 
-def _taken(bucket: Bucket) -> PrefixTakenError:
+def _prefix_taken_error(bucket: Bucket) -> PrefixTakenError:
     return PrefixTakenError(
         f"{bucket.url} holds the archive of another collection, which this one may not change."
         " Give this collection a prefix of its own with --archive-to. If the other one no longer"

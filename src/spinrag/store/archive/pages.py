@@ -1,10 +1,10 @@
-"""The pages that the archive has a copy of."""
+"""Lists the archived pages, for the page list of a WACZ."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from spinrag.store.archive import chronology
-from spinrag.store.archive.captures import PAGE_ROWS, SHOWN
+from spinrag.store.archive.captures import IS_VISIBLE, PAGE_ROWS
 from spinrag.store.db.database import Database
 
 
@@ -16,7 +16,7 @@ class ArchivedPage(NamedTuple):
 
 
 def pages(db: Database, last_capture: int) -> Iterator[ArchivedPage]:
-    """The newest copy of each page that has text, or would have but for --links-only."""
+    """Yield the newest capture of each page that has text, or would have without --links-only."""
     rows = db.walk(
         f"""SELECT captures.id, record, captures.url, at, coalesce(nullif(title, ''), name, ''),
                    EXISTS (SELECT 1 FROM captures AS other
@@ -25,7 +25,7 @@ def pages(db: Database, last_capture: int) -> Iterator[ArchivedPage]:
             FROM captures {{sqlite:CROSS}} JOIN urls AS page ON page.url = captures.url
             LEFT JOIN contents ON contents.digest = page.content
             WHERE captures.id > ?1 AND captures.id <= ?2 AND status BETWEEN 200 AND 299
-              AND (page.content IS NOT NULL OR page.reason = 'links-only') AND {SHOWN}
+              AND (page.content IS NOT NULL OR page.reason = 'links-only') AND {IS_VISIBLE}
               AND NOT EXISTS (
                   SELECT 1 FROM captures AS later
                   WHERE later.key = captures.key AND later.url = captures.url
@@ -36,7 +36,7 @@ def pages(db: Database, last_capture: int) -> Iterator[ArchivedPage]:
         size=PAGE_ROWS,
     )
     for _, record, url, at, title, is_out_of_order in rows:
-        if is_out_of_order:  # the copy with the latest time may have been made by a wrong clock
+        if is_out_of_order:  # the latest time may come from a wrong clock
             newest = chronology.newest_success(db, url, last_capture)
             [(record, at)] = db.rows("SELECT record, at FROM captures WHERE id = ?", newest)
         yield ArchivedPage(record, url, at, title)

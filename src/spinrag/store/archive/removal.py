@@ -1,6 +1,6 @@
-"""Removing captures from the archive, for `forget`, for `prune` and for `noarchive`.
+"""Removes captures from the archive, for `forget`, for `prune` and for `noarchive`.
 
-A capture is first marked as removed, which takes it out of view. `finish` then rewrites the files
+A capture is first marked as removed, which hides it. `finish` then rewrites the files
 and deletes the old ones. All that is left to do is in the store, so any later command can go on.
 
 Invariant: every capture in the store has its record, and every revisit has its payload. An old
@@ -15,7 +15,7 @@ from spinrag.model.text import count
 from spinrag.store import settings
 from spinrag.store.archive import captures, cdxj, ownership
 from spinrag.store.archive.repair import lost_files, truncate_uncommitted
-from spinrag.store.archive.rewrite import draft_path, rewrite
+from spinrag.store.archive.rewrite import rewrite, temporary_path
 from spinrag.store.archive.s3 import Bucket
 from spinrag.store.archive.uploads import reclaim
 from spinrag.store.db.database import Database, Row
@@ -24,7 +24,7 @@ from spinrag.store.location import archive_folder
 from spinrag.warc.surt import surt
 
 PAGE_ROWS = 2_000
-MAX_OBSOLETE_BYTES = 1_000_000_000  # of old files that wait for the index to be written again
+MAX_OBSOLETE_BYTES = 1_000_000_000  # the most that old files may take up before they are deleted
 
 _WITH_REVISITS_TO_KEEP = """
     SELECT DISTINCT revisit.warc FROM captures AS removed
@@ -36,16 +36,12 @@ _WITH_REMOVABLE_RECORDS = """
 
 
 def mark(db: Database, ids: Sequence[int]) -> None:
-    """Mark the captures with these ids as removed."""
     if ids:  # a mirror knows its collection by the first record, which may be among them
         settings.put(db, "first_record", captures.first_record(db))
-    db.with_values(
-        "UPDATE captures SET is_removed = TRUE WHERE id IN ({values})", [(id,) for id in ids]
-    )
+        db.run("UPDATE captures SET is_removed = TRUE WHERE id {in_list}", list(ids))
 
 
 def mark_forgotten(db: Database) -> None:
-    """Mark the captures of all forgotten URLs."""
     mark(db, of_forgotten(db))
 
 
@@ -56,9 +52,9 @@ def of_forgotten(db: Database) -> list[int]:
 
 
 def mark_noarchive(db: Database) -> None:
-    """Mark the captures of the pages that now forbid copies.
+    """Mark the captures of the pages that now say noarchive.
 
-    An answer that is held back does not count, and neither does an error page that says so.
+    A response that is held back does not count, and neither does an error page that says so.
     """
     for pages in db.paged(
         """SELECT urls.id, urls.url FROM visits {sqlite:INDEXED BY visits_noarchive}
@@ -71,10 +67,8 @@ def mark_noarchive(db: Database) -> None:
         if ids := _captures_of(db, pages):
             with db.transaction():
                 mark(db, ids)
-                db.with_values(
-                    "UPDATE visits SET archived = FALSE WHERE archived AND url IN ({values})",
-                    [(id,) for id, _ in pages],
-                )
+                sql = "UPDATE visits SET archived = FALSE WHERE archived AND url {in_list}"
+                db.run(sql, [id for id, _ in pages])
 
 
 def _captures_of(db: Database, pages: Sequence[Row]) -> list[int]:
@@ -92,7 +86,6 @@ def _captures_of(db: Database, pages: Sequence[Row]) -> list[int]:
 
 
 def is_unfinished(db: Database) -> bool:
-    """Return whether `finish` has anything to do."""
     return bool(_marked_files(db) or db.rows("SELECT 1 FROM obsolete_warcs LIMIT 1"))
 
 
@@ -167,7 +160,7 @@ def _delete_obsolete(db: Database) -> list[str]:
         return []
     folder, failures = archive_folder(db), []
     for name, _ in obsolete:
-        draft_path(db, name).unlink(missing_ok=True)  # first, as the disk may be full
+        temporary_path(db, name).unlink(missing_ok=True)  # first, as the disk may be full
     try:
         current = settings.load_options(db).bucket
         cdxj.refresh(db, current)
@@ -186,7 +179,7 @@ def _delete_obsolete(db: Database) -> list[str]:
             if url and name in shared[url]:
                 raise ownership.shared_file_error(url, name)
             if url:
-                buckets[url].remove(name)
+                buckets[url].delete(name)
         except (SpinragError, OSError) as error:
             failures.append(str(error))
         else:

@@ -1,43 +1,36 @@
-"""Where the files of the archive and the store disagree. Only for the holder of the crawl lock."""
+"""Handles WARC files that are longer or shorter than the store says. It needs the crawl lock."""
 
 import logging
 import os
 
 from spinrag.model.text import count
+from spinrag.store.archive import files
 from spinrag.store.db.database import Database
-from spinrag.store.location import archive_folder
 
 log = logging.getLogger("spinrag")
 
 
 def truncate_uncommitted(db: Database) -> None:
-    """Remove what no commit counts, but for the files of workers that are still at it."""
-    for warc, name, size in db.rows(
-        """SELECT id, name, size FROM warcs
-           WHERE state = 'local' AND writer NOT IN (SELECT id FROM workers)"""
-    ):
-        path = archive_folder(db) / name
-        if not size:
-            path.unlink(missing_ok=True)
-            db.run("DELETE FROM warcs WHERE id = ?", warc)
-        elif path.exists() and path.stat().st_size > size:
-            os.truncate(path, size)
+    """Remove the bytes that were never committed, except in the files of live workers."""
+    for warc in files.where(db, "state = 'local' AND writer NOT IN (SELECT id FROM workers)"):
+        if not warc.size:
+            warc.path(db).unlink(missing_ok=True)
+            db.run("DELETE FROM warcs WHERE id = ?", warc.id)
+        elif (warc.actual_size(db) or 0) > warc.size:
+            os.truncate(warc.path(db), warc.size)
 
 
 def lost_files(db: Database) -> dict[int, str]:
-    """Those that are missing, or shorter than they were."""
-    return {
-        warc: name
-        for warc, name, size in db.rows(
-            "SELECT id, name, size FROM warcs WHERE state = 'local' AND size > 0"
-        )
-        for path in [archive_folder(db) / name]
-        if not path.exists() or path.stat().st_size < size
-    }
+    """Return the names, by id, of the local files that are missing or cut short."""
+    local = files.where(db, "state = 'local'")
+    return {warc.id: warc.name for warc in local if (warc.actual_size(db) or 0) < warc.size}
 
 
 def disown_lost(db: Database) -> bool:
-    """Whether any URL is left without its latest copy. The captures stay, as a file may return."""
+    """Mark the URLs whose latest capture is lost as not archived. Return whether there are any.
+
+    The captures stay in the store, because a file may come back.
+    """
     if not (lost := lost_files(db)):
         return False
     ids = ", ".join(map(str, lost))

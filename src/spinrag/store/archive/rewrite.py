@@ -1,4 +1,4 @@
-"""Replacing one WARC file by a copy that lacks the captures which are marked as removed.
+"""Replaces one WARC file by a copy that lacks the captures which are marked as removed.
 
 The old file is only read, since `copy` may have made a hard link to it. The steps are:
 
@@ -18,12 +18,12 @@ import shutil
 import time
 import zlib
 from bisect import bisect
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from io import BytesIO
 from pathlib import Path
 from tempfile import SpooledTemporaryFile
-from typing import BinaryIO, NamedTuple
+from typing import NamedTuple
 
 from spinrag.fetch.http.head import parse_head
 from spinrag.model.errors import SpinragError, disk_full_error
@@ -48,13 +48,11 @@ class _Entry(NamedTuple):
     start: int
     length: int
     is_removed: bool
-    loses_payload: bool
-    """Whether it is a revisit of a capture that is marked as removed."""
-    is_needed: bool
-    """Whether it is marked as removed, and a revisit in another file still refers to it."""
+    loses_payload: bool  # it is a revisit of a capture that is marked as removed
+    is_needed: bool  # it is marked as removed, but a revisit in another file still refers to it
 
 
-def draft_path(db: Database, name: str) -> Path:
+def temporary_path(db: Database, name: str) -> Path:
     """Return where the file with this name lies while it is being written."""
     return archive_folder(db) / f".{name}.draft"
 
@@ -65,13 +63,13 @@ def rewrite(db: Database, warc_id: int, lost: list[int], damaged_at: Sequence[in
     `lost` has the ids of the files that no revisit may refer to. `damaged_at` has, in order, the
     offsets from which the bytes up to the next capture are damaged, and are left out.
     """
-    old = files.Warc(*db.rows(f"SELECT {files.COLUMNS} FROM warcs WHERE id = ?", warc_id)[0])
-    entries = _entries(db, warc_id)
+    [old] = files.where(db, "id = ?", warc_id)
+    entries = _read_entries(db, warc_id)
     name = _NAME_ENDING.sub(f"-{secrets.token_hex(4)}.warc.gz", old.name, count=1)
     with db.transaction():
         db.run("INSERT INTO obsolete_warcs VALUES (?, ?)", name, old.bucket)
     try:
-        moved, size = _write(db, old, name, entries, lost, damaged_at)
+        moved, size = _Rewriter(db, old, lost).write(name, entries, damaged_at)
     except OSError as error:
         raise disk_full_error(f"cannot rewrite {old.place(db)}: {error.strerror}") from error
     left_out = {entry.capture.id for entry in entries} - {id for id, *_ in moved}
@@ -94,53 +92,19 @@ def rewrite(db: Database, warc_id: int, lost: list[int], damaged_at: Sequence[in
     return old.size
 
 
-def _entries(db: Database, warc_id: int) -> list[_Entry]:
+def _read_entries(db: Database, warc_id: int) -> list[_Entry]:
     rows = db.rows(
-        """SELECT id, url, at, status, media_type, digest, size, truncated, credentialed,
-                  record, original, start, length, is_removed,
+        f"""SELECT {captures.COLUMNS}, record, original, start, length, is_removed,
                   original IS NOT NULL AND EXISTS (
-                      SELECT 1 FROM captures WHERE digest = own.digest AND original IS NULL
-                                               AND record = own.original AND is_removed),
+                      SELECT 1 FROM captures AS other WHERE digest = captures.digest
+                        AND original IS NULL AND record = captures.original AND is_removed),
                   is_removed AND EXISTS (
-                      SELECT 1 FROM captures WHERE original = own.record AND warc != own.warc)
-           FROM captures AS own WHERE warc = ? ORDER BY start""",
+                      SELECT 1 FROM captures AS other
+                      WHERE original = captures.record AND warc != captures.warc)
+           FROM captures WHERE warc = ? ORDER BY start""",
         warc_id,
     )
     return [_Entry(Capture(*row[:9]), *row[9:]) for row in rows]
-
-
-def _write(
-    db: Database,
-    old: files.Warc,
-    name: str,
-    entries: list[_Entry],
-    lost: list[int],
-    damaged_at: Sequence[int],
-) -> tuple[list[Row], int]:
-    """Write the new file. Return its size, after the id, place and original of each capture."""
-    folder, draft, moved = archive_folder(db), draft_path(db, name), []
-    folder.mkdir(exist_ok=True)
-    ends = [*(entry.start for entry in entries[1:]), old.size]
-    with old.open(db) as source, draft.open("xb") as target:
-        if is_local := (folder / old.name).exists():
-            shutil.copymode(folder / old.name, draft)
-        copier = _Copier(db, old, source, target, lost)
-        target.write(warc_write.warcinfo(warc_write.new_id(), name, time.time()))
-        for entry, end in zip(entries, ends, strict=False):
-            following = bisect(damaged_at, entry.start)
-            end = min([end, *damaged_at[following : following + 1]])
-            if (entry.is_needed or not entry.is_removed) and (row := copier.copy(entry, end)):
-                moved.append(row)
-        target.flush()
-        os.fsync(target.fileno())
-        size = target.tell()
-    if moved and old.state == "uploaded":
-        Bucket(old.bucket).put(name, draft)
-    if moved and is_local:
-        draft.rename(folder / name)
-        _sync_folder(folder)
-    draft.unlink(missing_ok=True)
-    return moved, size
 
 
 def _sync_folder(folder: Path) -> None:
@@ -153,34 +117,58 @@ def _sync_folder(folder: Path) -> None:
             os.close(descriptor)
 
 
-class _Copier:
+class _Rewriter:
     """Copies captures, and gives a payload to each revisit whose original is being removed."""
 
-    def __init__(
-        self, db: Database, old: files.Warc, source: BinaryIO, target: BinaryIO, lost: list[int]
-    ) -> None:
+    def __init__(self, db: Database, old: files.Warc, lost: list[int]) -> None:
         self._db = db
         self._old = old
-        self._source = source
-        self._target = target
         self._lost = lost
         self._promoted: dict[tuple[bytes, bool], OriginalRecord] = {}
 
-    def copy(self, entry: _Entry, end: int) -> Row | None:
+    def write(
+        self, name: str, entries: list[_Entry], damaged_at: Sequence[int]
+    ) -> tuple[list[Row], int]:
+        """Write the new file. Return the rows of `_copy` for its captures, and its size."""
+        db, old, moved = self._db, self._old, []
+        path = temporary_path(db, name)
+        path.parent.mkdir(exist_ok=True)
+        ends = [*(entry.start for entry in entries[1:]), old.size]
+        with old.open(db) as self._source, path.open("xb") as self._target:
+            if is_local := old.path(db).exists():
+                shutil.copymode(old.path(db), path)
+            self._target.write(warc_write.warcinfo(warc_write.new_id(), name, time.time()))
+            for entry, end in zip(entries, ends, strict=False):
+                following = bisect(damaged_at, entry.start)
+                end = min([end, *damaged_at[following : following + 1]])
+                if (entry.is_needed or not entry.is_removed) and (row := self._copy(entry, end)):
+                    moved.append(row)
+            self._target.flush()
+            os.fsync(self._target.fileno())
+            size = self._target.tell()
+        if moved and old.state == "uploaded":
+            Bucket(old.bucket).put(name, path)
+        if moved and is_local:
+            path.rename(path.with_name(name))
+            _sync_folder(path.parent)
+        path.unlink(missing_ok=True)
+        return moved, size
+
+    def _copy(self, entry: _Entry, end: int) -> Row | None:
         """Copy a capture and its request. Return its id, start, length and original."""
         capture, start, original = entry.capture, self._target.tell(), entry.original
         if not entry.loses_payload:
-            self._write(self._read(entry.start, entry.start + entry.length))
+            self._target.writelines(self._read(entry.start, entry.start + entry.length))
         elif other := self._other_original(capture):
-            self._write([warc_write.revisit(self._exchange_of(entry), entry.record, other)])
+            self._target.write(warc_write.revisit(self._read_revisit(entry), entry.record, other))
             original = other.record
-        elif capture.status == 304:  # it only confirms a copy that is being removed
+        elif capture.status == 304:  # it only confirms a capture that is being removed
             return None
         else:
             self._promote(entry)
             original = None
         length = self._target.tell() - start
-        self._write(self._read(entry.start + entry.length, end))
+        self._target.writelines(self._read(entry.start + entry.length, end))
         return capture.id, start, length, original
 
     def _other_original(self, capture: Capture) -> OriginalRecord | None:
@@ -188,35 +176,33 @@ class _Copier:
         for credentialed in {False, bool(capture.credentialed)}:
             if promoted := self._promoted.get((capture.digest, credentialed)):
                 return promoted
-        rows = self._db.rows(
-            """SELECT record, url, at, digest, size FROM captures
-               WHERE digest = ? AND original IS NULL AND NOT is_removed AND status = 200
-                 AND truncated = '' AND (? OR NOT credentialed) AND warc {not_in_list}
-               ORDER BY id LIMIT 1""",
-            *(capture.digest, bool(capture.credentialed), [0, *self._lost]),
-        )
+        sql = """SELECT record, url, at, digest, size FROM captures
+                 WHERE digest = ? AND original IS NULL AND NOT is_removed AND status = 200
+                   AND truncated = '' AND (? OR NOT credentialed) AND warc {not_in_list}
+                 ORDER BY id LIMIT 1"""
+        rows = self._db.rows(sql, capture.digest, bool(capture.credentialed), [0, *self._lost])
         return OriginalRecord(*rows[0]) if rows else None
 
     def _promote(self, entry: _Entry) -> None:
         """Write a revisit as a full record, under the id that its request record names."""
         db, capture = self._db, entry.capture
         with SpooledTemporaryFile(PIECE_BYTES, dir=str(archive_folder(db))) as payload:
-            with captures.opened(db, capture) as copy:
-                for piece in captures.checked(db, capture, copy.payload):
+            with captures.opened(db, capture) as response:
+                for piece in captures.checked(db, capture, response.payload):
                     payload.write(piece)
-            exchange = replace(self._exchange_of(entry), payload=payload)
-            self._write(warc_write.response_record(exchange, entry.record))
+            exchange = replace(self._read_revisit(entry), payload=payload)
+            self._target.writelines(warc_write.response_record(exchange, entry.record))
         self._promoted[capture.digest, bool(capture.credentialed)] = OriginalRecord(
             entry.record, capture.url, capture.at, capture.digest, capture.size
         )
 
-    def _exchange_of(self, revisit: _Entry) -> Exchange:
+    def _read_revisit(self, revisit: _Entry) -> Exchange:
         """Read a revisit record. The result has no payload."""
-        packed = b"".join(self._read(revisit.start, revisit.start + revisit.length))
+        compressed = b"".join(self._read(revisit.start, revisit.start + revisit.length))
         try:
-            header, _, block = gzip.decompress(packed).partition(b"\r\n\r\n")
+            header, _, block = gzip.decompress(compressed).partition(b"\r\n\r\n")
         except (OSError, EOFError, zlib.error):
-            raise self._damaged(revisit.start) from None
+            raise self._damage_error(revisit.start) from None
         _, fields = parse_head(header.splitlines(keepends=True))
         capture = revisit.capture
         return Exchange(
@@ -236,14 +222,11 @@ class _Copier:
         self._source.seek(start)
         while start < end:
             if not (piece := self._source.read(min(end - start, PIECE_BYTES))):
-                raise self._damaged(start)
+                raise self._damage_error(start)
             start += len(piece)
             yield piece
 
-    def _write(self, pieces: Iterable[bytes]) -> None:
-        self._target.writelines(pieces)
-
-    def _damaged(self, offset: int) -> SpinragError:
+    def _damage_error(self, offset: int) -> SpinragError:
         return SpinragError(
             f"{self._old.place(self._db)} is damaged at byte {offset:,};"
             " run `spinrag verify --repair`"

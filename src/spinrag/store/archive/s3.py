@@ -1,4 +1,4 @@
-"""A place in object storage: s3://bucket/prefix. Keys and endpoint come from $AWS_..., as usual."""
+"""Reads and writes objects under s3://bucket/prefix. Keys and endpoint come from $AWS_*."""
 
 import io
 import os
@@ -14,7 +14,7 @@ from spinrag.model.text import one_line
 if TYPE_CHECKING:
     from _typeshed import WriteableBuffer
 
-READ_BYTES = 1 << 18  # in one request: most records fit
+READ_BYTES = 1 << 18  # the size of one request, in which most records fit
 PROBE = ".spinrag-probe"
 
 # The first of these that is set counts, as in AWS's own tools.
@@ -28,7 +28,7 @@ class Bucket:
 
         self.url = url
         endpoint = next(filter(None, map(os.environ.get, _ENDPOINT_VARIABLES)), "")
-        with self._explained("use"):
+        with self._reporting_errors("use"):
             self._store: Any = S3Store.from_url(
                 url,
                 config={"endpoint": endpoint} if endpoint else None,
@@ -40,18 +40,14 @@ class Bucket:
             )
 
     def check(self) -> None:
-        """Better now than when the first file is full."""
-        with self._explained("write to"):
-            self._store.put(PROBE, b"")
-        self.delete(PROBE)
+        """Raise SpinragError if the bucket cannot be written, before a crawl has filled a file."""
+        self.put(PROBE, b"")
+        with suppress(SpinragError):  # some keys may only add objects
+            self.delete(PROBE)
 
-    def put(self, name: str, path: Path) -> None:
-        with self._explained("write to"), path.open("rb") as file:
-            self._store.put(name, file)
-
-    def put_bytes(self, name: str, data: bytes) -> None:
-        with self._explained("write to"):
-            self._store.put(name, data)
+    def put(self, name: str, content: bytes | Path) -> None:
+        with self._reporting_errors("write to"):
+            self._store.put(name, content)
 
     def create(self, name: str, data: bytes) -> bool:
         """Write an object unless it exists, in one step. Return False if it exists."""
@@ -62,7 +58,7 @@ class Bucket:
         except AlreadyExistsError:
             return False
         except (BaseError, OSError):  # not every server has conditional writes
-            self.put_bytes(name, data)
+            self.put(name, data)
         return True
 
     def open_if_readable(self, name: str) -> BinaryIO | None:
@@ -70,28 +66,22 @@ class Bucket:
         from obstore.exceptions import PermissionDeniedError, UnauthenticatedError
 
         with (
-            self._explained(f"read {name} from"),
+            self._reporting_errors(f"read {name} from"),
             suppress(FileNotFoundError, PermissionDeniedError, UnauthenticatedError),
         ):
             return self.open(name, self._store.head(name)["size"])
         return None
 
     def delete(self, name: str) -> None:
-        """If it may: some keys can only add."""
-        with suppress(SpinragError), self._explained("delete from"):
-            self._store.delete(name)
-
-    def remove(self, name: str) -> None:
-        """Delete an object if it exists. Unlike `delete`, raise SpinragError if that fails."""
-        with self._explained(f"delete {name} from"), suppress(FileNotFoundError):
+        with self._reporting_errors(f"delete {name} from"), suppress(FileNotFoundError):
             self._store.delete(name)
 
     def open(self, name: str, size: int) -> BinaryIO:
-        return io.BufferedReader(_Object(self, name, size), READ_BYTES)
+        return io.BufferedReader(_ObjectReader(self, name, size), READ_BYTES)
 
     def size(self, name: str) -> int | None:
-        """Return the size of an object, or None if the bucket answers that it has no such one."""
-        with self._explained(f"read {name} from"):
+        """Return the size of an object, or None if the bucket answers that it has none."""
+        with self._reporting_errors(f"read {name} from"):
             try:
                 return int(self._store.head(name)["size"])
             except FileNotFoundError:
@@ -99,11 +89,11 @@ class Bucket:
                 return None
 
     def read(self, name: str, start: int, end: int) -> bytes:
-        with self._explained(f"read {name} from"):
+        with self._reporting_errors(f"read {name} from"):
             return bytes(self._store.get_range(name, start=start, end=end))
 
     @contextmanager
-    def _explained(self, action: str) -> Iterator[None]:
+    def _reporting_errors(self, action: str) -> Iterator[None]:
         from obstore.exceptions import BaseError
 
         try:
@@ -113,7 +103,7 @@ class Bucket:
             raise SpinragError(f"cannot {action} {self.url}: {cause}") from None
 
 
-class _Object(io.RawIOBase):
+class _ObjectReader(io.RawIOBase):
     def __init__(self, bucket: Bucket, name: str, size: int) -> None:
         self._bucket, self._name, self._size, self._position = bucket, name, size, 0
 
@@ -128,9 +118,9 @@ class _Object(io.RawIOBase):
         return self._position
 
     def readinto(self, buffer: "WriteableBuffer") -> int:
-        room = memoryview(buffer)
-        end = min(self._size, self._position + len(room))
+        view = memoryview(buffer)
+        end = min(self._size, self._position + len(view))
         data = self._bucket.read(self._name, self._position, end) if end > self._position else b""
-        room[: len(data)] = data
+        view[: len(data)] = data
         self._position += len(data)
         return len(data)

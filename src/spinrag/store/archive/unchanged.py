@@ -1,4 +1,4 @@
-"""Answers that repeat the latest capture of their URL. They get no record, and only confirm it."""
+"""Finds the responses that repeat the latest capture of their URL, and so need no record."""
 
 import re
 import zlib
@@ -17,7 +17,7 @@ _SIGNIFICANT_HEADER = re.compile(
 )
 
 
-class _Latest(NamedTuple):
+class _LatestCapture(NamedTuple):
     id: int
     status: int
     digest: bytes
@@ -26,7 +26,7 @@ class _Latest(NamedTuple):
 
 
 def head_hash(exchange: Exchange) -> int:
-    """Return a hash of the headers that say what the payload of an answer means."""
+    """Return a hash of the headers that say what the payload of a response means."""
     return zlib.crc32(b"\n".join(sorted(_SIGNIFICANT_HEADER.findall(exchange.head))))
 
 
@@ -65,14 +65,14 @@ def confirm(db: Database, times: Sequence[tuple[int, float]]) -> None:
     )
 
 
-def _repeats(exchange: Exchange, capture: _Latest) -> bool:
-    answer = (exchange.status, exchange.digest, head_hash(exchange), exchange.credentialed)
-    return not exchange.truncated and answer == capture[1:]
+def _repeats(exchange: Exchange, capture: _LatestCapture) -> bool:
+    response = (exchange.status, exchange.digest, head_hash(exchange), exchange.credentialed)
+    return not exchange.truncated and response == capture[1:]
 
 
 def _latest_captures(
     db: Database, exchanges: Sequence[Exchange], is_safe: str
-) -> dict[tuple[str, int], _Latest]:
+) -> dict[tuple[str, int], _LatestCapture]:
     """Return the latest capture by URL and by the page that requested it, or 0 for no page.
 
     A capture that could not stand for its URL is left out, so that a new record is written. That
@@ -93,4 +93,4 @@ def _latest_captures(
                     AND {is_safe}))""",
         [(one.url, surt(one.url), one.page or 0) for one in exchanges],
     )
-    return {(url, page): _Latest(*rest) for url, page, *rest in rows}
+    return {(url, page): _LatestCapture(*rest) for url, page, *rest in rows}

@@ -1,13 +1,16 @@
-"""An archive in a bucket. A worker writes each file in its folder, and uploads it when it is full.
+"""Keeps the archive in a bucket. A worker writes each file locally, and uploads it when full.
 
-Invariant: every page that counts as copied is in a file that is uploaded, or that is open in the
-hands of a living worker, or `reclaim` is about to queue it again.
+Invariant: every page that counts as archived is in a file that is uploaded or that a live worker
+has open, or else `reclaim` is about to queue it again.
 """
 
 import secrets
 import time
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
 
+from spinrag.model.errors import SpinragError
+from spinrag.store.archive import files
 from spinrag.store.archive.s3 import Bucket
 from spinrag.store.archive.writer import ArchiveWriter
 from spinrag.store.db.database import Database, with_retry
@@ -23,17 +26,13 @@ class Uploader(ArchiveWriter):
         self._bucket = Bucket(bucket)
         self._thread = ThreadPoolExecutor(1, "spinrag-upload")
         self._waiting: list[tuple[int, str]] = []
-        """Not yet on their way. It may still be writing the last."""
+        """These files are not being uploaded yet. The last one may still be open for writing."""
         self._uploads: list[Future[None]] = []
         self._opened_at = 0.0
 
     def _register(self, name: str) -> tuple[int, str]:
         name = name.replace(".warc", f"-{secrets.token_hex(4)}.warc")  # others may use the bucket
-        warc = self._db.value(
-            """INSERT INTO warcs (name, size, writer, bucket, state)
-               VALUES (?, 0, ?, ?, 'open') RETURNING id""",
-            *(name, self._worker, self._bucket.url),
-        )
+        warc = self._insert_file(name, self._bucket.url, "open")
         self._waiting.append((warc, name))
         self._opened_at = time.monotonic()
         return warc, name
@@ -63,33 +62,32 @@ class Uploader(ArchiveWriter):
     def _upload(self, warc: int, name: str) -> None:
         self._bucket.put(name, self._folder / name)
         with self._db.another() as db:
-            with_retry(lambda: self._record(db, warc, name))
+            with_retry(lambda: self._mark_uploaded(db, warc, name))
         (self._folder / name).unlink(missing_ok=True)
 
-    def _record(self, db: Database, warc: int, name: str) -> None:
-        """A later file may refer to an earlier one, so none counts unless all before it do."""
+    def _mark_uploaded(self, db: Database, warc: int, name: str) -> None:
+        """Mark a file as uploaded if all earlier ones are, since it may refer to their records."""
+        sql = """UPDATE warcs SET state = 'uploaded' WHERE id = ?1 AND name = ?2 AND NOT EXISTS (
+                     SELECT 1 FROM warcs WHERE state = 'open' AND writer = ?3 AND id < ?1)"""
         with db.transaction():
-            is_ours = db.run(
-                """UPDATE warcs SET state = 'uploaded' WHERE id = ?1 AND name = ?2 AND NOT EXISTS (
-                       SELECT 1 FROM warcs WHERE state = 'open' AND writer = ?3 AND id < ?1)""",
-                *(warc, name, self._worker),
-            )
+            is_ours = db.run(sql, warc, name, self._worker)
         if not is_ours:
-            self._bucket.delete(name)
+            with suppress(SpinragError):  # some keys may only add objects
+                self._bucket.delete(name)
 
 
 def send_local_files(db: Database, url: str) -> None:
-    """Those of an import, or from before there was a bucket. They also stay where they are."""
-    rows = db.rows("SELECT id, name FROM warcs WHERE state = 'local' AND size > 0 ORDER BY id")
-    for warc, name in rows:
-        if (path := archive_folder(db) / name).exists():
-            Bucket(url).put(name, path)
+    """Upload the files of an import, or from before there was a bucket. They also stay local."""
+    sql = "UPDATE warcs SET (bucket, state) = (?, 'uploaded') WHERE id = ?"
+    for warc in files.where(db, "state = 'local' AND size > 0"):
+        if warc.path(db).exists():
+            Bucket(url).put(warc.name, warc.path(db))
             with db.transaction():
-                db.run("UPDATE warcs SET (bucket, state) = (?, 'uploaded') WHERE id = ?", url, warc)
+                db.run(sql, url, warc.id)
 
 
 def reclaim(db: Database) -> None:
-    """Queue again the pages in files that dead workers never uploaded. In a transaction."""
+    """Queue again the pages in files that dead workers never uploaded. It needs a transaction."""
     orphans = "SELECT id FROM warcs WHERE state = 'open' AND writer NOT IN (SELECT id FROM workers)"
     if not (lost := [id for (id,) in db.rows(orphans)]):
         return

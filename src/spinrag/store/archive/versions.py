@@ -1,4 +1,4 @@
-"""Which copies of a URL there are: in the archive, and as sources that the store has kept."""
+"""Lists the versions of a URL, both its captures and the sources that the store has kept."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,7 +8,7 @@ from spinrag.store.archive.captures import Capture
 from spinrag.store.db.database import Database
 from spinrag.warc.surt import surt
 
-_ALLOWED = f"NOT {captures.LEFT_OUT} AND NOT latest.noarchive"
+_ALLOWED = f"NOT {captures.IS_LEFT_OUT} AND NOT latest.noarchive"
 _URLS = "urls JOIN visits AS latest ON latest.id = coalesce(urls.visit, hidden_visit)"
 
 
@@ -36,7 +36,7 @@ def with_copies(db: Database, urls: Sequence[str]) -> set[str]:
 
 
 def sources(db: Database, url: str, also_archived: bool = False) -> list[StoredSource]:
-    """The oldest first, and without those that the archive has too."""
+    """Return the stored sources, oldest first. By default, leave out those that are archived."""
     rows = db.rows(
         f"""SELECT visits.id, visits.at, visits.content_type, visits.content,
                    coalesce(visits.size, 0), visits.archived
@@ -51,28 +51,25 @@ def sources(db: Database, url: str, also_archived: bool = False) -> list[StoredS
     # An import adds a visit only if that is the newest, so the ids of visits are in their order.
     times = chronology.corrected_times([chronology.StoredTime(id, at) for id, at, *_ in rows])
     found: list[StoredSource] = []
-    copied = set()
+    archived_digests = set()
     for id, _, media_type, digest, size, archived in rows:
         if digest:
             found.append(StoredSource(url, times[id], media_type, digest, size))
-        # A visit that finds a page unchanged stores no content, but may make its first copy.
+        # A visit that finds a page unchanged stores no content, but may make its first capture.
         if archived and found and found[-1].size == size:
-            copied.add(found[-1].digest)
-    return [source for source in found if also_archived or source.digest not in copied]
+            archived_digests.add(found[-1].digest)
+    return [source for source in found if also_archived or source.digest not in archived_digests]
 
 
 def confirmations(db: Database, url: str) -> list[float]:
-    """When its server said that the copy before still held."""
-    rows = db.rows(
-        """SELECT id, at, confirmed_at FROM captures
-           WHERE key = ? AND url = ? AND NOT is_removed
-             AND (status = 304 OR (status BETWEEN 200 AND 299 AND confirmed_at IS NOT NULL))""",
-        *(surt(url), url),
-    )
+    """Return the times at which the server confirmed that the capture before was current."""
+    sql = """SELECT id, at, confirmed_at FROM captures WHERE key = ? AND url = ? AND NOT is_removed
+             AND (status = 304 OR (status BETWEEN 200 AND 299 AND confirmed_at IS NOT NULL))"""
+    rows = db.rows(sql, surt(url), url)
     times = chronology.capture_times(db, url) if rows else {}
     return [max(times.get(id) or at, confirmed_at or 0.0) for id, at, confirmed_at in rows]
 
 
 def answers(db: Database, url: str) -> list[Capture]:
-    """Those that gave something to show, or said where to find it."""
+    """Return the captures of a URL that are successes or redirects."""
     return [capture for capture in captures.of_url(db, url) if 200 <= capture.status < 400]

@@ -1,4 +1,4 @@
-"""Adding to the archive.
+"""Appends records to the WARC files.
 
 Invariant: a file is registered in the store before it is made, and its bytes are on disk before
 the store counts them. So whatever lies past a file's `size` belongs to no commit, and can go.
@@ -7,6 +7,7 @@ the store counts them. So whatever lies past a file's `size` belongs to no commi
 import os
 import time
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import BinaryIO
 
@@ -14,7 +15,7 @@ from spinrag.model.errors import disk_full_error
 from spinrag.model.network.exchange import Exchange
 from spinrag.store import privacy
 from spinrag.store.archive import chronology, unchanged
-from spinrag.store.archive.captures import SHOWN
+from spinrag.store.archive.captures import IS_VISIBLE
 from spinrag.store.archive.repair import lost_files
 from spinrag.store.db.database import Database, Row
 from spinrag.store.location import archive_folder
@@ -26,20 +27,20 @@ BUFFER_BYTES = 1 << 20
 
 _ORIGINAL = "record, url, at, digest, size"
 _Originals = dict[tuple[bytes, bool], OriginalRecord]
-"""By digest. A public record never names one from behind a login."""
+"""The key is the digest and `credentialed`, so that no public record names a private one."""
 
 
 @dataclass(slots=True)
 class Appended:
-    """What is on disk, and has yet to be committed."""
+    """The records that are on disk, and have yet to be committed."""
 
     captures: list[Row] = field(default_factory=list)
     sizes: dict[int, int] = field(default_factory=dict)
     confirmed: list[tuple[int, float]] = field(default_factory=list)
-    """The ids of the captures that an answer has repeated, each with the time of that answer."""
+    """These are the captures that a response has repeated, each with the time of that response."""
 
     def commit(self, db: Database) -> None:
-        """In the transaction of the visits."""
+        """List the records in the store. Call it in the transaction that stores their visits."""
         db.with_values(
             """INSERT INTO captures (key, url, at, status, media_type, digest, size, truncated,
                                      credentialed, record, original, warc, start, length,
@@ -53,7 +54,7 @@ class Appended:
 
 
 class ArchiveWriter:
-    """Has one file to itself at a time, and starts the next when that has `file_bytes`."""
+    """Writes one file at a time, and starts the next when that one has `file_bytes`."""
 
     def __init__(self, db: Database, file_bytes: int, worker: int = 0) -> None:
         self._db = db
@@ -68,7 +69,7 @@ class ArchiveWriter:
         self._is_safe = f"warc NOT IN ({lost}) AND warc NOT IN ({at_risk})"
 
     def append(self, exchanges: Sequence[Exchange]) -> Appended:
-        """Write these, and close their payloads. Call it outside any transaction."""
+        """Write the exchanges, and close their payloads. Call it outside any transaction."""
         appended = Appended()
         try:
             new, appended.confirmed = unchanged.split(self._db, exchanges, self._is_safe)
@@ -88,13 +89,13 @@ class ArchiveWriter:
         return appended
 
     def committed(self) -> None:
-        """All that was appended now counts."""
+        """React to the commit of all that was appended. A local file needs nothing more."""
 
     def rotate(self) -> None:
-        """Put all that counts beyond the reach of this worker's death. A local file is."""
+        """Make the committed records outlast this worker. Those in a local file already do."""
 
     def awaits_others(self, db: Database) -> bool:
-        """Whether the death of a worker could still queue pages again. In a transaction."""
+        """Return whether a worker's death could still queue pages again. It needs a transaction."""
         return False
 
     def close(self) -> None:
@@ -103,22 +104,20 @@ class ArchiveWriter:
     def _close_file(self) -> None:
         if self._file:
             file, self._file = self._file, None
-            try:
+            with suppress(OSError):  # `append` has already reported that it cannot write
                 file.close()
-            except OSError:  # it only tries again to write what `append` has reported
-                return
 
     def _originals_of(self, exchanges: Sequence[Exchange]) -> _Originals:
         rows = self._db.with_values(
             f"""SELECT {_ORIGINAL}, credentialed FROM captures WHERE digest IN ({{values}})
                   AND original IS NULL AND truncated = '' AND status = 200
-                  AND {self._is_safe} AND {SHOWN}""",
+                  AND {self._is_safe} AND {IS_VISIBLE}""",
             [(exchange.digest,) for exchange in exchanges if exchange.size],
         )
         return {(row[3], bool(row[-1])): OriginalRecord(*row[:-1]) for row in rows}
 
-    def _unmodified(self, url: str) -> OriginalRecord | None:
-        """What a 304 for `url` stands for."""
+    def _original_of_304(self, url: str) -> OriginalRecord | None:
+        """Return the record that a 304 for `url` refers to."""
         rows = self._db.rows(
             f"""WITH latest AS (SELECT digest, coalesce(original, record) AS record FROM captures
                                 WHERE id = ?)
@@ -133,7 +132,7 @@ class ArchiveWriter:
         this = OriginalRecord(record, exchange.url, exchange.at, exchange.digest, exchange.size)
         original = None
         if exchange.status == 304:
-            original = self._unmodified(exchange.url)
+            original = self._original_of_304(exchange.url)
         elif exchange.status == 200 and exchange.size and not exchange.truncated:
             key = (exchange.digest, exchange.credentialed)
             # Replay tools take the status of a revisit for 200, so errors are written out.
@@ -146,12 +145,11 @@ class ArchiveWriter:
         length, payload = self._size - offset, original or this
         if exchange.request:
             self._write([warc_write.request(exchange, record)])
-        return (
-            *(surt(exchange.url), exchange.url, exchange.at, exchange.status),
-            *(exchange.media_type, payload.digest, payload.size, exchange.truncated),
-            *(exchange.credentialed, record, original and original.record),
-            *(self._warc, offset, length, unchanged.head_hash(exchange), exchange.page),
-        )
+        response = (surt(exchange.url), exchange.url, exchange.at, exchange.status)
+        content = (exchange.media_type, payload.digest, payload.size, exchange.truncated)
+        place = (record, original and original.record, self._warc, offset, length)
+        head_hash = unchanged.head_hash(exchange)
+        return (*response, *content, exchange.credentialed, *place, head_hash, exchange.page)
 
     def _write(self, pieces: Iterable[bytes]) -> None:
         assert self._file
@@ -167,10 +165,10 @@ class ArchiveWriter:
         self._sync()
         self._close_file()
         now = time.time()
-        moment = time.strftime("%Y%m%d%H%M%S", time.gmtime(now))
+        timestamp = time.strftime("%Y%m%d%H%M%S", time.gmtime(now))
         with self._db.transaction():
             number = self._db.value("SELECT coalesce(max(id), 0) + 1 FROM warcs")
-            self._warc, name = self._register(f"spinrag-{moment}-{number:05}.warc.gz")
+            self._warc, name = self._register(f"spinrag-{timestamp}-{number:05}.warc.gz")
         self._folder.mkdir(exist_ok=True)
         self._file, self._size = (self._folder / name).open("xb", BUFFER_BYTES), 0
         if is_private or privacy.holds_private_content(self._db):
@@ -178,6 +176,9 @@ class ArchiveWriter:
         self._write([warc_write.warcinfo(warc_write.new_id(), name, now)])
 
     def _register(self, name: str) -> tuple[int, str]:
+        return self._insert_file(name, "", "local"), name
+
+    def _insert_file(self, name: str, bucket: str, state: str) -> int:
         sql = """INSERT INTO warcs (name, size, writer, bucket, state)
-                 VALUES (?, 0, ?, '', 'local') RETURNING id"""
-        return self._db.value(sql, name, self._worker), name
+                 VALUES (?, 0, ?, ?, ?) RETURNING id"""
+        return int(self._db.value(sql, name, self._worker, bucket, state))

@@ -1,1 +1,1 @@
-"""The count of the servers that a collection has seen."""
+"""Keeps the census, which lists every server that a collection has seen."""

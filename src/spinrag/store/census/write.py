@@ -1,4 +1,4 @@
-"""Keeping the census: one row for each server, written with the batch that learnt of it."""
+"""Writes the census: one row for each server, in the batch that observed it."""
 
 import re
 import time
@@ -22,13 +22,13 @@ BANNER_CHARACTERS = 200
 
 _ROOT_DOT = re.compile(r"\.(?=(?::\d+)?$)")
 _OTHER_SERVICE = re.compile(r"gopher://[^/]*/[28T]")  # a phone book or telnet, as a menu names it
-_NOT_ASKED = (Reason.PRIVATE_ADDRESS, Reason.PROXY)
+_NOT_CONTACTED = (Reason.PRIVATE_ADDRESS, Reason.PROXY)
 _GONE = (Reason.DNS, Reason.UNREACHABLE)
-_SILENT = (Reason.TIMEOUT, Reason.DISCONNECTED, Reason.TLS)  # may be the fault of one page
+_INCONCLUSIVE = (Reason.TIMEOUT, Reason.DISCONNECTED, Reason.TLS)  # one page may cause these
 
 
 class Network(StrEnum):
-    """Where the latest answer of a server came from. A server that was once PRIVATE stays so."""
+    """The network that a server last answered from. One that was once PRIVATE stays so."""
 
     PUBLIC = "public"
     PRIVATE = "private"
@@ -38,17 +38,17 @@ class Network(StrEnum):
 
 
 def server_of(url: str) -> str:
-    """The origin, without a dot after its name. Empty for a protocol that is not followed."""
-    return _server(origin_of(url))
+    """Return the origin without a dot after its name, or "" for an unsupported scheme."""
+    return _normalize_origin(origin_of(url))
 
 
 @lru_cache(maxsize=4096)
-def _server(origin: str) -> str:
+def _normalize_origin(origin: str) -> str:
     return _ROOT_DOT.sub("", origin) if scheme_of(origin) in SCHEMES else ""
 
 
 def _top_level_domain(server: str) -> str:
-    """Empty for an address, and for a name without a dot."""
+    """Return "" for an IP address, and for a name without a dot."""
     name = server.partition("//")[2].partition(":")[0]
     _, dot, last = name.rpartition(".")
     return last if dot and not last.isdecimal() else ""
@@ -61,16 +61,15 @@ def see(db: Database, urls: Iterable[str]) -> None:
            ON CONFLICT (origin)
            DO UPDATE SET last_seen = {greatest}(servers.last_seen, excluded.last_seen)""",
         [
-            (name, scheme, _top_level_domain(name), scheme_for(name).uses_tls, now, now)
+            (name, scheme_of(name), _top_level_domain(name), scheme_for(name).uses_tls, now, now)
             for name in dict.fromkeys(map(server_of, filterfalse(_OTHER_SERVICE.match, urls)))
             if name
-            for scheme in [scheme_of(name)]
         ],
     )
 
 
 @dataclass(slots=True)
-class _Contact:
+class _Observation:
     has_answered: bool = False
     is_gone: bool = False
     tls: bool = False
@@ -82,35 +81,35 @@ class _Contact:
 
 @dataclass(slots=True)
 class ServerObservations:
-    """How the requests of one batch went, by server."""
+    """Collects the outcomes of the requests of one batch, by server."""
 
-    _servers: dict[str, _Contact] = field(default_factory=dict)
+    _servers: dict[str, _Observation] = field(default_factory=dict)
     _pages: dict[int, str] = field(default_factory=dict)
 
     def on_response(
         self, url: str, result: Response | Failure, asked_for_tls: bool, is_imported: bool = False
     ) -> None:
-        if isinstance(result, Failure) and result.reason in _NOT_ASKED:
+        if isinstance(result, Failure) and result.reason in _NOT_CONTACTED:
             return
         name = server_of(url)
-        contact = self._servers.get(name) or self._servers.setdefault(name, _Contact())
+        observed = self._servers.get(name) or self._servers.setdefault(name, _Observation())
         if isinstance(result, Response):
-            contact.status, contact.reason = result.status, Reason.NONE
-            contact.banner = result.headers.get("server") or contact.banner
-            contact.tls = asked_for_tls
-            if contact.network is not Network.PRIVATE:
-                contact.network = _network_of(result.address, is_imported)
+            observed.status, observed.reason = result.status, Reason.NONE
+            observed.banner = result.headers.get("server") or observed.banner
+            observed.tls = asked_for_tls
+            if observed.network is not Network.PRIVATE:
+                observed.network = _network_of(result.address, is_imported)
         else:
-            contact.status, contact.reason = None, result.reason
-        if contact.reason not in _SILENT:
-            contact.is_gone = contact.reason in _GONE
-            contact.has_answered |= not contact.is_gone
+            observed.status, observed.reason = None, result.reason
+        if observed.reason not in _INCONCLUSIVE:
+            observed.is_gone = observed.reason in _GONE
+            observed.has_answered |= not observed.is_gone
 
     def add_page(self, id: int, url: str) -> None:
         self._pages[id] = server_of(url)
 
     def write(self, db: Database) -> None:
-        """Before the visits of the batch, which would make its pages look counted."""
+        """Update the census. Call it before the visits are stored, or their pages look counted."""
         counted = db.with_values(
             "SELECT url FROM visits WHERE url IN ({values}) AND status BETWEEN 200 AND 299",
             [(id,) for id in self._pages],
@@ -139,18 +138,16 @@ class ServerObservations:
                    network = CASE WHEN servers.network = 'private' OR new.network = ''
                                   THEN servers.network ELSE new.network END
                FROM new WHERE servers.origin = new.origin""",
-            [_row(name, contact, now) for name, contact in self._servers.items()],
+            [_row(name, observed, now) for name, observed in self._servers.items()],
         )
 
 
-def _row(name: str, contact: _Contact, now: float) -> Row:
-    banner = one_line(contact.banner, BANNER_CHARACTERS)
-    return (
-        *(name, now if contact.has_answered else None, contact.is_gone, contact.tls),
-        *(contact.status, contact.reason.value),
-        *((banner, *parse_server_header(banner)) if banner else (None, None, None)),
-        contact.network.value if contact.network else "",
-    )
+def _row(name: str, observed: _Observation, now: float) -> Row:
+    banner = one_line(observed.banner, BANNER_CHARACTERS)
+    software = (banner, *parse_server_header(banner)) if banner else (None, None, None)
+    outcome = (observed.is_gone, observed.tls, observed.status, observed.reason.value)
+    network = observed.network.value if observed.network else ""
+    return (name, now if observed.has_answered else None, *outcome, *software, network)
 
 
 @lru_cache(maxsize=4096)
@@ -168,11 +165,7 @@ def not_known_as_public(db: Database) -> dict[str, Network]:
 
 def has_pages_without_login(db: Database, origin: str) -> bool:
     """Return whether a public search could find a page or a listed name of this origin."""
-    return bool(
-        db.rows(
-            """SELECT 1 FROM urls LEFT JOIN visits ON visits.id = urls.visit
-               WHERE urls.url > ? AND urls.url < ? AND findable AND credentialed IS NOT TRUE
-               LIMIT 1""",
-            *(origin + ".\x7f", origin + "0"),  # the neighbours of the slash
-        )
-    )
+    sql = """SELECT 1 FROM urls LEFT JOIN visits ON visits.id = urls.visit
+             WHERE urls.url > ? AND urls.url < ? AND findable AND credentialed IS NOT TRUE
+             LIMIT 1"""
+    return bool(db.rows(sql, origin + ".\x7f", origin + "0"))  # "/" sorts between these two
