@@ -228,10 +228,10 @@ class Collection:
     def copy(self, target: str | os.PathLike[str]) -> "Copied":
         """Copy the collection to an empty folder or postgresql:// URL. This one stays as it is."""
         from spinrag.maintenance.copy_store import copy
-        from spinrag.maintenance.verify.preconditions import require_whole_collection
+        from spinrag.maintenance.verify.preconditions import require_intact_collection
         from spinrag.store.db.postgres.dsn import is_dsn
 
-        require_whole_collection(self._location)
+        require_intact_collection(self._location)
         place = os.fspath(target)
         return copy(
             self._location,
@@ -409,7 +409,7 @@ class Collection:
         reindex(self._location, options)
         with self._location.open() as db:
             clean_archive(self._location, db)
-            return sum(tally.count for tally in urls.tallies(db) if tally.state == "indexed")
+            return sum(tally.count for tally in urls.state_counts(db) if tally.state == "indexed")
 
 
 def _check_counts(**counts: int) -> None:

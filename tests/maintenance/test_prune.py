@@ -182,9 +182,9 @@ def test_the_time_since_which_a_page_has_no_link_is_kept(serve, crawl, recrawl, 
     crawl(site.url)
     recrawl()
     with collection._location.open() as db:
-        [page] = [url for url in reachability.needing_a_link(db) if url.url == site / "p0"]
+        [page] = [url for url in reachability.link_dependent_urls(db) if url.url == site / "p0"]
         uneventful = runs.latest(db)
-        reachability.note_unlinked(db, [page.id], uneventful.id)
+        reachability.mark_unlinked(db, [page.id], uneventful.id)
         runs.end(db, time.time())
         runs.begin(db, check_only=False, now=time.time())
         assert db.rows("SELECT started FROM recrawls WHERE id = ?", uneventful.id)

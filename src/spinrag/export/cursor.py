@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 
 from spinrag.export.request import ExportRequest
-from spinrag.maintenance.verify.preconditions import require_whole_tables
+from spinrag.maintenance.verify.preconditions import require_intact_tables
 from spinrag.model.errors import UsageError
 from spinrag.model.text import one_line
 from spinrag.model.url import strip_wrappers
@@ -24,7 +24,7 @@ _TABLES_READ = ("urls", "visits", "revisions", "servers", "boilerplate", "settin
 
 
 def _current_cursor(db: Database) -> str:
-    sequence = export_log.latest(db)
+    sequence = export_log.last_sequence(db)
     return f"{_collection_id(db)}-{sequence}" if sequence else START
 
 
@@ -36,7 +36,7 @@ def open_snapshot(
     if since is not None and request.everything:
         raise UsageError("--all does not go with --since, which follows only the indexed pages")
     with db.snapshot():
-        require_whole_tables(db, *_TABLES_READ)
+        require_intact_tables(db, *_TABLES_READ)
         start = None if since is None else _parse_cursor(db, strip_wrappers(str(since)))
         yield replace(request, since=start, cursor=_current_cursor(db))
 
@@ -45,7 +45,7 @@ def selected_urls(db: Database, request: ExportRequest) -> Iterator[urls.UrlReco
     """Return the URLs that `request` asks for."""
     if request.since:
         return export_log.after(db, request.since)
-    return urls.entries(db, None if request.everything else State.INDEXED)
+    return urls.all_records(db, None if request.everything else State.INDEXED)
 
 
 def _parse_cursor(db: Database, cursor: str) -> int:
@@ -58,7 +58,7 @@ def _parse_cursor(db: Database, cursor: str) -> int:
         )
     if parts["collection"] != _collection_id(db):
         raise UsageError(f"the cursor {cursor} is of another collection; {_FULL_EXPORT_HINT}")
-    if int(parts["sequence"]) > export_log.latest(db):
+    if int(parts["sequence"]) > export_log.last_sequence(db):
         raise UsageError(
             f"the cursor {cursor} is ahead of this collection, which is at {_current_cursor(db)}."
             f" If it was put back from a backup, {_FULL_EXPORT_HINT}"
@@ -67,4 +67,4 @@ def _parse_cursor(db: Database, cursor: str) -> int:
 
 
 def _collection_id(db: Database) -> str:
-    return "c" + hashlib.sha256(export_log.birth(db).encode()).hexdigest()[:8]
+    return "c" + hashlib.sha256(export_log.collection_identity(db).encode()).hexdigest()[:8]

@@ -42,7 +42,7 @@ def _edges(db: Database, everything: bool) -> Iterator[str]:
         entry = urls.by_url(db, url)
         return destination(db, entry) if entry and not everything else entry
 
-    for entry in urls.entries(db, None if everything else State.INDEXED):
+    for entry in urls.all_records(db, None if everything else State.INDEXED):
         if entry.verdict.state is State.DUPLICATE:
             if original := original_of(db, entry):
                 yield _edge(entry.url, original.url, "copy", "")

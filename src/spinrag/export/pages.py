@@ -54,7 +54,7 @@ def sections_of(db: Database, page: MarkdownPage, with_links: bool) -> list[Mark
         case "html":
             selection, url = settings.load_options(db).selection, page.url if with_links else ""
             sections = convert.from_html(page.source, page.charset, selection, url)
-    boilerplate_keys = _line_keys(boilerplate.lines_for(db, page.url))
+    boilerplate_keys = _line_keys(boilerplate.lines_for_url(db, page.url))
     return [
         _strip_section(s, boilerplate_keys) for s in sections or convert.from_text(page.document)
     ]

@@ -11,7 +11,7 @@ from spinrag.model.document import Heading
 from spinrag.model.verdict import State
 from spinrag.store.db.database import Database
 from spinrag.store.read import urls
-from spinrag.store.read.listed_files import moment_of
+from spinrag.store.read.listed_files import to_datetime
 
 
 @dataclass(frozen=True, slots=True)
@@ -75,4 +75,4 @@ def records(db: Database, request: ExportRequest) -> Iterator[ExportRecord]:
 
 
 def _http_date(time: float | None) -> str | None:
-    return None if time is None else format_datetime(moment_of(time), usegmt=True)
+    return None if time is None else format_datetime(to_datetime(time), usegmt=True)

@@ -10,12 +10,12 @@ from zipfile import ZIP_DEFLATED, ZIP_STORED, ZipFile, ZipInfo
 
 from spinrag.export.request import ExportRequest
 from spinrag.maintenance.verify.archive_check import stored_files
-from spinrag.maintenance.verify.preconditions import require_whole_files, require_whole_tables
+from spinrag.maintenance.verify.preconditions import require_intact_files, require_intact_tables
 from spinrag.model.errors import VERIFY_ADVICE, SpinragError
 from spinrag.model.version import VERSION
 from spinrag.store.archive import cdxj, removal
 from spinrag.store.archive.files import Warc
-from spinrag.store.archive.pages import pages
+from spinrag.store.archive.pages import list_archived_pages
 from spinrag.store.db.database import Database
 from spinrag.warc.write import PIECE_BYTES, date
 
@@ -37,14 +37,14 @@ class _StreamBuffer(io.RawIOBase):
 
 def write(db: Database, request: ExportRequest) -> Iterator[bytes]:
     """Check every record, then pack the archive as it was committed when the export began."""
-    require_whole_tables(db, "warcs", "captures")
+    require_intact_tables(db, "warcs", "captures")
     removal.check_finished(db)
     extent = cdxj.extent(db)
     if not extent.files:
         raise SpinragError(
             "this collection has no archive to export: `spinrag crawl --archive` makes one"
         )
-    require_whole_files(db, stored_files(db))
+    require_intact_files(db, stored_files(db))
     return _write_package(db, extent)
 
 
@@ -92,7 +92,7 @@ def _read_committed(db: Database, warc: Warc) -> Iterator[bytes]:
         while left := warc.size - file.tell():
             if not (piece := file.read(min(left, PIECE_BYTES))):
                 raise SpinragError(
-                    f"{warc.place(db)} is damaged: it should have {warc.size:,} bytes, and has"
+                    f"{warc.display_path(db)} is damaged: it should have {warc.size:,} bytes, and has"
                     f" fewer. {VERIFY_ADVICE}"
                 )
             yield piece
@@ -100,7 +100,7 @@ def _read_committed(db: Database, warc: Warc) -> Iterator[bytes]:
 
 def _page_list(db: Database, last_capture: int) -> Iterator[bytes]:
     yield _json_line({"format": "json-pages-1.0", "id": "pages", "title": "All Pages"})
-    for record, url, at, title in pages(db, last_capture):
+    for record, url, at, title in list_archived_pages(db, last_capture):
         id = record.strip("<>").removeprefix("urn:uuid:")
         yield _json_line({"id": id, "url": url, "ts": date(at), "title": title or url})
 

@@ -85,7 +85,7 @@ class Census:
 
 def census(db: Database, limit: int | None) -> Census:
     with db.snapshot():  # so that the figures agree while a crawl runs
-        rows = stored.tallies(db)
+        rows = stored.server_groups(db)
         return Census(
             total=_sum_rows("all", rows),
             by_protocol=_group_by(rows, lambda row: row.protocol),
@@ -101,7 +101,7 @@ def census(db: Database, limit: int | None) -> Census:
 
 
 def total(db: Database) -> CensusGroup:
-    return _sum_rows("all", stored.tallies(db))
+    return _sum_rows("all", stored.server_groups(db))
 
 
 def _group_by(
@@ -123,7 +123,7 @@ def _sum_rows(name: str, rows: Iterable[ServerGroup]) -> CensusGroup:
 
 
 def _growth(db: Database) -> tuple[GrowthPoint, ...]:
-    least = stored.span(db) / (GROWTH_POINTS - 1)
+    least = stored.span_seconds(db) / (GROWTH_POINTS - 1)
     step = next((s for s in GROWTH_STEPS_SECONDS if s >= least), GROWTH_STEPS_SECONDS[-1])
     return tuple(GrowthPoint(*row) for row in stored.growth(db, step))
 

@@ -12,7 +12,7 @@ from spinrag.report.served_text import PageItem, items_of, verbatim_of
 from spinrag.report.versions import Version, versions_of
 from spinrag.report.words import idf, words_on
 from spinrag.search.analysis.analyzers import words_of
-from spinrag.search.index.documents import page_date
+from spinrag.search.index.page_document import page_date
 from spinrag.search.index.searcher import IndexSearcher
 from spinrag.search.signals.static_scores import open_scores
 from spinrag.store.db.database import Database
@@ -95,7 +95,7 @@ def report(
     db: Database, reader: IndexSearcher | None, entry: UrlRecord, limit: int | None
 ) -> PageReport:
     page = urls.page_at(db, entry)
-    shown = (entry.digest and urls.representative(db, entry.digest)) or entry
+    shown = (entry.digest and urls.indexed_by_digest(db, entry.digest)) or entry
     counts = Counter(words_on(db, entry.url, page))
     sources, names = link_graph.pages_linking_to(db, entry)
     day = page_date(entry, page)

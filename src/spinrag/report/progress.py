@@ -32,14 +32,14 @@ class RecentFetch:
 
 def timeline(db: Database) -> tuple[TimelinePoint, ...]:
     moments, latest = [], 0.0
-    for requests, at in history.samples(db, MOMENTS):
+    for requests, at in history.visit_times(db, MOMENTS):
         latest = max(latest, at)  # visits are not stored quite in the order of their times
         moments.append(TimelinePoint(round(latest, 3), requests))
     return tuple(moments)
 
 
 def latest_fetches(db: Database, limit: int, state: State | None = None) -> tuple[RecentFetch, ...]:
-    entries = (urls.by_id(db, id) for id in history.latest(db, limit, state))
+    entries = (urls.by_id(db, id) for id in history.last_visited_ids(db, limit, state))
     return tuple(_fetch(db, entry) for entry in entries if entry)
 
 

@@ -46,7 +46,7 @@ def summarise(db: Database, run: CrawlResult) -> Recrawled:
     noise = found.get(FindingStatus.NOISE, 0)
     notes = [f"Held back: {site.message}" for site in held[:LISTED]]
     notes += [_describe_failure(*json.loads(recrawl.trouble))] if recrawl.trouble else []
-    for host, verdict in list(urls.parked_hosts(db).items())[:LISTED]:
+    for host, verdict in list(urls.suspended_hosts(db).items())[:LISTED]:
         notes.append(f"{host} is parked for a later run: {verdict.detail}")
     if recrawl.unanswered:
         notes.append(

@@ -50,8 +50,8 @@ def replay(db: Database, copy: StoredCopy) -> Replay:
     if isinstance(copy, StoredSource):
         body, charset = urls.source(db, copy.digest)
         return Replay(_detect_kind(copy, body), body, charset)
-    with captures.opened(db, copy) as response:
-        headers, payload = response.headers, captures.checked(db, copy, response.payload)
+    with captures.open_capture(db, copy) as response:
+        headers, payload = response.headers, captures.verify_payload(db, copy, response.payload)
         start = next(payload, b"")
         encoding = ",".join(headers.all("content-encoding"))
         kind = _detect_kind(copy, start)
@@ -71,8 +71,8 @@ def replay(db: Database, copy: StoredCopy) -> Replay:
 
 def stream_payload(location: CollectionLocation, copy: StoredCopy) -> Iterator[bytes]:
     assert isinstance(copy, Capture)  # a source is always whole
-    with location.open() as db, captures.opened(db, copy) as response:
-        yield from captures.checked(db, copy, response.payload)
+    with location.open() as db, captures.open_capture(db, copy) as response:
+        yield from captures.verify_payload(db, copy, response.payload)
 
 
 def listing_items(db: Database, copy: StoredCopy) -> tuple[PageItem, ...]:

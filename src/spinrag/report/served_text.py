@@ -7,7 +7,7 @@ from spinrag.model.text import printable
 from spinrag.model.url import UrlResolver, is_web
 from spinrag.store.db.database import Database
 from spinrag.store.read import urls
-from spinrag.store.read.listed_files import moment_of
+from spinrag.store.read.listed_files import to_datetime
 from spinrag.store.read.urls import UrlRecord
 
 
@@ -44,4 +44,4 @@ def verbatim_of(db: Database, entry: UrlRecord, page: Document) -> str:
 
 
 def _day(time: float | None) -> str:
-    return "" if time is None else moment_of(time).date().isoformat()
+    return "" if time is None else to_datetime(time).date().isoformat()

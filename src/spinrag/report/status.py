@@ -9,7 +9,7 @@ from spinrag.model.verdict import Reason, State
 from spinrag.report.held_sites import HeldSite, held_sites
 from spinrag.report.progress import RecentFetch, TimelinePoint, latest_fetches, timeline
 from spinrag.report.reasons import WORDINGS, how_to_allow
-from spinrag.report.why import say_why
+from spinrag.report.why import explain_briefly
 from spinrag.store import settings
 from spinrag.store.db.database import Database
 from spinrag.store.location import CollectionLocation
@@ -84,7 +84,7 @@ def status(location: CollectionLocation, db: Database) -> Status:
     by_host: dict[str, Counter[State]] = {}
     by_reason = Counter[tuple[State, Reason]]()
     states = dict.fromkeys((state.value for state in State), 0)
-    for group in urls.tallies(db, by_host=True):
+    for group in urls.state_counts(db, by_host=True):
         states[group.state] += group.count
         by_reason[group.state, group.reason] += group.count
         if group.state in (State.INDEXED, State.QUEUED, State.FAILED):
@@ -107,7 +107,7 @@ def status(location: CollectionLocation, db: Database) -> Status:
         ),
         parked=tuple(
             SuspendedHost(host, why.reason.value, why.detail, WORDINGS[why.reason].remedy)
-            for host, why in urls.parked_hosts(db).items()
+            for host, why in urls.suspended_hosts(db).items()
         ),
         traps=_blocked_patterns(db),
         forms=_forms(db),
@@ -123,7 +123,7 @@ def _forms(db: Database) -> tuple[FormReport, ...]:
         return ()
     from spinrag.extensions.forms.summary import forms
 
-    return forms(db, partial(say_why, db))
+    return forms(db, partial(explain_briefly, db))
 
 
 def _blocked_patterns(db: Database) -> tuple[BlockedPattern, ...]:

@@ -18,7 +18,7 @@ from spinrag.model.verdict import Flag, Reason, State
 from spinrag.report import census
 from spinrag.report.reasons import sentence
 from spinrag.report.status import Status, status
-from spinrag.report.why import say_why
+from spinrag.report.why import explain_briefly
 from spinrag.store.db.database import Database
 from spinrag.store.location import CollectionLocation
 from spinrag.store.read import urls
@@ -70,8 +70,12 @@ def summarise(location: CollectionLocation, db: Database, run: CrawlResult) -> S
     failed = [start for start in unread if is_finished or start.verdict.state is not State.QUEUED]
     if len(failed) == len(starts) and not any(urls.indexed_under(db, s.seed) for s in starts):
         others = f" (and {count(len(failed) - 1, 'more seed')})" if len(failed) > 1 else ""
-        raise SpinragError(f"cannot crawl {failed[0].url}{others}: {say_why(db, failed[0].url)}")
-    notes = [f"{start.url} was not read: {say_why(db, start.url)}" for start in failed[:LISTED]]
+        raise SpinragError(
+            f"cannot crawl {failed[0].url}{others}: {explain_briefly(db, failed[0].url)}"
+        )
+    notes = [
+        f"{start.url} was not read: {explain_briefly(db, start.url)}" for start in failed[:LISTED]
+    ]
     if is_finished and not run.options.links_only:
         read = [start for start in starts if start.verdict.state in _READ]
         notes += filter(None, (_explain_dead_end(db, start) for start in read[:LISTED]))
@@ -86,7 +90,7 @@ def summarise(location: CollectionLocation, db: Database, run: CrawlResult) -> S
     if not (run.options.render or run.options.render_all):
         notes += app_shell_notes(db)
     for extension in run.extensions:
-        notes += extension.summary(db, run.options, partial(say_why, db))
+        notes += extension.summary(db, run.options, partial(explain_briefly, db))
     notes += _notes_on_left_out(db, current, is_finished)
     harvest = _harvest(db, run.options)
     survey = census.total(db) if run.options.survey else None
@@ -116,7 +120,9 @@ def _explain_dead_end(db: Database, start: UrlRecord) -> str:
         return f"{start.url} led to no page: it {start.verdict.detail}; {remedy}"
     note = f"Only {start.url} was read"
     if start.verdict.state is State.FETCHED:
-        note = f"{start.url} is not searchable, as {say_why(db, start.url)}. It led no further"
+        note = (
+            f"{start.url} is not searchable, as {explain_briefly(db, start.url)}. It led no further"
+        )
     links = urls.links(db, start.id)
     links = tuple(link for link in links if link.via is not Via.IMAGE and link.url != start.url)
     # Internal links tell most about why a crawl stopped.
@@ -131,7 +137,7 @@ def _explain_dead_end(db: Database, start: UrlRecord) -> str:
     target = next(target for target in targets if target.verdict.reason is reason)
     share = f"{times} of its {len(links):,} links" if len(links) > 1 else "its one link"
     end = _final_record(db, target.url)
-    return f"{note}: {share} ended like {target.url}: {say_why(db, end.url)}"
+    return f"{note}: {share} ended like {target.url}: {explain_briefly(db, end.url)}"
 
 
 def app_shell_notes(db: Database) -> list[str]:
@@ -150,7 +156,7 @@ def _notes_on_left_out(db: Database, current: Status, is_finished: bool) -> list
         if is_deferred or group.reason in _ALWAYS_REPORTED:
             if record := urls.example(db, State(group.state), Reason(group.reason)):
                 outcome = "left for a later run" if is_deferred else "left out"
-                why = say_why(db, record.url)
+                why = explain_briefly(db, record.url)
                 notes.append(f"{count(group.count, 'URL')} {outcome}, such as {record.url}: {why}")
     return notes
 

@@ -56,7 +56,7 @@ def find_nearest_copy(db: Database, url: str, at: float) -> StoredCopy | None:
         copy = _nearest_of(left, at)
         if isinstance(copy, Capture) and _is_redirect(copy):
             followed.add(copy)
-            with captures.opened(db, copy) as response:
+            with captures.open_capture(db, copy) as response:
                 url = UrlResolver(url).resolve(response.headers.get("location")) or url
         elif copy:
             return copy
@@ -81,7 +81,7 @@ def _history(db: Database, url: str) -> list[StoredCopy]:
     # What was read from FTP or Gopher is shown as the store has it.
     if not is_web(url) and (sources := versions.sources(db, url, also_archived=True)):
         return [*sources]
-    both: list[StoredCopy] = [*versions.sources(db, url), *versions.answers(db, url)]
+    both: list[StoredCopy] = [*versions.sources(db, url), *versions.viewable_captures(db, url)]
     return sorted(both, key=lambda copy: copy.at)
 
 
@@ -89,7 +89,7 @@ def _with_confirmations(db: Database, url: str) -> list[StoredCopy]:
     """Return the URL's copies. Each "not modified" response counts as a copy of the last body."""
     history = _history(db, url)
     bodies = [copy for copy in reversed(history) if not _is_redirect(copy)]
-    for at in versions.confirmations(db, url):
+    for at in versions.confirmation_times(db, url):
         if before := next((copy for copy in bodies if copy.at < at), None):
             history.append(replace(before, at=at))
     return history

@@ -56,7 +56,7 @@ def why(db: Database, text: str) -> Explanation:
     return _explain_unseen(db, spellings[0])
 
 
-def say_why(db: Database, url: str) -> str:
+def explain_briefly(db: Database, url: str) -> str:
     explanation = why(db, url)
     return sentence(explanation.meaning, explanation.detail, explanation.remedy)
 
@@ -64,7 +64,7 @@ def say_why(db: Database, url: str) -> str:
 def _explain(db: Database, record: UrlRecord) -> Explanation:
     verdict = record.verdict
     if verdict.state is State.QUEUED:
-        verdict = urls.parked_hosts(db).get(record.host, verdict)
+        verdict = urls.suspended_hosts(db).get(record.host, verdict)
     (meaning, remedy), detail = WORDINGS[verdict.reason], verdict.detail
     if verdict.reason is Reason.SCOPE:
         seed = next(seed for seed in settings.load_seeds(db) if seed.id == record.seed)

@@ -13,8 +13,8 @@ from spinrag.search.highlight.best_section import best_section
 from spinrag.search.highlight.highlighter import LONG_CHARACTERS, Highlighter, HighlightTerm, Span
 from spinrag.search.highlight.snippets import SnippetBuilder
 from spinrag.search.highlight.terms import highlight_terms
-from spinrag.search.index.documents import page_date
 from spinrag.search.index.indexer import with_index
+from spinrag.search.index.page_document import page_date
 from spinrag.search.index.searcher import IndexSearcher
 from spinrag.search.query import term_queries
 from spinrag.search.query.builder import QueryBuilder
@@ -160,7 +160,7 @@ def _build_hit(
 ) -> Hit:
     highlighter = Highlighter(page.text, page.language, terms)
     section = best_section(page, highlighter, terms)
-    builder = SnippetBuilder(page, highlighter, terms, boilerplate.lines_for(db, record.url))
+    builder = SnippetBuilder(page, highlighter, terms, boilerplate.lines_for_url(db, record.url))
     snippet = builder.build(section, record.snippet_limit)
     fragment = quote(section.fragment, safe="!$&'()*+,/:;=?@")
     may_quote = record.snippet_limit != 0

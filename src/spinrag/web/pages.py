@@ -38,7 +38,7 @@ def add_search(
         if public:
             return set()
         with location.pooled() as db:
-            return versions.with_copies(db, [hit.page for hit in results.hits])
+            return versions.urls_with_versions(db, [hit.page for hit in results.hits])
 
     @routes.get("/")
     def search(

@@ -11,7 +11,7 @@ import pytest
 from spinrag.report import versions
 from spinrag.store.archive import chronology
 from spinrag.store.archive.chronology import StoredTime
-from spinrag.store.archive.pages import pages as archived_pages
+from spinrag.store.archive.pages import list_archived_pages as archived_pages
 from spinrag.store.frontier import leases, requeue
 from spinrag.store.frontier.liveness import LivenessMonitor
 from tests.support.servers.http import PATIENCE_SECONDS, Reply, in_turn, page, wait_until

@@ -153,7 +153,7 @@ def test_a_reader_follows_a_record_that_moves_while_it_is_opened(edited, collect
             return places
 
         monkeypatch.setattr(captures, "_locate_records", look_up_and_then_move)
-        with captures.opened(db, home) as copy:
+        with captures.open_capture(db, home) as copy:
             assert b"".join(copy.payload).decode() == edited.routes["/"]
 
 

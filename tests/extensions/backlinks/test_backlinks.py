@@ -15,7 +15,7 @@ from spinrag.extensions.backlinks import summary as backlinks_summary
 from spinrag.extensions.backlinks.sources import open_source
 from spinrag.model.options import Options
 from spinrag.model.seed import Seed
-from spinrag.report.why import say_why
+from spinrag.report.why import explain_briefly
 from tests.support.servers.http import Gate, page, redirect, wait_until
 
 LOOPBACK = "127.0.0.0/8"
@@ -84,7 +84,9 @@ def follow(crawl, home, collection):
         options = {"allow_network": LOOPBACK, **options}
         crawl(home / "docs/", backlinks=list(sources), **options)
         with collection._location.open() as db:
-            return backlinks_summary.notes(db, Options(backlinks=sources), partial(say_why, db))
+            return backlinks_summary.notes(
+                db, Options(backlinks=sources), partial(explain_briefly, db)
+            )
 
     return run
 

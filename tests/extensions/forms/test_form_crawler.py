@@ -10,7 +10,7 @@ import pytest
 
 from bench.benchmarks import forms as benchmark
 from spinrag.extensions.forms.summary import notes
-from spinrag.report.why import say_why
+from spinrag.report.why import explain_briefly
 from tests.extensions.forms.library import FORM, Library, submissions
 from tests.support.servers.http import Gate, Reply, page, redirect, wait_until
 from tests.support.sites.catalogues import Design
@@ -221,7 +221,7 @@ def test_records_outside_the_scope_are_told_of_and_a_wider_one_goes_on(
     crawl(site / "shop/", forms=True)
     assert indexed() == {site / "shop/"}
     with collection._location.open() as db:
-        assert "--scope host takes that in" in notes(db, partial(say_why, db))[0]
+        assert "--scope host takes that in" in notes(db, partial(explain_briefly, db))[0]
     crawl(site / "shop/", scope="host")
     assert indexed() >= library.urls(site)
 

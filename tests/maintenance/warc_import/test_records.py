@@ -142,7 +142,7 @@ def test_copies_are_kept_once_without_secrets_and_not_against_a_pages_will(warc,
         for capture, body in zip(
             captures.of_url(db, SITE + "a"), (b"first", b"<p>second silk"), strict=True
         ):
-            with captures.opened(db, capture) as copy:
+            with captures.open_capture(db, capture) as copy:
                 assert b"".join(copy.payload) == body
 
 

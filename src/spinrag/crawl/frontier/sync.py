@@ -80,7 +80,7 @@ class StoreSync:
         with committing(db, self.archive, batch, request.states):
             result.leased_until = time.monotonic() + leases.LEASE_SECONDS - leases.MARGIN_SECONDS
             leases.renew(db, self.worker, db.now())
-            result.awaits_uploads = self.archive.awaits_others(db)
+            result.awaits_uploads = self.archive.has_pending_uploads(db)
             result.woken = scheduler.after_commit(db, batch.hosts | request.refills.keys())
             self._exchange_leases(request, result)
             wanted = {name: len(held) + limit for name, (held, limit) in request.refills.items()}

@@ -25,10 +25,10 @@ async def queue_sitemap(page: Page, is_feed: bool, links: LinkFilter, frontier: 
     else:
         found = _check_entries(job, entries, Via.FEED if is_feed else Via.SITEMAP, links)
     await frontier.add_many_links(found)
-    frontier.batch.entries[job.id] = "\n".join(entry.url for entry in entries).encode()
+    frontier.batch.sitemap_entries[job.id] = "\n".join(entry.url for entry in entries).encode()
     for entry in entries:
         if entry.modified and (modified := parse_timestamp(entry.modified)):
-            frontier.batch.dates[entry.url] = modified
+            frontier.batch.sitemap_dates[entry.url] = modified
     return has_new
 
 

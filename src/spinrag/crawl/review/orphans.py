@@ -34,7 +34,7 @@ def hide_orphans(db: Database, recrawl: int, accepts_all: bool) -> int:
     """Hide the orphans, and queue what a link leads to again. Count the pages held back."""
     reach = reach_of(db)
     certain = reach_of(db, past_pending=False) if pending.origins(db) else reach
-    unlinked = [url for url in reachability.needing_a_link(db) if url.id not in certain.depths]
+    unlinked = [url for url in reachability.link_dependent_urls(db) if url.id not in certain.depths]
     held = {site.origin for site in sites.held(db)}
     orphans = [
         url
@@ -54,7 +54,7 @@ def hide_orphans(db: Database, recrawl: int, accepts_all: bool) -> int:
         gone = [changes.gone(u.url, u.content, Reason.UNLINKED) for u in orphans if u.is_page]
         changes.replace(db, recrawl, FindingStatus.ACCEPTED, gone)
         hidden = {url.id for url in orphans}
-        reachability.note_unlinked(db, [u.id for u in unlinked if u.id not in hidden], recrawl)
+        reachability.mark_unlinked(db, [u.id for u in unlinked if u.id not in hidden], recrawl)
         reachability.requeue(db, reach.to_read, recrawl)
         if limited and reachability.correct_depths(db, reach, limited):
             demand_refilter(db)

@@ -20,7 +20,7 @@ class Review:
         self._acceptance = Acceptance(db, self._sites, accepts_all)
         self._reporting = Reporting(db, self._sites)
 
-    def ask_more(self) -> bool:
+    def queue_followups(self) -> bool:
         """Decide what can be decided. Return whether URLs were queued to decide the rest."""
         db = self._db
         if not (recrawl := runs.latest(db)) or recrawl.ended:
@@ -40,7 +40,7 @@ class Review:
             self._is_thorough or changes.any_unreviewed(db) or reachability.any_unlinked(db)
         )
 
-    def conclude(self) -> None:
+    def finish(self) -> None:
         """Finish with the responses that there are. A run that was stopped early has only some."""
         db = self._db
         if not (recrawl := runs.latest(db)) or (recrawl.ended and not changes.any_unreviewed(db)):

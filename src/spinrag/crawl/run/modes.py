@@ -76,7 +76,7 @@ class RecrawlMode(CrawlMode):
         now = time.time()
         runs.begin(db, self.check_only, now)
         requeue.defer(db)
-        runs.pick(db, options.interval, self.everything, now)
+        runs.queue_due(db, options.interval, self.everything, now)
 
     def review(self, db: Database) -> Review:
         return Review(db, accepts_all=self.accepts_all, is_thorough=self.everything)

@@ -17,7 +17,7 @@ from spinrag.model.options import DECLARATIONS, Kept, Options, only
 from spinrag.model.verdict import CHANGE_REFUSALS, LIFTED_BY, Reason, State
 from spinrag.store import privacy, settings
 from spinrag.store.archive.repair import truncate_uncommitted
-from spinrag.store.archive.uploads import reclaim
+from spinrag.store.archive.uploads import requeue_lost_uploads
 from spinrag.store.db.database import Database
 from spinrag.store.frontier import leases, requeue, workers
 from spinrag.store.frontier.in_flight import recover_in_flight
@@ -64,7 +64,7 @@ def begin_run(db: Database, run: RunSetup, registry: Sequence[Registration] = ()
         enqueue_seeds(db, run.new_seeds)
         requeue.retry(db, run.urls, [State.GONE])
         run.mode.begin(db, run.seeds, run.options)
-        reclaim(db)
+        requeue_lost_uploads(db)
         for write in run.writes:
             write()
         _apply_option_changes(db, run.changed)
@@ -106,6 +106,6 @@ def _apply_option_changes(db: Database, changed: frozenset[str]) -> None:
     if changed & {"scope", "include", "exclude", "max_depth"}:
         demand_refilter(db)
     if changed & {"robot_name", "ignore_robots"}:
-        invalidate.under_new_terms(db)
+        invalidate.requeue_robots_restricted(db)
     if "robot_name" in changed:
         requeue.requeue_referrers(db, Reason.NOFOLLOW)

@@ -31,7 +31,7 @@ class Progress:
 def progress_of(
     db: Database, activity: str, seconds: float, options: Options, mode: CrawlMode
 ) -> Progress:
-    counts = urls.tallies(db)
+    counts = urls.state_counts(db)
     queued = sum(row.count for row in counts if row.state is State.QUEUED)
     if not mode.is_crawl:  # a page that waits for another visit keeps its state
         queued = queue.size(db)

@@ -144,9 +144,9 @@ def _work_and_review(
     review = config.mode.review(db)
     for _ in range(MAX_ROUNDS):
         ending = backend(db, config, stop)
-        if ending is not StopReason.FINISHED or not with_retry(review.ask_more):
+        if ending is not StopReason.FINISHED or not with_retry(review.queue_followups):
             break
-    with_retry(review.conclude)
+    with_retry(review.finish)
     return ending
 
 

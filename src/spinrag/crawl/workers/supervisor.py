@@ -169,7 +169,7 @@ class WorkerSupervisor:
             return False
         if workers.waiting_hosts(self._db) <= len(reports):
             return False
-        queued = sum(t.count for t in urls.tallies(self._db) if t.state is State.QUEUED)
+        queued = sum(t.count for t in urls.state_counts(self._db) if t.state is State.QUEUED)
         left = (self._config.options.max_pages or math.inf) - workers.committed_pages(self._db)
         return min(queued, left) >= WORTHWHILE_URLS
 

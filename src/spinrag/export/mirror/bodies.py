@@ -37,15 +37,15 @@ class MirrorBodies:
         self._spare_bytes = SPARE_BYTES
 
     def read_start(self, capture: Capture, size: int) -> bytes:
-        with captures.opened(self._db, capture) as response:
+        with captures.open_capture(self._db, capture) as response:
             first = next(response.payload, b"")
             encoding = _codings_to_undo(capture, response, first)
             return _try_unpack(first, encoding, size)[:size]
 
     @contextmanager
     def open_body(self, capture: Capture) -> Iterator[MirrorBody]:
-        with captures.opened(self._db, capture) as response:
-            compressed = captures.checked(self._db, capture, response.payload)
+        with captures.open_capture(self._db, capture) as response:
+            compressed = captures.verify_payload(self._db, capture, response.payload)
             first = next(compressed, b"")
             body = MirrorBody(response.headers.charset, chain([first], compressed))
             encoding = _codings_to_undo(capture, response, first)

@@ -72,6 +72,6 @@ def _is_success(capture: Capture) -> bool:
 
 
 def _redirect_target(db: Database, capture: Capture) -> str | None:
-    with captures.opened(db, capture) as copy:
+    with captures.open_capture(db, capture) as copy:
         location = copy.headers.get("location")
     return UrlResolver(capture.url).resolve(location) if location else None

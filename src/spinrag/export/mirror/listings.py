@@ -13,7 +13,7 @@ from spinrag.model.schemes.gopher import MENU_MEDIA_TYPE
 from spinrag.model.schemes.registry import SCHEMES
 from spinrag.model.text import byte_size, count, printable
 from spinrag.model.url import UrlResolver, scheme_of, split
-from spinrag.store.read.listed_files import moment_of
+from spinrag.store.read.listed_files import to_datetime
 
 LISTING_TYPES = (LIST_TYPE, MLSD_TYPE, MENU_MEDIA_TYPE)
 
@@ -70,7 +70,7 @@ def _size_and_date(item: DirectoryEntry) -> tuple[str, str]:
     has_size = item.size is not None and item.type != "folder"
     return (
         byte_size(item.size or 0) if has_size else "",
-        "" if item.modified is None else f"{moment_of(item.modified):%Y-%m-%d %H:%M}",
+        "" if item.modified is None else f"{to_datetime(item.modified):%Y-%m-%d %H:%M}",
     )
 
 

@@ -18,7 +18,7 @@ from spinrag.export.mirror.tree import MANIFEST_NAME, MirrorTree
 from spinrag.extract.charset import decode
 from spinrag.extract.rewrite.links import REWRITTEN_TYPES, rewrite
 from spinrag.extract.rewrite.requisites import SCRIPT_TYPES
-from spinrag.maintenance.verify.preconditions import require_whole_tables
+from spinrag.maintenance.verify.preconditions import require_intact_tables
 from spinrag.model.errors import DamagedStoreError, SpinragError, UsageError
 from spinrag.model.text import count
 from spinrag.model.url import origin_of
@@ -57,7 +57,7 @@ class MirrorResult:
 
 
 def mirror(location: CollectionLocation, db: Database, target: Path) -> MirrorResult:
-    require_whole_tables(db, "urls", "visits", "warcs", "captures")
+    require_intact_tables(db, "urls", "visits", "warcs", "captures")
     if (first_record := captures.first_record(db)) is None:
         raise SpinragError(
             f"{location.name} has no archive: make one with `spinrag crawl --archive`"

@@ -17,7 +17,7 @@ from spinrag.model.network.request import Request
 from spinrag.model.text import byte_size, one_line
 from spinrag.model.url import UrlResolver, host_of
 from spinrag.model.verdict import Reason, State, Verdict
-from spinrag.store.archive.repair import disown_lost
+from spinrag.store.archive.repair import mark_lost_as_unarchived
 from spinrag.store.db.database import Database
 from spinrag.store.recrawl import runs
 from spinrag.system.bounded import BoundedCache
@@ -33,8 +33,8 @@ class Archive(Extension):
     @classmethod
     def on_start(cls, db: Database, run: RunSetup) -> None:
         def queue_pages_without_a_copy() -> None:
-            if disown_lost(db) or "archive" in run.changed:
-                runs.copy_all(db, time.time())
+            if mark_lost_as_unarchived(db) or "archive" in run.changed:
+                runs.queue_unarchived(db, time.time())
 
         if run.mode.may_copy:
             run.writes.append(queue_pages_without_a_copy)

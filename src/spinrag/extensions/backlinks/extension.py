@@ -63,7 +63,7 @@ class Backlinks(Extension):
     @classmethod
     def on_idle(cls, db: Database) -> bool:
         """Read a rejected page again if a seed has since moved to its link, or linked to it."""
-        if not any(row.reason is Reason.NO_BACKLINK for row in urls.tallies(db)):
+        if not any(row.reason is Reason.NO_BACKLINK for row in urls.state_counts(db)):
             return False
         saved = extension_state.load(db)[cls.name]
         seeds = {seed.id: seed for seed in settings.load_seeds(db)}

@@ -193,7 +193,7 @@ def forget_old_topic(db: Database, options: Options) -> None:
     if has_changed:
         settings.put(db, _TOPIC_SETTING, "changing" if topic else None)
         _clear_scores(db)
-        extension_state.forget(db, STATE_NAME)
+        extension_state.delete(db, STATE_NAME)
         _prioritize_examples(db, [example.id for example in examples if not example.digest])
 
 
@@ -211,7 +211,7 @@ def _topic_of(options: Options) -> list[str | None] | None:
 
 def stored_pages(db: Database, examples: tuple[str, ...]) -> Iterator[PageEvent]:
     first = filter(None, (urls.by_url(db, url) for url in examples))
-    rest = (entry for entry in urls.entries(db) if entry.url not in examples)
+    rest = (entry for entry in urls.all_records(db) if entry.url not in examples)
     for entry in chain(first, rest):
         if entry.digest:
             job = Job(entry.id, entry.url, JobKind.PAGE, entry.via, entry.depth, entry.seed)

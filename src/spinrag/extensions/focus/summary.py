@@ -24,7 +24,7 @@ COUNTED_LINKS = 1_000
 
 
 def harvest_of(db: Database) -> Harvest:
-    stats = HarvestStats.parse(extension_state.recall(db, STATE_NAME, "tally"))
+    stats = HarvestStats.parse(extension_state.get(db, STATE_NAME, "tally"))
     return Harvest(stats.pages, stats.relevant, round(stats.relevant / (stats.pages or 1), 3))
 
 
@@ -37,7 +37,9 @@ def notes(db: Database, options: Options, explain: Explain) -> list[str]:
         notes.append("So there was no topic to go by: give another --like, or --topic")
     elif harvest.pages and harvest.relevant <= len(examples) - len(unread):
         notes.append("No page was found on the topic: try the site's own words, in its language")
-    if given_up := sum(row.count for row in urls.tallies(db) if row.reason is Reason.OFF_TOPIC):
+    if given_up := sum(
+        row.count for row in urls.state_counts(db) if row.reason is Reason.OFF_TOPIC
+    ):
         resets = (f"--reset {name}" for name in ("topic", "like") if getattr(options, name))
         remedy = f"{' '.join(resets)} takes them in"
         notes.append(f"{count(given_up, 'URL')} left out as off-topic; {remedy}")
@@ -50,7 +52,7 @@ def notes(db: Database, options: Options, explain: Explain) -> list[str]:
 
 def _on_topic_out_of_scope(db: Database, options: Options) -> Iterator[str]:
     """Yield the well-rated URLs out of scope whose anchor, context or path matches the topic."""
-    saved = json.loads(extension_state.recall(db, STATE_NAME, "topic") or "{}")
+    saved = json.loads(extension_state.get(db, STATE_NAME, "topic") or "{}")
     scorer = LinkScorer(TopicModel(options.topic or "", saved), FeatureStats({}))
     for url, line in queries.out_of_scope_links(db, GOOD_SCORE):
         features = LinkFeatures.parse(line)

@@ -41,7 +41,9 @@ def notes(db: Database, explain: Explain) -> list[str]:
 
 def _load_stats(db: Database) -> list[FormStats]:
     """Load the statistics. A form that never had its turn is represented by one of its family."""
-    found = (FormStats(**json.loads(text)) for text in extension_state.under(db, "forms", "form"))
+    found = (
+        FormStats(**json.loads(text)) for text in extension_state.values_under(db, "forms", "form")
+    )
     return sorted(
         (stats for stats in found if stats.issued or stats.passed_over),
         key=lambda stats: (bool(stats.passed_over), -stats.records, -stats.outside, stats.action),

@@ -34,9 +34,9 @@ class ForgetExtent(NamedTuple):
     urls: int
     pages: int
     """These are in search."""
-    already: int
+    already_forgotten: int
     """These were forgotten before."""
-    items: int
+    listed_entries: int
     """These are other URLs, known only from a chosen FTP listing or Gopher menu."""
     captures: int
 
@@ -46,7 +46,7 @@ def begin(db: Database) -> None:
     db.run("CREATE TEMP TABLE chosen (id BIGINT PRIMARY KEY)")
 
 
-def known(db: Database) -> Iterator[list[Row]]:
+def known_urls(db: Database) -> Iterator[list[Row]]:
     """Yield the id and URL of every row, in batches."""
     return _paged(db, "SELECT id, url FROM urls WHERE TRUE")
 
@@ -71,7 +71,7 @@ def urls(db: Database, limit: int) -> list[str]:
     return _urls(db, f"id IN {_CHOSEN}", limit)
 
 
-def copies(db: Database, limit: int) -> list[str]:
+def duplicate_urls(db: Database, limit: int) -> list[str]:
     """Return the other URLs that have a version identical to a version of a chosen one."""
     digests = f"SELECT content FROM visits WHERE url IN {_CHOSEN}"
     sharing = (
@@ -175,7 +175,7 @@ def _drop_derived(db: Database) -> None:
     was_counted = """kind = 'page' AND EXISTS (
         SELECT 1 FROM visits WHERE visits.url = urls.id AND status BETWEEN 200 AND 299)"""
     for rows in _paged(db, f"SELECT id, url, {was_counted} FROM {visited}"):
-        areas = {(area,) for _, url, _ in rows for area in boilerplate.areas_of(url)}
+        areas = {(area,) for _, url, _ in rows for area in boilerplate.sections_of(url)}
         db.with_values("DELETE FROM boilerplate WHERE area IN ({values})", [*areas])
         db.with_values(
             """WITH lost (origin, pages) AS ({values})

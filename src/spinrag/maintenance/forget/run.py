@@ -52,7 +52,7 @@ def forget(location: CollectionLocation, patterns: Sequence[str], dry_run: bool)
         queries.begin(db)
         _select_urls(db, texts)
         extent = queries.extent(db)
-        urls, duplicates = queries.urls(db, MAX_LISTED), queries.copies(db, MAX_LISTED)
+        urls, duplicates = queries.urls(db, MAX_LISTED), queries.duplicate_urls(db, MAX_LISTED)
         options = settings.load_options(db)
         notes = list(_notes(extent, duplicates, queries.redirected_to(db, MAX_LISTED)))
         notes += _delete_damaged_files(location, dry_run)
@@ -72,12 +72,12 @@ def forget(location: CollectionLocation, patterns: Sequence[str], dry_run: bool)
 
                 notes += remove_forgotten(db, options)
             if failures:
-                raise removal.unfinished(failures)
+                raise removal.unfinished_error(failures)
     return Forgotten(
         dry_run=dry_run,
         total=extent.urls,
         pages=extent.pages,
-        already=extent.already,
+        already=extent.already_forgotten,
         urls=tuple(urls),
         copies=tuple(duplicates),
         archived=extent.captures,
@@ -110,7 +110,7 @@ def _select_urls(db: Database, texts: list[str]) -> None:
         else:
             raise _no_match_error(db, text)
     unmatched = dict(matchers)
-    for rows in queries.known(db) if matchers else ():
+    for rows in queries.known_urls(db) if matchers else ():
         for text, is_match in matchers.items():
             if ids := [id for id, url in rows if is_match(url)]:
                 queries.choose(db, ids)
@@ -127,7 +127,7 @@ def _no_match_error(db: Database, text: str) -> SpinragError:
     else:
         for wider in (shown.rstrip("/") + "/*", shown + "*", f"*{shown}", f"*{shown}*"):
             is_match = matcher(wider)
-            if any(is_match(url) for rows in queries.known(db) for _, url in rows):
+            if any(is_match(url) for rows in queries.known_urls(db) for _, url in rows):
                 hint = f". Some match '{wider}'; --dry-run lists them"
                 break
     return SpinragError(f"no URL matches {shown}, so nothing was forgotten{hint}")
@@ -144,5 +144,5 @@ def _notes(extent: queries.ForgetExtent, copies: list[str], targets: list[str]) 
         )
     if targets:
         yield f"Only the redirect goes, and not the page that it leads to: {named(targets)}"
-    if extent.items:
-        yield f"Out of search with the listing that named them: {count(extent.items, 'URL')}"
+    if extent.listed_entries:
+        yield f"Out of search with the listing that named them: {count(extent.listed_entries, 'URL')}"

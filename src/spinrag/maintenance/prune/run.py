@@ -59,7 +59,7 @@ def prune(
                     settings.put(db, queries.INDEX_HAS_PRUNED_TEXT, False)
                 notes += db.scrub()
             if failures:
-                raise removal.unfinished(failures)
+                raise removal.unfinished_error(failures)
     if retention == Retention():
         notes.append("Every version stays. To remove some, give --keep-versions or --older-than")
     return replace(pruned, notes=tuple(notes))
@@ -81,7 +81,7 @@ def _prune_rows(db: Database, retention: Retention, dry_run: bool) -> Pruned:
     if not dry_run:
         with db.transaction(is_alone=True):
             removal.mark(db, forgotten)
-            runs.drop_uneventful(db)
+            runs.drop_without_findings(db)
             queries.drop_unused_contents(db)
     return Pruned(dry_run, versions, visits, captures, changes, size, notes=())
 

@@ -67,7 +67,7 @@ class FileDamage:
     unlisted: int = 0
 
     def describe(self, db: Database) -> str:
-        name, size = self.warc.place(db), self.warc.size
+        name, size = self.warc.display_path(db), self.warc.size
         if self.actual_size is None:
             fault = f"{name} is missing."
         elif self.actual_size < size:

@@ -32,7 +32,7 @@ def repair_archive(db: Database, files: list[FileDamage], log: RepairLog) -> Non
     for file in to_rewrite:
         rewrite(db, file.warc.id, lost, damaged_at=[one.start for one in file.ranges])
     if failures := removal.finish(db):
-        raise removal.unfinished(failures)
+        raise removal.unfinished_error(failures)
 
 
 def _set_aside(db: Database, file: FileDamage, log: RepairLog) -> None:

@@ -10,7 +10,7 @@ from spinrag.store.db.database import Database
 from spinrag.store.location import CollectionLocation
 
 
-def require_whole_tables(db: Database, *tables: str) -> None:
+def require_intact_tables(db: Database, *tables: str) -> None:
     """Raise on damage, since SQLite skips some damaged rows and an export would just lack them."""
     with unreadable_as_damage():
         for table in tables:
@@ -18,7 +18,7 @@ def require_whole_tables(db: Database, *tables: str) -> None:
                 raise DamagedStoreError(f"the store is damaged. {fault} {VERIFY_ADVICE}")
 
 
-def require_whole_files(db: Database, files: Iterable[Warc]) -> None:
+def require_intact_files(db: Database, files: Iterable[Warc]) -> None:
     """Read every record of these WARC files, and raise SpinragError at the first damage."""
     for warc in files:
         if damage := archive_check.check_file(db, warc):
@@ -27,10 +27,10 @@ def require_whole_files(db: Database, files: Iterable[Warc]) -> None:
         raise SpinragError(f"the archive is damaged. A copy of {url} is lost. {VERIFY_ADVICE}")
 
 
-def require_whole_collection(location: CollectionLocation) -> None:
+def require_intact_collection(location: CollectionLocation) -> None:
     """Check the store, and the WARC files that are in the folder."""
     with location.open() as db, db.snapshot():
         if faults := list(store_damage(db)):
             raise DamagedStoreError(f"the store is damaged. {faults[0]} {VERIFY_ADVICE}")
         files = archive_check.finished_files(db)
-        require_whole_files(db, (warc for warc in files if warc.path(db).exists()))
+        require_intact_files(db, (warc for warc in files if warc.path(db).exists()))

@@ -110,7 +110,7 @@ def recount_servers(db: Database) -> None:
         names = {census_write.server_of(url): url for _, url in rows}
         sql = "SELECT origin FROM servers WHERE origin IN ({values})"
         present = {name for (name,) in db.with_values(sql, [(name,) for name in names])}
-        census_write.see(db, (url for name, url in names.items() if name not in present))
+        census_write.add_servers(db, (url for name, url in names.items() if name not in present))
     db.run(
         """UPDATE servers SET pages = (
                SELECT count(*) FROM urls

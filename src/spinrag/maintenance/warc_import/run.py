@@ -98,12 +98,12 @@ class _Import:
                         if response.is_revisit:
                             pending.add(response)
                         else:
-                            await writer.take(response.exchange)
+                            await writer.add(response.exchange)
                 except DamagedWarcError as damage:
                     self._damage.append(one_line(str(damage), 3000))
             writer.commit()
             for exchange, may_archive in self._resolve_revisits(pending):
-                await writer.take(exchange, may_archive)
+                await writer.add(exchange, may_archive)
             writer.commit()
         cdxj.refresh(self._db, settings.load_options(self._db).archive_to)
 
@@ -175,9 +175,9 @@ class _Import:
             )
         return Imported(
             records=self._records,
-            taken=self._writer.taken,
-            copied=self._writer.copied,
-            indexed=sum(one.count for one in urls.tallies(self._db) if one.state == "indexed"),
+            taken=self._writer.imported_count,
+            copied=self._writer.archived_count,
+            indexed=sum(one.count for one in urls.state_counts(self._db) if one.state == "indexed"),
             seconds=round(time.monotonic() - self._started, 3),
             damage=tuple(self._damage),
             notes=tuple(notes),

@@ -42,7 +42,7 @@ class ImportWriter:
         self._reader = ImportReader(options)
         self._archive = ArchiveWriter(db, options.warc_size)
         self._linked = BoundedCache[str, None](REMEMBERED_URLS)
-        self.taken = self.copied = 0
+        self.imported_count = self.archived_count = 0
         self._start_batch()
 
     def _start_batch(self) -> None:
@@ -55,7 +55,7 @@ class ImportWriter:
         self._reader.close()
         self._archive.close()
 
-    async def take(self, exchange: Exchange, may_archive: bool = True) -> None:
+    async def add(self, exchange: Exchange, may_archive: bool = True) -> None:
         """Import one response, and see to it that its payload is closed."""
         if exchange.url in self._urls:  # so that the store can say which of the two counts
             self.commit()
@@ -63,7 +63,7 @@ class ImportWriter:
         if await self._import(exchange, may_archive and self._is_archiving):
             self._batch.add_exchange(exchange)
             self._batch.size += exchange.size
-            self.copied += 1
+            self.archived_count += 1
         else:
             exchange.payload.close()
         is_full = len(self._urls) >= BATCH_JOBS or self._batch.size >= BATCH_BYTES
@@ -110,7 +110,7 @@ class ImportWriter:
         self._add_links(job, (Link(entry.url, via) for entry in page.sitemap or ()))
         if stored and stored.queue_row:
             self._queued.append(stored.queue_row)
-        self.taken += 1
+        self.imported_count += 1
 
     def _add_links(self, page: Job, links: Iterable[Link]) -> None:
         seed, depth = self._imports.seed, DEPTH + 1
@@ -123,7 +123,7 @@ class ImportWriter:
     def commit(self) -> None:
         batch = self._batch
         batch.links = self._imports.new_links(batch.links)
-        census_write.see(self._db, self._urls)
+        census_write.add_servers(self._db, self._urls)
         with committing(self._db, self._archive, batch):
             self._imports.requeue(self._queued)
         self._start_batch()

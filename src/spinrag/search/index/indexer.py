@@ -10,9 +10,9 @@ from pathlib import Path
 from typing import TypeVar
 
 from spinrag.model.errors import CollectionBusyError, SpinragError
-from spinrag.search.index.documents import build_file_document, build_page_document
 from spinrag.search.index.draft import IndexDraft
 from spinrag.search.index.integrity import index_damage, passes_quick_check
+from spinrag.search.index.page_document import build_file_document, build_page_document
 from spinrag.search.index.schema import (
     HEAP_BYTES,
     DamagedIndexError,
@@ -72,7 +72,9 @@ class Indexer:
             self.publish()
         self._committed_at = 0.0
         self._learnt_at = 0
-        self._boilerplate_of = lru_cache(CACHED_SECTIONS)(partial(boilerplate.lines_of, db))
+        self._boilerplate_of = lru_cache(CACHED_SECTIONS)(
+            partial(boilerplate.lines_of_sections, db)
+        )
         self.added = 0
 
     @property
@@ -96,10 +98,10 @@ class Indexer:
             for id in ids:
                 self._writer.delete_documents_by_term("id", id)
             for record, page in urls.searchable(self._db, ids):
-                repeated = self._boilerplate_of(boilerplate.areas_of(record.url))
+                repeated = self._boilerplate_of(boilerplate.sections_of(record.url))
                 self._writer.add_document(build_page_document(record, page, repeated))
                 self.added += 1
-            for name in listed_files.unread(self._db, ids):
+            for name in listed_files.name_only_files(self._db, ids):
                 self._writer.add_document(build_file_document(name))
                 self.added += 1
             self.commit(unless_within=BACKLOG_COMMIT_SECONDS)

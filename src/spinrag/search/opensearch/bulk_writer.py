@@ -11,7 +11,7 @@ from typing import Any
 
 from spinrag.model.text import count, one_line
 from spinrag.search.opensearch.client import BulkResult, OpenSearchClient
-from spinrag.search.opensearch.http_client import RefusedError
+from spinrag.search.opensearch.connection import RefusedError
 
 log = logging.getLogger("spinrag")
 

@@ -10,11 +10,11 @@ from typing import NamedTuple
 from spinrag.model.errors import SpinragError
 from spinrag.model.options import Options
 from spinrag.model.text import one_line
-from spinrag.search.opensearch.http_client import (
+from spinrag.search.opensearch.connection import (
     BUSY_STATUSES,
     Body,
-    HttpClient,
     Json,
+    OpenSearchConnection,
     RefusedError,
 )
 
@@ -91,7 +91,7 @@ class OpenSearchClient:
 
     def __init__(self, options: Options, retry_seconds: float = 0) -> None:
         """Retry for `retry_seconds` seconds when the server is unreachable or overloaded."""
-        self.transport = HttpClient(options, retry_seconds)
+        self.transport = OpenSearchConnection(options, retry_seconds)
         self.url = self.transport.index_url
         self._meta: Json = {}
 

@@ -19,7 +19,7 @@ from functools import lru_cache, partial
 from spinrag.model.document import Document
 from spinrag.model.errors import SpinragError
 from spinrag.model.options import Options
-from spinrag.search.index.documents import page_date
+from spinrag.search.index.page_document import page_date
 from spinrag.search.opensearch.bulk_writer import BulkWriter, Operation, document_id
 from spinrag.search.opensearch.client import Checkpoint, IndexInfo, OpenSearchClient
 from spinrag.store import settings
@@ -83,7 +83,7 @@ class OpenSearchIndexer:
         self._distrusted = self._state().generation if afresh else 0
         """The latest generation that has to be replaced, whatever the checkpoints say."""
         self._learnt_at = 0 if afresh else self._state().position
-        self._lines_of = lru_cache(AREAS)(partial(boilerplate.lines_of, db))
+        self._lines_of = lru_cache(AREAS)(partial(boilerplate.lines_of_sections, db))
 
     def catch_up(self) -> None:
         """Send the changes that the store has now, if there are any."""
@@ -190,14 +190,14 @@ class OpenSearchIndexer:
             yield Operation(url, _version(generation, sequence), document)
 
     def _document(self, entry: urls.UrlRecord, page: Document) -> dict[str, object]:
-        repeated, day = self._lines_of(boilerplate.areas_of(entry.url)), page_date(entry, page)
+        repeated, day = self._lines_of(boilerplate.sections_of(entry.url)), page_date(entry, page)
         return {
             "url": entry.url,
             "host": entry.host,
             "title": page.title,
             "description": page.description,
             "headings": [heading.text for heading in page.headings if heading.text not in repeated],
-            "text": boilerplate.own_text(page, repeated),
+            "text": boilerplate.strip_boilerplate(page, repeated),
             "language": page.language or None,
             "filetype": page.filetype or None,
             "content_type": entry.content_type,

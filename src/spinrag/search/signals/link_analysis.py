@@ -42,7 +42,7 @@ def analyse_links(draft: Path, db: Database) -> None:
     """Write the anchor text and the static scores into a draft that has all its pages."""
     version = store_version(db)
     link_graph.invert(db)
-    size = 1 + scans.last_visited(db)
+    size = 1 + scans.max_visited_id(db)
     with TemporaryFile(dir=draft) as links, TemporaryFile(dir=draft) as scratch:
         graph = LinkGraph(links, size)
         _write_anchors(draft / ANCHORS, _collect_inlinks(db, graph))
@@ -54,16 +54,18 @@ def analyse_links(draft: Path, db: Database) -> None:
         write_static_scores(draft, version, size, rows)
 
 
-def _collect_inlinks(db: Database, graph: LinkGraph) -> Iterator[tuple[scans.Label, Counter[str]]]:
+def _collect_inlinks(
+    db: Database, graph: LinkGraph
+) -> Iterator[tuple[scans.PageLabel, Counter[str]]]:
     """Add each page to the graph, and yield it with the counts of its anchor texts.
 
     A link to a duplicate or to a redirect counts for the page behind it.
     """
     aliases = link_graph.aliases(db)
-    for page in scans.labels(db):
+    for page in scans.page_labels(db):
         if page.id >= len(graph.out_degrees):  # the crawl has added it since the analysis began
             break
-        sources, anchors = link_graph.of_targets(db, [page.id, *aliases.get(page.id, ())])
+        sources, anchors = link_graph.inlinks_of(db, [page.id, *aliases.get(page.id, ())])
         sources.discard(page.id)
         graph.add(page.id, sources)
         texts = Counter[str]()
@@ -74,7 +76,7 @@ def _collect_inlinks(db: Database, graph: LinkGraph) -> Iterator[tuple[scans.Lab
         yield page, texts
 
 
-def _write_anchors(path: Path, anchors: Iterator[tuple[scans.Label, Counter[str]]]) -> None:
+def _write_anchors(path: Path, anchors: Iterator[tuple[scans.PageLabel, Counter[str]]]) -> None:
     path.mkdir(exist_ok=True)
     writer = open_index(path, create=True).writer(HEAP_BYTES, num_threads=1)
     try:

@@ -25,7 +25,7 @@ from spinrag.model.visit import ParsedPage
 from spinrag.policy.pages.autoindex import sort_links
 from spinrag.policy.politeness.throttle import Throttle, retry_after
 from spinrag.policy.robots.matcher import Rule
-from spinrag.siteowner.audit.crawl_mode import STYLES
+from spinrag.siteowner.audit.crawl_mode import CSS_MEDIA_TYPE
 from spinrag.siteowner.audit.responses import is_html, summarise_response
 from spinrag.siteowner.audit.site import MAX_REDIRECTS, REFUSALS, AuditedSite
 from spinrag.siteowner.audit.unvisited import (
@@ -177,7 +177,7 @@ class ExtraRequests:
             self._failures[host] += result.reason is not Reason.CERTIFICATE
             return None
         seen = _parse_html(result)
-        site.mode.note_styles(result)
+        site.mode.add_style_requisites(result)
         answer = site.answers[url] = summarise_response(result, seen)
         throttle.on_response(result, time.monotonic())
         self._failures[host] = self._failures[host] + 1 if answer.is_busy else 0
@@ -198,7 +198,7 @@ class ExtraRequests:
 
 
 def _has_links(media_type: str, start: bytes) -> bool:
-    return media_type == STYLES or is_html(media_type, start)
+    return media_type == CSS_MEDIA_TYPE or is_html(media_type, start)
 
 
 def _parse_html(response: Response) -> ParsedPage | None:

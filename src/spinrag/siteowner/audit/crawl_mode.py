@@ -16,7 +16,7 @@ from spinrag.model.visit import Outcome
 from spinrag.siteowner.audit.responses import AuditedResponse, is_html, summarise_response
 
 MAX_REQUISITES = 200_000
-STYLES = "text/css"
+CSS_MEDIA_TYPE = "text/css"
 
 
 class AuditMode(CrawlMode):
@@ -25,7 +25,7 @@ class AuditMode(CrawlMode):
     def __init__(self, folder: Path, may_guess: bool) -> None:
         """Sitemaps and feeds are saved in `folder`, because they can be large."""
         self.may_guess = may_guess
-        self.answers: dict[str, AuditedResponse] = {}
+        self.responses: dict[str, AuditedResponse] = {}
         self.requisites: dict[str, str] = {}
         """This maps each style sheet, script and image to the first URL that needs it."""
         self.sitemaps: dict[str, Path] = {}
@@ -36,8 +36,8 @@ class AuditMode(CrawlMode):
         url = outcome.job.url
         if not (isinstance(result, Response) and is_web(url)):
             return
-        self.answers[url] = summarise_response(result, outcome.parsed)
-        self.note_styles(result)
+        self.responses[url] = summarise_response(result, outcome.parsed)
+        self.add_style_requisites(result)
         if outcome.verdict.reason in (Reason.SITEMAP, Reason.FEED):
             files = self.feeds if outcome.verdict.reason is Reason.FEED else self.sitemaps
             files[url] = self._folder / f"listing-{len(self.sitemaps) + len(self.feeds)}"
@@ -51,9 +51,9 @@ class AuditMode(CrawlMode):
         base = UrlResolver(resolve_base(page.url, parsed.base), parsed.query_codec)
         self._add_requisites(page, base, parsed.requisites)
 
-    def note_styles(self, sheet: Response) -> None:
-        if sheet.is_success and sheet.headers.media_type == STYLES:
-            hrefs = find_requisites(STYLES, sheet.body, sheet.headers.charset)
+    def add_style_requisites(self, sheet: Response) -> None:
+        if sheet.is_success and sheet.headers.media_type == CSS_MEDIA_TYPE:
+            hrefs = find_requisites(CSS_MEDIA_TYPE, sheet.body, sheet.headers.charset)
             self._add_requisites(sheet, UrlResolver(sheet.url), hrefs)
 
     def _add_requisites(self, page: Response, base: UrlResolver, hrefs: Iterable[str]) -> None:

@@ -35,10 +35,10 @@ class AuditedSite:
         self.probe = probe
         self.now = time.time()
         [self.seed] = settings.load_seeds(db)
-        self.answers = mode.answers
+        self.answers = mode.responses
         self.robots_files = queries.robots_files(db)
         self.robots = {origin: Robots.parse(body) for origin, body in self.robots_files.items()}
-        self.suspended_hosts = urls.parked_hosts(db)
+        self.suspended_hosts = urls.suspended_hosts(db)
         self.failures: dict[str, Verdict] = {}
         """The reason for each URL that was requested after the crawl and gave no answer."""
         self.probed_links: dict[str, str] = {}

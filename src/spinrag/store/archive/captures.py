@@ -72,7 +72,7 @@ def by_id(db: Database, id: int) -> Capture | None:
 
 
 @contextmanager
-def opened(db: Database, capture: Capture) -> Iterator[CapturedResponse]:
+def open_capture(db: Database, capture: Capture) -> Iterator[CapturedResponse]:
     """Open a capture, also while `prune` or `forget` moves its record to another file."""
     with ExitStack() as stack:
         places = _locate_records(db, capture)
@@ -116,7 +116,7 @@ def _damage_error(what: str) -> SpinragError:
     return SpinragError(f"{what}. {VERIFY_ADVICE}")
 
 
-def checked(db: Database, capture: Capture, payload: Iterator[bytes]) -> Iterator[bytes]:
+def verify_payload(db: Database, capture: Capture, payload: Iterator[bytes]) -> Iterator[bytes]:
     """Yield the payload, and hold back its last piece until the digest is known to be right."""
     digest, held = sha1(), b""
     for piece in payload:
@@ -148,7 +148,7 @@ def _open_record(db: Database, warc: Warc, offset: int, size: int) -> Iterator[C
             yield
         except (OSError, EOFError, ValueError, ZlibError) as error:
             raise _damage_error(
-                f"{warc.place(db)} is damaged at byte {offset:,}: {error}"
+                f"{warc.display_path(db)} is damaged at byte {offset:,}: {error}"
             ) from None
 
     def read_head() -> list[bytes]:

@@ -24,4 +24,4 @@ def clean_archive(location: CollectionLocation, db: Database, has_lock: bool = F
     with suppress(CollectionBusyError), nullcontext() if has_lock else location.lock("crawl"):
         removal.recover_from_crawl(db)
         if failures := removal.finish(db):
-            log.warning(f"Warning: {removal.unfinished(failures)}.")
+            log.warning(f"Warning: {removal.unfinished_error(failures)}.")

@@ -26,7 +26,7 @@ class Warc(NamedTuple):
     def path(self, db: Database) -> Path:
         return archive_folder(db) / self.name
 
-    def place(self, db: Database) -> str:
+    def display_path(self, db: Database) -> str:
         return f"{self.bucket}/{self.name}" if self.state == "uploaded" else str(self.path(db))
 
     def actual_size(self, db: Database) -> int | None:
@@ -42,7 +42,7 @@ class Warc(NamedTuple):
         except FileNotFoundError:
             if bucket := self._uploaded_to():
                 return bucket.open(self.name, self.size)
-        raise SpinragError(f"{self.place(db)} is missing from the archive. {VERIFY_ADVICE}")
+        raise SpinragError(f"{self.display_path(db)} is missing from the archive. {VERIFY_ADVICE}")
 
     def _uploaded_to(self) -> Bucket | None:
         if self.state == "open":

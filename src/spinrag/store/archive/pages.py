@@ -15,7 +15,7 @@ class ArchivedPage(NamedTuple):
     title: str
 
 
-def pages(db: Database, last_capture: int) -> Iterator[ArchivedPage]:
+def list_archived_pages(db: Database, last_capture: int) -> Iterator[ArchivedPage]:
     """Yield the newest capture of each page that has text, or would have without --links-only."""
     rows = db.walk(
         f"""SELECT captures.id, record, captures.url, at, coalesce(nullif(title, ''), name, ''),

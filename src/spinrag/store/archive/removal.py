@@ -17,7 +17,7 @@ from spinrag.store.archive import captures, cdxj, ownership
 from spinrag.store.archive.repair import lost_files, truncate_uncommitted
 from spinrag.store.archive.rewrite import rewrite, temporary_path
 from spinrag.store.archive.s3 import Bucket
-from spinrag.store.archive.uploads import reclaim
+from spinrag.store.archive.uploads import requeue_lost_uploads
 from spinrag.store.db.database import Database, Row
 from spinrag.store.frontier import leases
 from spinrag.store.location import archive_folder
@@ -103,7 +103,7 @@ def recover_from_crawl(db: Database) -> None:
     with db.transaction(is_alone=True):
         leases.unregister_all(db, db.now())
         truncate_uncommitted(db)
-        reclaim(db)
+        requeue_lost_uploads(db)
 
 
 def finish(db: Database) -> list[str]:
@@ -128,7 +128,7 @@ def finish(db: Database) -> list[str]:
     return [*failed.values(), *_delete_obsolete(db)]
 
 
-def unfinished(failures: Sequence[str]) -> SpinragError:
+def unfinished_error(failures: Sequence[str]) -> SpinragError:
     """Return the error that reports the failures of `finish`."""
     others = f" (and {count(len(failures) - 1, 'other failure')})" * (len(failures) > 1)
     return SpinragError(

@@ -26,7 +26,7 @@ def lost_files(db: Database) -> dict[int, str]:
     return {warc.id: warc.name for warc in local if (warc.actual_size(db) or 0) < warc.size}
 
 
-def disown_lost(db: Database) -> bool:
+def mark_lost_as_unarchived(db: Database) -> bool:
     """Mark the URLs whose latest capture is lost as not archived. Return whether there are any.
 
     The captures stay in the store, because a file may come back.

@@ -71,7 +71,7 @@ def rewrite(db: Database, warc_id: int, lost: list[int], damaged_at: Sequence[in
     try:
         moved, size = _Rewriter(db, old, lost).write(name, entries, damaged_at)
     except OSError as error:
-        raise disk_full_error(f"cannot rewrite {old.place(db)}: {error.strerror}") from error
+        raise disk_full_error(f"cannot rewrite {old.display_path(db)}: {error.strerror}") from error
     left_out = {entry.capture.id for entry in entries} - {id for id, *_ in moved}
     with db.transaction(is_alone=True):
         db.with_values("DELETE FROM captures WHERE id IN ({values})", [(id,) for id in left_out])
@@ -187,8 +187,8 @@ class _Rewriter:
         """Write a revisit as a full record, under the id that its request record names."""
         db, capture = self._db, entry.capture
         with SpooledTemporaryFile(PIECE_BYTES, dir=str(archive_folder(db))) as payload:
-            with captures.opened(db, capture) as response:
-                for piece in captures.checked(db, capture, response.payload):
+            with captures.open_capture(db, capture) as response:
+                for piece in captures.verify_payload(db, capture, response.payload):
                     payload.write(piece)
             exchange = replace(self._read_revisit(entry), payload=payload)
             self._target.writelines(warc_write.response_record(exchange, entry.record))
@@ -228,6 +228,6 @@ class _Rewriter:
 
     def _damage_error(self, offset: int) -> SpinragError:
         return SpinragError(
-            f"{self._old.place(self._db)} is damaged at byte {offset:,};"
+            f"{self._old.display_path(self._db)} is damaged at byte {offset:,};"
             " run `spinrag verify --repair`"
         )

@@ -37,7 +37,7 @@ class Uploader(ArchiveWriter):
         self._opened_at = time.monotonic()
         return warc, name
 
-    def committed(self) -> None:
+    def on_commit(self) -> None:
         if time.monotonic() - self._opened_at > MAX_OPEN_SECONDS:
             self._close_file()
         while len(self._waiting) > bool(self._file):
@@ -47,12 +47,12 @@ class Uploader(ArchiveWriter):
 
     def rotate(self) -> None:
         self._close_file()
-        self.committed()
+        self.on_commit()
         while self._uploads:
             self._uploads.pop(0).result()
 
-    def awaits_others(self, db: Database) -> bool:
-        reclaim(db)
+    def has_pending_uploads(self, db: Database) -> bool:
+        requeue_lost_uploads(db)
         return bool(db.rows("SELECT 1 FROM warcs WHERE state = 'open' LIMIT 1"))
 
     def close(self) -> None:
@@ -86,7 +86,7 @@ def send_local_files(db: Database, url: str) -> None:
                 db.run(sql, url, warc.id)
 
 
-def reclaim(db: Database) -> None:
+def requeue_lost_uploads(db: Database) -> None:
     """Queue again the pages in files that dead workers never uploaded. It needs a transaction."""
     orphans = "SELECT id FROM warcs WHERE state = 'open' AND writer NOT IN (SELECT id FROM workers)"
     if not (lost := [id for (id,) in db.rows(orphans)]):

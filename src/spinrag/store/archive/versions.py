@@ -23,7 +23,7 @@ class StoredSource:
     size: int
 
 
-def with_copies(db: Database, urls: Sequence[str]) -> set[str]:
+def urls_with_versions(db: Database, urls: Sequence[str]) -> set[str]:
     rows = db.with_values(
         f"""WITH asked (url, key) AS ({{values}})
             SELECT asked.url FROM asked CROSS JOIN {_URLS}
@@ -61,7 +61,7 @@ def sources(db: Database, url: str, also_archived: bool = False) -> list[StoredS
     return [source for source in found if also_archived or source.digest not in archived_digests]
 
 
-def confirmations(db: Database, url: str) -> list[float]:
+def confirmation_times(db: Database, url: str) -> list[float]:
     """Return the times at which the server confirmed that the capture before was current."""
     sql = """SELECT id, at, confirmed_at FROM captures WHERE key = ? AND url = ? AND NOT is_removed
              AND (status = 304 OR (status BETWEEN 200 AND 299 AND confirmed_at IS NOT NULL))"""
@@ -70,6 +70,6 @@ def confirmations(db: Database, url: str) -> list[float]:
     return [max(times.get(id) or at, confirmed_at or 0.0) for id, at, confirmed_at in rows]
 
 
-def answers(db: Database, url: str) -> list[Capture]:
+def viewable_captures(db: Database, url: str) -> list[Capture]:
     """Return the captures of a URL that are successes or redirects."""
     return [capture for capture in captures.of_url(db, url) if 200 <= capture.status < 400]

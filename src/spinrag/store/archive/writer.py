@@ -88,13 +88,13 @@ class ArchiveWriter:
                 exchange.payload.close()
         return appended
 
-    def committed(self) -> None:
+    def on_commit(self) -> None:
         """React to the commit of all that was appended. A local file needs nothing more."""
 
     def rotate(self) -> None:
         """Make the committed records outlast this worker. Those in a local file already do."""
 
-    def awaits_others(self, db: Database) -> bool:
+    def has_pending_uploads(self, db: Database) -> bool:
         """Return whether a worker's death could still queue pages again. It needs a transaction."""
         return False
 

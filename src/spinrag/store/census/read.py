@@ -34,7 +34,7 @@ def _format_time(at: float) -> str:
     return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(at))
 
 
-def tallies(db: Database) -> list[ServerGroup]:
+def server_groups(db: Database) -> list[ServerGroup]:
     rows = db.rows(
         """SELECT protocol, software, tld,
                   iif(reason = 'certificate', 'untrusted', iif(tls, 'yes', 'no')),
@@ -44,7 +44,7 @@ def tallies(db: Database) -> list[ServerGroup]:
     return list(map(ServerGroup._make, rows))
 
 
-def span(db: Database) -> float:
+def span_seconds(db: Database) -> float:
     """Return the seconds from the first discovery to the last discovery or first response."""
     sql = "SELECT max(coalesce(first_answer, first_seen)) - min(first_seen) FROM servers"
     return float(db.value(sql) or 0)

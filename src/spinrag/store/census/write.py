@@ -54,7 +54,7 @@ def _top_level_domain(server: str) -> str:
     return last if dot and not last.isdecimal() else ""
 
 
-def see(db: Database, urls: Iterable[str]) -> None:
+def add_servers(db: Database, urls: Iterable[str]) -> None:
     now = time.time()
     db.with_values(
         """INSERT INTO servers (origin, protocol, tld, tls, first_seen, last_seen) {values}

@@ -33,17 +33,17 @@ class _Page(NamedTuple):
     lines: list[str]
 
 
-def lines_for(db: Database, url: str) -> frozenset[str]:
+def lines_for_url(db: Database, url: str) -> frozenset[str]:
     """Return the boilerplate lines that a page at `url` may have."""
-    return lines_of(db, areas_of(url))
+    return lines_of_sections(db, sections_of(url))
 
 
-def lines_of(db: Database, sections: tuple[str, str]) -> frozenset[str]:
+def lines_of_sections(db: Database, sections: tuple[str, str]) -> frozenset[str]:
     rows = db.rows("SELECT lines FROM boilerplate WHERE area IN (?, ?)", *sections)
     return frozenset(chain.from_iterable(lines.split("\n") for (lines,) in rows if lines))
 
 
-def own_text(page: Document, repeated: frozenset[str]) -> str:
+def strip_boilerplate(page: Document, repeated: frozenset[str]) -> str:
     """Return the text without boilerplate. The title stays, although a menu may list it."""
     if not repeated:
         return page.text
@@ -75,7 +75,7 @@ def _samples(db: Database) -> defaultdict[str, list[tuple[int, int]]]:
     samples: defaultdict[str, list[tuple[int, int]]] = defaultdict(list)
     limit = MAX_SECTIONS
     for id, url, visit in scans.indexed(db):
-        for section in set(areas_of(url)):
+        for section in set(sections_of(url)):
             sample = samples[section]
             sample.append((visit, id))
             if len(sample) > 2 * SAMPLE_PAGES:
@@ -97,12 +97,12 @@ def _has_match(db: Database, record: urls.UrlRecord, selectors: tuple[str, ...])
     return bool(apply_selectors(tree, Selection(selectors)).content)
 
 
-def forget(db: Database) -> None:
+def invalidate(db: Database) -> None:
     """Make `learn` start again, because the texts have changed under the same visits."""
     db.run("UPDATE boilerplate SET stamp = -1")
 
 
-def areas_of(url: str) -> tuple[str, str]:
+def sections_of(url: str) -> tuple[str, str]:
     site = site_of(url) + "/"
     directory, slash, _ = split(url)[1].partition("?")[0][1:].partition("/")
     return site, site + directory + slash if slash else site

@@ -100,7 +100,7 @@ def _drop_generic(anchors: dict[str, list[Anchor]]) -> None:
         texts[:] = sorted(distinctive, key=itemgetter(1), reverse=True)[:MAX_ANCHORS]
 
 
-def of_targets(db: Database, targets: Iterable[int]) -> tuple[set[int], list[Anchor]]:
+def inlinks_of(db: Database, targets: Iterable[int]) -> tuple[set[int], list[Anchor]]:
     """Return the pages whose links to these URLs count for ranking, and their anchors."""
     voters: set[int] = set()
     anchors: list[Anchor] = []

@@ -131,7 +131,7 @@ def add(db: Database, links: Sequence[DiscoveredLink]) -> None:
         return
     purpose = db.value(f"SELECT {states.CURRENT_PURPOSE}")
     db.with_values(_UPSERT_LINKS, [_link_row(link, purpose) for link in links], key_columns=1)
-    census_write.see(db, (link.url for link in links))
+    census_write.add_servers(db, (link.url for link in links))
     followed = [
         link
         for link in links

@@ -7,11 +7,11 @@ from spinrag.store.read import urls
 from spinrag.store.read.urls import PAGE_ROWS, UrlRecord
 
 
-def latest(db: Database) -> int:
+def last_sequence(db: Database) -> int:
     return int(db.value("SELECT max(sequence) FROM revisions") or 0)
 
 
-def birth(db: Database) -> str:
+def collection_identity(db: Database) -> str:
     """Return a constant that tells this collection from any other, even of the same site."""
     return repr(db.rows("SELECT origin, first_seen FROM servers ORDER BY id LIMIT 1"))
 

@@ -6,7 +6,7 @@ from spinrag.store.db.database import Database
 LOOKBACK_VISITS = 10_000
 
 
-def samples(db: Database, limit: int) -> list[tuple[int, float]]:
+def visit_times(db: Database, limit: int) -> list[tuple[int, float]]:
     """Return the id and time of evenly spread visits, including the first and the last."""
     last = db.value("SELECT max(id) FROM visits") or 1
     ids = {(1 + (last - 1) * step // (limit - 1),) for step in range(limit)}
@@ -19,7 +19,7 @@ def samples(db: Database, limit: int) -> list[tuple[int, float]]:
     )
 
 
-def latest(db: Database, limit: int, state: State | None = None) -> list[int]:
+def last_visited_ids(db: Database, limit: int, state: State | None = None) -> list[int]:
     """Return the ids of the URLs that were visited last, optionally only those in one state."""
     rows = db.rows(
         """SELECT urls.id FROM visits {sqlite:CROSS} JOIN urls ON urls.id = visits.url

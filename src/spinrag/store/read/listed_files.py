@@ -11,7 +11,7 @@ from spinrag.store.db.database import Database
 
 MAX_EXTENSION = 8
 
-LISTING = """(SELECT {} FROM urls AS listing JOIN visits AS listed
+LISTING_VISIT = """(SELECT {} FROM urls AS listing JOIN visits AS listed
               ON listed.id = coalesce(listing.visit, listing.hidden_visit)
               WHERE listing.id = urls.parent)"""
 """This subquery selects a column of the visit to the listing that named a URL."""
@@ -34,7 +34,7 @@ class ListedFile(NamedTuple):
     credentialed: bool
 
 
-def unread(db: Database, ids: Sequence[int]) -> list[ListedFile]:
+def name_only_files(db: Database, ids: Sequence[int]) -> list[ListedFile]:
     """Return those of `ids` that are indexed by name, without their text."""
     rows = db.rows_at_once(
         """item.id, item.url, item.name, item.type,
@@ -61,17 +61,17 @@ def filetype_of(url: str, name: str, type: str) -> str:
     return _extension_of(url.rpartition("/")[2] if scheme_for(url).has_titled_entries else name)
 
 
-def moment_of(time: float) -> datetime:
+def to_datetime(time: float) -> datetime:
     """Convert a time from a listing or sitemap. It may be too extreme for `fromtimestamp`."""
     return _EPOCH + timedelta(seconds=min(max(time, _EARLIEST_SECOND), _LATEST_SECOND))
 
 
-def as_listed(
+def with_listing_facts(
     page: Document | None, url: str, name: str, type: str, time: float | None
 ) -> Document:
     """Return `page` with the title and date from its listing, unless it has better ones."""
     page = page or Document("", filetype=filetype_of(url, name, type))
     is_titled = scheme_for(url).has_titled_entries
     has_title = page.title and page.filetype in _SELF_TITLED and not is_titled
-    day = moment_of(time).date().isoformat() if time is not None else page.date
+    day = to_datetime(time).date().isoformat() if time is not None else page.date
     return replace(page, title=page.title if has_title else name, date=day)

@@ -34,5 +34,5 @@ def destination(db: Database, record: UrlRecord) -> UrlRecord | None:
 def original_of(db: Database, record: UrlRecord) -> UrlRecord | None:
     """Return the indexed page that `record` is identical to, if it is a duplicate."""
     if record.verdict.state is State.DUPLICATE and record.digest:
-        return urls.representative(db, record.digest)
+        return urls.indexed_by_digest(db, record.digest)
     return None

@@ -15,7 +15,7 @@ def indexed(db: Database) -> Iterator[tuple[int, str, int]]:
     return _walk(db, f"url, visit FROM {VISITED}")
 
 
-class Label(NamedTuple):
+class PageLabel(NamedTuple):
     id: int
     title: str
     language: str
@@ -23,12 +23,12 @@ class Label(NamedTuple):
     """This is true if the page was fetched with credentials."""
 
 
-def labels(db: Database) -> Iterator[Label]:
+def page_labels(db: Database) -> Iterator[PageLabel]:
     joined = f"{VISITED} JOIN contents ON digest = urls.content JOIN visits ON visits.id = visit"
-    return map(Label._make, _walk(db, f"title, language, credentialed FROM {joined}"))
+    return map(PageLabel._make, _walk(db, f"title, language, credentialed FROM {joined}"))
 
 
-def last_visited(db: Database) -> int:
+def max_visited_id(db: Database) -> int:
     """Return the highest id of a URL that was requested."""
     return int(db.value(f"SELECT max(id) FROM {VISITED} WHERE visit IS NOT NULL") or 0)
 

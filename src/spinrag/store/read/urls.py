@@ -68,7 +68,7 @@ class StateCount:
 _COLUMNS = f"""urls.id, urls.url, host, kind, seed, parent, via, depth, {VERDICT}, due,
     at, status, content_type, iif(urls.url {{glob:ftp*/}}, NULL, coalesce(listed_size, size)),
     etag, last_modified, snippet_limit,
-    visits.credentialed OR (name IS NOT NULL AND {listed_files.LISTING.format("credentialed")}),
+    visits.credentialed OR (name IS NOT NULL AND {listed_files.LISTING_VISIT.format("credentialed")}),
     urls.content, name, type, listed_time, note, relevance"""
 _RECORDS = f"SELECT {_COLUMNS} FROM urls LEFT JOIN visits ON visits.id = urls.visit"
 
@@ -115,7 +115,7 @@ def by_id(db: Database, id: int) -> UrlRecord | None:
     return _first(db, "urls.id = ?", id)
 
 
-def representative(db: Database, digest: bytes) -> UrlRecord | None:
+def indexed_by_digest(db: Database, digest: bytes) -> UrlRecord | None:
     return _first(db, "state = 'indexed' AND urls.content = ?", digest)
 
 
@@ -123,7 +123,7 @@ def example(db: Database, state: State, reason: Reason) -> UrlRecord | None:
     return _first(db, "state = ? AND reason = ?", state.value, reason.value)
 
 
-def entries(db: Database, state: State | None = None) -> Iterator[UrlRecord]:
+def all_records(db: Database, state: State | None = None) -> Iterator[UrlRecord]:
     """Yield every URL, or those in one state, in the order of discovery."""
     sql = f"{_RECORDS} WHERE urls.id > ? AND state = coalesce(?, state) ORDER BY urls.id"
     return map(_record, db.walk(sql, state and state.value, size=PAGE_ROWS))
@@ -169,7 +169,7 @@ def page_at(db: Database, url: UrlRecord) -> Document:
 def _with_listed_title(url: UrlRecord, page: Document | None) -> Document:
     if url.name is None:
         return page or Document("", filetype="")
-    return listed_files.as_listed(page, url.url, url.name, url.type or "", url.listed_time)
+    return listed_files.with_listing_facts(page, url.url, url.name, url.type or "", url.listed_time)
 
 
 def source(db: Database, digest: bytes) -> tuple[bytes, str]:
@@ -257,7 +257,7 @@ def last_visit(db: Database) -> int:
     return int(db.value("SELECT max(id) FROM visits") or 0)
 
 
-def tallies(db: Database, by_host: bool = False) -> list[StateCount]:
+def state_counts(db: Database, by_host: bool = False) -> list[StateCount]:
     rows = db.rows(
         f"""SELECT state, reason, {"host" if by_host else "''"}, sum(count)
             FROM tallies WHERE count > 0 GROUP BY 1, 2, 3"""
@@ -318,6 +318,6 @@ def indexed_under(db: Database, seed: int) -> int:
     return len(db.rows("SELECT 1 FROM urls WHERE state = 'indexed' AND seed = ? LIMIT 2", seed))
 
 
-def parked_hosts(db: Database) -> dict[str, Verdict]:
+def suspended_hosts(db: Database) -> dict[str, Verdict]:
     rows = db.rows("SELECT name, parked_reason, parked_detail FROM hosts WHERE parked_reason != ''")
     return {name: Verdict(State.QUEUED, Reason(reason), detail) for name, reason, detail in rows}

@@ -11,7 +11,7 @@ from spinrag.model.visit import Outcome
 from spinrag.policy.recrawl.change_detection import is_same_time
 from spinrag.policy.recrawl.site_failures import Symptom
 from spinrag.store.db.database import Database
-from spinrag.store.read.listed_files import moment_of
+from spinrag.store.read.listed_files import to_datetime
 from spinrag.store.recrawl import changes
 from spinrag.store.recrawl.changes import Difference
 from spinrag.store.recrawl.pending import NewPending
@@ -108,5 +108,5 @@ class ListingDiff:
 
 def _facts(size: int | None, time: float | None) -> str:
     facts = [] if size is None else [f"{size:,} bytes"]
-    facts += [] if time is None else [f"{moment_of(time):%Y-%m-%d %H:%M}"]
+    facts += [] if time is None else [f"{to_datetime(time):%Y-%m-%d %H:%M}"]
     return " of ".join(facts) or "unknown"

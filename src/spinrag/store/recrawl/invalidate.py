@@ -54,7 +54,7 @@ def apply_robots_change(db: Database, file: RobotsFile) -> None:
     runs.mark_due(db, ids | listings)
 
 
-def under_new_terms(db: Database) -> None:
+def requeue_robots_restricted(db: Database) -> None:
     """Queue the pages with robots directives, after --robot-name or --ignore-robots changed."""
     name = settings.load_options(db).robot_name
     bodies = db.rows("SELECT origin, body FROM robots")

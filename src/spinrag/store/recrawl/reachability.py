@@ -119,7 +119,7 @@ def _targets(pages: Iterator[Row], follows_nofollow: Collection[int]) -> list[li
     return [[(url.decode(),) for url in urls if url] for urls in (level, onward)]
 
 
-def needing_a_link(db: Database) -> Iterator[LinkedUrl]:
+def link_dependent_urls(db: Database) -> Iterator[LinkedUrl]:
     rows = db.walk(
         f"""SELECT urls.id, urls.url, content, {IS_PAGE},
                    (SELECT id FROM urls AS target
@@ -148,7 +148,7 @@ def any_unlinked(db: Database) -> bool:
     return bool(db.rows("SELECT 1 FROM checks WHERE unlinked_in IS NOT NULL LIMIT 1"))
 
 
-def note_unlinked(db: Database, ids: Sequence[int], recrawl: int) -> None:
+def mark_unlinked(db: Database, ids: Sequence[int], recrawl: int) -> None:
     """Remember that no link leads to these URLs, and forget that of all others."""
     noted = {id for (id,) in db.rows("SELECT url FROM checks WHERE unlinked_in IS NOT NULL")}
     db.with_values(

@@ -67,7 +67,7 @@ def begin(db: Database, check_only: bool, now: float) -> None:
         db.run("INSERT INTO recrawls (started, check_only) VALUES (?, ?)", now, check_only)
         db.run("UPDATE robots SET fetched_at = 0")
         db.run("DELETE FROM findings WHERE recrawl = ? AND status = 'noise'", last and last.id)
-        drop_uneventful(db)
+        drop_without_findings(db)
     # Queue the new pages that earlier recrawls left, and those that a crawl failed to fetch.
     was_prevented = "reason != '' OR host IN (SELECT name FROM hosts WHERE parked_reason != '')"
     db.run(
@@ -78,7 +78,7 @@ def begin(db: Database, check_only: bool, now: float) -> None:
     )
 
 
-def drop_uneventful(db: Database) -> None:
+def drop_without_findings(db: Database) -> None:
     """Delete the earlier recrawls that have no findings, so that --watch does not pile them up.
 
     One in which a page lost its last link stays, because its start tells how long ago that was.
@@ -119,7 +119,7 @@ def record_counts(db: Database, recrawl: int, held: int) -> None:
     db.run(sql, held, recrawl)
 
 
-def pick(db: Database, mean_interval: float, everything: bool, now: float) -> None:
+def queue_due(db: Database, mean_interval: float, everything: bool, now: float) -> None:
     """Queue the URLs that are due. Sitemaps and feeds always are, as they date the rest."""
     histories = () if everything else (history_of(row[2]) for row in _candidates(db, now))
     schedule = RecrawlSchedule(histories, mean_interval)
@@ -185,7 +185,7 @@ def _seeds_of_failing_hosts(db: Database) -> list[int]:
     return [id for (id,) in rows]
 
 
-def copy_all(db: Database, now: float) -> None:
+def queue_unarchived(db: Database, now: float) -> None:
     """Queue the fetched URLs that have no capture. They are compared as in any recrawl."""
     queued = db.run(
         f"""UPDATE urls SET due = {AT_ONCE}, errand = 'recrawl', attempts = 0

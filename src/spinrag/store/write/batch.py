@@ -87,9 +87,9 @@ class Batch:
     seeds: list[Seed] = field(default_factory=list)
     observations: ServerObservations = field(default_factory=ServerObservations)
     exchanges: list[Exchange] = field(default_factory=list)
-    dates: dict[str, float] = field(default_factory=dict)
+    sitemap_dates: dict[str, float] = field(default_factory=dict)
     """This holds the modification times that sitemaps and feeds give, by URL."""
-    entries: dict[int, bytes] = field(default_factory=dict)
+    sitemap_entries: dict[int, bytes] = field(default_factory=dict)
     """This holds the URLs that a sitemap or a feed lists, by its id."""
     recrawled: list[Outcome] = field(default_factory=list)
     recrawled_listings: dict[int, Sequence[ListedEntry]] = field(default_factory=dict)
@@ -219,7 +219,13 @@ def write(db: Database, batch: Batch, hosts: Sequence[HostState]) -> list[Robots
     db.with_values(
         """INSERT INTO sitemap_entries (url, entries) {values}
            ON CONFLICT (url) DO UPDATE SET entries = excluded.entries""",
-        list(zip(batch.entries, compress_all(list(batch.entries.values())), strict=True)),
+        list(
+            zip(
+                batch.sitemap_entries,
+                compress_all(list(batch.sitemap_entries.values())),
+                strict=True,
+            )
+        ),
     )
     queue.add(db, batch.links)
     directory_entries.write(db, batch.listings)

@@ -32,9 +32,9 @@ def committing(
         changed_robots = write(db, batch, states)
         appended.commit(db)
         recrawl_writes.after_batch()
-        invalidate.apply_sitemap_dates(db, batch.dates)
+        invalidate.apply_sitemap_dates(db, batch.sitemap_dates)
         for file in changed_robots:
             invalidate.apply_robots_change(db, file)
         queue.update_host_flags(db, batch.hosts | {state.name for state in states})
         yield
-    archive.committed()
+    archive.on_commit()

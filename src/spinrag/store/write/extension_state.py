@@ -22,13 +22,13 @@ def save(db: Database, rows: Sequence[Row]) -> None:
     )
 
 
-def recall(db: Database, extension: str, key: str) -> str | None:
+def get(db: Database, extension: str, key: str) -> str | None:
     sql = "SELECT value FROM strategies WHERE (strategy, key) = (?, ?)"
     value: str | None = db.value(sql, extension, key)
     return value
 
 
-def under(db: Database, extension: str, prefix: str) -> list[str]:
+def values_under(db: Database, extension: str, prefix: str) -> list[str]:
     """Return the values whose keys start with `prefix` and a slash."""
     sql = "SELECT value FROM strategies WHERE strategy = ? AND key > ? AND key < ?"
     return [value for (value,) in db.rows(sql, extension, f"{prefix}/", f"{prefix}0")]
@@ -38,5 +38,5 @@ def has_any(db: Database, extension: str) -> bool:
     return bool(db.rows("SELECT 1 FROM strategies WHERE strategy = ? LIMIT 1", extension))
 
 
-def forget(db: Database, extension: str) -> None:
+def delete(db: Database, extension: str) -> None:
     db.run("DELETE FROM strategies WHERE strategy = ?", extension)

@@ -53,6 +53,6 @@ def commit(
                 [(digest,) for digest in changed],
             )
         if changed:
-            boilerplate.forget(db)
+            boilerplate.invalidate(db)
         reached = digests[-1].hex() if digests else None
         settings.put(db, _SETTING, [selection.content, selection.drop, reached])

@@ -39,7 +39,7 @@ class _UnavailableError(Exception):
     """The server is unreachable or overloaded."""
 
 
-class HttpClient:
+class OpenSearchConnection:
     """An HTTP client that follows no redirect, since that could leak the login."""
 
     def __init__(self, options: Options, retry_seconds: float) -> None:

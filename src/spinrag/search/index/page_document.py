@@ -17,7 +17,7 @@ from spinrag.search.analysis.stem_cache import analyse, stems_of
 from spinrag.search.index.facets import PRIVATE, UNREAD, tags_of, type_tags, url_tags
 from spinrag.search.query.filename_queries import name_in_url, name_key
 from spinrag.search.signals.near_duplicates import MinHash
-from spinrag.store.derived.boilerplate import own_text
+from spinrag.store.derived.boilerplate import strip_boilerplate
 from spinrag.store.read.listed_files import ListedFile, filetype_of
 from spinrag.store.read.urls import UrlRecord
 
@@ -30,7 +30,7 @@ def build_page_document(
     record: UrlRecord, page: Document, boilerplate: frozenset[str]
 ) -> tantivy.Document:
     """Build the document for a page that was fetched and parsed."""
-    content = own_text(page, boilerplate)
+    content = strip_boilerplate(page, boilerplate)
     text, title = prepare_text(content), prepare_text(page.title)
     path = prepare_text(unquote(split(record.url)[1]))
     others = (h.text for h in page.headings if h.text not in boilerplate and h.text != page.title)
