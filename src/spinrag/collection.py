@@ -404,7 +404,7 @@ class Collection:
         `ca_cert` and `proxy` are for the connection to OpenSearch.
         """
         from spinrag.maintenance.reindex import reindex
-        from spinrag.store.archive.cleanup import clean_archive
+        from spinrag.store.archive.removal import clean_archive
 
         reindex(self._location, options)
         with self._location.open() as db:

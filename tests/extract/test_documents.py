@@ -15,7 +15,7 @@ from odf.opendocument import OpenDocumentText
 
 from spinrag.extract.formats import read_markdown, read_office, read_pdf, reader_for
 from spinrag.extract.html.reader import read_html
-from spinrag.extract.plain import read_plain
+from spinrag.extract.text import read_plain
 from spinrag.model.document import TERM, UnreadableError
 from tests.support.documents import ENCRYPTED_DOCX, OLE, bare_docx, pdf, saved, word, zipped
 

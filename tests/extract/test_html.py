@@ -5,7 +5,7 @@ import pytest
 from spinrag.extract.formats import reader_for
 from spinrag.extract.html.links import resolve_links
 from spinrag.extract.html.reader import read_html
-from spinrag.extract.plain import read_plain
+from spinrag.extract.text import read_plain
 from spinrag.model.job import Via
 
 PAGE = "http://a.example/docs/page"

@@ -10,8 +10,7 @@ from spinrag.extract.html.links import MAX_LINKS, refresh_target, resolve_links
 from spinrag.extract.html.reader import MAX_META_TAGS, read_html
 from spinrag.extract.html.sections import MAX_OUTLINE_CHARACTERS
 from spinrag.extract.html.tree import MAX_TAGS
-from spinrag.extract.plain import read_plain
-from spinrag.extract.text import MAX_TEXT_CHARACTERS, normalise_text
+from spinrag.extract.text import MAX_TEXT_CHARACTERS, normalise_text, read_plain
 from spinrag.model.document import UnreadableError
 from spinrag.model.url import MAX_URL_CHARACTERS
 

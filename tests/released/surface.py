@@ -27,8 +27,8 @@ from spinrag.model.verdict import Reason, State
 from spinrag.siteowner.audit.report import FindingKind
 from spinrag.store.location import CollectionLocation
 from spinrag.web.access import build_access_policy
-from spinrag.web.app import create_app
 from spinrag.web.sandbox import RAW
+from spinrag.web.server import create_app
 from tests.manual.reference import commands
 from tests.released.sample import SAMPLES, unpack
 

@@ -8,7 +8,7 @@ import pytest
 from spinrag import Robots, UsageError
 from spinrag.siteowner.logs import client_stats
 from spinrag.siteowner.logs.check import check_logs
-from spinrag.siteowner.logs.rules import DisallowMatcher
+from spinrag.siteowner.logs.client_stats import DisallowMatcher
 from spinrag.siteowner.trap.robots_txt import with_trap
 
 RULES = b"User-agent: *\nDisallow: /private/\n\nUser-agent: Googlebot\nDisallow: /*.pdf$\n"

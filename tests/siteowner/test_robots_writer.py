@@ -12,8 +12,7 @@ from spinrag.model.errors import UsageError
 from spinrag.policy.robots.meta_tags import parse_robots_meta
 from spinrag.siteowner.known_robots import ROBOTS, RobotKind
 from spinrag.siteowner.robots.lint import lint
-from spinrag.siteowner.robots.tags import tags_for
-from spinrag.siteowner.robots.writer import RobotsSpec, write_robots
+from spinrag.siteowner.robots.writer import RobotsSpec, tags_for, write_robots
 
 
 def reader(spec: RobotsSpec):

@@ -246,7 +246,7 @@ def write(
 def _show_tags(
     index: bool | None, follow: bool | None, show_all: bool, agent: str | None, json: bool
 ) -> None:
-    from spinrag.siteowner.robots.tags import tags_for
+    from spinrag.siteowner.robots.writer import tags_for
 
     unspecified = (True, False) if show_all else (True,)
     found = [

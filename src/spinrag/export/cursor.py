@@ -13,7 +13,7 @@ from spinrag.model.text import one_line
 from spinrag.model.url import strip_wrappers
 from spinrag.model.verdict import State
 from spinrag.store.db.database import Database
-from spinrag.store.read import export_log, urls
+from spinrag.store.read import history, urls
 
 START = "0"
 
@@ -24,7 +24,7 @@ _TABLES_READ = ("urls", "visits", "revisions", "servers", "boilerplate", "settin
 
 
 def _current_cursor(db: Database) -> str:
-    sequence = export_log.last_sequence(db)
+    sequence = history.last_sequence(db)
     return f"{_collection_id(db)}-{sequence}" if sequence else START
 
 
@@ -44,7 +44,7 @@ def open_snapshot(
 def selected_urls(db: Database, request: ExportRequest) -> Iterator[urls.UrlRecord]:
     """Return the URLs that `request` asks for."""
     if request.since:
-        return export_log.after(db, request.since)
+        return history.after(db, request.since)
     return urls.all_records(db, None if request.everything else State.INDEXED)
 
 
@@ -58,7 +58,7 @@ def _parse_cursor(db: Database, cursor: str) -> int:
         )
     if parts["collection"] != _collection_id(db):
         raise UsageError(f"the cursor {cursor} is of another collection; {_FULL_EXPORT_HINT}")
-    if int(parts["sequence"]) > export_log.last_sequence(db):
+    if int(parts["sequence"]) > history.last_sequence(db):
         raise UsageError(
             f"the cursor {cursor} is ahead of this collection, which is at {_current_cursor(db)}."
             f" If it was put back from a backup, {_FULL_EXPORT_HINT}"
@@ -67,4 +67,4 @@ def _parse_cursor(db: Database, cursor: str) -> int:
 
 
 def _collection_id(db: Database) -> str:
-    return "c" + hashlib.sha256(export_log.collection_identity(db).encode()).hexdigest()[:8]
+    return "c" + hashlib.sha256(history.collection_identity(db).encode()).hexdigest()[:8]

@@ -1,4 +1,4 @@
-"""The table of export formats, and the function that writes an export to a file or folder."""
+"""Lists the formats of an export, and writes one to its output."""
 
 import json
 import os
@@ -7,7 +7,7 @@ from contextlib import closing
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
-from spinrag.export import csv_table, graphml, markdown, markdown_files, wacz
+from spinrag.export import graphml, markdown, markdown_files, wacz
 from spinrag.export.chunks import chunks
 from spinrag.export.cursor import open_snapshot, selected_urls
 from spinrag.export.output import open_output
@@ -22,6 +22,24 @@ from spinrag.model.verdict import State
 from spinrag.store.db.database import Database
 from spinrag.store.location import CollectionLocation
 from spinrag.store.privacy import holds_private_content
+from spinrag.system.spreadsheet import BYTE_ORDER_MARK, escape_formulas, format_row
+
+MAX_CELL = 32_767  # Excel's limit, in UTF-16 units; the rest would spill into new rows
+COLUMNS = """url state reason detail status title description language filetype date content_type
+    size fetched_at depth relevance cursor text""".split()
+
+
+def write(db: Database, request: ExportRequest) -> Iterator[str]:
+    yield BYTE_ORDER_MARK + format_row([*COLUMNS, "truncated"])
+    for record in records(db, request):
+        values = (getattr(record, column) for column in COLUMNS)
+        whole = ["" if value is None else escape_formulas(str(value)) for value in values]
+        cells = [_truncate_cell(cell) for cell in whole]
+        yield format_row([*cells, "yes" if cells != whole else "no"])
+
+
+def _truncate_cell(text: str) -> str:
+    return text.encode("utf-16-le")[: 2 * MAX_CELL].decode("utf-16-le", "ignore")
 
 
 class ExportFormat(NamedTuple):
@@ -48,7 +66,7 @@ def _url_lines(db: Database, request: ExportRequest) -> Iterator[str]:
 
 FORMATS = {
     "jsonl": ExportFormat(lambda db, request: map(_json_line, records(db, request))),
-    "csv": ExportFormat(csv_table.write, ".csv"),
+    "csv": ExportFormat(write, ".csv"),
     "markdown": ExportFormat(
         markdown.write, ".md", takes_all=False, to_folder=markdown_files.write
     ),

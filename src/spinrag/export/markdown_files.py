@@ -17,7 +17,7 @@ from spinrag.model.url import split
 from spinrag.model.verdict import State
 from spinrag.store.db.database import Database
 from spinrag.store.privacy import holds_private_content
-from spinrag.store.read import export_log
+from spinrag.store.read import history
 from spinrag.system.permissions import make_folders
 
 MAX_NAME_BYTES = 80
@@ -35,7 +35,7 @@ def write(db: Database, request: ExportRequest, folder: Path) -> None:
     make_folders(folder, Path(), is_private)
     prepared: set[Path] = set()
     chosen = (
-        selected_urls(db, request) if request.since is None else export_log.after(db, request.since)
+        selected_urls(db, request) if request.since is None else history.after(db, request.since)
     )
     for entry in chosen:
         if page := load_page_with_text(db, entry):
@@ -48,7 +48,7 @@ def write(db: Database, request: ExportRequest, folder: Path) -> None:
         else:
             _remove_page(folder, entry.url)
     if request.since is None:  # an earlier export may have written pages that have left since
-        for entry in export_log.after(db, 0):
+        for entry in history.after(db, 0):
             if entry.verdict.state is not State.INDEXED:
                 _remove_page(folder, entry.url)
 

@@ -92,8 +92,8 @@ def _read_committed(db: Database, warc: Warc) -> Iterator[bytes]:
         while left := warc.size - file.tell():
             if not (piece := file.read(min(left, PIECE_BYTES))):
                 raise SpinragError(
-                    f"{warc.display_path(db)} is damaged: it should have {warc.size:,} bytes, and has"
-                    f" fewer. {VERIFY_ADVICE}"
+                    f"{warc.display_path(db)} is damaged: it should have {warc.size:,} bytes,"
+                    f" and has fewer. {VERIFY_ADVICE}"
                 )
             yield piece
 

@@ -9,9 +9,8 @@ from spinrag.extract import signatures
 from spinrag.extract.html.reader import read_html
 from spinrag.extract.listings.ftp_listing import read_ftp_listing
 from spinrag.extract.listings.gopher_menu import read_menu
-from spinrag.extract.plain import read_plain
-from spinrag.model.document import ParseResult
-from spinrag.model.media_types import OFFICE_TYPES
+from spinrag.extract.text import read_plain
+from spinrag.model.document import OFFICE_TYPES, ParseResult
 from spinrag.model.schemes.ftp import LIST_TYPE, MLSD_TYPE
 from spinrag.model.schemes.gopher import MENU_MEDIA_TYPE
 from spinrag.model.url import is_web

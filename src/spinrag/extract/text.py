@@ -1,6 +1,9 @@
-"""Limits and tidies the text that is kept of a page in any format."""
+"""Reads plain text, and limits and tidies the text that is kept of a page in any format."""
 
-from spinrag.model.text import printable
+from spinrag.extract.charset import decode
+from spinrag.extract.language import choose_language
+from spinrag.model.document import Document, ParseResult
+from spinrag.model.text import one_line, printable
 
 MAX_TEXT_CHARACTERS = 4_000_000  # more than War and Peace
 TOO_MUCH_TEXT = f"only the first {MAX_TEXT_CHARACTERS:,} characters are kept"
@@ -9,6 +12,8 @@ TITLE_CHARACTERS = 300  # and of a heading
 FIRST_LINE_CHARACTERS = 120  # where that stands in for a title
 ANCHOR_CHARACTERS = 200  # of the text of a link
 FRAGMENT_CHARACTERS = 200  # of the id of a heading
+
+_MAX_BYTES = 4 * (MAX_TEXT_CHARACTERS + 2)  # more than the text that is kept, in any encoding
 
 
 def normalise_text(text: str) -> tuple[str, str]:
@@ -20,3 +25,12 @@ def normalise_text(text: str) -> tuple[str, str]:
 
 def _single_spaced(line: str) -> str:
     return " ".join(filter(None, line.split(" ")))
+
+
+def read_plain(body: bytes, charset: str) -> ParseResult:
+    text, remark = normalise_text(decode(body[:_MAX_BYTES], charset))
+    lines = text[:2000].split("\n")
+    title = next((line for line in lines if any(map(str.isalpha, line))), "")
+    title, language = one_line(title, FIRST_LINE_CHARACTERS), choose_language("", text)
+    document = Document(text, title, language=language, filetype="txt")
+    return ParseResult(document, remark=remark)

@@ -29,7 +29,7 @@ from spinrag.model.options import Options
 from spinrag.model.schemes.registry import SCHEMES, scheme_for
 from spinrag.model.url import host_of, scheme_of
 from spinrag.model.verdict import Reason
-from spinrag.system.open_files import raise_open_file_limit
+from spinrag.system.process import raise_open_file_limit
 
 T = TypeVar("T")
 

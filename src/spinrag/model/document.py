@@ -1,4 +1,4 @@
-"""The records that describe a parsed page or document."""
+"""The records of what a body says: its text, its links and its entries."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -6,6 +6,16 @@ from typing import NamedTuple
 from spinrag.model.job import Via
 from spinrag.model.records import record
 from spinrag.model.verdict import Reason
+
+_OOXML = "application/vnd.openxmlformats-officedocument."
+
+OFFICE_TYPES = {
+    "docx": _OOXML + "wordprocessingml.document",
+    "pptx": _OOXML + "presentationml.presentation",
+    "xlsx": _OOXML + "spreadsheetml.sheet",
+    "odt": "application/vnd.oasis.opendocument.text",
+}
+"""The keys are file extensions."""
 
 
 class Link(NamedTuple):

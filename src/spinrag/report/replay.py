@@ -1,4 +1,4 @@
-"""Read a stored copy of a URL back, for showing it as a cached page."""
+"""Reads a stored copy of a URL back as it was served, to show it as a cached page."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -6,9 +6,11 @@ from enum import StrEnum
 
 from spinrag.extract.formats import is_xml, read_markdown, reader_for
 from spinrag.extract.html.reader import read_html
-from spinrag.extract.plain import read_plain
 from spinrag.extract.signatures import is_binary
-from spinrag.report.served_text import PageItem, items_of
+from spinrag.extract.text import read_plain
+from spinrag.model.document import Document
+from spinrag.model.text import printable
+from spinrag.model.url import UrlResolver, is_web
 from spinrag.report.versions import StoredCopy
 from spinrag.store.archive import captures
 from spinrag.store.archive.captures import Capture
@@ -16,10 +18,48 @@ from spinrag.store.archive.versions import StoredSource
 from spinrag.store.db.database import Database
 from spinrag.store.location import CollectionLocation
 from spinrag.store.read import urls
+from spinrag.store.read.listed_files import to_datetime
+from spinrag.store.read.urls import UrlRecord
 from spinrag.system.decompress import DecompressionError, unpack
 
 MAX_WHOLE_BYTES = 32_000_000  # anything larger is only passed on, in pieces
 SNIFF_BYTES = 4096
+
+
+@dataclass(frozen=True, slots=True)
+class PageItem:
+    """One entry of a listing or menu. Its URL is empty if it is not a link."""
+
+    url: str
+    name: str
+    type: str
+    size: int | None
+    date: str
+
+
+def items_of(db: Database, entry: UrlRecord, page: Document) -> tuple[PageItem, ...]:
+    if not entry.digest or page.filetype not in ("folder", "menu"):
+        return ()
+    from spinrag.extract.formats import reader_for  # slow to load
+
+    source, charset = urls.source(db, entry.digest)
+    reader, resolve = reader_for(entry.content_type or "", source), UrlResolver(entry.url).resolve
+    return tuple(
+        PageItem((href and resolve(href)) or "", name, type, size, _day(modified))
+        for href, name, type, size, modified, _ in (reader(source, charset).items if reader else ())
+    )
+
+
+def verbatim_of(db: Database, entry: UrlRecord, page: Document) -> str:
+    if not entry.digest or page.filetype != "txt" or is_web(entry.url):
+        return ""
+    from spinrag.extract.charset import decode
+
+    return printable(decode(*urls.source(db, entry.digest)).replace("\r\n", "\n"))
+
+
+def _day(time: float | None) -> str:
+    return "" if time is None else to_datetime(time).date().isoformat()
 
 
 class ReplayKind(StrEnum):

@@ -10,9 +10,14 @@ from spinrag.model.document import Document
 from spinrag.model.errors import UsageError
 from spinrag.model.url import is_web
 from spinrag.search.highlight.best_section import best_section
-from spinrag.search.highlight.highlighter import LONG_CHARACTERS, Highlighter, HighlightTerm, Span
+from spinrag.search.highlight.highlighter import (
+    LONG_CHARACTERS,
+    Highlighter,
+    HighlightTerm,
+    Span,
+    highlight_terms,
+)
 from spinrag.search.highlight.snippets import SnippetBuilder
-from spinrag.search.highlight.terms import highlight_terms
 from spinrag.search.index.indexer import with_index
 from spinrag.search.index.page_document import page_date
 from spinrag.search.index.searcher import IndexSearcher

@@ -121,3 +121,13 @@ def remove_stale_temporary_files(folder: Path) -> None:
             with path.open("rb") as file:
                 fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
                 path.unlink()
+
+
+def sync_to_disk(path: Path) -> None:
+    """Make a file, or the names in a folder, survive a power cut."""
+    if os.name == "posix" or not path.is_dir():  # Windows cannot open a folder, and has no need to
+        descriptor = os.open(path, os.O_RDONLY if path.is_dir() else os.O_WRONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)

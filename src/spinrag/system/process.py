@@ -1,13 +1,17 @@
-"""Counts the cores of this process, tunes its interpreter and runs tasks in threads."""
+"""Facts and settings of this process, and its threads."""
 
 import gc
 import os
+import sys
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future
+from contextlib import suppress
 from typing import TypeVar
 
 T = TypeVar("T")
+
+OPEN_FILES = 1024  # what Linux gives
 
 
 def count_cores() -> int:
@@ -32,3 +36,15 @@ def run_in_thread(task: Callable[[], T]) -> Future[T]:
 
     threading.Thread(target=run, name="spinrag", daemon=True).start()
     return future
+
+
+def raise_open_file_limit() -> None:
+    """Raise the limit, since a socket that cannot be opened would count as the server's failure."""
+    if sys.platform != "win32":  # which has no such limit
+        import resource
+
+        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        if 0 <= soft < OPEN_FILES:
+            most = OPEN_FILES if hard == resource.RLIM_INFINITY else min(hard, OPEN_FILES)
+            with suppress(OSError, ValueError):
+                resource.setrlimit(resource.RLIMIT_NOFILE, (most, hard))

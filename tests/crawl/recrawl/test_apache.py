@@ -9,7 +9,7 @@ from tempfile import TemporaryDirectory
 
 import pytest
 
-from spinrag.fetch.http.request_headers import build_request_headers
+from spinrag.fetch.http.client import build_request_headers
 from spinrag.model.network.request import Request
 from tests.support.cli import require
 from tests.support.programs import starts_listening

@@ -25,7 +25,7 @@ from spinrag.model.seed import Seed
 from spinrag.search.index.background import index_in_background
 from spinrag.store import backup, settings
 from spinrag.store.archive import cdxj
-from spinrag.store.archive.cleanup import clean_archive
+from spinrag.store.archive.removal import clean_archive
 from spinrag.store.archive.repair import truncate_uncommitted
 from spinrag.store.db.database import Database, with_retry
 from spinrag.store.frontier import leases, workers

@@ -9,9 +9,9 @@ from turbohtml import Element
 
 from spinrag.extensions.forms.model import Control, ControlKind, Form, Pair
 from spinrag.extract.charset import query_codec, standard_name
-from spinrag.extract.html.elements import HEADINGS
 from spinrag.extract.html.links import find_base_href, resolve_base
 from spinrag.extract.html.tree import parse_page
+from spinrag.extract.html.visible_text import HEADINGS
 from spinrag.model.document import UnreadableError
 from spinrag.model.text import one_line
 from spinrag.model.url import MAX_URL_CHARACTERS, UrlResolver

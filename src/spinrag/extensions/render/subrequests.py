@@ -10,8 +10,7 @@ from spinrag.crawl.hosts.host_queue import HostSuspendedError
 from spinrag.crawl.hosts.registry import HostSession
 from spinrag.crawl.pipeline.page import Page
 from spinrag.crawl.workers.context import WorkerContext
-from spinrag.fetch.browser.clock import RenderClock
-from spinrag.fetch.browser.messages import Subrequest
+from spinrag.fetch.browser.messages import RenderClock, Subrequest
 from spinrag.model.job import JobKind, Via
 from spinrag.model.network.exchange import Exchange
 from spinrag.model.network.request import Request

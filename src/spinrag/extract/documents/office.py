@@ -11,8 +11,7 @@ from spinrag.extract.documents import docx, odt, pptx, xlsx
 from spinrag.extract.documents.builder import DocumentBuilder, Properties
 from spinrag.extract.documents.package import Package
 from spinrag.extract.signatures import OLE_MAGIC
-from spinrag.model.document import Document, ParseResult, UnreadableError
-from spinrag.model.media_types import OFFICE_TYPES
+from spinrag.model.document import OFFICE_TYPES, Document, ParseResult, UnreadableError
 from spinrag.model.verdict import Reason
 
 

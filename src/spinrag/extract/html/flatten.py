@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from turbohtml import Token, Tokenizer, TokenType, escape
 
 from spinrag.extract.charset import decode_as
-from spinrag.extract.html.elements import BLOCKS, CELLS, HEADINGS, NAVIGATION_ROLES, NEVER_SHOWN
+from spinrag.extract.html.visible_text import BLOCKS, CELLS, HEADINGS, NAVIGATION_ROLES, NEVER_SHOWN
 from spinrag.extract.text import FRAGMENT_CHARACTERS, MAX_TEXT_CHARACTERS
 
 MAX_OF_A_KIND = 100_000  # links, images or meta tags: twice the links that are kept, as they repeat

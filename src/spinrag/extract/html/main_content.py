@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import turbohtml
 from turbohtml import Element, Node, Text
 
-from spinrag.extract.html.elements import BLOCKS, CELLS, NAVIGATION_ROLES, NEVER_SHOWN
 from spinrag.extract.html.selectors import SelectedElements
+from spinrag.extract.html.visible_text import BLOCKS, CELLS, NAVIGATION_ROLES, NEVER_SHOWN
 
 _MAX_MAINS = 10  # nested in each other; a page with more has no one main part
 _MAX_NAMED_CHARACTERS = 1000

@@ -5,9 +5,8 @@ from itertools import islice
 
 from turbohtml import Element, Node, Text
 
-from spinrag.extract.html.elements import HEADINGS
 from spinrag.extract.html.fragments import fragment_of
-from spinrag.extract.html.visible_text import element_line, text_of
+from spinrag.extract.html.visible_text import HEADINGS, element_line, text_of
 from spinrag.extract.text import (
     FRAGMENT_CHARACTERS,
     MAX_TEXT_CHARACTERS,

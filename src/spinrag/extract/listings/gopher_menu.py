@@ -3,8 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from spinrag.extract.charset import decode
-from spinrag.extract.dos_text import is_dos_text
+from spinrag.extract.charset import decode, is_dos_text
 from spinrag.extract.html.links import MAX_LINKS
 from spinrag.extract.language import choose_language
 from spinrag.extract.text import normalise_text

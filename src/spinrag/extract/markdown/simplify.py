@@ -5,8 +5,8 @@ from urllib.parse import quote
 
 from turbohtml import Element, Node, Text
 
-from spinrag.extract.html.elements import PREFORMATTED, RARE_BLOCKS
 from spinrag.extract.html.main_content import has_text
+from spinrag.extract.html.visible_text import PREFORMATTED, RARE_BLOCKS
 from spinrag.model.schemes.registry import SCHEMES
 from spinrag.model.url import UrlResolver, scheme_of
 

@@ -1,10 +1,47 @@
-"""The records that pass between the crawler and the browser."""
+"""The records that pass between the crawler and the browser, and the clock of a rendering."""
 
-from collections.abc import Awaitable, Callable
+import time
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 
-from spinrag.fetch.browser.clock import RenderClock
 from spinrag.model.network.response import Response
+
+
+class RenderClock:
+    """A stopwatch that pauses while requests wait for the throttle and none is at a server."""
+
+    def __init__(self) -> None:
+        self._seconds = 0.0
+        self._read_at = time.monotonic()
+        self._waiting = self._served = 0
+
+    def read(self) -> float:
+        now = time.monotonic()
+        if self._served or not self._waiting:
+            self._seconds += now - self._read_at
+        self._read_at = now
+        return self._seconds
+
+    @contextmanager
+    def waiting(self) -> Iterator[None]:
+        self.read()
+        self._waiting += 1
+        try:
+            yield
+        finally:
+            self.read()
+            self._waiting -= 1
+
+    @contextmanager
+    def served(self) -> Iterator[None]:
+        self.read()
+        self._served += 1
+        try:
+            yield
+        finally:
+            self.read()
+            self._served -= 1
 
 
 @dataclass(frozen=True, slots=True)

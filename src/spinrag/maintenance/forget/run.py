@@ -145,4 +145,5 @@ def _notes(extent: queries.ForgetExtent, copies: list[str], targets: list[str]) 
     if targets:
         yield f"Only the redirect goes, and not the page that it leads to: {named(targets)}"
     if extent.listed_entries:
-        yield f"Out of search with the listing that named them: {count(extent.listed_entries, 'URL')}"
+        entries = count(extent.listed_entries, "URL")
+        yield f"Out of search with the listing that named them: {entries}"

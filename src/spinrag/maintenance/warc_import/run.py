@@ -20,7 +20,7 @@ from spinrag.model.network.exchange import Exchange
 from spinrag.model.text import count, one_line
 from spinrag.store import privacy, settings
 from spinrag.store.archive import cdxj
-from spinrag.store.archive.cleanup import clean_archive
+from spinrag.store.archive.removal import clean_archive
 from spinrag.store.archive.repair import truncate_uncommitted
 from spinrag.store.db.database import Database
 from spinrag.store.frontier import leases

@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import lru_cache
 from urllib.parse import quote_from_bytes, unquote_to_bytes
 
-from spinrag.model.media_types import OFFICE_TYPES
+from spinrag.model.document import OFFICE_TYPES
 from spinrag.model.schemes.scheme import Scheme
 from spinrag.model.url import split
 from spinrag.model.verdict import Reason, State, Verdict

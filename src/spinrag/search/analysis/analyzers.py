@@ -1,4 +1,4 @@
-"""Defines the analyzers that turn text into terms, for pages and queries alike."""
+"""Turns text into the terms of the index. Pages and queries pass through the same functions."""
 
 import re
 import unicodedata
@@ -6,6 +6,24 @@ from collections.abc import Callable
 from functools import cache
 
 from tantivy import Filter, TextAnalyzer, TextAnalyzerBuilder, Tokenizer
+
+_ENDINGS = (
+    (r"$", "en"),  # fiets, fietsen
+    (r"$", "eren"),  # kind, kinderen
+    (r"$", "e"),  # klein, kleine
+    (r"(?<=[aiouy])$", "s"),  # auto, autos
+    (r"(?<=[aeiou])([^aeiou])$", r"\1\1en"),  # adres, adressen
+    (r"([aeou])\1([^aeiou])$", r"\1\2e"),  # groot, grote
+    (r"(?<=e[lr])en$", "d"),  # verwijderen, verwijderd
+    (r"(?<=e[lr])en$", "t"),
+    # The remaining rules reverse those above.
+    (r"(?<=...)en?$", ""),
+    (r"(?<=...)eren$", ""),
+    (r"(?<=..[aiouy])s$", ""),
+    (r"([^aeiou])\1en$", r"\1"),
+    (r"(?<=[^aeiou])([aeou])([^aeiou])e$", r"\1\1\2"),
+    (r"(?<=..e[lr])[dt]$", "en"),
+)
 
 MAX_WORD_BYTES = 80
 DEFAULT_LANGUAGE = "en"  # it is assumed for a page that is too short to detect its language
@@ -33,6 +51,13 @@ PULLI = "\u0bcd"
 _ASCII = bytes(range(128))
 _INVISIBLE = "\u00ad\u200b\u200c\u200d\u2060\ufeff"  # they say where a word may break
 _CHAR_MAP = {"\u0130": "I", "\u0451": "\u0435", "\u0401": "\u0415", **dict.fromkeys(_INVISIBLE, "")}
+
+
+def guess_inflections(word: str) -> set[str]:
+    """Guess the inflections of a lower-case word. Most guesses are no words, and match nothing."""
+    if len(word) < 3:
+        return set()
+    return {re.sub(ending, other, word, count=1) for ending, other in _ENDINGS} - {word}
 
 
 def analyzer(*filters: Filter, tokenizer: Tokenizer | None = None) -> TextAnalyzer:

@@ -1,4 +1,4 @@
-"""Finds the words of a query in the text of a hit.
+"""Finds the terms of a query in the text of a hit.
 
 Analysing a long page again would take longer than the search did. So its text is folded without
 changing its length and searched for the starts of words, and only those words are analysed.
@@ -7,9 +7,21 @@ changing its length and searched for the starts of words, and only those words a
 import re
 from collections.abc import Iterator, Sequence
 from functools import cache, lru_cache
+from itertools import islice, pairwise
 from typing import NamedTuple
 
-from spinrag.search.analysis.analyzers import UNSPACED, WORDS, non_ascii_in, normalise, stemmer
+from spinrag.search.analysis.analyzers import (
+    UNSPACED,
+    WORDS,
+    non_ascii_in,
+    normalise,
+    stemmer,
+    unfolded_words,
+    words_of,
+)
+from spinrag.search.index.searcher import IndexSearcher
+from spinrag.search.query.parser import Clause, Occur
+from spinrag.search.query.term_queries import SHORT_RUN, split_tokens
 
 Span = tuple[int, int]
 
@@ -23,6 +35,8 @@ _TO_FOLDED = bytes(
 _DUTCH_VOWEL = re.compile(r"([aeou])\1(?=[^aeiou]$)")
 _DUTCH_CONSONANTS = {"f": "v", "s": "z"}
 _UNSPACED_GAP = re.compile(rf" (?={UNSPACED.pattern})|(?<={UNSPACED.pattern[:-1]}) ")
+
+MAX_TERMS = 16
 
 
 class HighlightTerm(NamedTuple):
@@ -154,3 +168,41 @@ def _other_spelling(root: str, language: str) -> str:
     if language == "nl":  # boom and bomen, kaas and kazen
         return _DUTCH_VOWEL.sub(r"\1", root)[:-1] + _DUTCH_CONSONANTS.get(root[-1], root[-1])
     return root.replace("ss", "\u00df") if language == "de" else root
+
+
+def highlight_terms(
+    searcher: IndexSearcher, clauses: list[Clause], content_words: list[str]
+) -> list[HighlightTerm]:
+    """Return the terms by falling weight. Rare words weigh more, and a phrase sums its words."""
+
+    def weigh(words: list[str], is_prefix: bool = False) -> HighlightTerm:
+        pages = (searcher.doc_freq("words", word) for word in words_of(" ".join(words)))
+        return HighlightTerm(tuple(words), sum(map(searcher.idf, pages)), is_prefix)
+
+    found, tokens = [], [*content_words]
+    for occur, terms in clauses:
+        for query_term in terms:
+            if occur is Occur.MUST_NOT or query_term.operator not in ("", "title"):
+                continue
+            if query_term.is_phrase or query_term.is_prefix:
+                found.append(weigh(unfolded_words(query_term.text), query_term.is_prefix))
+            elif occur is Occur.MUST:
+                tokens += split_tokens(query_term.text)
+    found += islice((weigh(words) for token in tokens for words in _forms(token)), MAX_TERMS)
+    found += (
+        HighlightTerm((form,), original.weight / 2)
+        for original in tuple(found)
+        if len(original.words) == 1
+        for form in searcher.dutch_forms(original.words[0])
+    )
+    distinct = (term for term in dict.fromkeys(found) if term.words)
+    return sorted(distinct, key=lambda term: -term.weight)[:MAX_TERMS]
+
+
+def _forms(token: str) -> Iterator[list[str]]:
+    """Yield the words of a token as one phrase, and then its pairs of characters or its parts."""
+    yield (words := unfolded_words(token))
+    if UNSPACED.match(token):
+        yield from map(list, pairwise(words if len(words) >= SHORT_RUN else ()))
+    elif len(words) > 1:
+        yield from ([word] for word in words if len(word) > 2)

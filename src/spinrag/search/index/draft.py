@@ -16,7 +16,7 @@ from pathlib import Path
 from spinrag.search.index import schema
 from spinrag.search.index.read_only import close_searchers
 from spinrag.search.index.schema import ANCHORS, CHECKPOINT, MANAGED, META, META_LOCK, STATIC_SCORES
-from spinrag.system.atomic_file import atomic_replace
+from spinrag.system.atomic_file import atomic_replace, sync_to_disk
 
 MAX_ATTEMPTS = 100  # linking a commit fails only if a merge ends at that very moment
 
@@ -91,7 +91,7 @@ def _link_or_copy(source: Path, target: Path) -> None:
         os.link(source, target)
     except OSError:  # the file system has no hard links, or the index is on a disk of its own
         shutil.copyfile(source, target)
-        _sync(target)
+        sync_to_disk(target)
 
 
 def _replace(path: Path, content: bytes, is_durable: bool = False) -> None:
@@ -104,19 +104,11 @@ def _replace(path: Path, content: bytes, is_durable: bool = False) -> None:
             draft.unlink()
             return
     if is_durable:
-        _sync(draft)
+        sync_to_disk(draft)
     atomic_replace(draft, path)
     if is_durable:
-        with suppress(OSError):  # Windows cannot sync a folder, nor can some file systems
-            _sync(path.parent)
-
-
-def _sync(path: Path) -> None:
-    descriptor = os.open(path, os.O_RDONLY if path.is_dir() else os.O_WRONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)
+        with suppress(OSError):  # some file systems cannot sync a folder
+            sync_to_disk(path.parent)
 
 
 def _delete_stale(folder: Path, current: list[str]) -> None:

@@ -8,7 +8,7 @@ from pathlib import Path
 import tantivy
 from tantivy import Query
 
-from spinrag.search.analysis import dutch
+from spinrag.search.analysis import analyzers
 from spinrag.search.index.facets import PRIVATE
 from spinrag.search.index.read_only import cached_searcher
 from spinrag.search.index.schema import ANCHORS, STATIC_SCORES, ScoredDocs
@@ -86,7 +86,7 @@ class IndexSearcher:
 
     def dutch_forms(self, word: str) -> list[str]:
         """Return the Dutch inflections of `word` that are indexed, if any page is Dutch."""
-        forms = dutch.guess_inflections(word) if "nl" in self.languages else ()
+        forms = analyzers.guess_inflections(word) if "nl" in self.languages else ()
         return sorted(form for form in forms if self.doc_freq("words", form))
 
     def count_tags(self, kind: str, within: Query | None = None) -> list[tuple[str, int]]:

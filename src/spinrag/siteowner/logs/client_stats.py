@@ -1,13 +1,17 @@
-"""Counts what each client did, in memory that does not grow with the log."""
+"""Counts each client's requests and the rules that they break, in memory that stays bounded."""
 
+import re
 from dataclasses import dataclass, field
 from functools import lru_cache
 from itertools import count
 
 from spinrag.logs.parser import LogEntry
-from spinrag.policy.robots.matcher import Rule
+from spinrag.policy.robots.matcher import Pattern, Robots, Rule
 from spinrag.siteowner.logs.agents import MAX_AGENT_CHARACTERS, AgentClassifier, AgentIdentity
-from spinrag.siteowner.logs.rules import DisallowMatcher
+
+MAX_CACHED_GROUPS = 256
+
+_MAY_BE_ESCAPED = re.compile(r"[^\w.~:/?@!&()+,;=-]", re.ASCII)  # by the full matcher
 
 MAX_CLIENTS = 20_000
 MAX_ADDRESSES = 5  # of each robot
@@ -17,6 +21,35 @@ MAX_TEXT_CHARACTERS = 200
 CACHED_AGENTS = 4096
 
 _HUGE = 1 << 40  # more than any timestamp or count
+
+
+class DisallowMatcher:
+    """Matches request targets against the Disallow rules of one robots.txt."""
+
+    def __init__(self, robots_txt: bytes) -> None:
+        self._robots = Robots.parse(robots_txt)
+        self._prefilter = lru_cache(MAX_CACHED_GROUPS)(self._build_prefilter)
+
+    def broken_by(self, target: str, group: str) -> Rule | None:
+        """Return the rule that disallows `target`. `group` is a token in the file, or `*`."""
+        prefixes, pieces = self._prefilter(group)
+        if not target.startswith(prefixes) and not _MAY_BE_ESCAPED.search(target):
+            for piece in pieces:
+                if piece in target:
+                    break
+            else:
+                return None
+        rule = self._robots.deciding_rule(target, group)
+        return None if rule is None or rule.allow else rule
+
+    def _build_prefilter(self, group: str) -> tuple[tuple[str, ...], tuple[str, ...]]:
+        """Return prefixes and substrings, one of which every disallowed path has."""
+        rules = (rule for rule in self._robots.rules if not rule.allow and group in rule.agents)
+        patterns = [Pattern.parse(rule, rule.path).pieces for rule in rules]
+        return (
+            tuple({pieces[0] for pieces in patterns if len(pieces) == 1}),
+            tuple({max(pieces, key=len) for pieces in patterns if len(pieces) > 1}),
+        )
 
 
 @dataclass(slots=True)

@@ -1,4 +1,4 @@
-"""Writes a robots.txt that strict and lenient parsers read the same way."""
+"""Writes a robots.txt that strict and lenient readers take the same way, and robots tags."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -190,3 +190,24 @@ def _text_warnings(data: bytes, sitemaps: Sequence[str]) -> Iterator[str]:
     for url in sitemaps:
         if not any(robots.allows(url, r.token) for r in ROBOTS if r.kind is RobotKind.SEARCH):
             yield f"The sitemap {url} is closed to search engines."
+
+
+@dataclass(frozen=True, slots=True)
+class RobotsTags:
+    """A meta tag and a header that both say whether to index a page and follow its links."""
+
+    index: bool
+    follow: bool
+    meta: str
+    header: str
+
+
+def tags_for(index: bool, follow: bool, robot: str | None = None) -> RobotsTags:
+    """Return the tags for one robot, or for all if none is named."""
+    if robot and robots_of_kind(robot):
+        raise UsageError(f"a tag is for all robots or for one, not for a kind such as {robot}")
+    name = "robots" if robot in (None, "*") else valid_robot_name(robot or "").lower()
+    content = f"{'index' if index else 'noindex'}, {'follow' if follow else 'nofollow'}"
+    scope = "" if name == "robots" else f"{name}: "
+    meta = f'<meta name="{name}" content="{content}">'
+    return RobotsTags(index, follow, meta, f"X-Robots-Tag: {scope}{content}")

@@ -7,10 +7,11 @@ Invariant: every capture in the store has its record, and every revisit has its 
 file is deleted only after the store and index.cdxj have stopped naming it.
 """
 
+import logging
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 
-from spinrag.model.errors import SpinragError
+from spinrag.model.errors import CollectionBusyError, SpinragError
 from spinrag.model.text import count
 from spinrag.store import settings
 from spinrag.store.archive import captures, cdxj, ownership
@@ -20,7 +21,7 @@ from spinrag.store.archive.s3 import Bucket
 from spinrag.store.archive.uploads import requeue_lost_uploads
 from spinrag.store.db.database import Database, Row
 from spinrag.store.frontier import leases
-from spinrag.store.location import archive_folder
+from spinrag.store.location import CollectionLocation, archive_folder
 from spinrag.warc.surt import surt
 
 PAGE_ROWS = 2_000
@@ -33,6 +34,8 @@ _WITH_REVISITS_TO_KEEP = """
 _WITH_REMOVABLE_RECORDS = """
     SELECT 1 FROM captures AS removed WHERE is_removed AND warc = ? AND NOT EXISTS (
         SELECT 1 FROM captures WHERE original = removed.record AND warc != removed.warc) LIMIT 1"""
+
+log = logging.getLogger("spinrag")
 
 
 def mark(db: Database, ids: Sequence[int]) -> None:
@@ -186,3 +189,19 @@ def _delete_obsolete(db: Database) -> list[str]:
             with db.transaction():
                 db.run("DELETE FROM obsolete_warcs WHERE name = ?", name)
     return failures
+
+
+def clean_archive(location: CollectionLocation, db: Database, has_lock: bool = False) -> None:
+    """Remove the captures of pages that now say `noarchive`, and finish an interrupted removal.
+
+    If another command is using the collection, that one does it when it ends. `has_lock` says
+    that the caller already keeps all crawls out.
+    """
+    if db.rows("SELECT 1 FROM warcs LIMIT 1"):
+        mark_noarchive(db)
+    if not is_unfinished(db):
+        return
+    with suppress(CollectionBusyError), nullcontext() if has_lock else location.lock("crawl"):
+        recover_from_crawl(db)
+        if failures := finish(db):
+            log.warning(f"Warning: {unfinished_error(failures)}.")

@@ -33,6 +33,7 @@ from spinrag.store.archive.captures import Capture
 from spinrag.store.archive.s3 import Bucket
 from spinrag.store.db.database import Database, Row
 from spinrag.store.location import archive_folder
+from spinrag.system.atomic_file import sync_to_disk
 from spinrag.warc import write as warc_write
 from spinrag.warc.write import PIECE_BYTES, OriginalRecord
 
@@ -107,16 +108,6 @@ def _read_entries(db: Database, warc_id: int) -> list[_Entry]:
     return [_Entry(Capture(*row[:9]), *row[9:]) for row in rows]
 
 
-def _sync_folder(folder: Path) -> None:
-    """Make a new name survive a power cut. Windows cannot open a folder, and has no need to."""
-    if os.name == "posix":
-        descriptor = os.open(folder, os.O_RDONLY)
-        try:
-            os.fsync(descriptor)
-        finally:
-            os.close(descriptor)
-
-
 class _Rewriter:
     """Copies captures, and gives a payload to each revisit whose original is being removed."""
 
@@ -150,7 +141,7 @@ class _Rewriter:
             Bucket(old.bucket).put(name, path)
         if moved and is_local:
             path.rename(path.with_name(name))
-            _sync_folder(path.parent)
+            sync_to_disk(path.parent)
         path.unlink(missing_ok=True)
         return moved, size
 

@@ -1,7 +1,11 @@
-"""Samples the history of visits, at a cost that does not grow with the collection."""
+"""Reads the history of visits and the log of changed records, at a cost that stays flat."""
+
+from collections.abc import Iterator
 
 from spinrag.model.verdict import State
 from spinrag.store.db.database import Database
+from spinrag.store.read import urls
+from spinrag.store.read.urls import PAGE_ROWS, UrlRecord
 
 LOOKBACK_VISITS = 10_000
 
@@ -31,3 +35,18 @@ def last_visited_ids(db: Database, limit: int, state: State | None = None) -> li
         limit,
     )
     return [id for (id,) in rows]
+
+
+def last_sequence(db: Database) -> int:
+    return int(db.value("SELECT max(sequence) FROM revisions") or 0)
+
+
+def collection_identity(db: Database) -> str:
+    """Return a constant that tells this collection from any other, even of the same site."""
+    return repr(db.rows("SELECT origin, first_seen FROM servers ORDER BY id LIMIT 1"))
+
+
+def after(db: Database, sequence: int) -> Iterator[UrlRecord]:
+    sql = "SELECT sequence, url FROM revisions WHERE sequence > ? ORDER BY sequence"
+    rows = db.walk(sql, size=PAGE_ROWS, after=sequence)
+    return filter(None, (urls.by_id(db, id) for _, id in rows))

@@ -68,7 +68,8 @@ class StateCount:
 _COLUMNS = f"""urls.id, urls.url, host, kind, seed, parent, via, depth, {VERDICT}, due,
     at, status, content_type, iif(urls.url {{glob:ftp*/}}, NULL, coalesce(listed_size, size)),
     etag, last_modified, snippet_limit,
-    visits.credentialed OR (name IS NOT NULL AND {listed_files.LISTING_VISIT.format("credentialed")}),
+    visits.credentialed
+      OR (name IS NOT NULL AND {listed_files.LISTING_VISIT.format("credentialed")}),
     urls.content, name, type, listed_time, note, relevance"""
 _RECORDS = f"SELECT {_COLUMNS} FROM urls LEFT JOIN visits ON visits.id = urls.visit"
 
