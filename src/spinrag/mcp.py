@@ -34,7 +34,7 @@ _READ_PAGE = """Read a crawled page or document as Markdown. A url with a #fragm
 section with its subsections, and one without gives the whole page. Long text comes in parts, and \
 the last line then says how to get the next. Links can be read in turn if they were crawled."""
 
-_SIMILAR = """The crawled pages that belong together with one, the closest first."""
+_SIMILAR = """List the crawled pages that are similar to a given page, the closest first."""
 
 _CHANGES = """The pages that were added, changed or gone when the sites were last crawled again, \
 newest first, each with a diff."""

@@ -31,7 +31,7 @@ def test_every_url_that_can_be_crawled_arrives_as_it_was(serve, crawl, cli, tmp_
     other = spinrag.Collection(tmp_path / "other")
     assert (done.returncode, sorted(other.status().seeds)) == (0, noted)
     assert other.search("silk").total == len(paths)
-    [told] = [line for line in done.stderr.splitlines() if "Passed over" in line]
+    [told] = [line for line in done.stderr.splitlines() if "Skipped" in line]
     assert "5 URLs" in told and "1 mailto:" in told and "1 too long" in told
 
 

@@ -96,7 +96,7 @@ def test_an_index_that_was_deleted_is_filled_again(site, on_sqlite, index):
 
 def test_the_index_of_another_collection_is_refused(site, on_sqlite, crawl, index):
     on_sqlite.crawl(site.url, delay=0, index_to=index)
-    with pytest.raises(spinrag.SpinragError, match="fed by another collection"):
+    with pytest.raises(spinrag.SpinragError, match="used by another collection"):
         crawl(site.url, index_to=index)
     assert len(hits(index, "weaving")) == 3
 

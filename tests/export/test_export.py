@@ -136,7 +136,7 @@ def test_markdown_files_leave_other_files_alone(serve, crawl, collection, tmp_pa
     assert ("Notes",) in [chunk.headings for chunk in collection.chunks()]
 
     (folder / name).write_text("mine too")
-    with pytest.raises(spinrag.SpinragError, match="not ours"):
+    with pytest.raises(spinrag.SpinragError, match="not made by spinrag"):
         collection.export_to(tmp_path / "out", "markdown")
 
 

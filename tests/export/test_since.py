@@ -92,7 +92,7 @@ def test_a_wrong_cursor_is_refused_and_the_output_stays(site, collection, tmp_pa
         (other, {"since": cursor}, "of another collection"),
         (backup, {"since": cursor}, "is ahead of this collection"),
         (collection, {"since": cursor, "all": True}, "--all does not go with --since"),
-        (collection, {"since": cursor, "format": "graphml"}, "always whole"),
+        (collection, {"since": cursor, "format": "graphml"}, "always exports everything"),
     ]:
         with pytest.raises(spinrag.UsageError, match=message):
             pages.export_to(output, **options)

@@ -272,7 +272,7 @@ def test_a_flood_of_markup_ends_the_reading():
 def test_reading_stops_at_the_size_limit():
     paths, problem = read(pack(b"<urlset>") + pack(b"<url><loc>/1</loc></url>".ljust(MIB)) * 100)
     assert len(paths) == text.MAX_SITEMAP_BYTES // MIB
-    assert "MiB unpacked" in problem
+    assert "MiB when decompressed" in problem
 
 
 def test_reading_stops_at_the_entry_limit(monkeypatch):

@@ -105,7 +105,7 @@ def test_only_a_star_is_special_in_a_pattern(serve, crawl, collection, fate):
     for pattern, hint in {
         site / "old/": r"match 'http.*/old/\*'",
         "/older": r"match '\*/older'",
-        ".*/old/.*": "no regular expression",
+        ".*/old/.*": "not a regular expression",
         "http://jo:secret@127.0.0.1/x": "^no URL matches http://127.0.0.1/x, .*forgotten$",
     }.items():
         with pytest.raises(spinrag.SpinragError, match=hint):

@@ -44,7 +44,7 @@ def test_a_crawl_that_ends_at_its_first_page_says_why(serve, crawl, first_page, 
     [
         (Reply(404), "no such page"),
         (Reply(401), "login"),
-        (Reply(403), "turns us away"),
+        (Reply(403), "blocks the crawler"),
         (redirect("/"), "redirects do not end"),
         (Reply(200, {"Content-Type": "image/png"}, b"\x89PNG"), "not a page"),
         (Reply(429, {"Retry-After": "3600"}), "Retry-After"),

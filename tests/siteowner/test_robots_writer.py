@@ -89,14 +89,14 @@ def test_a_name_overrules_its_kind_and_takes_its_relatives_along():
         (RobotsSpec(open_files=["/a\rAllow: /"]), "line break"),
         (RobotsSpec(shut_out=["a\nAllow: /"]), "line break"),
         (RobotsSpec(sitemaps=["https://example.org/\nDisallow: /"]), "line break"),
-        (RobotsSpec(shut_out=["a\u2028b"]), "no robot's name"),
+        (RobotsSpec(shut_out=["a\u2028b"]), "not a robot's name"),
         (RobotsSpec(shut_out=["*"]), "--close-site"),
         (RobotsSpec(shut_out=["abot"], admit=["ABot"]), "both shut out and admitted"),
         (RobotsSpec(close_folders=[""]), "empty"),
         (RobotsSpec(close_folders=["/a/../b"]), "root of the site"),
         (RobotsSpec(close_folders=["/a?b"]), "query"),
         (RobotsSpec(close_folders=["C:\\site"]), "on a disk"),
-        (RobotsSpec(close_folders=["/a"], open_folders=["a/"]), "both closed and open"),
+        (RobotsSpec(close_folders=["/a"], open_folders=["a/"]), "both disallowed and allowed"),
         (RobotsSpec(close_files=["robots.txt"]), "always fetch"),
         (RobotsSpec(close_files=["a" * 300_000]), "KiB"),
         (RobotsSpec(sitemaps=["/sitemap.xml"]), "full URL"),
@@ -113,11 +113,14 @@ def test_what_cannot_be_written_is_refused_with_its_cause(spec, cause):
     [
         (RobotsSpec(close_files=["/*.pdf"]), "not as wildcards"),
         (RobotsSpec(close_folders=["/backups"]), "looks like a secret"),
-        (RobotsSpec(open_folders=["/docs"]), "nothing that is closed"),
+        (RobotsSpec(open_folders=["/docs"]), "not within a disallowed path"),
         (RobotsSpec(shut_out=["scrapers"]), "not a well-known robot"),
         (RobotsSpec(shut_out=["Goglebot"]), "User-agent: Googlebot"),
         (RobotsSpec(admit=["search"]), "--close-site"),
-        (RobotsSpec(close_site=True, sitemaps=["https://example.org/s.xml"]), "closed to search"),
+        (
+            RobotsSpec(close_site=True, sitemaps=["https://example.org/s.xml"]),
+            "disallowed for search",
+        ),
     ],
 )
 def test_a_spec_that_may_disappoint_gets_a_warning(spec, words):
@@ -206,5 +209,5 @@ def test_the_tag_and_the_header_each_say_what_was_asked(index, follow, robot):
 
 
 def test_a_name_cannot_break_out_of_a_tag():
-    with pytest.raises(UsageError, match="no robot's name"):
+    with pytest.raises(UsageError, match="not a robot's name"):
         tags_for(True, True, 'a"><script>')

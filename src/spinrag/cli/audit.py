@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 LISTED_FINDINGS = 10  # of each kind
 LISTED_PARTS = 12
 LISTED_EXAMPLES = 3
-_EXCLUDED_OPTIONS = """Strategies Content Keeping names_only survey ignore_robots ftp_tls
+_EXCLUDED_OPTIONS = """Discovery Content Storage names_only survey ignore_robots ftp_tls
     user bearer header cookies allow_plain_ftp browser_without_sandbox""".split()
 
 
@@ -32,7 +32,8 @@ def audit(
     probe: Annotated[
         bool,
         typer.Option(
-            "--probe", help="The site is yours: ask once for each disallowed path that it names."
+            "--probe",
+            help="On your own site, also request each disallowed path that it names, once.",
         ),
     ] = False,
     html: Annotated[
@@ -48,7 +49,9 @@ def audit(
     json: JsonOption = False,
     **flags: Any,
 ) -> None:
-    """See which parts of a site have a lock, and which only a sign. No collection is touched.
+    """See which parts of a site have access control, and which only a robots directive.
+
+    No collection is touched.
 
     Examples:
       spinrag audit https://example.org/

@@ -54,7 +54,7 @@ def changes(
     for site in result.held_sites:
         echo_err(f"Held back: {site.message}")
     if result.check_only and result.total:
-        echo_err(f"The latest recrawl only checked: `spinrag recrawl{flag}` takes its changes in.")
+        echo_err(f"The latest recrawl only checked: `spinrag recrawl{flag}` applies its changes.")
 
 
 def _show_change(change: "Change", with_time: bool) -> None:

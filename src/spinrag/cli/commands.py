@@ -13,38 +13,38 @@ class Command(NamedTuple):
 
 
 GROUPS = {
-    "Gather": {
+    "Crawl": {
         "crawl": Command("crawl", "Crawl sites and index them, or resume"),
-        "recrawl": Command("recrawl", "Visit again the pages that are due"),
-        "index": Command("crawl", "Fetch and index what --links-only noted"),
+        "recrawl": Command("recrawl", "Revisit the pages that are due"),
+        "index": Command("crawl", "Fetch and index the pages that --links-only listed"),
         "import": Command("maintenance", "Index the pages in WARC files"),
-        "forget": Command("maintenance", "Remove pages, and keep later crawls from them"),
+        "forget": Command("maintenance", "Remove pages, and exclude them from later crawls"),
         "prune": Command("maintenance", "Free the space of old visits, versions and captures"),
         "cluster": Command("crawl", "Crawl on the machines of a Ray cluster"),
         "reindex": Command("maintenance", "Build the search index again from the store"),
     },
     "Search": {
         "search": Command("search", "Search the collection"),
-        "similar": Command("search", "List the pages that belong together with one"),
+        "similar": Command("search", "List the pages that are similar to a given page"),
         "serve": Command("serve", "Serve a search page, a dashboard and a JSON API"),
-        "mcp": Command("serve", "Let a language model search and read it"),
+        "mcp": Command("serve", "Let a language model search and read the collection"),
     },
     "Inspect": {
         "status": Command("status", "Count what became of the URLs, and why"),
         "why": Command("why", "Say what became of one URL"),
-        "show": Command("show", "Show what a page holds"),
-        "words": Command("words", "List the commonest and the most telling words"),
+        "show": Command("show", "Show a page's metadata, words and links"),
+        "words": Command("words", "List the commonest and the most distinctive words"),
         "changes": Command("changes", "List what a recrawl found added, changed or gone"),
         "census": Command("census", "Count the servers seen"),
         "verify": Command("maintenance", "Check the collection for damage, and repair it"),
     },
-    "Hand on": {
+    "Export": {
         "export": Command("export", "Write the pages in a format for other programs"),
         "mirror": Command("export", "Write the archive as files that browse offline"),
         "copy": Command("maintenance", "Copy the collection to PostgreSQL, or back"),
     },
     "Your own site": {
-        "audit": Command("audit", "See which parts have a lock, and which only a sign"),
+        "audit": Command("audit", "Find disallowed pages with no access control, and other faults"),
         "robots": Command("robots", "Test, check and write robots.txt"),
         "logs": Command("logs", "List the robots in access logs, and the rules they broke"),
     },

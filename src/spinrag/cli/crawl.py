@@ -46,7 +46,7 @@ SeedsOption = Annotated[
     typer.Option(metavar="FILE", help="Read seeds from a list or a CSV; - is standard input."),
 ]
 ConfigOption = Annotated[
-    str | None, typer.Option(metavar="FILE", help="Read options from TOML. Flags outrank it.")
+    str | None, typer.Option(metavar="FILE", help="Read options from TOML. Flags override it.")
 ]
 
 
@@ -64,12 +64,18 @@ def crawl(
         str | None,
         _serving_option(
             metavar="ADDRESS",
-            help=f"Serve here. Default: {DEFAULT_HOST}; any but loopback needs $SPINRAG_TOKEN.",
+            help=f"The address to listen on. Default: {DEFAULT_HOST}; any but loopback needs"
+            " $SPINRAG_TOKEN.",
         ),
     ] = None,
     port: Annotated[
         int | None,
-        _serving_option(min=0, max=65535, metavar="N", help=f"0 is any. Default: {DEFAULT_PORT}."),
+        _serving_option(
+            min=0,
+            max=65535,
+            metavar="N",
+            help=f"The port; 0 picks a free one. Default: {DEFAULT_PORT}.",
+        ),
     ] = None,
     json: JsonOption = False,
     collection: CollectionOption = None,
@@ -171,7 +177,7 @@ def _finish(summary: "Summary", collection: str | None, options: dict[str, Any])
     if options.get("archive") or "copied" in reasons:
         steps.append(("mirror DIR", "writes a copy that browses offline"))
     if "links-only" in reasons:
-        steps.append(("index", "fetches and indexes what was noted"))
+        steps.append(("index", "fetches and indexes the listed pages"))
     if summary.survey and summary.ending != "finished":
         steps.append(("crawl", "goes on with the survey, up to the same limit"))
     elif summary.status.states["queued"]:
@@ -209,7 +215,7 @@ def cluster_crawl(
         typer.Option(
             metavar="HOST:PORT",
             envvar="RAY_ADDRESS",
-            help="Of the cluster's head, or $RAY_ADDRESS.",
+            help="The address of the cluster's head node. Default: $RAY_ADDRESS.",
         ),
     ] = "auto",
     seeds: SeedsOption = None,
@@ -219,7 +225,7 @@ def cluster_crawl(
     collection: CollectionOption = None,
     **flags: Any,
 ) -> None:
-    """As `spinrag crawl`, with --workers spread over the nodes: by default one a processor.
+    """As `spinrag crawl`, with --workers spread over the nodes: by default one per processor.
 
     Examples:
       spinrag cluster crawl --database postgresql://db/crawl --seeds sites.txt
@@ -244,7 +250,7 @@ def index(
     collection: CollectionOption = None,
     **flags: Any,
 ) -> None:
-    """Fetch and index the pages that `crawl --links-only` noted.
+    """Fetch and index the pages that `crawl --links-only` listed.
 
     Examples:
       spinrag index

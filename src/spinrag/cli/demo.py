@@ -26,7 +26,10 @@ def demo(
         bool, typer.Option("--site-only", help="Only serve the sample site, until Ctrl-C.")
     ] = False,
     port: Annotated[
-        int, typer.Option(min=0, max=65535, metavar="N", help="Of the sample site; 0 is any.")
+        int,
+        typer.Option(
+            min=0, max=65535, metavar="N", help="The port of the sample site; 0 picks a free one."
+        ),
     ] = 0,
     collection: CollectionOption = None,
 ) -> None:

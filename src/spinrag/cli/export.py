@@ -40,13 +40,16 @@ def export(
     all: Annotated[bool, typer.Option("--all", help="Every known URL, indexed or not.")] = False,
     chunk_size: Annotated[
         int | None,
-        typer.Option(metavar="N", help=f"Most characters in a chunk. Default: {CHUNK_CHARACTERS}."),
+        typer.Option(
+            metavar="N",
+            help=f"The maximum number of characters in a chunk. Default: {CHUNK_CHARACTERS}.",
+        ),
     ] = None,
     since: Annotated[
         str | None,
         typer.Option(
             metavar="CURSOR",
-            help="Only what changed or went since that export.",
+            help="Export only what changed or was removed since that export.",
             rich_help_panel=_INCREMENTAL,
         ),
     ] = None,
@@ -54,7 +57,7 @@ def export(
         Path | None,
         typer.Option(
             metavar="FILE",
-            help="Take --since from here, and keep the new cursor here.",
+            help="Read --since from this file, and save the new cursor in it.",
             rich_help_panel=_INCREMENTAL,
         ),
     ] = None,
@@ -97,7 +100,9 @@ def export(
 
 
 def mirror(
-    folder: Annotated[Path, typer.Argument(metavar="DIR", help="Where the tree goes.")],
+    folder: Annotated[
+        Path, typer.Argument(metavar="DIR", help="The folder to write the mirror to.")
+    ],
     json: JsonOption = False,
     collection: CollectionOption = None,
 ) -> None:

@@ -9,7 +9,7 @@ import typer
 from spinrag.cli.shared_options import CommandFunction
 from spinrag.model.options import DECLARATIONS, Declaration, flag, option_named
 
-CRAWL_ONLY_OPTIONS = """Reach Content survey ignore_robots links_only
+CRAWL_ONLY_OPTIONS = """Scope Content survey ignore_robots links_only
     ascend backlinks topic like forms max_submissions""".split()
 ResetOption = Annotated[
     list[str] | None,

@@ -27,7 +27,7 @@ def logs(
     ] = None,
     robots: Annotated[
         str | None,
-        typer.Option(metavar="FILE-or-URL", help="The robots.txt to hold the requests against."),
+        typer.Option(metavar="FILE-or-URL", help="The robots.txt to check the requests against."),
     ] = None,
     trap: Annotated[
         str | None,

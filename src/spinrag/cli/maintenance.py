@@ -40,7 +40,8 @@ def import_warc(
         echo_json(result)
     if not result.records:
         raise SpinragError(
-            "; ".join(result.damage) or "found no answer of a web, FTP or Gopher server to import"
+            "; ".join(result.damage)
+            or "found no response from a web, FTP or Gopher server to import"
         )
     done = f"Read {count(result.records, 'record')} in {duration(result.seconds)}: "
     added = f"{result.taken:,} new" + f", {result.copied:,} copied" * archive
@@ -66,7 +67,7 @@ def forget(
     json: JsonOption = False,
     collection: CollectionOption = None,
 ) -> None:
-    """Remove pages from the store, the index and the archive, and keep later crawls from them.
+    """Remove pages from the store, the index and the archive, and exclude them from later crawls.
 
     Examples:
       spinrag forget https://example.org/docs/draft.html
@@ -153,7 +154,9 @@ def reindex(
 def verify(
     repair: Annotated[
         bool,
-        typer.Option("--repair", help="Keep all that is whole, and queue the rest for a recrawl."),
+        typer.Option(
+            "--repair", help="Keep everything that is intact, and queue the rest for a recrawl."
+        ),
     ] = False,
     json: JsonOption = False,
     collection: CollectionOption = None,

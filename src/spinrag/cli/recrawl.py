@@ -24,7 +24,9 @@ def recrawl(
     ] = False,
     accept: Annotated[
         bool,
-        typer.Option("--accept", help="Take in what would be held back as a site-wide accident."),
+        typer.Option(
+            "--accept", help="Apply changes that would be held back as a likely site-wide failure."
+        ),
     ] = False,
     watch: Annotated[
         bool, typer.Option("--watch", help="Keep running, and visit pages as they fall due.")
@@ -34,7 +36,7 @@ def recrawl(
     collection: CollectionOption = None,
     **flags: Any,
 ) -> None:
-    """Visit again the pages that are due, and bring the index up to date.
+    """Revisit the pages that are due, and bring the index up to date.
 
     Examples:
       spinrag recrawl --all
@@ -46,7 +48,9 @@ def recrawl(
     options: dict[str, Any] = {"all": all, "check_only": check_only, **options_from(flags, reset)}
     progress.stop_on_sigterm()
     if watch and accept:
-        raise UsageError("--accept is for one recrawl: with --watch it would accept every accident")
+        raise UsageError(
+            "--accept is for one recrawl: with --watch it would accept every site-wide failure"
+        )
     if watch:
         echo_err("Watching for changes. Ctrl-C stops it.")
         for result in opened.watch(**options):
@@ -79,5 +83,5 @@ def _show_result(result: "Recrawled", json: bool, flag: str, since: str = "") ->
     if result.ending != "finished":
         echo_err(progress.STOPPED_EARLY)
     if result.added or result.changed or result.gone:
-        also = f", and `spinrag recrawl{flag}` takes them in" * result.check_only
+        also = f", and `spinrag recrawl{flag}` applies them" * result.check_only
         echo_err(f"`spinrag changes{since}{flag}` shows them{also}.")

@@ -34,7 +34,8 @@ SourceArgument = Annotated[
     ),
 ]
 CaCertOption = Annotated[
-    str | None, typer.Option(metavar="FILE", help="Trust the authority in this PEM file too.")
+    str | None,
+    typer.Option(metavar="FILE", help="Trust the certificate authority in this PEM file too."),
 ]
 _path_option = partial(typer.Option, rich_help_panel="Paths")
 _robot_option = partial(typer.Option, rich_help_panel="Robots")
@@ -115,7 +116,7 @@ def lint(
     ca_cert: CaCertOption = None,
     json: JsonOption = False,
 ) -> None:
-    """Find what robots will not read as it is meant, and say how to mend it.
+    """Find what robots will not read as it is meant, and say how to fix it.
 
     Examples:
       spinrag robots lint https://example.org
@@ -153,38 +154,48 @@ def _load_robots(source: str, ca_cert: str | None) -> "RobotsSource":
 def write(
     close_folders: Annotated[
         list[str] | None,
-        _path_option("--close-folder", metavar="PATH", help="Close it, with all it holds."),
+        _path_option(
+            "--close-folder", metavar="PATH", help="Disallow this folder and everything in it."
+        ),
     ] = None,
     close_files: Annotated[
         list[str] | None,
-        _path_option("--close-file", metavar="PATH", help="Close this one file or page."),
+        _path_option("--close-file", metavar="PATH", help="Disallow this one file or page."),
     ] = None,
-    close_site: Annotated[bool, _path_option("--close-site", help="Close everything.")] = False,
+    close_site: Annotated[
+        bool, _path_option("--close-site", help="Disallow the whole site.")
+    ] = False,
     open_folders: Annotated[
         list[str] | None,
-        _path_option("--open-folder", metavar="PATH", help="An exception to what is closed."),
+        _path_option(
+            "--open-folder", metavar="PATH", help="Allow this folder within a disallowed one."
+        ),
     ] = None,
     open_files: Annotated[
         list[str] | None,
-        _path_option("--open-file", metavar="PATH", help="Likewise, for one file."),
+        _path_option(
+            "--open-file", metavar="PATH", help="Allow this one file within a disallowed folder."
+        ),
     ] = None,
     shut_out: Annotated[
         list[str] | None,
         _robot_option(
             "--shut-out",
             metavar="NAME",
-            help="A robot, or a kind: search, ai, archive, seo, preview.",
+            help="Disallow all paths for a robot or a kind: search, ai, archive, seo, preview.",
         ),
     ] = None,
     admit: Annotated[
         list[str] | None,
         _robot_option(
-            "--admit", metavar="NAME", help="Let it in despite --close-site, or despite its kind."
+            "--admit",
+            metavar="NAME",
+            help="Allow this robot or kind despite --close-site, or a robot of a shut-out kind.",
         ),
     ] = None,
     crawl_delay: Annotated[
         float | None,
-        _robot_option(metavar="SECONDS", help="Ask for a pause."),
+        _robot_option(metavar="SECONDS", help="Ask robots to wait this long between requests."),
     ] = None,
     sitemaps: Annotated[
         list[str] | None, _robot_option("--sitemap", metavar="URL", help="Point to a sitemap.")

@@ -111,7 +111,7 @@ def similar(
     json: JsonOption = False,
     collection: CollectionOption = None,
 ) -> None:
-    """List the pages that belong together with one.
+    """List the pages that are similar to a given page.
 
     Examples:
       spinrag similar https://example.org/docs/install.html --limit 5
@@ -122,4 +122,4 @@ def similar(
     elif results.hits:
         show_results(results)
     else:
-        echo_err("No other page shares its telling words.")
+        echo_err("No other page shares its distinctive words.")

@@ -26,15 +26,18 @@ def serve(
     host: Annotated[
         str,
         typer.Option(
-            metavar="ADDRESS", help="Listen here. Any but loopback needs --token or --public."
+            metavar="ADDRESS",
+            help="The address to listen on. Any but loopback needs --token or --public.",
         ),
     ] = DEFAULT_HOST,
     port: Annotated[
-        int, typer.Option(min=0, max=65535, metavar="N", help="0 picks a free one.")
+        int, typer.Option(min=0, max=65535, metavar="N", help="The port; 0 picks a free one.")
     ] = DEFAULT_PORT,
     token: Annotated[
         str | None,
-        typer.Option(metavar="SECRET", help="Let in only who knows this. Default: $SPINRAG_TOKEN."),
+        typer.Option(
+            metavar="SECRET", help="Require this token from every visitor. Default: $SPINRAG_TOKEN."
+        ),
     ] = None,
     public: Annotated[
         bool,

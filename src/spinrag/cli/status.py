@@ -42,7 +42,7 @@ def status(json: JsonOption = False, collection: CollectionOption = None) -> Non
         echo(f"  {count(trap.skipped, 'URL')} left out, such as {trap.example}")
         echo(f"  {trap.remedy}")
     for host in report.parked:
-        echo(f"\n{host.host} is parked ({host.reason}): {host.detail}")
+        echo(f"\n{host.host} is suspended ({host.reason}): {host.detail}")
     for form in report.forms[:LISTED_FORMS]:
         echo("\nform ", Styled(form.action, "bold"), f" ({', '.join(form.fields)})")
         if form.submissions:

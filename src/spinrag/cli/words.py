@@ -24,7 +24,7 @@ def words(
     json: JsonOption = False,
     collection: CollectionOption = None,
 ) -> None:
-    """List the commonest and the most telling words, or where one word is used.
+    """List the commonest and the most distinctive words, or where one word is used.
 
     Examples:
       spinrag words --site example.org
@@ -42,7 +42,7 @@ def words(
 def _show_vocabulary(result: "Vocabulary") -> None:
     if result.commonest:
         echo_table(
-            ("commonest", "count", "pages", "  most telling", "count", "pages"),
+            ("commonest", "count", "pages", "  most distinctive", "count", "pages"),
             (
                 (a.word, a.count, a.pages, f"  {b.word}", b.count, b.pages)
                 for a, b in zip(result.commonest, result.telling, strict=True)

@@ -54,7 +54,7 @@ def _parse_cursor(db: Database, cursor: str) -> int:
     if not (parts := _CURSOR.fullmatch(cursor)):
         raise UsageError(
             f"{one_line(cursor, 60)!r} is not a cursor: --since wants the one that an earlier"
-            f" export told, such as c1a2b3c4d-120, and {_FULL_EXPORT_HINT}"
+            f" export printed, such as c1a2b3c4d-120, and {_FULL_EXPORT_HINT}"
         )
     if parts["collection"] != _collection_id(db):
         raise UsageError(f"the cursor {cursor} is of another collection; {_FULL_EXPORT_HINT}")

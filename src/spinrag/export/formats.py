@@ -101,7 +101,9 @@ def export(
     if chunk_size is not None and name != "chunks":
         raise UsageError("--chunk-size goes with --format chunks")
     if since is not None and not format.takes_since:
-        raise UsageError(f"--since does not go with --format {name}, which is always whole")
+        raise UsageError(
+            f"--since does not go with --format {name}, which always exports everything"
+        )
     if isinstance(target, Path) and _is_in_collection(location, target.resolve()):
         raise UsageError(f"{target} is a part of the collection; choose another --output")
     wanted = ExportRequest(everything, CHUNK_CHARACTERS if chunk_size is None else chunk_size)

@@ -76,7 +76,9 @@ def _choose_path(folder: Path, url: str) -> Path:
     free = (path for path in paths if not path.exists() and not path.is_symlink())
     if path := next(ours, None) or next(free, None):
         return path
-    raise SpinragError(f"{paths[-1]} is not ours, and would be lost; choose another folder")
+    raise SpinragError(
+        f"{paths[-1]} was not made by spinrag, and would be overwritten; choose another folder"
+    )
 
 
 def _is_export_of(url: str, path: Path) -> bool:

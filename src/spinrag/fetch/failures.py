@@ -26,8 +26,12 @@ MALFORMED_HEAD_ERRORS = (
 """With these errors libcurl refuses a response head that a browser may well accept."""
 
 HEAD_TOO_LARGE = Failure(Reason.BAD_RESPONSE, "the headers are too large")
-HEAD_CUT_SHORT = Failure(Reason.DISCONNECTED, "the server hung up before the end of the headers")
-NO_CLOSE_NOTIFY = Failure(Reason.DISCONNECTED, "the server hung up without closing TLS")
+HEAD_CUT_SHORT = Failure(
+    Reason.DISCONNECTED, "the server closed the connection before the end of the headers"
+)
+NO_CLOSE_NOTIFY = Failure(
+    Reason.DISCONNECTED, "the server closed the connection without closing TLS"
+)
 
 _REASONS = {
     pycurl.E_COULDNT_RESOLVE_HOST: Reason.DNS,

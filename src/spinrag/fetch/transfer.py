@@ -248,7 +248,7 @@ class Transfer:
         if failure and not finished:  # only its own end mark proves that a body is whole
             return failure
         if finished is False and self.received and not self._may_lack_end_mark:
-            return Failure(Reason.DISCONNECTED, "the packed body stops short")
+            return Failure(Reason.DISCONNECTED, "the compressed body is truncated")
         return body, True
 
     @property

@@ -121,7 +121,7 @@ def bucket(value: object) -> str:
 def search_index(value: object) -> str:
     server = r"https?://([^/\s]*@)?(\[[\da-f:]+\]|[\w.-]+)(:\d{1,5})?(/[\w.-]+)*"
     if not re.fullmatch(server + r"/[a-z0-9][a-z0-9_.-]*/?", line(value), re.ASCII):
-        raise ValueError("the URL of an index, in small letters, such as http://search:9200/pages")
+        raise ValueError("the URL of an index, in lower case, such as http://search:9200/pages")
     return line(value).rstrip("/")
 
 

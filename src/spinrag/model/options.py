@@ -65,16 +65,16 @@ def _group(group: str, kept: Kept) -> Callable[[T, Callable[[object], object], s
     return declare
 
 
-_reach: Any = _group("Reach", Kept.WITH_SEED)
+_reach: Any = _group("Scope", Kept.WITH_SEED)
 _run_limit: Any = _group("Limits", Kept.UNTIL_NEW_SEEDS)
 _limit: Any = _group("Limits", Kept.WITH_COLLECTION)
-_manners: Any = _group("Manners", Kept.WITH_COLLECTION)
-_seed_manners: Any = _group("Manners", Kept.WITH_SEED)
+_manners: Any = _group("Politeness", Kept.WITH_COLLECTION)
+_seed_manners: Any = _group("Politeness", Kept.WITH_SEED)
 _content: Any = _group("Content", Kept.WITH_COLLECTION)
-_keeping: Any = _group("Keeping", Kept.WITH_COLLECTION)
-_strategy: Any = _group("Strategies", Kept.WITH_COLLECTION)
-_seed_strategy: Any = _group("Strategies", Kept.WITH_SEED)
-_start: Any = _group("Strategies", Kept.NEVER)
+_keeping: Any = _group("Storage", Kept.WITH_COLLECTION)
+_strategy: Any = _group("Discovery", Kept.WITH_COLLECTION)
+_seed_strategy: Any = _group("Discovery", Kept.WITH_SEED)
+_start: Any = _group("Discovery", Kept.NEVER)
 _access: Any = _group("Access", Kept.WITH_COLLECTION)
 _secret: Any = _group("Access", Kept.NEVER)
 
@@ -122,7 +122,7 @@ class Options:
         None,
         option_values.line,
         "WORDS",
-        "Fetch first what is about this, and give up on the rest.",
+        "Fetch pages about this topic first, and skip off-topic links.",
     )
     like: tuple[str, ...] = _strategy(
         (), option_values.url, "URL", "As --topic, with this page as an example of the topic."
@@ -137,7 +137,7 @@ class Options:
         2_000,
         option_values.whole_number(1),
         "N",
-        "Most requests to one form, with its further pages.",
+        "The maximum number of requests to one form, including further result pages.",
     )
     render: bool = _strategy(
         False, option_values.switch, "", "Run the scripts of pages that need it, in Chromium."
@@ -154,7 +154,8 @@ class Options:
         None,
         option_values.size,
         "SIZE",
-        f"Read or copy nothing larger, packed or unpacked. Default: {byte_size(PAGE_BYTES)}, and"
+        "Read or copy nothing larger, compressed or decompressed. Default:"
+        f" {byte_size(PAGE_BYTES)}, and"
         f" {byte_size(FILE_BYTES)} for the copy of a file that declares its size.",
     )
     timeout: float = _limit(
@@ -167,29 +168,32 @@ class Options:
         None,
         option_values.whole_number(1, MAX_WORKERS),
         "N",
-        "Share the hosts among N processes. Default: one, and up to one a core when it is busy.",
+        "Share the hosts among N processes. Default: one, and up to one per core when it is busy.",
     )
     survey: bool = _limit(
         False,
         option_values.switch,
         "",
-        "Count servers: a few pages a host, new hosts first. Implies --scope any; needs a limit.",
+        "Count servers: a few pages per host, new hosts first. Implies --scope any; needs a limit.",
     )
     allow_trap: tuple[str, ...] = _limit(
         (),
         option_values.line,
         "PATTERN",
-        "Lift the cut on a pattern that `status` names as a trap, or on `all`.",
+        "Crawl a pattern anyway that `status` names as a trap; `all` allows every pattern.",
     )
 
     delay: float = _manners(
         0.25,
         option_values.seconds,
         "SECONDS",
-        "Least time between the starts of requests to one host.",
+        "The minimum time between the starts of requests to one host.",
     )
     per_host: int = _manners(
-        2, option_values.whole_number(1), "N", "Most requests at once to one host."
+        2,
+        option_values.whole_number(1),
+        "N",
+        "The maximum number of concurrent requests to one host.",
     )
     user_agent: str | None = _manners(None, option_values.line, "TEXT", "Send this User-Agent.")
     contact: str | None = _manners(
@@ -202,7 +206,7 @@ class Options:
         "spinrag",
         option_values.token,
         "NAME",
-        "The name to answer to in robots.txt and robots tags.",
+        "The user-agent token to look for in robots.txt and robots tags.",
     )
     ignore_robots: bool = _seed_manners(
         False,
@@ -212,13 +216,16 @@ class Options:
     )
 
     content_selector: tuple[str, ...] = _content(
-        (), option_values.line, "CSS", "Of a page that has such elements, read these alone."
+        (),
+        option_values.line,
+        "CSS",
+        "Index only the text of the matching elements, on pages that have any.",
     )
     drop_selector: tuple[str, ...] = _content(
         (),
         option_values.line,
         "CSS",
-        "Leave the text of such elements out. Their links are followed.",
+        "Do not index the text of the matching elements. Their links are followed.",
     )
 
     links_only: bool = _keeping(
@@ -243,7 +250,7 @@ class Options:
         None,
         option_values.search_index,
         "URL",
-        "Feed this index of OpenSearch, and none in the folder.",
+        "Write to this OpenSearch index instead of a local one.",
     )
     warc_size: int = _keeping(
         1_000_000_000, option_values.size, "SIZE", "Start another WARC file when one has this size."
@@ -252,7 +259,7 @@ class Options:
         86400.0,
         option_values.time_limit,
         "TIME",
-        "Let `recrawl` spend one visit a page in this time, most on the pages that change.",
+        "Let `recrawl` average one visit per page in this time, favouring pages that change.",
     )
 
     allow_network: tuple[str, ...] = _access(
@@ -289,7 +296,7 @@ class Options:
         None,
         option_values.proxy,
         "URL",
-        "Go through this HTTP or SOCKS proxy. Else $https_proxy, $http_proxy and $all_proxy count.",
+        "Go through this HTTP or SOCKS proxy. Default: $https_proxy, $http_proxy and $all_proxy.",
     )
 
     @property

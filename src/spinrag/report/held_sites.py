@@ -52,7 +52,7 @@ def _problem(site: sites.HeldSiteRow) -> str:
     return (
         f"{site.lost:,} of the {count(site.pages, 'page')} of {site.origin}"
         f" {_SYMPTOM_WORDINGS[site.symptom]}{example}."
-        " That looks like an accident, so the stored pages stay in search."
+        " That looks like a site-wide failure, so the stored pages stay in search."
     )
 
 

@@ -13,21 +13,21 @@ class Wording(NamedTuple):
 
 
 _LATER = "`spinrag crawl` tries again"
-_ALLOW_TRAP = "--allow-trap PATTERN lifts the cut"
+_ALLOW_TRAP = "--allow-trap PATTERN crawls it anyway"
 _OWN_SITE = "on a site of your own, --ignore-robots overrides that"
 
 WORDINGS: dict[Reason, Wording] = {
     Reason.NONE: Wording(""),
-    Reason.SCOPE: Wording("it lies outside the seed's scope", "a wider --scope takes it in"),
+    Reason.SCOPE: Wording("it lies outside the seed's scope", "a wider --scope includes it"),
     Reason.PROTOCOL: Wording("its protocol is not one that spinrag follows"),
-    Reason.EXCLUDED: Wording("it matches --exclude", "--reset exclude lifts that"),
-    Reason.NOT_INCLUDED: Wording("it matches no --include", "--reset include lifts that"),
+    Reason.EXCLUDED: Wording("it matches --exclude", "--reset exclude removes that filter"),
+    Reason.NOT_INCLUDED: Wording("it matches no --include", "--reset include removes that filter"),
     Reason.DEPTH: Wording("it is too many links from a seed", "a higher --max-depth reaches it"),
     Reason.URL_TOO_LONG: Wording("the URL is too long"),
     Reason.NOFOLLOW: Wording("every link to it is marked nofollow", _OWN_SITE),
     Reason.ROBOTS: Wording("robots.txt forbids it", _OWN_SITE),
     Reason.PRIVATE_ADDRESS: Wording(
-        "a link may not lead to a private address", "--allow-network CIDR opens that network"
+        "a link may not lead to a private address", "--allow-network CIDR allows that network"
     ),
     Reason.BINARY: Wording("it is not a page or a document that spinrag reads"),
     Reason.NAMES_ONLY: Wording("--names-only leaves it unread", "--reset names-only reads it"),
@@ -35,7 +35,7 @@ WORDINGS: dict[Reason, Wording] = {
     Reason.UNSAFE: Wording("asking for it could be taken for a command by another kind of server"),
     Reason.LOOP: Wording("it is a folder that was already reached by another path"),
     Reason.SURVEYED: Wording(
-        "a survey takes only a few pages from each host", "--reset survey lifts that"
+        "a survey takes only a few pages from each host", "--reset survey removes that limit"
     ),
     Reason.TRAP: Wording("it lies in a spider trap", _ALLOW_TRAP),
     Reason.MAZE: Wording("it lies in a maze of generated pages", _ALLOW_TRAP),
@@ -44,7 +44,7 @@ WORDINGS: dict[Reason, Wording] = {
         "it may log out or delete, and this crawl has credentials",
         "name it as a seed if it is safe",
     ),
-    Reason.CRASH: Wording("the crawler died on it again and again", "name it as a seed to retry"),
+    Reason.CRASH: Wording("the crawler crashed on it repeatedly", "name it as a seed to retry"),
     Reason.SOFT_404: Wording("it says that the page does not exist"),
     Reason.PROXY: Wording("the proxy does not work", "check --proxy and the proxy variables"),
     Reason.NOINDEX: Wording("the page asks not to be indexed", _OWN_SITE),
@@ -52,7 +52,7 @@ WORDINGS: dict[Reason, Wording] = {
     Reason.UNLINKED: Wording(GONE_MEANINGS[Reason.UNLINKED], "link to it, or name it as a seed"),
     Reason.LINKS_ONLY: Wording("--links-only leaves it unread", "`spinrag index` reads it"),
     Reason.COPIED: Wording("it is in the archive, and has no text to search"),
-    Reason.NOARCHIVE: Wording("it asks not to be copied", _OWN_SITE),
+    Reason.NOARCHIVE: Wording("it asks not to be archived", _OWN_SITE),
     Reason.CHECKED: Wording(
         "it is new, and --check-only left it unread", "`spinrag recrawl` reads it"
     ),
@@ -69,7 +69,7 @@ WORDINGS: dict[Reason, Wording] = {
     Reason.NO_SITEMAP: Wording("the site has no sitemap at the usual place"),
     Reason.SORT_LINK: Wording("it only sorts a directory listing"),
     Reason.OFF_TOPIC: Wording(
-        "too little ties it to the topic", "another --topic, or none, takes it in"
+        "it is not relevant enough to the topic", "another --topic, or none, includes it"
     ),
     Reason.NO_LISTING: Wording(
         "it is a folder that --ascend guessed, and the server does not show it"
@@ -78,25 +78,28 @@ WORDINGS: dict[Reason, Wording] = {
     Reason.RESULT_LIST: Wording("it lists the results of a search form"),
     Reason.NOT_FOUND: Wording("the server has no such page"),
     Reason.LOGIN: Wording("it needs a login", "give --user, --bearer, --header or --cookies"),
-    Reason.BLOCKED: Wording("the server turns us away", "ask the site's owner to let spinrag in"),
+    Reason.BLOCKED: Wording(
+        "the server blocks the crawler", "ask the site's owner to let spinrag in"
+    ),
     Reason.HTTP_ERROR: Wording("the server refused the request"),
     Reason.SERVER_ERROR: Wording("the server failed", _LATER),
     Reason.RATE_LIMITED: Wording("the server asks us to come back later", _LATER),
     Reason.CRAWL_DELAY: Wording("robots.txt asks for a long wait", f"{_LATER}; {_OWN_SITE}"),
     Reason.REDIRECT_LOOP: Wording("its redirects do not end"),
-    Reason.BAD_REDIRECT: Wording("it redirects to nowhere"),
+    Reason.BAD_REDIRECT: Wording("its redirect has no valid target"),
     Reason.ROBOTS_UNREACHABLE: Wording(
         "robots.txt could not be read, so nothing may be fetched", f"{_LATER}; {_OWN_SITE}"
     ),
     Reason.DNS: Wording("the host's name was not found", f"check the spelling; {_LATER}"),
     Reason.UNREACHABLE: Wording("the server cannot be reached", _LATER),
     Reason.CERTIFICATE: Wording(
-        "the server's certificate is not trusted", "--ca-cert FILE adds a private authority"
+        "the server's certificate is not trusted",
+        "--ca-cert FILE adds a private certificate authority",
     ),
     Reason.TLS: Wording("the TLS handshake failed", "the server may only speak http://"),
     Reason.TIMEOUT: Wording("the server did not answer in time", "a higher --timeout waits longer"),
     Reason.DISCONNECTED: Wording("the connection broke", _LATER),
-    Reason.BAD_RESPONSE: Wording("the answer cannot be read"),
+    Reason.BAD_RESPONSE: Wording("the response cannot be read"),
     Reason.BAD_LISTING: Wording("the sitemap, feed or listing cannot be read"),
     Reason.TOO_SLOW: Wording(
         "it took too long to download or to read", "a higher --timeout waits longer"
@@ -112,7 +115,7 @@ TRAP_REASONS = (Reason.TRAP, Reason.MAZE, Reason.IDLE_PARAMETER)
 
 
 def how_to_allow(pattern: str) -> str:
-    return f"--allow-trap {shlex.quote(pattern)} lifts the cut"
+    return f"--allow-trap {shlex.quote(pattern)} crawls it anyway"
 
 
 def sentence(meaning: str, detail: str, remedy: str) -> str:

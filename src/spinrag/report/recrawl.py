@@ -47,7 +47,7 @@ def summarise(db: Database, run: CrawlResult) -> Recrawled:
     notes = [f"Held back: {site.message}" for site in held[:LISTED]]
     notes += [_describe_failure(*json.loads(recrawl.trouble))] if recrawl.trouble else []
     for host, verdict in list(urls.suspended_hosts(db).items())[:LISTED]:
-        notes.append(f"{host} is parked for a later run: {verdict.detail}")
+        notes.append(f"{host} is suspended for a later run: {verdict.detail}")
     if recrawl.unanswered:
         notes.append(
             f"Left as they were, until the next recrawl: {count(recrawl.unanswered, 'URL')}"
@@ -58,7 +58,7 @@ def summarise(db: Database, run: CrawlResult) -> Recrawled:
             " stored text stays, and the next recrawl asks again; --accept does not wait for that"
         )
     if noindex := changes.count_gone(db, recrawl.id, Reason.NOINDEX):
-        notes.append(f"Out of search because of a new noindex: {count(noindex, 'page')}")
+        notes.append(f"Removed from search because of a new noindex: {count(noindex, 'page')}")
     if forbidden := changes.count_gone(db, recrawl.id, Reason.ROBOTS):
         notes.append(
             f"robots.txt now forbids {count(forbidden, 'page')}."

@@ -84,7 +84,7 @@ def summarise(location: CollectionLocation, db: Database, run: CrawlResult) -> S
         for one in current.traps[:LISTED]
     ]
     notes += [
-        f"{host.host} is parked for a later run: {sentence(host.detail, '', host.remedy)}"
+        f"{host.host} is suspended for a later run: {sentence(host.detail, '', host.remedy)}"
         for host in current.parked[:LISTED]
     ]
     if not (run.options.render or run.options.render_all):

@@ -17,7 +17,7 @@ MAX_CHAIN = 100_000
 
 _MEANINGS_OF_STATES = {
     State.INDEXED: "it is in the search index",
-    State.QUEUED: "it waits for its turn",
+    State.QUEUED: "it is waiting in the queue",
 }
 
 
@@ -71,7 +71,7 @@ def _explain(db: Database, record: UrlRecord) -> Explanation:
         folders = " and ".join(dict.fromkeys(map(folder_of, seed.roots)))
         detail = f"--scope {effective_scope(seed)} of {seed.url}"
         detail += f" covers {folders}" if effective_scope(seed) == "prefix" else ""
-        remedy = f"--scope {Scope(seed).narrowest_for(record.url)} takes it in"
+        remedy = f"--scope {Scope(seed).narrowest_for(record.url)} includes it"
     elif verdict.reason in TRAP_REASONS:
         remedy = how_to_allow(verdict.subject)
     elif original := original_of(db, record):

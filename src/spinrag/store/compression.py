@@ -50,10 +50,10 @@ def decompress(blob: bytes) -> bytes:
     try:
         # A garbled header could ask for more memory than there is.
         if zstandard.frame_content_size(blob) > MAX_GROWTH * len(blob):
-            raise damage_error("a packed value states an impossible size")
+            raise damage_error("a compressed value states an impossible size")
         return _codec.decompressor.decompress(blob)
     except (zstandard.ZstdError, TypeError) as error:
-        raise damage_error(f"a packed value cannot be unpacked ({error})") from None
+        raise damage_error(f"a compressed value cannot be decompressed ({error})") from None
 
 
 def decompress_text(blob: bytes) -> str:

@@ -206,7 +206,8 @@ class CollectionLocation:
             check_local(self.path)
         if not self._has_store() and self.index.exists() and not self._lock_path("index").exists():
             raise SpinragError(
-                f"{self.index} is not ours, and would be lost; choose another folder"
+                f"{self.index} was not made by spinrag, and would be overwritten; choose"
+                " another folder"
             )
         try:
             self.path.mkdir(parents=True, exist_ok=True)

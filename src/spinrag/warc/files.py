@@ -43,7 +43,7 @@ def find_warc_sources(path: Path) -> list[WarcSource]:
     if path.is_dir():
         raise UsageError(f"{path} is a folder; name the files in it, as in {path / '*.warc.gz'}")
     if path.exists() and not path.is_file():
-        raise UsageError(f"{path} is no plain file; save it first, as it may be read twice")
+        raise UsageError(f"{path} is not a regular file; save it first, as it may be read twice")
     try:
         with path.open("rb") as file:
             is_zip = file.read(len(ZIP_MAGIC)) == ZIP_MAGIC
@@ -57,7 +57,7 @@ def find_warc_sources(path: Path) -> list[WarcSource]:
         *READ_ERRORS,
         RuntimeError,
     ) as error:  # RuntimeError: a zip that is encrypted, or too new
-        raise UsageError(f"cannot unpack {path}: {str(error) or 'it is cut short'}") from None
+        raise UsageError(f"cannot decompress {path}: {str(error) or 'it is cut short'}") from None
     return sources
 
 

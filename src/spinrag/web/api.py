@@ -53,7 +53,7 @@ def add_search(app: FastAPI, collection: Collection, public: bool) -> None:
         url: Url,
         limit: Annotated[int, Query(ge=1, le=max_limit, description="How many pages.")] = 10,
     ) -> Response:
-        """The pages that belong together with one, in the shape of a search."""
+        """The pages that are similar to a given page, in the shape of a search."""
         with not_found_as_404(collection):
             return _json(collection.similar(url, limit, public=public))
 
@@ -73,17 +73,17 @@ def add_search(app: FastAPI, collection: Collection, public: bool) -> None:
 def add_reports(app: FastAPI, collection: Collection) -> None:
     @app.get("/api/show", **_schema(PageReport))
     def show(url: Url, words: WordLimit = 30) -> Response:
-        """What a page holds: its text, its most telling words, and its links out and in."""
+        """A page's text, its most distinctive words, and its links out and in."""
         with not_found_as_404(collection):
             return _json(collection.show(url, words))
 
     @app.get("/api/words", **_schema(Vocabulary | WordUsage))
     def words(
-        word: Annotated[str, Query(description="Where this word stands.")] = "",
+        word: Annotated[str, Query(description="List where this word occurs.")] = "",
         site: Annotated[str, Query(description="Count on this site alone.")] = "",
         limit: WordLimit = 20,
     ) -> Response:
-        """The commonest and the most telling words, or the use of one word."""
+        """The commonest and the most distinctive words, or the use of one word."""
         with not_found_as_404(collection):
             return _json(collection.words(word or None, site=site or None, limit=limit))
 

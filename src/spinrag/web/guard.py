@@ -68,7 +68,9 @@ class SecurityMiddleware:
 
     async def _intercept(self, request: Request, is_exempt: bool) -> Response | None:
         if not self._access.allows_host(request.headers.get("host", "")):
-            return PlainTextResponse("This server does not go by that name; --name adds one.", 400)
+            return PlainTextResponse(
+                "This server does not accept that host name; --name adds one.", 400
+            )
         if self._access.token and not is_exempt:
             if response := await self._check_token(request):
                 return response

@@ -30,7 +30,7 @@ def test_a_wall_pauses_its_host_until_the_next_run(answer, reason, serve, crawl,
     summary = crawl(site.url, other.url)
 
     assert [(host.host, host.reason) for host in summary.status.parked] == [("127.0.0.1", reason)]
-    assert any("parked" in note for note in summary.notes)
+    assert any("suspended" in note for note in summary.notes)
     assert len(site.pages) < 25
     assert fate(site / "0") == f"failed {reason}"
     assert found("browser") == []

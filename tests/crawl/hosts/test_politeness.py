@@ -99,7 +99,7 @@ def test_a_long_retry_after_parks_the_host_also_for_the_next_run(serve, crawl, c
     site = serve(STAR | {"/0": Reply(429, {"Retry-After": "3600"})})
     summary = crawl(site.url, per_host=1)
     assert site.paths[-1] == "/0"
-    assert any("parked" in note and "Retry-After" in note for note in summary.notes)
+    assert any("suspended" in note and "Retry-After" in note for note in summary.notes)
     assert fate(site / "7").startswith("queued")
     assert collection.why(site / "7").reason == "rate-limited"
     site.requests.clear()

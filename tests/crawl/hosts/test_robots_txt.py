@@ -140,7 +140,7 @@ def test_a_crawl_delay_above_five_minutes_parks_the_host_and_says_so(serve, craw
     site = serve(PAGES | {"/robots.txt": "User-agent: *\nCrawl-delay: 3600"})
     summary = crawl(site.url)
     assert site.paths == ["/robots.txt", "/"]
-    assert any("parked" in note and "Crawl-delay" in note for note in summary.notes)
+    assert any("suspended" in note and "Crawl-delay" in note for note in summary.notes)
     assert crawl().status.states["queued"] >= 2
     assert site.paths == ["/robots.txt", "/"]
 

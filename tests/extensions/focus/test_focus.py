@@ -113,7 +113,7 @@ def test_a_short_tunnel_is_passed_and_a_long_one_given_up_until_the_topic_is_res
     summary = crawl(site.url, topic=TOPIC)
     assert (summary.ending, fate(site / "near")) == ("finished", "indexed")
     assert (fate(site / "l5"), fate(site / "far")) == ("skipped off-topic", "unknown")
-    assert "1 URL left out as off-topic; --reset topic takes them in" in summary.notes
+    assert "1 URL left out as off-topic; --reset topic crawls them anyway" in summary.notes
     assert crawl(scope="host").pages == 0
 
     assert crawl(topic=None).harvest is None

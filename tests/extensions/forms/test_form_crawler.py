@@ -221,7 +221,7 @@ def test_records_outside_the_scope_are_told_of_and_a_wider_one_goes_on(
     crawl(site / "shop/", forms=True)
     assert indexed() == {site / "shop/"}
     with collection._location.open() as db:
-        assert "--scope host takes that in" in notes(db, partial(explain_briefly, db))[0]
+        assert "--scope host includes that" in notes(db, partial(explain_briefly, db))[0]
     crawl(site / "shop/", scope="host")
     assert indexed() >= library.urls(site)
 

@@ -77,7 +77,7 @@ def test_what_is_no_warc_is_refused_before_anything_is_made(collection, warc, tm
         "is empty": b"",
         "is not a WARC file": gzip.compress(b"<html>" * 9),
         "is an ARC file": b"filedesc://a.arc 0.0.0.0 20200101 text/plain 76\n",
-        "cannot unpack": b"PK\x03\x04 and no more",
+        "cannot decompress": b"PK\x03\x04 and no more",
     }
     cases = {
         "is a folder": tmp_path,

@@ -49,7 +49,7 @@ def read_seeds(file: str) -> list[str]:
         cause = f"none of its URLs can be crawled ({kinds})" if skipped else "there is no URL in it"
         raise file_error(file, None, cause)
     if skipped:
-        echo_err(f"Passed over {count(skipped.total(), 'URL')} that cannot be crawled ({kinds}).")
+        echo_err(f"Skipped {count(skipped.total(), 'URL')} that cannot be crawled ({kinds}).")
     return seeds
 
 

@@ -215,7 +215,7 @@ class HostQueue:
         if not is_retry:
             self._errors_in_a_row += _ERROR_WEIGHTS.get(result.reason, 0)
             if self._errors_in_a_row >= MAX_ERRORS_IN_A_ROW:
-                self.suspend(result.reason, f"it fails on page after page ({result.detail})")
+                self.suspend(result.reason, f"it fails on many pages in a row ({result.detail})")
 
     def _on_rate_limit(self, status: str, asked: float | None, now: float) -> None:
         seconds: float | None = 0.0

@@ -59,7 +59,7 @@ class DocumentProcess:
             raise UnreadableError(detail, Reason.TOO_SLOW) from None
         except ChildLostError:
             raise UnreadableError(
-                "its reader crashed or ran out of memory", Reason.BROKEN
+                "its parser crashed or ran out of memory", Reason.BROKEN
             ) from None
         finally:
             self._backlog -= len(body)
@@ -73,7 +73,7 @@ class DocumentProcess:
             with suppress(ChildLostError, OSError, RuntimeError):
                 self._process = self._process or ChildProcess(__name__)
                 return await self._call(START_SECONDS, _load, reader)
-        raise SpinragError(f"cannot start the {reader.module} reader; is spinrag fully installed?")
+        raise SpinragError(f"cannot start the {reader.module} parser; is spinrag fully installed?")
 
     async def _call(self, seconds: float, function: Callable[..., T], *arguments: object) -> T:
         assert self._process
@@ -107,7 +107,7 @@ def _explained(error: Exception) -> UnreadableError:
         return error
     if isinstance(error, MemoryError):
         return UnreadableError(f"it takes more than {byte_size(MEMORY_BYTES)} of memory")
-    return UnreadableError(f"its reader failed: {one_line(repr(error), 200)}", Reason.BROKEN)
+    return UnreadableError(f"its parser failed: {one_line(repr(error), 200)}", Reason.BROKEN)
 
 
 def _limit_memory() -> None:

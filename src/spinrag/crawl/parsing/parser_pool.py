@@ -70,7 +70,7 @@ class ParserPool:
         except UnreadableError:
             raise
         except Exception as error:  # a fault in a reader costs that page alone
-            raise UnreadableError(f"its reader failed: {one_line(repr(error), 200)}") from error
+            raise UnreadableError(f"its parser failed: {one_line(repr(error), 200)}") from error
         finally:
             spent = time.monotonic() - started
             self._spent += min(spent, BUSY_SECONDS / 10)  # one page is no trend

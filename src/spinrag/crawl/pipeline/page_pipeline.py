@@ -212,7 +212,7 @@ def _challenged(page: Page) -> Verdict:
 def _redirected(page: Page, location: str) -> Verdict:
     if not (links := _header_link(page.job.url, location, Via.REDIRECT)):
         detail = (
-            f"its Location, {location[:200]!r}, is no URL" if location else "it has no Location"
+            f"its Location, {location[:200]!r}, is not a URL" if location else "it has no Location"
         )
         return Verdict(State.FAILED, Reason.BAD_REDIRECT, detail)
     page.links, page.visit = links, replace(page.visit, links=links)

@@ -109,7 +109,7 @@ def crawl(
                 activity, until = "", time.monotonic() + (options.max_time or math.inf)
                 config = WorkerConfig(location, options, run.logins, mode, extensions, until)
                 ending = _work_and_review(own, config, stop, cluster or work_here)
-                activity = "finishing the index, and weighing the links"
+                activity = "finishing the index, and computing PageRank"
                 return ending
 
         ending = _supervise(work, indexer_for(location, options, is_first), stop, report)

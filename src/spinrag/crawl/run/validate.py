@@ -77,7 +77,7 @@ def check_outputs(db: Database, options: Options, is_cluster: bool) -> None:
         ownership.claim(db, bucket)
         bucket.check()
     elif options.archive and is_cluster:
-        raise UsageError("on a cluster the archive needs a place for all: --archive-to s3://BUCKET")
+        raise UsageError("on a cluster the archive needs shared storage: --archive-to s3://BUCKET")
     if options.index_to:
         from spinrag.search.opensearch.indexer import claim
 

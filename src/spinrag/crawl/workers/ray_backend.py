@@ -150,7 +150,7 @@ def _ending_of(call: Any, is_last: bool) -> list[StopReason]:
                 f"Ray lost the last worker: {cause}. Does every node have this version of spinrag?"
                 " What was stored is safe"
             ) from None
-        log.warning(f"Ray gave up on a worker, and the others go on: {cause}")
+        log.warning(f"Ray lost a worker, and the others continue: {cause}")
         return []
 
 

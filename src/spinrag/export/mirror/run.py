@@ -117,8 +117,8 @@ class _MirrorRun:
         front, tree, counts = self._write_front_page(), self._tree, self._counts
         if self._first_error:
             raise SpinragError(
-                f"{self._first_error}. That cost {count(counts['unread'], 'URL')}; the rest is in"
-                f" {tree.root}"
+                f"{self._first_error}. The mirror lacks {count(counts['unread'], 'URL')};"
+                f" the rest is in {tree.root}"
                 + (", with copies made with credentials" if counts["credentialed"] else "")
             )
         return MirrorResult(

@@ -94,7 +94,7 @@ def _verdict_on_file(page: Page, exchange: Exchange, noarchive: str) -> Verdict:
         reason = Reason.TOO_LARGE if exchange.truncated == "length" else Reason.COPIED
         return Verdict(State.FETCHED, reason, f"its copy ends at {byte_size(exchange.size)}")
     if page.reader and not page.response.is_complete:
-        return Verdict(State.FETCHED, Reason.TOO_LARGE, "it is copied, and not read")
+        return Verdict(State.FETCHED, Reason.TOO_LARGE, "it is archived, and not parsed")
     return Verdict(State.FETCHED, Reason.COPIED, page.visit.content_type)
 
 

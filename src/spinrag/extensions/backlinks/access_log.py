@@ -78,7 +78,8 @@ def pages(path: Path, seeds: Sequence[Seed], warn: Warn) -> Iterator[SourcePage]
         redirects.extend((referrer, url) for url in urls if entry.status in _REDIRECTS)
     if foreign_requests:
         warn(
-            f"{path}: left out {count(foreign_requests, 'request')} to hosts that are no seed's,"
+            f"{path}: left out {count(foreign_requests, 'request')} to hosts other than those"
+            " of the seeds,"
             f" such as {one_line(foreign_host, 100)}"
         )
 
@@ -109,7 +110,7 @@ def _read_entries(path: Path, warn: Warn) -> Iterator[LogEntry]:
             elif line and not line.startswith("#"):
                 unread, first = unread + 1, first or number
     except files.READ_ERRORS:
-        warn(f"{path} is damaged after line {number:,}. What stands before was used")
+        warn(f"{path} is damaged after line {number:,}. The lines before it were used")
     if unread:
         warn(f"{path}: {count(unread, 'line')} not understood, first line {first:,}")
 

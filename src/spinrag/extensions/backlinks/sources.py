@@ -45,7 +45,9 @@ def _detect_source(path: Path) -> Source:
     if path.is_dir() and not store.is_file():
         raise UsageError(f"the folder {path} holds no collection; name {_KINDS}")
     if path.exists() and not (path.is_dir() or path.is_file()):
-        raise UsageError(f"{path} is no plain file; save it first, as it is read more than once")
+        raise UsageError(
+            f"{path} is not a regular file; save it first, as it is read more than once"
+        )
     # Closing a store that was opened as a plain file would drop the locks that we hold on it.
     if path.is_dir() or path == store:
         return _open_collection(store)
@@ -84,7 +86,7 @@ def _pages_in_warcs(
                     if not response.exchange.credentialed:
                         yield response.exchange.url, _links_in(response.exchange)
         except DamagedWarcError as damage:
-            warn(f"{damage}. What stands before that was used")
+            warn(f"{damage}. The records before that were used")
 
 
 def _links_in(exchange: Exchange) -> tuple[Link, ...]:

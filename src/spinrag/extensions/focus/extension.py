@@ -43,7 +43,7 @@ class Focus(Extension):
         if "like" in run.changed:
             run.writes.append(lambda: enqueue_first(db, options.like, Via.EXAMPLE, run.seeds[0]))
         run.writes.append(lambda: queries.forget_old_topic(db, options))
-        run.tasks["holding the stored pages against the new topic"] = lambda db, stop: (
+        run.tasks["scoring the stored pages for the new topic"] = lambda db, stop: (
             _score_stored_pages(db, options, stop)
         )
 

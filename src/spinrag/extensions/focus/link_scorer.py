@@ -123,7 +123,9 @@ class LinkScorer:
             scores.siblings >= MIN_REASON and "the links beside it led to relevant pages",
             scores.wording >= MIN_REASON and "links with the same words led to relevant pages",
         ]
-        return "; ".join(reason for reason in reasons if reason) or "nothing ties it to the topic"
+        return (
+            "; ".join(reason for reason in reasons if reason) or "nothing relates it to the topic"
+        )
 
     def _extract_terms(self, url: str, language: str, anchor: str, near: str) -> _LinkTerms:
         terms = self._topic.extractor(language).terms

@@ -28,7 +28,7 @@ UNSAVED_SHARE = 0.05  # Saving the models is slow, so a kill may lose this share
 
 _MIN_SCORES = {
     JobKind.SITEMAP: (0.15, "it is a sitemap"),
-    JobKind.SUBMISSION: (0.5, "it is a form's answer"),
+    JobKind.SUBMISSION: (0.5, "it is a result page of a form"),
 }
 _UNLINKED = LinkFeatures(tunnel=TUNNEL_PAGES)  # A sitemap entry starts no tunnel.
 _FETCHED = (0, -1, 2.0)  # No link is better than this one.
@@ -221,7 +221,7 @@ class PageScorer:
         """Return the priority above which URLs are given up, and the reason, if there is one."""
         if not (minimum := self._stats.min_link_score):
             return None
-        detail = f"finds had become so rare that a link needed a priority of {minimum:.2f}"
+        detail = f"relevant pages had become so rare that a link needed a priority of {minimum:.2f}"
         return 1 - minimum, detail
 
 

@@ -41,7 +41,7 @@ def notes(db: Database, options: Options, explain: Explain) -> list[str]:
         row.count for row in urls.state_counts(db) if row.reason is Reason.OFF_TOPIC
     ):
         resets = (f"--reset {name}" for name in ("topic", "like") if getattr(options, name))
-        remedy = f"{' '.join(resets)} takes them in"
+        remedy = f"{' '.join(resets)} crawls them anyway"
         notes.append(f"{count(given_up, 'URL')} left out as off-topic; {remedy}")
     if best := list(islice(_on_topic_out_of_scope(db, options), COUNTED_LINKS)):
         links = count(len(best), "promising link") + " or more" * (len(best) == COUNTED_LINKS)

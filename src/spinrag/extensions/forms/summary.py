@@ -14,9 +14,9 @@ from spinrag.store.write import extension_state
 LISTED = 5
 
 _END_DETAILS = {
-    "": "it has more to ask",
-    "done": "little new came",
-    "budget": "its budget is spent; a higher --max-submissions goes on",
+    "": "it has more queries to submit",
+    "done": "further queries found little that was new",
+    "budget": "its budget is spent; a higher --max-submissions continues it",
     "no-results": "no query gave a result that could be read",
 }
 
@@ -29,14 +29,14 @@ def forms(db: Database, explain: Explain) -> tuple[FormReport, ...]:
 def notes(db: Database, explain: Explain) -> list[str]:
     reports = forms(db, explain)
     if not reports:
-        return ["--forms met no form. If one stands on a page that was not read, give it as a seed"]
+        return ["--forms found no form. If one is on a page that was not read, give it as a seed"]
     if used := [form for form in reports if form.state != "passed-over"]:
         return [
             f"Form {form.action}: {count(form.submissions, 'submission')} gave "
             f"{count(form.records, 'new record')}; {form.detail}"
             for form in used[:LISTED]
         ]
-    return [f"Form {form.action} was passed over: {form.detail}" for form in reports[:LISTED]]
+    return [f"Form {form.action} was skipped: {form.detail}" for form in reports[:LISTED]]
 
 
 def _load_stats(db: Database) -> list[FormStats]:
@@ -74,5 +74,5 @@ def _detail(db: Database, stats: FormStats, explain: Explain) -> str:
     wider = Scope(seed).narrowest_for(stats.outside_example)
     return (
         f"{_END_DETAILS[stats.end]}. It listed {count(stats.outside, 'page')} outside the scope, "
-        f"such as {stats.outside_example}; --scope {wider} takes that in"
+        f"such as {stats.outside_example}; --scope {wider} includes that"
     )

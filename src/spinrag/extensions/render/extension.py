@@ -159,7 +159,9 @@ def _try_again(
 
 
 def _failure(rendered: Rendered) -> str:
-    return "" if rendered.html else rendered.trouble or "its scripts make too much to read"
+    return (
+        "" if rendered.html else rendered.trouble or "its scripts produce too much content to parse"
+    )
 
 
 def _remark(rendered: Rendered, requests: PageRequests) -> str:

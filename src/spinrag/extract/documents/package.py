@@ -83,10 +83,14 @@ class Package:
         if info.flag_bits & 1:
             raise UnreadableError("its ZIP file has a password", Reason.ENCRYPTED)
         if info.compress_type not in (ZIP_STORED, ZIP_DEFLATED):  # others unpack without bound
-            raise UnreadableError("it is packed as no office file is", Reason.BROKEN)
+            raise UnreadableError(
+                "it uses a compression method that office files do not use", Reason.BROKEN
+            )
         self._left -= info.file_size  # zipfile gives no more than a part declares
         if self._left < 0 or info.file_size > max(HARMLESS_BYTES, MAX_RATIO * info.compress_size):
-            raise UnreadableError(f"it unpacks to {byte_size(MAX_UNPACKED_BYTES - self._left)}")
+            raise UnreadableError(
+                f"it decompresses to {byte_size(MAX_UNPACKED_BYTES - self._left)}"
+            )
         with self._zip.open(info) as stream:
             while chunk := stream.read(CHUNK_BYTES):
                 yield chunk
@@ -159,4 +163,6 @@ class _ElementParser:
             self._tree.data(text)
 
     def _reject_entity(self, *declaration: object) -> None:
-        raise UnreadableError("it declares XML entities, as no office file does", Reason.BROKEN)
+        raise UnreadableError(
+            "it declares XML entities, which office files do not use", Reason.BROKEN
+        )

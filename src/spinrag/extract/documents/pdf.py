@@ -42,7 +42,7 @@ def _open(body: bytes) -> PdfDocument:
     except PdfiumError as error:
         if error.err_code in (raw.FPDF_ERR_PASSWORD, raw.FPDF_ERR_SECURITY):
             raise UnreadableError("a PDF with a password", Reason.ENCRYPTED) from None
-        raise UnreadableError("it is no PDF, or is cut short", Reason.BROKEN) from None
+        raise UnreadableError("it is not a PDF, or is cut short", Reason.BROKEN) from None
 
 
 def _read_pages(pdf: PdfDocument, builder: DocumentBuilder) -> list[list[PrintedLine]]:

@@ -59,7 +59,9 @@ def _fill_chunks(pieces: Iterable[bytes]) -> Iterator[bytes]:
             chunk += piece[: MAX_SITEMAP_BYTES - total]
             total += len(piece)
             if total > MAX_SITEMAP_BYTES:
-                raise UnreadableError(f"It is over {MAX_SITEMAP_BYTES >> 20} MiB unpacked.")
+                raise UnreadableError(
+                    f"It is over {MAX_SITEMAP_BYTES >> 20} MiB when decompressed."
+                )
             if len(chunk) >= _CHUNK_BYTES:
                 yield chunk
                 chunk = b""

@@ -27,7 +27,7 @@ _WINDOW = ViewportSize(width=1280, height=4000)  # tall, for what loads when it 
 _PROBE = files("spinrag.fetch.browser").joinpath("probe.js").read_text(encoding="utf-8")
 _VIEWS = "<!--views-->"
 _CRASHED = "it crashed the browser"
-_UNREADABLE = "what its scripts left cannot be read"
+_UNREADABLE = "the page that its scripts produced cannot be read"
 
 
 class _RenderError(Exception):

@@ -161,5 +161,7 @@ async def _read_response(connection: TcpConnection, transfer: Transfer) -> Failu
         if (content and transfer.receive(content) < len(content)) or body.has_ended:
             return None
         if not data:
-            return Failure(Reason.DISCONNECTED, "the server hung up before the end of the body")
+            return Failure(
+                Reason.DISCONNECTED, "the server closed the connection before the end of the body"
+            )
         data = await connection.read()

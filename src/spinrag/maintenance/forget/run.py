@@ -123,7 +123,7 @@ def _no_match_error(db: Database, text: str) -> SpinragError:
     shown = one_line(_LOGIN.sub("", text), 300)
     hint = ""
     if _REGEX.search(text):
-        hint = ". This is no regular expression: * stands for anything, and all else for itself"
+        hint = ". This is not a regular expression: * stands for anything, and all else for itself"
     else:
         for wider in (shown.rstrip("/") + "/*", shown + "*", f"*{shown}", f"*{shown}*"):
             is_match = matcher(wider)
@@ -140,10 +140,10 @@ def _notes(extent: queries.ForgetExtent, copies: list[str], targets: list[str]) 
     if copies:
         yield (
             f"An identical copy stays under {named(copies)}, as that page or as an earlier version"
-            " of it; forget that too to lose it"
+            " of it; forget that URL too to remove it"
         )
     if targets:
         yield f"Only the redirect goes, and not the page that it leads to: {named(targets)}"
     if extent.listed_entries:
         entries = count(extent.listed_entries, "URL")
-        yield f"Out of search with the listing that named them: {entries}"
+        yield f"Removed from search along with the listing that named them: {entries}"

@@ -66,11 +66,11 @@ class DepthProbe:
             return verdict
         if stats.descent is _Descent.EVER_LONGER and _extends(job.url, job.referrer):
             if job.depth >= stats.probe_depth:
-                evidence = "has menus in menus, under ever longer selectors"
+                evidence = "has nested menus with ever longer selectors"
                 return trap_verdict(Reason.TRAP, label, evidence)
         if job.unproductive and job.depth > DEEP_LEVEL:
             if stats.deep_menus >= MAX_DEEP_MENUS:
-                evidence = f"has over {MAX_DEEP_MENUS:,} menus that say little"
+                evidence = f"has over {MAX_DEEP_MENUS:,} menus with little text"
                 return trap_verdict(Reason.TRAP, label, evidence)
             stats.deep_menus += 1
         stats.menus += 1

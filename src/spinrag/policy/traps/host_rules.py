@@ -102,7 +102,7 @@ class HostTrapRules:
             evidence = f"gave nothing new in {wasted} requests, and {stats.proof}"
         elif "&" in ref.pattern or wasted < FEW_PAGES:
             label = group_label
-            evidence = f"has many forms, which gave nothing new in {ref.section.debt} requests"
+            evidence = f"has many variants, which gave nothing new in {ref.section.debt} requests"
         else:
             evidence = f"gave nothing new in {wasted} requests"
         return trap_verdict(Reason.TRAP, label, self._evidence.setdefault(label, evidence))

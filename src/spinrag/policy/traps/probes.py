@@ -118,9 +118,11 @@ def _probe_series(
                 return calendar
             extent = Boundedness.FINITE
         elif slot.text.isdecimal() and _leads_past(page, int(invented)):
-            return ProbeResult(Boundedness.ENDLESS, "a far-off number leads on to yet more", page)
+            return ProbeResult(
+                Boundedness.ENDLESS, "a distant number links to still more pages", page
+            )
         elif _has_made_up_children(page):
-            return ProbeResult(Boundedness.ENDLESS, "a made-up URL leads on to yet more", page)
+            return ProbeResult(Boundedness.ENDLESS, "a made-up URL links to still more pages", page)
         elif (
             content_words(page)
             - words

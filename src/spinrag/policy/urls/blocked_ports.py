@@ -26,6 +26,6 @@ def port_refusal(url: str, seed_url: str) -> Verdict | None:
     if is_usual or origin_of(url) == origin_of(seed_url):
         return None
     if port in _SYSTEM_PORTS or port in _OTHER_SERVICE_PORTS:
-        detail = f"port {port} is another service's; a seed may name it"
+        detail = f"port {port} belongs to another service; give the URL as a seed to fetch it"
         return Verdict(State.SKIPPED, Reason.UNSAFE, detail)
     return None

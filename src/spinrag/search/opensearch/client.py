@@ -112,7 +112,7 @@ class OpenSearchClient:
             raise self.transport.not_opensearch() from None
         if any(meta.get("spinrag", owner) != owner for meta in metas):
             raise SpinragError(
-                f"{self.url} is fed by another collection: delete that index, or name another"
+                f"{self.url} is used by another collection: delete that index, or name another"
             )
         self._meta = metas[0] | {"spinrag": owner}
         if "spinrag" not in metas[0]:

@@ -110,7 +110,7 @@ class OpenSearchConnection:
         if self._proxy:
             cause += f" (through the proxy {self._proxy})"
         if code == pycurl.E_PEER_FAILED_VERIFICATION:
-            cause += ". If it has an authority of its own, give that with --ca-cert"
+            cause += ". If it uses a private certificate authority, give that with --ca-cert"
         return cause
 
     def _parse(self, status: int, body: bytes) -> Json:
@@ -130,4 +130,4 @@ class OpenSearchConnection:
         return RefusedError(message, status, body)
 
     def not_opensearch(self) -> SpinragError:
-        return SpinragError(f"{self.index_url} does not answer as an index of OpenSearch does")
+        return SpinragError(f"{self.index_url} does not answer as an OpenSearch index does")

@@ -247,7 +247,7 @@ def remove_forgotten(db: Database, options: Options) -> list[str]:
     except SpinragError as error:
         raise SpinragError(
             f"the pages are gone from the store, but OpenSearch may still have them: {error}."
-            " Run the same command again when that is mended"
+            " Run the same command again when that is fixed"
         ) from None
     try:
         if not index.expunge_deleted(written_before):

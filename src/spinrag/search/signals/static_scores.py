@@ -44,7 +44,7 @@ class StaticScores:
             return StaticScore()
         score = StaticScore._make(_ROW.unpack_from(self._table, start))
         if not 1 <= score.pagerank <= len(self._table):  # more than all pages have together
-            raise DamagedIndexError("the standings are garbled")
+            raise DamagedIndexError("the static ranking scores are damaged")
         return score
 
     def are_intact(self) -> bool:

@@ -16,7 +16,7 @@ def protection_of(site: AuditedSite, url: str) -> str:
     if answer.status == 401:
         return "It asks for a login."
     if answer.status == 403:  # which is also the answer for an open folder without an index
-        return "" if url in site.open_folders else "It is forbidden to strangers."
+        return "" if url in site.open_folders else "It is forbidden to anonymous visitors."
     for hop in site.redirect_chain(url)[:-1]:
         if _redirects_to_login(site, hop):
             return "It redirects to a login."
@@ -47,7 +47,7 @@ def protected_urls(site: AuditedSite) -> Iterator[Finding]:
             remedy += " A server also answers so for a folder without an index, whose files may"
             remedy += " still be open."
         elif rule:
-            remedy += " With a lock it needs no line in robots.txt, which anyone can read."
+            remedy += " With access control it needs no line in robots.txt, which anyone can read."
         chain = site.redirect_chain(url)[:-1] or [url]
         evidence = (*map(site.describe, chain), *([quote_rule(rule)] if rule else []))
         yield Finding(FindingKind.LOCKED, url, message, Severity.NONE, evidence, remedy)

@@ -19,7 +19,7 @@ _IGNORED_LINT_KINDS = ("secret-path",)
 """These lint problems do not change how robots read the file. A probe shows if they matter."""
 _PROTECT_REMEDY = (
     "If it is private, put it behind a password over HTTPS (auth_basic in nginx, Require"
-    " valid-user in Apache). If it is only to stay out of search, the sign is enough."
+    " valid-user in Apache). If it is only to stay out of search, the robots directive is enough."
 )
 
 
@@ -50,7 +50,7 @@ def hidden_noindexes(site: AuditedSite) -> Iterator[Finding]:
             yield Finding(
                 FindingKind.HIDDEN_NOINDEX,
                 url,
-                "No polite robot sees its noindex, because robots.txt bars the page.",
+                "No polite robot sees its noindex, because robots.txt disallows the page.",
                 Severity.MEDIUM,
                 (tags[agent], quote_rule(rules[agent])),
                 "Allow the page in robots.txt, so that robots read its noindex. Until then a search"
@@ -103,7 +103,7 @@ def sitemap_conflicts(site: AuditedSite) -> Iterator[Finding]:
             continue
         if verdict.reason is Reason.BAD_LISTING:
             remedy = "Serve a valid sitemap there, or stop naming it."
-            yield conflict(url, "It is named as a sitemap, and is none.", remedy, verdict.detail)
+            yield conflict(url, "It is named as a sitemap, but is not one.", remedy, verdict.detail)
         elif via is Via.ROBOTS and (rule := site.disallow_rule(url, ANY_AGENT)):
             message = "robots.txt names this sitemap, and disallows it."
             remedy = f"Add Allow: {split(url)[1]} to {origin_of(url)}/robots.txt."

@@ -24,16 +24,20 @@ class FindingKind(StrEnum):
 
 MEANINGS = {
     FindingKind.BAD_CERTIFICATE: "Visitors get a warning, and robots stay away.",
-    FindingKind.SIGN_ONLY: "Robots are asked to stay out or not to index, and nothing makes them.",
+    FindingKind.SIGN_ONLY: (
+        "Robots are asked to stay out or not to index, but no access control enforces that."
+    ),
     FindingKind.HIDDEN_NOINDEX: "A robot that may not fetch a page never sees its noindex.",
-    FindingKind.UNENCRYPTED: "Anyone on the way can read and change it.",
+    FindingKind.UNENCRYPTED: "Anyone on the network path can read and change it.",
     FindingKind.OPEN_LISTING: "The server names every file in the folder, linked or not.",
     FindingKind.ROBOTS_SYNTAX: "Robots do not read robots.txt as it was meant.",
-    FindingKind.SITEMAP_CONFLICT: "The sitemap invites robots to what the site keeps from them.",
+    FindingKind.SITEMAP_CONFLICT: "The sitemap lists URLs that robots may not fetch or index.",
     FindingKind.TRAP: "Endless URLs with nothing new, on which robots waste their visits.",
     FindingKind.BROKEN_LINK: "The site links to something that is not there.",
     FindingKind.REDIRECT_CHAIN: "More than one redirect on the way to a page.",
-    FindingKind.LOCKED: "The server refuses strangers, polite or not.",
+    FindingKind.LOCKED: (
+        "The server refuses anonymous visitors, whether or not they obey robots.txt."
+    ),
 }
 
 

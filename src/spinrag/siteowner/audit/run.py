@@ -97,11 +97,15 @@ def _findings(site: AuditedSite) -> Iterator[Finding]:
 
 def _crawl_options(url: str, probe: bool, overrides: dict[str, Any]) -> dict[str, Any]:
     if others := sorted(overrides.keys() - OPTIONS):
-        raise UsageError(f"an audit sees a site as a polite stranger does: no {flag(others[0])}")
+        raise UsageError(
+            f"an audit sees a site as a polite, anonymous crawler does: no {flag(others[0])}"
+        )
     if not is_web(start := parse_url(url)):
         raise UsageError(f"cannot audit {start}: give an http:// or https:// URL")
     if login_in([url]):
-        raise UsageError("an audit sees a site as a stranger does: take the login out of the URL")
+        raise UsageError(
+            "an audit sees a site as an anonymous crawler does: take the login out of the URL"
+        )
     # A whole site includes its TLS part, on whichever port.
     defaults: dict[str, Any] = {"scope": "host"} if split(start)[1] == "/" else {}
     if probe and not (overrides.get("max_time") or overrides.get("max_pages")):

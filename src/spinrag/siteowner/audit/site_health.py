@@ -39,7 +39,7 @@ def broken_links(site: AuditedSite) -> Iterator[Finding]:
             is_missing = url in site.answers and site.answers[url].status < 500
             message = f"The site links to it, but it {'is missing' if is_missing else 'fails'}."
             evidence = (answer, *sources[url])
-            remedy = "Mend or remove the links, or redirect this URL to where its content went."
+            remedy = "Fix or remove the links, or redirect this URL to where its content went."
             yield Finding(FindingKind.BROKEN_LINK, url, message, Severity.LOW, evidence, remedy)
 
 
@@ -106,8 +106,9 @@ def open_listings(site: AuditedSite) -> Iterator[Finding]:
             "The server lists the files of this folder for anyone.",
             Severity.MEDIUM,
             (f"{site.describe(url)}, a directory listing", *more),
-            "Unless that is meant, turn listings off (autoindex off in nginx, Options -Indexes in"
-            " Apache). The files stay open to whoever knows their names.",
+            "Unless that is intended, turn listings off (autoindex off in nginx,"
+            " Options -Indexes in Apache). The files stay open to whoever"
+            " knows their names.",
         )
 
 
@@ -124,8 +125,13 @@ def traps(site: AuditedSite) -> Iterator[Finding]:
             remedy = "Leave it out of links (a session belongs in a cookie), or disallow it."
         elif reason is Reason.MAZE:
             message = f"The server makes up a page for any URL of {pattern}."
-            remedy = "Answer 404 for what does not exist. Disallow a trap that is meant."
+            remedy = (
+                "Answer 404 for what does not exist. If the trap is intended, disallow it"
+                " in robots.txt."
+            )
         evidence = [detail, f"the crawl stopped there, and left {count(total, 'URL')}"]
         if site.probe and reason is Reason.TRAP:
-            evidence.append("it may yet have an end: with --probe no made-up URL tests that")
+            evidence.append(
+                "it may still be finite: with --probe, no made-up URLs are requested to test that"
+            )
         yield Finding(FindingKind.TRAP, url, message, Severity.MEDIUM, tuple(evidence), remedy)

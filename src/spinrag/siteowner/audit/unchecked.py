@@ -17,18 +17,21 @@ EXAMPLES = 10
 
 _MESSAGES = {
     "limit": "The audit ended before it reached these. --max-pages and --max-time set its limits.",
-    "not-probed": "robots.txt or nofollow bars these, so they were not asked for, and may have no"
-    " lock. If the site is yours, --probe asks for each once.",
-    "certificate": "These lie behind a bad certificate. --ca-cert trusts an authority of your own.",
+    "not-probed": "robots.txt or nofollow forbids these, so they were not requested, and may have"
+    " no access control. If the site is yours, --probe asks for each once.",
+    "certificate": "These lie behind a bad certificate. --ca-cert trusts a certificate authority"
+    " of your own.",
     "no-robots": "Their robots.txt could not be fetched, which closes a site to polite robots.",
     "busy": "The server was too busy for these, or kept failing. A longer --delay may help.",
     "refused": "The server refused page after page, so these were left alone. If the site is"
     " yours, --probe asks for each once.",
     "no-answer": "These gave no answer that could be read.",
     "catch-all": "These gave the front page, so they probably do not exist.",
-    "other-host": "These are barred on another host, where --probe does not go. Audit it apart.",
+    "other-host": "These are disallowed on another host, where --probe does not go. Audit that"
+    " host separately.",
     "risky": "A GET for these might delete something or log somebody out, so none was sent.",
-    "wildcard": "These rules name no one path, so only the URLs that the site links to count.",
+    "wildcard": "These rules do not name a single path, so only the URLs that the site"
+    " links to count.",
     "behind-probe": "Only probed pages link to these, and a probe follows no more than"
     f" {MAX_LINKS_PER_RULE} such links for each rule.",
     "spider-trap": "This is the site's own spider trap, which would shut the audit out.",

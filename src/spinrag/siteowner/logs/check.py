@@ -85,12 +85,12 @@ def check_logs(
     if len(seen) > 1 and not wanted:
         notes.append(
             f"the log has several hosts ({one_line(', '.join(sorted(seen)), 200)}), and all were"
-            " held against one robots.txt; --host picks one"
+            " checked against one robots.txt; --host picks one"
         )
     if counter.evicted_robots:
         notes.append(
-            f"too many clients to keep: {count(counter.evicted_robots, 'minor robot')} had to make"
-            " room, and any that came back is counted from then on"
+            f"too many clients to keep: {count(counter.evicted_robots, 'minor robot')} had to be"
+            " dropped, and any that came back is counted from its return"
         )
     others = requests - sum(robot.requests for robot in robots)
     return LogReport(robots, logs.lines, requests, others, logs.unread, logs.examples, trap, notes)

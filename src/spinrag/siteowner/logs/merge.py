@@ -74,7 +74,7 @@ class MergedLogs:
                             self.examples.append(UnreadLine(label, number, one_line(line, 200)))
             except READ_ERRORS:
                 self.notes.append(
-                    f"{label} is damaged after line {number:,}. What stands before was used"
+                    f"{label} is damaged after line {number:,}. The lines before it were used"
                 )
         self.lines += number
 
@@ -92,4 +92,4 @@ def _require_readable(path: Path) -> None:
         raise UsageError(f"cannot read {path}: {error.strerror}") from None
     for magic, program in _OTHER_COMPRESSIONS.items():
         if start.startswith(magic):
-            raise UsageError(f"{path} is packed, but not by gzip; pipe it in with {program}")
+            raise UsageError(f"{path} is compressed, but not by gzip; pipe it in with {program}")

@@ -116,7 +116,9 @@ def _file_problems(data: bytes, is_utf_16: bool) -> Iterator[LintProblem]:
             f"Robots may stop reading after {GUARANTEED_BYTES // 1024} KiB, "
             f"and nothing past {MAX_ROBOTS_BYTES // 1024} KiB was checked."
         )
-        yield LintProblem("too-large", None, "", message, "Close folders rather than single files.")
+        yield LintProblem(
+            "too-large", None, "", message, "Disallow folders rather than single files."
+        )
 
 
 def _limit_per_kind(problems: Iterable[LintProblem]) -> Iterator[LintProblem]:
@@ -133,7 +135,7 @@ def _limit_per_kind(problems: Iterable[LintProblem]) -> Iterator[LintProblem]:
     for kind, number in counts.items():
         if number > MAX_PROBLEMS_PER_KIND:
             message = f"There are {number - MAX_PROBLEMS_PER_KIND:,} more of this kind."
-            yield LintProblem(kind, None, "", message, "Mend those above, and check again.")
+            yield LintProblem(kind, None, "", message, "Fix those above, and check again.")
 
 
 def _shorten(text: str, limit: int = 2 * _QUOTED_CHARACTERS) -> str:

@@ -37,7 +37,7 @@ def _joined_groups(lines: Sequence[str]) -> Iterator[LintProblem]:
             if joined_line:
                 message = (
                     f"This starts no new group, as the one of line {group_line} has no rule yet. "
-                    "The rules below bind the robots above too."
+                    "The rules below also apply to the robots above."
                 )
                 remedy = 'End the group above with its own rules, or with an empty "Disallow:".'
                 yield LintProblem(
@@ -87,7 +87,7 @@ class _RuleComparer:
             if named and "*" not in tokens and (lost := self._lost_rules(disallowed, patterns)):
                 yield self._lost_rules_problem(named, lost)
         if self._is_over_limit:
-            message = "There are too many rules to hold each against all the others."
+            message = "There are too many rules to compare each with all the others."
             yield LintProblem("too-large", None, "", message, "Use fewer groups and wildcards.")
 
     @property

@@ -48,7 +48,7 @@ def line_problems(lines: Sequence[str]) -> Iterator[LintProblem]:
             has_group = has_group or field == "user-agent"
             faults = [_check_spelling(text, field), _check_value(field, value, line)]
             if field in _GROUP_FIELDS and value and not has_group:
-                message = "No User-agent line stands above this, so no robot heeds it."
+                message = "There is no User-agent line above this, so no robot obeys it."
                 faults.append(("outside-group", message, 'Put "User-agent: *" above it.'))
         else:
             faults = [_check_unparsed(text)]
@@ -77,7 +77,7 @@ def _check_unparsed(text: str) -> _Fault | None:
     if colon and _EXTENSIONS.fullmatch(name):
         return None
     if colon and name in _META_DIRECTIVES:
-        message = "This is no field of robots.txt, and search engines ignore it."
+        message = "This is not a field of robots.txt, and search engines ignore it."
         remedy = "Say it in the page's meta tag or header: spinrag robots write --tags"
         return "unknown-field", message, remedy
     if len(name) <= _MAX_NAME_CHARACTERS and (field := _closest_field(name)):
@@ -85,12 +85,12 @@ def _check_unparsed(text: str) -> _Fault | None:
         if not name.isascii():
             message = f"{name!a} has a character that does not belong, so robots skip the line."
             return "misspelt-field", message, remedy
-        return "misspelt-field", f'"{name}" is no field, so robots skip the line.', remedy
+        return "misspelt-field", f'"{name}" is not a field, so robots skip the line.', remedy
     if colon and _NAME.fullmatch(name) and name not in ("http", "https"):
-        message = f'"{name}" is no field that robots are known to read.'
+        message = f'"{name}" is not a field that robots are known to read.'
         return "unknown-field", message, "Remove the line, unless you know a robot that does."
     message = 'This is not "Field: value", so robots skip it.'
-    return "syntax", message, "Mend it, or put # before it."
+    return "syntax", message, "Fix it, or put # before it."
 
 
 @lru_cache(maxsize=256)
@@ -118,7 +118,7 @@ def _check_agent(value: str) -> _Fault | None:
     if token == "*" and value != "*":
         return "bad-value", "Some robots take this for *, and some do not.", "Leave only the *."
     if _SEVERAL_NAMES.match(value) or sum(map(bool, map(robot_named, value.split()))) > 1:
-        message = f'A line names one robot, so at most "{token}" heeds this.'
+        message = f'A line names one robot, so at most "{token}" obeys this.'
         return "bad-value", message, "Give each robot a User-agent line of its own."
     if token == "mozilla" and (robot := robot_in(value)):
         message = "Robots look for their name here, not for their whole User-Agent header."
@@ -131,7 +131,7 @@ def _check_agent(value: str) -> _Fault | None:
 
 def _check_path(field: str, path: str, line: str) -> _Fault | None:
     if url := _URL.match(path):
-        message = "Rules are held against paths, so a full URL matches nothing."
+        message = "Rules are matched against paths, so a full URL matches nothing."
         return "never-applies", message, f"Write /{url[1].removeprefix('/')}"
     if not path.startswith(("/", "*")):
         message = "Every path starts with /, so this matches none."
@@ -141,7 +141,7 @@ def _check_path(field: str, path: str, line: str) -> _Fault | None:
         message = "This is read as one path with a space in it."
         return "never-applies", message, "Give each path a line, and write a real space as %20."
     if _REGEX.search(path):
-        message = "This is no regular expression: only * and a final $ are special."
+        message = "This is not a regular expression: only * and a final $ are special."
         return "never-applies", message, "Write each case as a rule of its own."
     if _EARLY_END.search(path):
         message = "A $ marks the end only as the last character. Here it is a dollar sign."

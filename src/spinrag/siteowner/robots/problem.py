@@ -59,6 +59,6 @@ def kinds_named(texts: Iterable[str]) -> set[str]:
         named = {kind for kind, severity in SEVERITIES.items() if word in (kind, severity, "any")}
         if not named:
             choices = ", ".join(("any", *LintSeverity, *SEVERITIES))
-            raise UsageError(f"{word!r} is no kind of problem; choose from {choices}")
+            raise UsageError(f"{word!r} is not a kind of problem; choose from {choices}")
         kinds |= named
     return kinds

@@ -42,7 +42,9 @@ class RobotsSource:
     def absence(self) -> str:
         """A sentence that explains what the absence of the file means to robots."""
         is_redirect = self.status is not None and self.status < 400
-        answer = "redirects without arriving" if is_redirect else f"answers HTTP {self.status}"
+        answer = (
+            "redirects without reaching a file" if is_redirect else f"answers HTTP {self.status}"
+        )
         return f"{self.name} {answer}, which tells robots that they may fetch anything."
 
 

@@ -56,7 +56,7 @@ def write_robots(spec: RobotsSpec) -> GeneratedRobots:
     opened = _patterns(spec.open_folders, spec.open_files)
     everything = ["/"] if spec.close_site else []
     if both := next((path for path in (*everything, *closed) if path in opened), None):
-        raise UsageError(f"{both.removesuffix('$')} is to be both closed and open")
+        raise UsageError(f"{both.removesuffix('$')} cannot be both disallowed and allowed")
     rules = _ordered_rules(closed, opened)
     common = _ordered_rules(dict.fromkeys([*closed, *everything]), opened)
     is_admitted, unaffected = _assign_robots(spec)
@@ -76,7 +76,7 @@ def write_robots(spec: RobotsSpec) -> GeneratedRobots:
     if len(text) > GUARANTEED_BYTES:
         raise UsageError(
             f"that takes {len(text) // 1024} KiB, and robots may stop reading after "
-            f"{GUARANTEED_BYTES // 1024}; close folders rather than single files"
+            f"{GUARANTEED_BYTES // 1024}; disallow folders rather than single files"
         )
     needless = [path for path in opened if not path.startswith((*everything, *closed))]
     warnings = [*_spec_warnings(spec, needless), *_text_warnings(text.encode(), sitemaps)]
@@ -86,7 +86,9 @@ def write_robots(spec: RobotsSpec) -> GeneratedRobots:
 def valid_robot_name(text: str) -> str:
     """Check that a name is fit for a User-agent line, a meta tag and a header, and return it."""
     if not _NAME.fullmatch(text):
-        raise UsageError(f"{text!r} is no robot's name; one is a single word, such as Googlebot")
+        raise UsageError(
+            f"{text!r} is not a robot's name; a name is a single word, such as Googlebot"
+        )
     return robot.token if (robot := robot_named(text)) else text
 
 
@@ -126,7 +128,7 @@ def _assign_robots(spec: RobotsSpec) -> tuple[dict[str, bool], list[str]]:
             for name in of_kind or [valid_robot_name(word)]:
                 name = spelt.setdefault(name.lower(), name)
                 if choices.setdefault(name, is_admitted) != is_admitted:
-                    raise UsageError(f"{word} is to be both shut out and admitted")
+                    raise UsageError(f"{word} cannot be both shut out and admitted")
     chosen = by_kind | by_name
     unaffected = []
     for robot in ROBOTS:
@@ -144,7 +146,9 @@ def _split_names(texts: Iterable[str]) -> Iterator[str]:
     for text in texts:
         for word in map(str.strip, require_one_line(text).split(",")):
             if word.lower() in _EVERYBODY:
-                raise UsageError(f"{word!r} is no robot or kind; --close-site is for all robots")
+                raise UsageError(
+                    f"{word!r} is not a robot or a kind of robot; --close-site is for all robots"
+                )
             yield word
 
 
@@ -178,7 +182,10 @@ def _spec_warnings(spec: RobotsSpec, needless: Sequence[str]) -> Iterator[str]:
             yield f"In {path}, * and $ are taken as part of the name, not as wildcards."
     for pattern in needless:
         if pattern.endswith(("/", "$")):
-            yield f"{pattern.removesuffix('$')} lies in nothing that is closed, so it was open."
+            yield (
+                f"{pattern.removesuffix('$')} is not within a disallowed path, so it was"
+                " already allowed."
+            )
     if spec.admit and not (spec.close_site or spec.shut_out):
         yield "All robots are admitted. To admit only those named, add --close-site."
 
@@ -189,7 +196,7 @@ def _text_warnings(data: bytes, sitemaps: Sequence[str]) -> Iterator[str]:
     robots = Robots.parse(data)
     for url in sitemaps:
         if not any(robots.allows(url, r.token) for r in ROBOTS if r.kind is RobotKind.SEARCH):
-            yield f"The sitemap {url} is closed to search engines."
+            yield f"The sitemap {url} is disallowed for search engines."
 
 
 @dataclass(frozen=True, slots=True)

@@ -76,7 +76,7 @@ def amend_response(response: TrapResponse, trap: str) -> TrapResponse:
         try:
             body = unpack(body, encoding, MAX_BYTES).data
         except DecompressionError:
-            return _unchanged(response, trap, "cannot be unpacked")
+            return _unchanged(response, trap, "cannot be decompressed")
     kept = [(key, value) for key, value in response.headers if not _BODY_HEADERS.fullmatch(key)]
     return TrapResponse(200, [_TEXT, *kept], with_trap(body, trap))
 

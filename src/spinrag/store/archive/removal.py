@@ -136,7 +136,7 @@ def unfinished_error(failures: Sequence[str]) -> SpinragError:
     others = f" (and {count(len(failures) - 1, 'other failure')})" * (len(failures) > 1)
     return SpinragError(
         f"some records could not be removed from the archive: {failures[0]}{others}."
-        " When that is mended, `spinrag prune` or the next crawl removes them"
+        " When that is fixed, `spinrag prune` or the next crawl removes them"
     )
 
 

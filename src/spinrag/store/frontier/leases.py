@@ -37,7 +37,9 @@ def register(db: Database, now: float) -> int:
 def renew(db: Database, worker: int, now: float) -> None:
     """Renew a worker's lease. Every transaction of a worker must call this."""
     if not db.run("UPDATE workers SET alive_until = ? WHERE id = ?", now + LEASE_SECONDS, worker):
-        raise LeaseLostError("this worker was silent for too long, and another took its hosts")
+        raise LeaseLostError(
+            "this worker did not renew its leases in time, and another took over its hosts"
+        )
 
 
 def acquire(db: Database, worker: int, limit: int, only: JobKind | None = None) -> list[Lease]:

@@ -63,7 +63,7 @@ class Postgres(Database):
             return
         server = self.session.connection.info
         if server.server_version < OLDEST_SERVER * 10_000:
-            raise SpinragError(f"{self._name} is too old: it takes PostgreSQL {OLDEST_SERVER}")
+            raise SpinragError(f"{self._name} is too old: spinrag needs PostgreSQL {OLDEST_SERVER}")
         if (encoding := server.parameter_status("server_encoding")) not in ("UTF8", "SQL_ASCII"):
             raise SpinragError(f"{self._name} holds only {encoding}; use `createdb -E UTF8`")
         with self.transaction():

@@ -46,7 +46,7 @@ class Dsn:
             raise UsageError("--database wants NAME=VALUE after the ?. In a value, write & as %26")
         schema = {key: value for key, _, value in pairs}.get("schema", DEFAULT_SCHEMA)
         if not _SCHEMA.fullmatch(schema):
-            raise UsageError("--database wants a schema of small letters, digits and _")
+            raise UsageError("--database wants a schema of lower-case letters, digits and _")
         secrets = [parts["password"], *(value for key, _, value in pairs if "password" in key)]
         query = "&".join("".join(pair) for pair in pairs if pair[0] != "schema")
         user = f"{parts['user']}@" if parts["user"] else ""

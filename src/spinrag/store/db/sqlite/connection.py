@@ -214,7 +214,7 @@ class Sqlite(Database):
         except (apsw.CorruptError, apsw.NotADBError, UnicodeDecodeError) as error:
             raise DamagedStoreError(
                 f"{self.path} is damaged: {error}. Run `spinrag verify --repair` to save"
-                " everything that is whole"
+                " everything that is intact"
             ) from error
         except (apsw.CantOpenError, PermissionError) as error:
             raise SpinragError(f"cannot open the store in {self.folder}: {error}") from error
