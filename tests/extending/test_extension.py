@@ -5,8 +5,9 @@ import sys
 
 import pytest
 
-from spinrag.crawl.extension import Registration
+from spinrag.crawl.extension import Extension, Registration
 from spinrag.extensions import registry
+from spinrag.model.verdict import QUEUED
 
 DRAFTS = Registration("tests.extending.examples.drafts:Drafts")
 
@@ -36,6 +37,23 @@ def test_an_extension_changes_verdicts_and_keeps_its_state_between_runs(
     assert "Drafts kept out of search: 2" in crawl(max_pages=None).notes
     assert found("silk") == [site / "c"]
     assert fate(site / "a") == "fetched noindex"
+
+
+class Postpone(Extension):
+    async def on_request(self, job, request):
+        return QUEUED if job.url.endswith("/later") else request
+
+
+def test_a_job_that_an_extension_puts_off_is_fetched_by_the_next_run(
+    serve, crawl, found, monkeypatch
+):
+    site = serve({"/": '<a href="later">Next</a>', "/later": "silk"})
+    with monkeypatch.context() as patch:
+        patch.setattr(registry, "EXTENSIONS", [Registration(f"{__name__}:Postpone")])
+        crawl(site.url)
+    assert found("silk") == []
+    crawl()
+    assert found("silk") == [site / "later"]
 
 
 def test_a_plain_crawl_loads_no_extension(serve, tmp_path):

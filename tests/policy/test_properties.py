@@ -136,9 +136,9 @@ def test_any_pages_leave_statistics_that_survive_the_store(visits, replies):
     state = TrapState(is_new=lambda _: True, allowed=(), this_year=2026)
     host_stats, referrer = HostPatternStats(), ""
     rules = HostTrapRules("example.org", "example.org", host_stats, state)
-    for id, (page, barren) in enumerate(visits * 2):
+    for id, (page, unproductive) in enumerate(visits * 2):
         job = Job(
-            id, page.url, JobKind.PAGE, Via.LINK, 1, 1, unproductive=barren, referrer=referrer
+            id, page.url, JobKind.PAGE, Via.LINK, 1, 1, unproductive=unproductive, referrer=referrer
         )
         run_probe(rules.check(job), replies)
         rules.on_page(job, page, (link.url for link in page.links))

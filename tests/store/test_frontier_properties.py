@@ -41,10 +41,10 @@ refusals = st.sampled_from(
 def discovered_links(draw) -> DiscoveredLink:
     via = draw(st.sampled_from([Via.LINK, Via.REDIRECT, Via.NOFOLLOW]))
     verdict = draw(refusals if via in WEAK else st.just(QUEUED) | refusals)
-    depth, barren, priority = (draw(st.integers(0, 3)) for _ in range(3))
+    depth, unproductive, priority = (draw(st.integers(0, 3)) for _ in range(3))
     again = via is Via.REDIRECT and draw(st.booleans())
     return DiscoveredLink(
-        draw(urls), JobKind.PAGE, via, depth, 1, None, verdict, (), barren, priority, again
+        draw(urls), JobKind.PAGE, via, depth, 1, None, verdict, (), unproductive, priority, again
     )
 
 
@@ -210,10 +210,12 @@ class FrontierMachine(RuleBasedStateMachine):
         assert not self.settled & set(handed)
 
     @invariant()
-    def a_host_waits_if_it_has_work_and_is_not_parked(self):
-        parked = {name for (name,) in self.db.rows("SELECT name FROM hosts WHERE parked_reason>''")}
+    def a_host_waits_if_it_has_work_and_is_not_suspended(self):
+        suspended = {
+            name for (name,) in self.db.rows("SELECT name FROM hosts WHERE suspended_reason>''")
+        }
         waiting = {name for (name,) in self.db.rows("SELECT name FROM hosts WHERE waiting")}
-        assert waiting == set(filter(self.handed_out, HOSTS)) - parked
+        assert waiting == set(filter(self.handed_out, HOSTS)) - suspended
         assert queue.has_work(self.db) == bool(waiting)
 
     @invariant()

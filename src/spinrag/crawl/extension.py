@@ -5,7 +5,7 @@ crawl uses. `docs/extending.md` has an example.
 """
 
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pkgutil import resolve_name
 from typing import ClassVar, NamedTuple
 
@@ -60,6 +60,8 @@ class PageEvent:
     def reject(self, verdict: Verdict) -> None:
         """Keep the page out of the index, and follow none of its links."""
         self.verdict, self.parsed = verdict, None
+        self.visit = self.visit and replace(self.visit, links=())
+        self.discovered.clear()
         self.candidates.clear()
 
 
@@ -103,15 +105,26 @@ class Extension:
         self.worker = worker
 
     async def on_request(self, job: Job, request: Request) -> Request | Verdict:
-        """Return the request to make, or a verdict to make none. The host waits meanwhile."""
+        """Return the request to make, or a verdict to make none.
+
+        No other job of the host starts while this waits. A verdict with the state `queued` puts
+        the job off until the next run.
+        """
         return request
 
     async def on_response(self, page: Page) -> Outcome | None:
-        """Change a response before the pipeline reads it, or return an outcome in its place."""
+        """Change a response before the pipeline reads it, or return an outcome in its place.
+
+        The trap detector's probes come here too, so that they are read like the pages.
+        """
         return None
 
     def on_page(self, event: PageEvent) -> None:
-        """Look at what became of a job, change its verdict, or propose more URLs."""
+        """Look at what became of a job, change its verdict, or propose more URLs.
+
+        A new verdict replaces a retry, unless its state is `queued`. A job whose connection
+        failed does not come here, as it simply goes back into the queue.
+        """
 
     def checkpoint(self) -> Mapping[str, str]:
         """Return the state that has changed. It is committed with the pages that changed it."""

@@ -1,4 +1,4 @@
-"""A URL on its way through the frontier."""
+"""The records of a URL in the frontier: as it is found, proposed, listed and fetched."""
 
 from dataclasses import dataclass
 from enum import StrEnum
@@ -22,7 +22,7 @@ class JobKind(StrEnum):
 
     @property
     def is_page(self) -> bool:
-        """For --max-pages."""
+        """Say whether a job of this kind counts towards --max-pages."""
         return self in (JobKind.PAGE, JobKind.SUBMISSION)
 
 
@@ -63,11 +63,11 @@ class Via(StrEnum):
 
 
 WEAK = (Via.NOFOLLOW, Via.IMAGE, Via.HARMFUL)
-"""Ways that are recorded but not followed."""
+"""Links of these kinds are recorded but not followed."""
 SCOPE_EXEMPT = (Via.BACKLINK, Via.EXAMPLE)
-"""Ways that need not lie in scope."""
+"""URLs that were found in these ways need not lie in scope."""
 KEPT_BY_REDIRECTS = (*SCOPE_EXEMPT, Via.ASCENT)
-"""Ways that hold for the target of a redirect too."""
+"""The target of a redirect inherits these, where it would otherwise get `REDIRECT`."""
 
 
 class KnownResponse(NamedTuple):
@@ -76,7 +76,7 @@ class KnownResponse(NamedTuple):
     at: float
     etag: str
     last_modified: str
-    """Both are empty unless what they stand for is stored."""
+    """This and `etag` are empty unless the response that they validate is stored."""
     lacks_copy: bool
     has_text: bool
     has_failed: bool
@@ -102,15 +102,16 @@ class Job:
     """How often a worker died while this was under way."""
     referrer: str = ""
     memo: str = ""
+    """What the extension that proposed the URL wants to know when it is fetched."""
     purpose: Purpose = Purpose.CRAWL
     last: KnownResponse | None = None
-    """None if this is the first visit, or one that a crawl has to make again."""
+    """This is None for the first visit, and for one that a crawl has to make again."""
     features: str = ""
-    """Of its rating."""
+    """The features by which a focused crawl rated the link to it."""
 
     @property
     def is_only_noted(self) -> bool:
-        """Under --links-only. A page that has text keeps it current."""
+        """Say whether --links-only may leave out its text. A page that has text keeps it."""
         return self.purpose is not Purpose.INDEX and not (self.last and self.last.has_text)
 
     @property
@@ -132,7 +133,7 @@ class DiscoveredLink:
     redirects: tuple[str, ...] = ()
     unproductive: int = 0
     priority: float = 0
-    """Lowest first."""
+    """The lowest is fetched first."""
     again: bool = False
     """Ask again even if the URL redirected before: a cookie may have changed its answer."""
     note: str = ""
@@ -141,20 +142,20 @@ class DiscoveredLink:
 
 @dataclass(frozen=True, slots=True)
 class Candidate:
-    """A URL that a strategy proposes, or a link that it has an opinion on."""
+    """A URL that an extension proposes, or a link that it has an opinion on."""
 
     url: str
     via: Via
     kind: JobKind = JobKind.PAGE
     priority: float | None = None
-    """Lowest first. None leaves it to the course of the crawl."""
+    """The lowest is fetched first. With None, the scheduler decides."""
     refusal: Verdict | None = None
     note: str = ""
     """Why it was chosen, for `why`."""
     memo: str = ""
-    """Comes back with its job."""
+    """This is stored with the URL, and comes back as `Job.memo`."""
     origin: tuple[int, int] | None = None
-    """The id and depth of the page that it comes from, if not the one in hand."""
+    """The id and depth of the page that it comes from, if that is not the current page."""
     is_guess: bool = False
     """A guess lies no deeper than its page, and a real link to its URL later takes its place."""
 
@@ -168,4 +169,4 @@ class ListedEntry(NamedTuple):
     size: int | None
     modified: float | None
     unread: Verdict | None
-    """Why it is indexed by its name alone. None if it goes the way of a link."""
+    """Why it is indexed by its name alone. It is None for an entry that is followed."""

@@ -65,15 +65,15 @@ def _group(group: str, kept: Kept) -> Callable[[T, Callable[[object], object], s
     return declare
 
 
-_reach: Any = _group("Scope", Kept.WITH_SEED)
+_scope: Any = _group("Scope", Kept.WITH_SEED)
 _run_limit: Any = _group("Limits", Kept.UNTIL_NEW_SEEDS)
 _limit: Any = _group("Limits", Kept.WITH_COLLECTION)
-_manners: Any = _group("Politeness", Kept.WITH_COLLECTION)
-_seed_manners: Any = _group("Politeness", Kept.WITH_SEED)
+_politeness: Any = _group("Politeness", Kept.WITH_COLLECTION)
+_seed_politeness: Any = _group("Politeness", Kept.WITH_SEED)
 _content: Any = _group("Content", Kept.WITH_COLLECTION)
-_keeping: Any = _group("Storage", Kept.WITH_COLLECTION)
-_strategy: Any = _group("Discovery", Kept.WITH_COLLECTION)
-_seed_strategy: Any = _group("Discovery", Kept.WITH_SEED)
+_storage: Any = _group("Storage", Kept.WITH_COLLECTION)
+_discovery: Any = _group("Discovery", Kept.WITH_COLLECTION)
+_seed_discovery: Any = _group("Discovery", Kept.WITH_SEED)
 _start: Any = _group("Discovery", Kept.NEVER)
 _access: Any = _group("Access", Kept.WITH_COLLECTION)
 _secret: Any = _group("Access", Kept.NEVER)
@@ -81,32 +81,32 @@ _secret: Any = _group("Access", Kept.NEVER)
 
 @dataclass(frozen=True, slots=True)
 class Options:
-    scope: str = _reach(
+    scope: str = _scope(
         "prefix",
         option_values.choice("prefix", "host", "domain", "any"),
         "SCOPE",
         "How far to go: prefix (the seed's folder and below), host, domain or any.",
     )
-    include: tuple[str, ...] = _reach(
+    include: tuple[str, ...] = _scope(
         (), option_values.regex, "REGEX", "Follow only the URLs in scope that match."
     )
-    exclude: tuple[str, ...] = _reach(
+    exclude: tuple[str, ...] = _scope(
         (), option_values.regex, "REGEX", "Follow no URL that matches."
     )
-    max_depth: int | None = _reach(
+    max_depth: int | None = _scope(
         None,
         option_values.whole_number(0),
         "N",
         "Stay within N links of a seed, which is 0. Sitemaps are then left unread.",
     )
-    names_only: bool = _reach(
+    names_only: bool = _scope(
         False,
         option_values.switch,
         "",
         "On FTP and Gopher, index names and titles and read no file.",
     )
 
-    ascend: bool = _seed_strategy(
+    ascend: bool = _seed_discovery(
         False,
         option_values.switch,
         "",
@@ -118,31 +118,31 @@ class Options:
         "SOURCE",
         "Also fetch the pages that link to the seeds, from a collection, WARC or access log.",
     )
-    topic: str | None = _strategy(
+    topic: str | None = _discovery(
         None,
         option_values.line,
         "WORDS",
         "Fetch pages about this topic first, and skip off-topic links.",
     )
-    like: tuple[str, ...] = _strategy(
+    like: tuple[str, ...] = _discovery(
         (), option_values.url, "URL", "As --topic, with this page as an example of the topic."
     )
-    forms: bool = _strategy(
+    forms: bool = _discovery(
         False,
         option_values.switch,
         "",
         "Fill in search forms, to find the pages that only they lead to.",
     )
-    max_submissions: int = _seed_strategy(
+    max_submissions: int = _seed_discovery(
         2_000,
         option_values.whole_number(1),
         "N",
         "The maximum number of requests to one form, including further result pages.",
     )
-    render: bool = _strategy(
+    render: bool = _discovery(
         False, option_values.switch, "", "Run the scripts of pages that need it, in Chromium."
     )
-    render_all: bool = _strategy(False, option_values.switch, "", "Run the scripts of every page.")
+    render_all: bool = _discovery(False, option_values.switch, "", "Run the scripts of every page.")
 
     max_pages: int | None = _run_limit(
         None, option_values.whole_number(1), "N", "End this run after N pages."
@@ -183,32 +183,32 @@ class Options:
         "Crawl a pattern anyway that `status` names as a trap; `all` allows every pattern.",
     )
 
-    delay: float = _manners(
+    delay: float = _politeness(
         0.25,
         option_values.seconds,
         "SECONDS",
         "The minimum time between the starts of requests to one host.",
     )
-    per_host: int = _manners(
+    per_host: int = _politeness(
         2,
         option_values.whole_number(1),
         "N",
         "The maximum number of concurrent requests to one host.",
     )
-    user_agent: str | None = _manners(None, option_values.line, "TEXT", "Send this User-Agent.")
-    contact: str | None = _manners(
+    user_agent: str | None = _politeness(None, option_values.line, "TEXT", "Send this User-Agent.")
+    contact: str | None = _politeness(
         None,
         option_values.line,
         "URL-OR-MAIL",
         "Tell site owners, in the User-Agent, how to reach you.",
     )
-    robot_name: str = _manners(
+    robot_name: str = _politeness(
         "spinrag",
         option_values.token,
         "NAME",
         "The user-agent token to look for in robots.txt and robots tags.",
     )
-    ignore_robots: bool = _seed_manners(
+    ignore_robots: bool = _seed_politeness(
         False,
         option_values.switch,
         "",
@@ -228,34 +228,34 @@ class Options:
         "Do not index the text of the matching elements. Their links are followed.",
     )
 
-    links_only: bool = _keeping(
+    links_only: bool = _storage(
         False,
         option_values.switch,
         "",
         "Map URLs and links, and leave the text to `spinrag index`.",
     )
-    archive: bool = _keeping(
+    archive: bool = _storage(
         False,
         option_values.switch,
         "",
         "Keep exact copies as WARC, with images, styles and linked files.",
     )
-    archive_to: str | None = _keeping(
+    archive_to: str | None = _storage(
         None,
         option_values.bucket,
         "s3://BUCKET/PREFIX",
         "As --archive, with the files in object storage.",
     )
-    index_to: str | None = _keeping(
+    index_to: str | None = _storage(
         None,
         option_values.search_index,
         "URL",
         "Write to this OpenSearch index instead of a local one.",
     )
-    warc_size: int = _keeping(
+    warc_size: int = _storage(
         1_000_000_000, option_values.size, "SIZE", "Start another WARC file when one has this size."
     )
-    interval: float = _keeping(
+    interval: float = _storage(
         86400.0,
         option_values.time_limit,
         "TIME",

@@ -8,8 +8,8 @@ from typing import Self
 class State(StrEnum):
     QUEUED = "queued"
     INDEXED = "indexed"
-    FETCHED = "fetched"  # read, not searchable
-    NOTED = "noted"  # known, not read
+    FETCHED = "fetched"  # it was read, but is not searchable
+    NOTED = "noted"  # its URL is recorded, but its text is not stored
     DUPLICATE = "duplicate"
     REDIRECT = "redirect"
     SKIPPED = "skipped"
@@ -38,8 +38,8 @@ class Reason(StrEnum):
     LOOP = "loop"
     SURVEYED = "surveyed"
     TRAP = "trap"
-    MAZE = "maze"
-    IDLE_PARAMETER = "idle-parameter"
+    MAZE = "maze"  # a trap of generated pages that link to each other without end
+    IDLE_PARAMETER = "idle-parameter"  # a query parameter that does not change the page
     HARMFUL = "harmful"
     CRASH = "crash"
     SORT_LINK = "sort-link"

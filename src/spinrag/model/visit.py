@@ -1,4 +1,4 @@
-"""One attempt at a URL, as it goes to the store."""
+"""The records of one attempt at a URL, as they go to the store."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -12,15 +12,19 @@ from spinrag.model.verdict import Verdict
 
 @record
 class Content:
+    """A body and its text. It is stored once under its digest, for all URLs that share it."""
+
     digest: bytes
     source: bytes
     document: Document
     charset: str = ""
-    """As the header named it. With it, the source can be read again."""
+    """The charset that the header named, which is needed to read the source again."""
 
 
 @record
 class Visit:
+    """One request for a URL, and what the response held."""
+
     at: float
     status: int | None = None
     content_type: str = ""
@@ -35,7 +39,7 @@ class Visit:
     """Whether the request carried the user's credentials, so that the page may not be public."""
     exchange: Exchange | None = None
     was_archived: bool = False
-    """Whether an earlier copy still holds."""
+    """Whether the archive already has this response from an earlier visit."""
     noarchive: bool = False
     """Whether the page forbids copies."""
     robots_header: str = ""
@@ -43,29 +47,29 @@ class Visit:
     expires: float | None = None
     """When the page asks to leave search."""
     unindexed: Document | None = None
-    """What a page says that has no `content`. A recrawl compares it, and nothing stores it."""
+    """The text of a page that gets no `content`. A recrawl compares it, and nothing stores it."""
 
 
 @record
 class ParsedPage:
-    """A page that was read, until its links are followed."""
+    """What the extensions and the link filter need of a page that was read. It is not stored."""
 
     document: Document
     links: tuple[Link, ...]
     body: bytes
     charset: str
     unproductive: int
-    """For the links on it."""
+    """The `Job.unproductive` that its links get."""
     may_follow: bool
-    """False if it says nofollow."""
+    """This is False if the page says nofollow."""
 
 
 @dataclass(frozen=True, slots=True)
 class Rendering:
-    """What goes with a page that has been through the browser."""
+    """What is known about a page from rendering it in the browser."""
 
     source: ParseResult
-    """Of the page as it was served."""
+    """The page as it was served, before its scripts ran."""
     remark: str
     failure: str = ""
     """Why the page had to be read as it was served, if it had."""
@@ -82,9 +86,9 @@ class Outcome:
     job: Job
     verdict: Verdict
     visit: Visit | None = None
-    """None if no request was made."""
+    """This is None if no request was made."""
     due: float | None = None
-    """When to try again."""
+    """When the job is to be tried again. This is None if it is finished."""
     attempts: int = 0
     parsed: ParsedPage | None = None
     relevance: float | None = None

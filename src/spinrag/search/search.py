@@ -144,7 +144,7 @@ def build_hits(
     db: Database, pages: list[RankedPage], terms: list[HighlightTerm], public: bool
 ) -> Iterator[Hit]:
     """Yield a hit for each of the ranked pages that may still be shown."""
-    stored, budget = urls.found(db, [match.id for match in pages]), LONG_PAGES_CHARACTERS
+    stored, budget = urls.load_hits(db, [match.id for match in pages]), LONG_PAGES_CHARACTERS
     for match in pages:
         if match.id not in stored:  # it was removed after the index was opened
             continue

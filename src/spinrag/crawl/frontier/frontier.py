@@ -54,6 +54,8 @@ class _LeasedHost:
 
 
 class Frontier:
+    """Collects a worker's results for the next commit, and fills the queues of its hosts."""
+
     def __init__(self, store: StoreSync, max_hosts: int) -> None:
         self.batch = Batch()
         """What will be written by the next commit."""

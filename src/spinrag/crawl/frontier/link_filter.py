@@ -44,12 +44,12 @@ class LinkFilter:
         self,
         frontier: Frontier,
         guard: AddressGuard,
-        rules: UrlFilter,
+        url_filter: UrlFilter,
         logins: frozenset[str],
         may_guess: bool,
     ) -> None:
         """`logins` are the origins for which this run has credentials."""
-        self.rules = rules
+        self.url_filter = url_filter
         self.may_guess = may_guess
         self._frontier = frontier
         self._guard = guard
@@ -63,7 +63,7 @@ class LinkFilter:
             if known and len(known.roots) >= len(seed.roots):  # ours may not be committed yet
                 continue
             self._seeds[seed.id] = seed
-            self.rules.update(seed)
+            self.url_filter.update(seed)
             self._guard.trust_seed(host_of(seed.url))
             for root in seed.roots if seed.private else ():
                 self._guard.trust_redirect(host_of(root))
@@ -74,7 +74,7 @@ class LinkFilter:
         return max(seed.options.max_depth or 0 for seed in self._seeds.values())
 
     def missing_credentials(self, url: str) -> Verdict | None:
-        if self.rules.has_login(url) and (origin := origin_of(url)) not in self._logins:
+        if self.url_filter.has_login(url) and (origin := origin_of(url)) not in self._logins:
             return Verdict(State.QUEUED, Reason.LOGIN, f"this run has no credentials for {origin}")
         return None
 
@@ -101,7 +101,7 @@ class LinkFilter:
         return tuple(
             link._replace(via=Via.HARMFUL)
             if link.via is not Via.IMAGE
-            and self.rules.has_login(link.url)
+            and self.url_filter.has_login(link.url)
             and (link.url in actions or is_destructive(link.url, link.text))
             else link
             for link in links
@@ -112,7 +112,7 @@ class LinkFilter:
     ) -> Iterator[DiscoveredLink]:
         """Check those links that are new, or are better than the known link to their URL."""
         seen = self._seen
-        if self.rules.has_logins:  # stored links may date from before there were credentials
+        if self.url_filter.has_logins:  # stored links may date from before there were credentials
             links = self.mark_destructive(links)
         for url, via, text in links:
             depth, is_weak = page.depth + (via is not Via.REDIRECT), via in WEAK
@@ -140,7 +140,7 @@ class LinkFilter:
         text: str = "",
     ) -> DiscoveredLink:
         url = url[: MAX_URL_CHARACTERS + 1]  # enough to refuse it, and to recognise it
-        verdict, seed = self.rules.check(url, kind, via, depth, parent.seed)
+        verdict, seed = self.url_filter.check(url, kind, via, depth, parent.seed)
         priority = REQUISITE_PRIORITY if kind is JobKind.REQUISITE else 0
         if verdict is QUEUED and not priority:
             priority = self._frontier.scheduler.priority_of(url, text, unproductive)
@@ -163,7 +163,7 @@ class LinkFilter:
         url, kind, via = candidate.url[: MAX_URL_CHARACTERS + 1], candidate.kind, candidate.via
         parent, depth = candidate.origin or (page.id, page.depth)
         depth = max(1, depth) if candidate.is_guess else depth + 1
-        verdict, seed = self.rules.check(url, kind, via, depth, page.seed)
+        verdict, seed = self.url_filter.check(url, kind, via, depth, page.seed)
         if verdict is QUEUED:
             verdict = candidate.refusal or QUEUED
         priority = candidate.priority

@@ -7,8 +7,8 @@ from dataclasses import replace
 
 from spinrag.crawl.extension import Extension, PageEvent
 from spinrag.crawl.hosts.host_queue import HostSuspendedError, Permit
+from spinrag.crawl.hosts.origin_health import NO_CONNECTION
 from spinrag.crawl.hosts.registry import HostSession
-from spinrag.crawl.hosts.robots_cache import NO_CONNECTION
 from spinrag.crawl.pipeline.page import Page
 from spinrag.crawl.pipeline.response_handler import ResponseHandler
 from spinrag.crawl.pipeline.trap_detector import TrapContext, TrapDetector
@@ -26,6 +26,8 @@ _SORT_LINK = Verdict(State.SKIPPED, Reason.SORT_LINK)
 
 
 class HostCrawler:
+    """Takes the jobs of one host through the rules, the fetcher and the pipeline, in order."""
+
     def __init__(
         self,
         session: HostSession,
@@ -52,7 +54,7 @@ class HostCrawler:
                 frontier.on_job_taken(host)
                 request = await self._refusal(job) or await self._request_for(job)
                 if isinstance(request, Outcome):
-                    self._store(request)
+                    self._finish_job(request)
                     continue
                 if job.crashes:  # it runs alone, so that another crash is blamed on no other job
                     await host.wait_until_idle()
@@ -68,7 +70,7 @@ class HostCrawler:
     async def _refusal(self, job: Job) -> Outcome | None:
         """Apply the rules that come before a request, the cheapest first."""
         link_filter = self._worker.link_filter
-        if (verdict := link_filter.rules.check_job(job)) is not QUEUED:
+        if (verdict := link_filter.url_filter.check_job(job)) is not QUEUED:
             return Outcome(job, verdict)  # the options have changed since it was queued
         if blocked := link_filter.missing_credentials(job.url) or self._blocks.folder_block(
             job.url
@@ -76,7 +78,7 @@ class HostCrawler:
             return Outcome(job, blocked, due=NEXT_RUN)
         return (
             await self._traps.host_refusal(job)
-            or await self._robots.refusal(job)
+            or await self._robots.check_job(job)
             or self._links_only_refusal(job)
             or await self._traps.refusal(job)
         )
@@ -103,7 +105,7 @@ class HostCrawler:
             held.enter_context(worker.in_flight.track(job.id))
             on_sent = permit.on_sent if self._host.unsent is permit else None
             result = await worker.fetcher.fetch(request, on_sent)
-            self._robots.on_response(job.url, result)
+            self._session.health.on_response(job.url, result)
             if isinstance(result, Failure) and result.reason in NO_CONNECTION:
                 verdict = result.verdict(State.QUEUED)
                 outcome = Outcome(job, verdict, due=time.time(), attempts=job.attempts)
@@ -133,7 +135,7 @@ class HostCrawler:
         worker.mode.on_response(outcome, result)
         if is_credentialed and outcome.visit:
             outcome = replace(outcome, visit=replace(outcome.visit, credentialed=True))
-        outcome = self._store(outcome, result, page)
+        outcome = self._finish_job(outcome, result, page)
         has_failed_before = bool(job.last and job.last.has_failed)
         if block := self._blocks.on_verdict(job.url, outcome.verdict, has_failed_before):
             self._host.suspend(block.reason, block.detail)
@@ -145,7 +147,7 @@ class HostCrawler:
                 return outcome
         return None
 
-    def _store(
+    def _finish_job(
         self, outcome: Outcome, result: Response | Failure | None = None, page: Page | None = None
     ) -> Outcome:
         """Show an outcome to the extensions, and add it to the batch with the URLs that it gave.
@@ -162,10 +164,13 @@ class HostCrawler:
             extension.on_page(event)
         self._queue_links(event)
         visit, due, attempts = event.visit, outcome.due, outcome.attempts
-        if event.verdict is not outcome.verdict:
+        is_overruled = event.verdict is not outcome.verdict
+        if event.verdict.state is State.QUEUED:
+            due = NEXT_RUN if due is None else due  # a queued URL without a due time is never taken
+        elif is_overruled:
             due, attempts = None, 0
-            if visit and event.verdict.state is not State.INDEXED:
-                visit = replace(visit, content=None)
+        if is_overruled and visit and event.verdict.state is not State.INDEXED:
+            visit = replace(visit, content=None)
         outcome = Outcome(job, event.verdict, visit, due, attempts, relevance=event.relevance)
         self._worker.frontier.add_outcome(self._host, outcome)
         if page and page.entries is not None:

@@ -73,7 +73,10 @@ class Permit:
 
 
 class HostQueue:
-    """Invariant: every job in `held` is still queued in the store, so a crash loses none."""
+    """Hands out the jobs of one host, and the permits for its requests.
+
+    Invariant: every job in `held` is still queued in the store, so a crash loses none.
+    """
 
     def __init__(self, lease: Lease, options: Options, limits: ConnectionLimits) -> None:
         state = lease.state
@@ -200,7 +203,7 @@ class HostQueue:
             self._address = result.address
             self.throttle.on_response(result, now)
             asked = retry_after(result, time.time()) if result.status >= 300 else None
-            if result.is_connection_refusal:
+            if result.is_too_many_connections:
                 self.throttle.reduce_connections(self.in_flight)
             if result.status in (429, 503):
                 self._on_rate_limit(result.status_text, asked, now)

@@ -1,4 +1,4 @@
-"""One queue and one robots cache for each host that a worker makes requests to."""
+"""Keeps one queue and one robots cache for each host that a worker makes requests to."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -6,6 +6,7 @@ from weakref import WeakValueDictionary
 
 from spinrag.crawl.frontier.frontier import Frontier
 from spinrag.crawl.hosts.host_queue import HostQueue
+from spinrag.crawl.hosts.origin_health import OriginHealth
 from spinrag.crawl.hosts.robots_cache import RobotsCache
 from spinrag.model.host import Lease
 from spinrag.store.frontier.leases import read_host
@@ -16,7 +17,10 @@ REMEMBERED_HOSTS = 500  # that were looked up, and that may have no lease to kee
 
 @dataclass(frozen=True, slots=True, weakref_slot=True)
 class HostSession:
+    """All that a worker keeps in memory for one host."""
+
     host: HostQueue
+    health: OriginHealth
     robots: RobotsCache
 
 

@@ -1,4 +1,4 @@
-"""The cached robots.txt of each origin of a host, and whether that origin is down."""
+"""Caches the robots.txt of each origin of a host, and checks jobs against it."""
 
 import asyncio
 import math
@@ -9,6 +9,7 @@ from dataclasses import dataclass, field, replace
 from spinrag.crawl.frontier.frontier import Frontier
 from spinrag.crawl.frontier.link_filter import LinkFilter
 from spinrag.crawl.hosts.host_queue import HostQueue
+from spinrag.crawl.hosts.origin_health import NO_CONNECTION, OriginHealth, OriginStatus
 from spinrag.crawl.hosts.robots_fetcher import RobotsFetcher
 from spinrag.fetch.fetcher import Fetcher
 from spinrag.model.host import RobotsFile
@@ -19,7 +20,6 @@ from spinrag.model.text import one_line
 from spinrag.model.url import host_of, is_web, origin_of
 from spinrag.model.verdict import Reason, State, Verdict
 from spinrag.model.visit import Outcome
-from spinrag.policy.politeness.backoff import FIRST_CONTACT_SECONDS, OUTAGE_SECONDS, Backoff
 from spinrag.policy.politeness.throttle import MAX_WAIT_SECONDS
 from spinrag.policy.robots.matcher import Robots
 from spinrag.policy.urls.blocked_ports import port_refusal
@@ -27,33 +27,30 @@ from spinrag.policy.urls.blocked_ports import port_refusal
 ROBOTS_AGE_SECONDS = 24 * 3600  # RFC 9309, 2.4
 ROBOTS_ATTEMPTS = 4  # one that runs out of time counts double
 
-NO_CONNECTION = (Reason.DNS, Reason.UNREACHABLE, Reason.TLS, Reason.CERTIFICATE, Reason.PROXY)
-"""Failures that say nothing about the URL that was asked for."""
-
 
 @dataclass(slots=True)
 class _Origin:
     name: str
+    status: OriginStatus
     robots: Robots | None = None
     robots_expire: float = -math.inf
     """When robots.txt must be fetched again, by `time.monotonic()`."""
-    refusal: Verdict | None = None
-    """The verdict on all its URLs for the rest of this run."""
-    has_answered: bool = False
     has_queued_sitemaps: bool = False
-    outage: Backoff = field(default_factory=Backoff)
     fetching: asyncio.Lock = field(default_factory=asyncio.Lock)
     """This is held while robots.txt is fetched, as a browser makes many requests at once."""
 
     @property
     def is_robots_due(self) -> bool:
-        return not self.refusal and time.monotonic() >= self.robots_expire
+        return not self.status.refusal and time.monotonic() >= self.robots_expire
 
 
 class RobotsCache:
+    """Fetches each robots.txt of a host when it is first needed, and again once a day."""
+
     def __init__(
         self,
         host: HostQueue,
+        health: OriginHealth,
         fetcher: Fetcher,
         frontier: Frontier,
         links: LinkFilter,
@@ -61,28 +58,27 @@ class RobotsCache:
         recording: RecordingSettings | None,
     ) -> None:
         self._host = host
-        self._fetcher = fetcher
+        self._health = health
         self._frontier = frontier
         self._links = links
         self._robot_name = robot_name
         self._robots_fetcher = RobotsFetcher(
-            host, fetcher, self.on_response, recording, frontier.add_exchange
+            host, fetcher, health.on_response, recording, frontier.add_exchange
         )
-        self._asks_once = not frontier.scheduler.is_exhaustive  # the next server is worth more
         self._origins: dict[str, _Origin] = {}
 
-    async def refusal(self, job: Job) -> Outcome | None:
+    async def check_job(self, job: Job) -> Outcome | None:
         """Return the outcome of a job that may not be fetched. Fetch robots.txt if that is due."""
-        if unsafe := port_refusal(job.url, self._links.rules.seed(job.seed).url):
+        if unsafe := port_refusal(job.url, self._links.url_filter.seed(job.seed).url):
             return Outcome(job, unsafe)
         origin = self._origin_of(job.url)
-        obeys = not self._links.rules.ignores_robots(job.url, job.seed)
+        obeys = not self._links.url_filter.ignores_robots(job.url, job.seed)
         if origin.is_robots_due:
             async with origin.fetching:
                 if origin.is_robots_due:
                     await self._refresh_robots(origin, obeys)
-        if origin.refusal or origin.robots is None:
-            verdict = origin.refusal or Verdict(State.QUEUED, Reason.ROBOTS_UNREACHABLE)
+        if origin.status.refusal or origin.robots is None:
+            verdict = origin.status.refusal or Verdict(State.QUEUED, Reason.ROBOTS_UNREACHABLE)
             return Outcome(job, verdict, due=None if verdict.state is State.SKIPPED else NEXT_RUN)
 
         is_entry = job.kind is JobKind.PAGE and job.via is not Via.BACKLINK  # which may not link
@@ -105,49 +101,29 @@ class RobotsCache:
     def rule_for(self, listing: Job) -> Callable[[str], bool]:
         """Return the robots.txt test for the origin of `listing`, which has just been fetched."""
         robots = self._origin_of(listing.url).robots
-        if robots is None or self._links.rules.ignores_robots(listing.url, listing.seed):
+        if robots is None or self._links.url_filter.ignores_robots(listing.url, listing.seed):
             return lambda url: True
         return lambda url: robots.allows(url, self._robot_name)
 
     async def allows(self, probe: Job) -> bool:
         """Check a made-up URL against robots.txt, without queueing any sitemap."""
-        return await self.refusal(replace(probe, kind=JobKind.SITEMAP)) is None
-
-    def on_response(self, url: str, result: Response | Failure) -> None:
-        """Tell the census. Back off while an origin is down, and in the end give that origin up."""
-        self._frontier.batch.observations.on_response(url, result, self._fetcher.uses_tls(url))
-        origin, now = self._origin_of(url), time.monotonic()
-        if isinstance(result, Response):
-            origin.has_answered = True
-            origin.outage.reset()
-        elif result.reason is Reason.PRIVATE_ADDRESS:
-            origin.refusal = result.verdict(State.SKIPPED)
-        elif result.reason in NO_CONNECTION and self._asks_once:
-            origin.refusal = result.verdict(State.FAILED)
-        elif result.reason in NO_CONNECTION and not self._host.throttle.is_backing_off(now):
-            limit = OUTAGE_SECONDS if origin.has_answered else FIRST_CONTACT_SECONDS
-            is_lasting = result.reason is Reason.CERTIFICATE
-            if pause := origin.outage.next_wait(now, 0 if is_lasting else limit):
-                self._host.back_off(pause, "cannot be reached")
-            else:
-                state = State.FAILED if origin.robots is None else State.QUEUED
-                origin.refusal = result.verdict(state)
+        return await self.check_job(replace(probe, kind=JobKind.SITEMAP)) is None
 
     def _origin_of(self, url: str) -> _Origin:
         name = origin_of(url)
         if (origin := self._origins.get(name)) is None:
-            origin = self._origins[name] = _Origin(name)
+            origin = self._origins[name] = _Origin(name, self._health.status_of(name))
             if file := self._host.robots_files.pop(name, None):
                 _adopt(origin, file)
         return origin
 
     async def _refresh_robots(self, origin: _Origin, obeys: bool) -> None:
         """RFC 9309, 2.3.1: a 4xx allows everything; a 5xx or no answer allows nothing."""
-        limit = ROBOTS_ATTEMPTS if obeys and not self._asks_once else 1
+        limit = ROBOTS_ATTEMPTS if obeys and not self._health.tries_once else 1
 
         def should_retry(failure: Failure, attempts: int) -> bool:
-            is_down = failure.reason in NO_CONNECTION and origin.outage.has_failed
-            return not origin.refusal and (attempts < limit or is_down)
+            is_down = failure.reason in NO_CONNECTION and origin.status.outage.has_failed
+            return not origin.status.refusal and (attempts < limit or is_down)
 
         last_start = self._host.throttle.last_start
         result = await self._robots_fetcher.fetch(origin.name, should_retry)
@@ -162,18 +138,19 @@ class RobotsCache:
                 self._frontier.batch.robots.append(file)
         elif origin.robots or not obeys:  # the old copy may serve while there is no new one
             origin.robots = origin.robots or Robots()
+            origin.status.has_robots_txt = True
             origin.robots_expire = time.monotonic() + 3600
-        elif not origin.refusal:
+        elif not origin.status.refusal:
             detail = f"{origin.name}/robots.txt: {result.detail}"
             failure = replace(result, reason=Reason.ROBOTS_UNREACHABLE, detail=detail)
-            origin.refusal = failure.verdict(State.QUEUED)
+            origin.status.refusal = failure.verdict(State.QUEUED)
         if origin.robots and (origin.robots.crawl_delay(self._robot_name) or 0) > MAX_WAIT_SECONDS:
-            self._host.throttle.last_start = (
-                last_start  # or reading the rule would use up every run
-            )
+            # This request must not count, or reading the rule would use up every run.
+            self._host.throttle.last_start = last_start
 
 
 def _adopt(origin: _Origin, file: RobotsFile) -> None:
     origin.robots = Robots.parse(file.body)
+    origin.status.has_robots_txt = True
     age = max(0.0, time.time() - file.fetched_at)
     origin.robots_expire = time.monotonic() + ROBOTS_AGE_SECONDS - age

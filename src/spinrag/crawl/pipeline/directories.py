@@ -33,7 +33,7 @@ class DirectoryWalker:
     def __init__(self, options: Options, links: LinkFilter, robots: RobotsCache) -> None:
         self._options = options
         self._links = links
-        self._rules = links.rules
+        self._url_filter = links.url_filter
         self._robots = robots
 
     def link_entries(self, page: Page) -> tuple[Link, ...]:
@@ -55,7 +55,7 @@ class DirectoryWalker:
     def _sort_entries(
         self, page: Page, listing: Job, entries: Sequence[DirectoryEntry]
     ) -> tuple[Link, ...]:
-        check, resolve = self._rules.checker_for_listing(listing), _resolver(listing.url)
+        check, resolve = self._url_filter.checker_for_listing(listing), _resolver(listing.url)
         origin, allows = origin_of(listing.url) + "/", self._robots.rule_for(listing)
         noted = State.NOTED  # looked up once: this loop runs for every file of a server
         max_size, depth = self._options.file_bytes, listing.depth + 1
@@ -98,12 +98,12 @@ class DirectoryWalker:
         instead = []
         if is_alias and job.url.startswith(real):
             loop = alias_verdict(real)
-        elif is_alias and self._rules.in_scope(real, job.seed):
+        elif is_alias and self._url_filter.in_scope(real, job.seed):
             loop, instead = (
                 alias_verdict(real),
                 [self._links.check(job, real, Via.REDIRECT, job.depth)],
             )
-        elif not (loop := self._rules.loops.on_listing(job, page.parsed.items)):
+        elif not (loop := self._url_filter.loops.on_listing(job, page.parsed.items)):
             return None
         page.entries, page.discovered = None, instead
         return loop
@@ -116,7 +116,7 @@ class DirectoryWalker:
             return
         for url, via, _ in page.links:  # a link to a directory may lack its closing slash
             if may_be_a_folder(url) and via is Via.LINK and self._links.is_new(url):
-                verdict, _ = self._rules.check(url, JobKind.PAGE, via, depth, job.seed)
+                verdict, _ = self._url_filter.check(url, JobKind.PAGE, via, depth, job.seed)
                 if verdict.state is State.NOTED:
                     page.discovered.append(self._links.check(job, url + "/", Via.REDIRECT, depth))
 
@@ -125,7 +125,7 @@ class DirectoryWalker:
         job, depth = page.job, page.job.depth + 1
         for url, via, _ in page.links if depth >= DEPTH_FIRST_LEVEL else ():
             if is_folder(url):
-                verdict, seed = self._rules.check(url, JobKind.PAGE, via, depth, job.seed)
+                verdict, seed = self._url_filter.check(url, JobKind.PAGE, via, depth, job.seed)
                 if verdict is QUEUED:
                     link = DiscoveredLink(url, JobKind.PAGE, via, depth, seed, job.id, verdict)
                     page.discovered.append(replace(link, priority=-depth))

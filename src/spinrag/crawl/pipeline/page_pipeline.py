@@ -36,6 +36,8 @@ ENTRIES_AT_A_TIME = 1_000  # of a sitemap, between which other tasks get their t
 
 
 class PagePipeline:
+    """Runs the steps on a page, until one of them gives it a verdict."""
+
     def __init__(
         self,
         options: Options,

@@ -73,7 +73,7 @@ class ResponseHandler:
         return request
 
     def page_for(self, job: Job, request: Request, response: Response) -> Page:
-        ignores_robots = self._links.rules.ignores_robots(job.url, job.seed)
+        ignores_robots = self._links.url_filter.ignores_robots(job.url, job.seed)
         return Page(
             job,
             response,
@@ -85,14 +85,14 @@ class ResponseHandler:
     def _is_allowed_as_page(self, job: Job) -> bool:
         if job.via is Via.CONVENTION or _CODE.search(job.url):
             return False
-        return self._links.rules.check_job(replace(job, kind=JobKind.PAGE)) is QUEUED
+        return self._links.url_filter.check_job(replace(job, kind=JobKind.PAGE)) is QUEUED
 
     def on_failure(self, job: Job, failure: Failure) -> Outcome:
         return self._counted(after_failure(job, failure, Visit(time.time())))
 
     async def on_response(self, page: Page) -> Outcome:
         response, now = page.response, time.time()
-        if response.is_connection_refusal:  # the host backs off, and in the end is suspended
+        if response.is_too_many_connections:  # the host backs off, and in the end is suspended
             verdict = Verdict(State.QUEUED, Reason.RATE_LIMITED, response.status_text)
             return Outcome(page.job, verdict, due=now, attempts=page.job.attempts)
         verdict = await self._pipeline.run(page, now)
@@ -136,7 +136,7 @@ class ResponseHandler:
         job, response, parsed, visit = page.job, page.response, page.parsed, page.visit
         if loop := self._directories.check_for_loop(page):
             return Outcome(job, loop, visit_of(response, visit.at))
-        if self._links.rules.has_logins:
+        if self._links.url_filter.has_logins:
             page.links = self._links.mark_destructive(page.links, _actions_in(response, parsed))
             visit = replace(visit, links=page.links)
         if job.depth == 0 and not scheme_for(job.url).serves_files:

@@ -5,8 +5,8 @@ from collections.abc import Awaitable, Callable
 from dataclasses import replace
 from functools import partial
 
+from spinrag.crawl.hosts.origin_health import NO_CONNECTION
 from spinrag.crawl.hosts.registry import HostSession
-from spinrag.crawl.hosts.robots_cache import NO_CONNECTION
 from spinrag.crawl.pipeline.page import Page
 from spinrag.crawl.workers.context import WorkerContext
 from spinrag.extract.formats import is_worth_reading, reader_for
@@ -122,7 +122,7 @@ class TrapDetector:
 
     def _is_subdomain(self, host: str) -> bool:
         is_below = host.endswith("." + self._domain)
-        return is_below and not self._worker.link_filter.rules.is_seed_host(host)
+        return is_below and not self._worker.link_filter.url_filter.is_seed_host(host)
 
     async def _run_probe(self, job: Job, probe: Probe[Verdict | None]) -> Outcome | None:
         """Fetch each URL that a rule yields and send it the page, until it returns its verdict."""
@@ -147,7 +147,7 @@ class TrapDetector:
     async def _fetch(self, job: Job) -> PageSample | None:
         """Fetch a made-up URL as politely as a real one. Nothing of it is stored."""
         links = self._worker.link_filter
-        is_allowed = links.may_guess and links.rules.check_job(job) is QUEUED
+        is_allowed = links.may_guess and links.url_filter.check_job(job) is QUEUED
         if not (is_allowed and await self._robots.allows(job)):
             raise ProbeFailedError
         request = Request(job.url, PROBE_BYTES, partial(is_worth_reading, url=job.url), True)

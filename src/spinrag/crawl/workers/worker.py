@@ -13,6 +13,7 @@ from spinrag.crawl.frontier.sync import StoreSync, SyncResult
 from spinrag.crawl.hosts.connection_limits import ConnectionLimits
 from spinrag.crawl.hosts.host_crawler import HostCrawler
 from spinrag.crawl.hosts.host_queue import HostQueue
+from spinrag.crawl.hosts.origin_health import OriginHealth
 from spinrag.crawl.hosts.registry import HostRegistry, HostSession
 from spinrag.crawl.hosts.robots_cache import RobotsCache
 from spinrag.crawl.parsing.parser_pool import ParserPool
@@ -121,15 +122,17 @@ class _Worker:
     def _new_session(self, lease: Lease) -> HostSession:
         context = self._context
         host = HostQueue(lease, context.options, self._limits)
+        health = OriginHealth(host, context.fetcher, context.frontier)
         robots = RobotsCache(
             host,
+            health,
             context.fetcher,
             context.frontier,
             context.link_filter,
             context.options.robot_name,
             context.recording,
         )
-        return HostSession(host, robots)
+        return HostSession(host, health, robots)
 
     def _checkpoint(self) -> list[tuple[str, str, str]]:
         return [(one.name, *part) for one in self._extensions for part in one.checkpoint().items()]

@@ -78,7 +78,7 @@ class Ascend(Extension):
 
     def __init__(self, worker: WorkerContext, saved: Mapping[str, str]) -> None:
         super().__init__(worker, saved)
-        self._rules = worker.link_filter.rules
+        self._url_filter = worker.link_filter.url_filter
         self._catch_alls = CatchAllDetector(saved)
         self._tree_copies = TreeCopyDetector()
         self._guessed = BoundedCache[str, None](REMEMBERED_DIRECTORIES)
@@ -92,7 +92,7 @@ class Ascend(Extension):
         job = event.job
         if job.via is Via.ASCENT and event.status is not None:
             self._check_guess(event)
-        if self._rules.seed(job.seed).options.ascend and _names_real_directories(event):
+        if self._url_filter.seed(job.seed).options.ascend and _names_real_directories(event):
             self._ascend(event)
 
     def _check_guess(self, event: PageEvent) -> None:
@@ -130,7 +130,7 @@ class Ascend(Extension):
         self._linked.update(dict.fromkeys(filter(may_be_guessed, followed)))
         # A page ascends when it is fetched, so that the links of a trap add nothing.
         for url in (job.url, *(url for url, via, _ in links if _is_file(url, via, is_index))):
-            if self._rules.in_scope(url, job.seed) and not self._catch_alls.covers(url):
+            if self._url_filter.in_scope(url, job.seed) and not self._catch_alls.covers(url):
                 unlinked = [d for d in directories_above(url) if d not in followed and d != job.url]
                 for candidate in guesses_from(url, unlinked):
                     self._propose(event, candidate)

@@ -32,7 +32,7 @@ def unprocessed_urls(db: Database) -> Iterator[list[SourceUrl]]:
     for start in range(last, end, PAGE_ROWS):
         stop = min(start + PAGE_ROWS, end)
         rows = db.rows(
-            """SELECT id, url, seed, depth, barren FROM urls WHERE id > ? AND id <= ?
+            """SELECT id, url, seed, depth, unproductive FROM urls WHERE id > ? AND id <= ?
                  AND (state NOT IN ('queued', 'skipped', 'gone') OR reason = 'robots')
                  AND via NOT IN ('ascent', 'convention')
                  AND NOT (via = 'image' AND url {glob:*/icons/*.gif})""",

@@ -80,7 +80,7 @@ class Backlinks(Extension):
 
     def __init__(self, worker: WorkerContext, saved: Mapping[str, str]) -> None:
         super().__init__(worker, saved)
-        self._rules = worker.link_filter.rules
+        self._url_filter = worker.link_filter.url_filter
         self._saved = saved
         self._pages = set(with_prefix(PAGE, saved))
         self._linked = set(with_prefix(LINKED, saved))
@@ -89,7 +89,7 @@ class Backlinks(Extension):
     @cached_property
     def _targets(self) -> LinkTargets:
         """This is made late, because the seeds are not known before the first job."""
-        return load_targets(self._saved, self._rules.seed)
+        return load_targets(self._saved, self._url_filter.seed)
 
     def checkpoint(self) -> Mapping[str, str]:
         unsaved, self._unsaved = self._unsaved, {}
@@ -100,7 +100,7 @@ class Backlinks(Extension):
         if names := self._pages.intersection((*job.redirects, job.url)):
             self._verify(event, names)
         for url, via, _ in event.parsed.links if event.parsed else ():
-            if url in self._pages and via not in WEAK and self._rules.in_scope(url, job.seed):
+            if url in self._pages and via not in WEAK and self._url_filter.in_scope(url, job.seed):
                 if url not in self._linked and url not in names:
                     self._linked.add(url)
                     self._unsaved[LINKED + url] = ""
@@ -108,7 +108,7 @@ class Backlinks(Extension):
     def _verify(self, event: PageEvent, names: set[str]) -> None:
         """Record whether a page links to a seed. `names` are its URLs in the sources."""
         job, parsed, target = event.job, event.parsed, event.redirect_target
-        self._targets.add_seed(self._rules.seed(job.seed))  # it may have moved
+        self._targets.add_seed(self._url_filter.seed(job.seed))  # it may have moved
         redirect = [Link(target, Via.REDIRECT)] if target else []
         if self._targets.linked_by(parsed.links if parsed else redirect):
             result = Verification.CONFIRMED
@@ -124,6 +124,6 @@ class Backlinks(Extension):
 
     def _is_wanted(self, job: Job) -> bool:
         """Return True if the user asked for the page's site. --scope any does not show that."""
-        seed = self._rules.seed(job.seed)
+        seed = self._url_filter.seed(job.seed)
         is_near = seed.options.scope != "any" or host_of(job.url) in map(host_of, seed.roots)
-        return is_near and self._rules.in_scope(job.url, job.seed)
+        return is_near and self._url_filter.in_scope(job.url, job.seed)

@@ -17,7 +17,7 @@ MAX_TRIES = 20  # This limits the search for one link's text.
 
 
 class LinkFeatures(NamedTuple):
-    """The features of a link. They are stored with its URL, as one line in the column `clues`."""
+    """The features of a link. They are stored as one line in the column `urls.features`."""
 
     tunnel: int = 0
     """This counts the off-topic pages in a row on the way to the link."""

@@ -25,12 +25,14 @@ UNRATED_ROWS = 5_000  # This many new URLs are rated at a time.
 _TOPIC_SETTING = "topic"  # It holds the topic and examples that the stored scores follow.
 
 _NEW_AND_DUE = f"due = {AT_ONCE} AND visit IS NULL"
-_RATABLE = "kind != 'requisite' AND (clues != '' OR priority = 0 OR kind = 'page' AND priority > 0)"
+_RATABLE = (
+    "kind != 'requisite' AND (features != '' OR priority = 0 OR kind = 'page' AND priority > 0)"
+)
 # A rating must not replace the note with which another extension proposed a URL. The target of a
 # redirect may inherit such a `via`, but it never inherits the note.
 _OWN_NOTE = """(note = '' OR via NOT IN ('ascent', 'backlink', 'form')
-                OR (trail != '' AND parent IS NOT NULL))"""
-_RATING_INPUTS = "id, url, kind, via, depth, barren, priority, clues"
+                OR (redirects != '' AND parent IS NOT NULL))"""
+_RATING_INPUTS = "id, url, kind, via, depth, unproductive, priority, features"
 
 
 def _write_ratings(db: Database, ratings: Sequence[Rating], condition: str) -> None:
@@ -38,7 +40,8 @@ def _write_ratings(db: Database, ratings: Sequence[Rating], condition: str) -> N
     keeps_verdict = "reason NOT IN ('', 'off-topic')"
     rows = db.with_values(
         f"""WITH new (link, rank, words, line, refusal) AS ({{values}})
-            UPDATE urls SET priority = new.rank, clues = line, note = iif({_OWN_NOTE}, words, note)
+            UPDATE urls
+            SET priority = new.rank, features = line, note = iif({_OWN_NOTE}, words, note)
             FROM new WHERE url = link AND visit IS NULL AND ({condition})
             RETURNING iif({keeps_verdict} OR (reason = '') = (priority <= 1), NULL, url)""",
         ratings,
@@ -66,7 +69,7 @@ def save_ratings(db: Database, ratings: Sequence[Rating]) -> None:
         db,
         list(best.values()),
         f"""(state = 'queued' OR reason IN ('off-topic', 'scope')) AND {_RATABLE}
-            AND (clues = '' OR priority = 0 OR new.rank < priority - {MIN_IMPROVEMENT})
+            AND (features = '' OR priority = 0 OR new.rank < priority - {MIN_IMPROVEMENT})
             AND (reason != 'off-topic' OR {states.CURRENT_PURPOSE} = '')""",
     )
 
@@ -80,9 +83,9 @@ def _clear_scores(db: Database) -> None:
     """Remove all scores and ratings."""
     db.run(
         f"""UPDATE urls
-            SET relevance = NULL, clues = '', note = iif({_OWN_NOTE}, '', note),
-                priority = iif(priority > 0 AND {_RATABLE} OR clues != '', 0, priority)
-            WHERE relevance NOTNULL OR clues != '' OR priority > 0"""
+            SET relevance = NULL, features = '', note = iif({_OWN_NOTE}, '', note),
+                priority = iif(priority > 0 AND {_RATABLE} OR features != '', 0, priority)
+            WHERE relevance NOTNULL OR features != '' OR priority > 0"""
     )
 
 
@@ -97,7 +100,7 @@ def save_relevance(db: Database, relevances: Sequence[tuple[int, float | None]])
 def _prioritize_examples(db: Database, examples: Sequence[int]) -> None:
     """Queue the examples before all other URLs, whatever became of them before."""
     hosts = db.with_values(
-        f"""UPDATE urls SET {states.QUEUE}, attempts = 0, errand = '', priority = {FIRST},
+        f"""UPDATE urls SET {states.QUEUE}, attempts = 0, purpose = '', priority = {FIRST},
                             via = iif(depth = 0, via, 'example')
             WHERE id IN ({{values}}) AND reason != 'forgotten' RETURNING host""",
         [(id,) for id in examples],
@@ -122,8 +125,8 @@ class QueueHead(NamedTuple):
 def out_of_scope_links(db: Database, min_score: float) -> list[Row]:
     """Return the URL and features of each rated link that is out of scope, the best first."""
     return db.rows(
-        f"""SELECT url, clues FROM urls
-            WHERE reason = 'scope' AND clues != '' AND priority <= ? AND {_OWN_NOTE}
+        f"""SELECT url, features FROM urls
+            WHERE reason = 'scope' AND features != '' AND priority <= ? AND {_OWN_NOTE}
             ORDER BY priority""",
         1 - min_score,
     )
@@ -144,12 +147,12 @@ def unrated_urls(db: Database, hosts: Collection[str]) -> list[Row]:
 
 
 def best_urls(db: Database, host: str, limit: int) -> list[Row]:
-    condition = f"host = ? AND {_NEW_AND_DUE} AND clues != '' ORDER BY priority, id LIMIT ?"
+    condition = f"host = ? AND {_NEW_AND_DUE} AND features != '' ORDER BY priority, id LIMIT ?"
     return _rows(db, condition, host, limit)
 
 
 def rated_urls_after(db: Database, id: int, limit: int) -> list[Row]:
-    return _rows(db, "id > ? AND clues != '' AND due IS NOT NULL ORDER BY id LIMIT ?", id, limit)
+    return _rows(db, "id > ? AND features != '' AND due IS NOT NULL ORDER BY id LIMIT ?", id, limit)
 
 
 def _rows(db: Database, condition: str, *parameters: object) -> list[Row]:
@@ -171,7 +174,7 @@ def skip_off_topic(db: Database, hosts: Sequence[str], above: float, detail: str
     db.run(
         f"""UPDATE urls SET {states.skip(Reason.OFF_TOPIC, detail="?")}
             WHERE host {{in_list}} AND {_NEW_AND_DUE} AND priority > ?
-              AND clues != '' AND depth > 0 AND kind != 'submission' """,
+              AND features != '' AND depth > 0 AND kind != 'submission' """,
         detail,
         list(hosts),
         above,

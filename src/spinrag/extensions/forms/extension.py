@@ -39,7 +39,7 @@ class Forms(Extension):
 
     def __init__(self, worker: WorkerContext, saved: Mapping[str, str]) -> None:
         super().__init__(worker, saved)
-        self._handler = FormPageHandler(worker.link_filter.rules, saved)
+        self._handler = FormPageHandler(worker.link_filter.url_filter, saved)
 
     def on_page(self, event: PageEvent) -> None:
         self._handler.on_page(event)
@@ -50,7 +50,7 @@ class Forms(Extension):
     async def on_request(self, job: Job, request: Request) -> Request | Verdict:
         """Refuse a submission that was queued under a higher --max-submissions."""
         if job.kind is JobKind.SUBMISSION and job.memo and job.last is None:
-            budget = self.worker.link_filter.rules.seed(job.seed).options.max_submissions
+            budget = self.worker.link_filter.url_filter.seed(job.seed).options.max_submissions
             if SubmissionInfo.parse(job.memo).number > budget:
                 return Verdict(State.SKIPPED, Reason.RESULT_LIST, f"--max-submissions is {budget}")
         return request

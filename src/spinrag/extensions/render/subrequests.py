@@ -94,10 +94,10 @@ class PageRequests:
         url, page, links = subrequest.url, self._page, self._worker.link_filter
         if subrequest.method != "GET" or not is_web(url):
             return f"only GET is sent, not {one_line(subrequest.method, 20)}"
-        if links.rules.has_login(url) and not links.rules.has_login(page.url):
+        if links.url_filter.has_login(url) and not links.url_filter.has_login(page.url):
             return "the credentials are not for this page"
         # As for an example, scope and depth do not count.
-        verdict, _ = links.rules.check(url, JobKind.PAGE, Via.EXAMPLE, 1, page.seed)
+        verdict, _ = links.url_filter.check(url, JobKind.PAGE, Via.EXAMPLE, 1, page.seed)
         refusal = links.missing_credentials(url) or verdict
         return "" if refusal is QUEUED else _wording(refusal)
 
@@ -105,7 +105,7 @@ class PageRequests:
         session = await self._worker.hosts.look_up(host_of(subrequest.url))
         job = replace(self._page, url=subrequest.url, kind=JobKind.REQUISITE)
         try:
-            if refusal := await session.robots.refusal(job):
+            if refusal := await session.robots.check_job(job):
                 return self._refused(subrequest, refusal.verdict)
             if not subrequest.is_code:
                 return await self._request(subrequest, session)
@@ -152,7 +152,7 @@ class PageRequests:
                 return excess
             with self.clock.served():
                 result = await self._worker.fetcher.fetch(request)
-            session.robots.on_response(subrequest.url, result)
+            session.health.on_response(subrequest.url, result)
             if isinstance(result, Failure) or not is_challenge(result):
                 session.host.on_response(result, is_retry=True)
         self._keep_copy(subrequest, result)
@@ -172,7 +172,7 @@ class PageRequests:
             result.exchange.payload.close()
 
     def _may_copy(self, response: Response) -> bool:
-        ignores_robots = self._worker.link_filter.rules.ignores_robots(
+        ignores_robots = self._worker.link_filter.url_filter.ignores_robots(
             response.url, self._page.seed
         )
         name = None if ignores_robots else self._worker.options.robot_name

@@ -27,7 +27,7 @@ def pick_new_servers(db: Database, hosts: Collection[str], domains: DomainQuota)
     """Pick the first page of each new server and skip the rest. Return True if any was picked."""
     names = [(host,) for host in hosts]
     rows = db.with_values(
-        f"""SELECT id, url, host, via, trail FROM urls
+        f"""SELECT id, url, host, via, redirects FROM urls
             WHERE host IN ({{values}}) AND due < {NEXT_RUN}
               AND priority != {PICKED} AND kind = 'page' AND visit IS NULL
             ORDER BY priority, id""",
@@ -35,9 +35,9 @@ def pick_new_servers(db: Database, hosts: Collection[str], domains: DomainQuota)
     )
     new = _servers_where(db, "NOT is_picked", [row[1] for row in rows])
     picks = {}
-    for id, url, host, via, trail in rows:
+    for id, url, host, via, redirects in rows:
         server = server_of(url)
-        is_moved_within = via == "redirect" and host_of(trail.rpartition(" ")[2]) == host
+        is_moved_within = via == "redirect" and host_of(redirects.rpartition(" ")[2]) == host
         if via == "seed" or is_moved_within or (server in new and domains.admit(host)):
             picks[id] = server
         new.discard(server)
@@ -68,7 +68,7 @@ def pick_extra_pages(db: Database, wanted: int) -> list[str]:
     resumed: list[str] = []
     while len(resumed) < wanted:  # Each round gives a host work, or finds it done.
         rows = db.rows(
-            """SELECT name FROM hosts WHERE has_spares AND NOT waiting AND parked_reason = ''
+            """SELECT name FROM hosts WHERE has_spares AND NOT waiting AND suspended_reason = ''
                ORDER BY spares_picked, id LIMIT ?""",
             wanted - len(resumed),
         )

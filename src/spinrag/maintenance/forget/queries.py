@@ -125,12 +125,12 @@ def _clear_failure_examples(db: Database) -> None:
 
 def _clear_link_contexts(db: Database) -> None:
     """Drop the words around the links of chosen pages, which a focused crawl has stored."""
-    for rows in _paged(db, "SELECT id, clues FROM urls WHERE clues != ''"):
+    for rows in _paged(db, "SELECT id, features FROM urls WHERE features != ''"):
         links = {id: LinkFeatures.parse(line) for id, line in rows}
         chosen = _chosen_among(db, list({link.page for link in links.values()}))
         db.with_values(
-            """WITH cleared (id, clues) AS ({values})
-               UPDATE urls SET clues = cleared.clues, note = ''
+            """WITH cleared (id, features) AS ({values})
+               UPDATE urls SET features = cleared.features, note = ''
                FROM cleared WHERE urls.id = cleared.id""",
             [
                 (id, str(link._replace(anchor="", near="")))
@@ -142,7 +142,9 @@ def _clear_link_contexts(db: Database) -> None:
 
 def _drop_topic_model(db: Database) -> None:
     """Drop the words that a focused crawl has learnt. Its next run learns them anew."""
-    if db.run("DELETE FROM strategies WHERE strategy = 'focus' AND key IN ('topic', 'yields')"):
+    if db.run(
+        "DELETE FROM extension_state WHERE extension = 'focus' AND key IN ('topic', 'yields')"
+    ):
         settings.put(db, "topic", "changing")
 
 

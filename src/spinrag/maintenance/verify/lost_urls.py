@@ -71,8 +71,8 @@ class LostUrls:
     def _add(self, entries: Iterator[Row]) -> None:
         while rows := list(islice(entries, PAGE_ROWS)):
             added = self._db.with_values(
-                """INSERT INTO urls (id, url, host, kind, seed, via, depth, trail, barren, state,
-                                     reason, detail)
+                """INSERT INTO urls (id, url, host, kind, seed, via, depth, redirects,
+                                     unproductive, state, reason, detail)
                    {values} ON CONFLICT DO NOTHING RETURNING id""",
                 [
                     (id, url, host_of(url), "page", 1, "recovered", 1, "", 0, "noted", "", "")
@@ -147,7 +147,7 @@ class LostUrls:
         imported = next((seed.id for seed in seeds if seed.url == warc_import.SEED_URL), None)
         # What a crawl with a limit had left for later must not become the work of a recrawl.
         leaves_unvisited = "visits" not in self._salvage.incomplete and bool(
-            db.rows("SELECT 1 FROM urls WHERE state = 'queued' AND errand = '' LIMIT 1")
+            db.rows("SELECT 1 FROM urls WHERE state = 'queued' AND purpose = '' LIMIT 1")
         )
         for row in db.walk(
             f"""SELECT id, url, via, depth, seed, visit, content IS NOT NULL,
@@ -181,7 +181,7 @@ class LostUrls:
             else:
                 db.run(f"UPDATE urls SET {states.QUEUE_AS_NEW} WHERE id = ?", found.id)
                 if leaves_unvisited and not (found.visit or found.has_capture):
-                    db.run("UPDATE urls SET errand = '' WHERE id = ?", found.id)
+                    db.run("UPDATE urls SET purpose = '' WHERE id = ?", found.id)
                 else:
                     self._log.queued.add(found.id)
         self._refetch_listings()

@@ -44,7 +44,7 @@ _VERDICT = {"kind": JobKind, "state": State, "reason": Reason}
 _PARSERS: Mapping[str, Mapping[str, Callable[[Any], object]]] = {
     "settings": {"name": _check_text, "value": json.loads},
     "seeds": {"url": _check_text, "options": json.loads, "roots": _check_text},
-    "urls": {**_VERDICT, "host": _check_text, "via": Via, "errand": Purpose},
+    "urls": {**_VERDICT, "host": _check_text, "via": Via, "purpose": Purpose},
     "visits": {"links": decompress_links},
     "contents": {"headings": json.loads, "meta": json.loads, "text": decompress_text},
     "warcs": {"name": _check_text, "state": ("local", "open", "uploaded").index},
@@ -56,7 +56,7 @@ _PARSERS: Mapping[str, Mapping[str, Callable[[Any], object]]] = {
     "checks": {"history": json.loads},
     "sitemap_entries": {"entries": decompress},
     "backlinks": {"sources": json.loads, "anchors": json.loads},
-    "hosts": {"name": _check_text, "ledger": _json_or_empty, "samples": json.loads},
+    "hosts": {"name": _check_text, "trap_state": _json_or_empty, "samples": json.loads},
     "servers": {"origin": _check_text, "reason": Reason},
 }
 """These columns have a format of their own. Each parser raises for a value that breaks it."""

@@ -31,6 +31,8 @@ class Salvage:
         self._is_reached = bytearray(file.page_count + 1)
         self._defaults = {table: self._defaults_of(table) for table in schema.tables()}
         self._is_format_1 = file.user_version == 1 or "findings_of_content" in self._roots
+        if self._is_format_1:
+            self._roots["extension_state"] = self._roots.pop("strategies", 0)  # its name then
         self.incomplete: set[str] = set()
         """These tables and indexes could not be read completely."""
 
@@ -66,7 +68,7 @@ class Salvage:
                     case ("table" | "index", str(name), str(), int(root), _):
                         roots[name] = root
                     case tuple(values) if len(values) != _SCHEMA_WIDTH:
-                        break  # this page belongs to batch other table
+                        break  # this page belongs to some other table
         return roots
 
     def _leaves_in_use(self) -> Iterator[tuple[int, BtreePage]]:

@@ -27,7 +27,12 @@ from spinrag.store.location import CollectionLocation
 from spinrag.system.atomic_file import atomic_replace
 from spinrag.system.permissions import copy_access
 
-_KEY_WIDTHS = {"held_sites": 2, "strategies": 2, "backlinks": 2, "tallies": 3}  # others have one
+_KEY_WIDTHS = {
+    "held_sites": 2,
+    "extension_state": 2,
+    "backlinks": 2,
+    "tallies": 3,
+}  # others have one
 
 
 def repair_store(location: CollectionLocation, log: RepairLog) -> None:
@@ -124,8 +129,8 @@ def _restore_from_backup(db: Database) -> None:
         intact = [row for row in rows if is_intact(table, schema.tables()[table], row)]
         db.with_values(f"INSERT INTO {table} {{values}} ON CONFLICT DO NOTHING", intact)
     db.with_values(
-        """INSERT INTO urls (id, url, host, kind, seed, via, depth, trail, barren, state, reason,
-                             detail)
+        """INSERT INTO urls (id, url, host, kind, seed, via, depth, redirects, unproductive,
+                             state, reason, detail)
            {values} ON CONFLICT DO NOTHING""",
         [
             (id, url, host_of(url), "page", 1, "recovered", 1, "", 0, "gone", "forgotten", "")

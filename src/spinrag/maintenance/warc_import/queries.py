@@ -57,7 +57,7 @@ class ImportedUrls:
 
     def stored(self, url: str) -> KnownUrl | None:
         rows = self._db.rows(
-            f"""SELECT id, kind, content IS NOT NULL, due, errand,
+            f"""SELECT id, kind, content IS NOT NULL, due, purpose,
                        (SELECT at FROM visits WHERE id = {LAST_ANSWER}), {VERDICT}
                 FROM urls WHERE url = ?""",
             url,
@@ -70,8 +70,8 @@ class ImportedUrls:
 
     def add_job(self, url: str, kind: JobKind) -> Job:
         """Add a URL. One that a crawl has found keeps its seed and parent, unless refused."""
-        sql = f"""INSERT INTO urls (id, url, host, kind, seed, parent, via, depth, trail, barren,
-                                    state, reason, detail)
+        sql = f"""INSERT INTO urls (id, url, host, kind, seed, parent, via, depth, redirects,
+                                    unproductive, state, reason, detail)
                   VALUES ({{url_id:?1}}, ?1, ?2, ?3, ?4, ?5, 'link', ?6, '', 0,
                           'noted', 'imported', '')
                   ON CONFLICT (url) DO UPDATE
@@ -89,8 +89,8 @@ class ImportedUrls:
     def requeue(self, queued: Sequence[Row]) -> None:
         """Queue again what a crawl had queued, so that the crawl can resume after the import."""
         self._db.with_values(
-            """WITH pending (id, due, errand, url) AS ({values})
-               UPDATE urls SET (due, errand) = (pending.due, pending.errand)
+            """WITH pending (id, due, purpose, url) AS ({values})
+               UPDATE urls SET (due, purpose) = (pending.due, pending.purpose)
                FROM pending WHERE urls.id = pending.id""",
             queued,
         )

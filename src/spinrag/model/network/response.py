@@ -62,7 +62,7 @@ class Response:
         return 200 <= self.status < 300
 
     @property
-    def is_connection_refusal(self) -> bool:
+    def is_too_many_connections(self) -> bool:
         """Return whether the server refused the connection because it has too many."""
         return self.status == 503 and scheme_for(self.url).limits_connections
 

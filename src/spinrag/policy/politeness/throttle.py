@@ -99,6 +99,6 @@ class Throttle:
         self._connections = max(1, min(self._connections, in_flight) - 1)
 
     def slow_down(self) -> None:
-        """Halve the rate after a "too many requests". It recovers with each good answer."""
+        """Double the interval, up to a limit, after "too many requests". Good answers shrink it."""
         doubled = max(THROTTLED_INTERVAL_SECONDS, 2 * max(self._delay, self._throttled_interval))
         self._throttled_interval = min(doubled, MAX_THROTTLED_INTERVAL_SECONDS)

@@ -1,9 +1,9 @@
 """How many unproductive pages the crawl may fetch in one URL pattern.
 
-A link on a page with new text is trusted. For any other link, `Job.barren` counts the pages without
-new text that led to it. While a section has little debt (see `SectionStats`), all its untrusted
-links are fetched. After that, the crawl follows only narrow chains of pages, such as an empty range
-of dates, and patterns that have been productive before.
+A link on a page with new text is trusted. For any other link, `Job.unproductive` counts the pages
+without new text that led to it. While a section has little debt (see `SectionStats`), all its
+untrusted links are fetched. After that, the crawl follows only narrow chains of pages, such as an
+empty range of dates, and patterns that have been productive before.
 """
 
 from spinrag.model.job import Job

@@ -33,9 +33,9 @@ def _has_left_form(job: Job) -> bool:
 class UrlFilter:
     """Decides which URLs join the crawl, and which seed each one belongs to."""
 
-    def __init__(self, seeds: Iterable[Seed], copies: bool = False) -> None:
-        """Set `copies` under --archive, to accept the files that only an archive needs."""
-        self._is_archiving = copies
+    def __init__(self, seeds: Iterable[Seed], is_archiving: bool = False) -> None:
+        """With `is_archiving`, the files that only an archive needs are accepted too."""
+        self._is_archiving = is_archiving
         self.loops = FtpLoopDetector()
         self._limits: dict[int, SeedLimits] = {}
         self._hosts: set[str] = set()
@@ -96,7 +96,7 @@ class UrlFilter:
         return verdict, seed_id
 
     def checker_for_listing(self, listing: Job) -> Callable[[str], tuple[Verdict, int]]:
-        """Return a form of `judge` for the entries of a listing."""
+        """Return a faster form of `check` for the entries of a listing."""
         depth, seed = listing.depth + 1, listing.seed
         if not (is_folder(listing.url) and self.in_scope(listing.url, seed)):
             return lambda url: self.check(url, JobKind.PAGE, Via.LINK, depth, seed)

@@ -39,6 +39,14 @@ def _build_schema() -> tantivy.Schema:
     The stemmed fields are for ranking. They get stems instead of text, because a field has only one
     analyzer and a page may have any language. The `words` fields hold unstemmed words with their
     positions, for phrases and prefixes.
+
+    | Field         | Holds                                                                     |
+    |---------------|---------------------------------------------------------------------------|
+    | `repeated`    | The stems of the whole text, if much of it is the site's boilerplate.     |
+    | `names`       | The identifiers in the text, such as `os.path.join`, each as a whole.     |
+    | `label_names` | The identifiers in the title, the headings and the URL.                   |
+    | `name`        | The file name, for `name:`.                                               |
+    | `tags`        | One term for each filter that the page matches, such as `lang:en`.        |
     """
     builder = tantivy.SchemaBuilder()
     builder.add_integer_field("id", indexed=True, fast=True)

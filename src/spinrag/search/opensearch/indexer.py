@@ -184,7 +184,7 @@ class OpenSearchIndexer:
         with_retry(record)
 
     def _operations(self, generation: int, changes: list[Row]) -> Iterator[Operation]:
-        found = urls.found(self._db, [id for _, id, _ in changes])
+        found = urls.load_hits(self._db, [id for _, id, _ in changes])
         for sequence, id, url in changes:
             document = self._document(*found[id]) if id in found else None
             yield Operation(url, _version(generation, sequence), document)

@@ -61,7 +61,7 @@ def _resolve_page(
     if hops and (original := original_of(db, hops[-1])):
         hops.append(original)
     is_hidden = public and any(hop.credentialed or site_of(hop.url) in hidden for hop in hops)
-    if hops and not is_hidden and (found := urls.found(db, [hops[-1].id])):
+    if hops and not is_hidden and (found := urls.load_hits(db, [hops[-1].id])):
         return found[hops[-1].id]
     if public:  # all cases get one message, or it would reveal which private pages exist
         raise SpinragError(f"{parse_url(text)} is not among the indexed pages")

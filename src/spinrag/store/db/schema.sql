@@ -30,11 +30,11 @@ CREATE TABLE urls (
     parent {INTEGER},
     via {TEXT} NOT NULL,
     depth {INTEGER} NOT NULL,
-    trail {TEXT} NOT NULL,
-    barren {INTEGER} NOT NULL,
-    note {TEXT} NOT NULL DEFAULT '',  -- why a strategy chose it, in words
-    memo {TEXT} NOT NULL DEFAULT '',  -- what that strategy wants to know when it is fetched
-    clues {TEXT} NOT NULL DEFAULT '',  -- by which a focused crawl rates it, and rates it again
+    redirects {TEXT} NOT NULL,  -- the URLs that redirected to it since the last page
+    unproductive {INTEGER} NOT NULL,  -- how many pages in a row on the way here had no new text
+    note {TEXT} NOT NULL DEFAULT '',  -- why an extension chose it, in words
+    memo {TEXT} NOT NULL DEFAULT '',  -- what that extension wants to know when it is fetched
+    features {TEXT} NOT NULL DEFAULT '',  -- by which a focused crawl rates the link to it
     -- What became of it.
     state {TEXT} NOT NULL,
     reason {TEXT} NOT NULL,
@@ -58,7 +58,7 @@ CREATE TABLE urls (
     ) {sqlite:VIRTUAL}{postgres:STORED},
     -- When it is next to be fetched.
     due {REAL},
-    errand {TEXT} NOT NULL DEFAULT '',  -- what for, unless it is a crawl's first visit
+    purpose {TEXT} NOT NULL DEFAULT '',  -- see model.job.Purpose
     priority {REAL} NOT NULL DEFAULT 0,  -- lowest first
     attempts {INTEGER} NOT NULL DEFAULT 0,
     crashes {INTEGER} NOT NULL DEFAULT 0,
@@ -71,7 +71,7 @@ CREATE TABLE urls (
 );
 CREATE INDEX urls_queue ON urls (host, due, priority{postgres:, id}) WHERE due IS NOT NULL;
 CREATE INDEX urls_requisites ON urls (host{postgres:, id}) WHERE due IS NOT NULL AND kind = 'requisite';
-CREATE INDEX urls_rated ON urls (id) WHERE clues != '' AND due IS NOT NULL;
+CREATE INDEX urls_rated ON urls (id) WHERE features != '' AND due IS NOT NULL;
 CREATE INDEX urls_listed ON urls (parent{postgres:, id}) WHERE name IS NOT NULL;
 CREATE INDEX urls_copies ON urls (content, rank{postgres:, id}) WHERE content IS NOT NULL;
 CREATE INDEX urls_shown ON urls (content{postgres:, id}) WHERE state = 'indexed' AND content IS NOT NULL;
@@ -221,7 +221,7 @@ CREATE TABLE pending (
 );
 CREATE INDEX pending_of_origin ON pending (origin);
 
--- The sites that seem to have had an accident, so that their stored pages are kept.
+-- The sites that seem to have failed as a whole, so that their stored pages are kept.
 CREATE TABLE held_sites (
     origin {TEXT} NOT NULL,
     seed {INTEGER} NOT NULL,  -- 0 for the pages of all seeds that have only a few there
@@ -270,11 +270,12 @@ CREATE TABLE boilerplate (
     lines {TEXT} NOT NULL
 );
 
-CREATE TABLE strategies (
-    strategy {TEXT} NOT NULL,
+-- What the extensions save with each commit.
+CREATE TABLE extension_state (
+    extension {TEXT} NOT NULL,
     key {TEXT} NOT NULL,
     value {TEXT} NOT NULL,
-    PRIMARY KEY (strategy, key)
+    PRIMARY KEY (extension, key)
 );
 
 CREATE TABLE robots (
@@ -299,13 +300,13 @@ CREATE TABLE hosts (
     id {INTEGER_KEY},
     name {TEXT} NOT NULL UNIQUE,
     owner {INTEGER},
-    waiting BOOLEAN NOT NULL DEFAULT FALSE,  -- has URLs for this run, and is not parked
+    waiting BOOLEAN NOT NULL DEFAULT FALSE,  -- has URLs for this run, and is not suspended
     last_start {REAL} NOT NULL DEFAULT 0,
     rest_until {REAL} NOT NULL DEFAULT 0,
     slowdown {TEXT} NOT NULL DEFAULT '',  -- why this run asks it less often than the options allow
-    parked_reason {TEXT} NOT NULL DEFAULT '',
-    parked_detail {TEXT} NOT NULL DEFAULT '',
-    ledger {TEXT} NOT NULL DEFAULT '',
+    suspended_reason {TEXT} NOT NULL DEFAULT '',
+    suspended_detail {TEXT} NOT NULL DEFAULT '',
+    trap_state {TEXT} NOT NULL DEFAULT '',  -- JSON: the statistics of its URL patterns
     samples {TEXT} NOT NULL DEFAULT '[]',
     spares_picked {INTEGER} NOT NULL DEFAULT 0,  -- by a survey, beyond its servers' first pages
     has_spares BOOLEAN NOT NULL DEFAULT FALSE

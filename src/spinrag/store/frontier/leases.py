@@ -50,7 +50,7 @@ def acquire(db: Database, worker: int, limit: int, only: JobKind | None = None) 
                              SELECT id FROM hosts WHERE {host_has_work(only)} AND owner IS NULL
                              LIMIT ? {{postgres:FOR UPDATE SKIP LOCKED}})
                          SELECT id FROM free)
-            RETURNING name, last_start, rest_until, ledger, samples, slowdown""",
+            RETURNING name, last_start, rest_until, trap_state, samples, slowdown""",
         worker,
         limit,
     )
@@ -83,7 +83,8 @@ def _robots_files(db: Database, host: str) -> tuple[RobotsFile, ...]:
 
 def read_host(db: Database, host: str) -> Lease:
     """Return what politeness needs to know of a host, without leasing its queue."""
-    sql = "SELECT last_start, rest_until, parked_reason, parked_detail FROM hosts WHERE name = ?"
+    sql = """SELECT last_start, rest_until, suspended_reason, suspended_detail FROM hosts
+             WHERE name = ?"""
     [(start, rest, reason, detail)] = db.rows(sql, host) or [(0.0, 0.0, "", "")]
     start, rest = host_times.from_stored(db, start, rest)
     suspension = Verdict(State.QUEUED, Reason(reason), detail) if reason else None

@@ -42,26 +42,26 @@ _KNOWN_RESPONSE = f"""(SELECT '' || {{json_array}}(
         at, iif({_CAN_REVALIDATE}, etag, ''), iif({_CAN_REVALIDATE}, last_modified, ''),
         NOT (archived OR noarchive), urls.content IS NOT NULL, {HAS_FAILED})
     FROM visits AS answer WHERE answer.id = {LAST_ANSWER})"""
-JOB = f"""urls.id, urls.url, kind, via, depth, seed, attempts, trail, barren, crashes,
+JOB = f"""urls.id, urls.url, kind, via, depth, seed, attempts, redirects, unproductive, crashes,
           coalesce((SELECT url FROM urls AS referrer WHERE referrer.id = urls.parent), ''),
-          memo, errand, iif(errand = '', NULL, {_KNOWN_RESPONSE}), clues"""
+          memo, purpose, iif(purpose = '', NULL, {_KNOWN_RESPONSE}), features"""
 """The columns that `job_from` reads."""
 
-_LINK_COLUMNS = """url, host, kind, seed, parent, via, depth, trail, state, reason, detail, barren,
-                   priority, note, memo, errand, due"""
+_LINK_COLUMNS = """url, host, kind, seed, parent, via, depth, redirects, state, reason,
+                   detail, unproductive, priority, note, memo, purpose, due"""
 _UPSERT_LINKS = f"""
-    WITH found AS ({{values:url, host, kind, seed, parent INTEGER, via, depth, trail, state, reason,
-                           detail, barren, priority, note, memo, errand, due REAL}})
+    WITH found AS ({{values:url, host, kind, seed, parent INTEGER, via, depth, redirects, state,
+                           reason, detail, unproductive, priority, note, memo, purpose, due REAL}})
     INSERT INTO urls (id, {_LINK_COLUMNS}) SELECT {{url_id:found.url}}, * FROM found WHERE TRUE
     ON CONFLICT (url) DO UPDATE
     SET {states.rejudge("excluded")},
-        (kind, seed, parent, via, depth, trail, barren, errand, priority, note, memo) =
+        (kind, seed, parent, via, depth, redirects, unproductive, purpose, priority, note, memo) =
         (excluded.kind, excluded.seed, excluded.parent, excluded.via, excluded.depth,
-         excluded.trail, excluded.barren, excluded.errand, excluded.priority, excluded.note,
-         excluded.memo)
+         excluded.redirects, excluded.unproductive, excluded.purpose, excluded.priority,
+         excluded.note, excluded.memo)
     WHERE {states.REFUSED} AND urls.via != 'seed' AND urls.state != 'indexed'
       AND urls.reason NOT IN {states.DELIBERATELY_UNREAD_REASONS}
-      AND (excluded.errand = '' OR urls.reason NOT IN {states.TRAP_REASONS})
+      AND (excluded.purpose = '' OR urls.reason NOT IN {states.TRAP_REASONS})
       AND excluded.via NOT IN {states.WEAK_VIAS}
       AND (urls.reason NOT IN {states.SCHEDULER_REASONS} OR excluded.via IN {states.REQUESTED_VIAS})
       AND (excluded.state = 'queued' OR urls.via IN {states.WEAK_VIAS}
@@ -73,7 +73,7 @@ _CONFIRM_GUESSES = f"""
     FROM found WHERE urls.url = found.url AND urls.via IN {states.GUESSED_VIAS}
                  AND (reason IN {states.FAILED_GUESS_REASONS} OR visit IS NULL OR state = 'failed')
     """
-_UPDATE_HOST_FLAGS = f"""UPDATE hosts SET waiting = parked_reason = '' AND EXISTS
+_UPDATE_HOST_FLAGS = f"""UPDATE hosts SET waiting = suspended_reason = '' AND EXISTS
                          (SELECT 1 FROM urls WHERE host = hosts.name AND due < {NEXT_RUN})"""
 
 
@@ -88,11 +88,11 @@ class Refill:
 
 def job_from(row: Row) -> Job:
     """Return the job for a row that starts with the columns of `JOB`."""
-    id, url, kind, via, depth, seed, attempts, trail, barren, crashes, referrer, memo = row[:12]
-    purpose, response, clues = row[12:15]
-    way = (JobKind(kind), Via(via), depth, seed, attempts, tuple(trail.split()), barren)
+    id, url, kind, via, depth, seed, attempts, redirects, unproductive = row[:9]
+    crashes, referrer, memo, purpose, response, features = row[9:15]
+    way = (JobKind(kind), Via(via), depth, seed, attempts, tuple(redirects.split()), unproductive)
     last = KnownResponse(*json.loads(response)) if response else None
-    return Job(id, url, *way, crashes, referrer, memo, Purpose(purpose), last, clues)
+    return Job(id, url, *way, crashes, referrer, memo, Purpose(purpose), last, features)
 
 
 def refill(
@@ -150,14 +150,14 @@ def add(db: Database, links: Sequence[DiscoveredLink]) -> None:
         [(url, one.depth, one.parent, one.via.value, one.seed) for url, one in shallowest.items()],
     )
     db.with_values(
-        """WITH found (url, barren) AS ({values})
-           UPDATE urls SET barren = found.barren
-           FROM found WHERE urls.url = found.url AND found.barren < urls.barren""",
+        """WITH found (url, unproductive) AS ({values})
+           UPDATE urls SET unproductive = found.unproductive
+           FROM found WHERE urls.url = found.url AND found.unproductive < urls.unproductive""",
         [(link.url, link.unproductive) for link in followed],
     )
     db.with_values(
-        f"""WITH found (url, trail) AS ({{values}})
-            UPDATE urls SET {states.queue_again()}, trail = found.trail
+        f"""WITH found (url, redirects) AS ({{values}})
+            UPDATE urls SET {states.queue_again()}, redirects = found.redirects
             FROM found WHERE urls.url = found.url AND 'redirect' IN (
                 state, (SELECT state FROM pending WHERE pending.url = urls.id))""",
         [(link.url, " ".join(link.redirects)) for link in followed if link.again],

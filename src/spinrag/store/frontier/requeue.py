@@ -20,7 +20,7 @@ _QUEUE_TO_INDEX = "UPDATE urls SET " + states.queue_again("'index'")
 
 def resume_deferred(db: Database) -> None:
     """Make the URLs due that earlier runs left for this one."""
-    again = states.queue_again("iif(errand = 'index', errand, '')")
+    again = states.queue_again("iif(purpose = 'index', purpose, '')")
     db.run(f"UPDATE urls SET {again} WHERE host IN (SELECT name FROM hosts) AND due = ?", NEXT_RUN)
 
 
@@ -28,7 +28,7 @@ def defer(db: Database) -> None:
     """Leave what is queued to the next crawl, or to whoever queues it again."""
     db.run(
         f"""UPDATE urls SET {states.DEFER}
-            WHERE due < {NEXT_RUN} AND errand NOT IN ('recrawl', 'check')"""
+            WHERE due < {NEXT_RUN} AND purpose NOT IN ('recrawl', 'check')"""
     )
 
 
@@ -39,7 +39,7 @@ def queue_to_index(db: Database, ids: Iterable[int]) -> None:
 
 def index_noted(db: Database, is_chosen: Callable[[str], bool]) -> None:
     """Queue the chosen URLs that --links-only noted, or that an earlier `index` did not reach."""
-    sql = """SELECT id, url FROM urls WHERE id > ? AND (reason = 'links-only' OR errand = 'index')
+    sql = """SELECT id, url FROM urls WHERE id > ? AND (reason = 'links-only' OR purpose = 'index')
              ORDER BY id"""
     for rows in db.paged(sql, size=PAGE_ROWS):
         queue_to_index(db, (id for id, url in rows if is_chosen(url)))
@@ -47,7 +47,9 @@ def index_noted(db: Database, is_chosen: Callable[[str], bool]) -> None:
 
 def begin_run(db: Database) -> None:
     """Resume all suspended hosts. Call it after the other changes to the queue that start a run."""
-    db.run("UPDATE hosts SET parked_reason = '', parked_detail = '' WHERE parked_reason != ''")
+    db.run(
+        "UPDATE hosts SET suspended_reason = '', suspended_detail = '' WHERE suspended_reason != ''"
+    )
     db.run("UPDATE hosts SET slowdown = '' WHERE slowdown != ''")
     queue.update_all_host_flags(db)
 
@@ -72,7 +74,7 @@ def _update(db: Database, sql: str, keys: Iterable[object]) -> list[Row]:
 def retry(db: Database, urls: Iterable[str], also: Iterable[State] = ()) -> None:
     """Queue again those of `urls` that gave no page, and expire the robots.txt of their hosts."""
     without_page = literal_list((State.FAILED, State.SKIPPED, State.NOTED, *also))
-    sql = f"""{_QUEUE_AGAIN}, crashes = 0, barren = 0
+    sql = f"""{_QUEUE_AGAIN}, crashes = 0, unproductive = 0
               WHERE url IN ({{values}}) AND state IN {without_page} AND reason != 'links-only'"""
     hosts = _update(db, sql, urls)
     db.with_values("UPDATE robots SET fetched_at = 0 WHERE host IN ({values})", hosts)
@@ -116,7 +118,7 @@ def record_crashes(db: Database, ids: Iterable[int], now: float) -> int:
     db.with_values(
         f"UPDATE urls SET {states.FAIL_BY_CRASH} WHERE {is_given_up} AND state = 'queued'", rows
     )
-    return len(_update(db, f"UPDATE urls SET due = NULL, errand = '' WHERE {is_given_up}", ids))
+    return len(_update(db, f"UPDATE urls SET due = NULL, purpose = '' WHERE {is_given_up}", ids))
 
 
 def refused_urls(db: Database) -> Iterator[list[tuple[Job, Verdict, bool]]]:
@@ -135,7 +137,7 @@ def update_verdicts(db: Database, verdicts: Sequence[tuple[Job, Verdict]]) -> No
     db.with_values(
         f"""WITH new (id, seed, state, reason, detail) AS ({{values}})
             UPDATE urls
-            SET {states.rejudge("new")}, seed = new.seed, errand = {states.CURRENT_PURPOSE}
+            SET {states.rejudge("new")}, seed = new.seed, purpose = {states.CURRENT_PURPOSE}
             FROM new WHERE urls.id = new.id AND {states.REFUSED}""",
         [(job.id, job.seed, v.state.value, v.reason.value, v.detail) for job, v in verdicts],
     )

@@ -94,11 +94,11 @@ def queue_again(purpose: str = CURRENT_PURPOSE) -> str:
     """Queue behind the new URLs. `purpose` is SQL. A page that has text keeps its state."""
     return f"""state = iif(content IS NULL, 'queued', state),
                reason = iif(content IS NULL, '', reason), detail = '', {_NO_FACTS},
-               attempts = 0, due = {AFTER_NEW_URLS}, errand = {purpose}"""
+               attempts = 0, due = {AFTER_NEW_URLS}, purpose = {purpose}"""
 
 
 QUEUE_AS_NEW = f"""state = 'queued', reason = '', detail = '', {_NO_FACTS}, content = NULL,
-                   rank = NULL, due = {NEXT_RUN}, errand = 'recrawl', attempts = 0, recrawl = 0"""
+                   rank = NULL, due = {NEXT_RUN}, purpose = 'recrawl', attempts = 0, recrawl = 0"""
 """The next recrawl fetches the URL, and stores its answer as a first one."""
 
 DEFER = f"due = {NEXT_RUN}"
@@ -112,7 +112,7 @@ def skip(reason: Reason, detail: str = "''") -> str:
 def hide(source: str) -> str:
     """Refuse a URL with the verdict of the table `source`, and remember its latest visit."""
     return f"""{_verdict_of(source)}, hidden_visit = visit, visit = NULL, content = NULL,
-               due = NULL, errand = ''"""
+               due = NULL, purpose = ''"""
 
 
 MARK_DUPLICATE = "state = 'duplicate', reason = 'identical'"
@@ -120,7 +120,7 @@ MARK_CANONICAL = "state = 'indexed', reason = ''"
 
 UNHIDE = f"""{MARK_DUPLICATE}, visit = hidden_visit, hidden_visit = NULL,
              content = (SELECT content FROM visits WHERE visits.id = hidden_visit),
-             errand = iif(errand = '', 'index', errand)"""
+             purpose = iif(purpose = '', 'index', purpose)"""
 """The URL stays due. Call `pick_canonical` afterwards."""
 
 
@@ -131,7 +131,7 @@ def record_outcome(source: str) -> str:
                content = {source}.content, rank = {source}.rank,
                relevance = coalesce({source}.relevance, urls.relevance),
                due = {source}.due, attempts = {source}.attempts,
-               errand = iif({source}.due IS NULL, '', errand),
+               purpose = iif({source}.due IS NULL, '', purpose),
                visit = (SELECT max(id) FROM visits WHERE url = {source}.id), hidden_visit = NULL"""
 
 
@@ -143,6 +143,6 @@ RELIST = "state = 'noted', reason = '', visit = NULL, name = NULL"
 """The URL then counts as refused, so that its listing can add it like a new one."""
 
 FORGET = f"""state = 'gone', reason = 'forgotten', detail = '', {_NO_FACTS},
-            trail = '', errand = '',
+            redirects = '', purpose = '',
             visit = NULL, hidden_visit = NULL, content = NULL, rank = NULL, due = NULL,
             shortened = FALSE, name = NULL, type = NULL, listed_size = NULL, listed_time = NULL"""

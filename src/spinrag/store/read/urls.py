@@ -192,7 +192,7 @@ def searchable(db: Database, ids: Sequence[int]) -> Iterator[tuple[UrlRecord, Do
         yield url, _with_listed_title(url, _document(row[-_DOCUMENT_WIDTH:]))
 
 
-def found(db: Database, ids: Sequence[int]) -> dict[int, tuple[UrlRecord, Document]]:
+def load_hits(db: Database, ids: Sequence[int]) -> dict[int, tuple[UrlRecord, Document]]:
     """Return those of `ids` that are indexed, with their text or by their name."""
     pages = {url.id: (url, page) for url, page in searchable(db, ids)}
     rest = [(id,) for id in ids if id not in pages]
@@ -320,5 +320,7 @@ def indexed_under(db: Database, seed: int) -> int:
 
 
 def suspended_hosts(db: Database) -> dict[str, Verdict]:
-    rows = db.rows("SELECT name, parked_reason, parked_detail FROM hosts WHERE parked_reason != ''")
+    rows = db.rows(
+        "SELECT name, suspended_reason, suspended_detail FROM hosts WHERE suspended_reason != ''"
+    )
     return {name: Verdict(State.QUEUED, Reason(reason), detail) for name, reason, detail in rows}

@@ -156,7 +156,7 @@ def has_url(db: Database, url: str) -> bool:
 def withdraw_new_pages(db: Database, ids: Sequence[int]) -> None:
     """Skip the new pages that only a held response links to, until another page does."""
     withdrawn = db.with_values(
-        f"""UPDATE urls SET {states.skip(Reason.UNLINKED, detail="detail")}, errand = ''
+        f"""UPDATE urls SET {states.skip(Reason.UNLINKED, detail="detail")}, purpose = ''
             WHERE id IN ({{values}}) AND visit IS NULL AND (state = 'queued' OR reason = 'checked')
             RETURNING id""",
         [(id,) for id in ids],

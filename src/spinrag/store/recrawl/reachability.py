@@ -166,7 +166,7 @@ def mark_unlinked(db: Database, ids: Sequence[int], recrawl: int) -> None:
 def requeue(db: Database, ids: Sequence[int], recrawl: int) -> None:
     """Queue the URLs of `Reach.to_read`, unless this recrawl has fetched them."""
     hosts = db.with_values(
-        f"""UPDATE urls SET {states.QUEUE}, errand = {states.CURRENT_PURPOSE}
+        f"""UPDATE urls SET {states.QUEUE}, purpose = {states.CURRENT_PURPOSE}
             WHERE id IN ({{values}}) AND recrawl != {recrawl} RETURNING host""",
         [(id,) for id in ids],
     )

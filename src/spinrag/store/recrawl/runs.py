@@ -34,12 +34,12 @@ CAN_BE_FETCHED = f"({_IS_RECRAWLED} AND NOT {_DATED_FILE})"
 # Seeds and sitemaps go first, and URLs that have failed go last. The rest are spread by the golden
 # ratio. So dead URLs do not come in a row, which would pass for a block or an outage, and any part
 # of a run is a fair sample of the site. A focused crawl keeps its own order.
-_PRIORITY = f"""CASE WHEN clues != '' THEN priority
+_PRIORITY = f"""CASE WHEN features != '' THEN priority
                      WHEN depth = 0 OR kind = 'sitemap' THEN 0
                      ELSE iif({HAS_FAILED}, {LAST_PRIORITY}, 0)
                           + (1 + (id + {_RUNNING}) * 40503 % 65536) / 65537.0 END"""
 # A page that has moved away and back would pass for a loop of redirects.
-_REDIRECTS = "iif({instr}(' ' || trail || ' ', ' ' || url || ' ') > 0, '', trail)"
+_REDIRECTS = "iif({instr}(' ' || redirects || ' ', ' ' || url || ' ') > 0, '', redirects)"
 
 
 class Recrawl(NamedTuple):
@@ -69,12 +69,12 @@ def begin(db: Database, check_only: bool, now: float) -> None:
         db.run("DELETE FROM findings WHERE recrawl = ? AND status = 'noise'", last and last.id)
         drop_without_findings(db)
     # Queue the new pages that earlier recrawls left, and those that a crawl failed to fetch.
-    was_prevented = "reason != '' OR host IN (SELECT name FROM hosts WHERE parked_reason != '')"
+    was_prevented = "reason != '' OR host IN (SELECT name FROM hosts WHERE suspended_reason != '')"
     db.run(
-        f"""UPDATE urls SET due = {AT_ONCE}, errand = {CURRENT_PURPOSE}, attempts = 0,
+        f"""UPDATE urls SET due = {AT_ONCE}, purpose = {CURRENT_PURPOSE}, attempts = 0,
                             priority = iif(visit IS NULL, priority, {_PRIORITY})
             WHERE due IS NOT NULL AND recrawl != {_RUNNING}
-              AND (errand IN ('recrawl', 'check') OR (errand = '' AND ({was_prevented})))"""
+              AND (purpose IN ('recrawl', 'check') OR (purpose = '' AND ({was_prevented})))"""
     )
 
 
@@ -95,14 +95,14 @@ def end(db: Database, now: float) -> None:
     db.run("DELETE FROM findings WHERE status IN ('waiting', 'accepted') AND status = 'waiting'")
     if (running := db.value(f"SELECT {_RUNNING}")) is None:
         return
-    is_unfinished = f"due < {NEXT_RUN} AND errand IN ('recrawl', 'check')"
+    is_unfinished = f"due < {NEXT_RUN} AND purpose IN ('recrawl', 'check')"
     left = db.rows(
-        f"""UPDATE urls SET due = NULL, errand = '', attempts = 0
+        f"""UPDATE urls SET due = NULL, purpose = '', attempts = 0
             WHERE {is_unfinished} AND state NOT IN ('queued', 'failed')
               AND (visit IS NOT NULL OR state = 'skipped') RETURNING id"""
     )
     mark_stale(db, left)
-    new = db.run(f"UPDATE urls SET {DEFER}, errand = 'recrawl' WHERE {is_unfinished}")
+    new = db.run(f"UPDATE urls SET {DEFER}, purpose = 'recrawl' WHERE {is_unfinished}")
     # Each fetch of a listing tells anew which entries are missing.
     db.run("DELETE FROM pending WHERE reason = 'unlisted' AND recrawl != ?", running)
     sql = "UPDATE recrawls SET ended = ?, unanswered = unanswered + ? WHERE ended IS NULL"
@@ -188,7 +188,7 @@ def _seeds_of_failing_hosts(db: Database) -> list[int]:
 def queue_unarchived(db: Database, now: float) -> None:
     """Queue the fetched URLs that have no capture. They are compared as in any recrawl."""
     queued = db.run(
-        f"""UPDATE urls SET due = {AT_ONCE}, errand = 'recrawl', attempts = 0
+        f"""UPDATE urls SET due = {AT_ONCE}, purpose = 'recrawl', attempts = 0
             WHERE visit IS NOT NULL AND state != 'gone' AND EXISTS (
                 SELECT 1 FROM visits WHERE id = {LAST_ANSWER} AND NOT (archived OR noarchive))"""
     )
@@ -216,7 +216,7 @@ def mark_due(db: Database, ids: Iterable[int]) -> None:
 
 def queue_once(db: Database, ids: Iterable[int]) -> bool:
     """Queue the URLs that this recrawl has not dealt with. Return whether there were any."""
-    assignments = f"due = {AT_ONCE}, attempts = 0, priority = {_PRIORITY}, trail = {_REDIRECTS}"
+    assignments = f"due = {AT_ONCE}, attempts = 0, priority = {_PRIORITY}, redirects = {_REDIRECTS}"
     is_waiting = f"recrawl != {_RUNNING} AND (due IS NULL OR due >= {NEXT_RUN})"
     return _queue(db, ids, assignments, is_waiting)
 
@@ -235,7 +235,7 @@ def _queue(db: Database, ids: Iterable[int], assignments: str, condition: str) -
     rows, hosts = ((id,) for id in ids), set[str]()
     while batch := list(islice(rows, PAGE_ROWS)):
         queued = db.with_values(
-            f"""UPDATE urls SET {assignments}, errand = {CURRENT_PURPOSE}
+            f"""UPDATE urls SET {assignments}, purpose = {CURRENT_PURPOSE}
                 WHERE id IN ({{values}}) AND {condition} RETURNING host""",
             batch,
         )

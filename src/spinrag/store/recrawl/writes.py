@@ -154,8 +154,8 @@ class RecrawlWrites:
 
     def _write_dues(self, rows: list[Row]) -> None:
         self._db.with_values(
-            """WITH next AS ({values:id, due REAL, attempts, errand})
-               UPDATE urls SET (due, attempts, errand) = (next.due, next.attempts, next.errand)
+            """WITH next AS ({values:id, due REAL, attempts, purpose})
+               UPDATE urls SET (due, attempts, purpose) = (next.due, next.attempts, next.purpose)
                FROM next WHERE urls.id = next.id""",
             rows,
         )

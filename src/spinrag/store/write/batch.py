@@ -238,7 +238,7 @@ def write(db: Database, batch: Batch, hosts: Sequence[HostState]) -> list[Robots
 
 
 def update_urls(db: Database, updates: Sequence[UrlUpdate]) -> None:
-    """Give URLs their new verdicts, each with its latest visit."""
+    """Give URLs their new verdicts and latest visits. A trigger adds them to the change log."""
     stored: dict[int, bytes] = dict(
         db.with_values(
             "SELECT id, content FROM urls WHERE id IN ({values}) AND content IS NOT NULL",
@@ -292,11 +292,12 @@ def _write_host_states(db: Database, hosts: Sequence[HostState]) -> None:
         suspension = (verdict.reason.value, verdict.detail) if verdict else ("", "")
         rows.append((host.name, *times, *suspension, host.pattern_stats, samples, host.slowdown))
     db.with_values(
-        """WITH new (name, last_start, rest_until, reason, detail, ledger, samples, slowdown)
+        """WITH new (name, last_start, rest_until, reason, detail, trap_state, samples, slowdown)
              AS ({values})
            UPDATE hosts
-           SET (last_start, rest_until, parked_reason, parked_detail, ledger, samples, slowdown) =
-               (new.last_start, new.rest_until, new.reason, new.detail, new.ledger, new.samples,
+           SET (last_start, rest_until, suspended_reason, suspended_detail, trap_state, samples,
+                slowdown) =
+               (new.last_start, new.rest_until, new.reason, new.detail, new.trap_state, new.samples,
                 new.slowdown)
            FROM new WHERE hosts.name = new.name""",
         rows,

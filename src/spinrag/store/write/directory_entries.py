@@ -43,7 +43,7 @@ def _add_unread(db: Database, rows: list[Row]) -> None:
     db.with_values(
         f"""WITH item AS ({{values:url, {_TYPED_FACTS}, reason, detail, host, seed, parent, depth}})
             INSERT INTO urls (id, url, {_FACTS}, reason, detail, host, seed, parent, depth,
-                              kind, via, trail, barren, state)
+                              kind, via, redirects, unproductive, state)
             SELECT {{url_id:item.url}}, *, 'page', 'link', '', 0, 'indexed' FROM item WHERE TRUE
             ON CONFLICT (url) DO UPDATE
             SET {states.INDEX_BY_NAME}, ({_FACTS}, seed, parent, via, depth) =

@@ -8,35 +8,35 @@ from spinrag.store.db.database import Database, Row
 
 def load(db: Database) -> dict[str, dict[str, str]]:
     saved: dict[str, dict[str, str]] = defaultdict(dict)
-    for extension, key, value in db.rows("SELECT * FROM strategies"):
+    for extension, key, value in db.rows("SELECT * FROM extension_state"):
         saved[extension][key] = value
     return saved
 
 
 def save(db: Database, rows: Sequence[Row]) -> None:
     db.with_values(
-        """INSERT INTO strategies {values}
-           ON CONFLICT (strategy, key) DO UPDATE SET value = excluded.value""",
+        """INSERT INTO extension_state {values}
+           ON CONFLICT (extension, key) DO UPDATE SET value = excluded.value""",
         rows,
         key_columns=2,
     )
 
 
 def get(db: Database, extension: str, key: str) -> str | None:
-    sql = "SELECT value FROM strategies WHERE (strategy, key) = (?, ?)"
+    sql = "SELECT value FROM extension_state WHERE (extension, key) = (?, ?)"
     value: str | None = db.value(sql, extension, key)
     return value
 
 
 def values_under(db: Database, extension: str, prefix: str) -> list[str]:
     """Return the values whose keys start with `prefix` and a slash."""
-    sql = "SELECT value FROM strategies WHERE strategy = ? AND key > ? AND key < ?"
+    sql = "SELECT value FROM extension_state WHERE extension = ? AND key > ? AND key < ?"
     return [value for (value,) in db.rows(sql, extension, f"{prefix}/", f"{prefix}0")]
 
 
 def has_any(db: Database, extension: str) -> bool:
-    return bool(db.rows("SELECT 1 FROM strategies WHERE strategy = ? LIMIT 1", extension))
+    return bool(db.rows("SELECT 1 FROM extension_state WHERE extension = ? LIMIT 1", extension))
 
 
 def delete(db: Database, extension: str) -> None:
-    db.run("DELETE FROM strategies WHERE strategy = ?", extension)
+    db.run("DELETE FROM extension_state WHERE extension = ?", extension)

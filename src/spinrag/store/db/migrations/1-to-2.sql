@@ -4,6 +4,17 @@
 -- explains the columns. Put a new column last in its table there, because ADD COLUMN does so here.
 -- tests/released/test_migration.py fails when the two files give different schemas.
 
+ALTER TABLE urls RENAME COLUMN trail TO redirects;
+ALTER TABLE urls RENAME COLUMN barren TO unproductive;
+ALTER TABLE urls RENAME COLUMN clues TO features;
+ALTER TABLE urls RENAME COLUMN errand TO purpose;
+ALTER TABLE hosts RENAME COLUMN parked_reason TO suspended_reason;
+ALTER TABLE hosts RENAME COLUMN parked_detail TO suspended_detail;
+ALTER TABLE hosts RENAME COLUMN ledger TO trap_state;
+ALTER TABLE strategies RENAME TO extension_state;
+ALTER TABLE extension_state RENAME COLUMN strategy TO extension;
+{postgres:ALTER INDEX strategies_pkey RENAME TO extension_state_pkey};
+
 ALTER TABLE urls ADD COLUMN recrawl {INTEGER} NOT NULL DEFAULT 0;
 ALTER TABLE urls ADD COLUMN hidden_visit {INTEGER};
 CREATE INDEX urls_hidden ON urls (id) WHERE hidden_visit IS NOT NULL;
