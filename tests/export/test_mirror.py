@@ -228,7 +228,7 @@ def test_a_damaged_or_missing_warc_is_named_and_costs_no_earlier_file(archived, 
     with warc.open("r+b") as file:
         file.seek(25_000)
         file.write(b"damage")
-    with pytest.raises(spinrag.SpinragError, match=r"archive.* is damaged.*cost 1 URL"):
+    with pytest.raises(spinrag.SpinragError, match=r"archive.* is damaged.*lacks 1 URL"):
         collection.mirror(out.with_name("second"))
     assert not any("noise" in name for name in files_in(out.with_name("second")))
     warc.unlink()

@@ -76,7 +76,8 @@ class Store:
                 for name, *rest in self.sql(query)
             }
         definitions = self.sql("SELECT name, sql FROM sqlite_schema WHERE sql IS NOT NULL")
-        return {name: re.findall(r"'[^']*'|\w+|\S", sql) for name, sql in definitions}
+        tokens = re.compile(r"""'[^']*'|\w+|[^\s"]""")  # SQLite quotes a table that it renames
+        return {name: tokens.findall(sql) for name, sql in definitions}
 
     def rows(self) -> dict[str, list[str]]:
         """Return the rows of every table."""

@@ -7,6 +7,7 @@ import pytest
 
 import spinrag
 from spinrag.store.db.database import FORMAT
+from tests.maintenance.verify.damage import pages_of, zero_page
 from tests.released.sample import FILLINGS, HOME, SAMPLES, answers, library, unpack
 from tests.released.stores import SAMPLED_FORMATS, as_far_as, load
 
@@ -72,3 +73,14 @@ def test_its_strategies_go_on_from_what_they_had_learnt(format, tmp_path):
     assert summary.ending == "finished"
     assert summary.harvest.pages
     assert summary.status.forms[0].submissions > expected["forms"][0]["submissions"] > 0
+
+
+@pytest.mark.parametrize("format", SAMPLED_FORMATS)
+@pytest.mark.parametrize("name", FILLINGS)
+def test_a_repair_of_its_damaged_index_keeps_every_row(format, name, tmp_path):
+    whole, damaged = (load(format, tmp_path / part, name=name) for part in ("whole", "damaged"))
+    whole.collection.status()
+    zero_page(damaged, pages_of(damaged, "urls_cut", "leaf")[0])
+    assert damaged.collection.verify(repair=True).repaired
+    for table in ("urls", "hosts", "extension_state"):
+        assert damaged.rows()[table] == whole.rows()[table]

@@ -141,7 +141,7 @@ def test_a_flood_of_names_does_not_push_out_those_that_matter(read, monkeypatch)
     report = read([line("/private/"), *(line(agent=f"Bot{n}") for n in range(500))])
     assert len(report.robots) <= 20
     assert report.robots[0].name == "Wget"
-    assert "make room" in report.notes[0]
+    assert "had to be dropped" in report.notes[0]
 
 
 def test_the_prefilter_agrees_with_the_matcher():

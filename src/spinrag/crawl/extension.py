@@ -5,7 +5,7 @@ crawl uses. `docs/extending.md` has an example.
 """
 
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pkgutil import resolve_name
 from typing import ClassVar, NamedTuple
 
@@ -60,7 +60,6 @@ class PageEvent:
     def reject(self, verdict: Verdict) -> None:
         """Keep the page out of the index, and follow none of its links."""
         self.verdict, self.parsed = verdict, None
-        self.visit = self.visit and replace(self.visit, links=())
         self.discovered.clear()
         self.candidates.clear()
 

@@ -198,7 +198,7 @@ def test_a_host_that_vanishes_and_returns_costs_no_page(serve, crawl, collection
 def test_a_host_that_stays_away_is_left_for_the_next_run(
     serve, crawl, collection, unbroken, monkeypatch
 ):
-    monkeypatch.setattr("spinrag.crawl.hosts.robots_cache.OUTAGE_SECONDS", 0.2)
+    monkeypatch.setattr("spinrag.crawl.hosts.origin_health.OUTAGE_SECONDS", 0.2)
     monkeypatch.setattr("spinrag.policy.politeness.backoff.MAX_BACKOFF_SECONDS", 0.1)
     site = serve(tree(100))
     expected = unbroken(site)
