@@ -62,7 +62,7 @@ def crawling(ray_cluster, web, machine, owners):
 def actors_on(node):
     raylet = psutil.Process(node.all_processes["raylet"][0].process.pid)
     return [
-        one for one in raylet.children(recursive=True) if "ray::Actor" in "".join(one.cmdline())
+        one for one in raylet.children(recursive=True) if "ray::RayWorker" in "".join(one.cmdline())
     ]
 
 

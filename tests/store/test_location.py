@@ -1,14 +1,18 @@
 """The collection's folder: what it refuses, and sharing it with a running crawl."""
 
 import json
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from pathlib import Path
+from threading import Barrier
 
 import apsw
 import pytest
 
 import spinrag
 from spinrag.model.errors import DamagedStoreError
+from spinrag.store.db.database import FORMAT
+from spinrag.store.db.sqlite.connection import Sqlite
 from tests.support.servers.http import Gate, page, wait_until
 
 
@@ -92,3 +96,18 @@ def test_an_old_sqlite_is_named_with_the_version_that_is_needed(
     with pytest.raises(spinrag.SpinragError, match=r"uses SQLite 3\.51\.2, .* needs 3\.51\.3"):
         crawl(dead_url)
     assert not (collection.path / "store.sqlite").exists()
+
+
+@pytest.mark.sqlite
+def test_a_new_store_can_be_opened_by_several_at_once(tmp_path):
+    """A search may open the file in the moment in which a crawl creates it."""
+    barrier = Barrier(4)
+
+    def format_of(path):
+        barrier.wait()
+        with Sqlite(path) as db:
+            return db.stored_format()
+
+    with ThreadPoolExecutor(4) as threads:
+        for number in range(30):
+            assert set(threads.map(format_of, [tmp_path / f"{number}.sqlite"] * 4)) == {FORMAT}

@@ -1,8 +1,9 @@
 """The store in a SQLite file: opening it, running statements, and translating its errors."""
 
 import json
+import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import lru_cache
 from itertools import chain
 from pathlib import Path
@@ -31,6 +32,8 @@ CHECKPOINT_PAGES = 4000  # each checkpoint waits for the disk
 CACHE_KIB = 8_000
 LOG_BYTES = 64 << 20  # twice its usual size; with a limit, SQLite also empties the log on closing
 MAX_ROWS = 256  # in one statement
+WAL_ATTEMPTS = 5
+WAL_PAUSE_SECONDS = 0.05
 
 _SIGNS_OF_DAMAGE = (TypeError, ValueError, LookupError, AttributeError)
 
@@ -106,12 +109,21 @@ class Sqlite(Database):
             return
         if not has_schema:
             self.run(f"PRAGMA page_size = {PAGE_BYTES}")
-        self.run("PRAGMA journal_mode = WAL")  # a backup may have been made without it
+        self._enable_wal()  # a backup may have been made without it
         if not self._has_schema():
             with self.transaction():
                 if not self._has_schema():  # unless another process was quicker
                     self._create_schema()
         self._session.keep_log()
+
+    def _enable_wal(self) -> None:
+        """When two processes switch a file at once, SQLite fails one of them without waiting."""
+        for _ in range(WAL_ATTEMPTS - 1):
+            with suppress(CollectionBusyError):
+                self.run("PRAGMA journal_mode = WAL")
+                return
+            time.sleep(WAL_PAUSE_SECONDS)
+        self.run("PRAGMA journal_mode = WAL")
 
     def _has_schema(self) -> bool:
         [(application, version, tables)] = self.rows(
