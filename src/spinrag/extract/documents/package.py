@@ -69,7 +69,8 @@ class Package:
     def elements(self, part: str, *names: str) -> Iterator[Element]:
         """Yield the outermost elements that have these names. A missing part has none.
 
-        Tags and attributes go by their local names, which all editions of a format share.
+        Without names, yield the root. Tags and attributes go by their local names, which all
+        editions of a format share.
         """
         parser = _ElementParser(names)
         for chunk in self.chunks(part):
@@ -117,6 +118,19 @@ def text_of(element: Element) -> str:
     return f"\n{text}\n" if element.tag == "p" else text
 
 
+def outermost(element: Element, *names: str) -> Iterator[Element]:
+    """Yield the outermost elements that have these names, which may be `element` itself."""
+    if element.tag in names:
+        yield element
+    else:
+        for child in element:
+            yield from outermost(child, *names)
+
+
+def is_true(element: Element, attribute: str) -> bool:
+    return element.get(attribute) in ("1", "true")
+
+
 class _ElementParser:
     """Builds the elements that are wanted, and keeps nothing of the rest."""
 
@@ -140,7 +154,7 @@ class _ElementParser:
 
     def _start(self, name: str, attributes: dict[str, str]) -> None:
         name = name.rpartition(":")[2]
-        if not (self._depth or name in self._names):
+        if not (self._depth or name in self._names) and self._names:
             return
         self._depth += 1
         if self._depth > MAX_DEPTH:
