@@ -1,9 +1,10 @@
-"""Reads the text of a presentation: for each slide its title, its other text and its notes."""
+"""Reads a presentation: for each slide that is shown its title, its other text and its notes."""
 
+from collections.abc import Iterator
 from xml.etree.ElementTree import Element
 
 from spinrag.extract.documents.builder import DocumentBuilder
-from spinrag.extract.documents.package import Package, text_of
+from spinrag.extract.documents.package import Package, Relationships, is_true, outermost, text_of
 
 SLIDES = "ppt/slides/slide"
 
@@ -17,13 +18,48 @@ def write(package: Package, main: str, builder: DocumentBuilder) -> None:
     for slide in list(filter(None, listed)) or package.numbered(SLIDES):
         if builder.is_full:
             return
-        for part in (slide, *package.relationships(slide).targets("diagramData", "notesSlide")):
-            _write_part(package, part, builder)
+        for root in package.elements(slide):
+            if root.get("show") not in ("0", "false"):
+                _write_slide(package, root, package.relationships(slide), builder)
 
 
-def _write_part(package: Package, part: str, builder: DocumentBuilder) -> None:
-    links = package.relationships(part)
-    shapes = package.elements(part, "sp", "tr", "p", "Fallback")
+def _write_slide(
+    package: Package, slide: Element, related: Relationships, builder: DocumentBuilder
+) -> None:
+    hidden_ids = {
+        diagram.get("dm", "") for shape in _remove_hidden(slide) for diagram in shape.iter("relIds")
+    }
+    hidden_diagrams = {related[id].target for id in hidden_ids if id in related}
+    _write_shapes(slide, related, builder)
+    for part in related.targets("diagramData", "notesSlide"):
+        if part not in hidden_diagrams:
+            for root in package.elements(part):
+                _remove_hidden(root)
+                _write_shapes(root, package.relationships(part), builder)
+
+
+def _remove_hidden(parent: Element) -> list[Element]:
+    """Remove the hidden shapes, tables and groups at any depth, and return them."""
+    removed, kept = [], []
+    for child in parent:
+        if any(is_true(properties, "hidden") for properties in _shape_properties(child)):
+            removed.append(child)
+        else:
+            kept.append(child)
+            removed += _remove_hidden(child)
+    parent[:] = kept
+    return removed
+
+
+def _shape_properties(shape: Element) -> Iterator[Element]:
+    """Yield the cNvPr of a shape, which is in an element such as nvSpPr or nvGrpSpPr."""
+    for holder in shape:
+        if holder.tag.startswith("nv"):
+            yield from holder.findall("cNvPr")
+
+
+def _write_shapes(root: Element, links: Relationships, builder: DocumentBuilder) -> None:
+    shapes = outermost(root, "sp", "tr", "p", "Fallback")
     for shape in sorted(shapes, key=lambda shape: _role(shape) not in _TITLES):
         role = _role(shape)
         if shape.tag == "tr":
