@@ -74,7 +74,7 @@ def test_chunks_know_their_place_and_keep_their_ids_after_an_edit(
 
     assert (silk.url, silk.title) == (site / "#silk", "Guide")
     assert silk.text == "# Guide\n\n## 1. Silk\n\nSilk is strong."
-    assert (kinds.url, kinds.headings) == (silk.url, ("Guide", "1. Silk", "Kinds"))
+    assert (kinds.url, kinds.headings) == (site / "#:~:text=Kinds", ("Guide", "1. Silk", "Kinds"))
     assert {chunk.url for chunk in rest} == {site / "#w%C3%A9b%20s"}
     assert " ".join(chunk.text for chunk in rest) == f"## 2. Webs\n\n{webs}"
     assert max(len(chunk.text) for chunk in chunks) <= 200
@@ -89,7 +89,7 @@ def test_chunks_know_their_place_and_keep_their_ids_after_an_edit(
     assert [a.digest == b.digest for a, b in zip(later, chunks, strict=True)][:2] == [False, True]
 
 
-def test_what_a_site_repeats_is_left_out_of_markdown_and_chunks_alone(serve, crawl, collection):
+def test_what_a_site_repeats_is_left_out_of_every_export(serve, crawl, collection):
     frame = "<h2>Notes</h2><p>{}<table><tr><th>Key<th>Value<tr><td>n<td>{}</table><p>© <a href=/>We"
     words = "ant bee cicada dragonfly earwig".split()
     pages = {f"/{w}": f"<title>{w}</title>" + frame.format(f"{w} " * 9, w) for w in words}
@@ -98,7 +98,9 @@ def test_what_a_site_repeats_is_left_out_of_markdown_and_chunks_alone(serve, cra
     for text in (collection.markdown(site / "bee"), exported(collection, "chunks").decode()):
         assert "We" not in text
         assert "## Notes" in text and "| Key | Value |" in text
-    assert "We" in exported(collection, "jsonl").decode()
+    bee = next(record for record in collection.export() if record.title == "bee")
+    assert bee.text.startswith("Notes\nbee bee") and bee.text.endswith("\nn bee")
+    assert "© We" in collection.show(site / "bee").furniture
 
 
 def test_every_page_gets_a_file_with_a_safe_name_of_its_own(serve, crawl, collection, tmp_path):
@@ -131,7 +133,7 @@ def test_markdown_files_leave_other_files_alone(serve, crawl, collection, tmp_pa
     assert written.pop("strong.md").endswith("---\n\nNotes\n=====\n\n* [a](b)\n")
     [(name, guide)] = written.items()
     assert guide.startswith(f'---\ngenerator: spinrag\nurl: "{site.url}"\ntitle: "Guide"\n')
-    assert 'date: "2024-05-06"\n---\n\n# Guide\n' in guide
+    assert 'published: "2024-05-06"\npage_type: "article"\n---\n\n# Guide\n' in guide
     assert f"[strong]({site / 'strong'})" in guide
     assert ("Notes",) in [chunk.headings for chunk in collection.chunks()]
 

@@ -7,7 +7,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from spinrag.extract.html.links import MAX_LINKS, refresh_target, resolve_links
-from spinrag.extract.html.reader import MAX_META_TAGS, read_html
+from spinrag.extract.html.page import MAX_META_TAGS
+from spinrag.extract.html.reader import read_html
 from spinrag.extract.html.sections import MAX_OUTLINE_CHARACTERS
 from spinrag.extract.html.tree import MAX_TAGS
 from spinrag.extract.text import MAX_TEXT_CHARACTERS, normalise_text, read_plain

@@ -38,7 +38,7 @@ def markdown(markup: str, url: str = "http://a.example/docs/page", **selectors) 
         ("<dl><dt class=sig id=f><b>f</b>(<em>*a</em>)<dd>does</dl>", "`f(*a)`\n\ndoes"),
         (
             "<table><tr><th colspan=2>a|b<tr><td rowspan=2>1<td>2<tr><td>3</table>",
-            "| a\\|b |  |\n| --- | --- |\n| 1 | 2 |\n|  | 3 |",
+            "| a\\|b |  |\n| --- | --- |\n| 1 | 2 |\n| 1 | 3 |",
         ),
     ],
 )

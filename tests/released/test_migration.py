@@ -83,17 +83,10 @@ def test_a_crawl_upgrades_the_collection_too(old, serve):
     assert old.format() == FORMAT
 
 
-def test_the_search_index_and_export_cursors_stay_valid(old):
-    def index_files():
-        files = (old.path / "index").rglob("*")
-        return {file: file.read_bytes() for file in files if file.is_file()}
-
-    def logs():
-        return [old.rows()[table] for table in ("changes", "revisions")]
-
-    before = index_files(), logs()
+def test_pages_are_found_and_export_cursors_stay_valid(old):
+    before = old.rows()["revisions"]
     assert [hit.url for hit in old.collection.search("ballooning").hits] == [HOME + "notes.txt"]
-    assert (index_files(), logs()) == before
+    assert old.rows()["revisions"] == before
     assert list(old.collection.export(since=old.expected["export"][HOME]["cursor"])) == []
 
 

@@ -6,18 +6,17 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import zip_longest
-from urllib.parse import quote
 
 from spinrag.export.cursor import selected_urls
 from spinrag.export.pages import MarkdownPage, load_page_with_text, sections_of
 from spinrag.export.request import ExportRequest
 from spinrag.extract.markdown.blocks import MarkdownSection, group_blocks
+from spinrag.extract.section_links import fragment_for, link_target
 from spinrag.model.document import TERM, Heading
 from spinrag.model.verdict import State
 from spinrag.store.db.database import Database
 
 _NUMBERING = re.compile(r"^\d+(?:\.\d+)*\.?\s+")
-_SAFE_IN_A_FRAGMENT = "!$&'()*+,/:;=?@"
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,6 +39,11 @@ class Chunk:
     state: str
     """The page's state. With `since`, a page without chunks gets one that has no id or text."""
     cursor: str
+    published: str | None = None
+    author: str | None = None
+    page_type: str | None = None
+    is_comments: bool = False
+    """Whether readers wrote the text, under the page."""
 
 
 def chunks(db: Database, request: ExportRequest) -> Iterator[Chunk]:
@@ -60,10 +64,13 @@ def _chunk_page(
     page: MarkdownPage, sections: list[MarkdownSection], request: ExportRequest
 ) -> Iterator[Chunk]:
     seen: Counter[str] = Counter()
-    for path, blocks in _with_heading_paths(sections):
+    document = page.document
+    placed = {h[:3]: h for h in reversed(document.headings)}  # the same, with their offsets
+    for path, blocks, is_comments in _with_heading_paths(sections):
         headings = tuple(heading.text for heading in path if heading.text)
-        fragment = next((heading.fragment for heading in reversed(path) if heading.fragment), "")
-        url = f"{page.url}#{quote(fragment, _SAFE_IN_A_FRAGMENT)}" if fragment else page.url
+        target = link_target(document, path)
+        fragment = target and fragment_for(document, placed.get(target[:3], target))
+        url = f"{page.url}#{fragment}" if fragment else page.url
         # A new section renumbers the later ones, and some generators their fragments too.
         key = "\n".join([page.url, *(_NUMBERING.sub("", words) for words in headings)])
         seen[key] += 1
@@ -72,30 +79,35 @@ def _chunk_page(
                 id=_digest(f"{seen[key]} {number} {key}"),
                 url=url,
                 page=page.url,
-                title=page.document.title,
+                title=document.title,
                 headings=headings,
                 text=text,
-                language=page.document.language,
+                language=document.language,
                 digest=_digest(text),
                 state=State.INDEXED.value,
                 cursor=request.cursor,
+                published=document.published or None,
+                author=document.author or None,
+                page_type=document.page_type or None,
+                is_comments=is_comments,
             )
 
 
 def _with_heading_paths(
     sections: list[MarkdownSection],
-) -> Iterator[tuple[list[Heading], list[str]]]:
-    """Yield, for each section, the headings that lead to it and its blocks."""
+) -> Iterator[tuple[list[Heading], list[str], bool]]:
+    """Yield, for each section, the headings that lead to it, its blocks and `is_comments`."""
     path: list[Heading] = []
     carried: list[str] = []
-    for section, following in zip_longest(sections, [s.heading for s in sections[1:]]):
+    later = [None if section.is_comments else section.heading for section in sections[1:]]
+    for section, following in zip_longest(sections, later):
         if heading := section.heading:
             path = [*(above for above in path if above.level < heading.level), heading]
         carried += section.blocks
         # A heading without text joins its first subsection, and such a term joins the next term.
         joins_next = heading and following and following.level >= min(heading.level + 1, TERM)
         if not (section.is_heading_only and joins_next):
-            yield path, carried
+            yield path, carried, section.is_comments
             carried = []
 
 

@@ -26,16 +26,18 @@ from spinrag.system.spreadsheet import BYTE_ORDER_MARK, escape_formulas, format_
 
 MAX_CELL = 32_767  # Excel's limit, in UTF-16 units; the rest would spill into new rows
 COLUMNS = """url state reason detail status title description language filetype date content_type
-    size fetched_at depth relevance cursor text""".split()
+    size fetched_at depth relevance cursor text truncated published author page_type
+    comments""".split()
 
 
 def write(db: Database, request: ExportRequest) -> Iterator[str]:
-    yield BYTE_ORDER_MARK + format_row([*COLUMNS, "truncated"])
+    yield BYTE_ORDER_MARK + format_row(COLUMNS)
     for record in records(db, request):
-        values = (getattr(record, column) for column in COLUMNS)
+        values = (getattr(record, column, "") for column in COLUMNS)
         whole = ["" if value is None else escape_formulas(str(value)) for value in values]
         cells = [_truncate_cell(cell) for cell in whole]
-        yield format_row([*cells, "yes" if cells != whole else "no"])
+        cells[COLUMNS.index("truncated")] = "yes" if cells != whole else "no"
+        yield format_row(cells)
 
 
 def _truncate_cell(text: str) -> str:

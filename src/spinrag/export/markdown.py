@@ -2,13 +2,13 @@
 
 import json
 from collections.abc import Iterator
-from urllib.parse import unquote
 
 from spinrag.export.cursor import selected_urls
 from spinrag.export.pages import MarkdownPage, load_page, load_page_with_text, sections_of
 from spinrag.export.request import ExportRequest
 from spinrag.extract.markdown.blocks import GAP, MarkdownSection
 from spinrag.extract.markdown.convert import decode_source
+from spinrag.extract.section_links import is_fragment_of
 from spinrag.model.document import TERM
 from spinrag.model.errors import SpinragError, UsageError
 from spinrag.model.text import printable
@@ -17,6 +17,8 @@ from spinrag.report import why
 from spinrag.store.db.database import Database
 from spinrag.store.read import urls
 from spinrag.store.read.redirects import destination
+
+FRONT_MATTER = ("title", "language", "date", "published", "author", "page_type")
 
 
 def write(db: Database, request: ExportRequest) -> Iterator[str]:
@@ -42,7 +44,7 @@ def render_markdown(db: Database, page: MarkdownPage, fragment: str = "") -> str
         sections = _sections_under(fragment, sections) or sections
         body = GAP.join(block for section in sections for block in section.blocks)
     document = page.document
-    facts = {"title": document.title, "language": document.language, "date": document.date}
+    facts = {name: getattr(document, name) for name in FRONT_MATTER}
     front = "".join(f"{name}: {_quote_yaml(value)}\n" for name, value in facts.items() if value)
     return f"{front_matter_prefix(page.url)}{front}---\n\n{body}\n"
 
@@ -60,13 +62,12 @@ def _quote_yaml(value: str) -> str:
 
 def _sections_under(fragment: str, sections: list[MarkdownSection]) -> list[MarkdownSection]:
     """Return the section that has this fragment, followed by its subsections."""
-    names = {fragment, unquote(fragment)} - {""}
     found: list[MarkdownSection] = []
     level = 0
     for section in sections:
         if (heading := section.heading) is None:
             continue
-        if heading.fragment in names:  # a page of a PDF may hold several
+        if is_fragment_of(fragment, heading):  # a page of a PDF may hold several
             level = min(level or TERM, heading.level)
         elif not found:
             continue

@@ -54,7 +54,7 @@ def sections_of(db: Database, page: MarkdownPage, with_links: bool) -> list[Mark
         case "html":
             selection, url = settings.load_options(db).selection, page.url if with_links else ""
             sections = convert.from_html(page.source, page.charset, selection, url)
-    boilerplate_keys = _line_keys(boilerplate.lines_for_url(db, page.url))
+    boilerplate_keys = _line_keys(boilerplate.for_url(db, page.url).lines_to_omit(page.document))
     return [
         _strip_section(s, boilerplate_keys) for s in sections or convert.from_text(page.document)
     ]
@@ -63,7 +63,7 @@ def sections_of(db: Database, page: MarkdownPage, with_links: bool) -> list[Mark
 def _strip_section(section: MarkdownSection, boilerplate_keys: frozenset[str]) -> MarkdownSection:
     kept = 1 if section.heading and section.heading.text else 0
     rest = (_strip_block(boilerplate_keys, block) for block in section.blocks[kept:])
-    return MarkdownSection(section.heading, [*section.blocks[:kept], *filter(None, rest)])
+    return section._replace(blocks=[*section.blocks[:kept], *filter(None, rest)])
 
 
 def _strip_block(boilerplate_keys: frozenset[str], block: str) -> str:

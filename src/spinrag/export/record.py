@@ -1,8 +1,10 @@
 """Turn stored URLs into the records that the JSON Lines, CSV and GraphML exports write."""
 
+import json
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from email.utils import format_datetime
+from typing import Any
 
 from spinrag.export.cursor import selected_urls
 from spinrag.export.request import ExportRequest
@@ -10,6 +12,7 @@ from spinrag.model.dates import iso
 from spinrag.model.document import Heading
 from spinrag.model.verdict import State
 from spinrag.store.db.database import Database
+from spinrag.store.derived import boilerplate
 from spinrag.store.read import urls
 from spinrag.store.read.listed_files import to_datetime
 
@@ -26,11 +29,19 @@ class ExportRecord:
     title: str
     description: str
     text: str
+    """The main content."""
+    comments: str
+    """What readers have written under it."""
     language: str
     filetype: str
     date: str
+    published: str | None
+    author: str | None
+    page_type: str | None
     headings: tuple[Heading, ...]
     meta: dict[str, str]
+    structured_data: list[Any]
+    """The page's JSON-LD values as they are, followed by its microdata items."""
     content_type: str | None
     size: int | None
     digest: str | None
@@ -48,6 +59,8 @@ def records(db: Database, request: ExportRequest) -> Iterator[ExportRecord]:
     for entry in selected_urls(db, request):
         is_indexed = entry.verdict.state is State.INDEXED
         page = urls.page_at(db, entry if is_indexed else replace(entry, digest=None))
+        if page.page_type:
+            page = boilerplate.for_url(db, entry.url).own_content(page)
         yield ExportRecord(
             url=entry.url,
             state=entry.verdict.state.value,
@@ -57,11 +70,16 @@ def records(db: Database, request: ExportRequest) -> Iterator[ExportRecord]:
             title=page.title,
             description=page.description,
             text=page.text,
+            comments=page.comments,
             language=page.language,
             filetype=page.filetype,
             date=page.date,
+            published=page.published or None,
+            author=page.author or None,
+            page_type=page.page_type or None,
             headings=page.headings,
             meta=dict(page.meta),
+            structured_data=json.loads(page.structured_data or "[]"),
             content_type=entry.content_type or None,
             size=entry.size,
             digest=entry.digest.hex() if entry.digest else None,

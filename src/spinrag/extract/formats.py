@@ -15,6 +15,9 @@ from spinrag.model.schemes.ftp import LIST_TYPE, MLSD_TYPE
 from spinrag.model.schemes.gopher import MENU_MEDIA_TYPE
 from spinrag.model.url import is_web
 
+EXTRACTOR_VERSION = 1
+"""Raise it when HTML or office files give another Document. Stored ones are then read again."""
+
 Reader = Callable[[bytes, str], ParseResult]
 """A reader takes a body and the charset that its header names. It may raise UnreadableError."""
 

@@ -1,6 +1,6 @@
 """The records of the changes that a recrawl finds."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import NamedTuple
 
@@ -41,3 +41,14 @@ class ComparedVersion:
     lines: tuple[str, ...]
     """These are its title, its description and the lines of its text."""
     links: tuple[ShownLink, ...] = ()
+    furniture: frozenset[str | ShownLink] = field(default=frozenset(), compare=False)
+    """These are the lines and the links around the content."""
+
+    def beside(self, other: "ComparedVersion") -> "ComparedVersion":
+        """Leave out what the other version still has, but counts as furniture.
+
+        A new sidebar can tip the guess about a doubtful line, and that is no edit.
+        """
+        moved = other.furniture.difference(other.lines, other.links, self.furniture)
+        lines = tuple(line for line in self.lines if line not in moved)
+        return ComparedVersion(lines, tuple(link for link in self.links if link not in moved))

@@ -1,7 +1,9 @@
 """Reading and writing dates."""
 
-from datetime import UTC, datetime
+from contextlib import suppress
+from datetime import UTC, date, datetime
 from email.utils import parsedate_to_datetime
+from functools import lru_cache
 
 MAX_TIMESTAMP = 32_503_679_999  # the end of 2999: Windows cannot write out a time much later
 
@@ -11,11 +13,11 @@ def is_plausible_time(time: float) -> bool:
     return 0 <= time <= MAX_TIMESTAMP
 
 
-def parse_timestamp(date: str) -> float | None:
+def parse_timestamp(text: str) -> float | None:
     """Return the timestamp of an ISO 8601 or HTTP date. A date without a zone is in UTC."""
     for parse in (datetime.fromisoformat, parsedate_to_datetime):
         try:
-            moment = parse(date.strip())
+            moment = parse(text.strip())
             return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
         except (ValueError, OverflowError):
             continue
@@ -24,3 +26,11 @@ def parse_timestamp(date: str) -> float | None:
 
 def iso(time: float) -> str:
     return datetime.fromtimestamp(time, UTC).isoformat(timespec="seconds")
+
+
+@lru_cache(maxsize=256)  # many files of a site have the same date
+def http_day(header: str) -> date | None:
+    """Return the day in a header such as Last-Modified."""
+    with suppress(ValueError, OverflowError):
+        return parsedate_to_datetime(header).date()
+    return None

@@ -1,6 +1,7 @@
 """The records of what a body says: its text, its links and its entries."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from enum import StrEnum
 from typing import NamedTuple
 
 from spinrag.model.job import Via
@@ -34,6 +35,18 @@ TERM = 7
 """This heading level marks a term with its own anchor, such as a function in a manual."""
 
 
+class PageType(StrEnum):
+    """The kinds of web page, whose main content differs."""
+
+    ARTICLE = "article"
+    COLLECTION = "collection"  # products of a shop
+    DOCUMENTATION = "documentation"
+    FORUM = "forum"
+    LISTING = "listing"  # links to other pages, often with excerpts
+    PRODUCT = "product"
+    SERVICE = "service"  # what a company or an institution offers
+
+
 class DirectoryEntry(NamedTuple):
     """A line of an FTP listing or of a Gopher menu."""
 
@@ -60,6 +73,10 @@ class Heading(NamedTuple):
     """This is where its line starts in the document's text. Offsets never decrease."""
 
 
+COMMENTS = Heading(2, "Comments", "comments")
+"""This stands over readers' comments. Nearly every blog gives them that fragment."""
+
+
 @dataclass(frozen=True, slots=True)
 class Selection:
     """The user's CSS selectors for the parts of a page to index and to leave out."""
@@ -73,6 +90,7 @@ class Document:
     """The text and metadata of a body. It does not depend on the URL, so duplicates share it."""
 
     text: str
+    """This is the main content, with a line for each paragraph, item or row."""
     title: str = ""
     description: str = ""
     language: str = ""
@@ -83,6 +101,35 @@ class Document:
     """The content decides this: html, txt, md, pdf, docx, odt, pptx, xlsx, folder or menu."""
     date: str = ""
     """This is the day of the last change, or else of publication, written as 2024-12-31."""
+    published: str = ""
+    author: str = ""
+    page_type: str = ""
+    """It is the value of a PageType for HTML, and else empty."""
+    structured_data: str = ""
+    """This is a JSON list of the page's JSON-LD and microdata, if it has any."""
+    comments: str = ""
+    """This is what readers have written under the text."""
+    furniture: str = ""
+    """This is the text around the main content, other than navigation."""
+    full_title: str = ""
+    """This is the page's `<title>`, if that says more than `title`, such as the site's name."""
+
+    @property
+    def whole_title(self) -> str:
+        return self.full_title or self.title
+
+    @property
+    def whole_text(self) -> str:
+        """The rules of a crawl go by this, so that no guess at the main content misleads them."""
+        return "\n".join(filter(None, (self.text, self.comments, self.furniture)))
+
+    def with_comments(self) -> "Document":
+        """Return the document with its comments as the last section of its text."""
+        if not self.comments:
+            return self
+        headings = (*self.headings, COMMENTS._replace(offset=len(self.text) + 1))
+        text = f"{self.text}\n{COMMENTS.text}\n{self.comments}"
+        return replace(self, text=text, headings=headings, comments="")
 
 
 @record

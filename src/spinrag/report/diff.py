@@ -75,7 +75,7 @@ def _diff_lines(old: Document | None, new: Document | None) -> Iterator[str]:
 
 
 def _split_lines(page: Document | None) -> _Version:
-    page = page or Document("")
+    page = page.with_comments() if page else Document("")
     lines = page.text.split("\n")
     offsets = accumulate((len(line) + 1 for line in lines), initial=0)
     kept = [offset for offset, line in zip(offsets, lines, strict=False) if line.strip()]

@@ -16,7 +16,7 @@ from spinrag.search.index.page_document import page_date
 from spinrag.search.index.searcher import IndexSearcher
 from spinrag.search.signals.static_scores import open_scores
 from spinrag.store.db.database import Database
-from spinrag.store.derived import link_graph
+from spinrag.store.derived import boilerplate, link_graph
 from spinrag.store.read import urls
 from spinrag.store.read.redirects import final_url
 from spinrag.store.read.urls import UrlRecord
@@ -58,6 +58,9 @@ class PageReport:
     language: str
     filetype: str
     date: str
+    published: str | None
+    author: str | None
+    page_type: str | None
     content_type: str | None
     size: int | None
     status: int | None
@@ -65,6 +68,9 @@ class PageReport:
     meta: dict[str, str]
     headings: tuple[Heading, ...]
     text: str
+    comments: str
+    furniture: str
+    """The text of the page that was not taken for its main content, other than navigation."""
     word_count: int
     words: tuple[PageWord, ...]
     """The words with the highest TF-IDF come first."""
@@ -94,11 +100,12 @@ def find_url(db: Database, text: str) -> UrlRecord:
 def report(
     db: Database, reader: IndexSearcher | None, entry: UrlRecord, limit: int | None
 ) -> PageReport:
-    page = urls.page_at(db, entry)
+    repeated = boilerplate.for_url(db, entry.url)
+    page = repeated.own_content(urls.page_at(db, entry))
     shown = (entry.digest and urls.indexed_by_digest(db, entry.digest)) or entry
     counts = Counter(words_on(db, entry.url, page))
     sources, names = link_graph.pages_linking_to(db, entry)
-    day = page_date(entry, page)
+    day = page_date(entry, page, repeated.build_days)
     return PageReport(
         url=entry.url,
         state=entry.verdict.state.value,
@@ -108,6 +115,9 @@ def report(
         language=page.language,
         filetype=page.filetype,
         date=day.isoformat() if day else "",
+        published=page.published or None,
+        author=page.author or None,
+        page_type=page.page_type or None,
         content_type=entry.content_type or None,
         size=entry.size,
         status=entry.status,
@@ -115,6 +125,8 @@ def report(
         meta=dict(page.meta),
         headings=page.headings,
         text=page.text,
+        comments=page.comments,
+        furniture=page.furniture,
         word_count=counts.total(),
         words=_score_words(reader, counts)[:limit] if reader else (),
         links_out=_links_out(db, entry),

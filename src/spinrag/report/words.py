@@ -73,7 +73,7 @@ class WordUsage:
 
 
 def words_on(db: Database, url: str, page: Document) -> list[str]:
-    text = boilerplate.strip_boilerplate(page, boilerplate.lines_for_url(db, url))
+    text = boilerplate.for_url(db, url).strip(page)
     return UNFOLDED_WORDS.analyze(prepare_text(text, _bigrams))
 
 
@@ -146,7 +146,7 @@ def _usage(
     for url, page in _matching_pages(
         db, index, all_of([_site_query(site), phrase("words", wanted)])
     ):
-        words = words_of(boilerplate.strip_boilerplate(page, boilerplate.lines_for_url(db, url)))
+        words = words_of(boilerplate.for_url(db, url).strip(page))
         runs = zip(*(words[start:] for start in range(len(wanted))), strict=False)
         if count := sum(map(tuple(wanted).__eq__, runs)):
             places.append(WordPlace(url, page.title, count))

@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from urllib.parse import quote, unquote
+from urllib.parse import unquote
 
 from tantivy import Query
 
+from spinrag.extract.section_links import fragment_for
 from spinrag.model.document import Document
 from spinrag.model.errors import UsageError
 from spinrag.model.url import is_web
@@ -123,7 +124,7 @@ def _search(
     builder = QueryBuilder(db, searcher, clauses)
     reranker = Reranker(db, searcher, builder.content_words, builder.language)
     end = request.offset + request.limit
-    for fields in (term_queries.PAGE, term_queries.REPEATED):  # boilerplate is the last resort
+    for fields in (term_queries.PAGE, term_queries.LAST_RESORT):
         query = builder.query(fields)
         if request.offset > MAX_OFFSET and searcher.count(query) > MAX_OFFSET:
             raise UsageError(
@@ -151,6 +152,7 @@ def build_hits(
         record, page = stored[match.id]
         if public and record.credentialed:  # it has needed a login since it was indexed
             continue
+        page = page.with_comments()
         if len(page.text) > LONG_CHARACTERS:
             if len(page.text) <= budget:
                 budget -= len(page.text)
@@ -165,11 +167,13 @@ def _build_hit(
 ) -> Hit:
     highlighter = Highlighter(page.text, page.language, terms)
     section = best_section(page, highlighter, terms)
-    builder = SnippetBuilder(page, highlighter, terms, boilerplate.lines_for_url(db, record.url))
+    repeated = boilerplate.for_url(db, record.url)
+    builder = SnippetBuilder(page, highlighter, terms, repeated.lines)
     snippet = builder.build(section, record.snippet_limit)
-    fragment = quote(section.fragment, safe="!$&'()*+,/:;=?@")
     may_quote = record.snippet_limit != 0
-    day = page_date(record, page)
+    target = section.target
+    fragment = fragment_for(page, target) if target and (target.fragment or may_quote) else ""
+    day = page_date(record, page, repeated.build_days)
     return Hit(
         url=f"{record.url}#{fragment}" if fragment else record.url,
         title=page.title or ("" if is_web(record.url) else unquote(record.url)),

@@ -8,7 +8,7 @@ from spinrag.model.errors import UsageError
 from spinrag.store.write import reparse as reindex_queries
 from tests.support.servers.http import Reply, page
 
-ARTICLE = "<div class=story>silk {}</div><div class=ad>bargain <a href=/next>on</a></div>"
+ARTICLE = "<div class=story>silk {}</div><div class=offer>bargain <a href=/next>on</a></div>"
 
 
 def test_a_bad_selector_is_refused_before_anything_is_touched(serve, crawl, collection):
@@ -22,7 +22,7 @@ def test_changed_selectors_take_effect_without_a_request(serve, crawl, found, re
     latin2 = {"Content-Type": "text/html; charset=iso-8859-2"}
     home = Reply(200, latin2, ARTICLE.format("łąka").encode("iso-8859-2"))
     site = serve({"/": home, "/next": Reply(200, {"Content-Type": "text/plain"}, "<p>thread")})
-    crawl(site.url, drop_selector=".ad")
+    crawl(site.url, drop_selector=".offer")
     assert (found("bargain"), site.pages) == ([], ["/", "/next"])
     site.requests.clear()
     crawl(drop_selector=None)
@@ -32,7 +32,7 @@ def test_changed_selectors_take_effect_without_a_request(serve, crawl, found, re
     assert (found("bargain"), site.paths) == ([], [])
 
 
-@pytest.mark.parametrize(("then", "left"), [(Selection(drop=(".ad",)), 0), (Selection(), 2)])
+@pytest.mark.parametrize(("then", "left"), [(Selection(drop=(".offer",)), 0), (Selection(), 2)])
 def test_a_rereading_that_was_cut_short_is_finished_or_undone(
     serve, crawl, collection, records, monkeypatch, then, left
 ):
@@ -47,7 +47,7 @@ def test_a_rereading_that_was_cut_short_is_finished_or_undone(
         with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
             patch.setattr(reindex_queries, "PAGES_AT_A_TIME", 1)
             patch.setattr(reindex_queries, "commit", commit_and_die)
-            reparse(db, Selection(drop=(".ad",)))
+            reparse(db, Selection(drop=(".offer",)))
         assert [reparse(db, then), reparse(db, then)] == [1, 0]
     assert sum("bargain" in (record.text or "") for record in records().values()) == left
 

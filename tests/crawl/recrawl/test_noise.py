@@ -117,7 +117,7 @@ def test_a_quotation_that_is_drawn_twice_is_known_from_other_pages(serve, crawl,
     ids=["date", "counter", "figure", "quotation", "link"],
 )
 def test_what_changes_in_one_place_on_most_pages_is_not_reported(
-    stamps, serve, crawl, recrawl, texts
+    stamps, serve, crawl, recrawl, collection
 ):
     def build(run, *edit):
         pages = {p: article(p, *edit * (n == 3), stamps(run, n)) for n, p in enumerate(paths(8))}
@@ -128,7 +128,8 @@ def test_what_changes_in_one_place_on_most_pages_is_not_reported(
     site.routes |= build(1, "It costs 4 euro")
     site.requests.clear()
     assert recrawl() == {site / "p3": "changed"}
-    assert texts()[site / "p5"].endswith(stamps(1, 5).partition(">")[2][:-4] or stamps(1, 5))
+    stored, stamp = collection.show(site / "p5"), stamps(1, 5)
+    assert (stamp.partition(">")[2][:-4] or stamp) in stored.text + stored.furniture
     assert len(site.requests_for("/p5")) == 1
 
 

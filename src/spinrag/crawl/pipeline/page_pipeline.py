@@ -12,7 +12,7 @@ from functools import partial
 
 from spinrag.crawl.parsing.parser_pool import ParserPool
 from spinrag.crawl.pipeline.page import Page
-from spinrag.extract.formats import Reader, reader_for
+from spinrag.extract.formats import FORMATS, Reader, reader_for
 from spinrag.extract.html.links import refresh_target, resolve_links
 from spinrag.extract.html.reader import read_html, skim_html
 from spinrag.extract.rewrite.requisites import read_html_with_requisites
@@ -157,16 +157,16 @@ class PagePipeline:
             return Verdict(State.NOTED, Reason.LINKS_ONLY)
         response, parsed, charset = page.response, page.parsed, page.response.headers.charset
         if self._selecting_reader and parsed.document.filetype == "html":
-            parsed = await self.select_content(response.body, charset) or parsed
+            parsed = await self.read_again("html", response.body, charset) or parsed
         content = Content(page.digest, response.body, parsed.document, charset)
         page.visit = replace(page.visit, content=content)
         remark = parsed.remark or response.reply
         return Verdict(State.INDEXED, detail=remark, flag=Flag.PARTIAL if remark else Flag.NONE)
 
-    async def select_content(self, body: bytes, charset: str) -> ParseResult | None:
-        """Parse what the selectors leave of an HTML page. Links and traps go by the whole page."""
+    async def read_again(self, filetype: str, body: bytes, charset: str) -> ParseResult | None:
+        """Read a body for its text, with the selectors. Links and traps go by the whole page."""
         with suppress(UnreadableError):
-            reader = self._selecting_reader or read_html
+            reader = (filetype == "html" and self._selecting_reader) or FORMATS[filetype].reader
             return (await self._parsers.parse(reader, body, charset))[1]
         return None
 

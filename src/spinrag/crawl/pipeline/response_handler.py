@@ -160,7 +160,7 @@ class ResponseHandler:
 
     def _adjust_scope(self, seed: Page, parsed: ParseResult) -> None:
         refresh = next((link.url for link in seed.links if link.via is Via.REFRESH), None)
-        is_short = len(parsed.document.text) < REDIRECT_PAGE_CHARACTERS
+        is_short = len(parsed.document.whole_text) < REDIRECT_PAGE_CHARACTERS
         if refresh and is_short and b"<noscript" not in seed.response.body.lower():
             self._links.on_seed_moved(seed.job, refresh, seed.response.address)
         else:

@@ -50,7 +50,7 @@ def plan_run(
 
 def begin_run(db: Database, run: RunSetup, registry: Sequence[Registration] = ()) -> None:
     """Make the store ready for workers. Only the holder of the crawl lock may call this."""
-    run.tasks["reading the stored pages with the new selectors"] = lambda db, stop: reparse(
+    run.tasks["reading the stored pages again"] = lambda db, stop: reparse(
         db, run.options.selection, stop
     )
     extensions = load_extensions(registry, run.options, run.all_seeds, db)

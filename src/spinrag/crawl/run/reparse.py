@@ -1,4 +1,4 @@
-"""Parsing the stored pages again, after the selectors have changed."""
+"""Parsing the stored pages again, after the extractor or the selectors have changed."""
 
 import threading
 from contextlib import closing
@@ -15,10 +15,11 @@ from spinrag.system.process import run_in_thread
 
 
 def reparse(db: Database, selection: Selection, stop: threading.Event | None = None) -> int:
-    """Bring the stored text in line with `selection`. Return how many contents that changed.
+    """Bring the stored text in line with the extractor and `selection`.
 
-    Only the holder of the crawl lock may call this. It costs nothing if the text is in line
-    already. After a kill, or when `stop` is set, the next call goes on from the last commit.
+    Return how many contents that changed. Only the holder of the crawl lock may call this. It
+    costs nothing if the text is in line already. After a kill, or when `stop` is set, the next
+    call goes on from the last commit.
     """
     options = Options(content_selector=selection.content, drop_selector=selection.drop)
     stop = stop or threading.Event()
@@ -29,14 +30,15 @@ def reparse(db: Database, selection: Selection, stop: threading.Event | None = N
             pipeline = PagePipeline(options, parsers)
             while (
                 not stop.is_set()
-                and (digests := write_reparse.next_digests(db, selection)) is not None
+                and (filetypes := write_reparse.next_contents(db, selection)) is not None
             ):
                 changed = {}
-                for digest in digests:  # a page that cannot be read keeps the text that it has
-                    parsed = await pipeline.select_content(*urls.source(db, digest))
+                for digest, filetype in filetypes.items():
+                    parsed = await pipeline.read_again(filetype, *urls.source(db, digest))
+                    # A page that cannot be read keeps the text that it has.
                     if parsed and parsed.document != urls.document(db, digest):
                         changed[digest] = parsed.document
-                write_reparse.commit(db, selection, digests, changed)
+                write_reparse.commit(db, selection, list(filetypes), changed)
                 total += len(changed)
         return total
 

@@ -77,9 +77,11 @@ class CatchAllDetector:
         url, path = guess.url, split(guess.url)[1]
         if not is_web(url) or path == "/":
             return ""
-        text = head_and_tail(PageSample(url, page.document.title, page.document.text))
+        text = head_and_tail(PageSample(url, page.document.whole_title, page.document.whole_text))
         url_words = set(tokens_of(f"{url} {unquote(path)} {PROBE_NAME}"))
-        title, words = (set(tokens_of(some)) - url_words for some in (page.document.title, text))
+        title, words = (
+            set(tokens_of(some)) - url_words for some in (page.document.whole_title, text)
+        )
         root, top = f"{site_of(url)}/", _folder_key(top_folder(url))
         if _is_probe(url):
             probe_page = "\n".join(" ".join(sorted(some)) for some in (title, words))

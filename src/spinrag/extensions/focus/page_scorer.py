@@ -154,7 +154,7 @@ class PageScorer:
     def _rate_links(self, event: PageEvent, source: LinkFeatures) -> None:
         parsed, best_links = event.parsed, self._best_links
         links = [link for link in parsed.links if link.via not in WEAK] if parsed else []
-        context = AnchorContext(parsed.document.text if parsed else "", links)
+        context = AnchorContext(parsed.document.whole_text if parsed else "", links)
         language = one_line(parsed.document.language, 10) if parsed else ""
         linked = {link.url for link in links}
         links += [Link(url, new.via) for url, new in event.candidates.items() if url not in linked]

@@ -278,4 +278,4 @@ def _forms_on(url: str, parsed: ParsedPage) -> list[Form]:
 
 
 def _text_of(parsed: ParsedPage) -> str:
-    return f"{parsed.document.title}\n{parsed.document.text}"
+    return f"{parsed.document.whole_title}\n{parsed.document.whole_text}"

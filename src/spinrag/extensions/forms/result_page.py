@@ -81,7 +81,7 @@ class ResultTemplate:
 
 
 def _lines(parsed: ParsedPage) -> list[str]:
-    return parsed.document.text.split("\n", MAX_LINES)[:MAX_LINES]
+    return parsed.document.whole_text.split("\n", MAX_LINES)[:MAX_LINES]
 
 
 def _query_words(url: str) -> frozenset[str]:

@@ -137,8 +137,8 @@ class Render(Extension):
 
 def _is_nearly_empty(parsed: ParseResult, source: ParseResult, requests: PageRequests) -> bool:
     """Return True if the scripts made nothing, or only an error message for what they lacked."""
-    text = parsed.document.text
-    made_nothing = not text or text == source.document.text
+    text = parsed.document.whole_text
+    made_nothing = not text or text == source.document.whole_text
     return len(text) < FEW_CHARACTERS and (made_nothing or requests.lacks_its_own)
 
 

@@ -46,7 +46,7 @@ _MEDIA = ("img", "video", "audio", "iframe", "frame", "object", "embed", "form")
 
 def is_app_shell(body: bytes, charset: str, result: ParseResult) -> bool:
     """Return whether a page is an app shell. `result` is what `read_html` made of `body`."""
-    length = len(result.document.text)
+    length = len(result.document.whole_text)
     if length > MAX_CHARACTERS or (length > FEW_CHARACTERS and not _MAY_HAVE_MOUNT.search(body)):
         return False
     return _SCRIPT.search(body) is not None and _lacks_content(parse_page(body, charset).tree)

@@ -5,7 +5,7 @@ from urllib.parse import unquote
 
 from turbohtml import Element, Node, Text
 
-from spinrag.extract.html.main_content import has_text
+from spinrag.extract.html.elements import has_text
 
 # The last two are those of Docusaurus and of Font Awesome.
 _PERMALINK_SIGNS = frozenset("¶#§🔗⚓\u200b\uf0c1")

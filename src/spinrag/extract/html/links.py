@@ -7,7 +7,7 @@ from itertools import chain
 
 import turbohtml
 
-from spinrag.extract.html.visible_text import element_line
+from spinrag.extract.html.visible_text import link_line
 from spinrag.extract.text import ANCHOR_CHARACTERS
 from spinrag.model.document import Link, ParseResult, Reference, UnreadableError
 from spinrag.model.job import WEAK, Via
@@ -43,6 +43,7 @@ def find_base_href(tree: turbohtml.Document) -> str:
 
 def extract_references(tree: turbohtml.Document) -> tuple[tuple[Reference, ...], str]:
     """Return the links as they are written, and a remark if there were too many."""
+    tree.remove("template")  # it is inert until a script uses it
     references: dict[Reference, None] = {}
     room = MAX_LINK_CHARACTERS
     for reference in chain(_from_head(tree), _from_anchors(tree), _from_embeds(tree)):
@@ -119,7 +120,7 @@ def _from_anchors(tree: turbohtml.Document) -> Iterator[Reference]:
             href = href.partition("#")[0]
         if href in seen:
             continue
-        if not (text := element_line(element, ANCHOR_CHARACTERS)):
+        if not (text := link_line(element, ANCHOR_CHARACTERS)):
             label = _label(element)
             text, room = one_line(label, ANCHOR_CHARACTERS), room - len(label)
         if relations := element.attr("rel"):

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import turbohtml
 from turbohtml import Element
 
+from spinrag.extract.html.elements import outermost, select
 from spinrag.model.document import Selection
 from spinrag.model.errors import UsageError
 
@@ -46,6 +47,4 @@ def is_flattened(tree: turbohtml.Document) -> bool:
 
 
 def _outermost(tree: turbohtml.Document, selectors: tuple[str, ...]) -> list[Element]:
-    found = tree.select(", ".join(selectors)) if selectors else []
-    known = set(found)
-    return [element for element in found if known.isdisjoint(element.ancestors)]
+    return outermost(select(tree, *selectors))

@@ -11,6 +11,7 @@ import turbohtml
 
 from spinrag.extract.charset import ascii_compatible, html_encoding, parse_html
 from spinrag.extract.html.flatten import flatten
+from spinrag.extract.html.streaming import complete_streamed_parts
 from spinrag.model.document import UnreadableError
 
 MAX_TAGS = 1_000_000  # bounds the time; the one-page HTML standard has half as many
@@ -41,11 +42,20 @@ def parse_page(body: bytes, charset: str) -> ParsedHtml:
     if len(body) > _MAX_PLAIN_BYTES or tags > _MAX_PLAIN_TAGS:
         return _parse_flattened(body, html_encoding(body, charset))
     tree = parse_html(body, charset)
+    if next(tree.iter_elements("template"), None):
+        _fill_in_templates(tree)
     if _hides_content(tree, body) or _TOO_DEEP(tree):
         encoding = tree.encoding or "UTF-8"
         del tree  # one tree at a time
         return _parse_flattened(body, encoding)
     return ParsedHtml(tree, tree.encoding)
+
+
+def _fill_in_templates(tree: turbohtml.Document) -> None:
+    """Show what a browser would make of the templates that stand for content."""
+    complete_streamed_parts(tree)
+    for template in reversed(tree.select("template[shadowrootmode]")):
+        template.replace_with(*(node for content in template for node in content.children))
 
 
 def _hides_content(tree: turbohtml.Document, body: bytes) -> bool:

@@ -6,13 +6,12 @@ from itertools import islice
 
 from turbohtml import Element, Node
 
-from spinrag.extract.charset import query_codec
-from spinrag.extract.html.links import MAX_LINKS, find_base_href, resolve_base
-from spinrag.extract.html.main_content import main_parts
-from spinrag.extract.html.selectors import apply_selectors
-from spinrag.extract.html.tree import parse_page
-from spinrag.extract.html.visible_text import element_line, fix_word_breaks, text_of
-from spinrag.extract.text import ANCHOR_CHARACTERS, normalise_text
+from spinrag.extract.html.links import MAX_LINKS
+from spinrag.extract.html.page import HtmlPage
+from spinrag.extract.html.sections import plain_text, sectioned_text
+from spinrag.extract.html.visible_text import link_line
+from spinrag.extract.markup.images import load_lazy_images
+from spinrag.extract.text import ANCHOR_CHARACTERS
 from spinrag.model.change import ComparedVersion, ShownLink
 from spinrag.model.dates import parse_timestamp
 from spinrag.model.document import Selection
@@ -33,21 +32,24 @@ def read_version(url: str, content: Content, selection: Selection) -> ComparedVe
     So "3 hours ago" and "4 hours ago" are the same while the markup names the same moment.
     """
     page = content.document
-    head = (page.title, page.description)
     if page.filetype != "html":
-        return ComparedVersion((*head, *page.text.split("\n")))
-    tree, encoding, _ = parse_page(content.source, content.charset)
-    chosen = apply_selectors(tree, selection)
-    fix_word_breaks(tree)
-    base = UrlResolver(resolve_base(url, find_base_href(tree)), query_codec(encoding))
-    parts = main_parts(tree, chosen)
-    for part in parts:
+        return ComparedVersion((page.title, page.description, *page.text.split("\n")))
+    html = HtmlPage(content.source, content.charset, selection)
+    parts = html.take_apart()
+    own = [*parts.content, parts.comments]
+    for part in own:
+        load_lazy_images(part)
         for element in part.select(_TIMES):
             if len(element.text.strip()) <= MAX_TIME_CHARACTERS and (moment := _moment(element)):
                 element.text = moment
-    text, _ = normalise_text("\n".join(map(text_of, parts)))
-    links = dict.fromkeys(islice(_shown_links(parts, base), MAX_LINKS))
-    return ComparedVersion((*head, *text.split("\n")), tuple(links))
+    base = html.resolver(url)
+    links = dict.fromkeys(islice(_shown_links(own, base), MAX_LINKS))
+    other_links = islice(_shown_links([parts.furniture], base), MAX_LINKS)
+    furniture = frozenset[str | ShownLink](other_links)
+    furniture |= frozenset(plain_text(parts.furniture).split("\n"))
+    lines = sectioned_text(own)[0].split("\n")
+    head = (html.metadata.title, html.description)
+    return ComparedVersion((*head, *lines), tuple(links), furniture)
 
 
 def _moment(element: Element) -> str:
@@ -68,7 +70,7 @@ def _shown_links(parts: Sequence[Node], base: UrlResolver) -> Iterator[ShownLink
             if element.tag == "img":
                 href, label = element.attr("src"), element.attr("alt") or ""
             else:
-                href, label = element.attr("href"), element_line(element, ANCHOR_CHARACTERS)
+                href, label = element.attr("href"), link_line(element, ANCHOR_CHARACTERS)
                 if not label and element.find("img") is None:  # a reader cannot see it
                     continue
             if href and not href.startswith("#") and (url := base.resolve(href)):

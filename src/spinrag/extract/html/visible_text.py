@@ -1,5 +1,7 @@
 """Extracts the visible text of a page, with its words apart where a browser sets them apart."""
 
+from typing import cast
+
 import turbohtml
 from turbohtml import Element, Text
 
@@ -27,38 +29,46 @@ NAVIGATION_ROLES = ("navigation", "banner", "contentinfo", "search")
 
 _LAYOUT = turbohtml.PlainText(layout="strict", bullet="")
 
-_MISREAD = frozenset((*CELLS, *RARE_BLOCKS, *PREFORMATTED, "template"))
+_MISREAD = frozenset((*CELLS, *RARE_BLOCKS, *PREFORMATTED))
 _BLOCK_PARENTS = frozenset((*BLOCKS, "body", "tbody", "thead"))
 _TAGS_TO_FIX = tuple(_MISREAD.union(BLOCKS) - {"br", "li", "dt", "dd"})
+_NOT_INLINE = tuple(_MISREAD.union(BLOCKS) - {"br"})
+_SHOWN_TEXT = turbohtml.XPath(".//text()[not(parent::script or parent::style)]")
 
 
-def fix_word_breaks(tree: turbohtml.Document) -> None:
-    """Drop templates, and change the elements whose words `to_text` would run together."""
-    templates = []
-    for element in tree.iter_elements(_TAGS_TO_FIX):
+def fix_word_breaks(part: Element) -> None:
+    """Change the elements whose words `to_text` would run together."""
+    for element in part.iter_elements(_TAGS_TO_FIX, include_self=True):
         if (tag := element.tag) in _MISREAD:
             if tag in CELLS:
                 if tag in ("button", "option"):  # these may follow text
                     element.insert_before(Text(" "))
                 element.append(Text(" "))
                 continue
-            if tag == "template":  # inert until a script uses it
-                templates.append(element)
-                continue
             if tag in PREFORMATTED:
                 _break_lines(element)
             else:
                 element.tag = "div"
         # Inside an inline element, it starts a line at a block but does not end one.
-        if getattr(element.parent, "tag", "") not in _BLOCK_PARENTS:
+        if getattr(element.parent, "tag", "div") not in _BLOCK_PARENTS:
             element.insert_after(Text(" "))
-    for template in reversed(templates):
-        template.extract()
 
 
 def element_line(element: Element, limit: int) -> str:
-    """Return the text of a link or a heading as one line of at most `limit` characters."""
-    text = element.to_text()
+    """Return an element's text as one line of at most `limit` characters, once that is fixed."""
+    return _line(element.to_text(), limit)
+
+
+def link_line(link: Element, limit: int) -> str:
+    """Do the same for a link in a page as it was parsed, without changing that."""
+    if len(link) == 1 and isinstance(only := link[0], Text):
+        return _line(only.data, limit)
+    if next(link.iter_elements(_NOT_INLINE), None) is None:
+        return _line(link.to_text(), limit)
+    return _line(" ".join(cast(list[str], _SHOWN_TEXT(link))), limit)
+
+
+def _line(text: str, limit: int) -> str:
     is_one_already = len(text) <= limit and text.isprintable() and "  " not in text
     return text.strip() if is_one_already else one_line(text, limit)
 

@@ -20,6 +20,7 @@ class MarkdownSection(NamedTuple):
     """It is None for what comes before the first heading."""
     blocks: list[str]
     """The heading's own line comes first, if it has any text."""
+    is_comments: bool = False
 
     @property
     def is_heading_only(self) -> bool:

@@ -1,23 +1,23 @@
 """Converts any stored page to sections of Markdown."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import groupby, pairwise, zip_longest
 
 from markdown_it import MarkdownIt
 from turbohtml import Element, Markdown, Text
 
-from spinrag.extract.charset import decode, query_codec
+from spinrag.extract.charset import decode
 from spinrag.extract.documents import office
 from spinrag.extract.documents.markdown import FRONT_MATTER
-from spinrag.extract.html.links import find_base_href, resolve_base
-from spinrag.extract.html.main_content import main_parts
+from spinrag.extract.html.elements import has_text
+from spinrag.extract.html.page import HtmlPage
 from spinrag.extract.html.sections import MARK, find_headings
-from spinrag.extract.html.selectors import apply_selectors, is_flattened
-from spinrag.extract.html.tree import parse_page
+from spinrag.extract.html.selectors import is_flattened
 from spinrag.extract.markdown.blocks import MarkdownSection, fence_code, split_blocks
 from spinrag.extract.markdown.simplify import lift_heading, simplify
-from spinrag.model.document import TERM, Document, Heading, Selection
+from spinrag.extract.markup.verbatim import VERBATIM
+from spinrag.model.document import COMMENTS, TERM, Document, Heading, Selection
 from spinrag.model.text import one_line, printable
 from spinrag.model.url import UrlResolver
 
@@ -40,9 +40,11 @@ def _convert_emphasis(element: Element, words: str) -> str:
 
 
 _STYLE = Markdown(
-    inline=Markdown.Inline(sup="^"),
     tables=Markdown.Tables(header="detect", cell_blocks="text"),
-    converters=dict.fromkeys(_EMPHASIS, _convert_emphasis),
+    converters={
+        **dict.fromkeys(_EMPHASIS, _convert_emphasis),
+        VERBATIM: lambda element, _: printable(element.attr("markdown") or ""),
+    },
 )
 
 
@@ -50,17 +52,22 @@ def from_html(
     body: bytes, charset: str, selection: Selection, url: str = ""
 ) -> list[MarkdownSection]:
     """Convert the main content, with links if `url` is given. A flattened page gives nothing."""
-    tree, encoding, _ = parse_page(body, charset)
-    if is_flattened(tree):
+    page = HtmlPage(body, charset, selection)
+    if is_flattened(page.tree):
         return []
-    chosen = apply_selectors(tree, selection)
-    tree.remove("template")
-    base = (
-        UrlResolver(resolve_base(url, find_base_href(tree)), query_codec(encoding)) if url else None
-    )
-    parts = main_parts(tree, chosen)
+    parts, base = page.take_apart(), page.resolver(url) if url else None
+    sections = _convert_parts(parts.content, base)
+    if has_text(parts.comments):
+        for heading in parts.comments.select("h1, h2, h3, h4, h5, h6"):
+            heading.tag = "p"
+        blocks = [b for section in _convert_parts([parts.comments], base) for b in section.blocks]
+        sections.append(MarkdownSection(COMMENTS, [f"## {COMMENTS.text}", *blocks], True))
+    return sections
+
+
+def _convert_parts(parts: Sequence[Element], base: UrlResolver | None) -> list[MarkdownSection]:
     found = [pair for pair in find_headings(parts) if not pair[0].closest("pre, dt.sig *")]
-    roots = [part.wrap(Element("div")) for part in parts if isinstance(part, Element)]
+    roots = [Element("div", children=[part]) for part in parts]
     for root in roots:
         simplify(root, base)
         _prepare_text(root)

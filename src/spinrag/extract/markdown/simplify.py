@@ -1,12 +1,13 @@
 """Reshapes HTML into what Markdown can express."""
 
-import re
 from urllib.parse import quote
 
-from turbohtml import Element, Node, Text
+from turbohtml import Element, Text
 
-from spinrag.extract.html.main_content import has_text
-from spinrag.extract.html.visible_text import PREFORMATTED, RARE_BLOCKS
+from spinrag.extract.html.elements import children_of, has_text
+from spinrag.extract.html.visible_text import RARE_BLOCKS
+from spinrag.extract.markup.images import load_lazy_images
+from spinrag.extract.markup.tables import expand_spans
 from spinrag.model.schemes.registry import SCHEMES
 from spinrag.model.url import UrlResolver, scheme_of
 
@@ -14,12 +15,11 @@ _LINKED_SCHEMES = (*SCHEMES, "mailto", "tel")
 _SAFE_IN_A_LINK = "%/:?#@!$&'*+,;=~[]"  # no parenthesis, bar or backslash: Markdown needs those
 _PARTS = frozenset(("li", "caption", "thead", "tbody", "tfoot", "tr", "td", "th"))
 _PLAIN_BLOCKS = tuple(set(RARE_BLOCKS) - _PARTS - {"table"})
-_HIGHLIGHTED = re.compile(r"\bhighlight-(?!default|none)([\w+]+)")  # Sphinx
-_MAX_COLUMNS = 64  # spans are written out this far
 
 
 def simplify(root: Element, base: UrlResolver | None) -> None:
     """Simplify `root` in place. Links are resolved against `base`, or without one become text."""
+    load_lazy_images(root)
     if base is None:
         root.remove("a img")  # arrows and logos, which say nothing without their link
     for element in list(root.iter_elements(("a", "img"))):
@@ -35,13 +35,11 @@ def simplify(root: Element, base: UrlResolver | None) -> None:
         signature = element.text.strip()
         element.clear()
         element.append(Element("code", children=[Text(signature)]))
-    for element in list(root.iter_elements(PREFORMATTED)):
-        _simplify_code(element)
     for table in list(root.iter_elements("table")):
         if table.select_one("table, pre") or len(table.select("td, th")) < 2:
             _convert_to_div(table)  # a cell in Markdown is one line
         else:
-            _expand_spans(table)
+            expand_spans(table)
             _widen_header(table)
 
 
@@ -57,13 +55,9 @@ def lift_heading(heading: Element) -> None:
 def _convert_to_div(element: Element) -> None:
     if element.tag != "div":
         element.tag = "div"
-        for part in _children(element):
+        for part in children_of(element):
             if part.tag in _PARTS:
                 _convert_to_div(part)
-
-
-def _children(node: Node) -> list[Element]:
-    return [child for child in node.children if isinstance(child, Element)]
 
 
 def _simplify_link(element: Element, base: UrlResolver | None) -> None:
@@ -89,39 +83,9 @@ def _simplify_link(element: Element, base: UrlResolver | None) -> None:
             code.attrs["href"] = element.attrs["href"]
 
 
-def _simplify_code(pre: Element) -> None:
-    for line in list(pre.iter_elements(("div", "p"))):
-        if not line.text.endswith("\n") and not line.find("br"):
-            line.append(Text("\n"))
-    wrapper = pre.closest("[class*=highlight-]")
-    if wrapper and (language := _HIGHLIGHTED.search(wrapper.attr("class") or "")):
-        pre.add_class(f"language-{language[1]}")
-
-
-def _expand_spans(table: Element) -> None:
-    """Put an empty cell wherever another reaches, so that the columns stay in line."""
-    covered_until = [0] * _MAX_COLUMNS  # the number of the first row that is free
-    for number, row in enumerate(list(table.iter_elements("tr"))):
-        column = 0
-        for cell in _children(row):
-            while column < _MAX_COLUMNS and covered_until[column] > number:
-                cell.insert_before(Element(cell.tag))
-                column += 1
-            width, height = _take_span(cell, "colspan"), _take_span(cell, "rowspan")
-            for covered in range(column, min(column + width, _MAX_COLUMNS)):
-                covered_until[covered] = number + height
-            column += 1
-
-
 def _widen_header(table: Element) -> None:
     """Pad the first row, since Markdown drops the cells that lie past its end."""
     if rows := table.select("tr"):
-        header = _children(rows[0])
-        missing = max(len(_children(row)) for row in rows) - len(header)
+        header = children_of(rows[0])
+        missing = max(len(children_of(row)) for row in rows) - len(header)
         rows[0].extend(Element(header[0].tag if header else "td") for _ in range(missing))
-
-
-def _take_span(cell: Element, name: str) -> int:
-    digits = (cell.attr(name) or "").strip()[:5]
-    cell.attrs.pop(name, None)
-    return max(1, int(digits)) if digits.isdecimal() else 1

@@ -176,7 +176,8 @@ def _sort_captures(rows: list[Row]) -> list[PastCapture]:
 
 def estimate_bytes(db: Database, deletions: Deletions) -> int:
     texts = db.with_values(
-        "SELECT length(text) + length(source) FROM contents WHERE digest IN ({values})",
+        """SELECT length(text) + length(source) + length(comments) + length(furniture)
+                  + length(structured_data) FROM contents WHERE digest IN ({values})""",
         [(digest,) for digest in deletions.texts],
     )
     return sum(size for (size,) in texts) + sum(one.bytes_used for one in deletions.captures)

@@ -20,6 +20,7 @@ from spinrag.store.compression import (
 )
 from spinrag.store.db import schema
 from spinrag.store.db.database import Row
+from spinrag.store.document_rows import COMPRESSED
 
 _TYPES: Mapping[str, tuple[type, ...]] = {
     "INTEGER": (int, float),
@@ -46,7 +47,11 @@ _PARSERS: Mapping[str, Mapping[str, Callable[[Any], object]]] = {
     "seeds": {"url": _check_text, "options": json.loads, "roots": _check_text},
     "urls": {**_VERDICT, "host": _check_text, "via": Via, "purpose": Purpose},
     "visits": {"links": decompress_links},
-    "contents": {"headings": json.loads, "meta": json.loads, "text": decompress_text},
+    "contents": {
+        "headings": json.loads,
+        "meta": json.loads,
+        **dict.fromkeys(COMPRESSED, decompress_text),
+    },
     "warcs": {"name": _check_text, "state": ("local", "open", "uploaded").index},
     "captures": {"record": _check_text},
     "findings": {"kind": ChangeKind, "status": FindingStatus, "edits": json.loads},

@@ -11,6 +11,7 @@ from io import BytesIO
 from pathlib import Path
 from shutil import copyfileobj
 
+from spinrag.crawl.run.reparse import reparse
 from spinrag.crawl.run.runner import indexer_for
 from spinrag.fetch.fetcher import run_loop
 from spinrag.maintenance.warc_import.pending_revisits import PendingRevisits, open_scratch
@@ -54,6 +55,7 @@ def import_warc(location: CollectionLocation, files: Sequence[Path], archive: bo
     sources = [source for file in dict.fromkeys(files) for source in find_warc_sources(file)]
     stop, ended = threading.Event(), threading.Event()
     with location.create() as db, location.lock("crawl"), ThreadPoolExecutor(2) as threads:
+        reparse(db, settings.load_options(db).selection)  # so old and new pages are read alike
         run = _Import(db, sources, archive, stop)
         follow = indexer_for(location, settings.load_options(db))
         reader = threads.submit(lambda: run_loop(run.read()))

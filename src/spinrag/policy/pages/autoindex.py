@@ -22,7 +22,7 @@ _SORTING = re.compile(r"(?:(?:[CONMSDFV]|sort|order|layout)=\w+(?:[;&]|$))+")
 
 def is_listing(url: str, page: ParsedPage) -> bool:
     return url.endswith("/") and bool(
-        _TITLE.match(page.document.title) or _query_links(url, page, _COLUMN)
+        _TITLE.match(page.document.whole_title) or _query_links(url, page, _COLUMN)
     )
 
 
@@ -30,7 +30,7 @@ def sort_links(url: str, page: ParsedPage) -> list[Link]:
     """Return the links that show the same listing in another order."""
     if not url.endswith("/"):
         return []
-    more = _query_links(url, page, _SORTING) if _TITLE.match(page.document.title) else []
+    more = _query_links(url, page, _SORTING) if _TITLE.match(page.document.whole_title) else []
     return _query_links(url, page, _COLUMN) + more
 
 

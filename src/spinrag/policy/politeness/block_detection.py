@@ -55,11 +55,13 @@ def is_challenge(response: Response) -> bool:
 
 def is_challenge_page(url: str, page: Document, links: Iterable[Link]) -> bool:
     """Return whether a page is a bot challenge with status 200. Those have no internal links."""
-    if len(page.text) >= CHALLENGE_CHARACTERS or not is_web(url):
+    if len(page.whole_text) >= CHALLENGE_CHARACTERS or not is_web(url):
         return False
     targets = (link.url for link in links if link.via is Via.LINK and link.url != url)
     leads_inward = any(host_of(target) == host_of(url) for target in targets)
-    return not leads_inward and bool(_CHALLENGE_TEXT.search(f"{page.title}\n{page.text}"))
+    return not leads_inward and bool(
+        _CHALLENGE_TEXT.search(f"{page.whole_title}\n{page.whole_text}")
+    )
 
 
 def _folders_of(url: str) -> list[str]:

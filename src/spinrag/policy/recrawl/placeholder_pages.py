@@ -40,13 +40,14 @@ class TextSketch(NamedTuple):
 
 def fingerprint_of(page: Document) -> str:
     """Return a hash that is the same for pages with the same title and text."""
-    return blake2b(f"{page.title}\n{page.text}".encode(errors="replace"), digest_size=8).hexdigest()
+    text = f"{page.whole_title}\n{page.whole_text}"
+    return blake2b(text.encode(errors="replace"), digest_size=8).hexdigest()
 
 
 def sketch_of(new: Document, old: Document | None) -> TextSketch | None:
     """Return the sketch of a page that may be a placeholder, or None if it was only edited."""
-    old_lines = [old.title, *old.text.split("\n")] if old else []
-    new_lines, known_lines = [new.title, *new.text.split("\n")], set(old_lines)
+    old_lines = [old.whole_title, *old.whole_text.split("\n")] if old else []
+    new_lines, known_lines = [new.whole_title, *new.whole_text.split("\n")], set(old_lines)
     before, after = words_of(" ".join(old_lines)), words_of(" ".join(new_lines))
     known = set(before)
     has_shrunk = len(before) >= max(SHRUNK_FROM_WORDS, SHRUNK_BY * len(after))

@@ -142,8 +142,8 @@ def symptom_of_text(
 ) -> Symptom | None:
     """Return the symptom of a new text. Return None for a minor edit, which need not wait."""
     before, after = old.document, new.document
-    kept = share_kept(words_of(before.text), words_of(after.text))
-    if kept >= MINOR_EDIT_SHARE and before.title == after.title:
+    kept = share_kept(words_of(before.whole_text), words_of(after.whole_text))
+    if kept >= MINOR_EDIT_SHARE and before.whole_title == after.whole_title:
         return None
     if kept < REWRITE_SHARE and _is_notice(new) and not _is_notice(old):
         return Symptom.NOTICE
@@ -154,14 +154,15 @@ def symptom_of_text(
 
 def is_recognisable(old: Document, new: Document) -> bool:
     """Return whether `new` is the page that `old` was, perhaps with edits."""
-    kept = share_kept(words_of(old.text), words_of(new.text))
-    return old.title == new.title and kept >= REWRITE_SHARE
+    kept = share_kept(words_of(old.whole_text), words_of(new.whole_text))
+    return old.whole_title == new.whole_title and kept >= REWRITE_SHARE
 
 
 def _is_notice(content: Content) -> bool:
     page = content.document
-    return len(page.text) < NOTICE_CHARACTERS and bool(
-        _NOTICE.search(f"{page.title}\n{page.text}") or has_password_field(content.source)
+    return len(page.whole_text) < NOTICE_CHARACTERS and bool(
+        _NOTICE.search(f"{page.whole_title}\n{page.whole_text}")
+        or has_password_field(content.source)
     )
 
 

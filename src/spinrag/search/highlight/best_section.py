@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import NamedTuple
 
+from spinrag.extract.section_links import link_target
 from spinrag.model.document import Document, Heading
 from spinrag.search.highlight.highlighter import Highlighter, HighlightTerm
 
@@ -15,13 +16,14 @@ HEADING_WEIGHT = 1.0
 
 
 class BestSection(NamedTuple):
-    """A range of a page's text, with its heading and the URL fragment that leads to it."""
+    """A range of a page's text, with its heading."""
 
     start: int
     end: int
     heading: Heading | None = None
     """It is None for the top of the page."""
-    fragment: str = ""
+    target: Heading | None = None
+    """A link to the section leads to this heading."""
 
 
 def best_section(
@@ -55,7 +57,7 @@ def best_section(
     start, end = starts[best : best + 2]
     if best == 0 or (best == 1 and page.headings[0].text and page.headings[0].text in page.title):
         return BestSection(start, end)
-    return BestSection(start, end, page.headings[best - 1], _fragment(page.headings[:best]))
+    return BestSection(start, end, page.headings[best - 1], link_target(page, page.headings[:best]))
 
 
 def _sections_with(
@@ -67,13 +69,3 @@ def _sections_with(
         following = bisect_right(starts, offset)
         yield following - 1
         offset = highlighter.find_next(term, starts[following])
-
-
-def _fragment(headings: tuple[Heading, ...]) -> str:
-    """Return the fragment of the last heading, or else that of its nearest parent heading."""
-    level = headings[-1].level + 1
-    for heading in reversed(headings):
-        if heading.fragment and (heading.level < level or not heading.text):
-            return heading.fragment
-        level = min(level, heading.level)
-    return ""

@@ -14,6 +14,7 @@ MAX_OFFSETS = 5  # so many occurrences of one word are tried
 MAX_LINES = 200  # so many lines are searched for the first that is not boilerplate
 
 _SENTENCE_START = re.compile(r"\n|[.!?] |[\u3002\uff01\uff1f]")
+_SPACES = re.compile(" {2,}")  # code keeps its indentation in the text
 _LAST_SPACE = re.compile(r"\s(?=\S*$)")
 
 
@@ -93,7 +94,7 @@ def _passage_start(text: str, offset: int, length: int) -> int:
 
 
 def _truncate(text: str, length: int) -> str:
-    text = text[: length + 1].replace("\t", " ")
+    text = _SPACES.sub(" ", text[: 4 * length + 1].replace("\t", " "))[: length + 1]
     if len(text) <= length:
         return text
     space = _LAST_SPACE.search(text, length // 2, length)

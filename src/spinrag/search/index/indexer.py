@@ -72,9 +72,7 @@ class Indexer:
             self.publish()
         self._committed_at = 0.0
         self._learnt_at = 0
-        self._boilerplate_of = lru_cache(CACHED_SECTIONS)(
-            partial(boilerplate.lines_of_sections, db)
-        )
+        self._boilerplate_of = lru_cache(CACHED_SECTIONS)(partial(boilerplate.of_sections, db))
         self.added = 0
 
     @property

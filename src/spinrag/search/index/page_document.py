@@ -1,40 +1,41 @@
 """Builds the tantivy documents for pages, and for files known only by name."""
 
+from collections.abc import Container
 from contextlib import suppress
 from datetime import UTC, date, datetime
-from email.utils import parsedate_to_datetime
 from functools import lru_cache
 from urllib.parse import unquote
 
 import tantivy
 
+from spinrag.model.dates import http_day
 from spinrag.model.document import Document
 from spinrag.model.schemes.registry import scheme_for
 from spinrag.model.url import site_of, split
+from spinrag.policy.pages.boilerplate import Boilerplate
 from spinrag.search.analysis.analyzers import prepare_text
 from spinrag.search.analysis.identifiers import identifiers_in, tokens_of
 from spinrag.search.analysis.stem_cache import analyse, stems_of
 from spinrag.search.index.facets import PRIVATE, UNREAD, tags_of, type_tags, url_tags
 from spinrag.search.query.filename_queries import name_in_url, name_key
 from spinrag.search.signals.near_duplicates import MinHash
-from spinrag.store.derived.boilerplate import strip_boilerplate
 from spinrag.store.read.listed_files import ListedFile, filetype_of
 from spinrag.store.read.urls import UrlRecord
-
-BULK_SHARE = 0.85  # boilerplate that fills this share of a page may really be its content
 
 _EPOCH = date(1970, 1, 1).toordinal()
 
 
 def build_page_document(
-    record: UrlRecord, page: Document, boilerplate: frozenset[str]
+    record: UrlRecord, page: Document, boilerplate: Boilerplate
 ) -> tantivy.Document:
     """Build the document for a page that was fetched and parsed."""
-    content = strip_boilerplate(page, boilerplate)
-    text, title = prepare_text(content), prepare_text(page.title)
+    content = boilerplate.strip(page)
+    is_home = split(record.url)[1] == "/"  # it is looked for by the site's name
+    text, title = prepare_text(content), prepare_text(page.whole_title if is_home else page.title)
     path = prepare_text(unquote(split(record.url)[1]))
-    others = (h.text for h in page.headings if h.text not in boilerplate and h.text != page.title)
-    headings = prepare_text("\n".join(others))
+    others = (h.text for h in page.headings if h.text not in boilerplate.lines)
+    headings = prepare_text("\n".join(other for other in others if other != page.title))
+    site_name = page.full_title.replace(page.title, " ", 1)
     tokens = tokens_of(text)
     body = analyse(tokens, page.language)
     texts = {"title": title, "url": _strip_suffixes(path), "headings": headings}
@@ -60,26 +61,29 @@ def build_page_document(
         ("url_words", f"{site_of(record.url)} {path}"),
         ("text", body.stems),
         *((name, label.stems) for name, label in labels.items()),
-        ("description", stems_of(prepare_text(page.description), page.language)),
+        ("description", stems_of(prepare_text(f"{page.description} {site_name}"), page.language)),
     ):
         document.add_text(name, value)
-    if len(content) < (1 - BULK_SHARE) * len(page.text):
-        document.add_text("repeated", stems_of(prepare_text(page.text), page.language))
+    if comments := prepare_text(page.comments):
+        document.add_text("comments", stems_of(comments, page.language))
+        document.add_text("words", comments)
+    if last_resort := prepare_text(_last_resort(page, content, boilerplate)):
+        document.add_text("last_resort", stems_of(last_resort, page.language))
     return document
 
 
-def page_date(record: UrlRecord, page: Document) -> date | None:
-    """Return the date that the page gives, or else that of its Last-Modified header."""
+def _last_resort(page: Document, content: str, boilerplate: Boilerplate) -> str:
+    """Return what may have been left out by mistake, so that a search can still find it."""
+    lines = [line for line in page.furniture.split("\n") if line not in boilerplate.furniture]
+    return "\n".join([*lines, page.text] if boilerplate.is_bulk(page, content) else lines)
+
+
+def page_date(record: UrlRecord, page: Document, build_days: Container[date] = ()) -> date | None:
+    """Return the page's own date, or else that of its Last-Modified, if that is no build's."""
     with suppress(ValueError):
         return date.fromisoformat(page.date)
-    return _parse_http_date(record.last_modified or "")
-
-
-@lru_cache(maxsize=256)  # many files of a site have the same date
-def _parse_http_date(header: str) -> date | None:
-    with suppress(ValueError, OverflowError):
-        return parsedate_to_datetime(header).date()
-    return None
+    day = http_day(record.last_modified or "")
+    return None if page.filetype == "html" and day in build_days else day
 
 
 def _strip_suffixes(path: str) -> str:

@@ -15,7 +15,7 @@ from spinrag.model.errors import SpinragError
 from spinrag.search.analysis.analyzers import NAMES, WORDS
 from spinrag.system.atomic_file import atomic_replace
 
-LAYOUT = 4
+LAYOUT = 5
 """Raise it when fields or analysis change: an index of another layout is built again."""
 
 HEAP_BYTES = 40_000_000
@@ -42,7 +42,7 @@ def _build_schema() -> tantivy.Schema:
 
     | Field         | Holds                                                                     |
     |---------------|---------------------------------------------------------------------------|
-    | `repeated`    | The stems of the whole text, if much of it is the site's boilerplate.     |
+    | `last_resort` | The page's own furniture, and its text if that is nearly all boilerplate. |
     | `names`       | The identifiers in the text, such as `os.path.join`, each as a whole.     |
     | `label_names` | The identifiers in the title, the headings and the URL.                   |
     | `name`        | The file name, for `name:`.                                               |
@@ -52,7 +52,7 @@ def _build_schema() -> tantivy.Schema:
     builder.add_integer_field("id", indexed=True, fast=True)
     builder.add_integer_field("day", fast=True)
     builder.add_bytes_field("sketch", stored=True)  # the MinHash signature
-    for name in ("text", "title", "url", "headings", "description", "repeated"):
+    for name in ("text", "title", "url", "headings", "description", "comments", "last_resort"):
         builder.add_text_field(name, tokenizer_name="whitespace", index_option="freq")
     for name in ("words", "title_words", "heading_words", "url_words"):
         builder.add_text_field(name, tokenizer_name="words")

@@ -40,7 +40,7 @@ DEFINITION = {
         "properties": {
             "url": _KEYWORD | {"fields": {"words": {"type": "text", "analyzer": "simple"}}},
             **dict.fromkeys(("host", "language", "filetype", "content_type"), _KEYWORD),
-            **dict.fromkeys(("title", "text"), _STEMMED),
+            **dict.fromkeys(("title", "text", "comments"), _STEMMED),
             **dict.fromkeys(("headings", "description"), _WORDS),
             **{name: {"type": "date"} for name in ("date", "fetched_at")},
             **{name: {"type": "long"} for name in ("size", "depth")},

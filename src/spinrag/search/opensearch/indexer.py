@@ -83,7 +83,7 @@ class OpenSearchIndexer:
         self._distrusted = self._state().generation if afresh else 0
         """The latest generation that has to be replaced, whatever the checkpoints say."""
         self._learnt_at = 0 if afresh else self._state().position
-        self._lines_of = lru_cache(AREAS)(partial(boilerplate.lines_of_sections, db))
+        self._boilerplate_of = lru_cache(AREAS)(partial(boilerplate.of_sections, db))
 
     def catch_up(self) -> None:
         """Send the changes that the store has now, if there are any."""
@@ -102,7 +102,7 @@ class OpenSearchIndexer:
 
     def _learn(self) -> None:
         with_retry(lambda: boilerplate.learn(self._db))
-        self._lines_of.cache_clear()
+        self._boilerplate_of.cache_clear()
         self._learnt_at = urls.last_change(self._db)
 
     def _synchronize(self) -> None:
@@ -190,14 +190,16 @@ class OpenSearchIndexer:
             yield Operation(url, _version(generation, sequence), document)
 
     def _document(self, entry: urls.UrlRecord, page: Document) -> dict[str, object]:
-        repeated, day = self._lines_of(boilerplate.sections_of(entry.url)), page_date(entry, page)
+        repeated = self._boilerplate_of(boilerplate.sections_of(entry.url))
+        day = page_date(entry, page, repeated.build_days)
         return {
             "url": entry.url,
             "host": entry.host,
             "title": page.title,
             "description": page.description,
-            "headings": [heading.text for heading in page.headings if heading.text not in repeated],
-            "text": boilerplate.strip_boilerplate(page, repeated),
+            "headings": [h.text for h in page.headings if h.text not in repeated.lines],
+            "text": repeated.strip(page),
+            "comments": page.comments,
             "language": page.language or None,
             "filetype": page.filetype or None,
             "content_type": entry.content_type,

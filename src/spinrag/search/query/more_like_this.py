@@ -88,9 +88,7 @@ def _rank_similar(
 
 
 def _count_stems(db: Database, record: UrlRecord, page: Document) -> Counter[str]:
-    text = boilerplate.strip_boilerplate(page, boilerplate.lines_for_url(db, record.url))[
-        :MAX_CHARACTERS
-    ]
+    text = boilerplate.for_url(db, record.url).strip(page)[:MAX_CHARACTERS]
     text = prepare_text(f"{page.title}\n" * TITLE_REPEATS + text)
     analyze = stemmer(page.language).analyze
     stops = (word for word in set(words_of(text)) if is_stop_word(word, page.language or "en"))

@@ -12,7 +12,7 @@ from spinrag.search.index.searcher import IndexSearcher
 from spinrag.search.query.builder import QueryBuilder
 from spinrag.search.query.cost import parse_within_limit
 from spinrag.search.query.parser import MAX_TERMS, clean_query
-from spinrag.search.query.term_queries import PAGE, REPEATED, TermQueryFactory
+from spinrag.search.query.term_queries import LAST_RESORT, PAGE, TermQueryFactory
 from spinrag.store.db.database import Database
 
 MAX_CORRECTIONS = 4
@@ -47,7 +47,8 @@ def _is_known(searcher: IndexSearcher, word: str) -> bool:
     if any(is_stop_word(word, language) for language in searcher.languages):
         return True  # though a small site may lack "what", nobody means "chat"
     return any(
-        searcher.count(TermQueryFactory(searcher, f).token(word.lower())) for f in (PAGE, REPEATED)
+        searcher.count(TermQueryFactory(searcher, f).token(word.lower()))
+        for f in (PAGE, LAST_RESORT)
     )
 
 

@@ -50,7 +50,7 @@ class FieldBoosts:
 
 PAGE = FieldBoosts(
     "text",
-    labels={"title": 0.8, "url": 0.5, "headings": 0.3, "description": 0.2},
+    labels={"title": 0.8, "url": 0.5, "headings": 0.3, "description": 0.2, "comments": 0.2},
     constant_labels={"headings": 0.3},
     exact={"words": 0.2, "title_words": 0.1},
     phrases={"words": 1, "title_words": 1, "heading_words": 0.5, "url_words": 0.3},
@@ -59,7 +59,7 @@ PAGE = FieldBoosts(
 ANCHORS = FieldBoosts("text", exact={"words": 0.1}, phrases={"words": 1})
 TITLE = FieldBoosts("title", exact={"title_words": 0.2}, phrases={"title_words": 1})
 URL = FieldBoosts("url", exact={"url_words": 0.2}, phrases={"url_words": 1})
-REPEATED = FieldBoosts("repeated")
+LAST_RESORT = FieldBoosts("last_resort")
 
 
 def split_tokens(text: str) -> list[str]:

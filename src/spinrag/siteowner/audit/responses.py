@@ -116,10 +116,10 @@ def summarise_response(response: Response, parsed: ParsedPage | None) -> Audited
         meta=tuple(islice(meta, MAX_TAGS)),
         digest=hash(response.body),
         is_listing=is_listing(url, parsed)
-        and bool(_LISTED_PATH.search(document.title) or sort_links(url, parsed)),
-        is_soft_404=is_soft_404(PageSample(url, document.title, document.text)),
+        and bool(_LISTED_PATH.search(document.whole_title) or sort_links(url, parsed)),
+        is_soft_404=is_soft_404(PageSample(url, document.whole_title, document.whole_text)),
         password_target=password_target,
-        is_login_page=bool(password_target) and len(document.text) < LOGIN_CHARACTERS,
+        is_login_page=bool(password_target) and len(document.whole_text) < LOGIN_CHARACTERS,
     )
 
 

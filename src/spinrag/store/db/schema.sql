@@ -118,7 +118,14 @@ CREATE TABLE contents (
     headings {TEXT} NOT NULL,
     meta {TEXT} NOT NULL,
     text {BLOB} NOT NULL,
-    source {BLOB} NOT NULL
+    source {BLOB} NOT NULL,
+    published {TEXT} NOT NULL DEFAULT '',
+    author {TEXT} NOT NULL DEFAULT '',
+    page_type {TEXT} NOT NULL DEFAULT '',
+    full_title {TEXT} NOT NULL DEFAULT '',
+    comments {BLOB} NOT NULL DEFAULT {sqlite:x}'',
+    furniture {BLOB} NOT NULL DEFAULT {sqlite:x}'',
+    structured_data {BLOB} NOT NULL DEFAULT {sqlite:x}''
 );
 
 -- The files of the archive. What lies past `size` was never committed.
@@ -267,7 +274,9 @@ CREATE TABLE blocks (id {INTEGER_KEY}, stamp {TEXT} NOT NULL);
 CREATE TABLE boilerplate (
     area {TEXT} PRIMARY KEY,
     stamp {INTEGER} NOT NULL,  -- of the pages that they were learnt from
-    lines {TEXT} NOT NULL
+    lines {TEXT} NOT NULL,
+    furniture {TEXT} NOT NULL DEFAULT '',  -- lines that are repeated outside the main content
+    build_day {TEXT} NOT NULL DEFAULT ''  -- the day of the Last-Modified that most pages have
 );
 
 -- What the extensions save with each commit.

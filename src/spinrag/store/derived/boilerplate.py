@@ -8,12 +8,15 @@ import re
 import zlib
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
+from datetime import date
 from itertools import chain
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
+from spinrag.model.dates import http_day
 from spinrag.model.document import Document, Selection
 from spinrag.model.schemes.registry import SCHEMES
 from spinrag.model.url import site_of, split
+from spinrag.policy.pages.boilerplate import Boilerplate
 from spinrag.store.db.database import Database
 from spinrag.store.read import scans, urls
 
@@ -25,30 +28,32 @@ OWN_SHARE = 0.15  # a page with less text of its own, and a shared title, is a n
 MARGIN_CHARACTERS = 300  # how much own text, such as breadcrumbs, a header or footer may have
 EDGE_LINES = 1000  # of a long page, only so many at each end are looked at
 
+_Item = TypeVar("_Item")
 _DIGITS = re.compile(r"\d+")
 
 
 class _Page(NamedTuple):
     title: str
     lines: list[str]
+    furniture: list[str]
+    modified: date | None
 
 
-def lines_for_url(db: Database, url: str) -> frozenset[str]:
-    """Return the boilerplate lines that a page at `url` may have."""
-    return lines_of_sections(db, sections_of(url))
+def for_url(db: Database, url: str) -> Boilerplate:
+    """Return the boilerplate that a page at `url` may have."""
+    return of_sections(db, sections_of(url))
 
 
-def lines_of_sections(db: Database, sections: tuple[str, str]) -> frozenset[str]:
-    rows = db.rows("SELECT lines FROM boilerplate WHERE area IN (?, ?)", *sections)
-    return frozenset(chain.from_iterable(lines.split("\n") for (lines,) in rows if lines))
+def of_sections(db: Database, sections: tuple[str, str]) -> Boilerplate:
+    sql = "SELECT lines, furniture, build_day FROM boilerplate WHERE area IN (?, ?)"
+    rows = db.rows(sql, *sections)
+    lines, furniture, days = ("\n".join(row[column] for row in rows) for column in range(3))
+    build_days = frozenset(map(date.fromisoformat, days.split()))
+    return Boilerplate(_line_set(lines), _line_set(furniture), build_days)
 
 
-def strip_boilerplate(page: Document, repeated: frozenset[str]) -> str:
-    """Return the text without boilerplate. The title stays, although a menu may list it."""
-    if not repeated:
-        return page.text
-    lines = page.text.split("\n")
-    return "\n".join([line for line in lines if line not in repeated or line in page.title])
+def _line_set(text: str) -> frozenset[str]:
+    return frozenset(text.split("\n")) - {""}
 
 
 def learn(db: Database) -> None:
@@ -63,11 +68,11 @@ def learn(db: Database) -> None:
         stamp = zlib.crc32(repr((sample, selectors)).encode())
         if stamp != stamps.get(section) and (len(sample) >= MIN_PAGES or section in stamps):
             pages = [
-                _sample_page(page)
+                _sample_page(record, page)
                 for record, page in urls.searchable(db, [id for _, id in sample])
                 if not (selectors and page.filetype == "html" and _has_match(db, record, selectors))
             ]
-            _save_lines(db, section, stamp, _find_boilerplate(pages))
+            _save(db, section, stamp, _find_boilerplate(pages))
 
 
 def _samples(db: Database) -> defaultdict[str, list[tuple[int, int]]]:
@@ -108,14 +113,22 @@ def sections_of(url: str) -> tuple[str, str]:
     return site, site + directory + slash if slash else site
 
 
-def _sample_page(page: Document) -> _Page:
+def _sample_page(record: urls.UrlRecord, page: Document) -> _Page:
     lines = page.text.split("\n")
     del lines[EDGE_LINES:-EDGE_LINES]
-    return _Page(_DIGITS.sub("", page.title), lines)
+    furniture = page.furniture.split("\n")[:EDGE_LINES]
+    modified = http_day(record.last_modified or "") if page.filetype == "html" else None
+    return _Page(_DIGITS.sub("", page.title), lines, furniture, modified)
 
 
-def _find_boilerplate(pages: list[_Page]) -> set[str]:
-    shared = _common_lines([page.lines for page in pages])
+def _find_boilerplate(pages: list[_Page]) -> Boilerplate:
+    furniture = _common([page.furniture for page in pages])
+    days = _common([[page.modified] if page.modified else [] for page in pages])
+    return Boilerplate(_common_margins(pages), furniture, days)
+
+
+def _common_margins(pages: list[_Page]) -> frozenset[str]:
+    shared = _common([page.lines for page in pages])
     titles = Counter(page.title for page in pages)
 
     def is_different(page: _Page) -> bool:
@@ -128,10 +141,10 @@ def _find_boilerplate(pages: list[_Page]) -> set[str]:
         for page in pages
         if shared and is_different(page)
     ]
-    return _common_lines(edges)
+    return _common(edges)
 
 
-def _margin_lines(lines: Iterable[str], shared: set[str]) -> Iterator[str]:
+def _margin_lines(lines: Iterable[str], shared: frozenset[str]) -> Iterator[str]:
     """Yield the shared lines before the content starts. A "Note" within the content stays."""
     left = MARGIN_CHARACTERS
     for line in lines:
@@ -141,27 +154,28 @@ def _margin_lines(lines: Iterable[str], shared: set[str]) -> Iterator[str]:
             break
 
 
-def _common_lines(pages: list[list[str]]) -> set[str]:
+def _common(pages: list[list[_Item]]) -> frozenset[_Item]:
     counts = Counter(chain.from_iterable(map(set, pages)))
     least = max(MIN_PAGES, MIN_SHARE * len(pages))
-    return {line for line, count in counts.items() if count >= least and line}
+    return frozenset(item for item, count in counts.items() if count >= least and item)
 
 
-def _save_lines(db: Database, section: str, stamp: int, lines: set[str]) -> None:
+def _save(db: Database, section: str, stamp: int, found: Boilerplate) -> None:
     site = section[: section.index("/") + 1]
-    rows = db.rows("SELECT area, lines FROM boilerplate WHERE area IN (?, ?)", section, site)
-    known: dict[str, str] = dict(rows)
-    changed = lines.symmetric_difference(known.pop(section, "").split("\n")) - {""}
-    changed.difference_update(known.get(site, "").split("\n"))  # they apply to every section
+    known = of_sections(db, (section, section))
+    everywhere = Boilerplate() if section == site else of_sections(db, (site, site))
+    changed = (found.lines ^ known.lines) - everywhere.lines
+    changed |= (found.furniture ^ known.furniture) - everywhere.furniture
     affected = _pages_with(db, section, changed) if changed else []
-    sql = """INSERT INTO boilerplate VALUES (?, ?, ?) ON CONFLICT (area)
-             DO UPDATE SET stamp = excluded.stamp, lines = excluded.lines"""
+    sql = """INSERT INTO boilerplate VALUES (?, ?, ?, ?, ?) ON CONFLICT (area)
+             DO UPDATE SET stamp = excluded.stamp, lines = excluded.lines,
+                           furniture = excluded.furniture, build_day = excluded.build_day"""
     with db.transaction():
-        db.run(sql, section, stamp, "\n".join(sorted(lines)))
+        db.run(sql, section, stamp, *("\n".join(sorted(map(str, items))) for items in found))
         db.with_values("INSERT INTO changes (url) {values}", [(id,) for id in affected])
 
 
-def _pages_with(db: Database, section: str, lines: set[str]) -> list[int]:
+def _pages_with(db: Database, section: str, lines: frozenset[str]) -> list[int]:
     site = section[: section.index("/")]
     origins = [f"{scheme}://{www}{site}" for scheme in SCHEMES for www in ("", "www.")]
     return [

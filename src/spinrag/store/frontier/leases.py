@@ -63,7 +63,7 @@ def _lease(
     start, rest = host_times.from_stored(db, start, rest)
     state = HostState(name, start, rest, None, patterns, tuple(json.loads(samples)), slowdown)
     pages = tuple(
-        (record.url, page.title, page.text[:SAMPLE_CHARACTERS])
+        (record.url, page.whole_title, page.whole_text[:SAMPLE_CHARACTERS])
         for record, page in urls.searchable(db, state.samples)
     )
     return Lease(state, _robots_files(db, name), pages)

@@ -42,9 +42,9 @@ def _walk(db: Database, selection: str) -> Iterator[Row]:
 
 
 def texts_under(db: Database, prefix: str) -> Iterator[tuple[int, str]]:
-    """Yield the id and text of the indexed pages under `prefix`, which ends in a slash."""
+    """Yield the id, and the text with its furniture, of the indexed pages in a directory."""
     start, end = range_under(prefix[:-1])
-    sql = """SELECT url, id, text FROM urls JOIN contents ON digest = content
+    sql = """SELECT url, id, text, furniture FROM urls JOIN contents ON digest = content
              WHERE url > ? AND url < ? AND {sqlite:+}state = 'indexed' ORDER BY url"""
-    for _, id, text in db.walk(sql, end, size=PAGE_ROWS, after=start):
-        yield id, decompress_text(text)
+    for _, id, *texts in db.walk(sql, end, size=PAGE_ROWS, after=start):
+        yield id, "\n".join(map(decompress_text, texts))

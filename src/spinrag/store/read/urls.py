@@ -1,21 +1,19 @@
 """Looks up URLs, their pages and their counts in the store."""
 
-import json
 from collections.abc import Iterable, Iterator, Sequence
-from functools import partial
 from typing import NamedTuple
 
-from spinrag.model.document import Document, Heading, Link
+from spinrag.model.document import Document, Link
 from spinrag.model.job import JobKind, Via
 from spinrag.model.records import record
 from spinrag.model.url import MAX_URL_CHARACTERS, has_scheme, parse_url
 from spinrag.model.verdict import Flag, Reason, State, Verdict
+from spinrag.store import document_rows
 from spinrag.store.compression import (
     anchor_text,
     damage_error,
     decompress_links,
     decompress_source,
-    decompress_text,
 )
 from spinrag.store.db.database import Database, Row
 from spinrag.store.frontier.states import TRAP_REASONS, VERDICT
@@ -130,26 +128,8 @@ def all_records(db: Database, state: State | None = None) -> Iterator[UrlRecord]
     return map(_record, db.walk(sql, state and state.value, size=PAGE_ROWS))
 
 
-_heading = partial(tuple.__new__, Heading)  # thrice as fast as _make, and a page may have thousands
-_DOCUMENT = "text, title, description, language, headings, meta, filetype, date"
-_DOCUMENT_WIDTH = len(_DOCUMENT.split(","))
-
-
-def _document(row: Row) -> Document:
-    text, title, description, language, headings, meta, filetype, date = row
-    try:
-        return Document(
-            text=decompress_text(text),
-            title=title,
-            description=description,
-            language=language,
-            headings=tuple(map(_heading, json.loads(headings))),
-            meta=tuple((name, content) for name, content in json.loads(meta)),
-            filetype=filetype,
-            date=date,
-        )
-    except (ValueError, TypeError):
-        raise damage_error("the headings or the meta tags of a page are garbled") from None
+_DOCUMENT = ", ".join(f"contents.{name}" for name in document_rows.COLUMNS)
+_DOCUMENT_WIDTH = len(document_rows.COLUMNS)
 
 
 def _content(db: Database, columns: str, digest: bytes) -> Row:
@@ -159,7 +139,7 @@ def _content(db: Database, columns: str, digest: bytes) -> Row:
 
 
 def document(db: Database, digest: bytes) -> Document:
-    return _document(_content(db, _DOCUMENT, digest))
+    return document_rows.from_row(_content(db, _DOCUMENT, digest))
 
 
 def page_at(db: Database, url: UrlRecord) -> Document:
@@ -189,7 +169,7 @@ def searchable(db: Database, ids: Sequence[int]) -> Iterator[tuple[UrlRecord, Do
     )
     for row in rows:
         url = _record(row[:-_DOCUMENT_WIDTH])
-        yield url, _with_listed_title(url, _document(row[-_DOCUMENT_WIDTH:]))
+        yield url, _with_listed_title(url, document_rows.from_row(row[-_DOCUMENT_WIDTH:]))
 
 
 def load_hits(db: Database, ids: Sequence[int]) -> dict[int, tuple[UrlRecord, Document]]:

@@ -191,6 +191,9 @@ class RecrawlWriter:
             fingerprint, sketch = self._comparison.signature_of(outcome)
             writes.postpone(outcome, symptom, fingerprint, sketch)
         if not (symptom or is_check):
+            if not difference and stored.content and visit and visit.content:
+                if self._comparison.exports_alike(stored.content, visit.content, job.url):
+                    writes.unrevised.append((job.id,))
             self._batch.apply(outcome)
             writes.mark_done(job)
         elif stored.response or stored.verdict.state is State.SKIPPED:
@@ -220,6 +223,7 @@ class RecrawlWriter:
             return None
         before = self._comparison.version(url, self._comparison.content(stored.content))
         after = self._comparison.version(url, new)
+        before, after = before.beside(after), after.beside(before)
         if before == after:
             return None
         edits = noise.edits_between(before, after)
@@ -238,7 +242,7 @@ class RecrawlWriter:
             contents = (comparison.content(first.old), comparison.content(first.new), again)
             old, new, newer = (comparison.version(job.url, content) for content in contents)
             if noise.is_same_page(old, new, newer):
-                edits = noise.edits_between(old, new, newer)
+                edits = noise.edits_between(old.beside(new), new.beside(old), newer.beside(old))
                 revised = first._replace(new=again.digest, edits=edits)
                 self._batch.add_content(again)
                 is_stored = job.purpose is not Purpose.CHECK

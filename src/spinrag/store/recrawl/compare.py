@@ -1,7 +1,7 @@
 """Compares the responses of a recrawl with what is stored."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from hashlib import blake2b
 
@@ -104,7 +104,7 @@ class Comparison:
         return read_version(url, content, self._selection)
 
     def is_unchanged(self, outcome: Outcome, visit: Visit) -> bool:
-        """Return whether the store already holds all that an response says."""
+        """Return whether the store already holds all that a response says."""
         stored, verdict = self.stored[outcome.job.id], outcome.verdict
         if stored.verdict.state is State.GONE:
             is_same_reason = verdict.reason is stored.verdict.reason
@@ -119,16 +119,24 @@ class Comparison:
         """Compare as an export would, so that a new token in a form or script is no change."""
         if digest == new.digest:
             return True
+        if self.content(digest).document != new.document:
+            return False
+        is_duplicate = self._db.rows("SELECT 1 FROM urls WHERE content = ? LIMIT 1", new.digest)
+        return not is_duplicate and self.exports_alike(digest, new, url)
+
+    def exports_alike(self, digest: bytes, new: Content, url: str) -> bool:
+        """Return whether two versions of an HTML page differ only in what no export shows."""
         old = self.content(digest)
-        if old.document != new.document or new.document.filetype != "html":
+        if replace(old.document, furniture=new.document.furniture) != new.document:
+            return False
+        if new.document.filetype != "html":
             return False
         from spinrag.extract.markdown import convert  # it loads the readers of documents
 
-        is_duplicate = self._db.rows("SELECT 1 FROM urls WHERE content = ? LIMIT 1", new.digest)
         before, after = (
             convert.from_html(one.source, one.charset, self._selection, url) for one in (old, new)
         )
-        return before == after and not is_duplicate
+        return before == after
 
     def is_another_file(self, outcome: Outcome) -> bool:
         """Return whether an archived file differs from its latest complete capture."""
@@ -186,7 +194,8 @@ class Comparison:
 
 
 def _has_same_text(one: Document, other: Document) -> bool:
-    return (one.title, one.description, one.text) == (other.title, other.description, other.text)
+    first, second = ((p.whole_title, p.description, p.whole_text) for p in (one, other))
+    return first == second
 
 
 def _stored(row: Row) -> StoredPage:

@@ -33,6 +33,7 @@ class RecrawlWrites:
         self.pending_urls: set[str] = set()
         self.stale: list[Row] = []
         self.confirmed: list[Row] = []  # the URLs that were found unchanged
+        self.unrevised: list[Row] = []  # the URLs whose new content exports like their old one
         self.due_ids: list[int] = []
         self.relisted: list[Row] = []  # the URLs that their listing names again
         self.unlisted: set[int] = set()
@@ -48,6 +49,7 @@ class RecrawlWrites:
         self._held_captures: list[str] = []
         self._no_longer_pending: list[int] = []
         self._found = defaultdict[FindingStatus, list[Difference]](list)
+        self._revisions: list[Row] = []
         self._checked = 0
 
     def mark_done(self, job: Job) -> None:
@@ -110,6 +112,11 @@ class RecrawlWrites:
         self._write_dues([row for row in self._dues if row[1] is None])
         pending.drop(db, self._no_longer_pending)
         pending.add(db, self.recrawl, self._pending)
+        self._revisions = db.with_values(
+            """SELECT revisions.url, sequence FROM revisions JOIN urls ON urls.id = revisions.url
+               WHERE revisions.url IN ({values}) AND {sqlite:+}state = 'indexed'""",
+            self.unrevised,
+        )
 
     def after_batch(self) -> None:
         if not self._batch.recrawled:
@@ -121,6 +128,7 @@ class RecrawlWrites:
             [(id,) for id in self._done],
         )
         self._drop_previous_confirmations()
+        self._restore_revisions()
         self._write_histories()
         self._write_snippet_limits()
         runs.mark_stale(db, self.stale)
@@ -151,6 +159,15 @@ class RecrawlWrites:
         )
         sql = f"DELETE FROM visits WHERE id IN (SELECT previous.id FROM {_PREVIOUS_CONFIRMATION})"
         self._db.with_values(sql, self.confirmed)
+
+    def _restore_revisions(self) -> None:
+        """Undo what a trigger has logged, so that a new sidebar is no news to `export --since`."""
+        self._db.with_values(
+            """WITH old AS ({values:url, sequence INTEGER})
+               UPDATE revisions SET sequence = old.sequence FROM old JOIN urls ON urls.id = old.url
+               WHERE revisions.url = old.url AND {sqlite:+}state = 'indexed'""",
+            self._revisions,
+        )
 
     def _write_dues(self, rows: list[Row]) -> None:
         self._db.with_values(

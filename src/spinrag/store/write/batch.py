@@ -12,7 +12,7 @@ from spinrag.model.seed import Seed
 from spinrag.model.url import host_of
 from spinrag.model.verdict import Reason, State
 from spinrag.model.visit import Content, Outcome, Visit
-from spinrag.store import settings
+from spinrag.store import document_rows, settings
 from spinrag.store.census.write import ServerObservations
 from spinrag.store.compression import compress_all, serialize_links
 from spinrag.store.db.database import Database, Row
@@ -181,15 +181,12 @@ class Batch:
 
 
 def _content_rows(contents: list[Content]) -> list[Row]:
-    texts = compress_all([content.document.text.encode() for content in contents])
+    pages = document_rows.to_rows([content.document for content in contents])
     sources = compress_all([content.source for content in contents])
-    rows: list[Row] = []
-    for content, text, source in zip(contents, texts, sources, strict=True):
-        page = content.document
-        head = (page.title, page.description, page.language, page.filetype, page.date)
-        headings, meta = json.dumps(page.headings), json.dumps(page.meta)
-        rows.append((content.digest, *head, content.charset, headings, meta, text, source))
-    return rows
+    return [
+        (content.digest, content.charset, source, *page)
+        for content, source, page in zip(contents, sources, pages, strict=True)
+    ]
 
 
 def write_contents(db: Database, batch: Batch) -> None:
@@ -201,7 +198,8 @@ def write_contents(db: Database, batch: Batch) -> None:
     digests = [(digest,) for digest in sorted(batch.contents)]  # or two workers might deadlock
     known = set(db.with_values("SELECT digest FROM contents WHERE digest IN ({values})", digests))
     new = _content_rows([batch.contents[row[0]] for row in digests if row not in known])
-    db.with_values("INSERT INTO contents {values} ON CONFLICT DO NOTHING", new)
+    columns = ", ".join(("digest", "charset", "source", *document_rows.COLUMNS))
+    db.with_values(f"INSERT INTO contents ({columns}) {{values}} ON CONFLICT DO NOTHING", new)
 
 
 def write(db: Database, batch: Batch, hosts: Sequence[HostState]) -> list[RobotsFile]:

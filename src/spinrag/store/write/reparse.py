@@ -1,50 +1,46 @@
-"""Replaces the stored text when the CSS selectors change, and records how far that has got."""
+"""Replaces the stored text after a change of the extractor or the selectors, a batch at a time."""
 
-import json
 from collections.abc import Mapping, Sequence
 
-from spinrag.model.document import Document, Selection
-from spinrag.store import settings
-from spinrag.store.compression import compress_all
-from spinrag.store.db.database import Database, Row
+from spinrag.extract.formats import EXTRACTOR_VERSION
+from spinrag.model.document import OFFICE_TYPES, Document, Selection
+from spinrag.store import document_rows, settings
+from spinrag.store.db.database import Database
 from spinrag.store.derived import boilerplate
 
 PAGES_AT_A_TIME = 50
 
-# It holds the content selectors, the drop selectors, and the last digest done (null for all).
+# It holds the content selectors, the drop selectors, the last digest done (null for all), and
+# since format 2 the version of the extractor.
 _SETTING = "selection"
+_FILETYPES = ", ".join(f"'{name}'" for name in ("html", *OFFICE_TYPES))
 
 
-def next_digests(db: Database, selection: Selection) -> list[bytes] | None:
-    """Return the next HTML contents to parse with `selection`, or None if all are done."""
-    content, drop, reached = settings.get(db, _SETTING) or ((), (), None)
-    if Selection(tuple(content), tuple(drop)) != selection:
+def next_contents(db: Database, selection: Selection) -> dict[bytes, str] | None:
+    """Return the digests and file types of the next contents to read, or None if all are done."""
+    content, drop, reached, *version = settings.get(db, _SETTING) or ((), (), None)
+    if Selection(tuple(content), tuple(drop)) != selection or version != [EXTRACTOR_VERSION]:
         reached = ""
     if reached is None:
         return None
-    sql = "SELECT digest FROM contents WHERE digest > ? AND filetype = 'html' ORDER BY 1 LIMIT ?"
-    rows = db.rows(sql, bytes.fromhex(reached), PAGES_AT_A_TIME)
-    return [digest for (digest,) in rows]
+    sql = f"""SELECT digest, filetype FROM contents WHERE digest > ? AND filetype IN ({_FILETYPES})
+              ORDER BY 1 LIMIT ?"""
+    return dict(db.rows(sql, bytes.fromhex(reached), PAGES_AT_A_TIME))
 
 
 def commit(
     db: Database, selection: Selection, digests: Sequence[bytes], changed: Mapping[bytes, Document]
 ) -> None:
     """Store the changed pages, and record that `digests` are done. No digests means all."""
-    texts = compress_all([page.text.encode() for page in changed.values()])
-    rows: list[Row] = []
-    for (digest, page), text in zip(changed.items(), texts, strict=True):
-        head = (page.title, page.description, page.language, page.date)
-        rows.append((digest, *head, json.dumps(page.headings), json.dumps(page.meta), text))
+    rows = zip(changed, document_rows.to_rows(list(changed.values())), strict=True)
+    columns = ", ".join(document_rows.COLUMNS)
     with db.transaction():
         db.with_values(
-            """WITH new (digest, title, description, language, date, headings, meta, text)
-                 AS ({values})
-               UPDATE contents
-               SET (title, description, language, date, headings, meta, text) = (new.title,
-                   new.description, new.language, new.date, new.headings, new.meta, new.text)
-               FROM new WHERE contents.digest = new.digest""",
-            rows,
+            f"""WITH new (digest, {columns}) AS ({{values}})
+                UPDATE contents
+                SET ({columns}) = ({", ".join(f"new.{name}" for name in document_rows.COLUMNS)})
+                FROM new WHERE contents.digest = new.digest""",
+            [(digest, *row) for digest, row in rows],
         )
         for log in ("changes", "revisions"):
             db.with_values(
@@ -55,4 +51,4 @@ def commit(
         if changed:
             boilerplate.invalidate(db)
         reached = digests[-1].hex() if digests else None
-        settings.put(db, _SETTING, [selection.content, selection.drop, reached])
+        settings.put(db, _SETTING, [selection.content, selection.drop, reached, EXTRACTOR_VERSION])

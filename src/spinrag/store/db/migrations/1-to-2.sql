@@ -67,6 +67,18 @@ CREATE INDEX seeds_with_credentials ON seeds (id) WHERE credentials != '';
 CREATE INDEX visits_credentialed ON visits (id) WHERE credentialed;
 CREATE INDEX captures_credentialed ON captures (id) WHERE credentialed;
 
+-- The next crawl, recrawl or reindex fills these in from the stored source.
+ALTER TABLE contents ADD COLUMN published {TEXT} NOT NULL DEFAULT '';
+ALTER TABLE contents ADD COLUMN author {TEXT} NOT NULL DEFAULT '';
+ALTER TABLE contents ADD COLUMN page_type {TEXT} NOT NULL DEFAULT '';
+ALTER TABLE contents ADD COLUMN full_title {TEXT} NOT NULL DEFAULT '';
+ALTER TABLE contents ADD COLUMN comments {BLOB} NOT NULL DEFAULT {sqlite:x}'';
+ALTER TABLE contents ADD COLUMN furniture {BLOB} NOT NULL DEFAULT {sqlite:x}'';
+ALTER TABLE contents ADD COLUMN structured_data {BLOB} NOT NULL DEFAULT {sqlite:x}'';
+
+ALTER TABLE boilerplate ADD COLUMN furniture {TEXT} NOT NULL DEFAULT '';
+ALTER TABLE boilerplate ADD COLUMN build_day {TEXT} NOT NULL DEFAULT '';
+
 ALTER TABLE recrawls ADD COLUMN not_due {INTEGER} NOT NULL DEFAULT 0;
 ALTER TABLE recrawls ADD COLUMN held {INTEGER} NOT NULL DEFAULT 0;
 

@@ -1,0 +1,1 @@
+"""Tells the main content of a page from the furniture around it."""

@@ -1,0 +1,34 @@
+"""Finds the comments that readers have written under a page."""
+
+import re
+
+from turbohtml import Element
+
+from spinrag.extract.html.elements import cut, has_text, outermost, select
+
+_SECTION = re.compile(
+    r"(?:(?:post|article|blog|entry|page|user)[-_]{0,2})?"
+    r"(?:comments(?:[-_]{0,2}(?:area|section|container|wrapper|list|block))?"
+    r"|comment[-_]{0,2}(?:area|section|list|thread))",
+    re.IGNORECASE,
+)
+_BOXES = ":is(div, section, aside, ol, ul)"
+_ITEMS = "[class*=comment i], [id*=comment i], [itemprop=comment], article, time"
+
+
+def named_comments(body: Element, classes: set[str]) -> list[Element]:
+    """Return the sections that are named for comments. A manual's chapter "Comments" is none."""
+    names = [f"{_BOXES}.{c}" for c in classes if "omment" in c and _SECTION.fullmatch(c)]
+    found = [
+        box
+        for box in select(body, f"{_BOXES}#comments", *sorted(names))
+        if (box.attr("id") != "comments" or box.select_one(_ITEMS) or box.tag in ("ol", "ul"))
+        and has_text(box)
+        and not box.find("h1")
+    ]
+    return outermost(found)
+
+
+def remove_forms(comments: Element) -> None:
+    for form in comments.select("form"):
+        cut(form)

@@ -1,0 +1,38 @@
+"""Tells the type of a plain page. The content model tells that of an elaborate one."""
+
+from collections.abc import Collection
+
+from turbohtml import Element
+
+from spinrag.extract.content.by_rules import is_mostly_links
+from spinrag.model.document import PageType
+
+MIN_LISTED = 5  # links or articles
+
+# A listing may describe its items too, so the types of lists come first.
+_BY_SCHEMA = {
+    "discussionforumposting": PageType.FORUM,
+    "qapage": PageType.FORUM,
+    "offercatalog": PageType.COLLECTION,
+    "collectionpage": PageType.LISTING,
+    "searchresultspage": PageType.LISTING,
+    "product": PageType.PRODUCT,
+    "productgroup": PageType.PRODUCT,
+    "techarticle": PageType.DOCUMENTATION,
+    "apireference": PageType.DOCUMENTATION,
+    "blogposting": PageType.ARTICLE,
+    "newsarticle": PageType.ARTICLE,
+    "article": PageType.ARTICLE,
+    "service": PageType.SERVICE,
+}
+
+
+def plain_page_type(content: Element, types: Collection[str], is_dated: bool) -> PageType:
+    if stated := next((type for name, type in _BY_SCHEMA.items() if name in types), None):
+        return stated
+    if len(content.select("article")) >= MIN_LISTED or (
+        len(content.select("a[href]")) >= MIN_LISTED and is_mostly_links(content)
+    ):
+        return PageType.LISTING
+    is_technical = next(content.iter_elements(("pre", "code", "tt")), None) is not None
+    return PageType.DOCUMENTATION if is_technical and not is_dated else PageType.ARTICLE

@@ -1,0 +1,156 @@
+"""Separates a page into its main content, its comments and its furniture.
+
+The first of these that applies says what the content is: the user's selectors, the selectors of a
+known generator, the content model if the page is elaborate, and else the rules for plain pages.
+"""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+
+import turbohtml
+from turbohtml import Element
+
+from spinrag.extract.content import by_model, by_rules
+from spinrag.extract.content.blocks import Blocks, PageHints
+from spinrag.extract.content.comments import named_comments, remove_forms
+from spinrag.extract.content.page_type import plain_page_type
+from spinrag.extract.html.elements import cut, has_text, outermost, select, text_length
+from spinrag.extract.html.navigation import main_part
+from spinrag.extract.html.selectors import SelectedElements, is_flattened
+from spinrag.extract.markup.controls import remove_never_shown
+from spinrag.extract.markup.generators import class_names, markup_for
+from spinrag.extract.markup.simplify import prepare_page, simplify_content
+from spinrag.model.document import PageType
+
+MIN_ELABORATE_CLASSES = 50  # different ones; hand-written pages and old manuals have fewer
+MIN_MAIN_SHARE = 0.3  # of an elaborate page's text, or its `main` may be a mere part of it
+MAX_MODEL_BLOCKS = 20_000  # bounds the model's time and memory
+
+
+@dataclass(slots=True)
+class PageParts:
+    """The parts of a page, as plain HTML. No element is in two of them."""
+
+    content: Sequence[Element] = ()
+    comments: Element = field(default_factory=lambda: Element("div"))
+    furniture: Element = field(default_factory=lambda: Element("div"))
+    page_type: PageType = PageType.ARTICLE
+
+
+def separate(tree: turbohtml.Document, chosen: SelectedElements, hints: PageHints) -> PageParts:
+    """Take the tree apart. It is of no other use afterwards."""
+    return Separator(tree, chosen, hints).run()
+
+
+class Separator:
+    def __init__(
+        self, tree: turbohtml.Document, chosen: SelectedElements, hints: PageHints
+    ) -> None:
+        self._tree, self._chosen, self._hints = tree, chosen, hints
+        self._body = next(tree.iter_elements("body"), None) or Element("body")
+        self._classes = class_names(tree)
+        self._markup = markup_for(self._classes)
+        self._parts = PageParts()
+
+    def run(self) -> PageParts:
+        prepare_page(self._body, self._markup)
+        for element in self._chosen.drop:
+            cut(element)
+        if self._chosen.content:
+            self._by_selectors()
+        elif self._tree in self._body.ancestors:
+            main = main_part(self._body)
+            if is_flattened(self._tree):
+                self._parts.content = [main]
+            elif not self._by_generator():
+                self._by_structure(main)
+        return self._parts
+
+    def _by_selectors(self) -> None:
+        content = [e for e in self._chosen.content if self._tree in e.ancestors]
+        for element in content:
+            remove_never_shown(element)
+            simplify_content(element, self._markup)
+        self._parts.content = content
+        self._set_plain_type(self._body)
+
+    def _by_generator(self) -> bool:
+        content = outermost(select(self._body, self._markup.content))
+        if not any(map(has_text, content)):
+            return False
+        for element in content:
+            self._prepare(element)
+            self._move(by_rules.hidden_blocks(element), self._parts.furniture)
+        self._parts.content, self._parts.page_type = content, PageType.DOCUMENTATION
+        return True
+
+    def _by_structure(self, main: Element) -> None:
+        known = outermost(select(self._body, self._markup.comments))
+        self._take_comments(known)
+        named = [] if known else named_comments(self._body, self._classes)
+        is_elaborate = len(self._classes) >= MIN_ELABORATE_CLASSES
+        if is_elaborate and main != self._body and _is_minor(main, self._body):
+            main = self._body
+        self._prepare(main)
+        if not (is_elaborate and self._by_model(main, named)):
+            self._by_rules(main, named)
+
+    def _by_model(self, main: Element, comments: list[Element]) -> bool:
+        self._move(by_rules.page_frame(main), self._parts.furniture)
+        blocks = Blocks(main, self._hints)
+        if not blocks.texts or len(blocks.elements) > MAX_MODEL_BLOCKS:
+            return False
+        scores, self._parts.page_type = self.predict(blocks)
+        root, furniture = by_model.choose(blocks, scores)
+        if self._parts.page_type is not PageType.FORUM:
+            self._take_comments(box for box in comments if box not in (root, *root.ancestors))
+        self._move((e for e in furniture if root in e.ancestors), self._parts.furniture)
+        if root != main:
+            cut(root)
+            self._parts.furniture.insert(0, main)
+        self._parts.content = [root]
+        return True
+
+    def predict(self, blocks: Blocks) -> tuple[list[float], PageType]:
+        from spinrag.extract.content import model  # a crawl of plain pages never loads NumPy
+
+        return model.predict(blocks)
+
+    def _by_rules(self, main: Element, comments: list[Element]) -> None:
+        self._set_plain_type(main)
+        if self._parts.page_type is not PageType.FORUM and main.find(["h1", "article"]):
+            self._take_comments(box for box in comments if box != main)
+        self._move(by_rules.hidden_blocks(main), self._parts.furniture)
+        self._move(by_rules.named_furniture(main), self._parts.furniture)
+        self._parts.content = [main]
+
+    def _set_plain_type(self, content: Element) -> None:
+        self._parts.page_type = plain_page_type(content, self._hints.types, self._hints.is_dated)
+
+    def _prepare(self, part: Element) -> None:
+        """Simplify the markup, and take out what is furniture on any page."""
+        simplify_content(part, self._markup)
+        self._move(outermost(select(part, self._markup.furniture)), self._parts.furniture)
+        self._move(by_rules.overlays(part), self._parts.furniture)
+
+    def _take_comments(self, sections: Iterable[Element]) -> None:
+        comments = self._parts.comments
+        self._move(list(sections), comments)
+        if len(comments):
+            remove_forms(comments)
+            self._prepare(comments)
+
+    @staticmethod
+    def _move(elements: Iterable[Element], target: Element) -> None:
+        for element in elements:
+            if element.tag in ("td", "th"):  # a table keeps its columns
+                target.append(Element("div", children=list(element.children)))
+            else:
+                cut(element)
+                target.append(element)
+
+
+def _is_minor(main: Element, body: Element) -> bool:
+    """Return whether `main` is too small to be the content, and lacks the title as well."""
+    has_title = next(main.iter_elements("h1"), None) is not None
+    return not has_title and text_length(main) < MIN_MAIN_SHARE * text_length(body)

@@ -1,0 +1,45 @@
+"""Finds the part of a page that its landmarks leave for the content: `main`, less navigation."""
+
+from turbohtml import Element
+
+from spinrag.extract.html.elements import has_text
+from spinrag.extract.html.visible_text import BLOCKS, NAVIGATION_ROLES
+
+_MAX_MAINS = 10  # nested in each other; a page with more has no one main part
+_MAX_NAMED_CHARACTERS = 1000
+_FORMATTING = "a, b, big, code, em, font, i, nobr, s, small, strike, strong, tt, u"
+_LANDMARKS = f"nav, main, [role]:not({_FORMATTING})"  # the parser copies those, role and all
+# What pages from before `nav` call it. A menu or a sidebar may be content.
+_NAMED_NAVIGATION = "div.navheader, div.navfooter, div.navbar, .breadcrumb, .breadcrumbs, ul.docnav"
+
+
+def main_part(body: Element) -> Element:
+    """Return the page's `main`, if it has one with any text, or else `body`.
+
+    Navigation is cut out of it, unless there is nothing else.
+    """
+    landmarks = [(e, e.attr("role") or e.tag) for e in body.select(_LANDMARKS)]
+    navigation = [e for e, role in landmarks if role in NAVIGATION_ROLES or e.tag == "nav"]
+    navigation += [e for e in body.select(_NAMED_NAVIGATION) if _is_only_navigation(e)]
+    mains = [e for e, role in landmarks if role == "main" or e.tag == "main"]
+    gaps = [(Element("div"), e) for e in dict.fromkeys(navigation)]
+    for gap, element in reversed(gaps):
+        element.replace_with(gap)
+    if has_text(part := _only_main(body, mains)):
+        return part
+    for gap, element in gaps:
+        gap.replace_with(element)
+    return _only_main(body, mains)
+
+
+def _is_only_navigation(element: Element) -> bool:
+    """Check the size too, since a forgotten end tag can put the whole page inside the element."""
+    return element.tag in BLOCKS and len(element.text) < _MAX_NAMED_CHARACTERS
+
+
+def _only_main(body: Element, mains: list[Element]) -> Element:
+    mains = [main for main in mains[: _MAX_MAINS + 1] if body in main.ancestors]
+    if 0 < len(mains) <= _MAX_MAINS and all(mains[0] in other.ancestors for other in mains[1:]):
+        if has_text(mains[0]):
+            return mains[0]
+    return body

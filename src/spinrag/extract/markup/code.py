@@ -1,0 +1,96 @@
+"""Reduces each block of code to a `pre` that holds plain text and names its language."""
+
+import re
+
+from turbohtml import Element, Text
+
+from spinrag.extract.html.elements import outermost, select
+from spinrag.extract.html.visible_text import PREFORMATTED
+from spinrag.extract.markup.generators import Markup
+
+_LANGUAGE_IN_CLASS = re.compile(
+    r"(?:^|[\s-])(?:language-|lang-|brush: ?|sourceCode |highlight-source-|src src-)([\w+#-]{1,30})"
+    r"|(?:^|\s)highlight-([\w+#-]{1,30})"
+)
+_LANGUAGE_NAME = re.compile(r"[\w+#-]{1,30}")
+_NO_LANGUAGE = frozenset(("default", "none", "undefined", "auto", "nohighlight"))
+# These are known without a prefix, as in rustdoc's and DokuWiki's <pre class="rust">.
+_BARE_LANGUAGES = frozenset(
+    """bash c cpp csharp css diff dockerfile go haskell html ini java javascript json kotlin lua
+    mermaid perl php powershell python ruby rust scala sh shell sql swift toml typescript xml
+    yaml""".split()
+)
+_WRAPPERS = "[class*=lang], [class*=highlight-], [data-lang], [data-language]"
+_PROSE = ("p", "h1", "h2", "h3", "li")
+_LINES = "br, div, p, tr, li"
+_NUMBERS = re.compile(r"\s*+\d++(?:\s++\d++)*+\s*+")
+
+
+def simplify_code(root: Element, markup: Markup) -> None:
+    for element in select(root, markup.code):
+        element.tag = "pre"
+    blocks = list(root.iter_elements(PREFORMATTED, include_self=True))
+    lines = ", ".join(filter(None, (_LINES, markup.code_lines)))
+    for pre in outermost(blocks):
+        language = _language_of(pre)
+        _end_lines(pre, lines)
+        code = pre.text.replace("\xa0", " ").lstrip("\n").rstrip()
+        pre.tag, pre.text = "pre", code
+        pre.attrs["class"] = f"language-{language}" if language else ""
+        if _NUMBERS.fullmatch(code) and _is_beside_code(pre):
+            pre.extract()
+
+
+def _end_lines(pre: Element, selector: str) -> None:
+    """Put a newline wherever the markup alone ends a line."""
+    for line in reversed(pre.select(selector)):
+        if line.tag == "br":
+            line.replace_with(Text("\n"))
+            continue
+        before, after = line.previous_sibling, line.next_sibling
+        if isinstance(before, Text) and before.data.rstrip(" ")[-1:] not in ("", "\n"):
+            line.insert_before(Text("\n"))
+        if not (line.text.endswith("\n") or (isinstance(after, Text) and after.data[:1] == "\n")):
+            line.append(Text("\n"))
+
+
+def _is_beside_code(pre: Element) -> bool:
+    """Return whether these are line numbers, in the cell or the box to the left of the code."""
+    box = pre.closest("td") or pre
+    beside = box.next_sibling
+    if isinstance(beside, Text) and beside.data.isspace():
+        beside = beside.next_sibling
+    if not isinstance(beside, Element):
+        return False
+    code, numbers = next(beside.iter_elements("pre", include_self=True), None), pre.text.split()
+    counts_up = numbers == [str(n) for n in range(1, len(numbers) + 1)]
+    return code is not None and counts_up and (box.tag == "td" or len(numbers) > 1)
+
+
+def _language_of(pre: Element) -> str:
+    for element in (pre.find("code"), pre):
+        if element is not None and (language := _named_language(element) or _bare_name(element)):
+            return language
+    wrapper: Element | None = pre
+    for _ in range(2):  # Sphinx names it on the second wrapper from within
+        parent = wrapper.parent if wrapper else None
+        wrapper = parent.closest(_WRAPPERS) if isinstance(parent, Element) else None
+        if wrapper is None or next(wrapper.iter_elements(_PROSE), None):  # it may be <body lang-en>
+            break
+        if language := _named_language(wrapper):
+            return language
+    return ""
+
+
+def _named_language(element: Element) -> str:
+    name = element.attr("data-language") or element.attr("data-lang") or ""
+    if not name and (classes := element.attr("class")):
+        matches = _LANGUAGE_IN_CLASS.findall(classes.replace("highlight-lang-", " lang-"))
+        name = next((named for named, _ in matches if named), matches[0][1] if matches else "")
+    name = name.lower()
+    return name if _LANGUAGE_NAME.fullmatch(name) and name not in _NO_LANGUAGE else ""
+
+
+def _bare_name(element: Element) -> str:
+    names = (element.attr("class") or "").split()
+    return next((name for name in names if name in _BARE_LANGUAGES), "")

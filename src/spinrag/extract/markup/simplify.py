@@ -1,0 +1,31 @@
+"""Lists the steps that turn the markup of a page into plain HTML."""
+
+from turbohtml import Element
+
+from spinrag.extract.markup.admonitions import simplify_admonitions, simplify_summaries
+from spinrag.extract.markup.code import simplify_code
+from spinrag.extract.markup.controls import remove_controls, remove_never_shown
+from spinrag.extract.markup.footnotes import simplify_footnotes
+from spinrag.extract.markup.formulas import mark_tex_in_text, simplify_formulas
+from spinrag.extract.markup.generators import Markup
+from spinrag.extract.markup.inline import simplify_inline
+from spinrag.extract.markup.tables import repeat_spanned_values
+from spinrag.extract.markup.tabs import unfold_tabs
+
+
+def prepare_page(body: Element, markup: Markup) -> None:
+    """Do what has to see the scripts, the navigation and the hidden parts before they go."""
+    simplify_formulas(body, markup)
+    remove_never_shown(body)
+    unfold_tabs(body, markup)
+
+
+def simplify_content(part: Element, markup: Markup) -> None:
+    remove_controls(part, markup)
+    simplify_code(part, markup)
+    mark_tex_in_text(part)
+    simplify_admonitions(part, markup)
+    simplify_summaries(part)
+    simplify_footnotes(part)
+    simplify_inline(part)
+    repeat_spanned_values(part)

@@ -1,0 +1,43 @@
+"""Converts between a Document and its columns in the table `contents`."""
+
+import json
+from collections.abc import Sequence
+from functools import partial
+
+from spinrag.model.document import Document, Heading
+from spinrag.store.compression import compress_all, damage_error, decompress_text
+from spinrag.store.db.database import Row
+
+_PLAIN = "title description language filetype date published author page_type full_title".split()
+COMPRESSED = ("text", "comments", "furniture", "structured_data")
+COLUMNS = (*_PLAIN, *COMPRESSED, "headings", "meta")
+"""Each has the name of the field of Document that it holds."""
+
+_heading = partial(tuple.__new__, Heading)  # thrice as fast as _make, and a page may have thousands
+
+
+def to_rows(documents: Sequence[Document]) -> list[Row]:
+    texts = [getattr(page, name).encode() for page in documents for name in COMPRESSED]
+    compressed = iter(compress_all([text for text in texts if text]))
+    blobs = (text and next(compressed) for text in texts)
+    return [
+        (
+            *(getattr(page, name) for name in _PLAIN),
+            *(next(blobs) for _ in COMPRESSED),
+            json.dumps(page.headings),
+            json.dumps(page.meta),
+        )
+        for page in documents
+    ]
+
+
+def from_row(row: Row) -> Document:
+    fields = dict(zip(COLUMNS, row, strict=True))
+    for name in COMPRESSED:
+        fields[name] = decompress_text(fields[name])
+    try:
+        fields["headings"] = tuple(map(_heading, json.loads(fields["headings"])))
+        fields["meta"] = tuple((name, content) for name, content in json.loads(fields["meta"]))
+    except (ValueError, TypeError):
+        raise damage_error("the headings or the meta tags of a page are garbled") from None
+    return Document(**fields)
