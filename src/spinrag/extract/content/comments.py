@@ -29,6 +29,14 @@ def named_comments(body: Element, classes: set[str]) -> list[Element]:
     return outermost(found)
 
 
-def remove_forms(comments: Element) -> None:
+def simplify_comments(comments: Element) -> None:
+    """Remove the form for a new comment, and the numbers of the list. Replies are quoted."""
     for form in comments.select("form"):
         cut(form)
+    items = comments.select("li[class*=comment i], li[id*=comment i]")
+    lists = [(item.parent, item.parent.closest("li")) for item in items if item.parent]
+    for parent, answered in lists:
+        if isinstance(parent, Element):
+            parent.tag = "blockquote" if answered else "div"
+    for item in items:
+        item.tag = "div"

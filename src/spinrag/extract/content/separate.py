@@ -12,7 +12,7 @@ from turbohtml import Element
 
 from spinrag.extract.content import by_model, by_rules
 from spinrag.extract.content.blocks import Blocks, PageHints
-from spinrag.extract.content.comments import named_comments, remove_forms
+from spinrag.extract.content.comments import named_comments, simplify_comments
 from spinrag.extract.content.page_type import plain_page_type
 from spinrag.extract.html.elements import cut, has_text, outermost, select, text_length
 from spinrag.extract.html.navigation import main_part
@@ -64,6 +64,8 @@ class Separator:
                 self._parts.content = [main]
             elif not self._by_generator():
                 self._by_structure(main)
+        if self._markup.listing and self._body.matches(self._markup.listing):
+            self._parts.page_type = PageType.LISTING
         return self._parts
 
     def _by_selectors(self) -> None:
@@ -137,7 +139,7 @@ class Separator:
         comments = self._parts.comments
         self._move(list(sections), comments)
         if len(comments):
-            remove_forms(comments)
+            simplify_comments(comments)
             self._prepare(comments)
 
     @staticmethod

@@ -19,6 +19,8 @@ class Markup(NamedTuple):
 
     content: str = ""
     """These hold all of a page's own content. Name only what a theme uses for nothing else."""
+    listing: str = ""
+    """These match the `body` of a page that lists other pages."""
     furniture: str = ""
     """These stand in or beside the content, and are no part of it."""
     comments: str = ""
@@ -131,6 +133,8 @@ GENERATORS = {
         formulas=".mwe-math-element",
     ),
     "WordPress": Markup(
+        listing=".archive.author, .archive.category, .archive.date, .archive.tag, .blog.home,"
+        " .blog.paged, .search.search-results",
         furniture=".comment-respond, .comments-title, .wp-block-comments-title, .widget-area,"
         " .entry-footer, .sharedaddy, .jp-relatedposts, .wp-block-post-navigation-link,"
         " .single .wp-block-post-content ~ .wp-block-template-part",
