@@ -10,6 +10,7 @@ from markdown_it import MarkdownIt
 from spinrag.extract.markdown.blocks import group_blocks, split_blocks
 from spinrag.extract.markdown.convert import from_html, from_text
 from spinrag.model.document import TERM, Document, Heading, Selection
+from tests.extract.pages import markdown
 from tests.extract.test_limits import bodies
 
 seeded = settings(derandomize=True, deadline=None, database=None, max_examples=100)
@@ -17,10 +18,6 @@ seeded = settings(derandomize=True, deadline=None, database=None, max_examples=1
 
 def joined(sections) -> str:
     return "\n\n".join(block for section in sections for block in section.blocks)
-
-
-def markdown(markup: str, url: str = "http://a.example/docs/page", **selectors) -> str:
-    return joined(from_html(markup.encode(), "utf-8", Selection(**selectors), url))
 
 
 @pytest.mark.parametrize(

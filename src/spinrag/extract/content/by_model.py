@@ -12,14 +12,16 @@ from turbohtml import Element
 
 from spinrag.extract.content.blocks import Blocks
 from spinrag.extract.html.visible_text import HEADINGS
+from spinrag.extract.markup.controls import HIDDEN
 
-KEEP_SCORE = -1.0  # log-odds: a block stays if its chance of being content is over 27%
-KEEP_IN_PROSE_SCORE = -3.5  # and among kept paragraphs, over 3%
+KEEP_SCORE = -0.7  # log-odds: a block stays if its chance of being content is over a third
+KEEP_BESIDE_CONTENT_SCORE = -2.5  # and within kept text, or beside kept blocks like it, over 8%
 MIN_PARAGRAPHS = 3  # kept ones, or headings and the like, that make their parent a piece of prose
 MIN_NARROWED_CHARACTERS = 500  # a page with less content may be about its pictures
 
 _PROSE = frozenset((*HEADINGS, "p", "ul", "ol", "dl", "table", "pre", "blockquote", "figure"))
 _PARTS = frozenset(("li", "dt", "dd", "tr", "td", "th", "caption", "figcaption", "summary"))
+_UNSEEN = f"{HIDDEN}, .hidden, .sr-only"
 _CONTAINERS = frozenset(("div", "section", "article", "main"))
 
 
@@ -36,7 +38,7 @@ def choose(blocks: Blocks, scores: list[float]) -> Choice:
     kept = [0] * count  # the characters of content in each block
     for block, text in blocks.texts.items():
         best[block] = scores[block]
-        if scores[block] > KEEP_SCORE:
+        if scores[block] > KEEP_SCORE or _is_always_content(blocks, block):
             kept[block] = len(text)
     if (title := _title_of(blocks)) is not None:
         kept[title] = kept[title] or 1
@@ -50,6 +52,12 @@ def choose(blocks: Blocks, scores: list[float]) -> Choice:
     root = _innermost_with_all(blocks, kept)
     furniture = _furniture(blocks, root, kept, best)
     return Choice(blocks.elements[root], [blocks.elements[block] for block in furniture])
+
+
+def _is_always_content(blocks: Blocks, block: int) -> bool:
+    is_note = blocks.texts[block][0] == "[" and blocks.elements[block].attr("role")
+    is_code = blocks.tags[block] == "pre" and not blocks.elements[block].closest(_UNSEEN)
+    return is_code or is_note == "doc-footnote"
 
 
 def _title_of(blocks: Blocks) -> int | None:
@@ -78,13 +86,20 @@ def _furniture(blocks: Blocks, root: int, kept: list[int], best: list[float]) ->
         parent for b, parent in enumerate(blocks.parents) if kept[b] and tags[b] in _PROSE
     )
     for parent, siblings in children.items():
-        is_next_kept = False
+        kept_kinds = {blocks.tokens[block] for block in siblings if kept[block]}
+        is_prose, is_next_kept = paragraphs[parent] >= MIN_PARAGRAPHS, False
         for block in reversed(siblings):
             tag = tags[block]
-            is_kept = kept[block] > 0 or tag in _PARTS or tag == "pre"
-            if not is_kept and tag in _PROSE and paragraphs[parent] >= MIN_PARAGRAPHS:
-                is_plain = best[block] > KEEP_IN_PROSE_SCORE or tag in ("figure", "table")
-                is_kept = is_next_kept if tag in HEADINGS else is_plain
+            if kept[block] or tag in _PARTS or (is_prose and tag in ("figure", "table")):
+                is_kept = True
+            elif is_prose and tag in HEADINGS:
+                is_kept = is_next_kept
+            else:
+                is_in_text = is_prose and (tag in _PROSE or is_next_kept)
+                is_like_content = blocks.tokens[block] in kept_kinds
+                is_kept = (is_in_text or is_like_content) and best[
+                    block
+                ] > KEEP_BESIDE_CONTENT_SCORE
             if not is_kept:
                 yield block
             is_next_kept = is_kept

@@ -13,7 +13,8 @@ _SECTION = re.compile(
     re.IGNORECASE,
 )
 _BOXES = ":is(div, section, aside, ol, ul)"
-_ITEMS = "[class*=comment i], [id*=comment i], [itemprop=comment], article, time"
+_ITEMS = ":is(div, li, ol, p, ul):is([class*=comment i], [id*=comment i]), article, time"
+_COUNTED = re.compile(r"\d+ (?:comments?|repl(?:y|ies)|responses?)|comments \(\d+\)", re.IGNORECASE)
 
 
 def named_comments(body: Element, classes: set[str]) -> list[Element]:
@@ -24,9 +25,16 @@ def named_comments(body: Element, classes: set[str]) -> list[Element]:
         for box in select(body, f"{_BOXES}#comments", *sorted(names))
         if (box.attr("id") != "comments" or box.select_one(_ITEMS) or box.tag in ("ol", "ul"))
         and has_text(box)
-        and not box.find("h1")
+        and not (box.find("h1") or box.closest("td, aside"))
     ]
     return outermost(found)
+
+
+def counted_comments(part: Element) -> list[Element]:
+    """Return the boxes that start with a heading such as "3 Comments"."""
+    headings = (h for h in part.iter_elements(("h2", "h3")) if _COUNTED.fullmatch(h.text.strip()))
+    boxes = (h.parent for h in headings if h.matches(":is(section, div) > :first-child"))
+    return [box for box in boxes if isinstance(box, Element) and box != part]
 
 
 def simplify_comments(comments: Element) -> None:

@@ -27,8 +27,12 @@ _BY_SCHEMA = {
 }
 
 
+def stated_page_type(types: Collection[str]) -> PageType | None:
+    return next((type for name, type in _BY_SCHEMA.items() if name in types), None)
+
+
 def plain_page_type(content: Element, types: Collection[str], is_dated: bool) -> PageType:
-    if stated := next((type for name, type in _BY_SCHEMA.items() if name in types), None):
+    if stated := stated_page_type(types):
         return stated
     if len(content.select("article")) >= MIN_LISTED or (
         len(content.select("a[href]")) >= MIN_LISTED and is_mostly_links(content)

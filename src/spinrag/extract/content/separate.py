@@ -12,17 +12,17 @@ from turbohtml import Element
 
 from spinrag.extract.content import by_model, by_rules
 from spinrag.extract.content.blocks import Blocks, PageHints
-from spinrag.extract.content.comments import named_comments, simplify_comments
-from spinrag.extract.content.page_type import plain_page_type
+from spinrag.extract.content.comments import counted_comments, named_comments, simplify_comments
+from spinrag.extract.content.page_type import plain_page_type, stated_page_type
 from spinrag.extract.html.elements import cut, has_text, outermost, select, text_length
-from spinrag.extract.html.navigation import main_part
+from spinrag.extract.html.navigation import adopt_title, main_part
 from spinrag.extract.html.selectors import SelectedElements, is_flattened
 from spinrag.extract.markup.controls import remove_never_shown
 from spinrag.extract.markup.generators import class_names, markup_for
 from spinrag.extract.markup.simplify import prepare_page, simplify_content
 from spinrag.model.document import PageType
 
-MIN_ELABORATE_CLASSES = 50  # different ones; hand-written pages and old manuals have fewer
+MIN_ELABORATE_CLASSES = 50  # different ones in its main part; old manuals have fewer
 MIN_MAIN_SHARE = 0.3  # of an elaborate page's text, or its `main` may be a mere part of it
 MAX_MODEL_BLOCKS = 20_000  # bounds the model's time and memory
 
@@ -43,6 +43,8 @@ def separate(tree: turbohtml.Document, chosen: SelectedElements, hints: PageHint
 
 
 class Separator:
+    min_elaborate_classes = MIN_ELABORATE_CLASSES
+
     def __init__(
         self, tree: turbohtml.Document, chosen: SelectedElements, hints: PageHints
     ) -> None:
@@ -83,22 +85,36 @@ class Separator:
         for element in content:
             self._prepare(element)
             self._move(by_rules.hidden_blocks(element), self._parts.furniture)
+        around = {box for element in content for box in (element, *element.ancestors)}
+        named = (box for box in named_comments(self._body, self._classes) if box not in around)
+        self._take_comments(box for box in named if set(content).isdisjoint(box.ancestors))
         self._parts.content, self._parts.page_type = content, PageType.DOCUMENTATION
         return True
 
     def _by_structure(self, main: Element) -> None:
-        known = outermost(select(self._body, self._markup.comments))
-        self._take_comments(known)
-        named = [] if known else named_comments(self._body, self._classes)
-        is_elaborate = len(self._classes) >= MIN_ELABORATE_CLASSES
-        if is_elaborate and main != self._body and _is_minor(main, self._body):
+        title, furniture = self._hints.title, self._parts.furniture
+        comments = self._take_known_comments()
+        may_be_elaborate = len(self._classes) >= self.min_elaborate_classes
+        if may_be_elaborate and main != self._body and _is_minor(main, self._body):
             main = self._body
+        adopt_title(main, self._body, title)
         self._prepare(main)
-        if not (is_elaborate and self._by_model(main, named)):
-            self._by_rules(main, named)
+        self._move(by_rules.outer_landmarks(main, title), furniture)
+        self._move(by_rules.named_furniture(main, self._classes, title), furniture)
+        # Only what is left counts, so that no menu or sidebar decides how the page is read.
+        is_elaborate = may_be_elaborate and len(class_names(main)) >= self.min_elaborate_classes
+        if not (is_elaborate and self._by_model(main, comments)):
+            self._by_rules(main, comments)
+
+    def _take_known_comments(self) -> list[Element]:
+        """Take the comments that a generator marks. Return what is merely named like comments."""
+        if stated_page_type(self._hints.types) is PageType.FORUM:
+            return []
+        known = [e for e in select(self._body, self._markup.comments) if not e.closest("aside")]
+        self._take_comments(outermost(known))
+        return [] if known else named_comments(self._body, self._classes)
 
     def _by_model(self, main: Element, comments: list[Element]) -> bool:
-        self._move(by_rules.page_frame(main), self._parts.furniture)
         blocks = Blocks(main, self._hints)
         if not blocks.texts or len(blocks.elements) > MAX_MODEL_BLOCKS:
             return False
@@ -120,10 +136,12 @@ class Separator:
 
     def _by_rules(self, main: Element, comments: list[Element]) -> None:
         self._set_plain_type(main)
-        if self._parts.page_type is not PageType.FORUM and main.find(["h1", "article"]):
-            self._take_comments(box for box in comments if box != main)
+        if main.find(["h1", "h2", "article"]):
+            comments = comments or counted_comments(main)
+            self._take_comments(box for box in comments if box not in (main, *main.ancestors))
         self._move(by_rules.hidden_blocks(main), self._parts.furniture)
-        self._move(by_rules.named_furniture(main), self._parts.furniture)
+        self._move(by_rules.named_menus(main, self._classes), self._parts.furniture)
+        self._move(by_rules.teasers(main), self._parts.furniture)
         self._parts.content = [main]
 
     def _set_plain_type(self, content: Element) -> None:

@@ -1,12 +1,14 @@
 """Small questions about elements, and small changes to them, that the readers of a page share."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from itertools import islice
 
 from turbohtml import Element, Node, Text
 
 from spinrag.extract.html.visible_text import BLOCKS
 
 _BLOCKS = frozenset(BLOCKS)
+_FEW_STRINGS = 20
 
 
 def select(root: Node, *selectors: str) -> list[Element]:
@@ -38,10 +40,20 @@ def text_length(node: Node) -> int:
     return sum(map(len, node.stripped_strings))
 
 
-def is_in_sentence(element: Element) -> bool:
-    """Return whether words stand directly before or after the element."""
-    neighbours = (element.previous_sibling, element.next_sibling)
-    return any(isinstance(node, Text) and node.data.strip() for node in neighbours)
+def is_all_text_of(element: Element, around: Element) -> bool:
+    """Return whether `around`, which holds the element, has no text outside it."""
+    own = list(islice(element.stripped_strings, _FEW_STRINGS))
+    return own == list(islice(around.stripped_strings, len(own) + 1))
+
+
+def neighbours(element: Element) -> Iterator[Element]:
+    """Yield the elements directly before and after this one, with only white space between."""
+    for siblings in (element.previous_siblings, element.next_siblings):
+        for node in islice(siblings, 2):
+            if isinstance(node, Element):
+                yield node
+            if isinstance(node, Element) or node.text.strip():
+                break
 
 
 def with_text(tag: str, text: str) -> Element:
@@ -56,12 +68,20 @@ def cut(element: Element) -> None:
         element.replace_with(Element("div") if tag in _BLOCKS else Text(" "))
 
 
+def is_word_edge(character: str) -> bool:
+    """Return whether a word or an amount can start or end with this character."""
+    return character.isalnum() or character in ("$", "€", "£", "¥", "%")
+
+
 def set_apart(element: Element) -> None:
     """Keep an element's words from running into those on either side of it."""
     if element.parent is None:
         return
-    before, after = element.previous_sibling, element.next_sibling
-    if before is not None and before.text[-1:].isalnum():
+    if is_word_edge(_nearest_text(element.previous_siblings)[-1:]):
         element.insert_before(Text(" "))
-    if after is not None and after.text[:1].isalnum():
+    if is_word_edge(_nearest_text(element.next_siblings)[:1]):
         element.insert_after(Text(" "))
+
+
+def _nearest_text(siblings: Iterator[Node]) -> str:
+    return next(filter(None, (node.text for node in islice(siblings, 3))), "")

@@ -4,9 +4,12 @@ from turbohtml import Element
 
 from spinrag.extract.html.elements import has_text
 from spinrag.extract.html.visible_text import BLOCKS, NAVIGATION_ROLES
+from spinrag.model.text import one_line
 
 _MAX_MAINS = 10  # nested in each other; a page with more has no one main part
 _MAX_NAMED_CHARACTERS = 1000
+_MAX_LEAD_CHARACTERS = 1000
+_HERO = "[class*=hero], .jumbotron"
 _FORMATTING = "a, b, big, code, em, font, i, nobr, s, small, strike, strong, tt, u"
 _LANDMARKS = f"nav, main, [role]:not({_FORMATTING})"  # the parser copies those, role and all
 # What pages from before `nav` call it. A menu or a sidebar may be content.
@@ -30,6 +33,21 @@ def main_part(body: Element) -> Element:
     for gap, element in gaps:
         gap.replace_with(element)
     return _only_main(body, mains)
+
+
+def adopt_title(main: Element, body: Element, title: str) -> None:
+    """Move the page's title into `main` if it stands before that, with the lead beside it."""
+    heading = next(body.iter_elements("h1"), None)
+    if heading is None or main == body or next(main.iter_elements("h1"), None):
+        return
+    box = heading.closest("header, section, div")
+    has_lead = (
+        box is not None and box not in main.ancestors and len(box.text) < _MAX_LEAD_CHARACTERS
+    )
+    if box and has_lead and box.matches(_HERO):
+        main.insert(0, box)
+    elif heading not in main.ancestors and one_line(heading.text) == title:
+        main.insert(0, box if box and has_lead and not box.select_one("a, form") else heading)
 
 
 def _is_only_navigation(element: Element) -> bool:

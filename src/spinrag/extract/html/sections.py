@@ -7,7 +7,7 @@ from turbohtml import Element, Text
 
 from spinrag.extract.html.fragments import fragment_of
 from spinrag.extract.html.visible_text import HEADINGS, element_line, fix_word_breaks, text_of
-from spinrag.extract.markup.controls import MAX_NAME_CHARACTERS, needs_name
+from spinrag.extract.markup.icons import MAX_NAME_CHARACTERS, needs_name
 from spinrag.extract.text import (
     FRAGMENT_CHARACTERS,
     MAX_TEXT_CHARACTERS,

@@ -41,7 +41,7 @@ def fix_word_breaks(part: Element) -> None:
     for element in part.iter_elements(_TAGS_TO_FIX, include_self=True):
         if (tag := element.tag) in _MISREAD:
             if tag in CELLS:
-                if tag in ("button", "option"):  # these may follow text
+                if tag in ("button", "option") and element != part:  # these may follow text
                     element.insert_before(Text(" "))
                 element.append(Text(" "))
                 continue

@@ -14,7 +14,7 @@ from spinrag.extract.html.elements import has_text
 from spinrag.extract.html.page import HtmlPage
 from spinrag.extract.html.sections import MARK, find_headings
 from spinrag.extract.html.selectors import is_flattened
-from spinrag.extract.markdown.blocks import MarkdownSection, fence_code, split_blocks
+from spinrag.extract.markdown.blocks import MarkdownSection, fence_code, has_code, split_blocks
 from spinrag.extract.markdown.simplify import lift_heading, simplify
 from spinrag.extract.markup.verbatim import VERBATIM
 from spinrag.model.document import COMMENTS, TERM, Document, Heading, Selection
@@ -23,6 +23,7 @@ from spinrag.model.url import UrlResolver
 
 # In a word it needs no escape, and `max\_size` would be lost on a search for the name.
 _INNER_UNDERSCORE = re.compile(r"_(?<=[^\W_]_)(?=[^\W_])")
+_EMPTY_QUOTED_LINES = re.compile(r"^(> *\n)(?:> *\n)+", re.MULTILINE)
 _LINE = re.compile(r".+")
 _UNDERSCORE_PLACEHOLDER = "\x01"
 _EMPHASIS = {"b": "**", "strong": "**", "i": "*", "em": "*"}
@@ -163,4 +164,5 @@ def _prepare_text(root: Element) -> None:
 
 def _blocks(markdown: str) -> list[str]:
     blocks = split_blocks(printable(markdown.replace(_UNDERSCORE_PLACEHOLDER, "_")))
+    blocks = [b if has_code(b) else _EMPTY_QUOTED_LINES.sub(r"\1", b) for b in blocks]
     return [block for block in blocks if block.strip("\\# \n")]  # breaks and headings left empty

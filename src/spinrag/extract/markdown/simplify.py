@@ -35,7 +35,13 @@ def simplify(root: Element, base: UrlResolver | None) -> None:
         signature = element.text.strip()
         element.clear()
         element.append(Element("code", children=[Text(signature)]))
+    for element in reversed(root.select("b + b, strong + strong, i + i, em + em")):
+        if isinstance(before := element.previous_sibling, Element):
+            before.extend(element.extract().children)
     for table in list(root.iter_elements("table")):
+        if table.find("th") and not any("\n" in pre.text for pre in table.iter_elements("pre")):
+            for pre in table.select("pre"):  # so that a table of data stays one
+                pre.tag = "code"
         if table.select_one("table, pre") or len(table.select("td, th")) < 2:
             _convert_to_div(table)  # a cell in Markdown is one line
         else:

@@ -9,7 +9,7 @@ from spinrag.extract.markup.generators import Markup
 from spinrag.model.text import one_line
 
 _KINDS = frozenset(
-    """abstract attention bug caution danger error example failure hint important info information
+    """abstract attention bug caution danger error example failure hint important info
     note question success tip todo warning""".split()
 )
 _WORD = re.compile(r"[a-z]+")
@@ -21,6 +21,8 @@ def simplify_admonitions(root: Element, markup: Markup) -> None:
             continue
         kind = next((w for w in _WORD.findall(box.attr("class") or "") if w in _KINDS), "")
         title = _take_title(box, markup)
+        if not (kind or title) and "information" in (box.attr("class") or ""):
+            kind = "info"  # Confluence has this word in the class of every kind
         if kind not in title.lower():
             title = f"{kind.capitalize()}: {title}".removesuffix(": ")
         if title:

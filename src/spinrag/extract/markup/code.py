@@ -1,6 +1,7 @@
 """Reduces each block of code to a `pre` that holds plain text and names its language."""
 
 import re
+from itertools import islice
 
 from turbohtml import Element, Text
 
@@ -16,13 +17,15 @@ _LANGUAGE_NAME = re.compile(r"[\w+#-]{1,30}")
 _NO_LANGUAGE = frozenset(("default", "none", "undefined", "auto", "nohighlight"))
 # These are known without a prefix, as in rustdoc's and DokuWiki's <pre class="rust">.
 _BARE_LANGUAGES = frozenset(
-    """bash c cpp csharp css diff dockerfile go haskell html ini java javascript json kotlin lua
+    """bash c cpp csharp css diff dockerfile go haskell html ini java javascript js json kotlin lua
     mermaid perl php powershell python ruby rust scala sh shell sql swift toml typescript xml
     yaml""".split()
 )
-_WRAPPERS = "[class*=lang], [class*=highlight-], [data-lang], [data-language]"
+_WRAPPERS = "[class*=lang], [class*=highlight-], figure.highlight, [data-lang], [data-language]"
+_CONFLUENCE = "data-syntaxhighlighter-params"
 _PROSE = ("p", "h1", "h2", "h3", "li")
-_LINES = "br, div, p, tr, li"
+_UNSELECTABLE = "span[style*=user-select]"  # so that copying the code leaves its numbers out
+_LINES = f"br, div, p, tr, li, span[data-line], {_UNSELECTABLE}"
 _NUMBERS = re.compile(r"\s*+\d++(?:\s++\d++)*+\s*+")
 
 
@@ -37,13 +40,17 @@ def simplify_code(root: Element, markup: Markup) -> None:
         code = pre.text.replace("\xa0", " ").lstrip("\n").rstrip()
         pre.tag, pre.text = "pre", code
         pre.attrs["class"] = f"language-{language}" if language else ""
-        if _NUMBERS.fullmatch(code) and _is_beside_code(pre):
+        if pre != root and (not code or (_NUMBERS.fullmatch(code) and _is_gutter(pre))):
             pre.extract()
 
 
 def _end_lines(pre: Element, selector: str) -> None:
-    """Put a newline wherever the markup alone ends a line."""
+    """Put a newline wherever the markup alone ends a line, and remove the lines' numbers."""
     for line in reversed(pre.select(selector)):
+        if line.matches(_UNSELECTABLE):
+            if line.text.strip().isdecimal():
+                line.extract()
+            continue
         if line.tag == "br":
             line.replace_with(Text("\n"))
             continue
@@ -54,17 +61,13 @@ def _end_lines(pre: Element, selector: str) -> None:
             line.append(Text("\n"))
 
 
-def _is_beside_code(pre: Element) -> bool:
-    """Return whether these are line numbers, in the cell or the box to the left of the code."""
-    box = pre.closest("td") or pre
-    beside = box.next_sibling
-    if isinstance(beside, Text) and beside.data.isspace():
-        beside = beside.next_sibling
-    if not isinstance(beside, Element):
+def _is_gutter(pre: Element) -> bool:
+    """Return whether these are line numbers, in a box that has only them and the code."""
+    box, numbers = pre.closest("table") or pre.parent, pre.text.split("\n")
+    pair = list(islice(box.iter_elements(("pre", "th", *_PROSE)), 3)) if box else []
+    if [element.tag for element in pair] != ["pre", "pre"] or pair[0] != pre:
         return False
-    code, numbers = next(beside.iter_elements("pre", include_self=True), None), pre.text.split()
-    counts_up = numbers == [str(n) for n in range(1, len(numbers) + 1)]
-    return code is not None and counts_up and (box.tag == "td" or len(numbers) > 1)
+    return [number.strip() for number in numbers] == [str(n + 1) for n in range(len(numbers))]
 
 
 def _language_of(pre: Element) -> str:
@@ -75,16 +78,22 @@ def _language_of(pre: Element) -> str:
     for _ in range(2):  # Sphinx names it on the second wrapper from within
         parent = wrapper.parent if wrapper else None
         wrapper = parent.closest(_WRAPPERS) if isinstance(parent, Element) else None
-        if wrapper is None or next(wrapper.iter_elements(_PROSE), None):  # it may be <body lang-en>
+        if wrapper is None or _holds_more_than_code(wrapper):  # it may be <body class=lang-en>
             break
-        if language := _named_language(wrapper):
+        if language := _named_language(wrapper) or _bare_name(wrapper):
             return language
     return ""
 
 
+def _holds_more_than_code(wrapper: Element) -> bool:
+    """Beside the code there may be one more `pre`, with the numbers of its lines."""
+    found = list(islice(wrapper.iter_elements(("pre", *_PROSE)), 3))
+    return len(found) > 2 or any(element.tag != "pre" for element in found)
+
+
 def _named_language(element: Element) -> str:
     name = element.attr("data-language") or element.attr("data-lang") or ""
-    if not name and (classes := element.attr("class")):
+    if not name and (classes := element.attr(_CONFLUENCE) or element.attr("class")):
         matches = _LANGUAGE_IN_CLASS.findall(classes.replace("highlight-lang-", " lang-"))
         name = next((named for named, _ in matches if named), matches[0][1] if matches else "")
     name = name.lower()

@@ -5,36 +5,45 @@ from urllib.parse import unquote
 
 from turbohtml import Element, Text
 
-from spinrag.extract.html.elements import children_of
+from spinrag.extract.html.elements import children_of, set_apart
 from spinrag.extract.markup.verbatim import verbatim
 
 MAX_FOOTNOTES = 2_000
 
-_REFERENCES = "sup a[href^='#'], a[href^='#']:has(> sup), a[role=doc-noteref], a.footnote-reference"
-_MARK = re.compile(r"\[?(\w{1,10})\]?")
+_REFERENCES = "sup a, :has(> sup), [role=doc-noteref], [class*=footnote], [href^='#fn']"
+_MARK = re.compile(r"\[?(\w{1,10}|[*†‡]{1,3})\]?")
 _NOTES = "li[id], aside[id], div[id], p[id]"
 _NOTE_LABELS = "[role=doc-backlink], span.label, span.backrefs, .footnote-definition-label"
 
 
 def simplify_footnotes(root: Element) -> None:
-    if next(root.iter_elements(("sup", "aside")), None) is None:
-        return
-    references = root.select(_REFERENCES)[:MAX_FOOTNOTES]
+    references = [a for a in root.select("a[href^='#']") if _is_reference(a)][:MAX_FOOTNOTES]
     notes = {note.attr("id"): note for note in root.select(_NOTES)} if references else {}
     marks: dict[Element, str] = {}
-    origins = set()
+    origins, names = set(), set()
     for link in references:
         note = notes.get(unquote((link.attr("href") or "#")[1:]))
         mark = _MARK.fullmatch("".join(link.stripped_strings))
         if note is None or mark is None or note in link.ancestors:
+            set_apart(link)
             continue
-        name = marks.setdefault(note, mark[1])
+        is_taken = note not in marks and mark[1] in names
+        name = marks.setdefault(note, f"{mark[1]}-{len(marks) + 1}" if is_taken else mark[1])
+        names.add(name)
         raised = link.closest("sup")
-        reference = raised if raised and raised.text.strip() == link.text.strip() else link
+        reference = raised if raised and raised.text.strip("[] \n") == mark[1] else link
         origins |= {f"#{link.attr('id')}", f"#{reference.attr('id')}"}
+        if reference.parent is None:
+            continue
+        if (after := reference.next_sibling) and after.text.startswith(("(", ":")):
+            reference.insert_after(Text(" "))  # or Markdown would read a link or a definition
         reference.replace_with(verbatim(f"[{name}]", f"[^{name}]"))
     for note, name in marks.items():
         _write_note(note, name, origins)
+
+
+def _is_reference(link: Element) -> bool:
+    return len(link.text) < 15 and link.matches(_REFERENCES)
 
 
 def _write_note(note: Element, name: str, origins: set[str]) -> None:
@@ -45,8 +54,11 @@ def _write_note(note: Element, name: str, origins: set[str]) -> None:
     if note.tag == "li" and isinstance(items := note.parent, Element):
         for element in (items, *children_of(items)):
             element.tag = "div"
-    note.tag = "div"
-    first = next((child for child in note.children if child.text.strip()), None)
-    paragraph = first if isinstance(first, Element) and first.tag == "p" else note
-    paragraph.insert(0, Text(" "))
-    paragraph.insert(0, verbatim(f"[{name}]", f"[^{name}]:"))
+    note.tag, note.attrs["role"] = "div", "doc-footnote"
+    for paragraph in note.select("p"):  # a second one would stand outside the note in Markdown
+        paragraph.tag = "span"
+        paragraph.append(Text(" "))
+    if len(note) and isinstance(start := note[0], Text):
+        start.data = start.data.lstrip(". ")
+    note.insert(0, Text(" "))
+    note.insert(0, verbatim(f"[{name}]", f"[^{name}]:"))

@@ -1,6 +1,7 @@
 """Writes each formula once, as TeX between dollar signs, however the page renders it."""
 
 import re
+from itertools import islice
 
 from turbohtml import Element, Node, Text
 
@@ -15,9 +16,14 @@ _IN_TEXT = re.compile(
     rf"\\\(((?:(?!\\\()[\s\S]){{1,{MAX_FORMULA_CHARACTERS}}}?)\\\)"
     rf"|\\\[((?:(?!\\\[)[\s\S]){{1,{MAX_FORMULA_CHARACTERS}}}?)\\\]"
     r"|\$\$([^$]++)\$\$"
-    r"|\$(?=\S)([^$\\\n]*+\\[a-zA-Z][^$\n]*+)(?<=\S)\$"
+    r"|(\\begin\{[a-z*]{1,20}\}[^$]{1,2000}?\\end\{[a-z*]{1,20}\})"
+    r"|\$(?=\S)([^$\\^_\n]*+[\\^_][^$\n]*+)(?<=\S)\$(?!\w)"
 )
 _LOOKS_LIKE_TEX = re.compile(r"\\[a-zA-Z]|[\^_=]|^\s*\w\s*$")
+_SCRIPT = "script[type^='math/tex']"
+_CDATA = re.compile(r"(?:% ?)?(?:<!\[CDATA\[|\]\]>)")
+_SPECIAL = re.compile(r"[%{}#&$_]")
+_ACCENTS = {"^": "hat", "~": "tilde", "\u00af": "bar", "\u2192": "vec", "\u02d9": "dot"}
 _COMMENT = re.compile(r"(?<!\\)%[^\n]*\n")
 _DISPLAY = "[display=block], [display=true], [type*=display], .display, .katex-display, div"
 _NOT_PROSE = f"pre, code, kbd, samp, tt, script, style, textarea, {VERBATIM}"
@@ -34,7 +40,11 @@ _TEX_OF_MATHML = {
 
 def simplify_formulas(root: Element, markup: Markup) -> None:
     """Replace the formulas that have markup. Call this before scripts are taken out."""
-    for element in outermost(select(root, "math, script[type^='math/tex']", markup.formulas)):
+    found = select(root, f"math, {_SCRIPT}", markup.formulas)
+    for element in outermost(e for e in found if _holds_one_formula(e)):
+        if element.tag != "script" and element.matches(f":has(+ {_SCRIPT})"):
+            element.extract()  # MathJax has typeset the script that follows
+            continue
         math = next(element.iter_elements("math", include_self=True), None)
         is_display = element.matches(_DISPLAY) or bool(math and math.matches(_DISPLAY))
         tex = _tex_of(math) if math else _tex_in(element)
@@ -45,10 +55,18 @@ def simplify_formulas(root: Element, markup: Markup) -> None:
             element.replace_with(Element("p", children=[formula]) if is_display else formula)
 
 
+def _holds_one_formula(element: Element) -> bool:
+    """Return False for a box with prose, whose class is `math` because of its subject."""
+    inner = list(islice(element.iter_elements(("math", "p", "h2", "h3", "li")), 2))
+    if len(inner) == 1 and inner[0].tag == "p":  # Sphinx puts the picture of a formula in one
+        return not inner[0].text.strip()
+    return len(inner) < 2 and all(one.tag == "math" for one in inner)
+
+
 def mark_tex_in_text(root: Element) -> None:
     """Find the TeX that a script would typeset in running text, so that it is not escaped."""
     text = root.text
-    if not (("\\" in text or "$$" in text) and _IN_TEXT.search(text)):
+    if not (("\\" in text or "$" in text) and _IN_TEXT.search(text)):
         return
     for node in [node for node in root.descendants if isinstance(node, Text)]:
         matches = [m for m in _IN_TEXT.finditer(node.data) if _LOOKS_LIKE_TEX.search(_inside(m))]
@@ -56,7 +74,7 @@ def mark_tex_in_text(root: Element) -> None:
             pieces: list[Node] = []
             end = 0
             for match in matches:
-                formula = _formula(_inside(match), is_display=match.lastindex in (2, 3))
+                formula = _formula(_inside(match), is_display=match.lastindex in (2, 3, 4))
                 pieces += [Text(node.data[end : match.start()]), formula]
                 end = match.end()
             node.replace_with(*pieces, Text(node.data[end:]))
@@ -76,11 +94,13 @@ def _formula(tex: str, is_display: bool) -> Element:
 
 def _tex_in(element: Element) -> str:
     """Return the TeX in an element without MathML, or nothing if it holds ordinary markup."""
-    if (image := element.find("img")) and image.attr("alt"):
-        return image.attr("alt") or ""
     for number in element.select(".eqno"):  # Sphinx numbers an equation inside its element
-        element.insert_after(number.extract())
-    text = element.text.strip()
+        element.insert_after(Element("p", children=[number.extract().remove("a")]))
+    if stated := element.select_one("[data-latex]"):
+        return stated.attr("data-latex") or ""
+    if image := next(element.iter_elements("img", include_self=True), None):
+        return image.attr("alt") or ""
+    text = _CDATA.sub("", element.text).strip()
     is_tex = element.tag == "script" or text.startswith(("\\(", "\\[", "$", "\\begin"))
     return text if is_tex else ""
 
@@ -96,8 +116,11 @@ def _convert(element: Element) -> str:
     if tag.startswith("annotation"):
         return ""
     if not children:
-        return element.text.strip().strip("\u2061\u2062\u2063")  # the invisible operators
+        text = element.text.strip().strip("\u2061\u2062\u2063")  # the invisible operators
+        return _SPECIAL.sub(r"\\\g<0>", text)
     parts = [_convert(child) for child in children]
+    if tag == "mover" and parts[-1] in _ACCENTS:
+        return rf"\{_ACCENTS[parts[-1]]}{{{parts[0]}}}"
     if tag in _TEX_OF_MATHML:
         grouped = [part if len(part) == 1 else f"{{{part}}}" for part in (*parts, "", "")]
         return _TEX_OF_MATHML[tag].format(*grouped)
@@ -106,6 +129,8 @@ def _convert(element: Element) -> str:
             return rf"\frac{{{above}}}{{{below}}}"
         case "mroot", [base, index]:
             return rf"\sqrt[{index}]{{{base}}}"
+        case "mfenced", _:
+            return f"({', '.join(parts)})"
         case "msqrt", _:
             return rf"\sqrt{{{' '.join(parts)}}}"
         case "mtable", _:

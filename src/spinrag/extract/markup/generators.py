@@ -7,7 +7,7 @@ import re
 from functools import lru_cache
 from typing import NamedTuple, cast
 
-import turbohtml
+from turbohtml import Node
 
 
 class Markup(NamedTuple):
@@ -26,7 +26,11 @@ class Markup(NamedTuple):
     comments: str = ""
     """Each of these holds readers' comments."""
     controls: str = ""
-    """These are not text at all: line numbers, icons, and links that act as buttons."""
+    """These are not text at all: line numbers, and links that act as buttons."""
+    icons: str = ""
+    """An icon font draws a picture for the word in these."""
+    inline_boxes: str = ""
+    """A style sheet sets these apart from the words beside them."""
     screen_reader_text: str = ""
     code: str = ""
     """These are blocks of code, although they are not `pre`."""
@@ -105,7 +109,8 @@ GENERATORS = {
         tab_panels=".sd-tab-content, .tab-set > .tab-content",
         admonitions=".admonition, .sidebar:has(> .sidebar-title)",
         admonition_titles=".admonition-title, .sidebar-title",
-        formulas="span.math, div.math",
+        formulas="span.math, div.math, img.math",
+        inline_boxes=".classifier",
     ),
     "Starlight": Markup(
         content=".content-panel h1#_top, .content-panel .sl-markdown-content",
@@ -116,12 +121,13 @@ GENERATORS = {
     "VitePress and VuePress": Markup(
         content=".VPDoc .vp-doc, .theme-default-content",
         controls="[class*=language-] > span.lang, .line-numbers-wrapper, div.line-numbers",
+        inline_boxes=".VPBadge",
         tab_labels=".vp-code-group > .tabs > label",
         tab_panels=".vp-code-group > .blocks > div",
         admonitions=".custom-block, .custom-container, .hint-container",
         admonition_titles=".custom-block-title, .custom-container-title, .hint-container-title",
     ),
-    # Wikis and blogs
+    # Wikis, blogs and forums
     "Confluence": Markup(admonitions=".confluence-information-macro"),
     "DokuWiki": Markup(furniture=".dokuwiki #dw__toc, .dokuwiki .docInfo", controls=".secedit"),
     "Drupal": Markup(comments="section.comment-wrapper, .field--type-comment"),
@@ -139,9 +145,12 @@ GENERATORS = {
         " .entry-footer, .sharedaddy, .jp-relatedposts, .wp-block-post-navigation-link,"
         " .single .wp-block-post-content ~ .wp-block-template-part",
         comments=".comment-list, .commentlist, .wp-block-comment-template",
-        controls=".comment-reply-link, .comment-edit-link, .post-edit-link, img.avatar, .says",
+        controls=".comment-reply-link, .comment-edit-link, .post-edit-link, img.avatar,"
+        " .comment-author .says",
         screen_reader_text=".screen-reader-text",
+        formulas="img.latex",
     ),
+    "phpBB": Markup(controls=".postbody .post-buttons"),
     # Highlighters
     "Chroma": Markup(controls=".chroma .ln, .chroma .lnt", code_lines=".chroma .line"),
     "CodeMirror": Markup(
@@ -166,20 +175,22 @@ GENERATORS = {
     # Mathematics
     "KaTeX": Markup(formulas=".katex-display, .katex"),
     "MathJax": Markup(
-        controls=".MathJax_Preview, span.MathJax, .MathJax_Display, .MathJax_CHTML, .MathJax_SVG",
-        formulas="mjx-container.MathJax",
+        controls=".MathJax_Preview",
+        formulas=".MathJax, .MathJax_Display, .MathJax_CHTML, .MathJax_SVG, .MathJax_SVG_Display",
     ),
     # Conventions that many themes share
     "CSS frameworks": Markup(
         screen_reader_text=".sr-only, .visually-hidden, .visuallyhidden, .element-invisible,"
-        " .show-for-sr, .screen-reader-only, .skip-link",
-        tab_labels="[data-toggle=tab].nav-link, [data-bs-toggle=tab].nav-link",
+        " .show-for-sr, .screen-reader-only, .skip-link, .a-offscreen",
+        inline_boxes=".badge, .chip, .pill, .tag, .tooltiptext, .sidenote, .marginnote, span.block,"
+        " .inline-block, .flex > *, .inline-flex > *, .d-flex > *, .grid > *",
+        tab_labels=".nav [data-toggle=tab], .nav [data-bs-toggle=tab]",
         tab_panels=".tab-pane",
         admonitions=".callout",
         admonition_titles=".callout-title",
     ),
     "Icon fonts": Markup(
-        controls=".material-icons, .material-icons-outlined, .material-symbols-outlined,"
+        icons=".material-icons, .material-icons-outlined, .material-symbols-outlined,"
         " .material-symbols-rounded"
     ),
 }
@@ -195,8 +206,8 @@ _SELECTORS = [
 _KNOWN_CLASSES = frozenset().union(*(classes for _, _, classes in _SELECTORS))
 
 
-def class_names(tree: turbohtml.Document) -> set[str]:
-    return set(" ".join(set(cast(list[str], tree.xpath("//@class")))).split())
+def class_names(root: Node) -> set[str]:
+    return set(" ".join(set(cast(list[str], root.xpath(".//@class")))).split())
 
 
 def markup_for(classes: set[str]) -> Markup:

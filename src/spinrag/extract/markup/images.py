@@ -1,19 +1,21 @@
 """Gives each image the URL that a browser would load in the end."""
 
-import re
+from collections.abc import Iterator
+from itertools import islice
 
 from turbohtml import Element
 
+MAX_SOURCES = 10  # of a `picture`
+
 _LAZY_SOURCES = ("data-src", "data-lazy-src", "data-original", "data-lazyload", "data-echo")
-_SOURCE_SETS = ("srcset", "data-srcset", "data-lazy-srcset")
-_CANDIDATE = re.compile(r"[\s,]*+(\S+?)(?:,(?=\s|$)|(?:\s++(\d{1,6})[\d.]*+[wx])?\s*+(?:,|$))")
+_LAZY_SOURCE_SETS = ("data-srcset", "data-lazy-srcset")
 
 
 def load_lazy_images(root: Element) -> None:
     """Replace placeholders, and drop the copy that a page offers to browsers without scripts."""
     last = None
     for image in list(root.iter_elements("img")):
-        source = _source_of(image)
+        source = next(filter(_is_real, _sources_of(image)), "")
         if source and source == last and image.closest("noscript"):
             image.extract()
         elif source:
@@ -22,13 +24,33 @@ def load_lazy_images(root: Element) -> None:
             image.extract()
 
 
-def _source_of(image: Element) -> str:
-    for source in map(image.attr, (*_LAZY_SOURCES, "src")):
-        if source and not source.startswith("data:"):
-            return source
+def _is_real(source: str) -> bool:
+    """Return False for a placeholder, and for a template such as `a_{width}x.jpg`."""
+    return bool(source) and not source.startswith("data:") and "{" not in source
+
+
+def _sources_of(image: Element) -> Iterator[str]:
+    yield from (image.attr(name) or "" for name in _LAZY_SOURCES)
+    yield from (_largest(image.attr(name) or "") for name in _LAZY_SOURCE_SETS)
+    yield image.attr("src") or ""
     picture = image.closest("picture")
-    for element in (image, *(picture.select("source") if picture else ())):
-        for sources in filter(None, map(element.attr, _SOURCE_SETS)):
-            if not sources.startswith("data:") and (found := _CANDIDATE.findall(sources[:5000])):
-                return str(max(found, key=lambda candidate: int(candidate[1] or 1))[0])
-    return ""
+    for element in (
+        image,
+        *islice(picture.iter_elements("source") if picture else (), MAX_SOURCES),
+    ):
+        yield from (_largest(element.attr(name) or "") for name in ("srcset", *_LAZY_SOURCE_SETS))
+
+
+def _largest(srcset: str) -> str:
+    """Return the URL with the largest descriptor. A URL may have commas, but no spaces."""
+    sizes: dict[str, int] = {}
+    url = ""
+    for token in srcset.split():
+        if url:
+            descriptor, _, token = token.partition(",")
+            digits = descriptor.rstrip("wx").partition(".")[0]
+            sizes[url] = int(digits) if digits.isdecimal() and len(digits) < 7 else 1
+        if url := token.strip(","):
+            sizes.setdefault(url, 1)
+            url = "" if token.endswith(",") else url
+    return max(sizes, key=sizes.__getitem__, default="")

@@ -4,25 +4,46 @@ import re
 
 from turbohtml import Element, Text
 
-from spinrag.extract.html.elements import set_apart
+from spinrag.extract.html.elements import is_word_edge, select, set_apart
+from spinrag.extract.markup.generators import Markup
 from spinrag.extract.markup.verbatim import verbatim
 
 _ORDINAL = re.compile(r"st|nd|rd|th|er|re|ère|ème|de|ste")
 _SIMPLE_EXPONENT = re.compile(r"[-+\u2212]?[\w.]+")
-_BOXES = ("a", "span", "label", "time", "small", "data")
-_TASKS = "li > input[type=checkbox], li > :is(p, label, span) > input[type=checkbox]"
+_CHANGES = ("del", "s", "strike", "ins")
+_CENTS = re.compile(r"\.?\d\d")
+_PRICE = re.compile(r"[$€£]\s?[\d,]+$")
+_INVISIBLE = re.compile("[\u00ad\u200b\u2060\ufeff\ue000-\uf8ff]")  # the last are icon fonts'
+_BOXES = ("a", "span", "label", "time", "small", "data", "strong", "b", "em")
+_ADJACENT_BOXES = f":is({', '.join(_BOXES)}) + :is({', '.join(_BOXES)})"
+_CELLS = "span[role]"
+_TASKS = ":is(li, td, li > p, li > label, li > span) > input[type=checkbox]"
 
 
-def simplify_inline(root: Element) -> None:
-    for element in list(root.iter_elements(("sup", "sub", "del", "s", "strike", "ins", "input"))):
+def simplify_inline(root: Element, markup: Markup) -> None:
+    _remove_invisible_characters(root)
+    for element in list(root.iter_elements(("sup", "sub", "input", *_CHANGES))):
         if (tag := element.tag) == "input":
             _mark_task(element)
         elif tag in ("sup", "sub"):
             _write_script(element)
         elif _is_whole_word(element):
             set_apart(element)
-    for element in root.select(f":is({', '.join(_BOXES)}) + :is({', '.join(_BOXES)})"):
+    for element in select(root, _CELLS, markup.inline_boxes):
+        if element.tag in _BOXES:
+            set_apart(element)
+    for element in root.select(_ADJACENT_BOXES):
         _separate_boxes(element)
+
+
+def _remove_invisible_characters(root: Element) -> None:
+    """Remove soft hyphens and the like, which would split words. A permalink keeps its sign."""
+    if (text := root.text).isascii() or not _INVISIBLE.search(text):
+        return
+    for node in root.descendants:
+        if isinstance(node, Text) and _INVISIBLE.search(node.data):
+            if len(node.data) > 1 or not node.closest("a[href*='#']"):
+                node.data = _INVISIBLE.sub("", node.data)
 
 
 def _mark_task(box: Element) -> None:
@@ -42,6 +63,8 @@ def _write_script(element: Element) -> None:
             element.insert_after(Text(" "))
     elif element.find("a") or text.startswith("[") or text in ("TM", "SM"):  # a note's mark
         set_apart(element)
+    elif before and _CENTS.fullmatch(text) and _PRICE.search(before.text[-20:]):
+        element.text = f".{text[-2:]}"
     elif not _is_part_of_word(base, text, is_raised):
         is_simple = _SIMPLE_EXPONENT.fullmatch(text) and not is_followed
         sign = "^" if is_raised else "_"
@@ -56,9 +79,9 @@ def _is_part_of_word(base: str, text: str, is_raised: bool) -> bool:
 
 def _is_whole_word(change: Element) -> bool:
     """Return False for a correction within a word, such as colo<ins>u</ins>r."""
-    neighbours = (change.previous_sibling, change.next_sibling)
-    is_paired = any(isinstance(n, Element) and n.tag in ("del", "ins") for n in neighbours)
-    return change.tag != "ins" or is_paired or not change.text.isalpha()
+    around = [node for node in (change.previous_sibling, change.next_sibling) if node is not None]
+    is_paired = any(isinstance(node, Element) and node.tag in _CHANGES for node in around)
+    return is_paired or len(change.text) > 2 or not change.text.isalpha()
 
 
 def _separate_boxes(element: Element) -> None:
@@ -67,12 +90,14 @@ def _separate_boxes(element: Element) -> None:
     if not isinstance(before, Element):
         return
     left, right = before.text[-1:], element.text[:1]
-    if not (left.isalnum() and (right.isalnum() or right in ("$", "€", "£"))):
+    if not (is_word_edge(left) and is_word_edge(right)):
         return
     if before.tag == element.tag == "a":
         is_apart = before.attr("href") != element.attr("href")
-    else:  # a word may be split between equal spans, or have its first letter in one of its own
+    elif left.isalpha() and right.isalpha():  # an editor may split a word between two spans
+        is_apart = (left.islower() and right.isupper()) or element.tag in ("label", "time")
+    else:
         is_styled = (before.tag, before.attr("class")) != (element.tag, element.attr("class"))
-        is_apart = (left.islower() and right.isupper()) or (is_styled and len(before.text) > 1)
+        is_apart = is_styled and (left.isalnum() or len(before.text) > 1)
     if is_apart and not element.closest("code, kbd, samp, tt, .sig"):
         element.insert_before(Text(" "))

@@ -27,5 +27,5 @@ def simplify_content(part: Element, markup: Markup) -> None:
     simplify_admonitions(part, markup)
     simplify_summaries(part)
     simplify_footnotes(part)
-    simplify_inline(part)
+    simplify_inline(part, markup)
     repeat_spanned_values(part)

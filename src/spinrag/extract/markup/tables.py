@@ -20,8 +20,10 @@ def repeat_spanned_values(root: Element) -> None:
 def expand_spans(table: Element) -> None:
     """Give each row all its cells. A value is repeated downwards, and other cells are empty."""
     covered = [(0, "")] * MAX_COLUMNS  # the first row that is free again, and the value until then
-    room = MAX_ADDED_CELLS
+    room, group = MAX_ADDED_CELLS, None
     for number, row in enumerate(list(table.iter_elements("tr"))):
+        if row.parent != group:  # no cell reaches out of its `thead` or `tbody`
+            covered, group = [(0, "")] * MAX_COLUMNS, row.parent
         column, cells = 0, children_of(row)
         row.clear()
         for cell in (*cells, None) if cells else ():
@@ -44,4 +46,5 @@ def _value_of(cell: Element) -> str:
 def _take_span(cell: Element, name: str) -> int:
     digits = (cell.attr(name) or "").strip()[:5]
     cell.attrs.pop(name, None)
-    return max(1, int(digits)) if digits.isdecimal() else 1
+    span = int(digits) if digits.isdecimal() else 1
+    return span or (MAX_ADDED_CELLS if name == "rowspan" else 1)  # 0 means all that follow

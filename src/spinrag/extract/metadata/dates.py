@@ -28,7 +28,7 @@ _OF_THE_POST = re.compile(r"publish|post|entry|created", re.I)
 # A day in parentheses is a remark in a sentence.
 _OF_SOMETHING_ELSE = re.compile(
     r"\b(?:generated|built|today|joined|registered|event|deadline|when|starts|ends|expires|until)\b"
-    r"|\d\)",
+    r"|\d\)|\b(?:is|are|be|held|place) on\b",
     re.I,
 )
 _IN_URL = re.compile(r"/\d{4}[-/]\d\d[-/]\d\d(?![^-/])")

@@ -134,9 +134,11 @@ def _is_logo(h1: Element, text: str, full_title: str) -> bool:
             if _HOME_PAGE.fullmatch(element.attr("href") or ""):
                 return True
     is_suffix = not full_title.startswith(text) and bool(_rest(full_title, text))
-    return (
-        is_suffix and not h1.closest("main, article") and bool(h1.closest("header, nav, #header"))
-    )
+    if not is_suffix or h1.closest("main, article"):
+        return False
+    h2 = next((h1.closest("body") or h1).iter_elements("h2"), None)
+    is_title_below = h2 is not None and _heading_text(h2) == _rest(full_title, text)
+    return is_title_below or h1.closest("header, nav, #header") is not None
 
 
 def _heading_text(h1: Element) -> str:
