@@ -53,7 +53,7 @@ class Example(NamedTuple):
 class BlockRecorder(Separator):
     """Prepares a page as a crawl does, and keeps the blocks that the model would be shown."""
 
-    min_elaborate_classes = 10  # plainer pages are worth learning from too
+    min_elaborate_classes = 5  # plainer pages are worth learning from too
     blocks: Blocks | None = None
 
     def predict(self, blocks: Blocks) -> tuple[list[float], PageType]:

@@ -17,12 +17,11 @@ from spinrag.extract.content.page_type import plain_page_type, stated_page_type
 from spinrag.extract.html.elements import cut, has_text, outermost, select, text_length
 from spinrag.extract.html.navigation import adopt_title, main_part
 from spinrag.extract.html.selectors import SelectedElements, is_flattened
-from spinrag.extract.markup.controls import remove_never_shown
 from spinrag.extract.markup.generators import class_names, markup_for
 from spinrag.extract.markup.simplify import prepare_page, simplify_content
 from spinrag.model.document import PageType
 
-MIN_ELABORATE_CLASSES = 50  # different ones in its main part; old manuals have fewer
+MIN_ELABORATE_CLASSES = 20  # on the `div` elements of its main part; manuals have fewer
 MIN_MAIN_SHARE = 0.3  # of an elaborate page's text, or its `main` may be a mere part of it
 MAX_MODEL_BLOCKS = 20_000  # bounds the model's time and memory
 
@@ -55,7 +54,7 @@ class Separator:
         self._parts = PageParts()
 
     def run(self) -> PageParts:
-        prepare_page(self._body, self._markup)
+        prepare_page(self._tree.root or self._body, self._markup)
         for element in self._chosen.drop:
             cut(element)
         if self._chosen.content:
@@ -73,7 +72,6 @@ class Separator:
     def _by_selectors(self) -> None:
         content = [e for e in self._chosen.content if self._tree in e.ancestors]
         for element in content:
-            remove_never_shown(element)
             simplify_content(element, self._markup)
         self._parts.content = content
         self._set_plain_type(self._body)
@@ -102,7 +100,9 @@ class Separator:
         self._move(by_rules.outer_landmarks(main, title), furniture)
         self._move(by_rules.named_furniture(main, self._classes, title), furniture)
         # Only what is left counts, so that no menu or sidebar decides how the page is read.
-        is_elaborate = may_be_elaborate and len(class_names(main)) >= self.min_elaborate_classes
+        is_elaborate = (
+            may_be_elaborate and len(class_names(main, "div")) >= self.min_elaborate_classes
+        )
         if not (is_elaborate and self._by_model(main, comments)):
             self._by_rules(main, comments)
 

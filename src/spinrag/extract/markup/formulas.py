@@ -16,7 +16,7 @@ _IN_TEXT = re.compile(
     rf"\\\(((?:(?!\\\()[\s\S]){{1,{MAX_FORMULA_CHARACTERS}}}?)\\\)"
     rf"|\\\[((?:(?!\\\[)[\s\S]){{1,{MAX_FORMULA_CHARACTERS}}}?)\\\]"
     r"|\$\$([^$]++)\$\$"
-    r"|(\\begin\{[a-z*]{1,20}\}[^$]{1,2000}?\\end\{[a-z*]{1,20}\})"
+    r"|\\(begin\{[a-z*]{1,20}\}[^$]{1,2000}?\\end\{[a-z*]{1,20}\})"
     r"|\$(?=\S)([^$\\^_\n]*+[\\^_][^$\n]*+)(?<=\S)\$(?!\w)"
 )
 _LOOKS_LIKE_TEX = re.compile(r"\\[a-zA-Z]|[\^_=]|^\s*\w\s*$")
@@ -81,7 +81,7 @@ def mark_tex_in_text(root: Element) -> None:
 
 
 def _inside(match: re.Match[str]) -> str:
-    return match[match.lastindex or 0]
+    return match[0] if match[4] else match[match.lastindex or 0]  # an environment is TeX itself
 
 
 def _formula(tex: str, is_display: bool) -> Element:

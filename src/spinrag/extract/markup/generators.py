@@ -64,7 +64,7 @@ GENERATORS = {
     ),
     "Docusaurus": Markup(
         content=".theme-doc-markdown",
-        furniture=".theme-doc-version-badge, .theme-doc-version-banner, .theme-doc-toc-mobile",
+        furniture=".theme-doc-version-banner, footer.docusaurus-mt-lg",
         controls=".theme-edit-this-page",
         code_lines=".token-line",
         admonitions=".theme-admonition",
@@ -206,8 +206,12 @@ _SELECTORS = [
 _KNOWN_CLASSES = frozenset().union(*(classes for _, _, classes in _SELECTORS))
 
 
-def class_names(root: Node) -> set[str]:
-    return set(" ".join(set(cast(list[str], root.xpath(".//@class")))).split())
+def class_names(root: Node, tag: str = "") -> set[str]:
+    return set(
+        " ".join(
+            set(cast(list[str], root.xpath(f".//{tag}/@class" if tag else ".//@class")))
+        ).split()
+    )
 
 
 def markup_for(classes: set[str]) -> Markup:

@@ -13,11 +13,11 @@ from spinrag.extract.markup.tables import repeat_spanned_values
 from spinrag.extract.markup.tabs import unfold_tabs
 
 
-def prepare_page(body: Element, markup: Markup) -> None:
+def prepare_page(page: Element, markup: Markup) -> None:
     """Do what has to see the scripts, the navigation and the hidden parts before they go."""
-    simplify_formulas(body, markup)
-    remove_never_shown(body)
-    unfold_tabs(body, markup)
+    simplify_formulas(page, markup)
+    remove_never_shown(page)
+    unfold_tabs(page, markup)
 
 
 def simplify_content(part: Element, markup: Markup) -> None:
