@@ -5,6 +5,7 @@ pages at a time. The content model was not trained on the held-out pages, nor on
 """
 
 import argparse
+import gc
 import time
 from collections.abc import Callable, Sequence
 from statistics import mean
@@ -105,6 +106,7 @@ def main() -> None:
     results: dict[str, list[Result]] = {name: [] for name in extractors}
     for extract in extractors.values():
         extract(pages[0].html)  # so that loading its modules is not counted
+    gc.freeze()  # nor the collector's walks over the test data
     for start in range(0, len(pages), 100):
         for name, extract in extractors.items():
             results[name] += [run(extract, page) for page in pages[start : start + 100]]

@@ -115,7 +115,7 @@ def loss_of(weights: Weights, batch: Sequence[Example], dropout: torch.Tensor) -
     kept = (torch.rand(len(batch), len(dropout)) > dropout) / (1 - dropout)  # the same in a page
     vectors = weights["embedding"].index_select(0, rows) * kept[page[blocks], rows, None]
     embedded = torch.zeros(len(page), WIDTH).index_add(0, blocks, vectors)
-    scores, types = forward(weights, graph, embedded)
+    scores, types = forward(weights, graph, embedded, torch.hstack)
 
     def by_page(values: torch.Tensor) -> torch.Tensor:
         return torch.zeros(len(batch)).index_add(0, page, values)
@@ -135,7 +135,7 @@ def first_weights(features: int, tokens: int) -> Weights:
     weights = {
         "embedding": torch.randn(tokens, WIDTH) * 0.02,
         "input": matrix(features, WIDTH, scale=1),
-        "mix": matrix(ROUNDS, VIEWS, WIDTH, WIDTH, scale=0.35),
+        "mix": matrix(ROUNDS, VIEWS * WIDTH, WIDTH, scale=1),
         "bias": torch.zeros(ROUNDS, WIDTH),
         "update": matrix(ROUNDS, WIDTH, WIDTH, scale=0.5),
         "output": matrix(WIDTH, 1 + len(PageType), scale=0.3),

@@ -12,8 +12,9 @@ from spinrag.extract.html.visible_text import BLOCKS
 from spinrag.extract.markup.controls import HIDDEN
 
 _SHOW_TEXT = 4  # NodeFilter.SHOW_TEXT of the DOM
-_BLOCKS = frozenset((*BLOCKS, "td", "th", "noscript")) - {"br"}
-_NAME_PART = re.compile(r"[A-Z]?[a-z]{2,}|[A-Z]{2,}")
+_ITEMS = frozenset(("li", "dt", "dd", "tr", "td", "th"))  # without a class, they go with their list
+_BLOCKS = frozenset((*BLOCKS, "noscript")) - _ITEMS - {"br"}
+_WORD = re.compile(r"[a-z]{2,}")
 _MAX_NAME_CHARACTERS = 120  # more are the long lists of a CSS framework, which say little
 _SENTENCE_ENDS = tuple('.!?:"\u201d\u3002')
 
@@ -61,7 +62,7 @@ class Blocks:
         """Return the number of the block around an element's text, and whether that is a link."""
         assert isinstance(element, Element)
         place = self._places.get(parent := element.parent) or self._add(parent)
-        if (tag := element.tag) in _BLOCKS:
+        if (tag := element.tag) in _BLOCKS or (tag in _ITEMS and element.attr("class")):
             self.parents.append(place[0])
             place = len(self.elements), place[1]
             self.elements.append(element)
@@ -106,8 +107,8 @@ class Blocks:
 def _tokens(tag: str, classes: str | None, id: str | None) -> tuple[str, ...]:
     if not (classes or id):
         return f"<{tag}>", "[bare]"
-    return f"<{tag}>", *dict.fromkeys(_words(f"{id or ''} {classes or ''}"))
+    return f"<{tag}>", *_words(f"{id} {classes or ''}" if id else classes or "")
 
 
 def _words(names: str) -> list[str]:
-    return " ".join(_NAME_PART.findall(names, 0, _MAX_NAME_CHARACTERS)).lower().split()
+    return _WORD.findall(names.lower(), 0, _MAX_NAME_CHARACTERS)

@@ -2,8 +2,8 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable
-from functools import cache, lru_cache
+from collections.abc import Iterable, Iterator
+from itertools import compress, product
 from typing import cast
 
 from turbohtml import Element
@@ -18,24 +18,21 @@ MIN_LINK_SHARE = 0.5  # of the text of a menu
 MAX_NAMES = 50  # each is tried on every element
 
 _BOXES = ("div", "section", "aside", "header", "footer", "form", "ul", "p", "td")
-# A whole name must match: "share-price" and "cookie-recipe" are content.
-_FURNITURE = re.compile(
-    r"""(?:(?:site|page|main|global|post|article|blog|primary)-)?
-    (?: sidebar(?:-(?:left|right|primary|\d))? | footer
-      | (?:cookies?|consent|gdpr)-(?:banner|bar|box|consent|notice|popup) | consent
-      | (?:social-)?shar(?:e|ing)(?:-(?:bar|buttons|icons|links|this))?
-      | social(?:-(?:icons|links|media))? | newsletter(?:-(?:box|form|signup))?
-      | ads? | advert(?:isement)? | ad-(?:banner|slot|unit) | promo-(?:banner|box) | modal | popup
-      | related-(?:articles|content|posts|products|stories)
-    )(?:-(?:area|container|widget|wrap|wrapper))?""",
-    re.VERBOSE,
+# A whole name must match, since "share-price" and "cookie-recipe" are content. Case, hyphens and
+# underscores do not count.
+_PREFIXES = ["", *"site page main global post article blog primary".split()]
+_SUFFIXES = ["", *"area container widget wrap wrapper".split()]
+_FURNITURE = """ad ads adbanner adslot adunit advert advertisement consent consentbanner
+    cookiebanner cookiebar cookieconsent cookienotice cookiepopup cookiesbanner footer gdprbanner
+    modal newsletter newsletterbox newsletterform newslettersignup popup promobanner promobox
+    relatedarticles relatedcontent relatedposts relatedproducts relatedstories share sharebar
+    sharebuttons shareicons sharelinks sharethis sharing sidebar sidebar1 sidebar2 sidebarleft
+    sidebarright social socialicons sociallinks socialmedia socialshare socialsharing""".split()
+_MENUS = """mainmenu menu nav navbar navigation pager pagination related searchmenu sidemenu sidenav
+    submenu tags topmenu topnav""".split()
+_FURNITURE_NAMES, _MENU_NAMES = (
+    frozenset(map("".join, product(_PREFIXES, names, _SUFFIXES))) for names in (_FURNITURE, _MENUS)
 )
-_MENU = re.compile(r"(?:[a-z]+-)?(?:menu|nav|navbar|navigation|pager|pagination|related|tags)")
-# This is in every name above, and rules out most others in a fraction of the time.
-_CLUE = re.compile(
-    "side|foot|cook|cons|gdpr|shar|soci|news|ad|promo|modal|pop|rela|menu|nav|pag|tags"
-)
-_WORD_BREAK = re.compile(r"(?<=[a-z])(?=[A-Z])|[-_]+")
 _IDENTIFIER = re.compile(r"[A-Za-z][\w-]{1,40}", re.ASCII)
 _OWNERS = "article, section, blockquote, figure, li"  # of a header or a footer of their own
 _NOTES = (
@@ -64,12 +61,12 @@ def outer_landmarks(part: Element, title: str) -> list[Element]:
 
 def named_furniture(part: Element, classes: Iterable[str], title: str) -> list[Element]:
     return _minor(
-        part, [box for box in _named(part, classes, _FURNITURE) if not _has_title(box, title)]
+        part, [box for box in _named(part, classes, _FURNITURE_NAMES) if not _has_title(box, title)]
     )
 
 
 def named_menus(part: Element, classes: Iterable[str]) -> list[Element]:
-    return _minor(part, list(filter(is_mostly_links, _named(part, classes, _MENU))))
+    return _minor(part, list(filter(is_mostly_links, _named(part, classes, _MENU_NAMES))))
 
 
 def hidden_blocks(part: Element) -> list[Element]:
@@ -91,19 +88,18 @@ def is_mostly_links(element: Element) -> bool:
     return in_links > MIN_LINK_SHARE * text_length(element)
 
 
-def _named(part: Element, classes: Iterable[str], pattern: re.Pattern[str]) -> list[Element]:
-    names = sorted(f".{name}" for name in classes if _matches(pattern, name))
+def _named(part: Element, classes: Iterable[str], wanted: frozenset[str]) -> list[Element]:
     ids = cast(list[str], part.xpath(".//@id"))
-    names += sorted({f"#{name}" for name in ids if _matches(pattern, name)})
-    boxes = select(part, *names[:MAX_NAMES])
+    selectors = [f".{name}" for name in _among(wanted, list(classes))]
+    selectors += [f"#{name}" for name in _among(wanted, ids)]
+    boxes = select(part, *sorted(set(selectors))[:MAX_NAMES])
     return [box for box in boxes if box.tag in _BOXES and not _is_section(box)]
 
 
-@lru_cache(maxsize=8192)
-def _matches(pattern: re.Pattern[str], name: str) -> bool:
-    if not (_CLUE.search(name.lower()) and _IDENTIFIER.fullmatch(name)):
-        return False
-    return pattern.fullmatch(_WORD_BREAK.sub("-", name).lower()) is not None
+def _among(wanted: frozenset[str], names: list[str]) -> Iterator[str]:
+    """Yield the names that are wanted. A page has hundreds, so they are folded all at once."""
+    folded = "\0".join(names).lower().replace("-", "").replace("_", "").split("\0")
+    return filter(_IDENTIFIER.fullmatch, compress(names, map(wanted.__contains__, folded)))
 
 
 def _minor(part: Element, elements: list[Element]) -> list[Element]:
@@ -113,21 +109,21 @@ def _minor(part: Element, elements: list[Element]) -> list[Element]:
     """
     if not elements:
         return []
-    limit = MAX_SHARE * text_length(part)
-    has_title = cache(lambda: next(part.iter_elements("h1"), None) is not None)
-    sizes: defaultdict[object, int] = defaultdict(int)
+    groups: defaultdict[object, list[Element]] = defaultdict(list)
     for element in (elements := outermost(elements)):
-        sizes[element.attr("class") or element] += text_length(element)
-    return [
-        element
-        for element in elements
-        if sizes[element.attr("class") or element] <= limit
-        or (has_title() and not element.find("h1") and _is_plainly_furniture(element))
-    ]
+        groups[element.attr("class") or element].append(element)
+    total, has_title = len(part.text), next(part.iter_elements("h1"), None) is not None
+    major: set[Element] = set()
+    for group in groups.values():
+        may_be_major = sum(len(box.text) for box in group) > total * MAX_SHARE / 3  # with spaces
+        if may_be_major and sum(map(text_length, group)) > MAX_SHARE * text_length(part):
+            major.update(box for box in group if not (has_title and _is_plainly_furniture(box)))
+    return [element for element in elements if element not in major]
 
 
 def _is_plainly_furniture(element: Element) -> bool:
-    return element.matches(f"aside, footer, {_DIALOGS}") or is_mostly_links(element)
+    is_marked = element.matches(f"aside, footer, {_DIALOGS}")
+    return not element.find("h1") and (is_marked or is_mostly_links(element))
 
 
 def _stays_hidden(element: Element) -> bool:

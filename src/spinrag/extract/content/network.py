@@ -8,7 +8,8 @@ Blocks are in document order, so those within a block are a range, and a sum ove
 difference of two cumulative sums.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,7 +18,7 @@ Array = Any
 """It is NumPy's array in a crawl, and PyTorch's tensor in training."""
 
 ROUNDS = 2
-ROWS_AT_A_TIME = 64  # OpenBLAS would start threads for a larger product, which then spin idly
+ROWS_AT_A_TIME = 32  # OpenBLAS would start threads for a larger product, which then spin idly
 NEIGHBOURS = 12  # so many blocks before and after one make up its context
 
 
@@ -55,7 +56,8 @@ def build_graph(
         depths[block] = depths[parents[block]] + 1
     number, last = np.arange(size), np.array(lasts)
     own = np.zeros((size, len(measures[0])), np.float32)
-    own[with_text] = measures
+    flat = np.fromiter(chain.from_iterable(measures), np.float32)
+    own[with_text] = flat.reshape(len(measures), -1)
     running = own.cumsum(0)
     within = running[last] - running + own
 
@@ -99,7 +101,12 @@ def _features(own: Array, within: Array, running: Array, parent: Array, depth: A
     )
 
 
-def forward(weights: Mapping[str, Array], graph: Graph, embedded: Array) -> tuple[Array, Array]:
+def forward(
+    weights: Mapping[str, Array],
+    graph: Graph,
+    embedded: Array,
+    hstack: Callable[..., Array] = np.hstack,
+) -> tuple[Array, Array]:
     """Return for each block the log-odds that its own text is content, and those of each page type.
 
     `embedded` is the sum of the embeddings of each block's tokens. The page's type is in row 0.
@@ -128,7 +135,7 @@ def forward(weights: Mapping[str, Array], graph: Graph, embedded: Array) -> tupl
             (before - running[graph.window_start]) / spans[1],
             (running[graph.window_end] - running) / spans[2],
         )
-        mixed = sum(map(_times, views, weights["mix"][round])) + weights["bias"][round]
+        mixed = _times(hstack(views), weights["mix"][round]) + weights["bias"][round]
         state = state + _times(mixed.clip(0), weights["update"][round])
     scores = _times(state, weights["output"])
     return scores[:, 0], scores[:, 1:]

@@ -18,7 +18,7 @@ from spinrag.extract.html.elements import cut, has_text, outermost, select, text
 from spinrag.extract.html.navigation import adopt_title, main_part
 from spinrag.extract.html.selectors import SelectedElements, is_flattened
 from spinrag.extract.markup.generators import class_names, markup_for
-from spinrag.extract.markup.simplify import prepare_page, simplify_content
+from spinrag.extract.markup.simplify import prepare_page, simplify_blocks, simplify_text
 from spinrag.model.document import PageType
 
 MIN_ELABORATE_CLASSES = 20  # on the `div` elements of its main part; manuals have fewer
@@ -60,11 +60,14 @@ class Separator:
         if self._chosen.content:
             self._by_selectors()
         elif self._tree in self._body.ancestors:
-            main = main_part(self._body)
+            main = main_part(self._body, self._classes)
             if is_flattened(self._tree):
                 self._parts.content = [main]
             elif not self._by_generator():
                 self._by_structure(main)
+        if not is_flattened(self._tree):
+            for part in filter(len, (*self._parts.content, self._parts.comments)):
+                simplify_text(part, self._markup)
         if self._markup.listing and self._body.matches(self._markup.listing):
             self._parts.page_type = PageType.LISTING
         return self._parts
@@ -72,7 +75,7 @@ class Separator:
     def _by_selectors(self) -> None:
         content = [e for e in self._chosen.content if self._tree in e.ancestors]
         for element in content:
-            simplify_content(element, self._markup)
+            simplify_blocks(element, self._markup)
         self._parts.content = content
         self._set_plain_type(self._body)
 
@@ -92,19 +95,23 @@ class Separator:
     def _by_structure(self, main: Element) -> None:
         title, furniture = self._hints.title, self._parts.furniture
         comments = self._take_known_comments()
-        may_be_elaborate = len(self._classes) >= self.min_elaborate_classes
-        if may_be_elaborate and main != self._body and _is_minor(main, self._body):
+        if main != self._body and _is_minor(main, self._body) and self._is_elaborate(self._body):
             main = self._body
         adopt_title(main, self._body, title)
         self._prepare(main)
         self._move(by_rules.outer_landmarks(main, title), furniture)
         self._move(by_rules.named_furniture(main, self._classes, title), furniture)
-        # Only what is left counts, so that no menu or sidebar decides how the page is read.
-        is_elaborate = (
-            may_be_elaborate and len(class_names(main, "div")) >= self.min_elaborate_classes
-        )
-        if not (is_elaborate and self._by_model(main, comments)):
+        if not (self._is_elaborate(main) and self._by_model(main, comments)):
             self._by_rules(main, comments)
+
+    def _is_elaborate(self, part: Element) -> bool:
+        """Ask this of what is left, so that no menu or sidebar decides how the page is read."""
+        classes: set[str] = set()
+        for box in part.iter_elements("div"):
+            classes.update((box.attr("class") or "").split())
+            if len(classes) >= self.min_elaborate_classes:
+                return True
+        return False
 
     def _take_known_comments(self) -> list[Element]:
         """Take the comments that a generator marks. Return what is merely named like comments."""
@@ -149,7 +156,7 @@ class Separator:
 
     def _prepare(self, part: Element) -> None:
         """Simplify the markup, and take out what is furniture on any page."""
-        simplify_content(part, self._markup)
+        simplify_blocks(part, self._markup)
         self._move(outermost(select(part, self._markup.furniture)), self._parts.furniture)
         self._move(by_rules.overlays(part), self._parts.furniture)
 

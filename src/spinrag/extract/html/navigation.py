@@ -1,8 +1,10 @@
 """Finds the part of a page that its landmarks leave for the content: `main`, less navigation."""
 
+from collections.abc import Container
+
 from turbohtml import Element
 
-from spinrag.extract.html.elements import has_text
+from spinrag.extract.html.elements import has_text, select
 from spinrag.extract.html.visible_text import BLOCKS, NAVIGATION_ROLES
 from spinrag.model.text import one_line
 
@@ -13,17 +15,26 @@ _HERO = "[class*=hero], .jumbotron"
 _FORMATTING = "a, b, big, code, em, font, i, nobr, s, small, strike, strong, tt, u"
 _LANDMARKS = f"nav, main, [role]:not({_FORMATTING})"  # the parser copies those, role and all
 # What pages from before `nav` call it. A menu or a sidebar may be content.
-_NAMED_NAVIGATION = "div.navheader, div.navfooter, div.navbar, .breadcrumb, .breadcrumbs, ul.docnav"
+_NAMED_NAVIGATION = {
+    "navheader": "div.navheader",
+    "navfooter": "div.navfooter",
+    "navbar": "div.navbar",
+    "breadcrumb": ".breadcrumb",
+    "breadcrumbs": ".breadcrumbs",
+    "docnav": "ul.docnav",
+}
 
 
-def main_part(body: Element) -> Element:
+def main_part(body: Element, classes: Container[str] = _NAMED_NAVIGATION) -> Element:
     """Return the page's `main`, if it has one with any text, or else `body`.
 
-    Navigation is cut out of it, unless there is nothing else.
+    Navigation is cut out of it, unless there is nothing else. Knowing the page's `classes` saves
+    looking for the others.
     """
     landmarks = [(e, e.attr("role") or e.tag) for e in body.select(_LANDMARKS)]
     navigation = [e for e, role in landmarks if role in NAVIGATION_ROLES or e.tag == "nav"]
-    navigation += [e for e in body.select(_NAMED_NAVIGATION) if _is_only_navigation(e)]
+    named = (selector for name, selector in _NAMED_NAVIGATION.items() if name in classes)
+    navigation += [e for e in select(body, *named) if _is_only_navigation(e)]
     mains = [e for e, role in landmarks if role == "main" or e.tag == "main"]
     gaps = [(Element("div"), e) for e in dict.fromkeys(navigation)]
     for gap, element in reversed(gaps):

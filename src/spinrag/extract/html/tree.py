@@ -42,11 +42,12 @@ def parse_page(body: bytes, charset: str) -> ParsedHtml:
     if len(body) > _MAX_PLAIN_BYTES or tags > _MAX_PLAIN_TAGS:
         return _parse_flattened(body, html_encoding(body, charset))
     tree = parse_html(body, charset)
-    if next(tree.iter_elements("template"), None):
+    special = list(tree.iter_elements(("noframes", "template", *_RAW_TEXT)))
+    if any(element.tag == "template" for element in special):
         _fill_in_templates(tree)
-    if _hides_content(tree, body) or _TOO_DEEP(tree):
+    if _hides_content(special, body) or _TOO_DEEP(tree):
         encoding = tree.encoding or "UTF-8"
-        del tree  # one tree at a time
+        del tree, special  # one tree at a time
         return _parse_flattened(body, encoding)
     return ParsedHtml(tree, tree.encoding)
 
@@ -58,12 +59,10 @@ def _fill_in_templates(tree: turbohtml.Document) -> None:
         template.replace_with(*(node for content in template for node in content.children))
 
 
-def _hides_content(tree: turbohtml.Document, body: bytes) -> bool:
-    has_tags_as_text = False
-    for element in tree.iter_elements(("noframes", "template", *_RAW_TEXT)):
-        if element.tag == "noframes" or element.attr("shadowrootmode"):
-            return True
-        has_tags_as_text = has_tags_as_text or "</" in element.text
+def _hides_content(special: list[turbohtml.Element], body: bytes) -> bool:
+    if any(element.tag == "noframes" for element in special):
+        return True
+    has_tags_as_text = any("</" in element.text for element in special if element.tag != "template")
     # To an HTML parser, XHTML's <script/> runs on to the next </script>.
     return has_tags_as_text and _SELF_CLOSED.search(body) is not None
 

@@ -63,9 +63,8 @@ def _holds_one_formula(element: Element) -> bool:
     return len(inner) < 2 and all(one.tag == "math" for one in inner)
 
 
-def mark_tex_in_text(root: Element) -> None:
-    """Find the TeX that a script would typeset in running text, so that it is not escaped."""
-    text = root.text
+def mark_tex_in_text(root: Element, text: str) -> None:
+    """Keep the TeX that a script would typeset from being escaped. `text` is that of `root`."""
     if not (("\\" in text or "$" in text) and _IN_TEXT.search(text)):
         return
     for node in [node for node in root.descendants if isinstance(node, Text)]:

@@ -206,12 +206,8 @@ _SELECTORS = [
 _KNOWN_CLASSES = frozenset().union(*(classes for _, _, classes in _SELECTORS))
 
 
-def class_names(root: Node, tag: str = "") -> set[str]:
-    return set(
-        " ".join(
-            set(cast(list[str], root.xpath(f".//{tag}/@class" if tag else ".//@class")))
-        ).split()
-    )
+def class_names(root: Node) -> set[str]:
+    return set(" ".join(set(cast(list[str], root.xpath("//@class")))).split())
 
 
 def markup_for(classes: set[str]) -> Markup:

@@ -21,7 +21,6 @@ _TASKS = ":is(li, td, li > p, li > label, li > span) > input[type=checkbox]"
 
 
 def simplify_inline(root: Element, markup: Markup) -> None:
-    _remove_invisible_characters(root)
     for element in list(root.iter_elements(("sup", "sub", "input", *_CHANGES))):
         if (tag := element.tag) == "input":
             _mark_task(element)
@@ -36,9 +35,9 @@ def simplify_inline(root: Element, markup: Markup) -> None:
         _separate_boxes(element)
 
 
-def _remove_invisible_characters(root: Element) -> None:
+def remove_invisible_characters(root: Element, text: str) -> None:
     """Remove soft hyphens and the like, which would split words. A permalink keeps its sign."""
-    if (text := root.text).isascii() or not _INVISIBLE.search(text):
+    if text.isascii() or not _INVISIBLE.search(text):
         return
     for node in root.descendants:
         if isinstance(node, Text) and _INVISIBLE.search(node.data):

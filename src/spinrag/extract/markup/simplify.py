@@ -8,7 +8,7 @@ from spinrag.extract.markup.controls import remove_controls, remove_never_shown
 from spinrag.extract.markup.footnotes import simplify_footnotes
 from spinrag.extract.markup.formulas import mark_tex_in_text, simplify_formulas
 from spinrag.extract.markup.generators import Markup
-from spinrag.extract.markup.inline import simplify_inline
+from spinrag.extract.markup.inline import remove_invisible_characters, simplify_inline
 from spinrag.extract.markup.tables import repeat_spanned_values
 from spinrag.extract.markup.tabs import unfold_tabs
 
@@ -20,12 +20,19 @@ def prepare_page(page: Element, markup: Markup) -> None:
     unfold_tabs(page, markup)
 
 
-def simplify_content(part: Element, markup: Markup) -> None:
+def simplify_blocks(part: Element, markup: Markup) -> None:
+    """Do what bears on the choice of the main content."""
     remove_controls(part, markup)
     simplify_code(part, markup)
-    mark_tex_in_text(part)
     simplify_admonitions(part, markup)
-    simplify_summaries(part)
     simplify_footnotes(part)
+
+
+def simplify_text(part: Element, markup: Markup) -> None:
+    """Do the rest, which the furniture can do without."""
+    text = part.text
+    mark_tex_in_text(part, text)
+    remove_invisible_characters(part, text)
+    simplify_summaries(part)
     simplify_inline(part, markup)
     repeat_spanned_values(part)
