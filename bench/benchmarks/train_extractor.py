@@ -68,21 +68,28 @@ def blocks_of(page: LabelledPage) -> Blocks | None:
     return recorder.blocks
 
 
-def content_shares(texts: Sequence[str], right: str) -> Iterator[float]:
-    """Find each text in the right one. Copies share as many places as that has for them."""
+def content_shares(blocks: Blocks, right: str) -> dict[int, float]:
+    """Find each block's text in the right one. Copies take its places there, links last."""
     words = words_of(right)
     trigrams, running = set(_trigrams(words)), f" {' '.join(words)} "
     lines = Counter(" ".join(words_of(line)) for line in right.split("\n"))
-    keys = [" ".join(words_of(text)) for text in texts]
-    copies = Counter(keys)
-    for key in keys:
-        own, places = key.split(), lines[key] or running.count(f" {key} ")
-        if len(own) > 3:
+    is_link = {
+        block: bool(row[1]) for block, row in zip(blocks.texts, blocks.measures, strict=True)
+    }
+    shares, taken = {}, Counter[str]()
+    for block in sorted(blocks.texts, key=is_link.__getitem__):
+        own = words_of(blocks.texts[block])
+        key = " ".join(own)
+        places = lines[key] or running.count(f" {key} ")
+        taken[key] += 1
+        if not own or taken[key] > max(places, len(own) > 3):
+            shares[block] = 0.0
+        elif len(own) > 3:
             starts = [at for at, trigram in enumerate(_trigrams(own)) if trigram in trigrams]
-            covered = {at + step for at in starts for step in range(3)}
-            yield len(covered) / len(own) * min(1, max(places, 1) / copies[key])
+            shares[block] = len({at + step for at in starts for step in range(3)}) / len(own)
         else:  # a word or two are found within a line by chance
-            yield min(1, places / copies[key]) * (1 if lines[key] else len(own) / 4) if own else 0
+            shares[block] = 1.0 if lines[key] else len(own) / 4
+    return shares
 
 
 def _trigrams(words: list[str]) -> Iterator[tuple[str, str, str]]:
@@ -93,7 +100,8 @@ def make_example(page: LabelledPage, blocks: Blocks, rows: dict[str, int]) -> Ex
     with_text, texts = list(blocks.texts), list(blocks.texts.values())
     graph = Graph(*map(torch.as_tensor, build_graph(blocks.parents, with_text, blocks.measures)))
     shares, words = torch.zeros(2, len(graph.last))
-    shares[with_text] = torch.tensor(list(content_shares(texts, page.text))).float()
+    found = content_shares(blocks, page.text)
+    shares[list(found)] = torch.tensor(list(found.values()))
     words[with_text] = torch.tensor([len(words_of(text)) for text in texts]).float()
     known = [(n, rows[t]) for n, tokens in enumerate(blocks.tokens) for t in tokens if t in rows]
     type = list(PageType).index(PageType(page.type))

@@ -74,6 +74,9 @@ class Blocks:
 
     def _measure(self, hints: PageHints) -> list[tuple[int, ...]]:
         copies, links = Counter(self.texts.values()), self._link_characters
+        # Of several copies, the original is the first that is no link.
+        order = sorted(self.texts, key=links.__contains__)
+        originals = {self.texts[block]: block for block in reversed(order)}
         title, description = hints.title, hints.description[:40] or "\0"
         return [
             (
@@ -85,6 +88,7 @@ class Blocks:
                 length if copies[text] > 1 else 0,
                 length > 8 and text in title,
                 description in text,
+                length if originals[text] != block else 0,
             )
             for block, text in self.texts.items()
         ]

@@ -94,7 +94,7 @@ def _features(own: Array, within: Array, running: Array, parent: Array, depth: A
             within / page,
             within / (around + 1),
             (running - own) / page,  # how much of each measure comes before the block
-            within[:, [1, 5]] / characters,  # the shares of links and of repeated text
+            within[:, [1, 5, 8]] / characters,  # the shares of links and of repeated text
             np.log1p(within[:, [0, 3, 4]] / lines) / 3,
             np.log(depth) / 2,
         )
