@@ -148,7 +148,7 @@ def test_subjects_and_flags_are_filled_in_from_the_details_of_format_1(old):
     ("name", "text"),
     [
         ("collection", "DROP INDEX"),
-        ("strategies", "COMMIT"),
+        pytest.param("strategies", "COMMIT", marks=slow),
         pytest.param("collection", "COMMIT", marks=slow),
         pytest.param("strategies", "DROP INDEX", marks=slow),
         *(

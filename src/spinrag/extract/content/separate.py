@@ -143,7 +143,7 @@ class Separator:
 
     def _by_rules(self, main: Element, comments: list[Element]) -> None:
         self._set_plain_type(main)
-        if main.find(["h1", "h2", "article"]):
+        if self._parts.page_type is not PageType.FORUM and main.find(["h1", "h2", "article"]):
             comments = comments or counted_comments(main)
             self._take_comments(box for box in comments if box not in (main, *main.ancestors))
         self._move(by_rules.hidden_blocks(main), self._parts.furniture)
