@@ -8,6 +8,7 @@ from spinrag.extract.content.by_rules import is_mostly_links
 from spinrag.model.document import PageType
 
 MIN_LISTED = 5  # links or articles
+PROSE_CHARACTERS = 300  # a page with so long a paragraph is more than its links
 
 # A listing may describe its items too, so the types of lists come first.
 _BY_SCHEMA = {
@@ -34,9 +35,15 @@ def stated_page_type(types: Collection[str]) -> PageType | None:
 def plain_page_type(content: Element, types: Collection[str], is_dated: bool) -> PageType:
     if stated := stated_page_type(types):
         return stated
-    if len(content.select("article")) >= MIN_LISTED or (
-        len(content.select("a[href]")) >= MIN_LISTED and is_mostly_links(content)
-    ):
+    if _is_listing(content):
         return PageType.LISTING
     is_technical = next(content.iter_elements(("pre", "code", "tt")), None) is not None
     return PageType.DOCUMENTATION if is_technical and not is_dated else PageType.ARTICLE
+
+
+def _is_listing(content: Element) -> bool:
+    if len(content.select("article")) >= MIN_LISTED:
+        return True
+    if any(len(p.text) > PROSE_CHARACTERS and not p.find("a") for p in content.iter_elements("p")):
+        return False
+    return len(content.select("a[href]")) >= MIN_LISTED and is_mostly_links(content)
