@@ -112,7 +112,7 @@ def test_a_page_of_links_is_a_listing_and_keeps_them():
 
 
 def elaborate(story: str, links: int = 8) -> str:
-    """A page builder's page: it has many classes, and no landmark or name that a rule knows."""
+    """A page builder's page: it has many classes and no landmarks. A rule knows only the widget."""
     classes = " ".join(f"u-{number}" for number in range(60))
     items = "".join(f"<li class=item><a href=/{n}>Another story {n}</a>" for n in range(links))
     return f"""{TITLE}<div class="top-bar"><a href=/in>Sign in</a> <a href=/up>Subscribe</a></div>
@@ -124,7 +124,7 @@ def elaborate(story: str, links: int = 8) -> str:
 def test_the_model_finds_the_content_of_an_elaborate_page():
     page = read("<meta property=og:type content=article>" + elaborate(STORY))
     assert (page.text, page.page_type) == (TEXT, "article")
-    assert "Another story 7" in page.furniture
+    assert all(words in page.furniture for words in ("Sign in", "Another story 7", "Copyright"))
     assert read(elaborate(STORY, links=20)).text == TEXT
 
 

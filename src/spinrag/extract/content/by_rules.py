@@ -29,10 +29,11 @@ _FURNITURE = """ad ads adbanner adslot adunit advert advertisement consent conse
     sharebuttons shareicons sharelinks sharethis sharing sidebar sidebar1 sidebar2 sidebarleft
     sidebarright social socialicons sociallinks socialmedia socialshare socialsharing""".split()
 _MENUS = """mainmenu menu nav navbar navigation pager pagination related searchmenu sidemenu sidenav
-    submenu tags topmenu topnav""".split()
+    submenu tags topmenu topnav widget""".split()
 _FURNITURE_NAMES, _MENU_NAMES = (
     frozenset(map("".join, product(_PREFIXES, names, _SUFFIXES))) for names in (_FURNITURE, _MENUS)
 )
+_ALL_NAMES = _FURNITURE_NAMES | _MENU_NAMES
 _IDENTIFIER = re.compile(r"[A-Za-z][\w-]{1,40}", re.ASCII)
 _OWNERS = "article, section, blockquote, figure, li"  # of a header or a footer of their own
 _NOTES = (
@@ -60,13 +61,17 @@ def outer_landmarks(part: Element, title: str) -> list[Element]:
 
 
 def named_furniture(part: Element, classes: Iterable[str], title: str) -> list[Element]:
-    return _minor(
-        part, [box for box in _named(part, classes, _FURNITURE_NAMES) if not _has_title(box, title)]
-    )
-
-
-def named_menus(part: Element, classes: Iterable[str]) -> list[Element]:
-    return _minor(part, list(filter(is_mostly_links, _named(part, classes, _MENU_NAMES))))
+    """Return the boxes that are named like furniture, or named like menus and full of links."""
+    names = [f".{name}" for name in _known(list(classes))]
+    names += (f"#{name}" for name in _known(cast(list[str], part.xpath(".//@id"))))
+    names = sorted(set(names))[:MAX_NAMES]
+    sure = ", ".join(name for name in names if _fold(name[1:]) in _FURNITURE_NAMES)
+    boxes = [
+        box
+        for box in select(part, *names)
+        if box.tag in _BOXES and ((sure and box.matches(sure)) or is_mostly_links(box))
+    ]
+    return _minor(part, [b for b in boxes if not (_is_section(b) or _has_title(b, title))])
 
 
 def hidden_blocks(part: Element) -> list[Element]:
@@ -88,18 +93,14 @@ def is_mostly_links(element: Element) -> bool:
     return in_links > MIN_LINK_SHARE * text_length(element)
 
 
-def _named(part: Element, classes: Iterable[str], wanted: frozenset[str]) -> list[Element]:
-    ids = cast(list[str], part.xpath(".//@id"))
-    selectors = [f".{name}" for name in _among(wanted, list(classes))]
-    selectors += [f"#{name}" for name in _among(wanted, ids)]
-    boxes = select(part, *sorted(set(selectors))[:MAX_NAMES])
-    return [box for box in boxes if box.tag in _BOXES and not _is_section(box)]
+def _known(names: list[str]) -> Iterator[str]:
+    """Yield the names of furniture and of menus. A page has hundreds, so all are folded at once."""
+    folded = _fold("\0".join(names)).split("\0")
+    return filter(_IDENTIFIER.fullmatch, compress(names, map(_ALL_NAMES.__contains__, folded)))
 
 
-def _among(wanted: frozenset[str], names: list[str]) -> Iterator[str]:
-    """Yield the names that are wanted. A page has hundreds, so they are folded all at once."""
-    folded = "\0".join(names).lower().replace("-", "").replace("_", "").split("\0")
-    return filter(_IDENTIFIER.fullmatch, compress(names, map(wanted.__contains__, folded)))
+def _fold(name: str) -> str:
+    return name.lower().replace("-", "").replace("_", "")
 
 
 def _minor(part: Element, elements: list[Element]) -> list[Element]:

@@ -147,7 +147,6 @@ class Separator:
             comments = comments or counted_comments(main)
             self._take_comments(box for box in comments if box not in (main, *main.ancestors))
         self._move(by_rules.hidden_blocks(main), self._parts.furniture)
-        self._move(by_rules.named_menus(main, self._classes), self._parts.furniture)
         self._move(by_rules.teasers(main), self._parts.furniture)
         self._parts.content = [main]
 
