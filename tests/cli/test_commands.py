@@ -54,6 +54,7 @@ def test_the_collection_option_outranks_the_environment_and_the_advice_repeats_i
     assert json.loads(cli("-C", "my pages", "search", "silk", "--json").stdout)["total"] == 1
 
 
+@pytest.mark.slow
 def test_the_advice_after_max_pages_fetches_the_rest(serve, cli, collection):
     stopped = cli("crawl", serve(PAGES).url, "--delay", 0, "--max-pages", 1, "--json")
     assert (stopped.returncode, json.loads(stopped.stdout)["ending"]) == (0, "max-pages")

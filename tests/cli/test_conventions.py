@@ -113,6 +113,7 @@ def test_a_terminal_gets_colour_unless_no_color_is_set(serve, crawl, cli, no_col
 
 
 @pytest.mark.skipif(not shutil.which("bash"), reason="needs bash")
+@pytest.mark.slow
 def test_bash_completes_commands_options_and_choices(tmp_path):
     program = tmp_path / "spinrag"
     program.write_text(f'#!/bin/sh\nexec {shlex.quote(sys.executable)} -m spinrag "$@"\n')

@@ -170,6 +170,7 @@ def test_a_wrong_export_is_refused_and_changes_nothing(serve, crawl, collection,
     assert [(record.filetype, record.date) for record in collection.export()] == [("html", "")]
 
 
+@pytest.mark.slow
 def test_the_command_writes_utf8_to_a_file_or_to_standard_output(serve, crawl, cli, tmp_path):
     crawl(serve({"/": page("蜘蛛")}).url)
     assert cli("export", "-o", "pages.csv").returncode == 0

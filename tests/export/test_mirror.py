@@ -293,6 +293,7 @@ def test_gopher_menus_become_pages(crawl, collection, out):
     assert out in followed(top)[0].parents and followed(top)[0].read_text() == "plain words\n"
 
 
+@pytest.mark.slow
 def test_the_command_asks_for_an_archive_and_warns_of_private_copies(serve, crawl, cli, out):
     site = serve({"/": page("payroll")})
     crawl(site.url, user="ann:secret")

@@ -97,6 +97,7 @@ def test_a_body_that_stops_short_is_fetched_again(serve, crawl, records):
     assert [records()[site / path].text for path in broken] == [f"whole {p}" for p in broken]
 
 
+@pytest.mark.slow
 def test_a_page_that_never_answers_times_out_and_the_rest_is_kept(serve, crawl, fate):
     mute = Gate(None)
     site = serve({"/": page("home", "/mute", "/a"), "/mute": mute, "/a": page("a")})

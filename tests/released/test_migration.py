@@ -196,6 +196,7 @@ def test_postgresql_recovers_from_a_kill_in_the_middle_of_a_statement(
     assert old.format() == FORMAT
 
 
+@pytest.mark.slow
 def test_of_two_processes_that_open_at_once_one_migrates_and_the_other_waits(old, start_paused):
     second = start_paused(old, "BEGIN")  # it has seen the old format
     first = start_paused(old, "UPDATE visits")

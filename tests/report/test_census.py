@@ -112,6 +112,7 @@ def test_growth_adds_up_over_time_in_a_bounded_number_of_points(serve, crawl, co
     assert (growth[0].answered, growth[-1].answered, growth[-1].servers) == (0, 1, 1000)
 
 
+@pytest.mark.slow
 def test_the_command_prints_a_report_json_and_csv_in_which_a_banner_is_text(serve, crawl, cli):
     links = ["http://a.example/", "gopher://b.example/", "mailto:ann@c.example"]
     site = serve({"/": served_by("=cmd|x\x1b[2J/1.0", page("home", *links))})

@@ -43,6 +43,7 @@ def test_a_busy_port_is_told_before_anything_is_crawled(serve, cli, collection):
     assert not collection.path.exists()
 
 
+@pytest.mark.slow
 def test_crawl_serves_during_the_crawl_and_after_it_and_ctrl_c_ends_either(serve, cli):
     gate = Gate(page("late words"))
     site = serve({"/": page("early words", "/late"), "/late": gate})

@@ -89,6 +89,7 @@ def test_fifty_random_kills_lose_no_page_and_index_none_twice(serve, tmp_path, u
 
 
 @pytest.mark.skipif(not Path("/proc/thread-self/children").exists(), reason="needs Linux")
+@pytest.mark.slow
 def test_the_indexer_does_not_outlive_a_killed_crawl(serve, cli, crawl, collection, found):
     released = threading.Event()
     site = serve(tree(400))

@@ -65,6 +65,7 @@ def test_a_slow_host_holds_up_nobody(serve, crawl, collection):
 
 
 @pytest.mark.parametrize("status", [429, 503])
+@pytest.mark.slow
 def test_retry_after_rests_the_whole_host_and_the_page_comes_later(serve, crawl, fate, status):
     site = serve(STAR | {"/0": in_turn(Reply(status, {"Retry-After": "2"}), page("late"))})
     crawl(site.url, per_host=1)
@@ -107,6 +108,7 @@ def test_a_long_retry_after_parks_the_host_also_for_the_next_run(serve, crawl, c
     assert site.paths == []
 
 
+@pytest.mark.slow
 def test_a_passing_error_is_retried_with_growing_pauses(serve, crawl, fate):
     site = serve({"/": page("home", "/a"), "/a": in_turn(Reply(500), Reply(502), page("a"))})
     crawl(site.url)

@@ -69,6 +69,7 @@ def restless(path, pattern, *paragraphs):
     )
 
 
+@pytest.mark.slow
 def test_what_differs_between_two_requests_is_not_reported(
     serve, crawl, recrawl, collection, texts
 ):

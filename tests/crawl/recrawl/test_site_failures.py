@@ -263,6 +263,7 @@ def test_a_page_that_moves_away_and_back_is_followed(site, recrawl, found):
         assert found("thread") == [site / new]
 
 
+@pytest.mark.slow
 def test_a_cookie_gate_before_a_page_is_passed_again(serve, crawl, recrawl, found):
     def gate(request):
         if "seen" not in request.headers.get("cookie", ""):

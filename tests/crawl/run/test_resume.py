@@ -46,6 +46,7 @@ def test_an_interrupted_crawl_says_so_and_the_same_command_resumes(site, stall, 
     assert [path for path, times in Counter(site.paths).items() if times > 1] == ["/300"]
 
 
+@pytest.mark.slow
 def test_a_killed_crawl_loses_nothing_and_repeats_nothing_that_it_stored(
     site, stall, cli, collection, crawl, found
 ):

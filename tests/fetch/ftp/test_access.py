@@ -87,6 +87,7 @@ def test_a_certificate_is_verified(vsftpd, tls, cli, fate):
     assert fate(server.url) == "failed certificate"
 
 
+@pytest.mark.slow
 def test_a_server_without_tls_gets_no_password(scripted_ftp, cli, fate):
     server = scripted_ftp(SCRIPTED_TREE)
     assert cli("crawl", server.url, "--ftp-tls", "--user", "anne:web").returncode == 1
@@ -105,6 +106,7 @@ def test_a_proxy_carries_commands_and_data(vsftpd, crawl, found, scheme):
     assert len(proxy.heads) >= 4
 
 
+@pytest.mark.slow
 def test_a_password_is_sent_without_tls_only_when_asked(scripted_ftp, cli, crawl, fate, found):
     server = scripted_ftp(SCRIPTED_TREE, {"USER": "331 Password?", "PASS": "230 Welcome"})
     done = cli("crawl", server.url, "--user", "anne:web", "--delay", 0)

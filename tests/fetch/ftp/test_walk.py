@@ -112,6 +112,7 @@ def test_words_that_mean_trouble_on_the_web_are_only_words(pyftpdlib, crawl, fou
     assert len(found("silk")) == 2
 
 
+@pytest.mark.slow
 def test_a_killed_crawl_goes_on_where_it_was(any_ftp, cli, collection, crawl, found):
     server = any_ftp({f"{n}/{n}.{kind}": f"silk {n}" for n in range(30) for kind in ("txt", "gz")})
     process = cli.start("crawl", server.url, "--delay", 0.1)
