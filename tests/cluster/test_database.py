@@ -8,6 +8,8 @@ from spinrag.store.db.postgres.dsn import Dsn
 from tests.support.servers.http import page
 from tests.support.services import PASSWORD
 
+pytestmark = pytest.mark.slow
+
 ROUTES = {
     "/": page("home of the orb weaver", "/a", "/twin", "/gone", title="Home"),
     "/a": page("silk and dew"),

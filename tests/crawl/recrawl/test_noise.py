@@ -8,6 +8,8 @@ import pytest
 from tests.support.servers.http import Reply
 from tests.support.sites.changing import article, articles, paths, prose, tagged
 
+pytestmark = pytest.mark.slow
+
 EDITS = [
     ("now only 0.99 a metre", "now only 0.49 a metre"),
     ("Call us now on 0201234567", "Call us now on 0207654321"),
@@ -69,7 +71,6 @@ def restless(path, pattern, *paragraphs):
     )
 
 
-@pytest.mark.slow
 def test_what_differs_between_two_requests_is_not_reported(
     serve, crawl, recrawl, collection, texts
 ):
@@ -213,7 +214,6 @@ def test_a_token_in_a_form_changes_no_export_and_new_markup_does(serve, crawl, r
     assert "**care**" in collection.markdown(site / "p1")
 
 
-@pytest.mark.slow
 def test_checks_and_the_recrawl_after_them_report_a_change_once(serve, crawl, recrawl, collection):
     site = serve(articles(8))
     site.routes["/p0"] = restless("/p0", "Request {n}", "3 euro")

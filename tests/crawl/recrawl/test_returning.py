@@ -9,6 +9,8 @@ import spinrag
 from tests.support.servers.http import Reply, page, redirect, sitemap
 from tests.support.sites.changing import article, articles, paths, tagged
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def site(serve, crawl):
@@ -80,7 +82,6 @@ def test_a_host_that_a_crawl_left_parked_is_read_by_a_recrawl(serve, crawl, recr
 
 @pytest.mark.parametrize("everything", [True, False])
 @pytest.mark.parametrize("folder", ["/", "/docs/"])
-@pytest.mark.slow
 def test_a_host_that_refuses_missing_files(folder, everything, serve, crawl, collection, found):
     """As S3 and CloudFront do."""
     names = paths(60, folder)

@@ -10,6 +10,8 @@ from tests.support.servers.ftp import plant
 from tests.support.servers.http import Reply, page, redirect
 from tests.support.sites.changing import article, articles, paths, prose, tagged
 
+pytestmark = pytest.mark.slow
+
 PARKING = prose("parking", 400)
 _NUMBERS = count()
 FAILURES = {
@@ -63,7 +65,6 @@ def break_site(site, response):
 
 
 @pytest.mark.parametrize("response", FAILURES.values(), ids=FAILURES)
-@pytest.mark.slow
 def test_a_site_failure_takes_nothing_out_and_is_fetched_again(response, site, collection, texts):
     before, cursor = texts(), next(collection.export()).cursor
     recover = break_site(site, response)
@@ -198,7 +199,6 @@ def test_the_pages_that_are_left_are_kept_current(site, recrawl, found):
     assert (recrawl(), found("thread")) == ({site / "p11": "changed"}, [site / "p11"])
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     ("failure", "how"),
     [
@@ -263,7 +263,6 @@ def test_a_page_that_moves_away_and_back_is_followed(site, recrawl, found):
         assert found("thread") == [site / new]
 
 
-@pytest.mark.slow
 def test_a_cookie_gate_before_a_page_is_passed_again(serve, crawl, recrawl, found):
     def gate(request):
         if "seen" not in request.headers.get("cookie", ""):
@@ -313,7 +312,6 @@ def test_a_refusal_that_passes_takes_nothing_out(site, collection, recrawl):
         assert (recrawl(all=False), collection.changes().held) == ({}, 0)
 
 
-@pytest.mark.slow
 def test_a_page_that_keeps_failing_leaves_after_a_week(site, collection, found, move_clock):
     site.routes["/p0"] = Reply(500)
     for days, pages in ((0, 13), (1, 13), (7, 12)):
@@ -361,7 +359,6 @@ def test_a_disk_that_is_not_mounted_takes_no_file_out(pyftpdlib, crawl, recrawl,
     assert found("name:*.zip") == found("silk") == []
 
 
-@pytest.mark.slow
 def test_the_commands_tell_of_a_site_failure(site, cli):
     break_site(site, None)
     result = cli("recrawl", "--all", "--json")

@@ -16,6 +16,8 @@ from spinrag.store.frontier import leases, requeue
 from spinrag.store.frontier.liveness import LivenessMonitor
 from tests.support.servers.http import PATIENCE_SECONDS, Reply, in_turn, page, wait_until
 
+pytestmark = pytest.mark.slow
+
 HOUR = 3600
 DAY = 24 * HOUR
 DEFAULT_DELAY = 0.25
@@ -185,7 +187,6 @@ def test_a_worker_is_silent_after_one_lease_whatever_its_clock_said(collection, 
         assert monitor.silent_workers(db) == {dead}
 
 
-@pytest.mark.slow
 @both_ways
 @pytest.mark.parametrize("workers", [1, 2])
 @pytest.mark.parametrize("flags", [(), ("--delay", 0)], ids=["default-delay", "no-delay"])

@@ -6,6 +6,8 @@ import pytest
 
 from tests.support.servers.ftp import ls
 
+pytestmark = pytest.mark.slow
+
 TEXT = "silk " * 200 + "ending"
 TREE = {"/": ls("a.txt", "b/"), "/a.txt": TEXT, "/b/": ls("c.zip", "d.zip")}
 
@@ -77,7 +79,6 @@ def test_a_server_that_never_confirms_holds_up_no_other(scripted_ftp, crawl, fou
     assert waits == [True]
 
 
-@pytest.mark.slow
 def test_a_transfer_that_is_never_confirmed_runs_out_of_time(scripted_ftp, crawl, found):
     server = scripted_ftp(TREE, {"RETR /a.txt": once(lambda session: session.send(TEXT, None))})
     crawl(server.url, timeout=1)
