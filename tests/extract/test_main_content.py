@@ -99,6 +99,11 @@ def test_comments_stand_apart_and_come_last_in_markdown():
     assert markdown(page).endswith("bank.\n\n## Comments\n\nGood news\n\n> Indeed")
 
 
+def test_the_markup_of_a_comment_is_simplified_once():
+    comment = "<ol class=comment-list><li class=comment><div class='admonition note'><p>Take care"
+    assert read(f"<main><article>{STORY}</article>{comment}").comments == "Note\nTake care"
+
+
 def test_the_replies_of_a_forum_are_its_content():
     stated = '<script type=application/ld+json>{"@type": "DiscussionForumPosting"}</script>'
     page = read(f"{stated}<main>{STORY}<ul class=comment-list><li>Try this</ul></main>")

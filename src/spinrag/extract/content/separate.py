@@ -160,11 +160,12 @@ class Separator:
         self._move(by_rules.overlays(part), self._parts.furniture)
 
     def _take_comments(self, sections: Iterable[Element]) -> None:
-        comments = self._parts.comments
-        self._move(list(sections), comments)
-        if len(comments):
-            simplify_comments(comments)
-            self._prepare(comments)
+        taken = Element("div")
+        self._move(list(sections), taken)
+        if len(taken):
+            simplify_comments(taken)
+            self._prepare(taken)
+            self._parts.comments.extend(list(taken.children))
 
     @staticmethod
     def _move(elements: Iterable[Element], target: Element) -> None:
