@@ -123,6 +123,11 @@ class Document:
         """The rules of a crawl go by this, so that no guess at the main content misleads them."""
         return "\n".join(filter(None, (self.text, self.comments, self.furniture)))
 
+    @property
+    def title_and_text(self) -> str:
+        """This is `whole_title` as a line, followed by `whole_text`."""
+        return f"{self.whole_title}\n{self.whole_text}"
+
     def with_comments(self) -> "Document":
         """Return the document with its comments as the last section of its text."""
         if not self.comments:

@@ -66,9 +66,7 @@ class Page:
     def sample(self) -> PageSample:
         assert self.parsed
         document, is_static = self.parsed.document, self.visit.etag and self.visit.last_modified
-        return PageSample(
-            self.job.url, document.whole_title, document.whole_text, self.links, bool(is_static)
-        )
+        return PageSample.of(self.job.url, document, self.links, bool(is_static))
 
     def treat_as_page(self) -> None:
         """Make a page of a requisite or a sitemap, or the links to it would find its URL taken."""

@@ -176,9 +176,7 @@ class TrapDetector:
         entries = ((resolve(entry.href), entry.name) for entry in parsed.items if entry.href)
         links = resolve_links(response.url, parsed)
         links += tuple(Link(url, Via.LINK, name) for url, name in entries if url)
-        return page_in_web_form(
-            PageSample(response.url, document.whole_title, document.whole_text, links)
-        )
+        return page_in_web_form(PageSample.of(response.url, document, links))
 
 
 def _is_exempt(job: Job) -> bool:

@@ -77,7 +77,7 @@ class CatchAllDetector:
         url, path = guess.url, split(guess.url)[1]
         if not is_web(url) or path == "/":
             return ""
-        text = head_and_tail(PageSample(url, page.document.whole_title, page.document.whole_text))
+        text = head_and_tail(PageSample.of(url, page.document))
         url_words = set(tokens_of(f"{url} {unquote(path)} {PROBE_NAME}"))
         title, words = (
             set(tokens_of(some)) - url_words for some in (page.document.whole_title, text)

@@ -94,7 +94,7 @@ class FormPageHandler:
             self._read_results(event, parsed, crawler, info)
             return hosts
         for host in hosts | ({host_of(job.url)} & self._forms.by_host.keys()):
-            self._term_stats.add(host, _text_of(parsed), is_record=job.memo == RECORD)
+            self._term_stats.add(host, parsed.document.title_and_text, is_record=job.memo == RECORD)
         self._record_links(event, parsed)
         return hosts
 
@@ -199,7 +199,9 @@ class FormPageHandler:
     ) -> None:
         """Handle a form's redirect to its only match."""
         new = self._count_new(crawler, [event.job.url])
-        self._term_stats.add(host_of(crawler.form.action), _text_of(parsed), is_record=True)
+        self._term_stats.add(
+            host_of(crawler.form.action), parsed.document.title_and_text, is_record=True
+        )
         self._record_links(event, parsed)
         if not event.job.last:
             crawler.learn_results(info, [event.job.url], new, None)
@@ -275,7 +277,3 @@ class FormPageHandler:
 def _forms_on(url: str, parsed: ParsedPage) -> list[Form]:
     is_html = parsed.document.filetype == "html"
     return parse_forms(url, parsed.body, parsed.charset) if is_html else []
-
-
-def _text_of(parsed: ParsedPage) -> str:
-    return f"{parsed.document.whole_title}\n{parsed.document.whole_text}"

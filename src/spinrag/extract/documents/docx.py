@@ -5,9 +5,14 @@ from collections.abc import Iterator
 from xml.etree.ElementTree import Element
 
 from spinrag.extract.documents.builder import DocumentBuilder
-from spinrag.extract.documents.package import Package, Relationships, is_true, outermost, text_of
-
-MAX_INHERITANCE = 10  # styles may be based on each other in a circle
+from spinrag.extract.documents.package import (
+    MAX_INHERITANCE,
+    Package,
+    Relationships,
+    is_true,
+    outermost,
+    text_of,
+)
 
 _HEADING = re.compile(r"heading ?([1-9])")  # files name built-in styles in English, everywhere
 _SPAN = re.compile(r"[0-9]{1,2}")  # Word allows 63 columns

@@ -5,9 +5,7 @@ from collections.abc import Iterator
 from xml.etree.ElementTree import Element
 
 from spinrag.extract.documents.builder import DocumentBuilder
-from spinrag.extract.documents.package import Package, is_true, outermost
-
-MAX_INHERITANCE = 10  # styles may be based on each other in a circle
+from spinrag.extract.documents.package import MAX_INHERITANCE, Package, is_true, outermost
 
 _CHARACTERS = {"s": " ", "tab": " ", "line-break": "\n"}
 _SKIPPED_TAGS = ("note", "binary-data", "title", "desc")

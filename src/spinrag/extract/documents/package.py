@@ -18,6 +18,7 @@ MAX_UNPACKED_BYTES = 400_000_000  # of the parts that are read, which images are
 MAX_RATIO = 200  # real XML packs to a tenth or a fiftieth, and a bomb to a thousandth
 HARMLESS_BYTES = 10_000_000  # at any ratio
 MAX_DEPTH = 200
+MAX_INHERITANCE = 10  # styles may be based on each other in a circle
 CHUNK_BYTES = 64 * 1024
 
 _CHARACTERS = {"tab": " ", "ptab": " ", "br": "\n", "cr": "\n", "noBreakHyphen": "-"}

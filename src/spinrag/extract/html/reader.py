@@ -13,9 +13,9 @@ from spinrag.extract.html.sections import find_headings, plain_text, sectioned_t
 from spinrag.extract.html.tree import parse_page
 from spinrag.extract.language import choose_language
 from spinrag.extract.markup.controls import remove_never_shown
+from spinrag.extract.metadata.title import first_title
 from spinrag.extract.text import TITLE_CHARACTERS
 from spinrag.model.document import TERM, Document, ParseResult, Selection
-from spinrag.model.text import one_line
 
 
 def read_html(
@@ -62,7 +62,8 @@ def skim_html(body: bytes, charset: str) -> ParseResult:
     tree, encoding, too_large = parse_page(body, charset)
     references, too_many_links = extract_references(tree)
     base, meta = find_base_href(tree), meta_tags(tree)
-    title = _title(tree) or dict(reversed(meta)).get("og:title", "")[:TITLE_CHARACTERS]
+    title = first_title(tree.iter_elements("title"))
+    title = title or dict(reversed(meta)).get("og:title", "")[:TITLE_CHARACTERS]
     body_element = next(tree.iter_elements("body"), None) or Element("body")
     remove_never_shown(body_element)
     text = plain_text(main := main_part(body_element))
@@ -71,8 +72,3 @@ def skim_html(body: bytes, charset: str) -> ParseResult:
     return ParseResult(
         Document(text, title, meta=meta), references, base, query_codec(encoding), remark
     )
-
-
-def _title(tree: turbohtml.Document) -> str:
-    titles = (e for e in tree.iter_elements("title") if e.namespace is turbohtml.Namespace.HTML)
-    return next((one_line(title.text, TITLE_CHARACTERS) for title in titles), "")

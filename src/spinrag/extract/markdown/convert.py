@@ -14,6 +14,7 @@ from spinrag.extract.html.elements import has_text
 from spinrag.extract.html.page import HtmlPage
 from spinrag.extract.html.sections import MARK, find_headings
 from spinrag.extract.html.selectors import is_flattened
+from spinrag.extract.html.visible_text import HEADINGS
 from spinrag.extract.markdown.blocks import MarkdownSection, fence_code, has_code, split_blocks
 from spinrag.extract.markdown.simplify import lift_heading, simplify
 from spinrag.extract.markup.verbatim import VERBATIM
@@ -59,7 +60,7 @@ def from_html(
     parts, base = page.take_apart(), page.resolver(url) if url else None
     sections = _convert_parts(parts.content, base)
     if has_text(parts.comments):
-        for heading in parts.comments.select("h1, h2, h3, h4, h5, h6"):
+        for heading in list(parts.comments.iter_elements(HEADINGS)):
             heading.tag = "p"
         blocks = [b for section in _convert_parts([parts.comments], base) for b in section.blocks]
         sections.append(MarkdownSection(COMMENTS, [f"## {COMMENTS.text}", *blocks], True))

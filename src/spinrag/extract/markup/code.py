@@ -33,10 +33,9 @@ def simplify_code(root: Element, markup: Markup) -> None:
     for element in select(root, markup.code):
         element.tag = "pre"
     blocks = list(root.iter_elements(PREFORMATTED, include_self=True))
-    lines = ", ".join(filter(None, (_LINES, markup.code_lines)))
     for pre in outermost(blocks):
         language = _language_of(pre)
-        _end_lines(pre, lines)
+        _end_lines(pre, markup)
         code = pre.text.replace("\xa0", " ").lstrip("\n").rstrip()
         pre.tag, pre.text = "pre", code
         pre.attrs["class"] = f"language-{language}" if language else ""
@@ -44,9 +43,9 @@ def simplify_code(root: Element, markup: Markup) -> None:
             pre.extract()
 
 
-def _end_lines(pre: Element, selector: str) -> None:
+def _end_lines(pre: Element, markup: Markup) -> None:
     """Put a newline wherever the markup alone ends a line, and remove the lines' numbers."""
-    for line in reversed(pre.select(selector)):
+    for line in reversed(select(pre, _LINES, markup.code_lines)):
         if line.matches(_UNSELECTABLE):
             if line.text.strip().isdecimal():
                 line.extract()

@@ -17,12 +17,12 @@ def unfold_tabs(root: Element, markup: Markup) -> None:
     if not labels:
         return
     panels = select(root, "[role=tabpanel]", markup.tab_panels)[:MAX_TABS]
-    by_id = {panel.attr("id"): panel for panel in panels}
+    by_id, known = {panel.attr("id"): panel for panel in panels}, set(panels)
     pairs: list[tuple[Element, Element]] = []
     for tab_list, grouped in groupby(labels, _tab_list_of):
         group = list(grouped)
         named = [(label, panel) for label in group if (panel := by_id.get(_target_of(label)))]
-        pairs += named or zip(group, _panels_after(tab_list, panels, len(group)), strict=False)
+        pairs += named or zip(group, _panels_after(tab_list, known, len(group)), strict=False)
     for label, panel in pairs:
         if label not in panel.ancestors and panel.parent is not None:
             _show(label, panel)
@@ -37,13 +37,12 @@ def _target_of(label: Element) -> str:
     return label.attr("aria-controls") or reference.partition("#")[2] or "#"
 
 
-def _panels_after(tab_list: Node, panels: list[Element], count: int) -> list[Element]:
+def _panels_after(tab_list: Node, panels: set[Element], count: int) -> list[Element]:
     """Return the nearest run of panels, if it has one for each label."""
-    known = set(panels)
     for around in islice((tab_list, *tab_list.ancestors), _MAX_LEVELS):
-        first = next((e for e in islice(around.iter_elements(), MAX_TABS) if e in known), None)
+        first = next((e for e in islice(around.iter_elements(), MAX_TABS) if e in panels), None)
         if first is not None and first.parent is not None:
-            run = [panel for panel in children_of(first.parent) if panel in known]
+            run = [panel for panel in children_of(first.parent) if panel in panels]
             return run if len(run) == count else []
     return []
 

@@ -12,8 +12,7 @@ from spinrag.extract.metadata.author import find_author
 from spinrag.extract.metadata.byline import Byline
 from spinrag.extract.metadata.dates import find_dates, find_revision_date
 from spinrag.extract.metadata.structured_data import read_structured_data
-from spinrag.extract.metadata.title import find_title
-from spinrag.extract.text import TITLE_CHARACTERS
+from spinrag.extract.metadata.title import find_title, first_title
 from spinrag.model.text import one_line
 
 _MAX_ELEMENTS = 5000
@@ -39,8 +38,7 @@ def read_metadata(tree: turbohtml.Document, meta: Mapping[str, str]) -> Metadata
     found: defaultdict[str, list[Element]] = defaultdict(list)
     for element in islice(tree.iter_elements(("title", "h1", "script", "time")), _MAX_ELEMENTS):
         found[element.tag].append(element)
-    titles = (e for e in found["title"] if e.namespace is turbohtml.Namespace.HTML)
-    full_title = next((one_line(title.text, TITLE_CHARACTERS) for title in titles), "")
+    full_title = first_title(found["title"])
     url = meta.get("og:url") or _canonical_url(tree)
     data = read_structured_data(tree, found["script"])
     title = find_title(full_title, found["h1"], meta, data, url)

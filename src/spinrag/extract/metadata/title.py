@@ -1,11 +1,11 @@
 """Finds the title of a page, and tells it from the name of the site."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from itertools import chain, islice
 
-from turbohtml import Element, Text
+from turbohtml import Element, Namespace, Text
 
 from spinrag.extract.metadata.structured_data import StructuredData
 from spinrag.extract.text import TITLE_CHARACTERS
@@ -32,6 +32,12 @@ class PageTitle:
     text: str
     site_name: str
     heading: Element | None
+
+
+def first_title(titles: Iterable[Element]) -> str:
+    """Return the text of the page's `<title>`. That of a drawing in the page does not count."""
+    own = (title for title in titles if title.namespace is Namespace.HTML)
+    return next((one_line(title.text, TITLE_CHARACTERS) for title in own), "")
 
 
 def find_title(

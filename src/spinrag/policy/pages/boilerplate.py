@@ -42,16 +42,17 @@ class Boilerplate(NamedTuple):
         """Move `lines_to_omit` from the main content of a web page to its furniture."""
         if not (page.page_type and (omitted := self.lines_to_omit(page))):
             return page
-        kept, headings = [], []
+        kept, moved, headings = [], [], []
         pending, old, new = list(reversed(page.headings)), 0, 0
         for line in page.text.split("\n"):
             while pending and pending[-1].offset <= old:
                 headings.append(pending.pop()._replace(offset=new))
             old += len(line) + 1
-            if line not in omitted:
+            if line in omitted:
+                moved.append(line)
+            else:
                 kept.append(line)
                 new += len(line) + 1
         headings += (heading._replace(offset=new) for heading in reversed(pending))
-        moved = (line for line in page.text.split("\n") if line in omitted)
         furniture = "\n".join([*filter(None, [page.furniture]), *moved])
         return replace(page, text="\n".join(kept), headings=tuple(headings), furniture=furniture)

@@ -59,9 +59,7 @@ def is_challenge_page(url: str, page: Document, links: Iterable[Link]) -> bool:
         return False
     targets = (link.url for link in links if link.via is Via.LINK and link.url != url)
     leads_inward = any(host_of(target) == host_of(url) for target in targets)
-    return not leads_inward and bool(
-        _CHALLENGE_TEXT.search(f"{page.whole_title}\n{page.whole_text}")
-    )
+    return not leads_inward and bool(_CHALLENGE_TEXT.search(page.title_and_text))
 
 
 def _folders_of(url: str) -> list[str]:

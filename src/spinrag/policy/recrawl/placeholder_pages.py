@@ -40,8 +40,7 @@ class TextSketch(NamedTuple):
 
 def fingerprint_of(page: Document) -> str:
     """Return a hash that is the same for pages with the same title and text."""
-    text = f"{page.whole_title}\n{page.whole_text}"
-    return blake2b(text.encode(errors="replace"), digest_size=8).hexdigest()
+    return blake2b(page.title_and_text.encode(errors="replace"), digest_size=8).hexdigest()
 
 
 def sketch_of(new: Document, old: Document | None) -> TextSketch | None:

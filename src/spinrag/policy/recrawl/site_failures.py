@@ -161,8 +161,7 @@ def is_recognisable(old: Document, new: Document) -> bool:
 def _is_notice(content: Content) -> bool:
     page = content.document
     return len(page.whole_text) < NOTICE_CHARACTERS and bool(
-        _NOTICE.search(f"{page.whole_title}\n{page.whole_text}")
-        or has_password_field(content.source)
+        _NOTICE.search(page.title_and_text) or has_password_field(content.source)
     )
 
 

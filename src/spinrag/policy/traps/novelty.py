@@ -7,8 +7,9 @@ import re
 from collections.abc import Iterable, Iterator
 from enum import IntEnum
 from itertools import chain, compress, filterfalse, islice, repeat
+from typing import Self
 
-from spinrag.model.document import Link
+from spinrag.model.document import Document, Link
 from spinrag.model.job import Via
 from spinrag.model.records import record
 from spinrag.policy.traps.url_pattern import NUMBER, repeats_itself, words_from_url
@@ -57,6 +58,13 @@ class PageSample:
     links: tuple[Link, ...] = ()
     is_static: bool = False
     """Whether the page was served like a file, with both an ETag and a Last-Modified header."""
+
+    @classmethod
+    def of(
+        cls, url: str, page: Document, links: tuple[Link, ...] = (), is_static: bool = False
+    ) -> Self:
+        """Take the whole of a page, and not only its main content."""
+        return cls(url, page.whole_title, page.whole_text, links, is_static)
 
     @property
     def images(self) -> Iterator[str]:

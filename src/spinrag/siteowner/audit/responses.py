@@ -117,7 +117,7 @@ def summarise_response(response: Response, parsed: ParsedPage | None) -> Audited
         digest=hash(response.body),
         is_listing=is_listing(url, parsed)
         and bool(_LISTED_PATH.search(document.whole_title) or sort_links(url, parsed)),
-        is_soft_404=is_soft_404(PageSample(url, document.whole_title, document.whole_text)),
+        is_soft_404=is_soft_404(PageSample.of(url, document)),
         password_target=password_target,
         is_login_page=bool(password_target) and len(document.whole_text) < LOGIN_CHARACTERS,
     )
