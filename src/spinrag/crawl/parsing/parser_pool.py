@@ -13,7 +13,7 @@ from spinrag.model.visit import digest_of
 from spinrag.system.bounded import BoundedCache
 from spinrag.system.process import count_cores
 
-REMEMBERED_BYTES = 12_000_000  # of the bodies; what is kept of them is about as large
+REMEMBERED_BYTES = 32_000_000  # of the bodies; what is kept of them is about as large
 SMALL_BYTES = 500_000  # every connection may have such a body in memory at once
 # A parser process is started when parsing has taken this long, and this share of the time.
 BUSY_SECONDS = 0.08

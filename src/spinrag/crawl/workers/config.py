@@ -9,6 +9,7 @@ from spinrag.crawl.extension import Extensions
 from spinrag.crawl.run.modes import CrawlMode
 from spinrag.model.options import Options
 from spinrag.store.location import CollectionLocation
+from spinrag.system.process import count_cores
 
 MAX_HOSTS = 2_000
 
@@ -28,6 +29,14 @@ class WorkerConfig:
     max_hosts: int = MAX_HOSTS
     trusts_seeds: bool = True
     """Whether the user chose the seeds, so that they may have private addresses."""
+
+    @property
+    def cores(self) -> int:
+        """Return how many cores there are for workers and their parser processes.
+
+        The indexer needs about as much time for a page as a worker does, so it keeps a core.
+        """
+        return max(1, count_cores() - (not self.options.links_only))
 
 
 class StopReason(StrEnum):

@@ -21,16 +21,12 @@ from spinrag.store.frontier import leases, requeue, workers
 from spinrag.store.frontier.in_flight import recover_in_flight
 from spinrag.store.frontier.liveness import LivenessMonitor
 from spinrag.store.read import urls
-from spinrag.system.process import count_cores
 
 log = logging.getLogger("spinrag")
 
 POLL_SECONDS = 0.1
 MAX_DEFAULT_WORKERS = 8  # one store, and one indexer, keep up with no more
 BUSY_LOAD = 0.5
-# The last core is the indexer's, unless the workers still have a core each when it is well away.
-LAST_CORE_LOAD = 0.9
-LAST_CORE_SECONDS = 3
 WORTHWHILE_URLS = 500  # in the queue: fewer are done before another process has started
 WORKER_CONNECTIONS = 3  # to the store: its own, its supervisor's on Ray, and one for an upload
 OWN_CONNECTIONS = 2  # the indexer's
@@ -60,7 +56,7 @@ def worker_count(db: Database, config: WorkerConfig) -> WorkerCount:
         return WorkerCount(1, 1)  # another worker would get a copy of the program's own object
     room = room_for_workers(db)
     if not options.workers:
-        return WorkerCount(1, min(count_cores(), MAX_DEFAULT_WORKERS, room))
+        return WorkerCount(1, min(config.cores, MAX_DEFAULT_WORKERS, room))
     if options.workers > room:
         raise SpinragError(
             f"the database has connections left for {count(room, 'worker')}, not"
@@ -99,7 +95,6 @@ class WorkerSupervisor:
         """The workers by their ids in the store, each with its slot, which a replacement takes."""
         self._endings: list[StopReason] = []
         self._liveness = LivenessMonitor()
-        self._saturated_since = time.monotonic()
         self._deaths = self._pages_at_death = 0
 
     def run(self, stop: threading.Event) -> StopReason:
@@ -172,15 +167,7 @@ class WorkerSupervisor:
             return False
         reports = workers.statuses(self._db)
         load = min((reports[id].load for id in self._workers.keys() & reports.keys()), default=0)
-        if load < LAST_CORE_LOAD:
-            self._saturated_since = time.monotonic()
-        is_saturated = time.monotonic() - self._saturated_since > LAST_CORE_SECONDS
-        needs_last_core = (
-            len(self._workers) + 1 == count_cores() and not self._config.options.links_only
-        )
-        if not (is_saturated if needs_last_core else load > BUSY_LOAD):
-            return False
-        if workers.waiting_hosts(self._db) <= len(reports):
+        if load <= BUSY_LOAD or workers.waiting_hosts(self._db) <= len(reports):
             return False
         queued = sum(t.count for t in urls.state_counts(self._db) if t.state is State.QUEUED)
         left = (self._config.options.max_pages or math.inf) - workers.committed_pages(self._db)

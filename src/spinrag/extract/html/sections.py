@@ -1,7 +1,6 @@
 """Extracts the text of a page, and finds where its sections start."""
 
 from collections.abc import Iterator, Sequence
-from functools import partial
 from itertools import islice
 
 from turbohtml import Element, Text
@@ -27,7 +26,6 @@ MARK = "\0"
 
 _SPACE_IN_CODE = "\ufdd0"  # no text has this character, and tidying leaves it alone
 _LEVELS = {tag: int(tag[1]) for tag in HEADINGS} | {"dt": TERM}
-_new_heading = partial(tuple.__new__, Heading)  # twice as fast as Heading
 
 
 def find_headings(parts: Sequence[Element]) -> list[tuple[Element, Heading]]:
@@ -39,7 +37,7 @@ def find_headings(parts: Sequence[Element]) -> list[tuple[Element, Heading]]:
             fragment = one_line(fragment, FRAGMENT_CHARACTERS)
             if (room := room - len(text) - len(fragment)) < 0:
                 break
-            found.append((element, _new_heading((_LEVELS[element.tag], text, fragment, 0))))
+            found.append((element, Heading(_LEVELS[element.tag], text, fragment)))
     return found
 
 
@@ -67,7 +65,7 @@ def sectioned_text(parts: Sequence[Element]) -> tuple[str, tuple[Heading, ...], 
     for mark, piece in zip(["", *pieces[1::2]], pieces[::2], strict=True):
         if mark and offset < MAX_TEXT_CHARACTERS:
             level, words, fragment, _ = found[int(mark)][1]
-            headings.append(_new_heading((level, words, fragment, offset)))
+            headings.append(Heading(level, words, fragment, offset))
         if section := normalise_text(piece)[0]:
             sections.append(section)
             offset += len(section) + 1

@@ -171,7 +171,7 @@ class HostPatternStats:
 
 
 def _changed_fields(row: PatternStats | SectionStats) -> dict[str, object]:
-    """Leave out the fields that are zero or empty, since that is their default."""
+    """Leave out the fields that are zero or empty. Such a value must be the field's default."""
     values = _VALUES_OF[type(row)](row)
     return dict(compress(zip(row.__slots__, values, strict=True), values))
 
