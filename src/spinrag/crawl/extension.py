@@ -73,7 +73,10 @@ class EngineExtension:
     """
 
     name: ClassVar[str] = ""
-    """The name under which `checkpoint` is stored."""
+    """The name under which its state is stored. An extension without a name has no state."""
+
+    prefers_single_worker: ClassVar[bool] = False
+    """If this is True, the crawl has one worker unless the user asks for more."""
 
     scheduler: Scheduler | None = None
     """Set this to change the order of the queue. The last extension that has one decides."""
@@ -105,6 +108,12 @@ class EngineExtension:
         """`saved` is all that `checkpoint` has returned, in this run and in earlier ones."""
         self.worker = worker
 
+    def on_lease(self, host: str, saved: Mapping[str, str]) -> None:
+        """Take over a host. `saved` is all that `checkpoint_host` has returned in any worker."""
+
+    def on_release(self, host: str) -> None:
+        """Forget a host that the worker has given up. Its state has been committed."""
+
     async def on_request(self, job: Job, request: Request) -> Request | Response | Verdict:
         """Return the request to make, a response to read in its place, or a verdict to make none.
 
@@ -128,7 +137,14 @@ class EngineExtension:
         """
 
     def checkpoint(self) -> Mapping[str, str]:
-        """Return the state that has changed. It is committed with the pages that changed it."""
+        """Return the state that has changed. It is committed with the pages that changed it.
+
+        All workers share these keys. If two may write the same one, make the batch exclusive.
+        """
+        return {}
+
+    def checkpoint_host(self, host: str) -> Mapping[str, str]:
+        """Do the same for the state of a leased host whose queue the batch changes."""
         return {}
 
 

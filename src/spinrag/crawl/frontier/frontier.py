@@ -245,7 +245,7 @@ class Frontier:
         idle = []
         for name, leased in self._leased.items():
             host = leased.host
-            if host.in_flight or (not host.is_closed and (host.held or leased.has_more)):
+            if host.is_in_use or (not host.is_closed and (host.held or leased.has_more)):
                 leased.busy_at = now
             elif is_crowded or host.is_closed or now - leased.busy_at > IDLE_SECONDS:
                 idle.append(name)

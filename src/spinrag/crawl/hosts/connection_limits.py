@@ -2,10 +2,14 @@
 
 import asyncio
 import math
-from typing import Protocol
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Protocol
 from weakref import WeakValueDictionary
 
 from spinrag.fetch.fetcher import MAX_CONNECTIONS
+
+if TYPE_CHECKING:
+    from spinrag.crawl.hosts.host_queue import HostQueue
 
 PER_ADDRESS = 8  # many names can be one machine
 
@@ -19,6 +23,11 @@ class ConnectionLimits:
     def __init__(self, per_host: int) -> None:
         self.leased_until = math.inf
         """When, by `time.monotonic()`, requests must stop until the lease has been renewed."""
+        self.may_request: Callable[[HostQueue], bool] | None = None
+        """An extension that sends requests to the hosts of other workers sets this.
+
+        Each request then waits until it returns True. It is asked again when `changed` is set.
+        """
         self._per_host = per_host
         self._per_address = max(PER_ADDRESS, per_host)
         self._all = asyncio.Semaphore(MAX_CONNECTIONS)

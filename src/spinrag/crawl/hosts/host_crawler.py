@@ -60,6 +60,8 @@ class HostCrawler:
                 job = worker.link_filter.refreshed(job)
                 frontier.on_job_taken(host)
                 request = await self._refusal(job) or await self._request_for(job)
+                if host.is_closed and not host.suspension:
+                    break  # the job stays queued, for the next owner of the host
                 if isinstance(request, Outcome):
                     self._finish_job(request)
                     continue
@@ -71,7 +73,7 @@ class HostCrawler:
                     continue
                 if job.crashes:  # it runs alone, so that another crash is blamed on no other job
                     await host.wait_until_idle()
-                permit = await host.acquire(quota)
+                permit = await host.acquire(quota, is_job=True)
                 permit.hold_others_until_sent()
                 start(self._visit(job, request, permit))
                 if job.crashes:

@@ -8,7 +8,7 @@ A host is in one of these states, and `acquire` waits until it is ready:
 | busy        | All its connections are in use, or the last request has not yet been sent. |
 | delayed     | --delay or Crawl-delay has not passed since the last request.              |
 | backing off | It asked for a pause, or cannot be reached. `note` says why.               |
-| closed      | This worker starts no more requests, as another is to have the host.       |
+| closed      | This worker starts no more of its jobs, as another is to have the host.    |
 | suspended   | It is closed for the rest of the run, for the reason in `suspension`.      |
 """
 
@@ -87,16 +87,15 @@ class HostQueue:
         self.throttle = Throttle(
             options.delay, options.per_host, state.last_start, state.rest_until
         )
-        self.adopt(lease)
         self.suspension = state.suspension
-        self.is_closed = bool(state.suspension)
+        self.adopt(lease)
         self.note = ""
         self.buffer: deque[Job] = deque()
-        self.held: set[int] = set()
-        """The jobs that are buffered, postponed, being fetched, or done and not yet committed."""
         self.refilled_at = 0.0
         """When the host was last refilled after it had no jobs."""
         self.in_flight = 0
+        self.open_visits: set[asyncio.Task[None]] = set()
+        """The jobs that have started and have no outcome yet. One may outlast its request."""
         self.unsent: Permit | None = None
         self.changed = asyncio.Event()
         self._postponed = PostponedJobs()
@@ -109,6 +108,9 @@ class HostQueue:
     def adopt(self, lease: Lease) -> None:
         """Take in what the store knows of the host. Requests made before the lease still count."""
         state = lease.state
+        self.is_closed = bool(self.suspension)
+        self.held: set[int] = set()
+        """The jobs that are buffered, postponed, being fetched, or done and not yet committed."""
         self.robots_files = {file.origin: file for file in lease.robots}
         self.pattern_stats = HostPatternStats.parse(state.pattern_stats)
         self.sample_ids = deque(state.samples, maxlen=SAMPLES)
@@ -128,6 +130,12 @@ class HostQueue:
             tuple(self.sample_ids if self.pattern_stats.debt else ()),
             self.throttle.slowdown,
         )
+
+    @property
+    def is_in_use(self) -> bool:
+        """Whether the worker must keep its lease. A closed host waits only for its own jobs."""
+        is_shared = self.is_closed and self._limits.may_request
+        return bool(self.open_visits or (self.in_flight and not is_shared))
 
     def add_jobs(self, jobs: Sequence[Job]) -> None:
         if not self.held:
@@ -157,7 +165,9 @@ class HostQueue:
         while self.in_flight:
             await self._wait_for_change()
 
-    async def acquire(self, also: Sequence[ConnectionSlot] = (), is_urgent: bool = False) -> Permit:
+    async def acquire(
+        self, also: Sequence[ConnectionSlot] = (), is_urgent: bool = False, is_job: bool = False
+    ) -> Permit:
         """Wait until a request may start. Urgent requests go before the others.
 
         `also` is acquired together with the permit, and is the caller's to release.
@@ -165,8 +175,8 @@ class HostQueue:
         self._urgent_waiters += is_urgent
         try:
             while True:
-                await self._wait_until_ready(is_urgent)
-                if permit := await self._acquire_slots(also):
+                await self._wait_until_ready(is_urgent, is_job)
+                if permit := await self._acquire_slots(also, is_job):
                     return permit
         finally:
             if is_urgent:
@@ -177,10 +187,17 @@ class HostQueue:
     def _is_busy(self) -> bool:
         return self.in_flight >= self.throttle.connections or self.unsent is not None
 
-    async def _wait_until_ready(self, is_urgent: bool) -> None:
+    def _refuses(self, is_job: bool) -> bool:
+        """With `may_request`, only a job needs the host to be this worker's own."""
+        return self.is_closed and bool(self.suspension or is_job or not self._limits.may_request)
+
+    def _may_request(self) -> bool:
+        return not self._limits.may_request or self._limits.may_request(self)
+
+    async def _wait_until_ready(self, is_urgent: bool, is_job: bool) -> None:
         while True:
             self._suspend_if_wait_is_too_long()
-            if self.is_closed:
+            if self._refuses(is_job):
                 raise HostSuspendedError
             if self._is_busy or (self._urgent_waiters and not is_urgent):
                 await self._wait_for_change()
@@ -188,10 +205,12 @@ class HostQueue:
                 await asyncio.sleep(min(wait, 1))  # a response may change the delay meanwhile
             elif time.monotonic() >= self._limits.leased_until:
                 await asyncio.sleep(RENEWAL_POLL_SECONDS)
+            elif not self._may_request():
+                await self._wait_for_change()
             else:
                 return
 
-    async def _acquire_slots(self, also: Sequence[ConnectionSlot]) -> Permit | None:
+    async def _acquire_slots(self, also: Sequence[ConnectionSlot], is_job: bool) -> Permit | None:
         """Return None if the host is no longer ready once the worker has a connection to spare."""
         slots, held = self._limits.slots_for(self._address), []
         try:
@@ -199,7 +218,7 @@ class HostQueue:
                 await slot.acquire()
                 held.append(slot)
             is_due = self.throttle.ready_at <= time.monotonic() < self._limits.leased_until
-            if self._is_busy or self.is_closed or not is_due:
+            if self._is_busy or self._refuses(is_job) or not (is_due and self._may_request()):
                 return None
             held = []
             return Permit(self, slots)

@@ -31,6 +31,10 @@ class WorkerConfig:
     """Whether the user chose the seeds, so that they may have private addresses."""
 
     @property
+    def prefers_single_worker(self) -> bool:
+        return any(extension.prefers_single_worker for extension in self.extensions)
+
+    @property
     def cores(self) -> int:
         """Return how many cores there are for workers and their parser processes.
 

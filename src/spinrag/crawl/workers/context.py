@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from spinrag.crawl.frontier.frontier import Frontier
 from spinrag.crawl.frontier.link_filter import LinkFilter
 from spinrag.crawl.frontier.page_limit import PageLimit
+from spinrag.crawl.hosts.connection_limits import ConnectionLimits
 from spinrag.crawl.hosts.registry import HostRegistry
 from spinrag.crawl.parsing.parser_pool import ParserPool
 from spinrag.crawl.pipeline.credential_taint import CredentialTaint
@@ -18,11 +19,14 @@ from spinrag.store.frontier.in_flight import InFlightLog
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class WorkerContext:
+    id: int
+    """The worker's id in the store."""
     options: Options
     mode: CrawlMode
     frontier: Frontier
     link_filter: LinkFilter
     hosts: HostRegistry
+    limits: ConnectionLimits
     fetcher: Fetcher
     parsers: ParserPool
     page_limit: PageLimit

@@ -81,7 +81,8 @@ class RayBackend:
 
     def run(self, db: Database, config: WorkerConfig, stop: threading.Event) -> StopReason:
         processors = max(1, int(ray.cluster_resources().get("CPU", 1)))
-        wanted = self._workers or min(processors, room_for_workers(db))
+        usual = 1 if config.prefers_single_worker else min(processors, room_for_workers(db))
+        wanted = self._workers or usual
         size = worker_count(db, replace(config, options=replace(config.options, workers=wanted)))
         kind: Any = ray.remote(
             num_cpus=CPU_SHARE,

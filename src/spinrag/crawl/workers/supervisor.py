@@ -52,6 +52,8 @@ def worker_count(db: Database, config: WorkerConfig) -> WorkerCount:
         log.warning(f"{flag(needs_one)} needs a single worker, so this run has one.")
     if needs_one or (options.credentials and not options.workers):  # cookies stay with a worker
         return WorkerCount(1, 1)
+    if not options.workers and config.prefers_single_worker:
+        return WorkerCount(1, 1)
     if not options.workers and not all(one.is_installed for one in options.extension):
         return WorkerCount(1, 1)  # another worker would get a copy of the program's own object
     room = room_for_workers(db)

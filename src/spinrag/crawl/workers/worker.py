@@ -5,6 +5,7 @@ import threading
 import time
 from collections.abc import Coroutine
 from contextlib import AsyncExitStack, closing
+from functools import partial
 
 from spinrag.crawl.frontier.frontier import Frontier
 from spinrag.crawl.frontier.link_filter import LinkFilter
@@ -95,11 +96,13 @@ class _Worker:
         )
         rules = UrlFilter((), options.archive)
         self._context = context = WorkerContext(
+            id=store.worker,
             options=options,
             mode=config.mode,
             frontier=frontier,
             link_filter=LinkFilter(frontier, guard, rules, config.logins, config.mode.may_guess),
             hosts=HostRegistry(frontier, self._new_session),
+            limits=ConnectionLimits(options.per_host),
             fetcher=fetcher,
             in_flight=cleanup.enter_context(closing(in_flight)),
             parsers=cleanup.enter_context(closing(ParserPool(options.timeout))),
@@ -117,7 +120,7 @@ class _Worker:
         self._frontier = frontier
         self._page_limit = context.page_limit
         self._traps = TrapContext(context)
-        self._limits = ConnectionLimits(options.per_host)
+        self._limits = context.limits
         self._load = _LoadMeter()
         self._host_tasks: dict[str, asyncio.Task[None]] = {}
         self._visits: set[asyncio.Task[None]] = set()
@@ -139,6 +142,14 @@ class _Worker:
         return HostSession(host, health, robots)
 
     def _checkpoint(self) -> list[tuple[str, str, str]]:
+        batch = self._frontier.batch
+        if rows := [
+            (host, one.name, *part)
+            for one in self._extensions
+            for host in batch.hosts & self._host_tasks.keys()
+            for part in one.checkpoint_host(host).items()
+        ]:
+            batch.extra_writes.append(lambda db: extension_state.save_hosts(db, rows))
         return [(one.name, *part) for one in self._extensions for part in one.checkpoint().items()]
 
     async def run(self, stop: threading.Event) -> StopReason:
@@ -173,7 +184,7 @@ class _Worker:
             ready = sum(bool(host.in_flight) or host.throttle.ready_at < soon for host in busy)
             quota = self._page_limit.request_quota(ready * self._config.options.per_host)
             result = await frontier.sync(status, quota)
-            self._on_sync(result)
+            await self._on_sync(result)
             if was_idle and not (result.has_work or self._visits or frontier.has_unsaved_work):
                 if await self._on_idle():
                     frontier.request_refill()
@@ -188,20 +199,31 @@ class _Worker:
             await frontier.wait_until_sync_is_due(0 if busy else result.run.workers - 1)
         return StopReason.INTERRUPTED
 
-    def _on_sync(self, result: SyncResult) -> None:
+    async def _on_sync(self, result: SyncResult) -> None:
         context, run = self._context, result.run
         context.link_filter.add_seeds(result.seeds)
         for name in result.released:
             self._host_tasks.pop(name).cancel()
+            for extension in self._extensions:
+                extension.on_release(name)
+        await self._load_host_states([lease.state.name for lease in result.leases])
         for lease in result.leases:
             session = context.hosts.on_lease(lease)
             self._frontier.add_host(session.host)
             crawler = HostCrawler(session, context, self._extensions, self._traps)
-            self._host_tasks[session.host.name] = self._spawn(crawler.run(self._start_visit))
+            start = partial(self._start_visit, session.host)
+            self._host_tasks[session.host.name] = self._spawn(crawler.run(start))
         self._page_limit.receive_quota(run)
         self._limits.leased_until = result.leased_until
         self._limits.share_among(run.workers)
         context.parsers.has_spare_core = self._config.cores > min(run.workers, run.hosts)
+
+    async def _load_host_states(self, hosts: list[str]) -> None:
+        if hosts and (named := [one for one in self._extensions if one.name]):
+            saved = await self._frontier.in_store(lambda db: extension_state.load_hosts(db, hosts))
+            for extension in named:
+                for host in hosts:
+                    extension.on_lease(host, saved[host, extension.name])
 
     async def _on_idle(self) -> bool:
         """With the queue empty, see whether what was learnt admits URLs that were refused."""
@@ -216,8 +238,10 @@ class _Worker:
             frontier.add_links(links.check_links(page, its_links, page.unproductive))
         return bool(shortened)
 
-    def _start_visit(self, visit: Coroutine[None, None, None]) -> None:
-        self._visits.add(self._spawn(visit))
+    def _start_visit(self, host: HostQueue, visit: Coroutine[None, None, None]) -> None:
+        self._visits.add(task := self._spawn(visit))
+        host.open_visits.add(task)
+        task.add_done_callback(host.open_visits.discard)
 
     def _spawn(self, coroutine: Coroutine[None, None, None]) -> asyncio.Task[None]:
         task = asyncio.create_task(coroutine)

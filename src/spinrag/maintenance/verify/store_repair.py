@@ -30,6 +30,7 @@ from spinrag.system.permissions import copy_access
 _KEY_WIDTHS = {
     "held_sites": 2,
     "extension_state": 2,
+    "extension_host_state": 3,
     "backlinks": 2,
     "tallies": 3,
 }  # others have one

@@ -334,6 +334,27 @@ CREATE TABLE extension_state (
     PRIMARY KEY (extension, key)
 );
 
+-- What they save about one host. Only the owner of the host writes it.
+CREATE TABLE extension_host_state (
+    host {TEXT} NOT NULL,
+    extension {TEXT} NOT NULL,
+    key {TEXT} NOT NULL,
+    value {TEXT} NOT NULL,
+    PRIMARY KEY (host, extension, key)
+);
+CREATE INDEX extension_host_state_by_key ON extension_host_state (extension, key);
+
+-- Under --render, the one worker that may send requests to a host, and the pace that it must keep.
+CREATE TABLE request_leases (
+    host {TEXT} PRIMARY KEY,
+    holder {INTEGER},
+    waiter {INTEGER},  -- the worker that gets the lease next
+    last_start {REAL} NOT NULL DEFAULT 0,
+    rest_until {REAL} NOT NULL DEFAULT 0,
+    slowdown {TEXT} NOT NULL DEFAULT '',
+    crawl_delay {REAL} NOT NULL DEFAULT 0
+);
+
 CREATE TABLE robots (
     origin {TEXT} PRIMARY KEY,
     host {TEXT} NOT NULL,

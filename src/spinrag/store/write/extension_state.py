@@ -1,7 +1,10 @@
-"""Stores the state of the extensions, as keys and values whose format each of them chooses."""
+"""Stores the state of the extensions, as keys and values whose format each of them chooses.
+
+State that belongs to a host is stored under that host, and moves with it from worker to worker.
+"""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from spinrag.store.db.database import Database, Row
 
@@ -19,6 +22,23 @@ def save(db: Database, rows: Sequence[Row]) -> None:
            ON CONFLICT (extension, key) DO UPDATE SET value = excluded.value""",
         rows,
         key_columns=2,
+    )
+
+
+def load_hosts(db: Database, hosts: Collection[str]) -> dict[tuple[str, str], dict[str, str]]:
+    """Return the state of some hosts, by host and extension."""
+    saved: dict[tuple[str, str], dict[str, str]] = defaultdict(dict)
+    sql = "SELECT * FROM extension_host_state WHERE host {in_list}"
+    for host, extension, key, value in db.rows(sql, list(hosts)):
+        saved[host, extension][key] = value
+    return saved
+
+
+def save_hosts(db: Database, rows: Sequence[Row]) -> None:
+    db.with_values(
+        """INSERT INTO extension_host_state {values}
+           ON CONFLICT (host, extension, key) DO UPDATE SET value = excluded.value""",
+        rows,
     )
 
 

@@ -184,6 +184,25 @@ CREATE TABLE outbox (
 
 CREATE TABLE template_edits (origin {TEXT} PRIMARY KEY, edits {TEXT} NOT NULL);
 
+CREATE TABLE request_leases (
+    host {TEXT} PRIMARY KEY,
+    holder {INTEGER},
+    waiter {INTEGER},
+    last_start {REAL} NOT NULL DEFAULT 0,
+    rest_until {REAL} NOT NULL DEFAULT 0,
+    slowdown {TEXT} NOT NULL DEFAULT '',
+    crawl_delay {REAL} NOT NULL DEFAULT 0
+);
+
+CREATE TABLE extension_host_state (
+    host {TEXT} NOT NULL,
+    extension {TEXT} NOT NULL,
+    key {TEXT} NOT NULL,
+    value {TEXT} NOT NULL,
+    PRIMARY KEY (host, extension, key)
+);
+CREATE INDEX extension_host_state_by_key ON extension_host_state (extension, key);
+
 -- Format 1 did not record the X-Robots-Tag header. Where a page shows signs of a robots directive,
 -- mark the header of its current visit as unknown, so that the next recrawl fetches it in full.
 UPDATE visits SET robots_header = '?' WHERE id IN (
