@@ -108,6 +108,9 @@ class EngineExtension:
         """`saved` is all that `checkpoint` has returned, in this run and in earlier ones."""
         self.worker = worker
 
+    async def run_in_background(self) -> None:
+        """Run beside the hosts' tasks until the worker ends. An error here ends the worker."""
+
     def on_lease(self, host: str, saved: Mapping[str, str]) -> None:
         """Take over a host. `saved` is all that `checkpoint_host` has returned in any worker."""
 

@@ -69,6 +69,9 @@ class HostCrawler:
                 if isinstance(request, Response):  # no request is made, so the throttle has no say
                     for semaphore in quota:
                         await semaphore.acquire()
+                    if quota and host.is_closed:  # it was closed while this waited
+                        worker.page_limit.settle(is_counted=False)
+                        break
                     start(self._visit_without_request(job, request))
                     continue
                 if job.crashes:  # it runs alone, so that another crash is blamed on no other job

@@ -41,7 +41,10 @@ class HostRegistry:
         return session
 
     async def look_up(self, name: str) -> HostSession:
-        """Return the session of any host, for a request that is no job, such as for a script."""
+        """Return the session of any host, for a request that is no job, such as for a script.
+
+        Another worker may own that host, so such a request needs `ConnectionLimits.may_request`.
+        """
         if (session := self._in_use.get(name)) is None:
             known = await self._frontier.in_store(lambda db: read_host(db, name))
             session = self._in_use.setdefault(name, self._make_session(known))

@@ -153,6 +153,7 @@ class _Worker:
         return [(one.name, *part) for one in self._extensions for part in one.checkpoint().items()]
 
     async def run(self, stop: threading.Event) -> StopReason:
+        background = [self._spawn(one.run_in_background()) for one in self._extensions]
         try:
             ending = await self._crawl(stop)
             await self._let_visits_end(GRACE_SECONDS)
@@ -161,7 +162,7 @@ class _Worker:
             await self._frontier.abandon()
             raise
         finally:
-            await _cancel({*self._host_tasks.values(), *self._visits})
+            await _cancel({*self._host_tasks.values(), *self._visits, *background})
         await self._frontier.finish(self._page_limit.request_quota(0))
         if self._error:
             raise self._error
