@@ -135,7 +135,7 @@ def _vectors(location: CollectionLocation, db: Database) -> Embedded | None:
 
 
 def _forms(db: Database) -> tuple[FormReport, ...]:
-    if not extension_state.has_any(db, "forms"):
+    if not extension_state.has_host_state(db, "forms"):
         return ()
     from spinrag.extensions.forms.summary import forms
 

@@ -123,11 +123,6 @@ def test_a_small_crawl_starts_no_process(sites, crawl):
     assert children <= before
 
 
-def test_a_strategy_that_needs_all_hosts_says_that_it_gets_one_worker(sites, crawl, caplog):
-    assert crawl([site.url for site in sites], workers=2, forms=True).pages == len(sites) * PAGES
-    assert "--forms needs a single worker" in caplog.text
-
-
 @pytest.mark.parametrize("workers", [0, 1000, "many"])
 def test_a_wrong_number_of_workers_is_refused(crawl, dead_url, workers):
     with pytest.raises(UsageError, match="--workers wants a whole number"):

@@ -3,7 +3,6 @@
 A probe requests a made-up folder: in the root, and in a top folder where a guess gave a page.
 """
 
-from collections import Counter
 from collections.abc import Mapping
 from urllib.parse import unquote
 
@@ -20,8 +19,8 @@ PROBE_NAME = "spinrag-probe"
 MAX_HOPS = 3
 MAX_OWN_SHARE = 0.1  # A page with more than this share of words of its own is no catch-all page.
 MAX_UNRELATED_PAGES = 5  # More such pages under a catch-all top folder are generated.
-REMEMBERED_PAGES = 100_000
 
+_UNRELATED = "unrelated "
 _NOTE = "made up, to learn what the server answers for a folder that is not there"
 _ANY_FOLDER = "the server gives a page for any folder there"
 
@@ -57,12 +56,16 @@ def redirects_away(job: Job, target: str, is_temporary: bool) -> bool:
 
 
 class CatchAllDetector:
-    def __init__(self, saved: Mapping[str, str]) -> None:
-        self._probe_pages = dict(saved)
-        """Each probed folder has the title words and text words of its page, on a line each."""
+    """Holds what the probes of one host have shown."""
+
+    def __init__(self, saved: Mapping[str, str], first_url_by_text: BoundedCache[int, str]) -> None:
+        self._state = dict(saved)
+        """Each probed folder has the title words and text words of its page, on a line each.
+
+        With `_UNRELATED` before it, a folder has the number of unrelated pages under it.
+        """
         self._unsaved: dict[str, str] = {}
-        self._unrelated_pages = Counter[str]()
-        self._first_url_by_text = BoundedCache[int, str](REMEMBERED_PAGES)
+        self._first_url_by_text = first_url_by_text
 
     def checkpoint(self) -> Mapping[str, str]:
         unsaved, self._unsaved = self._unsaved, {}
@@ -70,7 +73,13 @@ class CatchAllDetector:
 
     def covers(self, url: str) -> bool:
         """Return whether guesses in the top folder of `url` give only catch-all pages."""
-        return self._unrelated_pages[_folder_key(top_folder(url))] > MAX_UNRELATED_PAGES
+        return self._unrelated_pages(_folder_key(top_folder(url))) > MAX_UNRELATED_PAGES
+
+    def _unrelated_pages(self, folder: str) -> int:
+        return int(self._state.get(_UNRELATED + folder, 0))
+
+    def _put(self, key: str, value: str) -> None:
+        self._state[key] = self._unsaved[key] = value
 
     def find_evidence(self, guess: Job, page: ParsedPage) -> str:
         """Return the evidence that `page` is not the folder that was requested, or ""."""
@@ -85,21 +94,21 @@ class CatchAllDetector:
         root, top = f"{site_of(url)}/", _folder_key(top_folder(url))
         if _is_probe(url):
             probe_page = "\n".join(" ".join(sorted(some)) for some in (title, words))
-            self._probe_pages[top] = self._unsaved[top] = probe_page
+            self._put(top, probe_page)
             return _ANY_FOLDER
         if is_listing(url, page):
             return ""
         links = {link.url for link in page.links} - {url}
         is_unrelated = guess.referrer not in links
-        if probe_page := self._probe_pages.get(top) or self._probe_pages.get(root, ""):
+        if probe_page := self._state.get(top) or self._state.get(root, ""):
             probe_title, probe_words = (
                 set(line.split()) - url_words for line in probe_page.split("\n")
             )
             own = [word for word in words - probe_words if word.isalpha()]
             if (is_unrelated and title == probe_title) or len(own) <= MAX_OWN_SHARE * len(words):
                 return "a made-up folder gives the same page"
-        if is_unrelated and top != root and top in self._probe_pages:
-            self._unrelated_pages[top] += 1
+        if is_unrelated and top != root and top in self._state:
+            self._put(_UNRELATED + top, str(self._unrelated_pages(top) + 1))
             if self.covers(url):
                 return _ANY_FOLDER
         if any(link.startswith(url) for link in links):

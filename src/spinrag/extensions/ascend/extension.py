@@ -1,6 +1,6 @@
 """--ascend (Cothey 2004): a directory above a known URL may list files that nothing links to."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 
 from spinrag.crawl.extension import EngineExtension, PageEvent
@@ -16,10 +16,8 @@ from spinrag.extensions.ascend.catch_all import (
     top_folder,
 )
 from spinrag.extensions.ascend.parents import MAX_LEVELS, directories_above, guess, guesses_from
-from spinrag.model.job import WEAK, Candidate, DiscoveredLink, JobKind, Via
-from spinrag.model.options import Options
+from spinrag.model.job import WEAK, Candidate, DiscoveredLink, Job, JobKind, Via
 from spinrag.model.schemes.ftp import is_folder
-from spinrag.model.seed import Seed
 from spinrag.model.url import host_of, is_web
 from spinrag.model.verdict import QUEUED, Reason, State, Verdict
 from spinrag.policy.pages.autoindex import TreeCopyDetector, is_listing
@@ -33,6 +31,7 @@ from spinrag.store.read import urls
 from spinrag.system.bounded import BoundedCache
 
 REMEMBERED_DIRECTORIES = 50_000
+REMEMBERED_PAGES = 100_000
 
 _NOT_SHOWN = {
     Reason.NOT_FOUND,
@@ -49,10 +48,6 @@ _NOT_SHOWN = {
 
 class Ascend(EngineExtension):
     name = "ascent"
-
-    @classmethod
-    def needs_single_worker(cls, options: Options, seeds: Sequence[Seed]) -> str | None:
-        return "ascend" if any(seed.options.ascend for seed in seeds) else None
 
     @classmethod
     def on_start(cls, db: Database, run: RunSetup) -> None:
@@ -79,19 +74,38 @@ class Ascend(EngineExtension):
     def __init__(self, worker: WorkerContext, saved: Mapping[str, str]) -> None:
         super().__init__(worker, saved)
         self._url_filter = worker.link_filter.url_filter
-        self._catch_alls = CatchAllDetector(saved)
+        self._catch_alls: dict[str, CatchAllDetector] = {}
+        self._first_url_by_text = BoundedCache[int, str](REMEMBERED_PAGES)
+        self._rejected: list[int] = []
+        """These are the ids of the guesses that the next commit stores as failed."""
         self._tree_copies = TreeCopyDetector()
         self._guessed = BoundedCache[str, None](REMEMBERED_DIRECTORIES)
         self._linked = BoundedCache[str, None](REMEMBERED_DIRECTORIES)
         """Pages link to these directories. The job of a guess may be older than such a link."""
 
+    def on_lease(self, host: str, saved: Mapping[str, str]) -> None:
+        self._catch_alls[host] = CatchAllDetector(saved, self._first_url_by_text)
+
+    def on_release(self, host: str) -> None:
+        del self._catch_alls[host]
+
+    def checkpoint_host(self, host: str) -> Mapping[str, str]:
+        return self._catch_alls[host].checkpoint()
+
     def checkpoint(self) -> Mapping[str, str]:
-        return self._catch_alls.checkpoint()
+        """`_linked` lacks the links that other workers have found, so the store is asked too."""
+        rejected, self._rejected = self._rejected, []
+        if rejected:
+            batch = self.worker.frontier.batch
+            batch.extra_writes.append(lambda db: queries.requeue_linked(db, rejected))
+        return {}
 
     def on_page(self, event: PageEvent) -> None:
         job = event.job
         if job.via is Via.ASCENT and event.status is not None:
             self._check_guess(event)
+            if event.verdict.reason is Reason.NO_LISTING:
+                self._rejected.append(job.id)
         if self._url_filter.seed(job.seed).options.ascend and _names_real_directories(event):
             self._ascend(event)
 
@@ -106,7 +120,8 @@ class Ascend(EngineExtension):
                 return
         if job.url in self._linked:
             return
-        if event.parsed and (evidence := self._catch_alls.find_evidence(job, event.parsed)):
+        catch_alls = self._catch_alls[host_of(job.url)]
+        if event.parsed and (evidence := catch_alls.find_evidence(job, event.parsed)):
             event.reject(_no_listing(evidence))
         elif verdict.reason is Reason.SOFT_404:
             event.reject(_no_listing(verdict.detail))
@@ -130,10 +145,15 @@ class Ascend(EngineExtension):
         self._linked.update(dict.fromkeys(filter(may_be_guessed, followed)))
         # A page ascends when it is fetched, so that the links of a trap add nothing.
         for url in (job.url, *(url for url, via, _ in links if _is_file(url, via, is_index))):
-            if self._url_filter.in_scope(url, job.seed) and not self._catch_alls.covers(url):
+            if self._url_filter.in_scope(url, job.seed) and not self._is_covered(url, job):
                 unlinked = [d for d in directories_above(url) if d not in followed and d != job.url]
                 for candidate in guesses_from(url, unlinked):
                     self._propose(event, candidate)
+
+    def _is_covered(self, url: str, page: Job) -> bool:
+        """A guess on another host is always proposed, and the owner of that host judges it."""
+        host = host_of(page.url)
+        return host_of(url) == host and self._catch_alls[host].covers(url)
 
     def _propose(self, event: PageEvent, candidate: Candidate) -> None:
         if candidate.url not in self._guessed:

@@ -1,10 +1,11 @@
-"""Reading the stored URLs that --ascend has not yet ascended from."""
+"""The stored URLs that --ascend has not yet ascended from, and the guesses that have failed."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from spinrag.store import settings
 from spinrag.store.db.database import Database
+from spinrag.store.frontier import states
 
 PAGE_ROWS = 5_000
 
@@ -41,3 +42,12 @@ def unprocessed_urls(db: Database) -> Iterator[list[SourceUrl]]:
         )
         yield [SourceUrl(*row) for row in rows]
         settings.put(db, _CURSOR, stop)
+
+
+def requeue_linked(db: Database, guesses: Sequence[int]) -> None:
+    """Queue the failed guesses again that a page has linked to since their jobs were taken."""
+    db.with_values(
+        f"""UPDATE urls SET {states.QUEUE} WHERE id IN ({{values}})
+              AND reason IN {states.FAILED_GUESS_REASONS} AND via NOT IN {states.GUESSED_VIAS}""",
+        [(id,) for id in guesses],
+    )

@@ -4,7 +4,7 @@ Each response leads to the next few submissions. They are committed together wit
 records them, so a crawl that is killed resumes where it was.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
 from spinrag.crawl.extension import EngineExtension, Explain, PageEvent
 from spinrag.crawl.frontier.scheduler import Scheduler
@@ -13,10 +13,11 @@ from spinrag.crawl.workers.context import WorkerContext
 from spinrag.extensions.forms import summary
 from spinrag.extensions.forms.form_crawler import SubmissionInfo
 from spinrag.extensions.forms.page_handler import FormPageHandler
+from spinrag.extensions.forms.state import JournalLimits
 from spinrag.model.job import Job, JobKind
 from spinrag.model.network.request import Request
 from spinrag.model.options import Options
-from spinrag.model.seed import Seed
+from spinrag.model.url import host_of
 from spinrag.model.verdict import Reason, State, Verdict
 from spinrag.store.db.database import Database
 from spinrag.store.frontier import requeue
@@ -32,10 +33,6 @@ class Forms(EngineExtension):
     name = "forms"
 
     @classmethod
-    def needs_single_worker(cls, options: Options, seeds: Sequence[Seed]) -> str:
-        return "forms"
-
-    @classmethod
     def on_start(cls, db: Database, run: RunSetup) -> None:
         if run.changed & {"forms", "max_depth", "scope"}:
             run.writes.append(lambda: requeue.requeue_entry_pages(db))
@@ -47,17 +44,25 @@ class Forms(EngineExtension):
     def __init__(self, worker: WorkerContext, saved: Mapping[str, str]) -> None:
         super().__init__(worker, saved)
         self.scheduler = _InOrder()
-        self._handler = FormPageHandler(worker.link_filter.url_filter, saved)
+        self._handlers: dict[str, FormPageHandler] = {}
+        self._limits = JournalLimits()
+
+    def on_lease(self, host: str, saved: Mapping[str, str]) -> None:
+        rules = self.worker.link_filter.url_filter
+        self._handlers[host] = FormPageHandler(host, rules, saved, self._limits)
+
+    def on_release(self, host: str) -> None:
+        del self._handlers[host]
 
     def on_page(self, event: PageEvent) -> None:
-        self._handler.on_page(event)
+        self._handlers[host_of(event.job.url)].on_page(event)
 
-    def checkpoint(self) -> Mapping[str, str]:
-        return self._handler.checkpoint()
+    def checkpoint_host(self, host: str) -> Mapping[str, str]:
+        return self._handlers[host].checkpoint()
 
     async def on_request(self, job: Job, request: Request) -> Request | Verdict:
         """Refuse a list that was queued as a record, or under a higher --max-submissions."""
-        if job.last is None and self._handler.is_known_list(job):
+        if job.last is None and self._handlers[host_of(job.url)].is_known_list(job):
             return Verdict(State.SKIPPED, Reason.RESULT_LIST)
         if job.kind is JobKind.SUBMISSION and job.memo and job.last is None:
             budget = self.worker.link_filter.url_filter.seed(job.seed).options.max_submissions

@@ -1,7 +1,7 @@
 """The crawl of one search form: what to submit next, and what to learn from each response."""
 
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from random import Random
 from typing import NamedTuple, Self
@@ -36,6 +36,17 @@ BOOKMARK = "bookmark"  # a refused submission, from which a later run can resume
 PROBE = "probe"  # a test of whether a menu changes the results
 LINKED, FACET = "linked", "facet"  # a result list that a page, or another list, links to
 
+_RARE_PARTS = ("shape", "layouts", "links")  # These are saved only when they have changed.
+
+
+class Handover(NamedTuple):
+    """What a form's first submission carries along if another host is to answer it."""
+
+    state: Mapping[str, str]
+    """This is the state of the form's crawler, as it would be saved."""
+    pages: Sequence[str]
+    """These are the words of a few pages, from which the first queries are made."""
+
 
 class SubmissionInfo(NamedTuple):
     """What is known of a submission. It is stored as a JSON array in the memo of its job."""
@@ -49,6 +60,7 @@ class SubmissionInfo(NamedTuple):
     """Its result list is followed for this many more pages without a new record."""
     probe: tuple[str, int] | None = None
     """A probe has the menu that it tests, and the digest of the results for another value."""
+    handover: Handover | None = None
 
     @property
     def is_linked(self) -> bool:
@@ -56,7 +68,8 @@ class SubmissionInfo(NamedTuple):
 
     @classmethod
     def parse(cls, memo: str) -> Self:
-        return cls(*json.loads(memo))
+        info = cls(*json.loads(memo))
+        return info._replace(handover=Handover(*info.handover)) if info.handover else info
 
 
 _Submission = tuple[str, SubmissionInfo]  # The string is its URL.
@@ -122,7 +135,17 @@ class FormCrawler:
         self._changed.clear()
         return self
 
+    def mark_unsaved(self) -> None:
+        self._changed.update(_RARE_PARTS)
+
     def checkpoint(self) -> dict[str, str]:
+        changed, self._changed = self._changed, set()
+        return self._state(changed)
+
+    def whole_state(self) -> dict[str, str]:
+        return self._state(_RARE_PARTS)
+
+    def _state(self, rare_parts: Iterable[str]) -> dict[str, str]:
         template = self.template
         patterns = {"landing": template.landing, "shapes": template.shapes}
         parts: dict[str, object] = {
@@ -134,8 +157,7 @@ class FormCrawler:
             "layouts": (template.targets, template.lists, template.records),
             "links": self._links,
         }
-        parts |= {name: rarely_changed[name] for name in self._changed}
-        self._changed.clear()
+        parts |= {name: rarely_changed[name] for name in rare_parts}
         return {f"{name}/{self.key}": json.dumps(p, default=asdict) for name, p in parts.items()}
 
     def learn_blank(self, url: str, parsed: ParsedPage, has_moved: bool) -> None:

@@ -1,7 +1,6 @@
-"""The forms that a crawl has found, and which of them are being submitted."""
+"""The forms of one host, and which of them are being submitted."""
 
 import json
-from collections import Counter
 from collections.abc import Mapping
 from dataclasses import asdict
 
@@ -13,12 +12,10 @@ from spinrag.extensions.forms.pagination import address_of
 from spinrag.extensions.forms.state import DigestSet, digest
 from spinrag.extensions.forms.stats import FormStats
 from spinrag.model.job import Job
-from spinrag.model.url import host_of, origin_of
+from spinrag.model.url import origin_of
 
-MAX_FORMS = 2_000  # This limits the crawled forms, and separately the rejected ones.
-MAX_HOST_FORMS = 50
+MAX_HOST_FORMS = 50  # This limits the crawled forms, and separately the rejected ones.
 MAX_UNPRODUCTIVE_IN_FAMILY = 2
-MAX_REQUESTED_URLS = 200_000
 
 
 class FormRegistry:
@@ -27,15 +24,14 @@ class FormRegistry:
     They may search ten collections, or be one form without an action on a thousand pages.
     """
 
-    def __init__(self, saved: Mapping[str, str]) -> None:
-        self.requested = DigestSet("asked", saved, MAX_REQUESTED_URLS)
+    def __init__(self, saved: Mapping[str, str], requested: DigestSet) -> None:
+        self.requested = requested
         self.crawlers: dict[str, FormCrawler] = {}
-        self.by_host: dict[str, list[FormCrawler]] = {}
+        """These are the forms that this host submits, or has yet to hand over."""
+        self._handed_over: dict[str, FormCrawler] = {}
         self._by_address: dict[str, list[FormCrawler]] = {}
-        self._families: dict[str, list[FormCrawler]] = {}
         self._changed: set[str] = set()
         self._rejected: dict[str, FormStats] = {}
-        self._rejections = Counter[str]()
         keys = (name.removeprefix("form/") for name in saved if name.startswith("form/"))
         for key in keys:
             if f"work/{key}" in saved:
@@ -47,8 +43,8 @@ class FormRegistry:
     def checkpoint(self) -> dict[str, str]:
         parts = self.requested.checkpoint()
         for key in self._changed:
-            if key in self.crawlers:
-                parts |= self.crawlers[key].checkpoint()
+            if crawler := self.crawlers.get(key) or self._handed_over.get(key):
+                parts |= crawler.checkpoint()
             else:
                 parts[f"form/{key}"] = json.dumps(asdict(self._rejected[key]))
         self._changed.clear()
@@ -74,13 +70,32 @@ class FormRegistry:
         if key in self.crawlers:
             self.extend(self.crawlers[key], found)
             return None
-        is_crowded = len(self.by_host.get(host_of(form.action), ())) >= MAX_HOST_FORMS
-        if is_crowded or len(self.crawlers) >= MAX_FORMS:
+        if key in self._handed_over or self._is_full:
             return None
         stats = FormStats(
             form.action, page.url, [], page.seed, page_id=page.id, page_depth=page.depth
         )
         return self._add_crawler(FormCrawler(key, form, stats, self.requested))
+
+    def hand_over(self, crawler: FormCrawler) -> dict[str, str]:
+        """Stop submitting a form here, and return its state for the host that answers it."""
+        state = crawler.whole_state()
+        crawler.stats.is_handed_over = True
+        self._add_crawler(crawler)
+        return state
+
+    def take_over(self, key: str, state: Mapping[str, str]) -> FormCrawler | None:
+        """Return a crawler for a form from another host, unless it has begun here already."""
+        known = self.crawlers.get(key)
+        if known.stats.issued if known else self._is_full and key not in self._handed_over:
+            return None
+        crawler = FormCrawler.restore(key, state, self.requested)
+        crawler.mark_unsaved()
+        return self._add_crawler(crawler)
+
+    @property
+    def _is_full(self) -> bool:
+        return len(self.crawlers) + len(self._handed_over) >= MAX_HOST_FORMS
 
     def extend(self, crawler: FormCrawler, found: Form) -> None:
         """Replace a crawler's form with a version of it that has more inputs."""
@@ -101,24 +116,26 @@ class FormRegistry:
     def has_turn(self, crawler: FormCrawler) -> bool:
         if crawler.stats.issued:
             return True
-        begun = [other.stats for other in self._families[_family(crawler)] if other.stats.issued]
+        family = (one for one in self.crawlers.values() if _family(one) == _family(crawler))
+        begun = [other.stats for other in family if other.stats.issued]
         is_hopeless = sum(not stats.records for stats in begun) >= MAX_UNPRODUCTIVE_IN_FAMILY
         return not is_hopeless and all(stats.end for stats in begun)
 
     def _add_crawler(self, crawler: FormCrawler) -> FormCrawler:
-        self.crawlers[crawler.key] = crawler
-        self.by_host.setdefault(host_of(crawler.form.action), []).append(crawler)
-        self._by_address.setdefault(address_of(crawler.form.action), []).append(crawler)
-        self._families.setdefault(_family(crawler), []).append(crawler)
+        """Add a crawler, in the place of any with the same key."""
+        self.crawlers.pop(crawler.key, None)
+        self._handed_over.pop(crawler.key, None)
+        group = self._handed_over if crawler.stats.is_handed_over else self.crawlers
+        group[crawler.key] = crawler
+        self._by_address.clear()
+        for one in self.crawlers.values():
+            self._by_address.setdefault(address_of(one.form.action), []).append(one)
         self.mark_changed(crawler)
         return crawler
 
     def _add_rejected(self, key: str, stats: FormStats) -> None:
-        host = host_of(stats.page)
-        has_room = len(self._rejected) < MAX_FORMS and self._rejections[host] < MAX_HOST_FORMS
-        if has_room and key not in self._rejected:
+        if len(self._rejected) < MAX_HOST_FORMS and key not in self._rejected:
             self._rejected[key] = stats
-            self._rejections[host] += 1
             self._changed.add(key)
 
 

@@ -1,7 +1,5 @@
 """Reading the responses to a form: which are lists, which are records, and how many are new."""
 
-from collections.abc import Mapping
-
 from spinrag.crawl.extension import PageEvent
 from spinrag.extensions.forms import pagination
 from spinrag.extensions.forms.form_crawler import (
@@ -27,7 +25,6 @@ from spinrag.model.visit import ParsedPage
 from spinrag.policy.urls.destructive_links import is_destructive
 from spinrag.policy.urls.filter import UrlFilter
 
-MAX_SEEN_LINES = 400_000
 RECORD_LINES = 20  # A record is recognised by this many of its longest lines.
 
 RESULT_LIST = Verdict(State.FETCHED, Reason.RESULT_LIST)
@@ -44,15 +41,14 @@ class ResultReader:
         forms: FormRegistry,
         term_stats: SiteTermStats,
         seen: DigestSet,
-        saved: Mapping[str, str],
+        lines: DigestSet,
     ) -> None:
         self._rules = rules
         self._forms = forms
         self._term_stats = term_stats
         self._seen = seen
-        self._lines = DigestSet("lines", saved, MAX_SEEN_LINES)
+        self._lines = lines
         """This holds lines of the records' text, so that one that has two URLs counts once."""
-        self.checkpoint = self._lines.checkpoint
 
     def read_response(
         self, event: PageEvent, parsed: ParsedPage, crawler: FormCrawler, info: SubmissionInfo
@@ -151,9 +147,7 @@ class ResultReader:
     ) -> None:
         """Handle a form's redirect to its only match."""
         new = self.count_new(crawler, [event.job.url])
-        self._term_stats.add(
-            host_of(crawler.form.action), parsed.document.title_and_text, is_record=True
-        )
+        self._term_stats.add(parsed.document.title_and_text, is_record=True)
         self.record_links(event, parsed)
         if not event.job.last:
             crawler.learn_results(info, [event.job.url], len(new), None)
@@ -179,7 +173,7 @@ class ResultReader:
             return shown, 0
         long = [line for line in new if lines[line] >= RECORD_WORDS and not is_single]
         for text in (texts := long or [" ".join(new)]):
-            self._term_stats.add(host_of(crawler.form.action), text, is_record=True)
+            self._term_stats.add(text, is_record=True)
         return shown, len(texts) if new else 0
 
     def _read_list(
@@ -189,7 +183,7 @@ class ResultReader:
         if not results.records:
             return 0
         crawler.learn_list(event.job.url, results, echoed)
-        self._term_stats.prime(host_of(crawler.form.action), " ".join(results.lines))
+        self._term_stats.prime(" ".join(results.lines))
         return self._propose_records(event, crawler, results)
 
     def _propose_records(self, event: PageEvent, crawler: FormCrawler, results: ResultPage) -> int:

@@ -48,6 +48,8 @@ class FormStats:
     """This is the URL of the latest failure."""
     end: str = ""
     """This is "done", "budget", "no-results" or "failed", or empty while the crawl goes on."""
+    is_handed_over: bool = False
+    """This is True if another host answers the form, and its state there has taken over."""
 
     def record_response(self, new: int) -> None:
         self.records += new

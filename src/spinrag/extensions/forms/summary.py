@@ -1,6 +1,7 @@
 """What `status` and the summary of a crawl say about each form."""
 
 import json
+from heapq import nsmallest
 
 from spinrag.crawl.extension import Explain
 from spinrag.extensions.forms.stats import FormStats
@@ -12,6 +13,7 @@ from spinrag.store.db.database import Database
 from spinrag.store.write import extension_state
 
 LISTED = 5
+MAX_REPORTED = 4_000
 
 _END_DETAILS = {
     "": "it has more queries to submit",
@@ -41,11 +43,15 @@ def notes(db: Database, explain: Explain) -> list[str]:
 
 def _load_stats(db: Database) -> list[FormStats]:
     """Load the statistics. A form that never had its turn is represented by one of its family."""
-    found = (
-        FormStats(**json.loads(text)) for text in extension_state.values_under(db, "forms", "form")
-    )
-    return sorted(
-        (stats for stats in found if stats.issued or stats.passed_over),
+    by_key: dict[str, FormStats] = {}
+    for key, text in extension_state.under_all_hosts(db, "forms", "form"):
+        stats = FormStats(**json.loads(text))
+        is_superseded = stats.is_handed_over and key in by_key
+        if (stats.issued or stats.passed_over) and not is_superseded:
+            by_key[key] = stats
+    return nsmallest(
+        MAX_REPORTED,
+        by_key.values(),
         key=lambda stats: (bool(stats.passed_over), -stats.records, -stats.outside, stats.action),
     )
 

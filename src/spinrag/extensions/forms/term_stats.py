@@ -3,13 +3,12 @@
 import re
 import sys
 from array import array
-from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections import Counter
+from collections.abc import Sequence
 
 from spinrag.extensions.forms.state import Journal
 
-MAX_PAGES = 12_000  # This counts the pages of all hosts together.
-CHUNK_PAGES = 20
+MAX_EXCESS = 1.25  # The statistics may cover this many times the pages that are kept.
 OTHER_PAGES = 300  # Once a host has this many pages, only records are added.
 FIRST_PAGES = 10
 PAGE_WORDS = 100
@@ -50,34 +49,27 @@ class TermStats:
         return len(set(rarest).intersection(*others) if others else rarest)
 
 
-class SiteTermStats:
-    """The term statistics of each host with a form. They are rebuilt as old pages are dropped."""
+class SiteTermStats(Journal):
+    """The words of each known page of a host. The statistics are rebuilt as pages are dropped."""
 
-    def __init__(self, saved: Mapping[str, str]) -> None:
-        self._journal = Journal("words", saved, CHUNK_PAGES, MAX_PAGES // CHUNK_PAGES)
-        self._of: defaultdict[str, TermStats] = defaultdict(TermStats)
-        self._dropped = 0
-        self.checkpoint = self._journal.checkpoint
-        self._rebuild()
+    chunk_size = 20
 
-    def of(self, host: str) -> TermStats:
-        return self._of[host]
+    def _on_load(self) -> None:
+        self.terms = TermStats()
+        for words in self:
+            self.terms.add(words.split())
 
-    def add(self, host: str, text: str, is_record: bool) -> None:
-        if (is_record or len(self._of[host].pages) < OTHER_PAGES) and (words := words_in(text)):
+    def _on_drop(self, entries: list[str]) -> None:
+        if len(self.terms.pages) > MAX_EXCESS * self.size:
+            self._on_load()
+
+    def add(self, text: str, is_record: bool) -> None:
+        if (is_record or len(self.terms.pages) < OTHER_PAGES) and (words := words_in(text)):
             words = words[:: len(words) // PAGE_WORDS + 1]
-            self._of[host].add(words)
-            self._dropped += len(self._journal.append((host, " ".join(words))))
-            if self._dropped > MAX_PAGES // 4:
-                self._rebuild()
+            self.terms.add(words)
+            self._append(" ".join(words))
 
-    def prime(self, host: str, text: str) -> None:
+    def prime(self, text: str) -> None:
         """Add the text of a result list, if too few of the host's records have been read yet."""
-        if len(self._of[host].pages) < FIRST_PAGES:
-            self.add(host, text, is_record=False)
-
-    def _rebuild(self) -> None:
-        self._of.clear()
-        self._dropped = 0
-        for host, words in self._journal:
-            self._of[host].add(words.split())
+        if len(self.terms.pages) < FIRST_PAGES:
+            self.add(text, is_record=False)

@@ -48,14 +48,20 @@ def get(db: Database, extension: str, key: str) -> str | None:
     return value
 
 
-def values_under(db: Database, extension: str, prefix: str) -> list[str]:
-    """Return the values whose keys start with `prefix` and a slash."""
-    sql = "SELECT value FROM extension_state WHERE extension = ? AND key > ? AND key < ?"
-    return [value for (value,) in db.rows(sql, extension, f"{prefix}/", f"{prefix}0")]
+def get_many(db: Database, extension: str, keys: Collection[str]) -> dict[str, str]:
+    sql = "SELECT key, value FROM extension_state WHERE extension = ? AND key {in_list}"
+    return dict(db.rows(sql, extension, list(keys))) if keys else {}
 
 
-def has_any(db: Database, extension: str) -> bool:
-    return bool(db.rows("SELECT 1 FROM extension_state WHERE extension = ? LIMIT 1", extension))
+def under_all_hosts(db: Database, extension: str, prefix: str) -> list[Row]:
+    """Return the keys and values of any host whose keys start with `prefix` and a slash."""
+    sql = "SELECT key, value FROM extension_host_state WHERE extension = ? AND key > ? AND key < ?"
+    return db.rows(sql, extension, f"{prefix}/", f"{prefix}0")
+
+
+def has_host_state(db: Database, extension: str) -> bool:
+    sql = "SELECT 1 FROM extension_host_state WHERE extension = ? LIMIT 1"
+    return bool(db.rows(sql, extension))
 
 
 def delete(db: Database, extension: str) -> None:

@@ -203,6 +203,49 @@ CREATE TABLE extension_host_state (
 );
 CREATE INDEX extension_host_state_by_key ON extension_host_state (extension, key);
 
+-- The state of --ascend moves to its hosts. Each key starts with the host, and may have a port.
+INSERT INTO extension_host_state
+SELECT rtrim(iif({instr}(site, ':') > 0, rtrim(site, '0123456789'), site), ':.'), 'ascent', key, value
+FROM (SELECT substr(key, 1, CAST({instr}(key, '/') - 1 AS INTEGER)) AS site, key, value
+      FROM extension_state WHERE extension = 'ascent') AS probes;
+
+-- Each form moves to the host of its action, or else to that of its page. The value of its key
+-- `form/...` starts with {"action": " and the action, and the host is that of any URL there.
+INSERT INTO extension_host_state
+SELECT coalesce(
+           (SELECT host FROM urls WHERE url >= origin || '/' AND url < origin || '0' LIMIT 1),
+           (SELECT host FROM urls WHERE url = page), ''),
+       'forms', part.key, part.value
+FROM (SELECT substr(key, 5) AS suffix,
+             substr(value, 13, CAST({instr}(substr(value, 21), '/') + 7 AS INTEGER)) AS origin,
+             {postgres:CAST(}value{postgres: AS json)} ->> 'page' AS page
+      FROM extension_state WHERE extension = 'forms' AND key LIKE 'form/%') AS form
+JOIN extension_state AS part ON part.extension = 'forms' AND part.key IN (
+    'form' || suffix, 'work' || suffix, 'shape' || suffix, 'layouts' || suffix, 'links' || suffix);
+
+-- A chunk of `words` held pairs of a host and the words of a page. Each host gets its own pages.
+INSERT INTO extension_host_state
+SELECT page.value ->> 0, 'forms', chunk.key,
+       '[' || min(chunk.parsed ->> 0) || ', '
+           || {sqlite:json_group_array}{postgres:json_agg}(page.value ->> 1) || ']'
+FROM (SELECT key, {postgres:CAST(}value{postgres: AS json)} AS parsed
+      FROM extension_state WHERE extension = 'forms' AND key LIKE 'words/%') AS chunk,
+     {sqlite:json_each}{postgres:json_array_elements}(chunk.parsed -> 1) AS page
+GROUP BY page.value ->> 0, chunk.key;
+
+-- The digests of URLs and lines do not tell their host, so each host with a form gets all of them.
+-- They can take 16 MB, so at most 50 hosts do, and first those whose forms are not yet done.
+INSERT INTO extension_host_state
+SELECT host, 'forms', key, value
+FROM (SELECT host FROM extension_host_state
+      WHERE extension = 'forms' AND key LIKE 'form/%' AND {instr}(value, '"issued": 0,') = 0
+      GROUP BY host
+      ORDER BY max({instr}(value, '"end": ""') + {instr}(value, '"end": "budget"')) DESC, host
+      LIMIT 50) AS submitting, extension_state
+WHERE extension = 'forms' AND (key LIKE 'asked/%' OR key LIKE 'met/%' OR key LIKE 'lines/%');
+
+DELETE FROM extension_state WHERE extension IN ('ascent', 'forms');
+
 -- Format 1 did not record the X-Robots-Tag header. Where a page shows signs of a robots directive,
 -- mark the header of its current visit as unknown, so that the next recrawl fetches it in full.
 UPDATE visits SET robots_header = '?' WHERE id IN (
