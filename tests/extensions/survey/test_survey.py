@@ -104,7 +104,7 @@ def test_a_failing_server_is_asked_once_and_a_dead_one_spoils_no_neighbour(serve
 
 
 def test_endless_subdomains_wait_behind_other_hosts(hosts, serve, survey, monkeypatch):
-    monkeypatch.setattr(rules, "SERVERS_PER_DOMAIN", 2)
+    monkeypatch.setattr("spinrag.extensions.survey.queries.SERVERS_PER_DOMAIN", 2)
     monkeypatch.setattr("spinrag.extensions.survey.scheduler.GRACE_SECONDS", 60)
     sites, maze = hosts(5), serve(name="maze.localhost")
     names = [f"http://n{n}.localhost:{maze.port}/" for n in range(30)]

@@ -6,11 +6,12 @@ from dataclasses import replace
 from spinrag.crawl.extension import EngineExtension
 from spinrag.crawl.run.setup import RunSetup
 from spinrag.crawl.workers.context import WorkerContext
+from spinrag.extensions.survey.queries import STATE_NAME
 from spinrag.extensions.survey.scheduler import SurveyScheduler
 from spinrag.model.errors import UsageError
 from spinrag.model.options import Options
-from spinrag.model.seed import Seed
 from spinrag.store.db.database import Database
+from spinrag.store.write import extension_state
 
 
 class Survey(EngineExtension):
@@ -20,13 +21,10 @@ class Survey(EngineExtension):
             _require_limit(options, is_remembered=False)
 
     @classmethod
-    def needs_single_worker(cls, options: Options, seeds: Sequence[Seed]) -> str:
-        return "survey"
-
-    @classmethod
     def on_start(cls, db: Database, run: RunSetup) -> None:
         """Give the seeds --scope any, unless the user has chosen a scope for them."""
         _require_limit(run.options, is_remembered="survey" not in run.given)
+        run.writes.append(lambda: extension_state.delete(db, STATE_NAME))
         for number, seed in enumerate(run.seeds):
             is_new = "survey" in run.given or seed.url not in run.stored_seeds
             if is_new and "scope" not in run.given:

@@ -3,13 +3,10 @@
 import re
 
 from spinrag.model.url import split
-from spinrag.policy.urls.scope import domain_of
-from spinrag.system.bounded import BoundedCache
 
 EXTRA_PAGES = 3  # A host gets this many pages beyond the first of each of its servers.
 # With wildcard DNS one domain can be endless. Past this many, its servers wait as extra pages.
 SERVERS_PER_DOMAIN = 200
-REMEMBERED_DOMAINS = 100_000
 
 _LINK_PAGE_WORDS = re.compile(
     r"(?<![a-z])(?:links?|blogroll|(?:web)?ring|friends|partners|sponsors|members|mirrors"
@@ -32,15 +29,3 @@ def outlink_priority(url: str, text: str) -> int:
     return depth + (
         20 if _DEAD_END_WORDS.search(words) else 0 if _LINK_PAGE_WORDS.search(words) else 10
     )
-
-
-class DomainQuota:
-    """Counts the new servers that each registered domain has brought in this run."""
-
-    def __init__(self) -> None:
-        self._servers = BoundedCache[str, int](REMEMBERED_DOMAINS)
-
-    def admit(self, host: str) -> bool:
-        domain = domain_of(host)
-        self._servers[domain] = self._servers.get(domain, 0) + 1
-        return self._servers[domain] <= SERVERS_PER_DOMAIN

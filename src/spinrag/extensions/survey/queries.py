@@ -1,14 +1,24 @@
 """Picking the URLs that a survey fetches."""
 
+from collections import Counter
 from collections.abc import Collection
 
-from spinrag.extensions.survey.priority import EXTRA_PAGES, DomainQuota
+from spinrag.extensions.survey.priority import EXTRA_PAGES, SERVERS_PER_DOMAIN
 from spinrag.model.job import NEXT_RUN
 from spinrag.model.url import host_of
 from spinrag.model.verdict import Reason
+from spinrag.policy.urls.scope import domain_of
 from spinrag.store.census.write import server_of
 from spinrag.store.db.database import Database
 from spinrag.store.frontier import queue, states
+from spinrag.store.write import extension_state
+
+STATE_NAME = "survey"
+"""The counts of this run are stored under this name, so that all workers share them.
+
+Each registered domain has the number of new servers that it has brought.
+"""
+_ROUNDS = "rounds of picks"  # No domain has this name.
 
 PICKED = -1  # This priority marks a picked URL.
 CANDIDATES = 50  # A host is done if none of this many pages is on a server that answers.
@@ -23,8 +33,13 @@ def count_busy_hosts(db: Database, limit: int) -> int:
     return int(db.value(sql, limit))
 
 
-def pick_new_servers(db: Database, hosts: Collection[str], domains: DomainQuota) -> bool:
-    """Pick the first page of each new server and skip the rest. Return True if any was picked."""
+def count_rounds(db: Database) -> int:
+    """Return how often the workers have picked new servers in this run."""
+    return int(extension_state.get(db, STATE_NAME, _ROUNDS) or 0)
+
+
+def pick_new_servers(db: Database, hosts: Collection[str]) -> None:
+    """Pick the first page of each new server, and skip the rest."""
     names = [(host,) for host in hosts]
     rows = db.with_values(
         f"""SELECT id, url, host, via, redirects FROM urls
@@ -34,14 +49,22 @@ def pick_new_servers(db: Database, hosts: Collection[str], domains: DomainQuota)
         names,
     )
     new = _servers_where(db, "NOT is_picked", [row[1] for row in rows])
-    picks = {}
+    domains = {domain_of(host_of(server)) for server in new}
+    counts, picks = _load_counts(db, [*domains, _ROUNDS] if rows else []), {}
     for id, url, host, via, redirects in rows:
         server = server_of(url)
         is_moved_within = via == "redirect" and host_of(redirects.rpartition(" ")[2]) == host
-        if via == "seed" or is_moved_within or (server in new and domains.admit(host)):
+        if via == "seed" or is_moved_within:
             picks[id] = server
+        elif server in new:
+            counts[domain := domain_of(host)] += 1
+            if counts[domain] <= SERVERS_PER_DOMAIN:
+                picks[id] = server
         new.discard(server)
     _pick(db, picks)
+    if picks:
+        counts[_ROUNDS] += 1
+        extension_state.save(db, [(STATE_NAME, key, str(n)) for key, n in counts.items()])
     set_aside = db.with_values(
         f"""UPDATE urls SET {states.skip(Reason.SURVEYED)}
             WHERE host IN ({{values}}) AND due < {NEXT_RUN}
@@ -60,7 +83,11 @@ def pick_new_servers(db: Database, hosts: Collection[str], domains: DomainQuota)
         names,
     )
     queue.update_host_flags(db, hosts)
-    return bool(picks)
+
+
+def _load_counts(db: Database, keys: Collection[str]) -> Counter[str]:
+    saved = extension_state.get_many(db, STATE_NAME, keys)
+    return Counter({key: int(value) for key, value in saved.items()})
 
 
 def pick_extra_pages(db: Database, wanted: int) -> list[str]:
