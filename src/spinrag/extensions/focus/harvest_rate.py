@@ -2,7 +2,7 @@
 
 import json
 from dataclasses import astuple, dataclass
-from typing import Self
+from typing import NamedTuple, Self
 
 STATE_NAME = "focus"  # The extension's state is stored under this name.
 
@@ -13,6 +13,18 @@ PAGES_PER_RELEVANT = 8  # A crawl that needs more pages for each relevant one is
 SEARCH_PATIENCE = 1_000  # This applies until the first relevant page.
 
 _STORED_KEYS = ("pages", "finds", "drought", "is_searching")  # in the order of the fields
+
+
+class PageCount(NamedTuple):
+    """What one response means for the harvest."""
+
+    is_first_visit: bool
+    is_page: bool
+    is_relevant: bool
+    starts_search: bool
+    """This is True for a seed or an example."""
+    shortens_streak: bool
+    is_strong: bool
 
 
 @dataclass(slots=True)
@@ -31,12 +43,17 @@ class HarvestStats:
     def parse(cls, text: str | None) -> Self:
         return cls(*map(json.loads(text).get, _STORED_KEYS)) if text else cls()
 
-    def count(self, is_page: bool, is_relevant: bool) -> None:
-        self.pages += is_page
-        self.relevant += is_relevant
-        self.off_topic_streak += 1
+    def add(self, count: PageCount) -> None:
+        if count.is_first_visit:
+            self.pages += count.is_page
+            self.relevant += count.is_relevant
+            self.off_topic_streak += 1
+        if count.starts_search:
+            self.off_topic_streak, self.is_searching = 0, True
+        if count.shortens_streak:
+            self._shorten_streak(count.is_strong)
 
-    def shorten_streak(self, is_strong: bool) -> None:
+    def _shorten_streak(self, is_strong: bool) -> None:
         """Credit a relevant page. A weak one only cancels itself: common words occur anywhere."""
         streak = self.off_topic_streak
         if self.is_searching:

@@ -1,15 +1,15 @@
 """Scoring the relevance of each page that is read, and rating the links on it."""
 
 import json
-from collections.abc import Mapping
-from dataclasses import replace
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from spinrag.crawl.extension import PageEvent
-from spinrag.extensions.focus.harvest_rate import HarvestStats
+from spinrag.extensions.focus.harvest_rate import HarvestStats, PageCount
 from spinrag.extensions.focus.link_features import ANCHOR_CHARACTERS, AnchorContext, LinkFeatures
 from spinrag.extensions.focus.link_scorer import FeatureStats, LinkScorer, decoded_path, link_score
-from spinrag.extensions.focus.topic_model import RELEVANT, TopicModel, term_vector
+from spinrag.extensions.focus.topic_model import RELEVANT, TermVector, TopicModel, term_vector
 from spinrag.model.document import Link
 from spinrag.model.job import FIRST, WEAK, Job, JobKind, Via
 from spinrag.model.options import Options
@@ -59,9 +59,30 @@ class QueuedUrl(NamedTuple):
     features: str
 
 
+class TrainingSample(NamedTuple):
+    """What the first visit to a URL teaches the models. Workers share it as a JSON array."""
+
+    url: str
+    features: str
+    """These are the `LinkFeatures` of the link that led to it."""
+    relevance: float
+    language: str
+    vector: TermVector
+    is_seed: bool
+
+
+@dataclass(slots=True)
+class ScoringResults:
+    """What scoring has produced since the last commit."""
+
+    ratings: list[Rating] = field(default_factory=list)
+    samples: list[TrainingSample] = field(default_factory=list)
+    counts: list[PageCount] = field(default_factory=list)
+
+
 class PageScorer:
     def __init__(self, options: Options, saved: Mapping[str, str]) -> None:
-        self._ratings: list[Rating] = []
+        self._results = ScoringResults()
         self._stats = HarvestStats.parse(saved.get("tally"))
         self._topic = TopicModel(options.topic or "", json.loads(saved.get("topic", "{}")))
         self._feature_stats = FeatureStats(json.loads(saved.get("yields", "{}")))
@@ -72,19 +93,24 @@ class PageScorer:
         self._is_saved = True
         self._save_at = 0.0
 
-    def take_ratings(self) -> list[Rating]:
-        """Return the ratings of the links that were found since the last call."""
-        ratings, self._ratings = self._ratings, []
-        return ratings
+    def take_results(self) -> ScoringResults:
+        results, self._results = self._results, ScoringResults()
+        return results
 
-    def checkpoint(self) -> Mapping[str, str]:
-        if self._is_saved:
+    def catch_up(self, harvest: HarvestStats, samples: Iterable[TrainingSample]) -> None:
+        """Take in the harvest of all workers at the last commit, and the others' samples."""
+        for count in self._results.counts:
+            harvest.add(count)
+        self._stats = harvest
+        for sample in samples:
+            self._train(sample)
+
+    def models_to_save(self) -> Mapping[str, str]:
+        """Return the models if they have learnt enough since they were last saved."""
+        if self._is_saved or self._stats.pages < self._save_at:
             return {}
-        self._is_saved, parts = True, {"tally": str(self._stats)}
-        if self._stats.pages >= self._save_at:
-            self._save_at = self._stats.pages * (1 + UNSAVED_SHARE)
-            parts |= self._models()
-        return parts
+        self._is_saved, self._save_at = True, self._stats.pages * (1 + UNSAVED_SHARE)
+        return self._models()
 
     def whole_state(self) -> Mapping[str, str]:
         """Return all the state after scoring stored pages, which make no off-topic streak."""
@@ -106,50 +132,64 @@ class PageScorer:
         self._best_links[job.url] = _FETCHED
         is_list = job.kind is JobKind.SUBMISSION or event.verdict.reason is Reason.RESULT_LIST
         is_first_visit = not (job.last or is_list)
-        inherited = relevance = 0.0
-        if parsed:
-            inherited, relevance = self._score_page(job, parsed, features, is_first_visit)
+        vector = self._vector_of(job, parsed, features) if parsed else {}
+        language = parsed.document.language if parsed else ""
+        inherited, relevance = self._score(vector, language, features) if parsed else (0.0, 0.0)
         if parsed and not is_list:
             event.relevance = relevance
         if is_first_visit:
-            self._link_scorer.learn(job.url, features, inherited)
-            self._stats.count(bool(parsed), relevance >= RELEVANT)
-        self._update_streak(job, features, inherited, relevance)
+            line, is_seed = str(features), job.depth == 0
+            self._train(
+                sample := TrainingSample(job.url, line, inherited, language, vector, is_seed)
+            )
+            self._results.samples.append(sample)
+        count = PageCount(
+            is_first_visit=is_first_visit,
+            is_page=bool(parsed),
+            is_relevant=relevance >= RELEVANT,
+            starts_search=job.last is None and (job.depth == 0 or features.is_example),
+            # An example does not end the search for the topic, since the seeds may be far from it.
+            shortens_streak=relevance >= RELEVANT and (job.depth == 0 or not features.is_example),
+            is_strong=self._topic.is_strong(inherited),
+        )
+        self._stats.add(count)
+        self._results.counts.append(count)
         if parsed or event.candidates:
             ends_tunnel = relevance >= RELEVANT or job.depth == 0 or is_list
             tunnel = 0 if ends_tunnel else features.tunnel + 1
             self._rate_links(event, LinkFeatures(tunnel, job.id, inherited))
 
-    def _score_page(
-        self, job: Job, parsed: ParsedPage, features: LinkFeatures, is_first_visit: bool
+    def _vector_of(self, job: Job, parsed: ParsedPage, features: LinkFeatures) -> TermVector:
+        extractor, path = self._topic.extractor(parsed.document.language), decoded_path(job.url)
+        menu = [link.text for link in parsed.links if link.text and link.url in self._best_links]
+        return term_vector(extractor, parsed.document, path, menu, features.is_example)
+
+    def _score(
+        self, vector: TermVector, language: str, features: LinkFeatures
     ) -> tuple[float, float]:
         """Return the score that a page's links inherit, and its relevance, which is no lower."""
-        topic, extractor = self._topic, self._topic.extractor(parsed.document.language)
-        menu = [link.text for link in parsed.links if link.text and link.url in self._best_links]
-        path = decoded_path(job.url)
-        vector = term_vector(extractor, parsed.document, path, menu, features.is_example)
         if features.is_example:
-            if is_first_visit:
-                topic.learn_example(vector)
-                self._save_at = 0
             return 1.0, 1.0
-        inherited = topic.relevance(extractor, vector)
-        minimum = topic.one_word_relevance(extractor, vector)
-        if is_first_visit and vector:
-            score = link_score(self._link_scorer.feature_scores(job.url, features), features)
-            is_new_folder = job.depth > 0 and self._link_scorer.is_first_of_folder(job.url)
-            topic.learn(extractor, vector, score if job.depth else SEED_SCORE, is_new_folder)
+        extractor = self._topic.extractor(language)
+        inherited = self._topic.relevance(extractor, vector)
+        minimum = self._topic.one_word_relevance(extractor, vector)
         return inherited, round(max(inherited, minimum), 2)
 
-    def _update_streak(
-        self, job: Job, features: LinkFeatures, inherited: float, relevance: float
-    ) -> None:
-        stats, self._is_saved = self._stats, False
-        if job.last is None and (job.depth == 0 or features.is_example):
-            stats.off_topic_streak, stats.is_searching = 0, True
-        # An example does not end the search for the topic, since the seeds may be far from it.
-        if relevance >= RELEVANT and (job.depth == 0 or not features.is_example):
-            stats.shorten_streak(self._topic.is_strong(inherited))
+    def _train(self, sample: TrainingSample) -> None:
+        url, features, links = sample.url, LinkFeatures.parse(sample.features), self._link_scorer
+        if sample.vector and features.is_example:
+            self._topic.learn_example(sample.vector)
+            self._save_at = 0
+        elif sample.vector:
+            score = link_score(links.feature_scores(url, features), features)
+            self._topic.learn(
+                self._topic.extractor(sample.language),
+                sample.vector,
+                SEED_SCORE if sample.is_seed else score,
+                is_new_folder=not sample.is_seed and links.is_first_of_folder(url),
+            )
+        links.learn(url, features, sample.relevance)
+        self._is_saved = False
 
     def _rate_links(self, event: PageEvent, source: LinkFeatures) -> None:
         parsed, best_links = event.parsed, self._best_links
@@ -177,7 +217,7 @@ class PageScorer:
         kind = candidate.kind if candidate else JobKind.PAGE
         if not (candidate and candidate.refusal):
             if rating := self._make_rating(url, kind, features):
-                self._ratings.append(rating)
+                self._results.ratings.append(rating)
 
     def _features_of(self, url: str, via: Via, line: str) -> LinkFeatures:
         default = _UNLINKED if via is Via.SITEMAP else LinkFeatures()

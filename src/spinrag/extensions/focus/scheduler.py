@@ -8,7 +8,7 @@ import time
 from collections.abc import Collection, Sequence
 
 from spinrag.crawl.frontier.scheduler import Demand, HostChoice, Scheduler
-from spinrag.extensions.focus import queries
+from spinrag.extensions.focus import queries, sharing
 from spinrag.extensions.focus.page_scorer import PageScorer, QueuedUrl
 from spinrag.model.job import JobKind, Via
 from spinrag.store.db.database import Database, Row
@@ -23,13 +23,17 @@ EXAMPLE_SECONDS = 20  # or this long at the start, when it may have an example.
 
 
 class FocusScheduler(Scheduler):
-    """Takes jobs a few at a time, the best rated of all hosts first."""
+    """Takes jobs a few at a time, the best rated of all workers' hosts first."""
 
     may_postpone = False
+    is_exclusive = True  # A page rates links on any host, and all workers count one harvest.
 
-    def __init__(self, scorer: PageScorer, delay: float) -> None:
+    def __init__(self, scorer: PageScorer, delay: float, worker: int) -> None:
         self._scorer = scorer
         self._delay = delay
+        self._worker = worker
+        self._stalled: set[str] | None = None
+        """These are the hosts that the other workers were last told not to wait for."""
         self._pages = 0
         self._swept = 0
         self._just_rated: set[int] = set()
@@ -54,9 +58,15 @@ class FocusScheduler(Scheduler):
     def choose(self, db: Database, demand: Demand) -> HostChoice:
         """Bring the ratings up to date, and choose the hosts that have the best links."""
         wanted, pages = demand.wanted, demand.jobs_done
-        active = [*self._active_hosts(demand), *demand.newly_leased]
-        self._just_rated.clear()
         self._pages += pages
+        active = self._active_hosts(demand)
+        if (stalled := {host.name for host in demand.hosts}.difference(active)) != self._stalled:
+            sharing.save_stalled_hosts(db, self._worker, stalled)
+            self._stalled = stalled
+        if (of_others := sharing.active_hosts_of_others(db, self._worker)) is None:
+            return HostChoice(())  # The worker that is starting may get the best links.
+        active += [*demand.newly_leased, *of_others]
+        self._just_rated.clear()
         self._rate_new(db, wanted)
         self._sweep(db, min(SWEEP_ROWS, pages * _rows_per_page(self._pages)))
         done: set[str] = set()
