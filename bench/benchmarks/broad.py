@@ -44,10 +44,10 @@ class Web:
     def __init__(self, hosts: int, pages: int) -> None:
         self.editions = {str(FIRST_ADDRESS + number): number for number in range(hosts)}
         self.log: defaultdict[str, list[Served]] = defaultdict(list)
-        self._site = SyntheticSite(pages)
+        self.site = SyntheticSite(pages)
 
     def answer(self, request: ReceivedRequest) -> bytes:
-        answer = self._site.answer(request, self.editions[request.address])
+        answer = self.site.answer(request, self.editions[request.address])
         is_page = answer.startswith(b"HTTP/1.1 200")
         self.log[request.address].append(Served(request.at, time.time(), is_page))
         return answer

@@ -33,6 +33,8 @@ def machine(tmp_path, database):
 class Web:
     """Hosts that are each a tree of pages, whose links also cross to the next.
 
+    All have one identical page, which they reach at about the same time.
+
     A corridor leads to each tree. It grows for as long as `is_held`, so that the crawl lasts
     until all who are to take part have started.
     """
@@ -42,10 +44,11 @@ class Web:
         self.sites = [serve(address=f"127.0.0.{n + 1}") for n in range(HOSTS)]
         for number, site in enumerate(self.sites):
             site.routes["/robots.txt"] = "User-agent: *\nDisallow: /closed"
+            site.routes["/twin"] = page("silk that every host has")
             site.fallback = partial(self._corridor, site)
             for n in range(PAGES):
                 links = [f"/{child}" for child in (2 * n + 1, 2 * n + 2) if child < PAGES]
-                links += ["/closed", self.sites[number - 1] / str(n)]
+                links += ["/closed", "/twin", self.sites[number - 1] / str(n)]
                 site.routes[f"/{n}"] = page(f"silk w{number}x{n}", *links)
         self.seeds = [site.url for site in self.sites]
         self.arguments = (*self.seeds, "--delay", DELAY, "--allow-trap", "all", "--json")
@@ -59,6 +62,11 @@ class Web:
     @property
     def urls(self):
         return {site / path for site in self.sites for path in site.routes if path != "/robots.txt"}
+
+    @property
+    def indexed(self):
+        twins = sorted((site / "twin" for site in self.sites), key=lambda url: (len(url), url))
+        return self.urls.difference(twins[1:])
 
     def wait_for_more(self, number=2):
         before = {site: len(site.pages) for site in self.sites}
@@ -74,9 +82,9 @@ class Web:
     def check(self, collection, most_requests=2):
         """It holds what one undisturbed worker finds, and no host was hurried."""
         fates = {record.url: record.state for record in collection.export(all=True)}
-        assert {url for url, state in fates.items() if state == "indexed"} == self.urls
+        assert {url for url, state in fates.items() if state == "indexed"} == self.indexed
         assert "queued" not in fates.values()
-        assert collection.search("silk").total == len(self.urls)
+        assert collection.search("silk").total == len(self.indexed)
         for site in self.sites:
             assert "/closed" not in site.paths
             assert max(Counter(site.pages).values()) <= most_requests

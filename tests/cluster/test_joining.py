@@ -7,6 +7,7 @@ import pytest
 
 import spinrag
 from spinrag.store.frontier.leases import LEASE_SECONDS
+from spinrag.store.read import urls
 from tests.support import services
 from tests.support.servers.http import PATIENCE_SECONDS, Gate, Reply, page, wait_until
 from tests.support.stores import require_service
@@ -55,6 +56,29 @@ def test_a_writer_that_freezes_does_not_hold_the_others_up(web, machine, collect
     with collection._location.open() as db, is_cut_off, db.transaction():
         db.run("DELETE FROM visits")
         web.summary_of(crawling)
+    web.check(collection, most_requests=1)
+
+
+def test_a_late_commit_holds_nobody_up_and_reaches_the_index(pair, web, owners, collection):
+    with collection._location.open() as db:
+        late = f"(SELECT owner FROM hosts WHERE name = host) = {min(owners())}"
+        db.session.execute(
+            f"""CREATE SEQUENCE naps;
+                CREATE FUNCTION nap() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
+                    IF (SELECT {late} FROM urls WHERE id = new.url) THEN
+                        IF nextval('naps') = 1 THEN PERFORM pg_sleep(6); END IF;
+                    END IF;
+                    RETURN NULL;
+                END $$;
+                CREATE CONSTRAINT TRIGGER nap AFTER INSERT ON visits INITIALLY DEFERRED
+                FOR EACH ROW EXECUTE FUNCTION nap()"""
+        )
+        is_late = "SELECT 1 FROM pg_stat_activity WHERE wait_event = 'PgSleep'"
+        wait_until(lambda: db.value(is_late))
+        before = urls.last_change(db)
+        wait_until(lambda: urls.last_change(db) > before)
+        assert db.value(is_late)
+    assert [web.summary_of(one)["pages"] for one in pair] == [len(web.urls)] * 2
     web.check(collection, most_requests=1)
 
 

@@ -89,7 +89,10 @@ class FrontierMachine(RuleBasedStateMachine):
             pass
 
     def handed_out(self, host: str) -> list[Job]:
-        return queue.refill(self.db, host, (), 100, self.now + LATER).jobs
+        return self.next_jobs(host, (), 100)
+
+    def next_jobs(self, host, held, limit):
+        return queue.refill(self.db, {host: (held, limit)}, self.now + LATER)[host].jobs
 
     def urls_where(self, condition: str) -> set[str]:
         return {url for (url,) in self.db.rows(f"SELECT url FROM urls WHERE {condition}")}
@@ -127,7 +130,7 @@ class FrontierMachine(RuleBasedStateMachine):
     @rule(host=hosts, step=st.integers(1, 3))
     def refill_in_steps(self, host, step):
         held: list[int] = []
-        while jobs := queue.refill(self.db, host, held, step, self.now + LATER).jobs:
+        while jobs := self.next_jobs(host, held, step):
             assert len(jobs) <= step
             held += [job.id for job in jobs]
         assert held == [job.id for job in self.handed_out(host)]

@@ -47,7 +47,7 @@ def next_revision(db: Database, after: int, unsaved: Sequence[Revision]) -> Revi
 
 def save(db: Database, yielded: Sequence[Revision], position: int) -> None:
     """Record these pages as yielded, and that the log has no other page up to `position`."""
-    with db.transaction():
+    with db.shared_transaction():
         db.with_values(
             """WITH new AS ({values:url, content BLOB})
                INSERT INTO streamed (url, content) SELECT * FROM new WHERE TRUE

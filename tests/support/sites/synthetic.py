@@ -36,7 +36,7 @@ class SyntheticSite:
     def __init__(
         self, pages: int = PAGES, paragraphs: int = PARAGRAPHS, back_links: int = BACK_LINKS
     ) -> None:
-        self._pages, self._paragraphs, self._back_links = pages, paragraphs, back_links
+        self.pages, self._paragraphs, self._back_links = pages, paragraphs, back_links
         random = Random(0)
         made_up = ("".join(random.choices(_SYLLABLES, k=3)) for _ in range(VOCABULARY))
         self.words = list(dict.fromkeys([*_COMMONEST, *prose.WORDS, *made_up]))
@@ -61,7 +61,7 @@ class SyntheticSite:
         """Editions have the same URLs and links, and different text."""
         match = _NUMBER.search(request.path)
         number = int(match[1]) if match else 0
-        if number >= self._pages or request.path != self.path(number):
+        if number >= self.pages or request.path != self.path(number):
             return reply(404, "<title>Not found</title>There is no such page.")
         tag = f'"{edition}-{number}"'
         validators = f"ETag: {tag}\r\n{_MODIFIED}"
@@ -70,7 +70,7 @@ class SyntheticSite:
         return reply(200, self._page(number, Random(edition * PAGES + number)), validators)
 
     def _page(self, number: int, random: Random) -> str:
-        children = range(2 * number + 1, min(2 * number + 3, self._pages))
+        children = range(2 * number + 1, min(2 * number + 3, self.pages))
         # Squaring favours the first pages, so that some are much linked to.
         earlier = (int(number * random.random() ** 2) for _ in range(self._back_links))
         links = "".join(

@@ -17,7 +17,7 @@ from itertools import islice
 from typing import TypeVar
 
 from spinrag.crawl.frontier.scheduler import Scheduler
-from spinrag.crawl.frontier.sync import RefillRequest, StoreSync, SyncRequest, SyncResult
+from spinrag.crawl.frontier.sync import StoreSync, SyncRequest, SyncResult
 from spinrag.crawl.hosts.host_queue import HostQueue
 from spinrag.model.host import HostState
 from spinrag.model.job import DiscoveredLink
@@ -25,6 +25,7 @@ from spinrag.model.network.exchange import Exchange
 from spinrag.model.visit import Outcome
 from spinrag.store.db.database import Database, Row
 from spinrag.store.frontier.leases import LEASE_SECONDS
+from spinrag.store.frontier.queue import RefillRequest
 from spinrag.store.frontier.workers import QuotaRequest, WorkerStatus
 from spinrag.store.write.batch import Batch
 

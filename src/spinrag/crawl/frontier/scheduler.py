@@ -45,6 +45,8 @@ class Scheduler:
     """A crawl that only samples each host reads no sitemap, probes no trap and retries no host."""
     may_postpone = True
     """Whether a host may put off those of its jobs that are unlikely to give content."""
+    is_exclusive = False
+    """Whether it writes the rows of any host, so that each commit needs the whole store."""
 
     def __init__(self) -> None:
         self._queued = BoundedCache[tuple[str, UrlPattern], int](REMEMBERED_PATTERNS)

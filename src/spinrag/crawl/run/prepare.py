@@ -23,6 +23,7 @@ from spinrag.store.db.database import Database
 from spinrag.store.frontier import leases, requeue, workers
 from spinrag.store.frontier.in_flight import recover_in_flight
 from spinrag.store.recrawl import invalidate
+from spinrag.store.write import inbox
 from spinrag.store.write.index_options import apply_index_options
 
 
@@ -98,6 +99,7 @@ def _store_options(db: Database, run: RunSetup) -> None:
 def _clear_up_after_last_run(db: Database) -> None:
     """The last run may have been killed."""
     leases.unregister_all(db, db.now())
+    inbox.deliver_all(db)
     truncate_uncommitted(db)
     workers.begin_run(db)
     requeue.record_crashes(db, recover_in_flight(db.folder), time.time())

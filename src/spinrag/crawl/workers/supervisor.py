@@ -21,6 +21,7 @@ from spinrag.store.frontier import leases, requeue, workers
 from spinrag.store.frontier.in_flight import recover_in_flight
 from spinrag.store.frontier.liveness import LivenessMonitor
 from spinrag.store.read import urls
+from spinrag.store.write import inbox
 
 log = logging.getLogger("spinrag")
 
@@ -79,6 +80,7 @@ def record_end(db: Database, worker: int | None) -> int:
         with db.transaction():
             if worker:
                 leases.unregister(db, worker, db.now())
+            inbox.deliver_all(db)
             return requeue.record_crashes(db, jobs, time.time())
 
     return with_retry(record)

@@ -145,7 +145,7 @@ def _clear_link_contexts(db: Database) -> None:
 
 def _drop_topic_model(db: Database) -> None:
     """Drop the words that a focused crawl has learnt. Its next run learns them anew."""
-    if db.run("DELETE FROM extension_state WHERE extension = 'focus' AND key != 'tally'"):
+    if db.count_changed("DELETE FROM extension_state WHERE extension = 'focus' AND key != 'tally'"):
         settings.put(db, "topic", "changing")
 
 

@@ -16,6 +16,7 @@ from spinrag.store.archive import removal
 from spinrag.store.db.database import Database
 from spinrag.store.location import CollectionLocation
 from spinrag.store.read import urls as read_urls
+from spinrag.store.write import inbox
 
 MAX_LISTED = 10_000
 INDEX_SECONDS = 30  # how long to wait for a search that is bringing the index up to date
@@ -49,6 +50,9 @@ def forget(location: CollectionLocation, patterns: Sequence[str], dry_run: bool)
     if not (texts and all(texts)):
         raise UsageError("forget wants a URL, or a pattern such as 'https://example.org/old/*'")
     with location.open() as db, nullcontext() if dry_run else location.lock("crawl"):
+        if not dry_run:
+            with db.transaction(is_alone=True):
+                inbox.deliver_all(db)  # a killed crawl may have left links to the URLs there
         queries.begin(db)
         _select_urls(db, texts)
         extent = queries.extent(db)

@@ -52,8 +52,11 @@ class Uploader(ArchiveWriter):
             self._uploads.pop(0).result()
 
     def has_pending_uploads(self, db: Database) -> bool:
-        requeue_lost_uploads(db)
-        return bool(db.rows("SELECT 1 FROM warcs WHERE state = 'open' LIMIT 1"))
+        rows = db.rows("SELECT writer IN (SELECT id FROM workers) FROM warcs WHERE state = 'open'")
+        if not all(has_writer for (has_writer,) in rows):
+            with db.transaction():
+                requeue_lost_uploads(db)
+        return bool(rows)
 
     def close(self) -> None:
         super().close()
@@ -69,8 +72,8 @@ class Uploader(ArchiveWriter):
         """Mark a file as uploaded if all earlier ones are, since it may refer to their records."""
         sql = """UPDATE warcs SET state = 'uploaded' WHERE id = ?1 AND name = ?2 AND NOT EXISTS (
                      SELECT 1 FROM warcs WHERE state = 'open' AND writer = ?3 AND id < ?1)"""
-        with db.transaction():
-            is_ours = db.run(sql, warc, name, self._worker)
+        with db.shared_transaction():
+            is_ours = db.count_changed(sql, warc, name, self._worker)
         if not is_ours:
             with suppress(SpinragError):  # some keys may only add objects
                 self._bucket.delete(name)

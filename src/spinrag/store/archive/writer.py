@@ -95,7 +95,7 @@ class ArchiveWriter:
         """Make the committed records outlast this worker. Those in a local file already do."""
 
     def has_pending_uploads(self, db: Database) -> bool:
-        """Return whether a worker's death could still queue pages again. It needs a transaction."""
+        """Return whether a worker's death could still queue pages again."""
         return False
 
     def close(self) -> None:
@@ -166,7 +166,7 @@ class ArchiveWriter:
         self._close_file()
         now = time.time()
         timestamp = time.strftime("%Y%m%d%H%M%S", time.gmtime(now))
-        with self._db.transaction():
+        with self._db.shared_transaction("warcs"):
             number = self._db.value("SELECT coalesce(max(id), 0) + 1 FROM warcs")
             self._warc, name = self._register(f"spinrag-{timestamp}-{number:05}.warc.gz")
         self._folder.mkdir(exist_ok=True)

@@ -2,7 +2,6 @@
 
 import re
 import time
-from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from enum import StrEnum
@@ -87,6 +86,10 @@ class ServerObservations:
     _servers: dict[str, _Observation] = field(default_factory=dict)
     _pages: dict[int, str] = field(default_factory=dict)
 
+    @property
+    def origins(self) -> Iterable[str]:
+        return self._servers.keys()
+
     def on_response(
         self, url: str, result: Response | Failure, asked_for_tls: bool, is_imported: bool = False
     ) -> None:
@@ -111,16 +114,15 @@ class ServerObservations:
 
     def write(self, db: Database) -> None:
         """Update the census. Call it before the visits are stored, or their pages look counted."""
-        counted = db.with_values(
-            "SELECT url FROM visits WHERE url IN ({values}) AND status BETWEEN 200 AND 299",
-            [(id,) for id in self._pages],
-        )
-        new = self._pages.keys() - {id for (id,) in counted}
         db.with_values(
-            """WITH new (origin, pages) AS ({values})
+            """WITH fetched (url, origin) AS ({values}),
+                    new AS (SELECT origin, count(*) AS pages FROM fetched WHERE NOT EXISTS (
+                                SELECT 1 FROM visits
+                                WHERE url = fetched.url AND status BETWEEN 200 AND 299)
+                            GROUP BY origin)
                UPDATE servers SET pages = servers.pages + new.pages
                FROM new WHERE servers.origin = new.origin""",
-            list(Counter(self._pages[id] for id in new).items()),
+            list(self._pages.items()),
         )
         now = time.time()
         db.with_values(

@@ -2,8 +2,10 @@
 
 Callers write SQL that both databases understand. `fragments.py` has the few pieces that differ.
 
-Invariant: on both databases, only one write transaction runs at a time. So no statement has to
-allow for another writer, and the change log is in the order of commits.
+A `transaction` has the whole store, so its statements need not allow for another writer. Workers
+commit in a `shared_transaction`, of which PostgreSQL runs many at once. They keep to separate rows
+(see `store/write/host_access.py`). Either way, the change log is numbered in the order in which its
+entries become visible, so a reader that follows it misses nothing.
 """
 
 import math
@@ -52,6 +54,8 @@ class Database(ABC):
     """The collection's folder on this machine."""
     identity = ""
     """This tells the store from others that may have been used with the same folder."""
+    has_shared_transactions = False
+    """This is true if several transactions can write at the same time."""
 
     def __enter__(self) -> Self:
         return self
@@ -67,6 +71,10 @@ class Database(ABC):
         """Return the first value of the first row, or None if there is no row."""
         rows = self.rows(sql, *parameters)
         return rows[0][0] if rows else None
+
+    def rows_for_each(self, sql: str, parameter_sets: Sequence[Row]) -> list[list[Row]]:
+        """Run a query once for each set of parameters. A server gets them all in one round trip."""
+        return [self.rows(sql, *parameters) for parameters in parameter_sets]
 
     def spare_connections(self) -> float:
         """Return how many more connections the database would accept."""
@@ -105,18 +113,31 @@ class Database(ABC):
 
     @abstractmethod
     def transaction(self, is_alone: bool = False) -> AbstractContextManager[None]:
-        """Run a block as one transaction. It takes the write lock at once, so keep it short.
+        """Run a block as the only transaction that writes. All workers wait, so keep it short.
 
         An idle transaction may be aborted so that the workers can go on. Set `is_alone` to prevent
         that when no worker can be waiting.
         """
+
+    def shared_transaction(self, lock: str = "") -> AbstractContextManager[None]:
+        """Run a block beside other shared transactions, which must not write the same rows.
+
+        Those that name the same `lock` take turns. A statement that returns nothing may be sent
+        with the next one that does, and only then raises its error. The block cannot read what it
+        adds to the logs `changes` and `revisions`.
+        """
+        return self.transaction()
 
     @abstractmethod
     def snapshot(self) -> AbstractContextManager[None]:
         """Read the store as it is now, whatever a crawl writes meanwhile."""
 
     @abstractmethod
-    def run(self, sql: str, *parameters: object) -> int:
+    def run(self, sql: str, *parameters: object) -> None:
+        """Execute a statement that returns nothing."""
+
+    @abstractmethod
+    def count_changed(self, sql: str, *parameters: object) -> int:
         """Execute a statement, and count the rows that it changed."""
 
     @abstractmethod

@@ -30,7 +30,9 @@ def script(*path: str) -> str:
 
 def creation_script(dialect: fragments.Dialect) -> str:
     """Return the statements that create an empty store."""
-    return fragments.fill(script("schema.sql"), dialect) + script(dialect, "triggers.sql")
+    tables = fragments.fill(script("schema.sql"), dialect)
+    functions = script("postgres", "functions.sql") if dialect == "postgres" else ""
+    return tables + functions + script(dialect, "triggers.sql")
 
 
 def statements(sql: str) -> Iterator[str]:

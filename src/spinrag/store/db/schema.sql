@@ -370,7 +370,8 @@ CREATE TABLE workers (
     quota {INTEGER} NOT NULL DEFAULT 0,  -- the pages that it may yet fetch, under --max-pages
     hosts {INTEGER} NOT NULL DEFAULT 0,
     note {TEXT} NOT NULL DEFAULT '',
-    load {REAL} NOT NULL DEFAULT 0
+    load {REAL} NOT NULL DEFAULT 0,
+    pages {INTEGER} NOT NULL DEFAULT 0  -- those that it has committed
 );
 
 CREATE TABLE hosts (
@@ -390,6 +391,16 @@ CREATE TABLE hosts (
 );
 CREATE INDEX hosts_waiting ON hosts (owner) WHERE waiting;
 CREATE INDEX hosts_spare ON hosts (spares_picked) WHERE has_spares;
+
+-- What a worker has for the rows of a host that it may not write, such as links to that host.
+CREATE TABLE inbox (
+    id {INTEGER_KEY},
+    host {TEXT} NOT NULL,
+    has_links BOOLEAN NOT NULL,
+    message {TEXT} NOT NULL  -- JSON: see store/write/inbox.py
+);
+CREATE INDEX inbox_of_host ON inbox (host);
+CREATE INDEX inbox_with_links ON inbox (id) WHERE has_links;
 
 -- The census: every origin that a URL names, of the protocols that are followed.
 CREATE TABLE servers (
@@ -420,6 +431,15 @@ CREATE INDEX changes_of_url ON changes (url);
 
 -- The URLs whose record in an export differs from what it was, each at its latest revision.
 CREATE TABLE revisions (sequence {AUTOINCREMENT_KEY}, url {INTEGER} NOT NULL UNIQUE);
+
+-- The entries of those two logs that have yet to get their numbers: see postgres/functions.sql.
+CREATE TABLE unnumbered (
+    writer {INTEGER} NOT NULL,  -- the id of the transaction
+    log {TEXT} NOT NULL,
+    place {INTEGER} NOT NULL,
+    url {INTEGER} NOT NULL
+);
+CREATE INDEX unnumbered_of_writer ON unnumbered (writer);
 
 -- The pages that `Collection.stream` has yielded, each with the digest that it had then.
 CREATE TABLE streamed (url {INTEGER_KEY}, content {BLOB});

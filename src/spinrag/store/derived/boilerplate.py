@@ -179,7 +179,7 @@ def _save(db: Database, section: str, stamp: int, found: Boilerplate) -> None:
     sql = """INSERT INTO boilerplate VALUES (?, ?, ?, ?, ?) ON CONFLICT (area)
              DO UPDATE SET stamp = excluded.stamp, lines = excluded.lines,
                            furniture = excluded.furniture, build_day = excluded.build_day"""
-    with db.transaction():
+    with db.shared_transaction("derived"):
         db.run(sql, section, stamp, *("\n".join(sorted(map(str, items))) for items in found))
         db.with_values("INSERT INTO changes (url) {values}", affected)
         db.with_values("UPDATE lists SET settled_in = NULL WHERE url IN ({values})", affected)

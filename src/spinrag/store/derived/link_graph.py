@@ -47,14 +47,19 @@ def invert(db: Database) -> None:
     done: dict[int, str] = dict(db.rows("SELECT id, stamp FROM blocks"))
     for block in sorted(stamps.keys() | done.keys()):
         if (stamp := stamps.get(block, "")) != done.get(block):
-            rows = _invert_block(db, block)
-            with db.transaction():
+            # A URL that the block links to may not have a row until its link leaves the inbox.
+            may_change = bool(db.rows("SELECT 1 FROM inbox WHERE has_links LIMIT 1"))
+            rows, has_all_targets = _invert_block(db, block)
+            with db.shared_transaction("derived"):
                 db.run("DELETE FROM backlinks WHERE block = ?", block)
                 db.with_values("INSERT INTO backlinks {values}", rows)
-                db.run(_SET_STAMP, block, stamp)
+                db.run(
+                    _SET_STAMP, block, "unfinished" if may_change and not has_all_targets else stamp
+                )
 
 
-def _invert_block(db: Database, block: int) -> list[Row]:
+def _invert_block(db: Database, block: int) -> tuple[list[Row], bool]:
+    """Return the rows of `backlinks` for a block, and whether all its targets are known URLs."""
     pages = db.rows(
         f"""SELECT urls.id, credentialed, links FROM urls JOIN visits ON visits.id = visit
             WHERE urls.id BETWEEN ? AND ? AND {{sqlite:+}}{_SOURCES}""",
@@ -87,10 +92,11 @@ def _invert_block(db: Database, block: int) -> list[Row]:
     targets = db.with_values(
         "SELECT id, url FROM urls WHERE url IN ({values})", [(url,) for url in sources]
     )
-    return [
+    rows: list[Row] = [
         (id, block, f"[{','.join(sources[url])}]", f"[{','.join(anchors[url][:MAX_ANCHORS])}]")
         for id, url in sorted(targets)
     ]
+    return rows, len(rows) == len(sources)
 
 
 def _distinctive(links: list[tuple[str, str, int, int]]) -> list[tuple[str, str, int, int]]:

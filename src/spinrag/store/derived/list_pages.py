@@ -163,7 +163,7 @@ def learn(db: Database, may_wait: bool = False) -> None:
             (waiting if may_wait and waits_for else examined).append(row)
         if not (examined or waiting):
             continue
-        with db.transaction():
+        with db.shared_transaction("derived"):
             _upsert(db, waiting, "settled_in", "waits_for")
             _upsert(db, examined, "settled_in", "waits_for", "content", "own_lines", "is_contents")
     _save_roles(db, [*_former_lists(db), *_changed_roles(db)])
@@ -247,7 +247,7 @@ def _roles(lists: list[_Stored]) -> Iterator[tuple[_Stored, str, str]]:
 def _save_roles(db: Database, rows: list[Row]) -> None:
     if not rows:
         return
-    with db.transaction():
+    with db.shared_transaction("derived"):
         db.with_values(
             """WITH new (url, role, text) AS ({values})
                UPDATE lists SET (role, text) = (new.role, new.text)

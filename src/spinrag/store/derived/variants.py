@@ -149,7 +149,7 @@ def _translations(db: Database, id: int, language: str) -> Iterator[int]:
 def _save(db: Database, rows: set[Row]) -> None:
     stored = set(db.rows("SELECT * FROM variants"))
     if changed := stored ^ rows:
-        with db.transaction():
+        with db.shared_transaction("derived"):
             db.with_values(
                 "DELETE FROM variants WHERE url IN ({values})", [row[:1] for row in changed]
             )

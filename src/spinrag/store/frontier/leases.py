@@ -14,8 +14,8 @@ from spinrag.model.errors import SpinragError
 from spinrag.model.host import HostState, Lease, RobotsFile
 from spinrag.model.job import JobKind
 from spinrag.model.verdict import Reason, State, Verdict
-from spinrag.store.db.database import Database
-from spinrag.store.frontier import host_times
+from spinrag.store.db.database import Database, Row
+from spinrag.store.frontier import host_times, workers
 from spinrag.store.frontier.queue import host_has_work
 from spinrag.store.read import urls
 
@@ -36,7 +36,8 @@ def register(db: Database, now: float) -> int:
 
 def renew(db: Database, worker: int, now: float) -> None:
     """Renew a worker's lease. Every transaction of a worker must call this."""
-    if not db.run("UPDATE workers SET alive_until = ? WHERE id = ?", now + LEASE_SECONDS, worker):
+    sql = "UPDATE workers SET alive_until = ? WHERE id = ?"
+    if not db.count_changed(sql, now + LEASE_SECONDS, worker):
         raise LeaseLostError(
             "this worker did not renew its leases in time, and another took over its hosts"
         )
@@ -54,31 +55,37 @@ def acquire(db: Database, worker: int, limit: int, only: JobKind | None = None) 
         worker,
         limit,
     )
-    return [_lease(db, *row) for row in rows]
+    robots = _robots_files(db, [row[0] for row in rows])
+    return [Lease(state := _state(db, *row), robots[row[0]], _samples(db, state)) for row in rows]
 
 
-def _lease(
+def _state(
     db: Database, name: str, start: float, rest: float, patterns: str, samples: str, slowdown: str
-) -> Lease:
+) -> HostState:
     start, rest = host_times.from_stored(db, start, rest)
-    state = HostState(name, start, rest, None, patterns, tuple(json.loads(samples)), slowdown)
-    pages = tuple(
+    return HostState(name, start, rest, None, patterns, tuple(json.loads(samples)), slowdown)
+
+
+def _samples(db: Database, state: HostState) -> tuple[tuple[str, str, str], ...]:
+    return tuple(
         (record.url, page.whole_title, page.whole_text[:SAMPLE_CHARACTERS])
-        for record, page in urls.searchable(db, state.samples)
+        for record, page in (urls.searchable(db, state.samples) if state.samples else ())
     )
-    return Lease(state, _robots_files(db, name), pages)
 
 
-def _robots_files(db: Database, host: str) -> tuple[RobotsFile, ...]:
-    """Return the stored robots.txt files of a host.
+def _robots_files(db: Database, hosts: list[str]) -> dict[str, tuple[RobotsFile, ...]]:
+    """Return the stored robots.txt files of each host.
 
     One that is dated in the future is dated now in the store too, so that it starts to age.
     """
-    rows = db.rows("SELECT origin, fetched_at, body FROM robots WHERE host = ?", host)
+    files: dict[str, tuple[RobotsFile, ...]] = dict.fromkeys(hosts, ())
     now = time.time()
-    if any(fetched_at > now for _, fetched_at, _ in rows):
-        db.run("UPDATE robots SET fetched_at = ?1 WHERE host = ?2 AND fetched_at > ?1", now, host)
-    return tuple(RobotsFile(origin, min(at, now), body) for origin, at, body in rows)
+    sql = "SELECT host, origin, fetched_at, body FROM robots WHERE host IN ({values})"
+    for host, origin, fetched_at, body in db.with_values(sql, [(host,) for host in hosts]):
+        if fetched_at > now:
+            db.run("UPDATE robots SET fetched_at = ? WHERE origin = ?", now, origin)
+        files[host] += (RobotsFile(origin, min(fetched_at, now), body),)
+    return files
 
 
 def read_host(db: Database, host: str) -> Lease:
@@ -128,14 +135,21 @@ def owned_hosts(db: Database, worker: int) -> list[str]:
 
 
 def unregister(db: Database, worker: int, now: float) -> None:
-    db.run("DELETE FROM workers WHERE id = ?", worker)
+    """Unregister a worker that has ended or is silent, in a transaction with the whole store."""
+    _count_pages(db, db.rows("DELETE FROM workers WHERE id = ? RETURNING pages", worker))
     _release_unowned(db, now)
 
 
 def unregister_all(db: Database, now: float) -> None:
     """Unregister every worker. Only the holder of the crawl lock knows that they are dead."""
-    if db.run("DELETE FROM workers"):
+    if ended := db.rows("DELETE FROM workers RETURNING pages"):
+        _count_pages(db, ended)
         _release_unowned(db, now)
+
+
+def _count_pages(db: Database, ended: list[Row]) -> None:
+    if pages := sum(pages for (pages,) in ended):
+        workers.add_pages(db, pages)
 
 
 def _release_unowned(db: Database, now: float) -> None:

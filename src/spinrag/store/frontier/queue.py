@@ -2,10 +2,11 @@
 
 import json
 import math
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import takewhile
 from operator import attrgetter
+from typing import NamedTuple
 
 from spinrag.model.job import (
     AT_ONCE,
@@ -53,12 +54,13 @@ JOB = f"""urls.id, urls.url, kind, via, depth, seed, attempts, redirects, unprod
 
 _DEPTH = attrgetter("depth")
 _LINK_COLUMNS = """url, host, kind, seed, parent, via, depth, redirects, state, reason,
-                   detail, unproductive, priority, note, memo, purpose, label, due"""
+                   detail, unproductive, priority, note, memo, label, due, purpose"""
 _UPSERT_LINKS = f"""
     WITH found AS ({{values:url, host, kind, seed, parent INTEGER, via, depth, redirects, state,
-                           reason, detail, unproductive, priority, note, memo, purpose, label,
+                           reason, detail, unproductive, priority, note, memo, label,
                            due REAL}})
-    INSERT INTO urls (id, {_LINK_COLUMNS}) SELECT {{url_id:found.url}}, * FROM found WHERE TRUE
+    INSERT INTO urls (id, {_LINK_COLUMNS})
+    SELECT {{url_id:found.url}}, *, {states.CURRENT_PURPOSE} FROM found WHERE TRUE
     ON CONFLICT (url) DO UPDATE
     SET {states.rejudge("excluded")},
         (kind, seed, parent, via, depth, redirects, unproductive, purpose, priority, note, memo,
@@ -85,6 +87,12 @@ _UPDATE_HOST_FLAGS = f"""UPDATE hosts SET waiting = suspended_reason = '' AND EX
                          (SELECT 1 FROM urls WHERE host = hosts.name AND due < {NEXT_RUN})"""
 
 
+class RefillRequest(NamedTuple):
+    held: Collection[int]
+    """The ids of the host's jobs that the worker has already."""
+    limit: int
+
+
 @dataclass(frozen=True, slots=True)
 class Refill:
     """The next jobs of a host."""
@@ -105,18 +113,16 @@ def job_from(row: Row) -> Job:
 
 def refill(
     db: Database,
-    host: str,
-    held: Collection[int],
-    limit: int,
+    wanted: Mapping[str, RefillRequest],
     now: float,
     only: JobKind | None = None,
     threshold: float = math.inf,
-) -> Refill:
-    """Return the next due jobs of a host, apart from those that its owner holds. Retries come last.
+) -> dict[str, Refill]:
+    """Return the next due jobs of some hosts, apart from those that their owner holds.
 
-    A new URL with a priority above `threshold` has to wait. `now` is the wall-clock time. A retry
-    that is due later than any backoff could make it was queued before the clock was set back, and
-    counts as due now.
+    Retries come last, and a new URL with a priority above `threshold` has to wait. `now` is the
+    wall-clock time. A retry that is due later than any backoff could make it was queued before the
+    clock was set back, and counts as due now.
     """
 
     def due_of(row: Row) -> float:
@@ -126,19 +132,26 @@ def refill(
         priority, due = row[-2:]
         return bool(priority <= threshold if due == AT_ONCE else due_of(row) <= now)
 
-    source = f"""(SELECT * FROM {_queued(only)} AND host = ? AND id {{not_in_list}}
-                  ORDER BY due, priority, id LIMIT ?) AS urls"""
-    rows = db.rows_at_once(f"{JOB}, priority, due", source, host, list(held), limit + 1)
-    jobs = list(map(job_from, takewhile(is_ready, rows[:limit])))
-    return Refill(jobs, due_of(rows[len(jobs)]) if len(rows) > len(jobs) else None)
+    # The rows come as one text, because SQLite would take the interpreter lock for each.
+    answers = db.rows_for_each(
+        f"""SELECT '' || {{json_agg}}({{json_array}}({JOB}, priority, due))
+            FROM (SELECT * FROM {_queued(only)} AND host = ? AND id {{not_in_list}}
+                  ORDER BY due, priority, id LIMIT ?) AS urls""",
+        [(host, list(held), limit + 1) for host, (held, limit) in wanted.items()],
+    )
+    refills = {}
+    for (host, (_, limit)), [(text,)] in zip(wanted.items(), answers, strict=True):
+        rows = json.loads(text or "[]")
+        jobs = list(map(job_from, takewhile(is_ready, rows[:limit])))
+        refills[host] = Refill(jobs, due_of(rows[len(jobs)]) if len(rows) > len(jobs) else None)
+    return refills
 
 
 def add(db: Database, links: Sequence[DiscoveredLink]) -> None:
     """Record new URLs. For a known URL, a better way to it replaces the old way."""
     if not links:
         return
-    purpose = db.value(f"SELECT {states.CURRENT_PURPOSE}")
-    db.with_values(_UPSERT_LINKS, [_link_row(link, purpose) for link in links], key_columns=1)
+    db.with_values(_UPSERT_LINKS, list(map(_link_row, links)), key_columns=1)
     census_write.add_servers(db, [link.url for link in links])
     followed = [
         link
@@ -177,12 +190,12 @@ def add(db: Database, links: Sequence[DiscoveredLink]) -> None:
     )
 
 
-def _link_row(link: DiscoveredLink, purpose: str) -> Row:
+def _link_row(link: DiscoveredLink) -> Row:
     verdict = link.verdict
     return (
         link.url, host_of(link.url), str(link.kind), link.seed, link.parent, str(link.via),
         link.depth, " ".join(link.redirects), str(verdict.state), str(verdict.reason),
-        verdict.detail, link.unproductive, link.priority, link.note, link.memo, purpose,
+        verdict.detail, link.unproductive, link.priority, link.note, link.memo,
         link.label, AT_ONCE if verdict.state is State.QUEUED else None,
     )  # fmt: skip
 
@@ -219,4 +232,6 @@ def _queued(only: JobKind | None) -> str:
 
 def has_work(db: Database, only: JobKind | None = None) -> bool:
     """Return whether any worker has, or could have, something to do."""
-    return bool(db.value(f"SELECT 1 FROM hosts WHERE {host_has_work(only)} LIMIT 1"))
+    sql = f"""SELECT EXISTS (SELECT 1 FROM hosts WHERE {host_has_work(only)})
+                  OR EXISTS (SELECT 1 FROM inbox WHERE has_links)"""
+    return bool(db.value(sql))

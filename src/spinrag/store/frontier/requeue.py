@@ -170,5 +170,7 @@ def take_shallower_pages(db: Database, within: int) -> list[tuple[Job, tuple[Lin
         within,
     )
     ids = [row[:1] for row in rows]
-    db.with_values("UPDATE urls SET shortened = FALSE WHERE id IN ({values})", ids)
+    if ids:
+        with db.transaction():
+            db.with_values("UPDATE urls SET shortened = FALSE WHERE id IN ({values})", ids)
     return [(queue.job_from(row), decompress_links(row[-1])) for row in rows]

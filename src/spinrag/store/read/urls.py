@@ -1,6 +1,6 @@
 """Looks up URLs, their pages and their counts in the store."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from spinrag.model.document import Document, Link
@@ -160,6 +160,16 @@ def document(
 ) -> Document:
     """Return a stored document. Name the `columns` that are needed, to decode only those."""
     return document_rows.from_row(_content(db, ", ".join(columns), digest), columns)
+
+
+def documents(db: Database, digests: Collection[bytes]) -> dict[bytes, Document]:
+    """Return stored documents by their digests."""
+    columns = ", ".join(document_rows.COLUMNS)
+    sql = f"SELECT digest, {columns} FROM contents WHERE digest IN ({{values}})"
+    rows = db.with_values(sql, [(digest,) for digest in digests])
+    if len(rows) < len(digests):
+        raise damage_error("the text of a page is missing")
+    return {row[0]: document_rows.from_row(row[1:]) for row in rows}
 
 
 def page_at(db: Database, url: UrlRecord) -> Document:

@@ -83,6 +83,7 @@ class ListingDiff:
 
     def _unlist(self, id: int, is_in_folder: bool, is_forbidden: bool) -> None:
         """Make an entry pending, with all beneath it. A menu's entry may be in another menu."""
+        self._batch.is_exclusive = True  # a menu's entry may also be on another host
         rows = self._db.rows(
             f"""WITH RECURSIVE tree (id) AS (
                     SELECT CAST(? AS BIGINT)

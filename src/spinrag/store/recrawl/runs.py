@@ -109,7 +109,7 @@ def end(db: Database, now: float) -> None:
               AND (visit IS NOT NULL OR state = 'skipped') RETURNING id"""
     )
     mark_stale(db, left)
-    new = db.run(f"UPDATE urls SET {DEFER}, purpose = 'recrawl' WHERE {is_unfinished}")
+    new = db.count_changed(f"UPDATE urls SET {DEFER}, purpose = 'recrawl' WHERE {is_unfinished}")
     # Each fetch of a listing tells anew which entries are missing.
     db.run("DELETE FROM pending WHERE reason = 'unlisted' AND recrawl != ?", running)
     sql = "UPDATE recrawls SET ended = ?, unanswered = unanswered + ? WHERE ended IS NULL"
@@ -194,7 +194,7 @@ def _seeds_of_failing_hosts(db: Database) -> list[int]:
 
 def queue_unarchived(db: Database, now: float) -> None:
     """Queue the fetched URLs that have no capture. They are compared as in any recrawl."""
-    queued = db.run(
+    queued = db.count_changed(
         f"""UPDATE urls SET due = {AT_ONCE}, purpose = 'recrawl', attempts = 0
             WHERE visit IS NOT NULL AND state != 'gone' AND EXISTS (
                 SELECT 1 FROM visits WHERE id = {LAST_ANSWER} AND NOT (archived OR noarchive))"""

@@ -137,11 +137,14 @@ class RecrawlWrites:
             changes.add(db, self.recrawl, status, found)
         changes.revise(db, self.revised)
         pending.accept(db, self.forbidden, self._batch.recrawled[0].job.purpose is Purpose.CHECK)
+
+    def before_commit(self) -> None:
+        """Add to the counts of the recrawl. All workers write this row, so it comes last."""
         sql = """UPDATE recrawls SET checked = checked + ?, unanswered = unanswered + ?,
                                      trouble = iif(trouble = '', ?, trouble)
                  WHERE id = ?"""
         example = json.dumps(self.failures[0]) if self.failures else ""
-        db.run(sql, self._checked, len(self.failures), example, self.recrawl)
+        self._db.run(sql, self._checked, len(self.failures), example, self.recrawl)
 
     def _drop_previous_confirmations(self) -> None:
         """Keep only the latest of the visits in a row that found a URL unchanged.
@@ -165,6 +168,12 @@ class RecrawlWrites:
                UPDATE revisions SET sequence = old.sequence FROM old JOIN urls ON urls.id = old.url
                WHERE revisions.url = old.url AND {sqlite:+}state = 'indexed'""",
             self._revisions,
+        )
+        self._db.with_values(  # in a shared transaction, the entry has not yet reached the log
+            """DELETE FROM unnumbered WHERE log = 'revisions' AND url IN (
+                   SELECT id FROM urls WHERE id IN ({values}) AND {sqlite:+}state = 'indexed')
+               {postgres:AND writer = txid_current()}""",
+            [row[:1] for row in self._revisions],
         )
 
     def _write_dues(self, rows: list[Row]) -> None:

@@ -21,6 +21,7 @@ from spinrag.store.frontier import host_times, queue, requeue, states
 from spinrag.store.write import directory_entries, extension_state
 from spinrag.store.write.directory_entries import ListingEntries
 from spinrag.store.write.duplicates import copy_keys, deduplicate
+from spinrag.store.write.host_access import HostAccess
 
 
 class UrlUpdate(NamedTuple):
@@ -110,11 +111,21 @@ class Batch:
     """This estimates the memory that the batch takes, in bytes."""
     has_private_content: bool = False
     """This is true if any of its visits or exchanges was made with credentials."""
+    is_exclusive: bool = False
+    """Set this if an extra write or a checkpoint may touch the rows of another worker."""
+    _job_hosts: set[str] = field(default_factory=set)
+
+    def written_hosts(self) -> set[str]:
+        """Return the hosts whose rows the batch writes, other than by linking to them."""
+        entries = (entry.url for listing in self.listings for entry in listing.entries)
+        origins = (*self.observations.origins, *(file.origin for file in self.robots))
+        return self._job_hosts.union(map(host_of, (*entries, *origins, *self.sitemap_dates)))
 
     def add_outcome(self, outcome: Outcome) -> None:
         job, visit = outcome.job, outcome.visit
         self.job_ids.add(job.id)
-        self.hosts.add(host_of(job.url))
+        self.hosts.add(host := host_of(job.url))
+        self._job_hosts.add(host)
         if visit:
             self.size += 100 * len(visit.links) + (visit.exchange.size if visit.exchange else 0)
         if visit and (content := visit.content) and content.digest not in self.contents:
@@ -209,7 +220,9 @@ def write_contents(db: Database, batch: Batch) -> None:
     db.with_values(f"INSERT INTO contents ({columns}) {{values}} ON CONFLICT DO NOTHING", new)
 
 
-def write(db: Database, batch: Batch, hosts: Sequence[HostState]) -> list[RobotsFile]:
+def write(
+    db: Database, batch: Batch, hosts: Sequence[HostState], access: HostAccess
+) -> list[RobotsFile]:
     """Write the rest of a batch, and the states of its hosts, in the caller's transaction.
 
     Return the robots.txt files that have changed.
@@ -220,7 +233,7 @@ def write(db: Database, batch: Batch, hosts: Sequence[HostState]) -> list[Robots
         f"INSERT INTO visits ({', '.join(VisitRow._fields)}) {{values}}",
         [(*visit[:-1], data) for visit, data in zip(batch.visits, links, strict=True)],
     )
-    update_urls(db, batch.outcomes)
+    update_urls(db, batch.outcomes, access)
     db.with_values(
         """INSERT INTO sitemap_entries (url, entries) {values}
            ON CONFLICT (url) DO UPDATE SET entries = excluded.entries""",
@@ -240,10 +253,12 @@ def write(db: Database, batch: Batch, hosts: Sequence[HostState]) -> list[Robots
         settings.save_seeds(db, batch.seeds)
     extension_state.save(db, batch.extension_state)
     _write_host_states(db, hosts)
-    return [file for file in batch.robots if _write_robots(db, file)]
+    return _write_robots(db, batch.robots)
 
 
-def update_urls(db: Database, updates: Sequence[UrlUpdate]) -> None:
+def update_urls(
+    db: Database, updates: Sequence[UrlUpdate], access: HostAccess | None = None
+) -> None:
     """Give URLs their new verdicts and latest visits. A trigger adds them to the change log."""
     stored = copy_keys(db, [update.id for update in updates])
     # A temporary failure, such as an outage or a login page, never replaces stored text.
@@ -271,18 +286,24 @@ def update_urls(db: Database, updates: Sequence[UrlUpdate]) -> None:
         "DELETE FROM pending WHERE url IN ({values})",
         [(update.id,) for update in replacing if update.reason != Reason.CHECKED],
     )
-    deduplicate(db, [update.id for update in replacing if update.content], stored.values())
+    with_text = [update.id for update in replacing if update.content]
+    deduplicate(db, with_text, stored.values(), access)
 
 
-def _write_robots(db: Database, file: RobotsFile) -> bool:
-    host = host_of(file.origin)
-    before = db.value("SELECT body FROM robots WHERE origin = ?", file.origin)
-    sql = """INSERT INTO robots VALUES (?, ?, ?, ?) ON CONFLICT (origin)
-             DO UPDATE SET fetched_at = excluded.fetched_at, body = excluded.body"""
-    db.run(sql, file.origin, host, file.fetched_at, file.body)
-    if has_changed := before not in (None, file.body):
-        requeue.requeue_by_reason(db, [Reason.ROBOTS], host)
-    return has_changed
+def _write_robots(db: Database, files: Sequence[RobotsFile]) -> list[RobotsFile]:
+    """Store robots.txt files, and return those that have changed."""
+    sql = "SELECT origin, body FROM robots WHERE origin IN ({values})"
+    before = dict(db.with_values(sql, [(file.origin,) for file in files]))
+    db.with_values(
+        """INSERT INTO robots {values} ON CONFLICT (origin)
+           DO UPDATE SET fetched_at = excluded.fetched_at, body = excluded.body""",
+        [(file.origin, host_of(file.origin), file.fetched_at, file.body) for file in files],
+        key_columns=1,
+    )
+    changed = [file for file in files if before.setdefault(file.origin, file.body) != file.body]
+    for file in changed:
+        requeue.requeue_by_reason(db, [Reason.ROBOTS], host_of(file.origin))
+    return changed
 
 
 def _write_host_states(db: Database, hosts: Sequence[HostState]) -> None:

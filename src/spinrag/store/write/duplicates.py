@@ -5,7 +5,8 @@ that are only nearly the same, and `crawl/frontier/link_filter.py` drops URLs th
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from typing import NamedTuple
 
 from spinrag.policy.pages.copies import confirms_canonical, copy_facts, copy_key
 from spinrag.store.compression import decompress_links
@@ -13,8 +14,43 @@ from spinrag.store.db.database import Database, Row
 from spinrag.store.frontier import states
 from spinrag.store.read import urls
 from spinrag.store.write import no_index
+from spinrag.store.write.host_access import HostAccess, HostMessage
 
 MAX_COMPARED = 100  # of the pages that name a canonical URL; a faulty template makes all name one
+COMPARED_AT_ONCE = 32  # pairs of pages whose text is in memory together
+
+_NAMING = f"""
+    SELECT id, host, content, copy_key FROM (
+        SELECT id, host, content, copy_key, FALSE AS is_other, rank FROM urls
+        WHERE content IS NOT NULL AND url = ?1
+        UNION ALL SELECT * FROM (
+            SELECT id, host, content, copy_key, TRUE, rank FROM urls
+            WHERE content IS NOT NULL AND canonical = ?1 ORDER BY rank, id LIMIT {MAX_COMPARED}
+        ) AS naming
+    ) AS pages ORDER BY is_other, rank, id"""
+"""This selects the page at a URL, if it has text, followed by the best of those that name it."""
+_WRONG_STATES = """
+    WITH touched (copy_key) AS ({values}),
+         best AS MATERIALIZED (
+             SELECT copy_key, (SELECT id FROM urls
+                               WHERE copy_key = touched.copy_key AND content IS NOT NULL
+                                 AND state IN ('indexed', 'duplicate')
+                               ORDER BY rank, url LIMIT 1) AS id
+             FROM touched)
+    SELECT urls.id, host, best.copy_key, FALSE
+    FROM best {sqlite:CROSS} JOIN urls {sqlite:INDEXED BY urls_shown} USING (copy_key)
+    WHERE state = 'indexed' AND content IS NOT NULL AND urls.id != best.id
+    UNION ALL
+    SELECT id, host, best.copy_key, TRUE FROM best {sqlite:CROSS} JOIN urls USING (id)
+    WHERE state = 'duplicate'"""
+"""This selects the copies whose state has to change, and whether each is the best of its key."""
+
+
+class _StoredCopy(NamedTuple):
+    id: int
+    host: str
+    digest: bytes
+    key: bytes
 
 
 def copy_keys(db: Database, ids: Sequence[int]) -> dict[int, bytes]:
@@ -23,11 +59,25 @@ def copy_keys(db: Database, ids: Sequence[int]) -> dict[int, bytes]:
     return dict(db.with_values(sql, [(id,) for id in ids]))
 
 
-def deduplicate(db: Database, ids: Sequence[int], former_keys: Iterable[bytes] = ()) -> None:
-    """Choose again which URLs are indexed, after the text of `ids` has come, changed or gone."""
+def deduplicate(
+    db: Database,
+    ids: Sequence[int],
+    former_keys: Iterable[bytes] = (),
+    access: HostAccess | None = None,
+) -> None:
+    """Choose again which URLs are indexed, after the text of `ids` has come, changed or gone.
+
+    Pass the `access` of a shared transaction, which leaves copies on other hosts to their owners.
+    """
+    access = access or HostAccess()
     no_index.apply(db, ids)
-    keys = {*former_keys, *copy_keys(db, ids).values(), *_join_canonical_pages(db, ids)}
-    _index_best(db, [(key,) for key in keys])
+    access.check_again(ids, former := set(former_keys))
+    _choose(db, ids, former, access)
+
+
+def choose_again(db: Database, message: HostMessage, access: HostAccess) -> None:
+    """Deduplicate the pages that an earlier transaction could not write, or could not all see."""
+    _choose(db, message.page_ids, message.copy_keys, access)
 
 
 def examine_again(db: Database, ids: Sequence[int]) -> None:
@@ -50,52 +100,63 @@ def examine_again(db: Database, ids: Sequence[int]) -> None:
     deduplicate(db, ids, former_keys)
 
 
-def _join_canonical_pages(db: Database, ids: Sequence[int]) -> Iterator[bytes]:
-    """Give pages the key of their canonical page if their content confirms it. Yield the keys."""
-    touched: defaultdict[str, list[Row]] = defaultdict(list)
+def _choose(db: Database, ids: Collection[int], keys: set[bytes], access: HostAccess) -> None:
+    by_canonical: defaultdict[str, list[_StoredCopy]] = defaultdict(list)
+    keys = set(keys)
     for canonical, *row in db.with_values(
-        """SELECT coalesce(canonical, url), id, content, copy_key FROM urls
-           WHERE id IN ({values}) AND content IS NOT NULL AND (canonical IS NOT NULL
-               OR EXISTS (SELECT 1 FROM urls AS copy WHERE copy.canonical = urls.url))""",
+        """SELECT coalesce(canonical, (SELECT canonical FROM urls AS copy
+                                       WHERE copy.canonical = urls.url LIMIT 1)),
+                  id, host, content, copy_key
+           FROM urls WHERE id IN ({values}) AND content IS NOT NULL""",
         [(id,) for id in ids],
     ):
-        touched[canonical].append(tuple(row))
-    for canonical, pages in touched.items():
-        best, *others = _naming(db, canonical)
-        if not (others := [page for page in {*pages, *others * (best in pages)} if page != best]):
-            continue
-        original = urls.document(db, best[1])
-        for id, digest, old_key in others:
-            page = urls.document(db, digest)
-            key = best[2] if confirms_canonical(page, original) else copy_key(digest, page)
-            if key != old_key:
-                db.run("UPDATE urls SET copy_key = ? WHERE id = ?", key, id)
-                yield from (old_key, key)
+        keys.add((page := _StoredCopy(*row)).key)
+        if canonical:
+            by_canonical[canonical].append(page)
+    keys.update(_join_canonical_pages(db, list(_pairs_to_compare(db, by_canonical)), access))
+    _index_best(db, keys, access)
 
 
-def _naming(db: Database, canonical: str) -> list[Row]:
-    """Return the page at a URL, if it has text, followed by the best of those that name it."""
-    pages = "SELECT id, content, copy_key FROM urls WHERE content IS NOT NULL"
-    naming = db.rows(
-        f"{pages} AND canonical = ? ORDER BY rank, id LIMIT ?", canonical, MAX_COMPARED
-    )
-    return db.rows(f"{pages} AND url = ?", canonical) + naming
+def _pairs_to_compare(
+    db: Database, by_canonical: dict[str, list[_StoredCopy]]
+) -> Iterator[tuple[_StoredCopy, _StoredCopy]]:
+    """Yield each page that has to be compared with its canonical page, together with that page."""
+    groups = db.rows_for_each(_NAMING, [(url,) for url in by_canonical])
+    for touched, rows in zip(by_canonical.values(), groups, strict=True):
+        if rows:  # unless another worker has just removed their text
+            best, *others = map(_StoredCopy._make, rows)
+            compared = {*touched, *others} if best in touched else set(touched)
+            yield from ((page, best) for page in compared if page.id != best.id)
 
 
-def _index_best(db: Database, keys: list[Row]) -> None:
+def _join_canonical_pages(
+    db: Database, pairs: list[tuple[_StoredCopy, _StoredCopy]], access: HostAccess
+) -> Iterator[bytes]:
+    """Give pages the key of their canonical page if their content confirms it. Yield the keys."""
+    for start in range(0, len(pairs), COMPARED_AT_ONCE):
+        some = pairs[start : start + COMPARED_AT_ONCE]
+        texts = urls.documents(db, {page.digest for pair in some for page in pair})
+        for page, best in some:
+            is_copy = confirms_canonical(text := texts[page.digest], texts[best.digest])
+            if (key := best.key if is_copy else copy_key(page.digest, text)) == page.key:
+                continue
+            if access.may_write(page.host):
+                db.run("UPDATE urls SET copy_key = ? WHERE id = ?", key, page.id)
+                access.check_again((), (page.key, key))
+                yield from (page.key, key)
+            else:
+                access.messages[page.host].page_ids.add(page.id)
+
+
+def _index_best(db: Database, keys: set[bytes], access: HostAccess) -> None:
     """Of the URLs that share one of these keys, leave exactly the best one `indexed`."""
-    best = """(SELECT id FROM urls AS copy WHERE copy.copy_key = {} AND copy.content IS NOT NULL
-               AND copy.state IN ('indexed', 'duplicate') ORDER BY rank, url LIMIT 1)"""
-    db.with_values(
-        f"""UPDATE urls {{sqlite:INDEXED BY urls_shown}} SET {states.MARK_DUPLICATE}
-            WHERE state = 'indexed' AND content IS NOT NULL AND copy_key IN ({{values}})
-              AND id != {best.format("urls.copy_key")}""",
-        keys,
-    )
-    db.with_values(
-        f"""WITH touched (copy_key) AS ({{values}})
-            UPDATE urls SET {states.MARK_CANONICAL}
-            WHERE id IN (SELECT {best.format("touched.copy_key")} FROM touched)
-              AND state = 'duplicate' """,
-        keys,
-    )
+    best: list[Row] = []
+    others: list[Row] = []
+    for id, host, key, is_best in db.with_values(_WRONG_STATES, [(key,) for key in keys]):
+        if access.may_write(host):
+            (best if is_best else others).append((id,))
+            access.check_again((), [key])
+        else:
+            access.messages[host].copy_keys.add(key)
+    db.with_values(f"UPDATE urls SET {states.MARK_DUPLICATE} WHERE id IN ({{values}})", others)
+    db.with_values(f"UPDATE urls SET {states.MARK_CANONICAL} WHERE id IN ({{values}})", best)

@@ -182,6 +182,25 @@ CREATE TABLE outbox (
     PRIMARY KEY (finding, destination)
 );
 
+CREATE TABLE unnumbered (
+    writer {INTEGER} NOT NULL,
+    log {TEXT} NOT NULL,
+    place {INTEGER} NOT NULL,
+    url {INTEGER} NOT NULL
+);
+CREATE INDEX unnumbered_of_writer ON unnumbered (writer);
+
+CREATE TABLE inbox (
+    id {INTEGER_KEY},
+    host {TEXT} NOT NULL,
+    has_links BOOLEAN NOT NULL,
+    message {TEXT} NOT NULL
+);
+CREATE INDEX inbox_of_host ON inbox (host);
+CREATE INDEX inbox_with_links ON inbox (id) WHERE has_links;
+
+ALTER TABLE workers ADD COLUMN pages {INTEGER} NOT NULL DEFAULT 0;
+
 CREATE TABLE template_edits (origin {TEXT} PRIMARY KEY, edits {TEXT} NOT NULL);
 
 CREATE TABLE request_leases (

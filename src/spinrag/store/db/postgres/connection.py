@@ -2,7 +2,7 @@
 
 import secrets
 from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 
 from spinrag.model.errors import SpinragError
@@ -10,12 +10,13 @@ from spinrag.store.db import schema
 from spinrag.store.db.database import FORMAT, Database, Row, check_format
 from spinrag.store.db.postgres import dialect
 from spinrag.store.db.postgres.dsn import Dsn
-from spinrag.store.db.postgres.locks import Locks
-from spinrag.store.db.postgres.session import PostgresSession
+from spinrag.store.db.postgres.locks import IDLE_MILLISECONDS, Locks
+from spinrag.store.db.postgres.session import PostgresSession, Statement
 
 OLDEST_SERVER = 13
-IDLE_MILLISECONDS = 8_000  # a frozen writer holds up the others for no longer than this
 
+_BEGIN = "BEGIN; SET LOCAL idle_in_transaction_session_timeout = {}"
+_MARK_SHARED = "SELECT set_config('spinrag.shared', txid_current()::text, FALSE)"  # functions.sql
 _SPARE_CONNECTIONS = """
     SELECT current_setting('max_connections')::int - sum(numbackends)
            - current_setting('superuser_reserved_connections')::int FROM pg_stat_database"""
@@ -23,6 +24,8 @@ _SPARE_CONNECTIONS = """
 
 class Postgres(Database):
     """A connection to a PostgreSQL store. `identity` is empty while the schema holds no store."""
+
+    has_shared_transactions = True
 
     def __init__(self, address: Dsn, folder: Path, patience: float = 0) -> None:
         self.folder = folder
@@ -91,24 +94,36 @@ class Postgres(Database):
         return int(self.value(_SPARE_CONNECTIONS))
 
     def transaction(self, is_alone: bool = False) -> AbstractContextManager[None]:
-        idle = 0 if is_alone else IDLE_MILLISECONDS
-        return self.session.transaction(
-            f"""BEGIN; SET LOCAL idle_in_transaction_session_timeout = {idle};
-                {self.locks.write_lock_statement}"""
-        )
+        begin = _BEGIN.format(0 if is_alone else IDLE_MILLISECONDS)
+        return self.session.transaction(f"{begin}; {self.locks.take_write_lock}")
+
+    @contextmanager
+    def shared_transaction(self, lock: str = "") -> Iterator[None]:
+        begin = f"{_BEGIN.format(IDLE_MILLISECONDS)}; {self.locks.share_write_lock}; {_MARK_SHARED}"
+        after_commit = [Statement(self.locks.number_log_entries)]
+        with self.session.transaction(begin, after_commit, is_pipelined=True):
+            if lock:
+                self.session.send(Statement(self.locks.take_named_lock(lock)))
+            yield
 
     def snapshot(self) -> AbstractContextManager[None]:
         return self.session.transaction("BEGIN ISOLATION LEVEL REPEATABLE READ")
 
-    def run(self, sql: str, *parameters: object) -> int:
-        return self.session.execute(dialect.statement(sql), dialect.parameters(parameters)).rowcount
+    def run(self, sql: str, *parameters: object) -> None:
+        self.session.send(_statement(sql, parameters))
+
+    def count_changed(self, sql: str, *parameters: object) -> int:
+        return self.session.execute(*_statement(sql, parameters)).rowcount
 
     def rows(self, sql: str, *parameters: object) -> list[Row]:
-        return self._rows(dialect.statement(sql), dialect.parameters(parameters))
+        return self._rows([_statement(sql, parameters)])[0]
 
-    def _rows(self, statement: str, parameters: dict[str, object]) -> list[Row]:
-        cursor = self.session.execute(statement, parameters)
-        return [] if cursor.rownumber is None else cursor.fetchall()
+    def rows_for_each(self, sql: str, parameter_sets: Sequence[Row]) -> list[list[Row]]:
+        return self._rows([_statement(sql, parameters) for parameters in parameter_sets])
+
+    def _rows(self, statements: Sequence[Statement]) -> list[list[Row]]:
+        cursors = self.session.execute_all(statements) if statements else []
+        return [[] if cursor.rownumber is None else cursor.fetchall() for cursor in cursors]
 
     def rows_at_once(self, columns: str, source: str, *parameters: object) -> list[Row]:
         return self.rows(f"SELECT {columns} FROM {source}", *parameters)
@@ -125,7 +140,12 @@ class Postgres(Database):
         if not values:
             return []
         groups = dialect.split_repeated_keys(values, key_columns) if key_columns else [values]
-        return [row for rows in groups for row in self._rows(*dialect.with_values(sql, rows))]
+        statements = [Statement(*dialect.with_values(sql, rows)) for rows in groups]
+        if dialect.returns_rows(sql):
+            return [row for rows in self._rows(statements) for row in rows]
+        for statement in statements:
+            self.session.send(statement)
+        return []
 
     def reset_sequences(self) -> None:
         for table, columns in schema.tables().items():
@@ -142,3 +162,7 @@ class Postgres(Database):
         except SpinragError as error:
             yield f"Traces may be left in the tables, which could not be rewritten: {error}"
         yield "PostgreSQL's write-ahead log and its backups keep what was removed for a while"
+
+
+def _statement(sql: str, parameters: Sequence[object]) -> Statement:
+    return Statement(dialect.statement(sql), dialect.parameters(parameters))

@@ -1,5 +1,6 @@
 """Turning the store's statements and their parameters into what psycopg takes."""
 
+import re
 import string
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
@@ -25,6 +26,11 @@ def statement(sql: str) -> str:
             rest = tail.lstrip(string.digits)
             pieces[index] += f"%({tail.removesuffix(rest) or next(numbers)})s{rest}"
     return "'".join(pieces)
+
+
+@lru_cache(CACHED_STATEMENTS)
+def returns_rows(sql: str) -> bool:
+    return "RETURNING" in sql or not re.search(r"\b(?:INSERT INTO|DELETE FROM|SET)\b", sql)
 
 
 def parameters(given: Sequence[object]) -> dict[str, object]:

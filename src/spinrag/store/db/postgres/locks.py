@@ -10,8 +10,28 @@ from spinrag.store.db.postgres.session import PostgresSession
 
 START_SECONDS = 600  # how long a crawl waits for another to finish starting
 POLL_SECONDS = 0.05
+IDLE_MILLISECONDS = 8_000  # a frozen writer holds up the others for no longer than this
 
-_WRITE, _START, _CRAWL, _STREAM = 1, 2, 3, 4
+_WRITE, _START, _CRAWL, _STREAM, _LOG = 1, 2, 3, 4, 5
+
+# The server ends a transaction that is idle for too long, but not one whose client has frozen in
+# the middle of a pipeline. So whoever has waited that long for the write lock ends those.
+_TAKE_WRITE_LOCK = f"""
+    DO $$ DECLARE usual TEXT := current_setting('lock_timeout'); BEGIN
+        SET LOCAL lock_timeout = {IDLE_MILLISECONDS};
+        LOOP BEGIN
+            PERFORM pg_advisory_xact_lock({{key}}, {_WRITE});
+            EXIT;
+        EXCEPTION WHEN lock_not_available THEN
+            PERFORM pg_stat_clear_snapshot();
+            PERFORM pg_terminate_backend(pid) FROM pg_locks JOIN pg_stat_activity USING (pid)
+            WHERE locktype = 'advisory' AND (classid, objid, objsubid) = ({{key}}, {_WRITE}, 2)
+              AND mode = 'ShareLock' AND granted AND datname = current_database()
+              AND wait_event = 'ClientRead'
+              AND query_start < clock_timestamp() - interval '{IDLE_MILLISECONDS} ms';
+        END; END LOOP;
+        PERFORM set_config('lock_timeout', usual, TRUE);
+    END $$"""
 
 
 class Locks:
@@ -20,7 +40,14 @@ class Locks:
     def __init__(self, session: PostgresSession) -> None:
         self._session = session
         self._key = zlib.crc32(b"spinrag " + session.dsn.schema.encode()) >> 1
-        self.write_lock_statement = f"SELECT pg_advisory_xact_lock({self._key}, {_WRITE})"
+        self.take_write_lock = _TAKE_WRITE_LOCK.format(key=self._key)
+        self.share_write_lock = f"SELECT pg_advisory_xact_lock_shared({self._key}, {_WRITE})"
+        self.number_log_entries = f"SELECT number_entries({self._key}, {_WRITE}, {_LOG})"
+        """These three are statements. The locks that they take last until a transaction ends."""
+
+    def take_named_lock(self, name: str) -> str:
+        """Return the statement that waits for a lock, and holds it until the transaction ends."""
+        return f"SELECT pg_advisory_xact_lock({self._key}, {zlib.crc32(name.encode()) >> 1})"
 
     def is_crawling(self) -> bool:
         held = self._session.execute(

@@ -3,7 +3,7 @@
 from psycopg import errors
 
 from spinrag.model.errors import SpinragError
-from spinrag.store.db import migrations
+from spinrag.store.db import migrations, schema
 from spinrag.store.db.database import FORMAT, check_format
 from spinrag.store.db.postgres.connection import Postgres
 
@@ -70,6 +70,7 @@ def _run_scripts(db: Postgres, version: int) -> None:
     old_tables = db.table_names()
     for statement in migrations.statements_from(version):
         db.run(statement)
+    db.session.execute(schema.script("postgres", "functions.sql"))
     for table in sorted(db.table_names() - old_tables):
         _copy_privileges(db, table)
 

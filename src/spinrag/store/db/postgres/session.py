@@ -2,11 +2,11 @@
 
 import math
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, nullcontext
 from contextvars import ContextVar
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import psycopg
 from psycopg import errors
@@ -54,6 +54,11 @@ _required: ContextVar[tuple["PostgresSession", ...]] = ContextVar("required", de
 """The sessions whose locks this thread relies on. See `PostgresSession.required`."""
 
 
+class Statement(NamedTuple):
+    sql: str
+    parameters: dict[str, object] | None = None
+
+
 class _IntegerLoader(NumericBinaryLoader):
     """Loads a decimal as an int, because PostgreSQL returns a sum of integers as a decimal."""
 
@@ -73,6 +78,8 @@ class PostgresSession:
         self.held_locks: list[str] = []
         """The statements that took its locks. A new connection has to take them again."""
         self._is_in_transaction = False
+        self._unsent: list[Statement] | None = None
+        """In a pipelined transaction, these wait for the next statement that needs an answer."""
         self.connection = self._connect()
 
     def _connect(self) -> psycopg.Connection[Row]:
@@ -164,30 +171,52 @@ class PostgresSession:
         now = local_time if agree else server_time
         self._clock_offset = now - self._clock_read_at
 
+    def send(self, statement: Statement) -> None:
+        """Execute a statement whose result is not needed. A pipelined transaction does it later."""
+        if self._unsent is None:
+            self.execute_all([statement])
+        else:
+            self._unsent.append(statement)
+
     def execute(self, sql: str, parameters: dict[str, object] | None = None) -> psycopg.Cursor[Row]:
-        """Execute a statement. Outside a transaction, resend it if the connection is lost."""
+        return self.execute_all([Statement(sql, parameters)])[0]
+
+    def execute_all(self, statements: Sequence[Statement]) -> list[psycopg.Cursor[Row]]:
+        """Execute statements in one round trip. Outside a transaction, resend them if it breaks."""
+        earlier = self._unsent or []
+        if earlier:
+            self._unsent = []
         attempts_left = 0 if self._is_in_transaction else MAX_LOST_CONNECTIONS
         while True:
             if self.connection.broken and not self._is_in_transaction:
                 self.connection = self._connect()
             try:
                 with self.translate_errors():
-                    return self.connection.execute(sql, parameters, binary=parameters is not None)
+                    return self._exchange([*earlier, *statements])[len(earlier) :]
             except ConnectionLostError:
                 if (attempts_left := attempts_left - 1) < 0:
                     raise
 
+    def _exchange(self, statements: Sequence[Statement]) -> list[psycopg.Cursor[Row]]:
+        with self.connection.pipeline() if len(statements) > 1 else nullcontext():
+            return [
+                self.connection.execute(sql, parameters, binary=parameters is not None)
+                for sql, parameters in statements
+            ]
+
     @contextmanager
-    def transaction(self, begin: str) -> Iterator[None]:
+    def transaction(
+        self, begin: str, after_commit: Sequence[Statement] = (), is_pipelined: bool = False
+    ) -> Iterator[None]:
         """Run a block in the transaction that the statement `begin` starts."""
         try:
             self.execute(begin)
-            self._is_in_transaction = True
+            self._is_in_transaction, self._unsent = True, [] if is_pipelined else None
             yield
             self._check_required_sessions()
-            self.execute("COMMIT")
+            self.execute_all([Statement("COMMIT"), *after_commit])
         finally:
-            self._is_in_transaction = False
+            self._is_in_transaction, self._unsent = False, None
             if not self.connection.closed:
                 with self.translate_errors():
                     self.connection.rollback()  # does nothing after a commit
@@ -198,7 +227,7 @@ class PostgresSession:
         try:
             yield
         except psycopg.Error as error:
-            if self.connection.broken:
+            if self.connection.broken or isinstance(error, errors.DeadlockDetected):
                 raise ConnectionLostError(f"lost {name}: {self._cause(error)}") from None
             if isinstance(error, errors.DiskFull):
                 raise disk_full_error(f"cannot write to {name}: {self._cause(error)}") from None

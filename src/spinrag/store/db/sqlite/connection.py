@@ -169,7 +169,10 @@ class Sqlite(Database):
             with self._translate_errors():  # entering it takes as long as a short statement
                 raise
 
-    def run(self, sql: str, *parameters: object) -> int:
+    def run(self, sql: str, *parameters: object) -> None:
+        self.rows(sql, *parameters)
+
+    def count_changed(self, sql: str, *parameters: object) -> int:
         self.rows(sql, *parameters)
         return self._session.connection.changes()
 
