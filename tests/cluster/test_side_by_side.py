@@ -126,7 +126,7 @@ def test_what_killed_workers_left_to_each_other_is_finished_later(workers):
 @pytest.mark.cluster
 def test_a_worker_that_freezes_in_a_pipeline_loses_its_transaction(workers):
     a, b = workers
-    with pytest.raises(ConnectionLostError), a.committing("silk"):  # noqa: PT012
+    with pytest.raises(ConnectionLostError), a.committing("silk"):
         raw = a.db.session.connection.pgconn
         raw.enter_pipeline_mode()
         raw.send_query_params(b"SELECT 1", None)
