@@ -280,7 +280,7 @@ def test_an_object_that_cannot_be_sent_keeps_to_one_worker(serve, crawl, found, 
 
 
 def add_workers_at_once(monkeypatch):
-    monkeypatch.setattr("spinrag.crawl.workers.config.count_cores", lambda: 3)
+    monkeypatch.setattr("spinrag.crawl.workers.supervisor.count_cores", lambda: 3)
     monkeypatch.setattr(
         WorkerSupervisor,
         "_needs_another",

@@ -9,7 +9,6 @@ from spinrag.crawl.extension import Extensions
 from spinrag.crawl.run.modes import CrawlMode
 from spinrag.model.options import Options
 from spinrag.store.location import CollectionLocation
-from spinrag.system.process import count_cores
 
 MAX_HOSTS = 2_000
 
@@ -33,14 +32,6 @@ class WorkerConfig:
     @property
     def prefers_single_worker(self) -> bool:
         return any(extension.prefers_single_worker for extension in self.extensions)
-
-    @property
-    def cores(self) -> int:
-        """Return how many cores there are for workers and their parser processes.
-
-        The indexer needs about as much time for a page as a worker does, so it keeps a core.
-        """
-        return max(1, count_cores() - (not self.options.links_only))
 
 
 class StopReason(StrEnum):

@@ -22,6 +22,7 @@ from spinrag.store.frontier.in_flight import recover_in_flight
 from spinrag.store.frontier.liveness import LivenessMonitor
 from spinrag.store.read import urls
 from spinrag.store.write import inbox
+from spinrag.system.process import count_cores
 
 log = logging.getLogger("spinrag")
 
@@ -59,7 +60,8 @@ def worker_count(db: Database, config: WorkerConfig) -> WorkerCount:
         return WorkerCount(1, 1)  # another worker would get a copy of the program's own object
     room = room_for_workers(db)
     if not options.workers:
-        return WorkerCount(1, min(config.cores, MAX_DEFAULT_WORKERS, room))
+        cores = max(1, count_cores() - (not options.links_only))  # the indexer keeps one
+        return WorkerCount(1, min(cores, MAX_DEFAULT_WORKERS, room))
     if options.workers > room:
         raise SpinragError(
             f"the database has connections left for {count(room, 'worker')}, not"

@@ -39,6 +39,7 @@ from spinrag.store.frontier import requeue
 from spinrag.store.frontier.in_flight import InFlightLog
 from spinrag.store.frontier.workers import WorkerStatus
 from spinrag.store.write import extension_state
+from spinrag.system.process import count_cores
 
 GRACE_SECONDS = 1  # for the requests under way when a run is stopped
 LOST_COMMIT_GRACE_SECONDS = 5  # and when a commit was lost, as a response may ask for a pause
@@ -217,7 +218,7 @@ class _Worker:
         self._page_limit.receive_quota(run)
         self._limits.leased_until = result.leased_until
         self._limits.share_among(run.workers)
-        context.parsers.has_spare_core = self._config.cores > min(run.workers, run.hosts)
+        context.parsers.has_spare_core = count_cores() > min(run.workers, run.hosts)
 
     async def _load_host_states(self, hosts: list[str]) -> None:
         if hosts and (named := [one for one in self._extensions if one.name]):
