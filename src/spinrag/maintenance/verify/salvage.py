@@ -143,7 +143,7 @@ class Salvage:
         """Indexes and exports remember their place in a log, so no number may be used again."""
         for name, last in self.index_entries("sqlite_sequence", str, int):
             sql = "UPDATE sqlite_sequence SET seq = max(seq, ?) WHERE name = ?"
-            if not self._new.run(sql, last, name):
+            if not self._new.count_changed(sql, last, name):
                 self._new.run("INSERT INTO sqlite_sequence VALUES (?, ?)", name, last)
 
     def _upgrade_rows(self) -> None:

@@ -293,7 +293,7 @@ def update_urls(
 def _write_robots(db: Database, files: Sequence[RobotsFile]) -> list[RobotsFile]:
     """Store robots.txt files, and return those that have changed."""
     sql = "SELECT origin, body FROM robots WHERE origin IN ({values})"
-    before = dict(db.with_values(sql, [(file.origin,) for file in files]))
+    before: dict[str, bytes] = dict(db.with_values(sql, [(file.origin,) for file in files]))
     db.with_values(
         """INSERT INTO robots {values} ON CONFLICT (origin)
            DO UPDATE SET fetched_at = excluded.fetched_at, body = excluded.body""",
