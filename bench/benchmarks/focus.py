@@ -1,7 +1,8 @@
 """Measure the harvest of a focused crawl on real sites, beside breadth-first.
 
 A page is relevant if its path says so, and harvest is the share of relevant pages among those that
-nginx served. With --to-the-end, each crawl goes on until it ends by itself.
+nginx served. With --to-the-end, each crawl goes on until it ends by itself. With --workers, five
+sites are crawled together, by one worker and by that many.
 """
 
 import argparse
@@ -82,6 +83,16 @@ UNSEEN = [
 ]
 SETS = {"plotted": PLOTTED, "development": DEVELOPMENT, "unseen": UNSEEN}
 
+# For --workers. Each topic has relevant pages on several of these sites.
+TOGETHER = ("python", "postgresql", "sqlite", "apache", "javadoc")
+SHARED_TOPICS = {
+    "XML parsing": r"(?i)xml|expat",
+    "cryptography encryption keys": r"(?i)crypt|/security/|ssl|hashlib|hmac",
+    "full text search": r"textsearch|tsconfig|tsdict|tsparser|tstempl|-ts-|dict-|fts",
+    "dates and times": r"(?i)/java/time/|(?<![a-z])date|calendar|timezone|/time\.",
+}
+RUNS = 3
+
 
 def opaque_copy(site: Site, folder: Path) -> dict[str, str]:
     """Copy a site under meaningless URLs, and return the real URL behind each new one."""
@@ -154,13 +165,38 @@ def to_the_end(cases: Sequence[Case]) -> str:
     return report.table(["topic", "pages of the site", "ended after", "harvest", "recall"], rows)
 
 
+def harvest_together(topic: str, workers: int) -> float:
+    together = [SITES[name] for name in TOGETHER]
+    with tempfile.TemporaryDirectory(prefix="spinrag-bench-") as name:
+        log, collection = Path(name, "access.log"), spinrag.Collection(Path(name, "collection"))
+        with nginx.serving(together, log):
+            seeds = [site.seed for site in together]
+            collection.crawl(*seeds, topic=topic, delay=0, max_pages=PAGES, workers=workers)
+        urls = [request.url for request in read_log(log) if request.is_page]
+    return sum(bool(re.search(SHARED_TOPICS[topic], url)) for url in urls) / len(urls)
+
+
+def with_workers(workers: int) -> str:
+    def spread(topic: str, workers: int) -> str:
+        shares = sorted(harvest_together(topic, workers) for _ in range(RUNS))
+        return f"{shares[0]:.2f} to {shares[-1]:.2f}"
+
+    rows = [[topic, spread(topic, 1), spread(topic, workers)] for topic in SHARED_TOPICS]
+    return report.table(["topic", "1 worker", f"{workers} workers"], rows)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m bench focus", description=__doc__)
     parser.add_argument("--topics", choices=SETS, default="plotted")
     parser.add_argument("--to-the-end", action="store_true")
+    parser.add_argument("--workers", type=int, metavar="N")
     parser.add_argument("--plot", type=Path, default=Path("docs/focus.svg"), metavar="FILE")
     arguments = parser.parse_args()
     cases = SETS[arguments.topics]
-    sites.download({SITES[case.site] for case in cases})
+    names = TOGETHER if arguments.workers else [case.site for case in cases]
+    sites.download({SITES[name] for name in names})
     offline.enter()
-    print(to_the_end(cases) if arguments.to_the_end else first_pages(cases, arguments.plot))
+    if arguments.workers:
+        print(with_workers(arguments.workers))
+    else:
+        print(to_the_end(cases) if arguments.to_the_end else first_pages(cases, arguments.plot))

@@ -8,6 +8,7 @@ import pytest
 import spinrag
 from spinrag.store.frontier.leases import LEASE_SECONDS
 from spinrag.store.read import urls
+from tests.extensions.forms.library import Library, submissions
 from tests.support import services
 from tests.support.servers.http import PATIENCE_SECONDS, Gate, Reply, page, wait_until
 from tests.support.stores import require_service
@@ -148,3 +149,20 @@ def test_a_running_crawl_takes_new_seeds_and_refuses_all_else(serve, web, machin
     machine("b").start("crawl", late.url)
     wait_until(lambda: collection.search("dew").total)
     assert web.summary_of(first)["pages"] == len(web.urls) + 1
+
+
+def test_forms_go_on_in_a_command_that_joins_and_after_a_kill(serve, machine, owners, collection):
+    libraries = [Library() for _ in range(2)]
+    sites = [serve(fallback=one, address=f"127.0.0.{n + 1}") for n, one in enumerate(libraries)]
+    command = ("crawl", *(site.url for site in sites), "--forms", "--ascend", "--delay", 0.1)
+    first = machine("a").start(*command)
+    wait_until(lambda: all(submissions(site) for site in sites))
+    second = machine("b").start(*command)
+    wait_until(lambda: len(owners()) == 2)
+    first.kill()
+    assert second.wait(2 * PATIENCE_SECONDS) == 0
+    pages = {record.url for record in collection.export()}
+    for library, site in zip(libraries, sites, strict=True):
+        assert pages >= library.urls(site)
+        assert len(site.pages) - len(set(site.pages)) < 10  # those of the last uncommitted batch
+    assert [(form.state, form.records) for form in collection.status().forms] == [("done", 30)] * 2

@@ -86,11 +86,6 @@ class EngineExtension:
         """Raise UsageError if a command's own options cannot work. No collection is open yet."""
 
     @classmethod
-    def needs_single_worker(cls, options: Options, seeds: Sequence[Seed]) -> str | None:
-        """Return the name of the option that needs one worker to see all hosts, if one does."""
-        return None
-
-    @classmethod
     def on_start(cls, db: Database, run: RunSetup) -> None:
         """Look at the run before its options are stored, and add to its `writes` and `tasks`."""
 
@@ -180,9 +175,3 @@ def load_extensions(
         or any(getattr(some, name) for name in names for some in all_options)
         or (db and setting and settings.get(db, setting) is not None)
     ]
-
-
-def single_worker_option(
-    extensions: Extensions, options: Options, seeds: Sequence[Seed]
-) -> str | None:
-    return next(filter(None, (one.needs_single_worker(options, seeds) for one in extensions)), None)

@@ -345,3 +345,18 @@ def test_a_page_is_rendered_for_a_field_that_only_its_scripts_fill(
     assert prices == [["made"], ["served"]]
     collection.reindex(field={"price": "#price", "stock": "#stock"})
     assert collection.recrawl(all=True).changed == 0
+
+
+def test_two_workers_keep_the_pace_and_the_rules_of_a_host_that_both_load_from(serve, crawl, found):
+    delay, sites = 0.2, [serve(address=f"127.0.0.{n}") for n in (1, 2)]
+    shared = sites[0]  # One worker owns it and crawls its pages, and the other does not.
+    shared.routes["/robots.txt"] = f"User-agent: *\nDisallow: /closed\nCrawl-delay: {delay}"
+    shared.fallback = lambda request: Reply(200, {"Access-Control-Allow-Origin": "*"}, "silk")
+    shared.routes["/sitemap.xml"] = None
+    for number, site in enumerate(sites):
+        urls = [shared / "closed", *(shared / f"data{number}x{n}" for n in range(5))]
+        site.routes["/"] = app(f"show('page{number}'); {urls}.forEach((url) => get(url))")
+    crawl([site.url for site in sites], render=True, workers=2, allow_network=LOCAL)
+    assert len(found("silk")) == 2
+    assert (len(shared.pages), "/closed" in shared.pages) == (11, False)
+    assert min(b.time - a.time for a, b in pairwise(shared.requests)) > delay / 2

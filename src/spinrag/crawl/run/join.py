@@ -1,11 +1,10 @@
 """Joining a crawl that is running in the same database, to give it more workers."""
 
 import socket
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from spinrag.crawl.extension import Registration, load_extensions, single_worker_option
 from spinrag.crawl.run.modes import CrawlMode
 from spinrag.crawl.run.seeds import enqueue_seeds
 from spinrag.crawl.run.setup import RunSetup
@@ -41,7 +40,7 @@ def options_to_join(db: Database, given: Mapping[str, Any], mode: CrawlMode) -> 
     return options
 
 
-def join_run(db: Database, run: RunSetup, registry: Sequence[Registration]) -> None:
+def join_run(db: Database, run: RunSetup) -> None:
     """Add the new seeds of a command that joins. It may change nothing else."""
     for seed in run.seeds:
         known = run.stored_seeds.get(seed.url)
@@ -49,9 +48,6 @@ def join_run(db: Database, run: RunSetup, registry: Sequence[Registration]) -> N
             raise _busy(f"has another {flag(min(changed))} for {seed.url}")
         if not known and seed.credentials:
             raise _busy("cannot take a new seed with credentials")
-    extensions = load_extensions(registry, run.options, run.all_seeds, db)
-    if option := single_worker_option(extensions, run.options, run.all_seeds):
-        raise _busy(f"would have several workers, and {flag(option)} needs a single worker")
     new = run.new_seeds
     for start in range(0, len(new), SEEDS_AT_ONCE):
         some = new[start : start + SEEDS_AT_ONCE]

@@ -95,7 +95,7 @@ def crawl(
                 if location.dsn:
                     join.announce(db, run)
             else:
-                join.join_run(db, run, registry)
+                join.join_run(db, run)
                 log.warning(f"Joining the crawl that is running in {location.name}.")
         backup.save(db)
         extensions = load_extensions(registry, options, run.all_seeds, db)

@@ -8,14 +8,12 @@ from concurrent.futures import FIRST_COMPLETED, Future, wait
 from dataclasses import replace
 from typing import NamedTuple
 
-from spinrag.crawl.extension import single_worker_option
 from spinrag.crawl.workers.config import StopReason, WorkerConfig, ending_of_all
 from spinrag.crawl.workers.handles import ProcessWorker, ThreadWorker, WorkerHandle
 from spinrag.model.errors import ExtensionLoadError, SpinragError
-from spinrag.model.options import MAX_WORKERS, flag
+from spinrag.model.options import MAX_WORKERS
 from spinrag.model.text import count
 from spinrag.model.verdict import State
-from spinrag.store import settings
 from spinrag.store.db.database import Database, with_retry
 from spinrag.store.frontier import leases, requeue, workers
 from spinrag.store.frontier.in_flight import recover_in_flight
@@ -49,12 +47,8 @@ def worker_count(db: Database, config: WorkerConfig) -> WorkerCount:
     options = config.options
     if config.mode.sees_responses:
         return WorkerCount(1, 1)
-    needs_one = single_worker_option(config.extensions, options, settings.load_seeds(db))
-    if needs_one and (options.workers or 1) > 1:
-        log.warning(f"{flag(needs_one)} needs a single worker, so this run has one.")
-    if needs_one or (options.credentials and not options.workers):  # cookies stay with a worker
-        return WorkerCount(1, 1)
-    if not options.workers and config.prefers_single_worker:
+    # Cookies stay with a worker, so credentials are safest with one.
+    if not options.workers and (options.credentials or config.prefers_single_worker):
         return WorkerCount(1, 1)
     if not options.workers and not all(one.is_installed for one in options.extension):
         return WorkerCount(1, 1)  # another worker would get a copy of the program's own object

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
 from spinrag.crawl.extension import EngineExtension, Explain, PageEvent
@@ -23,8 +23,8 @@ from spinrag.extensions.backlinks.verification import (
 from spinrag.model.document import Link
 from spinrag.model.errors import UsageError
 from spinrag.model.job import WEAK, Job, Via
+from spinrag.model.network.request import Request
 from spinrag.model.options import Options
-from spinrag.model.seed import Seed
 from spinrag.model.url import host_of, origin_of
 from spinrag.model.verdict import Reason, State
 from spinrag.store import settings
@@ -41,10 +41,6 @@ class Backlinks(EngineExtension):
     def validate(cls, options: Options, seeds: Sequence[str]) -> None:
         for path in options.backlinks:
             open_source(Path(path))
-
-    @classmethod
-    def needs_single_worker(cls, options: Options, seeds: Sequence[Seed]) -> str:
-        return "backlinks"
 
     @classmethod
     def on_start(cls, db: Database, run: RunSetup) -> None:
@@ -65,12 +61,12 @@ class Backlinks(EngineExtension):
         """Read a rejected page again if a seed has since moved to its link, or linked to it."""
         if not any(row.reason is Reason.NO_BACKLINK for row in urls.state_counts(db)):
             return False
-        saved = extension_state.load(db)[cls.name]
-        seeds = {seed.id: seed for seed in settings.load_seeds(db)}
-        targets = load_targets(saved, seeds.__getitem__)
-        denied = queries.rejected_pages(db, list(with_prefix(PAGE, saved)))
-        again = [url for url, links in denied if LINKED + url in saved or targets.linked_by(links)]
-        with db.transaction():
+        with db.transaction():  # Another worker may be doing the same.
+            saved = extension_state.load(db)[cls.name]
+            seeds = {seed.id: seed for seed in settings.load_seeds(db)}
+            targets = load_targets(saved, seeds.__getitem__)
+            denied = queries.rejected_pages(db, list(with_prefix(PAGE, saved)))
+            again = [url for url, to in denied if LINKED + url in saved or targets.linked_by(to)]
             requeue.requeue_fetched(db, again)
         return bool(again)
 
@@ -93,7 +89,16 @@ class Backlinks(EngineExtension):
 
     def checkpoint(self) -> Mapping[str, str]:
         unsaved, self._unsaved = self._unsaved, {}
+        if unsaved:  # Any worker may find a link to a page, or a redirect from it.
+            self.worker.frontier.batch.is_exclusive = True
         return unsaved
+
+    async def on_request(self, job: Job, request: Request) -> Request:
+        """Ask the store whether another worker has found a link to a page of the sources."""
+        for url in self._pages.intersection((*job.redirects, job.url)) - self._linked:
+            if await self.worker.frontier.in_store(partial(queries.is_linked, url=url)):
+                self._linked.add(url)
+        return request
 
     def on_page(self, event: PageEvent) -> None:
         job = event.job

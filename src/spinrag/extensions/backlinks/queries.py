@@ -6,6 +6,7 @@ from spinrag.crawl.run.seeds import enqueue_first
 from spinrag.extensions.backlinks.collect import Referrers, SourcePage
 from spinrag.extensions.backlinks.verification import (
     ALIAS,
+    LINKED,
     PAGE,
     STATE_NAME,
     WARNINGS,
@@ -37,6 +38,10 @@ def rejected_pages(db: Database, urls: Sequence[str]) -> Iterator[SourcePage]:
             [(url,) for url in urls[start : start + PAGE_ROWS]],
         )
         yield from ((url, decompress_links(links)) for url, links in rows)
+
+
+def is_linked(db: Database, url: str) -> bool:
+    return extension_state.get(db, STATE_NAME, LINKED + url) is not None
 
 
 def enqueue_candidates(db: Database, found: Referrers) -> None:

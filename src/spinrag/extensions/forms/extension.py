@@ -4,7 +4,10 @@ Each response leads to the next few submissions. They are committed together wit
 records them, so a crawl that is killed resumes where it was.
 """
 
-from collections.abc import Mapping
+import asyncio
+import time
+from collections.abc import Mapping, Sequence
+from functools import partial
 
 from spinrag.crawl.extension import EngineExtension, Explain, PageEvent
 from spinrag.crawl.frontier.scheduler import Scheduler
@@ -21,6 +24,10 @@ from spinrag.model.url import host_of
 from spinrag.model.verdict import Reason, State, Verdict
 from spinrag.store.db.database import Database
 from spinrag.store.frontier import requeue
+from spinrag.store.read import urls
+
+RECORD_WAIT_SECONDS = 5  # After this, a form goes on without the records of other hosts.
+RECORD_POLL_SECONDS = 0.1
 
 
 class _InOrder(Scheduler):
@@ -62,10 +69,34 @@ class Forms(EngineExtension):
 
     async def on_request(self, job: Job, request: Request) -> Request | Verdict:
         """Refuse a list that was queued as a record, or under a higher --max-submissions."""
-        if job.last is None and self._handlers[host_of(job.url)].is_known_list(job):
+        handler = self._handlers[host_of(job.url)]
+        if job.last is None and handler.is_known_list(job):
             return Verdict(State.SKIPPED, Reason.RESULT_LIST)
         if job.kind is JobKind.SUBMISSION and job.memo and job.last is None:
             budget = self.worker.link_filter.url_filter.seed(job.seed).options.max_submissions
             if SubmissionInfo.parse(job.memo).number > budget:
                 return Verdict(State.SKIPPED, Reason.RESULT_LIST, f"--max-submissions is {budget}")
+            await self._read_remote_records(handler)
         return request
+
+    async def _read_remote_records(self, handler: FormPageHandler) -> None:
+        """Take keywords from records on other hosts, and wait for them if a form needs some."""
+        deadline = time.monotonic() + RECORD_WAIT_SECONDS
+        while records := list(handler.remote_records):
+            texts = await self.worker.frontier.in_store(partial(_texts_of, records=records))
+            handler.learn_remote_records(texts)
+            if texts or not handler.needs_keywords:
+                return
+            if time.monotonic() >= deadline:
+                handler.remote_records.clear()
+                return
+            await asyncio.sleep(RECORD_POLL_SECONDS)
+
+
+def _texts_of(db: Database, records: Sequence[str]) -> dict[str, str]:
+    """Return the text of each record that is no longer queued. It is empty if there is none."""
+    texts = {}
+    for url, state in urls.states(db, records).items():
+        if state != State.QUEUED and (record := urls.by_url(db, url)):
+            texts[url] = urls.document(db, record.digest).title_and_text if record.digest else ""
+    return texts

@@ -36,6 +36,9 @@ MAX_SEEN_LINES = 400_000
 MAX_REQUESTED_URLS = 200_000
 MAX_KNOWN_PAGES = 12_000
 
+MAX_REMOTE_RECORDS = 50  # The text of this many records on other hosts is awaited at a time.
+MAX_DRY_REQUESTS = 5  # After this many requests without a new record, a form waits for that text.
+
 _NOTHING_FOUND = (400, 404, 410, 422)  # Some servers answer these to a failed search.
 
 
@@ -53,10 +56,29 @@ class FormPageHandler:
         """This holds the links seen so far."""
         self._lines = DigestSet("lines", saved, MAX_SEEN_LINES, limits)
         self._reader = ResultReader(rules, self._forms, self._term_stats, self._seen, self._lines)
+        self.remote_records: list[str] = json.loads(saved.get("remote", "[]"))
+        """These new records lie on other hosts, so their text has to be read from the store."""
+        self._saved_remote_records = list(self.remote_records)
 
     def checkpoint(self) -> Mapping[str, str]:
         parts = (self._forms, self._term_stats, self._seen, self._lines)
-        return {key: value for part in parts for key, value in part.checkpoint().items()}
+        changed = {key: value for part in parts for key, value in part.checkpoint().items()}
+        if self.remote_records != self._saved_remote_records:
+            self._saved_remote_records = list(self.remote_records)
+            changed["remote"] = json.dumps(self.remote_records)
+        return changed
+
+    @property
+    def needs_keywords(self) -> bool:
+        """Whether the latest queries of an unfinished form have found nothing new."""
+        crawlers = self._forms.crawlers.values()
+        return any(one.stats.dry >= MAX_DRY_REQUESTS and not one.stats.end for one in crawlers)
+
+    def learn_remote_records(self, texts: Mapping[str, str]) -> None:
+        """Take keywords from those of `remote_records` that have been fetched."""
+        self.remote_records = [url for url in self.remote_records if url not in texts]
+        for text in texts.values():
+            self._term_stats.add(text, is_record=True)
 
     def is_known_list(self, job: Job) -> bool:
         """Return whether a link was queued as a record, and its pattern has since led to a list."""
@@ -86,8 +108,15 @@ class FormPageHandler:
                 self._reader.read_link_target(event, crawler, link)
             if event.parsed and event.verdict.reason is not Reason.RESULT_LIST:
                 self._on_plain_page(event, event.parsed, is_record=link is not None)
+        self._note_remote_records(event)
         for crawler in list(self._forms.crawlers.values()):
             self._submit_next(event, crawler)
+
+    def _note_remote_records(self, event: PageEvent) -> None:
+        for url, candidate in event.candidates.items():
+            if host_of(url) != self._host and len(self.remote_records) < MAX_REMOTE_RECORDS:
+                if (link := ResultLink.parse(candidate.memo)) and link.is_counted:
+                    self.remote_records.append(url)
 
     def _submit_next(self, event: PageEvent, crawler: FormCrawler) -> None:
         stats = crawler.stats

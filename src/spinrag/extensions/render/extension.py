@@ -13,6 +13,7 @@ from spinrag.crawl.run.setup import RunSetup
 from spinrag.crawl.workers.context import WorkerContext
 from spinrag.extensions.render import queries, routes
 from spinrag.extensions.render.browser_pool import BrowserPool
+from spinrag.extensions.render.request_leases import RequestLeases
 from spinrag.extensions.render.response_cache import CacheKey, ResponseCache
 from spinrag.extensions.render.subrequests import PageRequests
 from spinrag.extract.charset import html_encoding
@@ -30,7 +31,6 @@ from spinrag.model.network.request import Request
 from spinrag.model.network.response import Headers, Response
 from spinrag.model.options import Options
 from spinrag.model.schemes.hash_routes import route_of, shell_of, with_route
-from spinrag.model.seed import Seed
 from spinrag.model.text import count, one_line
 from spinrag.model.url import host_of, is_web
 from spinrag.model.verdict import Flag, Reason, State, Verdict
@@ -45,18 +45,16 @@ LISTED = 3
 
 
 class Render(EngineExtension):
+    prefers_single_worker = True  # Each worker has browsers of its own.
+
     @classmethod
     def validate(cls, options: Options, seeds: Sequence[str]) -> None:
         install.check(options)
 
     @classmethod
-    def needs_single_worker(cls, options: Options, seeds: Sequence[Seed]) -> str:
-        """A page loads its scripts from hosts that its worker has not leased."""
-        return "render" if options.render else "render_all"
-
-    @classmethod
     def on_start(cls, db: Database, run: RunSetup) -> None:
         run.writes.append(lambda: queries.requeue_unrendered(db, run.stored_options, run.options))
+        run.writes.append(lambda: queries.clear_leases(db))
 
     @classmethod
     def summary(cls, db: Database, options: Options, explain: Explain) -> list[str]:
@@ -72,7 +70,13 @@ class Render(EngineExtension):
         self._cache = ResponseCache()
         self._field_reader = partial(read_html, selection=Selection(fields=worker.options.field))
         self._browsers = BrowserPool(worker.options)
+        self._leases = RequestLeases(worker.frontier, worker.id)
+        worker.limits.may_request = self._leases.may_request
+        worker.cleanup.push_async_callback(self._leases.release_all)
         worker.cleanup.push_async_callback(self._browsers.aclose)
+
+    async def run_in_background(self) -> None:
+        await self._leases.run()
 
     async def on_request(self, job: Job, request: Request) -> Request | Response:
         """Answer for a hash route with its shell, if that has been fetched."""
