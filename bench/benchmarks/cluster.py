@@ -113,28 +113,30 @@ class LinkedWeb(broad.Web):
         return reply(200, answer.partition(b"\r\n\r\n")[2].decode() + " ".join(links))
 
 
-def crawl_politely(web: broad.Web, latency: float, database: str, workers: int) -> None:
-    """Crawl at the default pace. Fail unless every page is fetched once and no host is hurried."""
+def crawl_politely(web: broad.Web, latency: float, database: str, workers: int) -> float:
+    """Return the seconds of a crawl that fetched every page once and hurried no host."""
     flags = ["--workers", str(workers), "--database", database]
     http_server = FastServer(web.answer, latency)
     with tempfile.TemporaryDirectory(prefix="spinrag-bench-") as scratch, http_server.serving():
-        broad.crawl(web, Path(scratch), flags)
+        seconds = broad.crawl(web, Path(scratch), flags).seconds
     if web.pages != len(web.editions) * web.site.pages:
         raise BenchError(f"{workers} workers fetched {web.pages:,} pages.")
     least = min(web.gaps)
     if least < broad.DELAY_SECONDS - broad.CLOCK_SLACK_SECONDS:
         raise BenchError(f"{workers} workers left a host only {least:.3f} s.")
+    return seconds
 
 
 def distant_database(server: PostgreSQL, arguments: argparse.Namespace) -> Iterator[list[str]]:
     web, relay = LinkedWeb(*arguments.linked), Relay(server.port, arguments.distance / 1000)
     with metered(server, "distant") as cost, relay.serving() as port:
         url = server.url.replace(f":{server.port}/", f":{port}/")
-        crawl_politely(web, 0, f"{url}?schema=distant", DISTANT_WORKERS)
+        seconds = crawl_politely(web, 0, f"{url}?schema=distant", DISTANT_WORKERS)
     allowed = (max(map(len, web.log.values())) - 1) * broad.DELAY_SECONDS
     slowdown = web.fetching_seconds / allowed
     yield ["distant database, seconds of fetching", f"{web.fetching_seconds:.1f}", ""]
     yield ["times what politeness allows", f"{slowdown:.2f}", _at_most(slowdown, MOST_SLOWDOWN)]
+    yield ["seconds of the whole command, until all is indexed", f"{seconds:.1f}", ""]
     name = f"of {DISTANT_WORKERS} workers, waiting for a lock"
     yield [name, f"{cost.waiting:.3f}", _at_most(cost.waiting, MOST_WAITING)]
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
-from functools import cache, partial
 from urllib.parse import unquote
 
 from spinrag.extract.section_links import fragment_for
@@ -103,7 +102,8 @@ def build_hits(
     """
     stored = urls.load_hits(db, [match.id for match in pages], from_row_cached)
     lists = list_pages.load(db, [id for id, (_, page) in stored.items() if page.list_links])
-    boilerplate_of = cache(partial(boilerplate.of_sections, db))
+    boilerplates = boilerplate.BoilerplateCache(db)
+    boilerplates.load(record.url for record, _ in stored.values())
     budget = LONG_PAGES_CHARACTERS
     for match in pages:
         if match.id not in stored:  # it was removed after the index was opened
@@ -118,7 +118,7 @@ def build_hits(
             else:
                 headings = tuple(h for h in page.headings if h.offset < LONG_CHARACTERS)
                 page = replace(page, text=page.text[:LONG_CHARACTERS], headings=headings)
-        repeated = boilerplate_of(boilerplate.sections_of(record.url))
+        repeated = boilerplates.for_url(record.url)
         hit = _build_hit(record, page, repeated, match, terms, wording, passages.get(match.id))
         yield replace(hit, copy_urls=_copy_urls(db, match, public)) if match.copies else hit
 

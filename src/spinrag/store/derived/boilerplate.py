@@ -7,10 +7,10 @@ its pages. The stored text keeps them, so a line that was taken for boilerplate 
 import re
 import zlib
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from datetime import date
-from functools import lru_cache, partial
 from itertools import chain
+from operator import or_
 from typing import NamedTuple, TypeVar
 
 from spinrag.model.dates import http_day
@@ -18,9 +18,10 @@ from spinrag.model.document import Document, Selection
 from spinrag.model.schemes.registry import SCHEMES
 from spinrag.model.url import site_of, split
 from spinrag.policy.pages.boilerplate import Boilerplate
-from spinrag.store.db.database import Database
+from spinrag.store.db.database import Database, Row
 from spinrag.store.document_rows import decoder_of
 from spinrag.store.read import scans, urls
+from spinrag.system.bounded import BoundedCache
 
 SAMPLE_PAGES = 48  # the first that were fetched, so that what is learnt soon stops changing
 MIN_PAGES = 4
@@ -29,11 +30,18 @@ MIN_SHARE = 0.7  # of the sample; a fact that half of the pages state is no boil
 OWN_SHARE = 0.15  # a page with less text of its own, and a shared title, is a near-duplicate
 MARGIN_CHARACTERS = 300  # how much own text, such as breadcrumbs, a header or footer may have
 EDGE_LINES = 1000  # of a long page, only so many at each end are looked at
-CACHED_SECTIONS = 256
+CACHED_SECTIONS = 512
+GROUP_PAGES = 100  # sections are learnt together until their samples have so many pages
 
 _Item = TypeVar("_Item")
 _DIGITS = re.compile(r"\d+")
 _decode_sample = decoder_of("title", "text", "furniture", "filetype", "edited")
+
+
+class _Sample(NamedTuple):
+    section: str
+    stamp: int
+    ids: list[int]
 
 
 class _Page(NamedTuple):
@@ -43,22 +51,38 @@ class _Page(NamedTuple):
     modified: date | None
 
 
+class BoilerplateCache:
+    """Reads the boilerplate of each section once, and that of many in one query."""
+
+    def __init__(self, db: Database) -> None:
+        self._db = db
+        self._known = BoundedCache[tuple[str, str], Boilerplate](CACHED_SECTIONS)
+
+    def load(self, page_urls: Iterable[str]) -> None:
+        """Read ahead what `for_url` will need for these pages."""
+        missing = [pair for pair in set(map(sections_of, page_urls)) if pair not in self._known]
+        stored = _read(self._db, chain.from_iterable(missing))
+        for pair in missing:
+            self._known[pair] = Boilerplate(*map(or_, *(stored[section] for section in pair)))
+
+    def for_url(self, url: str) -> Boilerplate:
+        if (pair := sections_of(url)) not in self._known:
+            self.load([url])
+        return self._known[pair]
+
+
 def for_url(db: Database, url: str) -> Boilerplate:
     """Return the boilerplate that a page at `url` may have."""
-    return of_sections(db, sections_of(url))
+    return BoilerplateCache(db).for_url(url)
 
 
-def of_sections(db: Database, sections: tuple[str, str]) -> Boilerplate:
-    sql = "SELECT lines, furniture, build_day FROM boilerplate WHERE area IN (?, ?)"
-    rows = db.rows(sql, *sections)
-    lines, furniture, days = ("\n".join(row[column] for row in rows) for column in range(3))
-    build_days = frozenset(map(date.fromisoformat, days.split()))
-    return Boilerplate(_line_set(lines), _line_set(furniture), build_days)
-
-
-def cached(db: Database) -> Callable[[tuple[str, str]], Boilerplate]:
-    """Return a form of `of_sections` that reads each section once."""
-    return lru_cache(CACHED_SECTIONS)(partial(of_sections, db))
+def _read(db: Database, sections: Iterable[str]) -> defaultdict[str, Boilerplate]:
+    sql = "SELECT area, lines, furniture, build_day FROM boilerplate WHERE area IN ({values})"
+    stored = defaultdict[str, Boilerplate](Boilerplate)
+    for section, lines, furniture, days in db.with_values(sql, [(one,) for one in set(sections)]):
+        build_days = frozenset(map(date.fromisoformat, days.split()))
+        stored[section] = Boilerplate(_line_set(lines), _line_set(furniture), build_days)
+    return stored
 
 
 def _line_set(text: str) -> frozenset[str]:
@@ -72,16 +96,39 @@ def learn(db: Database) -> None:
     samples = _samples(db)
     stamps: dict[str, int] = dict(db.rows("SELECT area, stamp FROM boilerplate"))
     selectors = load_options(db).content_selector
-    for section in sorted(samples.keys() | stamps.keys()):
-        sample = sorted(samples[section])[:SAMPLE_PAGES]
-        stamp = zlib.crc32(repr((sample, selectors)).encode())
-        if stamp != stamps.get(section) and (len(sample) >= MIN_PAGES or section in stamps):
-            pages = [
-                _sample_page(record, page)
-                for record, page in urls.searchable(db, [id for _, id in sample], _decode_sample)
-                if not (selectors and page.filetype == "html" and _has_match(db, record, selectors))
-            ]
-            _save(db, section, stamp, _find_boilerplate(pages))
+    group: list[_Sample] = []
+    for section in sorted(samples.keys() | stamps.keys()):  # a site comes before its directories
+        first = sorted(samples[section])[:SAMPLE_PAGES]
+        stamp = zlib.crc32(repr((first, selectors)).encode())
+        if stamp != stamps.get(section) and (len(first) >= MIN_PAGES or section in stamps):
+            group.append(_Sample(section, stamp, [id for _, id in first]))
+            if sum(len(sample.ids) for sample in group) >= GROUP_PAGES:
+                _learn_group(db, group, selectors)
+                group = []
+    if group:
+        _learn_group(db, group, selectors)
+
+
+def _learn_group(db: Database, samples: list[_Sample], selectors: tuple[str, ...]) -> None:
+    """Learn several sections together, so that a distant database is asked only a few times."""
+    ids = {id for sample in samples for id in sample.ids}
+    pages = {
+        record.id: _sample_page(record, page)
+        for record, page in urls.searchable(db, list(ids), _decode_sample)
+        if not (selectors and page.filetype == "html" and _has_match(db, record, selectors))
+    }
+    known = _read(db, (name for one in samples for name in (one.section, _site_of(one.section))))
+    rows: list[Row] = []
+    affected: list[Row] = []
+    for section, stamp, sample_ids in samples:
+        found = _find_boilerplate([pages[id] for id in sample_ids if id in pages])
+        everywhere = Boilerplate() if section == _site_of(section) else known[_site_of(section)]
+        changed = (found.lines ^ known[section].lines) - everywhere.lines
+        changed |= (found.furniture ^ known[section].furniture) - everywhere.furniture
+        affected += [(id,) for id in _pages_with(db, section, changed)] if changed else []
+        known[section] = found
+        rows.append((section, stamp, *("\n".join(sorted(map(str, items))) for items in found)))
+    _save(db, rows, affected)
 
 
 def _samples(db: Database) -> defaultdict[str, list[tuple[int, int]]]:
@@ -169,28 +216,21 @@ def _common(pages: list[list[_Item]]) -> frozenset[_Item]:
     return frozenset(item for item, count in counts.items() if count >= least and item)
 
 
-def _save(db: Database, section: str, stamp: int, found: Boilerplate) -> None:
-    site = section[: section.index("/") + 1]
-    known = of_sections(db, (section, section))
-    everywhere = Boilerplate() if section == site else of_sections(db, (site, site))
-    changed = (found.lines ^ known.lines) - everywhere.lines
-    changed |= (found.furniture ^ known.furniture) - everywhere.furniture
-    affected = [(id,) for id in _pages_with(db, section, changed)] if changed else []
-    sql = """INSERT INTO boilerplate VALUES (?, ?, ?, ?, ?) ON CONFLICT (area)
+def _save(db: Database, rows: list[Row], affected: list[Row]) -> None:
+    sql = """INSERT INTO boilerplate {values} ON CONFLICT (area)
              DO UPDATE SET stamp = excluded.stamp, lines = excluded.lines,
                            furniture = excluded.furniture, build_day = excluded.build_day"""
     with db.shared_transaction("derived"):
-        db.run(sql, section, stamp, *("\n".join(sorted(map(str, items))) for items in found))
+        db.with_values(sql, rows)
         db.with_values("INSERT INTO changes (url) {values}", affected)
         db.with_values("UPDATE lists SET settled_in = NULL WHERE url IN ({values})", affected)
 
 
+def _site_of(section: str) -> str:
+    return section[: section.index("/") + 1]
+
+
 def _pages_with(db: Database, section: str, lines: frozenset[str]) -> list[int]:
-    site = section[: section.index("/")]
-    origins = [f"{scheme}://{www}{site}" for scheme in SCHEMES for www in ("", "www.")]
-    return [
-        id
-        for origin in origins
-        for id, text in scans.texts_under(db, origin + section[len(site) :])
-        if not lines.isdisjoint(text.split("\n"))
-    ]
+    folders = [f"{scheme}://{www}{section}" for scheme in SCHEMES for www in ("", "www.")]
+    texts = scans.texts_under(db, folders)
+    return [id for id, text in texts if not lines.isdisjoint(text.split("\n"))]

@@ -29,7 +29,7 @@ class PageContexts:
 
     def __init__(self, db: Database) -> None:
         self._db = db
-        self._boilerplate_of = boilerplate.cached(db)
+        self._boilerplate = boilerplate.BoilerplateCache(db)
         self.load([])
 
     def learn(self, may_wait: bool = False) -> None:
@@ -42,11 +42,13 @@ class PageContexts:
             boilerplate.learn(self._db)
             variants.learn(self._db)
             list_pages.learn(self._db, may_wait)
-        self._boilerplate_of = boilerplate.cached(self._db)
+        self._boilerplate = boilerplate.BoilerplateCache(self._db)
 
     def load(self, ids: Sequence[int]) -> None:
         """Read what is known of the next batch of pages."""
         self.rules = IndexRules(settings.load_options(self._db))
+        sql = "SELECT url FROM urls WHERE id {in_list} AND {sqlite:+}content IS NOT NULL"
+        self._boilerplate.load(url for (url,) in self._db.rows(sql, list(ids)))
         self._lists = list_pages.load(self._db, ids)
         self._versions = variants.versions_of(self._db, ids)
 
@@ -55,7 +57,7 @@ class PageContexts:
         is_current = any(versions.values())
         is_old = bool(versions) and not is_current
         return PageContext(
-            boilerplate=self._boilerplate_of(boilerplate.sections_of(url)),
+            boilerplate=self._boilerplate.for_url(url),
             list_page=self._lists.get(id),
             versions=tuple(sorted(versions)),
             is_current_version=is_current,

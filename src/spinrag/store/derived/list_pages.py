@@ -31,6 +31,7 @@ from spinrag.store.read.scans import VISITED, max_visited_id
 from spinrag.system.bounded import BoundedCache, cached_up_to
 
 PAGE_ROWS = 200
+READ_AHEAD_PAGES = 50
 CACHED_BYTES = 32_000_000  # the lists of a site quote the same pages
 CACHED_LINKS = 20_000  # they also link to the same pages
 TEMPLATE_TITLES = 3  # a sentence on lists with so many different titles is from their template
@@ -94,13 +95,25 @@ class ListExaminer:
         load = partial(urls.document, db, columns=_TARGET_COLUMNS)
         # The pages that a line may quote stay at hand, however large they are.
         self._load = lru_cache(2 * NEARBY_ENTRIES)(cached_up_to(CACHED_BYTES, rough_bytes, load))
-        self._boilerplate_of = boilerplate.cached(db)
+        self._boilerplate = boilerplate.BoilerplateCache(db)
         self._destinations = BoundedCache[str, _Destination](CACHED_LINKS)
+        self._read_ahead: dict[str, tuple[Document, Sequence[ListLink]]] = {}
+
+    def load(self, digests: Mapping[str, bytes]) -> None:
+        """Read in a few queries what `examine` needs for these pages, which are given by URL."""
+        pages = urls.documents(self._db, set(digests.values()), _LIST_COLUMNS)
+        self._read_ahead = {
+            url: (pages[digest], list_links_of(url, pages[digest]))
+            for url, digest in digests.items()
+        }
+        self._boilerplate.load(digests)
+        self._destinations_of(link for _, links in self._read_ahead.values() for link in links)
 
     def examine(self, url: str, digest: bytes, may_wait: bool = False) -> Examination:
         """With `may_wait`, the page is not read while a page that it links to is queued."""
-        page = urls.document(self._db, digest, _LIST_COLUMNS)
-        links = list_links_of(url, page)
+        if url not in self._read_ahead:
+            self.load({url: digest})
+        page, links = self._read_ahead.pop(url)
         destinations = self._destinations_of(links)
         queued = [id for _, id in destinations.values() if id]
         waits_for = max(queued, default=None)  # the last to be found tends to be fetched last
@@ -112,7 +125,7 @@ class ListExaminer:
         }
         if not targets or len(queued) > (0 if may_wait else len(targets)):
             return Examination(None, waits_for)
-        repeated = self._boilerplate_of(boilerplate.sections_of(url)).lines
+        repeated = self._boilerplate.for_url(url).lines
         return Examination(ListReader(url, page, links, targets, repeated).read(), waits_for)
 
     def _destinations_of(self, links: Iterable[ListLink]) -> dict[str, _Destination]:
@@ -153,9 +166,10 @@ def learn(db: Database, may_wait: bool = False) -> None:
     for batch in db.paged(_CANDIDATES, version, max_visited_id(db), size=PAGE_ROWS):
         examined: list[Row] = []
         waiting: list[Row] = []
-        for id, url, digest, is_waiting in batch:
-            if may_wait and is_waiting:
-                continue
+        ready = [row[:3] for row in batch if not (may_wait and row[3])]
+        for number, (id, url, digest) in enumerate(ready):
+            if number % READ_AHEAD_PAGES == 0:
+                examiner.load(dict(row[1:] for row in ready[number : number + READ_AHEAD_PAGES]))
             found, waits_for = examiner.examine(url, digest, may_wait)
             own_lines = "\n".join(found.own_lines) if found else None
             is_contents = bool(found and found.is_contents)

@@ -1,6 +1,7 @@
 """Scans all indexed pages, a few rows at a time."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from itertools import chain
 from typing import NamedTuple
 
 from spinrag.store.compression import decompress_text
@@ -41,10 +42,14 @@ def _walk(db: Database, selection: str) -> Iterator[Row]:
     return db.walk(sql, size=50 * PAGE_ROWS)
 
 
-def texts_under(db: Database, prefix: str) -> Iterator[tuple[int, str]]:
-    """Yield the id, and the text with its furniture, of the indexed pages in a directory."""
-    start, end = range_under(prefix[:-1])
+def texts_under(db: Database, folders: Sequence[str]) -> Iterator[tuple[int, str]]:
+    """Yield the id, and the text with its furniture, of the indexed pages in some directories."""
     sql = """SELECT url, id, text, furniture FROM urls JOIN contents ON digest = content
              WHERE url > ? AND url < ? AND {sqlite:+}state = 'indexed' ORDER BY url"""
-    for _, id, *texts in db.walk(sql, end, size=PAGE_ROWS, after=start):
-        yield id, "\n".join(map(decompress_text, texts))
+    ranges = [range_under(folder[:-1]) for folder in folders]
+    first_pages = db.rows_for_each(f"{sql} LIMIT {PAGE_ROWS}", ranges)
+    for (_, end), rows in zip(ranges, first_pages, strict=True):
+        is_full = len(rows) == PAGE_ROWS
+        rest = db.walk(sql, end, size=PAGE_ROWS, after=rows[-1][0]) if is_full else ()
+        for _, id, *texts in chain(rows, rest):
+            yield id, "\n".join(map(decompress_text, texts))

@@ -162,14 +162,15 @@ def document(
     return document_rows.from_row(_content(db, ", ".join(columns), digest), columns)
 
 
-def documents(db: Database, digests: Collection[bytes]) -> dict[bytes, Document]:
+def documents(
+    db: Database, digests: Collection[bytes], columns: Sequence[str] = document_rows.COLUMNS
+) -> dict[bytes, Document]:
     """Return stored documents by their digests."""
-    columns = ", ".join(document_rows.COLUMNS)
-    sql = f"SELECT digest, {columns} FROM contents WHERE digest IN ({{values}})"
+    sql = f"SELECT digest, {', '.join(columns)} FROM contents WHERE digest IN ({{values}})"
     rows = db.with_values(sql, [(digest,) for digest in digests])
     if len(rows) < len(digests):
         raise damage_error("the text of a page is missing")
-    return {row[0]: document_rows.from_row(row[1:]) for row in rows}
+    return {row[0]: document_rows.from_row(row[1:], columns) for row in rows}
 
 
 def page_at(db: Database, url: UrlRecord) -> Document:

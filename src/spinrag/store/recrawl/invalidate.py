@@ -22,7 +22,8 @@ def apply_sitemap_dates(db: Database, dates: Mapping[str, float]) -> None:
     A date is compared with the previous one, so the server's clock may be wrong and a date may be
     just a day. Only the first date of a page is compared with our latest visit.
     """
-    rows = list(dates.items())
+    if not (rows := list(dates.items())):
+        return
     changed = db.with_values(
         f"""WITH listed (url, given) AS ({{values}})
             SELECT id FROM listed JOIN urls USING (url)

@@ -12,8 +12,7 @@ from spinrag.store.frontier import queue
 from spinrag.store.recrawl import invalidate
 from spinrag.store.write import inbox
 from spinrag.store.write.batch import Batch, write, write_contents
-from spinrag.store.write.duplicates import choose_again
-from spinrag.store.write.host_access import HostAccess, HostMessage, HostOwner, host_transaction
+from spinrag.store.write.host_access import HostAccess, HostOwner, host_transaction
 
 
 @contextmanager
@@ -43,9 +42,10 @@ def committing(
         if outcome.visit and outcome.visit.exchange:
             outcome.visit.exchange.payload.close()
     with _transaction(db, batch, states, owner) as access:
-        received = inbox.receive(db, access) if db.has_shared_transactions else HostMessage()
-        linked = {host_of(link.url) for link in received.links}
-        batch.links = received.links + inbox.keep_own(batch.links, access)
+        if db.has_shared_transactions:
+            access.received = inbox.receive(db, access)
+        linked = {host_of(link.url) for link in access.received.links}
+        batch.links = access.received.links + inbox.keep_own(batch.links, access)
         batch.hosts = set(filter(access.may_write, batch.hosts | linked))
         if recrawl_writes:
             recrawl_writes.before_batch()
@@ -53,7 +53,6 @@ def committing(
         appended.commit(db)
         if recrawl_writes:
             recrawl_writes.after_batch()
-        choose_again(db, received, access)
         invalidate.apply_sitemap_dates(db, batch.sitemap_dates)
         for file in changed_robots:
             invalidate.apply_robots_change(db, file)

@@ -14,7 +14,7 @@ from spinrag.store.db.database import Database, Row
 from spinrag.store.frontier import states
 from spinrag.store.read import urls
 from spinrag.store.write import no_index
-from spinrag.store.write.host_access import HostAccess, HostMessage
+from spinrag.store.write.host_access import HostAccess
 
 MAX_COMPARED = 100  # of the pages that name a canonical URL; a faulty template makes all name one
 COMPARED_AT_ONCE = 32  # pairs of pages whose text is in memory together
@@ -67,17 +67,13 @@ def deduplicate(
 ) -> None:
     """Choose again which URLs are indexed, after the text of `ids` has come, changed or gone.
 
-    Pass the `access` of a shared transaction, which leaves copies on other hosts to their owners.
+    With a worker's `access`, this also deals with the pages that its messages name, and leaves
+    copies on other hosts to their owners.
     """
     access = access or HostAccess()
     no_index.apply(db, ids)
     access.check_again(ids, former := set(former_keys))
-    _choose(db, ids, former, access)
-
-
-def choose_again(db: Database, message: HostMessage, access: HostAccess) -> None:
-    """Deduplicate the pages that an earlier transaction could not write, or could not all see."""
-    _choose(db, message.page_ids, message.copy_keys, access)
+    _choose(db, {*ids, *access.received.page_ids}, former | access.received.copy_keys, access)
 
 
 def examine_again(db: Database, ids: Sequence[int]) -> None:
@@ -102,7 +98,6 @@ def examine_again(db: Database, ids: Sequence[int]) -> None:
 
 def _choose(db: Database, ids: Collection[int], keys: set[bytes], access: HostAccess) -> None:
     by_canonical: defaultdict[str, list[_StoredCopy]] = defaultdict(list)
-    keys = set(keys)
     for canonical, *row in db.with_values(
         """SELECT coalesce(canonical, (SELECT canonical FROM urls AS copy
                                        WHERE copy.canonical = urls.url LIMIT 1)),

@@ -52,6 +52,8 @@ class HostAccess:
     """This is None if the transaction has the whole store."""
     home: str = ""
     """The messages that it sends to its own successor go to this one of its hosts."""
+    received: HostMessage = field(default_factory=HostMessage)
+    """This merges the messages that it has taken out of the inbox."""
     messages: defaultdict[str, HostMessage] = field(
         default_factory=lambda: defaultdict(HostMessage)
     )

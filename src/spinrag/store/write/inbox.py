@@ -13,7 +13,7 @@ from spinrag.model.url import host_of
 from spinrag.model.verdict import Verdict
 from spinrag.store.db.database import Database
 from spinrag.store.frontier import queue
-from spinrag.store.write.duplicates import choose_again
+from spinrag.store.write.duplicates import deduplicate
 from spinrag.store.write.host_access import HostAccess, HostMessage
 
 MESSAGES_AT_ONCE = 2_000
@@ -65,7 +65,7 @@ def deliver_all(db: Database) -> None:
     while (received := receive(db, HostAccess())) != HostMessage():
         queue.add(db, received.links)
         queue.update_host_flags(db, {host_of(link.url) for link in received.links})
-        choose_again(db, received, HostAccess())
+        deduplicate(db, [], access=HostAccess(received=received))
     for log in ("changes", "revisions"):
         entries = f"SELECT url FROM unnumbered WHERE log = '{log}' ORDER BY place"
         db.run(f"INSERT INTO {log} (url) {entries}")
