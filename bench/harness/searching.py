@@ -11,9 +11,10 @@ from bench.harness import nginx
 from bench.harness.sites import Site, download
 from bench.peers import search_engines
 from bench.peers.search_engines import Engine
-from tests.support import model, offline
+from tests.support import model, offline, services
 
 ENGINES = ("words", "embed", "bm25s", "pagefind")
+OPENSEARCH = "opensearch"  # it needs `make services`, so it runs only if it is named
 
 
 def add_options(parser: argparse.ArgumentParser) -> None:
@@ -26,10 +27,10 @@ def add_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--engines",
         nargs="+",
-        choices=ENGINES,
+        choices=(*ENGINES, OPENSEARCH),
         default=ENGINES,
         metavar="NAME",
-        help=f"any of {', '.join(ENGINES)} (default: all)",
+        help=f"any of {', '.join(ENGINES)} (default: these), and {OPENSEARCH}",
     )
 
 
@@ -64,6 +65,21 @@ class Crawl:
             yield "spinrag by words", self.collection
         if "embed" in self._engines:
             yield "with embed", self._embedded()
+        if OPENSEARCH in self._engines:
+            with services.opensearch() as server:
+                yield "in OpenSearch", self._indexed_in(f"{server}/pages")
+
+    def _indexed_in(self, index: str) -> spinrag.Collection:
+        """Send a copy of the collection to OpenSearch, and note what that costs."""
+        folder = self._scratch / "in-opensearch"
+        shutil.copytree(self.collection.path, folder, ignore=shutil.ignore_patterns("index"))
+        collection, started = spinrag.Collection(folder), time.process_time()
+        pages = collection.reindex(index_to=index)
+        milliseconds = (time.process_time() - started) * 1000 / pages
+        self.notes.append(
+            f"- Sending {pages:,} pages to OpenSearch took {milliseconds:.1f} ms of our CPU a page."
+        )
+        return collection
 
     def _embedded(self) -> spinrag.Collection:
         """Add vectors to a copy of the collection, and note what that costs."""

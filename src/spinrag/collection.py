@@ -365,14 +365,14 @@ class Collection:
     def show(self, url: str, words: int | None = None) -> "PageReport":
         """What a page holds: meta information, text, links, and all its words or so many."""
         from spinrag.report import page
-        from spinrag.search.index.indexer import with_index
+        from spinrag.search.engines import with_searcher
         from spinrag.search.index.schema import IndexUnavailableError
 
         _check_counts(words=words or 0)
         with self._location.open() as db:
             report = partial(page.report, db, entry=page.find_url(db, url), limit=words)
             with suppress(IndexUnavailableError):  # only its list of words needs the index
-                return with_index(self._location, db, report) or report(None)
+                return with_searcher(self._location, db, report) or report(None)
             return report(None)
 
     @overload

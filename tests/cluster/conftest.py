@@ -8,8 +8,11 @@ from itertools import pairwise
 import pytest
 
 import spinrag
+from tests.support import services
 from tests.support.cli import Cli
+from tests.support.opensearch import MAX_REQUEST_BYTES
 from tests.support.servers.http import PATIENCE_SECONDS, page, wait_until
+from tests.support.stores import require_service
 
 HOSTS = 6
 PAGES = 12
@@ -122,6 +125,14 @@ def owners(collection):
             return {id for (id,) in db.rows("SELECT owner FROM hosts WHERE owner IS NOT NULL")}
 
     return ids
+
+
+@pytest.fixture(scope="session")
+def opensearch():
+    """The URL of a server. The tests that use it are in the xdist group "search"."""
+    require_service("opensearch")
+    with services.opensearch(f"http.max_content_length={MAX_REQUEST_BYTES}b") as url:
+        yield url
 
 
 @pytest.fixture

@@ -1,4 +1,4 @@
-"""--index-to."""
+"""Feeding an index in OpenSearch, with --index-to."""
 
 import json
 import random
@@ -14,52 +14,35 @@ import spinrag
 from spinrag.model.options import Options
 from spinrag.search.opensearch import indexer
 from spinrag.search.opensearch.bulk_writer import document_id
-from tests.support import services
+from tests.support.opensearch import ask, writes
 from tests.support.servers.http import Reply, page
 from tests.support.servers.proxy import Proxy
-from tests.support.stores import require_service
 
 pytestmark = [pytest.mark.cluster, pytest.mark.timeout(400), pytest.mark.xdist_group("search")]
-
-MAX_REQUEST_BYTES = 200_000
 
 _numbers = count()
 
 
 @pytest.fixture(scope="module")
-def server():
-    require_service("opensearch")
-    with services.opensearch(f"http.max_content_length={MAX_REQUEST_BYTES}b") as url:
-        yield url
-
-
-@pytest.fixture(scope="module")
-def fed_early(server, corpus):
+def fed_early(opensearch, corpus):
     """A collection, its index and a pattern for its secret page.
 
     `forget` waits until OpenSearch lets go of recent writes. The other tests pass that time.
     """
     pages = {f"{n}": page(f"weaving w{n}") for n in range(30)} | {"secret": page("zqxjkvbw")}
-    made = corpus(pages, index_to=f"{server}/early")
-    return made.collection, f"{server}/early", "*/secret"
+    made = corpus(pages, index_to=f"{opensearch}/early")
+    return made.collection, f"{opensearch}/early", "*/secret"
 
 
 @pytest.fixture
-def index(server, fed_early):
-    return f"{server}/pages-{next(_numbers)}"
+def index(opensearch, fed_early):
+    return f"{opensearch}/pages-{next(_numbers)}"
 
 
 @pytest.fixture
 def no_expunging_wait(monkeypatch):
     """`forget` would wait up to half a minute for OpenSearch to let go of pages just written."""
     monkeypatch.setattr("spinrag.search.opensearch.client.RETENTION_SECONDS", 0)
-
-
-def ask(url, method="GET", body=None):
-    data = None if body is None else json.dumps(body).encode()
-    request = urllib.request.Request(url, data, {"Content-Type": "application/json"}, method=method)
-    with urllib.request.urlopen(request) as answer:
-        return json.load(answer)
 
 
 def hits(index, query):
@@ -124,6 +107,14 @@ def restored(site, on_sqlite, index, tmp_path, no_expunging_wait):
     return on_sqlite
 
 
+def test_a_search_after_a_restore_is_refused_until_the_index_is_filled_again(restored, index):
+    with pytest.raises(spinrag.SpinragError, match="does not match the store"):
+        restored.search("weaving")
+    assert len(hits(index, "later")) == 1
+    restored.reindex()
+    assert (restored.search("weaving").total, restored.search("later").total) == (3, 0)
+
+
 def test_forget_after_a_restore_removes_the_page_and_what_the_store_lacks(site, restored, index):
     restored.forget(site / "orb")
     assert hits(index, "weaving") == [site / "funnel", site / "sheet"]
@@ -137,15 +128,12 @@ def test_a_run_without_changes_notices_a_restore_and_spares_other_documents(site
 
 
 def test_a_run_sends_only_what_has_changed(site, crawl, collection, index):
-    def writes():
-        return ask(f"{index}/_stats")["_all"]["primaries"]["indexing"]["index_total"]
-
     crawl(site.url, index_to=index)
-    before = writes()
+    before = writes(index)
     site.routes["/orb"] = page("weaving orb again", title="orb")
     collection.recrawl(all=True)
     collection.crawl()
-    assert writes() == before + 1
+    assert writes(index) == before + 1
 
 
 def test_a_feeder_that_is_overtaken_does_not_start_over(
@@ -233,9 +221,9 @@ def test_the_authority_and_the_proxy_are_used_and_no_redirect_is_followed(
     assert not plain.requests
 
 
-def test_forget_removes_the_text_from_the_files_of_opensearch(server, fed_early):
+def test_forget_removes_the_text_from_the_files_of_opensearch(opensearch, fed_early):
     collection, index, secret = fed_early
-    [node] = ask(f"{server}/_nodes/stats/fs")["nodes"].values()
+    [node] = ask(f"{opensearch}/_nodes/stats/fs")["nodes"].values()
     [uuid] = (one["settings"]["index"]["uuid"] for one in ask(index).values())
     folder = Path(node["fs"]["data"][0]["path"], "indices", uuid)
 

@@ -52,7 +52,7 @@ def find(corpus):
     ids=lambda query: query[:30],
 )
 def test_an_expensive_query_is_refused_before_any_work_is_done(find, monkeypatch, query):
-    monkeypatch.delattr(search, "with_index")
+    monkeypatch.delattr(search, "with_searcher")
     for ask in (find.collection.search, find.collection.suggest):
         with pytest.raises(UsageError, match=f"too expensive.* the limit is {MAX_COST}"):
             ask(query)

@@ -277,7 +277,7 @@ class Options:
         None,
         option_values.search_index,
         "URL",
-        "Write to this OpenSearch index instead of a local one.",
+        "Feed and search this OpenSearch index instead of a local one.",
     )
     warc_size: int = _storage(
         1_000_000_000, option_values.size, "SIZE", "Start another WARC file when one has this size."

@@ -11,9 +11,9 @@ from spinrag.model.url import parse_url
 from spinrag.report.replay import PageItem, items_of, verbatim_of
 from spinrag.report.versions import Version, versions_of
 from spinrag.report.words import idf, pages_with_word, words_on
+from spinrag.search.analysis.analyzers import words_of
 from spinrag.search.index.page_document import page_date
-from spinrag.search.index.searcher import IndexSearcher
-from spinrag.search.signals.static_scores import open_scores
+from spinrag.search.searcher import Searcher
 from spinrag.store.db.database import Database
 from spinrag.store.derived import boilerplate, link_graph, list_pages
 from spinrag.store.read import urls
@@ -100,7 +100,7 @@ def find_url(db: Database, text: str) -> UrlRecord:
 
 
 def report(
-    db: Database, reader: IndexSearcher | None, entry: UrlRecord, limit: int | None
+    db: Database, reader: Searcher | None, entry: UrlRecord, limit: int | None
 ) -> PageReport:
     repeated = boilerplate.for_url(db, entry.url)
     page = repeated.own_content(list_pages.typed(db, entry.id, urls.page_at(db, entry)))
@@ -143,11 +143,12 @@ def report(
     )
 
 
-def _score_words(reader: IndexSearcher, counts: Counter[str]) -> tuple[PageWord, ...]:
+def _score_words(reader: Searcher, counts: Counter[str]) -> tuple[PageWord, ...]:
     words, total = [], counts.total()
+    reader.prefetch_words(part for word in counts for part in words_of(word))
     for word, count in counts.most_common():
         pages = max(1, pages_with_word(reader, word))
-        tf_idf = count / total * idf(reader.raw.num_docs, pages)
+        tf_idf = count / total * idf(reader.num_docs, pages)
         words.append(PageWord(word, count, round(count / total, 6), pages, round(tf_idf, 6)))
     return tuple(sorted(words, key=lambda word: -word.tf_idf))
 
@@ -164,6 +165,5 @@ def _link_in(db: Database, id: int, names: set[str]) -> PageLink:
     return PageLink(source.url, urls.link_text(db, id, names), source.verdict.state.value)
 
 
-def _pagerank(reader: IndexSearcher, id: int) -> float:
-    with open_scores(reader.path) as table:
-        return round(table[id].pagerank, 3)
+def _pagerank(reader: Searcher, id: int) -> float:
+    return round(reader.pageranks([id])[id], 3)

@@ -8,18 +8,15 @@ from dataclasses import dataclass
 from heapq import nlargest
 from itertools import islice, pairwise
 
-from tantivy import Query
-
 from spinrag.model.document import Document
 from spinrag.model.errors import SpinragError
 from spinrag.search.analysis.analyzers import UNFOLDED_WORDS, prepare_text, words_of
 from spinrag.search.analysis.stopwords import is_stop_word
+from spinrag.search.engines import with_searcher
 from spinrag.search.index.facets import tag_for
-from spinrag.search.index.indexer import with_index
-from spinrag.search.index.schema import ids_of
-from spinrag.search.index.searcher import IndexSearcher
-from spinrag.search.query.combinators import all_of, phrase, term, term_set
+from spinrag.search.query.combinators import MATCH_ALL, Query, all_of, phrase, term, term_set
 from spinrag.search.query.parser import clean_query
+from spinrag.search.searcher import Searcher
 from spinrag.store.db.database import Database
 from spinrag.store.derived import boilerplate
 from spinrag.store.location import CollectionLocation
@@ -88,7 +85,7 @@ def _split(text: str, analyze: Callable[[str], list[str]] = words_of) -> list[st
     return words
 
 
-def pages_with_word(index: IndexSearcher, word: str) -> int:
+def pages_with_word(index: Searcher, word: str) -> int:
     """Count the pages that have one of the words that `words_on` gives."""
     if _NAME_SUFFIX.search(word):
         return index.count(term("names", word))
@@ -108,7 +105,7 @@ def idf(pages: int, with_word: int) -> float:
 def word_statistics(
     location: CollectionLocation, db: Database, word: str | None, site: str | None, limit: int
 ) -> Vocabulary | WordUsage:
-    def count(index: IndexSearcher) -> Vocabulary | WordUsage:
+    def count(index: Searcher) -> Vocabulary | WordUsage:
         if site and not index.count(_site_query(site)):
             known = ", ".join(name for name, _ in index.count_tags("origin:")[:5])
             raise SpinragError(f"no page of {site} is indexed; the largest sites are {known}")
@@ -117,10 +114,10 @@ def word_statistics(
         return _usage(db, index, word, site, limit)
 
     empty = Vocabulary(0, 0, (), ()) if word is None else WordUsage(word, 0, 0, ())
-    return with_index(location, db, count) or empty
+    return with_searcher(location, db, count) or empty
 
 
-def _vocabulary(db: Database, index: IndexSearcher, site: str | None, limit: int) -> Vocabulary:
+def _vocabulary(db: Database, index: Searcher, site: str | None, limit: int) -> Vocabulary:
     counts: Counter[str] = Counter()
     pages_with: Counter[str] = Counter()
     languages: Counter[str] = Counter()
@@ -135,7 +132,7 @@ def _vocabulary(db: Database, index: IndexSearcher, site: str | None, limit: int
             counts = Counter(dict(counts.most_common(MAX_VOCABULARY // 2)))
             pages_with = Counter({word: pages_with[word] for word in counts})
     pages = languages.total()
-    elsewhere = index.raw.num_docs - pages if site else 0
+    elsewhere = index.num_docs - pages if site else 0
     main_languages = [language for language, n in languages.items() if n >= pages / 20]
 
     def score_word(word: str, count: int) -> WordCount:
@@ -145,6 +142,10 @@ def _vocabulary(db: Database, index: IndexSearcher, site: str | None, limit: int
             rarity = idf(elsewhere, max(0, others) + 1) ** 2
         return WordCount(word, count, pages_with[word], round(count * rarity, 2))
 
+    if elsewhere:
+        index.prefetch_words(
+            w for word, _ in counts.most_common(CANDIDATES) for w in words_of(word)
+        )
     found = (
         score_word(*item)
         for item in counts.most_common()
@@ -155,9 +156,7 @@ def _vocabulary(db: Database, index: IndexSearcher, site: str | None, limit: int
     return Vocabulary(pages, total, tuple(commonest[:limit]), tuple(telling))
 
 
-def _usage(
-    db: Database, index: IndexSearcher, word: str, site: str | None, limit: int
-) -> WordUsage:
+def _usage(db: Database, index: Searcher, word: str, site: str | None, limit: int) -> WordUsage:
     """Count a word or a phrase, ignoring case and accents."""
     text = clean_query(word)
     wanted, places = _split(text), []
@@ -172,13 +171,11 @@ def _usage(
 
 
 def _site_query(site: str | None) -> Query:
-    return term_set("tags", [tag_for("site", clean_query(site))]) if site else Query.all_query()
+    return term_set("tags", [tag_for("site", clean_query(site))]) if site else MATCH_ALL
 
 
-def _matching_pages(
-    db: Database, index: IndexSearcher, query: Query
-) -> Iterator[tuple[str, Document]]:
-    ids = sorted(ids_of(index.raw, index.top_docs(query, index.raw.num_docs)[1]))
+def _matching_pages(db: Database, index: Searcher, query: Query) -> Iterator[tuple[str, Document]]:
+    ids = sorted(index.top_pages(query, index.num_docs).scores)
     for start in range(0, len(ids), urls.PAGE_ROWS):
         for entry, page in urls.searchable(db, ids[start : start + urls.PAGE_ROWS]):
             yield entry.url, page

@@ -4,25 +4,25 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from spinrag.model.errors import UsageError
+from spinrag.search.engines import with_searcher
 from spinrag.search.highlight.best_section import QueryWording
 from spinrag.search.highlight.highlighter import highlight_terms
 from spinrag.search.hits import Hit, build_hits
-from spinrag.search.index.indexer import with_index
-from spinrag.search.index.searcher import IndexSearcher
 from spinrag.search.query import term_queries
 from spinrag.search.query.builder import QueryBuilder
-from spinrag.search.query.cost import MAX_OFFSET, parse_within_limit
-from spinrag.search.query.counts import HitCounter
-from spinrag.search.query.parser import Clause
+from spinrag.search.query.cost import MAX_OFFSET, parse_within_limit, plain_words_in
+from spinrag.search.query.parser import Clause, clean_query
 from spinrag.search.query.ranking import Ranking
 from spinrag.search.query.rerank import Reranker
 from spinrag.search.query.rewrite import rewrite
 from spinrag.search.query.suggest import complete_query
 from spinrag.search.query.variants import choose_variants
-from spinrag.search.signals.static_scores import page_groups
+from spinrag.search.searcher import HitCounts, Searcher, TooManyClausesError
 from spinrag.store.db.database import Database
 from spinrag.store.location import CollectionLocation
 from spinrag.system.process import run_in_thread
+
+_SHORTENED = "The last words were left out, because OpenSearch takes no query of this length."
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,7 +57,7 @@ class Results:
     excluded: tuple[str, ...] = ()
     """The words, phrases and filters that a minus sign left out."""
     notice: str | None = None
-    """This sentence says why a collection with vectors was searched by words alone."""
+    """This sentence says why vectors were not used, or why some words were left out."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -75,7 +75,9 @@ class SearchRequest:
 
 def search(location: CollectionLocation, db: Database, request: SearchRequest) -> Results:
     typed = parse_within_limit(request.text)
-    found = with_index(location, db, partial(_search, location, db, request, typed), request.public)
+    found = with_searcher(
+        location, db, partial(_search, location, db, request, typed), request.public
+    )
     return found or Results(0, (), facets=Facets() if request.facets else None)
 
 
@@ -84,7 +86,7 @@ def suggest(
 ) -> list[str]:
     """Return queries that complete the last word of `text`."""
     parse_within_limit(text)
-    return with_index(location, db, lambda s: complete_query(db, s, text, limit), public) or []
+    return with_searcher(location, db, lambda s: complete_query(db, s, text, limit), public) or []
 
 
 def _search(
@@ -92,20 +94,49 @@ def _search(
     db: Database,
     request: SearchRequest,
     typed: list[Clause],
-    searcher: IndexSearcher,
+    searcher: Searcher,
 ) -> Results:
+    searcher.prefetch(term_queries.likely_terms(searcher, clean_query(request.text)))
     rewritten = rewrite(searcher, request.text, correct=request.correct, typing=request.typing)
-    clauses = rewritten.clauses
+    plain = plain_words_in(rewritten.clauses)
+    kept = min(len(plain), searcher.max_plain_words or len(plain))
+    while True:
+        dropped = set(plain[kept:])
+        clauses = [one for index, one in enumerate(rewritten.clauses) if index not in dropped]
+        try:
+            results = _results(location, db, request, typed, searcher, clauses)
+            break
+        except TooManyClausesError:
+            if not (kept := 2 * kept // 3):
+                raise
+    return replace(
+        results,
+        correction=rewritten.correction,
+        corrected=rewritten.corrected,
+        excluded=rewritten.excluded,
+        notice=_SHORTENED if dropped else results.notice,
+    )
+
+
+def _results(
+    location: CollectionLocation,
+    db: Database,
+    request: SearchRequest,
+    typed: list[Clause],
+    searcher: Searcher,
+    clauses: list[Clause],
+) -> Results:
+    searched = " ".join(t.text for clause in clauses for t in clause.terms if not t.operator)
+    searcher.prefetch(term_queries.likely_terms(searcher, searched))
     builder = QueryBuilder(db, searcher, clauses)
-    end = request.offset + request.limit
     ranking = _rank(location, db, searcher, builder, request, typed)
-    # Counting runs the query again, which tantivy can do while the hits are built here.
-    counter = run_in_thread(partial(HitCounter, searcher, ranking.query, ranking.matches))
-    groups = page_groups(searcher.path)
-    pages = [
-        replace(page, collapsed=counter.result().beside(page.id) if page.id in groups else [])
-        for page in ranking.pages[request.offset : end]
-    ]
+    # Counting runs the query again, which the engine can do while the hits are built here.
+    counter = run_in_thread(partial(searcher.count_hits, ranking.query, ranking.matches))
+    pages = ranking.pages[request.offset : request.offset + request.limit]
+    groups = searcher.groups([page.id for page in pages])
+    grouped = [page.id for page in pages if page.id in groups]
+    beside = counter.result().beside(grouped) if grouped else {}
+    pages = [replace(page, collapsed=beside.get(page.id, [])) for page in pages]
     shown = choose_variants(db, searcher, pages, builder)
     terms = highlight_terms(searcher, clauses, builder.content_words)
     wording = QueryWording(
@@ -115,10 +146,7 @@ def _search(
     return Results(
         total=counter.result().total,
         hits=hits,
-        correction=rewritten.correction,
         facets=_count_facets(counter.result()) if request.facets else None,
-        corrected=rewritten.corrected,
-        excluded=rewritten.excluded,
         notice=ranking.notice,
     )
 
@@ -126,7 +154,7 @@ def _search(
 def _rank(
     location: CollectionLocation,
     db: Database,
-    searcher: IndexSearcher,
+    searcher: Searcher,
     builder: QueryBuilder,
     request: SearchRequest,
     typed: list[Clause],
@@ -161,7 +189,7 @@ def _rank(
     return with_meaning(by_words(term_queries.LAST_RESORT))
 
 
-def _count_facets(counter: HitCounter) -> Facets:
+def _count_facets(counter: HitCounts) -> Facets:
     def count(operator: str) -> tuple[Facet, ...]:
         return tuple(Facet(value, hits) for value, hits in counter.by_value(operator))
 

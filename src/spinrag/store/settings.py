@@ -40,6 +40,11 @@ def load_options(db: Database) -> Options:
     return Options(**read_options(get(db, "options") or {}))
 
 
+def index_to(db: Database) -> str | None:
+    """Return the URL of the collection's index in OpenSearch, without reading all its options."""
+    return str(url) if (url := (get(db, "options") or {}).get("index_to")) else None
+
+
 def save_options(db: Database, options: Options) -> None:
     put(db, "options", non_defaults(options))
 

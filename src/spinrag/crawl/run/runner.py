@@ -151,7 +151,7 @@ def indexer_for(
     """The first command of a crawl indexes. One that joins builds its index when it is searched."""
     if not options.index_to:
         return partial(index_in_background, location) if is_first else threading.Event.wait
-    from spinrag.search.opensearch.indexer import feed
+    from spinrag.search.opensearch.background import feed
 
     index = partial(feed, location, options)
     return index if is_first else lambda ended: ended.wait() and index(ended)  # the first may die

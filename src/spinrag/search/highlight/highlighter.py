@@ -19,9 +19,9 @@ from spinrag.search.analysis.analyzers import (
     unfolded_words,
     words_of,
 )
-from spinrag.search.index.searcher import IndexSearcher
 from spinrag.search.query.parser import Clause, Occur
 from spinrag.search.query.term_queries import SHORT_RUN, split_tokens
+from spinrag.search.searcher import Searcher
 from spinrag.system.bounded import cached_up_to
 
 Span = tuple[int, int]
@@ -181,7 +181,7 @@ def _other_spelling(root: str, language: str) -> str:
 
 
 def highlight_terms(
-    searcher: IndexSearcher, clauses: list[Clause], content_words: list[str]
+    searcher: Searcher, clauses: list[Clause], content_words: list[str]
 ) -> list[HighlightTerm]:
     """Return the terms by falling weight. Rare words weigh more, and a phrase sums its words."""
 

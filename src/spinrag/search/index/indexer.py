@@ -13,7 +13,11 @@ import tantivy
 from spinrag.model.errors import CollectionBusyError, SpinragError
 from spinrag.search.index.draft import IndexDraft
 from spinrag.search.index.integrity import index_damage, passes_quick_check
-from spinrag.search.index.page_document import build_file_document, build_page_document
+from spinrag.search.index.page_document import (
+    IndexDocument,
+    build_file_document,
+    build_page_document,
+)
 from spinrag.search.index.schema import (
     HEAP_BYTES,
     DamagedIndexError,
@@ -97,11 +101,11 @@ class Indexer:
             for id in ids:
                 self._writer.delete_documents_by_term("id", id)
             for document in self._documents(ids):
-                self._writer.add_document(document)
+                self._writer.add_document(_for_tantivy(document))
                 self.added += 1
             self.commit(unless_within=BACKLOG_COMMIT_SECONDS)
 
-    def _documents(self, ids: list[int]) -> Iterator[tantivy.Document]:
+    def _documents(self, ids: list[int]) -> Iterator[IndexDocument]:
         contexts = self._contexts
         contexts.load(ids)
         for record, page in urls.searchable(self._db, ids):
@@ -154,6 +158,17 @@ class Indexer:
 
     def close(self) -> None:
         self._writer.wait_merging_threads()
+
+
+def _for_tantivy(fields: IndexDocument) -> tantivy.Document:
+    document = tantivy.Document()
+    document.add_integer("id", fields.id)
+    document.add_integer("day", fields.day)
+    if fields.sketch:
+        document.add_bytes("sketch", fields.sketch)
+    for name, value in fields.texts:
+        document.add_text(name, value)
+    return document
 
 
 def _position_to_resume_at(checkpoint: IndexCheckpoint, db: Database) -> int | None:

@@ -1,12 +1,11 @@
-"""Builds the tantivy documents for pages, and for files known only by name."""
+"""Builds the fields that an index has for a page, or for a file known only by name."""
 
 from collections.abc import Container
 from contextlib import suppress
 from datetime import UTC, date, datetime
 from functools import lru_cache
+from typing import NamedTuple
 from urllib.parse import unquote
-
-import tantivy
 
 from spinrag.model.dates import http_day
 from spinrag.model.document import Document
@@ -42,9 +41,18 @@ MIN_PROSE_SPACES = 7  # a line with fewer is a label or an entry in a table of c
 _EPOCH = date(1970, 1, 1).toordinal()
 
 
-def build_page_document(
-    record: UrlRecord, page: Document, context: PageContext
-) -> tantivy.Document:
+class IndexDocument(NamedTuple):
+    """The values of the fields that `schema.py` describes."""
+
+    id: int
+    day: int
+    sketch: bytes
+    """It is empty for a file that was not parsed."""
+    texts: list[tuple[str, str]]
+    """Each is the name of a text field and a value. A field may have several."""
+
+
+def build_page_document(record: UrlRecord, page: Document, context: PageContext) -> IndexDocument:
     """Build the document for a page that was fetched and parsed."""
     boilerplate, list_page = context.boilerplate, context.list_page
     page = list_page.as_searched(page) if list_page else page
@@ -69,13 +77,8 @@ def build_page_document(
     label_names.update(*map(identifiers_in, tokens_of(path)))
 
     day = page_date(record, page) or datetime.fromtimestamp(record.fetched_at or 0, UTC).date()
-    document = tantivy.Document()
-    document.add_integer("id", record.id)
-    document.add_integer("day", day.toordinal())
-    document.add_bytes("sketch", MinHash.of(page.title, tokens).to_bytes())
-    for name in {record.name or "", name_in_url(record.url)} - {""}:
-        document.add_text("name", name_key(name))
-    for name, value in (
+    fields = [("name", name_key(n)) for n in {record.name or "", name_in_url(record.url)} - {""}]
+    fields += (
         ("tags", " ".join(tags)),
         ("names", b" ".join(body.names).decode()),
         ("label_names", b" ".join(label_names).decode()),
@@ -89,14 +92,13 @@ def build_page_document(
         ("lead", labels["title"].stems + stems_of(_first_passage(text), page.language)),
         *((name, label.stems) for name, label in labels.items()),
         ("description", stems_of(prepare_text(f"{page.description} {site_name}"), page.language)),
-    ):
-        document.add_text(name, value)
+    )
     if comments := prepare_text(page.comments):
-        document.add_text("comments", stems_of(comments, page.language))
-        document.add_text("words", comments)
+        fields += [("comments", stems_of(comments, page.language)), ("words", comments)]
     if last_resort := prepare_text(_last_resort(page, content, boilerplate)):
-        document.add_text("last_resort", stems_of(last_resort, page.language))
-    return document
+        fields.append(("last_resort", stems_of(last_resort, page.language)))
+    sketch = MinHash.of(page.title, tokens).to_bytes()
+    return IndexDocument(record.id, day.toordinal(), sketch, fields)
 
 
 def _first_passage(text: str) -> str:
@@ -127,29 +129,27 @@ def _strip_suffixes(path: str) -> str:
     return path
 
 
-def build_file_document(file: ListedFile, weight: float) -> tantivy.Document:
+def build_file_document(file: ListedFile, weight: float) -> IndexDocument:
     """Build the document for a file that a listing names, and that was not parsed."""
     id, url, name, type, time, credentialed = file
     directory, _, last = url.removesuffix("/").rpartition("/")
     tags, site, path = _directory_fields(directory + "/" if directory.count("/") > 1 else url)
     title = prepare_text(name)
-    document = tantivy.Document()
-    document.add_integer("id", id)
-    document.add_integer("day", _EPOCH + time // 86400)
     file_tags = _file_tags(type, filetype_of(url, name, type), credentialed)
-    document.add_text("tags", " ".join((tags, file_tags, *weight_tags(weight))))
-    document.add_text("name", name_key(name))
-    document.add_text("title", stems_of(title, ""))
-    document.add_text("words", title)
-    document.add_text("title_words", title)
+    fields = [
+        ("tags", " ".join((tags, file_tags, *weight_tags(weight)))),
+        ("name", name_key(name)),
+        ("title", stems_of(title, "")),
+        ("words", title),
+        ("title_words", title),
+    ]
     if scheme_for(url).has_titled_entries:  # the URL may still end in a file name
         last = unquote(last)
-        document.add_text("name", name_key(last))
+        fields.append(("name", name_key(last)))
         path = f"{path} {prepare_text(last)}"
         title = ""
-    document.add_text("url", stems_of(path, ""))
-    document.add_text("url_words", f"{site} {path} {title}")
-    return document
+    fields += [("url", stems_of(path, "")), ("url_words", f"{site} {path} {title}")]
+    return IndexDocument(id, _EPOCH + time // 86400, b"", fields)
 
 
 @lru_cache(maxsize=64)

@@ -1,1 +1,1 @@
-"""Keeps an index in OpenSearch in step with the store, for --index-to."""
+"""Keeps an index in OpenSearch in step with the store and searches it, for --index-to."""

@@ -7,19 +7,17 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from http import HTTPStatus
-from typing import Any
 
 from spinrag.model.text import count, one_line
 from spinrag.search.opensearch.client import BulkResult, OpenSearchClient
 from spinrag.search.opensearch.connection import RefusedError
+from spinrag.search.opensearch.documents import PageToSend
 
 log = logging.getLogger("spinrag")
 
 BULK_BYTES = 5_000_000  # the smallest hosted servers take 10 MB in a request
 MIN_TRUNCATED_CHARACTERS = 200  # a server that refuses even this much has another reason than size
 MAX_WARNINGS = 20  # so many pages are named in warnings, and the rest are only counted
-
-_LONG_FIELDS = ("text", "headings", "description", "title")
 
 
 def document_id(url: str) -> str:
@@ -33,16 +31,20 @@ class Operation:
 
     url: str
     version: int
-    document: dict[str, Any] | None = None
+    page: PageToSend | None = None
     """None deletes the page."""
+    max_characters: int | None = None
 
     @cached_property
     def encoded(self) -> bytes:
         """The lines of this operation in a bulk request."""
         head = {"_id": document_id(self.url), "version": self.version}
         head["version_type"] = "external_gte"
-        lines = [{"index": head}, self.document] if self.document else [{"delete": head}]
-        text = "".join(json.dumps(line, ensure_ascii=False) + "\n" for line in lines)
+        document = self.page and self.page.document(self.max_characters)
+        lines = [{"index": head}, document] if document else [{"delete": head}]
+        text = "".join(
+            json.dumps(line, ensure_ascii=False, separators=(",", ":")) + "\n" for line in lines
+        )
         return text.encode(errors="replace")
 
 
@@ -85,19 +87,17 @@ class BulkWriter:
         try:
             return self._index.bulk([operation.encoded for operation in bulk])
         except RefusedError as error:
-            can_shrink = len(bulk) > 1 or bulk[0].document
+            can_shrink = len(bulk) > 1 or bulk[0].page
             if error.status == HTTPStatus.REQUEST_ENTITY_TOO_LARGE and can_shrink:
                 return None
             raise
 
     def _send_truncated(self, operation: Operation) -> list[Operation]:
         """Halve the text of a page that is too large for one request, until the server takes it."""
-        document = operation.document
-        assert document
-        limit = max(_characters(document[name]) for name in _LONG_FIELDS)
+        assert operation.page
+        limit = operation.page.longest_text
         while (limit := limit // 2) >= MIN_TRUNCATED_CHARACTERS:
-            fields = {name: _truncate(document[name], limit) for name in _LONG_FIELDS}
-            shorter = [replace(operation, document=document | fields)]
+            shorter = [replace(operation, max_characters=limit)]
             if results := self._try_bulk(shorter):
                 if not results[0].error:
                     self._warn(
@@ -112,11 +112,11 @@ class BulkWriter:
     ) -> list[Operation]:
         conflicts, deletions = [], []
         for operation, (status, error) in zip(bulk, results, strict=True):
-            if not error or (status == HTTPStatus.NOT_FOUND and not operation.document):
+            if not error or (status == HTTPStatus.NOT_FOUND and not operation.page):
                 continue
             if status == HTTPStatus.CONFLICT:
                 conflicts.append(operation)
-            elif status == HTTPStatus.BAD_REQUEST and operation.document:
+            elif status == HTTPStatus.BAD_REQUEST and operation.page:
                 deletions.append(self._skip_page(operation, f"{error} (400)"))
             else:
                 raise self._index.transport.make_error(status, error)
@@ -128,17 +128,9 @@ class BulkWriter:
             f"OpenSearch refused {one_line(operation.url, 300)}, which is left out of that index:"
             f" {cause}. `spinrag reindex` sends it again."
         )
-        return replace(operation, document=None)
+        return replace(operation, page=None)
 
     def _warn(self, message: str) -> None:
         self._warnings += 1
         if self._warnings <= MAX_WARNINGS:
             log.warning(message)
-
-
-def _characters(field: str | list[str]) -> int:
-    return len(field if isinstance(field, str) else "\n".join(field))
-
-
-def _truncate(field: str | list[str], limit: int) -> str | list[str]:
-    return field[:limit] if isinstance(field, str) else "\n".join(field)[:limit].splitlines()

@@ -4,8 +4,9 @@ import json
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
-from typing import NamedTuple
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+from zlib import crc32
 
 from spinrag.model.errors import SpinragError
 from spinrag.model.options import Options
@@ -17,39 +18,13 @@ from spinrag.search.opensearch.connection import (
     OpenSearchConnection,
     RefusedError,
 )
+from spinrag.search.opensearch.mapping import ADDED_FIELDS, DEFINITION, own
 
 SCROLL_DOCUMENTS = 1_000
+COUNTS_PER_REQUEST = 500
 SCROLL_TIME = "5m"
 RETENTION_SECONDS = 45  # OpenSearch renews its retention leases every 30 seconds
 POLL_SECONDS = 0.5
-
-_KEYWORD = {"type": "keyword", "ignore_above": 4096}
-_WORDS = {"type": "text", "analyzer": "words"}
-_STEMMED = _WORDS | {"fields": {"english": {"type": "text", "analyzer": "english"}}}
-DEFINITION = {
-    "settings": {
-        "index.query.default_field": ["title", "headings", "description", "text", "url.words"],
-        "analysis": {
-            "analyzer": {
-                "words": {"tokenizer": "standard", "filter": ["lowercase", "asciifolding"]}
-            }
-        },
-    },
-    "mappings": {
-        "dynamic": False,
-        "properties": {
-            "url": _KEYWORD | {"fields": {"words": {"type": "text", "analyzer": "simple"}}},
-            **dict.fromkeys(("host", "language", "filetype", "content_type"), _KEYWORD),
-            **dict.fromkeys(("page_type", "versions"), _KEYWORD),
-            "weight": {"type": "float"},
-            **dict.fromkeys(("title", "text", "comments"), _STEMMED),
-            **dict.fromkeys(("headings", "description"), _WORDS),
-            **{name: {"type": "date"} for name in ("date", "fetched_at")},
-            **{name: {"type": "long"} for name in ("size", "depth")},
-            "private": {"type": "boolean"},
-        },
-    },
-}
 
 
 class Checkpoint(NamedTuple):
@@ -68,7 +43,7 @@ class IndexInfo:
     id: str
     """An index that is deleted and made again gets another."""
     checkpoint: Checkpoint
-    is_new: bool
+    is_new: bool = False
     """It is True if the index was created just now, and so is empty."""
 
 
@@ -88,38 +63,61 @@ class StoredDocument(NamedTuple):
     url: str
 
 
+class WalkedPage(NamedTuple):
+    """The id of a page in the store, its version in the index, and some of our fields."""
+
+    id: int
+    version: int
+    values: dict[str, Any]
+
+
 class OpenSearchClient:
     """A client for the one index that --index-to names."""
 
-    def __init__(self, options: Options, retry_seconds: float = 0) -> None:
+    def __init__(
+        self, options: Options, retry_seconds: float = 0, is_for_search: bool = False
+    ) -> None:
         """Retry for `retry_seconds` seconds when the server is unreachable or overloaded."""
-        self.transport = OpenSearchConnection(options, retry_seconds)
+        self.transport = OpenSearchConnection(options, retry_seconds, is_for_search)
         self.url = self.transport.index_url
         self._meta: Json = {}
+        self._missing_fields: Json = {}
 
-    def prepare(self, owner: str) -> IndexInfo:
-        """Make the index unless it is there, and describe it.
+    def describe(self, owner: str) -> IndexInfo | None:
+        """Return None if the index does not exist. Raise SpinragError if it is another's.
 
         An index serves one collection, since the versions of another's pages would block ours.
         """
-        is_new = False
         if (found := self._request_unless("index_not_found", "GET")) is None:
-            is_new = self._request_unless("resource_already_exists", "PUT", DEFINITION) is not None
-            found = self._request("GET")
+            return None
         try:
             ids = sorted(index["settings"]["index"]["uuid"] for index in found.values())
-            metas = [dict(index["mappings"].get("_meta", {})) for index in found.values()]
+            mappings = [index["mappings"] for index in found.values()]
+            metas = [dict(mapping.get("_meta", {})) for mapping in mappings]
             checkpoint = Checkpoint(*map(int, metas[0].get("spinrag_checkpoint", ())))
+            self._missing_fields = _missing_from(mappings[0], ADDED_FIELDS)
         except (AttributeError, LookupError, TypeError, ValueError):
             raise self.transport.not_opensearch() from None
         if any(meta.get("spinrag", owner) != owner for meta in metas):
             raise SpinragError(
                 f"{self.url} is used by another collection: delete that index, or name another"
             )
-        self._meta = metas[0] | {"spinrag": owner}
-        if "spinrag" not in metas[0]:
-            self.set_checkpoint(checkpoint)
-        return IndexInfo(" ".join(ids), checkpoint, is_new)
+        self._meta = metas[0]
+        return IndexInfo(" ".join(ids), checkpoint)
+
+    def prepare(self, owner: str) -> IndexInfo:
+        """Make the index unless it is there, claim it, add the fields it lacks, and describe it."""
+        is_new = False
+        if not (info := self.describe(owner)):
+            is_new = self._request_unless("resource_already_exists", "PUT", DEFINITION) is not None
+            if not (info := self.describe(owner)):
+                raise SpinragError(f"{self.url} was deleted just after it was made")
+        if self._missing_fields:
+            self._request("PUT", "/_mapping", {"properties": self._missing_fields})
+        if "spinrag" not in self._meta:
+            self._meta["spinrag"] = owner
+            self.set_checkpoint(info.checkpoint)
+        return replace(info, is_new=is_new)
 
     def set_checkpoint(self, checkpoint: Checkpoint) -> None:
         """Store the checkpoint. Call `prepare` first, so that the rest of `_meta` is kept."""
@@ -144,6 +142,74 @@ class OpenSearchClient:
     def refresh(self) -> None:
         """Make all that was written show in searches."""
         self._request("POST", "/_refresh")
+
+    def search(self, request: Json, is_scored: bool = False) -> Json:
+        """Run a search on all shards, or raise SpinragError.
+
+        With `is_scored`, the scores depend neither on the shard of a page nor on chance. The same
+        query then goes to the same replicas, so that paging shows each hit once.
+        """
+        path = "/_search?allow_partial_search_results=false"
+        if is_scored:
+            replicas = crc32(json.dumps(request["query"]).encode())
+            path += f"&search_type=dfs_query_then_fetch&preference={replicas}"
+        return self._complete(self._request("POST", path, request))
+
+    def count_each(self, queries: Sequence[Json]) -> list[int]:
+        """Count the matches of many queries, with few requests."""
+        counts: list[int] = []
+        for start in range(0, len(queries), COUNTS_PER_REQUEST):
+            some = queries[start : start + COUNTS_PER_REQUEST]
+            requests = ({"query": query, "size": 0, "track_total_hits": True} for query in some)
+            lines = "".join(f"{{}}\n{json.dumps(request)}\n" for request in requests)
+            responses = self._request("POST", "/_msearch", lines.encode()).get("responses", ())
+            if len(responses) != len(some):
+                raise self.transport.not_opensearch()
+            counts += (self._complete(one)["hits"]["total"]["value"] for one in responses)
+        return counts
+
+    def _complete(self, response: Json) -> Json:
+        """Return the response to a search, unless it failed on any shard."""
+        if "error" in response:
+            raise self.transport.make_error(response.get("status", 500), json.dumps(response))
+        if not {"hits", "_shards"} <= response.keys():
+            raise self.transport.not_opensearch()
+        shards = response["_shards"]
+        if response.get("timed_out") or shards["successful"] < shards["total"]:
+            failures = json.dumps(shards.get("failures", "they are missing or too slow"))
+            raise self.transport.make_error(503, f"some shards did not answer: {failures}")
+        return response
+
+    def sources(self, ids: Sequence[str], fields: Sequence[str]) -> list[Json]:
+        """Return some fields of each document as it was last written, or {} if there is none."""
+        if not ids:
+            return []
+        path = f"/_mget?_source_includes={','.join(fields)}"
+        documents = self._request("POST", path, {"ids": ids}).get("docs", ())
+        if len(documents) != len(ids):
+            raise self.transport.not_opensearch()
+        return [document.get("_source", {}) for document in documents]
+
+    def walk(self, end: int, *fields: str) -> Iterator[WalkedPage]:
+        """Yield our pages whose ids are below `end`, in the order of those ids."""
+        request = {
+            "size": SCROLL_DOCUMENTS,
+            "sort": [own("id")],
+            "version": True,
+            "track_total_hits": False,
+            "_source": False,
+            "docvalue_fields": [*map(own, fields)],
+        }
+        id = -1
+        while True:
+            later = {"range": {own("id"): {"gt": id, "lt": end}}}
+            hits = self.search(request | {"query": later})["hits"]["hits"]
+            for hit in hits:
+                [id], found = hit["sort"], hit.get("fields", {})
+                values = {field: found.get(own(field), [None])[0] for field in fields}
+                yield WalkedPage(id, hit["_version"], values)
+            if len(hits) < SCROLL_DOCUMENTS:
+                return
 
     def documents(self) -> Iterator[list[StoredDocument]]:
         """Yield all documents that the index has now, some at a time."""
@@ -207,6 +273,17 @@ class OpenSearchClient:
             if error_type in error.body:
                 return None
             raise
+
+
+def _missing_from(mapping: Json, fields: Json) -> Json:
+    """Return those of the fields, and of the fields in them, that a mapping lacks."""
+    present, missing = mapping.get("properties", {}), {}
+    for name, field in fields.items():
+        if name not in present:
+            missing[name] = field
+        elif inner := _missing_from(present[name], field.get("properties", {})):
+            missing[name] = {"properties": inner}
+    return missing
 
 
 def _stored_document(hit: Json) -> StoredDocument:

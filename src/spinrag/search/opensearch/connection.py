@@ -1,12 +1,14 @@
 """Sends requests to OpenSearch, with its login, CA certificate, proxy and retries."""
 
+import atexit
 import base64
 import json
 import os
 import time
-from contextlib import closing, suppress
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager, suppress
 from io import BytesIO
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.parse import unquote, urlsplit
 
 import pycurl
@@ -20,7 +22,11 @@ from spinrag.store.db.retry import warn_of_outage
 
 CONNECT_SECONDS = 30
 REQUEST_SECONDS = 120
+SEARCH_CONNECT_SECONDS = 5
+SEARCH_SECONDS = 30
+MAX_IDLE_CONNECTIONS = 8
 MAX_PAUSE_SECONDS = 5
+MAX_ERROR_BYTES = 100_000  # the cause of a refused query may follow a copy of that query
 BUSY_STATUSES = (429, 502, 503, 504)
 
 Json = dict[str, Any]
@@ -39,20 +45,60 @@ class _UnavailableError(Exception):
     """The server is unreachable or overloaded."""
 
 
+class _Handle(NamedTuple):
+    """A curl handle, the path of the certificate authorities that it trusts, and their cleanup."""
+
+    curl: pycurl.Curl
+    bundle: str
+    cleanup: ExitStack
+
+
+_idle: dict[str | None, list[_Handle]] = {}
+"""A search makes many small requests, so searches keep their connections. The key is --ca-cert."""
+
+
+@contextmanager
+def _handle(ca_cert: str | None, is_kept: bool) -> Iterator[_Handle]:
+    idle = _idle.setdefault(ca_cert, []) if is_kept else []
+    try:
+        handle = idle.pop()
+    except IndexError:
+        cleanup = ExitStack()
+        bundle = cleanup.enter_context(ca_bundle_path(ca_cert))
+        handle = _Handle(cleanup.enter_context(closing(pycurl.Curl())), bundle, cleanup)
+    with ExitStack() as closer:
+        closer.callback(handle.cleanup.close)
+        yield handle
+        if is_kept and len(idle) < MAX_IDLE_CONNECTIONS:
+            handle.curl.reset()  # it forgets the options, and keeps the connection
+            closer.pop_all()
+            idle.append(handle)
+
+
+@atexit.register
+def _close_idle_handles() -> None:
+    for handles in _idle.values():
+        while handles:
+            handles.pop().cleanup.close()
+
+
 class OpenSearchConnection:
     """An HTTP client that follows no redirect, since that could leak the login."""
 
-    def __init__(self, options: Options, retry_seconds: float) -> None:
+    def __init__(self, options: Options, retry_seconds: float, is_for_search: bool) -> None:
         """Retry for `retry_seconds` seconds when the server is unreachable or overloaded."""
         url = options.index_to
         assert url
         self.index_url = without_logins(url)
         self.retry_seconds = retry_seconds
+        self._is_for_search = is_for_search
         self._ca_cert = options.ca_cert
         self._proxy = Proxies(options.proxy, os.environ).proxy_for(self.index_url)
-        self._headers = ["Content-Type: application/json"]
+        self._headers = ["Content-Type: application/json", "Expect:"]
         login = unquote(urlsplit(url).netloc.rpartition("@")[0])
-        if login := login or os.environ.get("SPINRAG_INDEX_LOGIN", ""):
+        login = login or os.environ.get("SPINRAG_INDEX_LOGIN", "")
+        self._has_login = bool(login)
+        if login:
             encoded = base64.b64encode(login.encode(errors="surrogateescape")).decode()
             self._headers.append(f"Authorization: Basic {encoded}")
 
@@ -76,7 +122,8 @@ class OpenSearchConnection:
 
     def _send(self, method: str, url: str, data: bytes) -> tuple[int, bytes]:
         response = BytesIO()
-        with closing(pycurl.Curl()) as curl, ca_bundle_path(self._ca_cert) as bundle:
+        is_search = self._is_for_search
+        with _handle(self._ca_cert, is_kept=is_search) as (curl, bundle, _):
             settings: dict[int, object] = {
                 pycurl.URL: url,
                 pycurl.CUSTOMREQUEST: method,
@@ -86,8 +133,8 @@ class OpenSearchConnection:
                 pycurl.PROXY_CAINFO: bundle,
                 pycurl.PROXY: str(self._proxy or ""),
                 pycurl.NOPROXY: "",  # `Proxies` has read the environment already
-                pycurl.CONNECTTIMEOUT: CONNECT_SECONDS,
-                pycurl.TIMEOUT: REQUEST_SECONDS,
+                pycurl.CONNECTTIMEOUT: SEARCH_CONNECT_SECONDS if is_search else CONNECT_SECONDS,
+                pycurl.TIMEOUT: SEARCH_SECONDS if is_search else REQUEST_SECONDS,
                 pycurl.NOSIGNAL: True,
                 pycurl.NOPROGRESS: False,  # Python can only act on Ctrl-C in a callback
                 pycurl.XFERINFOFUNCTION: lambda *progress: 0,
@@ -117,7 +164,7 @@ class OpenSearchConnection:
         if status in BUSY_STATUSES:
             raise _UnavailableError(f"it answers {status}")
         if status >= 300:
-            raise self.make_error(status, body[:2000].decode(errors="replace"))
+            raise self.make_error(status, body[:MAX_ERROR_BYTES].decode(errors="replace"))
         with suppress(ValueError):
             if isinstance(response := json.loads(body), dict):
                 return response
@@ -126,7 +173,10 @@ class OpenSearchConnection:
     def make_error(self, status: int, body: str) -> RefusedError:
         message = f"{self.index_url} answered {status}: {one_line(body, 400)}"
         if status == 401:
-            message = f"{self.index_url} wants a login: set $SPINRAG_INDEX_LOGIN=NAME:PASSWORD"
+            refusal = ", and refuses the one that was given" * self._has_login
+            message = (
+                f"{self.index_url} wants a login{refusal}: set $SPINRAG_INDEX_LOGIN=NAME:PASSWORD"
+            )
         return RefusedError(message, status, body)
 
     def not_opensearch(self) -> SpinragError:

@@ -7,28 +7,34 @@ that are left from earlier generations.
 
 A document's version is its generation followed by its place in the change log. A slow feeder
 therefore cannot undo what a quick one did, and a new generation replaces all that came before.
+
+Anchor text and PageRank change without an entry in that log. A page whose links have changed is
+sent again under the version that it has, and a page that has changed keeps the signals it had.
 """
 
-import hashlib
 import secrets
-import threading
-from collections.abc import Iterator
-from dataclasses import asdict, dataclass, replace
+import time
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
+from itertools import islice
+from tempfile import TemporaryFile
 
-from spinrag.model.document import Document, PageType
 from spinrag.model.errors import SpinragError
 from spinrag.model.options import Options
-from spinrag.search.index.page_document import page_date
+from spinrag.search.index.schema import LAYOUT
+from spinrag.search.opensearch import access, feed_state
 from spinrag.search.opensearch.bulk_writer import BulkWriter, Operation, document_id
 from spinrag.search.opensearch.client import Checkpoint, IndexInfo, OpenSearchClient
+from spinrag.search.opensearch.documents import LinkSignals, PageToSend
+from spinrag.search.opensearch.feed_state import FeedState, changing_state, load_state, save_state
+from spinrag.search.opensearch.link_signals import LinkAnalysis, sent_signals
 from spinrag.store import settings
-from spinrag.store.db.database import Database, Row, with_retry
+from spinrag.store.db.database import Database, with_retry
 from spinrag.store.db.retry import OUTAGE_SECONDS
 from spinrag.store.derived.learning import PageContexts
-from spinrag.store.location import CollectionLocation
-from spinrag.store.read import urls
+from spinrag.store.read import listed_files, urls
 
-POLL_SECONDS = 2  # each round that has changes also updates the mapping, which all nodes must learn
+REFRESH_SECONDS = 30  # OpenSearch refreshes more often by itself, but does not say when
 LEARNING_GROWTH = 2
 SEQUENCE_BITS = 44  # of a version; the 19 bits above them hold the generation
 MAX_ATTEMPTS = 3  # at one round of feeding, while the index has versions that we did not write
@@ -37,77 +43,123 @@ _CHANGES = """SELECT sequence, urls.id, urls.url FROM changes JOIN urls ON urls.
               WHERE sequence > ? AND sequence <= ? ORDER BY sequence"""
 
 
-@dataclass(frozen=True, slots=True)
-class FeedState:
-    """What the store knows of one index."""
-
-    generation: int = 0
-    announced: int = 0
-    """The sequence of the latest checkpoint."""
-    position: int = 0
-    """All changes up to this sequence have arrived."""
-    has_leftovers: bool = True
-    """Whether the index may still have pages of an earlier generation."""
-
-
 def claim(db: Database, options: Options) -> IndexInfo:
     """Make the index this collection's, and describe it. This does not wait for the server."""
-    return _prepare(db, OpenSearchClient(options))
-
-
-def _prepare(db: Database, index: OpenSearchClient) -> IndexInfo:
-    if not (owner := settings.get(db, "feeds_as")):
-        with db.transaction():
-            owner = settings.get(db, "feeds_as") or secrets.token_hex(8)
-            settings.put(db, "feeds_as", owner)
-    info = index.prepare(owner)
-    if info.is_new:
-        settings.put(db, _setting_for(info), asdict(FeedState(1, has_leftovers=False)))
+    info = _prepare(db, OpenSearchClient(options))
+    access.remember(db, options)
     return info
 
 
-def _setting_for(info: IndexInfo) -> str:
-    """Name the setting that holds the state. An index that is made anew is then fed anew."""
-    return "feed " + hashlib.sha256(info.id.encode()).hexdigest()[:32]
+def _prepare(db: Database, index: OpenSearchClient) -> IndexInfo:
+    if not (owner := settings.get(db, feed_state.OWNER)):
+        with changing_state(db):
+            owner = settings.get(db, feed_state.OWNER) or secrets.token_hex(8)
+            settings.put(db, feed_state.OWNER, owner)
+    info = index.prepare(owner)
+    if info.is_new:
+        with changing_state(db):
+            save_state(db, info, FeedState(1, has_leftovers=False, layout=LAYOUT, is_trusted=True))
+    return info
 
 
 class OpenSearchIndexer:
-    def __init__(self, db: Database, options: Options, afresh: bool = False) -> None:
+    """Feeds one index. Any number of them may do so at once."""
+
+    def __init__(
+        self,
+        db: Database,
+        options: Options,
+        afresh: bool = False,
+        retry_seconds: float = OUTAGE_SECONDS,
+    ) -> None:
         """With `afresh`, it sends every page again."""
         self._db = db
-        self._setting = _setting_for(claim(db, options))
-        self._index = OpenSearchClient(options, OUTAGE_SECONDS)
+        self._info = claim(db, options)
+        self._index = OpenSearchClient(options, retry_seconds)
         self._writer = BulkWriter(self._index)
-        self._distrusted = self._state().generation if afresh else 0
+        self._outdated = self._state().generation if afresh else 0
         """The latest generation that has to be replaced, whatever the checkpoints say."""
         self._learnt_at = 0 if afresh else self._state().position
+        self._refreshed_at = time.monotonic()
+        self._has_sent_pages = False
         self._contexts = PageContexts(db)
+
+    @property
+    def backlog(self) -> int:
+        """The number of changes that the index has yet to get, or a little more."""
+        state = self._state()
+        return urls.last_change(self._db) - (state.position if state.layout == LAYOUT else 0)
 
     def catch_up(self) -> None:
         """Send the changes that the store has now, if there are any."""
-        end = urls.last_change(self._db)
-        if end > self._learnt_at * LEARNING_GROWTH:
+        if urls.last_change(self._db) > self._learnt_at * LEARNING_GROWTH:
             self._learn()
-        if end > self._state().position:
+        if self.backlog > 0:
             self._synchronize()
+            if time.monotonic() > self._refreshed_at + REFRESH_SECONDS:
+                self._refresh()
 
-    def finalize(self) -> None:
-        """Bring the index fully in line with the store, or raise SpinragError."""
-        self._learn()
+    def send_changes(self) -> None:
+        """Send the changes that the store has now, and make them show in searches."""
         self._synchronize()
-        self._index.refresh()
+        self._refresh()
+
+    def finalize(self, may_wait: bool = False) -> None:
+        """Bring the index fully in line with the store, or raise SpinragError.
+
+        `may_wait` says that the crawl goes on, and that this will be called again at its end.
+        """
+        self._learn(may_wait)
+        with_retry(self._send_changes_and_signals)
         self._writer.report_remaining_warnings()
 
-    def _learn(self) -> None:
-        with_retry(self._contexts.learn)
+    def _send_changes_and_signals(self) -> None:
+        stamp, last_forget = feed_state.analysis_stamp(self._db), settings.last_forget(self._db)
+        with_retry(self._write_checkpoint)  # this shows whether all pages have to be sent again
+        # Pages that were sent beside another feeder's analysis may have replaced its result.
+        if self._state().analysed == stamp and not (self._has_sent_pages or self.backlog):
+            self.send_changes()
+            return
+        with TemporaryFile() as scratch:
+            # The links come first, so that the pages which are still to be sent go only once.
+            links = LinkAnalysis(self._db, scratch)
+            self._synchronize(links)
+            self._refresh()
+            generation = self._state().generation
+            if self._send_signals(links):
+                self._update(
+                    generation, lambda now: replace(now, analysed=stamp, last_forget=last_forget)
+                )
+        self._has_sent_pages = False
+
+    def _refresh(self) -> None:
+        state = self._state()
+        self._index.refresh()
+        self._refreshed_at = time.monotonic()
+        if state.position > state.refreshed:
+            self._update(state.generation, lambda now: replace(now, refreshed=state.position))
+
+    def _send_signals(self, links: LinkAnalysis) -> bool:
+        """Send the pages whose links have changed. Return False if one was changed meanwhile."""
+        outdated, conflicts = links.outdated_pages(self._index), 0
+        while some := list(islice(outdated, urls.PAGE_ROWS)):
+            url_of: dict[int, str] = dict(urls.urls(self._db, [page.id for page in some]))
+            pages = [(page.version, page.id, url_of[page.id]) for page in some]
+            signals = {url_of[page.id]: page.signals for page in some}
+            conflicts += len(self._writer.write(self._operations(pages, signals)))
+        self._index.refresh()
+        return not conflicts
+
+    def _learn(self, may_wait: bool = False) -> None:
+        with_retry(lambda: self._contexts.learn(may_wait))
         self._learnt_at = urls.last_change(self._db)
 
-    def _synchronize(self) -> None:
+    def _synchronize(self, links: LinkAnalysis | None = None) -> None:
         for _ in range(MAX_ATTEMPTS):
             state = with_retry(self._write_checkpoint)
-            if self._send_changes(state) and self._delete_leftovers(state):
+            if self._send_generation(state, links) and self._delete_leftovers(state):
                 return
-            self._distrusted = state.generation
+            self._outdated = state.generation
         raise SpinragError(
             f"{self._index.url} refuses changes, because another program has written later versions"
             " of the pages there (409). Delete that index, and `spinrag reindex` fills it again"
@@ -116,28 +168,45 @@ class OpenSearchIndexer:
     def _write_checkpoint(self) -> FeedState:
         """Announce the changes that are to be sent, in a new generation if the two sides differ."""
         before = self._state()  # read first, because another feeder may be moving both sides on
-        info = _prepare(self._db, self._index)
-        self._setting, theirs = _setting_for(info), info.checkpoint
-        with self._db.transaction():
+        self._info = _prepare(self._db, self._index)
+        theirs = self._info.checkpoint
+        with changing_state(self._db):
             state = self._state()
-            if state.generation <= self._distrusted or not _agree(before, theirs, state):
-                state = FeedState(max(state.generation, theirs.generation) + 1)
+            fits = state.layout == LAYOUT and feed_state.agree(before, theirs, state)
+            if state.generation <= self._outdated or not fits:
+                generation = max(state.generation, theirs.generation) + 1
+                # An index that fits the store can be searched while its pages are sent again.
+                kept = state if fits else FeedState(layout=LAYOUT)
+                state = replace(kept, generation=generation, position=0, has_leftovers=True)
             state = replace(state, announced=max(state.announced, urls.last_change(self._db)))
-            settings.put(self._db, self._setting, asdict(state))
+            save_state(self._db, self._info, state)
         if (ours := Checkpoint(state.generation, state.announced)) != theirs:
             self._index.set_checkpoint(ours)
         return state
 
-    def _send_changes(self, state: FeedState) -> bool:
+    def _send_generation(self, state: FeedState, links: LinkAnalysis | None) -> bool:
         """Return False if the index refuses a change, and the store cannot explain why."""
         for changes in self._db.paged(
             _CHANGES, state.announced, size=urls.PAGE_ROWS, after=state.position
         ):
-            conflicts = self._writer.write(self._operations(state.generation, changes))
+            self._has_sent_pages = True
+            pages = [(_version(state.generation, number), id, url) for number, id, url in changes]
+            signals = self._signals_to_keep(state, [url for _, _, url in changes])
+            if links:
+                for _, id, url in changes:
+                    signals[url] = links.signals_of(id, signals.get(url, LinkSignals()).group)
+            conflicts = self._writer.write(self._operations(pages, signals))
             if not all(self._has_changed_since(state.generation, one) for one in conflicts):
                 return False
             self._record_progress(state.generation, changes[-1][0])
         return True
+
+    def _signals_to_keep(self, state: FeedState, pages: list[str]) -> dict[str, LinkSignals]:
+        signals = sent_signals(self._index, pages) if state.is_trusted else {}
+        if state.last_forget == settings.last_forget(self._db):
+            return signals
+        # The anchor text may come from a forgotten page. The next analysis sends what is left.
+        return {url: replace(old, anchors="") for url, old in signals.items()}
 
     def _has_changed_since(self, generation: int, operation: Operation) -> bool:
         """Return whether the page has a later change, which another feeder may have sent."""
@@ -159,79 +228,45 @@ class OpenSearchIndexer:
                     for id, version, url in documents
                     if version < first and id == document_id(url)
                 )
-            self._record_progress(state.generation, 0, has_deleted_leftovers=True)
+            self._index.refresh()
+            self._update(
+                state.generation, lambda s: replace(s, has_leftovers=False, is_trusted=True)
+            )
         return self._state().generation == state.generation
 
     def _state(self) -> FeedState:
-        return FeedState(**settings.get(self._db, self._setting) or {})
+        return load_state(self._db, self._info)
 
-    def _record_progress(
-        self, generation: int, position: int, has_deleted_leftovers: bool = False
-    ) -> None:
-        def record() -> None:
-            with self._db.transaction():
+    def _record_progress(self, generation: int, position: int) -> None:
+        self._update(generation, lambda now: replace(now, position=max(now.position, position)))
+
+    def _update(self, generation: int, change: Callable[[FeedState], FeedState]) -> None:
+        """Change the stored state, unless another generation has begun."""
+
+        def update() -> None:
+            with changing_state(self._db):
                 if (state := self._state()).generation == generation:
-                    state = replace(
-                        state,
-                        position=max(state.position, position),
-                        has_leftovers=state.has_leftovers and not has_deleted_leftovers,
-                    )
-                    settings.put(self._db, self._setting, asdict(state))
+                    save_state(self._db, self._info, change(state))
 
-        with_retry(record)
+        with_retry(update)
 
-    def _operations(self, generation: int, changes: list[Row]) -> Iterator[Operation]:
-        found = urls.load_hits(self._db, [id for _, id, _ in changes])
+    def _operations(
+        self, pages: list[tuple[int, int, str]], signals: Mapping[str, LinkSignals]
+    ) -> Iterator[Operation]:
+        """Yield an operation for each version, id and URL, by what the store has now."""
+        found = urls.load_hits(self._db, ids := [id for _, id, _ in pages])
+        files = {file.id: file for file in listed_files.name_only_files(self._db, ids)}
         self._contexts.load(list(found))
-        for sequence, id, url in changes:
-            is_indexed = id in found and not self._contexts.rules.exclusion_of(url)
-            document = self._document(*found[id]) if is_indexed else None
-            yield Operation(url, _version(generation, sequence), document)
-
-    def _document(self, entry: urls.UrlRecord, page: Document) -> dict[str, object]:
-        repeated, list_page, versions, _, weight = self._contexts.of(entry.id, entry.url)
-        day = page_date(entry, page, repeated.build_days)
-        return {
-            "url": entry.url,
-            "host": entry.host,
-            "title": page.title,
-            "description": page.description,
-            "headings": [h.text for h in page.headings if h.text not in repeated.lines],
-            "text": repeated.strip(page),
-            "comments": page.comments,
-            "language": page.language or None,
-            "filetype": page.filetype or None,
-            "page_type": PageType.LISTING.value if list_page else page.page_type or None,
-            "versions": list(versions),
-            "weight": weight,
-            "content_type": entry.content_type,
-            "date": day and day.isoformat(),
-            "fetched_at": entry.fetched_at and int(entry.fetched_at * 1000),
-            "size": entry.size,
-            "depth": entry.depth,
-            "private": bool(entry.credentialed),
-        }
+        for version, id, url in pages:
+            page = None
+            if id in found and not self._contexts.rules.exclusion_of(url):
+                context, kept = self._contexts.of(id, url), signals.get(url, LinkSignals())
+                page = PageToSend(*found[id], files.get(id), context, kept)
+            yield Operation(url, version, page)
 
 
 def _version(generation: int, sequence: int) -> int:
     return (generation << SEQUENCE_BITS) + sequence
-
-
-def _agree(before: FeedState, theirs: Checkpoint, after: FeedState) -> bool:
-    """Return whether the index's checkpoint fits the states that were read before and after it."""
-    if theirs.generation != after.generation:
-        return theirs.generation < after.generation and not after.position  # it has only just begun
-    arrived = before.position if before.generation == after.generation else 0
-    return arrived <= theirs.sequence <= after.announced
-
-
-def feed(location: CollectionLocation, options: Options, until: threading.Event) -> None:
-    """Feed the index behind a running crawl."""
-    with location.open() as db:
-        feeder = OpenSearchIndexer(db, options)
-        while not until.wait(POLL_SECONDS):
-            feeder.catch_up()
-        feeder.finalize()
 
 
 def remove_forgotten(db: Database, options: Options) -> list[str]:

@@ -1,26 +1,34 @@
-"""Builds the tantivy query for the parsed clauses of a query, scored by BM25."""
+"""Builds the query tree for the parsed clauses of a query, scored by BM25."""
 
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import pairwise
 
-from tantivy import FieldType, Query
-
 from spinrag.model.errors import UsageError
 from spinrag.search.analysis.analyzers import words_of
 from spinrag.search.analysis.stopwords import guess_language
 from spinrag.search.index.facets import tag_for, tags_for
-from spinrag.search.index.schema import SCHEMA, ids_of
-from spinrag.search.index.searcher import IndexSearcher
 from spinrag.search.query import combinators, parser, term_queries
-from spinrag.search.query.combinators import MATCH_NONE, all_of, any_of, boost, constant, term_set
+from spinrag.search.query.combinators import (
+    MATCH_ALL,
+    MATCH_NONE,
+    NumberRange,
+    Prefix,
+    Query,
+    all_of,
+    any_of,
+    boost,
+    constant,
+    term_set,
+)
 from spinrag.search.query.cost import within_plain_limit
 from spinrag.search.query.exact_names import definition_boosts, is_defined, names_in
 from spinrag.search.query.filename_queries import filename_query
 from spinrag.search.query.list_queries import LISTING, unwanted_lists
 from spinrag.search.query.parser import MAX_TERMS, Clause, Occur, QueryTerm
 from spinrag.search.query.term_queries import FieldBoosts, TermQueryFactory, split_tokens
+from spinrag.search.searcher import Searcher
 from spinrag.store.db.database import Database
 from spinrag.store.derived import link_graph
 from spinrag.store.read import urls
@@ -41,9 +49,9 @@ _FIELDS = {"title": term_queries.TITLE, "inurl": term_queries.URL}
 
 
 class QueryBuilder:
-    """Builds the tantivy queries for one parsed query."""
+    """Builds the queries for one parsed query."""
 
-    def __init__(self, db: Database, searcher: IndexSearcher, clauses: list[Clause]) -> None:
+    def __init__(self, db: Database, searcher: Searcher, clauses: list[Clause]) -> None:
         self._db = db
         self._searcher = searcher
         self.clauses = clauses
@@ -163,12 +171,12 @@ class QueryBuilder:
             yield constant(in_heading, HEADING_WEIGHT * idf)
 
     def _anchor_queries(self) -> Iterator[Query]:
-        """Search the index of anchor text, and yield each page's score there as a query."""
-        anchors, optional = self._searcher.anchors, self._optional_queries(term_queries.ANCHORS)
-        if anchors and optional:
+        """Search the anchor text, and yield each page's score there as a query."""
+        if not self._searcher.uses_anchors:
+            return
+        if optional := self._optional_queries(term_queries.ANCHORS):
             query = all_of([any_of(optional)], self._proximity_boosts(term_queries.ANCHORS))
-            hits = anchors.search(query, MAX_ANCHOR_HITS, count=False).hits
-            for (score, _), id in zip(hits, ids_of(anchors, hits), strict=True):
+            for id, score in self._searcher.anchor_scores(query, MAX_ANCHOR_HITS).items():
                 yield constant(combinators.term("id", id), ANCHOR_WEIGHT * score)
 
     def _term_query(self, term: QueryTerm, fields: FieldBoosts) -> Query:
@@ -177,14 +185,14 @@ class QueryBuilder:
         if term.operator == "name":
             return filename_query(term.text, term.is_exact_name)
         if term.operator == "version" and term.text.lower() == parser.NO_VERSION:
-            versioned = Query.regex_query(SCHEMA, "tags", "version:.+")
-            return constant(all_of([Query.all_query()], must_not=[versioned]), 0)
+            versioned = Prefix("tags", "version:")
+            return constant(all_of([MATCH_ALL], must_not=[versioned]), 0)
         if term.operator in parser.FILTERS:
             return term_set("tags", tags_for(term.operator, term.text))
         if day := term.operator != "link" and parser.parse_day(term.text):
             ordinal = day.toordinal()
             bounds = (ordinal, None) if term.operator == "after" else (0, ordinal - 1)
-            return constant(Query.range_query(SCHEMA, "day", FieldType.Integer, *bounds), 0)
+            return constant(NumberRange("day", *bounds), 0)
         with suppress(UsageError):
             if record := urls.by_typed_url(self._db, term.text):
                 ids, _ = link_graph.pages_linking_to(self._db, record, self._searcher.public)

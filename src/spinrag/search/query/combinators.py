@@ -1,52 +1,162 @@
-"""Gives short names to the constructors of tantivy's queries."""
+"""The tree of a query, which each search engine translates into its own form."""
 
 from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import TypeAlias
 
-from tantivy import Occur, Query
 
-from spinrag.search.index.schema import SCHEMA
+@dataclass(frozen=True, slots=True)
+class Term:
+    """Matches one term, and scores it by BM25."""
 
-MATCH_NONE = Query.empty_query()
+    field: str
+    value: str | int
+
+
+@dataclass(frozen=True, slots=True)
+class TermSet:
+    """Matches any of the terms, with a score of 0."""
+
+    field: str
+    values: tuple[str | int, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Phrase:
+    """Matches two or more words in this order, or at most `slop` moves away from that."""
+
+    field: str
+    words: tuple[str, ...]
+    slop: int
+
+
+@dataclass(frozen=True, slots=True)
+class PhrasePrefix:
+    """Matches a phrase whose last word is a prefix."""
+
+    field: str
+    words: tuple[str, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Prefix:
+    """Matches the terms that start so."""
+
+    field: str
+    start: str
+
+
+@dataclass(frozen=True, slots=True)
+class Regex:
+    """Matches the terms that fit a regular expression as a whole. The syntax is tantivy's."""
+
+    field: str
+    pattern: str
+
+
+@dataclass(frozen=True, slots=True)
+class NumberRange:
+    """Matches the numbers from `first` to `last`, both included. None sets no upper limit."""
+
+    field: str
+    first: int
+    last: int | None
+
+
+@dataclass(frozen=True, slots=True)
+class MatchAll:
+    """Matches every page."""
+
+
+@dataclass(frozen=True, slots=True)
+class Boolean:
+    """A Boolean query, as in Lucene. It matches nothing if it has neither `must` nor `should`."""
+
+    must: tuple["Query", ...] = ()
+    should: tuple["Query", ...] = ()
+    must_not: tuple["Query", ...] = ()
+    minimum: int = 0
+    """So many of the `should` queries have to match."""
+
+
+@dataclass(frozen=True, slots=True)
+class DisMax:
+    """Matches any query. The score is the highest, plus the share `tie_breaker` of the rest."""
+
+    queries: tuple["Query", ...]
+    tie_breaker: float
+
+
+@dataclass(frozen=True, slots=True)
+class Boosted:
+    """Multiplies the scores of a query."""
+
+    query: "Query"
+    weight: float
+
+
+@dataclass(frozen=True, slots=True)
+class ConstantScore:
+    """Gives every match of a query the same score."""
+
+    query: "Query"
+    score: float
+
+
+Query: TypeAlias = (
+    Term
+    | TermSet
+    | Phrase
+    | PhrasePrefix
+    | Prefix
+    | Regex
+    | NumberRange
+    | MatchAll
+    | Boolean
+    | DisMax
+    | Boosted
+    | ConstantScore
+)
+
+MATCH_ALL = MatchAll()
+MATCH_NONE = Boolean()
 
 
 def any_of(queries: Iterable[Query], minimum: int = 1) -> Query:
     """Match at least `minimum` of the queries. The score is the sum of those that match."""
-    parts = [(Occur.Should, query) for query in queries]
-    return parts[0][1] if len(parts) == 1 else Query.boolean_query(parts, minimum)
+    parts = tuple(queries)
+    return parts[0] if len(parts) == 1 else Boolean(should=parts, minimum=minimum)
 
 
 def dis_max(queries: Iterable[Query], tie_breaker: float = 0.0) -> Query:
-    """Match any query. The score is the highest, plus the share `tie_breaker` of the rest."""
-    return Query.disjunction_max_query([*queries], tie_breaker)
+    return DisMax(tuple(queries), tie_breaker)
 
 
 def all_of(
     must: Iterable[Query], should: Iterable[Query] = (), must_not: Iterable[Query] = ()
 ) -> Query:
     """Build a Boolean query, in which the `should` clauses only add to the score."""
-    groups = ((Occur.Must, must), (Occur.Should, should), (Occur.MustNot, must_not))
-    return Query.boolean_query([(occur, query) for occur, group in groups for query in group])
+    required = tuple(must)
+    return Boolean(required, tuple(should), tuple(must_not), minimum=0 if required else 1)
 
 
 def boost(query: Query, weight: float) -> Query:
-    return query if weight == 1 else Query.boost_query(query, weight)
+    return query if weight == 1 else Boosted(query, weight)
 
 
 def constant(query: Query, score: float) -> Query:
-    """Give every match of the query the same score."""
-    return Query.const_score_query(query, score)
+    return ConstantScore(query, score)
 
 
-def term(field: str, value: str | int) -> Query:
-    return Query.term_query(SCHEMA, field, value, "freq")
+def term(field: str, value: str | int) -> Term:
+    return Term(field, value)
 
 
 def phrase(field: str, words: list[str], slop: int = 0) -> Query:
-    if len(words) < 2:  # tantivy would panic
+    if len(words) < 2:
         return term(field, words[0]) if words else MATCH_NONE
-    return Query.phrase_query(SCHEMA, field, [*words], slop)
+    return Phrase(field, tuple(words), slop)
 
 
 def term_set(field: str, values: Iterable[str] | Iterable[int]) -> Query:
-    """Match the pages that have any of these terms, with a score of 0."""
-    return constant(Query.term_set_query(SCHEMA, field, [*values]), 0)
+    return TermSet(field, tuple(values))

@@ -109,6 +109,15 @@ def within_plain_limit(tokens: list[str]) -> list[str]:
     return tokens
 
 
+def plain_words_in(clauses: list[Clause]) -> list[int]:
+    """Return the places of the clauses that are plain words, which a long query can do without."""
+    return [
+        index
+        for index, (occur, terms) in enumerate(clauses)
+        if occur is Occur.SHOULD and all(term.is_plain for term in terms)
+    ]
+
+
 def _word_cost(token: str) -> int:
     """Count each part of a compound or an identifier, and each character of an unspaced script."""
     parts = len(words_of(token))

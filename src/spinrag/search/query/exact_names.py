@@ -4,8 +4,6 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from tantivy import Query
-
 from spinrag.model.document import Document
 from spinrag.search.analysis.analyzers import words_of
 from spinrag.search.analysis.definitions import (
@@ -20,8 +18,8 @@ from spinrag.search.analysis.definitions import (
     path_of,
     title_definitions,
 )
-from spinrag.search.index.searcher import IndexSearcher
-from spinrag.search.query.combinators import constant, dis_max, term
+from spinrag.search.query.combinators import Query, constant, dis_max, term
+from spinrag.search.searcher import Searcher
 
 DEFINITION_WEIGHT = 14.0  # without it, a page scores up to about 10 times the IDF of a word
 EVIDENCE_WEIGHTS = {
@@ -89,12 +87,12 @@ def names_in(text: str) -> list[QueryName]:
     return list(dict.fromkeys(names))[:MAX_NAMES]
 
 
-def is_defined(searcher: IndexSearcher, name: QueryName) -> bool:
+def is_defined(searcher: Searcher, name: QueryName) -> bool:
     """Return whether any page may define a name. Most words of a query are no names."""
     return searcher.has_more_terms("defines", lookup_prefix(name.path), than=0)
 
 
-def definition_boosts(searcher: IndexSearcher, names: Sequence[QueryName]) -> Iterator[Query]:
+def definition_boosts(searcher: Searcher, names: Sequence[QueryName]) -> Iterator[Query]:
     """Yield for each name a query that scores the pages that define it."""
     for name in names:
         if found := searcher.terms("defines", lookup_prefix(name.path), limit=MAX_DEFINITIONS):

@@ -9,12 +9,10 @@ from collections.abc import Iterator
 from contextlib import suppress
 from urllib.parse import unquote
 
-from tantivy import Query
-
 from spinrag.model.errors import UsageError
 from spinrag.search.analysis.analyzers import normalise
-from spinrag.search.index.schema import SCHEMA
-from spinrag.search.query.combinators import constant, dis_max, term
+from spinrag.search.index.tantivy_queries import compile_regex
+from spinrag.search.query.combinators import Query, Regex, constant, dis_max, term
 
 _SPECIAL = re.compile(r"[\\.+*?()|\[\]{}^$]")
 _GLOB = re.compile(r"\*+|\?|\[!?[^\]]+\]|.", re.DOTALL)
@@ -41,10 +39,10 @@ def filename_query(text: str, is_exact: bool) -> Query:
         return dis_max(queries)
     for pattern, score in ((f"{_escape(key)}.*", 2), (f".*{_escape(key)}.*", 1)):
         with suppress(ValueError):  # the name is too long for an automaton
-            queries.append(constant(Query.regex_query(SCHEMA, "name", pattern), score))
+            queries.append(constant(_name_regex(pattern), score))
     for pattern in patterns_in(text):
         try:
-            queries.append(constant(Query.regex_query(SCHEMA, "name", pattern), 1))
+            queries.append(constant(_name_regex(pattern), 1))
         except ValueError as error:  # any other error means that it was no pattern after all
             if "exceeds size limit" in str(error):
                 raise UsageError(
@@ -53,6 +51,13 @@ def filename_query(text: str, is_exact: bool) -> Query:
                     " to find just that name"
                 ) from None
     return dis_max(queries)
+
+
+def _name_regex(pattern: str) -> Regex:
+    """Raise ValueError if tantivy cannot use the pattern, so that all engines take the same."""
+    regex = Regex("name", pattern)
+    compile_regex(regex)
+    return regex
 
 
 def patterns_in(text: str) -> Iterator[str]:

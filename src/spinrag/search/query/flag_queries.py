@@ -2,21 +2,19 @@
 
 from itertools import islice
 
-from tantivy import Query
-
 from spinrag.search.analysis.analyzers import words_of
 from spinrag.search.analysis.flags import flag_of, flag_tag
 from spinrag.search.analysis.stopwords import guess_language
-from spinrag.search.index.searcher import IndexSearcher
-from spinrag.search.query.combinators import all_of, any_of, phrase, term
+from spinrag.search.query.combinators import Query, all_of, any_of, phrase, term
 from spinrag.search.query.parser import Clause, Occur, parse
+from spinrag.search.searcher import Searcher
 
 MAX_FLAGS = 8  # so many excluded words of one query are looked up
 MAX_COMMAND_WORDS = 4  # so many of the words before a flag may be its command
 NEAR_WORDS = 4  # other arguments may stand between a command and its flag
 
 
-def flags_among(searcher: IndexSearcher, clauses: list[Clause]) -> set[str]:
+def flags_among(searcher: Searcher, clauses: list[Clause]) -> set[str]:
     """Return those of the excluded words that are meant as flags, each with its dash."""
     commands_by_flag: dict[str, list[str]] = {}
     before: list[str] = []
@@ -29,7 +27,7 @@ def flags_among(searcher: IndexSearcher, clauses: list[Clause]) -> set[str]:
     return {flag for flag, words in checked if _is_written_as_flag(searcher, flag, words)}
 
 
-def finish_flag(searcher: IndexSearcher, query: str) -> str:
+def finish_flag(searcher: Searcher, query: str) -> str:
     """Complete a flag at the end of a query that is being typed, unless pages write it just so."""
     typed = query.rpartition(" ")[2]
     if not flag_of(typed.rstrip("-")):
@@ -43,7 +41,7 @@ def finish_flag(searcher: IndexSearcher, query: str) -> str:
     return finished if is_flag else query
 
 
-def _is_written_as_flag(searcher: IndexSearcher, flag: str, before: list[str]) -> bool:
+def _is_written_as_flag(searcher: Searcher, flag: str, before: list[str]) -> bool:
     """Return whether pages write it as a flag of a word before it, or seldom in any other way."""
     has_flag, words = term("tags", flag_tag(flag)), words_of(flag)
     if not (pages := searcher.count(has_flag)):  # -la is a flag of ls if -l is one

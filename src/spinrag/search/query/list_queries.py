@@ -2,14 +2,12 @@
 
 from collections.abc import Iterator
 
-from tantivy import Query
-
 from spinrag.model.document import Document
 from spinrag.policy.pages.list_roles import ListRole
 from spinrag.search.analysis.analyzers import words_of
-from spinrag.search.index.searcher import IndexSearcher
-from spinrag.search.query.combinators import all_of, term, term_set
+from spinrag.search.query.combinators import Query, all_of, term, term_set
 from spinrag.search.query.term_queries import TITLE, TermQueryFactory
+from spinrag.search.searcher import Searcher
 
 LISTING = "type:listing"
 """Every list page has this tag."""
@@ -21,7 +19,7 @@ def list_tags(role: ListRole, page: Document) -> Iterator[str]:
         yield _title_tag(page.title)
 
 
-def unwanted_lists(searcher: IndexSearcher, text: str, content_words: list[str]) -> list[Query]:
+def unwanted_lists(searcher: Searcher, text: str, content_words: list[str]) -> list[Query]:
     """Return queries for the lists that the words of a query do not name."""
     if not searcher.doc_freq("tags", LISTING):
         return []

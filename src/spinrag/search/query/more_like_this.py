@@ -2,27 +2,23 @@
 
 import math
 from collections import Counter
+from collections.abc import Collection
 from heapq import nlargest
-
-from tantivy import DocAddress
 
 from spinrag.model.document import Document
 from spinrag.model.errors import SpinragError
 from spinrag.model.url import parse_url, site_of
 from spinrag.search.analysis.analyzers import prepare_text, stemmer, words_of
 from spinrag.search.analysis.stopwords import is_stop_word
+from spinrag.search.engines import with_searcher
 from spinrag.search.highlight.best_section import QueryWording
 from spinrag.search.hits import build_hits
-from spinrag.search.index.indexer import with_index
-from spinrag.search.index.schema import ids_of
-from spinrag.search.index.searcher import IndexSearcher
 from spinrag.search.query.combinators import all_of, any_of, boost, term
 from spinrag.search.query.list_queries import all_lists
 from spinrag.search.query.rerank import RankedPage, collapse_duplicates
 from spinrag.search.query.variants import choose_variants
 from spinrag.search.search import Results
-from spinrag.search.signals.near_duplicates import MinHash
-from spinrag.search.signals.static_scores import open_scores, page_groups
+from spinrag.search.searcher import Searcher
 from spinrag.store.db.database import Database
 from spinrag.store.derived import boilerplate, link_graph
 from spinrag.store.location import CollectionLocation
@@ -48,13 +44,13 @@ def similar(
     hidden = location.hidden_sites(db) if location.hidden_sites else frozenset()
     record, page = _resolve_page(db, url, public, hidden)
 
-    def task(searcher: IndexSearcher) -> Results:
+    def task(searcher: Searcher) -> Results:
         pages = _rank_similar(db, searcher, record, page, max(WINDOW, 2 * limit))[:limit]
         shown = choose_variants(db, searcher, pages, None)
         hits = tuple(build_hits(db, shown, [], QueryWording(), public))
         return Results(len(hits), hits)
 
-    return with_index(location, db, task, public) or Results(0, ())
+    return with_searcher(location, db, task, public) or Results(0, ())
 
 
 def _resolve_page(
@@ -76,21 +72,22 @@ def _resolve_page(
 
 
 def _rank_similar(
-    db: Database, searcher: IndexSearcher, record: UrlRecord, page: Document, size: int
+    db: Database, searcher: Searcher, record: UrlRecord, page: Document, size: int
 ) -> list[RankedPage]:
     stems = _count_stems(db, record, page)
-    with open_scores(searcher.path) as table:
-        group = table[record.id].original or record.id
-        scores = _score_pages(searcher, stems, 1, size)
-        duplicates = {id for id in scores if group in (id, table[id].original)}
-        if len(duplicates) > 1:  # only they may share its most distinctive words
-            scores = _score_pages(searcher, stems, len(duplicates), size + len(duplicates))
-        for id in _mutual_links(db, record, searcher.public) & scores.keys():
-            scores[id] *= LINK_FACTOR
-        others = (id for id in scores if group not in (id, table[id].original))
-        best = sorted(others, key=lambda id: (-scores[id], id))
-    pages = [RankedPage(id, scores[id]) for id in best]
-    return collapse_duplicates(pages, page_groups(searcher.path))
+
+    def duplicates_among(ids: Collection[int]) -> set[int]:
+        groups = searcher.groups([record.id, *ids])
+        return {id for id in ids if groups.get(id, id) == groups.get(record.id, record.id)}
+
+    scores = _score_pages(searcher, stems, 1, size)
+    # Only its duplicates may share the most distinctive words of the page.
+    if (duplicates := len(duplicates_among(scores))) > 1:
+        scores = _score_pages(searcher, stems, duplicates, size + duplicates)
+    for id in _mutual_links(db, record, searcher.public) & scores.keys():
+        scores[id] *= LINK_FACTOR
+    best = sorted(scores.keys() - duplicates_among(scores), key=lambda id: (-scores[id], id))
+    return collapse_duplicates([RankedPage(id, scores[id]) for id in best], searcher.groups(best))
 
 
 def _count_stems(db: Database, record: UrlRecord, page: Document) -> Counter[str]:
@@ -103,28 +100,23 @@ def _count_stems(db: Database, record: UrlRecord, page: Document) -> Counter[str
 
 
 def _score_pages(
-    searcher: IndexSearcher, stems: Counter[str], duplicates: int, size: int
+    searcher: Searcher, stems: Counter[str], duplicates: int, size: int
 ) -> dict[int, float]:
     """Score pages by the most distinctive of the stems that more than `duplicates` pages have."""
     tf = {stem: 1 + math.log(count) for stem, count in stems.most_common(MAX_CANDIDATES)}
+    searcher.prefetch(term("text", stem) for stem in tf)
     doc_freqs = {stem: searcher.doc_freq("text", stem) for stem in tf}
     tf_idf = {stem: tf[stem] * searcher.idf(n) for stem, n in doc_freqs.items() if n > duplicates}
     top_terms = nlargest(MAX_QUERY_TERMS, tf_idf, key=tf_idf.__getitem__)
     if not top_terms:
         return {}
     parts = (boost(term(field, s), tf[s]) for s in top_terms for field in ("text", "title"))
-    _, hits = searcher.top_docs(all_of([any_of(parts)], must_not=[all_lists()]), size)
+    scores = searcher.top_pages(all_of([any_of(parts)], must_not=[all_lists()]), size).scores
     length = max(AVERAGE_WORDS, stems.total())
-    scores = (
-        score * min(1, length / max(1, _word_count(searcher, address))) ** LENGTH_POWER
-        for score, address in hits
-    )
-    return dict(zip(ids_of(searcher.raw, hits), scores, strict=True))
-
-
-def _word_count(searcher: IndexSearcher, address: DocAddress) -> int:
-    signature = searcher.raw.doc(address).get_first("sketch")
-    return MinHash.from_bytes(bytes(signature)).words if signature else 0
+    return {
+        id: scores[id] * min(1, length / max(1, words)) ** LENGTH_POWER
+        for id, words in searcher.word_counts(scores.keys()).items()
+    }
 
 
 def _mutual_links(db: Database, record: UrlRecord, public: bool) -> set[int]:

@@ -3,8 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from tantivy import Query
-
+from spinrag.search.query.combinators import Query
 from spinrag.search.query.rerank import RankedPage
 
 

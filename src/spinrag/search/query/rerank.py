@@ -4,19 +4,16 @@ Every step here only raises scores, and applies to a fixed number of the best ma
 list starts as a shorter one does, and paging shows each hit once.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache, partial
-
-from tantivy import Query
 
 from spinrag.model.language import is_in_other_language_folder
 from spinrag.search.analysis.identifiers import split_camel_case
 from spinrag.search.analysis.word_order import share_in_order, stems_in_order
-from spinrag.search.index.schema import ids_of
-from spinrag.search.index.searcher import IndexSearcher
+from spinrag.search.query.combinators import Query, term
 from spinrag.search.query.feedback import feedback_scores
-from spinrag.search.signals.static_scores import StaticScores, open_scores, page_groups
+from spinrag.search.searcher import Searcher
 from spinrag.store.db.database import Database
 from spinrag.store.read import urls
 
@@ -49,51 +46,58 @@ class RankedPage:
 class Reranker:
     """Runs a query, reorders its best matches and collapses near-duplicates."""
 
-    def __init__(
-        self, db: Database, searcher: IndexSearcher, words: list[str], language: str
-    ) -> None:
+    def __init__(self, db: Database, searcher: Searcher, words: list[str], language: str) -> None:
         self._db = db
         self._searcher = searcher
         self._language = language
-        self._groups = page_groups(searcher.path)
         self._uses_feedback = len(words) >= FEEDBACK_WORDS
         self._query_stems = cache(partial(stems_in_order, " ".join(words)))
         self._idf = cache(lambda stem: searcher.idf(searcher.doc_freq("title", stem)))
 
     def top_hits(self, query: Query, wanted: int) -> tuple[int, list[RankedPage]]:
         """Return the number of matching pages, and at least the `wanted` best hits, or all."""
-        size, query = WINDOW, self._searcher.weighted(query)
-        with open_scores(self._searcher.path) as table:
-            while True:
-                matches, hits = self._searcher.top_docs(query, size)
-                scores = (score or 1 for score, _ in hits)  # a bare filter scores 0
-                scored = dict(zip(ids_of(self._searcher.raw, hits), scores, strict=True))
-                pages = self._rescore(scored, table)
-                if self._uses_feedback and pages:
-                    pages[:FEEDBACK_WINDOW] = self._with_feedback(pages[:FEEDBACK_WINDOW])
-                pages = collapse_duplicates(pages, self._groups)
-                if size >= matches or len(pages) >= wanted:
-                    return matches, pages
-                size = max(4 * size, 2 * wanted)
+        size = WINDOW
+        while True:
+            matches, scores = self._searcher.top_pages(query, size, weighted=True)
+            # A bare filter scores 0.
+            pages = self._rescore({id: score or 1 for id, score in scores.items()})
+            groups = self._searcher.groups(scores.keys())
+            if self._uses_feedback and pages:
+                pages[:FEEDBACK_WINDOW] = self._with_feedback(pages[:FEEDBACK_WINDOW], groups)
+            pages = collapse_duplicates(pages, groups)
+            if size >= matches or len(pages) >= wanted:
+                return matches, pages
+            size = max(4 * size, 2 * wanted)
 
-    def _rescore(self, scored: dict[int, float], table: StaticScores) -> list[RankedPage]:
+    def _rescore(self, scored: dict[int, float]) -> list[RankedPage]:
         ids = list(scored)
         best = set(ids[:TITLE_WINDOW])
         window = LANGUAGE_WINDOW if self._searcher.is_multilingual else TITLE_WINDOW
-        for id, (url, title, language) in urls.titles(self._db, ids[:window]).items():
+        titles = urls.titles(self._db, ids[:window])
+        self._searcher.prefetch(
+            term("title", stem)
+            for id, (_, title, language) in titles.items()
+            if id in best
+            for stems in _title_stems(title, language)
+            if not set(stems).isdisjoint(self._query_stems(language))
+            for stem in stems
+        )
+        for id, (url, title, language) in titles.items():
             scored[id] *= LANGUAGE_FACTOR if language in (self._language, "") else 1
             scored[id] *= 1 if is_in_other_language_folder(url, language) else LANGUAGE_PATH_FACTOR
             scored[id] *= 1 if "?" in url else PLAIN_URL_FACTOR
             if id in best:
                 scored[id] *= 1 + (TITLE_FACTOR - 1) * self._title_match(title, language)
-        for id in ids[:WINDOW]:
-            scored[id] *= table[id].pagerank ** PAGERANK_POWER
+        for id, pagerank in self._searcher.pageranks(ids[:WINDOW]).items():
+            scored[id] *= pagerank**PAGERANK_POWER
         ids[:WINDOW] = sorted(ids[:WINDOW], key=lambda id: (-scored[id], id))
         return [RankedPage(id, scored[id]) for id in ids]
 
-    def _with_feedback(self, pages: list[RankedPage]) -> list[RankedPage]:
+    def _with_feedback(
+        self, pages: list[RankedPage], groups: Mapping[int, int]
+    ) -> list[RankedPage]:
         """Move up the pages with the words that the best of them begin with. The first stays."""
-        distinct = collapse_duplicates([RankedPage(p.id, p.score) for p in pages], self._groups)
+        distinct = collapse_duplicates([RankedPage(p.id, p.score) for p in pages], groups)
         best = {page.id: page.score for page in distinct[:FEEDBACK_PAGES]}
         found = feedback_scores(self._searcher, best, [page.id for page in pages], self._language)
         found[pages[0].id] = 1  # a right first hit would too often lose to a group of similar pages
@@ -107,8 +111,7 @@ class Reranker:
         """Score from 0 to 1 how well a title matches. Words that all titles share hardly count."""
         query = self._query_stems(language)
         wanted, best = set(query), 0.0
-        for spelling in {title, " ".join(split_camel_case(title))}:
-            stems = stems_in_order(spelling, language)
+        for stems in _title_stems(title, language):
             found = {stem for stem in stems if stem in wanted or stem.isalpha()}
             if shared := self._sum_idf(wanted & found):
                 recall, precision = shared / self._sum_idf(wanted), shared / self._sum_idf(found)
@@ -118,6 +121,12 @@ class Reranker:
 
     def _sum_idf(self, stems: set[str]) -> float:
         return sum(map(self._idf, sorted(stems)))
+
+
+def _title_stems(title: str, language: str) -> Iterator[Sequence[str]]:
+    """Yield the stems of a title as it is written, and with its camel case split."""
+    for spelling in {title, " ".join(split_camel_case(title))}:
+        yield stems_in_order(spelling, language)
 
 
 def collapse_duplicates(pages: list[RankedPage], groups: Mapping[int, int]) -> list[RankedPage]:

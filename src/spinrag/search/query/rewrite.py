@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 
 from spinrag.search.analysis.analyzers import words_of
-from spinrag.search.index.searcher import IndexSearcher
 from spinrag.search.query.cost import MAX_COST, cost_of
 from spinrag.search.query.flag_queries import finish_flag, flags_among
 from spinrag.search.query.parser import Clause, Occur, clean_query, last_term, parse
+from spinrag.search.searcher import Searcher
 from spinrag.search.spelling.corrector import MIN_PREFIX, Corrector
 
 MAX_ENDINGS = 300  # a prefix such as os.p* or p* is slow if more words start with its last part
@@ -28,7 +28,7 @@ class RewrittenQuery:
         return tuple(map(str, terms))
 
 
-def rewrite(searcher: IndexSearcher, text: str, *, correct: bool, typing: bool) -> RewrittenQuery:
+def rewrite(searcher: Searcher, text: str, *, correct: bool, typing: bool) -> RewrittenQuery:
     """Correct and complete a query, and tell its flags from its exclusions.
 
     Without `correct` the correction is only offered. With `typing` the last word is a prefix.
@@ -48,7 +48,7 @@ def rewrite(searcher: IndexSearcher, text: str, *, correct: bool, typing: bool) 
     return RewrittenQuery(clauses, correction.text if correction else None, corrected)
 
 
-def _with_prefix(searcher: IndexSearcher, finished: str, unfinished: str) -> str:
+def _with_prefix(searcher: Searcher, finished: str, unfinished: str) -> str:
     """Let all other endings of the last word match too, unless that would be slow."""
     last, whole = last_term(unfinished), last_term(finished)
     assert last and whole

@@ -3,10 +3,10 @@
 import re
 
 from spinrag.search.analysis.analyzers import words_of
-from spinrag.search.index.searcher import IndexSearcher
 from spinrag.search.query.builder import QueryBuilder
 from spinrag.search.query.cost import parse_within_limit
 from spinrag.search.query.parser import clean_query
+from spinrag.search.searcher import Searcher
 from spinrag.store.db.database import Database
 
 MIN_TYPED = 2
@@ -14,7 +14,7 @@ MIN_TYPED = 2
 _UNFINISHED = re.compile(r"(?P<before>.*?(?:^|[\s\"])[+-]?)(?P<start>\w[\w.]*)", re.DOTALL)
 
 
-def complete_query(db: Database, searcher: IndexSearcher, typed: str, limit: int) -> list[str]:
+def complete_query(db: Database, searcher: Searcher, typed: str, limit: int) -> list[str]:
     """Complete the last word of `typed` with words from the pages that match the rest."""
     match = _UNFINISHED.fullmatch(clean_query(typed).lstrip())
     if not match or len(match["start"]) < MIN_TYPED:

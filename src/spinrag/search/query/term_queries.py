@@ -6,15 +6,31 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
 
-from tantivy import Query
-
-from spinrag.search.analysis.analyzers import PULLI, UNSPACED, stemmer, unfolded_words, words_of
+from spinrag.search.analysis.analyzers import (
+    PULLI,
+    UNSPACED,
+    guess_inflections,
+    stemmer,
+    unfolded_words,
+    words_of,
+)
 from spinrag.search.analysis.flags import flag_of, flag_tag
 from spinrag.search.analysis.identifiers import first_identifier, split_camel_case
 from spinrag.search.analysis.stopwords import is_stop_word
-from spinrag.search.index.schema import SCHEMA
-from spinrag.search.index.searcher import IndexSearcher
-from spinrag.search.query.combinators import all_of, any_of, boost, constant, dis_max, phrase, term
+from spinrag.search.query.combinators import (
+    PhrasePrefix,
+    Prefix,
+    Query,
+    Term,
+    all_of,
+    any_of,
+    boost,
+    constant,
+    dis_max,
+    phrase,
+    term,
+)
+from spinrag.search.searcher import Searcher
 
 TIE_BREAKER = 0.2  # title, URL and heading mostly agree, so only the best counts in full
 JOINED_WEIGHT = 0.3  # this is added for the parts of a compound side by side
@@ -28,11 +44,11 @@ SHORT_RUN = 3  # so many unspaced characters are one word
 PARTICLES = "은는이가을를의에와과로도"  # Korean attaches these to the end of a word
 NAME_SUFFIXES = ("+", "#")  # an identifier may end in these, as C++ and C# do
 MAX_PARTS = 24
+MAX_PREFETCHED_WORDS = 100
 # A stem on more pages, and on half of all, weighs almost nothing. It earns no more for its exact
 # form or for being in the first sentences, as each of those would read all its pages again.
 VERY_COMMON_PAGES = 50_000
 MAX_EXPANSIONS = 20  # so many completions of a prefix are scored, though all of them match
-MAX_PHRASE_ENDINGS = 10_000  # tantivy fails on a phrase whose patterns fit over 16,384 words
 
 _TOKEN = re.compile(rf"{UNSPACED.pattern}|(?:(?!{UNSPACED.pattern[:-1]})[^\s,;!?()\[\]{{}}<>=|&])+")
 _APOSTROPHE = re.compile("['\u2019]")
@@ -76,10 +92,23 @@ def split_tokens(text: str) -> list[str]:
     return [token for token in _TOKEN.findall(text) if words_of(token)]
 
 
+def likely_terms(searcher: Searcher, text: str) -> Iterator[Term]:
+    """Yield the terms whose numbers of pages a search for `text` will probably need."""
+    fields = LAST_RESORT
+    parts = " ".join(split_camel_case(text))
+    for word in list(dict.fromkeys(unfolded_words(f"{text} {parts}")))[:MAX_PREFETCHED_WORDS]:
+        yield from (term(name, folded) for name in fields.phrases for folded in words_of(word))
+        if "nl" in searcher.languages:
+            yield from (term("words", form) for form in guess_inflections(word))
+        stems = {stem for code in searcher.languages for stem in stemmer(code).analyze(word)}
+        for name in (fields.body, *fields.lead, *fields.labels):
+            yield from (term(name, stem) for stem in stems)
+
+
 class TermQueryFactory:
     """Builds queries for tokens, phrases and prefixes in one set of fields."""
 
-    def __init__(self, searcher: IndexSearcher, fields: FieldBoosts) -> None:
+    def __init__(self, searcher: Searcher, fields: FieldBoosts) -> None:
         self._searcher = searcher
         self._fields = fields
 
@@ -139,14 +168,7 @@ class TermQueryFactory:
         if len(words) == 1:
             return any_of(self._completions(words[0]))
         fields = self._fields.phrases.items()
-        return any_of(boost(self._phrase_prefix(name, words), weight) for name, weight in fields)
-
-    def _phrase_prefix(self, name: str, words: list[str]) -> Query:
-        """Use a regex if possible, as tantivy's prefix query tries only 50 completions."""
-        if self._searcher.has_more_terms(name, words[-1], MAX_PHRASE_ENDINGS):
-            return Query.phrase_prefix_query(SCHEMA, name, [*words])
-        *before, last = map(re.escape, words)
-        return Query.regex_phrase_query(SCHEMA, name, [*before, f"{last}.*"])
+        return any_of(boost(PhrasePrefix(name, tuple(words)), weight) for name, weight in fields)
 
     def _completions(self, start: str) -> Iterator[Query]:
         """Give all completions of a prefix the same IDF, or the rarest would win."""
@@ -155,8 +177,8 @@ class TermQueryFactory:
                 idf, pages = self._searcher.idf, sum(count for _, count in frequent)
                 scaled = (boost(term(name, word), idf(pages) / idf(n)) for word, n in frequent)
                 yield boost(dis_max(scaled, TIE_BREAKER), weight)
-            if len(frequent) > MAX_EXPANSIONS:
-                yield constant(Query.regex_query(SCHEMA, name, f"{re.escape(start)}.*"), 0.01)
+            if len(frequent) > MAX_EXPANSIONS or not self._searcher.lists_every_term:
+                yield constant(Prefix(name, start), 0.01)
 
     def _word(self, word: str, skip_stops: bool = False) -> Query:
         return any_of(self._word_alternatives(word, skip_stops))

@@ -3,14 +3,11 @@
 from collections import defaultdict
 from dataclasses import dataclass, replace
 
-from tantivy import Query
-
 from spinrag.policy.pages.version_folders import age_of
-from spinrag.search.index.schema import ids_of
-from spinrag.search.index.searcher import IndexSearcher
 from spinrag.search.query.builder import QueryBuilder
-from spinrag.search.query.combinators import all_of, term_set
+from spinrag.search.query.combinators import MATCH_ALL, Query, all_of, term_set
 from spinrag.search.query.rerank import RankedPage
+from spinrag.search.searcher import Searcher
 from spinrag.store.db.database import Database
 from spinrag.store.derived import variants
 from spinrag.store.derived.variants import StoredVariant
@@ -40,11 +37,11 @@ class ChosenPage:
 
 
 def choose_variants(
-    db: Database, searcher: IndexSearcher, pages: list[RankedPage], builder: QueryBuilder | None
+    db: Database, searcher: Searcher, pages: list[RankedPage], builder: QueryBuilder | None
 ) -> list[ChosenPage]:
     """Show the current version in the query's language, if it has all the words of the query."""
     stored = variants.of_pages(db, [page.id for page in pages], searcher.public)
-    visible = _matching(searcher, Query.all_query(), stored)
+    visible = _matching(searcher, MATCH_ALL, stored)
     fitting = _matching(searcher, builder.require_all(), stored) if builder and stored else set()
     families: defaultdict[int, list[StoredVariant]] = defaultdict(list)
     for variant in stored:
@@ -54,12 +51,11 @@ def choose_variants(
     return [_choose(page, family_of.get(page.id, []), fitting, builder) for page in pages]
 
 
-def _matching(searcher: IndexSearcher, query: Query | None, among: list[StoredVariant]) -> set[int]:
+def _matching(searcher: Searcher, query: Query | None, among: list[StoredVariant]) -> set[int]:
     if not (among and query):
         return set()
     ids = {variant.shown for variant in among}
-    _, hits = searcher.top_docs(all_of([term_set("id", ids), query]), len(ids))
-    return set(ids_of(searcher.raw, hits))
+    return set(searcher.top_pages(all_of([term_set("id", ids), query]), len(ids)).scores)
 
 
 def _choose(

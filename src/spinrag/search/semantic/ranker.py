@@ -13,18 +13,23 @@ from concurrent.futures import Future
 from contextlib import contextmanager
 from dataclasses import replace
 
-from tantivy import Query
-
 from spinrag.model.errors import SpinragError
 from spinrag.search.analysis.analyzers import words_of
 from spinrag.search.analysis.identifiers import identifiers_in, tokens_of
-from spinrag.search.index.schema import ids_of
-from spinrag.search.index.searcher import IndexSearcher
 from spinrag.search.query.builder import QueryBuilder
-from spinrag.search.query.combinators import all_of, any_of, constant, phrase, term_set
+from spinrag.search.query.combinators import (
+    MATCH_ALL,
+    Query,
+    all_of,
+    any_of,
+    constant,
+    phrase,
+    term_set,
+)
 from spinrag.search.query.parser import Clause, Occur
 from spinrag.search.query.ranking import Ranking
 from spinrag.search.query.term_queries import LAST_RESORT, TITLE, TermQueryFactory
+from spinrag.search.searcher import Searcher
 from spinrag.search.semantic.fusion import FUSED_PAGES, SimilarPage, fuse, min_similarity
 from spinrag.search.semantic.maintenance import reconcile
 from spinrag.search.semantic.model import EmbeddingModel, MissingExtraError
@@ -35,7 +40,6 @@ from spinrag.search.semantic.nearest import (
     cached_vector_searcher,
 )
 from spinrag.search.semantic.table import VectorTable, open_table
-from spinrag.search.signals.static_scores import page_groups
 from spinrag.store.db.database import Database
 from spinrag.store.location import CollectionLocation
 
@@ -60,7 +64,7 @@ class SemanticRanker:
         self,
         location: CollectionLocation,
         db: Database,
-        searcher: IndexSearcher,
+        searcher: Searcher,
         builder: QueryBuilder,
         typed: list[Clause],
     ) -> None:
@@ -116,11 +120,12 @@ class SemanticRanker:
         passages = near | others.first_of_each_facet(FUSED_PAGES)
         admitted = self._builder.restrict(term_set("id", near.keys() - first))
         candidates = constant(any_of([admitted, term_set("id", passages.keys() & first)]), 1)
-        weights = self._scores(searcher.weighted(candidates), len(passages))
+        weights = searcher.top_pages(candidates, len(passages), weighted=True).scores
         similar = {id: SimilarPage(passages[id].similarity, weights[id]) for id in weights}
         added = similar.keys() - (page.id for page in by_words.pages)
         added -= searcher.matches_among(by_words.query, added, by_words.matches)
-        groups, settled = page_groups(searcher.path), self._settled(first)
+        groups = searcher.groups([*similar, *(page.id for page in by_words.pages)])
+        settled = self._settled(first)
         share = SHORT_QUERY_SHARE if settled else self._share(first)
         return Ranking(
             query=any_of([by_words.query, term_set("id", added)]) if added else by_words.query,
@@ -133,14 +138,14 @@ class SemanticRanker:
         """Return the pages that are close in meaning. Those of other facets may be among them."""
         searcher, builder = self._searcher, self._builder
         if comparison.is_approximate:
-            allowed = builder.restrict(Query.all_query())
+            allowed = builder.restrict(MATCH_ALL)
             if searcher.count(allowed) <= NARROW_FILTER_PAGES:
                 ids = self._scores(allowed, NARROW_FILTER_PAGES)
                 return comparison.among(table, ids, self._least)
         close = comparison.nearest(table)
         if all(map(_keeps_facets_whole, builder.clauses)):
             return close
-        allowed = builder.restrict(Query.all_query())
+        allowed = builder.restrict(MATCH_ALL)
         return close.only(searcher.matches_among(allowed, close.ids(), searcher.count(allowed)))
 
     def _share(self, best_by_words: list[int]) -> float:
@@ -168,9 +173,7 @@ class SemanticRanker:
         return self._searcher.count(all_of([term_set("id", best_by_words[:1]), is_named]))
 
     def _scores(self, query: Query, limit: int) -> dict[int, float]:
-        _, hits = self._searcher.top_docs(query, limit)
-        ids = ids_of(self._searcher.raw, hits)
-        return {id: score for id, (score, _) in zip(ids, hits, strict=True)}
+        return self._searcher.top_pages(query, limit).scores
 
 
 def _text_of(clauses: list[Clause]) -> str:

@@ -5,18 +5,19 @@ It keeps the links and the MinHash signatures in temporary files.
 
 import math
 from array import array
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from itertools import compress, islice
 from pathlib import Path
 from tempfile import TemporaryFile
 
 import tantivy
+from tantivy import Occur
 
 from spinrag.search.analysis.analyzers import prepare_text, words_of
 from spinrag.search.analysis.stem_cache import stems_of
 from spinrag.search.index.facets import UNREAD
 from spinrag.search.index.schema import ANCHORS, HEAP_BYTES, SCHEMA, ids_of, open_index
-from spinrag.search.query.combinators import all_of, term
 from spinrag.search.signals.near_duplicates import MinHash, may_have_near_duplicates
 from spinrag.search.signals.pagerank import LinkGraph, pagerank
 from spinrag.search.signals.static_scores import store_version, write_static_scores
@@ -38,6 +39,10 @@ _NAVIGATION_WORDS = frozenset(  # anchors made only of these words say nothing a
 )
 
 
+Signatures = Callable[[], Iterable[tuple[int, bytes]]]
+"""It yields the id and the MinHash signature of each page, in the order of the ids."""
+
+
 def analyse_links(draft: Path, db: Database) -> None:
     """Write the anchor text and the static scores into a draft that has all its pages."""
     version = store_version(db)
@@ -45,24 +50,28 @@ def analyse_links(draft: Path, db: Database) -> None:
     size = 1 + scans.max_visited_id(db)
     with TemporaryFile(dir=draft) as links:
         graph = LinkGraph(links, size)
-        _write_anchors(draft / ANCHORS, _collect_inlinks(db, graph))
+        _write_anchors(draft / ANCHORS, collect_inlinks(db, graph))
         ranks = pagerank(graph)
-    originals = _find_originals(draft, size)
-    _join_variants(db, originals)
+    searcher = open_index(draft).searcher()
+    signatures = partial(_read_signatures, searcher, size)
+    originals = find_originals(db, signatures, searcher.num_docs, size, draft)
     write_static_scores(draft, version, ranks, originals)
 
 
-def _find_originals(draft: Path, size: int) -> "array[int]":
-    """Return for each id the page of which it is a near-duplicate, or 0."""
-    searcher, originals = open_index(draft).searcher(), array("I", [0]) * size
-    if searcher.num_docs > FEW_PAGES or may_have_near_duplicates(
-        MinHash.from_bytes(packed) for _, packed in _read_signatures(searcher, size)
+def find_originals(
+    db: Database, signatures: Signatures, pages: int, size: int, scratch_folder: Path | None
+) -> "array[int]":
+    """Return for each id below `size` the page of which it is a near-duplicate or variant, or 0."""
+    originals = array("I", [0]) * size
+    if pages > FEW_PAGES or may_have_near_duplicates(
+        MinHash.from_bytes(packed) for _, packed in signatures()
     ):
         from spinrag.search.signals.signature_comparison import find_near_duplicates
 
-        with TemporaryFile(dir=draft) as scratch:
-            for id, original in find_near_duplicates(_read_signatures(searcher, size), scratch):
+        with TemporaryFile(dir=scratch_folder) as scratch:
+            for id, original in find_near_duplicates(signatures(), scratch):
                 originals[id] = original
+    _join_variants(db, originals)
     return originals
 
 
@@ -82,10 +91,8 @@ def _join_variants(db: Database, originals: "array[int]") -> None:
         originals[id] = root(id)
 
 
-def _collect_inlinks(
-    db: Database, graph: LinkGraph
-) -> Iterator[tuple[scans.PageLabel, dict[str, int]]]:
-    """Add each page to the graph, and yield it with the counts of its anchor texts."""
+def collect_inlinks(db: Database, graph: LinkGraph) -> Iterator[tuple[scans.PageLabel, str]]:
+    """Add each page to the graph, and yield it with its anchor texts, one on each line."""
     inlinks = link_graph.InlinkReader(db)
     for page in scans.page_labels(db):
         if page.id >= graph.size:  # the crawl has added it since the analysis began
@@ -97,19 +104,19 @@ def _collect_inlinks(
         for text, pages, public_pages in anchors:
             if count := pages if page.is_private else public_pages:
                 texts[text] = texts.get(text, 0) + count
-        yield page, texts
+        yield page, "".join(_informative_anchors(page.title, texts)) if texts else ""
 
 
-def _write_anchors(path: Path, anchors: Iterator[tuple[scans.PageLabel, dict[str, int]]]) -> None:
+def _write_anchors(path: Path, anchors: Iterator[tuple[scans.PageLabel, str]]) -> None:
     path.mkdir(exist_ok=True)
     writer = open_index(path, create=True).writer(HEAP_BYTES, num_threads=1)
     try:
         writer.delete_all_documents()
-        for page, texts in anchors:
+        for page, lines in anchors:
             document = tantivy.Document()
             document.add_integer("id", page.id)
             document.add_text("tags", f"lang:{page.language}")
-            if texts and (text := prepare_text("".join(_informative_anchors(page.title, texts)))):
+            if text := prepare_text(lines):
                 document.add_text("words", text)
                 document.add_text("text", stems_of(text, page.language))
             writer.add_document(document)
@@ -137,7 +144,8 @@ def _read_signatures(searcher: tantivy.Searcher, size: int) -> Iterator[tuple[in
     for start in range(0, size, BATCH_IDS):
         last = min(start + BATCH_IDS, size) - 1
         batch = tantivy.Query.range_query(SCHEMA, "id", tantivy.FieldType.Integer, start, last)
-        pages = all_of([batch], must_not=[term("tags", UNREAD)])
+        unread = tantivy.Query.term_query(SCHEMA, "tags", UNREAD)
+        pages = tantivy.Query.boolean_query([(Occur.Must, batch), (Occur.MustNot, unread)])
         hits = searcher.search(pages, last + 1 - start, count=False).hits
         for id, (_, address) in sorted(zip(ids_of(searcher, hits), hits, strict=True)):
             yield id, bytes(searcher.doc(address)["sketch"][0])

@@ -2,14 +2,12 @@
 
 from dataclasses import dataclass
 
-from tantivy import Query
-
-from spinrag.model.url import split
+from spinrag.model.url import site_of, split
 from spinrag.policy.pages.version_folders import age_of
+from spinrag.search.engines import with_searcher
 from spinrag.search.index.facets import tag_for
-from spinrag.search.index.indexer import with_index
-from spinrag.search.index.searcher import IndexSearcher
-from spinrag.search.query.combinators import term_set
+from spinrag.search.query.combinators import Query, term_set
+from spinrag.search.searcher import Searcher
 from spinrag.search.site.addresses import SiteAddress, SiteFinder, VisitedPage
 from spinrag.store.db.database import Database
 from spinrag.store.derived import variants
@@ -37,11 +35,14 @@ class VisitorContext:
 def visitor_context(
     location: CollectionLocation, db: Database, page: VisitedPage, public: bool
 ) -> VisitorContext:
-    return with_index(location, db, lambda s: _context(db, s, page), public) or VisitorContext()
+    return with_searcher(location, db, lambda s: _context(db, s, page), public) or VisitorContext()
 
 
-def _context(db: Database, searcher: IndexSearcher, page: VisitedPage) -> VisitorContext:
+def _context(db: Database, searcher: Searcher, page: VisitedPage) -> VisitorContext:
     sites = tuple(site for site, _ in searcher.count_tags("origin:"))
+    own = site_of(page.url) if page.url else ""
+    if own and own not in sites and searcher.count(term_set("tags", [f"origin:{own}"])):
+        sites += (own,)  # OpenSearch lists only the largest of very many sites
     finder = SiteFinder(db, sites, searcher.public)
     address = finder.address(page) if page.url else None
     within = term_set("tags", [f"origin:{address.site}"]) if address else None
@@ -57,7 +58,7 @@ def _context(db: Database, searcher: IndexSearcher, page: VisitedPage) -> Visito
     return VisitorContext(address, version, language, sites, tuple(versions), languages)
 
 
-def _languages(db: Database, searcher: IndexSearcher, within: Query | None) -> tuple[str, ...]:
+def _languages(db: Database, searcher: Searcher, within: Query | None) -> tuple[str, ...]:
     """Return the languages that have a fair share of the pages, or that translations have."""
     pages = {code: count for code, count in searcher.count_tags("lang:", within) if code}
     enough = MIN_LANGUAGE_SHARE * max(pages.values(), default=0)

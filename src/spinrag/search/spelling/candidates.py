@@ -4,16 +4,16 @@ This is a noisy-channel model. A candidate is likely if the pages use it in this
 the error that leads from it to the typed word is a common one.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
+from spinrag.search.query.combinators import term
 from spinrag.search.spelling.context import Context, Usage
-from spinrag.search.spelling.edits import edit_cost, single_edits
+from spinrag.search.spelling.edits import edit_cost
 
 MIN_LETTERS = 3
 MAX_LETTERS = 40
 MIN_LETTERS_FOR_TWO_EDITS = 7
-MAX_COMPARED = 5000  # a word is compared with so many others that start like it
 MAX_CANDIDATES = 5
 
 COST_WEIGHT = 2.0  # this weighs the cost of an error against the score of the usage
@@ -69,12 +69,12 @@ def respellings(context: Context, typed: str) -> list[WordCandidate]:
         return []
     limit = ALLOWED_COST.get(len(typed), MAX_ALLOWED_COST) + ADJACENT_BONUS
 
-    def weigh(words: Iterator[str]) -> list[WordCandidate]:
+    def weigh(near: Iterable[str]) -> list[WordCandidate]:
+        context.searcher.prefetch_words(words := list(near))
         found = (WordCandidate(context.usage(word), edit_cost(typed, word)) for word in words)
         return [one for one in found if one.cost <= limit and one.usage.pages]
 
-    is_indexed = context.searcher.raw.doc_freq
-    found = weigh(word for word in single_edits(typed) if is_indexed("words", word))
+    found = weigh(context.searcher.words_near(typed, edits=1))
     found += _splits(context, typed)
     if not found and len(typed) >= MIN_LETTERS_FOR_TWO_EDITS:
         found = weigh(_with_similar_letters(context, typed))
@@ -83,7 +83,9 @@ def respellings(context: Context, typed: str) -> list[WordCandidate]:
 
 
 def _splits(context: Context, typed: str) -> Iterator[WordCandidate]:
-    for index in range(MIN_LETTERS, len(typed) - MIN_LETTERS + 1):
+    places = range(MIN_LETTERS, len(typed) - MIN_LETTERS + 1)
+    context.searcher.prefetch(term("words", p) for n in places for p in (typed[:n], typed[n:]))
+    for index in places:
         if (usage := context.usage(typed[:index], typed[index:])).pages:
             yield WordCandidate(usage, MISSING_SPACE)
 
@@ -91,7 +93,7 @@ def _splits(context: Context, typed: str) -> Iterator[WordCandidate]:
 def _with_similar_letters(context: Context, typed: str) -> Iterator[str]:
     """Yield the words that start like `typed`, and could be two edits away from it."""
     pairs = {typed[index : index + 2] for index in range(len(typed) - 1)}
-    for word, _ in context.searcher.terms("words", typed[:2], limit=MAX_COMPARED):
+    for word in context.searcher.words_near(typed, edits=2):
         if abs(len(word) - len(typed)) <= 2 and len({*word} ^ {*typed}) <= 3:
             if word != typed and sum(pair not in word for pair in pairs) <= 5:
                 yield word

@@ -7,11 +7,9 @@ import math
 from dataclasses import dataclass
 from functools import cached_property
 
-from tantivy import Query
-
-from spinrag.search.index.searcher import IndexSearcher
-from spinrag.search.query.combinators import all_of, any_of, phrase, term
+from spinrag.search.query.combinators import Query, all_of, any_of, phrase, term
 from spinrag.search.query.term_queries import LAST_RESORT, TermQueryFactory
+from spinrag.search.searcher import Searcher
 
 MAX_COMPLETIONS = 5  # so many are taken from the text of pages, and as many from titles
 
@@ -27,7 +25,7 @@ WHOLE_WEIGHT = 1.5
 class Context:
     """The words around one place in a query, spelt as in the index."""
 
-    searcher: IndexSearcher
+    searcher: Searcher
     before: list[str]
     after: list[str]
     keywords: list[str]

@@ -10,9 +10,9 @@ from itertools import islice, pairwise, takewhile
 from spinrag.search.analysis.analyzers import UNSPACED, words_of
 from spinrag.search.analysis.identifiers import first_identifier
 from spinrag.search.analysis.stopwords import guess_language, is_stop_word
-from spinrag.search.index.searcher import IndexSearcher
 from spinrag.search.query.combinators import phrase
 from spinrag.search.query.parser import MAX_TERMS, Occur, last_term, typed_terms
+from spinrag.search.searcher import Searcher
 from spinrag.search.spelling.candidates import (
     WordCandidate,
     best_of,
@@ -66,7 +66,7 @@ class Correction:
 class Corrector:
     """Corrects one query, which must have passed through `clean_query`."""
 
-    def __init__(self, searcher: IndexSearcher, query: str) -> None:
+    def __init__(self, searcher: Searcher, query: str) -> None:
         self._searcher = searcher
         self._query = query
         self._words = list(islice(_words_in(query), MAX_TERMS))

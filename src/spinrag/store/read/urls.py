@@ -278,6 +278,21 @@ def forgotten_since(db: Database, sequence: int) -> list[int]:
     return [id for (id,) in rows]
 
 
+def made_private_since(db: Database, sequence: int) -> list[int]:
+    """Return the ids of the URLs that changed after a place in the log, and now need a login.
+
+    Those that always needed one are left out, since no index can have them as public.
+    """
+    rows = db.rows(
+        """SELECT urls.id FROM changes {sqlite:CROSS} JOIN urls ON urls.id = changes.url
+           JOIN visits ON visits.id = urls.visit
+           WHERE sequence > ? AND visits.credentialed AND EXISTS (
+               SELECT 1 FROM visits AS old WHERE old.url = urls.id AND NOT old.credentialed)""",
+        sequence,
+    )
+    return [id for (id,) in rows]
+
+
 def last_visit(db: Database) -> int:
     return int(db.value("SELECT max(id) FROM visits") or 0)
 

@@ -1,4 +1,4 @@
-"""Counts the hits of a query, in all and for each value of a filter.
+"""Counts the hits of a query in the folder's index, in all and for each value of a filter.
 
 A group of near-duplicates, versions and translations is one hit. The index counts pages, and knows
 no groups. So a count is that of the index, less the pages that share their group with another
@@ -6,41 +6,40 @@ match. Only those pages are read, which keeps a broad query on a large collectio
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Collection
-
-from tantivy import Query
+from collections.abc import Collection, Mapping, Sequence
 
 from spinrag.policy.pages.version_folders import UNVERSIONED
 from spinrag.search.index.facets import tags_for, url_tags
-from spinrag.search.index.searcher import IndexSearcher
-from spinrag.search.query.combinators import all_of, term_set
-from spinrag.search.signals.static_scores import page_groups
-
-MAX_VALUES = 1000  # a crawl of the open web may have a million sites
+from spinrag.search.query.combinators import Query, all_of, term_set
+from spinrag.search.searcher import MAX_FACET_VALUES, Searcher
 
 
 class HitCounter:
     """The matches of one query, counted as the hits that they make."""
 
-    def __init__(self, searcher: IndexSearcher, query: Query, pages: int) -> None:
+    def __init__(
+        self, searcher: Searcher, query: Query, pages: int, groups: Mapping[int, int]
+    ) -> None:
         """`pages` is the number of pages that match the query."""
         self._searcher = searcher
         self._query = query
-        self._group_of = page_groups(searcher.path)
+        self._group_of = groups
         self._members: defaultdict[int, list[int]] = defaultdict(list)
         for id in searcher.matches_among(query, self._group_of.keys(), pages):
             self._members[self._group_of[id]].append(id)
         self._sharing = {id for ids in self._members.values() if len(ids) > 1 for id in ids}
         self.total = pages - self._surplus(self._sharing)
 
-    def beside(self, id: int) -> list[int]:
-        """Return the other matching pages in the group of a page."""
-        members = self._members[self._group_of[id]] if id in self._sharing else []
-        return [other for other in members if other != id]
+    def beside(self, ids: Sequence[int]) -> Mapping[int, list[int]]:
+        """Return, for each of some matching pages, the other matches in its group."""
+        return {
+            id: [other for other in self._members[self._group_of[id]] if other != id]
+            for id in self._sharing.intersection(ids)
+        }
 
     def by_value(self, operator: str) -> list[tuple[str, int]]:
         """Return each value of a filter with the total that it would leave, the highest first."""
-        hits = Counter(dict(self._pages_by_value(operator).most_common(MAX_VALUES)))
+        hits = Counter(dict(self._pages_by_value(operator).most_common(MAX_FACET_VALUES)))
         for value in hits:
             if hits[value] > 1:
                 hits[value] -= self._surplus(self._sharing_with(tags_for(operator, value)))
