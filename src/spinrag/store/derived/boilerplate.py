@@ -60,7 +60,8 @@ class BoilerplateCache:
 
     def load(self, page_urls: Iterable[str]) -> None:
         """Read ahead what `for_url` will need for these pages."""
-        missing = [pair for pair in set(map(sections_of, page_urls)) if pair not in self._known]
+        pairs = set(map(sections_of, page_urls))
+        missing = [pair for pair in pairs if self._known.use(pair) is None]
         stored = _read(self._db, chain.from_iterable(missing))
         for pair in missing:
             self._known[pair] = Boilerplate(*map(or_, *(stored[section] for section in pair)))
