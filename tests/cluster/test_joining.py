@@ -152,7 +152,7 @@ def test_a_running_crawl_takes_new_seeds_and_refuses_all_else(serve, web, machin
 
 
 def test_forms_go_on_in_a_command_that_joins_and_after_a_kill(serve, machine, owners, collection):
-    libraries = [Library() for _ in range(2)]
+    libraries = [Library(30), Library(20)]
     sites = [serve(fallback=one, address=f"127.0.0.{n + 1}") for n, one in enumerate(libraries)]
     command = ("crawl", *(site.url for site in sites), "--forms", "--ascend", "--delay", 0.1)
     first = machine("a").start(*command)
@@ -165,4 +165,5 @@ def test_forms_go_on_in_a_command_that_joins_and_after_a_kill(serve, machine, ow
     for library, site in zip(libraries, sites, strict=True):
         assert pages >= library.urls(site)
         assert len(site.pages) - len(set(site.pages)) < 10  # those of the last uncommitted batch
-    assert [(form.state, form.records) for form in collection.status().forms] == [("done", 30)] * 2
+    forms = collection.status().forms
+    assert [(form.state, form.records) for form in forms] == [("done", 30), ("done", 20)]

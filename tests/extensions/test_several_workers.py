@@ -6,7 +6,13 @@ from functools import partial
 import pytest
 
 import spinrag
+from spinrag.crawl.extension import load_extensions
+from spinrag.crawl.workers.config import WorkerConfig
+from spinrag.crawl.workers.supervisor import worker_count
+from spinrag.extensions.forms.state import DigestSet, JournalLimits
+from spinrag.extensions.registry import EXTENSIONS
 from spinrag.extensions.survey.priority import EXTRA_PAGES
+from spinrag.model.options import Options
 from tests.extensions.ascend.test_ascend import apache
 from tests.extensions.backlinks.test_backlinks import combined
 from tests.extensions.focus.test_focus import TOPIC, hub, link, off, on
@@ -122,3 +128,31 @@ def test_two_workers_learn_from_one_example_and_leave_the_worse_host_waiting(hos
     assert summary.harvest.pages == sum(len(site.pages) for site in sites) == 34
     assert len(good.pages) > 2 * len(poor.pages + poorer.pages)
     assert summary.harvest.relevant >= len(good.pages) - 1
+
+
+@pytest.mark.parametrize(
+    ("option", "most"), [({"forms": True}, 7), ({"render": True}, 1), ({"topic": "silk"}, 1)]
+)
+def test_browsers_and_focused_crawls_get_more_workers_only_on_request(
+    collection, monkeypatch, option, most
+):
+    monkeypatch.setattr("spinrag.crawl.workers.supervisor.count_cores", lambda: 8)
+
+    def count(db, **given):
+        options = Options(**option, **given)
+        extensions = load_extensions(EXTENSIONS, options)
+        return worker_count(db, WorkerConfig(collection._location, options, extensions=extensions))
+
+    with collection._location.create() as db:
+        assert (count(db), count(db, workers=2)) == ((1, most), (2, 2))
+
+
+def test_the_hosts_of_a_worker_share_the_memory_for_links():
+    limits = JournalLimits()
+    large, small = (DigestSet("met", {}, 3_000, limits) for _ in range(2))
+    for links, number in [(large, 3_000), (small, 1_100)]:
+        for n in range(number):
+            links.add(str(n))
+    assert large.size + small.size <= 3_000 + DigestSet.chunk_size
+    assert ("0" in large, "2999" in large, "0" in small) == (False, True, True)
+    assert "2999" in DigestSet("met", large.checkpoint(), 3_000, JournalLimits())

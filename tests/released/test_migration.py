@@ -250,3 +250,24 @@ def test_the_wait_for_a_program_that_keeps_the_store_locked_ends(old, monkeypatc
         with pytest.raises(spinrag.CollectionBusyError, match="kept it locked for too long"):
             old.collection.status()
     assert old.state() == before
+
+
+def test_the_state_of_ascend_and_forms_moves_to_its_hosts(either_database, tmp_path):
+    old = load(1, tmp_path / "old", either_database(), "strategies")
+    words = json.dumps([7, [["a.org", "one two"], ["b.org", "three"], ["a.org", "four"]]])
+    old.sql(
+        f"""INSERT INTO strategies VALUES ('ascent', 'a.org:81/x/', ''), ('ascent', '[::1]/', ''),
+                ('ascent', '10.0.0.1/', ''), ('forms', 'words/7', '{words}')"""
+    )
+    old.collection.status()
+    moved = {
+        (host, key): text for host, _, key, text in old.sql("SELECT * FROM extension_host_state")
+    }
+    assert moved.keys() >= {
+        ("a.org", "a.org:81/x/"),
+        ("[::1]", "[::1]/"),
+        ("10.0.0.1", "10.0.0.1/"),
+    }
+    assert json.loads(moved["a.org", "words/7"]) == [7, ["one two", "four"]]
+    parts = {key.partition("/")[0] for host, key in moved if host == "127.0.0.79"}
+    assert parts == {"form", "work", "shape", "words", "asked", "met"}
