@@ -1,5 +1,6 @@
 """The extensions give the same crawl with several workers, on hosts that link to each other."""
 
+import time
 from collections import Counter
 from functools import partial
 
@@ -11,8 +12,11 @@ from spinrag.crawl.workers.config import WorkerConfig
 from spinrag.crawl.workers.supervisor import worker_count
 from spinrag.extensions.forms.state import DigestSet, JournalLimits
 from spinrag.extensions.registry import EXTENSIONS
+from spinrag.extensions.render.queries import HostPace, exchange_leases
 from spinrag.extensions.survey.priority import EXTRA_PAGES
+from spinrag.model.host import HostState
 from spinrag.model.options import Options
+from spinrag.store.frontier import leases
 from tests.extensions.ascend.test_ascend import apache
 from tests.extensions.backlinks.test_backlinks import combined
 from tests.extensions.focus.test_focus import TOPIC, hub, link, off, on
@@ -156,3 +160,23 @@ def test_the_hosts_of_a_worker_share_the_memory_for_links():
     assert large.size + small.size <= 3_000 + DigestSet.chunk_size
     assert ("0" in large, "2999" in large, "0" in small) == (False, True, True)
     assert "2999" in DigestSet("met", large.checkpoint(), 3_000, JournalLimits())
+
+
+def test_a_request_lease_goes_to_its_waiter_with_the_pace_or_when_its_holder_dies(collection):
+    with collection._location.create() as db:
+        first, second = (leases.register(db, db.now()) for _ in range(2))
+
+        def take(worker, *released):
+            return exchange_leases(db, worker, released, ["a.org"])
+
+        assert (len(take(first)), take(second)) == (1, [])
+        paused = HostState("a.org", time.monotonic() - 60, time.monotonic() + 90)
+        assert take(first, HostPace(paused, 7)) == []
+        [pace] = take(second)
+        assert (pace.state.rest_until, pace.crawl_delay) == (
+            pytest.approx(paused.rest_until, abs=5),
+            7,
+        )
+        leases.unregister(db, second, db.now())
+        [pace] = take(first)
+        assert pace.state.last_start > paused.last_start + 50  # It may just have sent a request.
