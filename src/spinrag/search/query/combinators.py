@@ -1,11 +1,12 @@
 """The tree of a query, which each search engine translates into its own form."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 from typing import TypeAlias
 
+from spinrag.model.records import record
 
-@dataclass(frozen=True, slots=True)
+
+@record
 class Term:
     """Matches one term, and scores it by BM25."""
 
@@ -13,7 +14,7 @@ class Term:
     value: str | int
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class TermSet:
     """Matches any of the terms, with a score of 0."""
 
@@ -21,7 +22,7 @@ class TermSet:
     values: tuple[str | int, ...]
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Phrase:
     """Matches two or more words in this order, or at most `slop` moves away from that."""
 
@@ -30,7 +31,7 @@ class Phrase:
     slop: int
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class PhrasePrefix:
     """Matches a phrase whose last word is a prefix."""
 
@@ -38,7 +39,7 @@ class PhrasePrefix:
     words: tuple[str, ...]
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Prefix:
     """Matches the terms that start so."""
 
@@ -46,7 +47,7 @@ class Prefix:
     start: str
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Regex:
     """Matches the terms that fit a regular expression as a whole. The syntax is tantivy's."""
 
@@ -54,7 +55,7 @@ class Regex:
     pattern: str
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class NumberRange:
     """Matches the numbers from `first` to `last`, both included. None sets no upper limit."""
 
@@ -63,12 +64,12 @@ class NumberRange:
     last: int | None
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class MatchAll:
     """Matches every page."""
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Boolean:
     """A Boolean query, as in Lucene. It matches nothing if it has neither `must` nor `should`."""
 
@@ -79,7 +80,7 @@ class Boolean:
     """So many of the `should` queries have to match."""
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class DisMax:
     """Matches any query. The score is the highest, plus the share `tie_breaker` of the rest."""
 
@@ -87,7 +88,7 @@ class DisMax:
     tie_breaker: float
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Boosted:
     """Multiplies the scores of a query."""
 
@@ -95,7 +96,7 @@ class Boosted:
     weight: float
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class ConstantScore:
     """Gives every match of a query the same score."""
 
