@@ -256,7 +256,7 @@ def test_a_crawl_that_is_not_small_is_fed_by_a_child_process(
         wait_until(lambda: ask(f"{index}/_count")["count"])
         return page("moss")
 
-    monkeypatch.setattr(background, "SMALL_CRAWL_PAGES", 0)
+    monkeypatch.setattr(background, "SMALL_CRAWL_PAGES", -1)  # even no change is too much
     monkeypatch.setattr(background, "POLL_SECONDS", 0.05)
     monkeypatch.delattr(background.OpenSearchIndexer, "_operations")  # only the child can send
     site.routes["/c"] = held
