@@ -170,7 +170,7 @@ def test_a_terminal_shows_live_progress_and_marked_matches(serve, cli):
         assert re.search(r"1 done, \d+ queued, [\d.]+ pages/s, .+ left, 1 host, 0 errors", shown)
         gate.open()
         process.terminate()
-        assert "\x1b[?25h" in read_terminal(terminal, until="Next:")  # the cursor is back
+        assert "\x1b[?25h" in read_terminal(terminal, until="Next[:,]")  # the cursor is back
         process.wait()
         cli.start("search", "silk", env=env, stdout=other_end)
         read_terminal(terminal, until=r"\x1b\[[\d;]+msilk\x1b\[0m")

@@ -27,7 +27,8 @@ def test_every_url_that_can_be_crawled_arrives_as_it_was(serve, crawl, cli, tmp_
     noted = sorted(url for url in urls.split("\n") if url.startswith(site.url) and len(url) < 99)
     assert len(noted) > len(paths)
 
-    done = cli("crawl", "--seeds", "-", "--delay", 0, "-C", "other", input=urls)
+    on_sqlite = {"SPINRAG_DATABASE": ""}
+    done = cli("crawl", "--seeds", "-", "--delay", 0, "-C", "other", input=urls, env=on_sqlite)
     other = spinrag.Collection(tmp_path / "other")
     assert (done.returncode, sorted(other.status().seeds)) == (0, noted)
     assert other.search("silk").total == len(paths)

@@ -19,6 +19,7 @@ NEEDS = {
 
 @pytest.mark.parametrize("app", with_exhaustive(NEEDS, "gitweb"))
 @pytest.mark.slow
+@pytest.mark.sqlite
 def test_a_real_application_is_crawled_to_the_end_with_all_its_content(
     app, collection, pytestconfig
 ):

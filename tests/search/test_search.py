@@ -88,6 +88,7 @@ def test_reindex_mends_a_damaged_index(index, collection, found):
     assert found("silk") == [site / "a"]
 
 
+@pytest.mark.sqlite
 def test_a_collection_that_is_kept_open_follows_a_folder_that_is_crawled_anew(
     index, collection, found
 ):

@@ -13,7 +13,7 @@ from tests.web.browser import QUIET, opened
 from tests.web.client import TOKEN
 from tests.web.conftest import MARKUP, ODD_PATH
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.sqlite]
 
 
 @pytest.fixture(scope="module")

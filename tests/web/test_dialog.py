@@ -17,7 +17,7 @@ from tests.web.browser import opened
 from tests.web.conftest import MARKUP
 from tests.web.manual import PAGES
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.sqlite]
 
 SEARCHES = re.compile("/api/search")
 STRICT = (

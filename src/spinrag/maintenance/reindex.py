@@ -48,7 +48,8 @@ def reindex(location: CollectionLocation, overrides: Mapping[str, object]) -> No
         if chosen.get("ca_cert"):
             read_ca_cert(chosen["ca_cert"])
         opensearch = OpenSearchIndexer(db, options, afresh=True) if options.index_to else None
-        if chosen or not location.dsn:  # a machine may index while others crawl
+        # On PostgreSQL, a machine may build its index while others crawl, or without writing.
+        if chosen or not location.dsn or (db.may_write() and not location.is_crawling()):
             with location.lock("crawl"):
                 with db.transaction(is_alone=True):
                     settings.save_options(db, options)

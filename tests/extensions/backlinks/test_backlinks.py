@@ -162,6 +162,7 @@ def test_the_pages_of_this_collection_are_checked_and_stay(blog, crawl, follow, 
 
 
 @pytest.mark.slow
+@pytest.mark.sqlite
 def test_imported_pages_are_a_source_and_lead_on(tmp_path, blog, follow, collection):
     other = spinrag.Collection(tmp_path / "other")
     other.crawl(blog / "fan", delay=0, archive=True, max_depth=0)
@@ -254,6 +255,7 @@ def test_a_bad_source_is_named_before_anything_is_made(tmp_path, home, crawl, co
 
 
 @pytest.mark.slow
+@pytest.mark.sqlite
 def test_only_crawl_takes_sources(home, crawl, collection, cli):
     crawl(home / "docs/")
     with pytest.raises(spinrag.UsageError, match="with `crawl` alone"):

@@ -51,7 +51,7 @@ def _check_entries(
     # A sitemap that nothing links to stands in for links from the page that led to it.
     depth, chain = job.depth + (job.kind is JobKind.PAGE), (*job.redirects, job.url)
     excess = len(chain) - TRUSTED_NESTING
-    for entry in entries:
+    for entry in {entry.url: entry for entry in entries}.values():  # some repeat one URL endlessly
         if not entry.is_sitemap:
             yield links.check(job, entry.url, via, depth, unproductive=max(0, excess - 1))
         elif len(chain) <= MAX_NESTING:
