@@ -89,6 +89,8 @@ CREATE INDEX urls_cut ON urls (reason{sqlite:, subject}{postgres:, id})
 CREATE INDEX urls_low_yield ON urls ({sqlite:subject}{postgres:id}) WHERE reason = 'low-yield';
 CREATE INDEX urls_spare ON urls (host, priority{postgres:, id}) WHERE reason = 'surveyed';
 CREATE INDEX urls_hidden ON urls (id) WHERE hidden_visit IS NOT NULL;
+-- For the list of URLs. Every row meets the condition, which keeps other queries from choosing it.
+CREATE INDEX urls_by_outcome ON urls (state, reason, host{postgres:, id}) WHERE url != '';
 
 -- The requests for a URL. Of those in a row that find it unchanged, only the latest is kept.
 CREATE TABLE visits (

@@ -18,6 +18,7 @@ ALTER TABLE extension_state RENAME COLUMN strategy TO extension;
 ALTER TABLE urls ADD COLUMN recrawl {INTEGER} NOT NULL DEFAULT 0;
 ALTER TABLE urls ADD COLUMN hidden_visit {INTEGER};
 CREATE INDEX urls_hidden ON urls (id) WHERE hidden_visit IS NOT NULL;
+CREATE INDEX urls_by_outcome ON urls (state, reason, host{postgres:, id}) WHERE url != '';
 
 -- Format 1 kept these facts only in the words of the detail.
 ALTER TABLE urls ADD COLUMN subject {TEXT} NOT NULL DEFAULT '';
