@@ -38,6 +38,7 @@ if TYPE_CHECKING:
     from spinrag.report.recrawl import Recrawled
     from spinrag.report.status import Status
     from spinrag.report.summary import Summary
+    from spinrag.report.url_list import UrlList
     from spinrag.report.why import Explanation
     from spinrag.report.words import Vocabulary, WordUsage
     from spinrag.search.search import Results
@@ -398,6 +399,52 @@ class Collection:
 
         with self._location.open() as db:
             return status(self._location, db)
+
+    def urls(
+        self,
+        text: str = "",
+        *,
+        state: str = "",
+        reason: str = "",
+        host: str = "",
+        pattern: str = "",
+        limit: int | None = None,
+        offset: int = 0,
+    ) -> "UrlList":
+        """The URLs that contain `text` and match the other filters, with what became of each.
+
+        `pattern` is a trap or a low-yield pattern of `status`. The list is in the order of state,
+        reason, host and discovery. `limit` and `offset` choose a part, and leave the counts whole.
+        """
+        from spinrag.report.url_list import read_selection, url_list
+
+        _check_counts(limit=limit or 0, offset=offset)
+        with self._location.open() as db:
+            selection = read_selection(
+                db, text=text, state=state, reason=reason, host=host, pattern=pattern
+            )
+            return url_list(db, selection, limit, offset)
+
+    def urls_csv(
+        self,
+        text: str = "",
+        *,
+        state: str = "",
+        reason: str = "",
+        host: str = "",
+        pattern: str = "",
+        limit: int | None = None,
+        offset: int = 0,
+    ) -> Iterator[str]:
+        """As `urls`, but yield lines of CSV, so that a list of any length takes little memory."""
+        from spinrag.report.url_list import csv_lines, read_selection
+
+        _check_counts(limit=limit or 0, offset=offset)
+        with self._location.open() as db:
+            selection = read_selection(
+                db, text=text, state=state, reason=reason, host=host, pattern=pattern
+            )
+            yield from csv_lines(db, selection, limit, offset)
 
     def why(self, url: str) -> "Explanation":
         """What became of `url`, by which rule, and the links that led to it."""

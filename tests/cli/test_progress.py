@@ -20,3 +20,12 @@ def test_a_focused_crawl_shows_its_harvest(capsys):
     with display() as show:
         show(Progress(40, 10, 0, 1, 10, "", Options(topic="silk"), Harvest(40, 30, 0.75)))
     assert capsys.readouterr().err.startswith("40 done, harvest 75%, 10 queued")
+
+
+def test_the_time_left_counts_the_urls_that_fail_without_a_request(capsys):
+    with display() as show:
+        for second in range(1, 21):
+            failed = max(0, second - 10) * 100  # the dead hosts are first tried again
+            show(Progress(second // 9, 10_000 - failed, failed, 200, second, "", Options()))
+    first, second = capsys.readouterr().err.splitlines()
+    assert ("waiting" in first, "3 min left" in second) == (True, True)

@@ -158,8 +158,9 @@ def served(collection: spinrag.Collection) -> Iterator[str]:
         if route.path.startswith(RAW):  # such an address lasts only as long as its server
             continue
         yield f"route {route.path}"
-        for parameter in route.dependant.query_params if getattr(route, "dependant", None) else ():
-            yield f"route {route.path} {parameter.alias}"
+        if dependant := getattr(route, "dependant", None):
+            for one in (dependant, *dependant.dependencies):
+                yield from (f"route {route.path} {field.alias}" for field in one.query_params)
     for tool in asyncio.run(create_server(collection).list_tools()):
         yield from (f"mcp {tool.name} {name}" for name in tool.input_schema["properties"])
         result = tool.output_schema or {}

@@ -62,3 +62,28 @@ def test_why_takes_a_url_as_it_is_typed_and_knows_what_it_never_saw(serve, crawl
     inside, outside = collection.why(site / "docs/unlinked"), collection.why(site / "blog")
     assert (inside.state, outside.state) == (None, None)
     assert ("scope" in inside.detail, "scope" in outside.detail) == (False, True)
+
+
+def test_why_leads_from_a_misspelt_url_or_a_redirect_to_the_page(serve, crawl, collection):
+    home = page("home", "/guide/", "/faq", "/old")
+    site = serve({"/": home, "/guide/": page("a"), "/faq": page("b"), "/old": redirect("/faq")})
+    crawl(site.url)
+    assert collection.why(site / "guide").state == "indexed"
+    for typed in (site / "faq/", site / "FAQ.html?x=1", f"https://127.0.0.1:{site.port}/faq"):
+        answer = collection.why(typed)
+        assert (answer.state, answer.related_url) == (None, site / "faq")
+    assert collection.why(site / "old").related_url == site / "faq"
+
+
+def test_why_gives_only_advice_that_works(serve, crawl, collection):
+    home = page("docs", "/docs/lost", "/private/linked")
+    site = serve({"/robots.txt": "User-agent: *\nDisallow: /private", "/docs/": home})
+    crawl(site / "docs/")
+    unseen = collection.why(site / "private/unseen")
+    assert "Disallow: /private" in unseen.detail
+    assert "--ignore-robots" in unseen.remedy
+    assert "robots.txt forbids it too" in collection.why(site / "private/linked").remedy
+    assert "name it as a seed" in collection.why(site / "docs/lost").remedy
+    site.routes["/docs/lost"] = page("found")
+    crawl(site / "docs/lost")
+    assert collection.why(site / "docs/lost").state == "indexed"

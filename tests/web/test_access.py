@@ -8,7 +8,7 @@ from spinrag.web.server import WebServer
 from tests.web.client import NAME, TOKEN, Client
 
 REPORTS = "/page /words /dashboard /why /api/show /api/words /api/status /api/why".split()
-REPORTS += "/copy /changes /changes.atom /api/changes".split()
+REPORTS += "/copy /changes /changes.atom /api/changes /urls /urls.csv /api/urls".split()
 
 
 @pytest.mark.parametrize(

@@ -56,6 +56,7 @@ def test_no_text_breaks_a_route(get, text):
         assert get(path, q=text).status == 200, path
     for path in ("/page", "/why", "/words", "/api/show", "/api/why", "/api/words"):
         assert get(path, url=text, word=text).status < 500, path
+    assert get("/urls", text=text, host=text, pattern=text).status == 200
     assert get("/api/words", site=text).status < 500
 
 

@@ -37,7 +37,17 @@ def tab(browser):
 def hostile_views(site):
     url = urlencode({"url": site / ODD_PATH})
     typed = urlencode(dict.fromkeys(("q", "word", "site", "url"), MARKUP))
-    return ["?q=venom", f"page?{url}", f"why?{url}", f"?{typed}", f"words?{typed}", f"why?{typed}"]
+    listed = urlencode(dict.fromkeys(("text", "host", "pattern"), MARKUP))
+    return [
+        "?q=venom",
+        f"page?{url}",
+        f"why?{url}",
+        f"?{typed}",
+        f"words?{typed}",
+        f"why?{typed}",
+        f"urls?{listed}",
+        "urls?reason=protocol",  # these were found on the page with the odd path
+    ]
 
 
 def test_a_search_by_keyboard_alone(tab, home, site):
@@ -132,11 +142,30 @@ def test_every_view_fits_a_phone_and_follows_its_dark_mode(browser, link, home, 
     phone = {"viewport": {"width": 340, "height": 700}, "color_scheme": "dark"}
     with opened(browser, **phone) as tab:
         tab.goto(link)
-        for view in ["", "?q=silk", "words", "dashboard", "connect", *hostile_views(site)[:3]]:
+        for view in [
+            "",
+            "?q=silk",
+            "words",
+            "dashboard",
+            "urls",
+            "connect",
+            *hostile_views(site)[:3],
+        ]:
             tab.goto(home + view)
             assert tab.evaluate("document.documentElement.scrollWidth") <= 340, view
+        tab.goto(home + "?q=silk+site:127.0.0.1+filetype:html+lang:nl")
+        expect(tab.get_by_label("Remove the filter Language: Dutch")).to_be_in_viewport(ratio=1)
         colour = tab.evaluate("getComputedStyle(document.documentElement).backgroundColor")
         assert max(map(int, re.findall(r"\d+", colour))) < 50
+
+
+def test_j_and_k_go_on_from_where_tab_has_moved_the_focus(tab, home):
+    for view, links in (("?q=silk", "a.hit"), ("urls?state=indexed", "a.listed")):
+        tab.goto(home + view)
+        for keys, place in ((("j", "j", "Tab", "j"), 2), (("Tab", "k"), 1)):
+            for key in keys:
+                tab.keyboard.press(key)
+            expect(tab.locator(links).nth(place)).to_be_focused()
 
 
 def test_the_dashboard_shows_errors_and_traps_and_answers_why(tab, home, site):

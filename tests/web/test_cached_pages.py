@@ -12,6 +12,7 @@ from spinrag import Collection
 from spinrag.model.url import site_of
 from spinrag.web.access import AccessPolicy
 from spinrag.web.server import WebServer
+from tests.support.servers.ftp import RealFtp
 from tests.support.servers.gopher import Hole
 from tests.support.servers.http import Reply, page, redirect
 from tests.web.archived import BIG
@@ -143,10 +144,28 @@ def test_redirects_that_come_back_end_at_the_page_or_at_nothing(serve, crawl, co
 def test_gopher_versions_open_in_the_stored_view(crawl, collection):
     with closing(Hole({"": ["0Poem <b>\t/poem"], "/poem": "Silk\r\n  <b>\r\n"})) as hole:
         crawl(hole.url, archive=True)
+        first = collection.show(hole.url).versions[0].at
+        hole.routes["/poem"] += "A second verse about moths\r\n"
+        collection.recrawl(all=True, delay=0)
     with serving(collection) as get:
+        for at, is_new in ((first, False), ("", True)):
+            [entry] = addresses(get("/copy", url=hole.url, at=at).text, r"/copy\?[^\"]*poem")
+            assert ("moths" in get(entry).text) == is_new
         assert "Poem &lt;b&gt;</a>" in get("/copy", url=hole.url).text
         [poem] = addresses(get("/", q="silk").text, r"/copy\?")
         assert "<pre>Silk\n  &lt;b&gt;" in get(poem).text
+
+
+def test_an_archived_ftp_image_is_shown_and_a_file_that_only_has_its_name_is_not(crawl, collection):
+    image = b"GIF89a" + bytes(100)
+    with closing(RealFtp({"web.gif": image, "false.gif": bytes(100)})) as ftp:
+        ftp.start_pyftpdlib()
+        crawl(ftp.url, archive=True)
+    with serving(collection) as get:
+        assert '<img src="/raw/' in get("/copy", url=f"{ftp.url}web.gif").text
+        shown = raw(get, f"{ftp.url}web.gif")
+        assert (shown.headers["content-type"], shown.body) == ("image/gif", image)
+        assert "attachment" in raw(get, f"{ftp.url}false.gif").headers["content-disposition"]
 
 
 @pytest.mark.parametrize(("size", "word"), [(None, "missing"), (100, "damaged")])

@@ -19,5 +19,10 @@ def test_the_pace_of_a_running_crawl_falls_when_it_stalls(idle, rate):
     assert progress_chart(STEADY, now=STEADY[-1].at + idle).rate == rate
 
 
+def test_the_time_left_counts_the_urls_of_dead_hosts_which_need_no_request():
+    chart = progress_chart(STEADY, now=STEADY[-1].at)
+    assert (chart.seconds_left(500, failed=0), chart.seconds_left(500, failed=3000)) == (100, 5)
+
+
 def test_one_request_makes_no_chart():
     assert progress_chart(STEADY[:1], now=None) is None

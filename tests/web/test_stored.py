@@ -39,3 +39,6 @@ def test_hits_lead_to_stored_menus_listings_and_texts(collection):
         listing = follow(get("/?q=name:pub"), "pub")
         assert f"{escape(MARKUP)}.iso" in listing
         assert "2 kB" in listing
+        file = follow(listing, escape(MARKUP).replace("(", r"\(").replace(")", r"\)") + ".iso")
+        assert follow(file, f"{ftp.url}pub/") == listing
+        assert "HTTP" not in get(f"/why?url={ftp.url}pub/")

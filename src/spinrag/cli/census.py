@@ -1,14 +1,13 @@
 """The `census` command prints statistics on the servers that a crawl has seen."""
 
-import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import astuple
 from typing import Annotated, Literal
 
 import typer
 
 import spinrag
-from spinrag.cli.output import Styled, detect_closed_pipe, echo, echo_json, echo_omitted, echo_table
+from spinrag.cli.output import Styled, echo, echo_csv, echo_json, echo_omitted, echo_table
 from spinrag.cli.shared_options import CollectionOption, JsonOption
 from spinrag.model.errors import UsageError
 from spinrag.model.text import count, one_line
@@ -49,17 +48,12 @@ def census(
     if json:
         echo_json(opened.census(limit))
     elif csv == "servers":
-        _write_csv(opened.census(limit).servers_csv())
+        echo_csv(opened.census(limit).servers_csv())
     elif csv == "growth":
-        _write_csv(opened.census(0).growth_csv())
+        echo_csv(opened.census(0).growth_csv())
     else:
         rows = ROWS if limit is None else limit
         _show_report(opened.census(rows), max(rows, ROWS))
-
-
-def _write_csv(lines: Iterable[str]) -> None:
-    with detect_closed_pipe():
-        sys.stdout.buffer.writelines(map(str.encode, lines))
 
 
 def _show_report(report: Census, rows: int) -> None:

@@ -33,6 +33,7 @@ GROUPS = {
     },
     "Inspect": {
         "status": Command("status", "Count what became of the URLs, and why"),
+        "urls": Command("urls", "List the URLs by state, reason, host or text"),
         "why": Command("why", "Say what became of one URL"),
         "show": Command("show", "Show a page's metadata, words and links"),
         "words": Command("words", "List the commonest and the most distinctive words"),

@@ -96,6 +96,12 @@ def echo_omitted(number: int) -> None:
         echo(Styled(f"and {number:,} more; --limit N lists more, and --json all", "dim"))
 
 
+def echo_csv(lines: Iterable[str]) -> None:
+    """Print lines of CSV in UTF-8, and leave their line endings as they are."""
+    with detect_closed_pipe():
+        sys.stdout.buffer.writelines(map(str.encode, lines))
+
+
 def echo_json(value: object) -> None:
     """Print JSON as one line of ASCII, which is safe in any terminal and any encoding."""
     _write_line(sys.stdout, json.dumps(value, default=fields_of).replace("\x7f", "\\u007f"))

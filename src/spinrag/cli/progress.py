@@ -22,29 +22,47 @@ STOPPED_EARLY = "It was stopped early, and nothing is lost: the same command goe
 class _ProgressFormatter:
     def __init__(self) -> None:
         self._samples: deque[tuple[float, int]] = deque([(0.0, 0)], maxlen=RATE_SAMPLES)
+        self._first: Progress | None = None
 
     def format(self, progress: "Progress") -> tuple[str, str]:
         """Return the line of figures, and a remark to show beside it."""
         self._samples.append((progress.seconds, progress.pages))
         since, pages_then = self._samples[0]
         rate = (progress.pages - pages_then) / max(progress.seconds - since, 0.001)
-        seconds_left = _pages_left(progress) / rate if rate else 0.0
-        if progress.options.max_time:
-            seconds_left = min(seconds_left, max(0.0, progress.options.max_time - progress.seconds))
+        seconds_left = self._seconds_left(progress, rate)
         figures = [
             f"{progress.pages:,} done",
             f"{progress.queued:,} queued",
             f"{rate:,.{0 if rate >= 10 else 1}f} pages/s",
-            f"{duration(round(seconds_left))} left" if rate else "waiting",
+            "waiting" if seconds_left is None else f"{duration(round(seconds_left))} left",
             count(progress.hosts, "host"),
             count(progress.failed, "error"),
         ]
         if progress.harvest and progress.harvest.pages:
             figures.insert(1, f"harvest {progress.harvest.rate:.0%}")
         remark = progress.note
-        if not remark and progress.options.delay and seconds_left > HINT_SECONDS:
+        if not remark and progress.options.delay and (seconds_left or 0) > HINT_SECONDS:
             remark = "On a site of your own, --delay 0 --per-host 8 goes much faster."
         return ", ".join(figures), printable(remark)
+
+    def _seconds_left(self, progress: "Progress", page_rate: float) -> float | None:
+        """Estimate the time to the end, or return None while nothing can be said.
+
+        URLs also leave the queue without a request, as those of dead hosts do. They go in bursts,
+        so their rate is taken over the whole run.
+        """
+        first = self._first = self._first or progress
+        dropped = max(progress.failed - first.failed, first.queued - progress.queued)
+        drop_rate = dropped / max(progress.seconds - first.seconds, 1)
+        rate = max(page_rate, drop_rate if dropped > progress.pages - first.pages else 0)
+        if not rate or max(progress.pages, dropped) < progress.hosts:  # most have yet to answer
+            return None
+        estimates, options = [progress.queued / rate], progress.options
+        if options.max_pages and page_rate:
+            estimates.append((options.max_pages - progress.pages) / page_rate)
+        if options.max_time:
+            estimates.append(options.max_time - progress.seconds)
+        return max(0.0, min(estimates))
 
 
 def _pages_left(progress: "Progress") -> int:

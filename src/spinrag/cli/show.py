@@ -9,6 +9,7 @@ import spinrag
 from spinrag.cli.output import Styled, echo, echo_json, echo_table
 from spinrag.cli.shared_options import CollectionOption, JsonOption
 from spinrag.model.text import byte_size, count
+from spinrag.model.url import is_web
 
 if TYPE_CHECKING:
     from spinrag.report.page import PageLink, PageReport
@@ -60,7 +61,7 @@ def _show_facts(page: "PageReport") -> None:
     echo(Styled(page.url, "link"))
     facts = {
         "state": f"{page.state} ({page.reason})" if page.reason else page.state,
-        "status": page.status,
+        "status": page.status if is_web(page.url) else None,
         "type": page.content_type,
         "size": page.size and byte_size(page.size),
         "language": page.language,

@@ -37,6 +37,7 @@ def status(json: JsonOption = False, collection: CollectionOption = None) -> Non
     if rows:
         echo()
         echo_table(("URLs", "state", "reason", ""), rows)
+        echo(Styled("`spinrag urls` lists them, and takes --state and --reason.", "dim"))
     if len(report.hosts) > 1:
         echo()
         hosts = ((h.host, h.indexed, h.queued, h.failed) for h in report.hosts[:10])

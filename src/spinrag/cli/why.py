@@ -36,6 +36,8 @@ def why(
     for name, text in (("evidence", explanation.detail), ("to change that", explanation.remedy)):
         if text:
             echo(Styled(f"  {name}: ", "dim"), text)
+    if explanation.related_url and explanation.related_url != explanation.detail:
+        echo(Styled("  see also: ", "dim"), explanation.related_url)
     if explanation.relevance is not None:
         echo(Styled("  relevance: ", "dim"), f"{explanation.relevance:.2f}")
     if explanation.chain:

@@ -85,6 +85,8 @@ class PageReport:
     """How relevant the page is to the crawl's topic, from 0 to 1."""
     items: tuple[PageItem, ...]
     """The lines of an FTP listing or of a Gopher menu."""
+    listed_in: str
+    """The FTP folder or the Gopher menu that lists it, if one does."""
     verbatim: str
     """Plain text from FTP or Gopher, with its spaces and empty lines."""
     versions: tuple[Version, ...]
@@ -108,6 +110,7 @@ def report(
     counts = Counter(words_on(db, entry.url, page))
     sources, names = link_graph.pages_linking_to(db, entry)
     day = page_date(entry, page, repeated.build_days)
+    listing = urls.by_id(db, entry.parent) if entry.name is not None and entry.parent else None
     return PageReport(
         url=entry.url,
         state=entry.verdict.state.value,
@@ -138,6 +141,7 @@ def report(
         pagerank=_pagerank(reader, shown.id) if reader else 1.0,
         relevance=entry.relevance,
         items=items_of(db, entry, page),
+        listed_in=listing.url if listing else "",
         verbatim=verbatim_of(db, entry, page),
         versions=versions_of(db, entry.url),
     )

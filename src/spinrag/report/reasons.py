@@ -1,9 +1,10 @@
 """Describes each reason in plain words, and says what would change it."""
 
 import shlex
+from dataclasses import dataclass
 from typing import NamedTuple
 
-from spinrag.model.verdict import Reason
+from spinrag.model.verdict import Reason, State
 from spinrag.store.recrawl.changes import GONE_MEANINGS
 
 
@@ -12,9 +13,20 @@ class Wording(NamedTuple):
     remedy: str = ""
 
 
+@dataclass(frozen=True, slots=True)
+class ReasonCount:
+    state: str
+    reason: str
+    count: int
+    meaning: str
+    remedy: str
+
+
 _LATER = "`spinrag crawl` tries again"
 _ALLOW_TRAP = "--allow-trap PATTERN crawls it anyway"
 _OWN_SITE = "on a site of your own, --ignore-robots overrides that"
+_FIX_LINK = "correct the link to it, or name it as a seed once the page exists"
+_FIX_SERVER = "once the server is mended, name it as a seed to retry"
 
 WORDINGS: dict[Reason, Wording] = {
     Reason.NONE: Wording(""),
@@ -46,7 +58,7 @@ WORDINGS: dict[Reason, Wording] = {
         "name it as a seed if it is safe",
     ),
     Reason.CRASH: Wording("the crawler crashed on it repeatedly", "name it as a seed to retry"),
-    Reason.SOFT_404: Wording("it says that the page does not exist"),
+    Reason.SOFT_404: Wording("it says that the page does not exist", _FIX_LINK),
     Reason.PROXY: Wording("the proxy does not work", "check --proxy and the proxy variables"),
     Reason.NOINDEX: Wording("the page asks not to be indexed", _OWN_SITE),
     Reason.FOLLOW_ONLY: Wording("it matches --no-index", "--reset no-index indexes it"),
@@ -78,17 +90,17 @@ WORDINGS: dict[Reason, Wording] = {
     ),
     Reason.NO_BACKLINK: Wording("it was said to link to a seed, and does not"),
     Reason.RESULT_LIST: Wording("it lists the results of a search form"),
-    Reason.NOT_FOUND: Wording("the server has no such page"),
+    Reason.NOT_FOUND: Wording("the server has no such page", _FIX_LINK),
     Reason.LOGIN: Wording("it needs a login", "give --user, --bearer, --header or --cookies"),
     Reason.BLOCKED: Wording(
         "the server blocks the crawler", "ask the site's owner to let spinrag in"
     ),
-    Reason.HTTP_ERROR: Wording("the server refused the request"),
+    Reason.HTTP_ERROR: Wording("the server refused the request", _FIX_SERVER),
     Reason.SERVER_ERROR: Wording("the server failed", _LATER),
     Reason.RATE_LIMITED: Wording("the server asks us to come back later", _LATER),
     Reason.CRAWL_DELAY: Wording("robots.txt asks for a long wait", f"{_LATER}; {_OWN_SITE}"),
-    Reason.REDIRECT_LOOP: Wording("its redirects do not end"),
-    Reason.BAD_REDIRECT: Wording("its redirect has no valid target"),
+    Reason.REDIRECT_LOOP: Wording("its redirects do not end", _FIX_SERVER),
+    Reason.BAD_REDIRECT: Wording("its redirect has no valid target", _FIX_SERVER),
     Reason.ROBOTS_UNREACHABLE: Wording(
         "robots.txt could not be read, so nothing may be fetched", f"{_LATER}; {_OWN_SITE}"
     ),
@@ -101,15 +113,19 @@ WORDINGS: dict[Reason, Wording] = {
     Reason.TLS: Wording("the TLS handshake failed", "the server may only speak http://"),
     Reason.TIMEOUT: Wording("the server did not answer in time", "a higher --timeout waits longer"),
     Reason.DISCONNECTED: Wording("the connection broke", _LATER),
-    Reason.BAD_RESPONSE: Wording("the response cannot be read"),
-    Reason.BAD_LISTING: Wording("the sitemap, feed or listing cannot be read"),
+    Reason.BAD_RESPONSE: Wording("the response cannot be read", _FIX_SERVER),
+    Reason.BAD_LISTING: Wording(
+        "the sitemap, feed or listing cannot be read", "its owner has to correct it"
+    ),
     Reason.TOO_SLOW: Wording(
         "it took too long to download or to read", "a higher --timeout waits longer"
     ),
     Reason.TOO_LARGE: Wording("it is too large", "a higher --max-size reads it"),
-    Reason.TOO_COMPLEX: Wording("it is too complex to read"),
-    Reason.ENCRYPTED: Wording("it is encrypted"),
-    Reason.BROKEN: Wording("the file is damaged"),
+    Reason.TOO_COMPLEX: Wording(
+        "it is too complex to read", "its owner has to publish a simpler version"
+    ),
+    Reason.ENCRYPTED: Wording("it is encrypted", "its owner has to publish it without a password"),
+    Reason.BROKEN: Wording("the file is damaged", "its owner has to replace it"),
     Reason.EXTENSION_REFUSED: Wording("an extension refused the URL"),
     Reason.EXTENSION_DROPPED: Wording("an extension dropped the page"),
     Reason.EXTENSION_ERROR: Wording("an extension failed on it", "the next run tries again"),
@@ -117,6 +133,19 @@ WORDINGS: dict[Reason, Wording] = {
 
 
 TRAP_REASONS = (Reason.TRAP, Reason.MAZE, Reason.IDLE_PARAMETER)
+
+_MEANINGS_OF_STATES = {
+    State.INDEXED: "it is in the search index",
+    State.QUEUED: "it is waiting in the queue",
+}
+
+
+def wording_of(state: State, reason: Reason, pattern: str = "") -> Wording:
+    """Describe an outcome. The remedy for a trap names its `pattern`, if that is given."""
+    meaning, remedy = WORDINGS[reason]
+    if pattern and reason in (*TRAP_REASONS, Reason.LOW_YIELD):
+        remedy = how_to_allow(pattern)
+    return Wording(meaning or _MEANINGS_OF_STATES.get(state, ""), remedy)
 
 
 def how_to_allow(pattern: str) -> str:

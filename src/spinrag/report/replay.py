@@ -1,5 +1,6 @@
 """Reads a stored copy of a URL back as it was served, to show it as a cached page."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from enum import StrEnum
@@ -24,6 +25,16 @@ from spinrag.system.decompress import DecompressionError, unpack
 
 MAX_WHOLE_BYTES = 32_000_000  # anything larger is only passed on, in pieces
 SNIFF_BYTES = 4096
+
+_UNTYPED = ("", "application/octet-stream")
+_IMAGE_SIGNATURES = {  # from the WHATWG's MIME Sniffing Standard; none of these can hold a script
+    "image/png": re.compile(rb"\x89PNG\r\n\x1a\n"),
+    "image/jpeg": re.compile(rb"\xff\xd8\xff"),
+    "image/gif": re.compile(rb"GIF8[79]a"),
+    "image/webp": re.compile(rb"RIFF.{4}WEBPVP", re.DOTALL),
+    "image/bmp": re.compile(rb"BM.{4}\0{4}", re.DOTALL),
+    "image/avif": re.compile(rb".{4}ftypavif", re.DOTALL),
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -83,6 +94,8 @@ class Replay:
     charset: str = ""
     content_encoding: str = ""
     """The encoding of the streamed payload."""
+    image_type: str = ""
+    """The media type of an image that came without one, as all files from FTP do."""
 
 
 def replay(db: Database, copy: StoredCopy) -> Replay:
@@ -94,6 +107,8 @@ def replay(db: Database, copy: StoredCopy) -> Replay:
         headers, payload = response.headers, captures.verify_payload(db, copy, response.payload)
         start = next(payload, b"")
         encoding = ",".join(headers.all("content-encoding"))
+        if not encoding and (image_type := _sniff_image(copy, start)):
+            return Replay(ReplayKind.IMAGE, None, image_type=image_type)
         kind = _detect_kind(copy, start)
         streamed = Replay(kind if kind is ReplayKind.IMAGE else ReplayKind.FILE, None, "", encoding)
         is_plain_file = kind is streamed.kind and not encoding and len(start) < copy.size
@@ -121,6 +136,13 @@ def listing_items(db: Database, copy: StoredCopy) -> tuple[PageItem, ...]:
         return ()
     past_entry = replace(entry, digest=copy.digest, content_type=copy.media_type)
     return items_of(db, past_entry, urls.document(db, copy.digest))
+
+
+def _sniff_image(copy: StoredCopy, start: bytes) -> str:
+    """Return the media type that an image's first bytes show, unless a web server named one."""
+    if is_web(copy.url) and copy.media_type not in _UNTYPED:
+        return ""
+    return next((name for name, sign in _IMAGE_SIGNATURES.items() if sign.match(start)), "")
 
 
 def _detect_kind(copy: StoredCopy, body: bytes) -> ReplayKind:

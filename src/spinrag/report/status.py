@@ -10,7 +10,7 @@ from spinrag.model.figures import Embedded, FormReport
 from spinrag.model.verdict import Reason, State
 from spinrag.report.held_sites import HeldSite, held_sites
 from spinrag.report.progress import RecentFetch, TimelinePoint, latest_fetches, timeline
-from spinrag.report.reasons import WORDINGS, how_to_allow
+from spinrag.report.reasons import WORDINGS, ReasonCount, how_to_allow
 from spinrag.report.why import explain_briefly
 from spinrag.store import settings
 from spinrag.store.db.database import Database
@@ -21,15 +21,6 @@ from spinrag.store.write import extension_state
 LISTED_HOSTS = 100
 LISTED_TRAPS = 1000
 LISTED_FETCHES = 8
-
-
-@dataclass(frozen=True, slots=True)
-class ReasonCount:
-    state: str
-    reason: str
-    count: int
-    meaning: str
-    remedy: str
 
 
 @dataclass(frozen=True, slots=True)

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Annotated, Any
 
 from fastapi import FastAPI, HTTPException, Query, Response
@@ -15,11 +15,13 @@ from spinrag.report.census import Census
 from spinrag.report.changes import Changes
 from spinrag.report.page import PageReport
 from spinrag.report.status import Status
+from spinrag.report.url_list import UrlList
 from spinrag.report.why import Explanation
 from spinrag.report.words import Vocabulary, WordUsage
 from spinrag.search.index.schema import IndexUnavailableError
 from spinrag.search.query.cost import MAX_OFFSET
 from spinrag.search.search import Results
+from spinrag.web.url_list import Filters
 
 MAX_LIMIT = 1000
 MAX_PUBLIC_LIMIT = 100
@@ -96,6 +98,15 @@ def add_reports(app: FastAPI, collection: Collection) -> None:
     def status() -> Response:
         """How far the crawl is, and what became of the URLs."""
         return _json(collection.status())
+
+    @app.get("/api/urls", **_schema(UrlList))
+    def urls(
+        query: Filters,
+        limit: Annotated[int, Query(ge=0, le=MAX_LIMIT, description="How many.")] = 100,
+        offset: Annotated[int, Query(ge=0, description="URLs to skip.")] = 0,
+    ) -> Response:
+        """The URLs that match the filters, with what became of each and where it was found."""
+        return _json(collection.urls(**asdict(query), limit=limit, offset=offset))
 
     @app.get("/api/census", **_schema(Census))
     def census(

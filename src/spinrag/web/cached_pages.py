@@ -61,6 +61,7 @@ def add_copies(routes: APIRouter, location: CollectionLocation, render: Template
             form=content and content.kind,
             read_error=read_error,
             items=items,
+            at=at.strip(),
             text=_plain_text(content) if content else None,
             raw=version and signer.sign(version.url, version.at),
         )
@@ -132,8 +133,9 @@ def _serve_original(
     location: CollectionLocation, version: StoredCopy, content: Replay, save: bool
 ) -> Response:
     """Serve the original bytes. Anything but an image, sound, video or font is a download."""
-    is_passive = not save and _PASSIVE_TYPE.fullmatch(version.media_type)
-    media_type = version.media_type if is_passive else _OCTET_STREAM
+    known_type = content.image_type or version.media_type
+    is_passive = not save and _PASSIVE_TYPE.fullmatch(known_type)
+    media_type = known_type if is_passive else _OCTET_STREAM
     headers = {} if is_passive else _download_headers(version.url)
     if content.body is not None:
         return Response(content.body, 200, headers, media_type)

@@ -30,6 +30,10 @@ class ProgressChart:
     rate: float
     """The requests a second: the recent rate while the crawl runs, or else the average."""
 
+    def seconds_left(self, queued: int, failed: int) -> float:
+        """Estimate the time for the queue. The URLs of a dead host fail without any request."""
+        return queued / max(self.rate, failed / self.seconds)
+
 
 def progress_chart(timeline: Sequence[TimelinePoint], now: float | None) -> ProgressChart | None:
     """Plot a crawl. Pass `now` while it runs, so that a stall shows as a level line."""

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import pairwise
 
 from spinrag.search.index.facets import tag_for
 from spinrag.search.query.parser import Clause, Occur, parse
@@ -39,12 +40,12 @@ def groups(
     for title, operator, field, label in _KINDS:
         values = [(word, _value_in(word, operator)) for word in words]
         chosen = dict.fromkeys(value for _, value in values if value)
-        others = _join([word for word, value in values if not value])
+        others = _without(words, {word for word, value in values if value})
         # A choice replaces the others of its kind, so each is counted as if none of them were on.
         counted = facets_of(others) if chosen else facets
         counts = {facet.value: facet.count for facet in getattr(counted, field, ())}
         if chosen or len(counts) > 1:
-            links = {one: _join([w for w, value in values if value != one]) for one in chosen}
+            links = {one: _without(words, {w for w, v in values if v == one}) for one in chosen}
             links |= {one: f"{others} {operator}:{one}" for one in counts if one not in chosen}
             found[title] = [
                 FilterChoice(label(one), counts.get(one), one in chosen, link)
@@ -61,6 +62,15 @@ def _value_in(word: str, operator: str) -> str:
     return ""
 
 
-def _join(words: list[str]) -> str:
-    """Leave out a final OR, which would make an alternative of a filter that is added after it."""
-    return re.sub(r"(?: (?:OR|AND))+$", "", " ".join(words))
+def _without(words: list[str], removed: set[str]) -> str:
+    """Join the words other than `removed`, with no operator or bracket that belonged to those."""
+    clauses: list[list[str]] = []  # the words of each are joined by OR
+    for before, word in pairwise(["", *words]):
+        if word not in ("OR", "AND"):
+            if before != "OR" or not clauses:
+                clauses.append([])
+            clauses[-1].append(word)
+    for clause in clauses:
+        if not removed.isdisjoint(clause):
+            clause[:] = (word.strip("()") for word in clause if word not in removed)
+    return " ".join(" OR ".join(clause) for clause in clauses if clause)

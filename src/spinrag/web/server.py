@@ -23,7 +23,7 @@ from spinrag.model.version import VERSION
 from spinrag.search.index.forget_watcher import watching_for_forget
 from spinrag.search.index.vector_updates import embedding_in_background
 from spinrag.store.location import CollectionLocation
-from spinrag.web import api, cached_pages, changes, dialog, pages
+from spinrag.web import api, cached_pages, changes, dialog, invalid_requests, pages, url_list
 from spinrag.web.access import AccessPolicy
 from spinrag.web.guard import SecurityMiddleware
 from spinrag.web.health import HealthCheck, add_health
@@ -59,6 +59,7 @@ def create_app(
     if not access.public:
         api.add_reports(app, collection)
         pages.add_reports(html_routes, collection, renderer)
+        url_list.add_url_list(html_routes, collection, renderer)
         changes.add_changes(html_routes, collection, renderer)
         cached_pages.add_copies(html_routes, location, renderer)
     app.include_router(html_routes)
@@ -69,8 +70,7 @@ def create_app(
 
     @app.exception_handler(RequestValidationError)
     def on_invalid_request(request: Request, error: RequestValidationError) -> Response:
-        problems = (f"{problem['loc'][-1]}: {problem['msg']}" for problem in error.errors())
-        return renderer.error(request, 400, "; ".join(problems))
+        return renderer.error(request, 400, invalid_requests.describe(error.errors()))
 
     @app.exception_handler(SpinragError)
     def on_spinrag_error(request: Request, error: SpinragError) -> Response:

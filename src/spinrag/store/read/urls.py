@@ -129,6 +129,12 @@ def by_id(db: Database, id: int) -> UrlRecord | None:
     return _first(db, "urls.id = ?", id)
 
 
+def by_ids(db: Database, ids: Sequence[int]) -> list[UrlRecord]:
+    """Return the URLs with these ids, in the same order."""
+    rows = {row[0]: row for row in db.rows(f"{_RECORDS} WHERE urls.id {{in_list}}", list(ids))}
+    return [_record(rows[id]) for id in ids]
+
+
 def indexed_copy(db: Database, id: int) -> UrlRecord | None:
     """Return the indexed page that has the content of a URL. That may be the URL itself."""
     key = "(SELECT copy_key FROM urls WHERE id = ? AND content IS NOT NULL)"

@@ -1,0 +1,129 @@
+"""Lists URLs with what became of them, for the web page, the terminal, CSV and Python."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, fields
+from difflib import get_close_matches
+from typing import TypeVar
+
+from spinrag.model.dates import iso
+from spinrag.model.errors import UsageError
+from spinrag.model.text import one_line, printable
+from spinrag.model.url import host_of, parse_url
+from spinrag.model.verdict import Reason, State
+from spinrag.report.reasons import ReasonCount, wording_of
+from spinrag.report.why import http_status
+from spinrag.store.db.database import Database
+from spinrag.store.read import url_groups, urls
+from spinrag.store.read.redirects import original_of
+from spinrag.store.read.url_groups import UrlSelection
+from spinrag.store.read.urls import UrlRecord
+from spinrag.system import spreadsheet
+
+Word = TypeVar("Word", State, Reason)
+
+
+@dataclass(frozen=True, slots=True)
+class ListedUrl:
+    """One URL and what became of it. The fields are also the columns of the CSV."""
+
+    url: str
+    state: str
+    reason: str
+    detail: str
+    """This is the evidence, such as the line of robots.txt or the target of a redirect."""
+    status: int | None
+    """This is the HTTP status of its latest response."""
+    host: str
+    found_on: str
+    """This is the page that led to it. It is empty for a seed."""
+    fetched_at: str | None
+    meaning: str
+    remedy: str
+
+
+@dataclass(frozen=True, slots=True)
+class UrlList:
+    """A part of the URLs that match a filter, and the counts of all that do."""
+
+    total: int
+    reasons: tuple[ReasonCount, ...]
+    """These count the matching URLs by state and reason, the largest group first."""
+    urls: tuple[ListedUrl, ...]
+
+
+def read_selection(
+    db: Database, *, text: str, state: str, reason: str, host: str, pattern: str
+) -> UrlSelection:
+    """Read the filters as a user typed them. Raise UsageError for an unknown state or reason."""
+    host = one_line(host)
+    if host and not url_groups.has_host(db, host):
+        with suppress(UsageError):  # it may be written with www., a port or a scheme
+            host = host_of(parse_url(host))
+    return UrlSelection(
+        state=_read_word(State, state),
+        reason=_read_word(Reason, reason),
+        host=host,
+        text=printable(text).strip(),
+        pattern=printable(pattern),
+    )
+
+
+def _read_word(kind: type[Word], text: str) -> Word | None:
+    if not (word := one_line(text, 80).lower()):
+        return None
+    names = [member.value for member in kind if member]
+    if word in names:
+        return kind(word)
+    choices = names if kind is State else get_close_matches(word, names)
+    advice = f"try {', '.join(choices)}" if choices else "`spinrag status` names those in use"
+    raise UsageError(f"there is no {kind.__name__.lower()} {word!r}; {advice}")
+
+
+def url_list(db: Database, selection: UrlSelection, limit: int | None, offset: int) -> UrlList:
+    with db.snapshot():
+        groups = url_groups.matching_groups(db, selection)
+        batches = url_groups.matching_records(db, selection, groups, offset, limit)
+        listed = tuple(_describe(db, batches))
+    counts = Counter[tuple[str, str]]()
+    for group in groups:
+        counts[group.state, group.reason] += group.size
+    reasons = tuple(
+        ReasonCount(state, reason, count, *wording_of(State(state), Reason(reason)))
+        for (state, reason), count in counts.most_common()
+    )
+    return UrlList(counts.total(), reasons, listed)
+
+
+def csv_lines(
+    db: Database, selection: UrlSelection, limit: int | None, offset: int
+) -> Iterator[str]:
+    """Yield the list as CSV, without holding it in memory. It is fixed from the first line on."""
+    columns = [field.name for field in fields(ListedUrl)]
+    with db.snapshot():
+        groups = url_groups.matching_groups(db, selection)
+        listed = _describe(db, url_groups.matching_records(db, selection, groups, offset, limit))
+        rows = ([getattr(one, column) or "" for column in columns] for one in listed)
+        yield from spreadsheet.table(columns, rows)
+
+
+def _describe(db: Database, batches: Iterable[list[UrlRecord]]) -> Iterator[ListedUrl]:
+    for batch in batches:
+        parent_ids = {record.parent for record in batch if record.parent}
+        parents: dict[int | None, str] = dict(urls.urls(db, list(parent_ids)))
+        for record in batch:
+            verdict, original = record.verdict, original_of(db, record)
+            meaning, remedy = wording_of(verdict.state, verdict.reason, verdict.subject)
+            yield ListedUrl(
+                url=record.url,
+                state=verdict.state.value,
+                reason=verdict.reason.value,
+                detail=original.url if original else verdict.detail,
+                status=http_status(record),
+                host=record.host,
+                found_on="" if record.via == "seed" else parents.get(record.parent, ""),
+                fetched_at=iso(record.fetched_at) if record.fetched_at else None,
+                meaning=meaning,
+                remedy=remedy,
+            )
