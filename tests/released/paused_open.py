@@ -12,11 +12,11 @@ from spinrag.store.location import CollectionLocation
 
 
 def main(path: str, database: str, text: str) -> None:
-    owner, method = (PostgresSession, "execute") if database else (connection.Sqlite, "run")
+    owner, method = (PostgresSession, "execute_all") if database else (connection.Sqlite, "run")
     execute = getattr(owner, method)
 
     def pause_once(self, sql, *parameters):
-        if text in sql:
+        if text in (sql[0].sql if database else sql):
             setattr(owner, method, execute)
             print("paused", flush=True)
             sys.stdin.readline()

@@ -115,7 +115,7 @@ def test_no_visitor_locks_the_owner_out(folder, become, account, group, store_mo
     visitor = become(account, group)
     assert visitor.ask(f"borrowed({NUMBER!r}), collection.status().running") == ["1", False]
     assert visitor.run(take_locks + "pass") is None
-    write = "answer = folder.open().run(\"UPDATE settings SET value = '2'\")"
+    write = "answer = folder.open().count_changed(\"UPDATE settings SET value = '2'\")"
     assert become(OWNER).run(take_locks + write) == 1
 
 

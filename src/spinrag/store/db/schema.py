@@ -30,9 +30,8 @@ def script(*path: str) -> str:
 
 def creation_script(dialect: fragments.Dialect) -> str:
     """Return the statements that create an empty store."""
-    tables = fragments.fill(script("schema.sql"), dialect)
-    functions = script("postgres", "functions.sql") if dialect == "postgres" else ""
-    return tables + functions + script(dialect, "triggers.sql")
+    tables = fragments.fill(script("schema.sql"), dialect) + script(dialect, "triggers.sql")
+    return tables + script(dialect, "log_numbering.sql") if dialect == "postgres" else tables
 
 
 def statements(sql: str) -> Iterator[str]:

@@ -434,7 +434,7 @@ CREATE INDEX changes_of_url ON changes (url);
 -- The URLs whose record in an export differs from what it was, each at its latest revision.
 CREATE TABLE revisions (sequence {AUTOINCREMENT_KEY}, url {INTEGER} NOT NULL UNIQUE);
 
--- The entries of those two logs that have yet to get their numbers: see postgres/functions.sql.
+-- The entries of those two logs that have yet to get their numbers: see postgres/log_numbering.sql.
 CREATE TABLE unnumbered (
     writer {INTEGER} NOT NULL,  -- the id of the transaction
     log {TEXT} NOT NULL,

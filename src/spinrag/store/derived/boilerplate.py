@@ -31,7 +31,7 @@ OWN_SHARE = 0.15  # a page with less text of its own, and a shared title, is a n
 MARGIN_CHARACTERS = 300  # how much own text, such as breadcrumbs, a header or footer may have
 EDGE_LINES = 1000  # of a long page, only so many at each end are looked at
 CACHED_SECTIONS = 512
-GROUP_PAGES = 100  # sections are learnt together until their samples have so many pages
+GROUP_PAGES = 300  # sections are learnt together until their samples have so many pages
 
 _Item = TypeVar("_Item")
 _DIGITS = re.compile(r"\d+")

@@ -22,7 +22,7 @@ BLOCK_IDS = 1024
 MAX_ANCHORS = 8  # different texts that one block gives one target
 MAX_TARGETS_PER_ANCHOR = 6  # on one host; a text with more, such as "Next", is generic
 MAX_HOPS = 5  # of redirects, followed backwards
-PAGE_ROWS = 200
+PAGE_ROWS = 1000
 
 _SOURCES = "state IN ('indexed', 'fetched', 'redirect')"  # a duplicate adds no new links
 _IS_PRIVATE = "(SELECT credentialed FROM visits WHERE visits.id = {}.visit) IS TRUE"

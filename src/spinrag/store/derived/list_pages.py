@@ -31,7 +31,7 @@ from spinrag.store.read.scans import VISITED, max_visited_id
 from spinrag.system.bounded import BoundedCache, cached_up_to
 
 PAGE_ROWS = 200
-READ_AHEAD_PAGES = 50
+READ_AHEAD_PAGES = 100
 CACHED_BYTES = 32_000_000  # the lists of a site quote the same pages
 CACHED_LINKS = 20_000  # they also link to the same pages
 TEMPLATE_TITLES = 3  # a sentence on lists with so many different titles is from their template

@@ -70,7 +70,8 @@ def _run_scripts(db: Postgres, version: int) -> None:
     old_tables = db.table_names()
     for statement in migrations.statements_from(version):
         db.run(statement)
-    db.session.execute(schema.script("postgres", "functions.sql"))
+    if version == 1:  # a migration script cannot hold the bodies of functions
+        db.session.execute(schema.script("postgres", "log_numbering.sql"))
     for table in sorted(db.table_names() - old_tables):
         _copy_privileges(db, table)
 

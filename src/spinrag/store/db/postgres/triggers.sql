@@ -9,6 +9,14 @@ LANGUAGE sql IMMUTABLE AS 'SELECT CASE WHEN $1 THEN $2 ELSE $3 END';
 ALTER TABLE contents ALTER text SET STORAGE EXTERNAL, ALTER source SET STORAGE EXTERNAL;
 ALTER TABLE visits ALTER links SET STORAGE EXTERNAL;
 
+CREATE FUNCTION drop_earlier_change() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
+    DELETE FROM changes WHERE url = new.url;
+    RETURN new;
+END $$;
+CREATE FUNCTION drop_earlier_revision() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
+    DELETE FROM revisions WHERE url = new.url;
+    RETURN new;
+END $$;
 CREATE FUNCTION log_change() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
     INSERT INTO changes (url) VALUES (new.id);
     RETURN NULL;

@@ -1,34 +1,25 @@
--- These keep the logs `changes` and `revisions`. A migration runs this file again.
+-- This numbers the entries of the logs `changes` and `revisions`.
 --
 -- Readers follow a log by its sequence numbers, so a number must not become visible after a higher
 -- one. A shared transaction cannot promise that, as another may commit before it. Its entries
 -- therefore wait in `unnumbered`, and `number_entries` moves them to the logs once it has committed.
 
-CREATE OR REPLACE FUNCTION is_shared() RETURNS BOOLEAN LANGUAGE sql STABLE
-AS $$ SELECT current_setting('spinrag.shared', TRUE) = txid_current()::text $$;
-
-CREATE OR REPLACE FUNCTION drop_earlier_change() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
-    IF is_shared() THEN
-        INSERT INTO unnumbered VALUES (txid_current(), 'changes', new.sequence, new.url);
-        RETURN NULL;
-    END IF;
-    DELETE FROM changes WHERE url = new.url;
-    RETURN new;
+CREATE FUNCTION defer_entry() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
+    INSERT INTO unnumbered VALUES (txid_current(), TG_TABLE_NAME, new.sequence, new.url);
+    RETURN NULL;
 END $$;
 
-CREATE OR REPLACE FUNCTION drop_earlier_revision() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
-    IF is_shared() THEN
-        INSERT INTO unnumbered VALUES (txid_current(), 'revisions', new.sequence, new.url);
-        RETURN NULL;
-    END IF;
-    DELETE FROM revisions WHERE url = new.url;
-    RETURN new;
-END $$;
+-- Triggers run in the order of their names, so these come before those that drop earlier entries.
+CREATE TRIGGER defer_entry BEFORE INSERT ON changes FOR EACH ROW
+WHEN (current_setting('spinrag.shared', TRUE) = txid_current()::text) EXECUTE FUNCTION defer_entry();
+
+CREATE TRIGGER defer_entry BEFORE INSERT ON revisions FOR EACH ROW
+WHEN (current_setting('spinrag.shared', TRUE) = txid_current()::text) EXECUTE FUNCTION defer_entry();
 
 -- This numbers the entries of the session's last shared transaction. It takes those of later ones
 -- along, so that their sessions need not wait for the disk again. The lock is held only here, in
 -- the server, so neither a distant client nor a slow one can prolong it.
-CREATE OR REPLACE FUNCTION number_entries(collection INT, write_lock INT, log_lock INT)
+CREATE FUNCTION number_entries(collection INT, write_lock INT, log_lock INT)
 RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
     own BIGINT := current_setting('spinrag.shared');
