@@ -190,7 +190,7 @@ def main() -> None:
     parser.add_argument("--topics", choices=SETS, default="plotted")
     parser.add_argument("--to-the-end", action="store_true")
     parser.add_argument("--workers", type=int, metavar="N")
-    parser.add_argument("--plot", type=Path, default=Path("docs/focus.svg"), metavar="FILE")
+    parser.add_argument("--plot", type=Path, default=Path("docs/images/focus.svg"), metavar="FILE")
     arguments = parser.parse_args()
     cases = SETS[arguments.topics]
     names = TOGETHER if arguments.workers else [case.site for case in cases]

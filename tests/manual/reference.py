@@ -1,4 +1,4 @@
-"""Writes docs/reference.md from the commands themselves: `make reference`."""
+"""Writes docs/reference/commands.md from the commands themselves: `make reference`."""
 
 import inspect
 import textwrap
@@ -13,7 +13,7 @@ from spinrag.cli.commands import COMMANDS
 from spinrag.cli.help import option_row
 from spinrag.model.options import DECLARATIONS
 
-PAGE = Path(__file__).parents[2] / "docs/reference.md"
+PAGE = Path(__file__).parents[2] / "docs/reference/commands.md"
 EVERYWHERE = ("collection", "database", "json")
 INTRODUCTION = """\
 # Commands
@@ -26,7 +26,7 @@ error.
 | Option | Meaning |
 |---|---|
 | `--collection DIR`, `-C` | The folder. Else `$SPINRAG_COLLECTION`, else `./spinrag-data` |
-| `--database URL` | Keep its store [in PostgreSQL](cluster.md). Else `$SPINRAG_DATABASE` |
+| `--database URL` | Store it [in PostgreSQL](../guides/cluster.md). Else `$SPINRAG_DATABASE` |
 | `--json` | Print the result as JSON |
 | `--version` | Without a command: show the version |
 | `--install-completion` | Without a command: have your shell complete commands and options |

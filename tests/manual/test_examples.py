@@ -17,7 +17,7 @@ import pytest
 
 import spinrag
 from spinrag.demo import SITE, sample_hole
-from tests.manual.pages import PAGES
+from tests.manual.pages import PAGES, ROOT
 from tests.support.servers.ftp import ls
 from tests.support.servers.http import PATIENCE_SECONDS, Reply, Site, wait_until
 
@@ -28,15 +28,18 @@ WEB = re.compile(
 # These start with no collection, and must leave this text in this file, or print it.
 JOBS = {
     "README": ("", "orb-weavers.html"),
-    "site-search": ("", "silk.html"),
-    "language-models": ("chunks.jsonl", "spinnerets"),
-    "offline-copy": ("offline-docs/index.html", "docs/index.html"),
-    "find-a-file": ("", "pub/emacs-30.tar.gz"),
-    "defences": ("audit.html", "sign-only"),
-    "import": ("", "silk.html"),
+    "guides/site-search": ("", "silk.html"),
+    "guides/language-models": ("chunks.jsonl", "spinnerets"),
+    "guides/archive": ("offline-docs/index.html", "docs/index.html"),
+    "guides/ftp-and-gopher": ("", "pub/emacs-30.tar.gz"),
+    "guides/audit": ("audit.html", "sign-only"),
 }
 ENDLESS = re.compile(r"\bserve\b|--watch")
 LOG = '192.0.2.1 - - [01/Jan/2025:00:00:00 +0000] "GET / HTTP/1.1" 200 1 "{0}silk.html" "GPTBot"\n'
+
+
+def name_of(page):
+    return page.relative_to(ROOT).with_suffix("").as_posix().removeprefix("docs/")
 
 
 def examples(page):
@@ -89,9 +92,9 @@ def desk(site, crawled, tmp_path):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("page", [p for p in PAGES if any(examples(p))], ids=lambda page: page.stem)
+@pytest.mark.parametrize("page", [p for p in PAGES if any(examples(p))], ids=name_of)
 def test_the_examples_of_a_page_run(page, site, desk, scripted_ftp):
-    if promised := JOBS.get(page.stem):
+    if promised := JOBS.get(name_of(page)):
         shutil.rmtree(desk / "spinrag-data")
     if page.stem == "robots":
         shutil.copy(desk / "public/robots.txt", desk)

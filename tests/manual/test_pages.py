@@ -30,15 +30,15 @@ def test_every_command_line_in_the_manual_has_a_command_and_flags_that_exist():
     assert [(name, flag) for name, flag in used if flag not in flags[name]] == []
 
 
-def test_the_readme_lists_every_page():
-    readme = (ROOT / "README.md").read_text()
-    assert [
-        page.name for page in ROOT.glob("docs/*.md") if f"(docs/{page.name})" not in readme
-    ] == []
+def test_the_index_lists_every_page():
+    docs = ROOT / "docs"
+    index = (docs / "README.md").read_text()
+    paths = {page.relative_to(docs).as_posix() for page in docs.rglob("*.md")} - {"README.md"}
+    assert [path for path in paths if f"({path})" not in index] == []
 
 
 def test_every_reason_has_a_wording_and_a_row_in_the_manual():
-    rows = (ROOT / "docs/results.md").read_text().lower()
+    rows = (ROOT / "docs/reference/results.md").read_text().lower()
     missing = [r for r in Reason if r and f"| `{r}` | {WORDINGS[r].meaning.lower()} |" not in rows]
     assert missing == []
 
@@ -67,7 +67,7 @@ def test_every_module_that_the_manual_names_exists():
 
 
 def test_the_examples_of_extending_are_those_that_are_tested():
-    text = (ROOT / "docs/extending.md").read_text()
+    text = (ROOT / "docs/internals/contributing.md").read_text()
     shown = re.findall(r"in the source -->\n```python\n(.*?)```", text, re.DOTALL)
     tested = [file.read_text() for file in ROOT.glob("tests/extending/examples/*.py")]
     assert sorted(shown) == sorted(tested) != []

@@ -110,7 +110,7 @@ def test_the_options_of_a_recrawl_need_watch(cli):
 
 
 def test_systemd_accepts_the_unit_in_the_manual(tmp_path):
-    [unit] = re.findall(r"(?s)```ini\n(.*?)```", (ROOT / "docs/service.md").read_text())
+    [unit] = re.findall(r"(?s)```ini\n(.*?)```", (ROOT / "docs/guides/service.md").read_text())
     program = re.search(r"ExecStart=(\S+)", unit)[1]
     file = tmp_path / "spinrag.service"
     file.write_text(unit.replace(program, require("true")))  # systemd wants it to exist

@@ -150,7 +150,7 @@ def run_crawl(
         echo_err(Styled(count(servers.servers, "server"), "bold"), f": {servers.in_words()}.")
     if (harvest := summary.harvest) and harvest.pages:
         share = f"{harvest.relevant:,} of the {count(harvest.pages, 'page')} read"
-        echo_err(Styled(f"Harvest {harvest.rate:.0%}", "bold"), f": on the topic are {share}.")
+        echo_err(Styled(f"Harvest {harvest.rate:.0%}", "bold"), f": the topic matches {share}.")
     echo_notes(summary.notes)
     return summary
 

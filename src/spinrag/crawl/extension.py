@@ -1,8 +1,8 @@
 """The one interface through which an optional feature takes part in a crawl.
 
 The engine imports no extension. It is given a list of `Registration`, and loads those that the
-crawl uses. `docs/extending.md` has an example. The public class `spinrag.Extension` is a small part
-of this interface, and `extensions/user/extension.py` connects the two.
+crawl uses. `docs/internals/contributing.md` has an example. The public class `spinrag.Extension` is
+a small part of this interface, and `extensions/user/extension.py` connects the two.
 """
 
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence

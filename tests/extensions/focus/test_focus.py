@@ -278,7 +278,7 @@ def test_a_killed_crawl_goes_on_with_what_it_had_learnt(serve, cli, crawl, colle
 def test_the_command_shows_the_harvest(serve, cli):
     site = serve({"/": on(0, "/a"), "/a": off(1)})
     messages = cli("crawl", site.url, "--topic", TOPIC, "--delay", 0).stderr
-    assert "Harvest 50%: on the topic are 1 of the 2 pages read." in messages
+    assert "Harvest 50%: the topic matches 1 of the 2 pages read." in messages
 
 
 @pytest.mark.parametrize(

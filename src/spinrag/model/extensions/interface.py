@@ -1,4 +1,4 @@
-"""The public interface for extensions of one's own. `docs/extending.md` describes it."""
+"""The public interface for extensions of one's own. See `docs/guides/extending.md`."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field

@@ -16,7 +16,9 @@ from spinrag.store.db.postgres.session import PostgresSession, Statement
 OLDEST_SERVER = 13
 
 _BEGIN = "BEGIN; SET LOCAL idle_in_transaction_session_timeout = {}"
-_MARK_SHARED = "SELECT set_config('spinrag.shared', txid_current()::text, FALSE)"  # log_numbering.sql
+_MARK_SHARED = (
+    "SELECT set_config('spinrag.shared', txid_current()::text, FALSE)"  # log_numbering.sql
+)
 _SPARE_CONNECTIONS = """
     SELECT current_setting('max_connections')::int - sum(numbackends)
            - current_setting('superuser_reserved_connections')::int FROM pg_stat_database"""
