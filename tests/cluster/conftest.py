@@ -88,6 +88,8 @@ class Web:
         assert {url for url, state in fates.items() if state == "indexed"} == self.indexed
         assert "queued" not in fates.values()
         assert collection.search("silk").total == len(self.indexed)
+        with collection._location.open() as db:
+            assert db.value("SELECT sum(deadlocks) FROM pg_stat_database") == 0
         for site in self.sites:
             assert "/closed" not in site.paths
             assert max(Counter(site.pages).values()) <= most_requests

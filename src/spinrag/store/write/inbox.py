@@ -19,6 +19,7 @@ from spinrag.store.write.host_access import HostAccess, HostMessage
 MESSAGES_AT_ONCE = 2_000
 
 _LINK_FIELDS = [field.name for field in fields(DiscoveredLink)]
+"""Each message names these, so that it can still be read after a field has been added."""
 
 
 def keep_own(links: list[DiscoveredLink], access: HostAccess) -> list[DiscoveredLink]:
@@ -50,8 +51,8 @@ def receive(db: Database, access: HostAccess) -> HostMessage:
     )
     merged = HostMessage()
     for _, text in sorted(rows):
-        links, page_ids, copy_keys = json.loads(text)
-        merged.links += (_decode_link(*link) for link in links)
+        names, links, page_ids, copy_keys = json.loads(text)
+        merged.links += (_decode_link(dict(zip(names, link, strict=True))) for link in links)
         merged.page_ids.update(page_ids)
         merged.copy_keys.update(map(bytes.fromhex, copy_keys))
     return merged
@@ -75,11 +76,10 @@ def deliver_all(db: Database) -> None:
 def _encode(message: HostMessage) -> str:
     links = [[getattr(link, name) for name in _LINK_FIELDS] for link in message.links]
     keys = [key.hex() for key in message.copy_keys]
-    return json.dumps([links, list(message.page_ids), keys], default=asdict)
+    return json.dumps([_LINK_FIELDS, links, list(message.page_ids), keys], default=asdict)
 
 
-def _decode_link(*values: Any) -> DiscoveredLink:
-    link = dict(zip(_LINK_FIELDS, values, strict=True))
+def _decode_link(link: dict[str, Any]) -> DiscoveredLink:
     link["kind"], link["via"] = JobKind(link["kind"]), Via(link["via"])
     link["verdict"], link["redirects"] = Verdict.from_row(**link["verdict"]), (*link["redirects"],)
     return DiscoveredLink(**link)
