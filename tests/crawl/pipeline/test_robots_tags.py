@@ -35,6 +35,7 @@ def outcome(serve, crawl, found):
         ("NOINDEX, NOFOLLOW", (False, False)),
         ("none", (False, False)),
         ("max-image-preview:none", (True, True)),
+        ("max-snippet:-1,noindex,nofollow", (False, False)),
     ],
 )
 def test_indexing_and_following_are_refused_apart(outcome, way, content, expected):

@@ -11,7 +11,7 @@ from spinrag.model.job import Via
 # These take a value after a colon. Any other word before a colon is the name of a robot.
 _WITH_VALUE = ("max-snippet", "max-image-preview", "max-video-preview", "unavailable_after")
 _SCOPED = re.compile(r"\s*([a-z][\w-]*)\s*:(.*)", re.DOTALL)
-_VALUED = re.compile(r"(max-[a-z-]+)\s*:\s*(\S+)")
+_VALUED = re.compile(r"max-[a-z-]+\s*:\s*[^\s,;]+")  # the value `none` is not the directive
 _SNIPPET_LIMIT = re.compile(r"nosnippet|max-snippet\s*:\s*\d+", re.IGNORECASE)
 _RESTRICTION = re.compile(
     r"\bno(?:ne|index|follow|snippet|archive|cache)\b|max-snippet\s*:\s*\d|unavailable_after",
