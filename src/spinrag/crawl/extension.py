@@ -14,7 +14,7 @@ from spinrag.crawl.frontier.scheduler import Scheduler
 from spinrag.crawl.pipeline.page import Page
 from spinrag.crawl.run.setup import RunSetup
 from spinrag.crawl.workers.context import WorkerContext
-from spinrag.model.job import Candidate, DiscoveredLink, Job
+from spinrag.model.job import Candidate, DiscoveredLink, Job, JobKind
 from spinrag.model.network.exchange import Exchange
 from spinrag.model.network.request import Request
 from spinrag.model.network.response import Response
@@ -78,6 +78,10 @@ class EngineExtension:
     prefers_single_worker: ClassVar[bool] = False
     """If this is True, the crawl has one worker unless the user asks for more."""
 
+    needs_every_url: ClassVar[bool] = False
+    """If this is True, no URL is skipped because it is unlikely to give text or links."""
+    finishing_jobs: ClassVar[JobKind | None] = None
+    """The queued jobs of this kind are still fetched after --max-pages has been reached."""
     scheduler: Scheduler | None = None
     """Set this to change the order of the queue. The last extension that has one decides."""
 

@@ -46,7 +46,9 @@ class HostCrawler:
         self._traps = TrapDetector(session, worker, traps, self._run_response_hooks)
         self._handler = ResponseHandler(worker, self._robots, self._traps, not extensions)
         self._blocks = BlockDetector()
-        self._yields = YieldTracker(session.host, worker, traps)
+        self._needs_every_url = any(extension.needs_every_url for extension in extensions)
+        may_skip = not (self._needs_every_url or worker.mode.checks_every_link)
+        self._yields = YieldTracker(session.host, worker, traps, may_skip)
 
     async def run(self, start: Callable[[Coroutine[None, None, None]], None]) -> None:
         """Start a visit for each job, as soon as the host's throttle allows."""
@@ -66,7 +68,9 @@ class HostCrawler:
                     self._finish_job(request)
                     continue
                 quota = worker.page_limit.semaphores if job.kind.is_page else ()
-                if isinstance(request, Response):  # no request is made, so the throttle has no say
+                if isinstance(
+                    request, Response
+                ):  # no request is made, so the throttle is not asked
                     for semaphore in quota:
                         await semaphore.acquire()
                     if quota and host.is_closed:  # it was closed while this waited
@@ -88,9 +92,8 @@ class HostCrawler:
         link_filter = self._worker.link_filter
         if (verdict := link_filter.url_filter.check_job(job)) is not QUEUED:
             return Outcome(job, verdict)  # the options have changed since it was queued
-        if blocked := link_filter.missing_credentials(job.url) or self._blocks.folder_block(
-            job.url
-        ):
+        blocked = link_filter.missing_credentials(job.url) or self._blocks.folder_block(job.url)
+        if blocked:
             return Outcome(job, blocked, due=NEXT_RUN)
         return (
             await self._traps.host_refusal(job)
@@ -107,7 +110,7 @@ class HostCrawler:
 
     def _links_only_refusal(self, job: Job) -> Outcome | None:
         """Spare --links-only the request for a file that can have no links."""
-        if self._worker.options.links_only and not self._worker.recording:
+        if self._worker.options.links_only and not self._needs_every_url:
             if job.is_only_noted and job.depth and scheme_for(job.url).is_leaf(job.url):
                 return Outcome(job, Verdict(State.NOTED, Reason.LINKS_ONLY))
         return None
@@ -139,7 +142,8 @@ class HostCrawler:
                 outcome = Outcome(job, verdict, due=time.time(), attempts=job.attempts)
                 worker.frontier.add_outcome(self._host, outcome)
             else:
-                if isinstance(result, Failure) or not is_challenge(result):  # waiting passes none
+                # A bot challenge may come with 429 or 503, but backing off does not get past it.
+                if isinstance(result, Failure) or not is_challenge(result):
                     self._host.on_response(result, is_retry=job.attempts > 0)
                 outcome = await self._handle(job, request, result, held)
         self._settle_page_limit(job, outcome)
@@ -222,12 +226,12 @@ class HostCrawler:
 
     def _queue_links(self, event: PageEvent) -> None:
         frontier, link_filter = self._worker.frontier, self._worker.link_filter
-        job, seen, candidates = event.job, event.parsed, event.candidates
-        unproductive = seen.unproductive if seen else job.unproductive
+        job, parsed, candidates = event.job, event.parsed, event.candidates
+        unproductive = parsed.unproductive if parsed else job.unproductive
         frontier.add_links(event.discovered)
-        if seen:
-            rest = (link for link in seen.links if link.url not in candidates)
-            links = rest if candidates else seen.links
+        if parsed:
+            rest = (link for link in parsed.links if link.url not in candidates)
+            links = rest if candidates else parsed.links
             frontier.add_links(link_filter.check_links(job, links, unproductive))
         for candidate in candidates.values():
             frontier.add_links([link_filter.check_candidate(job, candidate, unproductive)])

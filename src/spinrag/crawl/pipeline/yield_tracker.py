@@ -36,16 +36,17 @@ _NO_PAGE = (Reason.EMPTY, Reason.SOFT_404)
 class YieldTracker:
     """Learns what the URL patterns of one host give. It postpones and skips the poor ones."""
 
-    def __init__(self, host: HostQueue, worker: WorkerContext, traps: TrapContext) -> None:
+    def __init__(
+        self, host: HostQueue, worker: WorkerContext, traps: TrapContext, may_skip: bool
+    ) -> None:
+        """Without `may_skip`, it only changes the order of the jobs."""
         self._host = host
         self._yields = host.pattern_stats.yields
         self._frontier = worker.frontier
-        self._shared = shared = traps.state
+        self._shared = traps.state
         self._copies = traps.copies
         self._views = traps.views
-        self._may_skip = not (
-            worker.mode.checks_every_link or worker.options.archive or ALLOW_ALL in shared.allowed
-        )
+        self._may_skip = may_skip and ALLOW_ALL not in traps.state.allowed
         self._referrers = BoundedCache[str, str](REMEMBERED_SAMPLES)
         """For each wasted request, the page that led to it."""
         self._first_paths = BoundedCache[str, str](REMEMBERED_SAMPLES)
@@ -62,13 +63,14 @@ class YieldTracker:
         return max(least, self._yields.prospect_of(job))
 
     def _is_another_version(self, url: str) -> bool:
-        """Return whether a URL has a twin outside its version's folder, which is then current."""
+        """Return whether the same path is known outside the URL's version folder."""
         return not all(self._shared.is_new(f.before + f.rest) for f in version_folders(url))
 
     async def check(self, job: Job) -> Verdict | None:
-        """Return the verdict that skips a job, or None if its patterns say nothing against it.
+        """Return the verdict that skips a job, or None to leave the job to the trap rules.
 
-        QUEUED stands for a job that is to be fetched although they do, which is no sign of a trap.
+        QUEUED means that the job is fetched in spite of its low yield, as a further sample or
+        because of --allow-trap. The trap rules are then not asked.
         """
         if not (self._may_skip and _is_skippable(job)):
             return None
@@ -141,7 +143,7 @@ class YieldTracker:
         return is_closed and self._yields.has_content
 
     async def on_outcome(self, outcome: Outcome, page: Page) -> None:
-        """Learn from the final answer to a request. A second visit counts only if it is news."""
+        """Learn from the final answer to a request. A URL that gave a page before is ignored."""
         job, parsed, verdict = outcome.job, outcome.parsed, outcome.verdict
         was_page = job.last and job.last.has_text
         if was_page or not (_is_tracked(job) and outcome.due in (None, NEXT_RUN)):
@@ -209,20 +211,22 @@ class YieldTracker:
             self._restore(pattern, stats)
 
     def _count_page(self, job: Job, is_list: bool) -> None:
+        """Count a real page for its own patterns, and for the wasted requests that led to it."""
         yields = self._yields
         self._count_real(yields.names_of(job.url), is_list)
-        way: dict[str, None] = {}
+        referrers: dict[str, None] = {}
         url = job.referrer
-        while self._is_own(url) and url not in way:
-            way[url], url = None, self._referrers.get(url, "")
-        names = {name for url in way for name in yields.names_of(url)}
-        wasted = filter(self._referrers.__contains__, way)
+        while self._is_own(url) and url not in referrers:
+            referrers[url], url = None, self._referrers.get(url, "")
+        names = {name for url in referrers for name in yields.names_of(url)}
+        wasted = filter(self._referrers.__contains__, referrers)
         for pattern in names.union(*(yields.parameters_of(url).values() for url in wasted)):
             if (known := yields.patterns.get(pattern)) and not known.real:
                 known.leads += 1
                 self._restore(pattern, known)
 
     def _restore(self, pattern: str, stats: PatternYield) -> None:
+        """Queue the URLs that were skipped for a pattern, now that it has proved useful."""
         if stats.skipped:
             stats.skipped = 0
             restore = partial(requeue.restore_pattern, pattern=self._host.name + pattern)

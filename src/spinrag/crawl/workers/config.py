@@ -10,7 +10,7 @@ from spinrag.crawl.run.modes import CrawlMode
 from spinrag.model.options import Options
 from spinrag.store.location import CollectionLocation
 
-MAX_HOSTS = 2_000
+MAX_HOSTS = 2_000  # that one worker leases at a time, as each takes a task and a buffer of jobs
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,7 +24,7 @@ class WorkerConfig:
     until: float = math.inf
     """When --max-time ends, by `time.monotonic()`, which the processes of one machine share."""
     is_primary: bool = True
-    """Whether it is the one that completes the last pages of a run that is cut short."""
+    """Only this worker fetches the `finishing_jobs` of the extensions."""
     max_hosts: int = MAX_HOSTS
     trusts_seeds: bool = True
     """Whether the user chose the seeds, so that they may have private addresses."""

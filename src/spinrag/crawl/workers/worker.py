@@ -42,7 +42,7 @@ from spinrag.store.write import extension_state
 from spinrag.system.process import count_cores
 
 GRACE_SECONDS = 1  # for the requests under way when a run is stopped
-LOST_COMMIT_GRACE_SECONDS = 5  # and when a commit was lost, as a response may ask for a pause
+LOST_COMMIT_GRACE_SECONDS = 5  # after a lost commit, as a response may still ask for a pause
 QUOTA_SECONDS = 1  # a host that has to wait longer leaves the rest of --max-pages to others
 LOAD_SECONDS = 0.25  # over which a worker's load is measured
 MAX_JOBS_IN_FLIGHT = 2 * MAX_CONNECTIONS  # an extension may keep a job after its connection
@@ -69,9 +69,10 @@ async def work_async(config: WorkerConfig, worker_id: int, stop: threading.Event
 
     async with Fetcher(options, guard, config.logins) as fetcher:
         ending = await run_phase(fetcher, None)
-        if ending is StopReason.MAX_PAGES and options.archive and config.is_primary:
-            last = await run_phase(fetcher, JobKind.REQUISITE)  # to complete the last pages
-            return ending if last is StopReason.FINISHED else last
+        if ending is StopReason.MAX_PAGES and config.is_primary:
+            for kind in filter(None, (extension.finishing_jobs for extension in config.extensions)):
+                if (last := await run_phase(fetcher, kind)) is not StopReason.FINISHED:
+                    return last
         return ending
 
 
@@ -82,6 +83,8 @@ def _archive_writer(db: Database, options: Options, worker_id: int) -> ArchiveWr
 
 
 class _Worker:
+    """Builds the parts that the hosts share, and starts and ends a task for each leased host."""
+
     def __init__(
         self,
         config: WorkerConfig,
@@ -228,12 +231,12 @@ class _Worker:
                     extension.on_lease(host, saved[host, extension.name])
 
     async def _on_idle(self) -> bool:
-        """With the queue empty, see whether what was learnt admits URLs that were refused."""
+        """Queue the refused URLs that a wider scope or a shorter path now admits, if any."""
         frontier, links = self._frontier, self._context.link_filter
         if await frontier.in_store_renewing(lambda db: find_more_work(db, self._config.extensions)):
             return True
-        within = links.depth_limit
-        shortened = await frontier.in_store(lambda db: requeue.take_shallower_pages(db, within))
+        limit = links.depth_limit
+        shortened = await frontier.in_store(lambda db: requeue.take_shallower_pages(db, limit))
         for page, its_links in shortened:
             if page.depth == 0 and its_links and its_links[0].via is not Via.REDIRECT:
                 links.on_seed_read(page, its_links)

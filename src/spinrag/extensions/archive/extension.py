@@ -32,6 +32,9 @@ REMEMBERED_URLS = 100_000
 class Archive(EngineExtension):
     """The store writes the recorded exchanges to WARC files, in the commit of their visits."""
 
+    needs_every_url = True
+    finishing_jobs = JobKind.REQUISITE  # so that the last pages have their images and style sheets
+
     @classmethod
     def on_start(cls, db: Database, run: RunSetup) -> None:
         def queue_pages_without_a_copy() -> None:
