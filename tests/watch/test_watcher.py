@@ -67,6 +67,23 @@ def test_a_run_without_progress_counts_as_stalled(site, collection, monkeypatch)
     assert watcher.health() == "ok"
 
 
+def test_a_watcher_says_that_it_waits_for_a_busy_server_before_the_run_ends(
+    site, collection, caplog
+):
+    for path in list(site.routes):
+        site.routes[path] = Reply(503, headers={"Retry-After": "30"})
+    watcher = collection.watch(all=True)
+    thread = threading.Thread(target=list, args=(watcher,))
+    thread.start()
+    try:
+        wait_until(lambda: caplog.messages)
+    finally:
+        watcher.close()
+        thread.join(PATIENCE_SECONDS)
+    [line] = caplog.messages
+    assert re.match(r"The recrawl is waiting: 127.0.0.1 answered .*503; asking again in", line)
+
+
 @pytest.mark.slow
 def test_serve_keeps_current_and_exits_with_0_in_a_delivery(site, cli, collection, receiver):
     site.routes["/a.txt"], receiver.status = "thread", None

@@ -19,11 +19,11 @@ from spinrag.watch.recrawl import RecrawlRequest, recrawl
 
 log = logging.getLogger("spinrag.watch")
 
-ROUNDS = 24  # in one --interval: a page is visited at most this much more often than the average
+RUNS_PER_INTERVAL = 24  # a page is visited at most this many times in one --interval
 MIN_PAUSE_SECONDS = 1
 FIRST_RETRY_SECONDS = 15  # it doubles with each failure, up to the usual pause
-MAX_FAILURES = 3  # in a row: with so many, the watcher counts as failing
-STALLED_SECONDS = 3600  # without any progress in a run
+MAX_FAILURES = 3  # after this many failures in a row, the watcher counts as failing
+STALLED_SECONDS = 3600  # a run that makes no progress for this long counts as stalled
 LINE_CHARACTERS = 2000
 
 
@@ -48,10 +48,10 @@ class Watcher(Iterator[Recrawled]):
         self._stop = threading.Event()
         self._interval = Options(**read_options(request.options)).interval
         self._failed_runs = self._failed_deliveries = 0
-        self._has_run = False
+        self._has_run = self._has_logged_wait = False
         self._progress: tuple[int, str] | None = None
         self._progress_at: float | None = None
-        """This is when the running recrawl last got further, and None between two recrawls."""
+        """This is when the running recrawl last made progress, and None between two recrawls."""
         self._results = self._run_until_closed()
 
     def __next__(self) -> Recrawled:
@@ -92,7 +92,7 @@ class Watcher(Iterator[Recrawled]):
 
     def _recrawl(self) -> tuple[Recrawled | None, float]:
         """Return the result of a recrawl, if it has one, and the seconds until the next."""
-        self._progress_at = time.monotonic()
+        self._progress_at, self._has_logged_wait = time.monotonic(), False
         try:
             result = recrawl(self._location, self._request, self._note_progress, self._stop)
         except Exception as error:
@@ -129,7 +129,7 @@ class Watcher(Iterator[Recrawled]):
             sent = deliver(self._location, self._request.destinations, self._stop)
         except Exception as error:
             self._failed_deliveries += 1
-            if not self._failed_runs:  # else the line of the run has told of it
+            if not self._failed_runs:  # otherwise the failed recrawl has already logged the cause
                 log.warning(f"The delivery failed: {_cause_of(error)}.")
             return
         self._failed_deliveries = self._failed_deliveries + 1 if sent.undelivered else 0
@@ -141,6 +141,10 @@ class Watcher(Iterator[Recrawled]):
     def _note_progress(self, progress: Progress) -> None:
         if (progress.pages, progress.note) != self._progress:
             self._progress, self._progress_at = (progress.pages, progress.note), time.monotonic()
+        # While workers hold hosts, the note tells of a back-off, which may last for minutes.
+        if progress.hosts and progress.note and not self._has_logged_wait:
+            self._has_logged_wait = True
+            log.warning(f"The recrawl is waiting: {one_line(progress.note, LINE_CHARACTERS)}.")
 
     def _read_interval(self) -> None:
         """Follow the stored --interval, unless one was given. Any command may have changed it."""
@@ -150,8 +154,8 @@ class Watcher(Iterator[Recrawled]):
 
     @property
     def _pause(self) -> float:
-        rounds = 1 if self._request.visits_all else ROUNDS
-        return max(MIN_PAUSE_SECONDS, self._interval / rounds)
+        runs = 1 if self._request.visits_all else RUNS_PER_INTERVAL
+        return max(MIN_PAUSE_SECONDS, self._interval / runs)
 
     def _backoff(self, failures: int) -> float:
         return min(self._pause, FIRST_RETRY_SECONDS << (failures - 1))
