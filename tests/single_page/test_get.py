@@ -192,8 +192,10 @@ def test_the_command_prints_each_format_safely_and_a_failure_on_standard_error(s
     for format in ("markdown", "text", "json"):
         out = cli("get", site / "a.txt", "--format", format).stdout
         assert "thread" in out and not {"\x1b", "\x9b"} & set(out)
-    record = json.loads(cli("get", site.url, "--field", "price=.price").stdout)
-    assert record["fields"] == {"price": ["12 euros"]}
+    done = cli("get", site.url, "--field", "price=.price", "--field", "size=.size")
+    assert json.loads(done.stdout)["fields"] == {"price": ["12 euros"], "size": []}
+    [note] = done.stderr.splitlines()
+    assert note.startswith("- The field size matched nothing")
     done = cli("get", site / "absent")
     assert (done.returncode, done.stdout, "HTTP 404" in done.stderr) == (1, "", True)
 
