@@ -13,6 +13,8 @@ from spinrag.model.errors import SpinragError, UsageError
 from spinrag.model.text import byte_size, count, duration
 from spinrag.store.db.postgres.dsn import is_dsn
 
+LISTED_URLS = 20  # `forget` prints this many of the URLs that it removed; a dry run prints more
+
 
 @with_flags(only=["extension"])
 def import_warc(
@@ -56,9 +58,6 @@ def import_warc(
     echo_notes(result.notes)
     if result.indexed:
         echo_err(f"Next: spinrag search{collection_flag(collection)} WORDS")
-
-
-LISTED_URLS = 20  # a dry run lists more
 
 
 def forget(
@@ -177,6 +176,7 @@ def verify(
       spinrag verify --repair
     """
     result = spinrag.Collection(collection).verify(repair)
+    flag = collection_flag(collection)
     if json:
         echo_json(result)
     else:
@@ -185,10 +185,11 @@ def verify(
     if not result.damage:
         echo_err("Nothing is damaged.")
     elif not result.repaired:
-        echo_err(Styled("The collection is damaged.", "bold"), " Run `spinrag verify --repair`.")
+        advice = f" Run `spinrag verify --repair{flag}`."
+        echo_err(Styled("The collection is damaged.", "bold"), advice)
     elif result.queued:
-        lost = count(result.queued, "URL")
-        echo_err(Styled("Repaired.", "bold"), f" Run `spinrag recrawl` to fetch {lost} again.")
+        advice = f" Run `spinrag recrawl{flag}` to fetch {count(result.queued, 'URL')} again."
+        echo_err(Styled("Repaired.", "bold"), advice)
     else:
         echo_err(Styled("Repaired.", "bold"), " Nothing has to be fetched again.")
     echo_notes([*(f"A damaged file is kept as {path}" for path in result.set_aside), *result.notes])

@@ -12,6 +12,7 @@ from random import Random
 import pytest
 
 import spinrag
+from spinrag.cli.shared_options import collection_flag
 from spinrag.store import backup
 from spinrag.store.db.sqlite.connection import PAGE_BYTES
 from spinrag.store.location import CollectionLocation
@@ -106,9 +107,9 @@ def test_rows_that_sqlite_reads_as_nulls_are_reported_as_damage(collection):
 def test_the_command_says_what_is_damaged_and_changes_nothing(collection, cli):
     zero_page(collection, pages_of(collection, "visits", "leaf")[0])
     before = files_of(collection.path)
-    result = cli("verify")
+    result = cli("verify", "-C", collection.path)
     assert (result.returncode, "store" in result.stdout) == (1, True)
-    assert "spinrag verify --repair" in result.stderr
+    assert f"`spinrag verify --repair{collection_flag(str(collection.path))}`" in result.stderr
     assert files_of(collection.path) == before
     repaired = cli("verify", "--repair", "--json")
     assert (repaired.returncode, json.loads(repaired.stdout)["queued"] > 0) == (0, True)
