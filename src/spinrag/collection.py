@@ -1,4 +1,4 @@
-"""The Python API. The command line is a thin front over it, name for name.
+"""The Python API. Each command of the command line calls the method of the same name.
 
 Each method imports what it needs, so that a search does not wait for the rest to load.
 """
@@ -16,7 +16,7 @@ from spinrag.model.errors import UsageError
 from spinrag.model.figures import Embedded
 from spinrag.model.options import read_options
 from spinrag.store.location import CollectionLocation
-from spinrag.store.read import urls
+from spinrag.store.read.urls import state_counts
 
 if TYPE_CHECKING:
     from spinrag.crawl.run.modes import CrawlMode
@@ -126,7 +126,7 @@ class Collection:
         from spinrag.export.stream.iterators import AsyncPageStream
 
         urls = _flatten(seeds)
-        check_arguments(urls, options)
+        check_arguments(urls, options)  # `check_command` would block while it loads the engine
         return AsyncPageStream(
             self._location, partial(self._crawl, (urls,), options, on_progress=on_progress)
         )
@@ -198,10 +198,10 @@ class Collection:
         on_progress: OnProgress = None,
         **options: object,
     ) -> "Recrawled":
-        """Visit again the pages that are due, or `all`. One that was interrupted goes on.
+        """Revisit the pages that are due, or `all` of them. An interrupted recrawl resumes.
 
         `check_only` reports what it finds to `changes`, and leaves text and index as they are.
-        `accept` takes in the answers that would be held back as the signs of an accident.
+        `accept` applies the changes that would be held back as a likely site-wide failure.
         The JSON of the changes goes to the standard input of the command `on_change`, and as a
         POST to the URL `webhook`. What they do not accept is counted in `undelivered`, and is kept.
         """
@@ -223,7 +223,7 @@ class Collection:
     ) -> "Watcher":
         """Iterate over the results of one `recrawl` after another, until Ctrl-C or `close`.
 
-        Between two, the collection is free. One that raises an error is logged and tried again.
+        Other commands may write between two runs. A run that fails is logged and tried again.
         """
         from spinrag.watch.destinations import named_destinations
         from spinrag.watch.recrawl import RecrawlRequest
@@ -240,10 +240,10 @@ class Collection:
         *,
         offset: int = 0,
     ) -> "Changes":
-        """What the latest recrawl found, or all `since` a date or a time ago, such as 7d."""
+        """Return the changes of the latest recrawl, or all `since` a date or an age such as 7d."""
         from spinrag.report.changes import changes
 
-        _check_counts(limit=limit or 0, offset=offset)
+        _check_counts(limit=limit, offset=offset)
         with self._location.open() as db:
             return changes(db, since, limit, offset)
 
@@ -329,7 +329,7 @@ class Collection:
         correct: bool = True,
         typing: bool = False,
     ) -> "Results":
-        """The best pages for `query`. It works while a crawl runs.
+        """Return the best pages for `query`. This also works while a crawl runs.
 
         `public` leaves out the pages that were fetched with credentials. `facets` also counts the
         hits for each value of a filter. `correct=False` searches for the words as they are,
@@ -344,7 +344,7 @@ class Collection:
             return search(self._location, db, request)
 
     def similar(self, url: str, limit: int = 10, *, public: bool = False) -> "Results":
-        """The pages that belong together with the one at `url`, and are no copies of it."""
+        """Return the pages that are similar to the one at `url`, other than its copies."""
         from spinrag.search.query.more_like_this import similar
 
         _check_counts(limit=limit)
@@ -356,7 +356,7 @@ class Collection:
         return self._location.kept_open()
 
     def suggest(self, text: str, limit: int = 8, *, public: bool = False) -> list[str]:
-        """Queries that finish the last word of `text`."""
+        """Return queries that complete the last word of `text`."""
         from spinrag.search.search import suggest
 
         _check_counts(limit=limit)
@@ -364,12 +364,12 @@ class Collection:
             return suggest(self._location, db, text, limit, public)
 
     def show(self, url: str, words: int | None = None) -> "PageReport":
-        """What a page holds: meta information, text, links, and all its words or so many."""
+        """Return a page's metadata, text, links and words. `words` limits the list of words."""
         from spinrag.report import page
         from spinrag.search.engines import with_searcher
         from spinrag.search.index.schema import IndexUnavailableError
 
-        _check_counts(words=words or 0)
+        _check_counts(words=words)
         with self._location.open() as db:
             report = partial(page.report, db, entry=page.find_url(db, url), limit=words)
             with suppress(IndexUnavailableError):  # only its list of words needs the index
@@ -386,7 +386,7 @@ class Collection:
     def words(
         self, word: str | None = None, *, site: str | None = None, limit: int = 20
     ) -> "Vocabulary | WordUsage":
-        """The commonest and the most telling words, or where one `word` is used."""
+        """Return the commonest and the most distinctive words, or where one `word` is used."""
         from spinrag.report.words import word_statistics
 
         _check_counts(limit=limit)
@@ -394,7 +394,7 @@ class Collection:
             return word_statistics(self._location, db, word, site, limit)
 
     def status(self) -> "Status":
-        """How many URLs ended in each state, and why."""
+        """Count the URLs by state and by reason."""
         from spinrag.report.status import status
 
         with self._location.open() as db:
@@ -411,19 +411,16 @@ class Collection:
         limit: int | None = None,
         offset: int = 0,
     ) -> "UrlList":
-        """The URLs that contain `text` and match the other filters, with what became of each.
+        """List the URLs that contain `text` and match the filters, with what became of each.
 
         `pattern` is a trap or a low-yield pattern of `status`. The list is in the order of state,
         reason, host and discovery. `limit` and `offset` choose a part, and leave the counts whole.
         """
-        from spinrag.report.url_list import read_selection, url_list
+        from spinrag.report.url_list import UrlListRequest, url_list
 
-        _check_counts(limit=limit or 0, offset=offset)
+        _check_counts(limit=limit, offset=offset)
         with self._location.open() as db:
-            selection = read_selection(
-                db, text=text, state=state, reason=reason, host=host, pattern=pattern
-            )
-            return url_list(db, selection, limit, offset)
+            return url_list(db, UrlListRequest(text, state, reason, host, pattern, limit, offset))
 
     def urls_csv(
         self,
@@ -437,17 +434,15 @@ class Collection:
         offset: int = 0,
     ) -> Iterator[str]:
         """As `urls`, but yield lines of CSV, so that a list of any length takes little memory."""
-        from spinrag.report.url_list import csv_lines, read_selection
+        from spinrag.report.url_list import UrlListRequest, csv_lines
 
-        _check_counts(limit=limit or 0, offset=offset)
+        _check_counts(limit=limit, offset=offset)
         with self._location.open() as db:
-            selection = read_selection(
-                db, text=text, state=state, reason=reason, host=host, pattern=pattern
-            )
-            yield from csv_lines(db, selection, limit, offset)
+            request = UrlListRequest(text, state, reason, host, pattern, limit, offset)
+            yield from csv_lines(db, request)
 
     def why(self, url: str) -> "Explanation":
-        """What became of `url`, by which rule, and the links that led to it."""
+        """Explain what became of `url`, by which rule, and which links led to it."""
         from spinrag.report.why import why
 
         with self._location.open() as db:
@@ -456,24 +451,24 @@ class Collection:
     def verify(self, repair: bool = False) -> "Verified":
         """Check the store, the index and the archive, and say what is damaged.
 
-        `repair` keeps all that is whole, and queues the lost pages for the next `recrawl`.
+        `repair` keeps all that is intact, and queues the lost pages for the next `recrawl`.
         """
         from spinrag.maintenance.verify.run import verify
 
         return verify(self._location, repair)
 
     def census(self, limit: int | None = None) -> "Census":
-        """The servers seen, counted and over time. `limit` shortens the list, not the counts."""
+        """Count and list the servers seen. `limit` shortens the list, but not the counts."""
         from spinrag.report.census import census
 
-        _check_counts(limit=limit or 0)
+        _check_counts(limit=limit)
         with self._location.open() as db:
             return census(db, limit)
 
     def export(self, all: bool = False, *, since: str | None = None) -> Iterator["ExportRecord"]:
-        """The indexed pages, or with `all` every known URL.
+        """Yield a record for each indexed page, or with `all` for every known URL.
 
-        `since` is the `cursor` of an earlier export, and gives only what changed or went after it.
+        `since` is an earlier export's `cursor`, and selects what changed or was removed after it.
         """
         from spinrag.export.cursor import open_snapshot
         from spinrag.export.record import records
@@ -503,7 +498,7 @@ class Collection:
     def chunks(
         self, chunk_size: int | None = None, *, since: str | None = None
     ) -> Iterator["Chunk"]:
-        """The indexed pages in sections of at most `chunk_size` characters, for language models."""
+        """Yield the pages in sections of at most `chunk_size` characters, for language models."""
         from spinrag.export.chunks import chunks
         from spinrag.export.cursor import open_snapshot
         from spinrag.export.request import CHUNK_CHARACTERS, ExportRequest
@@ -513,7 +508,7 @@ class Collection:
             yield from chunks(db, request)
 
     def markdown(self, url: str, *, heading: str = "") -> str:
-        """The indexed page that `url` leads to, or the section with its fragment or `heading`."""
+        """Return the indexed page at `url` as Markdown. A fragment or `heading` picks a section."""
         from spinrag.export.markdown import markdown_at
 
         with self._location.open() as db:
@@ -531,14 +526,14 @@ class Collection:
         reindex(self._location, options)
         with self._location.open() as db:
             clean_archive(self._location, db)
-            return sum(tally.count for tally in urls.state_counts(db) if tally.state == "indexed")
+            return sum(tally.count for tally in state_counts(db) if tally.state == "indexed")
 
 
 def _flatten(seeds: tuple[Seeds, ...]) -> list[str]:
     return [url for some in seeds for url in ([some] if isinstance(some, str) else some)]
 
 
-def _check_counts(**counts: int) -> None:
+def _check_counts(**counts: int | None) -> None:
     for name, count in counts.items():
-        if count < 0:
+        if count is not None and count < 0:
             raise UsageError(f"{name} cannot be negative")

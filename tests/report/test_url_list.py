@@ -70,6 +70,14 @@ def test_the_terminal_json_and_csv_give_the_same_records_as_text(site, collectio
     assert "1 to 2 of 3 URLs; --offset 2" in shown.stderr
 
 
+def test_each_duplicate_is_listed_with_its_own_original(serve, crawl, collection):
+    texts = {"/a.txt": "silk", "/a-copy.txt": "silk", "/b.txt": "web", "/b-copy.txt": "web"}
+    site = serve({"/": page("home", *texts), **texts})
+    crawl(site.url)
+    pairs = [{one.url, one.detail} for one in collection.urls(state="duplicate").urls]
+    assert sorted(pairs, key=min) == [{site / f"{x}.txt", site / f"{x}-copy.txt"} for x in "ab"]
+
+
 @pytest.mark.sqlite
 def test_a_page_of_the_list_reads_no_other_urls(site, collection, monkeypatch):
     with collection._location.open() as db:

@@ -16,7 +16,7 @@ from spinrag.report.reasons import ReasonCount, wording_of
 from spinrag.report.why import http_status
 from spinrag.store.db.database import Database
 from spinrag.store.read import url_groups, urls
-from spinrag.store.read.redirects import original_of
+from spinrag.store.read.redirects import original_urls
 from spinrag.store.read.url_groups import UrlSelection
 from spinrag.store.read.urls import UrlRecord
 from spinrag.system import spreadsheet
@@ -53,20 +53,31 @@ class UrlList:
     urls: tuple[ListedUrl, ...]
 
 
-def read_selection(
-    db: Database, *, text: str, state: str, reason: str, host: str, pattern: str
-) -> UrlSelection:
-    """Read the filters as a user typed them. Raise UsageError for an unknown state or reason."""
-    host = one_line(host)
+@dataclass(frozen=True, slots=True)
+class UrlListRequest:
+    """The filters of a list as the user typed them, and the part of the list that is wanted."""
+
+    text: str
+    state: str
+    reason: str
+    host: str
+    pattern: str
+    limit: int | None
+    offset: int
+
+
+def _read_selection(db: Database, request: UrlListRequest) -> UrlSelection:
+    """Read the filters. Raise UsageError for an unknown state or reason."""
+    host = one_line(request.host)
     if host and not url_groups.has_host(db, host):
         with suppress(UsageError):  # it may be written with www., a port or a scheme
             host = host_of(parse_url(host))
     return UrlSelection(
-        state=_read_word(State, state),
-        reason=_read_word(Reason, reason),
+        state=_read_word(State, request.state),
+        reason=_read_word(Reason, request.reason),
         host=host,
-        text=printable(text).strip(),
-        pattern=printable(pattern),
+        text=printable(request.text).strip(),
+        pattern=printable(request.pattern),
     )
 
 
@@ -81,10 +92,11 @@ def _read_word(kind: type[Word], text: str) -> Word | None:
     raise UsageError(f"there is no {kind.__name__.lower()} {word!r}; {advice}")
 
 
-def url_list(db: Database, selection: UrlSelection, limit: int | None, offset: int) -> UrlList:
+def url_list(db: Database, request: UrlListRequest) -> UrlList:
+    selection = _read_selection(db, request)
     with db.snapshot():
         groups = url_groups.matching_groups(db, selection)
-        batches = url_groups.matching_records(db, selection, groups, offset, limit)
+        batches = url_groups.matching_records(db, selection, groups, request.offset, request.limit)
         listed = tuple(_describe(db, batches))
     counts = Counter[tuple[str, str]]()
     for group in groups:
@@ -96,14 +108,14 @@ def url_list(db: Database, selection: UrlSelection, limit: int | None, offset: i
     return UrlList(counts.total(), reasons, listed)
 
 
-def csv_lines(
-    db: Database, selection: UrlSelection, limit: int | None, offset: int
-) -> Iterator[str]:
-    """Yield the list as CSV, without holding it in memory. It is fixed from the first line on."""
+def csv_lines(db: Database, request: UrlListRequest) -> Iterator[str]:
+    """Yield the list as CSV, from one snapshot of the store and without holding it in memory."""
+    selection = _read_selection(db, request)
     columns = [field.name for field in fields(ListedUrl)]
     with db.snapshot():
         groups = url_groups.matching_groups(db, selection)
-        listed = _describe(db, url_groups.matching_records(db, selection, groups, offset, limit))
+        batches = url_groups.matching_records(db, selection, groups, request.offset, request.limit)
+        listed = _describe(db, batches)
         rows = ([getattr(one, column) or "" for column in columns] for one in listed)
         yield from spreadsheet.table(columns, rows)
 
@@ -112,14 +124,15 @@ def _describe(db: Database, batches: Iterable[list[UrlRecord]]) -> Iterator[List
     for batch in batches:
         parent_ids = {record.parent for record in batch if record.parent}
         parents: dict[int | None, str] = dict(urls.urls(db, list(parent_ids)))
+        originals = original_urls(db, batch)
         for record in batch:
-            verdict, original = record.verdict, original_of(db, record)
+            verdict = record.verdict
             meaning, remedy = wording_of(verdict.state, verdict.reason, verdict.subject)
             yield ListedUrl(
                 url=record.url,
                 state=verdict.state.value,
                 reason=verdict.reason.value,
-                detail=original.url if original else verdict.detail,
+                detail=originals.get(record.id, verdict.detail),
                 status=http_status(record),
                 host=record.host,
                 found_on="" if record.via == "seed" else parents.get(record.parent, ""),

@@ -1,6 +1,6 @@
 """Finds where a URL leads, through redirects and duplicates."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from spinrag.model.verdict import State
 from spinrag.store.db.database import Database
@@ -34,3 +34,12 @@ def destination(db: Database, record: UrlRecord) -> UrlRecord | None:
 def original_of(db: Database, record: UrlRecord) -> UrlRecord | None:
     """Return the indexed page that `record` is a copy of, if it is a duplicate."""
     return urls.indexed_copy(db, record.id) if record.verdict.state is State.DUPLICATE else None
+
+
+def original_urls(db: Database, records: Iterable[UrlRecord]) -> dict[int, str]:
+    """Map the id of each duplicate among `records` to the URL of its original, in one query."""
+    ids = [record.id for record in records if record.verdict.state is State.DUPLICATE]
+    source = """urls AS duplicate JOIN urls AS original ON original.copy_key = duplicate.copy_key
+                WHERE duplicate.id {in_list} AND duplicate.content IS NOT NULL
+                  AND original.state = 'indexed' AND original.content IS NOT NULL"""
+    return dict(db.rows_at_once("duplicate.id, original.url", source, ids)) if ids else {}
