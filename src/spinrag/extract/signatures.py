@@ -17,6 +17,16 @@ HTML_START = re.compile(
     re.IGNORECASE,
 )
 
+_IMAGE_SIGNATURES = {  # from the WHATWG's MIME Sniffing Standard
+    "image/png": rb"\x89PNG\r\n\x1a\n",
+    "image/jpeg": rb"\xff\xd8\xff",
+    "image/gif": rb"GIF8[79]a",
+    "image/webp": rb"RIFF.{4}WEBPVP",
+    "image/bmp": rb"BM.{4}\0{4}",
+    "image/avif": rb".{4}ftypavif",
+}
+"""Only formats that cannot hold a script belong here, as the server shows them in a browser."""
+
 _FIRST_NAME_OFFSET = 30  # in a ZIP file
 _OFFICE_PART = re.compile(
     rb"\[Content_Types\]\.xml|\[trash\]/|(?:_rels|docProps|customXml|word|ppt|xl)[/\\]"
@@ -46,6 +56,12 @@ _MARKDOWN_SIGNS = [  # each starts with a literal, which makes the search far qu
 def is_office_zip(start: bytes) -> bool:
     """Return whether this is a ZIP file whose first entry is usual for an office file."""
     return start.startswith(ZIP_MAGIC) and bool(_OFFICE_PART.match(start, _FIRST_NAME_OFFSET))
+
+
+def image_type_of(start: bytes) -> str:
+    """Return the media type of an image that starts with these bytes, or "" for anything else."""
+    signatures = _IMAGE_SIGNATURES.items()
+    return next((name for name, sign in signatures if re.match(sign, start, re.DOTALL)), "")
 
 
 def is_binary(start: bytes) -> bool:

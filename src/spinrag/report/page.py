@@ -8,7 +8,7 @@ from spinrag.model.document import Heading
 from spinrag.model.errors import SpinragError
 from spinrag.model.job import Via
 from spinrag.model.url import parse_url
-from spinrag.report.replay import PageItem, items_of, verbatim_of
+from spinrag.report.listings import PageItem, items_of, verbatim_of
 from spinrag.report.versions import Version, versions_of
 from spinrag.report.words import idf, pages_with_word, words_on
 from spinrag.search.analysis.analyzers import words_of

@@ -1,17 +1,15 @@
 """Reads a stored copy of a URL back as it was served, to show it as a cached page."""
 
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from enum import StrEnum
 
 from spinrag.extract.formats import is_xml, read_markdown, reader_for
 from spinrag.extract.html.reader import read_html
-from spinrag.extract.signatures import is_binary
+from spinrag.extract.signatures import image_type_of, is_binary
 from spinrag.extract.text import read_plain
-from spinrag.model.document import Document
-from spinrag.model.text import printable
-from spinrag.model.url import UrlResolver, is_web
+from spinrag.model.url import is_web
+from spinrag.report.listings import PageItem, items_of
 from spinrag.report.versions import StoredCopy
 from spinrag.store.archive import captures
 from spinrag.store.archive.captures import Capture
@@ -19,58 +17,12 @@ from spinrag.store.archive.versions import StoredSource
 from spinrag.store.db.database import Database
 from spinrag.store.location import CollectionLocation
 from spinrag.store.read import urls
-from spinrag.store.read.listed_files import to_datetime
-from spinrag.store.read.urls import UrlRecord
 from spinrag.system.decompress import DecompressionError, unpack
 
-MAX_WHOLE_BYTES = 32_000_000  # anything larger is only passed on, in pieces
+MAX_WHOLE_BYTES = 32_000_000  # a larger body is streamed, and never held in memory
 SNIFF_BYTES = 4096
 
 _UNTYPED = ("", "application/octet-stream")
-_IMAGE_SIGNATURES = {  # from the WHATWG's MIME Sniffing Standard; none of these can hold a script
-    "image/png": re.compile(rb"\x89PNG\r\n\x1a\n"),
-    "image/jpeg": re.compile(rb"\xff\xd8\xff"),
-    "image/gif": re.compile(rb"GIF8[79]a"),
-    "image/webp": re.compile(rb"RIFF.{4}WEBPVP", re.DOTALL),
-    "image/bmp": re.compile(rb"BM.{4}\0{4}", re.DOTALL),
-    "image/avif": re.compile(rb".{4}ftypavif", re.DOTALL),
-}
-
-
-@dataclass(frozen=True, slots=True)
-class PageItem:
-    """One entry of a listing or menu. Its URL is empty if it is not a link."""
-
-    url: str
-    name: str
-    type: str
-    size: int | None
-    date: str
-
-
-def items_of(db: Database, entry: UrlRecord, page: Document) -> tuple[PageItem, ...]:
-    if not entry.digest or page.filetype not in ("folder", "menu"):
-        return ()
-    from spinrag.extract.formats import reader_for  # slow to load
-
-    source, charset = urls.source(db, entry.digest)
-    reader, resolve = reader_for(entry.content_type or "", source), UrlResolver(entry.url).resolve
-    return tuple(
-        PageItem((href and resolve(href)) or "", name, type, size, _day(modified))
-        for href, name, type, size, modified, _ in (reader(source, charset).items if reader else ())
-    )
-
-
-def verbatim_of(db: Database, entry: UrlRecord, page: Document) -> str:
-    if not entry.digest or page.filetype != "txt" or is_web(entry.url):
-        return ""
-    from spinrag.extract.charset import decode
-
-    return printable(decode(*urls.source(db, entry.digest)).replace("\r\n", "\n"))
-
-
-def _day(time: float | None) -> str:
-    return "" if time is None else to_datetime(time).date().isoformat()
 
 
 class ReplayKind(StrEnum):
@@ -142,7 +94,7 @@ def _sniff_image(copy: StoredCopy, start: bytes) -> str:
     """Return the media type that an image's first bytes show, unless a web server named one."""
     if is_web(copy.url) and copy.media_type not in _UNTYPED:
         return ""
-    return next((name for name, sign in _IMAGE_SIGNATURES.items() if sign.match(start)), "")
+    return image_type_of(start)
 
 
 def _detect_kind(copy: StoredCopy, body: bytes) -> ReplayKind:
