@@ -135,8 +135,8 @@ def _results(
     pages = ranking.pages[request.offset : request.offset + request.limit]
     groups = searcher.groups([page.id for page in pages])
     grouped = [page.id for page in pages if page.id in groups]
-    beside = counter.result().beside(grouped) if grouped else {}
-    pages = [replace(page, collapsed=beside.get(page.id, [])) for page in pages]
+    others = counter.result().others_in_group(grouped) if grouped else {}
+    pages = [replace(page, collapsed=others.get(page.id, [])) for page in pages]
     shown = choose_variants(db, searcher, pages, builder)
     terms = highlight_terms(searcher, clauses, builder.content_words)
     wording = QueryWording(

@@ -35,7 +35,7 @@ class HitCounts(Protocol):
 
     total: int
 
-    def beside(self, ids: Sequence[int]) -> Mapping[int, list[int]]:
+    def others_in_group(self, ids: Sequence[int]) -> Mapping[int, list[int]]:
         """Return, for each of some matching pages, the other matches in its group."""
 
     def by_value(self, operator: str) -> list[tuple[str, int]]:

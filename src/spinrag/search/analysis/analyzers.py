@@ -7,7 +7,8 @@ from functools import cache
 
 from tantivy import Filter, TextAnalyzer, TextAnalyzerBuilder, Tokenizer
 
-_ENDINGS = (
+# Each rule has a pattern for the end of a Dutch word, and another ending that the word may have.
+_DUTCH_ENDINGS = (
     (r"$", "en"),  # fiets, fietsen
     (r"$", "eren"),  # kind, kinderen
     (r"$", "e"),  # klein, kleine
@@ -54,10 +55,10 @@ _CHAR_MAP = {"\u0130": "I", "\u0451": "\u0435", "\u0401": "\u0415", **dict.fromk
 
 
 def guess_inflections(word: str) -> set[str]:
-    """Guess the inflections of a lower-case word. Most guesses are no words, and match nothing."""
+    """Guess the Dutch inflections of a lower-case word. Most are no words, and match nothing."""
     if len(word) < 3:
         return set()
-    return {re.sub(ending, other, word, count=1) for ending, other in _ENDINGS} - {word}
+    return {re.sub(ending, other, word, count=1) for ending, other in _DUTCH_ENDINGS} - {word}
 
 
 def analyzer(*filters: Filter, tokenizer: Tokenizer | None = None) -> TextAnalyzer:

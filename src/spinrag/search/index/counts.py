@@ -30,7 +30,7 @@ class HitCounter:
         self._sharing = {id for ids in self._members.values() if len(ids) > 1 for id in ids}
         self.total = pages - self._surplus(self._sharing)
 
-    def beside(self, ids: Sequence[int]) -> Mapping[int, list[int]]:
+    def others_in_group(self, ids: Sequence[int]) -> Mapping[int, list[int]]:
         """Return, for each of some matching pages, the other matches in its group."""
         return {
             id: [other for other in self._members[self._group_of[id]] if other != id]

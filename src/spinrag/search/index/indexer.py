@@ -37,6 +37,7 @@ from spinrag.store.read import listed_files, urls
 
 COMMIT_SECONDS = 2  # search lags this far behind a running crawl
 BACKLOG_COMMIT_SECONDS = 6  # commits are this far apart during a backlog, as each makes a segment
+SMALL_BACKLOG = 200  # with fewer changes waiting, the indexer is keeping up with the crawl
 LEARNING_GROWTH = 1.3  # the pages are compared again whenever the change log has grown by this
 LOCK_SECONDS = 600  # a rebuild waits this long for a search that is updating the index
 BUILD_SECONDS = 10  # a search waits this long for an index that another process is building
@@ -90,6 +91,8 @@ class Indexer:
             self.finalize()
         else:
             self._add_changes()
+        if self.backlog < SMALL_BACKLOG:
+            self.commit(unless_within=COMMIT_SECONDS)
 
     def _add_changes(self) -> None:
         end = urls.last_change(self._db)

@@ -12,10 +12,14 @@ from spinrag.store.db.database import Database
 _used: dict[tuple[str, str], Options] = {}
 
 
+def connection_options(options: Options) -> Options:
+    """Return only the options that say where the index is and how to reach it."""
+    return Options(index_to=options.index_to, proxy=options.proxy, ca_cert=options.ca_cert)
+
+
 def remember(db: Database, options: Options) -> None:
     assert options.index_to
-    way = Options(index_to=options.index_to, proxy=options.proxy, ca_cert=options.ca_cert)
-    _used[db.identity, without_logins(options.index_to)] = way
+    _used[db.identity, without_logins(options.index_to)] = connection_options(options)
 
 
 def options_for_search(db: Database) -> Options:

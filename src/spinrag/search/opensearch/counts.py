@@ -41,7 +41,7 @@ class OpenSearchHitCounter:
             grouped = all_of([query, NumberRange("group", 0, None)])
             self.total -= _surplus(aggregate(grouped, _group_counts(TOTAL_PRECISION)))
 
-    def beside(self, ids: Sequence[int]) -> Mapping[int, list[int]]:
+    def others_in_group(self, ids: Sequence[int]) -> Mapping[int, list[int]]:
         """Return, for each of some matching pages, the other matches in its group."""
         wanted = self._searcher.groups(ids)
         in_groups = all_of([term_set("group", {wanted[id] for id in ids}), self._query])

@@ -1,4 +1,4 @@
-"""Keeping an index in OpenSearch in step with the store, as the indexer keeps ours.
+"""Keeps an index in OpenSearch in step with the store's change log.
 
 Before any change is sent, a checkpoint that covers it is written to the store and then to the
 index. So an index whose checkpoint is ahead of the store's shows that the store was restored from
@@ -35,7 +35,7 @@ from spinrag.store.derived.learning import PageContexts
 from spinrag.store.read import listed_files, urls
 
 REFRESH_SECONDS = 30  # OpenSearch refreshes more often by itself, but does not say when
-LEARNING_GROWTH = 2
+LEARNING_GROWTH = 2  # the pages are compared again whenever the change log has grown by this
 SEQUENCE_BITS = 44  # of a version; the 19 bits above them hold the generation
 MAX_ATTEMPTS = 3  # at one round of feeding, while the index has versions that we did not write
 
@@ -83,12 +83,19 @@ class OpenSearchIndexer:
         self._refreshed_at = time.monotonic()
         self._has_sent_pages = False
         self._contexts = PageContexts(db)
+        self.added = 0
+
+    @property
+    def position(self) -> int:
+        """The last entry of the change log that the index is known to have."""
+        state = self._state()
+        return state.position if state.layout == LAYOUT else 0
 
     @property
     def backlog(self) -> int:
         """The number of changes that the index has yet to get, or a little more."""
-        state = self._state()
-        return urls.last_change(self._db) - (state.position if state.layout == LAYOUT else 0)
+        position = self.position  # it is read first, as another feeder may move it on
+        return urls.last_change(self._db) - position
 
     def catch_up(self) -> None:
         """Send the changes that the store has now, if there are any."""
@@ -199,6 +206,7 @@ class OpenSearchIndexer:
             if not all(self._has_changed_since(state.generation, one) for one in conflicts):
                 return False
             self._record_progress(state.generation, changes[-1][0])
+            self.added += len(changes)
         return True
 
     def _signals_to_keep(self, state: FeedState, pages: list[str]) -> dict[str, LinkSignals]:

@@ -1,1 +1,1 @@
-"""Turns the text of a query into a tantivy query, and ranks what it matches."""
+"""Turns the text of a query into a tree that an index can run, and ranks what it matches."""

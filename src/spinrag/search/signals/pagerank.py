@@ -12,7 +12,7 @@ from typing import IO
 
 DAMPING = 0.85
 ROUNDS = 30
-MIN_NUMPY_LINKS = 30_000  # fewer are ranked in less time than NumPy takes to load
+MIN_NUMPY_LINKS = 30_000  # fewer are ranked in less time than the 60 ms that NumPy takes to load
 CHUNK_LINKS = 1_000_000  # about so many are in memory at once
 
 
@@ -48,10 +48,11 @@ class LinkGraph:
 
 def pagerank(graph: LinkGraph) -> "array[float]":
     """Return the rank of each id."""
-    return _rank_in_chunks(graph) if graph.link_count >= MIN_NUMPY_LINKS else _rank_singly(graph)
+    is_large = graph.link_count >= MIN_NUMPY_LINKS
+    return _rank_with_numpy(graph) if is_large else _rank_in_python(graph)
 
 
-def _rank_in_chunks(graph: LinkGraph) -> "array[float]":
+def _rank_with_numpy(graph: LinkGraph) -> "array[float]":
     import numpy as np
 
     out_degrees = np.zeros(graph.size, np.int64)
@@ -67,7 +68,7 @@ def _rank_in_chunks(graph: LinkGraph) -> "array[float]":
     return array("f", ranks.tobytes())
 
 
-def _rank_singly(graph: LinkGraph) -> "array[float]":
+def _rank_in_python(graph: LinkGraph) -> "array[float]":
     """Each new rank is used at once (Gauss-Seidel), so half of the rounds are enough."""
     inlinks: dict[int, list[int]] = {}
     for pages, lengths, sources in graph.chunks():
