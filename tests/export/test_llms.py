@@ -104,6 +104,14 @@ def test_the_full_text_has_each_page_with_its_source_in_the_order_of_the_index(a
     assert f"{start}{prose('Zebra')}\n\n---\n" in text
 
 
+def test_the_full_text_has_one_top_heading_for_a_page_whose_title_differs_from_its_h1(corpus):
+    h1_of = {"Orb webs": "Orb <code>webs</code>", "Silk": "2.1 Silk", "Eggs": "Laying"}
+    pages = {t[0]: doc(t).replace(f"<h1>{t}", f"<h1>{h1}") for t, h1 in h1_of.items()}
+    text = written(corpus({"": doc("Home", *pages)} | pages), "llms-full")
+    headings = re.findall(r"^#.*", text, re.MULTILINE)
+    assert headings[2:] == ["# Orb webs", "# 2.1 Silk", "# Eggs | Acme", "## Laying"]
+
+
 def test_each_of_several_sites_has_its_own_sections(corpus):
     made = corpus({"": doc("One", "a/x", "a/y", "b")} | {p: doc(p) for p in ("a/x", "a/y", "b")})
     made.add({"": doc("Two").replace("Acme", "Bolt")})

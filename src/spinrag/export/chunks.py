@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from itertools import zip_longest
 
 from spinrag.export.cursor import selected_urls
-from spinrag.export.pages import MarkdownPage, load_page_with_text, sections_of
+from spinrag.export.pages import MarkdownPage, PageLoader
 from spinrag.export.request import ExportRequest
 from spinrag.extract.markdown.blocks import MarkdownSection, group_blocks
 from spinrag.extract.section_links import fragment_for, link_target
@@ -16,7 +16,6 @@ from spinrag.model.document import TERM, Heading
 from spinrag.model.schemes.hash_routes import section_url
 from spinrag.model.verdict import State
 from spinrag.store.db.database import Database
-from spinrag.store.read.fields import fields_at
 
 _NUMBERING = re.compile(r"^\d+(?:\.\d+)*\.?\s+")
 
@@ -51,19 +50,20 @@ class Chunk:
 
 
 def chunks(db: Database, request: ExportRequest) -> Iterator[Chunk]:
+    loader = PageLoader(db)
     for entry in selected_urls(db, request):
-        page = load_page_with_text(db, entry)
-        page_chunks = list(_chunk_page(db, page, request)) if page else []
+        page = loader.load_with_text(entry)
+        page_chunks = list(_chunk_page(loader, page, request)) if page else []
         yield from page_chunks
         if request.since and not page_chunks:
             state = entry.verdict.state.value
             yield Chunk("", entry.url, entry.url, "", (), "", "", "", state, request.cursor)
 
 
-def _chunk_page(db: Database, page: MarkdownPage, request: ExportRequest) -> Iterator[Chunk]:
+def _chunk_page(loader: PageLoader, page: MarkdownPage, request: ExportRequest) -> Iterator[Chunk]:
     seen: Counter[str] = Counter()
-    document, sections = page.document, sections_of(db, page, with_links=False)
-    fields = fields_at(db, page.url, document)
+    document, sections = page.document, loader.sections(page, with_links=False)
+    fields = loader.fields(page.url, document)
     placed = {h[:3]: h for h in reversed(document.headings)}  # the same, with their offsets
     for path, blocks, is_comments in _with_heading_paths(sections):
         headings = tuple(heading.text for heading in path if heading.text)

@@ -4,11 +4,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from spinrag.export.markdown import markdown_body
-from spinrag.export.pages import load_page
+from spinrag.export.pages import PageLoader
 from spinrag.export.record import ExportRecord, record_of
 from spinrag.model.job import Via
 from spinrag.model.records import fields_of
-from spinrag.store.db.database import Database
 from spinrag.store.read import urls
 
 
@@ -30,12 +29,12 @@ class CrawledPage(ExportRecord):
     """The links of the whole page, whether or not the crawl follows them. Images are left out."""
 
 
-def crawled_page(db: Database, entry: urls.UrlRecord) -> CrawledPage:
+def crawled_page(loader: PageLoader, entry: urls.UrlRecord) -> CrawledPage:
     """Build the page of an indexed URL from the store."""
-    record: dict[str, Any] = fields_of(record_of(db, entry))
-    links = (link for link in urls.links(db, entry.id) if link.via is not Via.IMAGE)
+    record: dict[str, Any] = fields_of(record_of(loader, entry))
+    links = (link for link in urls.links(loader.db, entry.id) if link.via is not Via.IMAGE)
     return CrawledPage(
         **record,
-        markdown=markdown_body(db, load_page(db, entry)),
+        markdown=markdown_body(loader, loader.load(entry)),
         links=tuple(Hyperlink(link.url, link.text) for link in links),
     )

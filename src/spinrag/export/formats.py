@@ -7,12 +7,12 @@ from contextlib import closing
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
-from spinrag.export import graphml, llms, markdown, markdown_files, wacz
+from spinrag.export import csv_rows, graphml, llms, markdown, markdown_files, wacz
 from spinrag.export.chunks import chunks
 from spinrag.export.cursor import open_snapshot, selected_urls
 from spinrag.export.output import open_output
 from spinrag.export.output_names import DEFAULT_FORMAT, choose_format, format_named_by
-from spinrag.export.pages import load_page
+from spinrag.export.pages import PageLoader
 from spinrag.export.record import records
 from spinrag.export.request import CHUNK_CHARACTERS, ExportRequest
 from spinrag.model.errors import UsageError
@@ -20,32 +20,9 @@ from spinrag.model.records import fields_of
 from spinrag.model.text import printable
 from spinrag.model.url_list import line_for
 from spinrag.model.verdict import State
-from spinrag.store import settings
 from spinrag.store.db.database import Database
 from spinrag.store.location import CollectionLocation
 from spinrag.store.privacy import holds_private_content
-from spinrag.system.spreadsheet import BYTE_ORDER_MARK, escape_formulas, format_row
-
-MAX_CELL = 32_767  # Excel's limit, in UTF-16 units; the rest would spill into new rows
-COLUMNS = """url state reason detail status title description language filetype date content_type
-    size fetched_at depth relevance cursor text truncated published author page_type
-    comments""".split()
-
-
-def write(db: Database, request: ExportRequest) -> Iterator[str]:
-    names = settings.load_options(db).field_names
-    yield BYTE_ORDER_MARK + format_row([*COLUMNS, *(f"fields.{name}" for name in names)])
-    for record in records(db, request):
-        values = [getattr(record, column, "") for column in COLUMNS]
-        values += ("\n".join(record.fields[name]) for name in names)
-        whole = ["" if value is None else escape_formulas(str(value)) for value in values]
-        cells = [_truncate_cell(cell) for cell in whole]
-        cells[COLUMNS.index("truncated")] = "yes" if cells != whole else "no"
-        yield format_row(cells)
-
-
-def _truncate_cell(text: str) -> str:
-    return text.encode("utf-16-le")[: 2 * MAX_CELL].decode("utf-16-le", "ignore")
 
 
 class ExportFormat(NamedTuple):
@@ -53,10 +30,13 @@ class ExportFormat(NamedTuple):
 
     write: Callable[[Database, ExportRequest], Iterator[str] | Iterator[bytes]]
     takes_all: bool = True
+    """Whether --all goes with the format."""
     to_folder: Callable[[Database, ExportRequest, Path], None] | None = None
+    """This writes a file for each page, if the format can do that."""
     takes_since: bool = True
     is_text: bool = True
     has_page_texts: bool = True
+    """If true, the stored pages are checked for damage before anything is written."""
 
 
 def _json_line(record: object) -> str:
@@ -70,7 +50,7 @@ def _url_lines(db: Database, request: ExportRequest) -> Iterator[str]:
 
 FORMATS = {
     "jsonl": ExportFormat(lambda db, request: map(_json_line, records(db, request))),
-    "csv": ExportFormat(write),
+    "csv": ExportFormat(csv_rows.write),
     "markdown": ExportFormat(markdown.write, takes_all=False, to_folder=markdown_files.write),
     "chunks": ExportFormat(
         lambda db, request: map(_json_line, chunks(db, request)), takes_all=False
@@ -129,9 +109,10 @@ def export(
 
 def _check_pages_readable(db: Database, request: ExportRequest) -> None:
     """Read every page before any is written, because a partial export cannot be taken back."""
+    loader = PageLoader(db)
     for entry in selected_urls(db, request):
         if entry.digest and entry.verdict.state is State.INDEXED:
-            load_page(db, entry)
+            loader.load(entry)
 
 
 def _encode(pieces: Iterator[str] | Iterator[bytes]) -> Generator[bytes, None, None]:

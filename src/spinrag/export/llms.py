@@ -7,7 +7,7 @@ from urllib.parse import quote
 
 from spinrag.export.markdown import markdown_body
 from spinrag.export.outline import OutlinePage, OutlineSite, outline
-from spinrag.export.pages import load_page_with_text
+from spinrag.export.pages import PageLoader
 from spinrag.export.request import ExportRequest
 from spinrag.model.text import count, one_line
 from spinrag.model.url import origin_of
@@ -23,6 +23,7 @@ _MARKUP = re.compile(r"[\\`*<~]|&(?=#?\w+;)|(?<![^\W_])_|_(?![^\W_])|#(?=#*$)")
 _BEFORE_BLOCK_MARK = re.compile(r"^(?=[#>+-])|^\d+(?=[.)](?: |$))")
 # The reference parser ends a link's text at any "]", even one that has a backslash before it.
 _BRACKETS = str.maketrans({"[": "&#91;", "]": "&#93;"})
+_LINK_TARGET = re.compile(r"\]\([^)]*\)")
 _ENDS_URL = re.compile(r"[\s()<>\\`]")
 
 
@@ -36,15 +37,36 @@ def write_index(db: Database, request: ExportRequest) -> Iterator[str]:
 
 def write_full(db: Database, request: ExportRequest) -> Iterator[str]:
     """Write the pages in the order of the index, and hold only one in memory at a time."""
-    sites = outline(db)
+    sites, loader = outline(db), PageLoader(db)
     yield _introduction(sites, "This file holds the text of the pages of")
     for _, pages in _sections(sites):
         for listed in pages:
-            if (entry := urls.by_id(db, listed.id)) and (page := load_page_with_text(db, entry)):
-                heading, body = f"# {_text(listed.title or page.url)}", markdown_body(db, page)
-                body = f"{body}\n".removeprefix(f"{heading}\n").strip("\n")
+            if (entry := urls.by_id(db, listed.id)) and (page := loader.load_with_text(entry)):
+                heading, body = _split_heading(
+                    listed.title or page.url, markdown_body(loader, page)
+                )
                 edition = f" ({_text(listed.edition)})" if listed.edition else ""
                 yield f"\n---\n\n{heading}\n\nSource: {page.url}{edition}\n\n{body}\n"
+
+
+def _split_heading(title: str, markdown: str) -> tuple[str, str]:
+    """Return the one top heading of a page, and the Markdown that follows it.
+
+    If the page's title and its opening heading overlap, the one that says more is kept. An
+    opening heading that says something else stays in the text, one level down.
+    """
+    heading, body = f"# {_text(title)}", markdown.strip("\n")
+    first, _, rest = body.partition("\n")
+    if not first.startswith("# "):
+        return heading, body
+    in_title, in_first = _words(title), _words(_LINK_TARGET.sub("", first))
+    if first == heading or (in_first and in_first <= in_title):
+        return heading, rest.lstrip("\n")
+    return (first, rest.lstrip("\n")) if in_title and in_title < in_first else (heading, f"#{body}")
+
+
+def _words(text: str) -> set[str]:
+    return set(re.findall(r"[^\W_]+", text.casefold()))
 
 
 def _introduction(sites: Sequence[OutlineSite], purpose: str) -> str:

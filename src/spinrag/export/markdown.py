@@ -7,7 +7,7 @@ from functools import partial
 from operator import is_
 
 from spinrag.export.cursor import selected_urls
-from spinrag.export.pages import MarkdownPage, load_page, load_page_with_text, sections_of
+from spinrag.export.pages import MarkdownPage, PageLoader
 from spinrag.export.request import ExportRequest
 from spinrag.extract.markdown.blocks import GAP, MarkdownSection
 from spinrag.extract.markdown.convert import decode_source
@@ -19,7 +19,6 @@ from spinrag.model.url import typed_fragment
 from spinrag.report import why
 from spinrag.store.db.database import Database
 from spinrag.store.read import urls
-from spinrag.store.read.fields import fields_at
 from spinrag.store.read.redirects import destination
 
 FRONT_MATTER = ("title", "language", "date", "published", "author", "page_type")
@@ -29,34 +28,40 @@ MAX_LISTED_HEADINGS = 100
 def write(db: Database, request: ExportRequest) -> Iterator[str]:
     if request.since:
         raise UsageError("--since with --format markdown updates a folder: name one with --output")
-    pages = (load_page_with_text(db, entry) for entry in selected_urls(db, request))
-    return (render_markdown(db, page) + "\n" for page in pages if page)
+    loader = PageLoader(db)
+    pages = map(loader.load_with_text, selected_urls(db, request))
+    return (render_markdown(loader, page) + "\n" for page in pages if page)
 
 
 def markdown_at(db: Database, text: str, heading: str = "") -> str:
     """Return the Markdown of the page that a URL leads to, or of one section of that page."""
     if (known := urls.by_typed_url(db, text)) and (entry := destination(db, known)):
-        return render_markdown(db, load_page(db, entry), typed_fragment(text), heading)
+        loader = PageLoader(db)
+        return render_markdown(loader, loader.load(entry), typed_fragment(text), heading)
     explanation = why.why(db, text)
     raise NotIndexedError(
         f"{explanation.url} is not among the indexed pages: {explanation.meaning}"
     )
 
 
-def render_markdown(db: Database, page: MarkdownPage, fragment: str = "", heading: str = "") -> str:
+def render_markdown(
+    loader: PageLoader, page: MarkdownPage, fragment: str = "", heading: str = ""
+) -> str:
     document = page.document
     facts = {name: getattr(document, name) for name in FRONT_MATTER}
     front = "".join(f"{name}: {_quote_yaml(value)}\n" for name, value in facts.items() if value)
-    if fields := fields_at(db, page.url, document):
+    if fields := loader.fields(page.url, document):
         front += "fields:\n" + "".join(
             f"  {_quote_yaml(name)}: [{', '.join(map(_quote_yaml, values))}]\n"
             for name, values in fields.items()
         )
-    body = markdown_body(db, page, fragment, heading)
+    body = markdown_body(loader, page, fragment, heading)
     return f"{front_matter_prefix(page.url)}{front}---\n\n{body}\n"
 
 
-def markdown_body(db: Database, page: MarkdownPage, fragment: str = "", heading: str = "") -> str:
+def markdown_body(
+    loader: PageLoader, page: MarkdownPage, fragment: str = "", heading: str = ""
+) -> str:
     """Return a page's Markdown without front matter, or the section that has `fragment`.
 
     With a `heading`, return the first section within that text which has this heading.
@@ -65,7 +70,7 @@ def markdown_body(db: Database, page: MarkdownPage, fragment: str = "", heading:
         fragment or heading or page.document.has_edited_text
     ):
         return decode_source(page.source, page.charset)
-    sections = sections_of(db, page, with_links=True)
+    sections = loader.sections(page, with_links=True)
     sections = _sections_under(partial(is_fragment_of, fragment), sections) or sections
     if heading:
         sections = _sections_headed(heading, sections)

@@ -10,7 +10,7 @@ from urllib.parse import unquote
 from spinrag.export.cursor import selected_urls
 from spinrag.export.markdown import front_matter_prefix, render_markdown
 from spinrag.export.output import replace_file
-from spinrag.export.pages import load_page_with_text
+from spinrag.export.pages import PageLoader
 from spinrag.export.request import ExportRequest
 from spinrag.model.errors import SpinragError, UsageError
 from spinrag.model.url import split
@@ -35,18 +35,19 @@ def write(db: Database, request: ExportRequest, folder: Path) -> None:
         raise UsageError(f"{folder} is a file, and --format markdown wants a folder as --output")
     is_private = holds_private_content(db)
     make_folders(folder, Path(), is_private)
+    loader = PageLoader(db)
     prepared: set[Path] = set()
     chosen = (
         selected_urls(db, request) if request.since is None else history.after(db, request.since)
     )
     for entry in chosen:
-        if page := load_page_with_text(db, entry):
+        if page := loader.load_with_text(entry):
             path = _choose_path(folder, page.url)
             make_folders(folder, path.parent.relative_to(folder), is_private)
             is_first = path.parent not in prepared
             prepared.add(path.parent)
             with replace_file(path, is_private, removes_stale_drafts=is_first) as file:
-                file.write(render_markdown(db, page).encode())
+                file.write(render_markdown(loader, page).encode())
         else:
             _remove_page(folder, entry.url)
     if request.since is None:  # an earlier export may have written pages that have left since

@@ -13,6 +13,7 @@ from spinrag.model.job import Via
 from spinrag.model.text import one_line
 from spinrag.model.url import origin_of, split
 from spinrag.model.verdict import State
+from spinrag.policy.pages.boilerplate import Boilerplate
 from spinrag.policy.pages.list_roles import ListRole
 from spinrag.store import settings
 from spinrag.store.db.database import Database
@@ -78,15 +79,16 @@ class OutlineSite(NamedTuple):
 
 def outline(db: Database) -> list[OutlineSite]:
     """Return the sites in the order of their seeds. The result holds no page's whole text."""
-    found = {entry.url: _describe(db, entry) for entry in urls.all_records(db, State.INDEXED)}
+    repeated, indexed = boilerplate.BoilerplateCache(db), urls.all_records(db, State.INDEXED)
+    found = {entry.url: _describe(db, entry, repeated.for_url(entry.url)) for entry in indexed}
     by_origin: defaultdict[str, list[OutlinePage]] = defaultdict(list)
     for page in _with_editions(db, _in_reading_order(db, found)):
         by_origin[origin_of(page.url)].append(page)
     return [_site(pages) for pages in by_origin.values()]
 
 
-def _describe(db: Database, entry: urls.UrlRecord) -> OutlinePage:
-    page = boilerplate.for_url(db, entry.url).own_content(urls.page_at(db, entry))
+def _describe(db: Database, entry: urls.UrlRecord, repeated: Boilerplate) -> OutlinePage:
+    page = repeated.own_content(urls.page_at(db, entry))
     listed = list_pages.load(db, [entry.id]).get(entry.id)
     is_list = listed is not None and listed.role not in (ListRole.HOME, ListRole.INDEX)
     is_redirect = len(page.text) <= NOTE_CHARACTERS and any(

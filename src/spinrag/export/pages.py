@@ -2,15 +2,18 @@
 
 import re
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
+from spinrag.extract.html.fields import field_values
 from spinrag.extract.markdown import convert
 from spinrag.extract.markdown.blocks import MarkdownSection, has_code, is_table
 from spinrag.model.document import Document
+from spinrag.model.options import Options
 from spinrag.model.verdict import State
 from spinrag.store import settings
 from spinrag.store.db.database import Database
-from spinrag.store.derived import boilerplate, list_pages
+from spinrag.store.derived import list_pages
+from spinrag.store.derived.boilerplate import BoilerplateCache
 from spinrag.store.read import urls
 
 _MARKUP = re.compile(r"!\[(?:\\.|[^\]\\])*+\]\([^)]*+\)|\]\([^)]*+\)")  # images, targets of links
@@ -27,41 +30,56 @@ class MarkdownPage:
     charset: str
 
 
-def load_page_with_text(db: Database, entry: urls.UrlRecord) -> MarkdownPage | None:
-    """Load an indexed page. Return None if it only lists others, or is known only by name."""
-    if entry.verdict.state is not State.INDEXED or not entry.digest:
-        return None
-    if list_pages.only_lists_others(db, entry.id):
-        return None
-    page = load_page(db, entry)
-    return None if page.document.filetype == "folder" else page
+class PageLoader:
+    """Loads the pages of one export. It reads the options and each site's boilerplate only once."""
 
+    def __init__(self, db: Database) -> None:
+        self.db = db
+        self.boilerplate = BoilerplateCache(db)
 
-def load_page(db: Database, entry: urls.UrlRecord) -> MarkdownPage:
-    source = urls.source(db, entry.digest) if entry.digest else (b"", "")
-    return MarkdownPage(entry.url, list_pages.typed(db, entry.id, urls.page_at(db, entry)), *source)
+    @cached_property
+    def _options(self) -> Options:
+        return settings.load_options(self.db)
 
+    def load(self, entry: urls.UrlRecord) -> MarkdownPage:
+        source = urls.source(self.db, entry.digest) if entry.digest else (b"", "")
+        document = list_pages.typed(self.db, entry.id, urls.page_at(self.db, entry))
+        return MarkdownPage(entry.url, document, *source)
 
-def sections_of(db: Database, page: MarkdownPage, with_links: bool) -> list[MarkdownSection]:
-    sections = []
-    if not page.source:
-        return []
-    if page.document.has_edited_text:
-        return convert.from_text(page.document.with_comments())
-    match page.document.filetype:
-        case "md":
-            return convert.from_markdown(page.source, page.charset)
-        case "txt":
-            return convert.from_plain(page.source, page.charset)
-        case "docx" | "odt" | "pptx" | "xlsx":
-            sections = convert.from_office(page.source)
-        case "html":
-            selection, url = settings.load_options(db).selection, page.url if with_links else ""
-            sections = convert.from_html(page.source, page.charset, selection, url)
-    boilerplate_keys = _line_keys(boilerplate.for_url(db, page.url).lines_to_omit(page.document))
-    return [
-        _strip_section(s, boilerplate_keys) for s in sections or convert.from_text(page.document)
-    ]
+    def load_with_text(self, entry: urls.UrlRecord) -> MarkdownPage | None:
+        """Load an indexed page. Return None if it only lists others, or is known only by name."""
+        if entry.verdict.state is not State.INDEXED or not entry.digest:
+            return None
+        if list_pages.only_lists_others(self.db, entry.id):
+            return None
+        page = self.load(entry)
+        return None if page.document.filetype == "folder" else page
+
+    def fields(self, url: str, document: Document) -> dict[str, list[str]]:
+        """Return the values of each --field on the page at `url`."""
+        return field_values(url, document, self._options.field_names)
+
+    def sections(self, page: MarkdownPage, with_links: bool) -> list[MarkdownSection]:
+        """Convert a page to sections of Markdown, without the lines that its site repeats."""
+        document, sections = page.document, []
+        if not page.source:
+            return []
+        if document.has_edited_text:
+            return convert.from_text(document.with_comments())
+        match document.filetype:
+            case "md":
+                return convert.from_markdown(page.source, page.charset)
+            case "txt":
+                return convert.from_plain(page.source, page.charset)
+            case "docx" | "odt" | "pptx" | "xlsx":
+                sections = convert.from_office(page.source)
+            case "html":
+                url = page.url if with_links else ""
+                sections = convert.from_html(
+                    page.source, page.charset, self._options.selection, url
+                )
+        keys = _line_keys(self.boilerplate.for_url(page.url).lines_to_omit(document))
+        return [_strip_section(one, keys) for one in sections or convert.from_text(document)]
 
 
 def _strip_section(section: MarkdownSection, boilerplate_keys: frozenset[str]) -> MarkdownSection:

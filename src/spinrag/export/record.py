@@ -7,14 +7,14 @@ from email.utils import format_datetime
 from typing import Any
 
 from spinrag.export.cursor import selected_urls
+from spinrag.export.pages import PageLoader
 from spinrag.export.request import ExportRequest
 from spinrag.model.dates import iso
 from spinrag.model.document import Heading
 from spinrag.model.verdict import State
 from spinrag.store.db.database import Database
-from spinrag.store.derived import boilerplate, list_pages
+from spinrag.store.derived import list_pages
 from spinrag.store.read import urls
-from spinrag.store.read.fields import fields_at
 from spinrag.store.read.listed_files import to_datetime
 
 
@@ -59,14 +59,17 @@ class ExportRecord:
 
 
 def records(db: Database, request: ExportRequest) -> Iterator[ExportRecord]:
-    return (record_of(db, entry, request.cursor) for entry in selected_urls(db, request))
+    loader = PageLoader(db)
+    return (record_of(loader, entry, request.cursor) for entry in selected_urls(db, request))
 
 
-def record_of(db: Database, entry: urls.UrlRecord, cursor: str = "") -> ExportRecord:
-    is_indexed = entry.verdict.state is State.INDEXED
+def record_of(loader: PageLoader, entry: urls.UrlRecord, cursor: str = "") -> ExportRecord:
+    db, is_indexed = loader.db, entry.verdict.state is State.INDEXED
     page = urls.page_at(db, entry if is_indexed else replace(entry, digest=None))
     if page.page_type:
-        page = boilerplate.for_url(db, entry.url).own_content(list_pages.typed(db, entry.id, page))
+        page = loader.boilerplate.for_url(entry.url).own_content(
+            list_pages.typed(db, entry.id, page)
+        )
     return ExportRecord(
         url=entry.url,
         state=entry.verdict.state.value,
@@ -86,7 +89,7 @@ def record_of(db: Database, entry: urls.UrlRecord, cursor: str = "") -> ExportRe
         headings=page.headings,
         meta=dict(page.meta),
         structured_data=json.loads(page.structured_data or "[]"),
-        fields=fields_at(db, entry.url, page),
+        fields=loader.fields(entry.url, page),
         content_type=entry.content_type or None,
         size=entry.size,
         digest=entry.digest.hex() if entry.digest else None,

@@ -14,6 +14,7 @@ from spinrag.crawl.run.seeds import enqueue_seeds, with_schemes, written_with_sc
 from spinrag.crawl.workers.config import WorkerConfig
 from spinrag.crawl.workers.worker import work_async
 from spinrag.export.crawled_page import CrawledPage, crawled_page
+from spinrag.export.pages import PageLoader
 from spinrag.extensions.registry import EXTENSIONS
 from spinrag.extract.markdown.convert import from_links
 from spinrag.fetch.fetcher import run_loop
@@ -40,7 +41,7 @@ def get(url: str, **options: object) -> CrawledPage:
     cannot be read raises FetchError.
     """
     with fetched(url, options) as (db, entry):
-        page = crawled_page(db, entry)
+        page = crawled_page(PageLoader(db), entry)
     if page.filetype == "folder":  # it has no text of its own, only entries
         return replace(page, markdown=from_links((link.url, link.text) for link in page.links))
     return page

@@ -4,7 +4,7 @@ import threading
 from collections.abc import Mapping
 
 from spinrag.export.markdown import render_markdown
-from spinrag.export.pages import load_page
+from spinrag.export.pages import PageLoader
 from spinrag.model.errors import UsageError
 from spinrag.model.url import has_scheme, is_web, parse_url, typed_fragment
 from spinrag.single_page.run import checked_options, fetched
@@ -32,6 +32,7 @@ class UncrawledPages:
             if may_reuse and (text := self._texts.get((url, heading))):
                 return text
             with fetched(url, self._options, is_trusted=False) as (db, entry):
-                text = render_markdown(db, load_page(db, entry), typed_fragment(url), heading)
+                loader = PageLoader(db)
+                text = render_markdown(loader, loader.load(entry), typed_fragment(url), heading)
             self._texts[url, heading] = text
             return text

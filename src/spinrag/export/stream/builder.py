@@ -12,6 +12,7 @@ from functools import partial
 from typing import NamedTuple
 
 from spinrag.export.crawled_page import CrawledPage, crawled_page
+from spinrag.export.pages import PageLoader
 from spinrag.store import streamed
 from spinrag.store.db.database import Database, with_retry
 from spinrag.store.location import CollectionLocation
@@ -63,12 +64,13 @@ class PageBuilder:
 def _build(db: Database, after: int, unsaved: Sequence[Revision], limit: int) -> BuiltPages:
     pages: dict[Revision, CrawledPage] = {}
     with db.snapshot():
+        loader = PageLoader(db)
         while len(pages) < limit:
             if not (revision := streamed.next_revision(db, after, [*unsaved, *pages])):
                 return BuiltPages(pages, history.last_sequence(db))
             entry = urls.by_id(db, revision.id)
             assert entry  # no URL is ever deleted
-            pages[revision], after = crawled_page(db, entry), revision.sequence
+            pages[revision], after = crawled_page(loader, entry), revision.sequence
     return BuiltPages(pages, after)
 
 
