@@ -43,8 +43,9 @@ OPTIONS = frozenset(
     " user_agent contact robot_name allow_network ca_cert proxy".split()
 )
 """The crawl options that an audit accepts. None of them logs in or ignores robots.txt."""
-PROBE_PAGES = 10_000  # only made-up URLs expose a maze of generated text, so this must end one
-CRAWL_SHARE = 0.75  # of --max-time, when probes are to follow
+PROBE_PAGES = 10_000
+"""The default --max-pages of --probe, which guesses no URLs and so cannot detect a maze."""
+CRAWL_SHARE = 0.75  # the crawl gets this share of --max-time, and the probes get the rest
 
 OnProgress = Callable[[Progress], None] | None
 
@@ -52,7 +53,7 @@ OnProgress = Callable[[Progress], None] | None
 def audit(
     url: str, *, probe: bool = False, on_progress: OnProgress = None, **options: object
 ) -> Audit:
-    """Crawl a site as a polite, anonymous robot and report on its defences. No collection is used.
+    """Crawl a site as a polite, anonymous robot and report what to mend. No collection is used.
 
     `probe` states that the site is yours, and asks once for each disallowed path that it names.
     `options` are the flags of `spinrag audit`. Ctrl-C gives what was found so far.
@@ -113,6 +114,8 @@ def _findings(
 
 
 def _crawl_options(url: str, probe: bool, overrides: dict[str, Any]) -> dict[str, Any]:
+    if "workers" in overrides:
+        raise UsageError("an audit always uses a single worker, so leave out --workers")
     if others := sorted(overrides.keys() - OPTIONS):
         raise UsageError(
             f"an audit sees a site as a polite, anonymous crawler does: no {flag(others[0])}"
