@@ -14,7 +14,10 @@ from spinrag.store.db.database import Database
 from spinrag.store.read import urls
 from spinrag.store.recrawl import changes, runs
 
-LISTED = 5
+LISTED = 5  # the number of notes of each kind
+
+# The remedies for the other reasons speak of `spinrag crawl`, and would mislead after a recrawl.
+_REMEDIED_BY_AN_OPTION = (Reason.PRIVATE_ADDRESS, Reason.LOGIN, Reason.CERTIFICATE)
 
 
 @dataclass(frozen=True, slots=True)
@@ -114,5 +117,5 @@ def failure_of(result: Recrawled) -> str:
 
 def _describe_failure(url: str, reason: str, detail: str) -> str:
     meaning, remedy = WORDINGS[Reason(reason)]
-    remedy = remedy if remedy.startswith(("--", "give")) else ""  # the rest speak of `crawl`
+    remedy = remedy if reason in _REMEDIED_BY_AN_OPTION else ""
     return f"No answer for {url}: {sentence(meaning, detail, remedy) if meaning else detail}"

@@ -101,7 +101,7 @@ class TrapHandler:
         """Log a visit to the trap, and block the client if the settings call for it."""
         group, event = self._entered, "entered the trap"
         if client is None:
-            client = Client(request.peer, "for somebody it does not name")
+            client = Client(request.peer, "for somebody it does not name", is_forwarded=True)
         elif not _is_automatic(request):
             if has_followed:
                 group, event = self._followed, "followed a link in the trap"
@@ -109,7 +109,7 @@ class TrapHandler:
                 group, event = self._blocked, f"{event}, and is blocked for {self._block_for:g} s"
         if group.add(client):
             who = client.address
-            if client.detail.startswith("for "):
+            if client.is_forwarded:
                 who += f" ({client.detail!a})"
             agent = request.header("user-agent")[:200]
             log.warning("%s %s: %a, as %a", who, event, request.path[:200], agent)

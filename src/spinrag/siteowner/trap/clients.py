@@ -1,4 +1,4 @@
-"""Identifies the client of a request. In doubt a robot goes free, so that no other is blocked."""
+"""Identifies the client of a request. It would rather miss a robot than block somebody else."""
 
 import re
 from collections.abc import Iterable
@@ -25,6 +25,8 @@ class Client(NamedTuple):
     """The IP address. For IPv6 it is the /64, within which one machine can pick any address."""
     detail: str = ""
     """Unverified text that tells the client from others who may share the address."""
+    is_forwarded: bool = False
+    """This is true if the detail says for whom the address asks, and so belongs in the log."""
 
 
 class ClientResolver:
@@ -54,11 +56,11 @@ class ClientResolver:
             if request.peer not in claims:
                 return Client(name)
             hop = self._last_untrusted_hop(request) or claims
-            return Client(name, f"for {hop[-MAX_DETAIL_CHARACTERS:]}")
+            return Client(name, f"for {hop[-MAX_DETAIL_CHARACTERS:]}", is_forwarded=True)
         # The peer may be a proxy or a forger. Peer and claim together are right for both.
         hops = [_parse_hop(key, request.header(key).rpartition(",")[2]) for key in self._forwarding]
         if any(hops):
-            return Client(name, "for " + " ".join(filter(None, hops)))
+            return Client(name, "for " + " ".join(filter(None, hops)), is_forwarded=True)
         if peer and peer.is_global:
             return Client(name)
         # It may be a proxy that says nothing, and then all visitors have this address.
