@@ -1,13 +1,9 @@
-"""Finds what is wrong with a robots.txt.
-
-/admin/, /private/ and /login are on every site, and naming them gives nothing away.
-"""
+"""Finds what is wrong with a robots.txt."""
 
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from urllib.parse import unquote
 
 from spinrag.extract.charset import has_utf16_bom
 from spinrag.model.text import one_line
@@ -17,24 +13,12 @@ from spinrag.policy.robots.lexer import (
     replace_surrogates,
     split_robots_lines,
 )
-from spinrag.policy.robots.matcher import Robots, Rule
+from spinrag.policy.robots.matcher import Robots
 from spinrag.siteowner.robots.lint_groups import group_problems
 from spinrag.siteowner.robots.lint_lines import line_problems
+from spinrag.siteowner.robots.lint_secrets import secret_problems
 from spinrag.siteowner.robots.problem import LintProblem
 from spinrag.siteowner.robots.source import RobotsSource
-
-_WORD = re.compile(
-    r"(?<![a-z])(?:(?:top|super)?secrets?(?![-_ ]?santa)|confidential|credentials|passwd|passwords"
-    r"|(?:db|sql|site)?backups?|(?:db|sql)[-_]?dumps?|(?:private|api|ssh)[-_]?keys?"
-    r"|salaries|payroll|unreleased|embargoed|hidden[-_]?admin)(?![a-z])"
-)
-_FILE = re.compile(
-    r"(?:/\.(?:git|svn|hg|env|ssh|aws|htpasswd)|/id_(?:rsa|ed25519)|/password\.(?:txt|csv|xlsx?)"
-    r"|[^/*]\.(?:sql|sqlite3?|db|mdb|dump|bak|pem|key|p12|pfx|kdbx))(?![\w-])"
-)
-_FORM = re.compile(r"forgot|reset|change|recover|lost|/users?/|/accounts?/")
-"""Beside a word such as "passwords", these mean a form for visitors."""
-_CAMEL = re.compile(r"(?<=[a-z])(?=[A-Z])")
 
 MAX_PROBLEMS_PER_KIND = 100
 GUARANTEED_BYTES = 500 * 1024
@@ -45,25 +29,6 @@ _PAGE = re.compile(r"<(?:!doctype\s+html|html|head|body|title|meta|script|div|h1
 _TAG = re.compile(r"\s*<[a-z!?]", re.IGNORECASE)
 _NOT_TEXT = (b"{\\rtf", b"%PDF-", b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"\x1f\x8b")
 _SAVE_AS_TEXT = "Save it as plain text in UTF-8."
-
-
-def secret_problems(rules: Iterable[Rule]) -> Iterator[LintProblem]:
-    seen: set[str] = set()
-    for rule in rules:
-        if not rule.allow and rule.path not in seen and _looks_secret(rule.path):
-            seen.add(rule.path)
-            message = "Anyone can read robots.txt, and this points at what looks like a secret."
-            remedy = "Take it off the site or put it behind a login, and then remove the rule."
-            yield LintProblem("secret-path", rule.line_number, rule.line, message, remedy)
-
-
-def _looks_secret(path: str) -> bool:
-    """Return whether a path looks secret. What follows a wildcard, as in /*.sql$, is ignored."""
-    prefix = "/" + _CAMEL.sub("-", unquote(path.partition("*")[0])).lower()
-    words = set(_WORD.findall(prefix))
-    if _FORM.search(prefix):
-        words -= {"passwords", "passwd", "credentials"}
-    return bool(words or _FILE.search(prefix))
 
 
 def lint(data: bytes) -> list[LintProblem]:
