@@ -98,7 +98,7 @@ def test_checks_send_a_change_once_and_so_does_the_recrawl_that_applies_it(
 
 def test_each_failure_is_named_without_the_url(site, collection, dead_url, monkeypatch):
     monkeypatch.setattr(destinations, "COMMAND_SECONDS", 0.1)
-    monkeypatch.setattr("spinrag.watch.delivery.PATIENCE_SECONDS", 0)
+    monkeypatch.setattr("spinrag.watch.delivery.RETRY_LIMIT_SECONDS", 0)
     site.routes["/a.txt"] = "thread"
     result = collection.recrawl(all=True, webhook=dead_url + SECRET, on_change="sleep 600")
     assert result.notes[-2:] == (

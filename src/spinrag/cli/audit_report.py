@@ -10,7 +10,7 @@ from spinrag.model.text import count, duration, one_line
 from spinrag.model.url import origin_of, split
 from spinrag.siteowner.audit.report import Audit, FindingGroup, Permission, Severity, Share
 
-LISTED_GROUPS = 10  # of each kind
+LISTED_GROUPS = 10  # this many groups of each kind of finding are printed
 LISTED_PARTS = 12
 LISTED_EXAMPLES = 5
 EXAMPLE_CHARACTERS = 110

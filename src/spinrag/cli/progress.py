@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from spinrag.crawl.run.progress import Progress
 
 LOG_SECONDS = 10
-RATE_SAMPLES = 40  # about ten seconds' worth
+RATE_SAMPLES = 40  # the rate is taken over this many reports, which span about ten seconds
 HINT_SECONDS = 15  # with less than this to go, a faster crawl is not worth a restart
 STOPPED_EARLY = "It was stopped early, and nothing is lost: the same command goes on from here."
 

@@ -17,7 +17,7 @@ def read_log_lines(file: IO[bytes]) -> Iterator[str]:
     decoder = io.IncrementalNewlineDecoder(webencodings.IncrementalDecoder("utf-8"), translate=True)
     rest = ""
     while block := stream.read(MAX_LINE_CHARACTERS):
-        # A client wrote what is cut off, and may mimic a line in it.
+        # The rest of a long line is dropped, as a client could forge a log entry in it.
         *lines, rest = (rest[:MAX_LINE_CHARACTERS] + decoder.decode(block)).split("\n")
         if lines:
             lines[0] = lines[0][:MAX_LINE_CHARACTERS]

@@ -144,7 +144,7 @@ class Document:
 
     @property
     def whole_text(self) -> str:
-        """The rules of a crawl go by this, so that no guess at the main content misleads them."""
+        """This is all the text. Crawl rules use it, as the main content is only a guess."""
         return "\n".join(filter(None, (self.text, self.comments, self.furniture)))
 
     @property

@@ -14,6 +14,8 @@ class Harvest:
 
 @dataclass(frozen=True, slots=True)
 class FormReport:
+    """What --forms did with one search form, and what it found there."""
+
     action: str
     page: str
     """The form was first seen at this URL."""
@@ -29,6 +31,7 @@ class FormReport:
     out_of_scope: int
     """This counts the records that were listed but not fetched."""
     idle_inputs: tuple[str, ...]
+    """These inputs are left alone, as their values do not change the results."""
 
 
 @dataclass(frozen=True, slots=True)

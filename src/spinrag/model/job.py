@@ -10,6 +10,7 @@ from spinrag.model.verdict import Verdict
 FIRST = -1e6
 """A priority that goes before any other."""
 AT_ONCE = 0.0
+"""A due time that has always passed."""
 NEXT_RUN = 1e15
 """A due time that no clock reaches. The next crawl makes such URLs due at once."""
 NO_LABEL = 0
@@ -19,6 +20,8 @@ EXEMPT = -1
 
 
 class JobKind(StrEnum):
+    """What a URL is fetched for, which decides how its response is read."""
+
     PAGE = "page"
     SITEMAP = "sitemap"
     REQUISITE = "requisite"  # what a page needs in order to display

@@ -35,6 +35,8 @@ class Kept(Enum):
 
 @dataclass(frozen=True, slots=True)
 class Declaration:
+    """How one option is read, shown in the help, and remembered."""
+
     read: Callable[[object], object]
     metavar: str
     help: str
@@ -57,6 +59,8 @@ class Declaration:
 
 
 def _group(group: str, kept: Kept) -> Callable[[T, Callable[[object], object], str, str], T]:
+    """Return the function that declares an option of this group, remembered in this way."""
+
     def declare(default: T, read: Callable[[object], object], metavar: str, help: str) -> T:
         declaration = Declaration(read, metavar, help, group, kept, default)
         return field(
@@ -83,6 +87,8 @@ _secret: Any = _group("Access", Kept.NEVER)
 
 @dataclass(frozen=True, slots=True)
 class Options:
+    """The value of every option. Each field gives its default, reader, metavar and help."""
+
     scope: str = _scope(
         "prefix",
         option_values.choice("prefix", "host", "domain", "any"),
@@ -350,7 +356,7 @@ class Options:
 
     @property
     def file_bytes(self) -> int:
-        """The most to download of a file whose size is known."""
+        """The maximum number of bytes to download of a file whose size is known."""
         return self.max_size or (FILE_BYTES if self.archive else PAGE_BYTES)
 
     @property
@@ -378,7 +384,7 @@ def flag(name: str) -> str:
 
 
 def option_named(text: str) -> str:
-    """The option that `text` names, as a flag, a TOML key or a Python argument."""
+    """Return the option that `text` names as a flag, a TOML key or a Python argument."""
     name = text.strip().lstrip("-").replace("-", "_").lower()
     name = _ALIASES.get(name, name)
     if name not in DECLARATIONS:
@@ -417,6 +423,7 @@ def _read(name: str, value: object) -> object:
 
 
 def only(given: Mapping[str, Any], *kept: Kept) -> dict[str, Any]:
+    """Return those of the given options that are remembered in one of these ways."""
     return {name: value for name, value in given.items() if DECLARATIONS[name].kept in kept}
 
 
@@ -425,7 +432,7 @@ def differences(before: Options, after: Options) -> frozenset[str]:
 
 
 def non_defaults(options: Options) -> dict[str, Any]:
-    """What to store, so that a default which improves later improves for everyone."""
+    """Return the options to store. Defaults are left out, so that a release can change them."""
     chosen = {
         name: getattr(options, name) for name, d in DECLARATIONS.items() if d.kept is not Kept.NEVER
     }

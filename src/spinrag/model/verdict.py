@@ -6,6 +6,8 @@ from typing import Self
 
 
 class State(StrEnum):
+    """What became of a URL. Every stored URL is in exactly one state."""
+
     QUEUED = "queued"
     INDEXED = "indexed"
     FETCHED = "fetched"  # it was read, but is not searchable
@@ -112,6 +114,8 @@ class Flag(StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class Verdict:
+    """The state of a URL, with the rule that decided it and the evidence."""
+
     state: State
     reason: Reason = Reason.NONE
     detail: str = ""
@@ -138,10 +142,10 @@ LIFTED_BY: dict[Reason, tuple[str, ...]] = {
     Reason.TOO_SLOW: ("timeout",),
     Reason.LOW_YIELD: ("allow_trap", "archive"),
 }
-"""Verdicts that rest on a request, and the options whose change makes a new one worthwhile."""
+"""A URL with one of these reasons is requested again when one of its listed options changes."""
 
 HELD_BY = {Reason.SURVEYED: "survey"}
-"""Refusals that stand for as long as an option is set, although the URL rules admit the URL."""
+"""These refusals last as long as their option is set, although the URL rules admit the URL."""
 
 CHANGE_REFUSALS = {"robot_name", "allow_network", "allow_trap", "archive", "survey"}
-"""The options, beside those of the seeds, whose change has all refusals judged again."""
+"""When one of these options or a seed's option changes, all refused URLs are checked again."""

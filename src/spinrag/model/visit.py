@@ -26,7 +26,7 @@ class Content:
     """A body and its text. It is stored once under its digest, for all URLs that share it."""
 
     digest: bytes
-    """That of the body. If extensions changed the page, a hash of their changes follows it."""
+    """This is the body's digest, followed by a hash of any changes that extensions made."""
     source: bytes
     document: Document
     charset: str = ""

@@ -1,1 +1,1 @@
-"""Build the records that `status`, `why`, `show`, `changes`, `census` and `words` return."""
+"""Builds the results of the commands that inspect a collection, and the summary of a run."""

@@ -10,7 +10,7 @@ from spinrag.store.census.read import ServerGroup
 from spinrag.store.db.database import Database
 from spinrag.system import spreadsheet
 
-GROWTH_POINTS = 200  # at most, for the first four years
+GROWTH_POINTS = 200  # the growth table has no more rows, unless it spans over 200 weeks
 GROWTH_STEPS_SECONDS = (1, 10, 60, 600, 3600, 6 * 3600, 24 * 3600, 7 * 24 * 3600)
 
 

@@ -11,11 +11,11 @@ from spinrag.model.text import one_line, printable
 from spinrag.system.diff import changed_words, edits
 
 MAX_CHARACTERS = 8_000
-FIELD_CHARACTERS = 2_000  # for each field, beside those for the text
-MAX_BLOCK_LINES = 20  # in a row, so that there is room left for what came in their place
+FIELD_CHARACTERS = 2_000  # each field gets this many, on top of MAX_CHARACTERS
+MAX_BLOCK_LINES = 20  # this many removed lines in a row are shown, to leave room for added ones
 LINE_CHARACTERS = 240  # a longer line is cut down
 CONTEXT_CHARACTERS = 60  # characters on each side of a changed word
-MAX_EXCERPTS = 8  # of one line
+MAX_EXCERPTS = 8  # a long line is shown in at most this many pieces
 ELLIPSIS = "…"
 
 

@@ -7,7 +7,7 @@ from spinrag.store.db.database import Database
 from spinrag.store.read import history, urls
 from spinrag.store.read.urls import UrlRecord
 
-MOMENTS = 60
+TIMELINE_POINTS = 60
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,11 +31,11 @@ class RecentFetch:
 
 
 def timeline(db: Database) -> tuple[TimelinePoint, ...]:
-    moments, latest = [], 0.0
-    for requests, at in history.visit_times(db, MOMENTS):
+    points, latest = [], 0.0
+    for requests, at in history.visit_times(db, TIMELINE_POINTS):
         latest = max(latest, at)  # visits are not stored quite in the order of their times
-        moments.append(TimelinePoint(round(latest, 3), requests))
-    return tuple(moments)
+        points.append(TimelinePoint(round(latest, 3), requests))
+    return tuple(points)
 
 
 def latest_fetches(db: Database, limit: int, state: State | None = None) -> tuple[RecentFetch, ...]:

@@ -9,12 +9,16 @@ from spinrag.store.recrawl.changes import GONE_MEANINGS
 
 
 class Wording(NamedTuple):
+    """What a reason means, and what the user can do about it."""
+
     meaning: str
     remedy: str = ""
 
 
 @dataclass(frozen=True, slots=True)
 class ReasonCount:
+    """The number of URLs that have one state for one reason."""
+
     state: str
     reason: str
     count: int

@@ -25,6 +25,8 @@ LISTED_FETCHES = 8
 
 @dataclass(frozen=True, slots=True)
 class HostCount:
+    """The number of URLs of one host that are indexed, queued and failed."""
+
     host: str
     indexed: int
     queued: int
@@ -55,6 +57,8 @@ class BlockedPattern:
 
 @dataclass(frozen=True, slots=True)
 class Status:
+    """The result of `status`."""
+
     collection: str
     running: bool
     seeds: tuple[str, ...]

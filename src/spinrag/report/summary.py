@@ -26,9 +26,10 @@ from spinrag.store.read import urls
 from spinrag.store.read.redirects import final_url
 from spinrag.store.read.urls import UrlRecord
 
-LISTED = 5  # of each kind of note; `status` has them all
+LISTED = 5  # the number of notes of each kind; `status` has them all
 SAMPLED_LINKS = 200
-APP_SHELL_SHARE = 0.2  # of a host's pages; many an ordinary site has a search page that is one
+APP_SHELL_SHARE = 0.2
+"""--render is suggested if this share of a host's pages needs scripts, as a few often do."""
 
 _READ = (State.INDEXED, State.DUPLICATE, State.FETCHED)
 # A run that meets these leaves pages behind, so the summary always mentions them.
@@ -48,6 +49,8 @@ _ALWAYS_REPORTED = (
 
 @dataclass(frozen=True, slots=True)
 class Summary:
+    """The result of a crawl."""
+
     ending: str
     """This is "finished", "max-pages", "max-time" or "interrupted"."""
     pages: int
@@ -88,7 +91,7 @@ def summarise(location: CollectionLocation, db: Database, run: CrawlResult) -> S
         f"{host.host} is suspended for a later run: {sentence(host.detail, '', host.remedy)}"
         for host in current.parked[:LISTED]
     ]
-    if not (run.options.render or run.options.render_all):
+    if not run.options.runs_scripts:
         notes += app_shell_notes(db)
     for extension in run.extensions:
         notes += extension.summary(db, run.options, partial(explain_briefly, db))

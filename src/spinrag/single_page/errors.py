@@ -1,4 +1,4 @@
-"""Says why a single page could not be had, and what would help."""
+"""Says why a single page could not be fetched, and what would help."""
 
 from spinrag.model.errors import FetchError
 from spinrag.model.text import one_line

@@ -1,4 +1,4 @@
-"""What turns a crawl into the fetch of a single page."""
+"""The mode and the extension that restrict a crawl to a single page."""
 
 import time
 from dataclasses import replace
@@ -18,7 +18,7 @@ from spinrag.model.visit import Outcome
 
 
 class SinglePageMode(CrawlMode):
-    """The mode of `get`, which makes up no URL."""
+    """The mode of `get`, which requests no guessed URL such as /sitemap.xml."""
 
     may_guess = False
 

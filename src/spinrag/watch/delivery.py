@@ -16,7 +16,7 @@ from spinrag.store.recrawl import outbox
 from spinrag.watch.destinations import ChangeDestination, DeliveryError
 
 RETRY_SECONDS = (0.5, 1, 2)  # the pauses between the attempts of one run
-PATIENCE_SECONDS = 30  # after this time, a failed attempt is the last of its run
+RETRY_LIMIT_SECONDS = 30  # after this time, a failed attempt is not repeated in the same run
 
 
 @dataclass(slots=True)
@@ -69,7 +69,11 @@ def _send_with_retries(
                 report.delivered += _send_oldest(db, destination, stop)
         except (DeliveryError, CollectionBusyError) as error:
             pause = next(pauses, None)
-            if pause is None or time.monotonic() - started > PATIENCE_SECONDS or stop.wait(pause):
+            if (
+                pause is None
+                or time.monotonic() - started > RETRY_LIMIT_SECONDS
+                or stop.wait(pause)
+            ):
                 return str(error)
         else:
             pauses, started = iter(RETRY_SECONDS), time.monotonic()

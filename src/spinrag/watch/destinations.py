@@ -26,7 +26,7 @@ from spinrag.system.process import run_in_thread
 
 COMMAND_SECONDS = 60
 WEBHOOK_SECONDS = 20
-SLOW_UPLOAD_BYTES = 100_000  # in a second: a large delivery gets this much longer
+MIN_BYTES_PER_SECOND = 100_000  # a large delivery gets the time that it needs at this rate
 POLL_SECONDS = 0.05
 STANDARD_ERROR = 2
 
@@ -117,7 +117,7 @@ class WebhookDestination(ChangeDestination):
         super().__init__(self._url)
 
     def send(self, body: bytes, id: str, ca_cert: str | None, stop: threading.Event) -> None:
-        seconds = WEBHOOK_SECONDS + len(body) // SLOW_UPLOAD_BYTES
+        seconds = WEBHOOK_SECONDS + len(body) // MIN_BYTES_PER_SECOND
         request = run_in_thread(lambda: self._post(body, id, ca_cert, seconds))
         _wait_for(request, seconds, stop)
         if not 200 <= (status := request.result()) < 300:

@@ -60,7 +60,7 @@ def recrawl(
 
 
 class _RunStop(threading.Event):
-    """A crawl sets its stop event when it ends. This one follows the caller's, and leaves it be."""
+    """A crawl sets its stop event when it ends. This one reads the caller's, and never sets it."""
 
     def __init__(self, callers: threading.Event) -> None:
         super().__init__()

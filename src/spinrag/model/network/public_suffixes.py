@@ -15,7 +15,7 @@ def is_public_suffix(domain: str) -> bool:
 
 @cache
 def _load(with_punycode: bool) -> Any:
-    """Writing the list in Punycode takes most of the time to load it, and few names need that."""
-    from publicsuffixlist import PublicSuffixList  # a crawl of addresses never asks
+    """Load the list. Its Punycode form takes most of that time, and few names need it."""
+    from publicsuffixlist import PublicSuffixList  # a crawl of IP addresses never needs it
 
     return PublicSuffixList(accept_encoded_idn=with_punycode)

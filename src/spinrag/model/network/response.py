@@ -41,7 +41,7 @@ class Response:
     status: int
     headers: Headers
     body: bytes
-    """It is decompressed. Unless `whole` is true, it holds only the first bytes, or none."""
+    """It is decompressed. Unless `is_complete` is true, it holds only the first bytes, or none."""
     is_complete: bool
     address: str
     """This is the IP address that answered."""

@@ -11,7 +11,7 @@ from spinrag.siteowner.logs.client_stats import BrokenRule, ClientCounter, Clien
 from spinrag.siteowner.logs.merge import MergedLogs, UnreadLine
 from spinrag.siteowner.trap.robots_txt import DEFAULT_TRAP_PATH, traps_noted_in
 
-MAX_HOSTS = 5  # named in a remark
+MAX_HOSTS = 5  # a note names at most this many of the hosts in a log
 
 
 @dataclass(frozen=True, slots=True)

@@ -8,19 +8,22 @@ from itertools import count
 from spinrag.logs.parser import LogEntry
 from spinrag.policy.robots.matcher import Pattern, Robots, Rule
 from spinrag.siteowner.logs.addresses import client_of
-from spinrag.siteowner.user_agents import MAX_AGENT_CHARACTERS, AgentClassifier, AgentIdentity
+from spinrag.siteowner.user_agents import (
+    CACHED_AGENTS,
+    MAX_AGENT_CHARACTERS,
+    AgentClassifier,
+    AgentIdentity,
+)
 
 MAX_CACHED_GROUPS = 256
-
-_MAY_BE_ESCAPED = re.compile(r"[^\w.~:/?@!&()+,;=-]", re.ASCII)  # by the full matcher
-
 MAX_CLIENTS = 20_000
-MAX_ADDRESSES = 5  # of each robot
-MAX_RULES = 100_000  # broken ones, of all robots together
+MAX_ADDRESSES = 5  # this many are kept for each robot
+MAX_RULES = 100_000  # this many broken rules are kept, for all robots together
 MAX_RECENT = 30_000  # counts of one client's requests in one second or minute
 MAX_TEXT_CHARACTERS = 200
-CACHED_AGENTS = 4096
 
+# The matcher may rewrite these characters, so a path that has one skips the quick check.
+_MAY_BE_ESCAPED = re.compile(r"[^\w.~:/?@!&()+,;=-]", re.ASCII)
 _HUGE = 1 << 40  # more than any timestamp or count
 
 
@@ -70,6 +73,7 @@ class ClientStats:
     identity: AgentIdentity
     agent: str
     serial: int
+    """This multiple of `_HUGE` is added to a time, to give one key for the client and the time."""
     addresses: list[str]
     requests: int = 0
     robots_requests: int = 0
