@@ -1,4 +1,4 @@
-"""Reads the records of a WARC file, up to where it is damaged."""
+"""Reads the records of a WARC file that any program has written, up to where it is damaged."""
 
 from collections.abc import Iterator
 from io import BufferedReader

@@ -1,14 +1,9 @@
 """Looks up captures in the store, and reads their records from the WARC files."""
 
-import io
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
-from gzip import GzipFile
 from hashlib import sha1
-from itertools import takewhile
-from typing import BinaryIO
-from zlib import error as ZlibError
 
 from spinrag.fetch.http.head import parse_head
 from spinrag.model.errors import VERIFY_ADVICE, SpinragError
@@ -17,8 +12,8 @@ from spinrag.store import settings
 from spinrag.store.archive import chronology, files
 from spinrag.store.archive.files import Warc
 from spinrag.store.db.database import Database, Row
+from spinrag.warc.record_reader import RECORD_ERRORS, RecordReader
 from spinrag.warc.surt import surt
-from spinrag.warc.write import PIECE_BYTES
 
 PAGE_ROWS = 1_000
 MAX_MOVES = 3  # how often a record may move to a rewritten file while it is being opened
@@ -128,48 +123,28 @@ def verify_payload(db: Database, capture: Capture, payload: Iterator[bytes]) -> 
     yield held
 
 
-class _LimitedReader(io.RawIOBase):
-    """Reads the next `left` bytes of a file, so that gzip does not run into the next record."""
-
-    def __init__(self, file: BinaryIO, left: int) -> None:
-        self._file, self._left = file, left
-
-    def read(self, size: int = -1) -> bytes:
-        data = self._file.read(self._left if size < 0 else min(size, self._left))
-        self._left -= len(data)
-        return data
-
-
 @contextmanager
 def _open_record(db: Database, warc: Warc, offset: int, size: int) -> Iterator[CapturedResponse]:
     @contextmanager
     def reporting_damage() -> Iterator[None]:
         try:
             yield
-        except (OSError, EOFError, ValueError, ZlibError) as error:
+        except RECORD_ERRORS as error:
             raise _damage_error(
                 f"{warc.display_path(db)} is damaged at byte {offset:,}: {error}"
             ) from None
 
-    def read_head() -> list[bytes]:
-        return list(takewhile(bytes.strip, stream))
-
-    def payload(left: int) -> Iterator[bytes]:
+    def payload() -> Iterator[bytes]:
         with reporting_damage():
-            while left > 0 and (piece := stream.read(min(left, PIECE_BYTES))):
-                left -= len(piece)
-                yield piece
-            stream.read(PIECE_BYTES)  # gzip compares its checksum when it reaches the end
+            yield from record.payload()
 
     with reporting_damage():
         file = warc.open(db)
-    with file, GzipFile(fileobj=_LimitedReader(file, size), mode="rb") as stream:
+    with file:
         with reporting_damage():
-            file.seek(offset)
-            _, fields = parse_head(read_head())
-            end = stream.tell() + int(fields.get("content-length"))
-            _, headers = parse_head(read_head() if fields.media_type == "application/http" else [])
-        yield CapturedResponse(headers, payload(end - stream.tell()))
+            record = RecordReader(file, offset, offset + size)
+        _, headers = parse_head(record.head.splitlines())
+        yield CapturedResponse(headers, payload())
 
 
 def urls(db: Database) -> Iterator[str]:

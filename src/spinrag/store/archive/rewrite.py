@@ -10,13 +10,11 @@ A capture is followed by its request record, so the bytes from one capture up to
 together, and are copied or left out as they are.
 """
 
-import gzip
 import os
 import re
 import secrets
 import shutil
 import time
-import zlib
 from bisect import bisect
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -25,7 +23,6 @@ from pathlib import Path
 from tempfile import SpooledTemporaryFile
 from typing import NamedTuple
 
-from spinrag.fetch.http.head import parse_head
 from spinrag.model.errors import SpinragError, disk_full_error
 from spinrag.model.network.exchange import Exchange
 from spinrag.store.archive import captures, cdxj, files
@@ -35,6 +32,7 @@ from spinrag.store.db.database import Database, Row
 from spinrag.store.location import archive_folder
 from spinrag.system.atomic_file import sync_to_disk
 from spinrag.warc import write as warc_write
+from spinrag.warc.record_reader import RECORD_ERRORS, RecordReader
 from spinrag.warc.write import PIECE_BYTES, OriginalRecord
 
 _NAME_ENDING = re.compile(r"(?<=\d{5})(-[0-9a-f]{8})?\.warc\.gz$|$")
@@ -189,19 +187,18 @@ class _Rewriter:
 
     def _read_revisit(self, revisit: _Entry) -> Exchange:
         """Read a revisit record. The result has no payload."""
-        compressed = b"".join(self._read(revisit.start, revisit.start + revisit.length))
         try:
-            header, _, block = gzip.decompress(compressed).partition(b"\r\n\r\n")
-        except (OSError, EOFError, zlib.error):
+            record = RecordReader(self._source, revisit.start, revisit.start + revisit.length)
+            next(record.payload(), None)  # it has none, so this only checks its checksum
+        except RECORD_ERRORS:
             raise self._damage_error(revisit.start) from None
-        _, fields = parse_head(header.splitlines(keepends=True))
         capture = revisit.capture
         return Exchange(
             url=capture.url,
             at=capture.at,
-            address=fields.get("warc-ip-address"),
+            address=record.fields.get("warc-ip-address"),
             request=b"",
-            head=block.removesuffix(b"\r\n\r\n"),
+            head=record.head,
             status=capture.status,
             media_type=capture.media_type,
             payload=BytesIO(),
