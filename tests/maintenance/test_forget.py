@@ -78,6 +78,19 @@ def test_the_words_that_a_focused_crawl_kept_around_its_links_go_too(serve, craw
     assert all(record.relevance for record in collection.export())
 
 
+def test_the_words_that_were_kept_for_search_forms_go_too(serve, crawl, collection):
+    def has_word():
+        with collection._location.open() as db:
+            return "zzsilk" in repr(db.rows("SELECT value FROM extension_host_state"))
+
+    form = "<form action=/search><input name=q><button>Search</button></form>"
+    site = serve({"/": page(form, "/a"), "/a": page(f"{form} Spiders spin zzsilk.")})
+    crawl(site.url, forms=True, max_pages=6)
+    assert has_word()
+    collection.forget(site / "a")
+    assert not has_word()
+
+
 @pytest.mark.sqlite
 def test_the_footer_of_forgotten_pages_goes_with_them(serve, crawl, collection):
     pages = {f"/old/{n}": page(f"silk {n}<p>zzfooter", title=n * 3) for n in "abcdef"}

@@ -113,6 +113,7 @@ def erase(db: Database) -> None:
         _clear_failure_examples(db)
         _clear_link_contexts(db)
         _drop_topic_model(db)
+        _drop_form_words(db)
         drop_unused_contents(db)
         removal.mark_forgotten(db)
         queue.update_all_host_flags(db)
@@ -147,6 +148,21 @@ def _drop_topic_model(db: Database) -> None:
     """Drop the words that a focused crawl has learnt. Its next run learns them anew."""
     if db.count_changed("DELETE FROM extension_state WHERE extension = 'focus' AND key != 'tally'"):
         settings.put(db, "topic", "changing")
+
+
+def _drop_form_words(db: Database) -> None:
+    """Drop the words that --forms has gathered for the search forms of the hosts concerned.
+
+    They do not tell which page they came from. The words of a search result are kept under the
+    host of the form, which is that of the result's parent.
+    """
+    db.run(
+        """DELETE FROM extension_host_state
+            WHERE extension = 'forms' AND key {glob:words/*} AND host IN (
+                SELECT host FROM urls
+                WHERE id IN (SELECT id FROM chosen
+                             UNION SELECT parent FROM chosen JOIN urls USING (id)))"""
+    )
 
 
 def _clear_listed_entries(db: Database) -> None:
