@@ -86,6 +86,13 @@ def test_a_garbled_text_stops_every_export_before_it_writes(site, collection, sq
     assert not (tmp_path / "out").exists()
 
 
+def test_a_repair_drops_a_garbled_delivery_and_keeps_the_others(site, collection, sql):
+    sql("INSERT INTO outbox VALUES ('ab', 1, 'garbled'), ('ab', 2, 'cd')")
+    assert collection.verify(repair=True).repaired
+    with collection._location.open() as db:
+        assert db.rows("SELECT finding FROM outbox") == [(2,)]
+
+
 def test_a_page_that_differs_from_its_digest_is_fetched_in_full(site, sql, recovers):
     sql(
         "UPDATE contents SET source = ? WHERE title = 'On /p3'",
@@ -101,6 +108,11 @@ def test_a_page_that_differs_from_its_digest_is_fetched_in_full(site, sql, recov
     ("statement", "part"),
     [
         ("UPDATE visits SET links = (SELECT text FROM contents WHERE title = 'On /p1')", "store"),
+        pytest.param(
+            "UPDATE urls SET flag = 'garbled' WHERE url LIKE '%/p3'",
+            "store",
+            marks=pytest.mark.sqlite,
+        ),
         ("DELETE FROM warcs", "store"),
         ("DELETE FROM tallies", "store"),
         ("DELETE FROM captures WHERE media_type = 'image/png'", "archive"),

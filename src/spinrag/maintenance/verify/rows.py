@@ -10,7 +10,7 @@ from typing import Any
 from spinrag.model.change import ChangeKind, FindingStatus
 from spinrag.model.errors import DamagedStoreError
 from spinrag.model.job import JobKind, Purpose, Via
-from spinrag.model.verdict import Reason, State
+from spinrag.model.verdict import Flag, Reason, State
 from spinrag.policy.recrawl.site_failures import Symptom
 from spinrag.store.compression import (
     decompress,
@@ -41,7 +41,7 @@ def _json_or_empty(text: str) -> None:
     json.loads(text or "null")
 
 
-_VERDICT = {"kind": JobKind, "state": State, "reason": Reason}
+_VERDICT = {"kind": JobKind, "state": State, "reason": Reason, "flag": Flag}
 _PARSERS: Mapping[str, Mapping[str, Callable[[Any], object]]] = {
     "settings": {"name": _check_text, "value": json.loads},
     "seeds": {"url": _check_text, "options": json.loads, "roots": _check_text},

@@ -27,14 +27,6 @@ from spinrag.store.location import CollectionLocation
 from spinrag.system.atomic_file import atomic_replace
 from spinrag.system.permissions import copy_access
 
-_KEY_WIDTHS = {
-    "held_sites": 2,
-    "extension_state": 2,
-    "extension_host_state": 3,
-    "backlinks": 2,
-    "tallies": 3,
-}  # others have one
-
 
 def repair_store(location: CollectionLocation, log: RepairLog) -> None:
     """Repair the store. The caller holds the crawl lock and the index lock."""
@@ -56,9 +48,10 @@ def repair_store(location: CollectionLocation, log: RepairLog) -> None:
 
 def _delete_damaged_rows(db: Database) -> None:
     for table, columns in schema.tables().items():
-        key = columns[: _KEY_WIDTHS.get(table, 1)]
+        key = [column for column in columns if column.is_key] or columns[:1]
         condition = " AND ".join(f"{column.name} = ?" for column in key)
-        for values in [row[: len(key)] for row in damaged_rows(db, table, columns)]:
+        places = list(map(columns.index, key))
+        for values in [[row[n] for n in places] for row in damaged_rows(db, table, columns)]:
             db.run(f"DELETE FROM {table} WHERE {condition}", *values)
 
 
@@ -169,8 +162,7 @@ def _guess_seeds(db: Database, log: RepairLog) -> None:
         if not roots:
             db.run("UPDATE urls SET seed = (SELECT min(id) FROM seeds) WHERE seed = ?", id)
         elif roots[0] == warc_import_queries.SEED_URL:
-            options = Options(scope="any", max_depth=warc_import_queries.DEPTH)
-            seeds.append(Seed(id, roots[0], options, (), private=False))
+            seeds.append(warc_import_queries.import_seed(id))
         else:
             seeds.append(Seed(id, roots[0], Options(), roots))
     settings.save_seeds(db, seeds)

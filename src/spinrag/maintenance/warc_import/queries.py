@@ -29,6 +29,11 @@ SAME_SECONDS = 0.00001  # a date in a WARC file is rounded
 LINKED_ONLY = Verdict(State.NOTED, Reason.IMPORTED)
 
 
+def import_seed(id: int) -> Seed:
+    """Return the seed that all imported URLs belong to."""
+    return Seed(id, SEED_URL, Options(scope="any", max_depth=DEPTH), (), private=False)
+
+
 class KnownUrl(NamedTuple):
     id: int
     kind: JobKind
@@ -48,8 +53,7 @@ class ImportedUrls:
             seeds = settings.load_seeds(db)
             self.seed = next((seed.id for seed in seeds if seed.url == SEED_URL), len(seeds) + 1)
             if self.seed > len(seeds):
-                options = Options(scope="any", max_depth=DEPTH)
-                settings.save_seeds(db, [Seed(self.seed, SEED_URL, options, (), private=False)])
+                settings.save_seeds(db, [import_seed(self.seed)])
                 verdict = Verdict(State.FETCHED, detail="it stands for the imported WARC files")
                 link = DiscoveredLink(SEED_URL, JobKind.PAGE, Via.SEED, 0, self.seed, None, verdict)
                 queue.add(db, [link])

@@ -18,8 +18,10 @@ class Column(NamedTuple):
     name: str
     type: str
     is_required: bool
+    is_key: bool
+    """This is true if it is the primary key, or a part of that."""
     is_counter: bool
-    """Whether it is an integer primary key, which the database numbers by itself."""
+    """This is true if it is an integer primary key, which the database numbers by itself."""
 
 
 def script(*path: str) -> str:
@@ -60,11 +62,11 @@ def object_names() -> set[str]:
 def tables() -> dict[str, list[Column]]:
     """Return the columns of each table, in order. Generated columns are left out."""
     found: dict[str, list[Column]] = {}
-    for table, name, type, is_required, is_counter in _query_empty_store(
-        """SELECT t.name, c.name, c.type, c."notnull" OR c.pk,
+    for table, name, type, *flags in _query_empty_store(
+        """SELECT t.name, c.name, c.type, c."notnull" OR c.pk, c.pk,
                   c.type = 'INTEGER' AND c.pk AND sum(c.pk) OVER (PARTITION BY t.name) = 1
            FROM sqlite_schema AS t, pragma_table_info(t.name) AS c
            WHERE t.type = 'table' AND t.name NOT GLOB 'sqlite_*' ORDER BY t.rowid, c.cid"""
     ):
-        found.setdefault(table, []).append(Column(name, type, bool(is_required), bool(is_counter)))
+        found.setdefault(table, []).append(Column(name, type, *map(bool, flags)))
     return found
