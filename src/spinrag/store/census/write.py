@@ -16,6 +16,7 @@ from spinrag.model.text import one_line
 from spinrag.model.url import origin_of, scheme_of
 from spinrag.model.verdict import Reason
 from spinrag.store.db.database import Database, Row
+from spinrag.store.read.urls import range_under
 
 BANNER_CHARACTERS = 200
 
@@ -171,4 +172,4 @@ def has_pages_without_login(db: Database, origin: str) -> bool:
     sql = """SELECT 1 FROM urls LEFT JOIN visits ON visits.id = urls.visit
              WHERE urls.url > ? AND urls.url < ? AND findable AND credentialed IS NOT TRUE
              LIMIT 1"""
-    return bool(db.rows(sql, origin + ".\x7f", origin + "0"))  # "/" sorts between these two
+    return bool(db.rows(sql, *range_under(origin)))

@@ -76,6 +76,19 @@ class Database(ABC):
         """Run a query once for each set of parameters. A server gets them all in one round trip."""
         return [self.rows(sql, *parameters) for parameters in parameter_sets]
 
+    def rows_at_once(self, columns: str, source: str, *parameters: object) -> list[Row]:
+        """Run SELECT `columns` FROM `source`, without taking the interpreter lock for each row.
+
+        It returns only text and numbers, and numbers keep 15 digits.
+        """
+        return self.rows_at_once_for_each(columns, source, [parameters])[0]
+
+    def rows_at_once_for_each(
+        self, columns: str, source: str, parameter_sets: Sequence[Row]
+    ) -> list[list[Row]]:
+        """Do what `rows_at_once` does for each set of parameters, in one round trip."""
+        return self.rows_for_each(f"SELECT {columns} FROM {source}", parameter_sets)
+
     def spare_connections(self) -> float:
         """Return how many more connections the database would accept."""
         return math.inf
@@ -142,13 +155,6 @@ class Database(ABC):
 
     @abstractmethod
     def rows(self, sql: str, *parameters: object) -> list[Row]: ...
-
-    @abstractmethod
-    def rows_at_once(self, columns: str, source: str, *parameters: object) -> list[Row]:
-        """Run SELECT `columns` FROM `source`, without taking the interpreter lock for each row.
-
-        It returns only text and numbers, and numbers keep 15 digits.
-        """
 
     @abstractmethod
     def stream(self, sql: str, size: int) -> Iterator[list[Row]]:

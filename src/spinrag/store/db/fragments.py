@@ -44,7 +44,6 @@ FRAGMENTS = {
     # Names of functions.
     "greatest": Fragment("max", "greatest"),  # no argument may be NULL
     "instr": Fragment("instr", "strpos"),
-    "json_agg": Fragment("json_group_array", "json_agg"),
     "json_array": Fragment("json_array", "json_build_array"),
     # Expressions.
     "to_integer": Fragment("CAST({} AS INTEGER)", "CAST(trunc({}) AS BIGINT)"),

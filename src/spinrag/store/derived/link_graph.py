@@ -15,6 +15,7 @@ from spinrag.model.job import WEAK, Via
 from spinrag.model.url import host_of
 from spinrag.store.compression import decompress
 from spinrag.store.db.database import Database, Row
+from spinrag.store.frontier.queue import HAS_UNDELIVERED_LINKS
 from spinrag.store.read.scans import VISITED
 from spinrag.store.read.urls import UrlRecord
 
@@ -48,7 +49,7 @@ def invert(db: Database) -> None:
     for block in sorted(stamps.keys() | done.keys()):
         if (stamp := stamps.get(block, "")) != done.get(block):
             # A URL that the block links to may not have a row until its link leaves the inbox.
-            may_change = bool(db.rows("SELECT 1 FROM inbox WHERE has_links LIMIT 1"))
+            may_change = db.value(f"SELECT {HAS_UNDELIVERED_LINKS}")
             rows, has_all_targets = _invert_block(db, block)
             with db.shared_transaction("derived"):
                 db.run("DELETE FROM backlinks WHERE block = ?", block)

@@ -69,7 +69,7 @@ def _state(
 def _samples(db: Database, state: HostState) -> tuple[tuple[str, str, str], ...]:
     return tuple(
         (record.url, page.whole_title, page.whole_text[:SAMPLE_CHARACTERS])
-        for record, page in (urls.searchable(db, state.samples) if state.samples else ())
+        for record, page in urls.searchable(db, state.samples)
     )
 
 
@@ -95,9 +95,7 @@ def read_host(db: Database, host: str) -> Lease:
     [(start, rest, reason, detail)] = db.rows(sql, host) or [(0.0, 0.0, "", "")]
     start, rest = host_times.from_stored(db, start, rest)
     suspension = Verdict(State.QUEUED, Reason(reason), detail) if reason else None
-    robots = db.rows("SELECT origin, fetched_at, body FROM robots WHERE host = ?", host)
-    files = tuple(RobotsFile(*row) for row in robots)
-    return Lease(HostState(host, start, rest, suspension), files)
+    return Lease(HostState(host, start, rest, suspension), _robots_files(db, [host])[host])
 
 
 def live_workers(db: Database, now: float) -> set[int]:

@@ -52,6 +52,8 @@ JOB = f"""urls.id, urls.url, kind, via, depth, seed, attempts, redirects, unprod
           iif(urls.visit IS NULL, label, {EXEMPT})"""
 """The columns that `job_from` reads."""
 
+HAS_UNDELIVERED_LINKS = "EXISTS (SELECT 1 FROM inbox WHERE has_links)"
+"""This holds while a worker has yet to add links that another has sent it."""
 _DEPTH = attrgetter("depth")
 _LINK_COLUMNS = """url, host, kind, seed, parent, via, depth, redirects, state, reason,
                    detail, unproductive, priority, note, memo, label, due, purpose"""
@@ -132,16 +134,14 @@ def refill(
         priority, due = row[-2:]
         return bool(priority <= threshold if due == AT_ONCE else due_of(row) <= now)
 
-    # The rows come as one text, because SQLite would take the interpreter lock for each.
-    answers = db.rows_for_each(
-        f"""SELECT '' || {{json_agg}}({{json_array}}({JOB}, priority, due))
-            FROM (SELECT * FROM {_queued(only)} AND host = ? AND id {{not_in_list}}
-                  ORDER BY due, priority, id LIMIT ?) AS urls""",
+    answers = db.rows_at_once_for_each(
+        f"{JOB}, priority, due",
+        f"""(SELECT * FROM {_queued(only)} AND host = ? AND id {{not_in_list}}
+             ORDER BY due, priority, id LIMIT ?) AS urls""",
         [(host, list(held), limit + 1) for host, (held, limit) in wanted.items()],
     )
     refills = {}
-    for (host, (_, limit)), [(text,)] in zip(wanted.items(), answers, strict=True):
-        rows = json.loads(text or "[]")
+    for (host, (_, limit)), rows in zip(wanted.items(), answers, strict=True):
         jobs = list(map(job_from, takewhile(is_ready, rows[:limit])))
         refills[host] = Refill(jobs, due_of(rows[len(jobs)]) if len(rows) > len(jobs) else None)
     return refills
@@ -233,5 +233,5 @@ def _queued(only: JobKind | None) -> str:
 def has_work(db: Database, only: JobKind | None = None) -> bool:
     """Return whether any worker has, or could have, something to do."""
     sql = f"""SELECT EXISTS (SELECT 1 FROM hosts WHERE {host_has_work(only)})
-                  OR EXISTS (SELECT 1 FROM inbox WHERE has_links)"""
+                  OR {HAS_UNDELIVERED_LINKS}"""
     return bool(db.value(sql))

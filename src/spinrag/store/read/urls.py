@@ -200,6 +200,8 @@ def searchable(
     db: Database, ids: Sequence[int], decode: Callable[[Row], Document] = document_rows.from_row
 ) -> Iterator[tuple[UrlRecord, Document]]:
     """Yield those of `ids` that are indexed with their text, in no order."""
+    if not ids:
+        return
     rows = db.rows(
         f"""SELECT {_COLUMNS}, {_DOCUMENT}
             FROM urls JOIN visits ON visits.id = urls.visit JOIN contents ON digest = urls.content

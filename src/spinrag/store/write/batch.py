@@ -234,16 +234,11 @@ def write(
         [(*visit[:-1], data) for visit, data in zip(batch.visits, links, strict=True)],
     )
     update_urls(db, batch.outcomes, access)
+    entries = compress_all(list(batch.sitemap_entries.values()))
     db.with_values(
         """INSERT INTO sitemap_entries (url, entries) {values}
            ON CONFLICT (url) DO UPDATE SET entries = excluded.entries""",
-        list(
-            zip(
-                batch.sitemap_entries,
-                compress_all(list(batch.sitemap_entries.values())),
-                strict=True,
-            )
-        ),
+        list(zip(batch.sitemap_entries, entries, strict=True)),
     )
     queue.add(db, batch.links)
     directory_entries.write(db, batch.listings)

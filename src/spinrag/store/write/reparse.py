@@ -6,6 +6,7 @@ from spinrag.extract.formats import EXTRACTOR_VERSION
 from spinrag.model.document import OFFICE_TYPES, Document, Selection
 from spinrag.store import document_rows, settings
 from spinrag.store.db.database import Database
+from spinrag.store.db.fragments import literal_list
 from spinrag.store.derived import boilerplate, list_pages
 from spinrag.store.write.duplicates import examine_again
 
@@ -14,7 +15,7 @@ PAGES_AT_A_TIME = 50
 # It holds the content selectors, the drop selectors, the last digest done (null for all), and
 # since format 2 the version of the extractor, followed by the fields.
 _SETTING = "selection"
-_FILETYPES = ", ".join(f"'{name}'" for name in ("html", *OFFICE_TYPES))
+_FILETYPES = literal_list(("html", *OFFICE_TYPES))
 
 
 def next_contents(db: Database, selection: Selection) -> dict[bytes, str] | None:
@@ -25,7 +26,7 @@ def next_contents(db: Database, selection: Selection) -> dict[bytes, str] | None
         reached = ""
     if reached is None:
         return None
-    sql = f"""SELECT digest, filetype FROM contents WHERE digest > ? AND filetype IN ({_FILETYPES})
+    sql = f"""SELECT digest, filetype FROM contents WHERE digest > ? AND filetype IN {_FILETYPES}
               ORDER BY 1 LIMIT ?"""
     return dict(db.rows(sql, bytes.fromhex(reached), PAGES_AT_A_TIME))
 

@@ -127,9 +127,6 @@ class Postgres(Database):
         cursors = self.session.execute_all(statements) if statements else []
         return [[] if cursor.rownumber is None else cursor.fetchall() for cursor in cursors]
 
-    def rows_at_once(self, columns: str, source: str, *parameters: object) -> list[Row]:
-        return self.rows(f"SELECT {columns} FROM {source}", *parameters)
-
     def stream(self, sql: str, size: int) -> Iterator[list[Row]]:
         self.run(f"DECLARE stream CURSOR FOR {sql}")
         while rows := self.rows(f"FETCH {size} FROM stream"):

@@ -180,9 +180,12 @@ class Sqlite(Database):
         values = [json.dumps(one) if isinstance(one, list) else one for one in parameters]
         return self._execute(_statement(sql), values)
 
-    def rows_at_once(self, columns: str, source: str, *parameters: object) -> list[Row]:
+    def rows_at_once_for_each(
+        self, columns: str, source: str, parameter_sets: Sequence[Row]
+    ) -> list[list[Row]]:
+        """Have SQLite return all rows of a query as one JSON text."""
         sql = f"SELECT json_group_array(json_array({columns})) FROM {source}"
-        return list(json.loads(self.value(sql, *parameters)))
+        return [json.loads(self.value(sql, *parameters)) for parameters in parameter_sets]
 
     def stream(self, sql: str, size: int) -> Iterator[list[Row]]:
         with self._translate_errors():
