@@ -10,10 +10,17 @@ from tests.support.servers.http import PATIENCE_SECONDS
 
 
 @pytest.fixture
-def sample_site(tmp_path_factory):
-    """The site that the samples were crawled from. Its port is fixed, so tests take turns."""
+def sample_port(tmp_path_factory):
+    """The sites of the samples have a fixed port, so the tests that serve them take turns."""
     lock = tmp_path_factory.getbasetemp().parent / "sample-site.lock"
-    with FileLock(lock, timeout=2 * PATIENCE_SECONDS), closing(site()) as web:
+    with FileLock(lock, timeout=2 * PATIENCE_SECONDS):
+        yield
+
+
+@pytest.fixture
+def sample_site(sample_port):
+    """The site that the samples were crawled from."""
+    with closing(site()) as web:
         yield web
 
 

@@ -17,7 +17,7 @@ import psycopg
 import spinrag
 from spinrag.store.db.database import FORMAT
 from spinrag.store.db.postgres.dsn import Dsn
-from tests.released.sample import FILLINGS, SAMPLES, unpack
+from tests.released.sample import CURRENT_FILLINGS, SAMPLES, unpack
 from tests.support import services
 
 
@@ -58,14 +58,14 @@ def main() -> None:
     if sample.exists():
         sys.exit(f"{sample} exists, and stands for what users have. A change needs a new format.")
     with TemporaryDirectory() as scratch, services.postgresql() as server:
-        for name in FILLINGS:
+        for name in CURRENT_FILLINGS:
             source, _ = unpack(SAMPLES / f"format-{FORMAT}.tar.xz", Path(scratch, "sqlite"), name)
             schema = f"released_sample_{name}"
             source.copy(database := f"{server.url}?schema={schema}")
             spinrag.Collection(Path(scratch, name), database=database).reindex()
             Path(scratch, f"{name}.sql").write_text(_dump(server.url, schema), "utf-8")
         with tarfile.open(sample, "w:xz") as packed:
-            for name in FILLINGS:
+            for name in CURRENT_FILLINGS:
                 for part in (f"{name}.sql", f"{name}/index", f"{name}/index.lock"):
                     packed.add(Path(scratch, part), part)
 

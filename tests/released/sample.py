@@ -1,4 +1,4 @@
-"""Makes the sample collection of the current format: `python -m tests.released.sample`.
+"""Makes the sample collections of the current format: `python -m tests.released.sample`.
 
 Run it once, when a format is released. The samples of earlier formats stay as they are, for ever.
 """
@@ -16,6 +16,7 @@ from spinrag.demo import sample_hole
 from spinrag.model.records import fields_of
 from spinrag.store.db.database import FORMAT
 from tests.extensions.forms.library import Library
+from tests.released import shop
 from tests.support.servers.ftp import ScriptedFtp, ls
 from tests.support.servers.http import Reply, Site, page, redirect, sitemap
 
@@ -72,15 +73,18 @@ def fill_by_strategies(collection: spinrag.Collection) -> None:
     with ScriptedFtp({"/": ls("emacs.tar.gz")}.get, {}) as ftp:
         collection.crawl(ftp.url, delay=0, names_only=True)
         ftp.shutdown()
-    with closing(library()) as shop, closing(site()) as fan, TemporaryDirectory() as scratch:
-        fan.routes["/fan"] = page("A fine library.", shop.url)
+    with closing(library()) as books, closing(site()) as fan, TemporaryDirectory() as scratch:
+        fan.routes["/fan"] = page("A fine library.", books.url)
         log = Path(scratch, "access.log")
         log.write_text(f'::1 - - [01/Jan/2025:00:00:00 +0000] "GET / HTTP/1.1" 200 1 "{HOME}fan"')
         strategies = {"forms": True, "ascend": True, "topic": Library().text(0), "backlinks": log}
-        collection.crawl(shop.url, max_pages=15, allow_network=ADDRESS, **strategies)
+        collection.crawl(books.url, max_pages=15, allow_network=ADDRESS, **strategies)
 
 
 FILLINGS = {"collection": fill, "strategies": fill_by_strategies}
+"""The sample of every format has these collections."""
+CURRENT_FILLINGS = FILLINGS | {"shop": shop.fill}
+"""A new sample has these. That of format 1 has no `shop`."""
 
 
 def answers(collection: spinrag.Collection) -> dict[str, object]:
@@ -109,6 +113,7 @@ def answers(collection: spinrag.Collection) -> dict[str, object]:
         "sections": {chunk.id: chunk.text for chunk in collection.chunks()},
         "forms": [{"submissions": f.submissions, "records": f.records} for f in status.forms],
         "mirror": files,
+        "held sites": [(s.origin, s.since, s.lost, s.pages) for s in status.held_sites],
     }
     return json.loads(json.dumps(found, default=fields_of))
 
@@ -132,7 +137,7 @@ def main() -> None:
     if sample.exists():
         sys.exit(f"{sample} exists, and stands for what users have. A change needs a new format.")
     with TemporaryDirectory() as scratch:
-        for name, filling in FILLINGS.items():
+        for name, filling in CURRENT_FILLINGS.items():
             filling(collection := spinrag.Collection(Path(scratch, name), database=""))
             Path(scratch, f"{name}.json").write_text(json.dumps(answers(collection), indent=1))
         SAMPLES.mkdir(exist_ok=True)

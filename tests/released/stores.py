@@ -12,6 +12,7 @@ from tests.released import postgresql_sample
 from tests.released.sample import SAMPLES, answers, unpack
 
 SAMPLED_FORMATS = sorted(int(re.sub(r"\D", "", file.name)) for file in SAMPLES.glob("format-*"))
+SHOP_FORMATS = [format for format in SAMPLED_FORMATS if format >= 2]
 
 _POSTGRESQL_SCHEMA = {
     # The position is counted anew, because a dropped column leaves a gap in the numbers.

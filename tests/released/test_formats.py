@@ -67,7 +67,7 @@ def test_its_crawl_goes_on_where_it_stopped(format, either_database, sample_site
 
 @pytest.mark.parametrize("format", SAMPLED_FORMATS)
 @pytest.mark.slow
-def test_its_strategies_go_on_from_what_they_had_learnt(format, tmp_path):
+def test_its_strategies_go_on_from_what_they_had_learnt(format, sample_port, tmp_path):
     collection, expected = unpack(SAMPLES / f"format-{format}.tar.xz", tmp_path, "strategies")
     assert as_far_as(expected, answers(collection)) == expected
     with closing(library()):

@@ -1,8 +1,7 @@
 -- Upgrades a store from format 1 to format 2. It runs on both stores, in one transaction.
 --
--- Until format 2 is released, repeat here every change that you make to schema.sql, which also
--- explains the columns. Put a new column last in its table there, because ADD COLUMN does so here.
--- tests/released/test_migration.py fails when the two files give different schemas.
+-- schema.sql explains the columns. Users have stores that this file has upgraded, so the schema that
+-- it gives must stay as it is. A change to the schema needs a new format, with a migration of its own.
 
 ALTER TABLE urls RENAME COLUMN trail TO redirects;
 ALTER TABLE urls RENAME COLUMN barren TO unproductive;
