@@ -42,3 +42,4 @@ def test_hits_lead_to_stored_menus_listings_and_texts(collection):
         file = follow(listing, escape(MARKUP).replace("(", r"\(").replace(")", r"\)") + ".iso")
         assert follow(file, f"{ftp.url}pub/") == listing
         assert "HTTP" not in get(f"/why?url={ftp.url}pub/")
+        assert collection.why(f"{ftp.url}pub/").status == 200  # programs get the nearest status

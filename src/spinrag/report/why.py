@@ -56,7 +56,7 @@ class Explanation:
     """This is the evidence, such as the line of robots.txt."""
     remedy: str
     status: int | None = None
-    """This is the HTTP status of its latest response. FTP and Gopher have none."""
+    """This is the HTTP status of its latest response, or the nearest one for FTP and Gopher."""
     chain: tuple[DiscoveryStep, ...] = ()
     """These steps lead from the seed to the URL."""
     relevance: float | None = None
@@ -108,7 +108,7 @@ def _explain(db: Database, record: UrlRecord) -> Explanation:
         meaning=meaning,
         detail=detail,
         remedy=remedy,
-        status=http_status(record),
+        status=record.status,
         chain=_discovery_chain(db, record),
         relevance=record.relevance,
         related_url=related_url,
