@@ -1,10 +1,12 @@
 """Making untrusted text safe to store and to show, and formatting quantities."""
 
 import re
+import unicodedata
 
 # C0 and C1 controls can steer a terminal, and bidirectional overrides can disguise text.
 _UNSAFE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _HARMLESS_BYTES = b"\t\n" + bytes(range(0x20, 0x7F))
+_ACCENT = re.compile("[\u0300-\u036f]")
 _LOGIN = re.compile(r"(?<=://)[^/\s]*@")
 
 
@@ -19,6 +21,11 @@ def printable(text: str) -> str:
     if not suspects or not _UNSAFE.search(suspects.decode("utf-8", "surrogatepass")):
         return text  # nearly always, and ten times sooner than by searching all of it
     return _UNSAFE.sub(" ", text)
+
+
+def without_accents(text: str) -> str:
+    """Return `text` without the accents of its Latin, Greek and Cyrillic letters."""
+    return unicodedata.normalize("NFC", _ACCENT.sub("", unicodedata.normalize("NFKD", text)))
 
 
 def one_line(text: str, limit: int = 1000) -> str:

@@ -1,18 +1,18 @@
 """The words that show what a form does. All are in lower case and without accents."""
 
 import re
-import unicodedata
 from urllib.parse import unquote
+
+from spinrag.model.text import without_accents
 
 _CAMEL_CASE = re.compile(r"(?<=[a-z])(?=[A-Z])")
 _WORD = re.compile(r"[^\W\d_]+")
-_ACCENT = re.compile("[\u0300-\u036f]")
 
 
 def normalize(text: str) -> str:
     """Return the words of a text: `addToCart` and `Add to cart!` both give `add to cart`."""
-    bare = _ACCENT.sub("", unicodedata.normalize("NFKD", _CAMEL_CASE.sub(" ", unquote(text))))
-    return " ".join(_WORD.findall(unicodedata.normalize("NFC", bare).lower()))
+    bare = without_accents(_CAMEL_CASE.sub(" ", unquote(text)))
+    return " ".join(_WORD.findall(bare.lower()))
 
 
 def _any_of(words: str, unspaced: str = "") -> re.Pattern[str]:

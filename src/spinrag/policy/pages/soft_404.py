@@ -7,15 +7,15 @@ message. That keeps "Room 404" and "How to fix a 404 not found error" apart from
 # ruff: noqa: RUF001 - the messages are in many scripts
 
 import re
-import unicodedata
 from enum import IntEnum
 from functools import cache
 from urllib.parse import unquote
 
+from spinrag.model.text import without_accents
 from spinrag.model.url import is_web
 from spinrag.policy.traps.novelty import PageSample
 
-SOFT_404_CHARACTERS = 600
+SOFT_404_CHARACTERS = 600  # a longer text is taken for a real page
 MAX_TITLE_CHARACTERS = 300  # this is ample for a message and the name of a site
 MAX_SITE_NAME_WORDS = 4
 
@@ -79,17 +79,12 @@ _APOLOGY = (
     "(?:wh?oops|oo+ps|o?ups|oeps|hoppla|uh oh|oh no|(?:were |we are )?sorry(?: but)?|désolé"
     "|lo sentimos|entschuldigung|упс|抱歉)"
 )
-_ACCENTS = re.compile("[\u0300-\u036f]")
-
-
-def _without_accents(text: str) -> str:
-    return unicodedata.normalize("NFC", _ACCENTS.sub("", unicodedata.normalize("NFKD", text)))
 
 
 @cache
 def _compiled(pattern: str) -> re.Pattern[str]:
     """Compile a pattern when it is first used, since that takes a hundredth of a second."""
-    return re.compile(_without_accents(pattern))
+    return re.compile(without_accents(pattern))
 
 
 _NOT_FOUND = "|".join(missing for _, missing in _MESSAGES.values())
@@ -143,7 +138,7 @@ def is_soft_404(page: PageSample) -> bool:
 
 
 def _normalise(text: str) -> str:
-    text = re.sub("['\u2019]", "", _without_accents(text).lower())
+    text = re.sub("['\u2019]", "", without_accents(text).lower())
     return re.sub(r"[\W_]+", " ", text).strip()
 
 

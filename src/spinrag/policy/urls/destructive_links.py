@@ -5,14 +5,14 @@ signs in a link's markup.
 """
 
 import re
-import unicodedata
 from collections.abc import Iterable
 from functools import cache
 from typing import NamedTuple
 from urllib.parse import parse_qsl, unquote
 
+from spinrag.model.text import without_accents
 from spinrag.model.url import is_web, split
-from spinrag.policy.urls import destructive_words
+from spinrag.policy.urls import destructive_words as words
 
 MAX_UNSPACED_CHARACTERS = 10  # a button's text is no longer, in a script without spaces
 
@@ -81,7 +81,7 @@ def _is_article(target: str) -> bool:
 def _is_destructive_text(text: str) -> bool:
     if _patterns().button.fullmatch(text):
         return True
-    is_title = any(_fold(word) in text for word in destructive_words.UNSPACED_TITLE_WORDS if text)
+    is_title = any(_fold(word) in text for word in words.UNSPACED_TITLE_WORDS if text)
     is_short = len(text) <= MAX_UNSPACED_CHARACTERS
     return is_short and not is_title and _patterns().unspaced_button.search(text) is not None
 
@@ -90,8 +90,7 @@ def _fold(text: str) -> str:
     """Return the text in lower case and without Latin accents, as URLs often spell it."""
     if text.isascii():
         return text.lower()
-    letters = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", text.casefold()))
-    return unicodedata.normalize("NFC", letters).replace("\u0131", "i").replace("\u0111", "d")
+    return without_accents(text.casefold()).replace("\u0131", "i").replace("\u0111", "d")
 
 
 def _any_of(words: Iterable[str]) -> str:
@@ -101,24 +100,13 @@ def _any_of(words: Iterable[str]) -> str:
 @cache
 def _patterns() -> _Patterns:
     """Compile the patterns when they are first needed, as most crawls have no credentials."""
-    words = [
-        *destructive_words.LOG_OUT,
-        *destructive_words.VERB_FIRST,
-        *destructive_words.VERB_LAST,
-    ]
-    verb = _any_of([*words, *destructive_words.UNSPACED, "del"])
-    clear = _any_of(
-        [
-            *(w for w in words if w not in destructive_words.AMBIGUOUS),
-            *destructive_words.ONLY_IN_URLS,
-        ]
-    )
-    ambiguous = _any_of([*destructive_words.AMBIGUOUS, *destructive_words.UNSPACED])
-    unspaced = _any_of(destructive_words.UNSPACED)
-    leaving = _any_of(
-        word for word in destructive_words.LOG_OUT if word not in destructive_words.AMBIGUOUS
-    )
-    first = _any_of([*destructive_words.VERB_FIRST, *destructive_words.VERB_LAST])
+    spaced = [*words.LOG_OUT, *words.VERB_FIRST, *words.VERB_LAST]
+    verb = _any_of([*spaced, *words.UNSPACED, "del"])
+    clear = _any_of([*(w for w in spaced if w not in words.AMBIGUOUS), *words.ONLY_IN_URLS])
+    ambiguous = _any_of([*words.AMBIGUOUS, *words.UNSPACED])
+    unspaced = _any_of(words.UNSPACED)
+    leaving = _any_of(word for word in words.LOG_OUT if word not in words.AMBIGUOUS)
+    first = _any_of([*words.VERB_FIRST, *words.VERB_LAST])
     return _Patterns(
         in_url=re.compile(
             rf"[/?&;=:_-](?:user)?{clear}(?:$|[/?&;=._-])"
@@ -128,7 +116,7 @@ def _patterns() -> _Patterns:
         in_article_url=re.compile(rf"/{leaving}(?![^\W\d_])|/{verb}/"),
         button=re.compile(
             rf"\W*(?:{verb}\W*|(?:{leaving}|{first})(?: \S+){{1,2}}"
-            rf"|(?:\S+ ){{1,2}}{_any_of(destructive_words.VERB_LAST)}\W*)"
+            rf"|(?:\S+ ){{1,2}}{_any_of(words.VERB_LAST)}\W*)"
         ),
         verb=re.compile(verb),
         unspaced_button=re.compile(rf"^\W*{unspaced}|{unspaced}(?:する|하기)?\W*$"),
