@@ -3,9 +3,9 @@
 from functools import partial
 
 from spinrag.crawl.frontier.frontier import Frontier
-from spinrag.model.document import Document
 from spinrag.model.job import Job
 from spinrag.model.visit import ParsedPage
+from spinrag.policy.low_yield.views import rearranges
 from spinrag.policy.pages.copies import canonical_of, confirms_canonical, copy_hash, copy_key
 from spinrag.store.read import originals
 from spinrag.system.bounded import BoundedCache
@@ -35,12 +35,5 @@ class CopyDetector:
         original = await self._in_store(partial(originals.document_at, url=canonical))
         if original is None:
             return False
-        is_same_path = job.url.partition("?")[0] == canonical.partition("?")[0]
-        is_view = is_same_path and _only_rearranges(page, original)
+        is_view = rearranges(job.url, page, canonical, original)
         return is_view or confirms_canonical(page.document, original)
-
-
-def _only_rearranges(page: ParsedPage, original: Document) -> bool:
-    """Return whether a page is a sorted or filtered form of a list, and adds no text to it."""
-    lines, known = set(page.document.text.splitlines()), set(original.text.splitlines())
-    return original.title in page.document.title and (page.unproductive > 0 or lines <= known)

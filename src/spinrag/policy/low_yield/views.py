@@ -42,6 +42,18 @@ def possible_originals(url: str, removable: Collection[str]) -> dict[str, tuple[
     return found
 
 
+def rearranges(url: str, page: ParsedPage, canonical_url: str, canonical: Document) -> bool:
+    """Return whether a page only sorts or filters the list that it names as canonical.
+
+    The site's own statement is evidence, so this asks for less than `LineMemory.compare` does.
+    """
+    is_same_path = url.partition("?")[0] == canonical_url.partition("?")[0]
+    if not (is_same_path and canonical.title in page.document.title):
+        return False
+    lines = set(page.document.text.splitlines())
+    return page.unproductive > 0 or lines.issubset(canonical.text.splitlines())
+
+
 class LineMemory:
     """Remembers the lines that each path has shown under its various queries."""
 
