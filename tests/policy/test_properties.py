@@ -17,6 +17,7 @@ from spinrag.policy.traps import probe_urls, probes, url_pattern
 from spinrag.policy.traps.host_rules import HostTrapRules
 from spinrag.policy.traps.novelty import Novelty, PageSample
 from spinrag.policy.traps.pattern_stats import HostPatternStats, PatternStats, SectionStats
+from spinrag.policy.traps.probes import Boundedness
 from spinrag.policy.traps.session_params import IrrelevantParams
 from spinrag.policy.traps.state import TrapState
 from spinrag.policy.urls import destructive_links
@@ -149,10 +150,10 @@ def test_any_pages_leave_statistics_that_survive_the_store(visits, replies):
 names, numbers = st.text(max_size=5), st.floats(allow_nan=False)
 records = st.builds(
     PatternStats,
-    barren=...,
-    extent=...,
-    proof=names,
-    inbred=numbers,
+    unproductive=...,
+    boundedness=...,
+    evidence=names,
+    self_linked=numbers,
     is_maze=...,
     examples=st.lists(names, max_size=2),
 )
@@ -171,3 +172,14 @@ sections = st.builds(SectionStats, st.integers(), numbers, st.booleans())
 )
 def test_any_statistics_read_back_as_they_were_written(host_stats):
     assert HostPatternStats.parse(str(host_stats)) == host_stats
+
+
+def test_statistics_of_format_1_are_read():
+    stored = (
+        '[{"/a": {"finds": 1, "barren": 2, "details": 3, "longest_barren": 4, "let_down": 5,'
+        ' "extent": "finite", "proof": "p", "is_blank_bare": true, "denial": "no", "inbred": 6,'
+        ' "maze_trials": 7}}, {"a": {"debt": 8, "inbred": 9}}, [], []]'
+    )
+    pattern = PatternStats(1, 2, 3, 4, 5, Boundedness.FINITE, "p", True, "no", 6, 7)
+    expected = HostPatternStats({"/a": pattern}, {"a": SectionStats(8, 9)})
+    assert HostPatternStats.parse(stored) == expected

@@ -8,17 +8,21 @@ from itertools import islice
 
 from spinrag.model.job import NO_LABEL, Via
 from spinrag.model.url import split
-from spinrag.policy.traps.url_pattern import NUMBER, is_id, words_of
+from spinrag.policy.traps.url_pattern import (
+    FILE_EXTENSION,
+    MAX_NAME_CHARACTERS,
+    NUMBER,
+    is_id,
+    words_of,
+)
 
 MAX_SEGMENTS = 8  # a deeper path has no patterns
 MAX_PARAMETERS = 8  # nor has a longer query
-MAX_NAME_CHARACTERS = 60
 MAX_KEYS = 100  # of one host
 ENUMERATED_VALUES = 8  # a parameter with more values than this names a thing, and not an action
 
 _PARAMETER = re.compile(r"([^&;=]+)(=?)([^&;]*)")
 _NAMESPACE = re.compile(r"[^:]{1,30}?(?::|%3A)|[~@_]", re.IGNORECASE)
-_EXTENSION = re.compile(r"\.[a-z][a-z0-9]{1,4}$", re.IGNORECASE)
 _MASKS = ("", "{n}", "{id}", "0", "1")
 
 ANY_FILTERS = "?...&..."
@@ -31,7 +35,6 @@ PatternGroup = tuple[str, ...]
 """The patterns that a URL has under one form of its path. There is one for each parameter."""
 
 
-@lru_cache(maxsize=256)
 def label_of(via: Via, text: str) -> int:
     """Return a number that is the same for links of one kind and with the same anchor text."""
     if via is Via.LINK and not any(map(str.isalpha, text)):
@@ -114,7 +117,7 @@ def _forms_of(path: str) -> tuple[str, ...]:
 def _with_wildcards(names: list[str], masked: list[str]) -> Iterator[str]:
     for at, name in enumerate(names):
         if masked[at] not in _MASKS:
-            extension = _EXTENSION.search(name)
+            extension = FILE_EXTENSION.search(name)
             wildcard = _wildcard(name) + (extension[0] if extension else "")
             yield "/".join((*masked[:at], wildcard, *masked[at + 1 :]))
 
@@ -122,7 +125,7 @@ def _with_wildcards(names: list[str], masked: list[str]) -> Iterator[str]:
 @lru_cache(maxsize=1024)
 def _is_specific(form: str) -> bool:
     """Return whether a form without a query stands for many URLs, and not for just any page."""
-    names = _EXTENSION.sub("", form).replace("{n}", "").replace("{id}", "")
+    names = FILE_EXTENSION.sub("", form).replace("{n}", "").replace("{id}", "")
     return bool(words_of(names)) if "*" in form else "{" in form
 
 

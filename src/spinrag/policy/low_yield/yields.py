@@ -21,10 +21,10 @@ from spinrag.policy.low_yield.patterns import (
 FEW_SAMPLES = 4  # for links that page after page shows with the same text, such as "Edit"
 MANY_SAMPLES = 12  # for any other link
 SAMPLES_PER_LEAD = 25  # that a pattern earns with each real page that one of its samples led to
-PROVEN_PAGES = 2
-MAX_LABELS = 8
+PROVEN_PAGES = 2  # with so many real pages, a pattern is known to give content
+MAX_LABELS = 8  # of the links to the samples of one pattern
 MAX_PATTERNS = 600  # past this, the half with the least evidence is forgotten
-EXAMPLES = 2
+EXAMPLES = 2  # the URLs that a verdict quotes
 
 
 class Prospect(IntEnum):
@@ -102,7 +102,7 @@ class PatternYield:
         """
         if self.real or self.samples < SAMPLES_PER_LEAD * self.leads:
             return False
-        if _is_news(self.paths, path):
+        if _is_unseen(self.paths, path):
             return False  # /shop/cart/7 says nothing about /shop/item/7
         if not names_a_thing:
             return self.samples >= FEW_SAMPLES
@@ -115,7 +115,7 @@ class PatternYield:
     def gives_only_views(self, path: str) -> bool:
         """Return whether the samples speak against adding this parameter to a masked path."""
         needed = max(MANY_SAMPLES, SAMPLES_PER_LEAD * self.leads)
-        return not self.real and self.samples >= needed and not _is_news(self.paths, path)
+        return not self.real and self.samples >= needed and not _is_unseen(self.paths, path)
 
     def take_sample(self, label: int) -> bool:
         """Count a URL that is to be skipped. Return True if it is fetched as a further sample.
@@ -140,13 +140,13 @@ def _precedence(name: str) -> tuple[int, bool, int]:
     return name.count("*"), not name.endswith(ANY_FILTERS), -len(name)
 
 
-def _is_news(hashes: list[int], text: str) -> bool:
-    """Return whether a text is unlike the few that are known. Past a few, none is."""
+def _is_unseen(hashes: list[int], text: str) -> bool:
+    """Return whether `hashes` lacks the hash of a text. A full list counts as having all."""
     return len(hashes) < FEW_SAMPLES and zlib.crc32(text.encode()) not in hashes
 
 
 def _note(hashes: list[int], text: str) -> None:
-    if _is_news(hashes, text):
+    if _is_unseen(hashes, text):
         hashes.append(zlib.crc32(text.encode()))
 
 

@@ -21,23 +21,28 @@ MAX_CHAIN = 200  # unproductive pages in a chain; real manuals have runs of 139
 MAX_UNPRODUCTIVE = 300  # pages in one pattern
 MAX_COPIES = 2_000  # under names that the server knows: a mirror, or an untranslated manual
 MAX_TRUSTED_UNPRODUCTIVE = 45  # in a row, behind trusted links: more than a month has days
-NEW_PATTERN_PAGES = 3
+# A chain is narrow while its pattern has under three unproductive pages a step, plus ten.
+CHAIN_WIDTH, CHAIN_SLACK = 3, 10
+NEW_PATTERN_PAGES = 3  # a pattern with fewer unproductive pages has not yet been sampled
 MIN_PRODUCTIVE_PAGES = 3  # from this many on, a pattern may exceed its section's debt limit
 
 
 def is_within_budget(job: Job, ref: PatternRef) -> bool:
     stats, debt = ref.stats, ref.section.debt
     if not job.unproductive:  # a month with one event is new text, but its thirty days are not
-        return stats.let_down < MAX_TRUSTED_UNPRODUCTIVE or not _may_be_calendar(job, stats)
+        is_short_run = stats.trusted_unproductive < MAX_TRUSTED_UNPRODUCTIVE
+        return is_short_run or not _may_be_calendar(job, stats)
     if stats.is_known_name(job):
-        return stats.barren < MAX_COPIES
-    if stats.barren >= MAX_UNPRODUCTIVE or (job.unproductive > MAX_CHAIN and not stats.is_bounded):
+        return stats.unproductive < MAX_COPIES
+    is_chain_too_long = job.unproductive > MAX_CHAIN and not stats.is_bounded
+    if is_chain_too_long or stats.unproductive >= MAX_UNPRODUCTIVE:
         return False
-    is_narrow = stats.barren < 3 * job.unproductive + 10 and not repeats_itself(job.url)
-    is_new_pattern = stats.barren < NEW_PATTERN_PAGES
+    is_narrow = stats.unproductive < CHAIN_WIDTH * job.unproductive + CHAIN_SLACK
+    is_narrow = is_narrow and not repeats_itself(job.url)
+    is_new_pattern = stats.unproductive < NEW_PATTERN_PAGES
     return (
         debt < FREE_DEBT
-        or stats.barren < _extra_budget(stats)
+        or stats.unproductive < _extra_budget(stats)
         or (is_narrow and debt < NARROW_CHAIN_DEBT)
         # Paths have few patterns. Queries have one for each set of names.
         or (is_new_pattern and (debt < NEW_PATTERN_DEBT or "?" not in job.url))
@@ -45,11 +50,12 @@ def is_within_budget(job: Job, ref: PatternRef) -> bool:
 
 
 def _extra_budget(stats: PatternStats) -> int:
-    is_productive = stats.finds >= MIN_PRODUCTIVE_PAGES
-    by_yield = 2 * stats.longest_barren + min(stats.finds, MAX_CHAIN) if is_productive else 0
+    is_productive = stats.productive >= MIN_PRODUCTIVE_PAGES
+    by_yield = 2 * stats.longest_run + min(stats.productive, MAX_CHAIN) if is_productive else 0
     return max(by_yield, MAX_TRUSTED_UNPRODUCTIVE if stats.is_bounded else 0)
 
 
 def _may_be_calendar(job: Job, stats: PatternStats) -> bool:
-    is_suspected = stats.extent is Boundedness.UNTRIED and stats.barren > 0 and is_dated(job.url)
-    return is_suspected or stats.extent is Boundedness.CALENDAR
+    if stats.boundedness is Boundedness.UNTRIED:
+        return stats.unproductive > 0 and is_dated(job.url)
+    return stats.boundedness is Boundedness.CALENDAR

@@ -31,9 +31,9 @@ class GeneratedTextDetector:
         if not self._is_in_section(job.referrer, ref):
             return
         weight = STATIC_WEIGHT if page.is_static else 1
-        ref.stats.inbred += weight
-        ref.section.inbred += 0 if ref.stats.maze_trials else weight
-        if ref.stats.inbred >= PAGES_BESIDE_MAZE:
+        ref.stats.self_linked += weight
+        ref.section.self_linked += 0 if ref.stats.maze_probes else weight
+        if ref.stats.self_linked >= PAGES_BESIDE_MAZE:
             self._real_pages[ref.pattern] = PageSample(page.url, text=head_and_tail(page))
 
     def is_inside_maze(self, job: Job, ref: PatternRef) -> Probe[bool]:
@@ -43,8 +43,8 @@ class GeneratedTextDetector:
         if not (ref.stats.is_maze and host_of(job.referrer) == self._host):
             return False
         referrer = self._host_stats.locate(job.referrer)
-        source, section = referrer.stats, referrer.section
-        return source.is_maze or (section.has_maze and not source.maze_trials and source.inbred > 1)
+        is_unprobed_suspect = not referrer.stats.maze_probes and referrer.stats.self_linked > 1
+        return referrer.stats.is_maze or (referrer.section.has_maze and is_unprobed_suspect)
 
     def _is_in_section(self, url: str, ref: PatternRef) -> bool:
         return host_of(url) == self._host and self._host_stats.locate(url).top == ref.top
@@ -53,8 +53,10 @@ class GeneratedTextDetector:
         stats, section = ref.stats, ref.section
         if stats.is_maze or ref.pattern not in self._real_pages:
             return False
-        is_near = not stats.maze_trials and (section.has_maze or section.inbred >= PAGES_IN_SECTION)
-        return is_near or stats.inbred >= PAGES_IN_PATTERN * 4**stats.maze_trials
+        is_section_suspect = section.has_maze or section.self_linked >= PAGES_IN_SECTION
+        if is_section_suspect and not stats.maze_probes:
+            return True
+        return bool(stats.self_linked >= PAGES_IN_PATTERN * 4**stats.maze_probes)
 
     def _probe(self, job: Job, ref: PatternRef) -> Probe[None]:
         stats, state = ref.stats, self._state
@@ -64,8 +66,8 @@ class GeneratedTextDetector:
             lambda page: state.detector.rate(page, self._site, ""),
             lambda url: self._is_in_section(url, ref) and state.is_new(url),
         )
-        stats.maze_trials += 1
+        stats.maze_probes += 1
         ref.section.has_maze |= stats.is_maze
-        ref.section.inbred = 0
+        ref.section.self_linked = 0
         if stats.is_maze and self._host_stats.has_maze_at_root:
             self._host_stats.drop_maze_sections()

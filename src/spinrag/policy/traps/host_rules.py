@@ -25,9 +25,9 @@ from spinrag.policy.traps.url_pattern import is_plain_path, segments_of, url_pat
 
 MAX_WORDS = 1_000  # remembered from the unproductive pages of one pattern
 EARLY_PROBE_PAGES = 100  # terse pages are probed before their list page can be blocked
-FEW_PAGES = 10
+FEW_PAGES = 10  # fewer say little about a pattern
 SAMPLED_CHARACTERS = 500  # a shorter text is always read
-SAMPLED_LINKS = 100
+SAMPLED_LINKS = 100  # of a page, whose URLs are searched for its codes
 
 _NEGATIONS = {"no", "not", "nothing", "none", "empty", "sorry", "geen", "niet", "niets"}
 
@@ -83,23 +83,24 @@ class HostTrapRules:
         """Before a pattern is first blocked, probe whether it ends by itself."""
         stats, words = ref.stats, self._words.get(ref.pattern)
         # Mere copies under composed URLs are not worth having, whether they end or not.
-        is_worth_having = stats.details * 2 > stats.barren or is_plain_path(job.url, job.referrer)
-        may_probe = stats.extent is Boundedness.UNTRIED and job.kind is JobKind.PAGE
-        if words is None or not may_probe or not (is_worth_having or stats.let_down):
+        has_details = stats.details * 2 > stats.unproductive
+        is_worth_having = has_details or is_plain_path(job.url, job.referrer)
+        may_probe = stats.boundedness is Boundedness.UNTRIED and job.kind is JobKind.PAGE
+        if words is None or not may_probe or not (is_worth_having or stats.trusted_unproductive):
             return
         probe = probe_pattern(job.url, stats.examples, words, self._state.this_year)
-        stats.extent, stats.proof, empty_page = yield from probe
+        stats.boundedness, stats.evidence, empty_page = yield from probe
         if empty_page:
-            stats.is_blank_bare = not self._has_new_codes(empty_page, ref)
-            stats.denial = min((content_words(empty_page) - words) & _NEGATIONS, default="")
+            stats.empty_page_lacks_codes = not self._has_new_codes(empty_page, ref)
+            stats.negation = min((content_words(empty_page) - words) & _NEGATIONS, default="")
         if stats.is_bounded and is_worth_having:
             ref.clear_debt()
 
     def _block(self, ref: PatternRef, label: str, group_label: str) -> Verdict:
         stats = ref.stats
-        wasted = stats.barren + stats.let_down
-        if stats.proof:
-            evidence = f"gave nothing new in {wasted} requests, and {stats.proof}"
+        wasted = stats.unproductive + stats.trusted_unproductive
+        if stats.evidence:
+            evidence = f"gave nothing new in {wasted} requests, and {stats.evidence}"
         elif "&" in ref.pattern or wasted < FEW_PAGES:
             label = group_label
             evidence = f"has many variants, which gave nothing new in {ref.section.debt} requests"
@@ -142,7 +143,7 @@ class HostTrapRules:
             self._pages_to_skip[ref.pattern] = to_skip - 1
             return Novelty.NOTHING if detector.is_copy(page, self._site) else Novelty.TEXT
         novelty = detector.rate(page, self._site, ref.template)
-        if novelty is Novelty.TEXT and ref.stats.finds >= FEW_PAGES and not to_skip:
+        if novelty is Novelty.TEXT and ref.stats.productive >= FEW_PAGES and not to_skip:
             self._pages_to_skip[ref.pattern] = FEW_PAGES
         return novelty
 
@@ -180,8 +181,8 @@ class HostTrapRules:
     def _leads_to_real_pages(self, ref: PatternRef, new_links: Iterable[str]) -> bool:
         """Return whether a page links into a finite pattern, as a list of terse products does."""
         targets = (self._host_stats.locate(u).stats for u in new_links if host_of(u) == self._host)
-        others = (stats for stats in targets if stats is not ref.stats)
-        return any(s.extent is Boundedness.FINITE and s.barren < FEW_PAGES for s in others)
+        finite = (stats for stats in targets if stats.boundedness is Boundedness.FINITE)
+        return any(stats is not ref.stats and stats.unproductive < FEW_PAGES for stats in finite)
 
 
 def _has_content(page: PageSample, has_codes: bool, stats: PatternStats) -> bool:
@@ -189,5 +190,5 @@ def _has_content(page: PageSample, has_codes: bool, stats: PatternStats) -> bool
 
     A list may have a thousand short entries before its endless, empty tail.
     """
-    lacks_negation = bool(stats.denial) and stats.denial not in content_words(page)
-    return lacks_negation or (has_codes and stats.is_blank_bare)
+    lacks_negation = bool(stats.negation) and stats.negation not in content_words(page)
+    return lacks_negation or (has_codes and stats.empty_page_lacks_codes)

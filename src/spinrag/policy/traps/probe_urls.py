@@ -9,9 +9,9 @@ from typing import NamedTuple
 from spinrag.model.url import split
 from spinrag.policy.traps.url_pattern import NUMBER, is_id
 
-MAX_SLOTS = 3
-YEARS_AHEAD = 25
-FAR_OFF = 10_000_019
+MAX_SLOTS = 3  # of one URL, as each costs a request
+YEARS_AHEAD = 25  # no real calendar has entries so far in the future
+FAR_OFF = 10_000_019  # this is added to a number, to get past the end of any real series
 
 _YEAR = re.compile(r"(?<!\d)(1[89]\d\d|2[01]\d\d)(?:[01]\d(?:[0-3]\d)?)?(?!\d)")
 _DATE_HINT = re.compile(

@@ -30,8 +30,8 @@ from spinrag.policy.traps.url_pattern import NUMBER, url_pattern_of, words_from_
 T = TypeVar("T")
 Probe = Generator[str, PageSample | None, T]
 
-MAZE_SAMPLES = 3
-ID_CHARACTERS = 4
+MAZE_SAMPLES = 3  # made-up URLs, all of which must give a new page
+ID_CHARACTERS = 4  # a shorter name with a digit may be a page number
 YEARS_BACK = 55  # from 2026 or later, that is still after 1970, where some calendars begin
 CLIP_CHARACTERS = 2000  # of each end of a page
 
@@ -108,7 +108,7 @@ def probe_pattern(
 def _probe_series(
     url: str, others: list[str], words: set[str], this_year: int
 ) -> Probe[ProbeResult]:
-    extent = Boundedness.OPEN
+    boundedness = Boundedness.OPEN
     slots = slots_of(url, others)
     for slot in slots:
         invented = fake_name(slot.text, 0)
@@ -116,22 +116,23 @@ def _probe_series(
         if page is None:
             if slot is slots[0] and (calendar := (yield from _probe_days(url, slot, this_year))):
                 return calendar
-            extent = Boundedness.FINITE
+            boundedness = Boundedness.FINITE
         elif slot.text.isdecimal() and _leads_past(page, int(invented)):
             return ProbeResult(
                 Boundedness.ENDLESS, "a distant number links to still more pages", page
             )
         elif _has_made_up_children(page):
             return ProbeResult(Boundedness.ENDLESS, "a made-up URL links to still more pages", page)
-        elif (
-            content_words(page)
-            - words
-            - {w for link in _siblings(page) for w in words_from_url(link)}
-        ):
-            extent = Boundedness.FINITE
+        elif _has_other_words(page, words):
+            boundedness = Boundedness.FINITE
         elif not slot.text.isdecimal() or says_missing(head_and_tail(page)):
             return ProbeResult(Boundedness.ENDLESS, "a made-up URL gives the same kind of page")
-    return ProbeResult(extent if slots else Boundedness.ENDLESS)
+    return ProbeResult(boundedness if slots else Boundedness.ENDLESS)
+
+
+def _has_other_words(page: PageSample, known: set[str]) -> bool:
+    """Return whether a page has words that are neither `known` nor taken from its links."""
+    return bool(content_words(page).difference(known, *map(words_from_url, _siblings(page))))
 
 
 def _leads_past(page: PageSample, number: int) -> bool:

@@ -13,14 +13,14 @@ from spinrag.policy.traps.novelty import PageSample
 from spinrag.policy.traps.state import TrapState
 from spinrag.policy.traps.url_pattern import NUMBER, is_id
 
-OPAQUE_CHARACTERS = 8
+OPAQUE_CHARACTERS = 8  # a value this long may be a generated id, and a shorter one is plain
 # Few values or few pages prove little: ?lang=de changes nothing until a page is translated.
 VALUES_NEEDED = 12
 PLAIN_VALUES_NEEDED = 40
 PAGES_NEEDED = 5
 FEW_PAGES_VALUES = 60  # for a site that has only two
 MIN_ID_CHARACTERS = 3
-SAMPLED_LINKS = 12
+SAMPLED_LINKS = 12  # of a page, which show the session id that it hands out
 MAX_PARTS = 8  # of one URL
 MAX_NAMES = 100  # of one host
 

@@ -8,12 +8,14 @@ from urllib.parse import unquote_plus
 from spinrag.model.url import split
 
 MAX_SEGMENTS = 5  # deeper paths share a pattern
-MAX_NAMES = 6
+MAX_NAMES = 6  # of the parameters of a query
+MAX_NAME_CHARACTERS = 60  # the rest of a segment or a parameter's name is ignored
 
 NUMBER = re.compile(r"\d+")
 _ID = re.compile(r"(?=[\w-]*\d[a-z]+\d)[\w-]{8,}|[0-9a-f]{12,}|\d{11,}", re.IGNORECASE | re.ASCII)
-_MAY_BE_ID = re.compile(r"[0-9a-fA-F](?:(?<=\d)[a-zA-Z]++\d|[0-9a-fA-F]{10})", re.ASCII)  # is quick
-_EXTENSION = re.compile(r"\.[a-z][a-z0-9]{1,4}$", re.IGNORECASE)
+# Most names fail this test, which is much quicker than the one above.
+_MAY_BE_ID = re.compile(r"[0-9a-fA-F](?:(?<=\d)[a-zA-Z]++\d|[0-9a-fA-F]{10})", re.ASCII)
+FILE_EXTENSION = re.compile(r"\.[a-z][a-z0-9]{1,4}$", re.IGNORECASE)  # intro.html, but not v1.2
 _SEPARATOR = re.compile(r"[&;]")
 _WORD = re.compile(r"[^\W\d_]+")
 
@@ -34,7 +36,6 @@ class UrlPattern(NamedTuple):
         return UrlPattern(top, to_wildcard(self.folder), self.rest, self.query)
 
 
-@lru_cache(maxsize=256)
 def segments_of(url: str) -> tuple[str, ...]:
     return tuple(filter(None, split(url)[1].partition("?")[0].split("/")))
 
@@ -44,16 +45,16 @@ def is_id(text: str) -> bool:
     return _MAY_BE_ID.search(text) is not None and _ID.search(text) is not None
 
 
-@lru_cache(maxsize=1024)  # for the folders
+@lru_cache(maxsize=1024)  # the names of folders come up again and again
 def _mask(segment: str) -> str:
     name = segment.partition(";")[0]
-    return "{id}" if is_id(name) else NUMBER.sub("{n}", name[:60])
+    return "{id}" if is_id(name) else NUMBER.sub("{n}", name[:MAX_NAME_CHARACTERS])
 
 
 @lru_cache(maxsize=1024)
 def _mask_name(segment: str) -> str:
     masked = _mask(segment)
-    extension = _EXTENSION.search(masked)
+    extension = FILE_EXTENSION.search(masked)
     return (to_wildcard(masked) or "*") + (extension[0] if extension else "")
 
 
@@ -69,7 +70,6 @@ def url_pattern_of(url: str) -> UrlPattern:
     return UrlPattern(_mask(top), folder, "/".join(["", *kinds]), names)
 
 
-@lru_cache(maxsize=1024)
 def to_wildcard(masked: str) -> str:
     return "{id}" if "{id}" in masked else "{n}" if "{n}" in masked else masked and "*"
 
@@ -108,4 +108,4 @@ def is_plain_path(url: str, referrer: str) -> bool:
     if "?" in url or ";" in url or any(map(is_id, segments)) or repeats_itself(url):
         return False
     is_variation = len(segments) > 2 and len(set(segments) - set(segments_of(referrer))) < 2
-    return not is_variation or _EXTENSION.search(segments[-1]) is not None
+    return not is_variation or FILE_EXTENSION.search(segments[-1]) is not None

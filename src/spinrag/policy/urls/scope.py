@@ -10,10 +10,10 @@ from spinrag.model.network.public_suffixes import registered_domain
 from spinrag.model.schemes.registry import scheme_for
 from spinrag.model.seed import Seed
 from spinrag.model.url import host_of, is_web, origin_of, rule_paths_of, scheme_of, site_of
+from spinrag.policy.traps.url_pattern import FILE_EXTENSION
 
 Place = tuple[str, str, str]
-
-_FILE_NAME = re.compile(r"\.[a-z][a-z0-9]{1,4}$", re.IGNORECASE)  # intro.html, but not v1.2
+"""A key by which seeds are found: a protocol, a site and a folder, or a host, or a domain."""
 
 
 def _path(url: str) -> str:
@@ -30,7 +30,7 @@ def folder_of(root: str) -> str:
     path = _path(root)
     if path.endswith("/"):
         return path
-    return path[: path.rfind("/") + 1] if _FILE_NAME.search(path) else path + "/"
+    return path[: path.rfind("/") + 1] if FILE_EXTENSION.search(path) else path + "/"
 
 
 def may_be_page_or_folder(root: str) -> bool:
