@@ -1,1 +1,1 @@
-"""Rules that decide whether and when to fetch a URL. They return verdicts and do no I/O."""
+"""Rules that decide what to fetch and when, and what to index. They do no I/O."""
