@@ -21,12 +21,14 @@ _KEPT_BY_TRIGGERS = ("changes", "revisions", "tallies")
 
 @dataclass(frozen=True, slots=True)
 class Copied:
+    """The result of `copy`."""
+
     source: str
     target: str
     urls: int
     visits: int
     files: int
-    """This counts WARC files. Those in a bucket stay target, and both collections read them."""
+    """This counts WARC files. Those in a bucket stay there, and both collections read them."""
     notes: tuple[str, ...]
 
 

@@ -26,6 +26,7 @@ _DESCRIPTORS = Path("/proc/self/fd")
 
 
 def atomic_replace(temporary: Path, path: Path) -> None:
+    """Rename `temporary` to `path`. On Windows, wait while another program has `path` open."""
     for _ in range(RETRIES):
         with suppress(PermissionError):
             temporary.replace(path)
@@ -105,7 +106,7 @@ def _open_unnamed(folder: Path, mode: int) -> int | None:
 
 def _lock(descriptor: int) -> None:
     if sys.platform != "win32":  # there, an open file cannot be removed anyway
-        with suppress(OSError):  # without locks, `remove_stale_drafts` leaves every draft alone
+        with suppress(OSError):  # without locks, no temporary file is ever removed as stale
             fcntl.flock(descriptor, fcntl.LOCK_EX)
 
 

@@ -11,10 +11,10 @@ from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
 from itertools import accumulate, takewhile
 
-MAX_PAIRS = 10_000  # of items in a gap that difflib is given
-MAX_DEPTH = 4  # of looking for unique items again within a gap
-MAX_CHARACTERS = 50_000  # that are taken apart into words
-WORD_CHARACTERS = 40
+MAX_PAIRS = 10_000  # difflib gets a gap only if the product of its two lengths is at most this
+MAX_DEPTH = 4  # unique items are looked for again within a gap, down to this depth
+MAX_CHARACTERS = 50_000  # only this much of a text is split into words
+WORD_CHARACTERS = 40  # a longer run of letters counts as several words
 
 Edit = tuple[range, range]
 """It pairs a range of the old sequence with its replacement in the new. One may be empty."""
@@ -24,6 +24,7 @@ _WORD = re.compile(rf"(?:[^\W{UNSPACED}]{{1,{WORD_CHARACTERS}}}|\S)\s*|\s+")
 
 
 def edits(old: Sequence[str], new: Sequence[str]) -> Iterator[Edit]:
+    """Yield the edits that turn `old` into `new`, in order."""
     return _edits(old, new, range(len(old)), range(len(new)), MAX_DEPTH)
 
 

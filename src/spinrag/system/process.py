@@ -1,4 +1,4 @@
-"""Facts and settings of this process, and its threads."""
+"""Counts the usable cores, tunes this process, and starts threads in it."""
 
 import gc
 import os
@@ -11,7 +11,7 @@ from typing import TypeVar
 
 T = TypeVar("T")
 
-OPEN_FILES = 1024  # what Linux gives
+OPEN_FILES = 1024  # this is the usual limit on Linux
 
 
 def count_cores() -> int:

@@ -53,10 +53,7 @@ def find_warc_sources(path: Path) -> list[WarcSource]:
                 _check_start(source, stream.read(16))
     except OSError as error:
         raise UsageError(f"cannot read {path}: {error.strerror or error}") from None
-    except (
-        *READ_ERRORS,
-        RuntimeError,
-    ) as error:  # RuntimeError: a zip that is encrypted, or too new
+    except (*READ_ERRORS, RuntimeError) as error:  # zipfile raises the latter if it is encrypted
         raise UsageError(f"cannot decompress {path}: {str(error) or 'it is cut short'}") from None
     return sources
 

@@ -4,7 +4,7 @@ It accepts only what `write.py` writes. `read.py` reads the WARC files of other 
 """
 
 from collections.abc import Iterator
-from typing import BinaryIO
+from typing import BinaryIO, cast
 
 from isal import igzip_lib
 
@@ -13,7 +13,8 @@ from spinrag.warc.write import PIECE_BYTES
 
 READ_BYTES = 1 << 14  # the file is read in steps of this size, as most records are smaller
 MAX_HEAD_BYTES = 4 << 20  # this limits both the fields of a record and the HTTP head in it
-RECORD_ERRORS = (ValueError, OSError, igzip_lib.IsalError)
+_IsalError = cast(type[Exception], igzip_lib.IsalError)  # its stub declares it as an instance
+RECORD_ERRORS = (ValueError, OSError, _IsalError)
 """Reading a damaged record raises one of these."""
 
 _BLANK_LINE = b"\r\n\r\n"

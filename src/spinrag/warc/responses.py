@@ -30,7 +30,7 @@ from spinrag.warc.read import (
 
 SPOOL_BYTES = 1 << 20  # a larger payload waits on disk
 MAX_INTERIM_HEADS = 10
-REMEMBERED_REQUESTS = 1000  # more than a crawler has under way between a request and its reply
+REMEMBERED_REQUESTS = 1000  # a crawler sends fewer requests than this before it records a reply
 
 _TARGET = re.compile(rf"(?:{'|'.join(SCHEMES)})://(?P<login>[^/?#]*:[^/?#]*@)?", re.IGNORECASE)
 _CHUNK = re.compile(rb"([0-9a-fA-F]{1,15})[ \t]*(?:;.*)?\r?\n")

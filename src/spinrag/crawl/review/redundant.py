@@ -18,7 +18,8 @@ def redundant_findings(db: Database) -> set[int]:
     """Return the ids of the accepted findings that are not worth reporting."""
     if not (found := list(changes.unreviewed(db))):
         return set()
-    list_pages.doubt_own_lines(db)  # a list may have been fetched before the pages that it quotes
+    # A list may have been fetched before the pages that it quotes.
+    list_pages.invalidate_own_lines(db)
     list_pages.learn(db)
     rules, by_url_id = IndexRules(settings.load_options(db)), {one.url_id: one for one in found}
     before = ListExaminer(db, {one.url: one.old for one in found if one.old})

@@ -1,1 +1,1 @@
-"""`forget`: removing pages from the store, the index and the archive."""
+"""Removes pages from the store, the index and the archive."""

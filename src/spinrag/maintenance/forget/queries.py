@@ -42,6 +42,7 @@ class ForgetExtent(NamedTuple):
 
 
 def begin(db: Database) -> None:
+    """Create the empty table `chosen`, and have the database overwrite what is deleted."""
     db.enable_secure_delete()
     db.run("CREATE TEMP TABLE chosen (id BIGINT PRIMARY KEY)")
 

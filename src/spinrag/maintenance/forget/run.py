@@ -28,6 +28,8 @@ _LOGIN = re.compile(r"(^|(?<=//))[^/]*@")
 
 @dataclass(frozen=True, slots=True)
 class Forgotten:
+    """What `forget` has removed or, in a dry run, would remove."""
+
     dry_run: bool
     total: int
     """This counts the URLs that match, whatever their state."""

@@ -15,8 +15,9 @@ from spinrag.store.archive import chronology, removal, unchanged
 from spinrag.store.db.database import Database, Row
 from spinrag.warc.surt import surt
 
-PAGE_ROWS = 200  # URLs whose history is in memory at one time
-INDEX_HAS_PRUNED_TEXT = "index_has_pruned_text"  # a setting, until the index is built again
+PAGE_ROWS = 200  # the history of this many URLs is in memory at one time
+INDEX_HAS_PRUNED_TEXT = "index_has_pruned_text"
+"""This setting is true from the removal of a text until the index is built again."""
 EMPTY_FRAME_BYTES = 9  # what Zstandard makes of an empty list of links
 NO_DIFF = "the earlier version was pruned"
 

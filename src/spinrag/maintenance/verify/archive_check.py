@@ -60,6 +60,8 @@ class RecordMatch(NamedTuple):
 
 @dataclass(slots=True)
 class FileDamage:
+    """What is wrong with one WARC file."""
+
     warc: Warc
     actual_size: int | None  # None if the file is missing
     ranges: list[DamagedRange] = field(default_factory=list)

@@ -44,6 +44,8 @@ class _Recovered(NamedTuple):
 
 
 class LostUrls:
+    """Restores lost URLs in two steps: call `restore_rows`, and `queue` once the seeds exist."""
+
     def __init__(self, db: Database, salvage: Salvage, log: RepairLog) -> None:
         self._db, self._salvage, self._log = db, salvage, log
         self._last_id = 0

@@ -6,12 +6,16 @@ from typing import Literal
 
 @dataclass(frozen=True, slots=True)
 class Damage:
+    """One fault that `verify` has found."""
+
     part: Literal["store", "index", "archive", "vectors"]
     message: str
 
 
 @dataclass(frozen=True, slots=True)
 class Verified:
+    """The result of `verify`."""
+
     ok: bool
     """This is true if nothing was damaged, or if all was repaired."""
     damage: tuple[Damage, ...]

@@ -12,7 +12,7 @@ from spinrag.store.db.sqlite.connection import Sqlite
 
 LOGS = ("changes", "revisions")
 """Triggers write to these as URLs are inserted, so they are copied last."""
-_NOT_COPIED = {"backlinks", "blocks", "tallies", "workers"}  # all of them are made again
+_NOT_COPIED = {"backlinks", "blocks", "tallies", "workers"}  # all of these are made again
 
 # These tables have the same types, so the form of the first value tells them apart.
 _KEYS = {
@@ -24,6 +24,8 @@ _SCHEMA_WIDTH = 5  # type, name, table, root page and SQL
 
 
 class Salvage:
+    """Copies the intact rows of `file` into the store `new`, and notes which tables lost any."""
+
     def __init__(self, file: SqliteFile, new: Sqlite) -> None:
         self._file, self._new = file, new
         self._free = set(file.free_pages())

@@ -37,6 +37,8 @@ class BtreePage(NamedTuple):
 
 
 class SqliteFile:
+    """Reads the b-tree pages of a database file, and the rows on them."""
+
     def __init__(self, file: BinaryIO) -> None:
         self._file = file
         header = file.read(HEADER_BYTES)

@@ -1,1 +1,1 @@
-"""`import`: indexing WARC files, with no network."""
+"""Runs `import`, which indexes WARC files without using the network."""

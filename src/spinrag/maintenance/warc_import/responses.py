@@ -1,4 +1,4 @@
-"""Reading an imported response with the page pipeline of a crawl."""
+"""Reads an imported response with the page pipeline of a crawl."""
 
 from dataclasses import replace
 
@@ -26,6 +26,8 @@ _TRUNCATED = "the archive held only its start"
 
 
 class ImportReader:
+    """Gives a recorded response the page and the verdict that a crawl would give it."""
+
     def __init__(self, options: Options) -> None:
         self._options = options
         self._parsers = ParserPool(options.timeout)

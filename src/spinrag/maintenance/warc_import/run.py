@@ -40,6 +40,8 @@ from spinrag.warc.write import format_digest
 
 @dataclass(frozen=True, slots=True)
 class Imported:
+    """The result of `import`."""
+
     records: int
     """This counts the responses in the files, including revisits."""
     taken: int

@@ -33,10 +33,12 @@ from spinrag.store.write.commit import committing
 from spinrag.system.bounded import BoundedCache
 
 BATCH_SECONDS = 1
-REMEMBERED_URLS = 100_000  # spares the store the links that every page repeats
+REMEMBERED_URLS = 100_000  # so that links which every page repeats are stored only once
 
 
 class ImportWriter:
+    """Collects imported responses in batches, and commits each batch when it is full."""
+
     def __init__(self, db: Database, options: Options) -> None:
         self._db = db
         self._is_archiving = options.archive
@@ -46,7 +48,7 @@ class ImportWriter:
         self._linked = BoundedCache[str, None](REMEMBERED_URLS)
         self.imported_count = self.archived_count = self.extension_errors = 0
         self.first_extension_error: tuple[str, str] | None = None
-        """This is its URL and its description."""
+        """This has the URL and the description of the first error in a user's extension."""
         self._start_batch()
 
     def _start_batch(self) -> None:

@@ -35,6 +35,7 @@ class CdxjExtent(NamedTuple):
 
 
 def extent(db: Database) -> CdxjExtent:
+    """Read the last capture and the files in one statement, so that the two agree."""
     rows = db.rows(
         f"SELECT (SELECT max(id) FROM captures), {COLUMNS} FROM warcs WHERE size > 0 ORDER BY id"
     )

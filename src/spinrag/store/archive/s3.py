@@ -22,6 +22,8 @@ _ENDPOINT_VARIABLES = ("AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL", "AWS_ENDPOINT"
 
 
 class Bucket:
+    """The objects under one prefix. A failed request raises SpinragError."""
+
     def __init__(self, url: str, retries: int = 10) -> None:
         with cluster_extra("--archive-to"):
             from obstore.store import S3Store

@@ -1,7 +1,7 @@
 """Keeps the archive in a bucket. A worker writes each file locally, and uploads it when full.
 
 Invariant: every page that counts as archived is in a file that is uploaded or that a live worker
-has open, or else `reclaim` is about to queue it again.
+has open, or else `requeue_lost_uploads` is about to queue it again.
 """
 
 import secrets
@@ -21,6 +21,8 @@ MAX_OPEN_SECONDS = 600  # the most crawling that a worker's death can cost
 
 
 class Uploader(ArchiveWriter):
+    """Writes WARC files, and uploads each in a thread once it is full or old enough."""
+
     def __init__(self, db: Database, file_bytes: int, worker: int, bucket: str) -> None:
         super().__init__(db, file_bytes, worker)
         self._bucket = Bucket(bucket)

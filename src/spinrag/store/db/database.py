@@ -20,7 +20,7 @@ from typing import Any, Self, TypeVar
 from spinrag.model.errors import SpinragError
 
 FORMAT = 2
-MAX_LOST_CONNECTIONS = 10  # before one piece of work is given up
+MAX_LOST_CONNECTIONS = 10  # one piece of work is given up after losing this many connections
 
 T = TypeVar("T")
 Row = tuple[Any, ...]

@@ -1,1 +1,1 @@
-"""Tables that are computed from the stored pages: the link graph and boilerplate."""
+"""Computes the link graph, boilerplate, list pages and variants from the stored pages."""

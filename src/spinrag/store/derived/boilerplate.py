@@ -23,13 +23,14 @@ from spinrag.store.document_rows import decoder_of
 from spinrag.store.read import scans, urls
 from spinrag.system.bounded import BoundedCache
 
-SAMPLE_PAGES = 48  # the first that were fetched, so that what is learnt soon stops changing
-MIN_PAGES = 4
+# The sample has the first pages that were fetched, so that what is learnt soon stops changing.
+SAMPLE_PAGES = 48
+MIN_PAGES = 4  # a line must be on at least this many pages to be boilerplate
 MAX_SECTIONS = 50_000  # above this many sections, those with few pages are dropped
-MIN_SHARE = 0.7  # of the sample; a fact that half of the pages state is no boilerplate
+MIN_SHARE = 0.7  # it must also be on this share of the sample, since half may state one fact
 OWN_SHARE = 0.15  # a page with less text of its own, and a shared title, is a near-duplicate
 MARGIN_CHARACTERS = 300  # how much own text, such as breadcrumbs, a header or footer may have
-EDGE_LINES = 1000  # of a long page, only so many at each end are looked at
+EDGE_LINES = 1000  # only this many lines at each end of a long page are looked at
 CACHED_SECTIONS = 512
 GROUP_PAGES = 300  # sections are learnt together until their samples have so many pages
 
@@ -165,6 +166,7 @@ def invalidate(db: Database) -> None:
 
 
 def sections_of(url: str) -> tuple[str, str]:
+    """Return the site of a URL and its top directory, or the site twice if it is in none."""
     site = site_of(url) + "/"
     directory, slash, _ = split(url)[1].partition("?")[0][1:].partition("/")
     return site, site + directory + slash if slash else site

@@ -19,10 +19,10 @@ from spinrag.store.frontier.queue import HAS_UNDELIVERED_LINKS
 from spinrag.store.read.scans import VISITED
 from spinrag.store.read.urls import UrlRecord
 
-BLOCK_IDS = 1024
-MAX_ANCHORS = 8  # different texts that one block gives one target
-MAX_TARGETS_PER_ANCHOR = 6  # on one host; a text with more, such as "Next", is generic
-MAX_HOPS = 5  # of redirects, followed backwards
+BLOCK_IDS = 1024  # a block has the pages of this many consecutive URL ids
+MAX_ANCHORS = 8  # one block keeps at most this many different anchor texts for a target
+MAX_TARGETS_PER_ANCHOR = 6  # a text with more targets on one host, such as "Next", is generic
+MAX_HOPS = 5  # a link counts for the page that this many redirects or fewer lead to
 PAGE_ROWS = 1000
 
 _SOURCES = "state IN ('indexed', 'fetched', 'redirect')"  # a duplicate adds no new links
@@ -34,7 +34,7 @@ _NO_VOTE = {via.value for via in (*WEAK, Via.REDIRECT)}
 _quote = json.JSONEncoder().encode  # for a string, this is several times as fast as json.dumps
 
 Anchor = tuple[str, int, int]
-"""It has a text, the number of pages that use it, and how many of those are public."""
+"""An anchor has a text, the number of pages that use it, and how many of those are public."""
 
 
 def invert(db: Database) -> None:

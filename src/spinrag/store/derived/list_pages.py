@@ -80,6 +80,8 @@ class _Destination(NamedTuple):
 
 
 class Examination(NamedTuple):
+    """The result of comparing a page with the pages that it links to."""
+
     content: ListContent | None
     """It is None if the page is no list, or was not read."""
     waits_for: int | None
@@ -200,7 +202,7 @@ def invalidate(db: Database) -> None:
     db.run("UPDATE lists SET settled_in = NULL")
 
 
-def doubt_own_lines(db: Database) -> None:
+def invalidate_own_lines(db: Database) -> None:
     """Make `learn` examine again the pages with lines that no other page had, as one now may."""
     db.run("UPDATE lists SET settled_in = NULL WHERE own_lines IS DISTINCT FROM ''")
 

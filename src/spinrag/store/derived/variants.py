@@ -50,11 +50,13 @@ class _Label(NamedTuple):
 
 
 class StoredVariant(NamedTuple):
+    """One version or translation of a page. Its variants together are a family."""
+
     id: int
     shown: int
     """This is the indexed page that has its content. It is the page itself, unless it is a copy."""
     family: int
-    """All variants of a page have the same."""
+    """This is the lowest id among the variants of the page."""
     version: str
     is_current: bool
     url: str

@@ -90,6 +90,8 @@ _UPDATE_HOST_FLAGS = f"""UPDATE hosts SET waiting = suspended_reason = '' AND EX
 
 
 class RefillRequest(NamedTuple):
+    """A worker's request for up to `limit` more jobs of one host."""
+
     held: Collection[int]
     """The ids of the host's jobs that the worker has already."""
     limit: int

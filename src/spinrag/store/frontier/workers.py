@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from spinrag.store import settings
 from spinrag.store.db.database import Database
 
-COUNTED_HOSTS = 50_000  # with more, no worker runs short of them
+COUNTED_HOSTS = 50_000  # hosts are counted only up to this number, which is enough for all
 
 _WAITING = f"SELECT count(*) FROM (SELECT 1 FROM hosts WHERE waiting LIMIT {COUNTED_HOSTS}) AS w"
 # Each worker counts its pages in its own row. The setting has those of the workers that have ended.

@@ -22,12 +22,12 @@ from spinrag.store.frontier.states import TRAP_REASONS, VERDICT
 from spinrag.store.read import listed_files
 
 PAGE_ROWS = 100
-SAMPLED_PAGES = 20_000  # the latest, so that a summary costs the same at any size
+SAMPLED_PAGES = 20_000  # a summary reads only the latest pages, so it costs the same at any size
 
 
 @record
 class UrlRecord:
-    """This is a stored URL with its latest visit."""
+    """A stored URL with its latest visit."""
 
     id: int
     url: str
@@ -59,6 +59,8 @@ class UrlRecord:
 
 @record
 class StateCount:
+    """The number of URLs that have one state and reason, on one host or on all."""
+
     state: State
     reason: Reason
     host: str
@@ -314,6 +316,8 @@ def state_counts(db: Database, by_host: bool = False) -> list[StateCount]:
 
 
 class TrapSummary(NamedTuple):
+    """A URL pattern that is skipped, with the number of its URLs and one example."""
+
     reason: Reason
     pattern: str
     detail: str
@@ -335,6 +339,8 @@ def trap_summaries(db: Database, limit: int, reason: Reason | None = None) -> li
 
 
 class FlaggedHost(NamedTuple):
+    """How many of a host's pages have a flag, with the URL and the subject of the first."""
+
     flagged: int
     pages: int
     has_flagged_seed: bool

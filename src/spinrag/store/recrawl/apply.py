@@ -41,7 +41,10 @@ _NO_CONNECTION = (
 
 
 class RecrawlWriter:
-    """This is built outside the transaction of its batch. Its `writes` run inside it."""
+    """Compares the recrawled outcomes of a batch with the store, and decides what to write.
+
+    Create it outside the transaction of the batch, and run its `writes` inside that.
+    """
 
     def __init__(self, db: Database, batch: Batch) -> None:
         self._db = db

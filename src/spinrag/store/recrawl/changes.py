@@ -20,7 +20,7 @@ GONE_MEANINGS = {
 
 
 class Difference(NamedTuple):
-    """This is a finding as it is first written."""
+    """A finding as it is first written."""
 
     url: str
     kind: ChangeKind
@@ -63,6 +63,8 @@ class ChangeFilter(NamedTuple):
 
 
 class PageChange(NamedTuple):
+    """A finding as `changes` reports it."""
+
     id: int
     url: str
     at: float

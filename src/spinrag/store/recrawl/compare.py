@@ -22,12 +22,12 @@ from spinrag.store.db.database import Database, Row
 from spinrag.store.frontier.queue import LAST_ANSWER
 from spinrag.store.read import urls
 
-MAX_QUERY_VARIANTS = 5  # stored URLs of one path that a new URL is compared with
+MAX_QUERY_VARIANTS = 5  # a new URL is compared with at most this many stored URLs of its path
 
 
 @dataclass(frozen=True, slots=True)
 class StoredPage:
-    """This is what is stored of a URL. The fields from `links` on are of its current visit."""
+    """What is stored of a URL. `links` and the fields after it come from its current visit."""
 
     verdict: Verdict
     response: Visit | None

@@ -31,6 +31,8 @@ _FAULTS = literal_list(symptom for symptom in Symptom if symptom.is_fault)
 
 
 class NewPending(NamedTuple):
+    """A response that is to become pending. `update` is applied if it is accepted."""
+
     url: str
     symptom: Symptom
     update: UrlUpdate

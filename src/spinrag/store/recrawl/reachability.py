@@ -14,7 +14,7 @@ from spinrag.store.frontier import queue, states
 from spinrag.store.recrawl.sites import IS_PAGE
 
 PAGE_ROWS = 5_000
-PAGES_AT_A_TIME = 200  # whose links are parsed together
+PAGES_AT_A_TIME = 200  # the links of this many pages are parsed together
 
 _BY_LINK = "link frame refresh canonical next alternate redirect sitemap nofollow".split()
 # Every other URL was found in a way that links cannot show, or may lose its link and still
@@ -36,6 +36,8 @@ _WEAK = {via.value.encode() for via in WEAK}
 
 @dataclass(slots=True)
 class Reach:
+    """What a search from the seeds along the stored links has found."""
+
     depths: dict[int, int] = field(default_factory=dict)
     """This maps the id of each URL that is reached to its fewest links from a seed."""
     oldest_recrawl: dict[str, int] = field(default_factory=dict)

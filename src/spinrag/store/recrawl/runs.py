@@ -20,7 +20,7 @@ from spinrag.store.frontier.queue import HAS_FAILED, LAST_ANSWER
 from spinrag.store.frontier.states import CURRENT_PURPOSE, DEFER
 
 PAGE_ROWS = 5_000
-LAST_PRIORITY = 1_000  # behind the links that a recrawl finds
+LAST_PRIORITY = 1_000  # this puts a URL behind the links that a recrawl finds
 
 _RUNNING = "(SELECT id FROM recrawls WHERE ended IS NULL)"
 # The listing of its folder tells whether such a file has changed.
@@ -43,6 +43,8 @@ _REDIRECTS = "iif({instr}(' ' || redirects || ' ', ' ' || url || ' ') > 0, '', r
 
 
 class Recrawl(NamedTuple):
+    """A row of the table `recrawls`. schema.sql explains its columns."""
+
     id: int
     started: float
     ended: float | None

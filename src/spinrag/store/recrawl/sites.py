@@ -10,7 +10,7 @@ from spinrag.store.read.urls import range_under
 from spinrag.store.recrawl.runs import CAN_BE_FETCHED
 
 PAGE_ROWS = 5_000
-MAX_TEMPLATE_EDITS = 200  # of one origin
+MAX_TEMPLATE_EDITS = 200  # at most this many are remembered for one origin
 
 IS_PAGE = """(urls.kind = 'page' AND (urls.findable OR urls.content IS NOT NULL
                                       OR urls.reason IN ('links-only', 'copied')))"""
@@ -28,6 +28,8 @@ class SitePage(NamedTuple):
 
 
 class HeldSiteRow(NamedTuple):
+    """A row of the table `held_sites`. schema.sql explains its columns."""
+
     origin: str
     seed: int
     recrawl: int

@@ -26,6 +26,11 @@ _PREVIOUS_CONFIRMATION = """
 
 
 class RecrawlWrites:
+    """The rows that a recrawl writes with one batch.
+
+    The transaction of the batch calls `before_batch`, `after_batch` and `before_commit` in turn.
+    """
+
     def __init__(self, db: Database, batch: Batch) -> None:
         self._db = db
         self._batch = batch

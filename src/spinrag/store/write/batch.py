@@ -66,6 +66,8 @@ class UrlUpdate(NamedTuple):
 
 
 class VisitRow(NamedTuple):
+    """A new row of the table `visits`."""
+
     url: int
     at: float
     status: int | None
@@ -85,6 +87,8 @@ class VisitRow(NamedTuple):
 
 @dataclass(slots=True)
 class Batch:
+    """All that a worker has collected since its last commit."""
+
     job_ids: set[int] = field(default_factory=set)
     outcomes: list[UrlUpdate] = field(default_factory=list)
     visits: list[VisitRow] = field(default_factory=list)

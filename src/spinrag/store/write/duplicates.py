@@ -16,8 +16,9 @@ from spinrag.store.read import urls
 from spinrag.store.write import no_index
 from spinrag.store.write.host_access import HostAccess
 
-MAX_COMPARED = 100  # of the pages that name a canonical URL; a faulty template makes all name one
-COMPARED_AT_ONCE = 32  # pairs of pages whose text is in memory together
+# A faulty template makes every page name one canonical URL, so only this many are compared with it.
+MAX_COMPARED = 100
+COMPARED_AT_ONCE = 32  # the texts of this many pairs of pages are in memory together
 
 _NAMING = f"""
     SELECT id, host, content, copy_key FROM (

@@ -14,7 +14,8 @@ from typing import NamedTuple
 from spinrag.model.job import DiscoveredLink
 from spinrag.store.db.database import Database
 
-OLDEST_MESSAGES = 500  # the hosts of so many are tried, to find those that have no owner
+# A transaction also tries to lock the hosts of this many messages, in case they have no owner.
+OLDEST_MESSAGES = 500
 
 _LOCK_HOSTS = f"""
     WITH named (name) AS (SELECT unnest(CAST(?1 AS TEXT[]))

@@ -16,9 +16,8 @@ from spinrag.store.db.postgres.session import PostgresSession, Statement
 OLDEST_SERVER = 13
 
 _BEGIN = "BEGIN; SET LOCAL idle_in_transaction_session_timeout = {}"
-_MARK_SHARED = (
-    "SELECT set_config('spinrag.shared', txid_current()::text, FALSE)"  # log_numbering.sql
-)
+# The triggers of log_numbering.sql recognise a shared transaction by this setting.
+_MARK_SHARED = "SELECT set_config('spinrag.shared', txid_current()::text, FALSE)"
 _SPARE_CONNECTIONS = """
     SELECT current_setting('max_connections')::int - sum(numbackends)
            - current_setting('superuser_reserved_connections')::int FROM pg_stat_database"""

@@ -12,7 +12,7 @@ from spinrag.store.db import fragments
 from spinrag.store.db.database import Row
 
 CACHED_STATEMENTS = 500
-MAX_INDEXED_BYTES = 2_500  # for one text, since a whole index row holds 2,704 bytes at most
+MAX_INDEXED_BYTES = 2_500  # this limits one text, as a whole index row holds 2,704 bytes at most
 
 
 @lru_cache(CACHED_STATEMENTS)

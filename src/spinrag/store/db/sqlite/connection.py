@@ -31,7 +31,7 @@ PAGE_BYTES = 8192
 CHECKPOINT_PAGES = 4000  # each checkpoint waits for the disk
 CACHE_KIB = 8_000
 LOG_BYTES = 64 << 20  # twice its usual size; with a limit, SQLite also empties the log on closing
-MAX_ROWS = 256  # in one statement
+MAX_ROWS = 256  # `with_values` sends at most this many rows in one statement
 WAL_ATTEMPTS = 5
 WAL_PAUSE_SECONDS = 0.05
 
