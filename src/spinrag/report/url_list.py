@@ -10,10 +10,9 @@ from typing import TypeVar
 from spinrag.model.dates import iso
 from spinrag.model.errors import UsageError
 from spinrag.model.text import one_line, printable
-from spinrag.model.url import host_of, parse_url
+from spinrag.model.url import host_of, is_web, parse_url
 from spinrag.model.verdict import Reason, State
 from spinrag.report.reasons import ReasonCount, wording_of
-from spinrag.report.why import http_status
 from spinrag.store.db.database import Database
 from spinrag.store.read import url_groups, urls
 from spinrag.store.read.redirects import original_urls
@@ -34,7 +33,7 @@ class ListedUrl:
     detail: str
     """This is the evidence, such as the line of robots.txt or the target of a redirect."""
     status: int | None
-    """This is the HTTP status of its latest response."""
+    """This is the HTTP status of its latest response. FTP and Gopher have none."""
     host: str
     found_on: str
     """This is the page that led to it. It is empty for a seed."""
@@ -133,7 +132,7 @@ def _describe(db: Database, batches: Iterable[list[UrlRecord]]) -> Iterator[List
                 state=verdict.state.value,
                 reason=verdict.reason.value,
                 detail=originals.get(record.id, verdict.detail),
-                status=http_status(record),
+                status=record.status if is_web(record.url) else None,
                 host=record.host,
                 found_on="" if record.via == "seed" else parents.get(record.parent, ""),
                 fetched_at=iso(record.fetched_at) if record.fetched_at else None,

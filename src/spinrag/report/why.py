@@ -70,11 +70,6 @@ def why(db: Database, text: str) -> Explanation:
     return _explain_unseen(db, urls.spellings(db, text)[0])
 
 
-def http_status(record: UrlRecord) -> int | None:
-    """Return the status of a web response. Those stored for FTP and Gopher are only our own."""
-    return record.status if is_web(record.url) else None
-
-
 def explain_briefly(db: Database, url: str) -> str:
     explanation = why(db, url)
     return sentence(explanation.meaning, explanation.detail, explanation.remedy)
