@@ -1,9 +1,13 @@
 """The section that a hit links to, and the passage that it quotes."""
 
 import re
+from dataclasses import replace
 
 import pytest
 
+from spinrag.cli.search import show_results
+from spinrag.search.hits import HitSection
+from spinrag.search.search import Results
 from tests.support.corpus import article, prose
 from tests.support.documents import pdf
 from tests.support.servers.http import Reply
@@ -23,6 +27,10 @@ KILN = f"""<h1>Kiln</h1><p>{prose(11)}
 TWICE = "<h2 id=a>First</h2><p>Bisque once.<h2 id=b>Second</h2><p>Bisque it once more."
 SECRET = f"<h2 id=s>Recipe</h2><p>{prose(6, 20)} %s and more {prose(7, 20)}"
 
+COMMENTED = f"""<title>Raku</title><main><article><h1>Raku</h1><p>Fire it fast. {prose(15, 80)}
+</article><div id=comments class=comments-area><ol class=comment-list><li class=comment>
+<p>My raku cracked in the sawdust.</ol></div></main>"""
+
 
 def limited(word: str, rule: str) -> str:
     head = f'<meta name=robots content="{rule}"><meta name=description content="Told in full">'
@@ -36,6 +44,7 @@ def find(corpus):
         {
             "guide": article(GUIDE, "Spider guide"),
             "kiln": article(KILN, "Kiln"),
+            "commented": COMMENTED,
             "twice": article(TWICE, "Firing", head='<meta name=robots content="max-snippet:40">'),
             "described": article(prose(8), "Theraphosidae", head=described),
             "scattered": article(f"amber {prose(9, 80)} amber beads glow {prose(10, 80)} beads"),
@@ -104,6 +113,22 @@ def test_a_page_that_forbids_snippets_is_found_but_not_quoted(find, query):
 def test_a_snippet_is_no_longer_than_the_page_allows(find, word, least, most):
     assert least <= len(find.hit(word).snippet) <= most
     assert find.marked(word) == [word]
+
+
+def test_a_comment_is_quoted_only_for_words_that_the_title_lacks(find):
+    by_title, by_comment = find.hit("raku"), find.hit("raku sawdust")
+    assert (by_title.snippet[:13], by_title.sections) == ("Fire it fast.", ())
+    assert (by_comment.section, by_comment.snippet) == (
+        "Comments",
+        "My raku cracked in the sawdust.",
+    )
+
+
+def test_the_terminal_names_a_further_section_without_its_text_fragment(find, capsys):
+    hit = find.hit("terrarium crickets sponge")
+    sections = [HitSection(hit.page + end, "Tin", "", ()) for end in ("#tin", "#:~:text=Tin")]
+    show_results(Results(total=1, hits=(replace(hit, sections=tuple(sections)),)))
+    assert capsys.readouterr().out.endswith("    \u203a Tin  #tin\n    \u203a Tin\n\n")
 
 
 def test_a_limit_of_minus_one_is_no_limit(find):

@@ -95,8 +95,9 @@ def show_results(results: "Results", offset: int = 0) -> None:
         if hit.snippet:
             echo("    ", *_highlight_snippet(hit))
         for section in hit.other_sections:
-            place = section.url.removeprefix(hit.page)
-            echo("    \u203a ", section.heading, "  ", Styled(place, "dim"))
+            # A text fragment would only repeat the heading, in percent-encoding.
+            place = section.url.removeprefix(hit.page).partition("#:~:")[0]
+            echo("    \u203a ", section.heading, Styled(f"  {place}", "dim") if place else "")
         if hit.copy_urls:
             more = f" and {hit.copies - 1:,} more" if hit.copies > 1 else ""
             echo("    ", Styled(f"Nearly the same at {hit.copy_urls[0]}{more}", "dim"))

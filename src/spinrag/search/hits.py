@@ -111,7 +111,10 @@ def build_hits(
         record, page = stored[match.id]
         if public and record.credentialed:  # it has needed a login since it was indexed
             continue
-        page = (as_listing(page) if match.id in lists else page).with_comments()
+        page = as_listing(page) if match.id in lists else page
+        # If the title matches, the hit quotes the author, and not a reader who repeats the title.
+        if page.comments and not _title_has_all(page, terms):
+            page = page.with_comments()
         if len(page.text) > LONG_CHARACTERS:
             if len(page.text) <= budget:
                 budget -= len(page.text)
@@ -174,6 +177,11 @@ def _build_hit(
         variants=match.variants,
         sections=_first_sections(opened, others),
     )
+
+
+def _title_has_all(page: Document, terms: list[HighlightTerm]) -> bool:
+    title = Highlighter(page.title, page.language)
+    return all(title.has(term, 0, len(page.title)) for term in terms)
 
 
 def _lacks_most_terms(page: Document, highlighter: Highlighter, terms: list[HighlightTerm]) -> bool:
