@@ -7,6 +7,9 @@ from spinrag.model.text import count
 
 LISTED_FORMS = 20
 LISTED_PATTERNS = 10
+_LOW_YIELD_HINT = (
+    "`spinrag urls --pattern 'PATTERN'` shows the evidence, and how to crawl one anyway."
+)
 
 
 def status(json: JsonOption = False, collection: CollectionOption = None) -> None:
@@ -42,12 +45,17 @@ def status(json: JsonOption = False, collection: CollectionOption = None) -> Non
         echo()
         hosts = ((h.host, h.indexed, h.queued, h.failed) for h in report.hosts[:10])
         echo_table(("host", "indexed", "queued", "failed"), hosts)
-    for trap in (*report.traps, *report.low_yield[:LISTED_PATTERNS]):
+    for trap in report.traps:
         echo(f"\n{trap.reason}: ", Styled(trap.pattern, "bold"), f" {trap.evidence}")
         echo(f"  {count(trap.skipped, 'URL')} left out, such as {trap.example}")
         echo(f"  {trap.remedy}")
-    if unlisted := len(report.low_yield[LISTED_PATTERNS:]):
-        echo(f"\n{count(unlisted, 'more pattern')} with a low yield; --json has them all")
+    if report.low_yield:
+        echo("\nThese low-yield patterns were left out, because their samples gave no real page:")
+        listed = report.low_yield[:LISTED_PATTERNS]
+        echo_table(("URLs", "pattern"), ((one.skipped, one.pattern) for one in listed))
+        if unlisted := len(report.low_yield) - len(listed):
+            echo(f"and {count(unlisted, 'more pattern')}, which --json lists")
+        echo(Styled(_LOW_YIELD_HINT, "dim"))
     for host in report.parked:
         echo(f"\n{host.host} is suspended ({host.reason}): {host.detail}")
     for form in report.forms[:LISTED_FORMS]:

@@ -7,6 +7,7 @@ from urllib.parse import parse_qsl, urlencode
 import pytest
 
 import spinrag
+from spinrag.cli.status import status
 from tests.support.servers.http import Reply, page, redirect, sitemap
 from tests.support.trap_sites import prose
 
@@ -205,6 +206,16 @@ def test_what_was_learnt_holds_in_the_next_run_and_in_a_recrawl(view, serve, cra
     assert "/doc/50" in indexed(collection, site)
     assert set(views(site)) == sampled
     assert collection.why(site / "view?doc=50").reason == "low-yield"
+
+
+def test_status_gives_each_low_yield_pattern_one_line(serve, crawl, collection, capsys):
+    crawl(serve(wiki()).url)
+    (pattern,) = collection.status().low_yield
+
+    status(collection=collection.path)
+
+    lines = [line.split() for line in capsys.readouterr().out.splitlines() if "view?" in line]
+    assert lines == [[str(pattern.skipped), pattern.pattern]]
 
 
 def test_a_sample_that_a_recrawl_finds_to_be_real_restores_its_pattern(serve, crawl, collection):
