@@ -6,8 +6,12 @@ from string import ascii_lowercase
 
 import pytest
 import turbohtml
+import typer
+from typer.testing import CliRunner
 
 from spinrag import SpinragError, UsageError
+from spinrag.cli.audit import audit as audit_command
+from spinrag.cli.audit_report import show_report
 from spinrag.siteowner.audit.checks import MAX_LINKS_PER_RULE
 from spinrag.siteowner.audit.page import render_audit
 from spinrag.siteowner.audit.run import audit
@@ -335,6 +339,52 @@ def test_an_audit_is_always_a_polite_stranger(dead_url, start, options, message)
         audit(dead_url.replace("http://", start), **options)
 
 
+@pytest.mark.parametrize(
+    ("fail_on", "fails"),
+    [("sign-only", True), ("any:low", True), ("sign-only:medium", False), ("any:high", False)],
+)
+def test_a_severity_after_a_kind_lets_less_severe_findings_pass(serve, monkeypatch, fail_on, fails):
+    monkeypatch.setattr("spinrag.cli.progress.stop_on_sigterm", lambda: None)
+    view = page("A view for printing", head="<meta name=robots content=noindex>")
+    site = serve({"/": page("home", "/?print=1"), "/?print=1": view})
+
+    done = CliRunner().invoke(audit_app(), [site.url, "--delay", "0", "--fail-on", fail_on])
+
+    assert ("low    sign-only" in done.stdout, done.exit_code) == (True, int(fails))
+
+
+def test_the_progress_keeps_its_errors_when_the_probes_begin(serve):
+    gate = Gate(page("slow"))
+    site = serve({"/robots.txt": closing("/barred"), "/": page("home", "/gone"), "/barred": gate})
+    errors = []
+
+    def on_progress(progress):
+        if "/barred" in site.paths:
+            errors.append(progress.failed)
+            gate.open()
+
+    audit(site.url, probe=True, delay=0, on_progress=on_progress)
+
+    assert errors[0] == 1
+
+
+def test_the_terminal_gives_each_permission_of_robots_a_line(serve, capsys):
+    hidden = page("thanks", head="<meta name=robots content=noindex>")
+    routes = {"/robots.txt": closing("/admin/"), "/a/1": page("one"), "/a/2": hidden}
+    site = serve(routes | {"/": page("home", "/a/1", "/a/2")})
+
+    show_report(audit(site.url, delay=0))
+
+    expected = "Robots\n  may index only some pages: /a/\n  may not read: /admin/\n"
+    assert expected in capsys.readouterr().out
+
+
+def audit_app() -> typer.Typer:
+    app = typer.Typer()
+    app.command()(audit_command)
+    return app
+
+
 @pytest.mark.slow
 def test_the_command_fails_on_the_chosen_kinds_and_touches_no_collection(serve, cli, tmp_path):
     site = serve({"/": page("home", "/gone")})
@@ -359,6 +409,7 @@ def test_the_command_passes_on_other_kinds_and_checks_its_flags_first(serve, cli
 
     for flags, advice in [
         (("--fail-on", "broken-links"), "did you mean broken-link?"),
+        (("--fail-on", "trap:bad"), "high, medium or low"),
         (("--html", "no/audit.html"), "there is no folder no"),
     ]:
         done = cli("audit", site.url, *flags)

@@ -1,6 +1,7 @@
 """The `audit` command reports what to mend on a site."""
 
 import os
+from collections import Counter
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Annotated, Any
@@ -36,7 +37,8 @@ def audit(
         list[str] | None,
         typer.Option(
             metavar="KIND",
-            help="Exit with 1 on a finding of this kind, or of `any` but locked. May be repeated.",
+            help="Exit with 1 on a finding of this kind, or of `any` but locked. KIND:medium and"
+            " KIND:high leave out less severe findings. May be repeated.",
         ),
     ] = None,
     json: JsonOption = False,
@@ -51,12 +53,12 @@ def audit(
       # Your own site
       spinrag audit https://example.org/ --probe --html audit.html
       # In CI
-      spinrag audit localhost:8000 --probe --delay 0 --fail-on sign-only,broken-link
+      spinrag audit localhost:8000 --probe --delay 0 --fail-on sign-only:medium,broken-link
     """
     from spinrag.cli.audit_report import show_report
     from spinrag.siteowner.audit import run
 
-    fatal = _parse_finding_kinds(fail_on or [])
+    fatal = _parse_fail_on(fail_on or [])
     if html:
         _check_writable(html)
     progress.stop_on_sigterm()
@@ -74,20 +76,30 @@ def audit(
         echo_err("The report is in ", Styled(str(html), "link"))
     if report.ending == "interrupted":
         raise typer.Exit(130)
-    if failed := [f"{n:,} {kind}" for kind, n in report.counts.items() if kind in fatal]:
-        echo_err(f"spinrag: --fail-on: found {', '.join(failed)}")
+    if failed := Counter(f.kind for f in report.findings if f.severity in fatal.get(f.kind, ())):
+        found = ", ".join(f"{total:,} {kind}" for kind, total in failed.items())
+        echo_err(f"spinrag: --fail-on: found {found}")
         raise typer.Exit(1)
 
 
-def _parse_finding_kinds(texts: list[str]) -> set[str]:
-    from spinrag.siteowner.audit.report import FindingKind
+def _parse_fail_on(texts: list[str]) -> dict[str, set[str]]:
+    """Return, for each kind of finding, the severities at which it fails the command."""
+    from spinrag.siteowner.audit.report import FindingKind, Severity
 
     known = [kind.value for kind in FindingKind]
-    kinds = {word for text in texts for word in text.lower().replace(",", " ").split() or [""]}
-    for word in sorted(kinds - {*known, "any"}):
-        advice = "".join(f"; did you mean {kind}?" for kind in get_close_matches(word, known, 1))
-        raise UsageError(f"--fail-on wants any, {', '.join(known)}; not {word!r}{advice}")
-    return kinds | (set(known) - {FindingKind.LOCKED} if "any" in kinds else set())
+    severities = [severity.value for severity in Severity]  # the most severe comes first
+    fatal: dict[str, set[str]] = {}
+    for word in (word for text in texts for word in text.lower().replace(",", " ").split() or [""]):
+        name, colon, least = word.partition(":")
+        if name not in (*known, "any"):
+            advice = "".join(f"; did you mean {k}?" for k in get_close_matches(name, known, 1))
+            raise UsageError(f"--fail-on wants any, {', '.join(known)}; not {name!r}{advice}")
+        if colon and least not in (Severity.HIGH, Severity.MEDIUM, Severity.LOW):
+            raise UsageError(f"--fail-on wants high, medium or low after a colon; not {least!r}")
+        chosen = severities[: severities.index(least) + 1] if colon else severities
+        for kind in set(known) - {FindingKind.LOCKED} if name == "any" else [name]:
+            fatal.setdefault(kind, set()).update(chosen)
+    return fatal
 
 
 def _check_writable(file: Path) -> None:

@@ -76,7 +76,9 @@ def _show_access(report: Audit) -> None:
         clauses = [f"{words}: {_first_of(names)}" for words, names in parts.items()]
         if len({permission.in_words for permission in group.parts}) == 1:
             clauses = [f"{group.parts[0].in_words}: the whole site"]
-        _echo_wrapped(f"{who} {'; '.join(clauses)}", indent="")
+        _echo_wrapped(who, indent="", style="bold")
+        for clause in clauses:
+            _echo_wrapped(clause)
 
 
 def _is_restricted(permission: Permission) -> bool:
@@ -107,7 +109,9 @@ def _show_totals(report: Audit) -> None:
         echo(Styled("--json and --html have the details.", "dim"))
 
 
-def _echo_wrapped(text: str, indent: str = "  ", style: Literal["dim"] | None = None) -> None:
+def _echo_wrapped(
+    text: str, indent: str = "  ", style: Literal["dim", "bold"] | None = None
+) -> None:
     """Print prose in lines that fit the terminal, without breaking a URL or an option."""
     width = min(shutil.get_terminal_size().columns, MAX_COLUMNS)
     for line in textwrap.wrap(

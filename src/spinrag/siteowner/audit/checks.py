@@ -54,6 +54,8 @@ class ExtraRequests:
     def __init__(self, site: AuditedSite, stop: threading.Event, deadline: float) -> None:
         self.done = 0
         self.queued = 0
+        self.failed = sum(verdict.state is State.FAILED for *_, verdict in site.verdicts())
+        """This counts the errors of the whole audit, including those of its crawl."""
         self._site = site
         self._stop = stop
         self._deadline = deadline
@@ -197,12 +199,14 @@ class ExtraRequests:
         throttle.on_sent(time.monotonic())
         result = await fetcher.fetch(Request(url, MAX_PAGE_BYTES, _has_links, truncate=True))
         if isinstance(result, Failure):
+            self.failed += 1
             site.failures[url] = result.verdict(State.FAILED)
             self._failures[host] += result.reason is not Reason.CERTIFICATE
             return None
         seen = _parse_html(result)
         site.mode.add_style_requisites(result)
         answer = site.answers[url] = summarise_response(result, seen)
+        self.failed += answer.is_broken
         throttle.on_response(result, time.monotonic())
         self._failures[host] = self._failures[host] + 1 if answer.is_busy else 0
         if answer.is_busy:

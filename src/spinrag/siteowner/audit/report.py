@@ -94,10 +94,12 @@ class Permission:
     def in_words(self) -> str:
         if self.read is Share.NONE:
             return "may not read"
+        reading = "may read only some pages" if self.read is Share.SOME else "may read"
+        if self.index is Share.NONE:
+            return f"{reading}, not index"
         if self.read is Share.SOME:
-            return "may read some" + ", not index" * (self.index is Share.NONE)
-        indexing = {Share.ALL: " and index", Share.SOME: ", index some", Share.NONE: ", not index"}
-        return "may read" + indexing[self.index]
+            return reading
+        return "may read and index" if self.index is Share.ALL else "may index only some pages"
 
 
 @dataclass(frozen=True, slots=True)

@@ -146,7 +146,8 @@ def _check_site(
             while wait([task], PROGRESS_SECONDS).not_done:
                 pages, seconds = run.pages + checks.done, run.seconds + time.monotonic() - started
                 if on_progress:
-                    on_progress(Progress(pages, checks.queued, 0, 1, seconds, "", unlimited))
+                    queued, failed = checks.queued, checks.failed
+                    on_progress(Progress(pages, queued, failed, 1, seconds, "", unlimited))
         except KeyboardInterrupt:
             pass
         finally:

@@ -38,7 +38,8 @@ _MESSAGES = {
     "sitemap": "--probe guesses no path. A Sitemap line in robots.txt would have this one read.",
     "barred-sitemap": "robots.txt disallows these sitemaps, so they were not read.",
     "filtered": "--include, --exclude or --max-depth left these out.",
-    "out-of-scope": "These links lead out of the scope, which --scope widens.",
+    "out-of-scope": "These links lead to other sites, or out of the part of the site that was"
+    " audited.",
     "app-shell": "Scripts make the content of these pages, and an audit runs no scripts.",
     "script-anchor": "The markup lacks these anchors, but scripts probably add them.",
     "plain-twin": "No link led to plain HTTP. To see whether the site is served there, audit this.",

@@ -22,6 +22,10 @@ _PROTECT_REMEDY = (
     "If it is private, put it behind a password over HTTPS (auth_basic in nginx, Require"
     " valid-user in Apache). If it is only to stay out of search, the robots directive is enough."
 )
+_NAVIGATION_REMEDY = (
+    "That is normal for a form, a cart or another view of a public page. Require a login only if"
+    " it shows something private."
+)
 
 
 def restricted_urls(site: AuditedSite) -> set[str]:
@@ -49,7 +53,7 @@ def unprotected_urls(site: AuditedSite, restricted: set[str]) -> Iterator[Findin
         elif url in navigation:
             message = f"It is {status}, yet the site's navigation leads anyone to it."
             severity = Severity.MEDIUM if rule else Severity.LOW
-            remedy = "Require a login if it is private."
+            remedy = _NAVIGATION_REMEDY
         evidence = (*directives, site.describe(url))
         yield Finding(FindingKind.SIGN_ONLY, url, message, severity, evidence, remedy)
 
