@@ -120,4 +120,4 @@ def _show_result(result: "Recrawled", json: bool, flag: str, since: str = "") ->
         echo_err(progress.STOPPED_EARLY)
     if result.added or result.changed or result.gone:
         also = f", and `spinrag recrawl{flag}` applies them" * result.check_only
-        echo_err(f"`spinrag changes{since}{flag}` shows them{also}.")
+        echo_err(f"`spinrag changes{since}{flag}` shows the changes{also}.")
