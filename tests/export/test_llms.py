@@ -120,12 +120,15 @@ def test_each_of_several_sites_has_its_own_sections(corpus):
     assert sections(text) == [("Acme", ["", "b"]), ("Acme / A", ["a/x", "a/y"]), ("Bolt", [""])]
 
 
-def test_a_seed_that_only_redirects_does_not_describe_the_site(corpus):
+def test_a_seed_that_only_redirects_neither_describes_the_site_nor_gives_text(corpus):
     moved = '<title>Moved</title><meta http-equiv=refresh content="0; url=start">Redirecting...'
     made = corpus({"": moved, "start": doc("Start", description="1. Silk. 2. Webs.")})
     text = written(made, "llms-txt")
     assert text.startswith("# Acme\n\n> 1\\. Silk. 2. Webs.\n")
     assert sections(text) == [("Pages", ["start"]), ("Optional", [""])]
+    for format in ("llms-full", "markdown", "chunks"):
+        text = written(made, format)
+        assert ("about Start" in text, "Redirecting" in text) == (True, False)
 
 
 def test_the_two_names_choose_their_formats_and_a_wrong_name_writes_nothing(acme, tmp_path):

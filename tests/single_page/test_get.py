@@ -78,6 +78,16 @@ def test_a_refresh_is_not_followed_from_a_real_page_or_to_the_page_itself(serve)
     assert site.pages == ["/long", "/self"]
 
 
+def test_a_refresh_in_noscript_is_followed_only_if_a_script_leads_to_the_same_url(serve):
+    def moved(script):
+        meta = '<noscript><meta http-equiv="refresh" content="1; url=2.0/"></noscript>'
+        return page("Moved.", head=f"{meta}<script>{script}</script>")
+
+    routes = {"/": moved('location.replace("2.0/" + location.hash)'), "/2.0/": ARTICLE}
+    site = serve(routes | {"/app": moved('start(location.hash, "/api")')})
+    assert [spinrag.get(site / path).url for path in ("", "app")] == [site / "2.0/", site / "app"]
+
+
 def test_a_noindex_page_is_returned_as_nothing_is_indexed(serve):
     site = serve({"/": Reply(200, {"X-Robots-Tag": "noindex"}, page("silk"))})
     assert spinrag.get(site.url).text == "silk"

@@ -1,5 +1,6 @@
 """The `embed` command adds vectors, and shows its progress."""
 
+import os
 import sys
 import time
 from collections.abc import Callable, Iterator
@@ -79,6 +80,8 @@ def _bar() -> Iterator[OnProgress]:
 
 @contextmanager
 def _lines() -> Iterator[OnProgress]:
+    # The client of Hugging Face draws its progress bars even in a log file.
+    os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
     due = time.monotonic()
 
     def update(done: int, total: int) -> None:

@@ -43,7 +43,7 @@ def mcp(
     opened = spinrag.Collection(collection)
     opened.status()  # report a missing collection now, and not at the model's first request
     if not (find_spec("mcp") and find_spec("mcp.server.mcpserver")):
-        raise SpinragError("this needs version 2 of the MCP library: pip install 'spinrag[mcp]'")
+        raise SpinragError("the MCP server needs the extra `mcp`: pip install 'spinrag[mcp]'")
     from spinrag.mcp import create_server
 
     create_server(opened, options if allow_fetch else None).run("stdio")

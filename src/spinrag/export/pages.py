@@ -10,6 +10,7 @@ from spinrag.extract.markdown.blocks import MarkdownSection, has_code, is_table
 from spinrag.model.document import Document
 from spinrag.model.options import Options
 from spinrag.model.verdict import State
+from spinrag.policy.pages import refresh_page
 from spinrag.store import settings
 from spinrag.store.db.database import Database
 from spinrag.store.derived import list_pages
@@ -47,13 +48,20 @@ class PageLoader:
         return MarkdownPage(entry.url, document, *source)
 
     def load_with_text(self, entry: urls.UrlRecord) -> MarkdownPage | None:
-        """Load an indexed page. Return None if it only lists others, or is known only by name."""
+        """Load an indexed page, unless it only leads to others or is known only by name."""
         if entry.verdict.state is not State.INDEXED or not entry.digest:
             return None
         if list_pages.only_lists_others(self.db, entry.id):
             return None
         page = self.load(entry)
-        return None if page.document.filetype == "folder" else page
+        is_folder = page.document.filetype == "folder"
+        return None if is_folder or self._is_redirect(entry, page) else page
+
+    def _is_redirect(self, entry: urls.UrlRecord, page: MarkdownPage) -> bool:
+        if not refresh_page.is_short(page.document):
+            return False
+        links = urls.links(self.db, entry.id)
+        return refresh_page.redirect_target(page.url, links, page.source) not in ("", page.url)
 
     def fields(self, url: str, document: Document) -> dict[str, list[str]]:
         """Return the values of each --field on the page at `url`."""

@@ -78,7 +78,7 @@ class CollectionLocation:
         return location
 
     def _connect_postgres(self, address: Dsn) -> "Postgres":
-        with cluster_extra("--database"):
+        with cluster_extra("a collection in PostgreSQL"):
             from spinrag.store.db.postgres.connection import Postgres
 
         return Postgres(address, self.path, self._patience)

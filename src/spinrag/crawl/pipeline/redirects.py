@@ -10,13 +10,13 @@ from spinrag.model.job import KEPT_BY_REDIRECTS, NEXT_RUN, JobKind, Via
 from spinrag.model.url import split
 from spinrag.model.verdict import Reason, State, Verdict
 from spinrag.model.visit import Outcome
+from spinrag.policy.pages import refresh_page
 from spinrag.policy.politeness.block_detection import looks_like_login
 
 MAX_HOPS = 20  # as in browsers
 MAX_VISITS = 6  # to one URL in a chain, if each has new cookies
 TRUSTED_HOPS = 3  # past these, a hop counts as an unproductive page
 PERMANENT = (301, 308)
-REDIRECT_PAGE_CHARACTERS = 300  # a seed with a meta refresh and less text than this is a redirect
 
 _SITEMAP_PATH = re.compile(r"sitemap|\.xml|\.gz", re.IGNORECASE)
 
@@ -51,9 +51,9 @@ def follow_redirect(page: Page, moved: Verdict, links: LinkFilter, fetcher: Fetc
 def refresh_redirect(page: Page) -> str:
     """Return the target of a meta refresh if the page is there only to send readers on, else ""."""
     assert page.parsed
-    target = next((link.url for link in page.links if link.via is Via.REFRESH), "")
-    is_short = len(page.parsed.document.whole_text) < REDIRECT_PAGE_CHARACTERS
-    return target if target and is_short and b"<noscript" not in page.response.body.lower() else ""
+    if not refresh_page.is_short(page.parsed.document):
+        return ""
+    return refresh_page.redirect_target(page.job.url, page.links, page.response.body)
 
 
 def _is_loop(chain: tuple[str, ...], target: str, fetcher: Fetcher) -> bool:

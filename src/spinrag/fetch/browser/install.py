@@ -38,9 +38,12 @@ def check(options: Options) -> None:
         raise SpinragError(f"--{name} does not work on Windows; use WSL, or --reset {name}")
     lacking = []
     if not find_spec("playwright"):
-        lacking.append("Playwright (pip install 'spinrag[render]')")
+        lacking.append("the extra `render` (pip install 'spinrag[render]')")
     if not find_chromium():
         lacking.append(_WANTED_ON_MACOS if sys.platform == "darwin" else _WANTED)
     if lacking:
         needs = " and ".join(lacking)
-        raise SpinragError(f"--{name} needs {needs}; --reset {name} goes on without")
+        raise SpinragError(
+            f"--{name} needs {needs}. If a collection remembers the option,"
+            f" --reset {name} turns it off"
+        )
