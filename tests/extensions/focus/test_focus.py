@@ -163,6 +163,15 @@ def test_a_poor_host_waits_for_a_rich_one(serve, crawl):
     assert len(poor.pages) <= 5
 
 
+def test_a_seed_without_good_links_is_explored_when_another_has_run_out(serve, crawl, fate):
+    misleading = [link(f"/{n}", TOPIC) for n in range(60)]
+    first = serve({"/": on(0, f"<ul>{''.join(misleading)}</ul>")}, lambda r: off(r.path))
+    pages = {"/": off(0, "/l1"), "/far": on(1)} | chain("/l", 5, "/far")
+    second = serve(pages, address="127.0.0.2")
+    crawl(first.url, second.url, topic=TOPIC, max_pages=30)
+    assert fate(second / "far") == "indexed"
+
+
 @pytest.mark.slow
 def test_a_host_that_hangs_holds_up_no_other(serve, crawl):
     gate = Gate(on(1))

@@ -14,13 +14,14 @@ from spinrag.model.document import Link
 from spinrag.model.job import FIRST, WEAK, Job, JobKind, Via
 from spinrag.model.options import Options
 from spinrag.model.text import one_line
+from spinrag.model.url import host_of
 from spinrag.model.verdict import Reason
 from spinrag.model.visit import ParsedPage
 from spinrag.system.bounded import BoundedCache
 
 TUNNEL_PAGES = 3  # Tunnelling stops after this many off-topic pages in a row,
 EXTRA_TUNNEL_PAGES = 2  # or this many more if the link's own words are on the topic,
-SEARCH_TUNNEL_PAGES = 12  # or this many while no relevant page has been found.
+SEARCH_TUNNEL_PAGES = 12  # or this many before the first relevant page, or on an unexplored host.
 MIN_CHANGE = 0.1  # A score that changes by less than this share is not worth a write.
 REMEMBERED_URLS = 100_000
 SEED_SCORE = 0.8  # A front page touches on every subject, so it is a poor off-topic sample.
@@ -144,6 +145,8 @@ class PageScorer:
             )
             self._results.samples.append(sample)
         count = PageCount(
+            host=host_of(job.url),
+            is_seed=job.depth == 0,
             is_first_visit=is_first_visit,
             is_page=bool(parsed),
             is_relevant=relevance >= RELEVANT,
@@ -246,7 +249,9 @@ class PageScorer:
         minimum, reasons = _MIN_SCORES.get(kind, (0.0, ""))
         score = max(minimum, link_score(scores, features) / (1 + is_unproductive))
         limit = TUNNEL_PAGES + EXTRA_TUNNEL_PAGES * scores.is_on_topic
-        limit = SEARCH_TUNNEL_PAGES if self._stats.is_searching else limit
+        stats = self._stats
+        if features.tunnel > limit and (stats.is_searching or stats.is_unexplored(host_of(url))):
+            limit = SEARCH_TUNNEL_PAGES
         refusal = ""
         if features.tunnel > limit and kind is JobKind.PAGE:
             refusal = f"the last {features.tunnel} pages on the way to it were off the topic"
@@ -256,6 +261,9 @@ class PageScorer:
             reasons = self._link_scorer.explain(url, features, scores)
         note = f"priority {score:.2f} because {reasons}"
         return Rating(url, _priority(score) + bool(refusal), note, str(features), refusal)
+
+    def hosts_to_explore(self, hosts: Iterable[str]) -> list[str]:
+        return list(filter(self._stats.should_explore, hosts))
 
     def cutoff(self) -> tuple[float, str] | None:
         """Return the priority above which URLs are given up, and the reason, if there is one."""

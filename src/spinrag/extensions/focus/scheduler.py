@@ -69,6 +69,8 @@ class FocusScheduler(Scheduler):
         self._just_rated.clear()
         self._rate_new(db, wanted)
         self._sweep(db, min(SWEEP_ROWS, pages * _rows_per_page(self._pages)))
+        if unexplored := self._hosts_to_explore(db, active):
+            active, wanted = unexplored, {h: wanted[h] for h in unexplored if h in wanted}
         done: set[str] = set()
         for _ in range(HEAD_ROUNDS):  # The threshold moves when the best ratings prove stale.
             heads = queries.queue_heads(db, {*wanted, *active})
@@ -79,10 +81,16 @@ class FocusScheduler(Scheduler):
             for host in hosts - done:
                 self._rate_head(db, host, wanted[host])
             done |= hosts
-        if cutoff := self._scorer.cutoff():
+        if not unexplored and (cutoff := self._scorer.cutoff()):
             exhausted = [host for host in hosts if heads[host].best > cutoff[0]]
             queries.skip_off_topic(db, exhausted, *cutoff)
         return HostChoice(hosts, threshold)
+
+    def _hosts_to_explore(self, db: Database, active: Collection[str]) -> list[str]:
+        """Return the hosts that go before all others for now. Each has rated links to follow."""
+        hosts = self._scorer.hosts_to_explore(active)
+        heads = queries.queue_heads(db, hosts) if hosts else {}
+        return [host for host, head in heads.items() if head.best]
 
     def _rate_new(self, db: Database, hosts: Collection[str]) -> None:
         queries.resume_earlier_urls(db, hosts)
