@@ -165,24 +165,29 @@ def to_the_end(cases: Sequence[Case]) -> str:
     return report.table(["topic", "pages of the site", "ended after", "harvest", "recall"], rows)
 
 
-def harvest_together(topic: str, workers: int) -> float:
+def harvest_together(topic: str, pages: int, workers: int) -> float:
     together = [SITES[name] for name in TOGETHER]
     with tempfile.TemporaryDirectory(prefix="spinrag-bench-") as name:
         log, collection = Path(name, "access.log"), spinrag.Collection(Path(name, "collection"))
         with nginx.serving(together, log):
             seeds = [site.seed for site in together]
-            collection.crawl(*seeds, topic=topic, delay=0, max_pages=PAGES, workers=workers)
+            collection.crawl(*seeds, topic=topic, delay=0, max_pages=pages, workers=workers)
         urls = [request.url for request in read_log(log) if request.is_page]
     return sum(bool(re.search(SHARED_TOPICS[topic], url)) for url in urls) / len(urls)
 
 
 def with_workers(workers: int) -> str:
-    def spread(topic: str, workers: int) -> str:
-        shares = sorted(harvest_together(topic, workers) for _ in range(RUNS))
+    def spread(topic: str, pages: int, workers: int) -> str:
+        shares = sorted(harvest_together(topic, pages, workers) for _ in range(RUNS))
         return f"{shares[0]:.2f} to {shares[-1]:.2f}"
 
-    rows = [[topic, spread(topic, 1), spread(topic, workers)] for topic in SHARED_TOPICS]
-    return report.table(["topic", "1 worker", f"{workers} workers"], rows)
+    rows = []
+    for topic, relevant in SHARED_TOPICS.items():
+        total = sum(all_relevant(Case(site, topic, relevant)) for site in TOGETHER)
+        pages = min(PAGES, total)  # This is the same limit as for a single site.
+        shares = (spread(topic, pages, number) for number in (1, workers))
+        rows.append([topic, f"{total:,}", str(pages), *shares])
+    return report.table(["topic", "relevant", "pages", "1 worker", f"{workers} workers"], rows)
 
 
 def main() -> None:
