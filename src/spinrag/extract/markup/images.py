@@ -1,14 +1,18 @@
 """Gives each image the URL that a browser would load in the end."""
 
+import re
 from collections.abc import Iterator
 from itertools import islice
 
 from turbohtml import Element
 
+from spinrag.extract.srcset import parse_srcset
+
 MAX_SOURCES = 10  # of a `picture`
 
 _LAZY_SOURCES = ("data-src", "data-lazy-src", "data-original", "data-lazyload", "data-echo")
 _LAZY_SOURCE_SETS = ("data-srcset", "data-lazy-srcset")
+_MISSING_COMMA = re.compile(r"(?<!\S)(\S++(?<!,) [^\s,]++) (?!,)")  # as in `a.png 1x b.png 2x`
 
 
 def load_lazy_images(root: Element) -> None:
@@ -42,15 +46,15 @@ def _sources_of(image: Element) -> Iterator[str]:
 
 
 def _largest(srcset: str) -> str:
-    """Return the URL with the largest descriptor. A URL may have commas, but no spaces."""
+    """Return the URL with the largest descriptor."""
+    if not srcset:
+        return ""
     sizes: dict[str, int] = {}
-    url = ""
-    for token in srcset.split():
-        if url:
-            descriptor, _, token = token.partition(",")
-            digits = descriptor.rstrip("wx").partition(".")[0]
-            sizes[url] = int(digits) if digits.isdecimal() and len(digits) < 7 else 1
-        if url := token.strip(","):
-            sizes.setdefault(url, 1)
-            url = "" if token.endswith(",") else url
+    for href, _, descriptor in parse_srcset(_MISSING_COMMA.sub(r"\1, ", " ".join(srcset.split()))):
+        sizes[href] = _size_of(descriptor) if descriptor else sizes.get(href, 1)
     return max(sizes, key=sizes.__getitem__, default="")
+
+
+def _size_of(descriptor: str) -> int:
+    digits = descriptor.rstrip("wx").partition(".")[0]
+    return int(digits) if digits.isdecimal() and len(digits) < 7 else 1

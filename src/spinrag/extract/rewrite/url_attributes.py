@@ -8,8 +8,8 @@ from urllib.parse import quote
 
 from spinrag.extract.html.links import refresh_target
 from spinrag.extract.rewrite.css import UrlSpan, css_string, find_css_urls
+from spinrag.extract.srcset import parse_srcset
 
-_CANDIDATE = re.compile(r"[\s,]*+(\S*[^\s,])(?:,++|(?:[^,(]++|\([^)]*+\)?)*+)|[\s,]++", re.A)
 _ENDS_CANDIDATE = re.compile(r"\s|^,|,$", re.A)
 _MAPPED_MODULE = re.compile(r':\s*+("(?:[^"\\\x00-\x1f]|\\/){1,4000}+")')
 _IS_MODULE_URL = re.compile(r"\.{0,2}/|[a-z]++:")
@@ -29,7 +29,7 @@ def _whole(value: str) -> Iterator[UrlSpan]:
 
 
 def _candidates(srcset: str) -> Iterator[UrlSpan]:
-    return (UrlSpan(*found.span(1), found[1]) for found in _CANDIDATE.finditer(srcset) if found[1])
+    return (UrlSpan(start, start + len(href), href) for href, start, _ in parse_srcset(srcset))
 
 
 def _refreshed(content: str) -> Iterator[UrlSpan]:
