@@ -8,10 +8,10 @@ from spinrag.model.text import one_line, printable
 MAX_TEXT_CHARACTERS = 4_000_000  # more than War and Peace
 TOO_MUCH_TEXT = f"only the first {MAX_TEXT_CHARACTERS:,} characters are kept"
 
-TITLE_CHARACTERS = 300  # and of a heading
-FIRST_LINE_CHARACTERS = 120  # where that stands in for a title
-ANCHOR_CHARACTERS = 200  # of the text of a link
-FRAGMENT_CHARACTERS = 200  # of the id of a heading
+TITLE_CHARACTERS = 300  # This also limits a heading.
+FIRST_LINE_CHARACTERS = 120  # This limits a first line that serves as the title.
+ANCHOR_CHARACTERS = 200  # This limits the text of a link.
+FRAGMENT_CHARACTERS = 200  # This limits the id of a heading.
 
 _MAX_BYTES = 4 * (MAX_TEXT_CHARACTERS + 2)  # more than the text that is kept, in any encoding
 

@@ -24,8 +24,8 @@ from spinrag.store.db.database import Database
 from spinrag.store.recrawl import runs
 from spinrag.system.bounded import BoundedCache
 
-MAX_NESTING = 8  # of style sheets and frames in each other, with their redirects
-MAX_NESTED = 20_000  # requisites of one host that only nested ones lead to, which may never end
+MAX_NESTING = 8  # Style sheets and frames may nest this deep, counting their redirects.
+MAX_NESTED = 20_000  # This limits a host's deeply nested requisites, which may never end.
 REMEMBERED_URLS = 100_000
 
 

@@ -79,8 +79,7 @@ def pages(path: Path, seeds: Sequence[Seed], warn: Warn) -> Iterator[SourcePage]
     if foreign_requests:
         warn(
             f"{path}: left out {count(foreign_requests, 'request')} to hosts other than those"
-            " of the seeds,"
-            f" such as {one_line(foreign_host, 100)}"
+            f" of the seeds, such as {one_line(foreign_host, 100)}"
         )
 
 

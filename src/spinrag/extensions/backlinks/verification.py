@@ -13,10 +13,10 @@ from spinrag.policy.urls.scope import folder_of, may_be_page_or_folder, service_
 
 STATE_NAME = "backlinks"  # The extension's state is stored under this name.
 
-# A saved key is one of these, and a URL.
-PAGE = "page "  # with its Verification
-ALIAS = "alias "  # a seed, or a redirect to or from one, with the id of that seed
-LINKED = "linked "  # a page that the crawl would have come to anyway
+# A saved key is one of these prefixes, followed by a URL.
+PAGE = "page "  # The value is the page's Verification.
+ALIAS = "alias "  # The URL is a seed, or a redirect to or from one. The value is the seed's id.
+LINKED = "linked "  # The crawl would have come to this page anyway.
 
 WARNINGS = "backlink_remarks"
 """This setting holds the warnings about the sources."""

@@ -19,8 +19,8 @@ if TYPE_CHECKING:
 log = logging.getLogger("spinrag")
 
 BROWSERS = 4
-PER_HOST = 2  # of those, so that a host with a long delay leaves some to the others
-BACKLOG_BYTES = 100_000_000  # of the pages that wait for a browser
+PER_HOST = 2  # One host may use this many, so that one with a long delay leaves some to others.
+BACKLOG_BYTES = 100_000_000  # This limits the pages that wait for a browser.
 
 
 class BrowserPool:

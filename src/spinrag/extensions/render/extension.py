@@ -159,7 +159,7 @@ class Render(EngineExtension):
         options = self.worker.options
         requests = PageRequests(self.worker, self._cache, page, is_read)
         request = RenderRequest(
-            _labelled(page.response),
+            _with_declared_type(page.response),
             route_of(page.job.url),
             requests.fetch,
             _is_download,
@@ -208,7 +208,7 @@ class Render(EngineExtension):
             page.response = replace(served, status=302) if moved_to else shown
             return None
         if _is_nearly_empty(parsed, source, requests) and not moved_to:
-            if outcome := _try_again(page.job, served, rendered, requests):
+            if outcome := _retry_outcome(page.job, served, rendered, requests):
                 self._drop_subrequests(page)
                 return outcome
         page.response = _without_validators(shown)
@@ -223,13 +223,13 @@ def _is_nearly_empty(parsed: ParseResult, source: ParseResult, requests: PageReq
     """Return True if the scripts made nothing, or only an error message for what they lacked."""
     text = parsed.document.whole_text
     made_nothing = not text or text == source.document.whole_text
-    return len(text) < FEW_CHARACTERS and (made_nothing or requests.lacks_its_own)
+    return len(text) < FEW_CHARACTERS and (made_nothing or requests.lacks_essentials)
 
 
-def _try_again(
+def _retry_outcome(
     job: Job, response: Response, rendered: Rendered, requests: PageRequests
 ) -> Outcome | None:
-    """Return the outcome of a nearly empty page if a passing fault may be the cause."""
+    """Return the outcome of a nearly empty page if a transient failure may be the cause."""
     visit = Visit(time.time(), response.status, one_line(response.headers.media_type, 100))
     has_text = job.is_recrawled and job.last is not None and job.last.has_text
     if requests.fault and (has_text or not job.attempts):
@@ -265,7 +265,7 @@ def _is_download(url: str) -> bool:
     return bool(binary_extension(url))
 
 
-def _labelled(response: Response) -> Response:
+def _with_declared_type(response: Response) -> Response:
     """Label a page as we read it, or the browser might decode it otherwise or download it."""
     headers = response.headers
     media_type = "application/xhtml+xml" if "xhtml" in headers.media_type else "text/html"

@@ -18,10 +18,10 @@ from spinrag.extensions.render import queries
 from spinrag.extensions.render.queries import HostPace
 from spinrag.store.db.database import Database, with_retry
 
-POLL_SECONDS = 0.05  # while this worker waits for a lease, or another has lately waited for one
+POLL_SECONDS = 0.05  # This applies while any worker waits for a lease, or lately did.
 QUIET_POLL_SECONDS = 0.25
-MIN_HOLD_SECONDS = 0.05  # from when the host is ready, so that each holder gets a request in
-IDLE_SECONDS = 10  # after which a lease that is not used is given up
+MIN_HOLD_SECONDS = 0.05  # This starts when the host is ready, so each holder can make a request.
+IDLE_SECONDS = 10  # A lease that is not used for this long is given up.
 
 
 @dataclass(slots=True)

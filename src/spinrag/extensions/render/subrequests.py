@@ -20,12 +20,12 @@ from spinrag.model.verdict import QUEUED, Reason, State, Verdict
 from spinrag.policy.politeness.block_detection import is_challenge
 from spinrag.policy.politeness.retries import failure_of
 
-MAX_REQUESTS = 200  # of one page, besides those that the cache answers
-MAX_REPEATS = 3  # of one request by one page: more is polling
-MAX_BYTES = 100_000_000  # of all the responses to one page
+MAX_REQUESTS = 200  # A page may make this many requests that the cache does not answer.
+MAX_REPEATS = 3  # A page that repeats a request more often than this is polling.
+MAX_BYTES = 100_000_000  # This limits all the responses to one page together.
 
-_UNSEEN = ("image/", "audio/", "video/", "font/", "text/event-stream")
-_MAY_PASS = (Reason.SERVER_ERROR, Reason.RATE_LIMITED, Reason.DISCONNECTED, Reason.TIMEOUT)
+_TYPES_WITHOUT_TEXT = ("image/", "audio/", "video/", "font/", "text/event-stream")
+_TRANSIENT = (Reason.SERVER_ERROR, Reason.RATE_LIMITED, Reason.DISCONNECTED, Reason.TIMEOUT)
 
 
 class PageRequests:
@@ -39,15 +39,15 @@ class PageRequests:
         self.clock = RenderClock()
         self.exchanges: list[Exchange] = []
         self.missed: dict[str, str] = {}
-        """The URLs that the page did not get, and why."""
+        """These are the URLs that the page did not get, each with the reason."""
         self.statuses: dict[str, int] = {}
-        """The status of each URL that the page loaded as data."""
+        """This has the status of each URL that the page loaded as data."""
         self.fault: Failure | None = None
-        """A failure among those that may soon pass."""
+        """This is the first transient failure, after which a retry may succeed."""
         self.outage: Verdict | None = None
-        """A refusal among those that lasts for this run."""
-        self.lacks_its_own = False
-        """Whether either kept data or the site's own code from it, and not just others' code."""
+        """This is the first refusal that lasts for the rest of the run."""
+        self.lacks_essentials = False
+        """This is True if a fault or an outage cost the page data, or code from its own host."""
         self._worker = worker
         self._cache = cache
         self._page = page.job
@@ -74,26 +74,26 @@ class PageRequests:
         # As for an example, scope and depth do not count.
         verdict, _ = links.url_filter.check(url, JobKind.PAGE, Via.EXAMPLE, 1, page.seed)
         refusal = links.missing_credentials(url) or verdict
-        return "" if refusal is QUEUED else _wording(refusal)
+        return "" if refusal is QUEUED else _describe(refusal)
 
     async def _respond_to(self, subrequest: Subrequest) -> Response | str:
         session = await self._worker.hosts.look_up(host_of(subrequest.url))
         job = replace(self._page, url=subrequest.url, kind=JobKind.REQUISITE)
         try:
             if refusal := await session.robots.check_job(job):
-                return self._refused(subrequest, refusal.verdict)
+                return self._note_refusal(subrequest, refusal.verdict)
             if not (key := self._cache_key(subrequest)):
                 return await self._request(subrequest, session, is_shared=False)
             async with self._cache.lock(key):
                 if known := self._cache.get(key):
-                    return self._over_budget() or self._noted(subrequest, known)
+                    return self._over_budget() or self._note_status(subrequest, known)
                 response = await self._request(subrequest, session, is_shared=True)
-                if isinstance(response, Response) and not _may_pass(response):
+                if isinstance(response, Response) and not _is_transient_error(response):
                     self._cache.add(key, response)
                 return response
         except HostSuspendedError:
             assert session.host.suspension
-            return self._refused(subrequest, session.host.suspension)
+            return self._note_refusal(subrequest, session.host.suspension)
 
     def _cache_key(self, subrequest: Subrequest) -> CacheKey | None:
         """Return the key of a response that pages share, or None if it is this page's own.
@@ -111,11 +111,11 @@ class PageRequests:
             key = key._replace(requester=shell_of(page.url), headers=headers)
         return key if self._cache.is_shared(key, page.id) else None
 
-    def _refused(self, subrequest: Subrequest, verdict: Verdict) -> str:
+    def _note_refusal(self, subrequest: Subrequest, verdict: Verdict) -> str:
         if verdict.state is not State.SKIPPED:
             self.outage = self.outage or verdict
-            self._lacks(subrequest)
-        return _wording(verdict)
+            self._note_missing(subrequest)
+        return _describe(verdict)
 
     def _over_budget(self) -> str:
         return f"the page has had {byte_size(MAX_BYTES)}" if self._bytes > MAX_BYTES else ""
@@ -131,7 +131,7 @@ class PageRequests:
         limit, recording = self._worker.options.page_bytes, self._worker.recording
         recording = recording and replace(recording, max_size=limit)
         request = Request(
-            subrequest.url, limit, _is_of_use, recording=recording, headers=subrequest.headers
+            subrequest.url, limit, _may_affect_text, recording=recording, headers=subrequest.headers
         )
         if excess := self._over_budget():
             return excess
@@ -145,12 +145,12 @@ class PageRequests:
                 session.host.on_response(result, is_retry=True)
         self._keep_copy(result, is_shared)
         if isinstance(result, Failure):
-            self._note(subrequest, result)
+            self._note_failure(subrequest, result)
             return result.detail or result.reason
         if result.is_success and not result.is_complete:
             self._bytes += result.exchange.size if result.exchange else 0
             return f"it is {one_line(result.headers.media_type, 100)}"
-        return self._noted(subrequest, replace(result, exchange=None))
+        return self._note_status(subrequest, replace(result, exchange=None))
 
     def _keep_copy(self, result: Response | Failure, is_shared: bool) -> None:
         if result.exchange and isinstance(result, Response) and self._may_copy(result):
@@ -166,31 +166,30 @@ class PageRequests:
         name = None if ignores_robots else self._worker.options.robot_name
         return not Page(self._page, response, name).robots.noarchive
 
-    def _noted(self, subrequest: Subrequest, response: Response) -> Response:
+    def _note_status(self, subrequest: Subrequest, response: Response) -> Response:
         if response.status >= 400:
-            self._note(subrequest, failure_of(response))
+            self._note_failure(subrequest, failure_of(response))
             self.missed.setdefault(response.url, response.status_text)
         return response
 
-    def _note(self, subrequest: Subrequest, failure: Failure) -> None:
-        if failure.reason in _MAY_PASS:
+    def _note_failure(self, subrequest: Subrequest, failure: Failure) -> None:
+        if failure.reason in _TRANSIENT:
             detail = f"{one_line(subrequest.url, 200)}: {failure.detail}"
             self.fault = self.fault or Failure(failure.reason, detail)
-            self._lacks(subrequest)
+            self._note_missing(subrequest)
 
-    def _lacks(self, subrequest: Subrequest) -> None:
-        self.lacks_its_own |= not subrequest.is_code or host_of(subrequest.url) == host_of(
-            self._page.url
-        )
+    def _note_missing(self, subrequest: Subrequest) -> None:
+        is_same_host = host_of(subrequest.url) == host_of(self._page.url)
+        self.lacks_essentials |= is_same_host or not subrequest.is_code
 
 
-def _wording(verdict: Verdict) -> str:
+def _describe(verdict: Verdict) -> str:
     return f"{verdict.reason}: {verdict.detail}" if verdict.detail else verdict.reason
 
 
-def _may_pass(response: Response) -> bool:
-    return response.status >= 400 and failure_of(response).reason in _MAY_PASS
+def _is_transient_error(response: Response) -> bool:
+    return response.status >= 400 and failure_of(response).reason in _TRANSIENT
 
 
-def _is_of_use(media_type: str, start: bytes) -> bool:
-    return not media_type.startswith(_UNSEEN)
+def _may_affect_text(media_type: str, start: bytes) -> bool:
+    return not media_type.startswith(_TYPES_WITHOUT_TEXT)

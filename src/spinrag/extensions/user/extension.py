@@ -19,8 +19,8 @@ from spinrag.model.verdict import Reason, State
 from spinrag.store.db.database import Database
 from spinrag.store.frontier import requeue
 
-ROUNDS_PER_PRIORITY = 5_000  # of the default order, so that the user's priority comes first
-BUFFER_JOBS = 8  # of one host. A URL that is found later cannot overtake these.
+ROUNDS_PER_PRIORITY = 5_000  # This makes the user's priority outweigh the default order.
+BUFFER_JOBS = 8  # A URL that is found later cannot overtake this many jobs of its host.
 
 
 class UserExtensions(EngineExtension):

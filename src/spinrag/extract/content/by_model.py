@@ -55,9 +55,9 @@ def choose(blocks: Blocks, scores: list[float]) -> Choice:
 
 
 def _is_always_content(blocks: Blocks, block: int) -> bool:
-    is_note = blocks.texts[block][0] == "[" and blocks.elements[block].attr("role")
+    role = blocks.texts[block][0] == "[" and blocks.elements[block].attr("role")
     is_code = blocks.tags[block] == "pre" and not blocks.elements[block].closest(_UNSEEN)
-    return is_code or is_note == "doc-footnote"
+    return is_code or role == "doc-footnote"
 
 
 def _title_of(blocks: Blocks) -> int | None:
@@ -96,10 +96,9 @@ def _furniture(blocks: Blocks, root: int, kept: list[int], best: list[float]) ->
                 is_kept = is_next_kept
             else:
                 is_in_text = is_prose and (tag in _PROSE or is_next_kept)
+                is_plausible = best[block] > KEEP_BESIDE_CONTENT_SCORE
                 is_like_content = blocks.tokens[block] in kept_kinds
-                is_kept = (is_in_text or is_like_content) and best[
-                    block
-                ] > KEEP_BESIDE_CONTENT_SCORE
+                is_kept = is_plausible and (is_in_text or is_like_content)
             if not is_kept:
                 yield block
             is_next_kept = is_kept

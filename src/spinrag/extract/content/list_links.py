@@ -16,7 +16,7 @@ from turbohtml import Element, Node, Text
 
 from spinrag.extract.html.links import resolve_base
 from spinrag.extract.html.sections import MARK
-from spinrag.extract.html.visible_text import HEADINGS, link_line, text_of
+from spinrag.extract.html.visible_text import FORMATTING, HEADINGS, link_line, text_of
 from spinrag.extract.text import ANCHOR_CHARACTERS
 from spinrag.model.document import Document
 from spinrag.model.text import one_line
@@ -31,7 +31,6 @@ MAX_LINKS = 5_000
 # Before an entry stand only bullets and numbers, or a date with the names of a day and a month.
 _LINE_START = re.compile(r"[\W\d]*+|(?=.{,30}\d)(?:[\W\d]*+[^\W\d]{1,12}+){1,3}[\W\d]++")
 _HEADING = ", ".join(HEADINGS)
-_FORMATTING = frozenset(("b", "code", "em", "i", "span", "strong", "tt"))
 
 _to_json = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
 
@@ -123,7 +122,7 @@ def _plain_label(anchor: Element) -> str | None:
             text = node.data
             is_tidy = len(text) <= ANCHOR_CHARACTERS and text.isprintable() and "  " not in text
             return text.strip() if is_tidy else None
-        if not (isinstance(node, Element) and node.tag in _FORMATTING):
+        if not (isinstance(node, Element) and node.tag in FORMATTING):
             break
     return None
 

@@ -16,8 +16,8 @@ FEW_CHARACTERS = 300
 # A shell has less real text than this beside an empty mount point, or another empty container.
 BESIDE_MOUNT_CHARACTERS = 300
 BESIDE_BOX_CHARACTERS = 40
-MENU_CHARACTERS = 100  # of links; more of them are an index
-MAX_ELEMENTS = 1_000  # that are looked at, outside the frame
+MENU_CHARACTERS = 100  # A page with more link text than this is an index, and no shell.
+MAX_ELEMENTS = 1_000  # Only this many are examined, apart from the header, footer and menus.
 MAX_MARKED = 10
 MIN_ROUTES = 2  # a single link such as "#!top" may only stand in for a button
 

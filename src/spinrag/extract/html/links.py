@@ -18,11 +18,12 @@ from spinrag.model.schemes.registry import scheme_for
 from spinrag.model.text import one_line
 from spinrag.model.url import MAX_URL_CHARACTERS, WEB_SCHEMES, UrlResolver, is_web, scheme_of
 
-MAX_LINKS = 50_000  # different ones on a page: as many as a sitemap may list
-MAX_LINK_CHARACTERS = 6_000_000  # of all their hrefs and texts: 120 for each
+MAX_LINKS = 50_000  # A page may have as many different links as a sitemap may list.
+MAX_LINK_CHARACTERS = 6_000_000  # This limits all their hrefs and texts, to 120 for each link.
 
-_MAX_HREF_CHARACTERS = 4 * MAX_URL_CHARACTERS  # still too long once its line breaks are gone
-_MAX_READ_CHARACTERS = 50_000_000  # more than a page holds, but an unclosed link is read repeatedly
+_MAX_HREF_CHARACTERS = 4 * MAX_URL_CHARACTERS  # This leaves room for line breaks in an href.
+# This is more than a page holds, because a link without an end tag is read repeatedly.
+_MAX_READ_CHARACTERS = 50_000_000
 
 _REFRESH = re.compile(
     r"\s*+[\d.]*+(?:\s*+[;,]|\s)\s*+(?:url\s*+=\s*+)?+(?P<quote>['\"]?)(?P<url>.+)", re.I | re.S

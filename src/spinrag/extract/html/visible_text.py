@@ -11,6 +11,7 @@ HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
 CELLS = ("td", "th", "button", "option")
 """These elements stand side by side on a line."""
 PREFORMATTED = ("pre", "listing", "xmp")
+FORMATTING = frozenset(("code", "span", "b", "i", "em", "strong", "tt"))
 
 RARE_BLOCKS = tuple(
     "table caption tr center form fieldset legend dialog dir hgroup search marquee".split()
@@ -33,7 +34,6 @@ _MISREAD = frozenset((*CELLS, *RARE_BLOCKS, *PREFORMATTED))
 _BLOCK_PARENTS = frozenset((*BLOCKS, "body", "tbody", "thead"))
 _TAGS_TO_FIX = tuple(_MISREAD.union(BLOCKS) - {"br", "li", "dt", "dd"})
 _NOT_INLINE = tuple(_MISREAD.union(BLOCKS) - {"br"})
-_FORMATTING = frozenset(("code", "span", "b", "i", "em", "strong", "tt"))
 _SHOWN_TEXT = turbohtml.XPath(".//text()[not(parent::script or parent::style)]")
 
 
@@ -56,17 +56,17 @@ def fix_word_breaks(part: Element) -> None:
 
 
 def element_line(element: Element, limit: int) -> str:
-    """Return an element's text as one line of at most `limit` characters, once that is fixed."""
+    """Return an element's text as one line. Call `fix_word_breaks` on the element first."""
     return _line(element.to_text(), limit)
 
 
 def link_line(link: Element, limit: int) -> str:
-    """Do the same for a link in a page as it was parsed, without changing that."""
+    """Return a link's text as one line. This needs no `fix_word_breaks`, and changes nothing."""
     only: Node = link
     while len(only) == 1:  # most links hold one text, at most within `code` or the like
         if isinstance(only := only[0], Text):
             return _line(only.data, limit)
-        if not isinstance(only, Element) or only.tag not in _FORMATTING:
+        if not isinstance(only, Element) or only.tag not in FORMATTING:
             break
     if next(link.iter_elements(_NOT_INLINE), None) is None:
         return _line(link.to_text(), limit)

@@ -7,7 +7,7 @@ from itertools import groupby, pairwise, zip_longest
 from turbohtml import Element, Markdown, Text
 
 from spinrag.extract.charset import decode
-from spinrag.extract.html.elements import has_text
+from spinrag.extract.html.elements import has_text, with_text
 from spinrag.extract.html.page import HtmlPage
 from spinrag.extract.html.sections import MARK, find_headings
 from spinrag.extract.html.selectors import is_flattened
@@ -72,7 +72,7 @@ def _convert_parts(parts: Sequence[Element], base: UrlResolver | None) -> list[M
         _prepare_text(root)
     for number, (element, _) in enumerate(found):
         lift_heading(element)
-        element.insert_before(Element("p", children=[Text(f"{MARK}{number}{MARK}")]))
+        element.insert_before(with_text("p", f"{MARK}{number}{MARK}"))
     pieces = "\n\n".join(root.to_markdown(_STYLE) for root in roots).split(MARK)
     headings = [None, *(found[int(number)][1] for number in pieces[1::2])]
     return [
@@ -95,7 +95,7 @@ def from_text(
     for heading, (start, end) in zip([None, *document.headings], pairwise(starts), strict=True):
         title = []
         if heading and heading.text:
-            title = [_element("p" if heading.level == TERM else f"h{heading.level}", heading.text)]
+            title = [with_text("p" if heading.level == TERM else f"h{heading.level}", heading.text)]
             if (document.text[start:end] + "\n").startswith(heading.text + "\n"):
                 start += len(heading.text) + 1
         lines = _LINE.finditer(document.text, start, end)
@@ -155,16 +155,12 @@ def _paragraphs_and_tables(
         columns = [column for column in zip_longest(*cells, fillvalue="") if any(column)]
         if len(run) > 1 and len(columns) > 1:  # anything less is only a frame around text
             table = [
-                Element("tr", children=[_element("td" if number else "th", text) for text in row])
+                Element("tr", children=[with_text("td" if number else "th", text) for text in row])
                 for number, row in enumerate(zip(*columns, strict=True))
             ]
             yield Element("table", children=table)
         else:
-            yield from (_element("p", line[0]) for line in run)
-
-
-def _element(tag: str, text: str) -> Element:
-    return Element(tag, children=[Text(text)])
+            yield from (with_text("p", line[0]) for line in run)
 
 
 def _prepare_text(root: Element) -> None:

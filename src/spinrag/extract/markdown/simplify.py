@@ -4,7 +4,7 @@ from urllib.parse import quote
 
 from turbohtml import Element, Text
 
-from spinrag.extract.html.elements import children_of, has_text
+from spinrag.extract.html.elements import children_of, has_text, with_text
 from spinrag.extract.html.visible_text import RARE_BLOCKS
 from spinrag.extract.markup.images import load_lazy_images
 from spinrag.extract.markup.tables import expand_spans
@@ -34,7 +34,7 @@ def simplify(root: Element, base: UrlResolver | None) -> None:
     for element in root.select("dt.sig"):  # Sphinx sets each word of a signature in its own style
         signature = element.text.strip()
         element.clear()
-        element.append(Element("code", children=[Text(signature)]))
+        element.append(with_text("code", signature))
     for element in reversed(root.select("b + b, strong + strong, i + i, em + em")):
         if isinstance(before := element.previous_sibling, Element):
             before.extend(element.extract().children)

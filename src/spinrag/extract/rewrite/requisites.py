@@ -103,20 +103,20 @@ def _in_tags(tags: Iterable[Tag], depth: int = 0) -> Iterator[str]:
     for tag in islice(tags, MAX_EXAMINED):
         for name, syntax, is_needed in url_attributes(tag.name, tag.attributes):
             if is_needed:
-                yield from (spot.href for spot in syntax.find_urls(tag.attributes[name]))
+                yield from (span.href for span in syntax.find_urls(tag.attributes[name]))
         inner = tag.text if tag.name in FALLBACKS else tag.attributes.get("srcdoc")
         if tag.name == "style":
             yield from _in_css(tag.text)
         elif tag.name == "script" and tag.attributes.get("type", "").lower() == "module":
             yield from _in_module(tag.text)
         elif is_import_map(tag.name, tag.attributes):
-            yield from (spot.href for spot in IMPORT_MAP.find_urls(tag.text))
+            yield from (span.href for span in IMPORT_MAP.find_urls(tag.text))
         elif inner and depth < MAX_NESTING:
             yield from _in_tags(html_tags(normalise_newlines(inner)), depth + 1)
 
 
 def _in_css(text: str) -> Iterator[str]:
-    return (spot.href for spot in find_css_urls(text))
+    return (span.href for span in find_css_urls(text))
 
 
 def _in_module(text: str) -> Iterator[str]:
