@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Future, wait
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -16,6 +16,7 @@ from spinrag.crawl.run import join, prepare, validate
 from spinrag.crawl.run.modes import CrawlMode
 from spinrag.crawl.run.progress import PROGRESS_SECONDS, Progress, progress_of
 from spinrag.crawl.run.seeds import with_schemes, written_with_scheme
+from spinrag.crawl.run.setup import RunSetup
 from spinrag.crawl.user_extensions.loading import with_extensions_loaded
 from spinrag.crawl.workers.config import StopReason, WorkerConfig
 from spinrag.crawl.workers.supervisor import work_here
@@ -36,7 +37,7 @@ from spinrag.system.process import run_in_thread
 
 log = logging.getLogger("spinrag")
 
-CDXJ_SECONDS = 3600  # two commands may share a folder, and end together
+CDXJ_SECONDS = 3600  # to wait for another command that is writing the archive's index
 MAX_ROUNDS = 20  # of asking for more responses; a recrawl of a site that has moved takes five
 PROGRESS_SHARE = 0.02  # of a core, at most: counting takes longer with every host
 
@@ -99,40 +100,14 @@ def crawl(
                 log.warning(f"Joining the crawl that is running in {location.name}.")
         backup.save(db)
         extensions = load_extensions(registry, options, run.all_seeds, db)
-        activity = ""
-
-        def report() -> None:
-            if on_progress:
-                on_progress(progress_of(db, activity, time.monotonic() - started, options, mode))
-            else:
-                workers.committed_pages(
-                    db
-                )  # after a restart of the database, this takes the lock again
-
-        def work() -> StopReason:
-            nonlocal activity
-            with db.another() as own:
-                for activity in run.tasks:
-                    run.tasks[activity](own, stop)
-                if on_ready:
-                    on_ready()
-                activity, until = "", time.monotonic() + (options.max_time or math.inf)
-                config = WorkerConfig(location, options, run.logins, mode, extensions, until)
-                ending = _work_and_review(own, config, stop, cluster or work_here)
-                activity = "finishing the index, and computing PageRank"
-                return ending
-
-        def show_embedding(done: int, total: int) -> None:
-            nonlocal activity
-            activity = f"embedding the pages that changed: {done:,} of {total:,}"
-
-        def index(crawled: threading.Event) -> None:
-            with embedding_in_background(location):
-                index_words(crawled)
-            update_vectors(location, stop, show_embedding)
-
-        index_words = indexer_for(location, options, is_first)
-        ending = _supervise(work, index, stop, report)
+        config = WorkerConfig(location, options, run.logins, mode, extensions)
+        threads = _Threads(db, config, stop, started)
+        ending = _supervise(
+            partial(threads.work, run, cluster or work_here, on_ready),
+            partial(threads.index, indexer_for(location, options, is_first)),
+            stop,
+            partial(threads.report, on_progress),
+        )
         if ending is StopReason.FINISHED:
             with_retry(lambda: mode.finish(db))
         backup.save(db)  # the scope of a seed may have grown
@@ -140,9 +115,50 @@ def crawl(
         pages = workers.committed_pages(db)
         locks.close()
         clean_archive(location, db)
-        return CrawlResult(
-            ending, pages, time.monotonic() - started, run.seeds, options, extensions
-        )
+        seconds = time.monotonic() - started
+        return CrawlResult(ending, pages, seconds, run.seeds, options, extensions)
+
+
+@dataclass(slots=True)
+class _Threads:
+    """What the three threads of a run do: one works, one indexes and one reports the progress."""
+
+    db: Database
+    config: WorkerConfig
+    stop: threading.Event
+    started: float
+    activity: str = ""
+    """The progress line shows this while the run does something other than fetching."""
+
+    def work(
+        self, run: RunSetup, backend: WorkerBackend, on_ready: Callable[[], None] | None
+    ) -> StopReason:
+        with self.db.another() as db:
+            for activity, task in run.tasks.items():
+                self.activity = activity
+                task(db, self.stop)
+            if on_ready:
+                on_ready()
+            self.activity = ""
+            until = time.monotonic() + (run.options.max_time or math.inf)
+            ending = _work_and_review(db, replace(self.config, until=until), self.stop, backend)
+            self.activity = "finishing the index, and computing PageRank"
+            return ending
+
+    def index(self, index_words: BackgroundIndexer, crawled: threading.Event) -> None:
+        with embedding_in_background(self.config.location):
+            index_words(crawled)
+        update_vectors(self.config.location, self.stop, self._show_embedding)
+
+    def _show_embedding(self, done: int, total: int) -> None:
+        self.activity = f"embedding the pages that changed: {done:,} of {total:,}"
+
+    def report(self, on_progress: Callable[[Progress], None] | None) -> None:
+        config, seconds = self.config, time.monotonic() - self.started
+        if on_progress:
+            on_progress(progress_of(self.db, self.activity, seconds, config.options, config.mode))
+        else:  # after a restart of the database, any query takes the crawl's lock again
+            workers.committed_pages(self.db)
 
 
 def indexer_for(
