@@ -57,9 +57,7 @@ class Resolver:
         """Return the addresses with IPv4 first, or none if the name does not resolve."""
         if addresses := addresses_without_lookup(hostname):
             return addresses
-        if (
-            hostname.rpartition(".")[2] == "onion"
-        ):  # RFC 7686: even a DNS query would reveal the name
+        if _is_onion(hostname):
             return []
         expires, answer = self._answers.get(hostname, (0.0, None))
         if answer is None or expires < time.monotonic():
@@ -73,9 +71,14 @@ class Resolver:
 
 def look_up_all(hostnames: Collection[str]) -> dict[str, list[str]]:
     """Return the addresses of each name, and none for a name that does not resolve."""
-    names = [name for name in hostnames if not name.endswith(".onion")]  # RFC 7686
+    names = [name for name in hostnames if not _is_onion(name)]
     with ThreadPoolExecutor(LOOKUPS_AT_ONCE, "spinrag-dns") as threads:
         return dict(zip(names, threads.map(_look_up, names), strict=True))
+
+
+def _is_onion(hostname: str) -> bool:
+    """Return whether a name is of Tor, so that even a DNS query would reveal it (RFC 7686)."""
+    return hostname.rpartition(".")[2] == "onion"
 
 
 def _look_up(hostname: str) -> list[str]:

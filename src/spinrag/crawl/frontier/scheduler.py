@@ -11,7 +11,7 @@ from spinrag.store.db.database import Database
 from spinrag.system.bounded import BoundedCache
 
 REMEMBERED_PATTERNS = 50_000
-ROUND_URLS = 40
+ROUND_URLS = 40  # of one pattern, before the other patterns of its host get their turn
 UNPRODUCTIVE_ROUNDS = 2  # by which a link from an unproductive page goes later
 
 
@@ -42,7 +42,7 @@ class Scheduler:
     """
 
     is_exhaustive = True
-    """A crawl that only samples each host reads no sitemap, probes no trap and retries no host."""
+    """If this is False, the crawl reads no sitemap, probes no trap and retries no host."""
     may_postpone = True
     """Whether a host may put off those of its jobs that are unlikely to give content."""
     is_exclusive = False

@@ -15,11 +15,15 @@ PER_ADDRESS = 8  # many names can be one machine
 
 
 class ConnectionSlot(Protocol):
+    """A semaphore that a request holds while it is under way."""
+
     async def acquire(self) -> bool: ...
     def release(self) -> None: ...
 
 
 class ConnectionLimits:
+    """Limits the connections of a worker, in all and to each IP address."""
+
     def __init__(self, per_host: int) -> None:
         self.leased_until = math.inf
         """When, by `time.monotonic()`, requests must stop until the lease has been renewed."""

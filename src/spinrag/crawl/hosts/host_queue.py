@@ -32,7 +32,7 @@ from spinrag.policy.politeness.throttle import MAX_WAIT_SECONDS, Throttle, retry
 from spinrag.policy.traps.pattern_stats import HostPatternStats
 
 SAMPLES = 300  # pages that a later run reads again, so as not to take similar ones for new
-RENEWAL_POLL_SECONDS = 0.05
+RENEWAL_POLL_SECONDS = 0.05  # how often a request looks whether an expired lease is renewed
 MAX_HOLD_SECONDS = 1  # for which a slow page holds up the postponed jobs
 MAX_ERRORS_IN_A_ROW = 100  # on different URLs: by then it is the server, not the pages
 
@@ -97,7 +97,9 @@ class HostQueue:
         self.open_visits: set[asyncio.Task[None]] = set()
         """The jobs that have started and have no outcome yet. One may outlast its request."""
         self.unsent: Permit | None = None
+        """No other request starts until the one with this permit has been sent."""
         self.changed = asyncio.Event()
+        """This is set whenever a waiting job or request may be able to go on."""
         self._postponed = PostponedJobs()
         self._limits = limits
         self._address = ""
@@ -256,9 +258,8 @@ class HostQueue:
 
     def _on_rate_limit(self, status: str, asked: float | None, now: float) -> None:
         seconds: float | None = 0.0
-        if not self.throttle.is_backing_off(
-            now
-        ):  # else it was sent before the pause, and is no news
+        # During a pause, the answer is to a request from before it, and must not lengthen it.
+        if not self.throttle.is_backing_off(now):
             self.throttle.slow_down()
             seconds = self._backoff.next_wait(now, MAX_WAIT_SECONDS if asked else OUTAGE_SECONDS)
         if seconds is None:

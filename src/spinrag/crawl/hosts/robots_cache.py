@@ -25,6 +25,7 @@ from spinrag.policy.robots.matcher import Robots
 from spinrag.policy.urls.blocked_ports import port_refusal
 
 ROBOTS_AGE_SECONDS = 24 * 3600  # RFC 9309, 2.4
+OLD_COPY_SECONDS = 3600  # until the next attempt, when robots.txt could not be fetched again
 ROBOTS_ATTEMPTS = 4  # one that runs out of time counts double
 
 
@@ -81,8 +82,9 @@ class RobotsCache:
             verdict = origin.status.refusal or Verdict(State.QUEUED, Reason.ROBOTS_UNREACHABLE)
             return Outcome(job, verdict, due=None if verdict.state is State.SKIPPED else NEXT_RUN)
 
-        is_entry = job.kind is JobKind.PAGE and job.via is not Via.BACKLINK  # which may not link
-        if is_entry and not origin.has_queued_sitemaps and is_web(job.url):
+        # The site of a backlink is not crawled, so its sitemaps are not wanted.
+        is_crawled = job.kind is JobKind.PAGE and job.via is not Via.BACKLINK
+        if is_crawled and not origin.has_queued_sitemaps and is_web(job.url):
             origin.has_queued_sitemaps = True
             if self._frontier.scheduler.is_exhaustive:
                 self._frontier.add_links(self._links.check_sitemaps(job, origin.robots.sitemaps))
@@ -107,6 +109,7 @@ class RobotsCache:
 
     async def allows(self, probe: Job) -> bool:
         """Check a made-up URL against robots.txt, without queueing any sitemap."""
+        # Only a job of the kind PAGE has the sitemaps of its origin queued.
         return await self.check_job(replace(probe, kind=JobKind.SITEMAP)) is None
 
     def _origin_of(self, url: str) -> _Origin:
@@ -129,17 +132,17 @@ class RobotsCache:
         result = await self._robots_fetcher.fetch(origin.name, should_retry)
         if isinstance(result, Response):
             body = result.body if result.is_success else b""
-            # After http -> https, the same file speaks for the twin, which need not ask again.
+            # After http -> https, the file also holds for the other origin, which need not ask.
             final = result.url.removesuffix("/robots.txt")
-            is_twin = final == origin_of(final) and host_of(final) == self._host.name
-            for name in {origin.name, final if is_twin else origin.name}:
+            is_same_host = final == origin_of(final) and host_of(final) == self._host.name
+            for name in {origin.name, final if is_same_host else origin.name}:
                 file = RobotsFile(name, time.time(), body)
                 _adopt(self._origin_of(name), file)
                 self._frontier.batch.robots.append(file)
         elif origin.robots or not obeys:  # the old copy may serve while there is no new one
             origin.robots = origin.robots or Robots()
             origin.status.has_robots_txt = True
-            origin.robots_expire = time.monotonic() + 3600
+            origin.robots_expire = time.monotonic() + OLD_COPY_SECONDS
         elif not origin.status.refusal:
             detail = f"{origin.name}/robots.txt: {result.detail}"
             failure = replace(result, reason=Reason.ROBOTS_UNREACHABLE, detail=detail)

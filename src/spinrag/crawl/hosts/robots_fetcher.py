@@ -23,6 +23,8 @@ ShouldRetry = Callable[[Failure, int], bool]
 
 
 class RobotsFetcher:
+    """Makes the requests for the robots.txt files of one host."""
+
     def __init__(
         self,
         host: HostQueue,

@@ -21,6 +21,8 @@ BUSY_SHARE = 0.25
 
 
 class ParserPool:
+    """Parses each distinct body once, and chooses the process that does it."""
+
     def __init__(self, timeout: float) -> None:
         self.documents = DocumentProcess(timeout)
         self._cache = BoundedCache[tuple[bytes, Reader, str], tuple[ParseResult, int]](
@@ -56,7 +58,7 @@ class ParserPool:
         parsed = await process.read(reader, body, charset) if process else None
         if parsed or len(body) > SMALL_BYTES:
             return parsed or self._parse_here(reader, body, charset)
-        # Pages that came together pass each stage together: it suits the processor's caches.
+        # Yielding lets the pages that arrived together be parsed in a row, which is faster.
         await asyncio.sleep(0)
         parsed = self._parse_here(reader, body, charset)
         await asyncio.sleep(0)

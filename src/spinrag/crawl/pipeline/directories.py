@@ -99,10 +99,8 @@ class DirectoryWalker:
         if is_alias and job.url.startswith(real):
             loop = alias_verdict(real)
         elif is_alias and self._url_filter.in_scope(real, job.seed):
-            loop, instead = (
-                alias_verdict(real),
-                [self._links.check(job, real, Via.REDIRECT, job.depth)],
-            )
+            loop = alias_verdict(real)
+            instead.append(self._links.check(job, real, Via.REDIRECT, job.depth))
         elif not (loop := self._url_filter.loops.on_listing(job, page.parsed.items)):
             return None
         page.entries, page.discovered = None, instead

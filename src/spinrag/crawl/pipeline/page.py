@@ -54,7 +54,7 @@ class Page:
     """The entries of a sitemap or a feed that could be read."""
     listing: Job = field(init=False)
     entries: list[ListedEntry] | None = None
-    """The entries of an FTP directory or a Gopher menu, and in `listing` the job of that."""
+    """The entries of an FTP directory or a Gopher menu. `listing` is the job that lists them."""
     discovered: list[DiscoveredLink] = field(default_factory=list)
     """The URLs to store beside `links`, such as the target of a redirect."""
 

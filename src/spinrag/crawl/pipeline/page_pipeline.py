@@ -120,9 +120,8 @@ class PagePipeline:
 
     async def _note_file(self, page: Page) -> Verdict:
         page.is_file = True
-        if (
-            page.reader is read_html and page.response.is_complete
-        ):  # a frame has requisites of its own
+        # A frame is parsed although it is not searched, as it has requisites of its own.
+        if page.reader is read_html and page.response.is_complete:
             page.parsed = await parse_html(self._parsers, page.response)
         return Verdict(State.NOTED, Reason.BINARY, page.visit.content_type)
 
@@ -152,8 +151,8 @@ class PagePipeline:
             page.links += _header_link(url, refresh_target(refresh), Via.REFRESH)
         if page.parsed.items:
             page.links += self._link_entries(page)
-        is_challenge = is_challenge_page(url, page.parsed.document, page.links)
-        return _challenged(page) if is_challenge else None
+        is_challenged = is_challenge_page(url, page.parsed.document, page.links)
+        return _challenged(page) if is_challenged else None
 
     def _apply_robots_meta(self, page: Page) -> Verdict | None:
         """Apply nofollow and the other directives. Settle a page that is not to be indexed."""

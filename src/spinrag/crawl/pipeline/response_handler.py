@@ -96,7 +96,7 @@ class ResponseHandler:
         return self._links.url_filter.check_job(replace(job, kind=JobKind.PAGE)) is QUEUED
 
     def on_failure(self, job: Job, failure: Failure) -> Outcome:
-        return self._counted(after_failure(job, failure, Visit(time.time())))
+        return self._count_for_traps(after_failure(job, failure, Visit(time.time())))
 
     async def on_response(self, page: Page) -> Outcome:
         response, now = page.response, time.time()
@@ -107,10 +107,10 @@ class ResponseHandler:
         if page.is_read:
             return self._on_page(page, verdict)
         if page.failure:
-            return self._counted(self._on_error(page, page.failure))
+            return self._count_for_traps(self._on_error(page, page.failure))
         if verdict.state is State.REDIRECT:
             self._directories.on_redirect(page)
-            return self._counted(follow_redirect(page, verdict, self._links, self._fetcher))
+            return self._count_for_traps(follow_redirect(page, verdict, self._links, self._fetcher))
         is_productive = page.is_file and response.exchange is not None
         if page.sitemap is not None:
             is_feed = verdict.reason is Reason.FEED
@@ -119,13 +119,11 @@ class ResponseHandler:
             self._traps.on_other_response(page.job, is_productive)
         return Outcome(page.job, verdict, page.visit)
 
-    def _counted(self, outcome: Outcome) -> Outcome:
+    def _count_for_traps(self, outcome: Outcome) -> Outcome:
         """Tell trap detection of a request that gave no page, unless the job is not over."""
         job = outcome.job
-        is_just_moved = (
-            outcome.verdict.state is State.REDIRECT and len(job.redirects) < TRUSTED_HOPS
-        )
-        if outcome.due is None and not is_just_moved:
+        is_redirect = outcome.verdict.state is State.REDIRECT
+        if outcome.due is None and not (is_redirect and len(job.redirects) < TRUSTED_HOPS):
             self._traps.on_other_response(job, is_productive=False)
         return outcome
 
@@ -162,10 +160,10 @@ class ResponseHandler:
         if job.is_recrawled and not visit.content:
             visit = replace(visit, unindexed=parsed.document)
         may_follow = not page.robots.nofollow
-        seen = ParsedPage(
+        result = ParsedPage(
             parsed.document, page.links, response.body, charset, unproductive, may_follow
         )
-        return Outcome(job, verdict, visit, parsed=seen)
+        return Outcome(job, verdict, visit, parsed=result)
 
     def _adjust_scope(self, seed: Page) -> None:
         if refresh := refresh_redirect(seed):

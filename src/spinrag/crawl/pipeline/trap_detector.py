@@ -30,13 +30,13 @@ from spinrag.policy.traps.gopher_urls import (
 from spinrag.policy.traps.host_rules import HostTrapRules
 from spinrag.policy.traps.novelty import Novelty, PageSample
 from spinrag.policy.traps.probes import Probe, ProbeFailedError
-from spinrag.policy.traps.state import TrapState
+from spinrag.policy.traps.state import ALLOW_ALL, TrapState
 from spinrag.policy.traps.wildcard_dns import WildcardDnsDetector
 from spinrag.policy.urls.scope import domain_of
 from spinrag.system.bounded import BoundedCache
 
-PROBE_BYTES = 2_000_000
-PROBE_ATTEMPTS = 3
+PROBE_BYTES = 2_000_000  # the start of a longer page is enough to judge it
+PROBE_ATTEMPTS = 3  # while the server is down or busy
 REMEMBERED_DOMAINS = 10_000
 
 _SELF_LIMITING = (JobKind.REQUISITE, JobKind.SUBMISSION)  # these have budgets of their own
@@ -50,7 +50,8 @@ class TrapContext:
     """What a worker knows about traps across its hosts."""
 
     def __init__(self, worker: WorkerContext) -> None:
-        allowed = worker.options.allow_trap if worker.frontier.scheduler.is_exhaustive else ("all",)
+        is_exhaustive = worker.frontier.scheduler.is_exhaustive
+        allowed = worker.options.allow_trap if is_exhaustive else (ALLOW_ALL,)
         is_new = worker.link_filter.is_new
         self.state = TrapState(
             lambda url: is_new(as_gopher_url(url)), allowed, time.gmtime().tm_year
@@ -154,15 +155,16 @@ class TrapDetector:
         is_allowed = links.may_guess and links.url_filter.check_job(job) is QUEUED
         if not (is_allowed and await self._robots.allows(job)):
             raise ProbeFailedError
-        request = Request(job.url, PROBE_BYTES, partial(is_worth_reading, url=job.url), True)
+        wanted = partial(is_worth_reading, url=job.url)
+        request = Request(job.url, PROBE_BYTES, wanted, truncate=True)
         with await self._host.acquire():
             result = await self._worker.fetcher.fetch(request)
         self._host.on_response(result, is_retry=True)
         if isinstance(result, Failure) or result.status in (429, 503):
-            may_pass = isinstance(result, Response) or result.reason in NO_CONNECTION
-            raise (
-                _TryLaterError if may_pass and job.attempts < PROBE_ATTEMPTS else ProbeFailedError
-            )
+            is_temporary = isinstance(result, Response) or result.reason in NO_CONNECTION
+            if is_temporary and job.attempts < PROBE_ATTEMPTS:
+                raise _TryLaterError
+            raise ProbeFailedError
         await self._on_response(page := Page(job, result, is_probe=True))
         return await self._sample_of(page.response)
 

@@ -30,6 +30,8 @@ class _Decision(NamedTuple):
 
 
 class Acceptance:
+    """Accepts the pending responses of a healthy site, and holds back those of a failed one."""
+
     def __init__(self, db: Database, sites: ReviewedSites, accepts_all: bool) -> None:
         self._db = db
         self._sites = sites

@@ -30,6 +30,8 @@ class _Noise(NamedTuple):
 
 
 class Reporting:
+    """Marks each accepted difference as reported, as repeated or as noise."""
+
     def __init__(self, db: Database, sites: ReviewedSites) -> None:
         self._db = db
         self._sites = sites

@@ -10,6 +10,8 @@ from spinrag.store.recrawl import changes, pending, reachability, runs
 
 
 class Review:
+    """The review of one run. It does nothing unless the run has visited stored pages again."""
+
     def __init__(self, db: Database, accepts_all: bool = False, is_thorough: bool = False) -> None:
         """With `is_thorough`, it looks for orphans even if no page seems to have changed."""
         self._db = db

@@ -60,9 +60,8 @@ def with_logins(
         )
     _refuse_guessed_http(behind)
     changed = {seed.id: replace(seed, credentials=offered, login=behind[0].id) for seed in behind}
-    return [changed.get(seed.id, seed) for seed in seeds], frozenset(
-        origin_of(s.url) for s in behind
-    )
+    origins = frozenset(origin_of(seed.url) for seed in behind)
+    return [changed.get(seed.id, seed) for seed in seeds], origins
 
 
 def _refuse_guessed_http(seeds: list[Seed]) -> None:

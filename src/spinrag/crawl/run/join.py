@@ -20,13 +20,13 @@ _OWN_OPTIONS = ("workers", "max_time", "ca_cert")  # each command has its own, l
 
 def announce(db: Database, run: RunSetup) -> None:
     """Store what the first command runs with, for the commands that join it."""
-    facts = {"mission": _name(run.mode), "options": non_defaults(run.options), "home": _home(db)}
+    facts = {"mode": _name(run.mode), "options": non_defaults(run.options), "folder": _folder(db)}
     settings.put(db, "run", facts)
 
 
 def options_to_join(db: Database, given: Mapping[str, Any], mode: CrawlMode) -> Options:
     run = settings.get(db, "run")
-    if not run or run["mission"] != _name(mode):
+    if not run or run["mode"] != _name(mode):
         raise _busy("is of another kind")
     running = Options(**read_options(run["options"]))
     chosen = only(given, Kept.WITH_COLLECTION, Kept.UNTIL_NEW_SEEDS, Kept.NEVER)
@@ -35,7 +35,7 @@ def options_to_join(db: Database, given: Mapping[str, Any], mode: CrawlMode) -> 
     for name in sorted(chosen.keys() - _OWN_OPTIONS):
         if ours.get(name) != theirs.get(name):
             raise _busy(f"has another {flag(name)}")
-    if options.archive and not options.archive_to and run["home"] != _home(db):
+    if options.archive and not options.archive_to and run["folder"] != _folder(db):
         raise _busy("keeps its archive in another folder; with --archive-to, all can write it")
     return options
 
@@ -60,7 +60,7 @@ def _name(mode: CrawlMode) -> str:
     return "crawl" if type(mode) is CrawlMode else repr(mode)
 
 
-def _home(db: Database) -> str:
+def _folder(db: Database) -> str:
     return f"{socket.gethostname()}:{db.folder}"
 
 

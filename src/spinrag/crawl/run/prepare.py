@@ -28,6 +28,7 @@ from spinrag.store.write.index_options import apply_index_options
 
 
 def merged_options(db: Database, given: Mapping[str, Any], drops_limits: bool) -> Options:
+    """Return the stored options with the `given` ones. `drops_limits` resets the stored limits."""
     options = settings.load_options(db)
     if drops_limits:
         limits = only(DECLARATIONS, Kept.UNTIL_NEW_SEEDS)
@@ -97,7 +98,7 @@ def _store_options(db: Database, run: RunSetup) -> None:
 
 
 def _clear_up_after_last_run(db: Database) -> None:
-    """The last run may have been killed."""
+    """Undo or finish what the last run left half done, as it may have been killed."""
     leases.unregister_all(db, db.now())
     inbox.deliver_all(db)
     truncate_uncommitted(db)

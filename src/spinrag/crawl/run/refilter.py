@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from spinrag.model.options import Options
 from spinrag.model.seed import Seed
-from spinrag.model.verdict import HELD_BY, Reason, State
+from spinrag.model.verdict import HELD_BY, Reason, State, Verdict
 from spinrag.policy.urls.filter import UrlFilter
 from spinrag.policy.urls.scope import Scope
 from spinrag.store import settings
@@ -82,21 +82,21 @@ def _judge_refusals(
         changed, listed = [], []
         for job, before, has_name in refusals:
             verdict, seed = rules.check(job.url, job.kind, job.via, job.depth, job.seed)
-            if before.reason in held and verdict.state is State.QUEUED:
-                continue
-            stays_unread = verdict.state is State.NOTED or before.reason is Reason.TOO_LARGE
-            if before.reason in _KEPT:
-                continue
-            if (
-                before.state is State.INDEXED
-                and stays_unread
-                and verdict.state is not State.SKIPPED
-            ):
-                continue
-            if verdict != before:
+            if verdict != before and not _still_holds(before, verdict, held):
                 if has_name and verdict.state is State.NOTED:  # robots.txt has yet to be asked
                     listed.append(job.id)
                 changed.append((replace(job, seed=seed), verdict))
         with db.transaction():
             requeue.update_verdicts(db, changed)
             requeue.requeue_listings(db, listed)
+
+
+def _still_holds(stored: Verdict, by_rules: Verdict, held: set[Reason]) -> bool:
+    """Return whether a stored verdict stays, although the URL rules now give another.
+
+    The URL rules know nothing of the reasons in `held`, so accepting the URL does not lift those.
+    """
+    if stored.reason in _KEPT or (stored.reason in held and by_rules.state is State.QUEUED):
+        return True
+    stays_unread = by_rules.state is State.NOTED or stored.reason is Reason.TOO_LARGE
+    return stored.state is State.INDEXED and stays_unread and by_rules.state is not State.SKIPPED

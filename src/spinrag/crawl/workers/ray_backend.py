@@ -52,6 +52,8 @@ CPU_SHARE = 0.01
 
 
 class RayWorker:
+    """The actor, which runs one worker under a supervisor of its own."""
+
     def __init__(self, environment: dict[str, str]) -> None:
         tune_interpreter()
         if "AWS_ACCESS_KEY_ID" in os.environ:  # a session token is valid only with its own keys
@@ -76,6 +78,8 @@ class RayWorker:
 
 
 class RayBackend:
+    """Starts the actors of a run, and waits until they have ended."""
+
     def __init__(self, workers: int | None) -> None:
         self._workers = workers
 
@@ -108,7 +112,7 @@ class RayBackend:
 def _watch(
     db: Database, actors: list[Any], calls: list[Any], stop: threading.Event, until: float
 ) -> StopReason:
-    """An actor that is frozen, or has no node, holds no lease and is not waited for."""
+    """Wait for the actors. One that is frozen or has no node holds no lease, and is left out."""
     endings: list[StopReason] = []
     seen_at = ended_at = time.monotonic()
     liveness, are_stopping = LivenessMonitor(), False
@@ -145,7 +149,7 @@ def _ending_of(call: Any, is_last: bool) -> list[StopReason]:
             raise error.cause from None
         raise
     except ray.exceptions.RayError as error:
-        cause = one_line(str(error).strip().rpartition("\n")[2], 300)
+        cause = _last_line(error)
         if is_last:
             raise SpinragError(
                 f"Ray lost the last worker: {cause}. Does every node have this version of spinrag?"
@@ -153,6 +157,10 @@ def _ending_of(call: Any, is_last: bool) -> list[StopReason]:
             ) from None
         log.warning(f"Ray lost a worker, and the others continue: {cause}")
         return []
+
+
+def _last_line(error: Exception) -> str:
+    return one_line(str(error).strip().rpartition("\n")[2], 300)
 
 
 @contextmanager
@@ -167,7 +175,7 @@ def connected(address: str, workers: int | None) -> Iterator[RayBackend]:
         _check_cluster_authentication()
         yield RayBackend(workers)
         return
-    _check(address)
+    _check_address(address)
     on_termination = signal.getsignal(signal.SIGTERM)
     try:
         ray.init(address, log_to_driver=False, logging_level=logging.ERROR)
@@ -205,7 +213,7 @@ def _check_cluster_authentication() -> None:
     try:
         has_authentication = ray.get(task.remote(), timeout=START_SECONDS)
     except ray.exceptions.RayError as error:
-        cause = one_line(str(error).strip().rpartition("\n")[2], 300)
+        cause = _last_line(error)
         raise SpinragError(f"cannot ask Ray whether it has authentication: {cause}") from None
     if not has_authentication:
         raise _unauthenticated("the Ray cluster has no authentication")
@@ -226,8 +234,8 @@ def _unauthenticated(cause: str) -> SpinragError:
     )
 
 
-def _check(address: str) -> None:
-    """Ray itself tries for many minutes."""
+def _check_address(address: str) -> None:
+    """Raise an error if nothing listens at the address. Ray itself would try for many minutes."""
     if address == "auto":
         return
     host, _, port = address.removeprefix("ray://").rpartition(":")

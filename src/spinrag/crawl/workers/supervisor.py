@@ -26,7 +26,7 @@ log = logging.getLogger("spinrag")
 
 POLL_SECONDS = 0.1
 MAX_DEFAULT_WORKERS = 8  # one store, and one indexer, keep up with no more
-BUSY_LOAD = 0.5
+BUSY_LOAD = 0.5  # of a core; a worker is added only while all use more
 WORTHWHILE_URLS = 500  # in the queue: fewer are done before another process has started
 WORKER_CONNECTIONS = 3  # to the store: its own, its supervisor's on Ray, and one for an upload
 OWN_CONNECTIONS = 2  # the indexer's
@@ -34,6 +34,8 @@ MAX_DEATHS_IN_A_ROW = 12  # more than one page can cause before it is set aside
 
 
 class WorkerCount(NamedTuple):
+    """How many workers start at once, and how many there may be under load."""
+
     first: int
     most: int
 
@@ -87,6 +89,8 @@ def work_here(db: Database, config: WorkerConfig, stop: threading.Event) -> Stop
 
 
 class WorkerSupervisor:
+    """Runs the workers of this machine until all have ended."""
+
     def __init__(self, db: Database, config: WorkerConfig, number: WorkerCount) -> None:
         self._db = db
         self._count = number
@@ -158,7 +162,7 @@ class WorkerSupervisor:
             )
 
     def _kill_silent(self) -> None:
-        """A worker that has let its lease run out may never end by itself."""
+        """Kill the workers that have let their leases run out, as they may never end."""
         for worker in self._workers.keys() - self._liveness.living_workers(self._db):
             self._workers[worker][0].kill()
 

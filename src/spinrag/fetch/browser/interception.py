@@ -91,12 +91,8 @@ class Interception:
                 self._is_served = True
                 return _to_cdp_response(source) | {"responseCode": 200}
             is_elsewhere = url != shell_of(source.url) and not self._is_refreshing
-            if (
-                url
-                and is_elsewhere
-                and method == "GET"
-                and not self._render_request.is_download(url)
-            ):
+            is_move = is_elsewhere and method == "GET"
+            if url and is_move and not self._render_request.is_download(url):
                 self.moved_to = self.moved_to or with_route(url, request.get("urlFragment", "")[1:])
             return None
         if method == "OPTIONS" and "access-control-request-method" in headers:

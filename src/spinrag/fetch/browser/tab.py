@@ -116,7 +116,7 @@ class Tab:
         await self._wait_until_idle()
         if not self._interception.moved_to:
             self._fragment = await self._call_probe("fragment()")
-            self._html = await self._markup("page()", self._request.max_size)
+            self._html = await self._markup()
 
     async def _wait_until_idle(self) -> None:
         requests, last, idle = self._interception, None, 0.0
@@ -134,16 +134,16 @@ class Tab:
             else:
                 idle += now - before
                 is_quiet = not is_due and now - changed_at >= QUIET_SECONDS
-                if is_quiet or idle > (
-                    TEXT_PAGE_WAIT_SECONDS if has_text else EMPTY_PAGE_WAIT_SECONDS
-                ):
+                limit = TEXT_PAGE_WAIT_SECONDS if has_text else EMPTY_PAGE_WAIT_SECONDS
+                if is_quiet or idle > limit:
                     return
             if self._age > self._request.seconds:
                 self._timed_out = True
                 return
 
-    async def _markup(self, call: str, max_size: int) -> str:
-        markup = await self._call_probe(call, max_size)
+    async def _markup(self) -> str:
+        max_size = self._request.max_size
+        markup = await self._call_probe("page()", max_size)
         if len(markup.encode(errors="replace")) > max_size:
             raise self._too_large()
         return markup

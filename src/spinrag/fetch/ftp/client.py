@@ -84,9 +84,8 @@ class _Outcome:
 
     @property
     def is_refused(self) -> bool:
-        return self.replies.last.code >= 400 and (
-            self.failure is not None or self._is_unreported_error
-        )
+        has_failed = self.failure is not None or self._is_unreported_error
+        return has_failed and self.replies.last.code >= 400
 
     @property
     def _is_unreported_error(self) -> bool:
@@ -107,10 +106,8 @@ class _Outcome:
         """Return whether the attempt ended for lack of working TLS, and not at the password."""
         if self.failure is None or self.failure.reason not in _TLS_FAILURES:
             return False
-        return self.failure.reason is not Reason.DISCONNECTED or self.replies.last.code in (
-            220,
-            234,
-        )
+        is_before_login = self.replies.last.code in (220, 234)  # the greeting, or the reply to AUTH
+        return self.failure.reason is not Reason.DISCONNECTED or is_before_login
 
     @property
     def header_fields(self) -> dict[str, str]:
@@ -285,9 +282,8 @@ class _FtpRequest:
             **extra,
         }
         self._set_status(200)
-        with self._transport.handle(
-            f"{self._origin}/{quote_from_bytes(path)}", self._route
-        ) as handle:
+        url = f"{self._origin}/{quote_from_bytes(path)}"
+        with self._transport.handle(url, self._route) as handle:
             for option, value in settings.items():
                 handle.curl.setopt(option, value)
             error = await self._transport.run(handle, self._transfer)

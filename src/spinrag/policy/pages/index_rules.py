@@ -8,6 +8,8 @@ from spinrag.model.options import Options
 
 
 class IndexRules:
+    """Holds the patterns of both options, compiled once."""
+
     def __init__(self, options: Options) -> None:
         self._exclusions = [re.compile(pattern) for pattern in options.no_index]
         boosts = (boost.rpartition("=") for boost in options.boost)

@@ -93,9 +93,8 @@ class SiteVersions:
         pages = [self._load(url) for url in urls]
         one, other = (set(pairwise(words_of(page.text[:COMPARED_CHARACTERS]))) for page in pages)
         is_named_alike = words_of(pages[0].title) == words_of(pages[1].title)
-        if (is_lone and pages[0].title != pages[1].title) or (
-            label.isdigit() and not is_named_alike
-        ):
+        is_retitled = is_lone and pages[0].title != pages[1].title
+        if is_retitled or (label.isdigit() and not is_named_alike):
             return False
         is_likely = is_named_alike and not label.isdigit()
         least = MIN_SIMILARITY_SAME_TITLE if is_likely else MIN_SIMILARITY
