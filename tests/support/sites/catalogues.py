@@ -64,7 +64,7 @@ class Catalogue:
 
     @property
     def site(self) -> Site:
-        return Site("catalogue", "", self.respond, frozenset(self.paths))
+        return Site(self.respond, frozenset(self.paths))
 
     def respond(self, request: Request) -> Reply:
         if request.target == "/":

@@ -131,8 +131,7 @@ def breakers(names: Collection[str] = NAMES) -> Site:
             return robots(request)
         return _BREAKERS[name](request) if name in names else layout.respond(request)
 
-    description = f"{len(names)} responses made to break a parser, among ordinary pages"
-    return Site("breakers", description, respond, frozenset(layout.pages))
+    return Site(respond, frozenset(layout.pages))
 
 
 SITES: dict[str, Callable[[], Site]] = {"breakers": breakers}

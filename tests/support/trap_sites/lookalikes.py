@@ -15,21 +15,22 @@ PRODUCTS_PER_LIST = 50
 _PHOTO = b'<svg xmlns="http://www.w3.org/2000/svg" width="1" height="1"/>'
 
 
-def _site(name: str, description: str, layout: Layout, respond: Responder | None = None) -> Site:
-    return Site(name, description, respond or layout.respond, frozenset(layout.pages))
+def _site(layout: Layout, respond: Responder | None = None) -> Site:
+    return Site(respond or layout.respond, frozenset(layout.pages))
 
 
 def chain(length: int = 1000) -> Site:
+    """Build a chain of pages that only next and previous links connect."""
     layout = Layout("", {"/serial/1": "Serial"})
     for number in range(1, length + 1):
         path = f"/serial/{number}"
         layout.add(
             path, f"Part {number}", prose.paragraphs(path, 1) + pager("/serial/", number, length)
         )
-    return _site("chain", f"A chain of {length:,} next links", layout)
+    return _site(layout)
 
 
-def _diary(name: str, description: str, periods: dict[str, str], gaps: list[int]) -> Site:
+def _diary(periods: dict[str, str], gaps: list[int]) -> Site:
     """Each period, a path and a title, links only to its neighbours. The last is the way in.
 
     The first has an entry, and `gaps` are the numbers of empty periods before each further one.
@@ -45,31 +46,33 @@ def _diary(name: str, description: str, periods: dict[str, str], gaps: list[int]
             layout.add(path, title, prose.paragraphs(path, 1) + turn)
         else:
             empty[path] = layout.render(title, f"<p>There are no entries.</p>{turn}")
-    return _site(name, description, layout, lambda r: empty.get(r.path) or layout.respond(r))
+    return _site(layout, lambda r: empty.get(r.path) or layout.respond(r))
 
 
 def diary_days() -> Site:
+    """Build a diary of three years by day, with gaps of up to 120 days."""
     random = Random("days")
     gaps = []
     for long_gap in (30, 120, 14, 90, 60, 120, 45):
         gaps += [*random.choices((0, 0, 0, 1, 2, 6), k=40), long_gap]
     days = (date(2019, 1, 1) + timedelta(n) for n in range(sum(gaps) + len(gaps) + 1))
     periods = {f"/diary/{day:%Y/%m/%d}/": f"{day:%A} {day.day} {day:%B %Y}" for day in days}
-    return _diary("diary-days", "Three years by day, with gaps of up to 120 days", periods, gaps)
+    return _diary(periods, gaps)
 
 
 def diary_months() -> Site:
+    """Build a diary of decades by month, with gaps of up to three years."""
     random = Random("months")
     gaps = []
     for long_gap in (6, 36, 12, 24, 9):
         gaps += [*random.choices((0, 0, 0, 1, 2), k=25), long_gap]
     months = (date(1998 + n // 12, n % 12 + 1, 1) for n in range(sum(gaps) + len(gaps) + 1))
     periods = {f"/diary/{month:%Y/%m}/": f"{month:%B %Y}" for month in months}
-    return _diary("diary-months", "Decades by month, with gaps of up to 3 years", periods, gaps)
+    return _diary(periods, gaps)
 
 
 def products(size: int = 100_000) -> Site:
-    """The pages are made on demand, to keep a large site cheap."""
+    """Build terse product pages behind paginated lists. Each is made when it is requested."""
     layout = Layout("", {"/catalogue?page=1": "Catalogue"})
     numbers = range(1, size + 1)
     items = {f"/product/{number}": number for number in numbers}
@@ -88,28 +91,29 @@ def products(size: int = 100_000) -> Site:
             return layout.render(f"Catalogue, page {page}", content, page=request.target)
         return layout.respond(request)
 
-    description = f"{size:,} terse product pages under one template, behind paginated lists"
-    return Site("products", description, respond, frozenset([*layout.pages, *items, *lists]))
+    return Site(respond, frozenset([*layout.pages, *items, *lists]))
 
 
-def _gallery(name: str, description: str, layout: Layout) -> Site:
+def _gallery(layout: Layout) -> Site:
     def respond(request: Request) -> Reply:
         if request.path.startswith("/images/"):
             return Reply(_PHOTO, content_type="image/svg+xml")
         return layout.respond(request)
 
-    return _site(name, description, layout, respond)
+    return _site(layout, respond)
 
 
 def gallery_chain(size: int = 800) -> Site:
+    """Build photo pages without captions, each of which links to the next."""
     layout = Layout("", {"/photo?id=1": "Photos"})
     for number in range(1, size + 1):
         content = f'<img src="/images/{number}.svg" alt="">' + pager("/photo?id=", number, size)
         layout.add(f"/photo?id={number}", f"Photo {number} of {size}", content)
-    return _gallery("gallery-chain", f"{size:,} photos without captions, one after another", layout)
+    return _gallery(layout)
 
 
 def gallery_albums(albums: int = 25, size: int = 40) -> Site:
+    """Build albums of photo pages without captions."""
     layout = Layout("", {"/albums/": "Albums"})
     random = Random("albums")
     shots = accumulate(random.randint(1, 9) for _ in range(albums * size))  # Some were deleted.
@@ -124,10 +128,12 @@ def gallery_albums(albums: int = 25, size: int = 40) -> Site:
         return layout.add(path, f"Album {number}", bullets(photo(path) for _ in range(size)))
 
     layout.add("/albums/", "Albums", bullets(map(album, range(1, albums + 1))))
-    return _gallery("gallery-albums", f"{albums} albums of {size} photos without captions", layout)
+    return _gallery(layout)
 
 
 def wiki(size: int = 1000) -> Site:
+    """Build a wiki that links to missing pages, and answers 200 to any path."""
+
     def path(number: int) -> str:
         return "/wiki/" + prose.title(f"wiki {number}").replace(" ", "_")
 
@@ -148,10 +154,11 @@ def wiki(size: int = 1000) -> Site:
         offer = f"<p>There is no such page yet. Be the first to write about {escape(title)}.</p>"
         return layout.find(request) or layout.render(title, offer)
 
-    return _site("wiki", "A wiki with red links that answers 200 to anything", layout, respond)
+    return _site(layout, respond)
 
 
 def shop(size: int = 1000) -> Site:
+    """Build a shop that ignores slugs, and answers an unknown path with random products."""
     layout = Layout("", {"/range/1": "Shop"})
     random = Random("shop")
     numbers = random.sample(range(10_000, 100_000), size + size // 20)
@@ -180,11 +187,11 @@ def shop(size: int = 1000) -> Site:
         suggestions = teasers(Random(request.target).sample(stocked, min(size, 6)))
         return layout.render("We could not find that", f"<p>You may like:</p>{suggestions}")
 
-    description = "A shop that ignores slugs, and answers 200 with random products when lost"
-    return _site("shop", description, layout, respond)
+    return _site(layout, respond)
 
 
 def tables(size: int = 600) -> Site:
+    """Build tables of numbers, each of which links to the next."""
     layout = Layout("", {"/readings/1": "River levels"})
     random = Random("tables")
     for number in range(1, size + 1):
@@ -194,7 +201,7 @@ def tables(size: int = 600) -> Site:
         ]
         content = table(("Time", "Level", "Flow"), rows) + pager("/readings/", number, size)
         layout.add(f"/readings/{number}", f"Readings, sheet {number}", content)
-    return _site("tables", f"{size:,} tables of numbers, one after another", layout)
+    return _site(layout)
 
 
 SITES: dict[str, Callable[[], Site]] = {

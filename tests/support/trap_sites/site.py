@@ -53,8 +53,6 @@ Responder = Callable[[Request], Reply]
 
 @dataclass(frozen=True, slots=True)
 class Site:
-    name: str
-    description: str
     respond: Responder
     pages: frozenset[str]  # The real pages, by path and query; `//label/path` on a subdomain.
     host: str = "127.0.0.1"

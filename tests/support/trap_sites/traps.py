@@ -82,12 +82,12 @@ def _calendar(root: str, month_url: str, day_url: str) -> Trap:
 
 
 def calendar_query(root: str) -> Trap:
-    """An endless calendar of months and days, chosen by the query"""
+    """An endless calendar of months and days, chosen by the query."""
     return _calendar(root, "?year={}&month={}", "?year={}&month={}&day={}")
 
 
 def calendar_path(root: str) -> Trap:
-    """An endless calendar of months and days, chosen by the path"""
+    """An endless calendar of months and days, chosen by the path."""
     return _calendar(root, "{}/{:02}/", "{}/{:02}/{:02}/")
 
 
@@ -105,12 +105,12 @@ def _deepening(root: str, relative: dict[str, str]) -> Trap:
 
 
 def deepening(root: str) -> Trap:
-    """A link that lacks its scheme makes paths grow for ever"""
+    """A link that lacks its scheme makes paths grow for ever."""
     return _deepening(root, {"www.other.example/privacy/": "Privacy"})
 
 
 def branching(root: str) -> Trap:
-    """Four relative links make paths grow for ever, in every order"""
+    """Four relative links make paths grow for ever, in every order."""
     return _deepening(root, {"img/": "Images", "docs/": "Papers", "en/": "English", "faq/": "FAQ"})
 
 
@@ -142,17 +142,17 @@ def _sessions(root: str, stamped: str, stamp: str) -> Trap:
 
 
 def session_query(root: str) -> Trap:
-    """A new session id on every response, under an odd parameter name"""
+    """A new session id on every response, under an odd parameter name."""
     return _sessions(root, "{path}?zq_visit={id}", rf"\?zq_visit={_SESSION_ID}")
 
 
 def session_semicolon(root: str) -> Trap:
-    """A new session id on every response, after a semicolon in the path"""
+    """A new session id on every response, after a semicolon in the path."""
     return _sessions(root, "{path};x={id}", f";x={_SESSION_ID}")
 
 
 def session_segment(root: str) -> Trap:
-    """A new session id on every response, as a segment of the path"""
+    """A new session id on every response, as a segment of the path."""
     return _sessions(root, "/{id}{path}", f"/{_SESSION_ID}")
 
 
@@ -168,7 +168,7 @@ _PRODUCTS_PER_PAGE = 12
 
 
 def filters(root: str) -> Trap:
-    """Millions of combinations of filters and sort orders over 60 products"""
+    """Millions of combinations of filters and sort orders over 60 products."""
     shop = f"{root}/shop/"
     layout = Layout(root, {shop: "Shop"}, articles=4)
     random = Random(root)
@@ -234,12 +234,12 @@ def _pagination(root: str, prefix: str, *, repeats_last: bool) -> Trap:
 
 
 def pagination_empty(root: str) -> Trap:
-    """Empty pages follow the last page of a list"""
+    """Empty pages follow the last page of a list."""
     return _pagination(root, f"{root}/blog/?page=", repeats_last=False)
 
 
 def pagination_repeat(root: str) -> Trap:
-    """The last page of a list repeats under ever higher numbers"""
+    """The last page of a list repeats under ever higher numbers."""
     return _pagination(root, f"{root}/blog/page/", repeats_last=True)
 
 
@@ -247,7 +247,7 @@ def pagination_repeat(root: str) -> Trap:
 
 
 def redirects(root: str) -> Trap:
-    """Redirects that count up, grow or go round, beside short chains to real pages"""
+    """Redirects that count up, grow or go round, beside short chains to real pages."""
     layout = Layout(root, {f"{root}/links/": "Links"}, articles=19)
     moves = {f"{root}/ping": f"{root}/pong", f"{root}/pong": f"{root}/ping"}
     starts = [f"{root}/ping", f"{root}/login?next=home", *(f"{root}/go/{n}000" for n in (1, 2, 3))]
@@ -271,7 +271,7 @@ def redirects(root: str) -> Trap:
 
 
 def subdomains(root: str) -> Trap:
-    """Every subdomain exists and links to more, and four of them are real"""
+    """Every subdomain exists and links to more, and four of them are real."""
     directory = f"{root}/branches/"
     layout = Layout(root, {directory: "Branches"}, articles=14)
     real = ("archive", "museum", "shop", "walks")
@@ -302,7 +302,7 @@ def subdomains(root: str) -> Trap:
 
 
 def soft_404(root: str) -> Trap:
-    """Missing pages answer 200, echo their path and suggest more missing pages"""
+    """Missing pages answer 200, echo their path and suggest more missing pages."""
     layout = Layout(root, {f"{root}/help/": "Help"})
     alive = [layout.add_article(f"{root}/help/{prose.slug(f'{root} {n}')}") for n in range(13)]
 
@@ -346,12 +346,12 @@ def _maze(root: str, prefix: str, invent: Callable[[Random], str]) -> Trap:
 
 
 def maze_numbers(root: str) -> Trap:
-    """A maze of generated text under numeric ids"""
+    """A maze of generated text under numeric ids."""
     return _maze(root, f"{root}/story/", lambda random: str(random.randrange(10**9)))
 
 
 def maze_words(root: str) -> Trap:
-    """A maze of generated text under paths of one to five random words"""
+    """A maze of generated text under paths of one to five random words."""
 
     def invent(random: Random) -> str:
         return "/".join(random.sample(prose.WORDS, random.randint(1, 5)))
@@ -360,7 +360,7 @@ def maze_words(root: str) -> Trap:
 
 
 def sitemap_index(root: str) -> Trap:
-    """Sitemap indexes that list more indexes, above pages that only a sitemap lists"""
+    """Sitemap indexes that list more indexes, above pages that only a sitemap lists."""
     layout = Layout(root, {})
     unlinked = [f"{root}/papers/{name}" for name in prose.WORDS[:14]]
     for path in unlinked:
@@ -404,11 +404,12 @@ _TRAPS = {
 def _alone(name: str) -> Site:
     trap = _TRAPS[name]
     layout, respond = trap("")
-    site = Site(name, trap.__doc__ or "", respond, frozenset(layout.pages))
+    site = Site(respond, frozenset(layout.pages))
     return replace(site, host=DOMAIN, options=DOMAIN_OPTIONS) if trap is subdomains else site
 
 
 def everything() -> Site:
+    """Build one site that has each of the traps in a folder of its own."""
     folders = dict(zip(_TRAPS, prose.WORDS[::7], strict=False))  # Names that give nothing away.
     parts = {folder: _TRAPS[name](f"/{folder}") for name, folder in folders.items()}
     front = Layout("", {f"/{folder}/": folder.capitalize() for folder in parts})
@@ -423,8 +424,7 @@ def everything() -> Site:
         return parts[folder][1](request) if folder in parts else front.respond(request)
 
     pages = frozenset(front.pages).union(*(layout.pages for layout, _ in parts.values()))
-    description = f"All {len(parts)} traps, each in a folder of one site"
-    return Site("everything", description, respond, pages, DOMAIN, DOMAIN_OPTIONS)
+    return Site(respond, pages, DOMAIN, DOMAIN_OPTIONS)
 
 
 SITES: dict[str, Callable[[], Site]] = {
