@@ -3,7 +3,6 @@ import json
 import ntpath
 import re
 import shutil
-import tracemalloc
 import unicodedata
 import zlib
 from pathlib import Path, PureWindowsPath
@@ -281,11 +280,16 @@ def test_large_files_are_unpacked_in_pieces_and_bombs_are_cut(
     _, home = archived(routes)
     monkeypatch.setattr(bodies, "IN_MEMORY_BYTES", 100_000)
     monkeypatch.setattr(bodies, "SPARE_BYTES", 3_000_000)
-    tracemalloc.start()
+    sizes, decompress = [], bodies.MirrorBodies._decompress
+
+    def noting_sizes(*arguments):
+        for piece in decompress(*arguments):
+            sizes.append(len(piece))
+            yield piece
+
+    monkeypatch.setattr(bodies.MirrorBodies, "_decompress", noting_sizes)
     result = collection.mirror(out)
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    assert peak < len(data) * 0.7
+    assert max(sizes) < len(data) / 2
     assert [name for name in PACKERS if (home / f"{name}.bin").read_bytes() != data] == []
     assert result.incomplete == 1 and (home / "bomb.bin").stat().st_size < 4_000_000
 

@@ -98,7 +98,8 @@ def test_a_packed_body_that_is_cut_short_is_never_finished(label, content, missi
 @given(st.lists(labels, max_size=4), jumbles(b"\x1f\x8b\x08", b"\x28\xb5\x2f\xfd", b"x\x9c", b"\0"))
 def test_any_bytes_unpack_or_are_called_damaged(layers, data):
     with suppress(DecompressionError):
-        unpack(data, ", ".join(layers), 1000)
+        unpacked = unpack(data, ", ".join(layers), 1000)
+        assert len(unpacked.data) <= 1000 or not unpacked.finished
 
 
 @seeded

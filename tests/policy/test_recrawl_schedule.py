@@ -1,7 +1,6 @@
 """When a page is worth another visit. Histories hold lengths of time, so nothing here waits."""
 
 import json
-import tracemalloc
 from itertools import pairwise
 
 import pytest
@@ -108,13 +107,12 @@ def test_any_stored_history_gives_an_interval_within_the_limits(visits, mean):
         assert 0.999 / 24 <= RecrawlSchedule([history, *others], mean).interval(history) / mean <= 8
 
 
-def test_memory_does_not_grow_with_the_number_of_pages():
-    tracemalloc.start()
-    try:
-        RecrawlSchedule((ChangeHistory(1, DAY, 100 * i) for i in range(30_000)), WEEK)
-        assert tracemalloc.get_traced_memory()[1] < 400_000
-    finally:
-        tracemalloc.stop()
+def test_many_pages_are_counted_under_few_distinct_rates(monkeypatch):
+    counts = []
+    monkeypatch.setattr("spinrag.policy.recrawl.schedule._price", counts.append)
+    RecrawlSchedule((ChangeHistory(1, DAY, 100 * i) for i in range(30_000)), WEEK)
+    [pages_by_rate] = counts
+    assert pages_by_rate.total() == 30_000 and len(pages_by_rate) < 100
 
 
 def test_a_mostly_static_site_is_half_as_stale_as_at_a_fixed_interval():

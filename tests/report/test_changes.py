@@ -9,10 +9,6 @@ import spinrag
 from tests.support.servers.http import page
 
 
-def kinds(changes) -> dict[str, str]:
-    return {change.url.rpartition("/")[2]: change.kind for change in changes.changes}
-
-
 @pytest.mark.slow
 def test_the_command_lists_what_was_added_changed_and_gone(serve, crawl, collection, cli):
     site = serve({"/": page("home", "/a", "/b"), "/a": page("dry silk"), "/b": page("dust")})
