@@ -73,8 +73,6 @@ def main() -> None:
     ]
     print(report.table(["Crawl", "Orphans found", "Requests", "Failed"], rows))
     print(f"\nnginx {nginx.version()}")
-    if [(found, failed) for found, _, failed in results.values()] != [
-        *((0, 0), (0, 0)),
-        (len(ORPHANS), 0),
-    ]:
+    outcomes = [(found, failed) for found, _, failed in results.values()]
+    if outcomes != [(0, 0), (0, 0), (len(ORPHANS), 0)]:
         raise BenchError("Only --ascend should find orphans, all of them, and nothing should fail.")

@@ -21,9 +21,8 @@ LISTED = 10
 def ours(site: Site) -> tuple[set[str], float]:
     started = time.monotonic()
     command = [sys.executable, "-m", "spinrag", "audit", site.seed, "--json"]
-    findings = json.loads(programs.output([*command, "--delay", "0", "--per-host", "8"]))[
-        "findings"
-    ]
+    answer = programs.output([*command, "--delay", "0", "--per-host", "8"])
+    findings = json.loads(answer)["findings"]
     broken = {unquote(f["url"]) for f in findings if f["kind"] == "broken-link"}
     return broken, time.monotonic() - started
 

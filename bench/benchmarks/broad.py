@@ -1,6 +1,6 @@
 """Crawl many slow hosts at the default pace, within the usual limit of open files.
 
-The server's own log says how fast that went, and whether any host was hurried.
+The server's own log says how fast that went, and whether any request came too soon.
 """
 
 import argparse

@@ -114,7 +114,7 @@ class LinkedWeb(broad.Web):
 
 
 def crawl_politely(web: broad.Web, latency: float, database: str, workers: int) -> float:
-    """Return the seconds of a crawl that fetched every page once and hurried no host."""
+    """Return the seconds of a crawl that fetched every page once and kept the delay."""
     flags = ["--workers", str(workers), "--database", database]
     http_server = FastServer(web.answer, latency)
     with tempfile.TemporaryDirectory(prefix="spinrag-bench-") as scratch, http_server.serving():
@@ -132,8 +132,7 @@ def distant_database(server: PostgreSQL, arguments: argparse.Namespace) -> Itera
     with metered(server, "distant") as cost, relay.serving() as port:
         url = server.url.replace(f":{server.port}/", f":{port}/")
         seconds = crawl_politely(web, 0, f"{url}?schema=distant", DISTANT_WORKERS)
-    allowed = (max(map(len, web.log.values())) - 1) * broad.DELAY_SECONDS
-    slowdown = web.fetching_seconds / allowed
+    slowdown = web.fetching_seconds / broad.paced_seconds(web)
     yield ["distant database, seconds of fetching", f"{web.fetching_seconds:.1f}", ""]
     yield ["times what politeness allows", f"{slowdown:.2f}", _at_most(slowdown, MOST_SLOWDOWN)]
     yield ["seconds of the whole command, until all is indexed", f"{seconds:.1f}", ""]

@@ -1,4 +1,4 @@
-"""How much of the deep web `--forms` brings up, and at what cost, as the servers' logs have it.
+"""Measure from the servers' logs how many records `--forms` finds, and with how many requests.
 
 python -m bench forms [--tiny] [--plot FILE] [SITE...]
 """
@@ -50,31 +50,29 @@ class Result:
         if limit := REQUESTS_TO_90.get(self.name):
             share, is_cheap = 0.9, (self.cost_of(0.9) or sys.maxsize) <= limit
         else:
-            share, is_cheap = (
-                0.95,
-                self.submissions * 3 <= self.indexed or self.records == TINY_RECORDS,
-            )
+            share = 0.95
+            is_cheap = self.submissions * 3 <= self.indexed or self.records == TINY_RECORDS
         is_true = not self.lists_indexed and self.claimed <= self.indexed
         return is_cheap and is_true and self.indexed >= share * self.records
 
 
-class Harvest(NamedTuple):
+class CrawlResult(NamedTuple):
     indexed: list[str]
     """These are the paths and queries of what is searchable, copies included."""
     claimed: int
 
 
-def crawl(seed: str) -> Harvest:
+def crawl(seed: str) -> CrawlResult:
     with tempfile.TemporaryDirectory() as scratch:
         collection = spinrag.Collection(scratch)
         forms = collection.crawl(seed, forms=True, delay=0).status.forms
         kept = (r for r in collection.export(all=True) if r.state in ("indexed", "duplicate"))
         indexed = ["/" + record.url.split("/", 3)[3] for record in kept]
-        return Harvest(indexed, sum(form.records for form in forms))
+        return CrawlResult(indexed, sum(form.records for form in forms))
 
 
 def judge(
-    name: str, log: Sequence[str], harvest: Harvest, records: Collection[str], action: str
+    name: str, log: Sequence[str], crawled: CrawlResult, records: Collection[str], action: str
 ) -> Result:
     curve, found, submissions = [], set(), 0
     for target in log:
@@ -82,16 +80,16 @@ def judge(
         if target in records:
             found.add(target)
         curve.append((submissions, len(found)))
-    lists = sum(target.startswith(action + "?") for target in harvest.indexed)
-    indexed = len(found.intersection(harvest.indexed))
-    return Result(name, len(records), indexed, lists, harvest.claimed, curve)
+    lists = sum(target.startswith(action + "?") for target in crawled.indexed)
+    indexed = len(found.intersection(crawled.indexed))
+    return Result(name, len(records), indexed, lists, crawled.claimed, curve)
 
 
 def on_catalogue(name: str, design: Design) -> Result:
     site = Catalogue(design).site
     with serving(site) as server:
-        harvest = crawl(server.seed)
-    return judge(name, [r.target for r in server.log.requests], harvest, site.pages, "/search")
+        crawled = crawl(server.seed)
+    return judge(name, [r.target for r in server.log.requests], crawled, site.pages, "/search")
 
 
 @contextmanager
@@ -114,27 +112,21 @@ def omega(pages: Path) -> Iterator[apps.App]:
         )
         indexer = programs.find("omindex")
         programs.output([indexer, "--db", home / "db/default", "--url", "/hidden/", hidden])
-        port = apps._free_port()
-        server = [
-            sys.executable,
-            "-m",
-            "http.server",
-            "--cgi",
-            "-b",
-            "127.0.0.1",
-            "-d",
-            home / "www",
+        port = programs.free_port()
+        command = [
+            "env",
+            f"OMEGA_CONFIG_FILE={home}/omega.conf",
+            *apps.cgi_server(home / "www", port),
         ]
-        command = ["env", f"OMEGA_CONFIG_FILE={home}/omega.conf", *server, str(port)]
         with programs.running(command, port, home / "log"):
             yield apps.App(f"http://127.0.0.1:{port}/", {}, home / "log")
 
 
 def on_omega(pages: Path) -> Result:
     with omega(pages) as app:
-        harvest = crawl(app.seed)
+        crawled = crawl(app.seed)
         records = {f"/hidden/{page.name}" for page in pages.glob("*.html")}
-        return judge("omega", app.requests(), harvest, records, "/cgi-bin/omega")
+        return judge("omega", app.requests(), crawled, records, "/cgi-bin/omega")
 
 
 def on_tiny_omega() -> Result:

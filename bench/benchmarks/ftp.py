@@ -12,6 +12,7 @@ from pathlib import Path
 from statistics import median
 
 from bench.harness import measure, report
+from bench.peers.defaults import SPINRAG_PROGRAM
 from tests.support import offline, programs
 from tests.support.programs import BenchError, Command
 
@@ -20,9 +21,7 @@ URL = f"ftp://{ADDRESS}:{PORT}/"
 FILES_PER_FOLDER = 100
 FOLDERS_PER_GROUP = 40
 MAX_RUN_SECONDS = 300
-SHOWN_OUTPUT_CHARACTERS = 2000
 
-_SPINRAG = Path(sys.executable).with_name("spinrag")
 _WORDS = ("orb", "funnel", "sheet", "tangle", "trapdoor", "wolf", "crab")
 _ENDINGS = ("tar.gz", "txt", "zip", "pdf", "iso")
 
@@ -62,11 +61,7 @@ def serving(root: Path, scratch: Path) -> Iterator[None]:
 
 def timed(command: Command, output: Path) -> measure.Measurement:
     os.sync()  # It must not wait for the last one's writes.
-    cost = measure.run(command, output, max_seconds=MAX_RUN_SECONDS)
-    if cost.exit_code:
-        said = output.read_text(errors="replace")[-SHOWN_OUTPUT_CHARACTERS:]
-        raise BenchError(f"{command[0]} exited with {cost.exit_code}:\n{said}")
-    return cost
+    return measure.checked(str(command[0]), command, output, max_seconds=MAX_RUN_SECONDS)
 
 
 def check_saw(name: str, seen: set[str], paths: set[str]) -> None:
@@ -76,14 +71,16 @@ def check_saw(name: str, seen: set[str], paths: set[str]) -> None:
 
 def run_spinrag(folder: Path, paths: set[str]) -> measure.Measurement:
     collection = ("-C", folder / "collection")
-    crawl = (_SPINRAG, "crawl", URL, "--names-only", "--delay", "0", *collection)
+    crawl = (SPINRAG_PROGRAM, "crawl", URL, "--names-only", "--delay", "0", *collection)
     cost = timed(crawl, folder / "output")
     wanted = max(paths)
     query = f"name:{wanted.rpartition('/')[2]}"
-    hits = json.loads(programs.output([_SPINRAG, "search", query, "--json", *collection]))["hits"]
+    hits = json.loads(programs.output([SPINRAG_PROGRAM, "search", query, "--json", *collection]))[
+        "hits"
+    ]
     if [hit["url"] for hit in hits] != [URL + wanted]:
         raise BenchError(f"spinrag does not find {query}.")
-    urls = programs.output([_SPINRAG, "export", "--format", "urls", *collection]).split()
+    urls = programs.output([SPINRAG_PROGRAM, "export", "--format", "urls", *collection]).split()
     check_saw("spinrag", {url.removeprefix(URL) for url in urls}, paths)
     return cost
 

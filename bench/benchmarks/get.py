@@ -6,10 +6,10 @@ import sys
 import time
 from collections import defaultdict
 from contextlib import closing
-from pathlib import Path
 from statistics import median
 
 from bench.harness import report
+from bench.peers.defaults import SPINRAG_PROGRAM
 from spinrag.demo import SITE
 from tests.support import offline, programs
 from tests.support.servers.http import Site
@@ -22,7 +22,7 @@ def main() -> None:
     parser.add_argument("--tiny", action="store_true", help="one round, to see that this works")
     rounds = 1 if parser.parse_args().tiny else 15
     offline.enter()
-    spinrag = str(Path(sys.executable).with_name("spinrag"))
+    spinrag = str(SPINRAG_PROGRAM)
     seconds = defaultdict(list)
     with closing(Site({"/": (SITE / "silk.html").read_text("utf-8")})) as site:
         commands = {

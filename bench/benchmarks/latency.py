@@ -10,25 +10,22 @@ import argparse
 import http.client
 import json
 import random
-import subprocess
-import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from statistics import median, quantiles
 from urllib.parse import urlencode
 
 import spinrag
-from bench.harness import judgements, report, searching
+from bench.harness import judgements, report, search_api, searching
 from bench.harness.sites import SITES
+from bench.peers.defaults import SPINRAG_PROGRAM
 from bench.peers.search_engines import Engine
 from tests.support import programs
 from tests.support.programs import BenchError
 
-PORT = 7746
 TITLES = 100
 TYPED_QUERIES = 5
 COLD_STARTS = 15
@@ -39,7 +36,6 @@ BROAD = (
     *('"returns the value"', "thread -swing", "title:stream", "+map OR +set", "iteratr"),
 )
 
-_SPINRAG = Path(sys.executable).with_name("spinrag")
 
 ByKind = dict[str, list[str]]
 Times = dict[str, list[float]]
@@ -63,19 +59,6 @@ def with_typo(query: str) -> str:
     word = max(query.split(), key=len)
     at = query.index(word) + len(word) // 2
     return query[:at] + query[at + 1] + query[at] + query[at + 2 :]
-
-
-@contextmanager
-def api(collection: spinrag.Collection) -> Iterator[http.client.HTTPConnection]:
-    command = [_SPINRAG, "serve", "-C", collection.path, "--port", str(PORT)]
-    with subprocess.Popen(command, stderr=subprocess.DEVNULL) as server:
-        try:
-            if not programs.starts_listening(server, "127.0.0.1", PORT):
-                raise BenchError("spinrag serve did not start.")
-            with closing(http.client.HTTPConnection("127.0.0.1", PORT)) as connection:
-                yield connection
-        finally:
-            server.terminate()
 
 
 def ask(connection: http.client.HTTPConnection, query: str, kind: str) -> None:
@@ -105,9 +88,9 @@ def time_queries(search: Callable[[str, str], object], queries: ByKind) -> Times
 
 
 def time_spinrag(collection: spinrag.Collection, queries: ByKind) -> Times:
-    with api(collection) as connection:
+    with search_api.connected(collection.path) as connection:
         times = time_queries(partial(ask, connection), queries)
-    command = (_SPINRAG, "search", "-C", collection.path)
+    command = (SPINRAG_PROGRAM, "search", "-C", collection.path)
     runs = (partial(programs.output, [*command, q]) for q in queries["judged"][:COLD_STARTS])
     return {**times, "spinrag search, from cold": list(map(seconds, runs))}
 

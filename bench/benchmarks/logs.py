@@ -81,9 +81,7 @@ def measured(name: str, number: int, folder: Path) -> measure.Measurement:
     with gzip.open(log, "wt", 1) if "gzipped" in name else log.open("w") as file:
         file.writelines(lines(number, LOGS[name]))
     command = [sys.executable, "-m", "spinrag", "logs", str(log), "--robots", str(robots), "--json"]
-    cost = measure.run(command, output, max_seconds=300)
-    if cost.exit_code:
-        raise BenchError(f"spinrag logs failed:\n{output.read_text()[-2000:]}")
+    cost = measure.checked("spinrag logs", command, output, max_seconds=300)
     found = next(json.loads(line) for line in output.read_text().splitlines() if line[:1] == "{")
     if found["requests"] != number or not any(robot["disallowed"] for robot in found["robots"]):
         raise BenchError(f"spinrag logs misread the log of {name}")

@@ -3,7 +3,6 @@
 import argparse
 import json
 import re
-import sys
 import tempfile
 from collections import Counter
 from collections.abc import Sequence
@@ -17,13 +16,13 @@ from playwright.sync_api import sync_playwright
 
 from bench.harness import nginx, report, sites
 from bench.harness.sites import SITES, Site
+from bench.peers.defaults import SPINRAG_PROGRAM
 from tests.support import offline, programs
 from tests.support.programs import BenchError
 
 SHOWN = 20
 LOAD_MILLISECONDS = 120_000
 
-_SPINRAG = Path(sys.executable).with_name("spinrag")
 _LEFT_OUT = re.compile(r"data:,#(https?://[^\s\"'<>]+)")
 _QUIET = ["--disable-gpu", "--disable-background-networking", "--no-proxy-server"]
 
@@ -31,13 +30,13 @@ _QUIET = ["--disable-gpu", "--disable-background-networking", "--no-proxy-server
 def mirrored(site: Site, scratch: Path) -> Path:
     """Crawl and mirror the site, and return its folder in the mirror."""
     collection = ("--collection", scratch / "collection")
-    programs.output([_SPINRAG, "crawl", site.seed, "--archive", "--delay", "0", *collection])
-    answer = programs.output([_SPINRAG, "mirror", scratch / "mirror", "--json", *collection])
+    programs.output([SPINRAG_PROGRAM, "crawl", site.seed, "--archive", "--delay", "0", *collection])
+    answer = programs.output([SPINRAG_PROGRAM, "mirror", scratch / "mirror", "--json", *collection])
     return Path(json.loads(answer)["front_page"]).with_name(f"{site.address}_{sites.PORT}")
 
 
 def browse(pages: Sequence[Path]) -> tuple[int, Counter[str], Counter[str]]:
-    """Open each. Return the number of resources loaded, those that failed, and script errors."""
+    """Open each page, and count the resources that load, those that fail, and script errors."""
     loaded: list[bool] = []
     failed: Counter[str] = Counter()
     errors: Counter[str] = Counter()
@@ -49,9 +48,8 @@ def browse(pages: Sequence[Path]) -> tuple[int, Counter[str], Counter[str]]:
             tab.on("requestfailed", lambda request: failed.update([request.url]))
             tab.on("pageerror", lambda error: errors.update([error.message]))
             tab.goto(page.as_uri(), timeout=LOAD_MILLISECONDS)
-            tab.evaluate(
-                "new Promise(requestAnimationFrame)"
-            )  # styles ask for images as they paint
+            # A style sheet requests its images only when the page is painted.
+            tab.evaluate("new Promise(requestAnimationFrame)")
             tab.close()
     return sum(loaded), failed, errors
 

@@ -8,18 +8,16 @@ import argparse
 import http.client
 import json
 import re
-import subprocess
 import tempfile
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 from random import Random
 from statistics import median, quantiles
 from urllib.parse import urlencode
 
-from bench.harness import measure, report
+from bench.harness import measure, report, search_api
 from bench.harness.sites import PORT
 from bench.peers import defaults
 from bench.peers.defaults import REQUESTS_PER_HOST, SPINRAG_PROGRAM
@@ -33,10 +31,9 @@ from tests.support.servers.fast_http import FastServer, ReceivedRequest
 from tests.support.sites.synthetic import PAGES, SyntheticSite
 
 ORIGIN = f"http://127.0.0.1:{PORT}"
-SEARCH_PORT = 7746
 MAX_CRAWL_SECONDS = 6 * 3600
 MAX_RESUME_SECONDS = 600
-MIN_INDEXED_SHARE = 0.99  # Of the pages asked for. Less, and they were taken for a trap.
+MIN_INDEXED_SHARE = 0.99  # With fewer pages than this, the site was taken for a trap.
 QUERIES_OF_A_KIND = 25
 QUEUED_AT_ONCE = 50_000
 # The URLs that fill the queue wait behind all others, once there are enough of those to keep a
@@ -101,15 +98,8 @@ def _name(command: Sequence[str]) -> str:
 
 
 def crawl(collection: Path, pages: int, flags: Sequence[str]) -> measure.Measurement:
-    throttle_flags = [
-        "--delay",
-        "0",
-        "--per-host",
-        str(REQUESTS_PER_HOST),
-        "--max-pages",
-        str(pages),
-    ]
-    command = [SPINRAG_PROGRAM, "crawl", f"{ORIGIN}/", "-C", collection, *throttle_flags, *flags]
+    limits = ["--delay", "0", "--per-host", str(REQUESTS_PER_HOST), "--max-pages", str(pages)]
+    command = [SPINRAG_PROGRAM, "crawl", f"{ORIGIN}/", "-C", collection, *limits, *flags]
     output = collection.with_suffix(".log")
     return measure.checked("spinrag", command, output, max_seconds=MAX_CRAWL_SECONDS)
 
@@ -167,15 +157,8 @@ def queries(site: SyntheticSite, pages: int) -> Iterator[str]:
 
 def search_p95(collection: Path, texts: Sequence[str]) -> float:
     """Return the 95th percentile of search times, through the API of a warmed-up server."""
-    command = [SPINRAG_PROGRAM, "serve", "-C", collection, "--port", str(SEARCH_PORT)]
-    with subprocess.Popen(command, stderr=subprocess.DEVNULL) as server:
-        try:
-            if not programs.starts_listening(server, "127.0.0.1", SEARCH_PORT):
-                raise BenchError("spinrag serve did not start.")
-            with closing(http.client.HTTPConnection("127.0.0.1", SEARCH_PORT)) as connection:
-                answers = [search(connection, query) for query in ("see also", *texts)][1:]
-        finally:
-            server.terminate()
+    with search_api.connected(collection) as connection:
+        answers = [search(connection, query) for query in ("see also", *texts)][1:]
     if sum(found for _, found in answers) < len(answers) / 2:
         raise BenchError("Most searches found nothing.")
     return quantiles((seconds for seconds, _ in answers), n=20, method="inclusive")[-1]

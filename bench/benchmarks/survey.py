@@ -117,9 +117,7 @@ def run(hosts: int, options: list[str], is_whole: bool) -> list[str]:
     with tempfile.TemporaryDirectory(prefix="spinrag-bench-") as scratch, web.serving():
         spinrag, output = [*SPINRAG, "-C", f"{scratch}/data"], Path(scratch, "output")
         command = [*spinrag, "crawl", web.origins[0], "--allow-network", "127.0.0.0/8", *options]
-        cost = measure.run(command, output, max_seconds=LIMIT_SECONDS)
-        if cost.exit_code:
-            raise BenchError(f"The crawl failed:\n{output.read_text()}")
+        cost = measure.checked("The crawl", command, output, max_seconds=LIMIT_SECONDS)
         census = json.loads(programs.output([*spinrag, "census", "--json"]))
     check(web, census["servers"], is_whole)
     requests = Counter(origin for origin, _ in web.log)

@@ -1,6 +1,5 @@
 """The checks of `bench archive`, and the functions that they share."""
 
-import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
@@ -8,24 +7,15 @@ from urllib.parse import unquote, urlsplit
 from bench.harness import measure
 from bench.harness.sites import Site
 from bench.harness.timed_crawl import MAX_CRAWL_SECONDS
-from bench.peers.defaults import REQUESTS_PER_HOST
+from bench.peers.defaults import REQUESTS_PER_HOST, SPINRAG_PROGRAM
 from tests.support.programs import BenchError, Command
 from tests.support.servers.nginx import Request, read_log
-
-SPINRAG = Path(sys.executable).with_name("spinrag")
 
 
 def crawl_command(served: Sequence[Site], collection: Path, *options: str) -> Command:
     throttle_flags = ["--delay", "0", "--per-host", str(REQUESTS_PER_HOST)]
-    return [
-        SPINRAG,
-        "crawl",
-        *(site.seed for site in served),
-        "-C",
-        collection,
-        *throttle_flags,
-        *options,
-    ]
+    seeds = (site.seed for site in served)
+    return [SPINRAG_PROGRAM, "crawl", *seeds, "-C", collection, *throttle_flags, *options]
 
 
 def run(

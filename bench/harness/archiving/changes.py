@@ -10,8 +10,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from bench.harness import nginx
-from bench.harness.archiving import SPINRAG, crawl_command, expect_same, file_at, run
+from bench.harness.archiving import crawl_command, expect_same, file_at, run
 from bench.harness.sites import Site
+from bench.peers.defaults import SPINRAG_PROGRAM
 from tests.support import programs
 from tests.support.programs import BenchError
 from tests.support.servers.nginx import read_log
@@ -27,7 +28,7 @@ def check(originals: Sequence[Site], scratch: Path) -> Iterator[str]:
     for original, site in zip(originals, served, strict=True):
         shutil.copytree(original.folder, site.folder, symlinks=True)
     collection = scratch / "data"
-    recrawl = [SPINRAG, "recrawl", "--all", "-C", collection]
+    recrawl = [SPINRAG_PROGRAM, "recrawl", "--all", "-C", collection]
 
     _, first = _traffic(crawl_command(served, collection), served, scratch)
     requests, again = _traffic(recrawl, served, scratch)
@@ -57,7 +58,7 @@ def _traffic(command: programs.Command, served: Sequence[Site], scratch: Path) -
 
 
 def _changes(collection: Path) -> set[object]:
-    answer = json.loads(programs.output([SPINRAG, "changes", "--json", "-C", collection]))
+    answer = json.loads(programs.output([SPINRAG_PROGRAM, "changes", "--json", "-C", collection]))
     return {(change["kind"], change["url"]) for change in answer["changes"]}
 
 
@@ -84,11 +85,11 @@ def _change(collection: Path, served: Sequence[Site]) -> set[object]:
 
 
 def _editable(collection: Path, served: Sequence[Site]) -> Iterator[tuple[str, Path, bytes]]:
-    """Pages in random order, each with a phrase of its text that its source has once.
+    """Yield pages in random order, each with a phrase of its text that its source has once.
 
-    To change one changes no other: it has one URL, and no listing of its folder was crawled.
+    Editing one changes no other page: it has one URL, and no listing of its folder was crawled.
     """
-    export = programs.output([SPINRAG, "export", "--all", "-C", collection])
+    export = programs.output([SPINRAG_PROGRAM, "export", "--all", "-C", collection])
     read = [
         record for record in map(json.loads, export.split("\n")[:-1]) if record["status"] == 200
     ]
