@@ -1,7 +1,6 @@
 """`cluster crawl`, on three nodes."""
 
 import json
-import os
 import signal
 import socket
 import subprocess
@@ -12,6 +11,7 @@ import psutil
 import pytest
 
 import spinrag
+from tests.support.cli import skip_or_fail
 from tests.support.servers.http import page, wait_until
 
 pytestmark = [pytest.mark.cluster, pytest.mark.timeout(400), pytest.mark.xdist_group("ray")]
@@ -23,7 +23,7 @@ NODE = {"node_ip_address": "127.0.0.1", "object_store_memory": 100_000_000, "num
 def started_cluster(home, nodes, enable_token_auth=True):
     if [name for _, name in socket.if_nameindex() if name not in ("lo", "sit0", "tunl0")]:
         reason = "Ray reaches out by itself, so it runs only offline: make test-cluster"
-        (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+        skip_or_fail(reason)
     (home / "ray_bootstrap_config.yaml").write_text("{}")  # or it asks for cloud metadata
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("HOME", str(home))

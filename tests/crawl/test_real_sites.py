@@ -1,10 +1,10 @@
 """WordPress, MediaWiki and MkDocs, from `make sites`, are crawled cleanly with no options."""
 
 import math
-import os
 
 import pytest
 
+from tests.support.cli import skip_or_fail
 from tests.support.namespaces import unshare
 from tests.support.real_sites import SITES, figures
 from tests.support.real_sites.installation import is_installed
@@ -19,7 +19,7 @@ def require_site(name):
     unshare("--net")  # This skips where there are no namespaces. The site makes its own.
     if not is_installed(SITES[name]):
         message = f"{name} is not installed: run `make sites`"
-        (pytest.fail if os.environ.get("CI") else pytest.skip)(message)
+        skip_or_fail(message)
     return SITES[name]
 
 

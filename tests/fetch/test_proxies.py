@@ -15,6 +15,7 @@ from spinrag.model.options import Options, read_options
 from spinrag.model.verdict import Reason
 from tests.fetch.client import fetch, fetch_all
 from tests.support.cli import require
+from tests.support.programs import free_port
 from tests.support.servers.http import wait_until
 from tests.support.servers.proxy import Proxy
 
@@ -33,8 +34,7 @@ def proxy():
 @pytest.fixture(scope="module")
 def microsocks():
     program, address = require("microsocks"), "127.0.0.6"
-    with socket.create_server((address, 0)) as probe:
-        port = probe.getsockname()[1]
+    port = free_port(address)
     user, password = LOGIN.split(":")
     command = [program, "-i", address, "-p", str(port), "-u", user, "-P", password]
     with subprocess.Popen(command, stderr=subprocess.DEVNULL) as server:

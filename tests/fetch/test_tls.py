@@ -1,7 +1,6 @@
 """TLS, and HTTP/2 against nginx."""
 
 import datetime
-import socket
 import subprocess
 from contextlib import suppress
 from pathlib import Path
@@ -11,6 +10,7 @@ import trustme
 
 from spinrag import SpinragError, UsageError
 from tests.support.cli import require
+from tests.support.programs import free_port
 from tests.support.servers.http import Reply, page, wait_until
 
 NGINX_CONF = """
@@ -97,8 +97,7 @@ def nginx(tmp_path: Path, authority):
     It is also a proxy: `/via/PORT/` leads to the server on that port.
     """
     program, address = require("nginx"), "127.0.0.8"
-    with socket.create_server((address, 0)) as probe:
-        port = probe.getsockname()[1]
+    port = free_port(address)
     leaf = authority.issue_cert(address)
     leaf.private_key_and_cert_chain_pem.write_to_path(tmp_path / "leaf.pem")
     (tmp_path / "nginx.conf").write_text(NGINX_CONF.format(address=address, port=port))

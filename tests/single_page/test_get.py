@@ -165,9 +165,9 @@ def test_an_option_of_a_crawl_is_refused(dead_url):
         spinrag.get(dead_url, archive=True)
 
 
-def test_ftp_and_gopher_give_files_and_listings(scripted_ftp, dig):
+def test_ftp_and_gopher_give_files_and_listings(scripted_ftp, serve_gopher):
     ftp = scripted_ftp({"/": ls("a.txt", "*b*.zip"), "/a.txt": "Silk by FTP."})
-    hole = dig({"": "0Threads\t/threads.txt\n", "/threads.txt": "Silk in a hole."})
+    hole = serve_gopher({"": "0Threads\t/threads.txt\n", "/threads.txt": "Silk in a hole."})
     assert spinrag.get(ftp / "a.txt").text == "Silk by FTP."
     assert spinrag.get(hole / "0/threads.txt").text == "Silk in a hole."
     assert f"[a.txt]({ftp / 'a.txt'})" in (listing := spinrag.get(ftp.url).markdown)

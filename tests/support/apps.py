@@ -7,7 +7,6 @@ Debian's dokuwiki, php-cli and php-xml, and git and libcgi-pm-perl. Nothing inst
 import gzip
 import os
 import re
-import socket
 import subprocess
 import sys
 import tempfile
@@ -52,7 +51,7 @@ def dokuwiki() -> Iterator[App]:
     """
     _require(DOKUWIKI / "doku.php", "dokuwiki")
     with tempfile.TemporaryDirectory(prefix="dokuwiki-") as scratch:
-        home, port = Path(scratch), _free_port()
+        home, port = Path(scratch), programs.free_port()
         pages = _fill_wiki(home / "data")
         _write(
             home / "conf/local.php",
@@ -109,17 +108,21 @@ def gitweb() -> Iterator[App]:
     if subprocess.run([programs.find("perl"), "-MCGI", "-e1"], capture_output=True).returncode:
         raise BenchError("gitweb needs Perl's CGI module, from Debian's libcgi-pm-perl.")
     with tempfile.TemporaryDirectory(prefix="gitweb-") as scratch:
-        home, port = Path(scratch), _free_port()
+        home, port = Path(scratch), programs.free_port()
         home.chmod(0o755)  # Under root, the script runs as nobody.
         contents = _fill_repository(home / "projects/almanac.git")
         _write(home / "gitweb.conf", f"$projectroot = '{home}/projects';\n")
         (home / "www/cgi-bin").mkdir(parents=True)
         (home / "www/cgi-bin/gitweb.cgi").symlink_to(GITWEB / "gitweb.cgi")
-        server = [sys.executable, "-m", "http.server", "--cgi", "-d", str(home / "www")]
-        command = ["env", f"GITWEB_CONFIG={home}/gitweb.conf", *server, "-b127.0.0.1", str(port)]
+        command = ["env", f"GITWEB_CONFIG={home}/gitweb.conf", *cgi_server(home / "www", port)]
         with programs.running(command, port, home / "log"):
             seed = f"http://127.0.0.1:{port}/cgi-bin/gitweb.cgi"
             yield App(seed, {c: marker(c) for c in contents}, home / "log", ("--ignore-robots",))
+
+
+def cgi_server(root: Path, port: int) -> list[str]:
+    """Return a command that serves a folder on loopback, and runs the programs in its cgi-bin."""
+    return [sys.executable, "-m", "http.server", "--cgi", "-d", str(root), "-b127.0.0.1", str(port)]
 
 
 def _fill_repository(repository: Path) -> list[str]:
@@ -166,11 +169,6 @@ def _write(path: Path, content: str | bytes) -> None:
 def _require(path: Path, package: str) -> None:
     if not path.exists():
         raise BenchError(f"{path} is needed. Install Debian's package {package}.")
-
-
-def _free_port() -> int:
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return int(listener.getsockname()[1])
 
 
 APPS = {"dokuwiki": dokuwiki, "gitweb": gitweb}

@@ -10,7 +10,7 @@ CASES = Path(__file__).resolve().parents[3] / "shared" / "cases"
 
 
 def load(relative_path: str) -> Any:
-    """The JSON in a file of cases. Call it inside a test, which is skipped if there are none."""
+    """Return the JSON in a file of cases, or skip the calling test if the cases are absent."""
     if not CASES.is_dir():
         pytest.skip("the outside cases are absent: there is no folder ../shared/cases")
     return json.loads((CASES / relative_path).read_bytes())

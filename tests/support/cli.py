@@ -5,7 +5,7 @@ import shutil
 import subprocess
 import sys
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
 import pytest
 
@@ -16,23 +16,26 @@ _DATABASES: dict[str, str] = {}
 
 
 def shared_collection(folder: Path, database: str) -> spinrag.Collection:
-    """For a fixture that several tests use: `-C` with its folder implies its database."""
+    """Return a collection that tests share. `Cli` adds its database when `-C` names its folder."""
     _DATABASES[str(folder)] = database
     return spinrag.Collection(folder, database=database)
 
 
-def require(program: str) -> str:
-    """The path of a program. Without it the test is skipped, but in CI it fails."""
-    folders = os.pathsep.join([os.environ.get("PATH", ""), "/usr/sbin", "/usr/local/sbin"])
-    if path := shutil.which(program, path=folders):
-        return path
+def skip_or_fail(reason: str) -> NoReturn:
+    """Skip a test that lacks something. CI installs everything, so there the test fails."""
     if os.environ.get("CI"):
-        pytest.fail(f"{program} is not installed, and CI must not skip its tests")
-    pytest.skip(f"{program} is not installed")
+        pytest.fail(reason)
+    pytest.skip(reason)
+
+
+def require(program: str) -> str:
+    """Return the path of a program that the test needs."""
+    folders = os.pathsep.join([os.environ.get("PATH", ""), "/usr/sbin", "/usr/local/sbin"])
+    return shutil.which(program, path=folders) or skip_or_fail(f"{program} is not installed")
 
 
 class Cli:
-    """`python -m spinrag`, working in a folder of its own and on one collection."""
+    """Runs `python -m spinrag` in a folder of its own and on one collection."""
 
     def __init__(self, folder: Path, collection: Path, database: str = "") -> None:
         self._folder = folder
@@ -42,7 +45,7 @@ class Cli:
     def __call__(
         self, *arguments: object, input: str = "", env: dict[str, str] | None = None
     ) -> subprocess.CompletedProcess[str]:
-        """Run it to its end."""
+        """Run a command to its end."""
         process = self.start(*arguments, env=env, stdin=subprocess.PIPE)
         out, err = process.communicate(input, timeout=2 * PATIENCE_SECONDS)
         return subprocess.CompletedProcess(process.args, process.returncode, out, err)
@@ -50,7 +53,7 @@ class Cli:
     def start(
         self, *arguments: object, env: dict[str, str] | None = None, **streams: Any
     ) -> subprocess.Popen[str]:
-        """Start it. It is killed when the test ends, if it still runs."""
+        """Start a command. It is killed when the test ends, if it still runs."""
         pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
         shared = [_DATABASES[one] for one in map(str, arguments) if one in _DATABASES]
         env = ({"SPINRAG_DATABASE": shared[0]} if shared else {}) | (env or {})

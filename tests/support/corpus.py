@@ -10,7 +10,7 @@ from tests.support.servers.http import Route, Site, page
 
 
 def prose(seed: object, words: int = 30) -> str:
-    """Words that no query asks for, and that differ with `seed`."""
+    """Return words that no query asks for, and that differ with `seed`."""
     chance = random.Random(str(seed))
     return " ".join("zq" + "".join(chance.choices("bcdfgkmpvx", k=5)) for _ in range(words))
 
@@ -41,12 +41,12 @@ class Corpus:
         return site
 
     def __call__(self, query: str, **options: bool) -> list[str]:
-        """The names of the hits, the best first."""
+        """Return the names of the hits, the best first."""
         hits = self.collection.search(query, 1000, **options).hits
         return [hit.page.split("/", 3)[3] for hit in hits]
 
     def all(self, query: str, **options: bool) -> str:
-        """Those names in alphabetical order, with spaces between them."""
+        """Return the names of the hits in alphabetical order, with spaces between them."""
         return " ".join(sorted(self(query, **options)))
 
     def hit(self, query: str) -> Hit:

@@ -37,7 +37,7 @@ def word(*paragraphs: str) -> bytes:
 
 
 def zipped(parts: Mapping[str, str | bytes], onto: bytes = b"") -> bytes:
-    """A ZIP file of `parts`, and of the other entries of `onto`."""
+    """Return a ZIP file of `parts`, and of the other entries of `onto`."""
     file, entries = BytesIO(), {}
     if onto:
         with zipfile.ZipFile(BytesIO(onto)) as old:
@@ -49,7 +49,7 @@ def zipped(parts: Mapping[str, str | bytes], onto: bytes = b"") -> bytes:
 
 
 def bare_docx(body: str, prolog: str = "", **parts: str) -> bytes:
-    """`parts` are related to the main one by their names."""
+    """Return a minimal Word file, whose main part refers to each of `parts` by its name."""
     related = "".join(f'<Relationship Id="{n}" Type="/{n}" Target="{n}.xml"/>' for n in parts)
     return zipped(
         {
@@ -61,7 +61,7 @@ def bare_docx(body: str, prolog: str = "", **parts: str) -> bytes:
 
 
 def endless_pdf() -> bytes:
-    """A page that draws a form ten times, which draws a form ten times, and so on 20 deep."""
+    """Return a PDF whose page draws a form ten times, as does that form, and so on 20 deep."""
 
     def form(number: int) -> str:
         drawing = "/X Do " * 10 if number < 24 else ""

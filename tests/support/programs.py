@@ -7,7 +7,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 Command = Sequence[str | Path]
@@ -46,6 +46,17 @@ def output(command: Command, *, cwd: Path | None = None, input: str | None = Non
         message = done.stderr.strip() or done.stdout.strip()
         raise BenchError(f"`{shlex.join(map(str, command))}` failed: {message}")
     return done.stdout
+
+
+def free_ports(number: int, address: str = "127.0.0.1") -> list[int]:
+    """Return different ports on which nothing listens at the moment."""
+    with ExitStack() as held:
+        probes = [held.enter_context(socket.create_server((address, 0))) for _ in range(number)]
+        return [probe.getsockname()[1] for probe in probes]
+
+
+def free_port(address: str = "127.0.0.1") -> int:
+    return free_ports(1, address)[0]
 
 
 def starts_listening(server: subprocess.Popen[bytes], address: str, port: int) -> bool:

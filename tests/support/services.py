@@ -13,11 +13,11 @@ import tempfile
 import time
 import urllib.request
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from tests.support import programs
-from tests.support.programs import BenchError, Command, run_main
+from tests.support.programs import BenchError, Command, free_port, free_ports, run_main
 
 INSTALLED = Path(os.environ.get("SERVICES") or Path(tempfile.gettempdir(), "spinrag-services"))
 START_SECONDS = 240
@@ -37,12 +37,6 @@ def _needed(program: str) -> str:
     if path := find(program):
         return path
     raise BenchError(f"{program} is needed, but is not installed.")
-
-
-def free_ports(number: int) -> list[int]:
-    with ExitStack() as held:
-        probes = [held.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in range(number)]
-        return [probe.getsockname()[1] for probe in probes]
 
 
 class Server:
@@ -95,7 +89,7 @@ class PostgreSQL(Server):
     def __init__(self, folder: Path, settings: tuple[str, ...]) -> None:
         super().__init__(folder)
         self._settings = settings
-        [self.port] = free_ports(1)
+        self.port = free_port()
         self.url = f"postgresql://spider:{PASSWORD}@127.0.0.1:{self.port}/postgres"
         (folder / "password").write_text(PASSWORD)
         make = ["-D", "data", "-E", "UTF8", "--no-locale", "--no-sync", "-U", "spider"]
@@ -107,21 +101,12 @@ class PostgreSQL(Server):
     def start(self) -> None:
         where = ["-h", "127.0.0.1", "-p", str(self.port)]
         ready = [_needed("pg_isready"), "-q", "-U", "spider", "-d", "postgres", *where]
-        self.launch(
-            [
-                _needed("postgres"),
-                "-D",
-                "data",
-                "-k",
-                "",
-                *where,
-                *(f"--{s}" for s in self._settings),
-            ],
-            lambda: subprocess.run(ready).returncode == 0,
-        )
+        settings = (f"--{setting}" for setting in self._settings)
+        command = [_needed("postgres"), "-D", "data", "-k", "", *where, *settings]
+        self.launch(command, lambda: subprocess.run(ready).returncode == 0)
 
     def crash(self) -> None:
-        """Without a checkpoint, so that the next start has to recover."""
+        """Stop without a checkpoint, so that the next start has to recover."""
         self.stop(signal.SIGQUIT)
 
 
@@ -138,11 +123,11 @@ def postgresql(*settings: str) -> Iterator[PostgreSQL]:
 
 @contextmanager
 def pgbouncer(server: PostgreSQL, pools: dict[str, str], *settings: str) -> Iterator[str]:
-    """Put PgBouncer before `server`. Gives its URL, to which the name of a pool is to be added.
+    """Run PgBouncer in front of `server`, and yield its URL. Add the name of a pool to that.
 
     `pools` has the options of each pool, such as `pool_mode=transaction pool_size=1`.
     """
-    [port] = free_ports(1)
+    port = free_port()
     target = f"host=127.0.0.1 port={server.port} dbname=postgres"
     lines = ["[databases]", *(f"{name} = {target} {options}" for name, options in pools.items())]
     lines += ["[pgbouncer]", "listen_addr = 127.0.0.1", f"listen_port = {port}"]
@@ -165,7 +150,7 @@ def pgbouncer(server: PostgreSQL, pools: dict[str, str], *settings: str) -> Iter
 
 @contextmanager
 def s3() -> Iterator[dict[str, str]]:
-    """SeaweedFS, which makes a bucket at its first use. Gives the environment of a client."""
+    """Run SeaweedFS, and yield the environment of a client. A bucket is made at its first use."""
     parts = [
         f"{part}.port{grpc}"
         for part in ("master", "volume", "filer", "s3")
@@ -203,7 +188,7 @@ def s3() -> Iterator[dict[str, str]]:
 
 @contextmanager
 def opensearch(*extra_settings: str) -> Iterator[str]:
-    """Gives its URL."""
+    """Run OpenSearch as a single node, and yield its URL."""
     program, (port, transport) = Path(_needed("opensearch")).resolve(), free_ports(2)
     installed = next(INSTALLED.glob("**/config/opensearch.yml"), program).parent.parent
     with _scratch() as folder:

@@ -1,12 +1,12 @@
 """Which store the tests use: `pytest --store postgresql` runs them on that instead of SQLite."""
 
-import os
 from collections.abc import Callable, Iterator
 from itertools import count
 
 import pytest
 
 from tests.support import services
+from tests.support.cli import skip_or_fail
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -24,7 +24,7 @@ def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Func
 
 def require_service(program: str) -> None:
     if not services.find(program):
-        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{program} is not installed")
+        skip_or_fail(f"{program} is not installed")
 
 
 @pytest.fixture(scope="session")
@@ -42,6 +42,6 @@ def new_schema(postgresql: services.PostgreSQL) -> Callable[[], str]:
 
 @pytest.fixture(scope="session")
 def new_database(request: pytest.FixtureRequest) -> Callable[[], str]:
-    """Gives the `database` for a new collection, which is empty on SQLite."""
+    """Return a function that gives the `database` of a new collection. On SQLite that is ""."""
     on_postgresql = request.config.getoption("store") == "postgresql"
     return request.getfixturevalue("new_schema") if on_postgresql else str

@@ -64,8 +64,8 @@ def test_ftp_files_are_noted_without_a_download(any_ftp, crawl, collection, foun
     assert found("name:b.zip") == [server / "pub/b.zip"]
 
 
-def test_gopher_texts_are_noted_without_a_download(dig, crawl, collection, found):
-    hole = dig({"": ["1More\t/m"], "/m": ["0Text\t/a", "9Loom\t/b"], "/a": "silk"})
+def test_gopher_texts_are_noted_without_a_download(serve_gopher, crawl, collection, found):
+    hole = serve_gopher({"": ["1More\t/m"], "/m": ["0Text\t/a", "9Loom\t/b"], "/a": "silk"})
     crawl(hole.url, links_only=True)
     assert hole.items == ["", "/m"]
     collection.index()

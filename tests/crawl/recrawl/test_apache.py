@@ -1,7 +1,6 @@
 """Recrawling a real Apache, which adds a suffix to the ETag of each answer that it compresses."""
 
 import os
-import socket
 import subprocess
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,7 +11,7 @@ import pytest
 from spinrag.fetch.http.client import build_request_headers
 from spinrag.model.network.request import Request
 from tests.support.cli import require
-from tests.support.programs import starts_listening
+from tests.support.programs import free_port, starts_listening
 from tests.support.servers.http import page, wait_until
 
 MODULES = "/usr/lib/apache2/modules"
@@ -66,8 +65,7 @@ class Apache:
 @pytest.fixture(params=FILTERS)
 def apache(request):
     program, (module, filter) = require("apache2"), FILTERS[request.param]
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
+    port = free_port()
     with TemporaryDirectory(prefix="apache-") as folder:  # Apache's user cannot enter `tmp_path`
         home = Path(folder)
         (home / "site").mkdir()

@@ -53,8 +53,8 @@ def test_a_new_disallow_takes_names_out_too(pyftpdlib, crawl, recrawl, found):
     assert found("name:*.zip") == [server / "b.zip"]
 
 
-def test_a_hole_is_read_again(dig, crawl, recrawl, found):
-    hole = dig({"": ["0One\t/a", "0Two\t/b", "9Loom\t/c"], "/a": "silk", "/b": "silk too"})
+def test_a_hole_is_read_again(serve_gopher, crawl, recrawl, found):
+    hole = serve_gopher({"": ["0One\t/a", "0Two\t/b", "9Loom\t/c"], "/a": "silk", "/b": "silk too"})
     crawl(hole.url)
     assert recrawl() == {}
     hole.routes |= {"": ["0One\t/a", "9Spool\t/d"], "/a": "thread", "/b": None}

@@ -272,10 +272,10 @@ def test_ftp_files_become_resource_records(any_ftp, crawl, warc, found):
     assert found("name:b.tar.gz") == [server / "pub/b.tar.gz"]
 
 
-def test_gopher_items_become_resource_records(dig, crawl, warc):
+def test_gopher_items_become_resource_records(serve_gopher, crawl, warc):
     binary = PNG + b"\n.\r\n"
     menu = ["0Text\t/a", "IPicture\t/b", "7Search\t/c", "0Missing\t/d"]
-    hole = dig({"": menu, "/a": "silk\r\n.\r\n", "/b": binary})
+    hole = serve_gopher({"": menu, "/a": "silk\r\n.\r\n", "/b": binary})
     crawl(hole.url, archive=True)
     assert warc(hole / "0/a")[0].payload == b"silk\r\n"
     assert warc(hole / "I/b")[0].payload == binary

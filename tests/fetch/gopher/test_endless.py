@@ -30,8 +30,10 @@ def knows_its_own(selector):
 
 @pytest.mark.parametrize("trap", [counter, ever_new, loop, knows_its_own])
 @pytest.mark.slow
-def test_endless_menus_end(dig, crawl, found, records, trap):
-    hole = dig({"": ["1Trap\t/t", "1Real\t/r"], "/r": ["0Text\t/r/a"], "/r/a": "silk"}, trap)
+def test_endless_menus_end(serve_gopher, crawl, found, records, trap):
+    hole = serve_gopher(
+        {"": ["1Trap\t/t", "1Real\t/r"], "/r": ["0Text\t/r/a"], "/r/a": "silk"}, trap
+    )
     crawl(hole.url, max_pages=2 * MOST_WASTE)
     assert len(hole.items) < MOST_WASTE
     assert "trap" in {record.reason for record in records().values()}
@@ -62,7 +64,7 @@ def opaque():
 
 @pytest.mark.parametrize("routes", [tree, series, opaque])
 @pytest.mark.slow
-def test_a_large_hole_of_terse_menus_loses_nothing(dig, crawl, routes):
-    hole = dig({"": ["1Real\t/r"], **routes()})
+def test_a_large_hole_of_terse_menus_loses_nothing(serve_gopher, crawl, routes):
+    hole = serve_gopher({"": ["1Real\t/r"], **routes()})
     crawl(hole.url)
     assert set(hole.routes) - set(hole.items) == set()

@@ -40,9 +40,14 @@ def test_the_archives_of_wget_are_read_with_no_request(
     assert site.requests == []
 
 
-def test_our_own_archive_gives_the_pages_of_its_crawl(serve, pyftpdlib, dig, collection, tmp_path):
+def test_our_own_archive_gives_the_pages_of_its_crawl(
+    serve, pyftpdlib, serve_gopher, collection, tmp_path
+):
     site = serve({"/": page("web", "a", "twin", "old"), "/old": redirect("/a")}, "same")
-    ftp, hole = pyftpdlib({"pub/notes.txt": "ftp"}), dig({"": ["0Diary\t/d"], "/d": "gopher"})
+    ftp, hole = (
+        pyftpdlib({"pub/notes.txt": "ftp"}),
+        serve_gopher({"": ["0Diary\t/d"], "/d": "gopher"}),
+    )
     crawled = spinrag.Collection(tmp_path / "crawled")
     crawled.crawl(site.url, ftp.url, hole.url, archive=True, delay=0)
     crawled.export_to(tmp_path / "all.wacz", "wacz")

@@ -16,7 +16,8 @@ from pathlib import Path
 import pytest
 
 from tests.support.cli import require
-from tests.support.servers.http import PATIENCE_SECONDS, wait_until
+from tests.support.programs import free_port, starts_listening
+from tests.support.servers.http import PATIENCE_SECONDS
 
 ADDRESS = "127.0.0.1"
 
@@ -24,7 +25,7 @@ Tree = Mapping[str | bytes, str | bytes | Path | None]
 """By path: the content of a file, a Path for a symbolic link, or None for an empty folder."""
 
 
-def plant(root: Path, tree: Tree) -> None:
+def write_tree(root: Path, tree: Tree) -> None:
     for name, content in tree.items():
         path = root / os.fsdecode(name)
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -44,11 +45,10 @@ class RealFtp:
         self._folder.chmod(0o755)
         self.root = self._folder / "root"
         self.root.mkdir()
-        plant(self.root, tree)
+        write_tree(self.root, tree)
         self._log = self._folder / "log"
         self._process: subprocess.Popen[bytes] | None = None
-        with socket.create_server((ADDRESS, 0)) as free:
-            self.port = free.getsockname()[1]
+        self.port = free_port()
         self.url = f"ftp://{ADDRESS}:{self.port}/"
 
     def __truediv__(self, path: str) -> str:
@@ -56,7 +56,7 @@ class RealFtp:
 
     @property
     def log(self) -> str:
-        """Every command and reply."""
+        """Return the log of every command and reply."""
         return self._log.read_text(errors="replace")
 
     def start_vsftpd(self, **settings: object) -> None:
@@ -94,13 +94,7 @@ class RealFtp:
                 list(map(str, command)), stdin=subprocess.DEVNULL, stdout=log, stderr=log,
                 start_new_session=True,
             )  # fmt: skip
-        wait_until(self._is_listening)
-
-    def _is_listening(self) -> bool:
-        assert self._process
-        assert self._process.poll() is None, self.log
-        with socket.socket() as probe:
-            return probe.connect_ex((ADDRESS, self.port)) == 0
+        assert starts_listening(self._process, ADDRESS, self.port), self.log
 
     def close(self) -> None:
         if self._process:
@@ -126,7 +120,7 @@ def real_ftp() -> Iterator[Callable[[Tree], RealFtp]]:
 
 @pytest.fixture
 def vsftpd(real_ftp: Callable[[Tree], RealFtp]) -> Callable[..., RealFtp]:
-    """`vsftpd(tree, max_per_ip=1)`. It has LIST alone."""
+    """`vsftpd(tree, max_per_ip=1)` starts a server that has LIST but not MLSD."""
 
     def start(tree: Tree, **settings: object) -> RealFtp:
         server = real_ftp(tree)
@@ -138,7 +132,7 @@ def vsftpd(real_ftp: Callable[[Tree], RealFtp]) -> Callable[..., RealFtp]:
 
 @pytest.fixture
 def pyftpdlib(real_ftp: Callable[[Tree], RealFtp]) -> Callable[..., RealFtp]:
-    """`pyftpdlib(tree, "-u", "name", "-P", "password")`. It has MLSD."""
+    """`pyftpdlib(tree, "-u", "name", "-P", "password")` starts a server that has MLSD."""
 
     def start(tree: Tree, *arguments: object) -> RealFtp:
         server = real_ftp(tree)
@@ -150,7 +144,7 @@ def pyftpdlib(real_ftp: Callable[[Tree], RealFtp]) -> Callable[..., RealFtp]:
 
 @pytest.fixture(params=["vsftpd", "pyftpdlib"])
 def any_ftp(request: pytest.FixtureRequest) -> Callable[..., RealFtp]:
-    """Runs the test on each of the two."""
+    """Runs the test on both vsftpd and pyftpdlib."""
     start: Callable[..., RealFtp] = request.getfixturevalue(request.param)
     return start
 
@@ -184,7 +178,7 @@ class Session(socketserver.StreamRequestHandler):
 
     def handle(self) -> None:
         self.folder = "/"
-        with suppress(OSError), ExitStack() as self._doors:
+        with suppress(OSError), ExitStack() as self._open_sockets:
             self._obey("HELLO")
             for line in self.rfile:
                 self.server.commands.append(command := line.decode("latin-1").rstrip("\r\n"))
@@ -195,17 +189,17 @@ class Session(socketserver.StreamRequestHandler):
 
     def send(self, data: str, ending: str | None = "226 Done") -> None:
         self.reply("150 Here it comes")
-        with self._door.accept()[0] as connection:
+        with self._data_listener.accept()[0] as connection:
             connection.sendall(data.encode("latin-1"))
         if ending:
             self.reply(ending)
 
     def listen(self) -> int:
         """Open a port for the next data connection."""
-        self._doors.close()
-        self._door = self._doors.enter_context(socket.create_server((ADDRESS, 0)))
-        self._door.settimeout(PATIENCE_SECONDS)
-        return int(self._door.getsockname()[1])
+        self._open_sockets.close()
+        self._data_listener = self._open_sockets.enter_context(socket.create_server((ADDRESS, 0)))
+        self._data_listener.settimeout(PATIENCE_SECONDS)
+        return int(self._data_listener.getsockname()[1])
 
     def hang_up(self) -> None:
         self.connection.shutdown(socket.SHUT_RDWR)
@@ -249,14 +243,14 @@ Step = Callable[[Session], bool | None]
 
 
 def ls(*names: str) -> str:
-    """A Unix listing. The names of folders end in a slash."""
+    """Return a Unix listing. The names of folders end in a slash."""
     line = "{}rwxr-xr-x 1 ftp ftp 9 Mar  2  2001 {}\r\n"
     return "".join(line.format("d" if n.endswith("/") else "-", n.rstrip("/")) for n in names)
 
 
 @pytest.fixture
 def scripted_ftp() -> Iterator[Callable[..., ScriptedFtp]]:
-    """`scripted_ftp({"/": ls("a.txt"), "/a.txt": "silk"}, {"FEAT": "500 What?"})`."""
+    """`scripted_ftp({"/": ls("a.txt"), "/a.txt": "silk"}, {"FEAT": "500 What?"})` starts one."""
     servers: list[ScriptedFtp] = []
 
     def start(

@@ -3,7 +3,6 @@
 import configparser
 import os
 import signal
-import socket
 import subprocess
 import threading
 from collections.abc import Callable, Iterator, Mapping
@@ -16,7 +15,7 @@ from urllib.parse import quote
 import pytest
 
 from tests.support.cli import require
-from tests.support.servers.http import wait_until
+from tests.support.programs import free_port, starts_listening
 
 NOT_FOUND = b"3Not found\t\terror.host\t1\r\n.\r\n"
 
@@ -36,7 +35,10 @@ class Server:
 
 
 class Hole(Server):
-    """Answers by selector. A line of a menu that has one tab gets this server's host and port."""
+    """A scripted Gopher server, or gopherhole, whose routes are keyed by selector.
+
+    A line of a menu that has one tab gets this server's host and port.
+    """
 
     def __init__(self, routes: Mapping[str, Route], fallback: Route = None) -> None:
         self.routes, self.fallback = dict(routes), fallback
@@ -82,22 +84,19 @@ class Hole(Server):
 
 @contextmanager
 def real_hole(program: str, files: Mapping[str, str | bytes]) -> Iterator[Server]:
-    """`files` under their paths, served by gophernicus or pygopherd."""
-    with TemporaryDirectory() as scratch, socket.socket() as free:
+    """Serve `files` under their paths with gophernicus or pygopherd."""
+    with TemporaryDirectory() as scratch:
         root = Path(scratch, "root")
         for name, content in files.items():
             (root / name).parent.mkdir(0o755, parents=True, exist_ok=True)
             (root / name).write_bytes(content.encode() if isinstance(content, str) else content)
             (root / name).chmod(0o644)
-        free.bind(("127.0.0.1", 0))
-        port = free.getsockname()[1]
-        free.close()
+        port = free_port()
         command = _COMMANDS[program](require(program), root, port)
         quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
         with subprocess.Popen(command, cwd=scratch, start_new_session=True, **quiet) as process:
             try:
-                wait_until(lambda: process.poll() is not None or _listens(port))
-                assert process.poll() is None, f"{program} did not start"
+                assert starts_listening(process, "127.0.0.1", port), f"{program} did not start"
                 yield Server(port)
             finally:
                 with suppress(ProcessLookupError):
@@ -127,14 +126,9 @@ def _pygopherd(program: str, root: Path, port: int) -> list[str]:
 _COMMANDS = {"gophernicus": _gophernicus, "pygopherd": _pygopherd}
 
 
-def _listens(port: int) -> bool:
-    with socket.socket() as probe:
-        return probe.connect_ex(("127.0.0.1", port)) == 0
-
-
 @pytest.fixture
-def dig() -> Iterator[Callable[..., Hole]]:
-    """Starts scripted holes."""
+def serve_gopher() -> Iterator[Callable[..., Hole]]:
+    """`serve_gopher(routes)` starts a scripted server, which is closed after the test."""
     holes: list[Hole] = []
 
     def start(routes: Mapping[str, Route], fallback: Route = None) -> Hole:

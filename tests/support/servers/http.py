@@ -33,7 +33,7 @@ _HTML = "text/html; charset=utf-8"
 @dataclass(frozen=True)
 class Request:
     time: float
-    """Of its arrival, by time.monotonic."""
+    """This is when it arrived, by time.monotonic."""
     method: str
     path: str
     headers: dict[str, str]
@@ -130,7 +130,7 @@ class Site:
         self.fallback = fallback
         self.requests: list[Request] = []
         self.errors: list[Exception] = []
-        """Raised by routes."""
+        """These are the exceptions that routes have raised."""
         self._tls = tls
         self._connections: list[socket.socket] = []
         self._numbers = count(1)
@@ -201,7 +201,7 @@ class Site:
             connection.close()
 
     def _answer(self, request: Request, connection: socket.socket) -> bool:
-        """Whether the connection may serve another request."""
+        """Send the answer, and return whether the connection may serve another request."""
         route = self.routes.get(request.path, self.fallback)
         answer = route(request) if callable(route) else route
         if answer is None:

@@ -72,7 +72,7 @@ class _Conversation(socketserver.BaseRequestHandler):
         self.request.sendall(b"HTTP/1.1 %d No\r\nContent-Length: 0\r\n\r\n" % status)
 
     def _relay(self, target: socket.socket, both_ways: bool = True) -> None:
-        """Until either end closes or, if not `both_ways`, the client asks something new."""
+        """Copy data until either end closes or, if not `both_ways`, a new request comes."""
         with target:
             while True:
                 source = select.select([self.request, target], [], [])[0][0]

@@ -9,7 +9,7 @@ _SYLLABLES = "ba de fi go ku la me ni po ru sa te vi wo zu".split()
 
 
 def prose(seed, words=40):
-    """Words that no other seed gives."""
+    """Return words that no other seed gives."""
     random = Random(str(seed))
     return " ".join("".join(random.choices(_SYLLABLES, k=4)) for _ in range(words))
 
@@ -26,13 +26,13 @@ def paths(count, folder="/"):
 
 
 def articles(count, *paragraphs, folder="/"):
-    """The routes of a front page and of the articles that it links to."""
+    """Return the routes of a front page and of the articles that it links to."""
     routes = {path: article(path, *paragraphs) for path in paths(count, folder)}
     return routes | {folder: article(f"front {folder}", *paragraphs, links=list(routes))}
 
 
 def tagged(text, **headers):
-    """A route that honours If-None-Match."""
+    """Return a route that honours If-None-Match."""
     tag = f'"{crc32(text.encode())}"'
     return lambda request: (
         Reply(304, headers)

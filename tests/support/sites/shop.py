@@ -29,12 +29,12 @@ show();
 
 
 def word_of(item: int) -> str:
-    """It is in the text of this item alone, and only the API tells it."""
+    """Return a word that is in the text of this item alone, which only the API serves."""
     return "web" + "".join("bcdfghjklm"[int(digit)] + "o" for digit in f"{item:03}") + "x"
 
 
 def files(items: int) -> dict[str, tuple[str, str]]:
-    """The media type and the body at each path."""
+    """Return the media type and the body at each path."""
     listed = [{"id": item, "name": f"Item {item}"} for item in range(items)]
     served = {
         "/": ("text/html", SHELL),

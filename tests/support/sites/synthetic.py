@@ -40,7 +40,7 @@ class SyntheticSite:
         random = Random(0)
         made_up = ("".join(random.choices(_SYLLABLES, k=3)) for _ in range(VOCABULARY))
         self.words = list(dict.fromkeys([*_COMMONEST, *prose.WORDS, *made_up]))
-        """The commonest first."""
+        """The commonest words come first."""
         weights = list(accumulate(1 / rank for rank in range(1, len(self.words) + 1)))
         self._drawn = random.choices(self.words, cum_weights=weights, k=DRAWN_WORDS)
         self._title_words = self.words[TITLE_WORDS]
