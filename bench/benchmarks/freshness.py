@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 from spinrag.policy.recrawl.schedule import ChangeHistory, RecrawlSchedule
 from spinrag.store.recrawl.runs import DUE_FRACTION
-from spinrag.watch.watcher import ROUNDS
+from spinrag.watch.watcher import RUNS_PER_INTERVAL
 from tests.support.programs import BenchError
 
 HOUR = 3600
@@ -117,7 +117,7 @@ def simulate(pick: Picker, mix: Mix, size: int, weeks: int, rounds: int, seed: i
 class Case(NamedTuple):
     mix: str
     weeks: int = 52
-    rounds: int = ROUNDS
+    rounds: int = RUNS_PER_INTERVAL
 
     def __str__(self) -> str:
         usual = Case(self.mix)
@@ -176,8 +176,8 @@ def main() -> None:
     header = ["pages", "stale, fixed", "stale, schedule", "ratio", "freshness gained"]
     print(report.table([*header, "visits, fixed", "visits, schedule"], rows))
     print(
-        f"\n- {args.pages:,} pages for {TARGETS[0].weeks} weeks, with {ROUNDS} rounds a week as "
-        "under `recrawl --watch`. Visits are for each page and week."
+        f"\n- {args.pages:,} pages for {TARGETS[0].weeks} weeks, with {RUNS_PER_INTERVAL} rounds "
+        "a week as under `recrawl --watch`. Visits are for each page and week."
     )
     if missed:
         raise BenchError(f"The schedule missed its target: {' / '.join(missed)}.")
