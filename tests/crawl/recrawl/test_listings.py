@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from tests.support.servers.ftp import plant
+from tests.support.servers.ftp import write_tree
 
 TREE = {"a.txt": "silk", "same.txt": "silk too", "b.zip": "PK", "c.zip": "PK"}
 TREE |= {"old/deep/d.txt": "silk below", "old/e.zip": "PK"}
@@ -17,7 +17,7 @@ def test_a_listing_tells_which_files_to_fetch(any_ftp, crawl, recrawl, found, ch
     server = any_ftp(TREE)
     crawl(server.url)
     assert recrawl() == {}
-    plant(server.root, {"a.txt": "thread", "b.zip": "PK and more", "new/f.zip": "PK"})
+    write_tree(server.root, {"a.txt": "thread", "b.zip": "PK and more", "new/f.zip": "PK"})
     (server.root / "c.zip").unlink()
     shutil.rmtree(server.root / "old")
     expected = {"a.txt": "changed", "b.zip": "changed", "new/": "added", "new/f.zip": "added"}
@@ -32,7 +32,7 @@ def test_a_listing_tells_which_files_to_fetch(any_ftp, crawl, recrawl, found, ch
     assert server.log.count("RETR /same.txt") == 1
 
     assert recrawl() == {}
-    plant(server.root, {path: TREE[path] for path in OLD[2:]})
+    write_tree(server.root, {path: TREE[path] for path in OLD[2:]})
     assert recrawl() == {server / path: "added" for path in OLD}
     assert len(found("silk")) == 2
 
@@ -48,7 +48,7 @@ def test_a_file_with_a_new_date_and_the_same_text_has_not_changed(pyftpdlib, cra
 def test_a_new_disallow_takes_names_out_too(pyftpdlib, crawl, recrawl, found):
     server = pyftpdlib({"a.zip": "PK", "b.zip": "PK", "old/c.zip": "PK"})
     crawl(server.url)
-    plant(server.root, {"robots.txt": "User-agent: *\nDisallow: /a\nDisallow: /old"})
+    write_tree(server.root, {"robots.txt": "User-agent: *\nDisallow: /a\nDisallow: /old"})
     recrawl()
     assert found("name:*.zip") == [server / "b.zip"]
 

@@ -6,7 +6,7 @@ from itertools import count
 
 import pytest
 
-from tests.support.servers.ftp import plant
+from tests.support.servers.ftp import write_tree
 from tests.support.servers.http import Reply, page, redirect
 from tests.support.sites.changing import article, articles, paths, prose, tagged
 
@@ -352,7 +352,7 @@ def test_a_disk_that_is_not_mounted_takes_no_file_out(pyftpdlib, crawl, recrawl,
     shutil.rmtree(server.root / "pub")
     assert "gone" not in {*recrawl().values(), *recrawl(all=False).values()}
     assert (len(found("name:*.zip")), len(found("silk"))) == (9, 1)
-    plant(server.root, tree)
+    write_tree(server.root, tree)
     assert "gone" not in {*recrawl(all=False).values(), *recrawl().values()}
     shutil.rmtree(server.root / "pub")
     recrawl(accept=True)
