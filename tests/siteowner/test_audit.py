@@ -331,7 +331,6 @@ def test_a_start_that_is_missing_is_an_error_and_leaves_nothing(serve, tmp_path,
         ("http://ada:silk@", {}, "take the login out"),
         ("http://", {"user": "ada:silk"}, "no --user"),
         ("http://", {"ignore_robots": True}, "no --ignore-robots"),
-        ("http://", {"workers": 2}, "a single worker"),
     ],
 )
 def test_an_audit_is_always_a_polite_stranger(dead_url, start, options, message):

@@ -15,7 +15,7 @@ from spinrag.cli.shared_options import JsonOption
 from spinrag.model.errors import UsageError
 
 _EXCLUDED_OPTIONS = """Discovery Content Extensions Storage names_only survey ignore_robots ftp_tls
-    user bearer header cookies allow_plain_ftp browser_without_sandbox""".split()
+    user bearer header cookies allow_plain_ftp browser_without_sandbox workers""".split()
 
 
 @with_flags(*_EXCLUDED_OPTIONS)

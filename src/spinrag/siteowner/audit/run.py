@@ -114,8 +114,6 @@ def _findings(
 
 
 def _crawl_options(url: str, probe: bool, overrides: dict[str, Any]) -> dict[str, Any]:
-    if "workers" in overrides:
-        raise UsageError("an audit always uses a single worker, so leave out --workers")
     if others := sorted(overrides.keys() - OPTIONS):
         raise UsageError(
             f"an audit sees a site as a polite, anonymous crawler does: no {flag(others[0])}"
