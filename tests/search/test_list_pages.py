@@ -182,6 +182,36 @@ def test_changes_name_the_posts_and_not_the_lists_that_show_them(serve, crawl, r
     assert site / "tag/common/" in recrawl()
 
 
+def wiki(members):
+    """Return the routes of three categories that count their pages. One has an introduction."""
+    routes = {"/": document("Wiki", "".join(f'<a href="/{name}/">more</a>' for name in "abc"))}
+    for name in "abc":
+        count = members if name == "a" else 5
+        titles = {f"/{name}{n}": prose([name, n], 12) for n in range(count)}
+        items = "".join(f'<li><a href="{path}">{title}</a>' for path, title in titles.items())
+        total = f"<p>The following {count} pages are in the category Group{name} now.</p>"
+        own = f"<p>{INTRODUCTION}</p>" if name == "a" else ""
+        routes[f"/{name}/"] = document(f"Group{name}", f"{own}{total}<ul>{items}</ul>")
+        routes |= {path: document(title, prose(path, 40)) for path, title in titles.items()}
+    return routes
+
+
+def test_a_list_is_not_reported_for_its_count_or_because_the_recrawl_stopped(serve, crawl, recrawl):
+    site = serve(wiki(6))
+    crawl(site.url)
+    site.routes.update(wiki(7))
+    assert recrawl() == {site / "a6": "added"}
+
+    site.routes.update(wiki(8))
+    visits = site.paths.count("/a/")
+    for _ in site.routes:
+        assert recrawl(max_pages=1, per_host=1) == {}
+        if site.paths.count("/a/") > visits:
+            break
+    assert "/a7" not in site.paths
+    assert recrawl() == {site / "a7": "added"}
+
+
 def test_a_list_that_becomes_an_article_is_reported_and_found(serve, crawl, recrawl, found):
     site = serve(Blog().routes)
     crawl(site.url)

@@ -25,7 +25,8 @@ def status(json: JsonOption = False, collection: CollectionOption = None) -> Non
         return
     echo(Styled(report.collection, "bold"), " (a crawl is running)" if report.running else "")
     more = f" and {len(report.seeds) - 3:,} more" if len(report.seeds) > 3 else ""
-    echo(f"{count(report.urls, 'URL')} from {', '.join(report.seeds[:3])}{more}")
+    seeds = f" from {', '.join(report.seeds[:3])}{more}" if report.seeds else ""
+    echo(f"{count(report.urls, 'URL')}{seeds}")
     if vectors := report.vectors:
         pending = f"; {count(vectors.pending, 'URL')} to embed" if vectors.pending else ""
         echo(f"Vectors of {vectors.model} for {count(vectors.pages, 'page')}{pending}")

@@ -1,6 +1,6 @@
 """Finds the differences that say nothing new: those of copies, of lists and of unindexed pages."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 from spinrag.model.change import ChangeKind
 from spinrag.policy.pages.index_rules import IndexRules
@@ -35,6 +35,21 @@ def redundant_findings(db: Database) -> set[int]:
     return {finding.id for finding in found if is_redundant(finding)}
 
 
+def findings_awaiting_entries(db: Database) -> set[int]:
+    """Return the ids of the findings of changed lists that link to a page that is still queued.
+
+    Until that page is fetched, its entry cannot be told from the list's own text.
+    """
+    examiner = ListExaminer(db)
+    return {
+        one.id
+        for one in changes.unreviewed(db)
+        if one.kind is ChangeKind.CHANGED and one.new and not one.fields
+        if list_pages.load(db, [one.url_id or 0])
+        and examiner.examine(one.url, one.new, may_wait=True).waits_for
+    }
+
+
 def _is_of_copy(
     db: Database, finding: UnreviewedFinding, by_url_id: Mapping[int | None, UnreviewedFinding]
 ) -> bool:
@@ -63,5 +78,11 @@ def _is_of_entries(
     if not (known and old and new):
         return False
     if known.text:
-        return old.own_lines == new.own_lines
+        # Its other lines come from the site's template, and may count the entries.
+        template = {*map(wording_of, set(new.own_lines).difference(known.text.split("\n")))}
+        return _without(template, old.own_lines) == _without(template, new.own_lines)
     return {*map(wording_of, new.own_lines)} <= {*map(wording_of, old.own_lines)}  # a template's
+
+
+def _without(wordings: set[str], lines: Iterable[str]) -> list[str]:
+    return [line for line in lines if wording_of(line) not in wordings]

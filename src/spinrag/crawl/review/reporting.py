@@ -7,13 +7,14 @@ import time
 from collections import defaultdict
 from typing import NamedTuple
 
-from spinrag.crawl.review.redundant import redundant_findings
+from spinrag.crawl.review.redundant import findings_awaiting_entries, redundant_findings
 from spinrag.crawl.review.sites import ReviewedSite, ReviewedSites
 from spinrag.model.change import ChangeKind, FindingStatus
 from spinrag.model.url import origin_of
 from spinrag.policy.recrawl.noise import SECOND_REQUEST_SECONDS, Edit, real_edits
 from spinrag.policy.recrawl.site_failures import FEW_PAGES, is_majority
 from spinrag.store.db.database import Database
+from spinrag.store.frontier import queue
 from spinrag.store.recrawl import changes, outbox, runs, sites
 from spinrag.store.recrawl.changes import UnreviewedFinding
 from spinrag.store.recrawl.runs import Recrawl
@@ -58,8 +59,11 @@ class Reporting:
 
     def publish(self, recrawl: Recrawl) -> None:
         db, redundant = self._db, redundant_findings(self._db)
-        for origin, found in self._by_origin().items():
-            noisy = self._noise_in(origin, found, recrawl).keys
+        will_resume = not recrawl.ended and queue.has_work(db)
+        postponed = findings_awaiting_entries(db) if will_resume else set()
+        for origin, of_origin in self._by_origin().items():
+            noisy = self._noise_in(origin, of_origin, recrawl).keys
+            found = [one for one in of_origin if one.id not in postponed]
             statuses = [(one.id, self._status_of(one, noisy, redundant)) for one in found]
             edits = (edit for one in found for edit in one.edits if not edit.is_volatile)
             shared = [edit.text for edit in edits if edit.text in noisy]
