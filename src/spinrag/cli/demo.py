@@ -11,7 +11,7 @@ import spinrag
 from spinrag.cli.crawl import run_crawl
 from spinrag.cli.output import Styled, echo_err
 from spinrag.cli.search import show_results
-from spinrag.cli.shared_options import CollectionOption, collection_flag
+from spinrag.cli.shared_options import collection_flag
 from spinrag.model.errors import UsageError
 
 DEMO_PAGES = 50  # for a real site: enough to search, and fetched in seconds
@@ -31,11 +31,17 @@ def demo(
             min=0, max=65535, metavar="N", help="The port of the sample site; 0 picks a free one."
         ),
     ] = 0,
-    collection: CollectionOption = None,
+    collection: Annotated[
+        str | None,
+        typer.Option(
+            "--collection",
+            "-C",
+            metavar="DIR",
+            help="Keep the result in this folder. Default: throw it away.",
+        ),
+    ] = None,
 ) -> None:
     """Serve a small sample site and a Gopher hole on this machine, crawl them and search them.
-
-    The result is thrown away, unless --collection says where to keep it.
 
     Examples:
       spinrag demo
