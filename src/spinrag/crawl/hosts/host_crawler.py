@@ -68,9 +68,7 @@ class HostCrawler:
                     self._finish_job(request)
                     continue
                 quota = worker.page_limit.semaphores if job.kind.is_page else ()
-                if isinstance(
-                    request, Response
-                ):  # no request is made, so the throttle is not asked
+                if isinstance(request, Response):  # it needs no request, and so no permit
                     for semaphore in quota:
                         await semaphore.acquire()
                     if quota and host.is_closed:  # it was closed while this waited
