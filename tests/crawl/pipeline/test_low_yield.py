@@ -84,7 +84,10 @@ def test_why_and_status_explain_the_skip_and_their_remedy_reverses_it(serve, cli
     site = serve(wiki())
     assert "Trap" not in cli("crawl", site.url, "--delay", 0).stderr
     [low] = json.loads(cli("status", "--json").stdout)["low_yield"]
-    for told in (cli("status").stdout, cli("why", low["example"]).stdout):
+    assert low["pattern"] in cli("status").stdout
+    for command in (("urls", "--pattern", low["pattern"]), ("why", low["example"])):
+        result = cli(*command)
+        told = " ".join((result.stdout + result.stderr).split())
         assert f"{low['pattern']} gave only noindex pages" in told
         assert site / views(site)[0] in told
         assert low["remedy"] in told
