@@ -21,6 +21,7 @@ from spinrag.collection import Collection
 from spinrag.model.errors import SpinragError, UsageError
 from spinrag.model.version import VERSION
 from spinrag.search.index.forget_watcher import watching_for_forget
+from spinrag.search.index.preload import preload
 from spinrag.search.index.vector_updates import embedding_in_background
 from spinrag.store.location import CollectionLocation
 from spinrag.web import api, cached_pages, changes, dialog, invalid_requests, pages, url_list
@@ -140,6 +141,7 @@ class WebServer:
         return f"{self.url}?token={self.access.reserve_token}" if self._gate.is_locked else self.url
 
     def _run(self, collection: Collection, location: CollectionLocation) -> None:
+        preload(location.index)
         with (
             collection.kept_open(),
             location.kept_open(),
