@@ -75,10 +75,8 @@ def run_spinrag(folder: Path, paths: set[str]) -> measure.Measurement:
     cost = timed(crawl, folder / "output")
     wanted = max(paths)
     query = f"name:{wanted.rpartition('/')[2]}"
-    hits = json.loads(programs.output([SPINRAG_PROGRAM, "search", query, "--json", *collection]))[
-        "hits"
-    ]
-    if [hit["url"] for hit in hits] != [URL + wanted]:
+    found = json.loads(programs.output([SPINRAG_PROGRAM, "search", query, "--json", *collection]))
+    if [hit["url"] for hit in found["hits"]] != [URL + wanted]:
         raise BenchError(f"spinrag does not find {query}.")
     urls = programs.output([SPINRAG_PROGRAM, "export", "--format", "urls", *collection]).split()
     check_saw("spinrag", {url.removeprefix(URL) for url in urls}, paths)

@@ -131,6 +131,12 @@ def test_a_seed_that_only_redirects_neither_describes_the_site_nor_gives_text(co
         assert ("about Start" in text, "Redirecting" in text) == (True, False)
 
 
+def test_a_short_page_that_redirects_only_readers_without_scripts_is_not_optional(corpus):
+    refresh = '<noscript><meta http-equiv=refresh content="0; url=enable-scripts"></noscript>'
+    made = corpus({"": doc("Start", "app"), "app": f"<title>App</title>{refresh}<p>Plan a web."})
+    assert sections(written(made, "llms-txt")) == [("Pages", ["", "app"])]
+
+
 def test_the_two_names_choose_their_formats_and_a_wrong_name_writes_nothing(acme, tmp_path):
     for name, format in (("llms.txt", "llms-txt"), ("llms-full.txt", "llms-full")):
         acme.collection.export_to(tmp_path / name)

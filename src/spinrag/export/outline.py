@@ -8,6 +8,7 @@ from itertools import takewhile
 from typing import NamedTuple
 from urllib.parse import unquote
 
+from spinrag.export.pages import refreshes_elsewhere
 from spinrag.model.document import Document
 from spinrag.model.job import Via
 from spinrag.model.text import one_line
@@ -91,9 +92,7 @@ def _describe(db: Database, entry: urls.UrlRecord, repeated: Boilerplate) -> Out
     page = repeated.own_content(urls.page_at(db, entry))
     listed = list_pages.load(db, [entry.id]).get(entry.id)
     is_list = listed is not None and listed.role not in (ListRole.HOME, ListRole.INDEX)
-    is_redirect = len(page.text) <= NOTE_CHARACTERS and any(
-        link.via is Via.REFRESH and link.url != entry.url for link in urls.links(db, entry.id)
-    )
+    is_redirect = len(page.text) <= NOTE_CHARACTERS and refreshes_elsewhere(db, entry)
     path = _PAGE_ENDING.sub("", split(entry.url)[1].partition("?")[0])
     return OutlinePage(
         id=entry.id,

@@ -54,14 +54,8 @@ class PageLoader:
         if list_pages.only_lists_others(self.db, entry.id):
             return None
         page = self.load(entry)
-        is_folder = page.document.filetype == "folder"
-        return None if is_folder or self._is_redirect(entry, page) else page
-
-    def _is_redirect(self, entry: urls.UrlRecord, page: MarkdownPage) -> bool:
-        if not refresh_page.is_short(page.document):
-            return False
-        links = urls.links(self.db, entry.id)
-        return refresh_page.redirect_target(page.url, links, page.source) not in ("", page.url)
+        is_redirect = refresh_page.is_short(page.document) and refreshes_elsewhere(self.db, entry)
+        return None if is_redirect or page.document.filetype == "folder" else page
 
     def fields(self, url: str, document: Document) -> dict[str, list[str]]:
         """Return the values of each --field on the page at `url`."""
@@ -88,6 +82,13 @@ class PageLoader:
                 )
         keys = _line_keys(self.boilerplate.for_url(page.url).lines_to_omit(document))
         return [_strip_section(one, keys) for one in sections or convert.from_text(document)]
+
+
+def refreshes_elsewhere(db: Database, entry: urls.UrlRecord) -> bool:
+    """Return whether a stored page has a meta refresh that sends all readers to another URL."""
+    source, _ = urls.source(db, entry.digest) if entry.digest else (b"", "")
+    target = refresh_page.redirect_target(entry.url, urls.links(db, entry.id), source)
+    return target not in ("", entry.url)
 
 
 def _strip_section(section: MarkdownSection, boilerplate_keys: frozenset[str]) -> MarkdownSection:

@@ -3,6 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass
 
+from spinrag.extract.html.fields import field_values
 from spinrag.model.dates import iso
 from spinrag.model.document import Heading
 from spinrag.model.errors import SpinragError
@@ -14,10 +15,10 @@ from spinrag.report.words import idf, pages_with_word, words_on
 from spinrag.search.analysis.analyzers import words_of
 from spinrag.search.index.page_document import page_date
 from spinrag.search.searcher import Searcher
+from spinrag.store import settings
 from spinrag.store.db.database import Database
 from spinrag.store.derived import boilerplate, link_graph, list_pages
 from spinrag.store.read import urls
-from spinrag.store.read.fields import fields_at
 from spinrag.store.read.redirects import final_url
 from spinrag.store.read.urls import UrlRecord
 
@@ -128,7 +129,7 @@ def report(
         status=entry.status,
         fetched_at=iso(entry.fetched_at) if entry.fetched_at else None,
         meta=dict(page.meta),
-        fields=fields_at(db, entry.url, page),
+        fields=field_values(entry.url, page, settings.load_options(db).field_names),
         headings=page.headings,
         text=page.text,
         comments=page.comments,

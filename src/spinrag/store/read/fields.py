@@ -1,18 +1,11 @@
-"""Reads the values of the user's fields (--field) from stored pages."""
+"""Finds the user's fields (--field) that no stored page has a value for."""
 
 from collections.abc import Sequence
 
-from spinrag.extract.html.fields import field_values, matched_names
-from spinrag.model.document import Document
-from spinrag.store import settings
+from spinrag.extract.html.fields import matched_names
 from spinrag.store.compression import decompress_text
 from spinrag.store.db.database import Database
 from spinrag.store.read.urls import PAGE_ROWS
-
-
-def fields_at(db: Database, url: str, page: Document) -> dict[str, list[str]]:
-    """Return the values of every field of the collection for the page at `url`."""
-    return field_values(url, page, settings.load_options(db).field_names)
 
 
 def unmatched_fields(db: Database, names: Sequence[str]) -> Sequence[str]:
